@@ -1,0 +1,79 @@
+//! What every confined program may read: the system's programs, libraries and certificates.
+//! Never all of `/etc`, `/usr`, `/dev` or `/proc`, which hold keys, logins and other processes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The folders that hold the system's programs, and all that those load.
+pub const PROGRAM_FOLDERS: &[&str] =
+    &["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/usr", "/opt", "/boot", "/nix", "/snap"];
+
+pub(super) const READABLE: &[&str] = &[
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib32",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/include",
+    "/usr/share",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/local/lib",
+    "/usr/local/lib64",
+    "/usr/local/libexec",
+    "/usr/local/include",
+    "/usr/local/share",
+    "/nix/store",
+    "/etc/ld.so.cache",
+    // Certificates, without the `private` folders beside them. Node dies without `openssl.cnf`.
+    "/etc/ssl/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/openssl.cnf",
+    "/etc/ca-certificates",
+    "/etc/crypto-policies",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/pki/tls/openssl.d",
+    // Programs that find these with `stat` treat a refused `open` as fatal.
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/nsswitch.conf",
+    "/etc/localtime",
+    "/etc/timezone",
+    "/etc/locale.alias",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/debian_version",
+    "/etc/gitconfig",
+    "/etc/gitattributes",
+    "/usr/local/etc/gitconfig",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/sys/devices/system/cpu",
+];
+
+pub(super) const DEVICES: &[&str] =
+    &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+/// What name resolution over plain DNS reads.
+pub(super) fn resolver_files() -> Vec<PathBuf> {
+    let names = ["resolv.conf", "hosts", "host.conf", "gai.conf", "services", "protocols"];
+    let mut files = Vec::from(names.map(|name| Path::new("/etc").join(name)));
+    // A rule holds an inode, and resolver daemons replace their file, so grant their folder.
+    let target = fs::canonicalize("/etc/resolv.conf").unwrap_or_default();
+    let folder = target.parent().filter(|folder| folder.starts_with("/run") && *folder != "/run");
+    files.extend(folder.map(Path::to_owned));
+    files
+}
+
+pub fn is_always_readable(path: &Path) -> bool {
+    READABLE.iter().any(|readable| path.starts_with(readable))
+}

@@ -1,0 +1,145 @@
+//! The keeper: parent of the program, subreaper of its tree and supervisor of its filter.
+//! Its standard input is the lifeline. When that closes, for any reason, the tree ends.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, Signal, getpid, kill_process_group, set_child_subreaper, setsid};
+use rustix::thread::{CapabilitySet, CapabilitySets};
+
+use super::child::{self, Confined, Started};
+use super::files::FileRules;
+use super::signals::{self, SignalQueue};
+use super::supervisor::Supervisor;
+use super::{checked, tree};
+use crate::error::{During, Failure, Step};
+use crate::wire::{self, Event};
+use crate::{Exit, Spec, Support, remove_tree};
+
+pub(crate) const KEEPER_NAME: &str = "stockade-keeper";
+
+/// Never returns in a process that [`crate::spawn`] started. Call it before any thread exists.
+pub fn become_keeper_if_asked() {
+    if std::env::args_os().next().is_some_and(|name| name == KEEPER_NAME) {
+        std::process::exit(i32::from(keep().is_err()));
+    }
+}
+
+fn keep() -> io::Result<()> {
+    // SAFETY: this is the start of the process, so no Rust value owns a descriptor above 2.
+    checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })?;
+    let lifeline = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
+    // Holding the owner's output open would keep its reader from seeing the end.
+    rustix::stdio::dup2_stdout(&lifeline)?;
+    rustix::stdio::dup2_stderr(&lifeline)?;
+
+    let (spec, descriptors) = wire::receive::<Spec>(&lifeline)?;
+    let last = match start(&spec, descriptors) {
+        Ok((started, signals)) => {
+            // If the owner is gone already, `watch` sees that at once.
+            let _ = wire::send(&lifeline, &Event::Started(started.support), &[]);
+            let program = started.pid;
+            let exit = watch(&spec, started, &lifeline, &signals);
+            tree::end(program);
+            Event::Ended(exit)
+        }
+        Err(failure) => Event::Failed(failure),
+    };
+    for folder in &spec.remove_after {
+        let _ = remove_tree(Path::new(folder));
+    }
+    wire::send(&lifeline, &last, &[])
+}
+
+fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Started, SignalQueue), Failure> {
+    let _ = rustix::thread::set_name(c"stockade-keeper");
+    // Its own session keeps the terminal's signals, and a kill of the owner's group, away.
+    setsid().during(Step::Prepare)?;
+    set_child_subreaper(Some(getpid())).during(Step::Prepare)?;
+    signals::restore_default(Signal::CHILD);
+    let queued = [Signal::CHILD, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
+    let signals = SignalQueue::open(&queued).during(Step::Prepare)?;
+
+    let mut confined = None;
+    if let Some(confinement) = &spec.confinement {
+        // The keeper drops them too: it acts for the program, with no more authority than it.
+        drop_capabilities().during(Step::DropCapabilities)?;
+        let support = Support::query(confinement.landlock_abi_at_most);
+        if let Some(missing) = support.missing() {
+            return Err(Failure::new(Step::Landlock, io::Error::other(missing)));
+        }
+        let files = FileRules::build(confinement, support.landlock_abi)?;
+        confined = Some(Confined { confinement, support, files });
+    }
+    Ok((child::start(spec, confined, descriptors)?, signals))
+}
+
+/// With `no_new_privs`, even root's `execve` cannot bring a capability back.
+fn drop_capabilities() -> io::Result<()> {
+    rustix::thread::set_no_new_privs(true)?;
+    if rustix::thread::capabilities(None)?.effective.contains(CapabilitySet::SETPCAP) {
+        for bit in 0..64 {
+            let capability = CapabilitySet::from_bits_retain(1 << bit);
+            if rustix::thread::remove_capability_from_bounding_set(capability).is_err() {
+                break;
+            }
+        }
+    }
+    let none = CapabilitySet::empty();
+    let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
+    Ok(rustix::thread::set_capabilities(None, sets)?)
+}
+
+/// Serves the tree until the program ends or must be ended.
+fn watch(spec: &Spec, started: Started, lifeline: &UnixStream, signals: &SignalQueue) -> Exit {
+    let killed = Exit::Signal(Signal::KILL.as_raw());
+    let Started { pid, listener, own_proc: _held, .. } = started;
+    let mut supervisor = listener
+        .zip(spec.confinement.as_ref())
+        .map(|(listener, confinement)| Supervisor::new(listener, confinement));
+    loop {
+        let mut ready: Vec<_> = [lifeline.as_fd(), signals.as_fd()]
+            .into_iter()
+            .chain(supervisor.as_ref().map(AsFd::as_fd))
+            .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
+            .collect();
+        if rustix::io::retry_on_intr(|| poll(&mut ready, None)).is_err() {
+            return killed;
+        }
+        let events = |index: usize| ready.get(index).map_or(PollFlags::empty(), PollFd::revents);
+        let (from_owner, from_filter) = (events(0), events(2));
+
+        while let Some(signal) = signals.next() {
+            if signal != Signal::CHILD {
+                return killed;
+            }
+            if let Some(exit) = tree::reap(pid) {
+                return exit;
+            }
+        }
+        if !from_owner.is_empty() && !pass_on_signal(lifeline, pid) {
+            return killed;
+        }
+        match &supervisor {
+            Some(supervisor) if from_filter.contains(PollFlags::IN) => supervisor.answer_one(),
+            // The last filtered process is exiting.
+            Some(_) if !from_filter.is_empty() => supervisor = None,
+            _ => {}
+        }
+    }
+}
+
+/// Each byte on the lifeline is a signal for the program. False once the lifeline has closed.
+fn pass_on_signal(lifeline: &UnixStream, program: Pid) -> bool {
+    let mut number = [0];
+    if rustix::io::read(lifeline, &mut number) != Ok(1) {
+        return false;
+    }
+    if let Some(signal) = Signal::from_named_raw(number[0].into()) {
+        let _ = kill_process_group(program, signal);
+    }
+    true
+}

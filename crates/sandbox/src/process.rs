@@ -1,0 +1,171 @@
+//! The owner's side of a launch.
+
+use std::fmt;
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::Arc;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::SendFlags;
+use rustix::process::{Signal, getpid, kill_process};
+use serde::{Deserialize, Serialize};
+
+use crate::linux::keeper::KEEPER_NAME;
+use crate::linux::signals::SignalQueue;
+use crate::wire::{self, Event};
+use crate::{Descriptors, Error, Spec, Support};
+
+/// How the program ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+
+    /// The status that a shell would give.
+    pub fn shell_status(self) -> u8 {
+        let status = match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => 128 + signal,
+        };
+        u8::try_from(status).unwrap_or(u8::MAX)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit status {code}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+        }
+    }
+}
+
+/// A running tree. Dropping it ends every process in the tree, and waits for that.
+#[derive(Debug)]
+pub struct Process {
+    lifeline: Remote,
+    keeper: Child,
+    support: Support,
+}
+
+/// Signals or ends a tree from any thread.
+#[derive(Debug, Clone)]
+pub struct Remote(Arc<UnixStream>);
+
+impl Remote {
+    /// Asks the program's process group to end.
+    pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+    }
+
+    /// Ends the whole tree now.
+    pub fn kill(&self) {
+        // This fails only when the keeper is gone, and the tree with it.
+        let _ = self.0.shutdown(Shutdown::Write);
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = rustix::net::send(&*self.0, &[signal.as_raw() as u8], SendFlags::NOSIGNAL);
+    }
+}
+
+/// Starts a program under a keeper, and returns once it has been executed.
+pub fn spawn(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Process, Error> {
+    let (lifeline, keepers_end) = UnixStream::pair().map_err(Error::StartKeeper)?;
+    // `/proc/self/exe` stays right when the binary is upgraded under a running gateway.
+    let keeper = Command::new("/proc/self/exe")
+        .arg0(KEEPER_NAME)
+        .env_clear()
+        .stdin(OwnedFd::from(keepers_end))
+        .spawn()
+        .map_err(Error::StartKeeper)?;
+    let mut process =
+        Process { lifeline: Remote(Arc::new(lifeline)), keeper, support: Support::NONE };
+
+    let mut passed = descriptors.stdio.to_vec();
+    passed.extend(descriptors.executable);
+    wire::send(&process.lifeline.0, spec, &passed).map_err(Error::KeeperLost)?;
+    match process.next_event()? {
+        Event::Started(support) => process.support = support,
+        Event::Failed(failure) => return Err(failure.into()),
+        Event::Ended(_) => return Err(out_of_order()),
+    }
+    Ok(process)
+}
+
+impl Process {
+    /// The kernel features that this launch really used.
+    pub fn support(&self) -> Support {
+        self.support
+    }
+
+    pub fn remote(&self) -> Remote {
+        self.lifeline.clone()
+    }
+
+    /// Waits until the program has ended and nothing is left of its tree.
+    pub fn wait(self) -> Result<Exit, Error> {
+        match self.next_event()? {
+            Event::Ended(exit) => Ok(exit),
+            Event::Started(_) | Event::Failed(_) => Err(out_of_order()),
+        }
+    }
+
+    /// Whether [`Self::wait`] would return at once, after waiting up to `milliseconds` for that.
+    pub fn has_ended_within(&self, milliseconds: u16) -> bool {
+        let timeout = Timespec {
+            tv_sec: (milliseconds / 1000).into(),
+            tv_nsec: i64::from(milliseconds % 1000) * 1_000_000,
+        };
+        poll(&mut [PollFd::new(&*self.lifeline.0, PollFlags::IN)], Some(&timeout)) == Ok(1)
+    }
+
+    /// Like [`Self::wait`], for a single-threaded command in a terminal: the program is in
+    /// its own session, so the terminal's signals have to be passed on to it.
+    pub fn wait_in_foreground(self) -> Result<Exit, Error> {
+        use Signal as S;
+        let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
+        let signals = SignalQueue::open(&passed_on).map_err(Error::KeeperLost)?;
+        loop {
+            let mut ready = [self.lifeline.0.as_fd(), signals.as_fd()]
+                .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+            if poll(&mut ready, None).is_ok() && !ready[0].revents().is_empty() {
+                return self.wait();
+            }
+            match signals.next() {
+                Some(S::TSTP) => {
+                    self.lifeline.signal(S::STOP);
+                    let _ = kill_process(getpid(), S::STOP);
+                    self.lifeline.signal(S::CONT);
+                }
+                Some(signal) => self.lifeline.signal(signal),
+                None => {}
+            }
+        }
+    }
+
+    fn next_event(&self) -> Result<Event, Error> {
+        Ok(wire::receive(&self.lifeline.0).map_err(Error::KeeperLost)?.0)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.lifeline.kill();
+        let _ = self.keeper.wait();
+    }
+}
+
+fn out_of_order() -> Error {
+    Error::KeeperLost(io::Error::other("its messages came out of order"))
+}

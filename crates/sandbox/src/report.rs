@@ -1,0 +1,147 @@
+//! What is enforced for one launch. Consent, `info`, `doctor` and the audit log all show this.
+
+use serde::Serialize;
+
+use crate::{Access, Confinement, Exclusion, Network, Support};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// The kernel or Stockade makes it so.
+    Enforced,
+    /// Stated and shown, with nothing to make it so.
+    Declared,
+    /// Not in force for this launch.
+    Unavailable,
+}
+
+impl State {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Enforced => "enforced",
+            Self::Declared => "declared",
+            Self::Unavailable => "unavailable",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    Filesystem,
+    Metadata,
+    Network,
+    Processes,
+    Memory,
+    Cleanup,
+    Environment,
+    Exec,
+    Pin,
+}
+
+impl Control {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Filesystem => "filesystem",
+            Self::Metadata => "metadata",
+            Self::Network => "network",
+            Self::Processes => "processes",
+            Self::Memory => "memory",
+            Self::Cleanup => "cleanup",
+            Self::Environment => "environment",
+            Self::Exec => "exec",
+            Self::Pin => "pin",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Line {
+    pub control: Control,
+    pub state: State,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Report {
+    pub sandboxed: bool,
+    pub controls: Vec<Line>,
+    /// What works less well than a user would expect, and why.
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    pub fn new(confinement: Option<&Confinement>, support: Support) -> Self {
+        let mut report = Self::default();
+        match confinement.filter(|_| support.missing().is_none()) {
+            Some(confinement) => report.describe(confinement, support),
+            None => {
+                use Control::{Filesystem, Metadata, Network, Processes};
+                for control in [Filesystem, Metadata, Network, Processes] {
+                    report.add(control, State::Unavailable, "not restricted");
+                }
+                report.notes.extend(confinement.and(support.missing()).map(str::to_owned));
+            }
+        }
+        report.add(Control::Cleanup, State::Enforced, "its whole process tree ends with Stockade");
+        report
+    }
+
+    pub fn add(&mut self, control: Control, state: State, detail: impl Into<String>) {
+        self.controls.push(Line { control, state, detail: detail.into() });
+    }
+
+    fn describe(&mut self, confinement: &Confinement, support: Support) {
+        self.sandboxed = true;
+        let files = format!("granted paths only (Landlock ABI {})", support.landlock_abi);
+        self.add(Control::Filesystem, State::Enforced, files);
+        if support.listener {
+            let detail = "modes and times change only in writable paths";
+            self.add(Control::Metadata, State::Enforced, detail);
+        } else {
+            self.add(Control::Metadata, State::Enforced, "modes and times change nowhere");
+            self.notes.push(
+                "chmod, utimes and file watching fail even in writable paths, which breaks git: \
+                 no seccomp listener can be had, as happens inside another such sandbox"
+                    .to_owned(),
+            );
+        }
+        let network = match confinement.network {
+            Network::None => "no TCP, UDP, DNS or Unix socket",
+            Network::Full => "IP traffic only, no Unix socket",
+        };
+        self.add(Control::Network, State::Enforced, network);
+        let processes = "cannot signal, trace or read other processes; no capabilities";
+        self.add(Control::Processes, State::Enforced, processes);
+        if let Some(bytes) = confinement.memory {
+            let detail = format!("{} MiB of private memory a process", bytes.div_ceil(1 << 20));
+            self.add(Control::Memory, State::Enforced, detail);
+        }
+        if support.landlock_abi == 1 {
+            self.notes.push(
+                "moving a file to another folder fails (EXDEV): that needs Linux 5.19".to_owned(),
+            );
+        }
+        self.note_split_folders(confinement);
+    }
+
+    fn note_split_folders(&mut self, confinement: &Confinement) {
+        for grant in confinement.grants.iter().filter(|grant| grant.splits(&grant.path)) {
+            let mut folders = vec![format!("`{}`", grant.path.display())];
+            for except in &grant.except {
+                if matches!(except, Exclusion::HiddenIn(home) if *home != grant.path) {
+                    folders.push(format!("`{}`", except.path().display()));
+                }
+            }
+            let limit = match grant.access {
+                Access::Read => "cannot be listed",
+                Access::Write => "cannot be listed, or gain or lose entries",
+            };
+            self.notes.push(format!(
+                "split around guarded paths: {} and any other folder above one {limit}; \
+                 their other entries are granted as they are at launch",
+                folders.join(", "),
+            ));
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What to start, and what it may do.
+
+use std::ffi::OsString;
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::wire::path_as_bytes;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Spec {
+    /// Ignored when [`Descriptors::executable`] is given.
+    pub program: OsString,
+    /// Starts with the program's own name.
+    pub argv: Vec<OsString>,
+    /// The whole environment. Nothing is inherited.
+    pub env: Vec<(OsString, OsString)>,
+    #[serde(with = "path_as_bytes")]
+    pub cwd: PathBuf,
+    /// Without one the tree is still ended with its owner, and nothing else is enforced.
+    pub confinement: Option<Confinement>,
+    /// Folders that the keeper deletes once the tree has ended, even if the owner was killed.
+    pub remove_after: Vec<OsString>,
+}
+
+/// The only descriptors that the program receives.
+#[derive(Debug, Clone, Copy)]
+pub struct Descriptors<'a> {
+    pub stdio: [BorrowedFd<'a>; 3],
+    /// Execute this open file, so that what was hashed is what runs.
+    pub executable: Option<BorrowedFd<'a>>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Confinement {
+    pub grants: Vec<Grant>,
+    /// Kept closed even where it lies inside the system's always-readable folders.
+    pub system_except: Vec<Exclusion>,
+    pub network: Network,
+    /// Bytes of private writable memory for each process.
+    pub memory: Option<u64>,
+    /// Use no Landlock feature newer than this ABI, as an older kernel would.
+    pub landlock_abi_at_most: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Network {
+    #[default]
+    None,
+    /// IP traffic to any address. The host's Unix sockets stay closed.
+    Full,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    /// Read, list and execute.
+    Read,
+    /// All of `Read`, and create, change, move and delete.
+    Write,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    /// A real path: the launch fails if opening it leads anywhere else.
+    #[serde(with = "path_as_bytes")]
+    pub path: PathBuf,
+    pub access: Access,
+    pub except: Vec<Exclusion>,
+}
+
+impl Grant {
+    pub fn new(path: impl Into<PathBuf>, access: Access) -> Self {
+        Self { path: path.into(), access, except: Vec::new() }
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        path.starts_with(&self.path) && !self.except.iter().any(|except| except.covers(path))
+    }
+
+    /// Whether `folder` is granted entry by entry, because something below it is excluded.
+    pub fn splits(&self, folder: &Path) -> bool {
+        self.covers(folder) && self.except.iter().any(|except| except.path().starts_with(folder))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exclusion {
+    /// A path and all below it.
+    Tree(#[serde(with = "path_as_bytes")] PathBuf),
+    /// The entries of a folder whose names start with a dot, present and future.
+    HiddenIn(#[serde(with = "path_as_bytes")] PathBuf),
+}
+
+impl Exclusion {
+    pub fn path(&self) -> &Path {
+        let (Self::Tree(path) | Self::HiddenIn(path)) = self;
+        path
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        match self {
+            Self::Tree(tree) => path.starts_with(tree),
+            Self::HiddenIn(folder) => path
+                .strip_prefix(folder)
+                .is_ok_and(|inside| inside.as_os_str().as_encoded_bytes().starts_with(b".")),
+        }
+    }
+}
