@@ -90,20 +90,23 @@ pub enum Exclusion {
     Tree(#[serde(with = "path_as_bytes")] PathBuf),
     /// The entries of a folder whose names start with a dot, present and future.
     HiddenIn(#[serde(with = "path_as_bytes")] PathBuf),
+    /// The entries of a folder whose names start with a digit: the processes in `/proc`.
+    NumberedIn(#[serde(with = "path_as_bytes")] PathBuf),
 }
 
 impl Exclusion {
     pub fn path(&self) -> &Path {
-        let (Self::Tree(path) | Self::HiddenIn(path)) = self;
+        let (Self::Tree(path) | Self::HiddenIn(path) | Self::NumberedIn(path)) = self;
         path
     }
 
     pub fn covers(&self, path: &Path) -> bool {
+        let Ok(inside) = path.strip_prefix(self.path()) else { return false };
+        let first = inside.as_os_str().as_encoded_bytes().first();
         match self {
-            Self::Tree(tree) => path.starts_with(tree),
-            Self::HiddenIn(folder) => path
-                .strip_prefix(folder)
-                .is_ok_and(|inside| inside.as_os_str().as_encoded_bytes().starts_with(b".")),
+            Self::Tree(_) => true,
+            Self::HiddenIn(_) => first == Some(&b'.'),
+            Self::NumberedIn(_) => first.is_some_and(u8::is_ascii_digit),
         }
     }
 }

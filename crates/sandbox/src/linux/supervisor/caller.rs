@@ -48,7 +48,8 @@ impl Caller {
             libc::AT_FDCWD => format!("/proc/{thread}/cwd"),
             _ => format!("/proc/{thread}/fd/{descriptor}"),
         };
-        open(link, HANDLE, Mode::empty()).map_err(|e| if e == Errno::NOENT { Errno::BADF } else { e })
+        open(link, HANDLE, Mode::empty())
+            .map_err(|e| if e == Errno::NOENT { Errno::BADF } else { e })
     }
 
     /// The same open file as the caller's descriptor, where a path to it would not do.

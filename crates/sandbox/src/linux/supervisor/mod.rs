@@ -100,7 +100,9 @@ impl<'a> Supervisor<'a> {
     /// `T` must be the type that the kernel reads or writes for `request`.
     unsafe fn control<T>(&self, request: libc::Ioctl, value: &mut T) -> io::Result<i64> {
         // SAFETY: `value` is exclusive and, by the caller's promise, of the right size.
-        checked(unsafe { libc::ioctl(self.listener.as_raw_fd(), request, std::ptr::from_mut(value)) })
+        checked(unsafe {
+            libc::ioctl(self.listener.as_raw_fd(), request, std::ptr::from_mut(value))
+        })
     }
 }
 

@@ -63,8 +63,12 @@ impl Request {
             #[cfg(target_arch = "x86_64")]
             libc::SYS_futimesat => (by_either(0)?, times(2, Some(1000))?),
             libc::SYS_inotify_add_watch => return Self::watch(caller, arguments),
-            libc::SYS_kill if int(0) < -1 => return Ok(Self::ActOnGroup(pid(int(0).wrapping_neg())?)),
-            libc::SYS_setpriority | libc::SYS_ioprio_set => return Ok(Self::ActOnTask(pid(int(1))?)),
+            libc::SYS_kill if int(0) < -1 => {
+                return Ok(Self::ActOnGroup(pid(int(0).wrapping_neg())?));
+            }
+            libc::SYS_setpriority | libc::SYS_ioprio_set => {
+                return Ok(Self::ActOnTask(pid(int(1))?));
+            }
             // Every other call that the filter hands over names a task first.
             _ => return Ok(Self::ActOnTask(pid(int(0))?)),
         };

@@ -1,0 +1,94 @@
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use stockade_policy::Hint;
+use stockade_sandbox::Step;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the home folder is not known")]
+    NoHome,
+    #[error("`{0}` is not a Landlock ABI number")]
+    BadAbi(String),
+    #[error("it uses {{workspace}}, and `{}` cannot be one: {why}", path.display())]
+    NoWorkspace { path: PathBuf, why: &'static str },
+    #[error("`{}` is Stockade's own, and is never granted", .0.display())]
+    OwnPath(PathBuf),
+    #[error("`{}` leads to `{}` through the link `{}`, which an addon could have planted",
+        named.display(), real.display(), link.display())]
+    UntrustedLink { named: PathBuf, link: PathBuf, real: PathBuf },
+    #[error("`{}` leads to the guarded path `{}`", named.display(), real.display())]
+    GuardedTarget { named: PathBuf, real: PathBuf },
+    #[error("cannot grant `{}`", path.display())]
+    BadGrant { path: PathBuf, source: io::Error },
+    #[error("the path `{}` is not UTF-8", .0.display())]
+    NotUtf8(PathBuf),
+    #[error("the program `{0}` was not found")]
+    NotFound(String),
+    #[error("cannot run `{}`", path.display())]
+    NotRunnable { path: PathBuf, source: io::Error },
+    #[error("the version manager's `{}` did not lead to an interpreter", .0.display())]
+    BrokenShim(PathBuf),
+    #[error("`{}` does not match its sha256 pin: it hashes to {found}, not {pinned}", path.display())]
+    PinMismatch { path: PathBuf, pinned: String, found: String },
+    #[error("it has to be confined, and {0}")]
+    NoSandbox(&'static str),
+    #[error("could not prepare the launch")]
+    Prepare(#[source] io::Error),
+    #[error(transparent)]
+    Store(#[from] stockade_store::Error),
+    #[error(transparent)]
+    Sandbox(#[from] stockade_sandbox::Error),
+}
+
+impl Error {
+    /// 127 if the command is missing and 126 if it cannot be executed, as in a shell.
+    pub fn shell_status(&self) -> Option<u8> {
+        match self {
+            Self::NotFound(_) | Self::BrokenShim(_) => Some(127),
+            Self::NotRunnable { .. } => Some(126),
+            Self::Sandbox(stockade_sandbox::Error::Setup { step: Step::Execute(_), cause }) => {
+                Some(if cause.kind() == ErrorKind::NotFound { 127 } else { 126 })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Hint for Error {
+    fn hint(&self) -> Option<String> {
+        use stockade_sandbox::Error::Setup;
+        let hint = match self {
+            Self::NoHome => "set HOME",
+            Self::BadAbi(_) => "unset STOCKADE_LANDLOCK_ABI",
+            Self::NoWorkspace { .. } => {
+                "start Stockade in a project's folder, or pass --workspace DIR"
+            }
+            Self::OwnPath(_) => "grant another folder",
+            Self::UntrustedLink { real, .. } | Self::GuardedTarget { real, .. } => {
+                return Some(format!("if you do mean `{}`, name that path", real.display()));
+            }
+            Self::BadGrant { source, .. } if source.kind() == ErrorKind::NotFound => {
+                "check the spelling, or create it first"
+            }
+            Self::NotUtf8(_) => "rename it",
+            Self::NotFound(_) => "install it, or give its full path",
+            Self::NotRunnable { .. } => "check that it is a program, and run `chmod +x` on it",
+            Self::BrokenShim(_) => "set a global version in that manager, or give the real path",
+            Self::PinMismatch { .. } => {
+                "if you trust the change, add the addon again with the new hash"
+            }
+            Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
+            Self::Store(error) => return error.hint(),
+            Self::Sandbox(Setup { step: Step::Execute(_), .. }) => {
+                "it must be a program for this machine, with its interpreter and loader readable"
+            }
+            Self::Sandbox(Setup { step: Step::OpenGrant(_) | Step::EnterDirectory(_), .. }) => {
+                "check that it exists; confined, even root opens only what its file modes allow"
+            }
+            Self::Sandbox(_) => "run `stockade doctor`",
+            Self::BadGrant { .. } | Self::Prepare(_) => return None,
+        };
+        Some(hint.to_owned())
+    }
+}

@@ -1,0 +1,104 @@
+//! The user's surroundings, read once.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use stockade_policy::template;
+use stockade_sandbox::Scratch;
+use stockade_store::{Store, file};
+
+use crate::Error;
+use crate::guard::Guard;
+
+#[derive(Debug, Clone)]
+pub struct Host {
+    pub env: BTreeMap<OsString, OsString>,
+    /// A real path, as are the others.
+    pub home: PathBuf,
+    pub store: Store,
+    /// What `{workspace}` would be. See [`Self::workspace`].
+    pub directory: PathBuf,
+    pub landlock_abi_at_most: Option<u32>,
+    scratch_root: OnceLock<PathBuf>,
+}
+
+impl Host {
+    pub fn detect() -> Result<Self, Error> {
+        let env: BTreeMap<_, _> = std::env::vars_os().collect();
+        let home = std::env::home_dir().filter(|home| home.is_absolute()).ok_or(Error::NoHome)?;
+        let home = file::resolve(&home);
+        let abi = env.get(OsStr::new("STOCKADE_LANDLOCK_ABI")).map(|abi| abi.to_string_lossy());
+        let abi = abi.map(|abi| abi.parse().map_err(|_| Error::BadAbi(abi.into_owned())));
+        Ok(Self {
+            store: Store::locate(&home, |name| env.get(OsStr::new(name)).cloned()),
+            directory: std::env::current_dir().unwrap_or_else(|_| "/".into()),
+            landlock_abi_at_most: abi.transpose()?,
+            scratch_root: OnceLock::new(),
+            env,
+            home,
+        })
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// The absolute entries of PATH. A relative one would find a project's file.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        let path = self.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref());
+        std::env::split_paths(path).filter(|folder| folder.is_absolute()).collect()
+    }
+
+    /// The workspace, unless granting it would give away far more than a project.
+    pub fn workspace(&self) -> Result<&Path, Error> {
+        Guard::survey(self).workspace(&self.directory).map(|()| self.directory.as_path())
+    }
+
+    /// A stored path with its `~` and placeholders filled in.
+    pub fn expand_path(&self, stored: &str, data: &Path) -> PathBuf {
+        let path = PathBuf::from(template::expand(stored, &self.directory, data));
+        let path =
+            path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| self.home.join(rest));
+        path.components().collect()
+    }
+
+    /// A path as a user would write it.
+    pub fn abbreviate(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+            Ok(rest) if self.home != Path::new("/") => format!("~/{}", rest.display()),
+            _ => path.display().to_string(),
+        }
+    }
+
+    /// A new private folder, which no grant reaches.
+    pub fn scratch(&self) -> Result<Scratch, Error> {
+        self.scratch_root().and_then(Scratch::create_in).map_err(Error::Prepare)
+    }
+
+    /// Not in `/tmp` if that can be helped: a grant of `/tmp` would have to be split around it.
+    pub(crate) fn scratch_root(&self) -> io::Result<&Path> {
+        let user = rustix::process::geteuid().as_raw();
+        let claim = |base: &OsStr| {
+            let root = fs::canonicalize(base).ok()?.join(format!("stockade-{user}"));
+            let _ = DirBuilder::new().mode(0o700).create(&root);
+            let found = fs::symlink_metadata(&root).ok()?;
+            let is_ours = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
+            // Inside another sandbox the folder can exist and still be closed.
+            (is_ours && fs::File::open(&root).is_ok()).then_some(root)
+        };
+        let bases = [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())];
+        if let Some(root) = self.scratch_root.get().filter(|root| root.is_dir()) {
+            return Ok(root);
+        }
+        match bases.into_iter().flatten().find_map(claim) {
+            Some(root) => Ok(self.scratch_root.get_or_init(|| root)),
+            None => Err(io::Error::other("none of /var/tmp, TMPDIR and /tmp can be written")),
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The checks that stand between an entry and a process.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use stockade_policy::capabilities::{Capabilities, Filesystem, Network};
+use stockade_policy::config::SandboxMode;
+use stockade_policy::redact::{Redactor, names_a_secret};
+use stockade_policy::server::Server;
+use stockade_policy::template;
+use stockade_sandbox::{Access, Confinement, Grant, Scratch, Spec, Support};
+use stockade_store::{Rules, file};
+
+use crate::environment::{self, Environment};
+use crate::guard::Guard;
+use crate::program::{self, Program};
+use crate::reach::{self, Reach};
+use crate::running::Cleared;
+use crate::{Error, Host, pin, preview};
+
+#[derive(Debug, Clone, Default)]
+pub enum Home {
+    /// The addon's own, kept between launches.
+    #[default]
+    Lasting,
+    /// A new one, deleted when the tree ends.
+    Throwaway,
+    /// One that the caller made, and will delete.
+    Prepared(PathBuf),
+}
+
+/// A launch to be checked. The fields after `server` are for Stockade's own commands.
+#[derive(Debug, Clone)]
+pub struct Launch<'a> {
+    pub host: &'a Host,
+    pub rules: &'a Rules,
+    pub server: &'a Server,
+    pub home: Home,
+    /// Passed as they are, after the entry's own.
+    pub more_args: Vec<OsString>,
+    pub more_env: Vec<(OsString, OsString)>,
+    /// A folder in Stockade's own keeping, which a package manager fills and starts in.
+    pub install_into: Option<PathBuf>,
+    /// Programs that it will start, readable as its own command is.
+    pub helpers: Vec<PathBuf>,
+    /// Files and folders that the user's own settings name.
+    pub settings: Vec<PathBuf>,
+}
+
+/// What confines an entry: its own block, or what `addons.sandbox` puts in its place.
+pub(crate) fn capabilities_for<'s>(
+    server: &'s Server,
+    rules: &Rules,
+) -> Option<Cow<'s, Capabilities>> {
+    let filesystem = match (&server.capabilities, rules.config.addons.sandbox) {
+        (Some(own), _) => return Some(Cow::Borrowed(own)),
+        (None, SandboxMode::Off) => return None,
+        (None, SandboxMode::Auto) => Filesystem::ReadWrite,
+        (None, SandboxMode::Strict) => Filesystem::ReadOnly,
+    };
+    Some(Cow::Owned(Capabilities { filesystem, ..Capabilities::default() }))
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(host: &'a Host, rules: &'a Rules, server: &'a Server) -> Self {
+        let (home, more_args, more_env, install_into, helpers, settings) = Default::default();
+        Self { host, rules, server, home, more_args, more_env, install_into, helpers, settings }
+    }
+
+    /// Runs every check. Nothing but the value returned can be spawned.
+    pub fn check(self) -> Result<Cleared, Error> {
+        let Self { host, server, .. } = self;
+        let guard = Guard::survey(host);
+        if server.uses_workspace() {
+            guard.workspace(&host.directory)?;
+        }
+        let mut scratch = Vec::new();
+        let data = match &self.home {
+            Home::Lasting => host.store.addon_home(&server.name),
+            Home::Throwaway => new_folder(host, &mut scratch)?,
+            Home::Prepared(folder) => folder.clone(),
+        };
+        let mut program = self.program(&data)?;
+        let capabilities = capabilities_for(server, self.rules);
+        let support = self.support()?;
+
+        let (mut env, mut cwd, mut confinement) = (host.env.clone(), host.directory.clone(), None);
+        if let Some(capabilities) = &capabilities {
+            let mut reach = self.reach(&guard, capabilities, Some(&program), &data)?;
+            env = environment::scrubbed(host, capabilities, &program, &mut reach);
+            let temporary = new_folder(host, &mut scratch)?;
+            environment::set_private_folders(&mut env, &data, &temporary);
+            cwd = self.starting_folder(&reach, &data);
+            let private = [&data, &temporary].into_iter().chain(&self.install_into);
+            let mut whole = self.confinement(&guard, capabilities, &reach);
+            whole.grants.extend(private.map(|folder| Grant::new(folder, Access::Write)));
+            confinement = Some(whole);
+        }
+        let executable = self.verify_pin(&guard, &mut program, &mut confinement, &mut scratch)?;
+        if matches!(self.home, Home::Lasting) {
+            file::create_private_dir(&data)?;
+        }
+
+        let expand = |stored: &String| template::expand(stored, &host.directory, &data);
+        env.extend(server.wiring.env.iter().map(|(name, value)| (name.into(), expand(value))));
+        env.extend(self.more_env.iter().cloned());
+        let mut argv = program.argv();
+        argv.extend(server.wiring.args.iter().map(expand).chain(self.more_args.iter().cloned()));
+        let redactor = self.redactor(&env);
+        let spec = Spec {
+            program: argv[0].clone(),
+            argv,
+            env: env.into_iter().collect(),
+            cwd: server.wiring.cwd.as_ref().map_or(cwd, |cwd| host.expand_path(cwd, &data)),
+            confinement: confinement.clone().filter(|_| support.missing().is_none()),
+            remove_after: scratch.iter().map(|folder| folder.path().into()).collect(),
+        };
+        let own_controls = preview::own_controls(server, capabilities.as_deref());
+        Ok(Cleared { spec, wanted: confinement, executable, scratch, own_controls, redactor })
+    }
+
+    pub(crate) fn program(&self, data: &Path) -> Result<Program, Error> {
+        let Self { host, server, .. } = self;
+        let command = host.expand_path(&server.wiring.command, data);
+        let folder = server.wiring.cwd.as_ref().map(|cwd| host.expand_path(cwd, data));
+        let interpreter = server.interpreter.as_ref().map(|path| host.expand_path(path, data));
+        Program::find(host, &command, folder.as_ref().unwrap_or(&host.directory), interpreter)
+    }
+
+    /// What the kernel offers, unless it falls short of what the policy demands.
+    pub(crate) fn support(&self) -> Result<Support, Error> {
+        let support = Support::query(self.host.landlock_abi_at_most);
+        let policy = &self.rules.config.addons;
+        let is_required = match self.server.capabilities {
+            Some(_) => policy.enforce_capabilities,
+            None => policy.sandbox == SandboxMode::Strict,
+        };
+        support
+            .missing()
+            .filter(|_| is_required)
+            .map_or(Ok(support), |why| Err(Error::NoSandbox(why)))
+    }
+
+    pub(crate) fn reach<'r>(
+        &'r self,
+        guard: &'r Guard,
+        capabilities: &Capabilities,
+        program: Option<&Program>,
+        data: &'r Path,
+    ) -> Result<Reach<'r>, Error> {
+        let mut reach = Reach::new(self.host, guard, self.server, capabilities, data)?;
+        reach
+            .implied
+            .extend(self.install_into.iter().map(|folder| Grant::new(folder, Access::Read)));
+        program.map(|program| reach.add_program(program, self.rules)).transpose()?;
+        for helper in &self.helpers {
+            reach.add_program(
+                &Program::find(self.host, helper, Path::new("/"), None)?,
+                self.rules,
+            )?;
+        }
+        self.settings.iter().for_each(|path| reach.add_setting(path));
+        Ok(reach)
+    }
+
+    pub(crate) fn confinement(
+        &self,
+        guard: &Guard,
+        of: &Capabilities,
+        reach: &Reach<'_>,
+    ) -> Confinement {
+        Confinement {
+            grants: [&reach.granted[..], &reach.implied].concat(),
+            system_except: guard.system_except(),
+            network: match of.network {
+                Network::None => stockade_sandbox::Network::None,
+                Network::Full => stockade_sandbox::Network::Full,
+            },
+            memory: of.limits.memory.map(|size| size.0),
+            landlock_abi_at_most: self.host.landlock_abi_at_most,
+        }
+    }
+
+    fn starting_folder(&self, reach: &Reach<'_>, data: &Path) -> PathBuf {
+        let here = &self.host.directory;
+        // Arguments typed in a shell are relative to where the user is.
+        let holds_a_grant = || reach.granted.iter().any(|grant| grant.path.starts_with(here));
+        let stays = reach.can_read(here) || !self.more_args.is_empty() && holds_a_grant();
+        self.install_into.as_deref().unwrap_or(if stays { here } else { data }).to_owned()
+    }
+
+    /// Returns the descriptor to execute, if the command is a pinned binary.
+    fn verify_pin(
+        &self,
+        guard: &Guard,
+        program: &mut Program,
+        confinement: &mut Option<Confinement>,
+        scratch: &mut Vec<Scratch>,
+    ) -> Result<Option<File>, Error> {
+        let Some(pinned) = &self.server.wiring.sha256 else { return Ok(None) };
+        let named = program.file.clone();
+        let mut real = file::resolve(&named);
+        let mut writable = reach::writable_by_addons(self.host, self.rules, guard);
+        writable.extend(confinement.iter().flat_map(|own| own.grants.clone()));
+        if writable.iter().any(|grant| grant.access == Access::Write && grant.covers(&real)) {
+            real = pin::shelter(&real, &new_folder(self.host, scratch)?).map_err(Error::Prepare)?;
+            if let Some(confinement) = confinement {
+                confinement.grants.push(Grant::new(&real, Access::Read));
+            }
+        }
+        let file = pin::verify(&real, &named, pinned)?;
+        if program.interpreter.is_none() && program::is_binary(&real) {
+            return Ok(Some(file));
+        }
+        program.file = real;
+        Ok(None)
+    }
+
+    fn redactor(&self, env: &Environment) -> Redactor {
+        let mut redactor = Redactor::default();
+        for (_, value) in env.iter().filter(|(name, _)| names_a_secret(&name.to_string_lossy())) {
+            redactor.add_known(&value.to_string_lossy());
+        }
+        redactor
+    }
+}
+
+fn new_folder(host: &Host, owner: &mut Vec<Scratch>) -> Result<PathBuf, Error> {
+    let folder = host.scratch()?;
+    let path = folder.path().to_owned();
+    owner.push(folder);
+    Ok(path)
+}

@@ -1,0 +1,29 @@
+//! From a stored entry to a running, confined process. Every extension and every package
+//! install starts here.
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod environment;
+mod error;
+mod guard;
+mod host;
+mod interpreter;
+mod launch;
+mod links;
+pub mod pin;
+mod preview;
+pub mod program;
+mod reach;
+mod running;
+mod typed;
+
+pub use environment::CERTIFICATE_VARIABLES;
+pub use error::Error;
+pub use host::Host;
+pub use launch::{Home, Launch};
+pub use preview::Preview;
+pub use running::{Cleared, Pipes, Running};
+pub use stockade_sandbox::{Control, Exit, Remote, Report, Scratch, State, Support, remove_tree};
+pub use typed::typed_grants;

@@ -1,0 +1,182 @@
+//! What a launch would be given, worked out without starting anything.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use stockade_policy::capabilities::{Capabilities, Exec};
+use stockade_policy::risk::{self, Code, Finding};
+use stockade_policy::server::Server;
+use stockade_policy::template;
+use stockade_sandbox::{Access, Control, Grant, Line, Report, State, Support};
+
+use crate::guard::Guard;
+use crate::launch::capabilities_for;
+use crate::program::Program;
+use crate::reach::Reach;
+use crate::{Error, Launch};
+
+/// What editors and agents read from a project, or from home, and then execute.
+const CLIENT_CONFIGS: &[&str] = &[
+    ".mcp.json",
+    ".claude",
+    ".claude.json",
+    ".cursor",
+    ".vscode",
+    ".zed",
+    ".codex",
+    ".gemini",
+    ".devin",
+    ".codeium",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
+const CLIENT_FOLDERS: &[&str] = &["Claude", "Code", "zed", "devin", "opencode"];
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Preview {
+    /// What confines it, which for an entry without its own follows `addons.sandbox`.
+    pub capabilities: Option<Capabilities>,
+    /// Readable without a grant: its code and its interpreter.
+    pub own_files: Vec<String>,
+    pub enforcement: Report,
+    pub findings: Vec<Finding>,
+}
+
+impl Launch<'_> {
+    /// The command need not be installed yet.
+    pub fn preview(&self) -> Result<Preview, Error> {
+        let Self { host, server, .. } = self;
+        let guard = Guard::survey(host);
+        let support = Support { listener: Support::probe(None).listener, ..self.support()? };
+        let capabilities = capabilities_for(server, self.rules).map(|cow| cow.into_owned());
+        let mut preview = Preview {
+            own_files: Vec::new(),
+            enforcement: Report::new(None, support),
+            findings: Vec::new(),
+            capabilities: capabilities.clone(),
+        };
+        if let Some(mut capabilities) = capabilities {
+            if guard.workspace(&host.directory).is_err() {
+                // It will be served elsewhere, so this folder says nothing about it.
+                for paths in [&mut capabilities.read, &mut capabilities.write].into_iter().flatten()
+                {
+                    paths.retain(|path| !template::uses_workspace(path));
+                }
+            }
+            let data = host.store.addon_home(&server.name);
+            let program = self.program(&data).ok();
+            let reach = self.reach(&guard, &capabilities, program.as_ref(), &data)?;
+            let confinement = self.confinement(&guard, &capabilities, &reach);
+            preview.enforcement = Report::new(Some(&confinement), support);
+            preview.own_files =
+                reach.implied.iter().map(|own| host.abbreviate(&own.path)).collect();
+            preview.findings = self.findings(&guard, &reach, program.as_ref());
+            preview.enforcement.notes.extend(self.notes(&capabilities, &reach));
+        }
+        preview.enforcement.controls.extend(own_controls(server, preview.capabilities.as_ref()));
+        Ok(preview)
+    }
+
+    fn findings(
+        &self,
+        guard: &Guard,
+        reach: &Reach<'_>,
+        program: Option<&Program>,
+    ) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let granted = reach.granted.iter().map(|grant| &grant.path);
+        for path in granted.chain(&reach.absent).filter(|path| guard.is_guarded(path)) {
+            let message = format!("opens the guarded path {}", self.host.abbreviate(path));
+            findings.push(Code::GuardedPath.because(message));
+        }
+        for grant in reach.granted.iter().filter(|grant| grant.access == Access::Write) {
+            if grant.path == Path::new("/") {
+                let message = "can change or delete your files anywhere but in the guarded paths";
+                findings.push(Code::WholeDiskWrite.because(message));
+            } else if let Some((kind, path)) = self.runs_later(grant, program) {
+                let path = self.host.abbreviate(&path);
+                let message = format!("what it writes to {kind} ({path}) may later run unconfined");
+                findings.push(Code::WritesRunLater.because(message));
+            }
+        }
+        risk::sort(&mut findings);
+        findings
+    }
+
+    /// The first thing under a write grant whose content something else executes.
+    fn runs_later(
+        &self,
+        grant: &Grant,
+        program: Option<&Program>,
+    ) -> Option<(&'static str, PathBuf)> {
+        let in_project = |name: &str| {
+            let above = grant.path.ancestors().find(|folder| folder.ends_with(name));
+            above.map_or_else(|| grant.path.join(name), Path::to_owned)
+        };
+        let in_home = CLIENT_FOLDERS.iter().map(|name| self.host.home.join(".config").join(name));
+        let configs = CLIENT_CONFIGS.iter().map(|name| in_project(name)).chain(in_home);
+        let interpreter = program.and_then(|program| program.interpreter.clone());
+        [("a repository's hooks and settings", in_project(".git"))]
+            .into_iter()
+            .chain(configs.map(|path| ("a client's config", path)))
+            .chain(self.host.search_path().into_iter().map(|path| ("a PATH folder", path)))
+            .chain(interpreter.map(|path| ("an interpreter", path)))
+            .chain(std::env::current_exe().map(|path| ("Stockade itself", path)))
+            .find(|(_, path)| path.exists() && (grant.covers(path) || grant.path.starts_with(path)))
+    }
+
+    fn notes(&self, capabilities: &Capabilities, reach: &Reach<'_>) -> Vec<String> {
+        let absent = reach.absent.iter().map(|path| {
+            format!(
+                "{} does not exist, and is granted only once it does",
+                self.host.abbreviate(path)
+            )
+        });
+        let mut notes: Vec<_> = absent.collect();
+        if let Exec::Only(programs) = &capabilities.exec
+            && let Some(host) =
+                programs.iter().find(|p| p.ends_with("lean-ctx") || p.ends_with("stockade"))
+        {
+            notes.push(format!("it cannot call back into `{host}`, whose files are closed to it"));
+        }
+        for argument in self.server.wiring.args.iter().filter(|arg| arg.starts_with('/')) {
+            let path = Path::new(argument).canonicalize().unwrap_or_default();
+            if path.is_file() && !reach.can_read(&path) {
+                let path = self.host.abbreviate(&path);
+                notes.push(format!(
+                    "an argument names {path}, which it cannot read without --allow-read"
+                ));
+            }
+        }
+        notes
+    }
+}
+
+/// The controls that Stockade applies itself, outside the kernel.
+pub(crate) fn own_controls(server: &Server, capabilities: Option<&Capabilities>) -> Vec<Line> {
+    let line = |control, state, detail: &str| Line { control, state, detail: detail.to_owned() };
+    let mut lines = match capabilities {
+        None => vec![line(Control::Environment, State::Unavailable, "gets all your variables")],
+        Some(capabilities) => {
+            let exec = match &capabilities.exec {
+                Exec::Full => "any program".to_owned(),
+                Exec::Only(programs) if !programs.is_empty() => programs.join(", "),
+                _ => "no program".to_owned(),
+            };
+            let exec = format!("says it starts {exec}; whatever it starts has the same limits");
+            vec![
+                line(
+                    Control::Environment,
+                    State::Enforced,
+                    "scrubbed, with a private HOME and TMPDIR",
+                ),
+                line(Control::Exec, State::Declared, &exec),
+            ]
+        }
+    };
+    if let Some(hash) = &server.wiring.sha256 {
+        lines.push(line(Control::Pin, State::Enforced, &format!("sha256 {hash}")));
+    }
+    lines
+}

@@ -1,0 +1,68 @@
+//! A launch that passed its checks, and the process that it becomes.
+
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, BorrowedFd};
+
+use stockade_policy::redact::Redactor;
+use stockade_sandbox::{Confinement, Descriptors, Exit, Line, Process, Report, Scratch, Spec};
+
+use crate::Error;
+
+/// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
+pub struct Cleared {
+    pub(crate) spec: Spec,
+    /// Set even where the kernel cannot enforce it and the policy lets that pass.
+    pub(crate) wanted: Option<Confinement>,
+    pub(crate) executable: Option<File>,
+    pub(crate) scratch: Vec<Scratch>,
+    pub(crate) own_controls: Vec<Line>,
+    pub(crate) redactor: Redactor,
+}
+
+/// Dropping it ends the whole tree.
+pub struct Running {
+    pub process: Process,
+    pub report: Report,
+    /// Knows the secrets that this process was given.
+    pub redactor: Redactor,
+    _scratch: Vec<Scratch>,
+}
+
+pub struct Pipes {
+    pub stdin: PipeWriter,
+    pub stdout: PipeReader,
+    pub stderr: PipeReader,
+}
+
+impl Cleared {
+    /// Whether it asked for confinement, and will run without.
+    pub fn is_unconfined_against_its_will(&self) -> bool {
+        self.wanted.is_some() && self.spec.confinement.is_none()
+    }
+
+    pub fn spawn(self, stdio: [BorrowedFd<'_>; 3]) -> Result<Running, Error> {
+        let executable = self.executable.as_ref().map(AsFd::as_fd);
+        let process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
+        let mut report = Report::new(self.wanted.as_ref(), process.support());
+        report.controls.extend(self.own_controls);
+        Ok(Running { process, report, redactor: self.redactor, _scratch: self.scratch })
+    }
+
+    pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {
+        let pipe = || io::pipe().map_err(Error::Prepare);
+        let ((input, stdin), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
+        let running = self.spawn([input.as_fd(), output.as_fd(), errors.as_fd()])?;
+        Ok((running, Pipes { stdin, stdout, stderr }))
+    }
+}
+
+impl Running {
+    pub fn wait(self) -> Result<Exit, Error> {
+        Ok(self.process.wait()?)
+    }
+
+    pub fn wait_in_foreground(self) -> Result<Exit, Error> {
+        Ok(self.process.wait_in_foreground()?)
+    }
+}

@@ -1,0 +1,195 @@
+//! A message's envelope, borrowed from its text.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::code;
+use crate::scan::Scan;
+
+pub const DEEPEST_NESTING: usize = 128;
+
+#[derive(Debug)]
+pub struct Message<'a> {
+    pub text: &'a str,
+    pub body: Body<'a>,
+}
+
+/// Every `&str` in here is raw JSON, and a slice of [`Message::text`].
+#[derive(Debug)]
+pub enum Body<'a> {
+    Request { id: &'a str, method: Cow<'a, str>, params: Params<'a> },
+    Notification { method: Cow<'a, str>, params: Params<'a> },
+    Response { id: &'a str, outcome: Result<&'a str, &'a str> },
+}
+
+/// The parameters that routing reads. A repeated one is an error, so that the gateway and a
+/// server cannot take one message two ways.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Params<'a> {
+    #[serde(borrow)]
+    pub name: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub arguments: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub request_id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub progress_token: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub protocol_version: Option<&'a RawValue>,
+    #[serde(borrow, rename = "_meta")]
+    pub meta: Option<Meta<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta<'a> {
+    #[serde(borrow)]
+    pub progress_token: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Envelope<'a> {
+    #[serde(borrow, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<Params<'a>>,
+    #[serde(borrow, deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(from).map(Some)
+}
+
+/// A line that is no usable message, with what could still be learnt from it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Broken {
+    pub fault: Fault,
+    /// Raw JSON.
+    pub id: Option<String>,
+    pub is_request: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("is larger than the limit of {0} bytes (`gateway.max_message_size`)")]
+    TooLarge(usize),
+    #[error("is nested deeper than the limit of {DEEPEST_NESTING} levels")]
+    TooDeep,
+    #[error("is not valid UTF-8")]
+    NotUtf8,
+    #[error("is not valid JSON")]
+    NotJson,
+    #[error("is not a JSON-RPC message: {0}")]
+    Malformed(&'static str),
+}
+
+impl Fault {
+    pub fn code(&self) -> i32 {
+        match self {
+            Self::NotUtf8 | Self::NotJson => code::PARSE_ERROR,
+            Self::TooLarge(_) | Self::TooDeep | Self::Malformed(_) => code::INVALID_REQUEST,
+        }
+    }
+}
+
+impl Broken {
+    pub(crate) fn new(fault: Fault, scan: Scan) -> Self {
+        // A server's JSON log line may well have an `id` of its own.
+        let id = scan.id.filter(|_| scan.is_rpc || scan.has_method);
+        Self { fault, id, is_request: scan.has_method }
+    }
+}
+
+impl<'a> Message<'a> {
+    pub fn parse(line: &'a [u8]) -> Result<Self, Broken> {
+        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
+        Self::read(line).map_err(|fault| Broken::new(fault, Scan::of(line)))
+    }
+
+    fn read(line: &'a [u8]) -> Result<Self, Fault> {
+        let text = str::from_utf8(line).map_err(|_| Fault::NotUtf8)?;
+        let malformed = |why| match serde_json::from_str::<&RawValue>(text) {
+            Ok(_) => Fault::Malformed(why),
+            Err(_) => Fault::NotJson,
+        };
+        if !text.starts_with('{') {
+            return Err(malformed("it is not one object"));
+        }
+        let Envelope { id, method, params, result, error } = serde_json::from_str(text)
+            .map_err(|_| malformed("a key is repeated, or has the wrong type"))?;
+        // Few messages have enough brackets to need the exact count.
+        if memchr::memchr2_iter(b'{', b'[', line).nth(DEEPEST_NESTING).is_some()
+            && Scan::of(line).deepest > DEEPEST_NESTING
+        {
+            return Err(Fault::TooDeep);
+        }
+
+        let method =
+            method.map(|raw| string(raw).ok_or(Fault::Malformed("its method is no string")));
+        let params = params.unwrap_or_default();
+        let is_id = |id: &str| id.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit());
+        let body = match (id.map(RawValue::get), method.transpose()?, result, error) {
+            (Some(id), Some(method), ..) if is_id(id) => Body::Request { id, method, params },
+            (Some(_), Some(_), ..) => {
+                return Err(Fault::Malformed("its id is no string or number"));
+            }
+            (None, Some(method), ..) => Body::Notification { method, params },
+            (Some(id), None, _, Some(error)) => Body::Response { id, outcome: Err(error.get()) },
+            (Some(id), None, Some(result), _) => Body::Response { id, outcome: Ok(result.get()) },
+            _ => return Err(Fault::Malformed("it has no method, result or error")),
+        };
+        Ok(Self { text, body })
+    }
+}
+
+/// The text of a JSON string, borrowed unless it has escapes.
+pub fn string(raw: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inner.contains('\\') { serde_json::from_str(raw.get()).ok() } else { Some(inner.into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn broken(line: impl AsRef<[u8]>) -> (Fault, Option<String>) {
+        let Broken { fault, id, .. } = Message::parse(line.as_ref()).unwrap_err();
+        (fault, id)
+    }
+
+    #[test]
+    fn ids_keep_their_exact_text() {
+        for id in ["0", "\"1\"", "1.50", "123456789012345678901234567890", r#""\u00e9""#] {
+            let line = format!(r#"{{"method":"tools\/call","id": {id}}}"#);
+            let Body::Request { id: read, method, .. } =
+                Message::parse(line.as_bytes()).unwrap().body
+            else {
+                panic!("not a request")
+            };
+            assert_eq!((read, &*method), (id, "tools/call"));
+        }
+    }
+
+    #[test]
+    fn a_broken_message_still_names_its_call() {
+        let seven = Some("7".to_owned());
+        let nested =
+            |depth| format!(r#"{{"result":{}{},"id":7}}"#, "[".repeat(depth), "]".repeat(depth));
+        assert!(Message::parse(nested(127).as_bytes()).is_ok());
+        assert_eq!(broken(nested(128)), (Fault::TooDeep, seven.clone()));
+        assert_eq!(broken(b"{\"id\":7,\"result\":\"\xFF\"}"), (Fault::NotUtf8, seven.clone()));
+        assert_eq!(broken(r#"{"result":NaN,"id":7}"#), (Fault::NotJson, seven.clone()));
+        let repeated = broken(r#"{"id":7,"method":"m","params":{"name":"a","n\u0061me":"b"}}"#);
+        assert!(matches!(&repeated, (Fault::Malformed(_), id) if *id == seven));
+        assert_eq!(broken(r#"{"level":"info","id":7}"#).1, None);
+    }
+}

@@ -1,0 +1,52 @@
+//! The names that tools have behind the gateway. Clients store them, so they must never change.
+
+use sha2::{Digest, Sha256};
+
+pub const SEPARATOR: &str = "__";
+/// Leaves room for a client's `mcp__stockade__` within the 64 that model APIs allow.
+pub const LONGEST_ALIAS: usize = 48;
+const LONGEST_OWNER: usize = 24;
+const AFTER_SHORTENED: &str = "-__";
+
+/// `owner__tool` where that is a portable name, and otherwise the nearest one that ends in a hash.
+/// An owner has no `_` and does not end in `-`, so no two owners can claim one alias.
+pub fn alias(owner: &str, tool: &str) -> String {
+    let plain = format!("{owner}{SEPARATOR}{tool}");
+    let portable = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if plain.len() <= LONGEST_ALIAS && plain.chars().all(portable) {
+        return plain;
+    }
+    let hash: String =
+        Sha256::digest(&plain)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    let prefix = shortened(owner).map_or([owner, SEPARATOR], |start| [start, AFTER_SHORTENED]);
+    let readable = prefix.concat() + &tool.replace(|c| !portable(c), "_");
+    let kept: String = readable.chars().take(LONGEST_ALIAS - hash.len() - 1).collect();
+    format!("{kept}_{hash}")
+}
+
+/// Whether `name` could be an alias of one of this owner's tools.
+pub fn may_belong_to(owner: &str, name: &str) -> bool {
+    let follows = |start, next| name.strip_prefix(start).is_some_and(|rest| rest.starts_with(next));
+    follows(owner, SEPARATOR)
+        || shortened(owner).is_some_and(|start| follows(start, AFTER_SHORTENED))
+}
+
+fn shortened(owner: &str) -> Option<&str> {
+    owner.get(..LONGEST_OWNER - 1).filter(|_| owner.len() > LONGEST_OWNER)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aliases_are_portable_distinct_and_fixed() {
+        assert_eq!(alias("fs", "read_file"), "fs__read_file");
+        assert_eq!(alias("fs", "read.file"), "fs__read_file_3d6b9878");
+        assert_eq!(alias("fs", "read file"), "fs__read_file_91ec678f");
+        let owner = "o".repeat(64);
+        let long = alias(&owner, &"é".repeat(100));
+        assert_eq!(long.len(), LONGEST_ALIAS);
+        assert!(may_belong_to(&owner, &long) && !may_belong_to("o", &long));
+    }
+}

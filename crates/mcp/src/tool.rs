@@ -1,0 +1,55 @@
+//! Tool definitions, kept as the server wrote them.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{message, write};
+
+pub const MOST_TOOLS: usize = 10_000;
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    pub name: String,
+    pub definition: Box<RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Named<'a> {
+    #[serde(borrow)]
+    name: &'a RawValue,
+}
+
+impl Tool {
+    /// `None` unless the definition is an object with one name.
+    pub fn new(definition: Box<RawValue>) -> Option<Self> {
+        let name = message::string(raw_name(&definition)?)?.into_owned();
+        Some(Self { name, definition })
+    }
+
+    /// Appends the definition under another name, which is raw JSON.
+    pub fn write_as(&self, out: &mut Vec<u8>, name: &str) {
+        if let Some(own) = raw_name(&self.definition) {
+            write::spliced(out, self.definition.get(), &mut [(own.get(), name)]);
+            out.pop();
+        }
+    }
+}
+
+impl PartialEq for Tool {
+    fn eq(&self, other: &Self) -> bool {
+        self.definition.get() == other.definition.get()
+    }
+}
+
+fn raw_name(definition: &RawValue) -> Option<&RawValue> {
+    let object = Some(definition.get()).filter(|text| text.starts_with('{'))?;
+    serde_json::from_str(object).ok().map(|named: Named<'_>| named.name)
+}
+
+/// One answer to `tools/list`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub tools: Vec<Box<RawValue>>,
+    pub next_cursor: Option<String>,
+}

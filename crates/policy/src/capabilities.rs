@@ -1,0 +1,289 @@
+//! The `[capabilities]` table, of a manifest or of a stored entry.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::document::{FromValue, Problem, Table};
+use crate::template::{self, DATA, WORKSPACE};
+
+/// In a list of paths: everything but the guarded paths.
+pub const WHOLE_DISK: &str = "/";
+
+choices! {
+    #[derive(Default)]
+    Network { #[default] None = "none", Full = "full" }
+}
+
+choices! {
+    #[derive(Default)]
+    Filesystem { #[default] ReadOnly = "read_only", ReadWrite = "read_write" }
+}
+
+/// The default is what an empty table means.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Capabilities {
+    pub network: Network,
+    pub filesystem: Filesystem,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write: Option<Vec<String>>,
+    pub env: Vec<String>,
+    pub exec: Exec,
+    #[serde(skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    pub memory: Option<ByteSize>,
+}
+
+impl Limits {
+    fn is_empty(&self) -> bool {
+        self.memory.is_none()
+    }
+}
+
+/// What a user grants on the command line. Paths are in stored form.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Grants {
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub network: bool,
+    pub env: Vec<String>,
+}
+
+impl Capabilities {
+    /// No paths at all: where a source without a manifest starts.
+    pub fn nothing() -> Self {
+        Self { read: Some(Vec::new()), ..Self::default() }
+    }
+
+    pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let paths = |paths: &Vec<String>| paths.iter().try_for_each(|path| check_path(path));
+        let names = |names: &Vec<String>| names.iter().try_for_each(|name| check_variable(name));
+        let mut limits = table.table_or_empty("limits")?;
+        let capabilities = Self {
+            network: table.or_default("network")?,
+            filesystem: table.or_default("filesystem")?,
+            read: table.checked("read", paths)?,
+            write: table.checked("write", paths)?,
+            env: table.checked("env", names)?.unwrap_or_default(),
+            exec: table.or_default("exec")?,
+            limits: Limits { memory: limits.optional("memory")? },
+        };
+        table.refuse_unknown()?;
+        limits.refuse_unknown()?;
+        if capabilities.write.is_some() && capabilities.filesystem != Filesystem::ReadWrite {
+            let problem = Problem::new("needs `filesystem = \"read_write\"`")
+                .with_hint("set that, or list the paths under `read`");
+            return Err(table.locate("write", problem));
+        }
+        Ok(capabilities)
+    }
+
+    /// The paths granted for reading alone.
+    pub fn readable(&self) -> Vec<&str> {
+        self.paths(self.read.as_deref(), Filesystem::ReadOnly)
+    }
+
+    /// The paths granted for reading and writing.
+    pub fn writable(&self) -> Vec<&str> {
+        self.paths(self.write.as_deref(), Filesystem::ReadWrite)
+    }
+
+    fn paths<'a>(&self, listed: Option<&'a [String]>, whole_disk_if: Filesystem) -> Vec<&'a str> {
+        if self.read.is_none() && self.write.is_none() && self.filesystem == whole_disk_if {
+            return vec![WHOLE_DISK];
+        }
+        listed.into_iter().flatten().map(String::as_str).collect()
+    }
+
+    pub fn add(&mut self, grants: &Grants) {
+        if !grants.read.is_empty() || !grants.write.is_empty() {
+            // A list narrows, so a whole disk that was implied has to be spelt out first.
+            let owned = |paths: Vec<&str>| paths.into_iter().map(str::to_owned).collect();
+            let (mut read, mut write) = (owned(self.readable()), owned(self.writable()));
+            append_new(&mut read, &grants.read);
+            append_new(&mut write, &grants.write);
+            if !write.is_empty() {
+                self.filesystem = Filesystem::ReadWrite;
+                self.write = Some(write);
+            }
+            self.read = Some(read);
+        }
+        if grants.network {
+            self.network = Network::Full;
+        }
+        append_new(&mut self.env, &grants.env);
+    }
+}
+
+fn append_new(list: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}
+
+pub fn check_variable(name: &str) -> Result<(), Problem> {
+    if !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_') {
+        return Ok(());
+    }
+    // What follows an `=` may be a secret.
+    let shown = name.split_inclusive('=').next().unwrap_or_default();
+    Err(Problem::new(format!("`{shown}` is not a variable's name"))
+        .with_hint("a name has only letters, digits and `_`"))
+}
+
+pub(crate) fn check_path(path: &str) -> Result<(), Problem> {
+    template::check_stored(path)?;
+    let root = path.split('/').next().unwrap_or_default();
+    if !path.starts_with('/') && !["~", WORKSPACE, DATA].contains(&root) {
+        return Err(Problem::new(format!("`{path}` does not say where it starts"))
+            .with_hint("start it with /, ~/, {workspace} or {data}"));
+    }
+    if path.split('/').any(|part| part == "..") {
+        return Err(Problem::new(format!("`{path}` has a `..` in it, which hides where it leads"))
+            .with_hint("name the folder directly"));
+    }
+    Ok(())
+}
+
+/// The programs that an addon says it starts. Shown and audited, not enforced.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Exec {
+    #[default]
+    None,
+    Full,
+    Only(Vec<String>),
+}
+
+impl Exec {
+    pub fn allows_any(&self) -> bool {
+        match self {
+            Self::None => false,
+            Self::Full => true,
+            Self::Only(programs) => !programs.is_empty(),
+        }
+    }
+}
+
+impl FromValue for Exec {
+    fn from_value(value: &Value) -> Result<Self, Problem> {
+        match value.as_str() {
+            Some("none") => Ok(Self::None),
+            Some("full") => Ok(Self::Full),
+            None if value.is_array() => Vec::from_value(value).map(Self::Only),
+            _ => Err(Problem::not_one_of(value, &["none", "full"])
+                .with_hint("use one of those, or list programs: [\"git\"]")),
+        }
+    }
+}
+
+impl Serialize for Exec {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::None => to.serialize_str("none"),
+            Self::Full => to.serialize_str("full"),
+            Self::Only(programs) => programs.serialize(to),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ByteSize(pub u64);
+
+const UNITS: [(&str, u64); 7] = [
+    ("GiB", 1 << 30),
+    ("MiB", 1 << 20),
+    ("GB", 1_000_000_000),
+    ("MB", 1_000_000),
+    ("KiB", 1 << 10),
+    ("KB", 1000),
+    ("B", 1),
+];
+
+impl FromValue for ByteSize {
+    fn from_value(value: &Value) -> Result<Self, Problem> {
+        let parse = |text: &str| {
+            let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+            let unit = Some(text[digits..].trim()).filter(|unit| !unit.is_empty()).unwrap_or("B");
+            let (_, scale) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+            text[..digits].parse::<u64>().ok()?.checked_mul(*scale)
+        };
+        let bytes = value.as_u64().or_else(|| parse(value.as_str()?.trim()));
+        bytes.filter(|bytes| *bytes > 0).map(Self).ok_or_else(|| {
+            Problem::new("not a size above zero")
+                .with_hint("write a whole number and a unit, such as \"512MiB\" or \"2GiB\"")
+        })
+    }
+}
+
+impl fmt::Display for ByteSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let exact = UNITS.into_iter().find(|(_, scale)| self.0.is_multiple_of(*scale));
+        let (unit, scale) = exact.unwrap_or(("B", 1));
+        write!(f, "{}{unit}", self.0 / scale)
+    }
+}
+
+impl Serialize for ByteSize {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::Document;
+
+    fn parse(text: &str) -> Result<Capabilities, Problem> {
+        Capabilities::read(Document::toml(text.as_bytes())?.root())
+    }
+
+    #[test]
+    fn a_list_narrows_even_when_empty() {
+        for (text, readable, writable) in [
+            ("", vec!["/"], vec![]),
+            ("filesystem = 'read_write'", vec![], vec!["/"]),
+            ("read = []", vec![], vec![]),
+            ("filesystem = 'read_write'\nread = ['/a']", vec!["/a"], vec![]),
+            ("filesystem = 'read_write'\nwrite = ['~/b']", vec![], vec!["~/b"]),
+        ] {
+            let capabilities = parse(text).unwrap();
+            assert_eq!((capabilities.readable(), capabilities.writable()), (readable, writable));
+        }
+    }
+
+    #[test]
+    fn command_line_grants_take_nothing_away() {
+        let mut whole_disk = parse("").unwrap();
+        whole_disk.add(&Grants { write: vec!["/p".into()], ..Grants::default() });
+        assert_eq!((whole_disk.readable(), whole_disk.writable()), (vec!["/"], vec!["/p"]));
+        assert_eq!(whole_disk.filesystem, Filesystem::ReadWrite);
+    }
+
+    #[test]
+    fn mistakes_name_their_line_and_key() {
+        for (text, key, hint) in [
+            ("\nnetwrok = 'full'", "netwrok", "did you mean `network`?"),
+            ("\nnetwork = 'ful'", "network", "did you mean \"full\"?"),
+            ("\nwrite = ['/a']", "write", "list the paths under `read`"),
+            ("\nread = ['notes']", "read", "start it with /"),
+            ("\nread = ['{workspace}/..']", "read", "name the folder"),
+            ("\nenv = ['A-B']", "env", "only letters"),
+            ("\nlimits = { memory = 'lots' }", "limits.memory", "512MiB"),
+            ("\nlimits = { memroy = '1GiB' }", "limits.memroy", "did you mean `memory`?"),
+        ] {
+            let problem = parse(text).unwrap_err();
+            assert_eq!((problem.line, problem.key.as_deref()), (Some(2), Some(key)));
+            assert!(problem.hint.unwrap().contains(hint), "{text}");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `config.toml`. A key that is not known is an error, since it may be a mistyped safeguard.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::capabilities::ByteSize;
+use crate::document::{Document, Problem, Table};
+use crate::server::Server;
+use crate::wiring::Timeouts;
+
+/// Raised only by a change that an older Stockade would misread.
+const FORMAT_VERSION: u64 = 1;
+
+choices! {
+    /// What confines an addon that has no `[capabilities]`, from the loosest.
+    #[derive(Default)]
+    SandboxMode { #[default] Off = "off", Auto = "auto", Strict = "strict" }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Config {
+    pub gateway: Gateway,
+    pub addons: AddonPolicy,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Gateway {
+    pub enabled: bool,
+    pub start_timeout_secs: u64,
+    pub call_timeout_secs: u64,
+    pub idle_timeout_secs: u64,
+    pub max_message_size: ByteSize,
+    #[serde(skip)]
+    pub entries: Vec<Entry>,
+}
+
+/// A mistake in one entry stops that addon alone.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub name: String,
+    pub server: Result<Server, Problem>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct AddonPolicy {
+    pub sandbox: SandboxMode,
+    pub enforce_capabilities: bool,
+}
+
+/// One addon's time limits, with the gateway's filled in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Deadlines {
+    pub start: Duration,
+    pub call: Duration,
+    pub idle: Duration,
+}
+
+impl Default for Gateway {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            start_timeout_secs: 60,
+            call_timeout_secs: 120,
+            idle_timeout_secs: 300,
+            max_message_size: ByteSize(64 << 20),
+            entries: Vec::new(),
+        }
+    }
+}
+
+impl Default for AddonPolicy {
+    fn default() -> Self {
+        Self { sandbox: SandboxMode::Off, enforce_capabilities: true }
+    }
+}
+
+impl Config {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let document = Document::toml(bytes)?;
+        let mut root = document.root();
+        root.checked("format_version", |version| check_format(*version, FORMAT_VERSION))?;
+        let config = Self {
+            gateway: Gateway::read(root.table_or_empty("gateway")?)?,
+            addons: AddonPolicy::read(root.table_or_empty("addons")?)?,
+        };
+        root.refuse_unknown()?;
+        Ok(config)
+    }
+
+    pub fn entry(&self, name: &str) -> Option<&Entry> {
+        self.gateway.entries.iter().find(|entry| entry.name == name)
+    }
+
+    /// Every entry without a mistake, enabled or not.
+    pub fn servers(&self) -> impl Iterator<Item = &Server> {
+        self.gateway.entries.iter().filter_map(|entry| entry.server.as_ref().ok())
+    }
+}
+
+pub fn check_format(found: u64, known: u64) -> Result<(), Problem> {
+    if (1..=known).contains(&found) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("format {found} is unknown to this Stockade, which reads {known}"))
+        .with_hint("upgrade Stockade"))
+}
+
+impl Gateway {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let default = Self::default();
+        let timeouts = Timeouts::read(&mut table)?;
+        let gateway = Self {
+            enabled: table.or_default("enabled")?,
+            start_timeout_secs: timeouts.start_timeout_secs.unwrap_or(default.start_timeout_secs),
+            call_timeout_secs: timeouts.call_timeout_secs.unwrap_or(default.call_timeout_secs),
+            idle_timeout_secs: timeouts.idle_timeout_secs.unwrap_or(default.idle_timeout_secs),
+            max_message_size: table
+                .optional("max_message_size")?
+                .unwrap_or(default.max_message_size),
+            entries: read_entries(table.tables("servers")?),
+        };
+        table.refuse_unknown()?;
+        Ok(gateway)
+    }
+
+    pub fn deadlines(&self, server: &Server) -> Deadlines {
+        let own = server.wiring.timeouts;
+        let seconds = |own: Option<u64>, shared| Duration::from_secs(own.unwrap_or(shared));
+        Deadlines {
+            start: seconds(own.start_timeout_secs, self.start_timeout_secs),
+            call: seconds(own.call_timeout_secs, self.call_timeout_secs),
+            idle: seconds(own.idle_timeout_secs, self.idle_timeout_secs),
+        }
+    }
+}
+
+fn read_entries(tables: Vec<Table<'_>>) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for (index, mut table) in tables.into_iter().enumerate() {
+        let name = table.optional("name").ok().flatten();
+        let name: String = name.unwrap_or_else(|| format!("gateway.servers[{index}]"));
+        // Neither of two entries with one name can be taken for the approved one.
+        if let Some(twin) = entries.iter_mut().find(|entry| entry.name == name) {
+            let problem = Problem::new(format!("an earlier entry is also named `{name}`"));
+            twin.server = Err(table.locate("name", problem.with_hint("rename or delete one")));
+        } else {
+            entries.push(Entry { name, server: Server::read(table) });
+        }
+    }
+    entries
+}
+
+impl AddonPolicy {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let policy = Self {
+            sandbox: table.or_default("sandbox")?,
+            enforce_capabilities: table.optional("enforce_capabilities")?.unwrap_or(true),
+        };
+        table.refuse_unknown()?;
+        Ok(policy)
+    }
+}

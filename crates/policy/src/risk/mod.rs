@@ -1,0 +1,159 @@
+//! Static review of how a server is started.
+
+mod command;
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use self::command::Command;
+use crate::wiring::{Transport, Wiring};
+
+choices! {
+    Severity { Info = "info", Warn = "warn", Danger = "danger" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: Code,
+    pub message: String,
+}
+
+choices! {
+    Code {
+        RemoteEndpoint = "remote_endpoint",
+        InsecureUrl = "insecure_url",
+        RequestHeaders = "request_headers",
+        ShellExec = "shell_exec",
+        FetchExec = "fetch_exec",
+        ShellMeta = "shell_meta",
+        Unpinned = "unpinned",
+        ChildEnv = "child_env",
+        WholeDiskWrite = "whole_disk_write",
+        GuardedPath = "guarded_path",
+        WritesRunLater = "writes_run_later",
+    }
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Finding {
+        use Code::*;
+        let severity = match self {
+            RequestHeaders | ChildEnv => Severity::Info,
+            ShellMeta | Unpinned | WritesRunLater => Severity::Warn,
+            RemoteEndpoint | InsecureUrl | ShellExec | FetchExec => Severity::Danger,
+            WholeDiskWrite | GuardedPath => Severity::Danger,
+        };
+        Finding { severity, code: self, message: message.into() }
+    }
+}
+
+/// The gravest first, then by code.
+pub fn sort(findings: &mut Vec<Finding>) {
+    findings.sort_by_key(|finding| (Reverse(finding.severity), finding.code.label()));
+    findings.dedup();
+}
+
+/// What the wiring does that a user should know before agreeing to it.
+pub fn assess(wiring: &Wiring) -> Vec<Finding> {
+    let mut findings = match wiring.transport {
+        Transport::Http => assess_remote(wiring),
+        Transport::Stdio => assess_local(wiring),
+    };
+    sort(&mut findings);
+    findings
+}
+
+fn assess_remote(wiring: &Wiring) -> Vec<Finding> {
+    let mut findings =
+        vec![Code::RemoteEndpoint.because("tool calls and their arguments leave this machine")];
+    if !wiring.url.starts_with("https://") {
+        findings.push(Code::InsecureUrl.because("the address is not HTTPS"));
+    }
+    if !wiring.headers.is_empty() {
+        let names = names(wiring.headers.keys());
+        findings.push(Code::RequestHeaders.because(format!("sends the headers {names}")));
+    }
+    findings
+}
+
+fn assess_local(wiring: &Wiring) -> Vec<Finding> {
+    let command = Command::new(wiring);
+    let mut findings = Vec::new();
+    if let Some(program) = command.inline_code() {
+        findings.push(Code::ShellExec.because(format!("runs inline code with `{program}`")));
+    }
+    if let Some(program) = command.fetcher() {
+        findings.push(Code::FetchExec.because(format!("fetches or evaluates code: `{program}`")));
+    }
+    if command.has_shell_syntax() {
+        findings.push(Code::ShellMeta.because("an argument holds shell syntax"));
+    }
+    if command.is_unpinned() {
+        let message = "the version is not pinned, so the code can change after you agree";
+        findings.push(Code::Unpinned.because(message));
+    }
+    if !wiring.env.is_empty() {
+        let names = names(wiring.env.keys());
+        findings.push(Code::ChildEnv.because(format!("sets the variables {names}")));
+    }
+    findings
+}
+
+fn names<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    names.map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codes(line: &str) -> String {
+        let mut args = shlex::split(line).unwrap();
+        let wiring = Wiring { command: args.remove(0), args, ..Wiring::default() };
+        assess(&wiring).iter().map(|finding| finding.code.label()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn inline_code_is_seen_through_flags_and_wrappers() {
+        for line in [
+            "sh -c x",
+            "/bin/bash -lc x",
+            "bash --norc -o pipefail -c x",
+            "env sh -c x",
+            "env -i A=b nohup /bin/zsh -ec x",
+            "env -S 'sh -c x'",
+            "timeout 5 busybox sh -c x",
+            "python3.12 -W ignore -Ic x",
+            "python -cx",
+            "node -r a -e x",
+            "node --eval=x",
+            "deno eval x",
+            "perl -le x",
+            "uv run python -c x",
+        ] {
+            assert_eq!(codes(line), "shell_exec", "{line}");
+        }
+    }
+
+    #[test]
+    fn a_servers_own_flags_are_not_inline_code() {
+        for line in ["bash run.sh -c x", "python -m srv -c x", "node a.js -e x", "srv -c sh"] {
+            assert_eq!(codes(line), "", "{line}");
+        }
+    }
+
+    #[test]
+    fn only_an_exact_version_is_a_pin() {
+        for line in
+            ["npx -y a", "npx @a/b", "npx a@^1", "uvx a", "npx a --to b@1.0.0", "x a:latest"]
+        {
+            assert_eq!(codes(line), "unpinned", "{line}");
+        }
+        for line in ["npx -y @a/b@1.0.0", "uvx --from a==1 b", "uvx --isolated a==1"] {
+            assert_eq!(codes(line), "", "{line}");
+        }
+        assert_eq!(codes("sh -c 'curl x | tee'"), "fetch_exec shell_exec shell_meta");
+    }
+}

@@ -1,0 +1,114 @@
+//! Bounded reads and atomic, private writes.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::OFlags;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use stockade_policy::capabilities::ByteSize;
+use stockade_policy::document::Problem;
+use stockade_policy::text;
+
+use crate::Error;
+
+/// The limit for a registry, an index or a state file.
+pub const LARGEST_BYTES: u64 = 64 << 20;
+
+/// Opens a regular file. A pipe or a device in its place could block for ever.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file =
+        File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
+    match file.metadata()?.is_file() {
+        true => Ok(file),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    open_regular(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > limit {
+        let problem = Problem::new(format!("larger than the limit of {}", ByteSize(limit)));
+        return Err(Error::invalid(path)(problem.with_hint("check that it is the right file")));
+    }
+    Ok(bytes)
+}
+
+/// A link that leads nowhere is an error, not an absent file: its target may hold a policy.
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    match read(path, LARGEST_BYTES) {
+        Err(Error::Io { source, .. })
+            if source.kind() == ErrorKind::NotFound && !path.is_symlink() =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// `repair` tells the user what to do about a corrupt file.
+pub fn read_json<T: DeserializeOwned>(path: &Path, repair: &str) -> Result<Option<T>, Error> {
+    let parse = |bytes: Vec<u8>| {
+        serde_json::from_str(&text::decode(&bytes)?)
+            .map_err(|e| Problem::json(&e).with_hint(repair))
+    };
+    read_if_present(path)?.map(parse).transpose().map_err(Error::invalid(path))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let text =
+        serde_json::to_string_pretty(value).map_err(|e| Error::io("write", path)(e.into()))?;
+    write(path, (text + "\n").as_bytes())
+}
+
+/// Replaces a file whole, readable by this user alone. A link to it stays a link.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let target = resolve(path);
+    let folder = target.parent().unwrap_or(&target);
+    create_private_dir(folder)?;
+    let replace = || {
+        let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_data()?;
+        draft.persist(&target)?;
+        Ok(())
+    };
+    replace().map_err(Error::io("write", path))?;
+    // The file is replaced by now, so this must not turn the write into a failure.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+pub fn remove_if_present(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io("delete", path)(error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn create_private_dir(path: &Path) -> Result<(), Error> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::io("create", path))
+}
+
+/// The real path of something that need not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = path.ancestors().find_map(|ancestor| {
+        let rest = path.strip_prefix(ancestor).ok()?;
+        Some(fs::canonicalize(ancestor).ok()?.components().chain(rest.components()).collect())
+    });
+    existing.unwrap_or(path)
+}
+
+/// The paths in a folder, in order. None if it cannot be listed.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}

@@ -1,0 +1,56 @@
+//! `installed.json`: what `addon add` did. Nothing in it decides what runs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Error, Locked, Store, file};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Installed {
+    pub addons: BTreeMap<String, Record>,
+    /// What a later release added is written back unchanged.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub name: String,
+    pub version: String,
+    pub source: String,
+    pub gateway_server: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted_capabilities: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_hash: Option<String>,
+    /// What `content_hash` is the hash of, kept so that a drift can be described.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wiring: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install: Option<Value>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Store {
+    pub fn installed(&self) -> Result<Installed, Error> {
+        let repair = "correct the file, or delete it: it does not decide what runs";
+        Ok(file::read_json(&self.installed_file(), repair)?.unwrap_or_default())
+    }
+
+    fn installed_file(&self) -> PathBuf {
+        self.addons_dir().join("installed.json")
+    }
+}
+
+impl Locked<'_> {
+    pub fn save_installed(&self, installed: &Installed) -> Result<(), Error> {
+        file::write_json(&self.installed_file(), installed)
+    }
+}

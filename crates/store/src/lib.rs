@@ -1,0 +1,104 @@
+//! Stockade's files. Readers take no lock, since every write replaces a file whole; writers
+//! hold [`Locked`].
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod addon_log;
+mod config_edit;
+mod error;
+pub mod file;
+mod installed;
+mod rules;
+mod tool_record;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+pub use addon_log::AddonLog;
+pub use config_edit::ConfigEdit;
+pub use error::Error;
+pub use installed::{Installed, Record};
+pub use rules::{Rules, RulesWatch};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Store {
+    config_dir: PathBuf,
+    data_dir: PathBuf,
+}
+
+impl Store {
+    pub fn locate(home: &Path, variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        if let Some(folder) = path("STOCKADE_HOME") {
+            return Self::at(&folder);
+        }
+        // The XDG specification has a relative path ignored.
+        let base =
+            |name, default| path(name).filter(|p| p.is_absolute()).unwrap_or(home.join(default));
+        Self {
+            config_dir: file::resolve(&base("XDG_CONFIG_HOME", ".config").join("stockade")),
+            data_dir: file::resolve(&base("XDG_DATA_HOME", ".local/share").join("stockade")),
+        }
+    }
+
+    /// One folder for both config and data.
+    pub fn at(folder: &Path) -> Self {
+        let folder = file::resolve(folder);
+        Self { config_dir: folder.clone(), data_dir: folder }
+    }
+
+    pub fn config_dir(&self) -> &Path {
+        &self.config_dir
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        &self.data_dir
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config_dir.join("config.toml")
+    }
+
+    /// Holds one folder for each install of this addon.
+    pub fn code_dir(&self, addon: &str) -> PathBuf {
+        self.code_root().join(addon)
+    }
+
+    pub fn code_root(&self) -> PathBuf {
+        self.addons_dir().join("code")
+    }
+
+    /// The addon's lasting HOME: its `{data}`.
+    pub fn addon_home(&self, addon: &str) -> PathBuf {
+        self.addons_dir().join("data").join(addon)
+    }
+
+    fn addons_dir(&self) -> PathBuf {
+        self.data_dir.join("addons")
+    }
+
+    /// Waits until no other Stockade is changing state. The kernel frees the lock if we die.
+    pub fn lock(&self) -> Result<Locked<'_>, Error> {
+        file::create_private_dir(&self.config_dir)?;
+        let folder = File::open(&self.config_dir).and_then(|f| f.lock().map(|()| f));
+        Ok(Locked { store: self, _folder: folder.map_err(Error::io("lock", &self.config_dir))? })
+    }
+}
+
+/// The right to change state.
+pub struct Locked<'a> {
+    store: &'a Store,
+    _folder: File,
+}
+
+impl Deref for Locked<'_> {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        self.store
+    }
+}
