@@ -162,9 +162,9 @@ pub(crate) fn own_controls(server: &Server, capabilities: Option<&Capabilities>)
             let exec = match &capabilities.exec {
                 Exec::Full => "any program".to_owned(),
                 Exec::Only(programs) if !programs.is_empty() => programs.join(", "),
-                _ => "no program".to_owned(),
+                _ => "none declared".to_owned(),
             };
-            let exec = format!("says it starts {exec}; whatever it starts has the same limits");
+            let exec = format!("{exec}; whatever it starts has the same limits");
             vec![
                 line(
                     Control::Environment,

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
@@ -111,4 +111,33 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// Reads what is appended to a log, across its rotations.
+#[derive(Debug)]
+pub struct Follower {
+    path: PathBuf,
+    open: Option<File>,
+    unfinished: Vec<u8>,
+}
+
+impl Follower {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), open: None, unfinished: Vec::new() }
+    }
+
+    /// The whole lines written since the last call.
+    pub fn new_lines(&mut self) -> Result<String, Error> {
+        let inode = |file: &File| file.metadata().map(|found| found.ino()).ok();
+        let next = open_regular(&self.path).ok();
+        let next =
+            next.filter(|next| self.open.as_ref().is_none_or(|open| inode(open) != inode(next)));
+        for mut file in self.open.iter().chain(&next) {
+            file.read_to_end(&mut self.unfinished).map_err(Error::io("read", &self.path))?;
+        }
+        self.open = next.or(self.open.take());
+        let whole =
+            self.unfinished.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        Ok(String::from_utf8_lossy(self.unfinished.drain(..whole).as_slice()).into_owned())
+    }
 }

@@ -15,7 +15,9 @@ mod tool_record;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::ErrorKind;
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub use addon_log::AddonLog;
@@ -83,9 +85,22 @@ impl Store {
 
     /// Waits until no other Stockade is changing state. The kernel frees the lock if we die.
     pub fn lock(&self) -> Result<Locked<'_>, Error> {
-        file::create_private_dir(&self.config_dir)?;
-        let folder = File::open(&self.config_dir).and_then(|f| f.lock().map(|()| f));
-        Ok(Locked { store: self, _folder: folder.map_err(Error::io("lock", &self.config_dir))? })
+        let path = &self.config_dir;
+        loop {
+            file::create_private_dir(path)?;
+            let locked = File::open(path).and_then(|folder| {
+                folder.lock()?;
+                Ok((folder.metadata()?.nlink() > 0).then_some(folder))
+            });
+            // A failed first install takes away the folder that it made, perhaps as we wait.
+            match locked {
+                Ok(Some(folder)) => return Ok(Locked { store: self, _folder: folder }),
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(Error::io("lock", path)(error));
+                }
+                _ => {}
+            }
+        }
     }
 }
 

@@ -1,0 +1,106 @@
+//! An addon's process. Hashing its pin, logging its errors and waiting for it all block, so each
+//! running addon has a thread for that.
+
+use std::io::{PipeReader, PipeWriter};
+use std::sync::Arc;
+use std::time::Duration;
+
+use stockade_launch::{Exit, Launch, Pipes, Remote};
+use stockade_policy::{explain, text};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::log::Log;
+use super::{Addon, Stop};
+
+/// How long a process gets after its input closes, and again after SIGTERM.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub(super) struct Started {
+    pub(super) stdin: PipeWriter,
+    pub(super) stdout: PipeReader,
+    pub(super) log: Log,
+    pub(super) process: Process,
+}
+
+pub(super) struct Process {
+    remote: Remote,
+    ended: oneshot::Receiver<Ended>,
+}
+
+#[derive(Default)]
+pub(super) struct Ended {
+    pub(super) exit: Option<Exit>,
+    last_errors: Vec<String>,
+}
+
+pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
+    let shared = &addon.shared;
+    let (host, rules) = (Arc::clone(&shared.host), Arc::clone(&shared.rules.borrow()));
+    let (server, home, warn) = (Arc::clone(&addon.server), shared.home.clone(), shared.warn);
+    let file = shared.keeps_records.then(|| host.store.addon_log(&server.name));
+    let (tell_started, started) = oneshot::channel();
+
+    let attend = move || {
+        let launched =
+            Launch { home, ..Launch::new(&host, &rules, &server) }.check().and_then(|cleared| {
+                if cleared.is_unconfined_against_its_will() {
+                    warn(&format!(
+                        "addon `{}` runs NOT SANDBOXED: see `stockade doctor`",
+                        server.name
+                    ));
+                }
+                cleared.spawn_piped()
+            });
+        let (running, Pipes { stdin, stdout, stderr }) = match launched {
+            Ok(launched) => launched,
+            Err(error) => return drop(tell_started.send(Err(explain(&error)))),
+        };
+        let log = Log { file, redactor: running.redactor.clone() };
+        let (tell_ended, ended) = oneshot::channel();
+        let process = Process { remote: running.process.remote(), ended };
+        let _ = tell_started.send(Ok(Started { stdin, stdout, log: log.clone(), process }));
+
+        let last_errors = log.drain(stderr);
+        let exit = running.wait().ok();
+        if let Some(exit) = exit {
+            log.write("stockade", format!("ended with {exit}").as_bytes());
+        }
+        let _ = tell_ended.send(Ended { exit, last_errors });
+    };
+    std::thread::Builder::new().spawn(attend).map_err(|error| error.to_string())?;
+    started.await.map_err(|error| error.to_string())?
+}
+
+impl Process {
+    /// Ends the whole tree. For a gentle stop, close its input first.
+    pub(super) async fn stop(mut self, how: Stop) -> Ended {
+        if how == Stop::Gently {
+            for escalate in [Remote::terminate, Remote::kill] {
+                if let Ok(ended) = timeout(GRACE, &mut self.ended).await {
+                    return ended.unwrap_or_default();
+                }
+                escalate(&self.remote);
+            }
+        }
+        self.remote.kill();
+        (&mut self.ended).await.unwrap_or_default()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.remote.kill();
+    }
+}
+
+impl Ended {
+    /// Its last words, to follow a sentence about its failure.
+    pub(super) fn last_words(&self) -> String {
+        let lines = self.last_errors.iter().map(|line| format!("\n  {}", text::shorten(line, 300)));
+        match lines.collect::<String>() {
+            none if none.is_empty() => none,
+            lines => format!(". Its last output:{lines}"),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use std::io;
+
+use stockade_policy::Hint;
+
+use crate::Withheld;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the gateway's input or output failed")]
+    Io(#[source] io::Error),
+    #[error(transparent)]
+    Store(#[from] stockade_store::Error),
+    #[error("{0}")]
+    Withheld(Withheld),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Hint for Error {
+    fn hint(&self) -> Option<String> {
+        match self {
+            Self::Store(error) => error.hint(),
+            Self::Io(_) | Self::Withheld(_) | Self::Interrupted => None,
+        }
+    }
+}

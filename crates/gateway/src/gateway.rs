@@ -1,0 +1,238 @@
+//! Answers a client's messages, or routes them to an addon.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use stockade_launch::Home;
+use stockade_mcp::message::{self, Body, Broken, Message, Params};
+use stockade_mcp::revision::Revision;
+use stockade_mcp::{code, names, write};
+use stockade_policy::{explain, text};
+use stockade_store::RulesWatch;
+use tokio::time::{Instant, timeout_at};
+
+use crate::addon::{Addon, Listing, Shared, Stop, ToolTable};
+use crate::catalog::Catalog;
+use crate::client::{Client, Open};
+use crate::{Error, Setup, Source, Withheld};
+
+/// How long `tools/list` waits for an addon that has no record. A slower one is announced later.
+const LISTING_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Gateway {
+    pub(crate) shared: Rc<Shared>,
+    pub(crate) catalog: RefCell<Catalog>,
+    only: Option<String>,
+    watch: RefCell<Option<RulesWatch>>,
+}
+
+impl Gateway {
+    pub(crate) fn open(Setup { host, source, only, warn }: Setup) -> Result<Rc<Self>, Error> {
+        let (watch, rules, home) = match source {
+            Source::Installed => {
+                (Some(host.store.watch_rules()), host.store.rules()?, Home::Lasting)
+            }
+            Source::Trial(rules, home) => (None, *rules, home),
+        };
+        let shared = Rc::new(Shared {
+            host: Arc::new(host),
+            rules: RefCell::default(),
+            home,
+            keeps_records: watch.is_some(),
+            prefixes_names: only.is_none(),
+            warn,
+            tools_changed: Default::default(),
+        });
+        let mut catalog = Catalog::default();
+        catalog.update(&shared, rules, only.as_deref());
+        Ok(Rc::new(Self { shared, catalog: catalog.into(), only, watch: watch.into() }))
+    }
+
+    /// Reads the rules again if their files changed. Call it before acting on new messages.
+    pub(crate) fn follow_rules(&self) {
+        if !self.watch.borrow_mut().as_mut().is_some_and(RulesWatch::changed) {
+            return;
+        }
+        let mut catalog = self.catalog.borrow_mut();
+        let known = catalog.withheld.clone();
+        match self.shared.host.store.rules() {
+            Ok(rules) => catalog.update(&self.shared, rules, self.only.as_deref()),
+            Err(error) => {
+                catalog.shut(&self.shared, format!("nothing is served: {}", explain(&error)))
+            }
+        }
+        let new = catalog.withheld.iter().filter(|w| w.is_fault && !known.contains(w));
+        new.map(Withheld::to_string)
+            .chain(catalog.outage.clone())
+            .for_each(|w| (self.shared.warn)(&w));
+    }
+
+    pub(crate) fn addons(&self) -> Vec<Rc<Addon>> {
+        self.catalog.borrow().addons.clone()
+    }
+
+    pub(crate) fn receive(self: &Rc<Self>, client: &Rc<Client>, line: Result<&[u8], Broken>) {
+        let Message { text, body } = match line.and_then(Message::parse) {
+            Ok(message) => message,
+            Err(Broken { fault, id, .. }) => {
+                let (id, why) = (id.as_deref().unwrap_or("null"), format!("the message {fault}"));
+                return client.outbox.push(|out| write::error(out, id, fault.code(), &why));
+            }
+        };
+        match body {
+            Body::Request { id, method, params } => match &*method {
+                "tools/call" => self.call(client, (text, id, &params)),
+                "tools/list" => self.list(client, id),
+                "initialize" => client.outbox.push(|out| write::result(out, id, &welcome(&params))),
+                "ping" => client.outbox.push(|out| write::result(out, id, "{}")),
+                _ => client
+                    .outbox
+                    .push(|out| write::error(out, id, code::METHOD_NOT_FOUND, "Method not found")),
+            },
+            Body::Notification { method, params } => {
+                if let Some(id) = params.request_id.filter(|_| method == "notifications/cancelled")
+                {
+                    self.addons().iter().for_each(|addon| addon.cancel(client, id.get()));
+                }
+            }
+            Body::Response { .. } => {}
+        }
+    }
+
+    fn call(self: &Rc<Self>, client: &Rc<Client>, request: (&str, &str, &Params<'_>)) {
+        let (text, id, params) = request;
+        let refuse =
+            |why: &str| client.outbox.push(|out| write::error(out, id, code::INVALID_PARAMS, why));
+        let Some(name) = params.name.and_then(message::string) else {
+            return refuse("`tools/call` needs the name of a tool");
+        };
+        let owns = |addon: &str| self.only.is_some() || names::may_belong_to(addon, &name);
+        let catalog = self.catalog.borrow();
+        let mut trouble = catalog.outage.clone();
+        for addon in catalog.addons.iter().filter(|addon| owns(addon.name())) {
+            addon.retry_listing();
+            match addon.listing() {
+                Listing::Known(table) => match table.route(&name) {
+                    Some(tool) => return addon.call(client, request, tool),
+                    None => continue,
+                },
+                Listing::Failed(why) => trouble = Some(format!("addon `{}` {why}", addon.name())),
+                Listing::NotRead | Listing::Wanted => {
+                    return self.call_once_listed(addon, client, text, id);
+                }
+            }
+        }
+        let withheld = || catalog.withheld.iter().find(|w| owns(&w.addon)).map(Withheld::to_string);
+        match trouble.or_else(withheld) {
+            Some(why) => {
+                client.outbox.push(|out| write::tool_error(out, id, &format!("stockade: {why}")))
+            }
+            None => refuse(&format!("Unknown tool: {}", text::shorten(&name, 200))),
+        }
+    }
+
+    fn call_once_listed(
+        self: &Rc<Self>,
+        addon: &Rc<Addon>,
+        client: &Rc<Client>,
+        text: &str,
+        id: &str,
+    ) {
+        let (gateway, addon) = (Rc::clone(self), Rc::clone(addon));
+        let (caller, text, id) = (Open::new(client), text.to_owned(), id.to_owned());
+        tokio::task::spawn_local(async move {
+            match addon.settled_listing().await {
+                Listing::Failed(why) => {
+                    caller.0.outbox.push(|out| write::tool_error(out, &id, &addon.failure(&why)));
+                }
+                _ => gateway.receive(&caller.0, Ok(text.as_bytes())),
+            }
+        });
+    }
+
+    fn list(self: &Rc<Self>, client: &Rc<Client>, id: &str) {
+        let (gateway, caller, id) = (Rc::clone(self), Open::new(client), id.to_owned());
+        let addons = self.addons();
+        addons.iter().for_each(|addon| addon.retry_listing());
+        let is_awaited = |addon: &Rc<Addon>| matches!(addon.listing(), Listing::Wanted);
+        let awaited: Vec<_> = addons.into_iter().filter(is_awaited).collect();
+        // With one addon there is no other to hold up.
+        let patience = match &awaited[..] {
+            [only] if self.catalog.borrow().addons.len() == 1 => only.deadlines.start * 2,
+            _ => LISTING_PATIENCE,
+        };
+        let answer = move |gateway: &Self| {
+            let listing = gateway.listing_result();
+            caller.0.outbox.push(|out| write::result(out, &id, &String::from_utf8_lossy(&listing)));
+            caller.0.seen_listing.replace(Some(listing));
+        };
+        if awaited.is_empty() {
+            return answer(self);
+        }
+        let deadline = Instant::now() + patience;
+        tokio::task::spawn_local(async move {
+            for addon in awaited {
+                if let Ok(Listing::Failed(why)) =
+                    timeout_at(deadline, addon.settled_listing()).await
+                {
+                    (gateway.shared.warn)(&format!("addon `{}` {why}", addon.name()));
+                }
+            }
+            answer(&gateway);
+        });
+    }
+
+    /// Every tool, on one page: many clients never ask for a second.
+    fn listing_result(&self) -> Vec<u8> {
+        let known = |addon: &Rc<Addon>| match addon.listing() {
+            Listing::Known(table) => Some(table),
+            _ => None,
+        };
+        let tables: Vec<Rc<ToolTable>> = self.addons().iter().filter_map(known).collect();
+        let mut out = b"{\"tools\":[".to_vec();
+        for (index, (alias, tool)) in tables.iter().flat_map(|table| &table.tools).enumerate() {
+            out.extend((index > 0).then_some(b','));
+            tool.write_as(&mut out, &Value::from(alias.as_str()).to_string());
+        }
+        out.extend(b"]}");
+        out
+    }
+
+    /// Tells the client whenever the list that it has is out of date. Never returns.
+    pub(crate) async fn announce_changes(&self, client: &Client) {
+        loop {
+            // An edited config has to be noticed even while no message comes.
+            let next_look = Instant::now() + Duration::from_millis(500);
+            let is_signalled =
+                timeout_at(next_look, self.shared.tools_changed.notified()).await.is_ok();
+            self.follow_rules();
+            let is_stale = |seen: &mut Vec<u8>| is_signalled && *seen != self.listing_result();
+            if client.seen_listing.borrow_mut().take_if(is_stale).is_some() {
+                client
+                    .outbox
+                    .push(|out| write::notification(out, "notifications/tools/list_changed", None));
+            }
+        }
+    }
+
+    pub(crate) async fn shut_down(&self) {
+        let addons = std::mem::take(&mut self.catalog.borrow_mut().addons);
+        addons.iter().for_each(|addon| addon.retire(Stop::Gently, "was stopped with the gateway"));
+        for addon in addons {
+            addon.stopped().await;
+        }
+    }
+}
+
+fn welcome(params: &Params<'_>) -> String {
+    let asked = params.protocol_version.and_then(message::string);
+    let welcome = json!({
+        "protocolVersion": Revision::for_handshake(asked.as_deref()).date(),
+        "capabilities": { "tools": { "listChanged": true } },
+        "serverInfo": { "name": "stockade", "version": env!("CARGO_PKG_VERSION") },
+    });
+    welcome.to_string()
+}

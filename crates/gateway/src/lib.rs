@@ -1,0 +1,46 @@
+//! Routes MCP calls to addons. All of it runs on one thread, so state is shared by `Rc` and no
+//! borrow is held across an `await`.
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod addon;
+mod catalog;
+mod client;
+mod error;
+mod gateway;
+mod local;
+mod outbox;
+mod pipe;
+mod stdio;
+
+use stockade_launch::{Home, Host};
+use stockade_store::Rules;
+
+pub use catalog::Withheld;
+pub use error::Error;
+pub use local::{Answer, Listed, Listing, LocalGateway};
+pub use stdio::serve_stdio;
+
+/// What a gateway serves.
+pub struct Setup {
+    pub host: Host,
+    pub source: Source,
+    /// Serve this addon alone, under its tools' own names.
+    pub only: Option<String>,
+    /// Tells the user what a client has no way to show.
+    pub warn: fn(&str),
+}
+
+pub enum Source {
+    /// The user's config, followed as it changes.
+    Installed,
+    /// These rules' entries, with a home of this kind and no records or logs kept.
+    Trial(Box<Rules>, Home),
+}
+
+fn runtime() -> Result<tokio::runtime::LocalRuntime, Error> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().build_local(Default::default()).map_err(Error::Io)
+}

@@ -1,0 +1,133 @@
+//! The gateway as a blocking object, for commands that act as its client.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use stockade_mcp::message::{Body, Message};
+use stockade_mcp::{names, write};
+use tokio::runtime::LocalRuntime;
+
+use crate::addon::Listing as State;
+use crate::client::Client;
+use crate::gateway::Gateway;
+use crate::{Error, Setup, Withheld};
+
+/// Dropping it stops every addon that it started.
+pub struct LocalGateway {
+    gateway: Rc<Gateway>,
+    runtime: LocalRuntime,
+    interrupted: Arc<AtomicBool>,
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub tools: Vec<Listed>,
+    pub withheld: Vec<Withheld>,
+}
+
+#[derive(Debug)]
+pub struct Listed {
+    pub addon: String,
+    /// The name to call it by.
+    pub name: String,
+    /// As the addon wrote it, with its own name.
+    pub definition: Box<RawValue>,
+}
+
+/// Raw JSON.
+#[derive(Debug)]
+pub enum Answer {
+    Result(String),
+    Error(String),
+}
+
+impl LocalGateway {
+    /// Whatever is waited for ends early once `interrupted` is set.
+    pub fn open(setup: Setup, interrupted: Arc<AtomicBool>) -> Result<Self, Error> {
+        Ok(Self { runtime: crate::runtime()?, gateway: Gateway::open(setup)?, interrupted })
+    }
+
+    /// With `near`, only the addons that a tool of that name could belong to are consulted.
+    pub fn tools(&self, near: Option<&str>) -> Result<Listing, Error> {
+        let prefixed = near.filter(|_| self.gateway.shared.prefixes_names);
+        let is_near = |addon: &str| prefixed.is_none_or(|name| names::may_belong_to(addon, name));
+        self.wait(async {
+            let mut listing = Listing::default();
+            listing.withheld.clone_from(&self.gateway.catalog.borrow().withheld);
+            listing.withheld.retain(|withheld| is_near(&withheld.addon));
+            let mut addons = self.gateway.addons();
+            addons.retain(|addon| is_near(addon.name()));
+            // Those without a record all start now, side by side.
+            addons.iter().for_each(|addon| drop(addon.listing()));
+            for addon in addons {
+                let name = || addon.name().to_owned();
+                match addon.settled_listing().await {
+                    State::Known(table) => {
+                        listing.tools.extend(table.tools.iter().map(|(alias, tool)| Listed {
+                            addon: name(),
+                            name: alias.clone(),
+                            definition: tool.definition.clone(),
+                        }))
+                    }
+                    State::Failed(why) => {
+                        listing.withheld.push(Withheld {
+                            addon: name(),
+                            reason: why.to_string(),
+                            is_fault: true,
+                        });
+                    }
+                    State::NotRead | State::Wanted => {}
+                }
+            }
+            listing
+        })
+    }
+
+    pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
+        self.wait(async {
+            let (client, mut line) = (Rc::new(Client::default()), Vec::new());
+            write::request(
+                &mut line,
+                1,
+                "tools/call",
+                &json!({ "name": tool, "arguments": arguments }),
+            );
+            self.gateway.follow_rules();
+            self.gateway.receive(&client, Ok(&line));
+            // With no progress asked for, the first thing to come back is the answer.
+            client.outbox.next_batch(&mut line).await;
+            match Message::parse(line.trim_ascii()).map(|message| message.body) {
+                Ok(Body::Response { outcome: Ok(result), .. }) => Answer::Result(result.to_owned()),
+                Ok(Body::Response { outcome: Err(error), .. }) => Answer::Error(error.to_owned()),
+                _ => {
+                    Answer::Error(json!({ "message": "the answer could not be read" }).to_string())
+                }
+            }
+        })
+    }
+
+    fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let interruption = async {
+            while !self.interrupted.load(Ordering::Relaxed) {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = interruption => Err(Error::Interrupted),
+                done = work => Ok(done),
+            }
+        })
+    }
+}
+
+impl Drop for LocalGateway {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.gateway.shut_down());
+    }
+}

@@ -1,0 +1,57 @@
+//! From a source to an installed addon: [`Candidate`] is what consent shows, [`Staged`] is that
+//! downloaded and tried, and committing it writes the entry.
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod candidate;
+mod error;
+mod lock;
+mod manage;
+mod packages;
+mod source;
+mod staged;
+mod staging;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::value::RawValue;
+use stockade_launch::Host;
+use stockade_policy::server::Server;
+use stockade_store::Rules;
+
+pub use candidate::{Candidate, Download, Request};
+pub use error::Error;
+pub use lock::Lock;
+pub use manage::{remove, set_enabled};
+pub use source::{Loaded, Origin, Source};
+pub use staged::Staged;
+
+/// What every step of an install needs.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub host: &'a Host,
+    pub rules: &'a Rules,
+    pub progress: &'a dyn Progress,
+    pub interrupted: &'a AtomicBool,
+    /// Whether package scripts and source builds may run.
+    pub allow_scripts: bool,
+}
+
+impl Context<'_> {
+    fn check_interrupted(&self) -> Result<(), Error> {
+        if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+pub trait Progress {
+    /// A new step has begun, which ends the one before.
+    fn step(&self, what: &str);
+}
+
+/// Starts a server that is not installed yet, and lists its tools.
+pub trait ToolLister {
+    /// The error continues a sentence that starts with the addon's name.
+    fn list_tools(&self, server: &Server) -> Result<Vec<Box<RawValue>>, String>;
+}

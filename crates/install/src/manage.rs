@@ -1,0 +1,41 @@
+//! Changes to an addon that is already installed.
+
+use stockade_launch::remove_tree;
+use stockade_policy::server::check_name;
+use stockade_store::{Store, file};
+
+use crate::{Error, staging};
+
+/// Its `{data}` and its log stay unless `purge` is set, which also clears those of an addon
+/// that was removed earlier.
+pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
+    let store = store.lock()?;
+    let (mut installed, mut config) = (store.installed()?, store.edit_config()?);
+    let record = installed.addons.remove(name);
+    let owned = record.as_ref().map(|record| record.gateway_server.as_str());
+    let owned = owned.filter(|owned| !owned.is_empty()).unwrap_or(name);
+    if config.check()?.entry(owned).is_some() {
+        config.remove_server(owned);
+        config.save()?;
+    }
+    if record.is_some() {
+        store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?;
+    }
+    staging::sweep(&store);
+    // An entry with a mistake can have any name, and only a valid one is safe in a path.
+    if purge && check_name(name).is_ok() {
+        let (home, log) = (store.addon_home(name), store.addon_log(name));
+        remove_tree(&home).map_err(stockade_store::Error::io("delete", &home))?;
+        [log.current, log.previous].iter().try_for_each(|path| file::remove_if_present(path))?;
+    }
+    Ok(())
+}
+
+pub fn set_enabled(store: &Store, name: &str, enabled: bool) -> Result<(), Error> {
+    let config = store.config()?;
+    config.entry(name).ok_or_else(|| Error::not_installed(name, &config))?;
+    let store = store.lock()?;
+    let mut config = store.edit_config()?;
+    config.set_in_server(name, "enabled", &enabled.into());
+    Ok(config.save()?)
+}

@@ -1,0 +1,222 @@
+//! Installs from a Python index into a virtual environment: with uv, or else venv and pip.
+
+use std::path::{Path, PathBuf};
+
+use stockade_launch::{pin, program, remove_tree};
+use stockade_policy::capabilities::Network;
+use stockade_policy::package::normal_pypi_name;
+use stockade_store::file;
+
+use super::job::{Job, Settings, settings_text};
+use super::{Installed, Order, opening, python_settings};
+use crate::lock::Locked;
+use crate::{Context, Error};
+
+const WHEELS_ONLY: &str = "--only-binary=:all:";
+const FETCH_HINT: &str = "check the package's name and version, your index settings and Python's \
+    version. A package that has no wheel needs --allow-scripts";
+
+pub(super) fn install(
+    context: Context<'_>,
+    order: &Order<'_>,
+    folder: &Path,
+) -> Result<Installed, Error> {
+    let uv = program::on_path(context.host, "uv").ok();
+    let base = [find_python(context, order, uv.as_deref())?];
+    let bare = [
+        ("PIP_CONFIG_FILE", "/dev/null"),
+        ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+        ("PIP_NO_INPUT", "1"),
+    ];
+    let bare = bare.iter().chain(&[("UV_CONFIG_FILE", "~/uv.toml"), ("UV_LINK_MODE", "copy")]);
+    let bare = Settings {
+        env: bare.map(|(name, value)| ((*name).into(), (*value).into())).collect(),
+        files: vec![("uv.toml", String::new())],
+        readable: Vec::new(),
+    };
+    let offline = Job {
+        context,
+        addon: order.addon,
+        folder,
+        helpers: &base,
+        settings: &bare,
+        network: Network::None,
+        hint: "install uv, or your system's python3-venv package",
+    };
+    let python = folder.join("venv/bin/python");
+    let locked = match &uv {
+        Some(uv) => with_uv(offline, order, uv, &python)?,
+        None => with_pip(offline, order, &python)?,
+    };
+    let own = locked.iter().find(|locked| locked.name == order.package.name);
+    let version = own.ok_or_else(|| order.unlockable("it was not installed"))?.version.clone();
+
+    let mut commands = commands(&folder.join("venv"), &order.package.name)?;
+    if order.bins.iter().any(|bin| bin.starts_with("python")) {
+        commands.extend(["python", "python3"].map(|name| (name.to_owned(), python.clone())));
+    }
+    let command = order.choose(&commands)?.to_owned();
+    // A long path turns the `#!` line into a shell wrapper, so the interpreter is named outright.
+    let is_script = command != python && opening(&command).contains("venv/bin/python");
+    Ok(Installed { version, command, interpreter: is_script.then_some(python), locked })
+}
+
+fn find_python(
+    context: Context<'_>,
+    order: &Order<'_>,
+    uv: Option<&Path>,
+) -> Result<PathBuf, Error> {
+    let host = context.host;
+    let wanted = order.python.or_else(|| host.variable("UV_PYTHON")?.to_str());
+    let mut find =
+        vec!["python", "find", "--no-project", "--system", "--no-python-downloads", "--no-cache"];
+    find.extend(wanted);
+    let by_uv = uv.and_then(|uv| program::ask(host, uv, &find));
+    let found = match (by_uv, order.python) {
+        (Some(found), _) => found,
+        (None, Some(version)) => program::on_path(host, &format!("python{version}"))?,
+        (None, None) => order.tool(context, "python3")?,
+    };
+    // Not an activated environment's link to it, which may be gone tomorrow.
+    let is_environment =
+        found.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
+    Ok(if is_environment { file::resolve(&found) } else { found })
+}
+
+/// Runs `fetch` for wheels alone, with the user's logins. If that fails and scripts are allowed,
+/// runs it again for source builds, without them.
+fn fetch(
+    offline: Job<'_>,
+    mut settings: Settings,
+    fetch: impl Fn(Job<'_>, &[&str]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    settings.env.extend(offline.settings.env.clone());
+    let online = Job { settings: &settings, network: Network::Full, hint: FETCH_HINT, ..offline };
+    match fetch(online, &[WHEELS_ONLY]) {
+        Err(Error::JobFailed { .. }) if offline.context.allow_scripts => {
+            let hint = "a source build gets no login, so it cannot use a private index";
+            fetch(
+                Job { settings: &python_settings::without_logins(&settings), hint, ..online },
+                &[],
+            )
+        }
+        done => done,
+    }
+}
+
+fn with_uv(
+    offline: Job<'_>,
+    order: &Order<'_>,
+    uv: &Path,
+    python: &Path,
+) -> Result<Vec<Locked>, Error> {
+    let (requirement, base) = (order.package.requirement(), offline.helpers[0].to_string_lossy());
+    file::write(&offline.folder.join("requirements.in"), requirement.as_bytes())?;
+    offline.run(
+        "Creating a virtual environment",
+        uv,
+        &["venv", "--no-project", "--python", &base, "venv"],
+    )?;
+    fetch(offline, python_settings::for_uv(offline.context.host)?, |job, builds| {
+        let resolve = [
+            "pip",
+            "compile",
+            "--python=venv",
+            "--generate-hashes",
+            "--no-header",
+            "--no-annotate",
+        ];
+        let files = ["--quiet", "--output-file=requirements.txt", "requirements.in"];
+        job.run(
+            &format!("Resolving {requirement} with uv"),
+            uv,
+            &[&resolve, builds, &files].concat(),
+        )?;
+        let install = [
+            "pip",
+            "install",
+            "--python=venv",
+            "--require-hashes",
+            "--requirement=requirements.txt",
+        ];
+        job.run(&format!("Installing {requirement} with uv"), uv, &[&install, builds].concat())
+    })?;
+    let locked = requirements(&settings_text(&offline.folder.join("requirements.txt"))?);
+    // The addon cannot write its own bytecode. `-S` keeps a package's `.pth` file from running,
+    // and a file that does not compile is no reason to give up.
+    let compile =
+        ["-I", "-S", "-c", "import compileall; compileall.compile_dir('venv/lib', quiet=2)"];
+    offline.run("Compiling bytecode", python, &compile)?;
+    Ok(locked)
+}
+
+fn with_pip(offline: Job<'_>, order: &Order<'_>, python: &Path) -> Result<Vec<Locked>, Error> {
+    let (requirement, wheels) = (order.package.requirement(), offline.folder.join("wheels"));
+    offline.run(
+        "Creating a virtual environment",
+        &offline.helpers[0],
+        &["-I", "-m", "venv", "venv"],
+    )?;
+    fetch(offline, python_settings::for_pip(offline.context.host)?, |job, builds| {
+        let args =
+            [&["-I", "-m", "pip", "wheel", "--wheel-dir=wheels"], builds, &["--", &requirement]];
+        job.run(&format!("Downloading {requirement} with pip"), python, &args.concat())
+    })?;
+
+    let (mut locked, mut args) = (Vec::new(), Vec::new());
+    args.extend(["-I", "-m", "pip", "install", "--no-index", "--no-deps"].map(PathBuf::from));
+    for wheel in file::entries(&wheels) {
+        let hash = file::open_regular(&wheel).and_then(pin::sha256_of);
+        let hashes =
+            vec![format!("sha256:{}", hash.map_err(stockade_store::Error::io("read", &wheel))?)];
+        let (name, version) = name_and_version(&wheel);
+        locked.push(Locked { name, version, hashes });
+        args.push(wheel);
+    }
+    let job = Job { hint: "a downloaded wheel is broken", ..offline };
+    job.run(&format!("Installing {} packages", locked.len()), python, &args)?;
+    remove_tree(&wheels).map_err(stockade_store::Error::io("delete", &wheels))?;
+    Ok(locked)
+}
+
+/// From a wheel's or a `.dist-info` folder's name.
+fn name_and_version(path: &Path) -> (String, String) {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut parts = stem.split('-');
+    (
+        normal_pypi_name(parts.next().unwrap_or_default()),
+        parts.next().unwrap_or_default().to_owned(),
+    )
+}
+
+fn requirements(text: &str) -> Vec<Locked> {
+    let mut locked = Vec::<Locked>::new();
+    for word in text.lines().filter_map(|line| line.split_whitespace().next()) {
+        if let Some((hash, last)) = word.strip_prefix("--hash=").zip(locked.last_mut()) {
+            last.hashes.push(hash.to_owned());
+        } else if let Some((name, version)) = word.split_once("==") {
+            locked.push(Locked {
+                name: normal_pypi_name(name),
+                version: version.into(),
+                hashes: Vec::new(),
+            });
+        }
+    }
+    locked
+}
+
+/// The commands that this package itself put in the environment.
+fn commands(environment: &Path, package: &str) -> Result<Vec<(String, PathBuf)>, Error> {
+    let libraries = file::entries(&environment.join("lib"));
+    let mut installed = libraries.iter().flat_map(|lib| file::entries(&lib.join("site-packages")));
+    let is_own = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| ending == "dist-info")
+            && name_and_version(path).0 == package
+    };
+    let record =
+        installed.find(is_own).map(|own| settings_text(&own.join("RECORD"))).transpose()?;
+    let names = record.iter().flat_map(|record| record.lines()).filter_map(|line| {
+        line.split(',').next()?.strip_prefix("../../../bin/").filter(|name| !name.contains('/'))
+    });
+    Ok(names.map(|name| (name.to_owned(), environment.join("bin").join(name))).collect())
+}

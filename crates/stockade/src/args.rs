@@ -1,0 +1,212 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Run an AI agent's extensions without trusting them.
+#[derive(Parser)]
+#[command(name = "stockade", version, after_help = "New here? Run `stockade try`.")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run an addon confined and leave nothing installed, or watch the sandbox at work
+    Try(Try),
+    /// Install and manage MCP servers
+    #[command(subcommand)]
+    Addon(Addon),
+    /// Serve every addon's tools to an MCP client, on standard input and output
+    Serve(Scope),
+    /// List the tools that the gateway serves
+    Tools {
+        #[command(flatten)]
+        scope: Scope,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Call a tool through the gateway
+    Call(Call),
+    /// Run any command in the addon sandbox
+    Run(Run),
+    /// Show what this machine can enforce, and check the set-up
+    Doctor(Format),
+    /// The server that `try` and `doctor` confine
+    #[command(hide = true)]
+    Canary {
+        #[arg(long)]
+        linger: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Addon {
+    /// Install an addon, after showing what it asks for
+    #[command(alias = "install")]
+    Add(Add),
+    /// List the installed addons
+    #[command(alias = "ls")]
+    List(Format),
+    /// Show what an addon runs, what it is granted and what is enforced
+    #[command(alias = "show")]
+    Info {
+        /// An installed addon's name, or any source that `add` takes
+        addon: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Uninstall an addon
+    #[command(aliases = ["rm", "uninstall"])]
+    Remove {
+        name: String,
+        /// Delete its data and its log too
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Serve a disabled addon again
+    Enable(Switch),
+    /// Stop serving an addon, and keep it installed
+    Disable(Switch),
+    /// Show what an addon has printed
+    Logs(Logs),
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Format {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Consent {
+    /// Agree without being asked
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Grants")]
+pub(crate) struct GrantFlags {
+    /// Let it read this file or folder
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_read: Vec<PathBuf>,
+    /// Let it read and write this file or folder
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_write: Vec<PathBuf>,
+    /// Let it reach any address, localhost and the LAN included
+    #[arg(long, overrides_with = "allow_net")]
+    pub(crate) allow_net: bool,
+    /// Pass it this variable from Stockade's environment
+    #[arg(long, value_name = "NAME")]
+    pub(crate) allow_env: Vec<String>,
+}
+
+/// What `add` and `try` have in common.
+#[derive(Args)]
+pub(crate) struct Choice {
+    /// npm:PKG[@VERSION], pypi:PKG[==VERSION], or a manifest or its folder
+    pub(crate) source: Option<String>,
+    /// The addon's name, which prefixes its tools
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// Set a variable for it, to exactly this text
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// Which of the package's commands to run, if it has several
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) bin: Option<String>,
+    /// Let package scripts and source builds run, confined and without your logins
+    #[arg(long)]
+    pub(crate) allow_scripts: bool,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
+    /// The server's arguments; without SOURCE, the local command to confine
+    #[arg(last = true, value_name = "ARGS")]
+    pub(crate) rest: Vec<String>,
+    #[command(flatten)]
+    pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Add {
+    /// Install it without starting it once to list its tools
+    #[arg(long)]
+    pub(crate) no_verify: bool,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Try {
+    /// Call this tool, instead of listing them
+    #[arg(long, value_name = "TOOL")]
+    pub(crate) call: Option<String>,
+    /// The call's arguments, as a JSON object
+    #[arg(long, value_name = "JSON", requires = "call")]
+    pub(crate) args: Option<String>,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Scope {
+    /// Use this addon alone, with its tools' own names
+    #[arg(long, value_name = "NAME")]
+    pub(crate) only: Option<String>,
+    /// The folder that {workspace} stands for [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// Its name, as `stockade tools` shows it
+    pub(crate) tool: String,
+    /// One JSON object, or key=value pairs that are typed by the tool's schema
+    #[arg(value_name = "JSON | KEY=VALUE")]
+    pub(crate) arguments: Vec<String>,
+    #[command(flatten)]
+    pub(crate) scope: Scope,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+#[command(after_help = "Exits with the command's status; with 125 if Stockade fails, 126 if the \
+    command cannot be executed and 127 if it is not found.")]
+pub(crate) struct Run {
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    pub(crate) command: Vec<OsString>,
+    #[command(flatten)]
+    pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Switch {
+    pub(crate) name: String,
+    /// Accepted for scripts' sake. The entry is already approved, so nothing is asked.
+    #[arg(short, long, hide = true)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Logs {
+    pub(crate) name: String,
+    /// Show only the last N lines
+    #[arg(short = 'n', long, value_name = "N")]
+    pub(crate) lines: Option<usize>,
+    /// Keep showing new lines
+    #[arg(short, long)]
+    pub(crate) follow: bool,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}

@@ -1,0 +1,64 @@
+//! From the flags that `add`, `try` and `run` share to what they stand for.
+
+use stockade_install::{Candidate, Request, Source};
+use stockade_launch::Host;
+use stockade_policy::capabilities::{Grants, check_variable};
+use stockade_policy::template::{DATA, WORKSPACE};
+use stockade_store::Rules;
+
+use crate::args::{Choice, GrantFlags};
+use crate::failure::Failure;
+use crate::ui;
+
+impl GrantFlags {
+    pub(super) fn grants(&self, host: &Host, rules: &Rules) -> Result<Grants, Failure> {
+        for name in &self.allow_env {
+            check_variable(name).map_err(|problem| Failure::from(problem).with_status(2))?;
+        }
+        let paths =
+            stockade_launch::typed_grants(host, rules, &self.allow_read, &self.allow_write)?;
+        Ok(Grants { network: self.allow_net, env: self.allow_env.clone(), ..paths })
+    }
+}
+
+impl Choice {
+    pub(super) fn source(&self) -> Result<Source, Failure> {
+        match (&self.source, self.rest.first()) {
+            (Some(source), _) => Ok(Source::parse(source)?),
+            (None, Some(command)) => Ok(Source::Command(command.clone())),
+            (None, None) => Err(Failure::usage(
+                "nothing to run was named",
+                "give a SOURCE such as npm:PKG@VERSION, or `--name NAME -- COMMAND` for a local program",
+            )),
+        }
+    }
+
+    pub(super) fn candidate(
+        &self,
+        host: &Host,
+        rules: &Rules,
+        source: &Source,
+    ) -> Result<Candidate, Failure> {
+        let request = Request {
+            name: self.name.clone(),
+            grants: self.grants.grants(host, rules)?,
+            env: self.env.iter().map(|setting| variable(setting)).collect::<Result<_, _>>()?,
+            args: self.rest[usize::from(self.source.is_none())..].to_vec(),
+            bin: self.bin.clone(),
+        };
+        let loaded = source.load(host)?;
+        loaded.warnings.iter().for_each(|warning| ui::warn(warning));
+        Ok(Candidate::new(host, loaded, request)?)
+    }
+}
+
+fn variable(setting: &str) -> Result<(String, String), Failure> {
+    let Some((name, value)) = setting.split_once('=').filter(|(name, _)| !name.is_empty()) else {
+        let hint = "to pass on one of your own variables, use --allow-env NAME";
+        return Err(Failure::usage("--env takes NAME=VALUE", hint));
+    };
+    if value.contains(DATA) || value.contains(WORKSPACE) {
+        ui::warn(&format!("--env values are literal, so the placeholder in {name} stays as text"));
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,152 @@
+//! `stockade doctor`
+
+use serde::Serialize;
+use serde_json::json;
+use stockade_launch::{Home, Host, Launch, Report, Support, program};
+use stockade_policy::capabilities::{ByteSize, Capabilities};
+use stockade_policy::explain;
+use stockade_policy::server::Server;
+use stockade_policy::wiring::{Transport, Wiring};
+use stockade_store::Rules;
+
+use crate::args::Format;
+use crate::canary;
+use crate::consent::print_report;
+use crate::failure::{Failure, Outcome, passed};
+use crate::ui::{self, Stream, Table, Tone};
+
+#[derive(Serialize)]
+struct Check {
+    subject: String,
+    status: Status,
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    Warning,
+    Failed,
+}
+
+impl Status {
+    fn of(self, subject: impl Into<String>, detail: impl Into<String>) -> Check {
+        Check { subject: subject.into(), status: self, detail: detail.into() }
+    }
+}
+
+pub(super) fn run(format: Format) -> Outcome {
+    let host = &Host::detect()?;
+    let support = Support::probe(host.landlock_abi_at_most);
+    let enforcement = controls(host)?;
+    let canary = support.missing().is_none().then(|| canary::run(host));
+    let (attempts, mut checks) = match canary {
+        Some(Ok(results)) => (Some(results), Vec::new()),
+        Some(Err(failure)) => (None, vec![Status::Failed.of("canary", failure.message())]),
+        None => (None, vec![Status::Failed.of("canary", "not run, since nothing can be confined")]),
+    };
+    checks.extend(set_up(host));
+    let is_well = attempts.as_ref().is_some_and(canary::Results::all_held)
+        && checks.iter().all(|check| check.status != Status::Failed);
+    if format.json {
+        ui::json(&json!({
+            "ok": is_well,
+            "kernel": support,
+            "enforcement": enforcement,
+            "attempts": attempts,
+            "checks": checks,
+        }));
+        return passed(is_well);
+    }
+
+    print_report(&enforcement, Stream::Out);
+    if let Some(attempts) = attempts {
+        ui::say("");
+        attempts.print();
+    }
+    ui::say("");
+    Stream::Out.heading("Set-up");
+    let mut table = Table::indented();
+    for Check { subject, status, detail } in checks {
+        let status = match status {
+            Status::Ok => Tone::Good.cell("ok"),
+            Status::Warning => Tone::Warning.cell("warning"),
+            Status::Failed => Tone::Bad.cell("failed"),
+        };
+        table.row([subject.into(), status, detail.into()]);
+    }
+    table.print(Stream::Out);
+    passed(is_well)
+}
+
+/// The report for an addon that asks for every control.
+fn controls(host: &Host) -> Result<Report, Failure> {
+    let mut rules = Rules::default();
+    rules.config.addons.enforce_capabilities = false;
+    let mut capabilities = Capabilities::nothing();
+    capabilities.limits.memory = Some(ByteSize(1 << 30));
+    let server = Server::new("doctor", Wiring::default(), Some(capabilities));
+    let mut report = Launch::new(host, &rules, &server).preview()?.enforcement;
+    for line in
+        report.controls.iter_mut().filter(|line| line.control == stockade_launch::Control::Memory)
+    {
+        line.detail = "`limits.memory`, for each process".to_owned();
+    }
+    Ok(report)
+}
+
+fn set_up(host: &Host) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for (tool, needed_for) in [("npm", "npm:"), ("python3", "pypi:")] {
+        checks.push(match program::on_path(host, tool) {
+            Ok(path) => Status::Ok.of(tool, host.abbreviate(&path)),
+            Err(_) => {
+                Status::Warning.of(tool, format!("not found; needed for {needed_for} sources"))
+            }
+        });
+    }
+    if let Err(error) = host.store.installed() {
+        checks.push(Status::Failed.of("records", explain(&error)));
+    }
+    let rules = match host.store.rules() {
+        Ok(rules) => rules,
+        Err(error) => {
+            checks.push(Status::Failed.of("config", explain(&error)));
+            return checks;
+        }
+    };
+    let (gateway, path) = (&rules.config.gateway, host.store.config_file());
+    checks.push(match gateway.enabled || gateway.entries.is_empty() {
+        true => Status::Ok.of("config", host.abbreviate(&path)),
+        false => Status::Warning.of("config", "`gateway.enabled` is off, so no addon is served"),
+    });
+    for entry in &gateway.entries {
+        let subject = format!("addon {}", entry.name);
+        checks.push(match &entry.server {
+            Ok(server) => addon(host, &rules, server, subject),
+            Err(mistake) => Status::Failed.of(subject, mistake.in_file(path.display())),
+        });
+    }
+    checks
+}
+
+/// Runs a launch's checks, and starts nothing.
+fn addon(host: &Host, rules: &Rules, server: &Server, subject: String) -> Check {
+    if !server.enabled {
+        return Status::Ok.of(subject, "disabled");
+    }
+    if server.wiring.transport == Transport::Http {
+        return Status::Ok.of(subject, "remote");
+    }
+    let launch = Launch { home: Home::Throwaway, ..Launch::new(host, rules, server) };
+    match launch.clone().check().and_then(|_| launch.preview()) {
+        Ok(preview) if preview.enforcement.sandboxed => Status::Ok.of(subject, "confined"),
+        Ok(_) => Status::Warning
+            .of(subject, "NOT SANDBOXED: give it [capabilities], or set `addons.sandbox`"),
+        Err(error @ stockade_launch::Error::NoWorkspace { .. }) => {
+            Status::Warning.of(subject, explain(&error))
+        }
+        Err(error) => Status::Failed.of(subject, explain(&error)),
+    }
+}

@@ -1,0 +1,217 @@
+//! The screen that says what an addon runs, what it is granted and what is enforced.
+
+use serde::Serialize;
+use stockade_install::{Candidate, Download, Origin};
+use stockade_launch::{Host, Launch, Preview, Report, State};
+use stockade_policy::capabilities::{Capabilities, Network, WHOLE_DISK};
+use stockade_policy::manifest::Metadata;
+use stockade_policy::redact::{Redactor, names_a_secret};
+use stockade_policy::risk::{self, Finding, Severity};
+use stockade_policy::server::Server;
+use stockade_policy::wiring::Transport;
+use stockade_policy::{template, text};
+use stockade_store::Rules;
+
+use crate::failure::Failure;
+use crate::ui::{Stream, Table, Tone};
+
+#[derive(Serialize)]
+pub(crate) struct Disclosure {
+    #[serde(flatten)]
+    pub(crate) about: Metadata,
+    pub(crate) tier: &'static str,
+    /// With the values that look like secrets hidden.
+    pub(crate) server: Server,
+    #[serde(flatten)]
+    pub(crate) preview: Preview,
+    /// Further rows, such as what will be downloaded.
+    #[serde(skip)]
+    pub(crate) facts: Vec<(&'static str, String)>,
+}
+
+impl Disclosure {
+    pub(crate) fn of_entry(
+        host: &Host,
+        rules: &Rules,
+        server: &Server,
+        about: Metadata,
+        findings: Vec<Finding>,
+    ) -> Result<Self, Failure> {
+        let mut preview = Launch::new(host, rules, server).preview()?;
+        preview.findings.extend(findings);
+        risk::sort(&mut preview.findings);
+        let about =
+            Metadata { name: server.name.clone(), version: server.version.clone(), ..about };
+        Ok(Self {
+            tier: about.tier(),
+            about,
+            server: without_secrets(server),
+            preview,
+            facts: Vec::new(),
+        })
+    }
+
+    pub(crate) fn of_candidate(
+        host: &Host,
+        rules: &Rules,
+        candidate: &Candidate,
+    ) -> Result<Self, Failure> {
+        let Candidate { manifest, server, download, origin, .. } = candidate;
+        let mut shown = server.clone();
+        if download.is_some() {
+            // A program of the same name on PATH is not the one that will run.
+            shown.wiring.command.clear();
+        }
+        let mut disclosure =
+            Self::of_entry(host, rules, &shown, manifest.addon.clone(), candidate.findings())?;
+        disclosure.server = without_secrets(server);
+        if let Some(Download::Package { package, .. }) = download {
+            let newest = if package.is_pinned() { "" } else { " at its newest matching version" };
+            disclosure
+                .facts
+                .push(("installs", format!("{package}{newest}, locked, in a private folder")));
+            if !matches!(origin, Origin::Package(_)) && manifest.install.is_none() {
+                disclosure.facts.push((
+                    "instead of",
+                    Redactor::default().text(&manifest.mcp.command_line()).into(),
+                ));
+            }
+            disclosure.preview.own_files.push("its installed code and its interpreter".to_owned());
+        }
+        Ok(disclosure)
+    }
+
+    pub(crate) fn print(&self, host: &Host, stream: Stream) {
+        let Self { about, preview, .. } = self;
+        let title = [about.title(), &about.version].join(" ");
+        stream.heading(&format!("{} ({})", text::shorten(title.trim(), 120), self.tier));
+        let mut table = Table::indented();
+        // An author's free text must not push the grants off the screen.
+        let brief = |text: &str| [text::shorten(text, 300).into_owned()];
+        table.field("name", Some(&about.name).filter(|name| *name != about.title()));
+        table.field("about", brief(&about.description));
+        table.field("author", brief(&about.author));
+        table.field("homepage", brief(&about.homepage));
+        table.field("license", brief(&about.license));
+        self.facts.iter().for_each(|(label, fact)| table.field(label, [fact]));
+        self.wiring(host, &mut table);
+        match &preview.capabilities {
+            _ if !self.is_local() => {}
+            Some(capabilities) if preview.enforcement.sandboxed => {
+                self.grants(host, capabilities, &mut table)
+            }
+            _ => {
+                let exposed = "NOT SANDBOXED: it gets your files and the network, as you do";
+                table.field("access", [Tone::Bad.cell(exposed)]);
+            }
+        }
+        table.print(stream);
+        if self.is_local() {
+            print_report(&preview.enforcement, stream);
+        }
+        print_findings(&preview.findings, stream);
+    }
+
+    fn is_local(&self) -> bool {
+        self.server.wiring.transport == Transport::Stdio && self.server.wiring.is_runnable()
+    }
+
+    fn wiring(&self, host: &Host, table: &mut Table) {
+        let wiring = &self.server.wiring;
+        if !wiring.is_runnable() {
+            return;
+        }
+        let shown = |stored: &String| host.abbreviate(template::display(stored).as_ref());
+        let setting =
+            |(name, value): (&String, &String)| format!("{name}={}", template::display(value));
+        table.field("transport", [wiring.transport.label()]);
+        if wiring.transport == Transport::Http {
+            table.field("url", [&wiring.url]);
+            return table.field(
+                "headers",
+                wiring.headers.iter().map(|(name, value)| format!("{name}: {value}")),
+            );
+        }
+        let program = self.server.interpreter.iter().chain([&wiring.command]).map(shown);
+        let words: Vec<_> =
+            program.chain(wiring.args.iter().map(|a| template::display(a))).collect();
+        table.field("runs", [text::command_line(words.iter().map(String::as_str))]);
+        table.field("starts in", wiring.cwd.iter().map(shown));
+        table.field("sets", wiring.env.iter().map(setting));
+    }
+
+    fn grants(&self, host: &Host, capabilities: &Capabilities, table: &mut Table) {
+        let path = |stored: &str| match stored {
+            WHOLE_DISK => Tone::Warning.cell("the whole disk, except the guarded paths"),
+            _ => host.abbreviate(template::display(stored).as_ref()).into(),
+        };
+        let always = self.preview.own_files.iter().map(String::as_str);
+        let always = always.chain(["the system's programs, libraries and certificates"]);
+        let readable = capabilities.readable().into_iter().map(path);
+        table.field("reads", readable.chain(always.map(|own| Tone::Quiet.cell(own))));
+        let private = Tone::Quiet.cell("its private HOME and TMPDIR");
+        table.field("writes", capabilities.writable().into_iter().map(path).chain([private]));
+        let network = match capabilities.network {
+            Network::None => "none".into(),
+            Network::Full => Tone::Warning.cell("any address, localhost and the LAN included"),
+        };
+        table.field("network", [network]);
+        table.field("variables", [capabilities.env.join(", ")]);
+    }
+}
+
+pub(crate) fn print_report(report: &Report, stream: Stream) {
+    stream.heading("Sandbox");
+    let mut table = Table::indented();
+    for line in &report.controls {
+        let tone = match line.state {
+            State::Enforced => Tone::Good,
+            State::Declared => Tone::Warning,
+            State::Unavailable => Tone::Bad,
+        };
+        table.row([
+            line.control.label().into(),
+            tone.cell(line.state.label()),
+            (&line.detail).into(),
+        ]);
+    }
+    report.notes.iter().for_each(|note| table.row([Tone::Warning.cell("note"), note.into()]));
+    table.print(stream);
+}
+
+pub(crate) fn print_findings(findings: &[Finding], stream: Stream) {
+    if findings.is_empty() {
+        return;
+    }
+    stream.heading("Findings");
+    let mut table = Table::indented();
+    for Finding { severity, code, message } in findings {
+        let tone = match severity {
+            Severity::Info => Tone::Quiet,
+            Severity::Warn => Tone::Warning,
+            Severity::Danger => Tone::Bad,
+        };
+        table.row([tone.cell(severity.label()), code.label().into(), message.into()]);
+    }
+    table.print(stream);
+}
+
+/// A screen ends up in scrollback, in bug reports and in an agent's context.
+pub(crate) fn without_secrets(server: &Server) -> Server {
+    let (mut server, redactor) = (server.clone(), Redactor::default());
+    let wiring = &mut server.wiring;
+    for (name, value) in wiring.env.iter_mut().chain(&mut wiring.headers) {
+        // A value with spaces or shell syntax is shown: hiding it could hide code.
+        let token = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
+        let is_plain = !token.is_empty() && !token.contains([' ', '|', '`', '(', '{']);
+        *value = if is_plain && names_a_secret(name) {
+            "(hidden)".into()
+        } else {
+            redactor.text(value).into()
+        };
+    }
+    for word in wiring.args.iter_mut().chain([&mut wiring.url]) {
+        *word = redactor.text(word).into();
+    }
+    server
+}

@@ -1,0 +1,20 @@
+//! The `stockade` command.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod canary;
+mod commands;
+mod consent;
+mod failure;
+mod trial;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    stockade_sandbox::become_keeper_if_asked();
+    commands::run(args::Cli::parse().command).unwrap_or_else(failure::Failure::report)
+}

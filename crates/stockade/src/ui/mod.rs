@@ -1,0 +1,124 @@
+//! The terminal. Results go to stdout and all else to stderr, and text from outside is escaped
+//! on its way through here.
+
+mod progress;
+mod table;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use console::{Style, style};
+use serde::Serialize;
+use stockade_policy::text;
+
+pub(crate) use self::progress::Steps;
+pub(crate) use self::table::{Cell, Table, Tone};
+use crate::args::Consent;
+use crate::failure::Failure;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stream {
+    Out,
+    Err,
+}
+
+impl Stream {
+    /// For text that is already escaped.
+    fn write(self, text: &str) {
+        let written = match self {
+            Self::Out => writeln!(io::stdout(), "{text}"),
+            Self::Err => return drop(writeln!(io::stderr(), "{text}")),
+        };
+        match written {
+            Ok(()) => {}
+            // The reader has seen enough, as `head` does.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            Err(error) => {
+                self::error(&format!("could not write the result: {error}"));
+                std::process::exit(1);
+            }
+        }
+    }
+
+    pub(crate) fn say(self, text: &str) {
+        self.write(&text::lines(text));
+    }
+
+    pub(crate) fn heading(self, text: &str) {
+        self.write(&self.style().bold().apply_to(text::one_line(text)).to_string());
+    }
+
+    fn style(self) -> Style {
+        if self == Self::Out { Style::new() } else { Style::new().for_stderr() }
+    }
+}
+
+pub(crate) fn say(text: &str) {
+    Stream::Out.say(text);
+}
+
+pub(crate) fn status(text: &str) {
+    Stream::Err.say(text);
+}
+
+pub(crate) fn error(text: &str) {
+    labelled(style("error:").red(), text);
+}
+
+pub(crate) fn warn(text: &str) {
+    labelled(style("warning:").yellow(), text);
+}
+
+pub(crate) fn hint(text: &str) {
+    labelled(style("hint:").cyan(), text);
+}
+
+fn labelled(label: console::StyledObject<&str>, text: &str) {
+    Stream::Err.write(&format!("{} {}", label.bold().for_stderr(), text::lines(text)));
+}
+
+pub(crate) fn json(value: &impl Serialize) {
+    raw_json(&serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// JSON escapes only some of what a terminal acts on, so the rest is escaped here.
+pub(crate) fn raw_json(json: &str) {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c >= ' ' && text::is_unprintable(c) {
+            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            safe.push(c);
+        }
+    }
+    Stream::Out.write(&safe);
+}
+
+/// Asks on the terminal. An answer that comes through a pipe is no human's, and does not count.
+pub(crate) fn confirm(question: &str, consent: Consent) -> Result<(), Failure> {
+    if consent.yes {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() {
+        let message = "this needs your consent, and there is no terminal to ask on";
+        return Err(Failure::new(message, "run it in a terminal, or pass -y"));
+    }
+    let _ = write!(io::stderr(), "{} [y/N] ", style(text::one_line(question)).bold().for_stderr());
+    let mut answer = String::new();
+    let _ = io::stdin().lock().read_line(&mut answer);
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Failure::plain("declined; nothing was changed")),
+    }
+}
+
+/// Pauses between two looks at a followed log. False once nobody reads the output.
+pub(crate) fn wait_unless_output_closed() -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let pause = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
+    poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], Some(&pause)) != Ok(1)
+}
+
+/// `1 tool`, `2 tools`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
