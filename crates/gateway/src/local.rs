@@ -97,7 +97,7 @@ impl LocalGateway {
                 &json!({ "name": tool, "arguments": arguments }),
             );
             self.gateway.follow_rules();
-            self.gateway.receive(&client, Ok(&line));
+            self.gateway.receive(&client, Ok(line.trim_ascii()));
             // With no progress asked for, the first thing to come back is the answer.
             client.outbox.next_batch(&mut line).await;
             match Message::parse(line.trim_ascii()).map(|message| message.body) {

@@ -1,0 +1,157 @@
+//! A plain MCP client that can also send what no real one would.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use crate::PATIENCE;
+
+pub struct Client {
+    /// Notifications that arrived while an answer was awaited.
+    pub notifications: Vec<Value>,
+    server: Child,
+    input: Option<ChildStdin>,
+    lines: Receiver<String>,
+    last_id: u64,
+}
+
+impl Client {
+    pub fn start(mut command: Command) -> Self {
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (output, (sender, lines)) =
+            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { notifications: Vec::new(), input: server.stdin.take(), server, lines, last_id: 1000 }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.server.id()
+    }
+
+    pub fn initialize(&mut self) -> Value {
+        let hello = json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": { "name": "test", "version": "1" },
+        });
+        let welcome = self.request("initialize", hello);
+        self.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+        welcome
+    }
+
+    pub fn send(&mut self, line: impl AsRef<[u8]>) {
+        self.input.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+    }
+
+    #[track_caller]
+    pub fn receive_line(&mut self) -> String {
+        self.lines.recv_timeout(PATIENCE).expect("no message came")
+    }
+
+    /// The next message that is no notification.
+    #[track_caller]
+    pub fn receive(&mut self) -> Value {
+        loop {
+            let message: Value = serde_json::from_str(&self.receive_line()).unwrap();
+            if message.get("id").is_some() {
+                return message;
+            }
+            self.notifications.push(message);
+        }
+    }
+
+    #[track_caller]
+    pub fn await_list_change(&mut self) {
+        if self.notifications.is_empty() {
+            let line = self.receive_line();
+            self.notifications.push(serde_json::from_str(&line).unwrap());
+        }
+        assert_eq!(self.notifications.remove(0)["method"], "notifications/tools/list_changed");
+    }
+
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        self.send(
+            json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params })
+                .to_string(),
+        );
+        let answer = self.receive();
+        assert_eq!(answer["id"], self.last_id, "{answer}");
+        answer
+    }
+
+    pub fn start_call(&mut self, id: impl Into<Value>, tool: &str, arguments: Value) {
+        let params = json!({ "name": tool, "arguments": arguments });
+        self.send(
+            json!({ "jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params })
+                .to_string(),
+        );
+    }
+
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
+    }
+
+    /// The text of a call that has to succeed.
+    #[track_caller]
+    pub fn text(&mut self, tool: &str, arguments: Value) -> String {
+        let answer = self.call(tool, arguments);
+        assert!(!is_error(&answer), "{answer}");
+        text(&answer).to_owned()
+    }
+
+    /// Asserts that a call fails for this reason.
+    #[track_caller]
+    pub fn refused(&mut self, tool: &str, arguments: Value, reason: &str) {
+        let answer = self.call(tool, arguments);
+        assert!(is_error(&answer) && text(&answer).contains(reason), "no `{reason}` in {answer}");
+    }
+
+    /// The process id of a mock addon, which this starts if need be.
+    #[track_caller]
+    pub fn pid_of(&mut self, addon: &str) -> u32 {
+        self.text(&format!("{addon}__pid"), json!({})).parse().unwrap()
+    }
+
+    #[track_caller]
+    pub fn tool_names(&mut self) -> Vec<String> {
+        let answer = self.request("tools/list", json!({}));
+        let tools = answer["result"]["tools"].as_array().unwrap_or_else(|| panic!("{answer}"));
+        tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Closes the server's input, and waits for its exit status.
+    pub fn close(&mut self) -> Option<i32> {
+        self.input = None;
+        crate::eventually("the server exits", || self.server.try_wait().unwrap().is_some());
+        self.server.wait().unwrap().code()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
+pub fn is_error(answer: &Value) -> bool {
+    answer.get("error").is_some() || answer["result"]["isError"] == true
+}
+
+/// An answer's first text, or its error's message.
+pub fn text(answer: &Value) -> &str {
+    let text = answer["result"]["content"][0]["text"].as_str();
+    text.or(answer["error"]["message"].as_str()).unwrap_or_default()
+}

@@ -1,0 +1,122 @@
+//! A small HTTP server on loopback.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub method: String,
+    pub path: String,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    pub body: Vec<u8>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Response {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
+        Self { status, headers: Vec::new(), body: body.into() }
+    }
+
+    pub fn with(mut self, header: &'static str, value: &str) -> Self {
+        self.headers.push((header, value.to_owned()));
+        self
+    }
+}
+
+pub struct WebServer {
+    address: SocketAddr,
+    requests: Arc<Mutex<Vec<Request>>>,
+    is_stopped: Arc<AtomicBool>,
+}
+
+impl WebServer {
+    pub fn start(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            requests: Arc::default(),
+            is_stopped: Arc::default(),
+        };
+        let (requests, is_stopped, answer) =
+            (server.requests.clone(), server.is_stopped.clone(), Arc::new(answer));
+        thread::spawn(move || {
+            for stream in
+                listener.incoming().flatten().take_while(|_| !is_stopped.load(Ordering::SeqCst))
+            {
+                let (requests, answer) = (requests.clone(), answer.clone());
+                thread::spawn(move || {
+                    let request = read_request(&stream)?;
+                    requests.lock().unwrap().push(request.clone());
+                    write_response(&stream, answer(&request))
+                });
+            }
+        });
+        server
+    }
+
+    /// Serves a folder as any static server would.
+    pub fn files(root: PathBuf) -> Self {
+        Self::start(move |request| match std::fs::read(root.join(&request.path[1..])) {
+            Ok(content) => Response::new(200, content),
+            Err(_) => Response::new(404, "no such file"),
+        })
+    }
+
+    /// Without a trailing slash.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for WebServer {
+    fn drop(&mut self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+fn read_request(stream: &TcpStream) -> io::Result<Request> {
+    let (mut reader, mut request) = (BufReader::new(stream), Request::default());
+    let mut lines =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)?;
+    let mut words = first.split(' ').map(str::to_owned);
+    (request.method, request.path) =
+        (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    for line in lines {
+        let (name, value) = line.split_once(':').unwrap_or_default();
+        request.headers.insert(name.to_ascii_lowercase(), value.trim().to_owned());
+    }
+    request.body = vec![0; request.headers.get("content-length").map_or(0, |n| n.parse().unwrap())];
+    reader.read_exact(&mut request.body)?;
+    Ok(request)
+}
+
+fn write_response(
+    mut stream: &TcpStream,
+    Response { status, headers, body }: Response,
+) -> io::Result<()> {
+    let headers: String =
+        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
+        body.len()
+    );
+    stream.write_all(&[head.as_bytes(), &body].concat())
+}

@@ -1,0 +1,226 @@
+//! A temporary HOME with its own copy of the binaries, for one user.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, lchown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Client, Output};
+
+/// An id that no account has.
+const ORDINARY_ID: u32 = 54321;
+
+static MOCK: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-mock", "dev"));
+
+/// Builds one of the workspace's binaries, and returns its path.
+pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
+    let package = if binary == "stockade" { binary } else { "stockade-testkit" };
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
+    cargo.args(["--profile", profile, "--package", package, "--bin", binary]);
+    let built =
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output().unwrap();
+    assert!(built.status.success(), "could not build {binary}");
+    let messages = String::from_utf8(built.stdout).unwrap();
+    let mut messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum User {
+    Current,
+    /// Only root can become this one.
+    Ordinary,
+}
+
+impl User {
+    /// Whoever runs the tests, and an ordinary user too if that is root.
+    pub fn each() -> Vec<Self> {
+        let is_root = rustix::process::geteuid().is_root();
+        [Self::Current].into_iter().chain(is_root.then_some(Self::Ordinary)).collect()
+    }
+}
+
+/// In every text that it takes, `~` is its home and `MOCK` is the mock server's path.
+/// Commands start in `~/project`.
+pub struct World {
+    pub env: BTreeMap<String, String>,
+    pub user: User,
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl World {
+    pub fn new(stockade: impl AsRef<Path>, user: User) -> Self {
+        let folder = tempfile::Builder::new().prefix("stockade-test-").tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
+        let env =
+            [("HOME", root.join("home").display().to_string()), ("PATH", "/usr/bin:/bin".into())];
+        let env = env.map(|(name, value)| (name.to_owned(), value)).into();
+        let world = Self { env, user, root, _folder: folder };
+        world.mkdir("~/project");
+        world.link_binary(stockade.as_ref(), "bin/stockade");
+        world.place_mock("bin/mock");
+        world
+    }
+
+    pub fn expand(&self, text: &str) -> String {
+        let root = self.root.display();
+        let text =
+            text.replace("MOCK", &format!("{root}/bin/mock")).replace("[ROOT]", &root.to_string());
+        if text == "~" {
+            format!("{root}/home")
+        } else {
+            text.replace("~/", &format!("{root}/home/"))
+        }
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(self.expand(path))
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.env.insert(name.to_owned(), self.expand(value));
+    }
+
+    pub fn mkdir(&self, path: &str) -> PathBuf {
+        let path = self.path(path);
+        fs::create_dir_all(&path).unwrap();
+        path.ancestors()
+            .take_while(|folder| *folder != self.root)
+            .for_each(|folder| self.own(folder));
+        path
+    }
+
+    pub fn write(&self, path: &str, content: &str) -> PathBuf {
+        self.write_bytes(path, self.expand(content).as_bytes())
+    }
+
+    pub fn write_bytes(&self, path: &str, content: &[u8]) -> PathBuf {
+        let path = self.place_for(path);
+        fs::write(&path, content).unwrap();
+        self.own(&path);
+        path
+    }
+
+    pub fn write_script(&self, path: &str, content: &str) -> PathBuf {
+        let path = self.write(path, content);
+        fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
+    pub fn symlink(&self, path: &str, target: &str) {
+        let path = self.place_for(path);
+        std::os::unix::fs::symlink(self.expand(target), &path).unwrap();
+        self.own(&path);
+    }
+
+    /// Puts the mock server at `path`, to stand in for an interpreter.
+    pub fn place_mock(&self, path: &str) -> PathBuf {
+        self.link_binary(&MOCK, path)
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn read_json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.read(path)).unwrap()
+    }
+
+    /// Every path under the home, with each file's content.
+    pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let (mut found, mut folders) = (BTreeMap::new(), vec![self.path("~")]);
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                folders.extend((path.is_dir() && !path.is_symlink()).then(|| path.clone()));
+                found.insert(path.clone(), fs::read(&path).unwrap_or_default());
+            }
+        }
+        found
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(self.path("~/project"))
+            .stdin(Stdio::null());
+        if self.user == User::Ordinary {
+            command.uid(ORDINARY_ID).gid(ORDINARY_ID);
+        }
+        command
+    }
+
+    /// `line` is split at spaces, except inside single quotes.
+    pub fn stockade(&self, line: &str) -> Command {
+        let mut command = self.command(self.path("bin/stockade"));
+        for (index, part) in line.split('\'').enumerate() {
+            let words = if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() };
+            command.args(words.into_iter().map(|word| self.expand(word)));
+        }
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        self.finish(&format!("stockade {line}"), &mut self.stockade(line))
+    }
+
+    /// Runs with a terminal on standard input, where `answer` has been typed.
+    pub fn run_answering(&self, line: &str, answer: &str) -> Output {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let mut keyboard = File::from(openpt(flags).unwrap());
+        unlockpt(&keyboard).unwrap();
+        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+        writeln!(keyboard, "{answer}").unwrap();
+        self.finish(&format!("stockade {line}"), self.stockade(line).stdin(terminal))
+    }
+
+    pub fn finish(&self, title: &str, command: &mut Command) -> Output {
+        let output = command.output().unwrap_or_else(|error| panic!("{title}: {error}"));
+        let root = self.root.display().to_string();
+        let text = |bytes| String::from_utf8_lossy(bytes).replace(&root, "[ROOT]");
+        let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+        Output { command: title.to_owned(), status: output.status.code(), stdout, stderr }
+    }
+
+    /// A client of `stockade serve …`, past its handshake.
+    pub fn serve(&self, flags: &str) -> Client {
+        let mut client = Client::start(self.stockade(&format!("serve {flags}")));
+        client.initialize();
+        client
+    }
+
+    fn place_for(&self, path: &str) -> PathBuf {
+        let path = self.path(path);
+        if !path.parent().unwrap().exists() {
+            self.mkdir(path.parent().unwrap().to_str().unwrap());
+        }
+        path
+    }
+
+    fn own(&self, path: &Path) {
+        if self.user == User::Ordinary {
+            lchown(path, Some(ORDINARY_ID), Some(ORDINARY_ID)).unwrap();
+        }
+    }
+
+    fn link_binary(&self, source: &Path, path: &str) -> PathBuf {
+        let path = self.place_for(path);
+        // Copied by another process: a descriptor open for writing here could leak into a fork.
+        if fs::hard_link(source, &path).is_err() {
+            assert!(Command::new("cp").arg(source).arg(&path).status().unwrap().success());
+        }
+        path
+    }
+}

@@ -1,0 +1,211 @@
+//! Stockade beside a byte relay and `bwrap`. Rounds alternate between the two sides, since
+//! core placement alone can move a time by half.
+
+mod driver;
+pub(crate) mod peers;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use stockade_testkit::{User, World, cargo_build, children_of};
+
+use self::driver::Driver;
+use crate::system::require;
+
+const ROUNDS: usize = 9;
+const ADDONS: usize = 20;
+const BWRAP: &[&str] = &[
+    "bwrap",
+    "--unshare-all",
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev",
+    "/dev",
+    "--proc",
+    "/proc",
+    "/bin/true",
+];
+
+#[derive(Clone, Copy)]
+enum Target {
+    AtMost(f64),
+    AtLeast(f64),
+    /// Reported, with no target.
+    None,
+}
+
+struct Bench {
+    world: World,
+    all_met: bool,
+}
+
+pub(crate) fn run() -> bool {
+    require("bubblewrap", BWRAP);
+    let mut world = World::new(cargo_build("stockade", "release"), User::Current);
+    world.set_env("BENCH_TOKEN", "a-secret-that-has-to-be-looked-for");
+    let own = std::env::current_exe().unwrap();
+    for index in 0..ADDONS {
+        let grants = "--allow-write ~/project --allow-env BENCH_TOKEN";
+        world
+            .run(&format!(
+                "addon add --name a{index} {grants} -y -- '{}' echo-server",
+                own.display()
+            ))
+            .ok();
+    }
+    println!("| Measure | Stockade | Beside | Ratio | Target | |\n|---|---|---|---|---|---|");
+    let mut bench = Bench { world, all_met: true };
+    bench.calls();
+    bench.launches();
+    bench.memory();
+    bench.all_met
+}
+
+impl Bench {
+    fn gateway(&self) -> Driver {
+        Driver::start(self.world.stockade("serve"), "a10__echo")
+    }
+
+    fn relay(&self) -> Driver {
+        let mut relay = self.world.command(std::env::current_exe().unwrap());
+        relay.arg("relay");
+        Driver::start(relay, "echo")
+    }
+
+    /// The median over the rounds, for the gateway and for the relay.
+    fn compare(&self, measure: impl Fn(&mut Driver) -> f64) -> [f64; 2] {
+        let round = |_| [self.gateway(), self.relay()].map(|mut driver| measure(&mut driver));
+        medians((0..ROUNDS).map(round))
+    }
+
+    fn calls(&mut self) {
+        let prose =
+            "The quick brown fox jumps over the lazy dog, and then takes a well-earned rest. ";
+        let code = r#"    let token = parse(\"a\\tb\", &keys[0])?;\n    if token.is_empty() {\n        return None;\n    }\n"#;
+        let filled = |unit: &str, bytes: usize| unit.repeat(bytes.div_ceil(unit.len()));
+        let small = &filled(prose, 100)[..100];
+        for (title, filler, calls, target) in [
+            ("100 B call, median", small, 3000, Target::AtMost(2.0)),
+            ("1 MiB call, median", &filled(prose, 1 << 20), 40, Target::AtMost(2.5)),
+            ("1 MiB of source code, median", &filled(code, 1 << 20), 40, Target::None),
+        ] {
+            let times = self.compare(|driver| {
+                median((0..calls).map(|_| micros(driver.call(filler))).collect())
+            });
+            self.report(title, times, "µs", "relay", target);
+        }
+        let rates = self.compare(|driver| {
+            driver.call(small);
+            driver.calls_per_second(small, 64, 60_000)
+        });
+        self.report(
+            "Calls a second, 64 in flight",
+            rates,
+            "/s",
+            "relay",
+            Target::AtLeast(1.0 / 3.0),
+        );
+    }
+
+    fn launches(&mut self) {
+        let time = |mut command: Command| {
+            let started = Instant::now();
+            assert!(command.status().unwrap().success());
+            micros(started.elapsed())
+        };
+        let round = |_| {
+            let mut bwrap = self.world.command(BWRAP[0]);
+            bwrap.env_remove("PATH").args(&BWRAP[1..]);
+            let (run, bwrap) = (time(self.world.stockade("run -- /bin/true")), time(bwrap));
+            let started = Instant::now();
+            let mut gateway = self.gateway();
+            gateway.call("");
+            [run, bwrap, micros(started.elapsed())]
+        };
+        let [run, bwrap, first_call] = medians((0..200).map(round));
+        self.report(
+            "`stockade run -- /bin/true`",
+            [run, bwrap],
+            "µs",
+            "`bwrap`",
+            Target::AtMost(1.0),
+        );
+        self.report(
+            "Start to first answered call",
+            [first_call, bwrap],
+            "µs",
+            "`bwrap`",
+            Target::AtMost(3.0),
+        );
+    }
+
+    fn memory(&mut self) {
+        let mut gateway = self.gateway();
+        assert_eq!(gateway.ask("tools/list").matches("__echo").count(), ADDONS);
+        let (resident, children) =
+            (kibibytes(gateway.pid(), "Rss:"), children_of(gateway.pid()).len());
+        let idle = format!("{resident} KiB resident, {children} children");
+        self.row(
+            ["Idle gateway, 20 addons", &idle, "", "", "≤ 10 MiB, none"],
+            resident <= 10 * 1024 && children == 0,
+        );
+        gateway.call("");
+        let private = kibibytes(children_of(gateway.pid())[0], "Private_");
+        self.row(
+            ["A running addon's keeper", &format!("{private} KiB private"), "", "", "≤ 2 MiB"],
+            private <= 2048,
+        );
+    }
+
+    fn report(
+        &mut self,
+        title: &str,
+        [own, other]: [f64; 2],
+        unit: &str,
+        peer: &str,
+        target: Target,
+    ) {
+        let ratio = own / other;
+        let (wanted, met) = match target {
+            Target::AtMost(most) => (format!("≤ {most}×"), ratio <= most),
+            Target::AtLeast(least) => (format!("≥ {least:.2}×"), ratio >= least),
+            Target::None => (String::new(), true),
+        };
+        let (own, other) = (format!("{own:.0} {unit}"), format!("{other:.0} {unit} ({peer})"));
+        self.row([title, &own, &other, &format!("{ratio:.2}×"), &wanted], met);
+    }
+
+    fn row(&mut self, cells: [&str; 5], met: bool) {
+        let verdict = if cells[4].is_empty() {
+            ""
+        } else if met {
+            "met"
+        } else {
+            "MISSED"
+        };
+        println!("| {} | {verdict} |", cells.join(" | "));
+        self.all_met &= met;
+    }
+}
+
+fn micros(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e6
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn medians<const N: usize>(rounds: impl Iterator<Item = [f64; N]>) -> [f64; N] {
+    let rounds: Vec<_> = rounds.collect();
+    std::array::from_fn(|side| median(rounds.iter().map(|round| round[side]).collect()))
+}
+
+/// The sum of a process's memory figures whose names start so.
+fn kibibytes(pid: u32, name: &str) -> u64 {
+    let figures = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
+    let lines = figures.lines().filter(|line| line.starts_with(name));
+    lines.map(|line| line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()).sum()
+}

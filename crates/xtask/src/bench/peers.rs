@@ -1,0 +1,73 @@
+//! The two floors that the gateway is measured against.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+
+use memchr::memmem;
+
+const BUFFER_BYTES: usize = 256 * 1024;
+
+/// Without the standard streams' own line buffering.
+fn raw(stream: impl AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+/// The least that an MCP server can do: it finds the id and the text, and parses nothing.
+pub(crate) fn echo_server() -> io::Result<()> {
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, raw(io::stdin())?);
+    let mut output = BufWriter::with_capacity(BUFFER_BYTES, raw(io::stdout())?);
+    let mut line = Vec::new();
+    while input.read_until(b'\n', &mut line)? > 0 {
+        let after = |key: &str| {
+            Some(&line[memmem::find(&line[..line.len().min(160)], key.as_bytes())? + key.len()..])
+        };
+        if let Some(id) = after("\"id\":") {
+            let id = &id[..memchr::memchr(b',', id).unwrap()];
+            let result: [&[u8]; 3] = match (after("\"text\":"), after("\"initialize\"")) {
+                (Some(text), _) => {
+                    [br#"{"content":[{"type":"text","text":"#, &text[..text.len() - 4], b"}]}"]
+                }
+                (None, Some(_)) => {
+                    [br#"{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}"#, b"", b""]
+                }
+                (None, None) => {
+                    [br#"{"tools":[{"name":"echo","inputSchema":{"type":"object"}}]}"#, b"", b""]
+                }
+            };
+            let head: [&[u8]; 3] = [br#"{"jsonrpc":"2.0","id":"#, id, br#","result":"#];
+            head.iter()
+                .chain(&result)
+                .chain([&&b"}\n"[..]])
+                .try_for_each(|part| output.write_all(part))?;
+        }
+        if !input.buffer().contains(&b'\n') {
+            output.flush()?;
+        }
+        line.clear();
+    }
+    Ok(())
+}
+
+/// Two threads that copy bytes to and from an echo server.
+pub(crate) fn relay() -> io::Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    let mut server =
+        command.arg("echo-server").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (to_server, from_server) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    std::thread::spawn(move || copy(raw(io::stdin())?, to_server));
+    copy(from_server, raw(io::stdout())?)?;
+    server.wait().map(drop)
+}
+
+/// By `read` and `write`, as any gateway must. `io::copy` would splice.
+fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
+    let mut buffer = vec![0; BUFFER_BYTES];
+    loop {
+        match from.read(&mut buffer)? {
+            0 => return Ok(()),
+            length => to.write_all(&buffer[..length])?,
+        }
+    }
+}

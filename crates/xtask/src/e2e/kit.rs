@@ -1,0 +1,112 @@
+//! The tools of a run, in a folder that every user can enter.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use stockade_testkit::{User, World, cargo_build};
+use tempfile::TempDir;
+
+use crate::system::{require, succeed};
+
+const SYSTEM_PYTHON: &str = "/usr/bin/python3";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Python {
+    Uv,
+    Pip,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Client {
+    TypeScript,
+    Python,
+}
+
+pub(super) struct Kit {
+    stockade: PathBuf,
+    folder: TempDir,
+}
+
+impl Kit {
+    pub(super) fn install() -> Self {
+        let stockade = cargo_build("stockade", "release");
+        require("npm", &["npm", "--version"]);
+        require("git", &["git", "--version"]);
+        require("python3-venv", &[SYSTEM_PYTHON, "-c", "import ensurepip"]);
+
+        println!("installing uv and the official MCP clients");
+        let folder = tempfile::Builder::new().prefix("stockade-e2e-").tempdir().unwrap();
+        let root = folder.path();
+        fs::set_permissions(root, PermissionsExt::from_mode(0o755)).unwrap();
+        succeed(Command::new(SYSTEM_PYTHON).args(["-m", "venv", "venv"]).current_dir(root));
+        succeed(Command::new(root.join("venv/bin/pip")).args([
+            "install",
+            "uv==0.13.15",
+            "mcp==2.4.1",
+        ]));
+        succeed(
+            Command::new("npm")
+                .args(["install", "--prefix=.", "@modelcontextprotocol/sdk@1.32.3"])
+                .current_dir(root),
+        );
+        fs::create_dir(root.join("uv")).unwrap();
+        fs::hard_link(root.join("venv/bin/uv"), root.join("uv/uv")).unwrap();
+        fs::write(root.join("client.mjs"), include_str!("../../clients/client.mjs")).unwrap();
+        fs::write(root.join("client.py"), include_str!("../../clients/client.py")).unwrap();
+        Self { stockade, folder }
+    }
+
+    /// A home that reaches the package registries as this machine does.
+    pub(super) fn world(&self, user: User, python: Python) -> World {
+        let mut world = World::new(&self.stockade, user);
+        let is_setting = |name: &str| {
+            let name = name.to_ascii_uppercase();
+            ["NPM_CONFIG_", "UV_", "SSL_CERT_", "PYENV_"]
+                .iter()
+                .any(|start| name.starts_with(start))
+                || ["_PROXY", "_CA_BUNDLE", "_CA_CERTS", "INDEX_URL", "PIP_CERT"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
+        };
+        world.env.extend(std::env::vars().filter(|(name, _)| is_setting(name)));
+        let path = std::env::var("PATH").unwrap();
+        let is_usable = |folder: &&str| {
+            let is_open = Path::new(folder)
+                .ancestors()
+                .all(|f| f.metadata().is_ok_and(|m| m.permissions().mode() & 1 != 0));
+            (user == User::Current || is_open) && !Path::new(folder).join("uv").exists()
+        };
+        let uv = self.folder.path().join("uv").display().to_string();
+        let folders = (python == Python::Uv).then_some(uv.as_str()).into_iter();
+        let folders: Vec<_> = folders.chain(path.split(':').filter(is_usable)).collect();
+        world.env.insert("PATH".into(), folders.join(":"));
+        world
+    }
+
+    /// Starts `stockade serve` from an official client, and returns each call's outcome.
+    pub(super) fn session(
+        &self,
+        w: &World,
+        client: Client,
+        calls: &[(&str, Value)],
+    ) -> Vec<Result<String, String>> {
+        let root = self.folder.path();
+        let (interpreter, script) = match client {
+            Client::TypeScript => ("node".into(), "client.mjs"),
+            Client::Python => (root.join("venv/bin/python"), "client.py"),
+        };
+        let mut command = w.command(interpreter);
+        command.arg(root.join(script)).arg(w.expand(&json!(calls).to_string()));
+        let report = w.finish(script, command.arg(w.path("bin/stockade")).arg("serve")).ok().json();
+        let listed = report["tools"].as_array().unwrap();
+        assert!(calls.iter().all(|(tool, _)| listed.contains(&json!(tool))), "{listed:?}");
+        let outcome = |result: &Value| {
+            let text = result["text"].as_str().unwrap().to_owned();
+            if result["failed"] == true { Err(text) } else { Ok(text) }
+        };
+        report["results"].as_array().unwrap().iter().map(outcome).collect()
+    }
+}

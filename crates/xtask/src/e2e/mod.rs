@@ -1,0 +1,49 @@
+//! Real package managers, real servers and the official clients.
+
+mod hostile_packages;
+mod kit;
+mod real_servers;
+mod root;
+
+use std::time::Instant;
+
+use stockade_testkit::User;
+
+use self::kit::{Kit, Python};
+
+type Check<'a> = (String, Box<dyn Fn() + Send + Sync + 'a>);
+
+pub(crate) fn run(filter: &str) -> bool {
+    let kit = &Kit::install();
+    // Where there are two users, each gets one way to install Python packages.
+    let other = *User::each().last().unwrap();
+    let mut checks: Vec<Check<'_>> = Vec::new();
+    for (user, python) in [(User::Current, Python::Uv), (other, Python::Pip)] {
+        let label = |what| format!("{what} ({user:?} user, {python:?})").to_lowercase();
+        checks.push((
+            label("real servers"),
+            Box::new(move || real_servers::check(kit, user, python)),
+        ));
+        checks.push((
+            label("python packages"),
+            Box::new(move || hostile_packages::python(kit, user, python)),
+        ));
+    }
+    checks.push(("npm packages".into(), Box::new(move || hostile_packages::npm(kit, other))));
+    checks.push(("root keeps no privilege".into(), Box::new(|| root::check(kit))));
+    checks.retain(|(name, _)| name.contains(filter));
+
+    let mut failed = 0;
+    for (name, check) in &checks {
+        let started = Instant::now();
+        let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).is_ok();
+        println!(
+            "{name} ... {} ({} s)",
+            if passed { "ok" } else { "FAILED" },
+            started.elapsed().as_secs()
+        );
+        failed += usize::from(!passed);
+    }
+    println!("e2e: {} passed, {failed} failed", checks.len() - failed);
+    failed == 0 && !checks.is_empty()
+}

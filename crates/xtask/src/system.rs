@@ -1,0 +1,32 @@
+//! Programs that the tasks need from the system.
+
+use std::process::{Command, Stdio};
+
+/// Installs a Debian package unless `probe` already succeeds.
+pub(crate) fn require(package: &str, probe: &[&str]) {
+    let works = || {
+        let mut probe_command = Command::new(probe[0]);
+        let status =
+            probe_command.args(&probe[1..]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        status.is_ok_and(|status| status.success())
+    };
+    if !works() && rustix::process::geteuid().is_root() {
+        println!("installing {package}");
+        for words in [&["update"][..], &["install", "--yes", "--no-install-recommends", package]] {
+            let mut apt = Command::new("apt-get");
+            let _ = apt
+                .arg("-qq")
+                .args(words)
+                .env("DEBIAN_FRONTEND", "noninteractive")
+                .stdout(Stdio::null())
+                .status();
+        }
+    }
+    assert!(works(), "`{}` fails; install {package}", probe.join(" "));
+}
+
+pub(crate) fn succeed(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}\n{printed}");
+}
