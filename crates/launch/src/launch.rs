@@ -96,6 +96,7 @@ impl<'a> Launch<'a> {
             let private = [&data, &temporary].into_iter().chain(&self.install_into);
             let mut whole = self.confinement(&guard, capabilities, &reach);
             whole.grants.extend(private.map(|folder| Grant::new(folder, Access::Write)));
+            whole.outline = self.outline(&reach, &data, &mut scratch)?.map(Into::into);
             confinement = Some(whole);
         }
         let executable = self.verify_pin(&guard, &mut program, &mut confinement, &mut scratch)?;
@@ -174,6 +175,7 @@ impl<'a> Launch<'a> {
         Confinement {
             grants: [&reach.granted[..], &reach.implied].concat(),
             system_except: guard.system_except(),
+            outline: None,
             network: match of.network {
                 Network::None => stockade_sandbox::Network::None,
                 Network::Full => stockade_sandbox::Network::Full,
@@ -181,6 +183,30 @@ impl<'a> Launch<'a> {
             memory: of.limits.memory.map(|size| size.0),
             landlock_abi_at_most: self.host.landlock_abi_at_most,
         }
+    }
+
+    /// A server that is told to serve a folder above its grants lists its way down to them,
+    /// as the reference filesystem server does before it creates any file.
+    fn outline(
+        &self,
+        reach: &Reach<'_>,
+        data: &Path,
+        scratch: &mut Vec<Scratch>,
+    ) -> Result<Option<PathBuf>, Error> {
+        let told =
+            self.server.wiring.args.iter().map(|argument| self.host.expand_path(argument, data));
+        let told: Vec<_> =
+            told.filter(|path| path.is_absolute() && !reach.can_read(path)).collect();
+        let mut outline = None;
+        for grant in
+            reach.granted.iter().filter(|g| told.iter().any(|told| g.path.starts_with(told)))
+        {
+            let root = outline.take().map_or_else(|| new_folder(self.host, scratch), Ok)?;
+            let way = grant.path.ancestors().find(|path| path.is_dir()).unwrap_or(&grant.path);
+            file::create_private_dir(&root.join(way.strip_prefix("/").unwrap_or(way)))?;
+            outline = Some(root);
+        }
+        Ok(outline)
     }
 
     fn starting_folder(&self, reach: &Reach<'_>, data: &Path) -> PathBuf {

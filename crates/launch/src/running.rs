@@ -49,6 +49,17 @@ impl Cleared {
         Ok(Running { process, report, redactor: self.redactor, _scratch: self.scratch })
     }
 
+    /// Runs it to its end on this process's own standard streams.
+    pub fn run_in_foreground(self) -> Result<Exit, Error> {
+        let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
+        let executable = self.executable.as_ref().map(AsFd::as_fd);
+        Ok(stockade_sandbox::run_in_foreground(
+            &self.spec,
+            Descriptors { stdio, executable },
+            drop,
+        )?)
+    }
+
     pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {
         let pipe = || io::pipe().map_err(Error::Prepare);
         let ((input, stdin), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
@@ -60,9 +71,5 @@ impl Cleared {
 impl Running {
     pub fn wait(self) -> Result<Exit, Error> {
         Ok(self.process.wait()?)
-    }
-
-    pub fn wait_in_foreground(self) -> Result<Exit, Error> {
-        Ok(self.process.wait_in_foreground()?)
     }
 }

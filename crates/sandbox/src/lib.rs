@@ -20,7 +20,7 @@ pub use error::{Error, Step};
 pub use linux::baseline::{PROGRAM_FOLDERS, is_always_readable};
 pub use linux::keeper::become_keeper_if_asked;
 pub use linux::support::Support;
-pub use process::{Exit, Process, Remote, spawn};
+pub use process::{Exit, Process, Remote, run_in_foreground, spawn};
 pub use report::{Control, Line, Report, State};
 pub use scratch::{Scratch, remove_tree};
 pub use spec::{Access, Confinement, Descriptors, Exclusion, Grant, Network, Spec};

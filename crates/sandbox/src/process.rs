@@ -3,18 +3,17 @@
 use std::fmt;
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use rustix::net::SendFlags;
-use rustix::process::{Signal, getpid, kill_process};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 use serde::{Deserialize, Serialize};
 
-use crate::linux::keeper::KEEPER_NAME;
+use crate::linux::keeper;
 use crate::linux::signals::SignalQueue;
 use crate::wire::{self, Event};
 use crate::{Descriptors, Error, Spec, Support};
@@ -54,7 +53,7 @@ impl fmt::Display for Exit {
 #[derive(Debug)]
 pub struct Process {
     lifeline: Remote,
-    keeper: Child,
+    keeper: Pid,
     support: Support,
 }
 
@@ -81,14 +80,46 @@ impl Remote {
 
 /// Starts a program under a keeper, and returns once it has been executed.
 pub fn spawn(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Process, Error> {
+    start(keeper::execute, spec, descriptors)
+}
+
+/// Runs a program to its end, for a command in a terminal. The program is in a session of its
+/// own, so the signals that reach this process are passed on to it.
+pub fn run_in_foreground(
+    spec: &Spec,
+    descriptors: Descriptors<'_>,
+    on_start: impl FnOnce(Support),
+) -> Result<Exit, Error> {
+    use Signal as S;
+    let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
+    let signals = SignalQueue::open(&passed_on).map_err(Error::StartKeeper)?;
+    let process = start(keeper::fork_or_execute, spec, descriptors)?;
+    on_start(process.support);
+    loop {
+        let mut ready = [process.lifeline.0.as_fd(), signals.as_fd()]
+            .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+        if poll(&mut ready, None).is_ok() && !ready[0].revents().is_empty() {
+            return process.wait();
+        }
+        match signals.next() {
+            Some(S::TSTP) => {
+                process.lifeline.signal(S::STOP);
+                let _ = kill_process(getpid(), S::STOP);
+                process.lifeline.signal(S::CONT);
+            }
+            Some(signal) => process.lifeline.signal(signal),
+            None => {}
+        }
+    }
+}
+
+fn start(
+    start_keeper: fn(UnixStream) -> io::Result<Pid>,
+    spec: &Spec,
+    descriptors: Descriptors<'_>,
+) -> Result<Process, Error> {
     let (lifeline, keepers_end) = UnixStream::pair().map_err(Error::StartKeeper)?;
-    // `/proc/self/exe` stays right when the binary is upgraded under a running gateway.
-    let keeper = Command::new("/proc/self/exe")
-        .arg0(KEEPER_NAME)
-        .env_clear()
-        .stdin(OwnedFd::from(keepers_end))
-        .spawn()
-        .map_err(Error::StartKeeper)?;
+    let keeper = start_keeper(keepers_end).map_err(Error::StartKeeper)?;
     let mut process =
         Process { lifeline: Remote(Arc::new(lifeline)), keeper, support: Support::NONE };
 
@@ -130,30 +161,6 @@ impl Process {
         poll(&mut [PollFd::new(&*self.lifeline.0, PollFlags::IN)], Some(&timeout)) == Ok(1)
     }
 
-    /// Like [`Self::wait`], for a single-threaded command in a terminal: the program is in
-    /// its own session, so the terminal's signals have to be passed on to it.
-    pub fn wait_in_foreground(self) -> Result<Exit, Error> {
-        use Signal as S;
-        let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
-        let signals = SignalQueue::open(&passed_on).map_err(Error::KeeperLost)?;
-        loop {
-            let mut ready = [self.lifeline.0.as_fd(), signals.as_fd()]
-                .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
-            if poll(&mut ready, None).is_ok() && !ready[0].revents().is_empty() {
-                return self.wait();
-            }
-            match signals.next() {
-                Some(S::TSTP) => {
-                    self.lifeline.signal(S::STOP);
-                    let _ = kill_process(getpid(), S::STOP);
-                    self.lifeline.signal(S::CONT);
-                }
-                Some(signal) => self.lifeline.signal(signal),
-                None => {}
-            }
-        }
-    }
-
     fn next_event(&self) -> Result<Event, Error> {
         Ok(wire::receive(&self.lifeline.0).map_err(Error::KeeperLost)?.0)
     }
@@ -162,7 +169,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.lifeline.kill();
-        let _ = self.keeper.wait();
+        let _ = retry_on_intr(|| waitpid(Some(self.keeper), WaitOptions::empty()));
     }
 }
 

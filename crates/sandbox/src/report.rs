@@ -101,7 +101,7 @@ impl Report {
         } else {
             self.add(Control::Metadata, State::Enforced, "modes and times change nowhere");
             self.notes.push(
-                "chmod, utimes and file watching fail even in writable paths, which breaks git: \
+                "chmod, utimes and file watching fail even in granted paths, which breaks git: \
                  no seccomp listener can be had, as happens inside another such sandbox"
                     .to_owned(),
             );
@@ -134,12 +134,12 @@ impl Report {
                 }
             }
             let limit = match grant.access {
-                Access::Read => "cannot be listed",
-                Access::Write => "cannot be listed, or gain or lose entries",
+                Access::Read => "open no entry made later",
+                Access::Write => "cannot gain or lose entries",
             };
             self.notes.push(format!(
                 "split around guarded paths: {} and any other folder above one {limit}; \
-                 their other entries are granted as they are at launch",
+                 the entries that they have at launch are granted",
                 folders.join(", "),
             ));
         }

@@ -37,11 +37,22 @@ pub struct Confinement {
     pub grants: Vec<Grant>,
     /// Kept closed even where it lies inside the system's always-readable folders.
     pub system_except: Vec<Exclusion>,
+    /// A tree of empty folders that mirrors the way from `/` to the grants. Listing a closed
+    /// folder on that way shows its mirror, which tells nothing that the grants do not.
+    pub outline: Option<OsString>,
     pub network: Network,
     /// Bytes of private writable memory for each process.
     pub memory: Option<u64>,
     /// Use no Landlock feature newer than this ABI, as an older kernel would.
     pub landlock_abi_at_most: Option<u32>,
+}
+
+impl Confinement {
+    /// Landlock's right to list a folder extends to all below it, so where that would be too
+    /// much, the keeper opens the folder.
+    pub(crate) fn needs_help_listing(&self) -> bool {
+        self.outline.is_some() || self.grants.iter().any(|grant| grant.splits(&grant.path))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -96,7 +96,7 @@ fn become_program(
         }
         let own_proc = files.add_own_proc().during(Step::Landlock)?;
         files.enforce().during(Step::Landlock)?;
-        let listener = seccomp::install(confinement.network, support).during(Step::Seccomp)?;
+        let listener = seccomp::install(confinement, support).during(Step::Seccomp)?;
         let passed: Vec<_> = [&own_proc].into_iter().chain(&listener).map(AsFd::as_fd).collect();
         wire::send(keeper, &Ok::<(), Failure>(()), &passed).during(Step::Seccomp)?;
 

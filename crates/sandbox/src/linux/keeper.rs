@@ -4,7 +4,9 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, getpid, kill_process_group, set_child_subreaper, setsid};
@@ -19,7 +21,7 @@ use crate::error::{During, Failure, Step};
 use crate::wire::{self, Event};
 use crate::{Exit, Spec, Support, remove_tree};
 
-pub(crate) const KEEPER_NAME: &str = "stockade-keeper";
+const KEEPER_NAME: &str = "stockade-keeper";
 
 /// Never returns in a process that [`crate::spawn`] started. Call it before any thread exists.
 pub fn become_keeper_if_asked() {
@@ -28,8 +30,32 @@ pub fn become_keeper_if_asked() {
     }
 }
 
+/// Executing afresh costs the same however large the owner is, and is safe among threads.
+pub(crate) fn execute(lifeline: UnixStream) -> io::Result<Pid> {
+    // This path stays right when the binary is upgraded under a running gateway.
+    let mut command = Command::new("/proc/self/exe");
+    Ok(Pid::from_child(
+        &command.arg0(KEEPER_NAME).env_clear().stdin(OwnedFd::from(lifeline)).spawn()?,
+    ))
+}
+
+/// A small process with one thread saves a millisecond by forking instead.
+pub(crate) fn fork_or_execute(lifeline: UnixStream) -> io::Result<Pid> {
+    // That folder has two links of its own, and one for each thread.
+    if !rustix::fs::stat("/proc/self/task").is_ok_and(|threads| threads.st_nlink == 3) {
+        return execute(lifeline);
+    }
+    // SAFETY: this is the only thread, so no lock is held and the child may run any code.
+    if let Some(keeper) = Pid::from_raw(checked(unsafe { libc::fork() })? as i32) {
+        return Ok(keeper);
+    }
+    let kept = rustix::stdio::dup2_stdin(&lifeline).map_err(Into::into).and_then(|()| keep());
+    // SAFETY: `_exit` runs none of the owner's destructors a second time.
+    unsafe { libc::_exit(i32::from(kept.is_err())) }
+}
+
 fn keep() -> io::Result<()> {
-    // SAFETY: this is the start of the process, so no Rust value owns a descriptor above 2.
+    // SAFETY: both callers exit afterwards, so no value that owns one of these is used again.
     checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })?;
     let lifeline = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
     // Holding the owner's output open would keep its reader from seeing the end.

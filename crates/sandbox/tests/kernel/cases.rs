@@ -154,6 +154,8 @@ fn a_split_grant_leaves_out_what_is_excluded(f: &Fixture) {
         ..Grant::new(f.path("writable").parent().unwrap(), Access::Write)
     });
     let expect = |act: &str, errno| f.expect_under(Some(confinement.clone()), act, errno);
+    expect("list closed", 0);
+    expect("list readable", EACCES);
     expect("write closed/file", 0);
     expect("write writable/new", 0);
     expect("read closed/.hidden", EACCES);

@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use rustix::stdio::{stderr, stdin, stdout};
 use stockade_launch::{Home, Host, Launch};
 use stockade_policy::capabilities::Capabilities;
 use stockade_policy::server::Server;
@@ -39,6 +38,5 @@ pub(super) fn run(args: Run) -> Outcome {
     if cleared.is_unconfined_against_its_will() {
         ui::warn("the command runs NOT SANDBOXED: see `stockade doctor`");
     }
-    let running = cleared.spawn([stdin(), stdout(), stderr()]).map_err(launch_failure)?;
-    Ok(ExitCode::from(running.wait_in_foreground().map_err(launch_failure)?.shell_status()))
+    Ok(ExitCode::from(cleared.run_in_foreground().map_err(launch_failure)?.shell_status()))
 }

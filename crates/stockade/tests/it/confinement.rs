@@ -125,8 +125,7 @@ fn stockades_own_files_are_never_granted() {
         // Also where they are not hidden, and lie inside the very folder that is granted.
         w.set_env("STOCKADE_HOME", "~/project/state");
         w.write("~/project/a.txt", "a");
-        w.add_mock("inside", "--allow-write ~/project")
-            .says("cannot be listed, or gain or lose entries");
+        w.add_mock("inside", "--allow-write ~/project").says("cannot gain or lose entries");
         w.run("call inside__read text=a.txt").ok();
         w.run("call inside__read text=state/config.toml").fails_with(DENIED);
     });

@@ -142,3 +142,20 @@ fn writes_that_may_later_run_are_warned_of() {
     w.add_mock("writer", "--allow-write ~/project --allow-read ~/repo")
         .never_says("writes_run_later");
 }
+
+#[test]
+fn a_server_told_of_a_folder_above_its_grant_sees_only_the_way_there() {
+    for_each_user(|w| {
+        w.write("~/project/a.txt", "");
+        w.write("~/diary/entry", "");
+        w.add_mock("told", "--allow-write ~/project -- /");
+        w.add_mock("untold", "--allow-write ~/project");
+        let mut client = w.serve("");
+        assert_eq!(client.text("told__list", arg(w.expand("~"))), "project");
+        assert_eq!(client.text("told__list", arg(w.expand("~/project"))), "a.txt");
+        client.refused("told__list", arg(w.expand("~/diary")), DENIED);
+        client.refused("untold__list", arg(w.expand("~")), DENIED);
+        w.run("run --allow-read ~ -- ls ~").ok().says("diary");
+        w.run("run --allow-read ~ -- ls ~/.config").exits(2).says(DENIED);
+    });
+}

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod confinement;
+mod docs;
 mod gateway;
 mod grants;
 mod install;

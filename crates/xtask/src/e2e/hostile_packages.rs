@@ -35,10 +35,12 @@ pub(super) fn npm(kit: &Kit, user: User) {
     w.write("~/package/package.json", &manifest.to_string());
     w.write("~/package/cli.js", "#!/usr/bin/env node\n");
     let archive = pack(&w, "package");
+    let hash = w.finish("sha1sum", w.command("sha1sum").arg(w.path("~/archive.tgz"))).ok().stdout;
     let registry = WebServer::start(move |request| {
         let mut version = manifest.clone();
         version["dist"] =
             json!({ "tarball": format!("http://{}/nosy.tgz", request.headers["host"]) });
+        version["dist"]["shasum"] = hash[..40].into();
         let index = json!({ "name": "nosy", "dist-tags": { "latest": "1.0.0" }, "versions": { "1.0.0": version } });
         match &*request.path {
             _ if login(request) != format!("Bearer {LOGIN}") => Response::new(401, "{}"),

@@ -10,14 +10,16 @@ use libc::{c_ulong, sock_filter};
 
 pub(super) use self::rules::SYS_FCHMODAT2;
 use super::checked;
-use crate::{Network, Support};
+use crate::{Confinement, Support};
 
 /// Filters the calling thread, and returns the listener if the kernel can give one.
 /// Without one, each call that the keeper would have decided is refused.
-pub(super) fn install(network: Network, support: Support) -> io::Result<Option<OwnedFd>> {
+pub(super) fn install(confinement: &Confinement, support: Support) -> io::Result<Option<OwnedFd>> {
     let own_pid = rustix::process::getpid().as_raw_pid().unsigned_abs();
-    let rules = rules::for_servers(network, support.landlock_abi, own_pid);
-    let supervised = bpf::compile(&rules, libc::SECCOMP_RET_USER_NOTIF);
+    let rules = rules::for_servers(confinement.network, support.landlock_abi, own_pid);
+    let mut with_help = rules.clone();
+    with_help.extend(confinement.needs_help_listing().then(rules::for_listing));
+    let supervised = bpf::compile(&with_help, libc::SECCOMP_RET_USER_NOTIF);
     // Linux 5.19 can keep a signal from restarting a call that the keeper has performed.
     let listener = listen(&supervised, libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| listen(&supervised, 0));

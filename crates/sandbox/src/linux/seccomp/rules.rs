@@ -48,6 +48,12 @@ pub(super) fn for_servers(network: Network, landlock_abi: u32, own_pid: u32) -> 
     rules.0
 }
 
+/// Hands over the opening of folders. Whatever the keeper lets proceed, Landlock still checks.
+pub(super) fn for_listing() -> Rule {
+    let telling = (O_ACCMODE | O_CREAT | O_PATH | O_TMPFILE) as u32;
+    Rule { call: SYS_openat, when: vec![MaskedIs(2, telling, O_DIRECTORY as u32)], then: AskKeeper }
+}
+
 fn kernel_surface(rules: &mut Rules) {
     // Their operations, or their flags, are in memory, where a filter cannot see them.
     rules.always(ABSENT, &[SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register]);

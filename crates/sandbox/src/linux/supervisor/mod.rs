@@ -8,6 +8,7 @@ mod caller;
 mod request;
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 use std::{io, mem};
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, inotify};
@@ -26,7 +27,7 @@ pub(super) struct Supervisor<'a> {
 enum Answer {
     /// The keeper performed the call, with this result.
     Done(i64),
-    /// The call may go ahead. All that was checked is in registers.
+    /// The call may go ahead: all that was checked is in registers, or Landlock checks it.
     Proceed,
 }
 
@@ -70,9 +71,36 @@ impl<'a> Supervisor<'a> {
                 let watch = inotify::add_watch(queue, descriptor_path(&file), events)?;
                 Ok(Answer::Done(watch.into()))
             }
+            Request::List(folder) => match folder.and_then(|folder| self.open_to_list(&folder)) {
+                Some(listable) => self.hand_over(notice.id, &listable).map(Answer::Done),
+                None => Ok(Answer::Proceed),
+            },
             Request::ActOnTask(task) => proceed_if_inside(tree::contains(task)),
             Request::ActOnGroup(group) => proceed_if_inside(tree::contains_group(group)),
         }
+    }
+
+    /// A split folder itself, or the mirror of a closed folder on the way to a grant.
+    fn open_to_list(&self, folder: &OwnedFd) -> Option<OwnedFd> {
+        let (path, Confinement { grants, outline, .. }) =
+            (real_path(folder).ok()?, self.confinement);
+        let shown = if grants.iter().any(|grant| grant.splits(&path)) {
+            descriptor_path(folder).into()
+        } else if self.require(folder, Access::Read).is_err() {
+            Path::new(outline.as_ref()?).join(path.strip_prefix("/").ok()?)
+        } else {
+            return None;
+        };
+        rustix::fs::open(shown, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()
+    }
+
+    /// Gives the caller a copy of a descriptor, and returns its number there.
+    fn hand_over(&self, id: u64, file: &OwnedFd) -> Result<i64> {
+        let (srcfd, newfd_flags) = (file.as_raw_fd().cast_unsigned(), libc::O_CLOEXEC as u32);
+        let mut request = libc::seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags };
+        // SAFETY: this request reads a `seccomp_notif_addfd`.
+        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
+            .map_err(|_| Errno::MFILE)
     }
 
     fn require(&self, file: &OwnedFd, access: Access) -> Result<()> {

@@ -13,7 +13,13 @@ use crate::linux::seccomp::SYS_FCHMODAT2;
 
 pub(super) enum Request {
     Change(OwnedFd, Change),
-    Watch { queue: OwnedFd, file: OwnedFd, events: WatchFlags },
+    Watch {
+        queue: OwnedFd,
+        file: OwnedFd,
+        events: WatchFlags,
+    },
+    /// `None` if the keeper cannot tell which folder is meant.
+    List(Option<OwnedFd>),
     ActOnTask(Pid),
     ActOnGroup(Pid),
 }
@@ -62,6 +68,10 @@ impl Request {
             libc::SYS_utimes => (by_path(0)?, times(1, Some(1000))?),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_futimesat => (by_either(0)?, times(2, Some(1000))?),
+            libc::SYS_openat => {
+                let flags = if int(2) & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
+                return Ok(Self::List(by_folder(flags).ok()));
+            }
             libc::SYS_inotify_add_watch => return Self::watch(caller, arguments),
             libc::SYS_kill if int(0) < -1 => {
                 return Ok(Self::ActOnGroup(pid(int(0).wrapping_neg())?));

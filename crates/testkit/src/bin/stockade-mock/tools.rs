@@ -19,6 +19,7 @@ pub(crate) const NAMES: &[&str] = &[
     "cwd",
     "env",
     "read",
+    "list",
     "write",
     "chmod",
     "truncate",
@@ -69,6 +70,11 @@ fn perform(params: &Value) -> io::Result<String> {
         "cwd" => return Ok(env::current_dir()?.display().to_string()),
         "env" => return env::var(text).map_err(io::Error::other),
         "read" => return Ok(String::from_utf8_lossy(&fs::read(text)?).into_owned()),
+        "list" => {
+            let names =
+                fs::read_dir(text)?.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+            return Ok(names.collect::<Vec<_>>().join(" "));
+        }
         "big" => return Ok("x".repeat(number())),
         "received" => return Ok(RECEIVED.lock().unwrap().join("\n")),
         "daemon" => {
