@@ -3,15 +3,16 @@
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde::Serialize;
 use stockade_policy::config::Entry;
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::{Hint, explain};
-use stockade_store::{Rules, file};
+use stockade_store::file;
 
-use crate::addon::{Addon, Shared, Stop};
+use crate::addon::{Addon, Stop};
+use crate::shared::{Shared, launch};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Withheld {
@@ -41,17 +42,23 @@ impl Catalog {
     /// Follows a change of the rules. An addon whose approval is unchanged keeps running.
     pub(crate) fn update(&mut self, shared: &Rc<Shared>, rules: Rules, only: Option<&str>) {
         let mut next = Self::default();
-        let same_policy = shared.rules.borrow().config.addons == rules.config.addons;
+        let same_policy = shared.rules.borrow().launches_like(&rules);
         let entries = rules.config.gateway.entries.iter();
         for entry in entries.filter(|entry| only.is_none_or(|only| only == entry.name)) {
             match admit(shared, &rules, entry) {
                 Ok(server) => {
                     let deadlines = rules.config.gateway.deadlines(server);
-                    let is_same = |a: &Rc<Addon>| *a.server == *server && a.deadlines == deadlines;
-                    next.addons.push(match self.addons.iter().position(is_same) {
+                    let is_same = |addon: &Rc<Addon>| {
+                        let mut retimed = server.clone();
+                        retimed.wiring.timeouts = addon.server.wiring.timeouts;
+                        *addon.server == retimed
+                    };
+                    let addon = match self.addons.iter().position(is_same) {
                         Some(at) if same_policy => self.addons.swap_remove(at),
                         _ => Addon::new(shared, server.clone(), deadlines),
-                    });
+                    };
+                    addon.retime(deadlines);
+                    next.addons.push(addon);
                 }
                 Err(withheld) => next.withheld.push(withheld),
             }
@@ -60,7 +67,7 @@ impl Catalog {
             let reason = "is not installed (see `stockade addon list`)".to_owned();
             next.withheld.push(Withheld { addon: only.to_owned(), reason, is_fault: true });
         }
-        shared.rules.replace(Arc::new(rules));
+        shared.set_rules(rules);
         self.replace_with(next, shared);
     }
 
@@ -93,11 +100,13 @@ fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Ser
     if !server.enabled {
         Err(withheld(false, format!("is disabled (run `stockade addon enable {name}`)")))
     } else if !rules.config.gateway.enabled {
-        let fix = "set `gateway.enabled = true` in the config";
+        let fix = "run `stockade config set gateway.enabled true`";
         Err(withheld(true, format!("is not served while the gateway is off ({fix})")))
     } else if server.workspaces.as_ref().is_some_and(|folders| !folders.iter().any(is_here)) {
         Err(withheld(false, "is served only in its own `workspaces`".to_owned()))
     } else if let Some(Err(error)) = server.uses_workspace().then(|| host.workspace()) {
+        Err(withheld(true, format!("is withheld: {}", explain(&error))))
+    } else if let Err(error) = launch(host, rules, server, &shared.standing).admit() {
         Err(withheld(true, format!("is withheld: {}", explain(&error))))
     } else {
         Ok(server)

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stockade_launch::Home;
+use stockade_launch::Standing;
 use stockade_mcp::message::{self, Body, Broken, Message, Params};
 use stockade_mcp::revision::Revision;
 use stockade_mcp::{code, names, write};
 use stockade_policy::{explain, text};
-use stockade_store::RulesWatch;
+use stockade_store::{Recorder, RulesWatch};
 use tokio::time::{Instant, timeout_at};
 
-use crate::addon::{Addon, Listing, Shared, Stop, ToolTable};
+use crate::addon::{Addon, Listing, Stop, ToolTable};
 use crate::catalog::Catalog;
 use crate::client::{Client, Open};
+use crate::shared::Shared;
 use crate::{Error, Setup, Source, Withheld};
 
 /// How long `tools/list` waits for an addon that has no record. A slower one is announced later.
@@ -31,16 +32,19 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn open(Setup { host, source, only, warn }: Setup) -> Result<Rc<Self>, Error> {
-        let (watch, rules, home) = match source {
+        let (watch, rules, standing) = match source {
             Source::Installed => {
-                (Some(host.store.watch_rules()), host.store.rules()?, Home::Lasting)
+                (Some(host.store.watch_rules()), host.store.rules()?, Standing::Installed)
             }
-            Source::Trial(rules, home) => (None, *rules, home),
+            Source::Trial(rules, provenance) => (None, *rules, Standing::Vetted(provenance)),
         };
+        let recorder = watch.as_ref().map(|_| Recorder::start(host.store.clone(), warn));
         let shared = Rc::new(Shared {
             host: Arc::new(host),
             rules: RefCell::default(),
-            home,
+            standing,
+            recorder: recorder.transpose().map_err(Error::Io)?.into(),
+            meters: Default::default(),
             keeps_records: watch.is_some(),
             prefixes_names: only.is_none(),
             warn,
@@ -53,7 +57,11 @@ impl Gateway {
 
     /// Reads the rules again if their files changed. Call it before acting on new messages.
     pub(crate) fn follow_rules(&self) {
-        if !self.watch.borrow_mut().as_mut().is_some_and(RulesWatch::changed) {
+        self.reload_if(RulesWatch::urgent_changed);
+    }
+
+    fn reload_if(&self, changed: fn(&mut RulesWatch) -> bool) {
+        if !self.watch.borrow_mut().as_mut().is_some_and(changed) {
             return;
         }
         let mut catalog = self.catalog.borrow_mut();
@@ -125,8 +133,11 @@ impl Gateway {
                 }
             }
         }
-        let withheld = || catalog.withheld.iter().find(|w| owns(&w.addon)).map(Withheld::to_string);
-        match trouble.or_else(withheld) {
+        let withheld = catalog.withheld.iter().find(|withheld| owns(&withheld.addon));
+        withheld.inspect(|withheld| {
+            self.shared.record("call_refused", &json!({ "addon": withheld.addon }))
+        });
+        match trouble.or_else(|| withheld.map(Withheld::to_string)) {
             Some(why) => {
                 client.outbox.push(|out| write::tool_error(out, id, &format!("stockade: {why}")))
             }
@@ -161,7 +172,7 @@ impl Gateway {
         let awaited: Vec<_> = addons.into_iter().filter(is_awaited).collect();
         // With one addon there is no other to hold up.
         let patience = match &awaited[..] {
-            [only] if self.catalog.borrow().addons.len() == 1 => only.deadlines.start * 2,
+            [only] if self.catalog.borrow().addons.len() == 1 => only.deadlines.get().start * 2,
             _ => LISTING_PATIENCE,
         };
         let answer = move |gateway: &Self| {
@@ -208,7 +219,7 @@ impl Gateway {
             let next_look = Instant::now() + Duration::from_millis(500);
             let is_signalled =
                 timeout_at(next_look, self.shared.tools_changed.notified()).await.is_ok();
-            self.follow_rules();
+            self.reload_if(RulesWatch::any_changed);
             let is_stale = |seen: &mut Vec<u8>| is_signalled && *seen != self.listing_result();
             if client.seen_listing.borrow_mut().take_if(is_stale).is_some() {
                 client
@@ -221,6 +232,8 @@ impl Gateway {
     pub(crate) async fn shut_down(&self) {
         let addons = std::mem::take(&mut self.catalog.borrow_mut().addons);
         addons.iter().for_each(|addon| addon.retire(Stop::Gently, "was stopped with the gateway"));
+        // First, since a client that is tired of waiting sends SIGKILL.
+        drop(self.shared.recorder.take());
         for addon in addons {
             addon.stopped().await;
         }

@@ -13,10 +13,11 @@ mod gateway;
 mod local;
 mod outbox;
 mod pipe;
+mod shared;
 mod stdio;
 
-use stockade_launch::{Home, Host};
-use stockade_store::Rules;
+use stockade_launch::Host;
+use stockade_policy::rules::{Provenance, Rules};
 
 pub use catalog::Withheld;
 pub use error::Error;
@@ -36,8 +37,8 @@ pub struct Setup {
 pub enum Source {
     /// The user's config, followed as it changes.
     Installed,
-    /// These rules' entries, with a home of this kind and no records or logs kept.
-    Trial(Box<Rules>, Home),
+    /// These rules' entries, not yet installed. Each gets a throw-away home, and nothing is kept.
+    Trial(Box<Rules>, Provenance),
 }
 
 fn runtime() -> Result<tokio::runtime::LocalRuntime, Error> {

@@ -1,31 +1,38 @@
 //! What the user is asked to agree to. Making one runs nothing of the addon and writes nothing.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use stockade_launch::Host;
 use stockade_launch::program::{self, Program};
 use stockade_policy::capabilities::{Capabilities, Grants};
-use stockade_policy::manifest::Manifest;
+use stockade_policy::document::Problem;
+use stockade_policy::manifest::{Artifact, Dependency, Manifest};
 use stockade_policy::package::Package;
-use stockade_policy::risk::{self, Finding};
 use stockade_policy::runner::{Invocation, program_name};
 use stockade_policy::server::{Server, check_name};
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
 
+use stockade_store::Additions;
+
+use crate::packs::Fetched;
 use crate::{Error, Loaded, Origin};
 
 /// What the command line adds to a source.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub name: Option<String>,
-    pub grants: Grants,
-    /// Literal values.
-    pub env: Vec<(String, String)>,
-    pub args: Vec<String>,
-    /// Which of a package's commands to run.
-    pub bin: Option<String>,
+    pub additions: Additions,
+    /// In place of the manifest's own.
+    pub capabilities: Option<Capabilities>,
 }
+
+/// The key of this machine's entry under `[artifacts]`.
+pub(crate) static PLATFORM: LazyLock<String> = LazyLock::new(|| {
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
+    format!("{}-{system}", std::env::consts::ARCH)
+});
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
@@ -36,10 +43,13 @@ pub struct Candidate {
     /// The entry to be. Where there is a download, its command is only a name so far.
     pub server: Server,
     pub download: Option<Download>,
+    pub(crate) additions: Additions,
+    pub(crate) pack: Option<Fetched>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Download {
+    Artifact(Artifact),
     Package {
         package: Package,
         /// The names that its command may have, best first. None means its default one.
@@ -49,33 +59,32 @@ pub enum Download {
 }
 
 impl Candidate {
-    pub fn new(host: &Host, loaded: Loaded, request: Request) -> Result<Self, Error> {
-        let candidate = Self::draft(host, loaded, request)?;
-        candidate.check_installable(host)?;
-        Ok(candidate)
-    }
-
     /// One that can be shown, even if it could not be installed.
     pub fn draft(host: &Host, loaded: Loaded, request: Request) -> Result<Self, Error> {
-        let Loaded { mut manifest, origin, warnings } = loaded;
-        let name = request.name.clone().unwrap_or_else(|| manifest.addon.name.clone());
+        let Loaded { mut manifest, origin, warnings, pack } = loaded;
+        let Request { name, additions, capabilities } = request;
+        let name = name.unwrap_or_else(|| manifest.addon.name.clone());
         check_name(&name)?;
-        manifest.mcp.args.extend(request.args);
+        manifest.mcp.args.extend(additions.args.iter().cloned());
 
-        let mut server = Server::new(&name, manifest.mcp.clone(), manifest.capabilities.clone());
+        let mut server = Server::new(
+            &name,
+            manifest.mcp.clone(),
+            capabilities.or(manifest.capabilities.clone()),
+        );
         server.version.clone_from(&manifest.addon.version);
         server.source = origin.as_source();
-        if request.grants != Grants::default() {
-            server.capabilities.get_or_insert_with(Capabilities::nothing).add(&request.grants);
+        if additions.grants != Grants::default() {
+            server.capabilities.get_or_insert_with(Capabilities::nothing).add(&additions.grants);
         }
-        let literal = |(name, value): &(String, String)| (name.clone(), template::literal(value));
-        server.wiring.env.extend(request.env.iter().map(literal));
+        server.wiring.env.extend(additions.env.iter().cloned());
 
-        let mut candidate = Self { manifest, origin, warnings, server, download: None };
+        let mut candidate =
+            Self { manifest, origin, warnings, server, download: None, additions, pack };
         if candidate.server.wiring.transport == Transport::Stdio
             && candidate.server.wiring.is_runnable()
         {
-            candidate.choose_download(request.bin);
+            candidate.choose_download();
             candidate.settle_paths(host)?;
         }
         Ok(candidate)
@@ -91,6 +100,12 @@ impl Candidate {
         }
         let is_missing =
             || self.download.is_none() && program::on_path(host, &mcp.command).is_err();
+        if !self.manifest.artifacts.is_empty() && install.is_none() && is_missing() {
+            let problem = Problem::new(format!("`{name}` has no artifact for {}", *PLATFORM));
+            return Err(problem
+                .with_hint(format!("build `{}` yourself, and put it on PATH", mcp.command))
+                .into());
+        }
         match install.as_ref().filter(|_| mcp.transport == Transport::Stdio && is_missing()) {
             Some(install) => Err(Error::ForeignManager {
                 program: mcp.command.clone(),
@@ -101,14 +116,23 @@ impl Candidate {
         }
     }
 
-    /// A static review of how the server is started.
-    pub fn findings(&self) -> Vec<Finding> {
-        let mut wiring = self.manifest.mcp.clone();
-        wiring.env.clone_from(&self.server.wiring.env);
-        risk::assess(&wiring)
+    /// The packs that an install brings along.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        self.manifest.dependencies.iter().filter(|dependency| !dependency.optional)
     }
 
-    fn choose_download(&mut self, bin: Option<String>) {
+    /// The key that signed the pack that it came in.
+    pub fn publisher_key(&self) -> Option<&str> {
+        self.pack.as_ref().map(|fetched| fetched.pack.public_key.as_str())
+    }
+
+    fn choose_download(&mut self) {
+        if let Some(artifact) = self.manifest.artifacts.get(&*PLATFORM) {
+            self.server.wiring.command.clone_from(&artifact.filename);
+            self.server.wiring.sha256 = Some(artifact.sha256.clone());
+            self.download = Some(Download::Artifact(artifact.clone()));
+            return;
+        }
         let Manifest { mcp, install, .. } = &self.manifest;
         let runner = Invocation::parse(&mcp.words().collect::<Vec<_>>());
         let declared = install.as_ref().and_then(|install| install.locked_package());
@@ -129,7 +153,7 @@ impl Candidate {
             }
             _ => return,
         };
-        if let Some(bin) = bin {
+        if let Some(bin) = self.additions.bin.clone() {
             bins = vec![bin];
         }
         self.server.wiring.command =
@@ -155,6 +179,12 @@ impl Candidate {
         if let Some(cwd) = wiring.cwd.as_mut().filter(|cwd| !cwd.starts_with(['~', '{'])) {
             *cwd = stored(&stockade_store::file::resolve(&base.join(&*cwd)))?;
         }
+        // `python server.py` means the file beside the manifest, or where the user is.
+        let names_a_file = |word: &String| !word.starts_with('/') && base.join(word).is_file();
+        let is_local = folder.is_some() || self.origin == Origin::Typed;
+        if is_local && wiring.cwd.is_none() && wiring.args.iter().any(names_a_file) {
+            wiring.cwd = Some(stored(base)?);
+        }
         if self.download.is_some() || wiring.command.starts_with('{') {
             return Ok(());
         }
@@ -170,8 +200,8 @@ impl Candidate {
         match found {
             Ok(program) => {
                 wiring.command = stored(&program.file)?;
-                let searched: Option<PathBuf> = program.interpreter.filter(|_| program.searched);
-                server.interpreter = searched.as_deref().map(stored).transpose()?;
+                let chosen: Option<PathBuf> = program.interpreter.filter(|_| program.is_unsettled);
+                server.interpreter = chosen.as_deref().map(stored).transpose()?;
             }
             // Trying the server reports this, and `--no-verify` is for a program still to come.
             Err(_) if command.components().count() > 1 => {

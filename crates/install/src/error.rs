@@ -3,13 +3,39 @@ use std::path::PathBuf;
 use stockade_policy::Hint;
 use stockade_policy::document::Problem;
 use stockade_policy::manifest::{FILE_NAMES, TooOld};
+use stockade_policy::risk::Finding;
+use stockade_policy::rules::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("`{}` holds neither {} nor {}", .0.display(), FILE_NAMES[0], FILE_NAMES[1])]
     NoManifest(PathBuf),
     #[error("`{name}` is not a file, a package or an addon in the registry")]
-    UnknownSource { name: String, closest: Option<String> },
+    UnknownSource { name: String, closest: Option<String>, ignored: Option<String> },
+    #[error("it looks like malware ({}): it {}", .0.code.label(), .0.message)]
+    Malware(Finding),
+    #[error("could not download {what}")]
+    Download { what: String, source: stockade_http::Error },
+    #[error("no installable version matches `{wanted}` for {name}")]
+    NoVersion { name: String, wanted: String },
+    #[error("{name} has to be bought: {terms}")]
+    PaymentRequired { name: String, terms: String },
+    #[error("{name} is refused: {problem}")]
+    BadPack { name: String, problem: Problem },
+    #[error("`{filename}` hashes to {found}, and its manifest says {pinned}")]
+    WrongArtifact { filename: String, pinned: String, found: String },
+    #[error("{publisher} has always signed with the key {pinned}, and this is signed with {found}")]
+    PublisherChanged { publisher: String, pinned: String, found: String },
+    #[error("`{0}` is a local program or an address, so it has no source to update from")]
+    NoSource(String),
+    #[error("`{0}` has no earlier version to go back to")]
+    NoPrevious(String),
+    #[error("the entry of `{0}` was changed meanwhile")]
+    ChangedMeanwhile(String),
+    #[error("`{0}` seems to have a secret in its arguments, address or headers")]
+    SecretInWiring(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error("`{name}` is listed, but has no server to install")]
     ListedOnly { name: String, homepage: String },
     #[error("`{name}` cannot be installed")]
@@ -39,6 +65,13 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn download(what: &str, source: stockade_http::Error) -> Self {
+        match source {
+            stockade_http::Error::Interrupted => Self::Interrupted,
+            source => Self::Download { what: what.to_owned(), source },
+        }
+    }
+
     pub fn not_installed(name: &str, config: &stockade_policy::config::Config) -> Self {
         let known = config.gateway.entries.iter().map(|entry| entry.name.as_str());
         let closest = stockade_policy::text::closest(name, known).map(str::to_owned);
@@ -50,10 +83,39 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         Some(match self {
             Self::NoManifest(_) => "name the manifest file itself".into(),
+            Self::Malware(_) => "if you have read it and trust it, pass --force".into(),
+            Self::Download {
+                source: stockade_http::Error::Status { status: 401 | 403, .. },
+                ..
+            } => "a private registry needs a valid CTXPKG_TOKEN".into(),
+            Self::Download { .. } => "check the address, your connection and your proxy".into(),
+            Self::NoVersion { .. } => {
+                "check the name and the version, and for a pack the registry".into()
+            }
+            Self::PaymentRequired { .. } => {
+                "buy it from the registry, then set CTXPKG_TOKEN to your token".into()
+            }
+            Self::BadPack { problem: Problem { hint: Some(hint), .. }, .. } => hint.clone(),
+            Self::BadPack { .. } | Self::WrongArtifact { .. } => {
+                "nothing was installed; tell its publisher".into()
+            }
+            Self::PublisherChanged { publisher, .. } => {
+                format!(
+                    "if the publisher confirms the new key, run `stockade pack unpin {publisher}`"
+                )
+            }
+            Self::NoSource(_) => "change the program itself, or add the addon again".into(),
+            Self::NoPrevious(_) => "only `addon update` keeps the version that it replaces".into(),
+            Self::ChangedMeanwhile(_) => "run the command again".into(),
+            Self::SecretInWiring(_) => "pass the secret in a variable instead".into(),
+            Self::Refused(refusal) => return refusal.hint(),
+            Self::UnknownSource { ignored: Some(warning), .. } => warning.clone(),
             Self::UnknownSource { closest: Some(name), .. }
             | Self::NotInstalled { closest: Some(name), .. } => format!("did you mean `{name}`?"),
             Self::UnknownSource { name, .. } => {
-                format!("for a package, write `npm:{name}` or `pypi:{name}`")
+                format!(
+                    "see `stockade addon search`; for a package, write `npm:{name}` or `pypi:{name}`"
+                )
             }
             Self::NotInstalled { .. } => "`stockade addon list` shows what is installed".into(),
             Self::ListedOnly { homepage, .. } if homepage.is_empty() => {
@@ -72,7 +134,7 @@ impl Hint for Error {
             Self::NoCommand { available, .. } => {
                 format!("choose one with --bin: {}", available.join(", "))
             }
-            Self::ProbeFailed { .. } => "nothing was installed. It may need arguments after `--`, \
+            Self::ProbeFailed { .. } => "nothing was changed. It may need arguments after `--`, \
                 an --allow-… grant or --allow-scripts; --no-verify installs it untried"
                 .into(),
             Self::Unlockable { .. } => {

@@ -1,25 +1,33 @@
-//! From a source to an installed addon: [`Candidate`] is what consent shows, [`Staged`] is that
-//! downloaded and tried, and committing it writes the entry.
+//! From a source to an installed addon: [`Candidate`] is what consent shows, [`Vetted`] has
+//! passed the rules, [`Staged`] is downloaded and tried, and committing it writes the entry.
 //!
 //! Internal to Stockade: no stable API.
 
 #![forbid(unsafe_code)]
 
 mod candidate;
+pub mod diff;
+mod download;
 mod error;
 mod lock;
 mod manage;
 mod packages;
+pub mod packs;
 mod source;
 mod staged;
 mod staging;
+mod switch;
+mod team;
+mod update;
+mod verify;
+mod vet;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::value::RawValue;
 use stockade_launch::Host;
+use stockade_policy::rules::{Provenance, Rules};
 use stockade_policy::server::Server;
-use stockade_store::Rules;
 
 pub use candidate::{Candidate, Download, Request};
 pub use error::Error;
@@ -27,12 +35,17 @@ pub use lock::Lock;
 pub use manage::{remove, set_enabled};
 pub use source::{Loaded, Origin, Source};
 pub use staged::Staged;
+pub use team::{Member, read_team, render_team};
+pub use update::{Previous, newer_version, successor};
+pub use verify::{Integrity, Verification, verify};
+pub use vet::Vetted;
 
 /// What every step of an install needs.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub host: &'a Host,
     pub rules: &'a Rules,
+    pub packs: &'a packs::PackRegistry,
     pub progress: &'a dyn Progress,
     pub interrupted: &'a AtomicBool,
     /// Whether package scripts and source builds may run.
@@ -40,7 +53,7 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn check_interrupted(&self) -> Result<(), Error> {
+    pub fn check_interrupted(&self) -> Result<(), Error> {
         if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 }
@@ -53,5 +66,5 @@ pub trait Progress {
 /// Starts a server that is not installed yet, and lists its tools.
 pub trait ToolLister {
     /// The error continues a sentence that starts with the addon's name.
-    fn list_tools(&self, server: &Server) -> Result<Vec<Box<RawValue>>, String>;
+    fn list_tools(&self, server: &Server, from: &Provenance) -> Result<Vec<Box<RawValue>>, String>;
 }

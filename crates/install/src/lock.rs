@@ -52,6 +52,12 @@ impl Lock {
     }
 }
 
+pub(crate) fn hash_of(host: &Host, server: &Server) -> Result<Option<String>, Error> {
+    let lock = install_folder(host, server)
+        .map(|folder| file::read(&folder.join(FILE_NAME), file::LARGEST_BYTES));
+    Ok(lock.transpose()?.map(stockade_policy::sha256_hex))
+}
+
 pub(crate) fn install_folder(host: &Host, server: &Server) -> Option<PathBuf> {
     let folders = server.code.iter().map(|stored| host.expand_path(stored, Path::new("/")));
     folders.into_iter().find(|folder| folder.starts_with(host.store.code_root()))

@@ -21,9 +21,14 @@ pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
     if record.is_some() {
         store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?;
     }
-    staging::sweep(&store);
     // An entry with a mistake can have any name, and only a valid one is safe in a path.
-    if purge && check_name(name).is_ok() {
+    let is_valid = check_name(name).is_ok();
+    if is_valid {
+        store.save_receipts(name, Vec::new())?;
+    }
+    staging::sweep(&store);
+    if purge && is_valid {
+        let _ = remove_tree(&store.masks_dir(name));
         let (home, log) = (store.addon_home(name), store.addon_log(name));
         remove_tree(&home).map_err(stockade_store::Error::io("delete", &home))?;
         [log.current, log.previous].iter().try_for_each(|path| file::remove_if_present(path))?;

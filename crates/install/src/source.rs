@@ -2,20 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::Host;
-use stockade_policy::capabilities::Capabilities;
-use stockade_policy::manifest::{self, Manifest, Metadata};
+use semver::VersionReq;
+use stockade_policy::capabilities::{Capabilities, Network};
+use stockade_policy::document::Problem;
+use stockade_policy::manifest::{self, Manifest, Metadata, split_pack};
 use stockade_policy::package::Package;
 use stockade_policy::runner::program_name;
 use stockade_policy::server::slug;
-use stockade_policy::wiring::Wiring;
+use stockade_policy::text;
+use stockade_policy::wiring::{Transport, Wiring, check_url};
 use stockade_store::file;
 
-use crate::Error;
+use crate::packs::{Fetched, Payload, check_addon_pack};
+use crate::{Context, Error};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
     Package(Package),
+    Pack {
+        name: String,
+        version: Option<String>,
+    },
+    Url(String),
     /// A manifest, or its folder.
     Path(PathBuf),
     /// A local program.
@@ -26,12 +34,16 @@ pub enum Source {
 /// Where a manifest came from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
+    /// The entry of this name.
+    Registry(String),
+    /// The pack of this name.
+    Pack(String),
     /// The real path of its file.
     File(PathBuf),
     /// Stockade wrote it for this package.
     Package(Package),
-    /// Stockade wrote it for a local program.
-    Command,
+    /// Stockade wrote it for a local program or an address.
+    Typed,
 }
 
 #[derive(Debug, Clone)]
@@ -39,6 +51,8 @@ pub struct Loaded {
     pub manifest: Manifest,
     pub origin: Origin,
     pub warnings: Vec<String>,
+    /// The pack that held the manifest.
+    pub(crate) pack: Option<Fetched>,
 }
 
 impl Source {
@@ -46,6 +60,11 @@ impl Source {
         let is_path = text.ends_with(".toml") || text.contains('/') || text.starts_with('.');
         if text.starts_with("npm:") || text.starts_with("pypi:") {
             Ok(Self::Package(text.parse()?))
+        } else if text.contains("://") {
+            Ok(check_url(text).map(|()| Self::Url(text.to_owned()))?)
+        } else if text.starts_with('@') {
+            let (name, version) = split_pack(text)?;
+            Ok(Self::Pack { name: name.to_owned(), version: version.map(str::to_owned) })
         } else if is_path || Path::new(text).is_file() {
             Ok(Self::Path(text.into()))
         } else {
@@ -53,18 +72,24 @@ impl Source {
         }
     }
 
-    pub fn load(&self, host: &Host) -> Result<Loaded, Error> {
+    /// Only a pack's manifest has to be downloaded.
+    pub fn load(&self, context: Context<'_>) -> Result<Loaded, Error> {
         match self {
-            Self::Path(path) => load_file(&host.directory.join(path)),
+            Self::Path(path) => load_file(&context.host.directory.join(path)),
             Self::Package(package) => {
-                let origin = Origin::Package(package.clone());
-                Ok(written_for(package.base_name(), origin))
+                Ok(written_for(package.base_name(), Origin::Package(package.clone())))
             }
-            Self::Command(command) => Ok(written_for(command, Origin::Command)),
-            Self::Registry(name) if host.directory.join(name).is_dir() => {
-                load_file(&host.directory.join(name))
+            Self::Command(command) => Ok(written_for(command, Origin::Typed)),
+            Self::Url(url) => {
+                let host = url.split(['/', '?']).nth(2).and_then(|rest| rest.rsplit('@').next());
+                let mut loaded = written_for(host.unwrap_or_default(), Origin::Typed);
+                loaded.manifest.mcp =
+                    Wiring { transport: Transport::Http, url: url.clone(), ..Wiring::default() };
+                loaded.manifest.capabilities.get_or_insert_default().network = Network::Full;
+                Ok(loaded)
             }
-            Self::Registry(name) => Err(Error::UnknownSource { name: name.clone(), closest: None }),
+            Self::Pack { name, version } => load_pack(context, name, version.as_deref()),
+            Self::Registry(name) => load_listed(context, name),
         }
     }
 }
@@ -73,32 +98,87 @@ impl Origin {
     /// In the form that `addon add` would take again.
     pub fn as_source(&self) -> Option<String> {
         match self {
+            Self::Registry(name) | Self::Pack(name) => Some(name.clone()),
             Self::File(path) => Some(path.display().to_string()),
             Self::Package(package) => Some(package.at(None).to_string()),
-            Self::Command => None,
+            Self::Typed => None,
         }
     }
 
     /// Whether somebody other than the user chose what it asks for.
     pub fn has_author(&self) -> bool {
-        !matches!(self, Self::Package(_) | Self::Command)
+        !matches!(self, Self::Package(_) | Self::Typed)
+    }
+}
+
+/// The manifest that a path means, if it is a file or a folder that has one.
+pub(crate) fn manifest_in(path: &Path) -> Option<PathBuf> {
+    match path.is_dir() {
+        true => manifest::FILE_NAMES.iter().map(|name| path.join(name)).find(|path| path.exists()),
+        false => Some(path.to_owned()),
     }
 }
 
 fn load_file(path: &Path) -> Result<Loaded, Error> {
-    let mut path = file::resolve(path);
-    if path.is_dir() {
-        let found = manifest::FILE_NAMES.iter().map(|name| path.join(name)).find(|p| p.exists());
-        path = found.ok_or(Error::NoManifest(path))?;
-    }
+    let path = file::resolve(path);
+    let path = manifest_in(&path).ok_or(Error::NoManifest(path))?;
     let bytes = file::read(&path, manifest::LARGEST_BYTES)?;
     let (manifest, warnings) =
         Manifest::parse(&bytes).map_err(stockade_store::Error::invalid(&path))?;
-    let warnings = warnings.iter().map(|warning| {
-        let hint = warning.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-        warning.in_file(path.display()) + &hint
-    });
-    Ok(Loaded { warnings: warnings.collect(), manifest, origin: Origin::File(path) })
+    Ok(Loaded {
+        warnings: described(&warnings, &path.to_string_lossy()),
+        manifest,
+        origin: Origin::File(path),
+        pack: None,
+    })
+}
+
+fn load_listed(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
+    let (registry, warning) = context.host.store.registry(context.rules)?;
+    let folder = context.host.directory.join(name);
+    match registry.get(name).cloned() {
+        Some(manifest) => Ok(Loaded {
+            manifest,
+            origin: Origin::Registry(name.to_owned()),
+            warnings: Vec::from_iter(warning),
+            pack: None,
+        }),
+        None if folder.is_dir() && manifest_in(&folder).is_some() => load_file(&folder),
+        None => {
+            let closest =
+                text::closest(name, registry.entries().map(|entry| entry.addon.name.as_str()));
+            Err(Error::UnknownSource {
+                name: name.to_owned(),
+                closest: closest.map(str::to_owned),
+                ignored: warning,
+            })
+        }
+    }
+}
+
+fn load_pack(context: Context<'_>, name: &str, version: Option<&str>) -> Result<Loaded, Error> {
+    let fetched = context.packs.fetch(context, name, &VersionReq::STAR, version)?;
+    let title = format!("{name}@{}", fetched.pack.version);
+    let bad = |problem| Error::BadPack { name: title.clone(), problem };
+    let Payload::Addon(text) = &fetched.pack.payload else {
+        return Err(bad(Problem::new("it holds skills, not an addon")
+            .with_hint("an addon names it under [[dependencies]]")));
+    };
+    if text.len() as u64 > manifest::LARGEST_BYTES {
+        return Err(bad(Problem::new("its manifest is larger than the limit of 1 MiB")));
+    }
+    let (manifest, warnings) = Manifest::parse(text.as_bytes()).map_err(bad)?;
+    check_addon_pack(&manifest, name, &fetched.pack.version).map_err(bad)?;
+    let mut warnings = described(&warnings, &title);
+    warnings.extend(fetched.is_yanked.then(|| format!("its publisher has yanked {title}")));
+    Ok(Loaded { manifest, origin: Origin::Pack(name.to_owned()), warnings, pack: Some(fetched) })
+}
+
+fn described(warnings: &[Problem], file: &str) -> Vec<String> {
+    let hint = |warning: &Problem| {
+        warning.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default()
+    };
+    warnings.iter().map(|warning| warning.in_file(file) + &hint(warning)).collect()
 }
 
 /// A source without a manifest gets one that grants nothing.
@@ -109,5 +189,5 @@ fn written_for(command: &str, origin: Origin) -> Loaded {
         capabilities: Some(Capabilities::nothing()),
         ..Manifest::default()
     };
-    Loaded { manifest, origin, warnings: Vec::new() }
+    Loaded { manifest, origin, warnings: Vec::new(), pack: None }
 }

@@ -1,69 +1,101 @@
 //! An addon that is downloaded but not yet approved in the config. Dropping it undoes all.
 
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use stockade_launch::Launch;
+use stockade_policy::capabilities::Capabilities;
+use stockade_policy::rules::Provenance;
 use stockade_policy::server::Server;
-use stockade_policy::sha256_hex;
-use stockade_store::{Locked, Record};
+use stockade_policy::wiring::Transport;
+use stockade_store::{Locked, Receipt, Record};
 
-use crate::candidate::stored;
+use crate::candidate::PLATFORM;
+use crate::packs::Fetched;
 use crate::staging::{self, Staging};
-use crate::{Candidate, Context, Download, Error, Lock, Origin, ToolLister, packages};
+use crate::switch::{Switch, switch_to};
+use crate::{Candidate, Context, Download, Error, Origin, ToolLister, Vetted, download, lock};
 
 pub struct Staged {
     pub server: Server,
+    pub provenance: Provenance,
     /// Known once it has been tried.
     pub tools: Option<Vec<Box<RawValue>>>,
     candidate: Candidate,
+    packs: Vec<Fetched>,
     staging: Option<Staging>,
 }
 
-impl Candidate {
+impl Vetted {
     /// Downloads what the user has agreed to.
     pub fn stage(self, context: Context<'_>) -> Result<Staged, Error> {
-        let mut server = self.server.clone();
-        let mut staging = None;
-        if let Some(Download::Package { package, bins, python }) = &self.download {
+        let Self(candidate) = self;
+        let (mut server, mut packs, mut staging) = (candidate.server.clone(), Vec::new(), None);
+        if candidate.download.is_some() || candidate.dependencies().next().is_some() {
             let folder =
                 staging.insert(Staging::create(&context.host.store, &server.name)?).folder();
-            let order =
-                packages::Order { addon: &server.name, package, bins, python: python.as_deref() };
-            let installed = packages::install(context, &order, &folder.join("package"))?;
-            context.progress.step("Recording every file's hash");
-            Lock::write(folder, installed.locked)?;
-
-            server.wiring.command = stored(&installed.command)?;
-            server.interpreter = installed.interpreter.as_deref().map(stored).transpose()?;
-            server.code.push(stored(folder)?);
-            server.package = Some(package.at(Some(&installed.version)));
-            if server.version.is_empty() {
-                server.version = installed.version;
-            }
+            (server, packs) = download::fill(context, &candidate, folder)?;
         }
+        packs.extend(candidate.pack.clone());
+        server.registry = (!packs.is_empty()).then(|| context.packs.url.clone());
+        // Only now is an unpinned package's version known.
+        let mut provenance = candidate.provenance();
+        provenance.package = provenance.package.and(server.package.clone());
+        context.rules.check_revoked(&server)?;
         context.check_interrupted()?;
-        Ok(Staged { server, tools: None, candidate: self, staging })
+        Ok(Staged { server, provenance, tools: None, candidate, packs, staging })
     }
 }
 
 impl Staged {
-    /// Starts the server once, confined as it will be, and takes its list of tools.
+    /// Starts the server once, confined as it will be, and takes its list of tools. A remote one
+    /// is left alone until it is first served.
     pub fn try_out(&mut self, context: Context<'_>, lister: &dyn ToolLister) -> Result<(), Error> {
-        let Self { server, .. } = self;
         // For its typed errors, which starting the server would turn into a sentence.
-        Launch::new(context.host, context.rules, server).preview()?;
-        context.progress.step(&format!("Starting {} to list its tools", server.name));
-        let listed = lister.list_tools(server);
-        context.check_interrupted()?;
-        self.tools =
-            Some(listed.map_err(|why| Error::ProbeFailed { name: server.name.clone(), why })?);
+        Launch::new(context.host, context.rules, &self.server).preview()?;
+        self.tools = self.list_tools(context, lister, &self.server)?;
         Ok(())
     }
 
-    pub fn commit(mut self, context: Context<'_>) -> Result<Server, Error> {
+    /// The tools that it offers with no grant at all, which needs nobody's consent.
+    pub fn tools_without_grants(
+        &self,
+        context: Context<'_>,
+        lister: &dyn ToolLister,
+    ) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        let mut server =
+            Server { capabilities: Some(Capabilities::nothing()), ..self.server.clone() };
+        server.wiring.cwd.take_if(|cwd| cwd.starts_with('{'));
+        match self.list_tools(context, lister, &server) {
+            Err(Error::ProbeFailed { .. }) => Ok(None),
+            listed => listed,
+        }
+    }
+
+    fn list_tools(
+        &self,
+        context: Context<'_>,
+        lister: &dyn ToolLister,
+        server: &Server,
+    ) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        if server.wiring.transport == Transport::Http {
+            return Ok(None);
+        }
+        context.progress.step(&format!("Starting {} to list its tools", server.name));
+        let listed = lister.list_tools(server, &self.provenance);
         context.check_interrupted()?;
+        listed.map(Some).map_err(|why| Error::ProbeFailed { name: server.name.clone(), why })
+    }
+
+    /// With `updates`, that entry must still be the current one, and is kept for a rollback.
+    pub fn commit(
+        mut self,
+        context: Context<'_>,
+        updates: Option<&Server>,
+    ) -> Result<Server, Error> {
+        context.check_interrupted()?;
+        let receipt = self.receipt(context)?;
         let store = context.host.store.lock()?;
-        let written = self.write(&store);
+        let written = self.write(&store, receipt, updates);
         if written.is_ok() {
             self.staging.iter_mut().for_each(Staging::keep);
         }
@@ -73,29 +105,28 @@ impl Staged {
         written.map(|()| self.server.clone())
     }
 
-    /// Saving the config is the one step that makes the install count.
-    fn write(&self, store: &Locked<'_>) -> Result<(), Error> {
-        let mut installed = store.installed()?;
-        installed.addons.insert(self.server.name.clone(), self.record());
-        let mut config = store.edit_config()?;
-        config.set("gateway", "enabled", &true.into());
-        config.put_server(&self.server);
-        if let Some(Err(mistake)) = config.check()?.entry(&self.server.name).map(|e| &e.server) {
-            return Err(mistake.clone().into());
+    fn write(
+        &self,
+        store: &Locked<'_>,
+        receipt: Receipt,
+        updates: Option<&Server>,
+    ) -> Result<(), Error> {
+        if !self.packs.is_empty() {
+            let mut pins = store.publisher_pins()?;
+            self.packs.iter().try_for_each(|pack| pack.pin_in(&mut pins))?;
+            store.save_publisher_pins(pins)?;
         }
         if let Some(tools) = &self.tools {
             store.record_tools(&self.server, tools.iter().map(AsRef::as_ref).collect())?;
         }
-        config.save()?;
-        Ok(store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?)
+        switch_to(store, Switch { server: &self.server, receipt, from: updates })
     }
 
-    fn record(&self) -> Record {
+    fn receipt(&self, context: Context<'_>) -> Result<Receipt, Error> {
         let Self { server, candidate, .. } = self;
-        let wiring = approved_wiring(server);
+        let Candidate { manifest, origin, download, .. } = candidate;
         let install = server.package.as_ref().map(|package| {
-            let declared =
-                candidate.manifest.install.as_ref().map(|install| install.manager.label());
+            let declared = manifest.install.as_ref().map(|install| install.manager.label());
             json!({
                 "manager": declared.unwrap_or(package.ecosystem.label()),
                 "package": package.name,
@@ -103,27 +134,37 @@ impl Staged {
                 "bin": candidate.server.wiring.command,
             })
         });
-        Record {
+        let artifact = match download {
+            Some(Download::Artifact(from)) => Some(
+                json!({ "platform": *PLATFORM, "url": from.url, "sha256": from.sha256, "path": server.wiring.command }),
+            ),
+            _ => None,
+        };
+        let record = Record {
             name: server.name.clone(),
             version: server.version.clone(),
-            source: match (&candidate.origin, &server.package) {
+            source: match (origin, &server.package) {
+                (Origin::Registry(_), _) => "registry".to_owned(),
+                (Origin::Pack(name), _) => format!("ctxpkg:{name}@{}", server.version),
                 (Origin::Package(_), Some(package)) => package.to_string(),
                 _ => "local".to_owned(),
             },
             gateway_server: server.name.clone(),
             granted_capabilities: server.capabilities.as_ref().map(|granted| json!(granted)),
-            content_hash: Some(sha256_hex(wiring.to_string())),
-            wiring: Some(wiring),
+            content_hash: Some(server.content_hash()),
+            wiring: Some(server.approved_wiring()),
+            code_hash: lock::hash_of(context.host, server)?,
             install,
-            description: candidate.manifest.addon.description.clone(),
+            artifact,
             ..Record::default()
-        }
+        };
+        Ok(Receipt {
+            record,
+            provenance: self.provenance.clone(),
+            about: manifest.addon.clone(),
+            pricing: manifest.pricing.clone(),
+            additions: candidate.additions.clone(),
+            replaced: None,
+        })
     }
-}
-
-/// The part of an entry that the integrity lock covers: all but its switches and time limits.
-pub(crate) fn approved_wiring(server: &Server) -> Value {
-    let mut wiring = Server { enabled: true, ..server.clone() };
-    wiring.wiring.timeouts = Default::default();
-    json!(wiring)
 }

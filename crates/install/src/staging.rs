@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use stockade_launch::remove_tree;
-use stockade_store::{Error, Locked, Store, file};
+use stockade_store::{Error, Locked, Receipt, Store, file};
 
 /// An install is made in its final place, since a virtual environment cannot be moved. It counts
 /// only once the config names it. Until then its folder is locked, and deleted on drop.
@@ -64,7 +64,14 @@ pub(crate) fn sweep(store: &Locked<'_>) {
         return;
     };
     let Ok(text) = stockade_policy::text::decode(&text) else { return };
+    // What an update replaced stays for a rollback. `None` if that cannot be told.
+    let previous = |addon: &Path| {
+        let receipts = store.receipts(&addon.file_name()?.to_string_lossy()).ok()?;
+        Some(receipts.iter().filter_map(Receipt::replaced_entry).collect::<Vec<_>>())
+    };
     for addon in file::entries(&store.code_root()) {
+        let Some(previous) = previous(&addon) else { continue };
+        let text = previous.iter().fold(text.clone(), |text, server| text + &server.code.concat());
         for install in file::entries(&addon) {
             let is_named =
                 text.contains(&*install.file_name().unwrap_or_default().to_string_lossy());
@@ -76,13 +83,14 @@ pub(crate) fn sweep(store: &Locked<'_>) {
     }
     for addon in file::entries(&store.tool_records_root()) {
         let name = addon.file_name().unwrap_or_default().to_string_lossy();
-        let current = match config.entry(&name).map(|entry| &entry.server) {
+        let mut kept = previous(&addon).unwrap_or_default();
+        match config.entry(&name).map(|entry| entry.server.clone()) {
             Some(Err(_)) => continue,
-            Some(Ok(server)) => Some(store.tool_record_file(server)),
-            None => None,
-        };
-        let stale =
-            file::entries(&addon).into_iter().filter(|record| Some(record) != current.as_ref());
+            current => kept.extend(current.and_then(Result::ok)),
+        }
+        let is_kept =
+            |record: &PathBuf| kept.iter().any(|server| store.tool_record_file(server) == *record);
+        let stale = file::entries(&addon).into_iter().filter(|record| !is_kept(record));
         stale.for_each(|record| drop(fs::remove_file(record)));
         let _ = fs::remove_dir(&addon);
     }

@@ -2,6 +2,8 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use stockade_policy::Hint;
+use stockade_policy::document::Problem;
+use stockade_policy::rules::Refusal;
 use stockade_sandbox::Step;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +38,10 @@ pub enum Error {
     #[error("could not prepare the launch")]
     Prepare(#[source] io::Error),
     #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Invalid(#[from] Problem),
+    #[error(transparent)]
     Store(#[from] stockade_store::Error),
     #[error(transparent)]
     Sandbox(#[from] stockade_sandbox::Error),
@@ -62,7 +68,7 @@ impl Hint for Error {
             Self::NoHome => "set HOME",
             Self::BadAbi(_) => "unset STOCKADE_LANDLOCK_ABI",
             Self::NoWorkspace { .. } => {
-                "start Stockade in a project's folder, or pass --workspace DIR"
+                "start Stockade in a project's folder, or give `serve` --workspace DIR"
             }
             Self::OwnPath(_) => "grant another folder",
             Self::UntrustedLink { real, .. } | Self::GuardedTarget { real, .. } => {
@@ -79,6 +85,8 @@ impl Hint for Error {
                 "if you trust the change, add the addon again with the new hash"
             }
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
+            Self::Refused(refusal) => return refusal.hint(),
+            Self::Invalid(problem) => return problem.hint(),
             Self::Store(error) => return error.hint(),
             Self::Sandbox(Setup { step: Step::Execute(_), .. }) => {
                 "it must be a program for this machine, with its interpreter and loader readable"

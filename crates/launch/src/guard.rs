@@ -28,8 +28,11 @@ impl Guard {
         let mut homes = vec![host.home.clone()];
         homes.extend(account_home().filter(|home| *home != host.home && *home != Path::new("/")));
         // The config may be a link into a folder of dotfiles.
-        let config = file::resolve(&store.config_file());
-        let mut own = vec![store.config_dir().to_owned(), store.data_dir().to_owned(), config];
+        let mut own = vec![store.config_dir().to_owned(), store.data_dir().to_owned()];
+        let elsewhere =
+            |path: &PathBuf| path.is_symlink() || !own.iter().any(|own| path.starts_with(own));
+        let linked: Vec<_> = store.rule_files().into_iter().filter(elsewhere).collect();
+        own.extend(linked.iter().map(|path| file::resolve(path)));
         own.extend(host.scratch_root().map(Path::to_owned));
         Self { homes, own, guarded: OnceCell::new() }
     }

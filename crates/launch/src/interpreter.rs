@@ -7,6 +7,7 @@ use stockade_sandbox::{Access, Exclusion, Grant, is_always_readable};
 use stockade_store::file;
 
 use crate::guard::Guard;
+use crate::links;
 
 const KNOWN: &[&str] = &[
     "node", "nodejs", "python", "pypy", "ruby", "perl", "php", "java", "bun", "deno", "bash", "sh",
@@ -28,8 +29,7 @@ pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<Gr
     let mut folders = homebrew(real);
     if let Some(family) = family(real) {
         // A virtual environment's Python is a link, and finds its packages from where that is.
-        let environment = prefix(invoked).filter(|root| root.join("pyvenv.cfg").is_file());
-        folders.extend(environment.map(file::resolve).filter(|root| !is_shared(root, guard)));
+        folders.extend(prefix(invoked).map(|root| environment(root, guard)).unwrap_or_default());
         match prefix(real) {
             _ if is_always_readable(real) => folders.extend(debian_python_settings(real)),
             Some(prefix) if is_shared(prefix, guard) => folders.extend(libraries(prefix, family)),
@@ -46,6 +46,19 @@ pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<Gr
         ..Grant::new(folder, Access::Read)
     };
     folders.into_iter().filter(exists_as_named).map(without_logins).collect()
+}
+
+/// Only its code, and by no link that an addon could have planted: a script chooses its own
+/// `#!` line, and an environment can share its folder with a whole project.
+fn environment(root: &Path, guard: &Guard) -> Vec<PathBuf> {
+    let traced = links::trace(root)
+        .ok()
+        .filter(|to| to.links.iter().all(|link| links::is_fixed(link, guard)));
+    let root = traced
+        .map(|to| to.real)
+        .filter(|root| root.join("pyvenv.cfg").is_file() && !is_shared(root, guard));
+    let parts = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
+    root.iter().flat_map(|root| parts.map(|part| root.join(part))).collect()
 }
 
 fn prefix(program: &Path) -> Option<&Path> {

@@ -5,20 +5,21 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::capabilities::{Capabilities, Filesystem, Network};
-use stockade_policy::config::SandboxMode;
 use stockade_policy::redact::{Redactor, names_a_secret};
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template;
 use stockade_sandbox::{Access, Confinement, Grant, Scratch, Spec, Support};
-use stockade_store::{Rules, file};
+use stockade_store::file;
 
 use crate::environment::{self, Environment};
 use crate::guard::Guard;
 use crate::program::{self, Program};
 use crate::reach::{self, Reach};
 use crate::running::Cleared;
-use crate::{Error, Host, pin, preview};
+use crate::{Error, Host, Standing, pin, preview};
 
 #[derive(Debug, Clone, Default)]
 pub enum Home {
@@ -27,7 +28,7 @@ pub enum Home {
     Lasting,
     /// A new one, deleted when the tree ends.
     Throwaway,
-    /// One that the caller made, and will delete.
+    /// One that the caller filled, also deleted when the tree ends.
     Prepared(PathBuf),
 }
 
@@ -37,6 +38,7 @@ pub struct Launch<'a> {
     pub host: &'a Host,
     pub rules: &'a Rules,
     pub server: &'a Server,
+    pub standing: Standing,
     pub home: Home,
     /// Passed as they are, after the entry's own.
     pub more_args: Vec<OsString>,
@@ -54,7 +56,7 @@ pub(crate) fn capabilities_for<'s>(
     server: &'s Server,
     rules: &Rules,
 ) -> Option<Cow<'s, Capabilities>> {
-    let filesystem = match (&server.capabilities, rules.config.addons.sandbox) {
+    let filesystem = match (&server.capabilities, rules.addons().sandbox) {
         (Some(own), _) => return Some(Cow::Borrowed(own)),
         (None, SandboxMode::Off) => return None,
         (None, SandboxMode::Auto) => Filesystem::ReadWrite,
@@ -65,13 +67,26 @@ pub(crate) fn capabilities_for<'s>(
 
 impl<'a> Launch<'a> {
     pub fn new(host: &'a Host, rules: &'a Rules, server: &'a Server) -> Self {
-        let (home, more_args, more_env, install_into, helpers, settings) = Default::default();
-        Self { host, rules, server, home, more_args, more_env, install_into, helpers, settings }
+        let (standing, home, more_args, more_env, install_into, helpers, settings) =
+            Default::default();
+        Self {
+            host,
+            rules,
+            server,
+            standing,
+            home,
+            more_args,
+            more_env,
+            install_into,
+            helpers,
+            settings,
+        }
     }
 
     /// Runs every check. Nothing but the value returned can be spawned.
     pub fn check(self) -> Result<Cleared, Error> {
         let Self { host, server, .. } = self;
+        self.admit()?;
         let guard = Guard::survey(host);
         if server.uses_workspace() {
             guard.workspace(&host.directory)?;
@@ -110,13 +125,19 @@ impl<'a> Launch<'a> {
         let mut argv = program.argv();
         argv.extend(server.wiring.args.iter().map(expand).chain(self.more_args.iter().cloned()));
         let redactor = self.redactor(&env);
+        let prepared = matches!(self.home, Home::Prepared(_)).then_some(data.as_path());
         let spec = Spec {
             program: argv[0].clone(),
             argv,
             env: env.into_iter().collect(),
             cwd: server.wiring.cwd.as_ref().map_or(cwd, |cwd| host.expand_path(cwd, &data)),
             confinement: confinement.clone().filter(|_| support.missing().is_none()),
-            remove_after: scratch.iter().map(|folder| folder.path().into()).collect(),
+            remove_after: scratch
+                .iter()
+                .map(Scratch::path)
+                .chain(prepared)
+                .map(Into::into)
+                .collect(),
         };
         let own_controls = preview::own_controls(server, capabilities.as_deref());
         Ok(Cleared { spec, wanted: confinement, executable, scratch, own_controls, redactor })
@@ -133,7 +154,7 @@ impl<'a> Launch<'a> {
     /// What the kernel offers, unless it falls short of what the policy demands.
     pub(crate) fn support(&self) -> Result<Support, Error> {
         let support = Support::query(self.host.landlock_abi_at_most);
-        let policy = &self.rules.config.addons;
+        let policy = self.rules.addons();
         let is_required = match self.server.capabilities {
             Some(_) => policy.enforce_capabilities,
             None => policy.sandbox == SandboxMode::Strict,
@@ -212,8 +233,15 @@ impl<'a> Launch<'a> {
     fn starting_folder(&self, reach: &Reach<'_>, data: &Path) -> PathBuf {
         let here = &self.host.directory;
         // Arguments typed in a shell are relative to where the user is.
-        let holds_a_grant = || reach.granted.iter().any(|grant| grant.path.starts_with(here));
-        let stays = reach.can_read(here) || !self.more_args.is_empty() && holds_a_grant();
+        let is_near = |grant: &Grant| {
+            let leads_there = |word: &OsString| {
+                Path::new(word).starts_with("..")
+                    && file::resolve(&here.join(word)).starts_with(&grant.path)
+            };
+            grant.path.starts_with(here) || self.more_args.iter().any(leads_there)
+        };
+        let stays =
+            reach.can_read(here) || !self.more_args.is_empty() && reach.granted.iter().any(is_near);
         self.install_into.as_deref().unwrap_or(if stays { here } else { data }).to_owned()
     }
 
@@ -233,7 +261,7 @@ impl<'a> Launch<'a> {
         if writable.iter().any(|grant| grant.access == Access::Write && grant.covers(&real)) {
             real = pin::shelter(&real, &new_folder(self.host, scratch)?).map_err(Error::Prepare)?;
             if let Some(confinement) = confinement {
-                confinement.grants.push(Grant::new(&real, Access::Read));
+                confinement.grants.push(Grant::new(real.parent().unwrap_or(&real), Access::Read));
             }
         }
         let file = pin::verify(&real, &named, pinned)?;
@@ -245,7 +273,7 @@ impl<'a> Launch<'a> {
     }
 
     fn redactor(&self, env: &Environment) -> Redactor {
-        let mut redactor = Redactor::default();
+        let mut redactor = self.rules.redactor();
         for (_, value) in env.iter().filter(|(name, _)| names_a_secret(&name.to_string_lossy())) {
             redactor.add_known(&value.to_string_lossy());
         }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod admit;
 mod environment;
 mod error;
 mod guard;
@@ -19,7 +20,7 @@ mod reach;
 mod running;
 mod typed;
 
-pub use environment::CERTIFICATE_VARIABLES;
+pub use admit::Standing;
 pub use error::Error;
 pub use host::Host;
 pub use launch::{Home, Launch};

@@ -40,5 +40,11 @@ pub(crate) fn shelter(command: &Path, folder: &Path) -> io::Result<PathBuf> {
     let copy = folder.join(command.file_name().unwrap_or_default());
     let mut target = File::options().write(true).create_new(true).mode(0o500).open(&copy)?;
     io::copy(&mut file::open_regular(command)?, &mut target)?;
+    // A script finds its modules beside itself. Each link leads only as far as the grants do.
+    for sibling in
+        file::entries(command.parent().unwrap_or(command)).iter().filter(|other| *other != command)
+    {
+        std::os::unix::fs::symlink(sibling, folder.join(sibling.file_name().unwrap_or_default()))?;
+    }
     Ok(copy)
 }

@@ -7,6 +7,7 @@ use stockade_policy::capabilities::{Capabilities, Exec};
 use stockade_policy::risk::{self, Code, Finding};
 use stockade_policy::server::Server;
 use stockade_policy::template;
+use stockade_policy::wiring::Transport;
 use stockade_sandbox::{Access, Control, Grant, Line, Report, State, Support};
 
 use crate::guard::Guard;
@@ -56,8 +57,14 @@ impl Launch<'_> {
             findings: Vec::new(),
             capabilities: capabilities.clone(),
         };
-        if let Some(mut capabilities) = capabilities {
+        if let Some(mut capabilities) =
+            capabilities.filter(|_| server.wiring.transport == Transport::Stdio)
+        {
             if guard.workspace(&host.directory).is_err() {
+                if capabilities.writable().contains(&template::WORKSPACE) {
+                    let message = "what it writes to a workspace's .git or client settings may later run unconfined";
+                    preview.findings.push(Code::WritesRunLater.because(message));
+                }
                 // It will be served elsewhere, so this folder says nothing about it.
                 for paths in [&mut capabilities.read, &mut capabilities.write].into_iter().flatten()
                 {
@@ -71,7 +78,7 @@ impl Launch<'_> {
             preview.enforcement = Report::new(Some(&confinement), support);
             preview.own_files =
                 reach.implied.iter().map(|own| host.abbreviate(&own.path)).collect();
-            preview.findings = self.findings(&guard, &reach, program.as_ref());
+            preview.findings.extend(self.findings(&guard, &reach, program.as_ref()));
             preview.enforcement.notes.extend(self.notes(&capabilities, &reach));
         }
         preview.enforcement.controls.extend(own_controls(server, preview.capabilities.as_ref()));
@@ -85,15 +92,19 @@ impl Launch<'_> {
         program: Option<&Program>,
     ) -> Vec<Finding> {
         let mut findings = Vec::new();
-        let granted = reach.granted.iter().map(|grant| &grant.path);
-        for path in granted.chain(&reach.absent).filter(|path| guard.is_guarded(path)) {
-            let message = format!("opens the guarded path {}", self.host.abbreviate(path));
-            findings.push(Code::GuardedPath.because(message));
+        let code =
+            self.server.code.iter().map(|stored| self.host.expand_path(stored, Path::new("/")));
+        let named =
+            reach.granted.iter().map(|grant| grant.path.clone()).chain(reach.absent.clone());
+        for path in named
+            .chain(code.filter(|folder| !guard.is_own(folder)))
+            .filter(|path| guard.is_guarded(path))
+        {
+            findings.push(risk::guarded_path(&self.host.abbreviate(&path)));
         }
         for grant in reach.granted.iter().filter(|grant| grant.access == Access::Write) {
             if grant.path == Path::new("/") {
-                let message = "can change or delete your files anywhere but in the guarded paths";
-                findings.push(Code::WholeDiskWrite.because(message));
+                findings.push(risk::whole_disk_write());
             } else if let Some((kind, path)) = self.runs_later(grant, program) {
                 let path = self.host.abbreviate(&path);
                 let message = format!("what it writes to {kind} ({path}) may later run unconfined");

@@ -21,8 +21,8 @@ pub struct Program {
     pub file: PathBuf,
     pub interpreter: Option<PathBuf>,
     pub interpreter_args: Vec<String>,
-    /// Whether the interpreter was looked up in PATH, which may be shorter next time.
-    pub searched: bool,
+    /// Whether the interpreter could be another next time: PATH changes, and so can a script.
+    pub is_unsettled: bool,
 }
 
 impl Program {
@@ -40,10 +40,12 @@ impl Program {
         }
         let mut words = shebang(&file).into_iter();
         let named = words.next();
-        let searched = interpreter.is_none() && named.as_ref().is_some_and(|n| !n.starts_with('/'));
+        let is_unsettled = named
+            .as_ref()
+            .is_some_and(|named| !stockade_sandbox::is_always_readable(named.as_ref()));
         let interpreter = interpreter.or(named.map(PathBuf::from));
         let interpreter = interpreter.map(|path| locate(host, &path, folder)).transpose()?;
-        Ok(Self { file, interpreter, interpreter_args: words.collect(), searched })
+        Ok(Self { file, interpreter, interpreter_args: words.collect(), is_unsettled })
     }
 
     /// What to execute, and the words that go before the command's arguments.

@@ -4,9 +4,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use stockade_policy::capabilities::Capabilities;
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_sandbox::{Access, Exclusion, Grant, is_always_readable};
-use stockade_store::{Rules, file};
+use stockade_store::file;
 
 use crate::guard::Guard;
 use crate::links::{self, Traced, trace};

@@ -53,11 +53,7 @@ impl Cleared {
     pub fn run_in_foreground(self) -> Result<Exit, Error> {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
         let executable = self.executable.as_ref().map(AsFd::as_fd);
-        Ok(stockade_sandbox::run_in_foreground(
-            &self.spec,
-            Descriptors { stdio, executable },
-            drop,
-        )?)
+        Ok(stockade_sandbox::run_in_foreground(&self.spec, Descriptors { stdio, executable })?)
     }
 
     pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {

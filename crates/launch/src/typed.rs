@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_policy::capabilities::Grants;
+use stockade_policy::capabilities::{Grants, check_path};
+use stockade_policy::rules::Rules;
 use stockade_policy::template::{self, DATA, WORKSPACE};
-use stockade_store::Rules;
 
 use crate::guard::Guard;
 use crate::links::{Traced, trace};
@@ -33,7 +33,8 @@ pub fn typed_grants(
 
     let store = |typed: &PathBuf| {
         if typed.starts_with(WORKSPACE) || typed.starts_with(DATA) {
-            return utf8(typed).map(template::from_argument);
+            let stored = template::from_argument(utf8(typed)?);
+            return Ok(check_path(&stored).map(|()| stored)?);
         }
         let named = absolute(typed);
         let Traced { real, links } =

@@ -12,6 +12,7 @@ pub mod message;
 pub mod names;
 pub mod revision;
 mod scan;
+pub mod sse;
 pub mod tool;
 pub mod write;
 

@@ -46,6 +46,20 @@ fn raw_name(definition: &RawValue) -> Option<&RawValue> {
     serde_json::from_str(object).ok().map(|named: Named<'_>| named.name)
 }
 
+/// Whether a call's raw result says that the tool failed. Most are told apart without parsing.
+pub fn is_error_result(result: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Flag {
+        #[serde(rename = "isError")]
+        is_error: bool,
+    }
+    const KEY: &str = "\"isError\"";
+    let is_set =
+        |at: usize| result[at + KEY.len()..].trim_start_matches([' ', '\t', ':']).starts_with('t');
+    memchr::memmem::find_iter(result.as_bytes(), KEY).any(is_set)
+        && serde_json::from_str(result).is_ok_and(|flag: Flag| flag.is_error)
+}
+
 /// One answer to `tools/list`.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::document::{FromValue, Problem, Table};
@@ -48,7 +48,8 @@ impl Limits {
 }
 
 /// What a user grants on the command line. Paths are in stored form.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Grants {
     pub read: Vec<String>,
     pub write: Vec<String>,
@@ -73,7 +74,7 @@ impl Capabilities {
             write: table.checked("write", paths)?,
             env: table.checked("env", names)?.unwrap_or_default(),
             exec: table.or_default("exec")?,
-            limits: Limits { memory: limits.optional("memory")? },
+            limits: Limits { memory: limits.checked("memory", enough_to_start)? },
         };
         table.refuse_unknown()?;
         limits.refuse_unknown()?;
@@ -122,6 +123,14 @@ impl Capabilities {
     }
 }
 
+fn enough_to_start(memory: &ByteSize) -> Result<(), Problem> {
+    match memory.0 < 1 << 20 {
+        true => Err(Problem::new(format!("no program starts in {memory}"))
+            .with_hint("give a unit: \"512MiB\"")),
+        false => Ok(()),
+    }
+}
+
 fn append_new(list: &mut Vec<String>, more: &[String]) {
     for item in more {
         if !list.contains(item) {
@@ -140,7 +149,7 @@ pub fn check_variable(name: &str) -> Result<(), Problem> {
         .with_hint("a name has only letters, digits and `_`"))
 }
 
-pub(crate) fn check_path(path: &str) -> Result<(), Problem> {
+pub fn check_path(path: &str) -> Result<(), Problem> {
     template::check_stored(path)?;
     let root = path.split('/').next().unwrap_or_default();
     if !path.starts_with('/') && !["~", WORKSPACE, DATA].contains(&root) {

@@ -4,24 +4,22 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::addon_policy::AddonPolicy;
 use crate::capabilities::ByteSize;
 use crate::document::{Document, Problem, Table};
+use crate::redact::SecretDetection;
 use crate::server::Server;
 use crate::wiring::Timeouts;
 
 /// Raised only by a change that an older Stockade would misread.
 const FORMAT_VERSION: u64 = 1;
 
-choices! {
-    /// What confines an addon that has no `[capabilities]`, from the loosest.
-    #[derive(Default)]
-    SandboxMode { #[default] Off = "off", Auto = "auto", Strict = "strict" }
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Config {
     pub gateway: Gateway,
     pub addons: AddonPolicy,
+    pub secret_detection: SecretDetection,
+    pub audit: AuditSettings,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -43,9 +41,11 @@ pub struct Entry {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct AddonPolicy {
-    pub sandbox: SandboxMode,
-    pub enforce_capabilities: bool,
+pub struct AuditSettings {
+    /// The size at which the log starts a new file.
+    pub max_size: ByteSize,
+    /// How many full files are kept.
+    pub keep: u64,
 }
 
 /// One addon's time limits, with the gateway's filled in.
@@ -69,9 +69,9 @@ impl Default for Gateway {
     }
 }
 
-impl Default for AddonPolicy {
+impl Default for AuditSettings {
     fn default() -> Self {
-        Self { sandbox: SandboxMode::Off, enforce_capabilities: true }
+        Self { max_size: ByteSize(16 << 20), keep: 8 }
     }
 }
 
@@ -82,7 +82,9 @@ impl Config {
         root.checked("format_version", |version| check_format(*version, FORMAT_VERSION))?;
         let config = Self {
             gateway: Gateway::read(root.table_or_empty("gateway")?)?,
-            addons: AddonPolicy::read(root.table_or_empty("addons")?)?,
+            addons: AddonPolicy::default().read(root.table_or_empty("addons")?)?,
+            secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
+            audit: AuditSettings::read(root.table_or_empty("audit")?)?,
         };
         root.refuse_unknown()?;
         Ok(config)
@@ -151,13 +153,14 @@ fn read_entries(tables: Vec<Table<'_>>) -> Vec<Entry> {
     entries
 }
 
-impl AddonPolicy {
+impl AuditSettings {
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let policy = Self {
-            sandbox: table.or_default("sandbox")?,
-            enforce_capabilities: table.optional("enforce_capabilities")?.unwrap_or(true),
+        let default = Self::default();
+        let settings = Self {
+            max_size: table.optional("max_size")?.unwrap_or(default.max_size),
+            keep: table.optional("keep")?.unwrap_or(default.keep),
         };
         table.refuse_unknown()?;
-        Ok(policy)
+        Ok(settings)
     }
 }

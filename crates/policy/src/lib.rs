@@ -8,14 +8,20 @@
 #[macro_use]
 pub mod document;
 
+pub mod addon_policy;
 pub mod capabilities;
 pub mod config;
 pub mod manifest;
+pub mod org;
 pub mod package;
 pub mod redact;
+pub mod registry;
+pub mod revocation;
 pub mod risk;
+pub mod rules;
 pub mod runner;
 pub mod server;
+pub mod signing;
 pub mod template;
 pub mod text;
 pub mod wiring;

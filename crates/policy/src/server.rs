@@ -1,7 +1,7 @@
 //! A `[[gateway.servers]]` entry: the approval, and all that decides what runs.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::capabilities::{Capabilities, check_path};
 use crate::document::{Problem, Table};
@@ -22,6 +22,9 @@ pub struct Server {
     /// What `addon add` was given, in a form that it would take again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The address of the pack registry that it came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registry: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub package: Option<Package>,
     pub enabled: bool,
@@ -48,6 +51,7 @@ impl Server {
             name: name.to_owned(),
             version: String::new(),
             source: None,
+            registry: None,
             package: None,
             enabled: true,
             interpreter: None,
@@ -66,6 +70,7 @@ impl Server {
             name: name.ok_or_else(|| table.missing("name"))?,
             version: table.or_default("version")?,
             source: table.optional("source")?,
+            registry: table.optional("registry")?,
             package: table.optional("package")?,
             enabled: table.optional("enabled")?.unwrap_or(true),
             interpreter: table.checked("interpreter", |path: &String| check_path(path))?,
@@ -99,6 +104,26 @@ impl Server {
         let texts = args.iter().chain([command]).chain(cwd).chain(env.values());
         let texts = texts.chain(&self.interpreter).chain(&self.code).chain(granted);
         texts.map(String::as_str).any(template::uses_workspace)
+    }
+
+    /// What an approval covers: all but the user's own switches, scope and time limits.
+    pub fn approved_wiring(&self) -> Value {
+        let mut approved = Self { enabled: true, redact: true, workspaces: None, ..self.clone() };
+        approved.wiring.timeouts = Default::default();
+        json!(approved)
+    }
+
+    pub fn content_hash(&self) -> String {
+        sha256_hex(self.approved_wiring().to_string())
+    }
+
+    /// Takes over what [`Self::approved_wiring`] leaves out.
+    pub fn keep_settings_of(&mut self, other: &Self) {
+        (self.enabled, self.redact) = (other.enabled, other.redact);
+        self.workspaces.clone_from(&other.workspaces);
+        if other.wiring.timeouts != Default::default() {
+            self.wiring.timeouts = other.wiring.timeouts;
+        }
     }
 
     /// Changes when the entry could come to offer other tools.

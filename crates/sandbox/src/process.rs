@@ -85,16 +85,11 @@ pub fn spawn(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Process, Error
 
 /// Runs a program to its end, for a command in a terminal. The program is in a session of its
 /// own, so the signals that reach this process are passed on to it.
-pub fn run_in_foreground(
-    spec: &Spec,
-    descriptors: Descriptors<'_>,
-    on_start: impl FnOnce(Support),
-) -> Result<Exit, Error> {
+pub fn run_in_foreground(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Exit, Error> {
     use Signal as S;
     let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
     let signals = SignalQueue::open(&passed_on).map_err(Error::StartKeeper)?;
     let process = start(keeper::fork_or_execute, spec, descriptors)?;
-    on_start(process.support);
     loop {
         let mut ready = [process.lifeline.0.as_fd(), signals.as_fd()]
             .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));

@@ -1,25 +1,27 @@
 //! The screen that says what an addon runs, what it is granted and what is enforced.
 
 use serde::Serialize;
-use stockade_install::{Candidate, Download, Origin};
-use stockade_launch::{Host, Launch, Preview, Report, State};
+use stockade_install::{Candidate, Context, Download, Origin};
+use stockade_launch::{Host, Preview, Report, State};
 use stockade_policy::capabilities::{Capabilities, Network, WHOLE_DISK};
-use stockade_policy::manifest::Metadata;
+use stockade_policy::manifest::{Dependency, Metadata, Pricing};
 use stockade_policy::redact::{Redactor, names_a_secret};
-use stockade_policy::risk::{self, Finding, Severity};
+use stockade_policy::risk::{Finding, Severity};
+use stockade_policy::rules::{Refusal, Rules};
 use stockade_policy::server::Server;
 use stockade_policy::wiring::Transport;
 use stockade_policy::{template, text};
-use stockade_store::Rules;
 
+use crate::args::Consent;
 use crate::failure::Failure;
-use crate::ui::{Stream, Table, Tone};
+use crate::ui::{self, Stream, Table, Tone};
 
 #[derive(Serialize)]
 pub(crate) struct Disclosure {
     #[serde(flatten)]
     pub(crate) about: Metadata,
     pub(crate) tier: &'static str,
+    pub(crate) pricing: Option<Pricing>,
     /// With the values that look like secrets hidden.
     pub(crate) server: Server,
     #[serde(flatten)]
@@ -29,54 +31,82 @@ pub(crate) struct Disclosure {
     pub(crate) facts: Vec<(&'static str, String)>,
 }
 
+/// Refuses `-y` where a policy wants a person to answer.
+pub(crate) fn check_yes(rules: &Rules, consent: Consent) -> Result<(), Refusal> {
+    rules.check("forbid_yes", |policy, _| {
+        (consent.yes && policy.forbid_yes)
+            .then(|| "-y is forbidden, so answer on a terminal".to_owned())
+    })
+}
+
+pub(crate) fn confirm_widening(
+    rules: &Rules,
+    question: &str,
+    consent: Consent,
+) -> Result<(), Failure> {
+    check_yes(rules, consent)?;
+    ui::confirm(question, consent, &Default::default())
+}
+
 impl Disclosure {
-    pub(crate) fn of_entry(
-        host: &Host,
-        rules: &Rules,
+    pub(crate) fn new(
         server: &Server,
         about: Metadata,
-        findings: Vec<Finding>,
-    ) -> Result<Self, Failure> {
-        let mut preview = Launch::new(host, rules, server).preview()?;
-        preview.findings.extend(findings);
-        risk::sort(&mut preview.findings);
+        pricing: Option<Pricing>,
+        preview: Preview,
+    ) -> Self {
         let about =
             Metadata { name: server.name.clone(), version: server.version.clone(), ..about };
-        Ok(Self {
+        Self {
             tier: about.tier(),
             about,
+            pricing,
             server: without_secrets(server),
             preview,
             facts: Vec::new(),
-        })
+        }
     }
 
     pub(crate) fn of_candidate(
-        host: &Host,
-        rules: &Rules,
+        context: Context<'_>,
         candidate: &Candidate,
     ) -> Result<Self, Failure> {
         let Candidate { manifest, server, download, origin, .. } = candidate;
-        let mut shown = server.clone();
-        if download.is_some() {
-            // A program of the same name on PATH is not the one that will run.
-            shown.wiring.command.clear();
+        let mut disclosure = Self::new(
+            server,
+            manifest.addon.clone(),
+            manifest.pricing.clone(),
+            candidate.preview(context)?,
+        );
+        let (facts, masked) =
+            (&mut disclosure.facts, |text: &str| Redactor::default().text(text).into_owned());
+        if let (Origin::Pack(name), Some(key)) = (origin, candidate.publisher_key()) {
+            facts.push(("pack", format!("{name}, signed by {key}")));
         }
-        let mut disclosure =
-            Self::of_entry(host, rules, &shown, manifest.addon.clone(), candidate.findings())?;
-        disclosure.server = without_secrets(server);
-        if let Some(Download::Package { package, .. }) = download {
-            let newest = if package.is_pinned() { "" } else { " at its newest matching version" };
-            disclosure
-                .facts
-                .push(("installs", format!("{package}{newest}, locked, in a private folder")));
-            if !matches!(origin, Origin::Package(_)) && manifest.install.is_none() {
-                disclosure.facts.push((
-                    "instead of",
-                    Redactor::default().text(&manifest.mcp.command_line()).into(),
-                ));
+        match download {
+            Some(Download::Package { package, .. }) => {
+                let newest =
+                    if package.is_pinned() { "" } else { " at its newest matching version" };
+                facts.push(("installs", format!("{package}{newest}, locked, in a private folder")));
+                if !matches!(origin, Origin::Package(_)) && manifest.install.is_none() {
+                    facts.push(("instead of", masked(&manifest.mcp.command_line())));
+                }
+                disclosure
+                    .preview
+                    .own_files
+                    .push("its installed code and its interpreter".to_owned());
             }
-            disclosure.preview.own_files.push("its installed code and its interpreter".to_owned());
+            Some(Download::Artifact(artifact)) => {
+                facts.push(("downloads", masked(&artifact.url)));
+                disclosure.preview.own_files.push("its installed code".to_owned());
+            }
+            None => {}
+        }
+        for Dependency { name, version_req, .. } in candidate.dependencies() {
+            facts.push((
+                "needs",
+                format!("{name} {version_req}, from {}", masked(&context.packs.url)),
+            ));
         }
         Ok(disclosure)
     }
@@ -93,6 +123,7 @@ impl Disclosure {
         table.field("author", brief(&about.author));
         table.field("homepage", brief(&about.homepage));
         table.field("license", brief(&about.license));
+        table.field("price", self.pricing.iter().map(ToString::to_string));
         self.facts.iter().for_each(|(label, fact)| table.field(label, [fact]));
         self.wiring(host, &mut table);
         match &preview.capabilities {
@@ -157,6 +188,7 @@ impl Disclosure {
         };
         table.field("network", [network]);
         table.field("variables", [capabilities.env.join(", ")]);
+        table.field("redaction", (!self.server.redact).then(|| Tone::Warning.cell("off")));
     }
 }
 

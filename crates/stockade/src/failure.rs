@@ -33,6 +33,11 @@ impl Failure {
         Self { status, ..self }
     }
 
+    /// Says which of several things failed.
+    pub(crate) fn about(self, name: &str) -> Self {
+        Self { message: format!("{name}: {}", self.message), ..self }
+    }
+
     pub(crate) fn message(&self) -> &str {
         &self.message
     }

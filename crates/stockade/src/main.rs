@@ -3,11 +3,12 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod audit;
 mod canary;
 mod commands;
 mod consent;
 mod failure;
-mod trial;
+mod installer;
 mod ui;
 
 use std::process::ExitCode;

@@ -138,6 +138,13 @@ impl ConfigEdit<'_> {
     }
 }
 
+/// A new TOML document that holds this object.
+pub fn to_toml_text(value: &Json) -> String {
+    let mut document = DocumentMut::new();
+    value.as_object().inspect(|values| make_equal(&mut document, values));
+    document.to_string()
+}
+
 fn is_named(entry: &Table, name: &str) -> bool {
     entry.get("name").and_then(Item::as_str) == Some(name)
 }
@@ -159,6 +166,14 @@ fn make_equal(table: &mut Table, values: &Map<String, Json>) {
     for (key, value) in values {
         match value {
             Json::Object(inner) if key != "limits" => make_equal(sub_table(table, key), inner),
+            Json::Array(elements) if elements.first().is_some_and(Json::is_object) => {
+                let tables = elements.iter().filter_map(Json::as_object).map(|values| {
+                    let mut element = Table::new();
+                    make_equal(&mut element, values);
+                    element
+                });
+                table.insert(key, Item::ArrayOfTables(tables.collect()));
+            }
             _ => set_value(table, key, value),
         }
     }

@@ -1,8 +1,8 @@
 //! Bounded reads and atomic, private writes.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
@@ -51,13 +51,18 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     }
 }
 
+pub fn parse_if_present<T>(
+    path: &Path,
+    parse: impl FnOnce(&[u8]) -> Result<T, Problem>,
+) -> Result<Option<T>, Error> {
+    read_if_present(path)?.map(|bytes| parse(&bytes)).transpose().map_err(Error::invalid(path))
+}
+
 /// `repair` tells the user what to do about a corrupt file.
 pub fn read_json<T: DeserializeOwned>(path: &Path, repair: &str) -> Result<Option<T>, Error> {
-    let parse = |bytes: Vec<u8>| {
-        serde_json::from_str(&text::decode(&bytes)?)
-            .map_err(|e| Problem::json(&e).with_hint(repair))
-    };
-    read_if_present(path)?.map(parse).transpose().map_err(Error::invalid(path))
+    parse_if_present(path, |bytes| {
+        serde_json::from_str(&text::decode(bytes)?).map_err(|e| Problem::json(&e).with_hint(repair))
+    })
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
@@ -68,11 +73,23 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
 
 /// Replaces a file whole, readable by this user alone. A link to it stays a link.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    write_with_mode(path, bytes, 0o600)
+}
+
+/// For what is made to be handed out or served. The umask applies.
+pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    write_with_mode(path, bytes, 0o666)
+}
+
+fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     let target = resolve(path);
     let folder = target.parent().unwrap_or(&target);
-    create_private_dir(folder)?;
+    create_dir(folder, mode | (mode & 0o444) >> 2)?;
     let replace = || {
-        let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(".draft-")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
         draft.write_all(bytes)?;
         draft.as_file().sync_data()?;
         draft.persist(&target)?;
@@ -92,7 +109,11 @@ pub fn remove_if_present(path: &Path) -> Result<(), Error> {
 }
 
 pub fn create_private_dir(path: &Path) -> Result<(), Error> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::io("create", path))
+    create_dir(path, 0o700)
+}
+
+fn create_dir(path: &Path, mode: u32) -> Result<(), Error> {
+    DirBuilder::new().recursive(true).mode(mode).create(path).map_err(Error::io("create", path))
 }
 
 /// The real path of something that need not exist yet.

@@ -32,8 +32,11 @@ pub struct Record {
     pub wiring: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install: Option<Value>,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<Value>,
+    /// The hash of the install's `lock.json`, which has every file's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_hash: Option<String>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }

@@ -6,12 +6,20 @@
 #![forbid(unsafe_code)]
 
 mod addon_log;
+mod audit;
 mod config_edit;
 mod error;
 pub mod file;
 mod installed;
+mod keys;
+mod masks;
+mod org;
+mod receipt;
+mod recorder;
+mod registry;
 mod rules;
 mod tool_record;
+mod usage;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -21,22 +29,31 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub use addon_log::AddonLog;
-pub use config_edit::ConfigEdit;
+pub use audit::{AuditLog, Verified};
+pub use config_edit::{ConfigEdit, to_toml_text};
 pub use error::Error;
 pub use installed::{Installed, Record};
-pub use rules::{Rules, RulesWatch};
+pub use keys::read_signing_key;
+pub use receipt::{Additions, Receipt};
+pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
+pub use registry::{sidecar_of, verify_registry};
+pub use rules::RulesWatch;
+pub use usage::{Count, ServerUsage, Usage};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Store {
     config_dir: PathBuf,
     data_dir: PathBuf,
+    /// A further signed floor, named by a variable. It adds to the installed one.
+    named_floor: Option<PathBuf>,
 }
 
 impl Store {
     pub fn locate(home: &Path, variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let named_floor = path("LEANCTX_ORG_POLICY");
         if let Some(folder) = path("STOCKADE_HOME") {
-            return Self::at(&folder);
+            return Self { named_floor, ..Self::at(&folder) };
         }
         // The XDG specification has a relative path ignored.
         let base =
@@ -44,13 +61,14 @@ impl Store {
         Self {
             config_dir: file::resolve(&base("XDG_CONFIG_HOME", ".config").join("stockade")),
             data_dir: file::resolve(&base("XDG_DATA_HOME", ".local/share").join("stockade")),
+            named_floor,
         }
     }
 
     /// One folder for both config and data.
     pub fn at(folder: &Path) -> Self {
         let folder = file::resolve(folder);
-        Self { config_dir: folder.clone(), data_dir: folder }
+        Self { config_dir: folder.clone(), data_dir: folder, named_floor: None }
     }
 
     pub fn config_dir(&self) -> &Path {

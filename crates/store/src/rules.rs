@@ -1,32 +1,68 @@
-//! All that decides what may run, read at one moment.
+//! Reads all that decides what may run, and notices when it changes.
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use serde_json::json;
 use stockade_policy::config::Config;
+use stockade_policy::revocation::Revocations;
+use stockade_policy::rules::Rules;
 
-use crate::{Error, Store, file};
-
-#[derive(Debug, Clone, Default)]
-pub struct Rules {
-    pub config: Config,
-}
+use crate::{Error, Locked, Store, file, org};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
-        Ok(Rules { config: self.config()? })
+        let config = self.config()?;
+        let (floors, trust) = self.floors()?;
+        Ok(Rules {
+            config,
+            feed: self.feed(&trust)?,
+            revocations: self.revocations()?,
+            floors,
+            trust,
+        })
     }
 
     pub fn config(&self) -> Result<Config, Error> {
-        let path = self.config_file();
-        let bytes = file::read_if_present(&path)?.unwrap_or_default();
-        Config::parse(&bytes).map_err(Error::invalid(&path))
+        Ok(file::parse_if_present(&self.config_file(), Config::parse)?.unwrap_or_default())
+    }
+
+    pub fn revocations(&self) -> Result<Revocations, Error> {
+        Ok(file::parse_if_present(&self.revocations_file(), Revocations::parse)?
+            .unwrap_or_default())
+    }
+
+    pub fn revocations_file(&self) -> PathBuf {
+        self.addons_dir().join("revocations.json")
+    }
+
+    /// The files that rules come from, outside the system's own folder.
+    pub fn rule_files(&self) -> Vec<PathBuf> {
+        let own = [
+            self.config_file(),
+            self.revocations_file(),
+            self.feed_file(),
+            self.floor_file(),
+            self.trust_file(),
+        ];
+        own.into_iter().chain(self.named_floor.clone()).collect()
     }
 
     /// Make this before reading the rules, so that no change falls between the two.
     pub fn watch_rules(&self) -> RulesWatch {
-        RulesWatch::new([self.config_file()])
+        let files =
+            self.rule_files().into_iter().chain([self.feed_mark_file()]).chain(org::system_files());
+        let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));
+        let mut watch = RulesWatch(paths.map(|path| (path, None)).collect());
+        watch.any_changed();
+        watch
+    }
+}
+
+impl Locked<'_> {
+    pub fn save_revocations(&self, revocations: &Revocations) -> Result<(), Error> {
+        file::write_json(&self.revocations_file(), &json!({ "revocations": revocations.to_json() }))
     }
 }
 
@@ -37,18 +73,19 @@ pub struct RulesWatch(Vec<(CString, Option<Stamp>)>);
 type Stamp = [i128; 4];
 
 impl RulesWatch {
-    fn new(files: impl IntoIterator<Item = PathBuf>) -> Self {
-        let paths =
-            files.into_iter().flat_map(|path| CString::new(path.into_os_string().into_vec()));
-        let mut watch = Self(paths.map(|path| (path, None)).collect());
-        watch.changed();
-        watch
+    /// Looks at the files whose change must stop the very next call: the config, the
+    /// revocations, the feed and the signed floor.
+    pub fn urgent_changed(&mut self) -> bool {
+        self.changed_among(4)
     }
 
-    /// Whether any file differs from the last time that this was asked.
-    pub fn changed(&mut self) -> bool {
+    pub fn any_changed(&mut self) -> bool {
+        self.changed_among(usize::MAX)
+    }
+
+    fn changed_among(&mut self, first: usize) -> bool {
         let mut changed = false;
-        for (path, seen) in &mut self.0 {
+        for (path, seen) in self.0.iter_mut().take(first) {
             let stamp = rustix::fs::stat(&*path).ok().map(|stat| -> Stamp {
                 [
                     stat.st_ino.into(),

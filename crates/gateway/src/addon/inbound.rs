@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use serde_json::value::RawValue;
 use stockade_mcp::message::{Body, Broken, Message};
+use stockade_mcp::tool::is_error_result;
 use stockade_mcp::{code, write};
+use stockade_store::Outcome;
 use tokio::time::Instant;
 
 use super::session::Session;
@@ -20,15 +22,19 @@ impl Session<'_> {
     pub(super) async fn read_all(&self, reader: &mut Reader) {
         loop {
             let is_open = reader.fill().await;
-            let (mut strays, mut recipient) = (Vec::new(), None);
+            let (mut strays, mut recipient, mut had_lines) = (Vec::new(), None, false);
             while let Some(line) = reader.lines.next_line() {
+                had_lines = true;
                 match line.and_then(|line| parse_past_banner(line, &mut strays)) {
-                    Ok(message) => recipient = self.handle(&message).or(recipient),
+                    Ok(message) => recipient = self.handle(&message, &mut strays).or(recipient),
                     Err(broken) => self.handle_broken(&broken),
                 }
             }
             if !strays.is_empty() {
                 self.log.write("stdout", &strays);
+            }
+            // An addon that only makes noise must leave the thread to the others.
+            if !strays.is_empty() || had_lines && recipient.is_none() {
                 tokio::task::yield_now().await;
             }
             if !is_open {
@@ -45,7 +51,7 @@ impl Session<'_> {
     }
 
     /// Returns the client that something was passed on to.
-    fn handle(&self, message: &Message<'_>) -> Option<Rc<Client>> {
+    fn handle(&self, message: &Message<'_>, to_log: &mut Vec<u8>) -> Option<Rc<Client>> {
         match &message.body {
             Body::Response { id, outcome } => return self.deliver(message.text, id, *outcome),
             Body::Notification { method, params } => match &**method {
@@ -53,8 +59,8 @@ impl Session<'_> {
                     return self.pass_progress(message.text, params.progress_token?);
                 }
                 "notifications/tools/list_changed" => self.tools_changed.notify_one(),
-                "notifications/message" => {
-                    drop(self.log.write("log", self.masked(message.text).as_bytes()))
+                "notifications/message" if message.text.len() <= LONGEST_STRAY => {
+                    to_log.extend(self.log.redactor.json(message.text).bytes().chain([b'\n']));
                 }
                 _ => {}
             },
@@ -70,16 +76,27 @@ impl Session<'_> {
         let own_id = own_id(id)?;
         let (Ok(body) | Err(body)) = outcome;
         let Some(call) = self.addon.calls.borrow_mut().remove(&own_id) else {
-            let reply = outcome.map(str::to_owned).map_err(|error| self.masked(error).into_owned());
+            let reply = outcome
+                .map(|result| self.masked(result).into())
+                .map_err(|error| self.masked(error).into());
             let _ = self.asked.borrow_mut().remove(&own_id)?.send(reply);
             return None;
         };
         let client = Rc::clone(&call.caller.0);
-        client.outbox.push(|out| match self.masked(body) {
-            Cow::Borrowed(_) => write::spliced(out, text, &mut [(id, &call.id)]),
-            Cow::Owned(masked) => write::spliced(out, text, &mut [(id, &call.id), (body, &masked)]),
-        });
-        self.addon.last_used.set(Instant::now());
+        let masked = self.masked(body);
+        let is_masked = matches!(masked, Cow::Owned(_));
+        if is_masked {
+            self.addon.note_masks(&masked);
+        }
+        let mut replacements = [(id, &*call.id), (body, &masked)];
+        client.outbox.push(|out| write::spliced(out, text, &mut replacements));
+        let failed = outcome.is_err() || is_error_result(body);
+        self.addon.finish(
+            &call,
+            if failed { Outcome::Error } else { Outcome::Ok },
+            body.len(),
+            is_masked,
+        );
         self.addon.crashes.take();
         Some(client)
     }
@@ -95,7 +112,7 @@ impl Session<'_> {
         };
         let token = params.progress_token?.get();
         call.caller.0.outbox.push(|out| write::spliced(out, &masked, &mut [(token, own_token)]));
-        call.deadline = Instant::now() + self.addon.deadlines.call;
+        call.deadline = Instant::now() + self.addon.deadlines.get().call;
         Some(Rc::clone(&call.caller.0))
     }
 
@@ -111,7 +128,7 @@ impl Session<'_> {
     }
 
     fn masked<'t>(&self, json: &'t str) -> Cow<'t, str> {
-        if self.addon.server.redact { self.log.redactor.json(json) } else { json.into() }
+        if self.redacts { self.log.redactor.json(json) } else { json.into() }
     }
 }
 

@@ -1,8 +1,10 @@
 //! One addon: its tools, the calls waiting on it, and when its process should run.
 
+mod calls;
 mod inbound;
 mod log;
 mod process;
+mod remote;
 mod session;
 mod tools;
 
@@ -12,49 +14,25 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-use serde_json::value::RawValue;
-use stockade_launch::{Home, Host};
-use stockade_mcp::message::Params;
-use stockade_mcp::write;
 use stockade_policy::config::Deadlines;
 use stockade_policy::server::Server;
-use stockade_store::Rules;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use self::calls::Call;
 pub(crate) use self::tools::{Listing, ToolTable};
-use crate::client::{Client, Open};
 use crate::outbox::Outbox;
+use crate::shared::Shared;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A call waits out a back-off up to this long, and is refused during a longer one.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// What all of a gateway's addons share.
-pub(crate) struct Shared {
-    pub(crate) host: Arc<Host>,
-    pub(crate) rules: RefCell<Arc<Rules>>,
-    pub(crate) home: Home,
-    /// Whether tool records and logs are kept.
-    pub(crate) keeps_records: bool,
-    pub(crate) prefixes_names: bool,
-    pub(crate) warn: fn(&str),
-    /// Signalled when the list of tools may have changed.
-    pub(crate) tools_changed: Notify,
-}
-
-impl Shared {
-    pub(crate) fn message_limit(&self) -> usize {
-        let limit = self.rules.borrow().config.gateway.max_message_size.0;
-        usize::try_from(limit).unwrap_or(usize::MAX)
-    }
-}
-
 pub(crate) struct Addon {
     pub(crate) server: Arc<Server>,
-    pub(crate) deadlines: Deadlines,
+    pub(crate) deadlines: Cell<Deadlines>,
+    retimed: Notify,
     shared: Rc<Shared>,
     listing: RefCell<Listing>,
     /// By the id that the addon sees. It is never reused, so no answer can reach another caller.
@@ -63,22 +41,14 @@ pub(crate) struct Addon {
     last_used: Cell<Instant>,
     /// The way to the process, once it has finished its handshake.
     ready: RefCell<Option<Rc<Outbox>>>,
-    /// Messages that wait for that.
-    held: RefCell<Vec<u8>>,
+    /// The size of the calls that wait for that.
+    unsent_bytes: Cell<usize>,
     is_running: Cell<bool>,
     crashes: RefCell<Option<Crashes>>,
     stop: Cell<Option<Stop>>,
     stop_asked: Notify,
     /// Signalled when the listing is settled, and when the process is gone.
     progressed: Notify,
-}
-
-struct Call {
-    caller: Open,
-    /// The caller's own id and progress token, as raw JSON.
-    id: Box<str>,
-    progress_token: Option<Box<str>>,
-    deadline: Instant,
 }
 
 struct Crashes {
@@ -99,14 +69,15 @@ impl Addon {
     pub(crate) fn new(shared: &Rc<Shared>, server: Server, deadlines: Deadlines) -> Rc<Self> {
         Rc::new(Self {
             server: Arc::new(server),
-            deadlines,
+            deadlines: Cell::new(deadlines),
+            retimed: Notify::new(),
             shared: Rc::clone(shared),
             listing: RefCell::new(Listing::NotRead),
             calls: RefCell::default(),
             last_id: Cell::new(0),
             last_used: Cell::new(Instant::now()),
             ready: RefCell::default(),
-            held: RefCell::default(),
+            unsent_bytes: Cell::new(0),
             is_running: Cell::new(false),
             crashes: RefCell::default(),
             stop: Cell::new(None),
@@ -119,40 +90,11 @@ impl Addon {
         &self.server.name
     }
 
-    /// Forwards a `tools/call`. `id` and `params` are slices of `text`, and `tool` is the raw
-    /// name that the addon knows.
-    pub(crate) fn call(
-        self: &Rc<Self>,
-        client: &Rc<Client>,
-        (text, id, params): (&str, &str, &Params<'_>),
-        tool: &str,
-    ) {
-        if let Some(why) = self.refusal() {
-            return client.outbox.push(|out| write::tool_error(out, id, &self.failure(&why)));
+    /// Takes new time limits without a restart.
+    pub(crate) fn retime(&self, deadlines: Deadlines) {
+        if self.deadlines.replace(deadlines) != deadlines {
+            self.retimed.notify_one();
         }
-        let (own_id, now) = (self.next_id(), Instant::now());
-        let own_id_text = own_id.to_string();
-        let token = params.meta.as_ref().and_then(|meta| meta.progress_token).map(RawValue::get);
-        let mut replacements = Vec::with_capacity(3);
-        replacements.push((id, own_id_text.as_str()));
-        replacements.extend(params.name.map(|name| (name.get(), tool)));
-        replacements.extend(token.map(|token| (token, own_id_text.as_str())));
-        self.send(|out| write::spliced(out, text, &mut replacements));
-
-        let call = Call {
-            caller: Open::new(client),
-            id: id.into(),
-            progress_token: token.map(Into::into),
-            deadline: now + self.deadlines.call,
-        };
-        self.calls.borrow_mut().insert(own_id, call);
-        self.last_used.set(now);
-        self.ensure_running();
-    }
-
-    pub(crate) fn cancel(&self, client: &Rc<Client>, id: &str) {
-        let is_it = |call: &Call| Rc::ptr_eq(&call.caller.0, client) && *call.id == *id;
-        self.abandon_calls(is_it, "cancelled by the client");
     }
 
     /// Stops the addon for good, and fails its open calls.
@@ -168,56 +110,9 @@ impl Addon {
         }
     }
 
-    fn refusal(&self) -> Option<String> {
-        let unread = match &*self.ready.borrow() {
-            Some(outbox) => outbox.len(),
-            None => self.held.borrow().len(),
-        };
-        if unread > self.shared.message_limit() {
-            return Some("is not reading the calls that it already has".to_owned());
-        }
-        let crashes = self.crashes.borrow();
-        let Crashes { retry_at, cause, .. } = crashes.as_ref()?;
-        let wait = retry_at.saturating_duration_since(Instant::now());
-        let seconds = wait.as_secs() + 1;
-        (wait > PATIENCE)
-            .then(|| format!("keeps failing, and is retried in {seconds} s. It {cause}"))
-    }
-
     fn next_id(&self) -> u64 {
         self.last_id.update(|id| id + 1);
         self.last_id.get()
-    }
-
-    fn send(&self, write: impl FnOnce(&mut Vec<u8>)) {
-        match &*self.ready.borrow() {
-            Some(outbox) => outbox.push(write),
-            None => write(&mut self.held.borrow_mut()),
-        }
-    }
-
-    /// Forgets the calls that match, tells the addon, and returns them.
-    fn abandon_calls(&self, matches: impl Fn(&Call) -> bool, reason: &str) -> Vec<Call> {
-        let mut calls = self.calls.borrow_mut();
-        let abandoned = calls.extract_if(.., |_, call| matches(call)).map(|(id, call)| {
-            let params = json!({ "requestId": id, "reason": reason });
-            self.send(|out| write::notification(out, "notifications/cancelled", Some(&params)));
-            call
-        });
-        abandoned.collect()
-    }
-
-    /// Calls that come after this belong to the next process.
-    fn take_calls(&self) -> Vec<Call> {
-        self.ready.take();
-        self.held.take();
-        self.calls.take().into_values().collect()
-    }
-
-    fn fail(&self, calls: impl IntoIterator<Item = Call>, why: &str) {
-        for Call { caller, id, .. } in calls {
-            caller.0.outbox.push(|out| write::tool_error(out, &id, &self.failure(why)));
-        }
     }
 
     /// `why` continues a sentence that starts with the addon's name.

@@ -5,9 +5,10 @@ use std::io::{PipeReader, PipeWriter};
 use std::sync::Arc;
 use std::time::Duration;
 
-use stockade_launch::{Exit, Launch, Pipes, Remote};
+use stockade_launch::{Exit, Pipes, Remote, Report};
 use stockade_policy::{explain, text};
 use tokio::sync::oneshot;
+use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
 use super::log::Log;
@@ -20,12 +21,19 @@ pub(super) struct Started {
     pub(super) stdin: PipeWriter,
     pub(super) stdout: PipeReader,
     pub(super) log: Log,
+    /// `None` for a remote addon.
+    pub(super) report: Option<Report>,
     pub(super) process: Process,
 }
 
 pub(super) struct Process {
-    remote: Remote,
+    handle: Handle,
     ended: oneshot::Receiver<Ended>,
+}
+
+enum Handle {
+    Tree(Remote),
+    Task(AbortHandle),
 }
 
 #[derive(Default)]
@@ -37,13 +45,14 @@ pub(super) struct Ended {
 pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
     let shared = &addon.shared;
     let (host, rules) = (Arc::clone(&shared.host), Arc::clone(&shared.rules.borrow()));
-    let (server, home, warn) = (Arc::clone(&addon.server), shared.home.clone(), shared.warn);
+    let (server, standing, warn) =
+        (Arc::clone(&addon.server), shared.standing.clone(), shared.warn);
     let file = shared.keeps_records.then(|| host.store.addon_log(&server.name));
     let (tell_started, started) = oneshot::channel();
 
     let attend = move || {
         let launched =
-            Launch { home, ..Launch::new(&host, &rules, &server) }.check().and_then(|cleared| {
+            crate::shared::launch(&host, &rules, &server, &standing).check().and_then(|cleared| {
                 if cleared.is_unconfined_against_its_will() {
                     warn(&format!(
                         "addon `{}` runs NOT SANDBOXED: see `stockade doctor`",
@@ -58,8 +67,9 @@ pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
         };
         let log = Log { file, redactor: running.redactor.clone() };
         let (tell_ended, ended) = oneshot::channel();
-        let process = Process { remote: running.process.remote(), ended };
-        let _ = tell_started.send(Ok(Started { stdin, stdout, log: log.clone(), process }));
+        let process = Process { handle: Handle::Tree(running.process.remote()), ended };
+        let report = Some(running.report.clone());
+        let _ = tell_started.send(Ok(Started { stdin, stdout, log: log.clone(), report, process }));
 
         let last_errors = log.drain(stderr);
         let exit = running.wait().ok();
@@ -73,24 +83,42 @@ pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
 }
 
 impl Process {
+    pub(super) fn of_task(task: AbortHandle, ended: oneshot::Receiver<Ended>) -> Self {
+        Self { handle: Handle::Task(task), ended }
+    }
+
+    fn terminate(&self) {
+        match &self.handle {
+            Handle::Tree(tree) => tree.terminate(),
+            Handle::Task(task) => task.abort(),
+        }
+    }
+
+    fn kill(&self) {
+        match &self.handle {
+            Handle::Tree(tree) => tree.kill(),
+            Handle::Task(task) => task.abort(),
+        }
+    }
+
     /// Ends the whole tree. For a gentle stop, close its input first.
     pub(super) async fn stop(mut self, how: Stop) -> Ended {
         if how == Stop::Gently {
-            for escalate in [Remote::terminate, Remote::kill] {
+            for escalate in [Self::terminate, Self::kill] {
                 if let Ok(ended) = timeout(GRACE, &mut self.ended).await {
                     return ended.unwrap_or_default();
                 }
-                escalate(&self.remote);
+                escalate(&self);
             }
         }
-        self.remote.kill();
+        self.kill();
         (&mut self.ended).await.unwrap_or_default()
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.remote.kill();
+        self.kill();
     }
 }
 

@@ -13,11 +13,11 @@ use stockade_mcp::write;
 use stockade_policy::text;
 use stockade_policy::wiring::Transport;
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::log::Log;
 use super::process::{self, Started};
-use super::{Addon, Listing, Stop};
+use super::{Addon, Listing, Stop, remote};
 use crate::outbox::Outbox;
 use crate::pipe::{Reader, Writer};
 
@@ -31,6 +31,7 @@ pub(super) type Reply = Result<String, String>;
 pub(super) struct Session<'a> {
     pub(super) addon: &'a Addon,
     pub(super) log: &'a Log,
+    pub(super) redacts: bool,
     pub(super) outbox: Rc<Outbox>,
     /// The gateway's own requests, by id.
     pub(super) asked: RefCell<HashMap<u64, oneshot::Sender<Reply>>>,
@@ -47,17 +48,22 @@ enum Ending {
 }
 
 pub(super) async fn run(addon: &Addon) {
-    let started_by = Instant::now() + addon.deadlines.start;
+    let started_by = Instant::now() + addon.deadlines.get().start;
     let started = match addon.server.wiring.transport {
         Transport::Stdio => process::start(addon).await,
-        Transport::Http => Err("remote addons are not supported by this release".to_owned()),
+        Transport::Http => remote::start(addon),
     };
-    let Started { stdin, stdout, log, process } = match started {
+    let Started { stdin, stdout, log, report, process } = match started {
         Ok(started) => started,
         Err(why) => return crash(addon, addon.take_calls(), &format!("could not start: {why}")),
     };
+    let launch =
+        json!({ "addon": addon.name(), "version": addon.server.version, "enforcement": report });
+    addon.shared.record("launch", &launch);
     let (outbox, asked, tools_changed, call_timed_out) = Default::default();
-    let session = Session { addon, log: &log, outbox, asked, tools_changed, call_timed_out };
+    let redacts = addon.shared.rules.borrow().redacts(&addon.server);
+    let session =
+        Session { addon, log: &log, redacts, outbox, asked, tools_changed, call_timed_out };
     let pipes = Reader::new(stdout.into(), addon.shared.message_limit())
         .and_then(|reader| Ok((reader, Writer::new(stdin.into())?)));
     // Its output stays open until it has ended, so that a last write does not kill it.
@@ -123,7 +129,7 @@ impl Session<'_> {
     }
 
     fn too_slow_to_start(&self) -> String {
-        let seconds = self.addon.deadlines.start.as_secs();
+        let seconds = self.addon.deadlines.get().start.as_secs();
         format!("did not start within {seconds} s (`start_timeout_secs`)")
     }
 
@@ -144,14 +150,17 @@ impl Session<'_> {
             serde_json::from_str(&welcome).map_err(|_| "its answer to `initialize` is not MCP")?;
 
         let addon = self.addon;
+        let now = Instant::now();
         self.outbox.push(|out| {
             write::notification(out, "notifications/initialized", None);
-            out.append(&mut addon.held.take());
+            for call in addon.calls.borrow_mut().values_mut() {
+                out.extend(std::mem::take(&mut call.unsent));
+                // The start had its own deadline.
+                call.deadline = now + addon.deadlines.get().call;
+            }
         });
+        addon.unsent_bytes.set(0);
         addon.ready.replace(Some(Rc::clone(&self.outbox)));
-        // The start had its own deadline.
-        let now = Instant::now();
-        addon.calls.borrow_mut().values_mut().for_each(|c| c.deadline = now + addon.deadlines.call);
         addon.last_used.set(now);
         Ok(welcome.capabilities.get("tools").is_some())
     }
@@ -168,7 +177,7 @@ impl Session<'_> {
     /// Lists the tools now, and again whenever the addon says that they changed.
     async fn follow_tools(&self, has_tools: bool) -> Ending {
         loop {
-            let listed = timeout(self.addon.deadlines.start, self.list_tools()).await;
+            let listed = timeout(self.addon.deadlines.get().start, self.list_tools()).await;
             let is_first = matches!(*self.addon.listing.borrow(), Listing::Wanted);
             match listed {
                 Ok(Ok(tools)) => self.addon.adopt_tools(tools),
@@ -213,22 +222,23 @@ impl Session<'_> {
             let now = Instant::now();
             let late = addon.abandon_calls(|call| call.deadline <= now, "timed out");
             if !late.is_empty() {
-                let seconds = addon.deadlines.call.as_secs();
+                let seconds = addon.deadlines.get().call.as_secs();
                 addon.fail(
                     late,
                     &format!("did not answer within {seconds} s (`call_timeout_secs`)"),
                 );
-                addon.last_used.set(now);
                 self.call_timed_out.notify_one();
             }
-            let mut idle_at = addon.last_used.get() + addon.deadlines.idle;
+            let mut idle_at = addon.last_used.get() + addon.deadlines.get().idle;
             if addon.is_wanted() {
-                idle_at = now + addon.deadlines.idle;
+                idle_at = now + addon.deadlines.get().idle;
             } else if idle_at <= now {
                 return Ending::Idle;
             }
             let next_call = addon.calls.borrow().values().map(|call| call.deadline).min();
-            sleep_until(next_call.unwrap_or(now + addon.deadlines.call).min(idle_at)).await;
+            let wake_at =
+                next_call.into_iter().fold(now + addon.deadlines.get().call, Instant::min);
+            let _ = timeout_at(wake_at.min(idle_at), addon.retimed.notified()).await;
         }
     }
 
@@ -236,7 +246,7 @@ impl Session<'_> {
     async fn notice_hangs(&self) -> Ending {
         loop {
             self.call_timed_out.notified().await;
-            let patience = self.addon.deadlines.call.min(PING_PATIENCE);
+            let patience = self.addon.deadlines.get().call.min(PING_PATIENCE);
             if timeout(patience, self.ask("ping", &json!({}))).await.is_err() {
                 return Ending::Failed("stopped answering, and was ended".to_owned());
             }

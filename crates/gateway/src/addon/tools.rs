@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 use stockade_mcp::names;
 use stockade_mcp::tool::Tool;
 use stockade_policy::explain;
+use stockade_store::ToolId;
 
 use super::Addon;
 
@@ -23,35 +25,42 @@ pub(crate) enum Listing {
 pub(crate) struct ToolTable {
     /// Each with the name that clients see.
     pub(crate) tools: Vec<(String, Tool)>,
-    /// From that name to the addon's own, as raw JSON.
-    routes: HashMap<String, String>,
+    routes: HashMap<String, Route>,
+}
+
+pub(crate) struct Route {
+    /// The addon's own name for the tool, as JSON.
+    pub(super) raw_name: String,
+    pub(super) tool: Arc<ToolId>,
 }
 
 impl ToolTable {
-    fn new(owner: Option<&str>, listed: Vec<Tool>) -> Self {
+    fn new(addon: &str, is_prefixed: bool, listed: Vec<Tool>) -> Self {
         let mut table = Self { tools: Vec::new(), routes: HashMap::new() };
         for tool in listed {
             let own_name = Value::from(tool.name.as_str()).to_string();
             let mut seed = tool.name.clone();
             let alias = loop {
-                let alias = owner.map_or_else(|| seed.clone(), |owner| names::alias(owner, &seed));
+                let alias = if is_prefixed { names::alias(addon, &seed) } else { seed.clone() };
                 match table.routes.get(&alias) {
                     None => break Some(alias),
-                    Some(taken_by) if *taken_by == own_name => break None,
+                    Some(taken_by) if taken_by.raw_name == own_name => break None,
                     // Another tool is named exactly like this one's alias.
                     Some(_) => seed.push('.'),
                 }
             };
             if let Some(alias) = alias {
-                table.routes.insert(alias.clone(), own_name);
+                let route =
+                    Route { raw_name: own_name, tool: Arc::new(ToolId::new(addon, &tool.name)) };
+                table.routes.insert(alias.clone(), route);
                 table.tools.push((alias, tool));
             }
         }
         table
     }
 
-    pub(crate) fn route(&self, alias: &str) -> Option<&str> {
-        self.routes.get(alias).map(String::as_str)
+    pub(crate) fn route(&self, alias: &str) -> Option<&Route> {
+        self.routes.get(alias)
     }
 }
 
@@ -122,7 +131,6 @@ impl Addon {
     }
 
     fn known(&self, tools: Vec<Tool>) -> Listing {
-        let owner = self.shared.prefixes_names.then(|| self.name());
-        Listing::Known(Rc::new(ToolTable::new(owner, tools)))
+        Listing::Known(Rc::new(ToolTable::new(self.name(), self.shared.prefixes_names, tools)))
     }
 }

@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use stockade_launch::{Home, Host, Launch};
+use stockade_launch::{Home, Host, Launch, Standing};
 use stockade_policy::capabilities::{Capabilities, Network};
 use stockade_policy::server::Server;
 use stockade_policy::text;
@@ -80,12 +80,13 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Returns the last lines that it printed.
     pub(super) fn run(
         &self,
         step: &str,
         program: &Path,
         args: &[impl AsRef<OsStr>],
-    ) -> Result<(), Error> {
+    ) -> Result<String, Error> {
         let Context { host, rules, progress, .. } = self.context;
         self.context.check_interrupted()?;
         progress.step(step);
@@ -101,6 +102,7 @@ impl Job<'_> {
             None => OsString::from(value),
         };
         let launch = Launch {
+            standing: Standing::Installer,
             home: Home::Prepared(home.path().to_owned()),
             more_args: args.iter().map(|argument| argument.as_ref().to_owned()).collect(),
             more_env: self
@@ -126,10 +128,10 @@ impl Job<'_> {
         }
         let redactor = running.redactor.clone();
         let exit = running.wait()?;
-        if exit.success() {
-            return Ok(());
-        }
         let output = redactor.text(&reading.join().unwrap_or_default()).into_owned();
+        if exit.success() {
+            return Ok(output);
+        }
         let step = step[..1].to_lowercase() + &step[1..];
         Err(Error::JobFailed { step, exit: exit.to_string(), output, hint: self.hint })
     }

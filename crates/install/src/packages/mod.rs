@@ -48,6 +48,21 @@ pub(crate) fn install(
     Ok(installed)
 }
 
+/// Asks the package's registry, through the user's own tool.
+pub(crate) fn newest(
+    context: Context<'_>,
+    addon: &str,
+    package: &Package,
+) -> Result<String, Error> {
+    let (package, scratch) = (&package.at(None), context.host.scratch()?);
+    let order = Order { addon, package, bins: &[], python: None };
+    let found = match package.ecosystem {
+        Ecosystem::Npm => npm::newest(context, &order, scratch.path())?,
+        Ecosystem::Pypi => python::newest(context, &order, scratch.path())?,
+    };
+    found.ok_or_else(|| Error::NoVersion { name: package.to_string(), wanted: "latest".to_owned() })
+}
+
 impl Order<'_> {
     fn tool(&self, context: Context<'_>, name: &'static str) -> Result<PathBuf, Error> {
         program::on_path(context.host, name).map_err(|error| match error {

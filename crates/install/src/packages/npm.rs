@@ -29,48 +29,75 @@ struct Entry {
     bin: BTreeMap<String, Value>,
 }
 
+/// The user's npm, set up to reach their registry and to run no package's code.
+struct Npm {
+    program: PathBuf,
+    node: [PathBuf; 1],
+    settings: Settings,
+    /// Without the registry and the logins.
+    bare: Settings,
+}
+
+impl Npm {
+    fn find(context: Context<'_>, order: &Order<'_>) -> Result<Self, Error> {
+        let (node, program) = (order.tool(context, "node")?, order.tool(context, "npm")?);
+        let variable = |(key, value): (&str, &str)| (format!("npm_config_{key}"), value.to_owned());
+        let mut bare = Settings::default();
+        let real = file::resolve(&program);
+        bare.readable
+            .extend(real.ancestors().find(|own| own.ends_with("node_modules/npm")).map(Into::into));
+        let quiet = [
+            ("globalconfig", "~/none"),
+            ("update_notifier", "false"),
+            ("audit", "false"),
+            ("fund", "false"),
+        ];
+        bare.env.extend(quiet.map(variable));
+        let mut settings = npm_settings::read(context.host, &node)?;
+        settings.readable.extend(bare.readable.clone());
+        settings.env.extend(bare.env.clone());
+        // As variables these also reach the npm that would prepare a git dependency.
+        settings.env.extend([("ignore_scripts", "true"), ("git", "/bin/false")].map(variable));
+        Ok(Self { program, node: [node], settings, bare })
+    }
+
+    fn job<'a>(&'a self, context: Context<'a>, order: &Order<'a>, folder: &'a Path) -> Job<'a> {
+        let (settings, network) = (&self.settings, Network::Full);
+        let hint = "check the package's name and version, and your npm registry settings";
+        Job { context, addon: order.addon, folder, helpers: &self.node, settings, network, hint }
+    }
+}
+
+pub(super) fn newest(
+    context: Context<'_>,
+    order: &Order<'_>,
+    folder: &Path,
+) -> Result<Option<String>, Error> {
+    let (npm, name) = (Npm::find(context, order)?, &order.package.name);
+    let args = ["view", "--prefix=.", "--loglevel=error", "--", name, "version"];
+    let printed = npm.job(context, order, folder).run(
+        &format!("Asking npm about {name}"),
+        &npm.program,
+        &args,
+    )?;
+    Ok(printed
+        .split_whitespace()
+        .rfind(|word| semver::Version::parse(word).is_ok())
+        .map(str::to_owned))
+}
+
 pub(super) fn install(
     context: Context<'_>,
     order: &Order<'_>,
     folder: &Path,
 ) -> Result<Installed, Error> {
-    let (node, npm) = (order.tool(context, "node")?, order.tool(context, "npm")?);
+    let npm = Npm::find(context, order)?;
+    let job = npm.job(context, order, folder);
     file::write(&folder.join("package.json"), br#"{"private": true}"#)?;
-
-    let mut bare = Settings::default();
-    bare.readable.extend(
-        file::resolve(&npm)
-            .ancestors()
-            .find(|own| own.ends_with("node_modules/npm"))
-            .map(Into::into),
-    );
-    let quiet = [
-        ("globalconfig", "~/none"),
-        ("update_notifier", "false"),
-        ("audit", "false"),
-        ("fund", "false"),
-    ];
-    bare.env.extend(quiet.map(|(key, value)| (format!("npm_config_{key}"), value.to_owned())));
-    let mut settings = npm_settings::read(context.host, &node)?;
-    settings.readable.extend(bare.readable.clone());
-    settings.env.extend(bare.env.clone());
-    // As variables these also reach the npm that would prepare a git dependency.
-    let inert = [("ignore_scripts", "true"), ("git", "/bin/false")];
-    settings.env.extend(inert.map(|(key, value)| (format!("npm_config_{key}"), value.to_owned())));
-
-    let job = Job {
-        context,
-        addon: order.addon,
-        folder,
-        helpers: std::slice::from_ref(&node),
-        settings: &settings,
-        network: Network::Full,
-        hint: "check the package's name and version, and your npm registry settings",
-    };
     let requirement = order.package.requirement();
     let args =
         ["install", "--prefix=.", "--save-exact", "--lockfile-version=3", "--", &requirement];
-    job.run(&format!("Installing {requirement} with npm"), &npm, &args)?;
+    job.run(&format!("Installing {requirement} with npm"), &npm.program, &args)?;
 
     // Read before any script could rewrite it.
     let lock: PackageLock =
@@ -80,10 +107,10 @@ pub(super) fn install(
     let own =
         lock.packages.get(&place).ok_or_else(|| order.unlockable("npm did not install it"))?;
     if context.allow_scripts {
-        let job = Job { settings: &bare, hint: "a package's own script failed", ..job };
+        let job = Job { settings: &npm.bare, hint: "a package's own script failed", ..job };
         job.run(
             "Running package scripts",
-            &npm,
+            &npm.program,
             &["rebuild", "--prefix=.", "--foreground-scripts"],
         )?;
     }
@@ -99,7 +126,7 @@ pub(super) fn install(
     Ok(Installed {
         version: own.version.clone(),
         command,
-        interpreter: is_node.then_some(node),
+        interpreter: is_node.then(|| npm.node[0].clone()),
         locked,
     })
 }

@@ -16,35 +16,92 @@ const WHEELS_ONLY: &str = "--only-binary=:all:";
 const FETCH_HINT: &str = "check the package's name and version, your index settings and Python's \
     version. A package that has no wheel needs --allow-scripts";
 
+/// The user's Python and uv, with none of their settings.
+struct Tools {
+    uv: Option<PathBuf>,
+    python: [PathBuf; 1],
+    bare: Settings,
+}
+
+impl Tools {
+    fn find(context: Context<'_>, order: &Order<'_>) -> Result<Self, Error> {
+        let uv = program::on_path(context.host, "uv").ok();
+        let env = [
+            ("PIP_CONFIG_FILE", "/dev/null"),
+            ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+            ("PIP_NO_INPUT", "1"),
+            ("UV_CONFIG_FILE", "~/uv.toml"),
+            ("UV_LINK_MODE", "copy"),
+        ];
+        let env = env.map(|(name, value)| (name.into(), value.into())).into();
+        let bare = Settings { env, files: vec![("uv.toml", String::new())], readable: Vec::new() };
+        Ok(Self { python: [find_python(context, order, uv.as_deref())?], uv, bare })
+    }
+
+    /// Makes `venv` in the folder, and returns a job that works there without the network.
+    fn environment<'a>(
+        &'a self,
+        context: Context<'a>,
+        order: &Order<'a>,
+        folder: &'a Path,
+    ) -> Result<Job<'a>, Error> {
+        let (settings, hint) = (&self.bare, "install uv, or your system's python3-venv package");
+        let job = Job {
+            context,
+            addon: order.addon,
+            folder,
+            helpers: &self.python,
+            settings,
+            network: Network::None,
+            hint,
+        };
+        let (step, base) = ("Creating a virtual environment", &self.python[0]);
+        match &self.uv {
+            Some(uv) => job.run(
+                step,
+                uv,
+                &["venv", "--no-project", "--python", &base.to_string_lossy(), "venv"],
+            )?,
+            None => job.run(step, base, &["-I", "-m", "venv", "venv"])?,
+        };
+        Ok(job)
+    }
+}
+
+pub(super) fn newest(
+    context: Context<'_>,
+    order: &Order<'_>,
+    folder: &Path,
+) -> Result<Option<String>, Error> {
+    let tools = Tools::find(context, order)?;
+    let (offline, name) = (tools.environment(context, order, folder)?, &order.package.name);
+    let alone = |flags: &[&'static str]| [flags, &["--no-deps"]].concat();
+    let found = match &tools.uv {
+        Some(uv) => {
+            let settings = python_settings::for_uv(context.host)?;
+            fetch(offline, settings, |job, builds| resolve_with_uv(job, uv, name, &alone(builds)))?;
+            requirements(&settings_text(&folder.join("requirements.txt"))?)
+                .pop()
+                .map(|own| own.version)
+        }
+        None => {
+            let settings = python_settings::for_pip(context.host)?;
+            fetch(offline, settings, |job, builds| download_with_pip(job, name, &alone(builds)))?;
+            file::entries(&folder.join("wheels")).first().map(|wheel| name_and_version(wheel).1)
+        }
+    };
+    Ok(found)
+}
+
 pub(super) fn install(
     context: Context<'_>,
     order: &Order<'_>,
     folder: &Path,
 ) -> Result<Installed, Error> {
-    let uv = program::on_path(context.host, "uv").ok();
-    let base = [find_python(context, order, uv.as_deref())?];
-    let bare = [
-        ("PIP_CONFIG_FILE", "/dev/null"),
-        ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-        ("PIP_NO_INPUT", "1"),
-    ];
-    let bare = bare.iter().chain(&[("UV_CONFIG_FILE", "~/uv.toml"), ("UV_LINK_MODE", "copy")]);
-    let bare = Settings {
-        env: bare.map(|(name, value)| ((*name).into(), (*value).into())).collect(),
-        files: vec![("uv.toml", String::new())],
-        readable: Vec::new(),
-    };
-    let offline = Job {
-        context,
-        addon: order.addon,
-        folder,
-        helpers: &base,
-        settings: &bare,
-        network: Network::None,
-        hint: "install uv, or your system's python3-venv package",
-    };
+    let tools = Tools::find(context, order)?;
+    let offline = tools.environment(context, order, folder)?;
     let python = folder.join("venv/bin/python");
-    let locked = match &uv {
+    let locked = match &tools.uv {
         Some(uv) => with_uv(offline, order, uv, &python)?,
         None => with_pip(offline, order, &python)?,
     };
@@ -88,8 +145,8 @@ fn find_python(
 fn fetch(
     offline: Job<'_>,
     mut settings: Settings,
-    fetch: impl Fn(Job<'_>, &[&str]) -> Result<(), Error>,
-) -> Result<(), Error> {
+    fetch: impl Fn(Job<'_>, &[&'static str]) -> Result<String, Error>,
+) -> Result<String, Error> {
     settings.env.extend(offline.settings.env.clone());
     let online = Job { settings: &settings, network: Network::Full, hint: FETCH_HINT, ..offline };
     match fetch(online, &[WHEELS_ONLY]) {
@@ -104,34 +161,39 @@ fn fetch(
     }
 }
 
+/// Writes `requirements.txt`.
+fn resolve_with_uv(
+    job: Job<'_>,
+    uv: &Path,
+    requirement: &str,
+    flags: &[&str],
+) -> Result<String, Error> {
+    file::write(&job.folder.join("requirements.in"), requirement.as_bytes())?;
+    let resolve =
+        ["pip", "compile", "--python=venv", "--generate-hashes", "--no-header", "--no-annotate"];
+    let files = ["--quiet", "--output-file=requirements.txt", "requirements.in"];
+    job.run(&format!("Resolving {requirement} with uv"), uv, &[&resolve, flags, &files].concat())
+}
+
+/// Fills `wheels`.
+fn download_with_pip(job: Job<'_>, requirement: &str, flags: &[&str]) -> Result<String, Error> {
+    let args = [&["-I", "-m", "pip", "wheel", "--wheel-dir=wheels"], flags, &["--", requirement]];
+    job.run(
+        &format!("Downloading {requirement} with pip"),
+        &job.folder.join("venv/bin/python"),
+        &args.concat(),
+    )
+}
+
 fn with_uv(
     offline: Job<'_>,
     order: &Order<'_>,
     uv: &Path,
     python: &Path,
 ) -> Result<Vec<Locked>, Error> {
-    let (requirement, base) = (order.package.requirement(), offline.helpers[0].to_string_lossy());
-    file::write(&offline.folder.join("requirements.in"), requirement.as_bytes())?;
-    offline.run(
-        "Creating a virtual environment",
-        uv,
-        &["venv", "--no-project", "--python", &base, "venv"],
-    )?;
+    let requirement = order.package.requirement();
     fetch(offline, python_settings::for_uv(offline.context.host)?, |job, builds| {
-        let resolve = [
-            "pip",
-            "compile",
-            "--python=venv",
-            "--generate-hashes",
-            "--no-header",
-            "--no-annotate",
-        ];
-        let files = ["--quiet", "--output-file=requirements.txt", "requirements.in"];
-        job.run(
-            &format!("Resolving {requirement} with uv"),
-            uv,
-            &[&resolve, builds, &files].concat(),
-        )?;
+        resolve_with_uv(job, uv, &requirement, builds)?;
         let install = [
             "pip",
             "install",
@@ -152,16 +214,8 @@ fn with_uv(
 
 fn with_pip(offline: Job<'_>, order: &Order<'_>, python: &Path) -> Result<Vec<Locked>, Error> {
     let (requirement, wheels) = (order.package.requirement(), offline.folder.join("wheels"));
-    offline.run(
-        "Creating a virtual environment",
-        &offline.helpers[0],
-        &["-I", "-m", "venv", "venv"],
-    )?;
-    fetch(offline, python_settings::for_pip(offline.context.host)?, |job, builds| {
-        let args =
-            [&["-I", "-m", "pip", "wheel", "--wheel-dir=wheels"], builds, &["--", &requirement]];
-        job.run(&format!("Downloading {requirement} with pip"), python, &args.concat())
-    })?;
+    let settings = python_settings::for_pip(offline.context.host)?;
+    fetch(offline, settings, |job, builds| download_with_pip(job, &requirement, builds))?;
 
     let (mut locked, mut args) = (Vec::new(), Vec::new());
     args.extend(["-I", "-m", "pip", "install", "--no-index", "--no-deps"].map(PathBuf::from));

@@ -85,6 +85,11 @@ impl Document {
         Table::new(self, Vec::new(), &self.root)
     }
 
+    /// A top-level value as it was written, or null.
+    pub fn value(&self, key: &str) -> Value {
+        self.root.get(key).cloned().unwrap_or_default()
+    }
+
     pub fn into_warnings(self) -> Vec<Problem> {
         self.warnings.into_inner()
     }

@@ -161,3 +161,16 @@ pub fn check_pack_name(name: &str) -> Result<(), Problem> {
             .with_hint("write it as `@namespace/name`")),
     }
 }
+
+/// The name and version in `@namespace/name[@VERSION]`.
+pub fn split_pack(text: &str) -> Result<(&str, Option<&str>), Problem> {
+    let versioned = text.rsplit_once('@').filter(|(name, _)| !name.is_empty());
+    let (name, version) = versioned.map_or((text, None), |(name, version)| (name, Some(version)));
+    check_pack_name(name)?;
+    match version.map(semver::Version::parse) {
+        Some(Err(_)) => {
+            Err(Problem::new(format!("`{text}` does not end in a version such as 1.2.3")))
+        }
+        _ => Ok((name, version)),
+    }
+}

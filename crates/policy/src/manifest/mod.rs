@@ -5,9 +5,9 @@ mod pricing;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use self::delivery::{Artifact, Dependency, Install, Manager, check_pack_name};
+pub use self::delivery::{Artifact, Dependency, Install, Manager, check_pack_name, split_pack};
 pub use self::pricing::{Billing, Pricing};
 use crate::capabilities::Capabilities;
 use crate::document::{Document, Problem, Table};
@@ -32,7 +32,8 @@ pub struct Manifest {
     pub pricing: Option<Pricing>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Metadata {
     pub name: String,
     pub display_name: String,

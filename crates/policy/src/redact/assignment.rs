@@ -41,12 +41,22 @@ fn kind_of(name: &str) -> Option<Kind> {
 /// Whether a variable or header of this name is likely to hold a secret.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let parts = ["TOKEN", "SECRET", "PASSW", "CREDENTIAL", "AUTHORIZATION", "COOKIE", "APIKEY"];
-    let words = ["KEY", "PASS", "PAT", "AUTH", "DSN"];
-    let locates_one = ["_FILE", "_PATH", "_DIR", "_SOCK"].iter().any(|end| name.ends_with(end));
-    !locates_one
-        && (parts.iter().any(|part| name.contains(part))
-            || name.split(['_', '-']).any(|word| words.contains(&word)))
+    let words: Vec<_> = name.split(['_', '-']).collect();
+    let last = words.last().copied().unwrap_or_default();
+    let endings = [
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "CREDENTIALS",
+        "AUTHORIZATION",
+        "COOKIE",
+        "APIKEY",
+    ];
+    let locates_one = ["FILE", "PATH", "DIR", "NAME", "ID"].contains(&last);
+    endings.iter().any(|ending| last.ends_with(ending))
+        || ["KEY", "PASS", "PAT", "AUTH", "DSN"].contains(&last)
+        || !locates_one && words.iter().any(|word| ["SECRET", "PASSWORD"].contains(word))
 }
 
 /// A value that points to a secret instead of being one.

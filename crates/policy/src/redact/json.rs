@@ -1,9 +1,10 @@
 //! Finds secrets in JSON's decoded strings, and places them in its raw text.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Redactor, Span, assignment};
+use super::{MARKER, Redactor, Span, assignment, masks_in};
 
 pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
     let mut spans = Vec::new();
@@ -31,6 +32,20 @@ pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
         name = (text.len() <= 64).then_some((text, range.end));
     }
     spans
+}
+
+/// The rules named by the masks in JSON's decoded strings.
+pub fn rules_masked_in(json: &str) -> BTreeSet<String> {
+    let holds = |part: &str| memchr::memmem::find(json.as_bytes(), part.as_bytes()).is_some();
+    let mut rules = BTreeSet::new();
+    if holds(MARKER) || holds("\\u00") {
+        for text in strings(json).map(|range| decode(&json[range])) {
+            let masks = masks_in(&text).into_iter();
+            rules
+                .extend(masks.map(|mask| text[mask.start + MARKER.len()..mask.end - 1].to_owned()));
+        }
+    }
+    rules
 }
 
 /// What lies between each pair of quotes.

@@ -6,6 +6,7 @@
 mod assignment;
 mod json;
 mod rules;
+mod settings;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -14,6 +15,8 @@ use memchr::memmem;
 use regex::Regex;
 
 pub use self::assignment::names_a_secret;
+pub use self::json::rules_masked_in;
+pub use self::settings::{Patterns, SecretDetection};
 
 /// How every mask starts. The rule's name and `]` follow.
 pub const MARKER: &str = "[REDACTED:";
@@ -109,7 +112,7 @@ impl Redactor {
 }
 
 /// Where the text already has masks.
-pub fn masks_in(text: &str) -> Vec<Range<usize>> {
+fn masks_in(text: &str) -> Vec<Range<usize>> {
     let mask = |start: usize| {
         let rest = &text.as_bytes()[start + MARKER.len()..];
         let rule = rest.iter().take_while(|c| c.is_ascii_lowercase() || **c == b'_').count();

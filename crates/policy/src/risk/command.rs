@@ -118,6 +118,14 @@ impl<'a> Command<'a> {
         self.wiring.args.iter().any(syntax)
     }
 
+    /// Whether it downloads at run time. A runner that becomes a locked install does not.
+    pub(super) fn downloads(&self, has_locked_install: bool) -> bool {
+        let as_written: Vec<_> = self.wiring.words().collect();
+        let is_locked = Invocation::parse(&as_written)
+            .is_some_and(|runner| runner.package.is_pinned() || has_locked_install);
+        self.fetcher().is_some() || runner::split(&self.words).is_some() && !is_locked
+    }
+
     pub(super) fn is_unpinned(&self) -> bool {
         let latest = |word: &&str| matches!(word.rsplit(['@', ':']).next(), Some("latest"));
         if self.words.iter().skip(1).any(latest) {

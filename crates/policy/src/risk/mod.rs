@@ -1,12 +1,16 @@
 //! Static review of how a server is started.
 
+mod audit;
 mod command;
+mod malware;
 
 use std::cmp::Reverse;
 
 use serde::Serialize;
 
+pub use self::audit::{Audit, Verdict, coherence};
 use self::command::Command;
+pub use self::malware::scan_for_malware;
 use crate::wiring::{Transport, Wiring};
 
 choices! {
@@ -30,6 +34,14 @@ choices! {
         ShellMeta = "shell_meta",
         Unpinned = "unpinned",
         ChildEnv = "child_env",
+        NetUnderdeclared = "cap_net_underdeclared",
+        NetOverdeclared = "cap_net_overdeclared",
+        ExecUnderdeclared = "cap_exec_underdeclared",
+        ExecOverdeclared = "cap_exec_overdeclared",
+        PipeToShell = "pipe_to_shell",
+        ObfuscatedExec = "obfuscated_exec",
+        Persistence = "persistence",
+        EncodedBlob = "encoded_blob",
         WholeDiskWrite = "whole_disk_write",
         GuardedPath = "guarded_path",
         WritesRunLater = "writes_run_later",
@@ -40,13 +52,38 @@ impl Code {
     pub fn because(self, message: impl Into<String>) -> Finding {
         use Code::*;
         let severity = match self {
-            RequestHeaders | ChildEnv => Severity::Info,
-            ShellMeta | Unpinned | WritesRunLater => Severity::Warn,
-            RemoteEndpoint | InsecureUrl | ShellExec | FetchExec => Severity::Danger,
-            WholeDiskWrite | GuardedPath => Severity::Danger,
+            RequestHeaders | ChildEnv | NetOverdeclared | ExecOverdeclared => Severity::Info,
+            ShellMeta | Unpinned | EncodedBlob | WritesRunLater => Severity::Warn,
+            RemoteEndpoint | InsecureUrl | ShellExec | FetchExec | NetUnderdeclared
+            | ExecUnderdeclared | PipeToShell | ObfuscatedExec | Persistence | WholeDiskWrite
+            | GuardedPath => Severity::Danger,
         };
         Finding { severity, code: self, message: message.into() }
     }
+
+    pub fn is_malware(self) -> bool {
+        matches!(self, Self::PipeToShell | Self::ObfuscatedExec | Self::Persistence)
+    }
+
+    pub fn is_underdeclared(self) -> bool {
+        matches!(self, Self::NetUnderdeclared | Self::ExecUnderdeclared)
+    }
+
+    /// Whether it fails an audit.
+    pub fn is_blocking(self) -> bool {
+        self.is_malware()
+            || self.is_underdeclared()
+            || matches!(self, Self::InsecureUrl | Self::ShellExec | Self::FetchExec)
+    }
+}
+
+pub fn whole_disk_write() -> Finding {
+    Code::WholeDiskWrite
+        .because("can change or delete your files anywhere but in the guarded paths")
+}
+
+pub fn guarded_path(path: &str) -> Finding {
+    Code::GuardedPath.because(format!("opens the guarded path {path}"))
 }
 
 /// The gravest first, then by code.

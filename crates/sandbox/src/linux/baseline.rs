@@ -52,6 +52,8 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/os-release",
     "/etc/debian_version",
     "/etc/gitconfig",
+    // An organisation's floor is no secret, and binds a Stockade that runs inside another.
+    "/etc/stockade",
     "/etc/gitattributes",
     "/usr/local/etc/gitconfig",
     "/proc/cpuinfo",

@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 use stockade_gateway::{Answer, LocalGateway};
 use stockade_launch::Host;
 use stockade_policy::capabilities::{Capabilities, Grants};
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template::{self, WORKSPACE};
 use stockade_policy::wiring::Wiring;
-use stockade_store::Rules;
 
 use self::fixtures::Fixtures;
 use self::server::Act;
 use crate::failure::Failure;
-use crate::trial::{Trial, catch_interrupts};
+use crate::installer::Installer;
 use crate::ui::{Stream, Table, Tone};
 
 #[derive(Serialize)]
@@ -38,16 +38,16 @@ struct Attempt {
 pub(crate) fn run(real: &Host) -> Result<Results, Failure> {
     let failed =
         |error| Failure::new(format!("could not prepare the canary: {error}"), "check TMPDIR");
-    let interrupted = &catch_interrupts();
     let fixtures = Fixtures::create(real).map_err(failed)?;
     let command = template::literal(&std::env::current_exe().map_err(failed)?.to_string_lossy());
     let wiring = Wiring { command, args: vec!["canary".to_owned()], ..Wiring::default() };
     let mut capabilities = Capabilities::nothing();
     capabilities.add(&Grants { write: vec![WORKSPACE.to_owned()], ..Grants::default() });
 
-    let trial = Trial { host: &fixtures.host, rules: &Rules::default(), interrupted };
-    let confined = trial.gateway(&Server::new("canary", wiring.clone(), Some(capabilities)))?;
-    let control = trial.gateway(&Server::new("canary", wiring, None))?;
+    let trial = Installer::under(&fixtures.host, Rules::default(), &Default::default());
+    let gateway = |server| trial.gateway(&server, &Default::default());
+    let confined = gateway(Server::new("canary", wiring.clone(), Some(capabilities)))?;
+    let control = gateway(Server::new("canary", wiring, None))?;
     let mut attempts = Vec::new();
     for (attempt, should_succeed, act) in fixtures.acts() {
         let (succeeded, detail) = ask(&confined, &act)?;

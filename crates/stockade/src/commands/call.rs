@@ -82,7 +82,7 @@ fn typed(text: &str, schema: &Value) -> Value {
 
 fn print_result(raw: &str, format: Format) -> Outcome {
     let parsed = serde_json::from_str::<Value>(raw).ok();
-    let is_error = parsed.as_ref().is_some_and(|result| result["isError"] == true);
+    let is_error = stockade_mcp::tool::is_error_result(raw);
     let Some(result) = parsed.filter(|_| !format.json) else {
         ui::raw_json(raw);
         return passed(!is_error);

@@ -2,12 +2,15 @@
 
 use stockade_install::{Candidate, Request, Source};
 use stockade_launch::Host;
+use stockade_policy::addon_policy::Admission;
 use stockade_policy::capabilities::{Grants, check_variable};
-use stockade_policy::template::{DATA, WORKSPACE};
-use stockade_store::Rules;
+use stockade_policy::rules::Rules;
+use stockade_policy::template::{self, DATA, WORKSPACE};
+use stockade_store::Additions;
 
 use crate::args::{Choice, GrantFlags};
 use crate::failure::Failure;
+use crate::installer::Installer;
 use crate::ui;
 
 impl GrantFlags {
@@ -35,20 +38,31 @@ impl Choice {
 
     pub(super) fn candidate(
         &self,
-        host: &Host,
-        rules: &Rules,
+        installer: &Installer<'_>,
         source: &Source,
     ) -> Result<Candidate, Failure> {
-        let request = Request {
-            name: self.name.clone(),
+        let Installer { host, rules, packs, .. } = installer;
+        let additions = Additions {
             grants: self.grants.grants(host, rules)?,
             env: self.env.iter().map(|setting| variable(setting)).collect::<Result<_, _>>()?,
             args: self.rest[usize::from(self.source.is_none())..].to_vec(),
             bin: self.bin.clone(),
         };
-        let loaded = source.load(host)?;
+        if let Source::Pack { name, .. } = source {
+            rules.check("policy", |policy, _| {
+                (policy.policy == Admission::Locked).then(|| "installs are locked".into())
+            })?;
+            installer
+                .confirm(&format!("Download {name} from {} to see what it asks for?", packs.url))?;
+        }
+        let loaded = source.load(installer.context())?;
+        installer.steps.finish();
         loaded.warnings.iter().for_each(|warning| ui::warn(warning));
-        Ok(Candidate::new(host, loaded, request)?)
+        Ok(Candidate::draft(
+            host,
+            loaded,
+            Request { name: self.name.clone(), additions, capabilities: None },
+        )?)
     }
 }
 
@@ -60,5 +74,5 @@ fn variable(setting: &str) -> Result<(String, String), Failure> {
     if value.contains(DATA) || value.contains(WORKSPACE) {
         ui::warn(&format!("--env values are literal, so the placeholder in {name} stays as text"));
     }
-    Ok((name.to_owned(), value.to_owned()))
+    Ok((name.to_owned(), template::literal(value)))
 }

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 use serde_json::json;
+use stockade_install::{Integrity, Verification};
 use stockade_launch::{Home, Host, Launch, Report, Support, program};
 use stockade_policy::capabilities::{ByteSize, Capabilities};
 use stockade_policy::explain;
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::wiring::{Transport, Wiring};
-use stockade_store::Rules;
 
 use crate::args::Format;
 use crate::canary;
@@ -106,9 +107,9 @@ fn set_up(host: &Host) -> Vec<Check> {
             }
         });
     }
-    if let Err(error) = host.store.installed() {
-        checks.push(Status::Failed.of("records", explain(&error)));
-    }
+    checks.extend(integrity(host));
+    checks
+        .extend(host.store.usage().err().map(|error| Status::Failed.of("usage", explain(&error))));
     let rules = match host.store.rules() {
         Ok(rules) => rules,
         Err(error) => {
@@ -121,6 +122,7 @@ fn set_up(host: &Host) -> Vec<Check> {
         true => Status::Ok.of("config", host.abbreviate(&path)),
         false => Status::Warning.of("config", "`gateway.enabled` is off, so no addon is served"),
     });
+    checks.extend(organisation(host, &rules));
     for entry in &gateway.entries {
         let subject = format!("addon {}", entry.name);
         checks.push(match &entry.server {
@@ -131,15 +133,53 @@ fn set_up(host: &Host) -> Vec<Check> {
     checks
 }
 
+fn integrity(host: &Host) -> Vec<Check> {
+    let drifted = |result: Verification| {
+        let detail = format!("DRIFT; `stockade addon verify {}` says what changed", result.name);
+        (result.status == Integrity::Drift)
+            .then(|| Status::Failed.of(format!("addon {}", result.name), detail))
+    };
+    match stockade_install::verify(host, None) {
+        Ok(results) => results.into_iter().filter_map(drifted).collect(),
+        Err(error) => vec![Status::Failed.of("integrity", explain(&error))],
+    }
+}
+
+fn organisation(host: &Host, rules: &Rules) -> Vec<Check> {
+    let mut checks: Vec<_> =
+        rules.floors.iter().map(|floor| Status::Ok.of("policy", &floor.owner)).collect();
+    let sync = "run `stockade policy org sync`";
+    checks.extend(match &rules.feed {
+        Some(feed) if super::org::is_stale(feed) => {
+            Some(Status::Failed.of("feed", format!("stale; {sync}")))
+        }
+        Some(feed) => Some(Status::Ok.of("feed", &feed.org)),
+        None if rules.floors.iter().any(|floor| floor.feed.is_some()) => {
+            Some(Status::Failed.of("feed", format!("never fetched; {sync}")))
+        }
+        None => None,
+    });
+    checks.extend(match host.store.registry(rules) {
+        Ok((_, warning)) => warning.map(|warning| Status::Warning.of("registry", warning)),
+        Err(error) => Some(Status::Failed.of("registry", explain(&error))),
+    });
+    checks
+}
+
 /// Runs a launch's checks, and starts nothing.
 fn addon(host: &Host, rules: &Rules, server: &Server, subject: String) -> Check {
     if !server.enabled {
         return Status::Ok.of(subject, "disabled");
     }
-    if server.wiring.transport == Transport::Http {
-        return Status::Ok.of(subject, "remote");
-    }
     let launch = Launch { home: Home::Throwaway, ..Launch::new(host, rules, server) };
+    match launch.admit() {
+        // The rules are doing their job.
+        Err(refusal @ stockade_launch::Error::Refused(_)) => {
+            return Status::Warning.of(subject, refusal.to_string());
+        }
+        _ if server.wiring.transport == Transport::Http => return Status::Ok.of(subject, "remote"),
+        _ => {}
+    }
     match launch.clone().check().and_then(|_| launch.preview()) {
         Ok(preview) if preview.enforcement.sandboxed => Status::Ok.of(subject, "confined"),
         Ok(_) => Status::Warning

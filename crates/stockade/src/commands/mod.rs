@@ -1,12 +1,17 @@
 mod addon;
 mod call;
 mod choice;
+mod config;
 mod doctor;
 mod gateway;
+mod log;
+mod org;
+mod pack;
 mod run;
 mod try_addon;
 
 use crate::args::Command;
+use crate::args::admin::Policy;
 use crate::canary;
 use crate::failure::Outcome;
 
@@ -18,6 +23,10 @@ pub(crate) fn run(command: Command) -> Outcome {
         Command::Tools { scope, format } => gateway::tools(scope, format),
         Command::Call(args) => call::run(args),
         Command::Run(args) => run::run(args),
+        Command::Config(command) => config::run(command),
+        Command::Policy(Policy::Org(command)) => org::run(command),
+        Command::Pack(command) => pack::run(command),
+        Command::Log(args) => log::run(&args),
         Command::Doctor(format) => doctor::run(format),
         Command::Canary { linger } => canary::server::run(linger),
     }

@@ -1,6 +1,6 @@
 //! `stockade try`
 
-use stockade_install::{Candidate, Context};
+use stockade_install::Candidate;
 use stockade_launch::Host;
 use stockade_policy::capabilities::{Capabilities, Network};
 use stockade_policy::risk::Severity;
@@ -10,43 +10,40 @@ use crate::args::Try;
 use crate::canary;
 use crate::consent::Disclosure;
 use crate::failure::{DONE, Failure, Outcome, passed};
-use crate::trial::{Trial, catch_interrupts};
-use crate::ui::{self, Steps, Stream};
+use crate::installer::Installer;
+use crate::ui::{self, Stream};
 
 pub(super) fn run(Try { call, args, choice }: Try) -> Outcome {
     let host = &Host::detect()?;
     if choice.source.is_none() && choice.rest.is_empty() && call.is_none() {
-        return demonstrate(host, choice.format.json);
+        return demonstrate(host, choice.fetching.format.json);
     }
-    let rules = &host.store.rules()?;
-    let mut candidate = choice.candidate(host, rules, &choice.source()?)?;
+    let installer = &Installer::open(host, &choice.fetching)?;
+    let mut candidate = choice.candidate(installer, &choice.source()?)?;
+    candidate.check_installable(host)?;
     // Whatever `addons.sandbox` says, a trial is confined.
     candidate.server.capabilities.get_or_insert_default();
-    let disclosure = Disclosure::of_candidate(host, rules, &candidate)?;
+    let disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
     disclosure.print(host, Stream::Err);
-    if asks_for_more(&candidate, &disclosure) {
-        ui::confirm(
-            &format!("Run {} once with this access?", candidate.server.name),
-            choice.consent,
-        )?;
+    let must_ask = asks_for_more(&candidate, &disclosure);
+    let vetted = candidate.vet(installer.context(), choice.fetching.force)?;
+    if must_ask {
+        installer.confirm(&format!("Run {} once with this access?", disclosure.about.name))?;
     }
 
-    let (steps, interrupted) = (Steps::default(), &catch_interrupts());
-    let allow_scripts = choice.allow_scripts;
-    let staged =
-        candidate.stage(Context { host, rules, progress: &steps, interrupted, allow_scripts })?;
-    steps.finish();
-    let gateway = Trial { host, rules, interrupted }.gateway(&staged.server)?;
+    let staged = vetted.stage(installer.context())?;
+    installer.steps.finish();
+    let gateway = installer.gateway(&staged.server, &staged.provenance)?;
     if let Some(tool) = call {
         let prefix = format!("{}__", staged.server.name);
         let tool = tool.strip_prefix(&prefix).unwrap_or(&tool);
-        return call::call(&gateway, tool, args.as_slice(), choice.format);
+        return call::call(&gateway, tool, args.as_slice(), choice.fetching.format);
     }
     let listing = gateway.tools(None)?;
     if let Some(withheld) = listing.withheld.first() {
         return Err(Failure::plain(withheld.to_string()));
     }
-    gateway::print_listing(&listing, choice.format);
+    gateway::print_listing(&listing, choice.fetching.format);
     ui::hint(
         "nothing was installed. Call a tool with --call TOOL, or keep it with `stockade addon add`",
     );
@@ -76,7 +73,7 @@ fn demonstrate(host: &Host, json: bool) -> Outcome {
     results.print();
     if results.all_held() {
         ui::say("\nThe sandbox held. Next, a real server:");
-        ui::say("  stockade try npm:@modelcontextprotocol/server-filesystem --allow-read . -- .");
+        ui::say("  stockade try filesystem");
     } else {
         ui::error("not everything went as it should");
         ui::hint("`stockade doctor` shows what this machine can enforce");

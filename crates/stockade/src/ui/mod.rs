@@ -4,9 +4,12 @@
 mod progress;
 mod table;
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::{Style, style};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use stockade_policy::text;
 
@@ -94,7 +97,11 @@ pub(crate) fn raw_json(json: &str) {
 }
 
 /// Asks on the terminal. An answer that comes through a pipe is no human's, and does not count.
-pub(crate) fn confirm(question: &str, consent: Consent) -> Result<(), Failure> {
+pub(crate) fn confirm(
+    question: &str,
+    consent: Consent,
+    interrupted: &AtomicBool,
+) -> Result<(), Failure> {
     if consent.yes {
         return Ok(());
     }
@@ -103,9 +110,16 @@ pub(crate) fn confirm(question: &str, consent: Consent) -> Result<(), Failure> {
         return Err(Failure::new(message, "run it in a terminal, or pass -y"));
     }
     let _ = write!(io::stderr(), "{} [y/N] ", style(text::one_line(question)).bold().for_stderr());
-    let mut answer = String::new();
-    let _ = io::stdin().lock().read_line(&mut answer);
-    match answer.trim().to_lowercase().as_str() {
+    while !is_ready(io::stdin(), PollFlags::IN) {
+        if interrupted.load(Ordering::Relaxed) {
+            status("");
+            return Err(stockade_install::Error::Interrupted.into());
+        }
+    }
+    // A terminal gives one line a read, so an answer typed ahead stays for its own question.
+    let mut answer = [0; 4096];
+    let length = rustix::io::read(io::stdin(), &mut answer).unwrap_or(0);
+    match String::from_utf8_lossy(&answer[..length]).trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),
         _ => Err(Failure::plain("declined; nothing was changed")),
     }
@@ -113,9 +127,12 @@ pub(crate) fn confirm(question: &str, consent: Consent) -> Result<(), Failure> {
 
 /// Pauses between two looks at a followed log. False once nobody reads the output.
 pub(crate) fn wait_unless_output_closed() -> bool {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    !is_ready(io::stdout(), PollFlags::empty())
+}
+
+fn is_ready(stream: impl AsFd, events: PollFlags) -> bool {
     let pause = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
-    poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], Some(&pause)) != Ok(1)
+    poll(&mut [PollFd::new(&stream, events)], Some(&pause)) == Ok(1)
 }
 
 /// `1 tool`, `2 tools`.

@@ -149,9 +149,18 @@ fn proceed_if_inside(inside: Option<bool>) -> Result<Answer> {
 }
 
 fn perform(file: &OwnedFd, change: Change) -> Result<()> {
-    let kind = FileType::from_raw_mode(rustix::fs::fstat(file)?.st_mode);
+    let present = rustix::fs::fstat(file)?.st_mode;
+    let kind = FileType::from_raw_mode(present);
+    // A folder inherits setgid from a shared one, and `chmod u+w` hands that bit back.
+    let inherited = if kind == FileType::Directory {
+        Mode::from_raw_mode(present) & Mode::SGID
+    } else {
+        Mode::empty()
+    };
     match change {
-        Change::Mode(mode) if mode.intersects(Mode::SUID | Mode::SGID) => Err(Errno::PERM),
+        Change::Mode(mode) if (mode - inherited).intersects(Mode::SUID | Mode::SGID) => {
+            Err(Errno::PERM)
+        }
         Change::Mode(_) if kind == FileType::Symlink => Err(Errno::OPNOTSUPP),
         Change::Mode(mode) => rustix::fs::chmod(descriptor_path(file), mode),
         Change::Owner(user, group) => {

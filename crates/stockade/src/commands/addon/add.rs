@@ -1,63 +1,93 @@
 //! `stockade addon add`
 
 use serde_json::json;
-use stockade_install::Context;
+use stockade_install::{Candidate, Download, Vetted};
 use stockade_launch::Host;
+use stockade_policy::server::Server;
 
-use crate::args::Add;
+use crate::args::addon::Add;
+use crate::audit;
 use crate::consent::Disclosure;
 use crate::failure::{DONE, Failure, Outcome};
-use crate::trial::{Trial, catch_interrupts};
-use crate::ui::{self, Steps, Stream};
+use crate::installer::Installer;
+use crate::ui::{self, Stream};
 
 pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     let source = choice.source()?;
     if choice.source.is_none() && choice.name.is_none() {
         return Err(Failure::usage("a local program needs a name", "add --name NAME before `--`"));
     }
-    let rules = &host.store.rules()?;
-    // A record that cannot be saved should not be found out after a download.
-    host.store.installed()?;
-    let candidate = choice.candidate(host, rules, &source)?;
+    let installer = &Installer::open(host, &choice.fetching)?;
+    let candidate = choice.candidate(installer, &source)?;
     let name = candidate.server.name.clone();
+    let vetted = disclose_and_vet(installer, candidate)?;
+    installer.confirm(&format!("Install {name}?"))?;
 
-    let mut disclosure = Disclosure::of_candidate(host, rules, &candidate)?;
-    if candidate.download.is_some() {
-        let scripts =
-            if choice.allow_scripts { "run, confined, with network" } else { "do not run" };
-        disclosure.facts.push(("scripts", scripts.to_owned()));
-    }
-    if rules.config.entry(&name).is_some() {
-        disclosure
-            .facts
-            .push(("replaces", format!("the installed {name}, and takes over its data")));
-    } else if host.store.addon_home(&name).exists() {
-        disclosure.facts.push(("data", format!("takes over what an earlier {name} left")));
-    }
-    disclosure.print(host, Stream::Err);
-    ui::confirm(&format!("Install {name}?"), choice.consent)?;
-
-    let (steps, interrupted) = (Steps::default(), &catch_interrupts());
-    let context =
-        Context { host, rules, progress: &steps, interrupted, allow_scripts: choice.allow_scripts };
-    let mut staged = candidate.stage(context)?;
+    let mut staged = vetted.stage(installer.context())?;
     if !no_verify {
-        staged.try_out(context, &Trial { host, rules, interrupted })?;
+        staged.try_out(installer.context(), installer)?;
     }
     let tools = staged.tools.as_ref().map(Vec::len);
-    let server = staged.commit(context)?;
-    steps.finish();
+    let server = staged.commit(installer.context(), None)?;
+    installer.steps.finish();
+    audit::record_entry(host, "install", &server);
 
-    if choice.format.json {
+    if choice.fetching.format.json {
         ui::json(
             &json!({ "name": name, "version": server.version, "package": server.package, "tools": tools }),
         );
         return DONE;
     }
-    let title = [name, server.version].join(" ");
+    announce(&server, tools);
+    ui::hint("`stockade tools` lists the tools, and `stockade serve` serves them to an MCP client");
+    DONE
+}
+
+pub(super) fn announce(server: &Server, tools: Option<usize>) {
+    let title = format!("{} {}", server.name, server.version);
     let tools =
         tools.map(|tools| format!(" with {}", ui::count(tools, "tool"))).unwrap_or_default();
     ui::say(&format!("Installed {}{tools}.", title.trim()));
-    ui::hint("`stockade tools` lists the tools, and `stockade serve` serves them to an MCP client");
-    DONE
+}
+
+pub(super) fn disclose_and_vet(
+    installer: &Installer<'_>,
+    mut candidate: Candidate,
+) -> Result<Vetted, Failure> {
+    let (store, config) = (&installer.host.store, &installer.rules.config);
+    candidate.check_installable(installer.host)?;
+    // A record that cannot be saved should not be found out after a download.
+    store.installed()?;
+    let name = candidate.server.name.clone();
+    if let Some(Ok(old)) = config.entry(&name).map(|entry| &entry.server) {
+        // The user's limits stay. An exemption from redaction was for the old source alone.
+        candidate.server.keep_settings_of(old);
+        candidate.server.enabled = true;
+        candidate.server.redact |= old.source != candidate.server.source;
+    }
+
+    let mut disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
+    let facts = &mut disclosure.facts;
+    if matches!(candidate.download, Some(Download::Package { .. })) {
+        let scripts = if installer.options.allow_scripts {
+            "run, confined, with network"
+        } else {
+            "do not run"
+        };
+        facts.push(("scripts", scripts.to_owned()));
+    }
+    if config.entry(&name).is_some() {
+        facts.push(("replaces", format!("the installed {name}, and takes over its data")));
+    } else if store.addon_home(&name).exists() {
+        facts.push(("data", format!("takes over what an earlier {name} left")));
+    }
+    let others = config.servers().filter(|other| other.enabled && other.name != name);
+    let woken: Vec<_> =
+        others.filter(|_| !config.gateway.enabled).map(|other| other.name.as_str()).collect();
+    if !woken.is_empty() {
+        facts.push(("gateway", format!("is turned on, which also serves {}", woken.join(", "))));
+    }
+    installer.steps.finish();
+    disclosure.print(installer.host, Stream::Err);
+    Ok(candidate.vet(installer.context(), installer.options.force)?)
 }

@@ -2,35 +2,38 @@
 
 use serde_json::json;
 use stockade_install::{Candidate, Lock, Request, Source};
-use stockade_launch::Host;
+use stockade_launch::{Host, Launch};
 use stockade_mcp::tool::Tool;
 use stockade_policy::manifest::Metadata;
 use stockade_policy::risk;
+use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
-use stockade_store::Rules;
+use stockade_store::Receipt;
 
+use super::{installed_entry, load_offline};
 use crate::args::Format;
 use crate::consent::Disclosure;
 use crate::failure::{DONE, Failure, Outcome};
+use crate::installer::Installer;
 use crate::ui::{self, Stream};
 
 pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
-    let rules = &host.store.rules()?;
-    if let Some(entry) = rules.config.entry(addon) {
-        let invalid = stockade_store::Error::invalid;
-        let server = entry.server.clone().map_err(invalid(&host.store.config_file()))?;
-        return installed(host, rules, &server, format);
+    let installer = &Installer::open(host, &Default::default())?;
+    let rules = &installer.rules;
+    if rules.config.entry(addon).is_some() {
+        return installed(host, rules, &installed_entry(host, &rules.config, addon)?, format);
     }
-    let loaded = Source::parse(addon)?.load(host).map_err(|error| match error {
-        stockade_install::Error::UnknownSource { closest: None, .. } => {
-            Failure::from(stockade_install::Error::not_installed(addon, &rules.config))
+    let loaded = load_offline(installer, &Source::parse(addon)?).map_err(|failure| {
+        match stockade_install::Error::not_installed(addon, &rules.config) {
+            nearly @ stockade_install::Error::NotInstalled { closest: Some(_), .. } => {
+                Failure::from(nearly)
+            }
+            _ => failure,
         }
-        other => other.into(),
     })?;
-    loaded.warnings.iter().for_each(|warning| ui::warn(warning));
     let candidate = Candidate::draft(host, loaded, Request::default())?;
-    let mut disclosure = Disclosure::of_candidate(host, rules, &candidate)?;
-    let obstacle = candidate.check_installable(host).err();
+    let mut disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
+    let obstacle = candidate.vet(installer.context(), false).err();
     if format.json {
         let mut report = json!(disclosure);
         report["installed"] = false.into();
@@ -46,12 +49,19 @@ pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
 }
 
 fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Outcome {
-    let record =
-        host.store.installed().ok().and_then(|mut installed| installed.addons.remove(&server.name));
-    let about =
-        Metadata { description: record.unwrap_or_default().description, ..Metadata::default() };
-    let mut disclosure =
-        Disclosure::of_entry(host, rules, server, about, risk::assess(&server.wiring))?;
+    let Receipt { about, pricing, provenance, .. } =
+        host.store.nearest_receipt(server)?.unwrap_or_default();
+    let launch = Launch::new(host, rules, server);
+    let mut preview = launch.preview()?;
+    preview.findings.extend(risk::assess(&server.wiring));
+    risk::sort(&mut preview.findings);
+    let mut disclosure = Disclosure::new(
+        server,
+        Metadata { verified: provenance.verified, ..about },
+        pricing,
+        preview,
+    );
+    let refusal = launch.admit().err().map(|why| stockade_policy::explain(&why));
     let tools: Option<Vec<_>> = host.store.recorded_tools(server)?.map(|definitions| {
         definitions.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect()
     });
@@ -60,6 +70,7 @@ fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Out
     if format.json {
         let mut report = json!(disclosure);
         report["installed"] = true.into();
+        report["withheld"] = json!(refusal);
         report["tools"] = json!(tools);
         report["packages"] = json!(packages);
         report["data"] = data.to_string_lossy().into();
@@ -67,7 +78,17 @@ fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Out
         return DONE;
     }
     let facts = &mut disclosure.facts;
-    facts.push(("status", if server.enabled { "enabled" } else { "disabled" }.to_owned()));
+    facts.push((
+        "status",
+        refusal.unwrap_or_else(|| if server.enabled { "enabled" } else { "disabled" }.to_owned()),
+    ));
+    facts.extend(
+        server
+            .source
+            .iter()
+            .filter(|_| provenance.listed_as.is_some())
+            .map(|source| ("source", source.clone())),
+    );
     facts.extend(server.package.iter().map(|package| ("package", package.to_string())));
     facts.extend(packages.map(|packages| ("locked", ui::count(packages.len(), "package"))));
     facts.extend(

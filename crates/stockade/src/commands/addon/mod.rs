@@ -1,28 +1,71 @@
 //! `stockade addon …`
 
 mod add;
+mod author;
+mod catalogue;
 mod info;
 mod list;
 mod logs;
+mod registry;
+mod revoke;
+mod team;
+mod update;
+mod usage;
 
-use stockade_install::Error;
+use serde_json::json;
+use stockade_install::{Error, Loaded, Source};
 use stockade_launch::Host;
+use stockade_policy::config::Config;
+use stockade_policy::server::Server;
 
-use crate::args::{Addon, Consent};
-use crate::failure::{DONE, Outcome};
-use crate::ui;
+use crate::args::Consent;
+use crate::args::addon::Addon;
+use crate::failure::{DONE, Failure, Outcome};
+use crate::installer::Installer;
+use crate::{audit, ui};
 
 pub(super) fn run(command: Addon) -> Outcome {
     let host = &Host::detect()?;
     match command {
         Addon::Add(args) => add::run(host, args),
         Addon::List(format) => list::run(host, format),
-        Addon::Info { addon, format } => info::run(host, &addon, format),
+        Addon::Search { query, format } => registry::search(host, &query.join(" "), format),
+        Addon::Categories(format) => registry::categories(host, format),
+        Addon::Info(args) => info::run(host, &args.addon, args.format),
         Addon::Remove { name, purge, consent } => remove(host, &name, purge, consent),
         Addon::Enable(switch) => set_enabled(host, &switch.name, true),
         Addon::Disable(switch) => set_enabled(host, &switch.name, false),
         Addon::Logs(args) => logs::run(host, &args),
+        Addon::Usage(args) => usage::run(host, args),
+        Addon::Outdated(args) => update::outdated(host, args),
+        Addon::Update(args) => update::update(host, args),
+        Addon::Rollback { name, consent } => update::rollback(host, &name, consent),
+        Addon::Verify(args) => update::verify(host, args),
+        Addon::Revoke { target, reason, .. } => revoke::revoke(host, &target, reason),
+        Addon::Unrevoke { target, consent } => revoke::unrevoke(host, &target, consent),
+        Addon::Revocations(format) => revoke::list(host, format),
+        Addon::Export { file, format } => team::export(host, file.as_deref(), format),
+        Addon::Apply { file, fetching } => team::apply(host, &file, &fetching),
+        Addon::Init { name, http, force } => author::init(host, name, http, force),
+        Addon::Audit(args) => author::audit(host, args),
+        Addon::Registry(command) => registry::run(host, command),
     }
+}
+
+fn installed_entry(host: &Host, config: &Config, name: &str) -> Result<Server, Failure> {
+    let entry = config.entry(name).ok_or_else(|| Error::not_installed(name, config))?;
+    Ok(entry.server.clone().map_err(stockade_store::Error::invalid(&host.store.config_file()))?)
+}
+
+/// For the commands that only look, and so never use the network.
+fn load_offline(installer: &Installer<'_>, source: &Source) -> Result<Loaded, Failure> {
+    if let Source::Pack { name, .. } = source {
+        let hint = format!("`stockade addon add {name}` shows it, and asks before installing");
+        return Err(Failure::new("a pack has to be downloaded to be read", hint));
+    }
+    let loaded = source.load(installer.context())?;
+    loaded.warnings.iter().for_each(|warning| ui::warn(warning));
+    Ok(loaded)
 }
 
 fn remove(host: &Host, name: &str, purge: bool, consent: Consent) -> Outcome {
@@ -39,8 +82,9 @@ fn remove(host: &Host, name: &str, purge: bool, consent: Consent) -> Outcome {
     let data = host.abbreviate(&store.addon_home(name));
     let also =
         if purge && has_data { format!(" and delete its data in {data}") } else { String::new() };
-    ui::confirm(&format!("Remove {name}{also}?"), consent)?;
+    ui::confirm(&format!("Remove {name}{also}?"), consent, &Default::default())?;
     stockade_install::remove(store, name, purge)?;
+    audit::record(host, "remove", &json!({ "addon": name, "purged": purge }));
     ui::say(&format!("Removed {name}."));
     if has_data && !purge {
         ui::status(&format!(
@@ -52,6 +96,7 @@ fn remove(host: &Host, name: &str, purge: bool, consent: Consent) -> Outcome {
 
 fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
     stockade_install::set_enabled(&host.store, name, enabled)?;
+    audit::record(host, if enabled { "enable" } else { "disable" }, &json!({ "addon": name }));
     ui::say(&format!("{} {name}.", if enabled { "Enabled" } else { "Disabled" }));
     if enabled && !host.store.config()?.gateway.enabled {
         ui::warn("`gateway.enabled` is off, so no addon is served");

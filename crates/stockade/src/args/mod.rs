@@ -1,5 +1,8 @@
 //! The command line.
 
+pub(crate) mod addon;
+pub(crate) mod admin;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -14,12 +17,13 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 pub(crate) enum Command {
     /// Run an addon confined and leave nothing installed, or watch the sandbox at work
     Try(Try),
     /// Install and manage MCP servers
     #[command(subcommand)]
-    Addon(Addon),
+    Addon(addon::Addon),
     /// Serve every addon's tools to an MCP client, on standard input and output
     Serve(Scope),
     /// List the tools that the gateway serves
@@ -33,6 +37,17 @@ pub(crate) enum Command {
     Call(Call),
     /// Run any command in the addon sandbox
     Run(Run),
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(admin::Config),
+    /// Work under an organisation's policy, or issue one
+    #[command(subcommand)]
+    Policy(admin::Policy),
+    /// Build and publish packs
+    #[command(subcommand)]
+    Pack(admin::Pack),
+    /// Show or verify the audit log
+    Log(admin::Log),
     /// Show what this machine can enforce, and check the set-up
     Doctor(Format),
     /// The server that `try` and `doctor` confine
@@ -41,40 +56,6 @@ pub(crate) enum Command {
         #[arg(long)]
         linger: bool,
     },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Addon {
-    /// Install an addon, after showing what it asks for
-    #[command(alias = "install")]
-    Add(Add),
-    /// List the installed addons
-    #[command(alias = "ls")]
-    List(Format),
-    /// Show what an addon runs, what it is granted and what is enforced
-    #[command(alias = "show")]
-    Info {
-        /// An installed addon's name, or any source that `add` takes
-        addon: String,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Uninstall an addon
-    #[command(aliases = ["rm", "uninstall"])]
-    Remove {
-        name: String,
-        /// Delete its data and its log too
-        #[arg(long)]
-        purge: bool,
-        #[command(flatten)]
-        consent: Consent,
-    },
-    /// Serve a disabled addon again
-    Enable(Switch),
-    /// Stop serving an addon, and keep it installed
-    Disable(Switch),
-    /// Show what an addon has printed
-    Logs(Logs),
 }
 
 #[derive(Args, Clone, Copy, Default)]
@@ -108,10 +89,29 @@ pub(crate) struct GrantFlags {
     pub(crate) allow_env: Vec<String>,
 }
 
+/// What every command that downloads has in common.
+#[derive(Args, Clone, Default)]
+pub(crate) struct Fetching {
+    /// Let package scripts and source builds run, confined and without your logins
+    #[arg(long)]
+    pub(crate) allow_scripts: bool,
+    /// Go on despite a malware finding
+    #[arg(long)]
+    pub(crate) force: bool,
+    /// The hosted registry of packs [default: CTXPKG_REGISTRY, or else the public one]
+    #[arg(long, value_name = "URL")]
+    pub(crate) registry: Option<String>,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
 /// What `add` and `try` have in common.
 #[derive(Args)]
 pub(crate) struct Choice {
-    /// npm:PKG[@VERSION], pypi:PKG[==VERSION], or a manifest or its folder
+    /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], @namespace/pack, a URL, or a
+    /// manifest or its folder
     pub(crate) source: Option<String>,
     /// The addon's name, which prefixes its tools
     #[arg(long)]
@@ -122,27 +122,13 @@ pub(crate) struct Choice {
     /// Which of the package's commands to run, if it has several
     #[arg(long, value_name = "COMMAND")]
     pub(crate) bin: Option<String>,
-    /// Let package scripts and source builds run, confined and without your logins
-    #[arg(long)]
-    pub(crate) allow_scripts: bool,
     #[command(flatten)]
-    pub(crate) consent: Consent,
-    #[command(flatten)]
-    pub(crate) format: Format,
+    pub(crate) fetching: Fetching,
     /// The server's arguments; without SOURCE, the local command to confine
     #[arg(last = true, value_name = "ARGS")]
     pub(crate) rest: Vec<String>,
     #[command(flatten)]
     pub(crate) grants: GrantFlags,
-}
-
-#[derive(Args)]
-pub(crate) struct Add {
-    /// Install it without starting it once to list its tools
-    #[arg(long)]
-    pub(crate) no_verify: bool,
-    #[command(flatten)]
-    pub(crate) choice: Choice,
 }
 
 #[derive(Args)]
@@ -191,16 +177,7 @@ pub(crate) struct Run {
 }
 
 #[derive(Args)]
-pub(crate) struct Switch {
-    pub(crate) name: String,
-    /// Accepted for scripts' sake. The entry is already approved, so nothing is asked.
-    #[arg(short, long, hide = true)]
-    pub(crate) yes: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Logs {
-    pub(crate) name: String,
+pub(crate) struct Tail {
     /// Show only the last N lines
     #[arg(short = 'n', long, value_name = "N")]
     pub(crate) lines: Option<usize>,

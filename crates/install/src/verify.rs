@@ -1,0 +1,109 @@
+//! Checks what is installed against what was approved.
+
+use std::path::Path;
+
+use serde::Serialize;
+use stockade_launch::{Host, pin};
+use stockade_policy::config::Entry;
+use stockade_policy::explain;
+use stockade_policy::server::Server;
+use stockade_store::{Record, file};
+
+use crate::diff::{self, Change};
+use crate::{Error, Lock, lock};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Integrity {
+    #[serde(rename = "ok")]
+    Intact,
+    #[serde(rename = "DRIFT")]
+    Drift,
+    /// It was installed, and its entry is gone.
+    #[serde(rename = "missing")]
+    Missing,
+    /// There is no lock to compare it with, as for a hand-written entry.
+    #[serde(rename = "unpinned")]
+    Unpinned,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Verification {
+    pub name: String,
+    pub status: Integrity,
+    pub changes: Vec<Change>,
+}
+
+pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Error> {
+    let (config, installed) = (host.store.config()?, host.store.installed()?);
+    let mut names: Vec<_> = config.gateway.entries.iter().map(|entry| &entry.name).collect();
+    names.extend(installed.addons.keys().filter(|name| config.entry(name).is_none()));
+    names.retain(|name| only.is_none_or(|only| only == *name));
+    if let Some(name) = only.filter(|_| names.is_empty()) {
+        return Err(Error::not_installed(name, &config));
+    }
+    let verification = |name: &String| {
+        let record = installed.addons.get(name).filter(|record| record.content_hash.is_some());
+        let (status, changes) = match (config.entry(name), record) {
+            (None, _) => (Integrity::Missing, Vec::new()),
+            (Some(_), None) => (Integrity::Unpinned, Vec::new()),
+            (Some(entry), Some(record)) => match drift(host, entry, record) {
+                none if none.is_empty() => (Integrity::Intact, none),
+                changes => (Integrity::Drift, changes),
+            },
+        };
+        Verification { name: name.clone(), status, changes }
+    };
+    Ok(names.into_iter().map(verification).collect())
+}
+
+fn drift(host: &Host, entry: &Entry, record: &Record) -> Vec<Change> {
+    let server = match &entry.server {
+        Ok(server) => server,
+        Err(mistake) => return vec![changed("wiring", "entry", "valid", mistake.to_string())],
+    };
+    let mut changes = Vec::new();
+    if record.content_hash != Some(server.content_hash()) {
+        changes.extend(
+            record.wiring.iter().flat_map(|old| diff::of_wiring(old, &server.approved_wiring())),
+        );
+        if changes.is_empty() {
+            let old = record.content_hash.as_deref().unwrap_or_default();
+            changes.push(changed("wiring", "content_hash", old, server.content_hash()));
+        }
+    }
+    match code_drift(host, server, record) {
+        Ok(found) => changes.extend(found),
+        Err(error) => changes.push(changed("code", "folder", "readable", explain(&error))),
+    }
+    changes
+}
+
+fn code_drift(host: &Host, server: &Server, record: &Record) -> Result<Vec<Change>, Error> {
+    let short = |hash: &str| {
+        if hash.starts_with("->") { hash.to_owned() } else { hash.chars().take(12).collect() }
+    };
+    let mut changes = Vec::new();
+    if let Some(folder) = lock::install_folder(host, server) {
+        if lock::hash_of(host, server)? != record.code_hash {
+            changes.push(changed("code", "lock.json", "as installed", "rewritten".to_owned()));
+        }
+        let locked = Lock::read(&folder)?.unwrap_or_default().files;
+        changes.extend(diff::between("code", &locked, &lock::inventory(&folder)?));
+    } else if let Some(pinned) = &server.wiring.sha256 {
+        let command = host.expand_path(&server.wiring.command, Path::new("/"));
+        let found = file::open_regular(&command)
+            .and_then(pin::sha256_of)
+            .map_err(stockade_store::Error::io("read", &command))?;
+        changes.extend(
+            (found != *pinned).then(|| changed("code", &server.wiring.command, pinned, found)),
+        );
+    }
+    for hash in changes.iter_mut().flat_map(|change| [&mut change.old, &mut change.new]).flatten() {
+        *hash = short(hash);
+    }
+    Ok(changes)
+}
+
+fn changed(part: &'static str, what: &str, old: &str, new: String) -> Change {
+    Change { part, what: what.to_owned(), old: Some(old.to_owned()), new: Some(new) }
+}

@@ -1,0 +1,187 @@
+//! The `[addons]` table, of the config or of an organisation's floor.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::document::{FromValue, Problem, Table};
+use crate::manifest::split_pack;
+use crate::package::Package;
+use crate::server::check_name;
+
+choices! {
+    /// What confines an addon that has no `[capabilities]`, from the loosest.
+    SandboxMode { Off = "off", Auto = "auto", Strict = "strict" }
+}
+
+choices! {
+    /// What may be installed.
+    Admission {
+        Open = "open",
+        VerifiedOnly = "verified_only" | "verified",
+        Allowlist = "allowlist",
+        Locked = "locked" | "off" | "disabled",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct AddonPolicy {
+    pub policy: Admission,
+    pub allowlist: Vec<Target>,
+    pub require_signature: bool,
+    pub sandbox: SandboxMode,
+    pub block_risky: bool,
+    pub enforce_capabilities: bool,
+    pub metering: bool,
+    /// Whether a package manager may be run to install an addon.
+    pub allow_bootstrap: bool,
+    pub require_confinement: bool,
+    pub require_redaction: bool,
+    pub forbid_guarded_paths: bool,
+    pub forbid_yes: bool,
+}
+
+impl Default for AddonPolicy {
+    fn default() -> Self {
+        Self { enforce_capabilities: true, metering: true, ..Self::LOOSEST }
+    }
+}
+
+impl AddonPolicy {
+    /// What a floor means by a key that it leaves out.
+    pub const LOOSEST: Self = Self {
+        policy: Admission::Open,
+        allowlist: Vec::new(),
+        require_signature: false,
+        sandbox: SandboxMode::Off,
+        block_risky: false,
+        enforce_capabilities: false,
+        metering: false,
+        allow_bootstrap: true,
+        require_confinement: false,
+        require_redaction: false,
+        forbid_guarded_paths: false,
+        forbid_yes: false,
+    };
+
+    /// `self` gives the defaults.
+    pub(crate) fn read(mut self, mut table: Table<'_>) -> Result<Self, Problem> {
+        self.policy = table.optional("policy")?.unwrap_or(self.policy);
+        self.allowlist = table.or_default("allowlist")?;
+        self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
+        self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
+        for (key, switch) in self.safeguards() {
+            *switch = table.optional(key)?.unwrap_or(*switch);
+        }
+        table.refuse_unknown()?;
+        Ok(self)
+    }
+
+    /// The switches that are stricter when on.
+    fn safeguards(&mut self) -> [(&'static str, &mut bool); 8] {
+        [
+            ("require_signature", &mut self.require_signature),
+            ("block_risky", &mut self.block_risky),
+            ("enforce_capabilities", &mut self.enforce_capabilities),
+            ("metering", &mut self.metering),
+            ("require_confinement", &mut self.require_confinement),
+            ("require_redaction", &mut self.require_redaction),
+            ("forbid_guarded_paths", &mut self.forbid_guarded_paths),
+            ("forbid_yes", &mut self.forbid_yes),
+        ]
+    }
+
+    /// The stricter of each switch. `policy` and `allowlist` stay: two of them cannot be written
+    /// as one, so each is checked by itself.
+    pub fn tightened_by(mut self, floor: &Self) -> Self {
+        self.sandbox = self.sandbox.max(floor.sandbox);
+        self.allow_bootstrap &= floor.allow_bootstrap;
+        for ((_, own), (_, other)) in self.safeguards().into_iter().zip(floor.clone().safeguards())
+        {
+            *own |= *other;
+        }
+        self
+    }
+
+    pub fn allows_more_than(&self, old: &Self) -> bool {
+        let admits_more = match (old.policy, self.policy) {
+            (Admission::Open, _) | (_, Admission::Locked) => false,
+            (Admission::Allowlist, Admission::Allowlist) => {
+                self.allowlist.iter().any(|target| !old.allowlist.contains(target))
+            }
+            (old, new) => old != new,
+        };
+        admits_more || self.clone().tightened_by(old) != *self
+    }
+}
+
+/// What an allowlist or a revocation names: a slug, a package or a pack, at any version or one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// `slug`, `npm:NAME`, `pypi:NAME` or `@namespace/name`.
+    pub name: String,
+    pub version: Option<String>,
+}
+
+impl Target {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        if text.contains(':') {
+            let package: Package = text.parse()?;
+            if package.version.is_some() && !package.is_pinned() {
+                return Err(Problem::new(format!("`{text}` does not name one exact version"))
+                    .with_hint("give one, or leave the version out to mean all"));
+            }
+            return Ok(Self::of_package(&package));
+        }
+        let (name, version) = match text.starts_with('@') {
+            true => split_pack(text)?,
+            false => check_name(text).map(|()| (text, None))?,
+        };
+        Ok(Self { name: name.to_owned(), version: version.map(str::to_owned) })
+    }
+
+    /// Without a version where the package's is not known yet.
+    pub fn of_package(package: &Package) -> Self {
+        let version = package.version.clone().filter(|_| package.is_pinned());
+        Self { name: format!("{}:{}", package.ecosystem.label(), package.name), version }
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        let same =
+            |version: &String| other.version.as_ref().is_some_and(|o| is_same_version(version, o));
+        self.name == other.name && self.version.as_ref().is_none_or(same)
+    }
+}
+
+/// `v1.2`, `1.2` and `1.2.0` are one release to a package index.
+fn is_same_version(one: &str, other: &str) -> bool {
+    let normal = |version: &str| {
+        version.trim().trim_start_matches('v').trim_end_matches(".0").to_lowercase()
+    };
+    normal(one) == normal(other)
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.version {
+            Some(version) if self.name.starts_with("pypi:") => {
+                write!(f, "{}=={version}", self.name)
+            }
+            Some(version) => write!(f, "{}@{version}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+impl FromValue for Target {
+    fn from_value(value: &Value) -> Result<Self, Problem> {
+        Self::parse(&String::from_value(value)?)
+    }
+}
+
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}

@@ -1,0 +1,195 @@
+//! `stockade addon …`
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::{Choice, Consent, Fetching, Format};
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+pub(crate) enum Addon {
+    /// Install an addon, after showing what it asks for
+    #[command(alias = "install")]
+    Add(Add),
+    /// List the installed addons, and the registry's
+    #[command(alias = "ls")]
+    List(Format),
+    /// Search the registry
+    #[command(alias = "browse")]
+    Search {
+        /// Words that an entry must all have
+        query: Vec<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Count the registry's entries by category
+    #[command(alias = "cats")]
+    Categories(Format),
+    /// Show what an addon runs, what it is granted and what is enforced
+    #[command(alias = "show")]
+    Info(Named),
+    /// Uninstall an addon
+    #[command(aliases = ["rm", "uninstall"])]
+    Remove {
+        name: String,
+        /// Delete its data and its log too
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Serve a disabled addon again
+    Enable(Switch),
+    /// Stop serving an addon, and keep it installed
+    Disable(Switch),
+    /// Show what an addon has printed
+    Logs(Logs),
+    /// Show how often each tool was called, and what that has cost
+    #[command(alias = "stats")]
+    Usage(Filter),
+    /// List the addons that have a newer version
+    Outdated(Filter),
+    /// Install a newer version, after showing what changes
+    #[command(alias = "upgrade")]
+    Update(Update),
+    /// Go back to the version that the last update replaced
+    Rollback {
+        name: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Check the wiring, the grants and the installed code against what was approved
+    Verify(Filter),
+    /// Stop an addon or a package from being installed or run, at once
+    Revoke {
+        #[command(flatten)]
+        target: Revoked,
+        /// Shown whenever it is refused
+        #[arg(long)]
+        reason: Option<String>,
+        /// Accepted for scripts' sake. Revoking only narrows, so nothing is asked.
+        #[arg(short, long, hide = true)]
+        yes: bool,
+    },
+    /// Lift a revocation of your own
+    Unrevoke {
+        #[command(flatten)]
+        target: Revoked,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// List the revocations in force
+    Revocations(Format),
+    /// Write the installed addons, pinned and without secrets, for a team to apply
+    Export {
+        /// [default: standard output]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Install the addons in an exported file, after one consent
+    Apply {
+        file: PathBuf,
+        #[command(flatten)]
+        fetching: Fetching,
+    },
+    /// Write a manifest to start from, in the current folder
+    #[command(alias = "new")]
+    Init {
+        /// [default: the folder's name]
+        name: Option<String>,
+        /// For a remote server
+        #[arg(long)]
+        http: bool,
+        /// Replace an existing manifest
+        #[arg(long)]
+        force: bool,
+    },
+    /// Review a manifest's wiring and capabilities; exits 1 if it may not be listed
+    Audit(Named),
+    /// Check or publish a registry
+    #[command(subcommand)]
+    Registry(Registry),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Registry {
+    /// Check that every entry meets the bar for being listed
+    Validate {
+        /// [default: the registry in force]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Write a static, searchable catalogue page
+    Render {
+        folder: PathBuf,
+        /// Render this file, not the registry in force
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Add {
+    /// Install it without starting it once to list its tools
+    #[arg(long)]
+    pub(crate) no_verify: bool,
+    #[command(flatten)]
+    pub(crate) choice: Choice,
+}
+
+#[derive(Args)]
+pub(crate) struct Named {
+    /// An addon's name, or a manifest or its folder
+    pub(crate) addon: String,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Filter {
+    /// Only this addon
+    pub(crate) name: Option<String>,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Update {
+    #[arg(required_unless_present = "all", conflicts_with = "all")]
+    pub(crate) name: Option<String>,
+    /// Update every addon that has a source
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// This version, not the newest
+    #[arg(long, value_name = "VERSION", conflicts_with = "all")]
+    pub(crate) to: Option<String>,
+    #[command(flatten)]
+    pub(crate) fetching: Fetching,
+}
+
+#[derive(Args)]
+pub(crate) struct Revoked {
+    /// An addon's name, npm:PKG[@VERSION], pypi:PKG[==VERSION] or @namespace/pack[@VERSION]
+    pub(crate) name: String,
+    /// Only this version
+    #[arg(long)]
+    pub(crate) version: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Switch {
+    pub(crate) name: String,
+    /// Accepted for scripts' sake. The entry is already approved, so nothing is asked.
+    #[arg(short, long, hide = true)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Logs {
+    pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) tail: super::Tail,
+}

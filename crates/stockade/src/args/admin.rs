@@ -1,0 +1,181 @@
+//! `stockade config`, `policy`, `pack` and `log`
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use clap::{Args, Subcommand};
+
+use super::{Consent, Format, Tail};
+
+#[derive(Subcommand)]
+pub(crate) enum Config {
+    /// Show a setting as it is in force, or all of them
+    Get {
+        /// Such as addons.policy
+        key: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Change a setting. One that loosens a safeguard asks first
+    Set {
+        /// Such as addons.policy, or gateway.servers.NAME.redact
+        key: String,
+        /// A list is a,b or ["a", "b"]
+        value: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Policy {
+    /// An organisation's signed floor, registry and revocation feed
+    #[command(subcommand)]
+    Org(Org),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Org {
+    /// Print the organisation's public key, making the pair on first use
+    Key {
+        #[arg(long)]
+        org: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Sign a policy (TOML), a registry or a list of revocations (JSON)
+    Sign(Sign),
+    /// Check a signed policy, feed or registry, and that its key is trusted
+    Verify {
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Trust a public key
+    Trust {
+        #[arg(required_unless_present = "list", conflicts_with = "list")]
+        key: Option<String>,
+        /// Whose key it is
+        #[arg(long, default_value = "")]
+        org: String,
+        /// Show the trusted keys instead
+        #[arg(long)]
+        list: bool,
+        #[command(flatten)]
+        consent: Consent,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Stop trusting a public key
+    Untrust {
+        key: String,
+        /// Accepted for scripts' sake. This only narrows, so nothing is asked.
+        #[arg(short, long, hide = true)]
+        yes: bool,
+    },
+    /// Put a signed policy or revocation feed in force
+    Install {
+        file: PathBuf,
+        /// Trust the key that signed it, too
+        #[arg(long)]
+        trust: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Remove the signed policy and the feed
+    Uninstall(Consent),
+    /// Fetch the revocation feed
+    Sync {
+        /// A URL or a file [default: the policy's `revocations.feed`]
+        from: Option<String>,
+    },
+    /// Show the floors, the feed and the trusted keys
+    Status(Format),
+}
+
+#[derive(Args)]
+pub(crate) struct Sign {
+    pub(crate) file: PathBuf,
+    #[arg(long)]
+    pub(crate) org: String,
+    /// A policy's own version label
+    #[arg(long, value_name = "VERSION", default_value = "1")]
+    pub(crate) policy_version: String,
+    /// How long a feed counts as fresh
+    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = humantime::parse_duration)]
+    pub(crate) valid_for: Duration,
+    /// [default: FILE's name with .signed.json, or with .sig added for a registry]
+    #[arg(short, long, alias = "output", value_name = "FILE")]
+    pub(crate) out: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Pack {
+    /// Build and sign a pack from an addon's manifest, or from a folder of skills
+    Build {
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        /// @namespace/name; for an addon, @namespace is enough
+        #[arg(long, alias = "namespace")]
+        name: String,
+        /// [default: the manifest's]
+        #[arg(long)]
+        version: Option<String>,
+        #[arg(long)]
+        description: Option<String>,
+        /// A signing key's file [default: your own, made on first use]
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+        /// [default: NAME-VERSION.ctxpkg]
+        #[arg(short, long, alias = "output", value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Add built packs to a registry that any static web server can host
+    Publish {
+        #[arg(required = true)]
+        packs: Vec<PathBuf>,
+        /// The registry's folder
+        #[arg(long, value_name = "DIR")]
+        to: PathBuf,
+    },
+    /// Forget a publisher's pinned key, so that the next one seen is pinned
+    Unpin {
+        /// Such as @acme
+        publisher: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Log {
+    #[command(subcommand)]
+    pub(crate) command: Option<LogCommand>,
+    /// Only this addon's records
+    #[arg(long, value_name = "NAME")]
+    pub(crate) addon: Option<String>,
+    /// Only this kind, such as install, grant, launch or call
+    #[arg(long, value_name = "KIND")]
+    pub(crate) event: Option<String>,
+    /// Only from then on: 2h, 3d, 2026-12-01 or 2026-12-01T09:00:00Z
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    pub(crate) since: Option<SystemTime>,
+    #[command(flatten)]
+    pub(crate) tail: Tail,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum LogCommand {
+    /// Check that no record was edited or removed
+    Verify(Format),
+}
+
+fn moment(text: &str) -> Result<SystemTime, &'static str> {
+    let ago =
+        humantime::parse_duration(text).ok().and_then(|ago| SystemTime::now().checked_sub(ago));
+    let at = |text: &str| humantime::parse_rfc3339_weak(text).ok();
+    ago.or_else(|| at(text))
+        .or_else(|| at(&format!("{text} 00:00:00")))
+        .ok_or("not a length of time, or a time in UTC")
+}

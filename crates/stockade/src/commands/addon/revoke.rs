@@ -1,0 +1,99 @@
+//! `stockade addon revoke`, `unrevoke` and `revocations`
+
+use serde_json::{Value, json};
+use stockade_launch::Host;
+use stockade_policy::addon_policy::Target;
+use stockade_policy::document::Problem;
+use stockade_policy::revocation::{DEFAULT_REASON, Revocation};
+
+use crate::args::addon::Revoked;
+use crate::args::{Consent, Format};
+use crate::failure::{DONE, Failure, Outcome};
+use crate::ui::{self, Stream, Table};
+use crate::{audit, consent};
+
+impl Revoked {
+    fn target(&self) -> Result<Target, Problem> {
+        let named = Target::parse(&self.name)?;
+        match (&named.version, self.version.clone().filter(|version| !version.is_empty())) {
+            (Some(one), Some(other)) if *one != other => {
+                Err(Problem::new("two versions are named").with_hint("revoke each by itself"))
+            }
+            (_, version) => Ok(Target { version: version.or(named.version), ..named }),
+        }
+    }
+}
+
+pub(super) fn revoke(host: &Host, named: &Revoked, reason: Option<String>) -> Outcome {
+    let (target, reason) = (named.target()?, reason.unwrap_or_else(|| DEFAULT_REASON.to_owned()));
+    let store = host.store.lock()?;
+    let mut revocations = store.revocations()?;
+    revocations.add(Revocation { target: target.clone(), reason: reason.clone() });
+    store.save_revocations(&revocations)?;
+    drop(store);
+    audit::record(host, "revoke", &json!({ "addon": target.name, "version": target.version }));
+
+    // What this one revocation stops, which shows a mistyped name at once.
+    let mut alone = stockade_policy::rules::Rules::default();
+    alone.revocations.add(Revocation { target: target.clone(), reason });
+    let config = host.store.config().unwrap_or_default();
+    let stopped: Vec<_> = config
+        .servers()
+        .filter(|server| alone.check_revoked(server).is_err())
+        .map(|s| s.name.as_str())
+        .collect();
+    ui::say(&match stopped.is_empty() {
+        true => format!("Revoked {target}. No installed addon matches it."),
+        false => format!("Revoked {target}. This stops {}.", stopped.join(", ")),
+    });
+    DONE
+}
+
+pub(super) fn unrevoke(host: &Host, named: &Revoked, consent: Consent) -> Outcome {
+    let (target, rules) = (named.target()?, host.store.rules()?);
+    let by_org = rules
+        .all_revocations()
+        .find_map(|(org, r)| org.filter(|_| target.covers(&r.target) || r.target.covers(&target)));
+    if rules.revocations.clone().lift(&target) == 0 {
+        return Err(match by_org {
+            Some(org) => Failure::new(
+                format!("{org} revoked {target}"),
+                "only a newer feed of theirs lifts that",
+            ),
+            None => Failure::new(
+                format!("{target} has no revocation of its own"),
+                "`stockade addon revocations` lists them",
+            ),
+        });
+    }
+    consent::confirm_widening(&rules, &format!("Let {target} run again?"), consent)?;
+    let store = host.store.lock()?;
+    let mut revocations = store.revocations()?;
+    revocations.lift(&target);
+    store.save_revocations(&revocations)?;
+    drop(store);
+    audit::record(host, "unrevoke", &json!({ "addon": target.name, "version": target.version }));
+    ui::say(&format!("Lifted the revocation of {target}."));
+    by_org.inspect(|org| ui::warn(&format!("{org} has revoked it too")));
+    DONE
+}
+
+pub(super) fn list(host: &Host, format: Format) -> Outcome {
+    let rules = host.store.rules()?;
+    let mut table = Table::with_header(&["NAME", "VERSION", "BY", "REASON"]);
+    let mut rows = Vec::new();
+    for (org, Revocation { target, reason }) in rules.all_revocations() {
+        rows.push(
+            json!({ "name": target.name, "version": target.version, "org": org, "reason": reason }),
+        );
+        let (version, by) =
+            (target.version.as_deref().unwrap_or("all"), org.map_or("you", String::as_str));
+        table.row([&target.name, version, by, reason].map(Into::into));
+    }
+    match rows.is_empty() {
+        _ if format.json => ui::json(&json!({ "revocations": Value::from(rows) })),
+        true => ui::say("Nothing is revoked."),
+        false => table.print(Stream::Out),
+    }
+    DONE
+}

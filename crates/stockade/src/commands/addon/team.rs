@@ -1,0 +1,97 @@
+//! `stockade addon export` and `apply`
+
+use std::path::Path;
+
+use serde_json::json;
+use stockade_install::{Member, read_team, render_team};
+use stockade_launch::Host;
+use stockade_store::file;
+
+use super::add::{announce, disclose_and_vet};
+use super::installed_entry;
+use crate::args::{Fetching, Format};
+use crate::audit;
+use crate::failure::{DONE, Failure, Outcome};
+use crate::installer::Installer;
+use crate::ui;
+
+pub(super) fn export(host: &Host, to: Option<&Path>, format: Format) -> Outcome {
+    let config = host.store.config()?;
+    let mut members = Vec::new();
+    for entry in &config.gateway.entries {
+        let server = installed_entry(host, &config, &entry.name)?;
+        if server.enabled {
+            members.push(Member::of(host, &server)?);
+        }
+    }
+    match to {
+        Some(path) => {
+            file::write_public(path, render_team(&members).as_bytes())?;
+            ui::status(&format!(
+                "Wrote {} to {}.",
+                ui::count(members.len(), "addon"),
+                path.display()
+            ));
+        }
+        None if format.json => ui::json(&json!({ "addons": members })),
+        None => ui::say(render_team(&members).trim_end()),
+    }
+    DONE
+}
+
+pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
+    let mut installer = Installer::open(host, fetching)?;
+    let (mut wanted, config) = (Vec::new(), installer.rules.config.clone());
+    let is_installed = |member: &Member| {
+        let same_name =
+            config.servers().find(|server| server.enabled && server.name == member.name);
+        same_name.is_some_and(|server| Member::of(host, server).is_ok_and(|own| own == *member))
+    };
+    let members = read_team(path)?;
+    for member in members.iter().filter(|member| !is_installed(member)) {
+        installer.use_registry(member.registry.as_deref());
+        let candidate = member.candidate(installer.context()).map_err(Failure::from);
+        let vetted = candidate.and_then(|candidate| disclose_and_vet(&installer, candidate));
+        wanted.push((member, vetted.map_err(|failure| failure.about(&member.name))?));
+        ui::status("");
+    }
+    let names: Vec<_> = wanted.iter().map(|(member, _)| member.name.as_str()).collect();
+    if !names.is_empty() {
+        installer.confirm(&format!("Install {}?", names.join(", ")))?;
+    }
+
+    // All are downloaded and tried before the first one counts.
+    let mut ready = Vec::new();
+    for (member, vetted) in wanted {
+        installer.use_registry(member.registry.as_deref());
+        let missing: Vec<_> =
+            member.secrets.iter().filter(|name| host.variable(name).is_none()).cloned().collect();
+        let mut staged = vetted.stage(installer.context())?;
+        if missing.is_empty() {
+            staged.try_out(installer.context(), &installer)?;
+        } else {
+            installer.steps.finish();
+            ui::warn(&format!(
+                "{} is not tried: set {} where the gateway runs",
+                member.name,
+                missing.join(", ")
+            ));
+        }
+        ready.push(staged);
+    }
+    installer.steps.finish();
+    for staged in ready {
+        let tools = staged.tools.as_ref().map(Vec::len);
+        let server = staged.commit(installer.context(), None)?;
+        audit::record_entry(host, "install", &server);
+        if !fetching.format.json {
+            announce(&server, tools);
+        }
+    }
+    if fetching.format.json {
+        ui::json(&json!({ "installed": names }));
+    } else if names.is_empty() {
+        ui::say("Everything in that file is installed already.");
+    }
+    DONE
+}

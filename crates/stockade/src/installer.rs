@@ -1,0 +1,116 @@
+//! What the commands that install, try or update an addon work with.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use serde_json::value::RawValue;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use stockade_gateway::{LocalGateway, Setup, Source};
+use stockade_install::packs::PackRegistry;
+use stockade_install::{Context, ToolLister};
+use stockade_launch::Host;
+use stockade_policy::config::Entry;
+use stockade_policy::explain;
+use stockade_policy::rules::{Provenance, Rules};
+use stockade_policy::server::Server;
+
+use crate::args::Fetching;
+use crate::consent;
+use crate::failure::Failure;
+use crate::ui::{self, Steps};
+
+pub(crate) struct Installer<'a> {
+    pub(crate) host: &'a Host,
+    pub(crate) rules: Rules,
+    pub(crate) options: Fetching,
+    pub(crate) packs: PackRegistry,
+    pub(crate) steps: Steps,
+    pub(crate) interrupted: Arc<AtomicBool>,
+}
+
+impl<'a> Installer<'a> {
+    pub(crate) fn open(host: &'a Host, options: &Fetching) -> Result<Self, Failure> {
+        Ok(Self::under(host, host.store.rules()?, options))
+    }
+
+    /// From now on Ctrl-C only sets a flag, so that the work in hand can be undone.
+    pub(crate) fn under(host: &'a Host, rules: Rules, options: &Fetching) -> Self {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // Without the handler the signal still ends Stockade, and the next install tidies up.
+            let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
+        }
+        let packs = PackRegistry::choose(host, options.registry.as_deref(), None);
+        Self { host, rules, options: options.clone(), packs, steps: Steps::default(), interrupted }
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        let Self { host, rules, packs, steps, interrupted, options } = self;
+        Context {
+            host,
+            rules,
+            packs,
+            progress: steps,
+            interrupted,
+            allow_scripts: options.allow_scripts,
+        }
+    }
+
+    /// Uses the pack registry that an entry or a team's file names, unless one was typed.
+    pub(crate) fn use_registry(&mut self, recorded: Option<&str>) {
+        self.packs = PackRegistry::choose(self.host, self.options.registry.as_deref(), recorded);
+    }
+
+    pub(crate) fn confirm(&self, question: &str) -> Result<(), Failure> {
+        self.steps.finish();
+        consent::check_yes(&self.rules, self.options.consent)?;
+        ui::confirm(question, self.options.consent, &self.interrupted)
+    }
+
+    /// A gateway for this server alone, with a throw-away home.
+    pub(crate) fn gateway(
+        &self,
+        server: &Server,
+        from: &Provenance,
+    ) -> Result<LocalGateway, stockade_gateway::Error> {
+        self.gateway_on(self.host.clone(), server, from)
+    }
+
+    fn gateway_on(
+        &self,
+        host: Host,
+        server: &Server,
+        from: &Provenance,
+    ) -> Result<LocalGateway, stockade_gateway::Error> {
+        let mut rules = self.rules.clone();
+        let gateway = &mut rules.config.gateway;
+        gateway.enabled = true;
+        gateway.entries.retain(|entry| entry.name != server.name);
+        let server = Server { enabled: true, workspaces: None, ..server.clone() };
+        let only = Some(server.name.clone());
+        gateway.entries.push(Entry { name: server.name.clone(), server: Ok(server) });
+        let source = Source::Trial(Box::new(rules), from.clone());
+        LocalGateway::open(
+            Setup { host, source, only, warn: ui::warn },
+            Arc::clone(&self.interrupted),
+        )
+    }
+}
+
+impl ToolLister for Installer<'_> {
+    fn list_tools(&self, server: &Server, from: &Provenance) -> Result<Vec<Box<RawValue>>, String> {
+        // An addon is often added from home, which cannot be its workspace.
+        let mut host = self.host.clone();
+        let needs_one = server.uses_workspace() && host.workspace().is_err();
+        let stand_in = needs_one.then(tempfile::tempdir).transpose().map_err(|e| e.to_string())?;
+        if let Some(folder) = &stand_in {
+            host.directory = stockade_store::file::resolve(folder.path());
+        }
+        let listing = self.gateway_on(host, server, from).and_then(|gateway| gateway.tools(None));
+        let listing = listing.map_err(|error| explain(&error))?;
+        match listing.withheld.into_iter().next() {
+            Some(withheld) => Err(withheld.reason),
+            None => Ok(listing.tools.into_iter().map(|tool| tool.definition).collect()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Private signing keys, and the publishers' keys that were pinned on first use.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use stockade_policy::config::check_format;
+use stockade_policy::document::Problem;
+use stockade_policy::signing::SigningKey;
+
+use crate::{Error, Locked, Store, file};
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Pins {
+    format_version: u64,
+    /// From `@namespace` to its key.
+    publishers: BTreeMap<String, String>,
+}
+
+/// A key file holds the 32 secret bytes in hex.
+pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
+    let mut seed = [0; 32];
+    hex::decode_to_slice(file::read(path, 1024)?.trim_ascii(), &mut seed)
+        .map_err(|_| Error::invalid(path)(Problem::new("not a signing key of 64 hex digits")))?;
+    Ok(SigningKey::from_seed(&seed))
+}
+
+impl Store {
+    /// `name` must be safe in a path.
+    pub fn signing_key_file(&self, name: &str) -> PathBuf {
+        self.config_dir.join("keys").join(format!("{name}.key"))
+    }
+
+    /// The key of that name, which is made on first use.
+    pub fn signing_key(&self, name: &str) -> Result<SigningKey, Error> {
+        let (path, _locked) = (self.signing_key_file(name), self.lock()?);
+        if path.symlink_metadata().is_err() {
+            let mut seed = [0; 32];
+            getrandom::fill(&mut seed)
+                .map_err(|e| Error::io("generate", &path)(std::io::Error::other(e)))?;
+            file::write(&path, (hex::encode(seed) + "\n").as_bytes())?;
+        }
+        read_signing_key(&path)
+    }
+
+    pub fn publisher_pins(&self) -> Result<BTreeMap<String, String>, Error> {
+        let path = self.pins_file();
+        let Some(pins) = file::read_json::<Pins>(&path, "correct the file")? else {
+            return Ok(BTreeMap::new());
+        };
+        check_format(pins.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
+        Ok(pins.publishers)
+    }
+
+    fn pins_file(&self) -> PathBuf {
+        self.addons_dir().join("publishers.json")
+    }
+}
+
+impl Locked<'_> {
+    pub fn save_publisher_pins(&self, publishers: BTreeMap<String, String>) -> Result<(), Error> {
+        file::write_json(&self.pins_file(), &Pins { format_version: FORMAT_VERSION, publishers })
+    }
+}

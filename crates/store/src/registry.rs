@@ -1,0 +1,46 @@
+//! The registry that is in force.
+
+use std::path::{Path, PathBuf};
+
+use stockade_policy::document::Problem;
+use stockade_policy::explain;
+use stockade_policy::org::{Sidecar, Trust};
+use stockade_policy::registry::{BUNDLED, Registry};
+use stockade_policy::rules::Rules;
+
+use crate::{Error, Store, file};
+
+impl Store {
+    /// Also returns a warning, if the user's override had to be ignored.
+    pub fn registry(&self, rules: &Rules) -> Result<(Registry, Option<String>), Error> {
+        let (mut registry, path) = (Registry::default(), self.registry_override_file());
+        registry.overlay(BUNDLED).map_err(Error::invalid("the bundled registry".as_ref()))?;
+        let Some(bytes) = file::read_if_present(&path)? else { return Ok((registry, None)) };
+        if rules.addons().require_signature
+            && let Err(why) = verify_registry(&path, &bytes, &rules.trust)
+        {
+            let warning =
+                format!("`addons.require_signature` is on, so this is ignored: {}", explain(&why));
+            return Ok((registry, Some(warning)));
+        }
+        registry.overlay(&bytes).map_err(Error::invalid(&path))?;
+        Ok((registry, None))
+    }
+
+    pub fn registry_override_file(&self) -> PathBuf {
+        self.data_dir.join("addon_registry.json")
+    }
+}
+
+pub fn sidecar_of(registry: &Path) -> PathBuf {
+    registry.with_added_extension("sig")
+}
+
+/// Returns the key that signed it.
+pub fn verify_registry(path: &Path, bytes: &[u8], trust: &Trust) -> Result<String, Error> {
+    let sign = "`stockade policy org sign` writes its .sig file";
+    let unsigned = || Error::invalid(path)(Problem::new("it has no signature").with_hint(sign));
+    let sidecar: Sidecar = file::read_json(&sidecar_of(path), sign)?.ok_or_else(unsigned)?;
+    sidecar.verify(bytes, trust).map_err(Error::invalid(path))?;
+    Ok(sidecar.signer_public_key)
+}
