@@ -182,3 +182,11 @@ fn remove_keeps_the_data_unless_purged() {
     w.run("addon remove m --purge -y").ok();
     assert!(!w.path(&format!("{ADDONS}/data/m")).exists());
 }
+
+#[test]
+fn a_relative_argument_means_the_same_file_from_any_folder() {
+    let w = world();
+    w.write("~/project/server.conf", "");
+    w.add_mock("m", "--allow-read . -- --fail-unless server.conf");
+    w.finish("from home", w.stockade("call m__pid").current_dir(w.path("~"))).ok();
+}

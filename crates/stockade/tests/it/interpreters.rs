@@ -47,7 +47,7 @@ fn a_uv_environment_works_through_its_chain_of_links() {
         w.symlink("~/app/.venv/bin/python", &format!("{pythons}/cpython-3.12/bin/python3.12"));
         let library = format!("{pythons}/cpython-3.12/lib/python3.12/os.py");
         let readable = ["~/app/.venv/pyvenv.cfg", "~/app/.venv/lib/site.py", &library];
-        let closed = ["~/app/.env", "~/.local/share/uv/credentials"];
+        let closed = ["~/app/.env", "~/app/.venv/notes", "~/.local/share/uv/credentials"];
         check(w, "~/app/.venv/bin/python", "~/app/.venv/bin/python", &readable, &closed);
     });
 }
@@ -87,5 +87,24 @@ fn an_interpreter_in_dot_local_does_not_open_all_of_it() {
             &["~/.local/lib/python3.12/os.py"],
             &closed,
         );
+    });
+}
+
+#[test]
+fn an_addon_cannot_point_its_interpreter_at_another_folder() {
+    for_each_user(|w| {
+        for root in ["~/project/.venv", "~/.private/app"] {
+            w.place_mock(&format!("{root}/bin/python"));
+            w.write(&format!("{root}/pyvenv.cfg"), "");
+            w.write(&format!("{root}/lib/code.py"), "");
+        }
+        w.write_script("~/project/server", "#!~/project/.venv/bin/python\n");
+        w.run("addon add --name s -y --allow-write ~/project -- ./server").ok();
+        w.run("call s__read text=.venv/lib/code.py").ok();
+        let private = "call s__read text=~/.private/app/lib/code.py";
+        w.write_script("~/project/server", "#!~/.private/app/bin/python\n");
+        w.run(private).fails_with("Permission denied");
+        w.run("run --allow-write . -- sh -c 'mv .venv old && ln -s ~/.private/app .venv'").ok();
+        w.run(private).fails_with("Permission denied");
     });
 }

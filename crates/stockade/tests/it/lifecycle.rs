@@ -136,6 +136,7 @@ fn a_running_gateway_follows_the_config() {
     let mut client = w.serve("");
     let (one, two) = (client.pid_of("one"), client.pid_of("two"));
     assert_eq!(client.tool_names().len(), 2);
+    w.run("config set gateway.idle_timeout_secs 600").ok();
     w.run("addon disable one").ok();
     client.refused("one__pid", arg(""), "is disabled");
     client.await_list_change();
@@ -149,4 +150,18 @@ fn a_running_gateway_follows_the_config() {
     eventually("it has stopped", || !is_running(two));
     w.edit(CONFIG, "[gateway", "[gateway]");
     client.pid_of("two");
+}
+
+#[test]
+fn a_call_that_is_cancelled_before_the_start_never_runs() {
+    let w = world();
+    w.write("~/go", "");
+    w.add_mock("m", "-- --wait-for ~/go");
+    std::fs::remove_file(w.path("~/go")).unwrap();
+    let mut client = w.serve("");
+    client.start_call(1, "m__echo", arg("withdrawn"));
+    client.send(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
+    client.tool_names();
+    w.write("~/go", "");
+    assert!(!client.text("m__received", arg("")).contains("withdrawn"));
 }

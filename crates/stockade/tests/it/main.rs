@@ -2,24 +2,39 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
+mod audit_log;
 mod confinement;
 mod docs;
 mod gateway;
 mod grants;
 mod install;
+mod integrity;
 mod interpreters;
 mod lifecycle;
 mod manifest;
+mod metering;
+mod organisations;
 mod packages;
+mod packs;
 mod pin;
+mod policy;
+mod pricing;
+mod redaction;
+mod registry;
+mod remote;
+mod revocation;
+mod risk;
 mod run;
 mod trial;
+mod updates;
 
 use serde_json::{Value, json};
 use stockade_testkit::{Output, User, World};
 
 const CONFIG: &str = "~/.config/stockade/config.toml";
 const ADDONS: &str = "~/.local/share/stockade/addons";
+
+const REGISTRY: &str = "~/.local/share/stockade/addon_registry.json";
 
 fn world() -> World {
     World::new(env!("CARGO_BIN_EXE_stockade"), User::Current)
@@ -44,9 +59,14 @@ trait Shorthand {
     /// Writes `~/src/NAME/stockade-addon.toml`, going on from inside `[addon]`.
     fn manifest(&self, name: &str, rest: &str);
     fn edit(&self, path: &str, from: &str, to: &str);
+    fn override_registry(&self, entries: &[Value]);
 }
 
 impl Shorthand for World {
+    fn override_registry(&self, entries: &[Value]) {
+        self.write(REGISTRY, &format!("{:#}", json!({ "registry_version": 1, "addons": entries })));
+    }
+
     #[track_caller]
     fn add_mock(&self, name: &str, more: &str) -> Output {
         let (flags, arguments) = more.split_once("-- ").unwrap_or((more, ""));
@@ -79,4 +99,14 @@ fn entry(name: &str, keys: &str) -> String {
     format!(
         "[[gateway.servers]]\nname = '{name}'\ncommand = 'MOCK'\n{keys}\n[gateway.servers.capabilities]\nread = []\n"
     )
+}
+
+/// A registry entry for the mock server that meets the bar, with `about` laid over its metadata.
+fn listing(name: &str, about: Value) -> Value {
+    let mut addon = json!({
+        "name": name, "version": "1.0.0", "description": "A mock", "author": "The tests",
+        "homepage": "https://example.org", "license": "MIT",
+    });
+    about.as_object().unwrap().iter().for_each(|(key, value)| addon[key] = value.clone());
+    json!({ "addon": addon, "mcp": { "command": "MOCK" }, "capabilities": { "read": [] } })
 }

@@ -66,6 +66,8 @@ fn its_own_folder_is_readable_unless_that_is_home() {
     w.run("addon add ~/src/own -y").ok();
     w.run("call own__read text=stockade-addon.toml").ok();
     w.run("call own__write text=stockade-addon.toml").fails_with("Permission denied");
+    w.write("~/.aws/stockade-addon.toml", &format!("[addon]\nname = 'hidden'\n{rest}"));
+    w.run("try ~/.aws").fails_with("needs your consent").says("guarded path ~/.aws");
     w.write("~/stockade-addon.toml", &format!("[addon]\nname = 'home'\n{rest}"));
     w.run("addon add ~ -y").ok();
     w.run("call home__read text=stockade-addon.toml").fails_with("Permission denied");

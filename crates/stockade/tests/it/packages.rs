@@ -12,6 +12,7 @@ const NPM: &str = r##"#!/bin/sh
 for last; do :; done
 case "$last" in
   --*) exit 0 ;;
+  version) echo 3.0.0; exit 0 ;;
   demo@6.6.6) echo "npm error 404"; exit 1 ;;
   demo@7.7.7) sleep 600 ;;
 esac
@@ -23,7 +24,7 @@ cat > package-lock.json <<END
 END
 "##;
 
-fn with_npm(mut w: World) -> World {
+pub(crate) fn with_npm(mut w: World) -> World {
     w.place_mock("~/node/v22.0.0/bin/node");
     w.write_script("~/node/v22.0.0/bin/npm", NPM);
     w.set_env("PATH", "~/node/v22.0.0/bin:/usr/bin:/bin");

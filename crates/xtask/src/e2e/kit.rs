@@ -72,6 +72,8 @@ impl Kit {
                     .any(|end| name.ends_with(end))
         };
         world.env.extend(std::env::vars().filter(|(name, _)| is_setting(name)));
+        // The ordinary user has no account for a program to look its name up in.
+        world.env.insert("USER".into(), "tester".into());
         let path = std::env::var("PATH").unwrap();
         let is_usable = |folder: &&str| {
             let is_open = Path::new(folder)

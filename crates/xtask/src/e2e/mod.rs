@@ -1,5 +1,6 @@
 //! Real package managers, real servers and the official clients.
 
+mod bundled;
 mod hostile_packages;
 mod kit;
 mod real_servers;
@@ -31,6 +32,9 @@ pub(crate) fn run(filter: &str) -> bool {
     }
     checks.push(("npm packages".into(), Box::new(move || hostile_packages::npm(kit, other))));
     checks.push(("root keeps no privilege".into(), Box::new(|| root::check(kit))));
+    checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
+    checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
+    checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
     checks.retain(|(name, _)| name.contains(filter));
 
     let mut failed = 0;

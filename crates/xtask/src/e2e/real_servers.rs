@@ -33,6 +33,8 @@ pub(super) fn check(kit: &Kit, user: User, python: Python) {
     w.write("~/time/lean-ctx-addon.toml", TIME);
     git(&w, "init ~/project");
     git(&w, "init ~/elsewhere");
+    git(&w, "config user.name Tester");
+    git(&w, "config user.email tester@example.org");
 
     let filesystem = "npm:@modelcontextprotocol/server-filesystem@2026.8.31";
     w.run(&format!("addon add {filesystem} --name fs --allow-write ~/project -y -- /")).ok();
@@ -44,7 +46,7 @@ pub(super) fn check(kit: &Kit, user: User, python: Python) {
     } else {
         "with pip"
     });
-    w.run("addon add pypi:mcp-server-git==2026.10.19 --name git --allow-write ~/project -y").ok();
+    w.run("addon add pypi:mcp-server-git==2026.10.19 --name git --allow-write ~/project --allow-env USER -y").ok();
     for addon in ["fs", "memory", "time", "git"] {
         let info = w.run(&format!("addon info {addon} --json")).ok().json();
         let packages = info["packages"].as_array().unwrap();
@@ -52,9 +54,13 @@ pub(super) fn check(kit: &Kit, user: User, python: Python) {
             packages.len() > 10 && packages.iter().all(|package| package["hashes"][0].is_string())
         );
     }
+    // The package managers' own answers are read, whatever they are today.
+    w.run("addon outdated git").ok();
+    w.run("addon outdated fs").ok();
     for client in [Client::TypeScript, Client::Python] {
         work(kit, &w, client);
     }
+    w.run("addon verify").ok();
 }
 
 fn work(kit: &Kit, w: &World, client: Client) {

@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use stockade_testkit::User;
 
 use super::kit::{Kit, Python};
+use crate::system::require;
 
 pub(super) fn check(kit: &Kit) {
     assert!(rustix::process::geteuid().is_root(), "this check needs root");
@@ -42,4 +43,39 @@ pub(super) fn check(kit: &Kit) {
             .exits(2)
             .says("Permission denied");
     }
+}
+
+/// `/etc/stockade` exists only inside a mount namespace of the check's own.
+pub(super) fn floor(kit: &Kit) {
+    require("bubblewrap", &["bwrap", "--version"]);
+    let w = kit.world(User::Current, Python::Pip);
+    let floor = w.write(
+        "~/etc/policy.toml",
+        "[addons]\npolicy = 'allowlist'\nallowlist = ['mock']\nrequire_signature = true",
+    );
+    let under_floor = |line: &str| {
+        let (stockade, mut bwrap) = (w.stockade(line), w.command("bwrap"));
+        bwrap
+            .args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind"])
+            .arg(w.path("~/etc"))
+            .arg("/etc/stockade");
+        w.finish(line, bwrap.arg(stockade.get_program()).args(stockade.get_args()))
+    };
+    w.run("addon add --name mine -y -- MOCK").ok();
+    under_floor("call mine__pid").fails_with("the policy of /etc/stockade");
+    under_floor("policy org uninstall -y").ok().says("stays in force");
+
+    // A key that the user trusts vouches for nothing here. One that root trusts does.
+    let registry = "~/.local/share/stockade/addon_registry.json";
+    w.write(registry, r#"{"addons": [{"addon": {"name": "mock"}, "mcp": {"command": "MOCK"}}]}"#);
+    w.run(&format!("policy org sign {registry} --org acme")).ok();
+    let key = w.run("policy org key --org acme").ok().stdout;
+    w.run(&format!("policy org trust {key}")).ok();
+    under_floor("addon add mock -y").fails_with("not trusted");
+    w.write("~/etc/org-trust.toml", &format!("[[keys]]\npublic_key = '{}'", key.trim()));
+    under_floor("addon add mock -y").ok();
+    under_floor("call mock__pid").ok();
+
+    chown(floor, Some(54321), None).unwrap();
+    under_floor("call mock__pid").fails_with("can be changed by others than root");
 }

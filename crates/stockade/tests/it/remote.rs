@@ -1,0 +1,60 @@
+//! The contract's `transport = "http"`.
+
+use serde_json::{Value, json};
+use stockade_testkit::{Request, Response, WebServer};
+
+use crate::{Shorthand, arg, world};
+
+fn answer(request: &Request) -> Response {
+    let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let reply = |result: Value| json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
+    let header = |name: &str| request.headers.get(name).map_or("", String::as_str);
+    match (message["method"].as_str(), message["params"]["arguments"]["text"].as_str()) {
+        (Some("initialize"), _) => {
+            let welcome =
+                reply(json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} } }));
+            Response::new(200, format!("{welcome:#}")).with("mcp-session-id", "s1")
+        }
+        _ if [header("mcp-session-id"), header("mcp-protocol-version")] != ["s1", "2025-06-18"] => {
+            Response::new(400, "")
+        }
+        (Some("tools/list"), _) => {
+            Response::new(200, reply(json!({ "tools": [{ "name": "who" }] })).to_string())
+        }
+        (_, Some("fail")) => Response::new(503, ""),
+        (_, Some(url)) if url.starts_with("http") => Response::new(307, "").with("location", url),
+        (Some("tools/call"), _) => {
+            let result = reply(
+                json!({ "content": [{ "type": "text", "text": format!("I got {}", header("x-api-key")) }] }),
+            );
+            Response::new(200, format!(": hi\r\n\r\ndata: {result}\r\n\r\n"))
+                .with("content-type", "text/event-stream")
+        }
+        _ => Response::new(202, ""),
+    }
+}
+
+#[test]
+fn a_remote_addon_is_wired_offline_then_served_with_its_headers() {
+    let (w, server, elsewhere) = (world(), WebServer::start(answer), WebServer::start(answer));
+    w.manifest(
+        "far",
+        &format!(
+            "[mcp]\ntransport = 'http'\nurl = '{}/mcp'\nheaders = {{ X-Api-Key = 'header-value' }}",
+            server.url()
+        ),
+    );
+    w.run("addon add ~/src/far -y").ok().says("remote_endpoint").says("X-Api-Key: (hidden)");
+    assert!(server.requests().is_empty());
+
+    let mut client = w.serve("");
+    assert_eq!(client.tool_names(), ["far__who"]);
+    assert_eq!(client.text("far__who", arg("")), "I got [REDACTED:known_secret]");
+    client.refused("far__who", arg("fail"), "answered 503");
+    client.refused("far__who", arg(elsewhere.url()), "answered 307");
+    assert!(elsewhere.requests().is_empty());
+    client.close();
+    assert_eq!(server.requests().pop().unwrap().method, "DELETE");
+    drop(server);
+    w.run("call far__who").fails_with("the request to 127.0.0.1 failed");
+}

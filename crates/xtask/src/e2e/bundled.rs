@@ -1,0 +1,55 @@
+//! Every bundled entry starts under its own grants, and those that need no account do real work.
+
+use stockade_testkit::{Response, User, WebServer};
+
+use super::kit::{Kit, Python};
+
+pub(super) fn check(kit: &Kit) {
+    let mut w = kit.world(User::Current, Python::Uv);
+    w.run("addon registry validate").ok();
+    w.finish("git init", w.command("git").arg("init")).ok();
+    for entry in w.run("addon search --json").ok().json()["addons"].as_array().unwrap() {
+        // Some will not start without a key, though none is called here.
+        for variable in entry["capabilities"]["env"].as_array().unwrap() {
+            w.set_env(variable.as_str().unwrap(), "made-up-for-this-test");
+        }
+        let added = w.run(&format!("addon add {} -y --json", entry["name"].as_str().unwrap())).ok();
+        assert!(added.json()["tools"].as_u64() > Some(0), "{added}");
+    }
+
+    let page = WebServer::start(|_| {
+        Response::new(200, "a page on loopback").with("content-type", "text/plain")
+    });
+    let thought = "thought=first nextThoughtNeeded=false thoughtNumber=1 totalThoughts=1";
+    for (call, said) in [
+        ("filesystem__write_file path=~/project/a.txt content=text", "a.txt"),
+        ("git__git_status repo_path=~/project", "a.txt"),
+        (
+            r#"memory__create_entities 'entities=[{"name":"kept","entityType":"x","observations":[]}]'"#,
+            "kept",
+        ),
+        ("memory__read_graph", "kept"),
+        ("time__get_current_time timezone=Asia/Tokyo", "+09:00"),
+        (&format!("fetch__fetch url={} raw=true", page.url()), "a page on loopback"),
+        (&format!("sequential-thinking__sequentialthinking {thought}"), "thoughtNumber"),
+        ("everything__get-sum a=2 b=3", "5"),
+    ] {
+        w.run(&format!("call {call}")).ok().says(said);
+    }
+    w.run("call everything__get-tiny-image --json").ok().says("iVBOR").never_says("REDACTED");
+}
+
+pub(super) fn update(kit: &Kit) {
+    let w = kit.world(User::Current, Python::Uv);
+    w.run(
+        "addon add npm:@modelcontextprotocol/server-sequential-thinking@2025.12.18 --name think -y",
+    )
+    .ok();
+    w.run("addon outdated").ok().says("2025.12.18");
+    w.run("addon update think --to 2026.8.31 -y")
+        .ok()
+        .says("2025.12.18 -> 2026.8.31")
+        .says("tools ");
+    w.run("addon rollback think -y").ok().says("back to 2025.12.18");
+    w.run("addon verify").ok();
+}
