@@ -1,21 +1,27 @@
-//! Which addons are served, and why the others are not.
+//! Which addons and plugins are served, and why the others are not.
 
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
 use serde::Serialize;
+use stockade_launch::PluginLaunch;
 use stockade_policy::config::Entry;
+use stockade_policy::explain;
+use stockade_policy::plugin::Matcher;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
-use stockade_policy::{Hint, explain};
-use stockade_store::file;
+use stockade_store::{FoundPlugin, file};
 
 use crate::addon::{Addon, Stop};
+use crate::plugin::Plugin;
+use crate::plugin::hooks::Hooks;
 use crate::shared::{Shared, launch};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Withheld {
+    /// `addon` or `plugin`.
+    pub kind: &'static str,
     pub addon: String,
     /// Continues a sentence that starts with the addon's name.
     pub reason: String,
@@ -26,13 +32,14 @@ pub struct Withheld {
 
 impl fmt::Display for Withheld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "addon `{}` {}", self.addon, self.reason)
+        write!(f, "{} `{}` {}", self.kind, self.addon, self.reason)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     pub(crate) addons: Vec<Rc<Addon>>,
+    pub(crate) hooks: Hooks,
     pub(crate) withheld: Vec<Withheld>,
     /// Set while the rules cannot be read, when nothing is served.
     pub(crate) outage: Option<String>,
@@ -40,7 +47,13 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     /// Follows a change of the rules. An addon whose approval is unchanged keeps running.
-    pub(crate) fn update(&mut self, shared: &Rc<Shared>, rules: Rules, only: Option<&str>) {
+    pub(crate) fn update(
+        &mut self,
+        shared: &Rc<Shared>,
+        rules: Rules,
+        plugins: Vec<FoundPlugin>,
+        only: Option<&str>,
+    ) {
         let mut next = Self::default();
         let same_policy = shared.rules.borrow().launches_like(&rules);
         let entries = rules.config.gateway.entries.iter();
@@ -63,9 +76,35 @@ impl Catalog {
                 Err(withheld) => next.withheld.push(withheld),
             }
         }
-        if let Some(only) = only.filter(|only| rules.config.entry(only).is_none()) {
+        for found in &plugins {
+            let is_shown = only.is_none_or(|only| only == found.name);
+            match admit_plugin(shared, &rules, found, &mut next.hooks) {
+                Ok(plugin) => {
+                    let offers_tools = is_shown && rules.config.entry(&found.name).is_none();
+                    let is_same = |old: &Rc<Plugin>| {
+                        *old.found == *plugin
+                            && old.table.tools.is_empty()
+                                != (offers_tools && !plugin.manifest.tools.is_empty())
+                    };
+                    next.hooks.plugins.push(match self.hooks.plugins.iter().position(is_same) {
+                        Some(at) => self.hooks.plugins.swap_remove(at),
+                        None => Plugin::new(shared, plugin.clone(), offers_tools),
+                    });
+                }
+                Err(withheld) => next.withheld.extend(is_shown.then_some(withheld)),
+            }
+        }
+        let is_known = |only: &str| {
+            rules.config.entry(only).is_some() || plugins.iter().any(|found| found.name == only)
+        };
+        if let Some(only) = only.filter(|only| !is_known(only)) {
             let reason = "is not installed (see `stockade addon list`)".to_owned();
-            next.withheld.push(Withheld { addon: only.to_owned(), reason, is_fault: true });
+            next.withheld.push(Withheld {
+                kind: "addon",
+                addon: only.to_owned(),
+                reason,
+                is_fault: true,
+            });
         }
         shared.set_rules(rules);
         self.replace_with(next, shared);
@@ -81,6 +120,7 @@ impl Catalog {
             let why = withheld.map_or("was changed or removed during the call", |w| &w.reason);
             addon.retire(Stop::AtOnce, why);
         }
+        self.hooks.plugins.iter().for_each(|plugin| plugin.retire());
         *self = next;
         shared.tools_changed.notify_one();
     }
@@ -88,11 +128,15 @@ impl Catalog {
 
 fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Server, Withheld> {
     let (name, host) = (&entry.name, &shared.host);
-    let withheld = |is_fault, reason: String| Withheld { addon: name.clone(), reason, is_fault };
+    let withheld = |is_fault, reason: String| Withheld {
+        kind: "addon",
+        addon: name.clone(),
+        reason,
+        is_fault,
+    };
     let server = entry.server.as_ref().map_err(|problem| {
-        let hint = problem.hint().map(|hint| format!(" ({hint})")).unwrap_or_default();
-        let mistake = problem.in_file(host.store.config_file().display());
-        withheld(true, format!("has a mistake in its entry: {mistake}{hint}"))
+        let mistake = problem.as_warning_in(host.store.config_file().display());
+        withheld(true, format!("has a mistake in its entry: {mistake}"))
     })?;
     let is_here = |folder: &String| {
         host.directory.starts_with(file::resolve(&host.expand_path(folder, Path::new("/nowhere"))))
@@ -110,5 +154,34 @@ fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Ser
         Err(withheld(true, format!("is withheld: {}", explain(&error))))
     } else {
         Ok(server)
+    }
+}
+
+/// Notes in `hooks` a guard that the user wants and that cannot run.
+fn admit_plugin<'f>(
+    shared: &Shared,
+    rules: &Rules,
+    found: &'f FoundPlugin,
+    hooks: &mut Hooks,
+) -> Result<&'f stockade_store::Plugin, Withheld> {
+    let name = &found.name;
+    let withheld =
+        |is_fault, reason| Withheld { kind: "plugin", addon: name.clone(), reason, is_fault };
+    if found.is_disabled() {
+        return Err(withheld(false, format!("is disabled (run `stockade plugin enable {name}`)")));
+    }
+    let plugin =
+        found.approved().map_err(|reason| withheld(true, reason)).inspect_err(|withheld| {
+            let guards = found.approval.iter().filter_map(|approval| approval.guards.as_deref());
+            hooks.broken_guards.extend(
+                guards.map(|text| (Matcher::parse(text).unwrap_or_default(), withheld.to_string())),
+            );
+        })?;
+    match (PluginLaunch { host: &shared.host, rules, plugin }).admit() {
+        Err(refusal @ stockade_launch::Error::Refused(_)) => {
+            Err(withheld(true, format!("is withheld: {}", explain(&refusal))))
+        }
+        // Any other obstacle fails each run, which for a guard blocks the call.
+        _ => Ok(plugin),
     }
 }

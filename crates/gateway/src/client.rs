@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tokio::sync::Notify;
+use tokio::task::AbortHandle;
 
 use crate::outbox::Outbox;
 
@@ -14,9 +15,36 @@ pub(crate) struct Client {
     pub(crate) seen_listing: RefCell<Option<Vec<u8>>>,
     open_requests: Cell<usize>,
     settled: Notify,
+    /// The tasks that owe it an answer, by its raw ids.
+    answering: RefCell<Vec<(String, AbortHandle)>>,
 }
 
 impl Client {
+    /// Has a task answer a request. The client can cancel it.
+    pub(crate) fn answer_later<F: Future<Output = ()> + 'static>(
+        self: &Rc<Self>,
+        id: &str,
+        work: impl FnOnce(Rc<Self>, String) -> F,
+    ) {
+        let (open, work) = (Open::new(self), work(Rc::clone(self), id.to_owned()));
+        let task = tokio::task::spawn_local(async move {
+            work.await;
+            drop(open);
+        });
+        let mut answering = self.answering.borrow_mut();
+        answering.retain(|(_, task)| !task.is_finished());
+        answering.push((id.to_owned(), task.abort_handle()));
+    }
+
+    /// Ends the tasks that answer this request, or all of them.
+    pub(crate) fn abandon(&self, id: Option<&str>) {
+        let answering = self.answering.borrow();
+        answering
+            .iter()
+            .filter(|(own, _)| id.is_none_or(|id| id == own))
+            .for_each(|(_, task)| task.abort());
+    }
+
     /// Waits until every request has been answered.
     pub(crate) async fn settled(&self) {
         while self.open_requests.get() > 0 {

@@ -1,6 +1,6 @@
-//! Answers a client's messages, or routes them to an addon.
+//! Answers a client's messages, and follows the rules as they change.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,24 +9,31 @@ use serde_json::{Value, json};
 use stockade_launch::Standing;
 use stockade_mcp::message::{self, Body, Broken, Message, Params};
 use stockade_mcp::revision::Revision;
-use stockade_mcp::{code, names, write};
-use stockade_policy::{explain, text};
+use stockade_mcp::{code, write};
+use stockade_policy::explain;
+use stockade_policy::plugin::Hook;
 use stockade_store::{Recorder, RulesWatch};
 use tokio::time::{Instant, timeout_at};
 
-use crate::addon::{Addon, Listing, Stop, ToolTable};
+use crate::addon::{Addon, Listing, Stop};
 use crate::catalog::Catalog;
 use crate::client::{Client, Open};
+use crate::route::{Guards, Request};
 use crate::shared::Shared;
+use crate::table::ToolTable;
 use crate::{Error, Setup, Source, Withheld};
 
 /// How long `tools/list` waits for an addon that has no record. A slower one is announced later.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 
+/// How long hooks that are still to run get, once the gateway is stopping.
+const LAST_HOOKS: Duration = Duration::from_secs(30);
+
 pub(crate) struct Gateway {
     pub(crate) shared: Rc<Shared>,
     pub(crate) catalog: RefCell<Catalog>,
-    only: Option<String>,
+    pub(crate) only: Option<String>,
+    in_session: Cell<bool>,
     watch: RefCell<Option<RulesWatch>>,
 }
 
@@ -36,14 +43,16 @@ impl Gateway {
             Source::Installed => {
                 (Some(host.store.watch_rules()), host.store.rules()?, Standing::Installed)
             }
-            Source::Trial(rules, provenance) => (None, *rules, Standing::Vetted(provenance)),
+            Source::Trial(rules, provenance) => (None, *rules, Standing::Vetted(provenance.into())),
         };
+        let plugins = if watch.is_some() { host.store.plugins()? } else { Vec::new() };
         let recorder = watch.as_ref().map(|_| Recorder::start(host.store.clone(), warn));
         let shared = Rc::new(Shared {
             host: Arc::new(host),
             rules: RefCell::default(),
             standing,
             recorder: recorder.transpose().map_err(Error::Io)?.into(),
+            backlog: Default::default(),
             meters: Default::default(),
             keeps_records: watch.is_some(),
             prefixes_names: only.is_none(),
@@ -51,13 +60,35 @@ impl Gateway {
             tools_changed: Default::default(),
         });
         let mut catalog = Catalog::default();
-        catalog.update(&shared, rules, only.as_deref());
-        Ok(Rc::new(Self { shared, catalog: catalog.into(), only, watch: watch.into() }))
+        catalog.update(&shared, rules, plugins, only.as_deref());
+        Ok(Rc::new(Self {
+            shared,
+            catalog: catalog.into(),
+            only,
+            in_session: Cell::new(false),
+            watch: watch.into(),
+        }))
     }
 
     /// Reads the rules again if their files changed. Call it before acting on new messages.
     pub(crate) fn follow_rules(&self) {
         self.reload_if(RulesWatch::urgent_changed);
+    }
+
+    pub(crate) fn follow_every_rule(&self) {
+        self.reload_if(RulesWatch::any_changed);
+    }
+
+    /// For `serve`: says what is withheld, and tells the plugins.
+    pub(crate) fn start_session(&self) {
+        let catalog = self.catalog.borrow();
+        catalog
+            .withheld
+            .iter()
+            .filter(|w| w.is_fault)
+            .for_each(|withheld| (self.shared.warn)(&withheld.to_string()));
+        catalog.hooks.fire(Hook::OnSessionStart, &Value::Null);
+        self.in_session.set(true);
     }
 
     fn reload_if(&self, changed: fn(&mut RulesWatch) -> bool) {
@@ -66,8 +97,13 @@ impl Gateway {
         }
         let mut catalog = self.catalog.borrow_mut();
         let known = catalog.withheld.clone();
-        match self.shared.host.store.rules() {
-            Ok(rules) => catalog.update(&self.shared, rules, self.only.as_deref()),
+        let store = &self.shared.host.store;
+        // Afresh, since there may be other plugins' manifests to watch now.
+        self.watch.replace(Some(store.watch_rules()));
+        match store.rules().and_then(|rules| Ok((rules, store.plugins()?))) {
+            Ok((rules, plugins)) => {
+                catalog.update(&self.shared, rules, plugins, self.only.as_deref())
+            }
             Err(error) => {
                 catalog.shut(&self.shared, format!("nothing is served: {}", explain(&error)))
             }
@@ -92,76 +128,36 @@ impl Gateway {
         };
         match body {
             Body::Request { id, method, params } => match &*method {
-                "tools/call" => self.call(client, (text, id, &params)),
+                "tools/call" => {
+                    self.call(client, Request { text, id, params: &params }, Guards::ToConsult)
+                }
                 "tools/list" => self.list(client, id),
                 "initialize" => client.outbox.push(|out| write::result(out, id, &welcome(&params))),
                 "ping" => client.outbox.push(|out| write::result(out, id, "{}")),
-                _ => client
-                    .outbox
-                    .push(|out| write::error(out, id, code::METHOD_NOT_FOUND, "Method not found")),
+                other => {
+                    if let Some(uri) =
+                        params.uri.and_then(message::string).filter(|_| other == "resources/read")
+                    {
+                        let path = uri.strip_prefix("file://").unwrap_or(&uri);
+                        self.catalog
+                            .borrow()
+                            .hooks
+                            .fire(Hook::PreRead, &json!({ "path": path, "uri": uri }));
+                    }
+                    client.outbox.push(|out| {
+                        write::error(out, id, code::METHOD_NOT_FOUND, "Method not found")
+                    });
+                }
             },
             Body::Notification { method, params } => {
                 if let Some(id) = params.request_id.filter(|_| method == "notifications/cancelled")
                 {
+                    client.abandon(Some(id.get()));
                     self.addons().iter().for_each(|addon| addon.cancel(client, id.get()));
                 }
             }
             Body::Response { .. } => {}
         }
-    }
-
-    fn call(self: &Rc<Self>, client: &Rc<Client>, request: (&str, &str, &Params<'_>)) {
-        let (text, id, params) = request;
-        let refuse =
-            |why: &str| client.outbox.push(|out| write::error(out, id, code::INVALID_PARAMS, why));
-        let Some(name) = params.name.and_then(message::string) else {
-            return refuse("`tools/call` needs the name of a tool");
-        };
-        let owns = |addon: &str| self.only.is_some() || names::may_belong_to(addon, &name);
-        let catalog = self.catalog.borrow();
-        let mut trouble = catalog.outage.clone();
-        for addon in catalog.addons.iter().filter(|addon| owns(addon.name())) {
-            addon.retry_listing();
-            match addon.listing() {
-                Listing::Known(table) => match table.route(&name) {
-                    Some(tool) => return addon.call(client, request, tool),
-                    None => continue,
-                },
-                Listing::Failed(why) => trouble = Some(format!("addon `{}` {why}", addon.name())),
-                Listing::NotRead | Listing::Wanted => {
-                    return self.call_once_listed(addon, client, text, id);
-                }
-            }
-        }
-        let withheld = catalog.withheld.iter().find(|withheld| owns(&withheld.addon));
-        withheld.inspect(|withheld| {
-            self.shared.record("call_refused", &json!({ "addon": withheld.addon }))
-        });
-        match trouble.or_else(|| withheld.map(Withheld::to_string)) {
-            Some(why) => {
-                client.outbox.push(|out| write::tool_error(out, id, &format!("stockade: {why}")))
-            }
-            None => refuse(&format!("Unknown tool: {}", text::shorten(&name, 200))),
-        }
-    }
-
-    fn call_once_listed(
-        self: &Rc<Self>,
-        addon: &Rc<Addon>,
-        client: &Rc<Client>,
-        text: &str,
-        id: &str,
-    ) {
-        let (gateway, addon) = (Rc::clone(self), Rc::clone(addon));
-        let (caller, text, id) = (Open::new(client), text.to_owned(), id.to_owned());
-        tokio::task::spawn_local(async move {
-            match addon.settled_listing().await {
-                Listing::Failed(why) => {
-                    caller.0.outbox.push(|out| write::tool_error(out, &id, &addon.failure(&why)));
-                }
-                _ => gateway.receive(&caller.0, Ok(text.as_bytes())),
-            }
-        });
     }
 
     fn list(self: &Rc<Self>, client: &Rc<Client>, id: &str) {
@@ -196,13 +192,20 @@ impl Gateway {
         });
     }
 
-    /// Every tool, on one page: many clients never ask for a second.
-    fn listing_result(&self) -> Vec<u8> {
+    /// The tools that are known now.
+    pub(crate) fn tables(&self) -> Vec<Rc<ToolTable>> {
         let known = |addon: &Rc<Addon>| match addon.listing() {
             Listing::Known(table) => Some(table),
             _ => None,
         };
-        let tables: Vec<Rc<ToolTable>> = self.addons().iter().filter_map(known).collect();
+        let catalog = self.catalog.borrow();
+        let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
+        catalog.addons.iter().filter_map(known).chain(of_plugins).collect()
+    }
+
+    /// Every tool, on one page: many clients never ask for a second.
+    fn listing_result(&self) -> Vec<u8> {
+        let tables = self.tables();
         let mut out = b"{\"tools\":[".to_vec();
         for (index, (alias, tool)) in tables.iter().flat_map(|table| &table.tools).enumerate() {
             out.extend((index > 0).then_some(b','));
@@ -219,7 +222,7 @@ impl Gateway {
             let next_look = Instant::now() + Duration::from_millis(500);
             let is_signalled =
                 timeout_at(next_look, self.shared.tools_changed.notified()).await.is_ok();
-            self.reload_if(RulesWatch::any_changed);
+            self.follow_every_rule();
             let is_stale = |seen: &mut Vec<u8>| is_signalled && *seen != self.listing_result();
             if client.seen_listing.borrow_mut().take_if(is_stale).is_some() {
                 client
@@ -232,7 +235,11 @@ impl Gateway {
     pub(crate) async fn shut_down(&self) {
         let addons = std::mem::take(&mut self.catalog.borrow_mut().addons);
         addons.iter().for_each(|addon| addon.retire(Stop::Gently, "was stopped with the gateway"));
-        // First, since a client that is tired of waiting sends SIGKILL.
+        if self.in_session.get() {
+            self.catalog.borrow().hooks.fire(Hook::OnSessionEnd, &Value::Null);
+        }
+        let _ = timeout_at(Instant::now() + LAST_HOOKS, self.shared.backlog.emptied()).await;
+        // Before the addons have stopped, since a client that is tired of waiting sends SIGKILL.
         drop(self.shared.recorder.take());
         for addon in addons {
             addon.stopped().await;

@@ -14,6 +14,7 @@ use tokio::runtime::LocalRuntime;
 use crate::addon::Listing as State;
 use crate::client::Client;
 use crate::gateway::Gateway;
+use crate::table::ToolTable;
 use crate::{Error, Setup, Withheld};
 
 /// Dropping it stops every addon that it started.
@@ -27,6 +28,18 @@ pub struct LocalGateway {
 pub struct Listing {
     pub tools: Vec<Listed>,
     pub withheld: Vec<Withheld>,
+}
+
+impl Listing {
+    fn add(&mut self, owner: &str, table: &ToolTable) {
+        for (name, tool) in &table.tools {
+            self.tools.push(Listed {
+                addon: owner.to_owned(),
+                name: name.clone(),
+                definition: tool.definition.clone(),
+            });
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -66,15 +79,10 @@ impl LocalGateway {
             for addon in addons {
                 let name = || addon.name().to_owned();
                 match addon.settled_listing().await {
-                    State::Known(table) => {
-                        listing.tools.extend(table.tools.iter().map(|(alias, tool)| Listed {
-                            addon: name(),
-                            name: alias.clone(),
-                            definition: tool.definition.clone(),
-                        }))
-                    }
+                    State::Known(table) => listing.add(addon.name(), &table),
                     State::Failed(why) => {
                         listing.withheld.push(Withheld {
+                            kind: "addon",
                             addon: name(),
                             reason: why.to_string(),
                             is_fault: true,
@@ -82,6 +90,17 @@ impl LocalGateway {
                     }
                     State::NotRead | State::Wanted => {}
                 }
+            }
+            for plugin in self
+                .gateway
+                .catalog
+                .borrow()
+                .hooks
+                .plugins
+                .iter()
+                .filter(|plugin| is_near(plugin.name()))
+            {
+                listing.add(plugin.name(), &plugin.table);
             }
             listing
         })

@@ -1,14 +1,18 @@
-//! What all of a gateway's addons share.
+//! What all of a gateway's addons and plugins share.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use stockade_launch::{Home, Host, Launch, Standing};
+use stockade_policy::redact::{MARKER, rules_masked_in};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
-use stockade_store::Recorder;
+use stockade_store::{CallRecord, Outcome, Recorder, ToolId};
 use tokio::sync::Notify;
+
+use crate::plugin::hooks::Backlog;
 
 pub(crate) struct Shared {
     pub(crate) host: Arc<Host>,
@@ -18,6 +22,7 @@ pub(crate) struct Shared {
     pub(crate) keeps_records: bool,
     pub(crate) recorder: RefCell<Option<Recorder>>,
     pub(crate) meters: Cell<bool>,
+    pub(crate) backlog: Backlog,
     pub(crate) prefixes_names: bool,
     pub(crate) warn: fn(&str),
     /// Signalled when the list of tools may have changed.
@@ -34,6 +39,51 @@ impl Shared {
     pub(crate) fn message_limit(&self) -> usize {
         let limit = self.rules.borrow().config.gateway.max_message_size.0;
         usize::try_from(limit).unwrap_or(usize::MAX)
+    }
+
+    /// A model that has read a masked file could save it back, masks and all.
+    pub(crate) fn returns_a_mask(&self, server: &Server, arguments: &str) -> Option<String> {
+        let rule = rules_masked_in(arguments)
+            .into_iter()
+            .find(|rule| self.host.store.was_masked(&server.name, rule))?;
+        self.rules.borrow().redacts(server).then(|| {
+            format!(
+                "was not called: the arguments hold {MARKER}{rule}], which Stockade put in place of a \
+                 secret in its output. Saving that would destroy the real value. Change only \
+                 the text around it, or ask the user to make this edit"
+            )
+        })
+    }
+
+    /// Remembers the rules in JSON that was just masked, before the client can see it.
+    pub(crate) fn note_masks(&self, owner: &str, masked: &str) {
+        let store = &self.host.store;
+        let new = rules_masked_in(masked)
+            .into_iter()
+            .filter(|rule| self.keeps_records && !store.was_masked(owner, rule));
+        if let Err(error) = new.take(64).try_for_each(|rule| store.note_masked(owner, &rule)) {
+            (self.warn)(&stockade_policy::explain(&error));
+        }
+    }
+
+    pub(crate) fn record_call(
+        &self,
+        tool: &Arc<ToolId>,
+        outcome: Outcome,
+        bytes: usize,
+        took: Duration,
+        redacted: bool,
+    ) {
+        if let Some(recorder) = &*self.recorder.borrow() {
+            recorder.call(CallRecord {
+                tool: Arc::clone(tool),
+                outcome,
+                bytes,
+                took,
+                redacted,
+                metered: self.meters.get(),
+            });
+        }
     }
 
     pub(crate) fn record(&self, event: &str, details: &Value) {

@@ -8,7 +8,6 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::fs::{FileType, fcntl_getfl, fcntl_setfl, fstat};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
@@ -27,9 +26,7 @@ pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
     let flags = [stdin, stdout].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
     let served = crate::runtime()?.block_on(async {
         let gateway = Gateway::open(setup)?;
-        for withheld in gateway.catalog.borrow().withheld.iter().filter(|w| w.is_fault) {
-            (gateway.shared.warn)(&withheld.to_string());
-        }
+        gateway.start_session();
         if io::stdin().is_terminal() {
             (gateway.shared.warn)(
                 "waiting for an MCP client; to look around, try `stockade tools`",
@@ -59,10 +56,7 @@ async fn serve(
     let (client, done) = (Rc::new(Client::default()), Rc::new(Notify::new()));
 
     // Separate tasks, so that a message wakes only the one that it concerns.
-    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
-        let mut signals = signal(kind)?;
-        spawn_until(&done, async move { signals.recv().await.unwrap_or_default() });
-    }
+    spawn_until(&done, crate::asked_to_end()?);
     let (to, announcer) = (Rc::clone(&client), Rc::clone(&gateway));
     spawn_until(&done, async move { announcer.announce_changes(&to).await });
     let to = Rc::clone(&client);
@@ -71,6 +65,7 @@ async fn serve(
 
     done.notified().await;
     reading.abort();
+    client.abandon(None);
     gateway.shut_down().await;
     tokio::select! {
         () = client.outbox.drained_to(0) => {}

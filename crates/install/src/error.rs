@@ -54,6 +54,10 @@ pub enum Error {
     ProbeFailed { name: String, why: String },
     #[error("no addon is named `{name}`")]
     NotInstalled { name: String, closest: Option<String> },
+    #[error("no plugin is named `{name}`")]
+    NoPlugin { name: String, closest: Option<String> },
+    #[error("{by} is already named `{name}`, and tools are prefixed by that name")]
+    NameTaken { name: String, by: &'static str },
     #[error("interrupted; nothing was changed")]
     Interrupted,
     #[error(transparent)]
@@ -65,6 +69,11 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn unless_forced(findings: &[Finding], force: bool) -> Result<(), Self> {
+        let malware = findings.iter().find(|finding| finding.code.is_malware() && !force);
+        malware.map_or(Ok(()), |finding| Err(Self::Malware(finding.clone())))
+    }
+
     pub(crate) fn download(what: &str, source: stockade_http::Error) -> Self {
         match source {
             stockade_http::Error::Interrupted => Self::Interrupted,
@@ -111,6 +120,7 @@ impl Hint for Error {
             Self::Refused(refusal) => return refusal.hint(),
             Self::UnknownSource { ignored: Some(warning), .. } => warning.clone(),
             Self::UnknownSource { closest: Some(name), .. }
+            | Self::NoPlugin { closest: Some(name), .. }
             | Self::NotInstalled { closest: Some(name), .. } => format!("did you mean `{name}`?"),
             Self::UnknownSource { name, .. } => {
                 format!(
@@ -122,6 +132,8 @@ impl Hint for Error {
                 "its manifest needs an [mcp] table with a `command` or a `url`".into()
             }
             Self::ListedOnly { homepage, .. } => format!("see {homepage}"),
+            Self::NoPlugin { .. } => "`stockade plugin list` shows what there is".into(),
+            Self::NameTaken { .. } => "give one of them another name".into(),
             Self::TooOld { .. } => "upgrade Stockade".into(),
             Self::ForeignManager { by_hand, .. } => {
                 format!("if you trust it, run `{by_hand}` yourself, then add it again")

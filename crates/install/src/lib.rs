@@ -13,6 +13,7 @@ mod lock;
 mod manage;
 mod packages;
 pub mod packs;
+pub mod plugins;
 mod source;
 mod staged;
 mod staging;

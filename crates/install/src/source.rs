@@ -121,7 +121,9 @@ pub(crate) fn manifest_in(path: &Path) -> Option<PathBuf> {
 
 fn load_file(path: &Path) -> Result<Loaded, Error> {
     let path = file::resolve(path);
-    let path = manifest_in(&path).ok_or(Error::NoManifest(path))?;
+    // Reading another kind's manifest gives the error that points to its command.
+    let other = Some(path.join(stockade_policy::plugin::FILE_NAME)).filter(|other| other.exists());
+    let path = manifest_in(&path).or(other).ok_or(Error::NoManifest(path))?;
     let bytes = file::read(&path, manifest::LARGEST_BYTES)?;
     let (manifest, warnings) =
         Manifest::parse(&bytes).map_err(stockade_store::Error::invalid(&path))?;
@@ -175,10 +177,7 @@ fn load_pack(context: Context<'_>, name: &str, version: Option<&str>) -> Result<
 }
 
 fn described(warnings: &[Problem], file: &str) -> Vec<String> {
-    let hint = |warning: &Problem| {
-        warning.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default()
-    };
-    warnings.iter().map(|warning| warning.in_file(file) + &hint(warning)).collect()
+    warnings.iter().map(|warning| warning.as_warning_in(file)).collect()
 }
 
 /// A source without a manifest gets one that grants nothing.

@@ -13,7 +13,9 @@ use crate::candidate::PLATFORM;
 use crate::packs::Fetched;
 use crate::staging::{self, Staging};
 use crate::switch::{Switch, switch_to};
-use crate::{Candidate, Context, Download, Error, Origin, ToolLister, Vetted, download, lock};
+use crate::{
+    Candidate, Context, Download, Error, Lock, Origin, ToolLister, Vetted, download, lock,
+};
 
 pub struct Staged {
     pub server: Server,
@@ -36,11 +38,21 @@ impl Vetted {
             (server, packs) = download::fill(context, &candidate, folder)?;
         }
         packs.extend(candidate.pack.clone());
-        server.registry = (!packs.is_empty()).then(|| context.packs.url.clone());
+
         // Only now is an unpinned package's version known.
-        let mut provenance = candidate.provenance();
+        let mut provenance = candidate.provenance(context);
+        server.registry.clone_from(&provenance.registry);
         provenance.package = provenance.package.and(server.package.clone());
+        for locked in Lock::of(context.host, &server)?.unwrap_or_default().packages {
+            let is_pack = packs.iter().any(|fetched| fetched.pack.name == locked.name);
+            let name = match server.package.as_ref().filter(|_| !is_pack) {
+                Some(package) => format!("{}:{}", package.ecosystem.label(), locked.name),
+                None => locked.name,
+            };
+            provenance.contains.push((name, locked.version));
+        }
         context.rules.check_revoked(&server)?;
+        context.rules.check_contents(&provenance)?;
         context.check_interrupted()?;
         Ok(Staged { server, provenance, tools: None, candidate, packs, staging })
     }

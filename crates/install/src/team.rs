@@ -9,7 +9,7 @@ use stockade_launch::Host;
 use stockade_policy::capabilities::Capabilities;
 use stockade_policy::config::check_format;
 use stockade_policy::document::{Document, Problem, Table};
-use stockade_policy::redact::{Redactor, names_a_secret};
+use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::server::{Server, check_name};
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
@@ -97,10 +97,8 @@ impl Member {
             .env
             .iter()
             .partition(|(name, value)| names_a_secret(name) || has_secret(value));
-        let flag_names_one = |word: &String| {
-            word.starts_with('-') && names_a_secret(word.split('=').next().unwrap_or_default())
-        };
-        if additions.args.iter().chain(&source).any(|word| has_secret(word) || flag_names_one(word))
+        if additions.args.iter().chain(&source).any(|word| has_secret(word))
+            || secrets_among(&additions.args).next().is_some()
             || !is_listed && !wiring.headers.is_empty()
         {
             return Err(Error::SecretInWiring(server.name.clone()));

@@ -8,6 +8,25 @@ use stockade_policy::wiring::Transport;
 
 use crate::{Candidate, Context, Download, Error, Origin};
 
+/// How the variables start that make a runtime load code from elsewhere.
+const LOADS_CODE: &[&str] = &[
+    "LD_",
+    "DYLD_",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PYTHONSTARTUP",
+    "PYTHONUSERBASE",
+    "PYTHONWARNINGS",
+    "PYTHONPYCACHEPREFIX",
+    "BASH_ENV",
+    "RUBYOPT",
+    "RUBYLIB",
+    "PERL5",
+    "JAVA_TOOL_OPTIONS",
+];
+
 /// A candidate that the rules allow. Nothing else can be staged.
 pub struct Vetted(pub(crate) Candidate);
 
@@ -36,8 +55,22 @@ impl Candidate {
         Ok(preview)
     }
 
-    pub fn provenance(&self) -> Provenance {
-        // The environment's own Python would run any code under an allowed package's name.
+    pub(crate) fn provenance(&self, context: Context<'_>) -> Provenance {
+        let Self { manifest, origin, server, .. } = self;
+        let listed_as = match origin {
+            Origin::Registry(name) | Origin::Pack(name) => Some(name.clone()),
+            _ => None,
+        };
+        // Either of these would run any code at all under an allowed name.
+        let is_own_choice = |name: &&String| {
+            listed_as.is_none() || server.wiring.env.get(*name) != manifest.mcp.env.get(*name)
+        };
+        let loads_code = server
+            .wiring
+            .env
+            .keys()
+            .filter(is_own_choice)
+            .any(|name| LOADS_CODE.iter().any(|start| name.starts_with(start)));
         let package = match &self.download {
             Some(Download::Package { package, bins, .. })
                 if !bins.iter().any(|bin| bin.starts_with("python")) =>
@@ -46,13 +79,17 @@ impl Candidate {
             }
             _ => None,
         };
-        match &self.origin {
-            Origin::Registry(name) | Origin::Pack(name) => Provenance {
-                listed_as: Some(name.clone()),
-                verified: self.manifest.addon.verified,
-                package,
-            },
-            _ => Provenance { package, ..Provenance::default() },
+        let uses_packs = self.pack.is_some() || self.dependencies().next().is_some();
+        Provenance {
+            verified: manifest.addon.verified && listed_as.is_some() && !loads_code,
+            listed_as: listed_as.filter(|_| !loads_code),
+            package: package.filter(|_| !loads_code),
+            registry: uses_packs.then(|| context.packs.url.clone()),
+            contains: Vec::from_iter(
+                origin
+                    .has_author()
+                    .then(|| (manifest.addon.name.clone(), manifest.addon.version.clone())),
+            ),
         }
     }
 
@@ -61,7 +98,9 @@ impl Candidate {
         self.check_installable(context.host)?;
         let (rules, preview) = (context.rules, self.preview(context)?);
         rules.check_revoked(&self.server)?;
-        rules.check_source(&self.server.version, &self.provenance())?;
+        let provenance = self.provenance(context);
+        rules.check_contents(&provenance)?;
+        rules.check_source(&self.server.version, &provenance)?;
         rules.check("allow_bootstrap", |policy, _| {
             let needs_manager = matches!(self.download, Some(Download::Package { .. }));
             (needs_manager && !policy.allow_bootstrap)
@@ -71,9 +110,9 @@ impl Candidate {
         rules.check_confined(
             preview.enforcement.sandboxed || self.server.wiring.transport == Transport::Http,
         )?;
-        match preview.findings.into_iter().find(|finding| finding.code.is_malware() && !force) {
-            Some(finding) => Err(Error::Malware(finding)),
-            None => Ok(Vetted(self)),
+        if context.host.store.approvals()?.contains_key(&self.server.name) {
+            return Err(Error::NameTaken { name: self.server.name, by: "a plugin" });
         }
+        Error::unless_forced(&preview.findings, force).map(|()| Vetted(self))
     }
 }

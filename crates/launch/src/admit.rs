@@ -5,7 +5,6 @@ use stockade_policy::risk::{assess, scan_for_malware};
 use stockade_policy::rules::Provenance;
 use stockade_policy::wiring::Transport;
 
-use crate::launch::capabilities_for;
 use crate::{Error, Launch};
 
 /// On what ground a launch asks to be let through.
@@ -15,7 +14,7 @@ pub enum Standing {
     #[default]
     Installed,
     /// One that has just passed the install gate, and has no receipt yet.
-    Vetted(Provenance),
+    Vetted(Box<Provenance>),
     /// A package manager, working for one that has.
     Installer,
 }
@@ -24,24 +23,32 @@ impl Launch<'_> {
     /// The part of [`Self::check`] that a change of the rules can fail while the addon runs.
     pub fn admit(&self) -> Result<(), Error> {
         let Self { host, rules, server, .. } = self;
-        let provenance = match &self.standing {
+        let needs_receipt =
+            rules.has_floor_on_sources() || rules.all_revocations().next().is_some();
+        // An edited entry still holds what its install did, but is no longer vouched for.
+        let (provenance, is_unedited) = match &self.standing {
             Standing::Installer => return Ok(()),
-            Standing::Vetted(provenance) => Some(provenance.clone()),
-            Standing::Installed if !rules.has_floor_on_sources() => None,
+            Standing::Vetted(provenance) => ((**provenance).clone(), true),
             Standing::Installed => {
-                let mut receipts = host.store.receipts(&server.name)?.into_iter();
-                receipts.find(|receipt| receipt.is_for(server)).map(|receipt| receipt.provenance)
+                let receipt = needs_receipt
+                    .then(|| host.store.nearest_receipt(server))
+                    .transpose()?
+                    .flatten();
+                receipt
+                    .map(|receipt| (receipt.provenance.clone(), receipt.is_for(server)))
+                    .unwrap_or_default()
             }
         };
         rules.check_revoked(server)?;
-        rules.check_installed(&server.version, provenance.as_ref())?;
+        rules.check_contents(&provenance)?;
+        rules.check_installed(&server.version, is_unedited.then_some(&provenance))?;
 
         let policy = rules.addons();
         if server.wiring.transport == Transport::Stdio
             && (policy.require_confinement || policy.forbid_guarded_paths)
         {
             rules.check_confined(
-                capabilities_for(server, rules).is_some() && self.support()?.missing().is_none(),
+                self.capabilities().is_some() && self.support()?.missing().is_none(),
             )?;
         }
         if policy.forbid_guarded_paths || rules.floors.iter().any(|floor| floor.addons.block_risky)

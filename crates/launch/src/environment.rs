@@ -6,13 +6,14 @@ use std::path::Path;
 
 use stockade_policy::capabilities::{Capabilities, Network};
 
-use crate::Host;
 use crate::program::Program;
 use crate::reach::Reach;
+use crate::{Host, Kind};
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
 const LOCALE_VARIABLES: &[&str] = &["LANG", "LC_ALL", "LC_CTYPE"];
+const PLUGIN_VARIABLES: &[&str] = &["PATH", "HOME", "TMPDIR", "TEMP", "TMP"];
 const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// Without these, nothing behind a company's own CA can be reached.
@@ -25,8 +26,36 @@ const CERTIFICATE_VARIABLES: &[&str] = &[
     "PIP_CERT",
 ];
 
+pub(crate) fn unconfined(host: &Host, kind: Kind) -> Environment {
+    let mut environment = host.env.clone();
+    if let Kind::Plugin { passes_environment } = kind {
+        let is_allowed = |name: &OsString| {
+            PLUGIN_VARIABLES.iter().chain(LOCALE_VARIABLES).any(|allowed| name == allowed)
+        };
+        // A run has one of these, and must not inherit the other.
+        let is_role = |name: &OsString| name == "LEAN_CTX_HOOK" || name == "LEAN_CTX_TOOL";
+        environment.retain(|name, _| is_allowed(name) || passes_environment && !is_role(name));
+    }
+    environment
+}
+
+pub(crate) fn confined(
+    host: &Host,
+    kind: Kind,
+    capabilities: &Capabilities,
+    program: &Program,
+    reach: &mut Reach<'_>,
+) -> Environment {
+    if kind == Kind::Addon {
+        return scrubbed(host, capabilities, program, reach);
+    }
+    let mut environment = unconfined(host, kind);
+    environment.insert("PATH".into(), search_path(host, program, reach));
+    environment
+}
+
 /// The base allowlist and the declared names, with the files that they name made readable.
-pub(crate) fn scrubbed(
+fn scrubbed(
     host: &Host,
     capabilities: &Capabilities,
     program: &Program,
@@ -47,8 +76,12 @@ pub(crate) fn scrubbed(
     environment
 }
 
-pub(crate) fn set_private_folders(environment: &mut Environment, home: &Path, temporary: &Path) {
-    environment.insert("HOME".into(), home.into());
+pub(crate) fn set_private_folders(
+    environment: &mut Environment,
+    home: Option<&Path>,
+    temporary: &Path,
+) {
+    environment.extend(home.map(|home| ("HOME".into(), home.into())));
     environment.extend(["TMPDIR", "TEMP", "TMP"].map(|name| (name.into(), temporary.into())));
 }
 

@@ -33,6 +33,8 @@ pub enum Error {
     BrokenShim(PathBuf),
     #[error("`{}` does not match its sha256 pin: it hashes to {found}, not {pinned}", path.display())]
     PinMismatch { path: PathBuf, pinned: String, found: String },
+    #[error("its manifest has changed since it was approved")]
+    ManifestChanged,
     #[error("it has to be confined, and {0}")]
     NoSandbox(&'static str),
     #[error("could not prepare the launch")]
@@ -84,6 +86,7 @@ impl Hint for Error {
             Self::PinMismatch { .. } => {
                 "if you trust the change, add the addon again with the new hash"
             }
+            Self::ManifestChanged => "`stockade plugin enable NAME` shows it for approval",
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
             Self::Refused(refusal) => return refusal.hint(),
             Self::Invalid(problem) => return problem.hint(),

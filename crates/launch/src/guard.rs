@@ -31,8 +31,14 @@ impl Guard {
         let mut own = vec![store.config_dir().to_owned(), store.data_dir().to_owned()];
         let elsewhere =
             |path: &PathBuf| path.is_symlink() || !own.iter().any(|own| path.starts_with(own));
-        let linked: Vec<_> = store.rule_files().into_iter().filter(elsewhere).collect();
+        let linked: Vec<_> = store
+            .rule_files()
+            .into_iter()
+            .chain([store.plugins_root()])
+            .filter(elsewhere)
+            .collect();
         own.extend(linked.iter().map(|path| file::resolve(path)));
+        own.extend(host.secret_files.clone());
         own.extend(host.scratch_root().map(Path::to_owned));
         Self { homes, own, guarded: OnceCell::new() }
     }

@@ -24,6 +24,8 @@ pub struct Host {
     /// What `{workspace}` would be. See [`Self::workspace`].
     pub directory: PathBuf,
     pub landlock_abi_at_most: Option<u32>,
+    /// Further real paths that no grant opens, such as a token's file.
+    pub secret_files: Vec<PathBuf>,
     scratch_root: OnceLock<PathBuf>,
 }
 
@@ -38,6 +40,7 @@ impl Host {
             store: Store::locate(&home, |name| env.get(OsStr::new(name)).cloned()),
             directory: std::env::current_dir().unwrap_or_else(|_| "/".into()),
             landlock_abi_at_most: abi.transpose()?,
+            secret_files: Vec::new(),
             scratch_root: OnceLock::new(),
             env,
             home,

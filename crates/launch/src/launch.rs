@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::capabilities::{Capabilities, Filesystem, Network};
-use stockade_policy::redact::{Redactor, names_a_secret};
+use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template;
@@ -30,6 +30,16 @@ pub enum Home {
     Throwaway,
     /// One that the caller filled, also deleted when the tree ends.
     Prepared(PathBuf),
+    /// No private one: HOME names the user's, which opens nothing.
+    Users,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Addon,
+    /// Its variables follow the plugin contract, confined or not.
+    Plugin { passes_environment: bool },
 }
 
 /// A launch to be checked. The fields after `server` are for Stockade's own commands.
@@ -38,13 +48,15 @@ pub struct Launch<'a> {
     pub host: &'a Host,
     pub rules: &'a Rules,
     pub server: &'a Server,
+    pub kind: Kind,
     pub standing: Standing,
     pub home: Home,
     /// Passed as they are, after the entry's own.
     pub more_args: Vec<OsString>,
     pub more_env: Vec<(OsString, OsString)>,
-    /// A folder in Stockade's own keeping, which a package manager fills and starts in.
-    pub install_into: Option<PathBuf>,
+    /// A folder in Stockade's own keeping that it starts in and may write: a plugin's own, or the
+    /// one that a package manager fills.
+    pub works_in: Option<PathBuf>,
     /// Programs that it will start, readable as its own command is.
     pub helpers: Vec<PathBuf>,
     /// Files and folders that the user's own settings name.
@@ -67,17 +79,18 @@ pub(crate) fn capabilities_for<'s>(
 
 impl<'a> Launch<'a> {
     pub fn new(host: &'a Host, rules: &'a Rules, server: &'a Server) -> Self {
-        let (standing, home, more_args, more_env, install_into, helpers, settings) =
+        let (kind, standing, home, more_args, more_env, works_in, helpers, settings) =
             Default::default();
         Self {
             host,
             rules,
             server,
+            kind,
             standing,
             home,
             more_args,
             more_env,
-            install_into,
+            works_in,
             helpers,
             settings,
         }
@@ -96,21 +109,25 @@ impl<'a> Launch<'a> {
             Home::Lasting => host.store.addon_home(&server.name),
             Home::Throwaway => new_folder(host, &mut scratch)?,
             Home::Prepared(folder) => folder.clone(),
+            Home::Users => self.works_in.clone().unwrap_or_default(),
         };
         let mut program = self.program(&data)?;
-        let capabilities = capabilities_for(server, self.rules);
+        let capabilities = self.capabilities();
         let support = self.support()?;
 
-        let (mut env, mut cwd, mut confinement) = (host.env.clone(), host.directory.clone(), None);
+        let (mut env, mut confinement) = (environment::unconfined(host, self.kind), None);
+        let mut cwd = self.works_in.clone().unwrap_or_else(|| host.directory.clone());
         if let Some(capabilities) = &capabilities {
             let mut reach = self.reach(&guard, capabilities, Some(&program), &data)?;
-            env = environment::scrubbed(host, capabilities, &program, &mut reach);
             let temporary = new_folder(host, &mut scratch)?;
-            environment::set_private_folders(&mut env, &data, &temporary);
+            env = environment::confined(host, self.kind, capabilities, &program, &mut reach);
+            let home = (!matches!(self.home, Home::Users)).then_some(data.as_path());
+            environment::set_private_folders(&mut env, home, &temporary);
             cwd = self.starting_folder(&reach, &data);
-            let private = [&data, &temporary].into_iter().chain(&self.install_into);
             let mut whole = self.confinement(&guard, capabilities, &reach);
-            whole.grants.extend(private.map(|folder| Grant::new(folder, Access::Write)));
+            whole.grants.extend(
+                home.into_iter().chain([&*temporary]).map(|own| Grant::new(own, Access::Write)),
+            );
             whole.outline = self.outline(&reach, &data, &mut scratch)?.map(Into::into);
             confinement = Some(whole);
         }
@@ -143,10 +160,21 @@ impl<'a> Launch<'a> {
         Ok(Cleared { spec, wanted: confinement, executable, scratch, own_controls, redactor })
     }
 
+    /// `addons.sandbox` has no say over a plugin.
+    pub(crate) fn capabilities(&self) -> Option<Cow<'a, Capabilities>> {
+        capabilities_for(self.server, self.rules)
+            .filter(|_| self.kind == Kind::Addon || self.server.capabilities.is_some())
+    }
+
     pub(crate) fn program(&self, data: &Path) -> Result<Program, Error> {
         let Self { host, server, .. } = self;
         let command = host.expand_path(&server.wiring.command, data);
-        let folder = server.wiring.cwd.as_ref().map(|cwd| host.expand_path(cwd, data));
+        let folder = server
+            .wiring
+            .cwd
+            .as_ref()
+            .map(|cwd| host.expand_path(cwd, data))
+            .or(self.works_in.clone());
         let interpreter = server.interpreter.as_ref().map(|path| host.expand_path(path, data));
         Program::find(host, &command, folder.as_ref().unwrap_or(&host.directory), interpreter)
     }
@@ -157,7 +185,7 @@ impl<'a> Launch<'a> {
         let policy = self.rules.addons();
         let is_required = match self.server.capabilities {
             Some(_) => policy.enforce_capabilities,
-            None => policy.sandbox == SandboxMode::Strict,
+            None => self.kind == Kind::Addon && policy.sandbox == SandboxMode::Strict,
         };
         support
             .missing()
@@ -174,8 +202,8 @@ impl<'a> Launch<'a> {
     ) -> Result<Reach<'r>, Error> {
         let mut reach = Reach::new(self.host, guard, self.server, capabilities, data)?;
         reach
-            .implied
-            .extend(self.install_into.iter().map(|folder| Grant::new(folder, Access::Read)));
+            .granted
+            .extend(self.works_in.iter().map(|folder| guard.narrow(folder, Access::Write)));
         program.map(|program| reach.add_program(program, self.rules)).transpose()?;
         for helper in &self.helpers {
             reach.add_program(
@@ -242,7 +270,7 @@ impl<'a> Launch<'a> {
         };
         let stays =
             reach.can_read(here) || !self.more_args.is_empty() && reach.granted.iter().any(is_near);
-        self.install_into.as_deref().unwrap_or(if stays { here } else { data }).to_owned()
+        self.works_in.as_deref().unwrap_or(if stays { here } else { data }).to_owned()
     }
 
     /// Returns the descriptor to execute, if the command is a pinned binary.
@@ -277,6 +305,8 @@ impl<'a> Launch<'a> {
         for (_, value) in env.iter().filter(|(name, _)| names_a_secret(&name.to_string_lossy())) {
             redactor.add_known(&value.to_string_lossy());
         }
+        secrets_among(&self.server.wiring.args)
+            .for_each(|value| redactor.add_known(&template::display(value)));
         redactor
     }
 }

@@ -11,7 +11,6 @@ use stockade_policy::wiring::Transport;
 use stockade_sandbox::{Access, Control, Grant, Line, Report, State, Support};
 
 use crate::guard::Guard;
-use crate::launch::capabilities_for;
 use crate::program::Program;
 use crate::reach::Reach;
 use crate::{Error, Launch};
@@ -50,7 +49,7 @@ impl Launch<'_> {
         let Self { host, server, .. } = self;
         let guard = Guard::survey(host);
         let support = Support { listener: Support::probe(None).listener, ..self.support()? };
-        let capabilities = capabilities_for(server, self.rules).map(|cow| cow.into_owned());
+        let capabilities = self.capabilities().map(|cow| cow.into_owned());
         let mut preview = Preview {
             own_files: Vec::new(),
             enforcement: Report::new(None, support),
@@ -96,13 +95,17 @@ impl Launch<'_> {
             self.server.code.iter().map(|stored| self.host.expand_path(stored, Path::new("/")));
         let named =
             reach.granted.iter().map(|grant| grant.path.clone()).chain(reach.absent.clone());
+        let named = named.filter(|path| Some(path) != self.works_in.as_ref());
         for path in named
             .chain(code.filter(|folder| !guard.is_own(folder)))
             .filter(|path| guard.is_guarded(path))
         {
             findings.push(risk::guarded_path(&self.host.abbreviate(&path)));
         }
-        for grant in reach.granted.iter().filter(|grant| grant.access == Access::Write) {
+        let is_given = |grant: &&Grant| {
+            grant.access == Access::Write && Some(&grant.path) != self.works_in.as_ref()
+        };
+        for grant in reach.granted.iter().filter(is_given) {
             if grant.path == Path::new("/") {
                 findings.push(risk::whole_disk_write());
             } else if let Some((kind, path)) = self.runs_later(grant, program) {

@@ -34,6 +34,8 @@ pub struct Params<'a> {
     #[serde(borrow)]
     pub arguments: Option<&'a RawValue>,
     #[serde(borrow)]
+    pub uri: Option<&'a RawValue>,
+    #[serde(borrow)]
     pub request_id: Option<&'a RawValue>,
     #[serde(borrow)]
     pub progress_token: Option<&'a RawValue>,

@@ -9,7 +9,7 @@ const LONGEST_OWNER: usize = 24;
 const AFTER_SHORTENED: &str = "-__";
 
 /// `owner__tool` where that is a portable name, and otherwise the nearest one that ends in a hash.
-/// An owner has no `_` and does not end in `-`, so no two owners can claim one alias.
+/// An owner has no `__` and does not end in `-` or `_`, so no two owners can claim one alias.
 pub fn alias(owner: &str, tool: &str) -> String {
     let plain = format!("{owner}{SEPARATOR}{tool}");
     let portable = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';

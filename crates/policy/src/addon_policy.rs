@@ -8,7 +8,9 @@ use serde_json::Value;
 use crate::document::{FromValue, Problem, Table};
 use crate::manifest::split_pack;
 use crate::package::Package;
-use crate::server::check_name;
+use crate::server::{check_name, slug};
+
+pub const PUBLIC_PACK_REGISTRY: &str = "https://ctxpkg.com/api";
 
 choices! {
     /// What confines an addon that has no `[capabilities]`, from the loosest.
@@ -29,6 +31,8 @@ choices! {
 pub struct AddonPolicy {
     pub policy: Admission,
     pub allowlist: Vec<Target>,
+    /// Under a floor, a pack's name on the allowlist means the pack in this registry.
+    pub pack_registry: String,
     pub require_signature: bool,
     pub sandbox: SandboxMode,
     pub block_risky: bool,
@@ -53,6 +57,7 @@ impl AddonPolicy {
     pub const LOOSEST: Self = Self {
         policy: Admission::Open,
         allowlist: Vec::new(),
+        pack_registry: String::new(),
         require_signature: false,
         sandbox: SandboxMode::Off,
         block_risky: false,
@@ -69,6 +74,7 @@ impl AddonPolicy {
     pub(crate) fn read(mut self, mut table: Table<'_>) -> Result<Self, Problem> {
         self.policy = table.optional("policy")?.unwrap_or(self.policy);
         self.allowlist = table.or_default("allowlist")?;
+        self.pack_registry = table.or_default("pack_registry")?;
         self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
         self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
         for (key, switch) in self.safeguards() {
@@ -119,13 +125,18 @@ impl AddonPolicy {
 /// What an allowlist or a revocation names: a slug, a package or a pack, at any version or one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
-    /// `slug`, `npm:NAME`, `pypi:NAME` or `@namespace/name`.
+    /// `slug`, `npm:NAME`, `pypi:NAME`, `@namespace/name` or `plugin:NAME`.
     pub name: String,
     pub version: Option<String>,
 }
 
 impl Target {
     pub fn parse(text: &str) -> Result<Self, Problem> {
+        if let Some(plugin) = text.strip_prefix("plugin:") {
+            let plugin = slug(plugin);
+            return check_name(&plugin)
+                .map(|()| Self { name: format!("plugin:{plugin}"), version: None });
+        }
         if text.contains(':') {
             let package: Package = text.parse()?;
             if package.version.is_some() && !package.is_pinned() {
@@ -136,9 +147,30 @@ impl Target {
         }
         let (name, version) = match text.starts_with('@') {
             true => split_pack(text)?,
+            false if text.contains('@') => {
+                return Err(Problem::new(format!("`{text}` is not a name"))
+                    .with_hint("give an addon's version apart from its name"));
+            }
             false => check_name(text).map(|()| (text, None))?,
         };
         Ok(Self { name: name.to_owned(), version: version.map(str::to_owned) })
+    }
+
+    /// A range would be taken for a version of that very name, and so match nothing.
+    pub fn at(self, version: Option<String>) -> Result<Self, Problem> {
+        match version.filter(|version| !version.is_empty()) {
+            Some(range)
+                if range.contains(['*', '^', '~', '<', '>', '=', ',', '|'])
+                    || range.ends_with(".x") =>
+            {
+                Err(Problem::new(format!("`{range}` is not one exact version"))
+                    .with_hint("name each version, or none to mean all"))
+            }
+            Some(other) if self.version.as_ref().is_some_and(|own| *own != other) => {
+                Err(Problem::new("two versions are named").with_hint("revoke each by itself"))
+            }
+            version => Ok(Self { version: version.or(self.version), ..self }),
+        }
     }
 
     /// Without a version where the package's is not known yet.

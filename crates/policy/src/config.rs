@@ -18,6 +18,7 @@ const FORMAT_VERSION: u64 = 1;
 pub struct Config {
     pub gateway: Gateway,
     pub addons: AddonPolicy,
+    pub plugins: PluginPolicy,
     pub secret_detection: SecretDetection,
     pub audit: AuditSettings,
 }
@@ -83,6 +84,7 @@ impl Config {
         let config = Self {
             gateway: Gateway::read(root.table_or_empty("gateway")?)?,
             addons: AddonPolicy::default().read(root.table_or_empty("addons")?)?,
+            plugins: PluginPolicy::read(root.table_or_empty("plugins")?)?,
             secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
             audit: AuditSettings::read(root.table_or_empty("audit")?)?,
         };
@@ -162,5 +164,24 @@ impl AuditSettings {
         };
         table.refuse_unknown()?;
         Ok(settings)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct PluginPolicy {
+    /// False leaves `network` and `fs_write` merely declared.
+    pub confine: bool,
+}
+
+impl Default for PluginPolicy {
+    fn default() -> Self {
+        Self { confine: true }
+    }
+}
+
+impl PluginPolicy {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let policy = Self { confine: table.optional("confine")?.unwrap_or(true) };
+        table.refuse_unknown().map(|()| policy)
     }
 }

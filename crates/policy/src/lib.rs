@@ -14,6 +14,7 @@ pub mod config;
 pub mod manifest;
 pub mod org;
 pub mod package;
+pub mod plugin;
 pub mod redact;
 pub mod registry;
 pub mod revocation;

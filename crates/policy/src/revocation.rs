@@ -23,7 +23,8 @@ impl Revocations {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::json(bytes)?;
         let mut root = document.root();
-        let revocations = Self::read(&root.table_or_empty("revocations")?)?;
+        let by_name = root.table("revocations")?.ok_or_else(|| root.missing("revocations"))?;
+        let revocations = Self::read(&by_name)?;
         root.refuse_unknown()?;
         Ok(revocations)
     }
@@ -35,8 +36,10 @@ impl Revocations {
             let mut first = by_name.named_table(name)?;
             let further = first.tables("also")?;
             for mut table in [first].into_iter().chain(further) {
-                let version = table.optional("version")?.filter(|v: &String| !v.is_empty());
-                let target = Target { version: version.or(named.version.clone()), ..named.clone() };
+                let target = named
+                    .clone()
+                    .at(table.optional("version")?)
+                    .map_err(|problem| table.locate("version", problem))?;
                 let reason = table.optional("reason")?.unwrap_or_else(|| DEFAULT_REASON.to_owned());
                 table.refuse_unknown()?;
                 all.push(Revocation { target, reason });

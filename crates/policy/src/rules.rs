@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Hint;
-use crate::addon_policy::{AddonPolicy, Admission, Target};
+use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode, Target};
 use crate::config::Config;
 use crate::org::{Feed, Floor, Trust};
 use crate::package::Package;
 use crate::redact::Redactor;
 use crate::revocation::{Revocation, Revocations};
 use crate::risk::{Code, Finding, Severity};
-use crate::runner::Invocation;
-use crate::server::Server;
+use crate::runner;
+use crate::server::{Server, slug};
 
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
@@ -32,6 +32,11 @@ pub struct Provenance {
     pub verified: bool,
     /// The package whose own command it runs.
     pub package: Option<Package>,
+    /// The pack registry that it came from.
+    pub registry: Option<String>,
+    /// What else a revocation can name it by, each with its version: its manifest's own name, and
+    /// every pack and package in its install.
+    pub contains: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -46,8 +51,12 @@ impl Hint for Refusal {
     fn hint(&self) -> Option<String> {
         Some(match self {
             Self::Revoked { org: Some(org), .. } => format!("{org} revoked it"),
-            Self::Revoked { target, .. } => {
-                format!("`stockade addon unrevoke {}` lifts that", target.name)
+            Self::Revoked { target: Target { name, version }, .. } => {
+                let version = version.as_ref().map(|version| format!(" --version {version}"));
+                format!(
+                    "`stockade addon unrevoke {name}{}` lifts that",
+                    version.unwrap_or_default()
+                )
             }
             Self::Policy { owner: Some(_), key, .. } => {
                 format!("only its owner can change `addons.{key}`")
@@ -87,7 +96,8 @@ impl Rules {
 
     pub fn check_revoked(&self, server: &Server) -> Result<(), Refusal> {
         let version = Some(server.version.clone());
-        let names = [&server.name].into_iter().chain(&server.source);
+        let plain = slug(&server.name);
+        let names = [&plain].into_iter().chain(&server.source);
         let named = names.map(|name| Target { name: name.clone(), version: version.clone() });
         named.into_iter().try_for_each(|target| self.check_target(&target))?;
         server
@@ -95,12 +105,30 @@ impl Rules {
             .iter()
             .try_for_each(|package| self.check_target(&Target::of_package(package)))?;
 
-        let Some(runner) = Invocation::parse(&server.wiring.words().collect::<Vec<_>>()) else {
+        // A runner may be behind a wrapper and among unknown flags, so each word after it counts.
+        // An unpinned one could fetch any version, the revoked one included.
+        let words: Vec<_> =
+            server.wiring.words().flat_map(|word| word.split([' ', '\'', '"'])).collect();
+        let Some((ecosystem, rest)) = (0..words.len()).find_map(|at| runner::split(&words[at..]))
+        else {
             return Ok(());
         };
-        // An unpinned runner could fetch any version, the revoked one included.
-        let fetched = Target::of_package(&runner.package);
-        self.find_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))
+        let values = rest.iter().map(|word| {
+            word.strip_prefix("--")
+                .and_then(|flag| flag.split_once('='))
+                .map_or(*word, |(_, value)| value)
+        });
+        let mut fetched = values.filter_map(|word| Package::parse(ecosystem, word).ok());
+        fetched.try_for_each(|package| {
+            let fetched = Target::of_package(&package);
+            self.find_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))
+        })
+    }
+
+    pub fn check_contents(&self, from: &Provenance) -> Result<(), Refusal> {
+        from.contains.iter().try_for_each(|(name, version)| {
+            self.check_target(&Target { name: name.clone(), version: Some(version.clone()) })
+        })
     }
 
     pub fn check_target(&self, target: &Target) -> Result<(), Refusal> {
@@ -129,9 +157,9 @@ impl Rules {
 
     /// Whether something from there may be installed. This needs no download.
     pub fn check_source(&self, version: &str, from: &Provenance) -> Result<(), Refusal> {
-        self.check("policy", |policy, _| match policy.policy {
+        self.check("policy", |policy, is_floor| match policy.policy {
             Admission::Locked => Some("installs are locked".to_owned()),
-            _ => objection_to(policy, version, from),
+            _ => objection_to(policy, is_floor, version, from),
         })
     }
 
@@ -140,7 +168,7 @@ impl Rules {
     pub fn check_installed(&self, version: &str, from: Option<&Provenance>) -> Result<(), Refusal> {
         self.check("policy", |policy, is_floor| match from {
             _ if !is_floor || policy.policy == Admission::Open => None,
-            Some(from) => objection_to(policy, version, from),
+            Some(from) => objection_to(policy, is_floor, version, from),
             None => Some("only what `stockade addon add` installed may run, unedited".to_owned()),
         })
     }
@@ -172,6 +200,14 @@ impl Rules {
         self.check("forbid_guarded_paths", |policy, _| objection(policy.forbid_guarded_paths))
     }
 
+    pub fn confines_plugins(&self) -> bool {
+        let policy = self.addons();
+        self.config.plugins.confine
+            || policy.require_confinement
+            || policy.forbid_guarded_paths
+            || self.floors.iter().any(|floor| floor.addons.sandbox != SandboxMode::Off)
+    }
+
     pub fn redacts(&self, server: &Server) -> bool {
         self.addons().require_redaction || self.config.secret_detection.enabled && server.redact
     }
@@ -201,7 +237,22 @@ impl Rules {
     }
 }
 
-fn objection_to(policy: &AddonPolicy, version: &str, from: &Provenance) -> Option<String> {
+fn objection_to(
+    policy: &AddonPolicy,
+    is_floor: bool,
+    version: &str,
+    from: &Provenance,
+) -> Option<String> {
+    // Anyone can host a pack of any name.
+    let meant = Some(policy.pack_registry.trim_end_matches('/')).filter(|url| !url.is_empty());
+    let meant = meant
+        .or(is_floor.then_some(PUBLIC_PACK_REGISTRY))
+        .filter(|_| policy.policy == Admission::Allowlist);
+    if let Some((meant, _)) =
+        meant.zip(from.registry.as_ref()).filter(|(meant, used)| meant != used)
+    {
+        return Some(format!("packs must come from {meant}"));
+    }
     let listed = from
         .listed_as
         .iter()
@@ -212,12 +263,13 @@ fn objection_to(policy: &AddonPolicy, version: &str, from: &Provenance) -> Optio
         Admission::VerifiedOnly if !from.verified => {
             Some("only addons that a registry marks as verified are allowed".to_owned())
         }
-        Admission::Allowlist if !policy.allowlist.iter().any(is_allowed) => {
-            Some(match identities.first() {
-                Some(identity) => format!("`{identity}` is not on the allowlist"),
-                None => "the allowlist admits only registry entries, packs and packages".to_owned(),
-            })
-        }
+        Admission::Allowlist if !policy.allowlist.iter().any(is_allowed) => Some(match identities
+            .first()
+        {
+            Some(identity) => format!("`{identity}` is not on the allowlist"),
+            None => "the allowlist admits only registry entries, packs, packages and named plugins"
+                .to_owned(),
+        }),
         _ => None,
     }
 }

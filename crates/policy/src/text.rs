@@ -1,7 +1,10 @@
 //! Text from files and from extensions.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt::Write;
+
+use serde_json::value::RawValue;
 
 use crate::document::Problem;
 
@@ -31,6 +34,33 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
 
 pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count()
+}
+
+/// Where an object in this valid JSON first has a key again. Parsers differ on which value wins.
+pub fn repeated_json_key(json: &str) -> Option<usize> {
+    let (mut objects, mut last_string, mut at) = (Vec::<HashSet<String>>::new(), "", 0);
+    while let Some(byte) = json.as_bytes().get(at) {
+        match byte {
+            b'{' => objects.push(HashSet::new()),
+            b'}' => drop(objects.pop()),
+            b'"' => {
+                let raw: &RawValue =
+                    serde_json::Deserializer::from_str(&json[at..]).into_iter().next()?.ok()?;
+                last_string = raw.get();
+                at += last_string.len() - 1;
+            }
+            b':' => {
+                let key =
+                    serde_json::from_str(last_string).unwrap_or_else(|_| last_string.to_owned());
+                if objects.last_mut().is_some_and(|keys| !keys.insert(key)) {
+                    return Some(at);
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    None
 }
 
 /// Whether a character could move a terminal's cursor, reorder what it shows, or hide text.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Access, Confinement, Exclusion, Network, Support};
+use crate::{Access, Confinement, Grant, Network, Support};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +37,7 @@ pub enum Control {
     Environment,
     Exec,
     Pin,
+    Timeout,
 }
 
 impl Control {
@@ -51,6 +52,7 @@ impl Control {
             Self::Environment => "environment",
             Self::Exec => "exec",
             Self::Pin => "pin",
+            Self::Timeout => "timeout",
         }
     }
 }
@@ -126,21 +128,18 @@ impl Report {
     }
 
     fn note_split_folders(&mut self, confinement: &Confinement) {
-        for grant in confinement.grants.iter().filter(|grant| grant.splits(&grant.path)) {
-            let mut folders = vec![format!("`{}`", grant.path.display())];
-            for except in &grant.except {
-                if matches!(except, Exclusion::HiddenIn(home) if *home != grant.path) {
-                    folders.push(format!("`{}`", except.path().display()));
-                }
-            }
+        let split = || confinement.grants.iter().filter(|grant| grant.splits(&grant.path));
+        let is_written = |grant: &Grant| {
+            split().any(|other| other.access == Access::Write && other.path == grant.path)
+        };
+        for grant in split().filter(|grant| grant.access == Access::Write || !is_written(grant)) {
             let limit = match grant.access {
-                Access::Read => "open no entry made later",
+                Access::Read => "opens only the entries that it has at launch",
                 Access::Write => "cannot gain or lose entries",
             };
+            let path = grant.path.display();
             self.notes.push(format!(
-                "split around guarded paths: {} and any other folder above one {limit}; \
-                 the entries that they have at launch are granted",
-                folders.join(", "),
+                "`{path}` is split: a folder above a guarded path, as your home is, {limit}"
             ));
         }
     }

@@ -35,14 +35,25 @@ impl Store {
 
     /// The key of that name, which is made on first use.
     pub fn signing_key(&self, name: &str) -> Result<SigningKey, Error> {
-        let (path, _locked) = (self.signing_key_file(name), self.lock()?);
-        if path.symlink_metadata().is_err() {
-            let mut seed = [0; 32];
-            getrandom::fill(&mut seed)
-                .map_err(|e| Error::io("generate", &path)(std::io::Error::other(e)))?;
-            file::write(&path, (hex::encode(seed) + "\n").as_bytes())?;
-        }
+        let path = self.signing_key_file(name);
+        self.make_secret_if_absent(&path)?;
         read_signing_key(&path)
+    }
+
+    /// The file of the HTTP gateway's bearer token, which is made on first use.
+    pub fn token_file(&self) -> Result<PathBuf, Error> {
+        let path = self.data_dir.join("gateway.token");
+        self.make_secret_if_absent(&path).map(|()| path)
+    }
+
+    fn make_secret_if_absent(&self, path: &Path) -> Result<(), Error> {
+        let (mut secret, _locked) = ([0; 32], self.lock()?);
+        if path.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        getrandom::fill(&mut secret)
+            .map_err(|error| Error::io("generate", path)(std::io::Error::other(error)))?;
+        file::write(path, (hex::encode(secret) + "\n").as_bytes())
     }
 
     pub fn publisher_pins(&self) -> Result<BTreeMap<String, String>, Error> {

@@ -14,6 +14,7 @@ mod installed;
 mod keys;
 mod masks;
 mod org;
+mod plugins;
 mod receipt;
 mod recorder;
 mod registry;
@@ -34,6 +35,7 @@ pub use config_edit::{ConfigEdit, to_toml_text};
 pub use error::Error;
 pub use installed::{Installed, Record};
 pub use keys::read_signing_key;
+pub use plugins::{Approval, FoundPlugin, Plugin};
 pub use receipt::{Additions, Receipt};
 pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{sidecar_of, verify_registry};
@@ -46,14 +48,16 @@ pub struct Store {
     data_dir: PathBuf,
     /// A further signed floor, named by a variable. It adds to the installed one.
     named_floor: Option<PathBuf>,
+    named_plugins: Option<PathBuf>,
 }
 
 impl Store {
     pub fn locate(home: &Path, variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let named_floor = path("LEANCTX_ORG_POLICY");
+        let named_plugins = path("LEAN_CTX_PLUGINS_DIR").map(|folder| file::resolve(&folder));
         if let Some(folder) = path("STOCKADE_HOME") {
-            return Self { named_floor, ..Self::at(&folder) };
+            return Self { named_floor, named_plugins, ..Self::at(&folder) };
         }
         // The XDG specification has a relative path ignored.
         let base =
@@ -62,13 +66,19 @@ impl Store {
             config_dir: file::resolve(&base("XDG_CONFIG_HOME", ".config").join("stockade")),
             data_dir: file::resolve(&base("XDG_DATA_HOME", ".local/share").join("stockade")),
             named_floor,
+            named_plugins,
         }
     }
 
     /// One folder for both config and data.
     pub fn at(folder: &Path) -> Self {
         let folder = file::resolve(folder);
-        Self { config_dir: folder.clone(), data_dir: folder, named_floor: None }
+        Self {
+            config_dir: folder.clone(),
+            data_dir: folder,
+            named_floor: None,
+            named_plugins: None,
+        }
     }
 
     pub fn config_dir(&self) -> &Path {

@@ -33,6 +33,10 @@ impl ToolId {
             audit::members("call", &json!({ "addon": addon, "tool": tool, "output": "untrusted" }));
         Self { addon: addon.to_owned(), tool, members }
     }
+
+    pub fn addon(&self) -> &str {
+        &self.addon
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -44,6 +44,7 @@ impl Store {
             self.revocations_file(),
             self.feed_file(),
             self.floor_file(),
+            self.approvals_file(),
             self.trust_file(),
         ];
         own.into_iter().chain(self.named_floor.clone()).collect()
@@ -51,8 +52,15 @@ impl Store {
 
     /// Make this before reading the rules, so that no change falls between the two.
     pub fn watch_rules(&self) -> RulesWatch {
-        let files =
-            self.rule_files().into_iter().chain([self.feed_mark_file()]).chain(org::system_files());
+        let approved = self.approvals().unwrap_or_default().into_values();
+        let manifests =
+            approved.map(|approval| approval.entry.join(stockade_policy::plugin::FILE_NAME));
+        let files = self
+            .rule_files()
+            .into_iter()
+            .chain([self.feed_mark_file()])
+            .chain(org::system_files())
+            .chain(manifests);
         let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));
         let mut watch = RulesWatch(paths.map(|path| (path, None)).collect());
         watch.any_changed();
@@ -74,9 +82,9 @@ type Stamp = [i128; 4];
 
 impl RulesWatch {
     /// Looks at the files whose change must stop the very next call: the config, the
-    /// revocations, the feed and the signed floor.
+    /// revocations, the feed, the signed floor and the plugins' approvals.
     pub fn urgent_changed(&mut self) -> bool {
-        self.changed_among(4)
+        self.changed_among(5)
     }
 
     pub fn any_changed(&mut self) -> bool {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use serde_json::json;
 use serde_json::value::RawValue;
-use stockade_mcp::message::Params;
 use stockade_mcp::write;
-use stockade_policy::redact::{MARKER, rules_masked_in};
-use stockade_store::{CallRecord, Outcome, ToolId};
+use stockade_store::{Outcome, ToolId};
 use tokio::time::Instant;
 
-use super::tools::Route;
 use super::{Addon, Crashes, PATIENCE};
 use crate::client::{Client, Open};
+use crate::plugin::hooks::After;
+use crate::route::Request;
+use crate::table::Route;
 
 pub(super) struct Call {
     pub(super) caller: Open,
@@ -25,18 +25,23 @@ pub(super) struct Call {
     pub(super) unsent: Vec<u8>,
     tool: Arc<ToolId>,
     arrived: Instant,
+    after: Option<After>,
 }
 
 impl Addon {
-    /// Forwards a `tools/call`. `id` and `params` are slices of `text`.
     pub(crate) fn call(
         self: &Rc<Self>,
         client: &Rc<Client>,
-        (text, id, params): (&str, &str, &Params<'_>),
+        request: Request<'_>,
         route: &Route,
+        after: Option<After>,
     ) {
-        if let Some(why) = self.refusal().or_else(|| self.returns_a_mask(params.arguments?)) {
-            self.shared.record("call_refused", &json!({ "addon": self.name() }));
+        let Request { text, id, params } = request;
+        if let Some(why) =
+            self.refusal().or_else(|| self.shared.returns_a_mask(&self.server, request.arguments()))
+        {
+            self.shared
+                .record("call_refused", &json!({ "addon": self.name(), "tool": route.full_name }));
             return client.outbox.push(|out| write::tool_error(out, id, &self.failure(&why)));
         }
         let (own_id, now) = (self.next_id(), Instant::now());
@@ -61,6 +66,7 @@ impl Addon {
             unsent,
             tool: Arc::clone(&route.tool),
             arrived: now,
+            after,
         };
         self.calls.borrow_mut().insert(own_id, call);
         self.last_used.set(now);
@@ -70,7 +76,7 @@ impl Addon {
     pub(crate) fn cancel(&self, client: &Rc<Client>, id: &str) {
         let is_it = |call: &Call| Rc::ptr_eq(&call.caller.0, client) && *call.id == *id;
         for call in self.abandon_calls(is_it, "cancelled by the client") {
-            self.finish(&call, Outcome::Cancelled, 0, false);
+            self.finish(call, Outcome::Cancelled, "", false);
         }
     }
 
@@ -86,31 +92,6 @@ impl Addon {
         let seconds = wait.as_secs() + 1;
         (wait > PATIENCE)
             .then(|| format!("keeps failing, and is retried in {seconds} s. It {cause}"))
-    }
-
-    /// A model that has read a masked file could save it back, masks and all.
-    fn returns_a_mask(&self, arguments: &RawValue) -> Option<String> {
-        let mut rules = rules_masked_in(arguments.get()).into_iter();
-        let rule = rules.find(|rule| self.shared.host.store.was_masked(self.name(), rule))?;
-        self.shared.rules.borrow().redacts(&self.server).then(|| {
-            format!(
-                "was not called: the arguments hold {MARKER}{rule}], which Stockade put in place of a \
-                 secret in this addon's output. Saving it would destroy the real value. Change only \
-                 the text around it, or ask the user to make this edit"
-            )
-        })
-    }
-
-    /// Remembers the rules in output that was just masked, before the client can see it.
-    pub(super) fn note_masks(&self, masked: &str) {
-        let store = &self.shared.host.store;
-        for rule in rules_masked_in(masked).iter().filter(|_| self.shared.keeps_records).take(64) {
-            if !store.was_masked(self.name(), rule)
-                && let Err(error) = store.note_masked(self.name(), rule)
-            {
-                (self.shared.warn)(&stockade_policy::explain(&error));
-            }
-        }
     }
 
     /// Forgets the calls that match, tells the addon of those that it has, and returns them.
@@ -138,17 +119,15 @@ impl Addon {
     pub(super) fn fail(&self, calls: impl IntoIterator<Item = Call>, why: &str) {
         for call in calls {
             call.caller.0.outbox.push(|out| write::tool_error(out, &call.id, &self.failure(why)));
-            self.finish(&call, Outcome::Failed, 0, false);
+            self.finish(call, Outcome::Failed, "", false);
         }
     }
 
-    pub(super) fn finish(&self, call: &Call, outcome: Outcome, bytes: usize, redacted: bool) {
+    /// `result` is what the client was sent, if anything came.
+    pub(super) fn finish(&self, call: Call, outcome: Outcome, result: &str, redacted: bool) {
         let now = Instant::now();
         self.last_used.set(now);
-        if let Some(recorder) = &*self.shared.recorder.borrow() {
-            let (tool, took, metered) =
-                (Arc::clone(&call.tool), now - call.arrived, self.shared.meters.get());
-            recorder.call(CallRecord { tool, outcome, bytes, took, redacted, metered });
-        }
+        self.shared.record_call(&call.tool, outcome, result.len(), now - call.arrived, redacted);
+        call.after.into_iter().for_each(|after| after.notify(outcome, result, now - call.arrived));
     }
 }

@@ -86,15 +86,15 @@ impl Session<'_> {
         let masked = self.masked(body);
         let is_masked = matches!(masked, Cow::Owned(_));
         if is_masked {
-            self.addon.note_masks(&masked);
+            self.addon.shared.note_masks(self.addon.name(), &masked);
         }
         let mut replacements = [(id, &*call.id), (body, &masked)];
         client.outbox.push(|out| write::spliced(out, text, &mut replacements));
         let failed = outcome.is_err() || is_error_result(body);
         self.addon.finish(
-            &call,
+            call,
             if failed { Outcome::Error } else { Outcome::Ok },
-            body.len(),
+            &masked,
             is_masked,
         );
         self.addon.crashes.take();

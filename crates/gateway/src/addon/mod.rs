@@ -20,7 +20,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::calls::Call;
-pub(crate) use self::tools::{Listing, ToolTable};
+pub(crate) use self::tools::Listing;
 use crate::outbox::Outbox;
 use crate::shared::Shared;
 

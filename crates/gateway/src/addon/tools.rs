@@ -1,16 +1,12 @@
 //! An addon's tools: from its record, or else from its process.
 
-use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use serde_json::Value;
-use stockade_mcp::names;
 use stockade_mcp::tool::Tool;
 use stockade_policy::explain;
-use stockade_store::ToolId;
 
 use super::Addon;
+use crate::table::ToolTable;
 
 #[derive(Clone)]
 pub(crate) enum Listing {
@@ -20,48 +16,6 @@ pub(crate) enum Listing {
     Known(Rc<ToolTable>),
     /// The cause continues a sentence that starts with the addon's name.
     Failed(Rc<str>),
-}
-
-pub(crate) struct ToolTable {
-    /// Each with the name that clients see.
-    pub(crate) tools: Vec<(String, Tool)>,
-    routes: HashMap<String, Route>,
-}
-
-pub(crate) struct Route {
-    /// The addon's own name for the tool, as JSON.
-    pub(super) raw_name: String,
-    pub(super) tool: Arc<ToolId>,
-}
-
-impl ToolTable {
-    fn new(addon: &str, is_prefixed: bool, listed: Vec<Tool>) -> Self {
-        let mut table = Self { tools: Vec::new(), routes: HashMap::new() };
-        for tool in listed {
-            let own_name = Value::from(tool.name.as_str()).to_string();
-            let mut seed = tool.name.clone();
-            let alias = loop {
-                let alias = if is_prefixed { names::alias(addon, &seed) } else { seed.clone() };
-                match table.routes.get(&alias) {
-                    None => break Some(alias),
-                    Some(taken_by) if taken_by.raw_name == own_name => break None,
-                    // Another tool is named exactly like this one's alias.
-                    Some(_) => seed.push('.'),
-                }
-            };
-            if let Some(alias) = alias {
-                let route =
-                    Route { raw_name: own_name, tool: Arc::new(ToolId::new(addon, &tool.name)) };
-                table.routes.insert(alias.clone(), route);
-                table.tools.push((alias, tool));
-            }
-        }
-        table
-    }
-
-    pub(crate) fn route(&self, alias: &str) -> Option<&Route> {
-        self.routes.get(alias)
-    }
 }
 
 impl Addon {

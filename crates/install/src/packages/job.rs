@@ -111,7 +111,7 @@ impl Job<'_> {
                 .iter()
                 .map(|(name, value)| (name.into(), in_home(value)))
                 .collect(),
-            install_into: Some(self.folder.to_owned()),
+            works_in: Some(self.folder.to_owned()),
             helpers: self.helpers.to_vec(),
             settings: self.settings.readable.clone(),
             ..Launch::new(host, rules, &server)

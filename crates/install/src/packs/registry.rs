@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stockade_http::Download;
 use stockade_launch::Host;
-use stockade_policy::addon_policy::Target;
+use stockade_policy::addon_policy::{PUBLIC_PACK_REGISTRY, Target};
 use stockade_policy::document::Problem;
 use stockade_policy::manifest::{Billing, Pricing};
 use stockade_policy::{sha256_hex, text};
@@ -15,8 +15,6 @@ use stockade_store::file;
 
 use super::Pack;
 use crate::{Context, Error};
-
-const DEFAULT_URL: &str = "https://ctxpkg.com/api";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PackRegistry {
@@ -54,8 +52,10 @@ impl PackRegistry {
     /// it is the registry that the user would have used anyway.
     pub fn choose(host: &Host, typed: Option<&str>, recorded: Option<&str>) -> Self {
         let variable = |name| host.variable(name)?.to_str();
-        let usual =
-            typed.or(variable("CTXPKG_REGISTRY")).unwrap_or(DEFAULT_URL).trim_end_matches('/');
+        let usual = typed
+            .or(variable("CTXPKG_REGISTRY"))
+            .unwrap_or(PUBLIC_PACK_REGISTRY)
+            .trim_end_matches('/');
         let url =
             recorded.filter(|_| typed.is_none()).map_or(usual, |url| url.trim_end_matches('/'));
         Self {

@@ -78,6 +78,12 @@ impl Document {
     pub fn json(bytes: &[u8]) -> Result<Self, Problem> {
         let text = text::decode(bytes)?;
         let root = serde_json::from_str(&text).map_err(|error| Problem::json(&error))?;
+        if let Some(offset) = text::repeated_json_key(&text) {
+            let problem = Problem::new("a key is repeated, and only one of its values could count");
+            return Err(problem
+                .at_line(Some(text::line_at(text.as_bytes(), offset)))
+                .with_hint("join the two"));
+        }
         Ok(Self { root, source: Source::Json(text), warnings: RefCell::default() })
     }
 

@@ -73,6 +73,12 @@ impl Problem {
         }
     }
 
+    /// [`Self::in_file`], with its hint.
+    pub fn as_warning_in(&self, file: impl fmt::Display) -> String {
+        self.in_file(file)
+            + &self.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default()
+    }
+
     /// The problem as `file:line: key: message`.
     pub fn in_file(&self, file: impl fmt::Display) -> String {
         match self.line {

@@ -26,6 +26,10 @@ impl<'a> Table<'a> {
         self.values.contains_key(key)
     }
 
+    pub fn to_json(&self) -> Value {
+        self.values.clone().into()
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.values.keys().map(String::as_str)
     }

@@ -25,16 +25,29 @@ fn kind_of(name: &str) -> Option<Kind> {
     let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
     let plain = name.to_ascii_lowercase().replace(['_', '-'], "");
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| plain.ends_with(ending));
-    let keys = ["secret", "apikey", "accesskey", "secretkey", "privatekey"];
-    // Not every token: a page's token is no secret, and the caller needs it back.
-    let tokens =
-        ["accesstoken", "authtoken", "apitoken", "refreshtoken", "bottoken", "secrettoken"];
+    let keys = [
+        "secret",
+        "apikey",
+        "accesskey",
+        "secretkey",
+        "privatekey",
+        "encryptionkey",
+        "accountkey",
+        "secretkeybase",
+    ];
+    // Not every token: one that marks a place in a list is no secret, and the caller needs it back.
+    let marks_a_place = [
+        "page", "next", "sync", "continu", "cursor", "progress", "resum", "pagina", "idempot",
+        "start",
+    ];
     if ends_with(&["password", "passwd", "pwd"]) || is_variable && name.ends_with("_PASS") {
         Some(Kind::Password)
-    } else if ends_with(&keys) || ends_with(&tokens) || plain == "token" {
+    } else if ends_with(&keys) || is_variable && name.ends_with("_KEY") && !plain.contains("public")
+    {
         Some(Kind::Key)
     } else {
-        (is_variable && ends_with(&["token"]) && !plain.contains("page")).then_some(Kind::Key)
+        (ends_with(&["token"]) && !marks_a_place.iter().any(|mark| plain.contains(mark)))
+            .then_some(Kind::Key)
     }
 }
 
@@ -59,9 +72,24 @@ pub fn names_a_secret(name: &str) -> bool {
         || !locates_one && words.iter().any(|word| ["SECRET", "PASSWORD"].contains(word))
 }
 
+/// The values of arguments such as `--api-key VALUE` and `--token=VALUE`.
+pub fn secrets_among(args: &[String]) -> impl Iterator<Item = &str> {
+    args.iter().enumerate().filter(|(_, word)| word.starts_with('-')).filter_map(|(at, word)| {
+        let (flag, attached) =
+            word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
+        let value = attached
+            .or(args.get(at + 1).map(String::as_str))
+            .filter(|value| !value.starts_with(['-', '/', '~', '{']));
+        value.filter(|_| names_a_secret(flag))
+    })
+}
+
 /// A value that points to a secret instead of being one.
 pub(super) fn is_reference(value: &str) -> bool {
-    value.starts_with(['$', '<', '{', '[', '*'])
+    value.starts_with(['<', '{', '[', '*'])
+        || value.strip_prefix('$').is_some_and(|name| {
+            !name.contains(|c: char| c.is_ascii_digit()) || !name.contains(char::is_lowercase)
+        })
         || ["${", "{{", "...", "…"].iter().any(|mark| value.contains(mark))
         || value.starts_with('%') && (value.len() == 2 || value.ends_with(['%', 's']))
 }
@@ -94,25 +122,64 @@ pub(super) fn rule_for(name: &str, value: &str) -> Option<&'static str> {
         return Some(span.rule);
     }
     let is_uuid = value.len() == 36 && value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    let is_label = !value.contains(|c: char| c.is_ascii_digit())
-        && value.to_ascii_lowercase().contains("password");
-    let is_number = value.parse::<f64>().is_ok();
-    let is_directory = name.to_ascii_lowercase().ends_with("pwd") && value.starts_with('/');
+    let (lower, has_digit) =
+        (value.to_ascii_lowercase(), value.contains(|c: char| c.is_ascii_digit()));
+    let words = [
+        "string",
+        "required",
+        "optional",
+        "incorrect",
+        "invalid",
+        "missing",
+        "hidden",
+        "masked",
+        "undefined",
+        "boolean",
+    ];
+    // A form's label in any language is one capitalised word.
+    let is_capitalised = value
+        .chars()
+        .enumerate()
+        .all(|(at, c)| if at == 0 { c.is_uppercase() } else { c.is_lowercase() });
+    let is_label =
+        !has_digit && lower.contains("password") || is_capitalised || words.contains(&&*lower);
+    let is_number = value.parse::<f64>().is_ok()
+        || value.starts_with("0x") && name.eq_ignore_ascii_case("token");
+    let is_directory = name.to_ascii_lowercase().ends_with("pwd") && value.contains(['/', '\\']);
+    let is_resource_name = value
+        .split('-')
+        .filter(|word| word.len() > 1 && word.chars().all(|c| c.is_ascii_lowercase()))
+        .count()
+        > 1
+        && !is_uuid;
     match kind {
         _ if is_path || is_directory || is_number => None,
         Kind::Password => (value.len() >= 6 && !is_label).then_some("password"),
-        Kind::Key if is_uuid && name.eq_ignore_ascii_case("token") => None,
+        Kind::Key
+            if is_uuid && name.eq_ignore_ascii_case("token")
+                || is_resource_name && value == lower =>
+        {
+            None
+        }
         Kind::Key => looks_random(value, 16).then_some("generic_api_key"),
     }
 }
 
 pub(super) fn after_name(text: &str, trigger: Range<usize>) -> Option<Span> {
     // One trigger can hide a longer one that it overlaps, as `_PASS` hides `ASSWORD`.
-    let more = text[trigger.end..].bytes().take(8).take_while(u8::is_ascii_alphabetic).count();
+    let more = text[trigger.end..]
+        .bytes()
+        .take(12)
+        .take_while(|c| c.is_ascii_alphabetic() || *c == b'_')
+        .count();
     let trigger = trigger.start..trigger.end + more;
     let after = &text[trigger.end..];
-    let after = after.strip_prefix(['"', '\'']).unwrap_or(after).trim_start_matches([' ', '\t']);
-    let rest = after.strip_prefix(['=', ':'])?;
+    let after = after
+        .strip_prefix("\\\"")
+        .or(after.strip_prefix(['"', '\'']))
+        .unwrap_or(after)
+        .trim_start_matches([' ', '\t']);
+    let rest = ["=>", ":=", "=", ":"].iter().find_map(|sign| after.strip_prefix(sign))?;
     let in_name = |c: &u8| c.is_ascii_alphanumeric() || b"_-".contains(c);
     let lead = text.as_bytes()[..trigger.start].iter().rev().take(64).take_while(|c| in_name(c));
     let name = &text[trigger.start - lead.count()..trigger.end];
@@ -125,12 +192,32 @@ pub(super) fn after_name(text: &str, trigger: Range<usize>) -> Option<Span> {
             let length = value.bytes().skip(1).take(4096).position(|c| c == quote as u8)?;
             start + 1..start + 1 + length
         }
+        // JSON inside a string.
+        '\\' if value.starts_with("\\\"") => {
+            start + 2..start + 2 + value.bytes().skip(2).take(4096).position(|c| c == b'\\')?
+        }
         '=' => return None,
         _ => {
-            let range = start..run_end(text, start, b"_-+/=.!@#$%^*~");
             let is_tight = after.starts_with('=') && start == trigger.end + 1;
-            is_bare_literal(text, range.clone(), is_tight, after.starts_with(':'))
-                .then_some(range)?
+            let is_variable = is_tight && !name.contains(char::is_lowercase);
+            // An env file's value runs to the end of its word, whatever it holds.
+            let range = start
+                ..run_end(
+                    text,
+                    start,
+                    if is_variable { b"_-+/=.!@#$%^*~&()?:" } else { b"_-+/=.!@#$%^*~" },
+                );
+            let starts_line = text[..trigger.end - name.len()]
+                .chars()
+                .next_back()
+                .is_none_or(char::is_whitespace);
+            (is_variable
+                && starts_line
+                && !text[range.clone()].ends_with("()")
+                && !text[range.clone()].contains(".env")
+                && text[range.end..].chars().next().is_none_or(char::is_whitespace)
+                || is_bare_literal(text, range.clone(), is_tight, after.starts_with(':')))
+            .then_some(range)?
         }
     };
     Some(Span { rule: rule_for(name, &text[range.clone()])?, range })
@@ -139,20 +226,29 @@ pub(super) fn after_name(text: &str, trigger: Range<usize>) -> Option<Span> {
 /// Tells a value in an env, INI or YAML file from a variable or a type in source code.
 fn is_bare_literal(text: &str, value: Range<usize>, is_tight: bool, is_yaml: bool) -> bool {
     let next = text[value.end..].chars().next();
-    let ends_line = next.is_none_or(|c| c == '\n' || c == '\r');
+    let rest = text[value.end..].trim_start_matches([' ', '\t']);
+    let ends_line = rest.is_empty() || rest.starts_with(['\n', '\r', '#']);
     let ends_setting = is_tight && next.is_some_and(|c| " \t&;\"'".contains(c));
     let value = &text[value];
+    let is_generated = value.len() >= 24
+        && value.bytes().filter(u8::is_ascii_digit).count() >= 3
+        && !value.contains('.');
+    if is_generated && next != Some('(') {
+        return true;
+    }
     let is_name = value.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    let is_code = is_name
-        && match (value.contains(['_', '.']), has_digit) {
-            (true, _) => !is_tight || !has_digit,
-            (false, true) => false,
-            (false, false) => {
-                let words = ["string", "boolean", "number", "undefined", "secret", "required"];
-                let is_word = value.chars().all(|c| c.is_ascii_lowercase());
-                words.contains(&value) || !(is_tight || is_yaml && is_word)
-            }
-        };
+    let is_code = value.to_ascii_lowercase().contains("password")
+        && (!is_tight || value.contains('.'))
+        || is_name
+            && match (value.contains(['_', '.']), has_digit) {
+                (true, _) => !is_tight || !has_digit,
+                (false, true) => false,
+                (false, false) => {
+                    let words = ["string", "boolean", "number", "undefined", "secret", "required"];
+                    let is_word = value.chars().all(|c| c.is_ascii_lowercase());
+                    words.contains(&value) || !(is_tight || is_yaml && is_word)
+                }
+            };
     (ends_line || ends_setting) && !is_code && !value.starts_with(['*', '!', '@'])
 }

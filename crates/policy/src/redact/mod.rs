@@ -14,7 +14,7 @@ use std::ops::Range;
 use memchr::memmem;
 use regex::Regex;
 
-pub use self::assignment::names_a_secret;
+pub use self::assignment::{names_a_secret, secrets_among};
 pub use self::json::rules_masked_in;
 pub use self::settings::{Patterns, SecretDetection};
 

@@ -30,7 +30,7 @@ const TOKENS: &[Token] = &[
     token("aws_key", &["AKIA", "ASIA"], b"", 16),
     token("github_token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], b"", 20),
     token("github_fine_grained", &["github_pat_"], b"_", 22),
-    token("gitlab_pat", &["glpat-"], b"_-", 20),
+    token("gitlab_pat", &["glpat-", "glrt-"], b"_-", 20),
     token("anthropic_key", &["sk-ant-"], b"_-", 20),
     token("openai_key", &["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-"], b"_-", 20),
     token("openai_key", &["sk-"], b"", 20),
@@ -40,6 +40,11 @@ const TOKENS: &[Token] = &[
     token("npm_token", &["npm_"], b"", 30),
     token("pypi_token", &["pypi-AgE"], b"_-", 40),
     token("huggingface_token", &["hf_"], b"", 30),
+    token("google_oauth", &["ya29.", "GOCSPX-"], b"_-", 24),
+    token("sendgrid_key", &["SG."], b"_-.", 60),
+    token("vault_token", &["hvs."], b"_-", 24),
+    token("vendor_token", &["gsk_", "xai-", "dop_v1_", "shpat_"], b"", 32),
+    token("slack_webhook", &["hooks.slack.com/services/"], b"/", 30),
     token("pack_token", &["ctxp_", "ctxr_"], b"_-", 20),
     token("private_key", &["AGE-SECRET-KEY-1"], b"", 40),
 ];
@@ -52,7 +57,7 @@ const MATCHERS: &[(&[&str], Matcher)] = &[
     (&["Private-Lines:"], putty_key),
     (&["://"], url_credentials),
     (&["eyJ"], json_web_token),
-    (&["earer ", "Basic "], authorization),
+    (&["earer ", "Basic ", "basic ", ": Token "], authorization),
     (assignment::TRIGGERS, assignment::after_name),
     // JSON escapes that could spell a trigger.
     (&["\\u00", "\\/"], |_, _| None),
@@ -115,7 +120,14 @@ pub(super) fn run_end(text: &str, from: usize, extra: &[u8]) -> usize {
 /// Whether `at` is inside a longer word, or inside base64. A written-out `\n` ends a word.
 fn is_glued(text: &str, at: usize) -> bool {
     match &text.as_bytes()[..at] {
-        [.., b'\\', b'n' | b'r' | b't'] | [] => false,
+        [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] | [] => false,
+        // The end of a colour code.
+        [before @ .., b'm']
+            if before.iter().rev().take(16).find(|c| !c.is_ascii_digit() && **c != b';')
+                == Some(&b'[') =>
+        {
+            false
+        }
         [.., last] => {
             last.is_ascii_alphanumeric() || b"+-".contains(last) && is_glued_before(text, at)
         }
@@ -190,9 +202,26 @@ fn putty_key(text: &str, trigger: Range<usize>) -> Option<Span> {
 
 /// The password in `scheme://user:password@host`.
 fn url_credentials(text: &str, trigger: Range<usize>) -> Option<Span> {
-    let authority = &text[trigger.end..run_end(text, trigger.end, b"-._~%!$&*+,;=:@^()")];
-    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-    if password.is_empty() || assignment::is_reference(password) {
+    let rest = &text[trigger.end..text.floor_char_boundary(trigger.end + 512)];
+    let authority = rest.split(|c: char| c.is_whitespace() || "/\"'`<>".contains(c)).next()?;
+    let login = authority.rsplit_once('@')?.0;
+    let Some((user, password)) = login.split_once(':') else {
+        // A token can stand alone, in the user's place.
+        let rule = spans_at_start(login).map_or("url_credentials", |span| span.rule);
+        return (assignment::looks_random(login, 20)
+            && !login.contains(['.', '?', ','])
+            && !assignment::is_placeholder(login))
+        .then_some(Span { range: trigger.end..trigger.end + login.len(), rule });
+    };
+    // In `host:8080,me@example.org` that is a port.
+    let after_digits = password.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_port =
+        after_digits.len() < password.len() && after_digits.starts_with([',', ';', '?', '|', ')']);
+    if password.is_empty()
+        || is_port
+        || user.contains(['?', '#', ','])
+        || assignment::is_reference(password)
+    {
         return None;
     }
     let databases = ["postgres", "postgresql", "mysql", "mariadb", "mongodb", "+srv", "redis"];
@@ -220,7 +249,7 @@ fn authorization(text: &str, trigger: Range<usize>) -> Option<Span> {
     let credential = text[trigger.end..end].trim_end_matches('.');
     let lead = &text[text.floor_char_boundary(trigger.start.saturating_sub(20))..trigger.start];
     let in_header = lead.to_ascii_lowercase().contains("authorization");
-    let plausible = if text[trigger.clone()].starts_with('B') {
+    let plausible = if !text[trigger.clone()].starts_with('e') {
         in_header && credential.len() >= 8 && credential.chars().skip(1).any(|c| !c.is_lowercase())
     } else {
         lead.ends_with(['B', 'b'])

@@ -18,6 +18,8 @@ struct Interpreter {
     names: &'static [&'static str],
     /// Short flags that take code.
     letters: &'static str,
+    /// Short flags that take some other value.
+    valued_letters: &'static str,
     /// Long flags and subcommands that take code.
     words: &'static [&'static str],
     /// Flags whose value is the next word, which is therefore not yet the script.
@@ -28,27 +30,49 @@ const INTERPRETERS: &[Interpreter] = &[
     Interpreter {
         names: SHELLS,
         letters: "c",
+        valued_letters: "oO",
         words: &["--command"],
-        valued: &["-o", "+o", "-O", "+O", "--rcfile", "--init-file"],
+        valued: &["+o", "+O", "--rcfile", "--init-file"],
     },
-    Interpreter { names: &["python", "pypy"], letters: "c", words: &[], valued: &["-W", "-X"] },
+    Interpreter {
+        names: &["python", "pypy"],
+        letters: "c",
+        valued_letters: "WX",
+        words: &[],
+        valued: &[],
+    },
     Interpreter {
         names: &["node", "nodejs", "bun", "deno"],
         letters: "ep",
+        valued_letters: "",
         words: &["--eval", "--print", "eval"],
         valued: &["-r", "--require", "--import", "--input-type", "--loader", "--title", "-C"],
     },
     Interpreter {
         names: &["perl", "ruby", "lua"],
         letters: "eE",
+        valued_letters: "",
         words: &[],
         valued: &["-I", "-r"],
     },
-    Interpreter { names: &["php"], letters: "r", words: &[], valued: &["-d", "-c"] },
-    Interpreter { names: &["npx"], letters: "c", words: &["--call"], valued: &["-p", "--package"] },
+    Interpreter {
+        names: &["php"],
+        letters: "r",
+        valued_letters: "",
+        words: &[],
+        valued: &["-d", "-c"],
+    },
+    Interpreter {
+        names: &["npx"],
+        letters: "c",
+        valued_letters: "",
+        words: &["--call"],
+        valued: &["-p", "--package"],
+    },
     Interpreter {
         names: &["pwsh", "powershell", "cmd"],
         letters: "",
+        valued_letters: "",
         words: &["-c", "-Command", "-EncodedCommand", "/c", "/C"],
         valued: &[],
     },
@@ -84,16 +108,27 @@ impl<'a> Command<'a> {
         let mut arguments = arguments.iter();
         while let Some(argument) = arguments.next() {
             let flag = argument.split('=').next().unwrap_or_default();
-            let mut cluster = argument.strip_prefix('-').unwrap_or_default().chars();
-            let takes_code = cluster
-                .by_ref()
-                .take_while(|c| c.is_ascii_alphabetic() && !"WX".contains(*c))
-                .any(|c| known.letters.contains(c));
-            if known.valued.contains(argument) {
+            let cluster = argument.strip_prefix('-').unwrap_or_default();
+            // After one of these letters comes its value, not more flags.
+            let flags = cluster
+                .split(|c: char| !c.is_ascii_alphabetic() || known.valued_letters.contains(c))
+                .next();
+            let takes_code =
+                flags.is_some_and(|flags| flags.contains(|c| known.letters.contains(c)));
+            let awaits_value = flags.is_some_and(|flags| {
+                cluster.len() == flags.len() + 1
+                    && cluster.ends_with(|c| known.valued_letters.contains(c))
+            });
+            if known.letters == "c"
+                && cluster.starts_with('m')
+                && !SHELLS.contains(&program_name(program))
+            {
+                break;
+            } else if !takes_code && (awaits_value || known.valued.contains(argument)) {
                 arguments.next();
             } else if takes_code || known.words.contains(&flag) {
                 return Some(program_name(program));
-            } else if !argument.starts_with(['-', '+']) {
+            } else if !argument.starts_with(['-', '+']) && argument.parse::<u64>().is_err() {
                 break;
             }
         }

@@ -159,6 +159,8 @@ mod tests {
             "/bin/bash -lc x",
             "bash --norc -o pipefail -c x",
             "env sh -c x",
+            "bash -euo pipefail -c x",
+            "node --max-old-space-size 99 -e x",
             "env -i A=b nohup /bin/zsh -ec x",
             "env -S 'sh -c x'",
             "timeout 5 busybox sh -c x",
@@ -176,7 +178,13 @@ mod tests {
 
     #[test]
     fn a_servers_own_flags_are_not_inline_code() {
-        for line in ["bash run.sh -c x", "python -m srv -c x", "node a.js -e x", "srv -c sh"] {
+        for line in [
+            "bash run.sh -c x",
+            "python -m srv -c x",
+            "python3 -mcowsay",
+            "node a.js -e x",
+            "srv -c sh",
+        ] {
             assert_eq!(codes(line), "", "{line}");
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 
 use super::{Consent, Format, Tail};
@@ -38,7 +39,7 @@ pub(crate) enum Policy {
 pub(crate) enum Org {
     /// Print the organisation's public key, making the pair on first use
     Key {
-        #[arg(long)]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
         org: String,
         #[command(flatten)]
         format: Format,
@@ -96,7 +97,7 @@ pub(crate) enum Org {
 #[derive(Args)]
 pub(crate) struct Sign {
     pub(crate) file: PathBuf,
-    #[arg(long)]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     pub(crate) org: String,
     /// A policy's own version label
     #[arg(long, value_name = "VERSION", default_value = "1")]

@@ -2,6 +2,7 @@
 
 pub(crate) mod addon;
 pub(crate) mod admin;
+pub(crate) mod plugin;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -24,8 +25,11 @@ pub(crate) enum Command {
     /// Install and manage MCP servers
     #[command(subcommand)]
     Addon(addon::Addon),
-    /// Serve every addon's tools to an MCP client, on standard input and output
-    Serve(Scope),
+    /// Install and manage hook and tool commands
+    #[command(subcommand, alias = "plugins")]
+    Plugin(plugin::Plugin),
+    /// Serve every tool to an MCP client, on standard input and output
+    Serve(Serve),
     /// List the tools that the gateway serves
     Tools {
         #[command(flatten)]
@@ -145,12 +149,27 @@ pub(crate) struct Try {
 
 #[derive(Args)]
 pub(crate) struct Scope {
-    /// Use this addon alone, with its tools' own names
+    /// Use this addon or plugin alone, with its tools' own names
     #[arg(long, value_name = "NAME")]
     pub(crate) only: Option<String>,
     /// The folder that {workspace} stands for [default: the current one]
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    pub(crate) scope: Scope,
+    /// Serve /v1/capabilities and /health instead: a port on loopback, or HOST:PORT
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) http: Option<String>,
+    /// The file that holds the bearer token [default: one that is generated and kept private]
+    #[arg(long, value_name = "FILE", requires = "http")]
+    pub(crate) auth_token_file: Option<PathBuf>,
+    /// A further name that requests may give as their Host
+    #[arg(long, value_name = "NAME", requires = "http")]
+    pub(crate) http_host: Vec<String>,
 }
 
 #[derive(Args)]

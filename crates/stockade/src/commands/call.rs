@@ -22,6 +22,8 @@ pub(super) fn call(
     let listing = gateway.tools(Some(name))?;
     let Some(tool) = listing.tools.iter().find(|tool| tool.name == name) else {
         if let Some(withheld) = listing.withheld.first() {
+            // So that the refusal is on record, as it is for any other client.
+            gateway.call(name, &Value::Null)?;
             return Err(Failure::plain(withheld.to_string()));
         }
         let all = if listing.tools.is_empty() { gateway.tools(None)? } else { listing };

@@ -54,6 +54,7 @@ fn in_force(rules: &Rules) -> Config {
             .unwrap_or(&config.addons.allowlist)
             .clone();
     }
+    config.plugins.confine = rules.confines_plugins();
     config.secret_detection.enabled |= config.addons.require_redaction;
     for server in config.gateway.entries.iter_mut().filter_map(|entry| entry.server.as_mut().ok()) {
         server.redact |= config.addons.require_redaction;
@@ -176,6 +177,7 @@ fn allows_more(new: &Config, old: &Config) -> bool {
         ..new.addons.clone()
     };
     addons.allows_more_than(&old.addons)
+        || old.plugins.confine && !new.plugins.confine
         || old_rules.enabled && !new_rules.enabled
         || !new_rules.custom_patterns.includes(&old_rules.custom_patterns)
         || !old_rules.exclude_patterns.includes(&new_rules.exclude_patterns)

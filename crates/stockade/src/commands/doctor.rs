@@ -123,6 +123,7 @@ fn set_up(host: &Host) -> Vec<Check> {
         false => Status::Warning.of("config", "`gateway.enabled` is off, so no addon is served"),
     });
     checks.extend(organisation(host, &rules));
+    checks.extend(plugins(host, &rules));
     for entry in &gateway.entries {
         let subject = format!("addon {}", entry.name);
         checks.push(match &entry.server {
@@ -131,6 +132,23 @@ fn set_up(host: &Host) -> Vec<Check> {
         });
     }
     checks
+}
+
+fn plugins(host: &Host, rules: &Rules) -> Vec<Check> {
+    let check = |found| match (
+        super::plugin::show::status(host, rules, &found),
+        format!("plugin {}", found.name),
+    ) {
+        ((_, Some(why)), subject) => Status::Warning.of(subject, why),
+        (("enabled", _), subject) if !rules.confines_plugins() => {
+            Status::Warning.of(subject, "NOT SANDBOXED: `plugins.confine` is off")
+        }
+        ((status, _), subject) => Status::Ok.of(subject, status),
+    };
+    match host.store.plugins() {
+        Ok(all) => all.into_iter().map(check).collect(),
+        Err(error) => vec![Status::Failed.of("plugins", explain(&error))],
+    }
 }
 
 fn integrity(host: &Host) -> Vec<Check> {

@@ -7,7 +7,7 @@ use stockade_gateway::{Listed, Listing, LocalGateway, Setup, Source};
 use stockade_launch::Host;
 use stockade_policy::text;
 
-use crate::args::{Format, Scope};
+use crate::args::{Format, Scope, Serve};
 use crate::failure::{DONE, Failure, Outcome, passed};
 use crate::ui::{self, Stream, Table, Tone};
 
@@ -23,7 +23,9 @@ impl Scope {
                     )
                 })?;
         }
-        if let Some(name) = &self.only {
+        let plugins =
+            if self.only.is_some() { host.store.approvals()? } else { Default::default() };
+        if let Some(name) = self.only.as_ref().filter(|name| !plugins.contains_key(*name)) {
             let config = host.store.config()?;
             config
                 .entry(name)
@@ -37,7 +39,10 @@ impl Scope {
     }
 }
 
-pub(super) fn serve(scope: Scope) -> Outcome {
+pub(super) fn serve(Serve { scope, http, auth_token_file, http_host }: Serve) -> Outcome {
+    if let Some(address) = http {
+        return super::http::serve(scope.setup()?, &address, auth_token_file, http_host);
+    }
     stockade_gateway::serve_stdio(scope.setup()?)?;
     DONE
 }

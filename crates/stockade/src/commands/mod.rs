@@ -4,9 +4,11 @@ mod choice;
 mod config;
 mod doctor;
 mod gateway;
+mod http;
 mod log;
 mod org;
 mod pack;
+mod plugin;
 mod run;
 mod try_addon;
 
@@ -19,7 +21,8 @@ pub(crate) fn run(command: Command) -> Outcome {
     match command {
         Command::Try(args) => try_addon::run(args),
         Command::Addon(command) => addon::run(command),
-        Command::Serve(scope) => gateway::serve(scope),
+        Command::Plugin(command) => plugin::run(command),
+        Command::Serve(args) => gateway::serve(args),
         Command::Tools { scope, format } => gateway::tools(scope, format),
         Command::Call(args) => call::run(args),
         Command::Run(args) => run::run(args),

@@ -76,8 +76,11 @@ fn sign(host: &Host, args: &Sign) -> Outcome {
     let seal = || -> Result<_, Problem> {
         let usual = path.with_extension("signed.json");
         if !is_json {
-            let AddonPolicy { policy, require_signature, .. } =
+            let AddonPolicy { policy, allowlist, require_signature, .. } =
                 Floor::parse(&args.org, &bytes)?.addons;
+            if !allowlist.is_empty() && policy != Admission::Allowlist {
+                ui::warn("`allowlist` restricts nothing without `policy = \"allowlist\"`");
+            }
             if matches!(policy, Admission::Allowlist | Admission::VerifiedOnly)
                 && !require_signature
             {
@@ -140,10 +143,15 @@ fn describe(Signed { org, content, .. }: &Signed) -> String {
 
 /// The rules as far as they can be read, for the commands that repair them.
 fn readable_rules(host: &Host) -> Rules {
-    host.store.rules().unwrap_or_else(|_| Rules {
-        config: host.store.config().unwrap_or_default(),
-        floors: host.store.system_floors().unwrap_or_default(),
-        ..Rules::default()
+    host.store.rules().unwrap_or_else(|_| {
+        let mut floors = host.store.system_floors().unwrap_or_default();
+        // Even if its key is no longer trusted, or untrusting would be a way past `forbid_yes`.
+        if let Ok(Some(Signed { content: Content::Floor { floor, enforced: true, .. }, .. })) =
+            file::parse_if_present(&host.store.floor_file(), Signed::parse)
+        {
+            floors.push(floor);
+        }
+        Rules { config: host.store.config().unwrap_or_default(), floors, ..Rules::default() }
     })
 }
 

@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod audit_log;
+mod capabilities;
 mod confinement;
 mod docs;
 mod gateway;
 mod grants;
+mod hooks;
 mod install;
 mod integrity;
 mod interpreters;
@@ -17,6 +19,7 @@ mod organisations;
 mod packages;
 mod packs;
 mod pin;
+mod plugins;
 mod policy;
 mod pricing;
 mod redaction;

@@ -44,6 +44,8 @@ fn a_floor_binds_installs_trials_and_every_launch() {
         w.run(command).fails_with("refused by the policy of acme");
     }
     w.run("run -- true").exits(125);
+    w.run("addon add approved -y --env NODE_OPTIONS=--require=mine")
+        .fails_with("the policy of acme");
     w.run("addon add approved -y").ok();
     w.run("addon add npm:demo@1.0.0 -y").ok();
     w.run("addon update demo --to 2.0.0 -y").fails_with("not on the allowlist");
@@ -89,6 +91,8 @@ fn a_user_can_tighten_a_floor_and_never_loosen_it() {
     w.run("config set addons.policy locked").ok();
     w.run_answering("addon add --name newer -- MOCK", "y").fails_with("your own policy");
     w.run("policy org status").ok().says("addons.forbid_yes = true");
+    w.run(&format!("policy org untrust {}", w.run("policy org key --org acme").stdout)).ok();
+    w.run("policy org uninstall -y").fails_with("-y is forbidden");
     w.run_answering("policy org uninstall", "y").ok();
     w.run("call open__pid").ok();
 }

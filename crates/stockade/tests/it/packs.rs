@@ -117,6 +117,12 @@ fn a_hosted_addon_installs_with_its_artifact_and_its_pack() {
     publish_skills(&w, "0.2.10", "");
     w.run("addon update renderer -y").ok().says("~ @acme/skills: 0.2.5 -> 0.2.10");
     w.run("addon verify").ok();
+    w.run("addon revoke @acme/skills@0.2.10").ok();
+    w.run("call renderer__pid").fails_with("revoked");
+    w.run("addon unrevoke @acme/skills -y").ok();
+    w.edit(crate::CONFIG, "[gateway]", "[addons]\npolicy = 'allowlist'\nallowlist = ['@acme/renderer']\npack_registry = 'https://acme.test'\n[gateway]");
+    w.run("addon add @acme/renderer -y").fails_with("packs must come from https://acme.test");
+    w.edit(crate::CONFIG, "https://acme.test", &url);
     std::fs::remove_file(w.path("~/site/renderer")).unwrap();
     w.write("~/site/renderer", "swapped");
     w.run("addon add @acme/renderer -y").fails_with("its manifest says");

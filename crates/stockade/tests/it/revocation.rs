@@ -42,6 +42,8 @@ fn several_versions_can_be_revoked_and_the_others_run() {
     w.run("addon revoke m --version 2.0.0 --reason second").ok();
     add("1.0.0").fails_with("manually revoked");
     add("2.0.0").fails_with("second");
+    w.run("addon add ~/src/m --name renamed -y").fails_with("second");
+    w.run("addon revoke m --version ^3").fails_with("not one exact version");
     add("3.0.0").ok();
     let stored = w.read_json(&format!("{ADDONS}/revocations.json"));
     assert_eq!(stored["revocations"]["m"]["version"], "1.0.0");
@@ -67,7 +69,11 @@ fn a_package_or_a_listing_is_revoked_under_any_local_name() {
     for command in ["call alias__pid", "call other__pid", "call raw__pid", "try npm:demo@1.0.0"] {
         w.run(command).fails_with("revoked");
     }
+    w.run("addon add --name x -y --no-verify -- env npx --offline demo@1.0.0")
+        .fails_with("revoked");
     w.run("addon add npm:demo@1.0.1 --name alias -y").ok();
+    w.run("addon revoke npm:@x/dep@2.0.0").ok().says("This stops alias");
+    w.run("call alias__pid").fails_with("revoked");
 }
 
 #[test]
@@ -76,9 +82,12 @@ fn a_corrupt_list_blocks_everything_and_is_never_overwritten() {
     w.add_mock("m", "");
     let mut client = w.serve("");
     client.pid_of("m");
-    for corrupt in
-        ["{\"revocations\": {\n\"x\": ", "{\n\"revocatons\": {}}", "{\"revocations\":\n[]}"]
-    {
+    for corrupt in [
+        "{\"revocations\": {\n\"x\": ",
+        "{\n\"revocatons\": {}}",
+        "{\"revocations\":\n[]}",
+        r#"{"revocations": {"x": {"version": "1"}, "x": {"version": "2"}}}"#,
+    ] {
         let path = w.write(&format!("{ADDONS}/revocations.json"), corrupt);
         client.refused("m__pid", arg(""), "revocations.json:");
         for command in [

@@ -46,6 +46,17 @@ impl Driver {
         took
     }
 
+    /// Calls a tool that prints nothing.
+    pub(super) fn call_plugin(&mut self, tool: &'static str) -> Duration {
+        self.tool = tool;
+        self.compose("");
+        let started = Instant::now();
+        self.send_line();
+        self.read_line();
+        assert!(self.line.ends_with(b"\"isError\":false}}\n"), "{}", self.line.escape_ascii());
+        started.elapsed()
+    }
+
     pub(super) fn calls_per_second(&mut self, filler: &str, in_flight: u64, calls: u64) -> f64 {
         let (started, last) = (Instant::now(), self.sent + calls);
         while self.answered < last {

@@ -27,6 +27,11 @@ const BWRAP: &[&str] = &[
     "/bin/true",
 ];
 
+/// Its guard matches none of the calls that are timed.
+const PLUGIN: &str = r#"plugin = { name = "p", version = "1" }
+tools = [{ name = "true", command = "/bin/true" }]
+hooks.pre_tool_call = { command = "/bin/false", matcher = "other__*" }"#;
+
 #[derive(Clone, Copy)]
 enum Target {
     AtMost(f64),
@@ -54,6 +59,8 @@ pub(crate) fn run() -> bool {
             ))
             .ok();
     }
+    world.write("~/plugin/plugin.toml", PLUGIN);
+    world.run("plugin add ~/plugin -y").ok();
     println!("| Measure | Stockade | Beside | Ratio | Target | |\n|---|---|---|---|---|---|");
     let mut bench = Bench { world, all_met: true };
     bench.calls();
@@ -114,16 +121,18 @@ impl Bench {
             assert!(command.status().unwrap().success());
             micros(started.elapsed())
         };
+        let mut serving = self.gateway();
         let round = |_| {
+            let plugin = micros(serving.call_plugin("p__true"));
             let mut bwrap = self.world.command(BWRAP[0]);
             bwrap.env_remove("PATH").args(&BWRAP[1..]);
             let (run, bwrap) = (time(self.world.stockade("run -- /bin/true")), time(bwrap));
             let started = Instant::now();
             let mut gateway = self.gateway();
             gateway.call("");
-            [run, bwrap, micros(started.elapsed())]
+            [run, bwrap, micros(started.elapsed()), plugin]
         };
-        let [run, bwrap, first_call] = medians((0..200).map(round));
+        let [run, bwrap, first_call, plugin] = medians((0..200).map(round));
         self.report(
             "`stockade run -- /bin/true`",
             [run, bwrap],
@@ -137,6 +146,13 @@ impl Bench {
             "µs",
             "`bwrap`",
             Target::AtMost(3.0),
+        );
+        self.report(
+            "A plugin's tool, `/bin/true`",
+            [plugin, run],
+            "µs",
+            "`stockade run`",
+            Target::AtMost(1.5),
         );
     }
 

@@ -17,6 +17,8 @@ pub(super) fn check(kit: &Kit) {
         assert!(added.json()["tools"].as_u64() > Some(0), "{added}");
     }
 
+    // By default this server refuses any address that is not public, as the page below is not.
+    w.run("addon add fetch -y -- --allow-private-ips").ok();
     let page = WebServer::start(|_| {
         Response::new(200, "a page on loopback").with("content-type", "text/plain")
     });

@@ -3,6 +3,7 @@
 mod bundled;
 mod hostile_packages;
 mod kit;
+mod plugins;
 mod real_servers;
 mod root;
 
@@ -21,6 +22,7 @@ pub(crate) fn run(filter: &str) -> bool {
     let mut checks: Vec<Check<'_>> = Vec::new();
     for (user, python) in [(User::Current, Python::Uv), (other, Python::Pip)] {
         let label = |what| format!("{what} ({user:?} user, {python:?})").to_lowercase();
+        checks.push((label("plugins"), Box::new(move || plugins::check(kit, user))));
         checks.push((
             label("real servers"),
             Box::new(move || real_servers::check(kit, user, python)),

@@ -1,10 +1,11 @@
 //! `stockade addon revoke`, `unrevoke` and `revocations`
 
 use serde_json::{Value, json};
-use stockade_launch::Host;
+use stockade_launch::{Host, Launch};
 use stockade_policy::addon_policy::Target;
 use stockade_policy::document::Problem;
 use stockade_policy::revocation::{DEFAULT_REASON, Revocation};
+use stockade_policy::server::Server;
 
 use crate::args::addon::Revoked;
 use crate::args::{Consent, Format};
@@ -14,13 +15,7 @@ use crate::{audit, consent};
 
 impl Revoked {
     fn target(&self) -> Result<Target, Problem> {
-        let named = Target::parse(&self.name)?;
-        match (&named.version, self.version.clone().filter(|version| !version.is_empty())) {
-            (Some(one), Some(other)) if *one != other => {
-                Err(Problem::new("two versions are named").with_hint("revoke each by itself"))
-            }
-            (_, version) => Ok(Target { version: version.or(named.version), ..named }),
-        }
+        Target::parse(&self.name)?.at(self.version.clone())
     }
 }
 
@@ -37,13 +32,17 @@ pub(super) fn revoke(host: &Host, named: &Revoked, reason: Option<String>) -> Ou
     let mut alone = stockade_policy::rules::Rules::default();
     alone.revocations.add(Revocation { target: target.clone(), reason });
     let config = host.store.config().unwrap_or_default();
-    let stopped: Vec<_> = config
-        .servers()
-        .filter(|server| alone.check_revoked(server).is_err())
-        .map(|s| s.name.as_str())
-        .collect();
+    let is_stopped = |server: &&Server| Launch::new(host, &alone, server).admit().is_err();
+    let mut stopped: Vec<_> =
+        config.servers().filter(is_stopped).map(|server| server.name.clone()).collect();
+    let plugins =
+        host.store.plugins().unwrap_or_default().into_iter().filter_map(|found| found.plugin.ok());
+    let plugins = plugins.map(|plugin| plugin.manifest.as_server(None, true));
+    stopped.extend(
+        plugins.filter(|server| alone.check_revoked(server).is_err()).map(|server| server.name),
+    );
     ui::say(&match stopped.is_empty() {
-        true => format!("Revoked {target}. No installed addon matches it."),
+        true => format!("Revoked {target}. Nothing installed matches it."),
         false => format!("Revoked {target}. This stops {}.", stopped.join(", ")),
     });
     DONE

@@ -22,6 +22,8 @@ pub(super) fn export(host: &Host, to: Option<&Path>, format: Format) -> Outcome 
         let server = installed_entry(host, &config, &entry.name)?;
         if server.enabled {
             members.push(Member::of(host, &server)?);
+        } else {
+            ui::warn(&format!("{} is disabled, and is left out", server.name));
         }
     }
     match to {
@@ -91,7 +93,11 @@ pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
     if fetching.format.json {
         ui::json(&json!({ "installed": names }));
     } else if names.is_empty() {
-        ui::say("Everything in that file is installed already.");
+        ui::say(if members.is_empty() {
+            "That file lists no addon."
+        } else {
+            "Everything in that file is installed already."
+        });
     }
     DONE
 }

@@ -173,6 +173,7 @@ pub(super) fn verify(host: &Host, Filter { name, format }: Filter) -> Outcome {
         ui::json(&json!({ "ok": is_intact, "addons": results }));
         return passed(is_intact);
     }
+    let width = results.iter().map(|result| result.name.len()).max().unwrap_or(0);
     for result in &results {
         let (status, note) = match result.status {
             Integrity::Intact => (Tone::Good.cell("ok"), ""),
@@ -183,14 +184,16 @@ pub(super) fn verify(host: &Host, Filter { name, format }: Filter) -> Outcome {
             Integrity::Unpinned => (Tone::Warning.cell("unpinned"), "no install is on record"),
         };
         let mut table = Table::default();
-        table.row([(&result.name).into(), status, Tone::Quiet.cell(note)]);
+        table.row([format!("{:width$}", result.name).into(), status, Tone::Quiet.cell(note)]);
         table.print(Stream::Out);
         print_changes(&result.changes, Stream::Out);
     }
     if results.is_empty() {
         ui::say("No addon is installed.");
     } else if !is_intact {
-        ui::hint("undo the change, or add the addon again to approve it afresh");
+        ui::hint(
+            "undo the change, or add the addon again, with all its flags, to approve it afresh",
+        );
     }
     passed(is_intact)
 }

@@ -1,0 +1,318 @@
+//! A plugin's `plugin.toml`: commands that run as hooks and as tools.
+
+use std::collections::BTreeMap;
+
+use glob::Pattern;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::capabilities::{Capabilities, Filesystem, Network};
+use crate::document::{Document, FromValue, Problem, Table};
+use crate::manifest::Manifest;
+use crate::risk::{self, Finding};
+use crate::rules::Provenance;
+use crate::server::{Server, check_name, slug};
+use crate::template;
+use crate::wiring::Wiring;
+
+pub const FILE_NAME: &str = "plugin.toml";
+const DEFAULT_TIMEOUT_MS: u64 = 5000;
+const LONGEST_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
+const MOST_TOOLS: usize = 10_000;
+
+choices! {
+    Hook {
+        OnSessionStart = "on_session_start",
+        OnSessionEnd = "on_session_end",
+        PreRead = "pre_read",
+        PreToolCall = "pre_tool_call",
+        PostToolCall = "post_tool_call",
+        PostCompress = "post_compress",
+        OnKnowledgeUpdate = "on_knowledge_update",
+    }
+}
+
+choices! {
+    /// In the order that they are reported.
+    Permission { Network = "network", FsWrite = "fs_write", EnvPassthrough = "env_passthrough" }
+}
+
+impl Hook {
+    pub const ALL: [Self; 7] = [
+        Self::OnSessionStart,
+        Self::OnSessionEnd,
+        Self::PreRead,
+        Self::PreToolCall,
+        Self::PostToolCall,
+        Self::PostCompress,
+        Self::OnKnowledgeUpdate,
+    ];
+
+    pub fn parse(name: &str) -> Result<Self, Problem> {
+        Self::from_value(&name.into())
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::OnSessionStart => "runs when the gateway starts",
+            Self::OnSessionEnd => "runs when the gateway stops",
+            Self::PreRead => "sees the address of each resource that a client asks for",
+            Self::PreToolCall => "sees tool calls with their arguments, and can block them",
+            Self::PostToolCall => "sees tool calls with their arguments and results",
+            Self::PostCompress | Self::OnKnowledgeUpdate => {
+                "has no event in Stockade; only `plugin fire` runs it"
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct PluginManifest {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub author: String,
+    pub permissions: Vec<Permission>,
+    pub hooks: BTreeMap<Hook, HookSpec>,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Command {
+    /// Never empty.
+    #[serde(rename = "command")]
+    pub words: Vec<String>,
+    pub timeout_ms: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct HookSpec {
+    #[serde(flatten)]
+    pub command: Command,
+    pub matcher: Matcher,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    #[serde(flatten)]
+    pub command: Command,
+    pub input_schema: Value,
+}
+
+impl PluginManifest {
+    /// Returns its warnings too.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<Problem>), Problem> {
+        let document = Document::toml(bytes)?;
+        let mut root = document.root();
+        if let Some(other) = other_kind(&root).filter(|_| !root.has("plugin")) {
+            return Err(other);
+        }
+        let mut about = root.table("plugin")?.ok_or_else(|| root.missing("plugin"))?;
+        let mut trust = root.table_or_empty("trust")?;
+        let mut permissions: Vec<Permission> = trust.or_default("permissions")?;
+        permissions.sort();
+        permissions.dedup();
+        let name = portable_name(&filled(&mut about, "name")?)
+            .map_err(|problem| about.locate("name", problem))?;
+        let manifest = Self {
+            name,
+            version: filled(&mut about, "version")?,
+            description: about.or_default("description")?,
+            author: about.or_default("author")?,
+            permissions,
+            hooks: read_hooks(&root.table_or_empty("hooks")?)?,
+            tools: read_tools(root.tables("tools")?)?,
+        };
+        trust.refuse_unknown()?;
+        // A guard under a mistyped heading would never run, and nothing would say so.
+        if let Some(typed) =
+            root.unknown().find(|key| crate::text::closest(key, ["hooks"]).is_some())
+        {
+            return Err(
+                root.locate(typed, Problem::new("unknown key").with_hint("did you mean `hooks`?"))
+            );
+        }
+        about.warn_unknown();
+        root.warn_unknown();
+        Ok((manifest, document.into_warnings()))
+    }
+
+    pub fn may(&self, permission: Permission) -> bool {
+        self.permissions.contains(&permission)
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        Provenance {
+            listed_as: Some(format!("plugin:{}", slug(&self.name))),
+            ..Provenance::default()
+        }
+    }
+
+    /// The entry that runs one of its commands, or, with none, stands for the plugin in a report.
+    pub fn as_server(&self, command: Option<&Command>, is_confined: bool) -> Server {
+        let mut words =
+            command.iter().flat_map(|command| &command.words).map(|word| template::literal(word));
+        let wiring = Wiring {
+            command: words.next().unwrap_or_default(),
+            args: words.collect(),
+            ..Wiring::default()
+        };
+        let capabilities = is_confined.then(|| Capabilities {
+            network: if self.may(Permission::Network) { Network::Full } else { Network::None },
+            filesystem: if self.may(Permission::FsWrite) {
+                Filesystem::ReadWrite
+            } else {
+                Filesystem::ReadOnly
+            },
+            ..Capabilities::default()
+        });
+        let server = Server::new(&self.name, wiring, capabilities);
+        Server { version: self.version.clone(), source: self.provenance().listed_as, ..server }
+    }
+
+    /// The same review that an addon's command gets, of each of its commands.
+    pub fn findings(&self) -> Vec<Finding> {
+        let commands = self
+            .hooks
+            .values()
+            .map(|hook| &hook.command)
+            .chain(self.tools.iter().map(|tool| &tool.command));
+        let review = |command| {
+            let mcp = self.as_server(Some(command), false).wiring;
+            [risk::assess(&mcp), risk::scan_for_malware(&Manifest { mcp, ..Manifest::default() })]
+                .concat()
+        };
+        let mut findings = commands.flat_map(review).collect();
+        risk::sort(&mut findings);
+        findings
+    }
+}
+
+/// Recognises a manifest of another kind of extension. Two kinds share the name `plugin.toml`.
+pub(crate) fn other_kind(root: &Table<'_>) -> Option<Problem> {
+    let (kind, hint) = match () {
+        () if root.has("protocol") || root.has("question") => {
+            ("an oracle's", "oracles belong to `stockade oracle`, which this release does not have")
+        }
+        () if root.has("addon") => ("an addon's", "use `stockade addon add`"),
+        () if root.has("plugin") => ("a plugin's", "use `stockade plugin add`"),
+        () => return None,
+    };
+    Some(Problem::new(format!("this is {kind} manifest")).with_hint(hint))
+}
+
+fn filled(table: &mut Table<'_>, key: &'static str) -> Result<String, Problem> {
+    let text: String = table.required(key)?;
+    if text.trim().is_empty() {
+        Err(table.locate(key, Problem::new("must not be empty")))
+    } else {
+        Ok(text)
+    }
+}
+
+/// lean-ctx allows any name. One that cannot prefix a tool is turned into one that can.
+fn portable_name(name: &str) -> Result<String, Problem> {
+    let plain = slug(name);
+    check_name(&plain)?;
+    Ok(if name.to_ascii_lowercase().replace('_', "-") == plain { name.to_owned() } else { plain })
+}
+
+fn read_hooks(by_name: &Table<'_>) -> Result<BTreeMap<Hook, HookSpec>, Problem> {
+    let read = |name| {
+        let hook = Hook::parse(name).map_err(|problem| by_name.locate(name, problem))?;
+        let mut table = by_name.named_table(name)?;
+        let sees_calls = matches!(hook, Hook::PreToolCall | Hook::PostToolCall);
+        let matcher = if sees_calls { table.or_default("matcher")? } else { Matcher::default() };
+        let command = Command::read(&mut table)?;
+        // An ignored `matcher` would show it calls that its author never meant it to see.
+        if sees_calls {
+            table.refuse_unknown()?
+        } else {
+            table.warn_unknown()
+        }
+        Ok((hook, HookSpec { command, matcher }))
+    };
+    by_name.keys().map(read).collect()
+}
+
+fn read_tools(tables: Vec<Table<'_>>) -> Result<Vec<ToolSpec>, Problem> {
+    let mut tools: Vec<ToolSpec> = Vec::new();
+    for mut table in tables {
+        let name = filled(&mut table, "name")?;
+        if tools.len() == MOST_TOOLS || tools.iter().any(|tool| tool.name == name) {
+            let problem = Problem::new(format!(
+                "it is listed twice, or past the limit of {MOST_TOOLS} tools"
+            ));
+            return Err(table.locate("name", problem));
+        }
+        let mut input_schema =
+            table.table("input_schema")?.map_or_else(|| json!({}), |schema| schema.to_json());
+        if input_schema["type"].is_null() {
+            input_schema["type"] = "object".into();
+        }
+        tools.push(ToolSpec {
+            name,
+            description: table.or_default("description")?,
+            command: Command::read(&mut table)?,
+            input_schema,
+        });
+        table.warn_unknown();
+    }
+    Ok(tools)
+}
+
+impl Command {
+    fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
+        let words = shlex::split(&filled(table, "command")?)
+            .filter(|words| words.first().is_some_and(|w| !w.is_empty()));
+        let unclosed = Problem::new("has an unclosed quote, or no program")
+            .with_hint("it is split as a shell would split it");
+        let words = words.ok_or_else(|| table.locate("command", unclosed))?;
+        let timeout_ms = table.checked("timeout_ms", |ms: &u64| match ms {
+            1..=LONGEST_TIMEOUT_MS => Ok(()),
+            _ => Err(Problem::new(format!("must be from 1 to {LONGEST_TIMEOUT_MS}"))),
+        })?;
+        Ok(Self { words, timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS) })
+    }
+}
+
+/// Globs joined by `|`, which choose the calls that a hook sees. The default takes them all.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Matcher(Vec<Pattern>);
+
+impl Matcher {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let glob = |part: &str| {
+            Pattern::new(part.trim())
+                .ok()
+                .filter(|_| !part.contains(['{', '(', '^', '$']) && !part.contains(".*"))
+        };
+        let globs =
+            text.split('|').filter(|part| !part.trim().is_empty()).map(glob).collect::<Option<_>>();
+        globs.map(Self).ok_or_else(|| {
+            Problem::new("not a glob").with_hint("use *, ? and […], and | between several")
+        })
+    }
+
+    pub fn matches_any(&self, names: &[&str]) -> bool {
+        self.0.is_empty() || self.0.iter().any(|glob| names.iter().any(|name| glob.matches(name)))
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(Pattern::as_str).collect::<Vec<_>>().join("|")
+    }
+}
+
+impl FromValue for Matcher {
+    fn from_value(value: &Value) -> Result<Self, Problem> {
+        Self::parse(&String::from_value(value)?)
+    }
+}
+
+impl Serialize for Matcher {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        Some(self.text()).filter(|text| !text.is_empty()).serialize(to)
+    }
+}

@@ -1,0 +1,147 @@
+//! `stockade plugin …`
+
+mod fire;
+pub(super) mod show;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use serde_json::json;
+use stockade_install::plugins::{self, Proposal};
+use stockade_launch::Host;
+use stockade_policy::plugin::FILE_NAME;
+use stockade_policy::server::check_name;
+use stockade_policy::sha256_hex;
+use stockade_store::file;
+
+use crate::args::Consent;
+use crate::args::plugin::{Approving, Plugin};
+use crate::failure::{DONE, Failure, Outcome};
+use crate::ui::{self, Stream};
+use crate::{audit, consent};
+
+const MANIFEST: &str = r#"[plugin]
+name = "NAME"
+version = "0.1.0"
+description = "What it does, in one line"
+
+[trust]
+permissions = []            # any of "network", "fs_write" and "env_passthrough"
+
+[[tools]]
+name = "hello"
+description = "Repeats its arguments"
+command = "./hello.sh"      # split as a shell would, and run in this folder
+
+# [hooks.pre_tool_call]     # `stockade plugin hooks` lists the others
+# command = "./check.sh"    # blocks the call by exiting non-zero
+# matcher = "fs__write_*"
+"#;
+
+const SCRIPT: &str = "#!/bin/sh\n# The arguments come as JSON on standard input, and what is printed is the result.\n\
+    printf 'Hello! You sent: '\ncat\n";
+
+pub(super) fn run(command: Plugin) -> Outcome {
+    let host = &Host::detect()?;
+    match command {
+        Plugin::Init { name } => init(host, &name),
+        Plugin::Add { path, approving } => add(host, &path, approving),
+        Plugin::List(format) => show::list(host, format),
+        Plugin::Info { plugin, format } => show::info(host, &plugin, format),
+        Plugin::Enable { name, approving } => enable(host, &name, approving),
+        Plugin::Disable(switch) => {
+            set_enabled(host, &plugins::find(host, &switch.name)?.name, false)
+        }
+        Plugin::Remove { name, consent } => remove(host, &name, consent),
+        Plugin::Hooks(format) => fire::hooks(host, format),
+        Plugin::Fire { hook, fields, format } => fire::fire(host, &hook, &fields, format),
+    }
+}
+
+fn init(host: &Host, name: &str) -> Outcome {
+    check_name(name)?;
+    let (folder, failed) = (host.directory.join(name), stockade_store::Error::io);
+    if !file::entries(&folder).is_empty() {
+        return Err(Failure::new(
+            format!("`{name}` exists already, and is not empty"),
+            "choose another name",
+        ));
+    }
+    let script = folder.join("hello.sh");
+    file::write_public(&folder.join(FILE_NAME), MANIFEST.replace("NAME", name).as_bytes())?;
+    file::write_public(&script, SCRIPT.as_bytes())?;
+    std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755))
+        .map_err(failed("write", &script))?;
+    ui::say(&format!("Wrote {name}/{FILE_NAME} and {name}/hello.sh."));
+    ui::hint(&format!(
+        "run `stockade plugin add {name}`, then `stockade call {name}__hello to=you`"
+    ));
+    DONE
+}
+
+fn add(host: &Host, path: &Path, Approving { force, consent }: Approving) -> Outcome {
+    let rules = &host.store.rules()?;
+    let proposal = Proposal::of(host, rules, path)?;
+    let (plugin, place) = (proposal.plugin.clone(), host.abbreviate(&proposal.entry));
+    let manifest_path = plugin.folder.join(FILE_NAME);
+    plugin
+        .warnings
+        .iter()
+        .for_each(|warning| ui::warn(&warning.as_warning_in(manifest_path.display())));
+    let place = match proposal.entry.exists() {
+        _ if proposal.is_in_place() => place,
+        true => format!("{place}, in place of all that is there now"),
+        false => format!("copied to {place}"),
+    };
+    show::screen(&plugin.manifest, &proposal.preview, &[("folder", place)], Stream::Err);
+    let vetted = proposal.vet(host, rules, force)?;
+    let (name, version) = (&plugin.manifest.name, &plugin.manifest.version);
+    consent::confirm_widening(rules, &format!("Approve {name}?"), consent)?;
+    vetted.install(host)?;
+
+    let hash = sha256_hex(&plugin.manifest_bytes);
+    let hooks: Vec<_> = plugin.manifest.hooks.keys().collect();
+    audit::record(
+        host,
+        "install",
+        &json!({ "addon": name, "kind": "plugin", "version": version, "content_hash": hash }),
+    );
+    audit::record(
+        host,
+        "grant",
+        &json!({ "addon": name, "kind": "plugin", "permissions": plugin.manifest.permissions, "hooks": hooks }),
+    );
+    let (tools, hooks) =
+        (ui::count(plugin.manifest.tools.len(), "tool"), ui::count(hooks.len(), "hook"));
+    ui::say(&format!("Installed {name} {version} with {tools} and {hooks}."));
+    DONE
+}
+
+fn enable(host: &Host, name: &str, approving: Approving) -> Outcome {
+    let found = plugins::find(host, name)?;
+    match found.approved() {
+        Ok(_) => set_enabled(host, &found.name, true),
+        Err(_) => add(host, &found.entry, approving),
+    }
+}
+
+fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
+    plugins::set_enabled(host, name, enabled)?;
+    audit::record(
+        host,
+        if enabled { "enable" } else { "disable" },
+        &json!({ "addon": name, "kind": "plugin" }),
+    );
+    ui::say(&format!("{} {name}.", if enabled { "Enabled" } else { "Disabled" }));
+    DONE
+}
+
+fn remove(host: &Host, name: &str, consent: Consent) -> Outcome {
+    let found = plugins::find(host, name)?;
+    let question = format!("Remove {}, and delete {}?", found.name, host.abbreviate(&found.entry));
+    ui::confirm(&question, consent, &Default::default())?;
+    plugins::remove(host, &found)?;
+    audit::record(host, "remove", &json!({ "addon": found.name, "kind": "plugin" }));
+    ui::say(&format!("Removed {}.", found.name));
+    DONE
+}
