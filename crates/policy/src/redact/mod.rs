@@ -1,7 +1,7 @@
 //! Masks secrets in what an addon says. Only the secret's own span changes.
 //!
-//! One vectorised search looks for short *triggers*, and only text around a trigger is examined,
-//! so the usual message costs a single pass and no copy.
+//! Vectorised searches look for short *triggers*, and only text around a trigger is examined, so
+//! the usual message is neither decoded nor copied.
 
 mod assignment;
 mod json;

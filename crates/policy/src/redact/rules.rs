@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use memchr::memmem;
 
 use super::{Span, assignment};
 
@@ -59,9 +60,13 @@ const MATCHERS: &[(&[&str], Matcher)] = &[
     (&["eyJ"], json_web_token),
     (&["earer ", "Basic ", "basic ", ": Token "], authorization),
     (assignment::TRIGGERS, assignment::after_name),
-    // JSON escapes that could spell a trigger.
-    (&["\\u00", "\\/"], |_, _| None),
 ];
+
+/// JSON escapes that could spell a trigger.
+const ESCAPES: [&str; 2] = ["\\u00", "\\/"];
+
+/// With more patterns than this, `aho_corasick` gives up its vectorised search.
+const MOST_IN_ONE_SEARCH: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -74,35 +79,51 @@ struct Triggers {
     meanings: Vec<Meaning>,
 }
 
-static TRIGGERS: LazyLock<Triggers> = LazyLock::new(|| {
+static TRIGGERS: LazyLock<Vec<Triggers>> = LazyLock::new(|| {
     let tokens = TOKENS.iter().map(|token| (token.prefixes, Meaning::Token(token)));
     let others = MATCHERS.iter().map(|(triggers, matcher)| (*triggers, Meaning::Other(*matcher)));
-    let (patterns, meanings): (Vec<&str>, _) = tokens
+    let all: Vec<_> = tokens
         .chain(others)
         .flat_map(|(triggers, meaning)| triggers.iter().map(move |trigger| (*trigger, meaning)))
-        .unzip();
-    // The quickest kind to build. The time goes to its vectorised prefilter either way.
-    let search = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .build(patterns);
-    // Building fails only past two billion states.
-    Triggers { search: search.ok(), meanings }
+        .collect();
+    let searches = all.len().div_ceil(MOST_IN_ONE_SEARCH);
+    all.chunks(all.len().div_ceil(searches)).map(Triggers::new).collect()
 });
 
-pub(super) fn is_triggered(text: &str) -> bool {
-    TRIGGERS.search.as_ref().is_some_and(|search| search.is_match(text))
+impl Triggers {
+    fn new(triggers: &[(&str, Meaning)]) -> Self {
+        let (patterns, meanings): (Vec<&str>, _) = triggers.iter().copied().unzip();
+        // The quickest kind to build. The time goes to its vectorised prefilter either way.
+        let search = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(patterns);
+        // Building fails only past two billion states.
+        Self { search: search.ok(), meanings }
+    }
+
+    fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, Meaning)> {
+        let matches = self.search.iter().flat_map(move |search| search.find_iter(text));
+        matches.map(|found| (found.range(), self.meanings[found.pattern()]))
+    }
+}
+
+pub(super) fn is_triggered(json: &str) -> bool {
+    TRIGGERS.iter().any(|triggers| triggers.find(json).next().is_some())
+        || ESCAPES.iter().any(|escape| memmem::find(json.as_bytes(), escape.as_bytes()).is_some())
 }
 
 pub(super) fn spans(text: &str) -> Vec<Span> {
+    let mut found: Vec<_> = TRIGGERS.iter().flat_map(|triggers| triggers.find(text)).collect();
+    found.sort_by_key(|(trigger, _)| trigger.start);
     let mut spans: Vec<Span> = Vec::new();
-    for found in TRIGGERS.search.iter().flat_map(|search| search.find_iter(text)) {
-        if spans.last().is_some_and(|last| last.range.contains(&found.start())) {
+    for (trigger, meaning) in found {
+        if spans.last().is_some_and(|last| last.range.contains(&trigger.start)) {
             continue;
         }
-        spans.extend(match TRIGGERS.meanings[found.pattern()] {
-            Meaning::Token(token) => token.at(text, found.range()),
-            Meaning::Other(matcher) => matcher(text, found.range()),
+        spans.extend(match meaning {
+            Meaning::Token(token) => token.at(text, trigger),
+            Meaning::Other(matcher) => matcher(text, trigger),
         });
     }
     spans
