@@ -8,7 +8,6 @@ use serde::Serialize;
 use stockade_launch::PluginLaunch;
 use stockade_policy::config::Entry;
 use stockade_policy::explain;
-use stockade_policy::plugin::Matcher;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_store::{FoundPlugin, file};
@@ -170,13 +169,9 @@ fn admit_plugin<'f>(
     if found.is_disabled() {
         return Err(withheld(false, format!("is disabled (run `stockade plugin enable {name}`)")));
     }
-    let plugin =
-        found.approved().map_err(|reason| withheld(true, reason)).inspect_err(|withheld| {
-            let guards = found.approval.iter().filter_map(|approval| approval.guards.as_deref());
-            hooks.broken_guards.extend(
-                guards.map(|text| (Matcher::parse(text).unwrap_or_default(), withheld.to_string())),
-            );
-        })?;
+    let broken = found.broken_guard();
+    hooks.broken_guards.extend(broken.map(|(calls, why)| (calls, withheld(true, why).to_string())));
+    let plugin = found.approved().map_err(|reason| withheld(true, reason))?;
     match (PluginLaunch { host: &shared.host, rules, plugin }).admit() {
         Err(refusal @ stockade_launch::Error::Refused(_)) => {
             Err(withheld(true, format!("is withheld: {}", explain(&refusal))))

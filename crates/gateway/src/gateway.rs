@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stockade_launch::Standing;
 use stockade_mcp::message::{self, Body, Broken, Message, Params};
@@ -138,7 +139,10 @@ impl Gateway {
                     if let Some(uri) =
                         params.uri.and_then(message::string).filter(|_| other == "resources/read")
                     {
-                        let path = uri.strip_prefix("file://").unwrap_or(&uri);
+                        let path =
+                            uri.strip_prefix("file://").map_or(uri.as_ref().into(), |path| {
+                                percent_decode_str(path).decode_utf8_lossy()
+                            });
                         self.catalog
                             .borrow()
                             .hooks

@@ -46,9 +46,26 @@ impl Proposal {
         }
         let in_place =
             file::entries(&root).into_iter().find(|entry| file::resolve(entry) == plugin.folder);
-        let entry = in_place.unwrap_or_else(|| root.join(&plugin.manifest.name));
+        let approved = host.store.approvals()?.remove(&plugin.manifest.name).map(|old| old.entry);
+        let entry = in_place.or(approved).unwrap_or_else(|| root.join(&plugin.manifest.name));
         let preview = PluginLaunch { host, rules, plugin: &plugin }.preview()?;
         Ok(Self { plugin, entry, preview })
+    }
+
+    /// The links that will lead elsewhere, or nowhere, once the folder has been copied.
+    pub fn links_leading_out(&self) -> Vec<PathBuf> {
+        let (mut found, mut folders) = (Vec::new(), vec![self.plugin.folder.clone()]);
+        while let Some(folder) = folders.pop().filter(|_| !self.is_in_place()) {
+            for entry in file::entries(&folder) {
+                match fs::read_link(&entry) {
+                    Ok(target) if target.is_absolute() => {}
+                    Ok(_) if file::resolve(&entry).starts_with(&self.plugin.folder) => {}
+                    Ok(_) => found.push(entry),
+                    Err(_) => folders.extend(entry.is_dir().then_some(entry)),
+                }
+            }
+        }
+        found
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -58,14 +75,19 @@ impl Proposal {
     /// The gate that addons pass. `force` lets a malware finding through.
     pub fn vet(self, host: &Host, rules: &Rules, force: bool) -> Result<VettedPlugin, Error> {
         let manifest = &self.plugin.manifest;
-        if rules.config.entry(&manifest.name).is_some() {
-            return Err(Error::NameTaken { name: manifest.name.clone(), by: "an addon" });
+        let name = slug(&manifest.name);
+        if rules.config.gateway.entries.iter().any(|addon| slug(&addon.name) == name) {
+            return Err(Error::NameTaken { name, by: "an addon" });
+        }
+        // By renaming itself, a plugin could otherwise take over a guard's approval.
+        let approvals = host.store.approvals()?;
+        if approvals.iter().any(|(other, old)| slug(other) == name && old.entry != self.entry) {
+            return Err(Error::NameTaken { name, by: "another plugin" });
         }
         PluginLaunch { host, rules, plugin: &self.plugin }.admit()?;
         rules.check_source(&manifest.version, &manifest.provenance())?;
         rules.check_findings(&self.preview.findings, true)?;
         Error::unless_forced(&self.preview.findings, force)?;
-        host.store.approvals()?;
         Ok(VettedPlugin(self))
     }
 }

@@ -110,7 +110,13 @@ impl Candidate {
         rules.check_confined(
             preview.enforcement.sandboxed || self.server.wiring.transport == Transport::Http,
         )?;
-        if context.host.store.approvals()?.contains_key(&self.server.name) {
+        if context
+            .host
+            .store
+            .approvals()?
+            .keys()
+            .any(|plugin| stockade_policy::server::slug(plugin) == self.server.name)
+        {
             return Err(Error::NameTaken { name: self.server.name, by: "a plugin" });
         }
         Error::unless_forced(&preview.findings, force).map(|()| Vetted(self))

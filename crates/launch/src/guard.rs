@@ -38,6 +38,11 @@ impl Guard {
             .filter(elsewhere)
             .collect();
         own.extend(linked.iter().map(|path| file::resolve(path)));
+        // An approved plugin may live elsewhere, behind a link.
+        let approved = store.approvals().unwrap_or_default().into_values().map(|one| one.folder);
+        let outside: Vec<_> =
+            approved.filter(|folder| !own.iter().any(|own| folder.starts_with(own))).collect();
+        own.extend(outside);
         own.extend(host.secret_files.clone());
         own.extend(host.scratch_root().map(Path::to_owned));
         Self { homes, own, guarded: OnceCell::new() }

@@ -252,6 +252,10 @@ fn read_tools(tables: Vec<Table<'_>>) -> Result<Vec<ToolSpec>, Problem> {
         if input_schema["type"].is_null() {
             input_schema["type"] = "object".into();
         }
+        if input_schema["type"] != "object" {
+            let problem = Problem::new("its `type` must be \"object\", or clients drop the tool");
+            return Err(table.locate("input_schema", problem));
+        }
         tools.push(ToolSpec {
             name,
             description: table.or_default("description")?,
@@ -285,9 +289,9 @@ pub struct Matcher(Vec<Pattern>);
 impl Matcher {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let glob = |part: &str| {
-            Pattern::new(part.trim())
-                .ok()
-                .filter(|_| !part.contains(['{', '(', '^', '$']) && !part.contains(".*"))
+            Pattern::new(part.trim()).ok().filter(|_| {
+                !part.trim().contains(['{', '(', '^', '$', ',', ' ']) && !part.contains(".*")
+            })
         };
         let globs =
             text.split('|').filter(|part| !part.trim().is_empty()).map(glob).collect::<Option<_>>();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use stockade_policy::config::check_format;
 use stockade_policy::document::Problem;
-use stockade_policy::plugin::{FILE_NAME, PluginManifest};
+use stockade_policy::plugin::{FILE_NAME, Matcher, PluginManifest};
 use stockade_policy::{explain, manifest, sha256_hex};
 
 use crate::{Error, Locked, Store, file};
@@ -81,6 +81,13 @@ impl FoundPlugin {
             }
             Some(_) => Err(format!("has changed its manifest since it was approved ({review})")),
         }
+    }
+
+    /// The calls that are blocked because its guard is wanted and cannot run, and why it cannot.
+    pub fn broken_guard(&self) -> Option<(Matcher, String)> {
+        let matcher =
+            self.approval.as_ref().filter(|approval| approval.enabled)?.guards.as_ref()?;
+        Some((Matcher::parse(matcher).unwrap_or_default(), self.approved().err()?))
     }
 
     pub fn is_disabled(&self) -> bool {

@@ -31,7 +31,10 @@ pub(super) fn serve(
     let (name, port) = address.rsplit_once(':').unwrap_or(("", address));
     let name = if name.is_empty() { "127.0.0.1" } else { name.trim_matches(['[', ']']) };
     let port: u16 = port.parse().map_err(|_| {
-        Failure::usage(format!("`{address}` has no port"), "write 8080, or 127.0.0.1:8080")
+        Failure::usage(
+            format!("`{address}` has no port from 0 to 65535"),
+            "write 8080, or 127.0.0.1:8080",
+        )
     })?;
     let bound =
         TcpListener::bind((name, port)).and_then(|listener| Ok((listener.local_addr()?, listener)));

@@ -55,6 +55,8 @@ fn a_guard_that_times_out_crashes_or_cannot_run_blocks_too() {
     w.write(&format!("{PLUGINS}/guard/plugin.toml"), "[plugin]\nname = 'guard'\nversion = '2'");
     client.refused("m__echo", arg("fine"), "since it was approved");
     w.run("call m__echo").fails_with("its guard cannot run");
+    w.run(r#"plugin fire pre_tool_call '{"tool":"m__echo"}'"#).fails_with("is blocked");
+    w.run(r#"plugin fire pre_tool_call '{"tool":"m__pid"}'"#).ok();
     w.run("call m__pid").ok();
     w.write("~/.local/share/stockade/plugin-approvals.json", "{");
     w.run("call m__pid").fails_with("plugin-approvals.json:1");
@@ -76,7 +78,7 @@ fn observers_see_each_event_and_delay_nothing() {
     );
     w.run("plugin add ~/src/watch -y").ok();
     let mut client = w.serve("");
-    client.request("resources/read", json!({ "uri": "file:///a.txt" }));
+    client.request("resources/read", json!({ "uri": "file:///a%20b.txt" }));
     assert_eq!(client.text("m__echo", arg("hi")), "hi");
     w.write("~/go", "");
     eventually("the call is observed", || {
@@ -91,7 +93,7 @@ fn observers_see_each_event_and_delay_nothing() {
         [start, end],
         [json!({ "hook": "on_session_start" }), json!({ "hook": "on_session_end" })]
     );
-    assert_eq!(read["path"], "/a.txt");
+    assert_eq!(read["path"], "/a b.txt");
     assert_eq!(
         [&call["tool"], &call["arguments"]["text"], &call["result"]["content"][0]["text"]],
         ["m__echo", "hi", "hi"]

@@ -54,7 +54,17 @@ pub(super) fn fire(host: &Host, hook: &str, fields: &str, format: Format) -> Out
         .map(|tool| [tool, tool.split_once("__").map_or(tool, |(_, own)| own)]);
 
     let (mut results, mut all_passed) = (Vec::new(), true);
-    for found in host.store.plugins()?.iter().filter(|found| has(found, hook)) {
+    let all = host.store.plugins()?;
+    for found in all.iter().filter(|_| hook == Hook::PreToolCall) {
+        let Some((matcher, why)) = found.broken_guard() else { continue };
+        if tool.is_none_or(|names| matcher.matches_any(&names)) {
+            let error = format!("the call is blocked, since its guard {why}");
+            ui::status(&format!("{}: {error}", found.name));
+            results.push(json!({ "plugin_name": found.name, "success": false, "output": "", "error": error, "duration_ms": 0 }));
+            all_passed = false;
+        }
+    }
+    for found in all.iter().filter(|found| has(found, hook)) {
         let (name, (state, why)) = (&found.name, status(host, rules, found));
         why.inspect(|why| ui::warn(&format!("plugin `{name}` does not run: {why}")));
         let Some(plugin) = found.approved().ok().filter(|_| state == "enabled") else { continue };

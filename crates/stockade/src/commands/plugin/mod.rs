@@ -49,9 +49,7 @@ pub(super) fn run(command: Plugin) -> Outcome {
         Plugin::List(format) => show::list(host, format),
         Plugin::Info { plugin, format } => show::info(host, &plugin, format),
         Plugin::Enable { name, approving } => enable(host, &name, approving),
-        Plugin::Disable(switch) => {
-            set_enabled(host, &plugins::find(host, &switch.name)?.name, false)
-        }
+        Plugin::Disable(switch) => disable(host, &switch.name),
         Plugin::Remove { name, consent } => remove(host, &name, consent),
         Plugin::Hooks(format) => fire::hooks(host, format),
         Plugin::Fire { hook, fields, format } => fire::fire(host, &hook, &fields, format),
@@ -88,6 +86,12 @@ fn add(host: &Host, path: &Path, Approving { force, consent }: Approving) -> Out
         .warnings
         .iter()
         .for_each(|warning| ui::warn(&warning.as_warning_in(manifest_path.display())));
+    for link in proposal.links_leading_out() {
+        let link = host.abbreviate(&link);
+        ui::warn(&format!(
+            "the link `{link}` leads out of the folder, and its target is not copied"
+        ));
+    }
     let place = match proposal.entry.exists() {
         _ if proposal.is_in_place() => place,
         true => format!("{place}, in place of all that is there now"),
@@ -125,6 +129,15 @@ fn enable(host: &Host, name: &str, approving: Approving) -> Outcome {
     }
 }
 
+fn disable(host: &Host, name: &str) -> Outcome {
+    let found = plugins::find(host, name)?;
+    if found.approval.is_none() {
+        ui::say(&format!("{} is not approved, so it does not run.", found.name));
+        return DONE;
+    }
+    set_enabled(host, &found.name, false)
+}
+
 fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
     plugins::set_enabled(host, name, enabled)?;
     audit::record(
@@ -138,7 +151,9 @@ fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
 
 fn remove(host: &Host, name: &str, consent: Consent) -> Outcome {
     let found = plugins::find(host, name)?;
-    let question = format!("Remove {}, and delete {}?", found.name, host.abbreviate(&found.entry));
+    let what = if found.entry.is_symlink() { "the link " } else { "" };
+    let question =
+        format!("Remove {}, and delete {what}{}?", found.name, host.abbreviate(&found.entry));
     ui::confirm(&question, consent, &Default::default())?;
     plugins::remove(host, &found)?;
     audit::record(host, "remove", &json!({ "addon": found.name, "kind": "plugin" }));
