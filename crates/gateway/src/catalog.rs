@@ -13,9 +13,11 @@ use stockade_policy::server::Server;
 use stockade_store::{FoundPlugin, file};
 
 use crate::addon::{Addon, Stop};
+use crate::locked;
 use crate::plugin::Plugin;
 use crate::plugin::hooks::Hooks;
 use crate::shared::{Shared, launch};
+use crate::table::ToolTable;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Withheld {
@@ -39,6 +41,8 @@ impl fmt::Display for Withheld {
 pub(crate) struct Catalog {
     pub(crate) addons: Vec<Rc<Addon>>,
     pub(crate) hooks: Hooks,
+    /// The console's tools, once one is configured.
+    pub(crate) locked: Option<Rc<ToolTable>>,
     pub(crate) withheld: Vec<Withheld>,
     /// Set while the rules cannot be read, when nothing is served.
     pub(crate) outage: Option<String>,
@@ -105,6 +109,9 @@ impl Catalog {
                 is_fault: true,
             });
         }
+        let offers_console =
+            rules.config.console.is_configured() && only.is_none() && shared.keeps_records;
+        next.locked = offers_console.then(|| locked::table(shared.oracles));
         shared.set_rules(rules);
         self.replace_with(next, shared);
     }

@@ -39,7 +39,9 @@ pub(crate) struct Gateway {
 }
 
 impl Gateway {
-    pub(crate) fn open(Setup { host, source, only, warn }: Setup) -> Result<Rc<Self>, Error> {
+    pub(crate) fn open(
+        Setup { host, source, only, oracles, warn }: Setup,
+    ) -> Result<Rc<Self>, Error> {
         let (watch, rules, standing) = match source {
             Source::Installed => {
                 (Some(host.store.watch_rules()), host.store.rules()?, Standing::Installed)
@@ -57,6 +59,7 @@ impl Gateway {
             meters: Default::default(),
             keeps_records: watch.is_some(),
             prefixes_names: only.is_none(),
+            oracles,
             warn,
             tools_changed: Default::default(),
         });
@@ -204,7 +207,13 @@ impl Gateway {
         };
         let catalog = self.catalog.borrow();
         let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
-        catalog.addons.iter().filter_map(known).chain(of_plugins).collect()
+        catalog
+            .addons
+            .iter()
+            .filter_map(known)
+            .chain(of_plugins)
+            .chain(catalog.locked.clone())
+            .collect()
     }
 
     /// Every tool, on one page: many clients never ask for a second.

@@ -12,6 +12,7 @@ mod error;
 mod gateway;
 mod http;
 mod local;
+mod locked;
 mod outbox;
 mod pipe;
 mod plugin;
@@ -27,6 +28,7 @@ pub use catalog::Withheld;
 pub use error::Error;
 pub use http::{Gate, serve_http};
 pub use local::{Answer, Listed, Listing, LocalGateway};
+pub use locked::Oracles;
 pub use plugin::hooks::payload as hook_payload;
 pub use stdio::serve_stdio;
 
@@ -36,6 +38,7 @@ pub struct Setup {
     pub source: Source,
     /// Serve this addon alone, under its tools' own names.
     pub only: Option<String>,
+    pub oracles: &'static dyn Oracles,
     /// Tells the user what a client has no way to show.
     pub warn: fn(&str),
 }

@@ -15,7 +15,7 @@ use crate::addon::Listing as State;
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::table::ToolTable;
-use crate::{Error, Setup, Withheld};
+use crate::{Error, Setup, Withheld, locked};
 
 /// Dropping it stops every addon that it started.
 pub struct LocalGateway {
@@ -102,6 +102,12 @@ impl LocalGateway {
             {
                 listing.add(plugin.name(), &plugin.table);
             }
+            self.gateway
+                .catalog
+                .borrow()
+                .locked
+                .iter()
+                .for_each(|table| listing.add(locked::OWNER, table));
             listing
         })
     }

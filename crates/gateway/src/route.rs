@@ -7,12 +7,12 @@ use stockade_mcp::message::{self, Body, Message, Params};
 use stockade_mcp::{code, names, write};
 use stockade_policy::text;
 
-use crate::Withheld;
 use crate::addon::{Addon, Listing};
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::plugin::hooks::{After, Hooks, consult};
 use crate::table::Route;
+use crate::{Withheld, locked};
 
 /// `id` and `params` are slices of `text`.
 #[derive(Clone, Copy)]
@@ -74,6 +74,11 @@ impl Gateway {
                     .into_iter()
                     .for_each(|after| plugin.call(client, id, request.arguments(), route, after));
             }
+        }
+        if let Some(route) = catalog.locked.as_ref().and_then(|table| table.route(&name)) {
+            return cleared(route)
+                .into_iter()
+                .for_each(|after| locked::call(&self.shared, client, request, route, after));
         }
         let withheld = catalog.withheld.iter().find(|withheld| owns(&withheld.addon));
         withheld.inspect(|withheld| {

@@ -12,6 +12,7 @@ use stockade_policy::server::Server;
 use stockade_store::{CallRecord, Outcome, Recorder, ToolId};
 use tokio::sync::Notify;
 
+use crate::Oracles;
 use crate::plugin::hooks::Backlog;
 
 pub(crate) struct Shared {
@@ -24,6 +25,7 @@ pub(crate) struct Shared {
     pub(crate) meters: Cell<bool>,
     pub(crate) backlog: Backlog,
     pub(crate) prefixes_names: bool,
+    pub(crate) oracles: &'static dyn Oracles,
     pub(crate) warn: fn(&str),
     /// Signalled when the list of tools may have changed.
     pub(crate) tools_changed: Notify,

@@ -28,11 +28,9 @@ pub(crate) struct Route {
 impl Route {
     /// Every name that a matcher could mean it by, so that none is a way round a guard.
     pub(crate) fn names(&self) -> [&str; 3] {
-        [
-            &self.full_name,
-            &self.alias,
-            &self.full_name[self.tool.addon().len() + names::SEPARATOR.len()..],
-        ]
+        let own =
+            self.full_name.split_once(names::SEPARATOR).map_or(&*self.full_name, |(_, own)| own);
+        [&self.full_name, &self.alias, own]
     }
 }
 
@@ -61,6 +59,13 @@ impl ToolTable {
                 table.tools.push((served, tool));
             }
         }
+        table
+    }
+
+    /// For Stockade's own tools, which have one name each.
+    pub(crate) fn built_in(owner: &str, listed: Vec<Tool>) -> Self {
+        let mut table = Self::new(owner, false, listed);
+        table.routes.iter_mut().for_each(|(name, route)| route.full_name.clone_from(name));
         table
     }
 

@@ -14,7 +14,7 @@ pub enum Error {
     BadAbi(String),
     #[error("it uses {{workspace}}, and `{}` cannot be one: {why}", path.display())]
     NoWorkspace { path: PathBuf, why: &'static str },
-    #[error("`{}` is Stockade's own, and is never granted", .0.display())]
+    #[error("`{}` is Stockade's own or holds locked files, and is never granted", .0.display())]
     OwnPath(PathBuf),
     #[error("`{}` leads to `{}` through the link `{}`, which an addon could have planted",
         named.display(), real.display(), link.display())]
@@ -35,6 +35,16 @@ pub enum Error {
     PinMismatch { path: PathBuf, pinned: String, found: String },
     #[error("its manifest has changed since it was approved")]
     ManifestChanged,
+    #[error("no oracle is named `{name}`")]
+    NoOracle { name: String, closest: Option<String> },
+    #[error("another oracle is already named `{0}`")]
+    OracleNameTaken(String),
+    #[error("`{name}` {version} has been yanked by the marketplace `{marketplace}`")]
+    Yanked { name: String, version: String, marketplace: String },
+    #[error("the files of `{name}` are not those that were installed")]
+    Tampered { name: String, source: Option<stockade_store::Error> },
+    #[error("E_INPUT_INVALID: the value of `{input}` does not fit")]
+    UnfitValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
     NoSandbox(&'static str),
     #[error("could not prepare the launch")]
@@ -87,6 +97,20 @@ impl Hint for Error {
                 "if you trust the change, add the addon again with the new hash"
             }
             Self::ManifestChanged => "`stockade plugin enable NAME` shows it for approval",
+            Self::NoOracle { closest: Some(name), .. } => {
+                return Some(format!("did you mean `{name}`?"));
+            }
+            Self::NoOracle { .. } => "`stockade oracle list` shows what there is",
+            Self::OracleNameTaken(_) => "give it another name in its plugin.toml",
+            Self::Yanked { .. } => {
+                "`stockade oracle update` installs another version, if there is one"
+            }
+            Self::Tampered { name, .. } => {
+                return Some(format!("`stockade oracle install {name}` replaces them"));
+            }
+            Self::UnfitValue { wanted, .. } => {
+                return Some(format!("it takes {wanted}, with no control characters"));
+            }
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
             Self::Refused(refusal) => return refusal.hint(),
             Self::Invalid(problem) => return problem.hint(),

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use stockade_policy::console::Source;
 use stockade_sandbox::{Access, Exclusion, Grant, PROGRAM_FOLDERS};
 use stockade_store::file;
 
-use crate::{Error, Host};
+use crate::{Account, Error, Host};
 
 /// Not files on a disk: devices (raw disks and other terminals) and the session's keyrings.
 const NEVER_IMPLIED: &[&str] = &["/dev", "/run/user"];
@@ -16,14 +17,14 @@ const NEVER_IMPLIED_WRITABLE: &[&str] = &["/proc", "/sys", "/run", "/etc"];
 pub(crate) struct Guard {
     /// HOME, and the account's own home where that differs.
     pub(crate) homes: Vec<PathBuf>,
-    /// Stockade's own folders, which no grant opens.
+    /// Stockade's own folders and the console's sources, which no grant opens.
     own: Vec<PathBuf>,
     /// Opened only by a grant that names them. Finding them means listing the homes.
     guarded: OnceCell<Vec<Exclusion>>,
 }
 
 impl Guard {
-    pub(crate) fn survey(host: &Host) -> Self {
+    pub(crate) fn survey(host: &Host, sources: &[Source]) -> Self {
         let store = &host.store;
         let mut homes = vec![host.home.clone()];
         homes.extend(account_home().filter(|home| *home != host.home && *home != Path::new("/")));
@@ -44,6 +45,7 @@ impl Guard {
             approved.filter(|folder| !own.iter().any(|own| folder.starts_with(own))).collect();
         own.extend(outside);
         own.extend(host.secret_files.clone());
+        own.extend(sources.iter().map(|source| file::resolve(&host.expand_home(&source.path))));
         own.extend(host.scratch_root().map(Path::to_owned));
         Self { homes, own, guarded: OnceCell::new() }
     }
@@ -114,11 +116,5 @@ fn trees(paths: &[&str]) -> impl Iterator<Item = Exclusion> {
 
 /// A changed HOME must not unguard the keys in the real one.
 fn account_home() -> Option<PathBuf> {
-    let user = rustix::process::geteuid().as_raw().to_string();
-    let accounts = fs::read("/etc/passwd").ok()?;
-    let home = String::from_utf8_lossy(&accounts).lines().find_map(|line| {
-        let mut fields = line.split(':');
-        (fields.nth(2)? == user).then(|| fields.nth(2).map(PathBuf::from))?
-    })?;
-    fs::canonicalize(home).ok()
+    fs::canonicalize(Account::current()?.home).ok()
 }

@@ -59,14 +59,17 @@ impl Host {
 
     /// The workspace, unless granting it would give away far more than a project.
     pub fn workspace(&self) -> Result<&Path, Error> {
-        Guard::survey(self).workspace(&self.directory).map(|()| self.directory.as_path())
+        Guard::survey(self, &[]).workspace(&self.directory).map(|()| self.directory.as_path())
     }
 
     /// A stored path with its `~` and placeholders filled in.
     pub fn expand_path(&self, stored: &str, data: &Path) -> PathBuf {
-        let path = PathBuf::from(template::expand(stored, &self.directory, data));
-        let path =
-            path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| self.home.join(rest));
+        self.expand_home(template::expand(stored, &self.directory, data))
+    }
+
+    pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        let path = path.strip_prefix("~").map_or_else(|_| path.into(), |rest| self.home.join(rest));
         path.components().collect()
     }
 

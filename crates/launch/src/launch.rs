@@ -100,7 +100,7 @@ impl<'a> Launch<'a> {
     pub fn check(self) -> Result<Cleared, Error> {
         let Self { host, server, .. } = self;
         self.admit()?;
-        let guard = Guard::survey(host);
+        let guard = Guard::survey(host, &self.rules.config.console.sources);
         if server.uses_workspace() {
             guard.workspace(&host.directory)?;
         }

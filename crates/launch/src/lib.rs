@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod account;
 mod admit;
 mod environment;
 mod error;
@@ -13,6 +14,7 @@ mod host;
 mod interpreter;
 mod launch;
 mod links;
+pub mod oracle;
 pub mod pin;
 mod plugin;
 mod preview;
@@ -21,6 +23,7 @@ mod reach;
 mod running;
 mod typed;
 
+pub use account::Account;
 pub use admit::Standing;
 pub use error::Error;
 pub use host::Host;
@@ -28,5 +31,7 @@ pub use launch::{Home, Kind, Launch};
 pub use plugin::{Finished, PluginLaunch, Role};
 pub use preview::Preview;
 pub use running::{Cleared, Pipes, Running};
-pub use stockade_sandbox::{Control, Exit, Remote, Report, Scratch, State, Support, remove_tree};
+pub use stockade_sandbox::{
+    Control, Exit, Peer, Remote, Report, Scratch, State, Support, remove_tree,
+};
 pub use typed::typed_grants;

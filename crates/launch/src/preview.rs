@@ -47,7 +47,7 @@ impl Launch<'_> {
     /// The command need not be installed yet.
     pub fn preview(&self) -> Result<Preview, Error> {
         let Self { host, server, .. } = self;
-        let guard = Guard::survey(host);
+        let guard = Guard::survey(host, &self.rules.config.console.sources);
         let support = Support { listener: Support::probe(None).listener, ..self.support()? };
         let capabilities = self.capabilities().map(|cow| cow.into_owned());
         let mut preview = Preview {

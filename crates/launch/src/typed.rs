@@ -21,7 +21,7 @@ pub fn typed_grants(
     if read.is_empty() && write.is_empty() {
         return Ok(Grants::default());
     }
-    let guard = Guard::survey(host);
+    let guard = Guard::survey(host, &rules.config.console.sources);
     let absolute = |typed: &Path| match typed.strip_prefix("~") {
         Ok(rest) => host.home.join(rest),
         Err(_) => host.directory.join(typed),

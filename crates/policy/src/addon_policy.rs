@@ -125,7 +125,7 @@ impl AddonPolicy {
 /// What an allowlist or a revocation names: a slug, a package or a pack, at any version or one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
-    /// `slug`, `npm:NAME`, `pypi:NAME`, `@namespace/name` or `plugin:NAME`.
+    /// `slug`, `npm:NAME`, `pypi:NAME`, `@namespace/name`, `plugin:NAME` or `oracle:NAME`.
     pub name: String,
     pub version: Option<String>,
 }
@@ -136,6 +136,13 @@ impl Target {
             let plugin = slug(plugin);
             return check_name(&plugin)
                 .map(|()| Self { name: format!("plugin:{plugin}"), version: None });
+        }
+        if let Some(oracle) = text.strip_prefix("oracle:") {
+            let (name, version) = oracle.split_once('@').unzip();
+            let name = name.unwrap_or(oracle);
+            crate::oracle::check_name(name)?;
+            return Self { name: format!("oracle:{name}"), version: None }
+                .at(version.map(Into::into));
         }
         if text.contains(':') {
             let package: Package = text.parse()?;

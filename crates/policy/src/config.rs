@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::addon_policy::AddonPolicy;
 use crate::capabilities::ByteSize;
+use crate::console::ConsoleSettings;
 use crate::document::{Document, Problem, Table};
 use crate::redact::SecretDetection;
 use crate::server::Server;
@@ -19,6 +20,7 @@ pub struct Config {
     pub gateway: Gateway,
     pub addons: AddonPolicy,
     pub plugins: PluginPolicy,
+    pub console: ConsoleSettings,
     pub secret_detection: SecretDetection,
     pub audit: AuditSettings,
 }
@@ -85,6 +87,7 @@ impl Config {
             gateway: Gateway::read(root.table_or_empty("gateway")?)?,
             addons: AddonPolicy::default().read(root.table_or_empty("addons")?)?,
             plugins: PluginPolicy::read(root.table_or_empty("plugins")?)?,
+            console: ConsoleSettings::read(root.table_or_empty("console")?)?,
             secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
             audit: AuditSettings::read(root.table_or_empty("audit")?)?,
         };

@@ -193,9 +193,7 @@ impl PluginManifest {
 /// Recognises a manifest of another kind of extension. Two kinds share the name `plugin.toml`.
 pub(crate) fn other_kind(root: &Table<'_>) -> Option<Problem> {
     let (kind, hint) = match () {
-        () if root.has("protocol") || root.has("question") => {
-            ("an oracle's", "oracles belong to `stockade oracle`, which this release does not have")
-        }
+        () if crate::oracle::is_oracles(root) => ("an oracle's", "use `stockade oracle run`"),
         () if root.has("addon") => ("an addon's", "use `stockade addon add`"),
         () if root.has("plugin") => ("a plugin's", "use `stockade plugin add`"),
         () => return None,
@@ -203,7 +201,7 @@ pub(crate) fn other_kind(root: &Table<'_>) -> Option<Problem> {
     Some(Problem::new(format!("this is {kind} manifest")).with_hint(hint))
 }
 
-fn filled(table: &mut Table<'_>, key: &'static str) -> Result<String, Problem> {
+pub(crate) fn filled(table: &mut Table<'_>, key: &'static str) -> Result<String, Problem> {
     let text: String = table.required(key)?;
     if text.trim().is_empty() {
         Err(table.locate(key, Problem::new("must not be empty")))
@@ -274,10 +272,8 @@ impl Command {
         let unclosed = Problem::new("has an unclosed quote, or no program")
             .with_hint("it is split as a shell would split it");
         let words = words.ok_or_else(|| table.locate("command", unclosed))?;
-        let timeout_ms = table.checked("timeout_ms", |ms: &u64| match ms {
-            1..=LONGEST_TIMEOUT_MS => Ok(()),
-            _ => Err(Problem::new(format!("must be from 1 to {LONGEST_TIMEOUT_MS}"))),
-        })?;
+        let timeout_ms =
+            table.checked("timeout_ms", Problem::unless_within(1..=LONGEST_TIMEOUT_MS))?;
         Ok(Self { words, timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS) })
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Hint;
 use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode, Target};
 use crate::config::Config;
+use crate::oracle::OracleManifest;
 use crate::org::{Feed, Floor, Trust};
 use crate::package::Package;
 use crate::redact::Redactor;
@@ -173,6 +174,14 @@ impl Rules {
         })
     }
 
+    /// Whether an oracle may run. One that is bundled is no install, so only a revocation stops it.
+    pub fn check_oracle(&self, oracle: &OracleManifest, is_bundled: bool) -> Result<(), Refusal> {
+        let name = format!("oracle:{}", oracle.name);
+        self.check_target(&Target { name: name.clone(), version: Some(oracle.version.clone()) })?;
+        let from = Provenance { listed_as: Some(name), ..Provenance::default() };
+        if is_bundled { Ok(()) } else { self.check_installed(&oracle.version, Some(&from)) }
+    }
+
     pub fn has_floor_on_sources(&self) -> bool {
         self.floors.iter().any(|floor| floor.addons.policy != Admission::Open)
     }
@@ -233,6 +242,7 @@ impl Rules {
         };
         parts(self) == parts(other)
             && self.floors == other.floors
+            && self.config.console.sources == other.config.console.sources
             && self.config.secret_detection == other.config.secret_detection
     }
 }

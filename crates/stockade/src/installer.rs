@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use serde_json::value::RawValue;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use stockade_gateway::{LocalGateway, Setup, Source};
 use stockade_install::packs::PackRegistry;
 use stockade_install::{Context, ToolLister};
@@ -35,11 +34,7 @@ impl<'a> Installer<'a> {
 
     /// From now on Ctrl-C only sets a flag, so that the work in hand can be undone.
     pub(crate) fn under(host: &'a Host, rules: Rules, options: &Fetching) -> Self {
-        let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // Without the handler the signal still ends Stockade, and the next install tidies up.
-            let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
-        }
+        let interrupted = ui::interruption();
         let packs = PackRegistry::choose(host, options.registry.as_deref(), None);
         Self { host, rules, options: options.clone(), packs, steps: Steps::default(), interrupted }
     }
@@ -91,7 +86,7 @@ impl<'a> Installer<'a> {
         gateway.entries.push(Entry { name: server.name.clone(), server: Ok(server) });
         let source = Source::Trial(Box::new(rules), from.clone());
         LocalGateway::open(
-            Setup { host, source, only, warn: ui::warn },
+            Setup { host, source, only, oracles: &crate::locked::Locked, warn: ui::warn },
             Arc::clone(&self.interrupted),
         )
     }

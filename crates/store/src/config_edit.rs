@@ -68,10 +68,14 @@ impl ConfigEdit<'_> {
     }
 
     pub fn remove_server(&mut self, name: &str) {
+        self.remove_listed(Some("gateway"), "servers", name);
+    }
+
+    pub fn remove_listed(&mut self, section: Option<&str>, list: &str, name: &str) {
         // A comment above an entry is stored with it, yet may be about anything.
         let mut comments = String::new();
-        self.with_servers(|servers| {
-            for entry in servers.iter_mut() {
+        self.with_list(section, list, |entries| {
+            for entry in entries.iter_mut() {
                 let above = entry.decor().prefix().and_then(|p| p.as_str()).unwrap_or_default();
                 if is_named(entry, name) {
                     comments += if above.contains('#') { above } else { "" };
@@ -80,10 +84,24 @@ impl ConfigEdit<'_> {
                     entry.decor_mut().set_prefix(above);
                 }
             }
-            servers.retain(|entry| !is_named(entry, name));
+            entries.retain(|entry| !is_named(entry, name));
         });
         let trailing = comments + self.document.trailing().as_str().unwrap_or_default();
         self.document.set_trailing(trailing);
+    }
+
+    /// Adds an entry to a list of tables, in place of any with its name. `section` is the table
+    /// that holds the list, if that is not the root.
+    pub fn put_listed(&mut self, section: Option<&str>, list: &str, entry: &Json) {
+        let name = entry["name"].as_str().unwrap_or_default();
+        self.with_list(section, list, |entries| {
+            if !entries.iter().any(|other| is_named(other, name)) {
+                entries.push(Table::from_iter([("name", name)]));
+            }
+            for table in entries.iter_mut().filter(|other| is_named(other, name)) {
+                entry.as_object().inspect(|values| make_equal(table, values));
+            }
+        });
     }
 
     /// The config as it would be saved, if that is valid.
@@ -131,10 +149,23 @@ impl ConfigEdit<'_> {
     }
 
     fn with_servers(&mut self, change: impl FnOnce(&mut ArrayOfTables)) {
-        let item = self.section("gateway").entry("servers").or_insert(Item::None);
-        let mut servers = std::mem::take(item).into_array_of_tables().unwrap_or_default();
-        change(&mut servers);
-        *item = Item::ArrayOfTables(servers);
+        self.with_list(Some("gateway"), "servers", change);
+    }
+
+    fn with_list(
+        &mut self,
+        section: Option<&str>,
+        list: &str,
+        change: impl FnOnce(&mut ArrayOfTables),
+    ) {
+        let parent = match section {
+            Some(name) => self.section(name),
+            None => self.document.as_table_mut(),
+        };
+        let item = parent.entry(list).or_insert(Item::None);
+        let mut entries = std::mem::take(item).into_array_of_tables().unwrap_or_default();
+        change(&mut entries);
+        *item = Item::ArrayOfTables(entries);
     }
 }
 

@@ -30,7 +30,7 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     open_regular(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
         .map_err(Error::io("read", path))?;
     if bytes.len() as u64 > limit {
         let problem = Problem::new(format!("larger than the limit of {}", ByteSize(limit)));

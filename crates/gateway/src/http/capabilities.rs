@@ -47,7 +47,7 @@ pub(super) fn document(gateway: &Gateway) -> Result<Value, String> {
             "plugins": plugins.collect::<Value>(),
             "tools": plugin_tools.collect::<Value>(),
             "addons": addons.collect::<Value>(),
-            "oracles": [],
+            "oracles": shared.oracles.describe(host, rules)?,
             "withheld": catalog.withheld,
         },
     }))

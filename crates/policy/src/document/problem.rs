@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
@@ -48,6 +49,14 @@ impl Problem {
         match text::closest(typed, words.iter().copied()) {
             Some(word) => problem.with_hint(format!("did you mean \"{word}\"?")),
             None => problem,
+        }
+    }
+
+    /// The check of a number.
+    pub fn unless_within(range: RangeInclusive<u64>) -> impl Fn(&u64) -> Result<(), Self> {
+        move |number| match range.contains(number) {
+            true => Ok(()),
+            false => Err(Self::new(format!("must be from {} to {}", range.start(), range.end()))),
         }
     }
 

@@ -56,6 +56,15 @@ impl<'a> Table<'a> {
         self.value(key).map(read).transpose().map_err(|problem| self.locate(key, problem))
     }
 
+    /// Reads a required value that has a further rule.
+    pub fn demanded<T: FromValue>(
+        &mut self,
+        key: &'static str,
+        check: impl FnOnce(&T) -> Result<(), Problem>,
+    ) -> Result<T, Problem> {
+        self.checked(key, check)?.ok_or_else(|| self.missing(key))
+    }
+
     pub fn table(&mut self, key: &'static str) -> Result<Option<Self>, Problem> {
         self.value(key).map(|_| self.named_table(key)).transpose()
     }

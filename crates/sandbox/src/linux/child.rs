@@ -111,7 +111,7 @@ fn become_program(
     Err(Failure::new(execute(), cause))
 }
 
-fn lower_limit(resource: Resource, to: u64) -> rustix::io::Result<()> {
+pub(super) fn lower_limit(resource: Resource, to: u64) -> rustix::io::Result<()> {
     let limit = Some(getrlimit(resource).maximum.map_or(to, |most| most.min(to)));
     setrlimit(resource, Rlimit { current: limit, maximum: limit })
 }

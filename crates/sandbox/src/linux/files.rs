@@ -40,7 +40,7 @@ impl FileRules {
         Ok(rules)
     }
 
-    fn deny_all(network: Network, abi: u32) -> io::Result<Self> {
+    pub(super) fn deny_all(network: Network, abi: u32) -> io::Result<Self> {
         let abi = ABI::from(i32::try_from(abi).unwrap_or(i32::MAX));
         let create = || {
             let mut ruleset = Ruleset::default()

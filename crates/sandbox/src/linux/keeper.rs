@@ -104,7 +104,7 @@ fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Started, SignalQueue
 }
 
 /// With `no_new_privs`, even root's `execve` cannot bring a capability back.
-fn drop_capabilities() -> io::Result<()> {
+pub(super) fn drop_capabilities() -> io::Result<()> {
     rustix::thread::set_no_new_privs(true)?;
     if rustix::thread::capabilities(None)?.effective.contains(CapabilitySet::SETPCAP) {
         for bit in 0..64 {

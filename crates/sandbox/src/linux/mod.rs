@@ -4,6 +4,8 @@ pub(crate) mod baseline;
 mod child;
 mod files;
 pub(crate) mod keeper;
+pub(crate) mod oracle;
+pub(crate) mod peer;
 mod seccomp;
 pub(crate) mod signals;
 mod supervisor;

@@ -2,6 +2,8 @@
 
 pub(crate) mod addon;
 pub(crate) mod admin;
+pub(crate) mod console;
+pub(crate) mod oracle;
 pub(crate) mod plugin;
 
 use std::ffi::OsString;
@@ -28,6 +30,13 @@ pub(crate) enum Command {
     /// Install and manage hook and tool commands
     #[command(subcommand, alias = "plugins")]
     Plugin(plugin::Plugin),
+    /// Run and manage yes/no questions about files
+    #[command(subcommand, alias = "oracles")]
+    Oracle(oracle::Oracle),
+    /// Hold locked files, and decide what agents may ask about them
+    Console(console::Console),
+    /// Ask the console about a locked file, as an agent would
+    Ask(console::Ask),
     /// Serve every tool to an MCP client, on standard input and output
     Serve(Serve),
     /// List the tools that the gateway serves

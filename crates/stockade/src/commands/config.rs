@@ -177,6 +177,7 @@ fn allows_more(new: &Config, old: &Config) -> bool {
         ..new.addons.clone()
     };
     addons.allows_more_than(&old.addons)
+        || new.console.allows_more_than(&old.console)
         || old.plugins.confine && !new.plugins.confine
         || old_rules.enabled && !new_rules.enabled
         || !new_rules.custom_patterns.includes(&old_rules.custom_patterns)

@@ -31,7 +31,13 @@ impl Scope {
                 .entry(name)
                 .ok_or_else(|| stockade_install::Error::not_installed(name, &config))?;
         }
-        Ok(Setup { host, source: Source::Installed, only: self.only, warn: ui::warn })
+        Ok(Setup {
+            host,
+            source: Source::Installed,
+            only: self.only,
+            oracles: &crate::locked::Locked,
+            warn: ui::warn,
+        })
     }
 
     pub(super) fn open(self) -> Result<LocalGateway, Failure> {

@@ -1,11 +1,14 @@
 mod addon;
+mod ask;
 mod call;
 mod choice;
 mod config;
+mod console;
 mod doctor;
 mod gateway;
 mod http;
 mod log;
+mod oracle;
 mod org;
 mod pack;
 mod plugin;
@@ -22,6 +25,9 @@ pub(crate) fn run(command: Command) -> Outcome {
         Command::Try(args) => try_addon::run(args),
         Command::Addon(command) => addon::run(command),
         Command::Plugin(command) => plugin::run(command),
+        Command::Oracle(command) => oracle::run(command),
+        Command::Console(args) => console::run(args),
+        Command::Ask(args) => ask::run(args),
         Command::Serve(args) => gateway::serve(args),
         Command::Tools { scope, format } => gateway::tools(scope, format),
         Command::Call(args) => call::run(args),

@@ -1,18 +1,22 @@
 //! The terminal. Results go to stdout and all else to stderr, and text from outside is escaped
 //! on its way through here.
 
+mod keyboard;
 mod progress;
 mod table;
 
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::{Style, style};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use stockade_policy::text;
 
+pub(crate) use self::keyboard::{Echo, Keyboard, Keys};
 pub(crate) use self::progress::Steps;
 pub(crate) use self::table::{Cell, Table, Tone};
 use crate::args::Consent;
@@ -123,6 +127,16 @@ pub(crate) fn confirm(
         "y" | "yes" => Ok(()),
         _ => Err(Failure::plain("declined; nothing was changed")),
     }
+}
+
+/// A flag that the signals which ask Stockade to end set instead, so that it can tidy up.
+pub(crate) fn interruption() -> Arc<AtomicBool> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // Without the handler the signal still ends Stockade.
+        let _ = signal_hook::flag::register(signal, Arc::clone(&interrupted));
+    }
+    interrupted
 }
 
 /// Pauses between two looks at a followed log. False once nobody reads the output.

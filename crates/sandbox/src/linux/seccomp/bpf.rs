@@ -12,7 +12,7 @@ const NATIVE_ARCHITECTURE: u32 = 0xC000_003E;
 const NATIVE_ARCHITECTURE: u32 = 0xC000_00B7;
 
 /// The first call that the rules were not written against. It and all later ones, x32's
-/// included, look unimplemented, which programs already cope with.
+/// included, never pass. To a server they look unimplemented, which programs cope with.
 const FIRST_UNKNOWN_CALL: u32 = 463;
 
 // Offsets in `struct seccomp_data`.
@@ -20,7 +20,14 @@ const NUMBER: u32 = 0;
 const ARCHITECTURE: u32 = 4;
 const ARGUMENTS: u32 = 16;
 
-/// The first rule of a call whose tests all hold decides. With none, the call is allowed.
+/// What becomes of a call that no rule decides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Otherwise {
+    Allow,
+    Refuse,
+}
+
+/// The first rule of a call whose tests all hold decides.
 #[derive(Debug, Clone)]
 pub(super) struct Rule {
     pub(super) call: c_long,
@@ -50,7 +57,11 @@ pub(super) const fn refusal(errno: i32) -> u32 {
 }
 
 /// `ask_keeper` is the filter's return value for [`Action::AskKeeper`].
-pub(super) fn compile(rules: &[Rule], ask_keeper: u32) -> Vec<sock_filter> {
+pub(super) fn compile(rules: &[Rule], otherwise: Otherwise, ask_keeper: u32) -> Vec<sock_filter> {
+    let (undecided, unknown) = match otherwise {
+        Otherwise::Allow => (libc::SECCOMP_RET_ALLOW, refusal(libc::ENOSYS)),
+        Otherwise::Refuse => (refusal(libc::EPERM), refusal(libc::EPERM)),
+    };
     let mut by_call = BTreeMap::<u32, Vec<&Rule>>::new();
     for rule in rules {
         by_call.entry(rule.call as u32).or_default().push(rule);
@@ -59,12 +70,12 @@ pub(super) fn compile(rules: &[Rule], ask_keeper: u32) -> Vec<sock_filter> {
     let mut runs: Vec<(u32, Vec<sock_filter>)> = Vec::new();
     for call in 0..FIRST_UNKNOWN_CALL {
         let rules = by_call.get(&call).map_or(&[][..], Vec::as_slice);
-        let code = decide(rules, ask_keeper);
+        let code = decide(rules, undecided, ask_keeper);
         if runs.last().is_none_or(|(_, last)| !same_verdict(last, &code)) {
             runs.push((call, code));
         }
     }
-    runs.push((FIRST_UNKNOWN_CALL, vec![verdict(refusal(libc::ENOSYS))]));
+    runs.push((FIRST_UNKNOWN_CALL, vec![verdict(unknown)]));
 
     let mut program = vec![
         load(ARCHITECTURE),
@@ -94,7 +105,7 @@ fn search(runs: &[(u32, Vec<sock_filter>)]) -> Vec<sock_filter> {
     [branch, lower, search(upper)].concat()
 }
 
-fn decide(rules: &[&Rule], ask_keeper: u32) -> Vec<sock_filter> {
+fn decide(rules: &[&Rule], undecided: u32, ask_keeper: u32) -> Vec<sock_filter> {
     let mut code = Vec::new();
     for rule in rules {
         let mut block = vec![verdict(match rule.then {
@@ -110,7 +121,7 @@ fn decide(rules: &[&Rule], ask_keeper: u32) -> Vec<sock_filter> {
             return code;
         }
     }
-    code.push(verdict(libc::SECCOMP_RET_ALLOW));
+    code.push(verdict(undecided));
     code
 }
 
@@ -146,7 +157,7 @@ fn jump(condition: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
 mod tests {
     use super::*;
     use crate::Network;
-    use crate::linux::seccomp::rules;
+    use crate::linux::seccomp::{allowlist, rules};
 
     const ASK: u32 = libc::SECCOMP_RET_USER_NOTIF;
 
@@ -197,9 +208,15 @@ mod tests {
 
     #[test]
     fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
-        for (network, abi) in [(Network::None, 1), (Network::Full, 2), (Network::Full, 10)] {
-            let rules = rules::for_servers(network, abi, 4242);
-            let program = compile(&rules, ASK);
+        let servers = [(Network::None, 1), (Network::Full, 2), (Network::Full, 10)]
+            .map(|(network, abi)| (rules::for_servers(network, abi, 4242), Otherwise::Allow));
+        let oracles = (allowlist::for_oracles(4242, Some([7, 8, 9])), Otherwise::Refuse);
+        for (rules, otherwise) in servers.into_iter().chain([oracles]) {
+            let program = compile(&rules, otherwise, ASK);
+            let undecided = match otherwise {
+                Otherwise::Allow => Action::Allow,
+                Otherwise::Refuse => Action::Refuse(libc::EPERM),
+            };
             let mut reached = vec![false; rules.len()];
             let samples: Vec<_> = rules
                 .iter()
@@ -209,7 +226,7 @@ mod tests {
                 for &arguments in &samples {
                     let decided = first_match(&rules, call, arguments);
                     decided.inspect(|index| reached[*index] = true);
-                    let expected = match decided.map_or(Action::Allow, |index| rules[index].then) {
+                    let expected = match decided.map_or(undecided, |index| rules[index].then) {
                         Action::Allow => libc::SECCOMP_RET_ALLOW,
                         Action::Refuse(errno) => refusal(errno),
                         Action::AskKeeper => ASK,
@@ -224,7 +241,7 @@ mod tests {
 
     #[test]
     fn unknown_calls_and_foreign_architectures_never_pass() {
-        let program = compile(&[], ASK);
+        let program = compile(&[], Otherwise::Allow, ASK);
         let x32_read = 0x4000_0000;
         for call in [FIRST_UNKNOWN_CALL, x32_read, u32::MAX] {
             assert_eq!(run(&program, NATIVE_ARCHITECTURE, call, [0; 6]), refusal(libc::ENOSYS));

@@ -1,5 +1,6 @@
 //! The system call filter, which closes what Landlock leaves open.
 
+mod allowlist;
 mod bpf;
 mod rules;
 
@@ -8,6 +9,7 @@ use std::{io, thread};
 
 use libc::{c_ulong, sock_filter};
 
+use self::bpf::Otherwise;
 pub(super) use self::rules::SYS_FCHMODAT2;
 use super::checked;
 use crate::{Confinement, Support};
@@ -19,14 +21,21 @@ pub(super) fn install(confinement: &Confinement, support: Support) -> io::Result
     let rules = rules::for_servers(confinement.network, support.landlock_abi, own_pid);
     let mut with_help = rules.clone();
     with_help.extend(confinement.needs_help_listing().then(rules::for_listing));
-    let supervised = bpf::compile(&with_help, libc::SECCOMP_RET_USER_NOTIF);
+    let supervised = bpf::compile(&with_help, Otherwise::Allow, libc::SECCOMP_RET_USER_NOTIF);
     // Linux 5.19 can keep a signal from restarting a call that the keeper has performed.
     let listener = listen(&supervised, libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| listen(&supervised, 0));
     if listener.is_err() {
-        load(&bpf::compile(&rules, bpf::refusal(libc::EPERM)), 0)?;
+        load(&bpf::compile(&rules, Otherwise::Allow, bpf::refusal(libc::EPERM)), 0)?;
     }
     Ok(listener.ok())
+}
+
+/// With a `ticket`, one `execve` that shows it is allowed. See [`allowlist::for_oracles`].
+pub(super) fn install_for_oracle(ticket: Option<[u32; 3]>) -> io::Result<()> {
+    let own_pid = rustix::process::getpid().as_raw_pid().unsigned_abs();
+    let rules = allowlist::for_oracles(own_pid, ticket);
+    load(&bpf::compile(&rules, Otherwise::Refuse, bpf::refusal(libc::EPERM)), 0).map(drop)
 }
 
 pub(super) fn is_available() -> bool {
@@ -42,7 +51,7 @@ pub(super) fn is_available() -> bool {
 pub(super) fn listener_is_available() -> bool {
     let attempt = || {
         rustix::thread::set_no_new_privs(true).is_ok()
-            && listen(&bpf::compile(&[], libc::SECCOMP_RET_USER_NOTIF), 0).is_ok()
+            && listen(&bpf::compile(&[], Otherwise::Allow, libc::SECCOMP_RET_USER_NOTIF), 0).is_ok()
     };
     thread::Builder::new().spawn(attempt).is_ok_and(|probe| probe.join().unwrap_or(false))
 }

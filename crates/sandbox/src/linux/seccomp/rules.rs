@@ -15,21 +15,21 @@ pub(in crate::linux) const SYS_FCHMODAT2: c_long = 452;
 const SYS_STATMOUNT: c_long = 457;
 const SYS_LISTMOUNT: c_long = 458;
 
-const DENY: Action = Refuse(EPERM);
+pub(super) const DENY: Action = Refuse(EPERM);
 /// For calls that programs replace with an older one when the kernel lacks them.
-const ABSENT: Action = Refuse(ENOSYS);
+pub(super) const ABSENT: Action = Refuse(ENOSYS);
 
 #[derive(Default)]
-struct Rules(Vec<Rule>);
+pub(super) struct Rules(pub(super) Vec<Rule>);
 
 impl Rules {
-    fn always(&mut self, then: Action, calls: &[c_long]) {
+    pub(super) fn always(&mut self, then: Action, calls: &[c_long]) {
         for &call in calls {
             self.when(call, &[], then);
         }
     }
 
-    fn when(&mut self, call: c_long, tests: &[Test], then: Action) {
+    pub(super) fn when(&mut self, call: c_long, tests: &[Test], then: Action) {
         self.0.push(Rule { call, when: tests.to_vec(), then });
     }
 }

@@ -41,6 +41,10 @@ pub(super) fn revoke(host: &Host, named: &Revoked, reason: Option<String>) -> Ou
     stopped.extend(
         plugins.filter(|server| alone.check_revoked(server).is_err()).map(|server| server.name),
     );
+    let oracles =
+        crate::locked::catalog(host).list().unwrap_or_default().into_iter().map(|(one, _)| one);
+    stopped
+        .extend(oracles.filter(|one| alone.check_oracle(one, true).is_err()).map(|one| one.name));
     ui::say(&match stopped.is_empty() {
         true => format!("Revoked {target}. Nothing installed matches it."),
         false => format!("Revoked {target}. This stops {}.", stopped.join(", ")),

@@ -1,0 +1,48 @@
+//! The accounts in `/etc/passwd`. One that only a directory service knows goes by its number.
+
+use std::fs;
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Account {
+    pub name: String,
+    pub uid: u32,
+    pub home: PathBuf,
+}
+
+impl Account {
+    pub fn current() -> Option<Self> {
+        Self::numbered(rustix::process::geteuid().as_raw())
+    }
+
+    pub fn numbered(uid: u32) -> Option<Self> {
+        Self::all().find(|account| account.uid == uid)
+    }
+
+    /// From a name or a number.
+    pub fn uid_of(account: &str) -> Option<u32> {
+        account.parse().ok().or_else(|| Some(Self::all().find(|one| one.name == account)?.uid))
+    }
+
+    pub fn is_listed_in_group(&self, gid: u32) -> bool {
+        records("/etc/group").iter().any(|fields| {
+            matches!(&fields[..], [_, _, number, members]
+                if number.parse() == Ok(gid) && members.split(',').any(|name| name == self.name))
+        })
+    }
+
+    fn all() -> impl Iterator<Item = Self> {
+        records("/etc/passwd").into_iter().filter_map(|fields| match &fields[..] {
+            [name, _, uid, _, _, home, ..] => {
+                Some(Self { name: name.clone(), uid: uid.parse().ok()?, home: home.into() })
+            }
+            _ => None,
+        })
+    }
+}
+
+fn records(path: &str) -> Vec<Vec<String>> {
+    let bytes = fs::read(path).unwrap_or_default();
+    let fields = |line: &str| line.split(':').map(str::to_owned).collect();
+    String::from_utf8_lossy(&bytes).lines().map(fields).collect()
+}

@@ -1,0 +1,149 @@
+//! An oracle's `plugin.toml`: one fixed question about one file.
+
+mod input;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::input::{Input, Kind, Typed, canonical_json, placeholder_in};
+use crate::capabilities::ByteSize;
+use crate::document::{Document, FromValue, Problem, Table};
+use crate::plugin::{filled, other_kind};
+
+pub const BINARY_NAME: &str = "plugin";
+const LONGEST_NAME: usize = 100;
+/// A longer text could push the rest of a plan off the approver's screen.
+const LONGEST_TEXT: usize = 1000;
+const LONGEST_TIMEOUT_S: u64 = 120;
+const MOST_MEMORY: ByteSize = ByteSize(2 << 30);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct OracleManifest {
+    pub name: String,
+    pub version: String,
+    pub protocol: u64,
+    #[serde(flatten)]
+    pub meaning: Meaning,
+    pub accepts: Vec<String>,
+    pub limits: Limits,
+}
+
+/// What a human approves, and so what only a new major version may change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meaning {
+    pub question: String,
+    pub one: String,
+    pub zero: String,
+    pub inputs: Vec<Input>,
+    pub detail: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    pub cpu_s: u64,
+    pub memory: ByteSize,
+    pub timeout_s: u64,
+}
+
+impl OracleManifest {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let document = Document::toml(bytes)?;
+        let mut root = document.root();
+        if let Some(other) = other_kind(&root).filter(|_| !is_oracles(&root)) {
+            return Err(other);
+        }
+        let protocol = root.demanded("protocol", |protocol| match protocol {
+            1 | 2 => Ok(()),
+            _ => Err(Problem::new("this Stockade speaks protocols 1 and 2")),
+        })?;
+        let manifest = Self {
+            name: root.demanded("name", |name: &String| check_name(name))?,
+            version: root.demanded("version", |text: &String| parse_version(text).map(drop))?,
+            protocol,
+            meaning: Meaning::read(&mut root, protocol)?,
+            accepts: root.demanded("accepts", |types: &Vec<String>| check_media_types(types))?,
+            limits: Limits::read(root.table("limits")?.ok_or_else(|| root.missing("limits"))?)?,
+        };
+        root.refuse_unknown()?;
+        Ok(manifest)
+    }
+}
+
+pub(crate) fn is_oracles(root: &Table<'_>) -> bool {
+    root.has("protocol") || root.has("question")
+}
+
+pub fn check_name(name: &str) -> Result<(), Problem> {
+    let is_part = |part: &str| {
+        !part.is_empty() && part.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    let has_family = name.split_once('.').is_some_and(|(family, _)| !family.contains('-'));
+    if has_family && name.split('.').all(is_part) && name.len() <= LONGEST_NAME {
+        return Ok(());
+    }
+    let shown = crate::text::shorten(name, LONGEST_NAME);
+    Err(Problem::new(format!("`{shown}` cannot be an oracle's name"))
+        .with_hint("write a family, a dot and a question, in lower case: pdf.has-blank-page"))
+}
+
+pub fn parse_version(text: &str) -> Result<semver::Version, Problem> {
+    let is_plain = |version: &semver::Version| version.pre.is_empty() && version.build.is_empty();
+    let version = semver::Version::parse(text).ok().filter(is_plain);
+    version.ok_or_else(|| Problem::new("not a plain version").with_hint("write it as 1.0.0"))
+}
+
+fn check_media_types(types: &[String]) -> Result<(), Problem> {
+    let is_token = |part: &str| {
+        let is_allowed = |c: u8| c.is_ascii_alphanumeric() || b"!#$&-^_.+".contains(&c);
+        part == "*" || !part.is_empty() && part.bytes().all(is_allowed)
+    };
+    let is_type = |text: &String| {
+        let essence = text.split(';').next().unwrap_or_default().trim_end();
+        essence.split_once('/').is_some_and(|(kind, form)| is_token(kind) && is_token(form))
+    };
+    match !types.is_empty() && types.iter().all(is_type) {
+        true => Ok(()),
+        false => Err(Problem::new("must list one or more media types")
+            .with_hint(r#"such as ["application/pdf"], or ["*/*"] for any file"#)),
+    }
+}
+
+impl Meaning {
+    fn read(root: &mut Table<'_>, protocol: u64) -> Result<Self, Problem> {
+        if let Some(key) = ["inputs", "detail"].into_iter().find(|key| root.has(key))
+            && protocol == 1
+        {
+            let problem = Problem::new("belongs to protocol 2");
+            return Err(root.locate(key, problem.with_hint("remove it, or set `protocol = 2`")));
+        }
+        let mut text =
+            |key| match filled(root, key)? {
+                text if text.chars().count() <= LONGEST_TEXT => Ok(text),
+                _ => Err(root
+                    .locate(key, Problem::new(format!("longer than {LONGEST_TEXT} characters")))),
+            };
+        let (question, one, zero) = (text("question")?, text("one")?, text("zero")?);
+        if one.trim() == zero.trim() {
+            return Err(root.locate("zero", Problem::new("must differ from `one`")));
+        }
+        let inputs = input::read_all(root, &question)?;
+        Ok(Self { question, one, zero, inputs, detail: root.or_default("detail")? })
+    }
+}
+
+impl Limits {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let memory = ByteSize::from_value(&table.required::<String>("memory")?.into())
+            .and_then(|size| match size <= MOST_MEMORY {
+                true => Ok(size),
+                false => Err(Problem::new(format!("must be at most {MOST_MEMORY}"))),
+            })
+            .map_err(|problem| table.locate("memory", problem))?;
+        let limits = Self {
+            cpu_s: table.demanded("cpu_s", Problem::unless_within(1..=u32::MAX.into()))?,
+            memory,
+            timeout_s: table
+                .demanded("timeout_s", Problem::unless_within(1..=LONGEST_TIMEOUT_S))?,
+        };
+        table.refuse_unknown().map(|()| limits)
+    }
+}

@@ -1,0 +1,63 @@
+//! What the console keeps: the answers given about each file, and who may approve.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stockade_policy::config::check_format;
+
+use crate::{Error, Locked, Store, file};
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Entries<T> {
+    format_version: u64,
+    entries: BTreeMap<String, T>,
+}
+
+impl Store {
+    pub fn console_dir(&self) -> PathBuf {
+        self.data_dir.join("console")
+    }
+
+    /// By the SHA-256 of the file's content.
+    pub fn answers_spent(&self) -> Result<BTreeMap<String, u64>, Error> {
+        read(&self.budget_file(), "correct the file; deleting it gives every file a new budget")
+    }
+
+    /// Public keys, by their holders' names.
+    pub fn approvers(&self) -> Result<BTreeMap<String, String>, Error> {
+        read(&self.approvers_file(), "correct the file, or delete it and enroll again")
+    }
+
+    fn budget_file(&self) -> PathBuf {
+        self.console_dir().join("budget.json")
+    }
+
+    fn approvers_file(&self) -> PathBuf {
+        self.console_dir().join("approvers.json")
+    }
+}
+
+impl Locked<'_> {
+    pub fn save_answers_spent(&self, entries: BTreeMap<String, u64>) -> Result<(), Error> {
+        file::write_json(&self.budget_file(), &Entries { format_version: FORMAT_VERSION, entries })
+    }
+
+    pub fn save_approvers(&self, entries: BTreeMap<String, String>) -> Result<(), Error> {
+        file::write_json(
+            &self.approvers_file(),
+            &Entries { format_version: FORMAT_VERSION, entries },
+        )
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path, repair: &str) -> Result<BTreeMap<String, T>, Error> {
+    let Some(found) = file::read_json::<Entries<T>>(path, repair)? else {
+        return Ok(BTreeMap::new());
+    };
+    check_format(found.format_version, FORMAT_VERSION).map_err(Error::invalid(path))?;
+    Ok(found.entries)
+}
