@@ -8,6 +8,7 @@
 mod client;
 mod output;
 mod process;
+mod terminal;
 mod web;
 mod world;
 
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 pub use client::{Client, is_error, text};
 pub use output::Output;
 pub use process::{children_of, is_running, kill, terminate};
+pub use terminal::Terminal;
 pub use web::{Request, Response, WebServer};
 pub use world::{User, World, cargo_build};
 

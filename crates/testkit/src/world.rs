@@ -1,7 +1,7 @@
 //! A temporary HOME with its own copy of the binaries, for one user.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::os::unix::process::CommandExt;
@@ -9,26 +9,30 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Client, Output};
-
-/// An id that no account has.
-const ORDINARY_ID: u32 = 54321;
+use crate::{Client, Output, Terminal, terminal};
 
 static MOCK: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-mock", "dev"));
+
+static ROGUE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = ["--package", "stockade-sandbox", "--example", "rogue-oracle"];
+    cargo("rustc", &[&target[..], &["--", "-Ctarget-feature=+crt-static"]].concat())
+});
 
 /// Builds one of the workspace's binaries, and returns its path.
 pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
     let package = if binary == "stockade" { binary } else { "stockade-testkit" };
+    cargo("build", &["--profile", profile, "--package", package, "--bin", binary])
+}
+
+fn cargo(verb: &str, target: &[&str]) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
-    cargo.args(["--profile", profile, "--package", package, "--bin", binary]);
+    cargo.args([verb, "--quiet", "--message-format=json-render-diagnostics"]).args(target);
     let built =
         cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output().unwrap();
-    assert!(built.status.success(), "could not build {binary}");
+    assert!(built.status.success(), "could not build {target:?}");
     let messages = String::from_utf8(built.stdout).unwrap();
     let mut messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
@@ -37,11 +41,21 @@ pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum User {
     Current,
-    /// Only root can become this one.
+    /// Only root can become this one, or the next.
     Ordinary,
+    Second,
 }
 
 impl User {
+    /// An id that no account has.
+    pub fn id(self) -> Option<u32> {
+        match self {
+            Self::Current => None,
+            Self::Ordinary => Some(54321),
+            Self::Second => Some(54322),
+        }
+    }
+
     /// Whoever runs the tests, and an ordinary user too if that is root.
     pub fn each() -> Vec<Self> {
         let is_root = rustix::process::geteuid().is_root();
@@ -129,6 +143,18 @@ impl World {
         self.link_binary(&MOCK, path)
     }
 
+    /// Makes `folder` an oracle named `test.rogue`, which does what its file says. `keys` are its
+    /// manifest's, from `protocol` on.
+    pub fn place_rogue(&self, folder: &str, keys: &str) {
+        let about =
+            "name = 'test.rogue'\nversion = '1.0.0'\none = 'yes'\nzero = 'no'\naccepts = ['*/*']";
+        self.write(&format!("{folder}/plugin.toml"), &format!("{about}\n{keys}\n"));
+        let binary = format!("{folder}/plugin");
+        if !self.path(&binary).exists() {
+            self.link_binary(&ROGUE, &binary);
+        }
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
@@ -156,8 +182,8 @@ impl World {
             .envs(&self.env)
             .current_dir(self.path("~/project"))
             .stdin(Stdio::null());
-        if self.user == User::Ordinary {
-            command.uid(ORDINARY_ID).gid(ORDINARY_ID);
+        if let Some(id) = self.user.id() {
+            command.uid(id).gid(id);
         }
         command
     }
@@ -178,12 +204,14 @@ impl World {
 
     /// Runs with a terminal on standard input, where `answer` has been typed.
     pub fn run_answering(&self, line: &str, answer: &str) -> Output {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let mut keyboard = File::from(openpt(flags).unwrap());
-        unlockpt(&keyboard).unwrap();
-        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+        let (mut keyboard, terminal) = terminal::open();
         writeln!(keyboard, "{answer}").unwrap();
         self.finish(&format!("stockade {line}"), self.stockade(line).stdin(terminal))
+    }
+
+    /// Starts a command on a terminal of its own.
+    pub fn in_terminal(&self, line: &str) -> Terminal {
+        Terminal::start(self.stockade(line))
     }
 
     pub fn finish(&self, title: &str, command: &mut Command) -> Output {
@@ -210,9 +238,7 @@ impl World {
     }
 
     fn own(&self, path: &Path) {
-        if self.user == User::Ordinary {
-            lchown(path, Some(ORDINARY_ID), Some(ORDINARY_ID)).unwrap();
-        }
+        lchown(path, self.user.id(), self.user.id()).unwrap();
     }
 
     fn link_binary(&self, source: &Path, path: &str) -> PathBuf {

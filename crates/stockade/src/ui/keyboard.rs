@@ -99,6 +99,7 @@ impl Keyboard {
             }
             let mut key = [CTRL_C];
             let _ = rustix::io::read(io::stdin(), &mut key);
+            let before = self.shown();
             match key[0] {
                 CTRL_C | CTRL_D => break,
                 CTRL_O => return Keys::CtrlO,
@@ -115,8 +116,9 @@ impl Keyboard {
                 byte if self.line.len() < LONGEST_LINE => self.line.push(byte),
                 _ => {}
             }
-            if self.echo != Echo::Off {
-                self.show_line("\r\x1b[K");
+            match self.shown().strip_prefix(&before) {
+                Some(added) => drop(write!(io::stderr(), "{added}")),
+                None => self.show_line("\r\x1b[K"),
             }
         }
         Keys::End
@@ -134,12 +136,17 @@ impl Keyboard {
         }
     }
 
-    fn show_line(&self, first: &str) {
+    /// The part of the line that is echoed: none of a secret, and no half character.
+    fn shown(&self) -> String {
         let is_shown =
             self.echo == Echo::On || self.echo == Echo::Commands && self.line.starts_with(b":");
-        let typed = String::from_utf8_lossy(if is_shown { &self.line } else { &[] });
+        let whole = self.line.utf8_chunks().filter(|_| is_shown).map(|chunk| chunk.valid());
+        text::one_line(&whole.collect::<String>()).into_owned()
+    }
+
+    fn show_line(&self, first: &str) {
         let prompt = style(text::one_line(&self.prompt)).bold().for_stderr();
-        let _ = write!(io::stderr(), "{first}{prompt}{}", text::one_line(&typed));
+        let _ = write!(io::stderr(), "{first}{prompt}{}", self.shown());
     }
 
     fn end_line(&mut self) {

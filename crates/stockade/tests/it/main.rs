@@ -15,6 +15,7 @@ mod interpreters;
 mod lifecycle;
 mod manifest;
 mod metering;
+mod oracles;
 mod organisations;
 mod packages;
 mod packs;
