@@ -49,8 +49,7 @@ fn host_of(url: &Url) -> String {
 
 fn builder() -> reqwest::ClientBuilder {
     // This fails only if it has been done already.
-    #[allow(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes to a build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     Client::builder()
         .user_agent(concat!("stockade/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)

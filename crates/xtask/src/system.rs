@@ -1,5 +1,6 @@
 //! Programs that the tasks need from the system.
 
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// Installs a Debian package unless `probe` already succeeds.
@@ -29,4 +30,22 @@ pub(crate) fn succeed(command: &mut Command) {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?}\n{printed}");
+}
+
+pub(crate) fn require_pdf_tools() {
+    require("ghostscript", &["gs", "--version"]);
+    require("poppler-utils", &["pdftotext", "-v"]);
+    require("qpdf", &["qpdf", "--version"]);
+}
+
+pub(crate) fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The folder of Go, cosign and actionlint.
+pub(crate) fn tools() -> PathBuf {
+    let installed =
+        Command::new(repository().join(".ci/tools")).stderr(Stdio::inherit()).output().unwrap();
+    assert!(installed.status.success(), "`.ci/tools` fails; it needs micromamba");
+    String::from_utf8(installed.stdout).unwrap().trim_end().into()
 }

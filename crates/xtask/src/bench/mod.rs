@@ -4,13 +4,14 @@
 mod driver;
 pub(crate) mod peers;
 
-use std::process::Command;
+use std::fs::File;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use stockade_testkit::{User, World, cargo_build, children_of};
 
 use self::driver::Driver;
-use crate::system::require;
+use crate::system::{require, require_pdf_tools};
 
 const ROUNDS: usize = 9;
 const ADDONS: usize = 20;
@@ -31,6 +32,12 @@ const BWRAP: &[&str] = &[
 const PLUGIN: &str = r#"plugin = { name = "p", version = "1" }
 tools = [{ name = "true", command = "/bin/true" }]
 hooks.pre_tool_call = { command = "/bin/false", matcher = "other__*" }"#;
+
+/// PostScript for 2,000 pages of 50 lines, with a further line on the last.
+const LONG_DOCUMENT: &str = "/Times-Roman 10 selectfont 1 1 2000 { /page exch def
+    1 1 50 { 14 mul 50 exch 40 add moveto page 9 string cvs show
+        ( The quick brown fox jumps over the lazy dog, and then takes a well-earned rest.) show } for
+    page 2000 eq { 50 30 moveto (the last words) show } if showpage } for";
 
 #[derive(Clone, Copy)]
 enum Target {
@@ -65,6 +72,7 @@ pub(crate) fn run() -> bool {
     let mut bench = Bench { world, all_met: true };
     bench.calls();
     bench.launches();
+    bench.search();
     bench.memory();
     bench.all_met
 }
@@ -116,23 +124,20 @@ impl Bench {
     }
 
     fn launches(&mut self) {
-        let time = |mut command: Command| {
-            let started = Instant::now();
-            assert!(command.status().unwrap().success());
-            micros(started.elapsed())
-        };
         let mut serving = self.gateway();
         let round = |_| {
             let plugin = micros(serving.call_plugin("p__true"));
             let mut bwrap = self.world.command(BWRAP[0]);
             bwrap.env_remove("PATH").args(&BWRAP[1..]);
             let (run, bwrap) = (time(self.world.stockade("run -- /bin/true")), time(bwrap));
+            let oracle =
+                time(self.world.stockade("oracle run file.non-empty ~/plugin/plugin.toml"));
             let started = Instant::now();
             let mut gateway = self.gateway();
             gateway.call("");
-            [run, bwrap, micros(started.elapsed()), plugin]
+            [run, bwrap, micros(started.elapsed()), plugin, oracle]
         };
-        let [run, bwrap, first_call, plugin] = medians((0..200).map(round));
+        let [run, bwrap, first_call, plugin, oracle] = medians((0..200).map(round));
         self.report(
             "`stockade run -- /bin/true`",
             [run, bwrap],
@@ -153,6 +158,51 @@ impl Bench {
             "µs",
             "`stockade run`",
             Target::AtMost(1.5),
+        );
+        self.report(
+            "`oracle run file.non-empty`",
+            [oracle, bwrap],
+            "µs",
+            "`bwrap`",
+            Target::AtMost(2.0),
+        );
+    }
+
+    fn search(&mut self) {
+        require_pdf_tools();
+        let w = &self.world;
+        w.finish(
+            "gs",
+            w.command("gs").args([
+                "-q",
+                "-sDEVICE=pdfwrite",
+                "-o",
+                "long.pdf",
+                "-c",
+                LONG_DOCUMENT,
+            ]),
+        )
+        .ok();
+        let needle = w.write("~/needle", "the last words");
+        let search = || {
+            let mut search = w.stockade("oracle run pdf.contains long.pdf");
+            search.stdin(File::open(&needle).unwrap());
+            search
+        };
+        w.finish("search", &mut search()).ok().says("found on page 2000");
+        let round = |_| {
+            let (mut own, mut poppler) = (search(), w.command("sh"));
+            own.stderr(Stdio::null());
+            poppler.args(["-c", "pdftotext long.pdf - | grep -F 'the last words'"]);
+            [own, poppler].map(|command| time(command) / 1000.0)
+        };
+        let times = medians((0..ROUNDS).map(round));
+        self.report(
+            "`pdf.contains`, 2,000 pages",
+            times,
+            "ms",
+            r"`pdftotext \| grep`",
+            Target::AtMost(1.0),
         );
     }
 
@@ -203,6 +253,12 @@ impl Bench {
         println!("| {} | {verdict} |", cells.join(" | "));
         self.all_met &= met;
     }
+}
+
+fn time(mut command: Command) -> f64 {
+    let started = Instant::now();
+    assert!(command.stdout(Stdio::null()).status().unwrap().success());
+    micros(started.elapsed())
 }
 
 fn micros(time: Duration) -> f64 {

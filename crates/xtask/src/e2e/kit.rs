@@ -46,6 +46,7 @@ impl Kit {
             "install",
             "uv==0.13.15",
             "mcp==2.4.1",
+            "reportlab>=4,<6",
         ]));
         succeed(
             Command::new("npm")
@@ -57,6 +58,11 @@ impl Kit {
         fs::write(root.join("client.mjs"), include_str!("../../clients/client.mjs")).unwrap();
         fs::write(root.join("client.py"), include_str!("../../clients/client.py")).unwrap();
         Self { stockade, folder }
+    }
+
+    /// One that has the official client and reportlab.
+    pub(super) fn python(&self) -> PathBuf {
+        self.folder.path().join("venv/bin/python")
     }
 
     /// A home that reaches the package registries as this machine does.
@@ -98,7 +104,7 @@ impl Kit {
         let root = self.folder.path();
         let (interpreter, script) = match client {
             Client::TypeScript => ("node".into(), "client.mjs"),
-            Client::Python => (root.join("venv/bin/python"), "client.py"),
+            Client::Python => (self.python(), "client.py"),
         };
         let mut command = w.command(interpreter);
         command.arg(root.join(script)).arg(w.expand(&json!(calls).to_string()));

@@ -1,8 +1,10 @@
 //! Real package managers, real servers and the official clients.
 
 mod bundled;
+mod console;
 mod hostile_packages;
 mod kit;
+mod pdfs;
 mod plugins;
 mod real_servers;
 mod root;
@@ -37,6 +39,10 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
     checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
     checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
+    checks.push(("oracles: real PDFs".into(), Box::new(|| pdfs::check(kit))));
+    checks.push(("oracles: one in Go".into(), Box::new(|| console::go_oracle(kit))));
+    checks.push(("oracles: two accounts".into(), Box::new(|| console::two_accounts(kit))));
+    checks.push(("oracles: the guide".into(), Box::new(|| console::guide(kit))));
     checks.retain(|(name, _)| name.contains(filter));
 
     let mut failed = 0;

@@ -35,9 +35,9 @@ pub(super) fn check(kit: &Kit, user: User) {
         assert_eq!(w.run("call reach__t").ok().stdout, reached);
     }
 
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
+    let examples = crate::system::repository().join("examples");
     crate::system::succeed(
-        std::process::Command::new("cp").args(["-r", examples]).arg(w.path("~")),
+        std::process::Command::new("cp").arg("-r").arg(examples).arg(w.path("~")),
     );
     w.run("plugin add ~/examples/call-guard -y").ok();
     w.run("plugin add ~/examples/word-count -y").ok();
