@@ -28,6 +28,8 @@ pub enum Error {
     Status { host: String, status: u16, body: String },
     #[error("the answer is larger than the limit of {0} bytes")]
     TooLarge(u64),
+    #[error("the answer from {0} was cut short")]
+    CutShort(String),
     #[error("could not save the download")]
     Save(#[source] io::Error),
     #[error("interrupted")]
@@ -94,8 +96,8 @@ pub async fn copy_body(
     limit: u64,
     to: &mut impl Write,
 ) -> Result<(), Error> {
-    let mut length = 0;
-    while let Some(chunk) = response.chunk().await? {
+    let (mut length, host) = (0, host_of(response.url()));
+    while let Some(chunk) = response.chunk().await.map_err(|_| Error::CutShort(host.clone()))? {
         length += chunk.len() as u64;
         if length > limit {
             return Err(Error::TooLarge(limit));

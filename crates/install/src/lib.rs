@@ -5,12 +5,14 @@
 
 #![forbid(unsafe_code)]
 
+pub mod authoring;
 mod candidate;
 pub mod diff;
 mod download;
 mod error;
 mod lock;
 mod manage;
+pub mod marketplace;
 mod packages;
 pub mod packs;
 pub mod plugins;

@@ -101,7 +101,7 @@ impl Hint for Error {
                 return Some(format!("did you mean `{name}`?"));
             }
             Self::NoOracle { .. } => "`stockade oracle list` shows what there is",
-            Self::OracleNameTaken(_) => "give it another name in its plugin.toml",
+            Self::OracleNameTaken(_) => "give it another name",
             Self::Yanked { .. } => {
                 "`stockade oracle update` installs another version, if there is one"
             }

@@ -4,9 +4,7 @@
 //! ```no_run
 //! use stockade_oracle_sdk as sdk;
 //!
-//! fn main() {
-//!     sdk::run(|| Ok(sdk::bytes()?.starts_with(b"%PDF-")))
-//! }
+//! sdk::run(|| Ok(sdk::bytes()?.starts_with(b"%PDF-")))
 //! ```
 //!
 //! An oracle must be linked statically. It can open no path and start no process, and
@@ -14,6 +12,7 @@
 
 mod descriptors;
 mod detail;
+pub mod harness;
 mod inputs;
 
 use std::io::{self, Read, Write};
@@ -23,13 +22,26 @@ pub use descriptors::{file, size};
 pub use detail::{Detail, detail};
 pub use inputs::{input, inputs};
 
+/// Rust's own status for a panic, by which `stockade oracle test` tells one from [`fail`].
+const PANICKED: i32 = 101;
+
+/// These sources by file name, for `stockade oracle new` to copy. No stable API.
+#[doc(hidden)]
+pub const SOURCES: [(&str, &str); 5] = [
+    ("lib.rs", include_str!("lib.rs")),
+    ("descriptors.rs", include_str!("descriptors.rs")),
+    ("detail.rs", include_str!("detail.rs")),
+    ("harness.rs", include_str!("harness.rs")),
+    ("inputs.rs", include_str!("inputs.rs")),
+];
+
 /// Any error means "no answer", which is what a file outside the question's scope must get.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Answers with what `question` returns. An error, or a panic in any thread, is a failure.
 pub fn run(question: impl FnOnce() -> Result<bool>) -> ! {
     // Before any unwinding, so that no `catch_unwind` and no destructor can go on to answer.
-    std::panic::set_hook(Box::new(|_| fail()));
+    std::panic::set_hook(Box::new(|_| exit(PANICKED)));
     match question() {
         Ok(yes) => answer(yes),
         Err(_) => fail(),

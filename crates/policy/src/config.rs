@@ -8,6 +8,7 @@ use crate::addon_policy::AddonPolicy;
 use crate::capabilities::ByteSize;
 use crate::console::ConsoleSettings;
 use crate::document::{Document, Problem, Table};
+use crate::marketplace::Marketplace;
 use crate::redact::SecretDetection;
 use crate::server::Server;
 use crate::wiring::Timeouts;
@@ -23,6 +24,8 @@ pub struct Config {
     pub console: ConsoleSettings,
     pub secret_detection: SecretDetection,
     pub audit: AuditSettings,
+    #[serde(skip)]
+    pub marketplaces: Vec<Marketplace>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -90,6 +93,7 @@ impl Config {
             console: ConsoleSettings::read(root.table_or_empty("console")?)?,
             secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
             audit: AuditSettings::read(root.table_or_empty("audit")?)?,
+            marketplaces: Marketplace::read_all(root.tables("marketplaces")?)?,
         };
         root.refuse_unknown()?;
         Ok(config)

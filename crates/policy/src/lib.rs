@@ -13,6 +13,7 @@ pub mod capabilities;
 pub mod config;
 pub mod console;
 pub mod manifest;
+pub mod marketplace;
 pub mod oracle;
 pub mod org;
 pub mod package;

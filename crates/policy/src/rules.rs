@@ -40,6 +40,12 @@ pub struct Provenance {
     pub contains: Vec<(String, String)>,
 }
 
+impl Provenance {
+    pub fn of_oracle(name: &str) -> Self {
+        Self { listed_as: Some(format!("oracle:{name}")), ..Self::default() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("revoked — {reason}")]
@@ -176,9 +182,9 @@ impl Rules {
 
     /// Whether an oracle may run. One that is bundled is no install, so only a revocation stops it.
     pub fn check_oracle(&self, oracle: &OracleManifest, is_bundled: bool) -> Result<(), Refusal> {
-        let name = format!("oracle:{}", oracle.name);
-        self.check_target(&Target { name: name.clone(), version: Some(oracle.version.clone()) })?;
-        let from = Provenance { listed_as: Some(name), ..Provenance::default() };
+        let from = Provenance::of_oracle(&oracle.name);
+        let name = from.listed_as.clone().unwrap_or_default();
+        self.check_target(&Target { name, version: Some(oracle.version.clone()) })?;
         if is_bundled { Ok(()) } else { self.check_installed(&oracle.version, Some(&from)) }
     }
 
@@ -277,7 +283,7 @@ fn objection_to(
             .first()
         {
             Some(identity) => format!("`{identity}` is not on the allowlist"),
-            None => "the allowlist admits only registry entries, packs, packages and named plugins"
+            None => "the allowlist admits only registry entries, packs, packages, and named plugins and oracles"
                 .to_owned(),
         }),
         _ => None,

@@ -39,7 +39,12 @@ impl Store {
         self.oracle_dir(&oracle.name).join(&content[..16])
     }
 
-    pub(crate) fn oracles_dir(&self) -> PathBuf {
+    /// The last index of this marketplace that was verified. `name` must be safe in a path.
+    pub fn index_file(&self, name: &str) -> PathBuf {
+        self.oracles_dir().join("indexes").join(format!("{name}.json"))
+    }
+
+    fn oracles_dir(&self) -> PathBuf {
         self.data_dir.join("oracles")
     }
 

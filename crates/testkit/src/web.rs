@@ -110,13 +110,13 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
 
 fn write_response(
     mut stream: &TcpStream,
-    Response { status, headers, body }: Response,
+    Response { status, mut headers, body }: Response,
 ) -> io::Result<()> {
+    if headers.iter().all(|(name, _)| *name != "content-length") {
+        headers.push(("content-length", body.len().to_string()));
+    }
     let headers: String =
         headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!(
-        "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
-        body.len()
-    );
+    let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\n{headers}\r\n");
     stream.write_all(&[head.as_bytes(), &body].concat())
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use stockade_policy::document::Problem;
 use stockade_policy::oracle::{BINARY_NAME, OracleManifest, Typed, canonical_json};
 use stockade_policy::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
@@ -95,10 +96,20 @@ pub struct Ran {
 impl Oracle {
     /// `folder` holds its manifest and its binary.
     pub fn read(folder: &Path) -> Result<Self, StoreError> {
+        let binary = folder.join(BINARY_NAME);
+        if read_manifest(folder).is_ok() && !binary.exists() {
+            let problem = Problem::new("the oracle's binary is missing");
+            return Err(StoreError::invalid(&binary)(
+                problem.with_hint("`stockade oracle test` builds it"),
+            ));
+        }
+        Self::with_binary(folder, &binary)
+    }
+
+    pub fn with_binary(folder: &Path, path: &Path) -> Result<Self, StoreError> {
         let (manifest, manifest_sha256) = read_manifest(folder)?;
-        let path = folder.join(BINARY_NAME);
-        let binary = file::read(&path, LARGEST_BINARY_BYTES)?;
-        check_static(&binary).map_err(StoreError::invalid(&path))?;
+        let binary = file::read(path, LARGEST_BINARY_BYTES)?;
+        check_static(&binary).map_err(StoreError::invalid(path))?;
         Ok(Self { manifest, manifest_sha256, origin: Origin::Folder, binary: Some(binary.into()) })
     }
 

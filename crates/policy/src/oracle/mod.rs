@@ -1,9 +1,12 @@
 //! An oracle's `plugin.toml`: one fixed question about one file.
 
+mod cases;
 mod input;
+pub mod review;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::cases::{CASES_FILE, Case};
 pub use self::input::{Input, Kind, Typed, canonical_json, placeholder_in};
 use crate::capabilities::ByteSize;
 use crate::document::{Document, FromValue, Problem, Table};
@@ -37,6 +40,13 @@ pub struct Meaning {
     pub detail: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub key: &'static str,
+    pub old: String,
+    pub new: String,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Limits {
     pub cpu_s: u64,
@@ -65,6 +75,30 @@ impl OracleManifest {
         };
         root.refuse_unknown()?;
         Ok(manifest)
+    }
+
+    /// What this version asks differently from another.
+    pub fn changes_from(&self, other: &Self) -> Vec<Change> {
+        let (old, new) = (other.meaning.parts(), self.meaning.parts());
+        let changed = old.into_iter().zip(new).filter(|(old, new)| old != new);
+        changed.map(|((key, old), (_, new))| Change { key, old, new }).collect()
+    }
+
+    /// Only a new major version may ask differently.
+    pub fn check_version_rule(&self, other: &Self) -> Result<(), Problem> {
+        let [old, new] =
+            [other, self].map(|one| parse_version(&one.version).map_or(0, |version| version.major));
+        let keys: Vec<_> =
+            self.changes_from(other).iter().map(|change| format!("`{}`", change.key)).collect();
+        if keys.is_empty() || old != new {
+            return Ok(());
+        }
+        let (name, keys) = (&self.name, keys.join(", "));
+        Err(Problem::new(format!(
+            "`{name}` {} changes {keys} from {} without a new major version",
+            self.version, other.version
+        ))
+        .with_hint(format!("its author has to release that as {}.0.0", old.saturating_add(1))))
     }
 }
 
@@ -108,6 +142,21 @@ fn check_media_types(types: &[String]) -> Result<(), Problem> {
 }
 
 impl Meaning {
+    fn parts(&self) -> [(&'static str, String); 5] {
+        let inputs: Vec<_> = self
+            .inputs
+            .iter()
+            .map(|input| format!("{} ({})", input.name, input.describe()))
+            .collect();
+        [
+            ("question", self.question.clone()),
+            ("one", self.one.clone()),
+            ("zero", self.zero.clone()),
+            ("inputs", if inputs.is_empty() { "none".to_owned() } else { inputs.join(", ") }),
+            ("detail", self.detail.to_string()),
+        ]
+    }
+
     fn read(root: &mut Table<'_>, protocol: u64) -> Result<Self, Problem> {
         if let Some(key) = ["inputs", "detail"].into_iter().find(|key| root.has(key))
             && protocol == 1

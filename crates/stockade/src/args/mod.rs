@@ -33,6 +33,9 @@ pub(crate) enum Command {
     /// Run and manage yes/no questions about files
     #[command(subcommand, alias = "oracles")]
     Oracle(oracle::Oracle),
+    /// Add, and publish, sources of oracles
+    #[command(subcommand)]
+    Marketplace(oracle::Marketplace),
     /// Hold locked files, and decide what agents may ask about them
     Console(console::Console),
     /// Ask the console about a locked file, as an agent would

@@ -8,6 +8,7 @@ mod doctor;
 mod gateway;
 mod http;
 mod log;
+mod marketplace;
 mod oracle;
 mod org;
 mod pack;
@@ -26,6 +27,7 @@ pub(crate) fn run(command: Command) -> Outcome {
         Command::Addon(command) => addon::run(command),
         Command::Plugin(command) => plugin::run(command),
         Command::Oracle(command) => oracle::run(command),
+        Command::Marketplace(command) => marketplace::run(command),
         Command::Console(args) => console::run(args),
         Command::Ask(args) => ask::run(args),
         Command::Serve(args) => gateway::serve(args),

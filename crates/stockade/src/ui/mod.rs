@@ -109,11 +109,31 @@ pub(crate) fn confirm(
     if consent.yes {
         return Ok(());
     }
+    let answer =
+        answer(&format!("{question} [y/N]"), "run it in a terminal, or pass -y", interrupted)?;
+    if matches!(answer.to_lowercase().as_str(), "y" | "yes") { Ok(()) } else { Err(declined()) }
+}
+
+/// For what is too weighty for a `y`, and for `-y`.
+pub(crate) fn confirm_by_name(name: &str, purpose: &str) -> Result<(), Failure> {
+    let prompt = format!("Type `{name}` to {purpose}:");
+    let answer =
+        answer(&prompt, "run it in a terminal; the name has to be typed", &AtomicBool::new(false))?;
+    if answer == name { Ok(()) } else { Err(declined()) }
+}
+
+fn declined() -> Failure {
+    Failure::plain("declined; nothing was changed")
+}
+
+fn answer(prompt: &str, hint: &str, interrupted: &AtomicBool) -> Result<String, Failure> {
     if !io::stdin().is_terminal() {
-        let message = "this needs your consent, and there is no terminal to ask on";
-        return Err(Failure::new(message, "run it in a terminal, or pass -y"));
+        return Err(Failure::new(
+            "this needs your consent, and there is no terminal to ask on",
+            hint,
+        ));
     }
-    let _ = write!(io::stderr(), "{} [y/N] ", style(text::one_line(question)).bold().for_stderr());
+    let _ = write!(io::stderr(), "{} ", style(text::one_line(prompt)).bold().for_stderr());
     while !is_ready(io::stdin(), PollFlags::IN) {
         if interrupted.load(Ordering::Relaxed) {
             status("");
@@ -123,10 +143,7 @@ pub(crate) fn confirm(
     // A terminal gives one line a read, so an answer typed ahead stays for its own question.
     let mut answer = [0; 4096];
     let length = rustix::io::read(io::stdin(), &mut answer).unwrap_or(0);
-    match String::from_utf8_lossy(&answer[..length]).trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Failure::plain("declined; nothing was changed")),
-    }
+    Ok(String::from_utf8_lossy(&answer[..length]).trim().to_owned())
 }
 
 /// A flag that the signals which ask Stockade to end set instead, so that it can tidy up.

@@ -13,7 +13,7 @@ fn trust_acme(w: &World) {
     w.run(&format!("policy org trust {key} --org acme -y")).ok();
 }
 
-fn impose(w: &World, floor: &str) {
+pub(crate) fn impose(w: &World, floor: &str) {
     trust_acme(w);
     w.write("~/project/floor.toml", floor);
     w.run("policy org sign floor.toml --org acme").ok();

@@ -4,6 +4,7 @@ mod bundled;
 mod console;
 mod hostile_packages;
 mod kit;
+mod marketplace;
 mod pdfs;
 mod plugins;
 mod real_servers;
@@ -43,6 +44,7 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("oracles: one in Go".into(), Box::new(|| console::go_oracle(kit))));
     checks.push(("oracles: two accounts".into(), Box::new(|| console::two_accounts(kit))));
     checks.push(("oracles: the guide".into(), Box::new(|| console::guide(kit))));
+    checks.push(("oracles: a marketplace".into(), Box::new(|| marketplace::check(kit))));
     checks.retain(|(name, _)| name.contains(filter));
 
     let mut failed = 0;

@@ -67,7 +67,8 @@ pub(super) fn check(kit: &Kit) {
             // Ghostscript drops what the embedded font's accented letters mean, for poppler too.
             // With text that it cannot read, the oracle must not say 0.
             let is_unreadable = text.contains("Invoice") && !text.contains("Zoë");
-            let expected = (!pages.is_empty() || !is_unreadable).then_some(u8::from(!pages.is_empty()));
+            let expected =
+                (!pages.is_empty() || !is_unreadable).then_some(u8::from(!pages.is_empty()));
             let is_same = ran["result"] == json!(expected)
                 && ran["detail"].as_str().unwrap().ends_with(&pages.join(", "));
             wrong.extend((!is_same).then(|| format!("`{needle}` in {file}, on {pages:?}: {ran}")));

@@ -57,6 +57,8 @@ pub(super) fn run(host: &Host, dev_oracles: &[PathBuf]) -> Outcome {
     let deciders = keyboard.iter().map(|_| "this terminal".to_owned()).chain(approvers.into_keys());
     greet(host, settings, &listening.agents, &deciders.collect::<Vec<_>>());
 
+    crate::commands::marketplace::warn_of_stale(host, &rules);
+
     let mut desk = AtConsole { host, console, events, shows_details: false, fault: None };
     if let Some(keyboard) = &mut keyboard {
         ui::status(&format!("Waiting for plans. {COMMANDS}"));

@@ -1,5 +1,7 @@
 //! `stockade oracle …`
 
+mod author;
+mod manage;
 mod run;
 mod show;
 
@@ -18,6 +20,16 @@ pub(super) fn run(command: Oracle) -> Outcome {
         Oracle::List(format) => show::list(host, format),
         Oracle::Info { oracle, format } => show::info(host, &oracle, format),
         Oracle::Run(args) => run::run(host, &args),
+        Oracle::Search { text, format } => manage::search(host, &text, format),
+        Oracle::Install { oracle, consent } => manage::install(host, &oracle, consent),
+        Oracle::Update { oracle, consent } => manage::update(host, oracle.as_deref(), consent),
+        Oracle::Verify { name, format } => manage::verify(host, name.as_deref(), format),
+        Oracle::Remove { name, consent } => manage::remove(host, &name, consent),
+        Oracle::New { name } => author::new(host, &name),
+        Oracle::Test(args) => author::test(host, &args),
+        Oracle::Review { folder, previous, format } => {
+            author::review(host, &folder, previous.as_deref(), format)
+        }
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) fn list(host: &Host, format: Format) -> Outcome {
     for installed in host.store.installed_oracles()? {
         catalog.load(&installed).err().inspect(|error| ui::warn(&explain(error)));
     }
+    crate::commands::marketplace::warn_of_stale(host, &rules);
     for (manifest, origin) in &all {
         if let Err(refusal) = rules.check_oracle(manifest, origin.is_official()) {
             ui::warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));

@@ -1,12 +1,16 @@
 //! Oracles, and the console that runs them for agents.
 
 mod approval;
+mod authoring;
 mod budget;
 mod bundled;
 mod console;
 mod fixtures;
+mod keyless;
 mod manifest;
+mod marketplace;
 mod runtime;
+mod shop;
 
 use serde_json::{Value, json};
 use stockade_testkit::{Client, Terminal, World};

@@ -1,0 +1,255 @@
+//! Adding a marketplace, and what is installed from it.
+
+use std::time::Duration;
+
+use serde_json::json;
+use sigstore_verify::crypto::KeyPair;
+use stockade_testkit::{Response, World};
+
+use super::shop::{Shop, bundle};
+use super::{PLAIN, Scene};
+use crate::{Shorthand, world};
+
+const ORACLES: &str = "~/.local/share/stockade/oracles";
+const RUN: &str = "oracle run test.rogue ~/stock/plugin.toml";
+
+/// With `test.rogue` 1.0.0 installed from `acme`.
+fn stocked(w: &World) -> Shop {
+    let shop = Shop::open(w);
+    shop.add_to(w, "acme", "acme").ok();
+    w.run("oracle install test.rogue -y").ok();
+    shop
+}
+
+fn version(w: &World) -> serde_json::Value {
+    w.run(&format!("{RUN} --json")).ok().json()["version"].clone()
+}
+
+#[test]
+fn a_marketplaces_life_reads_well() {
+    let w = world();
+    let mut shop = Shop::open(&w);
+    shop.add_to(&w, "acme", "y").fails_with("declined");
+    shop.add_to(&w, "official", "official").fails_with("Stockade's own");
+    shop.add_to(&w, "acme", "acme").ok();
+    w.run("oracle install test.rogue").fails_with("needs your consent");
+    assert!(!shop.was_asked_for("1.0.0/plugin"));
+    let mut transcript =
+        ["oracle install test.rouge", "oracle install test.rogue -y", "oracle update"]
+            .map(|line| w.run(line))
+            .to_vec();
+    shop.manifest = shop.manifest.replace("Is it so?", "Is it not so?");
+    shop.release("test.rogue", "2.0.0");
+    transcript.push(w.run("oracle search rogue"));
+    transcript.push(w.run_answering("oracle update", "test.rogue"));
+    transcript
+        .extend(["oracle verify", RUN, "marketplace remove acme -y", RUN].map(|line| w.run(line)));
+    insta::assert_snapshot!(
+        transcript.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+    );
+    w.run("log --addon test.rogue").ok().says("install").says("update").says("binary_sha256=");
+}
+
+#[test]
+fn a_loose_identity_pattern_is_warned_of_and_there_is_no_unsigned_mode() {
+    let w = world();
+    let add = |rest: &str| {
+        w.run(&format!("marketplace add acme --index http://127.0.0.1:0/index.json {rest}"))
+    };
+    let keyless = |pattern: &str| {
+        add(&format!("--oidc-issuer https://issuer.example --identity-regexp {pattern}"))
+    };
+    keyless("^https://github.com/acme")
+        .says("unescaped `.`")
+        .says("such as https://github.com/acme-evil/plugins")
+        .says(r"'^https://github\.com/acme/REPOSITORY/\.github/workflows/release\.yml@refs/tags/'");
+    keyless(r"^https://github\.com/acme/tools/").never_says("warning");
+    keyless("acme").fails_with("must start with `^`");
+    add("").exits(2);
+    add("--identity-regexp ^a").exits(2);
+    add("--public-key /etc/passwd").fails_with("not an ECDSA");
+    w.run("marketplace add acme --index http://example.org/index.json --public-key key")
+        .fails_with("must be https");
+    w.configure("[[marketplaces]]\nname = 'acme'\nindex_url = 'https://example.org/index.json'");
+    w.run("marketplace list").fails_with("`marketplaces[0].identity_regexp`: required");
+}
+
+#[test]
+fn each_bad_download_has_its_own_message_and_changes_nothing() {
+    let w = world();
+    let mut shop = stocked(&w);
+    shop.release("test.rogue", "1.1.0");
+    w.run("marketplace refresh").ok();
+    let (before, stranger) = (w.snapshot(), KeyPair::generate_ecdsa_p256().unwrap());
+    let (index, ok) = (shop.index.to_string(), |body: &[u8]| Response::new(200, body));
+    for (path, response, said) in [
+        (
+            "index.json.sigstore.json",
+            bundle(&stranger, index.as_bytes()),
+            "index of `acme` was not signed with the marketplace's key",
+        ),
+        (
+            "index.json.sigstore.json",
+            Response::new(404, ""),
+            "could not download the signature of the index",
+        ),
+        ("index.json.sigstore.json", ok(b"{\"base64Signature\": \"\"}"), "not a Sigstore bundle"),
+        ("index.json", ok(index.replace("1.1.0", "1.2.0").as_bytes()), "made for another file"),
+        ("index.json", ok(&vec![b' '; (64 << 20) + 1]), "larger than the limit"),
+        (
+            "1.1.0/plugin.toml",
+            ok(shop.manifest.as_bytes()),
+            "manifest of `test.rogue` 1.1.0 hashes to",
+        ),
+        (
+            "1.1.0/plugin.toml.sigstore.json",
+            bundle(&shop.key, shop.manifest.as_bytes()),
+            "made for another file",
+        ),
+        ("1.1.0/plugin", ok(b"other"), "binary of `test.rogue` 1.1.0 hashes to"),
+        ("1.1.0/plugin", ok(&shop.binary[..99]).with("content-length", "999"), "cut short"),
+        (
+            "1.1.0/plugin.sigstore.json",
+            bundle(&stranger, &shop.binary),
+            "binary of `test.rogue` 1.1.0 was not signed",
+        ),
+    ] {
+        let genuine = shop.serve(path, response).unwrap();
+        w.run("oracle update -y").fails_with(said);
+        assert!(w.snapshot() == before, "{said}");
+        shop.serve(path, genuine);
+    }
+    assert_eq!(version(&w), "1.0.0");
+    w.run("oracle update -y").ok();
+    assert_eq!(version(&w), "1.1.0");
+}
+
+#[test]
+fn what_is_signed_can_still_be_refused() {
+    let w = world();
+    let mut shop = stocked(&w);
+    shop.release("pdf.parses", "9.0.0");
+    w.run("oracle install acme/pdf.parses -y").fails_with("no marketplace can take");
+    shop.release("test.rogue", "1.1.0");
+    shop.newest()["version"] = "1.2.0".into();
+    shop.publish();
+    w.run("oracle update -y").fails_with("1.2.0 is that of `test.rogue` 1.1.0");
+    shop.binary = b"#!/bin/sh".into();
+    shop.release("test.rogue", "1.3.0");
+    w.run("oracle update -y").fails_with("it is a script");
+    shop.index["mirror"] = "x".into();
+    shop.publish();
+    w.run("marketplace refresh").fails_with("`mirror`: unknown key");
+    assert_eq!(version(&w), "1.0.0");
+}
+
+#[test]
+fn a_changed_question_needs_a_new_major_version_and_the_name_typed() {
+    let w = world();
+    let mut shop = stocked(&w);
+    let original = shop.manifest.clone();
+    let with_input = "2\ninputs = [{ name = 'x', kind = 'text', max_bytes = 1 }]\nquestion = '${x}";
+    let changes = [
+        ("so?", "not?", "`question`"),
+        ("'yes'", "'aye'", "`one`"),
+        ("'no'", "'nay'", "`zero`"),
+        ("1\nquestion = '", with_input, "`inputs`"),
+        ("= 1\n", "= 2\ndetail = true\n", "`detail`"),
+    ];
+    for ((from, to, key), minor) in changes.into_iter().zip(1..) {
+        shop.manifest = original.replace(from, to);
+        shop.release("test.rogue", &format!("1.{minor}.0"));
+        w.run_answering("oracle update -y", "test.rogue")
+            .fails_with(&format!("{key} from 1.0.0 without a new major version"));
+    }
+    shop.release("test.rogue", "2.0.0");
+    w.run("oracle update -y").fails_with("the name has to be typed");
+    w.run_answering("oracle update", "y").fails_with("declined");
+    assert_eq!(version(&w), "1.0.0");
+    w.run_answering("oracle update", "test.rogue").ok();
+    assert_eq!(version(&w), "2.0.0");
+    w.run("oracle install test.rogue@1.0.0 -y").fails_with("the name has to be typed");
+}
+
+#[test]
+fn an_older_index_is_refused_and_a_stale_one_reported() {
+    let w = world();
+    let mut shop = Shop::open(&w);
+    shop.made -= Duration::from_secs(40 * 24 * 3600);
+    shop.publish();
+    let old = shop.index.to_string();
+    shop.add_to(&w, "acme", "acme").ok().says("stale: it was made 40 days ago");
+    w.run("oracle list").ok().says("stale");
+    shop.made += Duration::from_secs(39 * 24 * 3600);
+    shop.publish();
+    w.run("marketplace refresh").ok().never_says("stale");
+    shop.serve_signed("index.json", old.as_bytes());
+    w.run("marketplace refresh").fails_with("has been seen");
+    w.run("oracle install test.rogue -y").fails_with("has been seen");
+    shop.made += Duration::from_secs(9 * 24 * 3600);
+    shop.publish();
+    w.run("marketplace refresh").fails_with("in the future");
+}
+
+#[test]
+fn a_yanked_revoked_or_tampered_oracle_does_not_run() {
+    let mut scene = Scene::new("", PLAIN);
+    let mut shop = Shop::open(&scene.w);
+    shop.release("test.other", "1.0.1");
+    shop.add_to(&scene.w, "acme", "acme").ok();
+    scene.w.run("oracle install test.other -y").ok();
+    let (answered, screen) = scene.ask("a.txt", &["test.other"]);
+    assert!(
+        screen.contains("acme/test.other (unofficial)")
+            && answered["answers"][0]["warning"] == "unofficial_marketplace"
+    );
+    let refused = |scene: &mut Scene, code: &str, said: &str| {
+        assert_eq!(scene.plan("a.txt", &["test.other"], json!({}))["code"], code);
+        scene.w.run("oracle run test.other ~/locked/a.txt").fails_with(said);
+        scene.w.run("oracle verify").fails_with(said);
+    };
+
+    let folder =
+        stockade_store::file::entries(&scene.w.path(&format!("{ORACLES}/code/test.other")))
+            .remove(0);
+    for file in ["plugin", "plugin.toml"] {
+        let genuine = std::fs::read(folder.join(file)).unwrap();
+        std::fs::write(folder.join(file), [&genuine[..], b"\n"].concat()).unwrap();
+        refused(&mut scene, "E_PLUGIN_TAMPERED", "not those that were installed");
+        scene.w.run("oracle install test.other -y").ok();
+        scene.w.run("oracle verify").ok();
+    }
+    scene.w.run("addon revoke oracle:test.other@1.0.1").ok();
+    refused(&mut scene, "E_PLUGIN_YANKED", "revoked");
+    scene.w.run("addon unrevoke oracle:test.other -y").ok();
+
+    shop.index["plugins"][1]["versions"][0]["yanked"] = true.into();
+    shop.publish();
+    scene.w.run("marketplace refresh").ok().says("has been yanked");
+    refused(&mut scene, "E_PLUGIN_YANKED", "yanked");
+    scene.w.run("oracle install test.other@1.0.1 -y").fails_with("has been yanked");
+    shop.release("test.other", "1.0.0");
+    scene.w.run("oracle update -y").ok().says("Installed test.other 1.0.0");
+    scene.w.edit(&format!("{ORACLES}/plugins.lock"), "yanked", "yonked");
+    scene.w.run("oracle run test.other ~/locked/a.txt").fails_with("plugins.lock:");
+}
+
+#[test]
+fn a_floor_binds_oracles_too() {
+    let w = world();
+    let shop = stocked(&w);
+    w.run("config set addons.policy allowlist").ok();
+    w.run("oracle install test.rogue -y")
+        .fails_with("`oracle:test.rogue@1.0.0` is not on the allowlist");
+    w.run("config set addons.allowlist oracle:test.rogue -y").ok();
+    w.run("oracle install test.rogue -y").ok();
+
+    crate::organisations::impose(&w, "[addons]\npolicy = 'locked'");
+    shop.add_to(&w, "other", "other").fails_with("installs are locked");
+    crate::organisations::impose(&w, "[addons]\npolicy = 'allowlist'\nforbid_yes = true");
+    w.run("oracle update -y").fails_with("-y is forbidden");
+    for line in [RUN, "oracle run ~/stock ~/key.pub"] {
+        w.run(line).fails_with("not on the allowlist");
+    }
+    w.run("oracle run file.non-empty ~/key.pub").ok();
+}
