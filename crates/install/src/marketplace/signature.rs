@@ -71,8 +71,11 @@ fn check_by_key(
         return Err(bad(&what, "it is an attestation, and not the file's signature"));
     };
     let stated = signed.message_digest.as_ref().ok_or_else(|| bad(&what, "it names no file"))?;
-    let digests =
-        [sha256(file).as_bytes().to_vec(), sha384(file).to_vec(), sha512(file).as_bytes().to_vec()];
+    let digests = [
+        sha256(file).as_bytes().to_vec(),
+        sha384(file).as_bytes().to_vec(),
+        sha512(file).as_bytes().to_vec(),
+    ];
     if digests.iter().all(|digest| digest != stated.digest.as_bytes()) {
         return Err(Error::OtherFile { what });
     }
