@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use stockade_launch::oracle::Catalog;
 use stockade_launch::{Host, pin};
 use stockade_policy::explain;
@@ -24,6 +24,8 @@ pub struct Console {
     state: Mutex<State>,
     /// Signalled when a plan changes its stage.
     pub(crate) changed: Condvar,
+    /// Held for a whole run. Steps that one run has reserved would look spent to another.
+    pub(crate) turn: Mutex<()>,
     events: Sender<Event>,
     own_sha256: OnceLock<String>,
 }
@@ -45,8 +47,8 @@ pub enum Event {
 
 impl Console {
     pub fn new(host: Host, catalog: Catalog, events: Sender<Event>) -> Arc<Self> {
-        let (state, changed, own_sha256) = Default::default();
-        Arc::new(Self { host, catalog, state, changed, events, own_sha256 })
+        let (state, changed, turn, own_sha256) = Default::default();
+        Arc::new(Self { host, catalog, state, changed, turn, events, own_sha256 })
     }
 
     /// The oldest plan that waits for a decision.
@@ -107,6 +109,7 @@ impl Console {
         let by = by["approver"].as_str().unwrap_or_default().to_owned();
         self.tell(Event::Decided { plan_id: plan_id.to_owned(), approved, by });
         if let Stage::Done(Err(code @ Code::InvalidInput)) = stage {
+            self.audit_refusal(&rules, plan_id, code, None);
             self.tell(Event::Finished { plan_id: plan_id.to_owned(), outcome: Err(code) });
         }
         state.entry(plan_id).map(|entry| entry.advance(stage));
@@ -148,12 +151,11 @@ impl Console {
         let handle = plan.handle.as_ref().and_then(|id| state.handle(id, plan.requester.uid).ok());
         let handle_budget =
             settings.max_plugins_per_handle.saturating_sub(handle.map_or(0, |handle| handle.spent));
-        let known = plan
-            .placeholders()
-            .into_keys()
-            .filter(|name| state.values.contains_key(*name))
-            .cloned()
-            .collect();
+        let known = plan.placeholders().into_iter().filter_map(|(name, inputs)| {
+            let value = state.values.get(name)?;
+            Some((name.clone(), inputs.iter().all(|input| input.fits(value))))
+        });
+        let known = known.collect();
         Ok(Ticket { terms, file_budget, handle_budget, known })
     }
 
@@ -187,6 +189,19 @@ impl Console {
     /// What cannot be recorded is not done.
     pub(crate) fn audit(&self, rules: &Rules, event: &str, details: &Value) -> Result<(), Error> {
         Ok(self.host.store.audit_log().record(&rules.config.audit, event, details)?)
+    }
+
+    pub(crate) fn audit_refusal(
+        &self,
+        rules: &Rules,
+        plan_id: &str,
+        code: Code,
+        fetch_cause: Option<&String>,
+    ) {
+        let refusal = json!({ "plan_id": plan_id, "code": code, "fetch_cause": fetch_cause });
+        if let Err(error) = self.audit(rules, "plan_refused", &refusal) {
+            self.tell(Event::Warning(explain(&error)));
+        }
     }
 
     pub(crate) fn tell(&self, event: Event) {

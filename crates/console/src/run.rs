@@ -32,7 +32,7 @@ struct Run<'a> {
 
 impl Console {
     pub(crate) fn run(&self, terms: &Terms, values: &Typed) {
-        let plan = &terms.plan;
+        let (plan, _turn) = (&terms.plan, self.turn.lock());
         let outcome = self.try_run(terms, values).map_err(|error| self.for_agent(error));
         let told = outcome.clone().map(|(handle, results)| Progress::Answered {
             handle,
@@ -66,9 +66,7 @@ impl Console {
             Run { console: self, rules, terms, started: Instant::now(), schedule, paid_for: None };
         let results = run.ask_all(&oracles, values);
         if let Err(Error::Refused(code)) = &results {
-            let refusal = json!({ "plan_id": plan.id, "code": code, "fetch_cause": terms.file.as_ref().err() });
-            self.audit(rules, "plan_refused", &refusal)
-                .unwrap_or_else(|error| self.tell(Event::Warning(explain(&error))));
+            self.audit_refusal(rules, &plan.id, *code, terms.file.as_ref().err());
         }
         let snapshot = run.wait_for_release();
         let (results, snapshot) = (results?, snapshot.ok_or(Code::Fault)?);

@@ -58,8 +58,8 @@ pub struct Ticket {
     /// The answers left for the file, and for the handle.
     pub file_budget: u64,
     pub handle_budget: u64,
-    /// The plan's placeholders whose values were typed earlier.
-    pub known: BTreeSet<String>,
+    /// The plan's placeholders whose values were typed earlier, and whether each still fits.
+    pub known: BTreeMap<String, bool>,
 }
 
 pub enum Verdict {

@@ -4,12 +4,13 @@ use std::io::{self, Cursor, Read};
 
 use roxmltree::{Document, Node};
 use stockade_oracle_sdk::Result;
+use zip::CompressionMethod::{Deflated, Stored};
 use zip::ZipArchive;
-use zip::result::ZipError;
 
 use crate::{Bundled, Family, any, data, within_scope};
 
 const LARGEST_PART_BYTES: u64 = 128 << 20;
+const ENTRY: &[u8] = b"PK\x03\x04";
 const CONTENT_TYPES: &str = "[Content_Types].xml";
 const WORD: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 const REVISIONS: &[&str] = &[
@@ -111,17 +112,21 @@ pub(crate) const DOCX: Family = Family {
 };
 
 fn open(file: &[u8]) -> Result<Archive<'_>> {
-    Ok(ZipArchive::new(Cursor::new(file))?)
+    let archive = ZipArchive::new(Cursor::new(file))?;
+    // In one that is cut short, the last directory may be that of an archive inside it.
+    within_scope(archive.offset() == 0 || !file.starts_with(ENTRY)).map(|()| archive)
 }
 
 fn is_intact(file: &[u8]) -> Result<bool> {
     let Ok(mut archive) = open(file) else {
-        return within_scope(file.starts_with(b"PK\x03\x04")).map(|()| false);
+        return within_scope(file.starts_with(ENTRY)).map(|()| false);
     };
-    let is_damaged = any(0..archive.len(), |index| match archive.by_index(index) {
-        Ok(mut entry) => Ok(io::copy(&mut entry, &mut io::sink()).is_err()),
-        Err(ZipError::Io(_) | ZipError::InvalidArchive(_)) => Ok(true),
-        Err(encrypted_or_unknown) => Err(encrypted_or_unknown.into()),
+    let is_damaged = any(0..archive.len(), |index| {
+        let entry = archive.by_index_data(index)?;
+        within_scope(!entry.encrypted() && matches!(entry.compression(), Stored | Deflated))?;
+        Ok(!archive
+            .by_index(index)
+            .is_ok_and(|mut entry| io::copy(&mut entry, &mut io::sink()).is_ok()))
     });
     Ok(!is_damaged?)
 }

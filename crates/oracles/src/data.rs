@@ -11,6 +11,8 @@ use stockade_oracle_sdk::Result;
 
 use crate::{Bundled, Family, text, within_scope};
 
+const SEPARATORS: &[u8] = b",;\t|";
+
 pub(crate) const CSV: Family = Family {
     accepts: &["text/csv", "text/tab-separated-values"],
     oracles: &[Bundled {
@@ -53,18 +55,24 @@ pub(crate) const XML: Family = Family {
     }],
 };
 
-/// The separator is the one that gives the first row the most fields.
+/// The separator is one that gives the first row the most fields.
 fn has_consistent_columns(file: &[u8]) -> Result<bool> {
-    let text = text::decode(file)?;
-    let widths = |separator: u8| {
+    // A quote that is never closed swallows this last row.
+    let text = text::decode(file)? + "\n\0";
+    let rows = |separator: u8| {
         let mut options = csv::ReaderBuilder::new();
         options.has_headers(false).flexible(true).delimiter(separator);
-        options.from_reader(text.as_bytes()).into_byte_records().flatten().map(|row| row.len())
+        let rows = options.from_reader(text.as_bytes()).into_byte_records().flatten();
+        rows.map(|row| (row.as_slice() != b"\0").then_some(row.len()))
     };
-    let separator = b"|\t;,".iter().copied().max_by_key(|separator| widths(*separator).next());
-    let mut widths = widths(separator.unwrap_or(b','));
-    let first = widths.next().ok_or("no row")?;
-    Ok(widths.all(|width| width == first))
+    let first =
+        SEPARATORS.iter().map(|separator| rows(*separator).next().flatten()).max().flatten();
+    let first = first.ok_or("no row")?;
+    let likely =
+        SEPARATORS.iter().filter(|separator| rows(**separator).next() == Some(Some(first)));
+    Ok(likely
+        .map(|separator| rows(*separator).find(|width| *width != Some(first)))
+        .any(|other| other == Some(None)))
 }
 
 fn json_parses(file: &[u8]) -> Result<bool> {
@@ -144,7 +152,8 @@ fn is_well_formed(file: &[u8]) -> Result<bool> {
         XmlError::UnknownEntityReference(..) => text.contains("<!DOCTYPE"),
         XmlError::NodesLimitReached | XmlError::AttributesLimitReached => true,
         XmlError::NamespacesLimitReached | XmlError::EntityReferenceLoop(_) => true,
-        _ => false,
+        // The parser ends such a declaration at a `>` inside a default value.
+        _ => text.contains("<!ATTLIST"),
     };
     within_scope(!cannot_tell).map(|()| false)
 }

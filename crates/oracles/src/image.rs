@@ -74,6 +74,13 @@ fn decodes(file: &[u8]) -> Result<bool> {
         Format::WebP => decode_webp(file).is_ok(),
         Format::Jpeg => match jpeg(file).decode() {
             Err(unsupported @ DecodeErrors::Unsupported(_)) => return Err(unsupported.into()),
+            // Viewers differ on a complete file with a flaw that can be stepped over.
+            Err(flaw)
+                if file.ends_with(&[0xFF, 0xD9])
+                    && JpegDecoder::new(Cursor::new(file)).decode().is_ok() =>
+            {
+                return Err(flaw.into());
+            }
             decoded => decoded.is_ok(),
         },
     })

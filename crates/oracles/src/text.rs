@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use stockade_oracle_sdk::{self as sdk, Result};
 
 use crate::{Bundled, Family, found_on, pdf, within_scope};
@@ -61,20 +61,22 @@ pub(crate) const TEXT: Family = Family {
     ],
 };
 
-/// By its byte order mark, or else as UTF-8, or else as Windows-1252. Binary files are refused.
+/// By its byte order mark, or else as UTF-8 if any of it is, or else as Windows-1252. Binary files
+/// are refused.
 pub(crate) fn decode(file: &[u8]) -> Result<Cow<'_, str>> {
-    let text = str::from_utf8(file).map_or_else(
-        |_| WINDOWS_1252.decode(file).0,
-        |text| text.strip_prefix('\u{FEFF}').unwrap_or(text).into(),
-    );
+    let has_utf8 = file.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
+    let text = if has_utf8 { UTF_8 } else { WINDOWS_1252 }.decode(file).0;
     // A PDF can be all ASCII, and still hold its words compressed.
-    within_scope(!text.contains('\0') && !text.starts_with("%PDF-")).map(|()| text)
+    within_scope(!text.contains('\0') && !text.trim_start().starts_with("%PDF-")).map(|()| text)
 }
 
 fn contains(file: &[u8]) -> Result<bool> {
     let (text, needle) = (decode(file)?, sdk::input("needle")?);
     let lines = text.lines().zip(1..).filter(|(line, _)| line.contains(&needle));
-    Ok(found_on("line", &lines.map(|(_, number)| number).take(1000).collect::<Vec<_>>()))
+    let lines: Vec<_> = lines.map(|(_, number)| number).take(1000).collect();
+    // Bytes in another encoding may be the very letters that are sought.
+    let may_be_hidden = !needle.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER);
+    within_scope(!lines.is_empty() || !may_be_hidden).map(|()| found_on("line", &lines))
 }
 
 fn has_mixed_line_endings(file: &[u8]) -> Result<bool> {

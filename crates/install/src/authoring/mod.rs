@@ -23,7 +23,8 @@ pub use self::scaffold::{new_marketplace, new_oracle};
 use crate::marketplace::Error;
 
 /// Builds a Rust or Go oracle statically, into `plugin`. Any other is left as it is.
-pub fn build(folder: &Path) -> Result<(), Error> {
+/// `is_locked` forbids a change to the dependencies that were reviewed.
+pub fn build(folder: &Path, is_locked: bool) -> Result<(), Error> {
     if folder.join("Cargo.toml").exists() {
         // With a target named, the flag reaches neither build scripts nor macros.
         let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
@@ -38,6 +39,7 @@ pub fn build(folder: &Path) -> Result<(), Error> {
             "--target",
             &target,
         ]);
+        cargo.args(is_locked.then_some("--locked"));
         run(cargo
             .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static")
             .current_dir(folder))?;

@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 use stockade_launch::Host;
 use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, Oracle, read_manifest};
 use stockade_policy::document::{Document, Problem};
-use stockade_policy::marketplace::check_name;
 use stockade_policy::marketplace::index::{
     Artifact, BUNDLE_SUFFIX, Index, Listing, PLATFORM, Release, SCHEMA,
 };
+use stockade_policy::marketplace::{Signer, check_name};
 use stockade_policy::oracle::{BINARY_NAME, OracleManifest, parse_version};
 use stockade_policy::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
@@ -18,7 +18,7 @@ use stockade_policy::{manifest, sha256_hex};
 use stockade_store::{Error as StoreError, file};
 
 use super::{build, exercise, review, run};
-use crate::marketplace::Error;
+use crate::marketplace::{Error, check_signature, public_key_in};
 
 const INDEX: &str = "index.json";
 const SETTINGS: &str = "marketplace.toml";
@@ -26,7 +26,8 @@ const SETTINGS: &str = "marketplace.toml";
 pub enum Signing {
     /// Whatever `cosign --key` takes. Nothing is sent to a public log.
     Key(String),
-    Keyless,
+    /// As this identity.
+    Keyless(Signer),
 }
 
 pub struct Publication<'a> {
@@ -43,12 +44,12 @@ pub struct Publication<'a> {
 }
 
 impl Publication<'_> {
-    /// Returns the index, and the releases that are new in it.
-    pub fn publish(&self) -> Result<(Index, Vec<String>), Error> {
+    /// Returns the index, and each oracle's release with whether it is new.
+    pub fn publish(&self) -> Result<(Index, Vec<(String, bool)>), Error> {
         let settings = self.repository.join(SETTINGS);
         let (marketplace, yanked) = read_settings(&file::read(&settings, manifest::LARGEST_BYTES)?)
             .map_err(StoreError::invalid(&settings))?;
-        let earlier = file::parse_if_present(&self.site.join(INDEX), Index::parse)?;
+        let earlier = self.earlier_index()?;
         // Users refuse an index that is not newer than the last.
         let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
         let next = earlier
@@ -61,13 +62,14 @@ impl Publication<'_> {
         let mut released = Vec::new();
         for (folder, manifest) in self.wanted()? {
             let is_new = self.release(&folder, &manifest, &mut index)?;
-            released.extend(is_new.then(|| format!("{} {}", manifest.name, manifest.version)));
+            released.push((format!("{} {}", manifest.name, manifest.version), is_new));
         }
         let mut unknown = yanked.clone();
         for Listing { name, versions } in &mut index.plugins {
             for release in versions {
                 let id = format!("{name}@{}", release.version);
-                release.yanked = yanked.contains(&id);
+                // For good, or a release from an older commit would undo it.
+                release.yanked |= yanked.contains(&id);
                 unknown.retain(|other| *other != id);
             }
         }
@@ -79,6 +81,30 @@ impl Publication<'_> {
         }
         self.write_signed(INDEX, &serde_json::to_vec_pretty(&index).unwrap_or_default())?;
         Ok((index, released))
+    }
+
+    /// It is about to be signed again, so whoever can write the site must not have changed it.
+    fn earlier_index(&self) -> Result<Option<Index>, Error> {
+        let path = self.site.join(INDEX);
+        let Some(bytes) = file::read_if_present(&path)? else { return Ok(None) };
+        let signer = match &self.signing {
+            Signing::Keyless(identity) => identity.clone(),
+            Signing::Key(key) => {
+                let scratch = self.host.scratch()?;
+                let public = scratch.path().join("key.pub");
+                run(Command::new("cosign")
+                    .args(["public-key", &format!("--key={key}"), "--outfile"])
+                    .arg(&public))?;
+                let pem = file::read(&public, manifest::LARGEST_BYTES)?;
+                Signer::Key { public_key: public_key_in(&String::from_utf8_lossy(&pem))? }
+            }
+        };
+        let bundle = file::read(
+            &self.site.join(format!("{INDEX}{BUNDLE_SUFFIX}")),
+            manifest::LARGEST_BYTES,
+        )?;
+        check_signature(&signer, &format!("`{}`", path.display()), &bytes, &bundle)?;
+        Ok(Some(Index::parse(&bytes).map_err(StoreError::invalid(&path))?))
     }
 
     fn wanted(&self) -> Result<Vec<(PathBuf, OracleManifest)>, Error> {
@@ -127,7 +153,7 @@ impl Publication<'_> {
             .map(|release| read_manifest(&self.site.join(name).join(&release.version)))
             .transpose()?;
 
-        self.builds.then(|| build(folder)).transpose()?;
+        self.builds.then(|| build(folder, true)).transpose()?;
         let failed = |check: &str, why: &str| {
             Error::new(
                 format!("`{name}` fails its {check}: {why}"),

@@ -1,19 +1,23 @@
 //! The part of an oracle's review that a machine can do. It runs none of the oracle's code.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Serialize;
 use stockade_launch::oracle::{Catalog, read_manifest};
+use stockade_policy::document::{Document, Problem};
 use stockade_policy::oracle::review::{CHECKLIST, FURTHER_CHECKLIST, Objection, objections};
-use stockade_policy::oracle::{CASES_FILE, OracleManifest, parse_version};
+use stockade_policy::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_version};
 use stockade_policy::plugin::FILE_NAME;
 use stockade_store::{Error as StoreError, file};
 
 use super::{exercise, scaffold, sources};
 use crate::marketplace::Error;
 
-const LARGEST_SOURCE_BYTES: u64 = 16 << 20;
+const WAIVERS_FILE: &str = "review.toml";
+/// The findings that are no guess, and so cannot be waived.
+const CERTAIN: &[&str] = &["bundled_name", "fixtures", "version_rule"];
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -30,7 +34,7 @@ pub struct Review {
     pub compared_with: Option<String>,
     pub findings: Vec<Finding>,
     /// What is left for a person.
-    pub checklist: Vec<&'static str>,
+    pub checklist: Vec<String>,
 }
 
 /// Without `previous`, the version rule is checked against the oracle's tags in git.
@@ -75,42 +79,43 @@ pub fn review(
         );
     }
 
-    let mut checklist = CHECKLIST.to_vec();
-    checklist.extend(
-        FURTHER_CHECKLIST
-            .iter()
-            .filter(|_| !manifest.meaning.inputs.is_empty() || manifest.meaning.detail),
-    );
-    if !has("Cargo.toml") && !has("go.mod") {
-        checklist.push("It has no code for the network, processes or system calls. Only Rust and Go were checked for that.");
-    }
-    let sdk: Vec<_> = scaffold::sdk_files().collect();
     let mut sdk_differs = false;
-    for place in files_in(folder) {
-        if folder.join(&place).is_symlink() {
-            findings.push(Finding {
-                code: "link",
-                place: place.display().to_string(),
-                message: "it is a link, whose target is not under review".into(),
-            });
-        } else if let Some((_, own)) = sdk.iter().find(|(path, _)| Path::new(path) == place) {
-            sdk_differs |=
-                file::read(&folder.join(&place), LARGEST_SOURCE_BYTES)? != own.as_bytes();
-        } else if place != Path::new("plugin")
-            && !place.starts_with("testdata")
-            && !place.starts_with("tests")
-        {
-            findings.extend(sources::check(
-                &place,
-                &file::read(&folder.join(&place), LARGEST_SOURCE_BYTES)?,
-            ));
+    let mut stock: Vec<_> = scaffold::sdk_files().collect();
+    stock.push((".cargo/config.toml".to_owned(), scaffold::CARGO_CONFIG.to_owned()));
+    for place in files_in(folder).into_iter().filter(|place| place != Path::new(BINARY_NAME)) {
+        let path = folder.join(&place);
+        if path.is_symlink() {
+            let message = "it is a link, whose target is not under review".into();
+            findings.push(Finding { code: "link", place: place.display().to_string(), message });
+            continue;
+        }
+        let bytes = file::read(&path, file::LARGEST_BYTES)?;
+        if !stock.iter().any(|(own, text)| Path::new(own) == place && text.as_bytes() == bytes) {
+            findings.extend(sources::check(&place, &bytes));
+            sdk_differs |= place.starts_with("sdk");
         }
     }
-    checklist.extend(
-        sdk_differs.then_some(
-            "`sdk/` differs from this Stockade's SDK, and every difference is harmless.",
-        ),
-    );
+
+    let has_more = !manifest.meaning.inputs.is_empty() || manifest.meaning.detail;
+    let is_unchecked = !has("Cargo.toml") && !has("go.mod");
+    let further = [
+        is_unchecked.then_some("It has no code for the network, processes or system calls. Only Rust and Go are checked."),
+        sdk_differs.then_some("`sdk/` differs from this Stockade's SDK, and every difference is harmless."),
+    ];
+    let common = CHECKLIST.iter().chain(FURTHER_CHECKLIST.iter().filter(|_| has_more)).copied();
+    let mut checklist: Vec<String> =
+        common.chain(further.into_iter().flatten()).map(Into::into).collect();
+    let waivers =
+        file::parse_if_present(&folder.join(WAIVERS_FILE), read_waivers)?.unwrap_or_default();
+    let is_waived = |finding: &mut Finding| {
+        !CERTAIN.contains(&finding.code) && waivers.contains_key(finding.code)
+    };
+    for Finding { code, place, message } in findings.extract_if(.., is_waived) {
+        checklist.push(format!(
+            "The author is right to waive `{code}` ({place}: {message}): {}",
+            waivers[code]
+        ));
+    }
     let (name, version) = (manifest.name, manifest.version);
     Ok(Review {
         name,
@@ -119,6 +124,14 @@ pub fn review(
         findings,
         checklist,
     })
+}
+
+/// From each finding's code to the reason.
+fn read_waivers(bytes: &[u8]) -> Result<BTreeMap<String, String>, Problem> {
+    let document = Document::toml(bytes)?;
+    let mut root = document.root();
+    let waivers = root.or_default("waive")?;
+    root.refuse_unknown().map(|()| waivers)
 }
 
 /// Relative to `folder`, and without what a build leaves there.

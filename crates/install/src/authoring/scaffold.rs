@@ -13,13 +13,19 @@ macro_rules! templates {
     };
 }
 
+pub(super) const CARGO_CONFIG: &str = include_str!("../../templates/oracle/cargo-config.toml");
+
 /// The SDK is on no registry, so each oracle has a copy.
 pub(super) fn sdk_files() -> impl Iterator<Item = (String, String)> {
     let manifest = include_str!("../../templates/oracle/sdk.toml")
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"));
     let sources = stockade_oracle_sdk::SOURCES
         .map(|(name, text)| (format!("sdk/src/{name}"), text.to_owned()));
-    sources.into_iter().chain([("sdk/Cargo.toml".to_owned(), manifest)])
+    let others = [
+        ("sdk/Cargo.toml", manifest),
+        ("sdk/rustfmt.toml", "disable_all_formatting = true\n".to_owned()),
+    ];
+    sources.into_iter().chain(others.map(|(path, text)| (path.to_owned(), text)))
 }
 
 pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {

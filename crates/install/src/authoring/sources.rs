@@ -63,6 +63,8 @@ pub(super) fn check(place: &Path, bytes: &[u8]) -> Vec<Finding> {
         place.file_name().and_then(|name| name.to_str()),
         place.extension().and_then(|end| end.to_str()),
     );
+    let is_tool_setting =
+        place.starts_with(".cargo") || name.is_some_and(|name| name.starts_with("rust-toolchain"));
     let check: fn(&str) -> Option<Found> = match (name, ending) {
         (Some("build.rs"), _) => |_| {
             Some(vec![(
@@ -71,11 +73,14 @@ pub(super) fn check(place: &Path, bytes: &[u8]) -> Vec<Finding> {
                 "it runs unconfined, on whoever builds the oracle".into(),
             )])
         },
+        _ if is_tool_setting => {
+            |_| Some(vec![(0, "build_script", "it can make a build run any program".into())])
+        }
         (Some("Cargo.toml"), _) => cargo_manifest,
         (Some("Cargo.lock"), _) => cargo_lock,
         (_, Some("rs")) => rust,
         (Some(name), Some("go")) if !name.ends_with("_test.go") => go,
-        (_, Some("s" | "S" | "c" | "syso")) => {
+        (_, Some("s" | "S" | "c" | "syso")) if !place.starts_with("testdata") => {
             |_| Some(vec![(0, "forbidden_import", "it is native code".into())])
         }
         _ => return Vec::new(),
@@ -156,6 +161,9 @@ fn cargo_manifest(source: &str) -> Option<Found> {
     let lists = sections.flat_map(|section| {
         ["dependencies", "build-dependencies"].map(|key| section[key].as_object())
     });
+    let patches =
+        own["patch"].as_object().into_iter().flat_map(|all| all.values()).chain([&own["replace"]]);
+    let lists = lists.chain(patches.map(Value::as_object));
     let objection = |(key, wanted): (&String, &Value)| {
         let name = wanted["package"].as_str().unwrap_or(key);
         let is_loose = wanted["git"].is_string() && wanted["rev"].is_null()

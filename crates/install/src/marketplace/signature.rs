@@ -15,11 +15,8 @@ use super::Error;
 
 /// The key in a PEM file, or in the base64 body of one, as the config holds it.
 pub fn public_key_in(pem: &str) -> Result<String, Problem> {
-    let body: String = pem
-        .lines()
-        .filter(|line| !line.contains("-----"))
-        .flat_map(str::split_whitespace)
-        .collect();
+    let inside = pem.split_once("BEGIN PUBLIC KEY-----").map_or(pem, |(_, rest)| rest);
+    let body: String = inside.split("-----").take(1).flat_map(str::split_whitespace).collect();
     parse_key(&body).map(|_| body)
 }
 

@@ -50,11 +50,11 @@ jobs:
         run: |
           shopt -s nullglob
           for oracle in oracles/*/; do
-            stockade oracle test "$oracle" --rounds 0
+            stockade oracle test "$oracle" --locked --rounds 0
           done
       - name: Fuzzing, in the sandbox
         run: |
           shopt -s nullglob
           for oracle in oracles/*/; do
-            stockade oracle test "$oracle" --rounds 1000
+            stockade oracle test "$oracle" --locked --rounds 1000
           done

@@ -6,12 +6,28 @@ on:
 
 permissions: {}
 
-# Each release rewrites the one index.
-concurrency: release
-
+# Nothing is compiled in the job that can sign. If two releases overlap, the later one's push
+# fails, and it has to be run again; a queue would drop releases in silence.
 jobs:
-  # Apart from the signing, so that no dependency's build script can sign.
+  stockade:
+    runs-on: ubuntu-24.04
+    outputs:
+      sha256: ${{ steps.hash.outputs.sha256 }}
+    steps:
+      - name: Install Stockade
+        env:
+          STOCKADE_GIT: ${{ vars.STOCKADE_GIT }}
+          STOCKADE_REV: ${{ vars.STOCKADE_REV }}
+        run: cargo install --locked --git "$STOCKADE_GIT" --rev "$STOCKADE_REV" stockade
+      - id: hash
+        run: echo "sha256=$(sha256sum < ~/.cargo/bin/stockade | cut -c -64)" >> "$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: stockade
+          path: ~/.cargo/bin/stockade
+
   build:
+    needs: stockade
     runs-on: ubuntu-24.04
     permissions:
       contents: read
@@ -19,16 +35,16 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install Stockade
-        env:
-          STOCKADE_GIT: ${{ vars.STOCKADE_GIT }}
-          STOCKADE_REV: ${{ vars.STOCKADE_REV }}
-        run: cargo install --locked --git "$STOCKADE_GIT" --rev "$STOCKADE_REV" stockade
+      - uses: actions/download-artifact@v5
+        with:
+          name: stockade
+          path: ${{ runner.temp }}/bin
+      - run: chmod +x "$RUNNER_TEMP/bin/stockade" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - name: Build and test
         if: ${{ !startsWith(github.ref_name, 'index/') }}
         run: |
           oracle="oracles/${GITHUB_REF_NAME%/v*}"
-          stockade oracle test "$oracle"
+          stockade oracle test "$oracle" --locked
           cp "$oracle/plugin" "$RUNNER_TEMP/plugin"
       - uses: actions/upload-artifact@v4
         if: ${{ !startsWith(github.ref_name, 'index/') }}
@@ -37,7 +53,7 @@ jobs:
           path: ${{ runner.temp }}/plugin
 
   publish:
-    needs: build
+    needs: [stockade, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -51,11 +67,11 @@ jobs:
         with:
           ref: gh-pages
           path: site
-      - name: Install Stockade
-        env:
-          STOCKADE_GIT: ${{ vars.STOCKADE_GIT }}
-          STOCKADE_REV: ${{ vars.STOCKADE_REV }}
-        run: cargo install --locked --git "$STOCKADE_GIT" --rev "$STOCKADE_REV" stockade
+      - uses: actions/download-artifact@v5
+        with:
+          name: stockade
+          path: ${{ runner.temp }}/bin
+      - run: chmod +x "$RUNNER_TEMP/bin/stockade" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - uses: sigstore/cosign-installer@v4.0.0
       - uses: actions/download-artifact@v5
         if: ${{ !startsWith(github.ref_name, 'index/') }}
@@ -66,7 +82,14 @@ jobs:
         if: ${{ !startsWith(github.ref_name, 'index/') }}
         run: cp "$RUNNER_TEMP/built/plugin" "oracles/${GITHUB_REF_NAME%/v*}/plugin"
       - name: Hash and sign
-        run: stockade marketplace build . --keyless --no-build --tag "$GITHUB_REF_NAME"
+        env:
+          STOCKADE_SHA256: ${{ needs.stockade.outputs.sha256 }}
+        run: |
+          echo "$STOCKADE_SHA256  $RUNNER_TEMP/bin/stockade" | sha256sum --check
+          workflow="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/.github/workflows/release.yml"
+          stockade marketplace build . --keyless --no-build --tag "$GITHUB_REF_NAME" \
+            --identity-regexp "^${workflow//./\\.}@refs/tags/" \
+            --oidc-issuer https://token.actions.githubusercontent.com
       - name: Publish
         working-directory: site
         run: |

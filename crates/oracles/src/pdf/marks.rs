@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lopdf::{Dictionary, Encoding};
+use lopdf::{Dictionary, Encoding, Object};
 use stockade_oracle_sdk::{self as sdk, Result};
 
 use super::content::{Mark, walk};
@@ -26,18 +26,29 @@ impl<'pdf> Fonts<'pdf> {
     /// False if the codes cannot be turned into text.
     fn append(&mut self, font: &'pdf Dictionary, codes: &[u8], text: &mut String) -> bool {
         let pdf = self.pdf;
-        let encoding = self.encodings.entry(font).or_insert_with(|| {
-            // Such a font's codes are glyph numbers, which `lopdf` would read as letters.
-            let is_opaque = pdf.name(font, b"Subtype") == b"Type0"
-                && !font.has(b"ToUnicode")
-                && !pdf.name(font, b"Encoding").starts_with(b"Uni");
-            font.get_font_encoding(&pdf.document).ok().filter(|_| !is_opaque)
-        });
+        let encoding = self.encodings.entry(font).or_insert_with(|| encoding_of(pdf, font));
         let before = text.len();
+        let fewest = if pdf.name(font, b"Subtype") == b"Type0" { 1 } else { codes.len() };
         encoding.as_ref().is_some_and(|encoding| encoding.write_to_string(codes, text).is_ok())
-            && text.len() > before
+            && text[before..].chars().count() >= fewest
             && !text[before..].contains(char::REPLACEMENT_CHARACTER)
     }
+}
+
+/// Where `lopdf` does not know a font's codes, it reads them as Latin letters.
+fn encoding_of<'pdf>(pdf: &'pdf Pdf, font: &'pdf Dictionary) -> Option<Encoding<'pdf>> {
+    let encoding = font.get_font_encoding(&pdf.document).ok()?;
+    let is_known = match pdf.get(font, b"Encoding") {
+        _ if font.has(b"ToUnicode") => true,
+        _ if pdf.name(font, b"Subtype") == b"Type0" => {
+            pdf.name(font, b"Encoding").starts_with(b"Uni")
+        }
+        Some(Object::Dictionary(own)) if own.has(b"Differences") => {
+            matches!(encoding, Encoding::Differences(_))
+        }
+        _ => !matches!(pdf.name(font, b"BaseFont"), b"Symbol" | b"ZapfDingbats"),
+    };
+    is_known.then_some(encoding)
 }
 
 pub(super) fn is_blank(page: &Page<'_>) -> Result<bool> {
@@ -95,7 +106,8 @@ fn is_embedded(pdf: &Pdf, font: &Dictionary) -> bool {
 pub(super) fn contains(file: &[u8]) -> Result<bool> {
     let (pdf, needle) = (Pdf::open(file)?, squeezed(&sdk::input("needle")?));
     within_scope(!needle.is_empty())?;
-    let (mut fonts, mut found, mut all_was_read) = (Fonts::of(&pdf), Vec::new(), true);
+    let (mut fonts, mut found, mut all_was_read) =
+        (Fonts::of(&pdf), Vec::new(), !super::is_truncated(file)?);
     for (page, number) in pdf.pages()?.iter().zip(1..) {
         let mut text = String::new();
         let walked = walk(page, &mut |mark| {

@@ -37,7 +37,7 @@ pub(crate) const PDF: Family = Family {
             question: "Is the PDF encrypted?",
             one: "it is, whether or not it needs a password to open",
             zero: "it is not",
-            ask: |file| load(file).map(|pdf| pdf.is_encrypted() || pdf.was_encrypted()),
+            ask: is_encrypted,
         },
         Bundled {
             name: "pdf.has-blank-page",
@@ -81,7 +81,7 @@ pub(crate) const PDF: Family = Family {
             question: "Does the PDF have form fields?",
             one: "it has at least one field, or an XFA form",
             zero: "it has none",
-            ask: has_form,
+            ask: |file| anywhere(file, has_form),
         },
         Bundled {
             name: "pdf.has-incremental-update",
@@ -113,7 +113,7 @@ pub(crate) const PDF: Family = Family {
             question: "Does the PDF claim to be PDF/A?",
             one: "its XMP metadata names a part of PDF/A",
             zero: "it makes no such claim",
-            ask: claims_pdfa,
+            ask: |file| anywhere(file, claims_pdfa),
         },
         Bundled {
             name: "pdf.contains",
@@ -134,21 +134,40 @@ fn load(file: &[u8]) -> Result<Document> {
     Ok(Document::load_mem(file)?)
 }
 
+/// What is sought may be in a part that is lost, so damage spoils a "no".
+fn found_unless(is_damaged: bool, is_found: bool) -> Result<bool> {
+    within_scope(is_found || !is_damaged).map(|()| is_found)
+}
+
+/// Pages are read strictly, so a table that merely needed repair does no harm.
 fn any_page(file: &[u8], test: impl Fn(&Page<'_>) -> Result<bool>) -> Result<bool> {
-    any(&Pdf::open(file)?.pages()?, test)
+    found_unless(is_truncated(file)?, any(&Pdf::open(file)?.pages()?, test)?)
+}
+
+fn anywhere(file: &[u8], test: impl Fn(&Pdf) -> Result<bool>) -> Result<bool> {
+    let pdf = Pdf::open(file)?;
+    found_unless(is_truncated(file)? || !pdf.is_whole(), test(&pdf)?)
 }
 
 fn any_dictionary(file: &[u8], test: impl Fn(&Dictionary) -> bool) -> Result<bool> {
-    let pdf = Pdf::open(file)?;
-    // In a damaged file, what is sought may be in the part that is lost.
-    Ok(pdf.dictionaries().any(test) || within_scope(pdf.is_whole()).map(|()| false)?)
+    anywhere(file, |pdf| Ok(pdf.dictionaries().any(&test)))
+}
+
+fn is_encrypted(file: &[u8]) -> Result<bool> {
+    let document = load(file)?;
+    found_unless(
+        is_truncated(file)? || document.xref_section_count == 0,
+        document.is_encrypted() || document.was_encrypted(),
+    )
 }
 
 fn parses(file: &[u8]) -> Result<bool> {
     let Ok(document) = load(file) else { return within_scope(has_header(file)).map(|()| false) };
     let pdf = Pdf::unlocked(document)?;
     let reads = |page: &Page<'_>| content::walk(page, &mut |_| Ok(())).is_ok();
-    Ok(pdf.is_whole() && pdf.pages().is_ok_and(|pages| pages.iter().all(reads)))
+    Ok(!is_truncated(file)?
+        && pdf.is_whole()
+        && pdf.pages().is_ok_and(|pages| pages.iter().all(reads)))
 }
 
 fn is_truncated(file: &[u8]) -> Result<bool> {
@@ -157,15 +176,22 @@ fn is_truncated(file: &[u8]) -> Result<bool> {
     let (body, after) = file.split_at(end);
     // Other bytes after the end are harmless. These begin a revision that never ends.
     let goes_on = [&b" obj"[..], b"xref"].iter().any(|start| memmem::find(after, start).is_some());
-    let offset = memmem::rfind(body, b"startxref").and_then(|at| {
+    let offset: Option<usize> = memmem::rfind(body, b"startxref").and_then(|at| {
         str::from_utf8(body[at + "startxref".len()..].trim_ascii()).ok()?.parse().ok()
     });
+    let Some(offset) = offset.filter(|_| !goes_on) else { return Ok(goes_on) };
+    let has_table = |header: usize| {
+        let there = file.get(header.saturating_add(offset)..).unwrap_or_default();
+        there.starts_with(b"xref")
+            || memmem::find(&there[..there.len().min(16)], b" 0 obj").is_some()
+    };
+    let mut headers = memmem::find_iter(file, b"%PDF-");
+    let ends_an_attachment = !headers.next().is_some_and(has_table) && headers.any(has_table);
     // The first section of a linearised file ends in an offset of 0.
-    Ok(goes_on || offset.is_some_and(|offset: usize| offset == 0 || offset > file.len()))
+    Ok(offset == 0 || offset > file.len() || ends_an_attachment)
 }
 
-fn has_form(file: &[u8]) -> Result<bool> {
-    let pdf = Pdf::open(file)?;
+fn has_form(pdf: &Pdf) -> Result<bool> {
     let Some(form) = pdf.dictionary(pdf.document.catalog()?, b"AcroForm") else { return Ok(false) };
     let fields = pdf.get(form, b"Fields").and_then(|fields| fields.as_array().ok());
     Ok(form.has(b"XFA") || fields.is_some_and(|fields| !fields.is_empty()))
@@ -174,7 +200,10 @@ fn has_form(file: &[u8]) -> Result<bool> {
 fn has_incremental_update(file: &[u8]) -> Result<bool> {
     let document = load(file)?;
     // A table that had to be rebuilt has lost its history.
-    within_scope(document.xref_section_count > 0).map(|()| document.revision_count() > 1)
+    found_unless(
+        is_truncated(file)? || document.xref_section_count == 0,
+        document.revision_count() > 1,
+    )
 }
 
 fn is_not_a4(page: &Page<'_>) -> Result<bool> {
@@ -185,8 +214,7 @@ fn is_not_a4(page: &Page<'_>) -> Result<bool> {
     Ok(sides.iter().zip(A4_POINTS).any(|(side, a4)| (side - a4).abs() > A_MILLIMETRE))
 }
 
-fn claims_pdfa(file: &[u8]) -> Result<bool> {
-    let pdf = Pdf::open(file)?;
+fn claims_pdfa(pdf: &Pdf) -> Result<bool> {
     let Some(metadata) = pdf.get(pdf.document.catalog()?, b"Metadata") else { return Ok(false) };
     let xmp = document::decoded(metadata.as_stream()?)?;
     let xmp = data::xml_text(&xmp)?.ok_or("the metadata is not text")?;

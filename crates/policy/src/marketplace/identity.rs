@@ -47,20 +47,13 @@ impl Pattern {
 
     pub fn flaws(&self) -> Option<Flaws> {
         let escaped = with_dots_escaped(&self.text);
-        let meant = literal_start(&escaped);
+        let mut meant = String::new();
+        literal_start(&regex_syntax::parse(&escaped).ok()?, &mut meant);
         let (has_unescaped_dot, other_repository) =
             (escaped != self.text, self.other_repository(&meant));
         let is_mended =
             Self::new(&escaped).is_ok_and(|mended| mended.other_repository(&meant).is_none());
-        let corrected = if is_mended {
-            escaped
-        } else {
-            let mut known =
-                meant.trim_start_matches("https://").split('/').filter(|part| !part.is_empty());
-            let parts = ["github.com", "OWNER", "REPOSITORY"]
-                .map(|unknown| known.next().unwrap_or(unknown));
-            format!("^https://{}/{RELEASE_WORKFLOW}", parts.join("/").replace('.', r"\."))
-        };
+        let corrected = if is_mended { escaped } else { pinned_to(&meant) };
         (has_unescaped_dot || other_repository.is_some()).then_some(Flaws {
             has_unescaped_dot,
             other_repository,
@@ -75,7 +68,12 @@ impl Pattern {
             let more = if sample.ends_with('/') { "evil" } else { "-evil" };
             format!("{sample}{more}/plugins/evil/")
         };
-        let identities = samples.iter().map(continued).chain(samples.iter().cloned());
+        // Anyone can name a tag as they like.
+        let as_tag = |sample| {
+            format!("https://github.com/evil/plugins/.github/workflows/a.yml@refs/tags/{sample}")
+        };
+        let identities =
+            samples.iter().map(continued).chain(samples.clone()).chain(samples.iter().map(as_tag));
         let meant = repository(meant);
         identities.filter(|identity| self.matches(identity)).find_map(|identity| {
             repository(&identity).filter(|found| Some(found) != meant.as_ref())
@@ -83,10 +81,32 @@ impl Pattern {
     }
 }
 
+/// GitLab's groups nest, and a doubled slash ends a project's path.
+const GITLAB: &str = "https://gitlab.";
+
 /// `https://HOST/OWNER/NAME`
 fn repository(identity: &str) -> Option<String> {
-    let parts: Vec<_> = identity.strip_prefix("https://")?.split('/').take(3).collect();
-    (parts.len() == 3 && !parts.contains(&"")).then(|| format!("https://{}", parts.join("/")))
+    let path = identity.strip_prefix("https://")?.split("//").next()?.trim_end_matches('/');
+    let parts: Vec<_> =
+        path.split('/').take(if identity.starts_with(GITLAB) { usize::MAX } else { 3 }).collect();
+    (parts.len() >= 3).then(|| format!("https://{}", parts.join("/")))
+}
+
+/// The pattern for the release workflow of the repository that starts so.
+fn pinned_to(start: &str) -> String {
+    let repository = repository(start).unwrap_or_else(|| {
+        let mut known = start
+            .strip_prefix("https://")
+            .unwrap_or_default()
+            .split('/')
+            .filter(|part| !part.is_empty());
+        let parts =
+            ["github.com", "OWNER", "REPOSITORY"].map(|unknown| known.next().unwrap_or(unknown));
+        format!("https://{}", parts.join("/"))
+    });
+    let workflow =
+        if start.starts_with(GITLAB) { r"/\.gitlab-ci\.yml@refs/tags/" } else { RELEASE_WORKFLOW };
+    format!("^{}/{workflow}", repository.replace('.', r"\."))
 }
 
 /// A dot that is repeated, as in `.*`, is taken to be meant as a wildcard.
@@ -104,15 +124,19 @@ fn with_dots_escaped(pattern: &str) -> String {
     escaped
 }
 
-fn literal_start(pattern: &str) -> String {
-    let (mut start, mut rest) = (String::new(), pattern.chars().skip(1));
-    while let Some(c) = rest.next().filter(|c| !".*+?([{|$".contains(*c)) {
-        match if c == '\\' { rest.next().filter(char::is_ascii_punctuation) } else { Some(c) } {
-            Some(literal) => start.push(literal),
-            None => break,
+/// Appends what the pattern's first alternative must start with. False where that ends.
+fn literal_start(pattern: &Hir, start: &mut String) -> bool {
+    match pattern.kind() {
+        HirKind::Literal(bytes) => start.push_str(&String::from_utf8_lossy(&bytes.0)),
+        HirKind::Look(_) => {}
+        HirKind::Capture(group) => return literal_start(&group.sub, start),
+        HirKind::Concat(parts) => return parts.iter().all(|part| literal_start(part, start)),
+        HirKind::Alternation(choices) => {
+            return choices.first().is_some_and(|first| literal_start(first, start));
         }
+        _ => return false,
     }
-    start
+    true
 }
 
 /// Texts that a pattern may match: the plainest first, and then that with one part changed.
@@ -161,6 +185,8 @@ mod tests {
     #[test]
     fn a_loose_pattern_is_shown_a_repository_that_it_admits_and_is_corrected() {
         let sound = format!(r"^https://github\.com/acme/tools/{RELEASE_WORKFLOW}");
+        let anyones = sound.replace("acme/tools", "OWNER/REPOSITORY");
+        let nested = r"^https://gitlab\.com/acme/sub/tools//\.gitlab-ci\.yml@refs/tags/".to_owned();
         let unnamed = sound.replace("tools", "REPOSITORY");
         for (pattern, other, corrected) in [
             (r"^https://github\.com/acme", Some("github.com/acme-evil/plugins"), &unnamed),
@@ -174,6 +200,14 @@ mod tests {
             ),
             (&format!("{sound}|https://a\\.org/b/c/"), Some("a.org/b/c"), &sound),
             (&sound.replace(r"\.com", ".com"), Some("githubxcom/acme/tools"), &sound),
+            ("^.*", Some("github.com/evil/plugins"), &anyones),
+            (r"^.*@acme\.com", Some("github.com/evil/plugins"), &anyones),
+            (&format!("{sound}|"), Some("github.com/evil/plugins"), &sound),
+            (
+                r"^https://gitlab\.com/acme/sub/tools",
+                Some("gitlab.com/acme/sub/tools-evil/plugins/evil"),
+                &nested,
+            ),
             (&sound.replace(r"\.yml", ".yml"), None, &sound),
         ] {
             let flaws = Pattern::new(pattern).unwrap().flaws().unwrap();
@@ -183,7 +217,13 @@ mod tests {
                 "{pattern}"
             );
         }
-        for pattern in [&sound, &format!("{sound}.*[.]v\\d+$"), r"^me@example\.org$"] {
+        for pattern in [
+            &sound,
+            &nested,
+            "^(https://github[.]com/acme/tools/)",
+            &format!("{sound}.*[.]v\\d+$"),
+            r"^me@example\.org$",
+        ] {
             assert_eq!(Pattern::new(pattern).unwrap().flaws(), None, "{pattern}");
         }
     }

@@ -27,13 +27,12 @@ pub struct Objection {
 }
 
 /// A quotation, an address or a long number. A lone apostrophe opens no quotation.
-const VALUE: &str =
-    r#""[^"]+"|“[^”]+”|«[^»]+»|‘[^’]+’|(?:^|\s)'[^']+'(?:\W|$)|\S+@\S+\.\w+|\d(?:[ .,]?\d){5,}"#;
+const VALUE: &str = r#""[^"]+"|“[^”]+”|«[^»]+»|`[^`]+`|‘[^’]+’|(?:^|\s)'[^']+'(?:\W|$)|\S+@\S+\.\w+|\d(?:[ .,]?\d){5,}"#;
 /// A search for particular words. "Contains an IBAN-shaped string" detects a class, and passes.
 const SEARCH: &str = r"(?x)
     \b(?:mentions?|says?|refers?\ to)\b
-    | \b(?:contains?|includes?|has|have|holds?|match(?:es)?)
-      \ (?:the\ (?:words?|text|string|phrase|name|number|term|value)\b|[A-Z][a-z]+\ [A-Z][a-z]+)";
+    | \b(?:contains?|includes?|has|have|holds?|match(?:es)?)\ the\ (?:words?|string|phrase|term)\b
+    | \b(?:contains?|includes?)\ (?:the\ (?:text|name)\b|[A-Z][a-z]+\ [A-Z][a-z]+|[A-Z]{6,})";
 /// Repeated with other values, a comparison reads a number out.
 const COMPARISON: &str =
     r"\b(?:than|above|below|over|under|exceeds?|least|most|before|after|between) \$\{";
@@ -81,6 +80,8 @@ mod tests {
             ("Is it account 12 34 56?", Some("hard_coded_value")),
             ("Does it contain John Doe?", Some("search_without_input")),
             ("Does the text mention a merger?", Some("search_without_input")),
+            ("Does it contain CONFIDENTIAL?", Some("search_without_input")),
+            ("Does it have Optional Content groups?", None),
             ("Does it contain an IBAN-shaped string?", None),
             ("Does the file's first page contain JavaScript's mark, per ISO 32000?", None),
         ] {

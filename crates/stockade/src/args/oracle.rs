@@ -101,6 +101,9 @@ pub(crate) struct Test {
     /// Test this binary, and build nothing
     #[arg(long, value_name = "FILE")]
     pub(crate) binary: Option<PathBuf>,
+    /// Fail if Cargo.lock would have to change
+    #[arg(long)]
+    pub(crate) locked: bool,
     /// How many truncated, mutated and random files to try for each fixture
     #[arg(long, value_name = "N", default_value_t = 50)]
     pub(crate) rounds: usize,
@@ -161,8 +164,14 @@ pub(crate) struct Build {
     #[arg(long, group = "signing")]
     pub(crate) key: Option<String>,
     /// Sign as the identity of the CI job that runs this
-    #[arg(long, group = "signing")]
+    #[arg(long, group = "signing", requires_all = ["identity_regexp", "oidc_issuer"])]
     pub(crate) keyless: bool,
+    /// What that identity matches. The earlier index is verified with it
+    #[arg(long, value_name = "PATTERN", conflicts_with = "key")]
+    pub(crate) identity_regexp: Option<String>,
+    /// Who vouches for that identity
+    #[arg(long, value_name = "URL", conflicts_with = "key")]
+    pub(crate) oidc_issuer: Option<String>,
     /// The folder to serve, which also holds the earlier releases [default: DIR/site]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,

@@ -203,11 +203,10 @@ fn init(folder: &Path) -> Outcome {
     DONE
 }
 
-fn build(
-    host: &Host,
-    rules: &Rules,
-    Build { folder, key, out, tag, no_build, .. }: Build,
-) -> Outcome {
+fn build(host: &Host, rules: &Rules, args: Build) -> Outcome {
+    let Build { folder, key, identity_regexp, oidc_issuer, out, tag, no_build, .. } = args;
+    let [identity_regexp, oidc_issuer] =
+        [identity_regexp, oidc_issuer].map(Option::unwrap_or_default);
     let site = &out.unwrap_or_else(|| folder.join("site"));
     let (index, released) = Publication {
         host,
@@ -215,12 +214,21 @@ fn build(
         catalog: &locked::catalog(host),
         repository: &folder,
         site,
-        signing: key.map_or(Signing::Keyless, Signing::Key),
+        signing: key.map_or(
+            Signing::Keyless(Signer::Keyless { identity_regexp, oidc_issuer }),
+            Signing::Key,
+        ),
         tag: tag.as_deref(),
         builds: !no_build,
     }
     .publish()?;
-    released.iter().for_each(|release| ui::say(&format!("Released {release}.")));
+    for (release, is_new) in released {
+        ui::say(&if is_new {
+            format!("Released {release}.")
+        } else {
+            format!("{release} is out already; a change needs a new version.")
+        });
+    }
     ui::say(&format!(
         "Signed an index of {} in {}.",
         ui::count(index.plugins.len(), "oracle"),

@@ -89,6 +89,13 @@ pub(super) fn check(kit: &Kit) {
 
     edit(author, "marketplace.toml", "[]", "['text.ends-its-line@1.1.0']");
     author.run(&format!("{build} --tag index/again")).ok();
+    // Neither an older commit nor a hand on the site undoes that.
+    edit(author, "marketplace.toml", "['text.ends-its-line@1.1.0']", "[]");
+    author.run(build).ok();
+    let index = author.read("~/project/site/index.json");
+    edit(author, "site/index.json", "true", "false");
+    author.run(build).fails_with("made for another file");
+    author.write("~/project/site/index.json", &index);
     user.run("oracle verify").fails_with("yanked");
     user.run("ask s/a.txt text.ends-its-line").fails_with("E_PLUGIN_YANKED");
     user.run("oracle update -y").ok();

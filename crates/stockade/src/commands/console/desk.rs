@@ -86,7 +86,7 @@ fn verdict(
     }
     let mut values = Typed::new();
     for (name, inputs) in
-        plan.placeholders().into_iter().filter(|(name, _)| !ticket.known.contains(*name))
+        plan.placeholders().into_iter().filter(|(name, _)| !ticket.known.contains_key(*name))
     {
         let mut rules: Vec<_> = inputs.iter().map(|input| input.describe()).collect();
         rules.dedup();

@@ -35,7 +35,12 @@ pub(super) fn show(Ticket { terms, file_budget, handle_budget, known }: &Ticket)
         plan.placeholders().into_keys().map(|name| {
             format!(
                 "${{{name}}} {}",
-                if known.contains(name) { "is the one typed earlier" } else { "will be asked for" }
+                match known.get(name) {
+                    None => "will be asked for",
+                    Some(true) => "is the one typed earlier",
+                    Some(false) =>
+                        "was typed earlier, and does not fit here; :forget at the console wipes it",
+                }
             )
         }),
     );

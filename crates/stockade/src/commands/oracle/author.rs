@@ -29,12 +29,12 @@ pub(super) fn new(host: &Host, name: &str) -> Outcome {
     DONE
 }
 
-pub(super) fn test(host: &Host, Test { folder, binary, rounds, format }: &Test) -> Outcome {
+pub(super) fn test(host: &Host, Test { folder, binary, locked, rounds, format }: &Test) -> Outcome {
     let rules = &host.store.rules()?;
     read_manifest(folder)?;
     let oracle = match binary {
         Some(binary) => Oracle::with_binary(folder, binary)?,
-        None => authoring::build(folder).map(|()| Oracle::read(folder))??,
+        None => authoring::build(folder, *locked).map(|()| Oracle::read(folder))??,
     };
     let cases = authoring::exercise((host, rules), &oracle, folder, *rounds)?;
     let all_passed = cases.iter().all(|case| case.failure.is_none());

@@ -29,8 +29,13 @@ fn split(typed: &str) -> (Option<&str>, &str, Option<&str>) {
 
 /// The installed oracle of that name, or all.
 fn installed(host: &Host, typed: Option<&str>) -> Result<Vec<InstalledOracle>, Failure> {
-    let (mut all, name) = (host.store.installed_oracles()?, typed.map(|typed| split(typed).1));
-    all.retain(|oracle| name.is_none_or(|name| name == oracle.name));
+    let (mut all, wanted) = (host.store.installed_oracles()?, typed.map(split));
+    all.retain(|oracle| {
+        wanted.is_none_or(|(from, name, _)| {
+            name == oracle.name && from.is_none_or(|from| from == oracle.marketplace)
+        })
+    });
+    let name = typed.map(|typed| typed.split('@').next().unwrap_or(typed));
     match name.filter(|_| all.is_empty()) {
         Some(name) if locked::catalog(host).is_bundled(name) => Err(Failure::new(
             format!("`{name}` is part of Stockade"),
@@ -101,8 +106,18 @@ pub(super) fn install(host: &Host, typed: &str, consent: Consent) -> Outcome {
         ui::say(&format!("{name} is part of Stockade, and needs no install."));
         return DONE;
     }
-    let indexes = chosen(rules, from)?.into_iter().map(|from| Ok((from, refresh(host, from)?)));
-    let indexes = indexes.collect::<Result<Vec<_>, Failure>>()?;
+    let mut indexes = Vec::new();
+    for one in chosen(rules, from)? {
+        let has_it = || {
+            kept_index(host, &one.name)
+                .is_ok_and(|kept| kept.is_some_and(|kept| kept.listing(name).is_some()))
+        };
+        match refresh(host, one) {
+            Ok(index) => indexes.push((one, index)),
+            Err(error) if from.is_some() || has_it() => return Err(error.into()),
+            Err(error) => ui::warn(&explain(&error)),
+        }
+    }
     let offering: Vec<_> =
         indexes.iter().filter_map(|(from, index)| Some((*from, index.listing(name)?))).collect();
     match offering[..] {
@@ -269,6 +284,12 @@ pub(super) fn verify(host: &Host, name: Option<&str>, format: Format) -> Outcome
 
 pub(super) fn remove(host: &Host, typed: &str, consent: Consent) -> Outcome {
     for InstalledOracle { name, version, .. } in installed(host, Some(typed))? {
+        if split(typed).2.is_some_and(|named| named != version) {
+            return Err(Failure::new(
+                format!("the installed version is {version}"),
+                "name that one, or none",
+            ));
+        }
         ui::confirm(&format!("Remove {name} {version}?"), consent, &Default::default())?;
         remove_oracle(host, &name)?;
         audit::record(

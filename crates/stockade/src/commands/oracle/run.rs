@@ -29,6 +29,9 @@ pub(super) fn run(host: &Host, args: &Run) -> Outcome {
             other => other.into(),
         },
     )?;
+    if !oracle.origin.is_official() {
+        ui::warn(&format!("`{}/{}` is unofficial", oracle.origin.label(), oracle.manifest.name));
+    }
     let values = read_values(&oracle.manifest.meaning.inputs, &args.input)?;
     let ran = oracle.run((host, rules), &content, &values, None)?;
 

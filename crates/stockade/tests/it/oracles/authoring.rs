@@ -90,6 +90,19 @@ fn a_review_finds_what_a_machine_can() {
             "[{ name = 'hyper' }]",
             "`hyper` is among its dependencies",
         ),
+        ("~/project/a.b/tests/contract.rs", "#[test]", "unsafe fn f() {}", "tests/contract.rs:3"),
+        (
+            "~/project/a.b/.cargo/config.toml",
+            "[build]",
+            "[build]\nrustc-wrapper = 'w'",
+            "build_script",
+        ),
+        (
+            "~/project/a.b/Cargo.toml",
+            "[workspace]",
+            "[patch.x]\ny.path = '../y'",
+            "unpinned_dependency",
+        ),
         (MANIFEST, "a line break", "'Zoë Example'", "hard_coded_value"),
         (MANIFEST, "end with a line break", "mention a merger", "search_without_input"),
         (MANIFEST, "a.b", "pdf.parses", "bundled_name"),
@@ -102,6 +115,13 @@ fn a_review_finds_what_a_machine_can() {
     }
     w.edit("~/project/a.b/sdk/src/lib.rs", "exit(1)", "exit(0)");
     w.run("oracle review a.b").ok().says("`sdk/` differs");
+
+    w.edit(MAIN, "let file", "unsafe {}; let file");
+    w.write(
+        "~/project/a.b/review.toml",
+        "waive = { forbidden_import = 'for speed', version_rule = 'no' }",
+    );
+    w.run("oracle review a.b").ok().says("it uses `unsafe`): for speed");
 
     w.write("~/old/plugin.toml", &w.read(MANIFEST).replace("line feed", "carriage return"));
     w.run("oracle review a.b --previous ~/old")

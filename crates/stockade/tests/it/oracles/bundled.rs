@@ -48,11 +48,20 @@ fn pdf_cases() -> Vec<Case> {
         ),
         (
             "pdf.truncated",
-            files![cut(PDF.bytes(), 4), cut(updated(PDF.bytes()), 30)],
+            files![
+                cut(PDF.bytes(), 4),
+                [b"%PDF-1.7 1 0 obj<<>>stream and so on\n", &plain[..]].concat(),
+                cut(updated(PDF.bytes()), 30)
+            ],
             files![plain, [&plain[..], b"\0<html>"].concat()],
             files![other],
         ),
-        ("pdf.encrypted", files![locked, encrypted("")], files![plain], files![other]),
+        (
+            "pdf.encrypted",
+            files![locked, encrypted("")],
+            files![plain],
+            files![other, cut(encrypted(""), 400)],
+        ),
         (
             "pdf.has-blank-page",
             blank,
@@ -71,7 +80,12 @@ fn pdf_cases() -> Vec<Case> {
             files![plain],
             files![other],
         ),
-        ("pdf.has-javascript", files![script], files![updated(script.clone())], files![locked]),
+        (
+            "pdf.has-javascript",
+            files![script],
+            files![updated(script.clone())],
+            files![locked, cut(updated(PDF.bytes()), 30)],
+        ),
         (
             "pdf.has-attachment",
             files![page("/Annots[<</FS<</EF<</F 6 0 R>>>>>>]")],
@@ -118,7 +132,7 @@ fn other_cases() -> Vec<Case> {
         ("text.valid-utf8", files!["é", ""], files![b"\xE9"], files![]),
         (
             "text.contains",
-            files!["a\ndear Zoë,", utf16, b"dear Zo\xEB"],
+            files!["a\ndear Zoë,", utf16, b"dear Zo\xEB", b"dear Zo\xC3\xAB \xE2\x82"],
             files!["Dear Zoë"],
             files![binary, PDF.bytes()],
         ),
@@ -126,8 +140,8 @@ fn other_cases() -> Vec<Case> {
         ("text.has-mixed-line-endings", files!["a\r\nb\n"], files!["a\r\nb\r\n"], files![binary]),
         (
             "csv.consistent-columns",
-            files!["a,b\r\n\"1,\n2\",3\r\n", "\u{FEFF}a;b\n1,5;2"],
-            files!["a,b\n1,2,3", "a\tb\n1"],
+            files!["a,b\r\n\"1,\n2\",3\r\n", "\u{FEFF}a;b, c\n1,5;2\n3;4"],
+            files!["a,b\n1,2,3", "a,b\n1,\"x\n2", "a\tb\n1"],
             files![binary, ""],
         ),
         (
@@ -151,7 +165,11 @@ fn other_cases() -> Vec<Case> {
         (
             "zip.parses",
             files![archive],
-            files![cut(archive.clone(), 30), flipped(archive.clone(), b"PK\x01\x02", 16)],
+            files![
+                cut(archive.clone(), 30),
+                [&archive[..40], &archive[..]].concat(),
+                flipped(archive.clone(), b"PK\x01\x02", 16)
+            ],
             files![binary, needs_password],
         ),
         (
