@@ -5,11 +5,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use serde::Serialize;
-use stockade_launch::PluginLaunch;
+use stockade_launch::{PluginLaunch, Support};
+use stockade_policy::addon_policy::SandboxMode;
+use stockade_policy::capabilities::Network;
 use stockade_policy::config::Entry;
 use stockade_policy::explain;
+use stockade_policy::hiding::{PROJECT_FILE, Project};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
+use stockade_policy::wiring::Transport;
 use stockade_store::{FoundPlugin, file};
 
 use crate::addon::{Addon, Stop};
@@ -44,6 +48,8 @@ pub(crate) struct Catalog {
     /// The console's tools, once one is configured.
     pub(crate) locked: Option<Rc<ToolTable>>,
     pub(crate) withheld: Vec<Withheld>,
+    /// An extension here that could reach a port on this machine.
+    pub(crate) networked: Option<String>,
     /// Set while the rules cannot be read, when nothing is served.
     pub(crate) outage: Option<String>,
 }
@@ -55,9 +61,11 @@ impl Catalog {
         shared: &Rc<Shared>,
         rules: Rules,
         plugins: Vec<FoundPlugin>,
+        project: Project,
         only: Option<&str>,
     ) {
         let mut next = Self::default();
+        let same_project = shared.project.replace(project) == *shared.project.borrow();
         let same_policy = shared.rules.borrow().launches_like(&rules);
         let entries = rules.config.gateway.entries.iter();
         for entry in entries.filter(|entry| only.is_none_or(|only| only == entry.name)) {
@@ -85,9 +93,7 @@ impl Catalog {
                 Ok(plugin) => {
                     let offers_tools = is_shown && rules.config.entry(&found.name).is_none();
                     let is_same = |old: &Rc<Plugin>| {
-                        *old.found == *plugin
-                            && old.table.tools.is_empty()
-                                != (offers_tools && !plugin.manifest.tools.is_empty())
+                        same_project && *old.found == *plugin && old.offers_tools == offers_tools
                     };
                     next.hooks.plugins.push(match self.hooks.plugins.iter().position(is_same) {
                         Some(at) => self.hooks.plugins.swap_remove(at),
@@ -109,10 +115,12 @@ impl Catalog {
                 is_fault: true,
             });
         }
+        next.networked = networked(shared, &rules, &next);
         let offers_console =
             rules.config.console.is_configured() && only.is_none() && shared.keeps_records;
-        next.locked = offers_console.then(|| locked::table(shared.oracles));
+        next.locked = offers_console.then(|| locked::table(shared));
         shared.set_rules(rules);
+        next.addons.iter().for_each(|addon| addon.reconsider());
         self.replace_with(next, shared);
     }
 
@@ -128,8 +136,35 @@ impl Catalog {
         }
         self.hooks.plugins.iter().for_each(|plugin| plugin.retire());
         *self = next;
-        shared.tools_changed.notify_one();
+        shared.lists_changed.notify_one();
     }
+}
+
+fn networked(shared: &Shared, rules: &Rules, catalog: &Catalog) -> Option<String> {
+    let can_confine = Support::query(shared.host.landlock_abi_at_most).missing().is_none();
+    let is_shut_in = |server: &Server, otherwise: bool| {
+        can_confine
+            && server
+                .capabilities
+                .as_ref()
+                .map_or(otherwise, |granted| granted.network == Network::None)
+    };
+    let addons = catalog
+        .addons
+        .iter()
+        .map(|addon| &*addon.server)
+        .filter(|server| server.wiring.transport == Transport::Stdio);
+    let addon = addons
+        .filter(|server| !is_shut_in(server, rules.addons().sandbox != SandboxMode::Off))
+        .map(|server| server.name.clone());
+    let plugins = catalog
+        .hooks
+        .plugins
+        .iter()
+        .map(|plugin| plugin.found.manifest.as_server(None, rules.confines_plugins()));
+    addon
+        .chain(plugins.filter(|server| !is_shut_in(server, false)).map(|server| server.name))
+        .next()
 }
 
 fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Server, Withheld> {
@@ -149,6 +184,8 @@ fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Ser
     };
     if !server.enabled {
         Err(withheld(false, format!("is disabled (run `stockade addon enable {name}`)")))
+    } else if !shared.project.borrow().addons.admits(&[name]) {
+        Err(withheld(false, format!("is hidden by the project's {PROJECT_FILE}")))
     } else if !rules.config.gateway.enabled {
         let fix = "run `stockade config set gateway.enabled true`";
         Err(withheld(true, format!("is not served while the gateway is off ({fix})")))

@@ -12,6 +12,8 @@ pub enum Error {
     Store(#[from] stockade_store::Error),
     #[error("{0}")]
     Withheld(Withheld),
+    #[error("--no-auth is refused, since `{0}` could reach the port and call every tool")]
+    Reachable(String),
     #[error("interrupted")]
     Interrupted,
 }
@@ -20,6 +22,9 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         match self {
             Self::Store(error) => error.hint(),
+            Self::Reachable(_) => {
+                Some("leave out --no-auth, or serve another addon alone with --only".to_owned())
+            }
             Self::Io(_) | Self::Withheld(_) | Self::Interrupted => None,
         }
     }

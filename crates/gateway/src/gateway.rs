@@ -1,54 +1,75 @@
-//! Answers a client's messages, and follows the rules as they change.
+//! What is served, as the rules change, from a gateway's start to its end.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use serde_json::{Value, json};
-use stockade_launch::Standing;
-use stockade_mcp::message::{self, Body, Broken, Message, Params};
-use stockade_mcp::revision::Revision;
-use stockade_mcp::{code, write};
+use serde_json::Value;
+use stockade_launch::{Host, Standing};
+use stockade_mcp::search::Index;
 use stockade_policy::explain;
+use stockade_policy::hiding::{PROJECT_FILE, Project};
 use stockade_policy::plugin::Hook;
-use stockade_store::{Recorder, RulesWatch};
-use tokio::time::{Instant, timeout_at};
+use stockade_store::{Recorder, RulesWatch, file};
+use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::addon::{Addon, Listing, Stop};
+use crate::addon::{Addon, Stop};
+use crate::bridge::Parked;
 use crate::catalog::Catalog;
-use crate::client::{Client, Open};
-use crate::route::{Guards, Request};
+use crate::client::Client;
+use crate::peer::Peer;
 use crate::shared::Shared;
-use crate::table::ToolTable;
 use crate::{Error, Setup, Source, Withheld};
-
-/// How long `tools/list` waits for an addon that has no record. A slower one is announced later.
-const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 
 /// How long hooks that are still to run get, once the gateway is stopping.
 const LAST_HOOKS: Duration = Duration::from_secs(30);
+/// An edited config has to be noticed even while no message comes.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Gateway {
     pub(crate) shared: Rc<Shared>,
     pub(crate) catalog: RefCell<Catalog>,
     pub(crate) only: Option<String>,
+    /// Whether two tools, to find and to call, stand in for all.
+    pub(crate) searches: bool,
+    /// With the stamp of the tools that it was made from.
+    pub(crate) index: RefCell<Option<(u64, Index)>>,
+    /// Calls that wait for a modern client to come back with answers, by their handles.
+    pub(crate) parked: RefCell<HashMap<String, Parked>>,
     in_session: Cell<bool>,
     watch: RefCell<Option<RulesWatch>>,
 }
 
+fn project(host: &Host) -> Result<Project, stockade_store::Error> {
+    let path = host.directory.join(PROJECT_FILE);
+    // A gateway may be started in a folder that it cannot look into.
+    let is_there = path.symlink_metadata().is_ok();
+    Ok(is_there
+        .then(|| file::parse_if_present(&path, Project::parse))
+        .transpose()?
+        .flatten()
+        .unwrap_or_default())
+}
+
 impl Gateway {
     pub(crate) fn open(
-        Setup { host, source, only, oracles, warn }: Setup,
+        Setup { host, source, only, searches, oracles, warn }: Setup,
     ) -> Result<Rc<Self>, Error> {
         let (watch, rules, standing) = match source {
-            Source::Installed => {
-                (Some(host.store.watch_rules()), host.store.rules()?, Standing::Installed)
-            }
+            Source::Installed => (
+                Some(host.store.watch_rules(&host.directory)),
+                host.store.rules()?,
+                Standing::Installed,
+            ),
             Source::Trial(rules, provenance) => (None, *rules, Standing::Vetted(provenance.into())),
         };
-        let plugins = if watch.is_some() { host.store.plugins()? } else { Vec::new() };
+        let (plugins, project) = if watch.is_some() {
+            (host.store.plugins()?, project(&host)?)
+        } else {
+            Default::default()
+        };
         let recorder = watch.as_ref().map(|_| Recorder::start(host.store.clone(), warn));
         let shared = Rc::new(Shared {
             host: Arc::new(host),
@@ -61,17 +82,49 @@ impl Gateway {
             prefixes_names: only.is_none(),
             oracles,
             warn,
-            tools_changed: Default::default(),
+            lists_changed: Default::default(),
+            resource_changes: Default::default(),
+            project: Default::default(),
+            sole: Default::default(),
+            listeners: Default::default(),
         });
         let mut catalog = Catalog::default();
-        catalog.update(&shared, rules, plugins, only.as_deref());
+        catalog.update(&shared, rules, plugins, project, only.as_deref());
+        let (index, parked, in_session) = Default::default();
         Ok(Rc::new(Self {
             shared,
             catalog: catalog.into(),
             only,
-            in_session: Cell::new(false),
+            searches,
+            index,
+            parked,
+            in_session,
             watch: watch.into(),
         }))
+    }
+
+    /// A peer that lasts, and so hears of changes.
+    pub(crate) fn connect(&self) -> Rc<Peer> {
+        let peer = Rc::<Peer>::default();
+        self.shared.listeners.borrow_mut().push(Rc::downgrade(&peer.listener));
+        peer
+    }
+
+    pub(crate) fn sole_client(&self) -> Rc<Client> {
+        let connect = || {
+            let peer = self.connect();
+            Client::new(&peer, Rc::clone(&peer.listener.outbox))
+        };
+        Rc::clone(self.shared.sole.get_or_init(connect))
+    }
+
+    /// Ends all that is being done for a peer, or for one of its requests.
+    pub(crate) fn cancel(&self, peer: &Rc<Peer>, id: Option<&str>) {
+        peer.abandon(id);
+        let is_it = |caller: &Client, own: &str| {
+            Rc::ptr_eq(&caller.peer, peer) && !caller.is_stand_in && id.is_none_or(|id| id == own)
+        };
+        self.addons().iter().for_each(|addon| addon.cancel(is_it));
     }
 
     /// Reads the rules again if their files changed. Call it before acting on new messages.
@@ -100,13 +153,16 @@ impl Gateway {
             return;
         }
         let mut catalog = self.catalog.borrow_mut();
-        let known = catalog.withheld.clone();
-        let store = &self.shared.host.store;
+        let (known, host) = (catalog.withheld.clone(), &self.shared.host);
         // Afresh, since there may be other plugins' manifests to watch now.
-        self.watch.replace(Some(store.watch_rules()));
-        match store.rules().and_then(|rules| Ok((rules, store.plugins()?))) {
-            Ok((rules, plugins)) => {
-                catalog.update(&self.shared, rules, plugins, self.only.as_deref())
+        self.watch.replace(Some(host.store.watch_rules(&host.directory)));
+        match host
+            .store
+            .rules()
+            .and_then(|rules| Ok((rules, host.store.plugins()?, project(host)?)))
+        {
+            Ok((rules, plugins, project)) => {
+                catalog.update(&self.shared, rules, plugins, project, self.only.as_deref())
             }
             Err(error) => {
                 catalog.shut(&self.shared, format!("nothing is served: {}", explain(&error)))
@@ -122,125 +178,20 @@ impl Gateway {
         self.catalog.borrow().addons.clone()
     }
 
-    pub(crate) fn receive(self: &Rc<Self>, client: &Rc<Client>, line: Result<&[u8], Broken>) {
-        let Message { text, body } = match line.and_then(Message::parse) {
-            Ok(message) => message,
-            Err(Broken { fault, id, .. }) => {
-                let (id, why) = (id.as_deref().unwrap_or("null"), format!("the message {fault}"));
-                return client.outbox.push(|out| write::error(out, id, fault.code(), &why));
-            }
-        };
-        match body {
-            Body::Request { id, method, params } => match &*method {
-                "tools/call" => {
-                    self.call(client, Request { text, id, params: &params }, Guards::ToConsult)
-                }
-                "tools/list" => self.list(client, id),
-                "initialize" => client.outbox.push(|out| write::result(out, id, &welcome(&params))),
-                "ping" => client.outbox.push(|out| write::result(out, id, "{}")),
-                other => {
-                    if let Some(uri) =
-                        params.uri.and_then(message::string).filter(|_| other == "resources/read")
-                    {
-                        let path =
-                            uri.strip_prefix("file://").map_or(uri.as_ref().into(), |path| {
-                                percent_decode_str(path).decode_utf8_lossy()
-                            });
-                        self.catalog
-                            .borrow()
-                            .hooks
-                            .fire(Hook::PreRead, &json!({ "path": path, "uri": uri }));
-                    }
-                    client.outbox.push(|out| {
-                        write::error(out, id, code::METHOD_NOT_FOUND, "Method not found")
-                    });
-                }
-            },
-            Body::Notification { method, params } => {
-                if let Some(id) = params.request_id.filter(|_| method == "notifications/cancelled")
-                {
-                    client.abandon(Some(id.get()));
-                    self.addons().iter().for_each(|addon| addon.cancel(client, id.get()));
-                }
-            }
-            Body::Response { .. } => {}
-        }
-    }
-
-    fn list(self: &Rc<Self>, client: &Rc<Client>, id: &str) {
-        let (gateway, caller, id) = (Rc::clone(self), Open::new(client), id.to_owned());
-        let addons = self.addons();
-        addons.iter().for_each(|addon| addon.retry_listing());
-        let is_awaited = |addon: &Rc<Addon>| matches!(addon.listing(), Listing::Wanted);
-        let awaited: Vec<_> = addons.into_iter().filter(is_awaited).collect();
-        // With one addon there is no other to hold up.
-        let patience = match &awaited[..] {
-            [only] if self.catalog.borrow().addons.len() == 1 => only.deadlines.get().start * 2,
-            _ => LISTING_PATIENCE,
-        };
-        let answer = move |gateway: &Self| {
-            let listing = gateway.listing_result();
-            caller.0.outbox.push(|out| write::result(out, &id, &String::from_utf8_lossy(&listing)));
-            caller.0.seen_listing.replace(Some(listing));
-        };
-        if awaited.is_empty() {
-            return answer(self);
-        }
-        let deadline = Instant::now() + patience;
-        tokio::task::spawn_local(async move {
-            for addon in awaited {
-                if let Ok(Listing::Failed(why)) =
-                    timeout_at(deadline, addon.settled_listing()).await
-                {
-                    (gateway.shared.warn)(&format!("addon `{}` {why}", addon.name()));
-                }
-            }
-            answer(&gateway);
-        });
-    }
-
-    /// The tools that are known now.
-    pub(crate) fn tables(&self) -> Vec<Rc<ToolTable>> {
-        let known = |addon: &Rc<Addon>| match addon.listing() {
-            Listing::Known(table) => Some(table),
-            _ => None,
-        };
-        let catalog = self.catalog.borrow();
-        let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
-        catalog
-            .addons
-            .iter()
-            .filter_map(known)
-            .chain(of_plugins)
-            .chain(catalog.locked.clone())
-            .collect()
-    }
-
-    /// Every tool, on one page: many clients never ask for a second.
-    fn listing_result(&self) -> Vec<u8> {
-        let tables = self.tables();
-        let mut out = b"{\"tools\":[".to_vec();
-        for (index, (alias, tool)) in tables.iter().flat_map(|table| &table.tools).enumerate() {
-            out.extend((index > 0).then_some(b','));
-            tool.write_as(&mut out, &Value::from(alias.as_str()).to_string());
-        }
-        out.extend(b"]}");
-        out
-    }
-
-    /// Tells the client whenever the list that it has is out of date. Never returns.
-    pub(crate) async fn announce_changes(&self, client: &Client) {
+    /// Follows the rules, and tells clients whose lists are out of date. Never returns.
+    pub(crate) async fn keep_watch(&self) {
         loop {
-            // An edited config has to be noticed even while no message comes.
-            let next_look = Instant::now() + Duration::from_millis(500);
             let is_signalled =
-                timeout_at(next_look, self.shared.tools_changed.notified()).await.is_ok();
+                timeout(LOOK_EVERY, self.shared.lists_changed.notified()).await.is_ok();
             self.follow_every_rule();
-            let is_stale = |seen: &mut Vec<u8>| is_signalled && *seen != self.listing_result();
-            if client.seen_listing.borrow_mut().take_if(is_stale).is_some() {
-                client
-                    .outbox
-                    .push(|out| write::notification(out, "notifications/tools/list_changed", None));
+            self.follow_subscriptions();
+            self.parked.borrow_mut().retain(|_, parked| parked.expires > Instant::now());
+            let listeners = self.shared.listeners();
+            if is_signalled
+                && listeners.iter().flat_map(|one| &one.seen).any(|seen| seen.get().is_some())
+            {
+                let stamps = self.stamps();
+                listeners.iter().for_each(|listener| listener.compare(stamps));
             }
         }
     }
@@ -258,14 +209,4 @@ impl Gateway {
             addon.stopped().await;
         }
     }
-}
-
-fn welcome(params: &Params<'_>) -> String {
-    let asked = params.protocol_version.and_then(message::string);
-    let welcome = json!({
-        "protocolVersion": Revision::for_handshake(asked.as_deref()).date(),
-        "capabilities": { "tools": { "listChanged": true } },
-        "serverInfo": { "name": "stockade", "version": env!("CARGO_PKG_VERSION") },
-    });
-    welcome.to_string()
 }

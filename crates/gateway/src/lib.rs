@@ -6,24 +6,34 @@
 #![forbid(unsafe_code)]
 
 mod addon;
+mod bridge;
 mod catalog;
 mod client;
 mod error;
 mod gateway;
 mod http;
+mod listener;
+mod lists;
 mod local;
 mod locked;
 mod outbox;
+mod peer;
 mod pipe;
 mod plugin;
+mod prompts;
+mod receive;
+mod resources;
 mod route;
+mod search;
 mod shared;
 mod stdio;
+mod subscriptions;
 mod table;
 
 use stockade_launch::Host;
 use stockade_policy::rules::{Provenance, Rules};
 
+pub use addon::more_roots;
 pub use catalog::Withheld;
 pub use error::Error;
 pub use http::{Gate, serve_http};
@@ -38,6 +48,8 @@ pub struct Setup {
     pub source: Source,
     /// Serve this addon alone, under its tools' own names.
     pub only: Option<String>,
+    /// Offer two tools, to find and to call, in place of all.
+    pub searches: bool,
     pub oracles: &'static dyn Oracles,
     /// Tells the user what a client has no way to show.
     pub warn: fn(&str),
@@ -53,6 +65,11 @@ pub enum Source {
 fn runtime() -> Result<tokio::runtime::LocalRuntime, Error> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     builder.enable_all().build_local(Default::default()).map_err(Error::Io)
+}
+
+fn unguessable() -> Option<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).ok().map(|()| hex::encode(bytes))
 }
 
 /// Completes on SIGTERM, SIGINT or SIGHUP.

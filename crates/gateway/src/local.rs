@@ -8,11 +8,12 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use stockade_mcp::message::{Body, Message};
+use stockade_mcp::revision::Revision;
 use stockade_mcp::{names, write};
+use stockade_policy::offer::Offer;
 use tokio::runtime::LocalRuntime;
 
 use crate::addon::Listing as State;
-use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::table::ToolTable;
 use crate::{Error, Setup, Withheld, locked};
@@ -61,7 +62,19 @@ pub enum Answer {
 impl LocalGateway {
     /// Whatever is waited for ends early once `interrupted` is set.
     pub fn open(setup: Setup, interrupted: Arc<AtomicBool>) -> Result<Self, Error> {
-        Ok(Self { runtime: crate::runtime()?, gateway: Gateway::open(setup)?, interrupted })
+        let gateway = Gateway::open(setup)?;
+        // A trial is told of every capability, so that it shows all that it can offer.
+        gateway
+            .sole_client()
+            .peer
+            .revision
+            .set(gateway.shared.keeps_records.then_some(Revision::NEWEST_LEGACY));
+        Ok(Self { runtime: crate::runtime()?, gateway, interrupted })
+    }
+
+    /// All that the first addon has said that it offers, approved or not, once it has been listed.
+    pub fn offer(&self) -> Option<Offer> {
+        self.gateway.addons().first()?.live.borrow().clone()
     }
 
     /// With `near`, only the addons that a tool of that name could belong to are consulted.
@@ -77,19 +90,21 @@ impl LocalGateway {
             // Those without a record all start now, side by side.
             addons.iter().for_each(|addon| drop(addon.listing()));
             for addon in addons {
-                let name = || addon.name().to_owned();
-                match addon.settled_listing().await {
-                    State::Known(table) => listing.add(addon.name(), &table),
-                    State::Failed(why) => {
-                        listing.withheld.push(Withheld {
-                            kind: "addon",
-                            addon: name(),
-                            reason: why.to_string(),
-                            is_fault: true,
-                        });
+                let reason = match addon.settled_listing().await {
+                    State::Known(served) => {
+                        listing.add(addon.name(), &served.tools);
+                        served.withholds.clone()
                     }
-                    State::NotRead | State::Wanted => {}
-                }
+                    State::Failed(why) => Some(why.to_string()),
+                    _ => None,
+                };
+                let addon = addon.name().to_owned();
+                listing.withheld.extend(reason.map(|reason| Withheld {
+                    kind: "addon",
+                    addon,
+                    reason,
+                    is_fault: true,
+                }));
             }
             for plugin in self
                 .gateway
@@ -114,24 +129,28 @@ impl LocalGateway {
 
     pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
         self.wait(async {
-            let (client, mut line) = (Rc::new(Client::default()), Vec::new());
+            let (client, mut line) = (self.gateway.sole_client(), Vec::new());
             write::request(
                 &mut line,
                 1,
                 "tools/call",
-                &json!({ "name": tool, "arguments": arguments }),
+                json!({ "name": tool, "arguments": arguments }),
             );
             self.gateway.follow_rules();
             self.gateway.receive(&client, Ok(line.trim_ascii()));
-            // With no progress asked for, the first thing to come back is the answer.
-            client.outbox.next_batch(&mut line).await;
-            match Message::parse(line.trim_ascii()).map(|message| message.body) {
-                Ok(Body::Response { outcome: Ok(result), .. }) => Answer::Result(result.to_owned()),
-                Ok(Body::Response { outcome: Err(error), .. }) => Answer::Error(error.to_owned()),
-                _ => {
-                    Answer::Error(json!({ "message": "the answer could not be read" }).to_string())
+            while let Some(lines) = client.next_lines().await {
+                for line in lines.split(|byte| *byte == b'\n') {
+                    if let Ok(Message { body: Body::Response { outcome, .. }, .. }) =
+                        Message::parse(line)
+                    {
+                        return outcome.map_or_else(
+                            |error| Answer::Error(error.into()),
+                            |result| Answer::Result(result.into()),
+                        );
+                    }
                 }
             }
+            Answer::Error(json!({ "message": "the answer could not be read" }).to_string())
         })
     }
 

@@ -7,7 +7,6 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use stockade_launch::Host;
 use stockade_mcp::tool::Tool;
-use stockade_mcp::write;
 use stockade_policy::rules::Rules;
 use stockade_store::Outcome;
 
@@ -29,9 +28,13 @@ pub trait Oracles: Sync {
     fn describe(&self, host: &Host, rules: &Rules) -> Result<Value, String>;
 }
 
-pub(crate) fn table(oracles: &dyn Oracles) -> Rc<ToolTable> {
+pub(crate) fn table(shared: &Shared) -> Rc<ToolTable> {
     let tool = |definition| Tool::new(serde_json::value::to_raw_value(&definition).ok()?);
-    Rc::new(ToolTable::built_in(OWNER, oracles.tools().into_iter().filter_map(tool).collect()))
+    Rc::new(ToolTable::built_in(
+        OWNER,
+        shared.oracles.tools().into_iter().filter_map(tool).collect(),
+        |route| shared.hides(route),
+    ))
 }
 
 pub(crate) fn call(
@@ -58,7 +61,7 @@ pub(crate) fn call(
         };
         let text = json!({ "type": "text", "text": content.to_string() });
         let result = json!({ "content": [text], "structuredContent": content, "isError": outcome != Outcome::Ok }).to_string();
-        client.outbox.push(|out| write::result(out, &id, &result));
+        client.result(&id, &result);
         shared.record_call(&tool, outcome, result.len(), started.elapsed(), false);
         after.into_iter().for_each(|after| after.notify(outcome, &result, started.elapsed()));
     });

@@ -22,6 +22,25 @@ impl Outbox {
         write(&mut queued);
     }
 
+    /// For what may be lost, rather than pile up for a peer that has stopped reading.
+    pub(crate) fn offer(&self, most_unread: usize, write: impl FnOnce(&mut Vec<u8>)) {
+        if self.len() <= most_unread {
+            self.push(write);
+        }
+    }
+
+    /// All that is queued, for a reader that is done with it at once.
+    pub(crate) fn take(&self) -> Vec<u8> {
+        self.drained.notify_waiters();
+        self.queued.take()
+    }
+
+    pub(crate) async fn filled(&self) {
+        while self.queued.borrow().is_empty() {
+            self.filled.notified().await;
+        }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.queued.borrow().len() + self.in_flight.get()
     }
@@ -32,9 +51,7 @@ impl Outbox {
         batch.shrink_to(stockade_mcp::framing::KEPT_CAPACITY);
         self.in_flight.set(0);
         self.drained.notify_waiters();
-        while self.queued.borrow().is_empty() {
-            self.filled.notified().await;
-        }
+        self.filled().await;
         std::mem::swap(batch, &mut self.queued.borrow_mut());
         self.in_flight.set(batch.len());
     }

@@ -1,13 +1,16 @@
 //! A `tools/call`: past the guards, to the addon or plugin that owns the tool.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::json;
 use stockade_mcp::message::{self, Body, Message, Params};
-use stockade_mcp::{code, names, write};
+use stockade_mcp::object::Object;
+use stockade_mcp::revision::Era;
+use stockade_mcp::{code, names, translate};
 use stockade_policy::text;
 
-use crate::addon::{Addon, Listing};
+use crate::addon::{Addon, Listing, Purpose};
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::plugin::hooks::{After, Hooks, consult};
@@ -19,12 +22,42 @@ use crate::{Withheld, locked};
 pub(crate) struct Request<'a> {
     pub(crate) text: &'a str,
     pub(crate) id: &'a str,
+    pub(crate) method: &'a str,
     pub(crate) params: &'a Params<'a>,
 }
 
 impl Request<'_> {
+    /// For a request that the gateway has kept, or has made.
+    pub(crate) fn with<T>(text: &str, work: impl FnOnce(Request<'_>) -> T) -> Option<T> {
+        let Message { text, body } = Message::parse(text.as_bytes()).ok()?;
+        let Body::Request { id, method, params } = &body else { return None };
+        Some(work(Request { text, id, method, params }))
+    }
+
     pub(crate) fn arguments(&self) -> &str {
         self.params.arguments.map_or("{}", |arguments| arguments.get())
+    }
+
+    /// All of them, where `params` has only those that most requests are routed by.
+    pub(crate) fn parameters(&self) -> Object<'_> {
+        #[derive(serde::Deserialize)]
+        struct Whole<'a> {
+            #[serde(borrow)]
+            params: &'a serde_json::value::RawValue,
+        }
+        serde_json::from_str(self.text)
+            .ok()
+            .and_then(|whole: Whole<'_>| Object::parse(whole.params.get()))
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn is_modern(&self) -> bool {
+        self.method == "server/discover"
+            || self.params.meta().is_some_and(|meta| meta.protocol_version.is_some())
+    }
+
+    pub(crate) fn is_unknown_to(&self, client: &Client) {
+        client.error(self.id, code::METHOD_NOT_FOUND, "Method not found");
     }
 }
 
@@ -35,47 +68,70 @@ pub(crate) enum Guards {
 }
 
 impl Gateway {
-    pub(crate) fn call(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>, guards: Guards) {
+    pub(crate) fn call(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
         let Request { id, params, .. } = request;
-        let refuse =
-            |why: &str| client.outbox.push(|out| write::error(out, id, code::INVALID_PARAMS, why));
-        let Some(name) = params.name.and_then(message::string) else {
-            return refuse("`tools/call` needs the name of a tool");
+        let Some((name, raw_name)) =
+            params.name.and_then(|raw| Some((message::string(raw)?, raw.get())))
+        else {
+            return client.error(id, code::INVALID_PARAMS, "`tools/call` needs the name of a tool");
         };
+        if !(self.searches && self.call_searching(client, request, &name)) {
+            self.call_tool(client, request, (&name, raw_name), Guards::ToConsult);
+        }
+    }
+
+    fn call_tool(
+        self: &Rc<Self>,
+        client: &Rc<Client>,
+        request: Request<'_>,
+        (name, raw_name): (&str, &str),
+        guards: Guards,
+    ) {
         let owns = |owner: &str| {
             self.only
                 .as_ref()
-                .map_or_else(|| names::may_belong_to(owner, &name), |only| only == owner)
+                .map_or_else(|| names::may_belong_to(owner, name), |only| only == owner)
         };
-        let catalog = self.catalog.borrow();
+        let (catalog, id) = (self.catalog.borrow(), request.id);
         let cleared = |route: &Route| self.clear(&catalog.hooks, client, request, route, guards);
 
         let mut trouble = catalog.outage.clone();
         for addon in catalog.addons.iter().filter(|addon| owns(addon.name())) {
             addon.retry_listing();
             match addon.listing() {
-                Listing::Known(table) => match table.route(&name) {
-                    Some(route) => {
-                        return cleared(route)
-                            .into_iter()
-                            .for_each(|after| addon.call(client, request, route, after));
-                    }
-                    None => continue,
-                },
-                Listing::Failed(why) => trouble = Some(format!("addon `{}` {why}", addon.name())),
-                Listing::NotRead | Listing::Wanted => {
-                    return self.call_once_listed(addon, client, request);
+                Listing::Known(served) => {
+                    let Some(route) = served.tools.route(name) else { continue };
+                    let Some(after) = cleared(route) else { return };
+                    let has_bare_output = (client.era, served.era) == (Era::Legacy, Era::Modern)
+                        && translate::has_bare_output(served.tools.definition(route));
+                    let uri_prefix =
+                        served.has("resources").then(|| self.uri_prefix(addon)).flatten();
+                    let purpose = Purpose {
+                        tool: Some(Arc::clone(&route.tool)),
+                        after,
+                        uri_prefix,
+                        has_bare_output,
+                    };
+                    return self.forward(
+                        (addon, served.era),
+                        client,
+                        request,
+                        Some((raw_name, &route.raw_name)),
+                        purpose,
+                    );
                 }
+                Listing::Failed(why) => trouble = Some(format!("addon `{}` {why}", addon.name())),
+                _ => return self.call_once_listed(addon, client, request),
             }
         }
         for plugin in &catalog.hooks.plugins {
-            if let Some(route) = plugin.table.route(&name) {
+            if let Some(route) = plugin.table.route(name) {
                 return cleared(route)
                     .into_iter()
                     .for_each(|after| plugin.call(client, id, request.arguments(), route, after));
             }
         }
-        if let Some(route) = catalog.locked.as_ref().and_then(|table| table.route(&name)) {
+        if let Some(route) = catalog.locked.as_ref().and_then(|table| table.route(name)) {
             return cleared(route)
                 .into_iter()
                 .for_each(|after| locked::call(&self.shared, client, request, route, after));
@@ -84,11 +140,18 @@ impl Gateway {
         withheld.inspect(|withheld| {
             self.shared.record("call_refused", &json!({ "addon": withheld.addon }))
         });
-        match trouble.or_else(|| withheld.map(Withheld::to_string)) {
-            Some(why) => {
-                client.outbox.push(|out| write::tool_error(out, id, &format!("stockade: {why}")))
-            }
-            None => refuse(&format!("Unknown tool: {}", text::shorten(&name, 200))),
+        let held = || {
+            self.tables_of(owns)
+                .iter()
+                .find_map(|table| Some(format!("`{name}` {}", table.why_held(name)?)))
+        };
+        match trouble.or_else(|| withheld.map(Withheld::to_string)).or_else(held) {
+            Some(why) => client.tool_error(id, &format!("stockade: {why}")),
+            None => client.error(
+                id,
+                code::INVALID_PARAMS,
+                &format!("Unknown tool: {}", text::shorten(name, 200)),
+            ),
         }
     }
 
@@ -102,24 +165,22 @@ impl Gateway {
         route: &Route,
         state: Guards,
     ) -> Option<Option<After>> {
-        let refuse = |why: &str| client.outbox.push(|out| write::tool_error(out, request.id, why));
-        let guards = hooks.guards(route).inspect_err(|why| refuse(why)).ok()?;
+        let guards =
+            hooks.guards(route).inspect_err(|why| client.tool_error(request.id, why)).ok()?;
         if guards.is_empty() || state == Guards::Passed {
             return Some(hooks.after(route, request.arguments()));
         }
         if text::repeated_json_key(request.arguments()).is_some() {
-            refuse(
-                "stockade: the arguments repeat a key, so a guard and the tool could read them differently",
-            );
+            let why =
+                "the arguments repeat a key, so a guard and the tool could read them differently";
+            client.tool_error(request.id, &format!("stockade: {why}"));
             return None;
         }
         let (gateway, text, verdict) =
             (Rc::clone(self), request.text.to_owned(), consult(guards, route, request.arguments()));
         client.answer_later(request.id, |client, id| async move {
             match verdict.await {
-                Some(objection) => {
-                    client.outbox.push(|out| write::tool_error(out, &id, &objection))
-                }
+                Some(objection) => client.tool_error(&id, &objection),
                 None => gateway.call_again(&client, &text, Guards::Passed),
             }
         });
@@ -135,21 +196,19 @@ impl Gateway {
         let (gateway, addon, text) = (Rc::clone(self), Rc::clone(addon), request.text.to_owned());
         client.answer_later(request.id, |client, id| async move {
             match addon.settled_listing().await {
-                Listing::Failed(why) => {
-                    client.outbox.push(|out| write::tool_error(out, &id, &addon.failure(&why)))
-                }
+                Listing::Failed(why) => client.tool_error(&id, &addon.failure(&why)),
                 _ => gateway.call_again(&client, &text, Guards::ToConsult),
             }
         });
     }
 
     /// The rules may have changed during the wait, so the call is routed afresh.
-    fn call_again(self: &Rc<Self>, client: &Rc<Client>, text: &str, guards: Guards) {
+    pub(crate) fn call_again(self: &Rc<Self>, client: &Rc<Client>, text: &str, guards: Guards) {
         self.follow_rules();
-        if let Ok(Message { text, body: Body::Request { id, params, .. } }) =
-            Message::parse(text.as_bytes())
-        {
-            self.call(client, Request { text, id, params: &params }, guards);
-        }
+        Request::with(text, |request| {
+            let name = request.params.name.and_then(|raw| Some((message::string(raw)?, raw.get())));
+            name.into_iter()
+                .for_each(|(name, raw)| self.call_tool(client, request, (&name, raw), guards));
+        });
     }
 }

@@ -1,11 +1,13 @@
 //! What all of a gateway's addons and plugins share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use stockade_launch::{Home, Host, Launch, Standing};
+use stockade_policy::hiding::{PROJECT_FILE, Project};
 use stockade_policy::redact::{MARKER, rules_masked_in};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
@@ -13,7 +15,10 @@ use stockade_store::{CallRecord, Outcome, Recorder, ToolId};
 use tokio::sync::Notify;
 
 use crate::Oracles;
+use crate::client::Client;
+use crate::listener::Listener;
 use crate::plugin::hooks::Backlog;
+use crate::table::Route;
 
 pub(crate) struct Shared {
     pub(crate) host: Arc<Host>,
@@ -27,8 +32,14 @@ pub(crate) struct Shared {
     pub(crate) prefixes_names: bool,
     pub(crate) oracles: &'static dyn Oracles,
     pub(crate) warn: fn(&str),
-    /// Signalled when the list of tools may have changed.
-    pub(crate) tools_changed: Notify,
+    /// Signalled when a list may have changed.
+    pub(crate) lists_changed: Notify,
+    /// How often an addon has said that its resources did.
+    pub(crate) resource_changes: Cell<u64>,
+    pub(crate) project: RefCell<Project>,
+    /// The only client that there can be, as on stdio.
+    pub(crate) sole: OnceCell<Rc<Client>>,
+    pub(crate) listeners: RefCell<Vec<Weak<Listener>>>,
 }
 
 impl Shared {
@@ -36,6 +47,25 @@ impl Shared {
         self.meters.set(rules.addons().metering);
         self.recorder.borrow().iter().for_each(|recorder| recorder.configure(&rules.config.audit));
         self.rules.replace(Arc::new(rules));
+    }
+
+    pub(crate) fn listeners(&self) -> Vec<Rc<Listener>> {
+        let mut all = self.listeners.borrow_mut();
+        all.retain(|listener| listener.strong_count() > 0);
+        all.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// The sole client, if it has opened a session.
+    pub(crate) fn sole_session(&self) -> Option<&Rc<Client>> {
+        self.sole.get().filter(|sole| sole.peer.revision.get().is_some())
+    }
+
+    /// Why the project keeps this tool from the model.
+    pub(crate) fn hides(&self, route: &Route) -> Option<String> {
+        let project = self.project.borrow();
+        let is_shown =
+            project.addons.admits(&[route.tool.addon()]) && project.tools.admits(&route.names());
+        (!is_shown).then(|| format!("is hidden by the project's {PROJECT_FILE}"))
     }
 
     pub(crate) fn message_limit(&self) -> usize {

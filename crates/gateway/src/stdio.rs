@@ -53,19 +53,19 @@ async fn serve(
     let reader = Reader::new(pollable_input(stdin.try_clone_to_owned()?)?, limit)?;
     let (output, copier) = pollable_output(stdout.try_clone_to_owned()?)?;
     let writer = Writer::new(output)?;
-    let (client, done) = (Rc::new(Client::default()), Rc::new(Notify::new()));
+    let (client, done) = (gateway.sole_client(), Rc::new(Notify::new()));
 
     // Separate tasks, so that a message wakes only the one that it concerns.
     spawn_until(&done, crate::asked_to_end()?);
-    let (to, announcer) = (Rc::clone(&client), Rc::clone(&gateway));
-    spawn_until(&done, async move { announcer.announce_changes(&to).await });
+    let watcher = Rc::clone(&gateway);
+    spawn_until(&done, async move { watcher.keep_watch().await });
     let to = Rc::clone(&client);
     spawn_until(&done, async move { writer.drain(&to.outbox).await });
     let reading = spawn_until(&done, read_all(Rc::clone(&gateway), Rc::clone(&client), reader));
 
     done.notified().await;
     reading.abort();
-    client.abandon(None);
+    client.peer.abandon(None);
     gateway.shut_down().await;
     tokio::select! {
         () = client.outbox.drained_to(0) => {}

@@ -1,6 +1,7 @@
-//! One extension's tools, by the names that clients see.
+//! One extension's tools, or its prompts, by the names that clients see.
 
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,10 +9,15 @@ use stockade_mcp::names;
 use stockade_mcp::tool::Tool;
 use stockade_store::ToolId;
 
+#[derive(Default)]
 pub(crate) struct ToolTable {
     /// Each with the name that clients see.
     pub(crate) tools: Vec<(String, Tool)>,
+    /// Changes when `tools` does.
+    pub(crate) stamp: u64,
     routes: HashMap<String, Route>,
+    /// The names that are not served, each with the end of a sentence that says why.
+    held: HashMap<String, String>,
 }
 
 pub(crate) struct Route {
@@ -23,6 +29,8 @@ pub(crate) struct Route {
     pub(crate) full_name: String,
     alias: String,
     pub(crate) tool: Arc<ToolId>,
+    /// Its place in [`ToolTable::tools`].
+    place: usize,
 }
 
 impl Route {
@@ -35,8 +43,14 @@ impl Route {
 }
 
 impl ToolTable {
-    pub(crate) fn new(owner: &str, is_prefixed: bool, listed: Vec<Tool>) -> Self {
-        let mut table = Self { tools: Vec::new(), routes: HashMap::new() };
+    /// `objection` says why a tool is not to be served.
+    pub(crate) fn new(
+        owner: &str,
+        is_prefixed: bool,
+        listed: Vec<Tool>,
+        objection: impl Fn(&Route) -> Option<String>,
+    ) -> Self {
+        let (mut table, mut stamp) = (Self::default(), DefaultHasher::new());
         for (index, tool) in listed.into_iter().enumerate() {
             let raw_name = Value::from(tool.name.as_str()).to_string();
             let mut seed = tool.name.clone();
@@ -49,27 +63,50 @@ impl ToolTable {
                     Some(_) => seed.push('.'),
                 }
             };
-            if let Some(served) = served {
-                let (full_name, alias) =
-                    ([owner, names::SEPARATOR, &tool.name].concat(), names::alias(owner, &seed));
-                let id = Arc::new(ToolId::new(owner, &tool.name));
-                table
-                    .routes
-                    .insert(served.clone(), Route { index, raw_name, full_name, alias, tool: id });
-                table.tools.push((served, tool));
+            let Some(served) = served else { continue };
+            let (full_name, alias) =
+                ([owner, names::SEPARATOR, &tool.name].concat(), names::alias(owner, &seed));
+            let (id, place) = (Arc::new(ToolId::new(owner, &tool.name)), table.tools.len());
+            let route = Route { index, raw_name, full_name, alias, tool: id, place };
+            if let Some(why) = objection(&route) {
+                table.held.insert(served, why);
+                continue;
             }
+            (&served, tool.definition.get()).hash(&mut stamp);
+            table.routes.insert(served.clone(), route);
+            table.tools.push((served, tool));
         }
-        table
+        Self { stamp: stamp.finish(), ..table }
     }
 
     /// For Stockade's own tools, which have one name each.
-    pub(crate) fn built_in(owner: &str, listed: Vec<Tool>) -> Self {
-        let mut table = Self::new(owner, false, listed);
+    pub(crate) fn built_in(
+        owner: &str,
+        listed: Vec<Tool>,
+        objection: impl Fn(&Route) -> Option<String>,
+    ) -> Self {
+        let mut table = Self::new(owner, false, listed, objection);
         table.routes.iter_mut().for_each(|(name, route)| route.full_name.clone_from(name));
         table
     }
 
     pub(crate) fn route(&self, served: &str) -> Option<&Route> {
         self.routes.get(served)
+    }
+
+    pub(crate) fn definition(&self, route: &Route) -> &str {
+        self.tools[route.place].1.definition.get()
+    }
+
+    pub(crate) fn by_own_name(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().map(|(_, tool)| tool).find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn hold(&mut self, served: String, why: &str) {
+        self.held.entry(served).or_insert_with(|| why.to_owned());
+    }
+
+    pub(crate) fn why_held(&self, served: &str) -> Option<&str> {
+        self.held.get(served).map(String::as_str)
     }
 }

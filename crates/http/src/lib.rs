@@ -4,6 +4,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod oauth;
+
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -22,6 +24,8 @@ const LONGEST_ERROR_BODY: u64 = 16 * 1024;
 pub enum Error {
     #[error("the address is not a valid URL")]
     BadUrl,
+    #[error("its `ca_file` holds no certificate in PEM")]
+    BadRoots,
     #[error("the request to {host} failed: {cause}")]
     Transport { host: String, cause: String },
     #[error("{host} answered {status}")]
@@ -58,13 +62,20 @@ fn builder() -> reqwest::ClientBuilder {
 }
 
 /// For a server that is sent credentials in headers of any name: it follows no redirect to
-/// another origin.
-pub fn same_origin_client() -> Result<Client, Error> {
+/// another origin. `more_roots` is in PEM, and adds to the system's.
+pub fn same_origin_client(more_roots: Option<&[u8]>) -> Result<Client, Error> {
     let policy = Policy::custom(|next| {
         let is_same = next.previous().iter().all(|earlier| earlier.origin() == next.url().origin());
         if is_same && next.previous().len() <= MOST_REDIRECTS { next.follow() } else { next.stop() }
     });
-    Ok(builder().redirect(policy).build()?)
+    let roots = more_roots.map(|pem| {
+        let roots = reqwest::Certificate::from_pem_bundle(pem).ok();
+        roots.filter(|roots| !roots.is_empty()).ok_or(Error::BadRoots)
+    });
+    Ok(builder()
+        .tls_certs_merge(roots.transpose()?.unwrap_or_default())
+        .redirect(policy)
+        .build()?)
 }
 
 /// Whether nobody on the network can read or change what is sent there.
@@ -136,18 +147,20 @@ impl Download<'_> {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(Error::Save)?;
-        let done = runtime.block_on(async {
+        blocking(async {
             tokio::select! {
                 done = download => done,
                 () = interruption => Err(Error::Interrupted),
             }
-        });
-        // A name lookup that hangs must not hold up the exit.
-        runtime.shutdown_background();
-        done
+        })?
     }
+}
+
+fn blocking<T>(work: impl Future<Output = T>) -> Result<T, Error> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Save)?;
+    let done = runtime.block_on(work);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    Ok(done)
 }

@@ -12,7 +12,7 @@ use stockade_policy::package::Package;
 use stockade_policy::runner::{Invocation, program_name};
 use stockade_policy::server::{Server, check_name};
 use stockade_policy::template;
-use stockade_policy::wiring::Transport;
+use stockade_policy::wiring::{Transport, check_headers};
 
 use stockade_store::Additions;
 
@@ -78,6 +78,15 @@ impl Candidate {
             server.capabilities.get_or_insert_with(Capabilities::nothing).add(&additions.grants);
         }
         server.wiring.env.extend(additions.env.iter().cloned());
+        server.allow_sampling = additions.allow_sampling;
+        if server.wiring.transport == Transport::Http {
+            server.wiring.headers.extend(additions.headers.iter().cloned());
+            server.wiring.ca_file = additions.ca_file.clone().or(server.wiring.ca_file);
+            check_headers(&server.wiring.headers)?;
+        } else if !additions.headers.is_empty() || additions.ca_file.is_some() {
+            let problem = Problem::new("--header and --ca-file are for a remote server");
+            return Err(problem.with_hint("a local one takes its settings through --env").into());
+        }
 
         let mut candidate =
             Self { manifest, origin, warnings, server, download: None, additions, pack };

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use stockade_launch::Host;
+use stockade_policy::offer::Offer;
 use stockade_policy::redact::Redactor;
 use stockade_policy::server::Server;
-use stockade_policy::text;
 
 use crate::lock::install_folder;
 use crate::{Error, Lock};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Change {
-    /// `version`, `wiring`, `grants`, `dependencies`, `price`, `tools` or `code`.
+    /// `version`, `wiring`, `grants`, `dependencies`, `price`, `tools`, `prompts`, `instructions` or
+    /// `code`.
     pub part: &'static str,
     pub what: String,
     /// `None` for something added.
@@ -72,12 +72,21 @@ pub(crate) fn of_wiring(old: &Value, new: &Value) -> Vec<Change> {
     changes
 }
 
+/// A key as a step in a path, which no other path can then spell.
+fn step(key: &str) -> String {
+    if key.is_empty() || key.contains(['.', '"']) {
+        Value::from(key).to_string()
+    } else {
+        key.to_owned()
+    }
+}
+
 fn flattened(path: &str, value: &Value) -> Named {
     match value {
-        Value::Object(members) => members
+        Value::Object(members) if !members.is_empty() => members
             .iter()
             .flat_map(|(key, inner)| {
-                flattened(format!("{path}.{key}").trim_start_matches('.'), inner)
+                flattened(format!("{path}.{}", step(key)).trim_start_matches('.'), inner)
             })
             .collect(),
         Value::String(text) => [(path.to_owned(), text.clone())].into(),
@@ -116,26 +125,32 @@ pub fn of_installs(host: &Host, old: &Server, new: &Server) -> Result<Vec<Change
     .concat())
 }
 
-pub fn of_tools(old: &[Box<RawValue>], new: &[Box<RawValue>]) -> Vec<Change> {
-    let by_name = |definitions: &[Box<RawValue>]| -> BTreeMap<String, Value> {
-        let parsed = definitions
-            .iter()
-            .map(|raw| serde_json::from_str(raw.get()).unwrap_or_else(|_| Value::from(raw.get())));
-        parsed.map(|tool: Value| (tool["name"].as_str().unwrap_or("?").to_owned(), tool)).collect()
+/// Something added is shown whole, since every word of it reaches the model.
+pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
+    let of_kind = |offer: &Offer, kind: &str| -> Named {
+        let mut all = Named::new();
+        for item in offer.items().filter(|item| item.kind == kind) {
+            let mut name = step(if item.name.is_empty() { kind } else { &item.name });
+            while all.contains_key(&name) {
+                name += " again";
+            }
+            let mut fields = flattened(&name, &item.meaning);
+            // A definition always has a line of its own, with its description.
+            fields.remove(&format!("{name}.name"));
+            let description = fields.remove(&format!("{name}.description"));
+            fields.entry(name).or_insert(description.unwrap_or_default());
+            all.extend(fields);
+        }
+        all
     };
-    let (old, new) = (by_name(old), by_name(new));
-    let summary = |tool: &Value| {
-        text::shorten(tool["description"].as_str().unwrap_or_default(), 2000).into_owned()
-    };
-    let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let changes = names.into_iter().flat_map(|name| match (old.get(name), new.get(name)) {
-        (Some(old), Some(new)) => between("tools", &flattened(name, old), &flattened(name, new)),
-        (old, new) => vec![Change {
-            part: "tools",
-            what: name.clone(),
-            old: old.map(summary),
-            new: new.map(summary),
-        }],
+    let parts = [("tools", "tool"), ("prompts", "prompt"), ("instructions", "instructions")];
+    let mut changes =
+        parts.map(|(part, kind)| between(part, &of_kind(old, kind), &of_kind(new, kind))).concat();
+    // One line is enough for what is gone.
+    changes.dedup_by(|field, whole| {
+        whole.new.is_none()
+            && field.new.is_none()
+            && field.what.starts_with(&format!("{}.", whole.what))
     });
-    changes.collect()
+    changes
 }

@@ -27,8 +27,8 @@ mod vet;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde_json::value::RawValue;
 use stockade_launch::Host;
+use stockade_policy::offer::Offer;
 use stockade_policy::rules::{Provenance, Rules};
 use stockade_policy::server::Server;
 
@@ -66,8 +66,8 @@ pub trait Progress {
     fn step(&self, what: &str);
 }
 
-/// Starts a server that is not installed yet, and lists its tools.
-pub trait ToolLister {
+/// Starts a server that is not installed yet, and asks what it offers.
+pub trait Prober {
     /// The error continues a sentence that starts with the addon's name.
-    fn list_tools(&self, server: &Server, from: &Provenance) -> Result<Vec<Box<RawValue>>, String>;
+    fn offer_of(&self, server: &Server, from: &Provenance) -> Result<Offer, String>;
 }

@@ -25,6 +25,7 @@ pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
     let is_valid = check_name(name).is_ok();
     if is_valid {
         store.save_receipts(name, Vec::new())?;
+        file::remove_if_present(&store.login_file(name))?;
     }
     staging::sweep(&store);
     if purge && is_valid {

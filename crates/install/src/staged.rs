@@ -1,9 +1,9 @@
 //! An addon that is downloaded but not yet approved in the config. Dropping it undoes all.
 
 use serde_json::json;
-use serde_json::value::RawValue;
 use stockade_launch::Launch;
 use stockade_policy::capabilities::Capabilities;
+use stockade_policy::offer::Offer;
 use stockade_policy::rules::Provenance;
 use stockade_policy::server::Server;
 use stockade_policy::wiring::Transport;
@@ -13,15 +13,15 @@ use crate::candidate::PLATFORM;
 use crate::packs::Fetched;
 use crate::staging::{self, Staging};
 use crate::switch::{Switch, switch_to};
-use crate::{
-    Candidate, Context, Download, Error, Lock, Origin, ToolLister, Vetted, download, lock,
-};
+use crate::{Candidate, Context, Download, Error, Lock, Origin, Prober, Vetted, download, lock};
 
 pub struct Staged {
     pub server: Server,
     pub provenance: Provenance,
     /// Known once it has been tried.
-    pub tools: Option<Vec<Box<RawValue>>>,
+    pub offer: Option<Offer>,
+    /// Why a remote server could not be asked. It may want a login first.
+    pub unreached: Option<String>,
     candidate: Candidate,
     packs: Vec<Fetched>,
     staging: Option<Staging>,
@@ -54,48 +54,51 @@ impl Vetted {
         context.rules.check_revoked(&server)?;
         context.rules.check_contents(&provenance)?;
         context.check_interrupted()?;
-        Ok(Staged { server, provenance, tools: None, candidate, packs, staging })
+        Ok(Staged { server, provenance, offer: None, unreached: None, candidate, packs, staging })
     }
 }
 
 impl Staged {
-    /// Starts the server once, confined as it will be, and takes its list of tools. A remote one
-    /// is left alone until it is first served.
-    pub fn try_out(&mut self, context: Context<'_>, lister: &dyn ToolLister) -> Result<(), Error> {
+    /// Starts the server once, confined as it will be, and takes what it offers.
+    pub fn try_out(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
         // For its typed errors, which starting the server would turn into a sentence.
         Launch::new(context.host, context.rules, &self.server).preview()?;
-        self.tools = self.list_tools(context, lister, &self.server)?;
+        match self.probe(context, prober, &self.server) {
+            Err(Error::ProbeFailed { why, .. }) if self.is_remote() => self.unreached = Some(why),
+            offer => self.offer = Some(offer?),
+        }
         Ok(())
     }
 
-    /// The tools that it offers with no grant at all, which needs nobody's consent.
-    pub fn tools_without_grants(
+    /// What it offers with no grant at all, which needs nobody's consent. Calling an address does.
+    pub fn offer_without_grants(
         &self,
         context: Context<'_>,
-        lister: &dyn ToolLister,
-    ) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        prober: &dyn Prober,
+    ) -> Result<Option<Offer>, Error> {
         let mut server =
             Server { capabilities: Some(Capabilities::nothing()), ..self.server.clone() };
         server.wiring.cwd.take_if(|cwd| cwd.starts_with('{'));
-        match self.list_tools(context, lister, &server) {
+        match (!self.is_remote()).then(|| self.probe(context, prober, &server)).transpose() {
             Err(Error::ProbeFailed { .. }) => Ok(None),
-            listed => listed,
+            offer => offer,
         }
     }
 
-    fn list_tools(
+    fn is_remote(&self) -> bool {
+        self.server.wiring.transport == Transport::Http
+    }
+
+    fn probe(
         &self,
         context: Context<'_>,
-        lister: &dyn ToolLister,
+        prober: &dyn Prober,
         server: &Server,
-    ) -> Result<Option<Vec<Box<RawValue>>>, Error> {
-        if server.wiring.transport == Transport::Http {
-            return Ok(None);
-        }
+    ) -> Result<Offer, Error> {
         context.progress.step(&format!("Starting {} to list its tools", server.name));
-        let listed = lister.list_tools(server, &self.provenance);
+        let offer = prober.offer_of(server, &self.provenance);
         context.check_interrupted()?;
-        listed.map(Some).map_err(|why| Error::ProbeFailed { name: server.name.clone(), why })
+        offer.map_err(|why| Error::ProbeFailed { name: server.name.clone(), why })
     }
 
     /// With `updates`, that entry must still be the current one, and is kept for a rollback.
@@ -128,8 +131,8 @@ impl Staged {
             self.packs.iter().try_for_each(|pack| pack.pin_in(&mut pins))?;
             store.save_publisher_pins(pins)?;
         }
-        if let Some(tools) = &self.tools {
-            store.record_tools(&self.server, tools.iter().map(AsRef::as_ref).collect())?;
+        if let Some(offer) = &self.offer {
+            store.save_first_offer(&self.server, offer)?;
         }
         switch_to(store, Switch { server: &self.server, receipt, from: updates })
     }

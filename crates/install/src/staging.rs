@@ -89,7 +89,7 @@ pub(crate) fn sweep(store: &Locked<'_>) {
             current => kept.extend(current.and_then(Result::ok)),
         }
         let is_kept =
-            |record: &PathBuf| kept.iter().any(|server| store.tool_record_file(server) == *record);
+            |record: &PathBuf| kept.iter().any(|server| store.offer_files(server).contains(record));
         let stale = file::entries(&addon).into_iter().filter(|record| !is_kept(record));
         stale.for_each(|record| drop(fs::remove_file(record)));
         let _ = fs::remove_dir(&addon);

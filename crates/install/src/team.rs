@@ -40,6 +40,10 @@ pub struct Member {
     /// Variables whose values each person supplies, in their own environment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    allow_sampling: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ca_file: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,6 +103,7 @@ impl Member {
             .partition(|(name, value)| names_a_secret(name) || has_secret(value));
         if additions.args.iter().chain(&source).any(|word| has_secret(word))
             || secrets_among(&additions.args).next().is_some()
+            || !additions.headers.is_empty()
             || !is_listed && !wiring.headers.is_empty()
         {
             return Err(Error::SecretInWiring(server.name.clone()));
@@ -125,6 +130,8 @@ impl Member {
             bin: additions.bin.clone(),
             args: additions.args.iter().map(portable).collect(),
             secrets,
+            allow_sampling: server.allow_sampling,
+            ca_file: wiring.ca_file.as_ref().map(portable),
             env: plain.iter().map(|(name, value)| (name.clone(), portable(value))).collect(),
             capabilities,
         })
@@ -147,6 +154,10 @@ impl Member {
             bin: table.optional("bin")?,
             args: table.or_default("args")?,
             secrets: table.checked("secrets", variables)?.unwrap_or_default(),
+            allow_sampling: table.or_default("allow_sampling")?,
+            ca_file: table.checked("ca_file", |path: &String| {
+                stockade_policy::capabilities::check_path(path)
+            })?,
             env: table.or_default("env")?,
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
         };
@@ -183,6 +194,8 @@ impl Member {
             env: self.env.iter().map(|(name, value)| (name.clone(), local(host, value))).collect(),
             args: self.args.iter().map(|argument| local(host, argument)).collect(),
             bin: self.bin.clone(),
+            allow_sampling: self.allow_sampling,
+            ca_file: self.ca_file.as_ref().map(|path| local(host, path)),
             ..Additions::default()
         };
         if self.capabilities.is_some() {

@@ -89,6 +89,7 @@ pub(crate) fn as_it_stands(server: &Server, receipt: Option<&Receipt>) -> Reques
         env: server.wiring.env.clone().into_iter().collect(),
         args: server.wiring.args.iter().map(|stored| template::display(stored)).collect(),
         bin: installed_as.filter(|bin| !is_default(bin)).map(str::to_owned),
+        allow_sampling: server.allow_sampling,
         ..Additions::default()
     };
     Request {

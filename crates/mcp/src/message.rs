@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::code;
+use crate::params::Envelope;
+pub use crate::params::{
+    CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, Meta, PROTOCOL_VERSION, Params,
+    SERVER_INFO, SUBSCRIPTION_ID,
+};
 use crate::scan::Scan;
 
 pub const DEEPEST_NESTING: usize = 128;
@@ -22,53 +26,6 @@ pub enum Body<'a> {
     Request { id: &'a str, method: Cow<'a, str>, params: Params<'a> },
     Notification { method: Cow<'a, str>, params: Params<'a> },
     Response { id: &'a str, outcome: Result<&'a str, &'a str> },
-}
-
-/// The parameters that routing reads. A repeated one is an error, so that the gateway and a
-/// server cannot take one message two ways.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Params<'a> {
-    #[serde(borrow)]
-    pub name: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub uri: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub request_id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub progress_token: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub protocol_version: Option<&'a RawValue>,
-    #[serde(borrow, rename = "_meta")]
-    pub meta: Option<Meta<'a>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Meta<'a> {
-    #[serde(borrow)]
-    pub progress_token: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Envelope<'a> {
-    #[serde(borrow, deserialize_with = "even_if_null")]
-    id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<Params<'a>>,
-    #[serde(borrow, deserialize_with = "even_if_null")]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(from).map(Some)
 }
 
 /// A line that is no usable message, with what could still be learnt from it.
@@ -126,7 +83,7 @@ impl<'a> Message<'a> {
         if !text.starts_with('{') {
             return Err(malformed("it is not one object"));
         }
-        let Envelope { id, method, params, result, error } = serde_json::from_str(text)
+        let Envelope { id, method, params, result, error, .. } = serde_json::from_str(text)
             .map_err(|_| malformed("a key is repeated, or has the wrong type"))?;
         // Few messages have enough brackets to need the exact count.
         if memchr::memchr2_iter(b'{', b'[', line).nth(DEEPEST_NESTING).is_some()
@@ -135,9 +92,11 @@ impl<'a> Message<'a> {
             return Err(Fault::TooDeep);
         }
 
+        let [method, error] =
+            [method, error].map(|member| member.filter(|raw| raw.get() != "null"));
         let method =
             method.map(|raw| string(raw).ok_or(Fault::Malformed("its method is no string")));
-        let params = params.unwrap_or_default();
+        let params = params.flatten().unwrap_or_default();
         let is_id = |id: &str| id.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit());
         let body = match (id.map(RawValue::get), method.transpose()?, result, error) {
             (Some(id), Some(method), ..) if is_id(id) => Body::Request { id, method, params },
@@ -192,6 +151,9 @@ mod tests {
         assert_eq!(broken(r#"{"result":NaN,"id":7}"#), (Fault::NotJson, seven.clone()));
         let repeated = broken(r#"{"id":7,"method":"m","params":{"name":"a","n\u0061me":"b"}}"#);
         assert!(matches!(&repeated, (Fault::Malformed(_), id) if *id == seven));
+        for look_alike in [r#""params":{"Name":"b"}"#, r#""METHOD":"n""#, r#""paramſ":{}"#] {
+            assert_eq!(broken(format!(r#"{{"id":7,"method":"m",{look_alike}}}"#)).1, seven);
+        }
         assert_eq!(broken(r#"{"level":"info","id":7}"#).1, None);
     }
 }

@@ -19,6 +19,7 @@ pub enum Era {
 
 impl Revision {
     pub const NEWEST_LEGACY: Self = Self::V2025_11_25;
+    pub const MODERN: Self = Self::V2026_07_28;
     const ALL: [Self; 5] = [
         Self::V2024_11_05,
         Self::V2025_03_26,

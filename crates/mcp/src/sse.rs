@@ -6,12 +6,23 @@ pub struct TooLarge;
 
 #[derive(Debug, Default)]
 pub struct Events {
+    /// What a client needs to resume the stream: the last id, and the pause in milliseconds.
+    pub last_id: Option<String>,
+    pub retry: Option<u64>,
+    /// Where to post, as the transport of 2024-11-05 announces it.
+    pub endpoint: Option<String>,
+    kind: String,
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
 }
 
 impl Events {
+    /// For the stream's next connection. Half an event does not carry over.
+    pub fn resumed(self) -> Self {
+        Self { last_id: self.last_id, retry: self.retry, ..Self::default() }
+    }
+
     /// Returns the data of each event that these bytes complete. Its lines are joined by a
     /// space, which JSON reads as it would a line end.
     pub fn feed(&mut self, mut bytes: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, TooLarge> {
@@ -28,11 +39,24 @@ impl Events {
             let Some(end) = end else { break };
             self.after_carriage_return = bytes[end] == b'\r';
             bytes = &bytes[end + 1..];
+            let field = |name: &[u8]| {
+                Some(String::from_utf8_lossy(self.line.strip_prefix(name)?.trim_ascii()))
+            };
             if let Some(data) = self.line.strip_prefix(b"data:") {
                 self.data.extend(data.iter().chain(b" "));
+            } else if let Some(id) = field(b"id:") {
+                self.last_id = Some(id.into_owned()).filter(|id| !id.is_empty());
+            } else if let Some(pause) = field(b"retry:") {
+                self.retry = pause.parse().ok().or(self.retry);
+            } else if let Some(kind) = field(b"event:") {
+                self.kind = kind.into_owned();
             } else if self.line.is_empty() {
-                let data = std::mem::take(&mut self.data);
-                events.extend(Some(data.trim_ascii().to_vec()).filter(|data| !data.is_empty()));
+                let data = std::mem::take(&mut self.data).trim_ascii().to_vec();
+                match std::mem::take(&mut self.kind).as_str() {
+                    "endpoint" => self.endpoint = String::from_utf8(data).ok(),
+                    "" | "message" if !data.is_empty() => events.push(data),
+                    _ => {}
+                }
             }
             self.line.clear();
         }
@@ -52,6 +76,7 @@ mod tests {
             let seen: Vec<_> =
                 stream.chunks(size).flat_map(|chunk| events.feed(chunk, 99).unwrap()).collect();
             assert_eq!(seen, [&b"{\"a\": 1}"[..], b"2"]);
+            assert_eq!(events.last_id.as_deref(), Some("1"));
         }
         assert_eq!(Events::default().feed(b"data: 12345", 4), Err(TooLarge));
     }

@@ -1,4 +1,4 @@
-//! Tool definitions, kept as the server wrote them.
+//! The definitions of tools, and of prompts, kept as the server wrote them.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -58,12 +58,4 @@ pub fn is_error_result(result: &str) -> bool {
         |at: usize| result[at + KEY.len()..].trim_start_matches([' ', '\t', ':']).starts_with('t');
     memchr::memmem::find_iter(result.as_bytes(), KEY).any(is_set)
         && serde_json::from_str(result).is_ok_and(|flag: Flag| flag.is_error)
-}
-
-/// One answer to `tools/list`.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Page {
-    pub tools: Vec<Box<RawValue>>,
-    pub next_cursor: Option<String>,
 }

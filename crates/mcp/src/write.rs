@@ -1,5 +1,7 @@
 //! Appends messages, each with its line end, to a buffer. Ids and values are raw JSON.
 
+use std::fmt::Display;
+
 use serde_json::{Value, json};
 
 /// Copies a message with some parts replaced. Each part must be a slice of `text`.
@@ -17,7 +19,7 @@ pub fn spliced(out: &mut Vec<u8>, text: &str, replacements: &mut [(&str, &str)])
     out.push(b'\n');
 }
 
-pub fn request(out: &mut Vec<u8>, id: u64, method: &str, params: &Value) {
+pub fn request(out: &mut Vec<u8>, id: u64, method: &str, params: impl Display) {
     let (id, method, params) = (id.to_string(), json!(method).to_string(), params.to_string());
     message(out, &["\"id\":", &id, ",\"method\":", &method, ",\"params\":", &params]);
 }
@@ -27,19 +29,23 @@ pub fn notification(out: &mut Vec<u8>, method: &str, params: Option<&Value>) {
     message(out, &["\"method\":", &json!(method).to_string(), &params]);
 }
 
+pub fn line(out: &mut Vec<u8>, message: &str) {
+    spliced(out, message, &mut []);
+}
+
 pub fn result(out: &mut Vec<u8>, id: &str, result: &str) {
     message(out, &["\"id\":", id, ",\"result\":", result]);
 }
 
 pub fn error(out: &mut Vec<u8>, id: &str, code: i32, text: &str) {
-    let error = json!({ "code": code, "message": text }).to_string();
-    message(out, &["\"id\":", id, ",\"error\":", &error]);
+    outcome(out, id, Err(&json!({ "code": code, "message": text }).to_string()));
 }
 
-/// A failed call that the model gets to read, which it does not for a protocol error.
-pub fn tool_error(out: &mut Vec<u8>, id: &str, text: &str) {
-    let failure = json!({ "content": [{ "type": "text", "text": text }], "isError": true });
-    result(out, id, &failure.to_string());
+pub fn outcome(out: &mut Vec<u8>, id: &str, outcome: Result<&str, &str>) {
+    match outcome {
+        Ok(value) => result(out, id, value),
+        Err(error) => message(out, &["\"id\":", id, ",\"error\":", error]),
+    }
 }
 
 fn message(out: &mut Vec<u8>, members: &[&str]) {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::capabilities::{Capabilities, check_path};
 use crate::document::{Problem, Table};
+use crate::hiding::Filter;
 use crate::package::Package;
 use crate::wiring::{Transport, Wiring};
 use crate::{sha256_hex, template};
@@ -41,6 +42,14 @@ pub struct Server {
     pub workspaces: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Clone::clone")]
     pub redact: bool,
+    /// Whether a new or changed definition is withheld until it is approved.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub pin_tools: bool,
+    /// Whether it may have the client's model write for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_sampling: bool,
+    #[serde(skip_serializing_if = "Filter::is_open")]
+    pub tools: Filter,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capabilities: Option<Capabilities>,
 }
@@ -59,6 +68,9 @@ impl Server {
             code: Vec::new(),
             workspaces: None,
             redact: true,
+            pin_tools: true,
+            allow_sampling: false,
+            tools: Filter::default(),
             capabilities,
         }
     }
@@ -78,6 +90,9 @@ impl Server {
             code: table.checked("code", paths)?.unwrap_or_default(),
             workspaces: table.checked("workspaces", paths)?,
             redact: table.optional("redact")?.unwrap_or(true),
+            pin_tools: table.optional("pin_tools")?.unwrap_or(true),
+            allow_sampling: table.or_default("allow_sampling")?,
+            tools: Filter::read(table.table_or_empty("tools")?)?,
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
         };
         if table.has("sha256") {
@@ -109,6 +124,7 @@ impl Server {
     /// What an approval covers: all but the user's own switches, scope and time limits.
     pub fn approved_wiring(&self) -> Value {
         let mut approved = Self { enabled: true, redact: true, workspaces: None, ..self.clone() };
+        (approved.pin_tools, approved.tools) = (true, Filter::default());
         approved.wiring.timeouts = Default::default();
         json!(approved)
     }
@@ -120,6 +136,7 @@ impl Server {
     /// Takes over what [`Self::approved_wiring`] leaves out.
     pub fn keep_settings_of(&mut self, other: &Self) {
         (self.enabled, self.redact) = (other.enabled, other.redact);
+        (self.pin_tools, self.tools) = (other.pin_tools, other.tools.clone());
         self.workspaces.clone_from(&other.workspaces);
         if other.wiring.timeouts != Default::default() {
             self.wiring.timeouts = other.wiring.timeouts;

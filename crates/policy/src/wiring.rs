@@ -33,6 +33,9 @@ pub struct Wiring {
     pub url: String,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
+    /// Further certificates that a remote server's may descend from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<String>,
     #[serde(flatten)]
     pub timeouts: Timeouts,
 }
@@ -77,6 +80,8 @@ impl Wiring {
             sha256: pin.filter(filled).map(|pin| pin.trim().to_ascii_lowercase()),
             url: url.filter(filled).unwrap_or_default(),
             headers: table.checked("headers", check_headers)?.unwrap_or_default(),
+            ca_file: table
+                .checked("ca_file", |path: &String| crate::capabilities::check_path(path))?,
             timeouts: Timeouts::read(table)?,
         })
     }
@@ -122,7 +127,7 @@ fn check_variable_names(env: &BTreeMap<String, String>) -> Result<(), Problem> {
     }
 }
 
-fn check_headers(headers: &BTreeMap<String, String>) -> Result<(), Problem> {
+pub fn check_headers(headers: &BTreeMap<String, String>) -> Result<(), Problem> {
     let token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
     for (name, value) in headers {
         if name.is_empty() || !name.chars().all(token) {

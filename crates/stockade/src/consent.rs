@@ -156,8 +156,11 @@ impl Disclosure {
         let setting =
             |(name, value): (&String, &String)| format!("{name}={}", template::display(value));
         table.field("transport", [wiring.transport.label()]);
+        let sampling = Tone::Warning.cell("it may have your client's model write for it");
+        table.field("sampling", self.server.allow_sampling.then_some(sampling));
         if wiring.transport == Transport::Http {
             table.field("url", [&wiring.url]);
+            table.field("also trusts", &wiring.ca_file);
             return table.field(
                 "headers",
                 wiring.headers.iter().map(|(name, value)| format!("{name}: {value}")),

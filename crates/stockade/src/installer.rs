@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use serde_json::value::RawValue;
 use stockade_gateway::{LocalGateway, Setup, Source};
 use stockade_install::packs::PackRegistry;
-use stockade_install::{Context, ToolLister};
+use stockade_install::{Context, Prober};
 use stockade_launch::Host;
 use stockade_policy::config::Entry;
 use stockade_policy::explain;
+use stockade_policy::offer::Offer;
 use stockade_policy::rules::{Provenance, Rules};
 use stockade_policy::server::Server;
 
@@ -86,14 +86,21 @@ impl<'a> Installer<'a> {
         gateway.entries.push(Entry { name: server.name.clone(), server: Ok(server) });
         let source = Source::Trial(Box::new(rules), from.clone());
         LocalGateway::open(
-            Setup { host, source, only, oracles: &crate::locked::Locked, warn: ui::warn },
+            Setup {
+                host,
+                source,
+                only,
+                searches: false,
+                oracles: &crate::locked::Locked,
+                warn: ui::warn,
+            },
             Arc::clone(&self.interrupted),
         )
     }
 }
 
-impl ToolLister for Installer<'_> {
-    fn list_tools(&self, server: &Server, from: &Provenance) -> Result<Vec<Box<RawValue>>, String> {
+impl Prober for Installer<'_> {
+    fn offer_of(&self, server: &Server, from: &Provenance) -> Result<Offer, String> {
         // An addon is often added from home, which cannot be its workspace.
         let mut host = self.host.clone();
         let needs_one = server.uses_workspace() && host.workspace().is_err();
@@ -101,11 +108,11 @@ impl ToolLister for Installer<'_> {
         if let Some(folder) = &stand_in {
             host.directory = stockade_store::file::resolve(folder.path());
         }
-        let listing = self.gateway_on(host, server, from).and_then(|gateway| gateway.tools(None));
-        let listing = listing.map_err(|error| explain(&error))?;
+        let gateway = self.gateway_on(host, server, from).map_err(|error| explain(&error))?;
+        let listing = gateway.tools(None).map_err(|error| explain(&error))?;
         match listing.withheld.into_iter().next() {
             Some(withheld) => Err(withheld.reason),
-            None => Ok(listing.tools.into_iter().map(|tool| tool.definition).collect()),
+            None => gateway.offer().ok_or_else(|| "did not say what it offers".to_owned()),
         }
     }
 }

@@ -210,7 +210,15 @@ fn make_equal(table: &mut Table, values: &Map<String, Json>) {
     }
 }
 
-fn set_value(table: &mut Table, key: &str, value: &Json) {
+/// `key` may lead into a table, as `tools.allow` does.
+fn set_value(table: &mut dyn toml_edit::TableLike, key: &str, value: &Json) {
+    if let Some((outer, key)) = key.split_once('.') {
+        let inner = table.entry(outer).or_insert(Item::Value(toml_edit::InlineTable::new().into()));
+        return inner
+            .as_table_like_mut()
+            .into_iter()
+            .for_each(|inner| set_value(inner, key, value));
+    }
     let mut value = to_toml(value);
     match table.get_mut(key).and_then(Item::as_value_mut) {
         Some(old) => {

@@ -13,6 +13,7 @@ mod error;
 pub mod file;
 mod installed;
 mod keys;
+mod logins;
 mod masks;
 mod oracles;
 mod org;

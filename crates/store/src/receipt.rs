@@ -38,6 +38,10 @@ pub struct Additions {
     pub args: Vec<String>,
     /// Which of a package's commands to run.
     pub bin: Option<String>,
+    pub allow_sampling: bool,
+    /// For a remote server.
+    pub headers: Vec<(String, String)>,
+    pub ca_file: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,10 +2,11 @@
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use stockade_policy::config::Config;
+use stockade_policy::hiding::PROJECT_FILE;
 use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
 
@@ -51,14 +52,14 @@ impl Store {
     }
 
     /// Make this before reading the rules, so that no change falls between the two.
-    pub fn watch_rules(&self) -> RulesWatch {
+    pub fn watch_rules(&self, workspace: &Path) -> RulesWatch {
         let approved = self.approvals().unwrap_or_default().into_values();
         let manifests =
             approved.map(|approval| approval.entry.join(stockade_policy::plugin::FILE_NAME));
         let files = self
             .rule_files()
             .into_iter()
-            .chain([self.feed_mark_file()])
+            .chain([self.feed_mark_file(), self.nudge_file(), workspace.join(PROJECT_FILE)])
             .chain(org::system_files())
             .chain(manifests);
         let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));

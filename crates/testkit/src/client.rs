@@ -16,6 +16,7 @@ pub struct Client {
     input: Option<ChildStdin>,
     lines: Receiver<String>,
     last_id: u64,
+    meta: Value,
 }
 
 impl Client {
@@ -31,7 +32,14 @@ impl Client {
         thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        Self { notifications: Vec::new(), input: server.stdin.take(), server, lines, last_id: 1000 }
+        Self {
+            notifications: Vec::new(),
+            input: server.stdin.take(),
+            server,
+            lines,
+            last_id: 1000,
+            meta: Value::Null,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -39,9 +47,21 @@ impl Client {
     }
 
     pub fn initialize(&mut self) -> Value {
+        self.greet("2025-06-18", json!({}))
+    }
+
+    /// From 2026-07-28 on there is no handshake, and each request says the same instead.
+    pub fn greet(&mut self, revision: &str, capabilities: Value) -> Value {
+        if revision >= "2026-07-28" {
+            self.meta = json!({
+                "io.modelcontextprotocol/protocolVersion": revision,
+                "io.modelcontextprotocol/clientCapabilities": capabilities,
+            });
+            return self.request("server/discover", json!({}));
+        }
         let hello = json!({
-            "protocolVersion": "2025-06-18",
-            "capabilities": {},
+            "protocolVersion": revision,
+            "capabilities": capabilities,
             "clientInfo": { "name": "test", "version": "1" },
         });
         let welcome = self.request("initialize", hello);
@@ -82,21 +102,34 @@ impl Client {
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
-        self.send(
-            json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params })
-                .to_string(),
-        );
+        self.start_request(self.last_id, method, params);
         let answer = self.receive();
         assert_eq!(answer["id"], self.last_id, "{answer}");
         answer
     }
 
+    pub fn start_request(&mut self, id: impl Into<Value>, method: &str, mut params: Value) {
+        for (key, value) in self.meta.as_object().into_iter().flatten() {
+            params["_meta"][key] = value.clone();
+        }
+        self.send(request(id, method, params).to_string());
+    }
+
     pub fn start_call(&mut self, id: impl Into<Value>, tool: &str, arguments: Value) {
-        let params = json!({ "name": tool, "arguments": arguments });
-        self.send(
-            json!({ "jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params })
-                .to_string(),
-        );
+        self.start_request(id, "tools/call", json!({ "name": tool, "arguments": arguments }));
+    }
+
+    /// The parameters of the first notification of this kind, which may have come already.
+    #[track_caller]
+    pub fn notified(&mut self, kind: &str) -> Value {
+        let method = format!("notifications/{kind}");
+        loop {
+            if let Some(at) = self.notifications.iter().position(|one| one["method"] == method) {
+                return self.notifications.remove(at)["params"].take();
+            }
+            let line = self.receive_line();
+            self.notifications.push(serde_json::from_str(&line).unwrap());
+        }
     }
 
     #[track_caller]
@@ -144,6 +177,10 @@ impl Drop for Client {
     fn drop(&mut self) {
         let _ = self.server.kill().and_then(|()| self.server.wait());
     }
+}
+
+pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id.into(), "method": method, "params": params })
 }
 
 pub fn is_error(answer: &Value) -> bool {

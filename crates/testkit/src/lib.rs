@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test code")]
 
 mod client;
+mod listening;
 mod output;
 mod process;
 mod terminal;
@@ -14,7 +15,8 @@ mod world;
 
 use std::time::{Duration, Instant};
 
-pub use client::{Client, is_error, text};
+pub use client::{Client, is_error, request, text};
+pub use listening::{Connection, Listening};
 pub use output::Output;
 pub use process::{children_of, is_running, kill, terminate};
 pub use terminal::Terminal;

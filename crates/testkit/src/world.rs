@@ -138,6 +138,20 @@ impl World {
         self.own(&path);
     }
 
+    /// Installs the server that has every feature. `more` is flags, and may go on with `--` and
+    /// its arguments.
+    #[track_caller]
+    pub fn add_fixture(&self, name: &str, more: &str) -> Output {
+        static FIXTURE: LazyLock<PathBuf> =
+            LazyLock::new(|| cargo_build("stockade-fixture", "dev"));
+        if !self.path("bin/fixture").exists() {
+            self.link_binary(&FIXTURE, "bin/fixture");
+        }
+        let (flags, arguments) = more.split_once("-- ").unwrap_or((more, ""));
+        self.run(&format!("addon add --name {name} -y {flags} -- [ROOT]/bin/fixture {arguments}"))
+            .ok()
+    }
+
     /// Puts the mock server at `path`, to stand in for an interpreter.
     pub fn place_mock(&self, path: &str) -> PathBuf {
         self.link_binary(&MOCK, path)

@@ -1,27 +1,35 @@
 //! One addon: its tools, the calls waiting on it, and when its process should run.
 
 mod calls;
+mod handshake;
 mod inbound;
+mod link;
 mod log;
+mod offer;
 mod process;
+mod questions;
 mod remote;
 mod session;
-mod tools;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
 use stockade_policy::config::Deadlines;
+use stockade_policy::offer::Offer;
 use stockade_policy::server::Server;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::calls::Call;
-pub(crate) use self::tools::Listing;
-use crate::outbox::Outbox;
+pub(crate) use self::calls::Purpose;
+use self::link::Link;
+pub(crate) use self::offer::{Listing, Served};
+pub(crate) use self::questions::HUMAN_PATIENCE;
+pub use self::remote::more_roots;
+use crate::peer::Peer;
 use crate::shared::Shared;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -35,12 +43,20 @@ pub(crate) struct Addon {
     retimed: Notify,
     shared: Rc<Shared>,
     listing: RefCell<Listing>,
+    /// What it last said that it offers, approved or not.
+    pub(crate) live: RefCell<Option<Offer>>,
+    /// The addresses that clients have subscribed to.
+    watched: RefCell<BTreeSet<String>>,
+    /// Those whose calls it may still be working on, and until when that is feared.
+    deserters: RefCell<Vec<(Weak<Peer>, Instant)>>,
+    /// Set once it has taken a probe badly.
+    shuns_probes: Cell<bool>,
     /// By the id that the addon sees. It is never reused, so no answer can reach another caller.
     calls: RefCell<BTreeMap<u64, Call>>,
     last_id: Cell<u64>,
     last_used: Cell<Instant>,
     /// The way to the process, once it has finished its handshake.
-    ready: RefCell<Option<Rc<Outbox>>>,
+    ready: RefCell<Option<Rc<Link>>>,
     /// The size of the calls that wait for that.
     unsent_bytes: Cell<usize>,
     is_running: Cell<bool>,
@@ -73,6 +89,10 @@ impl Addon {
             retimed: Notify::new(),
             shared: Rc::clone(shared),
             listing: RefCell::new(Listing::NotRead),
+            live: RefCell::default(),
+            watched: RefCell::default(),
+            deserters: RefCell::default(),
+            shuns_probes: Cell::new(false),
             calls: RefCell::default(),
             last_id: Cell::new(0),
             last_used: Cell::new(Instant::now()),
@@ -143,7 +163,9 @@ impl Addon {
     }
 
     fn is_wanted(&self) -> bool {
-        !self.calls.borrow().is_empty() || matches!(*self.listing.borrow(), Listing::Wanted)
+        !self.calls.borrow().is_empty()
+            || !self.watched.borrow().is_empty()
+            || matches!(*self.listing.borrow(), Listing::Wanted)
     }
 
     fn note_crash(&self, cause: &str) {

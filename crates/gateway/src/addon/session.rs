@@ -1,41 +1,50 @@
 //! One run of an addon's process, from its start to its end.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
-use stockade_mcp::revision::Revision;
-use stockade_mcp::tool::{MOST_TOOLS, Page, Tool};
-use stockade_mcp::write;
-use stockade_policy::text;
+use stockade_mcp::message;
+use stockade_mcp::revision::Era;
+use stockade_policy::offer::Offer;
 use stockade_policy::wiring::Transport;
 use tokio::sync::{Notify, oneshot};
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::handshake::Failure;
+use super::link::Link;
 use super::log::Log;
+use super::offer::era_of;
 use super::process::{self, Started};
-use super::{Addon, Listing, Stop, remote};
+use super::{Addon, Call, Stop, remote};
 use crate::outbox::Outbox;
+use crate::peer::Reply;
 use crate::pipe::{Reader, Writer};
+use crate::route::Request;
 
 /// How long an addon that let a call time out has to show that it is alive.
 const PING_PATIENCE: Duration = Duration::from_secs(10);
 /// Spaces out the listings of an addon that keeps announcing changes.
 const LISTING_PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) type Reply = Result<String, String>;
+/// How long after a modern addon has ended its notifications they are asked for again.
+const LISTENING_PAUSE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session<'a> {
-    pub(super) addon: &'a Addon,
+    pub(super) addon: &'a Rc<Addon>,
     pub(super) log: &'a Log,
     pub(super) redacts: bool,
     pub(super) outbox: Rc<Outbox>,
     /// The gateway's own requests, by id.
     pub(super) asked: RefCell<HashMap<u64, oneshot::Sender<Reply>>>,
-    pub(super) tools_changed: Notify,
+    /// The tasks that put the addon's requests to a client, by its raw ids.
+    pub(super) questions: RefCell<Vec<(String, AbortHandle)>>,
+    pub(super) is_probing: Cell<bool>,
+    pub(super) lists_changed: Notify,
+    pub(super) listening_ended: Notify,
     call_timed_out: Notify,
 }
 
@@ -47,7 +56,7 @@ enum Ending {
     Failed(String),
 }
 
-pub(super) async fn run(addon: &Addon) {
+pub(super) async fn run(addon: &Rc<Addon>) {
     let started_by = Instant::now() + addon.deadlines.get().start;
     let started = match addon.server.wiring.transport {
         Transport::Stdio => process::start(addon).await,
@@ -60,10 +69,21 @@ pub(super) async fn run(addon: &Addon) {
     let launch =
         json!({ "addon": addon.name(), "version": addon.server.version, "enforcement": report });
     addon.shared.record("launch", &launch);
-    let (outbox, asked, tools_changed, call_timed_out) = Default::default();
+    let (outbox, asked, questions, is_probing, lists_changed, listening_ended, call_timed_out) =
+        Default::default();
     let redacts = addon.shared.rules.borrow().redacts(&addon.server);
-    let session =
-        Session { addon, log: &log, redacts, outbox, asked, tools_changed, call_timed_out };
+    let session = Session {
+        addon,
+        log: &log,
+        redacts,
+        outbox,
+        asked,
+        questions,
+        is_probing,
+        lists_changed,
+        listening_ended,
+        call_timed_out,
+    };
     let pipes = Reader::new(stdout.into(), addon.shared.message_limit())
         .and_then(|reader| Ok((reader, Writer::new(stdin.into())?)));
     // Its output stays open until it has ended, so that a last write does not kill it.
@@ -74,6 +94,12 @@ pub(super) async fn run(addon: &Addon) {
         Err(error) => (Ending::Failed(format!("could not start: {error}")), None),
     };
 
+    session.withdraw_questions(None);
+    if session.is_probing.get() && matches!(ending, Ending::Exited) {
+        // Its calls stay, for a process that is not probed.
+        addon.shuns_probes.set(true);
+        return drop(process.stop(Stop::AtOnce).await);
+    }
     let had_started = addon.ready.borrow().is_some();
     let calls = addon.take_calls();
     let how = if matches!(ending, Ending::Failed(_)) { Stop::AtOnce } else { Stop::Gently };
@@ -88,7 +114,7 @@ pub(super) async fn run(addon: &Addon) {
     crash(addon, calls, &(cause + &ended.last_words()));
 }
 
-fn crash(addon: &Addon, calls: Vec<super::Call>, cause: &str) {
+fn crash(addon: &Addon, calls: Vec<Call>, cause: &str) {
     addon.fail(calls, cause);
     addon.note_crash(cause);
 }
@@ -101,16 +127,24 @@ impl Session<'_> {
             sleep(Duration::from_secs(1)).await;
         };
         let work = async {
-            let has_tools = match timeout_at(started_by, self.handshake()).await {
-                Ok(Ok(has_tools)) => has_tools,
-                Ok(Err(why)) => return Ending::Failed(format!("could not start: {why}")),
+            let bare = match timeout_at(started_by, self.handshake()).await {
+                Ok(Ok(bare)) => bare,
+                Ok(Err(Failure::Unsettled)) => return Ending::Exited,
+                Ok(Err(Failure::Because(why))) => {
+                    return Ending::Failed(format!("could not start: {why}"));
+                }
                 Err(_) => return Ending::Failed(self.too_slow_to_start()),
+            };
+            let link = match self.open(&bare).await {
+                Ok(link) => link,
+                Err(why) => return Ending::Failed(why),
             };
             tokio::select! {
                 biased;
                 ending = self.keep_time() => ending,
-                ending = self.follow_tools(has_tools) => ending,
-                ending = self.notice_hangs() => ending,
+                ending = self.follow_lists(&bare) => ending,
+                ending = self.keep_listening(&link) => ending,
+                ending = self.notice_hangs(link.era) => ending,
             }
         };
         let rest = async {
@@ -133,86 +167,82 @@ impl Session<'_> {
         format!("did not start within {seconds} s (`start_timeout_secs`)")
     }
 
-    /// Returns whether the addon says that it has tools.
-    async fn handshake(&self) -> Result<bool, String> {
-        #[derive(Deserialize)]
-        struct Welcome {
-            #[serde(default)]
-            capabilities: Value,
+    /// Checks what it offers now, and only then sends it the calls that have waited.
+    async fn open(&self, bare: &Offer) -> Result<Rc<Link>, String> {
+        let (addon, (subscribed, listening)) = (self.addon, Default::default());
+        let (outbox, capabilities) = (Rc::clone(&self.outbox), bare.capabilities.clone());
+        let link = Rc::new(Link { outbox, era: era_of(bare), capabilities, subscribed, listening });
+        // First, so that no change falls between the two.
+        addon.subscribe(&link);
+        match (timeout(addon.deadlines.get().start, self.list_all(bare)).await, addon.known()) {
+            (Ok(Ok(live)), _) => addon.adopt(live),
+            // The record stands.
+            (_, Some(recorded)) if recorded.era == link.era => {}
+            (Ok(Err(why)), _) => return Err(format!("could not start: {why}")),
+            (Err(_), _) => return Err(self.too_slow_to_start()),
         }
-        let hello = json!({
-            "protocolVersion": Revision::NEWEST_LEGACY.date(),
-            "capabilities": {},
-            "clientInfo": { "name": "stockade", "version": env!("CARGO_PKG_VERSION") },
-        });
-        let welcome = self.ask("initialize", &hello).await?;
-        let welcome: Welcome =
-            serde_json::from_str(&welcome).map_err(|_| "its answer to `initialize` is not MCP")?;
+        let served = addon.known();
+        let is_outdated = |call: &Call| {
+            let still_stands = |request: Request<'_>| {
+                let (served, name) =
+                    (served.as_ref()?, request.params.name.and_then(message::string));
+                let table =
+                    if request.method == "prompts/get" { &served.prompts } else { &*served.tools };
+                name.map_or(Some(()), |name| table.by_own_name(&name).map(drop))
+            };
+            call.caller.0.era != link.era
+                || Request::with(&String::from_utf8_lossy(&call.unsent), still_stands)
+                    .flatten()
+                    .is_none()
+        };
+        let withholds = served.as_ref().and_then(|served| served.withholds.as_deref());
+        addon.fail(
+            addon.abandon_calls(is_outdated, ""),
+            withholds.unwrap_or("has changed what it offers; list it again"),
+        );
 
-        let addon = self.addon;
+        addon.ready.replace(Some(Rc::clone(&link)));
+        addon.follow_level();
         let now = Instant::now();
-        self.outbox.push(|out| {
-            write::notification(out, "notifications/initialized", None);
-            for call in addon.calls.borrow_mut().values_mut() {
-                out.extend(std::mem::take(&mut call.unsent));
-                // The start had its own deadline.
-                call.deadline = now + addon.deadlines.get().call;
-            }
-        });
+        for call in addon.calls.borrow_mut().values_mut() {
+            self.outbox.push(|out| out.extend(std::mem::take(&mut call.unsent)));
+            // The start had its own deadline.
+            call.deadline = now + addon.deadlines.get().call;
+        }
         addon.unsent_bytes.set(0);
-        addon.ready.replace(Some(Rc::clone(&self.outbox)));
         addon.last_used.set(now);
-        Ok(welcome.capabilities.get("tools").is_some())
+        Ok(link)
     }
 
-    async fn ask(&self, method: &str, params: &Value) -> Reply {
-        let (id, (tell, reply)) = (self.addon.next_id(), oneshot::channel());
+    /// The reply is not masked.
+    pub(super) async fn ask(&self, era: Era, method: &str, params: &Value) -> Reply {
+        let (id, (tell, reply)) =
+            (self.addon.send(&self.outbox, era, method, params), oneshot::channel());
         self.asked.borrow_mut().retain(|_, waiting| !waiting.is_closed());
         self.asked.borrow_mut().insert(id, tell);
-        self.outbox.push(|out| write::request(out, id, method, params));
-        let reply = reply.await.map_err(|error| error.to_string())?;
-        reply.map_err(|why| format!("`{method}` failed: {}", text::shorten(&why, 500)))
+        reply.await.map_err(|error| error.to_string())?
     }
 
-    /// Lists the tools now, and again whenever the addon says that they changed.
-    async fn follow_tools(&self, has_tools: bool) -> Ending {
+    /// Lists again whenever the addon says that a list has changed.
+    async fn follow_lists(&self, bare: &Offer) -> Ending {
         loop {
-            let listed = timeout(self.addon.deadlines.get().start, self.list_tools()).await;
-            let is_first = matches!(*self.addon.listing.borrow(), Listing::Wanted);
-            match listed {
-                Ok(Ok(tools)) => self.addon.adopt_tools(tools),
-                Ok(Err(_)) if !has_tools && is_first => self.addon.adopt_tools(Vec::new()),
-                Ok(Err(why)) if is_first => {
-                    return Ending::Failed(format!("could not start: {why}"));
-                }
-                Err(_) if is_first => return Ending::Failed(self.too_slow_to_start()),
-                // The recorded list stands.
-                _ => {}
+            self.lists_changed.notified().await;
+            if let Ok(Ok(live)) =
+                timeout(self.addon.deadlines.get().start, self.list_all(bare)).await
+            {
+                self.addon.adopt(live);
             }
-            self.tools_changed.notified().await;
             sleep(LISTING_PAUSE).await;
         }
     }
 
-    async fn list_tools(&self) -> Result<Vec<Tool>, String> {
-        let (mut tools, mut params, mut bytes) = (Vec::new(), json!({}), 0);
-        for _ in 0..MOST_TOOLS {
-            let answer = self.ask("tools/list", &params).await?;
-            let page: Page = serde_json::from_str(&answer)
-                .map_err(|_| "its answer to `tools/list` is not a list of tools")?;
-            tools.extend(page.tools.into_iter().filter_map(Tool::new));
-            bytes += answer.len();
-            match page.next_cursor.filter(|cursor| !cursor.is_empty()) {
-                _ if tools.len() > MOST_TOOLS => break,
-                _ if bytes > self.addon.shared.message_limit() => {
-                    return Err("its tools take more than `gateway.max_message_size`".to_owned());
-                }
-                Some(cursor) if params["cursor"] != *cursor => params = json!({ "cursor": cursor }),
-                Some(_) => return Err("its list of tools repeats a page".to_owned()),
-                None => return Ok(tools),
-            }
+    async fn keep_listening(&self, link: &Link) -> Ending {
+        loop {
+            self.listening_ended.notified().await;
+            sleep(LISTENING_PAUSE).await;
+            self.addon.subscribe(link);
+            self.lists_changed.notify_one();
         }
-        Err(format!("it lists more than the limit of {MOST_TOOLS} tools"))
     }
 
     /// One timer serves every call: a later call's deadline is never before the next wake-up.
@@ -243,11 +273,12 @@ impl Session<'_> {
     }
 
     /// A slow tool is no reason to restart an addon, but one that answers nothing is stuck.
-    async fn notice_hangs(&self) -> Ending {
+    async fn notice_hangs(&self, era: Era) -> Ending {
         loop {
             self.call_timed_out.notified().await;
+            let method = if era == Era::Legacy { "ping" } else { "server/discover" };
             let patience = self.addon.deadlines.get().call.min(PING_PATIENCE);
-            if timeout(patience, self.ask("ping", &json!({}))).await.is_err() {
+            if timeout(patience, self.ask(era, method, &json!({}))).await.is_err() {
                 return Ending::Failed("stopped answering, and was ended".to_owned());
             }
         }

@@ -41,7 +41,7 @@ pub(super) fn document(gateway: &Gateway) -> Result<Value, String> {
     Ok(json!({
         "contract_version": 1,
         "server": { "name": "stockade", "version": env!("CARGO_PKG_VERSION") },
-        "transports": ["stdio-mcp"],
+        "transports": ["stdio-mcp", "http-mcp"],
         "tools": { "total": names.len(), "names": names },
         "extensions": {
             "plugins": plugins.collect::<Value>(),

@@ -3,22 +3,22 @@
 use std::net::IpAddr;
 
 use hyper::HeaderMap;
-use hyper::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
+use hyper::header::{AUTHORIZATION, AsHeaderName, HOST, ORIGIN};
 use hyper::http::uri::Authority;
 use stockade_policy::sha256_hex;
 
 pub struct Gate {
     /// Hashes are compared, so the time taken says nothing about the token.
-    token_hash: String,
+    token_hash: Option<String>,
     is_loopback: bool,
     names: Vec<String>,
 }
 
 impl Gate {
     /// `names` are those that the user says this machine goes by, besides `localhost`.
-    pub fn new(token: &str, bound_to: IpAddr, mut names: Vec<String>) -> Self {
+    pub fn new(token: Option<&str>, bound_to: IpAddr, mut names: Vec<String>) -> Self {
         names.push("localhost".to_owned());
-        Self { token_hash: sha256_hex(token), is_loopback: bound_to.is_loopback(), names }
+        Self { token_hash: token.map(sha256_hex), is_loopback: bound_to.is_loopback(), names }
     }
 
     /// A page can point a name of its own at this address, so only known names are answered.
@@ -43,16 +43,21 @@ impl Gate {
         }
     }
 
+    pub(super) fn is_open(&self) -> bool {
+        self.token_hash.is_none()
+    }
+
     pub(super) fn has_token(&self, headers: &HeaderMap) -> bool {
         let given = only(headers, &AUTHORIZATION).and_then(|value| value.split_once(' '));
         given.is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("bearer") && sha256_hex(token.trim()) == self.token_hash
+            scheme.eq_ignore_ascii_case("bearer")
+                && Some(sha256_hex(token.trim())) == self.token_hash
         })
     }
 }
 
 /// A header's value, unless it is missing or repeated.
-fn only<'h>(headers: &'h HeaderMap, name: &HeaderName) -> Option<&'h str> {
+pub(super) fn only(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }

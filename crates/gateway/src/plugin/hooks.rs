@@ -126,6 +126,7 @@ pub(crate) fn consult(
 }
 
 /// The observers of a call that is still open.
+#[derive(Clone)]
 pub(crate) struct After {
     observers: Vec<Rc<Plugin>>,
     opening: String,

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 use stockade_launch::{Finished, PluginLaunch, Role};
 use stockade_mcp::tool::Tool;
-use stockade_mcp::write;
 use stockade_policy::plugin::ToolSpec;
 use stockade_store::{Outcome, ToolId};
 use tokio::sync::Semaphore;
@@ -26,6 +25,7 @@ const MOST_RUNS_AT_ONCE: usize = 16;
 pub(crate) struct Plugin {
     pub(crate) found: Arc<stockade_store::Plugin>,
     pub(crate) table: Rc<ToolTable>,
+    pub(crate) offers_tools: bool,
     shared: Rc<Shared>,
     /// For its tools, its guard and its other hooks, apart so that none waits on another. Those
     /// others run one at a time, in order.
@@ -58,7 +58,13 @@ impl Plugin {
         };
         let tools = found.manifest.tools.iter().filter(|_| offers_tools).filter_map(tool).collect();
         Rc::new(Self {
-            table: Rc::new(ToolTable::new(&found.manifest.name, shared.prefixes_names, tools)),
+            table: Rc::new(ToolTable::new(
+                &found.manifest.name,
+                shared.prefixes_names,
+                tools,
+                |route| shared.hides(route),
+            )),
+            offers_tools,
             found: Arc::new(found),
             shared: Rc::clone(shared),
             turns: [MOST_RUNS_AT_ONCE, MOST_RUNS_AT_ONCE, 1].map(Semaphore::new),
@@ -124,9 +130,7 @@ impl Plugin {
         if let Some(why) =
             self.shared.returns_a_mask(&self.found.manifest.as_server(None, true), arguments)
         {
-            return client
-                .outbox
-                .push(|out| write::tool_error(out, id, &failure(self.name(), &why)));
+            return client.tool_error(id, &failure(self.name(), &why));
         }
         let role = Role::Tool(route.index);
         client.answer_later(id, |client, id| async move {
@@ -139,7 +143,7 @@ impl Plugin {
             if finished.was_redacted {
                 plugin.shared.note_masks(plugin.name(), &result);
             }
-            client.outbox.push(|out| write::result(out, &id, &result));
+            client.result(&id, &result);
             plugin.shared.record_call(&tool, outcome, result.len(), finished.took, finished.was_redacted);
             after.into_iter().for_each(|after| after.notify(outcome, &result, finished.took));
         });

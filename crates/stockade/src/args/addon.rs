@@ -43,6 +43,16 @@ pub(crate) enum Addon {
     Enable(Switch),
     /// Stop serving an addon, and keep it installed
     Disable(Switch),
+    /// Read an addon's new and changed definitions, and let the model see them
+    Approve {
+        name: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Log in to a remote addon with OAuth
+    Login(Login),
+    /// Forget a remote addon's login
+    Logout(Switch),
     /// Show what an addon has printed
     Logs(Logs),
     /// Show how often each tool was called, and what that has cost
@@ -192,4 +202,24 @@ pub(crate) struct Logs {
     pub(crate) name: String,
     #[command(flatten)]
     pub(crate) tail: super::Tail,
+}
+
+#[derive(Args)]
+pub(crate) struct Login {
+    pub(crate) name: String,
+    /// Only print the address
+    #[arg(long)]
+    pub(crate) no_browser: bool,
+    /// Ask for this scope, instead of those that the server names
+    #[arg(long)]
+    pub(crate) scope: Vec<String>,
+    /// A client that is registered already, or the URL of its metadata document
+    #[arg(long, value_name = "ID")]
+    pub(crate) client_id: Option<String>,
+    /// The variable that holds that client's secret
+    #[arg(long, value_name = "NAME", requires = "client_id")]
+    pub(crate) client_secret_env: Option<String>,
+    /// The browser returns to http://127.0.0.1:PORT/callback; 0 takes any free port
+    #[arg(long, default_value_t = 0)]
+    pub(crate) port: u16,
 }

@@ -138,6 +138,15 @@ pub(crate) struct Choice {
     /// Which of the package's commands to run, if it has several
     #[arg(long, value_name = "COMMAND")]
     pub(crate) bin: Option<String>,
+    /// Send this header to a remote server
+    #[arg(long, value_name = "NAME: VALUE")]
+    pub(crate) header: Vec<String>,
+    /// Also trust these PEM certificates, for this remote server alone
+    #[arg(long, value_name = "FILE")]
+    pub(crate) ca_file: Option<PathBuf>,
+    /// Let it have your client's model write for it
+    #[arg(long)]
+    pub(crate) allow_sampling: bool,
     #[command(flatten)]
     pub(crate) fetching: Fetching,
     /// The server's arguments; without SOURCE, the local command to confine
@@ -173,12 +182,18 @@ pub(crate) struct Scope {
 pub(crate) struct Serve {
     #[command(flatten)]
     pub(crate) scope: Scope,
-    /// Serve /v1/capabilities and /health instead: a port on loopback, or HOST:PORT
+    /// Offer two tools, to find and to call, in place of all
+    #[arg(long)]
+    pub(crate) search: bool,
+    /// Serve /mcp over HTTP instead: a port on loopback, or HOST:PORT
     #[arg(long, value_name = "ADDR")]
     pub(crate) http: Option<String>,
     /// The file that holds the bearer token [default: one that is generated and kept private]
     #[arg(long, value_name = "FILE", requires = "http")]
     pub(crate) auth_token_file: Option<PathBuf>,
+    /// Ask for no token; on loopback only
+    #[arg(long, requires = "http", conflicts_with = "auth_token_file")]
+    pub(crate) no_auth: bool,
     /// A further name that requests may give as their Host
     #[arg(long, value_name = "NAME", requires = "http")]
     pub(crate) http_host: Vec<String>,

@@ -1,12 +1,14 @@
 //! From the flags that `add`, `try` and `run` share to what they stand for.
 
+use std::path::Path;
+
 use stockade_install::{Candidate, Request, Source};
 use stockade_launch::Host;
 use stockade_policy::addon_policy::Admission;
 use stockade_policy::capabilities::{Grants, check_variable};
 use stockade_policy::rules::Rules;
 use stockade_policy::template::{self, DATA, WORKSPACE};
-use stockade_store::Additions;
+use stockade_store::{Additions, file};
 
 use crate::args::{Choice, GrantFlags};
 use crate::failure::Failure;
@@ -47,6 +49,9 @@ impl Choice {
             env: self.env.iter().map(|setting| variable(setting)).collect::<Result<_, _>>()?,
             args: self.rest[usize::from(self.source.is_none())..].to_vec(),
             bin: self.bin.clone(),
+            allow_sampling: self.allow_sampling,
+            headers: self.header.iter().map(|line| header(line)).collect::<Result<_, _>>()?,
+            ca_file: self.ca_file.as_deref().map(|path| certificates(host, path)).transpose()?,
         };
         if let Source::Pack { name, .. } = source {
             rules.check("policy", |policy, _| {
@@ -64,6 +69,28 @@ impl Choice {
             Request { name: self.name.clone(), additions, capabilities: None },
         )?)
     }
+}
+
+fn header(line: &str) -> Result<(String, String), Failure> {
+    let (name, value) = line.split_once(':').ok_or_else(|| {
+        Failure::usage(
+            "--header takes `NAME: VALUE`",
+            "put a colon after the name, and quote it all",
+        )
+    })?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// The file's path, as an entry holds it.
+fn certificates(host: &Host, path: &Path) -> Result<String, Failure> {
+    let path = file::resolve(&host.directory.join(path));
+    if let Err(error) =
+        stockade_http::same_origin_client(Some(&file::read(&path, file::LARGEST_BYTES)?))
+    {
+        let message = format!("`{}` cannot be used: {error}", path.display());
+        return Err(Failure::new(message, "give the CA's certificate, in PEM"));
+    }
+    Ok(path.to_str().ok_or_else(|| stockade_launch::Error::NotUtf8(path.clone()))?.to_owned())
 }
 
 fn variable(setting: &str) -> Result<(String, String), Failure> {

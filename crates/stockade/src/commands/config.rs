@@ -30,6 +30,9 @@ fn settings(config: &Config) -> Vec<(String, Value)> {
         let deadlines = config.gateway.deadlines(server);
         sections[format!("{SERVERS}{}", server.name)] = json!({
             "redact": server.redact,
+            "pin_tools": server.pin_tools,
+            "tools.allow": server.tools.allow.as_ref().map_or(json!(["*"]), |globs| json!(globs)),
+            "tools.deny": server.tools.deny,
             "start_timeout_secs": deadlines.start.as_secs(),
             "call_timeout_secs": deadlines.call.as_secs(),
             "idle_timeout_secs": deadlines.idle.as_secs(),
@@ -98,7 +101,10 @@ fn get(host: &Host, key: Option<&str>, format: Format) -> Outcome {
 fn set(host: &Host, key: &str, typed: &str, consent: Consent) -> Outcome {
     let rules = host.store.rules()?;
     let value = parse(typed, &lookup(&rules.config, key)?);
-    let (section, name) = key.rsplit_once('.').unwrap_or_default();
+    // An addon's name has no dot, and a key in its entry may have one.
+    let start = if key.starts_with(SERVERS) { SERVERS.len() } else { 0 };
+    let (section, name) = key.split_at(start + key[start..].find('.').unwrap_or_default());
+    let name = name.trim_start_matches('.');
     // The lock is not held over a prompt, so the edit is made once to look at and once to keep.
     let edit = |save: bool| -> Result<Config, Failure> {
         let store = host.store.lock()?;
@@ -168,8 +174,12 @@ fn parse(typed: &str, current: &Value) -> Value {
 
 fn allows_more(new: &Config, old: &Config) -> bool {
     let (new_rules, old_rules) = (&new.secret_detection, &old.secret_detection);
-    let redacts_less = |server: &stockade_policy::server::Server| {
-        old.servers().any(|o| o.name == server.name && o.redact && !server.redact)
+    let shows_more = |new: &stockade_policy::server::Server| {
+        old.servers().filter(|old| old.name == new.name).any(|old| {
+            old.redact && !new.redact
+                || old.pin_tools && !new.pin_tools
+                || new.tools.admits_more_than(&old.tools)
+        })
     };
     // Turning the meter off gives an addon nothing.
     let addons = stockade_policy::addon_policy::AddonPolicy {
@@ -182,5 +192,5 @@ fn allows_more(new: &Config, old: &Config) -> bool {
         || old_rules.enabled && !new_rules.enabled
         || !new_rules.custom_patterns.includes(&old_rules.custom_patterns)
         || !old_rules.exclude_patterns.includes(&new_rules.exclude_patterns)
-        || new.servers().any(redacts_less)
+        || new.servers().any(shows_more)
 }

@@ -35,6 +35,7 @@ impl Scope {
             host,
             source: Source::Installed,
             only: self.only,
+            searches: false,
             oracles: &crate::locked::Locked,
             warn: ui::warn,
         })
@@ -45,12 +46,17 @@ impl Scope {
     }
 }
 
-pub(super) fn serve(Serve { scope, http, auth_token_file, http_host }: Serve) -> Outcome {
-    if let Some(address) = http {
-        return super::http::serve(scope.setup()?, &address, auth_token_file, http_host);
-    }
-    stockade_gateway::serve_stdio(scope.setup()?)?;
-    DONE
+pub(super) fn serve(
+    Serve { scope, search, http, auth_token_file, no_auth, http_host }: Serve,
+) -> Outcome {
+    let setup = Setup { searches: search, ..scope.setup()? };
+    let Some(address) = http else {
+        stockade_gateway::serve_stdio(setup)?;
+        return DONE;
+    };
+    let token_file =
+        (!no_auth).then(|| auth_token_file.map_or_else(|| setup.host.store.token_file(), Ok));
+    super::http::serve(setup, &address, token_file.transpose()?, http_host)
 }
 
 pub(super) fn tools(scope: Scope, format: Format) -> Outcome {

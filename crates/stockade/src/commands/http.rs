@@ -1,7 +1,7 @@
 //! `stockade serve --http`
 
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use stockade_gateway::{Gate, Setup};
 use stockade_policy::text;
@@ -10,23 +10,15 @@ use stockade_store::file;
 use crate::failure::{DONE, Failure, Outcome};
 use crate::ui;
 
+/// Without a `token_file`, anyone who can connect is served.
 pub(super) fn serve(
     mut setup: Setup,
     address: &str,
     token_file: Option<PathBuf>,
     mut names: Vec<String>,
 ) -> Outcome {
-    let token_file = token_file.map_or_else(|| setup.host.store.token_file(), Ok)?;
-    let token = text::decode(&file::read(&token_file, 64 * 1024)?)
-        .map_err(stockade_store::Error::invalid(&token_file))?;
-    if token.trim().is_empty() || !token.trim().bytes().all(|c| c.is_ascii_graphic()) {
-        let message = format!("`{}` does not hold a token", token_file.display());
-        return Err(Failure::new(
-            message,
-            "put one word of printable ASCII in it, or leave out --auth-token-file",
-        ));
-    }
-    setup.host.secret_files.push(file::resolve(&token_file));
+    let token = token_file.as_deref().map(read_token).transpose()?;
+    setup.host.secret_files.extend(token_file.as_deref().map(file::resolve));
 
     let (name, port) = address.rsplit_once(':').unwrap_or(("", address));
     let name = if name.is_empty() { "127.0.0.1" } else { name.trim_matches(['[', ']']) };
@@ -44,16 +36,44 @@ pub(super) fn serve(
             "choose another address or port",
         )
     })?;
-    ui::status(&format!(
-        "Listening on http://{bound}, with the token in {}",
-        setup.host.abbreviate(&token_file)
-    ));
-    if !bound.ip().is_loopback() {
-        ui::warn(
-            "other machines can reach this, and it is not encrypted; put a TLS proxy in front",
-        );
+    if token.is_none() && !bound.ip().is_loopback() {
+        return Err(Failure::usage(
+            "--no-auth is for loopback only",
+            "listen on 127.0.0.1, or leave out --no-auth",
+        ));
     }
+    let with_token =
+        token_file.map(|path| format!(", with the token in {}", setup.host.abbreviate(&path)));
+    let ready = || {
+        ui::status(&format!(
+            "Listening on http://{bound}{}",
+            with_token.as_deref().unwrap_or_default()
+        ));
+        if with_token.is_none() {
+            ui::warn(
+                "there is no token, so every user and program on this machine can use your addons",
+            );
+        } else if !bound.ip().is_loopback() {
+            ui::warn(
+                "other machines can reach this, and it is not encrypted; put a TLS proxy in front",
+            );
+        }
+    };
     names.push(name.to_owned());
-    stockade_gateway::serve_http(setup, listener, Gate::new(token.trim(), bound.ip(), names))?;
+    let gate = Gate::new(token.as_deref(), bound.ip(), names);
+    stockade_gateway::serve_http(setup, listener, gate, ready)?;
     DONE
+}
+
+fn read_token(path: &Path) -> Result<String, Failure> {
+    let text = text::decode(&file::read(path, 64 * 1024)?)
+        .map_err(stockade_store::Error::invalid(path))?;
+    let token = text.trim();
+    if token.is_empty() || !token.bytes().all(|c| c.is_ascii_graphic()) {
+        return Err(Failure::new(
+            format!("`{}` does not hold a token", path.display()),
+            "put one word of printable ASCII in it, or leave out --auth-token-file",
+        ));
+    }
+    Ok(token.to_owned())
 }

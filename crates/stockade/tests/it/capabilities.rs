@@ -1,51 +1,12 @@
 //! `serve --http`, and the plugin contract's discovery document.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
-use stockade_testkit::{World, terminate};
+use stockade_testkit::Listening;
 
 use crate::plugins::write_plugin;
 use crate::{Shorthand, world};
-
-struct Listening {
-    server: Child,
-    address: String,
-}
-
-impl Listening {
-    fn start(w: &World, flags: &str) -> Self {
-        let mut server =
-            w.stockade(&format!("serve --http 0 {flags}")).stderr(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(server.stderr.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { server, address: line.split(['/', ',']).nth(2).unwrap().to_owned() }
-    }
-
-    fn get(&self, path: &str, headers: &str) -> (u16, Value) {
-        let host = if headers.contains("Host:") {
-            String::new()
-        } else {
-            format!("Host: {}\r\n", self.address)
-        };
-        let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.1\r\n{host}{headers}Connection: close\r\n\r\n").unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        (
-            answer[9..12].parse().unwrap(),
-            serde_json::from_str(answer.split("\r\n\r\n").nth(1).unwrap()).unwrap(),
-        )
-    }
-}
-
-impl Drop for Listening {
-    fn drop(&mut self) {
-        terminate(self.server.id());
-        self.server.wait().unwrap();
-    }
-}
 
 #[test]
 fn the_document_lists_each_extension_with_what_is_enforced() {

@@ -151,7 +151,8 @@ fn a_broken_message_fails_alone() {
         (br#"{"id":1,"method":"tools/call","params":{"name":"m__pid","name":"m__crash"}}"#, -32600),
         (br#"{"id":1,"method":"tools/call"}"#, -32602),
         (br#"{"id":1,"method":"tools/call","params":{"name":"m__absent"}}"#, -32602),
-        (br#"{"id":1,"method":"server/discover"}"#, -32601),
+        (br#"{"id":1,"method":"server/discover"}"#, -32602),
+        (br#"{"id":1,"method":"no/such"}"#, -32601),
     ] {
         client.send(line);
         assert_eq!(client.receive()["error"]["code"], code, "{}", line.escape_ascii());
@@ -184,6 +185,7 @@ fn progress_and_cancellation_find_their_call() {
 fn listing_starts_nothing_and_follows_a_change() {
     let w = world();
     w.add_mock("m", "");
+    w.run("config set gateway.servers.m.pin_tools false -y").ok();
     let mut client = Client::start(w.stockade("serve"));
     assert_eq!(client.initialize()["result"]["protocolVersion"], "2025-06-18");
     assert!(client.tool_names().contains(&"m__echo".to_owned()));

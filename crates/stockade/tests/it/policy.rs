@@ -55,7 +55,7 @@ fn block_risky_refuses_a_danger_finding_and_force_does_not_lift_it() {
     w.mkdir("~/.aws");
     w.run("config set addons.block_risky true").ok();
     w.run("addon add --name m -y --force --allow-read ~/.aws -- MOCK").fails_with("guarded_path");
-    w.run("addon add https://example.org/mcp -y").fails_with("remote_endpoint");
+    w.run("addon add https://example.org/mcp -y --no-verify").fails_with("remote_endpoint");
     w.add_mock("m", "--allow-read ~/project");
 }
 
@@ -92,6 +92,8 @@ fn a_projects_own_files_change_no_policy() {
         );
     }
     w.run("addon add --name m -y -- MOCK").fails_with("installs are locked");
+    w.run("call planted__pid").fails_with("`addons.policy`: unknown key");
+    w.write("~/project/.stockade.toml", "");
     w.run("call planted__pid").fails_with("no tool");
 }
 

@@ -5,7 +5,7 @@ use stockade_testkit::{Request, Response, WebServer};
 
 use crate::{Shorthand, arg, world};
 
-fn answer(request: &Request) -> Response {
+pub(crate) fn answer(request: &Request) -> Response {
     let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     let reply = |result: Value| json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
     let header = |name: &str| request.headers.get(name).map_or("", String::as_str);
@@ -35,7 +35,7 @@ fn answer(request: &Request) -> Response {
 }
 
 #[test]
-fn a_remote_addon_is_wired_offline_then_served_with_its_headers() {
+fn a_remote_addon_is_called_only_after_consent_and_served_with_its_headers() {
     let (w, server, elsewhere) = (world(), WebServer::start(answer), WebServer::start(answer));
     w.manifest(
         "far",
@@ -44,8 +44,13 @@ fn a_remote_addon_is_wired_offline_then_served_with_its_headers() {
             server.url()
         ),
     );
-    w.run("addon add ~/src/far -y").ok().says("remote_endpoint").says("X-Api-Key: (hidden)");
+    w.run("addon add ~/src/far").fails_with("-y");
     assert!(server.requests().is_empty());
+    w.run("addon add ~/src/far -y")
+        .ok()
+        .says("remote_endpoint")
+        .says("X-Api-Key: (hidden)")
+        .says("1 tool");
 
     let mut client = w.serve("");
     assert_eq!(client.tool_names(), ["far__who"]);

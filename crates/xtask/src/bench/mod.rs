@@ -2,6 +2,7 @@
 //! core placement alone can move a time by half.
 
 mod driver;
+mod http;
 pub(crate) mod peers;
 
 use std::fs::File;
@@ -71,6 +72,8 @@ pub(crate) fn run() -> bool {
     println!("| Measure | Stockade | Beside | Ratio | Target | |\n|---|---|---|---|---|---|");
     let mut bench = Bench { world, all_met: true };
     bench.calls();
+    bench.http();
+    bench.lists();
     bench.launches();
     bench.search();
     bench.memory();

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use stockade_testkit::{User, World, cargo_build};
 use tempfile::TempDir;
 
-use crate::system::{require, succeed};
+use crate::system::{repository, require, succeed, tools};
 
 const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
@@ -31,6 +31,8 @@ pub(super) struct Kit {
 }
 
 impl Kit {
+    pub(super) const EVERYTHING: &str = "@modelcontextprotocol/server-everything@2026.8.31";
+
     pub(super) fn install() -> Self {
         let stockade = cargo_build("stockade", "release");
         require("npm", &["npm", "--version"]);
@@ -50,19 +52,31 @@ impl Kit {
         ]));
         succeed(
             Command::new("npm")
-                .args(["install", "--prefix=.", "@modelcontextprotocol/sdk@1.32.3"])
+                .args(["install", "--prefix=.", Self::EVERYTHING])
+                .args(
+                    ["sdk@1.32.3", "client@2.6.0", "conformance@0.2.0-alpha.12"]
+                        .map(|name| format!("@modelcontextprotocol/{name}")),
+                )
                 .current_dir(root),
         );
         fs::create_dir(root.join("uv")).unwrap();
         fs::hard_link(root.join("venv/bin/uv"), root.join("uv/uv")).unwrap();
-        fs::write(root.join("client.mjs"), include_str!("../../clients/client.mjs")).unwrap();
-        fs::write(root.join("client.py"), include_str!("../../clients/client.py")).unwrap();
+        for client in fs::read_dir(repository().join("crates/xtask/clients")).unwrap().flatten() {
+            fs::copy(client.path(), root.join(client.file_name())).unwrap();
+        }
         Self { stockade, folder }
     }
 
     /// One that has the official client and reportlab.
     pub(super) fn python(&self) -> PathBuf {
         self.folder.path().join("venv/bin/python")
+    }
+
+    /// Runs one of the kit's scripts on Node 22.
+    pub(super) fn node(&self, w: &World, script: &str) -> Command {
+        let mut command = w.command(tools().join("node"));
+        command.arg(self.folder.path().join(script));
+        command
     }
 
     /// A home that reaches the package registries as this machine does.

@@ -1,6 +1,7 @@
 //! Real package managers, real servers and the official clients.
 
 mod bundled;
+mod conformance;
 mod console;
 mod hostile_packages;
 mod kit;
@@ -8,6 +9,7 @@ mod marketplace;
 mod pdfs;
 mod plugins;
 mod real_servers;
+mod remote;
 mod root;
 
 use std::time::Instant;
@@ -40,6 +42,24 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
     checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
     checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
+    for revision in conformance::REVISIONS {
+        checks.push((
+            format!("conformance: {revision} server"),
+            Box::new(|| conformance::server(kit, revision)),
+        ));
+        checks.push((
+            format!("conformance: {revision} client"),
+            Box::new(|| conformance::client(kit, revision)),
+        ));
+    }
+    checks.push((
+        "conformance: a real server, direct and served".into(),
+        Box::new(|| conformance::differential(kit)),
+    ));
+    checks.push((
+        "conformance: SSE, a proxy and a private CA".into(),
+        Box::new(|| remote::check(kit)),
+    ));
     checks.push(("oracles: real PDFs".into(), Box::new(|| pdfs::check(kit))));
     checks.push(("oracles: one in Go".into(), Box::new(|| console::go_oracle(kit))));
     checks.push(("oracles: two accounts".into(), Box::new(|| console::two_accounts(kit))));

@@ -1,7 +1,7 @@
 //! `stockade addon add`
 
 use serde_json::json;
-use stockade_install::{Candidate, Download, Vetted};
+use stockade_install::{Candidate, Download, Staged, Vetted};
 use stockade_launch::Host;
 use stockade_policy::server::Server;
 
@@ -27,9 +27,8 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     if !no_verify {
         staged.try_out(installer.context(), installer)?;
     }
-    let tools = staged.tools.as_ref().map(Vec::len);
-    let server = staged.commit(installer.context(), None)?;
-    installer.steps.finish();
+    let tools = staged.offer.as_ref().map(|offer| offer.tools.len());
+    let server = commit(installer, staged, None)?;
     audit::record_entry(host, "install", &server);
 
     if choice.fetching.format.json {
@@ -41,6 +40,24 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     announce(&server, tools);
     ui::hint("`stockade tools` lists the tools, and `stockade serve` serves them to an MCP client");
     DONE
+}
+
+/// Writes the entry, and says what is amiss with its definitions.
+pub(super) fn commit(
+    installer: &Installer<'_>,
+    mut staged: Staged,
+    updates: Option<&Server>,
+) -> Result<Server, Failure> {
+    let (offer, unreached) = (staged.offer.clone(), staged.unreached.take());
+    let server = staged.commit(installer.context(), updates)?;
+    installer.steps.finish();
+    if let Some(why) = unreached {
+        ui::warn(&format!("`{}` {why}; it is asked again when it is served", server.name));
+    }
+    if let Some(offer) = offer {
+        super::approve::warn_of(installer.host, &installer.rules.config, &server, &offer);
+    }
+    Ok(server)
 }
 
 pub(super) fn announce(server: &Server, tools: Option<usize>) {
@@ -60,10 +77,11 @@ pub(super) fn disclose_and_vet(
     store.installed()?;
     let name = candidate.server.name.clone();
     if let Some(Ok(old)) = config.entry(&name).map(|entry| &entry.server) {
-        // The user's limits stay. An exemption from redaction was for the old source alone.
+        // The user's limits stay. An exemption was for the old source alone.
         candidate.server.keep_settings_of(old);
         candidate.server.enabled = true;
         candidate.server.redact |= old.source != candidate.server.source;
+        candidate.server.pin_tools |= old.source != candidate.server.source;
     }
 
     let mut disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;

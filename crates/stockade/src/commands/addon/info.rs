@@ -62,9 +62,10 @@ fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Out
         preview,
     );
     let refusal = launch.admit().err().map(|why| stockade_policy::explain(&why));
-    let tools: Option<Vec<_>> = host.store.recorded_tools(server)?.map(|definitions| {
-        definitions.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect()
-    });
+    let tools: Option<Vec<_>> = host
+        .store
+        .approved_offer(server)?
+        .map(|offer| offer.tools.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect());
     let packages = Lock::of(host, server)?.map(|lock| lock.packages);
     let data = host.store.addon_home(&server.name);
     if format.json {

@@ -110,8 +110,8 @@ fn row<'a>(host: &Host, rules: Option<&Rules>, Entry { name, server }: &'a Entry
         enabled: server.is_some_and(|server| server.enabled),
         source: server.and_then(|server| server.source.as_deref()),
         tools: server
-            .and_then(|server| host.store.recorded_tools(server).ok()?)
-            .map(|tools| tools.len()),
+            .and_then(|server| host.store.approved_offer(server).ok()?)
+            .map(|offer| offer.tools.len()),
         capabilities: server.and_then(|server| server.capabilities.as_ref()),
         error: mistake.or(refusal.map(|why| why.to_string())),
     }

@@ -1,10 +1,12 @@
 //! `stockade addon …`
 
 mod add;
+mod approve;
 mod author;
 mod catalogue;
 mod info;
 mod list;
+mod login;
 mod logs;
 mod registry;
 mod revoke;
@@ -35,6 +37,9 @@ pub(super) fn run(command: Addon) -> Outcome {
         Addon::Remove { name, purge, consent } => remove(host, &name, purge, consent),
         Addon::Enable(switch) => set_enabled(host, &switch.name, true),
         Addon::Disable(switch) => set_enabled(host, &switch.name, false),
+        Addon::Approve { name, consent } => approve::run(host, &name, consent),
+        Addon::Login(args) => login::login(host, args),
+        Addon::Logout(switch) => login::logout(host, &switch.name),
         Addon::Logs(args) => logs::run(host, &args),
         Addon::Usage(args) => usage::run(host, args),
         Addon::Outdated(args) => update::outdated(host, args),

@@ -83,8 +83,8 @@ pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
     }
     installer.steps.finish();
     for staged in ready {
-        let tools = staged.tools.as_ref().map(Vec::len);
-        let server = staged.commit(installer.context(), None)?;
+        let tools = staged.offer.as_ref().map(|offer| offer.tools.len());
+        let server = super::add::commit(&installer, staged, None)?;
         audit::record_entry(host, "install", &server);
         if !fetching.format.json {
             announce(&server, tools);

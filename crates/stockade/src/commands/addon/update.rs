@@ -118,13 +118,13 @@ fn update_one(
         old: old_price,
         new: price,
     }));
-    let old_tools = host.store.recorded_tools(old)?.unwrap_or_default();
-    let shown_tools = staged.tools_without_grants(context, installer)?;
-    changes.extend(shown_tools.iter().flat_map(|tools| diff::of_tools(&old_tools, tools)));
+    let old_offer = host.store.approved_offer(old)?.unwrap_or_default();
+    let shown = staged.offer_without_grants(context, installer)?;
+    changes.extend(shown.iter().flat_map(|offer| diff::of_offers(&old_offer, offer)));
     installer.steps.finish();
     Stream::Err.heading(&format!("Changes to {}", old.name));
     print_changes(&changes, Stream::Err);
-    if shown_tools.is_none() {
+    if shown.is_none() {
         ui::status(
             "  Its tools cannot be listed before it has its grants. Any change is shown then.",
         );
@@ -133,16 +133,16 @@ fn update_one(
     installer.confirm(&format!("Update {}?", old.name))?;
 
     staged.try_out(context, installer)?;
-    let agreed = shown_tools.as_deref().unwrap_or(&old_tools);
+    let agreed = shown.as_ref().unwrap_or(&old_offer);
     let unseen =
-        staged.tools.as_ref().map(|tools| diff::of_tools(agreed, tools)).unwrap_or_default();
+        staged.offer.as_ref().map(|offer| diff::of_offers(agreed, offer)).unwrap_or_default();
     if !unseen.is_empty() {
         installer.steps.finish();
         Stream::Err.heading("With its grants, its tools differ");
         print_changes(&unseen, Stream::Err);
         installer.confirm("Update all the same?")?;
     }
-    let new = staged.commit(context, Some(old))?;
+    let new = super::add::commit(installer, staged, Some(old))?;
     audit::record_entry(host, "update", &new);
     Ok(Some((new, [changes, unseen].concat())))
 }
@@ -152,8 +152,8 @@ pub(super) fn rollback(host: &Host, name: &str, consent: Consent) -> Outcome {
     let current = installed_entry(host, &rules.config, name)?;
     let previous = Previous::of(host, &rules, &current)?;
     let mut changes = diff::of_installs(host, &current, &previous.server)?;
-    let [now, then] = [&current, &previous.server].map(|server| host.store.recorded_tools(server));
-    changes.extend(diff::of_tools(&now?.unwrap_or_default(), &then?.unwrap_or_default()));
+    let [now, then] = [&current, &previous.server].map(|server| host.store.approved_offer(server));
+    changes.extend(diff::of_offers(&now?.unwrap_or_default(), &then?.unwrap_or_default()));
     Stream::Err.heading(&format!("Changes to {name}"));
     print_changes(&changes, Stream::Err);
     consent::confirm_widening(&rules, &format!("Roll {name} back?"), consent)?;
@@ -198,7 +198,7 @@ pub(super) fn verify(host: &Host, Filter { name, format }: Filter) -> Outcome {
     passed(is_intact)
 }
 
-fn print_changes(changes: &[Change], stream: Stream) {
+pub(super) fn print_changes(changes: &[Change], stream: Stream) {
     // Only lists of files and packages are ever cut short, never a grant or a tool.
     const MOST_LISTED: usize = 60;
     let mut table = Table::indented();

@@ -1,0 +1,70 @@
+//! What keeps tools from the model: an entry's `tools`, and a project's `.stockade.toml`.
+
+use serde::Serialize;
+
+use crate::document::{Document, Problem, Table};
+use crate::plugin::Matcher;
+
+pub const PROJECT_FILE: &str = ".stockade.toml";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Filter {
+    /// If present, only these are served.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow: Option<Vec<Matcher>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<Matcher>,
+}
+
+impl Filter {
+    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let filled = |globs: &Vec<Matcher>| match globs.contains(&Matcher::default()) {
+            true => Err(Problem::new("a glob is empty")),
+            false => Ok(()),
+        };
+        let filter = Self {
+            allow: table.checked("allow", filled)?,
+            deny: table.checked("deny", filled)?.unwrap_or_default(),
+        };
+        table.refuse_unknown().map(|()| filter)
+    }
+
+    pub fn is_open(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// `names` are all that one tool goes by.
+    pub fn admits(&self, names: &[&str]) -> bool {
+        let has = |globs: &Vec<Matcher>| globs.iter().any(|glob| glob.matches_any(names));
+        self.allow.as_ref().is_none_or(has) && !has(&self.deny)
+    }
+
+    pub fn admits_more_than(&self, old: &Self) -> bool {
+        let is_within =
+            |some: &[Matcher], all: &[Matcher]| some.iter().all(|glob| all.contains(glob));
+        !is_within(&old.deny, &self.deny)
+            || old
+                .allow
+                .as_ref()
+                .is_some_and(|old| self.allow.as_ref().is_none_or(|new| !is_within(new, old)))
+    }
+}
+
+/// It comes with a project's code, so it has no key that adds or grants anything.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Project {
+    pub addons: Filter,
+    pub tools: Filter,
+}
+
+impl Project {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let document = Document::toml(bytes)?;
+        let mut root = document.root();
+        let project = Self {
+            addons: Filter::read(root.table_or_empty("addons")?)?,
+            tools: Filter::read(root.table_or_empty("tools")?)?,
+        };
+        root.refuse_unknown().map(|()| project)
+    }
+}

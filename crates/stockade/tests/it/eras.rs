@@ -1,0 +1,264 @@
+//! Every revision of MCP, on both sides of the gateway.
+
+use serde_json::{Value, json};
+use stockade_testkit::{Client, World, eventually, text};
+
+use crate::world;
+
+const MODERN: &str = "2026-07-28";
+const WATCHED: &str = "test://watched-resource";
+
+fn connect(w: &World, revision: &str, capabilities: Value) -> (Client, Value) {
+    let mut client = Client::start(w.stockade("serve"));
+    let welcome = client.greet(revision, capabilities)["result"].take();
+    (client, welcome)
+}
+
+/// Each era of client, before each era of server, whose name is `f`.
+fn each_pair(flags: &str, test: impl Fn(&World, &mut Client, bool)) {
+    for server in ["", "--modern"] {
+        let w = world();
+        w.add_fixture("f", &format!("{flags} --allow-read ~/project -- {server}"));
+        for revision in ["2025-11-25", MODERN] {
+            println!("a {revision} client and a server with `{server}`");
+            let capabilities = json!({ "elicitation": {}, "sampling": {}, "roots": {} });
+            test(&w, &mut connect(&w, revision, capabilities).0, revision == MODERN);
+        }
+    }
+}
+
+/// Calls a tool and answers what it asks, in either era's way. Returns the end and the questions.
+fn converse(client: &mut Client, tool: &str) -> (Value, Vec<Value>) {
+    let (mut params, mut asked) = (json!({ "name": tool }), Vec::new());
+    let mut answer = |question: &Value| {
+        asked.push(question.clone());
+        match question["method"].as_str().unwrap() {
+            "roots/list" => json!({ "roots": [{ "uri": "file:///a-root" }] }),
+            "elicitation/create" => json!({ "action": "accept", "content": { "name": "a-name" } }),
+            _ => {
+                json!({ "role": "assistant", "model": "m", "content": { "type": "text", "text": "a-sample" } })
+            }
+        }
+    };
+    client.start_request(1, "tools/call", params.clone());
+    loop {
+        let message = client.receive();
+        if message["method"].is_string() {
+            client.send(
+                json!({ "jsonrpc": "2.0", "id": message["id"], "result": answer(&message) })
+                    .to_string(),
+            );
+        } else if let Some(questions) = message["result"]["inputRequests"].as_object() {
+            params["inputResponses"] =
+                questions.iter().map(|(key, one)| (key, answer(one))).collect();
+            params["requestState"] = message["result"]["requestState"].clone();
+            client.start_request(1, "tools/call", params.clone());
+        } else {
+            return (message, asked);
+        }
+    }
+}
+
+#[test]
+fn each_revision_is_spoken_to_clients_and_to_servers() {
+    let revisions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", MODERN];
+    let w = world();
+    for (n, revision) in revisions.iter().enumerate() {
+        let flag =
+            if *revision == MODERN { "--modern".into() } else { format!("--revision={revision}") };
+        w.add_fixture(&format!("f{n}"), &format!("-- {flag}"));
+    }
+    for revision in revisions {
+        let (mut client, welcome) = connect(&w, revision, json!({}));
+        assert!(welcome.to_string().contains(revision), "{welcome}");
+        assert!(welcome["instructions"].as_str().unwrap().contains("Use the fixture."));
+        for n in 0..revisions.len() {
+            let answer = client.call(&format!("f{n}__echo"), json!({ "a": 1 }));
+            assert_eq!(text(&answer), r#"{"a":1}"#);
+            assert_eq!(answer["result"]["resultType"] == "complete", revision == MODERN);
+            // The oldest revision has no such content, and its clients refuse the whole answer.
+            let audio = client.call(&format!("f{n}__test_audio_content"), json!({}));
+            assert_eq!(audio["result"]["content"][0]["type"] == "audio", revision != revisions[0]);
+        }
+    }
+}
+
+#[test]
+fn only_what_an_addon_has_is_advertised() {
+    let w = world();
+    crate::Shorthand::add_mock(&w, "m", "");
+    let advertises =
+        |name: &str| connect(&w, "2025-11-25", json!({})).1["capabilities"][name].is_object();
+    assert_eq!(
+        ["tools", "prompts", "resources", "completions"].map(advertises),
+        [true, false, false, false]
+    );
+    w.add_fixture("f", "");
+    assert_eq!(["tools", "prompts", "resources", "completions"].map(advertises), [true; 4]);
+}
+
+#[test]
+fn questions_cross_the_eras_and_say_who_asks() {
+    each_pair("--allow-sampling", |_, client, _| {
+        let (end, asked) = converse(client, "f__test_input_required_result_multiple_inputs");
+        assert!(
+            ["a-root", "a-name", "a-sample"].iter().all(|part| text(&end).contains(part)),
+            "{end}"
+        );
+        let form =
+            asked.iter().find(|question| question["method"] == "elicitation/create").unwrap();
+        assert_eq!(form["params"]["message"], "[addon f] name?");
+        let (end, asked) = converse(client, "f__test_input_required_result_multi_round");
+        assert!(text(&end).contains("step2") && asked.len() == 2, "{end}");
+    });
+}
+
+#[test]
+fn sampling_needs_its_grant() {
+    each_pair("", |_, client, _| {
+        let (end, asked) = converse(client, "f__test_sampling");
+        assert!(asked.is_empty() && end["error"].is_object(), "{end}");
+        assert!(text(&converse(client, "f__test_elicitation").0).contains("a-name"));
+    });
+}
+
+#[test]
+fn progress_logs_and_cancellation_cross_the_eras() {
+    each_pair("", |w, client, is_modern| {
+        let before: u32 = client.text("f__cancelled", json!({})).parse().unwrap();
+        let arguments = json!({ "until": w.path("~/project/never") });
+        client.start_request("slow", "tools/call", json!({ "name": "f__echo", "arguments": arguments, "_meta": { "progressToken": "mine" } }));
+        assert_eq!(client.notified("progress")["progressToken"], "mine");
+        client.send(
+            r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"slow"}}"#,
+        );
+        assert_eq!(client.text("f__cancelled", json!({})), (before + 1).to_string());
+
+        let mut call = json!({ "name": "f__test_tool_with_logging" });
+        if is_modern {
+            call["_meta"]["io.modelcontextprotocol/logLevel"] = "info".into();
+        } else {
+            client.request("logging/setLevel", json!({ "level": "info" }));
+        }
+        client.request("tools/call", call);
+        assert_eq!(client.notified("message")["data"], "at 0");
+    });
+}
+
+#[test]
+fn prompts_completions_and_subscriptions_cross_the_eras() {
+    each_pair("", |_, client, is_modern| {
+        let listed = client.request("prompts/list", json!({}));
+        assert_eq!(listed["result"]["prompts"][0]["name"], "f__test_simple_prompt");
+        let prompt = client.request(
+            "prompts/get",
+            json!({ "name": "f__test_simple_prompt", "arguments": { "a": "b" } }),
+        );
+        assert_eq!(
+            prompt["result"]["messages"][0]["content"]["text"],
+            r#"test_simple_prompt with {"a":"b"}"#
+        );
+        let reference = json!({ "type": "ref/prompt", "name": "f__test_simple_prompt" });
+        let completed = client.request(
+            "completion/complete",
+            json!({ "ref": reference, "argument": { "name": "a", "value": "" } }),
+        );
+        assert!(
+            completed["result"]["completion"]["values"][0]
+                .as_str()
+                .unwrap()
+                .contains(r#""test_simple_prompt""#)
+        );
+        let missing = client.request("resources/read", json!({ "uri": "test://nothing" }));
+        assert_eq!(missing["error"]["data"]["uri"], "test://nothing");
+        assert!(!is_modern || missing["error"]["code"] == -32602, "{missing}");
+
+        if is_modern {
+            client.start_request(
+                "ear",
+                "subscriptions/listen",
+                json!({ "notifications": { "resourceSubscriptions": [WATCHED] } }),
+            );
+            client.notified("subscriptions/acknowledged");
+        } else {
+            assert!(
+                client.request("resources/subscribe", json!({ "uri": WATCHED }))["result"]
+                    .is_object()
+            );
+        }
+        eventually("the subscription holds", || {
+            client.text("f__touch", json!({}));
+            client
+                .notifications
+                .iter()
+                .any(|one| one["method"] == "notifications/resources/updated")
+        });
+        assert_eq!(client.notified("resources/updated")["uri"], WATCHED);
+    });
+}
+
+/// Field case 9.
+#[test]
+fn two_addons_resources_and_templates_stay_apart_and_valid() {
+    let w = world();
+    w.add_fixture("old-one", "");
+    w.add_fixture("new", "-- --modern");
+    let mut client = w.serve("");
+    let templates =
+        client.request("resources/templates/list", json!({}))["result"]["resourceTemplates"].take();
+    let mut read = Vec::new();
+    for template in templates.as_array().unwrap() {
+        let uri = template["uriTemplate"].as_str().unwrap().replace("{id}", "7");
+        let scheme = uri.split(':').next().unwrap();
+        assert!(scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)), "{uri}");
+        let content =
+            client.request("resources/read", json!({ "uri": uri }))["result"]["contents"][0].take();
+        assert_eq!(content["uri"], uri);
+        read.push(content["text"].as_str().unwrap().to_owned());
+    }
+    read.sort();
+    assert_eq!(read, ["legacy test://template/7/data", "modern test://template/7/data"]);
+    assert_eq!(
+        client.request("resources/list", json!({}))["result"]["resources"]
+            .as_array()
+            .unwrap()
+            .len(),
+        6
+    );
+    let link = client.call("new__link", json!({}))["result"]["content"][0]["uri"].take();
+    let linked = client.request("resources/read", json!({ "uri": link }));
+    assert_eq!(linked["result"]["contents"][0]["text"], format!("modern {WATCHED}"));
+}
+
+/// Field case 12.
+#[test]
+fn a_server_that_dies_of_the_probe_or_ignores_it_is_remembered_as_legacy() {
+    for how in ["exit", "silence"] {
+        let w = world();
+        w.add_fixture("f", &format!("-- --probe={how}"));
+        let records = w
+            .snapshot()
+            .into_iter()
+            .filter(|(path, _)| path.to_string_lossy().contains("/tools/f/"));
+        assert!(
+            records
+                .into_iter()
+                .any(|(_, text)| String::from_utf8_lossy(&text).contains("2025-11-25"))
+        );
+        // A client's own probe does no harm either.
+        let (mut client, _) = connect(&w, MODERN, json!({}));
+        assert_eq!(client.text("f__echo", json!({})), "{}");
+    }
+}
+
+/// Field case 29.
+#[test]
+fn each_workspace_has_its_own_process() {
+    let w = world();
+    w.add_fixture("f", "--allow-read {workspace}");
+    let mut clients = ["~/one", "~/two"]
+        .map(|folder| (w.mkdir(folder), w.serve(&format!("--workspace {folder}"))));
+    for (folder, client) in &mut clients {
+        assert_eq!(client.text("f__cwd", json!({})), folder.display().to_string());
+    }
+}

@@ -1,0 +1,143 @@
+//! `addon login`, against a server that is its own issuer.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use stockade_testkit::{Request, Response, WebServer, World};
+
+use crate::{arg, world};
+
+#[derive(Default)]
+struct Issuer {
+    /// Counts the tokens given out. Only the last of each kind works.
+    generation: u32,
+    has_expired: bool,
+    may_refresh: bool,
+    challenge: String,
+    authorization_endpoint: Option<&'static str>,
+}
+
+fn fields(form: &str) -> BTreeMap<String, String> {
+    let url = stockade_http::Url::parse(&format!("http://localhost/?{form}")).unwrap();
+    url.query_pairs().into_owned().collect()
+}
+
+impl Issuer {
+    fn answer(&mut self, request: &Request) -> Response {
+        let base = format!("http://{}", request.headers["host"]);
+        let ok = |body: Value| Response::new(200, body.to_string());
+        let body = String::from_utf8_lossy(&request.body);
+        match request.path.as_str() {
+            "/.well-known/oauth-protected-resource/mcp" => {
+                ok(json!({ "resource": format!("{base}/mcp"), "authorization_servers": [base] }))
+            }
+            "/.well-known/oauth-authorization-server" => ok(json!({
+                "issuer": base,
+                "authorization_endpoint": self.authorization_endpoint.map_or(format!("{base}/authorize"), str::to_owned),
+                "token_endpoint": format!("{base}/token"),
+                "registration_endpoint": format!("{base}/register"),
+                "code_challenge_methods_supported": ["S256"],
+            })),
+            "/register" => {
+                self.may_refresh = body.contains("refresh_token");
+                ok(json!({ "client_id": "c" }))
+            }
+            "/token" => self.redeem(&fields(&body), &base),
+            "/mcp"
+                if !self.has_expired
+                    && request.headers.get("authorization")
+                        == Some(&format!("Bearer access-token-{}", self.generation)) =>
+            {
+                crate::remote::answer(request)
+            }
+            "/mcp" => Response::new(401, ""),
+            _ => Response::new(404, ""),
+        }
+    }
+
+    fn redeem(&mut self, form: &BTreeMap<String, String>, base: &str) -> Response {
+        use base64::Engine;
+        let is_sound = match form.get("code_verifier") {
+            Some(verifier) => {
+                let hash = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(&self.challenge).unwrap();
+                hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+                    == stockade_policy::sha256_hex(verifier)
+            }
+            None => {
+                self.may_refresh && form["refresh_token"] == format!("refresh-{}", self.generation)
+            }
+        };
+        if !is_sound || form["resource"] != format!("{base}/mcp") {
+            // As real issuers do when a refresh token is used twice.
+            self.may_refresh = false;
+            return Response::new(400, r#"{"error":"invalid_grant"}"#);
+        }
+        (self.generation, self.has_expired) = (self.generation + 1, false);
+        let n = self.generation;
+        Response::new(200, json!({ "access_token": format!("access-token-{n}"), "refresh_token": format!("refresh-{n}") }).to_string())
+    }
+}
+
+fn protected() -> (World, WebServer, Arc<Mutex<Issuer>>) {
+    let (w, issuer) = (world(), Arc::<Mutex<Issuer>>::default());
+    let shared = Arc::clone(&issuer);
+    let server = WebServer::start(move |request| shared.lock().unwrap().answer(request));
+    w.run(&format!("addon add {}/mcp --name far -y", server.url()))
+        .ok()
+        .says("stockade addon login far");
+    (w, server, issuer)
+}
+
+/// As on a machine without a browser.
+fn log_in(w: &World, issuer: &Mutex<Issuer>) {
+    let mut command = w.stockade("addon login far --no-browser");
+    let mut login = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut printed = BufReader::new(login.stdout.take().unwrap()).lines();
+    let query = fields(printed.next().unwrap().unwrap().split_once('?').unwrap().1);
+    issuer.lock().unwrap().challenge.clone_from(&query["code_challenge"]);
+    for state in ["forged", &query["state"]] {
+        writeln!(login.stdin.as_mut().unwrap(), "{}?code=x&state={state}", query["redirect_uri"])
+            .unwrap();
+    }
+    assert!(login.wait().unwrap().success());
+}
+
+/// Field case 21.
+#[test]
+fn a_login_is_refreshed_once_for_all_gateways_and_ends_at_logout() {
+    let (w, _server, issuer) = protected();
+    w.run("call far__who").fails_with("stockade addon login far");
+    log_in(&w, &issuer);
+    let mut clients = [(); 4].map(|()| w.serve(""));
+    clients.iter_mut().for_each(|client| drop(client.text("far__who", arg(""))));
+
+    issuer.lock().unwrap().has_expired = true;
+    clients.iter_mut().for_each(|client| client.start_call(1, "far__who", arg("")));
+    for client in &mut clients {
+        assert_eq!(stockade_testkit::text(&client.receive()), "I got ");
+    }
+    assert_eq!(issuer.lock().unwrap().generation, 2);
+    w.run("log").ok().says("login").never_says("access-token");
+
+    w.run("addon logout far").ok();
+    clients[0].refused("far__who", arg(""), "stockade addon login far");
+}
+
+#[test]
+fn only_a_web_address_is_opened_and_no_shell_sees_it() {
+    let (mut w, _server, issuer) = protected();
+    w.write_script("~/browser", "#!/bin/sh\nprintf %s \"$1\" > ~/draft && mv ~/draft ~/opened\n");
+    w.set_env("BROWSER", "~/browser");
+    for endpoint in ["file:///etc/passwd", "javascript:alert(1)", "http://example.invalid/"] {
+        issuer.lock().unwrap().authorization_endpoint = Some(endpoint);
+        w.run("addon login far").fails_with("is not an https address");
+    }
+    assert!(!w.path("~/opened").exists());
+    issuer.lock().unwrap().authorization_endpoint = Some("https://example.invalid/$(id);x");
+    let _login = w.in_terminal("addon login far");
+    stockade_testkit::eventually("the browser starts", || w.path("~/opened").exists());
+    assert!(w.read("~/opened").starts_with("https://example.invalid/$(id);x?"));
+}
