@@ -11,7 +11,7 @@ const schemas = await import("@modelcontextprotocol/sdk/types.js");
 
 const client = new Client(
   { name: "e2e", version: "1" },
-  { capabilities: { elicitation: {}, sampling: {}, roots: {} }, versionNegotiation: { mode: "auto" } },
+  { capabilities: { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} }, versionNegotiation: { mode: "auto" } },
 );
 const report = { asked: [], progress: [] };
 for (const [method, schema, answer] of [
