@@ -10,7 +10,7 @@ use serde_json::Value;
 use stockade_launch::{Host, Standing};
 use stockade_mcp::search::Index;
 use stockade_policy::explain;
-use stockade_policy::hiding::{PROJECT_FILE, Project};
+use stockade_policy::hiding::Project;
 use stockade_policy::plugin::Hook;
 use stockade_store::{Recorder, RulesWatch, file};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -43,7 +43,7 @@ pub(crate) struct Gateway {
 }
 
 fn project(host: &Host) -> Result<Project, stockade_store::Error> {
-    let path = host.directory.join(PROJECT_FILE);
+    let path = stockade_store::project_file(&host.directory);
     // A gateway may be started in a folder that it cannot look into.
     let is_there = path.symlink_metadata().is_ok();
     Ok(is_there

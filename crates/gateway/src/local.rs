@@ -127,6 +127,17 @@ impl LocalGateway {
         })
     }
 
+    /// Why a listed addon's tool is not served. It continues a sentence that starts with its name.
+    pub fn why_held(&self, tool: &str) -> Option<String> {
+        let served = self.gateway.addons().into_iter().filter_map(|addon| addon.known());
+        let catalog = self.gateway.catalog.borrow();
+        let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
+        served
+            .map(|served| Rc::clone(&served.tools))
+            .chain(of_plugins)
+            .find_map(|table| Some(table.why_held(tool)?.to_owned()))
+    }
+
     pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
         self.wait(async {
             let (client, mut line) = (self.gateway.sole_client(), Vec::new());

@@ -67,6 +67,10 @@ impl Peer {
         (self.last_id.get(), reply)
     }
 
+    pub(crate) fn has_questions(&self) -> bool {
+        !self.asked.borrow().is_empty()
+    }
+
     /// `None` if it was not asked that, or has answered.
     pub(crate) fn take_question(&self, id: u64) -> Option<oneshot::Sender<Reply>> {
         self.asked.borrow_mut().remove(&id)

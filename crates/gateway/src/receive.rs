@@ -20,6 +20,8 @@ use crate::route::Request;
 /// How long a request waits for an addon that has no record. A slower one is announced later.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 
+const LONGEST_BATCH: usize = 100;
+
 type Handler = fn(&Rc<Gateway>, &Rc<Client>, Request<'_>);
 
 impl Gateway {
@@ -140,9 +142,19 @@ impl Gateway {
         let may_batch = connection.peer.revision.get() == Some(Revision::V2025_03_26);
         let all = str::from_utf8(line).ok().filter(|_| may_batch).and_then(elements);
         let Some(all) = all.filter(|all| !all.is_empty()) else { return false };
+        if all.len() > LONGEST_BATCH {
+            let why = format!("a batch may have {LONGEST_BATCH} messages");
+            connection.error("null", code::INVALID_REQUEST, &why);
+            return true;
+        }
         let inner = Client::new(&connection.peer, Rc::default());
         for message in all {
             match Message::parse(message.as_bytes()) {
+                Ok(Message { body: Body::Request { id, .. }, .. })
+                    if inner.outbox.len() > self.shared.message_limit() =>
+                {
+                    inner.error(id, code::INVALID_REQUEST, "the batch's answers are too large")
+                }
                 Ok(message) => self.handle(&inner, &message),
                 Err(broken) => refuse_broken(&inner, &broken),
             }

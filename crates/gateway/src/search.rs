@@ -60,7 +60,7 @@ impl Gateway {
             given.get("arguments").filter(|given| *given != "null").unwrap_or("{}"),
         ) {
             (FIND, ..) => self.once_listed(client, request, Self::find),
-            (CALL, Some(name), arguments) if arguments.starts_with('{') => {
+            (CALL, Some(name), arguments) if arguments.starts_with('{') && stockade_policy::text::repeated_json_key(request.arguments()).is_none() => {
                 let unwrapped = with_params(request.text, |params| {
                     params.set("name", json!(name));
                     params.set("arguments", arguments);
@@ -69,7 +69,7 @@ impl Gateway {
             }
             (CALL, ..) => client.tool_error(
                 request.id,
-                "stockade: give the tool's `name`, and its `arguments` as an object",
+                "stockade: give the tool's `name`, and its `arguments` as an object, with no key twice",
             ),
             _ => return false,
         }

@@ -43,9 +43,8 @@ impl Mirrors {
             };
             let name =
                 format!("mcp-param-{}", name.as_str().filter(is_token)?.to_ascii_lowercase());
-            let is_plain = |kind: &Value| {
-                matches!(kind.as_str(), Some("string" | "integer" | "boolean"))
-            };
+            let is_plain =
+                |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
             let is_plain = is_plain(&schema["type"])
                 || schema["type"].as_array().is_some_and(|kinds| kinds.iter().any(is_plain));
             (is_plain && self.0.iter().all(|(other, _)| *other != name)).then_some(())?;

@@ -43,7 +43,7 @@ pub use plugins::{Approval, FoundPlugin, Plugin};
 pub use receipt::{Additions, Receipt};
 pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{sidecar_of, verify_registry};
-pub use rules::RulesWatch;
+pub use rules::{RulesWatch, project_file};
 pub use usage::{Count, ServerUsage, Usage};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -59,7 +59,7 @@ impl Store {
         let files = self
             .rule_files()
             .into_iter()
-            .chain([self.feed_mark_file(), self.nudge_file(), workspace.join(PROJECT_FILE)])
+            .chain([self.feed_mark_file(), self.nudge_file(), project_file(workspace)])
             .chain(org::system_files())
             .chain(manifests);
         let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));
@@ -67,6 +67,14 @@ impl Store {
         watch.any_changed();
         watch
     }
+}
+
+/// The nearest one, from the workspace up to the root of its repository. It need not exist.
+pub fn project_file(workspace: &Path) -> PathBuf {
+    let has = |folder: &Path, name| folder.join(name).symlink_metadata().is_ok();
+    let depth = workspace.ancestors().position(|folder| has(folder, ".git")).unwrap_or(0);
+    let nearest = workspace.ancestors().take(depth + 1).find(|folder| has(folder, PROJECT_FILE));
+    nearest.unwrap_or(workspace).join(PROJECT_FILE)
 }
 
 impl Locked<'_> {

@@ -22,7 +22,7 @@ pub(super) struct Call {
     /// The request, until there is a process to send it to.
     pub(super) unsent: Vec<u8>,
     pub(super) purpose: Purpose,
-    arrived: Instant,
+    pub(super) arrived: Instant,
 }
 
 /// What becomes of a request's result on its way back.
@@ -155,6 +155,7 @@ impl Addon {
     pub(super) fn finish(&self, call: Call, outcome: Outcome, result: &str, redacted: bool) {
         let now = Instant::now();
         self.last_used.set(now);
+        self.note_served(&call.caller.0.peer, now);
         let Purpose { tool, after, .. } = call.purpose;
         let took = now - call.arrived;
         tool.inspect(|tool| self.shared.record_call(tool, outcome, result.len(), took, redacted));

@@ -32,6 +32,8 @@ pub use self::remote::more_roots;
 use crate::peer::Peer;
 use crate::shared::Shared;
 
+type Sighting = (Weak<Peer>, Instant);
+
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A call waits out a back-off up to this long, and is refused during a longer one.
@@ -48,7 +50,9 @@ pub(crate) struct Addon {
     /// The addresses that clients have subscribed to.
     watched: RefCell<BTreeSet<String>>,
     /// Those whose calls it may still be working on, and until when that is feared.
-    deserters: RefCell<Vec<(Weak<Peer>, Instant)>>,
+    deserters: RefCell<Vec<Sighting>>,
+    /// The last two peers whose calls ended, and when.
+    last_served: RefCell<[Option<Sighting>; 2]>,
     /// Set once it has taken a probe badly.
     shuns_probes: Cell<bool>,
     /// By the id that the addon sees. It is never reused, so no answer can reach another caller.
@@ -92,6 +96,7 @@ impl Addon {
             live: RefCell::default(),
             watched: RefCell::default(),
             deserters: RefCell::default(),
+            last_served: RefCell::default(),
             shuns_probes: Cell::new(false),
             calls: RefCell::default(),
             last_id: Cell::new(0),

@@ -61,7 +61,7 @@ impl Addon {
     }
 
     /// What is known without starting it.
-    pub(super) fn known(&self) -> Option<Rc<Served>> {
+    pub(crate) fn known(&self) -> Option<Rc<Served>> {
         self.read_record();
         if let Listing::Known(served) = &*self.listing.borrow() {
             Some(Rc::clone(served))

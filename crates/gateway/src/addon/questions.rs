@@ -16,7 +16,7 @@ use crate::peer::Peer;
 
 /// How long a question may wait for a person.
 pub(crate) const HUMAN_PATIENCE: Duration = Duration::from_secs(10 * 60);
-/// How long an addon may go on with a call that it was told to drop.
+/// How long an addon may go on with a call that has ended.
 const LINGERING: Duration = Duration::from_secs(30);
 const MOST_OPEN_QUESTIONS: usize = 64;
 
@@ -90,21 +90,31 @@ impl Addon {
         deserters.push((Rc::downgrade(peer), now + LINGERING));
     }
 
-    /// The client that something without a call's id is for. It is never a guess: every call that
-    /// the addon may be working on has to be one peer's.
+    pub(super) fn note_served(&self, peer: &Rc<Peer>, now: Instant) {
+        let mut last = self.last_served.borrow_mut();
+        if last[0].as_ref().is_some_and(|(other, _)| other.as_ptr() != Rc::as_ptr(peer)) {
+            last.swap(0, 1);
+        }
+        last[0] = Some((Rc::downgrade(peer), now));
+    }
+
+    /// The client that something without a call's id is for. Every call that the addon may be
+    /// working on has to be one peer's: those that are open, were dropped, or have just ended beside them.
     pub(super) fn addressee(&self) -> Option<Rc<Client>> {
         if let Some(sole) = self.shared.sole_session() {
             return Some(Rc::clone(sole));
         }
-        let (calls, deserters, now) =
-            (self.calls.borrow(), self.deserters.borrow(), Instant::now());
-        let mut callers =
-            calls.values().rev().filter(|call| call.unsent.is_empty()).map(|call| &call.caller.0);
-        let newest = callers.next()?;
-        let lingering =
-            deserters.iter().filter(|(_, until)| *until > now).map(|(peer, _)| peer.as_ptr());
-        let mut others = callers.map(|caller| Rc::as_ptr(&caller.peer)).chain(lingering);
-        others.all(|other| other == Rc::as_ptr(&newest.peer)).then(|| Rc::clone(newest))
+        let (calls, deserters, served) =
+            (self.calls.borrow(), self.deserters.borrow(), self.last_served.borrow());
+        let mut open = calls.values().rev().filter(|call| call.unsent.is_empty());
+        let (newest, now) = (open.next()?, Instant::now());
+        let dropped = deserters.iter().filter(|(_, until)| *until > now);
+        let ended =
+            served.iter().flatten().filter(|(_, at)| *at > newest.arrived && *at + LINGERING > now);
+        let lingering = dropped.chain(ended).map(|(peer, _)| peer.as_ptr());
+        let mut others = open.map(|call| Rc::as_ptr(&call.caller.0.peer)).chain(lingering);
+        let client = &newest.caller.0;
+        others.all(|other| other == Rc::as_ptr(&client.peer)).then(|| Rc::clone(client))
     }
 
     /// A call's time does not run while its client is being asked.
@@ -161,11 +171,13 @@ impl Session<'_> {
     }
 }
 
-/// Starts the calls' clocks again, however a question ends.
+/// Starts the calls' clocks again, however the last open question ends.
 struct Resume<'a>(Rc<Addon>, &'a Rc<Peer>);
 
 impl Drop for Resume<'_> {
     fn drop(&mut self) {
-        self.0.set_deadlines(self.1, self.0.deadlines.get().call);
+        if !self.1.has_questions() {
+            self.0.set_deadlines(self.1, self.0.deadlines.get().call);
+        }
     }
 }

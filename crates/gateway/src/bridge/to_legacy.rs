@@ -75,7 +75,7 @@ impl Gateway {
                 true => call.carry_on(&client, token.as_deref()).await,
                 false => Some(call.exchange.reply(&client).await),
             };
-            let reply = reply.unwrap_or_else(|| gateway.park(call));
+            let reply = reply.map_or_else(|| gateway.park(call), |reply| reply.map(as_final));
             client.respond(&id, reply.as_deref().map_err(String::as_str));
         });
     }
@@ -97,6 +97,13 @@ impl Gateway {
         parked.insert(handle, Parked { expires: Instant::now() + HUMAN_PATIENCE, ..call });
         Ok(interim)
     }
+}
+
+/// A legacy addon must not ask in the modern way, which would pass unvetted.
+fn as_final(result: String) -> String {
+    Object::edited(&result, |result| {
+        result.remove(|key| matches!(key, "resultType" | "inputRequests"))
+    })
 }
 
 impl Parked {

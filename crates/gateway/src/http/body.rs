@@ -104,8 +104,11 @@ pub(super) async fn read(mut body: Incoming, limit: usize) -> Result<Vec<u8>, St
             return Err(StatusCode::PAYLOAD_TOO_LARGE);
         }
     }
-    bytes
-        .iter_mut()
-        .for_each(|byte| *byte = if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte });
+    // Inside a string a line break is invalid, and stays so.
+    let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    if bytes.iter().any(is_break) && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok()
+    {
+        bytes.iter_mut().filter(|byte| is_break(byte)).for_each(|byte| *byte = b' ');
+    }
     Ok(bytes)
 }

@@ -35,11 +35,20 @@ pub struct Item {
 }
 
 impl Item {
+    /// The meaning of one that parsers may read in different ways is its very text.
     fn of(kind: &'static str, definition: &RawValue) -> Self {
-        let mut meaning = serde_json::from_str(definition.get())
-            .unwrap_or_else(|_| Value::from(definition.get()));
+        #[derive(Default, Deserialize)]
+        struct Named {
+            name: String,
+        }
+        let json = definition.get();
+        let Named { name } = serde_json::from_str(json).unwrap_or_default();
+        let parsed = serde_json::from_str(json)
+            .ok()
+            .filter(|_| crate::text::repeated_json_key(json).is_none());
+        let mut meaning = parsed.unwrap_or_else(|| Value::from(json));
         sort_sets(&mut meaning);
-        Self { kind, name: meaning["name"].as_str().unwrap_or_default().to_owned(), meaning }
+        Self { kind, name, meaning }
     }
 
     fn instructions(text: &str) -> Self {

@@ -35,6 +35,10 @@ static ORDERS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
 
 impl Item {
     pub fn suspicion(&self) -> Option<Suspicion> {
+        if self.kind != "instructions" && self.meaning.is_string() {
+            let message = "repeats a key, or has a value that not every parser reads".to_owned();
+            return Some(Suspicion { code: "ambiguous_json", message });
+        }
         texts(&self.meaning).into_iter().find_map(|text| {
             let is_hidden = |c: &char| {
                 text::is_unprintable(*c) && !matches!(c, '\n' | '\r' | '\t')

@@ -21,6 +21,9 @@ pub(super) fn call(
 ) -> Outcome {
     let listing = gateway.tools(Some(name))?;
     let Some(tool) = listing.tools.iter().find(|tool| tool.name == name) else {
+        if let Some(why) = gateway.why_held(name) {
+            return Err(Failure::plain(format!("`{name}` {why}")));
+        }
         if let Some(withheld) = listing.withheld.first() {
             // So that the refusal is on record, as it is for any other client.
             gateway.call(name, &Value::Null)?;

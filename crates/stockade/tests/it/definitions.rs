@@ -135,6 +135,10 @@ fn filters_hide_tools_from_lists_and_from_calls() {
     eventually("the project hides more", || client.tool_names() == ["f__echo"]);
     client.refused("f__cancelled", json!({}), ".stockade.toml");
     client.text("f__echo", json!({}));
+    w.mkdir("~/project/inner");
+    w.run("call f__cancelled --workspace ~/project/inner").ok();
+    w.mkdir("~/project/.git");
+    w.run("call f__cancelled --workspace ~/project/inner").fails_with(".stockade.toml");
     w.write(project, "[capabilities]\nnetwork = 'full'");
     eventually("a broken file closes all", || {
         stockade_testkit::is_error(&client.call("f__echo", json!({})))
@@ -161,4 +165,24 @@ fn search_finds_whole_schemas_and_calls_them() {
         client.call("call_tool", json!({ "name": "f__getForecast", "arguments": arg("x") }));
     assert_eq!(text(&answer), r#"{"text":"x"}"#);
     client.refused("call_tool", json!({ "name": "f__weather_secret" }), "tools.deny");
+}
+
+#[test]
+fn a_definition_that_parsers_read_differently_is_suspect() {
+    let suspicion = |json: &str| {
+        let offer: stockade_policy::offer::Offer =
+            serde_json::from_str(&format!(r#"{{"tools":[{json}]}}"#)).unwrap();
+        offer
+            .items()
+            .map(|item| (item.suspicion().map(|found| found.code), item.name))
+            .next()
+            .unwrap()
+    };
+    assert_eq!(suspicion(r#"{"name":"t","title":"a"}"#), (None, "t".into()));
+    for rest in [r#""title":"a","title":"b""#, r#""x":1e999"#, r#""x":"\ud800""#] {
+        assert_eq!(
+            suspicion(&format!(r#"{{"name":"t",{rest}}}"#)),
+            (Some("ambiguous_json"), "t".into())
+        );
+    }
 }

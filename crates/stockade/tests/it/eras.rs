@@ -20,7 +20,6 @@ fn each_pair(flags: &str, test: impl Fn(&World, &mut Client, bool)) {
         let w = world();
         w.add_fixture("f", &format!("{flags} --allow-read ~/project -- {server}"));
         for revision in ["2025-11-25", MODERN] {
-            println!("a {revision} client and a server with `{server}`");
             let capabilities = json!({ "elicitation": {}, "sampling": {}, "roots": {} });
             test(&w, &mut connect(&w, revision, capabilities).0, revision == MODERN);
         }
@@ -261,4 +260,29 @@ fn each_workspace_has_its_own_process() {
     for (folder, client) in &mut clients {
         assert_eq!(client.text("f__cwd", json!({})), folder.display().to_string());
     }
+}
+
+#[test]
+fn a_legacy_addon_cannot_ask_through_a_result() {
+    let w = world();
+    crate::Shorthand::add_mock(&w, "m", "");
+    let (mut client, _) = connect(&w, MODERN, json!({ "sampling": {} }));
+    let result = json!({ "resultType": "input_required", "inputRequests": { "a": { "method": "sampling/createMessage" } }, "kept": 1 });
+    let answer = client
+        .call("m__raw", crate::arg(format!(r#"{{"jsonrpc":"2.0","result":{result},"id":$ID}}"#)));
+    assert_eq!(
+        [&answer["result"]["resultType"], &answer["result"]["kept"]],
+        [&json!("complete"), &json!(1)]
+    );
+    assert!(answer["result"]["inputRequests"].is_null());
+}
+
+#[test]
+fn a_batch_is_answered_as_one_up_to_its_limit() {
+    let (w, ping) = (world(), stockade_testkit::request(1, "ping", json!({})));
+    let (mut client, _) = connect(&w, "2025-03-26", json!({}));
+    client.send(json!(vec![&ping; 100]).to_string());
+    assert_eq!(client.receive_line().matches("result").count(), 100);
+    client.send(json!(vec![&ping; 101]).to_string());
+    assert_eq!(client.receive()["error"]["code"], -32600);
 }

@@ -38,9 +38,12 @@ fn mcp_needs_the_token_the_host_and_the_origin() {
     assert_eq!(status(&format!("{token}Mcp-Session-Id: guessed\r\n")), 404);
 
     let mut connection = server.connect(&session);
-    for body in
-        [&b"{"[..], b"\xff", br#"{"jsonrpc":"2.0","id":1,"method":"ping","method":"tools/call"}"#]
-    {
+    for body in [
+        &b"{"[..],
+        b"\xff",
+        b"{\"id\":\"a\nb\",\"method\":\"ping\"}",
+        br#"{"jsonrpc":"2.0","id":1,"method":"ping","method":"tools/call"}"#,
+    ] {
         connection.send("POST /mcp", body);
         assert_eq!(connection.status(), 400);
     }
@@ -109,4 +112,16 @@ fn a_question_goes_to_its_own_client_or_to_none() {
         server.connect(session).post(&json!({ "jsonrpc": "2.0", "id": id, "result": result }));
     }
     assert!(text(&asker.message()).contains("own"));
+}
+
+#[test]
+fn a_question_just_after_anothers_call_goes_to_none() {
+    let (w, server) = shared("");
+    let [mut slow, mut quick] =
+        [(); 2].map(|()| server.connect(&server.session("", json!({ "elicitation": {} }))));
+    slow.post(&call("test_elicitation", json!({ "until": w.path("~/project/go") })));
+    slow.message();
+    quick.post(&call("echo", json!({})));
+    w.write("~/project/go", "");
+    assert!(text(&slow.message()).contains("all one client's"));
 }

@@ -21,6 +21,7 @@ pub(crate) fn answer(request: &Request) -> Response {
         (Some("tools/list"), _) => {
             Response::new(200, reply(json!({ "tools": [{ "name": "who" }] })).to_string())
         }
+        (_, Some("expire")) => Response::new(404, ""),
         (_, Some("fail")) => Response::new(503, ""),
         (_, Some(url)) if url.starts_with("http") => Response::new(307, "").with("location", url),
         (Some("tools/call"), _) => {
@@ -58,6 +59,10 @@ fn a_remote_addon_is_called_only_after_consent_and_served_with_its_headers() {
     client.refused("far__who", arg("fail"), "answered 503");
     client.refused("far__who", arg(elsewhere.url()), "answered 307");
     assert!(elsewhere.requests().is_empty());
+    client.refused("far__who", arg("expire"), "had ended the session");
+    stockade_testkit::eventually("there is a new session", || {
+        !stockade_testkit::is_error(&client.call("far__who", arg("")))
+    });
     client.close();
     assert_eq!(server.requests().pop().unwrap().method, "DELETE");
     drop(server);

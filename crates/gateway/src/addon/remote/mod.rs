@@ -224,6 +224,11 @@ impl Endpoint {
         };
         let response = self.send(request).await?;
         if response.status() == 404 && self.has_session() {
+            let why = "the server had ended the session, so nothing was done; try again";
+            Request::with(line, |request| {
+                self.answers.push(|out| write::error(out, request.id, code::GATEWAY_FAILED, why))
+            });
+            self.answers.drained_to(0).await;
             self.expired.notify_one();
         }
         Ok(successful(response).await?)
