@@ -20,7 +20,6 @@ fn has(client: &mut Client, name: &str) -> bool {
     client.tool_names().iter().any(|listed| listed == name)
 }
 
-/// Field case 17.
 #[test]
 fn a_change_anywhere_in_a_definition_is_withheld_until_it_is_approved() {
     let w = world();

@@ -196,7 +196,6 @@ fn prompts_completions_and_subscriptions_cross_the_eras() {
     });
 }
 
-/// Field case 9.
 #[test]
 fn two_addons_resources_and_templates_stay_apart_and_valid() {
     let w = world();
@@ -229,7 +228,6 @@ fn two_addons_resources_and_templates_stay_apart_and_valid() {
     assert_eq!(linked["result"]["contents"][0]["text"], format!("modern {WATCHED}"));
 }
 
-/// Field case 12.
 #[test]
 fn a_server_that_dies_of_the_probe_or_ignores_it_is_remembered_as_legacy() {
     for how in ["exit", "silence"] {
@@ -250,7 +248,6 @@ fn a_server_that_dies_of_the_probe_or_ignores_it_is_remembered_as_legacy() {
     }
 }
 
-/// Field case 29.
 #[test]
 fn each_workspace_has_its_own_process() {
     let w = world();

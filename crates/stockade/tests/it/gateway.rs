@@ -244,3 +244,24 @@ fn tools_and_call_read_well_in_a_shell() {
     ];
     insta::assert_snapshot!(lines.map(|line| w.run(line).to_string()).join("\n"));
 }
+
+#[test]
+fn an_addon_that_stops_reading_or_answers_no_request_harms_no_other() {
+    let w = world();
+    w.configure(&format!(
+        "max_message_size = '1MiB'\n{}{}",
+        crate::entry("m", ""),
+        crate::entry("other", "")
+    ));
+    let mut client = w.serve("");
+    let answer = |id| format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[]}}}}"#);
+    // `call` checks that the first answer to come is its own.
+    client.call("m__raw", arg([answer("987654"), answer("$ID")].join("\n")));
+
+    client.start_call("frozen", "m__freeze", arg(""));
+    (0..5).for_each(|id| client.start_call(id, "m__echo", arg("y".repeat(900_000))));
+    assert!(text(&client.receive()).contains("is not reading"));
+    client.start_call("other", "other__echo", arg("alive"));
+    let answer = std::iter::repeat_with(|| client.receive()).find(|answer| answer["id"] == "other");
+    assert_eq!(text(&answer.unwrap()), "alive");
+}

@@ -68,7 +68,7 @@ fn no_auth_is_refused_off_loopback_and_beside_an_addon_with_network() {
     });
 }
 
-/// Field cases 8 and 10. The fixture refuses a second handshake.
+/// The fixture refuses a second handshake.
 #[test]
 fn clients_share_one_process_and_keep_their_own_ids_and_progress() {
     for era in ["", "--modern"] {
@@ -92,7 +92,7 @@ fn clients_share_one_process_and_keep_their_own_ids_and_progress() {
     }
 }
 
-/// Field case 11. A legacy server's question does not say which call it is for.
+/// A legacy server's question does not say which call it is for.
 #[test]
 fn a_question_goes_to_its_own_client_or_to_none() {
     let (w, server) = shared("");

@@ -105,7 +105,6 @@ fn log_in(w: &World, issuer: &Mutex<Issuer>) {
     assert!(login.wait().unwrap().success());
 }
 
-/// Field case 21.
 #[test]
 fn a_login_is_refreshed_once_for_all_gateways_and_ends_at_logout() {
     let (w, _server, issuer) = protected();
