@@ -131,7 +131,10 @@ fn progress_logs_and_cancellation_cross_the_eras() {
         client.send(
             r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"slow"}}"#,
         );
-        assert_eq!(client.text("f__cancelled", json!({})), (before + 1).to_string());
+        // Across eras, a later call may overtake it.
+        eventually("the addon is told", || {
+            client.text("f__cancelled", json!({})) == (before + 1).to_string()
+        });
 
         let mut call = json!({ "name": "f__test_tool_with_logging" });
         if is_modern {
