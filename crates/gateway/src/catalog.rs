@@ -7,10 +7,10 @@ use std::rc::Rc;
 use serde::Serialize;
 use stockade_launch::{PluginLaunch, Support};
 use stockade_policy::addon_policy::SandboxMode;
-use stockade_policy::capabilities::Network;
 use stockade_policy::config::Entry;
 use stockade_policy::explain;
 use stockade_policy::hiding::{PROJECT_FILE, Project};
+use stockade_policy::hosts::HostRule;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::wiring::Transport;
@@ -67,19 +67,24 @@ impl Catalog {
         let mut next = Self::default();
         let same_project = shared.project.replace(project) == *shared.project.borrow();
         let same_policy = shared.rules.borrow().launches_like(&rules);
+        let uses_secrets = rules.config.servers().any(|server| !server.secrets.is_empty());
+        // If the file cannot be read, the launch says so.
+        let secrets =
+            uses_secrets.then(|| shared.host.store.secrets().ok()).flatten().unwrap_or_default();
         let entries = rules.config.gateway.entries.iter();
         for entry in entries.filter(|entry| only.is_none_or(|only| only == entry.name)) {
             match admit(shared, &rules, entry) {
                 Ok(server) => {
                     let deadlines = rules.config.gateway.deadlines(server);
+                    let stamp = secrets.stamp(server);
                     let is_same = |addon: &Rc<Addon>| {
                         let mut retimed = server.clone();
                         retimed.wiring.timeouts = addon.server.wiring.timeouts;
-                        *addon.server == retimed
+                        *addon.server == retimed && addon.secrets_stamp == stamp
                     };
                     let addon = match self.addons.iter().position(is_same) {
                         Some(at) if same_policy => self.addons.swap_remove(at),
-                        _ => Addon::new(shared, server.clone(), deadlines),
+                        _ => Addon::new(shared, server.clone(), deadlines, stamp),
                     };
                     addon.retime(deadlines);
                     next.addons.push(addon);
@@ -142,12 +147,13 @@ impl Catalog {
 
 fn networked(shared: &Shared, rules: &Rules, catalog: &Catalog) -> Option<String> {
     let can_confine = Support::query(shared.host.landlock_abi_at_most).missing().is_none();
+    // A name leads to this machine only if its address is granted too.
+    let is_local = |host: &HostRule| !HostRule::Public.covers(host);
     let is_shut_in = |server: &Server, otherwise: bool| {
         can_confine
-            && server
-                .capabilities
-                .as_ref()
-                .map_or(otherwise, |granted| granted.network == Network::None)
+            && server.capabilities.as_ref().map_or(otherwise, |granted| {
+                granted.host_limit().is_some_and(|hosts| !hosts.iter().any(is_local))
+            })
     };
     let addons = catalog
         .addons

@@ -131,5 +131,10 @@ pub(crate) fn launch<'a>(
 ) -> Launch<'a> {
     let home =
         if matches!(standing, Standing::Installed) { Home::Lasting } else { Home::Throwaway };
-    Launch { home, standing: standing.clone(), ..Launch::new(host, rules, server) }
+    Launch {
+        home,
+        standing: standing.clone(),
+        is_explained: true,
+        ..Launch::new(host, rules, server)
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use stockade_launch::Host;
 use stockade_launch::program::{self, Program};
-use stockade_policy::capabilities::{Capabilities, Grants};
+use stockade_policy::capabilities::Capabilities;
 use stockade_policy::document::Problem;
 use stockade_policy::manifest::{Artifact, Dependency, Manifest};
 use stockade_policy::package::Package;
@@ -74,9 +74,8 @@ impl Candidate {
         );
         server.version.clone_from(&manifest.addon.version);
         server.source = origin.as_source();
-        if additions.grants != Grants::default() {
-            server.capabilities.get_or_insert_with(Capabilities::nothing).add(&additions.grants);
-        }
+        server.disallow(&additions.withdrawn);
+        server.allow(&additions.grants)?;
         server.wiring.env.extend(additions.env.iter().cloned());
         server.allow_sampling = additions.allow_sampling;
         if server.wiring.transport == Transport::Http {

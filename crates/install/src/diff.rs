@@ -56,6 +56,8 @@ pub(crate) fn of_wiring(old: &Value, new: &Value) -> Vec<Change> {
         }
         if let Some(grant) = change.what.strip_prefix("capabilities.") {
             (change.part, change.what) = ("grants", grant.to_owned());
+        } else if change.what == "secrets" {
+            change.part = "grants";
         } else if change.what == "version" {
             change.part = "version";
         }

@@ -6,10 +6,10 @@ use stockade_store::{Store, file};
 
 use crate::{Error, staging};
 
-/// Its `{data}` and its log stay unless `purge` is set, which also clears those of an addon
+/// Its `{data}`, its log and its own secrets stay unless `purge` is set, which also clears those of an addon
 /// that was removed earlier.
-pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
-    let store = store.lock()?;
+pub fn remove(unlocked: &Store, name: &str, purge: bool) -> Result<(), Error> {
+    let store = unlocked.lock()?;
     let (mut installed, mut config) = (store.installed()?, store.edit_config()?);
     let record = installed.addons.remove(name);
     let owned = record.as_ref().map(|record| record.gateway_server.as_str());
@@ -26,13 +26,21 @@ pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
     if is_valid {
         store.save_receipts(name, Vec::new())?;
         file::remove_if_present(&store.login_file(name))?;
+        store.denial_log(name).delete()?;
     }
     staging::sweep(&store);
     if purge && is_valid {
         let _ = remove_tree(&store.masks_dir(name));
-        let (home, log) = (store.addon_home(name), store.addon_log(name));
+        let home = store.addon_home(name);
         remove_tree(&home).map_err(stockade_store::Error::io("delete", &home))?;
-        [log.current, log.previous].iter().try_for_each(|path| file::remove_if_present(path))?;
+        store.addon_log(name).delete()?;
+        // Setting a secret takes the lock too.
+        drop(store);
+        for (secret, _) in
+            unlocked.secrets()?.all().filter(|(secret, _)| secret.addon == Some(name))
+        {
+            let _ = unlocked.remove_secret(secret)?;
+        }
     }
     Ok(())
 }

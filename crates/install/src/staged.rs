@@ -78,6 +78,7 @@ impl Staged {
     ) -> Result<Option<Offer>, Error> {
         let mut server =
             Server { capabilities: Some(Capabilities::nothing()), ..self.server.clone() };
+        server.secrets.clear();
         server.wiring.cwd.take_if(|cwd| cwd.starts_with('{'));
         match (!self.is_remote()).then(|| self.probe(context, prober, &server)).transpose() {
             Err(Error::ProbeFailed { .. }) => Ok(None),

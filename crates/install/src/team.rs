@@ -10,6 +10,7 @@ use stockade_policy::capabilities::Capabilities;
 use stockade_policy::config::check_format;
 use stockade_policy::document::{Document, Problem, Table};
 use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
+use stockade_policy::secret::{SecretGrant, reference};
 use stockade_policy::server::{Server, check_name};
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
@@ -40,6 +41,11 @@ pub struct Member {
     /// Variables whose values each person supplies, in their own environment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
+    /// The secrets that each person keeps with `stockade secret set`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stored_secrets: Vec<SecretGrant>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    headers: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     allow_sampling: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,14 +103,19 @@ impl Member {
             text.strip_prefix(&home).map_or(text.clone(), |rest| format!("~/{rest}"))
         };
         let has_secret = |text: &str| Redactor::default().text(text) != text;
-        let (secret, plain): (Vec<_>, Vec<_>) = additions
-            .env
-            .iter()
-            .partition(|(name, value)| names_a_secret(name) || has_secret(value));
+        let refers_to_one =
+            |text: &String| server.secrets.iter().any(|own| text.contains(&reference(&own.name)));
+        let (secret, plain): (Vec<_>, Vec<_>) = additions.env.iter().partition(|(name, value)| {
+            names_a_secret(name) && !refers_to_one(value) || has_secret(value)
+        });
+        let headers = if is_listed {
+            additions.headers.iter().cloned().collect()
+        } else {
+            wiring.headers.clone()
+        };
         if additions.args.iter().chain(&source).any(|word| has_secret(word))
             || secrets_among(&additions.args).next().is_some()
-            || !additions.headers.is_empty()
-            || !is_listed && !wiring.headers.is_empty()
+            || !headers.values().all(refers_to_one)
         {
             return Err(Error::SecretInWiring(server.name.clone()));
         }
@@ -130,6 +141,8 @@ impl Member {
             bin: additions.bin.clone(),
             args: additions.args.iter().map(portable).collect(),
             secrets,
+            stored_secrets: server.secrets.clone(),
+            headers,
             allow_sampling: server.allow_sampling,
             ca_file: wiring.ca_file.as_ref().map(portable),
             env: plain.iter().map(|(name, value)| (name.clone(), portable(value))).collect(),
@@ -154,6 +167,8 @@ impl Member {
             bin: table.optional("bin")?,
             args: table.or_default("args")?,
             secrets: table.checked("secrets", variables)?.unwrap_or_default(),
+            stored_secrets: table.or_default("stored_secrets")?,
+            headers: table.or_default("headers")?,
             allow_sampling: table.or_default("allow_sampling")?,
             ca_file: table.checked("ca_file", |path: &String| {
                 stockade_policy::capabilities::check_path(path)
@@ -198,6 +213,8 @@ impl Member {
             ca_file: self.ca_file.as_ref().map(|path| local(host, path)),
             ..Additions::default()
         };
+        additions.headers.extend(self.headers.clone());
+        additions.grants.secrets.clone_from(&self.stored_secrets);
         if self.capabilities.is_some() {
             additions.grants.env.clone_from(&self.secrets);
         }

@@ -2,6 +2,7 @@
 
 use semver::VersionReq;
 use stockade_launch::{Host, Launch};
+use stockade_policy::capabilities::Grants;
 use stockade_policy::manifest::loose_version;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
@@ -90,6 +91,7 @@ pub(crate) fn as_it_stands(server: &Server, receipt: Option<&Receipt>) -> Reques
         args: server.wiring.args.iter().map(|stored| template::display(stored)).collect(),
         bin: installed_as.filter(|bin| !is_default(bin)).map(str::to_owned),
         allow_sampling: server.allow_sampling,
+        grants: Grants { secrets: server.secrets.clone(), ..Grants::default() },
         ..Additions::default()
     };
     Request {

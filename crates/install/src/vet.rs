@@ -107,6 +107,7 @@ impl Candidate {
                 .then(|| "it needs a package manager to be run".to_owned())
         })?;
         rules.check_findings(&preview.findings, true)?;
+        Launch::new(context.host, rules, &self.server).check_network()?;
         rules.check_confined(
             preview.enforcement.sandboxed || self.server.wiring.transport == Transport::Http,
         )?;

@@ -1,5 +1,7 @@
 //! Whether the rules let an entry run at all.
 
+use stockade_policy::capabilities::Capabilities;
+use stockade_policy::hosts::HostRule;
 use stockade_policy::manifest::Manifest;
 use stockade_policy::risk::{assess, scan_for_malware};
 use stockade_policy::rules::Provenance;
@@ -20,6 +22,38 @@ pub enum Standing {
 }
 
 impl Launch<'_> {
+    /// Whether its hosts are within every policy's cap, and its bound secrets can stay outside.
+    pub fn check_network(&self) -> Result<(), Error> {
+        let (Self { rules, server, .. }, capabilities) = (self, self.capabilities());
+        let is_remote = server.wiring.transport == Transport::Http;
+        for secret in &server.secrets {
+            let Some(bound) = &secret.host else { continue };
+            let why = match server
+                .capabilities
+                .as_ref()
+                .filter(|_| !is_remote)
+                .map(Capabilities::host_limit)
+            {
+                None => "it has no sandbox of its own",
+                Some(Some(hosts)) if !hosts.iter().any(|host| host.covers(bound)) => {
+                    "that host is not granted"
+                }
+                _ => continue,
+            };
+            return Err(Error::Unbindable { secret: secret.to_string(), why });
+        }
+        if !rules.caps_hosts() {
+            return Ok(());
+        }
+        let own_host = HostRule::of_url(&server.wiring.url).map(|host| [host]);
+        let hosts = match &capabilities {
+            _ if is_remote => own_host.as_ref().map(|host| &host[..]),
+            Some(capabilities) if self.support()?.missing().is_none() => capabilities.host_limit(),
+            _ => None,
+        };
+        Ok(rules.check_hosts(hosts)?)
+    }
+
     /// The part of [`Self::check`] that a change of the rules can fail while the addon runs.
     pub fn admit(&self) -> Result<(), Error> {
         let Self { host, rules, server, .. } = self;
@@ -43,6 +77,7 @@ impl Launch<'_> {
         rules.check_contents(&provenance)?;
         rules.check_installed(&server.version, is_unedited.then_some(&provenance))?;
 
+        self.check_network()?;
         let policy = rules.addons();
         if server.wiring.transport == Transport::Stdio
             && (policy.require_confinement || policy.forbid_guarded_paths)

@@ -17,7 +17,7 @@ const PLUGIN_VARIABLES: &[&str] = &["PATH", "HOME", "TMPDIR", "TEMP", "TMP"];
 const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// Without these, nothing behind a company's own CA can be reached.
-const CERTIFICATE_VARIABLES: &[&str] = &[
+pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",

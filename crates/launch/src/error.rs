@@ -47,6 +47,10 @@ pub enum Error {
     UnfitValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
     NoSandbox(&'static str),
+    #[error("`{secret}` cannot be kept outside: {why}")]
+    Unbindable { secret: String, why: &'static str },
+    #[error(transparent)]
+    Egress(#[from] stockade_egress::Error),
     #[error("could not prepare the launch")]
     Prepare(#[source] io::Error),
     #[error(transparent)]
@@ -112,6 +116,16 @@ impl Hint for Error {
                 return Some(format!("it takes {wanted}, with no control characters"));
             }
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
+            Self::Unbindable { .. } => {
+                "grant its host, or take the secret away with `stockade addon disallow`"
+            }
+            Self::Egress(stockade_egress::Error::Proxy(_)) => {
+                "set it to http://HOST:PORT, or unset it"
+            }
+            Self::Egress(_) => "set the secret again, on one line, or bind it to another host",
+            Self::Sandbox(Setup { step: Step::Supervise, .. }) => {
+                "run Stockade outside the other sandbox; `hosts` is never left unenforced"
+            }
             Self::Refused(refusal) => return refusal.hint(),
             Self::Invalid(problem) => return problem.hint(),
             Self::Store(error) => return error.hint(),

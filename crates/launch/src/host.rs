@@ -11,11 +11,12 @@ use std::sync::OnceLock;
 use stockade_policy::template;
 use stockade_sandbox::Scratch;
 use stockade_store::{Store, file};
+use zeroize::Zeroizing;
 
 use crate::Error;
 use crate::guard::Guard;
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Host {
     pub env: BTreeMap<OsString, OsString>,
     /// A real path, as are the others.
@@ -26,6 +27,8 @@ pub struct Host {
     pub landlock_abi_at_most: Option<u32>,
     /// Further real paths that no grant opens, such as a token's file.
     pub secret_files: Vec<PathBuf>,
+    /// Values that are stored only once the addon that is being tried with them works.
+    pub pending_secrets: Vec<(String, Zeroizing<String>)>,
     scratch_root: OnceLock<PathBuf>,
 }
 
@@ -41,6 +44,7 @@ impl Host {
             directory: std::env::current_dir().unwrap_or_else(|_| "/".into()),
             landlock_abi_at_most: abi.transpose()?,
             secret_files: Vec::new(),
+            pending_secrets: Vec::new(),
             scratch_root: OnceLock::new(),
             env,
             home,

@@ -1,25 +1,27 @@
 //! The checks that stand between an entry and a process.
 
 use std::borrow::Cow;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use stockade_egress::Egress;
 use stockade_policy::addon_policy::SandboxMode;
-use stockade_policy::capabilities::{Capabilities, Filesystem, Network};
+use stockade_policy::capabilities::{Capabilities, Filesystem};
 use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template;
-use stockade_sandbox::{Access, Confinement, Grant, Scratch, Spec, Support};
+use stockade_sandbox::{Access, Confinement, Grant, Network, Scratch, Spec, Support};
 use stockade_store::file;
 
+use crate::denials::Explainer;
 use crate::environment::{self, Environment};
 use crate::guard::Guard;
 use crate::program::{self, Program};
 use crate::reach::{self, Reach};
-use crate::running::Cleared;
-use crate::{Error, Host, Standing, pin, preview};
+use crate::running::{Attendance, Cleared};
+use crate::{Error, Host, Secrets, Standing, executables, network, pin, preview};
 
 #[derive(Debug, Clone, Default)]
 pub enum Home {
@@ -43,7 +45,7 @@ pub enum Kind {
 }
 
 /// A launch to be checked. The fields after `server` are for Stockade's own commands.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Launch<'a> {
     pub host: &'a Host,
     pub rules: &'a Rules,
@@ -61,6 +63,8 @@ pub struct Launch<'a> {
     pub helpers: Vec<PathBuf>,
     /// Files and folders that the user's own settings name.
     pub settings: Vec<PathBuf>,
+    /// Whether somebody will read what it is denied.
+    pub is_explained: bool,
 }
 
 /// What confines an entry: its own block, or what `addons.sandbox` puts in its place.
@@ -93,6 +97,7 @@ impl<'a> Launch<'a> {
             works_in,
             helpers,
             settings,
+            is_explained: false,
         }
     }
 
@@ -115,6 +120,8 @@ impl<'a> Launch<'a> {
         let capabilities = self.capabilities();
         let support = self.support()?;
 
+        let secrets = Secrets::of(host, server)?;
+
         let (mut env, mut confinement) = (environment::unconfined(host, self.kind), None);
         let mut cwd = self.works_in.clone().unwrap_or_else(|| host.directory.clone());
         if let Some(capabilities) = &capabilities {
@@ -136,12 +143,31 @@ impl<'a> Launch<'a> {
             file::create_private_dir(&data)?;
         }
 
-        let expand = |stored: &String| template::expand(stored, &host.directory, &data);
+        let expand =
+            |stored: &String| secrets.fill_word(template::expand(stored, &host.directory, &data));
         env.extend(server.wiring.env.iter().map(|(name, value)| (name.into(), expand(value))));
         env.extend(self.more_env.iter().cloned());
+        env.extend(secrets.given().map(|(name, given)| (name.into(), given.into())));
         let mut argv = program.argv();
         argv.extend(server.wiring.args.iter().map(expand).chain(self.more_args.iter().cloned()));
-        let redactor = self.redactor(&env);
+        let redactor = self.redactor(&env, &secrets);
+
+        let mut attendance = None;
+        if let Some((capabilities, whole)) = capabilities.as_deref().zip(confinement.as_mut()) {
+            let search_path = env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+            whole.programs = capabilities
+                .enforce_exec
+                .then(|| executables::allowed(capabilities, &program, &search_path));
+            let mut egress = Egress { hosts: Some(Vec::new()), ..Egress::default() };
+            if whole.network == Network::Relayed {
+                egress = network::relay(host, capabilities, secrets.keys()?, &mut env, || {
+                    new_folder(host, &mut scratch)
+                        .inspect(|folder| whole.grants.push(Grant::new(folder, Access::Read)))
+                })?;
+            }
+            attendance = (whole.observed || whole.network == Network::Relayed)
+                .then(|| self.attendance(guard, whole, egress, &data));
+        }
         let prepared = matches!(self.home, Home::Prepared(_)).then_some(data.as_path());
         let spec = Spec {
             program: argv[0].clone(),
@@ -156,8 +182,41 @@ impl<'a> Launch<'a> {
                 .map(Into::into)
                 .collect(),
         };
-        let own_controls = preview::own_controls(server, capabilities.as_deref());
-        Ok(Cleared { spec, wanted: confinement, executable, scratch, own_controls, redactor })
+        let own_controls = preview::own_controls(server, capabilities.as_deref(), support);
+        Ok(Cleared {
+            spec,
+            wanted: confinement,
+            executable,
+            scratch,
+            own_controls,
+            redactor,
+            attendance,
+        })
+    }
+
+    fn attendance(
+        &self,
+        guard: Guard,
+        confinement: &Confinement,
+        egress: Egress,
+        data: &Path,
+    ) -> Attendance {
+        let Self { host, server, .. } = self;
+        let told = self.named_paths(data).map(|path| file::resolve(&path)).collect();
+        let own = vec![host.store.code_dir(&server.name), data.to_owned()];
+        Attendance {
+            egress,
+            explainer: Explainer { guard, confinement: confinement.clone(), told, own },
+            log: matches!(self.home, Home::Lasting).then(|| host.store.denial_log(&server.name)),
+        }
+    }
+
+    /// The absolute paths among its arguments.
+    fn named_paths(&self, data: &Path) -> impl Iterator<Item = PathBuf> {
+        let arguments = self.server.wiring.args.iter();
+        arguments
+            .map(|argument| self.host.expand_path(argument, data))
+            .filter(|path| path.is_absolute())
     }
 
     /// `addons.sandbox` has no say over a plugin.
@@ -184,7 +243,9 @@ impl<'a> Launch<'a> {
         let support = Support::query(self.host.landlock_abi_at_most);
         let policy = self.rules.addons();
         let is_required = match self.server.capabilities {
-            Some(_) => policy.enforce_capabilities,
+            Some(ref own) => {
+                policy.enforce_capabilities || network::kind(self.server, own) == Network::Relayed
+            }
             None => self.kind == Kind::Addon && policy.sandbox == SandboxMode::Strict,
         };
         support
@@ -225,10 +286,9 @@ impl<'a> Launch<'a> {
             grants: [&reach.granted[..], &reach.implied].concat(),
             system_except: guard.system_except(),
             outline: None,
-            network: match of.network {
-                Network::None => stockade_sandbox::Network::None,
-                Network::Full => stockade_sandbox::Network::Full,
-            },
+            network: network::kind(self.server, of),
+            programs: None,
+            observed: self.is_explained && self.server.explain && self.rules.config.gateway.explain,
             memory: of.limits.memory.map(|size| size.0),
             landlock_abi_at_most: self.host.landlock_abi_at_most,
         }
@@ -242,10 +302,7 @@ impl<'a> Launch<'a> {
         data: &Path,
         scratch: &mut Vec<Scratch>,
     ) -> Result<Option<PathBuf>, Error> {
-        let told =
-            self.server.wiring.args.iter().map(|argument| self.host.expand_path(argument, data));
-        let told: Vec<_> =
-            told.filter(|path| path.is_absolute() && !reach.can_read(path)).collect();
+        let told: Vec<_> = self.named_paths(data).filter(|path| !reach.can_read(path)).collect();
         let mut outline = None;
         for grant in
             reach.granted.iter().filter(|g| told.iter().any(|told| g.path.starts_with(told)))
@@ -300,9 +357,15 @@ impl<'a> Launch<'a> {
         Ok(None)
     }
 
-    fn redactor(&self, env: &Environment) -> Redactor {
+    fn redactor(&self, env: &Environment, secrets: &Secrets) -> Redactor {
         let mut redactor = self.rules.redactor();
-        for (_, value) in env.iter().filter(|(name, _)| names_a_secret(&name.to_string_lossy())) {
+        secrets.make_known(&mut redactor);
+        let is_stored =
+            |name: &OsStr| self.server.secrets.iter().any(|secret| *name == *secret.name);
+        for (_, value) in env
+            .iter()
+            .filter(|(name, _)| names_a_secret(&name.to_string_lossy()) && !is_stored(name))
+        {
             redactor.add_known(&value.to_string_lossy());
         }
         secrets_among(&self.server.wiring.args)

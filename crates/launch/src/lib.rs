@@ -7,13 +7,17 @@
 
 mod account;
 mod admit;
+mod denials;
+mod elf;
 mod environment;
 mod error;
+mod executables;
 mod guard;
 mod host;
 mod interpreter;
 mod launch;
 mod links;
+mod network;
 pub mod oracle;
 pub mod pin;
 mod plugin;
@@ -21,16 +25,20 @@ mod preview;
 pub mod program;
 mod reach;
 mod running;
+mod secrets;
 mod typed;
 
 pub use account::Account;
 pub use admit::Standing;
+pub use denials::Denials;
 pub use error::Error;
 pub use host::Host;
 pub use launch::{Home, Kind, Launch};
 pub use plugin::{Finished, PluginLaunch, Role};
 pub use preview::Preview;
 pub use running::{Cleared, Pipes, Running};
+pub use secrets::Secrets;
+pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
     Control, Exit, Peer, Remote, Report, Scratch, State, Support, remove_tree,
 };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use stockade_policy::capabilities::{Capabilities, Exec};
 use stockade_policy::risk::{self, Code, Finding};
+use stockade_policy::secret::SecretGrant;
 use stockade_policy::server::Server;
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
@@ -80,7 +81,11 @@ impl Launch<'_> {
             preview.findings.extend(self.findings(&guard, &reach, program.as_ref()));
             preview.enforcement.notes.extend(self.notes(&capabilities, &reach));
         }
-        preview.enforcement.controls.extend(own_controls(server, preview.capabilities.as_ref()));
+        preview.enforcement.controls.extend(own_controls(
+            server,
+            preview.capabilities.as_ref(),
+            support,
+        ));
         Ok(preview)
     }
 
@@ -148,6 +153,11 @@ impl Launch<'_> {
             )
         });
         let mut notes: Vec<_> = absent.collect();
+        if capabilities.host_limit().is_none() && crate::network::has_bound_secret(self.server) {
+            notes.push(
+                "with a key kept outside, its network is TCP only and it cannot listen".to_owned(),
+            );
+        }
         if let Exec::Only(programs) = &capabilities.exec
             && let Some(host) =
                 programs.iter().find(|p| p.ends_with("lean-ctx") || p.ends_with("stockade"))
@@ -168,27 +178,52 @@ impl Launch<'_> {
 }
 
 /// The controls that Stockade applies itself, outside the kernel.
-pub(crate) fn own_controls(server: &Server, capabilities: Option<&Capabilities>) -> Vec<Line> {
+pub(crate) fn own_controls(
+    server: &Server,
+    capabilities: Option<&Capabilities>,
+    support: Support,
+) -> Vec<Line> {
     let line = |control, state, detail: &str| Line { control, state, detail: detail.to_owned() };
     let mut lines = match capabilities {
         None => vec![line(Control::Environment, State::Unavailable, "gets all your variables")],
         Some(capabilities) => {
-            let exec = match &capabilities.exec {
-                Exec::Full => "any program".to_owned(),
-                Exec::Only(programs) if !programs.is_empty() => programs.join(", "),
-                _ => "none declared".to_owned(),
+            let listed = match &capabilities.exec {
+                Exec::Full => Some("any program".to_owned()),
+                Exec::Only(programs) if !programs.is_empty() => Some(programs.join(", ")),
+                _ => None,
             };
-            let exec = format!("{exec}; whatever it starts has the same limits");
+            let exec = if capabilities.enforce_exec && support.missing().is_none() {
+                let listed = listed.map(|listed| format!(" and {listed}")).unwrap_or_default();
+                let detail = format!(
+                    "starts directly only itself{listed}, with their interpreters; \
+                     that stops shell injection, not a server that runs code of its own"
+                );
+                line(Control::Exec, State::Enforced, &detail)
+            } else {
+                let listed = listed.as_deref().unwrap_or("none declared");
+                line(
+                    Control::Exec,
+                    State::Declared,
+                    &format!("{listed}; whatever it starts has the same limits"),
+                )
+            };
             vec![
                 line(
                     Control::Environment,
                     State::Enforced,
                     "scrubbed, with a private HOME and TMPDIR",
                 ),
-                line(Control::Exec, State::Declared, &exec),
+                exec,
             ]
         }
     };
+    for SecretGrant { name, host } in &server.secrets {
+        let detail = |host| {
+            format!("{name} stays outside; Stockade adds it to HTTPS headers for {host} alone")
+        };
+        lines
+            .extend(host.iter().map(|host| line(Control::Secrets, State::Enforced, &detail(host))));
+    }
     if let Some(hash) = &server.wiring.sha256 {
         lines.push(line(Control::Pin, State::Enforced, &format!("sha256 {hash}")));
     }

@@ -122,13 +122,22 @@ fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
-/// The interpreter and options of a `#!` line, past `env`. Empty for any other file.
-fn shebang(path: &Path) -> Vec<String> {
+fn shebang_line(path: &Path) -> String {
     let mut start = Vec::new();
     let _ = file::open_regular(path).and_then(|f| f.take(LONGEST_SHEBANG).read_to_end(&mut start));
     let start = String::from_utf8_lossy(&start);
     let first_line = start.trim_start_matches('\u{FEFF}').lines().next().unwrap_or_default();
-    let line = first_line.strip_prefix("#!").unwrap_or_default().trim();
+    first_line.strip_prefix("#!").unwrap_or_default().trim().to_owned()
+}
+
+/// What the kernel starts for a script, which may be `env`.
+pub(crate) fn named_interpreter(path: &Path) -> Option<String> {
+    shebang_line(path).split_whitespace().next().map(str::to_owned)
+}
+
+/// The interpreter and options of a `#!` line, past `env`. Empty for any other file.
+pub(crate) fn shebang(path: &Path) -> Vec<String> {
+    let line = &shebang_line(path);
     let (program, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
     let through_env = shlex::split(rest.trim().trim_start_matches("-S")).filter(|words| {
         let is_plain = |name: &String| !name.starts_with('-') && !name.contains('=');

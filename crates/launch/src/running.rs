@@ -3,11 +3,17 @@
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::thread::JoinHandle;
 
+use stockade_egress::Egress;
 use stockade_policy::redact::Redactor;
-use stockade_sandbox::{Confinement, Descriptors, Exit, Line, Process, Report, Scratch, Spec};
+use stockade_sandbox::{
+    Channel, Confinement, Descriptors, Exit, Line, Process, Report, Scratch, Spec,
+};
+use stockade_store::AddonLog;
 
-use crate::Error;
+use crate::denials::Explainer;
+use crate::{Denials, Error};
 
 /// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
 pub struct Cleared {
@@ -18,6 +24,25 @@ pub struct Cleared {
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<Line>,
     pub(crate) redactor: Redactor,
+    pub(crate) attendance: Option<Attendance>,
+}
+
+/// What serves a keeper that relays or observes.
+pub(crate) struct Attendance {
+    pub(crate) egress: Egress,
+    pub(crate) explainer: Explainer,
+    pub(crate) log: Option<AddonLog>,
+}
+
+impl Attendance {
+    fn start(
+        self,
+        channel: Channel,
+        denials: &Denials,
+        redactor: &Redactor,
+    ) -> io::Result<JoinHandle<()>> {
+        self.egress.attend(channel, denials.recorder(self.explainer, redactor.clone(), self.log))
+    }
 }
 
 /// Dropping it ends the whole tree.
@@ -26,6 +51,7 @@ pub struct Running {
     pub report: Report,
     /// Knows the secrets that this process was given.
     pub redactor: Redactor,
+    pub denials: Denials,
     _scratch: Vec<Scratch>,
 }
 
@@ -43,17 +69,32 @@ impl Cleared {
 
     pub fn spawn(self, stdio: [BorrowedFd<'_>; 3]) -> Result<Running, Error> {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
-        let process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
+        let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
+        let denials = Denials::default();
+        if let Some((attendance, channel)) = self.attendance.zip(process.take_channel()) {
+            attendance.start(channel, &denials, &self.redactor).map_err(Error::Prepare)?;
+        }
         let mut report = Report::new(self.wanted.as_ref(), process.support());
         report.controls.extend(self.own_controls);
-        Ok(Running { process, report, redactor: self.redactor, _scratch: self.scratch })
+        Ok(Running { process, report, redactor: self.redactor, denials, _scratch: self.scratch })
     }
 
     /// Runs it to its end on this process's own standard streams.
-    pub fn run_in_foreground(self) -> Result<Exit, Error> {
+    pub fn run_in_foreground(self, denials: &Denials) -> Result<Exit, Error> {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
-        let executable = self.executable.as_ref().map(AsFd::as_fd);
-        Ok(stockade_sandbox::run_in_foreground(&self.spec, Descriptors { stdio, executable })?)
+        let (executable, mut thread) = (self.executable.as_ref().map(AsFd::as_fd), None);
+        let attend = |channel| {
+            let started = self.attendance.map(|own| own.start(channel, denials, &self.redactor));
+            started.transpose().map(|started| thread = started)
+        };
+        let exit = stockade_sandbox::run_in_foreground(
+            &self.spec,
+            Descriptors { stdio, executable },
+            attend,
+        )?;
+        // The relay may still hold its last bytes.
+        thread.map(JoinHandle::join);
+        Ok(exit)
     }
 
     pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {

@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::document::{FromValue, Problem, Table};
+use crate::hosts::HostRule;
 use crate::manifest::split_pack;
 use crate::package::Package;
 use crate::server::{check_name, slug};
@@ -33,6 +34,9 @@ pub struct AddonPolicy {
     pub allowlist: Vec<Target>,
     /// Under a floor, a pack's name on the allowlist means the pack in this registry.
     pub pack_registry: String,
+    /// If present, no extension may be able to reach another host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_hosts: Option<Vec<HostRule>>,
     pub require_signature: bool,
     pub sandbox: SandboxMode,
     pub block_risky: bool,
@@ -58,6 +62,7 @@ impl AddonPolicy {
         policy: Admission::Open,
         allowlist: Vec::new(),
         pack_registry: String::new(),
+        allowed_hosts: None,
         require_signature: false,
         sandbox: SandboxMode::Off,
         block_risky: false,
@@ -75,6 +80,7 @@ impl AddonPolicy {
         self.policy = table.optional("policy")?.unwrap_or(self.policy);
         self.allowlist = table.or_default("allowlist")?;
         self.pack_registry = table.or_default("pack_registry")?;
+        self.allowed_hosts = table.optional("allowed_hosts")?;
         self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
         self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
         for (key, switch) in self.safeguards() {
@@ -98,7 +104,7 @@ impl AddonPolicy {
         ]
     }
 
-    /// The stricter of each switch. `policy` and `allowlist` stay: two of them cannot be written
+    /// The stricter of each switch. `policy` and the lists stay: two of them cannot be written
     /// as one, so each is checked by itself.
     pub fn tightened_by(mut self, floor: &Self) -> Self {
         self.sandbox = self.sandbox.max(floor.sandbox);
@@ -118,7 +124,17 @@ impl AddonPolicy {
             }
             (old, new) => old != new,
         };
-        admits_more || self.clone().tightened_by(old) != *self
+        admits_more
+            || old.exceeded_by(self.allowed_hosts.as_deref()).is_some()
+            || self.clone().tightened_by(old) != *self
+    }
+
+    /// What `allowed_hosts` does not cover. No `hosts` stands for any address.
+    pub fn exceeded_by(&self, hosts: Option<&[HostRule]>) -> Option<String> {
+        let allowed = self.allowed_hosts.as_ref()?;
+        let Some(hosts) = hosts else { return Some("any address".to_owned()) };
+        let beyond = hosts.iter().find(|host| !allowed.iter().any(|rule| rule.covers(host)));
+        beyond.map(|host| format!("`{host}`"))
     }
 }
 

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::document::{FromValue, Problem, Table};
+use crate::hosts::HostRule;
+use crate::secret::SecretGrant;
 use crate::template::{self, DATA, WORKSPACE};
 
 /// In a list of paths: everything but the guarded paths.
@@ -25,6 +27,9 @@ choices! {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Capabilities {
     pub network: Network,
+    /// If present, only these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosts: Option<Vec<HostRule>>,
     pub filesystem: Filesystem,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<Vec<String>>,
@@ -32,6 +37,8 @@ pub struct Capabilities {
     pub write: Option<Vec<String>>,
     pub env: Vec<String>,
     pub exec: Exec,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub enforce_exec: bool,
     #[serde(skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
 }
@@ -54,7 +61,51 @@ pub struct Grants {
     pub read: Vec<String>,
     pub write: Vec<String>,
     pub network: bool,
+    pub hosts: Vec<HostRule>,
     pub env: Vec<String>,
+    pub secrets: Vec<SecretGrant>,
+}
+
+impl Grants {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        append_new(&mut self.read, &more.read);
+        append_new(&mut self.write, &more.write);
+        append_new(&mut self.hosts, &more.hosts);
+        append_new(&mut self.env, &more.env);
+        append_new(&mut self.secrets, &more.secrets);
+        self.network |= more.network;
+    }
+
+    pub fn remove(&mut self, less: &Self) {
+        self.read.retain(|path| !less.read.contains(path));
+        self.write.retain(|path| !less.write.contains(path));
+        self.hosts.retain(|host| !less.hosts.contains(host));
+        self.env.retain(|name| !less.env.contains(name));
+        self.secrets.retain(|secret| !less.secrets.contains(secret));
+        self.network &= !less.network;
+    }
+
+    /// The words that would grant these on the command line.
+    pub fn flags(&self) -> Vec<String> {
+        fn each(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+            values.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]).collect()
+        }
+        let shown =
+            |paths: &[String]| Vec::from_iter(paths.iter().map(|path| template::display(path)));
+        [
+            each("--allow-read", shown(&self.read)),
+            each("--allow-write", shown(&self.write)),
+            Vec::from_iter(self.network.then(|| "--allow-net".to_owned())),
+            each("--allow-host", &self.hosts),
+            each("--allow-env", &self.env),
+            each("--secret", &self.secrets),
+        ]
+        .concat()
+    }
 }
 
 impl Capabilities {
@@ -69,11 +120,13 @@ impl Capabilities {
         let mut limits = table.table_or_empty("limits")?;
         let capabilities = Self {
             network: table.or_default("network")?,
+            hosts: table.optional("hosts")?,
             filesystem: table.or_default("filesystem")?,
             read: table.checked("read", paths)?,
             write: table.checked("write", paths)?,
             env: table.checked("env", names)?.unwrap_or_default(),
             exec: table.or_default("exec")?,
+            enforce_exec: table.or_default("enforce_exec")?,
             limits: Limits { memory: limits.checked("memory", enough_to_start)? },
         };
         table.refuse_unknown()?;
@@ -83,7 +136,38 @@ impl Capabilities {
                 .with_hint("set that, or list the paths under `read`");
             return Err(table.locate("write", problem));
         }
+        if capabilities.hosts.is_some() && capabilities.network != Network::Full {
+            let problem = Problem::new("needs `network = \"full\"`, which it narrows");
+            return Err(table.locate("hosts", problem.with_hint("set that, or leave out `hosts`")));
+        }
+        if capabilities.enforce_exec && capabilities.exec == Exec::Full {
+            let problem = Problem::new("has nothing to enforce beside `exec = \"full\"`");
+            return Err(
+                table.locate("enforce_exec", problem.with_hint("list programs under `exec`"))
+            );
+        }
         Ok(capabilities)
+    }
+
+    /// The hosts that it is limited to, which may be none. `None` if it may reach any address.
+    pub fn host_limit(&self) -> Option<&[HostRule]> {
+        match self.network {
+            Network::None => Some(&[]),
+            Network::Full => self.hosts.as_deref(),
+        }
+    }
+
+    /// All that it has, as the command line would give it.
+    pub fn grants(&self) -> Grants {
+        let owned = |paths: Vec<&str>| paths.into_iter().map(str::to_owned).collect();
+        Grants {
+            read: owned(self.readable()),
+            write: owned(self.writable()),
+            network: self.host_limit().is_none(),
+            hosts: self.host_limit().unwrap_or_default().to_vec(),
+            env: self.env.clone(),
+            secrets: Vec::new(),
+        }
     }
 
     /// The paths granted for reading alone.
@@ -103,23 +187,38 @@ impl Capabilities {
         listed.into_iter().flatten().map(String::as_str).collect()
     }
 
+    /// A secret's host is granted with it.
     pub fn add(&mut self, grants: &Grants) {
-        if !grants.read.is_empty() || !grants.write.is_empty() {
-            // A list narrows, so a whole disk that was implied has to be spelt out first.
-            let owned = |paths: Vec<&str>| paths.into_iter().map(str::to_owned).collect();
-            let (mut read, mut write) = (owned(self.readable()), owned(self.writable()));
-            append_new(&mut read, &grants.read);
-            append_new(&mut write, &grants.write);
-            if !write.is_empty() {
-                self.filesystem = Filesystem::ReadWrite;
-                self.write = Some(write);
-            }
-            self.read = Some(read);
+        let mut all = self.grants();
+        all.add(grants);
+        let bound: Vec<_> =
+            grants.secrets.iter().filter_map(|secret| secret.host.clone()).collect();
+        append_new(&mut all.hosts, &bound);
+        self.change_to(all);
+    }
+
+    pub fn remove(&mut self, grants: &Grants) {
+        let mut rest = self.grants();
+        rest.remove(grants);
+        self.change_to(rest);
+    }
+
+    /// Keys whose meaning stays are left as they were written.
+    fn change_to(&mut self, new: Grants) {
+        let old = self.grants();
+        if (&new.read, &new.write) != (&old.read, &old.write) {
+            // A list narrows, so a whole disk that was implied is spelt out.
+            self.read = Some(new.read);
+            self.write = Some(new.write).filter(|paths| !paths.is_empty());
+            self.filesystem =
+                if self.write.is_some() { Filesystem::ReadWrite } else { Filesystem::ReadOnly };
         }
-        if grants.network {
-            self.network = Network::Full;
+        if (new.network, &new.hosts) != (old.network, &old.hosts) {
+            self.hosts = Some(new.hosts).filter(|hosts| !new.network && !hosts.is_empty());
+            self.network =
+                if new.network || self.hosts.is_some() { Network::Full } else { Network::None };
         }
-        append_new(&mut self.env, &grants.env);
+        self.env = new.env;
     }
 }
 
@@ -131,7 +230,7 @@ fn enough_to_start(memory: &ByteSize) -> Result<(), Problem> {
     }
 }
 
-fn append_new(list: &mut Vec<String>, more: &[String]) {
+pub(crate) fn append_new<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
     for item in more {
         if !list.contains(item) {
             list.push(item.clone());
@@ -163,7 +262,7 @@ pub fn check_path(path: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-/// The programs that an addon says it starts. Shown and audited, not enforced.
+/// The programs that an addon says it starts. Only `enforce_exec` holds it to that.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Exec {
     #[default]
@@ -284,6 +383,9 @@ mod tests {
             ("\nnetwrok = 'full'", "netwrok", "did you mean `network`?"),
             ("\nnetwork = 'ful'", "network", "did you mean \"full\"?"),
             ("\nwrite = ['/a']", "write", "list the paths under `read`"),
+            ("\nhosts = []", "hosts", "leave out `hosts`"),
+            ("network = 'full'\nhosts = ['*']", "hosts", "`public`"),
+            ("exec = 'full'\nenforce_exec = true", "enforce_exec", "list programs"),
             ("\nread = ['notes']", "read", "start it with /"),
             ("\nread = ['{workspace}/..']", "read", "name the folder"),
             ("\nenv = ['A-B']", "env", "only letters"),

@@ -35,6 +35,8 @@ pub struct Gateway {
     pub call_timeout_secs: u64,
     pub idle_timeout_secs: u64,
     pub max_message_size: ByteSize,
+    /// False turns off every addon's `explain`.
+    pub explain: bool,
     #[serde(skip)]
     pub entries: Vec<Entry>,
 }
@@ -70,6 +72,7 @@ impl Default for Gateway {
             call_timeout_secs: 120,
             idle_timeout_secs: 300,
             max_message_size: ByteSize(64 << 20),
+            explain: true,
             entries: Vec::new(),
         }
     }
@@ -129,6 +132,7 @@ impl Gateway {
             max_message_size: table
                 .optional("max_message_size")?
                 .unwrap_or(default.max_message_size),
+            explain: table.optional("explain")?.unwrap_or(default.explain),
             entries: read_entries(table.tables("servers")?),
         };
         table.refuse_unknown()?;

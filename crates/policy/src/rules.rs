@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Hint;
 use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode, Target};
 use crate::config::Config;
+use crate::hosts::HostRule;
 use crate::oracle::OracleManifest;
 use crate::org::{Feed, Floor, Trust};
 use crate::package::Package;
@@ -215,9 +216,21 @@ impl Rules {
         self.check("forbid_guarded_paths", |policy, _| objection(policy.forbid_guarded_paths))
     }
 
+    pub fn caps_hosts(&self) -> bool {
+        self.layers().any(|(_, policy)| policy.allowed_hosts.is_some())
+    }
+
+    /// No `hosts` stands for any address.
+    pub fn check_hosts(&self, hosts: Option<&[HostRule]>) -> Result<(), Refusal> {
+        self.check("allowed_hosts", |policy, _| {
+            policy.exceeded_by(hosts).map(|beyond| format!("it could reach {beyond}"))
+        })
+    }
+
     pub fn confines_plugins(&self) -> bool {
         let policy = self.addons();
         self.config.plugins.confine
+            || self.caps_hosts()
             || policy.require_confinement
             || policy.forbid_guarded_paths
             || self.floors.iter().any(|floor| floor.addons.sandbox != SandboxMode::Off)
@@ -248,6 +261,7 @@ impl Rules {
         };
         parts(self) == parts(other)
             && self.floors == other.floors
+            && self.config.gateway.explain == other.config.gateway.explain
             && self.config.console.sources == other.config.console.sources
             && self.config.secret_detection == other.config.secret_detection
     }

@@ -3,10 +3,11 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::capabilities::{Capabilities, check_path};
+use crate::capabilities::{Capabilities, Grants, append_new, check_path};
 use crate::document::{Problem, Table};
 use crate::hiding::Filter;
 use crate::package::Package;
+use crate::secret::{self, SecretGrant};
 use crate::wiring::{Transport, Wiring};
 use crate::{sha256_hex, template};
 
@@ -40,6 +41,11 @@ pub struct Server {
     /// If present, the addon is served only in these folders and below them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspaces: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<SecretGrant>,
+    /// Whether the paths that it is refused are recorded.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub explain: bool,
     #[serde(skip_serializing_if = "Clone::clone")]
     pub redact: bool,
     /// Whether a new or changed definition is withheld until it is approved.
@@ -67,6 +73,8 @@ impl Server {
             wiring,
             code: Vec::new(),
             workspaces: None,
+            secrets: Vec::new(),
+            explain: true,
             redact: true,
             pin_tools: true,
             allow_sampling: false,
@@ -89,6 +97,10 @@ impl Server {
             wiring: Wiring::read(&mut table, "binary_sha256")?,
             code: table.checked("code", paths)?.unwrap_or_default(),
             workspaces: table.checked("workspaces", paths)?,
+            secrets: table
+                .checked("secrets", |all: &Vec<_>| secret::check_all(all))?
+                .unwrap_or_default(),
+            explain: table.optional("explain")?.unwrap_or(true),
             redact: table.optional("redact")?.unwrap_or(true),
             pin_tools: table.optional("pin_tools")?.unwrap_or(true),
             allow_sampling: table.or_default("allow_sampling")?,
@@ -112,6 +124,32 @@ impl Server {
         }
     }
 
+    /// An entry without `[capabilities]` gets these and nothing else. A secret alone confines none.
+    pub fn allow(&mut self, grants: &Grants) -> Result<(), Problem> {
+        let is_bound = grants.secrets.iter().any(|secret| secret.host.is_some());
+        if is_bound && self.wiring.transport == Transport::Http {
+            return Err(Problem::new("a remote addon has no sandbox to keep a secret from")
+                .with_hint(
+                    "use --secret NAME, with --header 'Authorization: Bearer {secret:NAME}'",
+                ));
+        }
+        if is_bound || !(Grants { secrets: Vec::new(), ..grants.clone() }).is_empty() {
+            self.capabilities.get_or_insert_with(Capabilities::nothing).add(grants);
+        }
+        append_new(&mut self.secrets, &grants.secrets);
+        secret::check_all(&self.secrets)
+    }
+
+    pub fn disallow(&mut self, grants: &Grants) {
+        self.capabilities.iter_mut().for_each(|capabilities| capabilities.remove(grants));
+        self.secrets.retain(|secret| !grants.secrets.contains(secret));
+    }
+
+    pub fn grants(&self) -> Grants {
+        let granted = self.capabilities.as_ref().map(Capabilities::grants).unwrap_or_default();
+        Grants { secrets: self.secrets.clone(), ..granted }
+    }
+
     pub fn uses_workspace(&self) -> bool {
         let granted =
             self.capabilities.iter().flat_map(|c| c.read.iter().chain(&c.write)).flatten();
@@ -124,7 +162,7 @@ impl Server {
     /// What an approval covers: all but the user's own switches, scope and time limits.
     pub fn approved_wiring(&self) -> Value {
         let mut approved = Self { enabled: true, redact: true, workspaces: None, ..self.clone() };
-        (approved.pin_tools, approved.tools) = (true, Filter::default());
+        (approved.pin_tools, approved.explain, approved.tools) = (true, true, Filter::default());
         approved.wiring.timeouts = Default::default();
         json!(approved)
     }
@@ -135,7 +173,7 @@ impl Server {
 
     /// Takes over what [`Self::approved_wiring`] leaves out.
     pub fn keep_settings_of(&mut self, other: &Self) {
-        (self.enabled, self.redact) = (other.enabled, other.redact);
+        (self.enabled, self.redact, self.explain) = (other.enabled, other.redact, other.explain);
         (self.pin_tools, self.tools) = (other.pin_tools, other.tools.clone());
         self.workspaces.clone_from(&other.workspaces);
         if other.wiring.timeouts != Default::default() {

@@ -107,8 +107,10 @@ pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
 /// A command as a user would type it.
 pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let plain = |c: char| c.is_alphanumeric() || "-_./:@=+,{}~%".contains(c);
+    // A shell makes several words of `{a,b}` and `{1..3}`.
+    let expands = |word: &str| word.contains('{') && (word.contains(',') || word.contains(".."));
     let quoted = words.into_iter().map(|word| match shlex::try_quote(word) {
-        Ok(quoted) if word.is_empty() || !word.chars().all(plain) => quoted,
+        Ok(quoted) if word.is_empty() || !word.chars().all(plain) || expands(word) => quoted,
         _ => word.into(),
     });
     quoted.collect::<Vec<_>>().join(" ")

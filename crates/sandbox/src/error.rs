@@ -31,6 +31,8 @@ pub enum Step {
     Landlock,
     #[error("apply the seccomp filter")]
     Seccomp,
+    #[error("supervise its connections, which needs a seccomp listener")]
+    Supervise,
     #[error("apply the resource limits")]
     Limits,
     #[error("enter the working directory `{0}`")]

@@ -9,6 +9,7 @@
 
 #![allow(unsafe_code, reason = "the one crate that makes raw system calls")]
 
+mod channel;
 mod error;
 mod linux;
 mod process;
@@ -17,6 +18,7 @@ mod scratch;
 mod spec;
 mod wire;
 
+pub use channel::{Act, Ask, Channel, PathDenial};
 pub use error::{Error, Step};
 pub use linux::baseline::{PROGRAM_FOLDERS, is_always_readable};
 pub use linux::keeper::become_keeper_if_asked;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::linux::keeper;
 use crate::linux::signals::SignalQueue;
 use crate::wire::{self, Event};
-use crate::{Descriptors, Error, Spec, Support};
+use crate::{Channel, Confinement, Descriptors, Error, Spec, Support};
 
 /// How the program ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,7 @@ pub struct Process {
     lifeline: Remote,
     keeper: Pid,
     support: Support,
+    channel: Option<Channel>,
 }
 
 /// Signals or ends a tree from any thread.
@@ -84,12 +85,17 @@ pub fn spawn(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Process, Error
 }
 
 /// Runs a program to its end, for a command in a terminal. The program is in a session of its
-/// own, so the signals that reach this process are passed on to it.
-pub fn run_in_foreground(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Exit, Error> {
+/// own, so the signals that reach this process are passed on to it. `attend` may start a thread.
+pub fn run_in_foreground(
+    spec: &Spec,
+    descriptors: Descriptors<'_>,
+    attend: impl FnOnce(Channel) -> io::Result<()>,
+) -> Result<Exit, Error> {
     use Signal as S;
     let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
     let signals = SignalQueue::open(&passed_on).map_err(Error::StartKeeper)?;
-    let process = start(keeper::fork_or_execute, spec, descriptors)?;
+    let mut process = start(keeper::fork_or_execute, spec, descriptors)?;
+    process.take_channel().map(attend).transpose().map_err(Error::StartKeeper)?;
     loop {
         let mut ready = [process.lifeline.0.as_fd(), signals.as_fd()]
             .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
@@ -115,11 +121,16 @@ fn start(
 ) -> Result<Process, Error> {
     let (lifeline, keepers_end) = UnixStream::pair().map_err(Error::StartKeeper)?;
     let keeper = start_keeper(keepers_end).map_err(Error::StartKeeper)?;
-    let mut process =
-        Process { lifeline: Remote(Arc::new(lifeline)), keeper, support: Support::NONE };
+    let lifeline = Remote(Arc::new(lifeline));
+    let mut process = Process { lifeline, keeper, support: Support::NONE, channel: None };
 
+    let needs_channel = spec.confinement.as_ref().is_some_and(Confinement::needs_channel);
+    let (channel, keepers_channel) =
+        needs_channel.then(UnixStream::pair).transpose().map_err(Error::StartKeeper)?.unzip();
+    process.channel = channel.map(Channel);
     let mut passed = descriptors.stdio.to_vec();
     passed.extend(descriptors.executable);
+    passed.extend(keepers_channel.as_ref().map(AsFd::as_fd));
     wire::send(&process.lifeline.0, spec, &passed).map_err(Error::KeeperLost)?;
     match process.next_event()? {
         Event::Started(support) => process.support = support,
@@ -133,6 +144,11 @@ impl Process {
     /// The kernel features that this launch really used.
     pub fn support(&self) -> Support {
         self.support
+    }
+
+    /// A relayed or observed program waits until this is served or dropped.
+    pub fn take_channel(&mut self) -> Option<Channel> {
+        self.channel.take()
     }
 
     pub fn remote(&self) -> Remote {

@@ -36,6 +36,7 @@ pub enum Control {
     Cleanup,
     Environment,
     Exec,
+    Secrets,
     Pin,
     Timeout,
 }
@@ -51,6 +52,7 @@ impl Control {
             Self::Cleanup => "cleanup",
             Self::Environment => "environment",
             Self::Exec => "exec",
+            Self::Secrets => "secrets",
             Self::Pin => "pin",
             Self::Timeout => "timeout",
         }
@@ -110,6 +112,13 @@ impl Report {
         }
         let network = match confinement.network {
             Network::None => "no TCP, UDP, DNS or Unix socket",
+            Network::Relayed if !support.listener => {
+                self.notes.push("it cannot start: relaying needs that listener too".to_owned());
+                "none"
+            }
+            Network::Relayed => {
+                "TCP through Stockade's relay only; no UDP, listening or Unix socket"
+            }
             Network::Full => "IP traffic only, no Unix socket",
         };
         self.add(Control::Network, State::Enforced, network);

@@ -41,6 +41,10 @@ pub struct Confinement {
     /// folder on that way shows its mirror, which tells nothing that the grants do not.
     pub outline: Option<OsString>,
     pub network: Network,
+    /// If present, only these files can be executed, and only where they are readable.
+    pub programs: Option<Vec<OsString>>,
+    /// Whether the owner is told what is refused, where the kernel has a listener to give.
+    pub observed: bool,
     /// Bytes of private writable memory for each process.
     pub memory: Option<u64>,
     /// Use no Landlock feature newer than this ABI, as an older kernel would.
@@ -48,6 +52,30 @@ pub struct Confinement {
 }
 
 impl Confinement {
+    /// Whether the keeper makes its sockets. Without a network, that only learns what it wanted.
+    pub(crate) fn has_brokered_sockets(&self) -> bool {
+        self.network == Network::Relayed || self.network == Network::None && self.observed
+    }
+
+    pub(crate) fn needs_channel(&self) -> bool {
+        self.network == Network::Relayed || self.observed
+    }
+
+    /// Whether a grant, or the system's baseline, opens this real path.
+    pub fn permits(&self, path: &Path, access: Access) -> bool {
+        let granted = self.grants.iter().any(|grant| {
+            (access == Access::Read || grant.access == Access::Write)
+                && grant.covers(path)
+                && !grant.splits(path)
+        });
+        let is_excepted =
+            |except: &Exclusion| except.covers(path) || except.path().starts_with(path);
+        granted
+            || access == Access::Read
+                && crate::is_always_readable(path)
+                && !self.system_except.iter().any(is_excepted)
+    }
+
     /// Landlock's right to list a folder extends to all below it, so where that would be too
     /// much, the keeper opens the folder.
     pub(crate) fn needs_help_listing(&self) -> bool {
@@ -59,6 +87,8 @@ impl Confinement {
 pub enum Network {
     #[default]
     None,
+    /// TCP connections that the owner makes for it, and the owner's answers to its lookups.
+    Relayed,
     /// IP traffic to any address. The host's Unix sockets stay closed.
     Full,
 }

@@ -17,12 +17,16 @@ pub(crate) fn record(host: &Host, event: &str, details: &Value) {
 
 /// A new entry and its grants. Its arguments and variables may hold secrets, so only their hash.
 pub(crate) fn record_entry(host: &Host, event: &str, server: &Server) {
-    let Server { name, version, source, package, capabilities, .. } = server;
+    let Server { name, version, source, package, capabilities, secrets, .. } = server;
     let hash = server.content_hash();
     record(
         host,
         event,
         &json!({ "addon": name, "version": version, "source": source, "package": package, "content_hash": hash }),
     );
-    record(host, "grant", &json!({ "addon": name, "capabilities": capabilities }));
+    record(
+        host,
+        "grant",
+        &json!({ "addon": name, "capabilities": capabilities, "secrets": secrets }),
+    );
 }

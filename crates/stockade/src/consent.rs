@@ -3,18 +3,20 @@
 use serde::Serialize;
 use stockade_install::{Candidate, Context, Download, Origin};
 use stockade_launch::{Host, Preview, Report, State};
-use stockade_policy::capabilities::{Capabilities, Network, WHOLE_DISK};
+use stockade_policy::capabilities::{Capabilities, Grants, WHOLE_DISK};
+use stockade_policy::hosts::HostRule;
 use stockade_policy::manifest::{Dependency, Metadata, Pricing};
 use stockade_policy::redact::{Redactor, names_a_secret};
 use stockade_policy::risk::{Finding, Severity};
 use stockade_policy::rules::{Refusal, Rules};
+use stockade_policy::secret::SecretGrant;
 use stockade_policy::server::Server;
 use stockade_policy::wiring::Transport;
 use stockade_policy::{template, text};
 
 use crate::args::Consent;
 use crate::failure::Failure;
-use crate::ui::{self, Stream, Table, Tone};
+use crate::ui::{self, Cell, Stream, Table, Tone};
 
 #[derive(Serialize)]
 pub(crate) struct Disclosure {
@@ -136,6 +138,7 @@ impl Disclosure {
                 table.field("access", [Tone::Bad.cell(exposed)]);
             }
         }
+        table.field("secrets", self.server.secrets.iter().map(secret_cell));
         table.print(stream);
         if self.is_local() {
             print_report(&preview.enforcement, stream);
@@ -175,24 +178,57 @@ impl Disclosure {
     }
 
     fn grants(&self, host: &Host, capabilities: &Capabilities, table: &mut Table) {
-        let path = |stored: &str| match stored {
-            WHOLE_DISK => Tone::Warning.cell("the whole disk, except the guarded paths"),
-            _ => host.abbreviate(template::display(stored).as_ref()).into(),
-        };
+        let path = |stored| path_cell(host, stored);
         let always = self.preview.own_files.iter().map(String::as_str);
         let always = always.chain(["the system's programs, libraries and certificates"]);
         let readable = capabilities.readable().into_iter().map(path);
         table.field("reads", readable.chain(always.map(|own| Tone::Quiet.cell(own))));
         let private = Tone::Quiet.cell("its private HOME and TMPDIR");
         table.field("writes", capabilities.writable().into_iter().map(path).chain([private]));
-        let network = match capabilities.network {
-            Network::None => "none".into(),
-            Network::Full => Tone::Warning.cell("any address, localhost and the LAN included"),
-        };
-        table.field("network", [network]);
+        let network = network_cells(&capabilities.grants());
+        table.field("network", if network.is_empty() { vec!["none".into()] } else { network });
         table.field("variables", [capabilities.env.join(", ")]);
         table.field("redaction", (!self.server.redact).then(|| Tone::Warning.cell("off")));
     }
+}
+
+fn path_cell(host: &Host, stored: &str) -> Cell {
+    match stored {
+        WHOLE_DISK => Tone::Warning.cell("the whole disk, except the guarded paths"),
+        _ => host.abbreviate(template::display(stored).as_ref()).into(),
+    }
+}
+
+fn network_cells(grants: &Grants) -> Vec<Cell> {
+    let hosts = grants.hosts.iter().map(|rule| match rule {
+        HostRule::Public => Tone::Warning.cell("any public address, but not localhost or the LAN"),
+        _ if HostRule::Public.covers(rule) => rule.to_string().into(),
+        _ => Tone::Warning.cell(format!("{rule}, on this machine or its network")),
+    });
+    let any = Tone::Warning.cell("any address, localhost and the LAN included");
+    hosts.chain(grants.network.then_some(any)).collect()
+}
+
+fn secret_cell(SecretGrant { name, host }: &SecretGrant) -> Cell {
+    match host {
+        Some(host) => format!("{name}, as a placeholder that works only at {host}").into(),
+        None => Tone::Warning.cell(format!("{name}, with its real value")),
+    }
+}
+
+/// A change of grants, on standard error.
+pub(crate) fn print_grants(host: &Host, heading: &str, grants: &Grants) {
+    if grants.is_empty() {
+        return;
+    }
+    Stream::Err.heading(heading);
+    let mut table = Table::indented();
+    table.field("reads", grants.read.iter().map(|path| path_cell(host, path)));
+    table.field("writes", grants.write.iter().map(|path| path_cell(host, path)));
+    table.field("network", network_cells(grants));
+    table.field("variables", [grants.env.join(", ")]);
+    table.field("secrets", grants.secrets.iter().map(secret_cell));
+    table.print(Stream::Err);
 }
 
 pub(crate) fn print_report(report: &Report, stream: Stream) {

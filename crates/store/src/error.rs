@@ -10,6 +10,10 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{}", problem.in_file(path.display()))]
     Invalid { path: PathBuf, problem: Box<Problem> },
+    #[error("no secret named `{0}` is stored")]
+    NoSecret(String),
+    #[error("could not use the secret `{name}`")]
+    Keyring { name: String, source: crate::KeyringError },
 }
 
 impl Error {
@@ -26,6 +30,12 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Invalid { problem, .. } => problem.hint.as_deref().unwrap_or("correct the file"),
+            Self::NoSecret(name) => return Some(format!("run `stockade secret set {name}`")),
+            Self::Keyring { name, .. } => {
+                return Some(format!(
+                    "unlock the keyring, or keep it in a private file: `stockade secret set {name} --file`"
+                ));
+            }
             Self::Io { source, .. } => match source.kind() {
                 ErrorKind::NotFound => "check the path",
                 ErrorKind::PermissionDenied => "check its owner and mode, and its folder's",

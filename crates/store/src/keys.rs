@@ -27,6 +27,14 @@ pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
     Ok(SigningKey::from_seed(&seed))
 }
 
+/// `path` is what it is for.
+pub(crate) fn random_hex<const BYTES: usize>(path: &Path) -> Result<String, Error> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes)
+        .map_err(|e| Error::io("generate", path)(std::io::Error::other(e)))?;
+    Ok(hex::encode(bytes))
+}
+
 impl Store {
     /// `name` must be safe in a path.
     pub fn signing_key_file(&self, name: &str) -> PathBuf {
@@ -47,13 +55,11 @@ impl Store {
     }
 
     fn make_secret_if_absent(&self, path: &Path) -> Result<(), Error> {
-        let (mut secret, _locked) = ([0; 32], self.lock()?);
+        let _locked = self.lock()?;
         if path.symlink_metadata().is_ok() {
             return Ok(());
         }
-        getrandom::fill(&mut secret)
-            .map_err(|error| Error::io("generate", path)(std::io::Error::other(error)))?;
-        file::write(path, (hex::encode(secret) + "\n").as_bytes())
+        file::write(path, (random_hex::<32>(path)? + "\n").as_bytes())
     }
 
     pub fn publisher_pins(&self) -> Result<BTreeMap<String, String>, Error> {

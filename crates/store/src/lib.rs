@@ -22,6 +22,7 @@ mod receipt;
 mod recorder;
 mod registry;
 mod rules;
+mod secrets;
 mod tool_record;
 mod usage;
 
@@ -44,6 +45,7 @@ pub use receipt::{Additions, Receipt};
 pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{sidecar_of, verify_registry};
 pub use rules::{RulesWatch, project_file};
+pub use secrets::{Keeping, KeyringError, SecretName, Secrets};
 pub use usage::{Count, ServerUsage, Usage};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -33,6 +33,8 @@ pub struct Receipt {
 #[serde(default)]
 pub struct Additions {
     pub grants: Grants,
+    /// What the manifest asks for and `addon disallow` took away.
+    pub withdrawn: Grants,
     /// In stored form.
     pub env: Vec<(String, String)>,
     pub args: Vec<String>,

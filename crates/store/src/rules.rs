@@ -59,7 +59,12 @@ impl Store {
         let files = self
             .rule_files()
             .into_iter()
-            .chain([self.feed_mark_file(), self.nudge_file(), project_file(workspace)])
+            .chain([
+                self.feed_mark_file(),
+                self.nudge_file(),
+                self.secrets_file(),
+                project_file(workspace),
+            ])
             .chain(org::system_files())
             .chain(manifests);
         let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));

@@ -1,7 +1,7 @@
 //! A small HTTP server on loopback.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -57,7 +57,7 @@ impl WebServer {
             {
                 let (requests, answer) = (requests.clone(), answer.clone());
                 thread::spawn(move || {
-                    let request = read_request(&stream)?;
+                    let request = read_request(&mut BufReader::new(&stream))?;
                     requests.lock().unwrap().push(request.clone());
                     write_response(&stream, answer(&request))
                 });
@@ -91,8 +91,8 @@ impl Drop for WebServer {
     }
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Request> {
-    let (mut reader, mut request) = (BufReader::new(stream), Request::default());
+pub(crate) fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
+    let mut request = Request::default();
     let mut lines =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)?;

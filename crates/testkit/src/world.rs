@@ -77,8 +77,12 @@ impl World {
         let folder = tempfile::Builder::new().prefix("stockade-test-").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
-        let env =
-            [("HOME", root.join("home").display().to_string()), ("PATH", "/usr/bin:/bin".into())];
+        let env = [
+            ("HOME", root.join("home").display().to_string()),
+            ("PATH", "/usr/bin:/bin".into()),
+            // Or else the desktop's own keyring would be found.
+            ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", root.display())),
+        ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
         let world = Self { env, user, root, _folder: folder };
         world.mkdir("~/project");
@@ -152,6 +156,12 @@ impl World {
             .ok()
     }
 
+    /// Puts the small HTTP client at `[ROOT]/bin/caller`.
+    pub fn place_caller(&self) {
+        static CALLER: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-caller", "dev"));
+        self.link_binary(&CALLER, "bin/caller");
+    }
+
     /// Puts the mock server at `path`, to stand in for an interpreter.
     pub fn place_mock(&self, path: &str) -> PathBuf {
         self.link_binary(&MOCK, path)
@@ -221,6 +231,13 @@ impl World {
         let (mut keyboard, terminal) = terminal::open();
         writeln!(keyboard, "{answer}").unwrap();
         self.finish(&format!("stockade {line}"), self.stockade(line).stdin(terminal))
+    }
+
+    /// Runs with these bytes on standard input.
+    pub fn run_with_input(&self, line: &str, input: impl AsRef<[u8]>) -> Output {
+        let file = fs::File::open(self.write_bytes("[ROOT]/input/bytes", input.as_ref())).unwrap();
+        fs::remove_file(self.path("input/bytes")).unwrap();
+        self.finish(&format!("stockade {line}"), self.stockade(line).stdin(file))
     }
 
     /// Starts a command on a terminal of its own.

@@ -18,6 +18,7 @@ fn main() -> ExitCode {
         ["e2e", filter] => e2e::run(filter),
         ["bench"] => bench::run(),
         ["echo-server"] => bench::peers::echo_server().is_ok(),
+        ["connect", address] => bench::peers::time_connections(address).is_ok(),
         ["relay"] => bench::peers::relay().is_ok(),
         _ => {
             println!("usage: cargo xtask e2e [FILTER] | bench");

@@ -49,3 +49,21 @@ pub(crate) fn tools() -> PathBuf {
     assert!(installed.status.success(), "`.ci/tools` fails; it needs micromamba");
     String::from_utf8(installed.stdout).unwrap().trim_end().into()
 }
+
+/// The release binary, or the one that `STOCKADE_BINARY` names.
+pub(crate) fn stockade() -> PathBuf {
+    let named =
+        std::env::var_os("STOCKADE_BINARY").map(|path| Path::new(&path).canonicalize().unwrap());
+    named.unwrap_or_else(|| stockade_testkit::cargo_build("stockade", "release"))
+}
+
+/// The variables with which this machine reaches the package registries.
+pub(crate) fn registry_settings() -> impl Iterator<Item = (String, String)> {
+    std::env::vars().filter(|(name, _)| {
+        let name = name.to_ascii_uppercase();
+        ["NPM_CONFIG_", "UV_", "SSL_CERT_", "PYENV_"].iter().any(|start| name.starts_with(start))
+            || ["_PROXY", "_CA_BUNDLE", "_CA_CERTS", "INDEX_URL", "PIP_CERT"]
+                .iter()
+                .any(|end| name.ends_with(end))
+    })
+}

@@ -129,12 +129,17 @@ impl Session<'_> {
         if !is_final {
             (call.purpose.tool, call.purpose.after) = (None, None);
         }
+        let failed = outcome.is_err() || is_error_result(body);
+        if let Some(noted) =
+            failed.then(|| addon.with_note(&masked, outcome.is_ok(), call.arrived)).flatten()
+        {
+            masked = noted.into();
+        }
         let client = &call.caller.0;
         let fitted = client.fitted(&masked);
         client
             .outbox
             .push(|out| write::spliced(out, text, &mut [(id, &*call.id), (body, &fitted)]));
-        let failed = outcome.is_err() || is_error_result(body);
         addon.finish(call, if failed { Outcome::Error } else { Outcome::Ok }, &masked, is_masked);
         addon.crashes.take();
         Some(())

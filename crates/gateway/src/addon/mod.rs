@@ -5,6 +5,7 @@ mod handshake;
 mod inbound;
 mod link;
 mod log;
+mod notes;
 mod offer;
 mod process;
 mod questions;
@@ -17,6 +18,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
+use stockade_launch::Denials;
 use stockade_policy::config::Deadlines;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::Server;
@@ -42,6 +44,10 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Addon {
     pub(crate) server: Arc<Server>,
     pub(crate) deadlines: Cell<Deadlines>,
+    /// Tells when one of its secrets was set anew.
+    pub(crate) secrets_stamp: String,
+    /// Those of its latest process.
+    denials: RefCell<Denials>,
     retimed: Notify,
     shared: Rc<Shared>,
     listing: RefCell<Listing>,
@@ -86,10 +92,17 @@ pub(crate) enum Stop {
 }
 
 impl Addon {
-    pub(crate) fn new(shared: &Rc<Shared>, server: Server, deadlines: Deadlines) -> Rc<Self> {
+    pub(crate) fn new(
+        shared: &Rc<Shared>,
+        server: Server,
+        deadlines: Deadlines,
+        secrets_stamp: String,
+    ) -> Rc<Self> {
         Rc::new(Self {
             server: Arc::new(server),
             deadlines: Cell::new(deadlines),
+            secrets_stamp,
+            denials: RefCell::default(),
             retimed: Notify::new(),
             shared: Rc::clone(shared),
             listing: RefCell::new(Listing::NotRead),

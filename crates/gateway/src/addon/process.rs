@@ -5,7 +5,7 @@ use std::io::{PipeReader, PipeWriter};
 use std::sync::Arc;
 use std::time::Duration;
 
-use stockade_launch::{Exit, Pipes, Remote, Report};
+use stockade_launch::{Denials, Exit, Pipes, Remote, Report};
 use stockade_policy::{explain, text};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
@@ -23,6 +23,7 @@ pub(super) struct Started {
     pub(super) log: Log,
     /// `None` for a remote addon.
     pub(super) report: Option<Report>,
+    pub(super) denials: Denials,
     pub(super) process: Process,
 }
 
@@ -68,8 +69,15 @@ pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
         let log = Log { file, redactor: running.redactor.clone() };
         let (tell_ended, ended) = oneshot::channel();
         let process = Process { handle: Handle::Tree(running.process.remote()), ended };
-        let report = Some(running.report.clone());
-        let _ = tell_started.send(Ok(Started { stdin, stdout, log: log.clone(), report, process }));
+        let (report, denials) = (Some(running.report.clone()), running.denials.clone());
+        let _ = tell_started.send(Ok(Started {
+            stdin,
+            stdout,
+            log: log.clone(),
+            report,
+            denials,
+            process,
+        }));
 
         let last_errors = log.drain(stderr);
         let exit = running.wait().ok();

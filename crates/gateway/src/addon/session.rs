@@ -3,9 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
+use stockade_launch::RENEW_AFTER;
 use stockade_mcp::message;
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
@@ -57,15 +58,17 @@ enum Ending {
 }
 
 pub(super) async fn run(addon: &Rc<Addon>) {
-    let started_by = Instant::now() + addon.deadlines.get().start;
+    let began = Instant::now();
+    let started_by = began + addon.deadlines.get().start;
     let started = match addon.server.wiring.transport {
         Transport::Stdio => process::start(addon).await,
         Transport::Http => remote::start(addon),
     };
-    let Started { stdin, stdout, log, report, process } = match started {
+    let Started { stdin, stdout, log, report, denials, process } = match started {
         Ok(started) => started,
         Err(why) => return crash(addon, addon.take_calls(), &format!("could not start: {why}")),
     };
+    addon.denials.replace(denials);
     let launch =
         json!({ "addon": addon.name(), "version": addon.server.version, "enforcement": report });
     addon.shared.record("launch", &launch);
@@ -111,7 +114,8 @@ pub(super) async fn run(addon: &Rc<Addon>) {
         Ending::Exited => format!("stopped{status} before it had started"),
         Ending::Failed(cause) => log.write("stockade", cause.as_bytes()).join(" "),
     };
-    crash(addon, calls, &(cause + &ended.last_words()));
+    let since = calls.iter().map(|call| call.arrived).min().unwrap_or(began);
+    crash(addon, calls, &addon.explained(cause + &ended.last_words(), since));
 }
 
 fn crash(addon: &Addon, calls: Vec<Call>, cause: &str) {
@@ -248,19 +252,23 @@ impl Session<'_> {
     /// One timer serves every call: a later call's deadline is never before the next wake-up.
     async fn keep_time(&self) -> Ending {
         let Self { addon, .. } = self;
+        let has_certificate = addon.server.secrets.iter().any(|secret| secret.host.is_some());
+        let renew_at = has_certificate.then(|| SystemTime::now() + RENEW_AFTER);
         loop {
             let now = Instant::now();
             let late = addon.abandon_calls(|call| call.deadline <= now, "timed out");
             if !late.is_empty() {
                 let seconds = addon.deadlines.get().call.as_secs();
-                addon.fail(
-                    late,
-                    &format!("did not answer within {seconds} s (`call_timeout_secs`)"),
-                );
+                let why = format!("did not answer within {seconds} s (`call_timeout_secs`)");
+                let why = addon.explained(why, late[0].arrived);
+                addon.fail(late, &why);
                 self.call_timed_out.notify_one();
             }
             let mut idle_at = addon.last_used.get() + addon.deadlines.get().idle;
-            if addon.is_wanted() {
+            if renew_at.is_some_and(|at| at <= SystemTime::now()) && addon.calls.borrow().is_empty()
+            {
+                return Ending::Idle;
+            } else if addon.is_wanted() {
                 idle_at = now + addon.deadlines.get().idle;
             } else if idle_at <= now {
                 return Ending::Idle;

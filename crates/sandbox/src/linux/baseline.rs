@@ -49,6 +49,8 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/timezone",
     "/etc/locale.alias",
     "/etc/mime.types",
+    "/etc/services",
+    "/etc/protocols",
     "/etc/os-release",
     "/etc/debian_version",
     "/etc/gitconfig",
@@ -67,7 +69,7 @@ pub(super) const DEVICES: &[&str] =
 
 /// What name resolution over plain DNS reads.
 pub(super) fn resolver_files() -> Vec<PathBuf> {
-    let names = ["resolv.conf", "hosts", "host.conf", "gai.conf", "services", "protocols"];
+    let names = ["resolv.conf", "hosts", "host.conf", "gai.conf"];
     let mut files = Vec::from(names.map(|name| Path::new("/etc").join(name)));
     // A rule holds an inode, and resolver daemons replace their file, so grant their folder.
     let target = fs::canonicalize("/etc/resolv.conf").unwrap_or_default();

@@ -15,9 +15,10 @@ use rustix::process::{
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::files::FileRules;
+use super::supervisor::Listener;
 use super::{checked, seccomp, signals};
 use crate::error::{During, Failure, Step};
-use crate::{Confinement, Spec, Support, wire};
+use crate::{Confinement, Network, Spec, Support, wire};
 
 pub(super) struct Confined<'a> {
     pub(super) confinement: &'a Confinement,
@@ -28,7 +29,7 @@ pub(super) struct Confined<'a> {
 pub(super) struct Started {
     pub(super) pid: Pid,
     pub(super) support: Support,
-    pub(super) listener: Option<OwnedFd>,
+    pub(super) listener: Option<Listener>,
     /// See [`FileRules::add_own_proc`].
     pub(super) own_proc: Option<OwnedFd>,
 }
@@ -51,14 +52,16 @@ pub(super) fn start(
     drop((descriptors, to_keeper));
 
     // The child sends its descriptors, then either a failure or, by executing, nothing more.
-    let mut received = Vec::new();
+    let (mut own_proc, mut listener) = (None, None);
     let failure = loop {
         match wire::receive::<Result<(), Failure>>(&from_child) {
-            Ok((Ok(()), descriptors)) => received = descriptors,
+            Ok((Ok(()), descriptors)) => {
+                let mut received = descriptors.into_iter();
+                (own_proc, listener) = (received.next(), received.next().map(Listener::new));
+                listener.iter().for_each(|listener| listener.let_execute(from_child.as_fd()));
+            }
             Ok((Err(failure), _)) => break failure,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                let mut received = received.into_iter();
-                let (own_proc, listener) = (received.next(), received.next());
                 let support = Support { listener: listener.is_some(), ..support };
                 return Ok(Started { pid, support, listener, own_proc });
             }
@@ -97,6 +100,9 @@ fn become_program(
         let own_proc = files.add_own_proc().during(Step::Landlock)?;
         files.enforce().during(Step::Landlock)?;
         let listener = seccomp::install(confinement, support).during(Step::Seccomp)?;
+        if listener.is_none() && confinement.network == Network::Relayed {
+            return Err(Failure::new(Step::Supervise, io::Error::other("none can be had here")));
+        }
         let passed: Vec<_> = [&own_proc].into_iter().chain(&listener).map(AsFd::as_fd).collect();
         wire::send(keeper, &Ok::<(), Failure>(()), &passed).during(Step::Seccomp)?;
 

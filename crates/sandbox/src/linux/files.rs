@@ -21,11 +21,16 @@ const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 pub(super) struct FileRules {
     ruleset: RulesetCreated,
     abi: ABI,
+    /// What a grant of a path leaves out.
+    withheld: BitFlags<AccessFs>,
 }
 
 impl FileRules {
     pub(super) fn build(confinement: &Confinement, abi: u32) -> Result<Self, Failure> {
         let mut rules = Self::deny_all(confinement.network, abi).during(Step::Landlock)?;
+        if let Some(programs) = &confinement.programs {
+            rules.allow_only(programs).during(Step::Landlock)?;
+        }
         rules.add_system(confinement).during(Step::Landlock)?;
         for grant in &confinement.grants {
             let name = || grant.path.display().to_string();
@@ -47,7 +52,7 @@ impl FileRules {
                 .set_compatibility(CompatLevel::HardRequirement)
                 .handle_access(AccessFs::from_all(abi))?;
             // These back up the seccomp filter where the kernel has them.
-            if network == Network::None && !AccessNet::from_all(abi).is_empty() {
+            if network != Network::Full && !AccessNet::from_all(abi).is_empty() {
                 ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
             }
             if !Scope::from_all(abi).is_empty() {
@@ -55,7 +60,17 @@ impl FileRules {
             }
             ruleset.create()
         };
-        Ok(Self { ruleset: create().map_err(io::Error::other)?, abi })
+        Ok(Self { ruleset: create().map_err(io::Error::other)?, abi, withheld: BitFlags::EMPTY })
+    }
+
+    fn allow_only(&mut self, programs: &[OsString]) -> io::Result<()> {
+        self.withheld = AccessFs::Execute.into();
+        for file in programs.iter().filter_map(|path| open(path, HANDLE, Mode::empty()).ok()) {
+            if FileType::from_raw_mode(fstat(&file)?.st_mode) == FileType::RegularFile {
+                self.add(file.as_fd(), AccessFs::Execute.into())?;
+            }
+        }
+        Ok(())
     }
 
     /// The system's own paths may be links, and many are absent on any one distribution.
@@ -86,7 +101,7 @@ impl FileRules {
             return Ok(());
         }
         if !grant.splits(path) {
-            return self.add(file.as_fd(), self.rights(grant.access));
+            return self.add(file.as_fd(), self.rights(grant.access) & !self.withheld);
         }
         for name in entries(grant, path) {
             // An entry may have gone, or be closed to this user. Either way it is not granted.

@@ -17,9 +17,10 @@ use super::files::FileRules;
 use super::signals::{self, SignalQueue};
 use super::supervisor::Supervisor;
 use super::{checked, tree};
+use crate::channel::Owner;
 use crate::error::{During, Failure, Step};
 use crate::wire::{self, Event};
-use crate::{Exit, Spec, Support, remove_tree};
+use crate::{Confinement, Exit, Spec, Support, remove_tree};
 
 const KEEPER_NAME: &str = "stockade-keeper";
 
@@ -62,13 +63,17 @@ fn keep() -> io::Result<()> {
     rustix::stdio::dup2_stdout(&lifeline)?;
     rustix::stdio::dup2_stderr(&lifeline)?;
 
-    let (spec, descriptors) = wire::receive::<Spec>(&lifeline)?;
+    let (spec, mut descriptors) = wire::receive::<Spec>(&lifeline)?;
+    let needs_channel = spec.confinement.as_ref().is_some_and(Confinement::needs_channel);
+    let channel = descriptors.pop_if(|_| needs_channel);
+    let owner =
+        channel.map(|channel| Owner { channel: channel.into(), lifeline: lifeline.as_fd() });
     let last = match start(&spec, descriptors) {
         Ok((started, signals)) => {
             // If the owner is gone already, `watch` sees that at once.
             let _ = wire::send(&lifeline, &Event::Started(started.support), &[]);
             let program = started.pid;
-            let exit = watch(&spec, started, &lifeline, &signals);
+            let exit = watch(&spec, started, owner, &lifeline, &signals);
             tree::end(program);
             Event::Ended(exit)
         }
@@ -120,12 +125,18 @@ pub(super) fn drop_capabilities() -> io::Result<()> {
 }
 
 /// Serves the tree until the program ends or must be ended.
-fn watch(spec: &Spec, started: Started, lifeline: &UnixStream, signals: &SignalQueue) -> Exit {
+fn watch(
+    spec: &Spec,
+    started: Started,
+    owner: Option<Owner<'_>>,
+    lifeline: &UnixStream,
+    signals: &SignalQueue,
+) -> Exit {
     let killed = Exit::Signal(Signal::KILL.as_raw());
     let Started { pid, listener, own_proc: _held, .. } = started;
     let mut supervisor = listener
         .zip(spec.confinement.as_ref())
-        .map(|(listener, confinement)| Supervisor::new(listener, confinement));
+        .map(|(listener, confinement)| Supervisor::new(listener, confinement, owner));
     loop {
         let mut ready: Vec<_> = [lifeline.as_fd(), signals.as_fd()]
             .into_iter()
@@ -149,7 +160,7 @@ fn watch(spec: &Spec, started: Started, lifeline: &UnixStream, signals: &SignalQ
         if !from_owner.is_empty() && !pass_on_signal(lifeline, pid) {
             return killed;
         }
-        match &supervisor {
+        match &mut supervisor {
             Some(supervisor) if from_filter.contains(PollFlags::IN) => supervisor.answer_one(),
             // The last filtered process is exiting.
             Some(_) if !from_filter.is_empty() => supervisor = None,

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU16, Ordering};
 use std::time::Duration;
 
 use libc::c_long;
@@ -61,6 +61,30 @@ fn act(words: &[&str]) -> io::Result<()> {
             fs::write(pid_file, format!("{daemon}\n"))
         }
         ["race-chmod"] => race_chmod(),
+        ["race-connect", granted, closed, count] => race_connect(
+            [granted, closed].map(|port| port.parse().unwrap()),
+            count.parse().unwrap(),
+        ),
+        ["fast-open", port] => {
+            let to = std::net::SocketAddr::from(([127, 0, 0, 1], port.parse().unwrap()));
+            Ok(rustix::net::sendto(
+                tcp_socket()?,
+                b"x",
+                rustix::net::SendFlags::from_bits_retain(libc::MSG_FASTOPEN as u32),
+                &to,
+            )
+            .map(drop)?)
+        }
+        ["listen"] => Ok(rustix::net::listen(tcp_socket()?, 1)?),
+        ["set-ttl"] => {
+            let socket = tcp_socket()?;
+            rustix::net::sockopt::set_ip_ttl(&socket, 7)?;
+            if rustix::net::sockopt::ip_ttl(&socket)? == 7 {
+                Ok(())
+            } else {
+                Err(io::Error::from_raw_os_error(libc::ENOTSUP))
+            }
+        }
         ["call", number, ref arguments @ ..] => call(number.parse().unwrap(), arguments),
         _ => panic!("no such act: {words:?}"),
     }
@@ -111,6 +135,40 @@ fn race_chmod() -> io::Result<()> {
         match unsafe { libc::chmod(PATH.as_ptr().cast(), 0o700) } {
             0 => done += 1,
             _ => refused += 1,
+        }
+    }
+    Ok(())
+}
+
+fn tcp_socket() -> io::Result<std::os::fd::OwnedFd> {
+    Ok(rustix::net::socket(
+        rustix::net::AddressFamily::INET,
+        rustix::net::SocketType::STREAM,
+        None,
+    )?)
+}
+
+/// Connects while another thread swaps the port in the address.
+fn race_connect(ports: [u16; 2], count: usize) -> io::Result<()> {
+    static ADDRESS: [AtomicU16; 8] = [const { AtomicU16::new(0) }; 8];
+    let loopback = [[127, 0], [0, 1]].map(u16::from_ne_bytes);
+    for (cell, value) in
+        ADDRESS.iter().zip([libc::AF_INET as u16, ports[0].to_be(), loopback[0], loopback[1]])
+    {
+        cell.store(value, Ordering::Relaxed);
+    }
+    std::thread::spawn(move || {
+        for port in ports.iter().cycle() {
+            ADDRESS[1].store(port.to_be(), Ordering::Relaxed);
+            std::thread::yield_now();
+        }
+    });
+    for _ in 0..count {
+        let socket = tcp_socket()?;
+        // SAFETY: the address is as long as a `sockaddr_in`, and only the kernel reads it.
+        if unsafe { libc::connect(socket.as_raw_fd(), ADDRESS.as_ptr().cast(), 16) } == 0 {
+            // Waiting for the server to close keeps this from using up the local ports.
+            let _ = rustix::io::read(&socket, &mut [0]);
         }
     }
     Ok(())

@@ -10,6 +10,7 @@ use rustix::pty::{OpenptFlags, openpt};
 use stockade_sandbox::{Access, Confinement, Error, Exclusion, Exit, Grant, Network, Step};
 
 use crate::fixture::Fixture;
+use crate::relayed::{a_relayed_socket_cannot_be_aimed, a_swapped_address_reaches_no_other_port};
 
 macro_rules! named {
     ($($case:ident),* $(,)?) => { &[$((stringify!($case), $case)),*] };
@@ -29,6 +30,8 @@ pub(crate) const ALL: &[(&str, Case)] = named![
     a_split_grant_leaves_out_what_is_excluded,
     a_redirected_grant_stops_the_launch,
     sockets_follow_the_network_grant,
+    a_swapped_address_reaches_no_other_port,
+    a_relayed_socket_cannot_be_aimed,
     other_processes_are_out_of_reach,
     the_terminal_takes_no_typed_input,
     kernel_side_doors_are_shut,

@@ -7,6 +7,7 @@
 mod acts;
 mod cases;
 mod fixture;
+mod relayed;
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Choice, Consent, Fetching, Format};
+use super::{Choice, Consent, Fetching, Format, GrantFlags};
 
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
@@ -33,7 +33,7 @@ pub(crate) enum Addon {
     #[command(aliases = ["rm", "uninstall"])]
     Remove {
         name: String,
-        /// Delete its data and its log too
+        /// Delete its data, its log and its own secrets too
         #[arg(long)]
         purge: bool,
         #[command(flatten)]
@@ -43,6 +43,16 @@ pub(crate) enum Addon {
     Enable(Switch),
     /// Stop serving an addon, and keep it installed
     Disable(Switch),
+    /// Grant an addon more
+    Allow(Regrant),
+    /// Take grants away from an addon
+    Disallow(Regrant),
+    /// Show what an addon was denied, and offer each grant
+    Why {
+        name: String,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Read an addon's new and changed definitions, and let the model see them
     Approve {
         name: String,
@@ -222,4 +232,15 @@ pub(crate) struct Login {
     /// The browser returns to http://127.0.0.1:PORT/callback; 0 takes any free port
     #[arg(long, default_value_t = 0)]
     pub(crate) port: u16,
+}
+
+#[derive(Args)]
+pub(crate) struct Regrant {
+    pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
+    #[command(flatten)]
+    pub(crate) grants: GrantFlags,
 }

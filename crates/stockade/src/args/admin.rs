@@ -180,3 +180,38 @@ fn moment(text: &str) -> Result<SystemTime, &'static str> {
         .or_else(|| at(&format!("{text} 00:00:00")))
         .ok_or("not a length of time, or a time in UTC")
 }
+
+#[derive(Subcommand)]
+pub(crate) enum Secret {
+    /// Store a secret, typed at a prompt or read from standard input
+    Set {
+        #[command(flatten)]
+        which: SecretName,
+        /// Keep it in a private file, even where there is a keyring
+        #[arg(long)]
+        file: bool,
+        /// Caught here, since an error about it would print it
+        #[arg(hide = true, allow_hyphen_values = true)]
+        value: Option<std::ffi::OsString>,
+    },
+    /// List the stored secrets, and the addons that use them
+    #[command(alias = "ls")]
+    List(Format),
+    /// Delete a stored secret
+    #[command(alias = "rm")]
+    Remove {
+        #[command(flatten)]
+        which: SecretName,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct SecretName {
+    /// Also the variable that an addon finds it in
+    pub(crate) name: String,
+    /// This addon's own, which it gets in place of a shared one of that name
+    #[arg(long, value_name = "ADDON")]
+    pub(crate) addon: Option<String>,
+}

@@ -53,6 +53,9 @@ pub(crate) enum Command {
     Call(Call),
     /// Run any command in the addon sandbox
     Run(Run),
+    /// Keep the keys that addons use
+    #[command(subcommand, alias = "secrets")]
+    Secret(admin::Secret),
     /// Read and change settings
     #[command(subcommand)]
     Config(admin::Config),
@@ -97,12 +100,18 @@ pub(crate) struct GrantFlags {
     /// Let it read and write this file or folder
     #[arg(long, value_name = "PATH")]
     pub(crate) allow_write: Vec<PathBuf>,
+    /// Let it reach this name, *.name or address, on port 443 unless given; or `public`
+    #[arg(long, value_name = "HOST[:PORT]")]
+    pub(crate) allow_host: Vec<String>,
     /// Let it reach any address, localhost and the LAN included
     #[arg(long, overrides_with = "allow_net")]
     pub(crate) allow_net: bool,
     /// Pass it this variable from Stockade's environment
     #[arg(long, value_name = "NAME")]
     pub(crate) allow_env: Vec<String>,
+    /// Give it this stored secret; with @HOST, only that host gets the real value
+    #[arg(long, value_name = "NAME[@HOST]")]
+    pub(crate) secret: Vec<String>,
 }
 
 /// What every command that downloads has in common.

@@ -6,7 +6,9 @@ use stockade_install::{Candidate, Request, Source};
 use stockade_launch::Host;
 use stockade_policy::addon_policy::Admission;
 use stockade_policy::capabilities::{Grants, check_variable};
+use stockade_policy::document::Problem;
 use stockade_policy::rules::Rules;
+use stockade_policy::server::Server;
 use stockade_policy::template::{self, DATA, WORKSPACE};
 use stockade_store::{Additions, file};
 
@@ -17,12 +19,40 @@ use crate::ui;
 
 impl GrantFlags {
     pub(super) fn grants(&self, host: &Host, rules: &Rules) -> Result<Grants, Failure> {
-        for name in &self.allow_env {
-            check_variable(name).map_err(|problem| Failure::from(problem).with_status(2))?;
-        }
-        let paths =
+        let others = self.without_paths()?;
+        let Grants { read, write, .. } =
             stockade_launch::typed_grants(host, rules, &self.allow_read, &self.allow_write)?;
-        Ok(Grants { network: self.allow_net, env: self.allow_env.clone(), ..paths })
+        Ok(Grants { read, write, ..others })
+    }
+
+    pub(super) fn without_paths(&self) -> Result<Grants, Failure> {
+        let parse = || -> Result<_, Problem> {
+            self.allow_env.iter().try_for_each(|name| check_variable(name))?;
+            let hosts = self.allow_host.iter().flat_map(|list| list.split(','));
+            Ok(Grants {
+                network: self.allow_net,
+                hosts: hosts.map(str::parse).collect::<Result<_, _>>()?,
+                env: self.allow_env.clone(),
+                secrets: self
+                    .secret
+                    .iter()
+                    .map(|secret| secret.parse())
+                    .collect::<Result<_, _>>()?,
+                ..Grants::default()
+            })
+        };
+        parse().map_err(|problem| Failure::from(problem).with_status(2))
+    }
+}
+
+/// Grants only add, so a host narrows nothing.
+pub(super) fn warn_of_idle_hosts(server: &Server, typed: &GrantFlags) {
+    if !typed.allow_host.is_empty() && server.grants().network {
+        ui::warn(&format!(
+            "--allow-host changes nothing while it may reach any address; \
+             `stockade addon disallow {} --allow-net` takes that away first",
+            server.name
+        ));
     }
 }
 
@@ -52,6 +82,7 @@ impl Choice {
             allow_sampling: self.allow_sampling,
             headers: self.header.iter().map(|line| header(line)).collect::<Result<_, _>>()?,
             ca_file: self.ca_file.as_deref().map(|path| certificates(host, path)).transpose()?,
+            ..Additions::default()
         };
         if let Source::Pack { name, .. } = source {
             rules.check("policy", |policy, _| {
@@ -63,11 +94,10 @@ impl Choice {
         let loaded = source.load(installer.context())?;
         installer.steps.finish();
         loaded.warnings.iter().for_each(|warning| ui::warn(warning));
-        Ok(Candidate::draft(
-            host,
-            loaded,
-            Request { name: self.name.clone(), additions, capabilities: None },
-        )?)
+        let request = Request { name: self.name.clone(), additions, capabilities: None };
+        let candidate = Candidate::draft(host, loaded, request)?;
+        warn_of_idle_hosts(&candidate.server, &self.grants);
+        Ok(candidate)
     }
 }
 

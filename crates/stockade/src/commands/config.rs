@@ -26,10 +26,12 @@ pub(super) fn run(command: admin::Config) -> Outcome {
 /// Every key with its value. An entry's wiring and grants are left out: `addon add` changes those.
 fn settings(config: &Config) -> Vec<(String, Value)> {
     let mut sections = json!(config);
+    sections["addons"]["allowed_hosts"] = json!(config.addons.allowed_hosts);
     for server in config.servers() {
         let deadlines = config.gateway.deadlines(server);
         sections[format!("{SERVERS}{}", server.name)] = json!({
             "redact": server.redact,
+            "explain": server.explain,
             "pin_tools": server.pin_tools,
             "tools.allow": server.tools.allow.as_ref().map_or(json!(["*"]), |globs| json!(globs)),
             "tools.deny": server.tools.deny,
@@ -56,6 +58,10 @@ fn in_force(rules: &Rules) -> Config {
             .filter(|list| !list.is_empty())
             .unwrap_or(&config.addons.allowlist)
             .clone();
+    }
+    for cap in rules.floors.iter().filter_map(|floor| floor.addons.allowed_hosts.as_ref()) {
+        let own = config.addons.allowed_hosts.get_or_insert_with(|| cap.clone());
+        own.retain(|host| cap.iter().any(|allowed| allowed.covers(host)));
     }
     config.plugins.confine = rules.confines_plugins();
     config.secret_detection.enabled |= config.addons.require_redaction;
@@ -164,7 +170,7 @@ fn parse(typed: &str, current: &Value) -> Value {
         Some(document.value("value"))
     };
     match current {
-        Value::Array(_) if !typed.trim_start().starts_with('[') => {
+        Value::Array(_) | Value::Null if !typed.trim_start().starts_with('[') => {
             typed.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
         }
         Value::String(_) => typed.trim_matches('"').into(),

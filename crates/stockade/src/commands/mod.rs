@@ -14,6 +14,7 @@ mod org;
 mod pack;
 mod plugin;
 mod run;
+mod secret;
 mod try_addon;
 
 use crate::args::Command;
@@ -34,6 +35,7 @@ pub(crate) fn run(command: Command) -> Outcome {
         Command::Tools { scope, format } => gateway::tools(scope, format),
         Command::Call(args) => call::run(args),
         Command::Run(args) => run::run(args),
+        Command::Secret(command) => secret::run(command),
         Command::Config(command) => config::run(command),
         Command::Policy(Policy::Org(command)) => org::run(command),
         Command::Pack(command) => pack::run(command),

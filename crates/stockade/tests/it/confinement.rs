@@ -59,10 +59,17 @@ fn tcp_and_udp_need_the_network_grant() {
             (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
         w.add_mock("offline", "");
         w.add_mock("online", "--allow-net");
+        w.add_mock("unobserved", "");
+        w.run("config set gateway.servers.unobserved.explain false").ok();
         let mut client = w.serve("");
         for (act, address) in [("tcp", tcp.local_addr()), ("udp", udp.local_addr())] {
             let address = arg(address.unwrap());
-            client.refused(&format!("offline__{act}"), address.clone(), NOT_PERMITTED);
+            client.refused(
+                &format!("offline__{act}"),
+                address.clone(),
+                if act == "tcp" { DENIED } else { NOT_PERMITTED },
+            );
+            client.refused(&format!("unobserved__{act}"), address.clone(), NOT_PERMITTED);
             client.text(&format!("online__{act}"), address);
         }
         assert_eq!(udp.recv(&mut [0; 16]).unwrap(), "hello".len());

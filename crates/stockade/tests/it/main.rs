@@ -6,7 +6,9 @@ mod audit_log;
 mod capabilities;
 mod confinement;
 mod definitions;
+mod denials;
 mod docs;
+mod egress;
 mod eras;
 mod gateway;
 mod grants;
@@ -33,6 +35,7 @@ mod remote;
 mod revocation;
 mod risk;
 mod run;
+mod secrets;
 mod trial;
 mod updates;
 

@@ -2,6 +2,7 @@
 //! core placement alone can move a time by half.
 
 mod driver;
+mod egress;
 mod http;
 pub(crate) mod peers;
 
@@ -9,10 +10,10 @@ use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use stockade_testkit::{User, World, cargo_build, children_of};
+use stockade_testkit::{User, World, children_of};
 
 use self::driver::Driver;
-use crate::system::{require, require_pdf_tools};
+use crate::system::{require, require_pdf_tools, stockade};
 
 const ROUNDS: usize = 9;
 const ADDONS: usize = 20;
@@ -55,7 +56,7 @@ struct Bench {
 
 pub(crate) fn run() -> bool {
     require("bubblewrap", BWRAP);
-    let mut world = World::new(cargo_build("stockade", "release"), User::Current);
+    let mut world = World::new(stockade(), User::Current);
     world.set_env("BENCH_TOKEN", "a-secret-that-has-to-be-looked-for");
     let own = std::env::current_exe().unwrap();
     for index in 0..ADDONS {
@@ -76,11 +77,17 @@ pub(crate) fn run() -> bool {
     bench.lists();
     bench.launches();
     bench.search();
+    bench.connections();
+    bench.observation();
     bench.memory();
     bench.all_met
 }
 
 impl Bench {
+    fn fresh_world(&self) -> World {
+        World::new(self.world.path("bin/stockade"), User::Current)
+    }
+
     fn gateway(&self) -> Driver {
         Driver::start(self.world.stockade("serve"), "a10__echo")
     }

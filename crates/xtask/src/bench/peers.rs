@@ -1,9 +1,11 @@
-//! The two floors that the gateway is measured against.
+//! The programs that the gateway is measured with, and against.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::net::TcpStream;
 use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use memchr::memmem;
 
@@ -70,4 +72,18 @@ fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
             length => to.write_all(&buffer[..length])?,
         }
     }
+}
+
+/// Prints the median microseconds of a lookup, a connection and one small request.
+pub(crate) fn time_connections(address: &str) -> io::Result<()> {
+    let once = |_| {
+        let (started, mut answer) = (Instant::now(), String::new());
+        let mut stream = TcpStream::connect(address)?;
+        stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+        stream.read_to_string(&mut answer)?;
+        assert!(answer.ends_with("hello"));
+        Ok(super::micros(started.elapsed()))
+    };
+    println!("{}", super::median((0..300).map(once).collect::<io::Result<_>>()?));
+    Ok(())
 }

@@ -18,10 +18,14 @@ pub(super) fn check(kit: &Kit) {
     }
 
     // By default this server refuses any address that is not public, as the page below is not.
-    w.run("addon add fetch -y -- --allow-private-ips").ok();
     let page = WebServer::start(|_| {
         Response::new(200, "a page on loopback").with("content-type", "text/plain")
     });
+    w.run(&format!(
+        "addon add fetch --allow-host {} -y -- --allow-private-ips",
+        &page.url()["http://".len()..]
+    ))
+    .ok();
     let thought = "thought=first nextThoughtNeeded=false thoughtNumber=1 totalThoughts=1";
     for (call, said) in [
         ("filesystem__write_file path=~/project/a.txt content=text", "a.txt"),

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use stockade_testkit::{User, World, cargo_build};
+use stockade_testkit::{User, World};
 use tempfile::TempDir;
 
-use crate::system::{repository, require, succeed, tools};
+use crate::system::{registry_settings, repository, require, stockade, succeed, tools};
 
 const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
@@ -34,7 +34,7 @@ impl Kit {
     pub(super) const EVERYTHING: &str = "@modelcontextprotocol/server-everything@2026.8.31";
 
     pub(super) fn install() -> Self {
-        let stockade = cargo_build("stockade", "release");
+        let stockade = stockade();
         require("npm", &["npm", "--version"]);
         require("git", &["git", "--version"]);
         require("python3-venv", &[SYSTEM_PYTHON, "-c", "import ensurepip"]);
@@ -82,16 +82,7 @@ impl Kit {
     /// A home that reaches the package registries as this machine does.
     pub(super) fn world(&self, user: User, python: Python) -> World {
         let mut world = World::new(&self.stockade, user);
-        let is_setting = |name: &str| {
-            let name = name.to_ascii_uppercase();
-            ["NPM_CONFIG_", "UV_", "SSL_CERT_", "PYENV_"]
-                .iter()
-                .any(|start| name.starts_with(start))
-                || ["_PROXY", "_CA_BUNDLE", "_CA_CERTS", "INDEX_URL", "PIP_CERT"]
-                    .iter()
-                    .any(|end| name.ends_with(end))
-        };
-        world.env.extend(std::env::vars().filter(|(name, _)| is_setting(name)));
+        world.env.extend(registry_settings());
         // The ordinary user has no account for a program to look its name up in.
         world.env.insert("USER".into(), "tester".into());
         let path = std::env::var("PATH").unwrap();

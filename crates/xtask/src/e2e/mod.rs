@@ -3,9 +3,13 @@
 mod bundled;
 mod conformance;
 mod console;
+mod egress;
 mod hostile_packages;
+mod island;
+mod keyring;
 mod kit;
 mod marketplace;
+mod notes;
 mod pdfs;
 mod plugins;
 mod real_servers;
@@ -42,6 +46,10 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
     checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
     checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
+    checks.push(("grants: hosts and keys".into(), Box::new(|| egress::check(kit))));
+    checks.push(("grants: following the notes".into(), Box::new(|| notes::check(kit))));
+    checks.push(("grants: enforce_exec".into(), Box::new(|| notes::enforced_exec(kit))));
+    checks.push(("grants: a real keyring".into(), Box::new(|| keyring::check(kit))));
     for revision in conformance::REVISIONS {
         checks.push((
             format!("conformance: {revision} server"),

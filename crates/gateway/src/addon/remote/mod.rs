@@ -13,6 +13,7 @@ use std::time::Duration;
 use stockade_http::{
     Client, Error as HttpError, Method, RequestBuilder, Response, Url, copy_body, successful,
 };
+use stockade_launch::Secrets;
 use stockade_mcp::headers::{self, Mirrors, SESSION, VERSION};
 use stockade_mcp::message::{self, Body, Message};
 use stockade_mcp::object::Object;
@@ -38,6 +39,9 @@ struct Endpoint {
     addon: Rc<Addon>,
     client: Client,
     credentials: Credentials,
+    /// The entry's, with its secrets filled in.
+    url: String,
+    headers: Vec<(String, String)>,
     limit: usize,
     patience: Duration,
     /// Headers that a legacy handshake settled.
@@ -68,8 +72,13 @@ impl From<HttpError> for Refusal {
 pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
     let shared = &addon.shared;
     let credentials = Credentials::of(addon).map_err(|error| explain(&error))?;
+    let secrets = Secrets::of(&shared.host, &addon.server).map_err(|error| explain(&error))?;
+    let headers = addon.server.wiring.headers.iter();
+    let headers: Vec<_> =
+        headers.map(|(name, value)| (name.clone(), secrets.fill(value))).collect();
     let mut redactor = shared.rules.borrow().redactor();
-    for (_, value) in addon.server.wiring.headers.iter().filter(|(name, _)| names_a_secret(name)) {
+    secrets.make_known(&mut redactor);
+    for (_, value) in headers.iter().filter(|(name, _)| names_a_secret(name)) {
         redactor.add_known(value.rsplit(' ').next().unwrap_or(value));
     }
     credentials.token().inspect(|token| redactor.add_known(token));
@@ -83,6 +92,8 @@ pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
         client: stockade_http::same_origin_client(credentials.more_roots.as_deref())
             .map_err(|error| error.to_string())?,
         credentials,
+        url: secrets.fill(&addon.server.wiring.url),
+        headers,
         limit: shared.message_limit(),
         patience: addon.deadlines.get().start,
         session,
@@ -107,6 +118,7 @@ pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
         let _ = tell_ended.send(Ended::default());
     });
     Ok(Started {
+        denials: Default::default(),
         stdin,
         stdout,
         log,
@@ -124,13 +136,9 @@ fn with_headers(
 
 impl Endpoint {
     fn request(&self, method: Method) -> RequestBuilder {
-        let (wiring, mailbox) = (&self.addon.server.wiring, self.mailbox.borrow());
-        let request =
-            self.client.request(method, mailbox.as_ref().map_or(&*wiring.url, Url::as_str));
-        with_headers(
-            request,
-            wiring.headers.clone().into_iter().chain(self.session.borrow().clone()),
-        )
+        let mailbox = self.mailbox.borrow();
+        let request = self.client.request(method, mailbox.as_ref().map_or(&*self.url, Url::as_str));
+        with_headers(request, self.headers.clone().into_iter().chain(self.session.borrow().clone()))
     }
 
     fn has_session(&self) -> bool {

@@ -208,8 +208,12 @@ mod tests {
 
     #[test]
     fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
-        let servers = [(Network::None, 1), (Network::Full, 2), (Network::Full, 10)]
-            .map(|(network, abi)| (rules::for_servers(network, abi, 4242), Otherwise::Allow));
+        let kinds =
+            [(Network::None, false, 1), (Network::Relayed, true, 2), (Network::Full, true, 10)];
+        let servers = kinds.map(|(network, observed, abi)| {
+            let confinement = crate::Confinement { network, observed, ..Default::default() };
+            (rules::for_servers(&confinement, true, abi, 4242), Otherwise::Allow)
+        });
         let oracles = (allowlist::for_oracles(4242, Some([7, 8, 9])), Otherwise::Refuse);
         for (rules, otherwise) in servers.into_iter().chain([oracles]) {
             let program = compile(&rules, otherwise, ASK);

@@ -18,15 +18,15 @@ use crate::{Confinement, Support};
 /// Without one, each call that the keeper would have decided is refused.
 pub(super) fn install(confinement: &Confinement, support: Support) -> io::Result<Option<OwnedFd>> {
     let own_pid = rustix::process::getpid().as_raw_pid().unsigned_abs();
-    let rules = rules::for_servers(confinement.network, support.landlock_abi, own_pid);
-    let mut with_help = rules.clone();
-    with_help.extend(confinement.needs_help_listing().then(rules::for_listing));
-    let supervised = bpf::compile(&with_help, Otherwise::Allow, libc::SECCOMP_RET_USER_NOTIF);
+    let rules = |is_supervised| {
+        rules::for_servers(confinement, is_supervised, support.landlock_abi, own_pid)
+    };
+    let supervised = bpf::compile(&rules(true), Otherwise::Allow, libc::SECCOMP_RET_USER_NOTIF);
     // Linux 5.19 can keep a signal from restarting a call that the keeper has performed.
     let listener = listen(&supervised, libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| listen(&supervised, 0));
     if listener.is_err() {
-        load(&bpf::compile(&rules, Otherwise::Allow, bpf::refusal(libc::EPERM)), 0)?;
+        load(&bpf::compile(&rules(false), Otherwise::Allow, bpf::refusal(libc::EPERM)), 0)?;
     }
     Ok(listener.ok())
 }

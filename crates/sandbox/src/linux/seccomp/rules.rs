@@ -8,7 +8,7 @@ use libc::*;
 use super::bpf::Action::{self, Allow, AskKeeper, Refuse};
 use super::bpf::Rule;
 use super::bpf::Test::{self, HasAnyBit, Is, MaskedIs};
-use crate::Network;
+use crate::{Confinement, Network};
 
 // Calls that the `libc` crate does not name on every architecture.
 pub(in crate::linux) const SYS_FCHMODAT2: c_long = 452;
@@ -18,6 +18,8 @@ const SYS_LISTMOUNT: c_long = 458;
 pub(super) const DENY: Action = Refuse(EPERM);
 /// For calls that programs replace with an older one when the kernel lacks them.
 pub(super) const ABSENT: Action = Refuse(ENOSYS);
+/// Reports success, and does nothing.
+const IGNORED: Action = Refuse(0);
 
 #[derive(Default)]
 pub(super) struct Rules(pub(super) Vec<Rule>);
@@ -34,10 +36,15 @@ impl Rules {
     }
 }
 
-pub(super) fn for_servers(network: Network, landlock_abi: u32, own_pid: u32) -> Vec<Rule> {
+pub(super) fn for_servers(
+    confinement: &Confinement,
+    is_supervised: bool,
+    landlock_abi: u32,
+    own_pid: u32,
+) -> Vec<Rule> {
     let mut rules = Rules::default();
     kernel_surface(&mut rules);
-    sockets(&mut rules, network);
+    sockets(&mut rules, confinement.network, is_supervised && confinement.has_brokered_sockets());
     opening(&mut rules, landlock_abi);
     metadata(&mut rules);
     ioctls(&mut rules);
@@ -45,13 +52,30 @@ pub(super) fn for_servers(network: Network, landlock_abi: u32, own_pid: u32) -> 
     if landlock_abi < 6 {
         signals(&mut rules, own_pid);
     }
+    if confinement.programs.is_some() {
+        // Landlock has no say over a program in memory.
+        rules.always(ABSENT, &[SYS_memfd_create]);
+    }
+    // Whatever the keeper lets proceed, Landlock still checks.
+    if is_supervised && confinement.observed {
+        observation(&mut rules);
+    } else if is_supervised && confinement.needs_help_listing() {
+        let telling = (O_ACCMODE | O_CREAT | O_PATH | O_TMPFILE) as u32;
+        rules.when(SYS_openat, &[MaskedIs(2, telling, O_DIRECTORY as u32)], AskKeeper);
+    }
     rules.0
 }
 
-/// Hands over the opening of folders. Whatever the keeper lets proceed, Landlock still checks.
-pub(super) fn for_listing() -> Rule {
-    let telling = (O_ACCMODE | O_CREAT | O_PATH | O_TMPFILE) as u32;
-    Rule { call: SYS_openat, when: vec![MaskedIs(2, telling, O_DIRECTORY as u32)], then: AskKeeper }
+fn observation(rules: &mut Rules) {
+    rules.when(SYS_openat, &[MaskedIs(2, O_PATH as u32, 0)], AskKeeper);
+    rules.always(AskKeeper, &[SYS_execve, SYS_mkdirat, SYS_unlinkat, SYS_symlinkat]);
+    rules.always(AskKeeper, &[SYS_linkat, SYS_renameat2]);
+    #[cfg(target_arch = "x86_64")]
+    {
+        rules.when(SYS_open, &[MaskedIs(1, O_PATH as u32, 0)], AskKeeper);
+        rules.always(AskKeeper, &[SYS_creat, SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_symlink]);
+        rules.always(AskKeeper, &[SYS_link, SYS_rename, SYS_renameat]);
+    }
 }
 
 fn kernel_surface(rules: &mut Rules) {
@@ -85,11 +109,53 @@ fn kernel_surface(rules: &mut Rules) {
     rules.always(DENY, &[SYS_quotactl, SYS_quotactl_fd]);
 }
 
-fn sockets(rules: &mut Rules, network: Network) {
-    let family = |family: c_int| Is(0, family as u32);
-    let kind = |kind: c_int| MaskedIs(1, 0xf, kind as u32);
-    let protocol = |protocol: c_int| Is(2, protocol as u32);
+fn family(family: c_int) -> Test {
+    Is(0, family as u32)
+}
 
+fn kind(kind: c_int) -> Test {
+    MaskedIs(1, 0xf, kind as u32)
+}
+
+fn protocol(protocol: c_int) -> Test {
+    Is(2, protocol as u32)
+}
+
+/// Plain TCP and UDP. Landlock does not see MPTCP or SCTP.
+fn ip_sockets(rules: &mut Rules, then: Action) {
+    for ip in [AF_INET, AF_INET6] {
+        for (transport, named) in [(SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP)] {
+            for number in [0, named] {
+                rules.when(SYS_socket, &[family(ip), kind(transport), protocol(number)], then);
+            }
+        }
+    }
+}
+
+/// The program holds real TCP sockets, and must have no way to aim one.
+fn brokered_sockets(rules: &mut Rules) {
+    ip_sockets(rules, AskKeeper);
+    rules.always(AskKeeper, &[SYS_connect]);
+    rules.always(DENY, &[SYS_bind, SYS_listen]);
+    // Sending with this flag connects.
+    for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
+        rules.when(call, &[HasAnyBit(flags, MSG_FASTOPEN as u32)], Refuse(EOPNOTSUPP));
+    }
+
+    let option = |level: c_int, name: c_int| [Is(1, level as u32), Is(2, name as u32)];
+    // A source route would send packets elsewhere. No IP option matters on loopback, and
+    // resolvers give up if theirs is refused.
+    for level in [SOL_IP, SOL_IPV6] {
+        rules.when(SYS_setsockopt, &[Is(1, level as u32)], IGNORED);
+    }
+    rules.when(SYS_setsockopt, &option(SOL_TCP, TCP_FASTOPEN_CONNECT), IGNORED);
+    rules.when(SYS_setsockopt, &option(SOL_TCP, TCP_ULP), Refuse(ENOENT));
+    for device in [SO_BINDTODEVICE, SO_BINDTOIFINDEX] {
+        rules.when(SYS_setsockopt, &option(SOL_SOCKET, device), DENY);
+    }
+}
+
+fn sockets(rules: &mut Rules, network: Network, is_brokered: bool) {
     // A connected pair is how runtimes talk to their children. A datagram pair could also
     // `sendto` any socket on the host.
     for connected in [SOCK_STREAM, SOCK_SEQPACKET] {
@@ -98,16 +164,12 @@ fn sockets(rules: &mut Rules, network: Network) {
     rules.always(DENY, &[SYS_socketpair]);
 
     match network {
-        Network::None => rules.always(DENY, &[SYS_connect, SYS_bind, SYS_listen]),
+        _ if is_brokered => brokered_sockets(rules),
+        Network::None | Network::Relayed => {
+            rules.always(DENY, &[SYS_connect, SYS_bind, SYS_listen])
+        }
         Network::Full => {
-            for ip in [AF_INET, AF_INET6] {
-                for (transport, named) in [(SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP)] {
-                    for number in [0, named] {
-                        let tests = [family(ip), kind(transport), protocol(number)];
-                        rules.when(SYS_socket, &tests, Allow);
-                    }
-                }
-            }
+            ip_sockets(rules, Allow);
             // Resolvers and `os.networkInterfaces()` list the machine's addresses this way.
             rules.when(SYS_socket, &[family(AF_NETLINK), protocol(NETLINK_ROUTE)], Allow);
         }

@@ -23,7 +23,10 @@ impl Caller {
         if flags & !(libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW) != 0 {
             return Err(Errno::INVAL);
         }
-        let path = self.read_path(address)?;
+        self.open_path(folder, &self.read_path(address)?, flags)
+    }
+
+    pub(super) fn open_path(&self, folder: i32, path: &[u8], flags: i32) -> Result<OwnedFd> {
         if path.is_empty() && flags & libc::AT_EMPTY_PATH != 0 {
             return self.open_descriptor(folder);
         }
@@ -31,7 +34,7 @@ impl Caller {
         let open_flags = if follow { HANDLE } else { HANDLE | OFlags::NOFOLLOW };
         // Here a link under `/proc/self` would mean the keeper's file, not the caller's.
         let resolve = ResolveFlags::NO_MAGICLINKS;
-        match own_descriptor(&path) {
+        match own_descriptor(path) {
             Some((descriptor, b"")) if follow => self.open_descriptor(descriptor),
             Some((descriptor, [b'/', rest @ ..])) => {
                 openat2(self.open_descriptor(descriptor)?, rest, open_flags, Mode::empty(), resolve)
@@ -64,7 +67,7 @@ impl Caller {
         Ok(numbers.map(i64::from_ne_bytes))
     }
 
-    fn read_path(&self, address: u64) -> Result<Vec<u8>> {
+    pub(super) fn read_path(&self, address: u64) -> Result<Vec<u8>> {
         let mut path = Vec::new();
         while path.len() < libc::PATH_MAX as usize {
             // The next page may be unmapped, so no read crosses into it.
@@ -79,7 +82,7 @@ impl Caller {
         Err(Errno::NAMETOOLONG)
     }
 
-    fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
+    pub(super) fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
         let local = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
         let remote = libc::iovec { iov_base: address as *mut _, iov_len: into.len() };
         // SAFETY: the kernel writes at most `into.len()` bytes to `into`, and checks the remote

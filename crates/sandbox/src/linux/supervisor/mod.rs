@@ -5,62 +5,60 @@
 //! descriptor and performs the call on it.
 
 mod caller;
+mod listener;
+mod observer;
 mod request;
+mod sockets;
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
-use std::{io, mem};
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, inotify};
 use rustix::io::{Errno, Result};
 
 use self::caller::Caller;
+use self::listener::Answer;
+pub(super) use self::listener::Listener;
+use self::observer::Observer;
 use self::request::{Change, Request};
-use super::{checked, descriptor_path, real_path, tree};
-use crate::{Access, Confinement, is_always_readable};
+use self::sockets::Sockets;
+use super::{descriptor_path, real_path, tree};
+use crate::channel::Owner;
+use crate::{Access, Act, Ask, Confinement, PathDenial};
 
 pub(super) struct Supervisor<'a> {
-    listener: OwnedFd,
+    listener: Listener,
     confinement: &'a Confinement,
-}
-
-enum Answer {
-    /// The keeper performed the call, with this result.
-    Done(i64),
-    /// The call may go ahead: all that was checked is in registers, or Landlock checks it.
-    Proceed,
+    owner: Option<Owner<'a>>,
+    observer: Observer<'a>,
+    sockets: Sockets,
 }
 
 impl<'a> Supervisor<'a> {
-    pub(super) fn new(listener: OwnedFd, confinement: &'a Confinement) -> Self {
-        Self { listener, confinement }
+    pub(super) fn new(
+        listener: Listener,
+        confinement: &'a Confinement,
+        owner: Option<Owner<'a>>,
+    ) -> Self {
+        let (observer, sockets) = (Observer::new(confinement), Sockets::default());
+        Self { listener, confinement, owner, observer, sockets }
     }
 
-    pub(super) fn answer_one(&self) {
-        // SAFETY: the structure holds only integers, and the kernel wants it zeroed.
-        let mut notice: libc::seccomp_notif = unsafe { mem::zeroed() };
-        // SAFETY: this request fills in a `seccomp_notif`.
-        if unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) }.is_err() {
-            return;
+    pub(super) fn answer_one(&mut self) {
+        if let Some(notice) = self.listener.receive() {
+            let answer = self.decide(&notice);
+            self.listener.answer(notice.id, answer);
         }
-        let mut response = libc::seccomp_notif_resp { id: notice.id, val: 0, error: 0, flags: 0 };
-        match self.decide(&notice) {
-            Ok(Answer::Done(value)) => response.val = value,
-            Ok(Answer::Proceed) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
-            Err(errno) => response.error = -errno.raw_os_error(),
-        }
-        // SAFETY: this request reads a `seccomp_notif_resp`. It fails if the caller has died.
-        let _ = unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
     }
 
-    fn decide(&self, notice: &libc::seccomp_notif) -> Result<Answer> {
-        let caller = Caller::new(notice.pid)?;
-        let request = Request::read(&caller, notice.data.nr.into(), notice.data.args)?;
-        // Had the caller died, its id could by now belong to a process outside the sandbox.
-        // SAFETY: this request reads one `u64`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { notice.id }) }
-            .map_err(|_| Errno::SRCH)?;
-
+    fn decide(&mut self, notice: &libc::seccomp_notif) -> Result<Answer> {
+        let (caller, id) = (Caller::new(notice.pid)?, notice.id);
+        let request =
+            Request::read(&caller, self.confinement, notice.data.nr.into(), notice.data.args)?;
+        if !matches!(request, Request::UsePaths { listed: None, .. }) {
+            self.listener.confirm(id)?;
+        }
+        let owner = self.owner.as_ref().ok_or(Errno::PERM);
         match request {
             Request::Change(file, change) => {
                 self.require(&file, Access::Write)?;
@@ -71,10 +69,22 @@ impl<'a> Supervisor<'a> {
                 let watch = inotify::add_watch(queue, descriptor_path(&file), events)?;
                 Ok(Answer::Done(watch.into()))
             }
-            Request::List(folder) => match folder.and_then(|folder| self.open_to_list(&folder)) {
-                Some(listable) => self.hand_over(notice.id, &listable).map(Answer::Done),
-                None => Ok(Answer::Proceed),
-            },
+            Request::UsePaths { uses, listed } => {
+                if let Some(listable) = listed.and_then(|folder| self.open_to_list(&folder)) {
+                    return self.listener.hand_over(id, &listable, true);
+                }
+                let uses = uses.into_iter().filter(|_| self.confinement.observed);
+                uses.filter_map(|used| self.observer.foresee(&caller, used))
+                    .filter(|_| self.listener.confirm(id).is_ok())
+                    .for_each(|denial| self.report(denial));
+                Ok(Answer::Proceed)
+            }
+            Request::Socket { family, kind } => {
+                self.sockets.create((&self.listener, id), owner?, family, kind)
+            }
+            Request::Connect { inode, to } => {
+                self.sockets.connect(owner?, self.confinement.network, inode, to)
+            }
             Request::ActOnTask(task) => proceed_if_inside(tree::contains(task)),
             Request::ActOnGroup(group) => proceed_if_inside(tree::contains_group(group)),
         }
@@ -86,7 +96,7 @@ impl<'a> Supervisor<'a> {
             (real_path(folder).ok()?, self.confinement);
         let shown = if grants.iter().any(|grant| grant.splits(&path)) {
             descriptor_path(folder).into()
-        } else if self.require(folder, Access::Read).is_err() {
+        } else if !self.confinement.permits(&path, Access::Read) {
             Path::new(outline.as_ref()?).join(path.strip_prefix("/").ok()?)
         } else {
             return None;
@@ -94,43 +104,25 @@ impl<'a> Supervisor<'a> {
         rustix::fs::open(shown, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()
     }
 
-    /// Gives the caller a copy of a descriptor, and returns its number there.
-    fn hand_over(&self, id: u64, file: &OwnedFd) -> Result<i64> {
-        let (srcfd, newfd_flags) = (file.as_raw_fd().cast_unsigned(), libc::O_CLOEXEC as u32);
-        let mut request = libc::seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags };
-        // SAFETY: this request reads a `seccomp_notif_addfd`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
-            .map_err(|_| Errno::MFILE)
-    }
-
     fn require(&self, file: &OwnedFd, access: Access) -> Result<()> {
         let path = real_path(file).map_err(|_| Errno::PERM)?;
-        let Confinement { grants, system_except, .. } = self.confinement;
-        let granted = grants.iter().any(|grant| {
-            (access == Access::Read || grant.access == Access::Write)
-                && grant.covers(&path)
-                && !grant.splits(&path)
-        });
-        let system = || {
-            is_always_readable(&path)
-                && !system_except.iter().any(|e| e.covers(&path) || e.path().starts_with(&path))
-        };
-        match access {
-            _ if granted => Ok(()),
-            Access::Read if system() => Ok(()),
-            Access::Read => Err(Errno::ACCESS),
-            Access::Write => Err(Errno::PERM),
+        if self.confinement.permits(&path, access) {
+            return Ok(());
         }
+        let (act, errno) = match access {
+            Access::Read => (Act::Read, Errno::ACCESS),
+            Access::Write => (Act::Write, Errno::PERM),
+        };
+        if self.confinement.observed && path.is_absolute() {
+            self.report(PathDenial { act, path });
+        }
+        Err(errno)
     }
 
-    /// # Safety
-    ///
-    /// `T` must be the type that the kernel reads or writes for `request`.
-    unsafe fn control<T>(&self, request: libc::Ioctl, value: &mut T) -> io::Result<i64> {
-        // SAFETY: `value` is exclusive and, by the caller's promise, of the right size.
-        checked(unsafe {
-            libc::ioctl(self.listener.as_raw_fd(), request, std::ptr::from_mut(value))
-        })
+    fn report(&self, denial: PathDenial) {
+        if let Some(owner) = &self.owner {
+            let _ = owner.ask(&Ask::Denied(denial), None);
+        }
     }
 }
 

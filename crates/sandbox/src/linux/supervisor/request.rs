@@ -1,14 +1,19 @@
 //! Decodes a system call's registers into what it asks for.
 
+use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 
 use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_long};
 use rustix::fs::inotify::WatchFlags;
 use rustix::fs::{Gid, Mode, Timespec, Timestamps, UTIME_NOW, Uid};
 use rustix::io::{Errno, Result};
+use rustix::net::AddressFamily;
 use rustix::process::Pid;
 
 use super::caller::Caller;
+use super::observer::Use;
+use super::sockets;
+use crate::Confinement;
 use crate::linux::seccomp::SYS_FCHMODAT2;
 
 pub(super) enum Request {
@@ -18,8 +23,20 @@ pub(super) enum Request {
         file: OwnedFd,
         events: WatchFlags,
     },
-    /// `None` if the keeper cannot tell which folder is meant.
-    List(Option<OwnedFd>),
+    UsePaths {
+        uses: Vec<Use>,
+        /// The folder that it opens, if it may need help to list one.
+        listed: Option<OwnedFd>,
+    },
+    Socket {
+        family: AddressFamily,
+        /// With its flags.
+        kind: i32,
+    },
+    Connect {
+        inode: u64,
+        to: SocketAddr,
+    },
     ActOnTask(Pid),
     ActOnGroup(Pid),
 }
@@ -32,7 +49,12 @@ pub(super) enum Change {
 }
 
 impl Request {
-    pub(super) fn read(caller: &Caller, call: c_long, arguments: [u64; 6]) -> Result<Self> {
+    pub(super) fn read(
+        caller: &Caller,
+        confinement: &Confinement,
+        call: c_long,
+        arguments: [u64; 6],
+    ) -> Result<Self> {
         let int = |index: usize| arguments[index] as i32;
         let by_path = |flags: i32| caller.open(AT_FDCWD, arguments[0], flags);
         let by_folder = |flags: i32| caller.open(int(0), arguments[1], flags);
@@ -48,6 +70,13 @@ impl Request {
         };
         let times = |index: usize, unit| read_times(caller, arguments[index], unit);
 
+        if let Some(uses) = Use::all_of(call, arguments) {
+            let telling = libc::O_ACCMODE | libc::O_CREAT | libc::O_PATH | libc::O_TMPFILE;
+            let lists = call == libc::SYS_openat && int(2) & telling == libc::O_DIRECTORY;
+            let flags = if int(2) & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
+            let listed = (lists && confinement.needs_help_listing()).then(|| by_folder(flags).ok());
+            return Ok(Self::UsePaths { uses, listed: listed.flatten() });
+        }
         let (file, change) = match call {
             libc::SYS_fchmod => (by_descriptor()?, mode(1)),
             libc::SYS_fchmodat => (by_folder(0)?, mode(2)),
@@ -68,9 +97,20 @@ impl Request {
             libc::SYS_utimes => (by_path(0)?, times(1, Some(1000))?),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_futimesat => (by_either(0)?, times(2, Some(1000))?),
-            libc::SYS_openat => {
-                let flags = if int(2) & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
-                return Ok(Self::List(by_folder(flags).ok()));
+            libc::SYS_socket => {
+                return Ok(Self::Socket {
+                    family: AddressFamily::from_raw(int(0) as _),
+                    kind: int(1),
+                });
+            }
+            libc::SYS_connect => {
+                let mut bytes = vec![0; size_of::<libc::sockaddr_in6>().min(int(2) as usize)];
+                caller.read(arguments[1], &mut bytes)?;
+                let to = sockets::address(&bytes).ok_or(Errno::AFNOSUPPORT)?;
+                return Ok(Self::Connect {
+                    inode: rustix::fs::fstat(by_descriptor()?)?.st_ino,
+                    to,
+                });
             }
             libc::SYS_inotify_add_watch => return Self::watch(caller, arguments),
             libc::SYS_kill if int(0) < -1 => {

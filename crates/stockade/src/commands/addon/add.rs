@@ -19,9 +19,12 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     }
     let installer = &Installer::open(host, &choice.fetching)?;
     let candidate = choice.candidate(installer, &source)?;
-    let name = candidate.server.name.clone();
+    let (wanted, name) = (candidate.server.clone(), candidate.server.name.clone());
     let vetted = disclose_and_vet(installer, candidate)?;
     installer.confirm(&format!("Install {name}?"))?;
+    if !no_verify {
+        crate::commands::secret::ask_for_missing(host, &wanted)?;
+    }
 
     let mut staged = vetted.stage(installer.context())?;
     if !no_verify {

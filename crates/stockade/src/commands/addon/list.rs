@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 use stockade_launch::{Error, Host, Launch};
 use stockade_policy::addon_policy::SandboxMode;
-use stockade_policy::capabilities::{Capabilities, Network, WHOLE_DISK};
+use stockade_policy::capabilities::{Capabilities, WHOLE_DISK};
 use stockade_policy::config::Entry;
 use stockade_policy::registry::Registry;
 use stockade_policy::rules::{Refusal, Rules};
@@ -136,7 +136,14 @@ fn grants_in_brief(host: &Host, capabilities: &Capabilities) -> String {
         let paths: Vec<_> = paths.into_iter().map(path).collect();
         parts.extend((!paths.is_empty()).then(|| format!("{verb} {}", paths.join(", "))));
     }
-    parts.extend((capabilities.network == Network::Full).then(|| "network".to_owned()));
+    match capabilities.host_limit() {
+        None => parts.push("network".to_owned()),
+        Some([]) => {}
+        Some(hosts) => parts.push(format!(
+            "reaches {}",
+            Vec::from_iter(hosts.iter().map(ToString::to_string)).join(", ")
+        )),
+    }
     parts.extend(capabilities.env.iter().map(|name| format!("${name}")));
     if parts.is_empty() { "nothing but its own data".to_owned() } else { parts.join("; ") }
 }

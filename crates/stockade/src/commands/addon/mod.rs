@@ -4,6 +4,7 @@ mod add;
 mod approve;
 mod author;
 mod catalogue;
+mod grants;
 mod info;
 mod list;
 mod login;
@@ -37,6 +38,9 @@ pub(super) fn run(command: Addon) -> Outcome {
         Addon::Remove { name, purge, consent } => remove(host, &name, purge, consent),
         Addon::Enable(switch) => set_enabled(host, &switch.name, true),
         Addon::Disable(switch) => set_enabled(host, &switch.name, false),
+        Addon::Allow(args) => grants::allow(host, &args),
+        Addon::Disallow(args) => grants::disallow(host, &args),
+        Addon::Why { name, format } => grants::why(host, &name, format),
         Addon::Approve { name, consent } => approve::run(host, &name, consent),
         Addon::Login(args) => login::login(host, args),
         Addon::Logout(switch) => login::logout(host, &switch.name),

@@ -66,18 +66,23 @@ pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
     let mut ready = Vec::new();
     for (member, vetted) in wanted {
         installer.use_registry(member.registry.as_deref());
-        let missing: Vec<_> =
-            member.secrets.iter().filter(|name| host.variable(name).is_none()).cloned().collect();
+        let (stored, unset) = (
+            host.store.secrets()?,
+            member.secrets.iter().filter(|name| host.variable(name).is_none()),
+        );
+        let unstored = member
+            .stored_secrets
+            .iter()
+            .filter(|secret| stored.meant(&member.name, &secret.name).is_none());
+        let missing: Vec<_> = (unset.map(|name| format!("set {name} where the gateway runs")))
+            .chain(unstored.map(|secret| format!("run `stockade secret set {}`", secret.name)))
+            .collect();
         let mut staged = vetted.stage(installer.context())?;
         if missing.is_empty() {
             staged.try_out(installer.context(), &installer)?;
         } else {
             installer.steps.finish();
-            ui::warn(&format!(
-                "{} is not tried: set {} where the gateway runs",
-                member.name,
-                missing.join(", ")
-            ));
+            ui::warn(&format!("{} is not tried: {}", member.name, missing.join(", ")));
         }
         ready.push(staged);
     }

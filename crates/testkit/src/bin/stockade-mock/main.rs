@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
+mod search;
 mod tools;
 
 use std::io::{self, BufRead, Write};

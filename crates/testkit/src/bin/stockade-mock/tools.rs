@@ -39,6 +39,8 @@ pub(crate) const NAMES: &[&str] = &[
     "add_tool",
     "received",
     "arguments",
+    "exec",
+    "search",
 ];
 
 pub(crate) fn call(request: &Value) {
@@ -80,6 +82,18 @@ fn perform(params: &Value) -> io::Result<String> {
         "daemon" => {
             return Ok(String::from_utf8_lossy(&lingering("--fork").output()?.stdout).into_owned());
         }
+        "exec" => {
+            let words: Vec<_> = text.split('\n').collect();
+            let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::null()).output()?;
+            let printed =
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            return if output.status.success() {
+                Ok(printed)
+            } else {
+                Err(io::Error::other(printed))
+            };
+        }
+        "search" => return crate::search::places_with(text),
         "write" => fs::write(text, "written")?,
         "chmod" => fs::set_permissions(text, fs::Permissions::from_mode(0o751))?,
         "truncate" => drop(rustix::fs::open(text, OFlags::RDONLY | OFlags::TRUNC, Mode::empty())?),

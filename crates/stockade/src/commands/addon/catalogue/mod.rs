@@ -1,6 +1,6 @@
 //! The static catalogue page. Every entry is in its HTML, and a script only filters them.
 
-use stockade_policy::capabilities::{Capabilities, Exec, Network, WHOLE_DISK};
+use stockade_policy::capabilities::{Capabilities, Exec, WHOLE_DISK};
 use stockade_policy::manifest::Manifest;
 use stockade_policy::registry::{Registry, searchable_text};
 use stockade_policy::risk::{Audit, Severity};
@@ -75,16 +75,18 @@ fn permissions(entry: &Manifest) -> Vec<(&'static str, String)> {
 }
 
 fn grants(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
-    let mut all = vec![match capabilities.network {
-        Network::None => ("closed", "No network".to_owned()),
-        Network::Full => ("open", "Full network".to_owned()),
-    }];
+    let mut all = match capabilities.host_limit() {
+        None => vec![("open", "Full network".to_owned())],
+        Some([]) => vec![("closed", "No network".to_owned())],
+        Some(hosts) => hosts.iter().map(|host| ("open", format!("Reaches {host}"))).collect(),
+    };
+    let before_paths = all.len();
     for (verb, paths) in [("Reads", capabilities.readable()), ("Writes", capabilities.writable())] {
         let shown =
             paths.into_iter().map(|path| if path == WHOLE_DISK { "the whole disk" } else { path });
         all.extend(shown.map(|path| ("open", format!("{verb} {path}"))));
     }
-    if all.len() == 1 {
+    if all.len() == before_paths {
         all.push(("closed", "None of your files".to_owned()));
     }
     all.extend(capabilities.env.iter().map(|name| ("open", format!("Gets {name}"))));

@@ -1,0 +1,64 @@
+//! What stands between a launch and the network.
+
+use std::path::{Path, PathBuf};
+
+use stockade_egress::{Authority, Egress, Key, Proxy};
+use stockade_policy::capabilities::Capabilities;
+use stockade_policy::server::Server;
+use stockade_sandbox::Network;
+use stockade_store::file;
+
+use crate::environment::{CERTIFICATE_VARIABLES, Environment};
+use crate::{Error, Host};
+
+/// Each of these replaces a runtime's roots. Node's adds to them.
+const ROOTS_VARIABLES: &[&str] = &[
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "AWS_CA_BUNDLE",
+    "DENO_CERT",
+];
+
+pub(crate) fn has_bound_secret(server: &Server) -> bool {
+    server.secrets.iter().any(|secret| secret.host.is_some())
+}
+
+pub(crate) fn kind(server: &Server, capabilities: &Capabilities) -> Network {
+    match capabilities.host_limit() {
+        Some([]) => Network::None,
+        None if !has_bound_secret(server) => Network::Full,
+        _ => Network::Relayed,
+    }
+}
+
+/// With `keys`, the certificates that the process is to trust are written to a `new_folder`.
+pub(crate) fn relay(
+    host: &Host,
+    capabilities: &Capabilities,
+    keys: Vec<Key>,
+    env: &mut Environment,
+    new_folder: impl FnOnce() -> Result<PathBuf, Error>,
+) -> Result<Egress, Error> {
+    let proxy = Proxy::from_variables(|name| Some(host.variable(name)?.to_str()?.to_owned()))?;
+    // The c-ares resolver does not take the relay's socket for UDP, but can ask it over TCP.
+    env.insert("RES_OPTIONS".into(), "use-vc".into());
+    let mut egress =
+        Egress { hosts: capabilities.host_limit().map(<[_]>::to_vec), proxy, authority: None };
+    if !keys.is_empty() {
+        let own_roots = CERTIFICATE_VARIABLES.iter().filter_map(|name| host.variable(name));
+        let own_roots: Vec<_> =
+            own_roots.map(PathBuf::from).filter(|path| path.is_file()).collect();
+        let authority = egress.authority.insert(Authority::new(keys, &own_roots)?);
+        let folder = new_folder()?;
+        let mut offer = |name: &str, pem: &str, variables: &[&str]| {
+            let path = Path::new(&folder).join(name);
+            env.extend(variables.iter().map(|variable| (variable.into(), path.clone().into())));
+            file::write(&path, pem.as_bytes())
+        };
+        offer("roots.pem", &authority.all_roots, ROOTS_VARIABLES)?;
+        offer("added.pem", &authority.added_roots, &["NODE_EXTRA_CA_CERTS"])?;
+    }
+    Ok(egress)
+}

@@ -1,0 +1,207 @@
+//! `stockade addon allow`, `disallow` and `why`
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use stockade_install::Regrant;
+use stockade_launch::{Host, typed_grants};
+use stockade_policy::capabilities::Grants;
+use stockade_policy::denial::{self, Denial};
+use stockade_policy::hosts::HostRule;
+use stockade_policy::server::Server;
+use stockade_policy::template;
+use stockade_policy::wiring::Transport;
+use stockade_store::file;
+
+use super::installed_entry;
+use crate::args::{Consent, Format, addon};
+use crate::commands::{choice, secret};
+use crate::failure::{DONE, Failure, Outcome};
+use crate::ui::{self, Stream};
+use crate::{audit, consent};
+
+pub(super) fn allow(host: &Host, args: &addon::Regrant) -> Outcome {
+    let rules = host.store.rules()?;
+    let server = installed_entry(host, &rules.config, &args.name)?;
+    let grants = some(args.grants.grants(host, &rules)?)?;
+    choice::warn_of_idle_hosts(&server, &args.grants);
+    let regrant = offer(host, server, grants)?;
+    if regrant.new != regrant.old {
+        consent::confirm_widening(&rules, &format!("Grant that to {}?", args.name), args.consent)?;
+        secret::ask_for_missing(host, &regrant.new)?;
+    }
+    finish(host, &regrant, args.format)
+}
+
+fn some(grants: Grants) -> Result<Grants, Failure> {
+    let hint = "name one, such as --allow-read PATH or --allow-host HOST";
+    Some(grants)
+        .filter(|grants| !grants.is_empty())
+        .ok_or_else(|| Failure::usage("no grant was named", hint))
+}
+
+/// Checks a widening against the rules, and shows it.
+fn offer(host: &Host, server: Server, grants: Grants) -> Result<Regrant, Failure> {
+    let (rules, name) = (host.store.rules()?, server.name.clone());
+    if !(Grants { secrets: Vec::new(), ..grants.clone() }).is_empty()
+        && server.wiring.transport == Transport::Http
+    {
+        return Err(Failure::new(
+            format!("{name} is remote, and has no sandbox to widen"),
+            "it takes only --secret",
+        ));
+    }
+    let (regrant, preview) = Regrant::allowing(host, &rules, server, grants)?;
+    if regrant.old.capabilities.is_none() && regrant.new.capabilities.is_some() {
+        ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
+    }
+    consent::print_grants(host, &format!("{name} would gain"), &beyond(&regrant.new, &regrant.old));
+    consent::print_findings(&preview.findings, Stream::Err);
+    Ok(regrant)
+}
+
+fn beyond(server: &Server, other: &Server) -> Grants {
+    let mut grants = server.grants();
+    grants.remove(&other.grants());
+    grants
+}
+
+fn finish(host: &Host, regrant: &Regrant, format: Format) -> Outcome {
+    let Regrant { old, new, .. } = regrant;
+    let Server { name, capabilities, secrets, .. } = new;
+    let entry = json!({ "addon": name, "capabilities": capabilities, "secrets": secrets });
+    if new != old {
+        regrant.commit(host)?;
+        audit::record(host, "grant", &entry);
+    }
+    match format.json {
+        true => ui::json(&entry),
+        false if new == old => ui::say(&format!("{name} has that already.")),
+        false => ui::say(&format!("Changed the grants of {name}. They hold from its next call.")),
+    }
+    DONE
+}
+
+pub(super) fn disallow(host: &Host, args: &addon::Regrant) -> Outcome {
+    let server = installed_entry(host, &host.store.config()?, &args.name)?;
+    let (has, typed) = (server.grants(), &args.grants);
+    // A path may be gone by now, and may be stored in another spelling.
+    let as_stored = |typed: &[PathBuf], stored: &[String]| -> Vec<String> {
+        let find = |typed: &PathBuf| {
+            let real = file::resolve(&host.directory.join(host.expand_home(typed)));
+            let is_it = |stored: &&String| {
+                let shown = template::display(stored);
+                *typed == *shown
+                    || !shown.starts_with('{') && file::resolve(&host.expand_home(shown)) == real
+            };
+            stored.iter().find(is_it).cloned().unwrap_or_else(|| typed.display().to_string())
+        };
+        typed.iter().map(find).collect()
+    };
+    let mut grants = some(Grants {
+        read: as_stored(&typed.allow_read, &has.read),
+        write: as_stored(&typed.allow_write, &has.write),
+        ..typed.without_paths()?
+    })?;
+    // A bare name means each of its bindings.
+    grants.secrets = Vec::from_iter(grants.secrets.iter().flat_map(|named| {
+        let bound = has.secrets.iter().filter(|own| own.name == named.name && named.host.is_none());
+        Some(Vec::from_iter(bound.cloned()))
+            .filter(|all| !all.is_empty())
+            .unwrap_or(vec![named.clone()])
+    }));
+    let mut missing = grants.clone();
+    missing.remove(&has);
+    if !missing.is_empty() {
+        let own = if has.is_empty() { "no grant".to_owned() } else { denial::command(None, &has) };
+        let message = format!("{} does not have {}", args.name, denial::command(None, &missing));
+        return Err(Failure::new(message, format!("nothing was changed; it has {own}")));
+    }
+    let regrant = Regrant::disallowing(server, grants);
+    consent::print_grants(
+        host,
+        &format!("{} loses", args.name),
+        &beyond(&regrant.old, &regrant.new),
+    );
+    finish(host, &regrant, args.format)
+}
+
+pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
+    let entry = || installed_entry(host, &host.store.config()?, name);
+    let (server, mut denials) = (entry()?, Vec::new());
+    denials
+        .extend(host.store.denials(name)?.into_iter().filter(|one| !is_lifted(host, &server, one)));
+    if format.json {
+        let row = |Denial { what, grants, is_warning }: &Denial| {
+            let command = (!grants.is_empty()).then(|| denial::command(Some(name), grants));
+            json!({ "what": what, "warning": is_warning, "command": command })
+        };
+        ui::json(&json!({ "addon": name, "denials": Vec::from_iter(denials.iter().map(row)) }));
+        return DONE;
+    }
+    if denials.is_empty() {
+        ui::say(&format!("No denial of {name} is on record."));
+    }
+    if !server.explain || !host.store.config()?.gateway.explain {
+        ui::hint("paths are not observed, since `explain = false`");
+    }
+    let mut proposals: Vec<&Denial> = Vec::new();
+    for denial @ Denial { what, grants, is_warning } in &denials {
+        ui::say(&format!("{}{name} {what}", if *is_warning { "warning: " } else { "" }));
+        if !grants.is_empty() && proposals.iter().all(|earlier| earlier.grants != *grants) {
+            ui::say(&format!("  {}", denial::command(Some(name), grants)));
+            proposals.push(denial);
+        }
+    }
+    for denial in proposals.into_iter().filter(|_| std::io::stdin().is_terminal()) {
+        let server = entry()?;
+        if is_lifted(host, &server, denial) {
+            continue;
+        }
+        ui::status("");
+        match as_typed(host, &denial.grants).and_then(|grants| offer(host, server, grants)) {
+            Ok(regrant)
+                if ui::confirm(
+                    &format!("Grant that to {name}?"),
+                    Consent::default(),
+                    &Default::default(),
+                )
+                .is_ok() =>
+            {
+                finish(host, &regrant, format)?;
+            }
+            Ok(_) => {}
+            Err(failure) => ui::warn(failure.message()),
+        }
+    }
+    DONE
+}
+
+/// The addon has had time to put a link where the path was.
+fn as_typed(host: &Host, grants: &Grants) -> Result<Grants, Failure> {
+    let paths = |stored: &[String]| {
+        Vec::from_iter(stored.iter().map(|path| template::display(path).into()))
+    };
+    let Grants { read, write, .. } =
+        typed_grants(host, &host.store.rules()?, &paths(&grants.read), &paths(&grants.write))?;
+    Ok(Grants { read, write, ..grants.clone() })
+}
+
+/// Whether what it proposes has been granted since.
+fn is_lifted(host: &Host, server: &Server, Denial { grants, .. }: &Denial) -> bool {
+    let (has, real) =
+        (server.grants(), |stored: &String| host.expand_path(stored, Path::new("/nowhere")));
+    let is_among =
+        |path, granted: &[String]| granted.iter().any(|own| real(path).starts_with(real(own)));
+    !grants.is_empty()
+        && grants.write.iter().all(|path| is_among(path, &has.write))
+        && grants.read.iter().all(|path| is_among(path, &has.read) || is_among(path, &has.write))
+        && grants.hosts.iter().all(|rule| {
+            has.network
+                || has
+                    .hosts
+                    .iter()
+                    .any(|own| own == rule || *own != HostRule::Public && own.covers(rule))
+        })
+}

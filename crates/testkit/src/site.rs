@@ -1,0 +1,172 @@
+//! A host for a confined program to reach: HTTP or HTTPS, with connections that stay open.
+
+use std::io::{self, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, KeyUsagePurpose,
+};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use crate::web::read_request;
+use crate::{Request, eventually};
+
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Default for Authority {
+    fn default() -> Self {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "A test's CA");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
+    }
+}
+
+impl Authority {
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// One certificate serves all the names, as on a CDN.
+    pub fn site(&self, address: &str, names: &[&str]) -> Site {
+        let mut params =
+            CertificateParams::new(Vec::from_iter(names.iter().map(|n| n.to_string()))).unwrap();
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate().unwrap();
+        let chain = vec![params.signed_by(&key, &self.0).unwrap().into()];
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+        let config = ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        )
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(chain, key);
+        Site::start(address, Some(config.unwrap().into()))
+    }
+}
+
+/// Answers `hello`, but for the paths in [`answer`].
+pub struct Site {
+    pub address: SocketAddr,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Mutex<Vec<Request>>,
+    is_released: AtomicBool,
+    is_stopped: AtomicBool,
+}
+
+impl Site {
+    pub fn plain(address: &str) -> Self {
+        Self::start(address, None)
+    }
+
+    fn start(address: &str, tls: Option<Arc<ServerConfig>>) -> Self {
+        let (listener, state) = (TcpListener::bind(address).unwrap(), Arc::<State>::default());
+        let site = Self { address: listener.local_addr().unwrap(), state: Arc::clone(&state) };
+        thread::spawn(move || {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.is_stopped.load(Ordering::SeqCst))
+            {
+                let (state, tls) = (Arc::clone(&state), tls.clone());
+                let _ = stream.set_nodelay(true);
+                thread::spawn(move || match tls {
+                    Some(tls) => {
+                        serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &state)
+                    }
+                    None => serve(stream, &state),
+                });
+            }
+        });
+        site
+    }
+
+    pub fn port(&self) -> u16 {
+        self.address.port()
+    }
+
+    /// Those since the last call.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.state.requests.lock().unwrap())
+    }
+
+    /// Lets `/stream` send its second event.
+    pub fn release(&self) {
+        self.state.is_released.store(true, Ordering::SeqCst);
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        self.state.is_stopped.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+fn serve(stream: impl Read + Write, state: &State) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    loop {
+        let request = read_request(&mut stream)?;
+        state.requests.lock().unwrap().push(request.clone());
+        answer(&request, &mut stream, state)?;
+        stream.get_mut().flush()?;
+        if request.headers.get("connection").is_some_and(|wish| wish == "close") {
+            return Ok(());
+        }
+    }
+}
+
+fn answer(
+    request: &Request,
+    stream: &mut BufReader<impl Read + Write>,
+    state: &State,
+) -> io::Result<()> {
+    let login = request.headers.get("authorization").cloned().unwrap_or_default();
+    let whole = |headers: &str, body: &str| {
+        format!(
+            "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\n{headers}content-length: {}\r\n\r\n{body}",
+            body.len()
+        )
+    };
+    let out = stream.get_mut();
+    match request.path.as_str() {
+        "/echo" => out
+            .write_all(whole(&format!("x-seen: {login}\r\n"), &format!("seen {login}")).as_bytes()),
+        "/encoded" => out.write_all(whole("content-encoding: gzip\r\n", &login).as_bytes()),
+        "/stream" => {
+            let chunk = |text: &str| format!("{:x}\r\n{text}\r\n", text.len());
+            let (start, end) = login.split_at(login.len() * 3 / 4);
+            let head = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
+            out.write_all(
+                (head.to_owned() + &chunk(&format!("data: first\n\ndata: {start}"))).as_bytes(),
+            )?;
+            out.flush()?;
+            eventually("the stream is released", || state.is_released.load(Ordering::SeqCst));
+            out.write_all((chunk(&format!("{end} last\n\n")) + &chunk("")).as_bytes())
+        }
+        "/socket" => {
+            out.write_all(
+                b"HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\n",
+            )?;
+            out.write_all(format!("frame {login} end\n").as_bytes())?;
+            out.flush()?;
+            Err(io::ErrorKind::ConnectionAborted.into())
+        }
+        "/gibibyte" => {
+            write!(out, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1 << 30)?;
+            let block = vec![b'x'; 1 << 18];
+            (0..1 << 12).try_for_each(|_| out.write_all(&block))
+        }
+        _ => out.write_all(whole("", "hello").as_bytes()),
+    }
+}
