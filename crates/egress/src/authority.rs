@@ -34,9 +34,9 @@ pub struct Authority {
     keys: Vec<Key>,
     acceptor: TlsAcceptor,
     connector: TlsConnector,
-    /// In PEM: the CA, and the user's further roots.
-    pub added_roots: String,
-    /// The same, and the system's.
+    /// The CA, in PEM.
+    pub own_root: String,
+    /// The same, after all the roots that the relay itself trusts.
     pub all_roots: String,
 }
 
@@ -62,13 +62,12 @@ impl Authority {
             })
             .map_err(|e| failed(&e))?;
         server.alpn_protocols = vec![ONLY_PROTOCOL.into()];
-        let added_roots: String = more.iter().chain([&own_root]).map(pem).collect();
         Ok(Self {
             keys,
             acceptor: Arc::new(server).into(),
             connector: Arc::new(client_config(roots).map_err(|e| failed(&e))?).into(),
-            all_roots: system.iter().map(pem).collect::<String>() + &added_roots,
-            added_roots,
+            all_roots: system.iter().chain(&more).chain([&own_root]).map(pem).collect(),
+            own_root: pem(&own_root),
         })
     }
 

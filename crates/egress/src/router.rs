@@ -166,8 +166,8 @@ impl Router {
         let address = if address.is_unspecified() { LOOPBACK[0] } else { address };
         let host = self.name_of(address).map_or(Host::Address(address), Host::Name);
         match &host {
-            // With no `resolv.conf` to read, every resolver asks there.
-            _ if port == DNS_PORT && LOOPBACK.contains(&address) => return Ok(Route::Resolver),
+            // Whichever server `resolv.conf` names.
+            Host::Address(_) if port == DNS_PORT => return Ok(Route::Resolver),
             _ if !self.grants(&host, port) => return Err(Refused::Host(host, port)),
             Host::Name(name) => {
                 self.lately_resolved(name)

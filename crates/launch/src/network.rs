@@ -11,7 +11,9 @@ use stockade_store::file;
 use crate::environment::{CERTIFICATE_VARIABLES, Environment};
 use crate::{Error, Host};
 
-/// Each of these replaces a runtime's roots. Node's adds to them.
+/// This one adds to a runtime's roots.
+const NODE_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
+/// Each of these replaces them.
 const ROOTS_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
@@ -44,6 +46,8 @@ pub(crate) fn relay(
     let proxy = Proxy::from_variables(|name| Some(host.variable(name)?.to_str()?.to_owned()))?;
     // The c-ares resolver does not take the relay's socket for UDP, but can ask it over TCP.
     env.insert("RES_OPTIONS".into(), "use-vc".into());
+    // The relay's own lookup applies the search domains.
+    env.insert("LOCALDOMAIN".into(), ".".into());
     let mut egress =
         Egress { hosts: capabilities.host_limit().map(<[_]>::to_vec), proxy, authority: None };
     if !keys.is_empty() {
@@ -58,7 +62,11 @@ pub(crate) fn relay(
             file::write(&path, pem.as_bytes())
         };
         offer("roots.pem", &authority.all_roots, ROOTS_VARIABLES)?;
-        offer("added.pem", &authority.added_roots, &["NODE_EXTRA_CA_CERTS"])?;
+        let added = host
+            .variable(NODE_ROOTS)
+            .and_then(|path| file::read(path.as_ref(), file::LARGEST_BYTES).ok());
+        let added = String::from_utf8_lossy(&added.unwrap_or_default()).into_owned();
+        offer("added.pem", &format!("{}{added}", authority.own_root), &[NODE_ROOTS])?;
     }
     Ok(egress)
 }

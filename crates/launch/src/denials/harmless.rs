@@ -20,10 +20,12 @@ const PROBED: &[&str] = &[
     "/etc/selinux",
     "/etc/svc.conf",
     "/etc/terminfo",
+    "/opt/pyca",
     "/proc",
     "/run/resolvconf",
     "/run/systemd/resolve",
     "/sys",
+    "/var/cache/fontconfig",
 ];
 
 /// Looked for in each folder above the code, and above the working directory.
@@ -36,10 +38,10 @@ pub(super) fn is_harmless(PathDenial { act, path }: &PathDenial) -> bool {
     };
     match act {
         Act::Read if SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name)) => true,
-        Act::Read | Act::Write => {
+        Act::Create if path.iter().any(|part| part == "__pycache__") => true,
+        Act::Read | Act::Write | Act::Create => {
             PROBED.iter().any(|probed| path.starts_with(probed)) && !is_a_process(path)
         }
-        Act::Create => path.iter().any(|part| part == "__pycache__"),
         Act::Execute | Act::Reopen => false,
     }
 }

@@ -125,7 +125,10 @@ impl Explainer {
         let is_system =
             PROGRAM_FOLDERS.iter().chain(&["/etc", "/run"]).any(|system| path.starts_with(system));
         let is_typeable = path.to_str().is_some_and(|text| shown(text) == text);
+        // One look at `/etc` is no reason to be offered all of it.
+        let is_top_level = path.parent().and_then(Path::parent).is_none();
         is_typeable
+            && (!is_top_level || self.told.iter().any(|told| told == path))
             && !self.guard.is_home_or_above(path)
             && !self.guard.is_guarded(path)
             && !self.guard.is_own(path)

@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::Network;
+
 /// The folders that hold the system's programs, and all that those load.
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/usr", "/opt", "/boot", "/nix", "/snap"];
@@ -37,6 +39,7 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/ssl/openssl.cnf",
     "/etc/ca-certificates",
     "/etc/crypto-policies",
+    "/etc/gnutls/config",
     "/etc/pki/ca-trust",
     "/etc/pki/tls/certs",
     "/etc/pki/tls/openssl.cnf",
@@ -49,6 +52,7 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/timezone",
     "/etc/locale.alias",
     "/etc/mime.types",
+    "/etc/fonts",
     "/etc/services",
     "/etc/protocols",
     "/etc/os-release",
@@ -67,10 +71,14 @@ pub(super) const READABLE: &[&str] = &[
 pub(super) const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
-/// What name resolution over plain DNS reads.
-pub(super) fn resolver_files() -> Vec<PathBuf> {
-    let names = ["resolv.conf", "hosts", "host.conf", "gai.conf"];
-    let mut files = Vec::from(names.map(|name| Path::new("/etc").join(name)));
+/// What name resolution reads. Under the relay `/etc/hosts` stays closed, and no name in it resolves.
+pub(super) fn resolver_files(network: Network) -> Vec<PathBuf> {
+    let names: &[&str] = match network {
+        Network::None => return Vec::new(),
+        Network::Relayed => &["resolv.conf"],
+        Network::Full => &["resolv.conf", "hosts", "host.conf", "gai.conf"],
+    };
+    let mut files = Vec::from_iter(names.iter().map(|name| Path::new("/etc").join(name)));
     // A rule holds an inode, and resolver daemons replace their file, so grant their folder.
     let target = fs::canonicalize("/etc/resolv.conf").unwrap_or_default();
     let folder = target.parent().filter(|folder| folder.starts_with("/run") && *folder != "/run");

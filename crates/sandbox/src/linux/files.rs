@@ -76,9 +76,7 @@ impl FileRules {
     /// The system's own paths may be links, and many are absent on any one distribution.
     fn add_system(&mut self, confinement: &Confinement) -> io::Result<()> {
         let mut readable: Vec<_> = baseline::READABLE.iter().map(Into::into).collect();
-        if confinement.network == Network::Full {
-            readable.extend(baseline::resolver_files());
-        }
+        readable.extend(baseline::resolver_files(confinement.network));
         let except = confinement.system_except.clone();
         let mut grant = Grant { except, ..Grant::new("", Access::Read) };
         for path in readable {

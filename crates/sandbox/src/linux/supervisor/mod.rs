@@ -113,7 +113,7 @@ impl<'a> Supervisor<'a> {
             Access::Read => (Act::Read, Errno::ACCESS),
             Access::Write => (Act::Write, Errno::PERM),
         };
-        if self.confinement.observed && path.is_absolute() {
+        if let Some(path) = observer::grantable_path(file).filter(|_| self.confinement.observed) {
             self.report(PathDenial { act, path });
         }
         Err(errno)

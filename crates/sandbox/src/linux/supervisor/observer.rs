@@ -1,6 +1,7 @@
 //! Foresees which calls on paths Landlock will refuse. Nothing here allows or refuses anything.
 
 use std::ffi::OsStr;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -105,7 +106,7 @@ impl<'a> Observer<'a> {
             }
             _ => return None,
         };
-        let path = real_path(&file).ok().filter(|path| path.is_absolute())?;
+        let path = grantable_path(&file)?;
         let access = if act == Act::Write { Access::Write } else { Access::Read };
         let act = if self.confinement.permits(&path, access) {
             let granted = self.single_files.iter().find(|(granted, _)| *granted == path);
@@ -139,6 +140,13 @@ impl<'a> Observer<'a> {
         (!self.confinement.permits(&parent, Access::Write))
             .then_some(PathDenial { act: Act::Create, path })
     }
+}
+
+/// Pipes, deleted files and files in memory have none.
+pub(super) fn grantable_path(file: &OwnedFd) -> Option<PathBuf> {
+    real_path(file)
+        .ok()
+        .filter(|path| path.is_absolute() && !path.as_os_str().as_bytes().ends_with(b" (deleted)"))
 }
 
 /// `/proc/self` leads the keeper to its own folder.
