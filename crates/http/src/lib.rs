@@ -29,7 +29,7 @@ pub enum Error {
     #[error("the request to {host} failed: {cause}")]
     Transport { host: String, cause: String },
     #[error("{host} answered {status}")]
-    Status { host: String, status: u16, body: String },
+    Status { host: String, status: u16, body: String, retry_after: Option<Duration> },
     #[error("the answer is larger than the limit of {0} bytes")]
     TooLarge(u64),
     #[error("the answer from {0} was cut short")]
@@ -99,7 +99,9 @@ pub async fn successful(mut response: Response) -> Result<Response, Error> {
     let mut body = Vec::new();
     let _ = copy_body(&mut response, LONGEST_ERROR_BODY, &mut body).await;
     let (host, body) = (host_of(response.url()), String::from_utf8_lossy(&body).into_owned());
-    Err(Error::Status { host, status: response.status().as_u16(), body })
+    let seconds = response.headers().get("retry-after").and_then(|v| v.to_str().ok()?.parse().ok());
+    let retry_after = seconds.map(Duration::from_secs);
+    Err(Error::Status { host, status: response.status().as_u16(), body, retry_after })
 }
 
 pub async fn copy_body(

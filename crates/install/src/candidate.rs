@@ -16,6 +16,8 @@ use stockade_policy::wiring::{Transport, check_headers};
 
 use stockade_store::Additions;
 
+use crate::forms::bundle::Bundle;
+use crate::forms::{Form, refuse_unasked};
 use crate::packs::Fetched;
 use crate::{Error, Loaded, Origin};
 
@@ -43,6 +45,9 @@ pub struct Candidate {
     /// The entry to be. Where there is a download, its command is only a name so far.
     pub server: Server,
     pub download: Option<Download>,
+    /// Secrets that its source asks for. Each has to be stored as this addon's own.
+    pub own_secrets: Vec<String>,
+    pub(crate) form: Option<Form>,
     pub(crate) additions: Additions,
     pub(crate) pack: Option<Fetched>,
 }
@@ -50,6 +55,7 @@ pub struct Candidate {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Download {
     Artifact(Artifact),
+    Bundle,
     Package {
         package: Package,
         /// The names that its command may have, best first. None means its default one.
@@ -61,8 +67,12 @@ pub enum Download {
 impl Candidate {
     /// One that can be shown, even if it could not be installed.
     pub fn draft(host: &Host, loaded: Loaded, request: Request) -> Result<Self, Error> {
-        let Loaded { mut manifest, origin, warnings, pack } = loaded;
-        let Request { name, additions, capabilities } = request;
+        let Loaded { mut manifest, origin, warnings, pack, form } = loaded;
+        let Request { name, mut additions, capabilities } = request;
+        let own_secrets = match &form {
+            Some(form) => form.fill(host, &mut manifest, &mut additions)?,
+            None => refuse_unasked(&additions, &[]).map(|()| Vec::new())?,
+        };
         let name = name.unwrap_or_else(|| manifest.addon.name.clone());
         check_name(&name)?;
         manifest.mcp.args.extend(additions.args.iter().cloned());
@@ -87,8 +97,17 @@ impl Candidate {
             return Err(problem.with_hint("a local one takes its settings through --env").into());
         }
 
-        let mut candidate =
-            Self { manifest, origin, warnings, server, download: None, additions, pack };
+        let mut candidate = Self {
+            manifest,
+            origin,
+            warnings,
+            server,
+            download: None,
+            own_secrets,
+            form,
+            additions,
+            pack,
+        };
         if candidate.server.wiring.transport == Transport::Stdio
             && candidate.server.wiring.is_runnable()
         {
@@ -124,6 +143,25 @@ impl Candidate {
         }
     }
 
+    /// For where nobody can be asked for them.
+    pub fn check_own_secrets(&self, host: &Host) -> Result<(), Error> {
+        let addon = self.server.name.clone();
+        self.unstored_own_secrets(host)?
+            .pop()
+            .map_or(Ok(()), |name| Err(Error::MissingSecret { addon, name }))
+    }
+
+    pub fn unstored_own_secrets(&self, host: &Host) -> Result<Vec<String>, Error> {
+        let stored = (!self.own_secrets.is_empty())
+            .then(|| host.store.secrets())
+            .transpose()?
+            .unwrap_or_default();
+        let is_missing = |name: &&String| {
+            stored.meant(&self.server.name, name).is_none_or(|found| found.addon.is_none())
+        };
+        Ok(self.own_secrets.iter().filter(is_missing).cloned().collect())
+    }
+
     /// The packs that an install brings along.
     pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
         self.manifest.dependencies.iter().filter(|dependency| !dependency.optional)
@@ -134,7 +172,18 @@ impl Candidate {
         self.pack.as_ref().map(|fetched| fetched.pack.public_key.as_str())
     }
 
+    pub(crate) fn bundle(&self) -> Option<&Bundle> {
+        match &self.form {
+            Some(Form::Bundle(bundle)) => Some(bundle),
+            _ => None,
+        }
+    }
+
     fn choose_download(&mut self) {
+        if self.bundle().is_some() {
+            self.download = Some(Download::Bundle);
+            return;
+        }
         if let Some(artifact) = self.manifest.artifacts.get(&*PLATFORM) {
             self.server.wiring.command.clone_from(&artifact.filename);
             self.server.wiring.sha256 = Some(artifact.sha256.clone());
@@ -146,7 +195,9 @@ impl Candidate {
         let declared = install.as_ref().and_then(|install| install.locked_package());
         let (package, mut bins, python) = match (&self.origin, runner, declared) {
             (Origin::Package(package), ..) => (package.clone(), Vec::new(), None),
-            (_, Some(runner), declared) if runner.package.is_pinned() || declared.is_some() => {
+            (_, Some(runner), declared)
+                if runner.package.is_pinned() || declared.is_some() || self.form.is_some() =>
+            {
                 self.server.wiring.args = runner.args;
                 let package = declared.filter(|_| !runner.package.is_pinned());
                 (package.unwrap_or(runner.package), Vec::from_iter(runner.bin), runner.python)

@@ -54,7 +54,10 @@ pub(crate) fn fill(
             executable(context, artifact, &path)?;
             server.wiring.command = stored(&path)?;
         }
-        None => {}
+        Some(Download::Bundle) | None => {}
+    }
+    if let Some(bundle) = candidate.bundle() {
+        locked.extend(bundle.install(context, folder, &mut server)?);
     }
     Lock::write(folder, locked)?;
     server.code.push(stored(folder)?);

@@ -16,6 +16,12 @@ pub enum Error {
     Malware(Finding),
     #[error("could not download {what}")]
     Download { what: String, source: stockade_http::Error },
+    #[error("could not ask the MCP Registry")]
+    Official(#[source] stockade_http::Error),
+    #[error("it needs a value for `{}`", .0.name)]
+    MissingInput(Box<crate::Input>),
+    #[error("it needs the secret `{name}`")]
+    MissingSecret { addon: String, name: String },
     #[error("no installable version matches `{wanted}` for {name}")]
     NoVersion { name: String, wanted: String },
     #[error("{name} has to be bought: {terms}")]
@@ -98,6 +104,16 @@ impl Hint for Error {
                 ..
             } => "a private registry needs a valid CTXPKG_TOKEN".into(),
             Self::Download { .. } => "check the address, your connection and your proxy".into(),
+            Self::Official(stockade_http::Error::Status { status: 429, .. }) => {
+                "it is limiting requests; try again in a few minutes".into()
+            }
+            Self::Official(_) => "check your connection and your proxy, or try again later".into(),
+            Self::MissingInput(input) => {
+                format!("run it in a terminal, or pass --input {}=VALUE", input.name)
+            }
+            Self::MissingSecret { addon, name } => format!(
+                "run `stockade secret set {name} --addon {addon}`, or grant a shared one with --secret {name}"
+            ),
             Self::NoVersion { .. } => {
                 "check the name and the version, and for a pack the registry".into()
             }

@@ -10,6 +10,7 @@ mod candidate;
 pub mod diff;
 mod download;
 mod error;
+mod forms;
 mod lock;
 mod manage;
 pub mod marketplace;
@@ -35,6 +36,7 @@ use stockade_policy::server::Server;
 
 pub use candidate::{Candidate, Download, Request};
 pub use error::Error;
+pub use forms::{Input, official};
 pub use lock::Lock;
 pub use manage::{remove, set_enabled};
 pub use regrant::Regrant;

@@ -27,6 +27,7 @@ pub fn remove(unlocked: &Store, name: &str, purge: bool) -> Result<(), Error> {
         store.save_receipts(name, Vec::new())?;
         file::remove_if_present(&store.login_file(name))?;
         store.denial_log(name).delete()?;
+        store.note_imported(name, None)?;
     }
     staging::sweep(&store);
     if purge && is_valid {

@@ -13,6 +13,7 @@ use stockade_policy::text;
 use stockade_policy::wiring::{Transport, Wiring, check_url};
 use stockade_store::file;
 
+use crate::forms::{Form, bundle, listing, official};
 use crate::packs::{Fetched, Payload, check_addon_pack};
 use crate::{Context, Error};
 
@@ -24,7 +25,12 @@ pub enum Source {
         version: Option<String>,
     },
     Url(String),
-    /// A manifest, or its folder.
+    /// A server in the official MCP Registry.
+    Official {
+        name: String,
+        version: Option<String>,
+    },
+    /// A manifest or its folder, a `server.json` or a bundle.
     Path(PathBuf),
     /// A local program.
     Command(String),
@@ -40,6 +46,8 @@ pub enum Origin {
     Pack(String),
     /// The real path of its file.
     File(PathBuf),
+    /// A `server.json` or a bundle, as `addon add` would take it again.
+    Form(String),
     /// Stockade wrote it for this package.
     Package(Package),
     /// Stockade wrote it for a local program or an address.
@@ -53,13 +61,46 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     /// The pack that held the manifest.
     pub(crate) pack: Option<Fetched>,
+    pub(crate) form: Option<Form>,
+}
+
+impl Loaded {
+    /// The address of a bundle that has to be downloaded before it can be shown.
+    pub fn unfetched(&self) -> Option<&str> {
+        match &self.form {
+            Some(Form::Unfetched { url, .. }) => Some(url),
+            _ => None,
+        }
+    }
+
+    pub fn fetched(self, context: Context<'_>) -> Result<Self, Error> {
+        let Some(Form::Unfetched { url, sha256 }) = &self.form else { return Ok(self) };
+        let bundle = bundle::load(bundle::fetch(context, url, sha256.as_deref())?, self.origin)?;
+        // A listing's own name and version stand.
+        let manifest = if sha256.is_some() { self.manifest } else { bundle.manifest };
+        Ok(Self { manifest, warnings: self.warnings, ..bundle })
+    }
+}
+
+fn is_bundle(name: &str) -> bool {
+    name.ends_with(".mcpb") || name.ends_with(".dxt")
 }
 
 impl Source {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let is_path = text.ends_with(".toml") || text.contains('/') || text.starts_with('.');
+        let is_path = text.ends_with(".toml")
+            || text.ends_with(".json")
+            || is_bundle(text)
+            || text.contains('/')
+            || text.starts_with('.');
         if text.starts_with("npm:") || text.starts_with("pypi:") {
             Ok(Self::Package(text.parse()?))
+        } else if let Some(listed) = text.strip_prefix("mcp:") {
+            let (name, version) = listed.split_once('@').unzip();
+            Ok(Self::Official {
+                name: name.unwrap_or(listed).to_owned(),
+                version: version.map(str::to_owned),
+            })
         } else if text.contains("://") {
             Ok(check_url(text).map(|()| Self::Url(text.to_owned()))?)
         } else if text.starts_with('@') {
@@ -72,7 +113,7 @@ impl Source {
         }
     }
 
-    /// Only a pack's manifest has to be downloaded.
+    /// Only a pack and an entry of the official registry take the network.
     pub fn load(&self, context: Context<'_>) -> Result<Loaded, Error> {
         match self {
             Self::Path(path) => load_file(&context.host.directory.join(path)),
@@ -80,6 +121,11 @@ impl Source {
                 Ok(written_for(package.base_name(), Origin::Package(package.clone())))
             }
             Self::Command(command) => Ok(written_for(command, Origin::Typed)),
+            Self::Official { name, version } => official::load(context, name, version.as_deref()),
+            Self::Url(url) if is_bundle(url) => {
+                let form = Some(Form::Unfetched { url: url.clone(), sha256: None });
+                Ok(Loaded { form, ..written_for("bundle", Origin::Form(url.clone())) })
+            }
             Self::Url(url) => {
                 let host = url.split(['/', '?']).nth(2).and_then(|rest| rest.rsplit('@').next());
                 let mut loaded = written_for(host.unwrap_or_default(), Origin::Typed);
@@ -98,7 +144,7 @@ impl Origin {
     /// In the form that `addon add` would take again.
     pub fn as_source(&self) -> Option<String> {
         match self {
-            Self::Registry(name) | Self::Pack(name) => Some(name.clone()),
+            Self::Registry(name) | Self::Pack(name) | Self::Form(name) => Some(name.clone()),
             Self::File(path) => Some(path.display().to_string()),
             Self::Package(package) => Some(package.at(None).to_string()),
             Self::Typed => None,
@@ -120,7 +166,18 @@ pub(crate) fn manifest_in(path: &Path) -> Option<PathBuf> {
 }
 
 fn load_file(path: &Path) -> Result<Loaded, Error> {
-    let path = file::resolve(path);
+    let (is_bundle, path) = (is_bundle(&path.to_string_lossy()), file::resolve(path));
+    let origin = Origin::Form(path.display().to_string());
+    if is_bundle {
+        return bundle::load(
+            file::open_regular(&path).map_err(stockade_store::Error::io("read", &path))?,
+            origin,
+        );
+    }
+    if path.extension().is_some_and(|ending| ending == "json") {
+        let listed = listing::load_file(&file::read(&path, manifest::LARGEST_BYTES)?, origin);
+        return Ok(listed.map_err(stockade_store::Error::invalid(&path))?);
+    }
     // Reading another kind's manifest gives the error that points to its command.
     let other = Some(path.join(stockade_policy::plugin::FILE_NAME)).filter(|other| other.exists());
     let path = manifest_in(&path).or(other).ok_or(Error::NoManifest(path))?;
@@ -132,6 +189,7 @@ fn load_file(path: &Path) -> Result<Loaded, Error> {
         manifest,
         origin: Origin::File(path),
         pack: None,
+        form: None,
     })
 }
 
@@ -144,6 +202,7 @@ fn load_listed(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
             origin: Origin::Registry(name.to_owned()),
             warnings: Vec::from_iter(warning),
             pack: None,
+            form: None,
         }),
         None if folder.is_dir() && manifest_in(&folder).is_some() => load_file(&folder),
         None => {
@@ -173,7 +232,13 @@ fn load_pack(context: Context<'_>, name: &str, version: Option<&str>) -> Result<
     check_addon_pack(&manifest, name, &fetched.pack.version).map_err(bad)?;
     let mut warnings = described(&warnings, &title);
     warnings.extend(fetched.is_yanked.then(|| format!("its publisher has yanked {title}")));
-    Ok(Loaded { manifest, origin: Origin::Pack(name.to_owned()), warnings, pack: Some(fetched) })
+    Ok(Loaded {
+        manifest,
+        origin: Origin::Pack(name.to_owned()),
+        warnings,
+        pack: Some(fetched),
+        form: None,
+    })
 }
 
 fn described(warnings: &[Problem], file: &str) -> Vec<String> {
@@ -188,5 +253,5 @@ fn written_for(command: &str, origin: Origin) -> Loaded {
         capabilities: Some(Capabilities::nothing()),
         ..Manifest::default()
     };
-    Loaded { manifest, origin, warnings: Vec::new(), pack: None }
+    Loaded { manifest, origin, warnings: Vec::new(), pack: None, form: None }
 }

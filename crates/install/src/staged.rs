@@ -47,6 +47,7 @@ impl Vetted {
             let is_pack = packs.iter().any(|fetched| fetched.pack.name == locked.name);
             let name = match server.package.as_ref().filter(|_| !is_pack) {
                 Some(package) => format!("{}:{}", package.ecosystem.label(), locked.name),
+                None if candidate.bundle().is_some() => format!("pypi:{}", locked.name),
                 None => locked.name,
             };
             provenance.contains.push((name, locked.version));
@@ -163,6 +164,7 @@ impl Staged {
                 (Origin::Registry(_), _) => "registry".to_owned(),
                 (Origin::Pack(name), _) => format!("ctxpkg:{name}@{}", server.version),
                 (Origin::Package(_), Some(package)) => package.to_string(),
+                (Origin::Form(source), _) if source.starts_with("mcp:") => source.clone(),
                 _ => "local".to_owned(),
             },
             gateway_server: server.name.clone(),

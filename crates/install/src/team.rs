@@ -46,6 +46,9 @@ pub struct Member {
     pub stored_secrets: Vec<SecretGrant>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     headers: BTreeMap<String, String>,
+    /// Each is `NAME=VALUE`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     allow_sampling: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,6 +146,11 @@ impl Member {
             secrets,
             stored_secrets: server.secrets.clone(),
             headers,
+            inputs: additions
+                .inputs
+                .iter()
+                .map(|(name, value)| format!("{name}={}", portable(value)))
+                .collect(),
             allow_sampling: server.allow_sampling,
             ca_file: wiring.ca_file.as_ref().map(portable),
             env: plain.iter().map(|(name, value)| (name.clone(), portable(value))).collect(),
@@ -169,6 +177,7 @@ impl Member {
             secrets: table.checked("secrets", variables)?.unwrap_or_default(),
             stored_secrets: table.or_default("stored_secrets")?,
             headers: table.or_default("headers")?,
+            inputs: table.or_default("inputs")?,
             allow_sampling: table.or_default("allow_sampling")?,
             ca_file: table.checked("ca_file", |path: &String| {
                 stockade_policy::capabilities::check_path(path)
@@ -197,6 +206,10 @@ impl Member {
                     name,
                     version: version.or(Some(self.version.clone()).filter(|v| !v.is_empty())),
                 },
+                Some(Source::Official { name, version }) => Source::Official {
+                    name,
+                    version: version.or(Some(self.version.clone()).filter(|v| !v.is_empty())),
+                },
                 Some(source) => source,
                 None => Source::Command(local(host, self.command.as_deref().unwrap_or_default())),
             },
@@ -213,6 +226,8 @@ impl Member {
             ca_file: self.ca_file.as_ref().map(|path| local(host, path)),
             ..Additions::default()
         };
+        let inputs = self.inputs.iter().filter_map(|input| input.split_once('='));
+        additions.inputs.extend(inputs.map(|(name, value)| (name.to_owned(), local(host, value))));
         additions.headers.extend(self.headers.clone());
         additions.grants.secrets.clone_from(&self.stored_secrets);
         if self.capabilities.is_some() {
@@ -223,7 +238,9 @@ impl Member {
             additions,
             capabilities: self.capabilities.clone(),
         };
-        let candidate = Candidate::draft(host, self.source(host)?.load(context)?, request)?;
+        let candidate =
+            Candidate::draft(host, self.source(host)?.load(context)?.fetched(context)?, request)?;
+        candidate.check_own_secrets(host)?;
         let offered = &candidate.server.version;
         if !self.version.is_empty() && !offered.is_empty() && self.version != *offered {
             return Err(Error::NoVersion { name: self.name.clone(), wanted: self.version.clone() });

@@ -66,14 +66,17 @@ pub fn successor(
             Source::Package(package.at(Some(&version)).to_string().parse()?)
         }
         Source::Pack { name, .. } => Source::Pack { name, version: to.map(str::to_owned) },
+        Source::Official { name, .. } => Source::Official { name, version: to.map(str::to_owned) },
         other => other,
     };
-    let mut candidate = Candidate::draft(context.host, source.load(context)?, request)?;
+    let mut candidate =
+        Candidate::draft(context.host, source.load(context)?.fetched(context)?, request)?;
     if let Some(wanted) =
         to.filter(|to| candidate.origin.has_author() && *to != candidate.server.version)
     {
         return Err(Error::NoVersion { name: server.name.clone(), wanted: wanted.to_owned() });
     }
+    candidate.check_own_secrets(context.host)?;
     candidate.server.keep_settings_of(server);
     if server.capabilities.is_none() && !candidate.origin.has_author() {
         candidate.server.capabilities = None;
@@ -104,6 +107,9 @@ pub(crate) fn as_it_stands(server: &Server, receipt: Option<&Receipt>) -> Reques
 /// Tells without a download. A dependency may have moved within its range, so it needs one.
 fn is_installed(candidate: &Candidate, server: &Server) -> bool {
     let mut expected = Server { registry: server.registry.clone(), ..candidate.server.clone() };
+    if candidate.bundle().is_some() {
+        expected.wiring.clone_from(&server.wiring);
+    }
     if candidate.download.is_some() {
         expected.wiring.command.clone_from(&server.wiring.command);
         expected.interpreter.clone_from(&server.interpreter);

@@ -102,7 +102,8 @@ impl Candidate {
         rules.check_contents(&provenance)?;
         rules.check_source(&self.server.version, &provenance)?;
         rules.check("allow_bootstrap", |policy, _| {
-            let needs_manager = matches!(self.download, Some(Download::Package { .. }));
+            let needs_manager = matches!(self.download, Some(Download::Package { .. }))
+                || self.bundle().is_some_and(|bundle| bundle.needs_python_packages());
             (needs_manager && !policy.allow_bootstrap)
                 .then(|| "it needs a package manager to be run".to_owned())
         })?;

@@ -66,6 +66,12 @@ impl Host {
         Guard::survey(self, &[]).workspace(&self.directory).map(|()| self.directory.as_path())
     }
 
+    /// Whether only a grant that names it could open this path, if any could.
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        let guard = Guard::survey(self, &[]);
+        guard.is_guarded(path) || guard.is_own(path)
+    }
+
     /// A stored path with its `~` and placeholders filled in.
     pub fn expand_path(&self, stored: &str, data: &Path) -> PathBuf {
         self.expand_home(template::expand(stored, &self.directory, data))

@@ -40,6 +40,6 @@ pub use running::{Cleared, Pipes, Running};
 pub use secrets::Secrets;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
-    Control, Exit, Peer, Remote, Report, Scratch, State, Support, remove_tree,
+    Control, Exit, Peer, Remote, Report, Scratch, State, Support, is_always_readable, remove_tree,
 };
 pub use typed::typed_grants;

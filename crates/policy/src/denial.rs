@@ -48,8 +48,11 @@ pub fn note(addon: &str, is_installed: bool, denials: &[Denial]) -> Option<Strin
         note += &format!(" `stockade addon why {addon}` lists more.");
     }
     if !wanted.is_empty() {
-        let how =
-            if is_installed { "run this in their own terminal" } else { "repeat the command with" };
+        let how = if is_installed {
+            "run this in their own terminal"
+        } else {
+            "give this to `addon add`, `try` or `run`"
+        };
         let line = command(is_installed.then_some(addon), &wanted);
         note += &format!(" If it should have that, the user can {how}:\n  {line}");
     }

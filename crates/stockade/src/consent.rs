@@ -102,6 +102,13 @@ impl Disclosure {
                 facts.push(("downloads", masked(&artifact.url)));
                 disclosure.preview.own_files.push("its installed code".to_owned());
             }
+            Some(Download::Bundle) => {
+                facts.push(("unpacks", "its bundle, into a private folder".to_owned()));
+                disclosure
+                    .preview
+                    .own_files
+                    .push("its installed code and its interpreter".to_owned());
+            }
             None => {}
         }
         for Dependency { name, version_req, .. } in candidate.dependencies() {

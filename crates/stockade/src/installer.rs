@@ -1,5 +1,6 @@
 //! What the commands that install, try or update an addon work with.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -23,7 +24,7 @@ pub(crate) struct Installer<'a> {
     pub(crate) rules: Rules,
     pub(crate) options: Fetching,
     pub(crate) packs: PackRegistry,
-    pub(crate) steps: Steps,
+    pub(crate) steps: Rc<Steps>,
     pub(crate) interrupted: Arc<AtomicBool>,
 }
 
@@ -36,7 +37,21 @@ impl<'a> Installer<'a> {
     pub(crate) fn under(host: &'a Host, rules: Rules, options: &Fetching) -> Self {
         let interrupted = ui::interruption();
         let packs = PackRegistry::choose(host, options.registry.as_deref(), None);
-        Self { host, rules, options: options.clone(), packs, steps: Steps::default(), interrupted }
+        Self { host, rules, options: options.clone(), packs, steps: Rc::default(), interrupted }
+    }
+
+    /// The same, in other surroundings.
+    pub(crate) fn on<'b>(&self, host: &'b Host) -> Installer<'b> {
+        let Self { rules, options, packs, steps, interrupted, .. } = self;
+        let (steps, interrupted) = (Rc::clone(steps), Arc::clone(interrupted));
+        Installer {
+            host,
+            rules: rules.clone(),
+            options: options.clone(),
+            packs: packs.clone(),
+            steps,
+            interrupted,
+        }
     }
 
     pub(crate) fn context(&self) -> Context<'_> {
@@ -45,7 +60,7 @@ impl<'a> Installer<'a> {
             host,
             rules,
             packs,
-            progress: steps,
+            progress: &**steps,
             interrupted,
             allow_scripts: options.allow_scripts,
         }

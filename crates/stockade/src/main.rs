@@ -21,5 +21,6 @@ fn main() -> ExitCode {
     if let Some(name) = stockade_sandbox::become_oracle_if_asked() {
         stockade_oracles::run(&name);
     }
+    commands::complete_if_asked();
     commands::run(args::Cli::parse().command).unwrap_or_else(failure::Failure::report)
 }

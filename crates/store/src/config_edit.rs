@@ -229,7 +229,7 @@ fn set_value(table: &mut dyn toml_edit::TableLike, key: &str, value: &Json) {
     }
 }
 
-fn to_toml(value: &Json) -> Value {
+pub fn to_toml(value: &Json) -> Value {
     match value {
         Json::Null => "".into(),
         Json::Bool(flag) => (*flag).into(),

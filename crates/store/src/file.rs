@@ -73,15 +73,24 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
 
 /// Replaces a file whole, readable by this user alone. A link to it stays a link.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    write_with_mode(path, bytes, 0o600)
+    replace(path, bytes, 0o600, None)
 }
 
 /// For what is made to be handed out or served. The umask applies.
 pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    write_with_mode(path, bytes, 0o666)
+    replace(path, bytes, 0o666, None)
 }
 
-fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
+/// For another program's file, which keeps its mode and its owner. A new one is private.
+pub fn write_as_it_is(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let old = path.metadata().ok();
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(Error::io("write", path)(ErrorKind::PermissionDenied.into()));
+    }
+    replace(path, bytes, 0o600, old)
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32, like: Option<fs::Metadata>) -> Result<(), Error> {
     let target = resolve(path);
     let folder = target.parent().unwrap_or(&target);
     create_dir(folder, mode | (mode & 0o444) >> 2)?;
@@ -91,6 +100,11 @@ fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
             .permissions(Permissions::from_mode(mode))
             .tempfile_in(folder)?;
         draft.write_all(bytes)?;
+        if let Some(old) = &like {
+            // Only root can give a file away.
+            let _ = std::os::unix::fs::fchown(&draft, Some(old.uid()), Some(old.gid()));
+            draft.as_file().set_permissions(old.permissions())?;
+        }
         draft.as_file().sync_data()?;
         draft.persist(&target)?;
         Ok(())

@@ -7,6 +7,7 @@
 
 mod addon_log;
 mod audit;
+mod clients;
 mod config_edit;
 mod console;
 mod error;
@@ -35,7 +36,7 @@ use std::path::{Path, PathBuf};
 
 pub use addon_log::AddonLog;
 pub use audit::{AuditLog, Verified};
-pub use config_edit::{ConfigEdit, to_toml_text};
+pub use config_edit::{ConfigEdit, to_toml, to_toml_text};
 pub use error::Error;
 pub use installed::{Installed, Record};
 pub use keys::read_signing_key;

@@ -41,6 +41,8 @@ pub struct Additions {
     /// Which of a package's commands to run.
     pub bin: Option<String>,
     pub allow_sampling: bool,
+    /// The answers to what a `server.json` or a bundle asks.
+    pub inputs: Vec<(String, String)>,
     /// For a remote server.
     pub headers: Vec<(String, String)>,
     pub ca_file: Option<String>,

@@ -48,6 +48,23 @@ pub(crate) fn install(
     Ok(installed)
 }
 
+/// A locked Python environment for code that is no package itself.
+pub(crate) fn environment_with(
+    context: Context<'_>,
+    addon: &str,
+    wanted: &[String],
+    folder: &Path,
+) -> Result<(PathBuf, Vec<Locked>), Error> {
+    file::create_private_dir(folder)?;
+    let package = &Package::parse(Ecosystem::Pypi, addon)?;
+    python::environment_with(
+        context,
+        &Order { addon, package, bins: &[], python: None },
+        wanted,
+        folder,
+    )
+}
+
 /// Asks the package's registry, through the user's own tool.
 pub(crate) fn newest(
     context: Context<'_>,

@@ -79,18 +79,41 @@ pub(super) fn newest(
     let found = match &tools.uv {
         Some(uv) => {
             let settings = python_settings::for_uv(context.host)?;
-            fetch(offline, settings, |job, builds| resolve_with_uv(job, uv, name, &alone(builds)))?;
+            fetch(offline, settings, |job, builds| {
+                resolve_with_uv(job, uv, &[name], &alone(builds))
+            })?;
             requirements(&settings_text(&folder.join("requirements.txt"))?)
                 .pop()
                 .map(|own| own.version)
         }
         None => {
             let settings = python_settings::for_pip(context.host)?;
-            fetch(offline, settings, |job, builds| download_with_pip(job, name, &alone(builds)))?;
+            fetch(offline, settings, |job, builds| {
+                download_with_pip(job, &[name], &alone(builds))
+            })?;
             file::entries(&folder.join("wheels")).first().map(|wheel| name_and_version(wheel).1)
         }
     };
     Ok(found)
+}
+
+/// Returns the new environment's Python, and all that was installed.
+pub(super) fn environment_with(
+    context: Context<'_>,
+    order: &Order<'_>,
+    wanted: &[String],
+    folder: &Path,
+) -> Result<(PathBuf, Vec<Locked>), Error> {
+    let tools = Tools::find(context, order)?;
+    let offline = tools.environment(context, order, folder)?;
+    let (python, wanted) =
+        (folder.join("venv/bin/python"), Vec::from_iter(wanted.iter().map(String::as_str)));
+    let locked = match &tools.uv {
+        _ if wanted.is_empty() => Vec::new(),
+        Some(uv) => with_uv(offline, &wanted, uv, &python)?,
+        None => with_pip(offline, &wanted, &python)?,
+    };
+    Ok((python, locked))
 }
 
 pub(super) fn install(
@@ -98,13 +121,8 @@ pub(super) fn install(
     order: &Order<'_>,
     folder: &Path,
 ) -> Result<Installed, Error> {
-    let tools = Tools::find(context, order)?;
-    let offline = tools.environment(context, order, folder)?;
-    let python = folder.join("venv/bin/python");
-    let locked = match &tools.uv {
-        Some(uv) => with_uv(offline, order, uv, &python)?,
-        None => with_pip(offline, order, &python)?,
-    };
+    let (python, locked) =
+        environment_with(context, order, &[order.package.requirement()], folder)?;
     let own = locked.iter().find(|locked| locked.name == order.package.name);
     let version = own.ok_or_else(|| order.unlockable("it was not installed"))?.version.clone();
 
@@ -165,10 +183,11 @@ fn fetch(
 fn resolve_with_uv(
     job: Job<'_>,
     uv: &Path,
-    requirement: &str,
+    wanted: &[&str],
     flags: &[&str],
 ) -> Result<String, Error> {
-    file::write(&job.folder.join("requirements.in"), requirement.as_bytes())?;
+    let requirement = wanted.join(", ");
+    file::write(&job.folder.join("requirements.in"), wanted.join("\n").as_bytes())?;
     let resolve =
         ["pip", "compile", "--python=venv", "--generate-hashes", "--no-header", "--no-annotate"];
     let files = ["--quiet", "--output-file=requirements.txt", "requirements.in"];
@@ -176,8 +195,9 @@ fn resolve_with_uv(
 }
 
 /// Fills `wheels`.
-fn download_with_pip(job: Job<'_>, requirement: &str, flags: &[&str]) -> Result<String, Error> {
-    let args = [&["-I", "-m", "pip", "wheel", "--wheel-dir=wheels"], flags, &["--", requirement]];
+fn download_with_pip(job: Job<'_>, wanted: &[&str], flags: &[&str]) -> Result<String, Error> {
+    let requirement = wanted.join(", ");
+    let args = [&["-I", "-m", "pip", "wheel", "--wheel-dir=wheels"], flags, &["--"], wanted];
     job.run(
         &format!("Downloading {requirement} with pip"),
         &job.folder.join("venv/bin/python"),
@@ -187,13 +207,13 @@ fn download_with_pip(job: Job<'_>, requirement: &str, flags: &[&str]) -> Result<
 
 fn with_uv(
     offline: Job<'_>,
-    order: &Order<'_>,
+    wanted: &[&str],
     uv: &Path,
     python: &Path,
 ) -> Result<Vec<Locked>, Error> {
-    let requirement = order.package.requirement();
+    let requirement = wanted.join(", ");
     fetch(offline, python_settings::for_uv(offline.context.host)?, |job, builds| {
-        resolve_with_uv(job, uv, &requirement, builds)?;
+        resolve_with_uv(job, uv, wanted, builds)?;
         let install = [
             "pip",
             "install",
@@ -212,10 +232,10 @@ fn with_uv(
     Ok(locked)
 }
 
-fn with_pip(offline: Job<'_>, order: &Order<'_>, python: &Path) -> Result<Vec<Locked>, Error> {
-    let (requirement, wheels) = (order.package.requirement(), offline.folder.join("wheels"));
+fn with_pip(offline: Job<'_>, wanted: &[&str], python: &Path) -> Result<Vec<Locked>, Error> {
+    let wheels = offline.folder.join("wheels");
     let settings = python_settings::for_pip(offline.context.host)?;
-    fetch(offline, settings, |job, builds| download_with_pip(job, &requirement, builds))?;
+    fetch(offline, settings, |job, builds| download_with_pip(job, wanted, builds))?;
 
     let (mut locked, mut args) = (Vec::new(), Vec::new());
     args.extend(["-I", "-m", "pip", "install", "--no-index", "--no-deps"].map(PathBuf::from));

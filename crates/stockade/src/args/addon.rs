@@ -20,6 +20,9 @@ pub(crate) enum Addon {
     Search {
         /// Words that an entry must all have
         query: Vec<String>,
+        /// Search the names in the official MCP Registry instead
+        #[arg(long)]
+        remote: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -214,7 +217,7 @@ pub(crate) struct Logs {
     pub(crate) tail: super::Tail,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Login {
     pub(crate) name: String,
     /// Only print the address

@@ -9,6 +9,7 @@ pub(crate) mod plugin;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand};
 
 /// Run an AI agent's extensions without trusting them.
@@ -24,6 +25,12 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Run an addon confined and leave nothing installed, or watch the sandbox at work
     Try(Try),
+    /// Confine the servers that your MCP clients already have
+    Import(Import),
+    /// Add an entry for the gateway to a client's config
+    Connect(Target),
+    /// Put back a client's config as it was before `import` and `connect`
+    Disconnect(Target),
     /// Install and manage MCP servers
     #[command(subcommand)]
     Addon(addon::Addon),
@@ -69,6 +76,14 @@ pub(crate) enum Command {
     Log(admin::Log),
     /// Show what this machine can enforce, and check the set-up
     Doctor(Format),
+    /// Print the script that completes commands and installed names
+    #[command(after_help = "In ~/.bashrc or ~/.zshrc: source <(stockade completions SHELL)")]
+    Completions {
+        #[arg(value_parser = ["bash", "zsh", "fish", "elvish", "powershell"])]
+        shell: String,
+    },
+    /// Print the manual page, for `man -l -`
+    Man,
     /// The server that `try` and `doctor` confine
     #[command(hide = true)]
     Canary {
@@ -135,8 +150,8 @@ pub(crate) struct Fetching {
 /// What `add` and `try` have in common.
 #[derive(Args)]
 pub(crate) struct Choice {
-    /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], @namespace/pack, a URL, or a
-    /// manifest or its folder
+    /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], mcp:NAME[@VERSION],
+    /// @namespace/pack, a URL, a manifest or its folder, a server.json or a .mcpb
     pub(crate) source: Option<String>,
     /// The addon's name, which prefixes its tools
     #[arg(long)]
@@ -144,6 +159,9 @@ pub(crate) struct Choice {
     /// Set a variable for it, to exactly this text
     #[arg(long, value_name = "NAME=VALUE")]
     pub(crate) env: Vec<String>,
+    /// Answer what a server.json or a bundle asks
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) input: Vec<String>,
     /// Which of the package's commands to run, if it has several
     #[arg(long, value_name = "COMMAND")]
     pub(crate) bin: Option<String>,
@@ -183,7 +201,7 @@ pub(crate) struct Scope {
     #[arg(long, value_name = "NAME")]
     pub(crate) only: Option<String>,
     /// The folder that {workspace} stands for [default: the current one]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = clap::builder::OsStringValueParser::new().map(PathBuf::from))]
     pub(crate) workspace: Option<PathBuf>,
 }
 
@@ -239,6 +257,38 @@ pub(crate) struct Tail {
     /// Keep showing new lines
     #[arg(short, long)]
     pub(crate) follow: bool,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// One client, or one config file [default: every client's, for you and this project]
+    #[arg(value_name = "CLIENT | FILE")]
+    pub(crate) client: Option<String>,
+    /// Show the plan, and run and write nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Write one entry that serves every addon, instead of one for each server
+    #[arg(long)]
+    pub(crate) merge: bool,
+    /// Let package scripts and source builds run, confined and without your logins
+    #[arg(long)]
+    pub(crate) allow_scripts: bool,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// claude-code, claude-desktop, cursor, vscode, windsurf, devin, zed, codex, gemini or opencode; or a config file
+    #[arg(value_name = "CLIENT | FILE")]
+    pub(crate) client: String,
+    /// Accepted for scripts' sake. Nothing is granted, so nothing is asked.
+    #[arg(short, long, hide = true)]
+    pub(crate) yes: bool,
     #[command(flatten)]
     pub(crate) format: Format,
 }

@@ -1,8 +1,9 @@
 //! From the flags that `add`, `try` and `run` share to what they stand for.
 
+use std::io::IsTerminal;
 use std::path::Path;
 
-use stockade_install::{Candidate, Request, Source};
+use stockade_install::{Candidate, Error, Input, Request, Source};
 use stockade_launch::Host;
 use stockade_policy::addon_policy::Admission;
 use stockade_policy::capabilities::{Grants, check_variable};
@@ -10,12 +11,13 @@ use stockade_policy::document::Problem;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template::{self, DATA, WORKSPACE};
+use stockade_policy::text;
 use stockade_store::{Additions, file};
 
 use crate::args::{Choice, GrantFlags};
 use crate::failure::Failure;
 use crate::installer::Installer;
-use crate::ui;
+use crate::ui::{self, Echo, Keyboard};
 
 impl GrantFlags {
     pub(super) fn grants(&self, host: &Host, rules: &Rules) -> Result<Grants, Failure> {
@@ -82,23 +84,66 @@ impl Choice {
             allow_sampling: self.allow_sampling,
             headers: self.header.iter().map(|line| header(line)).collect::<Result<_, _>>()?,
             ca_file: self.ca_file.as_deref().map(|path| certificates(host, path)).transpose()?,
+            inputs: self.input.iter().map(|setting| input(setting)).collect::<Result<_, _>>()?,
             ..Additions::default()
         };
-        if let Source::Pack { name, .. } = source {
+        let confirm_download = |what: &str| {
             rules.check("policy", |policy, _| {
                 (policy.policy == Admission::Locked).then(|| "installs are locked".into())
             })?;
-            installer
-                .confirm(&format!("Download {name} from {} to see what it asks for?", packs.url))?;
+            installer.confirm(&format!("Download {what} to see what it asks for?"))
+        };
+        if let Source::Pack { name, .. } = source {
+            confirm_download(&format!("{name} from {}", packs.url))?;
         }
         let loaded = source.load(installer.context())?;
+        loaded.unfetched().map(confirm_download).transpose()?;
+        let loaded = loaded.fetched(installer.context())?;
         installer.steps.finish();
         loaded.warnings.iter().for_each(|warning| ui::warn(warning));
-        let request = Request { name: self.name.clone(), additions, capabilities: None };
-        let candidate = Candidate::draft(host, loaded, request)?;
+        let mut request = Request { name: self.name.clone(), additions, capabilities: None };
+        let candidate = loop {
+            match Candidate::draft(host, loaded.clone(), request.clone()) {
+                Err(Error::MissingInput(input)) if std::io::stdin().is_terminal() => {
+                    request.additions.inputs.extend(ask_for(&input)?);
+                }
+                drafted => break drafted?,
+            }
+        };
         warn_of_idle_hosts(&candidate.server, &self.grants);
         Ok(candidate)
     }
+}
+
+fn ask_for(
+    Input { name, description, choices, is_list, .. }: &Input,
+) -> Result<Vec<(String, String)>, Failure> {
+    let (mut keyboard, mut answers) = (Keyboard::required()?, Vec::new());
+    if !description.is_empty() {
+        ui::status(&text::one_line(&text::shorten(description, 300)));
+    }
+    let choices =
+        if choices.is_empty() { String::new() } else { format!(" ({})", choices.join(", ")) };
+    loop {
+        let prompt = if answers.is_empty() {
+            format!("{name}{choices}: ")
+        } else {
+            "Another, or Enter: ".to_owned()
+        };
+        let answer = keyboard.line(&prompt, Echo::On)?.trim().to_owned();
+        let is_last = answer.is_empty() || !is_list;
+        answers.extend((!answer.is_empty()).then(|| (name.clone(), answer)));
+        if is_last && !answers.is_empty() {
+            return Ok(answers);
+        }
+    }
+}
+
+fn input(setting: &str) -> Result<(String, String), Failure> {
+    let (name, value) = setting
+        .split_once('=')
+        .ok_or_else(|| Failure::usage("--input takes NAME=VALUE", "put `=` after the name"))?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn header(line: &str) -> Result<(String, String), Failure> {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::json;
+use stockade_clients::ConfigFile;
 use stockade_install::{Integrity, Verification};
 use stockade_launch::{Home, Host, Launch, Report, Support, program};
 use stockade_policy::capabilities::{ByteSize, Capabilities};
@@ -107,6 +108,7 @@ fn set_up(host: &Host) -> Vec<Check> {
             }
         });
     }
+    checks.extend(clients(host));
     checks.extend(integrity(host));
     checks
         .extend(host.store.usage().err().map(|error| Status::Failed.of("usage", explain(&error))));
@@ -132,6 +134,29 @@ fn set_up(host: &Host) -> Vec<Check> {
         });
     }
     checks
+}
+
+fn clients(host: &Host) -> Vec<Check> {
+    let check = |file: ConfigFile| {
+        let (subject, path) =
+            (format!("client {}", file.client.name()), host.abbreviate(&file.path));
+        let found = match file.servers() {
+            Ok(found) => found,
+            Err(error) => return Some(Status::Warning.of(subject, explain(&error))),
+        };
+        let outside = found.iter().filter(|found| !found.runs_stockade() && !found.is_disabled());
+        match Vec::from_iter(outside.map(|found| found.name.as_str())).join(", ") {
+            _ if found.is_empty() => None,
+            none if none.is_empty() => Some(Status::Ok.of(subject, path)),
+            names => {
+                Some(Status::Warning.of(
+                    subject,
+                    format!("outside Stockade: {names} (see `stockade import {path}`)"),
+                ))
+            }
+        }
+    };
+    ConfigFile::all(host, None).into_iter().filter_map(check).collect()
 }
 
 fn plugins(host: &Host, rules: &Rules) -> Vec<Check> {

@@ -1,5 +1,6 @@
 //! `stockade serve` and `stockade tools`
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -14,7 +15,10 @@ use crate::ui::{self, Stream, Table, Tone};
 impl Scope {
     fn setup(self) -> Result<Setup, Failure> {
         let mut host = Host::detect()?;
-        if let Some(folder) = self.workspace {
+        // A client with no folder open passes on its variable as it is, or as nothing.
+        let is_given =
+            |folder: &PathBuf| !folder.as_os_str().is_empty() && *folder != *"${workspaceFolder}";
+        if let Some(folder) = self.workspace.filter(is_given) {
             host.directory =
                 folder.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
                     Failure::new(

@@ -2,12 +2,16 @@ mod addon;
 mod ask;
 mod call;
 mod choice;
+mod completions;
 mod config;
+mod connect;
 mod console;
 mod doctor;
 mod gateway;
 mod http;
+mod import;
 mod log;
+mod man;
 mod marketplace;
 mod oracle;
 mod org;
@@ -17,6 +21,7 @@ mod run;
 mod secret;
 mod try_addon;
 
+pub(crate) use self::completions::complete_if_asked;
 use crate::args::Command;
 use crate::args::admin::Policy;
 use crate::canary;
@@ -25,6 +30,11 @@ use crate::failure::Outcome;
 pub(crate) fn run(command: Command) -> Outcome {
     match command {
         Command::Try(args) => try_addon::run(args),
+        Command::Import(args) => import::run(&args),
+        Command::Connect(args) => connect::connect(&args),
+        Command::Disconnect(args) => connect::disconnect(&args),
+        Command::Completions { shell } => completions::run(&shell),
+        Command::Man => man::run(),
         Command::Addon(command) => addon::run(command),
         Command::Plugin(command) => plugin::run(command),
         Command::Oracle(command) => oracle::run(command),

@@ -66,6 +66,22 @@ pub(super) fn ask_for_missing(host: &Host, server: &Server) -> Result<(), Failur
     Ok(())
 }
 
+/// Asks for the secrets that a source wants, and that are not stored as its own.
+pub(super) fn ask_for_own(
+    addon: &str,
+    names: Vec<String>,
+) -> Result<Vec<(String, Zeroizing<String>)>, Failure> {
+    let ask = |name: String| {
+        let missing = || stockade_install::Error::MissingSecret {
+            addon: addon.to_owned(),
+            name: name.clone(),
+        };
+        let value = typed(Keyboard::open().ok_or_else(missing)?, &name)?;
+        Ok((name, value))
+    };
+    names.into_iter().map(ask).collect()
+}
+
 fn typed(mut keyboard: Keyboard, name: &str) -> Result<Zeroizing<String>, Failure> {
     usable(&keyboard.line(&format!("Value of {name} (not shown): "), Echo::Off)?)
 }

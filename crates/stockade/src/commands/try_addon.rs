@@ -26,11 +26,15 @@ pub(super) fn run(Try { call, args, choice }: Try) -> Outcome {
     let disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
     disclosure.print(host, Stream::Err);
     let must_ask = asks_for_more(&candidate, &disclosure);
+    let own_secrets = candidate.unstored_own_secrets(host)?;
     let vetted = candidate.vet(installer.context(), choice.fetching.force)?;
     if must_ask {
         installer.confirm(&format!("Run {} once with this access?", disclosure.about.name))?;
     }
 
+    let mut with_secrets = host.clone();
+    with_secrets.pending_secrets = super::secret::ask_for_own(&disclosure.about.name, own_secrets)?;
+    let installer = &installer.on(&with_secrets);
     let staged = vetted.stage(installer.context())?;
     installer.steps.finish();
     let gateway = installer.gateway(&staged.server, &staged.provenance)?;
@@ -57,6 +61,7 @@ fn asks_for_more(candidate: &Candidate, disclosure: &Disclosure) -> bool {
     };
     let is_dangerous = disclosure.preview.findings.iter().any(|f| f.severity == Severity::Danger);
     !disclosure.preview.enforcement.sandboxed
+        || !candidate.own_secrets.is_empty()
         || candidate.origin.has_author()
             && (is_dangerous || candidate.manifest.capabilities.as_ref().is_some_and(reaches_out))
 }

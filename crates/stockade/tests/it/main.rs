@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod audit_log;
+mod bundles;
 mod capabilities;
+mod clients;
 mod confinement;
 mod definitions;
 mod denials;
@@ -14,10 +16,12 @@ mod gateway;
 mod grants;
 mod hooks;
 mod http;
+mod import;
 mod install;
 mod integrity;
 mod interpreters;
 mod lifecycle;
+mod listings;
 mod login;
 mod manifest;
 mod metering;
@@ -36,6 +40,7 @@ mod revocation;
 mod risk;
 mod run;
 mod secrets;
+mod shell;
 mod trial;
 mod updates;
 

@@ -106,6 +106,16 @@ impl Kit {
         client: Client,
         calls: &[(&str, Value)],
     ) -> Vec<Result<String, String>> {
+        self.session_with(w, client, &[w.expand("[ROOT]/bin/stockade"), "serve".into()], calls)
+    }
+
+    pub(super) fn session_with(
+        &self,
+        w: &World,
+        client: Client,
+        server: &[String],
+        calls: &[(&str, Value)],
+    ) -> Vec<Result<String, String>> {
         let root = self.folder.path();
         let (interpreter, script) = match client {
             Client::TypeScript => ("node".into(), "client.mjs"),
@@ -113,7 +123,7 @@ impl Kit {
         };
         let mut command = w.command(interpreter);
         command.arg(root.join(script)).arg(w.expand(&json!(calls).to_string()));
-        let report = w.finish(script, command.arg(w.path("bin/stockade")).arg("serve")).ok().json();
+        let report = w.finish(script, command.args(server)).ok().json();
         let listed = report["tools"].as_array().unwrap();
         assert!(calls.iter().all(|(tool, _)| listed.contains(&json!(tool))), "{listed:?}");
         let outcome = |result: &Value| {

@@ -5,6 +5,7 @@ mod conformance;
 mod console;
 mod egress;
 mod hostile_packages;
+mod import;
 mod island;
 mod keyring;
 mod kit;
@@ -50,6 +51,8 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("grants: following the notes".into(), Box::new(|| notes::check(kit))));
     checks.push(("grants: enforce_exec".into(), Box::new(|| notes::enforced_exec(kit))));
     checks.push(("grants: a real keyring".into(), Box::new(|| keyring::check(kit))));
+    checks.push(("import: three clients".into(), Box::new(|| import::check(kit))));
+    checks.push(("import: Python bundles".into(), Box::new(|| import::bundles(kit))));
     for revision in conformance::REVISIONS {
         checks.push((
             format!("conformance: {revision} server"),

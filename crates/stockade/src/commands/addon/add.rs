@@ -4,9 +4,11 @@ use serde_json::json;
 use stockade_install::{Candidate, Download, Staged, Vetted};
 use stockade_launch::Host;
 use stockade_policy::server::Server;
+use stockade_store::{Keeping, SecretName};
 
 use crate::args::addon::Add;
 use crate::audit;
+use crate::commands::secret;
 use crate::consent::Disclosure;
 use crate::failure::{DONE, Failure, Outcome};
 use crate::installer::Installer;
@@ -20,10 +22,19 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     let installer = &Installer::open(host, &choice.fetching)?;
     let candidate = choice.candidate(installer, &source)?;
     let (wanted, name) = (candidate.server.clone(), candidate.server.name.clone());
+    let own_secrets = candidate.unstored_own_secrets(host)?;
     let vetted = disclose_and_vet(installer, candidate)?;
     installer.confirm(&format!("Install {name}?"))?;
+    for (secret, value) in secret::ask_for_own(&name, own_secrets)? {
+        ui::status(&secret::store(
+            host,
+            SecretName { addon: Some(&name), name: &secret },
+            &value,
+            Keeping::Keyring,
+        )?);
+    }
     if !no_verify {
-        crate::commands::secret::ask_for_missing(host, &wanted)?;
+        secret::ask_for_missing(host, &wanted)?;
     }
 
     let mut staged = vetted.stage(installer.context())?;
@@ -41,12 +52,14 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
         return DONE;
     }
     announce(&server, tools);
-    ui::hint("`stockade tools` lists the tools, and `stockade serve` serves them to an MCP client");
+    ui::hint(
+        "`stockade tools` lists the tools, and `stockade connect CLIENT` gives them to an MCP client",
+    );
     DONE
 }
 
 /// Writes the entry, and says what is amiss with its definitions.
-pub(super) fn commit(
+pub(crate) fn commit(
     installer: &Installer<'_>,
     mut staged: Staged,
     updates: Option<&Server>,

@@ -126,7 +126,7 @@ fn access(host: &Host, mode: SandboxMode, server: &Server) -> Cell {
     }
 }
 
-fn grants_in_brief(host: &Host, capabilities: &Capabilities) -> String {
+pub(crate) fn grants_in_brief(host: &Host, capabilities: &Capabilities) -> String {
     let path = |stored: &str| match stored {
         WHOLE_DISK => "the disk".to_owned(),
         _ => host.abbreviate(template::display(stored).as_ref()),

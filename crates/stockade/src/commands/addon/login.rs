@@ -27,7 +27,7 @@ enum Returned {
     Pasted(String),
 }
 
-pub(super) fn login(host: &Host, args: Login) -> Outcome {
+pub(crate) fn login(host: &Host, args: Login) -> Outcome {
     let (name, store) = (&args.name, &host.store);
     let rules = store.rules()?;
     let server = remote_entry(installed_entry(host, &rules.config, name)?)?;

@@ -21,6 +21,10 @@ use stockade_launch::Host;
 use stockade_policy::config::Config;
 use stockade_policy::server::Server;
 
+pub(super) use self::add::commit;
+pub(super) use self::list::grants_in_brief;
+pub(super) use self::login::login;
+pub(super) use self::registry::in_force as registry_in_force;
 use crate::args::Consent;
 use crate::args::addon::Addon;
 use crate::failure::{DONE, Failure, Outcome};
@@ -32,7 +36,10 @@ pub(super) fn run(command: Addon) -> Outcome {
     match command {
         Addon::Add(args) => add::run(host, args),
         Addon::List(format) => list::run(host, format),
-        Addon::Search { query, format } => registry::search(host, &query.join(" "), format),
+        Addon::Search { query, remote: true, format } => {
+            registry::search_official(host, &query, format)
+        }
+        Addon::Search { query, format, .. } => registry::search(host, &query.join(" "), format),
         Addon::Categories(format) => registry::categories(host, format),
         Addon::Info(args) => info::run(host, &args.addon, args.format),
         Addon::Remove { name, purge, consent } => remove(host, &name, purge, consent),
@@ -61,7 +68,7 @@ pub(super) fn run(command: Addon) -> Outcome {
     }
 }
 
-fn installed_entry(host: &Host, config: &Config, name: &str) -> Result<Server, Failure> {
+pub(super) fn installed_entry(host: &Host, config: &Config, name: &str) -> Result<Server, Failure> {
     let entry = config.entry(name).ok_or_else(|| Error::not_installed(name, config))?;
     Ok(entry.server.clone().map_err(stockade_store::Error::invalid(&host.store.config_file()))?)
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use stockade_install::official;
 use stockade_launch::Host;
 use stockade_policy::manifest::Manifest;
 use stockade_policy::registry::{self, Registry, Shortfall};
@@ -12,9 +13,10 @@ use stockade_store::{Error, file};
 use super::catalogue;
 use crate::args::{self, Format};
 use crate::failure::{DONE, Failure, Outcome, passed};
+use crate::installer::Installer;
 use crate::ui::{self, Stream, Table, Tone};
 
-pub(super) fn in_force(host: &Host) -> Result<Registry, Error> {
+pub(crate) fn in_force(host: &Host) -> Result<Registry, Error> {
     let (registry, warning) = host.store.registry(&host.store.rules()?)?;
     warning.inspect(|warning| ui::warn(warning));
     Ok(registry)
@@ -27,6 +29,44 @@ pub(super) fn search(host: &Host, query: &str, format: Format) -> Outcome {
         _ if format.json => ui::json(&json!({ "addons": as_json(found) })),
         true => ui::say(&format!("No addon in the registry matches `{query}`.")),
         false => print_entries(found),
+    }
+    DONE
+}
+
+/// The registry matches one word against names, so the others are matched here.
+pub(super) fn search_official(host: &Host, query: &[String], format: Format) -> Outcome {
+    let installer = Installer::open(host, &Default::default())?;
+    let words = Vec::from_iter(
+        query.iter().flat_map(|word| word.split_whitespace()).map(str::to_lowercase),
+    );
+    let mut found =
+        official::search(installer.context(), words.first().map_or("", String::as_str))?;
+    installer.steps.finish();
+    if found.len() >= official::MOST_RESULTS {
+        ui::warn(&format!("only the first {} were read; give a longer word", found.len()));
+    }
+    let text_of =
+        |entry: &official::Entry| format!("{} {}", entry.name, entry.description).to_lowercase();
+    found.retain(|entry| words.iter().skip(1).all(|word| text_of(entry).contains(word)));
+    let mut table = Table::with_header(&["NAME", "VERSION", "COMES AS", "DESCRIPTION"]);
+    for entry in &found {
+        let mark = if entry.status == "deprecated" { "(deprecated) " } else { "" };
+        let (tone, note) = if entry.installable {
+            (Tone::Plain, "")
+        } else {
+            (Tone::Quiet, " (cannot be installed)")
+        };
+        table.row([
+            format!("mcp:{}", text::shorten(&entry.name, 200)).into(),
+            text::shorten(&entry.version, 20).into(),
+            tone.cell(format!("{}{note}", text::shorten(&entry.forms.join(", "), 30))),
+            format!("{mark}{}", text::shorten(&entry.description, 70)).into(),
+        ]);
+    }
+    match found.is_empty() {
+        _ if format.json => ui::json(&json!({ "servers": found })),
+        true => ui::say(&format!("No name in the MCP Registry matches `{}`.", query.join(" "))),
+        false => table.print(Stream::Out),
     }
     DONE
 }

@@ -1,0 +1,131 @@
+//! `stockade connect` and `disconnect`
+
+use serde_json::json;
+use stockade_clients::{Client, ConfigFile, Edit, Found, Gateway};
+use stockade_launch::{Host, program};
+use stockade_store::file;
+
+use crate::args::Target;
+use crate::failure::{DONE, Failure, Outcome, passed};
+use crate::{audit, ui};
+
+pub(super) fn connect(Target { client, format, .. }: &Target) -> Outcome {
+    let host = &Host::detect()?;
+    let file = match Client::named(client) {
+        Some(client) => ConfigFile::main_of(host, client),
+        None => ConfigFile::at(host, client)?,
+    };
+    let gateway = Gateway::for_file(host, &file);
+    let edit = file.edit(host, |document| gateway.connect(document))?;
+    let rule = file.client.deny_rule();
+    record(host, "connect", &file, &edit);
+    if format.json {
+        let rule = rule.map(|(place, rule)| json!({ "place": place, "rule": rule }));
+        ui::json(
+            &json!({ "client": file.client, "file": file.path.to_string_lossy(), "changed": edit != Edit::Unchanged, "deny_rule": rule }),
+        );
+        return DONE;
+    }
+    let (name, path) = (file.client.name(), host.abbreviate(&file.path));
+    ui::say(&match edit {
+        Edit::Unchanged => format!("{name} is connected already, in {path}."),
+        Edit::Written(_) => format!("Connected {name}, in {path}. Restart it to see the tools."),
+    });
+    describe(host, &gateway, &file, &edit);
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        file.servers()?.into_iter().partition(Found::runs_stockade);
+    if inside.len() > 1 {
+        ui::warn(
+            "its imported servers have entries of their own, so it will see their tools twice",
+        );
+    }
+    if !outside.is_empty() {
+        ui::hint(&format!(
+            "it has {} outside Stockade; see `stockade import {name}`",
+            ui::count(outside.len(), "server")
+        ));
+    }
+    if let Some((place, rule)) = rule {
+        ui::say(&format!(
+            "\nAn agent that can run `stockade` can widen its own grants. Add this to {place}:\n  {rule}"
+        ));
+    }
+    DONE
+}
+
+pub(super) fn record(host: &Host, event: &str, file: &ConfigFile, edit: &Edit) {
+    if *edit != Edit::Unchanged {
+        audit::record(
+            host,
+            event,
+            &json!({ "client": file.client, "file": file.path.to_string_lossy() }),
+        );
+    }
+}
+
+/// What the user should know of an edit.
+pub(super) fn describe(host: &Host, gateway: &Gateway<'_>, file: &ConfigFile, edit: &Edit) {
+    if let Edit::Written(Some(backup)) = edit {
+        ui::status(&format!("  backup: {}", host.abbreviate(backup)));
+    }
+    if *edit != Edit::Unchanged && gateway.relies_on_path() {
+        let path = host.abbreviate(&file.path);
+        ui::warn(&format!(
+            "git tracks {path}, so it names `stockade` without a path; others who use it need Stockade and these addons too"
+        ));
+        if program::on_path(host, "stockade").is_err() {
+            ui::warn("`stockade` is not on your PATH, so the client will not find it");
+        }
+    }
+}
+
+pub(super) fn disconnect(Target { client, format, .. }: &Target) -> Outcome {
+    let host = &Host::detect()?;
+    let edited = ConfigFile::edited(host)?.into_iter();
+    let files: Vec<_> = match Client::named(client) {
+        Some(client) => edited.filter(|file| file.client.is_kin_of(client)).collect(),
+        None => {
+            let named = file::resolve(&ConfigFile::at(host, client)?.path);
+            edited.filter(|file| file::resolve(&file.path) == named).collect()
+        }
+    };
+    let (mut restored, mut all_went_well) = (Vec::new(), true);
+    for file in &files {
+        match file.restore(host) {
+            Ok(Edit::Unchanged) => {}
+            Ok(edit) => {
+                record(host, "disconnect", file, &edit);
+                restored.push(&file.path);
+            }
+            Err(error) => {
+                Failure::from(error).report();
+                all_went_well = false;
+            }
+        }
+        for left in file
+            .servers()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|found| all_went_well && found.runs_stockade())
+        {
+            ui::warn(&format!(
+                "`{}` in {} still runs Stockade, which did not write that entry",
+                left.name,
+                host.abbreviate(&file.path)
+            ));
+        }
+    }
+    if format.json {
+        ui::json(
+            &json!({ "restored": Vec::from_iter(restored.iter().map(|path| path.to_string_lossy())) }),
+        );
+    } else if !restored.is_empty() {
+        restored.iter().for_each(|path| ui::say(&format!("Restored {}.", host.abbreviate(path))));
+        ui::hint(
+            "the addons stay installed, with what they have saved since; see `stockade addon list`",
+        );
+    } else if all_went_well {
+        ui::say(&format!("Stockade has no edit of {client} to undo."));
+    }
+    passed(all_went_well)
+}

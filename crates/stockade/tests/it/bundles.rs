@@ -1,0 +1,132 @@
+//! MCPB bundles.
+
+use std::io::{Cursor, Write};
+
+use serde_json::{Value, json};
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use crate::packages::with_npm;
+use crate::{ADDONS, CONFIG, arg, world};
+
+/// A file's content that starts with `-> ` makes it a link.
+pub(crate) fn bundle(manifest: &Value, files: &[(&str, &str)]) -> Vec<u8> {
+    let (mut zip, options) =
+        (ZipWriter::new(Cursor::new(Vec::new())), SimpleFileOptions::default());
+    for (name, content) in [("manifest.json", &*manifest.to_string())].iter().chain(files) {
+        match content.strip_prefix("-> ") {
+            Some(target) => zip.add_symlink(name, target, options).unwrap(),
+            None => zip
+                .start_file(name, options)
+                .map(|()| zip.write_all(content.as_bytes()).unwrap())
+                .unwrap(),
+        }
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+fn node_manifest(version: &str) -> Value {
+    json!({
+        "manifest_version": "0.3", "name": "My Notes", "version": version, "author": { "name": "The tests" },
+        "server": { "type": "node", "entry_point": "server/main.js", "mcp_config": {
+            "command": "node",
+            "args": ["${__dirname}${/}server/main.js", "${user_config.folders}", "${user_config.unset}", "--limit=${user_config.limit}"],
+            "env": { "NOTES_KEY": "${user_config.api_key}", "SETTINGS": "${user_config.settings}" },
+            "platform_overrides": { "win32": { "command": "node.exe" }, "linux": { "env": { "SYSTEM": "here" } } },
+        } },
+        "user_config": {
+            "folders": { "type": "directory", "multiple": true, "required": true, "default": [] },
+            "settings": { "type": "file", "default": "${DOCUMENTS}/settings.ini" },
+            "api_key": { "type": "string", "sensitive": true, "required": true },
+            "limit": { "type": "number", "default": 5 },
+            "unset": { "type": "string" },
+        },
+    })
+}
+
+#[test]
+fn a_bundles_folders_become_grants_and_its_sensitive_values_secrets() {
+    let w = with_npm(world());
+    let release = |version: &str| {
+        let files = [("server/main.js", ""), ("server/alias.js", "-> main.js")];
+        let signed = [
+            bundle(&node_manifest(version), &files),
+            b"MCPB_SIG_V1 a signature MCPB_SIG_END".to_vec(),
+        ];
+        w.write_bytes("~/notes.mcpb", &signed.concat());
+    };
+    release("1.0.0");
+    for path in ["~/one/a", "~/project/two/a", "~/three/a", "~/Documents/settings.ini"] {
+        w.write(path, "text");
+    }
+    w.run("addon add ~/notes.mcpb --input folders=. --input limit=many -y")
+        .fails_with("takes a number");
+    let mut terminal = w.in_terminal("addon add ~/notes.mcpb");
+    for (prompt, answer) in [
+        ("folders:", "~/one"),
+        ("Another", "two"),
+        ("Another", ""),
+        ("Install my-notes?", "y"),
+        ("api_key", "the-secret-key"),
+    ] {
+        terminal.answer(prompt, answer);
+    }
+    terminal.exits(0);
+    w.run("addon update my-notes -y").ok().never_says("->");
+    release("2.0.0");
+    w.run("addon update my-notes -y").ok().says("1.0.0 -> 2.0.0");
+
+    let mut client = w.serve("--only my-notes");
+    assert!(
+        client
+            .text("args", arg(""))
+            .ends_with(&w.expand("/bundle/server/main.js|~/one|~/project/two|--limit=5"))
+    );
+    assert_eq!(client.text("env", arg("SYSTEM")), "here");
+    assert_eq!(client.text("env", arg("NOTES_KEY")), "[REDACTED:known_secret]");
+    for (tool, granted, closed) in [
+        ("write", "~/project/two/a", "~/Documents/settings.ini"),
+        ("read", "~/Documents/settings.ini", "~/three/a"),
+    ] {
+        client.text(tool, arg(w.expand(granted)));
+        client.refused(tool, arg(w.expand(closed)), "Permission denied");
+    }
+    assert!(!w.read(CONFIG).contains("the-secret-key"));
+    w.run("addon verify").ok();
+}
+
+#[test]
+fn an_archive_cannot_leave_its_folder_or_pass_the_limits() {
+    let w = world();
+    let manifest = json!({ "name": "b", "server": { "type": "binary", "entry_point": "run" } });
+    let (script, outside) = (w.expand("#!/bin/sh\nexec MOCK"), w.expand("~/project/escaped"));
+    let add = |bytes: &[u8]| {
+        w.write_bytes("~/b.mcpb", bytes);
+        w.run("addon add ~/b.mcpb --allow-read MOCK -y")
+    };
+    let with = |files: &[(&str, &str)]| bundle(&manifest, &[&[("run", &*script)], files].concat());
+    let to_project = w.expand("-> ~/project");
+    for (files, why) in [
+        (&[("../escaped", "x")][..], "leads out of its folder"),
+        (&[("a\\..\\..\\escaped", "x")], "leads out of its folder"),
+        (&[(&outside, "x")], "leads out of its folder"),
+        (&[("link", &to_project), ("link/escaped", "x")], "the bundle is refused"),
+        (&[("link", &to_project), ("link/escaped", "-> x")], "the bundle is refused"),
+        (&[("here", "-> ."), ("up", "-> here/..")], "does not lead to one of its own files"),
+    ] {
+        add(&with(files)).fails_with(why);
+    }
+    let mut huge = with(&[]);
+    let size = huge.windows(4).rposition(|mark| mark == b"PK\x01\x02").unwrap() + 24;
+    huge[size..size + 4].copy_from_slice(&(3u32 << 30).to_le_bytes());
+    add(&huge).fails_with("limit of 2 GiB");
+    add(b"not a zip").fails_with("not a ZIP file");
+    let astray = json!({ "name": "b", "server": { "type": "binary", "entry_point": "../../../../../../../../project/mine" } });
+    w.write("~/project/mine", "");
+    add(&bundle(&astray, &[])).fails_with("is not in the bundle");
+    assert!(
+        w.path("~/project/escaped").symlink_metadata().is_err()
+            && !w.path(&format!("{ADDONS}/code/b")).exists()
+    );
+    add(&with(&[])).ok();
+}
