@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{DumpableBehavior, geteuid, set_dumpable_behavior};
+use rustix::process::geteuid;
 use serde_json::json;
 use stockade_launch::{Account, Peer};
 use stockade_policy::rules::Rules;
@@ -35,7 +35,7 @@ impl Drop for Listening {
 impl Console {
     pub fn listen(self: &Arc<Self>) -> Result<Listening, Error> {
         // Keeps typed values out of core dumps, and debuggers of the same account out.
-        set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(std::io::Error::from)?;
+        stockade_launch::forbid_dumps()?;
         let store = &self.host.store;
         let (key, path) =
             (approval::console_key(store)?, socket_path(&self.host, &store.config()?.console));

@@ -2,13 +2,11 @@
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use stockade_launch::Host;
@@ -35,8 +33,8 @@ pub(crate) fn approvers_path(agents: &Path) -> PathBuf {
 /// A socket's address holds about 100 bytes, so the folder is named by a descriptor.
 fn by_short_path<T>(path: &Path, work: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
-    let folder = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    work(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+    let (folder, _held) = stockade_launch::short_path(folder)?;
+    work(folder.join(name))
 }
 
 pub(crate) fn connect(path: &Path) -> Result<UnixStream, Error> {

@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read};
 
-use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
-use stockade_launch::Host;
+use stockade_launch::{Host, open_beneath};
 use stockade_policy::console::ConsoleSettings;
 use stockade_policy::{sha256_hex, text};
 
@@ -36,10 +35,7 @@ pub(crate) fn read(
     let source = settings.source(&plan.source).ok_or("its source has been removed")?;
     let limit = settings.max_object_bytes;
     let read = || {
-        let folder = File::open(host.expand_home(&source.path))?;
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let within = ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS;
-        let file = match openat2(folder, &plan.key, flags, Mode::empty(), within) {
+        let file = match open_beneath(&host.expand_home(&source.path), plan.key.as_ref()) {
             Err(Errno::XDEV) => {
                 return Err(io::Error::other(
                     "a link on its way is absolute, or leaves the source",

@@ -16,8 +16,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::timeout;
 
+use crate::connection::{self, Client};
 use crate::router::{Route, Router};
-use crate::{Egress, Refused, connection, dns};
+use crate::{Egress, Refused, dns, front};
 
 /// Connections and lookups at once. Each takes descriptors from a process that serves others too.
 const MOST_OPEN: usize = 512;
@@ -60,8 +61,26 @@ struct Attendant {
 impl Attendant {
     async fn serve(&mut self, channel: Channel) -> io::Result<()> {
         let watched = crate::watched(channel.as_fd().try_clone_to_owned()?)?;
+        let front = self
+            .router
+            .egress
+            .front
+            .as_ref()
+            .map(|front| TcpListener::from_std(front.listener.try_clone()?));
+        let front = front.transpose()?;
         loop {
-            let (ask, socket) = watched.async_io(Interest::READABLE, || channel.receive()).await?;
+            while self.tasks.try_join_next().is_some() {}
+            let knock = async { Some(front.as_ref()?.accept().await.ok()?.0) };
+            let (ask, socket) = tokio::select! {
+                asked = watched.async_io(Interest::READABLE, || channel.receive()) => asked?,
+                Some(stream) = knock => {
+                    let router = Rc::clone(&self.router);
+                    if self.tasks.len() < MOST_OPEN {
+                        self.tasks.spawn_local(async move { drop(front::serve(&router, stream).await) });
+                    }
+                    continue;
+                }
+            };
             let answer = self.decide(ask, socket).await;
             channel
                 .answer(answer.map_err(|e| Errno::from_io_error(&e).unwrap_or(Errno::NETDOWN)))?;
@@ -94,7 +113,12 @@ impl Attendant {
                     match route {
                         Route::Resolver => drop(dns::serve_stream(&router, client).await),
                         Route::To(destination) => {
-                            connection::relay(&router, client, destination).await
+                            connection::relay(
+                                &router,
+                                Client { stream: client, held: Vec::new() },
+                                destination,
+                            )
+                            .await
                         }
                     }
                 });

@@ -1,8 +1,11 @@
 //! The certificate with which the relay stands in for the hosts that keys are bound to.
 
+use std::io;
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
 use base64::Engine;
@@ -16,6 +19,7 @@ use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use stockade_policy::hosts::{Host, HostRule};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
@@ -27,7 +31,7 @@ use crate::{Error, Key, http};
 pub const RENEW_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 const VALID_FOR: Duration = RENEW_AFTER.saturating_mul(3);
 const CLOCK_SLACK: Duration = Duration::from_secs(60 * 60);
-const ONLY_PROTOCOL: &[u8] = b"http/1.1";
+const PROTOCOL: &[u8] = b"http/1.1";
 
 /// Made for one launch. Its CA signs one certificate, and the CA's key is then dropped.
 pub struct Authority {
@@ -61,7 +65,7 @@ impl Authority {
                 builder.with_no_client_auth().with_single_cert(vec![certificate], key.into())
             })
             .map_err(|e| failed(&e))?;
-        server.alpn_protocols = vec![ONLY_PROTOCOL.into()];
+        server.alpn_protocols = vec![PROTOCOL.into(), b"http/1.0".into()];
         Ok(Self {
             keys,
             acceptor: Arc::new(server).into(),
@@ -98,12 +102,31 @@ impl Authority {
                 let why = format!(
                     "it did not accept the certificate with which Stockade adds its key: {cause}"
                 );
-                return drop(router.unreachable(to.as_rule(), std::io::Error::other(why)));
+                return drop(router.unreachable(to.as_rule(), io::Error::other(why)));
             }
         };
         let keys = self.keys.iter().filter(|key| key.is_for(name, port)).cloned().collect();
-        let server = server.map(|server| Box::new(server) as Box<dyn http::Stream>);
+        let server = server.map(|server| {
+            let (reader, writer) = tokio::io::split(server);
+            Box::new(tokio::io::join(AbruptEnd(reader), writer)) as Box<dyn http::Stream>
+        });
         http::relay(router, to, Box::new(client), server, Some(keys)).await;
+    }
+}
+
+/// Many servers close without TLS's goodbye. HTTP's own framing still shows a cut answer.
+struct AbruptEnd<R>(R);
+
+impl<R: AsyncRead + Unpin> AsyncRead for AbruptEnd<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(context, buffer).map(|read| match read {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),
+            read => read,
+        })
     }
 }
 
@@ -112,7 +135,7 @@ pub(crate) fn client_config(roots: RootCertStore) -> Result<ClientConfig, rustls
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    config.alpn_protocols = vec![ONLY_PROTOCOL.into()];
+    config.alpn_protocols = vec![PROTOCOL.into()];
     Ok(config)
 }
 

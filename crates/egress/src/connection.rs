@@ -20,12 +20,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const HEAD_START: Duration = Duration::from_millis(250);
 /// Only TLS goes through a proxy. A client that is silent this long waits for its server to speak.
 const SILENCE: Duration = Duration::from_millis(500);
+const PAUSE: Duration = Duration::from_millis(250);
 const BUFFER_BYTES: usize = 256 * 1024;
 
 /// The program's end, and what it has sent that is not passed on yet.
 pub(crate) struct Client {
-    stream: TcpStream,
-    held: Vec<u8>,
+    pub(crate) stream: TcpStream,
+    pub(crate) held: Vec<u8>,
 }
 
 impl Client {
@@ -35,12 +36,16 @@ impl Client {
             if let Some(opening) = Opening::of(&self.held) {
                 return Ok(opening);
             }
-            self.held.reserve(4096);
-            if self.stream.read_buf(&mut self.held).await? == 0 {
+            if !self.read_more().await? {
                 // With no line in them, they are no request.
                 return Ok(Opening::Other);
             }
         }
+    }
+
+    async fn read_more(&mut self) -> io::Result<bool> {
+        self.held.reserve(4096);
+        Ok(self.stream.read_buf(&mut self.held).await? > 0)
     }
 
     pub(crate) fn rewound(self) -> Box<dyn http::Stream> {
@@ -49,8 +54,7 @@ impl Client {
     }
 }
 
-pub(crate) async fn relay(router: &Rc<Router>, stream: TcpStream, to: Destination) {
-    let mut client = Client { stream, held: Vec::new() };
+pub(crate) async fn relay(router: &Rc<Router>, mut client: Client, to: Destination) {
     let passed = match open(router, &mut client, &to).await {
         Ok((Opening::Http, server)) if !matches!(to.host, Host::Address(at) if router.is_open(at)) =>
         {
@@ -77,7 +81,7 @@ pub(crate) async fn relay(router: &Rc<Router>, stream: TcpStream, to: Destinatio
     }
 }
 
-/// Connects, and checks the name that the client presents. The server has been sent nothing.
+/// Connects, and checks the name that the client presents. The server has been sent no request.
 async fn open(
     router: &Router,
     client: &mut Client,
@@ -99,22 +103,41 @@ async fn open(
         }
     };
     let server = timeout(CONNECT_TIMEOUT, connect).await.unwrap_or(Err(ErrorKind::TimedOut.into()));
-    let server = server.map_err(|cause| router.unreachable(to.as_rule(), cause))?;
+    let mut server = server.map_err(|cause| router.unreachable(to.as_rule(), cause))?;
     server.set_nodelay(true)?;
 
-    let mut greeting = [0];
-    let opening = tokio::select! {
-        biased;
-        opening = client.opening() => opening?,
-        // No TLS or HTTP/1 server speaks first, except to say that it is closing.
-        peeked = server.peek(&mut greeting) => peeked.map(|_| Opening::Other)?,
-    };
+    let opening = first_words(client, &mut server).await?;
     match &opening {
         Opening::Tls(name) => router.check_name(to, name.as_deref())?,
         Opening::Nameless => router.check_name(to, None)?,
+        Opening::LateHttp => router.check_name(to, Some("?"))?,
         Opening::Http | Opening::Other => {}
     }
     Ok((opening, server))
+}
+
+/// A client that stops within a line of text may be waiting for an answer. So that much is passed
+/// on, which no server can take for a whole request.
+async fn first_words(client: &mut Client, server: &mut TcpStream) -> io::Result<Opening> {
+    let (mut greeting, mut passed) = ([0], 0);
+    let opening = loop {
+        if let Some(opening) = Opening::of(&client.held) {
+            break opening;
+        }
+        let is_waiting = client.held.len() > passed && Opening::is_text(&client.held);
+        tokio::select! {
+            biased;
+            has_more = client.read_more() => if !has_more? { break Opening::Other },
+            // No TLS or HTTP/1 server speaks first, except to say that it is closing.
+            peeked = server.peek(&mut greeting) => break peeked.map(|_| Opening::Other)?,
+            () = sleep(PAUSE), if is_waiting => {
+                server.write_all(&client.held[passed..]).await?;
+                passed = client.held.len();
+            }
+        }
+    };
+    client.held.drain(..passed);
+    Ok(if passed > 0 && opening == Opening::Http { Opening::LateHttp } else { opening })
 }
 
 async fn connect_first(addresses: Vec<IpAddr>, port: u16) -> io::Result<TcpStream> {

@@ -28,7 +28,7 @@ pub(crate) async fn serve_datagrams(router: &Router, socket: OwnedFd) -> io::Res
             return Ok(());
         }
         if let Some(reply) = reply(router, &query[..length]).await {
-            send(&socket, &reply, SendFlags::NOSIGNAL)?;
+            send(&socket, &reply, SendFlags::empty())?;
         }
     }
 }

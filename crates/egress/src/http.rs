@@ -21,6 +21,8 @@ use crate::Key;
 use crate::mask::Mask;
 use crate::router::{Destination, Router};
 
+const MOST_HEADERS: usize = 512;
+
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -46,6 +48,9 @@ pub(crate) async fn relay(
         let mut builder = client::Builder::new();
         builder
             .preserve_header_case(true)
+            .max_headers(MOST_HEADERS)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .allow_spaces_after_header_name_in_responses(true)
             .handshake(TokioIo::new(server?))
             .await
             .map_err(io::Error::other)
@@ -54,14 +59,14 @@ pub(crate) async fn relay(
         Ok((sender, upstream)) => (Ok(sender), Some(upstream.with_upgrades())),
         Err(error) => (Err(error), None),
     };
-    let mask = keys.as_ref().map(|keys| Mask::new(keys.iter().flat_map(Key::spellings)));
+    let mask = keys.as_ref().map(|keys| Mask::new(keys.iter().flat_map(Key::encodings)));
     let (router, keys) = (Rc::clone(router), keys.unwrap_or_default());
     let exchange =
         Exchange { router, to, sender: sender.into(), keys, mask, upgraded: RefCell::default() };
 
     let service = hyper::service::service_fn(|request| exchange.forward(request));
     let mut builder = server::Builder::new();
-    builder.preserve_header_case(true).auto_date_header(false).half_close(true);
+    builder.preserve_header_case(true).auto_date_header(false).max_headers(MOST_HEADERS);
     let mut downstream =
         pin!(builder.serve_connection(TokioIo::new(client), service).with_upgrades());
     let mut upstream = upstream.map(Box::pin);
@@ -70,18 +75,16 @@ pub(crate) async fn relay(
         if let Some(open) = &mut upstream {
             tokio::select! {
                 biased;
-                _ = &mut downstream => {}
-                _ = open => {
-                    upstream = None;
-                    downstream.as_mut().graceful_shutdown();
-                    let _ = downstream.await;
-                }
+                served = &mut downstream => return served,
+                _ = open => upstream = None,
             }
-        } else {
-            let _ = downstream.await;
+            downstream.as_mut().graceful_shutdown();
         }
+        downstream.await
     };
-    served.await;
+    if let Some(error) = served.await.err().filter(hyper::Error::is_parse) {
+        exchange.failure(&format!("its request is not valid HTTP: {error}"));
+    }
     if let Some((client, server)) = exchange.upgraded.take() {
         if let Some(open) = upstream {
             let _ = open.await;
@@ -104,6 +107,9 @@ impl Exchange {
             ));
         }
         let headers = request.headers_mut();
+        if self.router.egress.front.is_some() {
+            headers.remove(header::PROXY_AUTHORIZATION);
+        }
         // Any other protocol could name another host, unseen.
         if !headers
             .get_all(header::UPGRADE)
@@ -123,7 +129,12 @@ impl Exchange {
         let mut response = match &mut *self.sender.lock().await {
             Ok(sender) => {
                 sender.ready().await?;
-                sender.send_request(request).await?
+                match sender.send_request(request).await {
+                    Err(error) if error.is_parse() => {
+                        return Ok(self.failure(&format!("its answer is not valid HTTP: {error}")));
+                    }
+                    answered => answered?,
+                }
             }
             Err(cause) => return Ok(self.failure(&cause.to_string())),
         };

@@ -59,25 +59,17 @@ impl Key {
         (copied > 0).then(|| [&swapped, &text[copied..]].concat())
     }
 
-    /// How a host that echoes a request might spell the value.
-    pub(crate) fn spellings(&self) -> Vec<Vec<u8>> {
-        let in_json = self.value.replace('\\', r"\\").replace('"', r#"\""#);
-        let in_url = self.value.bytes().map(|byte| match byte {
-            _ if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => {
-                char::from(byte).to_string()
-            }
-            _ => format!("%{byte:02X}"),
-        });
-        // In Base64 it depends on where it starts. Its first and last digits also hold other bits.
+    /// The value, and what Base64 makes of it.
+    pub(crate) fn encodings(&self) -> Vec<String> {
+        // It depends on where the value starts. Its first and last digits also hold other bits.
         let in_base64 = (0..3usize).filter_map(|before| {
             let bytes = [&[0; 2][..before], self.value.as_bytes()].concat();
             let encoded = BASE64_STANDARD_NO_PAD.encode(&bytes);
             let own = encoded.get((before * 4).div_ceil(3)..bytes.len() * 4 / 3)?;
             (own.len() >= SHORTEST_ENCODED).then(|| own.to_owned())
         });
-        let plain =
-            [self.value.to_string(), in_json.replace('/', r"\/"), in_json, in_url.collect()];
-        let mut all: Vec<_> = plain.into_iter().chain(in_base64).map(String::into_bytes).collect();
+        let in_both = in_base64.flat_map(|own| [own.replace('+', "-").replace('/', "_"), own]);
+        let mut all = Vec::from_iter([self.value.to_string()].into_iter().chain(in_both));
         all.dedup();
         all
     }

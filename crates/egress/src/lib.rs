@@ -9,6 +9,7 @@ mod attend;
 mod authority;
 mod connection;
 mod dns;
+mod front;
 mod http;
 mod keys;
 mod mask;
@@ -22,6 +23,7 @@ use stockade_policy::hosts::{Host, HostRule};
 use stockade_sandbox::PathDenial;
 
 pub use authority::{Authority, RENEW_AFTER};
+pub use front::Front;
 pub use keys::Key;
 pub use proxy::Proxy;
 
@@ -31,6 +33,7 @@ pub struct Egress {
     /// `None` admits any address.
     pub hosts: Option<Vec<HostRule>>,
     pub proxy: Option<Proxy>,
+    pub front: Option<Front>,
     /// Present if any key is bound to a host.
     pub authority: Option<Authority>,
 }

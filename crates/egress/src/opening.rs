@@ -8,6 +8,8 @@ pub(crate) enum Opening {
     /// With its server name.
     Tls(Option<String>),
     Http,
+    /// The start of its first line has been passed on, so its requests cannot be checked.
+    LateHttp,
     /// It is meant as TLS or HTTP/2, and no name can be read from it.
     Nameless,
     Other,
@@ -25,6 +27,10 @@ impl Opening {
             _ => http(bytes),
         };
         opening.or((bytes.len() > LONGEST_OPENING).then_some(Self::Nameless))
+    }
+
+    pub(crate) fn is_text(bytes: &[u8]) -> bool {
+        bytes.trim_ascii_start().first().is_some_and(u8::is_ascii_graphic)
     }
 }
 

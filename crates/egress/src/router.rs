@@ -165,18 +165,22 @@ impl Router {
         // The kernel takes 0.0.0.0 for this machine.
         let address = if address.is_unspecified() { LOOPBACK[0] } else { address };
         let host = self.name_of(address).map_or(Host::Address(address), Host::Name);
-        match &host {
+        match host {
             // Whichever server `resolv.conf` names.
-            Host::Address(_) if port == DNS_PORT => return Ok(Route::Resolver),
-            _ if !self.grants(&host, port) => return Err(Refused::Host(host, port)),
-            Host::Name(name) => {
-                self.lately_resolved(name)
-                    .map(|all| self.permitted(name, all, port))
-                    .transpose()?;
-            }
-            _ => {}
+            Host::Address(_) if port == DNS_PORT => Ok(Route::Resolver),
+            host => self.destination(host, port).map(Route::To),
         }
-        Ok(Route::To(Destination { host, port }))
+    }
+
+    pub(crate) fn destination(&self, host: Host, port: u16) -> Result<Destination, Refused> {
+        let host = if host.is_localhost() { Host::Address(LOOPBACK[0]) } else { host };
+        if !self.grants(&host, port) {
+            return Err(Refused::Host(host, port));
+        }
+        if let Host::Name(name) = &host {
+            self.lately_resolved(name).map(|all| self.permitted(name, all, port)).transpose()?;
+        }
+        Ok(Destination { host, port })
     }
 
     fn permitted(&self, name: &str, all: Vec<IpAddr>, port: u16) -> Result<Vec<IpAddr>, Refused> {

@@ -65,6 +65,6 @@ impl Writer {
 /// because all of a user's pipes share one allowance.
 fn widen_for(bytes: usize, pipe: impl AsFd, widened: &mut bool) {
     if bytes > USUAL_PIPE_BYTES && !std::mem::replace(widened, true) {
-        let _ = rustix::pipe::fcntl_setpipe_size(pipe, LARGEST_PIPE_BYTES);
+        stockade_launch::widen_pipe(pipe, LARGEST_PIPE_BYTES);
     }
 }

@@ -12,7 +12,7 @@ use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template;
-use stockade_sandbox::{Access, Confinement, Grant, Network, Scratch, Spec, Support};
+use stockade_sandbox::{Access, Backend, Confinement, Grant, Network, Scratch, Spec, Support};
 use stockade_store::file;
 
 use crate::denials::Explainer;
@@ -126,6 +126,11 @@ impl<'a> Launch<'a> {
         let mut cwd = self.works_in.clone().unwrap_or_else(|| host.directory.clone());
         if let Some(capabilities) = &capabilities {
             let mut reach = self.reach(&guard, capabilities, Some(&program), &data)?;
+            if support.backend == Backend::Bubblewrap {
+                let in_home = std::fs::read_dir(&host.home).into_iter().flatten().flatten();
+                let in_home = in_home.map(|entry| entry.path());
+                reach.add_links_among(self.named_paths(&data).chain(in_home));
+            }
             let temporary = new_folder(host, &mut scratch)?;
             env = environment::confined(host, self.kind, capabilities, &program, &mut reach);
             let home = (!matches!(self.home, Home::Users)).then_some(data.as_path());
@@ -165,6 +170,7 @@ impl<'a> Launch<'a> {
                         .inspect(|folder| whole.grants.push(Grant::new(folder, Access::Read)))
                 })?;
             }
+            whole.loopback_ports = network::loopback_ports(&egress);
             attendance = (whole.observed || whole.network == Network::Relayed)
                 .then(|| self.attendance(guard, whole, egress, &data));
         }
@@ -248,8 +254,12 @@ impl<'a> Launch<'a> {
             }
             None => self.kind == Kind::Addon && policy.sandbox == SandboxMode::Strict,
         };
+        let enforces_exec = self.server.capabilities.as_ref().is_some_and(|own| own.enforce_exec);
+        let lacks_exec = (enforces_exec && support.backend == Backend::Bubblewrap)
+            .then_some("`enforce_exec` needs Landlock");
         support
             .missing()
+            .or(lacks_exec)
             .filter(|_| is_required)
             .map_or(Ok(support), |why| Err(Error::NoSandbox(why)))
     }
@@ -287,6 +297,8 @@ impl<'a> Launch<'a> {
             system_except: guard.system_except(),
             outline: None,
             network: network::kind(self.server, of),
+            links: reach.links.iter().map(Into::into).collect(),
+            loopback_ports: Vec::new(),
             programs: None,
             observed: self.is_explained && self.server.explain && self.rules.config.gateway.explain,
             memory: of.limits.memory.map(|size| size.0),

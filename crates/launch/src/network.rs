@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_egress::{Authority, Egress, Key, Proxy};
+use stockade_egress::{Authority, Egress, Front, Key, Proxy};
 use stockade_policy::capabilities::Capabilities;
+use stockade_policy::hosts::HostRule;
 use stockade_policy::server::Server;
 use stockade_sandbox::Network;
 use stockade_store::file;
@@ -44,12 +45,24 @@ pub(crate) fn relay(
     new_folder: impl FnOnce() -> Result<PathBuf, Error>,
 ) -> Result<Egress, Error> {
     let proxy = Proxy::from_variables(|name| Some(host.variable(name)?.to_str()?.to_owned()))?;
+    let front = cfg!(target_os = "macos").then(Front::open).transpose().map_err(Error::Prepare)?;
+    if let Some(front) = &front {
+        env.extend(
+            ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"]
+                .map(|name| (name.into(), front.url().into())),
+        );
+        env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+    }
     // The c-ares resolver does not take the relay's socket for UDP, but can ask it over TCP.
     env.insert("RES_OPTIONS".into(), "use-vc".into());
     // The relay's own lookup applies the search domains.
     env.insert("LOCALDOMAIN".into(), ".".into());
-    let mut egress =
-        Egress { hosts: capabilities.host_limit().map(<[_]>::to_vec), proxy, authority: None };
+    let mut egress = Egress {
+        hosts: capabilities.host_limit().map(<[_]>::to_vec),
+        proxy,
+        front,
+        authority: None,
+    };
     if !keys.is_empty() {
         let own_roots = CERTIFICATE_VARIABLES.iter().filter_map(|name| host.variable(name));
         let own_roots: Vec<_> =
@@ -69,4 +82,13 @@ pub(crate) fn relay(
         offer("added.pem", &format!("{}{added}", authority.own_root), &[NODE_ROOTS])?;
     }
     Ok(egress)
+}
+
+/// Where there is a proxy: its port, and those on this machine that a program may use directly.
+pub(crate) fn loopback_ports(egress: &Egress) -> Vec<u16> {
+    let local = egress.hosts.iter().flatten().filter_map(|rule| match rule {
+        HostRule::At(host, port) if host.is_localhost() => Some(*port),
+        _ => None,
+    });
+    egress.front.iter().map(|front| front.port).chain(local).collect()
 }

@@ -9,7 +9,7 @@ use stockade_policy::secret::SecretGrant;
 use stockade_policy::server::Server;
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
-use stockade_sandbox::{Access, Control, Grant, Line, Report, State, Support};
+use stockade_sandbox::{Access, Backend, Control, Grant, Line, Report, State, Support};
 
 use crate::guard::Guard;
 use crate::program::Program;
@@ -192,7 +192,9 @@ pub(crate) fn own_controls(
                 Exec::Only(programs) if !programs.is_empty() => Some(programs.join(", ")),
                 _ => None,
             };
-            let exec = if capabilities.enforce_exec && support.missing().is_none() {
+            let exec = if capabilities.enforce_exec
+                && matches!(support.backend, Backend::Landlock | Backend::Seatbelt)
+            {
                 let listed = listed.map(|listed| format!(" and {listed}")).unwrap_or_default();
                 let detail = format!(
                     "starts directly only itself{listed}, with their interpreters; \

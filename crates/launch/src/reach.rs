@@ -25,6 +25,8 @@ pub(crate) struct Reach<'a> {
     pub(crate) implied: Vec<Grant>,
     /// Granted paths that do not exist, and so are left out.
     pub(crate) absent: Vec<PathBuf>,
+    /// The links that lead to any of these.
+    pub(crate) links: Vec<PathBuf>,
 }
 
 impl<'a> Reach<'a> {
@@ -35,8 +37,8 @@ impl<'a> Reach<'a> {
         capabilities: &Capabilities,
         data: &'a Path,
     ) -> Result<Self, Error> {
-        let (granted, implied, absent) = Default::default();
-        let mut reach = Self { host, guard, server, data, granted, implied, absent };
+        let (granted, implied, absent, links) = Default::default();
+        let mut reach = Self { host, guard, server, data, granted, implied, absent, links };
         for stored in capabilities.readable() {
             reach.grant(stored, Access::Read)?;
         }
@@ -92,6 +94,7 @@ impl<'a> Reach<'a> {
         if !links.is_empty() && self.guard.is_guarded(&real) && !names_guarded() {
             return Err(Error::GuardedTarget { named: named.to_owned(), real });
         }
+        self.links.extend(links);
         Ok(Some(real))
     }
 
@@ -101,6 +104,7 @@ impl<'a> Reach<'a> {
         for (index, path) in files.into_iter().flatten().enumerate() {
             let Traced { real, links } =
                 trace(path).map_err(|source| Error::NotRunnable { path: path.clone(), source })?;
+            self.links.extend(links.iter().cloned());
             for grant in interpreter::installation(path, &real, self.guard) {
                 self.imply_grant(grant)?;
             }
@@ -125,10 +129,19 @@ impl<'a> Reach<'a> {
     pub(crate) fn add_setting(&mut self, named: &Path) {
         let real =
             trace(named).ok().filter(|to| to.links.iter().all(|l| links::is_fixed(l, self.guard)));
-        if let Some(Traced { real, .. }) = real.filter(|to| !self.guard.is_home_or_above(&to.real))
+        if let Some(Traced { real, links }) =
+            real.filter(|to| !self.guard.is_home_or_above(&to.real))
         {
+            self.links.extend(links);
             let _ = self.imply(&real);
         }
+    }
+
+    /// Under `bwrap` only real paths exist, unless the links to them are made as well.
+    pub(crate) fn add_links_among(&mut self, paths: impl Iterator<Item = PathBuf>) {
+        let traced = paths.filter_map(|path| trace(&path).ok());
+        let links = traced.filter(|to| self.can_read(&to.real)).flat_map(|to| to.links);
+        self.links.extend(Vec::from_iter(links));
     }
 
     fn imply(&mut self, real: &Path) -> Result<(), Error> {

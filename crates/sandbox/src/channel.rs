@@ -6,8 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{Errno, retry_on_intr};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::{self, path_as_bytes};
@@ -63,28 +62,5 @@ impl Channel {
 impl AsFd for Channel {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
-    }
-}
-
-/// The keeper's end.
-pub(crate) struct Owner<'a> {
-    pub(crate) channel: UnixStream,
-    pub(crate) lifeline: BorrowedFd<'a>,
-}
-
-impl Owner<'_> {
-    /// Gives up once the tree is to be ended.
-    pub(crate) fn ask(&self, ask: &Ask, with: Option<BorrowedFd<'_>>) -> Result<(), Errno> {
-        wire::send(&self.channel, ask, with.as_slice()).map_err(|_| Errno::NETDOWN)?;
-        let mut awaited =
-            [(self.channel.as_fd(), PollFlags::IN), (self.lifeline, PollFlags::RDHUP)]
-                .map(|(descriptor, events)| PollFd::from_borrowed_fd(descriptor, events));
-        retry_on_intr(|| poll(&mut awaited, None))?;
-        let mut errno = [0];
-        if !awaited[1].revents().is_empty() || rustix::io::read(&self.channel, &mut errno) != Ok(1)
-        {
-            return Err(Errno::NETDOWN);
-        }
-        if errno == [0] { Ok(()) } else { Err(Errno::from_raw_os_error(errno[0].into())) }
     }
 }

@@ -29,6 +29,8 @@ pub enum Step {
     RedirectedGrant(String),
     #[error("apply the Landlock rules")]
     Landlock,
+    #[error("set up `bwrap`")]
+    Bubblewrap,
     #[error("apply the seccomp filter")]
     Seccomp,
     #[error("supervise its connections, which needs a seccomp listener")]

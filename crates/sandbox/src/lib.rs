@@ -11,23 +11,51 @@
 
 mod channel;
 mod error;
+#[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+mod oracle;
 mod process;
 mod report;
 mod scratch;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
 mod spec;
+mod support;
 mod wire;
 
 pub use channel::{Act, Ask, Channel, PathDenial};
 pub use error::{Error, Step};
-pub use linux::baseline::{PROGRAM_FOLDERS, is_always_readable};
-pub use linux::keeper::become_keeper_if_asked;
-pub use linux::oracle::{
-    OracleEnd, OracleLimits, OracleProgram, OracleRun, become_oracle_if_asked,
-};
-pub use linux::peer::Peer;
-pub use linux::support::Support;
+pub use oracle::{OracleEnd, OracleLimits, OracleProgram, OracleRun};
+pub use platform::baseline::{PROGRAM_FOLDERS, is_always_readable};
+pub use platform::extras::{forbid_dumps, open_beneath, short_path, widen_pipe};
+pub use platform::keeper::become_keeper_if_asked;
+pub use platform::oracle::become_oracle_if_asked;
 pub use process::{Exit, Process, Remote, run_in_foreground, spawn};
 pub use report::{Control, Line, Report, State};
 pub use scratch::{Scratch, remove_tree};
 pub use spec::{Access, Confinement, Descriptors, Exclusion, Grant, Network, Spec};
+pub use support::{Backend, Support};
+
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(target_os = "macos")]
+use self::macos as platform;
+
+/// Who is at the other end of a Unix socket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Peer {
+    pub uid: u32,
+    pub gid: u32,
+    /// 0 for a process in another PID namespace, which `rustix` has no way to return.
+    pub pid: u32,
+}
+
+/// The result of a raw system call, which is -1 and `errno` on failure.
+fn checked(result: impl Into<i64>) -> std::io::Result<i64> {
+    match result.into() {
+        -1 => Err(std::io::Error::last_os_error()),
+        value => Ok(value),
+    }
+}

@@ -9,14 +9,18 @@ use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
-use rustix::net::SendFlags;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 use serde::{Deserialize, Serialize};
 
-use crate::linux::keeper;
-use crate::linux::signals::SignalQueue;
+use crate::platform::signals::SignalQueue;
+use crate::platform::{NO_SIGNAL, keeper};
 use crate::wire::{self, Event};
 use crate::{Channel, Confinement, Descriptors, Error, Spec, Support};
+
+pub(crate) const PASSED_ON: [Signal; 8] = {
+    use Signal as S;
+    [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2]
+};
 
 /// How the program ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,7 +79,7 @@ impl Remote {
     }
 
     fn signal(&self, signal: Signal) {
-        let _ = rustix::net::send(&*self.0, &[signal.as_raw() as u8], SendFlags::NOSIGNAL);
+        let _ = rustix::net::send(&*self.0, &[signal.as_raw() as u8], NO_SIGNAL);
     }
 }
 
@@ -92,8 +96,7 @@ pub fn run_in_foreground(
     attend: impl FnOnce(Channel) -> io::Result<()>,
 ) -> Result<Exit, Error> {
     use Signal as S;
-    let passed_on = [S::INT, S::TERM, S::HUP, S::QUIT, S::WINCH, S::TSTP, S::USR1, S::USR2];
-    let signals = SignalQueue::open(&passed_on).map_err(Error::StartKeeper)?;
+    let signals = SignalQueue::open(&PASSED_ON).map_err(Error::StartKeeper)?;
     let mut process = start(keeper::fork_or_execute, spec, descriptors)?;
     process.take_channel().map(attend).transpose().map_err(Error::StartKeeper)?;
     loop {

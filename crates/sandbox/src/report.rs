@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Access, Confinement, Grant, Network, Support};
+use crate::{Access, Backend, Confinement, Grant, Network, Support};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -87,7 +87,13 @@ impl Report {
                 report.notes.extend(confinement.and(support.missing()).map(str::to_owned));
             }
         }
-        report.add(Control::Cleanup, State::Enforced, "its whole process tree ends with Stockade");
+        let (state, cleanup) = match cfg!(target_os = "macos") {
+            true => {
+                (State::Declared, "its process group ends with Stockade; a daemon can leave that")
+            }
+            false => (State::Enforced, "its whole process tree ends with Stockade"),
+        };
+        report.add(Control::Cleanup, state, cleanup);
         report
     }
 
@@ -97,9 +103,14 @@ impl Report {
 
     fn describe(&mut self, confinement: &Confinement, support: Support) {
         self.sandboxed = true;
-        let files = format!("granted paths only (Landlock ABI {})", support.landlock_abi);
-        self.add(Control::Filesystem, State::Enforced, files);
-        if support.listener {
+        let is_mac = support.backend == Backend::Seatbelt;
+        let by = match support.backend {
+            Backend::Bubblewrap => "bwrap".to_owned(),
+            Backend::Seatbelt => "sandbox-exec".to_owned(),
+            _ => format!("Landlock ABI {}", support.landlock_abi),
+        };
+        self.add(Control::Filesystem, State::Enforced, format!("granted paths only ({by})"));
+        if support.listener || is_mac {
             let detail = "modes and times change only in writable paths";
             self.add(Control::Metadata, State::Enforced, detail);
         } else {
@@ -112,6 +123,9 @@ impl Report {
         }
         let network = match confinement.network {
             Network::None => "no TCP, UDP, DNS or Unix socket",
+            Network::Relayed if is_mac => {
+                "through Stockade's proxy only; a program that ignores HTTPS_PROXY has none"
+            }
             Network::Relayed if !support.listener => {
                 self.notes.push("it cannot start: relaying needs that listener too".to_owned());
                 "none"
@@ -124,7 +138,9 @@ impl Report {
         self.add(Control::Network, State::Enforced, network);
         let processes = "cannot signal, trace or read other processes; no capabilities";
         self.add(Control::Processes, State::Enforced, processes);
-        if let Some(bytes) = confinement.memory {
+        if confinement.memory.is_some() && is_mac {
+            self.add(Control::Memory, State::Unavailable, "macOS has no such limit");
+        } else if let Some(bytes) = confinement.memory {
             let detail = format!("{} MiB of private memory a process", bytes.div_ceil(1 << 20));
             self.add(Control::Memory, State::Enforced, detail);
         }
@@ -133,7 +149,9 @@ impl Report {
                 "moving a file to another folder fails (EXDEV): that needs Linux 5.19".to_owned(),
             );
         }
-        self.note_split_folders(confinement);
+        if !is_mac {
+            self.note_split_folders(confinement);
+        }
     }
 
     fn note_split_folders(&mut self, confinement: &Confinement) {

@@ -40,7 +40,11 @@ pub struct Confinement {
     /// A tree of empty folders that mirrors the way from `/` to the grants. Listing a closed
     /// folder on that way shows its mirror, which tells nothing that the grants do not.
     pub outline: Option<OsString>,
+    /// The links on the way to the grants, for a sandbox that hides all else.
+    pub links: Vec<OsString>,
     pub network: Network,
+    /// Where connections are relayed by a proxy: its port, and the granted ports on this machine.
+    pub loopback_ports: Vec<u16>,
     /// If present, only these files can be executed, and only where they are readable.
     pub programs: Option<Vec<OsString>>,
     /// Whether the owner is told what is refused, where the kernel has a listener to give.
@@ -52,11 +56,6 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    /// Whether the keeper makes its sockets. Without a network, that only learns what it wanted.
-    pub(crate) fn has_brokered_sockets(&self) -> bool {
-        self.network == Network::Relayed || self.network == Network::None && self.observed
-    }
-
     pub(crate) fn needs_channel(&self) -> bool {
         self.network == Network::Relayed || self.observed
     }
@@ -74,6 +73,14 @@ impl Confinement {
             || access == Access::Read
                 && crate::is_always_readable(path)
                 && !self.system_except.iter().any(is_excepted)
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Confinement {
+    /// Whether the keeper makes its sockets. Without a network, that only learns what it wanted.
+    pub(crate) fn has_brokered_sockets(&self) -> bool {
+        self.network == Network::Relayed || self.network == Network::None && self.observed
     }
 
     /// Landlock's right to list a folder extends to all below it, so where that would be too

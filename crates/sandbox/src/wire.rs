@@ -8,13 +8,14 @@ use std::os::unix::net::UnixStream;
 
 use rustix::io::retry_on_intr;
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage, recvmsg,
+    sendmsg,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Failure;
+use crate::platform::{CLOSE_ON_EXEC, NO_SIGNAL};
 use crate::{Exit, Support};
 
 const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(8));
@@ -44,7 +45,7 @@ pub(crate) fn send(
     let mut sent = 0;
     while sent < message.len() {
         let rest = [IoSlice::new(&message[sent..])];
-        sent += retry_on_intr(|| sendmsg(socket, &rest, &mut control, SendFlags::NOSIGNAL))?;
+        sent += retry_on_intr(|| sendmsg(socket, &rest, &mut control, NO_SIGNAL))?;
         control.clear();
     }
     Ok(())
@@ -57,7 +58,7 @@ pub(crate) fn receive<T: DeserializeOwned>(
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let first = retry_on_intr(|| {
-        recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, RecvFlags::CMSG_CLOEXEC)
+        recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, CLOSE_ON_EXEC)
     })?;
     let mut descriptors = Vec::new();
     for message in control.drain() {

@@ -149,13 +149,27 @@ impl Client {
     #[track_caller]
     pub fn refused(&mut self, tool: &str, arguments: Value, reason: &str) {
         let answer = self.call(tool, arguments);
-        assert!(is_error(&answer) && text(&answer).contains(reason), "no `{reason}` in {answer}");
+        assert!(
+            is_error(&answer) && crate::tells(text(&answer), reason),
+            "no `{reason}` in {answer}"
+        );
     }
 
     /// The process id of a mock addon, which this starts if need be.
     #[track_caller]
     pub fn pid_of(&mut self, addon: &str) -> u32 {
-        self.text(&format!("{addon}__pid"), json!({})).parse().unwrap()
+        self.pid_from(&format!("{addon}__pid"))
+    }
+
+    /// The process whose id a tool tells.
+    #[track_caller]
+    pub fn pid_from(&mut self, tool: &str) -> u32 {
+        let told = self.text(tool, json!({ "text": "" })).parse().unwrap();
+        if crate::is_under_bwrap() {
+            crate::process::known_inside_as(self.pid(), told)
+        } else {
+            told
+        }
     }
 
     #[track_caller]

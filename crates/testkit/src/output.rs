@@ -30,7 +30,10 @@ impl Output {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in\n{self}");
+        assert!(
+            crate::tells(&self.stdout, text) || crate::tells(&self.stderr, text),
+            "no `{text}` in\n{self}"
+        );
         self
     }
 
@@ -52,7 +55,9 @@ impl fmt::Display for Output {
         writeln!(f, "$ {}", self.command)?;
         for (mark, text) in [("! ", &self.stderr), ("", &self.stdout)] {
             for line in text.lines() {
-                let line = line.split_once(" (Landlock ABI").map_or(line, |(before, _)| before);
+                let line = line
+                    .split_once(" (Landlock ABI")
+                    .map_or(line.trim_end_matches(" (bwrap)"), |(before, _)| before);
                 writeln!(f, "{}", format!("{mark}{line}").trim_end())?;
             }
         }

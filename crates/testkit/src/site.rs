@@ -162,6 +162,16 @@ fn answer(
             out.flush()?;
             Err(io::ErrorKind::ConnectionAborted.into())
         }
+        "/unframed" => {
+            out.write_all(b"HTTP/1.1 200 OK\r\nx-a : b\r\n c\r\n\r\nall of it")?;
+            out.flush().and(Err(io::ErrorKind::ConnectionAborted.into()))
+        }
+        // Is recorded a second time when the client has gone.
+        "/silence" => {
+            let _ = stream.read(&mut [0]);
+            state.requests.lock().unwrap().push(request.clone());
+            Ok(())
+        }
         "/gibibyte" => {
             write!(out, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1 << 30)?;
             let block = vec![b'x'; 1 << 18];

@@ -12,31 +12,12 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::binaries::{build_rogue, cargo_build};
 use crate::{Client, Output, Terminal, terminal};
 
 static MOCK: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-mock", "dev"));
 
-static ROGUE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let target = ["--package", "stockade-sandbox", "--example", "rogue-oracle"];
-    cargo("rustc", &[&target[..], &["--", "-Ctarget-feature=+crt-static"]].concat())
-});
-
-/// Builds one of the workspace's binaries, and returns its path.
-pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
-    let package = if binary == "stockade" { binary } else { "stockade-testkit" };
-    cargo("build", &["--profile", profile, "--package", package, "--bin", binary])
-}
-
-fn cargo(verb: &str, target: &[&str]) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([verb, "--quiet", "--message-format=json-render-diagnostics"]).args(target);
-    let built =
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output().unwrap();
-    assert!(built.status.success(), "could not build {target:?}");
-    let messages = String::from_utf8(built.stdout).unwrap();
-    let mut messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
-}
+static ROGUE: LazyLock<PathBuf> = LazyLock::new(build_rogue);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum User {
@@ -83,7 +64,9 @@ impl World {
             // Or else the desktop's own keyring would be found.
             ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", root.display())),
         ];
-        let env = env.map(|(name, value)| (name.to_owned(), value)).into();
+        let forced = std::env::vars().filter(|(name, _)| name == "STOCKADE_LANDLOCK_ABI");
+        let env =
+            env.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(forced).collect();
         let world = Self { env, user, root, _folder: folder };
         world.mkdir("~/project");
         world.link_binary(stockade.as_ref(), "bin/stockade");

@@ -16,7 +16,7 @@ pub(crate) enum Syntax {
 
 impl Syntax {
     pub(crate) fn of(path: &Path) -> Self {
-        if path.extension().is_some_and(|ending| ending == "toml") {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
             Self::Toml
         } else {
             Self::Jsonc

@@ -125,7 +125,7 @@ impl Oracle {
     pub fn admit(&self, host: &Host, rules: &Rules) -> Result<(), Error> {
         rules.check_oracle(&self.manifest, self.origin.is_official())?;
         Support::query(host.landlock_abi_at_most)
-            .missing()
+            .missing_for_oracles()
             .map_or(Ok(()), |why| Err(Error::NoSandbox(why)))
     }
 
@@ -187,7 +187,8 @@ pub fn read_manifest(folder: &Path) -> Result<(OracleManifest, String), StoreErr
 
 /// What would be enforced on a run of it here.
 pub fn enforcement(host: &Host, manifest: &OracleManifest) -> Report {
-    let (missing, limits) = (Support::query(host.landlock_abi_at_most).missing(), manifest.limits);
+    let (missing, limits) =
+        (Support::query(host.landlock_abi_at_most).missing_for_oracles(), manifest.limits);
     let mut report = Report { sandboxed: missing.is_none(), ..Report::default() };
     report.notes.extend(missing.map(|why| format!("it does not run, since {why}")));
     let state = if report.sandboxed { State::Enforced } else { State::Unavailable };

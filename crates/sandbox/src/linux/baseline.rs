@@ -68,6 +68,9 @@ pub(super) const READABLE: &[&str] = &[
     "/sys/devices/system/cpu",
 ];
 
+/// It holds only links, which Landlock follows without a rule.
+pub(super) const LINK_FARM: &str = "/etc/alternatives";
+
 pub(super) const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 

@@ -1,22 +1,19 @@
 //! Turns grants into a Landlock ruleset.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::Path;
-use std::{fs, io};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
     RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus, Scope,
 };
-use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fstat, open, openat};
+use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fstat, open};
 
-use super::{baseline, real_path};
+use super::baseline;
+use super::opened::{self, HANDLE};
 use crate::error::{During, Failure, Step};
-use crate::{Access, Confinement, Grant, Network};
-
-const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
+use crate::{Access, Confinement, Network};
 
 pub(super) struct FileRules {
     ruleset: RulesetCreated,
@@ -31,17 +28,16 @@ impl FileRules {
         if let Some(programs) = &confinement.programs {
             rules.allow_only(programs).during(Step::Landlock)?;
         }
-        rules.add_system(confinement).during(Step::Landlock)?;
-        for grant in &confinement.grants {
-            let name = || grant.path.display().to_string();
-            let file = open(&grant.path, HANDLE, Mode::empty()).during(Step::OpenGrant(name()))?;
-            let real = real_path(&file).during(Step::OpenGrant(name()))?;
-            if real != grant.path {
-                let cause = io::Error::other(format!("it leads to `{}`", real.display()));
-                return Err(Failure::new(Step::RedirectedGrant(name()), cause));
-            }
-            rules.add_grant(grant, &grant.path, &file).during(Step::Landlock)?;
+        for device in
+            baseline::DEVICES.iter().filter_map(|device| open(*device, HANDLE, Mode::empty()).ok())
+        {
+            rules
+                .add(device.as_fd(), AccessFs::ReadFile | AccessFs::WriteFile)
+                .during(Step::Landlock)?;
         }
+        opened::each(confinement, &[], &mut |_, access, file| {
+            rules.add(file.as_fd(), rules.rights(access) & !rules.withheld)
+        })?;
         Ok(rules)
     }
 
@@ -73,43 +69,6 @@ impl FileRules {
         Ok(())
     }
 
-    /// The system's own paths may be links, and many are absent on any one distribution.
-    fn add_system(&mut self, confinement: &Confinement) -> io::Result<()> {
-        let mut readable: Vec<_> = baseline::READABLE.iter().map(Into::into).collect();
-        readable.extend(baseline::resolver_files(confinement.network));
-        let except = confinement.system_except.clone();
-        let mut grant = Grant { except, ..Grant::new("", Access::Read) };
-        for path in readable {
-            if let Ok(file) = open(&path, HANDLE, Mode::empty()) {
-                grant.path = path;
-                self.add_grant(&grant, &grant.path, &file)?;
-            }
-        }
-        for device in baseline::DEVICES {
-            if let Ok(file) = open(*device, HANDLE, Mode::empty()) {
-                self.add(file.as_fd(), AccessFs::ReadFile | AccessFs::WriteFile)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Landlock cannot subtract, so a folder above an exclusion is granted entry by entry.
-    fn add_grant(&mut self, grant: &Grant, path: &Path, file: &OwnedFd) -> io::Result<()> {
-        if !grant.covers(path) {
-            return Ok(());
-        }
-        if !grant.splits(path) {
-            return self.add(file.as_fd(), self.rights(grant.access) & !self.withheld);
-        }
-        for name in entries(grant, path) {
-            // An entry may have gone, or be closed to this user. Either way it is not granted.
-            if let Ok(entry) = openat(file, &name, HANDLE | OFlags::NOFOLLOW, Mode::empty()) {
-                self.add_grant(grant, &path.join(name), &entry)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Lets the program reopen its terminal or redirected file as `/dev/stdout` and the like.
     pub(super) fn add_stdio(&mut self, stdio: BorrowedFd<'_>) -> io::Result<()> {
         let kind = FileType::from_raw_mode(fstat(stdio)?.st_mode);
@@ -125,12 +84,10 @@ impl FileRules {
         Ok(())
     }
 
-    /// Grants the calling process its own `/proc` folder. The rule lasts while the returned
-    /// descriptor is open, because procfs makes a new inode once the old one leaves the cache.
-    pub(super) fn add_own_proc(&mut self) -> io::Result<OwnedFd> {
-        let folder = open("/proc/self", HANDLE, Mode::empty())?;
-        self.add(folder.as_fd(), AccessFs::ReadFile | AccessFs::ReadDir)?;
-        Ok(folder)
+    /// Grants a process its own `/proc` folder. The rule lasts while that descriptor is open,
+    /// because procfs makes a new inode once the old one leaves the cache.
+    pub(super) fn add_own_proc(&mut self, folder: BorrowedFd<'_>) -> io::Result<()> {
+        self.add(folder, AccessFs::ReadFile | AccessFs::ReadDir)
     }
 
     pub(super) fn enforce(self) -> io::Result<()> {
@@ -158,15 +115,4 @@ impl FileRules {
         let rule = PathBeneath::new(file, rights & possible);
         (&mut self.ruleset).add_rule(rule).map(drop).map_err(io::Error::other)
     }
-}
-
-/// The names in a split folder. The way down to each exclusion is known even where the folder
-/// cannot be listed, as `/home` sometimes cannot.
-fn entries(grant: &Grant, folder: &Path) -> BTreeSet<OsString> {
-    let listed = fs::read_dir(folder).into_iter().flatten().flatten();
-    let on_the_way = grant
-        .except
-        .iter()
-        .filter_map(|except| except.path().strip_prefix(folder).ok()?.iter().next());
-    listed.map(|entry| entry.file_name()).chain(on_the_way.map(ToOwned::to_owned)).collect()
 }

@@ -12,15 +12,15 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, getpid, kill_process_group, set_child_subreaper, setsid};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use super::child::{self, Confined, Started};
+use super::bubblewrap::{self, View};
+use super::child::{self, Confined, Files, Started};
 use super::files::FileRules;
 use super::signals::{self, SignalQueue};
-use super::supervisor::Supervisor;
-use super::{checked, tree};
-use crate::channel::Owner;
+use super::supervisor::{Owner, Supervisor};
+use super::{checked, support, tree};
 use crate::error::{During, Failure, Step};
 use crate::wire::{self, Event};
-use crate::{Confinement, Exit, Spec, Support, remove_tree};
+use crate::{Backend, Confinement, Exit, Spec, remove_tree};
 
 const KEEPER_NAME: &str = "stockade-keeper";
 
@@ -28,6 +28,11 @@ const KEEPER_NAME: &str = "stockade-keeper";
 pub fn become_keeper_if_asked() {
     if std::env::args_os().next().is_some_and(|name| name == KEEPER_NAME) {
         std::process::exit(i32::from(keep().is_err()));
+    }
+    if std::env::args_os().nth(1).is_some_and(|word| word == bubblewrap::INSIDE)
+        && getpid().is_init()
+    {
+        std::process::exit(child::finish_inside().unwrap_or(127));
     }
 }
 
@@ -94,18 +99,28 @@ fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Started, SignalQueue
     let queued = [Signal::CHILD, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
     let signals = SignalQueue::open(&queued).during(Step::Prepare)?;
 
-    let mut confined = None;
-    if let Some(confinement) = &spec.confinement {
-        // The keeper drops them too: it acts for the program, with no more authority than it.
-        drop_capabilities().during(Step::DropCapabilities)?;
-        let support = Support::query(confinement.landlock_abi_at_most);
-        if let Some(missing) = support.missing() {
-            return Err(Failure::new(Step::Landlock, io::Error::other(missing)));
+    let Some(confinement) = &spec.confinement else {
+        return Ok((child::start(spec, None, descriptors)?, signals));
+    };
+    // The keeper drops them too: it acts for the program, with no more authority than it.
+    let drop_them = || drop_capabilities().during(Step::DropCapabilities);
+    let support = support::unprobed(confinement.landlock_abi_at_most);
+    let start =
+        |files| child::start(spec, Some(Confined { confinement, support, files }), descriptors);
+    let started = match support.backend {
+        Backend::Landlock => {
+            drop_them()?;
+            start(Files::Rules(FileRules::build(confinement, support.landlock_abi)?))?
         }
-        let files = FileRules::build(confinement, support.landlock_abi)?;
-        confined = Some(Confined { confinement, support, files });
-    }
-    Ok((child::start(spec, confined, descriptors)?, signals))
+        // Root needs them to make the namespaces.
+        Backend::Bubblewrap => {
+            let started = start(Files::View(View::build(confinement)?))?;
+            drop_them().inspect_err(|_| tree::end(started.pid))?;
+            started
+        }
+        _ => return Err(Failure::new(Step::Seccomp, io::ErrorKind::Unsupported)),
+    };
+    Ok((started, signals))
 }
 
 /// With `no_new_privs`, even root's `execve` cannot bring a capability back.
@@ -133,10 +148,10 @@ fn watch(
     signals: &SignalQueue,
 ) -> Exit {
     let killed = Exit::Signal(Signal::KILL.as_raw());
-    let Started { pid, listener, own_proc: _held, .. } = started;
-    let mut supervisor = listener
-        .zip(spec.confinement.as_ref())
-        .map(|(listener, confinement)| Supervisor::new(listener, confinement, owner));
+    let Started { pid, listener, own_proc: _held, support } = started;
+    let mut supervisor = listener.zip(spec.confinement.as_ref()).map(|(listener, confinement)| {
+        Supervisor::new(listener, confinement, support.backend, owner)
+    });
     loop {
         let mut ready: Vec<_> = [lifeline.as_fd(), signals.as_fd()]
             .into_iter()

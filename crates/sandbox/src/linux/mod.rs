@@ -1,9 +1,12 @@
-//! Landlock, seccomp and a supervising keeper. No namespaces are used.
+//! Landlock, seccomp and a supervising keeper. Namespaces are used only where there is no Landlock.
 
 pub(crate) mod baseline;
+mod bubblewrap;
 mod child;
+pub(crate) mod extras;
 mod files;
 pub(crate) mod keeper;
+mod opened;
 pub(crate) mod oracle;
 pub(crate) mod peer;
 mod seccomp;
@@ -16,6 +19,13 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 use std::{fs, io};
 
+use rustix::net::{RecvFlags, SendFlags};
+
+use crate::checked;
+
+pub(crate) const NO_SIGNAL: SendFlags = SendFlags::NOSIGNAL;
+pub(crate) const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+
 /// A path that opens exactly the file behind a descriptor of this process.
 fn descriptor_path(descriptor: impl AsFd) -> String {
     format!("/proc/self/fd/{}", descriptor.as_fd().as_raw_fd())
@@ -24,12 +34,4 @@ fn descriptor_path(descriptor: impl AsFd) -> String {
 /// Where the file behind a descriptor is now, by the kernel's word.
 fn real_path(descriptor: impl AsFd) -> io::Result<PathBuf> {
     fs::read_link(descriptor_path(&descriptor))
-}
-
-/// The result of a raw system call, which is -1 and `errno` on failure.
-fn checked(result: impl Into<i64>) -> io::Result<i64> {
-    match result.into() {
-        -1 => Err(io::Error::last_os_error()),
-        value => Ok(value),
-    }
 }

@@ -4,15 +4,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
-use super::checked;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Peer {
-    pub uid: u32,
-    pub gid: u32,
-    /// 0 for a process in another PID namespace, which `rustix` has no way to return.
-    pub pid: u32,
-}
+use crate::{Peer, checked};
 
 impl Peer {
     pub fn of(socket: &UnixStream) -> io::Result<Self> {

@@ -43,6 +43,11 @@ pub(super) fn restore_default(signal: Signal) {
     unsafe { libc::signal(signal.as_raw(), libc::SIG_DFL) };
 }
 
+pub(super) fn ignore(signal: Signal) {
+    // SAFETY: an ignored signal runs no code in this process.
+    unsafe { libc::signal(signal.as_raw(), libc::SIG_IGN) };
+}
+
 pub(super) fn unblock_all() {
     // SAFETY: the call only reads the set, and this process has no handlers.
     unsafe { libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&[]), ptr::null_mut()) };

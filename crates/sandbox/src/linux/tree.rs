@@ -26,6 +26,17 @@ pub(super) fn reap(program: Pid) -> Option<Exit> {
     None
 }
 
+/// Collects children until the program is among them.
+pub(super) fn wait_for(program: Pid) -> Exit {
+    loop {
+        match wait(WaitOptions::from_bits_retain(ALL_KINDS)) {
+            Ok(Some((pid, status))) if pid == program => return exit_of(status),
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => return Exit::Code(1),
+        }
+    }
+}
+
 fn exit_of(status: WaitStatus) -> Exit {
     match status.terminating_signal() {
         Some(signal) => Exit::Signal(signal),

@@ -51,14 +51,14 @@ fn act(words: &[&str]) -> io::Result<()> {
             std::thread::sleep(Duration::from_secs(60));
             Ok(())
         }
-        ["daemon", pid_file] => {
-            again(&format!("daemon-parent {pid_file}")).status()?;
+        ["daemon", ready] => {
+            again(&format!("daemon-parent {ready}")).status()?;
             act(&["sleep"])
         }
-        ["daemon-parent", pid_file] => {
+        ["daemon-parent", ready] => {
             rustix::process::setsid()?;
-            let daemon = again("sleep").spawn()?.id();
-            fs::write(pid_file, format!("{daemon}\n"))
+            again("sleep").spawn()?;
+            fs::write(ready, "")
         }
         ["race-chmod"] => race_chmod(),
         ["race-connect", granted, closed, count] => race_connect(

@@ -260,18 +260,20 @@ fn memory_is_limited(f: &Fixture) {
     f.allowed("allocate 128");
 }
 
+/// Its id would mean nothing outside a namespace, so a pipe tells: it is open while any of them lives.
 fn a_daemon_ends_with_its_owner(f: &Fixture) {
-    let process = f.start(Some(f.confinement()), "daemon writable/pid", None).unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    let process =
+        f.start(Some(f.confinement()), "daemon writable/ready", Some(writer.as_fd())).unwrap();
+    drop(writer);
     let deadline = Instant::now() + Duration::from_secs(30);
-    let daemon = loop {
-        let written = fs::read_to_string(f.path("writable/pid")).unwrap_or_default();
-        if let Some(pid) = written.strip_suffix('\n') {
-            break format!("/proc/{pid}");
-        }
+    while !f.path("writable/ready").exists() {
         assert!(Instant::now() < deadline, "the daemon never started");
         std::thread::sleep(Duration::from_millis(2));
-    };
-    assert!(Path::new(&daemon).exists());
+    }
+    rustix::io::ioctl_fionbio(&reader, true).unwrap();
+    let is_closed = || rustix::io::read(&reader, &mut [0]) == Ok(0);
+    assert!(!is_closed());
     drop(process);
-    assert!(!Path::new(&daemon).exists());
+    assert!(is_closed());
 }

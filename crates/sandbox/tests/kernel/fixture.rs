@@ -65,6 +65,14 @@ impl Fixture {
     pub(crate) fn expect_under(&self, confinement: Option<Confinement>, act: &str, errno: i32) {
         let kind = if confinement.is_some() { "confined" } else { "unconfined" };
         let exit = self.start(confinement, act, None).unwrap().wait().unwrap();
+        // `bwrap` refuses a thing by leaving it out, by making it read-only, or by a mount's edge.
+        let is_refusal = self.abi == 0
+            && kind == "confined"
+            && [libc::EACCES, libc::EPERM, libc::EXDEV].contains(&errno);
+        let instead = [libc::ENOENT, libc::EROFS, libc::EXDEV, libc::ESRCH].map(Exit::Code);
+        if is_refusal && instead.contains(&exit) {
+            return;
+        }
         assert_eq!(exit, Exit::Code(errno), "`{act}`, {kind}, at ABI {}", self.abi);
     }
 

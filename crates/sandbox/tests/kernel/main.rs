@@ -22,12 +22,14 @@ fn main() -> ExitCode {
         return acts::perform(&words[1..]);
     }
 
-    // Without Landlock this still tries ABI 1, and fails.
-    let newest = Support::query(None).landlock_abi.max(1);
+    // ABI 0 is `bwrap`, which is tried only where there is no other or that is asked for.
+    let forced = std::env::var("STOCKADE_LANDLOCK_ABI").ok().map(|abi| abi.parse().unwrap());
+    let newest = Support::query(forced).landlock_abi;
+    let oldest = if forced.is_some() { newest } else { newest.min(1) };
     let mut trials = Vec::new();
     for &(name, case) in cases::ALL {
         trials.push(Trial::test(name, move || {
-            (1..=newest).for_each(|abi| case(&fixture::Fixture::new(abi)));
+            (oldest..=newest).for_each(|abi| case(&fixture::Fixture::new(abi)));
             Ok(())
         }));
     }

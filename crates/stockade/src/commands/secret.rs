@@ -162,11 +162,12 @@ fn remove(host: &Host, secret: SecretName<'_>, consent: Consent) -> Outcome {
     }
     let users = users(&config, &secrets, secret);
     if !users.is_empty() {
-        ui::confirm(
-            &format!("{name} is used by {}. Delete it?", users.join(", ")),
-            consent,
-            &Default::default(),
-        )?;
+        let (users, shared) = (users.join(", "), SecretName { addon: None, name });
+        if secret != shared && secrets.all().any(|(stored, _)| stored == shared) {
+            ui::warn(&format!("without its own {name}, {users} gets the shared one"));
+        }
+        let question = format!("{name} is used by {users}. Delete it?");
+        ui::confirm(&question, consent, &Default::default())?;
     }
     if let Err(why) = host.store.remove_secret(secret)? {
         ui::warn(&format!("its value stays in the keyring, to be deleted there: {why}"));

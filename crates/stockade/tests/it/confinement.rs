@@ -162,7 +162,7 @@ fn a_double_forked_daemon_ends_with_the_gateway() {
     for_each_user(|w| {
         w.add_mock("forks", "");
         let mut client = w.serve("");
-        let daemon = client.text("forks__daemon", arg("")).parse().unwrap();
+        let daemon = client.pid_from("forks__daemon");
         assert!(is_running(daemon));
         assert_eq!(client.close(), Some(0));
         assert!(!is_running(daemon));
@@ -214,6 +214,7 @@ fn without_landlock_nothing_runs_unconfined_in_silence() {
     for_each_user(|mut w| {
         w.add_mock("safe", "");
         w.set_env("STOCKADE_LANDLOCK_ABI", "0");
+        w.set_env("STOCKADE_BWRAP", "off");
         w.run("call safe__pid").fails_with("no Landlock");
         w.run("run -- true").exits(125).says("no Landlock");
         w.run("doctor").fails_with("unavailable");

@@ -46,7 +46,7 @@ fn following_the_notes_makes_each_call_work_in_a_running_gateway() {
         w.run("addon why m").ok().says("No denial");
 
         let pid = client.pid_of("m");
-        w.run("addon disallow m --allow-write ~/out").ok();
+        w.run("addon disallow m --allow-write ~/out").ok().never_says("still");
         client.refused("m__write", arg(w.expand("~/out/new.txt")), "Permission denied");
         eventually("the old process has ended", || !is_running(pid));
         w.run("addon verify").ok();
@@ -160,7 +160,8 @@ fn an_update_keeps_what_was_allowed_and_disallowed_and_no_edit_is_approved_by_it
         "{}",
         w.read(CONFIG)
     );
-    w.run("addon allow m --allow-env LANGUAGE -y").ok();
+    w.run("addon allow m --allow-env LANGUAGE --allow-host *.example.org -y").ok();
+    w.run("addon disallow m --allow-host c.example.org").ok().says("still part of what it keeps");
     w.run("addon rollback m -y").ok();
     w.run("addon verify").ok();
 

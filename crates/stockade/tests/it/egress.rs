@@ -122,6 +122,51 @@ fn other_protocols_pass_as_bytes_whoever_speaks_first() {
 }
 
 #[test]
+fn half_a_line_is_passed_on_and_cannot_become_a_request() {
+    let (w, _) = with_site(world());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    w.write(
+        "~/project/slow",
+        &format!(
+        "exec 3<>/dev/tcp/127.0.0.1/{port}; printf 'GET /' >&3; until [ -e go ]; do sleep 0.1; done
+        printf \"$1\" >&3"
+    ),
+    );
+    for (rest, arrives) in [(r" HTTP/1.1\nHost: other.test\n\n", ""), (r"key\n", "key\n")] {
+        let line =
+            format!("run --allow-host localhost:{port} --allow-read . -- bash slow '{rest}'");
+        let mut run = w.stockade(&line).stderr(Stdio::null()).spawn().unwrap();
+        let (mut stream, mut later) = (listener.accept().unwrap().0, String::new());
+        stream.read_exact(&mut [0; 5]).unwrap();
+        let go = w.write("~/project/go", "");
+        stream.read_to_string(&mut later).unwrap();
+        assert_eq!(later, arrives);
+        run.wait().and(std::fs::remove_file(go)).unwrap();
+    }
+}
+
+#[test]
+fn a_cancelled_request_ends_at_the_server() {
+    let ((w, _), site) = (with_site(world()), Site::plain("127.0.0.1:0"));
+    let request =
+        format!("[ROOT]/bin/caller {} - {}", site.address, get("/silence", "localhost", ""));
+    let wait = |file| format!("until [ -e {file} ]; do sleep 0.1; done");
+    w.write(
+        "~/project/script",
+        &format!("{request} & {}; kill $!; {}", wait("sent"), wait("seen")),
+    );
+    let grants =
+        format!("--allow-host localhost:{} --allow-read . --allow-read [ROOT]/bin", site.port());
+    let mut run = w.stockade(&format!("run {grants} -- sh script")).spawn().unwrap();
+    for step in ["sent", "seen"] {
+        eventually(step, || !site.take_requests().is_empty());
+        w.write(&format!("~/project/{step}"), "");
+    }
+    assert!(run.wait().unwrap().success());
+}
+
+#[test]
 fn the_users_proxy_is_used_and_its_login_stays_outside() {
     let (mut w, site) = with_site(world());
     let (proxy, (tell, heard)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
@@ -197,6 +242,7 @@ fn where_no_supervisor_can_run_hosts_are_refused() {
 
     w.run("config set addons.enforce_capabilities false -y").ok();
     w.set_env("STOCKADE_LANDLOCK_ABI", "0");
+    w.set_env("STOCKADE_BWRAP", "off");
     w.run("run --allow-net -- true").ok();
     w.run("run --allow-host api.localhost -- true").exits(125).says("has to be confined");
 }

@@ -52,14 +52,16 @@ const ADDONS: &str = "~/.local/share/stockade/addons";
 
 const REGISTRY: &str = "~/.local/share/stockade/addon_registry.json";
 
+fn stockade() -> std::path::PathBuf {
+    stockade_testkit::prebuilt("stockade").unwrap_or(env!("CARGO_BIN_EXE_stockade").into())
+}
+
 fn world() -> World {
-    World::new(env!("CARGO_BIN_EXE_stockade"), User::Current)
+    World::new(stockade(), User::Current)
 }
 
 fn for_each_user(test: impl Fn(World)) {
-    User::each()
-        .into_iter()
-        .for_each(|user| test(World::new(env!("CARGO_BIN_EXE_stockade"), user)));
+    User::each().into_iter().for_each(|user| test(World::new(stockade(), user)));
 }
 
 /// The mock's one argument.

@@ -80,7 +80,8 @@ fn two_addons_share_a_name_only_through_their_own_grants() {
     w.run_with_input("secret set KEY --addon b", "its-very-own").ok();
     w.run("config set gateway.call_timeout_secs 100").ok();
     assert!(has("a", VALUE) && has("b", "its-very-own") && !has("b", VALUE));
-    w.run("secret remove KEY").fails_with("needs your consent");
+    w.run("secret remove KEY --addon b").fails_with("b gets the shared one");
+    w.run("secret remove KEY").fails_with("needs your consent").never_says("shared");
     w.run("secret remove KEY -y").ok();
     eventually("it is stopped", || {
         client.call("a__pid", arg("")).to_string().contains("stockade secret set KEY")
@@ -148,6 +149,8 @@ fn a_bound_key_is_masked_in_answers_and_sent_only_in_headers_over_verified_tls()
     );
     send(&upgrade).says(&format!("frame Bearer {stars} end"));
     send(&get("/encoded", "api.localhost", BEARER)).says("502 Bad Gateway");
+    send(&get("/unframed", "api.localhost", "")).says("all of it\r\n0\r\n");
+    send(&get("/?a>b", "api.localhost", "")).says("400 Bad Request");
     site.take_requests();
     send(&get("/echo", "other.localhost", BEARER)).says("403 Forbidden");
     send(&get("/$KEY", "api.localhost", "")).ok();

@@ -6,19 +6,11 @@ use std::time::Duration;
 use secret_service::{EncryptionType, Error, Item, SecretService};
 use zeroize::Zeroizing;
 
+use super::KeyringError;
+
 /// Long enough for a person to unlock it.
 const PATIENCE: Duration = Duration::from_secs(120);
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
-
-#[derive(Debug, thiserror::Error)]
-pub enum KeyringError {
-    #[error("no keyring is running")]
-    Absent,
-    #[error("the keyring no longer has it")]
-    Gone,
-    #[error("the keyring refused: {0}")]
-    Refused(String),
-}
 
 impl From<Error> for KeyringError {
     fn from(error: Error) -> Self {

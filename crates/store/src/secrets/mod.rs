@@ -1,5 +1,6 @@
 //! Stored secrets. `secrets.json` lists them all, and holds the values that no keyring does.
 
+#[cfg_attr(target_os = "macos", path = "keychain.rs")]
 mod keyring;
 
 use std::collections::BTreeMap;
@@ -10,10 +11,19 @@ use stockade_policy::config::check_format;
 use stockade_policy::server::Server;
 use zeroize::Zeroizing;
 
-pub use self::keyring::KeyringError;
 use crate::{Error, Store, file};
 
 const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum KeyringError {
+    #[error("no keyring is running")]
+    Absent,
+    #[error("the keyring no longer has it")]
+    Gone,
+    #[error("the keyring refused: {0}")]
+    Refused(String),
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Secrets {

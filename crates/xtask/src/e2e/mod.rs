@@ -7,8 +7,10 @@ mod egress;
 mod hostile_packages;
 mod import;
 mod island;
+mod kernels;
 mod keyring;
 mod kit;
+mod machine;
 mod marketplace;
 mod notes;
 mod pdfs;
@@ -27,6 +29,7 @@ type Check<'a> = (String, Box<dyn Fn() + Send + Sync + 'a>);
 
 pub(crate) fn run(filter: &str) -> bool {
     let kit = &Kit::install();
+    let suite = &std::sync::LazyLock::new(kernels::Suite::build);
     // Where there are two users, each gets one way to install Python packages.
     let other = *User::each().last().unwrap();
     let mut checks: Vec<Check<'_>> = Vec::new();
@@ -53,6 +56,13 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("grants: a real keyring".into(), Box::new(|| keyring::check(kit))));
     checks.push(("import: three clients".into(), Box::new(|| import::check(kit))));
     checks.push(("import: Python bundles".into(), Box::new(|| import::bundles(kit))));
+    checks.push(("kernels: each older ABI".into(), Box::new(|| kernels::older_abis(kit, suite))));
+    checks.push(("kernels: bwrap".into(), Box::new(|| kernels::bwrap(kit, suite))));
+    checks.push((
+        "kernels: no user namespaces".into(),
+        Box::new(|| kernels::without_namespaces(kit, suite)),
+    ));
+    checks.push(("kernels: Linux 6.1".into(), Box::new(|| machine::check(suite))));
     for revision in conformance::REVISIONS {
         checks.push((
             format!("conformance: {revision} server"),

@@ -20,7 +20,7 @@ use crate::linux::child::lower_limit;
 use crate::linux::files::FileRules;
 use crate::linux::keeper::drop_capabilities;
 use crate::linux::{checked, descriptor_path, seccomp, signals};
-use crate::{Network, Support, wire};
+use crate::{Network, wire};
 
 /// Above every number that the protocol gives a meaning.
 const SPARE_DESCRIPTOR: i32 = 16;
@@ -58,8 +58,8 @@ fn out_of_the_way(descriptor: impl std::os::fd::AsFd) -> io::Result<OwnedFd> {
 fn confine(owner: &UnixStream) -> Result<String, Failure> {
     let parent = getppid();
     let (orders, descriptors) = wire::receive::<Orders>(owner).during(Step::Prepare)?;
-    let support = Support::query(orders.landlock_abi_at_most);
-    if let Some(missing) = support.missing() {
+    let support = crate::linux::support::unprobed(orders.landlock_abi_at_most);
+    if let Some(missing) = support.missing_for_oracles() {
         return Err(Failure::new(Step::Landlock, io::Error::other(missing)));
     }
     let binary = place(descriptors, &orders.numbers).during(Step::Prepare)?;

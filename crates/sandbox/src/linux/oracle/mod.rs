@@ -19,48 +19,12 @@ use serde::{Deserialize, Serialize};
 pub use self::confine::become_oracle_if_asked;
 use super::descriptor_path;
 use crate::error::{During, Failure};
-use crate::{Error, Exit, Step, wire};
+use crate::{Error, Exit, OracleEnd, OracleLimits, OracleProgram, OracleRun, Step, wire};
 
 const HELPER_NAME: &str = "stockade-oracle";
 /// One more than an answer can have.
 const KEPT_OUTPUT_BYTES: usize = 3;
 const KEPT_DETAIL_BYTES: usize = 4096;
-
-#[derive(Debug, Clone, Copy)]
-pub enum OracleProgram<'a> {
-    /// Part of this executable, by the name that [`become_oracle_if_asked`] returns.
-    Bundled(&'a str),
-    /// A static executable. These very bytes run, whatever becomes of their file.
-    Binary(&'a [u8]),
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct OracleLimits {
-    pub cpu_seconds: u64,
-    pub memory_bytes: u64,
-}
-
-#[derive(Clone, Copy)]
-pub struct OracleRun<'a> {
-    pub program: OracleProgram<'a>,
-    pub protocol: u64,
-    pub file: &'a [u8],
-    pub inputs: Option<&'a [u8]>,
-    pub has_detail: bool,
-    pub limits: OracleLimits,
-    pub deadline: Instant,
-    pub landlock_abi_at_most: Option<u32>,
-}
-
-#[derive(Debug)]
-pub struct OracleEnd {
-    /// `None` if it was killed at the deadline.
-    pub exit: Option<Exit>,
-    /// No more than shows that it is too long for an answer.
-    pub stdout: Vec<u8>,
-    pub stderr_bytes: u64,
-    pub detail: Vec<u8>,
-}
 
 /// Sent to the helper, with a descriptor for each of `numbers` and then the binary, if any.
 #[derive(Serialize, Deserialize)]

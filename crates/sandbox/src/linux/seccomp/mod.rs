@@ -48,7 +48,7 @@ pub(super) fn is_available() -> bool {
 }
 
 /// Tries for real, in a thread that takes its filter with it when it ends.
-pub(super) fn listener_is_available() -> bool {
+pub(crate) fn listener_is_available() -> bool {
     let attempt = || {
         rustix::thread::set_no_new_privs(true).is_ok()
             && listen(&bpf::compile(&[], Otherwise::Allow, libc::SECCOMP_RET_USER_NOTIF), 0).is_ok()

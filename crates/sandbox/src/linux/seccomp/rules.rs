@@ -183,11 +183,12 @@ fn opening(rules: &mut Rules, landlock_abi: u32) {
     let creates = (O_CREAT | (O_TMPFILE & !O_DIRECTORY)) as u32;
 
     // Each call with the index of its flags. The mode comes next.
-    for (call, flags) in [
+    let calls = [
         (SYS_openat, 2),
         #[cfg(target_arch = "x86_64")]
         (SYS_open, 1),
-    ] {
+    ];
+    for (call, flags) in calls {
         // Access mode 3 neither reads nor writes, so Landlock checks nothing.
         rules.when(call, &[access(flags, O_ACCMODE)], Refuse(EACCES));
         rules.when(call, &[HasAnyBit(flags, creates), set_id(flags + 1)], DENY);

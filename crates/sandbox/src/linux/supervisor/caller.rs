@@ -6,9 +6,9 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, open, openat2};
 use rustix::io::{Errno, Result};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use crate::linux::opened::HANDLE;
 use crate::linux::{checked, tree};
 
-const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 const SMALLEST_PAGE: u64 = 4096;
 
 pub(super) struct Caller(Pid);

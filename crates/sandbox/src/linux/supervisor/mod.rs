@@ -7,6 +7,7 @@
 mod caller;
 mod listener;
 mod observer;
+mod owner;
 mod request;
 mod sockets;
 
@@ -20,15 +21,16 @@ use self::caller::Caller;
 use self::listener::Answer;
 pub(super) use self::listener::Listener;
 use self::observer::Observer;
+pub(super) use self::owner::Owner;
 use self::request::{Change, Request};
 use self::sockets::Sockets;
 use super::{descriptor_path, real_path, tree};
-use crate::channel::Owner;
-use crate::{Access, Act, Ask, Confinement, PathDenial};
+use crate::{Access, Act, Ask, Backend, Confinement, PathDenial};
 
 pub(super) struct Supervisor<'a> {
     listener: Listener,
     confinement: &'a Confinement,
+    backend: Backend,
     owner: Option<Owner<'a>>,
     observer: Observer<'a>,
     sockets: Sockets,
@@ -38,10 +40,11 @@ impl<'a> Supervisor<'a> {
     pub(super) fn new(
         listener: Listener,
         confinement: &'a Confinement,
+        backend: Backend,
         owner: Option<Owner<'a>>,
     ) -> Self {
         let (observer, sockets) = (Observer::new(confinement), Sockets::default());
-        Self { listener, confinement, owner, observer, sockets }
+        Self { listener, confinement, backend, owner, observer, sockets }
     }
 
     pub(super) fn answer_one(&mut self) {
@@ -70,6 +73,8 @@ impl<'a> Supervisor<'a> {
                 Ok(Answer::Done(watch.into()))
             }
             Request::UsePaths { uses, listed } => {
+                // Without Landlock, a folder from outside would open all that is below it.
+                let listed = listed.filter(|_| self.backend == Backend::Landlock);
                 if let Some(listable) = listed.and_then(|folder| self.open_to_list(&folder)) {
                     return self.listener.hand_over(id, &listable, true);
                 }
@@ -84,6 +89,12 @@ impl<'a> Supervisor<'a> {
             }
             Request::Connect { inode, to } => {
                 self.sockets.connect(owner?, self.confinement.network, inode, to)
+            }
+            // In a namespace of its own, it can name no other.
+            Request::ActOnTask(_) | Request::ActOnGroup(_)
+                if self.backend == Backend::Bubblewrap =>
+            {
+                Ok(Answer::Proceed)
             }
             Request::ActOnTask(task) => proceed_if_inside(tree::contains(task)),
             Request::ActOnGroup(group) => proceed_if_inside(tree::contains_group(group)),

@@ -7,8 +7,8 @@ use std::os::fd::{AsFd, OwnedFd};
 use rustix::io::{Errno, Result};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with, socketpair};
 
+use super::Owner;
 use super::listener::{Answer, Listener};
-use crate::channel::Owner;
 use crate::{Ask, Network};
 
 /// The keeper never learns that a socket was closed, so it forgets the oldest.

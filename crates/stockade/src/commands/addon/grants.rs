@@ -119,19 +119,26 @@ pub(super) fn disallow(host: &Host, args: &addon::Regrant) -> Outcome {
         return Err(Failure::new(message, format!("nothing was changed; it has {own}")));
     }
     let regrant = Regrant::disallowing(server, grants);
-    consent::print_grants(
-        host,
-        &format!("{} loses", args.name),
-        &beyond(&regrant.old, &regrant.new),
-    );
+    let lost = beyond(&regrant.old, &regrant.new);
+    consent::print_grants(host, &format!("{} loses", args.name), &lost);
+    let none = Grants::default;
+    let each = (lost.read.into_iter().map(|path| Grants { read: vec![path], ..none() }))
+        .chain(lost.write.into_iter().map(|path| Grants { write: vec![path], ..none() }))
+        .chain(lost.hosts.into_iter().map(|rule| Grants { hosts: vec![rule], ..none() }));
+    for one in each.filter(|one| is_covered(host, &regrant.new, one)) {
+        let (one, rest) =
+            (denial::command(None, &one), denial::command(None, &regrant.new.grants()));
+        ui::warn(&format!("{one} is still part of what it keeps: {rest}"));
+    }
     finish(host, &regrant, args.format)
 }
 
 pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
     let entry = || installed_entry(host, &host.store.config()?, name);
     let (server, mut denials) = (entry()?, Vec::new());
-    denials
-        .extend(host.store.denials(name)?.into_iter().filter(|one| !is_lifted(host, &server, one)));
+    denials.extend(
+        host.store.denials(name)?.into_iter().filter(|one| !is_covered(host, &server, &one.grants)),
+    );
     if format.json {
         let row = |Denial { what, grants, is_warning }: &Denial| {
             let command = (!grants.is_empty()).then(|| denial::command(Some(name), grants));
@@ -156,7 +163,7 @@ pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
     }
     for denial in proposals.into_iter().filter(|_| std::io::stdin().is_terminal()) {
         let server = entry()?;
-        if is_lifted(host, &server, denial) {
+        if is_covered(host, &server, &denial.grants) {
             continue;
         }
         ui::status("");
@@ -188,8 +195,8 @@ fn as_typed(host: &Host, grants: &Grants) -> Result<Grants, Failure> {
     Ok(Grants { read, write, ..grants.clone() })
 }
 
-/// Whether what it proposes has been granted since.
-fn is_lifted(host: &Host, server: &Server, Denial { grants, .. }: &Denial) -> bool {
+/// Whether it has these paths and hosts, by name or within a wider grant.
+fn is_covered(host: &Host, server: &Server, grants: &Grants) -> bool {
     let (has, real) =
         (server.grants(), |stored: &String| host.expand_path(stored, Path::new("/nowhere")));
     let is_among =

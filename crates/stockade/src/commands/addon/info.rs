@@ -31,12 +31,14 @@ pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
             _ => failure,
         }
     })?;
-    let candidate = Candidate::draft(host, loaded, Request::default()).map_err(|error| match error {
-        stockade_install::Error::MissingInput(_) => {
-            Failure::new(error.to_string(), "`stockade addon add` asks for it, and shows all before installing")
-        }
-        other => other.into(),
-    })?;
+    let candidate =
+        Candidate::draft(host, loaded, Request::default()).map_err(|error| match error {
+            stockade_install::Error::MissingInput(_) => Failure::new(
+                error.to_string(),
+                "`stockade addon add` asks for it, and shows all before installing",
+            ),
+            other => other.into(),
+        })?;
     let mut disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
     let obstacle = candidate.vet(installer.context(), false).err();
     if format.json {

@@ -40,7 +40,7 @@ pub(super) fn run(host: &Host, dev_oracles: &[PathBuf]) -> Outcome {
             "run `stockade console source add NAME DIR`",
         ));
     }
-    if let Some(why) = Support::query(host.landlock_abi_at_most).missing() {
+    if let Some(why) = Support::query(host.landlock_abi_at_most).missing_for_oracles() {
         return Err(stockade_launch::Error::NoSandbox(why).into());
     }
     let mut catalog = locked::catalog(host);

@@ -96,7 +96,10 @@ fn perform(params: &Value) -> io::Result<String> {
         "search" => return crate::search::places_with(text),
         "write" => fs::write(text, "written")?,
         "chmod" => fs::set_permissions(text, fs::Permissions::from_mode(0o751))?,
-        "truncate" => drop(rustix::fs::open(text, OFlags::RDONLY | OFlags::TRUNC, Mode::empty())?),
+        "truncate" => {
+            let empty = |access| rustix::fs::open(text, access | OFlags::TRUNC, Mode::empty());
+            drop(empty(OFlags::RDONLY).or_else(|_| empty(OFlags::WRONLY))?)
+        }
         "tcp" => drop(TcpStream::connect(text)?),
         "udp" => drop(UdpSocket::bind("127.0.0.1:0")?.send_to(b"hello", text)?),
         "unix" => drop(UnixStream::connect(text)?),

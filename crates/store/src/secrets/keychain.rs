@@ -1,0 +1,37 @@
+//! The login keychain of macOS.
+
+use security_framework::base::Error;
+use security_framework::passwords::{
+    delete_generic_password, get_generic_password, set_generic_password,
+};
+use zeroize::Zeroizing;
+
+use super::KeyringError;
+
+const SERVICE: &str = "stockade";
+const NO_SUCH_ITEM: i32 = -25300;
+const NO_KEYCHAIN: [i32; 3] = [-25291, -25294, -25307];
+
+impl From<Error> for KeyringError {
+    fn from(error: Error) -> Self {
+        match error.code() {
+            NO_SUCH_ITEM => Self::Gone,
+            code if NO_KEYCHAIN.contains(&code) => Self::Absent,
+            _ => Self::Refused(error.to_string()),
+        }
+    }
+}
+
+pub(super) fn save(id: &str, _label: &str, value: &str) -> Result<(), KeyringError> {
+    Ok(set_generic_password(SERVICE, id, value.as_bytes())?)
+}
+
+pub(super) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
+    let bytes = Zeroizing::new(get_generic_password(SERVICE, id)?);
+    Ok(String::from_utf8_lossy(&bytes).into_owned().into())
+}
+
+pub(super) fn delete(id: &str) -> Result<(), KeyringError> {
+    delete_generic_password(SERVICE, id)
+        .or_else(|error| if error.code() == NO_SUCH_ITEM { Ok(()) } else { Err(error.into()) })
+}

@@ -1,0 +1,116 @@
+//! The tests of confinement on Debian's Linux 6.1, in an emulated machine with no network card.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::kernels::{NEED_LANDLOCK, ORACLES, SANDBOX, Suite};
+use crate::system::{repository, require, succeed};
+
+/// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
+const PROGRAMS: &str = "sh env true false uname cat sleep cp touch grep setpriv bwrap";
+
+const BUILD: &str = r#"
+mkdir -p bin usr/bin etc proc sys dev tmp var/tmp && chmod 1777 tmp var/tmp && chmod 755 .
+cp /bin/busybox bin/ && cp -r --parents "$SUITE" . && echo 'root:x:0:0::/root:/bin/sh' > etc/passwd
+echo '127.0.0.1 localhost' > etc/hosts
+for name in $PROGRAMS; do cp -L "/usr/bin/$name" usr/bin/ && ln -s "../usr/bin/$name" bin/; done
+for library in $(ldd usr/bin/* "$SUITE"/it "$SUITE"/stockade | grep -o '[[:space:]]/[^ :]*' | sort -u); do cp -L --parents "$library" .; done
+chmod 755 init && find . | cpio --quiet --create --format=newc > ../initramfs
+"#;
+
+/// `bwrap` cannot leave the initial file system, so all is first copied to another.
+const INIT: &str = r#"#!/bin/busybox sh
+b=/bin/busybox
+if [ -z "$1" ]; then
+    $b mkdir /new && $b mount -t tmpfs -o mode=755 tmpfs /new
+    for entry in /*; do [ "$entry" = /new ] || $b cp -a "$entry" /new; done
+    exec $b switch_root /new /init again
+fi
+$b --install -s /bin
+mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t devtmpfs devtmpfs /dev
+mkdir /dev/pts /dev/shm && mount -t devpts -o ptmxmode=666 devpts /dev/pts && ln -s /proc/self/fd /dev/fd
+ip link set lo up && echo 1 > /proc/sys/kernel/yama/ptrace_scope
+echo "kernel $(uname -r)"
+HOME=/tmp /usr/bin/setpriv --reuid 54321 --regid 54321 --clear-groups /usr/bin/sh /checks </dev/null 2>&1 | cat
+poweroff -f
+"#;
+
+pub(super) fn check(suite: &Suite) {
+    for (package, program) in
+        [("qemu-system-x86", "qemu-system-x86_64"), ("cpio", "cpio"), ("bubblewrap", "bwrap")]
+    {
+        require(package, &[program, "--version"]);
+    }
+    require("busybox-static", &["sh", "-c", "/bin/busybox true && ! ldd /bin/busybox"]);
+    let boots = [
+        ("", r#""landlock_abi": 2"#, format!("{SANDBOX} {ORACLES}")),
+        (
+            "lsm=yama STOCKADE_LANDLOCK_ABI=0",
+            r#""backend": "bubblewrap""#,
+            format!("{SANDBOX} {NEED_LANDLOCK}"),
+        ),
+    ];
+    let kernel = &kernel();
+    std::thread::scope(|scope| {
+        for (options, expected, filters) in boots {
+            scope.spawn(move || {
+                let doctor = format!(
+                    "(unset STOCKADE_LANDLOCK_ABI; {}/stockade doctor --json)",
+                    suite.folder().display()
+                );
+                let printed = boot(
+                    kernel,
+                    suite,
+                    options,
+                    &format!("{doctor} && {} && echo all passed", suite.script(&filters)),
+                );
+                assert!(
+                    ["kernel 6.1.", expected, "all passed"]
+                        .iter()
+                        .all(|text| printed.contains(text)),
+                    "{printed}"
+                );
+            });
+        }
+    });
+}
+
+/// Unpacked under `target`, and not installed.
+fn kernel() -> PathBuf {
+    let folder = repository().join("target/kernel");
+    let fetch = "apt-get -qq update && apt-get download $(apt-cache depends linux-image-amd64 | grep -o 'linux-image-6.1.*') \
+        && dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz*' && rm ./*.deb && mv boot/vmlinuz* vmlinuz";
+    if !folder.join("vmlinuz").exists() {
+        fs::create_dir_all(&folder).unwrap();
+        succeed(Command::new("sh").args(["-c", fetch]).current_dir(&folder));
+    }
+    folder.join("vmlinuz")
+}
+
+/// Runs `checks` as an ordinary user, and returns what the console showed.
+fn boot(kernel: &Path, suite: &Suite, options: &str, checks: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("root");
+    fs::create_dir(&root)
+        .and(fs::write(root.join("init"), INIT))
+        .and(fs::write(root.join("checks"), checks))
+        .unwrap();
+    succeed(
+        Command::new("sh")
+            .args(["-ec", BUILD])
+            .env("SUITE", suite.folder())
+            .env("PROGRAMS", PROGRAMS)
+            .current_dir(root),
+    );
+
+    let mut qemu = Command::new("timeout");
+    qemu.args(
+        "900 qemu-system-x86_64 -accel tcg -cpu max -m 2048 -nic none -nographic -no-reboot"
+            .split(' '),
+    );
+    qemu.arg("-kernel").arg(kernel).arg("-initrd").arg(folder.path().join("initramfs"));
+    qemu.args(["-append", &format!("console=ttyS0 quiet panic=-1 mitigations=off {options}")]);
+    let output = qemu.stdin(Stdio::null()).output().unwrap();
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+}
