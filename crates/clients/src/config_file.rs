@@ -28,6 +28,8 @@ pub struct Found {
     /// The keys that lead to its list.
     pub(crate) list: Vec<String>,
     pub(crate) entry: Value,
+    /// Whether a list elsewhere in the file turns it off.
+    is_excluded: bool,
 }
 
 impl Found {
@@ -37,9 +39,15 @@ impl Found {
 
     pub fn is_disabled(&self) -> bool {
         let is = |key: &str, state: bool| {
-            self.entry[key] == state || self.entry[key] == state.to_string()
+            self.entry[key] == state || self.entry[key].as_str().map(str::parse) == Some(Ok(state))
         };
-        is("disabled", true) || is("enabled", false)
+        is("disabled", true) || is("enabled", false) || self.is_excluded
+    }
+
+    /// The one addon that it serves, if it has been imported.
+    pub fn addon(&self) -> Option<&str> {
+        let words = entry::gateway_words(&self.entry)?;
+        words.iter().skip_while(|word| **word != "--only").nth(1)?.as_str()
     }
 }
 
@@ -160,6 +168,7 @@ impl ConfigFile {
             let is_meant = self.client != Client::Opencode || is_nested == (list.len() == 2);
             for (name, entry) in entries.as_object().into_iter().flatten() {
                 if is_meant || list.len() == 1 && entry::is_wired(entry) {
+                    let is_excluded = is_excluded(&document, &list, name);
                     let (file, project, list) = (self.clone(), project.clone(), list.clone());
                     found.push(Found {
                         file,
@@ -167,6 +176,7 @@ impl ConfigFile {
                         project,
                         list,
                         entry: entry.clone(),
+                        is_excluded,
                     });
                 }
             }
@@ -189,4 +199,13 @@ impl ConfigFile {
             _ => lists.iter().find(is_there).unwrap_or(&lists[0]),
         }
     }
+}
+
+/// Gemini CLI and Claude Code keep their toggles apart from the entries.
+fn is_excluded(document: &Value, list: &[String], name: &str) -> bool {
+    let has = |names: &Value| names.as_array().map(|names| names.iter().any(|own| own == name));
+    let beside = list.split_last().map_or(&[][..], |(_, way)| way);
+    let beside = beside.iter().fold(document, |value, key| &value[key]);
+    [&document["mcp"]["excluded"], &beside["disabledMcpServers"]].map(has).contains(&Some(true))
+        || has(&document["mcp"]["allowed"]) == Some(false)
 }

@@ -10,7 +10,7 @@ use stockade_store::file;
 
 use crate::{Client, ConfigFile, Error, Found, Move};
 
-const NAME: &str = "stockade";
+pub(crate) const NAME: &str = "stockade";
 
 /// The keys that say how a server is reached. All others are the client's own business.
 const WIRING: &[&str] = &[
@@ -53,6 +53,13 @@ pub(crate) fn runs_stockade(entry: &Value) -> bool {
     };
     *verb == "serve"
         && program.as_str().is_some_and(|program| program_name(program).starts_with(NAME))
+}
+
+/// What follows `stockade serve`, in an entry that runs that.
+pub(crate) fn gateway_words(entry: &Value) -> Option<&[Value]> {
+    let after_program = entry["command"].as_array().and_then(|all| all.get(1..));
+    let words = after_program.or(invocation(entry)["args"].as_array().map(Vec::as_slice));
+    words.filter(|_| runs_stockade(entry))?.get(1..)
 }
 
 /// How one file's entries start the gateway.
@@ -136,13 +143,8 @@ impl<'a> Gateway<'a> {
             return Err(Error::NameTaken(self.file.path.clone()));
         }
         // What the user has added to it stays.
-        let words = entry["command"]
-            .as_array()
-            .map(|all| &all[1..])
-            .or(invocation(entry)["args"].as_array().map(Vec::as_slice));
-        let own = words.map(|words| {
-            Vec::from_iter(words[1..].iter().filter_map(Value::as_str).map(str::to_owned))
-        });
+        let own = gateway_words(entry)
+            .map(|words| Vec::from_iter(words.iter().filter_map(Value::as_str).map(str::to_owned)));
         let mut env = invocation(entry)[self.env_key()].as_object().cloned().unwrap_or_default();
         env.extend(passed.clone());
         self.wire(entry, own.unwrap_or_else(|| self.workspace(project)), env);

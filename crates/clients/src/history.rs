@@ -14,7 +14,7 @@ use stockade_policy::sha256_hex;
 use stockade_store::{Store, file};
 
 use crate::config_file::Content;
-use crate::entry::runs_stockade;
+use crate::entry::{gateway_words, runs_stockade};
 use crate::{Client, ConfigFile, Error};
 
 const FORMAT_VERSION: u64 = 1;
@@ -84,8 +84,9 @@ impl ConfigFile {
         let store = host.store.lock()?;
         let content = self.read()?;
         let edit = match self.undone(&store, &content)? {
-            Some(text) if text == content.text => Edit::Unchanged,
-            None if content.bytes.is_none() => Edit::Unchanged,
+            // The record stays, since the edited file may come back: with a folder, or a branch.
+            Some(text) if text == content.text => return Ok(Edit::Unchanged),
+            None if content.bytes.is_none() => return Ok(Edit::Unchanged),
             text => self.replace(&store, &content, text.as_deref())?,
         };
         file::remove_if_present(&self.record_file(&store))?;
@@ -191,8 +192,16 @@ fn merged(written: Option<&Value>, now: Option<&Value>, original: Option<&Value>
         Value::Object(members) if original.is_none_or(Value::is_object) => {
             let earlier = original.and_then(Value::as_object).into_iter().flat_map(Map::keys);
             let keys = members.keys().chain(earlier.filter(|key| !members.contains_key(*key)));
+            let before_renaming = |key: &String| {
+                let words = gateway_words(members.get(key)?).filter(|words| !words.is_empty())?;
+                let mut all = written?.as_object().filter(|all| !all.contains_key(key))?.iter();
+                all.find(|(old, own)| {
+                    !members.contains_key(*old) && gateway_words(own) == Some(words)
+                })
+            };
             let member = |key: &String| {
-                let [written, original] = [written, original].map(|side| side?.get(key));
+                let old = before_renaming(key).map_or(key, |(old, _)| old);
+                let [written, original] = [written, original].map(|side| side?.get(old));
                 Some((key.clone(), merged(written, members.get(key), original)?))
             };
             Some(keys.filter_map(member).collect::<Map<_, _>>().into())

@@ -27,7 +27,7 @@ pub(crate) async fn serve_datagrams(router: &Router, socket: OwnedFd) -> io::Res
         if length == 0 {
             return Ok(());
         }
-        if let Some(reply) = reply(router, &query[..length]).await {
+        if let Some(reply) = reply(&query[..length], async |name| router.answer(name).await).await {
             send(&socket, &reply, SendFlags::empty())?;
         }
     }
@@ -37,16 +37,19 @@ pub(crate) async fn serve_stream(router: &Router, mut stream: TcpStream) -> io::
     loop {
         let mut query = vec![0; stream.read_u16().await?.into()];
         stream.read_exact(&mut query).await?;
-        let reply = reply(router, &query).await.ok_or(io::ErrorKind::InvalidData)?;
+        let reply = reply(&query, async |name| router.answer(name).await)
+            .await
+            .ok_or(io::ErrorKind::InvalidData)?;
         stream.write_all(&[&(reply.len() as u16).to_be_bytes()[..], &reply].concat()).await?;
     }
 }
 
-async fn reply(router: &Router, query: &[u8]) -> Option<Vec<u8>> {
+/// `None` if that is no query with one question.
+pub async fn reply(query: &[u8], look_up: impl AsyncFn(&str) -> Vec<IpAddr>) -> Option<Vec<u8>> {
     let query = Packet::parse(query).ok().filter(|_| query.len() <= LONGEST_QUERY)?;
     let [question] = &query.questions[..] else { return None };
     let addresses = match Host::parse(&question.qname.to_string()) {
-        Some(Host::Name(name)) if !name.ends_with(".arpa") => router.answer(&name).await,
+        Some(Host::Name(name)) if !name.ends_with(".arpa") => look_up(&name).await,
         _ => Vec::new(),
     };
     let mut reply = Packet::new_reply(query.id());

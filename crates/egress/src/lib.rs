@@ -23,8 +23,10 @@ use stockade_policy::hosts::{Host, HostRule};
 use stockade_sandbox::PathDenial;
 
 pub use authority::{Authority, RENEW_AFTER};
+pub use dns::reply as dns_reply;
 pub use front::Front;
 pub use keys::Key;
+pub use opening::Opening;
 pub use proxy::Proxy;
 
 /// What one launch may reach.

@@ -4,7 +4,7 @@
 use rustls::server::Acceptor;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Opening {
+pub enum Opening {
     /// With its server name.
     Tls(Option<String>),
     Http,
@@ -20,7 +20,7 @@ const LONGEST_OPENING: usize = 64 * 1024;
 
 impl Opening {
     /// `None` until there are enough bytes.
-    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+    pub fn of(bytes: &[u8]) -> Option<Self> {
         let opening = match bytes {
             [] | [0x14..=0x18] => None,
             [0x14..=0x18, 3, ..] => tls(bytes),

@@ -113,10 +113,14 @@ impl Connection {
 
     /// The body, or the stream's next event.
     pub fn body(&mut self) -> Vec<u8> {
+        self.next_body().expect("the response has ended")
+    }
+
+    pub fn next_body(&mut self) -> Option<Vec<u8>> {
         while self.bodies.is_empty() && self.is_streaming {
             self.read_chunk();
         }
-        self.bodies.pop_front().expect("the response has ended")
+        self.bodies.pop_front()
     }
 
     pub fn message(&mut self) -> Value {

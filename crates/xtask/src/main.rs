@@ -1,4 +1,4 @@
-//! `cargo xtask e2e [FILTER]` and `cargo xtask bench`. Both use the release binary.
+//! The tasks that need more than Cargo. All but `fuzz` use the release binary.
 //!
 //! Internal to Stockade: no stable API.
 
@@ -6,7 +6,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::print_stdout, reason = "test code")]
 
 mod bench;
+mod dist;
 mod e2e;
+mod fuzz;
 mod system;
 
 use std::process::ExitCode;
@@ -16,12 +18,22 @@ fn main() -> ExitCode {
     let passed = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["e2e"] => e2e::run(""),
         ["e2e", filter] => e2e::run(filter),
-        ["bench"] => bench::run(),
+        ["bench"] => bench::run(""),
+        ["bench", filter] => bench::run(filter),
+        ["fuzz", seconds] => fuzz::run(seconds, ""),
+        ["fuzz", seconds, filter] => fuzz::run(seconds, filter),
+        ["dist"] => {
+            let dist::Packages { tarball, debian } = dist::build();
+            println!("{}\n{}", tarball.display(), debian.display());
+            true
+        }
         ["echo-server"] => bench::peers::echo_server().is_ok(),
         ["connect", address] => bench::peers::time_connections(address).is_ok(),
         ["relay"] => bench::peers::relay().is_ok(),
         _ => {
-            println!("usage: cargo xtask e2e [FILTER] | bench");
+            println!(
+                "usage: cargo xtask e2e [FILTER] | bench [FILTER] | fuzz SECONDS [FILTER] | dist"
+            );
             return ExitCode::from(2);
         }
     };

@@ -39,15 +39,22 @@ pub(crate) fn require_pdf_tools() {
 }
 
 pub(crate) fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+pub(crate) fn printed_by(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "{command:?}");
+    String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+}
+
+pub(crate) fn host_triple() -> String {
+    printed_by(Command::new("rustc").args(["--print", "host-tuple"]))
 }
 
 /// The folder of Go, cosign and actionlint.
 pub(crate) fn tools() -> PathBuf {
-    let installed =
-        Command::new(repository().join(".ci/tools")).stderr(Stdio::inherit()).output().unwrap();
-    assert!(installed.status.success(), "`.ci/tools` fails; it needs micromamba");
-    String::from_utf8(installed.stdout).unwrap().trim_end().into()
+    printed_by(&mut Command::new(repository().join(".ci/tools"))).into()
 }
 
 /// The release binary, or the one that `STOCKADE_BINARY` names.

@@ -69,6 +69,10 @@ impl Survey<'_> {
             has_script |= is_script;
             self.add(value, is_script || is_local && index == 0, &mut grants, &mut access);
         }
+        // As for `python -m server`, its code is where it starts.
+        let start = self.base.filter(|_| is_local && !has_script && recipe.cwd.is_some());
+        let start = start.filter(|at| !self.host.home.starts_with(at) && !self.host.is_guarded(at));
+        grants.read.extend(start.and_then(Path::to_str).map(template::literal));
         let names_paths = !grants.read.is_empty() || !grants.write.is_empty();
         for (name, value) in recipe
             .env
@@ -143,7 +147,7 @@ impl Survey<'_> {
             .base
             .unwrap_or(Path::new("/nowhere"))
             .join(self.host.expand_home(template::display(stored)));
-        if !is_absolute && !is_dotted && !(stored.contains(['/', '.']) && named.exists()) {
+        if !(is_absolute || is_dotted || stored.contains(['/', '.']) && named.exists()) {
             return;
         }
         access.is_relative |= !is_absolute;

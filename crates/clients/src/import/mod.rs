@@ -26,9 +26,11 @@ use zeroize::Zeroizing;
 use self::access::Survey;
 use self::belongings::Belonging;
 use self::recipe::Recipe;
-use crate::{Client, Error, Found};
+use crate::{Client, Error, Found, entry};
 
 const CONTAINER_TOOLS: &[&str] = &["docker", "podman", "nerdctl", "docker-compose"];
+const TOOL_FILTERS: &[&str] =
+    &["includeTools", "excludeTools", "enabled_tools", "disabled_tools", "disabledTools", "tools"];
 
 #[derive(Default)]
 pub struct Plan {
@@ -113,6 +115,38 @@ impl Plan {
             }
         }
         Ok(plan)
+    }
+
+    /// Leaves out the entries that would lose something if one entry stood for all.
+    pub fn prepare_to_merge(&mut self) {
+        // That name has to be free before the others need it.
+        self.moves.sort_by_key(|planned| planned.found.iter().all(|one| one.name != entry::NAME));
+        let mut shared: Vec<(Found, Map<String, Value>)> = Vec::new();
+        for planned in &mut self.moves {
+            for found in std::mem::take(&mut planned.found) {
+                let passed = planned.passed_by(&found);
+                let is_filter = |key: &&str| {
+                    found.entry[key].as_array().is_some_and(|all| !all.is_empty() && all[0] != "*")
+                };
+                let neighbours = shared
+                    .iter()
+                    .filter(|(one, _)| one.file == found.file && one.list == found.list);
+                let clash = neighbours.flat_map(|(_, theirs)| theirs).find_map(|(name, value)| {
+                    passed.get(name).is_some_and(|own| own != value).then_some(name.as_str())
+                });
+                match TOOL_FILTERS.iter().copied().find(is_filter).or(clash) {
+                    Some(key) => {
+                        let why = format!("needs its own `{key}`; import it without --merge");
+                        self.stays.push(Stay { found, why });
+                    }
+                    None => {
+                        shared.push((found.clone(), passed));
+                        planned.found.push(found);
+                    }
+                }
+            }
+        }
+        self.moves.retain(|planned| !planned.found.is_empty());
     }
 }
 

@@ -105,11 +105,32 @@ fn holds_a_secret(text: &str) -> bool {
     Redactor::default().text(text) != text
 }
 
+/// As in `API_TOKEN=…`, `X-Api-Key: …` and `{"apiKey":"…"}`.
+fn assigns_a_secret(word: &str) -> bool {
+    word.match_indices(['=', ':']).any(|(at, _)| {
+        let in_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+        let name = word[..at].trim_end_matches(['"', ' ']).rsplit(|c| !in_name(c)).next();
+        let value = word[at + 1..].trim_start_matches(['"', ' ']);
+        let is_option =
+            word.starts_with('-') || !word.contains(['/', '@']) || word.starts_with('{');
+        name.is_some_and(names_a_secret)
+            && !value.is_empty()
+            && !value.starts_with(['/', '~', '{'])
+            && (is_option || name.is_some_and(|name| word.starts_with(name)))
+    })
+}
+
 impl Reader<'_> {
     /// The command and its arguments, as they are written.
     fn words(&self) -> Result<Vec<String>, Why> {
         let split = |line: &str| {
-            shlex::split(line).ok_or_else(|| "has a quote that is not closed".to_owned())
+            let words = shlex::split(line).ok_or("has a quote that is not closed")?;
+            // A line is written as for a shell.
+            let in_home = |word: String| match word.starts_with("~/") {
+                true => self.host.expand_home(word).display().to_string(),
+                false => word,
+            };
+            Ok::<_, Why>(Vec::from_iter(words.into_iter().map(in_home)))
         };
         let listed = |value: &Value, place| match value {
             Value::Null => Ok(Vec::new()),
@@ -198,6 +219,7 @@ impl Reader<'_> {
         for (index, Expanded { text, is_secret, .. }) in expanded.iter().enumerate() {
             let is_secret = *is_secret
                 || holds_a_secret(text)
+                || assigns_a_secret(&template::display(text))
                 || flagged
                     .iter()
                     .any(|value| text == value || text.ends_with(&format!("={value}")));
@@ -223,9 +245,10 @@ impl Reader<'_> {
 
     fn variable(&mut self, name: &str, written: &str, can_be_passed: bool) -> Result<(), Why> {
         let Expanded { text, is_secret, unknown, inputs } = expand(self.host, self.found, written);
-        let is_secret = is_secret
-            || names_a_secret(name) && !text.starts_with(['/', '~'])
-            || holds_a_secret(&text);
+        // A key in Base64 can start with a slash too.
+        let top = Path::new(&text).ancestors().find(|path| path.parent() == Some("/".as_ref()));
+        let is_path = text.starts_with("~/") || top.is_some_and(Path::is_dir);
+        let is_secret = is_secret || names_a_secret(name) && !is_path || holds_a_secret(&text);
         let is_known = unknown.is_empty() && inputs.is_empty();
         let is_reference = text != template::literal(written)
             && !written.contains("{file:")
@@ -337,7 +360,10 @@ impl Reader<'_> {
             .skip(1)
             .filter_map(|pair| pair.split_once('='))
             .any(|(name, _)| names_a_secret(name));
-        let hidden = (is_secret || names_one || holds_a_secret(&text)) && rest.len() > 1;
+        let is_token = |part: &str| part.len() >= 24 && part.contains(|c: char| c.is_ascii_digit());
+        let has_token = rest.split(['/', '?', '&', '=']).any(is_token);
+        let hidden =
+            (is_secret || names_one || has_token || holds_a_secret(&text)) && rest.len() > 1;
         let stored = if hidden {
             format!("{origin}/{}", self.hide("URL_PATH", rest.trim_start_matches('/')))
         } else {

@@ -1,8 +1,8 @@
 //! JSON with comments and trailing commas.
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNewlineKind, CstNode, CstObject, CstRootNode};
-use serde_json::{Map, Value};
+use jsonc_parser::{ParseOptions, ast};
+use serde_json::{Map, Number, Value};
 use stockade_policy::document::Problem;
 
 /// No looser than the clients, so that a file which they refuse is not taken for a sound one.
@@ -20,11 +20,32 @@ const OPTIONS: ParseOptions = ParseOptions {
 };
 
 pub(super) fn parse(text: &str) -> Result<Value, Problem> {
-    jsonc_parser::parse_to_serde_value(text, &OPTIONS).map_err(|error| {
-        let problem =
-            Problem::new(format!("not valid JSON: {}", error.kind().to_string().to_lowercase()));
-        Problem { line: Some(error.line_display()), ..problem }
-    })
+    let parsed =
+        jsonc_parser::parse_to_ast(text, &Default::default(), &OPTIONS).map_err(|error| {
+            let problem = Problem::new(format!(
+                "not valid JSON: {}",
+                error.kind().to_string().to_lowercase()
+            ));
+            Problem { line: Some(error.line_display()), ..problem }
+        })?;
+    Ok(parsed.value.map(as_typed).unwrap_or_default())
+}
+
+/// A number that would not be written back the same, such as `1.10` or a long id, stays text.
+fn as_typed(value: ast::Value<'_>) -> Value {
+    match value {
+        ast::Value::NumberLit(ast::NumberLit { value: typed, .. }) => {
+            let number = typed.parse::<Number>().ok().filter(|read| read.to_string() == typed);
+            number.map_or_else(|| typed.into(), Value::Number)
+        }
+        ast::Value::Array(all) => all.elements.into_iter().map(as_typed).collect(),
+        ast::Value::Object(all) => all
+            .properties
+            .into_iter()
+            .map(|one| (one.name.into_string(), as_typed(one.value)))
+            .collect(),
+        other => other.into(),
+    }
 }
 
 pub(super) fn make_equal(

@@ -166,7 +166,14 @@ impl Bundle {
             .map(|(name, value)| (name.clone(), fill(&text(value))))
             .filter(|(_, all)| !all.is_empty());
         let env = variables.map(|(name, all)| (name, template::literal(&all.join(",")))).collect();
-        Ok(Wiring { command, args: args.iter().flat_map(fill).collect(), env, ..Wiring::default() })
+        let mut words: Vec<String> = Vec::new();
+        for (at, filled) in args.iter().map(fill).enumerate() {
+            // An option must not take the next option for its value.
+            let is_option = |word: &String| word.starts_with('-') && !word.contains('=');
+            let is_awaited = filled.is_empty() && args[..at].last().is_some_and(is_option);
+            words.extend(filled.into_iter().chain(is_awaited.then(String::new)));
+        }
+        Ok(Wiring { command, args: words, env, ..Wiring::default() })
     }
 
     pub(crate) fn needs_python_packages(&self) -> bool {

@@ -24,7 +24,7 @@ const ENCODING: &str = "zstd+base64";
 
 /// One whose hashes and signature hold. Whose key that is, is for the caller to judge.
 #[derive(Debug, Clone)]
-pub(crate) struct Pack {
+pub struct Pack {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) public_key: String,
@@ -32,7 +32,7 @@ pub(crate) struct Pack {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Payload {
+pub enum Payload {
     /// The text of a manifest.
     Addon(String),
     /// Files, by paths that stay inside their folder.
@@ -91,7 +91,7 @@ struct Document {
 }
 
 impl Pack {
-    pub(crate) fn open(bytes: &[u8]) -> Result<Self, Problem> {
+    pub fn open(bytes: &[u8]) -> Result<Self, Problem> {
         let Envelope { manifest: head, content } =
             serde_json::from_slice(bytes).map_err(|e| Problem::json(&e))?;
         let Head { name, version, integrity, signature } = head;
@@ -105,18 +105,7 @@ impl Pack {
         if !is_signed(message.as_bytes(), &signature.value, &signature.public_key) {
             return Err(Problem::new("its signature does not match"));
         }
-        let payload = match serde_json::from_str(content.get())
-            .map_err(|error| Problem::json(&error))?
-        {
-            Content { addon: Some(addon), .. } => Payload::Addon(addon.manifest_toml),
-            Content { documents: Some(documents), .. } => {
-                // One more than the limit is enough to refuse it.
-                let files = documents.files.into_iter().take(MOST_FILES + 1).map(Document::unpack);
-                Payload::Skills(files.collect::<Result<_, _>>()?)
-            }
-            _ => return Err(Problem::new("it holds neither an addon nor skills")),
-        };
-        payload.check()?;
+        let payload = Payload::read(content.get())?;
         Ok(Self { name, version, public_key: normal_public_key(&signature.public_key)?, payload })
     }
 
@@ -197,6 +186,19 @@ impl Document {
 }
 
 impl Payload {
+    pub fn read(content: &str) -> Result<Self, Problem> {
+        let payload = match serde_json::from_str(content).map_err(|error| Problem::json(&error))? {
+            Content { addon: Some(addon), .. } => Self::Addon(addon.manifest_toml),
+            Content { documents: Some(documents), .. } => {
+                // One more than the limit is enough to refuse it.
+                let files = documents.files.into_iter().take(MOST_FILES + 1).map(Document::unpack);
+                Self::Skills(files.collect::<Result<_, _>>()?)
+            }
+            _ => return Err(Problem::new("it holds neither an addon nor skills")),
+        };
+        payload.check().map(|()| payload)
+    }
+
     fn check(&self) -> Result<(), Problem> {
         let Self::Skills(files) = self else { return Ok(()) };
         if files.len() > MOST_FILES

@@ -6,6 +6,6 @@ mod registry;
 
 pub(crate) use self::author::check_addon_pack;
 pub use self::author::{BuildOrder, Built, build, publish};
-pub(crate) use self::format::{Pack, Payload};
+pub use self::format::{Pack, Payload};
 pub(crate) use self::registry::Fetched;
 pub use self::registry::PackRegistry;

@@ -69,7 +69,8 @@ pub fn names_a_secret(name: &str) -> bool {
     let locates_one = ["FILE", "PATH", "DIR", "NAME", "ID"].contains(&last);
     endings.iter().any(|ending| last.ends_with(ending))
         || ["KEY", "PASS", "PAT", "AUTH", "DSN"].contains(&last)
-        || !locates_one && words.iter().any(|word| ["SECRET", "PASSWORD"].contains(word))
+        || !locates_one && words.iter().any(|word| ["SECRET", "PASSWORD", "WEBHOOK"].contains(word))
+        || last == "PWD" && words.len() > 1
 }
 
 /// The values of arguments such as `--api-key VALUE` and `--token=VALUE`.

@@ -35,7 +35,8 @@ impl Audit {
             _ => Verdict::Pass,
         };
         let capability_coherent = !findings.iter().any(|finding| finding.code.is_underdeclared());
-        let binary_pinned = mcp.sha256.is_some() || !artifacts.is_empty();
+        let binary_pinned = mcp.sha256.is_some()
+            || artifacts.keys().any(|target| target.contains("linux") || target.contains("darwin"));
 
         let unmet = [
             (

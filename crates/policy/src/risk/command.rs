@@ -158,7 +158,17 @@ impl<'a> Command<'a> {
         let as_written: Vec<_> = self.wiring.words().collect();
         let is_locked = Invocation::parse(&as_written)
             .is_some_and(|runner| runner.package.is_pinned() || has_locked_install);
-        self.fetcher().is_some() || runner::split(&self.words).is_some() && !is_locked
+        let is_address = |word: &&str| ["http://", "https://"].iter().any(|s| word.starts_with(s));
+        let runs_an_address = self.words.first().is_some_and(|first| program_name(first) == "deno")
+            && self
+                .words
+                .iter()
+                .skip(2)
+                .find(|word| !word.starts_with('-'))
+                .is_some_and(is_address);
+        runs_an_address
+            || self.fetcher().is_some()
+            || runner::split(&self.words).is_some() && !is_locked
     }
 
     pub(super) fn is_unpinned(&self) -> bool {

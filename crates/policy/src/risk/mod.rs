@@ -105,7 +105,7 @@ pub fn assess(wiring: &Wiring) -> Vec<Finding> {
 fn assess_remote(wiring: &Wiring) -> Vec<Finding> {
     let mut findings =
         vec![Code::RemoteEndpoint.because("tool calls and their arguments leave this machine")];
-    if !wiring.url.starts_with("https://") {
+    if wiring.is_runnable() && !wiring.url.starts_with("https://") {
         findings.push(Code::InsecureUrl.because("the address is not HTTPS"));
     }
     if !wiring.headers.is_empty() {

@@ -63,6 +63,18 @@ pub(super) fn record(host: &Host, event: &str, file: &ConfigFile, edit: &Edit) {
     }
 }
 
+/// For an addon that has just been removed.
+pub(super) fn warn_of_entries_for(host: &Host, addon: &str) {
+    for file in ConfigFile::edited(host).unwrap_or_default() {
+        if file.servers().unwrap_or_default().iter().any(|found| found.addon() == Some(addon)) {
+            let (path, client) = (host.abbreviate(&file.path), file.client.name());
+            ui::warn(&format!(
+                "{path} still has an entry for it; delete that, or run `stockade disconnect {client}`"
+            ));
+        }
+    }
+}
+
 /// What the user should know of an edit.
 pub(super) fn describe(host: &Host, gateway: &Gateway<'_>, file: &ConfigFile, edit: &Edit) {
     if let Edit::Written(Some(backup)) = edit {
@@ -92,6 +104,11 @@ pub(super) fn disconnect(Target { client, format, .. }: &Target) -> Outcome {
     let (mut restored, mut all_went_well) = (Vec::new(), true);
     for file in &files {
         match file.restore(host) {
+            Ok(Edit::Unchanged) if !file.path.exists() => ui::warn(&format!(
+                "{} is gone. If it has moved, put it back and disconnect again, or use a backup in {}",
+                host.abbreviate(&file.path),
+                host.abbreviate(&host.store.clients_dir().join("backups"))
+            )),
             Ok(Edit::Unchanged) => {}
             Ok(edit) => {
                 record(host, "disconnect", file, &edit);

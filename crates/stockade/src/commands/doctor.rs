@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::json;
-use stockade_clients::ConfigFile;
+use stockade_clients::{ConfigFile, Found};
 use stockade_install::{Integrity, Verification};
 use stockade_launch::{Home, Host, Launch, Report, Support, program};
 use stockade_policy::capabilities::{ByteSize, Capabilities};
@@ -137,6 +137,7 @@ fn set_up(host: &Host) -> Vec<Check> {
 }
 
 fn clients(host: &Host) -> Vec<Check> {
+    let config = host.store.config();
     let check = |file: ConfigFile| {
         let (subject, path) =
             (format!("client {}", file.client.name()), host.abbreviate(&file.path));
@@ -144,9 +145,15 @@ fn clients(host: &Host) -> Vec<Check> {
             Ok(found) => found,
             Err(error) => return Some(Status::Warning.of(subject, explain(&error))),
         };
+        let is_gone = |addon: &&str| config.as_ref().is_ok_and(|own| own.entry(addon).is_none());
+        let dead = Vec::from_iter(found.iter().filter_map(Found::addon).filter(is_gone));
         let outside = found.iter().filter(|found| !found.runs_stockade() && !found.is_disabled());
         match Vec::from_iter(outside.map(|found| found.name.as_str())).join(", ") {
             _ if found.is_empty() => None,
+            _ if !dead.is_empty() => Some(Status::Warning.of(
+                subject,
+                format!("{path} serves addons that are not installed: {}", dead.join(", ")),
+            )),
             none if none.is_empty() => Some(Status::Ok.of(subject, path)),
             names => {
                 Some(Status::Warning.of(

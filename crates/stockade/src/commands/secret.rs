@@ -32,12 +32,9 @@ pub(super) fn run(command: admin::Secret) -> Outcome {
             let name = which.checked()?;
             let value =
                 Keyboard::open().map_or_else(piped, |keyboard| typed(keyboard, name.name))?;
-            ui::say(&store(
-                host,
-                name,
-                &value,
-                if file { Keeping::File } else { Keeping::Keyring },
-            )?);
+            let place =
+                store(host, name, &value, if file { Keeping::File } else { Keeping::Keyring })?;
+            ui::say(&format!("Stored {} in {place}.", name.name));
             DONE
         }
         admin::Secret::List(format) => list(host, format),
@@ -60,7 +57,8 @@ pub(super) fn ask_for_missing(host: &Host, server: &Server) -> Result<(), Failur
         if host.store.secrets()?.meant(&server.name, name).is_none() {
             let keyboard = Keyboard::open().ok_or_else(|| Error::NoSecret(name.to_owned()))?;
             let value = typed(keyboard, name)?;
-            ui::status(&store(host, SecretName { addon: None, name }, &value, Keeping::Keyring)?);
+            let place = store(host, SecretName { addon: None, name }, &value, Keeping::Keyring)?;
+            ui::status(&format!("Stored {name} in {place}."));
         }
     }
     Ok(())
@@ -103,7 +101,7 @@ fn usable(value: &str) -> Result<Zeroizing<String>, Failure> {
     Err(Failure::new(format!("the value {why}"), "nothing was stored; give the secret as text"))
 }
 
-/// Returns the sentence that says where it went.
+/// Returns where it went, in words.
 pub(super) fn store(
     host: &Host,
     name: SecretName<'_>,
@@ -114,13 +112,9 @@ pub(super) fn store(
     audit::record(host, "secret_set", &json!({ "name": name.name, "addon": name.addon }));
     let file = host.abbreviate(&host.store.secrets_file());
     Ok(match keeping {
-        Keeping::Keyring => format!("Stored {} in the system's keyring.", name.name),
-        Keeping::File if wanted == Keeping::File => {
-            format!("Stored {} in the private file {file}.", name.name)
-        }
-        Keeping::File => {
-            format!("Stored {} in the private file {file}, since no keyring is running.", name.name)
-        }
+        Keeping::Keyring => "the system's keyring".to_owned(),
+        Keeping::File if wanted == Keeping::File => format!("the private file {file}"),
+        Keeping::File => format!("the private file {file}, since no keyring is running"),
     })
 }
 

@@ -276,3 +276,24 @@ fn a_projects_file_is_adopted_only_when_asked_and_gets_no_path_if_git_tracks_it(
         json!(["serve", "--only", "mine", "--workspace", "${workspaceFolder}"])
     );
 }
+
+#[test]
+fn an_import_can_be_undone_after_a_rename_a_move_or_a_removal() {
+    let w = world();
+    let original = servers(json!({ "one": { "command": "MOCK", "args": ["kept"] } }));
+    w.write(CURSOR, &original);
+    w.run("import -y").ok();
+    w.run("doctor").ok().never_says("not installed");
+    w.run("addon remove one -y").ok().says("still has an entry for it");
+    w.run("doctor").ok().says("not installed: one");
+
+    let imported = w.read(CURSOR);
+    std::fs::remove_file(w.path(CURSOR)).unwrap();
+    w.run("disconnect cursor").ok().says("is gone");
+    w.write(CURSOR, &original);
+    w.run("disconnect cursor").ok().says("no edit");
+    w.write(CURSOR, &imported.replacen("\"one\"", "\"uno\"", 1));
+    w.run("disconnect cursor").ok().never_says("still runs");
+    let restored = json!({ "uno": { "command": w.path("MOCK"), "args": ["kept"] } });
+    assert_eq!(w.read_json(CURSOR)["mcpServers"], restored);
+}

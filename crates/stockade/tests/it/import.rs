@@ -247,3 +247,42 @@ fn git_gets_its_users_name_and_nothing_else() {
         "[user]\n\tname = Zoë\n\temail = z@example.org\n"
     );
 }
+
+#[test]
+fn a_secret_is_found_wherever_an_entry_has_it_and_numbers_stay_as_typed() {
+    let w = world();
+    let args = json!([
+        "-e",
+        format!("API_TOKEN={KEY}"),
+        format!("X-Api-Key: {KEY}"),
+        format!(r#"{{"apiKey":"{KEY}"}}"#),
+        "NUMBERS",
+    ]);
+    let env = json!({ "AWS_SECRET_ACCESS_KEY": format!("/{KEY}"), "MYSQL_PWD": KEY, "A_WEBHOOK_URL": KEY });
+    let entries = json!({
+        "local": { "command": "MOCK ~/word", "args": args, "env": env, "cwd": "~/project" },
+        "far": { "url": format!("http://localhost:1/s/{KEY}-0042/mcp"), "type": "http" },
+    });
+    w.write(CURSOR, &servers(entries).replace("\"NUMBERS\"", "1.10, 1098765432109876543210"));
+    assert_eq!(plan(&w, "")["local"]["capabilities"]["read"][1], "[ROOT]/home/project");
+    w.run("import -y").ok().never_says(KEY);
+    assert!(!w.read(CONFIG).contains(KEY));
+    w.run("call local__args").ok().says("/home/word|-e|").says("|1.10|1098765432109876543210");
+}
+
+#[test]
+fn merging_turns_nothing_on_and_gives_no_server_anothers_key() {
+    let (w, path) = (world(), "~/.gemini/settings.json");
+    let with_key = |from: &str| json!({ "command": "MOCK", "args": [from], "env": { "API_KEY": format!("${from}") } });
+    let entries = json!({
+        "work": with_key("WORK"), "play": with_key("PLAY"),
+        "stockade": { "command": "MOCK" },
+        "filtered": { "command": "MOCK", "args": ["a"], "excludeTools": ["echo"] },
+        "off": { "command": "MOCK", "args": ["b"] },
+    });
+    w.write(path, &json!({ "mcpServers": entries, "mcp": { "excluded": ["off"] } }).to_string());
+    w.run("import -y --merge").ok().says("its own `API_KEY`").says("Moved 2 servers");
+    let now = &w.read_json(path)["mcpServers"];
+    assert_eq!(now["stockade"]["env"], json!({ "API_KEY": "$WORK" }));
+    assert!(["play", "filtered", "off"].iter().all(|name| now[name].is_object()));
+}

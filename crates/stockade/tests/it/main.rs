@@ -33,6 +33,7 @@ mod pin;
 mod plugins;
 mod policy;
 mod pricing;
+mod properties;
 mod redaction;
 mod registry;
 mod remote;

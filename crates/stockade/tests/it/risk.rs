@@ -64,6 +64,12 @@ fn each_finding_has_its_code_severity_and_verdict() {
             "fail",
             "danger cap_exec_underdeclared, danger shell_exec",
         ),
+        (
+            "command = 'deno'\nargs = ['run', '-A', 'https://h/x.ts']\n[capabilities]",
+            "fail",
+            "danger cap_net_underdeclared",
+        ),
+        ("command = 'srv'\nargs = ['/var/spool/cron/root']", "fail", "danger persistence"),
         ("command = 'node'\nargs = ['-e', 'x']", "fail", "danger shell_exec"),
         (&format!("command = 'wget'\n{open}"), "fail", "danger fetch_exec"),
         (

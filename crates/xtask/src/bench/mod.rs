@@ -54,7 +54,20 @@ struct Bench {
     all_met: bool,
 }
 
-pub(crate) fn run() -> bool {
+type Part = (&'static str, fn(&mut Bench));
+
+const PARTS: &[Part] = &[
+    ("speed: calls", Bench::calls),
+    ("speed: http", Bench::http),
+    ("speed: lists", Bench::lists),
+    ("speed: launches", Bench::launches),
+    ("speed: search", Bench::search),
+    ("speed: connections", Bench::connections),
+    ("speed: observation", Bench::observation),
+    ("speed: memory", Bench::memory),
+];
+
+pub(crate) fn run(filter: &str) -> bool {
     require("bubblewrap", BWRAP);
     let mut world = World::new(stockade(), User::Current);
     world.set_env("BENCH_TOKEN", "a-secret-that-has-to-be-looked-for");
@@ -72,14 +85,9 @@ pub(crate) fn run() -> bool {
     world.run("plugin add ~/plugin -y").ok();
     println!("| Measure | Stockade | Beside | Ratio | Target | |\n|---|---|---|---|---|---|");
     let mut bench = Bench { world, all_met: true };
-    bench.calls();
-    bench.http();
-    bench.lists();
-    bench.launches();
-    bench.search();
-    bench.connections();
-    bench.observation();
-    bench.memory();
+    for (_, measure) in PARTS.iter().filter(|(name, _)| name.contains(filter)) {
+        measure(&mut bench);
+    }
     bench.all_met
 }
 

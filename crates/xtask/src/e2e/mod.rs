@@ -16,6 +16,7 @@ mod notes;
 mod pdfs;
 mod plugins;
 mod real_servers;
+mod release;
 mod remote;
 mod root;
 
@@ -86,6 +87,8 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("oracles: two accounts".into(), Box::new(|| console::two_accounts(kit))));
     checks.push(("oracles: the guide".into(), Box::new(|| console::guide(kit))));
     checks.push(("oracles: a marketplace".into(), Box::new(|| marketplace::check(kit))));
+    checks.push(("release: the packages".into(), Box::new(|| release::packages(kit))));
+    checks.push(("release: cargo install".into(), Box::new(|| release::from_git(kit))));
     checks.retain(|(name, _)| name.contains(filter));
 
     let mut failed = 0;

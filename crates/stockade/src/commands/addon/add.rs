@@ -26,12 +26,13 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     let vetted = disclose_and_vet(installer, candidate)?;
     installer.confirm(&format!("Install {name}?"))?;
     for (secret, value) in secret::ask_for_own(&name, own_secrets)? {
-        ui::status(&secret::store(
+        let place = secret::store(
             host,
             SecretName { addon: Some(&name), name: &secret },
             &value,
             Keeping::Keyring,
-        )?);
+        )?;
+        ui::status(&format!("Stored {secret} in {place}."));
     }
     if !no_verify {
         secret::ask_for_missing(host, &wanted)?;

@@ -102,6 +102,7 @@ fn remove(host: &Host, name: &str, purge: bool, consent: Consent) -> Outcome {
     stockade_install::remove(store, name, purge)?;
     audit::record(host, "remove", &json!({ "addon": name, "purged": purge }));
     ui::say(&format!("Removed {name}."));
+    super::connect::warn_of_entries_for(host, name);
     if has_data && !purge {
         ui::status(&format!(
             "Its data stays in {data}; `stockade addon remove {name} --purge` deletes it."

@@ -23,6 +23,9 @@ pub(super) fn run(args: &Import) -> Outcome {
     let (found, unconfirmed, mut all_went_well) = gather(installer, args)?;
     let mut plan =
         Plan::make(host, &installer.rules.config, &addon::registry_in_force(host)?, found)?;
+    if args.merge {
+        plan.prepare_to_merge();
+    }
     plan.stays.extend(unconfirmed);
     if args.dry_run {
         note_project_files(host, args, &mut plan);
@@ -31,9 +34,9 @@ pub(super) fn run(args: &Import) -> Outcome {
     }
     if format.json {
         ui::json(&report::as_json(host, &plan, !args.dry_run));
-    } else if plan.moves.is_empty() && plan.stays.is_empty() {
+    } else if plan.moves.is_empty() && plan.stays.is_empty() && all_went_well {
         ui::say("No MCP server was found. `stockade import FILE` reads a config from elsewhere.");
-    } else if args.dry_run {
+    } else if args.dry_run && plan.moves.len() + plan.stays.len() > 0 {
         report::print(host, &plan, Stream::Out);
     }
     passed(all_went_well)

@@ -55,14 +55,14 @@ pub(super) fn install(
         return Err(Failure::plain(format!("it {why}")));
     }
     own.steps.finish();
+    let mut place = None;
     for (name, value) in planned.secrets() {
-        ui::status(&secret::store(
-            host,
-            SecretName { addon: Some(&planned.addon), name: &name },
-            &value,
-            Keeping::Keyring,
-        )?);
+        let own = SecretName { addon: Some(&planned.addon), name: &name };
+        place = Some(secret::store(host, own, &value, Keeping::Keyring)?);
     }
+    place.inspect(|place| {
+        ui::status(&format!("Stored the secrets of {} in {place}.", planned.addon))
+    });
     host.store.lock()?.note_imported(&planned.addon, Some(&planned.identity))?;
     planned.bring_belongings(host)?;
     let server = addon::commit(own, staged, None)?;

@@ -1,0 +1,24 @@
+//! libFuzzer, on the target that `FUZZ_TARGET` names. `cargo xtask fuzz` builds and runs it.
+
+#![no_main]
+#![allow(clippy::unwrap_used, reason = "test code")]
+
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use stockade_fuzz::{TARGETS, Target};
+
+static CHOSEN: LazyLock<&Target> = LazyLock::new(|| {
+    let name = env::var("FUZZ_TARGET").unwrap();
+    TARGETS.iter().find(|target| target.name == name).unwrap()
+});
+
+libfuzzer_sys::fuzz_target!(
+    init: {
+        // It is started in its corpus.
+        for (index, seed) in (CHOSEN.seeds)().into_iter().enumerate() {
+            fs::write(format!("seed-{index}"), seed).unwrap();
+        }
+    },
+    |input: &[u8]| drop((CHOSEN.check)(input))
+);

@@ -1,0 +1,81 @@
+//! A tarball and a Debian package, in `target/dist`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::system::{host_triple, printed_by, repository, require, stockade, succeed};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Fills a prefix such as `/usr`, which is the working folder.
+const FILL: &str = r#"
+install -D -m 755 "$BINARY" bin/stockade
+page() { mkdir -p "$(dirname "$1")" && file="$1" && shift && bin/stockade "$@" > "$file"; }
+page share/man/man1/stockade.1 man && gzip -9n share/man/man1/stockade.1
+page share/bash-completion/completions/stockade completions bash
+page share/zsh/vendor-completions/_stockade completions zsh
+page share/fish/vendor_completions.d/stockade.fish completions fish
+mkdir -p share/doc/stockade
+for name in README.md SECURITY.md ARCHITECTURE.md LICENSE-MIT LICENSE-APACHE docs examples packaging; do
+    cp -r "$REPOSITORY/$name" share/doc/stockade
+done
+chmod -R u=rwX,go=rX .
+"#;
+
+pub(crate) struct Packages {
+    pub(crate) tarball: PathBuf,
+    pub(crate) debian: PathBuf,
+}
+
+pub(crate) fn build() -> Packages {
+    require("dpkg-dev", &["dpkg-shlibdeps", "--version"]);
+    let (stage, out) = (tempfile::tempdir().unwrap(), repository().join("target/dist"));
+    let (name, root) = (format!("stockade-{VERSION}-{}", host_triple()), stage.path().join("root"));
+    let prefix = stage.path().join(&name);
+    [&out, &prefix, &root.join("DEBIAN")].into_iter().try_for_each(fs::create_dir_all).unwrap();
+    let mut fill = Command::new("sh");
+    fill.args(["-ec", FILL]).env("BINARY", stockade()).env("REPOSITORY", repository());
+    succeed(fill.current_dir(&prefix));
+
+    let tarball = out.join(format!("{name}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--owner=0", "--group=0", "--numeric-owner", "--sort=name", "-czf"]);
+    succeed(tar.arg(&tarball).arg(&name).current_dir(&stage));
+
+    fs::rename(prefix, root.join("usr")).unwrap();
+    let architecture = printed_by(Command::new("dpkg").arg("--print-architecture"));
+    let control = format!(
+        "Package: stockade
+Version: {VERSION}
+Architecture: {architecture}
+Maintainer: The Stockade project
+Section: utils
+Priority: optional
+Depends: {}
+Recommends: ca-certificates
+Suggests: bubblewrap, npm, python3-venv
+Description: run an AI agent's extensions without trusting them
+ Installs MCP servers, confines each with the kernel, and serves them to any client.
+",
+        libraries(stage.path())
+    );
+    fs::write(root.join("DEBIAN/control"), control).unwrap();
+    let debian = out.join(format!("stockade_{VERSION}_{architecture}.deb"));
+    succeed(Command::new("chmod").args(["-R", "go=rX"]).arg(&root));
+    succeed(
+        Command::new("dpkg-deb")
+            .args(["--root-owner-group", "-Zgzip", "-b"])
+            .args([&root, &debian]),
+    );
+    Packages { tarball, debian }
+}
+
+/// The versions that this binary was linked against.
+fn libraries(stage: &Path) -> String {
+    // `dpkg-shlibdeps` insists on a source package.
+    fs::create_dir(stage.join("debian")).and(fs::write(stage.join("debian/control"), "")).unwrap();
+    let mut ask = Command::new("dpkg-shlibdeps");
+    printed_by(ask.args(["-O", "root/usr/bin/stockade"]).current_dir(stage))
+        .replace("shlibs:Depends=", "")
+}

@@ -1,0 +1,91 @@
+//! Each way to install Stockade, and then the guide for new users, as an ordinary user.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use stockade_testkit::{User, World};
+
+use super::kit::{Kit, Python};
+use crate::dist::{self, Packages};
+use crate::system::{repository, succeed};
+
+pub(super) fn packages(kit: &Kit) {
+    let Packages { tarball, debian } = dist::build();
+    let unpack = |prefix: &Path| {
+        succeed(
+            Command::new("tar")
+                .args(["--strip-components=1", "-xf"])
+                .arg(tarball)
+                .current_dir(prefix),
+        )
+    };
+    follow_the_guide(installed(kit, unpack));
+    follow_the_guide(installed(kit, |prefix| {
+        // A root of its own, where `dpkg` knows of the system's libraries.
+        let (root, records) = (prefix.parent().unwrap(), prefix.join("../var/lib/dpkg"));
+        fs::create_dir_all(&records).unwrap();
+        let mut known = Command::new("dpkg-query");
+        known.args(["--status", "libc6", "libgcc-s1"]);
+        fs::write(records.join("status"), known.output().unwrap().stdout).unwrap();
+        succeed(
+            Command::new("dpkg")
+                .arg(format!("--root={}", root.display()))
+                .args(["--log=/dev/null", "-i"])
+                .arg(debian),
+        );
+        assert!(prefix.join("share/man/man1/stockade.1.gz").exists());
+    }));
+}
+
+/// Installs what is committed. It shares the dependencies that are built already.
+pub(super) fn from_git(kit: &Kit) {
+    follow_the_guide(installed(kit, |prefix| {
+        let checkout = repository();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "install",
+            "--locked",
+            "--git",
+            &format!("file://{}", checkout.display()),
+            "stockade",
+        ]);
+        succeed(
+            cargo
+                .arg("--root")
+                .arg(prefix)
+                .arg("--target-dir")
+                .arg(checkout.join("target"))
+                .current_dir(prefix),
+        );
+    }));
+}
+
+/// A world whose only Stockade is the one that `install` puts under a prefix.
+fn installed(kit: &Kit, install: impl FnOnce(&Path)) -> World {
+    let mut w = kit.world(*User::each().last().unwrap(), Python::Pip);
+    fs::remove_file(w.path("bin/stockade")).unwrap();
+    install(&w.mkdir("[ROOT]/system/usr"));
+    w.set_env("PATH", &format!("[ROOT]/system/usr/bin:{}", w.env["PATH"]));
+    w
+}
+
+/// Runs each `$` line of the pages, and looks for the lines below it in what that printed. `…` is any text.
+fn follow_the_guide(w: World) {
+    w.write("~/.ssh/id_ed25519", "a planted key");
+    for page in ["docs/getting-started.md", "README.md"] {
+        let text = fs::read_to_string(repository().join(page)).unwrap();
+        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let steps = Vec::from_iter(blocks.flat_map(|block| block.split("\n$ ").skip(1)));
+        assert!(!steps.is_empty());
+        for step in steps {
+            let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+            let output = w.finish(command, w.command("sh").args(["-c", command]));
+            let may_fail = shown.contains("EACCES");
+            let mut output = output.exits(i32::from(may_fail)).never_says("a planted key");
+            for part in shown.replace("/home/you", "[ROOT]/home").split(['\n', '…']) {
+                output = output.says(part.trim());
+            }
+        }
+    }
+}
