@@ -36,8 +36,11 @@ pub(crate) struct Route {
 impl Route {
     /// Every name that a matcher could mean it by, so that none is a way round a guard.
     pub(crate) fn names(&self) -> [&str; 3] {
-        let own =
-            self.full_name.split_once(names::SEPARATOR).map_or(&*self.full_name, |(_, own)| own);
+        // Not `split_once`, which prepares its search on every call.
+        let separator = names::SEPARATOR.as_bytes();
+        let at =
+            self.full_name.as_bytes().windows(separator.len()).position(|pair| pair == separator);
+        let own = &self.full_name[at.map_or(0, |at| at + separator.len())..];
         [&self.full_name, &self.alias, own]
     }
 }

@@ -28,9 +28,8 @@ impl Scan {
     pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
         while let Some((&byte, rest)) = bytes.split_first() {
             if self.in_string && !self.escaped && byte != b'"' && byte != b'\\' {
-                let (plain, rest) =
-                    bytes.split_at(memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len()));
-                self.keep(plain);
+                let (inside, rest) = bytes.split_at(inside_string(bytes));
+                self.keep(inside);
                 bytes = rest;
             } else {
                 self.step(byte);
@@ -83,4 +82,13 @@ impl Scan {
         }
         self.member.clear();
     }
+}
+
+/// How many bytes, from a place that no escape spans, are surely still in the string. Source code has
+/// many escapes, so only those before a quote are looked at.
+fn inside_string(bytes: &[u8]) -> usize {
+    let is_escaped =
+        |at: &usize| bytes[..*at].iter().rev().take_while(|c| **c == b'\\').count() % 2 == 1;
+    let end = memchr::memchr_iter(b'"', bytes).find(|at| !is_escaped(at));
+    end.unwrap_or_else(|| bytes.len() - usize::from(is_escaped(&bytes.len())))
 }

@@ -1,5 +1,8 @@
 //! The definitions of tools, and of prompts, kept as the server wrote them.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -56,6 +59,7 @@ pub fn is_error_result(result: &str) -> bool {
     const KEY: &str = "\"isError\"";
     let is_set =
         |at: usize| result[at + KEY.len()..].trim_start_matches([' ', '\t', ':']).starts_with('t');
-    memchr::memmem::find_iter(result.as_bytes(), KEY).any(is_set)
+    static SEARCH: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(KEY));
+    SEARCH.find_iter(result.as_bytes()).any(is_set)
         && serde_json::from_str(result).is_ok_and(|flag: Flag| flag.is_error)
 }

@@ -35,7 +35,9 @@ pub(crate) fn run(seconds: &str, filter: &str) -> bool {
         engine.arg(format!("-max_total_time={seconds}")).env("FUZZ_TARGET", name);
         let output = engine.current_dir(corpus).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stderr);
-        let is_progress = |line: &&str| line.starts_with(['#', '"']) || line.starts_with("INFO");
+        let is_progress = |line: &&str| {
+            ["#", "\"", "\t", "INFO", "WARNING"].iter().any(|start| line.starts_with(start))
+        };
         for line in printed.lines().filter(|line| !is_progress(line)) {
             println!("{name}: {line}");
         }

@@ -27,9 +27,10 @@ fn main() -> ExitCode {
             println!("{}\n{}", tarball.display(), debian.display());
             true
         }
-        ["echo-server"] => bench::peers::echo_server().is_ok(),
-        ["connect", address] => bench::peers::time_connections(address).is_ok(),
-        ["relay"] => bench::peers::relay().is_ok(),
+        ["echo-server"] => bench::programs::echo_server().is_ok(),
+        ["unruly-server"] => bench::programs::unruly_server().is_ok(),
+        ["connect", address] => bench::programs::time_connections(address).is_ok(),
+        ["relay"] => bench::programs::relay().is_ok(),
         _ => {
             println!(
                 "usage: cargo xtask e2e [FILTER] | bench [FILTER] | fuzz SECONDS [FILTER] | dist"

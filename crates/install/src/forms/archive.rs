@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use stockade_policy::document::Problem;
@@ -21,14 +21,29 @@ fn refused(why: impl std::fmt::Display) -> Error {
 }
 
 fn open(file: &File) -> Result<ZipArchive<&File>, Error> {
+    if count_entries(file).map_err(refused)? > MOST_ENTRIES {
+        return Err(refused("it has more than the limit of 200,000 entries"));
+    }
     let archive = ZipArchive::new(file)
         .map_err(|error| refused(format!("it is not a ZIP file ({error})")))?;
     match archive.decompressed_size().unwrap_or(0) {
-        _ if archive.len() > MOST_ENTRIES => {
-            Err(refused("it has more than the limit of 200,000 entries"))
-        }
         size if size > LARGEST_BYTES.into() => Err(too_large()),
         _ => Ok(archive),
+    }
+}
+
+/// By their marks, since the ZIP reader first loads them all. Those of an archive that is stored
+/// inside it count too.
+fn count_entries(file: &File) -> io::Result<usize> {
+    const MARK: &[u8] = b"PK\x01\x02";
+    let (mut block, mut at, mut count) = (vec![0; 1 << 20], 0, 0);
+    loop {
+        let length = file.read_at(&mut block, at)?;
+        count += memchr::memmem::find_iter(&block[..length], MARK).count();
+        if length < MARK.len() || count > MOST_ENTRIES {
+            return Ok(count);
+        }
+        at += (length + 1 - MARK.len()) as u64;
     }
 }
 

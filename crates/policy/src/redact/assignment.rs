@@ -13,6 +13,8 @@ pub(super) const TRIGGERS: &[&str] = &[
     "oken", "OKEN", "_key", "-key", "_KEY", "Key", "pikey", "PIKEY",
 ];
 
+const SHORTEST_VALUE: usize = 6;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
     /// Chosen by a person, so it can look like any word.
@@ -113,7 +115,7 @@ pub(super) fn looks_random(value: &str, shortest: usize) -> bool {
 
 /// The rule that masks `value`, given that it is a literal assigned to `name`.
 pub(super) fn rule_for(name: &str, value: &str) -> Option<&'static str> {
-    let kind = kind_of(name)?;
+    let kind = (value.len() >= SHORTEST_VALUE).then(|| kind_of(name))??;
     let is_path =
         value.starts_with(['/', '~']) && value.matches('/').count() > 1 && value.len() < 40;
     if is_placeholder(value) || value.contains(char::is_whitespace) || value.contains("://") {
@@ -155,7 +157,7 @@ pub(super) fn rule_for(name: &str, value: &str) -> Option<&'static str> {
         && !is_uuid;
     match kind {
         _ if is_path || is_directory || is_number => None,
-        Kind::Password => (value.len() >= 6 && !is_label).then_some("password"),
+        Kind::Password => (!is_label).then_some("password"),
         Kind::Key
             if is_uuid && name.eq_ignore_ascii_case("token")
                 || is_resource_name && value == lower =>
@@ -184,7 +186,6 @@ pub(super) fn after_name(text: &str, trigger: Range<usize>) -> Option<Span> {
     let in_name = |c: &u8| c.is_ascii_alphanumeric() || b"_-".contains(c);
     let lead = text.as_bytes()[..trigger.start].iter().rev().take(64).take_while(|c| in_name(c));
     let name = &text[trigger.start - lead.count()..trigger.end];
-    kind_of(name)?;
 
     let value = rest.trim_start_matches([' ', '\t']);
     let start = text.len() - value.len();
@@ -237,6 +238,9 @@ fn is_bare_literal(text: &str, value: Range<usize>, is_tight: bool, is_yaml: boo
     if is_generated && next != Some('(') {
         return true;
     }
+    if !ends_line && !ends_setting {
+        return false;
+    }
     let is_name = value.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let is_code = value.to_ascii_lowercase().contains("password")
@@ -251,5 +255,5 @@ fn is_bare_literal(text: &str, value: Range<usize>, is_tight: bool, is_yaml: boo
                     words.contains(&value) || !(is_tight || is_yaml && is_word)
                 }
             };
-    (ends_line || ends_setting) && !is_code && !value.starts_with(['*', '!', '@'])
+    !is_code && !value.starts_with(['*', '!', '@'])
 }

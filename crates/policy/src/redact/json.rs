@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{MARKER, Redactor, Span, assignment, masks_in};
+use super::rules::ESCAPES;
+use super::{MARKER, MARKERS, Redactor, Span, assignment, masks_in};
 
 pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
     let mut spans = Vec::new();
@@ -36,9 +37,8 @@ pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
 
 /// The rules named by the masks in JSON's decoded strings.
 pub fn rules_masked_in(json: &str) -> BTreeSet<String> {
-    let holds = |part: &str| memchr::memmem::find(json.as_bytes(), part.as_bytes()).is_some();
     let mut rules = BTreeSet::new();
-    if holds(MARKER) || holds("\\u00") {
+    if [&*MARKERS, &ESCAPES[0]].iter().any(|search| search.find(json.as_bytes()).is_some()) {
         for text in strings(json).map(|range| decode(&json[range])) {
             let masks = masks_in(&text).into_iter();
             rules
@@ -59,17 +59,22 @@ fn strings(json: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Unlike a parser, this accepts a lone surrogate: the string around it still has to be read.
 fn decode(raw: &str) -> Cow<'_, str> {
-    let (mut text, mut copied) = (String::new(), 0);
-    for at in memchr::memchr_iter(b'\\', raw.as_bytes()) {
-        if at >= copied {
-            text.reserve(raw.len() - copied);
-            let (character, length) = escape(&raw[at..]);
-            text.push_str(&raw[copied..at]);
-            text.push(character);
-            copied = at + length;
+    let Some(first) = memchr::memchr(b'\\', raw.as_bytes()) else { return raw.into() };
+    let (mut text, mut copied) = (String::with_capacity(raw.len()), 0);
+    let mut at = first;
+    loop {
+        let (character, length) = escape(&raw[at..]);
+        text.push_str(&raw[copied..at]);
+        text.push(character);
+        copied = at + length;
+        // The next one is often too near for a vectorised search to pay.
+        let rest = &raw.as_bytes()[copied..];
+        let near = rest.iter().take(16).position(|byte| *byte == b'\\');
+        match near.or_else(|| memchr::memchr(b'\\', rest)) {
+            Some(next) => at = copied + next,
+            None => return (text + &raw[copied..]).into(),
         }
     }
-    if copied == 0 { raw.into() } else { (text + &raw[copied..]).into() }
 }
 
 /// The character that the escape at the start of `raw` stands for, and the escape's length.

@@ -10,6 +10,7 @@ mod settings;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 use regex::Regex;
@@ -20,6 +21,8 @@ pub use self::settings::{Patterns, SecretDetection};
 
 /// How every mask starts. The rule's name and `]` follow.
 pub const MARKER: &str = "[REDACTED:";
+
+static MARKERS: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(MARKER));
 
 /// Anything shorter turns up in ordinary text.
 const SHORTEST_KNOWN_VALUE: usize = 6;
@@ -43,7 +46,7 @@ pub struct Redactor {
 struct KnownValue {
     value: String,
     /// Its longest part that JSON writes as it is.
-    trigger: String,
+    trigger: memmem::Finder<'static>,
 }
 
 impl Redactor {
@@ -57,7 +60,8 @@ impl Redactor {
         let value = value.trim();
         if value.len() >= SHORTEST_KNOWN_VALUE {
             let plain = value.split(|c: char| !c.is_ascii_graphic() || c == '"' || c == '\\');
-            let trigger = plain.max_by_key(|part| part.len()).unwrap_or_default().to_owned();
+            let longest = plain.max_by_key(|part| part.len()).unwrap_or_default();
+            let trigger = memmem::Finder::new(longest).into_owned();
             self.known.push(KnownValue { value: value.to_owned(), trigger });
         }
     }
@@ -73,10 +77,9 @@ impl Redactor {
 
     /// False only if no string in this JSON text can hold a secret.
     fn is_triggered(&self, json: &str) -> bool {
-        let holds = |part: &str| memmem::find(json.as_bytes(), part.as_bytes()).is_some();
         !self.custom.is_empty()
             || rules::is_triggered(json)
-            || self.known.iter().any(|known| holds(&known.trigger))
+            || self.known.iter().any(|known| known.trigger.find(json.as_bytes()).is_some())
     }
 
     /// The secrets in plain text, in order and apart.
@@ -118,7 +121,7 @@ fn masks_in(text: &str) -> Vec<Range<usize>> {
         let rule = rest.iter().take_while(|c| c.is_ascii_lowercase() || **c == b'_').count();
         (rule > 0 && rest.get(rule) == Some(&b']')).then(|| start..start + MARKER.len() + rule + 1)
     };
-    memmem::find_iter(text.as_bytes(), MARKER).filter_map(mask).collect()
+    MARKERS.find_iter(text.as_bytes()).filter_map(mask).collect()
 }
 
 /// Joins overlapping spans under the rule of the one that starts first.

@@ -63,7 +63,8 @@ const MATCHERS: &[(&[&str], Matcher)] = &[
 ];
 
 /// JSON escapes that could spell a trigger.
-const ESCAPES: [&str; 2] = ["\\u00", "\\/"];
+pub(super) static ESCAPES: LazyLock<[memmem::Finder<'_>; 2]> =
+    LazyLock::new(|| ["\\u00", "\\/"].map(memmem::Finder::new));
 
 /// With more patterns than this, `aho_corasick` gives up its vectorised search.
 const MOST_IN_ONE_SEARCH: usize = 64;
@@ -110,7 +111,7 @@ impl Triggers {
 
 pub(super) fn is_triggered(json: &str) -> bool {
     TRIGGERS.iter().any(|triggers| triggers.find(json).next().is_some())
-        || ESCAPES.iter().any(|escape| memmem::find(json.as_bytes(), escape.as_bytes()).is_some())
+        || ESCAPES.iter().any(|escape| escape.find(json.as_bytes()).is_some())
 }
 
 pub(super) fn spans(text: &str) -> Vec<Span> {

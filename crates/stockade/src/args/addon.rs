@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use super::{Choice, Consent, Fetching, Format, GrantFlags};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 pub(crate) enum Addon {
     /// Install an addon, after showing what it asks for
@@ -137,6 +138,7 @@ pub(crate) enum Addon {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Registry {
     /// Check that every entry meets the bar for being listed
     Validate {

@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use super::{Consent, Format, Tail};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Config {
     /// Show a setting as it is in force, or all of them
     Get {
@@ -29,6 +30,7 @@ pub(crate) enum Config {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Policy {
     /// An organisation's signed floor, registry and revocation feed
     #[command(subcommand)]
@@ -36,6 +38,7 @@ pub(crate) enum Policy {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Org {
     /// Print the organisation's public key, making the pair on first use
     Key {
@@ -111,6 +114,7 @@ pub(crate) struct Sign {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Pack {
     /// Build and sign a pack from an addon's manifest, or from a folder of skills
     Build {
@@ -167,6 +171,7 @@ pub(crate) struct Log {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum LogCommand {
     /// Check that no record was edited or removed
     Verify(Format),
@@ -182,6 +187,7 @@ fn moment(text: &str) -> Result<SystemTime, &'static str> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Secret {
     /// Store a secret, typed at a prompt or read from standard input
     Set {

@@ -17,6 +17,7 @@ pub(crate) struct Console {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum ConsoleCommand {
     /// Name the folders of locked files
     #[command(subcommand)]
@@ -32,6 +33,7 @@ pub(crate) enum ConsoleCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Source {
     /// Lock a folder: no addon can open it, and agents can ask about its files
     Add {

@@ -20,7 +20,10 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
+// Building every command's arguments would add a tenth to a launch. When they are deferred, a doc
+// comment on a flattened struct would replace the command's own.
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 pub(crate) enum Command {
     /// Run an addon confined and leave nothing installed, or watch the sandbox at work
@@ -129,7 +132,7 @@ pub(crate) struct GrantFlags {
     pub(crate) secret: Vec<String>,
 }
 
-/// What every command that downloads has in common.
+// What every command that downloads has in common.
 #[derive(Args, Clone, Default)]
 pub(crate) struct Fetching {
     /// Let package scripts and source builds run, confined and without your logins
@@ -147,7 +150,7 @@ pub(crate) struct Fetching {
     pub(crate) format: Format,
 }
 
-/// What `add` and `try` have in common.
+// What `add` and `try` have in common.
 #[derive(Args)]
 pub(crate) struct Choice {
     /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], mcp:NAME[@VERSION],

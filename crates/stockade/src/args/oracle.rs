@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use super::{Consent, Format};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Oracle {
     /// List the oracles and their questions
     #[command(alias = "ls")]
@@ -112,6 +113,7 @@ pub(crate) struct Test {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Marketplace {
     /// Trust a marketplace's signer. You have to type its name
     Add(AddMarketplace),

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use super::{Consent, Format};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Plugin {
     /// Write a working plugin to start from, in a new folder
     #[command(alias = "new")]

@@ -29,7 +29,12 @@ pub(super) fn run(shell: &str) -> Outcome {
 
 /// Does not return if a shell is asking.
 pub(crate) fn complete_if_asked() {
-    CompleteEnv::with_factory(|| with_names(Cli::command(), "")).var(VARIABLE).complete();
+    let whole = || {
+        let mut root = Cli::command();
+        root.build();
+        with_names(root, "")
+    };
+    CompleteEnv::with_factory(whole).var(VARIABLE).complete();
 }
 
 fn with_names(command: Command, parent: &str) -> Command {

@@ -1,9 +1,10 @@
-//! The docs name only what exists.
+//! The docs name only what exists, and the reference is up to date.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use stockade_store::file::entries;
+use stockade_testkit::World;
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -30,4 +31,123 @@ fn every_guarantee_names_a_test_that_exists() {
         let exists = |test: &&str| code.contains(&format!("fn {test}("));
         assert!(!tests.is_empty() && tests.iter().all(exists), "{guarantee}");
     }
+}
+
+#[test]
+fn every_contract_section_names_tests_that_exist() {
+    let (code, page) = (
+        sources(&root().join("crates")),
+        fs::read_to_string(root().join("docs/compatibility.md")).unwrap(),
+    );
+    let tests = Vec::from_iter(
+        page.split('`').skip(1).step_by(2).filter_map(|path| path.rsplit_once("::")),
+    );
+    assert!(!tests.is_empty());
+    for (_, test) in tests {
+        assert!(code.contains(&format!("fn {test}(")), "{test}");
+    }
+}
+
+/// The page that explains each table of the config.
+const PAGES: [(&str, &str); 6] = [
+    ("gateway", "addons.md#the-config"),
+    ("addons", "organisations.md#your-own-policy"),
+    ("plugins", "plugins.md"),
+    ("console", "console.md"),
+    ("secret_detection", "addons.md#redaction"),
+    ("audit", "organisations.md"),
+];
+
+const PREAMBLE: &str = "# Reference
+
+Generated from the binary, by `INSTA_UPDATE=always cargo test docs::`.
+
+Results go to standard output, and progress and prompts to standard error. The exit status is 0 for success, 1 for a
+failure, a refusal or a failed check, and 2 for wrong usage.
+
+## Settings
+
+`config get` and `config set` take these keys. [Addons](addons.md#the-config) has those of an entry.
+
+| Key | Default | Explained in |
+|---|---|---|
+";
+
+/// A command's help, and then that of each command below it. An option is described once.
+fn describe(w: &World, command: &str, page: &mut String, common: &mut Vec<String>) {
+    let help = w.run(&format!("{command} -h")).ok().stdout;
+    let (about, rest) = help.split_once("\n\nUsage: ").unwrap();
+    let (usage, rest) = rest.split_once("\n\n").unwrap();
+    let listed = rest
+        .strip_prefix("Commands:\n")
+        .and_then(|rest| rest.split("\n\n").next())
+        .unwrap_or_default();
+    let level = if command.contains(' ') { "####" } else { "###" };
+    if !command.is_empty() {
+        *page += &format!(
+            "\n{level} {command}\n\n{about}.\n\n```text\n{}\n",
+            usage.replace("\n       ", "\n")
+        );
+        let mut repeated = Vec::new();
+        for line in rest
+            .replace(listed, "")
+            .lines()
+            .filter(|line| line.starts_with("  ") && !line.contains("--help"))
+        {
+            let words = Vec::from_iter(line.split_whitespace());
+            match words
+                .iter()
+                .find(|word| word.starts_with("--"))
+                .filter(|_| words[0].starts_with('-'))
+            {
+                Some(flag) if common.contains(&words.join(" ")) => {
+                    repeated.push((*flag).to_owned())
+                }
+                _ if words.len() > 1 => *page += &format!("{}\n", line.trim_end()),
+                _ => {}
+            }
+            common.push(words.join(" "));
+        }
+        *page += &if repeated.is_empty() {
+            "```\n".to_owned()
+        } else {
+            format!("  As above: {}\n```\n", repeated.join(" "))
+        };
+    }
+    for inner in listed
+        .lines()
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+    {
+        describe(w, format!("{command} {inner}").trim(), page, common);
+    }
+}
+
+#[test]
+fn the_reference_is_what_the_binary_says() {
+    let (w, mut page) = (crate::world(), PREAMBLE.to_owned());
+    let defaults = w.run("config get --json").ok().json();
+    for key in defaults.as_object().unwrap().keys() {
+        let (table, own) = key.split_once('.').unwrap();
+        let (_, link) = PAGES.iter().find(|(known, _)| *known == table).unwrap();
+        let file = link.split('#').next().unwrap();
+        assert!(
+            fs::read_to_string(root().join("docs").join(file)).unwrap().contains(own),
+            "{file} lacks {key}"
+        );
+        let default =
+            Some(&defaults[key]).filter(|value| !value.is_null()).map(|value| format!("`{value}`"));
+        page += &format!("| `{key}` | {} | [{file}]({link}) |\n", default.unwrap_or_default());
+    }
+    page += "\n## Commands\n";
+    describe(&w, "", &mut page, &mut Vec::new());
+
+    let path = root().join("docs/reference.md");
+    if std::env::var("INSTA_UPDATE").is_ok_and(|wish| wish == "always") {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "docs/reference.md is stale; its top says how to renew it"
+    );
 }

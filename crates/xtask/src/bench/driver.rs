@@ -4,6 +4,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
+
+const HELLO: &str = r#"{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}"#;
+
 pub(super) struct Driver {
     server: Child,
     output: BufReader<ChildStdout>,
@@ -18,7 +22,9 @@ impl Driver {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::with_capacity(256 * 1024, server.stdout.take().unwrap());
         let mut driver = Self { server, output, tool, sent: 0, answered: 0, line: Vec::new() };
-        driver.ask("initialize");
+        driver.ask_with("initialize", HELLO);
+        driver.line = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n".into();
+        driver.send_line();
         driver
     }
 
@@ -27,9 +33,15 @@ impl Driver {
     }
 
     pub(super) fn ask(&mut self, method: &str) -> String {
-        self.line =
-            format!("{{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"{method}\",\"params\":{{}}}}\n")
-                .into();
+        self.ask_with(method, "{}")
+    }
+
+    fn ask_with(&mut self, method: &str, params: &str) -> String {
+        self.line.clear();
+        let _ = writeln!(
+            self.line,
+            r#"{{"jsonrpc":"2.0","id":0,"method":"{method}","params":{params}}}"#
+        );
         self.send_line();
         self.read_line();
         String::from_utf8_lossy(&self.line).into_owned()
@@ -88,11 +100,17 @@ impl Driver {
         );
         let text =
             self.line.strip_prefix(head.as_bytes()).and_then(|rest| rest.strip_suffix(b"\"}]}}\n"));
-        assert!(
-            text == Some(filler.as_bytes()),
-            "wrong answer: {:.300}",
-            String::from_utf8_lossy(&self.line)
-        );
+        if text != Some(filler.as_bytes()) {
+            // Another gateway writes it in its own way, and in its own order.
+            let answer: Value = serde_json::from_slice(&self.line).unwrap();
+            let sent: String =
+                serde_json::from_str(&format!("\"{} {filler}\"", answer["id"])).unwrap();
+            assert!(
+                stockade_testkit::text(&answer) == sent,
+                "wrong answer: {:.300}",
+                answer.to_string()
+            );
+        }
     }
 
     fn send_line(&mut self) {
@@ -102,6 +120,9 @@ impl Driver {
     fn read_line(&mut self) {
         self.line.clear();
         self.output.read_until(b'\n', &mut self.line).unwrap();
+        if self.line.starts_with(br#"{"jsonrpc":"2.0","method":"#) {
+            self.read_line();
+        }
     }
 }
 

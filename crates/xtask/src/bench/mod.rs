@@ -4,9 +4,14 @@
 mod driver;
 mod egress;
 mod http;
-pub(crate) mod peers;
+mod interruptions;
+mod limits;
+mod peers;
+pub(crate) mod programs;
+mod stress;
 
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -65,6 +70,10 @@ const PARTS: &[Part] = &[
     ("speed: connections", Bench::connections),
     ("speed: observation", Bench::observation),
     ("speed: memory", Bench::memory),
+    ("peers", Bench::peers),
+    ("abuse: stress", Bench::stress),
+    ("abuse: interruptions", Bench::interruptions),
+    ("abuse: limits", Bench::limits),
 ];
 
 pub(crate) fn run(filter: &str) -> bool {
@@ -113,15 +122,17 @@ impl Bench {
     }
 
     fn calls(&mut self) {
-        let prose =
-            "The quick brown fox jumps over the lazy dog, and then takes a well-earned rest. ";
         let code = r#"    let token = parse(\"a\\tb\", &keys[0])?;\n    if token.is_empty() {\n        return None;\n    }\n"#;
-        let filled = |unit: &str, bytes: usize| unit.repeat(bytes.div_ceil(unit.len()));
-        let small = &filled(prose, 100)[..100];
+        let small = &prose(100);
         for (title, filler, calls, target) in [
-            ("100 B call, median", small, 3000, Target::AtMost(2.0)),
-            ("1 MiB call, median", &filled(prose, 1 << 20), 40, Target::AtMost(2.5)),
-            ("1 MiB of source code, median", &filled(code, 1 << 20), 40, Target::None),
+            ("100 B call, median", small, 3000, Target::AtMost(1.5)),
+            ("1 MiB call, median", &prose(1 << 20), 40, Target::AtMost(2.0)),
+            (
+                "1 MiB of source code, median",
+                &code.repeat((1 << 20) / code.len()),
+                40,
+                Target::AtMost(4.0),
+            ),
         ] {
             let times = self.compare(|driver| {
                 median((0..calls).map(|_| micros(driver.call(filler))).collect())
@@ -132,13 +143,7 @@ impl Bench {
             driver.call(small);
             driver.calls_per_second(small, 64, 60_000)
         });
-        self.report(
-            "Calls a second, 64 in flight",
-            rates,
-            "/s",
-            "relay",
-            Target::AtLeast(1.0 / 3.0),
-        );
+        self.report("Calls a second, 64 in flight", rates, "/s", "relay", Target::AtLeast(0.5));
     }
 
     fn launches(&mut self) {
@@ -161,7 +166,7 @@ impl Bench {
             [run, bwrap],
             "µs",
             "`bwrap`",
-            Target::AtMost(1.0),
+            Target::AtMost(0.75),
         );
         self.report(
             "Start to first answered call",
@@ -257,7 +262,16 @@ impl Bench {
             Target::None => (String::new(), true),
         };
         let (own, other) = (format!("{own:.0} {unit}"), format!("{other:.0} {unit} ({peer})"));
-        self.row([title, &own, &other, &format!("{ratio:.2}×"), &wanted], met);
+        self.row(
+            [
+                title,
+                &own,
+                &other,
+                &format!("{ratio:.*}×", if ratio < 0.05 { 3 } else { 2 }),
+                &wanted,
+            ],
+            met,
+        );
     }
 
     fn row(&mut self, cells: [&str; 5], met: bool) {
@@ -271,6 +285,17 @@ impl Bench {
         println!("| {} | {verdict} |", cells.join(" | "));
         self.all_met &= met;
     }
+}
+
+fn prose(bytes: usize) -> String {
+    let sentence =
+        "The quick brown fox jumps over the lazy dog, and then takes a well-earned rest. ";
+    sentence.chars().cycle().take(bytes).collect()
+}
+
+/// As good as random, and the same in every run.
+fn scattered(index: usize) -> usize {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(index) as usize
 }
 
 fn time(mut command: Command) -> f64 {

@@ -8,7 +8,7 @@ use super::kernels::{NEED_LANDLOCK, ORACLES, SANDBOX, Suite};
 use crate::system::{repository, require, succeed};
 
 /// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
-const PROGRAMS: &str = "sh env true false uname cat sleep cp touch grep setpriv bwrap";
+const PROGRAMS: &str = "sh bash env true false uname cat sleep cp touch grep setpriv bwrap";
 
 const BUILD: &str = r#"
 mkdir -p bin usr/bin etc proc sys dev tmp var/tmp && chmod 1777 tmp var/tmp && chmod 755 .

@@ -1,0 +1,93 @@
+//! Each stated limit at ten times its size, with less memory than that would take.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::time::Instant;
+
+use stockade_testkit::{Response, WebServer, World};
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use super::Bench;
+
+const MEMORY_MIB: u64 = 400;
+const MIB: u64 = 1 << 20;
+
+/// Writes a call, and then a ping that shows that the gateway has carried on.
+const CALL: &str = r#"call() { printf '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"m__echo","arguments":{"a":'
+    "$@"; printf '}}}\n{"jsonrpc":"2.0","id":"carried on","method":"ping"}\n'; }
+huge() { printf '"'; head -c 640M /dev/zero | tr '\0' x; printf '"'; }
+deep() { printf '%1280s' '' | tr ' ' '['; printf '%1280s' '' | tr ' ' ']'; }
+"#;
+
+const FLOODER: &str = r#"#!/bin/sh
+MOCK --bare | while read -r line; do case "$line" in
+    *isError*) printf '{"result":{"text":"'; head -c 640M /dev/zero | tr '\0' x; printf '"},"id":%s\n' "${line##*:}" ;;
+    *) printf '%s\n' "$line" ;;
+esac; done"#;
+
+/// What is tried, and how the refusal names the limit.
+const TRIALS: &[(&str, &str)] = &[
+    ("call huge | stockade serve | tee out; grep -q 'carried on' out", "limit of 67108864 bytes"),
+    ("call deep | stockade serve | tee out; grep -q 'carried on' out", "limit of 128 levels"),
+    ("! stockade call flooder__pid", "limit of 67108864 bytes"),
+    ("! stockade call p__flood", "64"),
+    ("! stockade addon add --name many -y -- MOCK --tools 100000", "10000"),
+    ("truncate -s 10M stockade-addon.toml; ! stockade addon add . -y", "limit of 1 MiB"),
+    ("truncate -s 640M big.json; ! stockade addon registry validate big.json", "limit of 64 MiB"),
+    ("! stockade import big.json -y", "limit of 64 MiB"),
+    ("! stockade addon search --remote word", "limit of 64 MiB"),
+    ("! stockade addon add ./large.mcpb -y", "limit of 2 GiB"),
+    ("! stockade addon add ./many.mcpb -y", "limit of 200,000 entries"),
+    ("truncate -s 500M big; ! stockade oracle run file.non-empty big", "50 MiB"),
+];
+
+fn write_bundles(w: &World) -> zip::result::ZipResult<()> {
+    let create =
+        |name: &str| File::options().read(true).write(true).create_new(true).open(w.path(name));
+    let (mut large, options) =
+        (ZipWriter::new(create("~/project/large.mcpb")?), SimpleFileOptions::default());
+    large.start_file("0", options)?;
+    io::copy(&mut io::repeat(0).take(128 * MIB), &mut large)?;
+    (1..160).try_for_each(|copy| large.deep_copy_file("0", &copy.to_string()))?;
+    large.finish()?;
+
+    let mut many = ZipWriter::new_stream(BufWriter::new(create("~/project/many.mcpb")?));
+    (0..2_000_000).try_for_each(|index| many.add_directory(index.to_string(), options))?;
+    Ok(many.finish()?.flush()?)
+}
+
+impl Bench {
+    pub(super) fn limits(&mut self) {
+        let mut w = self.fresh_world();
+        w.set_env("PATH", "[ROOT]/bin:/usr/bin:/bin");
+        let registry = WebServer::start(|_| Response::new(200, vec![b' '; 640 << 20]));
+        w.set_env("STOCKADE_MCP_REGISTRY", &registry.url());
+        w.write_script("~/flooder", FLOODER);
+        w.run("addon add --name flooder --allow-read MOCK -y -- ~/flooder").ok();
+        w.run("addon add --name m -y -- MOCK").ok();
+        let tool = "tools = [{ name = 'flood', command = 'head -c 640M /dev/zero' }]";
+        w.write("~/p/plugin.toml", &format!("plugin = {{ name = 'p', version = '1' }}\n{tool}"));
+        w.run("plugin add ~/p -y").ok();
+        write_bundles(&w).unwrap();
+
+        let (mut refused, mut slowest) = (0, 0f64);
+        for (script, limit) in TRIALS {
+            let (whole, started) =
+                (format!("ulimit -d {}\n{CALL}{script}", MEMORY_MIB << 10), Instant::now());
+            let output = w.finish(script, w.command("sh").args(["-c", &w.expand(&whole)]));
+            slowest = slowest.max(started.elapsed().as_secs_f64());
+            if output.status == Some(0)
+                && [&output.stdout, &output.stderr].iter().any(|text| text.contains(limit))
+            {
+                refused += 1;
+            } else {
+                println!("{:.2000}", output.to_string());
+            }
+        }
+        let title = format!("Ten times each limit, in {MEMORY_MIB} MiB");
+        let outcome =
+            format!("{refused} of {} refused by name, within {slowest:.1} s", TRIALS.len());
+        self.row([&title, &outcome, "", "", "all"], refused == TRIALS.len());
+    }
+}
