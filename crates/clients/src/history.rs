@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use stockade_launch::Host;
-use stockade_policy::config::check_format;
-use stockade_policy::document::Problem;
+use stockade_policy::document::{Problem, check_format};
 use stockade_policy::sha256_hex;
 use stockade_store::{Store, file};
 

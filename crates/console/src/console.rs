@@ -12,8 +12,8 @@ use stockade_policy::oracle::Typed;
 use stockade_policy::rules::Rules;
 use stockade_store::file;
 
-use crate::approval::OneUseKey;
 use crate::protocol::Answer;
+use crate::seal::OneUseKey;
 use crate::source::{self, Snapshot};
 use crate::state::{Stage, State};
 use crate::{Code, Error, Plan, Terms, Ticket, Verdict, budget};

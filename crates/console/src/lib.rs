@@ -16,6 +16,7 @@ mod hiding;
 mod plan;
 pub mod protocol;
 mod run;
+mod seal;
 mod server;
 mod socket;
 mod source;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use stockade_policy::oracle::Typed;
 
-use crate::approval::OneUseKey;
 use crate::protocol::{Answer, Progress};
+use crate::seal::OneUseKey;
 use crate::source::Snapshot;
 use crate::{Code, Plan, Terms};
 

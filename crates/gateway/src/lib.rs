@@ -22,6 +22,7 @@ mod pipe;
 mod plugin;
 mod prompts;
 mod receive;
+mod request;
 mod resources;
 mod route;
 mod search;

@@ -12,7 +12,7 @@ use stockade_mcp::translate;
 use crate::addon::{Addon, Listing, Served};
 use crate::client::Client;
 use crate::gateway::Gateway;
-use crate::route::Request;
+use crate::request::Request;
 use crate::table::ToolTable;
 use crate::{locked, search};
 

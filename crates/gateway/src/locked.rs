@@ -12,7 +12,7 @@ use stockade_store::Outcome;
 
 use crate::client::Client;
 use crate::plugin::hooks::After;
-use crate::route::Request;
+use crate::request::Request;
 use crate::shared::Shared;
 use crate::table::{Route, ToolTable};
 

@@ -11,7 +11,7 @@ use stockade_policy::text;
 use crate::addon::{Addon, Purpose};
 use crate::client::Client;
 use crate::gateway::Gateway;
-use crate::route::Request;
+use crate::request::Request;
 
 const NO_COMPLETIONS: &str = r#"{"completion":{"values":[]}}"#;
 

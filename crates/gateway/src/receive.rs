@@ -15,7 +15,7 @@ use crate::addon::{Addon, Listing};
 use crate::client::{Client, error_json};
 use crate::gateway::Gateway;
 use crate::peer::Stated;
-use crate::route::Request;
+use crate::request::Request;
 
 /// How long a request waits for an addon that has no record. A slower one is announced later.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);

@@ -15,7 +15,7 @@ use crate::addon::{Addon, Purpose};
 use crate::bridge::ask;
 use crate::client::Client;
 use crate::gateway::Gateway;
-use crate::route::Request;
+use crate::request::Request;
 
 const MOST_PAGES: usize = 10_000;
 

@@ -10,7 +10,8 @@ use stockade_mcp::translate::with_params;
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::lists::listing;
-use crate::route::{Guards, Request};
+use crate::request::Request;
+use crate::route::Guards;
 
 const FIND: &str = "find_tools";
 const CALL: &str = "call_tool";

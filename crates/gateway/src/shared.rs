@@ -17,7 +17,6 @@ use tokio::sync::Notify;
 use crate::Oracles;
 use crate::client::Client;
 use crate::listener::Listener;
-use crate::plugin::hooks::Backlog;
 use crate::table::Route;
 
 pub(crate) struct Shared {
@@ -136,5 +135,22 @@ pub(crate) fn launch<'a>(
         standing: standing.clone(),
         is_explained: true,
         ..Launch::new(host, rules, server)
+    }
+}
+
+/// The observers' runs that have not finished.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub(crate) events: Cell<usize>,
+    pub(crate) bytes: Cell<usize>,
+    pub(crate) has_overflowed: Cell<bool>,
+    pub(crate) emptied: Notify,
+}
+
+impl Backlog {
+    pub(crate) async fn emptied(&self) {
+        while self.events.get() > 0 {
+            self.emptied.notified().await;
+        }
     }
 }

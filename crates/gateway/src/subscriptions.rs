@@ -11,8 +11,8 @@ use crate::bridge::ask;
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::listener::{LISTS, Listener, Subscription};
+use crate::request::Request;
 use crate::resources::{Owner, not_found};
-use crate::route::Request;
 
 const MOST_SUBSCRIPTIONS: usize = 10_000;
 

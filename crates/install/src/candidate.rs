@@ -19,6 +19,7 @@ use stockade_store::Additions;
 use crate::forms::bundle::Bundle;
 use crate::forms::{Form, refuse_unasked};
 use crate::packs::Fetched;
+use crate::paths::stored;
 use crate::{Error, Loaded, Origin};
 
 /// What the command line adds to a source.
@@ -270,10 +271,4 @@ impl Candidate {
         }
         Ok(())
     }
-}
-
-/// A path as an entry holds it.
-pub(crate) fn stored(path: &Path) -> Result<String, Error> {
-    let text = path.to_str().ok_or_else(|| stockade_launch::Error::NotUtf8(path.to_owned()))?;
-    Ok(template::literal(text))
 }

@@ -11,9 +11,9 @@ use stockade_policy::server::Server;
 use stockade_policy::template;
 use stockade_store::file;
 
-use crate::candidate::stored;
 use crate::lock::Locked;
 use crate::packs::{Fetched, Payload};
+use crate::paths::stored;
 use crate::{Candidate, Context, Download, Error, Lock, packages};
 
 const LARGEST_ARTIFACT: u64 = 2 << 30;

@@ -16,6 +16,7 @@ mod manage;
 pub mod marketplace;
 mod packages;
 pub mod packs;
+mod paths;
 pub mod plugins;
 mod regrant;
 mod source;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use stockade_launch::{Host, pin};
-use stockade_policy::config::check_format;
+use stockade_policy::document::check_format;
 use stockade_policy::server::Server;
 use stockade_store::{Error, file};
 

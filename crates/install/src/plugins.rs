@@ -12,7 +12,7 @@ use stockade_policy::sha256_hex;
 use stockade_store::{Approval, Error as StoreError, FoundPlugin, Plugin, file};
 
 use crate::Error;
-use crate::source::manifest_in;
+use crate::paths::manifest_in;
 
 const MOST_ENTRIES: usize = 200_000;
 const LARGEST_BYTES: u64 = 2 << 30;

@@ -15,6 +15,7 @@ use stockade_store::file;
 
 use crate::forms::{Form, bundle, listing, official};
 use crate::packs::{Fetched, Payload, check_addon_pack};
+use crate::paths::manifest_in;
 use crate::{Context, Error};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -154,14 +155,6 @@ impl Origin {
     /// Whether somebody other than the user chose what it asks for.
     pub fn has_author(&self) -> bool {
         !matches!(self, Self::Package(_) | Self::Typed)
-    }
-}
-
-/// The manifest that a path means, if it is a file or a folder that has one.
-pub(crate) fn manifest_in(path: &Path) -> Option<PathBuf> {
-    match path.is_dir() {
-        true => manifest::FILE_NAMES.iter().map(|name| path.join(name)).find(|path| path.exists()),
-        false => Some(path.to_owned()),
     }
 }
 

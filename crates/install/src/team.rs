@@ -7,8 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use stockade_launch::Host;
 use stockade_policy::capabilities::Capabilities;
-use stockade_policy::config::check_format;
-use stockade_policy::document::{Document, Problem, Table};
+use stockade_policy::document::{Document, Problem, Table, check_format};
 use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::secret::{SecretGrant, reference};
 use stockade_policy::server::{Server, check_name};
@@ -164,7 +163,7 @@ impl Member {
             false => check_name(name),
         };
         let variables = |names: &Vec<String>| {
-            names.iter().try_for_each(|n| stockade_policy::capabilities::check_variable(n))
+            names.iter().try_for_each(|n| stockade_policy::secret::check_variable(n))
         };
         let member = Self {
             name: table.checked("name", is_new)?.ok_or_else(|| table.missing("name"))?,

@@ -6,8 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use stockade_egress::Egress;
-use stockade_policy::addon_policy::SandboxMode;
-use stockade_policy::capabilities::{Capabilities, Filesystem};
+use stockade_policy::capabilities::Capabilities;
 use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
@@ -65,20 +64,6 @@ pub struct Launch<'a> {
     pub settings: Vec<PathBuf>,
     /// Whether somebody will read what it is denied.
     pub is_explained: bool,
-}
-
-/// What confines an entry: its own block, or what `addons.sandbox` puts in its place.
-pub(crate) fn capabilities_for<'s>(
-    server: &'s Server,
-    rules: &Rules,
-) -> Option<Cow<'s, Capabilities>> {
-    let filesystem = match (&server.capabilities, rules.addons().sandbox) {
-        (Some(own), _) => return Some(Cow::Borrowed(own)),
-        (None, SandboxMode::Off) => return None,
-        (None, SandboxMode::Auto) => Filesystem::ReadWrite,
-        (None, SandboxMode::Strict) => Filesystem::ReadOnly,
-    };
-    Some(Cow::Owned(Capabilities { filesystem, ..Capabilities::default() }))
 }
 
 impl<'a> Launch<'a> {
@@ -227,7 +212,7 @@ impl<'a> Launch<'a> {
 
     /// `addons.sandbox` has no say over a plugin.
     pub(crate) fn capabilities(&self) -> Option<Cow<'a, Capabilities>> {
-        capabilities_for(self.server, self.rules)
+        reach::capabilities_for(self.server, self.rules)
             .filter(|_| self.kind == Kind::Addon || self.server.capabilities.is_some())
     }
 

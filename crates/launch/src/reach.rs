@@ -1,9 +1,11 @@
 //! The files that one launch can reach, each checked against the guarded paths.
 
+use std::borrow::Cow;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use stockade_policy::capabilities::Capabilities;
+use stockade_policy::addon_policy::SandboxMode;
+use stockade_policy::capabilities::{Capabilities, Filesystem};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_sandbox::{Access, Exclusion, Grant, is_always_readable};
@@ -174,7 +176,7 @@ pub(crate) fn writable_by_addons(host: &Host, rules: &Rules, guard: &Guard) -> V
     let mut grants = Vec::new();
     for server in rules.config.servers() {
         let data = host.store.addon_home(&server.name);
-        let capabilities = crate::launch::capabilities_for(server, rules);
+        let capabilities = capabilities_for(server, rules);
         let stored = capabilities.iter().flat_map(|capabilities| capabilities.writable());
         let usable = |stored: &&str| {
             !stockade_policy::template::uses_workspace(stored)
@@ -195,4 +197,18 @@ pub(crate) fn writable_by_addons(host: &Host, rules: &Rules, guard: &Guard) -> V
 pub(crate) fn can_replace(writable: &[Grant], path: &Path) -> bool {
     let folder = path.parent().unwrap_or(path);
     writable.iter().any(|grant| grant.covers(folder) && !grant.splits(folder))
+}
+
+/// What confines an entry: its own block, or what `addons.sandbox` puts in its place.
+pub(crate) fn capabilities_for<'s>(
+    server: &'s Server,
+    rules: &Rules,
+) -> Option<Cow<'s, Capabilities>> {
+    let filesystem = match (&server.capabilities, rules.addons().sandbox) {
+        (Some(own), _) => return Some(Cow::Borrowed(own)),
+        (None, SandboxMode::Off) => return None,
+        (None, SandboxMode::Auto) => Filesystem::ReadWrite,
+        (None, SandboxMode::Strict) => Filesystem::ReadOnly,
+    };
+    Some(Cow::Owned(Capabilities { filesystem, ..Capabilities::default() }))
 }

@@ -30,7 +30,6 @@ pub mod code {
     pub const INVALID_PARAMS: i32 = -32602;
     pub const LEGACY_RESOURCE_NOT_FOUND: i32 = -32002;
     pub const HEADER_MISMATCH: i32 = -32020;
-    pub const MISSING_CAPABILITY: i32 = -32021;
     pub const UNSUPPORTED_VERSION: i32 = -32022;
     pub const LEGACY_URL_ELICITATION: i32 = -32042;
     /// Stockade's own, outside the range that JSON-RPC and MCP reserve.

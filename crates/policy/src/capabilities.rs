@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::document::{FromValue, Problem, Table};
 use crate::hosts::HostRule;
-use crate::secret::SecretGrant;
+use crate::secret::{SecretGrant, check_variable};
 use crate::template::{self, DATA, WORKSPACE};
 
 /// In a list of paths: everything but the guarded paths.
@@ -236,16 +236,6 @@ pub(crate) fn append_new<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
             list.push(item.clone());
         }
     }
-}
-
-pub fn check_variable(name: &str) -> Result<(), Problem> {
-    if !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_') {
-        return Ok(());
-    }
-    // What follows an `=` may be a secret.
-    let shown = name.split_inclusive('=').next().unwrap_or_default();
-    Err(Problem::new(format!("`{shown}` is not a variable's name"))
-        .with_hint("a name has only letters, digits and `_`"))
 }
 
 pub fn check_path(path: &str) -> Result<(), Problem> {

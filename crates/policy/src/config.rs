@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::addon_policy::AddonPolicy;
 use crate::capabilities::ByteSize;
 use crate::console::ConsoleSettings;
-use crate::document::{Document, Problem, Table};
+use crate::document::{Document, Problem, Table, check_format};
 use crate::marketplace::Marketplace;
 use crate::redact::SecretDetection;
 use crate::server::Server;
@@ -110,14 +110,6 @@ impl Config {
     pub fn servers(&self) -> impl Iterator<Item = &Server> {
         self.gateway.entries.iter().filter_map(|entry| entry.server.as_ref().ok())
     }
-}
-
-pub fn check_format(found: u64, known: u64) -> Result<(), Problem> {
-    if (1..=known).contains(&found) {
-        return Ok(());
-    }
-    Err(Problem::new(format!("format {found} is unknown to this Stockade, which reads {known}"))
-        .with_hint("upgrade Stockade"))
 }
 
 impl Gateway {

@@ -15,6 +15,7 @@ pub mod console;
 pub mod denial;
 pub mod hiding;
 pub mod hosts;
+mod kind;
 pub mod manifest;
 pub mod marketplace;
 pub mod offer;

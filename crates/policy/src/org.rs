@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::addon_policy::AddonPolicy;
-use crate::config::check_format;
-use crate::document::{Document, Problem, Table};
+use crate::document::{Document, Problem, Table, check_format};
 use crate::redact::Patterns;
 use crate::revocation::Revocations;
 use crate::signing::{self, SigningKey};

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::capabilities::{Capabilities, Filesystem, Network};
 use crate::document::{Document, FromValue, Problem, Table};
+use crate::kind::other_kind;
 use crate::manifest::Manifest;
 use crate::risk::{self, Finding};
 use crate::rules::Provenance;
@@ -188,17 +189,6 @@ impl PluginManifest {
         risk::sort(&mut findings);
         findings
     }
-}
-
-/// Recognises a manifest of another kind of extension. Two kinds share the name `plugin.toml`.
-pub(crate) fn other_kind(root: &Table<'_>) -> Option<Problem> {
-    let (kind, hint) = match () {
-        () if crate::oracle::is_oracles(root) => ("an oracle's", "use `stockade oracle run`"),
-        () if root.has("addon") => ("an addon's", "use `stockade addon add`"),
-        () if root.has("plugin") => ("a plugin's", "use `stockade plugin add`"),
-        () => return None,
-    };
-    Some(Problem::new(format!("this is {kind} manifest")).with_hint(hint))
 }
 
 pub(crate) fn filled(table: &mut Table<'_>, key: &'static str) -> Result<String, Problem> {

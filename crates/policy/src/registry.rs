@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::config::check_format;
-use crate::document::{Document, Problem};
+use crate::document::{Document, Problem, check_format};
 use crate::manifest::Manifest;
 use crate::risk::{Audit, Code, Severity};
 

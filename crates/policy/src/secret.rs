@@ -6,7 +6,6 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::capabilities::check_variable;
 use crate::document::{FromValue, Problem};
 use crate::hosts::{Host, HostRule};
 use crate::sha256_hex;
@@ -90,4 +89,14 @@ impl<'de> Deserialize<'de> for SecretGrant {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
     }
+}
+
+pub fn check_variable(name: &str) -> Result<(), Problem> {
+    if !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_') {
+        return Ok(());
+    }
+    // What follows an `=` may be a secret.
+    let shown = name.split_inclusive('=').next().unwrap_or_default();
+    Err(Problem::new(format!("`{shown}` is not a variable's name"))
+        .with_hint("a name has only letters, digits and `_`"))
 }

@@ -3,17 +3,15 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use stockade_policy::{Hint, text};
-
-use crate::ui;
+use stockade_policy::Hint;
 
 pub(crate) type Outcome = Result<ExitCode, Failure>;
 
 #[derive(Debug)]
 pub(crate) struct Failure {
     message: String,
-    hint: Option<String>,
-    status: u8,
+    pub(crate) hint: Option<String>,
+    pub(crate) status: u8,
 }
 
 impl Failure {
@@ -40,14 +38,6 @@ impl Failure {
 
     pub(crate) fn message(&self) -> &str {
         &self.message
-    }
-
-    pub(crate) fn report(self) -> ExitCode {
-        ui::error(&text::lines(&self.message));
-        if let Some(hint) = self.hint {
-            ui::hint(&hint);
-        }
-        ExitCode::from(self.status)
     }
 }
 

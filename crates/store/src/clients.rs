@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::config::check_format;
+use stockade_policy::document::check_format;
 
 use crate::{Error, Locked, Store, file};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stockade_policy::config::check_format;
+use stockade_policy::document::check_format;
 
 use crate::{Error, Locked, Store, file};
 

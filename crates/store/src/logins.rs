@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stockade_policy::config::check_format;
+use stockade_policy::document::check_format;
 use stockade_policy::server::Server;
 
 use crate::{Error, Store, file};

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
-use stockade_policy::config::check_format;
-use stockade_policy::document::{Document, Problem};
+use stockade_policy::document::{Document, Problem, check_format};
 use stockade_policy::oracle::check_name;
 
 use crate::{Error, Locked, Store, file, to_toml_text};

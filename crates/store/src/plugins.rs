@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::config::check_format;
-use stockade_policy::document::Problem;
+use stockade_policy::document::{Problem, check_format};
 use stockade_policy::plugin::{FILE_NAME, Matcher, PluginManifest};
 use stockade_policy::{explain, manifest, sha256_hex};
 

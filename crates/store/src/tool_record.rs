@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::config::check_format;
+use stockade_policy::document::check_format;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::Server;
 

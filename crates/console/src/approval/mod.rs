@@ -5,7 +5,6 @@
 //! them can therefore read no ticket, and can replay or change nothing.
 
 mod key;
-mod seal;
 
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -18,8 +17,7 @@ use stockade_policy::{explain, text};
 use stockade_store::Store;
 
 pub use self::key::{Enrolment, LockedKey};
-pub(crate) use self::seal::OneUseKey;
-use self::seal::{Sealed, seal};
+use crate::seal::{OneUseKey, Sealed, seal};
 use crate::socket::{self, LARGEST_REPLY, LARGEST_REQUEST, PATIENCE};
 use crate::state::Stage;
 use crate::{Console, Error, Terms, Ticket, Verdict, random};

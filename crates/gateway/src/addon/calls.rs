@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{Addon, Crashes, PATIENCE};
 use crate::client::{Client, Open};
 use crate::plugin::hooks::After;
-use crate::route::Request;
+use crate::request::Request;
 
 pub(super) struct Call {
     pub(super) caller: Open,

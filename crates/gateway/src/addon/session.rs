@@ -24,7 +24,7 @@ use super::{Addon, Call, Stop, remote};
 use crate::outbox::Outbox;
 use crate::peer::Reply;
 use crate::pipe::{Reader, Writer};
-use crate::route::Request;
+use crate::request::Request;
 
 /// How long an addon that let a call time out has to show that it is alive.
 const PING_PATIENCE: Duration = Duration::from_secs(10);

@@ -17,7 +17,7 @@ use crate::addon::{Addon, Purpose};
 use crate::client::{Client, error_json};
 use crate::gateway::Gateway;
 use crate::peer::Reply;
-use crate::route::Request;
+use crate::request::Request;
 
 impl Gateway {
     /// `swap` is a slice of the request, and the addon's own word for it.

@@ -15,7 +15,7 @@ use crate::addon::{Addon, HUMAN_PATIENCE, Purpose};
 use crate::client::{Client, error_json};
 use crate::gateway::Gateway;
 use crate::peer::Reply;
-use crate::route::Request;
+use crate::request::Request;
 
 const MOST_PARKED: usize = 1000;
 

@@ -18,7 +18,7 @@ use super::sessions::Session;
 use crate::client::Client;
 use crate::gateway::Gateway;
 use crate::receive::stated_in;
-use crate::route::Request;
+use crate::request::Request;
 
 fn refusal(status: StatusCode, id: &str, code: i32, why: &str) -> Box<Response> {
     let mut line = Vec::new();

@@ -1,6 +1,5 @@
 //! Fires hooks. Only a guard, which is a `pre_tool_call` hook, is ever waited for by a call.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +8,6 @@ use serde_json::{Value, json};
 use stockade_launch::Role;
 use stockade_policy::plugin::{Hook, Matcher};
 use stockade_store::Outcome;
-use tokio::sync::Notify;
 
 use super::Plugin;
 use crate::shared::Shared;
@@ -25,23 +23,6 @@ pub(crate) struct Hooks {
     pub(crate) plugins: Vec<Rc<Plugin>>,
     /// Guards that should run and cannot, each with the reason. They block what they match.
     pub(crate) broken_guards: Vec<(Matcher, String)>,
-}
-
-/// The observers' runs that have not finished.
-#[derive(Default)]
-pub(crate) struct Backlog {
-    events: Cell<usize>,
-    bytes: Cell<usize>,
-    has_overflowed: Cell<bool>,
-    emptied: Notify,
-}
-
-impl Backlog {
-    pub(crate) async fn emptied(&self) {
-        while self.events.get() > 0 {
-            self.emptied.notified().await;
-        }
-    }
 }
 
 impl Hooks {

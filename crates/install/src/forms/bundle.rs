@@ -16,8 +16,8 @@ use stockade_policy::wiring::Wiring;
 use stockade_store::file;
 
 use super::{Answers, Form, Input, Kind, archive, elements, text, texts};
-use crate::candidate::stored;
 use crate::lock::Locked;
+use crate::paths::stored;
 use crate::{Context, Error, Loaded, Origin, packages};
 
 /// Stands for its folder until it has one.

@@ -9,10 +9,10 @@ use std::path::Path;
 
 use serde_json::Value;
 use stockade_launch::Host;
-use stockade_policy::capabilities::{Capabilities, Grants, check_variable};
+use stockade_policy::capabilities::{Capabilities, Grants};
 use stockade_policy::document::Problem;
 use stockade_policy::manifest::Manifest;
-use stockade_policy::secret::{self, SecretGrant};
+use stockade_policy::secret::{self, SecretGrant, check_variable};
 use stockade_policy::template;
 use stockade_store::{Additions, file};
 
@@ -201,7 +201,7 @@ impl Answers<'_> {
                 } else {
                     &mut self.paths.read
                 };
-                list.push(crate::candidate::stored(&path)?);
+                list.push(crate::paths::stored(&path)?);
                 return Ok(path.display().to_string());
             }
             _ => return Ok(value.to_owned()),

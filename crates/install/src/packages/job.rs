@@ -14,7 +14,7 @@ use stockade_policy::text;
 use stockade_policy::wiring::Wiring;
 use stockade_store::file;
 
-use crate::candidate::stored;
+use crate::paths::stored;
 use crate::{Context, Error};
 
 const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];

@@ -15,7 +15,7 @@ use super::format::{LARGEST_FILE, MOST_FILES};
 use super::registry::{Index, Release, path_of};
 use super::{Pack, Payload};
 use crate::Error;
-use crate::source::manifest_in;
+use crate::paths::manifest_in;
 
 pub struct BuildOrder<'a> {
     /// An addon's manifest or its folder, or else a folder of skills.

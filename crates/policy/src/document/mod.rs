@@ -175,3 +175,11 @@ fn value_to_json(value: &toml_edit::Value) -> Value {
         Toml::InlineTable(table) => table_to_json(table).into(),
     }
 }
+
+pub fn check_format(found: u64, known: u64) -> Result<(), Problem> {
+    if (1..=known).contains(&found) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("format {found} is unknown to this Stockade, which reads {known}"))
+        .with_hint("upgrade Stockade"))
+}

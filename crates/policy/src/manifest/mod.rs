@@ -71,7 +71,7 @@ impl Manifest {
     pub fn read(mut root: Table<'_>) -> Result<Self, Problem> {
         let addon = root.table("addon")?;
         let addon = addon.ok_or_else(|| {
-            crate::plugin::other_kind(&root).unwrap_or_else(|| root.missing("addon"))
+            crate::kind::other_kind(&root).unwrap_or_else(|| root.missing("addon"))
         })?;
         let mut mcp = root.table_or_empty("mcp")?;
         let manifest = Self {

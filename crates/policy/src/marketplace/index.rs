@@ -59,7 +59,7 @@ impl Index {
         let document = Document::json(bytes)?;
         let (mut root, mut names) = (document.root(), BTreeSet::new());
         let schema =
-            root.demanded("schema", |schema| crate::config::check_format(*schema, SCHEMA))?;
+            root.demanded("schema", |schema| crate::document::check_format(*schema, SCHEMA))?;
         let generated = root.required::<String>("generated")?.parse();
         let generated = generated
             .map_err(|_| root.locate("generated", Problem::new("not an RFC 3339 time")))?;

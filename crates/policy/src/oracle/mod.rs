@@ -10,7 +10,8 @@ pub use self::cases::{CASES_FILE, Case};
 pub use self::input::{Input, Kind, Typed, canonical_json, placeholder_in};
 use crate::capabilities::ByteSize;
 use crate::document::{Document, FromValue, Problem, Table};
-use crate::plugin::{filled, other_kind};
+use crate::kind::{is_oracles, other_kind};
+use crate::plugin::filled;
 
 pub const BINARY_NAME: &str = "plugin";
 const LONGEST_NAME: usize = 100;
@@ -100,10 +101,6 @@ impl OracleManifest {
         ))
         .with_hint(format!("its author has to release that as {}.0.0", old.saturating_add(1))))
     }
-}
-
-pub(crate) fn is_oracles(root: &Table<'_>) -> bool {
-    root.has("protocol") || root.has("question")
 }
 
 pub fn check_name(name: &str) -> Result<(), Problem> {

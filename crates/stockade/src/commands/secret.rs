@@ -4,8 +4,8 @@ use std::io::{self, Read};
 
 use serde_json::json;
 use stockade_launch::Host;
-use stockade_policy::capabilities::check_variable;
 use stockade_policy::config::Config;
+use stockade_policy::secret::check_variable;
 use stockade_policy::server::{Server, check_name};
 use stockade_policy::text;
 use stockade_store::{Error, Keeping, SecretName, Secrets};

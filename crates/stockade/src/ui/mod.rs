@@ -7,6 +7,7 @@ mod table;
 
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -98,6 +99,16 @@ pub(crate) fn raw_json(json: &str) {
         }
     }
     Stream::Out.write(&safe);
+}
+
+impl Failure {
+    pub(crate) fn report(self) -> ExitCode {
+        error(&text::lines(self.message()));
+        if let Some(next_step) = &self.hint {
+            hint(next_step);
+        }
+        ExitCode::from(self.status)
+    }
 }
 
 /// Asks on the terminal. An answer that comes through a pipe is no human's, and does not count.

@@ -33,7 +33,7 @@ use super::process::{Ended, Process, Started};
 use crate::client::error_json;
 use crate::outbox::Outbox;
 use crate::pipe::{Reader, Writer};
-use crate::route::Request;
+use crate::request::Request;
 
 struct Endpoint {
     addon: Rc<Addon>,

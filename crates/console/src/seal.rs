@@ -18,7 +18,7 @@ pub(crate) struct OneUseKey(<X25519 as Kem>::PrivateKey);
 
 /// In hex.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Sealed {
+pub(crate) struct Sealed {
     key: String,
     ciphertext: String,
 }
@@ -32,7 +32,7 @@ impl OneUseKey {
         hex::encode(X25519::sk_to_pk(&self.0).to_bytes())
     }
 
-    pub(super) fn open<T: DeserializeOwned>(
+    pub(crate) fn open<T: DeserializeOwned>(
         &self,
         sealed: &Sealed,
         context: &str,
@@ -54,7 +54,7 @@ impl OneUseKey {
 }
 
 /// It opens only with the private half of `to`, and under the same `context`.
-pub(super) fn seal(value: &impl Serialize, to: &str, context: &str) -> Result<Sealed, Error> {
+pub(crate) fn seal(value: &impl Serialize, to: &str, context: &str) -> Result<Sealed, Error> {
     let seal = || {
         let mut plain = Zeroizing::new(Vec::with_capacity(16 * BLOCK));
         serde_json::to_writer(&mut *plain, value).ok()?;
