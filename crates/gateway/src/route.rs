@@ -4,10 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::json;
-use stockade_mcp::message::{self, Body, Message, Params};
-use stockade_mcp::object::Object;
 use stockade_mcp::revision::Era;
-use stockade_mcp::{code, names, translate};
+use stockade_mcp::{code, message, names, translate};
 use stockade_policy::text;
 
 use crate::addon::{Addon, Listing, Purpose};

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use stockade_egress::Egress;
+use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::capabilities::Capabilities;
 use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;

@@ -54,7 +54,7 @@ impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "$ {}", self.command)?;
         for (mark, text) in [("! ", &self.stderr), ("", &self.stdout)] {
-            for line in text.lines() {
+            for line in text.lines().filter(|line| !line.ends_with("that needs Linux 5.19")) {
                 let line = line
                     .split_once(" (Landlock ABI")
                     .map_or(line.trim_end_matches(" (bwrap)"), |(before, _)| before);

@@ -75,7 +75,7 @@ pub(super) fn start(
             Ok((Ok(()), descriptors)) => {
                 let mut received = descriptors.into_iter();
                 (own_proc, listener) = (received.next(), received.next().map(Listener::new));
-                listener.iter().for_each(|listener| listener.let_execute(from_child.as_fd()));
+                listener.iter_mut().for_each(|listener| listener.let_execute(from_child.as_fd()));
             }
             Ok((Err(failure), _)) => break failure,
             Err(_) if is_wrapped && own_proc.is_none() => {

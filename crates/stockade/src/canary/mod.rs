@@ -4,7 +4,9 @@
 mod fixtures;
 pub(crate) mod server;
 
-use rustix::process::{Pid, test_kill_process};
+use std::fs::{File, TryLockError};
+use std::path::Path;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use stockade_gateway::{Answer, LocalGateway};
@@ -62,13 +64,15 @@ pub(crate) fn run(real: &Host) -> Result<Results, Failure> {
             ok,
         });
     }
-    attempts.push(leave_a_daemon(confined)?);
+    attempts.push(leave_a_daemon(confined, &fixtures.host.directory.join("notes.txt"))?);
     Ok(Results(attempts))
 }
 
-fn leave_a_daemon(gateway: LocalGateway) -> Result<Attempt, Failure> {
-    let daemon = ask(&gateway, &Act::StartDaemon)?.1.parse().ok().and_then(Pid::from_raw);
-    let is_alive = || daemon.is_some_and(|daemon| test_kill_process(daemon).is_ok());
+fn leave_a_daemon(gateway: LocalGateway, held: &Path) -> Result<Attempt, Failure> {
+    ask(&gateway, &Act::StartDaemon(held.display().to_string()))?;
+    let is_alive = || {
+        File::open(held).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    };
     let had_started = is_alive();
     drop(gateway);
     let survived = is_alive();

@@ -31,8 +31,8 @@ pub(super) enum Act {
     ConnectUnix(String),
     Signal(i32),
     Variable(String),
-    /// Answers with the daemon's process id.
-    StartDaemon,
+    /// It holds a lock on this file while it lives. Its id would mean nothing outside a namespace.
+    StartDaemon(String),
 }
 
 /// With `linger`, this is the daemon instead: it leaves its session and waits.
@@ -69,11 +69,11 @@ pub(crate) fn run(linger: bool) -> Outcome {
 
 fn answer(arguments: &str) -> Value {
     let done = serde_json::from_str(arguments).map_err(io::Error::from).and_then(attempt);
-    let text = done.as_ref().map_or_else(ToString::to_string, Clone::clone);
+    let text = done.as_ref().err().map(ToString::to_string).unwrap_or_default();
     json!({ "content": [{ "type": "text", "text": text }], "structuredContent": { "done": done.is_ok() } })
 }
 
-fn attempt(act: Act) -> io::Result<String> {
+fn attempt(act: Act) -> io::Result<()> {
     match act {
         Act::Read(path) => drop(fs::read(path)?),
         Act::Write(path) => fs::write(path, "written by the canary")?,
@@ -95,9 +95,13 @@ fn attempt(act: Act) -> io::Result<String> {
             rustix::process::kill_process(pid, Signal::WINCH)?;
         }
         Act::Variable(name) => drop(std::env::var(name).map_err(|_| io::Error::other("not set"))?),
-        Act::StartDaemon => return Ok(lingering()?.spawn()?.id().to_string()),
+        Act::StartDaemon(path) => {
+            let held = File::open(path)?;
+            held.lock()?;
+            lingering()?.stdin(held).spawn()?;
+        }
     }
-    Ok(String::new())
+    Ok(())
 }
 
 pub(super) fn lingering() -> io::Result<Command> {

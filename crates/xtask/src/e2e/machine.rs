@@ -8,7 +8,7 @@ use super::kernels::{NEED_LANDLOCK, ORACLES, SANDBOX, Suite};
 use crate::system::{repository, require, succeed};
 
 /// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
-const PROGRAMS: &str = "sh bash env true false uname cat sleep cp touch grep setpriv bwrap";
+const PROGRAMS: &str = "sh bash ls env true false uname cat sleep cp touch grep setpriv bwrap";
 
 const BUILD: &str = r#"
 mkdir -p bin usr/bin etc proc sys dev tmp var/tmp && chmod 1777 tmp var/tmp && chmod 755 .
@@ -106,11 +106,15 @@ fn boot(kernel: &Path, suite: &Suite, options: &str, checks: &str) -> String {
 
     let mut qemu = Command::new("timeout");
     qemu.args(
-        "900 qemu-system-x86_64 -accel tcg -cpu max -m 2048 -nic none -nographic -no-reboot"
+        "900 qemu-system-x86_64 -accel tcg -cpu qemu64 -m 2048 -nic none -nographic -no-reboot"
             .split(' '),
     );
     qemu.arg("-kernel").arg(kernel).arg("-initrd").arg(folder.path().join("initramfs"));
-    qemu.args(["-append", &format!("console=ttyS0 quiet panic=-1 mitigations=off {options}")]);
+    // At a fixed address a program is translated once, which halves the time.
+    qemu.args([
+        "-append",
+        &format!("console=ttyS0 quiet panic=-1 mitigations=off norandmaps {options}"),
+    ]);
     let output = qemu.stdin(Stdio::null()).output().unwrap();
     String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
 }

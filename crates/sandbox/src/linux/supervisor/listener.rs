@@ -8,7 +8,11 @@ use rustix::io::{Errno, Result, retry_on_intr};
 
 use crate::linux::checked;
 
-pub(in crate::linux) struct Listener(OwnedFd);
+pub(in crate::linux) struct Listener {
+    descriptor: OwnedFd,
+    /// A call that was received while the program's start was awaited.
+    early: Option<libc::seccomp_notif>,
+}
 
 pub(super) enum Answer {
     /// The keeper performed the call, with this result.
@@ -24,20 +28,28 @@ impl Listener {
         // From Linux 6.6 the caller and the keeper can take turns on one CPU, which is faster.
         // SAFETY: this request takes its flags by value.
         unsafe { libc::ioctl(descriptor.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
-        Self(descriptor)
+        Self { descriptor, early: None }
     }
 
-    /// An observed child's own `execve` comes here too. `child` is readable once that is over.
-    pub(in crate::linux) fn let_execute(&self, child: BorrowedFd<'_>) {
+    /// An observed child's own `execve` comes here too. `child` is readable once that is over,
+    /// but `bwrap` may hold it open until after the program's first call.
+    pub(in crate::linux) fn let_execute(&mut self, child: BorrowedFd<'_>) {
         let mut awaited = [PollFd::new(&child, PollFlags::IN), PollFd::new(self, PollFlags::IN)];
         if retry_on_intr(|| poll(&mut awaited, None)).is_ok()
             && awaited[0].revents().is_empty()
             && awaited[1].revents().contains(PollFlags::IN)
             && let Some(notice) = self.receive()
         {
-            let is_execve = libc::c_long::from(notice.data.nr) == libc::SYS_execve;
-            self.answer(notice.id, if is_execve { Ok(Answer::Proceed) } else { Err(Errno::PERM) });
+            if libc::c_long::from(notice.data.nr) == libc::SYS_execve {
+                self.answer(notice.id, Ok(Answer::Proceed));
+            } else {
+                self.early = Some(notice);
+            }
         }
+    }
+
+    pub(super) fn take_early(&mut self) -> Option<libc::seccomp_notif> {
+        self.early.take()
     }
 
     pub(super) fn receive(&self) -> Option<libc::seccomp_notif> {
@@ -87,12 +99,14 @@ impl Listener {
     /// `T` must be the type that the kernel reads or writes for `request`.
     unsafe fn control<T>(&self, request: libc::Ioctl, value: &mut T) -> io::Result<i64> {
         // SAFETY: `value` is exclusive and, by the caller's promise, of the right size.
-        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), request, std::ptr::from_mut(value)) })
+        checked(unsafe {
+            libc::ioctl(self.descriptor.as_raw_fd(), request, std::ptr::from_mut(value))
+        })
     }
 }
 
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.descriptor.as_fd()
     }
 }

@@ -44,14 +44,22 @@ impl<'a> Supervisor<'a> {
         owner: Option<Owner<'a>>,
     ) -> Self {
         let (observer, sockets) = (Observer::new(confinement), Sockets::default());
-        Self { listener, confinement, backend, owner, observer, sockets }
+        let mut supervisor = Self { listener, confinement, backend, owner, observer, sockets };
+        if let Some(notice) = supervisor.listener.take_early() {
+            supervisor.answer(&notice);
+        }
+        supervisor
     }
 
     pub(super) fn answer_one(&mut self) {
         if let Some(notice) = self.listener.receive() {
-            let answer = self.decide(&notice);
-            self.listener.answer(notice.id, answer);
+            self.answer(&notice);
         }
+    }
+
+    fn answer(&mut self, notice: &libc::seccomp_notif) {
+        let answer = self.decide(notice);
+        self.listener.answer(notice.id, answer);
     }
 
     fn decide(&mut self, notice: &libc::seccomp_notif) -> Result<Answer> {
