@@ -20,5 +20,7 @@ libfuzzer_sys::fuzz_target!(
             fs::write(format!("seed-{index}"), seed).unwrap();
         }
     },
-    |input: &[u8]| _ = (CHOSEN.check)(input)
+    |input: &[u8]| {
+        (CHOSEN.check)(input);
+    }
 );

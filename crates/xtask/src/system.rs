@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
+
+/// A second `apt-get` would fail on the first one's lock.
+pub(crate) static APT: Mutex<()> = Mutex::new(());
 
 /// Installs a Debian package unless `probe` already succeeds.
 pub(crate) fn require(package: &str, probe: &[&str]) {
@@ -12,6 +16,7 @@ pub(crate) fn require(package: &str, probe: &[&str]) {
         status.is_ok_and(|status| status.success())
     };
     if !works() && rustix::process::geteuid().is_root() {
+        let _turn = APT.lock();
         println!("installing {package}");
         for words in [&["update"][..], &["install", "--yes", "--no-install-recommends", package]] {
             let mut apt = Command::new("apt-get");

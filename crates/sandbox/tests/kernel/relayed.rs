@@ -32,7 +32,9 @@ fn server() -> (u16, Arc<AtomicUsize>) {
 
 pub(crate) fn a_swapped_address_reaches_no_other_port(f: &Fixture) {
     let ((granted, arrived), (closed, escaped)) = (server(), server());
-    let count = if f.abi == Support::query(None).landlock_abi { 10_000 } else { 300 };
+    // On one core, as in the emulator, the threads only take turns, and more tries add nothing.
+    let is_a_race = thread::available_parallelism().unwrap().get() > 1;
+    let count = if is_a_race && f.abi == Support::query(None).landlock_abi { 10_000 } else { 300 };
     let mut process =
         f.start(relayed(f), &format!("race-connect {granted} {closed} {count}"), None).unwrap();
     let (channel, mut refused) = (process.take_channel().unwrap(), 0);

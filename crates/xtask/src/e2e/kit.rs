@@ -64,7 +64,10 @@ impl Kit {
         for client in fs::read_dir(repository().join("crates/xtask/clients")).unwrap().flatten() {
             fs::copy(client.path(), root.join(client.file_name())).unwrap();
         }
-        Self { stockade, folder }
+        // `cargo install` replaces the one under `target` while other checks run.
+        let copy = root.join("stockade");
+        succeed(Command::new("cp").arg(stockade).arg(&copy));
+        Self { stockade: copy, folder }
     }
 
     /// One that has the official client and reportlab.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::kernels::{NEED_LANDLOCK, ORACLES, SANDBOX, Suite};
-use crate::system::{repository, require, succeed};
+use crate::system::{APT, repository, require, succeed};
 
 /// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
 const PROGRAMS: &str = "sh bash ls env true false uname cat sleep cp touch grep setpriv bwrap";
 
 const BUILD: &str = r#"
 mkdir -p bin usr/bin etc proc sys dev tmp var/tmp && chmod 1777 tmp var/tmp && chmod 755 .
-cp /bin/busybox bin/ && cp -r --parents "$SUITE" . && echo 'root:x:0:0::/root:/bin/sh' > etc/passwd
+cp /bin/busybox bin/ && cp -rL --parents "$SUITE" /etc/ssl/certs/ca-certificates.crt . && echo 'root:x:0:0::/root:/bin/sh' > etc/passwd
 echo '127.0.0.1 localhost' > etc/hosts
 for name in $PROGRAMS; do cp -L "/usr/bin/$name" usr/bin/ && ln -s "../usr/bin/$name" bin/; done
 for library in $(ldd usr/bin/* "$SUITE"/it "$SUITE"/stockade | grep -o '[[:space:]]/[^ :]*' | sort -u); do cp -L --parents "$library" .; done
@@ -82,6 +82,7 @@ fn kernel() -> PathBuf {
     let fetch = "apt-get -qq update && apt-get download $(apt-cache depends linux-image-amd64 | grep -o 'linux-image-6.1.*') \
         && dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz*' && rm ./*.deb && mv boot/vmlinuz* vmlinuz";
     if !folder.join("vmlinuz").exists() {
+        let _turn = APT.lock();
         fs::create_dir_all(&folder).unwrap();
         succeed(Command::new("sh").args(["-c", fetch]).current_dir(&folder));
     }

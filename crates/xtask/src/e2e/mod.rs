@@ -91,17 +91,26 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("release: cargo install".into(), Box::new(|| release::from_git(kit))));
     checks.retain(|(name, _)| name.contains(filter));
 
-    let mut failed = 0;
-    for (name, check) in &checks {
-        let started = Instant::now();
-        let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).is_ok();
-        println!(
-            "{name} ... {} ({} s)",
-            if passed { "ok" } else { "FAILED" },
-            started.elapsed().as_secs()
-        );
-        failed += usize::from(!passed);
-    }
+    // These compile and emulate, while the others mostly wait.
+    let (heavy, light): (Vec<_>, Vec<_>) = checks
+        .iter()
+        .partition(|(name, _)| name.starts_with("kernels") || name.starts_with("release"));
+    let failed: usize = std::thread::scope(|scope| {
+        let lanes = [heavy, light]
+            .map(|lane| scope.spawn(|| lane.into_iter().filter(|check| !passes(check)).count()));
+        lanes.into_iter().map(|lane| lane.join().unwrap()).sum()
+    });
     println!("e2e: {} passed, {failed} failed", checks.len() - failed);
     failed == 0 && !checks.is_empty()
+}
+
+fn passes((name, check): &Check<'_>) -> bool {
+    let started = Instant::now();
+    let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).is_ok();
+    println!(
+        "{name} ... {} ({} s)",
+        if passed { "ok" } else { "FAILED" },
+        started.elapsed().as_secs()
+    );
+    passed
 }
