@@ -75,7 +75,7 @@ fn perform(params: &Value) -> io::Result<String> {
         "list" => {
             let names =
                 fs::read_dir(text)?.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-            return Ok(names.collect::<Vec<_>>().join(" "));
+            return Ok(Vec::from_iter(names.collect::<std::collections::BTreeSet<_>>()).join(" "));
         }
         "big" => return Ok("x".repeat(number())),
         "received" => return Ok(RECEIVED.lock().unwrap().join("\n")),
