@@ -42,7 +42,9 @@ pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Erro
         return Err(Error::not_installed(name, &config));
     }
     let verification = |name: &String| {
-        let record = installed.addons.get(name).filter(|record| record.content_hash.is_some());
+        let listed = installed.addons.get(name);
+        let unlisted = config.entry(name).and_then(|entry| unlisted_record(host, entry, listed));
+        let record = unlisted.as_ref().or(listed).filter(|record| record.content_hash.is_some());
         let (status, changes) = match (config.entry(name), record) {
             (None, _) => (Integrity::Missing, Vec::new()),
             (Some(_), None) => (Integrity::Unpinned, Vec::new()),
@@ -54,6 +56,14 @@ pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Erro
         Verification { name: name.clone(), status, changes }
     };
     Ok(names.into_iter().map(verification).collect())
+}
+
+/// The newest approval, if a kill came between saving the config and saving `installed.json`.
+fn unlisted_record(host: &Host, entry: &Entry, listed: Option<&Record>) -> Option<Record> {
+    let (server, receipts) = (entry.server.as_ref().ok()?, host.store.receipts(&entry.name).ok()?);
+    let (newest, older) = receipts.split_first()?;
+    let is_behind = listed.is_none_or(|listed| older.iter().any(|old| old.record == *listed));
+    (is_behind && newest.is_for(server)).then(|| newest.record.clone())
 }
 
 fn drift(host: &Host, entry: &Entry, record: &Record) -> Vec<Change> {

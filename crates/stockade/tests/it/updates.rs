@@ -43,6 +43,25 @@ fn an_update_shows_one_diff_keeps_what_the_user_added_and_can_be_undone() {
 }
 
 #[test]
+fn an_update_that_is_killed_before_its_last_write_is_no_drift() {
+    let (w, list) = (world(), format!("{ADDONS}/installed.json"));
+    offer(&w, "1.0.0", json!(["--tool=old"]), json!({ "read": [] }));
+    w.run("addon add notes -y").ok();
+    let (old_config, old_list) = (w.read(CONFIG), w.read(&list));
+    offer(&w, "2.0.0", json!(["--tool=new"]), json!({ "read": [] }));
+    w.run("addon update notes -y").ok();
+    let (new_config, new_list) = (w.read(CONFIG), w.read(&list));
+    let edited = new_config.replace("--tool=new", "--tool=other");
+    for (config, installed, status) in
+        [(&new_config, &old_list, 0), (&edited, &old_list, 1), (&old_config, &new_list, 1)]
+    {
+        w.write(CONFIG, config);
+        w.write(&list, installed);
+        w.run("addon verify").exits(status);
+    }
+}
+
+#[test]
 fn before_consent_a_new_version_runs_with_no_grant() {
     let w = world();
     let grants = json!({ "filesystem": "read_write", "write": ["~/project"] });

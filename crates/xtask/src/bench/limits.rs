@@ -33,13 +33,13 @@ const TRIALS: &[(&str, &str)] = &[
     ("! stockade call flooder__pid", "limit of 67108864 bytes"),
     ("! stockade call p__flood", "64"),
     ("! stockade addon add --name many -y -- MOCK --tools 100000", "10000"),
-    ("truncate -s 10M stockade-addon.toml; ! stockade addon add . -y", "limit of 1 MiB"),
-    ("truncate -s 640M big.json; ! stockade addon registry validate big.json", "limit of 64 MiB"),
-    ("! stockade import big.json -y", "limit of 64 MiB"),
-    ("! stockade addon search --remote word", "limit of 64 MiB"),
+    ("truncate -s 10M stockade-addon.toml; ! stockade addon add . -y", "limit of 1MiB"),
+    ("truncate -s 640M big.json; ! stockade addon registry validate big.json", "limit of 64MiB"),
+    ("! stockade import big.json -y", "limit of 64MiB"),
+    ("! stockade addon search --remote word", "limit of 67108864 bytes"),
     ("! stockade addon add ./large.mcpb -y", "limit of 2 GiB"),
     ("! stockade addon add ./many.mcpb -y", "limit of 200,000 entries"),
-    ("truncate -s 500M big; ! stockade oracle run file.non-empty big", "50 MiB"),
+    ("truncate -s 500M big; ! stockade oracle run file.non-empty big", "limit of 50MiB"),
 ];
 
 fn write_bundles(w: &World) -> zip::result::ZipResult<()> {
