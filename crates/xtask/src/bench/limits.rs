@@ -31,8 +31,8 @@ const TRIALS: &[(&str, &str)] = &[
     ("call huge | stockade serve | tee out; grep -q 'carried on' out", "limit of 67108864 bytes"),
     ("call deep | stockade serve | tee out; grep -q 'carried on' out", "limit of 128 levels"),
     ("! stockade call flooder__pid", "limit of 67108864 bytes"),
-    ("! stockade call p__flood", "64"),
-    ("! stockade addon add --name many -y -- MOCK --tools 100000", "10000"),
+    ("! stockade call p__flood", "limit of 67108864 bytes"),
+    ("! stockade addon add --name many -y -- MOCK --tools 100000", "limit of 10000"),
     ("truncate -s 10M stockade-addon.toml; ! stockade addon add . -y", "limit of 1MiB"),
     ("truncate -s 640M big.json; ! stockade addon registry validate big.json", "limit of 64MiB"),
     ("! stockade import big.json -y", "limit of 64MiB"),
@@ -40,6 +40,24 @@ const TRIALS: &[(&str, &str)] = &[
     ("! stockade addon add ./large.mcpb -y", "limit of 2 GiB"),
     ("! stockade addon add ./many.mcpb -y", "limit of 200,000 entries"),
     ("truncate -s 500M big; ! stockade oracle run file.non-empty big", "limit of 50MiB"),
+    (
+        "head -c 640K /dev/zero | tr '\\0' x > key; ! stockade secret set KEY < key",
+        "limit of 64 KiB",
+    ),
+    (
+        "mkdir a; truncate -s 10M a/a; ! stockade pack build a --name @a/a --version 1.0.0",
+        "limit of 1MiB",
+    ),
+    (
+        "mkdir b; (cd b; seq 2560 | xargs touch); ! stockade pack build b --name @a/b --version 1.0.0",
+        "limit of 256 files",
+    ),
+    (
+        "mkdir c; (cd c; seq 80 | xargs truncate -s 1M); ! stockade pack build c --name @a/c --version 1.0.0",
+        "8 MiB in all",
+    ),
+    ("! stockade marketplace refresh", "limit of 67108864 bytes"),
+    ("stockade addon add $STOCKADE_MCP_REGISTRY --name far -y", "limit of 67108864 bytes"),
 ];
 
 fn write_bundles(w: &World) -> zip::result::ZipResult<()> {
@@ -61,7 +79,12 @@ impl Bench {
     pub(super) fn limits(&mut self) {
         let mut w = self.fresh_world();
         w.set_env("PATH", "[ROOT]/bin:/usr/bin:/bin");
-        let registry = WebServer::start(|_| Response::new(200, vec![b' '; 640 << 20]));
+        let registry = WebServer::start(|_| {
+            Response::new(200, vec![b'1'; 640 << 20]).with("content-type", "application/json")
+        });
+        let signer = "identity_regexp = '^a$', oidc_issuer = 'https://a.example'";
+        let marketplace = format!("{{ name = 'big', index_url = '{}', {signer} }}", registry.url());
+        w.write("~/.config/stockade/config.toml", &format!("marketplaces = [{marketplace}]"));
         w.set_env("STOCKADE_MCP_REGISTRY", &registry.url());
         w.write_script("~/flooder", FLOODER);
         w.run("addon add --name flooder --allow-read MOCK -y -- ~/flooder").ok();
