@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::rules::ESCAPES;
-use super::{MARKER, MARKERS, Redactor, Span, assignment, masks_in};
+use super::{Extent, MARKER, MARKERS, Redactor, Span, assignment, masks_in};
 
-pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
+pub(super) fn spans(redactor: &Redactor, json: &str, extent: Extent) -> Vec<Span> {
     let mut spans = Vec::new();
     if !redactor.is_triggered(json) {
         return spans;
@@ -16,7 +16,7 @@ pub(super) fn spans(redactor: &Redactor, json: &str) -> Vec<Span> {
     for range in strings(json) {
         let raw = &json[range.clone()];
         let text = decode(raw);
-        let mut found = redactor.spans(&text);
+        let mut found = extent.of(redactor.spans(&text), &text);
         // In `"password": "…"` the name and the value are two strings.
         let member = name.filter(|(_, end)| json[end + 1..range.start - 1].trim() == ":");
         if let Some(rule) = member.and_then(|(name, _)| assignment::rule_for(&name, &text))

@@ -26,8 +26,25 @@ static MARKERS: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::
 
 /// Anything shorter turns up in ordinary text.
 const SHORTEST_KNOWN_VALUE: usize = 6;
-/// A mask can expose a token that was glued to the masked one, so masking is repeated.
-const MOST_PASSES: usize = 4;
+/// A mask can expose a token that was glued to the masked one, so masking is repeated. A
+/// string that has still not settled is masked whole.
+const PASSES: [Extent; 5] =
+    [Extent::Secret, Extent::Secret, Extent::Secret, Extent::Secret, Extent::Whole];
+
+#[derive(Clone, Copy)]
+enum Extent {
+    Secret,
+    Whole,
+}
+
+impl Extent {
+    fn of(self, spans: Vec<Span>, text: &str) -> Vec<Span> {
+        match (self, spans.first()) {
+            (Self::Whole, Some(first)) => vec![Span { range: 0..text.len(), rule: first.rule }],
+            _ => spans,
+        }
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Span {
@@ -67,12 +84,12 @@ impl Redactor {
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        settle(text, |text| self.spans(text))
+        settle(text, |text, extent| extent.of(self.spans(text), text))
     }
 
     /// Masks inside the strings of valid JSON, as they read once decoded.
     pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        settle(json, |json| json::spans(self, json))
+        settle(json, |json, extent| json::spans(self, json, extent))
     }
 
     /// False only if no string in this JSON text can hold a secret.
@@ -137,10 +154,10 @@ fn merged(mut spans: Vec<Span>) -> Vec<Span> {
     spans
 }
 
-fn settle(text: &str, find: impl Fn(&str) -> Vec<Span>) -> Cow<'_, str> {
+fn settle(text: &str, find: impl Fn(&str, Extent) -> Vec<Span>) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    for _ in 0..MOST_PASSES {
-        let spans = find(&text);
+    for extent in PASSES {
+        let spans = find(&text, extent);
         if spans.is_empty() {
             break;
         }

@@ -154,3 +154,15 @@ proptest! {
         prop_assert_eq!(&Redactor::default().json(&raw), &raw);
     }
 }
+
+#[test]
+fn a_chain_in_which_each_mask_exposes_another_secret_is_masked_whole() {
+    let chain = |links| {
+        format!("Authorization: Bearer {}12A1b2A1b2", "12A1b2Azation: Bearer ".repeat(links))
+    };
+    let redactor = Redactor::default();
+    assert_eq!(redactor.text(&chain(3)).matches(MARKER).count(), 4);
+    assert_eq!(redactor.text(&chain(9)), "[REDACTED:authorization]");
+    let json = format!(r#"["kept","{}"]"#, chain(9));
+    assert_eq!(redactor.json(&json), r#"["kept","[REDACTED:authorization]"]"#);
+}
