@@ -46,7 +46,7 @@ pub enum Step {
 /// A failed step, in the form that crosses from the keeper to its owner.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
-    step: Step,
+    pub(crate) step: Step,
     errno: Option<i32>,
     text: String,
 }

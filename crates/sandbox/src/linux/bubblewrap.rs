@@ -54,6 +54,19 @@ pub(super) fn works() -> bool {
     *WORKS.get_or_init(|| attempt().is_some_and(|status| status.success()))
 }
 
+/// `bwrap` gives up when a path vanishes between being opened and being mounted, which happens in
+/// a busy folder that is granted entry by entry. The program has not run by then, so try again.
+pub(super) fn with_retries<T>(launch: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+    const RETRIES: usize = 7;
+    for _ in 0..RETRIES {
+        match launch() {
+            Err(failure) if failure.step == Step::Bubblewrap => {}
+            outcome => return outcome,
+        }
+    }
+    launch()
+}
+
 /// The files that the program will see, each at its own path.
 pub(super) struct View {
     /// A folder comes before all that is in it.

@@ -105,16 +105,20 @@ fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Started, SignalQueue
     // The keeper drops them too: it acts for the program, with no more authority than it.
     let drop_them = || drop_capabilities().during(Step::DropCapabilities);
     let support = support::unprobed(confinement.landlock_abi_at_most);
-    let start =
-        |files| child::start(spec, Some(Confined { confinement, support, files }), descriptors);
+    let start = |files, descriptors| {
+        child::start(spec, Some(Confined { confinement, support, files }), descriptors)
+    };
     let started = match support.backend {
         Backend::Landlock => {
             drop_them()?;
-            start(Files::Rules(FileRules::build(confinement, support.landlock_abi)?))?
+            start(Files::Rules(FileRules::build(confinement, support.landlock_abi)?), descriptors)?
         }
         // Root needs them to make the namespaces.
         Backend::Bubblewrap => {
-            let started = start(Files::View(View::build(confinement)?))?;
+            let started = bubblewrap::with_retries(|| {
+                let copies: io::Result<_> = descriptors.iter().map(OwnedFd::try_clone).collect();
+                start(Files::View(View::build(confinement)?), copies.during(Step::Prepare)?)
+            })?;
             drop_them().inspect_err(|_| tree::end(started.pid))?;
             started
         }
