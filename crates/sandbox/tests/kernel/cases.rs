@@ -28,6 +28,7 @@ pub(crate) const ALL: &[(&str, Case)] = named![
     set_id_modes_are_refused,
     attributes_and_watches_reveal_nothing_outside,
     a_split_grant_leaves_out_what_is_excluded,
+    an_entry_that_vanishes_does_not_stop_the_launch,
     a_redirected_grant_stops_the_launch,
     sockets_follow_the_network_grant,
     a_swapped_address_reaches_no_other_port,
@@ -169,6 +170,26 @@ fn a_split_grant_leaves_out_what_is_excluded(f: &Fixture) {
     expect(&format!("call {SYS_fchmodat} {AT_FDCWD} closed/file 384"), 0);
     expect(&format!("call {SYS_fchmodat} {AT_FDCWD} closed/.hidden 438"), EPERM);
     expect(&format!("call {SYS_fchmodat} {AT_FDCWD} closed 511"), EPERM);
+}
+
+/// `bwrap` opens each entry some milliseconds before it mounts it. One of these delays falls between.
+fn an_entry_that_vanishes_does_not_stop_the_launch(f: &Fixture) {
+    let mut confinement = f.confinement();
+    confinement.grants.push(Grant {
+        except: vec![Exclusion::HiddenIn(f.path("closed"))],
+        ..Grant::new(f.path("closed"), Access::Read)
+    });
+    let passing = f.path("closed/passing");
+    for delay in [1, 2, 3, 4, 6, 8, 12, 16, 24].map(Duration::from_millis) {
+        fs::create_dir(&passing).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(delay);
+                fs::remove_dir(&passing).unwrap();
+            });
+            f.expect_under(Some(confinement.clone()), "read closed/file", 0);
+        });
+    }
 }
 
 fn a_redirected_grant_stops_the_launch(f: &Fixture) {
