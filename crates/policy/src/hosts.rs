@@ -12,6 +12,8 @@ use crate::text;
 
 pub const HTTPS_PORT: u16 = 443;
 const LOCALHOST: &str = "localhost";
+/// Never a host's name: written down as a rule, that would grant every public address.
+const PUBLIC: &str = "public";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HostRule {
@@ -44,7 +46,7 @@ impl Host {
         // Resolvers take `127.1` and `0x7f000001` for addresses.
         let last = name.rsplit('.').next()?;
         let is_number = last.bytes().all(|c| c.is_ascii_digit()) || last.starts_with("0x");
-        (name.len() <= 253 && name.split('.').all(is_label) && !is_number)
+        (name.len() <= 253 && name.split('.').all(is_label) && !is_number && name != PUBLIC)
             .then_some(Self::Name(name))
     }
 
@@ -113,7 +115,7 @@ impl FromStr for HostRule {
             let shown = text::shorten(text.rsplit('@').next().unwrap_or(text), 80).into_owned();
             Problem::new(format!("`{shown}` is not a host")).with_hint(hint)
         };
-        if text.eq_ignore_ascii_case("public") {
+        if text.eq_ignore_ascii_case(PUBLIC) {
             return Ok(Self::Public);
         }
         if let Some(meant) = Self::of_url(text) {
@@ -122,7 +124,7 @@ impl FromStr for HostRule {
         let (host, port) = split_port(text).ok_or_else(|| refuse("a port is from 1 to 65535"))?;
         let host = match (host.strip_prefix("*.").map(Host::parse), Host::parse(host)) {
             (Some(Some(Host::Name(domain))), _) => Host::Below(domain),
-            (_, Some(Host::Name(name))) if name == "public" => {
+            _ if host.eq_ignore_ascii_case(PUBLIC) => {
                 return Err(refuse("`public` covers every port, so give none"));
             }
             (None, Some(host)) => host,
@@ -152,7 +154,7 @@ impl fmt::Display for Host {
 impl fmt::Display for HostRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Public => f.write_str("public"),
+            Self::Public => f.write_str(PUBLIC),
             Self::At(host, HTTPS_PORT) => host.fmt(f),
             Self::At(host, port) => write!(f, "{host}:{port}"),
         }
@@ -235,6 +237,13 @@ mod tests {
 
     fn rule(text: &str) -> HostRule {
         text.parse().unwrap()
+    }
+
+    #[test]
+    fn no_address_or_lookup_turns_into_the_public_rule() {
+        assert_eq!(HostRule::of_url("https://public.test/x").unwrap().to_string(), "public.test");
+        assert_eq!(HostRule::of_url("https://public/x"), None);
+        assert_eq!(Host::parse("Public."), None);
     }
 
     #[test]
