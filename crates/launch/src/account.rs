@@ -1,7 +1,9 @@
-//! The accounts in `/etc/passwd`. One that only a directory service knows goes by its number.
+//! The system's accounts.
 
 use std::fs;
 use std::path::PathBuf;
+
+use nix::unistd::User;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Account {
@@ -15,13 +17,17 @@ impl Account {
         Self::numbered(rustix::process::geteuid().as_raw())
     }
 
+    /// `/etc/passwd` is quicker to read, but lacks the users of macOS and of a directory service.
     pub fn numbered(uid: u32) -> Option<Self> {
-        Self::all().find(|account| account.uid == uid)
+        Self::all().find(|account| account.uid == uid).or_else(|| {
+            let User { name, dir, .. } = User::from_uid(uid.into()).ok()??;
+            Some(Self { name, uid, home: dir })
+        })
     }
 
     /// From a name or a number.
     pub fn uid_of(account: &str) -> Option<u32> {
-        account.parse().ok().or_else(|| Some(Self::all().find(|one| one.name == account)?.uid))
+        account.parse().ok().or_else(|| Some(User::from_name(account).ok()??.uid.as_raw()))
     }
 
     pub fn is_listed_in_group(&self, gid: u32) -> bool {

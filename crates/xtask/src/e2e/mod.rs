@@ -49,6 +49,7 @@ pub(crate) fn run(filter: &str) -> bool {
     checks.push(("npm packages".into(), Box::new(move || hostile_packages::npm(kit, other))));
     checks.push(("root keeps no privilege".into(), Box::new(|| root::check(kit))));
     checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
+    checks.push(("a directory's account".into(), Box::new(|| root::directory_account(kit))));
     checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
     checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
     checks.push(("grants: hosts and keys".into(), Box::new(|| egress::check(kit))));

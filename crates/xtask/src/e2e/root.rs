@@ -45,6 +45,25 @@ pub(super) fn check(kit: &Kit) {
     }
 }
 
+/// `nss_wrapper` stands in for a directory service, which knows an account that `/etc/passwd` does not.
+pub(super) fn directory_account(kit: &Kit) {
+    const LIBRARY: &str = "libnss_wrapper.so";
+    require("libnss-wrapper", &["sh", "-c", &format!("/sbin/ldconfig -p | grep {LIBRARY}")]);
+    let mut w = kit.world(*User::each().last().unwrap(), Python::Pip);
+    w.write("~/real-home/.ssh/key", "text");
+    w.write("~/real-home/notes", "text");
+    let read = |file| format!("run --allow-read ~/real-home -- cat ~/real-home/{file}");
+    w.run(&read(".ssh/key")).ok();
+
+    let home = w.path("~/real-home");
+    let passwd = w.write("~/passwd", &format!("user:x:54321:54321::{}:/bin/sh\n", home.display()));
+    w.set_env("LD_PRELOAD", LIBRARY);
+    w.set_env("NSS_WRAPPER_PASSWD", &passwd.display().to_string());
+    w.set_env("NSS_WRAPPER_GROUP", "/etc/group");
+    w.run(&read("notes")).ok();
+    w.run(&read(".ssh/key")).exits(1).says("Permission denied");
+}
+
 /// `/etc/stockade` exists only inside a mount namespace of the check's own.
 pub(super) fn floor(kit: &Kit) {
     require("bubblewrap", &["bwrap", "--version"]);
