@@ -3,7 +3,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 use stockade_mcp::framing::Lines;
-use stockade_mcp::message::{Body, Message};
+use stockade_mcp::message::{Body, Fault, Message};
 use stockade_mcp::sse::Events;
 use stockade_mcp::write;
 use stockade_policy::redact::Redactor;
@@ -38,10 +38,18 @@ fn lines(input: &[u8], piece: usize) -> Vec<Result<Vec<u8>, Option<String>>> {
     all
 }
 
-/// A message that is passed on with another id is, to a whole parser, that message with that id.
+/// A whole parser agrees on what is JSON, and on a message that is passed on with another id.
 fn framing(input: &[u8]) -> Option<()> {
     let whole = lines(input, usize::MAX);
     assert_eq!(whole, lines(input, piece_length(input)));
+    for line in whole.iter().flatten().filter(|line| !line.starts_with("\u{FEFF}".as_bytes())) {
+        let is_json =
+            str::from_utf8(line).is_ok_and(|line| serde_json::from_str::<&RawValue>(line).is_ok());
+        match Message::parse(line).map_err(|broken| broken.fault) {
+            Ok(_) | Err(Fault::Malformed(_)) => assert!(is_json),
+            Err(fault) => assert!(!is_json || fault == Fault::TooDeep),
+        }
+    }
     let mut used = None;
     for Message { text, body } in whole.iter().flatten().flat_map(|line| Message::parse(line)) {
         used = Some(());

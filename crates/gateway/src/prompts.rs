@@ -35,13 +35,7 @@ impl Gateway {
         match self.prompt(&raw.and_then(message::string).unwrap_or_default()) {
             Ok((addon, era, own)) => {
                 let purpose = Purpose { uri_prefix: self.uri_prefix(&addon), ..Purpose::default() };
-                self.forward(
-                    (&addon, era),
-                    client,
-                    request,
-                    raw.map(|raw| (raw.get(), &*own)),
-                    purpose,
-                );
+                self.forward((&addon, era), client, request, raw.map(|raw| (raw, &*own)), purpose);
             }
             Err(why) => client.error(request.id, code::INVALID_PARAMS, &why),
         }
@@ -52,7 +46,7 @@ impl Gateway {
         if able.is_empty() {
             return request.is_unknown_to(client);
         }
-        let raw = request.params.reference.map_or("{}", |raw| raw.get());
+        let raw = request.params.reference.unwrap_or("{}");
         let reference = Object::parse(raw).unwrap_or_default();
         let (key, found) = match (
             reference.string("type").as_deref(),

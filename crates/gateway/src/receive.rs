@@ -50,9 +50,7 @@ impl Gateway {
                 }
             }
             Body::Notification { method, params } => match (&**method, params.request_id) {
-                ("notifications/cancelled", Some(id)) => {
-                    self.cancel(&connection.peer, Some(id.get()))
-                }
+                ("notifications/cancelled", Some(id)) => self.cancel(&connection.peer, Some(id)),
                 // A process that clients share must not be made to ask one of them for all.
                 ("notifications/roots/list_changed", _) if self.shared.sole.get().is_some() => {
                     self.addons().iter().for_each(|addon| addon.tell_legacy(method));
@@ -123,7 +121,7 @@ impl Gateway {
     }
 
     fn set_level(&self, client: &Client, request: Request<'_>) {
-        let Some(level) = request.params.level.and_then(|level| Level::parse(level.get())) else {
+        let Some(level) = request.params.level.and_then(Level::parse) else {
             return client.error(
                 request.id,
                 code::INVALID_PARAMS,
@@ -216,13 +214,12 @@ pub(crate) fn stated_in(params: &Params<'_>) -> Result<Stated, String> {
             |error| error.set("data", data),
         ));
     }
-    let capabilities =
-        meta.and_then(|meta| serde_json::from_str(meta.client_capabilities?.get()).ok());
+    let capabilities = meta.and_then(|meta| serde_json::from_str(meta.client_capabilities?).ok());
     let capabilities = capabilities
         .filter(serde_json::Value::is_object)
         .ok_or_else(|| invalid("the client's capabilities"))?;
     let level = meta
         .and_then(|meta| meta.log_level)
-        .map(|level| Level::parse(level.get()).ok_or_else(|| invalid("a known level of logging")));
+        .map(|level| Level::parse(level).ok_or_else(|| invalid("a known level of logging")));
     Ok(Stated { capabilities, log_level: level.transpose()? })
 }

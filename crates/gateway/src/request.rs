@@ -24,7 +24,7 @@ impl Request<'_> {
     }
 
     pub(crate) fn arguments(&self) -> &str {
-        self.params.arguments.map_or("{}", |arguments| arguments.get())
+        self.params.arguments.unwrap_or("{}")
     }
 
     /// All of them, where `params` has only those that most requests are routed by.

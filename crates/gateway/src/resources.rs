@@ -163,7 +163,7 @@ impl Gateway {
             let purpose =
                 Purpose { uri_prefix: is_prefixed.then(|| prefix.into()), ..Purpose::default() };
             Request::with(&text, |request| {
-                let swap = request.params.uri.filter(|_| is_prefixed).map(|raw| (raw.get(), &*own));
+                let swap = request.params.uri.filter(|_| is_prefixed).map(|raw| (raw, &*own));
                 gateway.forward((&addon, era), &client, request, swap, purpose);
             });
         });

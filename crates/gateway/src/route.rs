@@ -25,8 +25,7 @@ pub(crate) enum Guards {
 impl Gateway {
     pub(crate) fn call(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
         let Request { id, params, .. } = request;
-        let Some((name, raw_name)) =
-            params.name.and_then(|raw| Some((message::string(raw)?, raw.get())))
+        let Some((name, raw_name)) = params.name.and_then(|raw| Some((message::string(raw)?, raw)))
         else {
             return client.error(id, code::INVALID_PARAMS, "`tools/call` needs the name of a tool");
         };
@@ -161,7 +160,7 @@ impl Gateway {
     pub(crate) fn call_again(self: &Rc<Self>, client: &Rc<Client>, text: &str, guards: Guards) {
         self.follow_rules();
         Request::with(text, |request| {
-            let name = request.params.name.and_then(|raw| Some((message::string(raw)?, raw.get())));
+            let name = request.params.name.and_then(|raw| Some((message::string(raw)?, raw)));
             name.into_iter()
                 .for_each(|(name, raw)| self.call_tool(client, request, (&name, raw), guards));
         });

@@ -80,7 +80,7 @@ pub fn of_request(
         named.and_then(message::string).map(|name| ("mcp-name".to_owned(), Some(name.into()))),
     );
     for (name, path) in &mirrors.0 {
-        let arguments = params.arguments.map(|arguments| arguments.get().to_owned());
+        let arguments = params.arguments.map(str::to_owned);
         let value = path
             .iter()
             .fold(arguments, |json, key| Some(Object::parse(&json?)?.get(key)?.to_owned()));

@@ -13,6 +13,7 @@ pub mod message;
 pub mod names;
 pub mod object;
 mod params;
+mod reader;
 pub mod revision;
 mod scan;
 pub mod search;

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
-
 use crate::code;
 use crate::params::Envelope;
 pub use crate::params::{
     CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, Meta, PROTOCOL_VERSION, Params,
     SERVER_INFO, SUBSCRIPTION_ID,
 };
+use crate::reader::Reader;
 use crate::scan::Scan;
 
 pub const DEEPEST_NESTING: usize = 128;
@@ -76,36 +75,27 @@ impl<'a> Message<'a> {
 
     fn read(line: &'a [u8]) -> Result<Self, Fault> {
         let text = str::from_utf8(line).map_err(|_| Fault::NotUtf8)?;
-        let malformed = |why| match serde_json::from_str::<&RawValue>(text) {
-            Ok(_) => Fault::Malformed(why),
-            Err(_) => Fault::NotJson,
-        };
+        let first_fault = |fault| Reader::whole(text, Reader::skip).err().unwrap_or(fault);
         if !text.starts_with('{') {
-            return Err(malformed("it is not one object"));
+            return Err(first_fault(Fault::Malformed("it is not one object")));
         }
-        let Envelope { id, method, params, result, error, .. } = serde_json::from_str(text)
-            .map_err(|_| malformed("a key is repeated, or has the wrong type"))?;
-        // Few messages have enough brackets to need the exact count.
-        if memchr::memchr2_iter(b'{', b'[', line).nth(DEEPEST_NESTING).is_some()
-            && Scan::of(line).deepest > DEEPEST_NESTING
-        {
-            return Err(Fault::TooDeep);
-        }
+        let mut envelope = Envelope::default();
+        Reader::whole(text, |reader| envelope.read(reader)).map_err(first_fault)?;
+        let Envelope { id, method, params, result, error, .. } = envelope;
 
-        let [method, error] =
-            [method, error].map(|member| member.filter(|raw| raw.get() != "null"));
+        let [method, error] = [method, error].map(|member| member.filter(|raw| *raw != "null"));
         let method =
             method.map(|raw| string(raw).ok_or(Fault::Malformed("its method is no string")));
-        let params = params.flatten().unwrap_or_default();
+        let params = params.unwrap_or_default();
         let is_id = |id: &str| id.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit());
-        let body = match (id.map(RawValue::get), method.transpose()?, result, error) {
+        let body = match (id, method.transpose()?, result, error) {
             (Some(id), Some(method), ..) if is_id(id) => Body::Request { id, method, params },
             (Some(_), Some(_), ..) => {
                 return Err(Fault::Malformed("its id is no string or number"));
             }
             (None, Some(method), ..) => Body::Notification { method, params },
-            (Some(id), None, _, Some(error)) => Body::Response { id, outcome: Err(error.get()) },
-            (Some(id), None, Some(result), _) => Body::Response { id, outcome: Ok(result.get()) },
+            (Some(id), None, _, Some(error)) => Body::Response { id, outcome: Err(error) },
+            (Some(id), None, Some(result), _) => Body::Response { id, outcome: Ok(result) },
             _ => return Err(Fault::Malformed("it has no method, result or error")),
         };
         Ok(Self { text, body })
@@ -113,9 +103,13 @@ impl<'a> Message<'a> {
 }
 
 /// The text of a JSON string, borrowed unless it has escapes.
-pub fn string(raw: &RawValue) -> Option<Cow<'_, str>> {
-    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') { serde_json::from_str(raw.get()).ok() } else { Some(inner.into()) }
+pub fn string(raw: &str) -> Option<Cow<'_, str>> {
+    let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
+    if inner.bytes().any(|c| c == b'\\') {
+        serde_json::from_str(raw).ok()
+    } else {
+        Some(inner.into())
+    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,7 @@
 //! The members of a message that routing and policy read.
 
-use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
-/// A key, borrowed unless it has escapes.
-#[derive(serde::Deserialize)]
-pub(crate) struct Key<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
+use crate::message::Fault;
+use crate::reader::Reader;
 
 /// Go reads `Name` as `name`, and `ſ` as `s`.
 fn is_look_alike(key: &str, known: &str) -> bool {
@@ -16,38 +9,33 @@ fn is_look_alike(key: &str, known: &str) -> bool {
         || !key.is_ascii() && key.to_uppercase().to_lowercase() == known.to_lowercase()
 }
 
-/// A struct of an object's members. A member that is repeated, even in another case, is an error,
-/// so that the gateway and a server cannot take one message two ways.
+/// A struct of an object's members: some as raw JSON, and at most one as another such struct. A
+/// member that is repeated, even in another case, is an error, so that the gateway and a server
+/// cannot take one message two ways.
 macro_rules! members {
-    ($(#[$meta:meta])* $vis:vis struct $name:ident { $($field:ident: $kind:ty = $key:expr),+ $(,)? }) => {
-        $(#[$meta])*
+    ($vis:vis struct $name:ident {
+        $($field:ident = $key:expr),+ $(; $inner:ident: $kind:ident = $inner_key:expr)?
+    }) => {
         #[derive(Debug, Default)]
         $vis struct $name<'a> {
-            $($vis $field: Option<$kind>),+
+            $($vis $field: Option<&'a str>,)+
+            $($vis $inner: Option<$kind<'a>>,)?
         }
 
-        impl<'a> Deserialize<'a> for $name<'a> {
-            fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
-                from.deserialize_map(Self::default())
-            }
-        }
-
-        impl<'a> Visitor<'a> for $name<'a> {
-            type Value = Self;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
-                while let Some(Key(key)) = map.next_key()? {
-                    match &*key {
-                        $(key if key == $key && self.$field.is_none() => self.$field = Some(map.next_value()?),)+
-                        key if $(is_look_alike(key, $key))||+ => return Err(M::Error::custom("a repeated key")),
-                        _ => drop(map.next_value::<IgnoredAny>()?),
+        impl<'a> $name<'a> {
+            pub(crate) fn read(&mut self, reader: &mut Reader<'a>) -> Result<(), Fault> {
+                reader.members(|reader, key| match &*key {
+                    $(key if key == $key && self.$field.is_none() => {
+                        reader.value().map(|value| self.$field = Some(value))
+                    })+
+                    $(key if key == $inner_key && self.$inner.is_none() => {
+                        self.$inner.get_or_insert_default().read(reader)
+                    })?
+                    key if [$($key,)+ $($inner_key)?].iter().any(|known| is_look_alike(key, known)) => {
+                        Err(Fault::Malformed("a key is repeated"))
                     }
-                }
-                Ok(self)
+                    _ => reader.skip(),
+                })
             }
         }
     };
@@ -63,45 +51,45 @@ pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 members! {
     pub struct Params {
-        name: &'a RawValue = "name",
-        arguments: &'a RawValue = "arguments",
-        uri: &'a RawValue = "uri",
-        reference: &'a RawValue = "ref",
-        level: &'a RawValue = "level",
-        request_id: &'a RawValue = "requestId",
-        request_state: &'a RawValue = "requestState",
-        progress_token: &'a RawValue = "progressToken",
-        meta: Option<Meta<'a>> = "_meta",
+        name = "name",
+        arguments = "arguments",
+        uri = "uri",
+        reference = "ref",
+        level = "level",
+        request_id = "requestId",
+        request_state = "requestState",
+        progress_token = "progressToken";
+        meta: Meta = "_meta"
     }
 }
 
 members! {
     pub struct Meta {
-        progress_token: &'a RawValue = "progressToken",
-        protocol_version: &'a RawValue = PROTOCOL_VERSION,
-        client_capabilities: &'a RawValue = CLIENT_CAPABILITIES,
-        log_level: &'a RawValue = LOG_LEVEL,
+        progress_token = "progressToken",
+        protocol_version = PROTOCOL_VERSION,
+        client_capabilities = CLIENT_CAPABILITIES,
+        log_level = LOG_LEVEL
     }
 }
 
 members! {
     pub(crate) struct Envelope {
-        version: IgnoredAny = "jsonrpc",
-        id: &'a RawValue = "id",
-        method: &'a RawValue = "method",
-        params: Option<Params<'a>> = "params",
-        result: &'a RawValue = "result",
-        error: &'a RawValue = "error",
+        version = "jsonrpc",
+        id = "id",
+        method = "method",
+        result = "result",
+        error = "error";
+        params: Params = "params"
     }
 }
 
 impl<'a> Params<'a> {
     pub fn meta(&self) -> Option<&Meta<'a>> {
-        self.meta.as_ref()?.as_ref()
+        self.meta.as_ref()
     }
 
     /// A request's own, as raw JSON.
     pub fn asks_progress_by(&self) -> Option<&'a str> {
-        self.meta()?.progress_token.map(RawValue::get).filter(|token| *token != "null")
+        self.meta()?.progress_token.filter(|token| *token != "null")
     }
 }

@@ -6,7 +6,6 @@ const LONGEST_MEMBER: usize = 256;
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
     depth: usize,
-    pub(crate) deepest: usize,
     in_string: bool,
     escaped: bool,
     /// The start of the top-level member being read, without whitespace outside strings.
@@ -45,7 +44,6 @@ impl Scan {
             b'"' => self.in_string = !self.in_string,
             b'{' | b'[' => {
                 self.depth += 1;
-                self.deepest = self.deepest.max(self.depth);
                 return;
             }
             b'}' | b']' => {

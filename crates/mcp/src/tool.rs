@@ -32,7 +32,7 @@ impl Tool {
     /// Appends the definition under another name, which is raw JSON.
     pub fn write_as(&self, out: &mut Vec<u8>, name: &str) {
         if let Some(own) = raw_name(&self.definition) {
-            write::spliced(out, self.definition.get(), &mut [(own.get(), name)]);
+            write::spliced(out, self.definition.get(), &mut [(own, name)]);
             out.pop();
         }
     }
@@ -44,9 +44,9 @@ impl PartialEq for Tool {
     }
 }
 
-fn raw_name(definition: &RawValue) -> Option<&RawValue> {
+fn raw_name(definition: &RawValue) -> Option<&str> {
     let object = Some(definition.get()).filter(|text| text.starts_with('{'))?;
-    serde_json::from_str(object).ok().map(|named: Named<'_>| named.name)
+    serde_json::from_str(object).ok().map(|named: Named<'_>| named.name.get())
 }
 
 /// Whether a call's raw result says that the tool failed. Most are told apart without parsing.

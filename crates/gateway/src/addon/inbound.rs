@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
 use stockade_mcp::message::{Body, Broken, Message};
 use stockade_mcp::object::Object;
 use stockade_mcp::revision::Era;
@@ -70,10 +69,9 @@ impl Session<'_> {
                 "progress" => {
                     _ = params.progress_token.and_then(|token| self.pass_progress(text, token))
                 }
-                "cancelled" => params
-                    .request_id
-                    .into_iter()
-                    .for_each(|id| self.withdraw_questions(Some(id.get()))),
+                "cancelled" => {
+                    params.request_id.into_iter().for_each(|id| self.withdraw_questions(Some(id)))
+                }
                 "tools/list_changed" | "prompts/list_changed" => self.lists_changed.notify_one(),
                 "resources/list_changed" => {
                     addon.shared.resource_changes.update(|count| count + 1);
@@ -90,7 +88,7 @@ impl Session<'_> {
                     if text.len() <= LONGEST_STRAY {
                         to_log.extend(self.log.redactor.json(text).bytes().chain([b'\n']));
                     }
-                    let level = params.level.and_then(|level| Level::parse(level.get()));
+                    let level = params.level.and_then(Level::parse);
                     let client = addon.addressee().filter(|client| {
                         client.stated().log_level.is_some_and(|least| level >= Some(least))
                     });
@@ -190,16 +188,16 @@ impl Session<'_> {
         }
     }
 
-    fn pass_progress(&self, text: &str, token: &RawValue) -> Option<()> {
+    fn pass_progress(&self, text: &str, token: &str) -> Option<()> {
         let mut calls = self.addon.calls.borrow_mut();
-        let call = calls.get_mut(&own_id(token.get())?)?;
+        let call = calls.get_mut(&own_id(token)?)?;
         let own_token = call.progress_token.as_deref()?;
         // Masked before the caller's own token goes in, which must come back as it was.
         let masked = self.masked(text);
         let Body::Notification { params, .. } = Message::parse(masked.as_bytes()).ok()?.body else {
             return None;
         };
-        let (token, limit) = (params.progress_token?.get(), self.addon.shared.message_limit());
+        let (token, limit) = (params.progress_token?, self.addon.shared.message_limit());
         call.caller
             .0
             .outbox

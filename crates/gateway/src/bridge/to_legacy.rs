@@ -154,7 +154,7 @@ impl Parked {
                         self.exchange.addon.pass_to(client, &line)
                     }
                     ("notifications/cancelled", _, Some(id)) => {
-                        self.questions.remove(|key| key == id.get())
+                        self.questions.remove(|key| key == id)
                     }
                     _ => {}
                 },

@@ -13,9 +13,8 @@ pub(super) fn spans(redactor: &Redactor, json: &str, extent: Extent) -> Vec<Span
         return spans;
     }
     let mut name: Option<(Cow<'_, str>, usize)> = None;
-    for range in strings(json) {
+    for (range, text) in strings(json) {
         let raw = &json[range.clone()];
-        let text = decode(raw);
         let mut found = extent.of(redactor.spans(&text), &text);
         // In `"password": "…"` the name and the value are two strings.
         let member = name.filter(|(_, end)| json[end + 1..range.start - 1].trim() == ":");
@@ -39,7 +38,7 @@ pub(super) fn spans(redactor: &Redactor, json: &str, extent: Extent) -> Vec<Span
 pub fn rules_masked_in(json: &str) -> BTreeSet<String> {
     let mut rules = BTreeSet::new();
     if [&*MARKERS, &ESCAPES[0]].iter().any(|search| search.find(json.as_bytes()).is_some()) {
-        for text in strings(json).map(|range| decode(&json[range])) {
+        for (_, text) in strings(json) {
             let masks = masks_in(&text).into_iter();
             rules
                 .extend(masks.map(|mask| text[mask.start + MARKER.len()..mask.end - 1].to_owned()));
@@ -48,45 +47,75 @@ pub fn rules_masked_in(json: &str) -> BTreeSet<String> {
     rules
 }
 
-/// What lies between each pair of quotes.
-fn strings(json: &str) -> impl Iterator<Item = Range<usize>> {
-    let bytes = json.as_bytes();
-    let mut quotes = memchr::memchr_iter(b'"', bytes).filter(|&at| {
-        bytes[..at].iter().rev().take_while(|c| **c == b'\\').count().is_multiple_of(2)
-    });
-    std::iter::from_fn(move || Some(quotes.next()? + 1..quotes.next()?))
+/// Where each string lies between its quotes, and its text.
+fn strings(json: &str) -> impl Iterator<Item = (Range<usize>, Cow<'_, str>)> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + json.as_bytes().get(from..)?.iter().position(|c| *c == b'"')? + 1;
+        let (length, text) = decode(&json[start..])?;
+        from = start + length + 1;
+        Some((start..start + length, text))
+    })
 }
 
-/// Unlike a parser, this accepts a lone surrogate: the string around it still has to be read.
-fn decode(raw: &str) -> Cow<'_, str> {
-    let Some(first) = memchr::memchr(b'\\', raw.as_bytes()) else { return raw.into() };
-    let (mut text, mut copied) = (String::with_capacity(raw.len()), 0);
-    let mut at = first;
-    loop {
-        let (character, length) = escape(&raw[at..]);
-        text.push_str(&raw[copied..at]);
-        text.push(character);
-        copied = at + length;
-        // The next one is often too near for a vectorised search to pay.
-        let rest = &raw.as_bytes()[copied..];
-        let near = rest.iter().take(16).position(|byte| *byte == b'\\');
-        match near.or_else(|| memchr::memchr(b'\\', rest)) {
-            Some(next) => at = copied + next,
-            None => return (text + &raw[copied..]).into(),
+/// The raw length and the text of the string that `rest` starts inside. Unlike a parser, this
+/// accepts a lone surrogate: the string around it still has to be read.
+fn decode(rest: &str) -> Option<(usize, Cow<'_, str>)> {
+    let bytes = rest.as_bytes();
+    let mut at = memchr::memchr2(b'"', b'\\', bytes)?;
+    if bytes[at] == b'"' {
+        return Some((at, rest[..at].into()));
+    }
+    let mut text = bytes[..at].to_vec();
+    while *bytes.get(at)? != b'"' {
+        match bytes.get(at + 1).map_or(0, |letter| SHORT_ESCAPES[usize::from(*letter)]) {
+            0 => {
+                let (character, length) = escape(&rest[at..]);
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                at += length;
+            }
+            byte => {
+                text.push(byte);
+                at += 2;
+            }
+        }
+        at += copy_plain(&bytes[at..], &mut text)?;
+    }
+    let text = String::from_utf8(text);
+    Some((at, text.unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into_owned()).into()))
+}
+
+/// Copies up to the next quote or backslash, and returns how far that is.
+fn copy_plain(bytes: &[u8], text: &mut Vec<u8>) -> Option<usize> {
+    // In source code it is mostly too near for a call of `memchr` or `memcpy` to pay.
+    if let Some(block) = bytes.first_chunk::<16>() {
+        let stops = u128::from_le_bytes(block.map(|c| u8::from((c == b'"') | (c == b'\\'))));
+        if stops != 0 {
+            let length = stops.trailing_zeros() as usize / 8;
+            text.extend_from_slice(block);
+            text.truncate(text.len() - block.len() + length);
+            return Some(length);
         }
     }
+    memchr::memchr2(b'"', b'\\', bytes).inspect(|length| text.extend_from_slice(&bytes[..*length]))
 }
+
+/// By the letter after the backslash, and 0 where that is no whole escape.
+const SHORT_ESCAPES: [u8; 256] = {
+    let (letters, meanings) = (b"ntrbf\"\\/", b"\n\t\r\x08\x0c\"\\/");
+    let (mut table, mut index) = ([0; 256], 0);
+    while index < letters.len() {
+        table[letters[index] as usize] = meanings[index];
+        index += 1;
+    }
+    table
+};
 
 /// The character that the escape at the start of `raw` stands for, and the escape's length.
 fn escape(raw: &str) -> (char, usize) {
     let unit = |at: usize| u16::from_str_radix(raw.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    match raw.as_bytes().get(1) {
-        Some(b'n') => ('\n', 2),
-        Some(b't') => ('\t', 2),
-        Some(b'r') => ('\r', 2),
-        Some(b'b') => ('\u{8}', 2),
-        Some(b'f') => ('\u{c}', 2),
-        Some(same @ (b'"' | b'\\' | b'/')) => (char::from(*same), 2),
+    match raw.as_bytes().get(1).map_or(0, |letter| SHORT_ESCAPES[usize::from(*letter)]) {
+        byte @ 1.. => (char::from(byte), 2),
         _ => match unit(0)
             .and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next())
         {

@@ -76,7 +76,7 @@ enum Meaning {
 }
 
 struct Triggers {
-    search: Option<AhoCorasick>,
+    search: AhoCorasick,
     meanings: Vec<Meaning>,
 }
 
@@ -88,11 +88,11 @@ static TRIGGERS: LazyLock<Vec<Triggers>> = LazyLock::new(|| {
         .flat_map(|(triggers, meaning)| triggers.iter().map(move |trigger| (*trigger, meaning)))
         .collect();
     let searches = all.len().div_ceil(MOST_IN_ONE_SEARCH);
-    all.chunks(all.len().div_ceil(searches)).map(Triggers::new).collect()
+    all.chunks(all.len().div_ceil(searches)).filter_map(Triggers::new).collect()
 });
 
 impl Triggers {
-    fn new(triggers: &[(&str, Meaning)]) -> Self {
+    fn new(triggers: &[(&str, Meaning)]) -> Option<Self> {
         let (patterns, meanings): (Vec<&str>, _) = triggers.iter().copied().unzip();
         // The quickest kind to build. The time goes to its vectorised prefilter either way.
         let search = AhoCorasick::builder()
@@ -100,11 +100,11 @@ impl Triggers {
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(patterns);
         // Building fails only past two billion states.
-        Self { search: search.ok(), meanings }
+        Some(Self { search: search.ok()?, meanings })
     }
 
     fn find(&self, text: &str) -> impl Iterator<Item = (Range<usize>, Meaning)> {
-        let matches = self.search.iter().flat_map(move |search| search.find_iter(text));
+        let matches = self.search.find_iter(text);
         matches.map(|found| (found.range(), self.meanings[found.pattern()]))
     }
 }
@@ -115,10 +115,14 @@ pub(super) fn is_triggered(json: &str) -> bool {
 }
 
 pub(super) fn spans(text: &str) -> Vec<Span> {
-    let mut found: Vec<_> = TRIGGERS.iter().flat_map(|triggers| triggers.find(text)).collect();
-    found.sort_by_key(|(trigger, _)| trigger.start);
+    let mut searches =
+        Vec::from_iter(TRIGGERS.iter().map(|triggers| triggers.find(text).peekable()));
+    let earliest = || {
+        let heads = searches.iter_mut().filter_map(|rest| Some((rest.peek()?.0.start, rest)));
+        heads.min_by_key(|(start, _)| *start)?.1.next()
+    };
     let mut spans: Vec<Span> = Vec::new();
-    for (trigger, meaning) in found {
+    for (trigger, meaning) in std::iter::from_fn(earliest) {
         if spans.last().is_some_and(|last| last.range.contains(&trigger.start)) {
             continue;
         }

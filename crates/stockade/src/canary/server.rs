@@ -57,7 +57,7 @@ pub(crate) fn run(linger: bool) -> Outcome {
             "tools/list" => {
                 json!({ "tools": [{ "name": TOOL, "inputSchema": { "type": "object" } }] })
             }
-            "tools/call" => answer(params.arguments.map_or("", |arguments| arguments.get())),
+            "tools/call" => answer(params.arguments.unwrap_or_default()),
             _ => json!({}),
         };
         let mut out = Vec::new();

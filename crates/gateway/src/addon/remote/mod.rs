@@ -167,7 +167,7 @@ impl Endpoint {
                     Ok(Body::Notification { method, params }) => {
                         params
                             .request_id
-                            .and_then(|id| by_id.remove(id.get()))
+                            .and_then(|id| by_id.remove(id))
                             .inspect(AbortHandle::abort);
                         then_listens = method == "notifications/initialized"
                             && self.mailbox.borrow().is_none();
