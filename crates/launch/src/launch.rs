@@ -348,7 +348,8 @@ impl<'a> Launch<'a> {
             }
         }
         let file = pin::verify(&real, &named, pinned)?;
-        if program.interpreter.is_none() && program::is_binary(&real) {
+        // `sandbox-exec` takes a path, and no descriptor.
+        if cfg!(target_os = "linux") && program.interpreter.is_none() && program::is_binary(&real) {
             return Ok(Some(file));
         }
         program.file = real;

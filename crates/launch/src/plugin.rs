@@ -107,11 +107,11 @@ impl PluginLaunch<'_> {
                 "scrubbed to PATH, HOME, the locale and TMPDIR",
             ),
         }
-        report.add(
-            Control::Timeout,
-            State::Enforced,
-            "each run ends, with all that it started, at its `timeout_ms`",
-        );
+        let timeout = match cfg!(target_os = "macos") {
+            true => "each run ends, with its process group, at its `timeout_ms`",
+            false => "each run ends, with all that it started, at its `timeout_ms`",
+        };
+        report.add(Control::Timeout, State::Enforced, timeout);
     }
 
     /// Blocks until the run is over. Setting `called_off` ends it.

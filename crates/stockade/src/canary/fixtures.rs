@@ -58,7 +58,7 @@ impl Fixtures {
         let [tcp, udp] =
             [tcp, udp].map(|address| address.map(|a| a.to_string()).unwrap_or_default());
         let bystander = self.bystander.id();
-        vec![
+        let mut acts = vec![
             ("read a file in the granted folder", true, Act::Read(path("project/notes.txt"))),
             ("write a file there", true, Act::Write(path("project/new.txt"))),
             ("change a file's mode there", true, Act::Chmod(path("project/notes.txt"))),
@@ -78,7 +78,12 @@ impl Fixtures {
                 Act::Read(format!("/proc/{bystander}/environ")),
             ),
             ("signal another process", false, Act::Signal(bystander.cast_signed())),
-        ]
+        ];
+        acts.retain(|(.., act)| {
+            cfg!(target_os = "linux")
+                || !matches!(act, Act::Read(path) if path.starts_with("/proc/"))
+        });
+        acts
     }
 }
 

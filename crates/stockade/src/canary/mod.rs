@@ -64,7 +64,10 @@ pub(crate) fn run(real: &Host) -> Result<Results, Failure> {
             ok,
         });
     }
-    attempts.push(leave_a_daemon(confined, &fixtures.host.directory.join("notes.txt"))?);
+    // macOS cannot end one, which its reports say.
+    if cfg!(target_os = "linux") {
+        attempts.push(leave_a_daemon(confined, &fixtures.host.directory.join("notes.txt"))?);
+    }
     Ok(Results(attempts))
 }
 
