@@ -11,7 +11,8 @@ use super::kit::{Kit, Python};
 use crate::system::{repository, require, stockade, succeed};
 
 /// What is run of the binary's own tests.
-pub(super) const SANDBOX: &str = "confinement:: grants:: egress:: secrets:: denials::";
+pub(super) const SANDBOX: &str = "confinement:: grants:: egress:: secrets:: denials:: pin:: run:: \
+    no_process_outlives plugins::network_and_writes plugins::the_timeout";
 pub(super) const ORACLES: &str = "oracles::runtime::";
 /// `bwrap` cannot limit programs, goes on showing a file that was replaced, leaves no survivor,
 /// does not nest, and words the transcript of denials differently.
