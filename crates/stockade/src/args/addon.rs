@@ -197,7 +197,7 @@ pub(crate) struct Update {
 
 #[derive(Args)]
 pub(crate) struct Revoked {
-    /// An addon's name, npm:PKG[@VERSION], pypi:PKG[==VERSION] or @namespace/pack[@VERSION]
+    /// An addon's name, npm:PKG[@V], pypi:PKG[==V], @namespace/pack[@V], plugin:NAME or oracle:NAME
     pub(crate) name: String,
     /// Only this version
     #[arg(long)]
