@@ -28,14 +28,19 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    let check = |length: u64| match length > limit {
+        true => Err(Error::invalid(path)(
+            Problem::new(format!("larger than the limit of {}", ByteSize(limit)))
+                .with_hint("check that it is the right file"),
+        )),
+        false => Ok(()),
+    };
+    let file = open_regular(path).map_err(Error::io("read", path))?;
+    check(file.metadata().map_err(Error::io("read", path))?.len())?;
+    // It may grow, and files under /proc state no length.
     let mut bytes = Vec::new();
-    open_regular(path)
-        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
-        .map_err(Error::io("read", path))?;
-    if bytes.len() as u64 > limit {
-        let problem = Problem::new(format!("larger than the limit of {}", ByteSize(limit)));
-        return Err(Error::invalid(path)(problem.with_hint("check that it is the right file")));
-    }
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    check(bytes.len() as u64)?;
     Ok(bytes)
 }
 
