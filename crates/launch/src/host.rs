@@ -105,8 +105,9 @@ impl Host {
             let _ = DirBuilder::new().mode(0o700).create(&root);
             let found = fs::symlink_metadata(&root).ok()?;
             let is_ours = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
-            // Inside another sandbox the folder can exist and still be closed.
-            (is_ours && fs::File::open(&root).is_ok()).then_some(root)
+            // Inside another sandbox the folder can exist and still be closed, or read-only.
+            let is_writable = rustix::fs::access(&root, rustix::fs::Access::WRITE_OK).is_ok();
+            (is_ours && is_writable && fs::File::open(&root).is_ok()).then_some(root)
         };
         let bases = [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())];
         if let Some(root) = self.scratch_root.get().filter(|root| root.is_dir()) {

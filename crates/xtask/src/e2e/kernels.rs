@@ -17,7 +17,7 @@ pub(super) const ORACLES: &str = "oracles::runtime::";
 /// `bwrap` cannot limit programs, goes on showing a file that was replaced, leaves no survivor,
 /// does not nest, and words the transcript of denials differently.
 pub(super) const NEED_LANDLOCK: &str = "--skip only_listed_programs --skip that_was_replaced \
-    --skip a_survivor_of --skip where_no_supervisor --skip never_a_proposal";
+    --skip a_survivor_of --skip where_no_supervisor --skip inside_another_sandbox --skip never_a_proposal";
 
 /// The test programs, and all that they start, in a folder that every user can enter.
 pub(super) struct Suite(TempDir);
@@ -83,6 +83,8 @@ pub(super) fn bwrap(kit: &Kit, suite: &Suite) {
     run(&w, w.command("sh").args(["-c", &suite.script(&format!("{SANDBOX} {NEED_LANDLOCK}"))]));
 
     w.run("try").ok().says("The sandbox held");
+    // In there `/var/tmp` is read-only, and the variable that turns Landlock off is not set.
+    w.run("run -- [ROOT]/bin/stockade run -- true").ok();
     w.write("~/project/a.txt", "the text");
     w.run("oracle run file.non-empty a.txt").fails_with("not enough for an oracle");
     w.write(
