@@ -165,11 +165,7 @@ impl Client {
     #[track_caller]
     pub fn pid_from(&mut self, tool: &str) -> u32 {
         let told = self.text(tool, json!({ "text": "" })).parse().unwrap();
-        if crate::is_under_bwrap() {
-            crate::process::known_inside_as(self.pid(), told)
-        } else {
-            told
-        }
+        crate::known_inside_as(self.pid(), told)
     }
 
     #[track_caller]

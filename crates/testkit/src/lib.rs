@@ -21,7 +21,7 @@ pub use binaries::{build_rogue, build_test, cargo_build, prebuilt};
 pub use client::{Client, is_error, request, text};
 pub use listening::{Connection, Listening};
 pub use output::Output;
-pub use process::{children_of, is_running, kill, terminate};
+pub use process::{children_of, is_running, kill, known_inside_as, terminate};
 pub use site::{Authority, Site};
 pub use terminal::Terminal;
 pub use web::{Request, Response, WebServer};

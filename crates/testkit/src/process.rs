@@ -19,7 +19,10 @@ pub fn children_of(pid: u32) -> Vec<u32> {
 }
 
 /// The one descendant of `root` that has this id in its own namespace.
-pub(crate) fn known_inside_as(root: u32, inner: u32) -> u32 {
+pub fn known_inside_as(root: u32, inner: u32) -> u32 {
+    if !crate::is_under_bwrap() {
+        return inner;
+    }
     let (mut waiting, mut found) = (vec![root], Vec::new());
     while let Some(pid) = waiting.pop() {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();

@@ -14,10 +14,7 @@ fn no_process_outlives_a_killed_gateway() {
         w.add_mock("stubborn", "-- --ignore-eof");
         for end in [kill, terminate] {
             let mut client = w.serve("");
-            let mut tree = vec![
-                client.pid_of("stubborn"),
-                client.text("stubborn__daemon", arg("")).parse().unwrap(),
-            ];
+            let mut tree = vec![client.pid_of("stubborn"), client.pid_from("stubborn__daemon")];
             tree.extend(children_of(client.pid()));
             assert!(tree.len() == 3 && tree.iter().all(|pid| is_running(*pid)));
             end(client.pid());

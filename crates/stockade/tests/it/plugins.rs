@@ -199,14 +199,17 @@ fn the_timeout_covers_input_and_grandchildren_and_ends_the_tree() {
     let tool = |name: &str| {
         format!("[[tools]]\nname = '{name}'\ncommand = './run {name}'\ntimeout_ms = 2000\n")
     };
-    let script = "setsid sleep 600 & echo $! > $1; [ $1 = leaves ] || wait; echo left";
+    // The lock lasts as long as any of the tree, in whatever namespace.
+    let script = "exec 9> $1; flock 9 && echo held >&9; setsid sleep 600 & [ $1 = leaves ] || wait; echo left";
     write_plugin(&w, "slow", &(tool("stays") + &tool("leaves")), script);
     w.run("plugin add ~/src/slow -y").ok();
     let mut client = w.serve("");
     client.refused("slow__stays", arg("x".repeat(1_000_000)), "timed out after 2000 ms");
     assert_eq!(client.text("slow__leaves", arg("")), "left\n");
     for name in ["stays", "leaves"] {
-        assert!(!is_running(w.read(&format!("{PLUGINS}/slow/{name}")).trim().parse().unwrap()));
+        let lock = format!("{PLUGINS}/slow/{name}");
+        assert_eq!(w.read(&lock), "held\n");
+        std::fs::File::open(w.path(&lock)).unwrap().try_lock().unwrap();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use stockade_testkit::{eventually, is_running, kill, terminate};
+use stockade_testkit::{eventually, is_running, kill, known_inside_as, terminate};
 
 use crate::{for_each_user, world};
 
@@ -27,7 +27,7 @@ fn it_gets_its_grants_and_nothing_else() {
         w.write("~/project/in/a.txt", "content");
         w.mkdir("~/project/out");
         w.run("run -- cat ~/project/in/a.txt").exits(1).says("Permission denied");
-        w.run("run --allow-read in -- cp -p in/a.txt out/").exits(1).says("Permission denied");
+        w.run("run --allow-read in -- cp -p in/a.txt out/a.txt").exits(1).says("Permission denied");
         w.run("run --allow-read in --allow-write out -- cp -p in/a.txt out/").ok();
         let modified = |path| w.path(path).metadata().unwrap().modified().unwrap();
         assert_eq!(modified("~/project/in/a.txt"), modified("~/project/out/a.txt"));
@@ -65,6 +65,7 @@ fn signals_are_passed_on_and_a_kill_ends_the_tree() {
             .unwrap()
             .parse()
             .unwrap();
+        let child = known_inside_as(run.id(), child);
         assert!(is_running(child));
         end(run.id());
         assert_eq!(run.wait().unwrap().code(), status);

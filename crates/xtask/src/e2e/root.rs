@@ -48,7 +48,7 @@ pub(super) fn check(kit: &Kit) {
 /// `nss_wrapper` stands in for a directory service, which knows an account that `/etc/passwd` does not.
 pub(super) fn directory_account(kit: &Kit) {
     const LIBRARY: &str = "libnss_wrapper.so";
-    require("libnss-wrapper", &["sh", "-c", &format!("/sbin/ldconfig -p | grep {LIBRARY}")]);
+    require("libnss-wrapper", &["sh", "-c", &format!("ls /usr/lib/*/{LIBRARY}")]);
     let mut w = kit.world(*User::each().last().unwrap(), Python::Pip);
     w.write("~/real-home/.ssh/key", "text");
     w.write("~/real-home/notes", "text");
