@@ -105,8 +105,11 @@ impl Driver {
             let answer: Value = serde_json::from_slice(&self.line).unwrap();
             let sent: String =
                 serde_json::from_str(&format!("\"{} {filler}\"", answer["id"])).unwrap();
+            // mcp-gateway's text is the server's whole result.
+            let text = stockade_testkit::text(&answer);
+            let is_inside = |result: Value| result["content"][0]["text"] == sent;
             assert!(
-                stockade_testkit::text(&answer) == sent,
+                text == sent || serde_json::from_str(text).is_ok_and(is_inside),
                 "wrong answer: {:.300}",
                 answer.to_string()
             );
