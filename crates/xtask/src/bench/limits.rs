@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::net::TcpListener;
 use std::time::Instant;
 
 use stockade_testkit::{Response, WebServer, World};
@@ -9,6 +10,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::Bench;
+use crate::system::host_triple;
 
 const MEMORY_MIB: u64 = 400;
 const MIB: u64 = 1 << 20;
@@ -18,6 +20,12 @@ const CALL: &str = r#"call() { printf '{"jsonrpc":"2.0","id":1,"method":"tools/c
     "$@"; printf '}}}\n{"jsonrpc":"2.0","id":"carried on","method":"ping"}\n'; }
 huge() { printf '"'; head -c 640M /dev/zero | tr '\0' x; printf '"'; }
 deep() { printf '%1280s' '' | tr ' ' '['; printf '%1280s' '' | tr ' ' ']'; }
+calls() { seq $1 | sed 's|.*|{"jsonrpc":"2.0","id":&,"method":"tools/call","params":{"name":"'$2'","arguments":{"text":"'$3'"}}}|'; }
+large() { calls "$@" $(printf %0100000d 0); }
+batch() { echo '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}'
+    sleep 1; echo "[$(calls 1000 m__echo a | paste -s -d ,)]"; }
+oracle() { rm -rf a.b; stockade oracle new a.b; sed -i "$1" a.b/plugin.toml; truncate -s 2560M a.b/plugin
+    ! stockade oracle run ./a.b a.b/plugin.toml; }
 "#;
 
 const FLOODER: &str = r#"#!/bin/sh
@@ -56,6 +64,22 @@ const TRIALS: &[(&str, &str)] = &[
         "mkdir c; (cd c; seq 80 | xargs truncate -s 1M); ! stockade pack build c --name @a/c --version 1.0.0",
         "8 MiB in all",
     ),
+    ("batch | stockade serve", "may have 100 messages"),
+    ("calls 40960 m__cwd a | stockade serve > /dev/null", "cannot keep up"),
+    (
+        "for _ in $(seq 135); do large 100 e__echo; sleep 0.1; done | stockade serve > /dev/null",
+        "cannot keep up",
+    ),
+    ("large 6711 m__echo | stockade serve | cut -c -200", "is not reading the calls"),
+    ("oracle ''", "limit of 256MiB"),
+    ("oracle s/512MiB/20GiB/", "at most 2GiB"),
+    ("oracle 's/timeout_s = 30/timeout_s = 1200/'", "120"),
+    ("oracle \"s/Does the/$(printf %010000d 0)/\"", "1000"),
+    (
+        "printf %02560d 0 > needle; ! stockade oracle run pdf.contains needle < needle",
+        "up to 256 bytes",
+    ),
+    ("! stockade addon add ~/artifact -y", "limit of 2147483648 bytes"),
     ("! stockade marketplace refresh", "limit of 67108864 bytes"),
     ("stockade addon add $STOCKADE_MCP_REGISTRY --name far -y", "limit of 67108864 bytes"),
 ];
@@ -75,6 +99,18 @@ fn write_bundles(w: &World) -> zip::result::ZipResult<()> {
     Ok(many.finish()?.flush()?)
 }
 
+/// The address of that many bytes, whose length is not announced.
+fn serve_once(bytes: u64) -> io::Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}/a", listener.local_addr()?);
+    std::thread::spawn(move || {
+        let mut stream = listener.accept()?.0;
+        stream.peek(&mut [0])?;
+        io::copy(&mut b"HTTP/1.1 200 -\r\n\r\n".chain(io::repeat(0).take(bytes)), &mut stream)
+    });
+    Ok(url)
+}
+
 impl Bench {
     pub(super) fn limits(&mut self) {
         let mut w = self.fresh_world();
@@ -89,10 +125,23 @@ impl Bench {
         w.write_script("~/flooder", FLOODER);
         w.run("addon add --name flooder --allow-read MOCK -y -- ~/flooder").ok();
         w.run("addon add --name m -y -- MOCK").ok();
+        let own = std::env::current_exe().unwrap();
+        w.run(&format!("addon add --name e -y -- '{}' echo-server", own.display())).ok();
         let tool = "tools = [{ name = 'flood', command = 'head -c 640M /dev/zero' }]";
-        w.write("~/p/plugin.toml", &format!("plugin = {{ name = 'p', version = '1' }}\n{tool}"));
+        let hook = "hooks.post_tool_call = { command = 'sleep 1', matcher = 'm__cwd|e__echo' }";
+        let plugin = format!("plugin = {{ name = 'p', version = '1' }}\n{tool}\n{hook}");
+        w.write("~/p/plugin.toml", &plugin);
         w.run("plugin add ~/p -y").ok();
         write_bundles(&w).unwrap();
+        let (url, sha256) = (serve_once(20 << 30).unwrap(), "0".repeat(64));
+        let artifact = format!("{{ filename = 'a', url = '{url}', sha256 = '{sha256}' }}");
+        w.write(
+            "~/artifact/stockade-addon.toml",
+            &format!(
+                "addon.name = 'a'\nmcp.command = 'a'\nartifacts.{} = {artifact}\n[capabilities]",
+                host_triple()
+            ),
+        );
 
         let (mut refused, mut slowest) = (0, 0f64);
         for (script, limit) in TRIALS {
