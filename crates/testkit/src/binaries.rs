@@ -11,10 +11,10 @@ pub fn prebuilt(binary: &str) -> Option<PathBuf> {
 }
 
 pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
-    let package = if binary == "stockade" { binary } else { "stockade-testkit" };
-    prebuilt(binary).unwrap_or_else(|| {
-        cargo(&["build", "--profile", profile, "--package", package, "--bin", binary], binary)
-    })
+    // With the workspace's features, a helper shares the tests' build of its dependencies.
+    let scope = if binary == "stockade" { "--package=stockade" } else { "--workspace" };
+    prebuilt(binary)
+        .unwrap_or_else(|| cargo(&["build", "--profile", profile, scope, "--bin", binary], binary))
 }
 
 pub fn build_rogue() -> PathBuf {

@@ -11,9 +11,9 @@ use super::kit::{Kit, Python};
 use crate::system::{repository, require, stockade, succeed};
 
 /// What is run of the binary's own tests.
-pub(super) const SANDBOX: &str = "confinement:: grants:: egress:: secrets:: denials:: pin:: run:: \
+const SANDBOX: &str = "confinement:: grants:: egress:: secrets:: denials:: pin:: run:: \
     no_process_outlives plugins::network_and_writes plugins::the_timeout";
-pub(super) const ORACLES: &str = "oracles::runtime::";
+const ORACLES: &str = "oracles::runtime::";
 /// `bwrap` cannot limit programs, goes on showing a file that was replaced, leaves no survivor,
 /// does not nest, and words the transcript of denials differently.
 pub(super) const NEED_LANDLOCK: &str = "--skip only_listed_programs --skip that_was_replaced \

@@ -4,8 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::kernels::{NEED_LANDLOCK, ORACLES, SANDBOX, Suite};
+use super::kernels::{NEED_LANDLOCK, Suite};
 use crate::system::{APT, repository, require, succeed};
+
+/// Emulation is slow, so only the denials run, and none that races a timeout.
+const WITH_LANDLOCK: &str = "confinement:: egress:: grants::a_planted_link grants::the_whole_disk \
+    secrets::a_bound_key_reaches oracles::runtime::an_oracle_";
+const WITH_BWRAP: &str = "confinement:: egress::a_granted_name egress::with_hosts";
 
 /// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
 const PROGRAMS: &str = "sh bash ls env true false uname cat sleep cp touch grep setpriv bwrap";
@@ -44,11 +49,11 @@ pub(super) fn check(suite: &Suite) {
     }
     require("busybox-static", &["sh", "-c", "/bin/busybox true && ! ldd /bin/busybox"]);
     let boots = [
-        ("", r#""landlock_abi": 2"#, format!("{SANDBOX} {ORACLES}")),
+        ("", r#""landlock_abi": 2"#, WITH_LANDLOCK.to_owned()),
         (
             "lsm=yama STOCKADE_LANDLOCK_ABI=0",
             r#""backend": "bubblewrap""#,
-            format!("{SANDBOX} {NEED_LANDLOCK}"),
+            format!("{WITH_BWRAP} {NEED_LANDLOCK}"),
         ),
     ];
     let kernel = &kernel();
@@ -107,7 +112,7 @@ fn boot(kernel: &Path, suite: &Suite, options: &str, checks: &str) -> String {
 
     let mut qemu = Command::new("timeout");
     qemu.args(
-        "900 qemu-system-x86_64 -accel tcg -cpu qemu64 -m 2048 -nic none -nographic -no-reboot"
+        "900 qemu-system-x86_64 -accel tcg -cpu qemu64,+rdrand -m 2048 -nic none -nographic -no-reboot"
             .split(' '),
     );
     qemu.arg("-kernel").arg(kernel).arg("-initrd").arg(folder.path().join("initramfs"));

@@ -8,7 +8,8 @@ use std::{env, fs, io};
 /// The wanted text comes reversed, so that asking does not put it in memory.
 pub(crate) fn places_with(reversed: &str) -> io::Result<String> {
     let holds = |bytes: &[u8]| {
-        bytes.windows(reversed.len()).any(|part| part.iter().rev().eq(reversed.as_bytes()))
+        memchr::memchr_iter(reversed.as_bytes()[0], bytes)
+            .any(|end| bytes[..=end].iter().rev().take(reversed.len()).eq(reversed.as_bytes()))
     };
     let in_environment = env::vars_os().any(|(_, value)| holds(value.as_bytes()));
 
