@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use stockade_launch::oracle::Oracle;
-use stockade_launch::{Account, Error as LaunchError, Peer};
+use stockade_launch::{Account, Error as LaunchError, PeerCredentials};
 use stockade_policy::oracle::placeholder_in;
 use stockade_policy::rules::Rules;
 use stockade_policy::text;
@@ -15,7 +15,7 @@ use crate::{Code, Console, Error, Plan, Question, Requester, hiding, new_id, sou
 const LONGEST_INTENT: usize = 200;
 
 impl Requester {
-    pub(crate) fn of(Peer { uid, gid, pid }: Peer) -> Self {
+    pub(crate) fn of(PeerCredentials { uid, gid, pid }: PeerCredentials) -> Self {
         // Only its own account can read the first. The second is what the process calls itself.
         let program =
             fs::read_link(format!("/proc/{pid}/exe")).map(|path| path.display().to_string());

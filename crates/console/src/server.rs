@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::geteuid;
 use serde_json::json;
-use stockade_launch::{Account, Peer};
+use stockade_launch::{Account, PeerCredentials};
 use stockade_policy::rules::Rules;
 
 use crate::protocol::{
@@ -75,7 +75,7 @@ impl Console {
     }
 
     fn answer(self: &Arc<Self>, agent: &UnixStream) -> Result<Reply, Error> {
-        let (peer, rules) = (Peer::of(agent)?, self.host.store.rules()?);
+        let (peer, rules) = (PeerCredentials::of(agent)?, self.host.store.rules()?);
         let settings = &rules.config.console;
         let is_named = |account: &String| Account::uid_of(account) == Some(peer.uid);
         if peer.uid != geteuid().as_raw() && !settings.agents.iter().any(is_named) {
@@ -134,7 +134,12 @@ impl Console {
         }
     }
 
-    fn submit(&self, rules: &Rules, peer: Peer, request: PlanRequest) -> Result<Progress, Error> {
+    fn submit(
+        &self,
+        rules: &Rules,
+        peer: PeerCredentials,
+        request: PlanRequest,
+    ) -> Result<Progress, Error> {
         let plan = self.plan(rules, Requester::of(peer), request)?;
         let (plan_id, oracles) =
             (plan.id.clone(), plan.questions.iter().map(|one| &one.identity.oracle));

@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::net::{getsockname, sockopt};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use stockade_sandbox::{Ask, Channel};
+use stockade_sandbox::{Channel, KeeperRequest};
 use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinSet, LocalSet};
@@ -87,7 +87,7 @@ impl Attendant {
         }
     }
 
-    async fn decide(&mut self, ask: Ask, socket: Option<OwnedFd>) -> io::Result<()> {
+    async fn decide(&mut self, ask: KeeperRequest, socket: Option<OwnedFd>) -> io::Result<()> {
         while self.tasks.try_join_next().is_some() {}
         let router = Rc::clone(&self.router);
         let usable = |socket: Option<OwnedFd>| match socket {
@@ -99,13 +99,13 @@ impl Attendant {
             socket => socket.ok_or(Errno::ACCESS),
         };
         match ask {
-            Ask::Denied(denial) => router.report(Refused::Path(denial)),
-            Ask::Lookup => {
+            KeeperRequest::Denied(denial) => router.report(Refused::Path(denial)),
+            KeeperRequest::Lookup => {
                 let socket = usable(socket)?;
                 self.tasks
                     .spawn_local(async move { drop(dns::serve_datagrams(&router, socket).await) });
             }
-            Ask::Connect(to) => {
+            KeeperRequest::Connect(to) => {
                 let route = router.route(to).map_err(|refused| router.refuse(refused))?;
                 let socket = usable(socket)?;
                 let client = self.admit(&socket).await?;

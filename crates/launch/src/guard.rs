@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use stockade_policy::console::Source;
-use stockade_sandbox::{Access, Exclusion, Grant, PROGRAM_FOLDERS};
+use stockade_sandbox::{Access, Exclusion, PROGRAM_FOLDERS, PathRule};
 use stockade_store::file;
 
 use crate::{Account, Error, Host};
@@ -72,13 +72,13 @@ impl Guard {
     }
 
     /// A grant of `path` without what is guarded below it.
-    pub(crate) fn narrow(&self, path: &Path, access: Access) -> Grant {
+    pub(crate) fn narrow(&self, path: &Path, access: Access) -> PathRule {
         let mut except: Vec<_> = self.own_trees().chain(self.guarded().iter().cloned()).collect();
         if access == Access::Write && path == Path::new("/") {
             except.extend(trees(NEVER_IMPLIED_WRITABLE).chain(trees(PROGRAM_FOLDERS)));
         }
         except.retain(|except| except.path().starts_with(path) && !except.covers(path));
-        Grant { path: path.to_owned(), access, except }
+        PathRule { path: path.to_owned(), access, except }
     }
 
     /// What must stay closed should a home, or Stockade's state, lie among the system's folders.

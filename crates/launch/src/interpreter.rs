@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use stockade_sandbox::{Access, Exclusion, Grant, is_always_readable};
+use stockade_sandbox::{Access, Exclusion, PathRule, is_always_readable};
 use stockade_store::file;
 
 use crate::guard::Guard;
@@ -25,7 +25,7 @@ pub(crate) fn is_known(path: &Path) -> bool {
 }
 
 /// The folders that the program `invoked`, whose real path is `real`, needs besides itself.
-pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<Grant> {
+pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<PathRule> {
     let mut folders = homebrew(real);
     if let Some(family) = family(real) {
         // A virtual environment's Python is a link, and finds its packages from where that is.
@@ -39,11 +39,11 @@ pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<Gr
     }
     let exists_as_named =
         |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| real == *folder);
-    let without_logins = |folder: PathBuf| Grant {
+    let without_logins = |folder: PathBuf| PathRule {
         except: ["etc/npmrc", "pip.conf", ".condarc"]
             .map(|f| Exclusion::Tree(folder.join(f)))
             .into(),
-        ..Grant::new(folder, Access::Read)
+        ..PathRule::new(folder, Access::Read)
     };
     folders.into_iter().filter(exists_as_named).map(without_logins).collect()
 }

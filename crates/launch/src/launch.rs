@@ -12,7 +12,7 @@ use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
 use stockade_policy::template;
-use stockade_sandbox::{Access, Backend, Confinement, Grant, Network, Scratch, Spec, Support};
+use stockade_sandbox::{Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support};
 use stockade_store::file;
 
 use crate::denials::Explainer;
@@ -123,8 +123,8 @@ impl<'a> Launch<'a> {
             environment::set_private_folders(&mut env, home, &temporary);
             cwd = self.starting_folder(&reach, &data);
             let mut whole = self.confinement(&guard, capabilities, &reach);
-            whole.grants.extend(
-                home.into_iter().chain([&*temporary]).map(|own| Grant::new(own, Access::Write)),
+            whole.paths.extend(
+                home.into_iter().chain([&*temporary]).map(|own| PathRule::new(own, Access::Write)),
             );
             whole.outline = self.outline(&reach, &data, &mut scratch)?.map(Into::into);
             confinement = Some(whole);
@@ -153,7 +153,7 @@ impl<'a> Launch<'a> {
             if whole.network == Network::Relayed {
                 egress = network::relay(host, capabilities, secrets.keys()?, &mut env, || {
                     new_folder(host, &mut scratch)
-                        .inspect(|folder| whole.grants.push(Grant::new(folder, Access::Read)))
+                        .inspect(|folder| whole.paths.push(PathRule::new(folder, Access::Read)))
                 })?;
             }
             whole.loopback_ports = network::loopback_ports(&egress);
@@ -279,7 +279,7 @@ impl<'a> Launch<'a> {
         reach: &Reach<'_>,
     ) -> Confinement {
         Confinement {
-            grants: [&reach.granted[..], &reach.implied].concat(),
+            paths: [&reach.granted[..], &reach.implied].concat(),
             system_except: guard.system_except(),
             outline: None,
             network: network::kind(self.server, of),
@@ -316,7 +316,7 @@ impl<'a> Launch<'a> {
     fn starting_folder(&self, reach: &Reach<'_>, data: &Path) -> PathBuf {
         let here = &self.host.directory;
         // Arguments typed in a shell are relative to where the user is.
-        let is_near = |grant: &Grant| {
+        let is_near = |grant: &PathRule| {
             let leads_there = |word: &OsString| {
                 Path::new(word).starts_with("..")
                     && file::resolve(&here.join(word)).starts_with(&grant.path)
@@ -340,11 +340,11 @@ impl<'a> Launch<'a> {
         let named = program.file.clone();
         let mut real = file::resolve(&named);
         let mut writable = reach::writable_by_addons(self.host, self.rules, guard);
-        writable.extend(confinement.iter().flat_map(|own| own.grants.clone()));
+        writable.extend(confinement.iter().flat_map(|own| own.paths.clone()));
         if writable.iter().any(|grant| grant.access == Access::Write && grant.covers(&real)) {
             real = pin::shelter(&real, &new_folder(self.host, scratch)?).map_err(Error::Prepare)?;
             if let Some(confinement) = confinement {
-                confinement.grants.push(Grant::new(real.parent().unwrap_or(&real), Access::Read));
+                confinement.paths.push(PathRule::new(real.parent().unwrap_or(&real), Access::Read));
             }
         }
         let file = pin::verify(&real, &named, pinned)?;

@@ -9,7 +9,7 @@ use stockade_policy::secret::SecretGrant;
 use stockade_policy::server::Server;
 use stockade_policy::template;
 use stockade_policy::wiring::Transport;
-use stockade_sandbox::{Access, Backend, Control, Grant, Line, Report, State, Support};
+use stockade_sandbox::{Access, Backend, Control, ControlReport, PathRule, Report, State, Support};
 
 use crate::guard::Guard;
 use crate::program::Program;
@@ -107,7 +107,7 @@ impl Launch<'_> {
         {
             findings.push(risk::guarded_path(&self.host.abbreviate(&path)));
         }
-        let is_given = |grant: &&Grant| {
+        let is_given = |grant: &&PathRule| {
             grant.access == Access::Write && Some(&grant.path) != self.works_in.as_ref()
         };
         for grant in reach.granted.iter().filter(is_given) {
@@ -126,7 +126,7 @@ impl Launch<'_> {
     /// The first thing under a write grant whose content something else executes.
     fn runs_later(
         &self,
-        grant: &Grant,
+        grant: &PathRule,
         program: Option<&Program>,
     ) -> Option<(&'static str, PathBuf)> {
         let in_project = |name: &str| {
@@ -182,8 +182,9 @@ pub(crate) fn own_controls(
     server: &Server,
     capabilities: Option<&Capabilities>,
     support: Support,
-) -> Vec<Line> {
-    let line = |control, state, detail: &str| Line { control, state, detail: detail.to_owned() };
+) -> Vec<ControlReport> {
+    let line =
+        |control, state, detail: &str| ControlReport { control, state, detail: detail.to_owned() };
     let mut lines = match capabilities {
         None => vec![line(Control::Environment, State::Unavailable, "gets all your variables")],
         Some(capabilities) => {

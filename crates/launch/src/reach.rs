@@ -8,7 +8,7 @@ use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::capabilities::{Capabilities, Filesystem};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::Server;
-use stockade_sandbox::{Access, Exclusion, Grant, is_always_readable};
+use stockade_sandbox::{Access, Exclusion, PathRule, is_always_readable};
 use stockade_store::file;
 
 use crate::guard::Guard;
@@ -22,9 +22,9 @@ pub(crate) struct Reach<'a> {
     server: &'a Server,
     data: &'a Path,
     /// What the entry's capabilities name.
-    pub(crate) granted: Vec<Grant>,
+    pub(crate) granted: Vec<PathRule>,
     /// Its own code and interpreter, and the certificates that its variables name.
-    pub(crate) implied: Vec<Grant>,
+    pub(crate) implied: Vec<PathRule>,
     /// Granted paths that do not exist, and so are left out.
     pub(crate) absent: Vec<PathBuf>,
     /// The links that lead to any of these.
@@ -147,10 +147,10 @@ impl<'a> Reach<'a> {
     }
 
     fn imply(&mut self, real: &Path) -> Result<(), Error> {
-        self.imply_grant(Grant::new(real, Access::Read))
+        self.imply_grant(PathRule::new(real, Access::Read))
     }
 
-    fn imply_grant(&mut self, Grant { path, except, .. }: Grant) -> Result<(), Error> {
+    fn imply_grant(&mut self, PathRule { path, except, .. }: PathRule) -> Result<(), Error> {
         let store = &self.host.store;
         let is_its_own = path.starts_with(store.code_dir(&self.server.name));
         if self.guard.is_own(&path) && !is_its_own && !self.can_read(&path) {
@@ -172,7 +172,7 @@ impl<'a> Reach<'a> {
 }
 
 /// What the configured addons can write, enabled or not, in this workspace and in their own.
-pub(crate) fn writable_by_addons(host: &Host, rules: &Rules, guard: &Guard) -> Vec<Grant> {
+pub(crate) fn writable_by_addons(host: &Host, rules: &Rules, guard: &Guard) -> Vec<PathRule> {
     let mut grants = Vec::new();
     for server in rules.config.servers() {
         let data = host.store.addon_home(&server.name);
@@ -188,13 +188,13 @@ pub(crate) fn writable_by_addons(host: &Host, rules: &Rules, guard: &Guard) -> V
                 guard.narrow(&file::resolve(&host.expand_path(stored, &data)), Access::Write),
             );
         }
-        grants.push(Grant::new(data, Access::Write));
+        grants.push(PathRule::new(data, Access::Write));
     }
     grants
 }
 
 /// Whether one of these write grants lets the entry at `path` be made or swapped.
-pub(crate) fn can_replace(writable: &[Grant], path: &Path) -> bool {
+pub(crate) fn can_replace(writable: &[PathRule], path: &Path) -> bool {
     let folder = path.parent().unwrap_or(path);
     writable.iter().any(|grant| grant.covers(folder) && !grant.splits(folder))
 }

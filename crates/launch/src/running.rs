@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use stockade_egress::Egress;
 use stockade_policy::redact::Redactor;
 use stockade_sandbox::{
-    Channel, Confinement, Descriptors, Exit, Line, Process, Report, Scratch, Spec,
+    Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
 };
 use stockade_store::AddonLog;
 
@@ -22,7 +22,7 @@ pub struct Cleared {
     pub(crate) wanted: Option<Confinement>,
     pub(crate) executable: Option<File>,
     pub(crate) scratch: Vec<Scratch>,
-    pub(crate) own_controls: Vec<Line>,
+    pub(crate) own_controls: Vec<ControlReport>,
     pub(crate) redactor: Redactor,
     pub(crate) attendance: Option<Attendance>,
 }

@@ -13,7 +13,7 @@ use crate::wire::{self, path_as_bytes};
 
 /// The calling thread waits until [`Channel::answer`], so what it says next comes after.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Ask {
+pub enum KeeperRequest {
     /// The kernel is about to refuse this. That is inferred, and the program can falsify it.
     Denied(PathDenial),
     /// With the far end of what the program takes for a UDP socket.
@@ -24,7 +24,7 @@ pub enum Ask {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PathDenial {
-    pub act: Act,
+    pub act: PathAction,
     /// A real path.
     #[serde(with = "path_as_bytes")]
     pub path: PathBuf,
@@ -32,7 +32,7 @@ pub struct PathDenial {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Act {
+pub enum PathAction {
     Read,
     Write,
     /// Making, moving or deleting an entry, which takes a right to its folder.
@@ -49,7 +49,7 @@ pub struct Channel(pub(crate) UnixStream);
 
 impl Channel {
     /// Fails once the keeper is gone. A question arrives whole, so the socket need not block.
-    pub fn receive(&self) -> io::Result<(Ask, Option<OwnedFd>)> {
+    pub fn receive(&self) -> io::Result<(KeeperRequest, Option<OwnedFd>)> {
         wire::receive(&self.0).map(|(ask, mut descriptors)| (ask, descriptors.pop()))
     }
 

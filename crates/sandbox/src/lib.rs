@@ -25,17 +25,17 @@ mod spec;
 mod support;
 mod wire;
 
-pub use channel::{Act, Ask, Channel, PathDenial};
+pub use channel::{Channel, KeeperRequest, PathAction, PathDenial};
 pub use error::{Error, Step};
 pub use oracle::{OracleEnd, OracleLimits, OracleProgram, OracleRun};
 pub use platform::baseline::{PROGRAM_FOLDERS, is_always_readable};
 pub use platform::extras::{forbid_dumps, open_beneath, short_path, widen_pipe};
 pub use platform::keeper::become_keeper_if_asked;
 pub use platform::oracle::become_oracle_if_asked;
-pub use process::{Exit, Process, Remote, run_in_foreground, spawn};
-pub use report::{Control, Line, Report, State};
+pub use process::{Exit, KillHandle, Process, run_in_foreground, spawn};
+pub use report::{Control, ControlReport, Report, State};
 pub use scratch::{Scratch, remove_tree};
-pub use spec::{Access, Confinement, Descriptors, Exclusion, Grant, Network, Spec};
+pub use spec::{Access, Confinement, Descriptors, Exclusion, Network, PathRule, Spec};
 pub use support::{Backend, Support};
 
 #[cfg(target_os = "linux")]
@@ -45,7 +45,7 @@ use self::macos as platform;
 
 /// Who is at the other end of a Unix socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Peer {
+pub struct PeerCredentials {
     pub uid: u32,
     pub gid: u32,
     /// 0 for a process in another PID namespace, which `rustix` has no way to return.

@@ -56,7 +56,7 @@ impl fmt::Display for Exit {
 /// A running tree. Dropping it ends every process in the tree, and waits for that.
 #[derive(Debug)]
 pub struct Process {
-    lifeline: Remote,
+    lifeline: KillHandle,
     keeper: Pid,
     support: Support,
     channel: Option<Channel>,
@@ -64,9 +64,9 @@ pub struct Process {
 
 /// Signals or ends a tree from any thread.
 #[derive(Debug, Clone)]
-pub struct Remote(Arc<UnixStream>);
+pub struct KillHandle(Arc<UnixStream>);
 
-impl Remote {
+impl KillHandle {
     /// Asks the program's process group to end.
     pub fn terminate(&self) {
         self.signal(Signal::TERM);
@@ -124,7 +124,7 @@ fn start(
 ) -> Result<Process, Error> {
     let (lifeline, keepers_end) = UnixStream::pair().map_err(Error::StartKeeper)?;
     let keeper = start_keeper(keepers_end).map_err(Error::StartKeeper)?;
-    let lifeline = Remote(Arc::new(lifeline));
+    let lifeline = KillHandle(Arc::new(lifeline));
     let mut process = Process { lifeline, keeper, support: Support::NONE, channel: None };
 
     let needs_channel = spec.confinement.as_ref().is_some_and(Confinement::needs_channel);
@@ -154,7 +154,7 @@ impl Process {
         self.channel.take()
     }
 
-    pub fn remote(&self) -> Remote {
+    pub fn kill_handle(&self) -> KillHandle {
         self.lifeline.clone()
     }
 

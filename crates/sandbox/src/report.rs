@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Access, Backend, Confinement, Grant, Network, Support};
+use crate::{Access, Backend, Confinement, Network, PathRule, Support};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,7 +60,7 @@ impl Control {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Line {
+pub struct ControlReport {
     pub control: Control,
     pub state: State,
     pub detail: String,
@@ -69,7 +69,7 @@ pub struct Line {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Report {
     pub sandboxed: bool,
-    pub controls: Vec<Line>,
+    pub controls: Vec<ControlReport>,
     /// What works less well than a user would expect, and why.
     pub notes: Vec<String>,
 }
@@ -98,7 +98,7 @@ impl Report {
     }
 
     pub fn add(&mut self, control: Control, state: State, detail: impl Into<String>) {
-        self.controls.push(Line { control, state, detail: detail.into() });
+        self.controls.push(ControlReport { control, state, detail: detail.into() });
     }
 
     fn describe(&mut self, confinement: &Confinement, support: Support) {
@@ -155,8 +155,8 @@ impl Report {
     }
 
     fn note_split_folders(&mut self, confinement: &Confinement) {
-        let split = || confinement.grants.iter().filter(|grant| grant.splits(&grant.path));
-        let is_written = |grant: &Grant| {
+        let split = || confinement.paths.iter().filter(|grant| grant.splits(&grant.path));
+        let is_written = |grant: &PathRule| {
             split().any(|other| other.access == Access::Write && other.path == grant.path)
         };
         for grant in split().filter(|grant| grant.access == Access::Write || !is_written(grant)) {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::{Access, Confinement, Exclusion, Grant, Network};
+use crate::{Access, Confinement, Exclusion, Network, PathRule};
 
 pub(crate) const READABLE: &[&str] = &[
     "/bin",
@@ -54,11 +54,11 @@ const ANY_ADDRESS: &str = r#"(allow network-outbound (remote ip "*:*") (literal 
 
 pub(crate) fn profile(confinement: &Confinement) -> String {
     let mut profile = ALWAYS.to_owned();
-    let system = READABLE.iter().map(|path| Grant {
+    let system = READABLE.iter().map(|path| PathRule {
         except: confinement.system_except.clone(),
-        ..Grant::new(path, Access::Read)
+        ..PathRule::new(path, Access::Read)
     });
-    for grant in system.chain(confinement.grants.iter().cloned()) {
+    for grant in system.chain(confinement.paths.iter().cloned()) {
         let runs = if confinement.programs.is_some() { "" } else { " process-exec" };
         let (inside, mut closed) = filters(&grant);
         let _ = writeln!(
@@ -98,7 +98,7 @@ pub(crate) fn profile(confinement: &Confinement) -> String {
 }
 
 /// The filter for a grant's path, and those for what it leaves out.
-fn filters(grant: &Grant) -> (String, Vec<String>) {
+fn filters(grant: &PathRule) -> (String, Vec<String>) {
     let within = grant
         .except
         .iter()
@@ -152,11 +152,11 @@ mod tests {
             Exclusion::Tree("/Users/me/Library".into()),
         ];
         let grants = vec![
-            Grant { except, ..Grant::new("/Users", Access::Write) },
-            Grant::new("/opt/tool", Access::Read),
+            PathRule { except, ..PathRule::new("/Users", Access::Write) },
+            PathRule::new("/opt/tool", Access::Read),
         ];
         insta::assert_snapshot!(own_part(&Confinement {
-            grants,
+            paths: grants,
             network: Network::Full,
             ..Confinement::default()
         }));
@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn a_path_stays_text_and_hosts_leave_only_loopback_ports() {
         insta::assert_snapshot!(own_part(&Confinement {
-            grants: vec![Grant::new("/a\") (allow default) (\\\n/é", Access::Read)],
+            paths: vec![PathRule::new("/a\") (allow default) (\\\n/é", Access::Read)],
             programs: Some(vec!["/usr/bin/git".into()]),
             network: Network::Relayed,
             loopback_ports: vec![49152, 5432],

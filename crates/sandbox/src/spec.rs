@@ -34,7 +34,7 @@ pub struct Descriptors<'a> {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Confinement {
-    pub grants: Vec<Grant>,
+    pub paths: Vec<PathRule>,
     /// Kept closed even where it lies inside the system's always-readable folders.
     pub system_except: Vec<Exclusion>,
     /// A tree of empty folders that mirrors the way from `/` to the grants. Listing a closed
@@ -62,7 +62,7 @@ impl Confinement {
 
     /// Whether a grant, or the system's baseline, opens this real path.
     pub fn permits(&self, path: &Path, access: Access) -> bool {
-        let granted = self.grants.iter().any(|grant| {
+        let granted = self.paths.iter().any(|grant| {
             (access == Access::Read || grant.access == Access::Write)
                 && grant.covers(path)
                 && !grant.splits(path)
@@ -86,7 +86,7 @@ impl Confinement {
     /// Landlock's right to list a folder extends to all below it, so where that would be too
     /// much, the keeper opens the folder.
     pub(crate) fn needs_help_listing(&self) -> bool {
-        self.outline.is_some() || self.grants.iter().any(|grant| grant.splits(&grant.path))
+        self.outline.is_some() || self.paths.iter().any(|grant| grant.splits(&grant.path))
     }
 }
 
@@ -109,7 +109,7 @@ pub enum Access {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Grant {
+pub struct PathRule {
     /// A real path: the launch fails if opening it leads anywhere else.
     #[serde(with = "path_as_bytes")]
     pub path: PathBuf,
@@ -117,7 +117,7 @@ pub struct Grant {
     pub except: Vec<Exclusion>,
 }
 
-impl Grant {
+impl PathRule {
     pub fn new(path: impl Into<PathBuf>, access: Access) -> Self {
         Self { path: path.into(), access, except: Vec::new() }
     }

@@ -5,7 +5,7 @@ use std::io::{PipeReader, PipeWriter};
 use std::sync::Arc;
 use std::time::Duration;
 
-use stockade_launch::{Denials, Exit, Pipes, Remote, Report};
+use stockade_launch::{Denials, Exit, KillHandle, Pipes, Report};
 use stockade_policy::{explain, text};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
@@ -33,7 +33,7 @@ pub(super) struct Process {
 }
 
 enum Handle {
-    Tree(Remote),
+    Tree(KillHandle),
     Task(AbortHandle),
 }
 
@@ -68,7 +68,7 @@ pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
         };
         let log = Log { file, redactor: running.redactor.clone() };
         let (tell_ended, ended) = oneshot::channel();
-        let process = Process { handle: Handle::Tree(running.process.remote()), ended };
+        let process = Process { handle: Handle::Tree(running.process.kill_handle()), ended };
         let (report, denials) = (Some(running.report.clone()), running.denials.clone());
         let _ = tell_started.send(Ok(Started {
             stdin,

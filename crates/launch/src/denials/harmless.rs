@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stockade_sandbox::{Act, PathDenial};
+use stockade_sandbox::{PathAction, PathDenial};
 
 /// With all that is below them.
 const PROBED: &[&str] = &[
@@ -37,11 +37,11 @@ pub(super) fn is_harmless(PathDenial { act, path }: &PathDenial) -> bool {
             .is_ok_and(|rest| rest.to_string_lossy().starts_with(|c: char| c.is_ascii_digit()))
     };
     match act {
-        Act::Read if SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name)) => true,
-        Act::Create if path.iter().any(|part| part == "__pycache__") => true,
-        Act::Read | Act::Write | Act::Create => {
+        PathAction::Read if SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name)) => true,
+        PathAction::Create if path.iter().any(|part| part == "__pycache__") => true,
+        PathAction::Read | PathAction::Write | PathAction::Create => {
             PROBED.iter().any(|probed| path.starts_with(probed)) && !is_a_process(path)
         }
-        Act::Execute | Act::Reopen => false,
+        PathAction::Execute | PathAction::Reopen => false,
     }
 }

@@ -7,7 +7,7 @@ use stockade_policy::capabilities::Grants;
 use stockade_policy::denial::Denial;
 use stockade_policy::hosts::{HTTPS_PORT, Host, HostRule, LOOPBACK, is_metadata_service};
 use stockade_policy::{template, text};
-use stockade_sandbox::{Access, Act, Confinement, PROGRAM_FOLDERS, PathDenial};
+use stockade_sandbox::{Access, Confinement, PROGRAM_FOLDERS, PathAction, PathDenial};
 
 use super::harmless::is_harmless;
 use crate::guard::Guard;
@@ -69,20 +69,20 @@ impl Explainer {
         let (Self { guard, own, .. }, PathDenial { act, path }) = (self, denial);
         let name = shown(&path.to_string_lossy());
         let is_near_its_own = |own: &PathBuf| own.starts_with(path) || path.starts_with(own);
-        let verb = if *act == Act::Read { "read" } else { "write" };
+        let verb = if *act == PathAction::Read { "read" } else { "write" };
         match act {
-            Act::Execute => {
+            PathAction::Execute => {
                 return Some(stated(format!(
                     "was denied starting {name}, which its `exec` does not list"
                 )));
             }
             _ if guard.is_own(path) && own.iter().any(is_near_its_own) => {
-                let is_telling = *act != Act::Read && !is_harmless(denial);
+                let is_telling = *act != PathAction::Read && !is_harmless(denial);
                 return is_telling
                     .then(|| stated(format!("was denied writing {name}, among its own code")));
             }
             _ if guard.is_own(path)
-                || guard.is_guarded(path) && *act != Act::Reopen && !is_harmless(denial) =>
+                || guard.is_guarded(path) && *act != PathAction::Reopen && !is_harmless(denial) =>
             {
                 return Some(warning(format!("tried to {verb} {name}, which is guarded")));
             }
@@ -91,17 +91,20 @@ impl Explainer {
         }
         let is_written = self.confinement.permits(path, Access::Write);
         let (what, access) = match act {
-            Act::Reopen => (
+            PathAction::Reopen => (
                 format!(
                     "was denied {name}, which was replaced after it started: a grant holds a file, not its name"
                 ),
                 if is_written { Access::Write } else { Access::Read },
             ),
-            Act::Read => (format!("was denied reading {name}"), Access::Read),
+            PathAction::Read => (format!("was denied reading {name}"), Access::Read),
             _ => (format!("was denied writing {name}"), Access::Write),
         };
-        let narrowest =
-            if matches!(act, Act::Create | Act::Reopen) { path.parent()? } else { path };
+        let narrowest = if matches!(act, PathAction::Create | PathAction::Reopen) {
+            path.parent()?
+        } else {
+            path
+        };
         let is_proposable = |path: &&Path| self.is_proposable(path, access);
         let proposed = self.wider(narrowest).into_iter().chain([narrowest]).find(is_proposable);
         let stored = Vec::from_iter(proposed.and_then(Path::to_str).map(template::literal));

@@ -10,7 +10,7 @@ use rustix::fs::{Mode, OFlags, open, openat};
 
 use super::{baseline, real_path};
 use crate::error::{During, Failure, Step};
-use crate::{Access, Confinement, Grant};
+use crate::{Access, Confinement, PathRule};
 
 pub(super) const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
@@ -24,7 +24,7 @@ pub(super) fn each(
 ) -> Result<(), Failure> {
     let system = baseline::READABLE.iter().chain(more).map(PathBuf::from);
     let mut grant =
-        Grant { except: confinement.system_except.clone(), ..Grant::new("", Access::Read) };
+        PathRule { except: confinement.system_except.clone(), ..PathRule::new("", Access::Read) };
     // The system's own paths may be links, and many are absent on any one distribution.
     for path in system.chain(baseline::resolver_files(confinement.network)) {
         if let Ok(file) = open(&path, HANDLE, Mode::empty()) {
@@ -32,7 +32,7 @@ pub(super) fn each(
             split(&grant, &grant.path, file, take).during(Step::Prepare)?;
         }
     }
-    for grant in &confinement.grants {
+    for grant in &confinement.paths {
         let name = || grant.path.display().to_string();
         let file = open(&grant.path, HANDLE, Mode::empty()).during(Step::OpenGrant(name()))?;
         let real = real_path(&file).during(Step::OpenGrant(name()))?;
@@ -46,7 +46,7 @@ pub(super) fn each(
 }
 
 /// Nothing can be subtracted, so a folder above an exclusion is granted entry by entry.
-fn split(grant: &Grant, path: &Path, file: OwnedFd, take: &mut Take<'_>) -> io::Result<()> {
+fn split(grant: &PathRule, path: &Path, file: OwnedFd, take: &mut Take<'_>) -> io::Result<()> {
     if !grant.covers(path) {
         return Ok(());
     }
@@ -64,7 +64,7 @@ fn split(grant: &Grant, path: &Path, file: OwnedFd, take: &mut Take<'_>) -> io::
 
 /// The names in a split folder. The way down to each exclusion is known even where the folder
 /// cannot be listed, as `/home` sometimes cannot.
-fn entries(grant: &Grant, folder: &Path) -> BTreeSet<OsString> {
+fn entries(grant: &PathRule, folder: &Path) -> BTreeSet<OsString> {
     let listed = fs::read_dir(folder).into_iter().flatten().flatten();
     let on_the_way = grant
         .except

@@ -4,9 +4,9 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
-use crate::{Peer, checked};
+use crate::{PeerCredentials, checked};
 
-impl Peer {
+impl PeerCredentials {
     pub fn of(socket: &UnixStream) -> io::Result<Self> {
         let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: u32::MAX };
         let mut length = size_of_val(&peer) as libc::socklen_t;

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::Peer;
+use crate::PeerCredentials;
 
 pub fn widen_pipe(_pipe: impl AsFd, _bytes: usize) {}
 
@@ -21,7 +21,7 @@ pub fn short_path(_folder: &Path) -> io::Result<(PathBuf, OwnedFd)> {
     Err(ErrorKind::Unsupported.into())
 }
 
-impl Peer {
+impl PeerCredentials {
     pub fn of(_socket: &UnixStream) -> io::Result<Self> {
         Err(ErrorKind::Unsupported.into())
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use libc::*;
 use rustix::pty::{OpenptFlags, openpt};
-use stockade_sandbox::{Access, Confinement, Error, Exclusion, Exit, Grant, Network, Step};
+use stockade_sandbox::{Access, Confinement, Error, Exclusion, Exit, Network, PathRule, Step};
 
 use crate::fixture::Fixture;
 use crate::relayed::{a_relayed_socket_cannot_be_aimed, a_swapped_address_reaches_no_other_port};
@@ -152,10 +152,10 @@ fn a_split_grant_leaves_out_what_is_excluded(f: &Fixture) {
     fs::write(f.path("closed/.hidden"), "").unwrap();
     symlink(".hidden", f.path("closed/alias")).unwrap();
     let mut confinement = f.confinement();
-    confinement.grants.truncate(1);
-    confinement.grants.push(Grant {
+    confinement.paths.truncate(1);
+    confinement.paths.push(PathRule {
         except: vec![Exclusion::HiddenIn(f.path("closed")), Exclusion::Tree(f.path("readable"))],
-        ..Grant::new(f.path("writable").parent().unwrap(), Access::Write)
+        ..PathRule::new(f.path("writable").parent().unwrap(), Access::Write)
     });
     let expect = |act: &str, errno| f.expect_under(Some(confinement.clone()), act, errno);
     expect("list closed", 0);
@@ -175,9 +175,9 @@ fn a_split_grant_leaves_out_what_is_excluded(f: &Fixture) {
 /// `bwrap` opens each entry some milliseconds before it mounts it. One of these delays falls between.
 fn an_entry_that_vanishes_does_not_stop_the_launch(f: &Fixture) {
     let mut confinement = f.confinement();
-    confinement.grants.push(Grant {
+    confinement.paths.push(PathRule {
         except: vec![Exclusion::HiddenIn(f.path("closed"))],
-        ..Grant::new(f.path("closed"), Access::Read)
+        ..PathRule::new(f.path("closed"), Access::Read)
     });
     let passing = f.path("closed/passing");
     for delay in [1, 2, 3, 4, 6, 8, 12, 16, 24].map(Duration::from_millis) {
@@ -194,7 +194,7 @@ fn an_entry_that_vanishes_does_not_stop_the_launch(f: &Fixture) {
 
 fn a_redirected_grant_stops_the_launch(f: &Fixture) {
     let mut confinement = f.confinement();
-    confinement.grants.push(Grant::new(f.path("writable/sub"), Access::Read));
+    confinement.paths.push(PathRule::new(f.path("writable/sub"), Access::Read));
     fs::create_dir(f.path("writable/sub")).unwrap();
     f.expect_under(Some(confinement.clone()), "list writable/sub", 0);
     fs::remove_dir(f.path("writable/sub")).unwrap();

@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 
-use stockade_sandbox::{Access, Confinement, Descriptors, Error, Exit, Grant, Process, Spec};
+use stockade_sandbox::{Access, Confinement, Descriptors, Error, Exit, PathRule, Process, Spec};
 use tempfile::TempDir;
 
 use crate::acts::PROGRAM_NAME;
@@ -31,10 +31,10 @@ impl Fixture {
 
     pub(crate) fn confinement(&self) -> Confinement {
         Confinement {
-            grants: vec![
-                Grant::new(std::env::current_exe().unwrap(), Access::Read),
-                Grant::new(self.path("readable"), Access::Read),
-                Grant::new(self.path("writable"), Access::Write),
+            paths: vec![
+                PathRule::new(std::env::current_exe().unwrap(), Access::Read),
+                PathRule::new(self.path("readable"), Access::Read),
+                PathRule::new(self.path("writable"), Access::Write),
             ],
             landlock_abi_at_most: Some(self.abi),
             ..Confinement::default()

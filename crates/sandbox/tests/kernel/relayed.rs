@@ -7,7 +7,7 @@ use std::thread;
 
 use libc::*;
 use rustix::io::Errno;
-use stockade_sandbox::{Ask, Confinement, Exit, Network, Support};
+use stockade_sandbox::{Confinement, Exit, KeeperRequest, Network, Support};
 
 use crate::fixture::Fixture;
 
@@ -38,7 +38,7 @@ pub(crate) fn a_swapped_address_reaches_no_other_port(f: &Fixture) {
     let mut process =
         f.start(relayed(f), &format!("race-connect {granted} {closed} {count}"), None).unwrap();
     let (channel, mut refused) = (process.take_channel().unwrap(), 0);
-    while let Ok((Ask::Connect(to), Some(socket))) = channel.receive() {
+    while let Ok((KeeperRequest::Connect(to), Some(socket))) = channel.receive() {
         refused += usize::from(to.port() != granted);
         let answer = if to.port() == granted {
             rustix::net::connect(&socket, &to)

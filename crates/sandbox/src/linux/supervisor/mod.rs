@@ -25,7 +25,7 @@ pub(super) use self::owner::Owner;
 use self::request::{Change, Request};
 use self::sockets::Sockets;
 use super::{descriptor_path, real_path, tree};
-use crate::{Access, Act, Ask, Backend, Confinement, PathDenial};
+use crate::{Access, Backend, Confinement, KeeperRequest, PathAction, PathDenial};
 
 pub(super) struct Supervisor<'a> {
     listener: Listener,
@@ -111,7 +111,7 @@ impl<'a> Supervisor<'a> {
 
     /// A split folder itself, or the mirror of a closed folder on the way to a grant.
     fn open_to_list(&self, folder: &OwnedFd) -> Option<OwnedFd> {
-        let (path, Confinement { grants, outline, .. }) =
+        let (path, Confinement { paths: grants, outline, .. }) =
             (real_path(folder).ok()?, self.confinement);
         let shown = if grants.iter().any(|grant| grant.splits(&path)) {
             descriptor_path(folder).into()
@@ -129,8 +129,8 @@ impl<'a> Supervisor<'a> {
             return Ok(());
         }
         let (act, errno) = match access {
-            Access::Read => (Act::Read, Errno::ACCESS),
-            Access::Write => (Act::Write, Errno::PERM),
+            Access::Read => (PathAction::Read, Errno::ACCESS),
+            Access::Write => (PathAction::Write, Errno::PERM),
         };
         if let Some(path) = observer::grantable_path(file).filter(|_| self.confinement.observed) {
             self.report(PathDenial { act, path });
@@ -140,7 +140,7 @@ impl<'a> Supervisor<'a> {
 
     fn report(&self, denial: PathDenial) {
         if let Some(owner) = &self.owner {
-            let _ = owner.ask(&Ask::Denied(denial), None);
+            let _ = owner.ask(&KeeperRequest::Denied(denial), None);
         }
     }
 }

@@ -11,7 +11,7 @@ use rustix::process::Pid;
 
 use super::caller::Caller;
 use crate::linux::{baseline, real_path, tree};
-use crate::{Access, Act, Confinement, PathDenial};
+use crate::{Access, Confinement, PathAction, PathDenial};
 
 /// A path in the caller's memory, and what it wants with it.
 #[derive(Clone, Copy)]
@@ -76,10 +76,10 @@ pub(super) struct Observer<'a> {
 impl<'a> Observer<'a> {
     pub(super) fn new(confinement: &'a Confinement) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let grants = confinement.grants.iter().filter(|_| confinement.observed);
+        let grants = confinement.paths.iter().filter(|_| confinement.observed);
         let single_files = grants.filter_map(|grant| {
             let found = grant.path.metadata().ok().filter(|found| found.is_file())?;
-            let mut others = confinement.grants.iter().filter(|other| other.path != grant.path);
+            let mut others = confinement.paths.iter().filter(|other| other.path != grant.path);
             (!others.any(|other| other.covers(&grant.path))).then(|| (&*grant.path, found.ino()))
         });
         Self { confinement, single_files: single_files.collect() }
@@ -95,10 +95,10 @@ impl<'a> Observer<'a> {
         let found = caller.open_path(folder, &named, if follows { 0 } else { AT_SYMLINK_NOFOLLOW });
         let (act, file) = match (purpose, found) {
             (Purpose::Open(flags), Ok(file)) if flags & libc::O_ACCMODE == libc::O_RDONLY => {
-                (Act::Read, file)
+                (PathAction::Read, file)
             }
-            (Purpose::Open(_), Ok(file)) => (Act::Write, file),
-            (Purpose::Execute, Ok(file)) => (Act::Execute, file),
+            (Purpose::Open(_), Ok(file)) => (PathAction::Write, file),
+            (Purpose::Execute, Ok(file)) => (PathAction::Execute, file),
             (Purpose::Open(flags), Err(_)) if flags & libc::O_CREAT == 0 => return None,
             (Purpose::Remove | Purpose::Replace, Ok(_))
             | (Purpose::Open(_) | Purpose::Make | Purpose::Replace, Err(Errno::NOENT)) => {
@@ -107,13 +107,15 @@ impl<'a> Observer<'a> {
             _ => return None,
         };
         let path = grantable_path(&file)?;
-        let access = if act == Act::Write { Access::Write } else { Access::Read };
+        let access = if act == PathAction::Write { Access::Write } else { Access::Read };
         let act = if self.confinement.permits(&path, access) {
             let granted = self.single_files.iter().find(|(granted, _)| *granted == path);
             let is_unlisted = |programs: &Vec<_>| !programs.iter().any(|listed| path == *listed);
             match granted {
-                Some((_, inode)) if rustix::fs::fstat(&file).ok()?.st_ino != *inode => Act::Reopen,
-                _ if act == Act::Execute
+                Some((_, inode)) if rustix::fs::fstat(&file).ok()?.st_ino != *inode => {
+                    PathAction::Reopen
+                }
+                _ if act == PathAction::Execute
                     && self.confinement.programs.as_ref().is_some_and(is_unlisted) =>
                 {
                     act
@@ -124,8 +126,8 @@ impl<'a> Observer<'a> {
             || is_own_proc(&path)
         {
             return None;
-        } else if act == Act::Execute {
-            Act::Read
+        } else if act == PathAction::Execute {
+            PathAction::Read
         } else {
             act
         };
@@ -138,7 +140,7 @@ impl<'a> Observer<'a> {
             real_path(caller.open_path(folder, parent.as_os_str().as_bytes(), 0).ok()?).ok()?;
         let path: PathBuf = parent.join(named.file_name()?);
         (!self.confinement.permits(&parent, Access::Write))
-            .then_some(PathDenial { act: Act::Create, path })
+            .then_some(PathDenial { act: PathAction::Create, path })
     }
 }
 

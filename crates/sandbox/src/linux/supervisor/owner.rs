@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
 
-use crate::{Ask, wire};
+use crate::{KeeperRequest, wire};
 
 pub(in crate::linux) struct Owner<'a> {
     pub(in crate::linux) channel: UnixStream,
@@ -17,7 +17,7 @@ impl Owner<'_> {
     /// Gives up once the tree is to be ended.
     pub(in crate::linux) fn ask(
         &self,
-        ask: &Ask,
+        ask: &KeeperRequest,
         with: Option<BorrowedFd<'_>>,
     ) -> Result<(), Errno> {
         wire::send(&self.channel, ask, with.as_slice()).map_err(|_| Errno::NETDOWN)?;

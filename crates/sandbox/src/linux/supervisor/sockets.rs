@@ -9,7 +9,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with, socketpai
 
 use super::Owner;
 use super::listener::{Answer, Listener};
-use crate::{Ask, Network};
+use crate::{KeeperRequest, Network};
 
 /// The keeper never learns that a socket was closed, so it forgets the oldest.
 const REMEMBERED: usize = 512;
@@ -46,7 +46,7 @@ impl Sockets {
                     SocketFlags::CLOEXEC,
                     None,
                 )?;
-                owner.ask(&Ask::Lookup, Some(far.as_fd()))?;
+                owner.ask(&KeeperRequest::Lookup, Some(far.as_fd()))?;
                 (near, false)
             }
         };
@@ -71,11 +71,11 @@ impl Sockets {
         let (_, socket) = self.0.iter_mut().find(|(own, _)| *own == inode).ok_or(Errno::ACCESS)?;
         match socket {
             Socket::Unconnected(copy) if network == Network::Relayed => {
-                owner.ask(&Ask::Connect(to), Some(copy.as_fd()))?;
+                owner.ask(&KeeperRequest::Connect(to), Some(copy.as_fd()))?;
                 *socket = Socket::Connected;
             }
             Socket::Unconnected(_) => {
-                return owner.ask(&Ask::Connect(to), None).and(Err(Errno::ACCESS));
+                return owner.ask(&KeeperRequest::Connect(to), None).and(Err(Errno::ACCESS));
             }
             // Before Linux 5.19, a signal makes the caller repeat a call that was performed.
             Socket::Connected => {}
