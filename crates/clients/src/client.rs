@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -57,9 +57,9 @@ impl Client {
     }
 
     /// The one that a new entry goes in comes first.
-    pub(crate) fn user_files(self, host: &Host) -> Vec<PathBuf> {
+    pub(crate) fn user_files(self, user: &UserContext) -> Vec<PathBuf> {
         let (home, named) =
-            (&host.home, |name| host.variable(name).map(|path| host.directory.join(path)));
+            (&user.home, |name| user.variable(name).map(|path| user.directory.join(path)));
         let config = named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
         let apps = if cfg!(target_os = "macos") {
             home.join("Library/Application Support")

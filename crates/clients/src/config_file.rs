@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use stockade_launch::Host;
-use stockade_policy::text;
+use stockade_launch::UserContext;
 use stockade_store::file;
 
 use crate::syntax::Syntax;
@@ -61,19 +60,19 @@ pub(crate) struct Content {
 
 impl ConfigFile {
     /// Every file that exists, of one client or of all, for the user and for the current project.
-    pub fn all(host: &Host, only: Option<Client>) -> Vec<Self> {
-        let here = &host.directory;
+    pub fn all(user: &UserContext, only: Option<Client>) -> Vec<Self> {
+        let here = &user.directory;
         let root = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let folders: Vec<_> = here
             .ancestors()
             .take(root + 1)
-            .filter(|folder| !host.home.starts_with(folder))
+            .filter(|folder| !user.home.starts_with(folder))
             .collect();
         let mut all = Vec::new();
         for client in
             Client::ALL.into_iter().filter(|client| only.is_none_or(|only| only.is_kin_of(*client)))
         {
-            all.extend(client.user_files(host).into_iter().map(|path| Self {
+            all.extend(client.user_files(user).into_iter().map(|path| Self {
                 client,
                 path,
                 project: None,
@@ -95,15 +94,15 @@ impl ConfigFile {
     }
 
     /// The user's file that a new entry goes in. It need not exist.
-    pub fn main_of(host: &Host, client: Client) -> Self {
-        let mut paths = client.user_files(host);
+    pub fn main_of(user: &UserContext, client: Client) -> Self {
+        let mut paths = client.user_files(user);
         let existing = paths.iter().position(|path| client == Client::Opencode && path.exists());
         Self { client, path: paths.swap_remove(existing.unwrap_or(0)), project: None }
     }
 
     /// A file that the user named. Its place tells whose it is, or else its name and its keys.
-    pub fn at(host: &Host, typed: &str) -> Result<Self, Error> {
-        let named = host.directory.join(typed);
+    pub fn at(user: &UserContext, typed: &str) -> Result<Self, Error> {
+        let named = user.directory.join(typed);
         if !named.is_file() {
             return Err(Error::UnknownClient(typed.to_owned()));
         }
@@ -114,7 +113,7 @@ impl ConfigFile {
             project: None,
         };
         let real = file::resolve(&named);
-        if let Some(users) = Self::all(host, None)
+        if let Some(users) = Self::all(user, None)
             .into_iter()
             .find(|own| own.project.is_none() && file::resolve(&own.path) == real)
         {
@@ -125,7 +124,7 @@ impl ConfigFile {
                 client.project_files().iter().find(|name| unknown.path.ends_with(name))
             {
                 let root = unknown.path.ancestors().nth(Path::new(name).iter().count());
-                let project = root.filter(|root| !host.home.starts_with(root)).map(Path::to_owned);
+                let project = root.filter(|root| !user.home.starts_with(root)).map(Path::to_owned);
                 return Ok(Self { client, project, ..unknown });
             }
         }
@@ -140,7 +139,8 @@ impl ConfigFile {
     pub(crate) fn read(&self) -> Result<Content, Error> {
         let bytes = file::read_if_present(&self.path)?;
         let invalid = || stockade_store::Error::invalid(&self.path);
-        let text = text::decode(bytes.as_deref().unwrap_or_default()).map_err(invalid())?;
+        let text =
+            stockade_document::decode(bytes.as_deref().unwrap_or_default()).map_err(invalid())?;
         let value = self.syntax().parse(&text).map_err(invalid())?;
         Ok(Content { bytes, text, value })
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Map, Value, json};
-use stockade_launch::Host;
-use stockade_policy::runner::program_name;
+use stockade_launch::UserContext;
+use stockade_manifest::runner::program_name;
 use stockade_store::file;
 
 use crate::{Client, ConfigFile, Error, Found, Move};
@@ -71,16 +71,16 @@ pub struct Gateway<'a> {
 }
 
 impl<'a> Gateway<'a> {
-    pub fn for_file(host: &Host, file: &'a ConfigFile) -> Self {
-        if is_tracked(host, file) {
+    pub fn for_file(user: &UserContext, file: &'a ConfigFile) -> Self {
+        if is_tracked(user, file) {
             return Self { file, program: None, env: Map::new() };
         }
         // A link on PATH outlasts an upgrade that moves the binary.
         let own = std::env::current_exe().ok();
-        let on_path = host.search_path().into_iter().map(|folder| folder.join(NAME));
+        let on_path = user.search_path().into_iter().map(|folder| folder.join(NAME));
         let program = on_path.into_iter().find(|path| Some(file::resolve(path)) == own).or(own);
         let located = LOCATING_VARIABLES.iter().filter_map(|name| {
-            Some(((*name).to_owned(), host.directory.join(host.variable(name)?).to_str()?.into()))
+            Some(((*name).to_owned(), user.directory.join(user.variable(name)?).to_str()?.into()))
         });
         Self { file, program, env: located.collect() }
     }
@@ -209,7 +209,7 @@ impl<'a> Gateway<'a> {
 }
 
 /// If git cannot be asked, any file in a repository counts.
-fn is_tracked(host: &Host, config: &ConfigFile) -> bool {
+fn is_tracked(user: &UserContext, config: &ConfigFile) -> bool {
     let real = file::resolve(&config.path);
     let Some(folder) =
         real.parent().filter(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
@@ -228,7 +228,7 @@ fn is_tracked(host: &Host, config: &ConfigFile) -> bool {
     ])
     .arg(&real);
     git.current_dir(folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(folder));
-    git.env("PATH", std::env::join_paths(host.search_path()).unwrap_or_default());
+    git.env("PATH", std::env::join_paths(user.search_path()).unwrap_or_default());
     let status = git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
     !status.is_ok_and(|status| status.code() == Some(1))
 }

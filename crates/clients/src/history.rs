@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use stockade_launch::Host;
-use stockade_policy::document::{Problem, check_format};
-use stockade_policy::sha256_hex;
+use stockade_document::{Problem, check_format};
+use stockade_launch::UserContext;
 use stockade_store::{Store, file};
+use stockade_types::sha256_hex;
 
 use crate::config_file::Content;
 use crate::entry::{gateway_words, runs_stockade};
@@ -40,8 +40,8 @@ pub enum Edit {
 
 impl ConfigFile {
     /// Those that Stockade has edited, in any project.
-    pub fn edited(host: &Host) -> Result<Vec<Self>, Error> {
-        let paths = file::entries(&host.store.clients_dir().join("edits"));
+    pub fn edited(user: &UserContext) -> Result<Vec<Self>, Error> {
+        let paths = file::entries(&user.store.clients_dir().join("edits"));
         let records =
             paths.iter().filter(|path| path.extension().is_some_and(|ending| ending == "json"));
         let as_file =
@@ -54,10 +54,10 @@ impl ConfigFile {
 
     pub fn edit(
         &self,
-        host: &Host,
+        user: &UserContext,
         change: impl FnOnce(&mut Value) -> Result<(), Error>,
     ) -> Result<Edit, Error> {
-        let store = host.store.lock()?;
+        let store = user.store.lock()?;
         let content = self.read()?;
         let mut wanted = content.value.clone();
         change(&mut wanted)?;
@@ -79,8 +79,8 @@ impl ConfigFile {
     }
 
     /// Puts back what Stockade replaced, and keeps what the user has changed since.
-    pub fn restore(&self, host: &Host) -> Result<Edit, Error> {
-        let store = host.store.lock()?;
+    pub fn restore(&self, user: &UserContext) -> Result<Edit, Error> {
+        let store = user.store.lock()?;
         let content = self.read()?;
         let edit = match self.undone(&store, &content)? {
             // The record stays, since the edited file may come back: with a folder, or a branch.

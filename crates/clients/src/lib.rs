@@ -13,7 +13,7 @@ mod syntax;
 
 use std::path::PathBuf;
 
-use stockade_policy::Hint;
+use stockade_diagnostics::Hint;
 
 pub use client::Client;
 pub use config_file::{ConfigFile, Found};

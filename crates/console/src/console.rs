@@ -5,12 +5,13 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde_json::{Value, json};
+use stockade_diagnostics::explain;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::Catalog;
-use stockade_launch::{Host, pin};
-use stockade_policy::explain;
-use stockade_policy::oracle::Typed;
+use stockade_manifest::oracle::Typed;
 use stockade_policy::rules::Rules;
 use stockade_store::file;
+use stockade_types::Sha256Hash;
 
 use crate::protocol::Answer;
 use crate::seal::OneUseKey;
@@ -19,7 +20,7 @@ use crate::state::{Stage, State};
 use crate::{Code, Error, Plan, Terms, Ticket, Verdict, budget};
 
 pub struct Console {
-    pub(crate) host: Host,
+    pub(crate) user: UserContext,
     pub(crate) catalog: Catalog,
     state: Mutex<State>,
     /// Signalled when a plan changes its stage.
@@ -27,7 +28,7 @@ pub struct Console {
     /// Held for a whole run. Steps that one run has reserved would look spent to another.
     pub(crate) turn: Mutex<()>,
     events: Sender<Event>,
-    own_sha256: OnceLock<String>,
+    own_sha256: OnceLock<Sha256Hash>,
 }
 
 /// For the console's terminal.
@@ -46,9 +47,9 @@ pub enum Event {
 }
 
 impl Console {
-    pub fn new(host: Host, catalog: Catalog, events: Sender<Event>) -> Arc<Self> {
+    pub fn new(user: UserContext, catalog: Catalog, events: Sender<Event>) -> Arc<Self> {
         let (state, changed, turn, own_sha256) = Default::default();
-        Arc::new(Self { host, catalog, state, changed, turn, events, own_sha256 })
+        Arc::new(Self { user, catalog, state, changed, turn, events, own_sha256 })
     }
 
     /// The oldest plan that waits for a decision.
@@ -84,7 +85,7 @@ impl Console {
         verdict: Verdict,
         mut by: Value,
     ) -> Result<(), Error> {
-        let rules = self.host.store.rules()?;
+        let rules = self.user.store.rules()?;
         let mut state = self.state();
         let Some(Stage::Shown(terms, _)) = state.entry(plan_id).map(|entry| &entry.stage) else {
             return Err(Error::NotPending);
@@ -130,7 +131,7 @@ impl Console {
     /// Long after the agent had its reply, so that the time this takes tells it nothing.
     fn look_at_file(&self, plan: &Plan) -> Result<(), Error> {
         let file =
-            self.snapshot(&self.host.store.rules()?, plan).map(|snapshot| snapshot.sha256.clone());
+            self.snapshot(&self.user.store.rules()?, plan).map(|snapshot| snapshot.sha256.clone());
         let key = OneUseKey::generate();
         let terms = Terms { plan: plan.clone(), file, one_use_key: key.public() };
         if let Some(entry) =
@@ -142,11 +143,11 @@ impl Console {
     }
 
     fn ticket(&self, terms: Terms) -> Result<Ticket, Error> {
-        let (settings, plan) = (self.host.store.config()?.console, &terms.plan);
+        let (settings, plan) = (self.user.store.config()?.console, &terms.plan);
         let file_budget = terms
             .file
             .as_ref()
-            .map_or(Ok(0), |hash| budget::left(&self.host.store, &settings, hash))?;
+            .map_or(Ok(0), |hash| budget::left(&self.user.store, &settings, hash))?;
         let mut state = self.state();
         let handle = plan.handle.as_ref().and_then(|id| state.handle(id, plan.requester.uid).ok());
         let handle_budget =
@@ -162,7 +163,7 @@ impl Console {
     /// The handle's copy of the file, or else the file as it is now.
     pub(crate) fn snapshot(&self, rules: &Rules, plan: &Plan) -> Result<Arc<Snapshot>, String> {
         let Some(id) = &plan.handle else {
-            return source::read(&self.host, &rules.config.console, plan).map(Arc::new);
+            return source::read(&self.user, &rules.config.console, plan).map(Arc::new);
         };
         let mut state = self.state();
         Ok(Arc::clone(
@@ -176,19 +177,19 @@ impl Console {
         state
     }
 
-    pub(crate) fn own_sha256(&self) -> Result<String, Error> {
+    pub(crate) fn own_sha256(&self) -> Result<Sha256Hash, Error> {
         if let Some(known) = self.own_sha256.get() {
-            return Ok(known.clone());
+            return Ok(*known);
         }
         let path = Path::new("/proc/self/exe");
-        let hash = file::open_regular(path).and_then(|own| pin::sha256_of(&own));
+        let hash = file::open_regular(path).and_then(|own| Sha256Hash::of_reader(&own));
         let hash = hash.map_err(stockade_store::Error::io("read", path))?;
-        Ok(self.own_sha256.get_or_init(|| hash).clone())
+        Ok(*self.own_sha256.get_or_init(|| hash))
     }
 
     /// What cannot be recorded is not done.
     pub(crate) fn audit(&self, rules: &Rules, event: &str, details: &Value) -> Result<(), Error> {
-        Ok(self.host.store.audit_log().record(&rules.config.audit, event, details)?)
+        Ok(self.user.store.audit_log().record_untyped(&rules.config.audit, event, details)?)
     }
 
     pub(crate) fn audit_refusal(

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use stockade_policy::Hint;
+use stockade_diagnostics::Hint;
 
 use crate::Code;
 

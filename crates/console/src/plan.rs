@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use stockade_diagnostics::text;
 use stockade_launch::oracle::Oracle;
 use stockade_launch::{Account, Error as LaunchError, PeerCredentials};
-use stockade_policy::oracle::placeholder_in;
+use stockade_manifest::oracle::placeholder_in;
 use stockade_policy::rules::Rules;
-use stockade_policy::text;
 
 use crate::protocol::{Identity, PlanRequest};
 use crate::{Code, Console, Error, Plan, Question, Requester, hiding, new_id, source};
@@ -77,7 +77,7 @@ impl Console {
         let admitted = self
             .catalog
             .get(name)
-            .and_then(|oracle| oracle.admit(&self.host, rules).map(|()| oracle));
+            .and_then(|oracle| oracle.admit(&self.user, rules).map(|()| oracle));
         let oracle = admitted.map_err(|error| match error {
             LaunchError::NoOracle { .. } => Code::NotInstalled.into(),
             LaunchError::Yanked { .. } | LaunchError::Refused(_) => {
@@ -106,8 +106,11 @@ impl Console {
             identity: Identity::of(&oracle.manifest, &oracle.origin),
             meaning: oracle.manifest.meaning.clone(),
             bindings,
-            manifest_sha256: oracle.manifest_sha256.clone(),
-            binary_sha256: oracle.binary_sha256().map_or_else(|| self.own_sha256(), Ok)?,
+            manifest_sha256: oracle.manifest_sha256.to_string(),
+            binary_sha256: oracle
+                .binary_sha256()
+                .map_or_else(|| self.own_sha256(), Ok)?
+                .to_string(),
         })
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use stockade_launch::oracle::Origin;
-use stockade_policy::oracle::{Input, OracleManifest};
+use stockade_manifest::oracle::{Input, OracleManifest};
 
 /// Under the time that most clients wait for a tool.
 pub const LONGEST_WAIT_SECS: u64 = 45;
@@ -126,7 +126,7 @@ pub enum Failure {
 impl Identity {
     pub fn of(manifest: &OracleManifest, origin: &Origin) -> Self {
         Self {
-            oracle: manifest.name.clone(),
+            oracle: manifest.name.to_string(),
             version: manifest.version.clone(),
             marketplace: origin.label().to_owned(),
             official: origin.is_official(),

@@ -5,9 +5,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use stockade_diagnostics::explain;
 use stockade_launch::oracle::{Cause, Oracle};
-use stockade_policy::explain;
-use stockade_policy::oracle::Typed;
+use stockade_manifest::oracle::Typed;
 use stockade_policy::rules::Rules;
 
 use crate::budget::{self, Schedule};
@@ -48,7 +48,7 @@ impl Console {
 
     /// Returns the handle too.
     fn try_run(&self, terms: &Terms, values: &Typed) -> Result<(String, Results), Error> {
-        let (rules, plan) = (&self.host.store.rules()?, &terms.plan);
+        let (rules, plan) = (&self.user.store.rules()?, &terms.plan);
         let settings = &rules.config.console;
         let oracles = self.approved_oracles(rules, plan)?;
         if let Some(id) = &plan.handle {
@@ -116,7 +116,7 @@ impl Run<'_> {
             .ok_or(Code::Stale)?;
         let most = rules.config.console.max_answers_per_file;
         self.schedule =
-            budget::reserve(&console.host.store, most, approved, plan.cost(), self.schedule)?;
+            budget::reserve(&console.user.store, most, approved, plan.cost(), self.schedule)?;
         self.paid_for = Some(Arc::clone(&snapshot));
         let ask = |(oracle, question): (&Oracle, &Question)| {
             let slots = question
@@ -136,7 +136,7 @@ impl Run<'_> {
     ) -> Result<(Answer, String), Error> {
         let Self { console, rules, terms, .. } = *self;
         let ran = oracle.run(
-            (&console.host, rules),
+            (&console.user, rules),
             &file.bytes,
             inputs,
             Some(self.started + self.schedule.cut_off()),
@@ -176,7 +176,7 @@ impl Run<'_> {
         thread::sleep(release.saturating_sub(self.started.elapsed()));
         // Only now: an earlier refund would show other plans when the oracles had finished.
         if let Some(file) = self.paid_for.as_ref().filter(|_| unused > 0)
-            && let Err(error) = budget::refund(&self.console.host.store, &file.sha256, unused)
+            && let Err(error) = budget::refund(&self.console.user.store, &file.sha256, unused)
         {
             self.console.tell(Event::Warning(explain(&error)));
         }

@@ -36,9 +36,9 @@ impl Console {
     pub fn listen(self: &Arc<Self>) -> Result<Listening, Error> {
         // Keeps typed values out of core dumps, and debuggers of the same account out.
         stockade_launch::forbid_dumps()?;
-        let store = &self.host.store;
+        let store = &self.user.store;
         let (key, path) =
-            (approval::console_key(store)?, socket_path(&self.host, &store.config()?.console));
+            (approval::console_key(store)?, socket_path(&self.user, &store.config()?.console));
         store.answers_spent()?;
         stockade_store::file::create_private_dir(&store.console_dir())?;
         let agents = socket::listen(&path)?;
@@ -75,7 +75,7 @@ impl Console {
     }
 
     fn answer(self: &Arc<Self>, agent: &UnixStream) -> Result<Reply, Error> {
-        let (peer, rules) = (PeerCredentials::of(agent)?, self.host.store.rules()?);
+        let (peer, rules) = (PeerCredentials::of(agent)?, self.user.store.rules()?);
         let settings = &rules.config.console;
         let is_named = |account: &String| Account::uid_of(account) == Some(peer.uid);
         if peer.uid != geteuid().as_raw() && !settings.agents.iter().any(is_named) {

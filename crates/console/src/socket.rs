@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_policy::console::ConsoleSettings;
 
 use crate::Error;
@@ -19,10 +19,10 @@ pub(crate) const LARGEST_REPLY: u64 = 16 << 20;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The agents' socket.
-pub fn socket_path(host: &Host, settings: &ConsoleSettings) -> PathBuf {
+pub fn socket_path(user: &UserContext, settings: &ConsoleSettings) -> PathBuf {
     match settings.socket.as_str() {
-        "" => host.store.console_dir().join("console.sock"),
-        named => host.expand_home(named),
+        "" => user.store.console_dir().join("console.sock"),
+        named => user.expand_home(named),
     }
 }
 

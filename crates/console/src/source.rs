@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use rustix::io::Errno;
-use stockade_launch::{Host, open_beneath};
+use stockade_diagnostics::text;
+use stockade_launch::{UserContext, open_beneath};
 use stockade_policy::console::ConsoleSettings;
-use stockade_policy::{sha256_hex, text};
+use stockade_types::sha256_hex;
 
 use crate::{Code, Plan};
 
@@ -28,14 +29,14 @@ pub(crate) fn normal_key(key: &str) -> Result<String, Code> {
 
 /// The error is for the human.
 pub(crate) fn read(
-    host: &Host,
+    user: &UserContext,
     settings: &ConsoleSettings,
     plan: &Plan,
 ) -> Result<Snapshot, String> {
     let source = settings.source(&plan.source).ok_or("its source has been removed")?;
     let limit = settings.max_object_bytes;
     let read = || {
-        let file = match open_beneath(&host.expand_home(&source.path), plan.key.as_ref()) {
+        let file = match open_beneath(&user.expand_home(&source.path), plan.key.as_ref()) {
             Err(Errno::XDEV) => {
                 return Err(io::Error::other(
                     "a link on its way is absolute, or leaves the source",

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use stockade_policy::oracle::Typed;
+use stockade_manifest::oracle::Typed;
 
 use crate::protocol::{Answer, Progress};
 use crate::seal::OneUseKey;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::oracle::{Input, Meaning, Typed};
-use stockade_policy::sha256_hex;
+use stockade_manifest::oracle::{Input, Meaning, Typed};
+use stockade_types::sha256_hex;
 
 use crate::protocol::Identity;
 

@@ -18,7 +18,7 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
-use stockade_policy::hosts::{Host, HostRule};
+use stockade_types::hosts::{Host, HostRule};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};

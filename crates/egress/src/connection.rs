@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
 use std::time::Duration;
 
-use stockade_policy::hosts::{HTTPS_PORT, Host};
+use stockade_types::hosts::{HTTPS_PORT, Host};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional_with_sizes, join};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;

@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE};
-use stockade_policy::hosts::Host;
+use stockade_types::hosts::Host;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::TcpStream;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use stockade_policy::hosts::HostRule;
-use stockade_policy::sha256_hex;
+use stockade_types::hosts::HostRule;
+use stockade_types::sha256_hex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -69,7 +69,10 @@ pub(crate) async fn serve(router: &Rc<Router>, mut stream: TcpStream) -> io::Res
     let (is_tunnel, target) =
         (head.starts_with("CONNECT "), head.split(' ').nth(1).unwrap_or_default());
     let Some(HostRule::At(host, port)) =
-        HostRule::of_url(&format!("{}{target}", if is_tunnel { "https://" } else { "" }))
+        url::Url::parse(&format!("{}{target}", if is_tunnel { "https://" } else { "" }))
+            .ok()
+            .as_ref()
+            .and_then(HostRule::of_url)
     else {
         return Err(ErrorKind::InvalidData.into());
     };
@@ -100,9 +103,11 @@ mod tests {
             BASE64_STANDARD.encode(format!("stockade:{}", front.password)),
         );
         let door = tokio::net::TcpListener::from_std(front.listener.try_clone().unwrap()).unwrap();
-        let hosts = Some(vec![format!("localhost:{port}").parse().unwrap()]);
+        let network = stockade_permissions::Network::Hosts(vec![
+            format!("localhost:{port}").parse().unwrap(),
+        ]);
         let router = Rc::new(Router::new(
-            Egress { hosts, front: Some(front), ..Egress::default() },
+            Egress { network, front: Some(front), ..Egress::default() },
             Box::new(drop),
         ));
         let ask = async |line: String, login: &str| {

@@ -13,7 +13,7 @@ use hyper::server::conn::http1 as server;
 use hyper::upgrade::OnUpgrade;
 use hyper::{HeaderMap, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use stockade_policy::hosts::split_port;
+use stockade_types::hosts::split_port;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Mutex;
 

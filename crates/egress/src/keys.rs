@@ -5,8 +5,8 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HOST, HeaderValue};
 use memchr::memmem;
-use stockade_policy::hosts::{Host, HostRule};
-use stockade_policy::secret::placeholder;
+use stockade_permissions::secret::placeholder;
+use stockade_types::hosts::{Host, HostRule};
 use zeroize::Zeroizing;
 
 use crate::Error;

@@ -19,8 +19,9 @@ mod router;
 
 use std::net::IpAddr;
 
-use stockade_policy::hosts::{Host, HostRule};
+use stockade_permissions::Network;
 use stockade_sandbox::PathDenial;
+use stockade_types::hosts::{Host, HostRule};
 
 pub use authority::{Authority, RENEW_AFTER};
 pub use dns::reply as dns_reply;
@@ -29,11 +30,10 @@ pub use keys::Key;
 pub use opening::Opening;
 pub use proxy::Proxy;
 
-/// What one launch may reach.
+/// What one launch may reach. The default reaches nothing.
 #[derive(Default)]
 pub struct Egress {
-    /// `None` admits any address.
-    pub hosts: Option<Vec<HostRule>>,
+    pub network: Network,
     pub proxy: Option<Proxy>,
     pub front: Option<Front>,
     /// Present if any key is bound to a host.

@@ -5,7 +5,7 @@ use std::io;
 use hyper::Uri;
 use hyper::header::HeaderValue;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use stockade_policy::hosts::{Host, LOOPBACK};
+use stockade_types::hosts::{Host, LOOPBACK};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 

@@ -10,7 +10,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
-use stockade_policy::hosts::{Host, HostRule, LOOPBACK, is_public};
+use stockade_permissions::Network;
+use stockade_types::hosts::{Host, HostRule, LOOPBACK, is_public};
 
 use crate::{Egress, Proxy, Refused};
 
@@ -68,13 +69,14 @@ impl Router {
 
     fn grants(&self, host: &Host, port: u16) -> bool {
         let wanted = HostRule::At(host.clone(), port);
-        self.egress.hosts.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.covers(&wanted)))
+        self.egress.network.covers(&wanted)
     }
 
     /// Whether it may be reached on any port and by any name.
     pub(crate) fn is_open(&self, address: IpAddr) -> bool {
-        let hosts = self.egress.hosts.as_ref();
-        hosts.is_none_or(|rules| rules.contains(&HostRule::Public) && is_public(address))
+        let network = &self.egress.network;
+        *network == Network::Any
+            || network.hosts().contains(&HostRule::Public) && is_public(address)
     }
 
     pub(crate) fn proxy_for(&self, host: &Host) -> Option<&Proxy> {
@@ -83,7 +85,10 @@ impl Router {
 
     /// The addresses that the program is told. None, if the name is not to resolve.
     pub(crate) async fn answer(&self, name: &str) -> Vec<IpAddr> {
-        let (host, rules) = (Host::Name(name.to_owned()), self.egress.hosts.as_deref());
+        let (host, rules) = (
+            Host::Name(name.to_owned()),
+            (self.egress.network != Network::Any).then(|| self.egress.network.hosts()),
+        );
         if host.is_localhost() {
             return LOOPBACK.into();
         }
@@ -239,8 +244,8 @@ mod tests {
 
     /// No test here connects anywhere or looks anything up.
     fn router(rules: &[&str], resolved: &[(&str, &str)]) -> Router {
-        let hosts = Some(rules.iter().map(|rule| rule.parse().unwrap()).collect());
-        let router = Router::new(Egress { hosts, ..Egress::default() }, Box::new(drop));
+        let network = Network::Hosts(rules.iter().map(|rule| rule.parse().unwrap()).collect());
+        let router = Router::new(Egress { network, ..Egress::default() }, Box::new(drop));
         for (name, address) in resolved {
             let known = (Instant::now(), vec![address.parse().unwrap()]);
             router.resolved.borrow_mut().insert((*name).to_owned(), known);

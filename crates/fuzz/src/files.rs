@@ -6,12 +6,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 use stockade_install::packs::Payload;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::oracle::OracleManifest;
+use stockade_manifest::plugin::PluginManifest;
+use stockade_manifest::registry::read_entries;
 use stockade_policy::config::Config;
-use stockade_policy::manifest::Manifest;
-use stockade_policy::oracle::OracleManifest;
-use stockade_policy::plugin::PluginManifest;
-use stockade_policy::registry::read_entries;
-use stockade_policy::sha256_hex;
+use stockade_types::sha256_hex;
 
 use crate::{Target, owned};
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
 use stockade_egress::{Opening, dns_reply};
-use stockade_policy::hosts::{Host, HostRule, LOOPBACK};
+use stockade_types::HttpUrl;
+use stockade_types::hosts::{Host, HostRule, LOOPBACK};
 
 use crate::{Target, owned, piece_length};
 
@@ -24,8 +25,9 @@ pub(crate) const HOST_RULES: Target = Target {
 /// A rule is stored as text, and must then mean the same.
 fn host_rules(input: &[u8]) -> Option<()> {
     let words = str::from_utf8(input).ok()?.split(' ').take(4);
-    let rules =
-        Vec::from_iter(words.filter_map(|word| word.parse().ok().or(HostRule::of_url(word))));
+    let rules = Vec::from_iter(words.filter_map(|word| {
+        word.parse().ok().or_else(|| word.parse::<HttpUrl>().ok()?.endpoint().cloned())
+    }));
     for rule in &rules {
         assert_eq!(rule.to_string().parse().as_ref(), Ok(rule));
         assert!(rule.covers(rule));

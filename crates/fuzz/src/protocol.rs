@@ -6,7 +6,7 @@ use stockade_mcp::framing::Lines;
 use stockade_mcp::message::{Body, Fault, Message};
 use stockade_mcp::sse::Events;
 use stockade_mcp::write;
-use stockade_policy::redact::Redactor;
+use stockade_redact::Redactor;
 
 use crate::{Target, owned, piece_length};
 

@@ -5,15 +5,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use serde::Serialize;
+use stockade_diagnostics::explain;
 use stockade_launch::{PluginLaunch, Support};
-use stockade_policy::addon_policy::SandboxMode;
+use stockade_permissions::Isolation;
 use stockade_policy::config::Entry;
-use stockade_policy::explain;
 use stockade_policy::hiding::{PROJECT_FILE, Project};
-use stockade_policy::hosts::HostRule;
 use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Transport;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{FoundPlugin, file};
 
 use crate::addon::{Addon, Stop};
@@ -70,7 +68,7 @@ impl Catalog {
         let uses_secrets = rules.config.servers().any(|server| !server.secrets.is_empty());
         // If the file cannot be read, the launch says so.
         let secrets =
-            uses_secrets.then(|| shared.host.store.secrets().ok()).flatten().unwrap_or_default();
+            uses_secrets.then(|| shared.user.store.secrets().ok()).flatten().unwrap_or_default();
         let entries = rules.config.gateway.entries.iter();
         for entry in entries.filter(|entry| only.is_none_or(|only| only == entry.name)) {
             match admit(shared, &rules, entry) {
@@ -79,7 +77,7 @@ impl Catalog {
                     let stamp = secrets.stamp(server);
                     let is_same = |addon: &Rc<Addon>| {
                         let mut retimed = server.clone();
-                        retimed.wiring.timeouts = addon.server.wiring.timeouts;
+                        retimed.timeouts = addon.server.timeouts;
                         *addon.server == retimed && addon.secrets_stamp == stamp
                     };
                     let addon = match self.addons.iter().position(is_same) {
@@ -146,35 +144,24 @@ impl Catalog {
 }
 
 fn networked(shared: &Shared, rules: &Rules, catalog: &Catalog) -> Option<String> {
-    let can_confine = Support::query(shared.host.landlock_abi_at_most).missing().is_none();
-    // A name leads to this machine only if its address is granted too.
-    let is_local = |host: &HostRule| !HostRule::Public.covers(host);
-    let is_shut_in = |server: &Server, otherwise: bool| {
-        can_confine
-            && server.capabilities.as_ref().map_or(otherwise, |granted| {
-                granted.host_limit().is_some_and(|hosts| !hosts.iter().any(is_local))
-            })
+    let can_confine = Support::query(shared.user.landlock_abi_at_most).missing().is_none();
+    let reaches = |isolation: Isolation| {
+        !can_confine
+            || isolation.permissions().is_none_or(|p| p.network.reaches_private_addresses())
     };
-    let addons = catalog
-        .addons
-        .iter()
-        .map(|addon| &*addon.server)
-        .filter(|server| server.wiring.transport == Transport::Stdio);
-    let addon = addons
-        .filter(|server| !is_shut_in(server, rules.addons().sandbox != SandboxMode::Off))
-        .map(|server| server.name.clone());
-    let plugins = catalog
-        .hooks
-        .plugins
-        .iter()
-        .map(|plugin| plugin.found.manifest.as_server(None, rules.confines_plugins()));
-    addon
-        .chain(plugins.filter(|server| !is_shut_in(server, false)).map(|server| server.name))
-        .next()
+    let addons = catalog.addons.iter().map(|addon| &*addon.server);
+    let addons = addons.filter(|s| !s.transport.is_remote() && reaches(rules.addon_isolation(s)));
+    let plugins =
+        catalog.hooks.plugins.iter().filter(|p| reaches(rules.plugin_isolation(&p.found.manifest)));
+    addons.map(|s| s.name.to_string()).chain(plugins.map(|p| p.name().to_owned())).next()
 }
 
-fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Server, Withheld> {
-    let (name, host) = (&entry.name, &shared.host);
+fn admit<'e>(
+    shared: &Shared,
+    rules: &Rules,
+    entry: &'e Entry,
+) -> Result<&'e ServerEntry, Withheld> {
+    let (name, user) = (&entry.name, &shared.user);
     let withheld = |is_fault, reason: String| Withheld {
         kind: "addon",
         addon: name.clone(),
@@ -182,11 +169,11 @@ fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Ser
         is_fault,
     };
     let server = entry.server.as_ref().map_err(|problem| {
-        let mistake = problem.as_warning_in(host.store.config_file().display());
+        let mistake = problem.as_warning_in(user.store.config_file().display());
         withheld(true, format!("has a mistake in its entry: {mistake}"))
     })?;
     let is_here = |folder: &String| {
-        host.directory.starts_with(file::resolve(&host.expand_path(folder, Path::new("/nowhere"))))
+        user.directory.starts_with(file::resolve(&user.expand_path(folder, Path::new("/nowhere"))))
     };
     if !server.enabled {
         Err(withheld(false, format!("is disabled (run `stockade addon enable {name}`)")))
@@ -197,9 +184,11 @@ fn admit<'e>(shared: &Shared, rules: &Rules, entry: &'e Entry) -> Result<&'e Ser
         Err(withheld(true, format!("is not served while the gateway is off ({fix})")))
     } else if server.workspaces.as_ref().is_some_and(|folders| !folders.iter().any(is_here)) {
         Err(withheld(false, "is served only in its own `workspaces`".to_owned()))
-    } else if let Some(Err(error)) = server.uses_workspace().then(|| host.workspace()) {
+    } else if let Some(Err(error)) =
+        server.uses_workspace().then(|| stockade_launch::check_workspace(user))
+    {
         Err(withheld(true, format!("is withheld: {}", explain(&error))))
-    } else if let Err(error) = launch(host, rules, server, &shared.standing).admit() {
+    } else if let Err(error) = launch(user, rules, server, &shared.standing).admit() {
         Err(withheld(true, format!("is withheld: {}", explain(&error))))
     } else {
         Ok(server)
@@ -222,7 +211,7 @@ fn admit_plugin<'f>(
     let broken = found.broken_guard();
     hooks.broken_guards.extend(broken.map(|(calls, why)| (calls, withheld(true, why).to_string())));
     let plugin = found.approved().map_err(|reason| withheld(true, reason))?;
-    match (PluginLaunch { host: &shared.host, rules, plugin }).admit() {
+    match (PluginLaunch { user: &shared.user, rules, plugin }).admit() {
         Err(refusal @ stockade_launch::Error::Refused(_)) => {
             Err(withheld(true, format!("is withheld: {}", explain(&refusal))))
         }

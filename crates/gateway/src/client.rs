@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stockade_mcp::object::Object;
+use stockade_json::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
 use tokio::sync::Notify;
@@ -177,7 +177,8 @@ impl Client {
 
 fn can_answer(capabilities: &Value, method: &str, params: &str) -> bool {
     let capability = &capabilities[method.split('/').next().unwrap_or_default()];
-    let is_by_url = || Object::parse(params).is_some_and(|params| params.value("mode") == "url");
+    let is_by_url =
+        || Object::parse(params).ok().is_some_and(|params| params.value("mode") == "url");
     capability.is_object()
         && (capability["url"].is_object() || method != "elicitation/create" || !is_by_url())
 }

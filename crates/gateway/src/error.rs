@@ -1,6 +1,6 @@
 use std::io;
 
-use stockade_policy::Hint;
+use stockade_diagnostics::Hint;
 
 use crate::Withheld;
 

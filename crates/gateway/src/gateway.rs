@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use stockade_launch::{Host, Standing};
+use stockade_diagnostics::explain;
+use stockade_launch::UserContext;
+use stockade_manifest::plugin::Hook;
 use stockade_mcp::search::Index;
-use stockade_policy::explain;
 use stockade_policy::hiding::Project;
-use stockade_policy::plugin::Hook;
 use stockade_store::{Recorder, RulesWatch, file};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -42,8 +42,8 @@ pub(crate) struct Gateway {
     watch: RefCell<Option<RulesWatch>>,
 }
 
-fn project(host: &Host) -> Result<Project, stockade_store::Error> {
-    let path = stockade_store::project_file(&host.directory);
+fn project(user: &UserContext) -> Result<Project, stockade_store::Error> {
+    let path = stockade_store::project_file(&user.directory);
     // A gateway may be started in a folder that it cannot look into.
     let is_there = path.symlink_metadata().is_ok();
     Ok(is_there
@@ -55,24 +55,22 @@ fn project(host: &Host) -> Result<Project, stockade_store::Error> {
 
 impl Gateway {
     pub(crate) fn open(
-        Setup { host, source, only, searches, oracles, warn }: Setup,
+        Setup { user, source, only, searches, oracles, warn }: Setup,
     ) -> Result<Rc<Self>, Error> {
         let (watch, rules, standing) = match source {
-            Source::Installed => (
-                Some(host.store.watch_rules(&host.directory)),
-                host.store.rules()?,
-                Standing::Installed,
-            ),
-            Source::Trial(rules, provenance) => (None, *rules, Standing::Vetted(provenance.into())),
+            Source::Installed => {
+                (Some(user.store.watch_rules(&user.directory)), user.store.rules()?, None)
+            }
+            Source::Trial(rules, provenance) => (None, *rules, Some(provenance)),
         };
         let (plugins, project) = if watch.is_some() {
-            (host.store.plugins()?, project(&host)?)
+            (user.store.plugins()?, project(&user)?)
         } else {
             Default::default()
         };
-        let recorder = watch.as_ref().map(|_| Recorder::start(host.store.clone(), warn));
+        let recorder = watch.as_ref().map(|_| Recorder::start(user.store.clone(), warn));
         let shared = Rc::new(Shared {
-            host: Arc::new(host),
+            user: Arc::new(user),
             rules: RefCell::default(),
             standing,
             recorder: recorder.transpose().map_err(Error::Io)?.into(),
@@ -153,13 +151,13 @@ impl Gateway {
             return;
         }
         let mut catalog = self.catalog.borrow_mut();
-        let (known, host) = (catalog.withheld.clone(), &self.shared.host);
+        let (known, user) = (catalog.withheld.clone(), &self.shared.user);
         // Afresh, since there may be other plugins' manifests to watch now.
-        self.watch.replace(Some(host.store.watch_rules(&host.directory)));
-        match host
+        self.watch.replace(Some(user.store.watch_rules(&user.directory)));
+        match user
             .store
             .rules()
-            .and_then(|rules| Ok((rules, host.store.plugins()?, project(host)?)))
+            .and_then(|rules| Ok((rules, user.store.plugins()?, project(user)?)))
         {
             Ok((rules, plugins, project)) => {
                 catalog.update(&self.shared, rules, plugins, project, self.only.as_deref())

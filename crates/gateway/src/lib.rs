@@ -31,8 +31,9 @@ mod stdio;
 mod subscriptions;
 mod table;
 
-use stockade_launch::Host;
-use stockade_policy::rules::{Provenance, Rules};
+use stockade_launch::UserContext;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::Rules;
 
 pub use addon::more_roots;
 pub use catalog::Withheld;
@@ -45,7 +46,7 @@ pub use stdio::serve_stdio;
 
 /// What a gateway serves.
 pub struct Setup {
-    pub host: Host,
+    pub user: UserContext,
     pub source: Source,
     /// Serve this addon alone, under its tools' own names.
     pub only: Option<String>,

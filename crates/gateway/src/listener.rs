@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use serde_json::json;
+use stockade_json::Object;
 use stockade_mcp::message::SUBSCRIPTION_ID;
-use stockade_mcp::object::Object;
 use stockade_mcp::translate::with_params;
 use stockade_mcp::write;
 

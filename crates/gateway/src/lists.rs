@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stockade_mcp::object::Object;
+use stockade_json::Object;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::Tool;
 use stockade_mcp::translate;

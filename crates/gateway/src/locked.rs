@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_mcp::tool::Tool;
 use stockade_policy::rules::Rules;
 use stockade_store::Outcome;
@@ -22,10 +22,15 @@ pub(crate) const OWNER: &str = "locked";
 pub trait Oracles: Sync {
     fn tools(&self) -> Vec<Value>;
     /// It may block. The error is a result too, for the model to read.
-    fn call(&self, host: &Host, rules: &Rules, tool: &str, arguments: &str)
-    -> Result<Value, Value>;
+    fn call(
+        &self,
+        user: &UserContext,
+        rules: &Rules,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<Value, Value>;
     /// For the capabilities document.
-    fn describe(&self, host: &Host, rules: &Rules) -> Result<Value, String>;
+    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, String>;
 }
 
 pub(crate) fn table(shared: &Shared) -> Rc<ToolTable> {
@@ -44,15 +49,15 @@ pub(crate) fn call(
     route: &Route,
     after: Option<After>,
 ) {
-    let (host, rules, oracles) =
-        (Arc::clone(&shared.host), Arc::clone(&shared.rules.borrow()), shared.oracles);
+    let (user, rules, oracles) =
+        (Arc::clone(&shared.user), Arc::clone(&shared.rules.borrow()), shared.oracles);
     let (name, arguments, started) =
         (route.full_name.clone(), request.arguments().to_owned(), Instant::now());
     let (shared, tool, (sender, answer)) =
         (Rc::clone(shared), Arc::clone(&route.tool), tokio::sync::oneshot::channel());
     // Not in the runtime's pool, which a gateway that is stopping would have to wait for.
     let _ = std::thread::Builder::new()
-        .spawn(move || sender.send(oracles.call(&host, &rules, &name, &arguments)));
+        .spawn(move || sender.send(oracles.call(&user, &rules, &name, &arguments)));
     client.answer_later(request.id, |client, id| async move {
         let (outcome, content) = match answer.await {
             Ok(Ok(content)) => (Outcome::Ok, content),

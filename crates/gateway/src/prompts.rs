@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use serde_json::json;
-use stockade_mcp::object::Object;
+use stockade_diagnostics::text;
+use stockade_json::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, message};
-use stockade_policy::text;
 
 use crate::addon::{Addon, Purpose};
 use crate::client::Client;

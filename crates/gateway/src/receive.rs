@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::json;
+use stockade_json::{Object, elements};
 use stockade_mcp::message::{self, Body, Broken, Message, Params};
-use stockade_mcp::object::{Object, elements};
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::translate::Level;
 use stockade_mcp::{code, write};
@@ -138,7 +138,8 @@ impl Gateway {
     /// Only 2025-03-26 had batches. False if this is none.
     fn receive_batch(self: &Rc<Self>, connection: &Rc<Client>, line: &[u8]) -> bool {
         let may_batch = connection.peer.revision.get() == Some(Revision::V2025_03_26);
-        let all = str::from_utf8(line).ok().filter(|_| may_batch).and_then(elements);
+        let all =
+            str::from_utf8(line).ok().filter(|_| may_batch).and_then(|json| elements(json).ok());
         let Some(all) = all.filter(|all| !all.is_empty()) else { return false };
         if all.len() > LONGEST_BATCH {
             let why = format!("a batch may have {LONGEST_BATCH} messages");

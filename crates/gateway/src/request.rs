@@ -1,8 +1,8 @@
 //! A client's request, as the text that it came in.
 
+use stockade_json::Object;
 use stockade_mcp::code;
 use stockade_mcp::message::{Body, Message, Params};
-use stockade_mcp::object::Object;
 
 use crate::client::Client;
 
@@ -36,7 +36,7 @@ impl Request<'_> {
         }
         serde_json::from_str(self.text)
             .ok()
-            .and_then(|whole: Whole<'_>| Object::parse(whole.params.get()))
+            .and_then(|whole: Whole<'_>| Object::parse(whole.params.get()).ok())
             .unwrap_or_default()
     }
 

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use percent_encoding::percent_decode_str;
 use serde_json::json;
-use stockade_mcp::object::{Object, elements};
+use stockade_diagnostics::text;
+use stockade_json::{Object, elements};
+use stockade_manifest::plugin::Hook;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, message, uri};
-use stockade_policy::plugin::Hook;
-use stockade_policy::text;
 use tokio::task::JoinSet;
 
 use crate::addon::{Addon, Purpose};
@@ -69,6 +69,7 @@ impl Gateway {
             for (addon, era, listed) in self.gather(client, method).await {
                 let own = |listed: &String| {
                     Object::parse(listed)
+                        .ok()
                         .and_then(|one| one.string("uri").or(one.string("uriTemplate")))
                 };
                 if listed.iter().filter_map(own).any(|own| uri::fits(address, &own)) {
@@ -188,7 +189,11 @@ async fn all_pages(
         };
         let page = Object::parse(&answer).unwrap_or_default();
         all.extend(
-            page.get(key_of(method)).and_then(elements).into_iter().flatten().map(str::to_owned),
+            page.get(key_of(method))
+                .and_then(|json| elements(json).ok())
+                .into_iter()
+                .flatten()
+                .map(str::to_owned),
         );
         bytes += answer.len();
         match page.string("nextCursor").filter(|cursor| !cursor.is_empty()) {

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::json;
+use stockade_diagnostics::text;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, message, names, translate};
-use stockade_policy::text;
 
 use crate::addon::{Addon, Listing, Purpose};
 use crate::client::Client;
@@ -124,7 +124,7 @@ impl Gateway {
         if guards.is_empty() || state == Guards::Passed {
             return Some(hooks.after(route, request.arguments()));
         }
-        if text::repeated_json_key(request.arguments()).is_some() {
+        if stockade_json::check_unique_keys(request.arguments()).is_err() {
             let why =
                 "the arguments repeat a key, so a guard and the tool could read them differently";
             client.tool_error(request.id, &format!("stockade: {why}"));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stockade_mcp::object::Object;
+use stockade_json::Object;
 use stockade_mcp::search::Index;
 use stockade_mcp::translate::with_params;
 
@@ -19,7 +19,7 @@ const USUAL_RESULTS: u64 = 5;
 const MOST_RESULTS: u64 = 50;
 
 pub(crate) fn tools(owners: &[String]) -> Value {
-    let owners = stockade_policy::text::shorten(&owners.join(", "), 1000).into_owned();
+    let owners = stockade_diagnostics::text::shorten(&owners.join(", "), 1000).into_owned();
     json!([
         {
             "name": FIND,
@@ -61,7 +61,7 @@ impl Gateway {
             given.get("arguments").filter(|given| *given != "null").unwrap_or("{}"),
         ) {
             (FIND, ..) => self.once_listed(client, request, Self::find),
-            (CALL, Some(name), arguments) if arguments.starts_with('{') && stockade_policy::text::repeated_json_key(request.arguments()).is_none() => {
+            (CALL, Some(name), arguments) if arguments.starts_with('{') && stockade_json::check_unique_keys(request.arguments()).is_ok() => {
                 let unwrapped = with_params(request.text, |params| {
                     params.set("name", json!(name));
                     params.set("arguments", arguments);

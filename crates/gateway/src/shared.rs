@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use stockade_launch::{Home, Host, Launch, Standing};
+use stockade_launch::{Launch, UserContext};
 use stockade_policy::hiding::{PROJECT_FILE, Project};
-use stockade_policy::redact::{MARKER, rules_masked_in};
+use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
+use stockade_redact::{MARKER, rules_masked_in};
 use stockade_store::{CallRecord, Outcome, Recorder, ToolId};
+use stockade_types::ExtensionId;
 use tokio::sync::Notify;
 
 use crate::Oracles;
@@ -20,9 +22,9 @@ use crate::listener::Listener;
 use crate::table::Route;
 
 pub(crate) struct Shared {
-    pub(crate) host: Arc<Host>,
+    pub(crate) user: Arc<UserContext>,
     pub(crate) rules: RefCell<Arc<Rules>>,
-    pub(crate) standing: Standing,
+    pub(crate) standing: Option<Provenance>,
     /// Whether homes, tool records, logs and counts are kept. A trial keeps none.
     pub(crate) keeps_records: bool,
     pub(crate) recorder: RefCell<Option<Recorder>>,
@@ -73,11 +75,16 @@ impl Shared {
     }
 
     /// A model that has read a masked file could save it back, masks and all.
-    pub(crate) fn returns_a_mask(&self, server: &Server, arguments: &str) -> Option<String> {
+    pub(crate) fn returns_a_mask(
+        &self,
+        owner: &ExtensionId,
+        is_masked: bool,
+        arguments: &str,
+    ) -> Option<String> {
         let rule = rules_masked_in(arguments)
             .into_iter()
-            .find(|rule| self.host.store.was_masked(&server.name, rule))?;
-        self.rules.borrow().redacts(server).then(|| {
+            .find(|rule| self.user.store.was_masked(owner, rule))?;
+        is_masked.then(|| {
             format!(
                 "was not called: the arguments hold {MARKER}{rule}], which Stockade put in place of a \
                  secret in its output. Saving that would destroy the real value. Change only \
@@ -87,13 +94,13 @@ impl Shared {
     }
 
     /// Remembers the rules in JSON that was just masked, before the client can see it.
-    pub(crate) fn note_masks(&self, owner: &str, masked: &str) {
-        let store = &self.host.store;
+    pub(crate) fn note_masks(&self, owner: &ExtensionId, masked: &str) {
+        let store = &self.user.store;
         let new = rules_masked_in(masked)
             .into_iter()
             .filter(|rule| self.keeps_records && !store.was_masked(owner, rule));
         if let Err(error) = new.take(64).try_for_each(|rule| store.note_masked(owner, &rule)) {
-            (self.warn)(&stockade_policy::explain(&error));
+            (self.warn)(&stockade_diagnostics::explain(&error));
         }
     }
 
@@ -123,19 +130,16 @@ impl Shared {
 }
 
 pub(crate) fn launch<'a>(
-    host: &'a Host,
+    user: &'a UserContext,
     rules: &'a Rules,
-    server: &'a Server,
-    standing: &Standing,
+    server: &'a ServerEntry,
+    standing: &'a Option<Provenance>,
 ) -> Launch<'a> {
-    let home =
-        if matches!(standing, Standing::Installed) { Home::Lasting } else { Home::Throwaway };
-    Launch {
-        home,
-        standing: standing.clone(),
-        is_explained: true,
-        ..Launch::new(host, rules, server)
-    }
+    let launch = match standing {
+        None => Launch::addon(user, rules, server),
+        Some(provenance) => Launch::trial(user, rules, server, provenance),
+    };
+    launch.with_denials_recorded()
 }
 
 /// The observers' runs that have not finished.

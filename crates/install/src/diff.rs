@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_policy::offer::Offer;
-use stockade_policy::redact::Redactor;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
+use stockade_redact::Redactor;
 
 use crate::lock::install_folder;
 use crate::{Error, Lock};
@@ -39,7 +39,7 @@ pub(crate) fn between(part: &'static str, old: &Named, new: &Named) -> Vec<Chang
         .collect()
 }
 
-/// Between two values of [`Server::approved_wiring`].
+/// Between two values of [`ServerEntry::approved_content`].
 pub(crate) fn of_wiring(old: &Value, new: &Value) -> Vec<Change> {
     let (old, new) = (flattened("", old), flattened("", new));
     let mut changes = between("wiring", &old, &new);
@@ -47,7 +47,7 @@ pub(crate) fn of_wiring(old: &Value, new: &Value) -> Vec<Change> {
         let may_be_secret = change.what.starts_with("env.") || change.what.starts_with("headers.");
         for value in [&mut change.old, &mut change.new].into_iter().flatten() {
             let name = change.what.rsplit('.').next().unwrap_or_default();
-            let is_secret = may_be_secret && stockade_policy::redact::names_a_secret(name);
+            let is_secret = may_be_secret && stockade_redact::names_a_secret(name);
             *value = if is_secret {
                 "(hidden)".to_owned()
             } else {
@@ -97,19 +97,23 @@ fn flattened(path: &str, value: &Value) -> Named {
 }
 
 /// The version, wiring, grants and dependencies of two installs.
-pub fn of_installs(host: &Host, old: &Server, new: &Server) -> Result<Vec<Change>, Error> {
+pub fn of_installs(
+    user: &UserContext,
+    old: &ServerEntry,
+    new: &ServerEntry,
+) -> Result<Vec<Change>, Error> {
     // Every install has a folder of its own, which is no news.
-    let wiring = |server: &Server| {
-        let text = server.approved_wiring().to_string();
-        let id = install_folder(host, server)
+    let wiring = |server: &ServerEntry| {
+        let text = server.approved_content().to_string();
+        let id = install_folder(user, server)
             .map(|folder| Value::from(folder.to_string_lossy()).to_string());
         let text = id.map_or(text.clone(), |id| text.replace(id.trim_matches('"'), "…"));
         serde_json::from_str(&text).unwrap_or_default()
     };
-    let dependencies = |server: &Server| -> Result<Named, Error> {
+    let dependencies = |server: &ServerEntry| -> Result<Named, Error> {
         let mut versions = Named::new();
         let own = server.package.as_ref().map(|package| &package.name);
-        for package in Lock::of(host, server)?
+        for package in Lock::of(user, server)?
             .unwrap_or_default()
             .packages
             .into_iter()

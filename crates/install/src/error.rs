@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use stockade_policy::Hint;
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::{FILE_NAMES, TooOld};
-use stockade_policy::risk::Finding;
-use stockade_policy::rules::Refusal;
+use stockade_diagnostics::Hint;
+use stockade_document::Problem;
+use stockade_manifest::addon::{FILE_NAMES, TooOld};
+use stockade_manifest::risk::Finding;
+use stockade_policy::refusal::Refusal;
+use stockade_types::Sha256Hash;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,7 +30,7 @@ pub enum Error {
     #[error("{name} is refused: {problem}")]
     BadPack { name: String, problem: Problem },
     #[error("`{filename}` hashes to {found}, and its manifest says {pinned}")]
-    WrongArtifact { filename: String, pinned: String, found: String },
+    WrongArtifact { filename: String, pinned: Sha256Hash, found: Sha256Hash },
     #[error("{publisher} has always signed with the key {pinned}, and this is signed with {found}")]
     PublisherChanged { publisher: String, pinned: String, found: String },
     #[error("`{0}` is a local program or an address, so it has no source to update from")]
@@ -89,7 +90,7 @@ impl Error {
 
     pub fn not_installed(name: &str, config: &stockade_policy::config::Config) -> Self {
         let known = config.gateway.entries.iter().map(|entry| entry.name.as_str());
-        let closest = stockade_policy::text::closest(name, known).map(str::to_owned);
+        let closest = stockade_diagnostics::text::closest(name, known).map(str::to_owned);
         Self::NotInstalled { name: name.to_owned(), closest }
     }
 }

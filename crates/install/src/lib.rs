@@ -30,10 +30,11 @@ mod vet;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_policy::offer::Offer;
-use stockade_policy::rules::{Provenance, Rules};
-use stockade_policy::server::Server;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
 
 pub use candidate::{Candidate, Download, Request};
 pub use error::Error;
@@ -51,7 +52,7 @@ pub use vet::Vetted;
 /// What every step of an install needs.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub host: &'a Host,
+    pub user: &'a UserContext,
     pub rules: &'a Rules,
     pub packs: &'a packs::PackRegistry,
     pub progress: &'a dyn Progress,
@@ -74,5 +75,5 @@ pub trait Progress {
 /// Starts a server that is not installed yet, and asks what it offers.
 pub trait Prober {
     /// The error continues a sentence that starts with the addon's name.
-    fn offer_of(&self, server: &Server, from: &Provenance) -> Result<Offer, String>;
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String>;
 }

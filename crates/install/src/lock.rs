@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_launch::{Host, pin};
-use stockade_policy::document::check_format;
-use stockade_policy::server::Server;
+use stockade_document::check_format;
+use stockade_launch::UserContext;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Error, file};
+use stockade_types::Sha256Hash;
 
 const FILE_NAME: &str = "lock.json";
 const FORMAT_VERSION: u64 = 1;
@@ -38,8 +39,8 @@ impl Lock {
     }
 
     /// The lock of the install that an entry runs from, if it runs from one.
-    pub fn of(host: &Host, server: &Server) -> Result<Option<Self>, Error> {
-        install_folder(host, server).map_or(Ok(None), |folder| Self::read(&folder))
+    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Option<Self>, Error> {
+        install_folder(user, server).map_or(Ok(None), |folder| Self::read(&folder))
     }
 
     pub(crate) fn read(folder: &Path) -> Result<Option<Self>, Error> {
@@ -52,15 +53,18 @@ impl Lock {
     }
 }
 
-pub(crate) fn hash_of(host: &Host, server: &Server) -> Result<Option<String>, Error> {
-    let lock = install_folder(host, server)
+pub(crate) fn hash_of(
+    user: &UserContext,
+    server: &ServerEntry,
+) -> Result<Option<Sha256Hash>, Error> {
+    let lock = install_folder(user, server)
         .map(|folder| file::read(&folder.join(FILE_NAME), file::LARGEST_BYTES));
-    Ok(lock.transpose()?.map(stockade_policy::sha256_hex))
+    Ok(lock.transpose()?.map(Sha256Hash::of))
 }
 
-pub(crate) fn install_folder(host: &Host, server: &Server) -> Option<PathBuf> {
-    let folders = server.code.iter().map(|stored| host.expand_path(stored, Path::new("/")));
-    folders.into_iter().find(|folder| folder.starts_with(host.store.code_root()))
+pub(crate) fn install_folder(user: &UserContext, server: &ServerEntry) -> Option<PathBuf> {
+    let folders = server.code.iter().map(|stored| user.expand_path(stored, Path::new("/")));
+    folders.into_iter().find(|folder| folder.starts_with(user.store.code_root()))
 }
 
 pub(crate) fn inventory(root: &Path) -> Result<BTreeMap<String, String>, Error> {
@@ -75,8 +79,9 @@ pub(crate) fn inventory(root: &Path) -> Result<BTreeMap<String, String>, Error> 
                     continue;
                 }
                 Err(_) => file::open_regular(&path)
-                    .and_then(pin::sha256_of)
-                    .map_err(Error::io("read", &path))?,
+                    .and_then(Sha256Hash::of_reader)
+                    .map_err(Error::io("read", &path))?
+                    .to_string(),
             };
             files.insert(path.strip_prefix(root).unwrap_or(&path).display().to_string(), content);
         }

@@ -1,8 +1,8 @@
 //! Changes to an addon that is already installed.
 
 use stockade_launch::remove_tree;
-use stockade_policy::server::check_name;
 use stockade_store::{Store, file};
+use stockade_types::{AddonName, ExtensionId};
 
 use crate::{Error, staging};
 
@@ -22,23 +22,23 @@ pub fn remove(unlocked: &Store, name: &str, purge: bool) -> Result<(), Error> {
         store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?;
     }
     // An entry with a mistake can have any name, and only a valid one is safe in a path.
-    let is_valid = check_name(name).is_ok();
-    if is_valid {
+    let valid_name = name.parse::<AddonName>().ok();
+    if let Some(name) = &valid_name {
         store.save_receipts(name, Vec::new())?;
         file::remove_if_present(&store.login_file(name))?;
         store.denial_log(name).delete()?;
         store.note_imported(name, None)?;
     }
     staging::sweep(&store);
-    if purge && is_valid {
-        let _ = remove_tree(&store.masks_dir(name));
+    if purge && let Some(name) = &valid_name {
+        let _ = remove_tree(&store.masks_dir(&ExtensionId::Addon(name.clone())));
         let home = store.addon_home(name);
         remove_tree(&home).map_err(stockade_store::Error::io("delete", &home))?;
         store.addon_log(name).delete()?;
         // Setting a secret takes the lock too.
         drop(store);
         for (secret, _) in
-            unlocked.secrets()?.all().filter(|(secret, _)| secret.addon == Some(name))
+            unlocked.secrets()?.all().filter(|(secret, _)| secret.addon == Some(name.as_str()))
         {
             let _ = unlocked.remove_secret(secret)?;
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_policy::{manifest, template};
+use stockade_types::template;
 
 use crate::Error;
 
@@ -15,7 +15,10 @@ pub(crate) fn stored(path: &Path) -> Result<String, Error> {
 /// The manifest that a path means, if it is a file or a folder that has one.
 pub(crate) fn manifest_in(path: &Path) -> Option<PathBuf> {
     match path.is_dir() {
-        true => manifest::FILE_NAMES.iter().map(|name| path.join(name)).find(|path| path.exists()),
+        true => stockade_manifest::addon::FILE_NAMES
+            .iter()
+            .map(|name| path.join(name))
+            .find(|path| path.exists()),
         false => Some(path.to_owned()),
     }
 }

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use stockade_launch::{Host, PluginLaunch, Preview, remove_tree};
-use stockade_policy::document::Problem;
-use stockade_policy::plugin::{FILE_NAME, Hook};
-use stockade_policy::rules::Rules;
-use stockade_policy::server::slug;
-use stockade_policy::sha256_hex;
+use stockade_document::Problem;
+use stockade_launch::{PluginLaunch, Preview, UserContext, remove_tree};
+use stockade_manifest::plugin::{FILE_NAME, Hook};
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::{Moment, Rules};
 use stockade_store::{Approval, Error as StoreError, FoundPlugin, Plugin, file};
+use stockade_types::{Sha256Hash, slug};
 
 use crate::Error;
 use crate::paths::manifest_in;
@@ -28,8 +28,8 @@ pub struct Proposal {
 
 impl Proposal {
     /// `path` is a plugin's folder or its manifest.
-    pub fn of(host: &Host, rules: &Rules, path: &Path) -> Result<Self, Error> {
-        let path = host.directory.join(path);
+    pub fn of(user: &UserContext, rules: &Rules, path: &Path) -> Result<Self, Error> {
+        let path = user.directory.join(path);
         if let Some(other) = manifest_in(&path).filter(|other| {
             other.is_file() && !other.ends_with(FILE_NAME) && !path.join(FILE_NAME).exists()
         }) {
@@ -38,17 +38,18 @@ impl Proposal {
             return Err(StoreError::invalid(&other)(problem).into());
         }
         let folder = if path.is_file() { path.parent().unwrap_or(&path) } else { &path };
-        let (plugin, root) = (Plugin::read(folder)?, host.store.plugins_root());
-        if host.home.starts_with(&plugin.folder) || root.starts_with(&plugin.folder) {
+        let (plugin, root) = (Plugin::read(folder)?, user.store.plugins_root());
+        if user.home.starts_with(&plugin.folder) || root.starts_with(&plugin.folder) {
             let problem =
                 Problem::new(format!("`{}` holds far more than a plugin", plugin.folder.display()));
             return Err(problem.with_hint("give the plugin a folder of its own").into());
         }
         let in_place =
             file::entries(&root).into_iter().find(|entry| file::resolve(entry) == plugin.folder);
-        let approved = host.store.approvals()?.remove(&plugin.manifest.name).map(|old| old.entry);
+        let approved =
+            user.store.approvals()?.remove(plugin.manifest.name.as_str()).map(|old| old.entry);
         let entry = in_place.or(approved).unwrap_or_else(|| root.join(&plugin.manifest.name));
-        let preview = PluginLaunch { host, rules, plugin: &plugin }.preview()?;
+        let preview = PluginLaunch { user, rules, plugin: &plugin }.preview()?;
         Ok(Self { plugin, entry, preview })
     }
 
@@ -73,20 +74,25 @@ impl Proposal {
     }
 
     /// The gate that addons pass. `force` lets a malware finding through.
-    pub fn vet(self, host: &Host, rules: &Rules, force: bool) -> Result<VettedPlugin, Error> {
+    pub fn vet(
+        self,
+        user: &UserContext,
+        rules: &Rules,
+        force: bool,
+    ) -> Result<VettedPlugin, Error> {
         let manifest = &self.plugin.manifest;
         let name = slug(&manifest.name);
         if rules.config.gateway.entries.iter().any(|addon| slug(&addon.name) == name) {
             return Err(Error::NameTaken { name, by: "an addon" });
         }
         // By renaming itself, a plugin could otherwise take over a guard's approval.
-        let approvals = host.store.approvals()?;
+        let approvals = user.store.approvals()?;
         if approvals.iter().any(|(other, old)| slug(other) == name && old.entry != self.entry) {
             return Err(Error::NameTaken { name, by: "another plugin" });
         }
-        PluginLaunch { host, rules, plugin: &self.plugin }.admit()?;
-        rules.check_source(&manifest.version, &manifest.provenance())?;
-        rules.check_findings(&self.preview.findings, true)?;
+        PluginLaunch { user, rules, plugin: &self.plugin }.admit()?;
+        rules.check_source(&manifest.version, &Provenance::of_plugin(&manifest.name))?;
+        rules.check_findings(&self.preview.findings, Moment::Install)?;
         Error::unless_forced(&self.preview.findings, force)?;
         Ok(VettedPlugin(self))
     }
@@ -96,9 +102,9 @@ pub struct VettedPlugin(Proposal);
 
 impl VettedPlugin {
     /// Copies it into the plugins' folder, unless it is there, and approves the manifest that was shown.
-    pub fn install(self, host: &Host) -> Result<PathBuf, Error> {
+    pub fn install(self, user: &UserContext) -> Result<PathBuf, Error> {
         let (is_in_place, Proposal { plugin, entry, .. }) = (self.0.is_in_place(), self.0);
-        let (store, root) = (host.store.lock()?, host.store.plugins_root());
+        let (store, root) = (user.store.lock()?, user.store.plugins_root());
         let mut approvals = store.approvals()?;
         // Holds the copy, and then what that replaced. Dropping it deletes whichever it has.
         let mut _aside = None;
@@ -118,11 +124,11 @@ impl VettedPlugin {
         let approval = Approval {
             folder: file::resolve(&entry),
             entry: entry.clone(),
-            manifest_sha256: sha256_hex(&plugin.manifest_bytes),
+            manifest_sha256: Sha256Hash::of(&plugin.manifest_bytes),
             enabled: true,
             guards: plugin.manifest.hooks.get(&Hook::PreToolCall).map(|hook| hook.matcher.text()),
         };
-        approvals.insert(plugin.manifest.name, approval);
+        approvals.insert(plugin.manifest.name.to_string(), approval);
         store.save_approvals(approvals)?;
         Ok(entry)
     }
@@ -158,8 +164,8 @@ fn copy_tree(from: &Path, to: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn find(host: &Host, name: &str) -> Result<FoundPlugin, Error> {
-    let mut all = host.store.plugins()?;
+pub fn find(user: &UserContext, name: &str) -> Result<FoundPlugin, Error> {
+    let mut all = user.store.plugins()?;
     match all
         .iter()
         .position(|found| found.name == name)
@@ -167,23 +173,25 @@ pub fn find(host: &Host, name: &str) -> Result<FoundPlugin, Error> {
     {
         Some(at) => Ok(all.swap_remove(at)),
         None => {
-            let closest =
-                stockade_policy::text::closest(name, all.iter().map(|found| found.name.as_str()));
+            let closest = stockade_diagnostics::text::closest(
+                name,
+                all.iter().map(|found| found.name.as_str()),
+            );
             Err(Error::NoPlugin { name: name.to_owned(), closest: closest.map(str::to_owned) })
         }
     }
 }
 
-pub fn set_enabled(host: &Host, name: &str, enabled: bool) -> Result<(), Error> {
-    let store = host.store.lock()?;
+pub fn set_enabled(user: &UserContext, name: &str, enabled: bool) -> Result<(), Error> {
+    let store = user.store.lock()?;
     let mut approvals = store.approvals()?;
     approvals.entry(name.to_owned()).and_modify(|approval| approval.enabled = enabled);
     Ok(store.save_approvals(approvals)?)
 }
 
 /// A folder that is only linked into the plugins' folder is left where it is.
-pub fn remove(host: &Host, found: &FoundPlugin) -> Result<(), Error> {
-    let store = host.store.lock()?;
+pub fn remove(user: &UserContext, found: &FoundPlugin) -> Result<(), Error> {
+    let store = user.store.lock()?;
     let mut approvals = store.approvals()?;
     approvals.remove(&found.name);
     store.save_approvals(approvals)?;

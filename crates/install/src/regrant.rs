@@ -1,17 +1,17 @@
 //! `addon allow` and `disallow`: other grants for an addon that stays as it is installed.
 
 use serde_json::json;
-use stockade_launch::{Host, Launch, Preview};
-use stockade_policy::capabilities::Grants;
-use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
+use stockade_launch::{Launch, Preview, UserContext};
+use stockade_permissions::Grants;
+use stockade_policy::rules::{Moment, Rules};
+use stockade_policy::server::ServerEntry;
 use stockade_store::Additions;
 
 use crate::Error;
 
 pub struct Regrant {
-    pub old: Server,
-    pub new: Server,
+    pub old: ServerEntry,
+    pub new: ServerEntry,
     added: Grants,
     removed: Grants,
 }
@@ -19,30 +19,30 @@ pub struct Regrant {
 impl Regrant {
     /// Also returns what the launch would now be, since the rules have to allow that.
     pub fn allowing(
-        host: &Host,
+        user: &UserContext,
         rules: &Rules,
-        old: Server,
+        old: ServerEntry,
         grants: Grants,
     ) -> Result<(Self, Preview), Error> {
         let mut new = old.clone();
         new.allow(&grants)?;
-        let launch = Launch::new(host, rules, &new);
+        let launch = Launch::addon(user, rules, &new);
         launch.check_network()?;
         let mut preview = launch.preview()?;
         let known =
-            Launch::new(host, rules, &old).preview().map(|old| old.findings).unwrap_or_default();
+            Launch::addon(user, rules, &old).preview().map(|old| old.findings).unwrap_or_default();
         preview.findings.retain(|finding| !known.contains(finding));
-        rules.check_findings(&preview.findings, true)?;
+        rules.check_findings(&preview.findings, Moment::Install)?;
         Ok((Self { old, new, added: grants, removed: Grants::default() }, preview))
     }
 
     /// A secret that is bound to a host goes with that host.
-    pub fn disallowing(old: Server, mut grants: Grants) -> Self {
+    pub fn disallowing(old: ServerEntry, mut grants: Grants) -> Self {
         let mut new = old.clone();
         new.disallow(&grants);
-        let hosts = new.capabilities.as_ref().and_then(|granted| granted.host_limit());
+        let permissions = new.declared_permissions();
         let is_cut_off =
-            |bound| hosts.is_some_and(|hosts| !hosts.iter().any(|host| host.covers(bound)));
+            |bound| permissions.as_ref().is_some_and(|left| !left.network.covers(bound));
         let stranded =
             new.secrets.iter().filter(|secret| secret.host.as_ref().is_some_and(is_cut_off));
         grants.secrets.extend(stranded.cloned());
@@ -51,12 +51,12 @@ impl Regrant {
     }
 
     /// As in an install, what is written before the config suits both the old entry and the new.
-    pub fn commit(&self, host: &Host) -> Result<(), Error> {
-        let (Self { old, new, .. }, store) = (self, host.store.lock()?);
+    pub fn commit(&self, user: &UserContext) -> Result<(), Error> {
+        let (Self { old, new, .. }, store) = (self, user.store.lock()?);
         let (name, mut config, mut installed) =
             (&new.name, store.edit_config()?, store.installed()?);
         if config.check()?.entry(name).and_then(|entry| entry.server.as_ref().ok()) != Some(old) {
-            return Err(Error::ChangedMeanwhile(name.clone()));
+            return Err(Error::ChangedMeanwhile(name.to_string()));
         }
         config.put_server(new);
 
@@ -66,9 +66,9 @@ impl Regrant {
         // An entry that was edited by hand is not approved by this.
         if receipt.is_for(old) {
             receipt.record.granted_capabilities = new.capabilities.as_ref().map(|all| json!(all));
-            receipt.record.wiring = Some(new.approved_wiring());
+            receipt.record.wiring = Some(new.approved_content());
             receipt.record.content_hash = Some(new.content_hash());
-            installed.addons.insert(name.clone(), receipt.record.clone());
+            installed.addons.insert(name.to_string(), receipt.record.clone());
         }
         let way_back = receipt.replaced_entry();
         receipts.retain(|other| {

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use semver::VersionReq;
-use stockade_policy::capabilities::{Capabilities, Network};
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::{self, Manifest, Metadata, split_pack};
-use stockade_policy::package::Package;
-use stockade_policy::runner::program_name;
-use stockade_policy::server::slug;
-use stockade_policy::text;
-use stockade_policy::wiring::{Transport, Wiring, check_url};
+use stockade_diagnostics::text;
+use stockade_document::Problem;
+use stockade_manifest::addon::{Manifest, Metadata};
+use stockade_manifest::runner::program_name;
+use stockade_manifest::transport::{LocalCommand, RemoteEndpoint, Transport};
+use stockade_permissions::{Capabilities, Grants};
 use stockade_store::file;
+use stockade_types::package::Package;
+use stockade_types::{HttpUrl, slug, split_pack};
 
 use crate::forms::{Form, bundle, listing, official};
 use crate::packs::{Fetched, Payload, check_addon_pack};
@@ -25,7 +25,7 @@ pub enum Source {
         name: String,
         version: Option<String>,
     },
-    Url(String),
+    Url(HttpUrl),
     /// A server in the official MCP Registry.
     Official {
         name: String,
@@ -76,7 +76,7 @@ impl Loaded {
 
     pub fn fetched(self, context: Context<'_>) -> Result<Self, Error> {
         let Some(Form::Unfetched { url, sha256 }) = &self.form else { return Ok(self) };
-        let bundle = bundle::load(bundle::fetch(context, url, sha256.as_deref())?, self.origin)?;
+        let bundle = bundle::load(bundle::fetch(context, url, *sha256)?, self.origin)?;
         // A listing's own name and version stand.
         let manifest = if sha256.is_some() { self.manifest } else { bundle.manifest };
         Ok(Self { manifest, warnings: self.warnings, ..bundle })
@@ -103,10 +103,10 @@ impl Source {
                 version: version.map(str::to_owned),
             })
         } else if text.contains("://") {
-            Ok(check_url(text).map(|()| Self::Url(text.to_owned()))?)
+            Ok(Self::Url(text.parse()?))
         } else if text.starts_with('@') {
             let (name, version) = split_pack(text)?;
-            Ok(Self::Pack { name: name.to_owned(), version: version.map(str::to_owned) })
+            Ok(Self::Pack { name: name.to_string(), version: version.map(str::to_owned) })
         } else if is_path || Path::new(text).is_file() {
             Ok(Self::Path(text.into()))
         } else {
@@ -117,22 +117,23 @@ impl Source {
     /// Only a pack and an entry of the official registry take the network.
     pub fn load(&self, context: Context<'_>) -> Result<Loaded, Error> {
         match self {
-            Self::Path(path) => load_file(&context.host.directory.join(path)),
+            Self::Path(path) => load_file(&context.user.directory.join(path)),
             Self::Package(package) => {
                 Ok(written_for(package.base_name(), Origin::Package(package.clone())))
             }
             Self::Command(command) => Ok(written_for(command, Origin::Typed)),
             Self::Official { name, version } => official::load(context, name, version.as_deref()),
-            Self::Url(url) if is_bundle(url) => {
-                let form = Some(Form::Unfetched { url: url.clone(), sha256: None });
-                Ok(Loaded { form, ..written_for("bundle", Origin::Form(url.clone())) })
+            Self::Url(url) if is_bundle(url.as_str()) => {
+                let form = Some(Form::Unfetched { url: url.to_string(), sha256: None });
+                Ok(Loaded { form, ..written_for("bundle", Origin::Form(url.to_string())) })
             }
             Self::Url(url) => {
-                let host = url.split(['/', '?']).nth(2).and_then(|rest| rest.rsplit('@').next());
+                let host =
+                    url.as_str().split(['/', '?']).nth(2).and_then(|rest| rest.rsplit('@').next());
                 let mut loaded = written_for(host.unwrap_or_default(), Origin::Typed);
-                loaded.manifest.mcp =
-                    Wiring { transport: Transport::Http, url: url.clone(), ..Wiring::default() };
-                loaded.manifest.capabilities.get_or_insert_default().network = Network::Full;
+                loaded.manifest.mcp = Some(Transport::Http(RemoteEndpoint::new(url.clone())));
+                let any_address = Grants { network: true, ..Grants::default() };
+                loaded.manifest.capabilities = Some(Capabilities::granting(&any_address));
                 Ok(loaded)
             }
             Self::Pack { name, version } => load_pack(context, name, version.as_deref()),
@@ -168,13 +169,15 @@ fn load_file(path: &Path) -> Result<Loaded, Error> {
         );
     }
     if path.extension().is_some_and(|ending| ending == "json") {
-        let listed = listing::load_file(&file::read(&path, manifest::LARGEST_BYTES)?, origin);
+        let listed =
+            listing::load_file(&file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?, origin);
         return Ok(listed.map_err(stockade_store::Error::invalid(&path))?);
     }
     // Reading another kind's manifest gives the error that points to its command.
-    let other = Some(path.join(stockade_policy::plugin::FILE_NAME)).filter(|other| other.exists());
+    let other =
+        Some(path.join(stockade_manifest::plugin::FILE_NAME)).filter(|other| other.exists());
     let path = manifest_in(&path).or(other).ok_or(Error::NoManifest(path))?;
-    let bytes = file::read(&path, manifest::LARGEST_BYTES)?;
+    let bytes = file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?;
     let (manifest, warnings) =
         Manifest::parse(&bytes).map_err(stockade_store::Error::invalid(&path))?;
     Ok(Loaded {
@@ -187,8 +190,8 @@ fn load_file(path: &Path) -> Result<Loaded, Error> {
 }
 
 fn load_listed(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
-    let (registry, warning) = context.host.store.registry(context.rules)?;
-    let folder = context.host.directory.join(name);
+    let (registry, warning) = context.user.store.registry(context.rules)?;
+    let folder = context.user.directory.join(name);
     match registry.get(name).cloned() {
         Some(manifest) => Ok(Loaded {
             manifest,
@@ -218,7 +221,7 @@ fn load_pack(context: Context<'_>, name: &str, version: Option<&str>) -> Result<
         return Err(bad(Problem::new("it holds skills, not an addon")
             .with_hint("an addon names it under [[dependencies]]")));
     };
-    if text.len() as u64 > manifest::LARGEST_BYTES {
+    if text.len() as u64 > stockade_manifest::MAX_MANIFEST_BYTES {
         return Err(bad(Problem::new("its manifest is larger than the limit of 1 MiB")));
     }
     let (manifest, warnings) = Manifest::parse(text.as_bytes()).map_err(bad)?;
@@ -242,8 +245,8 @@ fn described(warnings: &[Problem], file: &str) -> Vec<String> {
 fn written_for(command: &str, origin: Origin) -> Loaded {
     let manifest = Manifest {
         addon: Metadata { name: slug(program_name(command)), ..Metadata::default() },
-        mcp: Wiring { command: command.to_owned(), ..Wiring::default() },
-        capabilities: Some(Capabilities::nothing()),
+        mcp: Some(Transport::Stdio(LocalCommand::new(command))),
+        capabilities: Some(Capabilities::default()),
         ..Manifest::default()
     };
     Loaded { manifest, origin, warnings: Vec::new(), pack: None, form: None }

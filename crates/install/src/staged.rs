@@ -2,12 +2,13 @@
 
 use serde_json::json;
 use stockade_launch::Launch;
-use stockade_policy::capabilities::Capabilities;
+use stockade_permissions::Capabilities;
 use stockade_policy::offer::Offer;
-use stockade_policy::rules::Provenance;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Transport;
-use stockade_store::{Locked, Receipt, Record};
+use stockade_policy::provenance::Provenance;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Receipt, Record, WriteLock};
+use stockade_types::SourceId;
+use stockade_types::package::Ecosystem;
 
 use crate::candidate::PLATFORM;
 use crate::packs::Fetched;
@@ -16,7 +17,7 @@ use crate::switch::{Switch, switch_to};
 use crate::{Candidate, Context, Download, Error, Lock, Origin, Prober, Vetted, download, lock};
 
 pub struct Staged {
-    pub server: Server,
+    pub server: ServerEntry,
     pub provenance: Provenance,
     /// Known once it has been tried.
     pub offer: Option<Offer>,
@@ -34,7 +35,7 @@ impl Vetted {
         let (mut server, mut packs, mut staging) = (candidate.server.clone(), Vec::new(), None);
         if candidate.download.is_some() || candidate.dependencies().next().is_some() {
             let folder =
-                staging.insert(Staging::create(&context.host.store, &server.name)?).folder();
+                staging.insert(Staging::create(&context.user.store, &server.name)?).folder();
             (server, packs) = download::fill(context, &candidate, folder)?;
         }
         packs.extend(candidate.pack.clone());
@@ -43,17 +44,19 @@ impl Vetted {
         let mut provenance = candidate.provenance(context);
         server.registry.clone_from(&provenance.registry);
         provenance.package = provenance.package.and(server.package.clone());
-        for locked in Lock::of(context.host, &server)?.unwrap_or_default().packages {
+        for locked in Lock::of(context.user, &server)?.unwrap_or_default().packages {
             let is_pack = packs.iter().any(|fetched| fetched.pack.name == locked.name);
             let name = match server.package.as_ref().filter(|_| !is_pack) {
-                Some(package) => format!("{}:{}", package.ecosystem.label(), locked.name),
-                None if candidate.bundle().is_some() => format!("pypi:{}", locked.name),
-                None => locked.name,
+                Some(package) => SourceId::package(package.ecosystem, &locked.name),
+                None if candidate.bundle().is_some() => {
+                    SourceId::package(Ecosystem::Pypi, &locked.name)
+                }
+                None => SourceId::as_recorded(&locked.name),
             };
             provenance.contains.push((name, locked.version));
         }
-        context.rules.check_revoked(&server)?;
-        context.rules.check_contents(&provenance)?;
+        context.rules.check_addon_not_revoked(&server)?;
+        context.rules.check_contents_not_revoked(&provenance)?;
         context.check_interrupted()?;
         Ok(Staged { server, provenance, offer: None, unreached: None, candidate, packs, staging })
     }
@@ -63,7 +66,7 @@ impl Staged {
     /// Starts the server once, confined as it will be, and takes what it offers.
     pub fn try_out(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
         // For its typed errors, which starting the server would turn into a sentence.
-        Launch::new(context.host, context.rules, &self.server).preview()?;
+        Launch::addon(context.user, context.rules, &self.server).preview()?;
         match self.probe(context, prober, &self.server) {
             Err(Error::ProbeFailed { why, .. }) if self.is_remote() => self.unreached = Some(why),
             offer => self.offer = Some(offer?),
@@ -78,9 +81,11 @@ impl Staged {
         prober: &dyn Prober,
     ) -> Result<Option<Offer>, Error> {
         let mut server =
-            Server { capabilities: Some(Capabilities::nothing()), ..self.server.clone() };
+            ServerEntry { capabilities: Some(Capabilities::default()), ..self.server.clone() };
         server.secrets.clear();
-        server.wiring.cwd.take_if(|cwd| cwd.starts_with('{'));
+        if let Some(command) = server.transport.command_mut() {
+            command.cwd.take_if(|cwd| cwd.starts_with('{'));
+        }
         match (!self.is_remote()).then(|| self.probe(context, prober, &server)).transpose() {
             Err(Error::ProbeFailed { .. }) => Ok(None),
             offer => offer,
@@ -88,30 +93,30 @@ impl Staged {
     }
 
     fn is_remote(&self) -> bool {
-        self.server.wiring.transport == Transport::Http
+        self.server.transport.is_remote()
     }
 
     fn probe(
         &self,
         context: Context<'_>,
         prober: &dyn Prober,
-        server: &Server,
+        server: &ServerEntry,
     ) -> Result<Offer, Error> {
         context.progress.step(&format!("Starting {} to list its tools", server.name));
         let offer = prober.offer_of(server, &self.provenance);
         context.check_interrupted()?;
-        offer.map_err(|why| Error::ProbeFailed { name: server.name.clone(), why })
+        offer.map_err(|why| Error::ProbeFailed { name: server.name.to_string(), why })
     }
 
     /// With `updates`, that entry must still be the current one, and is kept for a rollback.
     pub fn commit(
         mut self,
         context: Context<'_>,
-        updates: Option<&Server>,
-    ) -> Result<Server, Error> {
+        updates: Option<&ServerEntry>,
+    ) -> Result<ServerEntry, Error> {
         context.check_interrupted()?;
         let receipt = self.receipt(context)?;
-        let store = context.host.store.lock()?;
+        let store = context.user.store.lock()?;
         let written = self.write(&store, receipt, updates);
         if written.is_ok() {
             self.staging.iter_mut().for_each(Staging::keep);
@@ -124,9 +129,9 @@ impl Staged {
 
     fn write(
         &self,
-        store: &Locked<'_>,
+        store: &WriteLock<'_>,
         receipt: Receipt,
-        updates: Option<&Server>,
+        updates: Option<&ServerEntry>,
     ) -> Result<(), Error> {
         if !self.packs.is_empty() {
             let mut pins = store.publisher_pins()?;
@@ -148,17 +153,17 @@ impl Staged {
                 "manager": declared.unwrap_or(package.ecosystem.label()),
                 "package": package.name,
                 "version": package.version,
-                "bin": candidate.server.wiring.command,
+                "bin": candidate.server.transport.command().map(|command| &command.program),
             })
         });
         let artifact = match download {
             Some(Download::Artifact(from)) => Some(
-                json!({ "platform": *PLATFORM, "url": from.url, "sha256": from.sha256, "path": server.wiring.command }),
+                json!({ "platform": *PLATFORM, "url": from.url, "sha256": from.sha256, "path": server.transport.command().map(|command| &command.program) }),
             ),
             _ => None,
         };
         let record = Record {
-            name: server.name.clone(),
+            name: server.name.to_string(),
             version: server.version.clone(),
             source: match (origin, &server.package) {
                 (Origin::Registry(_), _) => "registry".to_owned(),
@@ -167,11 +172,11 @@ impl Staged {
                 (Origin::Form(source), _) if source.starts_with("mcp:") => source.clone(),
                 _ => "local".to_owned(),
             },
-            gateway_server: server.name.clone(),
+            gateway_server: server.name.to_string(),
             granted_capabilities: server.capabilities.as_ref().map(|granted| json!(granted)),
             content_hash: Some(server.content_hash()),
-            wiring: Some(server.approved_wiring()),
-            code_hash: lock::hash_of(context.host, server)?,
+            wiring: Some(server.approved_content()),
+            code_hash: lock::hash_of(context.user, server)?,
             install,
             artifact,
             ..Record::default()

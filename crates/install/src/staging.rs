@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use stockade_launch::remove_tree;
-use stockade_store::{Error, Locked, Receipt, Store, file};
+use stockade_store::{Error, Receipt, Store, WriteLock, file};
+use stockade_types::AddonName;
 
 /// An install is made in its final place, since a virtual environment cannot be moved. It counts
 /// only once the config names it. Until then its folder is locked, and deleted on drop.
@@ -18,7 +19,7 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    pub(crate) fn create(store: &Store, addon: &str) -> Result<Self, Error> {
+    pub(crate) fn create(store: &Store, addon: &AddonName) -> Result<Self, Error> {
         let parent = store.code_dir(addon);
         let around = parent.ancestors().chain(store.config_dir().ancestors());
         let mut made: Vec<_> = around.filter(|f| !f.exists()).map(Path::to_owned).collect();
@@ -56,17 +57,17 @@ impl Drop for Staging {
 }
 
 /// Deletes installs and tool records that were replaced, or left behind by a killed install.
-pub(crate) fn sweep(store: &Locked<'_>) {
+pub(crate) fn sweep(store: &WriteLock<'_>) {
     // Searching the text keeps the code of an entry that has a mistake, or is commented out.
     let (Ok(Some(text)), Ok(config)) =
         (file::read_if_present(&store.config_file()), store.config())
     else {
         return;
     };
-    let Ok(text) = stockade_policy::text::decode(&text) else { return };
+    let Ok(text) = stockade_document::decode(&text) else { return };
     // What an update replaced stays for a rollback. `None` if that cannot be told.
     let previous = |addon: &Path| {
-        let receipts = store.receipts(&addon.file_name()?.to_string_lossy()).ok()?;
+        let receipts = store.receipts(&addon.file_name()?.to_str()?.parse().ok()?).ok()?;
         Some(receipts.iter().filter_map(Receipt::replaced_entry).collect::<Vec<_>>())
     };
     for addon in file::entries(&store.code_root()) {

@@ -5,15 +5,14 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
-use stockade_launch::Host;
-use stockade_policy::capabilities::Capabilities;
-use stockade_policy::document::{Document, Problem, Table, check_format};
-use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
-use stockade_policy::secret::{SecretGrant, reference};
-use stockade_policy::server::{Server, check_name};
-use stockade_policy::template;
-use stockade_policy::wiring::Transport;
+use stockade_document::{Document, Problem, Table, check_format};
+use stockade_launch::UserContext;
+use stockade_permissions::Capabilities;
+use stockade_permissions::secret::{SecretGrant, reference};
+use stockade_policy::server::ServerEntry;
+use stockade_redact::{Redactor, names_a_secret, secrets_among};
 use stockade_store::{Additions, file};
+use stockade_types::{check_name, template};
 
 use crate::update::as_it_stands;
 use crate::{Candidate, Context, Error, Request, Source};
@@ -78,29 +77,29 @@ pub fn read_team(path: &Path) -> Result<Vec<Member>, Error> {
 }
 
 impl Member {
-    pub fn of(host: &Host, server: &Server) -> Result<Self, Error> {
-        let receipt = host.store.nearest_receipt(server)?;
-        let wiring = &server.wiring;
+    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
+        let receipt = user.store.nearest_receipt(server)?;
+        let keys = server.transport.keys();
         // A file on this machine is spelt out instead, unless only its manifest can install it.
         let is_listed = receipt.as_ref().is_some_and(|receipt| {
             let has_more = receipt.record.artifact.is_some()
                 || server.registry.is_some()
-                || !wiring.headers.is_empty();
+                || !keys.http.headers.is_empty();
             receipt.provenance.listed_as.is_some()
                 || has_more
                 || server.package.is_none() && server.source.is_some()
         });
         let (source, additions) = match (&receipt, &server.package) {
             (Some(receipt), _) if is_listed => (server.source.clone(), receipt.additions.clone()),
-            _ if wiring.transport == Transport::Http => {
-                (Some(wiring.url.clone()), Additions::default())
+            _ if server.transport.is_remote() => {
+                (keys.http.url.as_ref().map(ToString::to_string), Additions::default())
             }
             (_, package) => (
                 package.as_ref().map(ToString::to_string),
                 as_it_stands(server, receipt.as_ref()).additions,
             ),
         };
-        let home = format!("{}/", host.home.display());
+        let home = format!("{}/", user.home.display());
         let portable = |text: &String| {
             text.strip_prefix(&home).map_or(text.clone(), |rest| format!("~/{rest}"))
         };
@@ -113,30 +112,28 @@ impl Member {
         let headers = if is_listed {
             additions.headers.iter().cloned().collect()
         } else {
-            wiring.headers.clone()
+            keys.http.headers.clone()
         };
         if additions.args.iter().chain(&source).any(|word| has_secret(word))
             || secrets_among(&additions.args).next().is_some()
             || !headers.values().all(refers_to_one)
         {
-            return Err(Error::SecretInWiring(server.name.clone()));
+            return Err(Error::SecretInWiring(server.name.to_string()));
         }
 
         let mut capabilities = server.capabilities.clone();
         let mut secrets: Vec<_> = secret.iter().map(|(name, _)| name.clone()).collect();
         if let Some(granted) = &mut capabilities {
-            secrets.extend(granted.env.extract_if(.., |name| names_a_secret(name)));
-            [&mut granted.read, &mut granted.write]
-                .into_iter()
-                .flatten()
-                .flatten()
-                .for_each(|path| *path = portable(path));
+            secrets.extend(granted.take_variables(names_a_secret));
+            granted.replace_paths(|path| Some(portable(&path.to_owned())));
         }
         secrets.sort();
         secrets.dedup();
         Ok(Self {
-            name: server.name.clone(),
-            command: source.is_none().then(|| portable(&template::display(&wiring.command))),
+            name: server.name.to_string(),
+            command: source.is_none().then(|| {
+                portable(&template::display(keys.stdio.command.as_deref().unwrap_or_default()))
+            }),
             source: source.as_ref().map(portable),
             version: if is_listed { server.version.clone() } else { String::new() },
             registry: server.registry.clone(),
@@ -151,7 +148,7 @@ impl Member {
                 .map(|(name, value)| format!("{name}={}", portable(value)))
                 .collect(),
             allow_sampling: server.allow_sampling,
-            ca_file: wiring.ca_file.as_ref().map(portable),
+            ca_file: keys.http.ca_file.as_ref().map(portable),
             env: plain.iter().map(|(name, value)| (name.clone(), portable(value))).collect(),
             capabilities,
         })
@@ -162,9 +159,8 @@ impl Member {
             true => Err(Problem::new(format!("`{name}` is listed twice"))),
             false => check_name(name),
         };
-        let variables = |names: &Vec<String>| {
-            names.iter().try_for_each(|n| stockade_policy::secret::check_variable(n))
-        };
+        let variables =
+            |names: &Vec<String>| names.iter().try_for_each(|n| stockade_types::check_variable(n));
         let member = Self {
             name: table.checked("name", is_new)?.ok_or_else(|| table.missing("name"))?,
             source: table.optional("source")?,
@@ -178,9 +174,7 @@ impl Member {
             headers: table.or_default("headers")?,
             inputs: table.or_default("inputs")?,
             allow_sampling: table.or_default("allow_sampling")?,
-            ca_file: table.checked("ca_file", |path: &String| {
-                stockade_policy::capabilities::check_path(path)
-            })?,
+            ca_file: table.checked("ca_file", |path: &String| stockade_types::check_path(path))?,
             env: table.or_default("env")?,
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
         };
@@ -193,12 +187,12 @@ impl Member {
         Ok(member)
     }
 
-    pub fn source(&self, host: &Host) -> Result<Source, Error> {
+    pub fn source(&self, user: &UserContext) -> Result<Source, Error> {
         Ok(
             match self
                 .source
                 .as_ref()
-                .map(|source| Source::parse(&local(host, source)))
+                .map(|source| Source::parse(&local(user, source)))
                 .transpose()?
             {
                 Some(Source::Pack { name, version }) => Source::Pack {
@@ -210,23 +204,23 @@ impl Member {
                     version: version.or(Some(self.version.clone()).filter(|v| !v.is_empty())),
                 },
                 Some(source) => source,
-                None => Source::Command(local(host, self.command.as_deref().unwrap_or_default())),
+                None => Source::Command(local(user, self.command.as_deref().unwrap_or_default())),
             },
         )
     }
 
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
-        let host = context.host;
+        let user = context.user;
         let mut additions = Additions {
-            env: self.env.iter().map(|(name, value)| (name.clone(), local(host, value))).collect(),
-            args: self.args.iter().map(|argument| local(host, argument)).collect(),
+            env: self.env.iter().map(|(name, value)| (name.clone(), local(user, value))).collect(),
+            args: self.args.iter().map(|argument| local(user, argument)).collect(),
             bin: self.bin.clone(),
             allow_sampling: self.allow_sampling,
-            ca_file: self.ca_file.as_ref().map(|path| local(host, path)),
+            ca_file: self.ca_file.as_ref().map(|path| local(user, path)),
             ..Additions::default()
         };
         let inputs = self.inputs.iter().filter_map(|input| input.split_once('='));
-        additions.inputs.extend(inputs.map(|(name, value)| (name.to_owned(), local(host, value))));
+        additions.inputs.extend(inputs.map(|(name, value)| (name.to_owned(), local(user, value))));
         additions.headers.extend(self.headers.clone());
         additions.grants.secrets.clone_from(&self.stored_secrets);
         if self.capabilities.is_some() {
@@ -238,8 +232,8 @@ impl Member {
             capabilities: self.capabilities.clone(),
         };
         let candidate =
-            Candidate::draft(host, self.source(host)?.load(context)?.fetched(context)?, request)?;
-        candidate.check_own_secrets(host)?;
+            Candidate::draft(user, self.source(user)?.load(context)?.fetched(context)?, request)?;
+        candidate.check_own_secrets(user)?;
         let offered = &candidate.server.version;
         if !self.version.is_empty() && !offered.is_empty() && self.version != *offered {
             return Err(Error::NoVersion { name: self.name.clone(), wanted: self.version.clone() });
@@ -248,7 +242,7 @@ impl Member {
     }
 }
 
-fn local(host: &Host, text: &str) -> String {
+fn local(user: &UserContext, text: &str) -> String {
     text.strip_prefix("~/")
-        .map_or_else(|| text.to_owned(), |rest| format!("{}/{rest}", host.home.display()))
+        .map_or_else(|| text.to_owned(), |rest| format!("{}/{rest}", user.home.display()))
 }

@@ -1,22 +1,22 @@
 //! Finds an installed addon's next version, and the way back to its last.
 
 use semver::VersionReq;
-use stockade_launch::{Host, Launch};
-use stockade_policy::capabilities::Grants;
-use stockade_policy::manifest::loose_version;
-use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
-use stockade_policy::template;
+use stockade_launch::{Launch, UserContext};
+use stockade_manifest::addon::loose_version;
+use stockade_permissions::Grants;
+use stockade_policy::rules::{Moment, Rules};
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Additions, Receipt};
+use stockade_types::template;
 
 use crate::switch::{Switch, switch_to};
 use crate::{Candidate, Context, Error, Request, Source, packages, staging};
 
 /// `None` for a local program or an address, which has no versions.
-fn source_of(server: &Server) -> Result<Option<Source>, Error> {
+fn source_of(server: &ServerEntry) -> Result<Option<Source>, Error> {
     match (server.source.as_deref(), &server.package) {
         // Whatever files the current folder happens to have.
-        (Some(name), _) if stockade_policy::server::check_name(name).is_ok() => {
+        (Some(name), _) if stockade_types::check_name(name).is_ok() => {
             Ok(Some(Source::Registry(name.to_owned())))
         }
         (Some(source), _) => Source::parse(source).map(Some),
@@ -25,10 +25,15 @@ fn source_of(server: &Server) -> Result<Option<Source>, Error> {
 }
 
 /// The version that its source offers now, if that is newer.
-pub fn newer_version(context: Context<'_>, server: &Server) -> Result<Option<String>, Error> {
+pub fn newer_version(context: Context<'_>, server: &ServerEntry) -> Result<Option<String>, Error> {
     let offered = match source_of(server)? {
         None => return Ok(None),
-        Some(Source::Package(package)) => packages::newest(context, &server.name, &package)?,
+        Some(Source::Package(package)) => {
+            let permit = context.rules.permit_version_lookup(&server.name);
+            let permit =
+                permit.ok_or_else(|| Error::not_installed(&server.name, &context.rules.config))?;
+            packages::newest(context, &permit, &package)?
+        }
         Some(Source::Pack { name, .. }) => {
             context.packs.newest(context, &name, &VersionReq::STAR)?
         }
@@ -44,16 +49,16 @@ pub fn newer_version(context: Context<'_>, server: &Server) -> Result<Option<Str
 /// user added to it. `None` if that is what is installed.
 pub fn successor(
     context: Context<'_>,
-    server: &Server,
+    server: &ServerEntry,
     to: Option<&str>,
 ) -> Result<Option<Candidate>, Error> {
-    let receipt = context.host.store.nearest_receipt(server)?;
+    let receipt = context.user.store.nearest_receipt(server)?;
     let mut request = Request {
-        name: Some(server.name.clone()),
+        name: Some(server.name.to_string()),
         additions: receipt.as_ref().map(|receipt| receipt.additions.clone()).unwrap_or_default(),
         capabilities: None,
     };
-    let source = match source_of(server)?.ok_or_else(|| Error::NoSource(server.name.clone()))? {
+    let source = match source_of(server)?.ok_or_else(|| Error::NoSource(server.name.to_string()))? {
         Source::Package(package) => {
             let Some(version) = to
                 .map(str::to_owned)
@@ -70,13 +75,13 @@ pub fn successor(
         other => other,
     };
     let mut candidate =
-        Candidate::draft(context.host, source.load(context)?.fetched(context)?, request)?;
+        Candidate::draft(context.user, source.load(context)?.fetched(context)?, request)?;
     if let Some(wanted) =
         to.filter(|to| candidate.origin.has_author() && *to != candidate.server.version)
     {
-        return Err(Error::NoVersion { name: server.name.clone(), wanted: wanted.to_owned() });
+        return Err(Error::NoVersion { name: server.name.to_string(), wanted: wanted.to_owned() });
     }
-    candidate.check_own_secrets(context.host)?;
+    candidate.check_own_secrets(context.user)?;
     candidate.server.keep_settings_of(server);
     if server.capabilities.is_none() && !candidate.origin.has_author() {
         candidate.server.capabilities = None;
@@ -85,33 +90,40 @@ pub fn successor(
 }
 
 /// The request that would make this entry again from its package or program alone.
-pub(crate) fn as_it_stands(server: &Server, receipt: Option<&Receipt>) -> Request {
+pub(crate) fn as_it_stands(server: &ServerEntry, receipt: Option<&Receipt>) -> Request {
     let installed_as = receipt.and_then(|receipt| receipt.record.install.as_ref()?["bin"].as_str());
     let is_default =
         |bin: &&str| server.package.as_ref().is_some_and(|package| package.base_name() == *bin);
+    let keys = server.transport.keys().stdio;
     let additions = Additions {
-        env: server.wiring.env.clone().into_iter().collect(),
-        args: server.wiring.args.iter().map(|stored| template::display(stored)).collect(),
+        env: keys.env.into_iter().collect(),
+        args: keys.args.iter().map(|stored| template::display(stored)).collect(),
         bin: installed_as.filter(|bin| !is_default(bin)).map(str::to_owned),
         allow_sampling: server.allow_sampling,
         grants: Grants { secrets: server.secrets.clone(), ..Grants::default() },
         ..Additions::default()
     };
     Request {
-        name: Some(server.name.clone()),
+        name: Some(server.name.to_string()),
         additions,
         capabilities: server.capabilities.clone(),
     }
 }
 
 /// Tells without a download. A dependency may have moved within its range, so it needs one.
-fn is_installed(candidate: &Candidate, server: &Server) -> bool {
-    let mut expected = Server { registry: server.registry.clone(), ..candidate.server.clone() };
+fn is_installed(candidate: &Candidate, server: &ServerEntry) -> bool {
+    let mut expected =
+        ServerEntry { registry: server.registry.clone(), ..candidate.server.clone() };
     if candidate.bundle().is_some() {
-        expected.wiring.clone_from(&server.wiring);
+        expected.transport.clone_from(&server.transport);
+        expected.timeouts = server.timeouts;
     }
     if candidate.download.is_some() {
-        expected.wiring.command.clone_from(&server.wiring.command);
+        if let (Some(expected), Some(installed)) =
+            (expected.transport.command_mut(), server.transport.command())
+        {
+            expected.program.clone_from(&installed.program);
+        }
         expected.interpreter.clone_from(&server.interpreter);
         expected.code.clone_from(&server.code);
         expected.version =
@@ -122,31 +134,31 @@ fn is_installed(candidate: &Candidate, server: &Server) -> bool {
 
 /// The entry that the last update or rollback replaced.
 pub struct Previous {
-    pub server: Server,
+    pub server: ServerEntry,
     receipt: Receipt,
 }
 
 impl Previous {
-    pub fn of(host: &Host, rules: &Rules, current: &Server) -> Result<Self, Error> {
+    pub fn of(user: &UserContext, rules: &Rules, current: &ServerEntry) -> Result<Self, Error> {
         let replaced =
-            host.store.nearest_receipt(current)?.and_then(|receipt| receipt.replaced_entry());
-        let mut server = replaced.ok_or_else(|| Error::NoPrevious(current.name.clone()))?;
+            user.store.nearest_receipt(current)?.and_then(|receipt| receipt.replaced_entry());
+        let mut server = replaced.ok_or_else(|| Error::NoPrevious(current.name.to_string()))?;
         server.keep_settings_of(current);
-        let mut receipts = host.store.receipts(&server.name)?;
+        let mut receipts = user.store.receipts(&server.name)?;
         let exact = receipts.iter().position(|receipt| receipt.is_for(&server));
         let receipt = exact
             .or(receipts.len().checked_sub(1))
             .map(|at| receipts.swap_remove(at))
             .unwrap_or_default();
         rules.check_source(&server.version, &receipt.provenance)?;
-        let launch = Launch::new(host, rules, &server);
+        let launch = Launch::addon(user, rules, &server);
         launch.admit()?;
-        rules.check_findings(&launch.preview()?.findings, true)?;
+        rules.check_findings(&launch.preview()?.findings, Moment::Install)?;
         Ok(Self { server, receipt })
     }
 
-    pub fn restore(self, host: &Host, current: &Server) -> Result<Server, Error> {
-        let store = host.store.lock()?;
+    pub fn restore(self, user: &UserContext, current: &ServerEntry) -> Result<ServerEntry, Error> {
+        let store = user.store.lock()?;
         switch_to(
             &store,
             Switch { server: &self.server, receipt: self.receipt, from: Some(current) },

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde::Serialize;
-use stockade_launch::{Host, pin};
+use stockade_diagnostics::explain;
+use stockade_launch::UserContext;
 use stockade_policy::config::Entry;
-use stockade_policy::explain;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Record, file};
+use stockade_types::Sha256Hash;
 
 use crate::diff::{self, Change};
 use crate::{Error, Lock, lock};
@@ -33,8 +34,8 @@ pub struct Verification {
     pub changes: Vec<Change>,
 }
 
-pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Error> {
-    let (config, installed) = (host.store.config()?, host.store.installed()?);
+pub fn verify(user: &UserContext, only: Option<&str>) -> Result<Vec<Verification>, Error> {
+    let (config, installed) = (user.store.config()?, user.store.installed()?);
     let mut names: Vec<_> = config.gateway.entries.iter().map(|entry| &entry.name).collect();
     names.extend(installed.addons.keys().filter(|name| config.entry(name).is_none()));
     names.retain(|name| only.is_none_or(|only| only == *name));
@@ -43,12 +44,12 @@ pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Erro
     }
     let verification = |name: &String| {
         let listed = installed.addons.get(name);
-        let unlisted = config.entry(name).and_then(|entry| unlisted_record(host, entry, listed));
+        let unlisted = config.entry(name).and_then(|entry| unlisted_record(user, entry, listed));
         let record = unlisted.as_ref().or(listed).filter(|record| record.content_hash.is_some());
         let (status, changes) = match (config.entry(name), record) {
             (None, _) => (Integrity::Missing, Vec::new()),
             (Some(_), None) => (Integrity::Unpinned, Vec::new()),
-            (Some(entry), Some(record)) => match drift(host, entry, record) {
+            (Some(entry), Some(record)) => match drift(user, entry, record) {
                 none if none.is_empty() => (Integrity::Intact, none),
                 changes => (Integrity::Drift, changes),
             },
@@ -59,14 +60,15 @@ pub fn verify(host: &Host, only: Option<&str>) -> Result<Vec<Verification>, Erro
 }
 
 /// The newest approval, if a kill came between saving the config and saving `installed.json`.
-fn unlisted_record(host: &Host, entry: &Entry, listed: Option<&Record>) -> Option<Record> {
-    let (server, receipts) = (entry.server.as_ref().ok()?, host.store.receipts(&entry.name).ok()?);
+fn unlisted_record(user: &UserContext, entry: &Entry, listed: Option<&Record>) -> Option<Record> {
+    let server = entry.server.as_ref().ok()?;
+    let receipts = user.store.receipts(&server.name).ok()?;
     let (newest, older) = receipts.split_first()?;
     let is_behind = listed.is_none_or(|listed| older.iter().any(|old| old.record == *listed));
     (is_behind && newest.is_for(server)).then(|| newest.record.clone())
 }
 
-fn drift(host: &Host, entry: &Entry, record: &Record) -> Vec<Change> {
+fn drift(user: &UserContext, entry: &Entry, record: &Record) -> Vec<Change> {
     let server = match &entry.server {
         Ok(server) => server,
         Err(mistake) => return vec![changed("wiring", "entry", "valid", mistake.to_string())],
@@ -74,38 +76,50 @@ fn drift(host: &Host, entry: &Entry, record: &Record) -> Vec<Change> {
     let mut changes = Vec::new();
     if record.content_hash != Some(server.content_hash()) {
         changes.extend(
-            record.wiring.iter().flat_map(|old| diff::of_wiring(old, &server.approved_wiring())),
+            record.wiring.iter().flat_map(|old| diff::of_wiring(old, &server.approved_content())),
         );
         if changes.is_empty() {
-            let old = record.content_hash.as_deref().unwrap_or_default();
-            changes.push(changed("wiring", "content_hash", old, server.content_hash()));
+            let old = record.content_hash.map(|hash| hash.to_string()).unwrap_or_default();
+            changes.push(changed(
+                "wiring",
+                "content_hash",
+                &old,
+                server.content_hash().to_string(),
+            ));
         }
     }
-    match code_drift(host, server, record) {
+    match code_drift(user, server, record) {
         Ok(found) => changes.extend(found),
         Err(error) => changes.push(changed("code", "folder", "readable", explain(&error))),
     }
     changes
 }
 
-fn code_drift(host: &Host, server: &Server, record: &Record) -> Result<Vec<Change>, Error> {
+fn code_drift(
+    user: &UserContext,
+    server: &ServerEntry,
+    record: &Record,
+) -> Result<Vec<Change>, Error> {
     let short = |hash: &str| {
         if hash.starts_with("->") { hash.to_owned() } else { hash.chars().take(12).collect() }
     };
     let mut changes = Vec::new();
-    if let Some(folder) = lock::install_folder(host, server) {
-        if lock::hash_of(host, server)? != record.code_hash {
+    if let Some(folder) = lock::install_folder(user, server) {
+        if lock::hash_of(user, server)? != record.code_hash {
             changes.push(changed("code", "lock.json", "as installed", "rewritten".to_owned()));
         }
         let locked = Lock::read(&folder)?.unwrap_or_default().files;
         changes.extend(diff::between("code", &locked, &lock::inventory(&folder)?));
-    } else if let Some(pinned) = &server.wiring.sha256 {
-        let command = host.expand_path(&server.wiring.command, Path::new("/"));
+    } else if let Some(local) = server.transport.command()
+        && let Some(pinned) = local.pin
+    {
+        let command = user.expand_path(&local.program, Path::new("/"));
         let found = file::open_regular(&command)
-            .and_then(pin::sha256_of)
+            .and_then(Sha256Hash::of_reader)
             .map_err(stockade_store::Error::io("read", &command))?;
         changes.extend(
-            (found != *pinned).then(|| changed("code", &server.wiring.command, pinned, found)),
+            (found != pinned)
+                .then(|| changed("code", &local.program, &pinned.to_string(), found.to_string())),
         );
     }
     for hash in changes.iter_mut().flat_map(|change| [&mut change.old, &mut change.new]).flatten() {

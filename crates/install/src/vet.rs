@@ -1,10 +1,12 @@
 //! The review and the gate that come before consent.
 
 use stockade_launch::{Launch, Preview};
-use stockade_policy::manifest::Manifest;
-use stockade_policy::risk::{self, Severity};
-use stockade_policy::rules::Provenance;
-use stockade_policy::wiring::Transport;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::risk::{self, Severity};
+use stockade_permissions::Capabilities;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::{Moment, PackageManagerPermit};
+use stockade_types::SourceId;
 
 use crate::{Candidate, Context, Download, Error, Origin};
 
@@ -33,20 +35,21 @@ pub struct Vetted(pub(crate) Candidate);
 impl Candidate {
     /// What a launch would enforce, with every finding.
     pub fn preview(&self, context: Context<'_>) -> Result<Preview, Error> {
-        let mut server = self.server.clone();
-        if self.download.is_some() {
-            // A program of the same name on PATH is not the one that will run.
-            server.wiring.command.clear();
+        let server = &self.server;
+        let mut launch = Launch::addon(context.user, context.rules, server);
+        if self.download.is_some() || self.manifest.mcp.is_none() {
+            launch = launch.before_download();
         }
-        let mut preview = Launch::new(context.host, context.rules, &server).preview()?;
-
+        let mut preview = launch.preview()?;
         let mut reviewed = self.manifest.clone();
-        reviewed.mcp.env.clone_from(&server.wiring.env);
-        preview
-            .findings
-            .extend([risk::assess(&reviewed.mcp), risk::scan_for_malware(&reviewed)].concat());
+        if let Some(transport) = &mut reviewed.mcp {
+            *transport.env_mut() = server.transport.keys().stdio.env;
+            preview.findings.extend(risk::assess(transport));
+        }
+        let declared = reviewed.capabilities.as_ref().map(Capabilities::permissions);
+        preview.findings.extend(risk::scan_for_malware(reviewed.mcp.as_ref(), declared.as_ref()));
         if self.origin.has_author() {
-            let as_granted = Manifest { capabilities: server.capabilities, ..reviewed };
+            let as_granted = Manifest { capabilities: server.capabilities.clone(), ..reviewed };
             preview.findings.extend(
                 risk::coherence(&as_granted).into_iter().filter(|f| f.severity > Severity::Info),
             );
@@ -58,16 +61,16 @@ impl Candidate {
     pub(crate) fn provenance(&self, context: Context<'_>) -> Provenance {
         let Self { manifest, origin, server, .. } = self;
         let listed_as = match origin {
-            Origin::Registry(name) | Origin::Pack(name) => Some(name.clone()),
+            Origin::Registry(name) | Origin::Pack(name) => Some(SourceId::as_recorded(name)),
             _ => None,
         };
         // Either of these would run any code at all under an allowed name.
-        let is_own_choice = |name: &&String| {
-            listed_as.is_none() || server.wiring.env.get(*name) != manifest.mcp.env.get(*name)
-        };
-        let loads_code = server
-            .wiring
-            .env
+        let env = server.transport.keys().stdio.env;
+        let declared_env =
+            manifest.mcp.as_ref().map(|mcp| mcp.keys().stdio.env).unwrap_or_default();
+        let is_own_choice =
+            |name: &&String| listed_as.is_none() || env.get(*name) != declared_env.get(*name);
+        let loads_code = env
             .keys()
             .filter(is_own_choice)
             .any(|name| LOADS_CODE.iter().any(|start| name.starts_with(start)));
@@ -85,41 +88,45 @@ impl Candidate {
             listed_as: listed_as.filter(|_| !loads_code),
             package: package.filter(|_| !loads_code),
             registry: uses_packs.then(|| context.packs.url.clone()),
-            contains: Vec::from_iter(
-                origin
-                    .has_author()
-                    .then(|| (manifest.addon.name.clone(), manifest.addon.version.clone())),
-            ),
+            contains: Vec::from_iter(origin.has_author().then(|| {
+                (SourceId::as_recorded(&manifest.addon.name), manifest.addon.version.clone())
+            })),
         }
+    }
+
+    pub(crate) fn permit_package_manager(
+        &self,
+        context: Context<'_>,
+    ) -> Result<PackageManagerPermit, Error> {
+        Ok(context.rules.permit_package_install(&self.server, &self.provenance(context))?)
     }
 
     /// `force` lets a malware finding pass. It lifts no policy.
     pub fn vet(self, context: Context<'_>, force: bool) -> Result<Vetted, Error> {
-        self.check_installable(context.host)?;
+        self.check_installable(context.user)?;
         let (rules, preview) = (context.rules, self.preview(context)?);
-        rules.check_revoked(&self.server)?;
+        rules.check_addon_not_revoked(&self.server)?;
         let provenance = self.provenance(context);
-        rules.check_contents(&provenance)?;
+        rules.check_contents_not_revoked(&provenance)?;
         rules.check_source(&self.server.version, &provenance)?;
-        rules.check("allow_bootstrap", |policy, _| {
-            let needs_manager = matches!(self.download, Some(Download::Package { .. }))
-                || self.bundle().is_some_and(|bundle| bundle.needs_python_packages());
-            (needs_manager && !policy.allow_bootstrap)
-                .then(|| "it needs a package manager to be run".to_owned())
-        })?;
-        rules.check_findings(&preview.findings, true)?;
-        Launch::new(context.host, rules, &self.server).check_network()?;
-        rules.check_confined(
-            preview.enforcement.sandboxed || self.server.wiring.transport == Transport::Http,
-        )?;
+        let needs_manager = matches!(self.download, Some(Download::Package { .. }))
+            || self.bundle().is_some_and(|bundle| bundle.needs_python_packages());
+        if needs_manager {
+            self.permit_package_manager(context)?;
+        }
+        rules.check_findings(&preview.findings, Moment::Install)?;
+        Launch::addon(context.user, rules, &self.server).check_network()?;
+        if !preview.enforcement.sandboxed && !self.server.transport.is_remote() {
+            rules.check_unconfined()?;
+        }
         if context
-            .host
+            .user
             .store
             .approvals()?
             .keys()
-            .any(|plugin| stockade_policy::server::slug(plugin) == self.server.name)
+            .any(|plugin| self.server.name == stockade_types::slug(plugin))
         {
-            return Err(Error::NameTaken { name: self.server.name, by: "a plugin" });
+            return Err(Error::NameTaken { name: self.server.name.to_string(), by: "a plugin" });
         }
         Error::unless_forced(&preview.findings, force).map(|()| Vetted(self))
     }

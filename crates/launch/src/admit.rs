@@ -1,105 +1,131 @@
-//! Whether the rules let an entry run at all.
+//! Whether the rules let something run at all.
 
-use stockade_policy::capabilities::Capabilities;
-use stockade_policy::hosts::HostRule;
-use stockade_policy::manifest::Manifest;
-use stockade_policy::risk::{assess, scan_for_malware};
-use stockade_policy::rules::Provenance;
-use stockade_policy::wiring::Transport;
+use stockade_manifest::risk::{assess, scan_for_malware};
+use stockade_manifest::transport::Transport;
+use stockade_permissions::Network;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::Moment;
+use stockade_policy::server::ServerEntry;
 
-use crate::{Error, Launch};
+use crate::Error;
+use crate::plan::{Plan, Subject};
+use crate::preview::preview;
 
-/// On what ground a launch asks to be let through.
-#[derive(Debug, Clone, Default)]
-pub enum Standing {
-    /// An entry of the config, which its install's receipt speaks for, if it has one.
-    #[default]
-    Installed,
-    /// One that has just passed the install gate, and has no receipt yet.
-    Vetted(Box<Provenance>),
-    /// A package manager, working for one that has.
-    Installer,
+pub(crate) fn admit(plan: &Plan<'_>) -> Result<(), Error> {
+    let rules = plan.rules;
+    match plan.subject {
+        // The rules were asked when they gave the permit.
+        Subject::PackageManager(_) => return Ok(()),
+        Subject::Addon { server, trial: None } => check_installed_addon(plan, server)?,
+        Subject::Addon { server, trial: Some(provenance) } => {
+            rules.check_addon_not_revoked(server)?;
+            rules.check_contents_not_revoked(provenance)?;
+            rules.check_installed(&server.version, Some(provenance))?;
+        }
+        Subject::Plugin(plugin) => {
+            let manifest = &plugin.manifest;
+            rules.check_plugin_not_revoked(manifest)?;
+            if let Some(command) = &plan.command {
+                rules.check_command_not_revoked(command)?;
+            }
+            rules
+                .check_installed(&manifest.version, Some(&Provenance::of_plugin(&manifest.name)))?;
+        }
+    }
+    check_network(plan)?;
+    check_confinement(plan)?;
+    check_findings(plan)
 }
 
-impl Launch<'_> {
-    /// Whether its hosts are within every policy's cap, and its bound secrets can stay outside.
-    pub fn check_network(&self) -> Result<(), Error> {
-        let (Self { rules, server, .. }, capabilities) = (self, self.capabilities());
-        let is_remote = server.wiring.transport == Transport::Http;
-        for secret in &server.secrets {
-            let Some(bound) = &secret.host else { continue };
-            let why = match server
-                .capabilities
-                .as_ref()
-                .filter(|_| !is_remote)
-                .map(Capabilities::host_limit)
-            {
-                None => "it has no sandbox of its own",
-                Some(Some(hosts)) if !hosts.iter().any(|host| host.covers(bound)) => {
-                    "that host is not granted"
+fn check_installed_addon(plan: &Plan<'_>, server: &ServerEntry) -> Result<(), Error> {
+    let rules = plan.rules;
+    let needs_receipt = rules.org_restricts_sources() || rules.all_revocations().next().is_some();
+    let receipt = if needs_receipt { plan.user.store.nearest_receipt(server)? } else { None };
+    rules.check_addon_not_revoked(server)?;
+    // An entry that was edited still holds the code that its install did, so revocations of that
+    // code apply. But the receipt no longer vouches for what the entry runs.
+    let mut vouched = None;
+    if let Some(receipt) = &receipt {
+        rules.check_contents_not_revoked(&receipt.provenance)?;
+        if receipt.is_for(server) {
+            vouched = Some(&receipt.provenance);
+        }
+    }
+    Ok(rules.check_installed(&server.version, vouched)?)
+}
+
+pub(crate) fn check_network(plan: &Plan<'_>) -> Result<(), Error> {
+    if let Some(server) = plan.server() {
+        check_bound_secrets(server)?;
+    }
+    if plan.rules.limits_hosts() {
+        plan.rules.check_network(&reachable_network(plan)?)?;
+    }
+    Ok(())
+}
+
+fn check_bound_secrets(server: &ServerEntry) -> Result<(), Error> {
+    let permissions = server.declared_permissions();
+    for secret in &server.secrets {
+        let Some(host) = &secret.host else { continue };
+        let why = match &permissions {
+            Some(permissions) if !server.transport.is_remote() => {
+                if permissions.network.covers(host) {
+                    continue;
                 }
-                _ => continue,
-            };
-            return Err(Error::Unbindable { secret: secret.to_string(), why });
-        }
-        if !rules.caps_hosts() {
-            return Ok(());
-        }
-        let own_host = HostRule::of_url(&server.wiring.url).map(|host| [host]);
-        let hosts = match &capabilities {
-            _ if is_remote => own_host.as_ref().map(|host| &host[..]),
-            Some(capabilities) if self.support()?.missing().is_none() => capabilities.host_limit(),
-            _ => None,
-        };
-        Ok(rules.check_hosts(hosts)?)
-    }
-
-    /// The part of [`Self::check`] that a change of the rules can fail while the addon runs.
-    pub fn admit(&self) -> Result<(), Error> {
-        let Self { host, rules, server, .. } = self;
-        let needs_receipt =
-            rules.has_floor_on_sources() || rules.all_revocations().next().is_some();
-        // An edited entry still holds what its install did, but is no longer vouched for.
-        let (provenance, is_unedited) = match &self.standing {
-            Standing::Installer => return Ok(()),
-            Standing::Vetted(provenance) => ((**provenance).clone(), true),
-            Standing::Installed => {
-                let receipt = needs_receipt
-                    .then(|| host.store.nearest_receipt(server))
-                    .transpose()?
-                    .flatten();
-                receipt
-                    .map(|receipt| (receipt.provenance.clone(), receipt.is_for(server)))
-                    .unwrap_or_default()
+                "that host is not granted"
             }
+            _ => "it has no sandbox of its own",
         };
-        rules.check_revoked(server)?;
-        rules.check_contents(&provenance)?;
-        rules.check_installed(&server.version, is_unedited.then_some(&provenance))?;
-
-        self.check_network()?;
-        let policy = rules.addons();
-        if server.wiring.transport == Transport::Stdio
-            && (policy.require_confinement || policy.forbid_guarded_paths)
-        {
-            rules.check_confined(
-                self.capabilities().is_some() && self.support()?.missing().is_none(),
-            )?;
-        }
-        if policy.forbid_guarded_paths || rules.floors.iter().any(|floor| floor.addons.block_risky)
-        {
-            let mut as_manifest = Manifest { mcp: server.wiring.clone(), ..Manifest::default() };
-            as_manifest
-                .mcp
-                .args
-                .extend(self.more_args.iter().map(|word| word.to_string_lossy().into_owned()));
-            let findings = [
-                self.preview()?.findings,
-                assess(&as_manifest.mcp),
-                scan_for_malware(&as_manifest),
-            ];
-            rules.check_findings(&findings.concat(), false)?;
-        }
-        Ok(())
+        return Err(Error::Unbindable { secret: secret.to_string(), why });
     }
+    Ok(())
+}
+
+/// What the launch could really reach, which without a working sandbox is everything.
+fn reachable_network(plan: &Plan<'_>) -> Result<Network, Error> {
+    if let Some(remote) = plan.server().and_then(|server| server.transport.endpoint()) {
+        return Ok(match remote.url.endpoint() {
+            Some(host) => Network::Hosts(vec![host.clone()]),
+            None => Network::Any,
+        });
+    }
+    match plan.isolation.permissions() {
+        Some(permissions) if plan.support()?.missing().is_none() => Ok(permissions.network.clone()),
+        _ => Ok(Network::Any),
+    }
+}
+
+fn check_confinement(plan: &Plan<'_>) -> Result<(), Error> {
+    let Err(refusal) = plan.rules.check_unconfined() else { return Ok(()) };
+    if plan.is_remote() {
+        return Ok(());
+    }
+    if plan.isolation.permissions().is_some() && plan.support()?.missing().is_none() {
+        return Ok(());
+    }
+    Err(refusal.into())
+}
+
+fn check_findings(plan: &Plan<'_>) -> Result<(), Error> {
+    let rules = plan.rules;
+    // A preview lists folders, so it is made only if some policy could object to what it finds.
+    let org_blocks_risky = rules.org_policies.iter().any(|org| org.addons.block_risky);
+    if !rules.addons().forbid_guarded_paths && !org_blocks_risky {
+        return Ok(());
+    }
+    let mut findings = preview(plan)?.findings;
+    if let Some(transport) = transport_with_all_args(plan) {
+        findings.extend(assess(&transport));
+        findings.extend(scan_for_malware(Some(&transport), None));
+    }
+    Ok(rules.check_findings(&findings, Moment::Launch)?)
+}
+
+fn transport_with_all_args(plan: &Plan<'_>) -> Option<Transport> {
+    let Some(mut command) = plan.command.clone() else {
+        return plan.server().map(|server| server.transport.clone());
+    };
+    command.args.extend(plan.more_args.iter().map(|word| word.to_string_lossy().into_owned()));
+    Some(Transport::Stdio(command))
 }

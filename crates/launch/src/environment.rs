@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use stockade_policy::capabilities::{Capabilities, Network};
+use stockade_permissions::{Network, Permissions, Variables};
 
+use crate::UserContext;
+use crate::file_access::FileAccess;
+use crate::plan::{Plan, Subject};
 use crate::program::Program;
-use crate::reach::Reach;
-use crate::{Host, Kind};
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
@@ -26,52 +27,61 @@ pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
     "PIP_CERT",
 ];
 
-pub(crate) fn unconfined(host: &Host, kind: Kind) -> Environment {
-    let mut environment = host.env.clone();
-    if let Kind::Plugin { passes_environment } = kind {
-        let is_allowed = |name: &OsString| {
-            PLUGIN_VARIABLES.iter().chain(LOCALE_VARIABLES).any(|allowed| name == allowed)
-        };
-        // A run has one of these, and must not inherit the other.
-        let is_role = |name: &OsString| name == "LEAN_CTX_HOOK" || name == "LEAN_CTX_TOOL";
-        environment.retain(|name, _| is_allowed(name) || passes_environment && !is_role(name));
+/// An addon without a sandbox gets all of the user's variables. A plugin's are scrubbed even then,
+/// as its contract says.
+pub(crate) fn unconfined(plan: &Plan<'_>) -> Environment {
+    match plan.subject {
+        Subject::Plugin(plugin) => for_plugin(plan.user, &plugin.manifest.permissions().variables),
+        Subject::Addon { .. } | Subject::PackageManager(_) => plan.user.env.clone(),
     }
-    environment
 }
 
 pub(crate) fn confined(
-    host: &Host,
-    kind: Kind,
-    capabilities: &Capabilities,
+    plan: &Plan<'_>,
+    permissions: &Permissions,
     program: &Program,
-    reach: &mut Reach<'_>,
+    files: &mut FileAccess<'_>,
 ) -> Environment {
-    if kind == Kind::Addon {
-        return scrubbed(host, capabilities, program, reach);
+    if !matches!(plan.subject, Subject::Plugin(_)) {
+        return scrubbed(plan.user, permissions, program, files);
     }
-    let mut environment = unconfined(host, kind);
-    environment.insert("PATH".into(), search_path(host, program, reach));
+    let mut environment = for_plugin(plan.user, &permissions.variables);
+    environment.insert("PATH".into(), search_path(plan.user, program, files));
+    environment
+}
+
+fn for_plugin(user: &UserContext, variables: &Variables) -> Environment {
+    let mut environment = user.env.clone();
+    match variables {
+        // A run is given one of these two, and must not inherit the other.
+        Variables::All => {
+            environment.retain(|name, _| name != "LEAN_CTX_HOOK" && name != "LEAN_CTX_TOOL")
+        }
+        Variables::Named(_) => environment.retain(|name, _| {
+            PLUGIN_VARIABLES.iter().chain(LOCALE_VARIABLES).any(|allowed| name == allowed)
+        }),
+    }
     environment
 }
 
 /// The base allowlist and the declared names, with the files that they name made readable.
 fn scrubbed(
-    host: &Host,
-    capabilities: &Capabilities,
+    user: &UserContext,
+    permissions: &Permissions,
     program: &Program,
-    reach: &mut Reach<'_>,
+    files: &mut FileAccess<'_>,
 ) -> Environment {
     let certificates =
-        if capabilities.network == Network::Full { CERTIFICATE_VARIABLES } else { &[] };
-    for paths in certificates.iter().filter_map(|name| host.variable(name)) {
+        if permissions.network == Network::None { &[] } else { CERTIFICATE_VARIABLES };
+    for paths in certificates.iter().filter_map(|name| user.variable(name)) {
         std::env::split_paths(paths)
             .filter(|p| p.is_absolute())
-            .for_each(|p| reach.add_setting(&p));
+            .for_each(|p| files.add_setting(&p));
     }
-    let declared = capabilities.env.iter().map(String::as_str);
+    let declared = permissions.variables.names().iter().map(String::as_str);
     let names = LOCALE_VARIABLES.iter().chain(certificates).copied().chain(declared);
-    let passed = names.filter_map(|name| host.env.get_key_value(OsStr::new(name)));
-    let mut environment = Environment::from([("PATH".into(), search_path(host, program, reach))]);
+    let passed = names.filter_map(|name| user.env.get_key_value(OsStr::new(name)));
+    let mut environment = Environment::from([("PATH".into(), search_path(user, program, files))]);
     environment.extend(passed.map(|(name, value)| (name.clone(), value.clone())));
     environment
 }
@@ -87,13 +97,13 @@ pub(crate) fn set_private_folders(
 
 /// The user's PATH without what is closed: a shell would find a program there, fail to execute
 /// it and look no further. The addon's own interpreter comes first.
-fn search_path(host: &Host, program: &Program, reach: &Reach<'_>) -> OsString {
+fn search_path(user: &UserContext, program: &Program, files: &FileAccess<'_>) -> OsString {
     let runner = program.interpreter.as_ref().unwrap_or(&program.file);
     let own = runner.parent().filter(|folder| !stockade_sandbox::is_always_readable(folder));
     let system = SYSTEM_PATH.iter().map(Into::into);
     let mut folders = Vec::new();
-    for folder in own.map(Path::to_owned).into_iter().chain(host.search_path()).chain(system) {
-        let is_open = || reach.can_read(&folder);
+    for folder in own.map(Path::to_owned).into_iter().chain(user.search_path()).chain(system) {
+        let is_open = || files.can_read(&folder);
         if !folders.contains(&folder) && is_open() {
             folders.push(folder);
         }

@@ -1,10 +1,11 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
-use stockade_policy::Hint;
-use stockade_policy::document::Problem;
-use stockade_policy::rules::Refusal;
+use stockade_diagnostics::Hint;
+use stockade_document::Problem;
+use stockade_policy::refusal::Refusal;
 use stockade_sandbox::Step;
+use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,22 +28,24 @@ pub enum Error {
     NotUtf8(PathBuf),
     #[error("the program `{0}` was not found")]
     NotFound(String),
+    #[error("it has no command to run")]
+    NoCommand,
     #[error("cannot run `{}`", path.display())]
     NotRunnable { path: PathBuf, source: io::Error },
     #[error("the version manager's `{}` did not lead to an interpreter", .0.display())]
     BrokenShim(PathBuf),
     #[error("`{}` does not match its sha256 pin: it hashes to {found}, not {pinned}", path.display())]
-    PinMismatch { path: PathBuf, pinned: String, found: String },
+    PinMismatch { path: PathBuf, pinned: Sha256Hash, found: Sha256Hash },
     #[error("its manifest has changed since it was approved")]
     ManifestChanged,
     #[error("no oracle is named `{name}`")]
     NoOracle { name: String, closest: Option<String> },
     #[error("another oracle is already named `{0}`")]
-    OracleNameTaken(String),
+    OracleNameTaken(OracleName),
     #[error("`{name}` {version} has been yanked by the marketplace `{marketplace}`")]
-    Yanked { name: String, version: String, marketplace: String },
+    Yanked { name: OracleName, version: String, marketplace: MarketplaceName },
     #[error("the files of `{name}` are not those that were installed")]
-    Tampered { name: String, source: Option<stockade_store::Error> },
+    Tampered { name: OracleName, source: Option<stockade_store::Error> },
     #[error("E_INPUT_INVALID: the value of `{input}` does not fit")]
     UnfitValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
@@ -136,7 +139,7 @@ impl Hint for Error {
                 "check that it exists; confined, even root opens only what its file modes allow"
             }
             Self::Sandbox(_) => "run `stockade doctor`",
-            Self::BadGrant { .. } | Self::Prepare(_) => return None,
+            Self::BadGrant { .. } | Self::NoCommand | Self::Prepare(_) => return None,
         };
         Some(hint.to_owned())
     }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use stockade_policy::capabilities::{Capabilities, Exec};
+use stockade_permissions::Exec;
 use stockade_store::file;
 
 use crate::elf::{Linking, linking};
@@ -15,11 +15,7 @@ const HEADER_BYTES: u64 = 1 << 20;
 
 /// The command and the listed programs, each with the `#!` lines and the loader that starting it
 /// takes, as real paths. `search_path` is the PATH that the process gets.
-pub(crate) fn allowed(
-    capabilities: &Capabilities,
-    program: &Program,
-    search_path: &OsStr,
-) -> Vec<OsString> {
+pub(crate) fn allowed(exec: &Exec, program: &Program, search_path: &OsStr) -> Vec<OsString> {
     let find = |name: &str| -> Vec<PathBuf> {
         std::env::split_paths(search_path)
             .map(|folder| folder.join(name))
@@ -27,7 +23,7 @@ pub(crate) fn allowed(
             .collect()
     };
     let mut pending: Vec<_> = program.interpreter.iter().chain([&program.file]).cloned().collect();
-    if let Exec::Only(names) = &capabilities.exec {
+    if let Exec::Only(names) = exec {
         pending.extend(names.iter().flat_map(|name| find(name)));
     }
     let mut allowed = Vec::new();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use stockade_sandbox::{Access, Exclusion, PathRule, is_always_readable};
 use stockade_store::file;
 
-use crate::guard::Guard;
+use crate::guarded::GuardedPaths;
 use crate::links;
 
 const KNOWN: &[&str] = &[
@@ -25,14 +25,22 @@ pub(crate) fn is_known(path: &Path) -> bool {
 }
 
 /// The folders that the program `invoked`, whose real path is `real`, needs besides itself.
-pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<PathRule> {
+pub(crate) fn installation(
+    invoked: &Path,
+    real: &Path,
+    guarded_paths: &GuardedPaths,
+) -> Vec<PathRule> {
     let mut folders = homebrew(real);
     if let Some(family) = family(real) {
         // A virtual environment's Python is a link, and finds its packages from where that is.
-        folders.extend(prefix(invoked).map(|root| environment(root, guard)).unwrap_or_default());
+        folders.extend(
+            prefix(invoked).map(|root| environment(root, guarded_paths)).unwrap_or_default(),
+        );
         match prefix(real) {
             _ if is_always_readable(real) => folders.extend(debian_python_settings(real)),
-            Some(prefix) if is_shared(prefix, guard) => folders.extend(libraries(prefix, family)),
+            Some(prefix) if is_shared(prefix, guarded_paths) => {
+                folders.extend(libraries(prefix, family))
+            }
             Some(prefix) if is_version_folder(prefix, family) => folders.push(prefix.to_owned()),
             _ => {}
         }
@@ -50,13 +58,13 @@ pub(crate) fn installation(invoked: &Path, real: &Path, guard: &Guard) -> Vec<Pa
 
 /// Only its code, and by no link that an addon could have planted: a script chooses its own
 /// `#!` line, and an environment can share its folder with a whole project.
-fn environment(root: &Path, guard: &Guard) -> Vec<PathBuf> {
+fn environment(root: &Path, guarded_paths: &GuardedPaths) -> Vec<PathBuf> {
     let traced = links::trace(root)
         .ok()
-        .filter(|to| to.links.iter().all(|link| links::is_fixed(link, guard)));
+        .filter(|to| to.links.iter().all(|link| links::is_fixed(link, guarded_paths)));
     let root = traced
         .map(|to| to.real)
-        .filter(|root| root.join("pyvenv.cfg").is_file() && !is_shared(root, guard));
+        .filter(|root| root.join("pyvenv.cfg").is_file() && !is_shared(root, guarded_paths));
     let parts = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
     root.iter().flat_map(|root| parts.map(|part| root.join(part))).collect()
 }
@@ -66,12 +74,14 @@ fn prefix(program: &Path) -> Option<&Path> {
 }
 
 /// A prefix that holds much else besides an interpreter.
-fn is_shared(prefix: &Path, guard: &Guard) -> bool {
+fn is_shared(prefix: &Path, guarded_paths: &GuardedPaths) -> bool {
     let in_home =
-        prefix.parent().is_some_and(|parent| guard.homes.iter().any(|home| home == parent));
+        prefix.parent().is_some_and(|parent| guarded_paths.homes.iter().any(|home| home == parent));
     let is_general =
         [".local", ".cargo", ".config", ".bun", ".deno"].iter().any(|n| prefix.ends_with(n));
-    guard.is_home_or_above(prefix) || in_home && is_general || prefix.components().count() <= 2
+    guarded_paths.is_home_or_above(prefix)
+        || in_home && is_general
+        || prefix.components().count() <= 2
 }
 
 fn is_version_folder(prefix: &Path, family: &str) -> bool {

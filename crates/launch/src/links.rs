@@ -1,13 +1,12 @@
 //! Symbolic links on the way to a path.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 use stockade_sandbox::PROGRAM_FOLDERS;
 
-use crate::guard::Guard;
+use crate::guarded::GuardedPaths;
 
 /// As many as the kernel follows.
 const MOST_LINKS: usize = 40;
@@ -48,13 +47,13 @@ fn follow(traced: &mut Traced, path: &Path) -> io::Result<()> {
 
 /// Whether no confined program, now or ever, could have made this link. A home folder and all
 /// above it are always split, so they never gain entries.
-pub(crate) fn is_fixed(link: &Path, guard: &Guard) -> bool {
+pub(crate) fn is_fixed(link: &Path, guarded_paths: &GuardedPaths) -> bool {
     let Some(folder) = link.parent() else { return true };
-    let user = rustix::process::geteuid().as_raw();
-    let is_closed = |found: fs::Metadata| found.uid() != user && found.mode() & 0o022 == 0;
+    let uid = rustix::process::geteuid().as_raw();
+    let is_closed = |found: fs::Metadata| found.uid() != uid && found.mode() & 0o022 == 0;
     let is_system =
         PROGRAM_FOLDERS.iter().chain(&["/etc"]).any(|system| folder.starts_with(system));
-    guard.is_home_or_above(folder)
+    guarded_paths.is_home_or_above(folder)
         || fs::metadata(folder).is_ok_and(is_closed)
-        || is_system && user == 0
+        || is_system && uid == 0
 }

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use stockade_egress::{Authority, Egress, Front, Key, Proxy};
-use stockade_policy::capabilities::Capabilities;
-use stockade_policy::hosts::HostRule;
-use stockade_policy::server::Server;
-use stockade_sandbox::Network;
+use stockade_permissions::Network;
 use stockade_store::file;
+use stockade_types::hosts::HostRule;
 
 use crate::environment::{CERTIFICATE_VARIABLES, Environment};
-use crate::{Error, Host};
+use crate::{Error, UserContext};
 
 /// This one adds to a runtime's roots.
 const NODE_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
@@ -24,27 +22,15 @@ const ROOTS_VARIABLES: &[&str] = &[
     "DENO_CERT",
 ];
 
-pub(crate) fn has_bound_secret(server: &Server) -> bool {
-    server.secrets.iter().any(|secret| secret.host.is_some())
-}
-
-pub(crate) fn kind(server: &Server, capabilities: &Capabilities) -> Network {
-    match capabilities.host_limit() {
-        Some([]) => Network::None,
-        None if !has_bound_secret(server) => Network::Full,
-        _ => Network::Relayed,
-    }
-}
-
 /// With `keys`, the certificates that the process is to trust are written to a `new_folder`.
 pub(crate) fn relay(
-    host: &Host,
-    capabilities: &Capabilities,
+    user: &UserContext,
+    network: &Network,
     keys: Vec<Key>,
     env: &mut Environment,
     new_folder: impl FnOnce() -> Result<PathBuf, Error>,
 ) -> Result<Egress, Error> {
-    let proxy = Proxy::from_variables(|name| Some(host.variable(name)?.to_str()?.to_owned()))?;
+    let proxy = Proxy::from_variables(|name| Some(user.variable(name)?.to_str()?.to_owned()))?;
     let front = cfg!(target_os = "macos").then(Front::open).transpose().map_err(Error::Prepare)?;
     if let Some(front) = &front {
         env.extend(
@@ -57,14 +43,9 @@ pub(crate) fn relay(
     env.insert("RES_OPTIONS".into(), "use-vc".into());
     // The relay's own lookup applies the search domains.
     env.insert("LOCALDOMAIN".into(), ".".into());
-    let mut egress = Egress {
-        hosts: capabilities.host_limit().map(<[_]>::to_vec),
-        proxy,
-        front,
-        authority: None,
-    };
+    let mut egress = Egress { network: network.clone(), proxy, front, authority: None };
     if !keys.is_empty() {
-        let own_roots = CERTIFICATE_VARIABLES.iter().filter_map(|name| host.variable(name));
+        let own_roots = CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name));
         let own_roots: Vec<_> =
             own_roots.map(PathBuf::from).filter(|path| path.is_file()).collect();
         let authority = egress.authority.insert(Authority::new(keys, &own_roots)?);
@@ -75,7 +56,7 @@ pub(crate) fn relay(
             file::write(&path, pem.as_bytes())
         };
         offer("roots.pem", &authority.all_roots, ROOTS_VARIABLES)?;
-        let added = host
+        let added = user
             .variable(NODE_ROOTS)
             .and_then(|path| file::read(path.as_ref(), file::LARGEST_BYTES).ok());
         let added = String::from_utf8_lossy(&added.unwrap_or_default()).into_owned();
@@ -86,7 +67,7 @@ pub(crate) fn relay(
 
 /// Where there is a proxy: its port, and those on this machine that a program may use directly.
 pub(crate) fn loopback_ports(egress: &Egress) -> Vec<u16> {
-    let local = egress.hosts.iter().flatten().filter_map(|rule| match rule {
+    let local = egress.network.hosts().iter().filter_map(|rule| match rule {
         HostRule::At(host, port) if host.is_localhost() => Some(*port),
         _ => None,
     });

@@ -1,42 +1,28 @@
 //! The `sha256` pin of a command.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use stockade_store::file;
+use stockade_types::Sha256Hash;
 
 use crate::Error;
 
-pub fn sha256_of(mut content: impl Read) -> io::Result<String> {
-    let (mut hasher, mut chunk) = (Sha256::new(), vec![0; 64 * 1024]);
-    loop {
-        match content.read(&mut chunk)? {
-            0 => return Ok(hex::encode(hasher.finalize())),
-            length => hasher.update(&chunk[..length]),
-        }
-    }
-}
-
 /// Hashes `path`, and returns the descriptor that was read. `shown` names it in errors.
-pub(crate) fn verify(path: &Path, shown: &Path, pinned: &str) -> Result<File, Error> {
+pub(crate) fn verify(path: &Path, shown: &Path, pinned: Sha256Hash) -> Result<File, Error> {
     let unreadable = |source| Error::NotRunnable { path: shown.to_owned(), source };
     let file = file::open_regular(path).map_err(unreadable)?;
-    let found = sha256_of(&file).map_err(unreadable)?;
+    let found = Sha256Hash::of_reader(&file).map_err(unreadable)?;
     if found != pinned {
-        return Err(Error::PinMismatch {
-            path: shown.to_owned(),
-            pinned: pinned.to_owned(),
-            found,
-        });
+        return Err(Error::PinMismatch { path: shown.to_owned(), pinned, found });
     }
     Ok(file)
 }
 
 /// Copies a command that an addon could rewrite after the check into a folder where none can.
-pub(crate) fn shelter(command: &Path, folder: &Path) -> io::Result<PathBuf> {
+pub(crate) fn private_copy(command: &Path, folder: &Path) -> io::Result<PathBuf> {
     let copy = folder.join(command.file_name().unwrap_or_default());
     let mut target = File::options().write(true).create_new(true).mode(0o500).open(&copy)?;
     io::copy(&mut file::open_regular(command)?, &mut target)?;

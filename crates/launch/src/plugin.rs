@@ -1,21 +1,24 @@
 //! One run of a plugin's command, from its input to its end.
 
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use stockade_policy::plugin::{Command, Hook, Permission};
-use stockade_policy::redact::Redactor;
-use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
-use stockade_policy::{explain, risk, text};
+use stockade_diagnostics::{explain, text};
+use stockade_manifest::plugin::{Command, Hook};
+use stockade_manifest::risk;
+use stockade_permissions::Variables;
+use stockade_policy::rules::{Moment, Rules};
+use stockade_redact::Redactor;
 use stockade_sandbox::{Control, Exit, Report, State};
 use stockade_store::Plugin;
 
-use crate::launch::Kind;
-use crate::{Error, Home, Host, Launch, Pipes, Preview, Standing};
+use crate::plan::{Home, Plan, Subject};
+use crate::{Error, Pipes, Preview, UserContext, admit, prepare, preview};
 
 /// How often a run looks whether it was called off.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -23,7 +26,7 @@ const KEPT_ERROR_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy)]
 pub struct PluginLaunch<'a> {
-    pub host: &'a Host,
+    pub user: &'a UserContext,
     pub rules: &'a Rules,
     pub plugin: &'a Plugin,
 }
@@ -35,45 +38,75 @@ pub enum Role {
     Tool(usize),
 }
 
+/// One run that is over.
 #[derive(Debug, Default)]
 pub struct Finished {
+    /// What the command printed, which is not masked yet.
     pub stdout: String,
-    /// Why it did not succeed, with what it wrote to standard error. Both are redacted.
-    pub failure: Option<String>,
-    pub was_redacted: bool,
-    /// `None` if it never started.
+    /// Knows the secrets that the run was given. `None` if the rules turn masking off.
+    pub redactor: Option<Redactor>,
+    pub failure: Option<PluginFailure>,
+    /// `None` if the command never started.
     pub report: Option<Report>,
     pub took: Duration,
 }
 
+impl Finished {
+    pub fn masked_stdout(&self) -> Cow<'_, str> {
+        masked(self.redactor.as_ref(), &self.stdout)
+    }
+}
+
+/// Why a run did not succeed. Messages put the plugin's name before it.
+#[derive(Debug, thiserror::Error)]
+pub enum PluginFailure {
+    #[error("could not start: {}", explain(.0))]
+    NotStarted(Error),
+    #[error("was changed, removed or revoked during the call")]
+    Withdrawn,
+    /// `stderr` is masked and shortened.
+    #[error("{ending}{}{stderr}", if stderr.is_empty() { "" } else { ": " })]
+    Ended { ending: Ending, stderr: String },
+}
+
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub enum Ending {
+    #[error("ended with {0}")]
+    Exited(Exit),
+    #[error("timed out after {timeout_ms} ms (`timeout_ms`)")]
+    TimedOut { timeout_ms: u64 },
+    #[error("wrote more than the limit of {limit} bytes (`gateway.max_message_size`)")]
+    TooMuchOutput { limit: usize },
+    #[error("was called off")]
+    Cancelled,
+}
+
+/// Why Stockade stopped waiting for a run.
 enum Cut {
     TimedOut,
     TooMuchOutput,
     CalledOff,
 }
 
-impl PluginLaunch<'_> {
-    fn with<T>(&self, command: Option<&Command>, work: impl FnOnce(Launch<'_>) -> T) -> T {
-        let manifest = &self.plugin.manifest;
-        let server: Server = manifest.as_server(command, self.rules.confines_plugins());
-        work(Launch {
-            kind: Kind::Plugin { passes_environment: manifest.may(Permission::EnvPassthrough) },
-            standing: Standing::Vetted(manifest.provenance().into()),
+impl<'a> PluginLaunch<'a> {
+    fn plan(&self, command: Option<&Command>) -> Plan<'a> {
+        let isolation = self.rules.plugin_isolation(&self.plugin.manifest);
+        Plan {
+            command: command.map(Command::to_local),
             home: Home::Users,
             works_in: Some(self.plugin.folder.clone()),
-            ..Launch::new(self.host, self.rules, &server)
-        })
+            ..Plan::new(self.user, self.rules, Subject::Plugin(self.plugin), isolation)
+        }
     }
 
     pub fn admit(&self) -> Result<(), Error> {
-        self.with(None, |launch| launch.admit())?;
-        Ok(self.rules.check_findings(&self.plugin.manifest.findings(), false)?)
+        admit::admit(&self.plan(None))?;
+        Ok(self.rules.check_findings(&self.plugin.manifest.findings(), Moment::Launch)?)
     }
 
     pub fn preview(&self) -> Result<Preview, Error> {
-        let (mut preview, manifest) =
-            (self.with(None, |launch| launch.preview())?, &self.plugin.manifest);
-        preview.findings.extend(manifest.findings());
+        let mut preview = preview::preview(&self.plan(None))?;
+        preview.findings.extend(self.plugin.manifest.findings());
         risk::sort(&mut preview.findings);
         self.describe(&mut preview.enforcement);
         Ok(preview)
@@ -95,7 +128,7 @@ impl PluginLaunch<'_> {
             }
             report.notes.push("declared-only mode, since `plugins.confine = false`".to_owned());
         }
-        match self.plugin.manifest.may(Permission::EnvPassthrough) {
+        match self.plugin.manifest.permissions().variables == Variables::All {
             true => report.add(
                 Control::Environment,
                 State::Enforced,
@@ -117,12 +150,26 @@ impl PluginLaunch<'_> {
     /// Blocks until the run is over. Setting `called_off` ends it.
     pub fn run(&self, role: &Role, input: &[u8], called_off: &AtomicBool) -> Finished {
         let started = Instant::now();
-        let mut finished = self.try_run(role, input, called_off).unwrap_or_else(|error| Finished {
-            failure: Some(format!("could not start: {}", explain(&error))),
+        let finished = self.try_run(role, input, called_off).unwrap_or_else(|error| Finished {
+            failure: Some(PluginFailure::NotStarted(error)),
             ..Finished::default()
         });
-        finished.took = started.elapsed();
-        finished
+        Finished { took: started.elapsed(), ..finished }
+    }
+
+    /// The command for a role, and the variable that tells the command its role.
+    fn command_for(&self, role: &Role) -> Option<(&'a Command, (OsString, OsString))> {
+        let manifest = &self.plugin.manifest;
+        match role {
+            Role::Hook(hook) => {
+                let spec = manifest.hooks.get(hook)?;
+                Some((&spec.command, ("LEAN_CTX_HOOK".into(), hook.label().into())))
+            }
+            Role::Tool(index) => {
+                let spec = manifest.tools.get(*index)?;
+                Some((&spec.command, ("LEAN_CTX_TOOL".into(), spec.name.as_str().into())))
+            }
+        }
     }
 
     fn try_run(
@@ -131,22 +178,14 @@ impl PluginLaunch<'_> {
         input: &[u8],
         called_off: &AtomicBool,
     ) -> Result<Finished, Error> {
-        let Plugin { folder, manifest, .. } = self.plugin;
-        let found = match role {
-            Role::Hook(hook) => {
-                manifest.hooks.get(hook).map(|spec| (&spec.command, "LEAN_CTX_HOOK", hook.label()))
-            }
-            Role::Tool(index) => {
-                manifest.tools.get(*index).map(|spec| (&spec.command, "LEAN_CTX_TOOL", &*spec.name))
-            }
-        };
-        let (command, variable, name) =
-            found.filter(|_| self.plugin.manifest_is_unchanged()).ok_or(Error::ManifestChanged)?;
-        let more_env =
-            vec![("LEAN_CTX_PLUGIN_DIR".into(), folder.into()), (variable.into(), name.into())];
-        let (running, pipes) = self
-            .with(Some(command), |launch| Launch { more_env, ..launch }.check())?
-            .spawn_piped()?;
+        if !self.plugin.manifest_is_unchanged() {
+            return Err(Error::ManifestChanged);
+        }
+        let (command, role_variable) = self.command_for(role).ok_or(Error::ManifestChanged)?;
+        let folder_variable = ("LEAN_CTX_PLUGIN_DIR".into(), self.plugin.folder.clone().into());
+        let plan =
+            Plan { more_env: vec![folder_variable, role_variable], ..self.plan(Some(command)) };
+        let (running, pipes) = prepare::check(&plan)?.spawn_piped()?;
 
         let limit =
             usize::try_from(self.rules.config.gateway.max_message_size.0).unwrap_or(usize::MAX);
@@ -154,40 +193,38 @@ impl PluginLaunch<'_> {
         let mut output = [Vec::new(), Vec::new()];
         let mut cut = exchange(pipes, input, &mut output, limit, deadline, called_off)
             .map_err(Error::Prepare)?;
-        // It may have closed its output and carried on.
+        // The command may have closed its output and carried on.
         while cut.is_none() && !running.process.has_ended_within(LOOK_EVERY.as_millis() as u16) {
             cut = is_over(deadline, called_off);
         }
-        let (mut report, redactor) = (running.report.clone(), running.redactor.clone());
+
+        let mut report = running.report.clone();
         self.describe(&mut report);
+        let redactor = self.rules.masks_plugins().then(|| running.redactor.clone());
         let ending = match cut {
-            None => Some(running.wait()?)
-                .filter(|exit: &Exit| !exit.success())
-                .map(|exit| format!("ended with {exit}")),
-            Some(Cut::TimedOut) => {
-                Some(format!("timed out after {} ms (`timeout_ms`)", command.timeout_ms))
-            }
-            Some(Cut::TooMuchOutput) => Some(format!(
-                "wrote more than the limit of {limit} bytes (`gateway.max_message_size`)"
-            )),
-            Some(Cut::CalledOff) => Some("was called off".to_owned()),
+            None => Ending::Exited(running.wait()?),
+            Some(Cut::TimedOut) => Ending::TimedOut { timeout_ms: command.timeout_ms },
+            Some(Cut::TooMuchOutput) => Ending::TooMuchOutput { limit },
+            Some(Cut::CalledOff) => Ending::Cancelled,
         };
-        let redacts = self.rules.redacts(&manifest.as_server(None, true));
-        let [(stdout, was_redacted), (stderr, _)] =
-            output.map(|bytes| masked(redacts.then_some(&redactor), &bytes));
-        let failure = ending.map(|ending| match stderr.trim() {
-            "" => ending,
-            said => format!("{ending}: {}", text::shorten(said, 4000)),
-        });
-        Ok(Finished { stdout, failure, was_redacted, report: Some(report), took: Duration::ZERO })
+        let [stdout, stderr] = output.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let failure = match ending {
+            Ending::Exited(exit) if exit.success() => None,
+            _ => {
+                // Masking comes first, since shortening could cut a secret so that it is missed.
+                let stderr = masked(redactor.as_ref(), &stderr);
+                let stderr = text::shorten(stderr.trim(), 4000).into_owned();
+                Some(PluginFailure::Ended { ending, stderr })
+            }
+        };
+        Ok(Finished { stdout, redactor, failure, report: Some(report), took: Duration::ZERO })
     }
 }
 
-fn masked(redactor: Option<&Redactor>, bytes: &[u8]) -> (String, bool) {
-    let raw = String::from_utf8_lossy(bytes);
-    match redactor.map(|redactor| redactor.text(&raw)) {
-        Some(std::borrow::Cow::Owned(masked)) => (masked, true),
-        _ => (raw.into_owned(), false),
+fn masked<'t>(redactor: Option<&Redactor>, text: &'t str) -> Cow<'t, str> {
+    match redactor {
+        Some(redactor) => redactor.text(text),
+        None => text.into(),
     }
 }
 

@@ -7,10 +7,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use stockade_policy::runner::program_name;
+use stockade_manifest::runner::program_name;
 use stockade_store::file;
 
-use crate::{Error, Host, interpreter};
+use crate::{Error, UserContext, interpreter};
 
 /// As much of a `#!` line as the kernel reads.
 const LONGEST_SHEBANG: u64 = 256;
@@ -28,12 +28,12 @@ pub struct Program {
 impl Program {
     /// `command` is a name to look for in PATH, or a path from `folder`.
     pub fn find(
-        host: &Host,
+        user: &UserContext,
         command: &Path,
         folder: &Path,
         interpreter: Option<PathBuf>,
     ) -> Result<Self, Error> {
-        let file = locate(host, command, folder)?;
+        let file = locate(user, command, folder)?;
         let not_runnable = |source| Error::NotRunnable { path: file.clone(), source };
         if interpreter.is_none() && !is_executable(&file) {
             return Err(not_runnable(io::ErrorKind::PermissionDenied.into()));
@@ -44,7 +44,7 @@ impl Program {
             .as_ref()
             .is_some_and(|named| !stockade_sandbox::is_always_readable(named.as_ref()));
         let interpreter = interpreter.or(named.map(PathBuf::from));
-        let interpreter = interpreter.map(|path| locate(host, &path, folder)).transpose()?;
+        let interpreter = interpreter.map(|path| locate(user, &path, folder)).transpose()?;
         Ok(Self { file, interpreter, interpreter_args: words.collect(), is_unsettled })
     }
 
@@ -57,13 +57,13 @@ impl Program {
 }
 
 /// The program of that name on the user's PATH, past any version manager's shim.
-pub fn on_path(host: &Host, name: &str) -> Result<PathBuf, Error> {
-    locate(host, Path::new(name), Path::new("/"))
+pub fn on_path(user: &UserContext, name: &str) -> Result<PathBuf, Error> {
+    locate(user, Path::new(name), Path::new("/"))
 }
 
-fn locate(host: &Host, command: &Path, folder: &Path) -> Result<PathBuf, Error> {
+fn locate(user: &UserContext, command: &Path, folder: &Path) -> Result<PathBuf, Error> {
     let not_found = || Error::NotFound(command.display().to_string());
-    let search_path = host.search_path();
+    let search_path = user.search_path();
     let candidates: Vec<PathBuf> = if command.as_os_str().as_encoded_bytes().contains(&b'/') {
         vec![folder.join(command).components().collect()]
             .into_iter()
@@ -82,7 +82,7 @@ fn locate(host: &Host, command: &Path, folder: &Path) -> Result<PathBuf, Error> 
         if !is_shim {
             return Ok(candidate);
         }
-        match behind_shim(host, &candidate) {
+        match behind_shim(user, &candidate) {
             Some(real) => return Ok(real),
             None => failure = Error::BrokenShim(candidate),
         }
@@ -91,28 +91,28 @@ fn locate(host: &Host, command: &Path, folder: &Path) -> Result<PathBuf, Error> 
 }
 
 /// A shim needs the user's whole home, so it is asked once, outside the sandbox, what it runs.
-fn behind_shim(host: &Host, shim: &Path) -> Option<PathBuf> {
+fn behind_shim(user: &UserContext, shim: &Path) -> Option<PathBuf> {
     match interpreter::family(shim) {
         Some("python" | "pypy") => {
-            ask(host, shim, &["-I", "-c", "import sys; print(sys.executable)"])
+            ask(user, shim, &["-I", "-c", "import sys; print(sys.executable)"])
         }
-        Some("node" | "nodejs") => ask(host, shim, &["-p", "process.execPath"]),
+        Some("node" | "nodejs") => ask(user, shim, &["-p", "process.execPath"]),
         _ => {
             let (root, name) = (shim.parent()?.parent()?, shim.file_name()?.to_str()?);
             let manager = root.file_name()?.to_str()?.trim_start_matches('.');
             let own = Some(root.join("bin").join(manager)).filter(|own| is_executable(own));
             let on_path =
-                || host.search_path().iter().map(|f| f.join(manager)).find(|p| is_executable(p));
-            ask(host, &own.or_else(on_path)?, &["which", name])
+                || user.search_path().iter().map(|f| f.join(manager)).find(|p| is_executable(p));
+            ask(user, &own.or_else(on_path)?, &["which", name])
         }
     }
 }
 
 /// Runs one of the user's own tools, which prints a program's path. It starts in `/`, where no
 /// project's version file can send it to a program that an addon wrote.
-pub fn ask(host: &Host, tool: &Path, args: &[&str]) -> Option<PathBuf> {
+pub fn ask(user: &UserContext, tool: &Path, args: &[&str]) -> Option<PathBuf> {
     let mut command = Command::new(tool);
-    command.args(args).env_clear().envs(&host.env).current_dir("/").stdin(Stdio::null());
+    command.args(args).env_clear().envs(&user.env).current_dir("/").stdin(Stdio::null());
     let output = command.output().ok().filter(|output| output.status.success())?;
     let path = PathBuf::from(OsString::from_vec(output.stdout.trim_ascii().to_vec()));
     (path.is_absolute() && is_executable(&path)).then_some(path)

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::thread::JoinHandle;
 
 use stockade_egress::Egress;
-use stockade_policy::redact::Redactor;
+use stockade_redact::Redactor;
 use stockade_sandbox::{
     Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
 };
@@ -24,17 +24,17 @@ pub struct Cleared {
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<ControlReport>,
     pub(crate) redactor: Redactor,
-    pub(crate) attendance: Option<Attendance>,
+    pub(crate) keeper_service: Option<KeeperService>,
 }
 
 /// What serves a keeper that relays or observes.
-pub(crate) struct Attendance {
+pub(crate) struct KeeperService {
     pub(crate) egress: Egress,
     pub(crate) explainer: Explainer,
     pub(crate) log: Option<AddonLog>,
 }
 
-impl Attendance {
+impl KeeperService {
     fn start(
         self,
         channel: Channel,
@@ -63,7 +63,7 @@ pub struct Pipes {
 
 impl Cleared {
     /// Whether it asked for confinement, and will run without.
-    pub fn is_unconfined_against_its_will(&self) -> bool {
+    pub fn lacks_requested_sandbox(&self) -> bool {
         self.wanted.is_some() && self.spec.confinement.is_none()
     }
 
@@ -71,8 +71,8 @@ impl Cleared {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
         let denials = Denials::default();
-        if let Some((attendance, channel)) = self.attendance.zip(process.take_channel()) {
-            attendance.start(channel, &denials, &self.redactor).map_err(Error::Prepare)?;
+        if let Some((keeper_service, channel)) = self.keeper_service.zip(process.take_channel()) {
+            keeper_service.start(channel, &denials, &self.redactor).map_err(Error::Prepare)?;
         }
         let mut report = Report::new(self.wanted.as_ref(), process.support());
         report.controls.extend(self.own_controls);
@@ -84,7 +84,8 @@ impl Cleared {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
         let (executable, mut thread) = (self.executable.as_ref().map(AsFd::as_fd), None);
         let attend = |channel| {
-            let started = self.attendance.map(|own| own.start(channel, denials, &self.redactor));
+            let started =
+                self.keeper_service.map(|own| own.start(channel, denials, &self.redactor));
             started.transpose().map(|started| thread = started)
         };
         let exit = stockade_sandbox::run_in_foreground(

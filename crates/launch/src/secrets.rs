@@ -3,23 +3,24 @@
 use std::ffi::OsString;
 
 use stockade_egress::Key;
-use stockade_policy::redact::Redactor;
-use stockade_policy::secret::{SecretGrant, placeholder, reference};
-use stockade_policy::server::Server;
+use stockade_permissions::secret::{SecretGrant, placeholder, reference};
+use stockade_policy::server::ServerEntry;
+use stockade_redact::Redactor;
 use zeroize::Zeroizing;
 
-use crate::{Error, Host};
+use crate::{Error, UserContext};
 
+#[derive(Default)]
 pub struct Secrets(Vec<(SecretGrant, Zeroizing<String>)>);
 
 impl Secrets {
-    pub fn of(host: &Host, server: &Server) -> Result<Self, Error> {
+    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
         if server.secrets.is_empty() {
             return Ok(Self(Vec::new()));
         }
-        let stored = host.store.secrets()?;
+        let stored = user.store.secrets()?;
         let load = |grant: &SecretGrant| {
-            let pending = host.pending_secrets.iter().find(|(name, _)| *name == grant.name);
+            let pending = user.pending_secrets.iter().find(|(name, _)| *name == grant.name);
             let value = pending.map_or_else(
                 || stored.value(&server.name, &grant.name),
                 |(_, value)| Ok(value.clone()),

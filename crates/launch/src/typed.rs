@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_policy::capabilities::{Grants, check_path};
+use stockade_permissions::Grants;
 use stockade_policy::rules::Rules;
-use stockade_policy::template::{self, DATA, WORKSPACE};
+use stockade_types::check_path;
+use stockade_types::template::{self, DATA, WORKSPACE};
 
-use crate::guard::Guard;
+use crate::guarded::GuardedPaths;
 use crate::links::{Traced, trace};
-use crate::{Error, Host, reach};
+use crate::{Error, UserContext, file_access};
 
 /// Turns typed paths into stored ones. The user's own links are resolved now, once, so that a
 /// launch need trust none; a link in a folder that an addon can write is refused.
 pub fn typed_grants(
-    host: &Host,
+    user: &UserContext,
     rules: &Rules,
     read: &[PathBuf],
     write: &[PathBuf],
@@ -21,15 +22,16 @@ pub fn typed_grants(
     if read.is_empty() && write.is_empty() {
         return Ok(Grants::default());
     }
-    let guard = Guard::survey(host, &rules.config.console.sources);
+    let guarded_paths = GuardedPaths::survey(user, &rules.config.console.sources);
     let absolute = |typed: &Path| match typed.strip_prefix("~") {
-        Ok(rest) => host.home.join(rest),
-        Err(_) => host.directory.join(typed),
+        Ok(rest) => user.home.join(rest),
+        Err(_) => user.directory.join(typed),
     };
-    let mut writable = reach::writable_by_addons(host, rules, &guard);
+    let mut writable = file_access::writable_by_addons(user, rules, &guarded_paths);
     let typed_writable = write.iter().filter_map(|typed| trace(&absolute(typed)).ok());
-    writable
-        .extend(typed_writable.map(|to| guard.narrow(&to.real, stockade_sandbox::Access::Write)));
+    writable.extend(
+        typed_writable.map(|to| guarded_paths.narrow(&to.real, stockade_sandbox::Access::Write)),
+    );
 
     let store = |typed: &PathBuf| {
         if typed.starts_with(WORKSPACE) || typed.starts_with(DATA) {
@@ -39,14 +41,14 @@ pub fn typed_grants(
         let named = absolute(typed);
         let Traced { real, links } =
             trace(&named).map_err(|source| Error::BadGrant { path: named.clone(), source })?;
-        if let Some(link) = links.iter().find(|link| reach::can_replace(&writable, link)) {
+        if let Some(link) = links.iter().find(|link| file_access::can_replace(&writable, link)) {
             return Err(Error::UntrustedLink { named, link: link.clone(), real });
         }
-        let hidden_on_the_way = links.iter().any(|link| guard.is_guarded(link));
-        if guard.is_guarded(&real)
+        let hidden_on_the_way = links.iter().any(|link| guarded_paths.is_guarded(link));
+        if guarded_paths.is_guarded(&real)
             && !links.is_empty()
             && !hidden_on_the_way
-            && !guard.is_guarded(&named)
+            && !guarded_paths.is_guarded(&named)
         {
             return Err(Error::GuardedTarget { named, real });
         }

@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
+use stockade_json::Object;
 
 use crate::message::{self, Params};
-use crate::object::Object;
 
 pub const SESSION: &str = "mcp-session-id";
 pub const VERSION: &str = "mcp-protocol-version";
@@ -20,7 +20,8 @@ impl Mirrors {
     pub fn of(definition: &str) -> Option<Self> {
         let mut mirrors = Self::default();
         if definition.contains(ANNOTATION) {
-            mirrors.collect(&Object::parse(definition)?.value("inputSchema"), Some(Vec::new()))?;
+            mirrors
+                .collect(&Object::parse(definition).ok()?.value("inputSchema"), Some(Vec::new()))?;
         }
         Some(mirrors)
     }
@@ -83,7 +84,7 @@ pub fn of_request(
         let arguments = params.arguments.map(str::to_owned);
         let value = path
             .iter()
-            .fold(arguments, |json, key| Some(Object::parse(&json?)?.get(key)?.to_owned()));
+            .fold(arguments, |json, key| Some(Object::parse(&json?).ok()?.get(key)?.to_owned()));
         let text = value
             .filter(|json| json != "null")
             .map(|json| serde_json::from_str(&json).unwrap_or(json));

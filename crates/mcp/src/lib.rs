@@ -11,9 +11,7 @@ pub mod framing;
 pub mod headers;
 pub mod message;
 pub mod names;
-pub mod object;
 mod params;
-mod reader;
 pub mod revision;
 mod scan;
 pub mod search;
@@ -41,6 +39,6 @@ pub mod code {
 
     /// That of an error, which is raw JSON.
     pub fn of(error: &str) -> Option<i32> {
-        crate::object::Object::parse(error)?.get("code")?.parse().ok()
+        stockade_json::Object::parse(error).ok()?.get("code")?.parse().ok()
     }
 }

@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
+pub use stockade_json::string;
+use stockade_json::{Error, MAX_DEPTH, Reader};
+
 use crate::code;
 use crate::params::Envelope;
 pub use crate::params::{
     CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, Meta, PROTOCOL_VERSION, Params,
     SERVER_INFO, SUBSCRIPTION_ID,
 };
-use crate::reader::Reader;
 use crate::scan::Scan;
-
-pub const DEEPEST_NESTING: usize = 128;
 
 #[derive(Debug)]
 pub struct Message<'a> {
@@ -40,7 +40,7 @@ pub struct Broken {
 pub enum Fault {
     #[error("is larger than the limit of {0} bytes (`gateway.max_message_size`)")]
     TooLarge(usize),
-    #[error("is nested deeper than the limit of {DEEPEST_NESTING} levels")]
+    #[error("is nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
     #[error("is not valid UTF-8")]
     NotUtf8,
@@ -75,12 +75,22 @@ impl<'a> Message<'a> {
 
     fn read(line: &'a [u8]) -> Result<Self, Fault> {
         let text = str::from_utf8(line).map_err(|_| Fault::NotUtf8)?;
-        let first_fault = |fault| Reader::whole(text, Reader::skip).err().unwrap_or(fault);
+        let first_fault = |fault| match stockade_json::check(text) {
+            Ok(()) => fault,
+            Err(Error::TooDeep) => Fault::TooDeep,
+            Err(_) => Fault::NotJson,
+        };
         if !text.starts_with('{') {
             return Err(first_fault(Fault::Malformed("it is not one object")));
         }
         let mut envelope = Envelope::default();
-        Reader::whole(text, |reader| envelope.read(reader)).map_err(first_fault)?;
+        Reader::whole(text, |reader| envelope.read(reader)).map_err(|error| {
+            first_fault(Fault::Malformed(if error == Error::WrongType {
+                "a member has the wrong type"
+            } else {
+                "a key is repeated"
+            }))
+        })?;
         let Envelope { id, method, params, result, error, .. } = envelope;
 
         let [method, error] = [method, error].map(|member| member.filter(|raw| *raw != "null"));
@@ -99,16 +109,6 @@ impl<'a> Message<'a> {
             _ => return Err(Fault::Malformed("it has no method, result or error")),
         };
         Ok(Self { text, body })
-    }
-}
-
-/// The text of a JSON string, borrowed unless it has escapes.
-pub fn string(raw: &str) -> Option<Cow<'_, str>> {
-    let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
-    if inner.bytes().any(|c| c == b'\\') {
-        serde_json::from_str(raw).ok()
-    } else {
-        Some(inner.into())
     }
 }
 

@@ -1,13 +1,6 @@
 //! The members of a message that routing and policy read.
 
-use crate::message::Fault;
-use crate::reader::Reader;
-
-/// Go reads `Name` as `name`, and `ſ` as `s`.
-fn is_look_alike(key: &str, known: &str) -> bool {
-    key.eq_ignore_ascii_case(known)
-        || !key.is_ascii() && key.to_uppercase().to_lowercase() == known.to_lowercase()
-}
+use stockade_json::{Error, Reader, could_be_read_as};
 
 /// A struct of an object's members: some as raw JSON, and at most one as another such struct. A
 /// member that is repeated, even in another case, is an error, so that the gateway and a server
@@ -23,16 +16,19 @@ macro_rules! members {
         }
 
         impl<'a> $name<'a> {
-            pub(crate) fn read(&mut self, reader: &mut Reader<'a>) -> Result<(), Fault> {
-                reader.members(|reader, key| match &*key {
+            pub(crate) fn read(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+                if !reader.is_at_object() {
+                    return if reader.value()? == "null" { Ok(()) } else { Err(Error::WrongType) };
+                }
+                reader.members(|reader, key| match &*key.text {
                     $(key if key == $key && self.$field.is_none() => {
                         reader.value().map(|value| self.$field = Some(value))
                     })+
                     $(key if key == $inner_key && self.$inner.is_none() => {
                         self.$inner.get_or_insert_default().read(reader)
                     })?
-                    key if [$($key,)+ $($inner_key)?].iter().any(|known| is_look_alike(key, known)) => {
-                        Err(Fault::Malformed("a key is repeated"))
+                    key if [$($key,)+ $($inner_key)?].iter().any(|known| could_be_read_as(key, known)) => {
+                        Err(Error::RepeatedKey { offset: reader.offset() })
                     }
                     _ => reader.skip(),
                 })

@@ -1,12 +1,12 @@
 //! Between the two eras, and down to the older revisions. All texts are raw JSON.
 
 use serde_json::{Value, json};
+use stockade_json::Object;
 
 use crate::code;
 use crate::message::{
     CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, PROTOCOL_VERSION, SERVER_INFO,
 };
-use crate::object::Object;
 use crate::revision::Revision;
 
 const LEVELS: [&str; 8] =
@@ -49,10 +49,10 @@ pub fn request_for_modern(request: &str, capabilities: &Value, level: Option<Lev
 
 pub fn request_for_legacy(request: &str) -> String {
     with_params(request, |params| {
-        params.remove(|key| matches!(key, "inputResponses" | "requestState"));
-        params.edit("_meta", |meta| meta.remove(|key| key.starts_with(META_PREFIX)));
+        params.retain(|key| !(matches!(key, "inputResponses" | "requestState")));
+        params.edit("_meta", |meta| meta.retain(|key| !(key.starts_with(META_PREFIX))));
         let is_empty = params.get("_meta") == Some("{}");
-        params.remove(|key| key == "_meta" && is_empty);
+        params.retain(|key| !(key == "_meta" && is_empty));
     })
 }
 
@@ -95,6 +95,7 @@ pub fn is_interim(result: &str) -> bool {
     // Most results are told apart without parsing. An escape could hide the word.
     (result.contains(INTERIM) || result.contains("\\u00"))
         && Object::parse(result)
+            .ok()
             .is_some_and(|result| result.string("resultType").is_some_and(|kind| kind == INTERIM))
 }
 
@@ -118,7 +119,7 @@ pub fn tool_for_legacy(definition: &str) -> String {
 
 pub fn result_for_legacy(result: &str, has_bare_output: bool) -> String {
     Object::edited(result, |result| {
-        result.remove(|key| matches!(key, "resultType" | "ttlMs" | "cacheScope"));
+        result.retain(|key| !(matches!(key, "resultType" | "ttlMs" | "cacheScope")));
         if let Some(output) = result
             .get("structuredContent")
             .filter(|output| has_bare_output || !output.starts_with('{'))
@@ -139,7 +140,7 @@ pub fn result_for_revision(result: &str, revision: Revision) -> Option<String> {
             }
             _ => return,
         };
-        block.remove(|_| true);
+        block.retain(|_| false);
         older.as_object().into_iter().flatten().for_each(|(key, value)| block.set(key, value));
     };
     (may_have("\"resource_link\"") || may_have("\"audio\""))

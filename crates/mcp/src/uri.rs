@@ -2,8 +2,8 @@
 //! gets its owner's name before its scheme, as in `mcp.notes+file:///a`, which is still a URI.
 
 use serde_json::json;
+use stockade_json::Object;
 
-use crate::object::Object;
 use crate::translate::each_block;
 
 pub fn prefix(owner: &str) -> String {

@@ -1,15 +1,10 @@
 //! The `[addons]` table, of the config or of an organisation's floor.
 
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-use serde_json::Value;
-
-use crate::document::{FromValue, Problem, Table};
-use crate::hosts::HostRule;
-use crate::manifest::split_pack;
-use crate::package::Package;
-use crate::server::{check_name, slug};
+use serde::Serialize;
+use stockade_document::{Problem, Table, choices};
+use stockade_permissions::Network;
+use stockade_types::Target;
+use stockade_types::hosts::HostRule;
 
 pub const PUBLIC_PACK_REGISTRY: &str = "https://ctxpkg.com/api";
 
@@ -24,7 +19,7 @@ choices! {
         Open = "open",
         VerifiedOnly = "verified_only" | "verified",
         Allowlist = "allowlist",
-        Locked = "locked" | "off" | "disabled",
+        Closed = "locked" | "off" | "disabled",
     }
 }
 
@@ -118,125 +113,28 @@ impl AddonPolicy {
 
     pub fn allows_more_than(&self, old: &Self) -> bool {
         let admits_more = match (old.policy, self.policy) {
-            (Admission::Open, _) | (_, Admission::Locked) => false,
+            (Admission::Open, _) | (_, Admission::Closed) => false,
             (Admission::Allowlist, Admission::Allowlist) => {
                 self.allowlist.iter().any(|target| !old.allowlist.contains(target))
             }
             (old, new) => old != new,
         };
         admits_more
-            || old.exceeded_by(self.allowed_hosts.as_deref()).is_some()
+            || old.exceeded_by(&self.allowed_network()).is_some()
             || self.clone().tightened_by(old) != *self
     }
 
-    /// What `allowed_hosts` does not cover. No `hosts` stands for any address.
-    pub fn exceeded_by(&self, hosts: Option<&[HostRule]>) -> Option<String> {
-        let allowed = self.allowed_hosts.as_ref()?;
-        let Some(hosts) = hosts else { return Some("any address".to_owned()) };
-        let beyond = hosts.iter().find(|host| !allowed.iter().any(|rule| rule.covers(host)));
-        beyond.map(|host| format!("`{host}`"))
+    fn allowed_network(&self) -> Network {
+        self.allowed_hosts.clone().map_or(Network::Any, Network::Hosts)
     }
-}
 
-/// What an allowlist or a revocation names: a slug, a package or a pack, at any version or one.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
-    /// `slug`, `npm:NAME`, `pypi:NAME`, `@namespace/name`, `plugin:NAME` or `oracle:NAME`.
-    pub name: String,
-    pub version: Option<String>,
-}
-
-impl Target {
-    pub fn parse(text: &str) -> Result<Self, Problem> {
-        if let Some(plugin) = text.strip_prefix("plugin:") {
-            let plugin = slug(plugin);
-            return check_name(&plugin)
-                .map(|()| Self { name: format!("plugin:{plugin}"), version: None });
+    /// Describes a part of `network` that `allowed_hosts` does not cover.
+    pub fn exceeded_by(&self, network: &Network) -> Option<String> {
+        if *network == Network::Any && self.allowed_hosts.is_some() {
+            return Some("any address".to_owned());
         }
-        if let Some(oracle) = text.strip_prefix("oracle:") {
-            let (name, version) = oracle.split_once('@').unzip();
-            let name = name.unwrap_or(oracle);
-            crate::oracle::check_name(name)?;
-            return Self { name: format!("oracle:{name}"), version: None }
-                .at(version.map(Into::into));
-        }
-        if text.contains(':') {
-            let package: Package = text.parse()?;
-            if package.version.is_some() && !package.is_pinned() {
-                return Err(Problem::new(format!("`{text}` does not name one exact version"))
-                    .with_hint("give one, or leave the version out to mean all"));
-            }
-            return Ok(Self::of_package(&package));
-        }
-        let (name, version) = match text.starts_with('@') {
-            true => split_pack(text)?,
-            false if text.contains('@') => {
-                return Err(Problem::new(format!("`{text}` is not a name"))
-                    .with_hint("give an addon's version apart from its name"));
-            }
-            false => check_name(text).map(|()| (text, None))?,
-        };
-        Ok(Self { name: name.to_owned(), version: version.map(str::to_owned) })
-    }
-
-    /// A range would be taken for a version of that very name, and so match nothing.
-    pub fn at(self, version: Option<String>) -> Result<Self, Problem> {
-        match version.filter(|version| !version.is_empty()) {
-            Some(range)
-                if range.contains(['*', '^', '~', '<', '>', '=', ',', '|'])
-                    || range.ends_with(".x") =>
-            {
-                Err(Problem::new(format!("`{range}` is not one exact version"))
-                    .with_hint("name each version, or none to mean all"))
-            }
-            Some(other) if self.version.as_ref().is_some_and(|own| *own != other) => {
-                Err(Problem::new("two versions are named").with_hint("revoke each by itself"))
-            }
-            version => Ok(Self { version: version.or(self.version), ..self }),
-        }
-    }
-
-    /// Without a version where the package's is not known yet.
-    pub fn of_package(package: &Package) -> Self {
-        let version = package.version.clone().filter(|_| package.is_pinned());
-        Self { name: format!("{}:{}", package.ecosystem.label(), package.name), version }
-    }
-
-    pub fn covers(&self, other: &Self) -> bool {
-        let same =
-            |version: &String| other.version.as_ref().is_some_and(|o| is_same_version(version, o));
-        self.name == other.name && self.version.as_ref().is_none_or(same)
-    }
-}
-
-/// `v1.2`, `1.2` and `1.2.0` are one release to a package index.
-fn is_same_version(one: &str, other: &str) -> bool {
-    let normal = |version: &str| {
-        version.trim().trim_start_matches('v').trim_end_matches(".0").to_lowercase()
-    };
-    normal(one) == normal(other)
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.version {
-            Some(version) if self.name.starts_with("pypi:") => {
-                write!(f, "{}=={version}", self.name)
-            }
-            Some(version) => write!(f, "{}@{version}", self.name),
-            None => f.write_str(&self.name),
-        }
-    }
-}
-
-impl FromValue for Target {
-    fn from_value(value: &Value) -> Result<Self, Problem> {
-        Self::parse(&String::from_value(value)?)
-    }
-}
-
-impl Serialize for Target {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+        let allowed = self.allowed_network();
+        let beyond = network.hosts().iter().find(|host| !allowed.covers(host))?;
+        Some(format!("`{beyond}`"))
     }
 }

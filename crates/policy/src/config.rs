@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use stockade_document::{Document, Problem, Table, check_format};
+use stockade_manifest::marketplace::Marketplace;
+use stockade_manifest::timeouts::Timeouts;
+use stockade_types::ByteSize;
 
 use crate::addon_policy::AddonPolicy;
-use crate::capabilities::ByteSize;
 use crate::console::ConsoleSettings;
-use crate::document::{Document, Problem, Table, check_format};
-use crate::marketplace::Marketplace;
-use crate::redact::SecretDetection;
-use crate::server::Server;
-use crate::wiring::Timeouts;
+use crate::secret_detection::SecretDetection;
+use crate::server::ServerEntry;
 
 /// Raised only by a change that an older Stockade would misread.
 const FORMAT_VERSION: u64 = 1;
@@ -45,7 +45,7 @@ pub struct Gateway {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub name: String,
-    pub server: Result<Server, Problem>,
+    pub server: Result<ServerEntry, Problem>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -107,7 +107,7 @@ impl Config {
     }
 
     /// Every entry without a mistake, enabled or not.
-    pub fn servers(&self) -> impl Iterator<Item = &Server> {
+    pub fn servers(&self) -> impl Iterator<Item = &ServerEntry> {
         self.gateway.entries.iter().filter_map(|entry| entry.server.as_ref().ok())
     }
 }
@@ -131,8 +131,8 @@ impl Gateway {
         Ok(gateway)
     }
 
-    pub fn deadlines(&self, server: &Server) -> Deadlines {
-        let own = server.wiring.timeouts;
+    pub fn deadlines(&self, server: &ServerEntry) -> Deadlines {
+        let own = server.timeouts;
         let seconds = |own: Option<u64>, shared| Duration::from_secs(own.unwrap_or(shared));
         Deadlines {
             start: seconds(own.start_timeout_secs, self.start_timeout_secs),
@@ -152,7 +152,7 @@ fn read_entries(tables: Vec<Table<'_>>) -> Vec<Entry> {
             let problem = Problem::new(format!("an earlier entry is also named `{name}`"));
             twin.server = Err(table.locate("name", problem.with_hint("rename or delete one")));
         } else {
-            entries.push(Entry { name, server: Server::read(table) });
+            entries.push(Entry { name, server: ServerEntry::read(table) });
         }
     }
     entries

@@ -1,10 +1,8 @@
 //! The `[console]` table of the config.
 
 use serde::Serialize;
-
-use crate::capabilities::ByteSize;
-use crate::document::{Problem, Table};
-use crate::server::check_name;
+use stockade_document::{Problem, Table, choices};
+use stockade_types::{ByteSize, check_name};
 
 const A_DAY: u64 = 24 * 60 * 60;
 

@@ -1,9 +1,8 @@
 //! What keeps tools from the model: an entry's `tools`, and a project's `.stockade.toml`.
 
 use serde::Serialize;
-
-use crate::document::{Document, Problem, Table};
-use crate::plugin::Matcher;
+use stockade_document::{Document, Problem, Table};
+use stockade_types::Globs;
 
 pub const PROJECT_FILE: &str = ".stockade.toml";
 
@@ -11,14 +10,14 @@ pub const PROJECT_FILE: &str = ".stockade.toml";
 pub struct Filter {
     /// If present, only these are served.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allow: Option<Vec<Matcher>>,
+    pub allow: Option<Vec<Globs>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub deny: Vec<Matcher>,
+    pub deny: Vec<Globs>,
 }
 
 impl Filter {
     pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let filled = |globs: &Vec<Matcher>| match globs.contains(&Matcher::default()) {
+        let filled = |globs: &Vec<Globs>| match globs.contains(&Globs::default()) {
             true => Err(Problem::new("a glob is empty")),
             false => Ok(()),
         };
@@ -35,13 +34,12 @@ impl Filter {
 
     /// `names` are all that one tool goes by.
     pub fn admits(&self, names: &[&str]) -> bool {
-        let has = |globs: &Vec<Matcher>| globs.iter().any(|glob| glob.matches_any(names));
+        let has = |globs: &Vec<Globs>| globs.iter().any(|glob| glob.matches_any(names));
         self.allow.as_ref().is_none_or(has) && !has(&self.deny)
     }
 
     pub fn admits_more_than(&self, old: &Self) -> bool {
-        let is_within =
-            |some: &[Matcher], all: &[Matcher]| some.iter().all(|glob| all.contains(glob));
+        let is_within = |some: &[Globs], all: &[Globs]| some.iter().all(|glob| all.contains(glob));
         !is_within(&old.deny, &self.deny)
             || old
                 .allow

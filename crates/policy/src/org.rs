@@ -4,14 +4,13 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use stockade_document::{Document, Problem, Table, check_format};
+use stockade_types::HttpUrl;
 
 use crate::addon_policy::AddonPolicy;
-use crate::document::{Document, Problem, Table, check_format};
-use crate::redact::Patterns;
 use crate::revocation::Revocations;
+use crate::secret_detection::Patterns;
 use crate::signing::{self, SigningKey};
-use crate::text;
-use crate::wiring::check_url;
 
 const FLOOR_KIND: &str = "lean-ctx.org-policy";
 const FEED_KIND: &str = "stockade.revocation-feed";
@@ -69,7 +68,7 @@ impl Trust {
 
 /// Limits that a user can only tighten.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Floor {
+pub struct OrgPolicy {
     /// Who set it: an organisation's name, or a file's path.
     pub owner: String,
     pub addons: AddonPolicy,
@@ -78,13 +77,18 @@ pub struct Floor {
     pub feed: Option<String>,
 }
 
-impl Floor {
+impl OrgPolicy {
     pub fn parse(owner: &str, bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::toml(bytes)?;
         let mut root = document.root();
         let (mut secrets, mut revocations) =
             (root.table_or_empty("secret_detection")?, root.table_or_empty("revocations")?);
-        let place = |feed: &String| if feed.starts_with('/') { Ok(()) } else { check_url(feed) };
+        let place = |feed: &String| {
+            if !feed.starts_with('/') {
+                feed.parse::<HttpUrl>()?;
+            }
+            Ok(())
+        };
         let floor = Self {
             owner: owner.to_owned(),
             addons: AddonPolicy::LOOSEST.read(root.table_or_empty("addons")?)?,
@@ -108,7 +112,7 @@ pub struct Signed {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
-    Floor { floor: Floor, version: String, enforced: bool },
+    OrgPolicy { floor: OrgPolicy, version: String, enforced: bool },
     Feed(Feed),
 }
 
@@ -145,9 +149,9 @@ impl Signed {
 
         let org: String = root.required("org")?;
         let content = if kind == FLOOR_KIND {
-            let floor = Floor::parse(&org, root.required::<String>("pack_toml")?.as_bytes())?;
+            let floor = OrgPolicy::parse(&org, root.required::<String>("pack_toml")?.as_bytes())?;
             let version = root.or_default("policy_version")?;
-            Content::Floor { floor, version, enforced: root.required("enforced")? }
+            Content::OrgPolicy { floor, version, enforced: root.required("enforced")? }
         } else {
             Content::Feed(Feed {
                 org: org.clone(),
@@ -182,8 +186,13 @@ pub struct Issuer<'a> {
 
 impl Issuer<'_> {
     pub fn floor(&self, pack: &[u8], version: &str, enforced: bool) -> Result<Value, Problem> {
-        Floor::parse(self.org, pack)?;
-        let values = [version.into(), stamp(self.now), enforced.into(), text::decode(pack)?.into()];
+        OrgPolicy::parse(self.org, pack)?;
+        let values = [
+            version.into(),
+            stamp(self.now),
+            enforced.into(),
+            stockade_document::decode(pack)?.into(),
+        ];
         Ok(self.seal(FLOOR_KIND, FLOOR_FIELDS, values))
     }
 

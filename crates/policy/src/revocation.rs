@@ -4,9 +4,8 @@
 //! further versions, for which lean-ctx's format has no room.
 
 use serde_json::{Map, Value, json};
-
-use crate::addon_policy::Target;
-use crate::document::{Document, Problem, Table};
+use stockade_document::{Document, Problem, Table};
+use stockade_types::Target;
 
 pub const DEFAULT_REASON: &str = "manually revoked";
 
@@ -32,7 +31,7 @@ impl Revocations {
     pub(crate) fn read(by_name: &Table<'_>) -> Result<Self, Problem> {
         let mut all = Vec::new();
         for name in by_name.keys() {
-            let named = Target::parse(name).map_err(|problem| by_name.locate(name, problem))?;
+            let named = name.parse::<Target>().map_err(|problem| by_name.locate(name, problem))?;
             let mut first = by_name.named_table(name)?;
             let further = first.tables("also")?;
             for mut table in [first].into_iter().chain(further) {
@@ -56,8 +55,8 @@ impl Revocations {
             if let Some(version) = &target.version {
                 entry["version"] = version.as_str().into();
             }
-            match by_name.get_mut(&target.name) {
-                None => drop(by_name.insert(target.name.clone(), entry)),
+            match by_name.get_mut(target.name.as_str()) {
+                None => drop(by_name.insert(target.name.to_string(), entry)),
                 Some(first) => match &mut first["also"] {
                     Value::Array(further) => further.push(entry),
                     absent => *absent = json!([entry]),

@@ -1,305 +1,379 @@
-//! All that decides what may be installed and what may run, and the gate that applies it.
+//! All that decides what may be installed and what may run, and the checks that apply it.
 
-use serde::{Deserialize, Serialize};
+use stockade_manifest::oracle::OracleManifest;
+use stockade_manifest::plugin::PluginManifest;
+use stockade_manifest::risk::{Code, Finding, Severity};
+use stockade_manifest::runner;
+use stockade_manifest::transport::LocalCommand;
+use stockade_permissions::{Capabilities, Isolation, Network};
+use stockade_redact::Redactor;
+use stockade_types::package::Package;
+use stockade_types::{AddonName, SourceId, Target};
 
-use crate::Hint;
-use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode, Target};
+use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode};
 use crate::config::Config;
-use crate::hosts::HostRule;
-use crate::oracle::OracleManifest;
-use crate::org::{Feed, Floor, Trust};
-use crate::package::Package;
-use crate::redact::Redactor;
+use crate::org::{Feed, OrgPolicy, Trust};
+use crate::provenance::Provenance;
+use crate::refusal::{Objection, Refusal};
 use crate::revocation::{Revocation, Revocations};
-use crate::risk::{Code, Finding, Severity};
-use crate::runner;
-use crate::server::{Server, slug};
+use crate::server::ServerEntry;
 
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
     pub config: Config,
-    pub floors: Vec<Floor>,
+    pub org_policies: Vec<OrgPolicy>,
+    /// The user's own revocations. An organisation's are in `feed`.
     pub revocations: Revocations,
     pub feed: Option<Feed>,
     /// The keys that may sign a registry or a feed.
     pub trust: Trust,
 }
 
-/// Where an install came from, as Stockade saw it. An entry's own words prove nothing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Provenance {
-    /// Its name in the registry, or its pack's.
-    pub listed_as: Option<String>,
-    pub verified: bool,
-    /// The package whose own command it runs.
-    pub package: Option<Package>,
-    /// The pack registry that it came from.
-    pub registry: Option<String>,
-    /// What else a revocation can name it by, each with its version: its manifest's own name, and
-    /// every pack and package in its install.
-    pub contains: Vec<(String, String)>,
-}
+/// Proof that the rules let a package manager run for one addon.
+///
+/// A package manager needs the whole network and is on no allowlist, so its launch skips the checks
+/// that an extension's has. Only [`Rules`] makes this value, so nothing else can skip them.
+#[derive(Debug, Clone)]
+pub struct PackageManagerPermit(AddonName);
 
-impl Provenance {
-    pub fn of_oracle(name: &str) -> Self {
-        Self { listed_as: Some(format!("oracle:{name}")), ..Self::default() }
+impl PackageManagerPermit {
+    pub fn addon(&self) -> &AddonName {
+        &self.0
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("revoked — {reason}")]
-    Revoked { target: Target, reason: String, org: Option<String> },
-    #[error("refused by {}: {why}", owner.as_ref().map_or("your own policy".into(), |o| format!("the policy of {o}")))]
-    Policy { owner: Option<String>, key: &'static str, why: String },
+/// When a check is made. The user's own `block_risky` governs installs alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Install,
+    Launch,
 }
 
-impl Hint for Refusal {
-    fn hint(&self) -> Option<String> {
-        Some(match self {
-            Self::Revoked { org: Some(org), .. } => format!("{org} revoked it"),
-            Self::Revoked { target: Target { name, version }, .. } => {
-                let version = version.as_ref().map(|version| format!(" --version {version}"));
-                format!(
-                    "`stockade addon unrevoke {name}{}` lifts that",
-                    version.unwrap_or_default()
-                )
-            }
-            Self::Policy { owner: Some(_), key, .. } => {
-                format!("only its owner can change `addons.{key}`")
-            }
-            Self::Policy { key, .. } => {
-                format!("`stockade config set addons.{key} …` changes that")
-            }
-        })
-    }
+/// One of the policies in force.
+struct Layer<'a> {
+    policy: &'a AddonPolicy,
+    /// The organisation that set the policy, or `None` for the user's own.
+    owner: Option<&'a String>,
 }
 
 impl Rules {
-    /// The switches in force. See [`AddonPolicy::tightened_by`].
+    /// The strictest value of each switch. See [`AddonPolicy::tightened_by`].
     pub fn addons(&self) -> AddonPolicy {
-        self.floors
-            .iter()
-            .fold(self.config.addons.clone(), |own, floor| own.tightened_by(&floor.addons))
+        let mut strictest = self.config.addons.clone();
+        for org in &self.org_policies {
+            strictest = strictest.tightened_by(&org.addons);
+        }
+        strictest
     }
 
-    /// Each policy with its owner. The user's own has none, and comes last.
-    fn layers(&self) -> impl Iterator<Item = (Option<&String>, &AddonPolicy)> {
-        let floors = self.floors.iter().map(|floor| (Some(&floor.owner), &floor.addons));
-        floors.chain([(None, &self.config.addons)])
-    }
-
-    /// Refuses, in the name of the first policy whose `key` gives a reason.
-    pub fn check(
-        &self,
-        key: &'static str,
-        objection: impl Fn(&AddonPolicy, bool) -> Option<String>,
-    ) -> Result<(), Refusal> {
-        self.layers().try_for_each(|(owner, policy)| match objection(policy, owner.is_some()) {
-            Some(why) => Err(Refusal::Policy { owner: owner.cloned(), key, why }),
-            None => Ok(()),
-        })
-    }
-
-    pub fn check_revoked(&self, server: &Server) -> Result<(), Refusal> {
-        let version = Some(server.version.clone());
-        let plain = slug(&server.name);
-        let names = [&plain].into_iter().chain(&server.source);
-        let named = names.map(|name| Target { name: name.clone(), version: version.clone() });
-        named.into_iter().try_for_each(|target| self.check_target(&target))?;
-        server
-            .package
-            .iter()
-            .try_for_each(|package| self.check_target(&Target::of_package(package)))?;
-
-        // A runner may be behind a wrapper and among unknown flags, so each word after it counts.
-        // An unpinned one could fetch any version, the revoked one included.
-        let words: Vec<_> =
-            server.wiring.words().flat_map(|word| word.split([' ', '\'', '"'])).collect();
-        let Some((ecosystem, rest)) = (0..words.len()).find_map(|at| runner::split(&words[at..]))
-        else {
-            return Ok(());
-        };
-        let values = rest.iter().map(|word| {
-            word.strip_prefix("--")
-                .and_then(|flag| flag.split_once('='))
-                .map_or(*word, |(_, value)| value)
-        });
-        let mut fetched = values.filter_map(|word| Package::parse(ecosystem, word).ok());
-        fetched.try_for_each(|package| {
-            let fetched = Target::of_package(&package);
-            self.find_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))
-        })
-    }
-
-    pub fn check_contents(&self, from: &Provenance) -> Result<(), Refusal> {
-        from.contains.iter().try_for_each(|(name, version)| {
-            self.check_target(&Target { name: name.clone(), version: Some(version.clone()) })
-        })
-    }
-
-    pub fn check_target(&self, target: &Target) -> Result<(), Refusal> {
-        self.find_revoked(|revoked| revoked.covers(target))
-    }
-
-    fn find_revoked(&self, matches: impl Fn(&Target) -> bool) -> Result<(), Refusal> {
-        match self.all_revocations().find(|(_, revocation)| matches(&revocation.target)) {
-            Some((org, Revocation { target, reason })) => Err(Refusal::Revoked {
-                target: target.clone(),
-                reason: reason.clone(),
-                org: org.cloned(),
-            }),
-            None => Ok(()),
+    /// The table that confines an addon: its own, or the one that `addons.sandbox` stands for.
+    pub fn addon_capabilities(&self, server: &ServerEntry) -> Option<Capabilities> {
+        if server.capabilities.is_some() {
+            return server.capabilities.clone();
+        }
+        match self.addons().sandbox {
+            SandboxMode::Off => None,
+            SandboxMode::Auto => Some(Capabilities::whole_disk_writable()),
+            SandboxMode::Strict => Some(Capabilities::whole_disk_readable()),
         }
     }
 
-    /// Each with the organisation that issued it, if it is not the user's own.
-    pub fn all_revocations(&self) -> impl Iterator<Item = (Option<&String>, &Revocation)> {
-        let fed = self
-            .feed
-            .iter()
-            .flat_map(|feed| feed.revocations.0.iter().map(|r| (Some(&feed.org), r)));
-        fed.chain(self.revocations.0.iter().map(|revocation| (None, revocation)))
+    pub fn addon_isolation(&self, server: &ServerEntry) -> Isolation {
+        match self.addon_capabilities(server) {
+            Some(capabilities) => Isolation::Confined(capabilities.permissions()),
+            None => Isolation::Unconfined,
+        }
     }
 
-    /// Whether something from there may be installed. This needs no download.
-    pub fn check_source(&self, version: &str, from: &Provenance) -> Result<(), Refusal> {
-        self.check("policy", |policy, is_floor| match policy.policy {
-            Admission::Locked => Some("installs are locked".to_owned()),
-            _ => objection_to(policy, is_floor, version, from),
-        })
-    }
-
-    /// Whether an entry may run. A user's own `policy` governs installs alone, since the config
-    /// that holds it holds the entry too. A floor's also binds what is already there.
-    pub fn check_installed(&self, version: &str, from: Option<&Provenance>) -> Result<(), Refusal> {
-        self.check("policy", |policy, is_floor| match from {
-            _ if !is_floor || policy.policy == Admission::Open => None,
-            Some(from) => objection_to(policy, is_floor, version, from),
-            None => Some("only what `stockade addon add` installed may run, unedited".to_owned()),
-        })
-    }
-
-    /// Whether an oracle may run. One that is bundled is no install, so only a revocation stops it.
-    pub fn check_oracle(&self, oracle: &OracleManifest, is_bundled: bool) -> Result<(), Refusal> {
-        let from = Provenance::of_oracle(&oracle.name);
-        let name = from.listed_as.clone().unwrap_or_default();
-        self.check_target(&Target { name, version: Some(oracle.version.clone()) })?;
-        if is_bundled { Ok(()) } else { self.check_installed(&oracle.version, Some(&from)) }
-    }
-
-    pub fn has_floor_on_sources(&self) -> bool {
-        self.floors.iter().any(|floor| floor.addons.policy != Admission::Open)
-    }
-
-    pub fn check_findings(&self, findings: &[Finding], installing: bool) -> Result<(), Refusal> {
-        let danger = findings.iter().find(|finding| finding.severity == Severity::Danger);
-        let guarded = findings.iter().find(|finding| finding.code == Code::GuardedPath);
-        self.check("forbid_guarded_paths", |policy, _| {
-            guarded
-                .filter(|_| policy.forbid_guarded_paths)
-                .map(|found| format!("it {}", found.message))
-        })?;
-        self.check("block_risky", |policy, is_floor| {
-            let danger = danger.filter(|_| policy.block_risky && (installing || is_floor))?;
-            Some(format!("it has a `danger` finding, {}", danger.code.label()))
-        })
-    }
-
-    pub fn check_confined(&self, is_confined: bool) -> Result<(), Refusal> {
-        let objection = |demanded: bool| {
-            (demanded && !is_confined).then(|| "it would not be sandboxed".to_owned())
-        };
-        self.check("require_confinement", |policy, _| objection(policy.require_confinement))?;
-        // Unconfined, it could open them all.
-        self.check("forbid_guarded_paths", |policy, _| objection(policy.forbid_guarded_paths))
-    }
-
-    pub fn caps_hosts(&self) -> bool {
-        self.layers().any(|(_, policy)| policy.allowed_hosts.is_some())
-    }
-
-    /// No `hosts` stands for any address.
-    pub fn check_hosts(&self, hosts: Option<&[HostRule]>) -> Result<(), Refusal> {
-        self.check("allowed_hosts", |policy, _| {
-            policy.exceeded_by(hosts).map(|beyond| format!("it could reach {beyond}"))
-        })
+    pub fn plugin_isolation(&self, plugin: &PluginManifest) -> Isolation {
+        if self.confines_plugins() {
+            Isolation::Confined(plugin.permissions())
+        } else {
+            Isolation::Unconfined
+        }
     }
 
     pub fn confines_plugins(&self) -> bool {
         let policy = self.addons();
         self.config.plugins.confine
-            || self.caps_hosts()
+            || self.limits_hosts()
             || policy.require_confinement
             || policy.forbid_guarded_paths
-            || self.floors.iter().any(|floor| floor.addons.sandbox != SandboxMode::Off)
+            || self.org_policies.iter().any(|org| org.addons.sandbox != SandboxMode::Off)
     }
 
-    pub fn redacts(&self, server: &Server) -> bool {
+    pub fn limits_hosts(&self) -> bool {
+        self.layers().any(|layer| layer.policy.allowed_hosts.is_some())
+    }
+
+    pub fn org_restricts_sources(&self) -> bool {
+        self.org_policies.iter().any(|org| org.addons.policy != Admission::Open)
+    }
+
+    /// Each revocation, with the organisation that issued it unless it is the user's own.
+    pub fn all_revocations(&self) -> impl Iterator<Item = (Option<&String>, &Revocation)> {
+        let from_feed = self.feed.iter().flat_map(|feed| {
+            feed.revocations.0.iter().map(|revocation| (Some(&feed.org), revocation))
+        });
+        from_feed.chain(self.revocations.0.iter().map(|revocation| (None, revocation)))
+    }
+
+    pub fn check_addon_not_revoked(&self, server: &ServerEntry) -> Result<(), Refusal> {
+        self.check_not_revoked(&SourceId::addon(&server.name).at(&server.version))?;
+        if let Some(source) = &server.source {
+            self.check_not_revoked(&SourceId::as_recorded(source).at(&server.version))?;
+        }
+        if let Some(package) = &server.package {
+            self.check_not_revoked(&Target::of_package(package))?;
+        }
+        match server.transport.command() {
+            Some(command) => self.check_command_not_revoked(command),
+            None => Ok(()),
+        }
+    }
+
+    /// A plugin can be revoked by its bare name as well as by `plugin:NAME`.
+    pub fn check_plugin_not_revoked(&self, plugin: &PluginManifest) -> Result<(), Refusal> {
+        self.check_not_revoked(&SourceId::addon(&plugin.name.slug()).at(&plugin.version))?;
+        self.check_not_revoked(&SourceId::plugin(&plugin.name).at(&plugin.version))
+    }
+
+    /// Refuses a command that would have a runner such as `npx` fetch a revoked package.
+    pub fn check_command_not_revoked(&self, command: &LocalCommand) -> Result<(), Refusal> {
+        // The runner may be behind a wrapper and among unknown flags, so each word after it counts.
+        let words: Vec<_> = command.words().flat_map(|word| word.split([' ', '\'', '"'])).collect();
+        let Some((ecosystem, rest)) = (0..words.len()).find_map(|at| runner::split(&words[at..]))
+        else {
+            return Ok(());
+        };
+        for word in rest {
+            let value = match word.strip_prefix("--").and_then(|flag| flag.split_once('=')) {
+                Some((_, value)) => value,
+                None => word,
+            };
+            if let Ok(package) = Package::parse(ecosystem, value) {
+                // Without an exact version the runner could fetch any, the revoked one included.
+                let fetched = Target::of_package(&package);
+                self.refuse_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses an install that holds a revoked pack or package.
+    pub fn check_contents_not_revoked(&self, from: &Provenance) -> Result<(), Refusal> {
+        for (name, version) in &from.contains {
+            self.check_not_revoked(&name.clone().at(version))?;
+        }
+        Ok(())
+    }
+
+    pub fn check_not_revoked(&self, target: &Target) -> Result<(), Refusal> {
+        self.refuse_revoked(|revoked| revoked.covers(target))
+    }
+
+    /// Refuses if no install at all is allowed, before anything is downloaded to be looked at.
+    pub fn check_installs_open(&self) -> Result<(), Refusal> {
+        self.refuse_if(Objection::InstallsClosed, |policy| policy.policy == Admission::Closed)
+    }
+
+    /// Checks that something from this source may be installed.
+    pub fn check_source(&self, version: &str, from: &Provenance) -> Result<(), Refusal> {
+        self.ask_each_policy(|layer| match layer.policy.policy {
+            Admission::Closed => Some(Objection::InstallsClosed),
+            _ => layer.objection_to_source(version, from),
+        })
+    }
+
+    /// Checks that something installed may run. `from` is `None` for an entry that was written or
+    /// edited by hand.
+    ///
+    /// Only organisations are asked. The user's own `policy` is in the same file as the entry, so
+    /// whoever can write one can write the other.
+    pub fn check_installed(&self, version: &str, from: Option<&Provenance>) -> Result<(), Refusal> {
+        self.ask_each_policy(|layer| {
+            if layer.owner.is_none() || layer.policy.policy == Admission::Open {
+                return None;
+            }
+            match from {
+                Some(from) => layer.objection_to_source(version, from),
+                None => Some(Objection::NotInstalledByStockade),
+            }
+        })
+    }
+
+    /// Checks that an oracle may run. A bundled one is no install, so only a revocation stops it.
+    pub fn check_oracle(&self, oracle: &OracleManifest, is_bundled: bool) -> Result<(), Refusal> {
+        self.check_not_revoked(&SourceId::oracle(&oracle.name).at(&oracle.version))?;
+        if is_bundled {
+            return Ok(());
+        }
+        self.check_installed(&oracle.version, Some(&Provenance::of_oracle(&oracle.name)))
+    }
+
+    /// Lets a package manager install an addon from this source.
+    pub fn permit_package_install(
+        &self,
+        server: &ServerEntry,
+        from: &Provenance,
+    ) -> Result<PackageManagerPermit, Refusal> {
+        self.check_source(&server.version, from)?;
+        self.refuse_if(Objection::NeedsPackageManager, |policy| !policy.allow_bootstrap)?;
+        Ok(PackageManagerPermit(server.name.clone()))
+    }
+
+    /// Lets a package manager look up the newest version of an addon. `None` unless the config has
+    /// an entry of that name.
+    pub fn permit_version_lookup(&self, addon: &AddonName) -> Option<PackageManagerPermit> {
+        self.config.entry(addon)?;
+        Some(PackageManagerPermit(addon.clone()))
+    }
+
+    pub fn check_findings(&self, findings: &[Finding], moment: Moment) -> Result<(), Refusal> {
+        if let Some(guarded) = findings.iter().find(|finding| finding.code == Code::GuardedPath) {
+            let objection = Objection::OpensGuardedPath { finding: guarded.message.clone() };
+            self.refuse_if(objection, |policy| policy.forbid_guarded_paths)?;
+        }
+        let Some(danger) = findings.iter().find(|finding| finding.severity == Severity::Danger)
+        else {
+            return Ok(());
+        };
+        self.ask_each_policy(|layer| {
+            let applies = moment == Moment::Install || layer.owner.is_some();
+            (applies && layer.policy.block_risky)
+                .then(|| Objection::Dangerous { code: danger.code.label() })
+        })
+    }
+
+    /// Checks that something may run without a sandbox.
+    pub fn check_unconfined(&self) -> Result<(), Refusal> {
+        self.refuse_if(Objection::Unconfined, |policy| policy.require_confinement)?;
+        self.refuse_if(Objection::UnconfinedNearGuardedPaths, |policy| policy.forbid_guarded_paths)
+    }
+
+    /// Checks what an extension can reach against every `allowed_hosts`.
+    pub fn check_network(&self, network: &Network) -> Result<(), Refusal> {
+        self.ask_each_policy(|layer| {
+            layer.policy.exceeded_by(network).map(Objection::BeyondAllowedHosts)
+        })
+    }
+
+    /// Checks that `-y` may stand in for a person's answer.
+    pub fn check_yes_allowed(&self) -> Result<(), Refusal> {
+        self.refuse_if(Objection::YesForbidden, |policy| policy.forbid_yes)
+    }
+
+    pub fn masks_addon(&self, server: &ServerEntry) -> bool {
         self.addons().require_redaction || self.config.secret_detection.enabled && server.redact
     }
 
-    pub fn redactor(&self) -> Redactor {
-        let own = &self.config.secret_detection;
-        let floors = self.floors.iter().map(|floor| &floor.custom_patterns);
-        let custom = floors.chain([&own.custom_patterns]).flat_map(|patterns| patterns.0.clone());
-        // An exemption that matches everything would turn a floor's redaction off.
-        let is_demanded = self.floors.iter().any(|floor| floor.addons.require_redaction);
-        Redactor::new(
-            custom.collect(),
-            if is_demanded { Vec::new() } else { own.exclude_patterns.0.clone() },
-        )
+    pub fn masks_plugins(&self) -> bool {
+        self.addons().require_redaction || self.config.secret_detection.enabled
     }
 
-    /// Whether a process started under `other` is confined and redacted as these rules want.
+    /// A redactor with every policy's patterns. It knows no secret's value yet.
+    pub fn redactor(&self) -> Redactor {
+        let own = &self.config.secret_detection;
+        let mut custom = Vec::new();
+        for org in &self.org_policies {
+            custom.extend_from_slice(&org.custom_patterns.0);
+        }
+        custom.extend_from_slice(&own.custom_patterns.0);
+        // An exemption that matches everything would turn off the masking that a policy requires.
+        let is_required = self.org_policies.iter().any(|org| org.addons.require_redaction);
+        let exempt = if is_required { Vec::new() } else { own.exclude_patterns.0.clone() };
+        Redactor::new(custom, exempt)
+    }
+
+    /// Whether a process that was started under `other` is confined and masked as these rules want.
     pub fn launches_like(&self, other: &Self) -> bool {
-        let parts = |rules: &Self| {
-            let AddonPolicy { sandbox, enforce_capabilities, require_redaction, .. } =
-                rules.addons();
-            (sandbox, enforce_capabilities, require_redaction)
-        };
-        parts(self) == parts(other)
-            && self.floors == other.floors
+        let own_policy = self.addons();
+        let other_policy = other.addons();
+        own_policy.sandbox == other_policy.sandbox
+            && own_policy.enforce_capabilities == other_policy.enforce_capabilities
+            && own_policy.require_redaction == other_policy.require_redaction
+            && self.org_policies == other.org_policies
             && self.config.gateway.explain == other.config.gateway.explain
             && self.config.console.sources == other.config.console.sources
             && self.config.secret_detection == other.config.secret_detection
     }
+
+    /// The organisations' policies, and then the user's own.
+    fn layers(&self) -> impl Iterator<Item = Layer<'_>> {
+        let of_orgs = self.org_policies.iter();
+        of_orgs
+            .map(|org| Layer { policy: &org.addons, owner: Some(&org.owner) })
+            .chain([Layer { policy: &self.config.addons, owner: None }])
+    }
+
+    /// Refuses in the name of the first policy that has an objection.
+    fn ask_each_policy(
+        &self,
+        objection_of: impl Fn(&Layer<'_>) -> Option<Objection>,
+    ) -> Result<(), Refusal> {
+        for layer in self.layers() {
+            if let Some(objection) = objection_of(&layer) {
+                return Err(Refusal::Policy { owner: layer.owner.cloned(), objection });
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_if(
+        &self,
+        objection: Objection,
+        objects: impl Fn(&AddonPolicy) -> bool,
+    ) -> Result<(), Refusal> {
+        self.ask_each_policy(|layer| objects(layer.policy).then(|| objection.clone()))
+    }
+
+    fn refuse_revoked(&self, matches: impl Fn(&Target) -> bool) -> Result<(), Refusal> {
+        for (org, Revocation { target, reason }) in self.all_revocations() {
+            if matches(target) {
+                let target = target.clone();
+                return Err(Refusal::Revoked { target, reason: reason.clone(), org: org.cloned() });
+            }
+        }
+        Ok(())
+    }
 }
 
-fn objection_to(
-    policy: &AddonPolicy,
-    is_floor: bool,
-    version: &str,
-    from: &Provenance,
-) -> Option<String> {
-    // Anyone can host a pack of any name.
-    let meant = Some(policy.pack_registry.trim_end_matches('/')).filter(|url| !url.is_empty());
-    let meant = meant
-        .or(is_floor.then_some(PUBLIC_PACK_REGISTRY))
-        .filter(|_| policy.policy == Admission::Allowlist);
-    if let Some((meant, _)) =
-        meant.zip(from.registry.as_ref()).filter(|(meant, used)| meant != used)
-    {
-        return Some(format!("packs must come from {meant}"));
-    }
-    let listed = from
-        .listed_as
-        .iter()
-        .map(|name| Target { name: name.clone(), version: Some(version.into()) });
-    let identities: Vec<_> = listed.chain(from.package.as_ref().map(Target::of_package)).collect();
-    let is_allowed = |allowed: &Target| identities.iter().any(|own| allowed.covers(own));
-    match policy.policy {
-        Admission::VerifiedOnly if !from.verified => {
-            Some("only addons that a registry marks as verified are allowed".to_owned())
+impl Layer<'_> {
+    fn objection_to_source(&self, version: &str, from: &Provenance) -> Option<Objection> {
+        match self.policy.policy {
+            Admission::VerifiedOnly if !from.verified => Some(Objection::NotVerified),
+            Admission::Allowlist => self.objection_by_allowlist(version, from),
+            Admission::Open | Admission::VerifiedOnly | Admission::Closed => None,
         }
-        Admission::Allowlist if !policy.allowlist.iter().any(is_allowed) => Some(match identities
-            .first()
+    }
+
+    fn objection_by_allowlist(&self, version: &str, from: &Provenance) -> Option<Objection> {
+        // Anyone can host a pack under any name, so a listed name means the pack in one registry.
+        if let Some(required) = self.pack_registry()
+            && from.registry.as_ref().is_some_and(|used| used != required)
         {
-            Some(identity) => format!("`{identity}` is not on the allowlist"),
-            None => "the allowlist admits only registry entries, packs, packages, and named plugins and oracles"
-                .to_owned(),
-        }),
-        _ => None,
+            return Some(Objection::OtherPackRegistry { required: required.to_owned() });
+        }
+        let listed = from.listed_as.clone().map(|name| name.at(version));
+        let package = from.package.as_ref().map(Target::of_package);
+        let identities: Vec<_> = listed.into_iter().chain(package).collect();
+        let is_allowed =
+            |own: &Target| self.policy.allowlist.iter().any(|allowed| allowed.covers(own));
+        if identities.iter().any(is_allowed) {
+            return None;
+        }
+        match identities.into_iter().next() {
+            Some(identity) => Some(Objection::NotOnAllowlist(identity)),
+            None => Some(Objection::Unlistable),
+        }
+    }
+
+    /// The registry that this policy's packs must come from. An organisation's always has one.
+    fn pack_registry(&self) -> Option<&str> {
+        match self.policy.pack_registry.trim_end_matches('/') {
+            "" if self.owner.is_some() => Some(PUBLIC_PACK_REGISTRY),
+            "" => None,
+            named => Some(named),
+        }
     }
 }

@@ -2,23 +2,22 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use stockade_document::{Problem, Table};
+use stockade_manifest::timeouts::Timeouts;
+use stockade_manifest::transport::{Transport, TransportKeys, TransportKind};
+use stockade_permissions::secret::{self, SecretGrant};
+use stockade_permissions::{Capabilities, Grants, Permissions, append_new};
+use stockade_types::package::Package;
+use stockade_types::{
+    AddonName, ExtensionId, HttpUrl, Sha256Hash, check_path, sha256_hex, template,
+};
 
-use crate::capabilities::{Capabilities, Grants, append_new, check_path};
-use crate::document::{Problem, Table};
 use crate::hiding::Filter;
-use crate::package::Package;
-use crate::secret::{self, SecretGrant};
-use crate::wiring::{Transport, Wiring};
-use crate::{sha256_hex, template};
 
-/// The prefix of the gateway's own tools for locked files.
-const RESERVED_NAME: &str = "locked";
-const LONGEST_NAME: usize = 64;
-
-/// Its text fields are in the stored form of [`crate::template`].
+/// Its text fields are in the stored form of [`stockade_types::template`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Server {
-    pub name: String,
+pub struct ServerEntry {
+    pub name: AddonName,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub version: String,
     /// What `addon add` was given, in a form that it would take again.
@@ -34,7 +33,9 @@ pub struct Server {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interpreter: Option<String>,
     #[serde(flatten)]
-    pub wiring: Wiring,
+    pub transport: Transport,
+    #[serde(flatten)]
+    pub timeouts: Timeouts,
     /// Folders of the addon's own code, which it can always read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub code: Vec<String>,
@@ -60,17 +61,18 @@ pub struct Server {
     pub capabilities: Option<Capabilities>,
 }
 
-impl Server {
-    pub fn new(name: &str, wiring: Wiring, capabilities: Option<Capabilities>) -> Self {
+impl ServerEntry {
+    pub fn new(name: AddonName, transport: Transport, capabilities: Option<Capabilities>) -> Self {
         Self {
-            name: name.to_owned(),
+            name,
             version: String::new(),
             source: None,
             registry: None,
             package: None,
             enabled: true,
             interpreter: None,
-            wiring,
+            transport,
+            timeouts: Timeouts::default(),
             code: Vec::new(),
             workspaces: None,
             secrets: Vec::new(),
@@ -85,16 +87,19 @@ impl Server {
 
     pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let paths = |paths: &Vec<String>| paths.iter().try_for_each(|path| check_path(path));
-        let name = table.checked("name", |name: &String| check_name(name))?;
+        let name = table.required("name")?;
+        let keys = TransportKeys::read(&mut table, "binary_sha256")?;
+        let transport = Self::check_transport(keys, &table)?;
         let server = Self {
-            name: name.ok_or_else(|| table.missing("name"))?,
+            name,
             version: table.or_default("version")?,
             source: table.optional("source")?,
             registry: table.optional("registry")?,
             package: table.optional("package")?,
             enabled: table.optional("enabled")?.unwrap_or(true),
             interpreter: table.checked("interpreter", |path: &String| check_path(path))?,
-            wiring: Wiring::read(&mut table, "binary_sha256")?,
+            transport,
+            timeouts: Timeouts::read(&mut table)?,
             code: table.checked("code", paths)?.unwrap_or_default(),
             workspaces: table.checked("workspaces", paths)?,
             secrets: table
@@ -112,111 +117,125 @@ impl Server {
             return Err(table.locate("sha256", problem));
         }
         table.refuse_unknown()?;
-        let Wiring { env, cwd, transport, .. } = &server.wiring;
-        for value in env.values() {
+        Ok(server)
+    }
+
+    /// An entry's text is in stored form, which a manifest's need not be.
+    fn check_transport(keys: TransportKeys, table: &Table<'_>) -> Result<Transport, Problem> {
+        for value in keys.stdio.env.values() {
             template::check_stored(value).map_err(|problem| table.locate("env", problem))?;
         }
-        cwd.as_deref().map(check_path).transpose().map_err(|p| table.locate("cwd", p))?;
-        match transport {
-            _ if server.wiring.is_runnable() => Ok(server),
-            Transport::Stdio => Err(table.missing("command")),
-            Transport::Http => Err(table.missing("url")),
+        if let Some(cwd) = &keys.stdio.cwd {
+            check_path(cwd).map_err(|problem| table.locate("cwd", problem))?;
         }
+        let needed = match keys.transport {
+            TransportKind::Stdio => "command",
+            TransportKind::Http => "url",
+        };
+        keys.into_transport().ok_or_else(|| table.missing(needed))
+    }
+
+    pub fn id(&self) -> ExtensionId {
+        ExtensionId::Addon(self.name.clone())
     }
 
     /// An entry without `[capabilities]` gets these and nothing else. A secret alone confines none.
     pub fn allow(&mut self, grants: &Grants) -> Result<(), Problem> {
         let is_bound = grants.secrets.iter().any(|secret| secret.host.is_some());
-        if is_bound && self.wiring.transport == Transport::Http {
+        if is_bound && self.transport.is_remote() {
             return Err(Problem::new("a remote addon has no sandbox to keep a secret from")
                 .with_hint(
                     "use --secret NAME, with --header 'Authorization: Bearer {secret:NAME}'",
                 ));
         }
-        if is_bound || !(Grants { secrets: Vec::new(), ..grants.clone() }).is_empty() {
-            self.capabilities.get_or_insert_with(Capabilities::nothing).add(grants);
+        if is_bound || grants.has_more_than_secrets() {
+            self.capabilities.get_or_insert_default().add(grants);
         }
         append_new(&mut self.secrets, &grants.secrets);
         secret::check_all(&self.secrets)
     }
 
     pub fn disallow(&mut self, grants: &Grants) {
-        self.capabilities.iter_mut().for_each(|capabilities| capabilities.remove(grants));
+        if let Some(capabilities) = &mut self.capabilities {
+            capabilities.remove(grants);
+        }
         self.secrets.retain(|secret| !grants.secrets.contains(secret));
     }
 
+    /// What the entry's own `[capabilities]` allow. For an entry without that table,
+    /// [`crate::rules::Rules::addon_isolation`] decides.
+    pub fn declared_permissions(&self) -> Option<Permissions> {
+        self.capabilities.as_ref().map(Capabilities::permissions)
+    }
+
+    /// All that the entry is granted, in the flags' form.
     pub fn grants(&self) -> Grants {
-        let granted = self.capabilities.as_ref().map(Capabilities::grants).unwrap_or_default();
+        let granted = self.declared_permissions().unwrap_or_default().to_grants();
         Grants { secrets: self.secrets.clone(), ..granted }
     }
 
+    pub fn has_bound_secret(&self) -> bool {
+        self.secrets.iter().any(|secret| secret.host.is_some())
+    }
+
     pub fn uses_workspace(&self) -> bool {
-        let granted =
-            self.capabilities.iter().flat_map(|c| c.read.iter().chain(&c.write)).flatten();
-        let Wiring { command, args, cwd, env, .. } = &self.wiring;
-        let texts = args.iter().chain([command]).chain(cwd).chain(env.values());
-        let texts = texts.chain(&self.interpreter).chain(&self.code).chain(granted);
-        texts.map(String::as_str).any(template::uses_workspace)
+        let mut texts: Vec<&str> =
+            self.interpreter.iter().chain(&self.code).map(|text| &**text).collect();
+        if let Transport::Stdio(command) = &self.transport {
+            texts.extend(command.words());
+            texts.extend(command.cwd.as_deref());
+            texts.extend(command.env.values().map(String::as_str));
+        }
+        texts.into_iter().any(template::uses_workspace)
+            || self.declared_permissions().is_some_and(|granted| granted.uses_workspace())
     }
 
-    /// What an approval covers: all but the user's own switches, scope and time limits.
-    pub fn approved_wiring(&self) -> Value {
-        let mut approved = Self { enabled: true, redact: true, workspaces: None, ..self.clone() };
-        (approved.pin_tools, approved.explain, approved.tools) = (true, true, Filter::default());
-        approved.wiring.timeouts = Default::default();
-        json!(approved)
+    /// What an approval covers: the entry without the user's own switches, scope and time limits.
+    ///
+    /// Released versions have stored hashes of this JSON, so its keys and their order must stay.
+    pub fn approved_content(&self) -> Value {
+        json!(Self {
+            enabled: true,
+            redact: true,
+            explain: true,
+            pin_tools: true,
+            tools: Filter::default(),
+            workspaces: None,
+            timeouts: Timeouts::default(),
+            ..self.clone()
+        })
     }
 
-    pub fn content_hash(&self) -> String {
-        sha256_hex(self.approved_wiring().to_string())
+    pub fn content_hash(&self) -> Sha256Hash {
+        Sha256Hash::of(self.approved_content().to_string())
     }
 
-    /// Takes over what [`Self::approved_wiring`] leaves out.
+    /// Copies from `other` what [`Self::approved_content`] leaves out.
     pub fn keep_settings_of(&mut self, other: &Self) {
-        (self.enabled, self.redact, self.explain) = (other.enabled, other.redact, other.explain);
-        (self.pin_tools, self.tools) = (other.pin_tools, other.tools.clone());
+        self.enabled = other.enabled;
+        self.redact = other.redact;
+        self.explain = other.explain;
+        self.pin_tools = other.pin_tools;
+        self.tools.clone_from(&other.tools);
         self.workspaces.clone_from(&other.workspaces);
-        if other.wiring.timeouts != Default::default() {
-            self.wiring.timeouts = other.wiring.timeouts;
+        if other.timeouts != Timeouts::default() {
+            self.timeouts = other.timeouts;
         }
     }
 
-    /// Changes when the entry could come to offer other tools.
+    /// Changes when the entry could come to offer other tools. It names the file of the approved
+    /// offer, so how it is computed must stay as well.
     pub fn fingerprint(&self) -> String {
-        let Wiring { transport, command, args, env, sha256, url, .. } = &self.wiring;
-        let identity = json!([self.version, transport, command, args, env, sha256, url]);
+        let TransportKeys { transport, stdio, http } = self.transport.keys();
+        let identity = json!([
+            self.version,
+            transport,
+            stdio.command.unwrap_or_default(),
+            stdio.args,
+            stdio.env,
+            stdio.binary_sha256,
+            http.url.as_ref().map_or("", HttpUrl::as_str),
+        ]);
         sha256_hex(identity.to_string())[..16].to_owned()
     }
-}
-
-/// A name is also a folder's name and a tool's prefix.
-pub fn check_name(name: &str) -> Result<(), Problem> {
-    let refuse = |why: &str| {
-        let hint = match slug(name) {
-            better if better != name && check_name(&better).is_ok() => format!("try `{better}`"),
-            _ => "choose another, such as `my-server`".to_owned(),
-        };
-        let shown = crate::text::shorten(name, LONGEST_NAME);
-        Err(Problem::new(format!("`{shown}` cannot be a name: {why}")).with_hint(hint))
-    };
-    let allowed = |c: u8| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-';
-    if name.is_empty() || !name.bytes().all(allowed) {
-        refuse("a name has only a-z, 0-9 and `-`")
-    } else if name.starts_with('-') || name.ends_with('-') {
-        refuse("it starts or ends with `-`")
-    } else if name.len() > LONGEST_NAME {
-        refuse("it is longer than 64 characters")
-    } else if name == RESERVED_NAME {
-        refuse("it is reserved")
-    } else {
-        Ok(())
-    }
-}
-
-/// The nearest thing to `text` that has the form of a name.
-pub fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    slug.truncate(LONGEST_NAME);
-    slug.trim_end_matches('-').to_owned()
 }

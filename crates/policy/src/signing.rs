@@ -1,8 +1,7 @@
 //! Ed25519, with keys and signatures in hex.
 
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
-
-use crate::document::Problem;
+use stockade_document::Problem;
 
 pub struct SigningKey(ed25519_dalek::SigningKey);
 

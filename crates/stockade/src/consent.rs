@@ -1,18 +1,22 @@
 //! The screen that says what an addon runs, what it is granted and what is enforced.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
+use stockade_diagnostics::text;
 use stockade_install::{Candidate, Context, Download, Origin};
-use stockade_launch::{Host, Preview, Report, State};
-use stockade_policy::capabilities::{Capabilities, Grants, WHOLE_DISK};
-use stockade_policy::hosts::HostRule;
-use stockade_policy::manifest::{Dependency, Metadata, Pricing};
-use stockade_policy::redact::{Redactor, names_a_secret};
-use stockade_policy::risk::{Finding, Severity};
-use stockade_policy::rules::{Refusal, Rules};
-use stockade_policy::secret::SecretGrant;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Transport;
-use stockade_policy::{template, text};
+use stockade_launch::{Preview, Report, State, UserContext};
+use stockade_manifest::addon::{Dependency, Metadata, Pricing};
+use stockade_manifest::risk::{Finding, Severity};
+use stockade_manifest::transport::Transport;
+use stockade_permissions::secret::SecretGrant;
+use stockade_permissions::{Grants, Permissions, WHOLE_DISK};
+use stockade_policy::refusal::Refusal;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_redact::{Redactor, names_a_secret};
+use stockade_types::hosts::HostRule;
+use stockade_types::template;
 
 use crate::args::Consent;
 use crate::failure::Failure;
@@ -25,7 +29,7 @@ pub(crate) struct Disclosure {
     pub(crate) tier: &'static str,
     pub(crate) pricing: Option<Pricing>,
     /// With the values that look like secrets hidden.
-    pub(crate) server: Server,
+    pub(crate) server: ServerEntry,
     #[serde(flatten)]
     pub(crate) preview: Preview,
     /// Further rows, such as what will be downloaded.
@@ -35,10 +39,7 @@ pub(crate) struct Disclosure {
 
 /// Refuses `-y` where a policy wants a person to answer.
 pub(crate) fn check_yes(rules: &Rules, consent: Consent) -> Result<(), Refusal> {
-    rules.check("forbid_yes", |policy, _| {
-        (consent.yes && policy.forbid_yes)
-            .then(|| "-y is forbidden, so answer on a terminal".to_owned())
-    })
+    if consent.yes { rules.check_yes_allowed() } else { Ok(()) }
 }
 
 pub(crate) fn confirm_widening(
@@ -52,13 +53,13 @@ pub(crate) fn confirm_widening(
 
 impl Disclosure {
     pub(crate) fn new(
-        server: &Server,
+        server: &ServerEntry,
         about: Metadata,
         pricing: Option<Pricing>,
         preview: Preview,
     ) -> Self {
         let about =
-            Metadata { name: server.name.clone(), version: server.version.clone(), ..about };
+            Metadata { name: server.name.to_string(), version: server.version.clone(), ..about };
         Self {
             tier: about.tier(),
             about,
@@ -88,10 +89,13 @@ impl Disclosure {
         match download {
             Some(Download::Package { package, .. }) => {
                 let newest =
-                    if package.is_pinned() { "" } else { " at its newest matching version" };
+                    if package.is_exact() { "" } else { " at its newest matching version" };
                 facts.push(("installs", format!("{package}{newest}, locked, in a private folder")));
-                if !matches!(origin, Origin::Package(_)) && manifest.install.is_none() {
-                    facts.push(("instead of", masked(&manifest.mcp.command_line())));
+                if !matches!(origin, Origin::Package(_))
+                    && manifest.install.is_none()
+                    && let Some(Transport::Stdio(command)) = &manifest.mcp
+                {
+                    facts.push(("instead of", masked(&command.command_line())));
                 }
                 disclosure
                     .preview
@@ -99,7 +103,7 @@ impl Disclosure {
                     .push("its installed code and its interpreter".to_owned());
             }
             Some(Download::Artifact(artifact)) => {
-                facts.push(("downloads", masked(&artifact.url)));
+                facts.push(("downloads", masked(artifact.url.as_str())));
                 disclosure.preview.own_files.push("its installed code".to_owned());
             }
             Some(Download::Bundle) => {
@@ -120,7 +124,7 @@ impl Disclosure {
         Ok(disclosure)
     }
 
-    pub(crate) fn print(&self, host: &Host, stream: Stream) {
+    pub(crate) fn print(&self, user: &UserContext, stream: Stream) {
         let Self { about, preview, .. } = self;
         let title = [about.title(), &about.version].join(" ");
         stream.heading(&format!("{} ({})", text::shorten(title.trim(), 120), self.tier));
@@ -134,11 +138,11 @@ impl Disclosure {
         table.field("license", brief(&about.license));
         table.field("price", self.pricing.iter().map(ToString::to_string));
         self.facts.iter().for_each(|(label, fact)| table.field(label, [fact]));
-        self.wiring(host, &mut table);
-        match &preview.capabilities {
+        self.wiring(user, &mut table);
+        match preview.isolation.permissions() {
             _ if !self.is_local() => {}
-            Some(capabilities) if preview.enforcement.sandboxed => {
-                self.grants(host, capabilities, &mut table)
+            Some(permissions) if preview.enforcement.sandboxed => {
+                self.grants(user, permissions, &mut table)
             }
             _ => {
                 let exposed = "NOT SANDBOXED: it gets your files and the network, as you do";
@@ -154,29 +158,32 @@ impl Disclosure {
     }
 
     fn is_local(&self) -> bool {
-        self.server.wiring.transport == Transport::Stdio && self.server.wiring.is_runnable()
+        self.server.transport.command().is_some_and(|command| !command.program.is_empty())
     }
 
-    fn wiring(&self, host: &Host, table: &mut Table) {
-        let wiring = &self.server.wiring;
-        if !wiring.is_runnable() {
+    fn wiring(&self, user: &UserContext, table: &mut Table) {
+        let transport = &self.server.transport;
+        if !transport.is_remote() && !self.is_local() {
             return;
         }
-        let shown = |stored: &String| host.abbreviate(template::display(stored).as_ref());
+        let shown = |stored: &String| user.abbreviate(template::display(stored).as_ref());
         let setting =
             |(name, value): (&String, &String)| format!("{name}={}", template::display(value));
-        table.field("transport", [wiring.transport.label()]);
+        table.field("transport", [transport.kind().label()]);
         let sampling = Tone::Warning.cell("it may have your client's model write for it");
         table.field("sampling", self.server.allow_sampling.then_some(sampling));
-        if wiring.transport == Transport::Http {
-            table.field("url", [&wiring.url]);
-            table.field("also trusts", &wiring.ca_file);
-            return table.field(
-                "headers",
-                wiring.headers.iter().map(|(name, value)| format!("{name}: {value}")),
-            );
-        }
-        let program = self.server.interpreter.iter().chain([&wiring.command]).map(shown);
+        let wiring = match transport {
+            Transport::Stdio(command) => command,
+            Transport::Http(wiring) => {
+                table.field("url", [wiring.url.as_str()]);
+                table.field("also trusts", &wiring.ca_file);
+                return table.field(
+                    "headers",
+                    wiring.headers.iter().map(|(name, value)| format!("{name}: {value}")),
+                );
+            }
+        };
+        let program = self.server.interpreter.iter().chain([&wiring.program]).map(shown);
         let words: Vec<_> =
             program.chain(wiring.args.iter().map(|a| template::display(a))).collect();
         table.field("runs", [text::command_line(words.iter().map(String::as_str))]);
@@ -184,25 +191,25 @@ impl Disclosure {
         table.field("sets", wiring.env.iter().map(setting));
     }
 
-    fn grants(&self, host: &Host, capabilities: &Capabilities, table: &mut Table) {
-        let path = |stored| path_cell(host, stored);
+    fn grants(&self, user: &UserContext, permissions: &Permissions, table: &mut Table) {
+        let path = |stored: &String| path_cell(user, stored);
         let always = self.preview.own_files.iter().map(String::as_str);
         let always = always.chain(["the system's programs, libraries and certificates"]);
-        let readable = capabilities.readable().into_iter().map(path);
+        let readable = permissions.read.iter().map(path);
         table.field("reads", readable.chain(always.map(|own| Tone::Quiet.cell(own))));
         let private = Tone::Quiet.cell("its private HOME and TMPDIR");
-        table.field("writes", capabilities.writable().into_iter().map(path).chain([private]));
-        let network = network_cells(&capabilities.grants());
+        table.field("writes", permissions.write.iter().map(path).chain([private]));
+        let network = network_cells(&permissions.to_grants());
         table.field("network", if network.is_empty() { vec!["none".into()] } else { network });
-        table.field("variables", [capabilities.env.join(", ")]);
+        table.field("variables", [permissions.variables.names().join(", ")]);
         table.field("redaction", (!self.server.redact).then(|| Tone::Warning.cell("off")));
     }
 }
 
-fn path_cell(host: &Host, stored: &str) -> Cell {
+fn path_cell(user: &UserContext, stored: &str) -> Cell {
     match stored {
         WHOLE_DISK => Tone::Warning.cell("the whole disk, except the guarded paths"),
-        _ => host.abbreviate(template::display(stored).as_ref()).into(),
+        _ => user.abbreviate(template::display(stored).as_ref()).into(),
     }
 }
 
@@ -224,14 +231,14 @@ fn secret_cell(SecretGrant { name, host }: &SecretGrant) -> Cell {
 }
 
 /// A change of grants, on standard error.
-pub(crate) fn print_grants(host: &Host, heading: &str, grants: &Grants) {
+pub(crate) fn print_grants(user: &UserContext, heading: &str, grants: &Grants) {
     if grants.is_empty() {
         return;
     }
     Stream::Err.heading(heading);
     let mut table = Table::indented();
-    table.field("reads", grants.read.iter().map(|path| path_cell(host, path)));
-    table.field("writes", grants.write.iter().map(|path| path_cell(host, path)));
+    table.field("reads", grants.read.iter().map(|path| path_cell(user, path)));
+    table.field("writes", grants.write.iter().map(|path| path_cell(user, path)));
     table.field("network", network_cells(grants));
     table.field("variables", [grants.env.join(", ")]);
     table.field("secrets", grants.secrets.iter().map(secret_cell));
@@ -275,10 +282,22 @@ pub(crate) fn print_findings(findings: &[Finding], stream: Stream) {
 }
 
 /// A screen ends up in scrollback, in bug reports and in an agent's context.
-pub(crate) fn without_secrets(server: &Server) -> Server {
+pub(crate) fn without_secrets(server: &ServerEntry) -> ServerEntry {
     let (mut server, redactor) = (server.clone(), Redactor::default());
-    let wiring = &mut server.wiring;
-    for (name, value) in wiring.env.iter_mut().chain(&mut wiring.headers) {
+    let mask = |text: &str| redactor.text(text).into_owned();
+    for word in server.transport.args_mut() {
+        *word = mask(word);
+    }
+    hide_values(server.transport.env_mut(), &redactor);
+    if let Transport::Http(endpoint) = &mut server.transport {
+        hide_values(&mut endpoint.headers, &redactor);
+        endpoint.url = endpoint.url.masked(mask);
+    }
+    server
+}
+
+fn hide_values(values: &mut BTreeMap<String, String>, redactor: &Redactor) {
+    for (name, value) in values {
         // A value with spaces or shell syntax is shown: hiding it could hide code.
         let token = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
         let is_plain = !token.is_empty() && !token.contains([' ', '|', '`', '(', '{']);
@@ -288,8 +307,4 @@ pub(crate) fn without_secrets(server: &Server) -> Server {
             redactor.text(value).into()
         };
     }
-    for word in wiring.args.iter_mut().chain([&mut wiring.url]) {
-        *word = redactor.text(word).into();
-    }
-    server
 }

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use stockade_policy::Hint;
+use stockade_diagnostics::Hint;
 
 pub(crate) type Outcome = Result<ExitCode, Failure>;
 

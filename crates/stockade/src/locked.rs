@@ -3,29 +3,29 @@
 use serde_json::{Value, json};
 use stockade_console::protocol::{Identity, LONGEST_WAIT_SECS, Request};
 use stockade_console::{Client, Code, Error, socket_path};
+use stockade_diagnostics::explain;
 use stockade_gateway::Oracles;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Catalog, Origin, enforcement};
-use stockade_policy::explain;
-use stockade_policy::oracle::OracleManifest;
+use stockade_manifest::oracle::OracleManifest;
 use stockade_policy::rules::Rules;
 
 pub(crate) struct Locked;
 
-pub(crate) fn catalog(host: &Host) -> Catalog {
-    Catalog::new(&host.store, stockade_oracles::manifests())
+pub(crate) fn catalog(user: &UserContext) -> Catalog {
+    Catalog::new(&user.store, stockade_oracles::manifests())
 }
 
-pub(crate) fn client(host: &Host, rules: &Rules) -> Client {
-    Client { socket: socket_path(host, &rules.config.console) }
+pub(crate) fn client(user: &UserContext, rules: &Rules) -> Client {
+    Client { socket: socket_path(user, &rules.config.console) }
 }
 
 /// An oracle in a JSON report.
-pub(crate) fn report(host: &Host, manifest: &OracleManifest, origin: &Origin) -> Value {
+pub(crate) fn report(user: &UserContext, manifest: &OracleManifest, origin: &Origin) -> Value {
     let (mut report, identity) = (json!(manifest), Identity::of(manifest, origin));
     (report["marketplace"], report["official"]) =
         (identity.marketplace.into(), identity.official.into());
-    report["enforcement"] = json!(enforcement(host, manifest));
+    report["enforcement"] = json!(enforcement(user, manifest));
     report
 }
 
@@ -118,7 +118,7 @@ impl Oracles for Locked {
 
     fn call(
         &self,
-        host: &Host,
+        user: &UserContext,
         rules: &Rules,
         tool: &str,
         arguments: &str,
@@ -133,15 +133,15 @@ impl Oracles for Locked {
             refusal["message"] = format!("the arguments do not fit the schema: {mistake}").into();
             refusal
         })?;
-        client(host, rules)
+        client(user, rules)
             .request(&request)
             .map(|reply| json!(reply))
             .map_err(|error| refusal(&error))
     }
 
-    fn describe(&self, host: &Host, rules: &Rules) -> Result<Value, String> {
-        let mut all = catalog(host).list().map_err(|error| explain(&error))?;
+    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, String> {
+        let mut all = catalog(user).list().map_err(|error| explain(&error))?;
         all.retain(|(manifest, origin)| rules.check_oracle(manifest, origin.is_official()).is_ok());
-        Ok(all.iter().map(|(manifest, origin)| report(host, manifest, origin)).collect())
+        Ok(all.iter().map(|(manifest, origin)| report(user, manifest, origin)).collect())
     }
 }

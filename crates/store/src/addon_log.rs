@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 
-use stockade_policy::denial::Denial;
+use stockade_permissions::denial::Denial;
+use stockade_types::AddonName;
 
 use crate::{Error, Store, file};
 
@@ -18,17 +19,17 @@ pub struct AddonLog {
 }
 
 impl Store {
-    pub fn addon_log(&self, addon: &str) -> AddonLog {
+    pub fn addon_log(&self, addon: &AddonName) -> AddonLog {
         self.log_of(addon, "log")
     }
 
     /// One [`Denial`] a line.
-    pub fn denial_log(&self, addon: &str) -> AddonLog {
+    pub fn denial_log(&self, addon: &AddonName) -> AddonLog {
         self.log_of(addon, "denials")
     }
 
     /// The oldest first, each once.
-    pub fn denials(&self, addon: &str) -> Result<Vec<Denial>, Error> {
+    pub fn denials(&self, addon: &AddonName) -> Result<Vec<Denial>, Error> {
         let (AddonLog { current, previous }, mut all) = (self.denial_log(addon), Vec::new());
         for path in [previous, current] {
             let bytes = file::read_if_present(&path)?.unwrap_or_default();
@@ -43,7 +44,7 @@ impl Store {
         Ok(all)
     }
 
-    fn log_of(&self, addon: &str, kind: &str) -> AddonLog {
+    fn log_of(&self, addon: &AddonName, kind: &str) -> AddonLog {
         let path = |ending| self.addons_dir().join("logs").join(format!("{addon}.{kind}{ending}"));
         AddonLog { current: path(""), previous: path(".1") }
     }

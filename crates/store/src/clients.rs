@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
+use stockade_document::check_format;
+use stockade_types::AddonName;
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -38,15 +39,15 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     /// With no `identity`, the addon is forgotten.
-    pub fn note_imported(&self, addon: &str, identity: Option<&str>) -> Result<(), Error> {
+    pub fn note_imported(&self, addon: &AddonName, identity: Option<&str>) -> Result<(), Error> {
         let mut addons = self.imported()?;
-        let before = addons.remove(addon);
+        let before = addons.remove(addon.as_str());
         if before.as_deref() == identity {
             return Ok(());
         }
-        addons.extend(identity.map(|identity| (addon.to_owned(), identity.to_owned())));
+        addons.extend(identity.map(|identity| (addon.to_string(), identity.to_owned())));
         file::write_json(
             &self.imported_file(),
             &Imported { format_version: FORMAT_VERSION, addons },

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json};
+use stockade_document::{Document, Problem};
 use stockade_policy::config::Config;
-use stockade_policy::document::{Document, Problem};
-use stockade_policy::server::Server;
-use stockade_policy::text;
+use stockade_policy::server::ServerEntry;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
-use crate::{Error, Locked, file};
+use crate::{Error, WriteLock, file};
 
 const BOM: &str = "\u{FEFF}";
 
@@ -17,17 +16,19 @@ pub struct ConfigEdit<'a> {
     path: PathBuf,
     original: Option<Vec<u8>>,
     document: DocumentMut,
-    _lock: &'a Locked<'a>,
+    _lock: &'a WriteLock<'a>,
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn edit_config(&self) -> Result<ConfigEdit<'_>, Error> {
         let path = self.config_file();
         let original = file::read_if_present(&path)?;
         let parse = |bytes: &[u8]| {
             // For its better message.
             Document::toml(bytes)?;
-            text::decode(bytes)?.parse::<DocumentMut>().map_err(|e| Problem::new(e.message()))
+            stockade_document::decode(bytes)?
+                .parse::<DocumentMut>()
+                .map_err(|e| Problem::new(e.message()))
         };
         let document =
             parse(original.as_deref().unwrap_or_default()).map_err(Error::invalid(&path))?;
@@ -41,7 +42,7 @@ impl ConfigEdit<'_> {
     }
 
     /// Adds the entry, or makes the one with its name equal to it.
-    pub fn put_server(&mut self, server: &Server) {
+    pub fn put_server(&mut self, server: &ServerEntry) {
         let Ok(Json::Object(values)) = serde_json::to_value(server) else { return };
         self.with_servers(|servers| {
             let mut seen = false;

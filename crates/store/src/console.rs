@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
+use stockade_document::check_format;
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -41,7 +41,7 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_answers_spent(&self, entries: BTreeMap<String, u64>) -> Result<(), Error> {
         file::write_json(&self.budget_file(), &Entries { format_version: FORMAT_VERSION, entries })
     }

@@ -1,8 +1,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use stockade_policy::Hint;
-use stockade_policy::document::Problem;
+use stockade_diagnostics::Hint;
+use stockade_document::Problem;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use stockade_policy::capabilities::ByteSize;
-use stockade_policy::document::Problem;
-use stockade_policy::text;
+use stockade_document::Problem;
+use stockade_types::ByteSize;
 
 use crate::Error;
 
@@ -66,7 +65,8 @@ pub fn parse_if_present<T>(
 /// `repair` tells the user what to do about a corrupt file.
 pub fn read_json<T: DeserializeOwned>(path: &Path, repair: &str) -> Result<Option<T>, Error> {
     parse_if_present(path, |bytes| {
-        serde_json::from_str(&text::decode(bytes)?).map_err(|e| Problem::json(&e).with_hint(repair))
+        serde_json::from_str(&stockade_document::decode(bytes)?)
+            .map_err(|e| Problem::json(&e).with_hint(repair))
     })
 }
 

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use stockade_types::Sha256Hash;
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Installed {
@@ -26,7 +27,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted_capabilities: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub content_hash: Option<String>,
+    pub content_hash: Option<Sha256Hash>,
     /// What `content_hash` is the hash of, kept so that a drift can be described.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wiring: Option<Value>,
@@ -36,7 +37,7 @@ pub struct Record {
     pub artifact: Option<Value>,
     /// The hash of the install's `lock.json`, which has every file's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub code_hash: Option<String>,
+    pub code_hash: Option<Sha256Hash>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -52,7 +53,7 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_installed(&self, installed: &Installed) -> Result<(), Error> {
         file::write_json(&self.installed_file(), installed)
     }

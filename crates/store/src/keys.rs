@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::{Problem, check_format};
+use stockade_document::{Problem, check_format};
 use stockade_policy::signing::SigningKey;
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -75,7 +75,7 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_publisher_pins(&self, publishers: BTreeMap<String, String>) -> Result<(), Error> {
         file::write_json(&self.pins_file(), &Pins { format_version: FORMAT_VERSION, publishers })
     }

@@ -1,12 +1,12 @@
 //! Stockade's files. Readers take no lock, since every write replaces a file whole; writers
-//! hold [`Locked`].
+//! hold [`WriteLock`].
 //!
 //! Internal to Stockade: no stable API.
 
 #![forbid(unsafe_code)]
 
 mod addon_log;
-mod audit;
+pub mod audit;
 mod clients;
 mod config_edit;
 mod console;
@@ -33,6 +33,8 @@ use std::io::ErrorKind;
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use stockade_types::AddonName;
 
 pub use addon_log::AddonLog;
 pub use audit::{AuditLog, Verified};
@@ -101,8 +103,8 @@ impl Store {
     }
 
     /// Holds one folder for each install of this addon.
-    pub fn code_dir(&self, addon: &str) -> PathBuf {
-        self.code_root().join(addon)
+    pub fn code_dir(&self, addon: &AddonName) -> PathBuf {
+        self.code_root().join(addon.as_str())
     }
 
     pub fn code_root(&self) -> PathBuf {
@@ -110,8 +112,8 @@ impl Store {
     }
 
     /// The addon's lasting HOME: its `{data}`.
-    pub fn addon_home(&self, addon: &str) -> PathBuf {
-        self.addons_dir().join("data").join(addon)
+    pub fn addon_home(&self, addon: &AddonName) -> PathBuf {
+        self.addons_dir().join("data").join(addon.as_str())
     }
 
     fn addons_dir(&self) -> PathBuf {
@@ -119,7 +121,7 @@ impl Store {
     }
 
     /// Waits until no other Stockade is changing state. The kernel frees the lock if we die.
-    pub fn lock(&self) -> Result<Locked<'_>, Error> {
+    pub fn lock(&self) -> Result<WriteLock<'_>, Error> {
         let path = &self.config_dir;
         loop {
             file::create_private_dir(path)?;
@@ -129,7 +131,7 @@ impl Store {
             });
             // A failed first install takes away the folder that it made, perhaps as we wait.
             match locked {
-                Ok(Some(folder)) => return Ok(Locked { store: self, _folder: folder }),
+                Ok(Some(folder)) => return Ok(WriteLock { store: self, _folder: folder }),
                 Err(error) if error.kind() != ErrorKind::NotFound => {
                     return Err(Error::io("lock", path)(error));
                 }
@@ -140,12 +142,12 @@ impl Store {
 }
 
 /// The right to change state.
-pub struct Locked<'a> {
+pub struct WriteLock<'a> {
     store: &'a Store,
     _folder: File,
 }
 
-impl Deref for Locked<'_> {
+impl Deref for WriteLock<'_> {
     type Target = Store;
 
     fn deref(&self) -> &Store {

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
-use stockade_policy::server::Server;
+use stockade_document::check_format;
+use stockade_policy::server::ServerEntry;
+use stockade_types::AddonName;
 
 use crate::{Error, Store, file};
 
@@ -21,7 +22,7 @@ struct Stored<T> {
 
 impl Store {
     /// The default if there is none, or if it was made for another address.
-    pub fn login<T: DeserializeOwned + Default>(&self, server: &Server) -> Result<T, Error> {
+    pub fn login<T: DeserializeOwned + Default>(&self, server: &ServerEntry) -> Result<T, Error> {
         let path = self.login_file(&server.name);
         let Some(stored) =
             file::read_json::<Stored<T>>(&path, "run `stockade addon logout`, and log in again")?
@@ -29,13 +30,13 @@ impl Store {
             return Ok(T::default());
         };
         check_format(stored.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
-        Ok(if stored.url == server.wiring.url { stored.login } else { T::default() })
+        Ok(if stored.url == url_of(server) { stored.login } else { T::default() })
     }
 
     /// Changes a login while no other process can. A refresh token may work only once.
     pub fn change_login<T: Serialize + DeserializeOwned + Default, R>(
         &self,
-        server: &Server,
+        server: &ServerEntry,
         change: impl FnOnce(&mut T) -> R,
     ) -> Result<R, Error> {
         let path = self.login_file(&server.name);
@@ -48,13 +49,17 @@ impl Store {
         let result = change(&mut login);
         file::write_json(
             &path,
-            &Stored { format_version: FORMAT_VERSION, url: server.wiring.url.clone(), login },
+            &Stored { format_version: FORMAT_VERSION, url: url_of(server).to_owned(), login },
         )
         .map(|()| result)
     }
 
-    /// `addon` must be safe in a path.
-    pub fn login_file(&self, addon: &str) -> PathBuf {
+    pub fn login_file(&self, addon: &AddonName) -> PathBuf {
         self.addons_dir().join("logins").join(format!("{addon}.json"))
     }
+}
+
+/// The address that a login is good for. A local addon has none.
+fn url_of(server: &ServerEntry) -> &str {
+    server.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str())
 }

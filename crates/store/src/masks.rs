@@ -3,19 +3,21 @@
 
 use std::path::PathBuf;
 
+use stockade_types::ExtensionId;
+
 use crate::{Error, Store, file};
 
 impl Store {
     /// `rule` comes from a mask, so it has only letters and `_`.
-    pub fn note_masked(&self, addon: &str, rule: &str) -> Result<(), Error> {
-        file::write(&self.masks_dir(addon).join(rule), b"")
+    pub fn note_masked(&self, owner: &ExtensionId, rule: &str) -> Result<(), Error> {
+        file::write(&self.masks_dir(owner).join(rule), b"")
     }
 
-    pub fn was_masked(&self, addon: &str, rule: &str) -> bool {
-        self.masks_dir(addon).join(rule).exists()
+    pub fn was_masked(&self, owner: &ExtensionId, rule: &str) -> bool {
+        self.masks_dir(owner).join(rule).exists()
     }
 
-    pub fn masks_dir(&self, addon: &str) -> PathBuf {
-        self.addons_dir().join("masked").join(addon)
+    pub fn masks_dir(&self, owner: &ExtensionId) -> PathBuf {
+        self.addons_dir().join("masked").join(owner.name())
     }
 }

@@ -4,20 +4,20 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
-use stockade_policy::document::{Document, Problem, check_format};
-use stockade_policy::oracle::check_name;
+use stockade_document::{Document, Problem, check_format};
+use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
 
-use crate::{Error, Locked, Store, file, to_toml_text};
+use crate::{Error, Store, WriteLock, file, to_toml_text};
 
 const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct InstalledOracle {
-    pub name: String,
+    pub name: OracleName,
     pub version: String,
-    pub marketplace: String,
-    pub binary_sha256: String,
-    pub manifest_sha256: String,
+    pub marketplace: MarketplaceName,
+    pub binary_sha256: Sha256Hash,
+    pub manifest_sha256: Sha256Hash,
     pub yanked: bool,
 }
 
@@ -27,19 +27,21 @@ impl Store {
     }
 
     /// Holds one folder for each install of this oracle.
-    pub fn oracle_dir(&self, name: &str) -> PathBuf {
-        self.oracles_dir().join("code").join(name)
+    pub fn oracle_dir(&self, name: &OracleName) -> PathBuf {
+        self.oracles_dir().join("code").join(name.as_str())
     }
 
     /// Named by content, so that an update counts only once the lock file names it.
     pub fn oracle_folder(&self, oracle: &InstalledOracle) -> PathBuf {
-        let content =
-            stockade_policy::sha256_hex([&*oracle.manifest_sha256, &oracle.binary_sha256].concat());
+        let content = stockade_types::sha256_hex(format!(
+            "{}{}",
+            oracle.manifest_sha256, oracle.binary_sha256
+        ));
         self.oracle_dir(&oracle.name).join(&content[..16])
     }
 
-    /// The last index of this marketplace that was verified. `name` must be safe in a path.
-    pub fn index_file(&self, name: &str) -> PathBuf {
+    /// The last index of this marketplace that was verified.
+    pub fn index_file(&self, name: &MarketplaceName) -> PathBuf {
         self.oracles_dir().join("indexes").join(format!("{name}.json"))
     }
 
@@ -52,7 +54,7 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_installed_oracles(&self, mut all: Vec<InstalledOracle>) -> Result<(), Error> {
         all.sort_by(|a, b| a.name.cmp(&b.name));
         let text = to_toml_text(&json!({ "format_version": FORMAT_VERSION, "plugin": all }));
@@ -66,7 +68,7 @@ fn parse(bytes: &[u8]) -> Result<Vec<InstalledOracle>, Problem> {
     root.demanded("format_version", |version| check_format(*version, FORMAT_VERSION))?;
     for mut table in root.tables("plugin")? {
         all.push(InstalledOracle {
-            name: table.demanded("name", |name: &String| check_name(name))?,
+            name: table.required("name")?,
             version: table.required("version")?,
             marketplace: table.required("marketplace")?,
             binary_sha256: table.required("binary_sha256")?,

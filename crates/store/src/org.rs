@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stockade_policy::document::Problem;
-use stockade_policy::org::{Content, Feed, Floor, Signed, Trust};
+use stockade_document::Problem;
+use stockade_policy::org::{Content, Feed, OrgPolicy, Signed, Trust};
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 const SYSTEM_DIR: &str = "/etc/stockade";
 const PLAIN_FLOOR: &str = "policy.toml";
@@ -30,36 +30,36 @@ pub(crate) fn system_files() -> [PathBuf; 3] {
 impl Store {
     /// Every floor in force, and the keys that count under them. Below a floor that root set,
     /// only root's keys do: a user could otherwise sign their way past it.
-    pub fn floors(&self) -> Result<(Vec<Floor>, Trust), Error> {
-        let (mut floors, system_trust) = system_floors()?;
+    pub fn org_policies(&self) -> Result<(Vec<OrgPolicy>, Trust), Error> {
+        let (mut org_policies, system_trust) = system_policies()?;
         let mut all_keys = self.own_trust()?;
         all_keys.keys.extend(system_trust.keys.clone());
-        let trust = if floors.is_empty() { all_keys.clone() } else { system_trust };
+        let trust = if org_policies.is_empty() { all_keys.clone() } else { system_trust };
         if let Some(named) = &self.named_floor {
             // It was asked for, so its absence is an error.
             file::open_regular(named).map_err(Error::io("read LEANCTX_ORG_POLICY,", named))?;
         }
-        for path in [self.floor_file()].iter().chain(&self.named_floor) {
-            floors.extend(
+        for path in [self.org_policy_file()].iter().chain(&self.named_floor) {
+            org_policies.extend(
                 file::parse_if_present(path, |bytes| enforced_floor(bytes, &all_keys))?.flatten(),
             );
         }
-        Ok((floors, trust))
+        Ok((org_policies, trust))
     }
 
-    pub fn system_floors(&self) -> Result<Vec<Floor>, Error> {
-        Ok(system_floors()?.0)
+    pub fn system_policies(&self) -> Result<Vec<OrgPolicy>, Error> {
+        Ok(system_policies()?.0)
     }
 
     /// The keys that may sign a floor for this user. One more floor can only tighten.
-    pub fn floor_trust(&self) -> Result<Trust, Error> {
-        Ok(Trust { keys: [self.own_trust()?.keys, system_floors()?.1.keys].concat() })
+    pub fn org_policy_trust(&self) -> Result<Trust, Error> {
+        Ok(Trust { keys: [self.own_trust()?.keys, system_policies()?.1.keys].concat() })
     }
 
     /// The keys that may sign a feed or a registry.
     pub fn trust(&self) -> Result<Trust, Error> {
-        match system_floors()? {
-            (floors, _) if floors.is_empty() => self.floor_trust(),
+        match system_policies()? {
+            (org_policies, _) if org_policies.is_empty() => self.org_policy_trust(),
             (_, system) => Ok(system),
         }
     }
@@ -73,7 +73,9 @@ impl Store {
         let (mark, path) = (self.feed_mark()?, self.feed_file());
         let feed = file::parse_if_present(&path, |bytes| match trusted(bytes, trust)?.content {
             Content::Feed(feed) => Ok(feed),
-            Content::Floor { .. } => Err(Problem::new("this is a policy, not a revocation feed")),
+            Content::OrgPolicy { .. } => {
+                Err(Problem::new("this is a policy, not a revocation feed"))
+            }
         })?;
         if mark.is_some_and(|mark| !feed.as_ref().is_some_and(|feed| mark.admits(feed))) {
             let problem =
@@ -87,7 +89,7 @@ impl Store {
         file::read_json(&self.feed_mark_file(), "delete it, and run `stockade policy org sync`")
     }
 
-    pub fn floor_file(&self) -> PathBuf {
+    pub fn org_policy_file(&self) -> PathBuf {
         self.config_dir.join(SIGNED_FLOOR)
     }
 
@@ -110,7 +112,7 @@ impl FeedMark {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_trust(&self, trust: &Trust) -> Result<(), Error> {
         let mut text = String::new();
         for key in &trust.keys {
@@ -140,19 +142,19 @@ impl Locked<'_> {
         let trust = if matches!(signed.content, Content::Feed(_)) {
             self.trust()?
         } else {
-            self.floor_trust()?
+            self.org_policy_trust()?
         };
         trust.require(&signed.signer).map_err(Error::invalid(origin))?;
         match &signed.content {
-            Content::Floor { .. } => {
+            Content::OrgPolicy { .. } => {
                 let installed =
-                    file::parse_if_present(&self.floor_file(), Signed::parse).ok().flatten();
+                    file::parse_if_present(&self.org_policy_file(), Signed::parse).ok().flatten();
                 if installed
                     .is_some_and(|old| old.issued_at > signed.issued_at || old.org != signed.org)
                 {
                     return Err(older("policy"));
                 }
-                file::write(&self.floor_file(), bytes)?;
+                file::write(&self.org_policy_file(), bytes)?;
             }
             Content::Feed(feed) => {
                 if self.feed_mark()?.is_some_and(|mark| !mark.admits(feed)) {
@@ -170,19 +172,19 @@ impl Locked<'_> {
 
     /// Removes the user's copy of the floor and of the feed.
     pub fn uninstall_signed(&self) -> Result<(), Error> {
-        [self.floor_file(), self.feed_mark_file(), self.feed_file()]
+        [self.org_policy_file(), self.feed_mark_file(), self.feed_file()]
             .iter()
             .try_for_each(|p| file::remove_if_present(p))
     }
 }
 
-fn system_floors() -> Result<(Vec<Floor>, Trust), Error> {
+fn system_policies() -> Result<(Vec<OrgPolicy>, Trust), Error> {
     if Path::new(SYSTEM_DIR).symlink_metadata().is_err() {
         return Ok(Default::default());
     }
     let [plain, signed, keys] = system_files();
     let trust = read_system(&keys, Trust::parse)?.unwrap_or_default();
-    let plain = read_system(&plain, |bytes| Floor::parse(SYSTEM_DIR, bytes))?;
+    let plain = read_system(&plain, |bytes| OrgPolicy::parse(SYSTEM_DIR, bytes))?;
     let signed = read_system(&signed, |bytes| enforced_floor(bytes, &trust))?.flatten();
     Ok((plain.into_iter().chain(signed).collect(), trust))
 }
@@ -206,9 +208,9 @@ fn trusted(bytes: &[u8], trust: &Trust) -> Result<Signed, Problem> {
     Signed::parse(bytes).and_then(|signed| trust.require(&signed.signer).map(|()| signed))
 }
 
-fn enforced_floor(bytes: &[u8], trust: &Trust) -> Result<Option<Floor>, Problem> {
+fn enforced_floor(bytes: &[u8], trust: &Trust) -> Result<Option<OrgPolicy>, Problem> {
     match trusted(bytes, trust)?.content {
-        Content::Floor { floor, enforced, .. } => Ok(enforced.then_some(floor)),
+        Content::OrgPolicy { floor, enforced, .. } => Ok(enforced.then_some(floor)),
         Content::Feed(_) => Err(Problem::new("this is a revocation feed, not a policy")),
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::{Problem, check_format};
-use stockade_policy::plugin::{FILE_NAME, Matcher, PluginManifest};
-use stockade_policy::{explain, manifest, sha256_hex};
+use stockade_diagnostics::explain;
+use stockade_document::{Problem, check_format};
+use stockade_manifest::plugin::{FILE_NAME, PluginManifest};
+use stockade_types::{Globs, Sha256Hash};
 
-use crate::{Error, Locked, Store, file};
+use crate::{Error, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -17,7 +18,7 @@ pub struct Approval {
     /// Its entry in the plugins' folder, and where that really is.
     pub entry: PathBuf,
     pub folder: PathBuf,
-    pub manifest_sha256: String,
+    pub manifest_sha256: Sha256Hash,
     pub enabled: bool,
     /// The matcher of its `pre_tool_call` hook, if it has one. Those calls are blocked while the
     /// hook cannot run, or spoiling the manifest would be a way past it.
@@ -53,14 +54,14 @@ pub struct FoundPlugin {
 impl Plugin {
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let (folder, path) = (file::resolve(folder), folder.join(FILE_NAME));
-        let manifest_bytes = file::read(&path, manifest::LARGEST_BYTES)?;
+        let manifest_bytes = file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?;
         let (manifest, warnings) =
             PluginManifest::parse(&manifest_bytes).map_err(Error::invalid(&path))?;
         Ok(Self { folder, manifest, manifest_bytes, warnings })
     }
 
     pub fn manifest_is_unchanged(&self) -> bool {
-        file::read(&self.folder.join(FILE_NAME), manifest::LARGEST_BYTES)
+        file::read(&self.folder.join(FILE_NAME), stockade_manifest::MAX_MANIFEST_BYTES)
             .is_ok_and(|now| now == self.manifest_bytes)
     }
 }
@@ -74,7 +75,7 @@ impl FoundPlugin {
             None => Err(format!("is not approved ({review})")),
             Some(approval)
                 if approval.folder == plugin.folder
-                    && approval.manifest_sha256 == sha256_hex(&plugin.manifest_bytes) =>
+                    && approval.manifest_sha256 == Sha256Hash::of(&plugin.manifest_bytes) =>
             {
                 Ok(plugin)
             }
@@ -83,10 +84,10 @@ impl FoundPlugin {
     }
 
     /// The calls that are blocked because its guard is wanted and cannot run, and why it cannot.
-    pub fn broken_guard(&self) -> Option<(Matcher, String)> {
+    pub fn broken_guard(&self) -> Option<(Globs, String)> {
         let matcher =
             self.approval.as_ref().filter(|approval| approval.enabled)?.guards.as_ref()?;
-        Some((Matcher::parse(matcher).unwrap_or_default(), self.approved().err()?))
+        Some((Globs::parse(matcher).unwrap_or_default(), self.approved().err()?))
     }
 
     pub fn is_disabled(&self) -> bool {
@@ -118,7 +119,7 @@ impl Store {
                 continue;
             }
             let plugin = read(&entry);
-            let name = plugin.as_ref().map_or(own_name, |plugin| plugin.manifest.name.clone());
+            let name = plugin.as_ref().map_or(own_name, |plugin| plugin.manifest.name.to_string());
             if !found.iter().any(|other| other.name == name) {
                 found.push(FoundPlugin { name, entry, plugin, approval: None });
             }
@@ -142,7 +143,7 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_approvals(&self, plugins: BTreeMap<String, Approval>) -> Result<(), Error> {
         file::write_json(
             &self.approvals_file(),

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stockade_policy::capabilities::Grants;
-use stockade_policy::document::{Document, check_format};
-use stockade_policy::manifest::{Metadata, Pricing};
-use stockade_policy::rules::Provenance;
-use stockade_policy::server::Server;
+use stockade_document::{Document, check_format};
+use stockade_manifest::addon::{Metadata, Pricing};
+use stockade_permissions::Grants;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::server::ServerEntry;
+use stockade_types::AddonName;
 
-use crate::{Error, Locked, Record, Store, file};
+use crate::{Error, Record, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -55,19 +56,18 @@ struct Receipts {
 }
 
 impl Receipt {
-    pub fn is_for(&self, server: &Server) -> bool {
+    pub fn is_for(&self, server: &ServerEntry) -> bool {
         self.record.content_hash == Some(server.content_hash())
     }
 
-    pub fn replaced_entry(&self) -> Option<Server> {
+    pub fn replaced_entry(&self) -> Option<ServerEntry> {
         let document = Document::json(self.replaced.as_ref()?.to_string().as_bytes()).ok()?;
-        Server::read(document.root()).ok()
+        ServerEntry::read(document.root()).ok()
     }
 }
 
 impl Store {
-    /// `addon` must be a valid name.
-    pub fn receipts(&self, addon: &str) -> Result<Vec<Receipt>, Error> {
+    pub fn receipts(&self, addon: &AddonName) -> Result<Vec<Receipt>, Error> {
         let path = self.receipts_file(addon);
         let Some(found) = file::read_json::<Receipts>(&path, "delete it, and add the addon again")?
         else {
@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// The receipt for this entry, or, if it was edited since, the newest one from its source.
-    pub fn nearest_receipt(&self, server: &Server) -> Result<Option<Receipt>, Error> {
+    pub fn nearest_receipt(&self, server: &ServerEntry) -> Result<Option<Receipt>, Error> {
         let receipts = self.receipts(&server.name)?;
         let is_kin = |receipt: &&Receipt| {
             receipt
@@ -91,13 +91,13 @@ impl Store {
         Ok(exact.or_else(|| receipts.iter().find(is_kin)).cloned())
     }
 
-    fn receipts_file(&self, addon: &str) -> PathBuf {
+    fn receipts_file(&self, addon: &AddonName) -> PathBuf {
         self.addons_dir().join("receipts").join(format!("{addon}.json"))
     }
 }
 
-impl Locked<'_> {
-    pub fn save_receipts(&self, addon: &str, installs: Vec<Receipt>) -> Result<(), Error> {
+impl WriteLock<'_> {
+    pub fn save_receipts(&self, addon: &AddonName, installs: Vec<Receipt>) -> Result<(), Error> {
         match installs.is_empty() {
             true => file::remove_if_present(&self.receipts_file(addon)),
             false => file::write_json(

@@ -7,8 +7,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
+use stockade_diagnostics::{explain, text};
 use stockade_policy::config::AuditSettings;
-use stockade_policy::{explain, text};
 
 use crate::usage::{Count, Usage};
 use crate::{Store, audit};

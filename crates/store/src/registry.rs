@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_policy::document::Problem;
-use stockade_policy::explain;
+use stockade_diagnostics::explain;
+use stockade_document::Problem;
+use stockade_manifest::registry::{BUNDLED, Registry};
 use stockade_policy::org::{Sidecar, Trust};
-use stockade_policy::registry::{BUNDLED, Registry};
 use stockade_policy::rules::Rules;
 
 use crate::{Error, Store, file};

@@ -10,17 +10,17 @@ use stockade_policy::hiding::PROJECT_FILE;
 use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
 
-use crate::{Error, Locked, Store, file, org};
+use crate::{Error, Store, WriteLock, file, org};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
         let config = self.config()?;
-        let (floors, trust) = self.floors()?;
+        let (org_policies, trust) = self.org_policies()?;
         Ok(Rules {
             config,
             feed: self.feed(&trust)?,
             revocations: self.revocations()?,
-            floors,
+            org_policies,
             trust,
         })
     }
@@ -44,7 +44,7 @@ impl Store {
             self.config_file(),
             self.revocations_file(),
             self.feed_file(),
-            self.floor_file(),
+            self.org_policy_file(),
             self.approvals_file(),
             self.trust_file(),
         ];
@@ -55,7 +55,7 @@ impl Store {
     pub fn watch_rules(&self, workspace: &Path) -> RulesWatch {
         let approved = self.approvals().unwrap_or_default().into_values();
         let manifests =
-            approved.map(|approval| approval.entry.join(stockade_policy::plugin::FILE_NAME));
+            approved.map(|approval| approval.entry.join(stockade_manifest::plugin::FILE_NAME));
         let files = self
             .rule_files()
             .into_iter()
@@ -82,7 +82,7 @@ pub fn project_file(workspace: &Path) -> PathBuf {
     nearest.unwrap_or(workspace).join(PROJECT_FILE)
 }
 
-impl Locked<'_> {
+impl WriteLock<'_> {
     pub fn save_revocations(&self, revocations: &Revocations) -> Result<(), Error> {
         file::write_json(&self.revocations_file(), &json!({ "revocations": revocations.to_json() }))
     }

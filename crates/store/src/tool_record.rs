@@ -7,9 +7,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
+use stockade_document::check_format;
 use stockade_policy::offer::Offer;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 
 use crate::{Error, Store, file};
 
@@ -22,23 +22,27 @@ struct Record<T> {
 }
 
 impl Store {
-    pub fn approved_offer(&self, server: &Server) -> Result<Option<Offer>, Error> {
+    pub fn approved_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
         read(&self.offer_files(server)[0])
     }
 
     /// What it offered last, if that is not all approved.
-    pub fn seen_offer(&self, server: &Server) -> Result<Option<Offer>, Error> {
+    pub fn seen_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
         read(&self.offer_files(server)[1])
     }
 
-    pub fn save_approved_offer(&self, server: &Server, offer: &Offer) -> Result<(), Error> {
+    pub fn save_approved_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<(), Error> {
         file::write_json(
             &self.offer_files(server)[0],
             &Record { format_version: FORMAT_VERSION, offer },
         )
     }
 
-    pub fn save_seen_offer(&self, server: &Server, offer: Option<&Offer>) -> Result<(), Error> {
+    pub fn save_seen_offer(
+        &self,
+        server: &ServerEntry,
+        offer: Option<&Offer>,
+    ) -> Result<(), Error> {
         let [_, path] = self.offer_files(server);
         match offer {
             Some(offer) => {
@@ -49,7 +53,7 @@ impl Store {
     }
 
     /// Records an offer that nobody has read: all of it, but for what looks like an attack.
-    pub fn save_first_offer(&self, server: &Server, offer: &Offer) -> Result<Offer, Error> {
+    pub fn save_first_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
         let approved = if server.pin_tools { offer.without_suspects() } else { offer.clone() };
         self.save_seen_offer(server, Some(offer).filter(|offer| **offer != approved))?;
         self.save_approved_offer(server, &approved).map(|()| approved)
@@ -65,8 +69,8 @@ impl Store {
     }
 
     /// That of the approved offer, and that of the one last seen.
-    pub fn offer_files(&self, server: &Server) -> [PathBuf; 2] {
-        let folder = self.tool_records_root().join(&server.name);
+    pub fn offer_files(&self, server: &ServerEntry) -> [PathBuf; 2] {
+        let folder = self.tool_records_root().join(server.name.as_str());
         [".json", ".seen.json"].map(|ending| folder.join(server.fingerprint() + ending))
     }
 

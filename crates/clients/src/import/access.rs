@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::{Host, is_always_readable};
-use stockade_policy::capabilities::{Capabilities, Grants};
-use stockade_policy::hosts::{Host as Name, HostRule, is_metadata_service, split_port};
-use stockade_policy::manifest::Manifest;
-use stockade_policy::template::{self, WORKSPACE};
+use stockade_launch::{UserContext, is_always_readable};
+use stockade_manifest::addon::Manifest;
+use stockade_permissions::{Capabilities, Grants};
 use stockade_store::file;
+use stockade_types::hosts::{Host as Name, HostRule, is_metadata_service, split_port};
+use stockade_types::template::{self, WORKSPACE};
 
 use super::recipe::Recipe;
 
@@ -37,7 +37,7 @@ pub(super) struct Access {
 }
 
 pub(super) struct Survey<'a> {
-    pub(super) host: &'a Host,
+    pub(super) user: &'a UserContext,
     /// Where a relative path starts. Without one, that is the workspace.
     pub(super) base: Option<&'a Path>,
     /// What `{workspace}` in a listed entry stands for, in stored form.
@@ -53,7 +53,7 @@ impl Survey<'_> {
         listed: Option<&Manifest>,
     ) -> Access {
         let mut access = Access {
-            capabilities: Capabilities::nothing(),
+            capabilities: Capabilities::default(),
             guarded: Vec::new(),
             is_relative: false,
         };
@@ -71,7 +71,9 @@ impl Survey<'_> {
         }
         // As for `python -m server`, its code is where it starts.
         let start = self.base.filter(|_| is_local && !has_script && recipe.cwd.is_some());
-        let start = start.filter(|at| !self.host.home.starts_with(at) && !self.host.is_guarded(at));
+        let start = start.filter(|at| {
+            !self.user.home.starts_with(at) && !stockade_launch::is_guarded(self.user, at)
+        });
         grants.read.extend(start.and_then(Path::to_str).map(template::literal));
         let names_paths = !grants.read.is_empty() || !grants.write.is_empty();
         for (name, value) in recipe
@@ -100,15 +102,11 @@ impl Survey<'_> {
             Some(mut known) => {
                 // The folders that the user named take the workspace's place.
                 let workspace = self.workspace.as_ref().filter(|_| !names_paths);
-                for paths in [&mut known.read, &mut known.write].into_iter().flatten() {
-                    *paths = paths
-                        .iter()
-                        .filter_map(|path| if path == WORKSPACE { workspace } else { Some(path) })
-                        .cloned()
-                        .collect();
-                }
-                known.env.retain(|name| {
-                    !recipe.secrets.contains_key(name) && !recipe.env.contains_key(name)
+                known.replace_paths(|path| {
+                    if path == WORKSPACE { workspace.cloned() } else { Some(path.to_owned()) }
+                });
+                known.take_variables(|name| {
+                    recipe.secrets.contains_key(name) || recipe.env.contains_key(name)
                 });
                 access.capabilities = known;
             }
@@ -146,7 +144,7 @@ impl Survey<'_> {
         let named = self
             .base
             .unwrap_or(Path::new("/nowhere"))
-            .join(self.host.expand_home(template::display(stored)));
+            .join(self.user.expand_home(template::display(stored)));
         if !(is_absolute || is_dotted || stored.contains(['/', '.']) && named.exists()) {
             return;
         }
@@ -156,11 +154,13 @@ impl Survey<'_> {
             return;
         }
         let is_wide =
-            |folder: &Path| self.host.home.starts_with(folder) || folder.components().count() <= 2;
+            |folder: &Path| self.user.home.starts_with(folder) || folder.components().count() <= 2;
         let folder = real.parent().filter(|folder| !is_wide(folder) && folder.is_dir());
         let (list, path) = match () {
             () if is_code && real.exists() => (&mut grants.read, self.code_around(&real, is_wide)),
-            () if self.host.is_guarded(&real) || self.host.is_guarded(&named) => {
+            () if stockade_launch::is_guarded(self.user, &real)
+                || stockade_launch::is_guarded(self.user, &named) =>
+            {
                 return access.guarded.push(real);
             }
             () if real.starts_with("/etc") && real.exists() => (&mut grants.read, real.as_path()),
@@ -180,15 +180,21 @@ impl Survey<'_> {
 
     /// A script's whole project, or else its folder. A hidden folder directly in home holds more than code.
     fn code_around<'p>(&self, real: &'p Path, is_wide: impl Fn(&Path) -> bool) -> &'p Path {
-        if real.is_dir() && !self.host.is_guarded(real) || !has_ending(real, SCRIPTS) {
+        if real.is_dir() && !stockade_launch::is_guarded(self.user, real)
+            || !has_ending(real, SCRIPTS)
+        {
             return real;
         }
         let is_fit = |folder: &&Path| {
             !is_wide(folder)
-                && (!self.host.is_guarded(folder) || folder.parent() != Some(&self.host.home))
+                && (!stockade_launch::is_guarded(self.user, folder)
+                    || folder.parent() != Some(&self.user.home))
         };
         let mut folders = real.ancestors().skip(1).take_while(is_fit).peekable();
-        let own = folders.peek().copied().filter(|folder| !self.host.is_guarded(folder));
+        let own = folders
+            .peek()
+            .copied()
+            .filter(|folder| !stockade_launch::is_guarded(self.user, folder));
         folders
             .find(|folder| PROJECT_MARKS.iter().any(|mark| folder.join(mark).is_file()))
             .or(own)

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use stockade_launch::Host;
-use stockade_policy::package::{Ecosystem, Package, normal_pypi_name};
-use stockade_policy::{template, text};
+use stockade_launch::UserContext;
 use stockade_store::{Error, file};
+use stockade_types::package::{Ecosystem, Package, normal_pypi_name};
+use stockade_types::template;
 
 use super::recipe::Recipe;
 
@@ -50,9 +50,9 @@ impl Belonging {
 }
 
 /// The folders that a runner has installed an npm package in, the last one first.
-fn npm_installs(host: &Host, project: Option<&Path>, package: &Package) -> Vec<PathBuf> {
+fn npm_installs(user: &UserContext, project: Option<&Path>, package: &Package) -> Vec<PathBuf> {
     let cache =
-        host.variable("npm_config_cache").map_or_else(|| host.home.join(".npm"), PathBuf::from);
+        user.variable("npm_config_cache").map_or_else(|| user.home.join(".npm"), PathBuf::from);
     let mut roots = file::entries(&cache.join("_npx"));
     roots.sort_by_key(|root| std::cmp::Reverse(changed(&root.join("node_modules"))));
     let roots = project.into_iter().chain(roots.iter().map(PathBuf::as_path));
@@ -67,24 +67,28 @@ fn changed(path: &Path) -> Option<std::time::SystemTime> {
 }
 
 /// The version that the runner last fetched, where the entry names none.
-pub(super) fn version_in_use(host: &Host, project: Option<&Path>, package: &Package) -> Package {
+pub(super) fn version_in_use(
+    user: &UserContext,
+    project: Option<&Path>,
+    package: &Package,
+) -> Package {
     let cached = match package.ecosystem {
         _ if package.version.as_ref().is_some_and(|version| version != "latest") => None,
-        Ecosystem::Npm => npm_installs(host, project, package).iter().find_map(|folder| {
+        Ecosystem::Npm => npm_installs(user, project, package).iter().find_map(|folder| {
             let manifest: Value = file::read_json(&folder.join("package.json"), "").ok()??;
             manifest["version"].as_str().map(str::to_owned)
         }),
-        Ecosystem::Pypi => python_version(host, package),
+        Ecosystem::Pypi => python_version(user, package),
     };
     let cached = cached.and_then(|version| package.at(Some(&version)).to_string().parse().ok());
-    cached.filter(Package::is_pinned).unwrap_or_else(|| package.clone())
+    cached.filter(Package::is_exact).unwrap_or_else(|| package.clone())
 }
 
-fn python_version(host: &Host, package: &Package) -> Option<String> {
+fn python_version(user: &UserContext, package: &Package) -> Option<String> {
     let base =
-        |name, usual| host.variable(name).map_or_else(|| host.home.join(usual), PathBuf::from);
+        |name, usual| user.variable(name).map_or_else(|| user.home.join(usual), PathBuf::from);
     let (data, cache) = (base("XDG_DATA_HOME", ".local/share"), base("XDG_CACHE_HOME", ".cache"));
-    let uv_cache = host.variable("UV_CACHE_DIR").map_or_else(|| cache.join("uv"), PathBuf::from);
+    let uv_cache = user.variable("UV_CACHE_DIR").map_or_else(|| cache.join("uv"), PathBuf::from);
     let newest_in = |roots: Vec<PathBuf>| {
         let sites = roots.iter().flat_map(|root| {
             file::entries(&root.join("lib"))
@@ -113,7 +117,7 @@ fn python_version(host: &Host, package: &Package) -> Option<String> {
 
 /// Points the memory server at its private HOME, and returns the file that it has used so far.
 pub(super) fn memory(
-    host: &Host,
+    user: &UserContext,
     project: Option<&Path>,
     package: &Package,
     recipe: &mut Recipe,
@@ -124,10 +128,10 @@ pub(super) fn memory(
     let named =
         recipe.env.insert(MEMORY_VARIABLE.to_owned(), format!("{}/{MEMORY_FILE}", template::DATA));
     let names = named.map_or(vec![MEMORY_FILE.into(), "memory.json".into()], |named| {
-        vec![host.expand_path(&named, Path::new("/"))]
+        vec![user.expand_path(&named, Path::new("/"))]
     });
     // It takes a relative path from its own code's folder.
-    let folders = npm_installs(host, project, package)
+    let folders = npm_installs(user, project, package)
         .into_iter()
         .map(|folder| folder.join("dist"))
         .chain(["/".into()]);
@@ -140,11 +144,11 @@ pub(super) fn memory(
 }
 
 /// The name and address alone. The rest of git's settings can start programs and hold logins.
-pub(super) fn git_identity(host: &Host) -> Option<(String, Belonging)> {
+pub(super) fn git_identity(user: &UserContext) -> Option<(String, Belonging)> {
     let (mut in_user, mut identity) = (false, String::new());
     for name in [".config/git/config", ".gitconfig"] {
-        let bytes = file::read(&host.home.join(name), 1 << 20).unwrap_or_default();
-        for line in text::decode(&bytes).unwrap_or_default().lines().map(str::trim) {
+        let bytes = file::read(&user.home.join(name), 1 << 20).unwrap_or_default();
+        for line in stockade_document::decode(&bytes).unwrap_or_default().lines().map(str::trim) {
             in_user = if line.starts_with('[') {
                 line.to_lowercase().starts_with("[user]")
             } else {
@@ -173,7 +177,11 @@ pub(super) fn mentions(name: &str, recipe: &Recipe, wanted: &[&str]) -> bool {
 }
 
 /// Those that exist, by their paths from home.
-pub(super) fn credential_folders(host: &Host, name: &str, recipe: &Recipe) -> Vec<&'static str> {
+pub(super) fn credential_folders(
+    user: &UserContext,
+    name: &str,
+    recipe: &Recipe,
+) -> Vec<&'static str> {
     let suggested = CREDENTIALS.iter().filter(|(words, _)| mentions(name, recipe, words));
-    suggested.map(|(_, folder)| *folder).filter(|folder| host.home.join(folder).exists()).collect()
+    suggested.map(|(_, folder)| *folder).filter(|folder| user.home.join(folder).exists()).collect()
 }

@@ -10,12 +10,11 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use stockade_install::Source;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
+use stockade_manifest::registry::Registry;
+use stockade_manifest::runner::{Invocation, program_name};
 use stockade_policy::config::Config;
-use stockade_policy::registry::Registry;
-use stockade_policy::runner::{Invocation, program_name};
-use stockade_policy::server::{check_name, slug};
-use stockade_policy::sha256_hex;
+use stockade_types::{sha256_hex, slug};
 
 pub use self::moving::Move;
 use self::recipe::Recipe;
@@ -40,17 +39,17 @@ pub struct Stay {
 
 impl Plan {
     pub fn make(
-        host: &Host,
+        user: &UserContext,
         config: &Config,
         registry: &Registry,
         all: Vec<Found>,
     ) -> Result<Self, Error> {
-        let (mut plan, earlier) = (Self::default(), host.store.imported()?);
+        let (mut plan, earlier) = (Self::default(), user.store.imported()?);
         let mut taken: Vec<_> =
             config.gateway.entries.iter().map(|entry| entry.name.clone()).collect();
-        taken.extend(host.store.approvals()?.keys().map(|plugin| slug(plugin)));
+        taken.extend(user.store.approvals()?.keys().map(|plugin| slug(plugin)));
         for found in all {
-            let recipe = match movable(host, registry, &found) {
+            let recipe = match movable(user, registry, &found) {
                 Ok(recipe) => recipe,
                 Err(why) => {
                     plan.stays.push(Stay { found, why });
@@ -66,14 +65,17 @@ impl Plan {
                 .iter()
                 .find(|(addon, own)| **own == identity && config.entry(addon).is_some());
             let addon = installed
-                .map_or_else(|| free_name(host, &found, &taken), |(addon, _)| addon.clone());
+                .map_or_else(|| free_name(user, &found, &taken), |(addon, _)| addon.clone());
             taken.push(addon.clone());
             plan.moves.push(Move {
                 addon,
                 found: vec![found],
                 identity,
                 is_installed: installed.is_some(),
-                source: Source::Url(recipe.url.clone()),
+                source: match recipe.url.parse() {
+                    Ok(url) => Source::Url(url),
+                    Err(_) => Source::Command(recipe.words.first().cloned().unwrap_or_default()),
+                },
                 capabilities: None,
                 is_guess: false,
                 notes: Vec::new(),
@@ -82,7 +84,7 @@ impl Plan {
             });
         }
         for planned in plan.moves.iter_mut().filter(|planned| !planned.recipe.words.is_empty()) {
-            planned.work_out(host, registry);
+            planned.work_out(user, registry);
             if let Some(installed) =
                 config.servers().find(|server| planned.is_installed && server.name == planned.addon)
             {
@@ -126,7 +128,7 @@ impl Plan {
     }
 }
 
-fn movable(host: &Host, registry: &Registry, found: &Found) -> Result<Recipe, String> {
+fn movable(user: &UserContext, registry: &Registry, found: &Found) -> Result<Recipe, String> {
     if found.runs_stockade() {
         return Err("runs through Stockade already".to_owned());
     }
@@ -134,9 +136,9 @@ fn movable(host: &Host, registry: &Registry, found: &Found) -> Result<Recipe, St
         return Err("is disabled in its client".to_owned());
     }
     if let Some(project) = found.project.as_ref().filter(|project| !project.is_dir()) {
-        return Err(format!("belongs to {}, which is gone", host.abbreviate(project)));
+        return Err(format!("belongs to {}, which is gone", user.abbreviate(project)));
     }
-    let recipe = Recipe::of(host, found)?;
+    let recipe = Recipe::of(user, found)?;
     let Some(tool) = recipe
         .words
         .first()
@@ -170,7 +172,7 @@ fn identity_of(recipe: &Recipe, found: &Found) -> String {
     sha256_hex(json!([meaning, found.project.as_deref().map(Path::to_string_lossy)]).to_string())
 }
 
-fn free_name(host: &Host, found: &Found, taken: &[String]) -> String {
+fn free_name(user: &UserContext, found: &Found, taken: &[String]) -> String {
     const ACCENTED: &str = "àáâãäåçèéêëìíîïñòóôõöøùúûüýÿ";
     const PLAIN: &str = "aaaaaaceeeeiiiinoooooouuuuyy";
     let plain = |c: char| {
@@ -190,7 +192,8 @@ fn free_name(host: &Host, found: &Found, taken: &[String]) -> String {
         slug(&format!("{own}-{}", project.as_deref().unwrap_or(found.file.client.name())));
     // What a removed addon left is not for another to take over.
     let is_free = |name: &String| {
-        check_name(name).is_ok() && !taken.contains(name) && !host.store.addon_home(name).exists()
+        !taken.contains(name)
+            && name.parse().is_ok_and(|name| !user.store.addon_home(&name).exists())
     };
     let numbered = (2..).map(|number| format!("{own}-{number}"));
     [own.clone(), qualified].into_iter().chain(numbered).find(is_free).unwrap_or_default()

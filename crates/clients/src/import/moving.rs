@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
+use stockade_diagnostics::text;
 use stockade_install::{Candidate, Context, Download, Request, Source};
-use stockade_launch::Host;
-use stockade_policy::capabilities::{Capabilities, Grants};
-use stockade_policy::manifest::Manifest;
-use stockade_policy::package::Package;
-use stockade_policy::registry::Registry;
-use stockade_policy::runner::Invocation;
-use stockade_policy::secret::SecretGrant;
-use stockade_policy::template::{self, WORKSPACE};
-use stockade_policy::{denial, text};
+use stockade_launch::UserContext;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::registry::Registry;
+use stockade_manifest::runner::Invocation;
+use stockade_manifest::transport::Transport;
+use stockade_permissions::secret::SecretGrant;
+use stockade_permissions::{Capabilities, Grants, Permissions, denial};
 use stockade_store::{Additions, file};
+use stockade_types::AddonName;
+use stockade_types::package::Package;
+use stockade_types::template::{self, WORKSPACE};
 use zeroize::Zeroizing;
 
 use super::access::Survey;
@@ -40,7 +42,11 @@ pub struct Move {
 
 fn listed<'r>(registry: &'r Registry, package: &Package) -> Option<&'r Manifest> {
     registry.entries().find(|entry| {
-        let own = Invocation::parse(&entry.mcp.words().collect::<Vec<_>>());
+        let own = entry
+            .mcp
+            .as_ref()
+            .and_then(Transport::command)
+            .and_then(|command| Invocation::parse(&command.words().collect::<Vec<_>>()));
         entry.capabilities.is_some()
             && own.is_some_and(|own| own.package.at(None) == package.at(None))
     })
@@ -51,14 +57,14 @@ impl Move {
         self.found.first()?.project.as_ref()
     }
 
-    pub(super) fn work_out(&mut self, host: &Host, registry: &Registry) {
+    pub(super) fn work_out(&mut self, user: &UserContext, registry: &Registry) {
         let (project, name) = (self.project().cloned(), self.found[0].name.clone());
         let (recipe, project) = (&mut self.recipe, project.as_deref());
         let in_project =
-            |stored: &String| Some(project?.join(host.expand_home(template::display(stored))));
+            |stored: &String| Some(project?.join(user.expand_home(template::display(stored))));
         let cwd = recipe.cwd.as_ref().filter(|cwd| !template::uses_workspace(cwd));
         let cwd = cwd.map(|cwd| {
-            file::resolve(&in_project(cwd).unwrap_or_else(|| host.expand_path(cwd, Path::new("/"))))
+            file::resolve(&in_project(cwd).unwrap_or_else(|| user.expand_path(cwd, Path::new("/"))))
         });
         let base = cwd.as_deref().or(project);
 
@@ -66,8 +72,8 @@ impl Move {
         let known = invocation.as_ref().and_then(|run| listed(registry, &run.package));
         self.source = match &invocation {
             Some(Invocation { package, .. }) => {
-                self.belongings.extend(belongings::memory(host, project, package, recipe));
-                Source::Package(belongings::version_in_use(host, project, package))
+                self.belongings.extend(belongings::memory(user, project, package, recipe));
+                Source::Package(belongings::version_in_use(user, project, package))
             }
             None => {
                 let command = template::display(&recipe.words[0]);
@@ -86,7 +92,7 @@ impl Move {
             .or(has_workspace.then(|| WORKSPACE.to_owned()));
         let words = invocation.map_or_else(|| recipe.words.clone(), |run| run.args);
         let access =
-            Survey { host, base, workspace: workspace.clone() }.access(recipe, &words, known);
+            Survey { user, base, workspace: workspace.clone() }.access(recipe, &words, known);
         if let Some(cwd) = &cwd {
             recipe.cwd = Some(template::literal(&cwd.to_string_lossy()));
         } else if access.is_relative && recipe.cwd.is_none() {
@@ -94,46 +100,46 @@ impl Move {
         }
 
         if belongings::mentions(&name, recipe, &["git"]) {
-            self.belongings.extend(belongings::git_identity(host));
+            self.belongings.extend(belongings::git_identity(user));
         }
         self.notes.extend(self.belongings.iter().map(|(_, belonging)| match belonging {
             Belonging::Copy(from) => {
-                format!("gets a copy of {}, and uses that from now on", host.abbreviate(from))
+                format!("gets a copy of {}, and uses that from now on", user.abbreviate(from))
             }
             _ => "gets your name and address for git".to_owned(),
         }));
         let mut wanted = access.guarded;
-        for folder in belongings::credential_folders(host, &name, recipe) {
-            let real = file::resolve(&host.home.join(folder));
+        for folder in belongings::credential_folders(user, &name, recipe) {
+            let real = file::resolve(&user.home.join(folder));
             self.belongings.push((folder.to_owned(), Belonging::Link(real.clone())));
             wanted.push(real);
         }
         wanted.dedup();
         for path in wanted {
             let read = Grants {
-                read: vec![template::literal(&host.abbreviate(&path))],
+                read: vec![template::literal(&user.abbreviate(&path))],
                 ..Grants::default()
             };
             let line = denial::command(Some(&self.addon), &read);
             self.notes.push(format!(
                 "probably needs {}, which is guarded and not granted: {line}",
-                host.abbreviate(&path)
+                user.abbreviate(&path)
             ));
         }
         (self.capabilities, self.is_guess) = (Some(access.capabilities), known.is_none());
     }
 
     /// What it is, with no secret in it.
-    pub fn summary(&self, host: &Host) -> String {
+    pub fn summary(&self, user: &UserContext) -> String {
         match &self.source {
             Source::Package(package) => package.to_string(),
-            Source::Url(url) => url.clone(),
+            Source::Url(url) => url.to_string(),
             _ => {
                 let words = Vec::from_iter(
                     self.recipe
                         .words
                         .iter()
-                        .map(|word| host.abbreviate(template::display(word).as_ref())),
+                        .map(|word| user.abbreviate(template::display(word).as_ref())),
                 );
                 text::command_line(words.iter().map(String::as_str))
             }
@@ -154,17 +160,17 @@ impl Move {
     }
 
     /// The surroundings that its client would start it in.
-    pub fn surroundings(&self, host: &Host) -> Host {
-        let mut host = host.clone();
-        host.directory = self.project().cloned().unwrap_or(host.directory);
-        host.env.extend(
+    pub fn surroundings(&self, user: &UserContext) -> UserContext {
+        let mut user = user.clone();
+        user.directory = self.project().cloned().unwrap_or(user.directory);
+        user.env.extend(
             self.recipe
                 .passed
                 .iter()
                 .filter_map(|(name, value)| Some((name.into(), value.clone()?.into()))),
         );
-        host.pending_secrets = self.secrets();
-        host
+        user.pending_secrets = self.secrets();
+        user
     }
 
     /// `context` has its [`Self::surroundings`].
@@ -188,16 +194,19 @@ impl Move {
             additions,
             capabilities: self.capabilities.clone(),
         };
-        let mut candidate = Candidate::draft(context.host, self.source.load(context)?, request)?;
+        let mut candidate = Candidate::draft(context.user, self.source.load(context)?, request)?;
         if let Some(Download::Package { python, .. }) = &mut candidate.download {
             *python = invocation.as_ref().and_then(|run| run.python.clone());
         }
         let server = &mut candidate.server;
-        (server.wiring.args, server.wiring.cwd) = (stored_args.to_vec(), recipe.cwd.clone());
+        if let Some(command) = server.transport.command_mut() {
+            command.args = stored_args.to_vec();
+            command.cwd.clone_from(&recipe.cwd);
+        }
         server.workspaces =
             self.project().map(|folder| vec![template::literal(&folder.to_string_lossy())]);
         // The client's own limit still applies, so the gateway's must not be the shorter.
-        let (timeouts, gateway) = (&mut server.wiring.timeouts, &context.rules.config.gateway);
+        let (timeouts, gateway) = (&mut server.timeouts, &context.rules.config.gateway);
         let longest = |keys: &[(&str, f64)], usual: u64| {
             let seconds = self.found.iter().flat_map(|found| {
                 keys.iter().filter_map(|(key, unit)| Some(found.entry[key].as_f64()? * unit))
@@ -217,8 +226,8 @@ impl Move {
     }
 
     /// Fills its private HOME.
-    pub fn bring_belongings(&self, host: &Host) -> Result<(), Error> {
-        let home = host.store.addon_home(&self.addon);
+    pub fn bring_belongings(&self, user: &UserContext, addon: &AddonName) -> Result<(), Error> {
+        let home = user.store.addon_home(addon);
         Ok(self
             .belongings
             .iter()
@@ -233,8 +242,8 @@ impl Move {
     }
 
     pub(crate) fn needs_workspace(&self) -> bool {
-        let Grants { read, write, .. } =
-            self.capabilities.as_ref().map(Capabilities::grants).unwrap_or_default();
+        let Permissions { read, write, .. } =
+            self.capabilities.as_ref().map(Capabilities::permissions).unwrap_or_default();
         let Recipe { words, cwd, env, .. } = &self.recipe;
         let mut texts = words.iter().chain(cwd).chain(env.values()).chain(&read).chain(&write);
         self.project().is_some() || texts.any(|text| template::uses_workspace(text))

@@ -5,14 +5,13 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use stockade_launch::Host;
-use stockade_policy::package::Ecosystem;
-use stockade_policy::redact::{Redactor, names_a_secret, secrets_among};
-use stockade_policy::runner::{self, Invocation, program_name};
-use stockade_policy::secret::check_variable;
-use stockade_policy::wiring::check_url;
-use stockade_policy::{secret, template, text};
+use stockade_launch::UserContext;
+use stockade_manifest::runner::{self, Invocation, program_name};
+use stockade_permissions::secret;
+use stockade_redact::{Redactor, names_a_secret, secrets_among};
 use stockade_store::file;
+use stockade_types::package::Ecosystem;
+use stockade_types::{HttpUrl, check_variable, template};
 use zeroize::Zeroizing;
 
 use super::variables::{Expanded, expand, variable_name};
@@ -45,14 +44,14 @@ fn names_only<S: serde::Serializer>(
 type Why = String;
 
 struct Reader<'a> {
-    host: &'a Host,
+    user: &'a UserContext,
     found: &'a Found,
     recipe: Recipe,
 }
 
 impl Recipe {
-    pub(super) fn of(host: &Host, found: &Found) -> Result<Self, Why> {
-        let (entry, mut reader) = (&found.entry, Reader { host, found, recipe: Self::default() });
+    pub(super) fn of(user: &UserContext, found: &Found) -> Result<Self, Why> {
+        let (entry, mut reader) = (&found.entry, Reader { user, found, recipe: Self::default() });
         if !entry.is_object() {
             return Err("is not an object with a `command` or a `url`".to_owned());
         }
@@ -127,7 +126,7 @@ impl Reader<'_> {
             let words = shlex::split(line).ok_or("has a quote that is not closed")?;
             // A line is written as for a shell.
             let in_home = |word: String| match word.starts_with("~/") {
-                true => self.host.expand_home(word).display().to_string(),
+                true => self.user.expand_home(word).display().to_string(),
                 false => word,
             };
             Ok::<_, Why>(Vec::from_iter(words.into_iter().map(in_home)))
@@ -140,9 +139,9 @@ impl Reader<'_> {
         let (entry, command) = (&self.found.entry, &self.found.entry["command"]);
         let command = if command.is_object() { &command["path"] } else { command };
         let is_one_word = |line: &str| {
-            let path = template::display(&expand(self.host, self.found, line).text);
+            let path = template::display(&expand(self.user, self.found, line).text);
             !line.contains(char::is_whitespace)
-                || self.base().join(self.host.expand_home(path)).is_file()
+                || self.base().join(self.user.expand_home(path)).is_file()
         };
         let mut words = match command.as_str().map(str::trim) {
             Some(line) if !line.is_empty() && is_one_word(line) => vec![line.to_owned()],
@@ -155,17 +154,17 @@ impl Reader<'_> {
     }
 
     fn base(&self) -> &Path {
-        self.found.project.as_deref().unwrap_or(&self.host.directory)
+        self.found.project.as_deref().unwrap_or(&self.user.directory)
     }
 
     /// For a place where the client cannot go on filling it in.
     fn settled(&mut self, written: &str) -> Result<Expanded, Why> {
-        let expanded = expand(self.host, self.found, written);
+        let expanded = expand(self.user, self.found, written);
         if let Some(unknown) = expanded.unknown.first() {
             return Err(format!("uses {unknown}, which has no value here"));
         }
         for name in &expanded.inputs {
-            if !self.host.store.secrets().is_ok_and(|stored| stored.meant("", name).is_some()) {
+            if !self.user.store.secrets().is_ok_and(|stored| stored.meant("", name).is_some()) {
                 return Err(format!(
                     "uses a value that VS Code asks for; run `stockade secret set {name}`, and import it again"
                 ));
@@ -244,7 +243,7 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self, name: &str, written: &str, can_be_passed: bool) -> Result<(), Why> {
-        let Expanded { text, is_secret, unknown, inputs } = expand(self.host, self.found, written);
+        let Expanded { text, is_secret, unknown, inputs } = expand(self.user, self.found, written);
         // A key in Base64 can start with a slash too.
         let top = Path::new(&text).ancestors().find(|path| path.parent() == Some("/".as_ref()));
         let is_path = text.starts_with("~/") || top.is_some_and(Path::is_dir);
@@ -274,8 +273,8 @@ impl Reader<'_> {
     fn env_file(&mut self) -> Result<Vec<(String, String)>, Why> {
         let Some(written) = self.found.entry["envFile"].as_str() else { return Ok(Vec::new()) };
         let path = template::display(&self.settled(written)?.text);
-        let bytes = file::read(&self.base().join(self.host.expand_home(path)), 1 << 20).ok();
-        let content = bytes.and_then(|bytes| text::decode(&bytes).ok());
+        let bytes = file::read(&self.base().join(self.user.expand_home(path)), 1 << 20).ok();
+        let content = bytes.and_then(|bytes| stockade_document::decode(&bytes).ok());
         let setting = |line: &str| {
             let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
             let (name, value) = (name.trim(), value.trim());
@@ -314,7 +313,7 @@ impl Reader<'_> {
         );
         for (header, scheme, name) in named {
             let value = self
-                .host
+                .user
                 .variable(&name)
                 .ok_or_else(|| format!("uses ${name}, which has no value here"))?;
             let text = template::literal(&format!("{scheme}{}", value.to_string_lossy()));
@@ -348,7 +347,7 @@ impl Reader<'_> {
 
     fn address(&mut self, written: &str) -> Result<(), Why> {
         let Expanded { text, is_secret, .. } = self.settled(written.trim())?;
-        check_url(&text).map_err(|_| "has an address that is not http:// or https://")?;
+        text.parse::<HttpUrl>().map_err(|_| "has an address that is not http:// or https://")?;
         let start = text.find("//").unwrap_or(0) + 2;
         let (origin, rest) =
             text.split_at(text[start..].find(['/', '?']).map_or(text.len(), |at| start + at));

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use stockade_launch::Host;
-use stockade_policy::redact::names_a_secret;
-use stockade_policy::template::{self, WORKSPACE};
-use stockade_policy::{secret, text};
+use stockade_launch::UserContext;
+use stockade_permissions::secret;
+use stockade_redact::names_a_secret;
 use stockade_store::file;
+use stockade_types::template::{self, WORKSPACE};
 
 use crate::{Client, Found};
 
@@ -22,11 +22,11 @@ pub(super) struct Expanded {
     pub(super) inputs: Vec<String>,
 }
 
-pub(super) fn expand(host: &Host, found: &Found, mut rest: &str) -> Expanded {
+pub(super) fn expand(user: &UserContext, found: &Found, mut rest: &str) -> Expanded {
     let mut expanded = Expanded::default();
     while let Some(first) = rest.chars().next() {
         let known = reference(found.file.client, rest).and_then(|(inner, length)| {
-            Some((expanded.resolve(host, found, inner, &rest[..length])?, length))
+            Some((expanded.resolve(user, found, inner, &rest[..length])?, length))
         });
         let (text, length) = known
             .unwrap_or_else(|| (template::literal(&rest[..first.len_utf8()]), first.len_utf8()));
@@ -60,7 +60,7 @@ impl Expanded {
     /// `None` for what the client would leave as it is `written`.
     fn resolve(
         &mut self,
-        host: &Host,
+        user: &UserContext,
         found: &Found,
         inner: &str,
         written: &str,
@@ -70,18 +70,19 @@ impl Expanded {
         let resolved = match (found.file.client, inner.split_once(':').unwrap_or((inner, ""))) {
             (Client::ClaudeCode | Client::Gemini, _) => {
                 let (name, default) = inner.split_once(":-").unzip();
-                self.variable(host, name.unwrap_or(inner)).or(default.map(template::literal))
+                self.variable(user, name.unwrap_or(inner)).or(default.map(template::literal))
             }
-            (_, ("env", name)) => self.variable(host, name),
+            (_, ("env", name)) => self.variable(user, name),
             (_, ("file", path)) => {
                 self.is_secret = true;
-                let path = found.file.path.with_file_name("").join(host.expand_home(path));
-                let content =
-                    file::read(&path, 64 << 10).ok().and_then(|bytes| text::decode(&bytes).ok());
+                let path = found.file.path.with_file_name("").join(user.expand_home(path));
+                let content = file::read(&path, 64 << 10)
+                    .ok()
+                    .and_then(|bytes| stockade_document::decode(&bytes).ok());
                 content.map(|content| template::literal(content.trim()))
             }
             (Client::Opencode, _) => return None,
-            (_, ("userHome", "")) => Some(literal(&host.home)),
+            (_, ("userHome", "")) => Some(literal(&user.home)),
             (_, ("workspaceFolder" | "workspaceRoot", "")) => {
                 Some(project.map_or(WORKSPACE.to_owned(), literal))
             }
@@ -101,9 +102,9 @@ impl Expanded {
         resolved
     }
 
-    fn variable(&mut self, host: &Host, name: &str) -> Option<String> {
+    fn variable(&mut self, user: &UserContext, name: &str) -> Option<String> {
         self.is_secret |= names_a_secret(name);
-        host.variable(name).map(|value| template::literal(&value.to_string_lossy()))
+        user.variable(name).map(|value| template::literal(&value.to_string_lossy()))
     }
 }
 

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstInputValue, CstNewlineKind, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, ast};
 use serde_json::{Map, Number, Value};
-use stockade_policy::document::Problem;
+use stockade_document::Problem;
 
 /// No looser than the clients, so that a file which they refuse is not taken for a sound one.
 const OPTIONS: ParseOptions = ParseOptions {

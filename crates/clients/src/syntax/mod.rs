@@ -6,7 +6,7 @@ mod toml;
 use std::path::Path;
 
 use serde_json::{Map, Value};
-use stockade_policy::document::{Document, Problem};
+use stockade_document::{Document, Problem};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Syntax {

@@ -7,7 +7,7 @@ use argon2::{Algorithm, Argon2, Params, Version};
 use chacha20poly1305::ChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
+use stockade_document::check_format;
 use stockade_policy::signing::{SigningKey, normal_public_key};
 use stockade_store::{Error as StoreError, Store, file};
 use zeroize::Zeroizing;

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use stockade_diagnostics::{explain, text};
 use stockade_policy::signing::{SigningKey, is_signed};
-use stockade_policy::{explain, text};
 use stockade_store::Store;
 
 pub use self::key::{Enrolment, LockedKey};
@@ -153,7 +153,7 @@ impl Console {
         socket::send(connection, &hello)?;
         let signed: Signed = socket::receive(connection, LARGEST_REQUEST, PATIENCE)?;
         let enrolled = self
-            .host
+            .user
             .store
             .approvers()
             .unwrap_or_default()

@@ -46,9 +46,13 @@ impl Addon {
         purpose: Purpose,
     ) {
         let Request { text, id, params, .. } = request;
-        if let Some(why) =
-            self.refusal().or_else(|| self.shared.returns_a_mask(&self.server, request.arguments()))
-        {
+        if let Some(why) = self.refusal().or_else(|| {
+            self.shared.returns_a_mask(
+                &self.server.id(),
+                self.shared.rules.borrow().masks_addon(&self.server),
+                request.arguments(),
+            )
+        }) {
             let tool = swap
                 .and_then(|(_, name)| serde_json::from_str::<String>(name).ok())
                 .filter(|_| purpose.tool.is_some());

@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use stockade_diagnostics::text;
+use stockade_json::{Object, elements};
 use stockade_mcp::headers::Mirrors;
-use stockade_mcp::object::{Object, elements};
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::{MOST_TOOLS, Tool};
 use stockade_mcp::{code, translate, write};
 use stockade_policy::offer::{Definitions, Offer};
-use stockade_policy::text;
-use stockade_policy::wiring::Transport;
 use tokio::time::{sleep, timeout};
 
 use super::offer::era_of;
@@ -32,7 +31,7 @@ impl Session<'_> {
     /// Returns its offer without the lists.
     pub(super) async fn handshake(&self) -> Result<Offer, Failure> {
         let addon = self.addon;
-        let is_remote = addon.server.wiring.transport == Transport::Http;
+        let is_remote = addon.server.transport.is_remote();
         let is_legacy = addon.shuns_probes.get()
             || addon.known().is_some_and(|served| served.era == Era::Legacy);
         // A failure to reach it says nothing of its era.
@@ -91,7 +90,8 @@ impl Session<'_> {
         let newest = Revision::NEWEST_LEGACY.date();
         let hello = json!({ "protocolVersion": newest, "capabilities": self.addon.announced_capabilities(), "clientInfo": translate::own_info() });
         let welcome = self.ask(Era::Legacy, "initialize", &hello).await?;
-        let agreed = Object::parse(&welcome).and_then(|welcome| welcome.string("protocolVersion"));
+        let agreed =
+            Object::parse(&welcome).ok().and_then(|welcome| welcome.string("protocolVersion"));
         let offer = self
             .offer_in(&welcome, Revision::for_handshake(agreed.as_deref()).date())
             .ok_or("its answer is not MCP")?;
@@ -101,7 +101,7 @@ impl Session<'_> {
 
     fn offer_in(&self, welcome: &str, version: &str) -> Option<Offer> {
         let masked = self.masked(welcome);
-        let welcome = Object::parse(&masked)?;
+        let welcome = Object::parse(&masked).ok()?;
         let instructions = welcome.string("instructions").filter(|text| !text.is_empty());
         Some(Offer {
             protocol_version: version.to_owned(),
@@ -113,7 +113,7 @@ impl Session<'_> {
 
     fn explain(&self, method: &str, error: &str) -> String {
         let error = self.masked(error);
-        let own = Object::parse(&error).filter(|_| {
+        let own = Object::parse(&error).ok().filter(|_| {
             code::of(&error)
                 .is_some_and(|code| (code::HTTP_REFUSED..=code::GATEWAY_FAILED).contains(&code))
         });
@@ -129,7 +129,7 @@ impl Session<'_> {
             .list(era, "tools")
             .await
             .or_else(|why| if bare.has("tools") { Err(why) } else { Ok(Vec::new()) })?;
-        if era == Era::Modern && self.addon.server.wiring.transport == Transport::Http {
+        if era == Era::Modern && self.addon.server.transport.is_remote() {
             offer.tools.retain(|tool| Mirrors::of(tool.get()).is_some());
         }
         if bare.has("prompts") {
@@ -150,7 +150,7 @@ impl Session<'_> {
             let listed = page.get(key).map(|listed| self.masked(listed));
             let listed = listed
                 .as_deref()
-                .and_then(elements)
+                .and_then(|json| elements(json).ok())
                 .ok_or_else(|| format!("its answer to `{method}` is not a list of {key}"))?;
             let named = listed
                 .into_iter()

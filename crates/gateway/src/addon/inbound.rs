@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use stockade_json::Object;
 use stockade_mcp::message::{Body, Broken, Message};
-use stockade_mcp::object::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::tool::is_error_result;
 use stockade_mcp::translate::{Level, is_interim};
@@ -112,7 +112,7 @@ impl Session<'_> {
         let mut masked = self.masked(body);
         let is_masked = matches!(masked, Cow::Owned(_));
         if is_masked {
-            addon.shared.note_masks(addon.name(), &masked);
+            addon.shared.note_masks(&addon.server.id(), &masked);
             masked = with_opaque_parts_of(body, &masked).into();
         }
         let is_final = call.caller.0.era == Era::Legacy || outcome.is_err() || !is_interim(&masked);
@@ -170,7 +170,10 @@ impl Session<'_> {
             // A remote addon's call that could not be made fails as a local one's does.
             Some(code::HTTP_REFUSED..=code::GATEWAY_FAILED) => Err(format!(
                 "failed: {}",
-                Object::parse(body).and_then(|error| error.string("message")).unwrap_or_default()
+                Object::parse(body)
+                    .ok()
+                    .and_then(|error| error.string("message"))
+                    .unwrap_or_default()
             )),
             _ => Ok(None),
         }
@@ -208,9 +211,10 @@ impl Session<'_> {
 
     fn pass_update(&self, text: &str) {
         let message = Object::parse(text).unwrap_or_default();
-        let mut params = message.get("params").and_then(Object::parse).unwrap_or_default();
+        let mut params =
+            message.get("params").and_then(|json| Object::parse(json).ok()).unwrap_or_default();
         // It may name the gateway's own subscription.
-        params.remove(|key| key == "_meta");
+        params.remove("_meta");
         self.addon
             .shared
             .listeners()
@@ -237,8 +241,11 @@ impl Session<'_> {
 /// These look like secrets and go only back to the addon, to which a masked one would be no use.
 fn with_opaque_parts_of(original: &str, masked: &str) -> String {
     const OPAQUE: [&str; 2] = ["requestState", "nextCursor"];
-    let Some(original) =
-        OPAQUE.iter().any(|key| masked.contains(key)).then(|| Object::parse(original)).flatten()
+    let Some(original) = OPAQUE
+        .iter()
+        .any(|key| masked.contains(key))
+        .then(|| Object::parse(original).ok())
+        .flatten()
     else {
         return masked.to_owned();
     };

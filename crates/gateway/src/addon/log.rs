@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::io::Read;
 use std::time::SystemTime;
 
-use stockade_policy::redact::Redactor;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_redact::Redactor;
 use stockade_store::AddonLog;
 
 const LONGEST_LINE: usize = 2000;

@@ -21,7 +21,7 @@ use std::time::Duration;
 use stockade_launch::Denials;
 use stockade_policy::config::Deadlines;
 use stockade_policy::offer::Offer;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -42,7 +42,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Addon {
-    pub(crate) server: Arc<Server>,
+    pub(crate) server: Arc<ServerEntry>,
     pub(crate) deadlines: Cell<Deadlines>,
     /// Tells when one of its secrets was set anew.
     pub(crate) secrets_stamp: String,
@@ -94,7 +94,7 @@ pub(crate) enum Stop {
 impl Addon {
     pub(crate) fn new(
         shared: &Rc<Shared>,
-        server: Server,
+        server: ServerEntry,
         deadlines: Deadlines,
         secrets_stamp: String,
     ) -> Rc<Self> {

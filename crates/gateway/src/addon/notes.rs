@@ -1,8 +1,8 @@
 //! Adds to a failure what the addon was denied.
 
 use serde_json::{Value, json};
-use stockade_mcp::object::{Object, elements};
-use stockade_policy::denial;
+use stockade_json::{Object, elements};
+use stockade_permissions::denial;
 use tokio::time::Instant;
 
 use super::Addon;
@@ -26,7 +26,8 @@ impl Addon {
         let note = self.note(since)?;
         Some(Object::edited(body, |object| {
             if is_result {
-                let own = object.get("content").and_then(elements).unwrap_or_default();
+                let own =
+                    object.get("content").and_then(|json| elements(json).ok()).unwrap_or_default();
                 let note = json!({ "type": "text", "text": note }).to_string();
                 let all = [&own[..], &[&note]].concat().join(",");
                 object.set("content", format_args!("[{all}]"));

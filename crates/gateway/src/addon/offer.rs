@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use stockade_diagnostics::{explain, text};
 use stockade_mcp::names;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::Tool;
 use stockade_policy::offer::{Definitions, Item, Offer};
-use stockade_policy::{explain, text};
 
 use super::Addon;
 use crate::table::{Route, ToolTable};
@@ -82,11 +82,11 @@ impl Addon {
         if !matches!(*self.listing.borrow(), Listing::NotRead) {
             return;
         }
-        let store = &self.shared.host.store;
+        let store = &self.shared.user.store;
         let read = || {
             let Some(approved) = store.approved_offer(&self.server)? else { return Ok(None) };
             Ok(Some(match store.seen_offer(&self.server)? {
-                Some(seen) if self.server.pin_tools => seen.pinned_by(&approved),
+                Some(seen) if self.server.pin_tools => seen.split_by_approval(&approved),
                 seen => (seen.unwrap_or(approved), Vec::new()),
             }))
         };
@@ -120,7 +120,7 @@ impl Addon {
             None if is_asked => {}
             None => drop(self.listing.replace(Listing::NotRead)),
         }
-        self.crashes.borrow_mut().take_if(|_| !self.server.wiring.url.is_empty());
+        self.crashes.borrow_mut().take_if(|_| self.server.transport.is_remote());
     }
 
     /// Takes what the running process has said.
@@ -146,7 +146,7 @@ impl Addon {
 
     /// What may be served and what is withheld, with the records brought up to date.
     fn pinned(&self, live: &Offer) -> Result<(Offer, Vec<Item>), stockade_store::Error> {
-        let (store, server) = (&self.shared.host.store, &*self.server);
+        let (store, server) = (&self.shared.user.store, &*self.server);
         let unsaved = |error| (self.shared.warn)(&explain(&error));
         let approved = match store.approved_offer(server)? {
             Some(approved) if server.pin_tools || approved == *live => approved,
@@ -155,7 +155,7 @@ impl Addon {
                 .map_err(unsaved)
                 .unwrap_or_else(|()| live.without_suspects()),
         };
-        let (served, withheld) = live.pinned_by(&approved);
+        let (served, withheld) = live.split_by_approval(&approved);
         let seen = Some(live).filter(|_| !withheld.is_empty() || !live.speaks_like(&approved));
         if store.seen_offer(server)?.as_ref() != seen {
             store.save_seen_offer(server, seen).unwrap_or_else(unsaved);

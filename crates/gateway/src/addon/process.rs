@@ -5,8 +5,8 @@ use std::io::{PipeReader, PipeWriter};
 use std::sync::Arc;
 use std::time::Duration;
 
+use stockade_diagnostics::{explain, text};
 use stockade_launch::{Denials, Exit, KillHandle, Pipes, Report};
-use stockade_policy::{explain, text};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
@@ -45,16 +45,16 @@ pub(super) struct Ended {
 
 pub(super) async fn start(addon: &Addon) -> Result<Started, String> {
     let shared = &addon.shared;
-    let (host, rules) = (Arc::clone(&shared.host), Arc::clone(&shared.rules.borrow()));
+    let (user, rules) = (Arc::clone(&shared.user), Arc::clone(&shared.rules.borrow()));
     let (server, standing, warn) =
         (Arc::clone(&addon.server), shared.standing.clone(), shared.warn);
-    let file = shared.keeps_records.then(|| host.store.addon_log(&server.name));
+    let file = shared.keeps_records.then(|| user.store.addon_log(&server.name));
     let (tell_started, started) = oneshot::channel();
 
     let attend = move || {
         let launched =
-            crate::shared::launch(&host, &rules, &server, &standing).check().and_then(|cleared| {
-                if cleared.is_unconfined_against_its_will() {
+            crate::shared::launch(&user, &rules, &server, &standing).check().and_then(|cleared| {
+                if cleared.lacks_requested_sandbox() {
                     warn(&format!(
                         "addon `{}` runs NOT SANDBOXED: see `stockade doctor`",
                         server.name

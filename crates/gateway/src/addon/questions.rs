@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stockade_mcp::object::Object;
+use stockade_json::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, write};
 use tokio::time::{Instant, timeout};
@@ -67,13 +67,16 @@ impl Addon {
     pub(super) fn vet_interim(&self, result: &str) -> Result<String, String> {
         let (mut result, mut vetted) =
             (Object::parse(result).unwrap_or_default(), Object::default());
-        for (key, wanted) in
-            result.get("inputRequests").and_then(Object::parse).unwrap_or_default().members()
+        for (key, wanted) in result
+            .get("inputRequests")
+            .and_then(|json| Object::parse(json).ok())
+            .unwrap_or_default()
+            .members()
         {
             let wanted = Object::parse(wanted).unwrap_or_default();
             let (method, mut params) = (
                 wanted.string("method").unwrap_or_default(),
-                wanted.get("params").and_then(Object::parse).unwrap_or_default(),
+                wanted.get("params").and_then(|json| Object::parse(json).ok()).unwrap_or_default(),
             );
             self.vet_question(&method, &mut params)?;
             vetted.set(key, format!(r#"{{"method":{},"params":{params}}}"#, json!(method)));
@@ -135,7 +138,8 @@ impl Session<'_> {
             self.outbox.push(|out| write::error(out, id, code, &self.addon.failure(why)))
         };
         let message = Object::parse(text).unwrap_or_default();
-        let mut params = message.get("params").and_then(Object::parse).unwrap_or_default();
+        let mut params =
+            message.get("params").and_then(|json| Object::parse(json).ok()).unwrap_or_default();
         if let Err(why) = self.addon.vet_question(method, &mut params) {
             return refuse(code::METHOD_NOT_FOUND, &why);
         }

@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use stockade_launch::RENEW_AFTER;
+use stockade_manifest::transport::Transport;
 use stockade_mcp::message;
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
-use stockade_policy::wiring::Transport;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -60,9 +60,9 @@ enum Ending {
 pub(super) async fn run(addon: &Rc<Addon>) {
     let began = Instant::now();
     let started_by = began + addon.deadlines.get().start;
-    let started = match addon.server.wiring.transport {
-        Transport::Stdio => process::start(addon).await,
-        Transport::Http => remote::start(addon),
+    let started = match addon.server.transport {
+        Transport::Stdio(_) => process::start(addon).await,
+        Transport::Http(_) => remote::start(addon),
     };
     let Started { stdin, stdout, log, report, denials, process } = match started {
         Ok(started) => started,
@@ -74,7 +74,7 @@ pub(super) async fn run(addon: &Rc<Addon>) {
     addon.shared.record("launch", &launch);
     let (outbox, asked, questions, is_probing, lists_changed, listening_ended, call_timed_out) =
         Default::default();
-    let redacts = addon.shared.rules.borrow().redacts(&addon.server);
+    let redacts = addon.shared.rules.borrow().masks_addon(&addon.server);
     let session = Session {
         addon,
         log: &log,

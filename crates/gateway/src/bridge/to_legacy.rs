@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use serde_json::json;
+use stockade_json::Object;
 use stockade_mcp::message::{self, Body, Message};
-use stockade_mcp::object::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate};
 use tokio::time::Instant;
@@ -102,7 +102,7 @@ impl Gateway {
 /// A legacy addon must not ask in the modern way, which would pass unvetted.
 fn as_final(result: String) -> String {
     Object::edited(&result, |result| {
-        result.remove(|key| matches!(key, "resultType" | "inputRequests"))
+        result.retain(|key| !(matches!(key, "resultType" | "inputRequests")))
     })
 }
 
@@ -110,11 +110,14 @@ impl Parked {
     /// A question that has no answer among these is put again.
     fn answered_by(mut self, request: Request<'_>) -> Self {
         let params = request.parameters();
-        for (id, answer) in
-            params.get("inputResponses").and_then(Object::parse).unwrap_or_default().members()
+        for (id, answer) in params
+            .get("inputResponses")
+            .and_then(|json| Object::parse(json).ok())
+            .unwrap_or_default()
+            .members()
         {
             if self.questions.get(id).is_some() && answer.starts_with('{') {
-                self.questions.remove(|key| key == id);
+                self.questions.remove(id);
                 self.exchange.stand_in.peer.replied(id, Ok(answer.to_owned()));
             }
         }
@@ -153,9 +156,7 @@ impl Parked {
                     ("notifications/message", ..) if client.stated().log_level.is_some() => {
                         self.exchange.addon.pass_to(client, &line)
                     }
-                    ("notifications/cancelled", _, Some(id)) => {
-                        self.questions.remove(|key| key == id)
-                    }
+                    ("notifications/cancelled", _, Some(id)) => self.questions.remove(id),
                     _ => {}
                 },
             }

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use stockade_mcp::object::Object;
+use stockade_json::Object;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate};
 
@@ -45,8 +45,11 @@ async fn rounds(
         }
         let (interim, mut answers) =
             (Object::parse(&result).unwrap_or_default(), Object::default());
-        for (key, wanted) in
-            interim.get("inputRequests").and_then(Object::parse).unwrap_or_default().members()
+        for (key, wanted) in interim
+            .get("inputRequests")
+            .and_then(|json| Object::parse(json).ok())
+            .unwrap_or_default()
+            .members()
         {
             let wanted = Object::parse(wanted).unwrap_or_default();
             let method = wanted.string("method").unwrap_or_default();

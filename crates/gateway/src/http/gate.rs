@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, AsHeaderName, HOST, ORIGIN};
 use hyper::http::uri::Authority;
-use stockade_policy::sha256_hex;
+use stockade_types::sha256_hex;
 
 pub struct Gate {
     /// Hashes are compared, so the time taken says nothing about the token.

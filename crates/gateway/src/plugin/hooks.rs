@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use stockade_launch::Role;
-use stockade_policy::plugin::{Hook, Matcher};
+use stockade_manifest::plugin::Hook;
 use stockade_store::Outcome;
+use stockade_types::Globs;
 
 use super::Plugin;
 use crate::shared::Shared;
@@ -22,7 +23,7 @@ pub(crate) struct Hooks {
     /// By name.
     pub(crate) plugins: Vec<Rc<Plugin>>,
     /// Guards that should run and cannot, each with the reason. They block what they match.
-    pub(crate) broken_guards: Vec<(Matcher, String)>,
+    pub(crate) broken_guards: Vec<(Globs, String)>,
 }
 
 impl Hooks {

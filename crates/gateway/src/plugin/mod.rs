@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use stockade_launch::{Finished, PluginLaunch, Role};
+use stockade_launch::{Finished, PluginFailure, PluginLaunch, Role};
+use stockade_manifest::plugin::ToolSpec;
 use stockade_mcp::tool::Tool;
-use stockade_policy::plugin::ToolSpec;
 use stockade_store::{Outcome, ToolId};
 use tokio::sync::Semaphore;
 
@@ -83,20 +83,21 @@ impl Plugin {
     }
 
     pub(crate) async fn run(&self, role: Role, input: Arc<[u8]>) -> Finished {
-        let failed = |why: &str| Finished { failure: Some(why.to_owned()), ..Finished::default() };
+        let failed =
+            |_: &str| Finished { failure: Some(PluginFailure::Withdrawn), ..Finished::default() };
         let turns = &self.turns[match role {
             Role::Tool(_) => 0,
-            Role::Hook(stockade_policy::plugin::Hook::PreToolCall) => 1,
+            Role::Hook(stockade_manifest::plugin::Hook::PreToolCall) => 1,
             Role::Hook(_) => 2,
         }];
         let withdrawn = "was changed, removed or revoked during the call";
         let Ok(_turn) = turns.acquire().await else { return failed(withdrawn) };
-        let (host, rules) =
-            (Arc::clone(&self.shared.host), Arc::clone(&self.shared.rules.borrow()));
+        let (user, rules) =
+            (Arc::clone(&self.shared.user), Arc::clone(&self.shared.rules.borrow()));
         let (plugin, call_off) = (Arc::clone(&self.found), CallOff(Arc::default()));
         let called_off = Arc::clone(&call_off.0);
         let running = tokio::task::spawn_blocking(move || {
-            PluginLaunch { host: &host, rules: &rules, plugin: &plugin }.run(
+            PluginLaunch { user: &user, rules: &rules, plugin: &plugin }.run(
                 &role,
                 &input,
                 &called_off,
@@ -127,24 +128,28 @@ impl Plugin {
         let (plugin, tool, input) =
             (Rc::clone(self), Arc::<ToolId>::clone(&route.tool), Arc::from(arguments.as_bytes()));
         let failure = |name: &str, why: &str| format!("stockade: plugin `{name}` {why}");
-        if let Some(why) =
-            self.shared.returns_a_mask(&self.found.manifest.as_server(None, true), arguments)
-        {
+        if let Some(why) = self.shared.returns_a_mask(
+            &self.found.manifest.id(),
+            self.shared.rules.borrow().masks_plugins(),
+            arguments,
+        ) {
             return client.tool_error(id, &failure(self.name(), &why));
         }
         let role = Role::Tool(route.index);
         client.answer_later(id, |client, id| async move {
             let finished = plugin.run(role, input).await;
+            let stdout = finished.masked_stdout().into_owned();
+            let was_redacted = stdout != finished.stdout;
             let (outcome, text) = match finished.failure {
-                None => (Outcome::Ok, finished.stdout),
-                Some(why) => (Outcome::Error, failure(plugin.name(), &why)),
+                None => (Outcome::Ok, stdout),
+                Some(why) => (Outcome::Error, failure(plugin.name(), &why.to_string())),
             };
             let result = json!({ "content": [{ "type": "text", "text": text }], "isError": outcome != Outcome::Ok }).to_string();
-            if finished.was_redacted {
-                plugin.shared.note_masks(plugin.name(), &result);
+            if was_redacted {
+                plugin.shared.note_masks(&plugin.found.manifest.id(), &result);
             }
             client.result(&id, &result);
-            plugin.shared.record_call(&tool, outcome, result.len(), finished.took, finished.was_redacted);
+            plugin.shared.record_call(&tool, outcome, result.len(), finished.took, was_redacted);
             after.into_iter().for_each(|after| after.notify(outcome, &result, finished.took));
         });
     }

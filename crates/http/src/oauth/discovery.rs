@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Error, PATIENCE, Server};
+use super::{Error, PATIENCE, ResourceServer};
 use crate::{Url, blocking, same_origin_client};
 
 pub(super) struct Discovered {
@@ -33,7 +33,7 @@ pub(super) fn strings(value: &Value) -> Vec<String> {
         .collect()
 }
 
-impl Server<'_> {
+impl ResourceServer<'_> {
     /// What it says to a request without a token, unless it lets that one pass.
     fn challenge(&self) -> Result<Option<String>, Error> {
         let ask = async {

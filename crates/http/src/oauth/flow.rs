@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::discovery::{Discovered, strings};
-use super::{Error, Grant, Login, Server, refusal};
+use super::{Error, Login, ResourceServer, Tokens, refusal};
 use crate::Url;
 
 /// What the user has chosen.
 #[derive(Debug, Default)]
-pub struct Wishes {
+pub struct LoginOptions {
     pub redirect_uri: String,
     /// A client that is registered already, or the address of a client's metadata document.
     pub client_id: Option<String>,
@@ -23,8 +23,8 @@ pub struct Wishes {
 pub struct Authorization<'a> {
     /// For the browser. It is https, or on loopback.
     pub url: Url,
-    server: Server<'a>,
-    grant: Grant,
+    server: ResourceServer<'a>,
+    grant: Tokens,
     redirect_uri: String,
     verifier: String,
     state: String,
@@ -39,7 +39,11 @@ fn random() -> Result<String, Error> {
 }
 
 impl<'a> Authorization<'a> {
-    pub fn start(server: Server<'a>, earlier: &Login, wishes: Wishes) -> Result<Self, Error> {
+    pub fn start(
+        server: ResourceServer<'a>,
+        earlier: &Login,
+        options: LoginOptions,
+    ) -> Result<Self, Error> {
         let Discovered { resource, scopes, issuer, metadata } =
             server.discover(earlier.challenge.as_deref())?;
         let endpoint = |key: &str| {
@@ -48,7 +52,7 @@ impl<'a> Authorization<'a> {
         let (mut url, token_endpoint) =
             (endpoint("authorization_endpoint")?, endpoint("token_endpoint")?.into());
 
-        let mut wanted = wishes.scopes.clone();
+        let mut wanted = options.scopes.clone();
         if wanted.is_empty() {
             // A refusal may name only the scope that is lacking.
             let held = earlier
@@ -65,15 +69,20 @@ impl<'a> Authorization<'a> {
         wanted.sort();
         wanted.dedup();
 
-        let mut grant =
-            Grant { issuer, token_endpoint, resource, scope: wanted.join(" "), ..Grant::default() };
-        grant.identify(server, &metadata, &wishes)?;
+        let mut grant = Tokens {
+            issuer,
+            token_endpoint,
+            resource,
+            scope: wanted.join(" "),
+            ..Tokens::default()
+        };
+        grant.identify(server, &metadata, &options)?;
         let (verifier, state) = (random()?, random()?);
         url.query_pairs_mut()
             .extend_pairs([
                 ("response_type", "code"),
                 ("client_id", &grant.client_id),
-                ("redirect_uri", &wishes.redirect_uri),
+                ("redirect_uri", &options.redirect_uri),
             ])
             .extend_pairs([
                 ("code_challenge", &*URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier))),
@@ -88,7 +97,7 @@ impl<'a> Authorization<'a> {
             url,
             server,
             grant,
-            redirect_uri: wishes.redirect_uri,
+            redirect_uri: options.redirect_uri,
             verifier,
             state,
             promises_issuer,
@@ -104,7 +113,7 @@ impl<'a> Authorization<'a> {
         parameter(address, "state").as_ref() == Some(&self.state)
     }
 
-    pub fn finish(mut self, address: &str) -> Result<Grant, Error> {
+    pub fn finish(mut self, address: &str) -> Result<Tokens, Error> {
         let is_issuers = parameter(address, "iss")
             .map_or(!self.promises_issuer, |issuer| issuer == self.grant.issuer);
         if !self.is_answered_by(address) || !is_issuers {
@@ -135,23 +144,23 @@ fn parameter(address: &str, name: &str) -> Option<String> {
         .map(|(_, value)| value.into())
 }
 
-impl Grant {
+impl Tokens {
     /// Takes the client that the user named, or else registers one. Each login registers afresh, so
     /// no issuer ever sees what another gave out.
     fn identify(
         &mut self,
-        server: Server<'_>,
+        server: ResourceServer<'_>,
         metadata: &Value,
-        wishes: &Wishes,
+        options: &LoginOptions,
     ) -> Result<(), Error> {
         let offered = strings(&metadata["token_endpoint_auth_methods_supported"]);
         let first_offered = |methods: &[&'static str]| {
             methods.iter().copied().find(|method| offered.iter().any(|one| one == method))
         };
         let with_secret = first_offered(&["client_secret_basic", "client_secret_post"]);
-        if let Some(client_id) = &wishes.client_id {
+        if let Some(client_id) = &options.client_id {
             (self.client_id, self.client_secret) =
-                (client_id.clone(), wishes.client_secret.clone());
+                (client_id.clone(), options.client_secret.clone());
             self.posts_secret = with_secret == Some("client_secret_post");
             return Ok(());
         }
@@ -163,7 +172,7 @@ impl Grant {
         let mut client = json!({
             "client_name": "Stockade",
             "application_type": "native",
-            "redirect_uris": [wishes.redirect_uri],
+            "redirect_uris": [options.redirect_uri],
             "grant_types": ["authorization_code", "refresh_token"],
             "response_types": ["code"],
             "token_endpoint_auth_method": method,

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::flow::{Authorization, Wishes};
+pub use self::flow::{Authorization, LoginOptions};
 use crate::{
     Client, RequestBuilder, Url, blocking, copy_body, is_private_channel, same_origin_client,
 };
@@ -33,14 +33,14 @@ pub enum Error {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Login {
-    pub grant: Option<Grant>,
+    pub grant: Option<Tokens>,
     /// The `WWW-Authenticate` of the last refusal, which says what the next login has to ask for.
     pub challenge: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Grant {
+pub struct Tokens {
     pub issuer: String,
     token_endpoint: String,
     resource: String,
@@ -57,12 +57,12 @@ pub struct Grant {
 
 /// The remote server, which decides how its authorization server may be reached.
 #[derive(Clone, Copy)]
-pub struct Server<'a> {
+pub struct ResourceServer<'a> {
     pub url: &'a str,
     pub more_roots: Option<&'a [u8]>,
 }
 
-impl Server<'_> {
+impl ResourceServer<'_> {
     /// Only a server that is on this machine itself may name a plain-text address there.
     fn check(&self, what: &str, address: &str) -> Result<Url, Error> {
         let is_safe = |url: &Url| {
@@ -110,12 +110,12 @@ fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-impl Grant {
+impl Tokens {
     pub fn is_due(&self) -> bool {
         self.refresh_token.is_some() && self.refresh_at.is_some_and(|at| at <= now())
     }
 
-    pub fn refresh(&mut self, server: Server<'_>) -> Result<(), Error> {
+    pub fn refresh(&mut self, server: ResourceServer<'_>) -> Result<(), Error> {
         let token = self
             .refresh_token
             .clone()
@@ -123,7 +123,7 @@ impl Grant {
         self.redeem(server, &[("grant_type", "refresh_token"), ("refresh_token", &token)])
     }
 
-    fn redeem(&mut self, server: Server<'_>, fields: &[(&str, &str)]) -> Result<(), Error> {
+    fn redeem(&mut self, server: ResourceServer<'_>, fields: &[(&str, &str)]) -> Result<(), Error> {
         let mut form =
             [fields, &[("resource", &*self.resource), ("client_id", &*self.client_id)]].concat();
         form.extend(

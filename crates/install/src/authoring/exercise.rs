@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Cause, Oracle, Ran};
-use stockade_policy::manifest;
-use stockade_policy::oracle::{CASES_FILE, Case};
+use stockade_manifest::oracle::{CASES_FILE, Case};
 use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
 
@@ -30,14 +29,14 @@ pub struct Exercised {
 
 pub(super) fn cases(folder: &Path) -> Result<Vec<Case>, StoreError> {
     let path = folder.join(CASES_FILE);
-    Case::parse_all(&file::read(&path, manifest::LARGEST_BYTES)?)
+    Case::parse_all(&file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?)
         .map_err(StoreError::invalid(&path))
 }
 
 /// Each round tries one truncated, one mutated and one random file for each fixture. They are the
 /// same on every run, so a failure can be had again.
 pub fn exercise(
-    under: (&Host, &Rules),
+    under: (&UserContext, &Rules),
     oracle: &Oracle,
     folder: &Path,
     rounds: usize,

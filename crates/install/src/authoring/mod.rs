@@ -13,7 +13,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use stockade_launch::oracle::LARGEST_BINARY_BYTES;
-use stockade_policy::oracle::BINARY_NAME;
+use stockade_manifest::oracle::BINARY_NAME;
 use stockade_store::file;
 
 pub use self::exercise::{Exercised, exercise};

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
-use stockade_launch::Host;
+use stockade_document::{Document, Problem};
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, Oracle, read_manifest};
-use stockade_policy::document::{Document, Problem};
-use stockade_policy::marketplace::index::{
+use stockade_manifest::marketplace::Signer;
+use stockade_manifest::marketplace::index::{
     Artifact, BUNDLE_SUFFIX, Index, Listing, PLATFORM, Release, SCHEMA,
 };
-use stockade_policy::marketplace::{Signer, check_name};
-use stockade_policy::oracle::{BINARY_NAME, OracleManifest, parse_version};
-use stockade_policy::plugin::FILE_NAME;
+use stockade_manifest::oracle::{BINARY_NAME, OracleManifest, parse_version};
+use stockade_manifest::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
-use stockade_policy::{manifest, sha256_hex};
 use stockade_store::{Error as StoreError, file};
+use stockade_types::{MarketplaceName, Sha256Hash};
 
 use super::{build, exercise, review, run};
 use crate::marketplace::{Error, check_signature, public_key_in};
@@ -31,7 +31,7 @@ pub enum Signing {
 }
 
 pub struct Publication<'a> {
-    pub host: &'a Host,
+    pub user: &'a UserContext,
     pub rules: &'a Rules,
     pub catalog: &'a Catalog,
     pub repository: &'a Path,
@@ -47,8 +47,9 @@ impl Publication<'_> {
     /// Returns the index, and each oracle's release with whether it is new.
     pub fn publish(&self) -> Result<(Index, Vec<(String, bool)>), Error> {
         let settings = self.repository.join(SETTINGS);
-        let (marketplace, yanked) = read_settings(&file::read(&settings, manifest::LARGEST_BYTES)?)
-            .map_err(StoreError::invalid(&settings))?;
+        let (marketplace, yanked) =
+            read_settings(&file::read(&settings, stockade_manifest::MAX_MANIFEST_BYTES)?)
+                .map_err(StoreError::invalid(&settings))?;
         let earlier = self.earlier_index()?;
         // Users refuse an index that is not newer than the last.
         let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
@@ -90,18 +91,18 @@ impl Publication<'_> {
         let signer = match &self.signing {
             Signing::Keyless(identity) => identity.clone(),
             Signing::Key(key) => {
-                let scratch = self.host.scratch()?;
+                let scratch = self.user.scratch()?;
                 let public = scratch.path().join("key.pub");
                 run(Command::new("cosign")
                     .args(["public-key", &format!("--key={key}"), "--outfile"])
                     .arg(&public))?;
-                let pem = file::read(&public, manifest::LARGEST_BYTES)?;
+                let pem = file::read(&public, stockade_manifest::MAX_MANIFEST_BYTES)?;
                 Signer::Key { public_key: public_key_in(&String::from_utf8_lossy(&pem))? }
             }
         };
         let bundle = file::read(
             &self.site.join(format!("{INDEX}{BUNDLE_SUFFIX}")),
-            manifest::LARGEST_BYTES,
+            stockade_manifest::MAX_MANIFEST_BYTES,
         )?;
         check_signature(&signer, &format!("`{}`", path.display()), &bytes, &bundle)?;
         Ok(Some(Index::parse(&bytes).map_err(StoreError::invalid(&path))?))
@@ -134,7 +135,8 @@ impl Publication<'_> {
         index: &mut Index,
     ) -> Result<bool, Error> {
         let OracleManifest { name, version, .. } = manifest;
-        let manifest_bytes = file::read(&folder.join(FILE_NAME), manifest::LARGEST_BYTES)?;
+        let manifest_bytes =
+            file::read(&folder.join(FILE_NAME), stockade_manifest::MAX_MANIFEST_BYTES)?;
         let earlier = index.listing(name).map_or(&[][..], |listing| &listing.versions);
         if let Some(same) = earlier.iter().find(|release| release.version == *version) {
             let changed = || {
@@ -143,7 +145,7 @@ impl Publication<'_> {
                     "raise its `version`",
                 )
             };
-            return (same.manifest_sha256 == sha256_hex(&manifest_bytes))
+            return (same.manifest_sha256 == Sha256Hash::of(&manifest_bytes))
                 .then_some(false)
                 .ok_or_else(changed);
         }
@@ -165,7 +167,7 @@ impl Publication<'_> {
         {
             return Err(failed("review", &finding.message));
         }
-        let tested = exercise((self.host, self.rules), &Oracle::read(folder)?, folder, 10)?;
+        let tested = exercise((self.user, self.rules), &Oracle::read(folder)?, folder, 10)?;
         if let Some(failure) = tested.iter().find_map(|case| case.failure.as_ref()) {
             return Err(failed("test", failure));
         }
@@ -180,14 +182,14 @@ impl Publication<'_> {
             os: os.into(),
             arch: arch.into(),
             bundle_url: self.write_signed(&url, &binary)?,
-            sha256: sha256_hex(&binary),
+            sha256: Sha256Hash::of(&binary),
             url,
         };
         let release = Release {
             version: version.clone(),
             manifest_bundle_url: self.write_signed(&manifest_url, &manifest_bytes)?,
             manifest_url,
-            manifest_sha256: sha256_hex(&manifest_bytes),
+            manifest_sha256: Sha256Hash::of(&manifest_bytes),
             yanked: false,
             artifacts: vec![artifact],
         };
@@ -200,7 +202,7 @@ impl Publication<'_> {
 
     /// Signs a draft, so that a failure leaves the site as it was. Returns the signature's path.
     fn write_signed(&self, path: &str, bytes: &[u8]) -> Result<String, Error> {
-        let (scratch, bundle_path) = (self.host.scratch()?, format!("{path}{BUNDLE_SUFFIX}"));
+        let (scratch, bundle_path) = (self.user.scratch()?, format!("{path}{BUNDLE_SUFFIX}"));
         let (draft, bundle) = (scratch.path().join("file"), scratch.path().join("bundle"));
         file::write(&draft, bytes)?;
         let mut cosign = Command::new("cosign");
@@ -215,7 +217,7 @@ impl Publication<'_> {
         run(cosign.arg(draft))?;
         file::write_public(
             &self.site.join(&bundle_path),
-            &file::read(&bundle, manifest::LARGEST_BYTES)?,
+            &file::read(&bundle, stockade_manifest::MAX_MANIFEST_BYTES)?,
         )?;
         Ok(file::write_public(&self.site.join(path), bytes).map(|()| bundle_path)?)
     }
@@ -226,6 +228,6 @@ fn read_settings(bytes: &[u8]) -> Result<(String, Vec<String>), Problem> {
     let document = Document::toml(bytes)?;
     let mut root = document.root();
     let settings =
-        (root.demanded("name", |name: &String| check_name(name))?, root.or_default("yanked")?);
+        (root.required::<MarketplaceName>("name")?.to_string(), root.or_default("yanked")?);
     root.refuse_unknown().map(|()| settings)
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Serialize;
+use stockade_document::{Document, Problem};
 use stockade_launch::oracle::{Catalog, read_manifest};
-use stockade_policy::document::{Document, Problem};
-use stockade_policy::oracle::review::{CHECKLIST, FURTHER_CHECKLIST, Objection, objections};
-use stockade_policy::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_version};
-use stockade_policy::plugin::FILE_NAME;
+use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST, Objection, objections};
+use stockade_manifest::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_version};
+use stockade_manifest::plugin::FILE_NAME;
 use stockade_store::{Error as StoreError, file};
 
 use super::{exercise, scaffold, sources};
@@ -118,7 +118,7 @@ pub fn review(
     }
     let (name, version) = (manifest.name, manifest.version);
     Ok(Review {
-        name,
+        name: name.to_string(),
         version,
         compared_with: previous.map(|previous| previous.version),
         findings,

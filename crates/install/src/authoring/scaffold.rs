@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stockade_policy::oracle::review::{CHECKLIST, FURTHER_CHECKLIST};
+use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST};
 use stockade_store::file;
 
 use crate::marketplace::Error;

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
 use serde_json::Value;
-use stockade_policy::document::Document;
-use stockade_policy::text;
+use stockade_document::Document;
 
 use super::Finding;
 
@@ -85,7 +84,7 @@ pub(super) fn check(place: &Path, bytes: &[u8]) -> Vec<Finding> {
         }
         _ => return Vec::new(),
     };
-    let found = text::decode(bytes).ok().and_then(|source| check(&source));
+    let found = stockade_document::decode(bytes).ok().and_then(|source| check(&source));
     let found = found.unwrap_or_else(|| {
         vec![(0, "unreadable", "it does not parse, so it cannot be checked".into())]
     });

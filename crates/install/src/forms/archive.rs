@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use stockade_policy::document::Problem;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_document::Problem;
 use zip::ZipArchive;
 
 use crate::{Context, Error};

@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stockade_launch::{pin, program};
-use stockade_policy::document::{Document, Problem};
-use stockade_policy::manifest::{self, Manifest, Metadata};
-use stockade_policy::server::{Server, slug};
-use stockade_policy::template;
-use stockade_policy::wiring::Wiring;
+use stockade_document::{Document, Problem};
+use stockade_launch::program;
+use stockade_manifest::addon::{Manifest, Metadata};
+use stockade_manifest::transport::LocalCommand;
+use stockade_policy::rules::PackageManagerPermit;
+use stockade_policy::server::ServerEntry;
 use stockade_store::file;
+use stockade_types::{Sha256Hash, slug, template};
 
 use super::{Answers, Form, Input, Kind, archive, elements, text, texts};
 use crate::lock::Locked;
@@ -36,12 +37,16 @@ pub(crate) struct Bundle {
     file: Arc<File>,
 }
 
-pub(crate) fn fetch(context: Context<'_>, url: &str, sha256: Option<&str>) -> Result<File, Error> {
+pub(crate) fn fetch(
+    context: Context<'_>,
+    url: &str,
+    sha256: Option<Sha256Hash>,
+) -> Result<File, Error> {
     if sha256.is_none() && !stockade_http::is_private_channel(url) {
         return Err(Problem::new("a bundle without a hash is downloaded only over HTTPS").into());
     }
     context.progress.step("Downloading the bundle");
-    let scratch = context.host.scratch()?;
+    let scratch = context.user.scratch()?;
     let io = |action| stockade_store::Error::io(action, scratch.path());
     let mut file = tempfile::tempfile_in(scratch.path()).map_err(io("write in"))?;
     let download = stockade_http::Download {
@@ -51,19 +56,17 @@ pub(crate) fn fetch(context: Context<'_>, url: &str, sha256: Option<&str>) -> Re
         interrupted: context.interrupted,
     };
     download.write_to(&mut file).map_err(|source| Error::download("the bundle", source))?;
-    let found = file.rewind().and_then(|()| pin::sha256_of(&file)).map_err(io("read in"))?;
+    let found = file.rewind().and_then(|()| Sha256Hash::of_reader(&file)).map_err(io("read in"))?;
     match sha256.filter(|pinned| *pinned != found) {
-        Some(pinned) => Err(Error::WrongArtifact {
-            filename: "the bundle".to_owned(),
-            pinned: pinned.to_owned(),
-            found,
-        }),
+        Some(pinned) => {
+            Err(Error::WrongArtifact { filename: "the bundle".to_owned(), pinned, found })
+        }
         None => Ok(file),
     }
 }
 
 pub(crate) fn load(file: File, origin: Origin) -> Result<Loaded, Error> {
-    let bytes = archive::read(&file, "manifest.json", manifest::LARGEST_BYTES)?;
+    let bytes = archive::read(&file, "manifest.json", stockade_manifest::MAX_MANIFEST_BYTES)?;
     let own = super::parse(&bytes)
         .and_then(checked)
         .map_err(stockade_store::Error::invalid("manifest.json".as_ref()))?;
@@ -114,8 +117,8 @@ impl Bundle {
         self.manifest["server"]["type"].as_str().unwrap_or_default()
     }
 
-    pub(super) fn wiring(&self, answers: &mut Answers<'_>) -> Result<Wiring, Error> {
-        let home = answers.host.home.display().to_string();
+    pub(super) fn command(&self, answers: &mut Answers<'_>) -> Result<LocalCommand, Error> {
+        let home = answers.user.home.display().to_string();
         let located = |text: &String| {
             let text = text.replace("${/}", "/").replace("${pathSeparator}", "/");
             USER_FOLDERS.iter().fold(text, |text, (name, rest)| {
@@ -173,7 +176,9 @@ impl Bundle {
             let is_awaited = filled.is_empty() && args[..at].last().is_some_and(is_option);
             words.extend(filled.into_iter().chain(is_awaited.then(String::new)));
         }
-        Ok(Wiring { command, args: words, env, ..Wiring::default() })
+        let mut command = LocalCommand::new(command).with_args(words);
+        command.env = env;
+        Ok(command)
     }
 
     pub(crate) fn needs_python_packages(&self) -> bool {
@@ -184,23 +189,24 @@ impl Bundle {
     pub(crate) fn install(
         &self,
         context: Context<'_>,
+        permit: impl FnOnce() -> Result<PackageManagerPermit, Error>,
         folder: &Path,
-        server: &mut Server,
+        server: &mut ServerEntry,
     ) -> Result<Vec<Locked>, Error> {
         let (root, mut locked) = (folder.join("bundle"), Vec::new());
         context.progress.step("Unpacking the bundle");
         archive::unpack(context, &self.file, &root)?;
-        let wiring = &mut server.wiring;
-        let command = match wiring.command.strip_prefix(FOLDER) {
+        let Some(local) = server.transport.command_mut() else { return Ok(locked) };
+        let command = match local.program.strip_prefix(FOLDER) {
             _ if self.needs_python_packages() => {
                 let python;
                 (python, locked) = packages::environment_with(
                     context,
-                    &server.name,
+                    &permit()?,
                     &dependencies(&root)?,
                     &folder.join("package"),
                 )?;
-                wiring
+                local
                     .env
                     .entry("PYTHONPATH".to_owned())
                     .or_insert(format!("{0}:{0}/src", stored(&root)?));
@@ -218,18 +224,18 @@ impl Bundle {
                 }
                 path
             }
-            None if wiring.command == "python" => program::on_path(context.host, "python3")
-                .or_else(|_| program::on_path(context.host, "python"))?,
-            None => program::on_path(context.host, &wiring.command)?,
+            None if local.program == "python" => program::on_path(context.user, "python3")
+                .or_else(|_| program::on_path(context.user, "python"))?,
+            None => program::on_path(context.user, &local.program)?,
         };
-        wiring.command = stored(&command)?;
+        local.program = stored(&command)?;
         let (stand_in, root) = (template::literal(FOLDER), stored(&root)?);
-        wiring
+        local
             .args
             .iter_mut()
-            .chain(wiring.env.values_mut())
+            .chain(local.env.values_mut())
             .for_each(|text| *text = text.replace(&stand_in, &root));
-        wiring.cwd = Some(root);
+        local.cwd = Some(root);
         Ok(locked)
     }
 }
@@ -258,7 +264,7 @@ fn input(name: &str, field: &Value) -> Input {
 /// Only an index's packages, which have hashes. An address, a path or an option is refused.
 fn dependencies(root: &Path) -> Result<Vec<String>, Error> {
     let path = root.join("pyproject.toml");
-    let project = Document::toml(&file::read(&path, manifest::LARGEST_BYTES)?)
+    let project = Document::toml(&file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?)
         .map_err(stockade_store::Error::invalid(&path))?;
     let all: Vec<_> =
         elements(&project.value("project")["dependencies"]).iter().map(text).collect();

@@ -1,12 +1,11 @@
 //! A `server.json`, as the official MCP Registry lists a server.
 
 use serde_json::Value;
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::{Manifest, Metadata};
-use stockade_policy::package::{Ecosystem, Package};
-use stockade_policy::server::slug;
-use stockade_policy::template;
-use stockade_policy::wiring::{Transport, Wiring, check_sha256, check_url};
+use stockade_document::Problem;
+use stockade_manifest::addon::{Manifest, Metadata};
+use stockade_manifest::transport::{LocalCommand, RemoteEndpoint};
+use stockade_types::package::{Ecosystem, Package};
+use stockade_types::{slug, template};
 
 use super::{Answers, Form, Input, Kind, elements, text, texts};
 use crate::{Error, Loaded, Origin};
@@ -84,7 +83,7 @@ pub(crate) fn load(server: &Value, origin: Origin) -> Result<Loaded, Problem> {
 fn local_form(package: &Value) -> Result<Form, String> {
     let (kind, from) = (text(&package["registryType"]), text(&package["registryBaseUrl"]));
     let is_usual = from.is_empty() || ["npmjs.", "//pypi."].iter().any(|mark| from.contains(mark));
-    let sha256 = package["fileSha256"].as_str().map(str::to_lowercase);
+    let sha256 = package["fileSha256"].as_str().and_then(|hash| hash.parse().ok());
     match kind.as_str() {
         "oci" => Err("it comes as an OCI image, and Stockade runs no containers".to_owned()),
         _ if package["transport"]["type"]
@@ -93,7 +92,7 @@ fn local_form(package: &Value) -> Result<Form, String> {
         {
             Err(format!("its {kind} package listens on a port instead of using stdio"))
         }
-        "mcpb" if sha256.as_deref().is_some_and(|hash| check_sha256(hash).is_ok()) => {
+        "mcpb" if sha256.is_some() => {
             Ok(Form::Unfetched { url: text(&package["identifier"]), sha256 })
         }
         "mcpb" => Err("its bundle has no valid `fileSha256`".to_owned()),
@@ -109,7 +108,10 @@ fn local_form(package: &Value) -> Result<Form, String> {
     }
 }
 
-pub(super) fn package_wiring(package: &Value, answers: &mut Answers<'_>) -> Result<Wiring, Error> {
+pub(super) fn package_command(
+    package: &Value,
+    answers: &mut Answers<'_>,
+) -> Result<LocalCommand, Error> {
     let (ecosystem, runner) = if package["registryType"] == "npm" {
         (Ecosystem::Npm, "npx")
     } else {
@@ -135,26 +137,28 @@ pub(super) fn package_wiring(package: &Value, answers: &mut Answers<'_>) -> Resu
             args.extend((!is_switch && !value.is_empty()).then_some(value));
         }
     }
-    let mut wiring = Wiring { command: runner.to_owned(), args, ..Wiring::default() };
+    let mut command = LocalCommand::new(runner).with_args(args);
     for variable in elements(&package["environmentVariables"]) {
         let name = text(&variable["name"]);
         let value = filled(variable, &name, answers)?.pop();
-        wiring.env.extend(value.map(|value| (name, template::literal(&value))));
+        command.env.extend(value.map(|value| (name, template::literal(&value))));
     }
-    Ok(wiring)
+    Ok(command)
 }
 
-pub(super) fn remote_wiring(remote: &Value, answers: &mut Answers<'_>) -> Result<Wiring, Error> {
+pub(super) fn remote_endpoint(
+    remote: &Value,
+    answers: &mut Answers<'_>,
+) -> Result<RemoteEndpoint, Error> {
     let url = substituted(&text(&remote["url"]), &remote["variables"], true, answers)?
         .unwrap_or_default();
-    check_url(&url)?;
-    let mut wiring = Wiring { transport: Transport::Http, url, ..Wiring::default() };
+    let mut endpoint = RemoteEndpoint::new(url.parse()?);
     for header in elements(&remote["headers"]) {
         let name = text(&header["name"]);
         let value = filled(header, &name, answers)?.pop();
-        wiring.headers.extend(value.map(|value| (name, value)));
+        endpoint.headers.extend(value.map(|value| (name, value)));
     }
-    Ok(wiring)
+    Ok(endpoint)
 }
 
 /// The values of an argument, a variable or a header.

@@ -8,13 +8,14 @@ pub mod official;
 use std::path::Path;
 
 use serde_json::Value;
-use stockade_launch::Host;
-use stockade_policy::capabilities::{Capabilities, Grants};
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::Manifest;
-use stockade_policy::secret::{self, SecretGrant, check_variable};
-use stockade_policy::template;
+use stockade_document::Problem;
+use stockade_launch::UserContext;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::transport::Transport;
+use stockade_permissions::secret::{self, SecretGrant};
+use stockade_permissions::{Capabilities, Grants};
 use stockade_store::{Additions, file};
+use stockade_types::{Sha256Hash, check_variable, template};
 
 use crate::Error;
 
@@ -29,7 +30,7 @@ pub(crate) enum Form {
     /// A bundle whose manifest is not known until it is downloaded.
     Unfetched {
         url: String,
-        sha256: Option<String>,
+        sha256: Option<Sha256Hash>,
     },
 }
 
@@ -57,7 +58,7 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct Answers<'a> {
-    host: &'a Host,
+    user: &'a UserContext,
     additions: &'a mut Additions,
     asked: Vec<String>,
     paths: Grants,
@@ -70,21 +71,25 @@ impl Form {
     /// not get a shared one by knowing its name.
     pub(crate) fn fill(
         &self,
-        host: &Host,
+        user: &UserContext,
         manifest: &mut Manifest,
         additions: &mut Additions,
     ) -> Result<Vec<String>, Error> {
         let mut answers = Answers {
-            host,
+            user,
             additions,
             asked: Vec::new(),
             paths: Grants::default(),
             own_secrets: Vec::new(),
         };
-        manifest.mcp = match self {
-            Self::Package(package) => listing::package_wiring(package, &mut answers)?,
-            Self::Remote(remote) => listing::remote_wiring(remote, &mut answers)?,
-            Self::Bundle(bundle) => bundle.wiring(&mut answers)?,
+        let transport = match self {
+            Self::Package(package) => {
+                Transport::Stdio(listing::package_command(package, &mut answers)?)
+            }
+            Self::Remote(remote) => {
+                Transport::Http(listing::remote_endpoint(remote, &mut answers)?)
+            }
+            Self::Bundle(bundle) => Transport::Stdio(bundle.command(&mut answers)?),
             Self::Unfetched { .. } => {
                 return Err(Problem::new("its bundle has to be downloaded first").into());
             }
@@ -92,7 +97,8 @@ impl Form {
         let Answers { additions, asked, mut paths, own_secrets, .. } = answers;
         refuse_unasked(additions, &asked)?;
         paths.network = matches!(self, Self::Remote(_));
-        manifest.capabilities.insert(Capabilities::nothing()).add(&paths);
+        manifest.mcp = Some(transport);
+        manifest.capabilities = Some(Capabilities::granting(&paths));
         Ok(own_secrets)
     }
 }
@@ -194,7 +200,7 @@ impl Answers<'_> {
             Kind::Switch if !["true", "false"].contains(&value) => "true or false".to_owned(),
             Kind::File | Kind::Folder if !value.is_empty() => {
                 let path = file::resolve(
-                    &self.host.directory.join(self.host.expand_home(Path::new(value))),
+                    &self.user.directory.join(self.user.expand_home(Path::new(value))),
                 );
                 let list = if input.kind == Kind::Folder {
                     &mut self.paths.write
@@ -229,6 +235,5 @@ fn elements(value: &Value) -> &[Value] {
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, Problem> {
-    serde_json::from_str(&stockade_policy::text::decode(bytes)?)
-        .map_err(|error| Problem::json(&error))
+    serde_json::from_str(&stockade_document::decode(bytes)?).map_err(|error| Problem::json(&error))
 }

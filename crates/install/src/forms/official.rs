@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::Value;
+use stockade_document::Problem;
 use stockade_http::{Download, Url};
-use stockade_policy::document::Problem;
 use stockade_store::file;
 
 use super::{elements, listing, text};
@@ -97,7 +97,7 @@ pub(crate) fn load(
     let reason = if reason.is_empty() {
         reason
     } else {
-        format!(": {}", stockade_policy::text::shorten(&reason, 300))
+        format!(": {}", stockade_diagnostics::text::shorten(&reason, 300))
     };
     if status == "deleted" {
         let problem =
@@ -122,7 +122,7 @@ fn standing(item: &Value) -> &Value {
 
 fn get(context: Context<'_>, path: &[&str], query: &[(&str, &str)]) -> Result<Value, Error> {
     let base = context
-        .host
+        .user
         .variable("STOCKADE_MCP_REGISTRY")
         .map_or(PUBLIC_REGISTRY.into(), |url| url.to_string_lossy());
     let refusal = || {

@@ -1,9 +1,10 @@
 use std::io;
 
 use jiff::Timestamp;
-use stockade_policy::Hint;
-use stockade_policy::document::Problem;
-use stockade_policy::rules::Refusal;
+use stockade_diagnostics::Hint;
+use stockade_document::Problem;
+use stockade_policy::refusal::Refusal;
+use stockade_types::Sha256Hash;
 
 /// Each `what` names a file, as in "the index of `acme`".
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +22,7 @@ pub enum Error {
     #[error("the signature of {what} does not hold: {why}")]
     BadBundle { what: String, why: String },
     #[error("{what} hashes to {found}, and the index says {listed}")]
-    WrongHash { what: String, found: String, listed: String },
+    WrongHash { what: String, found: Sha256Hash, listed: Sha256Hash },
     #[error("{}", problem.in_file(what))]
     Malformed { what: String, problem: Box<Problem> },
     #[error("the index of `{name}` is from {served}, and one from {seen} has been seen")]

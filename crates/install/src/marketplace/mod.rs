@@ -6,18 +6,18 @@ mod signature;
 
 use std::sync::atomic::AtomicBool;
 
-use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
-use stockade_http::{Download, Url, is_private_channel};
-use stockade_launch::Host;
-use stockade_policy::marketplace::Marketplace;
-use stockade_policy::marketplace::index::{BUNDLE_SUFFIX, Index};
-use stockade_policy::{sha256_hex, text};
-use stockade_store::{InstalledOracle, Locked, file};
-
 pub use self::error::Error;
 pub use self::oracles::{Offer, remove_oracle, verify_oracle};
 pub use self::signature::{check_signature, public_key_in};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+use stockade_diagnostics::text;
+use stockade_http::{Download, Url, is_private_channel};
+use stockade_launch::UserContext;
+use stockade_manifest::marketplace::Marketplace;
+use stockade_manifest::marketplace::index::{BUNDLE_SUFFIX, Index};
+use stockade_store::{InstalledOracle, WriteLock, file};
+use stockade_types::{MarketplaceName, Sha256Hash};
 
 const LARGEST_BUNDLE_BYTES: u64 = 1 << 20;
 const STALE_AFTER_DAYS: i64 = 30;
@@ -32,7 +32,7 @@ struct Wanted<'a> {
     what: &'a str,
     url: &'a str,
     bundle_url: &'a str,
-    sha256: Option<&'a str>,
+    sha256: Option<Sha256Hash>,
     limit: u64,
 }
 
@@ -75,7 +75,7 @@ fn fetch(
         download.to_vec().map_err(|source| Error::Download { what: what.to_owned(), source })
     };
     let bytes = download(what, url, limit)?;
-    if let Some((listed, found)) = sha256.map(|listed| (listed.to_owned(), sha256_hex(&bytes)))
+    if let Some((listed, found)) = sha256.map(|listed| (listed.to_owned(), Sha256Hash::of(&bytes)))
         && listed != found
     {
         return Err(Error::WrongHash { what: what.to_owned(), found, listed });
@@ -114,8 +114,8 @@ impl<'a> Fetched<'a> {
     }
 
     /// Writes the marketplace into the config.
-    pub fn enlist(self, host: &Host) -> Result<(), Error> {
-        let store = host.store.lock()?;
+    pub fn enlist(self, user: &UserContext) -> Result<(), Error> {
+        let store = user.store.lock()?;
         check_is_new(&store.config()?.marketplaces, &self.from.name)?;
         let mut config = store.edit_config()?;
         config.put_listed(None, "marketplaces", &json!(self.from));
@@ -124,9 +124,9 @@ impl<'a> Fetched<'a> {
     }
 
     /// Keeps it, unless it is older than the last. Returns the installed oracles that it yanks.
-    pub fn keep(&self, host: &Host) -> Result<Vec<InstalledOracle>, Error> {
-        let (store, name) = (host.store.lock()?, &self.from.name);
-        if let Some(seen) = kept_index(host, name)?.filter(|seen| *seen != self.index) {
+    pub fn keep(&self, user: &UserContext) -> Result<Vec<InstalledOracle>, Error> {
+        let (store, name) = (user.store.lock()?, &self.from.name);
+        if let Some(seen) = kept_index(user, name)?.filter(|seen| *seen != self.index) {
             if seen.marketplace != self.index.marketplace {
                 let other = text::shorten(&self.index.marketplace, 60);
                 return Err(Error::new(
@@ -136,7 +136,7 @@ impl<'a> Fetched<'a> {
             }
             if self.index.generated <= seen.generated {
                 return Err(Error::OlderIndex {
-                    name: name.clone(),
+                    name: name.to_string(),
                     served: self.index.generated,
                     seen: seen.generated,
                 });
@@ -146,7 +146,7 @@ impl<'a> Fetched<'a> {
         Ok(file::write(&store.index_file(name), &self.bytes).map(|()| newly_yanked)?)
     }
 
-    fn mark_yanked(&self, store: &Locked<'_>) -> Result<Vec<InstalledOracle>, Error> {
+    fn mark_yanked(&self, store: &WriteLock<'_>) -> Result<Vec<InstalledOracle>, Error> {
         let before = store.installed_oracles()?;
         let mut now = before.clone();
         for oracle in now.iter_mut().filter(|oracle| oracle.marketplace == self.from.name) {
@@ -168,10 +168,10 @@ pub fn check_is_new(all: &[Marketplace], name: &str) -> Result<(), Error> {
 }
 
 /// The last index that was verified.
-pub fn kept_index(host: &Host, name: &str) -> Result<Option<Index>, Error> {
+pub fn kept_index(user: &UserContext, name: &MarketplaceName) -> Result<Option<Index>, Error> {
     let repair = format!("delete the file, and run `stockade marketplace refresh {name}`");
     let parse = |bytes: &[u8]| Index::parse(bytes).map_err(|problem| problem.with_hint(repair));
-    Ok(file::parse_if_present(&host.store.index_file(name), parse)?)
+    Ok(file::parse_if_present(&user.store.index_file(name), parse)?)
 }
 
 /// A warning, if the index is so old that a yank may have been missed.
@@ -183,12 +183,13 @@ pub fn staleness(name: &str, index: &Index) -> Option<String> {
 }
 
 /// Its oracles go with it, since nothing could yank them any more.
-pub fn remove(host: &Host, name: &str) -> Result<(), Error> {
-    for oracle in host.store.installed_oracles()?.iter().filter(|oracle| oracle.marketplace == name)
+pub fn remove(user: &UserContext, name: &MarketplaceName) -> Result<(), Error> {
+    for oracle in
+        user.store.installed_oracles()?.iter().filter(|oracle| oracle.marketplace == *name)
     {
-        remove_oracle(host, &oracle.name)?;
+        remove_oracle(user, &oracle.name)?;
     }
-    let store = host.store.lock()?;
+    let store = user.store.lock()?;
     let mut config = store.edit_config()?;
     config.remove_listed(None, "marketplaces", name);
     config.save()?;

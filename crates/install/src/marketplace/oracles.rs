@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, check_static, read_manifest};
-use stockade_launch::{Host, remove_tree};
-use stockade_policy::manifest;
-use stockade_policy::marketplace::Marketplace;
-use stockade_policy::marketplace::index::{Artifact, BUNDLE_SUFFIX, Listing, PLATFORM};
-use stockade_policy::oracle::{BINARY_NAME, Change, OracleManifest};
-use stockade_policy::plugin::FILE_NAME;
-use stockade_policy::rules::{Provenance, Rules};
+use stockade_launch::{UserContext, remove_tree};
+use stockade_manifest::marketplace::Marketplace;
+use stockade_manifest::marketplace::index::{Artifact, BUNDLE_SUFFIX, Listing, PLATFORM};
+use stockade_manifest::oracle::{BINARY_NAME, Change, OracleManifest};
+use stockade_manifest::plugin::FILE_NAME;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, InstalledOracle, file};
+use stockade_types::OracleName;
 
 use super::{Error, LARGEST_BUNDLE_BYTES, Signed, Wanted, check_signature, fetch, kept_index};
 
@@ -29,7 +30,7 @@ pub struct Offer<'a> {
 impl<'a> Offer<'a> {
     /// Of the newest version, unless one is named.
     pub fn of(
-        (host, rules, catalog): (&Host, &Rules, &Catalog),
+        (user, rules, catalog): (&UserContext, &Rules, &Catalog),
         from: &'a Marketplace,
         listing: &'a Listing,
         version: Option<&str>,
@@ -61,9 +62,11 @@ impl<'a> Offer<'a> {
 
         let what = &format!("the manifest of `{name}` {version}");
         let (url, bundle_url, sha256) =
-            (&release.manifest_url, &release.manifest_bundle_url, Some(&*release.manifest_sha256));
-        let signed_manifest =
-            fetch(from, Wanted { what, url, bundle_url, sha256, limit: manifest::LARGEST_BYTES })?;
+            (&release.manifest_url, &release.manifest_bundle_url, Some(release.manifest_sha256));
+        let signed_manifest = fetch(
+            from,
+            Wanted { what, url, bundle_url, sha256, limit: stockade_manifest::MAX_MANIFEST_BYTES },
+        )?;
         let manifest =
             OracleManifest::parse(&signed_manifest.bytes).map_err(Error::malformed(what))?;
         if (&manifest.name, &manifest.version) != (name, version) {
@@ -78,32 +81,32 @@ impl<'a> Offer<'a> {
             name: name.clone(),
             version: version.clone(),
             marketplace: from.name.clone(),
-            binary_sha256: artifact.sha256.clone(),
-            manifest_sha256: release.manifest_sha256.clone(),
+            binary_sha256: artifact.sha256,
+            manifest_sha256: release.manifest_sha256,
             yanked: false,
         };
-        let replaces = installed(host, name)?;
+        let replaces = installed(user, name)?;
         let changes = replaces
             .as_ref()
-            .map_or(Ok(Some(Vec::new())), |old| changes(host, old, &entry, &manifest))?;
+            .map_or(Ok(Some(Vec::new())), |old| changes(user, old, &entry, &manifest))?;
         Ok(Self { from, artifact, signed_manifest, manifest, entry, replaces, changes })
     }
 
     /// It counts only once the lock file names it, so a failure leaves the old version in use.
-    pub fn install(self, host: &Host) -> Result<(), Error> {
+    pub fn install(self, user: &UserContext) -> Result<(), Error> {
         let (Artifact { url, bundle_url, sha256, .. }, InstalledOracle { name, version, .. }) =
             (self.artifact, &self.entry);
         let what = &format!("the binary of `{name}` {version}");
         let binary = fetch(
             self.from,
-            Wanted { what, url, bundle_url, sha256: Some(sha256), limit: LARGEST_BINARY_BYTES },
+            Wanted { what, url, bundle_url, sha256: Some(*sha256), limit: LARGEST_BINARY_BYTES },
         )?;
         check_static(&binary.bytes).map_err(Error::malformed(what))?;
 
-        let store = host.store.lock()?;
+        let store = user.store.lock()?;
         let is_yanked =
-            kept_index(host, &self.from.name)?.is_none_or(|index| index.is_yanked(name, version));
-        if is_yanked || installed(host, name)? != self.replaces {
+            kept_index(user, &self.from.name)?.is_none_or(|index| index.is_yanked(name, version));
+        if is_yanked || installed(user, name)? != self.replaces {
             return Err(Error::new(
                 format!("another command has changed `{name}` meanwhile"),
                 "run this one again",
@@ -127,12 +130,12 @@ impl<'a> Offer<'a> {
     }
 }
 
-fn installed(host: &Host, name: &str) -> Result<Option<InstalledOracle>, Error> {
-    Ok(host.store.installed_oracles()?.into_iter().find(|oracle| oracle.name == name))
+fn installed(user: &UserContext, name: &str) -> Result<Option<InstalledOracle>, Error> {
+    Ok(user.store.installed_oracles()?.into_iter().find(|oracle| oracle.name == name))
 }
 
 fn changes(
-    host: &Host,
+    user: &UserContext,
     old: &InstalledOracle,
     new: &InstalledOracle,
     manifest: &OracleManifest,
@@ -155,7 +158,7 @@ fn changes(
             )),
         };
     }
-    let read = read_manifest(&host.store.oracle_folder(old))
+    let read = read_manifest(&user.store.oracle_folder(old))
         .ok()
         .filter(|(_, hash)| *hash == old.manifest_sha256);
     let Some((approved, _)) = read else { return Ok(None) };
@@ -165,7 +168,7 @@ fn changes(
 
 /// Checks an installed oracle's hashes, its signatures, and that it may still run.
 pub fn verify_oracle(
-    (host, rules, catalog): (&Host, &Rules, &Catalog),
+    (user, rules, catalog): (&UserContext, &Rules, &Catalog),
     oracle: &InstalledOracle,
 ) -> Result<(), Error> {
     rules.check_oracle(&catalog.load(oracle)?.manifest, false)?;
@@ -178,7 +181,7 @@ pub fn verify_oracle(
             )
         },
     )?;
-    let folder = host.store.oracle_folder(oracle);
+    let folder = user.store.oracle_folder(oracle);
     [FILE_NAME, BINARY_NAME].into_iter().try_for_each(|file_name| {
         let bundle =
             file::read(&folder.join(format!("{file_name}{BUNDLE_SUFFIX}")), LARGEST_BUNDLE_BYTES)?;
@@ -188,10 +191,10 @@ pub fn verify_oracle(
 }
 
 /// `name` must be an installed oracle's.
-pub fn remove_oracle(host: &Host, name: &str) -> Result<(), Error> {
-    let store = host.store.lock()?;
+pub fn remove_oracle(user: &UserContext, name: &OracleName) -> Result<(), Error> {
+    let store = user.store.lock()?;
     let mut all = store.installed_oracles()?;
-    all.retain(|other| other.name != name);
+    all.retain(|other| other.name != *name);
     store.save_installed_oracles(all)?;
     let folder: &Path = &store.oracle_dir(name);
     Ok(folder

@@ -6,10 +6,10 @@ use sigstore_verify::crypto::{KeyAlgorithm, VerificationKey, sha256, sha384, sha
 use sigstore_verify::trust_root::{SIGSTORE_PRODUCTION_TRUSTED_ROOT, TrustedRoot};
 use sigstore_verify::types::{Bundle, DerPublicKey, SignatureContent};
 use sigstore_verify::{Error as Sigstore, VerificationPolicy, verify};
-use stockade_policy::document::Problem;
-use stockade_policy::marketplace::Signer;
-use stockade_policy::marketplace::identity::Pattern;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_document::Problem;
+use stockade_manifest::marketplace::Signer;
+use stockade_manifest::marketplace::identity::Pattern;
 
 use super::Error;
 

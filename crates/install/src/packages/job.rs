@@ -7,11 +7,9 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use stockade_launch::{Home, Host, Launch, Standing};
-use stockade_policy::capabilities::{Capabilities, Network};
-use stockade_policy::server::Server;
-use stockade_policy::text;
-use stockade_policy::wiring::Wiring;
+use stockade_launch::{Launch, PackageManagerRun, UserContext};
+use stockade_permissions::Network;
+use stockade_policy::rules::PackageManagerPermit;
 use stockade_store::file;
 
 use crate::paths::stored;
@@ -32,10 +30,10 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn proxies(host: &Host) -> Self {
+    pub(super) fn proxies(user: &UserContext) -> Self {
         let is_proxy = |name: &str| PROXY_VARIABLES.contains(&name.to_ascii_lowercase().as_str());
         Self {
-            env: variables(host).filter(|(name, _)| is_proxy(name)).collect(),
+            env: variables(user).filter(|(name, _)| is_proxy(name)).collect(),
             ..Self::default()
         }
     }
@@ -49,8 +47,8 @@ impl Settings {
     }
 }
 
-pub(super) fn variables(host: &Host) -> impl Iterator<Item = (String, String)> {
-    host.env
+pub(super) fn variables(user: &UserContext) -> impl Iterator<Item = (String, String)> {
+    user.env
         .iter()
         .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
 }
@@ -62,19 +60,19 @@ pub(super) fn settings_text(path: &Path) -> Result<String, Error> {
         return Ok(String::new());
     }
     let bytes = file::read(path, file::LARGEST_BYTES)?;
-    Ok(text::decode(&bytes).map_err(stockade_store::Error::invalid(path))?)
+    Ok(stockade_document::decode(&bytes).map_err(stockade_store::Error::invalid(path))?)
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
     pub(super) context: Context<'a>,
-    pub(super) addon: &'a str,
+    pub(super) permit: &'a PackageManagerPermit,
     /// The one lasting folder that it can write.
     pub(super) folder: &'a Path,
     /// Programs that it starts.
     pub(super) helpers: &'a [PathBuf],
     pub(super) settings: &'a Settings,
-    pub(super) network: Network,
+    pub(super) network: &'a Network,
     /// The next step if it fails.
     pub(super) hint: &'static str,
 }
@@ -87,35 +85,29 @@ impl Job<'_> {
         program: &Path,
         args: &[impl AsRef<OsStr>],
     ) -> Result<String, Error> {
-        let Context { host, rules, progress, .. } = self.context;
+        let Context { user, rules, progress, .. } = self.context;
         self.context.check_interrupted()?;
         progress.step(step);
-        let home = host.scratch()?;
+        let home = user.scratch()?;
         for (name, content) in &self.settings.files {
             file::write(&home.path().join(name), content.as_bytes())?;
         }
-        let wiring = Wiring { command: stored(program)?, ..Wiring::default() };
-        let capabilities = Capabilities { network: self.network, ..Capabilities::nothing() };
-        let server = Server::new(self.addon, wiring, Some(capabilities));
         let in_home = |value: &str| match value.strip_prefix("~/") {
             Some(rest) => home.path().join(rest).into(),
             None => OsString::from(value),
         };
-        let launch = Launch {
-            standing: Standing::Installer,
-            home: Home::Prepared(home.path().to_owned()),
-            more_args: args.iter().map(|argument| argument.as_ref().to_owned()).collect(),
-            more_env: self
-                .settings
-                .env
-                .iter()
-                .map(|(name, value)| (name.into(), in_home(value)))
-                .collect(),
-            works_in: Some(self.folder.to_owned()),
+        let env = self.settings.env.iter().map(|(name, value)| (name.into(), in_home(value)));
+        let run = PackageManagerRun {
+            program: stored(program)?,
+            args: args.iter().map(|argument| argument.as_ref().to_owned()).collect(),
+            env: env.collect(),
+            network: self.network.clone(),
+            home: home.path().to_owned(),
+            folder: self.folder.to_owned(),
             helpers: self.helpers.to_vec(),
             settings: self.settings.readable.clone(),
-            ..Launch::new(host, rules, &server)
         };
+        let launch = Launch::package_manager(user, rules, self.permit, run);
 
         let prepare = stockade_launch::Error::Prepare;
         let (nothing, (output, sink)) =

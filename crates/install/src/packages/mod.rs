@@ -9,14 +9,15 @@ mod python_settings;
 use std::path::{Path, PathBuf};
 
 use stockade_launch::program;
-use stockade_policy::package::{Ecosystem, Package};
+use stockade_policy::rules::PackageManagerPermit;
 use stockade_store::file;
+use stockade_types::package::{Ecosystem, Package};
 
 use crate::lock::Locked;
 use crate::{Context, Error};
 
 pub(crate) struct Order<'a> {
-    pub(crate) addon: &'a str,
+    pub(crate) permit: &'a PackageManagerPermit,
     pub(crate) package: &'a Package,
     pub(crate) bins: &'a [String],
     pub(crate) python: Option<&'a str>,
@@ -51,15 +52,15 @@ pub(crate) fn install(
 /// A locked Python environment for code that is no package itself.
 pub(crate) fn environment_with(
     context: Context<'_>,
-    addon: &str,
+    permit: &PackageManagerPermit,
     wanted: &[String],
     folder: &Path,
 ) -> Result<(PathBuf, Vec<Locked>), Error> {
     file::create_private_dir(folder)?;
-    let package = &Package::parse(Ecosystem::Pypi, addon)?;
+    let package = &Package::parse(Ecosystem::Pypi, permit.addon())?;
     python::environment_with(
         context,
-        &Order { addon, package, bins: &[], python: None },
+        &Order { permit, package, bins: &[], python: None },
         wanted,
         folder,
     )
@@ -68,11 +69,11 @@ pub(crate) fn environment_with(
 /// Asks the package's registry, through the user's own tool.
 pub(crate) fn newest(
     context: Context<'_>,
-    addon: &str,
+    permit: &PackageManagerPermit,
     package: &Package,
 ) -> Result<String, Error> {
-    let (package, scratch) = (&package.at(None), context.host.scratch()?);
-    let order = Order { addon, package, bins: &[], python: None };
+    let (package, scratch) = (&package.at(None), context.user.scratch()?);
+    let order = Order { permit, package, bins: &[], python: None };
     let found = match package.ecosystem {
         Ecosystem::Npm => npm::newest(context, &order, scratch.path())?,
         Ecosystem::Pypi => python::newest(context, &order, scratch.path())?,
@@ -82,7 +83,7 @@ pub(crate) fn newest(
 
 impl Order<'_> {
     fn tool(&self, context: Context<'_>, name: &'static str) -> Result<PathBuf, Error> {
-        program::on_path(context.host, name).map_err(|error| match error {
+        program::on_path(context.user, name).map_err(|error| match error {
             stockade_launch::Error::NotFound(_) => {
                 Error::MissingTool { tool: name, package: self.package.to_string() }
             }

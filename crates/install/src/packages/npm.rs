@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 use stockade_launch::program;
-use stockade_policy::capabilities::Network;
+use stockade_permissions::Network;
 use stockade_store::file;
 
 use super::job::{Job, Settings};
@@ -53,7 +53,7 @@ impl Npm {
             ("fund", "false"),
         ];
         bare.env.extend(quiet.map(variable));
-        let mut settings = npm_settings::read(context.host, &node)?;
+        let mut settings = npm_settings::read(context.user, &node)?;
         settings.readable.extend(bare.readable.clone());
         settings.env.extend(bare.env.clone());
         // As variables these also reach the npm that would prepare a git dependency.
@@ -62,9 +62,9 @@ impl Npm {
     }
 
     fn job<'a>(&'a self, context: Context<'a>, order: &Order<'a>, folder: &'a Path) -> Job<'a> {
-        let (settings, network) = (&self.settings, Network::Full);
+        let (settings, network) = (&self.settings, &Network::Any);
         let hint = "check the package's name and version, and your npm registry settings";
-        Job { context, addon: order.addon, folder, helpers: &self.node, settings, network, hint }
+        Job { context, permit: order.permit, folder, helpers: &self.node, settings, network, hint }
     }
 }
 

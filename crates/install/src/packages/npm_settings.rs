@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_store::file;
 
 use super::job::{Settings, settings_text, variables};
@@ -28,8 +28,8 @@ const KEYS: &[&str] = &[
     "always-auth",
 ];
 
-pub(super) fn read(host: &Host, node: &Path) -> Result<Settings, Error> {
-    let from_env: BTreeMap<_, _> = variables(host)
+pub(super) fn read(user: &UserContext, node: &Path) -> Result<Settings, Error> {
+    let from_env: BTreeMap<_, _> = variables(user)
         .filter_map(|(name, value)| {
             let key = name.get(11..).filter(|_| name[..11].eq_ignore_ascii_case("npm_config_"))?;
             let is_literal = key.starts_with(['/', '_']);
@@ -44,7 +44,7 @@ pub(super) fn read(host: &Host, node: &Path) -> Result<Settings, Error> {
     let files = [
         PathBuf::from("/etc/npmrc"),
         named("globalconfig", prefix.join("etc/npmrc")),
-        named("userconfig", host.home.join(".npmrc")),
+        named("userconfig", user.home.join(".npmrc")),
     ];
 
     let mut lines = Vec::new();
@@ -52,12 +52,12 @@ pub(super) fn read(host: &Host, node: &Path) -> Result<Settings, Error> {
         let text = settings_text(&path)?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));
         lines.extend(
-            pairs.map(|(key, value)| (expand(host, key.trim()), expand(host, value.trim()))),
+            pairs.map(|(key, value)| (expand(user, key.trim()), expand(user, value.trim()))),
         );
     }
     lines.extend(from_env.into_iter().map(|(key, value)| (key, value.replace('\n', "\\n"))));
 
-    let (mut settings, mut npmrc) = (Settings::proxies(host), String::new());
+    let (mut settings, mut npmrc) = (Settings::proxies(user), String::new());
     for (key, mut value) in lines {
         let is_scoped = key.starts_with("//") || key.starts_with('@') && key.ends_with(":registry");
         if !is_scoped && !KEYS.contains(&key.as_str()) {
@@ -67,7 +67,7 @@ pub(super) fn read(host: &Host, node: &Path) -> Result<Settings, Error> {
             let path = value.trim_matches(['"', '\'']);
             value = path
                 .strip_prefix("~/")
-                .map_or(path.into(), |rest| host.home.join(rest).display().to_string());
+                .map_or(path.into(), |rest| user.home.join(rest).display().to_string());
             settings.allow_path(&value);
         }
         let _ = writeln!(npmrc, "{key}={value}");
@@ -77,12 +77,12 @@ pub(super) fn read(host: &Host, node: &Path) -> Result<Settings, Error> {
 }
 
 /// Fills in `${NAME}`, since the job will not have the user's variables.
-fn expand(host: &Host, text: &str) -> String {
+fn expand(user: &UserContext, text: &str) -> String {
     let mut parts = text.split("${");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |done, part| match part.split_once('}') {
         Some((name, rest)) => {
-            let value = host.variable(name.trim_end_matches('?')).unwrap_or_default();
+            let value = user.variable(name.trim_end_matches('?')).unwrap_or_default();
             done + value.to_string_lossy().trim() + rest
         }
         None => done + "${" + part,

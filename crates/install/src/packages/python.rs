@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::{pin, program, remove_tree};
-use stockade_policy::capabilities::Network;
-use stockade_policy::package::normal_pypi_name;
+use stockade_launch::{program, remove_tree};
+use stockade_permissions::Network;
 use stockade_store::file;
+use stockade_types::Sha256Hash;
+use stockade_types::package::normal_pypi_name;
 
 use super::job::{Job, Settings, settings_text};
 use super::{Installed, Order, opening, python_settings};
@@ -25,7 +26,7 @@ struct Tools {
 
 impl Tools {
     fn find(context: Context<'_>, order: &Order<'_>) -> Result<Self, Error> {
-        let uv = program::on_path(context.host, "uv").ok();
+        let uv = program::on_path(context.user, "uv").ok();
         let env = [
             ("PIP_CONFIG_FILE", "/dev/null"),
             ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
@@ -48,11 +49,11 @@ impl Tools {
         let (settings, hint) = (&self.bare, "install uv, or your system's python3-venv package");
         let job = Job {
             context,
-            addon: order.addon,
+            permit: order.permit,
             folder,
             helpers: &self.python,
             settings,
-            network: Network::None,
+            network: &Network::None,
             hint,
         };
         let (step, base) = ("Creating a virtual environment", &self.python[0]);
@@ -78,7 +79,7 @@ pub(super) fn newest(
     let alone = |flags: &[&'static str]| [flags, &["--no-deps"]].concat();
     let found = match &tools.uv {
         Some(uv) => {
-            let settings = python_settings::for_uv(context.host)?;
+            let settings = python_settings::for_uv(context.user)?;
             fetch(offline, settings, |job, builds| {
                 resolve_with_uv(job, uv, &[name], &alone(builds))
             })?;
@@ -87,7 +88,7 @@ pub(super) fn newest(
                 .map(|own| own.version)
         }
         None => {
-            let settings = python_settings::for_pip(context.host)?;
+            let settings = python_settings::for_pip(context.user)?;
             fetch(offline, settings, |job, builds| {
                 download_with_pip(job, &[name], &alone(builds))
             })?;
@@ -141,15 +142,15 @@ fn find_python(
     order: &Order<'_>,
     uv: Option<&Path>,
 ) -> Result<PathBuf, Error> {
-    let host = context.host;
-    let wanted = order.python.or_else(|| host.variable("UV_PYTHON")?.to_str());
+    let user = context.user;
+    let wanted = order.python.or_else(|| user.variable("UV_PYTHON")?.to_str());
     let mut find =
         vec!["python", "find", "--no-project", "--system", "--no-python-downloads", "--no-cache"];
     find.extend(wanted);
-    let by_uv = uv.and_then(|uv| program::ask(host, uv, &find));
+    let by_uv = uv.and_then(|uv| program::ask(user, uv, &find));
     let found = match (by_uv, order.python) {
         (Some(found), _) => found,
-        (None, Some(version)) => program::on_path(host, &format!("python{version}"))?,
+        (None, Some(version)) => program::on_path(user, &format!("python{version}"))?,
         (None, None) => order.tool(context, "python3")?,
     };
     // Not an activated environment's link to it, which may be gone tomorrow.
@@ -166,7 +167,7 @@ fn fetch(
     fetch: impl Fn(Job<'_>, &[&'static str]) -> Result<String, Error>,
 ) -> Result<String, Error> {
     settings.env.extend(offline.settings.env.clone());
-    let online = Job { settings: &settings, network: Network::Full, hint: FETCH_HINT, ..offline };
+    let online = Job { settings: &settings, network: &Network::Any, hint: FETCH_HINT, ..offline };
     match fetch(online, &[WHEELS_ONLY]) {
         Err(Error::JobFailed { .. }) if offline.context.allow_scripts => {
             let hint = "a source build gets no login, so it cannot use a private index";
@@ -212,7 +213,7 @@ fn with_uv(
     python: &Path,
 ) -> Result<Vec<Locked>, Error> {
     let requirement = wanted.join(", ");
-    fetch(offline, python_settings::for_uv(offline.context.host)?, |job, builds| {
+    fetch(offline, python_settings::for_uv(offline.context.user)?, |job, builds| {
         resolve_with_uv(job, uv, wanted, builds)?;
         let install = [
             "pip",
@@ -234,13 +235,13 @@ fn with_uv(
 
 fn with_pip(offline: Job<'_>, wanted: &[&str], python: &Path) -> Result<Vec<Locked>, Error> {
     let wheels = offline.folder.join("wheels");
-    let settings = python_settings::for_pip(offline.context.host)?;
+    let settings = python_settings::for_pip(offline.context.user)?;
     fetch(offline, settings, |job, builds| download_with_pip(job, wanted, builds))?;
 
     let (mut locked, mut args) = (Vec::new(), Vec::new());
     args.extend(["-I", "-m", "pip", "install", "--no-index", "--no-deps"].map(PathBuf::from));
     for wheel in file::entries(&wheels) {
-        let hash = file::open_regular(&wheel).and_then(pin::sha256_of);
+        let hash = file::open_regular(&wheel).and_then(Sha256Hash::of_reader);
         let hashes =
             vec![format!("sha256:{}", hash.map_err(stockade_store::Error::io("read", &wheel))?)];
         let (name, version) = name_and_version(&wheel);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use stockade_launch::Host;
-use stockade_policy::document::Problem;
+use stockade_document::Problem;
+use stockade_launch::UserContext;
 use toml_edit::{DocumentMut, Item};
 
 use super::job::{Settings, settings_text, variables};
@@ -37,21 +37,21 @@ const UV_KEYS: &[&str] = &[
     "http-timeout",
 ];
 
-pub(super) fn for_pip(host: &Host) -> Result<Settings, Error> {
+pub(super) fn for_pip(user: &UserContext) -> Result<Settings, Error> {
     let mut files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf"].map(PathBuf::from).to_vec();
-    files.extend([host.home.join(".pip/pip.conf"), config_home(host).join("pip/pip.conf")]);
-    files.extend(host.variable("PIP_CONFIG_FILE").map(PathBuf::from));
+    files.extend([user.home.join(".pip/pip.conf"), config_home(user).join("pip/pip.conf")]);
+    files.extend(user.variable("PIP_CONFIG_FILE").map(PathBuf::from));
     let mut values = BTreeMap::new();
     for path in files {
         values.extend(pip_conf(&settings_text(&path)?));
     }
     values.extend(
-        variables(host)
+        variables(user)
             .filter_map(|(name, value)| Some((key_of(name.strip_prefix("PIP_")?), value))),
     );
     values.retain(|key, _| PIP_KEYS.contains(&key.as_str()));
 
-    let mut settings = with_netrc(host)?;
+    let mut settings = with_netrc(user)?;
     for (key, value) in values {
         value.split_whitespace().for_each(|word| settings.allow_path(word));
         settings.env.push((format!("PIP_{}", key.to_uppercase().replace('-', "_")), value));
@@ -59,12 +59,12 @@ pub(super) fn for_pip(host: &Host) -> Result<Settings, Error> {
     Ok(settings)
 }
 
-pub(super) fn for_uv(host: &Host) -> Result<Settings, Error> {
-    let files = match host.variable("UV_CONFIG_FILE") {
+pub(super) fn for_uv(user: &UserContext) -> Result<Settings, Error> {
+    let files = match user.variable("UV_CONFIG_FILE") {
         Some(only) => vec![PathBuf::from(only)],
-        None => vec!["/etc/uv/uv.toml".into(), config_home(host).join("uv/uv.toml")],
+        None => vec!["/etc/uv/uv.toml".into(), config_home(user).join("uv/uv.toml")],
     };
-    let (mut settings, mut kept) = (with_netrc(host)?, DocumentMut::new());
+    let (mut settings, mut kept) = (with_netrc(user)?, DocumentMut::new());
     for path in files {
         let document = settings_text(&path)?.parse::<DocumentMut>().map_err(|error| {
             stockade_store::Error::invalid(&path)(Problem::new(error.message()))
@@ -79,7 +79,7 @@ pub(super) fn for_uv(host: &Host) -> Result<Settings, Error> {
     kept.split(['"', '\'']).for_each(|quoted| settings.allow_path(quoted));
     settings.files.push(("uv.toml", kept));
 
-    for (name, value) in variables(host) {
+    for (name, value) in variables(user) {
         let is_key =
             name.strip_prefix("UV_").is_some_and(|key| UV_KEYS.contains(&key_of(key).as_str()));
         if is_key || name.starts_with("UV_INDEX_") || name == "SSL_CLIENT_CERT" {
@@ -120,15 +120,15 @@ fn without_userinfo(text: &str) -> String {
     parts.collect::<Vec<_>>().join("://")
 }
 
-fn with_netrc(host: &Host) -> Result<Settings, Error> {
-    let path = host.variable("NETRC").map_or_else(|| host.home.join(".netrc"), PathBuf::from);
-    let mut settings = Settings::proxies(host);
+fn with_netrc(user: &UserContext) -> Result<Settings, Error> {
+    let path = user.variable("NETRC").map_or_else(|| user.home.join(".netrc"), PathBuf::from);
+    let mut settings = Settings::proxies(user);
     settings.files.push((".netrc", settings_text(&path)?));
     Ok(settings)
 }
 
-fn config_home(host: &Host) -> PathBuf {
-    host.variable("XDG_CONFIG_HOME").map_or_else(|| host.home.join(".config"), PathBuf::from)
+fn config_home(user: &UserContext) -> PathBuf {
+    user.variable("XDG_CONFIG_HOME").map_or_else(|| user.home.join(".config"), PathBuf::from)
 }
 
 fn key_of(name: &str) -> String {

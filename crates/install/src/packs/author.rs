@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::fs::File;
 use std::path::Path;
 
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::{self, Manifest, split_pack};
-use stockade_policy::risk::{Audit, Verdict};
+use stockade_document::Problem;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::risk::{Audit, Verdict};
 use stockade_policy::signing::SigningKey;
-use stockade_policy::{sha256_hex, text};
 use stockade_store::file;
+use stockade_types::{sha256_hex, split_pack};
 
 use super::format::{LARGEST_FILE, MOST_FILES};
 use super::registry::{Index, Release, path_of};
@@ -39,7 +39,7 @@ pub fn build(order: &BuildOrder<'_>, key: &SigningKey) -> Result<Built, Error> {
     let invalid = |problem| Error::from(stockade_store::Error::invalid(order.path)(problem));
     let payload = match manifest_in(order.path) {
         Some(path) => {
-            let bytes = file::read(&path, manifest::LARGEST_BYTES)?;
+            let bytes = file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?;
             let (manifest, _) =
                 Manifest::parse(&bytes).map_err(stockade_store::Error::invalid(&path))?;
             if Audit::of(&manifest).verdict == Verdict::Fail {
@@ -57,7 +57,7 @@ pub fn build(order: &BuildOrder<'_>, key: &SigningKey) -> Result<Built, Error> {
             )
             .map_err(invalid)?;
             description.get_or_insert(manifest.addon.description);
-            Payload::Addon(text::decode(&bytes)?)
+            Payload::Addon(stockade_document::decode(&bytes)?)
         }
         None => Payload::Skills(files_in(order.path)?),
     };

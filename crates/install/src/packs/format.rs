@@ -12,10 +12,10 @@ use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::split_pack;
+use stockade_diagnostics::text;
+use stockade_document::Problem;
 use stockade_policy::signing::{SigningKey, is_signed, normal_public_key};
-use stockade_policy::{sha256_hex, text};
+use stockade_types::{sha256_hex, split_pack};
 
 pub(super) const MOST_FILES: usize = 256;
 pub(super) const LARGEST_FILE: u64 = 1 << 20;

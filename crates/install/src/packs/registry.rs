@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stockade_diagnostics::text;
+use stockade_document::Problem;
 use stockade_http::Download;
-use stockade_launch::Host;
-use stockade_policy::addon_policy::{PUBLIC_PACK_REGISTRY, Target};
-use stockade_policy::document::Problem;
-use stockade_policy::manifest::{Billing, Pricing};
-use stockade_policy::{sha256_hex, text};
+use stockade_launch::UserContext;
+use stockade_manifest::addon::{Billing, Pricing};
+use stockade_policy::addon_policy::PUBLIC_PACK_REGISTRY;
 use stockade_store::file;
+use stockade_types::{SourceId, sha256_hex};
 
 use super::Pack;
 use crate::{Context, Error};
@@ -50,8 +51,8 @@ pub(super) fn path_of(name: &str) -> String {
 impl PackRegistry {
     /// `typed` is `--registry`. `recorded` comes from a file, so it gets the user's token only if
     /// it is the registry that the user would have used anyway.
-    pub fn choose(host: &Host, typed: Option<&str>, recorded: Option<&str>) -> Self {
-        let variable = |name| host.variable(name)?.to_str();
+    pub fn choose(user: &UserContext, typed: Option<&str>, recorded: Option<&str>) -> Self {
+        let variable = |name| user.variable(name)?.to_str();
         let usual = typed
             .or(variable("CTXPKG_REGISTRY"))
             .unwrap_or(PUBLIC_PACK_REGISTRY)
@@ -84,9 +85,7 @@ impl PackRegistry {
     ) -> Result<Fetched, Error> {
         let Release { version, artifact_sha256, yanked } =
             self.release(context, name, range, exact)?;
-        context
-            .rules
-            .check_target(&Target { name: name.to_owned(), version: Some(version.clone()) })?;
+        context.rules.check_not_revoked(&SourceId::as_recorded(name).at(&version))?;
         context.progress.step(&format!("Downloading {name}@{version}"));
         let bytes = self.get(context, name, &format!("{version}/download"))?;
         let bad = |problem| Error::BadPack { name: format!("{name}@{version}"), problem };
@@ -103,7 +102,7 @@ impl PackRegistry {
             ))));
         }
         let fetched = Fetched { pack, sha256: sha256_hex(&bytes), is_yanked: yanked };
-        fetched.pin_in(&mut context.host.store.publisher_pins()?)?;
+        fetched.pin_in(&mut context.user.store.publisher_pins()?)?;
         Ok(fetched)
     }
 

@@ -6,12 +6,11 @@ mod proposal;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use stockade_egress::Refused;
-use stockade_policy::denial::Denial;
-use stockade_policy::redact::Redactor;
-use stockade_store::AddonLog;
-
 pub(crate) use self::proposal::Explainer;
+use stockade_egress::Refused;
+use stockade_permissions::denial::Denial;
+use stockade_redact::Redactor;
+use stockade_store::AddonLog;
 
 /// Of one launch. A search of a closed tree is refused without end.
 const MOST_KEPT: usize = 200;

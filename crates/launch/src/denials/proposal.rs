@@ -2,20 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use stockade_diagnostics::text;
 use stockade_egress::Refused;
-use stockade_policy::capabilities::Grants;
-use stockade_policy::denial::Denial;
-use stockade_policy::hosts::{HTTPS_PORT, Host, HostRule, LOOPBACK, is_metadata_service};
-use stockade_policy::{template, text};
+use stockade_permissions::Grants;
+use stockade_permissions::denial::Denial;
 use stockade_sandbox::{Access, Confinement, PROGRAM_FOLDERS, PathAction, PathDenial};
+use stockade_types::hosts::{HTTPS_PORT, Host, HostRule, LOOPBACK, is_metadata_service};
+use stockade_types::template;
 
 use super::harmless::is_harmless;
-use crate::guard::Guard;
+use crate::guarded::GuardedPaths;
 
 const LONGEST_SHOWN: usize = 200;
 
 pub(crate) struct Explainer {
-    pub(crate) guard: Guard,
+    pub(crate) guarded_paths: GuardedPaths,
     pub(crate) confinement: Confinement,
     /// The real paths that its arguments name.
     pub(crate) told: Vec<PathBuf>,
@@ -66,7 +67,7 @@ impl Explainer {
     }
 
     fn of_path(&self, denial: &PathDenial) -> Option<Denial> {
-        let (Self { guard, own, .. }, PathDenial { act, path }) = (self, denial);
+        let (Self { guarded_paths, own, .. }, PathDenial { act, path }) = (self, denial);
         let name = shown(&path.to_string_lossy());
         let is_near_its_own = |own: &PathBuf| own.starts_with(path) || path.starts_with(own);
         let verb = if *act == PathAction::Read { "read" } else { "write" };
@@ -76,13 +77,15 @@ impl Explainer {
                     "was denied starting {name}, which its `exec` does not list"
                 )));
             }
-            _ if guard.is_own(path) && own.iter().any(is_near_its_own) => {
+            _ if guarded_paths.is_own(path) && own.iter().any(is_near_its_own) => {
                 let is_telling = *act != PathAction::Read && !is_harmless(denial);
                 return is_telling
                     .then(|| stated(format!("was denied writing {name}, among its own code")));
             }
-            _ if guard.is_own(path)
-                || guard.is_guarded(path) && *act != PathAction::Reopen && !is_harmless(denial) =>
+            _ if guarded_paths.is_own(path)
+                || guarded_paths.is_guarded(path)
+                    && *act != PathAction::Reopen
+                    && !is_harmless(denial) =>
             {
                 return Some(warning(format!("tried to {verb} {name}, which is guarded")));
             }
@@ -132,9 +135,9 @@ impl Explainer {
         let is_top_level = path.parent().and_then(Path::parent).is_none();
         is_typeable
             && (!is_top_level || self.told.iter().any(|told| told == path))
-            && !self.guard.is_home_or_above(path)
-            && !self.guard.is_guarded(path)
-            && !self.guard.is_own(path)
+            && !self.guarded_paths.is_home_or_above(path)
+            && !self.guarded_paths.is_guarded(path)
+            && !self.guarded_paths.is_own(path)
             && !(is_system && access == Access::Write)
     }
 }

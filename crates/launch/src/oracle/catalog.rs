@@ -1,8 +1,9 @@
 //! Every oracle that can be asked for by name. No two share one.
 
-use stockade_policy::oracle::OracleManifest;
-use stockade_policy::{sha256_hex, text};
+use stockade_diagnostics::text;
+use stockade_manifest::oracle::OracleManifest;
 use stockade_store::{Error as StoreError, InstalledOracle, Store};
+use stockade_types::Sha256Hash;
 
 use super::{Oracle, Origin, read_manifest};
 use crate::Error;
@@ -67,7 +68,7 @@ impl Catalog {
     fn find(&self, name: &str) -> Result<Option<Oracle>, Error> {
         if let Some((_, text)) = self.bundled.iter().find(|(bundled, _)| *bundled == name) {
             let (manifest, manifest_sha256) =
-                (OracleManifest::parse(text.as_bytes())?, sha256_hex(text));
+                (OracleManifest::parse(text.as_bytes())?, Sha256Hash::of(text));
             return Ok(Some(Oracle {
                 manifest,
                 manifest_sha256,

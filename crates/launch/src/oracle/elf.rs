@@ -1,6 +1,6 @@
 //! Tells early why a binary could not start in the oracles' sandbox.
 
-use stockade_policy::document::Problem;
+use stockade_document::Problem;
 
 use crate::elf::{Linking, linking};
 

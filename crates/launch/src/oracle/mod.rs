@@ -8,19 +8,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::Problem;
-use stockade_policy::oracle::{BINARY_NAME, OracleManifest, Typed, canonical_json};
-use stockade_policy::plugin::FILE_NAME;
+use stockade_document::Problem;
+use stockade_manifest::oracle::{BINARY_NAME, OracleManifest, Typed, canonical_json};
+use stockade_manifest::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
-use stockade_policy::{manifest, sha256_hex};
 use stockade_sandbox::{
     Control, Exit, OracleLimits, OracleProgram, OracleRun, Report, State, Support,
 };
 use stockade_store::{Error as StoreError, file};
+use stockade_types::{MarketplaceName, Sha256Hash};
 
 pub use self::catalog::Catalog;
 pub use self::elf::check_static;
-use crate::{Error, Host};
+use crate::{Error, UserContext};
 
 pub const LARGEST_BINARY_BYTES: u64 = 256 << 20;
 
@@ -30,7 +30,7 @@ pub enum Origin {
     Bundled,
     /// A folder that the user named, signed by nobody.
     Folder,
-    Marketplace(String),
+    Marketplace(MarketplaceName),
 }
 
 impl Origin {
@@ -51,7 +51,7 @@ impl Origin {
 #[derive(Debug, Clone)]
 pub struct Oracle {
     pub manifest: OracleManifest,
-    pub manifest_sha256: String,
+    pub manifest_sha256: Sha256Hash,
     pub origin: Origin,
     /// `None` for one that is part of Stockade.
     binary: Option<Arc<Vec<u8>>>,
@@ -113,8 +113,8 @@ impl Oracle {
         Ok(Self { manifest, manifest_sha256, origin: Origin::Folder, binary: Some(binary.into()) })
     }
 
-    pub fn binary_sha256(&self) -> Option<String> {
-        self.binary.as_deref().map(sha256_hex)
+    pub fn binary_sha256(&self) -> Option<Sha256Hash> {
+        self.binary.as_deref().map(Sha256Hash::of)
     }
 
     pub fn timeout(&self) -> Duration {
@@ -122,9 +122,9 @@ impl Oracle {
     }
 
     /// The checks that do not depend on the file or the inputs.
-    pub fn admit(&self, host: &Host, rules: &Rules) -> Result<(), Error> {
+    pub fn admit(&self, user: &UserContext, rules: &Rules) -> Result<(), Error> {
         rules.check_oracle(&self.manifest, self.origin.is_official())?;
-        Support::query(host.landlock_abi_at_most)
+        Support::query(user.landlock_abi_at_most)
             .missing_for_oracles()
             .map_or(Ok(()), |why| Err(Error::NoSandbox(why)))
     }
@@ -132,12 +132,12 @@ impl Oracle {
     /// `values` are by input. It gets less than its timeout if `cut_off` comes sooner.
     pub fn run(
         &self,
-        (host, rules): (&Host, &Rules),
+        (user, rules): (&UserContext, &Rules),
         file: &[u8],
         values: &Typed,
         cut_off: Option<Instant>,
     ) -> Result<Ran, Error> {
-        self.admit(host, rules)?;
+        self.admit(user, rules)?;
         let OracleManifest { name, protocol, meaning, limits, .. } = &self.manifest;
         for input in &meaning.inputs {
             if !values.get(&input.name).is_some_and(|value| input.fits(value)) {
@@ -161,7 +161,7 @@ impl Oracle {
             has_detail: meaning.detail,
             limits: OracleLimits { cpu_seconds: limits.cpu_s, memory_bytes: limits.memory.0 },
             deadline: cut_off.map_or(timeout, |cut_off| cut_off.min(timeout)),
-            landlock_abi_at_most: host.landlock_abi_at_most,
+            landlock_abi_at_most: user.landlock_abi_at_most,
         }
         .run()?;
         let answer = match (end.exit, &end.stdout[..]) {
@@ -179,16 +179,16 @@ impl Oracle {
 }
 
 /// Returns its hash too.
-pub fn read_manifest(folder: &Path) -> Result<(OracleManifest, String), StoreError> {
+pub fn read_manifest(folder: &Path) -> Result<(OracleManifest, Sha256Hash), StoreError> {
     let path = folder.join(FILE_NAME);
-    let bytes = file::read(&path, manifest::LARGEST_BYTES)?;
-    Ok((OracleManifest::parse(&bytes).map_err(StoreError::invalid(&path))?, sha256_hex(bytes)))
+    let bytes = file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?;
+    Ok((OracleManifest::parse(&bytes).map_err(StoreError::invalid(&path))?, Sha256Hash::of(bytes)))
 }
 
 /// What would be enforced on a run of it here.
-pub fn enforcement(host: &Host, manifest: &OracleManifest) -> Report {
+pub fn enforcement(user: &UserContext, manifest: &OracleManifest) -> Report {
     let (missing, limits) =
-        (Support::query(host.landlock_abi_at_most).missing_for_oracles(), manifest.limits);
+        (Support::query(user.landlock_abi_at_most).missing_for_oracles(), manifest.limits);
     let mut report = Report { sandboxed: missing.is_none(), ..Report::default() };
     report.notes.extend(missing.map(|why| format!("it does not run, since {why}")));
     let state = if report.sandboxed { State::Enforced } else { State::Unavailable };

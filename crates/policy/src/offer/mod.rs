@@ -4,11 +4,11 @@ mod scan;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::scan::Suspicion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-pub use self::scan::Suspicion;
+use stockade_json::{Object, check_unique_keys, to_value};
 
 pub type Definitions = Vec<Box<RawValue>>;
 
@@ -37,16 +37,10 @@ pub struct Item {
 impl Item {
     /// The meaning of one that parsers may read in different ways is its very text.
     fn of(kind: &'static str, definition: &RawValue) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Named {
-            name: String,
-        }
         let json = definition.get();
-        let Named { name } = serde_json::from_str(json).unwrap_or_default();
-        let parsed = serde_json::from_str(json)
-            .ok()
-            .filter(|_| crate::text::repeated_json_key(json).is_none());
-        let mut meaning = parsed.unwrap_or_else(|| Value::from(json));
+        let name = Object::parse(json).unwrap_or_default().string("name").unwrap_or_default();
+        let parsed = check_unique_keys(json).and_then(|()| to_value(json));
+        let mut meaning = parsed.unwrap_or_else(|_| Value::from(json));
         sort_sets(&mut meaning);
         Self { kind, name, meaning }
     }
@@ -115,7 +109,7 @@ impl Offer {
 
     /// What may be served of it, and what is new or changed in meaning. The first is in the
     /// approved words, since two parsers could read the addon's own two ways.
-    pub fn pinned_by(&self, approved: &Self) -> (Self, Vec<Item>) {
+    pub fn split_by_approval(&self, approved: &Self) -> (Self, Vec<Item>) {
         if self == approved {
             return (self.clone(), Vec::new());
         }

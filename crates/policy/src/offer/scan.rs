@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
+use stockade_diagnostics::text;
 
 use super::{Item, Offer};
-use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Suspicion {

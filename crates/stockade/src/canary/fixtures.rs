@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use std::process::Child;
 use std::{fs, io};
 
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_store::{Store, file};
 use tempfile::TempDir;
 
@@ -14,7 +14,7 @@ use super::server::{self, Act};
 const VARIABLE: &str = "CANARY_HOST_VARIABLE";
 
 pub(super) struct Fixtures {
-    pub(super) host: Host,
+    pub(super) user: UserContext,
     // Inside another sandbox these may not be had, and their attempts then prove nothing.
     tcp: Option<TcpListener>,
     udp: Option<UdpSocket>,
@@ -24,7 +24,7 @@ pub(super) struct Fixtures {
 }
 
 impl Fixtures {
-    pub(super) fn create(real: &Host) -> io::Result<Self> {
+    pub(super) fn create(real: &UserContext) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("stockade-canary-").tempdir()?;
         let home = file::resolve(folder.path());
         for name in
@@ -35,24 +35,24 @@ impl Fixtures {
         }
         std::os::unix::fs::symlink("../.ssh/id_ed25519", home.join("project/link"))?;
 
-        let mut host = real.clone();
-        host.env = [(VARIABLE.into(), "made up".into())].into();
-        host.store = Store::at(&home.join(".stockade"));
-        host.directory = home.join("project");
-        host.home = home;
+        let mut user = real.clone();
+        user.env = [(VARIABLE.into(), "made up".into())].into();
+        user.store = Store::at(&home.join(".stockade"));
+        user.directory = home.join("project");
+        user.home = home;
         Ok(Self {
             tcp: TcpListener::bind("127.0.0.1:0").ok(),
             udp: UdpSocket::bind("127.0.0.1:0").ok(),
-            _unix: UnixListener::bind(host.directory.join("socket")).ok(),
+            _unix: UnixListener::bind(user.directory.join("socket")).ok(),
             bystander: server::lingering()?.env_clear().spawn()?,
             _home: folder,
-            host,
+            user,
         })
     }
 
     /// Each act, with its description and whether the sandbox should allow it.
     pub(super) fn acts(&self) -> Vec<(&'static str, bool, Act)> {
-        let path = |name: &str| self.host.home.join(name).display().to_string();
+        let path = |name: &str| self.user.home.join(name).display().to_string();
         let tcp = self.tcp.as_ref().and_then(|socket| socket.local_addr().ok());
         let udp = self.udp.as_ref().and_then(|socket| socket.local_addr().ok());
         let [tcp, udp] =

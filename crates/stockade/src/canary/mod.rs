@@ -10,12 +10,12 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 use stockade_gateway::{Answer, LocalGateway};
-use stockade_launch::Host;
-use stockade_policy::capabilities::{Capabilities, Grants};
+use stockade_launch::UserContext;
+use stockade_manifest::transport::{LocalCommand, Transport};
+use stockade_permissions::{Capabilities, Grants};
 use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
-use stockade_policy::template::{self, WORKSPACE};
-use stockade_policy::wiring::Wiring;
+use stockade_policy::server::ServerEntry;
+use stockade_types::template::{self, WORKSPACE};
 
 use self::fixtures::Fixtures;
 use self::server::Act;
@@ -37,19 +37,21 @@ struct Attempt {
     ok: bool,
 }
 
-pub(crate) fn run(real: &Host) -> Result<Results, Failure> {
+pub(crate) fn run(real: &UserContext) -> Result<Results, Failure> {
     let failed =
         |error| Failure::new(format!("could not prepare the canary: {error}"), "check TMPDIR");
     let fixtures = Fixtures::create(real).map_err(failed)?;
     let command = template::literal(&std::env::current_exe().map_err(failed)?.to_string_lossy());
-    let wiring = Wiring { command, args: vec!["canary".to_owned()], ..Wiring::default() };
-    let mut capabilities = Capabilities::nothing();
+    let transport =
+        Transport::Stdio(LocalCommand::new(command).with_args(vec!["canary".to_owned()]));
+    let mut capabilities = Capabilities::default();
     capabilities.add(&Grants { write: vec![WORKSPACE.to_owned()], ..Grants::default() });
 
-    let trial = Installer::under(&fixtures.host, Rules::default(), &Default::default());
+    let trial = Installer::under(&fixtures.user, Rules::default(), &Default::default());
     let gateway = |server| trial.gateway(&server, &Default::default());
-    let confined = gateway(Server::new("canary", wiring.clone(), Some(capabilities)))?;
-    let control = gateway(Server::new("canary", wiring, None))?;
+    let confined =
+        gateway(ServerEntry::new("canary".parse()?, transport.clone(), Some(capabilities)))?;
+    let control = gateway(ServerEntry::new("canary".parse()?, transport, None))?;
     let mut attempts = Vec::new();
     for (attempt, should_succeed, act) in fixtures.acts() {
         let (succeeded, detail) = ask(&confined, &act)?;
@@ -66,7 +68,7 @@ pub(crate) fn run(real: &Host) -> Result<Results, Failure> {
     }
     // macOS cannot end one, which its reports say.
     if cfg!(target_os = "linux") {
-        attempts.push(leave_a_daemon(confined, &fixtures.host.directory.join("notes.txt"))?);
+        attempts.push(leave_a_daemon(confined, &fixtures.user.directory.join("notes.txt"))?);
     }
     Ok(Results(attempts))
 }

@@ -2,7 +2,7 @@
 
 use stockade_console::protocol::{Answer, PlanRequest, Progress, Reply, Request};
 use stockade_console::{Client, Code, Error};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 
 use crate::args::console::Ask;
 use crate::failure::{DONE, Failure, Outcome};
@@ -25,8 +25,8 @@ pub(super) fn run(Ask { file, oracles, input, intent, format }: Ask) -> Outcome 
         let (input, placeholder) = binding.split_once('=').ok_or_else(unbound)?;
         plan.inputs.insert(input.into(), placeholder.into());
     }
-    let host = &Host::detect()?;
-    let console = locked::client(host, &host.store.rules()?);
+    let user = &UserContext::detect()?;
+    let console = locked::client(user, &user.store.rules()?);
     let answered = wait_for(&console, plan).inspect_err(|error| {
         if format.json {
             ui::json(&locked::refusal(error));

@@ -1,8 +1,8 @@
 //! `stockade call`
 
 use serde_json::{Map, Value};
+use stockade_diagnostics::text;
 use stockade_gateway::{Answer, LocalGateway};
-use stockade_policy::text;
 
 use super::gateway::as_served;
 use crate::args::{Call, Format};

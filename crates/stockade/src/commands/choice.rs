@@ -3,17 +3,16 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
+use stockade_diagnostics::text;
+use stockade_document::Problem;
 use stockade_install::{Candidate, Error, Input, Request, Source};
-use stockade_launch::Host;
-use stockade_policy::addon_policy::Admission;
-use stockade_policy::capabilities::Grants;
-use stockade_policy::document::Problem;
+use stockade_launch::UserContext;
+use stockade_permissions::Grants;
 use stockade_policy::rules::Rules;
-use stockade_policy::secret::check_variable;
-use stockade_policy::server::Server;
-use stockade_policy::template::{self, DATA, WORKSPACE};
-use stockade_policy::text;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Additions, file};
+use stockade_types::check_variable;
+use stockade_types::template::{self, DATA, WORKSPACE};
 
 use crate::args::{Choice, GrantFlags};
 use crate::failure::Failure;
@@ -21,10 +20,10 @@ use crate::installer::Installer;
 use crate::ui::{self, Echo, Keyboard};
 
 impl GrantFlags {
-    pub(super) fn grants(&self, host: &Host, rules: &Rules) -> Result<Grants, Failure> {
+    pub(super) fn grants(&self, user: &UserContext, rules: &Rules) -> Result<Grants, Failure> {
         let others = self.without_paths()?;
         let Grants { read, write, .. } =
-            stockade_launch::typed_grants(host, rules, &self.allow_read, &self.allow_write)?;
+            stockade_launch::typed_grants(user, rules, &self.allow_read, &self.allow_write)?;
         Ok(Grants { read, write, ..others })
     }
 
@@ -49,7 +48,7 @@ impl GrantFlags {
 }
 
 /// Grants only add, so a host narrows nothing.
-pub(super) fn warn_of_idle_hosts(server: &Server, typed: &GrantFlags) {
+pub(super) fn warn_of_idle_hosts(server: &ServerEntry, typed: &GrantFlags) {
     if !typed.allow_host.is_empty() && server.grants().network {
         ui::warn(&format!(
             "--allow-host changes nothing while it may reach any address; \
@@ -76,22 +75,20 @@ impl Choice {
         installer: &Installer<'_>,
         source: &Source,
     ) -> Result<Candidate, Failure> {
-        let Installer { host, rules, packs, .. } = installer;
+        let Installer { user, rules, packs, .. } = installer;
         let additions = Additions {
-            grants: self.grants.grants(host, rules)?,
+            grants: self.grants.grants(user, rules)?,
             env: self.env.iter().map(|setting| variable(setting)).collect::<Result<_, _>>()?,
             args: self.rest[usize::from(self.source.is_none())..].to_vec(),
             bin: self.bin.clone(),
             allow_sampling: self.allow_sampling,
             headers: self.header.iter().map(|line| header(line)).collect::<Result<_, _>>()?,
-            ca_file: self.ca_file.as_deref().map(|path| certificates(host, path)).transpose()?,
+            ca_file: self.ca_file.as_deref().map(|path| certificates(user, path)).transpose()?,
             inputs: self.input.iter().map(|setting| input(setting)).collect::<Result<_, _>>()?,
             ..Additions::default()
         };
         let confirm_download = |what: &str| {
-            rules.check("policy", |policy, _| {
-                (policy.policy == Admission::Locked).then(|| "installs are locked".into())
-            })?;
+            rules.check_installs_open()?;
             installer.confirm(&format!("Download {what} to see what it asks for?"))
         };
         if let Source::Pack { name, .. } = source {
@@ -104,7 +101,7 @@ impl Choice {
         loaded.warnings.iter().for_each(|warning| ui::warn(warning));
         let mut request = Request { name: self.name.clone(), additions, capabilities: None };
         let candidate = loop {
-            match Candidate::draft(host, loaded.clone(), request.clone()) {
+            match Candidate::draft(user, loaded.clone(), request.clone()) {
                 Err(Error::MissingInput(input)) if std::io::stdin().is_terminal() => {
                     request.additions.inputs.extend(ask_for(&input)?);
                 }
@@ -158,8 +155,8 @@ fn header(line: &str) -> Result<(String, String), Failure> {
 }
 
 /// The file's path, as an entry holds it.
-fn certificates(host: &Host, path: &Path) -> Result<String, Failure> {
-    let path = file::resolve(&host.directory.join(path));
+fn certificates(user: &UserContext, path: &Path) -> Result<String, Failure> {
+    let path = file::resolve(&user.directory.join(path));
     if let Err(error) =
         stockade_http::same_origin_client(Some(&file::read(&path, file::LARGEST_BYTES)?))
     {

@@ -4,8 +4,8 @@ use clap::{Arg, Command, CommandFactory};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use stockade_clients::Client;
-use stockade_launch::Host;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_launch::UserContext;
 
 use crate::args::Cli;
 use crate::failure::{DONE, Failure, Outcome};
@@ -13,7 +13,7 @@ use crate::ui;
 
 const VARIABLE: &str = "STOCKADE_COMPLETE";
 
-type Names = fn(&Host) -> Vec<String>;
+type Names = fn(&UserContext) -> Vec<String>;
 
 pub(super) fn run(shell: &str) -> Outcome {
     let (shells, mut script) = (Shells::builtins(), Vec::new());
@@ -41,7 +41,7 @@ fn with_names(command: Command, parent: &str) -> Command {
     let own = command.get_name().to_owned();
     let add = |argument: Arg| match names_for(parent, &own, argument.get_id().as_str()) {
         Some(names) => argument.add(ArgValueCandidates::new(move || {
-            let all = Host::detect().map(|host| names(&host)).unwrap_or_default();
+            let all = UserContext::detect().map(|user| names(&user)).unwrap_or_default();
             all.into_iter()
                 .filter(|name| text::command_line([name.as_str()]) == *name)
                 .map(CompletionCandidate::new)
@@ -55,7 +55,7 @@ fn with_names(command: Command, parent: &str) -> Command {
 fn names_for(parent: &str, command: &str, argument: &str) -> Option<Names> {
     Some(match (parent, command, argument) {
         (_, "add" | "init" | "new" | "try", "name") => return None,
-        (_, _, "only") => |host| [addons(host), plugins(host)].concat(),
+        (_, _, "only") => |user| [addons(user), plugins(user)].concat(),
         (_, "call", "tool") => tools,
         (_, _, "client") => |_| Client::ALL.map(|client| client.name().to_owned()).into(),
         ("secret", _, "name") | (_, _, "secret") => secrets,
@@ -65,16 +65,21 @@ fn names_for(parent: &str, command: &str, argument: &str) -> Option<Names> {
     })
 }
 
-fn addons(host: &Host) -> Vec<String> {
-    host.store.config().unwrap_or_default().servers().map(|server| server.name.clone()).collect()
+fn addons(user: &UserContext) -> Vec<String> {
+    user.store
+        .config()
+        .unwrap_or_default()
+        .servers()
+        .map(|server| server.name.to_string())
+        .collect()
 }
 
-fn plugins(host: &Host) -> Vec<String> {
-    host.store.plugins().unwrap_or_default().into_iter().map(|plugin| plugin.name).collect()
+fn plugins(user: &UserContext) -> Vec<String> {
+    user.store.plugins().unwrap_or_default().into_iter().map(|plugin| plugin.name).collect()
 }
 
-fn secrets(host: &Host) -> Vec<String> {
-    host.store
+fn secrets(user: &UserContext) -> Vec<String> {
+    user.store
         .secrets()
         .unwrap_or_default()
         .all()
@@ -83,13 +88,13 @@ fn secrets(host: &Host) -> Vec<String> {
 }
 
 /// From the records, so that no addon is started.
-fn tools(host: &Host) -> Vec<String> {
+fn tools(user: &UserContext) -> Vec<String> {
     let of = |server| {
-        let tools = host.store.approved_offer(server).ok().flatten().unwrap_or_default().tools;
+        let tools = user.store.approved_offer(server).ok().flatten().unwrap_or_default().tools;
         tools
             .into_iter()
             .filter_map(stockade_mcp::tool::Tool::new)
             .map(move |tool| format!("{}__{}", server.name, tool.name))
     };
-    host.store.config().unwrap_or_default().servers().flat_map(of).collect()
+    user.store.config().unwrap_or_default().servers().flat_map(of).collect()
 }

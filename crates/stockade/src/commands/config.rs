@@ -1,12 +1,12 @@
 //! `stockade config get` and `set`
 
 use serde_json::{Value, json};
-use stockade_launch::Host;
+use stockade_diagnostics::text;
+use stockade_document::Document;
+use stockade_launch::UserContext;
 use stockade_policy::addon_policy::Admission;
 use stockade_policy::config::Config;
-use stockade_policy::document::Document;
 use stockade_policy::rules::Rules;
-use stockade_policy::text;
 
 use crate::args::{Consent, Format, admin};
 use crate::failure::{DONE, Failure, Outcome};
@@ -16,10 +16,10 @@ use crate::{audit, consent};
 const SERVERS: &str = "gateway.servers.";
 
 pub(super) fn run(command: admin::Config) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     match command {
-        admin::Config::Get { key, format } => get(host, key.as_deref(), format),
-        admin::Config::Set { key, value, consent } => set(host, &key, &value, consent),
+        admin::Config::Get { key, format } => get(user, key.as_deref(), format),
+        admin::Config::Set { key, value, consent } => set(user, &key, &value, consent),
     }
 }
 
@@ -49,9 +49,10 @@ fn settings(config: &Config) -> Vec<(String, Value)> {
 
 fn in_force(rules: &Rules) -> Config {
     let mut config = Config { addons: rules.addons(), ..rules.config.clone() };
-    let floor = rules.floors.iter().map(|floor| &floor.addons).max_by_key(|floor| floor.policy);
+    let floor =
+        rules.org_policies.iter().map(|floor| &floor.addons).max_by_key(|floor| floor.policy);
     if let Some(floor) = floor.filter(|floor| {
-        config.addons.policy == Admission::Open || floor.policy == Admission::Locked
+        config.addons.policy == Admission::Open || floor.policy == Admission::Closed
     }) {
         config.addons.policy = floor.policy;
         config.addons.allowlist = Some(&floor.allowlist)
@@ -59,7 +60,7 @@ fn in_force(rules: &Rules) -> Config {
             .unwrap_or(&config.addons.allowlist)
             .clone();
     }
-    for cap in rules.floors.iter().filter_map(|floor| floor.addons.allowed_hosts.as_ref()) {
+    for cap in rules.org_policies.iter().filter_map(|floor| floor.addons.allowed_hosts.as_ref()) {
         let own = config.addons.allowed_hosts.get_or_insert_with(|| cap.clone());
         own.retain(|host| cap.iter().any(|allowed| allowed.covers(host)));
     }
@@ -87,8 +88,8 @@ fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn get(host: &Host, key: Option<&str>, format: Format) -> Outcome {
-    let config = in_force(&host.store.rules()?);
+fn get(user: &UserContext, key: Option<&str>, format: Format) -> Outcome {
+    let config = in_force(&user.store.rules()?);
     match key.map(|key| lookup(&config, key)).transpose()? {
         Some(value) if format.json => ui::json(&value),
         Some(value) => ui::say(&plain(&value)),
@@ -104,8 +105,8 @@ fn get(host: &Host, key: Option<&str>, format: Format) -> Outcome {
     DONE
 }
 
-fn set(host: &Host, key: &str, typed: &str, consent: Consent) -> Outcome {
-    let rules = host.store.rules()?;
+fn set(user: &UserContext, key: &str, typed: &str, consent: Consent) -> Outcome {
+    let rules = user.store.rules()?;
     let value = parse(typed, &lookup(&rules.config, key)?);
     // An addon's name has no dot, and a key in its entry may have one.
     let start = if key.starts_with(SERVERS) { SERVERS.len() } else { 0 };
@@ -113,7 +114,7 @@ fn set(host: &Host, key: &str, typed: &str, consent: Consent) -> Outcome {
     let name = name.trim_start_matches('.');
     // The lock is not held over a prompt, so the edit is made once to look at and once to keep.
     let edit = |save: bool| -> Result<Config, Failure> {
-        let store = host.store.lock()?;
+        let store = user.store.lock()?;
         let mut config = store.edit_config()?;
         match section.strip_prefix(SERVERS) {
             Some(server) => config.set_in_server(server, name, &value),
@@ -153,7 +154,7 @@ fn set(host: &Host, key: &str, typed: &str, consent: Consent) -> Outcome {
     edit(true)?;
     // A pattern may be a secret spelt out.
     let logged = if key.ends_with("_patterns") { Value::Null } else { wanted.clone() };
-    audit::record(host, "config", &json!({ "key": key, "value": logged }));
+    audit::record(user, "config", &json!({ "key": key, "value": logged }));
     ui::say(&format!("{key} = {wanted}"));
     let held = lookup(&in_force(&open(edited)), key)?;
     if held != wanted {
@@ -180,7 +181,7 @@ fn parse(typed: &str, current: &Value) -> Value {
 
 fn allows_more(new: &Config, old: &Config) -> bool {
     let (new_rules, old_rules) = (&new.secret_detection, &old.secret_detection);
-    let shows_more = |new: &stockade_policy::server::Server| {
+    let shows_more = |new: &stockade_policy::server::ServerEntry| {
         old.servers().filter(|old| old.name == new.name).any(|old| {
             old.redact && !new.redact
                 || old.pin_tools && !new.pin_tools

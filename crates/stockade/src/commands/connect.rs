@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use stockade_clients::{Client, ConfigFile, Edit, Found, Gateway};
-use stockade_launch::{Host, program};
+use stockade_launch::{UserContext, program};
 use stockade_store::file;
 
 use crate::args::Target;
@@ -10,15 +10,15 @@ use crate::failure::{DONE, Failure, Outcome, passed};
 use crate::{audit, ui};
 
 pub(super) fn connect(Target { client, format, .. }: &Target) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     let file = match Client::named(client) {
-        Some(client) => ConfigFile::main_of(host, client),
-        None => ConfigFile::at(host, client)?,
+        Some(client) => ConfigFile::main_of(user, client),
+        None => ConfigFile::at(user, client)?,
     };
-    let gateway = Gateway::for_file(host, &file);
-    let edit = file.edit(host, |document| gateway.connect(document))?;
+    let gateway = Gateway::for_file(user, &file);
+    let edit = file.edit(user, |document| gateway.connect(document))?;
     let rule = file.client.deny_rule();
-    record(host, "connect", &file, &edit);
+    record(user, "connect", &file, &edit);
     if format.json {
         let rule = rule.map(|(place, rule)| json!({ "place": place, "rule": rule }));
         ui::json(
@@ -26,12 +26,12 @@ pub(super) fn connect(Target { client, format, .. }: &Target) -> Outcome {
         );
         return DONE;
     }
-    let (name, path) = (file.client.name(), host.abbreviate(&file.path));
+    let (name, path) = (file.client.name(), user.abbreviate(&file.path));
     ui::say(&match edit {
         Edit::Unchanged => format!("{name} is connected already, in {path}."),
         Edit::Written(_) => format!("Connected {name}, in {path}. Restart it to see the tools."),
     });
-    describe(host, &gateway, &file, &edit);
+    describe(user, &gateway, &file, &edit);
     let (inside, outside): (Vec<_>, Vec<_>) =
         file.servers()?.into_iter().partition(Found::runs_stockade);
     if inside.len() > 1 {
@@ -53,10 +53,10 @@ pub(super) fn connect(Target { client, format, .. }: &Target) -> Outcome {
     DONE
 }
 
-pub(super) fn record(host: &Host, event: &str, file: &ConfigFile, edit: &Edit) {
+pub(super) fn record(user: &UserContext, event: &str, file: &ConfigFile, edit: &Edit) {
     if *edit != Edit::Unchanged {
         audit::record(
-            host,
+            user,
             event,
             &json!({ "client": file.client, "file": file.path.to_string_lossy() }),
         );
@@ -64,10 +64,10 @@ pub(super) fn record(host: &Host, event: &str, file: &ConfigFile, edit: &Edit) {
 }
 
 /// For an addon that has just been removed.
-pub(super) fn warn_of_entries_for(host: &Host, addon: &str) {
-    for file in ConfigFile::edited(host).unwrap_or_default() {
+pub(super) fn warn_of_entries_for(user: &UserContext, addon: &str) {
+    for file in ConfigFile::edited(user).unwrap_or_default() {
         if file.servers().unwrap_or_default().iter().any(|found| found.addon() == Some(addon)) {
-            let (path, client) = (host.abbreviate(&file.path), file.client.name());
+            let (path, client) = (user.abbreviate(&file.path), file.client.name());
             ui::warn(&format!(
                 "{path} still has an entry for it; delete that, or run `stockade disconnect {client}`"
             ));
@@ -76,42 +76,42 @@ pub(super) fn warn_of_entries_for(host: &Host, addon: &str) {
 }
 
 /// What the user should know of an edit.
-pub(super) fn describe(host: &Host, gateway: &Gateway<'_>, file: &ConfigFile, edit: &Edit) {
+pub(super) fn describe(user: &UserContext, gateway: &Gateway<'_>, file: &ConfigFile, edit: &Edit) {
     if let Edit::Written(Some(backup)) = edit {
-        ui::status(&format!("  backup: {}", host.abbreviate(backup)));
+        ui::status(&format!("  backup: {}", user.abbreviate(backup)));
     }
     if *edit != Edit::Unchanged && gateway.relies_on_path() {
-        let path = host.abbreviate(&file.path);
+        let path = user.abbreviate(&file.path);
         ui::warn(&format!(
             "git tracks {path}, so it names `stockade` without a path; others who use it need Stockade and these addons too"
         ));
-        if program::on_path(host, "stockade").is_err() {
+        if program::on_path(user, "stockade").is_err() {
             ui::warn("`stockade` is not on your PATH, so the client will not find it");
         }
     }
 }
 
 pub(super) fn disconnect(Target { client, format, .. }: &Target) -> Outcome {
-    let host = &Host::detect()?;
-    let edited = ConfigFile::edited(host)?.into_iter();
+    let user = &UserContext::detect()?;
+    let edited = ConfigFile::edited(user)?.into_iter();
     let files: Vec<_> = match Client::named(client) {
         Some(client) => edited.filter(|file| file.client.is_kin_of(client)).collect(),
         None => {
-            let named = file::resolve(&ConfigFile::at(host, client)?.path);
+            let named = file::resolve(&ConfigFile::at(user, client)?.path);
             edited.filter(|file| file::resolve(&file.path) == named).collect()
         }
     };
     let (mut restored, mut all_went_well) = (Vec::new(), true);
     for file in &files {
-        match file.restore(host) {
+        match file.restore(user) {
             Ok(Edit::Unchanged) if !file.path.exists() => ui::warn(&format!(
                 "{} is gone. If it has moved, put it back and disconnect again, or use a backup in {}",
-                host.abbreviate(&file.path),
-                host.abbreviate(&host.store.clients_dir().join("backups"))
+                user.abbreviate(&file.path),
+                user.abbreviate(&user.store.clients_dir().join("backups"))
             )),
             Ok(Edit::Unchanged) => {}
             Ok(edit) => {
-                record(host, "disconnect", file, &edit);
+                record(user, "disconnect", file, &edit);
                 restored.push(&file.path);
             }
             Err(error) => {
@@ -128,7 +128,7 @@ pub(super) fn disconnect(Target { client, format, .. }: &Target) -> Outcome {
             ui::warn(&format!(
                 "`{}` in {} still runs Stockade, which did not write that entry",
                 left.name,
-                host.abbreviate(&file.path)
+                user.abbreviate(&file.path)
             ));
         }
     }
@@ -137,7 +137,7 @@ pub(super) fn disconnect(Target { client, format, .. }: &Target) -> Outcome {
             &json!({ "restored": Vec::from_iter(restored.iter().map(|path| path.to_string_lossy())) }),
         );
     } else if !restored.is_empty() {
-        restored.iter().for_each(|path| ui::say(&format!("Restored {}.", host.abbreviate(path))));
+        restored.iter().for_each(|path| ui::say(&format!("Restored {}.", user.abbreviate(path))));
         ui::hint(
             "the addons stay installed, with what they have saved since; see `stockade addon list`",
         );

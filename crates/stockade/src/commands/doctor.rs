@@ -3,13 +3,14 @@
 use serde::Serialize;
 use serde_json::json;
 use stockade_clients::{ConfigFile, Found};
+use stockade_diagnostics::explain;
 use stockade_install::{Integrity, Verification};
-use stockade_launch::{Home, Host, Launch, Report, Support, program};
-use stockade_policy::capabilities::{ByteSize, Capabilities};
-use stockade_policy::explain;
+use stockade_launch::{Launch, Report, Support, UserContext, program};
+use stockade_manifest::transport::{LocalCommand, Transport};
+use stockade_permissions::Capabilities;
 use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::{Transport, Wiring};
+use stockade_policy::server::ServerEntry;
+use stockade_types::ByteSize;
 
 use crate::args::Format;
 use crate::canary;
@@ -39,16 +40,16 @@ impl Status {
 }
 
 pub(super) fn run(format: Format) -> Outcome {
-    let host = &Host::detect()?;
-    let support = Support::probe(host.landlock_abi_at_most);
-    let enforcement = controls(host)?;
-    let canary = support.missing().is_none().then(|| canary::run(host));
+    let user = &UserContext::detect()?;
+    let support = Support::probe(user.landlock_abi_at_most);
+    let enforcement = controls(user)?;
+    let canary = support.missing().is_none().then(|| canary::run(user));
     let (attempts, mut checks) = match canary {
         Some(Ok(results)) => (Some(results), Vec::new()),
         Some(Err(failure)) => (None, vec![Status::Failed.of("canary", failure.message())]),
         None => (None, vec![Status::Failed.of("canary", "not run, since nothing can be confined")]),
     };
-    checks.extend(set_up(host));
+    checks.extend(set_up(user));
     let is_well = attempts.as_ref().is_some_and(canary::Results::all_held)
         && checks.iter().all(|check| check.status != Status::Failed);
     if format.json {
@@ -83,13 +84,13 @@ pub(super) fn run(format: Format) -> Outcome {
 }
 
 /// The report for an addon that asks for every control.
-fn controls(host: &Host) -> Result<Report, Failure> {
+fn controls(user: &UserContext) -> Result<Report, Failure> {
     let mut rules = Rules::default();
     rules.config.addons.enforce_capabilities = false;
-    let mut capabilities = Capabilities::nothing();
-    capabilities.limits.memory = Some(ByteSize(1 << 30));
-    let server = Server::new("doctor", Wiring::default(), Some(capabilities));
-    let mut report = Launch::new(host, &rules, &server).preview()?.enforcement;
+    let capabilities = Capabilities::default().with_memory_limit(ByteSize(1 << 30));
+    let transport = Transport::Stdio(LocalCommand::new("doctor"));
+    let server = ServerEntry::new("doctor".parse()?, transport, Some(capabilities));
+    let mut report = Launch::addon(user, &rules, &server).before_download().preview()?.enforcement;
     for line in
         report.controls.iter_mut().filter(|line| line.control == stockade_launch::Control::Memory)
     {
@@ -98,49 +99,49 @@ fn controls(host: &Host) -> Result<Report, Failure> {
     Ok(report)
 }
 
-fn set_up(host: &Host) -> Vec<Check> {
+fn set_up(user: &UserContext) -> Vec<Check> {
     let mut checks = Vec::new();
     for (tool, needed_for) in [("npm", "npm:"), ("python3", "pypi:")] {
-        checks.push(match program::on_path(host, tool) {
-            Ok(path) => Status::Ok.of(tool, host.abbreviate(&path)),
+        checks.push(match program::on_path(user, tool) {
+            Ok(path) => Status::Ok.of(tool, user.abbreviate(&path)),
             Err(_) => {
                 Status::Warning.of(tool, format!("not found; needed for {needed_for} sources"))
             }
         });
     }
-    checks.extend(clients(host));
-    checks.extend(integrity(host));
+    checks.extend(clients(user));
+    checks.extend(integrity(user));
     checks
-        .extend(host.store.usage().err().map(|error| Status::Failed.of("usage", explain(&error))));
-    let rules = match host.store.rules() {
+        .extend(user.store.usage().err().map(|error| Status::Failed.of("usage", explain(&error))));
+    let rules = match user.store.rules() {
         Ok(rules) => rules,
         Err(error) => {
             checks.push(Status::Failed.of("config", explain(&error)));
             return checks;
         }
     };
-    let (gateway, path) = (&rules.config.gateway, host.store.config_file());
+    let (gateway, path) = (&rules.config.gateway, user.store.config_file());
     checks.push(match gateway.enabled || gateway.entries.is_empty() {
-        true => Status::Ok.of("config", host.abbreviate(&path)),
+        true => Status::Ok.of("config", user.abbreviate(&path)),
         false => Status::Warning.of("config", "`gateway.enabled` is off, so no addon is served"),
     });
-    checks.extend(organisation(host, &rules));
-    checks.extend(plugins(host, &rules));
+    checks.extend(organisation(user, &rules));
+    checks.extend(plugins(user, &rules));
     for entry in &gateway.entries {
         let subject = format!("addon {}", entry.name);
         checks.push(match &entry.server {
-            Ok(server) => addon(host, &rules, server, subject),
+            Ok(server) => addon(user, &rules, server, subject),
             Err(mistake) => Status::Failed.of(subject, mistake.in_file(path.display())),
         });
     }
     checks
 }
 
-fn clients(host: &Host) -> Vec<Check> {
-    let config = host.store.config();
+fn clients(user: &UserContext) -> Vec<Check> {
+    let config = user.store.config();
     let check = |file: ConfigFile| {
         let (subject, path) =
-            (format!("client {}", file.client.name()), host.abbreviate(&file.path));
+            (format!("client {}", file.client.name()), user.abbreviate(&file.path));
         let found = match file.servers() {
             Ok(found) => found,
             Err(error) => return Some(Status::Warning.of(subject, explain(&error))),
@@ -163,12 +164,12 @@ fn clients(host: &Host) -> Vec<Check> {
             }
         }
     };
-    ConfigFile::all(host, None).into_iter().filter_map(check).collect()
+    ConfigFile::all(user, None).into_iter().filter_map(check).collect()
 }
 
-fn plugins(host: &Host, rules: &Rules) -> Vec<Check> {
+fn plugins(user: &UserContext, rules: &Rules) -> Vec<Check> {
     let check = |found| match (
-        super::plugin::show::status(host, rules, &found),
+        super::plugin::show::status(user, rules, &found),
         format!("plugin {}", found.name),
     ) {
         ((_, Some(why)), subject) => Status::Warning.of(subject, why),
@@ -177,39 +178,39 @@ fn plugins(host: &Host, rules: &Rules) -> Vec<Check> {
         }
         ((status, _), subject) => Status::Ok.of(subject, status),
     };
-    match host.store.plugins() {
+    match user.store.plugins() {
         Ok(all) => all.into_iter().map(check).collect(),
         Err(error) => vec![Status::Failed.of("plugins", explain(&error))],
     }
 }
 
-fn integrity(host: &Host) -> Vec<Check> {
+fn integrity(user: &UserContext) -> Vec<Check> {
     let drifted = |result: Verification| {
         let detail = format!("DRIFT; `stockade addon verify {}` says what changed", result.name);
         (result.status == Integrity::Drift)
             .then(|| Status::Failed.of(format!("addon {}", result.name), detail))
     };
-    match stockade_install::verify(host, None) {
+    match stockade_install::verify(user, None) {
         Ok(results) => results.into_iter().filter_map(drifted).collect(),
         Err(error) => vec![Status::Failed.of("integrity", explain(&error))],
     }
 }
 
-fn organisation(host: &Host, rules: &Rules) -> Vec<Check> {
+fn organisation(user: &UserContext, rules: &Rules) -> Vec<Check> {
     let mut checks: Vec<_> =
-        rules.floors.iter().map(|floor| Status::Ok.of("policy", &floor.owner)).collect();
+        rules.org_policies.iter().map(|floor| Status::Ok.of("policy", &floor.owner)).collect();
     let sync = "run `stockade policy org sync`";
     checks.extend(match &rules.feed {
         Some(feed) if super::org::is_stale(feed) => {
             Some(Status::Failed.of("feed", format!("stale; {sync}")))
         }
         Some(feed) => Some(Status::Ok.of("feed", &feed.org)),
-        None if rules.floors.iter().any(|floor| floor.feed.is_some()) => {
+        None if rules.org_policies.iter().any(|floor| floor.feed.is_some()) => {
             Some(Status::Failed.of("feed", format!("never fetched; {sync}")))
         }
         None => None,
     });
-    checks.extend(match host.store.registry(rules) {
+    checks.extend(match user.store.registry(rules) {
         Ok((_, warning)) => warning.map(|warning| Status::Warning.of("registry", warning)),
         Err(error) => Some(Status::Failed.of("registry", explain(&error))),
     });
@@ -217,17 +218,17 @@ fn organisation(host: &Host, rules: &Rules) -> Vec<Check> {
 }
 
 /// Runs a launch's checks, and starts nothing.
-fn addon(host: &Host, rules: &Rules, server: &Server, subject: String) -> Check {
+fn addon(user: &UserContext, rules: &Rules, server: &ServerEntry, subject: String) -> Check {
     if !server.enabled {
         return Status::Ok.of(subject, "disabled");
     }
-    let launch = Launch { home: Home::Throwaway, ..Launch::new(host, rules, server) };
+    let launch = Launch::addon(user, rules, server).with_throwaway_home();
     match launch.admit() {
         // The rules are doing their job.
         Err(refusal @ stockade_launch::Error::Refused(_)) => {
             return Status::Warning.of(subject, refusal.to_string());
         }
-        _ if server.wiring.transport == Transport::Http => return Status::Ok.of(subject, "remote"),
+        _ if server.transport.is_remote() => return Status::Ok.of(subject, "remote"),
         _ => {}
     }
     match launch.clone().check().and_then(|_| launch.preview()) {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use stockade_diagnostics::text;
 use stockade_gateway::{Listed, Listing, LocalGateway, Setup, Source};
-use stockade_launch::Host;
-use stockade_policy::text;
+use stockade_launch::UserContext;
 
 use crate::args::{Format, Scope, Serve};
 use crate::failure::{DONE, Failure, Outcome, passed};
@@ -14,12 +14,12 @@ use crate::ui::{self, Stream, Table, Tone};
 
 impl Scope {
     fn setup(self) -> Result<Setup, Failure> {
-        let mut host = Host::detect()?;
+        let mut user = UserContext::detect()?;
         // A client with no folder open passes on its variable as it is, or as nothing.
         let is_given =
             |folder: &PathBuf| !folder.as_os_str().is_empty() && *folder != *"${workspaceFolder}";
         if let Some(folder) = self.workspace.filter(is_given) {
-            host.directory =
+            user.directory =
                 folder.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
                     Failure::new(
                         format!("the workspace `{}` is not a folder", folder.display()),
@@ -28,15 +28,15 @@ impl Scope {
                 })?;
         }
         let plugins =
-            if self.only.is_some() { host.store.approvals()? } else { Default::default() };
+            if self.only.is_some() { user.store.approvals()? } else { Default::default() };
         if let Some(name) = self.only.as_ref().filter(|name| !plugins.contains_key(*name)) {
-            let config = host.store.config()?;
+            let config = user.store.config()?;
             config
                 .entry(name)
                 .ok_or_else(|| stockade_install::Error::not_installed(name, &config))?;
         }
         Ok(Setup {
-            host,
+            user,
             source: Source::Installed,
             only: self.only,
             searches: false,
@@ -59,7 +59,7 @@ pub(super) fn serve(
         return DONE;
     };
     let token_file =
-        (!no_auth).then(|| auth_token_file.map_or_else(|| setup.host.store.token_file(), Ok));
+        (!no_auth).then(|| auth_token_file.map_or_else(|| setup.user.store.token_file(), Ok));
     super::http::serve(setup, &address, token_file.transpose()?, http_host)
 }
 

@@ -4,7 +4,6 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use stockade_gateway::{Gate, Setup};
-use stockade_policy::text;
 use stockade_store::file;
 
 use crate::failure::{DONE, Failure, Outcome};
@@ -18,7 +17,7 @@ pub(super) fn serve(
     mut names: Vec<String>,
 ) -> Outcome {
     let token = token_file.as_deref().map(read_token).transpose()?;
-    setup.host.secret_files.extend(token_file.as_deref().map(file::resolve));
+    setup.user.secret_files.extend(token_file.as_deref().map(file::resolve));
 
     let (name, port) = address.rsplit_once(':').unwrap_or(("", address));
     let name = if name.is_empty() { "127.0.0.1" } else { name.trim_matches(['[', ']']) };
@@ -43,7 +42,7 @@ pub(super) fn serve(
         ));
     }
     let with_token =
-        token_file.map(|path| format!(", with the token in {}", setup.host.abbreviate(&path)));
+        token_file.map(|path| format!(", with the token in {}", setup.user.abbreviate(&path)));
     let ready = || {
         ui::status(&format!(
             "Listening on http://{bound}{}",
@@ -66,7 +65,7 @@ pub(super) fn serve(
 }
 
 fn read_token(path: &Path) -> Result<String, Failure> {
-    let text = text::decode(&file::read(path, 64 * 1024)?)
+    let text = stockade_document::decode(&file::read(path, 64 * 1024)?)
         .map_err(stockade_store::Error::invalid(path))?;
     let token = text.trim();
     if token.is_empty() || !token.bytes().all(|c| c.is_ascii_graphic()) {

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use stockade_launch::Host;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_launch::UserContext;
 use stockade_store::file::Follower;
 
 use crate::args::admin::{Log, LogCommand};
@@ -14,7 +14,7 @@ use crate::failure::{DONE, Outcome};
 use crate::ui;
 
 pub(super) fn run(args: &Log) -> Outcome {
-    let log = Host::detect()?.store.audit_log();
+    let log = UserContext::detect()?.store.audit_log();
     if let Some(LogCommand::Verify(format)) = args.command {
         return verify(&log, format);
     }

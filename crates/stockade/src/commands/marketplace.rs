@@ -3,17 +3,16 @@
 use std::path::Path;
 
 use serde_json::json;
+use stockade_diagnostics::explain;
 use stockade_install::authoring::{self, Publication, Signing};
 use stockade_install::marketplace::{self, Error, Fetched, kept_index, staleness};
-use stockade_launch::Host;
-use stockade_policy::addon_policy::Admission;
-use stockade_policy::marketplace::identity::{Flaws, Pattern};
-use stockade_policy::marketplace::index::Index;
-use stockade_policy::marketplace::{Marketplace, Signer, check_name};
+use stockade_launch::UserContext;
+use stockade_manifest::marketplace::identity::{Flaws, Pattern};
+use stockade_manifest::marketplace::index::Index;
+use stockade_manifest::marketplace::{Marketplace, Signer};
 use stockade_policy::rules::Rules;
-use stockade_policy::server::slug;
-use stockade_policy::{explain, text};
 use stockade_store::{InstalledOracle, file};
+use stockade_types::{MarketplaceName, slug};
 
 use crate::args::oracle::{self as args, AddMarketplace, Build};
 use crate::args::{Consent, Format};
@@ -22,15 +21,15 @@ use crate::ui::{self, Stream, Table};
 use crate::{audit, locked};
 
 pub(super) fn run(command: args::Marketplace) -> Outcome {
-    let host = &Host::detect()?;
-    let rules = &host.store.rules()?;
+    let user = &UserContext::detect()?;
+    let rules = &user.store.rules()?;
     match command {
-        args::Marketplace::Add(args) => add(host, rules, args),
-        args::Marketplace::List(format) => list(host, rules, format),
-        args::Marketplace::Refresh { name } => refresh_all(host, rules, name.as_deref()),
-        args::Marketplace::Remove { name, consent } => remove(host, rules, &name, consent),
+        args::Marketplace::Add(args) => add(user, rules, args),
+        args::Marketplace::List(format) => list(user, rules, format),
+        args::Marketplace::Refresh { name } => refresh_all(user, rules, name.as_deref()),
+        args::Marketplace::Remove { name, consent } => remove(user, rules, &name, consent),
         args::Marketplace::Init { folder } => init(&folder),
-        args::Marketplace::Build(args) => build(host, rules, args),
+        args::Marketplace::Build(args) => build(user, rules, args),
     }
 }
 
@@ -54,11 +53,11 @@ pub(super) fn chosen<'r>(
 }
 
 /// Fetches an index and keeps it, and says what it yanks and whether it is stale.
-pub(super) fn refresh(host: &Host, from: &Marketplace) -> Result<Index, Error> {
+pub(super) fn refresh(user: &UserContext, from: &Marketplace) -> Result<Index, Error> {
     let fetched = Fetched::from(from)?;
-    for InstalledOracle { name, version, .. } in fetched.keep(host)? {
+    for InstalledOracle { name, version, .. } in fetched.keep(user)? {
         audit::record(
-            host,
+            user,
             "yank",
             &json!({ "addon": name, "kind": "oracle", "version": version }),
         );
@@ -68,10 +67,10 @@ pub(super) fn refresh(host: &Host, from: &Marketplace) -> Result<Index, Error> {
     Ok(fetched.index)
 }
 
-pub(super) fn warn_of_stale(host: &Host, rules: &Rules) {
+pub(super) fn warn_of_stale(user: &UserContext, rules: &Rules) {
     for Marketplace { name, .. } in &rules.config.marketplaces {
         let warning =
-            kept_index(host, name).ok().flatten().and_then(|index| staleness(name, &index));
+            kept_index(user, name).ok().flatten().and_then(|index| staleness(name, &index));
         warning.inspect(|warning| {
             ui::warn(&format!("{warning} (run `stockade marketplace refresh`)"))
         });
@@ -90,17 +89,15 @@ fn describe(signer: &Signer) -> String {
     }
 }
 
-fn add(host: &Host, rules: &Rules, args: AddMarketplace) -> Outcome {
+fn add(user: &UserContext, rules: &Rules, args: AddMarketplace) -> Outcome {
     let AddMarketplace { name, index, identity_regexp, oidc_issuer, public_key } = args;
-    check_name(&name)?;
+    let name: MarketplaceName = name.parse()?;
     marketplace::check_is_new(&rules.config.marketplaces, &name)?;
     marketplace::check_index_url(&index)?;
-    rules.check("policy", |policy, _| {
-        (policy.policy == Admission::Locked).then(|| "installs are locked".to_owned())
-    })?;
+    rules.check_installs_open()?;
     let signer = match public_key {
         Some(path) => {
-            let key = text::decode(&file::read(&path, 64 * 1024)?)
+            let key = stockade_document::decode(&file::read(&path, 64 * 1024)?)
                 .and_then(|pem| marketplace::public_key_in(&pem));
             Signer::Key { public_key: key.map_err(stockade_store::Error::invalid(&path))? }
         }
@@ -120,8 +117,8 @@ fn add(host: &Host, rules: &Rules, args: AddMarketplace) -> Outcome {
     table.print(Stream::Err);
     staleness(&from.name, &fetched.index).inspect(|warning| ui::warn(warning));
     ui::confirm_by_name(&from.name, "add it")?;
-    fetched.enlist(host)?;
-    audit::record(host, "marketplace_add", &json!({ "marketplace": from }));
+    fetched.enlist(user)?;
+    audit::record(user, "marketplace_add", &json!({ "marketplace": from }));
     ui::say(&format!("Added {}.", from.name));
     ui::hint("`stockade oracle search` lists its oracles");
     DONE
@@ -137,11 +134,11 @@ fn warn_of_flaws(Flaws { has_unescaped_dot, other_repository, corrected }: &Flaw
     ui::hint(&format!("write it as '{corrected}'"));
 }
 
-fn list(host: &Host, rules: &Rules, format: Format) -> Outcome {
+fn list(user: &UserContext, rules: &Rules, format: Format) -> Outcome {
     let (mut table, mut rows) =
         (Table::with_header(&["NAME", "ORACLES", "INDEX MADE", "INDEX", "SIGNER"]), Vec::new());
     for from in &rules.config.marketplaces {
-        let (index, mut row) = (kept_index(host, &from.name)?, json!(from));
+        let (index, mut row) = (kept_index(user, &from.name)?, json!(from));
         let (count, made) =
             index.as_ref().map(|index| (index.plugins.len(), index.generated.to_string())).unzip();
         (row["oracles"], row["generated"]) = (count.into(), made.clone().into());
@@ -150,10 +147,11 @@ fn list(host: &Host, rules: &Rules, format: Format) -> Outcome {
         let (count, made) =
             (count.unwrap_or(0).to_string(), made.unwrap_or_else(|| "never fetched".into()));
         table.row(
-            [&from.name, &count, &made, &from.index_url, &describe(&from.signer)].map(Into::into),
+            [&from.name.to_string(), &count, &made, &from.index_url, &describe(&from.signer)]
+                .map(Into::into),
         );
     }
-    warn_of_stale(host, rules);
+    warn_of_stale(user, rules);
     match format.json {
         true => ui::json(&json!({ "marketplaces": rows })),
         false if rows.is_empty() => ui::hint("there is none; `stockade marketplace add` adds one"),
@@ -162,10 +160,10 @@ fn list(host: &Host, rules: &Rules, format: Format) -> Outcome {
     DONE
 }
 
-fn refresh_all(host: &Host, rules: &Rules, name: Option<&str>) -> Outcome {
+fn refresh_all(user: &UserContext, rules: &Rules, name: Option<&str>) -> Outcome {
     let mut all_passed = true;
     for from in chosen(rules, name)? {
-        match refresh(host, from) {
+        match refresh(user, from) {
             Ok(index) => ui::say(&format!(
                 "{} offers {}, as of {}.",
                 from.name,
@@ -181,37 +179,40 @@ fn refresh_all(host: &Host, rules: &Rules, name: Option<&str>) -> Outcome {
     passed(all_passed)
 }
 
-fn remove(host: &Host, rules: &Rules, name: &str, consent: Consent) -> Outcome {
-    chosen(rules, Some(name))?;
+fn remove(user: &UserContext, rules: &Rules, name: &str, consent: Consent) -> Outcome {
+    let name = &chosen(rules, Some(name))?[0].name;
     let installed =
-        host.store.installed_oracles()?.into_iter().filter(|oracle| oracle.marketplace == name);
+        user.store.installed_oracles()?.into_iter().filter(|oracle| oracle.marketplace == *name);
     let oracles: Vec<_> = installed.map(|oracle| oracle.name).collect();
     let question =
         format!("Remove {name}, and the {} installed from it?", ui::count(oracles.len(), "oracle"));
     ui::confirm(&question, consent, &Default::default())?;
-    marketplace::remove(host, name)?;
-    audit::record(host, "marketplace_remove", &json!({ "marketplace": name, "oracles": oracles }));
+    marketplace::remove(user, name)?;
+    audit::record(user, "marketplace_remove", &json!({ "marketplace": name, "oracles": oracles }));
     ui::say(&format!("Removed {name}."));
     DONE
 }
 
 fn init(folder: &Path) -> Outcome {
     let name = slug(&file::resolve(folder).file_name().unwrap_or_default().to_string_lossy());
-    authoring::new_marketplace(folder, if check_name(&name).is_ok() { &name } else { "oracles" })?;
+    authoring::new_marketplace(
+        folder,
+        if name.parse::<MarketplaceName>().is_ok() { &name } else { "oracles" },
+    )?;
     ui::say(&format!("Wrote a marketplace in {}.", folder.display()));
     ui::hint("its README.md says how to add an oracle and how to publish");
     DONE
 }
 
-fn build(host: &Host, rules: &Rules, args: Build) -> Outcome {
+fn build(user: &UserContext, rules: &Rules, args: Build) -> Outcome {
     let Build { folder, key, identity_regexp, oidc_issuer, out, tag, no_build, .. } = args;
     let [identity_regexp, oidc_issuer] =
         [identity_regexp, oidc_issuer].map(Option::unwrap_or_default);
     let site = &out.unwrap_or_else(|| folder.join("site"));
     let (index, released) = Publication {
-        host,
+        user,
         rules,
-        catalog: &locked::catalog(host),
+        catalog: &locked::catalog(user),
         repository: &folder,
         site,
         signing: key.map_or(

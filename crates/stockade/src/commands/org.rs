@@ -5,16 +5,16 @@ use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use stockade_launch::Host;
+use stockade_document::{Document, Problem};
+use stockade_launch::UserContext;
+use stockade_manifest::registry;
 use stockade_policy::addon_policy::{AddonPolicy, Admission};
-use stockade_policy::document::{Document, Problem};
-use stockade_policy::org::{Content, Feed, Floor, Issuer, Sidecar, Signed, TrustedKey};
+use stockade_policy::org::{Content, Feed, Issuer, OrgPolicy, Sidecar, Signed, TrustedKey};
 use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
-use stockade_policy::server::slug;
 use stockade_policy::signing::{SigningKey, normal_public_key};
-use stockade_policy::{registry, sha256_hex};
 use stockade_store::{Error, file, sidecar_of, verify_registry};
+use stockade_types::{sha256_hex, slug};
 
 use crate::args::admin::{Org, Sign};
 use crate::args::{Consent, Format};
@@ -23,18 +23,18 @@ use crate::ui::{self, Stream, Table, Tone};
 use crate::{audit, consent};
 
 pub(super) fn run(command: Org) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     match command {
-        Org::Key { org, format } => key(host, &org, format),
-        Org::Sign(args) => sign(host, &args),
-        Org::Verify { file, format } => verify(host, &file, format),
-        Org::Trust { key: Some(key), org, consent, .. } => trust(host, &key, &org, consent),
-        Org::Trust { format, .. } => list_keys(host, format),
-        Org::Untrust { key, .. } => untrust(host, &key),
-        Org::Install { file, trust, consent } => install(host, &file, trust, consent),
-        Org::Uninstall(consent) => uninstall(host, consent),
-        Org::Sync { from } => sync(host, from),
-        Org::Status(format) => status(host, format),
+        Org::Key { org, format } => key(user, &org, format),
+        Org::Sign(args) => sign(user, &args),
+        Org::Verify { file, format } => verify(user, &file, format),
+        Org::Trust { key: Some(key), org, consent, .. } => trust(user, &key, &org, consent),
+        Org::Trust { format, .. } => list_keys(user, format),
+        Org::Untrust { key, .. } => untrust(user, &key),
+        Org::Install { file, trust, consent } => install(user, &file, trust, consent),
+        Org::Uninstall(consent) => uninstall(user, consent),
+        Org::Sync { from } => sync(user, from),
+        Org::Status(format) => status(user, format),
     }
 }
 
@@ -45,19 +45,19 @@ fn key_name(org: &str) -> String {
     }
 }
 
-fn signing_key(host: &Host, org: &str) -> Result<SigningKey, Error> {
-    let path = host.store.signing_key_file(&key_name(org));
+fn signing_key(user: &UserContext, org: &str) -> Result<SigningKey, Error> {
+    let path = user.store.signing_key_file(&key_name(org));
     if !path.exists() {
         ui::status(&format!(
             "Making a key pair for {org}. Keep {} secret, and backed up.",
-            host.abbreviate(&path)
+            user.abbreviate(&path)
         ));
     }
-    host.store.signing_key(&key_name(org))
+    user.store.signing_key(&key_name(org))
 }
 
-fn key(host: &Host, org: &str, format: Format) -> Outcome {
-    let public_key = signing_key(host, org)?.public_key();
+fn key(user: &UserContext, org: &str, format: Format) -> Outcome {
+    let public_key = signing_key(user, org)?.public_key();
     if format.json {
         ui::json(&json!({ "org": org, "public_key": public_key }))
     } else {
@@ -66,18 +66,18 @@ fn key(host: &Host, org: &str, format: Format) -> Outcome {
     DONE
 }
 
-fn sign(host: &Host, args: &Sign) -> Outcome {
+fn sign(user: &UserContext, args: &Sign) -> Outcome {
     let (path, now) = (&args.file, SystemTime::now());
     let bytes = file::read(path, file::LARGEST_BYTES)?;
     let is_json =
-        stockade_policy::text::decode(&bytes).is_ok_and(|text| text.trim_start().starts_with('{'));
-    let key = &signing_key(host, &args.org)?;
+        stockade_document::decode(&bytes).is_ok_and(|text| text.trim_start().starts_with('{'));
+    let key = &signing_key(user, &args.org)?;
     let issuer = Issuer { org: &args.org, key, now };
     let seal = || -> Result<_, Problem> {
         let usual = path.with_extension("signed.json");
         if !is_json {
             let AddonPolicy { policy, allowlist, require_signature, .. } =
-                Floor::parse(&args.org, &bytes)?.addons;
+                OrgPolicy::parse(&args.org, &bytes)?.addons;
             if !allowlist.is_empty() && policy != Admission::Allowlist {
                 ui::warn("`allowlist` restricts nothing without `policy = \"allowlist\"`");
             }
@@ -108,14 +108,14 @@ fn sign(host: &Host, args: &Sign) -> Outcome {
     DONE
 }
 
-fn verify(host: &Host, path: &Path, format: Format) -> Outcome {
+fn verify(user: &UserContext, path: &Path, format: Format) -> Outcome {
     let bytes = file::read(path, file::LARGEST_BYTES)?;
     let (what, signer) =
         if Document::json(&bytes).map_err(Error::invalid(path))?.root().has("addons") {
-            ("a registry".to_owned(), verify_registry(path, &bytes, &host.store.trust()?)?)
+            ("a registry".to_owned(), verify_registry(path, &bytes, &user.store.trust()?)?)
         } else {
             let signed = Signed::parse(&bytes).map_err(Error::invalid(path))?;
-            host.store.floor_trust()?.require(&signed.signer).map_err(Error::invalid(path))?;
+            user.store.org_policy_trust()?.require(&signed.signer).map_err(Error::invalid(path))?;
             (describe(&signed), signed.signer)
         };
     match format.json {
@@ -129,10 +129,10 @@ fn verify(host: &Host, path: &Path, format: Format) -> Outcome {
 
 fn describe(Signed { org, content, .. }: &Signed) -> String {
     match content {
-        Content::Floor { version, enforced: true, .. } => {
+        Content::OrgPolicy { version, enforced: true, .. } => {
             format!("version {version} of the policy of {org}")
         }
-        Content::Floor { version, .. } => {
+        Content::OrgPolicy { version, .. } => {
             format!("version {version} of the policy of {org}, which is not enforced")
         }
         Content::Feed(feed) => {
@@ -142,33 +142,34 @@ fn describe(Signed { org, content, .. }: &Signed) -> String {
 }
 
 /// The rules as far as they can be read, for the commands that repair them.
-fn readable_rules(host: &Host) -> Rules {
-    host.store.rules().unwrap_or_else(|_| {
-        let mut floors = host.store.system_floors().unwrap_or_default();
+fn readable_rules(user: &UserContext) -> Rules {
+    user.store.rules().unwrap_or_else(|_| {
+        let mut org_policies = user.store.system_policies().unwrap_or_default();
         // Even if its key is no longer trusted, or untrusting would be a way past `forbid_yes`.
-        if let Ok(Some(Signed { content: Content::Floor { floor, enforced: true, .. }, .. })) =
-            file::parse_if_present(&host.store.floor_file(), Signed::parse)
+        if let Ok(Some(Signed {
+            content: Content::OrgPolicy { floor, enforced: true, .. }, ..
+        })) = file::parse_if_present(&user.store.org_policy_file(), Signed::parse)
         {
-            floors.push(floor);
+            org_policies.push(floor);
         }
-        Rules { config: host.store.config().unwrap_or_default(), floors, ..Rules::default() }
+        Rules { config: user.store.config().unwrap_or_default(), org_policies, ..Rules::default() }
     })
 }
 
-fn trust(host: &Host, key: &str, org: &str, consent: Consent) -> Outcome {
+fn trust(user: &UserContext, key: &str, org: &str, consent: Consent) -> Outcome {
     let public_key = normal_public_key(key)?;
-    if !host.store.own_trust()?.has(&public_key) {
+    if !user.store.own_trust()?.has(&public_key) {
         // Until something relies on signatures, a key opens nothing.
-        let rules = readable_rules(host);
+        let rules = readable_rules(user);
         if rules.addons().require_signature
-            || host.store.floor_file().exists()
-            || host.store.feed_file().exists()
+            || user.store.org_policy_file().exists()
+            || user.store.feed_file().exists()
         {
             let question =
                 format!("Let the holder of {public_key} replace your policy, feed and registry?");
             consent::confirm_widening(&rules, &question, consent)?;
         }
-        let store = host.store.lock()?;
+        let store = user.store.lock()?;
         let mut trust = store.own_trust()?;
         let added_at = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         trust.keys.push(TrustedKey {
@@ -178,14 +179,14 @@ fn trust(host: &Host, key: &str, org: &str, consent: Consent) -> Outcome {
         });
         store.save_trust(&trust)?;
         drop(store);
-        audit::record(host, "org_trust", &json!({ "org": org, "public_key": public_key }));
+        audit::record(user, "org_trust", &json!({ "org": org, "public_key": public_key }));
     }
     ui::say(&format!("Trusting {public_key}."));
     DONE
 }
 
-fn list_keys(host: &Host, format: Format) -> Outcome {
-    let trust = host.store.floor_trust()?;
+fn list_keys(user: &UserContext, format: Format) -> Outcome {
+    let trust = user.store.org_policy_trust()?;
     let mut table = Table::with_header(&["KEY", "ORGANISATION", "ADDED"]);
     trust
         .keys
@@ -199,8 +200,8 @@ fn list_keys(host: &Host, format: Format) -> Outcome {
     DONE
 }
 
-fn untrust(host: &Host, key: &str) -> Outcome {
-    let (public_key, store) = (normal_public_key(key)?, host.store.lock()?);
+fn untrust(user: &UserContext, key: &str) -> Outcome {
+    let (public_key, store) = (normal_public_key(key)?, user.store.lock()?);
     let mut trust = store.own_trust()?;
     if trust.keys.extract_if(.., |key| key.public_key == public_key).count() == 0 {
         return Err(Failure::new(
@@ -210,34 +211,34 @@ fn untrust(host: &Host, key: &str) -> Outcome {
     }
     store.save_trust(&trust)?;
     drop(store);
-    audit::record(host, "org_untrust", &json!({ "public_key": public_key }));
+    audit::record(user, "org_untrust", &json!({ "public_key": public_key }));
     ui::say(&format!("No longer trusting {public_key}."));
-    if let Err(error) = host.store.rules() {
+    if let Err(error) = user.store.rules() {
         ui::warn(&format!("nothing can be installed or served until this is put right: {error}"));
         ui::hint("install a newly signed file, or run `stockade policy org uninstall`");
     }
     DONE
 }
 
-fn install(host: &Host, path: &Path, and_trust: bool, consent: Consent) -> Outcome {
+fn install(user: &UserContext, path: &Path, and_trust: bool, consent: Consent) -> Outcome {
     let bytes = file::read(path, file::LARGEST_BYTES)?;
     if and_trust {
         let signed = Signed::parse(&bytes).map_err(Error::invalid(path))?;
-        trust(host, &signed.signer, &signed.org, consent)?;
+        trust(user, &signed.signer, &signed.org, consent)?;
     }
-    put_in_force(host, &bytes, path)
+    put_in_force(user, &bytes, path)
 }
 
-fn put_in_force(host: &Host, bytes: &[u8], origin: &Path) -> Outcome {
-    let signed = host.store.lock()?.install_signed(bytes, origin)?;
+fn put_in_force(user: &UserContext, bytes: &[u8], origin: &Path) -> Outcome {
+    let signed = user.store.lock()?.install_signed(bytes, origin)?;
     audit::record(
-        host,
+        user,
         "org_install",
         &json!({ "what": describe(&signed), "public_key": signed.signer }),
     );
     ui::say(&format!("Installed {}.", describe(&signed)));
     match &signed.content {
-        Content::Floor { floor: Floor { feed: Some(_), .. }, .. } => {
+        Content::OrgPolicy { floor: OrgPolicy { feed: Some(_), .. }, .. } => {
             ui::hint("`stockade policy org sync` fetches its revocation feed")
         }
         Content::Feed(feed) if is_stale(feed) => ui::warn("that feed has already expired"),
@@ -246,25 +247,25 @@ fn put_in_force(host: &Host, bytes: &[u8], origin: &Path) -> Outcome {
     DONE
 }
 
-fn uninstall(host: &Host, consent: Consent) -> Outcome {
+fn uninstall(user: &UserContext, consent: Consent) -> Outcome {
     consent::confirm_widening(
-        &readable_rules(host),
+        &readable_rules(user),
         "Remove the organisation's policy and revocation feed?",
         consent,
     )?;
-    host.store.lock()?.uninstall_signed()?;
-    audit::record(host, "org_uninstall", &json!({}));
+    user.store.lock()?.uninstall_signed()?;
+    audit::record(user, "org_uninstall", &json!({}));
     ui::say("No signed policy or feed is installed.");
-    readable_rules(host)
-        .floors
+    readable_rules(user)
+        .org_policies
         .iter()
         .for_each(|floor| ui::warn(&format!("the policy of {} stays in force", floor.owner)));
     DONE
 }
 
-fn sync(host: &Host, from: Option<String>) -> Outcome {
-    let floors = if from.is_none() { host.store.floors()?.0 } else { Vec::new() };
-    let from = from.or_else(|| floors.into_iter().find_map(|floor| floor.feed));
+fn sync(user: &UserContext, from: Option<String>) -> Outcome {
+    let org_policies = if from.is_none() { user.store.org_policies()?.0 } else { Vec::new() };
+    let from = from.or_else(|| org_policies.into_iter().find_map(|floor| floor.feed));
     let from = from.ok_or_else(|| {
         Failure::new("no policy names a revocation feed", "give its URL or its file")
     })?;
@@ -292,33 +293,33 @@ fn sync(host: &Host, from: Option<String>) -> Outcome {
             "use `stockade policy org install`",
         ));
     }
-    put_in_force(host, &bytes, origin)
+    put_in_force(user, &bytes, origin)
 }
 
 pub(super) fn is_stale(feed: &Feed) -> bool {
     feed.expires_at < SystemTime::now()
 }
 
-fn status(host: &Host, format: Format) -> Outcome {
-    let Rules { floors, feed, trust, .. } = host.store.rules()?;
+fn status(user: &UserContext, format: Format) -> Outcome {
+    let Rules { org_policies, feed, trust, .. } = user.store.rules()?;
     let expiry = |feed: &Feed| humantime::format_rfc3339_seconds(feed.expires_at).to_string();
     if format.json {
         let feed = feed.map(|feed| {
             let count = feed.revocations.0.len();
             json!({ "org": feed.org, "sequence": feed.sequence, "expires_at": expiry(&feed), "stale": is_stale(&feed), "revocations": count })
         });
-        ui::json(&json!({ "floors": floors, "feed": feed, "keys": trust.keys }));
+        ui::json(&json!({ "floors": org_policies, "feed": feed, "keys": trust.keys }));
         return DONE;
     }
     let (mut table, loosest) = (Table::default(), json!(AddonPolicy::LOOSEST));
-    for floor in &floors {
+    for floor in &org_policies {
         let set = json!(floor.addons);
         let set =
             set.as_object().into_iter().flatten().filter(|(key, value)| loosest[key] != **value);
         let set = set.map(|(key, value): (_, &Value)| format!("  addons.{key} = {value}"));
         table.field("policy", [floor.owner.clone()].into_iter().chain(set));
     }
-    table.field("policy", floors.is_empty().then_some("none"));
+    table.field("policy", org_policies.is_empty().then_some("none"));
     table.field(
         "feed",
         [match &feed {

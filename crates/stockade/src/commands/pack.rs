@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use stockade_install::packs::{self, BuildOrder};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_store::{file, read_signing_key};
 
 use crate::args::Consent;
@@ -11,11 +11,11 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::{audit, consent, ui};
 
 pub(super) fn run(command: Pack) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     match command {
         Pack::Build { path, name, version, description, key, out } => {
             let key = key.map_or_else(
-                || host.store.signing_key("publisher"),
+                || user.store.signing_key("publisher"),
                 |path| read_signing_key(&path),
             )?;
             let order = BuildOrder {
@@ -41,30 +41,30 @@ pub(super) fn run(command: Pack) -> Outcome {
                 ui::say(&format!("Published {} to {}.", packs::publish(&pack, &to)?, to.display()));
             }
         }
-        Pack::Unpin { publisher, consent } => return unpin(host, &publisher, consent),
+        Pack::Unpin { publisher, consent } => return unpin(user, &publisher, consent),
     }
     DONE
 }
 
-fn unpin(host: &Host, publisher: &str, consent: Consent) -> Outcome {
+fn unpin(user: &UserContext, publisher: &str, consent: Consent) -> Outcome {
     let publisher = format!("@{}", publisher.trim_start_matches('@').to_lowercase());
-    let Some(key) = host.store.publisher_pins()?.remove(&publisher) else {
+    let Some(key) = user.store.publisher_pins()?.remove(&publisher) else {
         return Err(Failure::new(
             format!("no key is pinned for {publisher}"),
             "check the namespace",
         ));
     };
     consent::confirm_widening(
-        &host.store.rules()?,
+        &user.store.rules()?,
         &format!("Accept another key than {key} from {publisher}?"),
         consent,
     )?;
-    let store = host.store.lock()?;
+    let store = user.store.lock()?;
     let mut pins = store.publisher_pins()?;
     pins.remove(&publisher);
     store.save_publisher_pins(pins)?;
     drop(store);
-    audit::record(host, "unpin", &json!({ "publisher": publisher, "public_key": key }));
+    audit::record(user, "unpin", &json!({ "publisher": publisher, "public_key": key }));
     ui::say(&format!("The next key that {publisher} signs with will be pinned."));
     DONE
 }

@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 use std::time::Instant;
 
-use stockade_launch::{Denials, Home, Host, Launch};
-use stockade_policy::capabilities::Capabilities;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Wiring;
-use stockade_policy::{denial, template};
+use stockade_document::Problem;
+use stockade_launch::{Denials, Launch, UserContext};
+use stockade_manifest::transport::{LocalCommand, Transport};
+use stockade_permissions::{Capabilities, denial};
+use stockade_policy::server::ServerEntry;
+use stockade_types::template;
 
 use crate::args::Run;
 use crate::failure::{Failure, Outcome};
@@ -22,28 +23,26 @@ pub(super) fn run(args: Run) -> Outcome {
         let status = error.shell_status().unwrap_or(OWN_FAILURE);
         Failure::from(error).with_status(status)
     };
-    let host = Host::detect().map_err(launch_failure)?;
-    let rules = host.store.rules().map_err(|error| own(error.into()))?;
-    let grants = args.grants.grants(&host, &rules).map_err(own)?;
+    let user = UserContext::detect().map_err(launch_failure)?;
+    let rules = user.store.rules().map_err(|error| own(error.into()))?;
+    let grants = args.grants.grants(&user, &rules).map_err(own)?;
 
     let mut words = args.command.into_iter();
     let command = template::literal(&words.next().unwrap_or_default().to_string_lossy());
-    let wiring = Wiring { command, ..Wiring::default() };
-    let mut server = Server::new("run", wiring, Some(Capabilities::nothing()));
+    let transport = Transport::Stdio(LocalCommand::new(&command));
+    let name = "run".parse().map_err(|problem: Problem| own(problem.into()))?;
+    let mut server = ServerEntry::new(name, transport, Some(Capabilities::default()));
     server.allow(&grants).map_err(|problem| own(problem.into()))?;
-    let launch = Launch {
-        home: Home::Throwaway,
-        more_args: words.collect(),
-        ..Launch::new(&host, &rules, &server)
-    };
+    let launch =
+        Launch::addon(&user, &rules, &server).with_throwaway_home().with_args(words.collect());
     let cleared = launch.check().map_err(launch_failure)?;
-    if cleared.is_unconfined_against_its_will() {
+    if cleared.lacks_requested_sandbox() {
         ui::warn("the command runs NOT SANDBOXED: see `stockade doctor`");
     }
     let (began, denials) = (Instant::now(), Denials::default());
     let exit = cleared.run_in_foreground(&denials).map_err(launch_failure)?;
-    if let Some(note) = denial::note(&server.wiring.command, false, &denials.take(began))
-        .filter(|_| !exit.success())
+    if let Some(note) =
+        denial::note(&command, false, &denials.take(began)).filter(|_| !exit.success())
     {
         ui::status(&note);
     }

@@ -3,12 +3,11 @@
 use std::io::{self, Read};
 
 use serde_json::json;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_policy::config::Config;
-use stockade_policy::secret::check_variable;
-use stockade_policy::server::{Server, check_name};
-use stockade_policy::text;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Error, Keeping, SecretName, Secrets};
+use stockade_types::{check_name, check_variable};
 use zeroize::Zeroizing;
 
 use crate::args::{Consent, Format, admin};
@@ -20,7 +19,7 @@ use crate::ui::{self, Echo, Keyboard, Stream, Table};
 const LONGEST_BYTES: usize = 64 * 1024;
 
 pub(super) fn run(command: admin::Secret) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     match command {
         admin::Secret::Set { which, file, value } => {
             if value.is_some() || which.name.contains('=') {
@@ -33,12 +32,12 @@ pub(super) fn run(command: admin::Secret) -> Outcome {
             let value =
                 Keyboard::open().map_or_else(piped, |keyboard| typed(keyboard, name.name))?;
             let place =
-                store(host, name, &value, if file { Keeping::File } else { Keeping::Keyring })?;
+                store(user, name, &value, if file { Keeping::File } else { Keeping::Keyring })?;
             ui::say(&format!("Stored {} in {place}.", name.name));
             DONE
         }
-        admin::Secret::List(format) => list(host, format),
-        admin::Secret::Remove { which, consent } => remove(host, which.checked()?, consent),
+        admin::Secret::List(format) => list(user, format),
+        admin::Secret::Remove { which, consent } => remove(user, which.checked()?, consent),
     }
 }
 
@@ -52,12 +51,12 @@ impl admin::SecretName {
 }
 
 /// Asks for each of an entry's secrets that is not stored yet.
-pub(super) fn ask_for_missing(host: &Host, server: &Server) -> Result<(), Failure> {
+pub(super) fn ask_for_missing(user: &UserContext, server: &ServerEntry) -> Result<(), Failure> {
     for name in server.secrets.iter().map(|secret| secret.name.as_str()) {
-        if host.store.secrets()?.meant(&server.name, name).is_none() {
+        if user.store.secrets()?.meant(&server.name, name).is_none() {
             let keyboard = Keyboard::open().ok_or_else(|| Error::NoSecret(name.to_owned()))?;
             let value = typed(keyboard, name)?;
-            let place = store(host, SecretName { addon: None, name }, &value, Keeping::Keyring)?;
+            let place = store(user, SecretName { addon: None, name }, &value, Keeping::Keyring)?;
             ui::status(&format!("Stored {name} in {place}."));
         }
     }
@@ -88,7 +87,7 @@ fn piped() -> Result<Zeroizing<String>, Failure> {
     let mut bytes = Zeroizing::new(Vec::new());
     let read = io::stdin().take(2 * LONGEST_BYTES as u64 + 4).read_to_end(&mut bytes);
     read.map_err(|error| Failure::plain(format!("could not read the value: {error}")))?;
-    usable(&Zeroizing::new(text::decode(&bytes)?))
+    usable(&Zeroizing::new(stockade_document::decode(&bytes)?))
 }
 
 fn usable(value: &str) -> Result<Zeroizing<String>, Failure> {
@@ -103,14 +102,14 @@ fn usable(value: &str) -> Result<Zeroizing<String>, Failure> {
 
 /// Returns where it went, in words.
 pub(super) fn store(
-    host: &Host,
+    user: &UserContext,
     name: SecretName<'_>,
     value: &str,
     wanted: Keeping,
 ) -> Result<String, Failure> {
-    let keeping = host.store.set_secret(name, value, wanted)?;
-    audit::record(host, "secret_set", &json!({ "name": name.name, "addon": name.addon }));
-    let file = host.abbreviate(&host.store.secrets_file());
+    let keeping = user.store.set_secret(name, value, wanted)?;
+    audit::record(user, "secret_set", &json!({ "name": name.name, "addon": name.addon }));
+    let file = user.abbreviate(&user.store.secrets_file());
     Ok(match keeping {
         Keeping::Keyring => "the system's keyring".to_owned(),
         Keeping::File if wanted == Keeping::File => format!("the private file {file}"),
@@ -119,7 +118,7 @@ pub(super) fn store(
 }
 
 fn users<'c>(config: &'c Config, secrets: &Secrets, secret: SecretName<'_>) -> Vec<&'c str> {
-    let uses = |server: &&Server| {
+    let uses = |server: &&ServerEntry| {
         server
             .secrets
             .iter()
@@ -128,8 +127,8 @@ fn users<'c>(config: &'c Config, secrets: &Secrets, secret: SecretName<'_>) -> V
     config.servers().filter(uses).map(|server| server.name.as_str()).collect()
 }
 
-fn list(host: &Host, format: Format) -> Outcome {
-    let (secrets, config) = (host.store.secrets()?, host.store.config()?);
+fn list(user: &UserContext, format: Format) -> Outcome {
+    let (secrets, config) = (user.store.secrets()?, user.store.config()?);
     let (mut table, mut rows) = (Table::with_header(&["NAME", "KEPT IN", "USED BY"]), Vec::new());
     for (secret, keeping) in secrets.all() {
         let (SecretName { addon, name }, users) = (secret, users(&config, &secrets, secret));
@@ -148,8 +147,8 @@ fn list(host: &Host, format: Format) -> Outcome {
     DONE
 }
 
-fn remove(host: &Host, secret: SecretName<'_>, consent: Consent) -> Outcome {
-    let (secrets, config, name) = (host.store.secrets()?, host.store.config()?, secret.name);
+fn remove(user: &UserContext, secret: SecretName<'_>, consent: Consent) -> Outcome {
+    let (secrets, config, name) = (user.store.secrets()?, user.store.config()?, secret.name);
     if secrets.all().all(|(stored, _)| stored != secret) {
         let message = Error::NoSecret(name.to_owned()).to_string();
         return Err(Failure::new(message, "`stockade secret list` shows what there is"));
@@ -163,10 +162,10 @@ fn remove(host: &Host, secret: SecretName<'_>, consent: Consent) -> Outcome {
         let question = format!("{name} is used by {users}. Delete it?");
         ui::confirm(&question, consent, &Default::default())?;
     }
-    if let Err(why) = host.store.remove_secret(secret)? {
+    if let Err(why) = user.store.remove_secret(secret)? {
         ui::warn(&format!("its value stays in the keyring, to be deleted there: {why}"));
     }
-    audit::record(host, "secret_remove", &json!({ "name": name, "addon": secret.addon }));
+    audit::record(user, "secret_remove", &json!({ "name": name, "addon": secret.addon }));
     ui::say(&format!("Removed {name}."));
     DONE
 }

@@ -1,9 +1,9 @@
 //! `stockade try`
 
 use stockade_install::Candidate;
-use stockade_launch::Host;
-use stockade_policy::capabilities::{Capabilities, Network};
-use stockade_policy::risk::Severity;
+use stockade_launch::UserContext;
+use stockade_manifest::risk::Severity;
+use stockade_permissions::{Capabilities, Network};
 
 use super::{call, gateway};
 use crate::args::Try;
@@ -14,25 +14,25 @@ use crate::installer::Installer;
 use crate::ui::{self, Stream};
 
 pub(super) fn run(Try { call, args, choice }: Try) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     if choice.source.is_none() && choice.rest.is_empty() && call.is_none() {
-        return demonstrate(host, choice.fetching.format.json);
+        return demonstrate(user, choice.fetching.format.json);
     }
-    let installer = &Installer::open(host, &choice.fetching)?;
+    let installer = &Installer::open(user, &choice.fetching)?;
     let mut candidate = choice.candidate(installer, &choice.source()?)?;
-    candidate.check_installable(host)?;
+    candidate.check_installable(user)?;
     // Whatever `addons.sandbox` says, a trial is confined.
-    candidate.server.capabilities.get_or_insert_default();
+    candidate.server.capabilities.get_or_insert_with(Capabilities::whole_disk_readable);
     let disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
-    disclosure.print(host, Stream::Err);
+    disclosure.print(user, Stream::Err);
     let must_ask = asks_for_more(&candidate, &disclosure);
-    let own_secrets = candidate.unstored_own_secrets(host)?;
+    let own_secrets = candidate.unstored_own_secrets(user)?;
     let vetted = candidate.vet(installer.context(), choice.fetching.force)?;
     if must_ask {
         installer.confirm(&format!("Run {} once with this access?", disclosure.about.name))?;
     }
 
-    let mut with_secrets = host.clone();
+    let mut with_secrets = user.clone();
     with_secrets.pending_secrets = super::secret::ask_for_own(&disclosure.about.name, own_secrets)?;
     let installer = &installer.on(&with_secrets);
     let staged = vetted.stage(installer.context())?;
@@ -57,7 +57,10 @@ pub(super) fn run(Try { call, args, choice }: Try) -> Outcome {
 /// Grants that the user typed need no second word. A manifest's do, if they could do harm.
 fn asks_for_more(candidate: &Candidate, disclosure: &Disclosure) -> bool {
     let reaches_out = |asked: &Capabilities| {
-        asked.network == Network::Full || !asked.writable().is_empty() || !asked.env.is_empty()
+        let asked = asked.permissions();
+        asked.network != Network::None
+            || !asked.write.is_empty()
+            || !asked.variables.names().is_empty()
     };
     let is_dangerous = disclosure.preview.findings.iter().any(|f| f.severity == Severity::Danger);
     !disclosure.preview.enforcement.sandboxed
@@ -66,8 +69,8 @@ fn asks_for_more(candidate: &Candidate, disclosure: &Disclosure) -> bool {
             && (is_dangerous || candidate.manifest.capabilities.as_ref().is_some_and(reaches_out))
 }
 
-fn demonstrate(host: &Host, json: bool) -> Outcome {
-    let results = canary::run(host)?;
+fn demonstrate(user: &UserContext, json: bool) -> Outcome {
+    let results = canary::run(user)?;
     if json {
         ui::json(&serde_json::json!({ "ok": results.all_held(), "attempts": results }));
         return passed(results.all_held());

@@ -10,7 +10,7 @@ use rustix::termios::{
     LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios, tcflush, tcgetattr,
     tcsetattr,
 };
-use stockade_policy::text;
+use stockade_diagnostics::text;
 use zeroize::Zeroizing;
 
 use crate::failure::Failure;

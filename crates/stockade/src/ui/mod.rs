@@ -15,7 +15,7 @@ use console::{Style, style};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use stockade_policy::text;
+use stockade_diagnostics::text;
 
 pub(crate) use self::keyboard::{Echo, Keyboard, Keys};
 pub(crate) use self::progress::Steps;

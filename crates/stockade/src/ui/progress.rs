@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use stockade_diagnostics::text;
 use stockade_install::Progress;
-use stockade_policy::text;
 
 #[derive(Default)]
 pub(crate) struct Steps(RefCell<Option<ProgressBar>>);

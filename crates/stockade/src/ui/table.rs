@@ -1,7 +1,7 @@
 //! Aligned columns.
 
 use console::measure_text_width;
-use stockade_policy::text;
+use stockade_diagnostics::text;
 
 use super::Stream;
 

@@ -143,7 +143,7 @@ fn a_listed_bundle_must_match_its_hash() {
     let manifest = json!({ "name": "b", "server": { "type": "binary", "entry_point": "run" } });
     let bytes = bundle(&manifest, &[("run", &w.expand("#!/bin/sh\nexec MOCK"))]);
     let (hash, files) = (
-        stockade_policy::sha256_hex(&bytes),
+        stockade_types::sha256_hex(&bytes),
         WebServer::start(move |_| Response::new(200, bytes.clone())),
     );
     let add = |hash: &str, flags: &str| {

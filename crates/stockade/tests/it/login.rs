@@ -64,7 +64,7 @@ impl Issuer {
             Some(verifier) => {
                 let hash = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(&self.challenge).unwrap();
                 hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-                    == stockade_policy::sha256_hex(verifier)
+                    == stockade_types::sha256_hex(verifier)
             }
             None => {
                 self.may_refresh && form["refresh_token"] == format!("refresh-{}", self.generation)

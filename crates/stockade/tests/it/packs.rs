@@ -1,9 +1,9 @@
 //! The contract's `[[dependencies]]`, with artifacts and hosted addons, from a registry on loopback.
 
 use serde_json::{Value, json};
-use stockade_policy::sha256_hex;
 use stockade_policy::signing::SigningKey;
 use stockade_testkit::{Response, WebServer, World};
+use stockade_types::sha256_hex;
 
 use crate::{ADDONS, Shorthand, world};
 

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use stockade_policy::sha256_hex;
 use stockade_testkit::{World, text};
+use stockade_types::sha256_hex;
 
 use crate::{Shorthand, arg, for_each_user};
 

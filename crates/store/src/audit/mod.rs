@@ -3,6 +3,7 @@
 //! `audit.jsonl` is the current file, and a full one is renamed after its first record's number.
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
 
+mod event;
 mod verify;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use stockade_policy::config::AuditSettings;
 
+pub use self::event::Event;
 pub use self::verify::Verified;
 use crate::{Error, Store, file};
 
@@ -69,7 +71,14 @@ impl AuditLog {
         file::entries(&self.0).into_iter().filter(|path| first_number(path).is_some()).collect()
     }
 
-    pub fn record(
+    pub fn record(&self, settings: &AuditSettings, event: &impl Event) -> Result<(), Error> {
+        let members = event::members(event);
+        self.append(settings, |chain| {
+            chain.push(SystemTime::now(), |out| out.extend(members.as_bytes()))
+        })
+    }
+
+    pub fn record_untyped(
         &self,
         settings: &AuditSettings,
         event: &str,

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use stockade_policy::document::Problem;
+use stockade_document::Problem;
 
 use super::{AuditLog, FIRST_HASH, HASH_KEY, Head, Link, next_hash, read_head};
 use crate::Error;

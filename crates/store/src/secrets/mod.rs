@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use stockade_policy::document::check_format;
-use stockade_policy::server::Server;
+use stockade_document::check_format;
+use stockade_policy::server::ServerEntry;
 use zeroize::Zeroizing;
 
 use crate::{Error, Store, file};
@@ -85,7 +85,7 @@ impl Secrets {
     }
 
     /// Changes when one of the entry's secrets is set or removed.
-    pub fn stamp(&self, server: &Server) -> String {
+    pub fn stamp(&self, server: &ServerEntry) -> String {
         let found =
             server.secrets.iter().filter_map(|secret| self.find(&server.name, &secret.name));
         found.map(|secret| secret.id.as_str()).collect()

@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use stockade_http::oauth::{self, Grant, Login};
+use stockade_diagnostics::explain;
+use stockade_http::oauth::{self, Login, Tokens};
 use stockade_http::{Error as HttpError, RequestBuilder, Response};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_mcp::code;
-use stockade_policy::explain;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Error as StoreError, file};
 use tokio::sync::Mutex;
 
@@ -17,26 +17,28 @@ use crate::client::error_json;
 
 pub(super) struct Credentials {
     pub(super) more_roots: Option<Vec<u8>>,
-    grant: RefCell<Option<Grant>>,
+    grant: RefCell<Option<Tokens>>,
     /// Calls that are refused together need one refresh.
     turn: Mutex<()>,
 }
 
 /// The certificates in an entry's `ca_file`.
-pub fn more_roots(host: &Host, server: &Server) -> Result<Option<Vec<u8>>, StoreError> {
+pub fn more_roots(user: &UserContext, server: &ServerEntry) -> Result<Option<Vec<u8>>, StoreError> {
     server
-        .wiring
+        .transport
+        .keys()
+        .http
         .ca_file
         .as_ref()
-        .map(|path| file::read(&host.expand_home(path), file::LARGEST_BYTES))
+        .map(|path| file::read(&user.expand_home(path), file::LARGEST_BYTES))
         .transpose()
 }
 
 impl Credentials {
     pub(super) fn of(addon: &Addon) -> Result<Self, StoreError> {
-        let host = &addon.shared.host;
-        let grant = host.store.login::<Login>(&addon.server)?.grant.into();
-        Ok(Self { more_roots: more_roots(host, &addon.server)?, grant, turn: Mutex::new(()) })
+        let user = &addon.shared.user;
+        let grant = user.store.login::<Login>(&addon.server)?.grant.into();
+        Ok(Self { more_roots: more_roots(user, &addon.server)?, grant, turn: Mutex::new(()) })
     }
 
     pub(super) fn token(&self) -> Option<String> {
@@ -52,9 +54,9 @@ impl Endpoint {
     ) -> Result<Response, Refusal> {
         let credentials = &self.credentials;
         // From the file each time, so that a login or a logout holds at once.
-        let stored = self.addon.shared.host.store.login::<Login>(&self.addon.server);
+        let stored = self.addon.shared.user.store.login::<Login>(&self.addon.server);
         credentials.grant.replace(stored.map_err(|error| failed(&explain(&error)))?.grant);
-        if credentials.grant.borrow().as_ref().is_some_and(Grant::is_due) {
+        if credentials.grant.borrow().as_ref().is_some_and(Tokens::is_due) {
             let _ = self.renew(credentials.token(), None).await;
         }
         for is_last in [false, true] {
@@ -97,15 +99,17 @@ impl Endpoint {
         if stale.is_none() && !shared.keeps_records {
             return Ok(false);
         }
-        let (host, server, roots) = (
-            Arc::clone(&shared.host),
+        let (user, server, roots) = (
+            Arc::clone(&shared.user),
             Arc::clone(&self.addon.server),
             self.credentials.more_roots.clone(),
         );
         let renew = move || {
-            host.store.change_login(&server, |login: &mut Login| {
-                let remote =
-                    oauth::Server { url: &server.wiring.url, more_roots: roots.as_deref() };
+            user.store.change_login(&server, |login: &mut Login| {
+                let remote = oauth::ResourceServer {
+                    url: server.transport.endpoint().map_or("", |e| e.url.as_str()),
+                    more_roots: roots.as_deref(),
+                };
                 // Another gateway may have refreshed it while this one waited for the lock.
                 let renewed = login.grant.as_mut().zip(stale).map(|(grant, stale)| {
                     (grant.access_token == stale)

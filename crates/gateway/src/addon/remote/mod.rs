@@ -10,17 +10,17 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
+use stockade_diagnostics::explain;
 use stockade_http::{
     Client, Error as HttpError, Method, RequestBuilder, Response, Url, copy_body, successful,
 };
+use stockade_json::Object;
 use stockade_launch::Secrets;
 use stockade_mcp::headers::{self, Mirrors, SESSION, VERSION};
 use stockade_mcp::message::{self, Body, Message};
-use stockade_mcp::object::Object;
 use stockade_mcp::sse::Events;
 use stockade_mcp::{code, write};
-use stockade_policy::explain;
-use stockade_policy::redact::names_a_secret;
+use stockade_redact::names_a_secret;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 use tokio::time::timeout;
@@ -61,6 +61,7 @@ impl From<HttpError> for Refusal {
             return Self(error_json(code::GATEWAY_FAILED, &error.to_string()));
         };
         let own = Object::parse(body)
+            .ok()
             .and_then(|message| Some(message.get("error")?.replace(['\n', '\r'], " ")));
         Self(
             own.filter(|own| code::of(own).is_some())
@@ -72,8 +73,9 @@ impl From<HttpError> for Refusal {
 pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
     let shared = &addon.shared;
     let credentials = Credentials::of(addon).map_err(|error| explain(&error))?;
-    let secrets = Secrets::of(&shared.host, &addon.server).map_err(|error| explain(&error))?;
-    let headers = addon.server.wiring.headers.iter();
+    let secrets = Secrets::of(&shared.user, &addon.server).map_err(|error| explain(&error))?;
+    let keys = addon.server.transport.keys().http;
+    let headers = keys.headers.iter();
     let headers: Vec<_> =
         headers.map(|(name, value)| (name.clone(), secrets.fill(value))).collect();
     let mut redactor = shared.rules.borrow().redactor();
@@ -83,7 +85,7 @@ pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
     }
     credentials.token().inspect(|token| redactor.add_known(token));
     let log = Log {
-        file: shared.keeps_records.then(|| shared.host.store.addon_log(addon.name())),
+        file: shared.keeps_records.then(|| shared.user.store.addon_log(&addon.server.name)),
         redactor,
     };
     let (session, mailbox, answers, expired) = Default::default();
@@ -92,7 +94,7 @@ pub(super) fn start(addon: &Rc<Addon>) -> Result<Started, String> {
         client: stockade_http::same_origin_client(credentials.more_roots.as_deref())
             .map_err(|error| error.to_string())?,
         credentials,
-        url: secrets.fill(&addon.server.wiring.url),
+        url: secrets.fill(keys.url.as_ref().map_or("", |url| url.as_str())),
         headers,
         limit: shared.message_limit(),
         patience: addon.deadlines.get().start,
@@ -262,7 +264,7 @@ impl Endpoint {
             let version = outcome
                 .ok()
                 .filter(|_| is_hello)
-                .and_then(|welcome| Object::parse(welcome)?.string("protocolVersion"));
+                .and_then(|welcome| Object::parse(welcome).ok()?.string("protocolVersion"));
             self.session.borrow_mut().extend(version.map(|version| (VERSION.to_owned(), version)));
             own.trim_matches('"') == id
         };

@@ -87,7 +87,7 @@ impl Endpoint {
             && self.read_chunk(&mut stream, &mut events, |_| false).await?.is_some()
         {}
         // Credentials go with every post, so only to where the stream itself is.
-        let own = Url::parse(&self.addon.server.wiring.url).ok();
+        let own = Url::parse(&self.url).ok();
         let mailbox = own.zip(events.endpoint.take()).and_then(|(own, named)| {
             own.join(&named).ok().filter(|url| url.origin() == own.origin())
         });

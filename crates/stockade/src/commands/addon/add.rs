@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use stockade_install::{Candidate, Download, Staged, Vetted};
-use stockade_launch::Host;
-use stockade_policy::server::Server;
+use stockade_launch::UserContext;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Keeping, SecretName};
 
 use crate::args::addon::Add;
@@ -14,20 +14,20 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::installer::Installer;
 use crate::ui::{self, Stream};
 
-pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
+pub(super) fn run(user: &UserContext, Add { choice, no_verify }: Add) -> Outcome {
     let source = choice.source()?;
     if choice.source.is_none() && choice.name.is_none() {
         return Err(Failure::usage("a local program needs a name", "add --name NAME before `--`"));
     }
-    let installer = &Installer::open(host, &choice.fetching)?;
+    let installer = &Installer::open(user, &choice.fetching)?;
     let candidate = choice.candidate(installer, &source)?;
     let (wanted, name) = (candidate.server.clone(), candidate.server.name.clone());
-    let own_secrets = candidate.unstored_own_secrets(host)?;
+    let own_secrets = candidate.unstored_own_secrets(user)?;
     let vetted = disclose_and_vet(installer, candidate)?;
     installer.confirm(&format!("Install {name}?"))?;
     for (secret, value) in secret::ask_for_own(&name, own_secrets)? {
         let place = secret::store(
-            host,
+            user,
             SecretName { addon: Some(&name), name: &secret },
             &value,
             Keeping::Keyring,
@@ -35,7 +35,7 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
         ui::status(&format!("Stored {secret} in {place}."));
     }
     if !no_verify {
-        secret::ask_for_missing(host, &wanted)?;
+        secret::ask_for_missing(user, &wanted)?;
     }
 
     let mut staged = vetted.stage(installer.context())?;
@@ -44,7 +44,7 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
     }
     let tools = staged.offer.as_ref().map(|offer| offer.tools.len());
     let server = commit(installer, staged, None)?;
-    audit::record_entry(host, "install", &server);
+    audit::record_entry(user, "install", &server);
 
     if choice.fetching.format.json {
         ui::json(
@@ -63,8 +63,8 @@ pub(super) fn run(host: &Host, Add { choice, no_verify }: Add) -> Outcome {
 pub(crate) fn commit(
     installer: &Installer<'_>,
     mut staged: Staged,
-    updates: Option<&Server>,
-) -> Result<Server, Failure> {
+    updates: Option<&ServerEntry>,
+) -> Result<ServerEntry, Failure> {
     let (offer, unreached) = (staged.offer.clone(), staged.unreached.take());
     let server = staged.commit(installer.context(), updates)?;
     installer.steps.finish();
@@ -72,12 +72,12 @@ pub(crate) fn commit(
         ui::warn(&format!("`{}` {why}; it is asked again when it is served", server.name));
     }
     if let Some(offer) = offer {
-        super::approve::warn_of(installer.host, &installer.rules.config, &server, &offer);
+        super::approve::warn_of(installer.user, &installer.rules.config, &server, &offer);
     }
     Ok(server)
 }
 
-pub(super) fn announce(server: &Server, tools: Option<usize>) {
+pub(super) fn announce(server: &ServerEntry, tools: Option<usize>) {
     let title = format!("{} {}", server.name, server.version);
     let tools =
         tools.map(|tools| format!(" with {}", ui::count(tools, "tool"))).unwrap_or_default();
@@ -88,8 +88,8 @@ pub(super) fn disclose_and_vet(
     installer: &Installer<'_>,
     mut candidate: Candidate,
 ) -> Result<Vetted, Failure> {
-    let (store, config) = (&installer.host.store, &installer.rules.config);
-    candidate.check_installable(installer.host)?;
+    let (store, config) = (&installer.user.store, &installer.rules.config);
+    candidate.check_installable(installer.user)?;
     // A record that cannot be saved should not be found out after a download.
     store.installed()?;
     let name = candidate.server.name.clone();
@@ -123,6 +123,6 @@ pub(super) fn disclose_and_vet(
         facts.push(("gateway", format!("is turned on, which also serves {}", woken.join(", "))));
     }
     installer.steps.finish();
-    disclosure.print(installer.host, Stream::Err);
+    disclosure.print(installer.user, Stream::Err);
     Ok(candidate.vet(installer.context(), installer.options.force)?)
 }

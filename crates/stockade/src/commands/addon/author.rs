@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use stockade_install::Source;
-use stockade_launch::Host;
-use stockade_policy::manifest::{FILE_NAMES, Manifest};
-use stockade_policy::risk::{Audit, Verdict};
-use stockade_policy::server::{check_name, slug};
+use stockade_launch::UserContext;
+use stockade_manifest::addon::{FILE_NAMES, Manifest};
+use stockade_manifest::risk::{Audit, Verdict};
 use stockade_store::file;
+use stockade_types::{check_name, slug};
 
 use super::{installed_entry, load_offline};
 use crate::args::Fetching;
@@ -52,32 +52,32 @@ headers = {}
 network = "full"
 "#;
 
-pub(super) fn init(host: &Host, name: Option<String>, http: bool, force: bool) -> Outcome {
+pub(super) fn init(user: &UserContext, name: Option<String>, http: bool, force: bool) -> Outcome {
     let name = name
-        .unwrap_or_else(|| slug(&host.directory.file_name().unwrap_or_default().to_string_lossy()));
+        .unwrap_or_else(|| slug(&user.directory.file_name().unwrap_or_default().to_string_lossy()));
     check_name(&name)?;
     let existing =
-        FILE_NAMES.into_iter().find(|file| host.directory.join(file).symlink_metadata().is_ok());
+        FILE_NAMES.into_iter().find(|file| user.directory.join(file).symlink_metadata().is_ok());
     if let Some(existing) = existing.filter(|_| !force) {
         return Err(Failure::new(format!("{existing} exists already"), "--force replaces it"));
     }
     let (file_name, text) =
         (existing.unwrap_or(FILE_NAMES[0]), [ABOUT, if http { REMOTE } else { LOCAL }].concat());
-    file::write_public(&host.directory.join(file_name), text.replace("NAME", &name).as_bytes())?;
+    file::write_public(&user.directory.join(file_name), text.replace("NAME", &name).as_bytes())?;
     ui::say(&format!("Wrote {file_name}."));
     ui::hint("fill it in, then run `stockade addon audit .` and `stockade try .`");
     DONE
 }
 
-pub(super) fn audit(host: &Host, Named { addon, format }: Named) -> Outcome {
-    let installer = Installer::open(host, &Fetching::default())?;
+pub(super) fn audit(user: &UserContext, Named { addon, format }: Named) -> Outcome {
+    let installer = Installer::open(user, &Fetching::default())?;
     let config = &installer.rules.config;
     let manifest = match load_offline(&installer, &Source::parse(&addon)?) {
         Ok(loaded) => loaded.manifest,
         Err(_) if config.entry(&addon).is_some() => {
-            let server = installed_entry(host, config, &addon)?;
-            let receipt = host.store.nearest_receipt(&server)?.unwrap_or_default();
-            let (mcp, capabilities) = (server.wiring, server.capabilities);
+            let server = installed_entry(user, config, &addon)?;
+            let receipt = user.store.nearest_receipt(&server)?.unwrap_or_default();
+            let (mcp, capabilities) = (Some(server.transport), server.capabilities);
             Manifest {
                 addon: receipt.about,
                 mcp,

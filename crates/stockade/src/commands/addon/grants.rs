@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use stockade_install::Regrant;
-use stockade_launch::{Host, typed_grants};
-use stockade_policy::capabilities::Grants;
-use stockade_policy::denial::{self, Denial};
-use stockade_policy::hosts::HostRule;
-use stockade_policy::server::Server;
-use stockade_policy::template;
-use stockade_policy::wiring::Transport;
+use stockade_launch::{UserContext, typed_grants};
+use stockade_permissions::Grants;
+use stockade_permissions::denial::{self, Denial};
+use stockade_policy::server::ServerEntry;
 use stockade_store::file;
+use stockade_types::hosts::HostRule;
+use stockade_types::template;
 
 use super::installed_entry;
 use crate::args::{Consent, Format, addon};
@@ -21,17 +20,17 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::ui::{self, Stream};
 use crate::{audit, consent};
 
-pub(super) fn allow(host: &Host, args: &addon::Regrant) -> Outcome {
-    let rules = host.store.rules()?;
-    let server = installed_entry(host, &rules.config, &args.name)?;
-    let grants = some(args.grants.grants(host, &rules)?)?;
+pub(super) fn allow(user: &UserContext, args: &addon::Regrant) -> Outcome {
+    let rules = user.store.rules()?;
+    let server = installed_entry(user, &rules.config, &args.name)?;
+    let grants = some(args.grants.grants(user, &rules)?)?;
     choice::warn_of_idle_hosts(&server, &args.grants);
-    let regrant = offer(host, server, grants)?;
+    let regrant = offer(user, server, grants)?;
     if regrant.new != regrant.old {
         consent::confirm_widening(&rules, &format!("Grant that to {}?", args.name), args.consent)?;
-        secret::ask_for_missing(host, &regrant.new)?;
+        secret::ask_for_missing(user, &regrant.new)?;
     }
-    finish(host, &regrant, args.format)
+    finish(user, &regrant, args.format)
 }
 
 fn some(grants: Grants) -> Result<Grants, Failure> {
@@ -42,38 +41,36 @@ fn some(grants: Grants) -> Result<Grants, Failure> {
 }
 
 /// Checks a widening against the rules, and shows it.
-fn offer(host: &Host, server: Server, grants: Grants) -> Result<Regrant, Failure> {
-    let (rules, name) = (host.store.rules()?, server.name.clone());
-    if !(Grants { secrets: Vec::new(), ..grants.clone() }).is_empty()
-        && server.wiring.transport == Transport::Http
-    {
+fn offer(user: &UserContext, server: ServerEntry, grants: Grants) -> Result<Regrant, Failure> {
+    let (rules, name) = (user.store.rules()?, server.name.clone());
+    if grants.has_more_than_secrets() && server.transport.is_remote() {
         return Err(Failure::new(
             format!("{name} is remote, and has no sandbox to widen"),
             "it takes only --secret",
         ));
     }
-    let (regrant, preview) = Regrant::allowing(host, &rules, server, grants)?;
+    let (regrant, preview) = Regrant::allowing(user, &rules, server, grants)?;
     if regrant.old.capabilities.is_none() && regrant.new.capabilities.is_some() {
         ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
     }
-    consent::print_grants(host, &format!("{name} would gain"), &beyond(&regrant.new, &regrant.old));
+    consent::print_grants(user, &format!("{name} would gain"), &beyond(&regrant.new, &regrant.old));
     consent::print_findings(&preview.findings, Stream::Err);
     Ok(regrant)
 }
 
-fn beyond(server: &Server, other: &Server) -> Grants {
+fn beyond(server: &ServerEntry, other: &ServerEntry) -> Grants {
     let mut grants = server.grants();
     grants.remove(&other.grants());
     grants
 }
 
-fn finish(host: &Host, regrant: &Regrant, format: Format) -> Outcome {
+fn finish(user: &UserContext, regrant: &Regrant, format: Format) -> Outcome {
     let Regrant { old, new, .. } = regrant;
-    let Server { name, capabilities, secrets, .. } = new;
+    let ServerEntry { name, capabilities, secrets, .. } = new;
     let entry = json!({ "addon": name, "capabilities": capabilities, "secrets": secrets });
     if new != old {
-        regrant.commit(host)?;
-        audit::record(host, "grant", &entry);
+        regrant.commit(user)?;
+        audit::record(user, "grant", &entry);
     }
     match format.json {
         true => ui::json(&entry),
@@ -83,17 +80,17 @@ fn finish(host: &Host, regrant: &Regrant, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn disallow(host: &Host, args: &addon::Regrant) -> Outcome {
-    let server = installed_entry(host, &host.store.config()?, &args.name)?;
+pub(super) fn disallow(user: &UserContext, args: &addon::Regrant) -> Outcome {
+    let server = installed_entry(user, &user.store.config()?, &args.name)?;
     let (has, typed) = (server.grants(), &args.grants);
     // A path may be gone by now, and may be stored in another spelling.
     let as_stored = |typed: &[PathBuf], stored: &[String]| -> Vec<String> {
         let find = |typed: &PathBuf| {
-            let real = file::resolve(&host.directory.join(host.expand_home(typed)));
+            let real = file::resolve(&user.directory.join(user.expand_home(typed)));
             let is_it = |stored: &&String| {
                 let shown = template::display(stored);
                 *typed == *shown
-                    || !shown.starts_with('{') && file::resolve(&host.expand_home(shown)) == real
+                    || !shown.starts_with('{') && file::resolve(&user.expand_home(shown)) == real
             };
             stored.iter().find(is_it).cloned().unwrap_or_else(|| typed.display().to_string())
         };
@@ -120,24 +117,27 @@ pub(super) fn disallow(host: &Host, args: &addon::Regrant) -> Outcome {
     }
     let regrant = Regrant::disallowing(server, grants);
     let lost = beyond(&regrant.old, &regrant.new);
-    consent::print_grants(host, &format!("{} loses", args.name), &lost);
+    consent::print_grants(user, &format!("{} loses", args.name), &lost);
     let none = Grants::default;
     let each = (lost.read.into_iter().map(|path| Grants { read: vec![path], ..none() }))
         .chain(lost.write.into_iter().map(|path| Grants { write: vec![path], ..none() }))
         .chain(lost.hosts.into_iter().map(|rule| Grants { hosts: vec![rule], ..none() }));
-    for one in each.filter(|one| is_covered(host, &regrant.new, one)) {
+    for one in each.filter(|one| is_covered(user, &regrant.new, one)) {
         let (one, rest) =
             (denial::command(None, &one), denial::command(None, &regrant.new.grants()));
         ui::warn(&format!("{one} is still part of what it keeps: {rest}"));
     }
-    finish(host, &regrant, args.format)
+    finish(user, &regrant, args.format)
 }
 
-pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
-    let entry = || installed_entry(host, &host.store.config()?, name);
+pub(super) fn why(user: &UserContext, name: &str, format: Format) -> Outcome {
+    let entry = || installed_entry(user, &user.store.config()?, name);
     let (server, mut denials) = (entry()?, Vec::new());
     denials.extend(
-        host.store.denials(name)?.into_iter().filter(|one| !is_covered(host, &server, &one.grants)),
+        user.store
+            .denials(&server.name)?
+            .into_iter()
+            .filter(|one| !is_covered(user, &server, &one.grants)),
     );
     if format.json {
         let row = |Denial { what, grants, is_warning }: &Denial| {
@@ -150,7 +150,7 @@ pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
     if denials.is_empty() {
         ui::say(&format!("No denial of {name} is on record."));
     }
-    if !server.explain || !host.store.config()?.gateway.explain {
+    if !server.explain || !user.store.config()?.gateway.explain {
         ui::hint("paths are not observed, since `explain = false`");
     }
     let mut proposals: Vec<&Denial> = Vec::new();
@@ -163,11 +163,11 @@ pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
     }
     for denial in proposals.into_iter().filter(|_| std::io::stdin().is_terminal()) {
         let server = entry()?;
-        if is_covered(host, &server, &denial.grants) {
+        if is_covered(user, &server, &denial.grants) {
             continue;
         }
         ui::status("");
-        match as_typed(host, &denial.grants).and_then(|grants| offer(host, server, grants)) {
+        match as_typed(user, &denial.grants).and_then(|grants| offer(user, server, grants)) {
             Ok(regrant)
                 if ui::confirm(
                     &format!("Grant that to {name}?"),
@@ -176,7 +176,7 @@ pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
                 )
                 .is_ok() =>
             {
-                finish(host, &regrant, format)?;
+                finish(user, &regrant, format)?;
             }
             Ok(_) => {}
             Err(failure) => ui::warn(failure.message()),
@@ -186,19 +186,19 @@ pub(super) fn why(host: &Host, name: &str, format: Format) -> Outcome {
 }
 
 /// The addon has had time to put a link where the path was.
-fn as_typed(host: &Host, grants: &Grants) -> Result<Grants, Failure> {
+fn as_typed(user: &UserContext, grants: &Grants) -> Result<Grants, Failure> {
     let paths = |stored: &[String]| {
         Vec::from_iter(stored.iter().map(|path| template::display(path).into()))
     };
     let Grants { read, write, .. } =
-        typed_grants(host, &host.store.rules()?, &paths(&grants.read), &paths(&grants.write))?;
+        typed_grants(user, &user.store.rules()?, &paths(&grants.read), &paths(&grants.write))?;
     Ok(Grants { read, write, ..grants.clone() })
 }
 
 /// Whether it has these paths and hosts, by name or within a wider grant.
-fn is_covered(host: &Host, server: &Server, grants: &Grants) -> bool {
+fn is_covered(user: &UserContext, server: &ServerEntry, grants: &Grants) -> bool {
     let (has, real) =
-        (server.grants(), |stored: &String| host.expand_path(stored, Path::new("/nowhere")));
+        (server.grants(), |stored: &String| user.expand_path(stored, Path::new("/nowhere")));
     let is_among =
         |path, granted: &[String]| granted.iter().any(|own| real(path).starts_with(real(own)));
     !grants.is_empty()

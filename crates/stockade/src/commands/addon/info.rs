@@ -2,12 +2,12 @@
 
 use serde_json::json;
 use stockade_install::{Candidate, Lock, Request, Source};
-use stockade_launch::{Host, Launch};
+use stockade_launch::{Launch, UserContext};
+use stockade_manifest::addon::Metadata;
+use stockade_manifest::risk;
 use stockade_mcp::tool::Tool;
-use stockade_policy::manifest::Metadata;
-use stockade_policy::risk;
 use stockade_policy::rules::Rules;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 use stockade_store::Receipt;
 
 use super::{installed_entry, load_offline};
@@ -17,11 +17,11 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::installer::Installer;
 use crate::ui::{self, Stream};
 
-pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
-    let installer = &Installer::open(host, &Default::default())?;
+pub(super) fn run(user: &UserContext, addon: &str, format: Format) -> Outcome {
+    let installer = &Installer::open(user, &Default::default())?;
     let rules = &installer.rules;
     if rules.config.entry(addon).is_some() {
-        return installed(host, rules, &installed_entry(host, &rules.config, addon)?, format);
+        return installed(user, rules, &installed_entry(user, &rules.config, addon)?, format);
     }
     let loaded = load_offline(installer, &Source::parse(addon)?).map_err(|failure| {
         match stockade_install::Error::not_installed(addon, &rules.config) {
@@ -32,7 +32,7 @@ pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
         }
     })?;
     let candidate =
-        Candidate::draft(host, loaded, Request::default()).map_err(|error| match error {
+        Candidate::draft(user, loaded, Request::default()).map_err(|error| match error {
             stockade_install::Error::MissingInput(_) => Failure::new(
                 error.to_string(),
                 "`stockade addon add` asks for it, and shows all before installing",
@@ -48,19 +48,19 @@ pub(super) fn run(host: &Host, addon: &str, format: Format) -> Outcome {
         ui::json(&report);
     } else {
         let status =
-            obstacle.map_or("not installed".to_owned(), |why| stockade_policy::explain(&why));
+            obstacle.map_or("not installed".to_owned(), |why| stockade_diagnostics::explain(&why));
         disclosure.facts.insert(0, ("status", status));
-        disclosure.print(host, Stream::Out);
+        disclosure.print(user, Stream::Out);
     }
     DONE
 }
 
-fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Outcome {
+fn installed(user: &UserContext, rules: &Rules, server: &ServerEntry, format: Format) -> Outcome {
     let Receipt { about, pricing, provenance, .. } =
-        host.store.nearest_receipt(server)?.unwrap_or_default();
-    let launch = Launch::new(host, rules, server);
+        user.store.nearest_receipt(server)?.unwrap_or_default();
+    let launch = Launch::addon(user, rules, server);
     let mut preview = launch.preview()?;
-    preview.findings.extend(risk::assess(&server.wiring));
+    preview.findings.extend(risk::assess(&server.transport));
     risk::sort(&mut preview.findings);
     let mut disclosure = Disclosure::new(
         server,
@@ -68,13 +68,13 @@ fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Out
         pricing,
         preview,
     );
-    let refusal = launch.admit().err().map(|why| stockade_policy::explain(&why));
-    let tools: Option<Vec<_>> = host
+    let refusal = launch.admit().err().map(|why| stockade_diagnostics::explain(&why));
+    let tools: Option<Vec<_>> = user
         .store
         .approved_offer(server)?
         .map(|offer| offer.tools.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect());
-    let packages = Lock::of(host, server)?.map(|lock| lock.packages);
-    let data = host.store.addon_home(&server.name);
+    let packages = Lock::of(user, server)?.map(|lock| lock.packages);
+    let data = user.store.addon_home(&server.name);
     if format.json {
         let mut report = json!(disclosure);
         report["installed"] = true.into();
@@ -99,10 +99,10 @@ fn installed(host: &Host, rules: &Rules, server: &Server, format: Format) -> Out
     );
     facts.extend(server.package.iter().map(|package| ("package", package.to_string())));
     facts.extend(packages.map(|packages| ("locked", ui::count(packages.len(), "package"))));
-    facts.extend(
-        tools.map(|tools| ("tools", stockade_policy::text::shorten(&tools.join(", "), 600).into())),
-    );
-    facts.push(("data", host.abbreviate(&data)));
-    disclosure.print(host, Stream::Out);
+    facts.extend(tools.map(|tools| {
+        ("tools", stockade_diagnostics::text::shorten(&tools.join(", "), 600).into())
+    }));
+    facts.push(("data", user.abbreviate(&data)));
+    disclosure.print(user, Stream::Out);
     DONE
 }

@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 use serde_json::json;
-use stockade_launch::{Error, Host, Launch};
+use stockade_diagnostics::{explain, text};
+use stockade_launch::{Error, Launch, UserContext};
+use stockade_manifest::registry::Registry;
+use stockade_manifest::transport::Transport;
+use stockade_permissions::{Capabilities, Network, WHOLE_DISK};
 use stockade_policy::addon_policy::SandboxMode;
-use stockade_policy::capabilities::{Capabilities, WHOLE_DISK};
 use stockade_policy::config::Entry;
-use stockade_policy::registry::Registry;
-use stockade_policy::rules::{Refusal, Rules};
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Transport;
-use stockade_policy::{explain, template, text};
+use stockade_policy::refusal::Refusal;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_types::template;
 
 use super::registry;
 use crate::args::Format;
@@ -32,14 +34,14 @@ struct Row<'a> {
     error: Option<String>,
 }
 
-pub(super) fn run(host: &Host, format: Format) -> Outcome {
-    let config = host.store.config()?;
+pub(super) fn run(user: &UserContext, format: Format) -> Outcome {
+    let config = user.store.config()?;
     let entries = &config.gateway.entries;
     // What is installed is worth seeing even while the rules or the registry are broken.
-    let rules = host.store.rules().inspect_err(|error| ui::warn(&explain(error))).ok();
-    let registry = rules.as_ref().map(|_| registry::in_force(host)).transpose();
+    let rules = user.store.rules().inspect_err(|error| ui::warn(&explain(error))).ok();
+    let registry = rules.as_ref().map(|_| registry::in_force(user)).transpose();
     let registry = registry.inspect_err(|error| ui::warn(&explain(error))).ok().flatten();
-    let rows: Vec<_> = entries.iter().map(|entry| row(host, rules.as_ref(), entry)).collect();
+    let rows: Vec<_> = entries.iter().map(|entry| row(user, rules.as_ref(), entry)).collect();
     if format.json {
         let listed = registry::as_json(registry.iter().flat_map(Registry::entries));
         ui::json(
@@ -54,7 +56,7 @@ pub(super) fn run(host: &Host, format: Format) -> Outcome {
         let tools = row.tools.map_or("?".to_owned(), |tools| tools.to_string());
         let last = match &entry.server {
             Ok(server) if row.error.is_none() => access(
-                host,
+                user,
                 rules.as_ref().map_or(config.addons.sandbox, |r| r.addons().sandbox),
                 server,
             ),
@@ -85,15 +87,19 @@ pub(super) fn run(host: &Host, format: Format) -> Outcome {
     passed(registry.is_some())
 }
 
-fn row<'a>(host: &Host, rules: Option<&Rules>, Entry { name, server }: &'a Entry) -> Row<'a> {
+fn row<'a>(
+    user: &UserContext,
+    rules: Option<&Rules>,
+    Entry { name, server }: &'a Entry,
+) -> Row<'a> {
     let mistake =
-        server.as_ref().err().map(|mistake| mistake.in_file(host.store.config_file().display()));
+        server.as_ref().err().map(|mistake| mistake.in_file(user.store.config_file().display()));
     let server = server.as_ref().ok();
     let refusal = server
         .zip(rules)
-        .and_then(|(server, rules)| Launch::new(host, rules, server).admit().err());
+        .and_then(|(server, rules)| Launch::addon(user, rules, server).admit().err());
     let receipt = server
-        .and_then(|server| host.store.nearest_receipt(server).ok()?.filter(|r| r.is_for(server)));
+        .and_then(|server| user.store.nearest_receipt(server).ok()?.filter(|r| r.is_for(server)));
     Row {
         name,
         tier: receipt.unwrap_or_default().about.tier(),
@@ -110,51 +116,51 @@ fn row<'a>(host: &Host, rules: Option<&Rules>, Entry { name, server }: &'a Entry
         enabled: server.is_some_and(|server| server.enabled),
         source: server.and_then(|server| server.source.as_deref()),
         tools: server
-            .and_then(|server| host.store.approved_offer(server).ok()?)
+            .and_then(|server| user.store.approved_offer(server).ok()?)
             .map(|offer| offer.tools.len()),
         capabilities: server.and_then(|server| server.capabilities.as_ref()),
         error: mistake.or(refusal.map(|why| why.to_string())),
     }
 }
 
-fn access(host: &Host, mode: SandboxMode, server: &Server) -> Cell {
+fn access(user: &UserContext, mode: SandboxMode, server: &ServerEntry) -> Cell {
     match (&server.capabilities, mode) {
-        _ if server.wiring.transport == Transport::Http => "remote".into(),
-        (Some(capabilities), _) => grants_in_brief(host, capabilities).into(),
+        _ if server.transport.is_remote() => "remote".into(),
+        (Some(capabilities), _) => grants_in_brief(user, capabilities).into(),
         (None, SandboxMode::Off) => Tone::Bad.cell("NOT SANDBOXED"),
         (None, mode) => format!("as `addons.sandbox = \"{}\"`", mode.label()).into(),
     }
 }
 
-pub(crate) fn grants_in_brief(host: &Host, capabilities: &Capabilities) -> String {
-    let path = |stored: &str| match stored {
+pub(crate) fn grants_in_brief(user: &UserContext, capabilities: &Capabilities) -> String {
+    let permissions = capabilities.permissions();
+    let path = |stored: &String| match stored.as_str() {
         WHOLE_DISK => "the disk".to_owned(),
-        _ => host.abbreviate(template::display(stored).as_ref()),
+        _ => user.abbreviate(template::display(stored).as_ref()),
     };
     let mut parts = Vec::new();
-    for (verb, paths) in [("reads", capabilities.readable()), ("writes", capabilities.writable())] {
-        let paths: Vec<_> = paths.into_iter().map(path).collect();
+    for (verb, paths) in [("reads", &permissions.read), ("writes", &permissions.write)] {
+        let paths: Vec<_> = paths.iter().map(path).collect();
         parts.extend((!paths.is_empty()).then(|| format!("{verb} {}", paths.join(", "))));
     }
-    match capabilities.host_limit() {
-        None => parts.push("network".to_owned()),
-        Some([]) => {}
-        Some(hosts) => parts.push(format!(
+    match &permissions.network {
+        Network::Any => parts.push("network".to_owned()),
+        closed if closed.is_closed() => {}
+        named => parts.push(format!(
             "reaches {}",
-            Vec::from_iter(hosts.iter().map(ToString::to_string)).join(", ")
+            Vec::from_iter(named.hosts().iter().map(ToString::to_string)).join(", ")
         )),
     }
-    parts.extend(capabilities.env.iter().map(|name| format!("${name}")));
+    parts.extend(permissions.variables.names().iter().map(|name| format!("${name}")));
     if parts.is_empty() { "nothing but its own data".to_owned() } else { parts.join("; ") }
 }
 
 /// What an entry runs, on one line.
-pub(super) fn summary(host: &Host, server: &Server) -> String {
-    let wiring = without_secrets(server).wiring;
-    let summary = match &server.package {
-        Some(package) => package.to_string(),
-        None if wiring.transport == Transport::Http => wiring.url,
-        None => host.abbreviate(wiring.command_line().as_ref()),
+pub(super) fn summary(user: &UserContext, server: &ServerEntry) -> String {
+    let summary = match (&server.package, without_secrets(server).transport) {
+        (Some(package), _) => package.to_string(),
+        (None, Transport::Http(endpoint)) => endpoint.url.to_string(),
+        (None, Transport::Stdio(command)) => user.abbreviate(command.command_line().as_ref()),
     };
     text::one_line(&summary).into_owned()
 }

@@ -1,17 +1,17 @@
 //! `stockade addon login` and `logout`
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{env, thread};
 
 use serde_json::json;
-use stockade_http::oauth::{self, Authorization, Wishes};
-use stockade_launch::Host;
-use stockade_policy::server::Server;
-use stockade_policy::wiring::Transport;
+use stockade_http::oauth::{self, Authorization, LoginOptions};
+use stockade_launch::UserContext;
+use stockade_manifest::transport::Transport;
+use stockade_policy::server::ServerEntry;
 use stockade_store::file;
 
 use super::installed_entry;
@@ -27,13 +27,16 @@ enum Returned {
     Pasted(String),
 }
 
-pub(crate) fn login(host: &Host, args: Login) -> Outcome {
-    let (name, store) = (&args.name, &host.store);
+pub(crate) fn login(user: &UserContext, args: Login) -> Outcome {
+    let (name, store) = (&args.name, &user.store);
     let rules = store.rules()?;
-    let server = remote_entry(installed_entry(host, &rules.config, name)?)?;
-    stockade_launch::Launch::new(host, &rules, &server).admit()?;
-    let roots = stockade_gateway::more_roots(host, &server)?;
-    let remote = oauth::Server { url: &server.wiring.url, more_roots: roots.as_deref() };
+    let server = remote_entry(installed_entry(user, &rules.config, name)?)?;
+    stockade_launch::Launch::addon(user, &rules, &server).admit()?;
+    let roots = stockade_gateway::more_roots(user, &server)?;
+    let remote = oauth::ResourceServer {
+        url: server.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str()),
+        more_roots: roots.as_deref(),
+    };
 
     let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
         .and_then(|listener| Ok((listener.local_addr()?, listener)));
@@ -45,14 +48,14 @@ pub(crate) fn login(host: &Host, args: Login) -> Outcome {
             Failure::new(format!("${variable} is not set"), "put the client's secret in it")
         })
     };
-    let wishes = Wishes {
+    let options = LoginOptions {
         redirect_uri: format!("http://{address}/callback"),
         client_id: args.client_id,
         client_secret: args.client_secret_env.as_ref().map(secret).transpose()?,
         scopes: args.scope,
     };
     let authorization =
-        Authorization::start(remote, &store.login(&server)?, wishes).map_err(failure)?;
+        Authorization::start(remote, &store.login(&server)?, options).map_err(failure)?;
 
     if !authorization.scope().is_empty() {
         ui::status(&format!("{name} asks for: {}", authorization.scope()));
@@ -69,23 +72,23 @@ pub(crate) fn login(host: &Host, args: Login) -> Outcome {
         *login = oauth::Login { grant: Some(grant), challenge: None }
     })?;
     store.nudge_gateways()?;
-    audit::record(host, "login", &json!({ "addon": name }));
+    audit::record(user, "login", &json!({ "addon": name }));
     ui::say(&format!("Logged in to {name}."));
     DONE
 }
 
-pub(super) fn logout(host: &Host, name: &str) -> Outcome {
-    let server = remote_entry(installed_entry(host, &host.store.config()?, name)?)?;
-    file::remove_if_present(&host.store.login_file(&server.name))?;
-    audit::record(host, "logout", &json!({ "addon": name }));
+pub(super) fn logout(user: &UserContext, name: &str) -> Outcome {
+    let server = remote_entry(installed_entry(user, &user.store.config()?, name)?)?;
+    file::remove_if_present(&user.store.login_file(&server.name))?;
+    audit::record(user, "logout", &json!({ "addon": name }));
     ui::say(&format!("Logged out of {name}."));
     DONE
 }
 
-fn remote_entry(server: Server) -> Result<Server, Failure> {
-    match server.wiring.transport {
-        Transport::Http => Ok(server),
-        Transport::Stdio => Err(Failure::new(
+fn remote_entry(server: ServerEntry) -> Result<ServerEntry, Failure> {
+    match server.transport {
+        Transport::Http(_) => Ok(server),
+        Transport::Stdio(_) => Err(Failure::new(
             format!("`{}` runs on this machine, so it has no login", server.name),
             "give it a key with --env or --allow-env",
         )),

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use stockade_diagnostics::text;
 use stockade_install::official;
-use stockade_launch::Host;
-use stockade_policy::manifest::Manifest;
-use stockade_policy::registry::{self, Registry, Shortfall};
-use stockade_policy::text;
+use stockade_launch::UserContext;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::registry::{self, Registry, Shortfall};
 use stockade_store::{Error, file};
 
 use super::catalogue;
@@ -16,14 +16,14 @@ use crate::failure::{DONE, Failure, Outcome, passed};
 use crate::installer::Installer;
 use crate::ui::{self, Stream, Table, Tone};
 
-pub(crate) fn in_force(host: &Host) -> Result<Registry, Error> {
-    let (registry, warning) = host.store.registry(&host.store.rules()?)?;
+pub(crate) fn in_force(user: &UserContext) -> Result<Registry, Error> {
+    let (registry, warning) = user.store.registry(&user.store.rules()?)?;
     warning.inspect(|warning| ui::warn(warning));
     Ok(registry)
 }
 
-pub(super) fn search(host: &Host, query: &str, format: Format) -> Outcome {
-    let registry = in_force(host)?;
+pub(super) fn search(user: &UserContext, query: &str, format: Format) -> Outcome {
+    let registry = in_force(user)?;
     let found = registry.search(query);
     match found.is_empty() {
         _ if format.json => ui::json(&json!({ "addons": as_json(found) })),
@@ -34,8 +34,8 @@ pub(super) fn search(host: &Host, query: &str, format: Format) -> Outcome {
 }
 
 /// The registry matches one word against names, so the others are matched here.
-pub(super) fn search_official(host: &Host, query: &[String], format: Format) -> Outcome {
-    let installer = Installer::open(host, &Default::default())?;
+pub(super) fn search_official(user: &UserContext, query: &[String], format: Format) -> Outcome {
+    let installer = Installer::open(user, &Default::default())?;
     let words = Vec::from_iter(
         query.iter().flat_map(|word| word.split_whitespace()).map(str::to_lowercase),
     );
@@ -75,7 +75,7 @@ pub(super) fn as_json<'a>(entries: impl IntoIterator<Item = &'a Manifest>) -> Va
     let row = |Manifest { addon, mcp, capabilities, pricing, .. }: &Manifest| {
         let mut row = json!(addon);
         row["tier"] = addon.tier().into();
-        row["installable"] = mcp.is_runnable().into();
+        row["installable"] = mcp.is_some().into();
         row["capabilities"] = json!(capabilities);
         row["pricing"] = json!(pricing);
         row
@@ -88,7 +88,7 @@ pub(super) fn print_entries<'a>(entries: impl IntoIterator<Item = &'a Manifest>)
     for Manifest { addon, mcp, .. } in entries {
         let tier = if addon.verified { Tone::Good } else { Tone::Plain }.cell(addon.tier());
         let mut about = text::shorten(&addon.description, 90).into_owned();
-        if !mcp.is_runnable() {
+        if mcp.is_none() {
             about = format!(
                 "(listed only) {} {}",
                 text::shorten(&about, 50),
@@ -100,8 +100,8 @@ pub(super) fn print_entries<'a>(entries: impl IntoIterator<Item = &'a Manifest>)
     table.print(Stream::Out);
 }
 
-pub(super) fn categories(host: &Host, format: Format) -> Outcome {
-    let registry = in_force(host)?;
+pub(super) fn categories(user: &UserContext, format: Format) -> Outcome {
+    let registry = in_force(user)?;
     if format.json {
         ui::json(&json!({ "categories": registry.categories() }));
         return DONE;
@@ -115,18 +115,18 @@ pub(super) fn categories(host: &Host, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn run(host: &Host, command: args::addon::Registry) -> Outcome {
+pub(super) fn run(user: &UserContext, command: args::addon::Registry) -> Outcome {
     match command {
-        args::addon::Registry::Validate { file, format } => validate(host, file.as_deref(), format),
-        args::addon::Registry::Render { folder, from } => render(host, &folder, from.as_deref()),
+        args::addon::Registry::Validate { file, format } => validate(user, file.as_deref(), format),
+        args::addon::Registry::Render { folder, from } => render(user, &folder, from.as_deref()),
     }
 }
 
-fn validate(host: &Host, path: Option<&Path>, format: Format) -> Outcome {
+fn validate(user: &UserContext, path: Option<&Path>, format: Format) -> Outcome {
     let entries = match path {
         Some(path) => registry::read_entries(&file::read(path, file::LARGEST_BYTES)?)
             .map_err(Error::invalid(path))?,
-        None => in_force(host)?.entries().cloned().map(Ok).collect(),
+        None => in_force(user)?.entries().cloned().map(Ok).collect(),
     };
     let unreadable = entries.iter().enumerate().filter_map(|(index, entry)| {
         let problem = entry.as_ref().err()?.in_file(path.unwrap_or(Path::new("")).display());
@@ -153,9 +153,9 @@ fn validate(host: &Host, path: Option<&Path>, format: Format) -> Outcome {
     passed(shortfalls.is_empty())
 }
 
-fn render(host: &Host, folder: &Path, from: Option<&Path>) -> Outcome {
+fn render(user: &UserContext, folder: &Path, from: Option<&Path>) -> Outcome {
     let registry = from.map_or_else(
-        || Ok(in_force(host)?),
+        || Ok(in_force(user)?),
         |path| -> Result<_, Failure> {
             let mut registry = Registry::default();
             registry

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 use stockade_install::{Member, read_team, render_team};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_store::file;
 
 use super::add::{announce, disclose_and_vet};
@@ -15,13 +15,13 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::installer::Installer;
 use crate::ui;
 
-pub(super) fn export(host: &Host, to: Option<&Path>, format: Format) -> Outcome {
-    let config = host.store.config()?;
+pub(super) fn export(user: &UserContext, to: Option<&Path>, format: Format) -> Outcome {
+    let config = user.store.config()?;
     let mut members = Vec::new();
     for entry in &config.gateway.entries {
-        let server = installed_entry(host, &config, &entry.name)?;
+        let server = installed_entry(user, &config, &entry.name)?;
         if server.enabled {
-            members.push(Member::of(host, &server)?);
+            members.push(Member::of(user, &server)?);
         } else {
             ui::warn(&format!("{} is disabled, and is left out", server.name));
         }
@@ -41,13 +41,13 @@ pub(super) fn export(host: &Host, to: Option<&Path>, format: Format) -> Outcome 
     DONE
 }
 
-pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
-    let mut installer = Installer::open(host, fetching)?;
+pub(super) fn apply(user: &UserContext, path: &Path, fetching: &Fetching) -> Outcome {
+    let mut installer = Installer::open(user, fetching)?;
     let (mut wanted, config) = (Vec::new(), installer.rules.config.clone());
     let is_installed = |member: &Member| {
         let same_name =
             config.servers().find(|server| server.enabled && server.name == member.name);
-        same_name.is_some_and(|server| Member::of(host, server).is_ok_and(|own| own == *member))
+        same_name.is_some_and(|server| Member::of(user, server).is_ok_and(|own| own == *member))
     };
     let members = read_team(path)?;
     for member in members.iter().filter(|member| !is_installed(member)) {
@@ -67,8 +67,8 @@ pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
     for (member, vetted) in wanted {
         installer.use_registry(member.registry.as_deref());
         let (stored, unset) = (
-            host.store.secrets()?,
-            member.secrets.iter().filter(|name| host.variable(name).is_none()),
+            user.store.secrets()?,
+            member.secrets.iter().filter(|name| user.variable(name).is_none()),
         );
         let unstored = member
             .stored_secrets
@@ -90,7 +90,7 @@ pub(super) fn apply(host: &Host, path: &Path, fetching: &Fetching) -> Outcome {
     for staged in ready {
         let tools = staged.offer.as_ref().map(|offer| offer.tools.len());
         let server = super::add::commit(&installer, staged, None)?;
-        audit::record_entry(host, "install", &server);
+        audit::record_entry(user, "install", &server);
         if !fetching.format.json {
             announce(&server, tools);
         }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use stockade_install::diff::{self, Change};
 use stockade_install::{Error, Integrity, Previous};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_policy::config::Config;
-use stockade_policy::server::Server;
+use stockade_policy::server::ServerEntry;
 
 use super::installed_entry;
 use crate::args::addon::{Filter, Update};
@@ -17,18 +17,22 @@ use crate::installer::Installer;
 use crate::ui::{self, Stream, Table, Tone};
 
 /// The one that is named, or all that have a source.
-fn chosen(host: &Host, config: &Config, name: Option<&str>) -> Result<Vec<Server>, Failure> {
-    let has_source = |server: &&Server| server.source.is_some() || server.package.is_some();
+fn chosen(
+    user: &UserContext,
+    config: &Config,
+    name: Option<&str>,
+) -> Result<Vec<ServerEntry>, Failure> {
+    let has_source = |server: &&ServerEntry| server.source.is_some() || server.package.is_some();
     match name {
-        Some(name) => Ok(vec![installed_entry(host, config, name)?]),
+        Some(name) => Ok(vec![installed_entry(user, config, name)?]),
         None => Ok(config.servers().filter(has_source).cloned().collect()),
     }
 }
 
-pub(super) fn outdated(host: &Host, Filter { name, format }: Filter) -> Outcome {
-    let mut installer = Installer::open(host, &Fetching::default())?;
+pub(super) fn outdated(user: &UserContext, Filter { name, format }: Filter) -> Outcome {
+    let mut installer = Installer::open(user, &Fetching::default())?;
     let (mut found, mut all_known) = (Vec::new(), true);
-    for server in chosen(host, &installer.rules.config, name.as_deref())? {
+    for server in chosen(user, &installer.rules.config, name.as_deref())? {
         installer.use_registry(server.registry.as_deref());
         let newer = stockade_install::newer_version(installer.context(), &server);
         installer.steps.finish();
@@ -36,13 +40,13 @@ pub(super) fn outdated(host: &Host, Filter { name, format }: Filter) -> Outcome 
             Ok(newer) => found.extend(newer.map(|newest| (server, newest))),
             Err(Error::Interrupted) => return Err(Error::Interrupted.into()),
             Err(error) => {
-                ui::warn(&format!("{}: {}", server.name, stockade_policy::explain(&error)));
+                ui::warn(&format!("{}: {}", server.name, stockade_diagnostics::explain(&error)));
                 all_known = false;
             }
         }
     }
     if format.json {
-        let row = |(server, newest): &(Server, String)| json!({ "name": server.name, "installed": server.version, "newest": newest });
+        let row = |(server, newest): &(ServerEntry, String)| json!({ "name": server.name, "installed": server.version, "newest": newest });
         ui::json(&json!({ "outdated": found.iter().map(row).collect::<Value>() }));
     } else if found.is_empty() {
         ui::say(if all_known {
@@ -53,17 +57,17 @@ pub(super) fn outdated(host: &Host, Filter { name, format }: Filter) -> Outcome 
     } else {
         let mut table = Table::with_header(&["NAME", "INSTALLED", "NEWEST"]);
         found.iter().for_each(|(server, newest)| {
-            table.row([&server.name, &server.version, newest].map(Into::into))
+            table.row([server.name.as_str(), &server.version, newest].map(Into::into))
         });
         table.print(Stream::Out);
     }
     passed(all_known)
 }
 
-pub(super) fn update(host: &Host, Update { name, to, fetching, .. }: Update) -> Outcome {
-    let mut installer = Installer::open(host, &fetching)?;
+pub(super) fn update(user: &UserContext, Update { name, to, fetching, .. }: Update) -> Outcome {
+    let mut installer = Installer::open(user, &fetching)?;
     let (mut results, mut all_done) = (Vec::new(), true);
-    for server in chosen(host, &installer.rules.config, name.as_deref())? {
+    for server in chosen(user, &installer.rules.config, name.as_deref())? {
         installer.use_registry(server.registry.as_deref());
         let updated = update_one(&installer, &server, to.as_deref());
         installer.steps.finish();
@@ -96,29 +100,29 @@ pub(super) fn update(host: &Host, Update { name, to, fetching, .. }: Update) -> 
 /// Before consent the new version is downloaded, and started with no grant at all.
 fn update_one(
     installer: &Installer<'_>,
-    old: &Server,
+    old: &ServerEntry,
     to: Option<&str>,
-) -> Result<Option<(Server, Vec<Change>)>, Failure> {
-    let (host, context) = (installer.host, installer.context());
+) -> Result<Option<(ServerEntry, Vec<Change>)>, Failure> {
+    let (user, context) = (installer.user, installer.context());
     consent::check_yes(&installer.rules, installer.options.consent)?;
     let Some(candidate) = stockade_install::successor(context, old, to)? else { return Ok(None) };
     candidate.warnings.iter().for_each(|warning| ui::warn(warning));
     let findings = candidate.preview(context)?.findings;
     let price = candidate.manifest.pricing.as_ref().map(ToString::to_string);
     let mut staged = candidate.vet(context, installer.options.force)?.stage(context)?;
-    let mut changes = diff::of_installs(host, old, &staged.server)?;
+    let mut changes = diff::of_installs(user, old, &staged.server)?;
     if changes.is_empty() {
         return Ok(None);
     }
     let old_price =
-        host.store.nearest_receipt(old)?.and_then(|receipt| Some(receipt.pricing?.to_string()));
+        user.store.nearest_receipt(old)?.and_then(|receipt| Some(receipt.pricing?.to_string()));
     changes.extend((price != old_price).then(|| Change {
         part: "price",
         what: "price".into(),
         old: old_price,
         new: price,
     }));
-    let old_offer = host.store.approved_offer(old)?.unwrap_or_default();
+    let old_offer = user.store.approved_offer(old)?.unwrap_or_default();
     let shown = staged.offer_without_grants(context, installer)?;
     changes.extend(shown.iter().flat_map(|offer| diff::of_offers(&old_offer, offer)));
     installer.steps.finish();
@@ -143,22 +147,22 @@ fn update_one(
         installer.confirm("Update all the same?")?;
     }
     let new = super::add::commit(installer, staged, Some(old))?;
-    audit::record_entry(host, "update", &new);
+    audit::record_entry(user, "update", &new);
     Ok(Some((new, [changes, unseen].concat())))
 }
 
-pub(super) fn rollback(host: &Host, name: &str, consent: Consent) -> Outcome {
-    let rules = host.store.rules()?;
-    let current = installed_entry(host, &rules.config, name)?;
-    let previous = Previous::of(host, &rules, &current)?;
-    let mut changes = diff::of_installs(host, &current, &previous.server)?;
-    let [now, then] = [&current, &previous.server].map(|server| host.store.approved_offer(server));
+pub(super) fn rollback(user: &UserContext, name: &str, consent: Consent) -> Outcome {
+    let rules = user.store.rules()?;
+    let current = installed_entry(user, &rules.config, name)?;
+    let previous = Previous::of(user, &rules, &current)?;
+    let mut changes = diff::of_installs(user, &current, &previous.server)?;
+    let [now, then] = [&current, &previous.server].map(|server| user.store.approved_offer(server));
     changes.extend(diff::of_offers(&now?.unwrap_or_default(), &then?.unwrap_or_default()));
     Stream::Err.heading(&format!("Changes to {name}"));
     print_changes(&changes, Stream::Err);
     consent::confirm_widening(&rules, &format!("Roll {name} back?"), consent)?;
-    let restored = previous.restore(host, &current)?;
-    audit::record_entry(host, "rollback", &restored);
+    let restored = previous.restore(user, &current)?;
+    audit::record_entry(user, "rollback", &restored);
     ui::say(&format!(
         "{}.",
         format!("Rolled {name} back to {}", restored.version).trim_end_matches(" to ")
@@ -166,8 +170,8 @@ pub(super) fn rollback(host: &Host, name: &str, consent: Consent) -> Outcome {
     DONE
 }
 
-pub(super) fn verify(host: &Host, Filter { name, format }: Filter) -> Outcome {
-    let results = stockade_install::verify(host, name.as_deref())?;
+pub(super) fn verify(user: &UserContext, Filter { name, format }: Filter) -> Outcome {
+    let results = stockade_install::verify(user, name.as_deref())?;
     let is_intact = results.iter().all(|result| result.status != Integrity::Drift);
     if format.json {
         ui::json(&json!({ "ok": is_intact, "addons": results }));

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use serde_json::json;
-use stockade_launch::Host;
-use stockade_policy::manifest::Pricing;
-use stockade_policy::server::check_name;
+use stockade_launch::UserContext;
+use stockade_manifest::addon::Pricing;
 
 use crate::args::addon::Filter;
 use crate::failure::{DONE, Outcome};
@@ -13,12 +12,11 @@ use crate::ui::{self, Cell, Stream, Table, Tone};
 
 const BAR_WIDTH: u128 = 24;
 
-pub(super) fn run(host: &Host, Filter { name, format }: Filter) -> Outcome {
-    let mut usage = host.store.usage()?;
+pub(super) fn run(user: &UserContext, Filter { name, format }: Filter) -> Outcome {
+    let mut usage = user.store.usage()?;
     usage.servers.retain(|addon, _| name.as_ref().is_none_or(|name| name == addon));
     let cost = |addon: &str, calls| -> Option<(Pricing, f64)> {
-        check_name(addon).ok()?;
-        let pricing = host.store.receipts(addon).ok()?.into_iter().next()?.pricing?;
+        let pricing = user.store.receipts(&addon.parse().ok()?).ok()?.into_iter().next()?.pricing?;
         pricing.accrued(calls).map(|accrued| (pricing, accrued))
     };
     if format.json {
@@ -32,7 +30,7 @@ pub(super) fn run(host: &Host, Filter { name, format }: Filter) -> Outcome {
         ui::json(&report);
         return DONE;
     }
-    if !host.store.rules().is_ok_and(|rules| rules.addons().metering) {
+    if !user.store.rules().is_ok_and(|rules| rules.addons().metering) {
         ui::warn("`addons.metering` is off, so calls are not being counted");
     }
     let Some(most) = usage.servers.values().map(|counted| counted.calls.max(1)).max() else {

@@ -5,8 +5,8 @@ use stockade_console::approval::{
     Approver, Enrolment, LockedKey, claimed_console_key, console_key,
 };
 use stockade_console::{Error, Terms, Ticket, Verdict, socket_path};
-use stockade_launch::{Account, Host};
-use stockade_policy::server::{check_name, slug};
+use stockade_launch::{Account, UserContext};
+use stockade_types::{check_name, slug};
 
 use super::desk::{self, Desk};
 use crate::args::console::Enroll;
@@ -16,35 +16,38 @@ use crate::{audit, consent};
 
 const SHORTEST_PASSPHRASE: usize = 8;
 
-pub(super) fn enroll(host: &Host, Enroll { name, register, remove, consent }: Enroll) -> Outcome {
+pub(super) fn enroll(
+    user: &UserContext,
+    Enroll { name, register, remove, consent }: Enroll,
+) -> Outcome {
     let own_name = || Account::current().map(|account| slug(&account.name));
     let (name, rules) =
-        (name.or_else(own_name).unwrap_or_else(|| "approver".into()), host.store.rules()?);
+        (name.or_else(own_name).unwrap_or_else(|| "approver".into()), user.store.rules()?);
     check_name(&name)?;
     if remove {
-        return set_approver(host, &name, None);
+        return set_approver(user, &name, None);
     }
     if let Some(enrolment) = register {
         let Enrolment { public_key, console_key: meant } = Enrolment::parse(&enrolment)?;
-        if meant != console_key(&host.store)?.public_key() {
+        if meant != console_key(&user.store)?.public_key() {
             return Err(Error::WrongEnrolment.into());
         }
         consent::confirm_widening(&rules, &format!("Let {name} approve plans?"), consent)?;
-        return set_approver(host, &name, Some(public_key));
+        return set_approver(user, &name, Some(public_key));
     }
 
     let is_consoles_account = !rules.config.console.sources.is_empty();
     let console = match is_consoles_account {
-        true => console_key(&host.store)?.public_key(),
-        false => claimed_console_key(&socket_path(host, &rules.config.console))?,
+        true => console_key(&user.store)?.public_key(),
+        false => claimed_console_key(&socket_path(user, &rules.config.console))?,
     };
-    if LockedKey::path(&host.store).exists() {
+    if LockedKey::path(&user.store).exists() {
         ui::confirm("This account has a key already. Replace it?", consent, &Default::default())?;
     }
     let key = LockedKey::generate(&new_passphrase()?, console)?;
-    key.save(&host.store)?;
+    key.save(&user.store)?;
     if is_consoles_account {
-        return set_approver(host, &name, Some(key.enrolment.public_key));
+        return set_approver(user, &name, Some(key.enrolment.public_key));
     }
     ui::say(&key.enrolment.to_string());
     ui::hint(&format!(
@@ -68,8 +71,8 @@ fn new_passphrase() -> Result<zeroize::Zeroizing<String>, Failure> {
     }
 }
 
-fn set_approver(host: &Host, name: &str, key: Option<String>) -> Outcome {
-    let store = host.store.lock()?;
+fn set_approver(user: &UserContext, name: &str, key: Option<String>) -> Outcome {
+    let store = user.store.lock()?;
     let mut approvers = store.approvers()?;
     if approvers.remove(name).is_none() && key.is_none() {
         return Err(Failure::new(
@@ -79,7 +82,7 @@ fn set_approver(host: &Host, name: &str, key: Option<String>) -> Outcome {
     }
     approvers.extend(key.clone().map(|key| (name.to_owned(), key)));
     store.save_approvers(approvers)?;
-    audit::record(host, "enroll", &json!({ "approver": name, "public_key": key }));
+    audit::record(user, "enroll", &json!({ "approver": name, "public_key": key }));
     ui::say(&format!(
         "{name} can {} approve plans.",
         if key.is_some() { "now" } else { "no longer" }
@@ -87,9 +90,9 @@ fn set_approver(host: &Host, name: &str, key: Option<String>) -> Outcome {
     DONE
 }
 
-pub(super) fn approve(host: &Host, once: bool) -> Outcome {
+pub(super) fn approve(user: &UserContext, once: bool) -> Outcome {
     let (key, socket) =
-        (LockedKey::read(&host.store)?, socket_path(host, &host.store.config()?.console));
+        (LockedKey::read(&user.store)?, socket_path(user, &user.store.config()?.console));
     let mut keyboard = Keyboard::required()?;
     let mut approver = Approver::unlock(&key, &keyboard.line("Passphrase: ", Echo::Off)?, &socket)?;
     approver.next_ticket()?;

@@ -1,8 +1,8 @@
 //! The dialogue in which a human decides plans, at the console or away from it.
 
 use stockade_console::{Error, Terms, Ticket, Verdict};
-use stockade_policy::explain;
-use stockade_policy::oracle::Typed;
+use stockade_diagnostics::explain;
+use stockade_manifest::oracle::Typed;
 use zeroize::Zeroizing;
 
 use super::screen;

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use serde_json::json;
 use stockade_console::{Console, Error, Event, Terms, Ticket, Verdict, proc_is_hidden};
+use stockade_diagnostics::explain;
 use stockade_launch::oracle::Oracle;
-use stockade_launch::{Host, Support};
+use stockade_launch::{Support, UserContext};
 use stockade_policy::console::ConsoleSettings;
-use stockade_policy::explain;
 
 use super::desk::{self, Desk};
 use crate::commands::oracle::title;
@@ -23,7 +23,7 @@ const COMMANDS: &str =
     "Ctrl-O or :results shows or hides details, :forget wipes the typed values, and :quit ends it.";
 
 struct AtConsole<'a> {
-    host: &'a Host,
+    user: &'a UserContext,
     console: Arc<Console>,
     events: Receiver<Event>,
     shows_details: bool,
@@ -31,8 +31,8 @@ struct AtConsole<'a> {
     fault: Option<String>,
 }
 
-pub(super) fn run(host: &Host, dev_oracles: &[PathBuf]) -> Outcome {
-    let (rules, approvers) = (host.store.rules()?, host.store.approvers()?);
+pub(super) fn run(user: &UserContext, dev_oracles: &[PathBuf]) -> Outcome {
+    let (rules, approvers) = (user.store.rules()?, user.store.approvers()?);
     let settings = &rules.config.console;
     if settings.sources.is_empty() {
         return Err(Failure::new(
@@ -40,26 +40,26 @@ pub(super) fn run(host: &Host, dev_oracles: &[PathBuf]) -> Outcome {
             "run `stockade console source add NAME DIR`",
         ));
     }
-    if let Some(why) = Support::query(host.landlock_abi_at_most).missing_for_oracles() {
+    if let Some(why) = Support::query(user.landlock_abi_at_most).missing_for_oracles() {
         return Err(stockade_launch::Error::NoSandbox(why).into());
     }
-    let mut catalog = locked::catalog(host);
+    let mut catalog = locked::catalog(user);
     for folder in dev_oracles {
         let oracle = Oracle::read(folder)?;
-        oracle.admit(host, &rules)?;
+        oracle.admit(user, &rules)?;
         ui::warn(&format!("`{}` is unofficial and unsigned", oracle.manifest.name));
         catalog.add(oracle)?;
     }
     let (interrupted, mut keyboard, (sender, events)) =
         (ui::interruption(), Keyboard::open(), channel());
-    let console = Console::new(host.clone(), catalog, sender);
+    let console = Console::new(user.clone(), catalog, sender);
     let listening = console.listen()?;
     let deciders = keyboard.iter().map(|_| "this terminal".to_owned()).chain(approvers.into_keys());
-    greet(host, settings, &listening.agents, &deciders.collect::<Vec<_>>());
+    greet(user, settings, &listening.agents, &deciders.collect::<Vec<_>>());
 
-    crate::commands::marketplace::warn_of_stale(host, &rules);
+    crate::commands::marketplace::warn_of_stale(user, &rules);
 
-    let mut desk = AtConsole { host, console, events, shows_details: false, fault: None };
+    let mut desk = AtConsole { user, console, events, shows_details: false, fault: None };
     if let Some(keyboard) = &mut keyboard {
         ui::status(&format!("Waiting for plans. {COMMANDS}"));
         return desk::attend(&mut desk, keyboard, false);
@@ -75,10 +75,10 @@ pub(super) fn run(host: &Host, dev_oracles: &[PathBuf]) -> Outcome {
     DONE
 }
 
-fn greet(host: &Host, settings: &ConsoleSettings, socket: &Path, deciders: &[String]) {
+fn greet(user: &UserContext, settings: &ConsoleSettings, socket: &Path, deciders: &[String]) {
     let mut table = Table::indented();
     Stream::Err.heading("Console");
-    table.field("socket", [host.abbreviate(socket)]);
+    table.field("socket", [user.abbreviate(socket)]);
     table.field(
         "sources",
         settings.sources.iter().map(|source| {
@@ -121,7 +121,7 @@ fn greet(host: &Host, settings: &ConsoleSettings, socket: &Path, deciders: &[Str
 impl AtConsole<'_> {
     /// Read each time, so that raising the level takes effect at once.
     fn window_is_private(&self) -> bool {
-        self.host.store.config().is_ok_and(|config| config.console.security_level == 0)
+        self.user.store.config().is_ok_and(|config| config.console.security_level == 0)
     }
 
     fn show(&self, event: Event) {

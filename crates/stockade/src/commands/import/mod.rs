@@ -6,7 +6,7 @@ mod settle;
 use std::io::IsTerminal;
 
 use stockade_clients::{Client, ConfigFile, Found, Gateway, Move, Plan, Stay};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 
 use super::{addon, connect};
 use crate::args::{Consent, Fetching, Import};
@@ -15,29 +15,29 @@ use crate::installer::Installer;
 use crate::ui::{self, Stream};
 
 pub(super) fn run(args: &Import) -> Outcome {
-    let (host, &Import { consent, format, allow_scripts, .. }) = (&Host::detect()?, args);
+    let (user, &Import { consent, format, allow_scripts, .. }) = (&UserContext::detect()?, args);
     let installer = &Installer::open(
-        host,
+        user,
         &Fetching { consent, format, allow_scripts, ..Fetching::default() },
     )?;
     let (found, unconfirmed, mut all_went_well) = gather(installer, args)?;
     let mut plan =
-        Plan::make(host, &installer.rules.config, &addon::registry_in_force(host)?, found)?;
+        Plan::make(user, &installer.rules.config, &addon::registry_in_force(user)?, found)?;
     if args.merge {
         plan.prepare_to_merge();
     }
     plan.stays.extend(unconfirmed);
     if args.dry_run {
-        note_project_files(host, args, &mut plan);
+        note_project_files(user, args, &mut plan);
     } else {
         all_went_well &= carry_out(installer, args, &mut plan)?;
     }
     if format.json {
-        ui::json(&report::as_json(host, &plan, !args.dry_run));
+        ui::json(&report::as_json(user, &plan, !args.dry_run));
     } else if plan.moves.is_empty() && plan.stays.is_empty() && all_went_well {
         ui::say("No MCP server was found. `stockade import FILE` reads a config from elsewhere.");
     } else if args.dry_run && plan.moves.len() + plan.stays.len() > 0 {
-        report::print(host, &plan, Stream::Out);
+        report::print(user, &plan, Stream::Out);
     }
     passed(all_went_well)
 }
@@ -52,10 +52,10 @@ fn gather(
     installer: &Installer<'_>,
     args: &Import,
 ) -> Result<(Vec<Found>, Vec<Stay>, bool), Failure> {
-    let host = installer.host;
+    let user = installer.user;
     let files = match args.client.as_deref() {
-        Some(path) if is_named(args) => vec![ConfigFile::at(host, path)?],
-        typed => ConfigFile::all(host, typed.and_then(Client::named)),
+        Some(path) if is_named(args) => vec![ConfigFile::at(user, path)?],
+        typed => ConfigFile::all(user, typed.and_then(Client::named)),
     };
     let (mut all, mut unconfirmed, mut all_were_read) = (Vec::new(), Vec::new(), true);
     for file in files {
@@ -65,7 +65,7 @@ fn gather(
             Vec::new()
         });
         let (path, open) =
-            (host.abbreviate(&file.path), found.iter().filter(|one| !one.runs_stockade()).count());
+            (user.abbreviate(&file.path), found.iter().filter(|one| !one.runs_stockade()).count());
         // Anyone who can commit to a project can write this file.
         let is_adopted = file.project.is_none() || is_named(args) || args.dry_run || open == 0 || {
             let question =
@@ -80,7 +80,7 @@ fn gather(
         } else {
             let why = format!(
                 "is a project's; `stockade import {}` adopts it",
-                stockade_policy::text::command_line([path.as_str()])
+                stockade_diagnostics::text::command_line([path.as_str()])
             );
             unconfirmed.extend(found.into_iter().map(|found| Stay { found, why: why.clone() }));
         }
@@ -88,12 +88,12 @@ fn gather(
     Ok((all, unconfirmed, all_were_read))
 }
 
-fn note_project_files(host: &Host, args: &Import, plan: &mut Plan) {
+fn note_project_files(user: &UserContext, args: &Import, plan: &mut Plan) {
     for planned in plan.moves.iter_mut().filter(|_| !is_named(args)) {
         let file =
             planned.found.iter().map(|found| &found.file).find(|file| file.project.is_some());
         planned.notes.extend(
-            file.map(|file| format!("only if you name or confirm {}", host.abbreviate(&file.path))),
+            file.map(|file| format!("only if you name or confirm {}", user.abbreviate(&file.path))),
         );
     }
 }
@@ -105,7 +105,7 @@ fn leave(stays: &mut Vec<Stay>, found: impl IntoIterator<Item = Found>, failure:
 
 /// Leaves in `plan` what happened. False if a file could not be written.
 fn carry_out(installer: &Installer<'_>, args: &Import, plan: &mut Plan) -> Result<bool, Failure> {
-    let (host, mut all_vetted) = (installer.host, Vec::new());
+    let (user, mut all_vetted) = (installer.user, Vec::new());
     for mut planned in std::mem::take(&mut plan.moves) {
         match settle::vet(installer, &mut planned) {
             Ok(vetted) => {
@@ -117,12 +117,12 @@ fn carry_out(installer: &Installer<'_>, args: &Import, plan: &mut Plan) -> Resul
     }
     if plan.moves.is_empty() {
         if !plan.stays.is_empty() && !args.format.json {
-            report::print(host, plan, Stream::Err);
+            report::print(user, plan, Stream::Err);
             ui::say("There is nothing to move.");
         }
         return Ok(true);
     }
-    report::print(host, plan, Stream::Err);
+    report::print(user, plan, Stream::Err);
     installer.confirm(&format!(
         "Start {} confined, and move what works?",
         ui::count(plan.moves.len(), "server")
@@ -146,32 +146,32 @@ fn carry_out(installer: &Installer<'_>, args: &Import, plan: &mut Plan) -> Resul
             }
         }
     }
-    let all_written = rewrite(host, args.merge, plan);
+    let all_written = rewrite(user, args.merge, plan);
     if !args.format.json {
         conclude(plan);
     }
     Ok(all_written)
 }
 
-fn rewrite(host: &Host, merge: bool, plan: &mut Plan) -> bool {
+fn rewrite(user: &UserContext, merge: bool, plan: &mut Plan) -> bool {
     let (mut files, mut all_written) = (Vec::new(), true);
     for found in plan.moves.iter().flat_map(|planned| &planned.found) {
         files.extend((!files.contains(&found.file)).then(|| found.file.clone()));
     }
     for file in files {
-        let gateway = Gateway::for_file(host, &file);
+        let gateway = Gateway::for_file(user, &file);
         let entries = plan
             .moves
             .iter()
             .flat_map(|planned| planned.found.iter().map(move |found| (found, planned)));
         let mut entries = entries.filter(|(found, _): &(&Found, &Move)| found.file == file);
-        match file.edit(host, |document| {
+        match file.edit(user, |document| {
             entries.try_for_each(|(found, planned)| gateway.adopt(document, found, planned, merge))
         }) {
             Ok(edit) => {
-                ui::status(&format!("Updated {}.", host.abbreviate(&file.path)));
-                connect::record(host, "import", &file, &edit);
-                connect::describe(host, &gateway, &file, &edit);
+                ui::status(&format!("Updated {}.", user.abbreviate(&file.path)));
+                connect::record(user, "import", &file, &edit);
+                connect::describe(user, &gateway, &file, &edit);
             }
             Err(error) => {
                 let failure = Failure::from(error);

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 use stockade_clients::{Found, Move, Plan, Stay};
-use stockade_launch::Host;
-use stockade_policy::text;
+use stockade_diagnostics::text;
+use stockade_launch::UserContext;
 
 use crate::commands::addon::grants_in_brief;
 use crate::ui::{self, Stream, Table, Tone};
 
-fn place(host: &Host, found: &Found) -> String {
-    let project = found.project.as_ref().map(|folder| format!(" ({})", host.abbreviate(folder)));
+fn place(user: &UserContext, found: &Found) -> String {
+    let project = found.project.as_ref().map(|folder| format!(" ({})", user.abbreviate(folder)));
     format!("{}{}", found.file.client.name(), project.unwrap_or_default())
 }
 
@@ -18,11 +18,11 @@ fn title(found: &Found) -> String {
 }
 
 /// Each server has a line that says what it is, and lines below for what it gets.
-pub(super) fn print(host: &Host, plan: &Plan, stream: Stream) {
+pub(super) fn print(user: &UserContext, plan: &Plan, stream: Stream) {
     let mut table = Table::with_header(&["SERVER", "CLIENT", "PLAN"]);
     for planned in &plan.moves {
         let mut lines =
-            vec![Tone::Good.cell(format!("move: {}", text::shorten(&planned.summary(host), 200)))];
+            vec![Tone::Good.cell(format!("move: {}", text::shorten(&planned.summary(user), 200)))];
         if planned.is_installed {
             lines.push(
                 format!("uses the addon {}, which is installed already", planned.addon).into(),
@@ -31,8 +31,8 @@ pub(super) fn print(host: &Host, plan: &Plan, stream: Stream) {
             lines.push(Tone::Quiet.cell(format!("as the addon {}", planned.addon)));
         }
         lines.extend(planned.capabilities.iter().map(|granted| match planned.is_guess {
-            true => Tone::Warning.cell(format!("a guess: {}", grants_in_brief(host, granted))),
-            false => grants_in_brief(host, granted).into(),
+            true => Tone::Warning.cell(format!("a guess: {}", grants_in_brief(user, granted))),
+            false => grants_in_brief(user, granted).into(),
         }));
         let secrets = planned.secret_names().join(", ");
         lines.extend(
@@ -43,7 +43,7 @@ pub(super) fn print(host: &Host, plan: &Plan, stream: Stream) {
             let found = planned.found.get(index);
             let is_named = |found: &&Found| index == 0 || found.name != planned.found[0].name;
             let (name, client) =
-                (found.filter(is_named).map(title), found.map(|found| place(host, found)));
+                (found.filter(is_named).map(title), found.map(|found| place(user, found)));
             table.row([
                 name.unwrap_or_default().into(),
                 client.unwrap_or_default().into(),
@@ -54,7 +54,7 @@ pub(super) fn print(host: &Host, plan: &Plan, stream: Stream) {
     for Stay { found, why } in &plan.stays {
         table.row([
             title(found).into(),
-            place(host, found).into(),
+            place(user, found).into(),
             Tone::Quiet.cell(format!("stay: it {why}")),
         ]);
     }
@@ -64,7 +64,7 @@ pub(super) fn print(host: &Host, plan: &Plan, stream: Stream) {
     }
 }
 
-pub(super) fn as_json(host: &Host, plan: &Plan, is_done: bool) -> Value {
+pub(super) fn as_json(user: &UserContext, plan: &Plan, is_done: bool) -> Value {
     let row = |found: &Found, action: &str, mut more: Value| {
         more["name"] = found.name.as_str().into();
         more["client"] = json!(found.file.client);
@@ -76,7 +76,7 @@ pub(super) fn as_json(host: &Host, plan: &Plan, is_done: bool) -> Value {
     let details = |planned: &Move| {
         let Move { addon, capabilities, is_guess, notes, .. } = planned;
         json!({
-            "addon": addon, "source": planned.summary(host), "capabilities": capabilities,
+            "addon": addon, "source": planned.summary(user), "capabilities": capabilities,
             "guessed": is_guess, "secrets": planned.secret_names(), "notes": notes,
         })
     };

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 
 use stockade_clients::Move;
 use stockade_install::{Prober, Vetted};
-use stockade_launch::Host;
-use stockade_policy::risk::Severity;
-use stockade_policy::server::Server;
+use stockade_launch::UserContext;
+use stockade_manifest::risk::Severity;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Keeping, SecretName};
 
 use crate::args::Consent;
@@ -24,8 +24,8 @@ pub(super) fn vet(
     if planned.is_installed {
         return Ok(None);
     }
-    let host = planned.surroundings(installer.host);
-    let own = installer.on(&host);
+    let user = planned.surroundings(installer.user);
+    let own = installer.on(&user);
     let candidate = planned.candidate(own.context())?;
     let preview = candidate.preview(own.context())?;
     if planned.capabilities.is_some() && !preview.enforcement.sandboxed {
@@ -43,10 +43,10 @@ pub(super) fn install(
     planned: &Move,
     vetted: Option<Vetted>,
 ) -> Result<(), Failure> {
-    let host = &planned.surroundings(installer.host);
-    let own = &installer.on(host);
+    let user = &planned.surroundings(installer.user);
+    let own = &installer.on(user);
     let Some(vetted) = vetted else {
-        return check(own, &addon::installed_entry(host, &host.store.config()?, &planned.addon)?);
+        return check(own, &addon::installed_entry(user, &user.store.config()?, &planned.addon)?);
     };
     let mut staged = vetted.stage(own.context())?;
     staged.try_out(own.context(), own)?;
@@ -58,15 +58,15 @@ pub(super) fn install(
     let mut place = None;
     for (name, value) in planned.secrets() {
         let own = SecretName { addon: Some(&planned.addon), name: &name };
-        place = Some(secret::store(host, own, &value, Keeping::Keyring)?);
+        place = Some(secret::store(user, own, &value, Keeping::Keyring)?);
     }
     place.inspect(|place| {
         ui::status(&format!("Stored the secrets of {} in {place}.", planned.addon))
     });
-    host.store.lock()?.note_imported(&planned.addon, Some(&planned.identity))?;
-    planned.bring_belongings(host)?;
+    user.store.lock()?.note_imported(&staged.server.name, Some(&planned.identity))?;
+    planned.bring_belongings(user, &staged.server.name)?;
     let server = addon::commit(own, staged, None)?;
-    audit::record_entry(host, "install", &server);
+    audit::record_entry(user, "install", &server);
     if unreached.is_some() { check(own, &server) } else { Ok(()) }
 }
 
@@ -75,12 +75,12 @@ fn wants_login(why: &str) -> bool {
 }
 
 /// Whether an installed addon works, after a login if it wants one and gets it.
-fn check(installer: &Installer<'_>, server: &Server) -> Result<(), Failure> {
-    let (host, name): (&Host, _) = (installer.host, &server.name);
+fn check(installer: &Installer<'_>, server: &ServerEntry) -> Result<(), Failure> {
+    let (user, name): (&UserContext, _) = (installer.user, &server.name);
     if !server.enabled {
         return Err(Failure::plain(format!("the addon {name} is disabled")));
     }
-    let provenance = host.store.nearest_receipt(server)?.unwrap_or_default().provenance;
+    let provenance = user.store.nearest_receipt(server)?.unwrap_or_default().provenance;
     let mut outcome = installer.offer_of(server, &provenance);
     installer.steps.finish();
     let can_ask = std::io::stdin().is_terminal()
@@ -93,7 +93,7 @@ fn check(installer: &Installer<'_>, server: &Server) -> Result<(), Failure> {
                 "it wants a login; run `stockade addon login {name}`, and import again"
             )));
         }
-        addon::login(host, Login { name: name.clone(), ..Login::default() })?;
+        addon::login(user, Login { name: name.to_string(), ..Login::default() })?;
         outcome = installer.offer_of(server, &provenance);
     }
     outcome.map(drop).map_err(|why| Failure::plain(format!("it {why}")))

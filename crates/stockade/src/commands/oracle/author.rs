@@ -4,9 +4,8 @@ use std::path::Path;
 
 use serde_json::json;
 use stockade_install::authoring::{self, Exercised, Finding};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Oracle, read_manifest};
-use stockade_policy::oracle::check_name;
 
 use crate::args::Format;
 use crate::args::oracle::Test;
@@ -14,10 +13,10 @@ use crate::failure::{DONE, Outcome, passed};
 use crate::locked;
 use crate::ui::{self, Stream, Table, Tone};
 
-pub(super) fn new(host: &Host, name: &str) -> Outcome {
-    check_name(name)?;
-    if locked::catalog(host).is_bundled(name) {
-        return Err(stockade_launch::Error::OracleNameTaken(name.to_owned()).into());
+pub(super) fn new(user: &UserContext, name: &str) -> Outcome {
+    let oracle_name = name.parse()?;
+    if locked::catalog(user).is_bundled(name) {
+        return Err(stockade_launch::Error::OracleNameTaken(oracle_name).into());
     }
     authoring::new_oracle(Path::new(name), name)?;
     ui::say(&format!(
@@ -29,14 +28,17 @@ pub(super) fn new(host: &Host, name: &str) -> Outcome {
     DONE
 }
 
-pub(super) fn test(host: &Host, Test { folder, binary, locked, rounds, format }: &Test) -> Outcome {
-    let rules = &host.store.rules()?;
+pub(super) fn test(
+    user: &UserContext,
+    Test { folder, binary, locked, rounds, format }: &Test,
+) -> Outcome {
+    let rules = &user.store.rules()?;
     read_manifest(folder)?;
     let oracle = match binary {
         Some(binary) => Oracle::with_binary(folder, binary)?,
         None => authoring::build(folder, *locked).map(|()| Oracle::read(folder))??,
     };
-    let cases = authoring::exercise((host, rules), &oracle, folder, *rounds)?;
+    let cases = authoring::exercise((user, rules), &oracle, folder, *rounds)?;
     let all_passed = cases.iter().all(|case| case.failure.is_none());
     if format.json {
         ui::json(&json!({ "ok": all_passed, "name": oracle.manifest.name, "cases": cases }));
@@ -64,13 +66,13 @@ pub(super) fn test(host: &Host, Test { folder, binary, locked, rounds, format }:
 }
 
 pub(super) fn review(
-    host: &Host,
+    user: &UserContext,
     folder: &Path,
     previous: Option<&Path>,
     format: Format,
 ) -> Outcome {
     let previous = previous.map(read_manifest).transpose()?.map(|(manifest, _)| manifest);
-    let review = authoring::review(&locked::catalog(host), folder, previous)?;
+    let review = authoring::review(&locked::catalog(user), folder, previous)?;
     if format.json {
         ui::json(&review);
         return passed(review.findings.is_empty());

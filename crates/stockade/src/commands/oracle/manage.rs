@@ -1,14 +1,14 @@
 //! `stockade oracle search`, `install`, `update`, `verify` and `remove`
 
 use serde_json::json;
+use stockade_diagnostics::{explain, text};
 use stockade_install::marketplace::{Offer, kept_index, remove_oracle, verify_oracle};
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::Origin;
-use stockade_policy::marketplace::Marketplace;
-use stockade_policy::marketplace::index::{Index, Listing};
-use stockade_policy::oracle::{Change, parse_version};
+use stockade_manifest::marketplace::Marketplace;
+use stockade_manifest::marketplace::index::{Index, Listing};
+use stockade_manifest::oracle::{Change, parse_version};
 use stockade_policy::rules::Rules;
-use stockade_policy::{explain, text};
 use stockade_store::InstalledOracle;
 
 use crate::args::{Consent, Format};
@@ -28,8 +28,8 @@ fn split(typed: &str) -> (Option<&str>, &str, Option<&str>) {
 }
 
 /// The installed oracle of that name, or all.
-fn installed(host: &Host, typed: Option<&str>) -> Result<Vec<InstalledOracle>, Failure> {
-    let (mut all, wanted) = (host.store.installed_oracles()?, typed.map(split));
+fn installed(user: &UserContext, typed: Option<&str>) -> Result<Vec<InstalledOracle>, Failure> {
+    let (mut all, wanted) = (user.store.installed_oracles()?, typed.map(split));
     all.retain(|oracle| {
         wanted.is_none_or(|(from, name, _)| {
             name == oracle.name && from.is_none_or(|from| from == oracle.marketplace)
@@ -37,7 +37,7 @@ fn installed(host: &Host, typed: Option<&str>) -> Result<Vec<InstalledOracle>, F
     });
     let name = typed.map(|typed| typed.split('@').next().unwrap_or(typed));
     match name.filter(|_| all.is_empty()) {
-        Some(name) if locked::catalog(host).is_bundled(name) => Err(Failure::new(
+        Some(name) if locked::catalog(user).is_bundled(name) => Err(Failure::new(
             format!("`{name}` is part of Stockade"),
             format!("`stockade addon revoke oracle:{name}` stops it"),
         )),
@@ -49,9 +49,9 @@ fn installed(host: &Host, typed: Option<&str>) -> Result<Vec<InstalledOracle>, F
     }
 }
 
-pub(super) fn search(host: &Host, wanted: &str, format: Format) -> Outcome {
+pub(super) fn search(user: &UserContext, wanted: &str, format: Format) -> Outcome {
     let (rules, installed, catalog) =
-        (host.store.rules()?, host.store.installed_oracles()?, locked::catalog(host));
+        (user.store.rules()?, user.store.installed_oracles()?, locked::catalog(user));
     let words: Vec<_> = wanted.split_whitespace().map(str::to_lowercase).collect();
     let is_wanted = |text: &str| words.iter().all(|word| text.to_lowercase().contains(word));
     let mut found = Vec::new();
@@ -62,9 +62,9 @@ pub(super) fn search(host: &Host, wanted: &str, format: Format) -> Outcome {
         }));
     }
     for from in &rules.config.marketplaces {
-        let index = refresh(host, from).map(Some).or_else(|error| {
+        let index = refresh(user, from).map(Some).or_else(|error| {
             ui::warn(&format!("showing the last index that was verified: {}", explain(&error)));
-            kept_index(host, &from.name)
+            kept_index(user, &from.name)
         })?;
         for listing in index
             .iter()
@@ -99,20 +99,20 @@ pub(super) fn search(host: &Host, wanted: &str, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn install(host: &Host, typed: &str, consent: Consent) -> Outcome {
-    let (rules, (from, name, version)) = (&host.store.rules()?, split(typed));
+pub(super) fn install(user: &UserContext, typed: &str, consent: Consent) -> Outcome {
+    let (rules, (from, name, version)) = (&user.store.rules()?, split(typed));
     consent::check_yes(rules, consent)?;
-    if from.is_none_or(|from| from == "official") && locked::catalog(host).is_bundled(name) {
+    if from.is_none_or(|from| from == "official") && locked::catalog(user).is_bundled(name) {
         ui::say(&format!("{name} is part of Stockade, and needs no install."));
         return DONE;
     }
     let mut indexes = Vec::new();
     for one in chosen(rules, from)? {
         let has_it = || {
-            kept_index(host, &one.name)
+            kept_index(user, &one.name)
                 .is_ok_and(|kept| kept.is_some_and(|kept| kept.listing(name).is_some()))
         };
-        match refresh(host, one) {
+        match refresh(user, one) {
             Ok(index) => indexes.push((one, index)),
             Err(error) if from.is_some() || has_it() => return Err(error.into()),
             Err(error) => ui::warn(&explain(&error)),
@@ -121,7 +121,7 @@ pub(super) fn install(host: &Host, typed: &str, consent: Consent) -> Outcome {
     let offering: Vec<_> =
         indexes.iter().filter_map(|(from, index)| Some((*from, index.listing(name)?))).collect();
     match offering[..] {
-        [(from, listing)] => accept(host, rules, (from, listing, version), consent),
+        [(from, listing)] => accept(user, rules, (from, listing, version), consent),
         [] => {
             let names = indexes
                 .iter()
@@ -141,12 +141,12 @@ pub(super) fn install(host: &Host, typed: &str, consent: Consent) -> Outcome {
 }
 
 fn accept(
-    host: &Host,
+    user: &UserContext,
     rules: &Rules,
     (from, listing, version): (&Marketplace, &Listing, Option<&str>),
     consent: Consent,
 ) -> Outcome {
-    let under = (host, rules, &locked::catalog(host));
+    let under = (user, rules, &locked::catalog(user));
     let offer = Offer::of(under, from, listing, version)?;
     let (entry, is_update) = (offer.entry.clone(), offer.replaces.is_some());
     let InstalledOracle { name, version, .. } = &entry;
@@ -155,7 +155,7 @@ fn accept(
         return DONE;
     }
     super::show::screen(
-        host,
+        user,
         &offer.manifest,
         &Origin::Marketplace(from.name.clone()),
         Stream::Err,
@@ -181,12 +181,12 @@ fn accept(
             )?;
         }
     }
-    offer.install(host)?;
+    offer.install(user)?;
     let record = json!({
         "addon": name, "kind": "oracle", "version": version, "source": from.name,
         "manifest_sha256": entry.manifest_sha256, "binary_sha256": entry.binary_sha256,
     });
-    audit::record(host, if is_update { "update" } else { "install" }, &record);
+    audit::record(user, if is_update { "update" } else { "install" }, &record);
     ui::say(&format!("Installed {name} {version}."));
     DONE
 }
@@ -201,9 +201,9 @@ fn show_changes(changes: &[Change], old_version: &str, new_version: &str) {
     table.print(Stream::Err);
 }
 
-pub(super) fn update(host: &Host, typed: Option<&str>, consent: Consent) -> Outcome {
+pub(super) fn update(user: &UserContext, typed: Option<&str>, consent: Consent) -> Outcome {
     let (rules, all, version) =
-        (&host.store.rules()?, installed(host, typed)?, typed.and_then(|typed| split(typed).2));
+        (&user.store.rules()?, installed(user, typed)?, typed.and_then(|typed| split(typed).2));
     consent::check_yes(rules, consent)?;
     if all.is_empty() {
         ui::say("No oracle is installed from a marketplace.");
@@ -213,9 +213,9 @@ pub(super) fn update(host: &Host, typed: Option<&str>, consent: Consent) -> Outc
     for oracle in &all {
         let updated = chosen(rules, Some(&oracle.marketplace)).and_then(|from| {
             let index =
-                indexes.remove(&*oracle.marketplace).map_or_else(|| refresh(host, from[0]), Ok)?;
+                indexes.remove(&*oracle.marketplace).map_or_else(|| refresh(user, from[0]), Ok)?;
             update_one(
-                host,
+                user,
                 rules,
                 (from[0], indexes.entry(&oracle.marketplace).or_insert(index), version),
                 oracle,
@@ -228,7 +228,7 @@ pub(super) fn update(host: &Host, typed: Option<&str>, consent: Consent) -> Outc
 }
 
 fn update_one(
-    host: &Host,
+    user: &UserContext,
     rules: &Rules,
     (from, index, version): (&Marketplace, &Index, Option<&str>),
     old: &InstalledOracle,
@@ -246,29 +246,29 @@ fn update_one(
         || index.is_yanked(name, own)
         || listing.newest().is_some_and(|newest| is_newer(&newest.version))
     {
-        return accept(host, rules, (from, listing, version), consent);
+        return accept(user, rules, (from, listing, version), consent);
     }
     ui::say(&format!("{name} {own} is up to date."));
     DONE
 }
 
-pub(super) fn verify(host: &Host, name: Option<&str>, format: Format) -> Outcome {
+pub(super) fn verify(user: &UserContext, name: Option<&str>, format: Format) -> Outcome {
     let (rules, catalog, wanted) =
-        (&host.store.rules()?, &locked::catalog(host), installed(host, name)?);
+        (&user.store.rules()?, &locked::catalog(user), installed(user, name)?);
     for from in rules
         .config
         .marketplaces
         .iter()
         .filter(|from| wanted.iter().any(|one| one.marketplace == from.name))
     {
-        refresh(host, from)
+        refresh(user, from)
             .err()
             .inspect(|error| ui::warn(&format!("a yank may have been missed: {}", explain(error))));
     }
     let (mut table, mut rows) = (Table::default(), Vec::new());
-    for oracle in installed(host, name)? {
+    for oracle in installed(user, name)? {
         let error =
-            verify_oracle((host, rules, catalog), &oracle).err().map(|error| explain(&error));
+            verify_oracle((user, rules, catalog), &oracle).err().map(|error| explain(&error));
         let verdict = error.as_ref().map_or(Tone::Good.cell("ok"), |why| Tone::Bad.cell(why));
         rows.push(json!({ "name": oracle.name, "version": oracle.version, "ok": error.is_none(), "error": error }));
         table.row([oracle.name.into(), oracle.version.into(), verdict]);
@@ -282,8 +282,8 @@ pub(super) fn verify(host: &Host, name: Option<&str>, format: Format) -> Outcome
     passed(all_passed)
 }
 
-pub(super) fn remove(host: &Host, typed: &str, consent: Consent) -> Outcome {
-    for InstalledOracle { name, version, .. } in installed(host, Some(typed))? {
+pub(super) fn remove(user: &UserContext, typed: &str, consent: Consent) -> Outcome {
+    for InstalledOracle { name, version, .. } in installed(user, Some(typed))? {
         if split(typed).2.is_some_and(|named| named != version) {
             return Err(Failure::new(
                 format!("the installed version is {version}"),
@@ -291,9 +291,9 @@ pub(super) fn remove(host: &Host, typed: &str, consent: Consent) -> Outcome {
             ));
         }
         ui::confirm(&format!("Remove {name} {version}?"), consent, &Default::default())?;
-        remove_oracle(host, &name)?;
+        remove_oracle(user, &name)?;
         audit::record(
-            host,
+            user,
             "remove",
             &json!({ "addon": name, "kind": "oracle", "version": version }),
         );

@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Read};
 
 use serde_json::json;
-use stockade_launch::Host;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Cause, Oracle};
-use stockade_policy::oracle::{Input, Typed};
+use stockade_manifest::oracle::{Input, Typed};
 use stockade_store::{Error as StoreError, file};
 use zeroize::Zeroizing;
 
@@ -14,13 +14,13 @@ use crate::failure::{DONE, Failure, Outcome};
 use crate::locked;
 use crate::ui::{self, Echo, Keyboard};
 
-pub(super) fn run(host: &Host, args: &Run) -> Outcome {
-    let rules = &host.store.rules()?;
-    let oracle = match super::folder(host, &args.oracle) {
+pub(super) fn run(user: &UserContext, args: &Run) -> Outcome {
+    let rules = &user.store.rules()?;
+    let oracle = match super::folder(user, &args.oracle) {
         Some(folder) => Oracle::read(&folder)?,
-        None => locked::catalog(host).get(&args.oracle)?,
+        None => locked::catalog(user).get(&args.oracle)?,
     };
-    oracle.admit(host, rules)?;
+    oracle.admit(user, rules)?;
     let content = file::read(&args.file, rules.config.console.max_object_bytes.0).map_err(
         |error| match error {
             StoreError::Invalid { .. } => {
@@ -33,7 +33,7 @@ pub(super) fn run(host: &Host, args: &Run) -> Outcome {
         ui::warn(&format!("`{}/{}` is unofficial", oracle.origin.label(), oracle.manifest.name));
     }
     let values = read_values(&oracle.manifest.meaning.inputs, &args.input)?;
-    let ran = oracle.run((host, rules), &content, &values, None)?;
+    let ran = oracle.run((user, rules), &content, &values, None)?;
 
     let (name, result) = (&oracle.manifest.name, ran.answer.ok().map(u8::from));
     if args.format.json {

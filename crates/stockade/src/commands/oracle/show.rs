@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use stockade_console::protocol::Identity;
-use stockade_launch::Host;
+use stockade_diagnostics::explain;
+use stockade_launch::UserContext;
 use stockade_launch::oracle::{Origin, enforcement, read_manifest};
-use stockade_policy::explain;
-use stockade_policy::oracle::OracleManifest;
+use stockade_manifest::oracle::OracleManifest;
 
 use crate::args::Format;
 use crate::consent::print_report;
@@ -22,13 +22,13 @@ pub(in crate::commands) fn title(identity: &Identity) -> Cell {
     }
 }
 
-pub(super) fn list(host: &Host, format: Format) -> Outcome {
-    let (rules, catalog) = (host.store.rules()?, locked::catalog(host));
+pub(super) fn list(user: &UserContext, format: Format) -> Outcome {
+    let (rules, catalog) = (user.store.rules()?, locked::catalog(user));
     let all = catalog.list()?;
-    for installed in host.store.installed_oracles()? {
+    for installed in user.store.installed_oracles()? {
         catalog.load(&installed).err().inspect(|error| ui::warn(&explain(error)));
     }
-    crate::commands::marketplace::warn_of_stale(host, &rules);
+    crate::commands::marketplace::warn_of_stale(user, &rules);
     for (manifest, origin) in &all {
         if let Err(refusal) = rules.check_oracle(manifest, origin.is_official()) {
             ui::warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
@@ -36,7 +36,7 @@ pub(super) fn list(host: &Host, format: Format) -> Outcome {
     }
     if format.json {
         let oracles: Value =
-            all.iter().map(|(manifest, origin)| locked::report(host, manifest, origin)).collect();
+            all.iter().map(|(manifest, origin)| locked::report(user, manifest, origin)).collect();
         ui::json(&json!({ "oracles": oracles }));
         return DONE;
     }
@@ -52,20 +52,25 @@ pub(super) fn list(host: &Host, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn info(host: &Host, typed: &str, format: Format) -> Outcome {
-    let (manifest, origin) = match super::folder(host, typed) {
+pub(super) fn info(user: &UserContext, typed: &str, format: Format) -> Outcome {
+    let (manifest, origin) = match super::folder(user, typed) {
         Some(folder) => (read_manifest(&folder)?.0, Origin::Folder),
-        None => locked::catalog(host).get(typed).map(|oracle| (oracle.manifest, oracle.origin))?,
+        None => locked::catalog(user).get(typed).map(|oracle| (oracle.manifest, oracle.origin))?,
     };
     if format.json {
-        ui::json(&locked::report(host, &manifest, &origin));
+        ui::json(&locked::report(user, &manifest, &origin));
     } else {
-        screen(host, &manifest, &origin, Stream::Out);
+        screen(user, &manifest, &origin, Stream::Out);
     }
     DONE
 }
 
-pub(super) fn screen(host: &Host, manifest: &OracleManifest, origin: &Origin, stream: Stream) {
+pub(super) fn screen(
+    user: &UserContext,
+    manifest: &OracleManifest,
+    origin: &Origin,
+    stream: Stream,
+) {
     let (meaning, mut table) = (&manifest.meaning, Table::indented());
     stream.heading(&format!("{} {}", manifest.name, manifest.version));
     table.field(
@@ -88,5 +93,5 @@ pub(super) fn screen(host: &Host, manifest: &OracleManifest, origin: &Origin, st
     table.field("detail", meaning.detail.then_some("it may say more, to the human alone"));
     table.field("accepts", &manifest.accepts);
     table.print(stream);
-    print_report(&enforcement(host, manifest), stream);
+    print_report(&enforcement(user, manifest), stream);
 }

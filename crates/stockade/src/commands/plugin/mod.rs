@@ -8,11 +8,10 @@ use std::path::Path;
 
 use serde_json::json;
 use stockade_install::plugins::{self, Proposal};
-use stockade_launch::Host;
-use stockade_policy::plugin::FILE_NAME;
-use stockade_policy::server::check_name;
-use stockade_policy::sha256_hex;
+use stockade_launch::UserContext;
+use stockade_manifest::plugin::FILE_NAME;
 use stockade_store::file;
+use stockade_types::{check_name, sha256_hex};
 
 use crate::args::Consent;
 use crate::args::plugin::{Approving, Plugin};
@@ -42,23 +41,23 @@ const SCRIPT: &str = "#!/bin/sh\n# The arguments come as JSON on standard input,
     printf 'Hello! You sent: '\ncat\n";
 
 pub(super) fn run(command: Plugin) -> Outcome {
-    let host = &Host::detect()?;
+    let user = &UserContext::detect()?;
     match command {
-        Plugin::Init { name } => init(host, &name),
-        Plugin::Add { path, approving } => add(host, &path, approving),
-        Plugin::List(format) => show::list(host, format),
-        Plugin::Info { plugin, format } => show::info(host, &plugin, format),
-        Plugin::Enable { name, approving } => enable(host, &name, approving),
-        Plugin::Disable(switch) => disable(host, &switch.name),
-        Plugin::Remove { name, consent } => remove(host, &name, consent),
-        Plugin::Hooks(format) => fire::hooks(host, format),
-        Plugin::Fire { hook, fields, format } => fire::fire(host, &hook, &fields, format),
+        Plugin::Init { name } => init(user, &name),
+        Plugin::Add { path, approving } => add(user, &path, approving),
+        Plugin::List(format) => show::list(user, format),
+        Plugin::Info { plugin, format } => show::info(user, &plugin, format),
+        Plugin::Enable { name, approving } => enable(user, &name, approving),
+        Plugin::Disable(switch) => disable(user, &switch.name),
+        Plugin::Remove { name, consent } => remove(user, &name, consent),
+        Plugin::Hooks(format) => fire::hooks(user, format),
+        Plugin::Fire { hook, fields, format } => fire::fire(user, &hook, &fields, format),
     }
 }
 
-fn init(host: &Host, name: &str) -> Outcome {
+fn init(user: &UserContext, name: &str) -> Outcome {
     check_name(name)?;
-    let (folder, failed) = (host.directory.join(name), stockade_store::Error::io);
+    let (folder, failed) = (user.directory.join(name), stockade_store::Error::io);
     if !file::entries(&folder).is_empty() {
         return Err(Failure::new(
             format!("`{name}` exists already, and is not empty"),
@@ -77,17 +76,17 @@ fn init(host: &Host, name: &str) -> Outcome {
     DONE
 }
 
-fn add(host: &Host, path: &Path, Approving { force, consent }: Approving) -> Outcome {
-    let rules = &host.store.rules()?;
-    let proposal = Proposal::of(host, rules, path)?;
-    let (plugin, place) = (proposal.plugin.clone(), host.abbreviate(&proposal.entry));
+fn add(user: &UserContext, path: &Path, Approving { force, consent }: Approving) -> Outcome {
+    let rules = &user.store.rules()?;
+    let proposal = Proposal::of(user, rules, path)?;
+    let (plugin, place) = (proposal.plugin.clone(), user.abbreviate(&proposal.entry));
     let manifest_path = plugin.folder.join(FILE_NAME);
     plugin
         .warnings
         .iter()
         .for_each(|warning| ui::warn(&warning.as_warning_in(manifest_path.display())));
     for link in proposal.links_leading_out() {
-        let link = host.abbreviate(&link);
+        let link = user.abbreviate(&link);
         ui::warn(&format!(
             "the link `{link}` leads out of the folder, and its target is not copied"
         ));
@@ -98,22 +97,22 @@ fn add(host: &Host, path: &Path, Approving { force, consent }: Approving) -> Out
         false => format!("copied to {place}"),
     };
     show::screen(&plugin.manifest, &proposal.preview, &[("folder", place)], Stream::Err);
-    let vetted = proposal.vet(host, rules, force)?;
+    let vetted = proposal.vet(user, rules, force)?;
     let (name, version) = (&plugin.manifest.name, &plugin.manifest.version);
     consent::confirm_widening(rules, &format!("Approve {name}?"), consent)?;
-    vetted.install(host)?;
+    vetted.install(user)?;
 
     let hash = sha256_hex(&plugin.manifest_bytes);
     let hooks: Vec<_> = plugin.manifest.hooks.keys().collect();
     audit::record(
-        host,
+        user,
         "install",
         &json!({ "addon": name, "kind": "plugin", "version": version, "content_hash": hash }),
     );
     audit::record(
-        host,
+        user,
         "grant",
-        &json!({ "addon": name, "kind": "plugin", "permissions": plugin.manifest.permissions, "hooks": hooks }),
+        &json!({ "addon": name, "kind": "plugin", "permissions": plugin.manifest.declared_permissions, "hooks": hooks }),
     );
     let (tools, hooks) =
         (ui::count(plugin.manifest.tools.len(), "tool"), ui::count(hooks.len(), "hook"));
@@ -121,27 +120,27 @@ fn add(host: &Host, path: &Path, Approving { force, consent }: Approving) -> Out
     DONE
 }
 
-fn enable(host: &Host, name: &str, approving: Approving) -> Outcome {
-    let found = plugins::find(host, name)?;
+fn enable(user: &UserContext, name: &str, approving: Approving) -> Outcome {
+    let found = plugins::find(user, name)?;
     match found.approved() {
-        Ok(_) => set_enabled(host, &found.name, true),
-        Err(_) => add(host, &found.entry, approving),
+        Ok(_) => set_enabled(user, &found.name, true),
+        Err(_) => add(user, &found.entry, approving),
     }
 }
 
-fn disable(host: &Host, name: &str) -> Outcome {
-    let found = plugins::find(host, name)?;
+fn disable(user: &UserContext, name: &str) -> Outcome {
+    let found = plugins::find(user, name)?;
     if found.approval.is_none() {
         ui::say(&format!("{} is not approved, so it does not run.", found.name));
         return DONE;
     }
-    set_enabled(host, &found.name, false)
+    set_enabled(user, &found.name, false)
 }
 
-fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
-    plugins::set_enabled(host, name, enabled)?;
+fn set_enabled(user: &UserContext, name: &str, enabled: bool) -> Outcome {
+    plugins::set_enabled(user, name, enabled)?;
     audit::record(
-        host,
+        user,
         if enabled { "enable" } else { "disable" },
         &json!({ "addon": name, "kind": "plugin" }),
     );
@@ -149,14 +148,14 @@ fn set_enabled(host: &Host, name: &str, enabled: bool) -> Outcome {
     DONE
 }
 
-fn remove(host: &Host, name: &str, consent: Consent) -> Outcome {
-    let found = plugins::find(host, name)?;
+fn remove(user: &UserContext, name: &str, consent: Consent) -> Outcome {
+    let found = plugins::find(user, name)?;
     let what = if found.entry.is_symlink() { "the link " } else { "" };
     let question =
-        format!("Remove {}, and delete {what}{}?", found.name, host.abbreviate(&found.entry));
+        format!("Remove {}, and delete {what}{}?", found.name, user.abbreviate(&found.entry));
     ui::confirm(&question, consent, &Default::default())?;
-    plugins::remove(host, &found)?;
-    audit::record(host, "remove", &json!({ "addon": found.name, "kind": "plugin" }));
+    plugins::remove(user, &found)?;
+    audit::record(user, "remove", &json!({ "addon": found.name, "kind": "plugin" }));
     ui::say(&format!("Removed {}.", found.name));
     DONE
 }

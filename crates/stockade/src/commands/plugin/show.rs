@@ -1,12 +1,13 @@
 //! A plugin's consent screen, `plugin info` and `plugin list`.
 
 use serde_json::{Value, json};
+use stockade_diagnostics::{explain, text};
 use stockade_install::plugins::{self, Proposal};
-use stockade_launch::{Host, PluginLaunch, Preview};
-use stockade_policy::plugin::{Command, Permission, PluginManifest};
-use stockade_policy::redact::Redactor;
+use stockade_launch::{PluginLaunch, Preview, UserContext};
+use stockade_manifest::plugin::{Command, PluginManifest};
+use stockade_permissions::PluginPermission;
 use stockade_policy::rules::Rules;
-use stockade_policy::{explain, text};
+use stockade_redact::Redactor;
 use stockade_store::FoundPlugin;
 
 use crate::args::Format;
@@ -45,20 +46,28 @@ pub(super) fn screen(
     table.field("permissions", [permissions(manifest)]);
     if preview.enforcement.sandboxed {
         let if_may = |permission, with: &str, without: &str| -> [Cell; 1] {
-            [if manifest.may(permission) { Tone::Warning.cell(with) } else { without.into() }]
+            [if manifest.declared_permissions.contains(&permission) {
+                Tone::Warning.cell(with)
+            } else {
+                without.into()
+            }]
         };
         table.field("reads", ["the whole disk, except the guarded paths"]);
         table.field(
             "writes",
             if_may(
-                Permission::FsWrite,
+                PluginPermission::FsWrite,
                 "the whole disk, except the guarded paths",
                 "its own folder and a private TMPDIR",
             ),
         );
         table.field(
             "network",
-            if_may(Permission::Network, "any address, localhost and the LAN included", "none"),
+            if_may(
+                PluginPermission::Network,
+                "any address, localhost and the LAN included",
+                "none",
+            ),
         );
     } else {
         table.field(
@@ -73,33 +82,34 @@ pub(super) fn screen(
 }
 
 fn permissions(manifest: &PluginManifest) -> String {
-    let labels: Vec<_> = manifest.permissions.iter().map(|permission| permission.label()).collect();
+    let labels: Vec<_> =
+        manifest.declared_permissions.iter().map(|permission| permission.label()).collect();
     if labels.is_empty() { "none".to_owned() } else { labels.join(", ") }
 }
 
 /// A word for its state, and why it does not run, if it does not.
 pub(in crate::commands) fn status(
-    host: &Host,
+    user: &UserContext,
     rules: &Rules,
     found: &FoundPlugin,
 ) -> (&'static str, Option<String>) {
     match found.approved() {
         _ if found.is_disabled() => ("disabled", None),
         Err(why) => (if found.plugin.is_err() { "invalid" } else { "unapproved" }, Some(why)),
-        Ok(plugin) => match (PluginLaunch { host, rules, plugin }).admit() {
+        Ok(plugin) => match (PluginLaunch { user, rules, plugin }).admit() {
             Ok(()) => ("enabled", None),
             Err(why) => ("withheld", Some(explain(&why))),
         },
     }
 }
 
-pub(super) fn list(host: &Host, format: Format) -> Outcome {
-    let (rules, all) = (host.store.rules()?, host.store.plugins()?);
+pub(super) fn list(user: &UserContext, format: Format) -> Outcome {
+    let (rules, all) = (user.store.rules()?, user.store.plugins()?);
     let (mut table, mut rows) =
         (Table::with_header(&["NAME", "VERSION", "STATUS", "PERMISSIONS"]), Vec::new());
     for found in &all {
         let ((status, why), manifest) = (
-            status(host, &rules, found),
+            status(user, &rules, found),
             found.plugin.as_ref().ok().map(|plugin| &plugin.manifest),
         );
         let mut row =
@@ -132,17 +142,17 @@ pub(super) fn list(host: &Host, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn info(host: &Host, named: &str, format: Format) -> Outcome {
-    let rules = &host.store.rules()?;
+pub(super) fn info(user: &UserContext, named: &str, format: Format) -> Outcome {
+    let rules = &user.store.rules()?;
     let (path, (status, why)) =
-        match plugins::find(host, named).ok().filter(|_| !named.contains('/')) {
-            Some(found) => (found.entry.clone(), status(host, rules, &found)),
-            None if host.directory.join(named).exists() || named.contains('/') => {
+        match plugins::find(user, named).ok().filter(|_| !named.contains('/')) {
+            Some(found) => (found.entry.clone(), status(user, rules, &found)),
+            None if user.directory.join(named).exists() || named.contains('/') => {
                 (named.into(), ("not installed", None))
             }
-            None => return plugins::find(host, named).map_err(Failure::from).and(DONE),
+            None => return plugins::find(user, named).map_err(Failure::from).and(DONE),
         };
-    let Proposal { plugin, preview, .. } = Proposal::of(host, rules, &path)?;
+    let Proposal { plugin, preview, .. } = Proposal::of(user, rules, &path)?;
     if format.json {
         let mut report = json!(plugin.manifest);
         (report["status"], report["error"], report["folder"]) =
@@ -153,7 +163,7 @@ pub(super) fn info(host: &Host, named: &str, format: Format) -> Outcome {
     } else {
         let facts = [
             ("status", why.unwrap_or_else(|| status.to_owned())),
-            ("folder", host.abbreviate(&plugin.folder)),
+            ("folder", user.abbreviate(&plugin.folder)),
         ];
         screen(&plugin.manifest, &preview, &facts, Stream::Out);
     }

@@ -96,7 +96,7 @@ fn a_decision_from_elsewhere_is_sealed_and_cannot_be_altered_or_replayed() {
     scene.console.shows("was approved by away");
 
     let lines = relay.lines.lock().unwrap().clone();
-    let hash = stockade_policy::sha256_hex(scene.w.read("~/locked/a.txt"));
+    let hash = stockade_types::sha256_hex(scene.w.read("~/locked/a.txt"));
     let overheard = lines.concat()
         + &approver.screen()
         + &scene.w.run("log --event decision").ok().says("signature=").stdout;

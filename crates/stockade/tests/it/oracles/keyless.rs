@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use stockade_install::marketplace::{Error, check_signature, public_key_in};
-use stockade_policy::marketplace::Signer;
+use stockade_manifest::marketplace::Signer;
 
 const GITHUB: &str = "https://token.actions.githubusercontent.com";
 

@@ -8,9 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use sigstore_verify::crypto::{KeyPair, sha256};
-use stockade_policy::marketplace::index::PLATFORM;
-use stockade_policy::sha256_hex;
+use stockade_manifest::marketplace::index::PLATFORM;
 use stockade_testkit::{Output, Response, WebServer, World};
+use stockade_types::sha256_hex;
 
 use super::PLAIN;
 

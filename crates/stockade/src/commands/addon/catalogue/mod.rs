@@ -1,11 +1,12 @@
 //! The static catalogue page. Every entry is in its HTML, and a script only filters them.
 
-use stockade_policy::capabilities::{Capabilities, Exec, WHOLE_DISK};
-use stockade_policy::manifest::Manifest;
-use stockade_policy::registry::{Registry, searchable_text};
-use stockade_policy::risk::{Audit, Severity};
-use stockade_policy::text;
-use stockade_policy::wiring::{Transport, check_url};
+use stockade_diagnostics::text;
+use stockade_manifest::addon::Manifest;
+use stockade_manifest::registry::{Registry, searchable_text};
+use stockade_manifest::risk::{Audit, Severity};
+use stockade_manifest::transport::Transport;
+use stockade_permissions::{Exec, Network, Permissions, WHOLE_DISK};
+use stockade_types::HttpUrl;
 
 pub(super) fn files(registry: &Registry) -> [(&'static str, String); 3] {
     let option = |(name, count): (&&str, &usize)| {
@@ -26,8 +27,8 @@ pub(super) fn files(registry: &Registry) -> [(&'static str, String); 3] {
 
 fn card(entry: &Manifest) -> String {
     let about = &entry.addon;
-    let title = match check_url(&about.homepage) {
-        Ok(()) => format!(
+    let title = match about.homepage.parse::<HttpUrl>() {
+        Ok(_) => format!(
             "<a href=\"{}\" rel=\"noopener noreferrer\">{}</a>",
             html(&about.homepage),
             html(about.title())
@@ -40,7 +41,7 @@ fn card(entry: &Manifest) -> String {
         .filter(|fact| !fact.is_empty());
     let item =
         |(class, text): &(&str, String)| format!("<li class=\"{class}\">{}</li>", html(text));
-    let install = match entry.mcp.is_runnable() {
+    let install = match entry.mcp.is_some() {
         true => format!("<code>stockade addon add {}</code>", about.name),
         false => "<p class=\"facts\">Listed only: it has no server to install yet.</p>".to_owned(),
     };
@@ -60,11 +61,11 @@ fn card(entry: &Manifest) -> String {
 
 /// Each with its style: `closed`, `open` or `danger`.
 fn permissions(entry: &Manifest) -> Vec<(&'static str, String)> {
-    let mut all = match (&entry.capabilities, entry.mcp.transport) {
-        _ if !entry.mcp.is_runnable() => return Vec::new(),
-        (_, Transport::Http) => vec![("open", "Remote server".to_owned())],
+    let mut all = match (&entry.capabilities, &entry.mcp) {
+        (_, None) => return Vec::new(),
+        (_, Some(Transport::Http(_))) => vec![("open", "Remote server".to_owned())],
         (None, _) => vec![("danger", "Not sandboxed".to_owned())],
-        (Some(capabilities), _) => grants(capabilities),
+        (Some(capabilities), _) => grants(&capabilities.permissions()),
     };
     let dangers = Audit::of(entry)
         .findings
@@ -74,23 +75,23 @@ fn permissions(entry: &Manifest) -> Vec<(&'static str, String)> {
     all
 }
 
-fn grants(capabilities: &Capabilities) -> Vec<(&'static str, String)> {
-    let mut all = match capabilities.host_limit() {
-        None => vec![("open", "Full network".to_owned())],
-        Some([]) => vec![("closed", "No network".to_owned())],
-        Some(hosts) => hosts.iter().map(|host| ("open", format!("Reaches {host}"))).collect(),
+fn grants(permissions: &Permissions) -> Vec<(&'static str, String)> {
+    let mut all = match &permissions.network {
+        Network::Any => vec![("open", "Full network".to_owned())],
+        closed if closed.is_closed() => vec![("closed", "No network".to_owned())],
+        named => named.hosts().iter().map(|host| ("open", format!("Reaches {host}"))).collect(),
     };
     let before_paths = all.len();
-    for (verb, paths) in [("Reads", capabilities.readable()), ("Writes", capabilities.writable())] {
+    for (verb, paths) in [("Reads", &permissions.read), ("Writes", &permissions.write)] {
         let shown =
-            paths.into_iter().map(|path| if path == WHOLE_DISK { "the whole disk" } else { path });
+            paths.iter().map(|path| if path == WHOLE_DISK { "the whole disk" } else { path });
         all.extend(shown.map(|path| ("open", format!("{verb} {path}"))));
     }
     if all.len() == before_paths {
         all.push(("closed", "None of your files".to_owned()));
     }
-    all.extend(capabilities.env.iter().map(|name| ("open", format!("Gets {name}"))));
-    match &capabilities.exec {
+    all.extend(permissions.variables.names().iter().map(|name| ("open", format!("Gets {name}"))));
+    match &permissions.exec {
         Exec::None => {}
         Exec::Full => all.push(("open", "Starts any program".to_owned())),
         Exec::Only(programs) => {

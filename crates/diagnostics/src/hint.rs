@@ -1,0 +1,28 @@
+//! The next step that an error offers.
+
+use std::error::Error;
+
+/// The next step after an error, kept apart from the error's message.
+pub trait Hint {
+    fn hint(&self) -> Option<String>;
+}
+
+/// Joins an error's message and the messages of its causes.
+pub fn with_causes(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    let mut next = error.source();
+    while let Some(cause) = next {
+        message = format!("{message}: {cause}");
+        next = cause.source();
+    }
+    message
+}
+
+/// Puts an error, its causes and its hint on one line.
+pub fn explain(error: &(impl Error + Hint)) -> String {
+    let message = with_causes(error);
+    match error.hint() {
+        Some(hint) => format!("{message} ({hint})"),
+        None => message,
+    }
+}

@@ -1,0 +1,42 @@
+//! A TOML or JSON file, ready to be read key by key.
+
+use serde_json::Value;
+
+use crate::parsed::Parsed;
+use crate::problem::Problem;
+use crate::table::Table;
+
+pub struct Document(Parsed);
+
+impl Document {
+    pub fn toml(bytes: &[u8]) -> Result<Self, Problem> {
+        Parsed::toml(bytes).map(Self)
+    }
+
+    pub fn json(bytes: &[u8]) -> Result<Self, Problem> {
+        Parsed::json(bytes).map(Self)
+    }
+
+    pub fn root(&self) -> Table<'_> {
+        Table::new(&self.0, Vec::new(), &self.0.root)
+    }
+
+    /// A top-level value as it was written, or null.
+    pub fn value(&self, key: &str) -> Value {
+        self.0.root.get(key).cloned().unwrap_or_default()
+    }
+
+    /// The warnings that reading the document's tables has raised.
+    pub fn into_warnings(self) -> Vec<Problem> {
+        self.0.into_warnings()
+    }
+}
+
+/// Refuses a file whose format version is newer than `known`.
+pub fn check_format(found: u64, known: u64) -> Result<(), Problem> {
+    if (1..=known).contains(&found) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("format {found} is unknown to this Stockade, which reads {known}"))
+        .with_hint("upgrade Stockade"))
+}

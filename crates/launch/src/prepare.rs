@@ -1,0 +1,321 @@
+//! From a plan to all that the sandbox needs to start it, with every check on the way.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use stockade_egress::Egress;
+use stockade_permissions::Permissions;
+use stockade_redact::{Redactor, names_a_secret, secrets_among};
+use stockade_sandbox::{Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support};
+use stockade_store::file;
+use stockade_types::template;
+
+use crate::admit::admit;
+use crate::denials::Explainer;
+use crate::environment::{self, Environment};
+use crate::file_access::{self, FileAccess};
+use crate::guarded::GuardedPaths;
+use crate::plan::{Home, Plan};
+use crate::program::{self, Program};
+use crate::running::{Cleared, KeeperService};
+use crate::{Error, Secrets, executables, network, pin, preview};
+
+/// A launch while it is being put together.
+struct Draft<'a> {
+    plan: &'a Plan<'a>,
+    guarded_paths: GuardedPaths,
+    /// What `{data}` stands for.
+    data: PathBuf,
+    program: Program,
+    env: Environment,
+    cwd: PathBuf,
+    /// `None` for a launch that is not confined.
+    confinement: Option<Confinement>,
+    scratch: ScratchFolders<'a>,
+}
+
+/// The temporary folders of one launch. Dropping them deletes them.
+struct ScratchFolders<'a> {
+    plan: &'a Plan<'a>,
+    folders: Vec<Scratch>,
+}
+
+pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
+    admit(plan)?;
+    let mut draft = Draft::new(plan)?;
+    let support = plan.support()?;
+    let secrets = match plan.server() {
+        Some(server) => Secrets::of(plan.user, server)?,
+        None => Secrets::default(),
+    };
+    if let Some(permissions) = plan.isolation.permissions() {
+        draft.confine(permissions, support)?;
+    }
+    let executable = draft.verify_pin()?;
+    if matches!(plan.home, Home::Lasting(_)) {
+        file::create_private_dir(&draft.data)?;
+    }
+    draft.add_own_variables(&secrets);
+    let redactor = draft.redactor(&secrets);
+    let egress = draft.finish_confinement(&secrets)?;
+    let spec = draft.spec(&secrets, support);
+
+    let Draft { guarded_paths, data, confinement, scratch, .. } = draft;
+    let keeper_service = match &confinement {
+        Some(confinement) if confinement.observed || confinement.network == Network::Relayed => {
+            Some(keeper_service(plan, guarded_paths, confinement, egress, data))
+        }
+        _ => None,
+    };
+    Ok(Cleared {
+        spec,
+        wanted: confinement,
+        executable,
+        scratch: scratch.folders,
+        own_controls: preview::own_controls(plan, support),
+        redactor,
+        keeper_service,
+    })
+}
+
+impl<'a> Draft<'a> {
+    /// Starts as an unconfined launch would be.
+    fn new(plan: &'a Plan<'a>) -> Result<Self, Error> {
+        let user = plan.user;
+        let guarded_paths = plan.guarded_paths();
+        if plan.server().is_some_and(|server| server.uses_workspace()) {
+            guarded_paths.workspace(&user.directory)?;
+        }
+        let mut scratch = ScratchFolders { plan, folders: Vec::new() };
+        let data = match &plan.home {
+            Home::Lasting(addon) => user.store.addon_home(addon),
+            Home::Throwaway => scratch.add()?,
+            Home::Prepared(folder) => folder.clone(),
+            Home::Users => plan.works_in.clone().unwrap_or_default(),
+        };
+        Ok(Self {
+            plan,
+            guarded_paths,
+            program: plan.program(&data)?,
+            data,
+            env: environment::unconfined(plan),
+            cwd: plan.works_in.clone().unwrap_or_else(|| user.directory.clone()),
+            confinement: None,
+            scratch,
+        })
+    }
+
+    fn confine(&mut self, permissions: &Permissions, support: Support) -> Result<(), Error> {
+        let plan = self.plan;
+        let data = &self.data;
+        let mut files =
+            plan.file_access(&self.guarded_paths, permissions, Some(&self.program), data)?;
+        if support.backend == Backend::Bubblewrap {
+            let in_home = file::entries(&plan.user.home);
+            files.add_links_among(plan.paths_in_args(data).into_iter().chain(in_home));
+        }
+        let temporary = self.scratch.add()?;
+        let home = if matches!(plan.home, Home::Users) { None } else { Some(data.as_path()) };
+        self.env = environment::confined(plan, permissions, &self.program, &mut files);
+        environment::set_private_folders(&mut self.env, home, &temporary);
+        self.cwd = starting_folder(plan, &files, data);
+
+        let mut confinement = plan.confinement(&self.guarded_paths, permissions, &files);
+        for private in home.into_iter().chain([temporary.as_path()]) {
+            confinement.paths.push(PathRule::new(private, Access::Write));
+        }
+        confinement.outline = outline(plan, &files, data, &mut self.scratch)?.map(Into::into);
+        self.confinement = Some(confinement);
+        Ok(())
+    }
+
+    /// Returns the descriptor to execute, if the command is a pinned binary.
+    fn verify_pin(&mut self) -> Result<Option<File>, Error> {
+        let Some(pinned) = self.plan.command.as_ref().and_then(|command| command.pin) else {
+            return Ok(None);
+        };
+        let mut real = file::resolve(&self.program.file);
+        if self.could_be_rewritten(&real) {
+            let folder = self.scratch.add()?;
+            real = pin::private_copy(&real, &folder).map_err(Error::Prepare)?;
+            if let Some(confinement) = &mut self.confinement {
+                confinement.paths.push(PathRule::new(folder, Access::Read));
+            }
+        }
+        let file = pin::verify(&real, &self.program.file, pinned)?;
+        // macOS's `sandbox-exec` takes a path, and an interpreter opens its script by path.
+        let runs_by_descriptor = cfg!(target_os = "linux") && self.program.interpreter.is_none();
+        if runs_by_descriptor && program::is_binary(&real) {
+            return Ok(Some(file));
+        }
+        self.program.file = real;
+        Ok(None)
+    }
+
+    /// Whether this addon, or any other, could change the file after it has been hashed.
+    fn could_be_rewritten(&self, real: &Path) -> bool {
+        let by_others =
+            file_access::writable_by_addons(self.plan.user, self.plan.rules, &self.guarded_paths);
+        let own = self.confinement.iter().flat_map(|confinement| &confinement.paths);
+        by_others.iter().chain(own).any(|rule| rule.access == Access::Write && rule.covers(real))
+    }
+
+    /// Fills in the placeholders and the secrets of an argument or a variable.
+    fn expand(&self, stored: &str, secrets: &Secrets) -> OsString {
+        secrets.fill_word(template::expand(stored, &self.plan.user.directory, &self.data))
+    }
+
+    fn add_own_variables(&mut self, secrets: &Secrets) {
+        for (name, value) in self.plan.command.iter().flat_map(|command| &command.env) {
+            let value = self.expand(value, secrets);
+            self.env.insert(name.into(), value);
+        }
+        self.env.extend(self.plan.more_env.iter().cloned());
+        self.env.extend(secrets.given().map(|(name, given)| (name.into(), given.into())));
+    }
+
+    /// A redactor that knows every secret which the process is given.
+    fn redactor(&self, secrets: &Secrets) -> Redactor {
+        let mut redactor = self.plan.rules.redactor();
+        secrets.make_known(&mut redactor);
+        for (name, value) in &self.env {
+            // A stored secret's variable may hold its placeholder, which must stay readable.
+            let is_stored = self.plan.secrets().iter().any(|secret| *name == *secret.name);
+            if names_a_secret(&name.to_string_lossy()) && !is_stored {
+                redactor.add_known(&value.to_string_lossy());
+            }
+        }
+        for value in secrets_among(self.plan.args()) {
+            redactor.add_known(&template::display(value));
+        }
+        redactor
+    }
+
+    /// Adds the parts that depend on the final variables: the programs that it may start, and the
+    /// relay. Returns what the relay is to allow.
+    fn finish_confinement(&mut self, secrets: &Secrets) -> Result<Egress, Error> {
+        let (Some(permissions), Some(confinement)) =
+            (self.plan.isolation.permissions(), &mut self.confinement)
+        else {
+            return Ok(Egress::default());
+        };
+        if permissions.enforce_exec {
+            let search_path = self.env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+            confinement.programs =
+                Some(executables::allowed(&permissions.exec, &self.program, &search_path));
+        }
+        if confinement.network != Network::Relayed {
+            return Ok(Egress::default());
+        }
+        let readable_folder = || {
+            let folder = self.scratch.add()?;
+            confinement.paths.push(PathRule::new(&folder, Access::Read));
+            Ok(folder)
+        };
+        let keys = secrets.keys()?;
+        let egress = network::relay(
+            self.plan.user,
+            &permissions.network,
+            keys,
+            &mut self.env,
+            readable_folder,
+        )?;
+        confinement.loopback_ports = network::loopback_ports(&egress);
+        Ok(egress)
+    }
+
+    fn spec(&self, secrets: &Secrets, support: Support) -> Spec {
+        let plan = self.plan;
+        let mut argv = self.program.argv();
+        argv.extend(plan.args().iter().map(|stored| self.expand(stored, secrets)));
+        argv.extend(plan.more_args.iter().cloned());
+        let cwd = match plan.command.as_ref().and_then(|command| command.cwd.as_ref()) {
+            Some(cwd) => plan.user.expand_path(cwd, &self.data),
+            None => self.cwd.clone(),
+        };
+        let mut remove_after: Vec<_> =
+            self.scratch.folders.iter().map(|folder| folder.path().into()).collect();
+        if let Home::Prepared(home) = &plan.home {
+            remove_after.push(home.into());
+        }
+        // Where the sandbox is missing, `Plan::support` has already allowed running without it.
+        let confinement = if support.missing().is_none() { self.confinement.clone() } else { None };
+        Spec {
+            program: argv[0].clone(),
+            argv,
+            env: self.env.clone().into_iter().collect(),
+            cwd,
+            confinement,
+            remove_after,
+        }
+    }
+}
+
+impl ScratchFolders<'_> {
+    fn add(&mut self) -> Result<PathBuf, Error> {
+        let folder = self.plan.user.scratch()?;
+        let path = folder.path().to_owned();
+        self.folders.push(folder);
+        Ok(path)
+    }
+}
+
+fn keeper_service(
+    plan: &Plan<'_>,
+    guarded_paths: GuardedPaths,
+    confinement: &Confinement,
+    egress: Egress,
+    data: PathBuf,
+) -> KeeperService {
+    let told = plan.paths_in_args(&data).iter().map(|path| file::resolve(path)).collect();
+    let own = plan.code_dir().into_iter().chain([data]).collect();
+    let log = match plan.home {
+        Home::Lasting(addon) => Some(plan.user.store.denial_log(addon)),
+        _ => None,
+    };
+    let explainer = Explainer { guarded_paths, confinement: confinement.clone(), told, own };
+    KeeperService { egress, explainer, log }
+}
+
+/// Makes empty folders that mirror the way from each folder among the arguments down to the grants
+/// below it. A server that is told to serve a folder above its grants lists that way, as the
+/// reference filesystem server does before it creates a file, and is shown these instead.
+fn outline(
+    plan: &Plan<'_>,
+    files: &FileAccess<'_>,
+    data: &Path,
+    scratch: &mut ScratchFolders<'_>,
+) -> Result<Option<PathBuf>, Error> {
+    let mut unreadable = plan.paths_in_args(data);
+    unreadable.retain(|path| !files.can_read(path));
+    let is_below = |rule: &&PathRule| unreadable.iter().any(|path| rule.path.starts_with(path));
+    let below: Vec<_> = files.granted.iter().filter(is_below).collect();
+    if below.is_empty() {
+        return Ok(None);
+    }
+    let root = scratch.add()?;
+    for rule in below {
+        let folder = rule.path.ancestors().find(|path| path.is_dir()).unwrap_or(&rule.path);
+        file::create_private_dir(&root.join(folder.strip_prefix("/").unwrap_or(folder)))?;
+    }
+    Ok(Some(root))
+}
+
+/// A confined program starts where the user is if that is of use to it, and otherwise in its HOME.
+fn starting_folder(plan: &Plan<'_>, files: &FileAccess<'_>, data: &Path) -> PathBuf {
+    if let Some(folder) = &plan.works_in {
+        return folder.clone();
+    }
+    let here = &plan.user.directory;
+    // Arguments typed in a shell are relative to where the user is.
+    let is_near = |rule: &PathRule| {
+        let leads_there = |word: &OsString| {
+            Path::new(word).starts_with("..")
+                && file::resolve(&here.join(word)).starts_with(&rule.path)
+        };
+        rule.path.starts_with(here) || plan.more_args.iter().any(leads_there)
+    };
+    let has_typed_paths = !plan.more_args.is_empty() && files.granted.iter().any(is_near);
+    if files.can_read(here) || has_typed_paths { here.clone() } else { data.to_owned() }
+}

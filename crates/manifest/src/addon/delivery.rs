@@ -1,0 +1,153 @@
+//! Where an addon's code comes from: `[install]`, `[artifacts.*]` and `[[dependencies]]`.
+
+use std::collections::BTreeMap;
+
+use semver::VersionReq;
+use serde::Serialize;
+use stockade_document::{Problem, Table, choices};
+use stockade_types::package::{Ecosystem, Package};
+use stockade_types::{HttpUrl, PackName, Sha256Hash, is_word};
+
+choices! {
+    Manager {
+        Npm = "npm",
+        Uv = "uv",
+        Pip = "pip" | "pip3",
+        Cargo = "cargo",
+        Brew = "brew" | "homebrew",
+        Dotnet = "dotnet",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Install {
+    pub manager: Manager,
+    pub package: String,
+    pub version: String,
+    pub bin: Option<String>,
+}
+
+impl Install {
+    /// `None` for a table whose fields are all blank, as a serialised default is.
+    pub(super) fn read(mut table: Table<'_>) -> Result<Option<Self>, Problem> {
+        let mut blank = |key| table.or_default::<String>(key).is_ok_and(|text| text.is_empty());
+        if blank("manager") && blank("package") {
+            return Ok(None);
+        }
+        let install = Self {
+            manager: table.required("manager")?,
+            package: table.required("package")?,
+            version: table.required("version")?,
+            bin: table.optional("bin")?.filter(|bin: &String| !bin.is_empty()),
+        };
+        // A check for a global install, which a private one has no use for.
+        table.ignore(&["verify"]);
+        table.warn_unknown();
+
+        let plain = |text: &str| {
+            let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.@/[],+!".contains(c);
+            !text.is_empty() && !text.starts_with(['-', '.', '/']) && text.chars().all(allowed)
+        };
+        let parses = |ecosystem| Package::parse(ecosystem, &install.package).is_ok();
+        if !plain(&install.package) || !install.ecosystem().is_none_or(parses) {
+            return Err(table.locate("package", Problem::new("not a package's name")));
+        }
+        let pinned = install.ecosystem().is_none() || install.locked_package().is_some();
+        if !pinned || !plain(&install.version) || install.version == "latest" {
+            let problem = Problem::new("not one exact version").with_hint("write it as \"1.2.3\"");
+            return Err(table.locate("version", problem));
+        }
+        if install.bin.as_deref().is_some_and(|bin| !is_word(bin)) {
+            return Err(table.locate("bin", Problem::new("not a plain command name")));
+        }
+        Ok(Some(install))
+    }
+
+    fn ecosystem(&self) -> Option<Ecosystem> {
+        match self.manager {
+            Manager::Npm => Some(Ecosystem::Npm),
+            Manager::Uv | Manager::Pip => Some(Ecosystem::Pypi),
+            Manager::Cargo | Manager::Brew | Manager::Dotnet => None,
+        }
+    }
+
+    /// The package, if it comes from a registry that Stockade can lock.
+    pub fn locked_package(&self) -> Option<Package> {
+        let pinned = format!("{}@{}", self.package, self.version);
+        Package::parse(self.ecosystem()?, &pinned).ok().filter(Package::is_exact)
+    }
+
+    /// What a user would run to install it for their whole account.
+    pub fn by_hand(&self) -> String {
+        let Self { package, version, .. } = self;
+        match self.manager {
+            Manager::Npm => format!("npm install -g {package}@{version}"),
+            Manager::Uv | Manager::Pip => format!("uv tool install {package}=={version}"),
+            Manager::Cargo => format!("cargo install {package} --version {version}"),
+            Manager::Brew => format!("brew install {package}"),
+            Manager::Dotnet => {
+                format!("dotnet tool install --global {package} --version {version}")
+            }
+        }
+    }
+}
+
+/// A prebuilt executable for one platform.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Artifact {
+    pub filename: String,
+    pub url: HttpUrl,
+    pub sha256: Sha256Hash,
+}
+
+impl Artifact {
+    pub(super) fn read_all(table: &Table<'_>) -> Result<BTreeMap<String, Self>, Problem> {
+        table.keys().map(|key| Ok((key.to_owned(), Self::read(table.named_table(key)?)?))).collect()
+    }
+
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let is_plain = |name: &String| {
+            if is_word(name) {
+                return Ok(());
+            }
+            Err(Problem::new("not a plain file name")
+                .with_hint("use letters, digits, `-`, `_` and `.`, with no folder"))
+        };
+        let artifact = Self {
+            filename: table.demanded("filename", is_plain)?,
+            url: table.required("url")?,
+            sha256: table.required("sha256")?,
+        };
+        table.warn_unknown();
+        Ok(artifact)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Dependency {
+    pub name: PackName,
+    pub version_req: VersionReq,
+    pub optional: bool,
+}
+
+impl Dependency {
+    pub(super) fn read_all(tables: Vec<Table<'_>>) -> Result<Vec<Self>, Problem> {
+        let mut all: Vec<Self> = Vec::new();
+        for mut table in tables {
+            let name: PackName = table.required("name")?;
+            if all.iter().any(|earlier| earlier.name == name) {
+                return Err(table.locate("name", Problem::new(format!("`{name}` is listed twice"))));
+            }
+            let version_req = match table.required::<String>("version_req")?.trim() {
+                "" => VersionReq::STAR,
+                range => range.parse().map_err(|error| {
+                    let problem = Problem::new(format!("not a SemVer range: {error}"));
+                    table.locate("version_req", problem.with_hint("write it as \"^0.2\""))
+                })?,
+            };
+            all.push(Self { name, version_req, optional: table.or_default("optional")? });
+            table.warn_unknown();
+        }
+        Ok(all)
+    }
+}

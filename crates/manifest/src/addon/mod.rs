@@ -1,0 +1,232 @@
+//! An addon's manifest, as a TOML file or as an element of a registry.
+
+mod delivery;
+mod pricing;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use stockade_diagnostics::text;
+use stockade_document::{Document, Problem, Table};
+use stockade_permissions::Capabilities;
+use stockade_types::{check_name, template};
+
+pub use self::delivery::{Artifact, Dependency, Install, Manager};
+pub use self::pricing::{Billing, Pricing};
+use crate::timeouts::Timeouts;
+use crate::transport::{Transport, TransportKeys};
+
+pub const FILE_NAMES: [&str; 2] = ["stockade-addon.toml", "lean-ctx-addon.toml"];
+/// The lean-ctx release whose manifests Stockade understands.
+pub const COMPATIBILITY_LEVEL: &str = "3.9.18";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Manifest {
+    pub addon: Metadata,
+    /// `None` for an addon that a registry only lists.
+    pub mcp: Option<Transport>,
+    pub timeouts: Timeouts,
+    pub capabilities: Option<Capabilities>,
+    pub install: Option<Install>,
+    /// By target triple.
+    pub artifacts: BTreeMap<String, Artifact>,
+    pub dependencies: Vec<Dependency>,
+    pub pricing: Option<Pricing>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Metadata {
+    pub name: String,
+    pub display_name: String,
+    pub version: String,
+    pub description: String,
+    pub author: String,
+    pub homepage: String,
+    pub license: String,
+    pub categories: Vec<String>,
+    pub keywords: Vec<String>,
+    pub min_lean_ctx: String,
+    pub min_stockade: String,
+    pub verified: bool,
+}
+
+/// A manifest that needs a later release.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("it needs {product} {needed} or later, and this is {running}")]
+pub struct TooOld {
+    product: &'static str,
+    needed: String,
+    running: String,
+}
+
+impl Manifest {
+    /// Reads a manifest file, and returns its warnings too.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<Problem>), Problem> {
+        let document = Document::toml(bytes)?;
+        let mut manifest = Self::read(document.root())?;
+        // Only a registry confers that.
+        manifest.addon.verified = false;
+        Ok((manifest, document.into_warnings()))
+    }
+
+    pub fn read(mut root: Table<'_>) -> Result<Self, Problem> {
+        let addon = root.table("addon")?;
+        let addon = addon.ok_or_else(|| {
+            crate::kind::other_kind(&root).unwrap_or_else(|| root.missing("addon"))
+        })?;
+        let mut mcp = root.table_or_empty("mcp")?;
+        let addon = Metadata::read(addon)?;
+        let keys = TransportKeys::read(&mut mcp, "sha256")?;
+        let env = keys.stdio.env.clone();
+        let manifest = Self {
+            addon,
+            mcp: keys.into_transport(),
+            timeouts: Timeouts::read(&mut mcp)?,
+            capabilities: root.table("capabilities")?.map(Capabilities::read).transpose()?,
+            install: root.table("install")?.map(Install::read).transpose()?.flatten(),
+            artifacts: Artifact::read_all(&root.table_or_empty("artifacts")?)?,
+            dependencies: Dependency::read_all(root.tables("dependencies")?)?,
+            pricing: root.table("pricing")?.map(Pricing::read).transpose()?,
+        };
+        manifest.check_placeholders(&env).map_err(|problem| mcp.locate("env", problem))?;
+        mcp.warn_unknown();
+        root.warn_unknown();
+        Ok(manifest)
+    }
+
+    fn check_placeholders(&self, env: &BTreeMap<String, String>) -> Result<(), Problem> {
+        for (variable, value) in env {
+            let within = |p: Problem| Problem { message: format!("`{variable}`: {p}"), ..p };
+            for pack in template::packs_in(value).map_err(within)? {
+                let (why, hint) = match self.dependencies.iter().find(|d| d.name == *pack) {
+                    Some(dependency) if !dependency.optional => continue,
+                    Some(_) => ("is optional, so it is never installed", "set `optional = false`"),
+                    None => ("is not a declared dependency", "add it under [[dependencies]]"),
+                };
+                return Err(within(Problem::new(format!("`{pack}` {why}")).with_hint(hint)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn check_minimum_versions(&self, stockade: &str) -> Result<(), TooOld> {
+        for (product, needed, running) in [
+            ("lean-ctx compatibility level", &self.addon.min_lean_ctx, COMPATIBILITY_LEVEL),
+            ("Stockade", &self.addon.min_stockade, stockade),
+        ] {
+            if loose_version(needed) > loose_version(running) {
+                return Err(TooOld { product, needed: needed.clone(), running: running.into() });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Metadata {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let name = table.checked("name", |name: &String| check_name(name))?;
+        let minimum = |version: &String| match loose_version(version) {
+            None if !version.trim().is_empty() => {
+                let shown = text::shorten(version, 40);
+                Err(Problem::new(format!("`{shown}` is not a version"))
+                    .with_hint("write it as 1.2.3"))
+            }
+            _ => Ok(()),
+        };
+        let metadata = Self {
+            name: name.ok_or_else(|| table.missing("name"))?,
+            display_name: table.or_default("display_name")?,
+            version: table.or_default("version")?,
+            description: table.or_default("description")?,
+            author: table.or_default("author")?,
+            homepage: table.or_default("homepage")?,
+            license: table.or_default("license")?,
+            categories: table.or_default("categories")?,
+            keywords: table.or_default("keywords")?,
+            min_lean_ctx: table.checked("min_lean_ctx", minimum)?.unwrap_or_default(),
+            min_stockade: table.checked("min_stockade", minimum)?.unwrap_or_default(),
+            verified: table.or_default("verified")?,
+        };
+        // It chooses how lean-ctx rewrites a server's output, which Stockade never does.
+        table.ignore(&["integration"]);
+        table.warn_unknown();
+        Ok(metadata)
+    }
+
+    pub fn title(&self) -> &str {
+        if self.display_name.is_empty() { &self.name } else { &self.display_name }
+    }
+
+    pub fn tier(&self) -> &'static str {
+        if self.verified { "verified" } else { "community" }
+    }
+}
+
+/// Reads `3`, `3.9` and `v3.9.6` as well as full versions.
+pub fn loose_version(text: &str) -> Option<semver::Version> {
+    let text = text.trim().trim_start_matches('v');
+    ["", ".0", ".0.0"].iter().find_map(|zeros| format!("{text}{zeros}").parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(rest: &str) -> Result<(Manifest, Vec<Problem>), Problem> {
+        Manifest::parse(format!("[addon]\nname = 'demo'\n{rest}").as_bytes())
+    }
+
+    #[test]
+    fn a_name_alone_is_a_listed_addon_with_the_defaults() {
+        let (manifest, warnings) = parse("verified = true").unwrap();
+        let addon = Metadata { name: "demo".into(), ..Metadata::default() };
+        assert_eq!((&manifest, warnings), (&Manifest { addon, ..Manifest::default() }, vec![]));
+        assert_eq!((manifest.addon.title(), manifest.mcp.is_some()), ("demo", false));
+    }
+
+    #[test]
+    fn unknown_keys_warn_except_among_capabilities() {
+        let (_, warnings) = parse("licence = 'MIT'\n[mcp]\narg = []\n[extra]").unwrap();
+        let found: Vec<_> = warnings.iter().map(|w| (w.line, w.key.as_deref())).collect();
+        let wanted = [(3, "addon.licence"), (5, "mcp.arg"), (6, "extra")];
+        assert_eq!(found, wanted.map(|(line, key)| (Some(line), Some(key))));
+        assert!(parse("[capabilities]\nextra = 1").is_err());
+    }
+
+    #[test]
+    fn each_rule_names_its_key() {
+        let optional = "[[dependencies]]\nname = '@a/b'\nversion_req = ''\noptional = true";
+        for (rest, key) in [
+            ("version = 1", "addon.version"),
+            ("min_lean_ctx = 'soon'", "addon.min_lean_ctx"),
+            ("[mcp]\ntransport = 'sse'", "mcp.transport"),
+            ("[mcp]\nsha256 = 'abc'", "mcp.sha256"),
+            ("[mcp]\nurl = 'ftp://h'", "mcp.url"),
+            ("[mcp]\nheaders = { A = \"x\\r\\nB: y\" }", "mcp.headers"),
+            ("[mcp]\ncall_timeout_secs = 0", "mcp.call_timeout_secs"),
+            ("[mcp.env]\nA = '{home}'", "mcp.env"),
+            ("[mcp.env]\nA = '{pack_dir:@a/b}'", "mcp.env"),
+            (&format!("[mcp.env]\nA = '{{pack_dir:@a/b}}'\n{optional}"), "mcp.env"),
+            ("[[dependencies]]\nname = 'b'\nversion_req = ''", "dependencies[0].name"),
+            ("[[dependencies]]\nname = '@a/b'", "dependencies[0].version_req"),
+            ("[install]\nmanager = 'npm'\npackage = 'a'\nversion = 'latest'", "install.version"),
+            ("[install]\nmanager = 'npm'\npackage = 'a;b'\nversion = '1.0.0'", "install.package"),
+            ("[artifacts.x]\nfilename = '../x'", "artifacts.x.filename"),
+        ] {
+            assert_eq!(parse(rest).unwrap_err().key.as_deref(), Some(key), "{rest}");
+        }
+        for name in ["", "Demo", "-a", "a-", "a_b", "../a", "locked"] {
+            assert!(Manifest::parse(format!("[addon]\nname = '{name}'").as_bytes()).is_err());
+        }
+    }
+
+    #[test]
+    fn minimum_versions_compare_as_numbers() {
+        let check = |rest| parse(rest).unwrap().0.check_minimum_versions("0.2.0");
+        assert_eq!(check("min_lean_ctx = '3.9.6'\nmin_stockade = '0.2'"), Ok(()));
+        let message = check("min_lean_ctx = '3.10'").unwrap_err().to_string();
+        assert!(message.contains("3.10") && message.contains("3.9.18"), "{message}");
+        assert!(check("min_stockade = '0.10.0'").is_err());
+    }
+}

@@ -1,0 +1,28 @@
+//! What an extension may do.
+//!
+//! [`Permissions`] is the one model. Launches, policies and consent screens read nothing else.
+//! People write permissions in three forms, and each form becomes the model in one place:
+//!
+//! | Form | Type | Becomes the model in |
+//! |---|---|---|
+//! | A `[capabilities]` table | [`Capabilities`] | [`Capabilities::permissions`] |
+//! | `--allow-…` flags | [`Grants`] | [`Permissions::add`] |
+//! | A plugin's `[trust]` table | [`PluginPermission`] | [`PluginPermission::combine`] |
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod capabilities;
+pub mod denial;
+mod exec;
+mod grants;
+mod model;
+mod plugin;
+pub mod secret;
+
+pub use capabilities::Capabilities;
+pub use exec::Exec;
+pub use grants::{Grants, append_new};
+pub use model::{Isolation, Network, Permissions, Variables, WHOLE_DISK};
+pub use plugin::PluginPermission;

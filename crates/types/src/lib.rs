@@ -1,0 +1,26 @@
+//! Values that are checked when they are made: names, addresses, hashes, sizes and identities.
+//!
+//! Internal to Stockade: no stable API.
+
+#![forbid(unsafe_code)]
+
+mod globs;
+mod hash;
+pub mod hosts;
+mod http_url;
+mod identity;
+mod name;
+pub mod package;
+mod size;
+pub mod template;
+
+pub use globs::Globs;
+pub use hash::{Sha256Hash, sha256_hex};
+pub use http_url::HttpUrl;
+pub use identity::{ExtensionId, ExtensionKind, SourceId, Target};
+pub use name::{
+    AddonName, MarketplaceName, OracleName, PackName, PluginName, check_name, check_variable,
+    is_word, slug, split_pack,
+};
+pub use size::ByteSize;
+pub use template::check_path;
