@@ -36,6 +36,7 @@ mod pricing;
 mod properties;
 mod redaction;
 mod registry;
+mod release;
 mod remote;
 mod revocation;
 mod risk;
