@@ -29,6 +29,7 @@ mod console;
 mod facts;
 mod offered;
 mod stand_ins;
+mod state;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
