@@ -28,6 +28,7 @@
 mod console;
 mod facts;
 mod offered;
+mod sdk;
 mod stand_ins;
 mod state;
 
