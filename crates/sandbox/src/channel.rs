@@ -1,4 +1,5 @@
-//! What a keeper asks of its owner: it holds no host rules and no keys, and keeps no records.
+//! The channel on which a keeper sends requests to its owner. The keeper has to ask because the
+//! owner alone holds the allowed hosts and the keys, and keeps the record of denials.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -9,23 +10,29 @@ use std::path::PathBuf;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use crate::wire::{self, path_as_bytes};
+use crate::{path_as_bytes, wire};
 
-/// The calling thread waits until [`Channel::answer`], so what it says next comes after.
+/// A request that a system call of the program has caused.
+///
+/// The program's thread stays blocked until [`Channel::answer`]. The owner therefore handles a
+/// request before the thread can print anything about the outcome.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum KeeperRequest {
-    /// The kernel is about to refuse this. That is inferred, and the program can falsify it.
+    /// The kernel is about to refuse an action on a path. The keeper infers the refusal, and a
+    /// hostile program can make the inference wrong.
     Denied(PathDenial),
-    /// With the far end of what the program takes for a UDP socket.
+    /// The program asked for a UDP socket, and gets one end of a socket pair instead. The request
+    /// carries the other end, on which the owner answers DNS queries.
     Lookup,
-    /// With a copy of the program's socket, unless it has no network.
+    /// The program wants to connect to this address. The request carries a copy of the program's
+    /// socket, unless the program has no network.
     Connect(SocketAddr),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PathDenial {
     pub act: PathAction,
-    /// A real path.
+    /// The real path, with every link resolved.
     #[serde(with = "path_as_bytes")]
     pub path: PathBuf,
 }
@@ -35,26 +42,32 @@ pub struct PathDenial {
 pub enum PathAction {
     Read,
     Write,
-    /// Making, moving or deleting an entry, which takes a right to its folder.
+    /// Making, moving or deleting an entry, which needs write access to the entry's folder.
     Create,
-    /// Starting a program that is not listed.
+    /// Starting a program that is not in [`crate::Confinement::programs`].
     Execute,
-    /// Opening a granted file that another has replaced since the launch.
+    /// Opening an allowed path whose file has been replaced since the launch.
     Reopen,
 }
 
-/// The owner's end.
+/// The owner's end of the channel.
 #[derive(Debug)]
 pub struct Channel(pub(crate) UnixStream);
 
 impl Channel {
-    /// Fails once the keeper is gone. A question arrives whole, so the socket need not block.
+    /// Returns the next request with its descriptor, or fails once the keeper is gone.
+    /// A request arrives whole, so the caller may make the socket non-blocking.
     pub fn receive(&self) -> io::Result<(KeeperRequest, Option<OwnedFd>)> {
-        wire::receive(&self.0).map(|(ask, mut descriptors)| (ask, descriptors.pop()))
+        let (request, mut descriptors) = wire::receive(&self.0)?;
+        Ok((request, descriptors.pop()))
     }
 
+    /// Answers the last request with one byte: 0 for success, or else the error number.
     pub fn answer(&self, result: Result<(), Errno>) -> io::Result<()> {
-        let errno = result.err().map_or(0, |errno| errno.raw_os_error() as u8);
+        let errno = match result {
+            Ok(()) => 0,
+            Err(errno) => errno.raw_os_error() as u8,
+        };
         (&self.0).write_all(&[errno])
     }
 }

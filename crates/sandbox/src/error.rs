@@ -1,4 +1,7 @@
+//! The ways in which a launch fails.
+
 use std::io;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,28 +46,32 @@ pub enum Step {
     Execute(String),
 }
 
-/// A failed step, in the form that crosses from the keeper to its owner.
+/// A failed step in a form that can be serialised, so that another process can report the failure.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub(crate) step: Step,
     errno: Option<i32>,
-    text: String,
+    message: String,
 }
 
 impl Failure {
     pub(crate) fn new(step: Step, cause: impl Into<io::Error>) -> Self {
         let cause = cause.into();
-        Self { step, errno: cause.raw_os_error(), text: cause.to_string() }
+        Self { step, errno: cause.raw_os_error(), message: cause.to_string() }
     }
 }
 
 impl From<Failure> for Error {
-    fn from(Failure { step, errno, text }: Failure) -> Self {
-        let cause = errno.map_or_else(|| io::Error::other(text), io::Error::from_raw_os_error);
-        Self::Setup { step, cause }
+    fn from(failure: Failure) -> Self {
+        let cause = match failure.errno {
+            Some(errno) => io::Error::from_raw_os_error(errno),
+            None => io::Error::other(failure.message),
+        };
+        Self::Setup { step: failure.step, cause }
     }
 }
 
+/// Adds the step that failed to an I/O error.
 pub(crate) trait During<T> {
     fn during(self, step: Step) -> Result<T, Failure>;
 }
@@ -72,5 +79,31 @@ pub(crate) trait During<T> {
 impl<T, E: Into<io::Error>> During<T> for Result<T, E> {
     fn during(self, step: Step) -> Result<T, Failure> {
         self.map_err(|cause| Failure::new(step, cause))
+    }
+}
+
+/// A cause of failure that this crate detects, and that therefore has no `errno`.
+#[derive(Debug, thiserror::Error)]
+#[cfg_attr(target_os = "macos", allow(dead_code, reason = "most causes arise only on Linux"))]
+pub(crate) enum Cause {
+    #[error("its messages came out of order")]
+    EventsOutOfOrder,
+    #[error("too many descriptors")]
+    TooManyDescriptors,
+    #[error("it leads to `{}`", .real_path.display())]
+    PathRedirected { real_path: PathBuf },
+    #[error("the kernel did not enforce every rule")]
+    LandlockNotFullyEnforced,
+    #[error("it failed, and said why on standard error")]
+    BubblewrapFailed,
+    #[error("none can be had here")]
+    NoSeccompListener,
+    #[error("this root account's threads cannot be limited; use another")]
+    TaskLimitNotEnforced,
+}
+
+impl From<Cause> for io::Error {
+    fn from(cause: Cause) -> Self {
+        Self::other(cause)
     }
 }

@@ -1,4 +1,5 @@
-//! What is enforced for one launch. Consent, `info`, `doctor` and the audit log all show this.
+//! The report of what is enforced for one launch. The consent screen, `info`, `doctor` and the
+//! audit log all show this report.
 
 use serde::Serialize;
 
@@ -7,11 +8,11 @@ use crate::{Access, Backend, Confinement, Network, PathRule, Support};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
-    /// The kernel or Stockade makes it so.
+    /// The kernel or Stockade enforces the control.
     Enforced,
-    /// Stated and shown, with nothing to make it so.
+    /// The control is stated and shown, but nothing enforces it.
     Declared,
-    /// Not in force for this launch.
+    /// The control does not apply to this launch.
     Unavailable,
 }
 
@@ -77,23 +78,15 @@ pub struct Report {
 impl Report {
     pub fn new(confinement: Option<&Confinement>, support: Support) -> Self {
         let mut report = Self::default();
-        match confinement.filter(|_| support.missing().is_none()) {
-            Some(confinement) => report.describe(confinement, support),
-            None => {
-                use Control::{Filesystem, Metadata, Network, Processes};
-                for control in [Filesystem, Metadata, Network, Processes] {
-                    report.add(control, State::Unavailable, "not restricted");
-                }
-                report.notes.extend(confinement.and(support.missing()).map(str::to_owned));
+        match (confinement, support.missing()) {
+            (Some(confinement), None) => report.describe_confined(confinement, support),
+            (Some(_), Some(reason)) => {
+                report.describe_unconfined();
+                report.add_note(reason);
             }
+            (None, _) => report.describe_unconfined(),
         }
-        let (state, cleanup) = match cfg!(target_os = "macos") {
-            true => {
-                (State::Declared, "its process group ends with Stockade; a daemon can leave that")
-            }
-            false => (State::Enforced, "its whole process tree ends with Stockade"),
-        };
-        report.add(Control::Cleanup, state, cleanup);
+        report.describe_cleanup();
         report
     }
 
@@ -101,33 +94,66 @@ impl Report {
         self.controls.push(ControlReport { control, state, detail: detail.into() });
     }
 
-    fn describe(&mut self, confinement: &Confinement, support: Support) {
+    fn add_note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
+    fn describe_unconfined(&mut self) {
+        for control in
+            [Control::Filesystem, Control::Metadata, Control::Network, Control::Processes]
+        {
+            self.add(control, State::Unavailable, "not restricted");
+        }
+    }
+
+    fn describe_confined(&mut self, confinement: &Confinement, support: Support) {
         self.sandboxed = true;
-        let is_mac = support.backend == Backend::Seatbelt;
-        let by = match support.backend {
+        self.describe_filesystem(support);
+        self.describe_metadata(support);
+        self.describe_network(confinement.network, support);
+        let processes = "cannot signal, trace or read other processes; no capabilities";
+        self.add(Control::Processes, State::Enforced, processes);
+        if let Some(bytes) = confinement.memory {
+            self.describe_memory(bytes, support);
+        }
+        if support.landlock_abi == 1 {
+            self.add_note("moving a file to another folder fails (EXDEV): that needs Linux 5.19");
+        }
+        if support.backend != Backend::Seatbelt {
+            self.note_split_folders(&confinement.paths);
+        }
+    }
+
+    fn describe_filesystem(&mut self, support: Support) {
+        let backend = match support.backend {
             Backend::Bubblewrap => "bwrap".to_owned(),
             Backend::Seatbelt => "sandbox-exec".to_owned(),
-            _ => format!("Landlock ABI {}", support.landlock_abi),
+            Backend::Landlock | Backend::None => format!("Landlock ABI {}", support.landlock_abi),
         };
-        self.add(Control::Filesystem, State::Enforced, format!("granted paths only ({by})"));
-        if support.listener || is_mac {
+        self.add(Control::Filesystem, State::Enforced, format!("granted paths only ({backend})"));
+    }
+
+    fn describe_metadata(&mut self, support: Support) {
+        if support.listener || support.backend == Backend::Seatbelt {
             let detail = "modes and times change only in writable paths";
             self.add(Control::Metadata, State::Enforced, detail);
         } else {
             self.add(Control::Metadata, State::Enforced, "modes and times change nowhere");
-            self.notes.push(
+            self.add_note(
                 "chmod, utimes and file watching fail even in granted paths, which breaks git: \
-                 no seccomp listener can be had, as happens inside another such sandbox"
-                    .to_owned(),
+                 no seccomp listener can be had, as happens inside another such sandbox",
             );
         }
-        let network = match confinement.network {
+    }
+
+    fn describe_network(&mut self, network: Network, support: Support) {
+        let detail = match network {
             Network::None => "no TCP, UDP, DNS or Unix socket",
-            Network::Relayed if is_mac => {
+            Network::Relayed if support.backend == Backend::Seatbelt => {
                 "through Stockade's proxy only; a program that ignores HTTPS_PROXY has none"
             }
             Network::Relayed if !support.listener => {
-                self.notes.push("it cannot start: relaying needs that listener too".to_owned());
+                self.add_note("it cannot start: relaying needs that listener too");
                 "none"
             }
             Network::Relayed => {
@@ -135,38 +161,43 @@ impl Report {
             }
             Network::Full => "IP traffic only, no Unix socket",
         };
-        self.add(Control::Network, State::Enforced, network);
-        let processes = "cannot signal, trace or read other processes; no capabilities";
-        self.add(Control::Processes, State::Enforced, processes);
-        if confinement.memory.is_some() && is_mac {
+        self.add(Control::Network, State::Enforced, detail);
+    }
+
+    fn describe_memory(&mut self, bytes: u64, support: Support) {
+        if support.backend == Backend::Seatbelt {
             self.add(Control::Memory, State::Unavailable, "macOS has no such limit");
-        } else if let Some(bytes) = confinement.memory {
+        } else {
             let detail = format!("{} MiB of private memory a process", bytes.div_ceil(1 << 20));
             self.add(Control::Memory, State::Enforced, detail);
         }
-        if support.landlock_abi == 1 {
-            self.notes.push(
-                "moving a file to another folder fails (EXDEV): that needs Linux 5.19".to_owned(),
-            );
-        }
-        if !is_mac {
-            self.note_split_folders(confinement);
+    }
+
+    fn describe_cleanup(&mut self) {
+        if cfg!(target_os = "macos") {
+            let detail = "its process group ends with Stockade; a daemon can leave that";
+            self.add(Control::Cleanup, State::Declared, detail);
+        } else {
+            let detail = "its whole process tree ends with Stockade";
+            self.add(Control::Cleanup, State::Enforced, detail);
         }
     }
 
-    fn note_split_folders(&mut self, confinement: &Confinement) {
-        let split = || confinement.paths.iter().filter(|grant| grant.splits(&grant.path));
-        let is_written = |grant: &PathRule| {
-            split().any(|other| other.access == Access::Write && other.path == grant.path)
-        };
-        for grant in split().filter(|grant| grant.access == Access::Write || !is_written(grant)) {
-            let limit = match grant.access {
+    fn note_split_folders(&mut self, rules: &[PathRule]) {
+        let split_rules: Vec<_> = rules.iter().filter(|rule| rule.is_split()).collect();
+        for rule in &split_rules {
+            let is_writable = split_rules
+                .iter()
+                .any(|other| other.access == Access::Write && other.path == rule.path);
+            let limitation = match rule.access {
+                // A folder with both kinds of rule gets only the note about writing.
+                Access::Read if is_writable => continue,
                 Access::Read => "opens only the entries that it has at launch",
                 Access::Write => "cannot gain or lose entries",
             };
-            let path = grant.path.display();
-            self.notes.push(format!(
-                "`{path}` is split: a folder above a guarded path, as your home is, {limit}"
+            let path = rule.path.display();
+            self.add_note(format!(
+                "`{path}` is split: a folder above a guarded path, as your home is, {limitation}"
             ));
         }
     }

@@ -6,18 +6,20 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-/// A new folder that only this user can enter, deleted on drop.
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+
+/// A new folder that only this user can enter. Dropping the value deletes the folder.
 #[derive(Debug)]
 pub struct Scratch(PathBuf);
 
 impl Scratch {
-    /// The name is short, because programs put Unix sockets (108 bytes at most) in TMPDIR.
     pub fn create_in(parent: &Path) -> io::Result<Self> {
         loop {
-            let path = parent.join(format!("{:08x}", RandomState::new().hash_one(()) as u32));
-            match DirBuilder::new().mode(0o700).create(&path) {
+            let path = parent.join(random_name());
+            match DirBuilder::new().mode(PRIVATE_FOLDER_MODE).create(&path) {
+                Ok(()) => return Ok(Self(path)),
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                created => return created.map(|()| Self(path)),
+                Err(error) => return Err(error),
             }
         }
     }
@@ -33,25 +35,43 @@ impl Drop for Scratch {
     }
 }
 
-/// Deletes a folder that an extension wrote, whatever modes it left there. Links are not
-/// followed, and a folder that is already gone is fine.
+/// Returns eight random hex digits. The name is short because programs put Unix sockets in
+/// TMPDIR, and a socket's path can have at most 108 bytes.
+fn random_name() -> String {
+    // Each `RandomState` has different random keys, so its hash of any value is a random number.
+    let random = RandomState::new().hash_one(()) as u32;
+    format!("{random:08x}")
+}
+
+/// Deletes a folder that an extension wrote, whatever modes the extension left there. Links are
+/// not followed. A folder that is already gone is no error.
 pub fn remove_tree(folder: &Path) -> io::Result<()> {
-    let removed = match fs::remove_dir(folder) {
-        Err(error) if error.kind() != ErrorKind::NotFound => fs::remove_dir_all(folder),
-        _ => return Ok(()),
-    };
-    if !matches!(&removed, Err(error) if error.kind() == ErrorKind::PermissionDenied) {
-        return removed;
+    // An empty folder takes only one call.
+    match fs::remove_dir(folder) {
+        Ok(()) => return Ok(()),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        Err(_) => {}
     }
-    let mut locked = vec![folder.to_owned()];
-    while let Some(folder) = locked.pop() {
-        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            reset_folder_modes(folder)?;
+            fs::remove_dir_all(folder)
+        }
+        result => result,
+    }
+}
+
+/// Gives this user full access to `root` and to every folder below `root`.
+fn reset_folder_modes(root: &Path) -> io::Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(folder) = pending.pop() {
+        fs::set_permissions(&folder, Permissions::from_mode(PRIVATE_FOLDER_MODE))?;
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;
             if entry.file_type()?.is_dir() {
-                locked.push(entry.path());
+                pending.push(entry.path());
             }
         }
     }
-    fs::remove_dir_all(folder)
+    Ok(())
 }

@@ -1,26 +1,30 @@
-//! What this machine offers.
+//! Which means of confinement this machine supports.
 
 use serde::{Deserialize, Serialize};
 
-use crate::platform;
+#[cfg(target_os = "linux")]
+use crate::linux::{bubblewrap, ruleset, seccomp};
 
+/// The mechanism that restricts a program's access to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Backend {
     None,
     Landlock,
-    /// For a kernel without Landlock.
+    /// `bwrap`, for a Linux kernel without Landlock.
     Bubblewrap,
+    /// `sandbox-exec`, on macOS.
     Seatbelt,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Support {
     pub backend: Backend,
-    /// 0 without Landlock.
+    /// The Landlock ABI in use, or 0 without Landlock.
     pub landlock_abi: u32,
     pub seccomp: bool,
-    /// Whether the keeper can act on the program's behalf. A filter chain holds one listener.
+    /// Whether the keeper gets a seccomp listener, and so can act on the program's behalf. A chain
+    /// of filters holds only one listener, which an outer sandbox may have taken.
     pub listener: bool,
 }
 
@@ -28,35 +32,84 @@ impl Support {
     pub(crate) const NONE: Self =
         Self { backend: Backend::None, landlock_abi: 0, seccomp: false, listener: false };
 
-    /// Assumes a listener, which only a launch or [`Self::probe`] can confirm.
-    pub fn query(landlock_abi_at_most: Option<u32>) -> Self {
-        platform::support::query(landlock_abi_at_most)
-    }
-
-    /// What a launch would get now.
-    pub fn probe(landlock_abi_at_most: Option<u32>) -> Self {
-        Self { listener: platform::support::has_listener(), ..Self::query(landlock_abi_at_most) }
-    }
-
-    /// Why nothing can be confined here, if so.
+    /// Returns why no program can be confined on this machine, or `None` if programs can be.
     pub fn missing(self) -> Option<&'static str> {
-        (self.backend == Backend::None).then(|| self.missing_for_oracles()).flatten()
+        match self.backend {
+            Backend::Landlock | Backend::Bubblewrap | Backend::Seatbelt => None,
+            Backend::None => Some(self.reason_for_no_backend()),
+        }
     }
 
-    /// An oracle runs under Landlock and seccomp, or not at all.
+    /// Returns why no oracle can run on this machine, or `None` if oracles can. An oracle needs
+    /// both Landlock and seccomp.
     pub fn missing_for_oracles(self) -> Option<&'static str> {
-        Some(match self.backend {
-            Backend::Landlock => return None,
-            Backend::Seatbelt => "oracles need Linux",
+        match self.backend {
+            Backend::Landlock => None,
+            Backend::Seatbelt => Some("oracles need Linux"),
             Backend::Bubblewrap => {
-                "this kernel has no Landlock, and `bwrap` is not enough for an oracle"
+                Some("this kernel has no Landlock, and `bwrap` is not enough for an oracle")
             }
-            Backend::None if cfg!(target_os = "macos") => "this Mac has no `sandbox-exec`",
-            Backend::None if !self.seccomp => "this kernel has no seccomp filters",
-            Backend::None => {
-                "this kernel has no Landlock (Linux 5.13 or later, with `landlock` in `lsm=`), \
-                 and no `bwrap` works in its place"
-            }
-        })
+            Backend::None => Some(self.reason_for_no_backend()),
+        }
+    }
+
+    fn reason_for_no_backend(self) -> &'static str {
+        if cfg!(target_os = "macos") {
+            "this Mac has no `sandbox-exec`"
+        } else if !self.seccomp {
+            "this kernel has no seccomp filters"
+        } else {
+            "this kernel has no Landlock (Linux 5.13 or later, with `landlock` in `lsm=`), \
+             and no `bwrap` works in its place"
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Support {
+    /// Returns what this machine supports, on the assumption that a listener is available.
+    /// Only a launch or [`Self::probe`] confirms the listener.
+    pub fn query(max_landlock_abi: Option<u32>) -> Self {
+        let mut support = Self::of_kernel(max_landlock_abi);
+        if support.backend == Backend::Bubblewrap && !bubblewrap::works() {
+            support.backend = Backend::None;
+        }
+        support
+    }
+
+    /// Returns what a launch would get now.
+    pub fn probe(max_landlock_abi: Option<u32>) -> Self {
+        Self { listener: seccomp::can_create_listener(), ..Self::query(max_landlock_abi) }
+    }
+
+    /// Asks only the kernel. This function starts no process, and so assumes that `bwrap` works.
+    pub(crate) fn of_kernel(max_landlock_abi: Option<u32>) -> Self {
+        let landlock_abi = ruleset::kernel_abi().min(max_landlock_abi.unwrap_or(u32::MAX));
+        let has_seccomp = seccomp::is_available();
+        let backend = if !has_seccomp {
+            Backend::None
+        } else if landlock_abi == 0 {
+            Backend::Bubblewrap
+        } else {
+            Backend::Landlock
+        };
+        Self { backend, landlock_abi, seccomp: has_seccomp, listener: has_seccomp }
+    }
+}
+
+#[cfg(target_os = "macos")]
+impl Support {
+    /// Returns what this machine supports.
+    pub fn query(_max_landlock_abi: Option<u32>) -> Self {
+        if std::path::Path::new(crate::seatbelt::system::SANDBOX_EXEC).exists() {
+            Self { backend: Backend::Seatbelt, ..Self::NONE }
+        } else {
+            Self::NONE
+        }
+    }
+
+    /// Returns the same as [`Self::query`], since macOS has no listener to confirm.
+    pub fn probe(max_landlock_abi: Option<u32>) -> Self {
+        Self::query(max_landlock_abi)
     }
 }

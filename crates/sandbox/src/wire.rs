@@ -1,5 +1,5 @@
-//! Messages between an owner, its keeper and the keeper's child: a length, then the value,
-//! with any descriptors attached to the length.
+//! The framing of messages between this crate's processes. A message is a four-byte length and
+//! then a serialised value. Any descriptors are attached to the message's first bytes.
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
@@ -8,25 +8,28 @@ use std::os::unix::net::UnixStream;
 
 use rustix::io::retry_on_intr;
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage, recvmsg,
-    sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::error::Failure;
-use crate::platform::{CLOSE_ON_EXEC, NO_SIGNAL};
-use crate::{Exit, Support};
+use crate::error::Cause;
 
-const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(8));
+const MAX_DESCRIPTORS: usize = 8;
+const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS));
 
-/// What a keeper tells its owner.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Event {
-    Started(Support),
-    Failed(Failure),
-    Ended(Exit),
-}
+#[cfg(target_os = "linux")]
+pub(crate) const NO_SIGPIPE: SendFlags = SendFlags::NOSIGNAL;
+/// macOS has no such flag, but Rust's runtime ignores SIGPIPE.
+#[cfg(target_os = "macos")]
+pub(crate) const NO_SIGPIPE: SendFlags = SendFlags::empty();
+
+#[cfg(target_os = "linux")]
+const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+/// macOS has no such flag, so the keeper marks each descriptor after receiving the message.
+#[cfg(target_os = "macos")]
+const CLOSE_ON_EXEC: RecvFlags = RecvFlags::empty();
 
 pub(crate) fn send(
     socket: &UnixStream,
@@ -39,13 +42,17 @@ pub(crate) fn send(
 
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    if !descriptors.is_empty() && !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
-        return Err(io::Error::other("too many descriptors"));
+    if !descriptors.is_empty() {
+        let fits = control.push(SendAncillaryMessage::ScmRights(descriptors));
+        if !fits {
+            return Err(Cause::TooManyDescriptors.into());
+        }
     }
     let mut sent = 0;
     while sent < message.len() {
-        let rest = [IoSlice::new(&message[sent..])];
-        sent += retry_on_intr(|| sendmsg(socket, &rest, &mut control, NO_SIGNAL))?;
+        let unsent = [IoSlice::new(&message[sent..])];
+        sent += retry_on_intr(|| sendmsg(socket, &unsent, &mut control, NO_SIGPIPE))?;
+        // The descriptors went with the first part, and must not be sent again.
         control.clear();
     }
     Ok(())
@@ -57,7 +64,7 @@ pub(crate) fn receive<T: DeserializeOwned>(
     let mut length = [0; 4];
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = RecvAncillaryBuffer::new(&mut space);
-    let first = retry_on_intr(|| {
+    let first_part = retry_on_intr(|| {
         recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut control, CLOSE_ON_EXEC)
     })?;
     let mut descriptors = Vec::new();
@@ -66,24 +73,10 @@ pub(crate) fn receive<T: DeserializeOwned>(
             descriptors.extend(received);
         }
     }
-    socket.read_exact(&mut length[first.bytes..])?;
+    socket.read_exact(&mut length[first_part.bytes..])?;
+
     let mut body = vec![0; u32::from_le_bytes(length) as usize];
     socket.read_exact(&mut body)?;
-    Ok((postcard::from_bytes(&body).map_err(io::Error::other)?, descriptors))
-}
-
-/// Serde refuses a path that is not UTF-8, and a home folder may hold such names.
-pub(crate) mod path_as_bytes {
-    use std::ffi::OsString;
-    use std::path::{Path, PathBuf};
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub(crate) fn serialize<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
-        path.as_os_str().serialize(to)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
-        OsString::deserialize(from).map(PathBuf::from)
-    }
+    let value = postcard::from_bytes(&body).map_err(io::Error::other)?;
+    Ok((value, descriptors))
 }

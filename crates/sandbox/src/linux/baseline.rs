@@ -1,12 +1,13 @@
 //! What every confined program may read: the system's programs, libraries and certificates.
-//! Never all of `/etc`, `/usr`, `/dev` or `/proc`, which hold keys, logins and other processes.
+//! The baseline never includes all of `/etc`, `/usr`, `/dev` or `/proc`, which hold keys, logins
+//! and other processes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::Network;
 
-/// The folders that hold the system's programs, and all that those load.
+/// The folders that hold the system's programs, and the files that the programs load.
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/usr", "/opt", "/boot", "/nix", "/snap"];
 
@@ -33,7 +34,8 @@ pub(super) const READABLE: &[&str] = &[
     "/usr/local/share",
     "/nix/store",
     "/etc/ld.so.cache",
-    // Certificates, without the `private` folders beside them. Node dies without `openssl.cnf`.
+    // The certificates are listed one by one, to leave out the `private` folders beside them.
+    // Node does not start without `openssl.cnf`.
     "/etc/ssl/certs",
     "/etc/ssl/cert.pem",
     "/etc/ssl/openssl.cnf",
@@ -44,7 +46,7 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/pki/tls/certs",
     "/etc/pki/tls/openssl.cnf",
     "/etc/pki/tls/openssl.d",
-    // Programs that find these with `stat` treat a refused `open` as fatal.
+    // Programs find the following files with `stat`, and then treat a refused `open` as fatal.
     "/etc/passwd",
     "/etc/group",
     "/etc/nsswitch.conf",
@@ -58,7 +60,7 @@ pub(super) const READABLE: &[&str] = &[
     "/etc/os-release",
     "/etc/debian_version",
     "/etc/gitconfig",
-    // An organisation's floor is no secret, and binds a Stockade that runs inside another.
+    // An organisation's policy is no secret, and must also bind a Stockade that is itself confined.
     "/etc/stockade",
     "/etc/gitattributes",
     "/usr/local/etc/gitconfig",
@@ -68,25 +70,33 @@ pub(super) const READABLE: &[&str] = &[
     "/sys/devices/system/cpu",
 ];
 
-/// It holds only links, which Landlock follows without a rule.
-pub(super) const LINK_FARM: &str = "/etc/alternatives";
+/// A folder that holds only links. Landlock follows links without a rule, but `bwrap` has to
+/// mount the folder.
+pub(super) const ALTERNATIVES_FOLDER: &str = "/etc/alternatives";
 
+/// The devices that every confined program may read and write.
 pub(super) const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
-/// What name resolution reads. Under the relay `/etc/hosts` stays closed, and no name in it resolves.
-pub(super) fn resolver_files(network: Network) -> Vec<PathBuf> {
-    let names: &[&str] = match network {
+/// Returns the paths that the program needs in order to resolve names. For a relayed program
+/// `/etc/hosts` stays closed, so the names in that file do not resolve.
+pub(super) fn resolver_paths(network: Network) -> Vec<PathBuf> {
+    let files: &[&str] = match network {
         Network::None => return Vec::new(),
-        Network::Relayed => &["resolv.conf"],
-        Network::Full => &["resolv.conf", "hosts", "host.conf", "gai.conf"],
+        Network::Relayed => &["/etc/resolv.conf"],
+        Network::Full => &["/etc/resolv.conf", "/etc/hosts", "/etc/host.conf", "/etc/gai.conf"],
     };
-    let mut files = Vec::from_iter(names.iter().map(|name| Path::new("/etc").join(name)));
-    // A rule holds an inode, and resolver daemons replace their file, so grant their folder.
-    let target = fs::canonicalize("/etc/resolv.conf").unwrap_or_default();
-    let folder = target.parent().filter(|folder| folder.starts_with("/run") && *folder != "/run");
-    files.extend(folder.map(Path::to_owned));
-    files
+    let mut paths: Vec<_> = files.iter().map(PathBuf::from).collect();
+    // A resolver daemon replaces its file below `/run`, and a rule for the file would stay with
+    // the previous inode. The daemon's whole folder is therefore readable.
+    if let Ok(target) = fs::canonicalize("/etc/resolv.conf")
+        && let Some(folder) = target.parent()
+        && folder.starts_with("/run")
+        && folder != "/run"
+    {
+        paths.push(folder.to_owned());
+    }
+    paths
 }
 
 pub fn is_always_readable(path: &Path) -> bool {

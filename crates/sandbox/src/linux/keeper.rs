@@ -1,5 +1,6 @@
-//! The keeper: parent of the program, subreaper of its tree and supervisor of its filter.
-//! Its standard input is the lifeline. When that closes, for any reason, the tree ends.
+//! The keeper, which is the program's parent, the subreaper of the tree and the supervisor of the
+//! seccomp filter. The keeper's standard input is the lifeline. When the lifeline closes, for any
+//! reason, the keeper ends the tree.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -8,194 +9,180 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, Signal, getpid, kill_process_group, set_child_subreaper, setsid};
-use rustix::thread::{CapabilitySet, CapabilitySets};
+use rustix::process::{Pid, Signal, getpid, set_child_subreaper, setsid};
 
-use super::bubblewrap::{self, View};
-use super::child::{self, Confined, Files, Started};
-use super::files::FileRules;
+use super::child::{self, Child};
+use super::descriptors::close_range;
+use super::mounts::Mounts;
+use super::privileges::drop_capabilities;
+use super::program::{self, FileRestriction, Sandbox};
+use super::ruleset::LandlockRuleset;
 use super::signals::{self, SignalQueue};
-use super::supervisor::{Owner, Supervisor};
-use super::{checked, support, tree};
+use super::supervisor::Owner;
+use super::watch::watch;
+use super::{bubblewrap, procfs, tree};
 use crate::error::{During, Failure, Step};
-use crate::wire::{self, Event};
-use crate::{Backend, Confinement, Exit, Spec, remove_tree};
+use crate::lifeline::Event;
+use crate::syscall::checked;
+use crate::{Backend, Confinement, Spec, Support, remove_tree, wire};
 
 const KEEPER_NAME: &str = "stockade-keeper";
+const MAX_BUBBLEWRAP_ATTEMPTS: usize = 8;
 
-/// Never returns in a process that [`crate::spawn`] started. Call it before any thread exists.
+/// Does a keeper's work and exits, if [`crate::spawn`] started this process. Otherwise the
+/// function returns at once. Call it before any thread exists.
 pub fn become_keeper_if_asked() {
-    if std::env::args_os().next().is_some_and(|name| name == KEEPER_NAME) {
-        std::process::exit(i32::from(keep().is_err()));
+    let mut arguments = std::env::args_os();
+    if arguments.next().is_some_and(|name| name == KEEPER_NAME) {
+        std::process::exit(exit_status(run()));
     }
-    if std::env::args_os().nth(1).is_some_and(|word| word == bubblewrap::INSIDE)
-        && getpid().is_init()
-    {
-        std::process::exit(child::finish_inside().unwrap_or(127));
+    if arguments.next().is_some_and(|flag| flag == bubblewrap::INSIDE_FLAG) && getpid().is_init() {
+        program::become_program_inside_bubblewrap();
     }
 }
 
-/// Executing afresh costs the same however large the owner is, and is safe among threads.
-pub(crate) fn execute(lifeline: UnixStream) -> io::Result<Pid> {
-    // This path stays right when the binary is upgraded under a running gateway.
-    let mut command = Command::new("/proc/self/exe");
-    Ok(Pid::from_child(
-        &command.arg0(KEEPER_NAME).env_clear().stdin(OwnedFd::from(lifeline)).spawn()?,
-    ))
+/// Starts a keeper by executing this binary again. Unlike a fork, a new execution is safe when the
+/// owner has threads, and costs the same however large the owner is.
+pub(crate) fn spawn(lifeline: UnixStream) -> io::Result<Pid> {
+    // This path leads to the running binary even after an upgrade has replaced the binary's file.
+    let keeper = Command::new("/proc/self/exe")
+        .arg0(KEEPER_NAME)
+        .env_clear()
+        .stdin(OwnedFd::from(lifeline))
+        .spawn()?;
+    Ok(Pid::from_child(&keeper))
 }
 
-/// A small process with one thread saves a millisecond by forking instead.
-pub(crate) fn fork_or_execute(lifeline: UnixStream) -> io::Result<Pid> {
-    // That folder has two links of its own, and one for each thread.
-    if !rustix::fs::stat("/proc/self/task").is_ok_and(|threads| threads.st_nlink == 3) {
-        return execute(lifeline);
+/// Starts a keeper by forking if this process has only one thread, and otherwise by [`spawn`].
+/// A fork saves a small process about a millisecond.
+pub(crate) fn fork_or_spawn(lifeline: UnixStream) -> io::Result<Pid> {
+    if !procfs::is_single_threaded() {
+        return spawn(lifeline);
     }
     // SAFETY: this is the only thread, so no lock is held and the child may run any code.
-    if let Some(keeper) = Pid::from_raw(checked(unsafe { libc::fork() })? as i32) {
+    let forked = checked(unsafe { libc::fork() })?;
+    if let Some(keeper) = Pid::from_raw(forked as i32) {
         return Ok(keeper);
     }
-    let kept = rustix::stdio::dup2_stdin(&lifeline).map_err(Into::into).and_then(|()| keep());
-    // SAFETY: `_exit` runs none of the owner's destructors a second time.
-    unsafe { libc::_exit(i32::from(kept.is_err())) }
+    let result = match rustix::stdio::dup2_stdin(&lifeline) {
+        Ok(()) => run(),
+        Err(errno) => Err(errno.into()),
+    };
+    // SAFETY: `_exit` has no preconditions. Unlike `exit`, `_exit` runs none of the cleanup that
+    // this process copied from the owner.
+    unsafe { libc::_exit(exit_status(result)) }
 }
 
-fn keep() -> io::Result<()> {
-    // SAFETY: both callers exit afterwards, so no value that owns one of these is used again.
-    checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })?;
+fn exit_status(result: io::Result<()>) -> i32 {
+    if result.is_ok() { 0 } else { 1 }
+}
+
+/// Does all of a keeper's work. The process must exit afterwards, because this function closes
+/// every inherited descriptor.
+fn run() -> io::Result<()> {
+    // SAFETY: both callers exit afterwards, without using or dropping a value that owns one of
+    // these descriptors.
+    unsafe { close_range(3, u32::MAX) }?;
     let lifeline = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
-    // Holding the owner's output open would keep its reader from seeing the end.
+    // If the keeper held the owner's output open, the reader of that output would not see its end.
     rustix::stdio::dup2_stdout(&lifeline)?;
     rustix::stdio::dup2_stderr(&lifeline)?;
 
     let (spec, mut descriptors) = wire::receive::<Spec>(&lifeline)?;
-    let needs_channel = spec.confinement.as_ref().is_some_and(Confinement::needs_channel);
-    let channel = descriptors.pop_if(|_| needs_channel);
-    let owner =
-        channel.map(|channel| Owner { channel: channel.into(), lifeline: lifeline.as_fd() });
-    let last = match start(&spec, descriptors) {
-        Ok((started, signals)) => {
-            // If the owner is gone already, `watch` sees that at once.
-            let _ = wire::send(&lifeline, &Event::Started(started.support), &[]);
-            let program = started.pid;
-            let exit = watch(&spec, started, owner, &lifeline, &signals);
-            tree::end(program);
+    let channel = if spec.needs_channel() { descriptors.pop() } else { None };
+    let owner = channel.map(|channel| Owner::new(channel.into(), lifeline.as_fd()));
+
+    let last_event = match start(&spec, descriptors) {
+        Ok((child, signals)) => {
+            // If the owner is gone already, `watch` finds the lifeline closed.
+            let _ = wire::send(&lifeline, &Event::Started(child.support), &[]);
+            let program = child.pid;
+            let exit = watch(&spec, child, owner, &lifeline, &signals);
+            tree::kill_all(program);
             Event::Ended(exit)
         }
         Err(failure) => Event::Failed(failure),
     };
     for folder in &spec.remove_after {
+        // A folder that cannot be deleted does not change the program's outcome.
         let _ = remove_tree(Path::new(folder));
     }
-    wire::send(&lifeline, &last, &[])
+    wire::send(&lifeline, &last_event, &[])
 }
 
-fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Started, SignalQueue), Failure> {
+fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Child, SignalQueue), Failure> {
+    let signals = prepare_keeper().during(Step::Prepare)?;
+    let child = match &spec.confinement {
+        Some(confinement) => start_confined(spec, confinement, descriptors)?,
+        None => child::start(spec, None, descriptors)?,
+    };
+    Ok((child, signals))
+}
+
+/// Makes this process fit to supervise a tree, and returns the queue of the process's signals.
+fn prepare_keeper() -> io::Result<SignalQueue> {
+    // The name only helps a person who lists processes.
     let _ = rustix::thread::set_name(c"stockade-keeper");
-    // Its own session keeps the terminal's signals, and a kill of the owner's group, away.
-    setsid().during(Step::Prepare)?;
-    set_child_subreaper(Some(getpid())).during(Step::Prepare)?;
+    // In a new session, the keeper gets neither the terminal's signals nor a kill that is sent to
+    // the owner's process group.
+    setsid()?;
+    set_child_subreaper(Some(getpid()))?;
     signals::restore_default(Signal::CHILD);
-    let queued = [Signal::CHILD, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
-    let signals = SignalQueue::open(&queued).during(Step::Prepare)?;
-
-    let Some(confinement) = &spec.confinement else {
-        return Ok((child::start(spec, None, descriptors)?, signals));
-    };
-    // The keeper drops them too: it acts for the program, with no more authority than it.
-    let drop_them = || drop_capabilities().during(Step::DropCapabilities);
-    let support = support::unprobed(confinement.landlock_abi_at_most);
-    let start = |files, descriptors| {
-        child::start(spec, Some(Confined { confinement, support, files }), descriptors)
-    };
-    let started = match support.backend {
-        Backend::Landlock => {
-            drop_them()?;
-            start(Files::Rules(FileRules::build(confinement, support.landlock_abi)?), descriptors)?
-        }
-        // Root needs them to make the namespaces.
-        Backend::Bubblewrap => {
-            let started = bubblewrap::with_retries(|| {
-                let copies: io::Result<_> = descriptors.iter().map(OwnedFd::try_clone).collect();
-                start(Files::View(View::build(confinement)?), copies.during(Step::Prepare)?)
-            })?;
-            drop_them().inspect_err(|_| tree::end(started.pid))?;
-            started
-        }
-        _ => return Err(Failure::new(Step::Seccomp, io::ErrorKind::Unsupported)),
-    };
-    Ok((started, signals))
+    SignalQueue::open(&[Signal::CHILD, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT])
 }
 
-/// With `no_new_privs`, even root's `execve` cannot bring a capability back.
-pub(super) fn drop_capabilities() -> io::Result<()> {
-    rustix::thread::set_no_new_privs(true)?;
-    if rustix::thread::capabilities(None)?.effective.contains(CapabilitySet::SETPCAP) {
-        for bit in 0..64 {
-            let capability = CapabilitySet::from_bits_retain(1 << bit);
-            if rustix::thread::remove_capability_from_bounding_set(capability).is_err() {
-                break;
-            }
-        }
-    }
-    let none = CapabilitySet::empty();
-    let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
-    Ok(rustix::thread::set_capabilities(None, sets)?)
-}
-
-/// Serves the tree until the program ends or must be ended.
-fn watch(
+/// Starts the program in its sandbox. The keeper drops its capabilities too, because the keeper
+/// acts for the program and must have no more authority than the program has.
+fn start_confined(
     spec: &Spec,
-    started: Started,
-    owner: Option<Owner<'_>>,
-    lifeline: &UnixStream,
-    signals: &SignalQueue,
-) -> Exit {
-    let killed = Exit::Signal(Signal::KILL.as_raw());
-    let Started { pid, listener, own_proc: _held, support } = started;
-    let mut supervisor = listener.zip(spec.confinement.as_ref()).map(|(listener, confinement)| {
-        Supervisor::new(listener, confinement, support.backend, owner)
-    });
-    loop {
-        let mut ready: Vec<_> = [lifeline.as_fd(), signals.as_fd()]
-            .into_iter()
-            .chain(supervisor.as_ref().map(AsFd::as_fd))
-            .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN))
-            .collect();
-        if rustix::io::retry_on_intr(|| poll(&mut ready, None)).is_err() {
-            return killed;
+    confinement: &Confinement,
+    descriptors: Vec<OwnedFd>,
+) -> Result<Child, Failure> {
+    let support = Support::of_kernel(confinement.landlock_abi_at_most);
+    match support.backend {
+        Backend::Landlock => {
+            drop_capabilities().during(Step::DropCapabilities)?;
+            let ruleset = LandlockRuleset::build(confinement, support.landlock_abi)?;
+            let files = FileRestriction::Landlock(ruleset);
+            child::start(spec, Some(Sandbox { confinement, support, files }), descriptors)
         }
-        let events = |index: usize| ready.get(index).map_or(PollFlags::empty(), PollFd::revents);
-        let (from_owner, from_filter) = (events(0), events(2));
-
-        while let Some(signal) = signals.next() {
-            if signal != Signal::CHILD {
-                return killed;
+        Backend::Bubblewrap => {
+            // Root needs its capabilities to make the namespaces, so the program starts first.
+            let child = start_in_bubblewrap(spec, confinement, support, &descriptors)?;
+            if let Err(error) = drop_capabilities() {
+                tree::kill_all(child.pid);
+                return Err(Failure::new(Step::DropCapabilities, error));
             }
-            if let Some(exit) = tree::reap(pid) {
-                return exit;
-            }
+            Ok(child)
         }
-        if !from_owner.is_empty() && !pass_on_signal(lifeline, pid) {
-            return killed;
-        }
-        match &mut supervisor {
-            Some(supervisor) if from_filter.contains(PollFlags::IN) => supervisor.answer_one(),
-            // The last filtered process is exiting.
-            Some(_) if !from_filter.is_empty() => supervisor = None,
-            _ => {}
+        Backend::None | Backend::Seatbelt => {
+            Err(Failure::new(Step::Seccomp, io::ErrorKind::Unsupported))
         }
     }
 }
 
-/// Each byte on the lifeline is a signal for the program. False once the lifeline has closed.
-fn pass_on_signal(lifeline: &UnixStream, program: Pid) -> bool {
-    let mut number = [0];
-    if rustix::io::read(lifeline, &mut number) != Ok(1) {
-        return false;
+/// Starts the program under `bwrap`, and tries again if `bwrap` itself fails.
+///
+/// `bwrap` gives up when a path vanishes between being opened and being mounted, which happens in
+/// a split folder whose entries come and go. The program has not run at that point, so another
+/// attempt is safe.
+fn start_in_bubblewrap(
+    spec: &Spec,
+    confinement: &Confinement,
+    support: Support,
+    descriptors: &[OwnedFd],
+) -> Result<Child, Failure> {
+    let attempt = || {
+        let copies: io::Result<_> = descriptors.iter().map(OwnedFd::try_clone).collect();
+        let files = FileRestriction::Bubblewrap(Mounts::plan(confinement)?);
+        let sandbox = Sandbox { confinement, support, files };
+        child::start(spec, Some(sandbox), copies.during(Step::Prepare)?)
+    };
+    for _ in 1..MAX_BUBBLEWRAP_ATTEMPTS {
+        match attempt() {
+            Err(failure) if failure.step == Step::Bubblewrap => {}
+            result => return result,
+        }
     }
-    if let Some(signal) = Signal::from_named_raw(number[0].into()) {
-        let _ = kill_process_group(program, signal);
-    }
-    true
+    attempt()
 }

@@ -1,37 +1,25 @@
-//! Landlock, seccomp and a supervising keeper. Namespaces are used only where there is no Landlock.
+//! Confinement on Linux: Landlock, seccomp and a supervising keeper. Namespaces are used only
+//! where the kernel has no Landlock.
+//!
+//! A launch goes through `keeper`, `child` and `program`, in that order. `watch` then runs the
+//! keeper's event loop until the program ends.
 
+mod allowed_paths;
 pub(crate) mod baseline;
-mod bubblewrap;
+pub(crate) mod bubblewrap;
 mod child;
+mod descriptors;
+mod exec;
 pub(crate) mod extras;
-mod files;
 pub(crate) mod keeper;
-mod opened;
+mod mounts;
 pub(crate) mod oracle;
-pub(crate) mod peer;
-mod seccomp;
+mod privileges;
+mod procfs;
+mod program;
+pub(crate) mod ruleset;
+pub(crate) mod seccomp;
 pub(crate) mod signals;
 mod supervisor;
-pub(crate) mod support;
 mod tree;
-
-use std::os::fd::{AsFd, AsRawFd};
-use std::path::PathBuf;
-use std::{fs, io};
-
-use rustix::net::{RecvFlags, SendFlags};
-
-use crate::checked;
-
-pub(crate) const NO_SIGNAL: SendFlags = SendFlags::NOSIGNAL;
-pub(crate) const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
-
-/// A path that opens exactly the file behind a descriptor of this process.
-fn descriptor_path(descriptor: impl AsFd) -> String {
-    format!("/proc/self/fd/{}", descriptor.as_fd().as_raw_fd())
-}
-
-/// Where the file behind a descriptor is now, by the kernel's word.
-fn real_path(descriptor: impl AsFd) -> io::Result<PathBuf> {
-    fs::read_link(descriptor_path(&descriptor))
-}
+mod watch;

@@ -1,4 +1,4 @@
-//! Signals as a readable descriptor.
+//! Sets how signals are handled, and delivers signals through a descriptor that can be polled.
 
 use std::io;
 use std::mem::{self, MaybeUninit};
@@ -7,12 +7,12 @@ use std::ptr;
 
 use rustix::process::Signal;
 
-use super::checked;
+use crate::syscall::checked;
 
 pub(crate) struct SignalQueue(OwnedFd);
 
 impl SignalQueue {
-    /// Blocks `signals` in this thread, and queues them instead.
+    /// Blocks `signals` in this thread, so that they are queued and not delivered.
     pub(crate) fn open(signals: &[Signal]) -> io::Result<Self> {
         let set = signal_set(signals);
         // SAFETY: both calls only read `set`. `signalfd` returns a new descriptor that nothing
@@ -24,10 +24,13 @@ impl SignalQueue {
         }
     }
 
+    /// Returns the next queued signal, without waiting.
     pub(crate) fn next(&self) -> Option<Signal> {
         let mut record = [0; mem::size_of::<libc::signalfd_siginfo>()];
         rustix::io::read(&self.0, &mut record).ok()?;
-        Signal::from_named_raw(i32::from_ne_bytes(*record.first_chunk()?))
+        // The signal's number is the record's first field.
+        let number = i32::from_ne_bytes(*record.first_chunk()?);
+        Signal::from_named_raw(number)
     }
 }
 
@@ -37,7 +40,7 @@ impl AsFd for SignalQueue {
     }
 }
 
-/// An ignored signal stays ignored across `execve`.
+/// Restores a signal's default action. `execve` does not do so for a signal that is ignored.
 pub(super) fn restore_default(signal: Signal) {
     // SAFETY: the default disposition runs no code in this process.
     unsafe { libc::signal(signal.as_raw(), libc::SIG_DFL) };
@@ -55,7 +58,7 @@ pub(super) fn unblock_all() {
 
 fn signal_set(signals: &[Signal]) -> libc::sigset_t {
     let mut set = MaybeUninit::zeroed();
-    // SAFETY: `sigemptyset` initialises the set before it is added to or read.
+    // SAFETY: `sigemptyset` initialises the set before `sigaddset` and `assume_init` use the set.
     unsafe {
         libc::sigemptyset(set.as_mut_ptr());
         for signal in signals {

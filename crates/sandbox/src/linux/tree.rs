@@ -1,24 +1,30 @@
-//! The processes below the keeper. As their subreaper it inherits every orphan, so a daemon
-//! cannot leave the tree by forking twice.
-
-use std::fs;
+//! The tree of processes below the keeper. The keeper is a subreaper and inherits every orphan,
+//! so a daemon cannot leave the tree by forking twice.
 
 use rustix::io::Errno;
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus, getpgid, getpid, kill_process,
-    kill_process_group, wait, waitid,
+    kill_process_group, wait, waitid, waitpid,
 };
 
+use super::procfs;
 use crate::Exit;
 
-/// Includes children that were cloned with another exit signal than SIGCHLD.
-const ALL_KINDS: u32 = libc::__WALL as u32;
-const HIGHEST_PID: i32 = 1 << 22;
+/// Makes a wait include children that were cloned with an exit signal other than SIGCHLD.
+const EVERY_KIND_OF_CHILD: WaitOptions = WaitOptions::from_bits_retain(libc::__WALL as u32);
+const MAX_PID: i32 = 1 << 22;
 
-/// Collects finished children, and tells how the program ended if it is one of them.
-pub(super) fn reap(program: Pid) -> Option<Exit> {
-    let options = WaitOptions::NOHANG | WaitOptions::from_bits_retain(ALL_KINDS);
-    while let Ok(Some((pid, status))) = wait(options) {
+/// Where a process, a thread or a process group is, relative to the tree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Location {
+    Inside,
+    Outside,
+    NotFound,
+}
+
+/// Reaps finished children without waiting. Returns the program's exit once the program is reaped.
+pub(super) fn reap_finished(program: Pid) -> Option<Exit> {
+    while let Ok(Some((pid, status))) = wait(EVERY_KIND_OF_CHILD | WaitOptions::NOHANG) {
         if pid == program {
             return Some(exit_of(status));
         }
@@ -26,10 +32,10 @@ pub(super) fn reap(program: Pid) -> Option<Exit> {
     None
 }
 
-/// Collects children until the program is among them.
+/// Waits for the program to end, and reaps any other child that ends meanwhile.
 pub(super) fn wait_for(program: Pid) -> Exit {
     loop {
-        match wait(WaitOptions::from_bits_retain(ALL_KINDS)) {
+        match wait(EVERY_KIND_OF_CHILD) {
             Ok(Some((pid, status))) if pid == program => return exit_of(status),
             Ok(_) | Err(Errno::INTR) => {}
             Err(_) => return Exit::Code(1),
@@ -44,86 +50,85 @@ fn exit_of(status: WaitStatus) -> Exit {
     }
 }
 
-/// Kills children until there are none. Each death hands its own children to the keeper.
-pub(super) fn end(program: Pid) {
-    let options = WaitOptions::from_bits_retain(ALL_KINDS);
+/// Kills and reaps the whole tree. The children of a killed process become the keeper's children,
+/// so the function repeats until the keeper has no child.
+///
+/// The results of kills and waits are ignored, since the loop tries again while any child is left.
+pub(super) fn kill_all(program: Pid) {
     if is_child(program) {
         let _ = kill_process_group(program, Signal::KILL);
-        let _ = rustix::process::waitpid(Some(program), options);
+        let _ = waitpid(Some(program), EVERY_KIND_OF_CHILD);
     }
     loop {
-        match wait(options | WaitOptions::NOHANG) {
+        match wait(EVERY_KIND_OF_CHILD | WaitOptions::NOHANG) {
             Err(Errno::CHILD) => return,
-            Ok(None) => {}
-            _ => continue,
+            Ok(None) => kill_running_children(),
+            Ok(Some(_)) | Err(_) => {}
         }
-        // Only unreaped children are signalled, so no id can have passed to another process.
-        let children = children();
-        for &child in &children {
-            // A group dies at once, which outruns a process that keeps forking and exiting.
-            if let Some(group) = getpgid(Some(child)).ok().filter(|group| *group != getpid()) {
-                let _ = kill_process_group(group, Signal::KILL);
-            }
-            let _ = kill_process(child, Signal::KILL);
+    }
+}
+
+/// Kills the keeper's children with their process groups, and waits for one child to end.
+fn kill_running_children() {
+    // Only unreaped children are signalled, so no id can have passed to another process.
+    let children = children();
+    for &child in &children {
+        // The kernel kills a group all at once, which catches a process that keeps forking and
+        // exiting.
+        if let Ok(group) = getpgid(Some(child))
+            && group != getpid()
+        {
+            let _ = kill_process_group(group, Signal::KILL);
         }
-        if !children.is_empty() {
-            let _ = wait(options);
-        }
+        let _ = kill_process(child, Signal::KILL);
+    }
+    if !children.is_empty() {
+        let _ = wait(EVERY_KIND_OF_CHILD);
     }
 }
 
 fn children() -> Vec<Pid> {
-    if let Ok(listed) = fs::read_to_string("/proc/thread-self/children") {
-        return listed.split_whitespace().filter_map(parse_pid).collect();
+    if let Some(children) = procfs::children() {
+        return children;
     }
-    // That file is a kernel option, and inside another sandbox all of `/proc` is closed.
-    match all_processes() {
-        Some(all) => all.filter(|pid| is_child(*pid)).collect(),
-        None => (2..=HIGHEST_PID).filter_map(Pid::from_raw).filter(|pid| is_child(*pid)).collect(),
+    // The list of children is an option that a kernel may be built without.
+    if let Some(processes) = procfs::all_processes() {
+        return processes.filter(|pid| is_child(*pid)).collect();
     }
+    // Inside another sandbox all of `/proc` is closed, so every possible id has to be tried.
+    (2..=MAX_PID).filter_map(Pid::from_raw).filter(|pid| is_child(*pid)).collect()
 }
 
+/// Returns whether a process is an unreaped child of the keeper.
 fn is_child(pid: Pid) -> bool {
-    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    waitid(WaitId::Pid(pid), peek | WaitIdOptions::from_bits_retain(ALL_KINDS)).is_ok()
+    let without_reaping = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let every_kind = WaitIdOptions::from_bits_retain(EVERY_KIND_OF_CHILD.bits());
+    waitid(WaitId::Pid(pid), without_reaping | every_kind).is_ok()
 }
 
-fn all_processes() -> Option<impl Iterator<Item = Pid>> {
-    let entries = fs::read_dir("/proc").ok()?.flatten();
-    Some(entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?)))
-}
-
-/// Whether a process or thread is below the keeper. `None` if there is no such thing.
-pub(super) fn contains(task: Pid) -> Option<bool> {
-    let mut ancestor = status_field(task, "PPid:")?;
+/// Locates a process or a thread, by looking for the keeper among the task's ancestors.
+pub(super) fn locate_task(task: Pid) -> Location {
+    let Some(mut ancestor) = procfs::parent_id(task) else {
+        return Location::NotFound;
+    };
     while ancestor != getpid().as_raw_pid() {
-        match Pid::from_raw(ancestor).and_then(|pid| status_field(pid, "PPid:")) {
+        match Pid::from_raw(ancestor).and_then(procfs::parent_id) {
             Some(parent) => ancestor = parent,
-            None => return Some(false),
+            None => return Location::Outside,
         }
     }
-    Some(true)
+    Location::Inside
 }
 
-/// A group lies within one session, and the tree shares no session, so one member tells.
-pub(super) fn contains_group(group: Pid) -> Option<bool> {
-    all_processes()?
-        .filter(|pid| status_field(*pid, "NSpgid:") == Some(group.as_raw_pid()))
-        .find_map(contains)
-}
-
-pub(super) fn process_of(thread: Pid) -> Option<Pid> {
-    Pid::from_raw(status_field(thread, "Tgid:")?)
-}
-
-fn status_field(task: Pid, name: &str) -> Option<i32> {
-    // A process names itself with any bytes it likes, though the kernel escapes line ends.
-    let status = fs::read(format!("/proc/{}/status", task.as_raw_pid())).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let value = status.split('\n').find_map(|line| line.strip_prefix(name))?;
-    value.split_whitespace().next()?.parse().ok()
-}
-
-fn parse_pid(text: &str) -> Option<Pid> {
-    Pid::from_raw(text.parse().ok().filter(|pid| *pid > 0)?)
+/// Locates a process group by any one member. A group lies within one session, and the tree shares
+/// no session with another process, so all members are on the same side.
+pub(super) fn locate_group(group: Pid) -> Location {
+    let Some(processes) = procfs::all_processes() else {
+        return Location::NotFound;
+    };
+    processes
+        .filter(|pid| procfs::process_group_id(*pid) == Some(group.as_raw_pid()))
+        .map(locate_task)
+        .find(|location| *location != Location::NotFound)
+        .unwrap_or(Location::NotFound)
 }

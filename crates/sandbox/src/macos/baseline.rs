@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-/// The folders that hold the system's programs, and all that those load.
+use crate::seatbelt::system::READABLE;
+
+/// The folders that hold the system's programs, and the files that the programs load.
 pub const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/sbin", "/usr", "/opt", "/System", "/Library", "/Applications", "/private/etc"];
 
 pub fn is_always_readable(path: &Path) -> bool {
-    crate::seatbelt::READABLE.iter().any(|readable| path.starts_with(readable))
+    READABLE.iter().any(|readable| path.starts_with(readable))
 }

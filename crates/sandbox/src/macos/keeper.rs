@@ -1,5 +1,5 @@
-//! The keeper: parent of the program. Its standard input is the lifeline. When that closes, the
-//! program's process group ends.
+//! The keeper, which is the program's parent. The keeper's standard input is the lifeline. When
+//! the lifeline closes, the keeper kills the program's process group.
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -8,100 +8,136 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::{fs, io, thread};
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, setsid, waitid};
 
-use super::SANDBOX_EXEC;
 use crate::error::{During, Failure, Step};
-use crate::wire::{self, Event};
-use crate::{Exit, Spec, Support, checked, remove_tree, seatbelt};
+use crate::lifeline::{Event, LifelineState, deliver_next_signal};
+use crate::seatbelt::profile;
+use crate::seatbelt::system::SANDBOX_EXEC;
+use crate::syscall::checked;
+use crate::{Exit, Spec, Support, remove_tree, wire};
 
 const KEEPER_NAME: &str = "stockade-keeper";
 
-/// Never returns in a process that [`crate::spawn`] started. Call it before any thread exists.
+/// Runs the keeper and exits, if [`crate::spawn`] started this process. Otherwise the function
+/// returns at once. Call it before any thread exists.
 pub fn become_keeper_if_asked() {
     if std::env::args_os().next().is_some_and(|name| name == KEEPER_NAME) {
-        std::process::exit(i32::from(keep().is_err()));
+        let status = if run().is_ok() { 0 } else { 1 };
+        std::process::exit(status);
     }
 }
 
-pub(crate) use self::execute as fork_or_execute;
-
-pub(crate) fn execute(lifeline: UnixStream) -> io::Result<Pid> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command
+/// Starts a keeper by executing this binary again.
+pub(crate) fn spawn(lifeline: UnixStream) -> io::Result<Pid> {
+    let keeper = Command::new(std::env::current_exe()?)
         .arg0(KEEPER_NAME)
         .env_clear()
         .stdin(OwnedFd::from(lifeline))
         .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    Ok(Pid::from_child(&command.spawn()?))
+        .stderr(Stdio::null())
+        .spawn()?;
+    Ok(Pid::from_child(&keeper))
 }
 
-fn keep() -> io::Result<()> {
-    let names = fs::read_dir("/dev/fd")?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok());
-    for inherited in Vec::from_iter(names.filter(|number| *number > 2)) {
-        // SAFETY: the call only sets a flag, and fails on a number that is not open.
-        let _ = checked(unsafe { libc::fcntl(inherited, libc::F_SETFD, libc::FD_CLOEXEC) });
-    }
+/// Starts a keeper. On macOS the keeper is never forked.
+pub(crate) fn fork_or_spawn(lifeline: UnixStream) -> io::Result<Pid> {
+    spawn(lifeline)
+}
+
+fn run() -> io::Result<()> {
+    close_inherited_descriptors_on_exec()?;
     let lifeline = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
     let (spec, mut descriptors) = wire::receive::<Spec>(&lifeline)?;
-    descriptors.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
-    // The channel is never used here, but its closing tells the owner's proxy to stop.
-    let _rest = descriptors.split_off(descriptors.len().min(3));
-    let last = match start(&spec, descriptors) {
+    for descriptor in &descriptors {
+        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    }
+    // This keeper sends no requests. The channel is among these descriptors, and stays open until
+    // the end because the owner's proxy stops when the channel closes.
+    let _held_open = descriptors.split_off(descriptors.len().min(3));
+
+    let last_event = match start_program(&spec, descriptors) {
         Ok(program) => {
             let support =
                 if spec.confinement.is_some() { Support::query(None) } else { Support::NONE };
+            // If the owner is gone already, `watch` finds the lifeline closed.
             let _ = wire::send(&lifeline, &Event::Started(support), &[]);
             Event::Ended(watch(program, lifeline.try_clone()?)?)
         }
         Err(failure) => Event::Failed(failure),
     };
     for folder in &spec.remove_after {
+        // A folder that cannot be deleted does not change the program's outcome.
         let _ = remove_tree(Path::new(folder));
     }
-    wire::send(&lifeline, &last, &[])
+    wire::send(&lifeline, &last_event, &[])
 }
 
-fn start(spec: &Spec, stdio: Vec<OwnedFd>) -> Result<Child, Failure> {
-    setsid().during(Step::Prepare)?;
-    let [stdin, stdout, stderr] =
-        stdio.try_into().map_err(|_| Failure::new(Step::Prepare, io::ErrorKind::InvalidInput))?;
-    let mut command = Command::new(&spec.program);
-    if let Some(confinement) = &spec.confinement {
-        // A rule names a path, so a link that is planted later leads nowhere.
-        command = Command::new(SANDBOX_EXEC);
-        command.args(["-p", &seatbelt::profile(confinement), "--"]).arg(&spec.program);
+/// Keeps the program from inheriting any descriptor that the keeper inherited.
+fn close_inherited_descriptors_on_exec() -> io::Result<()> {
+    let inherited: Vec<i32> = fs::read_dir("/dev/fd")?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(|number| *number > libc::STDERR_FILENO)
+        .collect();
+    for number in inherited {
+        // The call fails for the descriptor that listed the folder, which is closed by now.
+        // SAFETY: the call takes no pointer and only sets a flag.
+        let _ = checked(unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) });
     }
+    Ok(())
+}
+
+fn start_program(spec: &Spec, stdio: Vec<OwnedFd>) -> Result<Child, Failure> {
+    setsid().during(Step::Prepare)?;
+    let Ok([stdin, stdout, stderr]) = <[OwnedFd; 3]>::try_from(stdio) else {
+        return Err(Failure::new(Step::Prepare, io::ErrorKind::InvalidInput));
+    };
+    let mut command = match &spec.confinement {
+        Some(confinement) => {
+            // The profile matches real paths, so a link that is planted later gives no access.
+            let mut command = Command::new(SANDBOX_EXEC);
+            command.args(["-p", &profile::build(confinement), "--"]).arg(&spec.program);
+            command
+        }
+        None => Command::new(&spec.program),
+    };
     command
         .args(spec.argv.iter().skip(1))
         .env_clear()
         .envs(spec.env.iter().cloned())
-        .current_dir(&spec.cwd);
-    let started = command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn();
-    started.during(Step::Execute(spec.program.to_string_lossy().into_owned()))
+        .current_dir(&spec.cwd)
+        .stdin(stdin)
+        .stdout(stdout)
+        .stderr(stderr)
+        .process_group(0)
+        .spawn()
+        .during(Step::Execute(spec.program.to_string_lossy().into_owned()))
 }
 
+/// Waits until the program ends or the lifeline closes, and then kills the program's group.
 fn watch(mut program: Child, lifeline: UnixStream) -> io::Result<Exit> {
     let group = Pid::from_child(&program);
-    let pass_on_signals = move || {
-        let mut number = [0];
-        while rustix::io::read(&lifeline, &mut number) == Ok(1) {
-            let _ = Signal::from_named_raw(number[0].into())
-                .map(|signal| kill_process_group(group, signal));
-        }
-        kill_process_group(group, Signal::KILL)
-    };
-    if thread::Builder::new().spawn(pass_on_signals).is_ok() {
-        // It is not collected yet, so its id cannot pass to another group.
-        let _ = rustix::io::retry_on_intr(|| {
-            waitid(WaitId::Pid(group), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
-        });
+    let lifeline_thread = thread::Builder::new().spawn(move || {
+        while deliver_next_signal(&lifeline, group) == LifelineState::Open {}
+        kill_group(group);
+    });
+    if lifeline_thread.is_ok() {
+        // NOWAIT leaves the program unreaped, so that another group cannot take its id before
+        // the kill below.
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let _ = retry_on_intr(|| waitid(WaitId::Pid(group), options));
     }
-    let _ = kill_process_group(group, Signal::KILL);
+    kill_group(group);
     let status = program.wait()?;
-    Ok(status.signal().map_or(Exit::Code(status.code().unwrap_or(1)), Exit::Signal))
+    match status.signal() {
+        Some(signal) => Ok(Exit::Signal(signal)),
+        None => Ok(Exit::Code(status.code().unwrap_or(1))),
+    }
+}
+
+fn kill_group(group: Pid) {
+    // The group may have no living process left.
+    let _ = kill_process_group(group, Signal::KILL);
 }

@@ -1,9 +1,10 @@
-//! The helper's side: it confines itself, and then is the oracle.
+//! The oracle's side of a run: the new process confines itself, and then becomes the oracle.
 
+use std::convert::Infallible;
 use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::ptr;
 
@@ -12,121 +13,158 @@ use rustix::process::{
     DumpableBehavior, Resource, Rlimit, Signal, getppid, getrlimit, set_dumpable_behavior,
     set_parent_process_death_signal, setrlimit, setsid,
 };
-use rustix::rand::{GetRandomFlags, getrandom};
 
-use super::{HELPER_NAME, OracleLimits, Orders, tasks};
+use super::setup::{PROCESS_NAME, PROTOCOL_VARIABLE, Setup};
+use super::tasks;
 use crate::error::{During, Failure, Step};
-use crate::linux::child::lower_limit;
-use crate::linux::files::FileRules;
-use crate::linux::keeper::drop_capabilities;
-use crate::linux::{checked, descriptor_path, seccomp, signals};
-use crate::{Network, wire};
+use crate::linux::descriptors::{close_range, descriptor_path};
+use crate::linux::privileges::{drop_capabilities, lower_limit};
+use crate::linux::ruleset::LandlockRuleset;
+use crate::linux::seccomp::{self, ExecToken};
+use crate::linux::signals;
+use crate::syscall::checked;
+use crate::{Network, OracleLimits, Support, wire};
 
-/// Above every number that the protocol gives a meaning.
-const SPARE_DESCRIPTOR: i32 = 16;
-const MOST_DESCRIPTORS: u64 = 64;
-const STACK_BYTES: u64 = 8 << 20;
-/// Room for the address space that Go's runtime reserves and does not use.
-const RESERVED_BYTES: u64 = 4 << 30;
+/// The exit status of a process that could not become the oracle.
+const FAILED_TO_START: i32 = 127;
+/// A descriptor number above all the numbers that the protocol reserves.
+const FIRST_UNRESERVED_DESCRIPTOR: RawFd = 16;
+const MAX_DESCRIPTORS: u64 = 64;
+const MAX_STACK_BYTES: u64 = 8 << 20;
+/// The address space that is allowed beyond the memory limit. Go's runtime reserves far more
+/// address space than it uses.
+const EXTRA_ADDRESS_SPACE_BYTES: u64 = 4 << 30;
 
-/// In a process that [`crate::OracleRun`] started, returns the name of the bundled oracle to
-/// run, by which time it is confined; for any other oracle it never returns. Call it before any
-/// thread exists.
+/// Confines this process, if [`crate::OracleRun`] started the process. Otherwise the function
+/// returns `None` at once. Call it before any thread exists.
+///
+/// For a bundled oracle, the function returns the oracle's name, and the caller runs the oracle.
+/// For any other oracle, the function executes the oracle's binary and never returns.
 pub fn become_oracle_if_asked() -> Option<String> {
-    std::env::args_os().next().filter(|name| name == HELPER_NAME)?;
-    // SAFETY: this is the start of `main`, so no value owns any of these yet.
-    let closed = checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) });
-    let Ok(owner) = closed.and_then(|_| out_of_the_way(rustix::stdio::stdin())) else {
-        std::process::exit(127)
-    };
-    let owner = UnixStream::from(owner);
-    match confine(&owner) {
-        Ok(name) => Some(name),
+    if std::env::args_os().next()? != PROCESS_NAME {
+        return None;
+    }
+    let Ok(owner) = take_owner_socket() else { std::process::exit(FAILED_TO_START) };
+    match become_oracle(&owner) {
+        Ok(bundled_name) => Some(bundled_name),
         Err(failure) => {
-            // As a file, since by now the filter may allow `write` and not `send`.
-            let message = postcard::to_stdvec(&failure).unwrap_or_default();
-            let _ = File::from(OwnedFd::from(owner)).write_all(&message);
-            std::process::exit(127)
+            report_failure(owner, &failure);
+            std::process::exit(FAILED_TO_START)
         }
     }
 }
 
-fn out_of_the_way(descriptor: impl std::os::fd::AsFd) -> io::Result<OwnedFd> {
-    Ok(fcntl_dupfd_cloexec(descriptor, SPARE_DESCRIPTOR)?)
+/// Closes every inherited descriptor but the standard streams, and returns a copy of standard
+/// input, which is the socket to the owner.
+fn take_owner_socket() -> io::Result<UnixStream> {
+    // SAFETY: this is the start of `main`, so no value owns any of these descriptors yet.
+    unsafe { close_range(3, u32::MAX) }?;
+    Ok(copy_to_unreserved_number(rustix::stdio::stdin())?.into())
 }
 
-fn confine(owner: &UnixStream) -> Result<String, Failure> {
+fn copy_to_unreserved_number(descriptor: impl AsFd) -> io::Result<OwnedFd> {
+    Ok(fcntl_dupfd_cloexec(descriptor, FIRST_UNRESERVED_DESCRIPTOR)?)
+}
+
+fn report_failure(owner: UnixStream, failure: &Failure) {
+    let message = postcard::to_stdvec(failure).unwrap_or_default();
+    // The socket is written as a file, because the filter may be in place, and the filter allows
+    // `write` and not `send`. The write fails only if the owner is gone.
+    let _ = File::from(OwnedFd::from(owner)).write_all(&message);
+}
+
+/// Confines this process, and then returns a bundled oracle's name or executes the binary.
+fn become_oracle(owner: &UnixStream) -> Result<String, Failure> {
     let parent = getppid();
-    let (orders, descriptors) = wire::receive::<Orders>(owner).during(Step::Prepare)?;
-    let support = crate::linux::support::unprobed(orders.landlock_abi_at_most);
-    if let Some(missing) = support.missing_for_oracles() {
-        return Err(Failure::new(Step::Landlock, io::Error::other(missing)));
+    let (setup, descriptors) = wire::receive::<Setup>(owner).during(Step::Prepare)?;
+    let support = Support::of_kernel(setup.max_landlock_abi);
+    if let Some(reason) = support.missing_for_oracles() {
+        return Err(Failure::new(Step::Landlock, io::Error::other(reason)));
     }
-    let binary = place(descriptors, &orders.numbers).during(Step::Prepare)?;
+    let binary = renumber(descriptors, &setup.descriptor_numbers).during(Step::Prepare)?;
     setsid().during(Step::Prepare)?;
-    tasks::leave_root().and_then(|()| drop_capabilities()).during(Step::DropCapabilities)?;
-    // After the change of user, which resets both.
+    tasks::switch_from_root_to_nobody().during(Step::DropCapabilities)?;
+    drop_capabilities().during(Step::DropCapabilities)?;
+
+    // A change of user resets these two settings, so they have to come after the change.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).during(Step::Prepare)?;
     set_parent_process_death_signal(Some(Signal::KILL)).during(Step::Prepare)?;
+    // If the owner died before the death signal was set, the signal will never come.
     if getppid() != parent {
         return Err(Failure::new(Step::Prepare, io::ErrorKind::BrokenPipe));
     }
     signals::restore_default(Signal::PIPE);
-    tasks::limit().during(Step::Limits)?;
+    tasks::set_task_limit().during(Step::Limits)?;
 
-    // With no rule at all: its binary is in memory, where Landlock needs none.
-    let files = FileRules::deny_all(Network::None, support.landlock_abi);
-    files.and_then(FileRules::enforce).during(Step::Landlock)?;
-    limit(orders.limits).during(Step::Limits)?;
-    match (orders.bundled, binary) {
-        (Some(name), _) => seccomp::install_for_oracle(None).during(Step::Seccomp).map(|()| name),
-        (None, Some(binary)) => execute(&binary),
-        (None, None) => Err(Failure::new(Step::Prepare, io::ErrorKind::InvalidInput)),
+    // The ruleset allows nothing. The binary needs no rule, because its copy is in memory.
+    let ruleset =
+        LandlockRuleset::deny_all(Network::None, support.landlock_abi).during(Step::Landlock)?;
+    ruleset.enforce().during(Step::Landlock)?;
+    set_resource_limits(setup.limits).during(Step::Limits)?;
+
+    if let Some(name) = setup.bundled_name {
+        seccomp::install_for_oracle(None).during(Step::Seccomp)?;
+        return Ok(name);
     }
+    let Some(binary) = binary else {
+        return Err(Failure::new(Step::Prepare, io::ErrorKind::InvalidInput));
+    };
+    let Err(failure) = install_filter_and_execute(&binary);
+    Err(failure)
 }
 
-/// Gives each descriptor its number, and returns the one that has none.
-fn place(descriptors: Vec<OwnedFd>, numbers: &[i32]) -> io::Result<Option<OwnedFd>> {
-    let moved = descriptors.into_iter().map(out_of_the_way).collect::<io::Result<Vec<_>>>()?;
+/// Moves each descriptor to its number in `numbers`. Returns the descriptor that is left over,
+/// which is the binary.
+fn renumber(descriptors: Vec<OwnedFd>, numbers: &[RawFd]) -> io::Result<Option<OwnedFd>> {
+    // A descriptor may have arrived under another descriptor's number, so all move away first.
+    let moved: Vec<_> =
+        descriptors.into_iter().map(copy_to_unreserved_number).collect::<io::Result<_>>()?;
     let mut moved = moved.into_iter();
     for (number, descriptor) in numbers.iter().zip(&mut moved) {
-        // SAFETY: every descriptor that a value owns has been moved above these numbers.
+        // SAFETY: `dup2` closes whatever had this number. No value owns such a descriptor, since
+        // every owned descriptor has been moved above the reserved numbers.
         checked(unsafe { libc::dup2(descriptor.as_raw_fd(), *number) })?;
     }
     Ok(moved.next())
 }
 
-fn limit(OracleLimits { cpu_seconds, memory_bytes }: OracleLimits) -> rustix::io::Result<()> {
-    // SIGXCPU first, and SIGKILL a second later for an oracle that ignores it.
-    lower_limit(Resource::Cpu, cpu_seconds + 1)?;
-    let maximum = getrlimit(Resource::Cpu).maximum;
-    setrlimit(Resource::Cpu, Rlimit { current: maximum.min(Some(cpu_seconds)), maximum })?;
-    [
-        (Resource::Core, 0),
-        (Resource::Fsize, 0),
-        (Resource::Nofile, MOST_DESCRIPTORS),
-        (Resource::Stack, STACK_BYTES),
-        (Resource::As, memory_bytes + RESERVED_BYTES),
-        (Resource::Data, memory_bytes),
-    ]
-    .into_iter()
-    .try_for_each(|(resource, most)| lower_limit(resource, most))
+fn set_resource_limits(limits: OracleLimits) -> rustix::io::Result<()> {
+    // The soft limit sends SIGXCPU. The hard limit sends SIGKILL a second later, in case the oracle
+    // ignores SIGXCPU.
+    lower_limit(Resource::Cpu, limits.cpu_seconds + 1)?;
+    let hard_limit = getrlimit(Resource::Cpu).maximum;
+    let soft_limit = hard_limit.min(Some(limits.cpu_seconds));
+    setrlimit(Resource::Cpu, Rlimit { current: soft_limit, maximum: hard_limit })?;
+
+    lower_limit(Resource::Core, 0)?;
+    lower_limit(Resource::Fsize, 0)?;
+    lower_limit(Resource::Nofile, MAX_DESCRIPTORS)?;
+    lower_limit(Resource::Stack, MAX_STACK_BYTES)?;
+    lower_limit(Resource::As, limits.memory_bytes + EXTRA_ADDRESS_SPACE_BYTES)?;
+    lower_limit(Resource::Data, limits.memory_bytes)
 }
 
-/// Returns only a failure.
-fn execute(binary: &OwnedFd) -> Result<String, Failure> {
-    let protocol = std::env::var("LOCKFILE_PLUGIN_PROTOCOL").unwrap_or_default();
-    let variable =
-        CString::new(format!("LOCKFILE_PLUGIN_PROTOCOL={protocol}")).during(Step::Prepare)?;
+fn install_filter_and_execute(binary: &OwnedFd) -> Result<Infallible, Failure> {
+    let protocol = std::env::var(PROTOCOL_VARIABLE).unwrap_or_default();
+    let variable = CString::new(format!("{PROTOCOL_VARIABLE}={protocol}")).during(Step::Prepare)?;
     let path = CString::new(descriptor_path(binary)).during(Step::Prepare)?;
-    let (argv, env) = ([c"plugin".as_ptr(), ptr::null()], [variable.as_ptr(), ptr::null()]);
+    let argv = [c"plugin".as_ptr(), ptr::null()];
+    let env = [variable.as_ptr(), ptr::null()];
 
-    let mut random = [[0; 4]; 3];
-    getrandom(random.as_flattened_mut(), GetRandomFlags::empty()).during(Step::Seccomp)?;
-    let ticket = random.map(u32::from_ne_bytes);
-    seccomp::install_for_oracle(Some(ticket)).during(Step::Seccomp)?;
-    let [a, b, c] = ticket.map(libc::c_ulong::from);
+    let token = ExecToken::random().during(Step::Seccomp)?;
+    seccomp::install_for_oracle(Some(token)).during(Step::Seccomp)?;
+    let [fourth, fifth, sixth] = token.arguments().map(libc::c_ulong::from);
     // SAFETY: both arrays end in a null pointer, and their strings outlive the call.
-    unsafe { libc::syscall(libc::SYS_execve, path.as_ptr(), argv.as_ptr(), env.as_ptr(), a, b, c) };
+    unsafe {
+        libc::syscall(
+            libc::SYS_execve,
+            path.as_ptr(),
+            argv.as_ptr(),
+            env.as_ptr(),
+            fourth,
+            fifth,
+            sixth,
+        )
+    };
     Err(Failure::new(Step::Execute("plugin".to_owned()), io::Error::last_os_error()))
 }

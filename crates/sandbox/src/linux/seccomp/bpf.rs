@@ -1,140 +1,175 @@
-//! Compiles rules to classic BPF. `seccompiler` cannot: it has no action that asks a
-//! supervisor, and one filter of its making has a single action for every match.
+//! Compiles rules to classic BPF. The `seccompiler` crate cannot do this job: that crate has no
+//! action that asks a supervisor, and gives every match in a filter the same action.
 
 use std::collections::BTreeMap;
 
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET};
-use libc::{BPF_LD, BPF_RET, BPF_W, c_long, sock_filter};
+use libc::{BPF_LD, BPF_RET, BPF_W, sock_filter};
+
+use super::rule_list::{Action, Condition, Rule};
 
 #[cfg(target_arch = "x86_64")]
 const NATIVE_ARCHITECTURE: u32 = 0xC000_003E;
 #[cfg(target_arch = "aarch64")]
 const NATIVE_ARCHITECTURE: u32 = 0xC000_00B7;
 
-/// The first call that the rules were not written against. It and all later ones, x32's
-/// included, never pass. To a server they look unimplemented, which programs cope with.
+/// The number of the first call that is newer than the rules. No call from this number up ever
+/// passes, which also shuts out the x32 calls. Under [`DefaultAction::Allow`] such a call looks
+/// unimplemented, which programs cope with.
 const FIRST_UNKNOWN_CALL: u32 = 463;
 
-// Offsets in `struct seccomp_data`.
-const NUMBER: u32 = 0;
-const ARCHITECTURE: u32 = 4;
-const ARGUMENTS: u32 = 16;
+// These are the offsets of the fields of `struct seccomp_data`.
+const CALL_OFFSET: u32 = 0;
+const ARCHITECTURE_OFFSET: u32 = 4;
+const ARGUMENTS_OFFSET: u32 = 16;
+const ARGUMENT_BYTES: u32 = 8;
 
-/// What becomes of a call that no rule decides.
+/// What happens to a call that no rule decides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Otherwise {
+pub(super) enum DefaultAction {
     Allow,
     Refuse,
 }
 
-/// The first rule of a call whose tests all hold decides.
-#[derive(Debug, Clone)]
-pub(super) struct Rule {
-    pub(super) call: c_long,
-    pub(super) when: Vec<Test>,
-    pub(super) then: Action,
+/// The values that a filter returns to the kernel, where the rules leave a choice.
+#[derive(Clone, Copy)]
+struct Verdicts {
+    undecided: u32,
+    unknown_call: u32,
+    ask_keeper: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Action {
-    Allow,
-    Refuse(i32),
-    AskKeeper,
+/// Consecutive call numbers that share their code. A range ends where the next range starts.
+struct CallRange {
+    first_call: u32,
+    code: Vec<sock_filter>,
 }
 
-/// A test of the argument with this index. Only its low 32 bits are read, as the kernel does
-/// for every argument tested here; testing all 64 would let a set high bit slip past a rule.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Test {
-    Is(u32, u32),
-    HasAnyBit(u32, u32),
-    /// Index, mask and value.
-    MaskedIs(u32, u32, u32),
-}
-
+/// Returns the verdict that makes a call fail with `errno`.
 pub(super) const fn refusal(errno: i32) -> u32 {
     libc::SECCOMP_RET_ERRNO | errno.unsigned_abs()
 }
 
-/// `ask_keeper` is the filter's return value for [`Action::AskKeeper`].
-pub(super) fn compile(rules: &[Rule], otherwise: Otherwise, ask_keeper: u32) -> Vec<sock_filter> {
-    let (undecided, unknown) = match otherwise {
-        Otherwise::Allow => (libc::SECCOMP_RET_ALLOW, refusal(libc::ENOSYS)),
-        Otherwise::Refuse => (refusal(libc::EPERM), refusal(libc::EPERM)),
+/// Compiles a filter. `ask_keeper` is the verdict for [`Action::AskKeeper`].
+pub(super) fn compile(rules: &[Rule], default: DefaultAction, ask_keeper: u32) -> Vec<sock_filter> {
+    let verdicts = match default {
+        DefaultAction::Allow => Verdicts {
+            undecided: libc::SECCOMP_RET_ALLOW,
+            unknown_call: refusal(libc::ENOSYS),
+            ask_keeper,
+        },
+        DefaultAction::Refuse => Verdicts {
+            undecided: refusal(libc::EPERM),
+            unknown_call: refusal(libc::EPERM),
+            ask_keeper,
+        },
     };
-    let mut by_call = BTreeMap::<u32, Vec<&Rule>>::new();
-    for rule in rules {
-        by_call.entry(rule.call as u32).or_default().push(rule);
-    }
-    // Runs of neighbouring calls with the same code, by their first number.
-    let mut runs: Vec<(u32, Vec<sock_filter>)> = Vec::new();
-    for call in 0..FIRST_UNKNOWN_CALL {
-        let rules = by_call.get(&call).map_or(&[][..], Vec::as_slice);
-        let code = decide(rules, undecided, ask_keeper);
-        if runs.last().is_none_or(|(_, last)| !same_verdict(last, &code)) {
-            runs.push((call, code));
-        }
-    }
-    runs.push((FIRST_UNKNOWN_CALL, vec![verdict(unknown)]));
-
-    let mut program = vec![
-        load(ARCHITECTURE),
+    let mut filter = vec![
+        load(ARCHITECTURE_OFFSET),
         jump(BPF_JEQ, NATIVE_ARCHITECTURE, 1, 0),
         verdict(libc::SECCOMP_RET_KILL_PROCESS),
-        load(NUMBER),
+        load(CALL_OFFSET),
     ];
-    program.extend(search(&runs));
-    program
+    filter.extend(compile_search(&call_ranges(rules, verdicts)));
+    filter
 }
 
-fn same_verdict(one: &[sock_filter], other: &[sock_filter]) -> bool {
-    matches!((one, other), ([one], [other]) if one.k == other.k)
-}
-
-/// A binary search: the kernel runs the filter on every call number when it is loaded.
-fn search(runs: &[(u32, Vec<sock_filter>)]) -> Vec<sock_filter> {
-    if let [(_, only)] = runs {
-        return only.clone();
+/// Compiles the rules of each call, and merges neighbouring calls that have the same fixed verdict.
+fn call_ranges(rules: &[Rule], verdicts: Verdicts) -> Vec<CallRange> {
+    let mut rules_by_call = BTreeMap::<u32, Vec<&Rule>>::new();
+    for rule in rules {
+        rules_by_call.entry(rule.call as u32).or_default().push(rule);
     }
-    let (lower, upper) = runs.split_at(runs.len() / 2);
-    let (pivot, lower) = (upper[0].0, search(lower));
-    let branch = match u8::try_from(lower.len()) {
-        Ok(length) => vec![jump(BPF_JGE, pivot, length, 0)],
-        Err(_) => vec![jump(BPF_JGE, pivot, 0, 1), jump(BPF_JA, lower.len() as u32, 0, 0)],
-    };
-    [branch, lower, search(upper)].concat()
+    let mut ranges: Vec<CallRange> = Vec::new();
+    for call in 0..FIRST_UNKNOWN_CALL {
+        let rules_of_call = rules_by_call.remove(&call).unwrap_or_default();
+        let code = compile_call(&rules_of_call, verdicts);
+        let extends_last_range =
+            ranges.last().is_some_and(|last| is_same_fixed_verdict(&last.code, &code));
+        if !extends_last_range {
+            ranges.push(CallRange { first_call: call, code });
+        }
+    }
+    let code = vec![verdict(verdicts.unknown_call)];
+    ranges.push(CallRange { first_call: FIRST_UNKNOWN_CALL, code });
+    ranges
 }
 
-fn decide(rules: &[&Rule], undecided: u32, ask_keeper: u32) -> Vec<sock_filter> {
+/// Returns whether both pieces of code are one instruction that returns the same verdict.
+fn is_same_fixed_verdict(left: &[sock_filter], right: &[sock_filter]) -> bool {
+    match (left, right) {
+        ([left], [right]) => left.k == right.k,
+        _ => false,
+    }
+}
+
+/// Compiles a binary search for the range of the call number. A linear search would slow each
+/// launch, because the kernel runs a new filter once for every call number.
+fn compile_search(ranges: &[CallRange]) -> Vec<sock_filter> {
+    if let [only] = ranges {
+        return only.code.clone();
+    }
+    let (lower, upper) = ranges.split_at(ranges.len() / 2);
+    let pivot = upper[0].first_call;
+    let lower_code = compile_search(lower);
+    let skip_lower_code = match u8::try_from(lower_code.len()) {
+        Ok(length) => vec![jump(BPF_JGE, pivot, length, 0)],
+        // A conditional jump can skip at most 255 instructions, and BPF_JA can skip any number.
+        Err(_) => vec![jump(BPF_JGE, pivot, 0, 1), jump(BPF_JA, lower_code.len() as u32, 0, 0)],
+    };
+    [skip_lower_code, lower_code, compile_search(upper)].concat()
+}
+
+/// Compiles the rules of one call, in their order.
+fn compile_call(rules: &[&Rule], verdicts: Verdicts) -> Vec<sock_filter> {
     let mut code = Vec::new();
     for rule in rules {
-        let mut block = vec![verdict(match rule.then {
-            Action::Allow => libc::SECCOMP_RET_ALLOW,
-            Action::Refuse(errno) => refusal(errno),
-            Action::AskKeeper => ask_keeper,
-        })];
-        for test in rule.when.iter().rev() {
-            block.splice(0..0, check(*test, block.len() as u8));
-        }
-        code.extend(block);
-        if rule.when.is_empty() {
+        code.extend(compile_rule(rule, verdicts));
+        if rule.conditions.is_empty() {
+            // This rule always decides, so no later code could be reached.
             return code;
         }
     }
-    code.push(verdict(undecided));
+    code.push(verdict(verdicts.undecided));
     code
 }
 
-/// Goes on if the test holds, and otherwise skips `rest` instructions.
-fn check(test: Test, rest: u8) -> Vec<sock_filter> {
-    let argument = |index: u32| load(ARGUMENTS + 8 * index);
-    match test {
-        Test::Is(index, value) => vec![argument(index), jump(BPF_JEQ, value, 0, rest)],
-        Test::HasAnyBit(index, bits) => vec![argument(index), jump(BPF_JSET, bits, 0, rest)],
-        Test::MaskedIs(index, mask, value) => {
-            vec![argument(index), statement(BPF_ALU | BPF_AND, mask), jump(BPF_JEQ, value, 0, rest)]
-        }
+/// Compiles code that returns the rule's verdict if every condition holds, and otherwise goes on to
+/// the instruction after the code.
+fn compile_rule(rule: &Rule, verdicts: Verdicts) -> Vec<sock_filter> {
+    let value = match rule.action {
+        Action::Allow => libc::SECCOMP_RET_ALLOW,
+        Action::Refuse(errno) => refusal(errno),
+        Action::AskKeeper => verdicts.ask_keeper,
+    };
+    // The code is built from its end, because each condition needs the length of what follows.
+    let mut code = vec![verdict(value)];
+    for condition in rule.conditions.iter().rev() {
+        let mut with_condition = compile_condition(*condition, code.len() as u8);
+        with_condition.append(&mut code);
+        code = with_condition;
     }
+    code
+}
+
+/// Compiles code that goes on if the condition holds, and otherwise skips `skip` instructions.
+fn compile_condition(condition: Condition, skip: u8) -> Vec<sock_filter> {
+    match condition {
+        Condition::Is(index, value) => vec![load_argument(index), jump(BPF_JEQ, value, 0, skip)],
+        Condition::HasAnyBit(index, bits) => {
+            vec![load_argument(index), jump(BPF_JSET, bits, 0, skip)]
+        }
+        Condition::MaskedIs(index, mask, value) => vec![
+            load_argument(index),
+            statement(BPF_ALU | BPF_AND, mask),
+            jump(BPF_JEQ, value, 0, skip),
+        ],
+    }
+}
+
+/// Loads the low 32 bits of an argument, which come first on a little-endian machine.
+fn load_argument(index: u32) -> sock_filter {
+    load(ARGUMENTS_OFFSET + ARGUMENT_BYTES * index)
 }
 
 fn load(offset: u32) -> sock_filter {
@@ -145,113 +180,140 @@ fn verdict(value: u32) -> sock_filter {
     statement(BPF_RET, value)
 }
 
-fn statement(code: u32, k: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k }
+fn statement(code: u32, operand: u32) -> sock_filter {
+    sock_filter { code: code as u16, jt: 0, jf: 0, k: operand }
 }
 
-fn jump(condition: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
-    sock_filter { code: (BPF_JMP | condition) as u16, jt, jf, k }
+fn jump(comparison: u32, operand: u32, skip_if_true: u8, skip_if_false: u8) -> sock_filter {
+    let code = (BPF_JMP | comparison) as u16;
+    sock_filter { code, jt: skip_if_true, jf: skip_if_false, k: operand }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Network;
-    use crate::linux::seccomp::{allowlist, rules};
+    use crate::linux::seccomp::allowlist::{self, ExecToken};
+    use crate::linux::seccomp::rules::{self, Supervision};
+    use crate::{Confinement, Network};
 
-    const ASK: u32 = libc::SECCOMP_RET_USER_NOTIF;
+    const ASK_KEEPER: u32 = libc::SECCOMP_RET_USER_NOTIF;
+    const OWN_PID: u32 = 4242;
 
-    fn run(program: &[sock_filter], architecture: u32, call: u32, arguments: [u32; 6]) -> u32 {
-        let (mut at, mut value) = (0, 0);
+    /// Interprets a filter as the kernel would, and returns the verdict.
+    fn run(filter: &[sock_filter], architecture: u32, call: u32, arguments: [u32; 6]) -> u32 {
+        const LOAD: u32 = BPF_LD | BPF_W | BPF_ABS;
+        const AND: u32 = BPF_ALU | BPF_AND;
+        const JUMP: u32 = BPF_JMP | BPF_JA;
+        const JUMP_IF_EQUAL: u32 = BPF_JMP | BPF_JEQ;
+        const JUMP_IF_AT_LEAST: u32 = BPF_JMP | BPF_JGE;
+        const JUMP_IF_ANY_BIT: u32 = BPF_JMP | BPF_JSET;
+
+        let field_at = |offset: u32| match offset {
+            CALL_OFFSET => call,
+            ARCHITECTURE_OFFSET => architecture,
+            _ => arguments[((offset - ARGUMENTS_OFFSET) / ARGUMENT_BYTES) as usize],
+        };
+        let mut next = 0;
+        let mut accumulator = 0;
         loop {
-            let sock_filter { code, jt, jf, k } = program[at];
-            let branch = |taken: bool| usize::from(if taken { jt } else { jf });
-            at += 1;
+            let sock_filter { code, jt, jf, k: operand } = filter[next];
+            let skipped = |holds: bool| usize::from(if holds { jt } else { jf });
+            next += 1;
             match u32::from(code) {
-                BPF_RET => return k,
-                code if code == BPF_LD | BPF_ABS && k == NUMBER => value = call,
-                code if code == BPF_LD | BPF_ABS && k == ARCHITECTURE => value = architecture,
-                code if code == BPF_LD | BPF_ABS => value = arguments[(k - ARGUMENTS) as usize / 8],
-                code if code == BPF_ALU | BPF_AND => value &= k,
-                code if code == BPF_JMP | BPF_JA => at += k as usize,
-                code if code == BPF_JMP | BPF_JEQ => at += branch(value == k),
-                code if code == BPF_JMP | BPF_JGE => at += branch(value >= k),
-                code if code == BPF_JMP | BPF_JSET => at += branch(value & k != 0),
+                BPF_RET => return operand,
+                LOAD => accumulator = field_at(operand),
+                AND => accumulator &= operand,
+                JUMP => next += operand as usize,
+                JUMP_IF_EQUAL => next += skipped(accumulator == operand),
+                JUMP_IF_AT_LEAST => next += skipped(accumulator >= operand),
+                JUMP_IF_ANY_BIT => next += skipped(accumulator & operand != 0),
                 other => panic!("unexpected instruction {other:#x}"),
             }
         }
     }
 
-    fn first_match(rules: &[Rule], call: u32, arguments: [u32; 6]) -> Option<usize> {
-        let holds = |test: &Test| match *test {
-            Test::Is(index, value) => arguments[index as usize] == value,
-            Test::HasAnyBit(index, bits) => arguments[index as usize] & bits != 0,
-            Test::MaskedIs(index, mask, value) => arguments[index as usize] & mask == value,
+    /// Returns the index of the rule that decides a call.
+    fn deciding_rule(rules: &[Rule], call: u32, arguments: [u32; 6]) -> Option<usize> {
+        let holds = |condition: &Condition| match *condition {
+            Condition::Is(index, value) => arguments[index as usize] == value,
+            Condition::HasAnyBit(index, bits) => arguments[index as usize] & bits != 0,
+            Condition::MaskedIs(index, mask, value) => arguments[index as usize] & mask == value,
         };
-        rules.iter().position(|rule| rule.call as u32 == call && rule.when.iter().all(holds))
+        rules.iter().position(|rule| rule.call as u32 == call && rule.conditions.iter().all(holds))
     }
 
-    /// Arguments that meet a rule's tests, with `rest` wherever it has none.
-    fn meeting(rule: &Rule, rest: u32) -> [u32; 6] {
-        let mut arguments = [rest; 6];
-        for test in &rule.when {
-            let (Test::Is(index, value) | Test::MaskedIs(index, _, value)) = *test else {
-                let Test::HasAnyBit(index, bits) = *test else { continue };
-                arguments[index as usize] = rest | 1 << bits.trailing_zeros();
-                continue;
-            };
-            let mask = if let Test::MaskedIs(_, mask, _) = *test { mask } else { u32::MAX };
-            arguments[index as usize] = arguments[index as usize] & !mask | value;
+    /// Returns arguments that meet a rule's conditions. All other bits come from `filler`.
+    fn arguments_meeting(rule: &Rule, filler: u32) -> [u32; 6] {
+        let mut arguments = [filler; 6];
+        for condition in &rule.conditions {
+            match *condition {
+                Condition::Is(index, value) => arguments[index as usize] = value,
+                Condition::HasAnyBit(index, bits) => {
+                    let lowest_bit = 1 << bits.trailing_zeros();
+                    arguments[index as usize] = filler | lowest_bit;
+                }
+                Condition::MaskedIs(index, mask, value) => {
+                    arguments[index as usize] = (arguments[index as usize] & !mask) | value;
+                }
+            }
         }
         arguments
     }
 
-    #[test]
-    fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
-        let kinds =
-            [(Network::None, false, 1), (Network::Relayed, true, 2), (Network::Full, true, 10)];
-        let servers = kinds.map(|(network, observed, abi)| {
-            let confinement = crate::Confinement { network, observed, ..Default::default() };
-            (rules::for_servers(&confinement, true, abi, 4242), Otherwise::Allow)
-        });
-        let oracles = (allowlist::for_oracles(4242, Some([7, 8, 9])), Otherwise::Refuse);
-        for (rules, otherwise) in servers.into_iter().chain([oracles]) {
-            let program = compile(&rules, otherwise, ASK);
-            let undecided = match otherwise {
-                Otherwise::Allow => Action::Allow,
-                Otherwise::Refuse => Action::Refuse(libc::EPERM),
-            };
-            let mut reached = vec![false; rules.len()];
-            let samples: Vec<_> = rules
-                .iter()
-                .flat_map(|rule| [0, 0x4000_0000, 2].map(|rest| meeting(rule, rest)))
-                .collect();
-            for call in 0..FIRST_UNKNOWN_CALL {
-                for &arguments in &samples {
-                    let decided = first_match(&rules, call, arguments);
-                    decided.inspect(|index| reached[*index] = true);
-                    let expected = match decided.map_or(undecided, |index| rules[index].then) {
-                        Action::Allow => libc::SECCOMP_RET_ALLOW,
-                        Action::Refuse(errno) => refusal(errno),
-                        Action::AskKeeper => ASK,
-                    };
-                    assert_eq!(run(&program, NATIVE_ARCHITECTURE, call, arguments), expected);
+    fn assert_compiles_faithfully_with_no_dead_rule(rules: &[Rule], default: DefaultAction) {
+        let filter = compile(rules, default, ASK_KEEPER);
+        let default_action = match default {
+            DefaultAction::Allow => Action::Allow,
+            DefaultAction::Refuse => Action::Refuse(libc::EPERM),
+        };
+        let samples: Vec<_> = rules
+            .iter()
+            .flat_map(|rule| [0, 0x4000_0000, 2].map(|filler| arguments_meeting(rule, filler)))
+            .collect();
+
+        let mut has_decided = vec![false; rules.len()];
+        for call in 0..FIRST_UNKNOWN_CALL {
+            for &arguments in &samples {
+                let mut action = default_action;
+                if let Some(index) = deciding_rule(rules, call, arguments) {
+                    has_decided[index] = true;
+                    action = rules[index].action;
                 }
+                let expected = match action {
+                    Action::Allow => libc::SECCOMP_RET_ALLOW,
+                    Action::Refuse(errno) => refusal(errno),
+                    Action::AskKeeper => ASK_KEEPER,
+                };
+                assert_eq!(run(&filter, NATIVE_ARCHITECTURE, call, arguments), expected);
             }
-            let dead: Vec<_> = rules.iter().zip(reached).filter(|(_, hit)| !hit).collect();
-            assert!(dead.is_empty(), "{dead:?}");
+        }
+        for (rule, has_decided) in rules.iter().zip(has_decided) {
+            assert!(has_decided, "dead rule: {rule:?}");
         }
     }
 
     #[test]
+    fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
+        let variants =
+            [(Network::None, false, 1), (Network::Relayed, true, 2), (Network::Full, true, 10)];
+        for (network, observed, abi) in variants {
+            let confinement = Confinement { network, observed, ..Confinement::default() };
+            let rules = rules::for_program(&confinement, Supervision::Listener, abi, OWN_PID);
+            assert_compiles_faithfully_with_no_dead_rule(&rules, DefaultAction::Allow);
+        }
+        let rules = allowlist::for_oracle(OWN_PID, Some(ExecToken([7, 8, 9])));
+        assert_compiles_faithfully_with_no_dead_rule(&rules, DefaultAction::Refuse);
+    }
+
+    #[test]
     fn unknown_calls_and_foreign_architectures_never_pass() {
-        let program = compile(&[], Otherwise::Allow, ASK);
+        let filter = compile(&[], DefaultAction::Allow, ASK_KEEPER);
         let x32_read = 0x4000_0000;
         for call in [FIRST_UNKNOWN_CALL, x32_read, u32::MAX] {
-            assert_eq!(run(&program, NATIVE_ARCHITECTURE, call, [0; 6]), refusal(libc::ENOSYS));
+            assert_eq!(run(&filter, NATIVE_ARCHITECTURE, call, [0; 6]), refusal(libc::ENOSYS));
         }
         let i386 = 0x4000_0003;
-        assert_eq!(run(&program, i386, 0, [0; 6]), libc::SECCOMP_RET_KILL_PROCESS);
-        assert_eq!(run(&program, NATIVE_ARCHITECTURE, 0, [0; 6]), libc::SECCOMP_RET_ALLOW);
+        assert_eq!(run(&filter, i386, 0, [0; 6]), libc::SECCOMP_RET_KILL_PROCESS);
+        assert_eq!(run(&filter, NATIVE_ARCHITECTURE, 0, [0; 6]), libc::SECCOMP_RET_ALLOW);
     }
 }

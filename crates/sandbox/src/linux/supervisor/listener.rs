@@ -1,23 +1,25 @@
-//! The descriptor on which the filter hands over calls.
+//! The descriptor on which the filter hands calls to the keeper.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::OFlags;
 use rustix::io::{Errno, Result, retry_on_intr};
 
-use crate::linux::checked;
+use crate::syscall::checked;
 
 pub(in crate::linux) struct Listener {
     descriptor: OwnedFd,
-    /// A call that was received while the program's start was awaited.
-    early: Option<libc::seccomp_notif>,
+    /// A call that [`Self::allow_first_execve`] received and left for the supervisor.
+    deferred: Option<libc::seccomp_notif>,
 }
 
 pub(super) enum Answer {
-    /// The keeper performed the call, with this result.
-    Done(i64),
-    /// The call may go ahead: all that was checked is in registers, or Landlock checks it.
+    /// The keeper has performed the call, which returns this value.
+    Return(i64),
+    /// The kernel performs the call. This answer is safe only if all that the keeper checked is in
+    /// registers, or if Landlock checks the call.
     Proceed,
 }
 
@@ -25,80 +27,99 @@ impl Listener {
     pub(in crate::linux) fn new(descriptor: OwnedFd) -> Self {
         const SET_FLAGS: libc::Ioctl = 0x4008_2104;
         const SYNC_WAKE_UP: u64 = 1;
-        // From Linux 6.6 the caller and the keeper can take turns on one CPU, which is faster.
-        // SAFETY: this request takes its flags by value.
+        // With this flag the caller and the keeper take turns on one CPU, which is faster. Before
+        // Linux 6.6 the request fails, which does no harm.
+        // SAFETY: this request takes its flags by value, and so reads no memory.
         unsafe { libc::ioctl(descriptor.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
-        Self { descriptor, early: None }
+        Self { descriptor, deferred: None }
     }
 
-    /// An observed child's own `execve` comes here too. `child` is readable once that is over,
-    /// but `bwrap` may hold it open until after the program's first call.
-    pub(in crate::linux) fn let_execute(&mut self, child: BorrowedFd<'_>) {
-        let mut awaited = [PollFd::new(&child, PollFlags::IN), PollFd::new(self, PollFlags::IN)];
-        if retry_on_intr(|| poll(&mut awaited, None)).is_ok()
-            && awaited[0].revents().is_empty()
-            && awaited[1].revents().contains(PollFlags::IN)
-            && let Some(notice) = self.receive()
-        {
-            if libc::c_long::from(notice.data.nr) == libc::SYS_execve {
-                self.answer(notice.id, Ok(Answer::Proceed));
-            } else {
-                self.early = Some(notice);
-            }
+    /// Lets the child execute the program. An observed child's filter hands over every `execve`,
+    /// including the `execve` that starts the program.
+    ///
+    /// `child_socket` becomes readable once the `execve` is over. `bwrap` may hold the socket open
+    /// a little longer, so a call of the program can arrive first. Such a call is deferred.
+    pub(in crate::linux) fn allow_first_execve(&mut self, child_socket: BorrowedFd<'_>) {
+        let mut polled =
+            [PollFd::new(&child_socket, PollFlags::IN), PollFd::new(self, PollFlags::IN)];
+        if retry_on_intr(|| poll(&mut polled, None)).is_err() {
+            return;
+        }
+        let [socket_events, listener_events] = polled.map(|entry| entry.revents());
+        if !socket_events.is_empty() || !listener_events.contains(PollFlags::IN) {
+            return;
+        }
+        let Some(notification) = self.receive() else { return };
+        if libc::c_long::from(notification.data.nr) == libc::SYS_execve {
+            self.answer(notification.id, Ok(Answer::Proceed));
+        } else {
+            self.deferred = Some(notification);
         }
     }
 
-    pub(super) fn take_early(&mut self) -> Option<libc::seccomp_notif> {
-        self.early.take()
+    pub(super) fn take_deferred(&mut self) -> Option<libc::seccomp_notif> {
+        self.deferred.take()
     }
 
+    /// Returns the next call, or `None` if the call was abandoned meanwhile.
     pub(super) fn receive(&self) -> Option<libc::seccomp_notif> {
-        // SAFETY: the structure holds only integers, and the kernel wants it zeroed.
-        let mut notice: libc::seccomp_notif = unsafe { mem::zeroed() };
-        // SAFETY: this request fills in a `seccomp_notif`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) }.ok().map(|_| notice)
+        // SAFETY: the structure holds only integers, for which zero is valid. The kernel requires
+        // the structure to be zeroed.
+        let mut notification: libc::seccomp_notif = unsafe { mem::zeroed() };
+        // SAFETY: this request writes a `seccomp_notif`.
+        unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notification) }.ok()?;
+        Some(notification)
     }
 
-    pub(super) fn answer(&self, id: u64, answer: Result<Answer>) {
-        let mut response = libc::seccomp_notif_resp { id, val: 0, error: 0, flags: 0 };
+    pub(super) fn answer(&self, call_id: u64, answer: Result<Answer>) {
+        let mut response = libc::seccomp_notif_resp { id: call_id, val: 0, error: 0, flags: 0 };
         match answer {
-            Ok(Answer::Done(value)) => response.val = value,
+            Ok(Answer::Return(value)) => response.val = value,
             Ok(Answer::Proceed) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
             Err(errno) => response.error = -errno.raw_os_error(),
         }
-        // SAFETY: this request reads a `seccomp_notif_resp`. It fails if the caller has died.
-        let _ = unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+        // The request fails if the caller has died.
+        // SAFETY: this request reads a `seccomp_notif_resp`.
+        let _ = unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
     }
 
-    /// Had the caller died, its id could by now belong to a process outside the sandbox.
-    pub(super) fn confirm(&self, mut id: u64) -> Result<()> {
+    /// Fails unless the caller still waits for the answer. The check has to follow any reading from
+    /// the caller, because a dead caller's thread id may have passed to a process outside the sandbox.
+    pub(super) fn check_caller_is_waiting(&self, mut call_id: u64) -> Result<()> {
         // SAFETY: this request reads one `u64`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut id) }
-            .map(drop)
-            .map_err(|_| Errno::SRCH)
+        match unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut call_id) } {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Errno::SRCH),
+        }
     }
 
-    /// Gives the caller a copy of a descriptor, as the result of its call.
-    pub(super) fn hand_over(
+    /// Copies a descriptor into the caller, and returns the answer that makes the copy the call's
+    /// result. `flags` is either CLOEXEC or empty.
+    pub(super) fn give_descriptor(
         &self,
-        id: u64,
-        file: &OwnedFd,
-        closes_on_exec: bool,
+        call_id: u64,
+        descriptor: &OwnedFd,
+        flags: OFlags,
     ) -> Result<Answer> {
-        let srcfd = file.as_raw_fd().cast_unsigned();
-        let newfd_flags = if closes_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
-        let mut request = libc::seccomp_notif_addfd { id, flags: 0, srcfd, newfd: 0, newfd_flags };
+        let mut request = libc::seccomp_notif_addfd {
+            id: call_id,
+            flags: 0,
+            srcfd: descriptor.as_raw_fd().cast_unsigned(),
+            newfd: 0,
+            newfd_flags: flags.bits(),
+        };
         // SAFETY: this request reads a `seccomp_notif_addfd`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
-            .map(Answer::Done)
-            .map_err(|_| Errno::MFILE)
+        match unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) } {
+            Ok(number_in_caller) => Ok(Answer::Return(number_in_caller)),
+            Err(_) => Err(Errno::MFILE),
+        }
     }
 
     /// # Safety
     ///
     /// `T` must be the type that the kernel reads or writes for `request`.
-    unsafe fn control<T>(&self, request: libc::Ioctl, value: &mut T) -> io::Result<i64> {
-        // SAFETY: `value` is exclusive and, by the caller's promise, of the right size.
+    unsafe fn ioctl<T>(&self, request: libc::Ioctl, value: &mut T) -> io::Result<i64> {
+        // SAFETY: `value` is borrowed exclusively, and the caller promises that its type is right.
         checked(unsafe {
             libc::ioctl(self.descriptor.as_raw_fd(), request, std::ptr::from_mut(value))
         })

@@ -1,159 +1,137 @@
-//! Foresees which calls on paths Landlock will refuse. Nothing here allows or refuses anything.
+//! Predicts which calls on paths Landlock will refuse. A prediction is only reported, and never
+//! allows or refuses a call.
 
 use std::ffi::OsStr;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_long};
 use rustix::io::Errno;
-use rustix::process::Pid;
+use rustix::process::getpid;
 
 use super::caller::Caller;
-use crate::linux::{baseline, real_path, tree};
+use super::path_use::{PathUse, Purpose};
+use crate::linux::descriptors::real_path;
+use crate::linux::tree::{self, Location};
+use crate::linux::{baseline, procfs};
 use crate::{Access, Confinement, PathAction, PathDenial};
-
-/// A path in the caller's memory, and what it wants with it.
-#[derive(Clone, Copy)]
-pub(super) struct Use {
-    folder: i32,
-    address: u64,
-    purpose: Purpose,
-}
-
-#[derive(Clone, Copy)]
-enum Purpose {
-    Open(i32),
-    Execute,
-    Make,
-    Remove,
-    Replace,
-}
-
-impl Use {
-    /// `None` for a call that is not observed.
-    pub(super) fn all_of(call: c_long, arguments: [u64; 6]) -> Option<Vec<Self>> {
-        use Purpose::{Execute, Make, Open, Remove, Replace};
-        let plain =
-            |path: usize, purpose| Self { folder: AT_FDCWD, address: arguments[path], purpose };
-        let at = |path: usize, purpose| Self {
-            folder: arguments[path - 1] as i32,
-            ..plain(path, purpose)
-        };
-        Some(match call {
-            libc::SYS_openat => vec![at(1, Open(arguments[2] as i32))],
-            libc::SYS_execve => vec![plain(0, Execute)],
-            libc::SYS_mkdirat => vec![at(1, Make)],
-            libc::SYS_unlinkat => vec![at(1, Remove)],
-            libc::SYS_symlinkat => vec![at(2, Make)],
-            libc::SYS_linkat => vec![at(3, Make)],
-            libc::SYS_renameat2 => vec![at(1, Remove), at(3, Replace)],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_renameat => vec![at(1, Remove), at(3, Replace)],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_rename => vec![plain(0, Remove), plain(1, Replace)],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_open => vec![plain(0, Open(arguments[1] as i32))],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_creat => vec![plain(0, Open(libc::O_CREAT | libc::O_WRONLY))],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_mkdir => vec![plain(0, Make)],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_rmdir | libc::SYS_unlink => vec![plain(0, Remove)],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_symlink | libc::SYS_link => vec![plain(1, Make)],
-            _ => return None,
-        })
-    }
-}
 
 pub(super) struct Observer<'a> {
     confinement: &'a Confinement,
-    /// The inodes of the files that were granted one by one, since a rule holds no name.
-    single_files: Vec<(&'a Path, u64)>,
+    single_files: Vec<SingleFile<'a>>,
+}
+
+/// A file that only a rule for that very file allows. Landlock ties a rule to an inode, so the rule
+/// stops working if another file takes the path.
+struct SingleFile<'a> {
+    path: &'a Path,
+    inode_at_launch: u64,
 }
 
 impl<'a> Observer<'a> {
     pub(super) fn new(confinement: &'a Confinement) -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let grants = confinement.paths.iter().filter(|_| confinement.observed);
-        let single_files = grants.filter_map(|grant| {
-            let found = grant.path.metadata().ok().filter(|found| found.is_file())?;
-            let mut others = confinement.paths.iter().filter(|other| other.path != grant.path);
-            (!others.any(|other| other.covers(&grant.path))).then(|| (&*grant.path, found.ino()))
-        });
-        Self { confinement, single_files: single_files.collect() }
+        let mut single_files = Vec::new();
+        for rule in &confinement.paths {
+            let Ok(metadata) = rule.path.metadata() else { continue };
+            let mut other_rules = confinement.paths.iter().filter(|other| other.path != rule.path);
+            if metadata.is_file() && !other_rules.any(|other| other.covers(&rule.path)) {
+                single_files.push(SingleFile { path: &rule.path, inode_at_launch: metadata.ino() });
+            }
+        }
+        Self { confinement, single_files }
     }
 
-    pub(super) fn foresee(&self, caller: &Caller, used: Use) -> Option<PathDenial> {
-        let Use { folder, address, purpose } = used;
-        let named = caller.read_path(address).ok()?;
-        let follows = match purpose {
-            Purpose::Open(flags) => flags & libc::O_NOFOLLOW == 0,
-            other => matches!(other, Purpose::Execute),
-        };
-        let found = caller.open_path(folder, &named, if follows { 0 } else { AT_SYMLINK_NOFOLLOW });
-        let (act, file) = match (purpose, found) {
-            (Purpose::Open(flags), Ok(file)) if flags & libc::O_ACCMODE == libc::O_RDONLY => {
-                (PathAction::Read, file)
-            }
-            (Purpose::Open(_), Ok(file)) => (PathAction::Write, file),
-            (Purpose::Execute, Ok(file)) => (PathAction::Execute, file),
-            (Purpose::Open(flags), Err(_)) if flags & libc::O_CREAT == 0 => return None,
-            (Purpose::Remove | Purpose::Replace, Ok(_))
-            | (Purpose::Open(_) | Purpose::Make | Purpose::Replace, Err(Errno::NOENT)) => {
-                return self.foresee_entry(caller, folder, Path::new(OsStr::from_bytes(&named)));
-            }
-            _ => return None,
-        };
-        let path = grantable_path(&file)?;
-        let access = if act == PathAction::Write { Access::Write } else { Access::Read };
-        let act = if self.confinement.permits(&path, access) {
-            let granted = self.single_files.iter().find(|(granted, _)| *granted == path);
-            let is_unlisted = |programs: &Vec<_>| !programs.iter().any(|listed| path == *listed);
-            match granted {
-                Some((_, inode)) if rustix::fs::fstat(&file).ok()?.st_ino != *inode => {
-                    PathAction::Reopen
+    /// Returns the denial that a use of a path is about to meet. A call that will succeed, or fail
+    /// for a reason other than Landlock, has no denial.
+    pub(super) fn predict_denial(&self, caller: &Caller, path_use: &PathUse) -> Option<PathDenial> {
+        let PathUse { folder, address, purpose } = *path_use;
+        let path = caller.read_path(address).ok()?;
+        let at_flags = if purpose.follows_link() { 0 } else { libc::AT_SYMLINK_NOFOLLOW };
+        match caller.open_path(folder, &path, at_flags) {
+            Ok(file) => match purpose {
+                Purpose::Open { flags } if flags & libc::O_ACCMODE == libc::O_RDONLY => {
+                    self.predict_for_file(&file, PathAction::Read)
                 }
-                _ if act == PathAction::Execute
-                    && self.confinement.programs.as_ref().is_some_and(is_unlisted) =>
-                {
-                    act
+                Purpose::Open { .. } => self.predict_for_file(&file, PathAction::Write),
+                Purpose::Execute => self.predict_for_file(&file, PathAction::Execute),
+                Purpose::Remove | Purpose::Replace => self.predict_for_entry(caller, folder, &path),
+                Purpose::Create => None,
+            },
+            Err(Errno::NOENT) => match purpose {
+                Purpose::Open { flags } if flags & libc::O_CREAT == 0 => None,
+                Purpose::Open { .. } | Purpose::Create | Purpose::Replace => {
+                    self.predict_for_entry(caller, folder, &path)
                 }
-                _ => return None,
+                Purpose::Execute | Purpose::Remove => None,
+            },
+            Err(_) => None,
+        }
+    }
+
+    /// Predicts the denial of reading, writing or executing a file that exists.
+    fn predict_for_file(&self, file: &OwnedFd, action: PathAction) -> Option<PathDenial> {
+        let path = grantable_path(file)?;
+        let access = if action == PathAction::Write { Access::Write } else { Access::Read };
+        if !self.confinement.permits(&path, access) {
+            if is_allowed_device(&path) || is_proc_folder_of_tree(&path) {
+                return None;
             }
-        } else if baseline::DEVICES.iter().any(|device| path == Path::new(device))
-            || is_own_proc(&path)
-        {
+            // What an unreadable program lacks is the right to read.
+            let action = if action == PathAction::Execute { PathAction::Read } else { action };
+            return Some(PathDenial { act: action, path });
+        }
+        if let Some(single_file) = self.single_files.iter().find(|single| single.path == path) {
+            let inode = rustix::fs::fstat(file).ok()?.st_ino;
+            if inode != single_file.inode_at_launch {
+                return Some(PathDenial { act: PathAction::Reopen, path });
+            }
+        }
+        if action == PathAction::Execute && !self.may_execute(&path) {
+            return Some(PathDenial { act: PathAction::Execute, path });
+        }
+        None
+    }
+
+    fn may_execute(&self, path: &Path) -> bool {
+        match &self.confinement.programs {
+            Some(programs) => programs.iter().any(|program| path == program),
+            None => true,
+        }
+    }
+
+    /// Predicts the denial of making, moving or deleting an entry of a folder.
+    fn predict_for_entry(&self, caller: &Caller, folder: i32, path: &[u8]) -> Option<PathDenial> {
+        let path = Path::new(OsStr::from_bytes(path));
+        // The parent of a bare name is the empty path, which the join turns into `./`.
+        let parent = Path::new(".").join(path.parent()?);
+        let parent_handle = caller.open_path(folder, parent.as_os_str().as_bytes(), 0).ok()?;
+        let real_parent = real_path(parent_handle).ok()?;
+        let name = path.file_name()?;
+        if self.confinement.permits(&real_parent, Access::Write) {
             return None;
-        } else if act == PathAction::Execute {
-            PathAction::Read
-        } else {
-            act
-        };
-        Some(PathDenial { act, path })
-    }
-
-    fn foresee_entry(&self, caller: &Caller, folder: i32, named: &Path) -> Option<PathDenial> {
-        let parent = Path::new(".").join(named.parent()?);
-        let parent =
-            real_path(caller.open_path(folder, parent.as_os_str().as_bytes(), 0).ok()?).ok()?;
-        let path: PathBuf = parent.join(named.file_name()?);
-        (!self.confinement.permits(&parent, Access::Write))
-            .then_some(PathDenial { act: PathAction::Create, path })
+        }
+        Some(PathDenial { act: PathAction::Create, path: real_parent.join(name) })
     }
 }
 
-/// Pipes, deleted files and files in memory have none.
+/// Returns the path that a user could grant to allow a file. Pipes, deleted files and files in
+/// memory have no such path.
 pub(super) fn grantable_path(file: &OwnedFd) -> Option<PathBuf> {
-    real_path(file)
-        .ok()
-        .filter(|path| path.is_absolute() && !path.as_os_str().as_bytes().ends_with(b" (deleted)"))
+    let path = real_path(file).ok()?;
+    let is_deleted = path.as_os_str().as_bytes().ends_with(b" (deleted)");
+    if path.is_absolute() && !is_deleted { Some(path) } else { None }
 }
 
-/// `/proc/self` leads the keeper to its own folder.
-fn is_own_proc(path: &Path) -> bool {
-    let first = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str());
-    let pid = first.and_then(|first| Pid::from_raw(first.parse::<u32>().ok()? as i32));
-    pid.is_some_and(|pid| pid == rustix::process::getpid() || tree::contains(pid) != Some(false))
+fn is_allowed_device(path: &Path) -> bool {
+    baseline::DEVICES.iter().any(|device| path == Path::new(device))
+}
+
+/// Returns whether a path is in the `/proc` folder of a process that is not known to be outside the
+/// tree. The keeper's folder counts too, since the keeper resolves the caller's `/proc/self` there.
+fn is_proc_folder_of_tree(path: &Path) -> bool {
+    let Ok(below_proc) = path.strip_prefix("/proc") else { return false };
+    let first_name = below_proc.iter().next().and_then(OsStr::to_str);
+    let Some(pid) = first_name.and_then(procfs::parse_pid) else { return false };
+    pid == getpid() || tree::locate_task(pid) != Location::Outside
 }

@@ -1,35 +1,49 @@
-//! The keeper's end of the channel to its owner.
+//! The keeper's end of the channel to the owner.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::{Errno, retry_on_intr};
+use rustix::io::{Errno, Result, retry_on_intr};
 
 use crate::{KeeperRequest, wire};
 
 pub(in crate::linux) struct Owner<'a> {
-    pub(in crate::linux) channel: UnixStream,
-    pub(in crate::linux) lifeline: BorrowedFd<'a>,
+    channel: UnixStream,
+    lifeline: BorrowedFd<'a>,
 }
 
-impl Owner<'_> {
-    /// Gives up once the tree is to be ended.
-    pub(in crate::linux) fn ask(
+impl<'a> Owner<'a> {
+    pub(in crate::linux) fn new(channel: UnixStream, lifeline: BorrowedFd<'a>) -> Self {
+        Self { channel, lifeline }
+    }
+
+    /// Sends a request and waits for the answer. The wait also ends if the lifeline closes, so an
+    /// unanswered request cannot keep the keeper from ending the tree.
+    pub(super) fn ask(
         &self,
-        ask: &KeeperRequest,
-        with: Option<BorrowedFd<'_>>,
-    ) -> Result<(), Errno> {
-        wire::send(&self.channel, ask, with.as_slice()).map_err(|_| Errno::NETDOWN)?;
-        let mut awaited =
-            [(self.channel.as_fd(), PollFlags::IN), (self.lifeline, PollFlags::RDHUP)]
-                .map(|(descriptor, events)| PollFd::from_borrowed_fd(descriptor, events));
-        retry_on_intr(|| poll(&mut awaited, None))?;
-        let mut errno = [0];
-        if !awaited[1].revents().is_empty() || rustix::io::read(&self.channel, &mut errno) != Ok(1)
-        {
+        request: &KeeperRequest,
+        descriptor: Option<BorrowedFd<'_>>,
+    ) -> Result<()> {
+        wire::send(&self.channel, request, descriptor.as_slice()).map_err(|_| Errno::NETDOWN)?;
+
+        let mut polled = [
+            PollFd::new(&self.channel, PollFlags::IN),
+            PollFd::new(&self.lifeline, PollFlags::RDHUP),
+        ];
+        retry_on_intr(|| poll(&mut polled, None))?;
+        let has_lifeline_closed = !polled[1].revents().is_empty();
+        if has_lifeline_closed {
             return Err(Errno::NETDOWN);
         }
-        if errno == [0] { Ok(()) } else { Err(Errno::from_raw_os_error(errno[0].into())) }
+
+        let mut answer = [0];
+        if rustix::io::read(&self.channel, &mut answer) != Ok(1) {
+            return Err(Errno::NETDOWN);
+        }
+        match answer {
+            [0] => Ok(()),
+            [errno] => Err(Errno::from_raw_os_error(errno.into())),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Decodes a system call's registers into what it asks for.
+//! Decodes the arguments of a system call into a request.
 
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
@@ -11,147 +11,265 @@ use rustix::net::AddressFamily;
 use rustix::process::Pid;
 
 use super::caller::Caller;
-use super::observer::Use;
-use super::sockets;
+use super::change::Change;
+use super::path_use::PathUse;
 use crate::Confinement;
-use crate::linux::seccomp::SYS_FCHMODAT2;
+use crate::linux::seccomp::{LISTING_MASK, SYS_FCHMODAT2};
 
+/// What a call asks for. Every file has been opened already, as a handle.
 pub(super) enum Request {
-    Change(OwnedFd, Change),
+    Change {
+        file: OwnedFd,
+        change: Change,
+    },
     Watch {
         queue: OwnedFd,
         file: OwnedFd,
         events: WatchFlags,
     },
+    /// A call on paths, which Landlock checks.
     UsePaths {
-        uses: Vec<Use>,
-        /// The folder that it opens, if it may need help to list one.
-        listed: Option<OwnedFd>,
+        uses: Vec<PathUse>,
+        /// The folder that the call opens to list, if the keeper may have to open the folder.
+        folder_to_list: Option<OwnedFd>,
     },
     Socket {
         family: AddressFamily,
-        /// With its flags.
-        kind: i32,
+        type_and_flags: i32,
     },
     Connect {
-        inode: u64,
-        to: SocketAddr,
+        socket_inode: u64,
+        address: SocketAddr,
     },
+    /// A signal to a process or a thread, or a change of the task's scheduling or limits.
     ActOnTask(Pid),
+    /// A signal to a process group.
     ActOnGroup(Pid),
 }
 
-pub(super) enum Change {
-    Mode(Mode),
-    Owner(Option<Uid>, Option<Gid>),
-    Times(Timestamps),
-    Length(u64),
+/// How a call lays out the two times of a file, the access time and then the modification time.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only x86 has the older calls"))]
+enum TimeFormat {
+    Seconds,
+    SecondsAndMicroseconds,
+    SecondsAndNanoseconds,
 }
 
-impl Request {
-    pub(super) fn read(
-        caller: &Caller,
-        confinement: &Confinement,
-        call: c_long,
-        arguments: [u64; 6],
-    ) -> Result<Self> {
-        let int = |index: usize| arguments[index] as i32;
-        let by_path = |flags: i32| caller.open(AT_FDCWD, arguments[0], flags);
-        let by_folder = |flags: i32| caller.open(int(0), arguments[1], flags);
-        let by_descriptor = || match int(0) {
-            ..0 => Err(Errno::BADF),
-            descriptor => caller.open_descriptor(descriptor),
-        };
-        let by_either = |flags| if arguments[1] == 0 { by_descriptor() } else { by_folder(flags) };
-        let mode = |index: usize| Change::Mode(Mode::from_bits_truncate(int(index) as u32));
-        let owner = |index: usize| {
-            let given = |index| Some(int(index) as u32).filter(|id| *id != u32::MAX);
-            Change::Owner(given(index).map(Uid::from_raw), given(index + 1).map(Gid::from_raw))
-        };
-        let times = |index: usize, unit| read_times(caller, arguments[index], unit);
+/// A system call that is waiting for the keeper.
+pub(super) struct Call<'a> {
+    caller: &'a Caller,
+    number: c_long,
+    arguments: [u64; 6],
+}
 
-        if let Some(uses) = Use::all_of(call, arguments) {
-            let telling = libc::O_ACCMODE | libc::O_CREAT | libc::O_PATH | libc::O_TMPFILE;
-            let lists = call == libc::SYS_openat && int(2) & telling == libc::O_DIRECTORY;
-            let flags = if int(2) & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
-            let listed = (lists && confinement.needs_help_listing()).then(|| by_folder(flags).ok());
-            return Ok(Self::UsePaths { uses, listed: listed.flatten() });
-        }
-        let (file, change) = match call {
-            libc::SYS_fchmod => (by_descriptor()?, mode(1)),
-            libc::SYS_fchmodat => (by_folder(0)?, mode(2)),
-            SYS_FCHMODAT2 => (by_folder(int(3))?, mode(2)),
-            libc::SYS_fchown => (by_descriptor()?, owner(1)),
-            libc::SYS_fchownat => (by_folder(int(4))?, owner(2)),
-            libc::SYS_utimensat => (by_either(int(3))?, times(2, Some(1))?),
-            libc::SYS_truncate => (by_path(0)?, Change::Length(arguments[1])),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_chmod => (by_path(0)?, mode(1)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_chown => (by_path(0)?, owner(1)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_lchown => (by_path(AT_SYMLINK_NOFOLLOW)?, owner(1)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_utime => (by_path(0)?, times(1, None)?),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_utimes => (by_path(0)?, times(1, Some(1000))?),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_futimesat => (by_either(0)?, times(2, Some(1000))?),
-            libc::SYS_socket => {
-                return Ok(Self::Socket {
-                    family: AddressFamily::from_raw(int(0) as _),
-                    kind: int(1),
-                });
-            }
-            libc::SYS_connect => {
-                let mut bytes = vec![0; size_of::<libc::sockaddr_in6>().min(int(2) as usize)];
-                caller.read(arguments[1], &mut bytes)?;
-                let to = sockets::address(&bytes).ok_or(Errno::AFNOSUPPORT)?;
-                return Ok(Self::Connect {
-                    inode: rustix::fs::fstat(by_descriptor()?)?.st_ino,
-                    to,
-                });
-            }
-            libc::SYS_inotify_add_watch => return Self::watch(caller, arguments),
-            libc::SYS_kill if int(0) < -1 => {
-                return Ok(Self::ActOnGroup(pid(int(0).wrapping_neg())?));
-            }
-            libc::SYS_setpriority | libc::SYS_ioprio_set => {
-                return Ok(Self::ActOnTask(pid(int(1))?));
-            }
-            // Every other call that the filter hands over names a task first.
-            _ => return Ok(Self::ActOnTask(pid(int(0))?)),
-        };
-        Ok(Self::Change(file, change))
+impl<'a> Call<'a> {
+    pub(super) fn new(caller: &'a Caller, data: &libc::seccomp_data) -> Self {
+        Self { caller, number: data.nr.into(), arguments: data.args }
     }
 
-    fn watch(caller: &Caller, [queue, path, events, ..]: [u64; 6]) -> Result<Self> {
-        let events = WatchFlags::from_bits_retain(events as u32);
+    pub(super) fn decode(&self, confinement: &Confinement) -> Result<Request> {
+        if let Some(uses) = PathUse::in_call(self.number, self.arguments) {
+            return Ok(Request::UsePaths {
+                uses,
+                folder_to_list: self.folder_to_list(confinement),
+            });
+        }
+        if let Some(request) = self.decode_change()? {
+            return Ok(request);
+        }
+        match self.number {
+            libc::SYS_socket => Ok(Request::Socket {
+                family: AddressFamily::from_raw(self.int(0) as libc::sa_family_t),
+                type_and_flags: self.int(1),
+            }),
+            libc::SYS_connect => self.decode_connect(),
+            libc::SYS_inotify_add_watch => self.decode_watch(),
+            // An id below -1 is the negated id of a process group.
+            libc::SYS_kill if self.int(0) < -1 => {
+                Ok(Request::ActOnGroup(positive_pid(self.int(0).wrapping_neg())?))
+            }
+            libc::SYS_setpriority | libc::SYS_ioprio_set => {
+                Ok(Request::ActOnTask(positive_pid(self.int(1))?))
+            }
+            // Every other call that the filter hands over names a task in its first argument.
+            _ => Ok(Request::ActOnTask(positive_pid(self.int(0))?)),
+        }
+    }
+
+    fn folder_to_list(&self, confinement: &Confinement) -> Option<OwnedFd> {
+        let open_flags = self.int(2);
+        let opens_to_list =
+            self.number == libc::SYS_openat && open_flags & LISTING_MASK == libc::O_DIRECTORY;
+        if !opens_to_list || !confinement.keeper_opens_folders() {
+            return None;
+        }
+        let at_flags = if open_flags & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
+        self.file_by_folder_and_path(at_flags).ok()
+    }
+
+    /// Decodes a call that changes a file's mode, owner, times or length. Any other call is `None`.
+    fn decode_change(&self) -> Result<Option<Request>> {
+        let (file, change) = match self.number {
+            libc::SYS_fchmod => (self.file_by_descriptor()?, self.mode(1)),
+            libc::SYS_fchmodat => (self.file_by_folder_and_path(0)?, self.mode(2)),
+            SYS_FCHMODAT2 => (self.file_by_folder_and_path(self.int(3))?, self.mode(2)),
+            libc::SYS_fchown => (self.file_by_descriptor()?, self.ownership(1)),
+            libc::SYS_fchownat => (self.file_by_folder_and_path(self.int(4))?, self.ownership(2)),
+            libc::SYS_utimensat => (
+                self.file_by_optional_path(self.int(3))?,
+                self.times(2, TimeFormat::SecondsAndNanoseconds)?,
+            ),
+            libc::SYS_truncate => (self.file_by_path(0)?, Change::Length(self.arguments[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_chmod => (self.file_by_path(0)?, self.mode(1)),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_chown => (self.file_by_path(0)?, self.ownership(1)),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_lchown => (self.file_by_path(AT_SYMLINK_NOFOLLOW)?, self.ownership(1)),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_utime => (self.file_by_path(0)?, self.times(1, TimeFormat::Seconds)?),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_utimes => {
+                (self.file_by_path(0)?, self.times(1, TimeFormat::SecondsAndMicroseconds)?)
+            }
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_futimesat => {
+                (self.file_by_optional_path(0)?, self.times(2, TimeFormat::SecondsAndMicroseconds)?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Request::Change { file, change }))
+    }
+
+    /// Decodes `connect(socket, address, length)`.
+    fn decode_connect(&self) -> Result<Request> {
+        let length = (self.int(2) as usize).min(size_of::<libc::sockaddr_in6>());
+        let mut bytes = vec![0; length];
+        self.caller.read_exact(self.arguments[1], &mut bytes)?;
+        let address = parse_socket_address(&bytes).ok_or(Errno::AFNOSUPPORT)?;
+        let socket_inode = rustix::fs::fstat(self.file_by_descriptor()?)?.st_ino;
+        Ok(Request::Connect { socket_inode, address })
+    }
+
+    /// Decodes `inotify_add_watch(queue, path, events)`.
+    fn decode_watch(&self) -> Result<Request> {
+        let events = WatchFlags::from_bits_retain(self.arguments[2] as u32);
         let flags = if events.contains(WatchFlags::DONT_FOLLOW) { AT_SYMLINK_NOFOLLOW } else { 0 };
-        Ok(Self::Watch {
-            queue: caller.share_descriptor(queue as i32)?,
-            file: caller.open(AT_FDCWD, path, flags)?,
+        Ok(Request::Watch {
+            queue: self.caller.duplicate_descriptor(self.int(0))?,
+            file: self.caller.open_path_at(AT_FDCWD, self.arguments[1], flags)?,
+            // The keeper adds the watch through the handle's link in `/proc`, which must be followed.
             events: events - WatchFlags::DONT_FOLLOW,
         })
     }
-}
 
-fn pid(raw: i32) -> Result<Pid> {
-    Pid::from_raw(raw.max(0)).ok_or(Errno::PERM)
-}
+    /// Returns an argument whose C type is `int`.
+    fn int(&self, index: usize) -> i32 {
+        self.arguments[index] as i32
+    }
 
-/// `unit` is the nanoseconds in the fraction that follows each count of seconds, if one does.
-fn read_times(caller: &Caller, address: u64, unit: Option<i64>) -> Result<Change> {
-    let [access, access_fraction, modified, modified_fraction] = match (address, unit) {
-        (0, _) => [0, UTIME_NOW, 0, UTIME_NOW],
-        (_, None) => caller.read_numbers(address).map(|[one, other]| [one, 0, other, 0])?,
-        (_, Some(unit)) => {
-            let [one, a, other, b] = caller.read_numbers(address)?;
-            [one, a.saturating_mul(unit), other, b.saturating_mul(unit)]
+    /// Opens the file of a call whose first argument is a descriptor.
+    fn file_by_descriptor(&self) -> Result<OwnedFd> {
+        let descriptor = self.int(0);
+        if descriptor < 0 {
+            return Err(Errno::BADF);
         }
-    };
-    Ok(Change::Times(Timestamps {
-        last_access: Timespec { tv_sec: access, tv_nsec: access_fraction },
-        last_modification: Timespec { tv_sec: modified, tv_nsec: modified_fraction },
-    }))
+        self.caller.open_descriptor(descriptor)
+    }
+
+    /// Opens the file of a call whose first argument is a path.
+    fn file_by_path(&self, at_flags: i32) -> Result<OwnedFd> {
+        self.caller.open_path_at(AT_FDCWD, self.arguments[0], at_flags)
+    }
+
+    /// Opens the file of a call whose first arguments are a folder's descriptor and a path.
+    fn file_by_folder_and_path(&self, at_flags: i32) -> Result<OwnedFd> {
+        self.caller.open_path_at(self.int(0), self.arguments[1], at_flags)
+    }
+
+    /// Opens the file of a call whose first arguments are a descriptor and a path that may be null.
+    fn file_by_optional_path(&self, at_flags: i32) -> Result<OwnedFd> {
+        if self.arguments[1] == 0 {
+            self.file_by_descriptor()
+        } else {
+            self.file_by_folder_and_path(at_flags)
+        }
+    }
+
+    fn mode(&self, index: usize) -> Change {
+        Change::Mode(Mode::from_bits_truncate(self.arguments[index] as u32))
+    }
+
+    /// Reads a user id, and the group id in the next argument.
+    fn ownership(&self, user_index: usize) -> Change {
+        let user = self.optional_id(user_index).map(Uid::from_raw);
+        let group = self.optional_id(user_index + 1).map(Gid::from_raw);
+        Change::Ownership(user, group)
+    }
+
+    /// Reads a user id or a group id, where -1 asks for no change.
+    fn optional_id(&self, index: usize) -> Option<u32> {
+        match self.int(index) {
+            -1 => None,
+            id => Some(id.cast_unsigned()),
+        }
+    }
+
+    /// Reads the times that an argument points to. A null pointer asks for the present time.
+    fn times(&self, index: usize, format: TimeFormat) -> Result<Change> {
+        let time = |tv_sec, tv_nsec| Timespec { tv_sec, tv_nsec };
+        let address = self.arguments[index];
+        if address == 0 {
+            let now = time(0, UTIME_NOW);
+            return Ok(Change::Times(Timestamps { last_access: now, last_modification: now }));
+        }
+        let [last_access, last_modification] = match format {
+            TimeFormat::Seconds => {
+                let [accessed, modified] = self.caller.read_integers(address)?;
+                [time(accessed, 0), time(modified, 0)]
+            }
+            TimeFormat::SecondsAndMicroseconds => {
+                let [accessed, accessed_micros, modified, modified_micros] =
+                    self.caller.read_integers(address)?;
+                [
+                    time(accessed, accessed_micros.saturating_mul(1000)),
+                    time(modified, modified_micros.saturating_mul(1000)),
+                ]
+            }
+            TimeFormat::SecondsAndNanoseconds => {
+                let [accessed, accessed_nanos, modified, modified_nanos] =
+                    self.caller.read_integers(address)?;
+                [time(accessed, accessed_nanos), time(modified, modified_nanos)]
+            }
+        };
+        Ok(Change::Times(Timestamps { last_access, last_modification }))
+    }
+}
+
+/// Refuses an id that names no single task or group, such as the -1 that means every process.
+fn positive_pid(id: i32) -> Result<Pid> {
+    if id <= 0 {
+        return Err(Errno::PERM);
+    }
+    Pid::from_raw(id).ok_or(Errno::PERM)
+}
+
+/// Parses a `sockaddr_in` or a `sockaddr_in6`.
+fn parse_socket_address(bytes: &[u8]) -> Option<SocketAddr> {
+    let (family, rest) = bytes.split_first_chunk::<2>()?;
+    let (port, rest) = rest.split_first_chunk::<2>()?;
+    let port = u16::from_be_bytes(*port);
+    match i32::from(u16::from_ne_bytes(*family)) {
+        libc::AF_INET => {
+            let ip = rest.first_chunk::<4>()?;
+            Some(SocketAddr::from((*ip, port)))
+        }
+        libc::AF_INET6 => {
+            let (_flow_info, rest) = rest.split_first_chunk::<4>()?;
+            let ip = rest.first_chunk::<16>()?;
+            Some(SocketAddr::from((*ip, port)))
+        }
+        _ => None,
+    }
 }

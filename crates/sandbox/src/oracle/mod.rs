@@ -1,0 +1,7 @@
+//! Running an oracle.
+
+mod run;
+mod types;
+
+pub use run::OracleRun;
+pub use types::{OracleEnd, OracleLimits, OracleProgram};
