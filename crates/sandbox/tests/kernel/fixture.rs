@@ -1,3 +1,5 @@
+//! Starts the confined program in a temporary folder, and checks how the program ends.
+
 use std::fs::{self, File};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -5,10 +7,11 @@ use std::path::PathBuf;
 use stockade_sandbox::{Access, Confinement, Descriptors, Error, Exit, PathRule, Process, Spec};
 use tempfile::TempDir;
 
-use crate::acts::PROGRAM_NAME;
+use crate::program;
 
-/// Three folders, `writable`, `readable` and `closed`, each with a `file`.
+/// The folders `writable`, `readable` and `closed`, each of which holds a file named `file`.
 pub(crate) struct Fixture {
+    /// The Landlock ABI under test, or 0 for `bwrap`.
     pub(crate) abi: u32,
     root: PathBuf,
     _folder: TempDir,
@@ -44,13 +47,13 @@ impl Fixture {
     pub(crate) fn start(
         &self,
         confinement: Option<Confinement>,
-        act: &str,
+        action: &str,
         stdin: Option<BorrowedFd<'_>>,
     ) -> Result<Process, Error> {
         let null = File::options().read(true).write(true).open("/dev/null").unwrap();
         let spec = Spec {
             program: std::env::current_exe().unwrap().into(),
-            argv: [PROGRAM_NAME].into_iter().chain(act.split(' ')).map(Into::into).collect(),
+            argv: [program::NAME].into_iter().chain(action.split(' ')).map(Into::into).collect(),
             env: Vec::new(),
             cwd: self.root.clone(),
             confinement,
@@ -60,36 +63,40 @@ impl Fixture {
         stockade_sandbox::spawn(&spec, Descriptors { stdio, executable: None })
     }
 
-    /// Asserts the `errno` that an act ends with, 0 being success.
+    /// Asserts the `errno` that an action ends with, where 0 means success.
     #[track_caller]
-    pub(crate) fn expect_under(&self, confinement: Option<Confinement>, act: &str, errno: i32) {
-        let kind = if confinement.is_some() { "confined" } else { "unconfined" };
-        let exit = self.start(confinement, act, None).unwrap().wait().unwrap();
-        // `bwrap` refuses a thing by leaving it out, by making it read-only, or by a mount's edge.
-        let is_refusal = self.abi == 0
-            && kind == "confined"
-            && [libc::EACCES, libc::EPERM, libc::EXDEV].contains(&errno);
-        let instead = [libc::ENOENT, libc::EROFS, libc::EXDEV, libc::ESRCH].map(Exit::Code);
-        if is_refusal && instead.contains(&exit) {
+    pub(crate) fn expect_under(&self, confinement: Option<Confinement>, action: &str, errno: i32) {
+        let is_confined = confinement.is_some();
+        let exit = self.start(confinement, action, None).unwrap().wait().unwrap();
+        if is_confined && self.abi == 0 && is_same_refusal_under_bubblewrap(errno, exit) {
             return;
         }
-        assert_eq!(exit, Exit::Code(errno), "`{act}`, {kind}, at ABI {}", self.abi);
+        let kind = if is_confined { "confined" } else { "unconfined" };
+        assert_eq!(exit, Exit::Code(errno), "`{action}`, {kind}, at ABI {}", self.abi);
     }
 
     #[track_caller]
-    pub(crate) fn allowed(&self, act: &str) {
-        self.expect_under(Some(self.confinement()), act, 0);
+    pub(crate) fn expect_allowed(&self, action: &str) {
+        self.expect_under(Some(self.confinement()), action, 0);
     }
 
     #[track_caller]
-    pub(crate) fn refused(&self, act: &str, errno: i32) {
-        self.expect_under(Some(self.confinement()), act, errno);
+    pub(crate) fn expect_refused(&self, action: &str, errno: i32) {
+        self.expect_under(Some(self.confinement()), action, errno);
     }
 
-    /// For what no grant opens: the control is the same act with no sandbox.
+    /// Expects a refusal, and runs the same action with no sandbox as the control.
     #[track_caller]
-    pub(crate) fn refused_only_when_confined(&self, act: &str, errno: i32) {
-        self.refused(act, errno);
-        self.expect_under(None, act, 0);
+    pub(crate) fn expect_refused_only_if_confined(&self, action: &str, errno: i32) {
+        self.expect_refused(action, errno);
+        self.expect_under(None, action, 0);
     }
+}
+
+/// Returns whether `exit` is how `bwrap` refuses what Landlock refuses with `errno`. `bwrap` hides a
+/// file or a process, mounts a file read-only, or puts two files on different mounts.
+fn is_same_refusal_under_bubblewrap(errno: i32, exit: Exit) -> bool {
+    let is_refusal_expected = matches!(errno, libc::EACCES | libc::EPERM | libc::EXDEV);
+    is_refusal_expected
+        && matches!(exit, Exit::Code(libc::ENOENT | libc::ESRCH | libc::EROFS | libc::EXDEV))
 }

@@ -1,35 +1,45 @@
-//! System calls made for real, at every Landlock ABI that this kernel has. Each refusal is
-//! checked beside the same call succeeding: where it is granted, or with no sandbox.
+//! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has. Beside
+//! each refusal is a control in which the same call succeeds, on an allowed path or with no sandbox.
+//!
+//! This executable has three roles: the test harness, the keeper and the confined program.
 
 #![allow(unsafe_code, reason = "the confined program makes raw system calls")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
-mod acts;
 mod cases;
+mod files;
 mod fixture;
-mod relayed;
+mod network;
+mod processes;
+mod program;
 
+use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
 use stockade_sandbox::Support;
 
+use crate::fixture::Fixture;
+
 fn main() -> ExitCode {
     stockade_sandbox::become_keeper_if_asked();
-    let words: Vec<String> = std::env::args().collect();
-    if words[0] == acts::PROGRAM_NAME {
-        return acts::perform(&words[1..]);
+    let argv: Vec<String> = std::env::args().collect();
+    if argv[0] == program::NAME {
+        return program::main(&argv[1..]);
     }
+    libtest_mimic::run(&Arguments::from_args(), trials()).exit_code()
+}
 
-    // ABI 0 is `bwrap`, which is tried only where there is no other or that is asked for.
-    let forced = std::env::var("STOCKADE_LANDLOCK_ABI").ok().map(|abi| abi.parse().unwrap());
-    let newest = Support::query(forced).landlock_abi;
-    let oldest = if forced.is_some() { newest } else { newest.min(1) };
+fn trials() -> Vec<Trial> {
+    let abis = abis_to_test();
     let mut trials = Vec::new();
     for &(name, case) in cases::ALL {
+        let abis = abis.clone();
         trials.push(Trial::test(name, move || {
-            (oldest..=newest).for_each(|abi| case(&fixture::Fixture::new(abi)));
+            for abi in abis {
+                case(&Fixture::new(abi));
+            }
             Ok(())
         }));
     }
@@ -39,7 +49,23 @@ fn main() -> ExitCode {
             Ok(())
         }));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    trials
+}
+
+/// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else every ABI of this kernel.
+/// ABI 0 stands for `bwrap`, which is tested only on request or on a kernel without Landlock.
+fn abis_to_test() -> RangeInclusive<u32> {
+    let requested = abi_from_variable("STOCKADE_LANDLOCK_ABI");
+    let newest = Support::query(requested).landlock_abi;
+    if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
+}
+
+fn abi_from_variable(name: &str) -> Option<u32> {
+    let value = std::env::var(name).ok()?;
+    match value.parse() {
+        Ok(abi) => Some(abi),
+        Err(_) => panic!("{name} must be a number, and is `{value}`"),
+    }
 }
 
 fn rerun_as_ordinary_user() {
@@ -47,9 +73,10 @@ fn rerun_as_ordinary_user() {
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::chown(&folder, Some(UNUSED_ID), Some(UNUSED_ID)).unwrap();
     let copy = folder.path().join("kernel-tests");
-    // Copied by another process: a descriptor open for writing here could leak into a fork.
-    let copied = Command::new("cp").arg(std::env::current_exe().unwrap()).arg(&copy).status();
-    assert!(copied.unwrap().success());
+    // Another process makes the copy. If this process had the copy open for writing, a fork in
+    // another test could inherit the descriptor, and the copy could then not be executed.
+    let status = Command::new("cp").arg(std::env::current_exe().unwrap()).arg(&copy).status();
+    assert!(status.unwrap().success());
     let mut command = Command::new(copy);
     let output = command.uid(UNUSED_ID).gid(UNUSED_ID).current_dir(&folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));

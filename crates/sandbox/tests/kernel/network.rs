@@ -1,70 +1,103 @@
-//! A program whose connections its owner makes.
+//! What a confined program can do with sockets.
 
 use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use libc::*;
 use rustix::io::Errno;
+use rustix::net::sockopt::set_socket_linger;
 use stockade_sandbox::{Confinement, Exit, KeeperRequest, Network, Support};
 
 use crate::fixture::Fixture;
 
-fn relayed(f: &Fixture) -> Option<Confinement> {
-    Some(Confinement { network: Network::Relayed, ..f.confinement() })
+fn relayed(fixture: &Fixture) -> Option<Confinement> {
+    Some(Confinement { network: Network::Relayed, ..fixture.confinement() })
 }
 
-/// A port, and how many have connected to it.
-fn server() -> (u16, Arc<AtomicUsize>) {
-    let (listener, count) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)));
-    let counted = (listener.local_addr().unwrap().port(), Arc::clone(&count));
-    thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            count.fetch_add(1, Ordering::SeqCst);
-            let _ =
-                rustix::net::sockopt::set_socket_linger(stream, Some(std::time::Duration::ZERO));
-        }
-    });
-    counted
+/// A server on loopback that counts its connections, and resets each connection at once.
+struct CountingServer {
+    port: u16,
+    connections: Arc<AtomicUsize>,
 }
 
-pub(crate) fn a_swapped_address_reaches_no_other_port(f: &Fixture) {
-    let ((granted, arrived), (closed, escaped)) = (server(), server());
-    // On one core, as in the emulator, the threads only take turns, and more tries add nothing.
-    let is_a_race = thread::available_parallelism().unwrap().get() > 1;
-    let count = if is_a_race && f.abi == Support::query(None).landlock_abi { 10_000 } else { 300 };
-    let mut process =
-        f.start(relayed(f), &format!("race-connect {granted} {closed} {count}"), None).unwrap();
-    let (channel, mut refused) = (process.take_channel().unwrap(), 0);
-    while let Ok((KeeperRequest::Connect(to), Some(socket))) = channel.receive() {
-        refused += usize::from(to.port() != granted);
-        let answer = if to.port() == granted {
-            rustix::net::connect(&socket, &to)
+impl CountingServer {
+    fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let connections = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&connections);
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                counter.fetch_add(1, Ordering::SeqCst);
+                let _ = set_socket_linger(stream, Some(Duration::ZERO));
+            }
+        });
+        Self { port, connections }
+    }
+
+    fn connections(&self) -> usize {
+        self.connections.load(Ordering::SeqCst)
+    }
+}
+
+pub(crate) fn sockets_follow_the_network_grant(fixture: &Fixture) {
+    let online = || Some(Confinement { network: Network::Full, ..fixture.confinement() });
+    for kind in [SOCK_STREAM, SOCK_DGRAM | SOCK_CLOEXEC] {
+        let socket = format!("call {SYS_socket} {AF_INET} {kind} 0");
+        fixture.expect_refused(&socket, EPERM);
+        fixture.expect_under(online(), &socket, 0);
+    }
+    let multipath = format!("call {SYS_socket} {AF_INET} {SOCK_STREAM} {IPPROTO_MPTCP}");
+    fixture.expect_under(online(), &multipath, EPERM);
+
+    let _listener = UnixListener::bind(fixture.path("writable/socket")).unwrap();
+    for action in ["connect-unix writable/socket", "datagram-pair"] {
+        fixture.expect_refused_only_if_confined(action, EPERM);
+        fixture.expect_under(online(), action, EPERM);
+    }
+    fixture.expect_allowed("pair");
+}
+
+pub(crate) fn a_swapped_address_reaches_no_other_port(fixture: &Fixture) {
+    let allowed = CountingServer::start();
+    let forbidden = CountingServer::start();
+    let race = |attempts| format!("race-connect {} {} {attempts}", allowed.port, forbidden.port);
+    // On one core, as in the emulator, the threads only take turns, and more attempts add nothing.
+    let has_parallel_threads = thread::available_parallelism().unwrap().get() > 1;
+    let is_newest_abi = fixture.abi == Support::query(None).landlock_abi;
+    let attempts = if has_parallel_threads && is_newest_abi { 10_000 } else { 300 };
+
+    let mut process = fixture.start(relayed(fixture), &race(attempts), None).unwrap();
+    let channel = process.take_channel().unwrap();
+    let mut refusals = 0;
+    while let Ok((KeeperRequest::Connect(address), Some(socket))) = channel.receive() {
+        if address.port() == allowed.port {
+            channel.answer(rustix::net::connect(&socket, &address)).unwrap();
         } else {
-            Err(Errno::ACCESS)
-        };
-        channel.answer(answer).unwrap();
+            refusals += 1;
+            channel.answer(Err(Errno::ACCESS)).unwrap();
+        }
     }
     assert_eq!(process.wait().unwrap(), Exit::Code(0));
-    assert_eq!(escaped.load(Ordering::SeqCst), 0);
-    assert!(refused > 0 && arrived.load(Ordering::SeqCst) > 0, "the address was never swapped");
+    assert_eq!(forbidden.connections(), 0);
+    assert!(refusals > 0 && allowed.connections() > 0, "the address was never swapped");
 
-    while escaped.load(Ordering::SeqCst) == 0 {
-        f.expect_under(None, &format!("race-connect {granted} {closed} 300"), 0);
+    // In the control, which has no sandbox, the same race does reach the forbidden port.
+    while forbidden.connections() == 0 {
+        fixture.expect_under(None, &race(300), 0);
     }
 }
 
-pub(crate) fn a_relayed_socket_cannot_be_aimed(f: &Fixture) {
+pub(crate) fn a_relayed_socket_cannot_be_aimed(fixture: &Fixture) {
     let multipath = format!("call {SYS_socket} {AF_INET} {SOCK_STREAM} {IPPROTO_MPTCP}");
-    f.expect_under(relayed(f), &multipath, EPERM);
-    for (act, errno) in [
-        (&*format!("fast-open {}", server().0), EOPNOTSUPP),
-        ("listen", EPERM),
-        ("set-ttl", ENOTSUP),
-    ] {
-        f.expect_under(relayed(f), act, errno);
-        f.expect_under(None, act, 0);
+    fixture.expect_under(relayed(fixture), &multipath, EPERM);
+    let fast_open = format!("fast-open {}", CountingServer::start().port);
+    for (action, errno) in [(&*fast_open, EOPNOTSUPP), ("listen", EPERM), ("set-ttl", ENOTSUP)] {
+        fixture.expect_under(relayed(fixture), action, errno);
+        fixture.expect_under(None, action, 0);
     }
 }

@@ -1,8 +1,10 @@
-//! An oracle that misbehaves as its file tells it to: an act, and then that act's arguments.
+//! An oracle that misbehaves on request. The locked file holds the name of an action and then the
+//! action's arguments, separated by spaces. An action that returns is followed by the answer 1.
 
 #![allow(unsafe_code, clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod denials;
+mod surroundings;
 
 use std::fs::File;
 use std::hint::black_box;
@@ -11,8 +13,9 @@ use std::os::fd::FromRawFd;
 use std::thread;
 use std::time::Duration;
 
-use libc::*;
 use stockade_oracle_sdk as sdk;
+
+const DETAIL_DESCRIPTOR: i32 = 7;
 
 struct AnswersWhenDropped;
 
@@ -23,90 +26,77 @@ impl Drop for AnswersWhenDropped {
 }
 
 fn main() {
-    let orders = String::from_utf8(sdk::bytes().unwrap()).unwrap();
-    let words: Vec<_> = orders.split(' ').collect();
+    let file = String::from_utf8(sdk::bytes().unwrap()).unwrap();
+    let words: Vec<_> = file.split(' ').collect();
     let number = |index: usize| words[index].parse::<usize>().unwrap();
     match words[0] {
         "exit" => {
-            io::stdout().write_all(words[2].as_bytes()).and(io::stdout().flush()).unwrap();
+            print(words[2]);
             std::process::exit(number(1) as i32)
         }
-        "abort" => io::stdout().write_all(b"1\n").map(|()| std::process::abort()).unwrap(),
-        "linger" => io::stdout().write_all(b"1\n").map(|()| thread::sleep(Duration::MAX)).unwrap(),
+        "abort" => {
+            print("1\n");
+            std::process::abort()
+        }
+        "linger" => {
+            print("1\n");
+            thread::sleep(Duration::MAX);
+        }
         "unwind" => {
             let _answer = AnswersWhenDropped;
             panic!()
         }
         "catch" => sdk::run(|| Ok(std::panic::catch_unwind(|| panic!()).is_err())),
         "thread" => sdk::run(|| Ok(thread::spawn(|| panic!()).join().is_err())),
-        "spin" => (0..u64::MAX).for_each(|count| _ = black_box(count)),
+        "spin" => loop {
+            std::hint::spin_loop();
+        },
         "sleep" => thread::sleep(Duration::from_millis(number(1) as u64)),
-        "allocate" => drop(black_box(vec![1u8; number(1) << 20])),
-        "recurse" => recurse(number(1)),
-        "stderr" => io::stderr().write_all(orders.repeat(number(1)).as_bytes()).unwrap(),
-        "flood" => {
-            // SAFETY: this act uses the descriptor in no other way.
-            let mut detail = unsafe { File::from_raw_fd(7) };
-            detail.write_all(&vec![b'x'; 1 << 20]).unwrap();
+        "allocate" => {
+            black_box(vec![1u8; number(1) << 20]);
         }
-        "tell" => sdk::detail(&format!("{orders} {}", sdk::input("x").unwrap())),
-        "threads" => sdk::detail(&most_threads()),
-        "surroundings" => sdk::detail(&surroundings()),
+        "recurse" => use_stack(number(1)),
+        "stderr" => io::stderr().write_all(file.repeat(number(1)).as_bytes()).unwrap(),
+        "flood" => flood_detail(),
+        "tell" => sdk::detail(&format!("{file} {}", sdk::input("x").unwrap())),
+        "threads" => sdk::detail(&start_threads_until_refused()),
+        "surroundings" => sdk::detail(&surroundings::describe()),
         "denials" => sdk::detail(&denials::attempt_all(number(1), words[2])),
         _ => sdk::answer(false),
     }
     sdk::answer(true)
 }
 
-fn recurse(mebibytes: usize) {
+fn print(text: &str) {
+    io::stdout().write_all(text.as_bytes()).unwrap();
+    io::stdout().flush().unwrap();
+}
+
+fn use_stack(mebibytes: usize) {
     let frame = [0u8; 1 << 20];
-    (mebibytes > 1).then(|| recurse(mebibytes - 1));
+    if mebibytes > 1 {
+        use_stack(mebibytes - 1);
+    }
     black_box(&frame);
 }
 
-fn most_threads() -> String {
-    let start =
-        || thread::Builder::new().stack_size(64 << 10).spawn(|| thread::sleep(Duration::MAX));
-    let failure = (0..3000).find_map(|started| Some((started, start().err()?.raw_os_error()?)));
-    failure.map(|(started, errno)| format!("{started} {errno}")).unwrap_or_default()
+/// Writes a long detail directly, since the SDK would cut the detail short.
+fn flood_detail() {
+    // SAFETY: nothing else in this process owns the descriptor, because this action does not use
+    // the SDK's detail.
+    let mut detail = unsafe { File::from_raw_fd(DETAIL_DESCRIPTOR) };
+    detail.write_all(&vec![b'x'; 1 << 20]).unwrap();
 }
 
-fn surroundings() -> String {
-    let mut lines = vec![format!(
-        "{:?} {:?}",
-        std::env::args().collect::<Vec<_>>(),
-        std::env::vars().collect::<Vec<_>>()
-    )];
-    // SAFETY: each call only reads, or fills the zeroed value that it is given.
-    unsafe {
-        for descriptor in (0..64).filter(|descriptor| fcntl(*descriptor, F_GETFD) >= 0) {
-            let mut found: stat = std::mem::zeroed();
-            syscall(SYS_fstat, descriptor, &raw mut found);
-            let kind = match found.st_mode & S_IFMT {
-                S_IFREG => format!("file, seals {:#x}", fcntl(descriptor, F_GET_SEALS) & 0xF),
-                S_IFIFO => "pipe".to_owned(),
-                _ => format!("device {}:{}", major(found.st_rdev), minor(found.st_rdev)),
-            };
-            let access =
-                ["read", "write", "both"][(fcntl(descriptor, F_GETFL) & O_ACCMODE) as usize];
-            lines.push(format!("fd {descriptor}: {access}, {kind}"));
-        }
-        let limits = [
-            ("cpu", RLIMIT_CPU),
-            ("data", RLIMIT_DATA),
-            ("stack", RLIMIT_STACK),
-            ("as", RLIMIT_AS),
-        ];
-        for (name, resource) in
-            limits.into_iter().chain([("core", RLIMIT_CORE), ("fsize", RLIMIT_FSIZE)])
+/// Returns `COUNT ERRNO` for the first thread that is refused, or nothing if no thread is refused.
+fn start_threads_until_refused() -> String {
+    for started in 0..3000 {
+        let builder = thread::Builder::new().stack_size(64 << 10);
+        if let Err(error) = builder.spawn(|| thread::sleep(Duration::MAX))
+            && let Some(errno) = error.raw_os_error()
         {
-            let mut limit: rlimit = std::mem::zeroed();
-            getrlimit(resource, &raw mut limit);
-            lines.push(format!("{name}: {} {}", limit.rlim_cur, limit.rlim_max));
+            return format!("{started} {errno}");
         }
-        let mut inputs = [0; 200];
-        let length = pread(6, inputs.as_mut_ptr().cast(), inputs.len(), 0).max(0);
-        lines.push(String::from_utf8_lossy(&inputs[..length as usize]).into_owned());
     }
-    lines.join("\n")
+    String::new()
 }
