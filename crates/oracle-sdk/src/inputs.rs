@@ -5,37 +5,48 @@ use std::io::{self, ErrorKind};
 
 use crate::descriptors::{INPUTS, rewound};
 
-/// Every input that the manifest declares, by name.
+/// Returns every input that the manifest declares, by name.
 pub fn inputs() -> io::Result<BTreeMap<String, String>> {
-    parse(&io::read_to_string(rewound(&INPUTS)?)?).ok_or_else(|| ErrorKind::InvalidData.into())
+    let json = io::read_to_string(rewound(&INPUTS)?)?;
+    parse(&json).ok_or_else(|| ErrorKind::InvalidData.into())
 }
 
-/// One input that the manifest declares.
+/// Returns one input that the manifest declares.
 pub fn input(name: &str) -> io::Result<String> {
     inputs()?.remove(name).ok_or_else(|| ErrorKind::NotFound.into())
 }
 
-/// The protocol's JSON is compact and escapes only quotes and backslashes. Reading it here leaves
-/// an oracle's reviewer no dependency to read.
+/// Parses a JSON object of strings in the protocol's form, which has no white space and escapes
+/// only quotes and backslashes. A JSON library would be one more dependency for an oracle's
+/// reviewer to read.
 fn parse(json: &str) -> Option<BTreeMap<String, String>> {
-    let (mut rest, mut values) = (json.strip_prefix('{')?.strip_suffix('}')?, BTreeMap::new());
+    let mut rest = json.strip_prefix('{')?.strip_suffix('}')?;
+    let mut values = BTreeMap::new();
     while !rest.is_empty() {
-        let (name, after) = string(if values.is_empty() { rest } else { rest.strip_prefix(',')? })?;
-        let (value, after) = string(after.strip_prefix(':')?)?;
+        if !values.is_empty() {
+            rest = rest.strip_prefix(',')?;
+        }
+        let (name, after_name) = parse_string(rest)?;
+        let (value, after_value) = parse_string(after_name.strip_prefix(':')?)?;
         values.insert(name, value);
-        rest = after;
+        rest = after_value;
     }
     Some(values)
 }
 
-fn string(json: &str) -> Option<(String, &str)> {
-    let (mut rest, mut text) = (json.strip_prefix('"')?.chars(), String::new());
+/// Parses the string at the start of `json`, and returns the string with the text that follows.
+fn parse_string(json: &str) -> Option<(String, &str)> {
+    let mut characters = json.strip_prefix('"')?.chars();
+    let mut text = String::new();
     loop {
-        text.push(match rest.next()? {
-            '"' => return Some((text, rest.as_str())),
-            '\\' => rest.next().filter(|escaped| matches!(escaped, '"' | '\\'))?,
-            plain => plain,
-        });
+        match characters.next()? {
+            '"' => return Some((text, characters.as_str())),
+            '\\' => match characters.next()? {
+                escaped @ ('"' | '\\') => text.push(escaped),
+                _ => return None,
+            },
+            plain => text.push(plain),
+        }
     }
 }
 

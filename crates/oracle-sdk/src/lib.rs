@@ -7,8 +7,8 @@
 //! sdk::run(|| Ok(sdk::bytes()?.starts_with(b"%PDF-")))
 //! ```
 //!
-//! An oracle must be linked statically. It can open no path and start no process, and
-//! [`File::metadata`](std::fs::File::metadata) may fail in it: use [`size`].
+//! An oracle must be linked statically. An oracle can open no path and start no process.
+//! [`File::metadata`](std::fs::File::metadata) may fail in the sandbox, so use [`size`] instead.
 
 mod descriptors;
 mod detail;
@@ -22,10 +22,11 @@ pub use descriptors::{file, size};
 pub use detail::{Detail, detail};
 pub use inputs::{input, inputs};
 
-/// Rust's own status for a panic, by which `stockade oracle test` tells one from [`fail`].
-const PANICKED: i32 = 101;
+/// Rust's usual exit status after a panic. `stockade oracle test` uses the status to tell a panic
+/// from [`fail`].
+const PANIC_STATUS: i32 = 101;
 
-/// These sources by file name, for `stockade oracle new` to copy. No stable API.
+/// This crate's sources by file name, which `stockade oracle new` copies. Not a stable API.
 #[doc(hidden)]
 pub const SOURCES: [(&str, &str); 5] = [
     ("lib.rs", include_str!("lib.rs")),
@@ -35,26 +36,36 @@ pub const SOURCES: [(&str, &str); 5] = [
     ("inputs.rs", include_str!("inputs.rs")),
 ];
 
-/// Any error means "no answer", which is what a file outside the question's scope must get.
+/// The result of a question. Any error means "no answer", which is the right result for a file
+/// outside the question's scope.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Answers with what `question` returns. An error, or a panic in any thread, is a failure.
 pub fn run(question: impl FnOnce() -> Result<bool>) -> ! {
-    // Before any unwinding, so that no `catch_unwind` and no destructor can go on to answer.
-    std::panic::set_hook(Box::new(|_| exit(PANICKED)));
+    // The hook exits before any unwinding, so neither `catch_unwind` nor a destructor can answer.
+    std::panic::set_hook(Box::new(|_| exit(PANIC_STATUS)));
     match question() {
         Ok(yes) => answer(yes),
         Err(_) => fail(),
     }
 }
 
-/// Gives the answer and ends the process. During a panic it fails instead.
+/// Gives the answer and ends the process. During a panic, the function gives no answer.
 pub fn answer(yes: bool) -> ! {
-    let mut out = io::stdout().lock();
-    if std::thread::panicking() || writeln!(out, "{}", u8::from(yes)).and(out.flush()).is_err() {
+    // The lock is held until the exit, so that no other thread can add to the answer.
+    let mut stdout = io::stdout().lock();
+    if std::thread::panicking() {
         fail();
     }
-    exit(0)
+    match write_answer(&mut stdout, yes) {
+        Ok(()) => exit(0),
+        Err(_) => fail(),
+    }
+}
+
+fn write_answer(stdout: &mut impl Write, yes: bool) -> io::Result<()> {
+    writeln!(stdout, "{}", u8::from(yes))?;
+    stdout.flush()
 }
 
 /// Ends the process with no answer. The agent gets `plugin_error`, which is not a 0.
@@ -62,10 +73,11 @@ pub fn fail() -> ! {
     exit(1)
 }
 
-/// The whole of the locked file.
+/// Reads the whole of the locked file. A file too large for the memory limit gives an error.
 pub fn bytes() -> io::Result<Vec<u8>> {
+    let length = usize::try_from(size()?).unwrap_or(usize::MAX);
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(usize::try_from(size()?).unwrap_or(usize::MAX))?;
+    bytes.try_reserve_exact(length)?;
     descriptors::rewound(file())?.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
