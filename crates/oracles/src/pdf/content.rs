@@ -1,168 +1,280 @@
-//! Follows a page's content, through its form XObjects, and reports what it paints.
+//! Interprets a page's content, including the form XObjects that the content draws, and reports
+//! the marks that are painted.
+
+use std::mem;
 
 use lopdf::content::{Content, Operation};
-use lopdf::{Dictionary, Object, Stream};
+use lopdf::{Dictionary, Object};
 use stockade_oracle_sdk::Result;
 
-use super::document::{Page, Pdf, decoded};
-use crate::within_scope;
+use super::document::Pdf;
+use super::geometry::{Matrix, Point};
+use super::page::Page;
+use super::stream;
+use crate::answer::NoAnswer;
 
-/// A form that draws itself would otherwise never end.
-const DEEPEST_FORM: usize = 32;
+/// The limit on nested forms, without which a form that draws itself would never end.
+const MAX_FORM_DEPTH: usize = 32;
+/// How far a colour's component may be from pure white, and still count as white.
+const WHITE_TOLERANCE: f32 = 0.002;
 
-type Point = [f32; 2];
-type Matrix = [f32; 6];
+/// The text rendering modes that paint nothing.
+const INVISIBLE_TEXT: i64 = 3;
+const CLIPPING_TEXT: i64 = 7;
 
+/// The result of one painting operator.
 pub(super) enum Mark<'pdf, 'a> {
     Text {
         font: &'pdf Dictionary,
+        /// The character codes, whose meaning depends on the font.
         codes: &'a [u8],
         is_visible: bool,
     },
-    /// With the corners of its path on the page, if it has no curve.
+    /// A path of straight lines that is filled with white.
     WhiteFill {
+        /// The path's corners, in the page's coordinates.
         corners: &'a [Point],
     },
     Other,
 }
 
-#[derive(Clone, Copy)]
-struct State<'pdf> {
-    matrix: Matrix,
-    /// False in a colour space whose values are not plain grey, RGB or CMYK.
-    has_plain_colours: bool,
-    fills_white: bool,
-    font: Option<&'pdf Dictionary>,
-    shows_text: bool,
-}
-
-struct Walk<'pdf, 'a> {
-    pdf: &'pdf Pdf,
-    found: &'a mut dyn FnMut(Mark<'pdf, '_>) -> Result<()>,
-    depth: usize,
-}
-
-pub(super) fn walk<'pdf>(
+/// Returns whether any mark on a page passes `test`. The content after such a mark is not read, so
+/// damage there is no error.
+pub(super) fn any_mark<'pdf>(
     page: &Page<'pdf>,
-    found: &mut dyn FnMut(Mark<'pdf, '_>) -> Result<()>,
-) -> Result<()> {
-    let resources = page.inherited(b"Resources").and_then(|resources| resources.as_dict().ok());
-    let matrix = [1.0, 0.0, 0.0, 1.0, 0.0, 0.0];
-    let state =
-        State { matrix, has_plain_colours: true, fills_white: false, font: None, shows_text: true };
-    Walk { pdf: page.pdf, found, depth: 0 }.content(&page.content()?, resources, state)
+    mut test: impl FnMut(Mark<'pdf, '_>) -> bool,
+) -> Result<bool> {
+    let interpreter = Interpreter {
+        pdf: page.pdf,
+        resources: page.attribute(b"Resources").and_then(|resources| resources.as_dict().ok()),
+        test: &mut test,
+        form_depth: 0,
+        state: GraphicsState::INITIAL,
+        saved_states: Vec::new(),
+        path: Path::default(),
+    };
+    interpreter.run(&page.content()?)
 }
 
-impl<'pdf> Walk<'pdf, '_> {
-    fn content(
-        &mut self,
-        bytes: &[u8],
-        resources: Option<&'pdf Dictionary>,
-        mut state: State<'pdf>,
-    ) -> Result<()> {
-        let (pdf, mut saved, mut path, mut is_curved) = (self.pdf, Vec::new(), Vec::new(), false);
-        for operation in Content::decode_iter(bytes) {
+pub(super) fn for_each_mark<'pdf>(
+    page: &Page<'pdf>,
+    mut visit: impl FnMut(Mark<'pdf, '_>),
+) -> Result<()> {
+    any_mark(page, |mark| {
+        visit(mark);
+        false
+    })?;
+    Ok(())
+}
+
+/// The part of the graphics state that matters to the oracles.
+#[derive(Clone, Copy)]
+struct GraphicsState<'pdf> {
+    matrix: Matrix,
+    /// Whether fill colours are given as grey, RGB or CMYK components. In any other colour space,
+    /// the components do not show whether a colour is white.
+    has_plain_colour_space: bool,
+    is_fill_white: bool,
+    font: Option<&'pdf Dictionary>,
+    is_text_visible: bool,
+}
+
+impl GraphicsState<'_> {
+    const INITIAL: Self = Self {
+        matrix: Matrix::IDENTITY,
+        has_plain_colour_space: true,
+        is_fill_white: false,
+        font: None,
+        is_text_visible: true,
+    };
+}
+
+/// The path that is being built, and has not been painted yet.
+#[derive(Default)]
+struct Path {
+    corners: Vec<Point>,
+    has_curve: bool,
+}
+
+/// The interpreter of one content stream. Each method that can paint returns whether a mark has
+/// passed `test`.
+struct Interpreter<'pdf, 'a> {
+    pdf: &'pdf Pdf,
+    resources: Option<&'pdf Dictionary>,
+    test: &'a mut dyn FnMut(Mark<'pdf, '_>) -> bool,
+    form_depth: usize,
+    state: GraphicsState<'pdf>,
+    saved_states: Vec<GraphicsState<'pdf>>,
+    path: Path,
+}
+
+impl<'pdf> Interpreter<'pdf, '_> {
+    fn run(mut self, content: &[u8]) -> Result<bool> {
+        for operation in Content::decode_iter(content) {
             let Operation { operator, operands } = operation?;
-            let resource = |kind: &[u8]| {
-                pdf.get(pdf.dictionary(resources?, kind)?, operands.first()?.as_name().ok()?)
+            let is_found = match operator.as_str() {
+                "f" | "F" | "f*" => self.fill_path(),
+                "S" | "s" | "B" | "B*" | "b" | "b*" => self.stroke_path(),
+                "Tj" | "TJ" | "'" | "\"" => self.show_text(&operands)?,
+                "Do" => self.draw_xobject(&operands)?,
+                // These operators paint a shading and an inline image.
+                "sh" | "BI" => (self.test)(Mark::Other),
+                _ => {
+                    self.update_state(&operator, &operands);
+                    false
+                }
             };
-            let place = |point| transform(point, state.matrix);
-            match operator.as_str() {
-                "q" => saved.push(state),
-                "Q" => state = saved.pop().unwrap_or(state),
-                "cm" => {
-                    state.matrix = pdf
-                        .numbers(&operands)
-                        .map_or(state.matrix, |m| concatenate(m, state.matrix))
-                }
-                "m" | "l" => path.extend(pdf.numbers(&operands).map(place)),
-                "re" => path.extend(pdf.numbers(&operands).into_iter().flat_map(
-                    |[x, y, width, height]| {
-                        [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
-                            .map(place)
-                    },
-                )),
-                "c" | "v" | "y" => is_curved = true,
-                "f" | "F" | "f*" | "S" | "s" | "B" | "B*" | "b" | "b*" | "n" => {
-                    let (corners, has_curve) =
-                        (std::mem::take(&mut path), std::mem::take(&mut is_curved));
-                    match operator.as_str() {
-                        "n" => {}
-                        "f" | "F" | "f*" if state.fills_white && !has_curve => {
-                            (self.found)(Mark::WhiteFill { corners: &corners })?
-                        }
-                        _ => (self.found)(Mark::Other)?,
-                    }
-                }
-                "g" | "rg" | "k" => {
-                    (state.has_plain_colours, state.fills_white) = (true, is_white(&operands))
-                }
-                "cs" => {
-                    let space = resource(b"ColorSpace").or(operands.first());
-                    (state.has_plain_colours, state.fills_white) =
-                        (space.is_some_and(is_plain_space), false);
-                }
-                "sc" | "scn" => state.fills_white = state.has_plain_colours && is_white(&operands),
-                "Tf" => state.font = resource(b"Font").and_then(|font| font.as_dict().ok()),
-                "gs" => {
-                    let font = resource(b"ExtGState")
-                        .and_then(|all| pdf.get(all.as_dict().ok()?, b"Font"));
-                    let font =
-                        font.and_then(|pair| pdf.resolve(pair.as_array().ok()?.first()?).ok());
-                    state.font = font.and_then(|font| font.as_dict().ok()).or(state.font);
-                }
-                "Tr" => state.shows_text = !matches!(operands[..], [Object::Integer(3 | 7)]),
-                "Tj" | "TJ" | "'" | "\"" => self.text(&operands, state)?,
-                "sh" | "BI" => (self.found)(Mark::Other)?,
-                "Do" => self.object(
-                    resource(b"XObject").ok_or("a lost object")?.as_stream()?,
-                    resources,
-                    state,
-                )?,
-                _ => {}
+            if is_found {
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
-    fn text(&mut self, operands: &[Object], state: State<'pdf>) -> Result<()> {
+    /// Applies an operator that paints nothing.
+    fn update_state(&mut self, operator: &str, operands: &[Object]) {
+        match operator {
+            "q" => self.saved_states.push(self.state),
+            "Q" => self.restore_state(),
+            "cm" => self.concatenate_matrix(operands),
+            "gs" => self.apply_state_parameters(operands),
+
+            "m" | "l" => self.add_point(operands),
+            "re" => self.add_rectangle(operands),
+            "c" | "v" | "y" => self.path.has_curve = true,
+            "n" => self.path = Path::default(),
+
+            "g" | "rg" | "k" => {
+                self.state.has_plain_colour_space = true;
+                self.set_fill_colour(operands);
+            }
+            "cs" => self.set_fill_colour_space(operands),
+            "sc" | "scn" => self.set_fill_colour(operands),
+
+            "Tf" => self.set_font(operands),
+            "Tr" => self.set_text_rendering_mode(operands),
+            _ => {}
+        }
+    }
+
+    /// Returns the resource that the first operand names.
+    fn resource(&self, category: &[u8], operands: &[Object]) -> Option<&'pdf Object> {
+        let resources_by_name = self.pdf.dictionary(self.resources?, category)?;
+        self.pdf.get(resources_by_name, operands.first()?.as_name().ok()?)
+    }
+
+    fn restore_state(&mut self) {
+        if let Some(saved) = self.saved_states.pop() {
+            self.state = saved;
+        }
+    }
+
+    fn concatenate_matrix(&mut self, operands: &[Object]) {
+        if let Some(numbers) = self.pdf.numbers(operands) {
+            self.state.matrix = Matrix(numbers).followed_by(self.state.matrix);
+        }
+    }
+
+    /// Applies a dictionary of graphics state parameters, of which only the font matters here.
+    fn apply_state_parameters(&mut self, operands: &[Object]) {
+        if let Some(Object::Dictionary(parameters)) = self.resource(b"ExtGState", operands)
+            && let Some(font) = self.pdf.first_dictionary_in(parameters, b"Font")
+        {
+            self.state.font = Some(font);
+        }
+    }
+
+    fn add_point(&mut self, operands: &[Object]) {
+        if let Some(point) = self.pdf.numbers(operands) {
+            self.path.corners.push(self.state.matrix.transform(point));
+        }
+    }
+
+    fn add_rectangle(&mut self, operands: &[Object]) {
+        let Some([x, y, width, height]) = self.pdf.numbers(operands) else { return };
+        for corner in [[x, y], [x + width, y], [x + width, y + height], [x, y + height]] {
+            self.path.corners.push(self.state.matrix.transform(corner));
+        }
+    }
+
+    fn set_fill_colour_space(&mut self, operands: &[Object]) {
+        // The operand names either a resource or one of the standard colour spaces.
+        let space = self.resource(b"ColorSpace", operands).or(operands.first());
+        self.state.has_plain_colour_space = space.is_some_and(is_plain_colour_space);
+        self.state.is_fill_white = false;
+    }
+
+    fn set_fill_colour(&mut self, components: &[Object]) {
+        self.state.is_fill_white = self.state.has_plain_colour_space && is_white(components);
+    }
+
+    fn set_font(&mut self, operands: &[Object]) {
+        self.state.font = self.resource(b"Font", operands).and_then(|font| font.as_dict().ok());
+    }
+
+    fn set_text_rendering_mode(&mut self, operands: &[Object]) {
+        self.state.is_text_visible =
+            !matches!(operands, [Object::Integer(INVISIBLE_TEXT | CLIPPING_TEXT)]);
+    }
+
+    fn fill_path(&mut self) -> bool {
+        let path = mem::take(&mut self.path);
+        if self.state.is_fill_white && !path.has_curve {
+            (self.test)(Mark::WhiteFill { corners: &path.corners })
+        } else {
+            (self.test)(Mark::Other)
+        }
+    }
+
+    fn stroke_path(&mut self) -> bool {
+        self.path = Path::default();
+        (self.test)(Mark::Other)
+    }
+
+    fn show_text(&mut self, operands: &[Object]) -> Result<bool> {
+        // `TJ` takes an array of strings and spacings. The other operators take a string directly.
         let pieces = if let [Object::Array(pieces)] = operands { pieces } else { operands };
         for piece in pieces {
             if let Object::String(codes, _) = piece
                 && !codes.is_empty()
             {
-                let font = state.font.ok_or("text without a font")?;
-                (self.found)(Mark::Text { font, codes, is_visible: state.shows_text })?;
+                let font = self.state.font.ok_or(NoAnswer::Damaged)?;
+                let mark = Mark::Text { font, codes, is_visible: self.state.is_text_visible };
+                if (self.test)(mark) {
+                    return Ok(true);
+                }
             }
         }
-        Ok(())
+        Ok(false)
     }
 
-    fn object(
-        &mut self,
-        object: &'pdf Stream,
-        outer: Option<&'pdf Dictionary>,
-        mut state: State<'pdf>,
-    ) -> Result<()> {
-        let pdf = self.pdf;
-        if pdf.name(&object.dict, b"Subtype") != b"Form" {
-            return (self.found)(Mark::Other);
+    /// Draws an external object: an image, or a form, which is a content stream of its own.
+    fn draw_xobject(&mut self, operands: &[Object]) -> Result<bool> {
+        let xobject = self.resource(b"XObject", operands).ok_or(NoAnswer::Damaged)?.as_stream()?;
+        if self.pdf.name(&xobject.dict, b"Subtype") != b"Form" {
+            return Ok((self.test)(Mark::Other));
         }
-        within_scope(self.depth < DEEPEST_FORM)?;
-        let own = pdf
-            .get(&object.dict, b"Matrix")
-            .and_then(|matrix| pdf.numbers(matrix.as_array().ok()?));
-        state.matrix = own.map_or(state.matrix, |own| concatenate(own, state.matrix));
-        let resources = pdf.dictionary(&object.dict, b"Resources").or(outer);
-        Walk { pdf, found: self.found, depth: self.depth + 1 }.content(
-            &decoded(object)?,
-            resources,
-            state,
-        )
+        if self.form_depth >= MAX_FORM_DEPTH {
+            return Err(NoAnswer::LimitExceeded.into());
+        }
+        let mut form = Interpreter {
+            pdf: self.pdf,
+            resources: self.pdf.dictionary(&xobject.dict, b"Resources").or(self.resources),
+            test: self.test,
+            form_depth: self.form_depth + 1,
+            state: self.state,
+            saved_states: Vec::new(),
+            path: Path::default(),
+        };
+        if let Some(matrix) = self.pdf.array(&xobject.dict, b"Matrix") {
+            form.concatenate_matrix(matrix);
+        }
+        form.run(&stream::decompress(xobject)?)
     }
 }
 
-fn is_plain_space(space: &Object) -> bool {
+fn is_plain_colour_space(space: &Object) -> bool {
+    // A colour space is the name of a family, or an array that starts with such a name.
     let family = space.as_array().ok().and_then(|parts| parts.first()).unwrap_or(space);
     matches!(
         family.as_name(),
@@ -170,22 +282,11 @@ fn is_plain_space(space: &Object) -> bool {
     )
 }
 
-/// Four values are inks, and fewer are light.
-fn is_white(values: &[Object]) -> bool {
-    let white = if values.len() == 4 { 0.0 } else { 1.0 };
-    !values.is_empty()
-        && values
-            .iter()
-            .all(|value| value.as_float().is_ok_and(|value| (value - white).abs() < 0.002))
-}
-
-fn transform([x, y]: Point, [a, b, c, d, e, f]: Matrix) -> Point {
-    [a * x + c * y + e, b * x + d * y + f]
-}
-
-fn concatenate([a, b, c, d, e, f]: Matrix, then: Matrix) -> Matrix {
-    let linear = [then[0], then[1], then[2], then[3], 0.0, 0.0];
-    let ([a, b], [c, d], [e, f]) =
-        (transform([a, b], linear), transform([c, d], linear), transform([e, f], then));
-    [a, b, c, d, e, f]
+fn is_white(components: &[Object]) -> bool {
+    // Four components are CMYK, where white has no ink. In grey and RGB, white has full intensity.
+    let white = if components.len() == 4 { 0.0 } else { 1.0 };
+    let is_near_white = |component: &Object| {
+        component.as_float().is_ok_and(|value| (value - white).abs() < WHITE_TOLERANCE)
+    };
+    !components.is_empty() && components.iter().all(is_near_white)
 }

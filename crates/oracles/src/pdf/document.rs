@@ -1,172 +1,134 @@
-//! A PDF's objects and pages. Where `lopdf` would skip what is damaged, this fails, so that
-//! damage is never taken for absence.
+//! Access to a PDF's objects.
 
 use std::collections::HashSet;
-use std::io::Read;
 
-use flate2::bufread::ZlibDecoder;
 use lopdf::xref::XrefEntry;
 use lopdf::{Dictionary, Document, Object, Stream};
 use stockade_oracle_sdk::Result;
 
-use crate::within_scope;
+use super::framing::require_header;
+use crate::answer::NoAnswer;
 
-const LARGEST_STREAM_BYTES: usize = 256 << 20;
-const DEEPEST_TREE: usize = 256;
+/// Parses a PDF, which may need a password.
+pub(super) fn load(file: &[u8]) -> Result<Document> {
+    require_header(file)?;
+    Ok(Document::load_mem(file)?)
+}
 
+/// A PDF whose content can be read without a password.
 pub(super) struct Pdf {
     pub(super) document: Document,
 }
 
-pub(super) struct Page<'a> {
-    pub(super) pdf: &'a Pdf,
-    /// The page tree's root first, and the page itself last.
-    lineage: Vec<&'a Dictionary>,
-}
-
 impl Pdf {
     pub(super) fn open(file: &[u8]) -> Result<Self> {
-        Self::unlocked(super::load(file)?)
+        Self::from_document(load(file)?)
     }
 
-    /// One with an empty password has been decrypted by now.
-    pub(super) fn unlocked(document: Document) -> Result<Self> {
-        within_scope(!document.is_encrypted() || document.was_encrypted())
-            .map(|()| Self { document })
+    pub(super) fn from_document(document: Document) -> Result<Self> {
+        // Loading decrypts a document whose password is empty, and sets `was_encrypted`.
+        if document.is_encrypted() && !document.was_encrypted() {
+            return Err(NoAnswer::Encrypted.into());
+        }
+        Ok(Self { document })
     }
 
+    pub(super) fn catalog(&self) -> Result<&Dictionary> {
+        Ok(self.document.catalog()?)
+    }
+
+    /// Follows references until an object that is no reference.
     pub(super) fn resolve<'a>(&'a self, object: &'a Object) -> Result<&'a Object> {
-        Ok(self.document.dereference(object)?.1)
+        let (_id, resolved) = self.document.dereference(object)?;
+        Ok(resolved)
     }
 
-    pub(super) fn get<'a>(&'a self, from: &'a Dictionary, key: &[u8]) -> Option<&'a Object> {
-        self.resolve(from.as_hashmap().get(key)?).ok().filter(|object| !object.is_null())
+    /// Returns a dictionary's resolved value, unless the value is absent, null or unresolvable.
+    pub(super) fn get<'a>(&'a self, parent: &'a Dictionary, key: &[u8]) -> Option<&'a Object> {
+        let value = self.resolve(parent.as_hashmap().get(key)?).ok()?;
+        if value.is_null() { None } else { Some(value) }
     }
 
     pub(super) fn dictionary<'a>(
         &'a self,
-        from: &'a Dictionary,
+        parent: &'a Dictionary,
         key: &[u8],
     ) -> Option<&'a Dictionary> {
-        self.get(from, key)?.as_dict().ok()
+        self.get(parent, key)?.as_dict().ok()
     }
 
-    pub(super) fn name<'a>(&'a self, from: &'a Dictionary, key: &[u8]) -> &'a [u8] {
-        self.get(from, key).and_then(|name| name.as_name().ok()).unwrap_or_default()
+    pub(super) fn array<'a>(&'a self, parent: &'a Dictionary, key: &[u8]) -> Option<&'a [Object]> {
+        Some(self.get(parent, key)?.as_array().ok()?)
     }
 
+    /// Returns the first element of the array under `key`, if the element is a dictionary.
+    pub(super) fn first_dictionary_in<'a>(
+        &'a self,
+        parent: &'a Dictionary,
+        key: &[u8],
+    ) -> Option<&'a Dictionary> {
+        let first = self.array(parent, key)?.first()?;
+        self.resolve(first).ok()?.as_dict().ok()
+    }
+
+    /// Returns the name under `key`, or an empty name if there is none.
+    pub(super) fn name<'a>(&'a self, parent: &'a Dictionary, key: &[u8]) -> &'a [u8] {
+        self.get(parent, key).and_then(|name| name.as_name().ok()).unwrap_or_default()
+    }
+
+    /// Returns the objects' values, if the objects are exactly `N` numbers.
     pub(super) fn numbers<const N: usize>(&self, objects: &[Object]) -> Option<[f32; N]> {
         let numbers = objects.iter().map(|object| self.resolve(object).ok()?.as_float().ok());
         numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
     }
 
-    /// Whether it needed no repair, and every object that it lists could be read.
-    pub(super) fn is_whole(&self) -> bool {
-        let Document { reference_table, objects, xref_recovery, .. } = &self.document;
-        let is_lost = |(number, entry): &(&u32, &XrefEntry)| match entry {
-            XrefEntry::Normal { generation, .. } => !objects.contains_key(&(**number, *generation)),
-            XrefEntry::Compressed { .. } => !objects.contains_key(&(**number, 0)),
-            _ => false,
-        };
-        // Decrypting takes the encryption dictionary out.
-        let taken_out = usize::from(self.document.was_encrypted());
-        xref_recovery.is_none()
-            && reference_table.entries.iter().filter(is_lost).count() <= taken_out
+    /// Returns whether the cross-reference table needed no repair, and every object in the table
+    /// could be read.
+    pub(super) fn is_intact(&self) -> bool {
+        if self.document.xref_recovery.is_some() {
+            return false;
+        }
+        let entries = self.document.reference_table.entries.iter();
+        let missing = entries.filter(|(number, entry)| self.is_missing(**number, entry)).count();
+        // Decrypting removes the encryption dictionary from the objects.
+        let expected_missing = if self.document.was_encrypted() { 1 } else { 0 };
+        missing <= expected_missing
     }
 
-    /// Those that the catalog leads to, and so none that a later revision dropped.
-    pub(super) fn dictionaries(&self) -> impl Iterator<Item = &Dictionary> {
-        let mut waiting: Vec<_> = self.document.trailer.get(b"Root").into_iter().collect();
-        let mut seen = HashSet::new();
-        std::iter::from_fn(move || {
-            loop {
-                match waiting.pop()? {
-                    Object::Reference(id) if seen.insert(id) => {
-                        waiting.extend(self.document.objects.get(id))
+    fn is_missing(&self, number: u32, entry: &XrefEntry) -> bool {
+        let id = match entry {
+            XrefEntry::Normal { generation, .. } => (number, *generation),
+            XrefEntry::Compressed { .. } => (number, 0),
+            _ => return false,
+        };
+        !self.document.objects.contains_key(&id)
+    }
+
+    /// Returns whether `test` holds for any dictionary that the catalog leads to. An object that a
+    /// later revision has dropped is not tested.
+    pub(super) fn any_reachable_dictionary(&self, test: impl Fn(&Dictionary) -> bool) -> bool {
+        let Ok(root) = self.document.trailer.get(b"Root") else { return false };
+        let mut pending = vec![root];
+        let mut visited = HashSet::new();
+        while let Some(object) = pending.pop() {
+            match object {
+                Object::Reference(id) => {
+                    let is_first_visit = visited.insert(id);
+                    if is_first_visit && let Some(target) = self.document.objects.get(id) {
+                        pending.push(target);
                     }
-                    Object::Array(elements) => waiting.extend(elements),
-                    Object::Dictionary(dict) | Object::Stream(Stream { dict, .. }) => {
-                        waiting.extend(dict.as_hashmap().values());
-                        return Some(dict);
-                    }
-                    _ => {}
                 }
-            }
-        })
-    }
-
-    /// In order, and at least one.
-    pub(super) fn pages(&self) -> Result<Vec<Page<'_>>> {
-        let root = self.dictionary(self.document.catalog()?, b"Pages").ok_or("no page tree")?;
-        let (mut pages, mut waiting, mut branches) = (Vec::new(), vec![vec![root]], HashSet::new());
-        while let Some(lineage) = waiting.pop() {
-            let node = lineage[lineage.len() - 1];
-            if !node.has(b"Kids") {
-                pages.push(Page { pdf: self, lineage });
-                continue;
-            }
-            within_scope(
-                branches.insert(std::ptr::from_ref(node)) && lineage.len() < DEEPEST_TREE,
-            )?;
-            for kid in self.get(node, b"Kids").ok_or("a lost branch")?.as_array()?.iter().rev() {
-                waiting.push([&lineage[..], &[self.resolve(kid)?.as_dict()?]].concat());
+                Object::Array(elements) => pending.extend(elements),
+                Object::Dictionary(dictionary)
+                | Object::Stream(Stream { dict: dictionary, .. }) => {
+                    if test(dictionary) {
+                        return true;
+                    }
+                    pending.extend(dictionary.as_hashmap().values());
+                }
+                _ => {}
             }
         }
-        within_scope(!pages.is_empty()).map(|()| pages)
+        false
     }
-}
-
-impl<'a> Page<'a> {
-    pub(super) fn inherited(&self, key: &[u8]) -> Option<&'a Object> {
-        self.lineage.iter().rev().find_map(|node| self.pdf.get(node, key))
-    }
-
-    pub(super) fn number(&self, key: &[u8]) -> Option<f32> {
-        self.inherited(key)?.as_float().ok()
-    }
-
-    /// Left, bottom, right and top.
-    pub(super) fn visible_box(&self) -> Result<[f32; 4]> {
-        let read = |key: &[u8]| {
-            let [x1, y1, x2, y2] = self.pdf.numbers(self.inherited(key)?.as_array().ok()?)?;
-            Some([x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2)])
-        };
-        let media = read(b"MediaBox").ok_or("a page has no size")?;
-        let crop = read(b"CropBox").unwrap_or(media);
-        Ok([
-            media[0].max(crop[0]),
-            media[1].max(crop[1]),
-            media[2].min(crop[2]),
-            media[3].min(crop[3]),
-        ])
-    }
-
-    pub(super) fn content(&self) -> Result<Vec<u8>> {
-        let own = self.lineage[self.lineage.len() - 1].as_hashmap().get(&b"Contents"[..]);
-        let parts = match own.map(|contents| self.pdf.resolve(contents)).transpose()? {
-            None | Some(Object::Null) => &[],
-            Some(Object::Array(parts)) => &parts[..],
-            Some(only) => std::slice::from_ref(only),
-        };
-        let mut content = Vec::new();
-        for part in parts {
-            content.append(&mut decoded(self.pdf.resolve(part)?.as_stream()?)?);
-            content.push(b'\n');
-        }
-        Ok(content)
-    }
-}
-
-pub(super) fn decoded(stream: &Stream) -> Result<Vec<u8>> {
-    let is_only_deflated = stream.filters().is_ok_and(|filters| filters == [b"FlateDecode"]);
-    if !is_only_deflated || stream.dict.has(b"DecodeParms") || stream.content.is_empty() {
-        let plain = stream.get_plain_content_with_limit(LARGEST_STREAM_BYTES)?;
-        // No encoding of nothing is this long, so a filter has given up in silence.
-        return within_scope(!plain.is_empty() || stream.content.len() < 32).map(|()| plain);
-    }
-    let mut plain = Vec::with_capacity(stream.content.len() * 4);
-    ZlibDecoder::new(&stream.content[..])
-        .take(LARGEST_STREAM_BYTES as u64)
-        .read_to_end(&mut plain)?;
-    within_scope(plain.len() < LARGEST_STREAM_BYTES).map(|()| plain)
 }

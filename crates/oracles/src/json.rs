@@ -1,0 +1,108 @@
+//! Questions about JSON.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use stockade_oracle_sdk as sdk;
+
+use crate::decode;
+use crate::oracle::{Family, Oracle};
+
+pub(crate) const JSON: Family = Family {
+    accepts: &["application/json"],
+    oracles: &[
+        Oracle {
+            name: "json.parses",
+            question: "Is the text one valid JSON value?",
+            one: "it parses to its end",
+            zero: "it has a syntax error, or is not UTF-8",
+            ask: parses,
+        },
+        Oracle {
+            name: "json.has-duplicate-keys",
+            question: "Does an object in the JSON repeat a key?",
+            one: "some object has a key twice",
+            zero: "no object does",
+            ask: has_duplicate_keys,
+        },
+    ],
+};
+
+fn parses(file: &[u8]) -> sdk::Result<bool> {
+    let text = decode::plain_text(file)?;
+    Ok(str::from_utf8(file).is_ok() && serde_json::from_str::<IgnoredAny>(&text).is_ok())
+}
+
+fn has_duplicate_keys(file: &[u8]) -> sdk::Result<bool> {
+    let scan: Scan = serde_json::from_str(&decode::plain_text(file)?)?;
+    Ok(scan.has_duplicate_keys)
+}
+
+/// The result of scanning a JSON value, with everything nested in the value. `serde_json::Value`
+/// would not do, because that type keeps only the last of two equal keys.
+struct Scan {
+    has_duplicate_keys: bool,
+}
+
+impl Scan {
+    const NO_DUPLICATES: Self = Self { has_duplicate_keys: false };
+}
+
+impl<'de> Deserialize<'de> for Scan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Scanner)
+    }
+}
+
+struct Scanner;
+
+impl<'de> Visitor<'de> for Scanner {
+    type Value = Scan;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self::Value, E> {
+        Ok(Scan::NO_DUPLICATES)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Value, A::Error> {
+        let mut has_duplicate_keys = false;
+        while let Some(element) = array.next_element::<Scan>()? {
+            has_duplicate_keys |= element.has_duplicate_keys;
+        }
+        Ok(Scan { has_duplicate_keys })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut keys = HashSet::new();
+        let mut has_duplicate_keys = false;
+        while let Some((key, value)) = object.next_entry::<String, Scan>()? {
+            let is_new_key = keys.insert(key);
+            has_duplicate_keys |= !is_new_key || value.has_duplicate_keys;
+        }
+        Ok(Scan { has_duplicate_keys })
+    }
+}

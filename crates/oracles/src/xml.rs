@@ -1,0 +1,44 @@
+//! Questions about XML.
+
+use roxmltree::{Document, Error as XmlError, ParsingOptions};
+use stockade_oracle_sdk::Result;
+
+use crate::answer::NoAnswer;
+use crate::decode;
+use crate::oracle::{Family, Oracle};
+
+pub(crate) const XML: Family = Family {
+    accepts: &["application/xml", "text/xml"],
+    oracles: &[Oracle {
+        name: "xml.well-formed",
+        question: "Is the text well-formed XML?",
+        one: "it parses, namespaces included",
+        zero: "it has a syntax error",
+        ask: is_well_formed,
+    }],
+};
+
+fn is_well_formed(file: &[u8]) -> Result<bool> {
+    decode::plain_text(file)?;
+    let Some(text) = decode::xml_text(file)? else { return Ok(false) };
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    match Document::parse_with_options(&text, options) {
+        Ok(_) => Ok(true),
+        Err(error) if may_be_parser_limitation(&error, &text) => Err(NoAnswer::Unsupported.into()),
+        Err(_) => Ok(false),
+    }
+}
+
+/// Returns whether the parser could report this error for a document that is well-formed.
+fn may_be_parser_limitation(error: &XmlError, text: &str) -> bool {
+    match error {
+        // The entity may be declared in an external DTD, which the parser does not read.
+        XmlError::UnknownEntityReference(..) => text.contains("<!DOCTYPE"),
+        XmlError::NodesLimitReached
+        | XmlError::AttributesLimitReached
+        | XmlError::NamespacesLimitReached
+        | XmlError::EntityReferenceLoop(_) => true,
+        // The parser wrongly ends an ATTLIST declaration at a `>` inside a default value.
+        _ => text.contains("<!ATTLIST"),
+    }
+}
