@@ -2,6 +2,12 @@
 //! each refusal is a control in which the same call succeeds, on an allowed path or with no sandbox.
 //!
 //! This executable has three roles: the test harness, the keeper and the confined program.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `STOCKADE_LANDLOCK_ABI=N` | Tests only ABI N, where 0 stands for `bwrap` |
+//! | `STOCKADE_EXPECTED_LANDLOCK_ABI=N` | Adds a test that fails if the kernel's ABI is below N |
+//! | `STOCKADE_FAIL_IF_NO_TESTS=1` | Fails the run if the arguments select no test |
 
 #![allow(unsafe_code, reason = "the confined program makes raw system calls")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
@@ -28,12 +34,31 @@ fn main() -> ExitCode {
     if argv[0] == program::NAME {
         return program::main(&argv[1..]);
     }
-    libtest_mimic::run(&Arguments::from_args(), trials()).exit_code()
+    let arguments = Arguments::from_args();
+    let trials = trials();
+    // By default an empty selection passes, since `cargo test --workspace FILTER` also gives this
+    // harness the filters that are meant for other crates.
+    if std::env::var_os("STOCKADE_FAIL_IF_NO_TESTS").is_some_and(|value| value == "1") {
+        let selects_a_test = trials.iter().any(|trial| !arguments.is_filtered_out(trial));
+        let filter = arguments.filter.as_deref().unwrap_or_default();
+        assert!(
+            selects_a_test,
+            "no test is selected (filter `{filter}`, skip {:?})",
+            arguments.skip
+        );
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 fn trials() -> Vec<Trial> {
     let abis = abis_to_test();
     let mut trials = Vec::new();
+    if let Some(expected) = abi_from_variable("STOCKADE_EXPECTED_LANDLOCK_ABI") {
+        trials.push(Trial::test("the_kernel_offers_the_expected_landlock_abi", move || {
+            assert_kernel_offers(expected);
+            Ok(())
+        }));
+    }
     for &(name, case) in cases::ALL {
         let abis = abis.clone();
         trials.push(Trial::test(name, move || {
@@ -58,6 +83,16 @@ fn abis_to_test() -> RangeInclusive<u32> {
     let requested = abi_from_variable("STOCKADE_LANDLOCK_ABI");
     let newest = Support::query(requested).landlock_abi;
     if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
+}
+
+/// The cases run only at the ABIs that the kernel has. Without this check, a run on a weaker kernel
+/// would pass with less coverage.
+fn assert_kernel_offers(expected: u32) {
+    let offered = Support::query(None).landlock_abi;
+    assert!(
+        offered >= expected,
+        "this kernel offers Landlock ABI {offered}, but STOCKADE_EXPECTED_LANDLOCK_ABI is {expected}"
+    );
 }
 
 fn abi_from_variable(name: &str) -> Option<u32> {
