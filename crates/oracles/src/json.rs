@@ -30,8 +30,11 @@ pub(crate) const JSON: Family = Family {
 };
 
 fn parses(file: &[u8]) -> sdk::Result<bool> {
-    let text = decode::plain_text(file)?;
-    Ok(str::from_utf8(file).is_ok() && serde_json::from_str::<IgnoredAny>(&text).is_ok())
+    decode::refuse_binary(file)?;
+    // This question defines 0 to include text in any encoding but UTF-8.
+    let Ok(text) = str::from_utf8(file) else { return Ok(false) };
+    let without_byte_order_mark = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+    Ok(serde_json::from_str::<IgnoredAny>(without_byte_order_mark).is_ok())
 }
 
 fn has_duplicate_keys(file: &[u8]) -> sdk::Result<bool> {

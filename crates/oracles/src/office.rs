@@ -82,10 +82,8 @@ pub(crate) const DOCX: Family = Family {
 /// of any name a macro. A content type alone proves nothing, since the type may be left over.
 fn has_macros(file: &[u8]) -> Result<bool> {
     let mut archive = archive::open(file)?;
-    let has_project_part = archive
-        .file_names()
-        .flatten()
-        .any(|name| name.to_ascii_lowercase().ends_with("vbaproject.bin"));
+    let has_project_part =
+        archive.file_names_raw().any(|name| name.to_ascii_lowercase().ends_with(b"vbaproject.bin"));
     let has_macro_relationship =
         has_element(&mut archive, is_relationships_part, is_macro_relationship)?;
     Ok(has_project_part || has_macro_relationship)
@@ -102,15 +100,19 @@ fn has_external_relationship(file: &[u8]) -> Result<bool> {
     has_element(&mut archive, is_relationships_part, is_external)
 }
 
-fn is_relationships_part(name: &str) -> bool {
-    name.ends_with(".rels")
+fn is_relationships_part(name: &[u8]) -> bool {
+    name.ends_with(b".rels")
 }
 
 /// Returns whether a Word document has an element with one of these names. The search covers more
 /// than the body, because headers, footnotes and comments are separate parts.
 fn has_word_element(file: &[u8], element_names: &[&str]) -> Result<bool> {
     let mut archive = archive::open(file)?;
-    let is_word = has_element(&mut archive, |name| name == CONTENT_TYPES_PART, declares_word_type)?;
+    let is_word = has_element(
+        &mut archive,
+        |name| name == CONTENT_TYPES_PART.as_bytes(),
+        declares_word_type,
+    )?;
     if !is_word {
         return Err(NoAnswer::OtherFormat.into());
     }
@@ -128,23 +130,29 @@ fn declares_word_type(element: Node<'_, '_>) -> bool {
     content_type.contains("wordprocessingml") || content_type.contains("ms-word")
 }
 
-fn is_document_part(name: &str) -> bool {
-    name.ends_with(".xml") && !name.starts_with("customXml/")
+fn is_document_part(name: &[u8]) -> bool {
+    name.ends_with(b".xml") && !name.starts_with(b"customXml/")
 }
 
 /// Returns whether an element passes `test`, in any part whose name `selects_part` accepts.
 fn has_element(
     archive: &mut Archive<'_>,
-    selects_part: impl Fn(&str) -> bool,
+    selects_part: impl Fn(&[u8]) -> bool,
     test: impl Fn(Node<'_, '_>) -> bool,
 ) -> Result<bool> {
     if archive.index_for_name(CONTENT_TYPES_PART).is_none() {
         return Err(NoAnswer::OtherFormat.into());
     }
-    let names: Vec<String> = archive.file_names().flatten().map(Into::into).collect();
-    any_item(names.iter().filter(|name| selects_part(name)), |name| {
+    // Names are not decoded, since two different names can decode to the same text.
+    let selected: Vec<usize> = archive
+        .file_names_raw()
+        .enumerate()
+        .filter(|(_, name)| selects_part(name))
+        .map(|(index, _)| index)
+        .collect();
+    any_item(selected, |index| {
         let mut part = Vec::new();
-        archive.by_name(name)?.take(MAX_PART_BYTES).read_to_end(&mut part)?;
+        archive.by_index(index)?.take(MAX_PART_BYTES).read_to_end(&mut part)?;
         let text = decode::xml_text(&part)?.ok_or(NoAnswer::Damaged)?;
         Ok(Document::parse(&text)?.descendants().any(&test))
     })

@@ -3,7 +3,6 @@
 use encoding_rs::Encoding;
 use stockade_oracle_sdk::Result;
 
-use crate::answer::NoAnswer;
 use crate::oracle::{Family, Oracle};
 use crate::{decode, search};
 
@@ -43,16 +42,12 @@ fn contains(file: &[u8]) -> Result<bool> {
         .map(|(number, _)| number)
         .take(search::MAX_REPORTED_MATCHES)
         .collect();
-    // Bytes in another encoding may be the very letters that are sought.
-    if line_numbers.is_empty() && !needle.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(NoAnswer::UnknownEncoding.into());
-    }
     search::report_matches("line", &line_numbers);
     Ok(!line_numbers.is_empty())
 }
 
 fn has_bom(file: &[u8]) -> Result<bool> {
-    decode::plain_text(file)?;
+    decode::refuse_binary(file)?;
     Ok(Encoding::for_bom(file).is_some())
 }
 

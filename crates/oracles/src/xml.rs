@@ -19,8 +19,15 @@ pub(crate) const XML: Family = Family {
 };
 
 fn is_well_formed(file: &[u8]) -> Result<bool> {
-    decode::plain_text(file)?;
-    let Some(text) = decode::xml_text(file)? else { return Ok(false) };
+    decode::refuse_binary(file)?;
+    let Some(text) = decode::xml_text(file)? else {
+        // Invalid bytes are an error in XML. But unless the markup is ASCII, the file may declare
+        // its encoding in a form that cannot be read here, such as EBCDIC.
+        if file.trim_ascii_start().starts_with(b"<") {
+            return Ok(false);
+        }
+        return Err(NoAnswer::UnknownEncoding.into());
+    };
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     match Document::parse_with_options(&text, options) {
         Ok(_) => Ok(true),

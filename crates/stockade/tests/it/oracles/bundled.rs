@@ -132,9 +132,9 @@ fn other_cases() -> Vec<Case> {
         ("text.valid-utf8", files!["é", ""], files![b"\xE9"], files![]),
         (
             "text.contains",
-            files!["a\ndear Zoë,", utf16, b"dear Zo\xEB", b"dear Zo\xC3\xAB \xE2\x82"],
+            files!["a\ndear Zoë,", utf16],
             files!["Dear Zoë"],
-            files![binary, PDF.bytes()],
+            files![binary, PDF.bytes(), b"dear Zo\xEB", b"dear Zo\xC3\xAB \xE2\x82"],
         ),
         ("text.has-bom", files!["\u{FEFF}a", utf16], files!["a"], files![binary]),
         ("text.has-mixed-line-endings", files!["a\r\nb\n"], files!["a\r\nb\r\n"], files![binary]),

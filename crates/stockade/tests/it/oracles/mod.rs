@@ -5,6 +5,7 @@ mod authoring;
 mod budget;
 mod bundled;
 mod console;
+mod encodings;
 mod fixtures;
 mod keyless;
 mod manifest;
