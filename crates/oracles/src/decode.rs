@@ -1,5 +1,5 @@
-//! Turns a file's bytes into text. An encoding is never guessed, and no byte is replaced or skipped,
-//! because an answer about wrongly decoded text can be wrong in either direction.
+//! Turns a file's bytes into text. An encoding is never guessed, and no byte is replaced or
+//! skipped, because an answer about wrongly decoded text can be wrong in either direction.
 
 use std::borrow::Cow;
 

@@ -159,8 +159,8 @@ pub(crate) fn a_split_grant_leaves_out_what_is_excluded(fixture: &Fixture) {
     expect(&format!("call {SYS_fchmodat} {AT_FDCWD} closed {}", 0o777), EPERM);
 }
 
-/// Under `bwrap`, an entry is opened some milliseconds before the entry is mounted. One of the delays
-/// makes the entry vanish between the two steps.
+/// Under `bwrap`, an entry is opened some milliseconds before the entry is mounted. One of the
+/// delays makes the entry vanish between the two steps.
 pub(crate) fn an_entry_that_vanishes_does_not_stop_the_launch(fixture: &Fixture) {
     let mut confinement = fixture.confinement();
     confinement.paths.push(PathRule {

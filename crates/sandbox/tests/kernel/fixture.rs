@@ -93,8 +93,8 @@ impl Fixture {
     }
 }
 
-/// Returns whether `exit` is how `bwrap` refuses what Landlock refuses with `errno`. `bwrap` hides a
-/// file or a process, mounts a file read-only, or puts two files on different mounts.
+/// Returns whether `exit` is how `bwrap` refuses what Landlock refuses with `errno`. `bwrap` hides
+/// a file or a process, mounts a file read-only, or puts two files on different mounts.
 fn is_same_refusal_under_bubblewrap(errno: i32, exit: Exit) -> bool {
     let is_refusal_expected = matches!(errno, libc::EACCES | libc::EPERM | libc::EXDEV);
     is_refusal_expected

@@ -1,5 +1,6 @@
 //! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has. Beside
-//! each refusal is a control in which the same call succeeds, on an allowed path or with no sandbox.
+//! each refusal is a control in which the same call succeeds, on an allowed path or with no
+//! sandbox.
 //!
 //! This executable has three roles: the test harness, the keeper and the confined program.
 //!

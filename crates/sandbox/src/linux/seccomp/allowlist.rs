@@ -53,7 +53,8 @@ pub(super) fn for_oracle(own_pid: u32, exec_token: Option<ExecToken>) -> Vec<Rul
 fn allow_open_descriptors(rules: &mut RuleList) {
     rules.always(Allow, &[SYS_read, SYS_readv, SYS_pread64, SYS_preadv, SYS_lseek, SYS_fstat]);
     rules.always(Allow, &[SYS_write, SYS_writev, SYS_close, SYS_dup, SYS_dup3, SYS_ppoll]);
-    // The commands for locks, leases and owners are left out, since other processes see their effect.
+    // The commands for locks, leases and owners are left out, since other processes see their
+    // effect.
     for command in [F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD, F_DUPFD_CLOEXEC, F_GET_SEALS] {
         rules.when(SYS_fcntl, &[Is(1, command as u32)], Allow);
     }
@@ -80,7 +81,8 @@ fn allow_memory(rules: &mut RuleList) {
 }
 
 fn allow_threads(rules: &mut RuleList) {
-    // `clone` may make only a thread: the call needs every required flag, and may add optional flags.
+    // `clone` may make only a thread: the call needs every required flag, and may add optional
+    // flags.
     let required = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
     let optional = CLONE_FS
         | CLONE_FILES

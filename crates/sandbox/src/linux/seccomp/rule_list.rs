@@ -29,7 +29,8 @@ pub(super) enum Action {
 /// A condition on one argument of a call. The first field is the argument's index, from 0.
 ///
 /// A condition reads only the argument's low 32 bits, as the kernel does for every argument that
-/// is tested here. If all 64 bits were compared, a program could evade a rule by setting a high bit.
+/// is tested here. If all 64 bits were compared, a program could evade a rule by setting a high
+/// bit.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Condition {
     /// `Is(index, value)` holds if `argument == value`.

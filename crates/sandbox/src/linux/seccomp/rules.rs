@@ -241,8 +241,8 @@ fn restrict_metadata(rules: &mut RuleList) {
     rules.always(unsupported, &[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr]);
 }
 
-/// Allows only known requests. Other requests can type into the user's terminal (TIOCSTI), or change
-/// flags and subvolumes through a descriptor that was opened only to read.
+/// Allows only known requests. Other requests can type into the user's terminal (TIOCSTI), or
+/// change flags and subvolumes through a descriptor that was opened only to read.
 fn restrict_ioctls(rules: &mut RuleList) {
     let terminal = [TCGETS, TCSETS, TCSETSW, TCSETSF, TCGETS2, TCSETS2, TCSETSW2, TCSETSF2];
     let terminal_state = [TCSBRK, TCFLSH, TIOCGWINSZ, TIOCGPGRP, TIOCGSID, TIOCOUTQ];
@@ -264,7 +264,8 @@ fn protect_other_processes(rules: &mut RuleList) {
     rules.always(DENY, &[SYS_pidfd_getfd, SYS_process_madvise, SYS_process_mrelease]);
     rules.always(DENY, &[SYS_move_pages, SYS_migrate_pages, SYS_get_robust_list]);
 
-    // An id of 0 means the caller. For any other id, the keeper checks that the task is in the tree.
+    // An id of 0 means the caller. For any other id, the keeper checks that the task is in the
+    // tree.
     let calls_on_a_task = [
         SYS_sched_setaffinity,
         SYS_sched_setparam,

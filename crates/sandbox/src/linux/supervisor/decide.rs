@@ -106,7 +106,8 @@ impl<'a> Supervisor<'a> {
     /// Opens a folder that the program may list although Landlock would refuse: a split folder, or
     /// the mirror of a closed folder that leads to an allowed path.
     fn open_for_listing(&self, folder: &OwnedFd) -> Option<OwnedFd> {
-        // Under `bwrap`, a descriptor from outside the mounts would open everything below the folder.
+        // Under `bwrap`, a descriptor from outside the mounts would open everything below the
+        // folder.
         if self.backend != Backend::Landlock {
             return None;
         }

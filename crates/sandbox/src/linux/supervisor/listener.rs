@@ -84,7 +84,8 @@ impl Listener {
     }
 
     /// Fails unless the caller still waits for the answer. The check has to follow any reading from
-    /// the caller, because a dead caller's thread id may have passed to a process outside the sandbox.
+    /// the caller, because a dead caller's thread id may have passed to a process outside the
+    /// sandbox.
     pub(super) fn check_caller_is_waiting(&self, mut call_id: u64) -> Result<()> {
         // SAFETY: this request reads one `u64`.
         match unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut call_id) } {

@@ -159,7 +159,8 @@ impl<'a> Call<'a> {
         Ok(Request::Watch {
             queue: self.caller.duplicate_descriptor(self.int(0))?,
             file: self.caller.open_path_at(AT_FDCWD, self.arguments[1], flags)?,
-            // The keeper adds the watch through the handle's link in `/proc`, which must be followed.
+            // The keeper adds the watch through the handle's link in `/proc`, which must be
+            // followed.
             events: events - WatchFlags::DONT_FOLLOW,
         })
     }
