@@ -1,0 +1,65 @@
+//! How records are numbered, and linked by their hashes.
+
+use std::io::Write;
+use std::time::SystemTime;
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+pub(super) const HASH_KEY: &[u8] = b",\"hash\":\"";
+/// What the log's very first record is chained to.
+pub(super) const FIRST_HASH: HexHash = [b'0'; 64];
+
+type HexHash = [u8; 64];
+
+/// The members of a record that tie it to the others.
+#[derive(Deserialize)]
+pub(super) struct Link {
+    pub(super) seq: u64,
+    pub(super) hash: String,
+    /// The previous record's hash. Only the first record of a rotated log's next file has it.
+    pub(super) prev: Option<String>,
+}
+
+/// Records that are about to be added to the log.
+pub(crate) struct Chain {
+    pub(super) lines: Vec<u8>,
+    /// The number and the hash of the last record so far.
+    pub(super) seq: u64,
+    pub(super) hash: HexHash,
+    /// The last time that was written, as seconds and as text. Many records share a second.
+    formatted_time: Option<(u64, String)>,
+}
+
+impl Chain {
+    /// Goes on from the record that has this number and this hash.
+    pub(super) fn after(seq: u64, hash: &str) -> Self {
+        let hash = hash.as_bytes().try_into().unwrap_or(FIRST_HASH);
+        Self { lines: Vec::new(), seq, hash, formatted_time: None }
+    }
+
+    /// `write_members` writes the record's own members, as JSON without the braces.
+    pub(crate) fn push(&mut self, time: SystemTime, write_members: impl FnOnce(&mut Vec<u8>)) {
+        let second = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        let (_, time) = match &mut self.formatted_time {
+            Some(cached) if cached.0 == second => cached,
+            stale => stale.insert((second, humantime::format_rfc3339_seconds(time).to_string())),
+        };
+        let start = self.lines.len();
+        self.seq += 1;
+        let _ = write!(self.lines, "{{\"seq\":{},\"time\":\"{time}\",", self.seq);
+        write_members(&mut self.lines);
+        self.hash = next_hash(&self.hash, &self.lines[start..]);
+        for part in [HASH_KEY, &self.hash, b"\"}\n"] {
+            self.lines.extend_from_slice(part);
+        }
+    }
+}
+
+pub(super) fn next_hash(previous: &[u8], record: &[u8]) -> HexHash {
+    let digest = Sha256::new().chain_update(previous).chain_update(record).finalize();
+    let mut hash = FIRST_HASH;
+    // The lengths fit, so this cannot fail.
+    let _ = hex::encode_to_slice(digest, &mut hash);
+    hash
+}
