@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stockade_mcp::broken::Fault;
 use stockade_mcp::framing::Lines;
-use stockade_mcp::message::{Body, Fault, Message};
+use stockade_mcp::message::Message;
 use stockade_mcp::sse::Events;
 use stockade_mcp::write;
 use stockade_redact::Redactor;
@@ -51,13 +52,22 @@ fn framing(input: &[u8]) -> Option<()> {
         }
     }
     let mut used = None;
-    for Message { text, body } in whole.iter().flatten().flat_map(|line| Message::parse(line)) {
+    for line in whole.iter().flatten() {
+        let Ok(message) = Message::parse(line) else { continue };
         used = Some(());
-        let (Body::Request { id, .. } | Body::Response { id, .. }) = body else { continue };
         let mut out = Vec::new();
-        write::spliced(&mut out, text, &mut [(id, "77")]);
+        match message {
+            Message::Notification(_) => continue,
+            Message::Request(request) => {
+                write::spliced(&mut out, request.text, &mut [(request.id, "77")]);
+            }
+            Message::Response(response) => {
+                let Some(wrapping) = response.wrapping else { continue };
+                wrapping.write(&mut out, "77", response.reply.json());
+            }
+        }
         assert_eq!(out.iter().position(|byte| b"\r\n".contains(byte)), Some(out.len() - 1));
-        if let Ok(mut expected) = serde_json::from_str::<Value>(text) {
+        if let Ok(mut expected) = serde_json::from_slice::<Value>(line) {
             expected["id"] = 77.into();
             assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), expected);
         }

@@ -1,8 +1,8 @@
+//! Why a gateway did not start, or stopped.
+
 use std::io;
 
 use stockade_diagnostics::Hint;
-
-use crate::Withheld;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -10,8 +10,6 @@ pub enum Error {
     Io(#[source] io::Error),
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
-    #[error("{0}")]
-    Withheld(Withheld),
     #[error("--no-auth is refused, since `{0}` could reach the port and call every tool")]
     Reachable(String),
     #[error("interrupted")]
@@ -25,7 +23,7 @@ impl Hint for Error {
             Self::Reachable(_) => {
                 Some("leave out --no-auth, or serve another addon alone with --only".to_owned())
             }
-            Self::Io(_) | Self::Withheld(_) | Self::Interrupted => None,
+            Self::Io(_) | Self::Interrupted => None,
         }
     }
 }

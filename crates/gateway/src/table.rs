@@ -2,114 +2,161 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stockade_mcp::names;
+use stockade_mcp::names::{self, SEPARATOR};
 use stockade_mcp::tool::Tool;
+use stockade_policy::hiding::Project;
 use stockade_store::ToolId;
 
-#[derive(Default)]
-pub(crate) struct ToolTable {
-    /// Each with the name that clients see.
-    pub(crate) tools: Vec<(String, Tool)>,
-    /// Changes when `tools` does.
-    pub(crate) stamp: u64,
-    routes: HashMap<String, Route>,
-    /// The names that are not served, each with the end of a sentence that says why.
-    held: HashMap<String, String>,
+use crate::failure::Hidden;
+
+/// How clients name the definitions in a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// `owner__tool`, made portable.
+    Prefixed,
+    /// The owner's own names, because the owner is served alone.
+    Own,
+    /// Stockade's own tools, whose names say already whose they are.
+    BuiltIn,
 }
 
-pub(crate) struct Route {
-    /// Its place in its owner's list.
-    pub(crate) index: usize,
-    /// The owner's own name for the tool, as JSON.
-    pub(crate) raw_name: String,
+impl Naming {
+    pub(crate) fn of_extension(is_served_alone: bool) -> Self {
+        if is_served_alone { Self::Own } else { Self::Prefixed }
+    }
+
+    fn served_name(self, owner: &str, name: &str) -> String {
+        match self {
+            Self::Prefixed => names::alias(owner, name),
+            Self::Own | Self::BuiltIn => name.to_owned(),
+        }
+    }
+}
+
+/// A tool or a prompt that is served.
+pub(crate) struct Definition {
+    /// The name that clients use.
+    pub(crate) served_name: String,
+    /// The definition as its owner wrote it, with the owner's own name for it.
+    pub(crate) own: Tool,
+    /// The owner's own name, as JSON.
+    pub(crate) own_name_json: String,
     /// `owner__tool` with nothing shortened, however it is served.
     pub(crate) full_name: String,
+    /// The name that it has, or would have, when names are prefixed.
     alias: String,
-    pub(crate) tool: Arc<ToolId>,
-    /// Its place in [`ToolTable::tools`].
-    place: usize,
+    /// Its position in the owner's list.
+    pub(crate) index: usize,
+    pub(crate) id: Arc<ToolId>,
 }
 
-impl Route {
-    /// Every name that a matcher could mean it by, so that none is a way round a guard.
+impl Definition {
+    /// Every name by which a matcher could mean this tool, so that none is a way round a hook.
     pub(crate) fn names(&self) -> [&str; 3] {
-        // Not `split_once`, which prepares its search on every call.
-        let separator = names::SEPARATOR.as_bytes();
-        let at =
-            self.full_name.as_bytes().windows(separator.len()).position(|pair| pair == separator);
-        let own = &self.full_name[at.map_or(0, |at| at + separator.len())..];
-        [&self.full_name, &self.alias, own]
+        [&self.full_name, &self.alias, &self.own.name]
+    }
+
+    pub(crate) fn json(&self) -> &str {
+        self.own.definition.get()
+    }
+
+    /// Whether the project's file keeps this tool from the model.
+    pub(crate) fn hidden_by(&self, project: &Project) -> Option<Hidden> {
+        let is_shown =
+            project.addons.admits(&[self.id.owner()]) && project.tools.admits(&self.names());
+        if is_shown { None } else { Some(Hidden::ByProject) }
     }
 }
 
-impl ToolTable {
-    /// `objection` says why a tool is not to be served.
+pub(crate) struct Table {
+    pub(crate) owner: String,
+    naming: Naming,
+    /// In the owner's order.
+    pub(crate) served: Vec<Rc<Definition>>,
+    /// Changes when `served` does.
+    pub(crate) stamp: u64,
+    by_served_name: HashMap<String, Rc<Definition>>,
+    hidden: HashMap<String, Hidden>,
+}
+
+impl Table {
+    /// `hides` says why a definition is not to be served, if it is not.
     pub(crate) fn new(
         owner: &str,
-        is_prefixed: bool,
-        listed: Vec<Tool>,
-        objection: impl Fn(&Route) -> Option<String>,
+        naming: Naming,
+        listed: impl IntoIterator<Item = Tool>,
+        hides: impl Fn(&Definition) -> Option<Hidden>,
     ) -> Self {
-        let (mut table, mut stamp) = (Self::default(), DefaultHasher::new());
+        let mut table = Self {
+            owner: owner.to_owned(),
+            naming,
+            served: Vec::new(),
+            stamp: 0,
+            by_served_name: HashMap::new(),
+            hidden: HashMap::new(),
+        };
+        let mut hasher = DefaultHasher::new();
         for (index, tool) in listed.into_iter().enumerate() {
-            let raw_name = Value::from(tool.name.as_str()).to_string();
-            let mut seed = tool.name.clone();
-            let served = loop {
-                let served = if is_prefixed { names::alias(owner, &seed) } else { seed.clone() };
-                match table.routes.get(&served) {
-                    None => break Some(served),
-                    Some(taken_by) if taken_by.raw_name == raw_name => break None,
-                    // Another tool is named exactly like this one's alias.
-                    Some(_) => seed.push('.'),
-                }
-            };
-            let Some(served) = served else { continue };
-            let (full_name, alias) =
-                ([owner, names::SEPARATOR, &tool.name].concat(), names::alias(owner, &seed));
-            let (id, place) = (Arc::new(ToolId::new(owner, &tool.name)), table.tools.len());
-            let route = Route { index, raw_name, full_name, alias, tool: id, place };
-            if let Some(why) = objection(&route) {
-                table.held.insert(served, why);
+            let Some(definition) = table.name(index, tool) else { continue };
+            if let Some(why) = hides(&definition) {
+                table.hidden.insert(definition.served_name, why);
                 continue;
             }
-            (&served, tool.definition.get()).hash(&mut stamp);
-            table.routes.insert(served.clone(), route);
-            table.tools.push((served, tool));
+            definition.served_name.hash(&mut hasher);
+            definition.json().hash(&mut hasher);
+            let definition = Rc::new(definition);
+            table.by_served_name.insert(definition.served_name.clone(), Rc::clone(&definition));
+            table.served.push(definition);
         }
-        Self { stamp: stamp.finish(), ..table }
-    }
-
-    /// For Stockade's own tools, which have one name each.
-    pub(crate) fn built_in(
-        owner: &str,
-        listed: Vec<Tool>,
-        objection: impl Fn(&Route) -> Option<String>,
-    ) -> Self {
-        let mut table = Self::new(owner, false, listed, objection);
-        table.routes.iter_mut().for_each(|(name, route)| route.full_name.clone_from(name));
+        table.stamp = hasher.finish();
         table
     }
 
-    pub(crate) fn route(&self, served: &str) -> Option<&Route> {
-        self.routes.get(served)
+    /// Gives a tool a name that is free. `None` if the owner has listed the tool before.
+    fn name(&self, index: usize, tool: Tool) -> Option<Definition> {
+        let mut seed = tool.name.clone();
+        let served_name = loop {
+            let candidate = self.naming.served_name(&self.owner, &seed);
+            match self.by_served_name.get(&candidate) {
+                None => break candidate,
+                Some(taken_by) if taken_by.own.name == tool.name => return None,
+                // Another tool is named exactly like this tool's alias.
+                Some(_) => seed.push('.'),
+            }
+        };
+        let full_name = match self.naming {
+            Naming::BuiltIn => tool.name.clone(),
+            Naming::Prefixed | Naming::Own => [&self.owner, SEPARATOR, &tool.name].concat(),
+        };
+        Some(Definition {
+            served_name,
+            own_name_json: Value::from(tool.name.as_str()).to_string(),
+            full_name,
+            alias: names::alias(&self.owner, &seed),
+            index,
+            id: Arc::new(ToolId::new(&self.owner, &tool.name)),
+            own: tool,
+        })
     }
 
-    pub(crate) fn definition(&self, route: &Route) -> &str {
-        self.tools[route.place].1.definition.get()
+    /// Notes why the definition with this name of the owner's is missing from the table.
+    pub(crate) fn hide(&mut self, own_name: &str, why: Hidden) {
+        self.hidden.entry(self.naming.served_name(&self.owner, own_name)).or_insert(why);
     }
 
-    pub(crate) fn by_own_name(&self, name: &str) -> Option<&Tool> {
-        self.tools.iter().map(|(_, tool)| tool).find(|tool| tool.name == name)
+    pub(crate) fn get(&self, served_name: &str) -> Option<&Rc<Definition>> {
+        self.by_served_name.get(served_name)
     }
 
-    pub(crate) fn hold(&mut self, served: String, why: &str) {
-        self.held.entry(served).or_insert_with(|| why.to_owned());
+    pub(crate) fn by_own_name(&self, name: &str) -> Option<&Rc<Definition>> {
+        self.served.iter().find(|definition| definition.own.name == name)
     }
 
-    pub(crate) fn why_held(&self, served: &str) -> Option<&str> {
-        self.held.get(served).map(String::as_str)
+    pub(crate) fn why_hidden(&self, served_name: &str) -> Option<&Hidden> {
+        self.hidden.get(served_name)
     }
 }

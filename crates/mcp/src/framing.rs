@@ -1,9 +1,9 @@
 //! One message a line, as on stdio.
 
-use crate::message::{Broken, Fault};
-use crate::scan::Scan;
+use crate::broken::{Broken, Fault};
+use crate::skim::Skim;
 
-const SMALLEST_READ: usize = 16 * 1024;
+const MIN_READ_BYTES: usize = 16 * 1024;
 /// Up to this much stays allocated, so that a run of large messages reuses warm pages.
 pub const KEPT_CAPACITY: usize = 4 << 20;
 
@@ -11,11 +11,13 @@ pub const KEPT_CAPACITY: usize = 4 << 20;
 #[derive(Debug)]
 pub struct Lines {
     buffer: Vec<u8>,
-    /// Where the next line starts, and how far its end has been looked for.
+    /// Where the next line starts.
     start: usize,
+    /// How far the search for that line's end has come.
     searched: usize,
     limit: usize,
-    overflow: Option<Scan>,
+    /// Set while a line that is past the limit is being dropped.
+    overflow: Option<Skim>,
 }
 
 impl Lines {
@@ -27,14 +29,14 @@ impl Lines {
     pub fn input(&mut self) -> &mut Vec<u8> {
         self.buffer.drain(..self.start);
         self.searched -= std::mem::take(&mut self.start);
-        if self.buffer.len() < SMALLEST_READ {
+        if self.buffer.len() < MIN_READ_BYTES {
             self.buffer.shrink_to(KEPT_CAPACITY);
         }
-        self.buffer.reserve(SMALLEST_READ);
+        self.buffer.reserve(MIN_READ_BYTES);
         &mut self.buffer
     }
 
-    /// At the end of input: makes a line of what had no line end.
+    /// Marks the end of input, so that a last line without a line end is returned too.
     pub fn finish(&mut self) {
         self.buffer.push(b'\n');
     }
@@ -53,16 +55,16 @@ impl Lines {
             };
             self.searched = end + 1;
             if self.buffer[end] == b'\r' {
-                // Mere whitespace to JSON, but some readers end a line there, and would take
-                // what follows for a message of its own.
+                // A carriage return is mere whitespace to JSON. But some readers end a line there,
+                // and would take what follows for another message.
                 self.buffer[end] = b' ';
                 continue;
             }
             let line = std::mem::replace(&mut self.start, end + 1)..end;
             if self.overflow.is_some() || line.len() > self.limit {
-                let mut scan = self.overflow.take().unwrap_or_default();
-                scan.feed(&self.buffer[line]);
-                return Some(Err(Broken::new(Fault::TooLarge(self.limit), scan)));
+                let mut skim = self.overflow.take().unwrap_or_default();
+                skim.feed(&self.buffer[line]);
+                return Some(Err(Broken::new(Fault::TooLarge(self.limit), skim)));
             }
             if !self.buffer[line.clone()].trim_ascii().is_empty() {
                 return Some(Ok(self.buffer[line].trim_ascii()));

@@ -3,98 +3,132 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
-use stockade_json::Object;
+use stockade_json::{Object, string, to_value};
 
-use crate::message::{self, Params};
+use crate::message::Request;
 
 pub const SESSION: &str = "mcp-session-id";
 pub const VERSION: &str = "mcp-protocol-version";
 const ANNOTATION: &str = "x-mcp-header";
 
-/// The arguments that a tool wants repeated: each header's name, and the way to its argument.
+/// The arguments that a tool wants repeated in headers.
 #[derive(Debug, Clone, Default)]
-pub struct Mirrors(Vec<(String, Vec<String>)>);
+pub struct Mirrors(Vec<Mirror>);
+
+#[derive(Debug, Clone)]
+struct Mirror {
+    header: String,
+    /// The keys that lead from the arguments to the value.
+    path: Vec<String>,
+}
+
+/// A client must drop a tool that has an invalid annotation.
+#[derive(Debug, thiserror::Error)]
+#[error("an `{ANNOTATION}` annotation is invalid")]
+pub struct InvalidAnnotation;
 
 impl Mirrors {
-    /// `None` if an annotation is invalid, for which a client must drop the tool.
-    pub fn of(definition: &str) -> Option<Self> {
+    pub fn of(definition: &str) -> Result<Self, InvalidAnnotation> {
         let mut mirrors = Self::default();
-        if definition.contains(ANNOTATION) {
-            mirrors
-                .collect(&Object::parse(definition).ok()?.value("inputSchema"), Some(Vec::new()))?;
+        if !definition.contains(ANNOTATION) {
+            return Ok(mirrors);
         }
-        Some(mirrors)
+        let tool = Object::parse(definition).map_err(|_| InvalidAnnotation)?;
+        if let Some(schema) = tool.get("inputSchema") {
+            mirrors.collect(&to_value(schema).map_err(|_| InvalidAnnotation)?, Some(&[]))?;
+        }
+        Ok(mirrors)
     }
 
     /// `path` is `None` below any keyword but `properties`, where no annotation may be.
-    fn collect(&mut self, schema: &Value, path: Option<Vec<String>>) -> Option<()> {
+    fn collect(&mut self, schema: &Value, path: Option<&[&str]>) -> Result<(), InvalidAnnotation> {
         let Value::Object(keywords) = schema else {
-            return schema
-                .as_array()
-                .into_iter()
-                .flatten()
-                .try_for_each(|one| self.collect(one, None));
-        };
-        if let Some(name) = keywords.get(ANNOTATION) {
-            let is_token = |name: &&str| {
-                !name.is_empty()
-                    && name
-                        .bytes()
-                        .all(|c| c.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&c))
-            };
-            let name =
-                format!("mcp-param-{}", name.as_str().filter(is_token)?.to_ascii_lowercase());
-            let is_plain =
-                |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
-            let is_plain = is_plain(&schema["type"])
-                || schema["type"].as_array().is_some_and(|kinds| kinds.iter().any(is_plain));
-            (is_plain && self.0.iter().all(|(other, _)| *other != name)).then_some(())?;
-            self.0.push((name, path.clone()?));
-        }
-        keywords.iter().try_for_each(|(keyword, inner)| match (keyword.as_str(), inner) {
-            ("properties", Value::Object(properties)) => {
-                properties.iter().try_for_each(|(name, property)| {
-                    self.collect(
-                        property,
-                        path.clone().map(|path| [path, vec![name.clone()]].concat()),
-                    )
-                })
+            for element in schema.as_array().into_iter().flatten() {
+                self.collect(element, None)?;
             }
-            ("default" | "const" | "enum" | "examples", _) => Some(()),
-            _ => self.collect(inner, None),
-        })
+            return Ok(());
+        };
+        if let Some(annotation) = keywords.get(ANNOTATION) {
+            self.add(annotation, &schema["type"], path.ok_or(InvalidAnnotation)?)?;
+        }
+        for (keyword, inner) in keywords {
+            match (keyword.as_str(), inner) {
+                ("properties", Value::Object(properties)) => {
+                    for (name, property) in properties {
+                        let inner_path = path.map(|path| [path, &[name]].concat());
+                        self.collect(property, inner_path.as_deref())?;
+                    }
+                }
+                // These hold values, which are not schemas.
+                ("default" | "const" | "enum" | "examples", _) => {}
+                _ => self.collect(inner, None)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &Value, kind: &Value, path: &[&str]) -> Result<(), InvalidAnnotation> {
+        let name = name.as_str().filter(|name| is_token(name)).ok_or(InvalidAnnotation)?;
+        let header = format!("mcp-param-{}", name.to_ascii_lowercase());
+        if !fits_in_a_header(kind) || self.0.iter().any(|other| other.header == header) {
+            return Err(InvalidAnnotation);
+        }
+        self.0.push(Mirror { header, path: path.iter().map(|key| (*key).to_owned()).collect() });
+        Ok(())
     }
 }
 
-/// Each header that goes with a request, with its value, or `None` if it must be left out.
-pub fn of_request(
-    method: &str,
-    params: &Params<'_>,
-    mirrors: &Mirrors,
-) -> Vec<(String, Option<String>)> {
-    let mut headers = vec![("mcp-method".to_owned(), Some(method.to_owned()))];
-    let named = match method {
-        "tools/call" | "prompts/get" => params.name,
-        _ => params.uri.filter(|_| method == "resources/read"),
+/// Whether the name is a token as RFC 9110 defines it.
+fn is_token(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_allowed)
+}
+
+/// `kind` is a schema's `type`.
+fn fits_in_a_header(kind: &Value) -> bool {
+    let is_plain = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+    is_plain(kind) || kind.as_array().is_some_and(|kinds| kinds.iter().any(is_plain))
+}
+
+/// A header that goes with a request.
+#[derive(Debug)]
+pub struct Expected {
+    pub name: String,
+    /// `None` if the header must be left out.
+    pub value: Option<String>,
+}
+
+/// The headers for a request's method, for the name that it asks for, and for its mirrored arguments.
+pub fn of_request(request: &Request<'_>, mirrors: &Mirrors) -> Vec<Expected> {
+    let method = Some(request.method.to_string());
+    let mut headers = vec![Expected { name: "mcp-method".to_owned(), value: method }];
+    let name = match &*request.method {
+        "tools/call" | "prompts/get" => request.name(),
+        "resources/read" => request.uri(),
+        _ => None,
     };
-    headers.extend(
-        named.and_then(message::string).map(|name| ("mcp-name".to_owned(), Some(name.into()))),
-    );
-    for (name, path) in &mirrors.0 {
-        let arguments = params.arguments.map(str::to_owned);
-        let value = path
-            .iter()
-            .fold(arguments, |json, key| Some(Object::parse(&json?).ok()?.get(key)?.to_owned()));
-        let text = value
-            .filter(|json| json != "null")
-            .map(|json| serde_json::from_str(&json).unwrap_or(json));
-        headers.push((name.clone(), text));
+    if let Some(name) = name {
+        headers.push(Expected { name: "mcp-name".to_owned(), value: Some(name.into()) });
+    }
+    for Mirror { header, path } in &mirrors.0 {
+        headers.push(Expected { name: header.clone(), value: text_at(request.arguments(), path) });
     }
     headers
 }
 
+/// The value that `path` leads to, as a header has it. `None` if it is missing or null.
+fn text_at(json: &str, path: &[String]) -> Option<String> {
+    if let [key, rest @ ..] = path {
+        return text_at(Object::parse(json).ok()?.get(key)?, rest);
+    }
+    if json == "null" {
+        return None;
+    }
+    Some(string(json).unwrap_or(json.into()).into_owned())
+}
+
 pub fn encode(value: &str) -> String {
-    let is_safe = value.bytes().all(|c| c == b' ' || c.is_ascii_graphic())
+    let is_safe = value.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
         && value.trim() == value
         && !value.starts_with("=?base64?");
     if is_safe { value.to_owned() } else { format!("=?base64?{}?=", STANDARD.encode(value)) }

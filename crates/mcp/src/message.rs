@@ -1,114 +1,167 @@
-//! A message's envelope, borrowed from its text.
+//! A message's envelope, borrowed from its text. Every `&str` in it is raw JSON.
 
 use std::borrow::Cow;
 
-pub use stockade_json::string;
-use stockade_json::{Error, MAX_DEPTH, Reader};
+use stockade_json::{Error, Reader, string};
 
-use crate::code;
-use crate::params::Envelope;
-pub use crate::params::{
-    CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, Meta, PROTOCOL_VERSION, Params,
-    SERVER_INFO, SUBSCRIPTION_ID,
-};
-use crate::scan::Scan;
+use crate::broken::{Broken, Fault, Malformation};
+use crate::params::{Envelope, Params, RawResult};
+use crate::reply::{Reply, ResultFlags};
+use crate::skim::Skim;
+use crate::write;
 
 #[derive(Debug)]
-pub struct Message<'a> {
+pub enum Message<'a> {
+    Request(Request<'a>),
+    Notification(Notification<'a>),
+    Response(Response<'a>),
+}
+
+/// `id` and the parts of `params` are slices of `text`.
+#[derive(Debug)]
+pub struct Request<'a> {
     pub text: &'a str,
-    pub body: Body<'a>,
+    pub id: &'a str,
+    pub method: Cow<'a, str>,
+    pub params: Params<'a>,
 }
 
-/// Every `&str` in here is raw JSON, and a slice of [`Message::text`].
 #[derive(Debug)]
-pub enum Body<'a> {
-    Request { id: &'a str, method: Cow<'a, str>, params: Params<'a> },
-    Notification { method: Cow<'a, str>, params: Params<'a> },
-    Response { id: &'a str, outcome: Result<&'a str, &'a str> },
+pub struct Notification<'a> {
+    pub text: &'a str,
+    pub method: Cow<'a, str>,
+    pub params: Params<'a>,
 }
 
-/// A line that is no usable message, with what could still be learnt from it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Broken {
-    pub fault: Fault,
-    /// Raw JSON.
-    pub id: Option<String>,
-    pub is_request: bool,
+#[derive(Debug)]
+pub struct Response<'a> {
+    pub id: &'a str,
+    pub reply: Reply<'a>,
+    /// An error has none set.
+    pub flags: ResultFlags,
+    /// `None` if a result stands beside the error. That result takes no checks, so the text around
+    /// the reply must not be forwarded.
+    pub wrapping: Option<Wrapping<'a>>,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("is larger than the limit of {0} bytes (`gateway.max_message_size`)")]
-    TooLarge(usize),
-    #[error("is nested deeper than the limit of {MAX_DEPTH} levels")]
-    TooDeep,
-    #[error("is not valid UTF-8")]
-    NotUtf8,
-    #[error("is not valid JSON")]
-    NotJson,
-    #[error("is not a JSON-RPC message: {0}")]
-    Malformed(&'static str),
+/// The text of a response around its id and its reply.
+#[derive(Debug, Clone, Copy)]
+pub struct Wrapping<'a> {
+    text: &'a str,
+    id: &'a str,
+    reply: &'a str,
+    /// Whether the text holds more than JSON-RPC's own members.
+    pub has_extras: bool,
 }
 
-impl Fault {
-    pub fn code(&self) -> i32 {
-        match self {
-            Self::NotUtf8 | Self::NotJson => code::PARSE_ERROR,
-            Self::TooLarge(_) | Self::TooDeep | Self::Malformed(_) => code::INVALID_REQUEST,
-        }
+impl Wrapping<'_> {
+    /// The response with null in place of its reply.
+    pub fn without_reply(&self) -> String {
+        write::replaced(self.text, self.reply, "null")
     }
-}
 
-impl Broken {
-    pub(crate) fn new(fault: Fault, scan: Scan) -> Self {
-        // A server's JSON log line may well have an `id` of its own.
-        let id = scan.id.filter(|_| scan.is_rpc || scan.has_method);
-        Self { fault, id, is_request: scan.has_method }
+    /// Appends the response, byte for byte but for its id and its reply.
+    pub fn write(&self, out: &mut Vec<u8>, id: &str, reply: &str) {
+        write::spliced(out, self.text, &mut [(self.id, id), (self.reply, reply)]);
     }
 }
 
 impl<'a> Message<'a> {
     pub fn parse(line: &'a [u8]) -> Result<Self, Broken> {
         let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
-        Self::read(line).map_err(|fault| Broken::new(fault, Scan::of(line)))
+        Self::read(line).map_err(|fault| Broken::new(fault, Skim::of(line)))
     }
 
     fn read(line: &'a [u8]) -> Result<Self, Fault> {
         let text = str::from_utf8(line).map_err(|_| Fault::NotUtf8)?;
-        let first_fault = |fault| match stockade_json::check(text) {
-            Ok(()) => fault,
-            Err(Error::TooDeep) => Fault::TooDeep,
-            Err(_) => Fault::NotJson,
-        };
         if !text.starts_with('{') {
-            return Err(first_fault(Fault::Malformed("it is not one object")));
+            return Err(fault_of(text, Malformation::NotAnObject));
         }
         let mut envelope = Envelope::default();
-        Reader::whole(text, |reader| envelope.read(reader)).map_err(|error| {
-            first_fault(Fault::Malformed(if error == Error::WrongType {
-                "a member has the wrong type"
-            } else {
-                "a key is repeated"
-            }))
-        })?;
-        let Envelope { id, method, params, result, error, .. } = envelope;
+        match Reader::whole(text, |reader| envelope.read(reader)) {
+            Ok(()) => Self::from_envelope(text, envelope).map_err(Fault::Malformed),
+            Err(Error::WrongType) => Err(fault_of(text, Malformation::WrongType)),
+            Err(_) => Err(fault_of(text, Malformation::RepeatedKey)),
+        }
+    }
 
-        let [method, error] = [method, error].map(|member| member.filter(|raw| *raw != "null"));
-        let method =
-            method.map(|raw| string(raw).ok_or(Fault::Malformed("its method is no string")));
-        let params = params.unwrap_or_default();
-        let is_id = |id: &str| id.starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit());
-        let body = match (id, method.transpose()?, result, error) {
-            (Some(id), Some(method), ..) if is_id(id) => Body::Request { id, method, params },
-            (Some(_), Some(_), ..) => {
-                return Err(Fault::Malformed("its id is no string or number"));
+    fn from_envelope(text: &'a str, envelope: Envelope<'a>) -> Result<Self, Malformation> {
+        // Many libraries write every member, with null for those that do not apply.
+        let method = envelope.method.filter(|raw| *raw != "null");
+        let error = envelope.error.filter(|raw| *raw != "null");
+        let has_result = envelope.result.as_ref().is_some_and(|result| result.json != "null");
+
+        if let Some(method) = method {
+            let method = string(method).ok_or(Malformation::BadMethod)?;
+            let params = envelope.params.unwrap_or_default();
+            return match envelope.id {
+                // A notification is forwarded whole, and its reply would take no checks.
+                None if has_result || error.is_some() => Err(Malformation::NotificationWithReply),
+                None => Ok(Self::Notification(Notification { text, method, params })),
+                Some(id) if is_id(id) => Ok(Self::Request(Request { text, id, method, params })),
+                Some(_) => Err(Malformation::BadId),
+            };
+        }
+        let id = envelope.id.ok_or(Malformation::Empty)?;
+        let has_extras = envelope.has_unknown_members
+            || envelope.params.is_some()
+            || envelope.version.is_some_and(|version| version != "\"2.0\"");
+        let around = |reply| Some(Wrapping { text, id, reply, has_extras });
+        let response = match (error, envelope.result) {
+            (Some(error), _) => {
+                let wrapping = if has_result { None } else { around(error) };
+                let flags = ResultFlags::default();
+                Response { id, reply: Reply::Error(error.into()), flags, wrapping }
             }
-            (None, Some(method), ..) => Body::Notification { method, params },
-            (Some(id), None, _, Some(error)) => Body::Response { id, outcome: Err(error) },
-            (Some(id), None, Some(result), _) => Body::Response { id, outcome: Ok(result) },
-            _ => return Err(Fault::Malformed("it has no method, result or error")),
+            (None, Some(RawResult { json, flags })) => {
+                Response { id, reply: Reply::result(json), flags, wrapping: around(json) }
+            }
+            (None, None) => return Err(Malformation::Empty),
         };
-        Ok(Self { text, body })
+        Ok(Self::Response(response))
+    }
+}
+
+impl<'a> Request<'a> {
+    /// Reads a request that the gateway has kept or has written. `None` for any other text.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        match Message::parse(text.as_bytes()) {
+            Ok(Message::Request(request)) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// The name of the tool or the prompt that is asked for.
+    pub fn name(&self) -> Option<Cow<'a, str>> {
+        string(self.params.name?)
+    }
+
+    /// The address of the resource that is asked for.
+    pub fn uri(&self) -> Option<Cow<'a, str>> {
+        string(self.params.uri?)
+    }
+
+    /// The arguments, as raw JSON.
+    pub fn arguments(&self) -> &'a str {
+        self.params.arguments.unwrap_or("{}")
+    }
+
+    pub fn is_modern(&self) -> bool {
+        self.method == "server/discover" || self.params.protocol_version().is_some()
+    }
+}
+
+/// Whether a raw value is a string or a number, as an id must be.
+fn is_id(raw: &str) -> bool {
+    raw.starts_with(|first: char| first == '"' || first == '-' || first.is_ascii_digit())
+}
+
+/// Reading stops at the first malformation, but an error in the JSON after it matters more.
+fn fault_of(text: &str, malformation: Malformation) -> Fault {
+    match stockade_json::check(text) {
+        Ok(()) => Fault::Malformed(malformation),
+        Err(Error::TooDeep) => Fault::TooDeep,
+        Err(_) => Fault::NotJson,
     }
 }
 
@@ -121,17 +174,26 @@ mod tests {
         (fault, id)
     }
 
+    fn reply(line: &str) -> Reply<'_> {
+        match Message::parse(line.as_bytes()).unwrap() {
+            Message::Response(response) => response.reply,
+            other => panic!("not a response: {other:?}"),
+        }
+    }
+
     #[test]
     fn ids_keep_their_exact_text() {
         for id in ["0", "\"1\"", "1.50", "123456789012345678901234567890", r#""\u00e9""#] {
             let line = format!(r#"{{"method":"tools\/call","id": {id}}}"#);
-            let Body::Request { id: read, method, .. } =
-                Message::parse(line.as_bytes()).unwrap().body
-            else {
-                panic!("not a request")
-            };
-            assert_eq!((read, &*method), (id, "tools/call"));
+            let request = Request::parse(&line).unwrap();
+            assert_eq!((request.id, &*request.method), (id, "tools/call"));
         }
+    }
+
+    #[test]
+    fn an_error_beside_a_result_wins_unless_it_is_null() {
+        assert_eq!(reply(r#"{"id":1,"result":[1],"error":{}}"#), Reply::Error("{}".into()));
+        assert_eq!(reply(r#"{"id":1,"result":[1],"error":null}"#), Reply::result("[1]"));
     }
 
     #[test]

@@ -4,8 +4,8 @@ use sha2::{Digest, Sha256};
 
 pub const SEPARATOR: &str = "__";
 /// Leaves room for a client's `mcp__stockade__` within the 64 that model APIs allow.
-pub const LONGEST_ALIAS: usize = 48;
-const LONGEST_OWNER: usize = 24;
+pub const MAX_ALIAS_LENGTH: usize = 48;
+const MAX_OWNER_LENGTH: usize = 24;
 const AFTER_SHORTENED: &str = "-__";
 
 /// `owner__tool` where that is a portable name, and otherwise the nearest one that ends in a hash.
@@ -13,14 +13,17 @@ const AFTER_SHORTENED: &str = "-__";
 pub fn alias(owner: &str, tool: &str) -> String {
     let plain = format!("{owner}{SEPARATOR}{tool}");
     let portable = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if plain.len() <= LONGEST_ALIAS && plain.chars().all(portable) {
+    if plain.len() <= MAX_ALIAS_LENGTH && plain.chars().all(portable) {
         return plain;
     }
     let hash: String =
         Sha256::digest(&plain)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
-    let prefix = shortened(owner).map_or([owner, SEPARATOR], |start| [start, AFTER_SHORTENED]);
-    let readable = prefix.concat() + &tool.replace(|c| !portable(c), "_");
-    let kept: String = readable.chars().take(LONGEST_ALIAS - hash.len() - 1).collect();
+    let prefix = match shortened(owner) {
+        Some(start) => format!("{start}{AFTER_SHORTENED}"),
+        None => format!("{owner}{SEPARATOR}"),
+    };
+    let readable = prefix + &tool.replace(|c| !portable(c), "_");
+    let kept: String = readable.chars().take(MAX_ALIAS_LENGTH - hash.len() - 1).collect();
     format!("{kept}_{hash}")
 }
 
@@ -31,8 +34,9 @@ pub fn may_belong_to(owner: &str, name: &str) -> bool {
         || shortened(owner).is_some_and(|start| follows(start, AFTER_SHORTENED))
 }
 
+/// The start of an owner's name, if the whole is too long for a hashed alias.
 fn shortened(owner: &str) -> Option<&str> {
-    owner.get(..LONGEST_OWNER - 1).filter(|_| owner.len() > LONGEST_OWNER)
+    if owner.len() > MAX_OWNER_LENGTH { owner.get(..MAX_OWNER_LENGTH - 1) } else { None }
 }
 
 #[cfg(test)]
@@ -46,7 +50,7 @@ mod tests {
         assert_eq!(alias("fs", "read file"), "fs__read_file_91ec678f");
         let owner = "o".repeat(64);
         let long = alias(&owner, &"é".repeat(100));
-        assert_eq!(long.len(), LONGEST_ALIAS);
+        assert_eq!(long.len(), MAX_ALIAS_LENGTH);
         assert!(may_belong_to(&owner, &long) && !may_belong_to("o", &long));
     }
 }

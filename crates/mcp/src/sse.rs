@@ -4,10 +4,12 @@
 #[derive(Debug, PartialEq, Eq)]
 pub struct TooLarge;
 
+/// Gathers the bytes of a stream into events.
 #[derive(Debug, Default)]
 pub struct Events {
-    /// What a client needs to resume the stream: the last id, and the pause in milliseconds.
+    /// The id from which a client resumes the stream.
     pub last_id: Option<String>,
+    /// How many milliseconds a client should wait before it resumes.
     pub retry: Option<u64>,
     /// Where to post, as the transport of 2024-11-05 announces it.
     pub endpoint: Option<String>,
@@ -18,15 +20,15 @@ pub struct Events {
 }
 
 impl Events {
-    /// For the stream's next connection. Half an event does not carry over.
+    /// The state for the stream's next connection. Half an event does not carry over.
     pub fn resumed(self) -> Self {
         Self { last_id: self.last_id, retry: self.retry, ..Self::default() }
     }
 
-    /// Returns the data of each event that these bytes complete. Its lines are joined by a
+    /// Returns the data of each event that these bytes complete. An event's lines are joined by a
     /// space, which JSON reads as it would a line end.
     pub fn feed(&mut self, mut bytes: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, TooLarge> {
-        let mut events = Vec::new();
+        let mut messages = Vec::new();
         while !bytes.is_empty() {
             if std::mem::take(&mut self.after_carriage_return) && bytes[0] == b'\n' {
                 bytes = &bytes[1..];
@@ -39,28 +41,43 @@ impl Events {
             let Some(end) = end else { break };
             self.after_carriage_return = bytes[end] == b'\r';
             bytes = &bytes[end + 1..];
-            let field = |name: &[u8]| {
-                Some(String::from_utf8_lossy(self.line.strip_prefix(name)?.trim_ascii()))
-            };
-            if let Some(data) = self.line.strip_prefix(b"data:") {
-                self.data.extend(data.iter().chain(b" "));
-            } else if let Some(id) = field(b"id:") {
-                self.last_id = Some(id.into_owned()).filter(|id| !id.is_empty());
-            } else if let Some(pause) = field(b"retry:") {
-                self.retry = pause.parse().ok().or(self.retry);
-            } else if let Some(kind) = field(b"event:") {
-                self.kind = kind.into_owned();
-            } else if self.line.is_empty() {
-                let data = std::mem::take(&mut self.data).trim_ascii().to_vec();
-                match std::mem::take(&mut self.kind).as_str() {
-                    "endpoint" => self.endpoint = String::from_utf8(data).ok(),
-                    "" | "message" if !data.is_empty() => events.push(data),
-                    _ => {}
-                }
+
+            if !self.line.is_empty() {
+                self.end_field();
+            } else if let Some(message) = self.end_event() {
+                messages.push(message);
             }
-            self.line.clear();
         }
-        Ok(events)
+        Ok(messages)
+    }
+
+    fn end_field(&mut self) {
+        let field =
+            |name: &[u8]| Some(String::from_utf8_lossy(self.line.strip_prefix(name)?.trim_ascii()));
+        if let Some(data) = self.line.strip_prefix(b"data:") {
+            self.data.extend_from_slice(data);
+            self.data.push(b' ');
+        } else if let Some(id) = field(b"id:") {
+            self.last_id = if id.is_empty() { None } else { Some(id.into_owned()) };
+        } else if let Some(pause) = field(b"retry:") {
+            self.retry = pause.parse().ok().or(self.retry);
+        } else if let Some(kind) = field(b"event:") {
+            self.kind = kind.into_owned();
+        }
+        self.line.clear();
+    }
+
+    /// Returns the event's data, if the event is a message.
+    fn end_event(&mut self) -> Option<Vec<u8>> {
+        let data = std::mem::take(&mut self.data).trim_ascii().to_vec();
+        match std::mem::take(&mut self.kind).as_str() {
+            "endpoint" => {
+                self.endpoint = String::from_utf8(data).ok();
+                None
+            }
+            "" | "message" if !data.is_empty() => Some(data),
+            _ => None,
+        }
     }
 }
 

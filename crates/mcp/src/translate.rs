@@ -1,17 +1,19 @@
-//! Between the two eras, and down to the older revisions. All texts are raw JSON.
+//! Translates between the two eras, and down to the older revisions. All texts are raw JSON.
 
 use serde_json::{Value, json};
-use stockade_json::Object;
+use stockade_json::{Object, elements};
 
 use crate::code;
-use crate::message::{
+use crate::params::{
     CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, PROTOCOL_VERSION, SERVER_INFO,
 };
+use crate::reply::{INPUT_REQUIRED, Reply};
 use crate::revision::Revision;
 
 const LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
+/// A level of logging.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Level(usize);
 
@@ -19,7 +21,8 @@ impl Level {
     pub const LOWEST: Self = Self(0);
 
     pub fn parse(json: &str) -> Option<Self> {
-        LEVELS.iter().position(|name| *name == json.trim_matches('"')).map(Self)
+        let name = stockade_json::string(json)?;
+        LEVELS.iter().position(|known| *known == name).map(Self)
     }
 
     pub fn name(self) -> &'static str {
@@ -27,11 +30,12 @@ impl Level {
     }
 }
 
+/// Stockade's own `clientInfo` or `serverInfo`.
 pub fn own_info() -> Value {
     json!({ "name": "stockade", "version": env!("CARGO_PKG_VERSION") })
 }
 
-/// A request with its parameters changed.
+/// A message with its parameters changed.
 pub fn with_params(message: &str, change: impl FnOnce(&mut Object<'_>)) -> String {
     Object::edited(message, |message| message.edit("params", change))
 }
@@ -42,27 +46,39 @@ pub fn request_for_modern(request: &str, capabilities: &Value, level: Option<Lev
             meta.set(PROTOCOL_VERSION, json!(Revision::MODERN.date()));
             meta.set(CLIENT_CAPABILITIES, capabilities);
             meta.set_if_absent(CLIENT_INFO, own_info());
-            level.into_iter().for_each(|level| meta.set(LOG_LEVEL, json!(level.name())));
+            if let Some(level) = level {
+                meta.set(LOG_LEVEL, json!(level.name()));
+            }
         });
     })
 }
 
 pub fn request_for_legacy(request: &str) -> String {
     with_params(request, |params| {
-        params.retain(|key| !(matches!(key, "inputResponses" | "requestState")));
-        params.edit("_meta", |meta| meta.retain(|key| !(key.starts_with(META_PREFIX))));
-        let is_empty = params.get("_meta") == Some("{}");
-        params.retain(|key| !(key == "_meta" && is_empty));
+        params.remove("inputResponses");
+        params.remove("requestState");
+        params.edit("_meta", |meta| meta.retain(|key| !key.starts_with(META_PREFIX)));
+        if params.get("_meta") == Some("{}") {
+            params.remove("_meta");
+        }
     })
 }
 
-pub fn result_for_modern(result: &str) -> String {
+/// A reply in the legacy era's form, as a modern client should get it.
+pub fn reply_for_modern(reply: &Reply<'_>) -> Reply<'static> {
+    match reply {
+        Reply::Result(result) => Reply::result(result_for_modern(result)),
+        Reply::Error(error) => error_for_modern(error),
+    }
+}
+
+fn result_for_modern(result: &str) -> String {
+    const CACHEABLE: [&str; 6] =
+        ["tools", "prompts", "resources", "resourceTemplates", "contents", "supportedVersions"];
     Object::edited(result, |result| {
         result.set_if_absent("resultType", json!("complete"));
-        let cacheable =
-            ["tools", "prompts", "resources", "resourceTemplates", "contents", "supportedVersions"];
         // What is served follows the rules, which can change at any moment.
-        if cacheable.iter().any(|key| result.get(key).is_some()) {
+        if CACHEABLE.iter().any(|key| result.get(key).is_some()) {
             result.set_if_absent("ttlMs", 0);
             result.set_if_absent("cacheScope", json!("private"));
         }
@@ -70,85 +86,114 @@ pub fn result_for_modern(result: &str) -> String {
     })
 }
 
-/// A legacy server's error, as a modern client should get it.
-pub fn error_for_modern(error: &str) -> Result<String, String> {
+fn error_for_modern(error: &str) -> Reply<'static> {
     match code::of(error) {
         Some(code::LEGACY_RESOURCE_NOT_FOUND) => {
-            Err(Object::edited(error, |error| error.set("code", code::INVALID_PARAMS)))
+            let error = Object::edited(error, |error| error.set("code", code::INVALID_PARAMS));
+            Reply::Error(error.into())
         }
         Some(code::LEGACY_URL_ELICITATION) => {
-            let data = Object::parse(error).unwrap_or_default().value("data");
-            let wanted = data["elicitations"].as_array().into_iter().flatten().zip(1..);
-            let requests: Value = wanted
-                .map(|(params, key)| {
-                    (format!("{key}"), json!({ "method": "elicitation/create", "params": params }))
-                })
-                .collect();
-            Ok(json!({ "resultType": "input_required", "inputRequests": requests }).to_string())
+            let error = Object::parse(error).unwrap_or_default();
+            let data = error.object("data");
+            let elicitations = elements(data.get("elicitations").unwrap_or("[]"));
+            let mut questions = Object::default();
+            for (params, key) in elicitations.unwrap_or_default().into_iter().zip(1..) {
+                questions.push(&format!("{key}"), question("elicitation/create", params));
+            }
+            Reply::result(input_required(&questions).to_string())
         }
-        _ => Err(error.to_owned()),
+        _ => Reply::Error(error.to_owned().into()),
     }
 }
 
-pub fn is_interim(result: &str) -> bool {
-    const INTERIM: &str = "input_required";
-    // Most results are told apart without parsing. An escape could hide the word.
-    (result.contains(INTERIM) || result.contains("\\u00"))
-        && Object::parse(result)
-            .ok()
-            .is_some_and(|result| result.string("resultType").is_some_and(|kind| kind == INTERIM))
+/// One member of a modern result's `inputRequests`.
+pub fn question(method: &str, params: impl std::fmt::Display) -> String {
+    format!(r#"{{"method":{},"params":{params}}}"#, json!(method))
 }
 
-/// Before 2026-07-28, a tool's output and its schema had to be objects.
+/// The modern result that puts these questions to a client.
+pub fn input_required(questions: &Object<'_>) -> Object<'static> {
+    let mut result = Object::default();
+    result.push("resultType", json!(INPUT_REQUIRED));
+    result.push("inputRequests", questions);
+    result
+}
+
+/// Whether a modern result asks for input, so that the request has to be made again.
+pub fn requires_input(result: &Object<'_>) -> bool {
+    result.string("resultType").is_some_and(|kind| kind == INPUT_REQUIRED)
+}
+
+/// Whether a tool's output is not an object. Before 2026-07-28, output and its schema had to be.
 pub fn has_bare_output(definition: &str) -> bool {
+    if !definition.contains("outputSchema") {
+        return false;
+    }
     let schema = Object::parse(definition).unwrap_or_default().value("outputSchema");
     schema.is_object() && schema["type"] != "object"
 }
 
+/// Wraps a tool's bare output schema in an object, under the key `result`.
 pub fn tool_for_legacy(definition: &str) -> String {
     Object::edited(definition, |tool| {
         let mut inner = tool.value("outputSchema");
-        // References count from the root.
+        // References count from the root, so the definitions move up to the new root.
         let definitions = inner.as_object_mut().and_then(|inner| inner.shift_remove("$defs"));
         let mut outer =
             json!({ "type": "object", "properties": { "result": inner }, "required": ["result"] });
-        definitions.into_iter().for_each(|definitions| outer["$defs"] = definitions);
+        if let Some(definitions) = definitions {
+            outer["$defs"] = definitions;
+        }
         tool.set("outputSchema", outer);
     })
 }
 
-pub fn result_for_legacy(result: &str, has_bare_output: bool) -> String {
-    Object::edited(result, |result| {
-        result.retain(|key| !(matches!(key, "resultType" | "ttlMs" | "cacheScope")));
-        if let Some(output) = result
-            .get("structuredContent")
-            .filter(|output| has_bare_output || !output.starts_with('{'))
-        {
-            result.set("structuredContent", format!("{{\"result\":{output}}}"));
-        }
-    })
+/// `has_bare_output` says that the tool's schema was wrapped by [`tool_for_legacy`].
+pub fn result_for_legacy(mut result: Object<'_>, has_bare_output: bool) -> String {
+    result.retain(|key| !matches!(key, "resultType" | "ttlMs" | "cacheScope"));
+    if let Some(output) = result.get("structuredContent")
+        && (has_bare_output || !output.starts_with('{'))
+    {
+        result.set("structuredContent", format!("{{\"result\":{output}}}"));
+    }
+    result.to_string()
 }
 
-/// `None` unless it has content that this revision lacks, which then becomes what it does have.
+/// Converts the kinds of content that an older revision lacks. `None` if there is none to convert.
 pub fn result_for_revision(result: &str, revision: Revision) -> Option<String> {
-    let may_have = |kind: &str| revision < Revision::V2025_06_18 && result.contains(kind);
-    let convert = |block: &mut Object<'_>| {
-        let older = match block.string("type").as_deref() {
-            Some("resource_link") => json!({ "type": "text", "text": block.to_string() }),
-            Some("audio") if revision < Revision::V2025_03_26 => {
-                json!({ "type": "resource", "resource": { "uri": "audio:inline", "mimeType": block.value("mimeType"), "blob": block.value("data") } })
-            }
-            _ => return,
-        };
-        block.retain(|_| false);
-        older.as_object().into_iter().flatten().for_each(|(key, value)| block.set(key, value));
-    };
-    (may_have("\"resource_link\"") || may_have("\"audio\""))
-        .then(|| Object::edited(result, |result| each_block(result, convert)))
+    if revision >= Revision::V2025_06_18 {
+        return None;
+    }
+    if !result.contains("\"resource_link\"") && !result.contains("\"audio\"") {
+        return None;
+    }
+    let convert = |block: &mut Object<'_>| block_for_revision(block, revision);
+    Some(Object::edited(result, |result| edit_blocks(result, convert)))
+}
+
+fn block_for_revision(block: &mut Object<'_>, revision: Revision) {
+    let mut converted = Object::default();
+    match block.string("type").as_deref() {
+        Some("resource_link") => {
+            converted.push("type", json!("text"));
+            converted.push("text", json!(block.to_string()));
+        }
+        Some("audio") if revision < Revision::V2025_03_26 => {
+            let resource = json!({
+                "uri": "audio:inline",
+                "mimeType": block.value("mimeType"),
+                "blob": block.value("data"),
+            });
+            converted.push("type", json!("resource"));
+            converted.push("resource", resource);
+        }
+        _ => return,
+    }
+    *block = converted;
 }
 
 /// Changes each block of content in a tool's or a prompt's result.
-pub(crate) fn each_block(result: &mut Object<'_>, change: impl Fn(&mut Object<'_>)) {
+pub(crate) fn edit_blocks(result: &mut Object<'_>, change: impl Fn(&mut Object<'_>)) {
     result.edit_each("content", &change);
     result.edit_each("messages", |message| message.edit_each("content", &change));
 }

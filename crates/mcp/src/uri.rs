@@ -4,46 +4,51 @@
 use serde_json::json;
 use stockade_json::Object;
 
-use crate::translate::each_block;
+use crate::translate::edit_blocks;
 
 pub fn prefix(owner: &str) -> String {
     format!("mcp.{owner}+")
 }
 
-/// The owner, and its own address.
+/// Splits a prefixed address into the owner's name and the owner's own address.
 pub fn split(uri: &str) -> Option<(&str, &str)> {
     uri.strip_prefix("mcp.")?.split_once('+')
 }
 
-/// Prefixes the address in a listed resource or template, or in the like.
+/// Prefixes the address in a listed resource, a template or a piece of content.
 pub fn prefix_in(object: &mut Object<'_>, prefix: &str) {
     for key in ["uri", "uriTemplate"] {
-        object
-            .string(key)
-            .into_iter()
-            .for_each(|uri| object.set(key, json!(format!("{prefix}{uri}"))));
+        if let Some(uri) = object.string(key) {
+            object.set(key, json!(format!("{prefix}{uri}")));
+        }
     }
 }
 
-/// `None` unless the result names an address that a client may go on to read.
+/// Prefixes the addresses in a result that a client may go on to read. `None` if there are none.
 pub fn prefixed_result(result: &str, prefix: &str) -> Option<String> {
-    let prefixed = |result: &mut Object<'_>| {
+    if !result.contains("\"resource_link\"") && !result.contains("\"contents\"") {
+        return None;
+    }
+    Some(Object::edited(result, |result| {
         result.edit_each("contents", |content| prefix_in(content, prefix));
-        each_block(result, |block| {
-            // A client fetches a web address itself.
-            let is_web = block
-                .string("uri")
-                .is_some_and(|uri| uri.starts_with("http:") || uri.starts_with("https:"));
-            if !is_web && block.string("type").is_some_and(|kind| kind == "resource_link") {
-                prefix_in(block, prefix);
-            }
-        });
-    };
-    (result.contains("\"resource_link\"") || result.contains("\"contents\""))
-        .then(|| Object::edited(result, prefixed))
+        edit_blocks(result, |block| prefix_link(block, prefix));
+    }))
 }
 
-/// Whether an address could come from this template, or is this address.
+fn prefix_link(block: &mut Object<'_>, prefix: &str) {
+    let is_link = block.string("type").is_some_and(|kind| kind == "resource_link");
+    let uri = block.string("uri").unwrap_or_default();
+    // A client fetches a web address itself.
+    let is_web = uri.starts_with("http:") || uri.starts_with("https:");
+    if is_link && !is_web {
+        prefix_in(block, prefix);
+    }
+}
+
+/// Whether an address could come from this template. A template without a variable must be equal.
 pub fn fits(uri: &str, template: &str) -> bool {
-    template.split_once('{').map_or(uri == template, |(start, _)| uri.starts_with(start))
+    match template.split_once('{') {
+        Some((start, _)) => uri.starts_with(start),
+        None => uri == template,
+    }
 }

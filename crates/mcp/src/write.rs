@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use serde_json::{Value, json};
+use serde_json::json;
+
+use crate::reply::Reply;
 
 /// Copies a message with some parts replaced. Each part must be a slice of `text`.
 pub fn spliced(out: &mut Vec<u8>, text: &str, replacements: &mut [(&str, &str)]) {
@@ -10,7 +12,7 @@ pub fn spliced(out: &mut Vec<u8>, text: &str, replacements: &mut [(&str, &str)])
     out.reserve(text.len() + 64);
     let mut copied = 0;
     for (part, replacement) in replacements {
-        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        let start = offset_of(part, text);
         out.extend_from_slice(&text.as_bytes()[copied..start]);
         out.extend_from_slice(replacement.as_bytes());
         copied = start + part.len();
@@ -19,37 +21,42 @@ pub fn spliced(out: &mut Vec<u8>, text: &str, replacements: &mut [(&str, &str)])
     out.push(b'\n');
 }
 
-pub fn request(out: &mut Vec<u8>, id: u64, method: &str, params: impl Display) {
-    let (id, method, params) = (id.to_string(), json!(method).to_string(), params.to_string());
-    message(out, &["\"id\":", &id, ",\"method\":", &method, ",\"params\":", &params]);
+/// Returns `text` with one part, which must be a slice of it, replaced.
+pub fn replaced(text: &str, part: &str, replacement: &str) -> String {
+    let start = offset_of(part, text);
+    [&text[..start], replacement, &text[start + part.len()..]].concat()
 }
 
-pub fn notification(out: &mut Vec<u8>, method: &str, params: Option<&Value>) {
-    let params = params.map(|params| format!(",\"params\":{params}")).unwrap_or_default();
-    message(out, &["\"method\":", &json!(method).to_string(), &params]);
+fn offset_of(part: &str, text: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// A request, without a line end.
+pub fn request_text(id: u64, method: &str, params: impl Display) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":{params}}}"#, json!(method))
+}
+
+/// A notification, without a line end.
+pub fn notification_text(method: &str, params: impl Display) -> String {
+    format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#, json!(method))
 }
 
 pub fn line(out: &mut Vec<u8>, message: &str) {
     spliced(out, message, &mut []);
 }
 
-pub fn result(out: &mut Vec<u8>, id: &str, result: &str) {
-    message(out, &["\"id\":", id, ",\"result\":", result]);
+/// A notification that has no parameters.
+pub fn bare_notification(out: &mut Vec<u8>, method: &str) {
+    line(out, &format!(r#"{{"jsonrpc":"2.0","method":{}}}"#, json!(method)));
 }
 
-pub fn error(out: &mut Vec<u8>, id: &str, code: i32, text: &str) {
-    outcome(out, id, Err(&json!({ "code": code, "message": text }).to_string()));
-}
-
-pub fn outcome(out: &mut Vec<u8>, id: &str, outcome: Result<&str, &str>) {
-    match outcome {
-        Ok(value) => result(out, id, value),
-        Err(error) => message(out, &["\"id\":", id, ",\"error\":", error]),
-    }
-}
-
-fn message(out: &mut Vec<u8>, members: &[&str]) {
-    for part in ["{\"jsonrpc\":\"2.0\","].iter().chain(members).chain(&["}\n"]) {
+pub fn response(out: &mut Vec<u8>, id: &str, reply: &Reply<'_>) {
+    let key = match reply {
+        Reply::Result(_) => r#","result":"#,
+        Reply::Error(_) => r#","error":"#,
+    };
+    out.reserve(reply.json().len() + id.len() + 64);
+    for part in [r#"{"jsonrpc":"2.0","id":"#, id, key, reply.json(), "}\n"] {
         out.extend_from_slice(part.as_bytes());
     }
 }

@@ -127,7 +127,7 @@ impl Prober for Installer<'_> {
         let gateway = self.gateway_on(user, server, from).map_err(|error| explain(&error))?;
         let listing = gateway.tools(None).map_err(|error| explain(&error))?;
         match listing.withheld.into_iter().next() {
-            Some(withheld) => Err(withheld.reason),
+            Some(withheld) => Err(withheld.reason.to_string()),
             None => gateway.offer().ok_or_else(|| "did not say what it offers".to_owned()),
         }
     }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use stockade_console::protocol::{Identity, LONGEST_WAIT_SECS, Request};
 use stockade_console::{Client, Code, Error, socket_path};
-use stockade_diagnostics::explain;
 use stockade_gateway::Oracles;
 use stockade_launch::UserContext;
 use stockade_launch::oracle::{Catalog, Origin, enforcement};
@@ -139,8 +138,8 @@ impl Oracles for Locked {
             .map_err(|error| refusal(&error))
     }
 
-    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, String> {
-        let mut all = catalog(user).list().map_err(|error| explain(&error))?;
+    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, stockade_launch::Error> {
+        let mut all = catalog(user).list()?;
         all.retain(|(manifest, origin)| rules.check_oracle(manifest, origin.is_official()).is_ok());
         Ok(all.iter().map(|(manifest, origin)| report(user, manifest, origin)).collect())
     }

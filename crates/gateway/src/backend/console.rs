@@ -1,73 +1,45 @@
-//! The `locked_*` tools, which lead to a console.
+//! The `locked_*` tools, which lead to the console.
 
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
-use serde_json::{Value, json};
-use stockade_launch::UserContext;
+use serde_json::json;
+use serde_json::value::to_raw_value;
 use stockade_mcp::tool::Tool;
 use stockade_policy::rules::Rules;
-use stockade_store::Outcome;
+use tokio::sync::oneshot;
 
-use crate::client::Client;
-use crate::plugin::hooks::After;
-use crate::request::Request;
+use crate::call::{Call, Ending};
 use crate::shared::Shared;
-use crate::table::{Route, ToolTable};
+use crate::table::{Definition, Naming, Table};
 
-pub(crate) const OWNER: &str = "locked";
+/// The name that stands where an extension's would, in records and in a project's file.
+const OWNER: &str = "locked";
 
-/// What the gateway needs to know of oracles.
-pub trait Oracles: Sync {
-    fn tools(&self) -> Vec<Value>;
-    /// It may block. The error is a result too, for the model to read.
-    fn call(
-        &self,
-        user: &UserContext,
-        rules: &Rules,
-        tool: &str,
-        arguments: &str,
-    ) -> Result<Value, Value>;
-    /// For the capabilities document.
-    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, String>;
+pub(crate) fn tools(shared: &Shared) -> Table {
+    let definitions = shared.oracles.tools();
+    let tools = definitions.iter().filter_map(|json| Tool::new(to_raw_value(json).ok()?));
+    Table::new(OWNER, Naming::BuiltIn, tools, |tool| tool.hidden_by(&shared.project.borrow()))
 }
 
-pub(crate) fn table(shared: &Shared) -> Rc<ToolTable> {
-    let tool = |definition| Tool::new(serde_json::value::to_raw_value(&definition).ok()?);
-    Rc::new(ToolTable::built_in(
-        OWNER,
-        shared.oracles.tools().into_iter().filter_map(tool).collect(),
-        |route| shared.hides(route),
-    ))
-}
-
-pub(crate) fn call(
-    shared: &Rc<Shared>,
-    client: &Rc<Client>,
-    request: Request<'_>,
-    route: &Route,
-    after: Option<After>,
+pub(crate) fn run(
+    shared: &Shared,
+    call: Call,
+    rules: Arc<Rules>,
+    tool: &Definition,
+    arguments: &str,
 ) {
-    let (user, rules, oracles) =
-        (Arc::clone(&shared.user), Arc::clone(&shared.rules.borrow()), shared.oracles);
-    let (name, arguments, started) =
-        (route.full_name.clone(), request.arguments().to_owned(), Instant::now());
-    let (shared, tool, (sender, answer)) =
-        (Rc::clone(shared), Arc::clone(&route.tool), tokio::sync::oneshot::channel());
-    // Not in the runtime's pool, which a gateway that is stopping would have to wait for.
+    let user = Arc::clone(&shared.user);
+    let oracles = shared.oracles;
+    let name = tool.full_name.clone();
+    let arguments = arguments.to_owned();
+    let (sender, answer) = oneshot::channel();
+    // The console may wait for a person, and a gateway that is stopping would have to wait for a
+    // thread of the runtime's pool. If no thread starts, `sender` is dropped, which is seen below.
     let _ = std::thread::Builder::new()
         .spawn(move || sender.send(oracles.call(&user, &rules, &name, &arguments)));
-    client.answer_later(request.id, |client, id| async move {
-        let (outcome, content) = match answer.await {
-            Ok(Ok(content)) => (Outcome::Ok, content),
-            Ok(Err(content)) => (Outcome::Error, content),
-            Err(_) => (Outcome::Error, json!({ "message": "stockade: could not start a thread" })),
-        };
-        let text = json!({ "type": "text", "text": content.to_string() });
-        let result = json!({ "content": [text], "structuredContent": content, "isError": outcome != Outcome::Ok }).to_string();
-        client.result(&id, &result);
-        shared.record_call(&tool, outcome, result.len(), started.elapsed(), false);
-        after.into_iter().for_each(|after| after.notify(outcome, &result, started.elapsed()));
+
+    call.continue_in_task(async move |call| {
+        let no_thread = |_| Err(json!({ "message": "stockade: could not start a thread" }));
+        call.end(Ending::ConsoleAnswered(answer.await.unwrap_or_else(no_thread)));
     });
 }

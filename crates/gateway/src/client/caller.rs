@@ -1,203 +1,234 @@
-//! The way back to whoever made a request, in the era and revision that they speak.
+//! The sender of a request: its client, its era, and the outbox that its answer goes to.
 
-use std::borrow::Cow;
 use std::cell::Cell;
+use std::fmt::Display;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
-use stockade_json::Object;
+use serde::Serialize;
+use serde_json::json;
+use stockade_mcp::message::Wrapping;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
 use tokio::sync::Notify;
 
-use crate::outbox::Outbox;
-use crate::peer::{Peer, Reply, Stated};
+use super::profile::Profile;
+use super::state::Client;
+use super::tasks::Tasks;
+use crate::wire::Outbox;
 
-pub(crate) struct Client {
-    pub(crate) outbox: Rc<Outbox>,
-    pub(crate) peer: Rc<Peer>,
+pub(crate) struct Caller {
+    pub(crate) client: Rc<Client>,
     pub(crate) era: Era,
-    /// Whether the gateway itself reads the outbox, on the peer's behalf.
+    pub(crate) outbox: Rc<Outbox>,
+    /// Whether the gateway makes the request on the client's behalf, and reads the outbox itself.
     pub(crate) is_stand_in: bool,
-    /// What the request said, in place of what the peer has.
-    stated: Option<Rc<Stated>>,
+    /// The client's tasks. A stand-in has tasks of its own, since its ids are not the client's.
+    pub(crate) tasks: Rc<Tasks>,
+    /// What a modern request said about its client.
+    profile: Option<Rc<Profile>>,
+    /// The requests whose answers are still to come to `outbox`.
     open: Rc<OpenRequests>,
 }
 
 #[derive(Default)]
 struct OpenRequests {
     count: Cell<usize>,
-    settled: Notify,
+    all_answered: Notify,
 }
 
-pub(crate) fn error_json(code: i32, message: &str) -> String {
-    json!({ "code": code, "message": message }).to_string()
+/// Who made a request, as the audit log has it.
+#[derive(Serialize)]
+pub(crate) struct Identity {
+    client: Option<String>,
+    workspace: String,
 }
 
-impl Client {
-    pub(crate) fn new(peer: &Rc<Peer>, outbox: Rc<Outbox>) -> Rc<Self> {
+impl Caller {
+    /// A connection of this client. It speaks the legacy era, unless a request says otherwise.
+    pub(crate) fn new(client: &Rc<Client>, outbox: Rc<Outbox>) -> Rc<Self> {
         Rc::new(Self {
-            outbox,
-            peer: Rc::clone(peer),
+            client: Rc::clone(client),
             era: Era::Legacy,
+            outbox,
             is_stand_in: false,
-            stated: None,
+            tasks: Rc::clone(&client.tasks),
+            profile: None,
             open: Rc::default(),
         })
     }
 
-    /// For one modern request on this connection.
-    pub(crate) fn modern(&self, stated: Stated) -> Rc<Self> {
-        let (outbox, peer, open) =
-            (Rc::clone(&self.outbox), Rc::clone(&self.peer), Rc::clone(&self.open));
+    /// The sender of one modern request on this connection.
+    pub(crate) fn modern(&self, profile: Profile) -> Rc<Self> {
         Rc::new(Self {
-            outbox,
-            peer,
+            client: Rc::clone(&self.client),
             era: Era::Modern,
+            outbox: Rc::clone(&self.outbox),
             is_stand_in: false,
-            stated: Some(stated.into()),
-            open,
+            tasks: Rc::clone(&self.tasks),
+            profile: Some(profile.into()),
+            open: Rc::clone(&self.open),
         })
     }
 
+    /// A caller that acts for the same client in the given era.
     pub(crate) fn stand_in(&self, era: Era) -> Rc<Self> {
-        let (outbox, open) = Default::default();
         Rc::new(Self {
-            outbox,
-            peer: Rc::clone(&self.peer),
+            client: Rc::clone(&self.client),
             era,
+            outbox: Rc::default(),
             is_stand_in: true,
-            stated: self.stated.clone(),
-            open,
+            tasks: Rc::default(),
+            profile: self.profile.clone(),
+            open: Rc::default(),
         })
     }
 
-    pub(crate) fn stated(&self) -> Rc<Stated> {
-        self.stated.clone().unwrap_or_else(|| Rc::clone(&self.peer.stated.borrow()))
-    }
-
-    /// An addon's result of this era, in this revision.
-    pub(crate) fn fitted<'r>(&self, result: &'r str) -> Cow<'r, str> {
-        let revision =
-            self.peer.revision.get().filter(|_| self.era == Era::Legacy && !self.is_stand_in);
-        revision
-            .and_then(|revision| translate::result_for_revision(result, revision))
-            .map_or(result.into(), Into::into)
-    }
-
-    /// `outcome` is in the legacy era's form.
-    pub(crate) fn respond(&self, id: &str, outcome: Result<&str, &str>) {
-        let outcome: Result<Cow<'_, str>, Cow<'_, str>> = match (self.era, outcome) {
-            (Era::Legacy, outcome) => outcome.map(|result| self.fitted(result)).map_err(Into::into),
-            (Era::Modern, Ok(result)) => Ok(translate::result_for_modern(result).into()),
-            (Era::Modern, Err(error)) => {
-                translate::error_for_modern(error).map(Into::into).map_err(Into::into)
-            }
-        };
-        self.outbox
-            .push(|out| write::outcome(out, id, outcome.as_deref().map_err(|error| &**error)));
-    }
-
-    pub(crate) fn result(&self, id: &str, result: &str) {
-        self.respond(id, Ok(result));
-    }
-
-    pub(crate) fn error(&self, id: &str, code: i32, message: &str) {
-        self.respond(id, Err(&error_json(code, message)));
-    }
-
-    /// A failed call that the model gets to read, which it does not for a protocol error.
-    pub(crate) fn tool_error(&self, id: &str, text: &str) {
-        self.result(
-            id,
-            &json!({ "content": [{ "type": "text", "text": text }], "isError": true }).to_string(),
-        );
-    }
-
-    /// Puts an addon's question to a legacy client. Dropping the future withdraws it.
-    pub(crate) async fn ask(&self, method: &str, params: &str) -> Reply {
-        struct Asking<'a>(&'a Client, u64);
-        impl Drop for Asking<'_> {
-            fn drop(&mut self) {
-                if self.0.peer.take_question(self.1).is_some() {
-                    let params = json!({ "requestId": self.1 });
-                    self.0.outbox.push(|out| {
-                        write::notification(out, "notifications/cancelled", Some(&params))
-                    });
-                }
-            }
+    pub(crate) fn profile(&self) -> Rc<Profile> {
+        match &self.profile {
+            Some(of_request) => Rc::clone(of_request),
+            None => Rc::clone(&self.client.profile.borrow()),
         }
-        if !can_answer(&self.stated().capabilities, method, params) {
-            return Err(error_json(
-                code::METHOD_NOT_FOUND,
-                &format!("the client does not offer {method}"),
-            ));
-        }
-        let (id, reply) = self.peer.expect_reply();
-        let _asking = Asking(self, id);
-        self.outbox.push(|out| write::request(out, id, method, params));
-        reply.await.unwrap_or_else(|_| Err(error_json(code::GATEWAY_FAILED, "the client has gone")))
     }
 
-    /// Has a task answer a request. The client can cancel it.
-    pub(crate) fn answer_later<F: Future<Output = ()> + 'static>(
+    pub(crate) fn identity(&self) -> Identity {
+        Identity {
+            client: self.profile().name.clone(),
+            workspace: self.client.workspace.to_string_lossy().into_owned(),
+        }
+    }
+
+    /// Sends a reply that is in the legacy era's form, in the caller's own era.
+    pub(crate) fn respond(&self, id: &str, reply: &Reply<'_>) {
+        match self.era {
+            Era::Legacy => self.relay(id, reply, None),
+            Era::Modern => self.relay(id, &translate::reply_for_modern(reply), None),
+        }
+    }
+
+    /// Sends a reply that is in the caller's era already, inside `wrapping` if there is one.
+    pub(crate) fn relay(&self, id: &str, reply: &Reply<'_>, wrapping: Option<Wrapping<'_>>) {
+        let converted = self.for_older_revision(reply);
+        let reply = converted.as_ref().unwrap_or(reply);
+        match wrapping {
+            Some(wrapping) => self.outbox.push(|out| wrapping.write(out, id, reply.json())),
+            None => self.outbox.push_response(id, reply),
+        }
+    }
+
+    /// `None` unless the reply has content that the client's revision lacks.
+    fn for_older_revision(&self, reply: &Reply<'_>) -> Option<Reply<'static>> {
+        let Reply::Result(result) = reply else { return None };
+        if self.era == Era::Modern || self.is_stand_in {
+            return None;
+        }
+        translate::result_for_revision(result, self.client.revision.get()?).map(Reply::result)
+    }
+
+    pub(crate) fn send_result(&self, id: &str, result: &str) {
+        self.respond(id, &Reply::result(result));
+    }
+
+    pub(crate) fn send_error(&self, id: &str, code: i32, message: impl Display) {
+        self.respond(id, &Reply::error(code, message));
+    }
+
+    pub(crate) fn send_method_not_found(&self, id: &str) {
+        self.send_error(id, code::METHOD_NOT_FOUND, "Method not found");
+    }
+
+    /// Puts an addon's question to a legacy client. Dropping the future withdraws the question.
+    pub(crate) async fn ask(&self, method: &str, params: &str) -> Reply<'static> {
+        if !self.profile().can_answer(method, params) {
+            let message = format!("the client does not offer {method}");
+            return Reply::error(code::METHOD_NOT_FOUND, message);
+        }
+        let id = self.client.questions.next_id();
+        let reply = self.client.questions.expect(id);
+        let _withdrawal = WithdrawOnDrop { caller: self, id };
+        self.outbox.push_line(&write::request_text(id, method, params));
+        reply.await.unwrap_or_else(|_| Reply::error(code::GATEWAY_FAILED, "the client has gone"))
+    }
+
+    /// Has a task carry on with the request that has this id. The caller can cancel the task.
+    pub(crate) fn continue_in_task(
         self: &Rc<Self>,
         id: &str,
-        work: impl FnOnce(Rc<Self>, String) -> F,
+        work: impl AsyncFnOnce(&Rc<Self>) + 'static,
     ) {
-        let (open, work) = (Open::new(self), work(Rc::clone(self), id.to_owned()));
-        let task = tokio::task::spawn_local(async move {
-            work.await;
-            drop(open);
-        });
-        self.peer.note_answering(id, task.abort_handle());
+        let open = OpenRequest::new(self);
+        self.tasks.spawn(id, async move { work(open.caller()).await });
     }
 
-    /// What is next in an outbox that no writer drains. `None` once no more can come.
+    /// Has a task work out the reply to the request with this id, and sends the reply.
+    pub(crate) fn answer_later(
+        self: &Rc<Self>,
+        id: &str,
+        work: impl AsyncFnOnce(&Rc<Self>) -> Reply<'static> + 'static,
+    ) {
+        let own_id = id.to_owned();
+        self.continue_in_task(id, async move |caller| caller.respond(&own_id, &work(caller).await));
+    }
+
+    /// Takes the next lines from an outbox that no writer drains. `None` once no more can come.
     pub(crate) async fn next_lines(&self) -> Option<Vec<u8>> {
         tokio::select! {
             biased;
             () = self.outbox.filled() => {}
-            () = self.settled() => {}
+            () = self.all_answered() => {}
         }
-        Some(self.outbox.take()).filter(|lines| !lines.is_empty())
+        let lines = self.outbox.take();
+        if lines.is_empty() { None } else { Some(lines) }
     }
 
-    pub(crate) fn is_settled(&self) -> bool {
-        self.open.count.get() == 0
+    pub(crate) fn has_open_requests(&self) -> bool {
+        self.open.count.get() > 0
     }
 
     /// Waits until every request on this connection has been answered or cancelled.
-    pub(crate) async fn settled(&self) {
-        while !self.is_settled() {
-            self.open.settled.notified().await;
+    pub(crate) async fn all_answered(&self) {
+        while self.has_open_requests() {
+            self.open.all_answered.notified().await;
         }
     }
 }
 
-fn can_answer(capabilities: &Value, method: &str, params: &str) -> bool {
-    let capability = &capabilities[method.split('/').next().unwrap_or_default()];
-    let is_by_url =
-        || Object::parse(params).ok().is_some_and(|params| params.value("mode") == "url");
-    capability.is_object()
-        && (capability["url"].is_object() || method != "elicitation/create" || !is_by_url())
+/// Tells the client that a question is withdrawn, unless the client has answered it.
+struct WithdrawOnDrop<'a> {
+    caller: &'a Caller,
+    id: u64,
 }
 
-/// A request that is still to be answered.
-pub(crate) struct Open(pub(crate) Rc<Client>);
-
-impl Open {
-    pub(crate) fn new(client: &Rc<Client>) -> Self {
-        client.open.count.update(|open| open + 1);
-        Self(Rc::clone(client))
+impl Drop for WithdrawOnDrop<'_> {
+    fn drop(&mut self) {
+        if self.caller.client.questions.forget(self.id) {
+            let params = json!({ "requestId": self.id });
+            let cancellation = write::notification_text("notifications/cancelled", params);
+            self.caller.outbox.push_line(&cancellation);
+        }
     }
 }
 
-impl Drop for Open {
+/// Counts one request of a caller as unanswered, until this is dropped.
+pub(crate) struct OpenRequest(Rc<Caller>);
+
+impl OpenRequest {
+    pub(crate) fn new(caller: &Rc<Caller>) -> Self {
+        caller.open.count.update(|count| count + 1);
+        Self(Rc::clone(caller))
+    }
+
+    pub(crate) fn caller(&self) -> &Rc<Caller> {
+        &self.0
+    }
+}
+
+impl Drop for OpenRequest {
     fn drop(&mut self) {
-        self.0.open.count.update(|open| open - 1);
-        if self.0.is_settled() {
-            self.0.open.settled.notify_waiters();
+        let open = &self.0.open;
+        open.count.update(|count| count - 1);
+        if open.count.get() == 0 {
+            open.all_answered.notify_waiters();
         }
     }
 }

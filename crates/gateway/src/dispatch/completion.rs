@@ -1,77 +1,65 @@
-//! `prompts/get` and `completion/complete`.
+//! `completion/complete`, which goes to the addon of the prompt or the template that it refers to.
 
 use std::rc::Rc;
 
 use serde_json::json;
 use stockade_diagnostics::text;
 use stockade_json::Object;
-use stockade_mcp::revision::Era;
-use stockade_mcp::{code, message};
+use stockade_mcp::message::Request;
+use stockade_mcp::{code, translate};
 
-use crate::addon::{Addon, Purpose};
-use crate::client::Client;
+use super::owners::owner_by_prefix;
+use crate::catalog::ListedAddon;
+use crate::client::Caller;
+use crate::failure::Refusal;
 use crate::gateway::Gateway;
-use crate::request::Request;
+use crate::pipeline::{Target, find_prompt};
 
 const NO_COMPLETIONS: &str = r#"{"completion":{"values":[]}}"#;
 
-impl Gateway {
-    /// Its owner, and its own name as JSON. The error is for the client.
-    fn prompt(&self, name: &str) -> Result<(Rc<Addon>, Era, String), String> {
-        let (all, shown) = (self.serving("prompts"), text::shorten(name, 200));
-        let found = all.iter().find_map(|(addon, served)| {
-            Some((Rc::clone(addon), served.era, served.prompts.route(name)?.raw_name.clone()))
-        });
-        found.ok_or_else(|| {
-            match all.iter().find_map(|(_, served)| served.prompts.why_held(name)) {
-                Some(why) => format!("stockade: `{shown}` {why}"),
-                None => format!("Unknown prompt: {shown}"),
-            }
-        })
-    }
+#[derive(Debug, thiserror::Error)]
+enum BadReference {
+    #[error("`ref` must name a prompt or a resource")]
+    Neither,
+    #[error(transparent)]
+    Prompt(#[from] Box<Refusal>),
+    #[error("Unknown template: {}", text::shorten(.0, 200))]
+    Template(String),
+}
 
-    pub(crate) fn get_prompt(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let raw = request.params.name;
-        match self.prompt(&raw.and_then(message::string).unwrap_or_default()) {
-            Ok((addon, era, own)) => {
-                let purpose = Purpose { uri_prefix: self.uri_prefix(&addon), ..Purpose::default() };
-                self.forward((&addon, era), client, request, raw.map(|raw| (raw, &*own)), purpose);
-            }
-            Err(why) => client.error(request.id, code::INVALID_PARAMS, &why),
-        }
+pub(super) fn complete(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    if gateway.extensions.catalog().addons_with("completions").is_empty() {
+        return caller.send_method_not_found(request.id);
     }
+    let mut reference = Object::parse(request.params.reference.unwrap_or("{}")).unwrap_or_default();
+    let owner = match resolve(gateway, &mut reference) {
+        Ok(owner) => owner,
+        Err(error) => return caller.send_error(request.id, code::INVALID_PARAMS, error),
+    };
+    if !owner.served.has("completions") {
+        return caller.send_result(request.id, NO_COMPLETIONS);
+    }
+    let rewritten = translate::with_params(request.text, |params| params.set("ref", reference));
+    if let Some(request) = Request::parse(&rewritten) {
+        gateway.pipeline.submit(caller, &request, Target::addon(owner.addon.name()));
+    }
+}
 
-    pub(crate) fn complete(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let able = self.serving("completions");
-        if able.is_empty() {
-            return request.is_unknown_to(client);
+/// Finds the addon that a reference is to, and puts the addon's own name or address in it.
+fn resolve(gateway: &Gateway, reference: &mut Object<'_>) -> Result<ListedAddon, BadReference> {
+    match reference.string("type").as_deref() {
+        Some("ref/prompt") => {
+            let name = reference.string("name").ok_or(BadReference::Neither)?;
+            let (owner, prompt) = find_prompt(&gateway.extensions.catalog(), &name)?;
+            reference.set("name", &prompt.own_name_json);
+            Ok(owner)
         }
-        let raw = request.params.reference.unwrap_or("{}");
-        let reference = Object::parse(raw).unwrap_or_default();
-        let (key, found) = match (
-            reference.string("type").as_deref(),
-            reference.string("name"),
-            reference.string("uri"),
-        ) {
-            (Some("ref/prompt"), Some(name), _) => ("name", self.prompt(&name)),
-            (Some("ref/resource"), _, Some(uri)) => {
-                let owner = self
-                    .owner_of(&uri)
-                    .map(|owner| (owner.addon, owner.era, json!(owner.uri).to_string()));
-                (
-                    "uri",
-                    owner.ok_or_else(|| format!("Unknown template: {}", text::shorten(&uri, 200))),
-                )
-            }
-            _ => ("", Err("`ref` must name a prompt or a resource".to_owned())),
-        };
-        match found {
-            Ok((addon, era, own)) if able.iter().any(|(other, _)| Rc::ptr_eq(other, &addon)) => {
-                let own = Object::edited(raw, |reference| reference.set(key, own));
-                self.forward((&addon, era), client, request, Some((raw, &own)), Purpose::default());
-            }
-            Ok(_) => client.result(request.id, NO_COMPLETIONS),
-            Err(why) => client.error(request.id, code::INVALID_PARAMS, &why),
+        Some("ref/resource") => {
+            let uri = reference.string("uri").ok_or(BadReference::Neither)?;
+            let owner = owner_by_prefix(gateway, &uri).ok_or(BadReference::Template(uri))?;
+            reference.set("uri", json!(owner.uri));
+            Ok(owner.listed)
         }
+        _ => Err(BadReference::Neither),
     }
 }

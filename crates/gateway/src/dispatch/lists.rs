@@ -5,184 +5,132 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 use stockade_json::Object;
+use stockade_mcp::message::Request;
 use stockade_mcp::revision::{Era, Revision};
-use stockade_mcp::tool::Tool;
 use stockade_mcp::translate;
 
-use crate::addon::{Addon, Listing, Served};
-use crate::client::Client;
+use super::search_tools;
+use crate::catalog::{Catalog, ListedAddon};
+use crate::client::{Caller, List, Stamps};
 use crate::gateway::Gateway;
-use crate::request::Request;
-use crate::table::ToolTable;
-use crate::{locked, search};
+use crate::table::Definition;
 
-impl Gateway {
-    /// The addons whose offers are known now.
-    pub(crate) fn served(&self) -> Vec<(Rc<Addon>, Rc<Served>)> {
-        let known = |addon: Rc<Addon>| match addon.listing() {
-            Listing::Known(served) => Some((addon, served)),
-            _ => None,
-        };
-        self.addons().into_iter().filter_map(known).collect()
-    }
-
-    pub(crate) fn serving(&self, capability: &str) -> Vec<(Rc<Addon>, Rc<Served>)> {
-        self.served().into_iter().filter(|(_, served)| served.has(capability)).collect()
-    }
-
-    /// The tools that are known now.
-    pub(crate) fn tables(&self) -> Vec<Rc<ToolTable>> {
-        self.tables_of(|_| true)
-    }
-
-    /// Of the addons, only those that `is_wanted` names are looked at, and so perhaps started.
-    pub(crate) fn tables_of(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Rc<ToolTable>> {
-        let catalog = self.catalog.borrow();
-        let of_addons =
-            catalog.addons.iter().filter(|addon| is_wanted(addon.name())).filter_map(|addon| {
-                match addon.listing() {
-                    Listing::Known(served) => Some(Rc::clone(&served.tools)),
-                    _ => None,
-                }
-            });
-        let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
-        of_addons.chain(of_plugins).chain(catalog.locked.clone()).collect()
-    }
-
-    pub(crate) fn tools_stamp(&self) -> u64 {
-        stamp(self.tables().iter().filter(|table| !table.tools.is_empty()).map(|table| table.stamp))
-    }
-
-    /// For each of [`crate::listener::LISTS`], a number that changes when it does.
-    pub(crate) fn stamps(&self) -> [u64; 3] {
-        let with_resources =
-            self.serving("resources").into_iter().map(|(addon, _)| addon.name().to_owned());
-        [
-            if self.searches { 0 } else { self.tools_stamp() },
-            stamp(self.serving("prompts").iter().map(|(_, served)| served.prompts.stamp)),
-            stamp(with_resources) ^ self.shared.resource_changes.get(),
-        ]
-    }
-
-    /// `list` is a place in [`crate::listener::LISTS`].
-    pub(crate) fn note_listed(&self, client: &Client, list: usize) {
-        if client.era == Era::Legacy {
-            client.peer.listener.seen[list].set(Some(self.stamps()[list]));
+/// Answers `initialize` or `server/discover`.
+pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let addons = gateway.extensions.catalog().listed_addons();
+    let capabilities = capabilities(&addons);
+    let mut welcome = match (caller.era, caller.client.revision.get()) {
+        (Era::Legacy, Some(revision)) => json!({
+            "protocolVersion": revision.date(),
+            "capabilities": capabilities,
+            "serverInfo": translate::own_info(),
+        }),
+        _ => {
+            json!({ "supportedVersions": [Revision::MODERN.date()], "capabilities": capabilities })
         }
-    }
+    };
 
-    pub(crate) fn welcome(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let (all, mut capabilities) = (self.served(), json!({ "tools": { "listChanged": true } }));
-        for (capability, details) in [
-            ("prompts", json!({ "listChanged": true })),
-            (
-                "resources",
-                json!({ "listChanged": true, "subscribe": all.iter().any(|(_, served)| served.takes_subscriptions()) }),
-            ),
-            ("completions", json!({})),
-            ("logging", json!({})),
-        ] {
-            if all.iter().any(|(_, served)| served.has(capability)) {
-                capabilities[capability] = details;
-            }
+    let mut instructions = Vec::new();
+    for ListedAddon { addon, served } in &addons {
+        let Some(text) = &served.instructions else { continue };
+        if gateway.shared.only.is_none() {
+            let name = addon.name();
+            instructions
+                .push(format!("# From the addon `{name}`, about the tools named `{name}__…`"));
         }
-        let mut welcome = match client.peer.revision.get().filter(|_| client.era == Era::Legacy) {
-            Some(revision) => {
-                json!({ "protocolVersion": revision.date(), "capabilities": capabilities, "serverInfo": translate::own_info() })
-            }
-            None => {
-                json!({ "supportedVersions": [Revision::MODERN.date()], "capabilities": capabilities })
-            }
-        };
-        let instructions = all.iter().filter_map(|(addon, served)| {
-            let own = served.instructions.as_ref()?;
-            Some(if self.only.is_some() {
-                own.clone()
-            } else {
-                format!(
-                    "# From the addon `{0}`, about the tools named `{0}__…`\n\n{own}",
-                    addon.name()
-                )
-            })
-        });
-        if let Some(text) = instructions.reduce(|all, next| all + "\n\n" + &next) {
-            welcome["instructions"] = text.into();
-        }
-        client.result(request.id, &welcome.to_string());
+        instructions.push(text.clone());
     }
-
-    pub(crate) fn list_tools(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        self.note_listed(client, 0);
-        if self.searches {
-            return client.result(
-                request.id,
-                &json!({ "tools": search::tools(&self.owners()) }).to_string(),
-            );
-        }
-        let tables = self.tables();
-        client.result(
-            request.id,
-            &listing("tools", tables.iter().flat_map(|table| &table.tools), client.era),
-        );
+    if !instructions.is_empty() {
+        welcome["instructions"] = instructions.join("\n\n").into();
     }
-
-    pub(crate) fn list_prompts(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let all = self.serving("prompts");
-        // A legacy client was welcomed once, perhaps while there were some.
-        if all.is_empty() && client.era == Era::Modern {
-            return request.is_unknown_to(client);
-        }
-        self.note_listed(client, 1);
-        client.result(
-            request.id,
-            &listing(
-                "prompts",
-                all.iter().flat_map(|(_, served)| &served.prompts.tools),
-                client.era,
-            ),
-        );
-    }
-
-    /// The names of those that have tools.
-    fn owners(&self) -> Vec<String> {
-        let (served, catalog) = (self.served(), self.catalog.borrow());
-        let addons = served.iter().map(|(addon, served)| (addon.name(), &served.tools));
-        let plugins = catalog.hooks.plugins.iter().map(|plugin| (plugin.name(), &plugin.table));
-        let all =
-            addons.chain(plugins).chain(catalog.locked.iter().map(|table| (locked::OWNER, table)));
-        all.filter(|(_, table)| !table.tools.is_empty()).map(|(name, _)| name.to_owned()).collect()
-    }
+    caller.send_result(request.id, &welcome.to_string());
 }
 
-fn stamp(parts: impl Iterator<Item = impl Hash>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    parts.for_each(|part| part.hash(&mut hasher));
-    hasher.finish()
+/// The gateway has tools, and whatever else some addon has.
+fn capabilities(addons: &[ListedAddon]) -> Value {
+    let subscribe = addons.iter().any(|listed| listed.served.takes_subscriptions());
+    let mut capabilities = json!({ "tools": { "listChanged": true } });
+    for (name, details) in [
+        ("prompts", json!({ "listChanged": true })),
+        ("resources", json!({ "listChanged": true, "subscribe": subscribe })),
+        ("completions", json!({})),
+        ("logging", json!({})),
+    ] {
+        if addons.iter().any(|listed| listed.served.has(name)) {
+            capabilities[name] = details;
+        }
+    }
+    capabilities
 }
 
-/// All on one page: many clients never ask for a second.
-pub(crate) fn listing<'t>(
-    key: &str,
-    all: impl Iterator<Item = &'t (String, Tool)>,
+pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    note_listed(gateway, caller, List::Tools);
+    let tables = gateway.extensions.catalog().tool_tables();
+    let result = if gateway.searches {
+        json!({ "tools": search_tools::definitions(&tables) }).to_string()
+    } else {
+        list_result(List::Tools, tables.iter().flat_map(|table| &table.served), caller.era)
+    };
+    caller.send_result(request.id, &result);
+}
+
+pub(super) fn list_prompts(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let addons = gateway.extensions.catalog().addons_with("prompts");
+    // A legacy client gets an empty list, since it may have been welcomed while there were prompts.
+    if addons.is_empty() && caller.era == Era::Modern {
+        return caller.send_method_not_found(request.id);
+    }
+    note_listed(gateway, caller, List::Prompts);
+    let prompts = addons.iter().flat_map(|listed| &listed.served.prompts.served);
+    caller.send_result(request.id, &list_result(List::Prompts, prompts, caller.era));
+}
+
+/// Puts every definition on one page, since many clients never ask for a second.
+pub(super) fn list_result<'a>(
+    list: List,
+    definitions: impl Iterator<Item = &'a Rc<Definition>>,
     era: Era,
 ) -> String {
-    let mut out = format!("{{\"{key}\":[").into_bytes();
-    for (index, (alias, tool)) in all.enumerate() {
-        let (name, definition) = (Value::from(alias.as_str()), tool.definition.get());
-        out.extend((index > 0).then_some(b','));
-        match era == Era::Legacy
-            && definition.contains("outputSchema")
-            && translate::has_bare_output(definition)
-        {
-            true => out.extend(
-                Object::edited(&translate::tool_for_legacy(definition), |tool| {
-                    tool.set("name", name)
-                })
-                .bytes(),
-            ),
-            false => tool.write_as(&mut out, &name.to_string()),
-        }
+    let definitions: Vec<_> = definitions.map(|definition| as_served(definition, era)).collect();
+    format!(r#"{{"{}":[{}]}}"#, list.key(), definitions.join(","))
+}
+
+fn as_served(definition: &Definition, era: Era) -> String {
+    let name = json!(definition.served_name).to_string();
+    if era == Era::Legacy && translate::has_bare_output(definition.json()) {
+        let wrapped = translate::tool_for_legacy(definition.json());
+        return Object::edited(&wrapped, |tool| tool.set("name", name));
     }
-    out.extend(b"]}");
-    String::from_utf8(out).unwrap_or_default()
+    definition.own.renamed(&name)
+}
+
+/// Has a legacy client told when the list that it is about to get changes.
+pub(super) fn note_listed(gateway: &Gateway, caller: &Caller, list: List) {
+    if caller.era == Era::Legacy {
+        caller.client.listener.watch(list, stamps(gateway));
+    }
+}
+
+pub(super) fn stamps(gateway: &Gateway) -> Stamps {
+    let catalog = gateway.extensions.catalog();
+    // The two tools of a search stay the same.
+    let tools = if gateway.searches { 0 } else { tools_stamp(&catalog) };
+    let with_prompts = catalog.addons_with("prompts");
+    let prompts = hash_all(with_prompts.iter().map(|listed| listed.served.prompts.stamp));
+    let with_resources = catalog.addons_with("resources");
+    let resources = hash_all(with_resources.iter().map(|listed| listed.addon.name()));
+    [tools, prompts, resources ^ gateway.shared.clients.resource_changes.get()]
+}
+
+pub(super) fn tools_stamp(catalog: &Catalog) -> u64 {
+    let tables = catalog.tool_tables();
+    hash_all(tables.iter().filter(|table| !table.served.is_empty()).map(|table| table.stamp))
+}
+
+fn hash_all(parts: impl Iterator<Item = impl Hash>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for part in parts {
+        part.hash(&mut hasher);
+    }
+    hasher.finish()
 }

@@ -1,102 +1,75 @@
-//! `serve --search`: two tools in place of all, so that a model reads only the schemas it needs.
+//! Answers `tools/call` under `serve --search`.
 
 use std::rc::Rc;
 
-use serde_json::{Value, json};
-use stockade_json::Object;
+use serde_json::json;
+use stockade_json::{Object, check_unique_keys};
+use stockade_mcp::message::Request;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::search::Index;
 use stockade_mcp::translate::with_params;
 
-use crate::client::Client;
-use crate::gateway::Gateway;
-use crate::lists::listing;
-use crate::request::Request;
-use crate::route::Guards;
+use super::listed::once_listed;
+use super::lists::{list_result, tools_stamp};
+use super::search_tools::{CALL, DEFAULT_RESULTS, FIND, MAX_RESULTS};
+use crate::client::{Caller, List};
+use crate::gateway::{Gateway, SearchIndex};
+use crate::pipeline::Target;
 
-const FIND: &str = "find_tools";
-const CALL: &str = "call_tool";
-const USUAL_RESULTS: u64 = 5;
-const MOST_RESULTS: u64 = 50;
-
-pub(crate) fn tools(owners: &[String]) -> Value {
-    let owners = stockade_diagnostics::text::shorten(&owners.join(", "), 1000).into_owned();
-    json!([
-        {
-            "name": FIND,
-            "description": format!("Finds tools by keywords, and returns their whole definitions, the best first. There are tools from: {owners}."),
-            "inputSchema": {
-                "type": "object",
-                "properties": {
-                    "query": { "type": "string", "description": "What you want to do, such as \"read a file\"" },
-                    "limit": { "type": "integer", "minimum": 1, "maximum": MOST_RESULTS, "default": USUAL_RESULTS },
-                },
-                "required": ["query"],
-            },
-            "annotations": { "readOnlyHint": true },
+/// A tool can still be called by its own name.
+pub(super) fn call(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    match request.name().as_deref() {
+        Some(FIND) => once_listed(gateway, caller, request, find),
+        Some(CALL) => match unwrap_call(request).as_deref().and_then(Request::parse) {
+            Some(unwrapped) => gateway.pipeline.submit(caller, &unwrapped, Target::Tool),
+            None => {
+                let message = "stockade: give the tool's `name`, and its `arguments` as an object, \
+                               with no key twice";
+                caller.respond(request.id, &Reply::tool_error(message));
+            }
         },
-        {
-            "name": CALL,
-            "description": format!("Calls a tool that {FIND} has returned."),
-            "inputSchema": {
-                "type": "object",
-                "properties": { "name": { "type": "string" }, "arguments": { "type": "object", "description": "As its inputSchema says" } },
-                "required": ["name"],
-            },
-        },
-    ])
+        _ => gateway.pipeline.submit(caller, request, Target::Tool),
+    }
 }
 
-impl Gateway {
-    /// False unless the call is of one of the two.
-    pub(crate) fn call_searching(
-        self: &Rc<Self>,
-        client: &Rc<Client>,
-        request: Request<'_>,
-        name: &str,
-    ) -> bool {
-        let given = Object::parse(request.arguments()).unwrap_or_default();
-        match (
-            name,
-            given.string("name"),
-            given.get("arguments").filter(|given| *given != "null").unwrap_or("{}"),
-        ) {
-            (FIND, ..) => self.once_listed(client, request, Self::find),
-            (CALL, Some(name), arguments) if arguments.starts_with('{') && stockade_json::check_unique_keys(request.arguments()).is_ok() => {
-                let unwrapped = with_params(request.text, |params| {
-                    params.set("name", json!(name));
-                    params.set("arguments", arguments);
-                });
-                self.call_again(client, &unwrapped, Guards::ToConsult);
-            }
-            (CALL, ..) => client.tool_error(
-                request.id,
-                "stockade: give the tool's `name`, and its `arguments` as an object, with no key twice",
-            ),
-            _ => return false,
-        }
-        true
-    }
+/// The request that a call of `call_tool` stands for. `None` if its arguments are not as they must be.
+fn unwrap_call(request: &Request<'_>) -> Option<String> {
+    check_unique_keys(request.arguments()).ok()?;
+    let given = Object::parse(request.arguments()).ok()?;
+    let name = given.string("name")?;
+    let arguments = match given.get("arguments") {
+        None | Some("null") => "{}",
+        Some(object) if object.starts_with('{') => object,
+        Some(_) => return None,
+    };
+    Some(with_params(request.text, |params| {
+        params.set("name", json!(name));
+        params.set("arguments", arguments);
+    }))
+}
 
-    fn find(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let given = Object::parse(request.arguments()).unwrap_or_default();
-        let Some(query) = given.string("query") else {
-            return client.tool_error(request.id, "stockade: give a `query`");
-        };
-        let limit = given.value("limit").as_u64().unwrap_or(USUAL_RESULTS).clamp(1, MOST_RESULTS);
-        let (tables, stamp, mut index) =
-            (self.tables(), self.tools_stamp(), self.index.borrow_mut());
-        let all: Vec<_> = tables.iter().flat_map(|table| &table.tools).collect();
-        index.take_if(|(made_from, _)| *made_from != stamp);
-        let definitions = all.iter().map(|(name, tool)| (name.as_str(), tool.definition.get()));
-        let ranked = index.get_or_insert_with(|| (stamp, Index::new(definitions))).1.rank(&query);
-        let found = listing(
-            "tools",
-            ranked.into_iter().take(limit as usize).filter_map(|place| all.get(place).copied()),
-            client.era,
-        );
-        client.result(
-            request.id,
-            &json!({ "content": [{ "type": "text", "text": found }] }).to_string(),
-        );
-    }
+fn find(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let given = Object::parse(request.arguments()).unwrap_or_default();
+    let Some(query) = given.string("query") else {
+        return caller.respond(request.id, &Reply::tool_error("stockade: give a `query`"));
+    };
+    let limit = given.value("limit").as_u64().unwrap_or(DEFAULT_RESULTS).clamp(1, MAX_RESULTS);
+
+    let catalog = gateway.extensions.catalog();
+    let tables = catalog.tool_tables();
+    let tools: Vec<_> = tables.iter().flat_map(|table| &table.served).collect();
+    let stamp = tools_stamp(&catalog);
+    let mut cached = gateway.search_index.borrow_mut();
+    let SearchIndex { index, .. } = match &mut *cached {
+        Some(current) if current.stamp == stamp => current,
+        outdated => {
+            let texts = tools.iter().map(|tool| (tool.served_name.as_str(), tool.json()));
+            outdated.insert(SearchIndex { stamp, index: Index::new(texts) })
+        }
+    };
+
+    let best = index.rank(&query).into_iter().take(limit as usize);
+    let found = list_result(List::Tools, best.filter_map(|at| tools.get(at).copied()), caller.era);
+    let result = json!({ "content": [{ "type": "text", "text": found }] });
+    caller.send_result(request.id, &result.to_string());
 }

@@ -1,146 +1,134 @@
-//! Clients' subscriptions, in both eras. An addon has one for each address that anyone wants.
+//! Clients' subscriptions, in both eras. An addon has one for each resource that any client wants.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use stockade_mcp::code;
+use stockade_mcp::message::Request;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
-use stockade_mcp::{code, message};
 
-use crate::bridge::ask;
-use crate::client::Client;
+use super::lists::stamps;
+use super::owners::{Owner, find_owner, not_found};
+use crate::client::{Caller, List, Listener, Subscription};
 use crate::gateway::Gateway;
-use crate::listener::{LISTS, Listener, Subscription};
-use crate::request::Request;
-use crate::resources::{Owner, not_found};
 
-const MOST_SUBSCRIPTIONS: usize = 10_000;
+const MAX_SUBSCRIPTIONS: usize = 10_000;
 
-impl Owner {
-    fn subscription(&self) -> Subscription {
-        Subscription {
-            addon: self.addon.name().to_owned(),
-            uri: self.uri.clone(),
-            prefix: self.prefix.clone(),
-        }
+/// Gives each addon the resources that clients want of it now.
+pub(super) fn update_addons(gateway: &Gateway) {
+    let mut all = Vec::new();
+    for listener in gateway.shared.clients.listeners() {
+        all.extend_from_slice(&listener.subscriptions.borrow());
+    }
+    for addon in &gateway.extensions.catalog().addons {
+        let own = all.iter().filter(|subscription| subscription.addon == *addon.name());
+        addon.set_subscriptions(own.map(|subscription| subscription.uri.clone()).collect());
     }
 }
 
-impl Gateway {
-    /// Gives each addon the addresses that are wanted of it now.
-    pub(crate) fn follow_subscriptions(&self) {
-        let all: Vec<_> = self
-            .shared
-            .listeners()
-            .iter()
-            .flat_map(|one| one.subscriptions.borrow().clone())
-            .collect();
-        for addon in self.addons() {
-            addon.watch(
-                all.iter()
-                    .filter(|one| one.addon == addon.name())
-                    .map(|one| one.uri.clone())
-                    .collect::<BTreeSet<_>>(),
-            );
+fn subscription_to(owner: &Owner) -> Subscription {
+    Subscription {
+        addon: owner.listed.addon.name().clone(),
+        uri: owner.uri.clone(),
+        prefix: owner.prefix.clone(),
+    }
+}
+
+pub(super) fn subscribe(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let gateway = Rc::clone(gateway);
+    let address = request.uri().unwrap_or_default().into_owned();
+    caller.answer_later(request.id, async move |caller| {
+        match find_owner(&gateway, caller, &address).await {
+            Some(owner) => subscribe_to(&gateway, caller, &owner).await,
+            None => not_found(&address),
+        }
+    });
+}
+
+async fn subscribe_to(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Reply<'static> {
+    let subscriptions = &caller.client.listener.subscriptions;
+    if subscriptions.borrow().len() >= MAX_SUBSCRIPTIONS {
+        let message = format!("past the limit of {MAX_SUBSCRIPTIONS} subscriptions");
+        return Reply::error(code::GATEWAY_FAILED, message);
+    }
+    // The subscription is noted first, since an addon may report an update before it answers.
+    let subscription = subscription_to(owner);
+    if !subscriptions.borrow().contains(&subscription) {
+        subscriptions.borrow_mut().push(subscription.clone());
+    }
+
+    let reply = match owner.listed.served.era {
+        Era::Legacy => {
+            owner.listed.addon.note_subscribed(&owner.uri);
+            let params = json!({ "uri": owner.uri });
+            gateway.pipeline.ask(caller, &owner.listed, "resources/subscribe", &params).await
+        }
+        // A modern addon is told by the gateway's own `subscriptions/listen`.
+        Era::Modern => Reply::result("{}"),
+    };
+    if matches!(reply, Reply::Error(_)) {
+        subscriptions.borrow_mut().retain(|other| *other != subscription);
+    }
+    update_addons(gateway);
+    reply
+}
+
+pub(super) fn unsubscribe(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let address = request.uri().unwrap_or_default();
+    let is_meant = |one: &Subscription| address.strip_prefix(&one.prefix) == Some(&one.uri);
+    caller.client.listener.subscriptions.borrow_mut().retain(|one| !is_meant(one));
+    update_addons(gateway);
+    caller.send_result(request.id, "{}");
+}
+
+/// A `subscriptions/listen` is never answered. It lasts until the client cancels it.
+pub(super) fn listen(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
+    let gateway = Rc::clone(gateway);
+    let wanted = request.params.all().value("notifications");
+    let listener = Rc::new(Listener::for_request(request.id, Rc::clone(&caller.outbox)));
+    caller.continue_in_task(request.id, async move |caller| {
+        let agreed = agree_to_listen(&gateway, caller, &listener, &wanted).await;
+        let acknowledgement = json!({ "notifications": agreed });
+        listener.notify("notifications/subscriptions/acknowledged", acknowledgement);
+        gateway.shared.clients.add_listener(&listener);
+        update_addons(&gateway);
+        // The task keeps the listener alive.
+        std::future::pending::<()>().await;
+    });
+}
+
+/// Sets the listener up for what the gateway can report of `wanted`, and returns that part.
+async fn agree_to_listen(
+    gateway: &Rc<Gateway>,
+    caller: &Rc<Caller>,
+    listener: &Listener,
+    wanted: &Value,
+) -> Value {
+    let mut agreed = json!({});
+    let mut agreed_addresses = Vec::new();
+    let addresses = wanted["resourceSubscriptions"].as_array().into_iter().flatten();
+    for address in addresses.filter_map(Value::as_str).take(MAX_SUBSCRIPTIONS) {
+        if let Some(owner) = find_owner(gateway, caller, address).await
+            && owner.listed.served.takes_subscriptions()
+        {
+            listener.subscriptions.borrow_mut().push(subscription_to(&owner));
+            agreed_addresses.push(address);
         }
     }
-
-    pub(crate) fn subscribe(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let (gateway, address) = (
-            Rc::clone(self),
-            request.params.uri.and_then(message::string).unwrap_or_default().into_owned(),
-        );
-        client.answer_later(request.id, |client, id| async move {
-            let Some(owner) = gateway.find_owner(&client, &address).await else {
-                return not_found(&client, &id, &address);
-            };
-            let (subscriptions, wanted) =
-                (&client.peer.listener.subscriptions, owner.subscription());
-            if subscriptions.borrow().len() >= MOST_SUBSCRIPTIONS {
-                return client.error(
-                    &id,
-                    code::GATEWAY_FAILED,
-                    &format!("past the limit of {MOST_SUBSCRIPTIONS} subscriptions"),
-                );
-            }
-            // First, since an addon may tell of an update before it has answered.
-            subscriptions.borrow_mut().retain(|other| *other != wanted);
-            subscriptions.borrow_mut().push(wanted.clone());
-            let reply = match owner.era {
-                Era::Legacy => {
-                    owner.addon.note_subscribing(&owner.uri);
-                    ask(
-                        (&owner.addon, owner.era),
-                        &client,
-                        "resources/subscribe",
-                        &json!({ "uri": owner.uri }),
-                    )
-                    .await
-                }
-                Era::Modern => Ok("{}".to_owned()),
-            };
-            subscriptions.borrow_mut().retain(|other| reply.is_ok() || *other != wanted);
-            gateway.follow_subscriptions();
-            client.respond(&id, reply.as_deref().map_err(String::as_str));
-        });
+    if !agreed_addresses.is_empty() {
+        agreed["resourceSubscriptions"] = agreed_addresses.into();
     }
 
-    pub(crate) fn unsubscribe(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let address = request.params.uri.and_then(message::string).unwrap_or_default();
-        client
-            .peer
-            .listener
-            .subscriptions
-            .borrow_mut()
-            .retain(|one| address.strip_prefix(&one.prefix) != Some(&one.uri));
-        self.follow_subscriptions();
-        client.result(request.id, "{}");
+    let catalog = gateway.extensions.catalog();
+    let stamps = stamps(gateway);
+    for list in List::ALL {
+        let key = format!("{}ListChanged", list.key());
+        let is_served = list == List::Tools || !catalog.addons_with(list.key()).is_empty();
+        if wanted[&key] == true && is_served {
+            agreed[key] = true.into();
+            listener.watch(list, stamps);
+        }
     }
-
-    /// It lasts until the client cancels it, and is never answered.
-    pub(crate) fn listen(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let (gateway, wanted) = (Rc::clone(self), request.parameters().value("notifications"));
-        client.answer_later(request.id, |client, id| async move {
-            let listener = Rc::new(Listener {
-                outbox: Rc::clone(&client.outbox),
-                tag: Some(id),
-                ..Listener::default()
-            });
-            let (mut agreed, mut addresses) = (json!({}), Vec::new());
-            for address in wanted["resourceSubscriptions"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-                .take(MOST_SUBSCRIPTIONS)
-            {
-                if let Some(owner) = gateway
-                    .find_owner(&client, address)
-                    .await
-                    .filter(|owner| owner.addon.takes_subscriptions())
-                {
-                    listener.subscriptions.borrow_mut().push(owner.subscription());
-                    addresses.push(address);
-                }
-            }
-            if !addresses.is_empty() {
-                agreed["resourceSubscriptions"] = addresses.into();
-            }
-            for ((list, seen), stamp) in LISTS.iter().zip(&listener.seen).zip(gateway.stamps()) {
-                let key = format!("{list}ListChanged");
-                if wanted[&key] == true && (*list == "tools" || !gateway.serving(list).is_empty()) {
-                    agreed[key] = true.into();
-                    seen.set(Some(stamp));
-                }
-            }
-            listener.tell(
-                "notifications/subscriptions/acknowledged",
-                &json!({ "notifications": agreed }).to_string(),
-            );
-            gateway.shared.listeners.borrow_mut().push(Rc::downgrade(&listener));
-            gateway.follow_subscriptions();
-            std::future::pending::<()>().await;
-            drop(listener);
-        });
-    }
+    agreed
 }

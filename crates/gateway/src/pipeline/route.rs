@@ -1,168 +1,224 @@
-//! A `tools/call`: past the guards, to the addon or plugin that owns the tool.
+//! Finds the extension that a request is for.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use serde_json::json;
 use stockade_diagnostics::text;
-use stockade_mcp::revision::Era;
-use stockade_mcp::{code, message, names, translate};
+use stockade_mcp::message::Request;
+use stockade_types::AddonName;
 
-use crate::addon::{Addon, Listing, Purpose};
-use crate::client::Client;
-use crate::gateway::Gateway;
-use crate::plugin::hooks::{After, Hooks, consult};
-use crate::request::Request;
-use crate::table::Route;
-use crate::{Withheld, locked};
+use super::waited::Waited;
+use crate::backend::addon::{Addon, Listing};
+use crate::catalog::{Catalog, ListedAddon};
+use crate::failure::{AddonFailure, Reason, Refusal};
+use crate::plugin::Plugin;
+use crate::shared::Shared;
+use crate::table::Definition;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Guards {
-    ToConsult,
-    Passed,
+/// A name from a client is shortened to this in a message.
+const MAX_QUOTED_NAME_LENGTH: usize = 200;
+
+/// What a request is addressed to. This is a name, so it stays meaningful when the rules change.
+#[derive(Clone)]
+pub(crate) enum Target {
+    /// The tool that the request names.
+    Tool,
+    /// The prompt that the request names.
+    Prompt,
+    /// One addon. `uri_prefix` goes before the addresses in its answer.
+    Addon { name: AddonName, uri_prefix: Option<Rc<str>> },
 }
 
-impl Gateway {
-    pub(crate) fn call(self: &Rc<Self>, client: &Rc<Client>, request: Request<'_>) {
-        let Request { id, params, .. } = request;
-        let Some((name, raw_name)) = params.name.and_then(|raw| Some((message::string(raw)?, raw)))
-        else {
-            return client.error(id, code::INVALID_PARAMS, "`tools/call` needs the name of a tool");
-        };
-        if !(self.searches && self.call_searching(client, request, &name)) {
-            self.call_tool(client, request, (&name, raw_name), Guards::ToConsult);
+impl Target {
+    pub(crate) fn addon(name: &AddonName) -> Self {
+        Self::Addon { name: name.clone(), uri_prefix: None }
+    }
+}
+
+/// What a target means in one catalog.
+pub(super) enum Route {
+    Addon(AddonRoute),
+    Plugin(Rc<Plugin>, Rc<Definition>),
+    Console(Rc<Definition>),
+}
+
+pub(super) struct AddonRoute {
+    pub(super) addon: Rc<Addon>,
+    named: Named,
+    /// Goes before the addresses of resources in the answer.
+    pub(super) uri_prefix: Option<Rc<str>>,
+}
+
+/// What a request to an addon asks for by name.
+enum Named {
+    Tool(Rc<Definition>),
+    Prompt(Rc<Definition>),
+    Nothing,
+}
+
+pub(super) enum NoRoute {
+    /// The addon that may have the route has not yet said what it offers.
+    Unlisted(Rc<Addon>),
+    Refused(Box<Refusal>),
+}
+
+impl From<Refusal> for NoRoute {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(Box::new(refusal))
+    }
+}
+
+impl Route {
+    /// `None` unless the request calls a tool.
+    pub(super) fn tool(&self) -> Option<&Rc<Definition>> {
+        match self {
+            Self::Addon(route) => route.tool(),
+            Self::Plugin(_, tool) | Self::Console(tool) => Some(tool),
+        }
+    }
+}
+
+impl AddonRoute {
+    pub(super) fn tool(&self) -> Option<&Rc<Definition>> {
+        match &self.named {
+            Named::Tool(tool) => Some(tool),
+            Named::Prompt(_) | Named::Nothing => None,
         }
     }
 
-    fn call_tool(
-        self: &Rc<Self>,
-        client: &Rc<Client>,
-        request: Request<'_>,
-        (name, raw_name): (&str, &str),
-        guards: Guards,
-    ) {
-        let owns = |owner: &str| {
-            self.only
-                .as_ref()
-                .map_or_else(|| names::may_belong_to(owner, name), |only| only == owner)
-        };
-        let (catalog, id) = (self.catalog.borrow(), request.id);
-        let cleared = |route: &Route| self.clear(&catalog.hooks, client, request, route, guards);
+    /// The addon's own name for what the request names, as JSON.
+    pub(super) fn own_name_json(&self) -> Option<&str> {
+        match &self.named {
+            Named::Tool(definition) | Named::Prompt(definition) => Some(&definition.own_name_json),
+            Named::Nothing => None,
+        }
+    }
+}
 
-        let mut trouble = catalog.outage.clone();
-        for addon in catalog.addons.iter().filter(|addon| owns(addon.name())) {
+pub(super) fn route(
+    shared: &Shared,
+    catalog: &Catalog,
+    request: &Request<'_>,
+    target: &Target,
+    waited: &Waited,
+) -> Result<Route, NoRoute> {
+    let found = match target {
+        Target::Tool => {
+            let name = request.name().ok_or(Refusal::NoToolName)?;
+            route_tool(shared, catalog, &name, waited)
+        }
+        Target::Prompt => route_prompt(catalog, &request.name().unwrap_or_default()),
+        Target::Addon { name, uri_prefix } => route_addon(catalog, name, uri_prefix.clone()),
+    };
+    match (found, &waited.for_start) {
+        // The addon's record had the name, but the process that has just started does not offer it.
+        (Err(NoRoute::Refused(refusal)), Some(addon)) if refusal.is_about_the_name() => {
+            let reason = match addon.listing().unapproved() {
+                Some(unapproved) => Reason::UnapprovedDefinitions(unapproved.clone()),
+                None => AddonFailure::OfferChanged.into(),
+            };
+            Err(Refusal::NotOffered { addon: addon.name().clone(), reason }.into())
+        }
+        (found, _) => found,
+    }
+}
+
+fn route_tool(
+    shared: &Shared,
+    catalog: &Catalog,
+    name: &str,
+    waited: &Waited,
+) -> Result<Route, NoRoute> {
+    let mut failed_listing = None;
+    for addon in catalog.addons.iter().filter(|addon| shared.could_own(addon.name(), name)) {
+        if !waited.for_listing {
             addon.retry_listing();
-            match addon.listing() {
-                Listing::Known(served) => {
-                    let Some(route) = served.tools.route(name) else { continue };
-                    let Some(after) = cleared(route) else { return };
-                    let has_bare_output = (client.era, served.era) == (Era::Legacy, Era::Modern)
-                        && translate::has_bare_output(served.tools.definition(route));
-                    let uri_prefix =
-                        served.has("resources").then(|| self.uri_prefix(addon)).flatten();
-                    let purpose = Purpose {
-                        tool: Some(Arc::clone(&route.tool)),
-                        after,
-                        uri_prefix,
-                        has_bare_output,
-                    };
-                    return self.forward(
-                        (addon, served.era),
-                        client,
-                        request,
-                        Some((raw_name, &route.raw_name)),
-                        purpose,
-                    );
-                }
-                Listing::Failed(why) => trouble = Some(format!("addon `{}` {why}", addon.name())),
-                _ => return self.call_once_listed(addon, client, request),
+        }
+        match addon.request_listing() {
+            Listing::Known(served) => {
+                let Some(tool) = served.tools.get(name) else { continue };
+                let uri_prefix =
+                    if served.has("resources") { catalog.uri_prefix(addon) } else { None };
+                let named = Named::Tool(Rc::clone(tool));
+                return Ok(Route::Addon(AddonRoute { addon: Rc::clone(addon), named, uri_prefix }));
             }
-        }
-        for plugin in &catalog.hooks.plugins {
-            if let Some(route) = plugin.table.route(name) {
-                return cleared(route)
-                    .into_iter()
-                    .for_each(|after| plugin.call(client, id, request.arguments(), route, after));
-            }
-        }
-        if let Some(route) = catalog.locked.as_ref().and_then(|table| table.route(name)) {
-            return cleared(route)
-                .into_iter()
-                .for_each(|after| locked::call(&self.shared, client, request, route, after));
-        }
-        let withheld = catalog.withheld.iter().find(|withheld| owns(&withheld.addon));
-        withheld.inspect(|withheld| {
-            self.shared.record("call_refused", &json!({ "addon": withheld.addon }))
-        });
-        let held = || {
-            self.tables_of(owns)
-                .iter()
-                .find_map(|table| Some(format!("`{name}` {}", table.why_held(name)?)))
-        };
-        match trouble.or_else(|| withheld.map(Withheld::to_string)).or_else(held) {
-            Some(why) => client.tool_error(id, &format!("stockade: {why}")),
-            None => client.error(
-                id,
-                code::INVALID_PARAMS,
-                &format!("Unknown tool: {}", text::shorten(name, 200)),
-            ),
+            Listing::Failed(failure) => failed_listing = Some(not_offered(addon.name(), failure)),
+            _ => return Err(NoRoute::Unlisted(Rc::clone(addon))),
         }
     }
+    for plugin in &catalog.hooks.plugins {
+        if let Some(tool) = plugin.tools.get(name) {
+            return Ok(Route::Plugin(Rc::clone(plugin), Rc::clone(tool)));
+        }
+    }
+    if let Some(tool) = catalog.console_tools.as_ref().and_then(|tools| tools.get(name)) {
+        return Ok(Route::Console(Rc::clone(tool)));
+    }
+    Err(failed_listing.unwrap_or_else(|| why_no_tool(shared, catalog, name)).into())
+}
 
-    /// `Some`, with the call's observers, if it may go ahead now. Otherwise it has been refused,
-    /// or comes round again once its guards have passed it.
-    fn clear(
-        self: &Rc<Self>,
-        hooks: &Hooks,
-        client: &Rc<Client>,
-        request: Request<'_>,
-        route: &Route,
-        state: Guards,
-    ) -> Option<Option<After>> {
-        let guards =
-            hooks.guards(route).inspect_err(|why| client.tool_error(request.id, why)).ok()?;
-        if guards.is_empty() || state == Guards::Passed {
-            return Some(hooks.after(route, request.arguments()));
+fn why_no_tool(shared: &Shared, catalog: &Catalog, name: &str) -> Refusal {
+    if let Some(outage) = &catalog.outage {
+        return Refusal::Outage(outage.clone());
+    }
+    let could_own = |extension: &str| shared.could_own(extension, name);
+    if let Some(withheld) = catalog.withheld.iter().find(|withheld| could_own(&withheld.name)) {
+        return Refusal::Withheld { extension: withheld.clone(), tool: quoted(name) };
+    }
+    for table in catalog.tool_tables_of(could_own) {
+        if let Some(why) = table.why_hidden(name) {
+            return Refusal::HiddenTool { name: name.to_owned(), why: why.clone() };
         }
-        if stockade_json::check_unique_keys(request.arguments()).is_err() {
-            let why =
-                "the arguments repeat a key, so a guard and the tool could read them differently";
-            client.tool_error(request.id, &format!("stockade: {why}"));
-            return None;
+    }
+    Refusal::UnknownTool(quoted(name))
+}
+
+fn route_prompt(catalog: &Catalog, name: &str) -> Result<Route, NoRoute> {
+    let (ListedAddon { addon, .. }, prompt) =
+        find_prompt(catalog, name).map_err(NoRoute::Refused)?;
+    let uri_prefix = catalog.uri_prefix(&addon);
+    Ok(Route::Addon(AddonRoute { addon, named: Named::Prompt(prompt), uri_prefix }))
+}
+
+/// The prompt that clients know by this name, and its addon.
+pub(crate) fn find_prompt(
+    catalog: &Catalog,
+    name: &str,
+) -> Result<(ListedAddon, Rc<Definition>), Box<Refusal>> {
+    let addons = catalog.addons_with("prompts");
+    for listed in &addons {
+        if let Some(prompt) = listed.served.prompts.get(name) {
+            return Ok((listed.clone(), Rc::clone(prompt)));
         }
-        let (gateway, text, verdict) =
-            (Rc::clone(self), request.text.to_owned(), consult(guards, route, request.arguments()));
-        client.answer_later(request.id, |client, id| async move {
-            match verdict.await {
-                Some(objection) => client.tool_error(&id, &objection),
-                None => gateway.call_again(&client, &text, Guards::Passed),
-            }
-        });
-        None
     }
+    let refusal = match addons.iter().find_map(|listed| listed.served.prompts.why_hidden(name)) {
+        Some(why) => Refusal::HiddenPrompt { name: quoted(name), why: why.clone() },
+        None => Refusal::UnknownPrompt(quoted(name)),
+    };
+    Err(Box::new(refusal))
+}
 
-    fn call_once_listed(
-        self: &Rc<Self>,
-        addon: &Rc<Addon>,
-        client: &Rc<Client>,
-        request: Request<'_>,
-    ) {
-        let (gateway, addon, text) = (Rc::clone(self), Rc::clone(addon), request.text.to_owned());
-        client.answer_later(request.id, |client, id| async move {
-            match addon.settled_listing().await {
-                Listing::Failed(why) => client.tool_error(&id, &addon.failure(&why)),
-                _ => gateway.call_again(&client, &text, Guards::ToConsult),
-            }
-        });
+fn route_addon(
+    catalog: &Catalog,
+    name: &AddonName,
+    uri_prefix: Option<Rc<str>>,
+) -> Result<Route, NoRoute> {
+    let Some(addon) = catalog.addons.iter().find(|addon| addon.name() == name) else {
+        return Err(not_offered(name, AddonFailure::Replaced).into());
+    };
+    let addon = Rc::clone(addon);
+    match addon.request_listing() {
+        Listing::Known(_) => {
+            Ok(Route::Addon(AddonRoute { addon, named: Named::Nothing, uri_prefix }))
+        }
+        Listing::Failed(failure) => Err(not_offered(name, failure).into()),
+        _ => Err(NoRoute::Unlisted(addon)),
     }
+}
 
-    /// The rules may have changed during the wait, so the call is routed afresh.
-    pub(crate) fn call_again(self: &Rc<Self>, client: &Rc<Client>, text: &str, guards: Guards) {
-        self.follow_rules();
-        Request::with(text, |request| {
-            let name = request.params.name.and_then(|raw| Some((message::string(raw)?, raw)));
-            name.into_iter()
-                .for_each(|(name, raw)| self.call_tool(client, request, (&name, raw), guards));
-        });
-    }
+fn not_offered(addon: &AddonName, failure: AddonFailure) -> Refusal {
+    Refusal::NotOffered { addon: addon.clone(), reason: failure.into() }
+}
+
+fn quoted(name: &str) -> String {
+    text::shorten(name, MAX_QUOTED_NAME_LENGTH).into_owned()
 }

@@ -1,169 +1,143 @@
-//! Fires hooks. Only a guard, which is a `pre_tool_call` hook, is ever waited for by a call.
+//! Finds the hooks for an event, and fires them.
+//!
+//! A `pre_tool_call` hook is *blocking*: a call waits for it, and fails if it does. Every other hook
+//! only *observes*, in the background.
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
-use stockade_launch::Role;
 use stockade_manifest::plugin::Hook;
 use stockade_store::Outcome;
 use stockade_types::Globs;
 
-use super::Plugin;
-use crate::shared::Shared;
-use crate::table::Route;
+use super::runner::Plugin;
+use crate::failure::Withheld;
+use crate::records::{Event, Subject, Summary};
+use crate::table::Definition;
 
-/// Past either of these, events for hooks that only observe are dropped.
-const MOST_WAITING_EVENTS: usize = 4096;
-const MOST_WAITING_BYTES: usize = 256 << 20;
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Hooks {
-    /// By name.
+    /// Every plugin that is served, in the order of their names.
     pub(crate) plugins: Vec<Rc<Plugin>>,
-    /// Guards that should run and cannot, each with the reason. They block what they match.
-    pub(crate) broken_guards: Vec<(Globs, String)>,
+    pub(crate) broken: Vec<BrokenHook>,
+}
+
+/// A blocking hook that the user has enabled and that cannot run. It blocks every call it matches.
+#[derive(Clone)]
+pub(crate) struct BrokenHook {
+    pub(crate) matcher: Globs,
+    pub(crate) plugin: Withheld,
 }
 
 impl Hooks {
-    /// The plugins with this hook. A hook on calls is asked for by the tool's names.
-    fn listening(&self, hook: Hook, names: &[&str]) -> Vec<Rc<Plugin>> {
-        let listens = |plugin: &&Rc<Plugin>| {
-            plugin
-                .found
-                .manifest
-                .hooks
-                .get(&hook)
-                .is_some_and(|spec| spec.matcher.matches_any(names))
-        };
-        self.plugins.iter().filter(listens).cloned().collect()
+    /// The plugins whose blocking hooks a call of this tool has to pass, in order.
+    pub(crate) fn blocking<'a>(
+        &'a self,
+        tool: &'a Definition,
+    ) -> impl Iterator<Item = &'a Rc<Plugin>> {
+        self.plugins.iter().filter(|plugin| has_hook(plugin, Hook::PreToolCall, &tool.names()))
     }
 
-    /// The guards that a call has to pass, or why it is blocked outright.
-    pub(crate) fn guards(&self, route: &Route) -> Result<Vec<Rc<Plugin>>, String> {
-        match self.broken_guards.iter().find(|(matcher, _)| matcher.matches_any(&route.names())) {
-            Some((_, why)) => {
-                Err(format!("stockade: the call is blocked, since its guard cannot run: {why}"))
-            }
-            None => Ok(self.listening(Hook::PreToolCall, &route.names())),
+    pub(crate) fn broken_for(&self, tool: &Definition) -> Option<&BrokenHook> {
+        self.broken.iter().find(|broken| broken.matcher.matches_any(&tool.names()))
+    }
+
+    /// The plugins that want to hear how a call of this tool ends. `None` if there are none.
+    pub(crate) fn observers(&self, tool: &Definition, arguments: &str) -> Option<Observers> {
+        let plugins = self.plugins_with(Hook::PostToolCall, &tool.names());
+        if plugins.is_empty() {
+            return None;
         }
+        Some(Observers { plugins, call_members: call_members(Hook::PostToolCall, tool, arguments) })
     }
 
-    pub(crate) fn after(&self, route: &Route, arguments: &str) -> Option<After> {
-        let observers = Some(self.listening(Hook::PostToolCall, &route.names()))
-            .filter(|all| !all.is_empty())?;
-        Some(After { observers, opening: opening(Hook::PostToolCall, route, arguments) })
-    }
-
-    /// Starts a hook in the background. `fields` is an object.
+    /// Starts an observing hook that is about no tool. `fields` is an object, or null.
     pub(crate) fn fire(&self, hook: Hook, fields: &Value) {
-        observe(self.listening(hook, &[]), hook, &payload(hook, fields));
+        observe(self.plugins_with(hook, &[]), hook, &payload(hook, fields));
     }
+
+    fn plugins_with(&self, hook: Hook, tool_names: &[&str]) -> Vec<Rc<Plugin>> {
+        self.plugins.iter().filter(|plugin| has_hook(plugin, hook, tool_names)).cloned().collect()
+    }
+}
+
+fn has_hook(plugin: &Plugin, hook: Hook, tool_names: &[&str]) -> bool {
+    let spec = plugin.installed.manifest.hooks.get(&hook);
+    spec.is_some_and(|spec| spec.matcher.matches_any(tool_names))
 }
 
 /// What a hook reads on its standard input.
 pub fn payload(hook: Hook, fields: &Value) -> String {
     let mut payload = json!({ "hook": hook.label() });
-    let others = fields.as_object().into_iter().flatten().filter(|(key, _)| *key != "hook");
-    others.for_each(|(key, value)| payload[key] = value.clone());
+    for (key, value) in fields.as_object().into_iter().flatten() {
+        if key != "hook" {
+            payload[key] = value.clone();
+        }
+    }
     payload.to_string()
 }
 
-/// A call's payload without its closing brace. The arguments stay as the client wrote them.
-fn opening(hook: Hook, route: &Route, arguments: &str) -> String {
-    let mut opening =
-        payload(hook, &json!({ "tool": route.full_name, "server": route.tool.addon() }));
-    opening.pop();
-    opening + ",\"arguments\":" + arguments
+/// What a blocking hook reads on its standard input.
+pub(crate) fn blocking_payload(tool: &Definition, arguments: &str) -> Arc<[u8]> {
+    format!("{{{}}}", call_members(Hook::PreToolCall, tool, arguments)).into_bytes().into()
 }
 
-/// Runs the guards in order, and returns the first one's objection.
-pub(crate) fn consult(
-    guards: Vec<Rc<Plugin>>,
-    route: &Route,
-    arguments: &str,
-) -> impl Future<Output = Option<String>> + use<> {
-    let (input, tool) = (
-        Arc::<[u8]>::from((opening(Hook::PreToolCall, route, arguments) + "}").into_bytes()),
-        route.full_name.clone(),
-    );
-    async move {
-        for guard in guards {
-            if let Some(why) =
-                guard.run(Role::Hook(Hook::PreToolCall), Arc::clone(&input)).await.failure
-            {
-                guard.shared.record(
-                    "call_blocked",
-                    &json!({ "addon": guard.name(), "kind": "plugin", "tool": tool }),
-                );
-                return Some(format!(
-                    "stockade: blocked by plugin `{}`, which {why}",
-                    guard.name()
-                ));
-            }
-        }
-        None
-    }
+/// The members of a payload that describe a call. The arguments stay as the client wrote them.
+fn call_members(hook: Hook, tool: &Definition, arguments: &str) -> String {
+    format!(
+        r#""hook":{},"tool":{},"server":{},"arguments":{arguments}"#,
+        json!(hook.label()),
+        json!(tool.full_name),
+        json!(tool.id.owner()),
+    )
 }
 
-/// The observers of a call that is still open.
-#[derive(Clone)]
-pub(crate) struct After {
-    observers: Vec<Rc<Plugin>>,
-    opening: String,
+/// The plugins that wait to hear how one call ends.
+pub(crate) struct Observers {
+    plugins: Vec<Rc<Plugin>>,
+    call_members: String,
 }
 
-impl After {
-    /// `result` is raw JSON, already redacted, or empty if none came.
-    pub(crate) fn notify(self, outcome: Outcome, result: &str, took: Duration) {
-        let (is_error, ms, result) = (
-            outcome != Outcome::Ok,
-            took.as_millis(),
-            if result.is_empty() { "null" } else { result },
-        );
+impl Observers {
+    pub(crate) fn notify(self, summary: &Summary<'_>) {
         let payload = format!(
-            "{},\"is_error\":{is_error},\"duration_ms\":{ms},\"result\":{result}}}",
-            self.opening
+            r#"{{{},"is_error":{},"duration_ms":{},"result":{}}}"#,
+            self.call_members,
+            summary.outcome != Outcome::Ok,
+            summary.took.as_millis(),
+            summary.answer.unwrap_or("null"),
         );
-        observe(self.observers, Hook::PostToolCall, &payload);
+        observe(self.plugins, Hook::PostToolCall, &payload);
     }
 }
 
-fn observe(observers: Vec<Rc<Plugin>>, hook: Hook, payload: &str) {
+fn observe(plugins: Vec<Rc<Plugin>>, hook: Hook, payload: &str) {
     let input = Arc::<[u8]>::from(payload.as_bytes());
-    for plugin in observers {
-        let Shared { backlog, warn, .. } = &*plugin.shared;
-        let is_full =
-            backlog.events.get() >= MOST_WAITING_EVENTS || backlog.bytes.get() > MOST_WAITING_BYTES;
-        if is_full && hook != Hook::OnSessionEnd {
-            if !backlog.has_overflowed.replace(true) {
-                warn(&format!(
-                    "plugin `{}` cannot keep up, so it is missing events",
-                    plugin.name()
-                ));
+    for plugin in plugins {
+        let shared = &plugin.shared;
+        if shared.backlog.is_closed.get() {
+            return;
+        }
+        if shared.backlog.is_full() && hook != Hook::OnSessionEnd {
+            if !shared.backlog.has_warned.replace(true) {
+                let name = plugin.name();
+                shared.warn(format!("plugin `{name}` cannot keep up, so it is missing events"));
             }
             continue;
         }
-        backlog.events.update(|events| events + 1);
-        backlog.bytes.update(|bytes| bytes + input.len());
-        let input = Arc::clone(&input);
-        tokio::task::spawn_local(async move {
-            let (size, shared) = (input.len(), &plugin.shared);
-            if let Some(why) = plugin.run(Role::Hook(hook), input).await.failure {
-                shared.record(
-                    "hook_failed",
-                    &json!({ "addon": plugin.name(), "kind": "plugin", "hook": hook }),
-                );
-                (shared.warn)(&format!(
-                    "the {} hook of plugin `{}` {why}",
-                    hook.label(),
-                    plugin.name()
-                ));
-            }
-            shared.backlog.events.update(|events| events - 1);
-            shared.backlog.bytes.update(|bytes| bytes - size);
-            shared.backlog.emptied.notify_waiters();
-        });
+        shared.backlog.add(input.len());
+        tokio::task::spawn_local(run_observing_hook(plugin, hook, Arc::clone(&input)));
     }
+}
+
+async fn run_observing_hook(plugin: Rc<Plugin>, hook: Hook, input: Arc<[u8]>) {
+    let shared = &plugin.shared;
+    let input_bytes = input.len();
+    if let Some(failure) = plugin.run_hook(hook, input).await.failure {
+        let name = plugin.name();
+        shared.records.event(&Event::HookFailed { plugin: Subject::plugin(name), hook });
+        shared.warn(format!("the {} hook of plugin `{name}` {failure}", hook.label()));
+    }
+    shared.backlog.remove(input_bytes);
 }

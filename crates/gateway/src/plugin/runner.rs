@@ -1,156 +1,164 @@
-//! One approved plugin in the gateway: its tools, and the running of its commands.
-
-pub(crate) mod hooks;
+//! One approved plugin: its tools, and the queues in which its commands wait to run.
 
 use std::cell::Cell;
+use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use stockade_launch::{Finished, PluginFailure, PluginLaunch, Role};
-use stockade_manifest::plugin::ToolSpec;
+use serde_json::value::to_raw_value;
+use stockade_launch::{Finished, PluginFailure, PluginLaunch, Report, Role};
+use stockade_manifest::plugin::{Hook, ToolSpec};
 use stockade_mcp::tool::Tool;
-use stockade_store::{Outcome, ToolId};
-use tokio::sync::Semaphore;
+use stockade_policy::rules::Rules;
+use stockade_types::PluginName;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use self::hooks::After;
-use crate::client::Client;
+use crate::records::{Event, Subject};
 use crate::shared::Shared;
-use crate::table::{Route, ToolTable};
+use crate::table::{Naming, Table};
 
 /// Each run is a process, so a burst of calls has to queue.
-const MOST_RUNS_AT_ONCE: usize = 16;
+const MAX_RUNS_AT_ONCE: usize = 16;
 
 pub(crate) struct Plugin {
-    pub(crate) found: Arc<stockade_store::Plugin>,
-    pub(crate) table: Rc<ToolTable>,
+    pub(crate) installed: Arc<stockade_store::Plugin>,
+    pub(crate) tools: Rc<Table>,
+    /// False where another extension is served alone. The plugin's hooks run regardless.
     pub(crate) offers_tools: bool,
-    shared: Rc<Shared>,
-    /// For its tools, its guard and its other hooks, apart so that none waits on another. Those
-    /// others run one at a time, in order.
-    turns: [Semaphore; 3],
-    /// Has no permits, so a wait on it ends only when it is closed.
-    is_retired: Semaphore,
-    launch_is_logged: Cell<bool>,
+    pub(super) shared: Rc<Shared>,
+    // Three queues, so that no kind of command waits for another kind.
+    tool_turns: Arc<Semaphore>,
+    blocking_hook_turns: Arc<Semaphore>,
+    /// Observing hooks run one at a time, in the order of their events.
+    observing_hook_turns: Arc<Semaphore>,
+    /// Has no permits, so a wait for one ends only when the plugin is retired.
+    retirement: Semaphore,
+    has_recorded_launch: Cell<bool>,
 }
 
-/// Ends a run when whoever waits for it goes away.
-struct CallOff(Arc<AtomicBool>);
+/// The right to run one of a plugin's commands now.
+pub(crate) struct Turn {
+    pub(crate) plugin: Rc<Plugin>,
+    _permit: OwnedSemaphorePermit,
+}
 
-impl Drop for CallOff {
+impl Plugin {
+    pub(crate) fn new(
+        shared: &Rc<Shared>,
+        installed: stockade_store::Plugin,
+        offers_tools: bool,
+    ) -> Rc<Self> {
+        let specs = if offers_tools { &installed.manifest.tools[..] } else { &[] };
+        let tools = Table::new(
+            &installed.manifest.name,
+            Naming::of_extension(shared.only.is_some()),
+            specs.iter().filter_map(definition_of),
+            |tool| tool.hidden_by(&shared.project.borrow()),
+        );
+        Rc::new(Self {
+            installed: Arc::new(installed),
+            tools: Rc::new(tools),
+            offers_tools,
+            shared: Rc::clone(shared),
+            tool_turns: Arc::new(Semaphore::new(MAX_RUNS_AT_ONCE)),
+            blocking_hook_turns: Arc::new(Semaphore::new(MAX_RUNS_AT_ONCE)),
+            observing_hook_turns: Arc::new(Semaphore::new(1)),
+            retirement: Semaphore::new(0),
+            has_recorded_launch: Cell::new(false),
+        })
+    }
+
+    pub(crate) fn name(&self) -> &PluginName {
+        &self.installed.manifest.name
+    }
+
+    /// Ends the plugin's runs and empties its queues, since it is no longer approved.
+    pub(crate) fn retire(&self) {
+        self.tool_turns.close();
+        self.blocking_hook_turns.close();
+        self.observing_hook_turns.close();
+        self.retirement.close();
+    }
+
+    /// Waits until one of the plugin's tools may run. `None` if the plugin is retired first.
+    pub(crate) async fn tool_turn(self: &Rc<Self>) -> Option<Turn> {
+        self.turn(&self.tool_turns).await
+    }
+
+    pub(crate) async fn run_hook(self: &Rc<Self>, hook: Hook, input: Arc<[u8]>) -> Finished {
+        let queue = match hook {
+            Hook::PreToolCall => &self.blocking_hook_turns,
+            _ => &self.observing_hook_turns,
+        };
+        match self.turn(queue).await {
+            Some(turn) => turn.run(self.shared.current_rules(), Role::Hook(hook), input).await,
+            None => withdrawn(),
+        }
+    }
+
+    async fn turn(self: &Rc<Self>, queue: &Arc<Semaphore>) -> Option<Turn> {
+        let permit = Arc::clone(queue).acquire_owned().await.ok()?;
+        Some(Turn { plugin: Rc::clone(self), _permit: permit })
+    }
+
+    /// Only a plugin's first launch is recorded, since each call of a hook or a tool is one.
+    fn record_launch(&self, report: &Report) {
+        if !self.has_recorded_launch.replace(true) {
+            self.shared.records.event(&Event::Launch {
+                extension: Subject::plugin(self.name()),
+                version: &self.installed.manifest.version,
+                enforcement: Some(report),
+            });
+        }
+    }
+}
+
+impl Turn {
+    /// Runs a command on another thread. Dropping the future ends the command.
+    pub(crate) async fn run(self, rules: Arc<Rules>, role: Role, input: Arc<[u8]>) -> Finished {
+        let plugin = &self.plugin;
+        let user = Arc::clone(&plugin.shared.user);
+        let installed = Arc::clone(&plugin.installed);
+        let is_cancelled = Arc::<AtomicBool>::default();
+        let _cancellation = SetOnDrop(Arc::clone(&is_cancelled));
+        let running = tokio::task::spawn_blocking(move || {
+            let launch = PluginLaunch { user: &user, rules: &rules, plugin: &installed };
+            launch.run(&role, &input, &is_cancelled)
+        });
+
+        let finished = tokio::select! {
+            joined = running => joined.unwrap_or_else(|error| not_started(error.into())),
+            _ = plugin.retirement.acquire() => withdrawn(),
+        };
+        if let Some(report) = &finished.report {
+            plugin.record_launch(report);
+        }
+        finished
+    }
+}
+
+struct SetOnDrop(Arc<AtomicBool>);
+
+impl Drop for SetOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
 }
 
-impl Plugin {
-    /// `offers_tools` is false where another extension alone is served. Its hooks run regardless.
-    pub(crate) fn new(
-        shared: &Rc<Shared>,
-        found: stockade_store::Plugin,
-        offers_tools: bool,
-    ) -> Rc<Self> {
-        let tool = |ToolSpec { name, description, input_schema, .. }: &ToolSpec| {
-            let definition =
-                json!({ "name": name, "description": description, "inputSchema": input_schema });
-            Tool::new(serde_json::value::to_raw_value(&definition).ok()?)
-        };
-        let tools = found.manifest.tools.iter().filter(|_| offers_tools).filter_map(tool).collect();
-        Rc::new(Self {
-            table: Rc::new(ToolTable::new(
-                &found.manifest.name,
-                shared.prefixes_names,
-                tools,
-                |route| shared.hides(route),
-            )),
-            offers_tools,
-            found: Arc::new(found),
-            shared: Rc::clone(shared),
-            turns: [MOST_RUNS_AT_ONCE, MOST_RUNS_AT_ONCE, 1].map(Semaphore::new),
-            is_retired: Semaphore::new(0),
-            launch_is_logged: Cell::new(false),
-        })
-    }
+/// The run of a plugin that was retired before the run ended.
+pub(crate) fn withdrawn() -> Finished {
+    Finished { failure: Some(PluginFailure::Withdrawn), ..Finished::default() }
+}
 
-    pub(crate) fn name(&self) -> &str {
-        &self.found.manifest.name
-    }
+fn not_started(error: io::Error) -> Finished {
+    let failure = PluginFailure::NotStarted(stockade_launch::Error::Prepare(error));
+    Finished { failure: Some(failure), ..Finished::default() }
+}
 
-    /// Ends its runs, since it is no longer approved.
-    pub(crate) fn retire(&self) {
-        self.turns.iter().chain([&self.is_retired]).for_each(Semaphore::close);
-    }
-
-    pub(crate) async fn run(&self, role: Role, input: Arc<[u8]>) -> Finished {
-        let failed =
-            |_: &str| Finished { failure: Some(PluginFailure::Withdrawn), ..Finished::default() };
-        let turns = &self.turns[match role {
-            Role::Tool(_) => 0,
-            Role::Hook(stockade_manifest::plugin::Hook::PreToolCall) => 1,
-            Role::Hook(_) => 2,
-        }];
-        let withdrawn = "was changed, removed or revoked during the call";
-        let Ok(_turn) = turns.acquire().await else { return failed(withdrawn) };
-        let (user, rules) =
-            (Arc::clone(&self.shared.user), Arc::clone(&self.shared.rules.borrow()));
-        let (plugin, call_off) = (Arc::clone(&self.found), CallOff(Arc::default()));
-        let called_off = Arc::clone(&call_off.0);
-        let running = tokio::task::spawn_blocking(move || {
-            PluginLaunch { user: &user, rules: &rules, plugin: &plugin }.run(
-                &role,
-                &input,
-                &called_off,
-            )
-        });
-        let finished = tokio::select! {
-            finished = running => finished.unwrap_or_else(|error| failed(&error.to_string())),
-            _ = self.is_retired.acquire() => failed(withdrawn),
-        };
-        if let Some(report) =
-            finished.report.as_ref().filter(|_| !self.launch_is_logged.replace(true))
-        {
-            let version = &self.found.manifest.version;
-            self.shared.record("launch", &json!({ "addon": self.name(), "kind": "plugin", "version": version, "enforcement": report }));
-        }
-        finished
-    }
-
-    /// Answers a call of one of its tools.
-    pub(crate) fn call(
-        self: &Rc<Self>,
-        client: &Rc<Client>,
-        id: &str,
-        arguments: &str,
-        route: &Route,
-        after: Option<After>,
-    ) {
-        let (plugin, tool, input) =
-            (Rc::clone(self), Arc::<ToolId>::clone(&route.tool), Arc::from(arguments.as_bytes()));
-        let failure = |name: &str, why: &str| format!("stockade: plugin `{name}` {why}");
-        if let Some(why) = self.shared.returns_a_mask(
-            &self.found.manifest.id(),
-            self.shared.rules.borrow().masks_plugins(),
-            arguments,
-        ) {
-            return client.tool_error(id, &failure(self.name(), &why));
-        }
-        let role = Role::Tool(route.index);
-        client.answer_later(id, |client, id| async move {
-            let finished = plugin.run(role, input).await;
-            let stdout = finished.masked_stdout().into_owned();
-            let was_redacted = stdout != finished.stdout;
-            let (outcome, text) = match finished.failure {
-                None => (Outcome::Ok, stdout),
-                Some(why) => (Outcome::Error, failure(plugin.name(), &why.to_string())),
-            };
-            let result = json!({ "content": [{ "type": "text", "text": text }], "isError": outcome != Outcome::Ok }).to_string();
-            if was_redacted {
-                plugin.shared.note_masks(&plugin.found.manifest.id(), &result);
-            }
-            client.result(&id, &result);
-            plugin.shared.record_call(&tool, outcome, result.len(), finished.took, was_redacted);
-            after.into_iter().for_each(|after| after.notify(outcome, &result, finished.took));
-        });
-    }
+fn definition_of(spec: &ToolSpec) -> Option<Tool> {
+    let ToolSpec { name, description, input_schema, .. } = spec;
+    let json = json!({ "name": name, "description": description, "inputSchema": input_schema });
+    Tool::new(to_raw_value(&json).ok()?)
 }

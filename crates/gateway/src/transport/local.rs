@@ -7,20 +7,30 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use stockade_mcp::message::{Body, Message};
+use stockade_mcp::message::Message;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Revision;
-use stockade_mcp::{names, write};
+use stockade_mcp::write;
 use stockade_policy::offer::Offer;
+use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
 
-use crate::addon::Listing as State;
+use super::runtime::runtime;
+use crate::backend::addon::{self, Addon, SystemLauncher};
+use crate::client::{Caller, Profile};
+use crate::dispatch::receive;
+use crate::error::Error;
+use crate::failure::{Hidden, Reason, Withheld};
 use crate::gateway::Gateway;
-use crate::table::ToolTable;
-use crate::{Error, Setup, Withheld, locked};
+use crate::setup::Setup;
+use crate::table::Table;
 
-/// Dropping it stops every addon that it started.
+const INTERRUPT_POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Dropping this stops every addon that it started.
 pub struct LocalGateway {
     gateway: Rc<Gateway>,
+    caller: Rc<Caller>,
     runtime: LocalRuntime,
     interrupted: Arc<AtomicBool>,
 }
@@ -31,24 +41,13 @@ pub struct Listing {
     pub withheld: Vec<Withheld>,
 }
 
-impl Listing {
-    fn add(&mut self, owner: &str, table: &ToolTable) {
-        for (name, tool) in &table.tools {
-            self.tools.push(Listed {
-                addon: owner.to_owned(),
-                name: name.clone(),
-                definition: tool.definition.clone(),
-            });
-        }
-    }
-}
-
 #[derive(Debug)]
 pub struct Listed {
+    /// The name of the extension that has the tool.
     pub addon: String,
-    /// The name to call it by.
+    /// The name to call the tool by.
     pub name: String,
-    /// As the addon wrote it, with its own name.
+    /// As the extension wrote it, with the extension's own name for the tool.
     pub definition: Box<RawValue>,
 }
 
@@ -59,106 +58,100 @@ pub enum Answer {
     Error(String),
 }
 
+impl Listing {
+    fn add_tools(&mut self, table: &Table) {
+        for tool in &table.served {
+            self.tools.push(Listed {
+                addon: table.owner.clone(),
+                name: tool.served_name.clone(),
+                definition: tool.own.definition.clone(),
+            });
+        }
+    }
+
+    async fn add_addon(&mut self, addon: &Addon) {
+        let reason = match addon.wait_for_listing().await {
+            addon::Listing::Known(served) => {
+                self.add_tools(&served.tools);
+                let Some(unapproved) = &served.unapproved else { return };
+                Reason::UnapprovedDefinitions(unapproved.clone())
+            }
+            addon::Listing::Failed(failure) => failure.into(),
+            _ => return,
+        };
+        let name = addon.name().to_string();
+        self.withheld.push(Withheld { kind: ExtensionKind::Addon, name, reason });
+    }
+}
+
 impl LocalGateway {
-    /// Whatever is waited for ends early once `interrupted` is set.
+    /// Every wait ends early once `interrupted` is set.
     pub fn open(setup: Setup, interrupted: Arc<AtomicBool>) -> Result<Self, Error> {
-        let gateway = Gateway::open(setup)?;
-        // A trial is told of every capability, so that it shows all that it can offer.
-        gateway
-            .sole_client()
-            .peer
-            .revision
-            .set(gateway.shared.keeps_records.then_some(Revision::NEWEST_LEGACY));
-        Ok(Self { runtime: crate::runtime()?, gateway, interrupted })
+        let runtime = runtime()?;
+        let gateway = runtime.block_on(async { Gateway::open(setup, SystemLauncher) })?;
+        let caller = gateway.shared.clients.connect_sole();
+        let profile = Profile { name: Some("stockade".to_owned()), ..Profile::default() };
+        caller.client.profile.replace(Rc::new(profile));
+        // Without a session, an addon is told of every capability. So a trial shows all that the
+        // addon can offer.
+        if !gateway.shared.is_trial() {
+            caller.client.revision.set(Some(Revision::NEWEST_LEGACY));
+        }
+        Ok(Self { gateway, caller, runtime, interrupted })
     }
 
     /// All that the first addon has said that it offers, approved or not, once it has been listed.
     pub fn offer(&self) -> Option<Offer> {
-        self.gateway.addons().first()?.live.borrow().clone()
+        self.gateway.extensions.catalog().addons.first()?.last_offer()
     }
 
-    /// With `near`, only the addons that a tool of that name could belong to are consulted.
+    /// With `near`, only the extensions that could have a tool of that name are listed.
     pub fn tools(&self, near: Option<&str>) -> Result<Listing, Error> {
-        let prefixed = near.filter(|_| self.gateway.shared.prefixes_names);
-        let is_near = |addon: &str| prefixed.is_none_or(|name| names::may_belong_to(addon, name));
+        let catalog = self.gateway.extensions.catalog();
+        let is_near =
+            |owner: &str| near.is_none_or(|tool| self.gateway.shared.could_own(owner, tool));
         self.wait(async {
-            let mut listing = Listing::default();
-            listing.withheld.clone_from(&self.gateway.catalog.borrow().withheld);
-            listing.withheld.retain(|withheld| is_near(&withheld.addon));
-            let mut addons = self.gateway.addons();
-            addons.retain(|addon| is_near(addon.name()));
-            // Those without a record all start now, side by side.
-            addons.iter().for_each(|addon| drop(addon.listing()));
+            let mut listing = Listing { tools: Vec::new(), withheld: catalog.withheld.clone() };
+            listing.withheld.retain(|withheld| is_near(&withheld.name));
+
+            let addons: Vec<_> = catalog.addons.iter().filter(|one| is_near(one.name())).collect();
+            // The addons that have no record all start now, side by side.
+            for addon in &addons {
+                addon.request_listing();
+            }
             for addon in addons {
-                let reason = match addon.settled_listing().await {
-                    State::Known(served) => {
-                        listing.add(addon.name(), &served.tools);
-                        served.withholds.clone()
-                    }
-                    State::Failed(why) => Some(why.to_string()),
-                    _ => None,
-                };
-                let addon = addon.name().to_owned();
-                listing.withheld.extend(reason.map(|reason| Withheld {
-                    kind: "addon",
-                    addon,
-                    reason,
-                    is_fault: true,
-                }));
+                listing.add_addon(addon).await;
             }
-            for plugin in self
-                .gateway
-                .catalog
-                .borrow()
-                .hooks
-                .plugins
-                .iter()
-                .filter(|plugin| is_near(plugin.name()))
-            {
-                listing.add(plugin.name(), &plugin.table);
+            for plugin in catalog.hooks.plugins.iter().filter(|one| is_near(one.name())) {
+                listing.add_tools(&plugin.tools);
             }
-            self.gateway
-                .catalog
-                .borrow()
-                .locked
-                .iter()
-                .for_each(|table| listing.add(locked::OWNER, table));
+            if let Some(console_tools) = &catalog.console_tools {
+                listing.add_tools(console_tools);
+            }
             listing
         })
     }
 
-    /// Why a listed addon's tool is not served. It continues a sentence that starts with its name.
-    pub fn why_held(&self, tool: &str) -> Option<String> {
-        let served = self.gateway.addons().into_iter().filter_map(|addon| addon.known());
-        let catalog = self.gateway.catalog.borrow();
-        let of_plugins = catalog.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.table));
-        served
-            .map(|served| Rc::clone(&served.tools))
-            .chain(of_plugins)
-            .find_map(|table| Some(table.why_held(tool)?.to_owned()))
+    /// Why a tool of an extension that is already listed is not served.
+    pub fn why_held(&self, tool: &str) -> Option<Hidden> {
+        let catalog = self.gateway.extensions.catalog();
+        for served in catalog.addons.iter().filter_map(|addon| addon.served()) {
+            if let Some(why) = served.tools.why_hidden(tool) {
+                return Some(why.clone());
+            }
+        }
+        catalog.hooks.plugins.iter().find_map(|plugin| plugin.tools.why_hidden(tool)).cloned()
     }
 
     pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
+        let params = json!({ "name": tool, "arguments": arguments });
+        let request = write::request_text(1, "tools/call", params);
         self.wait(async {
-            let (client, mut line) = (self.gateway.sole_client(), Vec::new());
-            write::request(
-                &mut line,
-                1,
-                "tools/call",
-                json!({ "name": tool, "arguments": arguments }),
-            );
-            self.gateway.follow_rules();
-            self.gateway.receive(&client, Ok(line.trim_ascii()));
-            while let Some(lines) = client.next_lines().await {
-                for line in lines.split(|byte| *byte == b'\n') {
-                    if let Ok(Message { body: Body::Response { outcome, .. }, .. }) =
-                        Message::parse(line)
-                    {
-                        return outcome.map_or_else(
-                            |error| Answer::Error(error.into()),
-                            |result| Answer::Result(result.into()),
-                        );
-                    }
+            self.gateway.extensions.follow_rules();
+            receive(&self.gateway, &self.caller, Ok(request.as_bytes()));
+            while let Some(lines) = self.caller.next_lines().await {
+                if let Some(answer) = lines.split(|byte| *byte == b'\n').find_map(answer_in) {
+                    return answer;
                 }
             }
             Answer::Error(json!({ "message": "the answer could not be read" }).to_string())
@@ -168,7 +161,7 @@ impl LocalGateway {
     fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
         let interruption = async {
             while !self.interrupted.load(Ordering::Relaxed) {
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                tokio::time::sleep(INTERRUPT_POLL_INTERVAL).await;
             }
         };
         self.runtime.block_on(async {
@@ -181,8 +174,16 @@ impl LocalGateway {
     }
 }
 
+fn answer_in(line: &[u8]) -> Option<Answer> {
+    let Ok(Message::Response(response)) = Message::parse(line) else { return None };
+    Some(match response.reply {
+        Reply::Result(result) => Answer::Result(result.into_owned()),
+        Reply::Error(error) => Answer::Error(error.into_owned()),
+    })
+}
+
 impl Drop for LocalGateway {
     fn drop(&mut self) {
-        self.runtime.block_on(self.gateway.shut_down());
+        self.runtime.block_on(self.gateway.extensions.shut_down());
     }
 }

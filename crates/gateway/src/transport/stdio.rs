@@ -2,112 +2,117 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::fs::{FileType, fcntl_getfl, fcntl_setfl, fstat};
+use rustix::stdio::{stdin, stdout};
 use tokio::sync::Notify;
-use tokio::task::spawn_local;
+use tokio::task::{AbortHandle, spawn_local};
 use tokio::time::timeout;
 
-use crate::client::Client;
+use super::runtime::{end_signal, runtime};
+use crate::backend::addon::SystemLauncher;
+use crate::client::Caller;
+use crate::dispatch::{keep_watch, receive};
+use crate::error::Error;
 use crate::gateway::Gateway;
-use crate::pipe::{Reader, Writer};
-use crate::{Error, Setup};
+use crate::setup::Setup;
+use crate::wire::{Reader, Writer};
 
 /// How long open calls get to finish once input has ended, as it does early in a shell pipeline.
-const LAST_CALLS: Duration = Duration::from_secs(5);
+const LAST_CALLS_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the client gets to read the last answers.
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Serves until input ends, the client stops reading, or a signal asks for the end.
 pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
-    let (stdin, stdout) = (rustix::stdio::stdin(), rustix::stdio::stdout());
-    let flags = [stdin, stdout].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
-    let served = crate::runtime()?.block_on(async {
-        let gateway = Gateway::open(setup)?;
-        gateway.start_session();
+    let original_flags =
+        [stdin(), stdout()].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
+    let output_copier = runtime()?.block_on(async {
+        let gateway = Gateway::open(setup, SystemLauncher)?;
+        gateway.extensions.start_session();
         if io::stdin().is_terminal() {
-            (gateway.shared.warn)(
-                "waiting for an MCP client; to look around, try `stockade tools`",
-            );
+            gateway.shared.warn("waiting for an MCP client; to look around, try `stockade tools`");
         }
-        serve(gateway, stdin, stdout).await.map_err(Error::Io)
-    });
-    let copier = served?;
-    copier.map(JoinHandle::join);
+        serve(gateway).await.map_err(Error::Io)
+    })?;
+    if let Some(thread) = output_copier {
+        let _ = thread.join();
+    }
     // The shell may share these descriptors, and expects them to block.
-    for (descriptor, flags) in flags {
-        let _ = flags.and_then(|flags| fcntl_setfl(descriptor, flags));
+    for (descriptor, flags) in original_flags {
+        if let Ok(flags) = flags {
+            let _ = fcntl_setfl(descriptor, flags);
+        }
     }
     Ok(())
 }
 
 /// Returns the thread that is still copying output, if one was needed.
-async fn serve(
-    gateway: Rc<Gateway>,
-    stdin: BorrowedFd<'_>,
-    stdout: BorrowedFd<'_>,
-) -> io::Result<Option<JoinHandle<()>>> {
-    let limit = gateway.shared.message_limit();
-    let reader = Reader::new(pollable_input(stdin.try_clone_to_owned()?)?, limit)?;
-    let (output, copier) = pollable_output(stdout.try_clone_to_owned()?)?;
-    let writer = Writer::new(output)?;
-    let (client, done) = (gateway.sole_client(), Rc::new(Notify::new()));
+async fn serve(gateway: Rc<Gateway>) -> io::Result<Option<JoinHandle<()>>> {
+    let input = pollable_input(stdin().try_clone_to_owned()?)?;
+    let reader = Reader::of_pipe(input, gateway.shared.max_message_bytes())?;
+    let (output, output_copier) = pollable_output(stdout().try_clone_to_owned()?)?;
+    let writer = Writer::of_pipe(output)?;
+    let caller = gateway.shared.clients.connect_sole();
 
-    // Separate tasks, so that a message wakes only the one that it concerns.
-    spawn_until(&done, crate::asked_to_end()?);
-    let watcher = Rc::clone(&gateway);
-    spawn_until(&done, async move { watcher.keep_watch().await });
-    let to = Rc::clone(&client);
-    spawn_until(&done, async move { writer.drain(&to.outbox).await });
-    let reading = spawn_until(&done, read_all(Rc::clone(&gateway), Rc::clone(&client), reader));
+    // Separate tasks, so that a message wakes only the task that it concerns.
+    let one_ended = Rc::new(Notify::new());
+    spawn_and_report(&one_ended, end_signal()?);
+    let watched = Rc::clone(&gateway);
+    spawn_and_report(&one_ended, async move { keep_watch(&watched).await });
+    let outbox = Rc::clone(&caller.outbox);
+    spawn_and_report(&one_ended, async move { writer.drain(&outbox).await });
+    let reading = read_all(Rc::clone(&gateway), Rc::clone(&caller), reader);
+    let reading = spawn_and_report(&one_ended, reading);
+    one_ended.notified().await;
 
-    done.notified().await;
     reading.abort();
-    client.peer.abandon(None);
-    gateway.shut_down().await;
+    caller.tasks.abort(None);
+    gateway.extensions.shut_down().await;
     tokio::select! {
-        () = client.outbox.drained_to(0) => {}
-        _ = timeout(Duration::from_secs(1), done.notified()) => {}
+        () = caller.outbox.drained_to(0) => {}
+        _ = timeout(LAST_OUTPUT_TIMEOUT, one_ended.notified()) => {}
     }
-    Ok(copier)
+    Ok(output_copier)
 }
 
-fn spawn_until(
-    done: &Rc<Notify>,
-    work: impl Future<Output = ()> + 'static,
-) -> tokio::task::JoinHandle<()> {
-    let done = Rc::clone(done);
-    spawn_local(async move {
+/// Spawns a task that signals `ended` when its work is over.
+fn spawn_and_report(ended: &Rc<Notify>, work: impl Future<Output = ()> + 'static) -> AbortHandle {
+    let ended = Rc::clone(ended);
+    let task = spawn_local(async move {
         work.await;
-        done.notify_one();
-    })
+        ended.notify_one();
+    });
+    task.abort_handle()
 }
 
-async fn read_all(gateway: Rc<Gateway>, client: Rc<Client>, mut reader: Reader) {
+async fn read_all(gateway: Rc<Gateway>, caller: Rc<Caller>, mut reader: Reader) {
     loop {
         let is_open = reader.fill().await;
-        let mut rules_are_fresh = false;
+        // The lines of one read arrived together, so one look at the rules serves them all.
+        let mut has_followed_rules = false;
         while let Some(line) = reader.lines.next_line() {
-            if !std::mem::replace(&mut rules_are_fresh, true) {
-                gateway.follow_rules();
+            if !has_followed_rules {
+                gateway.extensions.follow_rules();
+                has_followed_rules = true;
             }
-            gateway.receive(&client, line);
+            receive(&gateway, &caller, line);
         }
         if !is_open {
-            let _ = timeout(LAST_CALLS, client.settled()).await;
-            return client.outbox.drained_to(0).await;
+            let _ = timeout(LAST_CALLS_TIMEOUT, caller.all_answered()).await;
+            return caller.outbox.drained_to(0).await;
         }
-        client.outbox.drained_to(gateway.shared.message_limit()).await;
+        caller.outbox.drained_to(gateway.shared.max_message_bytes()).await;
     }
 }
 
 fn is_pollable(descriptor: impl AsFd) -> io::Result<bool> {
-    Ok(matches!(
-        FileType::from_raw_mode(fstat(descriptor)?.st_mode),
-        FileType::Fifo | FileType::Socket
-    ))
+    let file_type = FileType::from_raw_mode(fstat(descriptor)?.st_mode);
+    Ok(matches!(file_type, FileType::Fifo | FileType::Socket))
 }
 
 /// A file cannot be polled and a terminal must stay blocking, so a thread copies for them.
@@ -125,6 +130,9 @@ fn pollable_output(output: OwnedFd) -> io::Result<(OwnedFd, Option<JoinHandle<()
         return Ok((output, None));
     }
     let (mut reader, writer) = io::pipe()?;
-    let copy = move || drop(io::copy(&mut reader, &mut File::from(output)));
-    Ok((writer.into(), Some(thread::Builder::new().spawn(copy)?)))
+    let copier = thread::Builder::new().spawn(move || {
+        // A failure closes the pipe, which the gateway sees as a client that has stopped reading.
+        let _ = io::copy(&mut reader, &mut File::from(output));
+    })?;
+    Ok((writer.into(), Some(copier)))
 }

@@ -1,13 +1,16 @@
-//! Bytes waiting for one peer. Queueing never blocks, so a slow peer holds up only itself.
+//! Bytes that wait for one reader. Queueing never blocks, so a slow reader holds up only itself.
 
 use std::cell::{Cell, RefCell};
 
+use stockade_mcp::framing::KEPT_CAPACITY;
+use stockade_mcp::reply::Reply;
+use stockade_mcp::write;
 use tokio::sync::Notify;
 
 #[derive(Default)]
 pub(crate) struct Outbox {
     queued: RefCell<Vec<u8>>,
-    /// Taken by the writer, and not yet written.
+    /// How many bytes the writer has taken and has not written yet.
     in_flight: Cell<usize>,
     filled: Notify,
     drained: Notify,
@@ -22,33 +25,43 @@ impl Outbox {
         write(&mut queued);
     }
 
-    /// For what may be lost, rather than pile up for a peer that has stopped reading.
-    pub(crate) fn offer(&self, most_unread: usize, write: impl FnOnce(&mut Vec<u8>)) {
-        if self.len() <= most_unread {
-            self.push(write);
+    pub(crate) fn push_line(&self, message: &str) {
+        self.push(|out| write::line(out, message));
+    }
+
+    pub(crate) fn push_response(&self, id: &str, reply: &Reply<'_>) {
+        self.push(|out| write::response(out, id, reply));
+    }
+
+    /// Queues a message that may be lost. It is dropped if more than `max_unread` bytes wait already.
+    pub(crate) fn push_line_if_room(&self, message: &str, max_unread: usize) {
+        if self.len() <= max_unread {
+            self.push_line(message);
         }
     }
 
-    /// All that is queued, for a reader that is done with it at once.
+    /// Takes all that is queued, for a reader that is done with the bytes at once.
     pub(crate) fn take(&self) -> Vec<u8> {
         self.drained.notify_waiters();
         self.queued.take()
     }
 
+    /// Waits until something is queued.
     pub(crate) async fn filled(&self) {
         while self.queued.borrow().is_empty() {
             self.filled.notified().await;
         }
     }
 
+    /// How many bytes have not reached the reader.
     pub(crate) fn len(&self) -> usize {
         self.queued.borrow().len() + self.in_flight.get()
     }
 
-    /// Waits for bytes, and swaps them for the batch before, which has now been written.
+    /// Waits for more bytes, and puts them in `batch`. The previous batch counts as written.
     pub(crate) async fn next_batch(&self, batch: &mut Vec<u8>) {
         batch.clear();
-        batch.shrink_to(stockade_mcp::framing::KEPT_CAPACITY);
+        batch.shrink_to(KEPT_CAPACITY);
         self.in_flight.set(0);
         self.drained.notify_waiters();
         self.filled().await;
@@ -56,8 +69,9 @@ impl Outbox {
         self.in_flight.set(batch.len());
     }
 
-    pub(crate) async fn drained_to(&self, most: usize) {
-        while self.len() > most {
+    /// Waits until at most `max_unread` bytes have not reached the reader.
+    pub(crate) async fn drained_to(&self, max_unread: usize) {
+        while self.len() > max_unread {
             self.drained.notified().await;
         }
     }

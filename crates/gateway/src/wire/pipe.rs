@@ -1,35 +1,60 @@
-//! Lines in and batches out, on a non-blocking pipe or socket.
+//! Reads lines from, and writes batches to, a pipe, a socket or a stream in memory.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 
+use stockade_launch::widen_pipe;
 use stockade_mcp::framing::Lines;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-use crate::outbox::Outbox;
+use super::outbox::Outbox;
 
+/// A wide pipe saves a large message many wake-ups. A pipe is widened only once more than this
+/// passes at a time, because all of a user's pipes share one allowance.
 const USUAL_PIPE_BYTES: usize = 64 * 1024;
-const LARGEST_PIPE_BYTES: usize = 1 << 20;
+const WIDE_PIPE_BYTES: usize = 1 << 20;
+
+enum Stream<P> {
+    Pipe { pipe: P, is_wide: bool },
+    Memory(DuplexStream),
+}
 
 pub(crate) struct Reader {
-    pipe: Receiver,
+    stream: Stream<Receiver>,
     pub(crate) lines: Lines,
-    widened: bool,
 }
 
 impl Reader {
-    pub(crate) fn new(descriptor: OwnedFd, limit: usize) -> io::Result<Self> {
+    /// `limit` is the size past which a line is dropped.
+    pub(crate) fn of_pipe(descriptor: OwnedFd, limit: usize) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&descriptor, true)?;
         let pipe = Receiver::from_owned_fd_unchecked(descriptor)?;
-        Ok(Self { pipe, lines: Lines::new(limit), widened: false })
+        Ok(Self { stream: Stream::Pipe { pipe, is_wide: false }, lines: Lines::new(limit) })
     }
 
-    /// Reads more into `lines`. False at the end of input, after which they hold the last ones.
+    /// Both ends of a stream in memory.
+    pub(crate) fn in_memory(limit: usize) -> (Self, Writer) {
+        let (read_end, write_end) = tokio::io::duplex(WIDE_PIPE_BYTES);
+        let reader = Self { stream: Stream::Memory(read_end), lines: Lines::new(limit) };
+        (reader, Writer { stream: Stream::Memory(write_end) })
+    }
+
+    /// Reads more into `lines`. Returns false at the end of input, with the last lines in `lines`.
     pub(crate) async fn fill(&mut self) -> bool {
         let input = self.lines.input();
-        let is_open = matches!(self.pipe.read_buf(input).await, Ok(1..));
-        widen_for(input.len(), &self.pipe, &mut self.widened);
+        let read = match &mut self.stream {
+            Stream::Memory(stream) => stream.read_buf(input).await,
+            Stream::Pipe { pipe, is_wide } => {
+                let read = pipe.read_buf(input).await;
+                if input.len() > USUAL_PIPE_BYTES && !*is_wide {
+                    widen_pipe(pipe, WIDE_PIPE_BYTES);
+                    *is_wide = true;
+                }
+                read
+            }
+        };
+        let is_open = matches!(read, Ok(1..));
         if !is_open {
             self.lines.finish();
         }
@@ -38,33 +63,37 @@ impl Reader {
 }
 
 pub(crate) struct Writer {
-    pipe: Sender,
-    widened: bool,
+    stream: Stream<Sender>,
 }
 
 impl Writer {
-    pub(crate) fn new(descriptor: OwnedFd) -> io::Result<Self> {
+    pub(crate) fn of_pipe(descriptor: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&descriptor, true)?;
-        Ok(Self { pipe: Sender::from_owned_fd_unchecked(descriptor)?, widened: false })
+        let pipe = Sender::from_owned_fd_unchecked(descriptor)?;
+        Ok(Self { stream: Stream::Pipe { pipe, is_wide: false } })
     }
 
-    /// Writes all that is ever queued. Returns once the peer has closed its end.
+    /// Writes all that is ever queued. Returns once the other end has been closed.
     pub(crate) async fn drain(mut self, outbox: &Outbox) {
         let mut batch = Vec::new();
         loop {
             outbox.next_batch(&mut batch).await;
-            widen_for(batch.len(), &self.pipe, &mut self.widened);
-            if self.pipe.write_all(&batch).await.is_err() {
+            if self.write_all(&batch).await.is_err() {
                 return;
             }
         }
     }
-}
 
-/// A wide pipe saves a large message many wake-ups. It is asked for only once one passes,
-/// because all of a user's pipes share one allowance.
-fn widen_for(bytes: usize, pipe: impl AsFd, widened: &mut bool) {
-    if bytes > USUAL_PIPE_BYTES && !std::mem::replace(widened, true) {
-        stockade_launch::widen_pipe(pipe, LARGEST_PIPE_BYTES);
+    pub(crate) async fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match &mut self.stream {
+            Stream::Memory(stream) => stream.write_all(bytes).await,
+            Stream::Pipe { pipe, is_wide } => {
+                if bytes.len() > USUAL_PIPE_BYTES && !*is_wide {
+                    widen_pipe(&pipe, WIDE_PIPE_BYTES);
+                    *is_wide = true;
+                }
+                pipe.write_all(bytes).await
+            }
+        }
     }
 }

@@ -11,7 +11,8 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use stockade_mcp::message::{Body, Message};
+use stockade_mcp::message::Request;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Revision;
 use stockade_mcp::write;
 
@@ -43,9 +44,7 @@ pub(crate) fn run(linger: bool) -> Outcome {
         return DONE;
     }
     for line in io::stdin().lock().lines().map_while(Result::ok) {
-        let Ok(Message { body: Body::Request { id, method, params }, .. }) =
-            Message::parse(line.as_bytes())
-        else {
+        let Some(Request { id, method, params, .. }) = Request::parse(&line) else {
             continue;
         };
         let result = match &*method {
@@ -61,7 +60,7 @@ pub(crate) fn run(linger: bool) -> Outcome {
             _ => json!({}),
         };
         let mut out = Vec::new();
-        write::result(&mut out, id, &result.to_string());
+        write::response(&mut out, id, &Reply::result(result.to_string()));
         let _ = io::stdout().write_all(&out);
     }
     DONE

@@ -73,7 +73,10 @@ pub(super) fn tools(scope: Scope, format: Format) -> Outcome {
 }
 
 pub(super) fn print_listing(Listing { tools, withheld }: &Listing, format: Format) {
-    withheld.iter().filter(|w| w.is_fault).for_each(|withheld| ui::warn(&withheld.to_string()));
+    withheld
+        .iter()
+        .filter(|w| w.reason.is_fault())
+        .for_each(|withheld| ui::warn(&withheld.to_string()));
     if format.json {
         let tools: Vec<_> = tools.iter().map(as_served).collect();
         return ui::json(&json!({ "tools": tools, "withheld": withheld }));

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
-use serde_json::Value;
-use stockade_testkit::World;
+use serde_json::{Value, json};
+use stockade_testkit::{Client, World, eventually};
 
 use crate::{ADDONS, Shorthand, arg, world};
 
@@ -158,4 +158,67 @@ fn state_stays_whole_while_eight_processes_change_it_and_some_are_killed() {
     }
     w.run("addon verify").ok();
     w.run("log verify").ok();
+}
+
+/// Runs `work` while the log's current file cannot be written.
+fn while_unwritable(w: &World, work: impl FnOnce()) {
+    let current = w.path(&format!("{FOLDER}/audit.jsonl"));
+    let aside = w.path("~/aside");
+    std::fs::rename(&current, &aside).unwrap();
+    std::fs::create_dir(&current).unwrap();
+    work();
+    std::fs::remove_dir(&current).unwrap();
+    std::fs::rename(&aside, &current).unwrap();
+}
+
+#[test]
+fn records_that_could_not_be_written_are_written_later_and_only_once() {
+    let w = world();
+    w.add_mock("m", "");
+    let mut client = w.serve("");
+    while_unwritable(&w, || {
+        for _ in 0..3 {
+            client.text("m__echo", arg("hi"));
+        }
+        // The meter is saved in the same batch, just before the log is tried.
+        eventually("the batch is tried", || w.run("addon usage --json").stdout.contains(": 3"));
+    });
+    eventually("the calls are in the log", || records(&w, "--event call").len() == 3);
+    client.close();
+    assert_eq!(records(&w, "--event call").len(), 3);
+    assert!(records(&w, "--event records_lost").is_empty());
+    w.run("log verify").ok();
+}
+
+#[test]
+fn records_that_are_never_written_leave_a_warning_and_a_mark() {
+    let w = world();
+    w.add_mock("m", "");
+    while_unwritable(&w, || {
+        let call = w.run("call m__echo text=hi").ok();
+        call.says("could not write the audit log").says("audit records were lost (2)");
+    });
+    w.run("addon disable m").ok();
+    w.run("addon enable m").ok();
+    let all = records(&w, "--lines 3");
+    let events: Vec<_> = all.iter().map(|record| &record["event"]).collect();
+    assert_eq!(events, ["records_lost", "disable", "enable"]);
+    assert_eq!(all[0]["count"], 2);
+    w.run("log verify").ok();
+}
+
+#[test]
+fn a_refusal_names_the_client_and_its_workspace() {
+    let w = world();
+    w.add_mock("m", "");
+    w.run("addon revoke m").ok();
+    let mut client = Client::start(w.stockade("serve"));
+    client.request("initialize", json!({ "clientInfo": { "name": "an \u{1b}[31m editor" } }));
+    client.refused("m__echo", arg(""), "revoked");
+    client.close();
+
+    let refusal = &records(&w, "--event call_refused")[0];
+    assert_eq!(refusal["client"], "an \u{1b}[31m editor");
+    assert_eq!(refusal["workspace"], "[ROOT]/home/project");
+    assert!(!w.run("log").ok().stdout.contains('\u{1b}'));
 }

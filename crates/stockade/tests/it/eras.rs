@@ -121,6 +121,66 @@ fn sampling_needs_its_grant() {
     });
 }
 
+/// A modern server whose tool `ask` answers with the contents of `~/project/result`.
+const SCRIPTED_SERVER: &str = r#"
+while read -r line; do
+    id=${line#*\"id\":}
+    case $line in
+        *server/discover*) result='{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}' ;;
+        *tools/list*) result='{"tools":[{"name":"ask"}]}' ;;
+        *) read -r result < ~/project/result ;;
+    esac
+    printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "${id%%,*}" "$result"
+done
+"#;
+
+#[test]
+fn no_spelling_of_a_question_gets_past_the_sampling_grant() {
+    let sampling = r#"{"a":{"method":"sampling/createMessage","params":{}}}"#;
+    let readable = [
+        r#"{"\ud800":0,"resultType":"input_required","inputRequests":QUESTION}"#,
+        r#"{"resultType":"input\u005frequired","\u0069nputRequests":QUESTION}"#,
+    ];
+    let ambiguous = [
+        r#"{"resultType":"input_required","resultType":"complete","inputRequests":QUESTION}"#,
+        r#"{"resultType":"input_required","inputRequests":QUESTION,"inputRequests":{}}"#,
+        r#"{"resultType":"input_required","InputRequests":QUESTION}"#,
+        r#"{"resultType":"input_required","inputRequests":[QUESTION]}"#,
+    ];
+    for grant in ["", "--allow-sampling"] {
+        let w = world();
+        w.write("~/project/server.sh", SCRIPTED_SERVER);
+        w.run(&format!(
+            "addon add --name f -y {grant} --allow-read ~/project -- sh ~/project/server.sh"
+        ))
+        .ok();
+        for revision in ["2025-11-25", MODERN] {
+            let first_message = |result: &str| {
+                w.write("~/project/result", &(result.replace("QUESTION", sampling) + "\n"));
+                let (mut client, _) = connect(&w, revision, json!({ "sampling": {} }));
+                client.start_call(1, "f__ask", json!({}));
+                client.receive_line()
+            };
+            for result in readable {
+                let message = first_message(result);
+                assert_eq!(
+                    message.contains("sampling/createMessage"),
+                    !grant.is_empty(),
+                    "{message}"
+                );
+                assert_eq!(message.contains("--allow-sampling"), grant.is_empty(), "{message}");
+            }
+            for result in ambiguous {
+                let message = first_message(result);
+                assert!(
+                    message.contains("cannot check") && !message.contains("sampling"),
+                    "{message}"
+                );
+            }
+        }
+    }
+}
+
 #[test]
 fn progress_logs_and_cancellation_cross_the_eras() {
     each_pair("", |w, client, is_modern| {

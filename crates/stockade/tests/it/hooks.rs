@@ -62,6 +62,60 @@ fn a_guard_that_times_out_crashes_or_cannot_run_blocks_too() {
     w.run("call m__pid").fails_with("plugin-approvals.json:1");
 }
 
+/// A plugin whose blocking hook refuses every call of `m__write`. It is installed, and disabled.
+fn add_disabled_veto(w: &World) {
+    let hook = "[hooks.pre_tool_call]\ncommand = './run'\nmatcher = 'm__write'";
+    write_plugin(w, "a-veto", hook, "echo vetoed >&2; exit 1");
+    w.run("plugin add ~/src/a-veto -y").ok();
+    w.run("plugin disable a-veto").ok();
+}
+
+/// Lets a call of `m__write` wait until `~/go` exists, with the veto enabled meanwhile or not.
+fn write_after_a_wait(w: &World, is_waiting: impl Fn() -> bool, enables_veto: bool) {
+    let mut client = w.serve("");
+    client.start_call(1, "m__write", arg("file"));
+    eventually("the call waits", is_waiting);
+    if enables_veto {
+        w.run("plugin enable a-veto -y").ok();
+    }
+    w.write("~/go", "");
+    let answer = client.receive();
+    assert_eq!(stockade_testkit::text(&answer).contains("vetoed"), enables_veto, "{answer}");
+    assert_eq!(w.path("~/project/file").exists(), !enables_veto);
+}
+
+#[test]
+fn a_hook_that_is_enabled_while_a_call_waits_for_another_hook_is_asked_too() {
+    for enables_veto in [true, false] {
+        let w = world();
+        let script = "echo asked >> runs; until [ -e ~/go ]; do sleep 0.01; done";
+        add_guard(&w, "timeout_ms = 60000", script);
+        add_disabled_veto(&w);
+        let runs = format!("{PLUGINS}/guard/runs");
+        write_after_a_wait(&w, || w.path(&runs).exists(), enables_veto);
+        assert_eq!(w.read(&runs), "asked\n");
+    }
+}
+
+#[test]
+fn a_hook_that_is_enabled_while_a_call_waits_for_its_addon_to_start_is_asked_too() {
+    for enables_veto in [true, false] {
+        let w = world();
+        let script = "touch ~/project/starting; until [ -e ~/go ]; do sleep 0.01; done; exec MOCK";
+        w.configure(&format!(
+            "[[gateway.servers]]\nname = 'm'\ncommand = '/bin/sh'\nargs = ['-c', '{script}']"
+        ));
+        // With a record of its tools, the call is routed before the addon starts.
+        w.write("~/go", "");
+        w.run("tools").ok().says("m__write");
+        for made in ["~/go", "~/project/starting"] {
+            std::fs::remove_file(w.path(made)).unwrap();
+        }
+        add_disabled_veto(&w);
+        write_after_a_wait(&w, || w.path("~/project/starting").exists(), enables_veto);
+    }
+}
+
 #[test]
 fn observers_see_each_event_and_delay_nothing() {
     let w = world();

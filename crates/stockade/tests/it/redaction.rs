@@ -39,6 +39,36 @@ fn every_way_toward_the_model_is_masked() {
 }
 
 #[test]
+fn nothing_beside_an_answer_is_forwarded_unmasked() {
+    let w = world();
+    w.add_mock("m", "");
+    let mut client = w.serve("");
+    let mut forwarded = |members: &str| {
+        let line = format!(r#"{{"jsonrpc":"2.0","id":$ID,{members}}}"#);
+        client.start_call(1, "m__raw", arg(line.replace("SECRET", &token())));
+        let line = client.receive_line().replace("[REDACTED:github_token]", "MASK");
+        line.strip_prefix(r#"{"jsonrpc":"2.0","id":1,"#)
+            .unwrap()
+            .strip_suffix('}')
+            .unwrap()
+            .to_owned()
+    };
+    for (sent, expected) in [
+        (r#""result":{"a":"SECRET"},"error":{"code":1}"#, r#""error":{"code":1}"#),
+        (r#""error":{"code":1},"result":{"inputRequests":{}}"#, r#""error":{"code":1}"#),
+        (r#""result":{"a":"SECRET"},"error":null"#, r#""result":{"a":"MASK"},"error":null"#),
+        (r#""result":null,"error":{"m":"SECRET"}"#, r#""result":null,"error":{"m":"MASK"}"#),
+        (r#""result":{},"extra":"SECRET""#, r#""result":{}"#),
+        (r#""result":{},"params":{"name":"SECRET"}"#, r#""result":{}"#),
+        (r#""result":{},"extra":"harmless""#, r#""result":{},"extra":"harmless""#),
+        (r#""result":{"nextCursor":"SECRET"}"#, r#""result":{"nextCursor":"MASK"}"#),
+        (r#""result":{"requestState":"SECRET"}"#, r#""result":{"requestState":"MASK"}"#),
+    ] {
+        assert_eq!(forwarded(sent), expected);
+    }
+}
+
+#[test]
 fn the_secrets_that_an_addon_was_given_are_masked_and_its_settings_are_not() {
     let mut w = world();
     w.set_env("SERVICE_KEY", "just some words");

@@ -1,168 +1,141 @@
-//! The calls that wait on an addon, from their arrival to their record.
+//! The open calls of one addon. No I/O happens here.
 
-use std::rc::Rc;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use serde_json::json;
-use stockade_mcp::{code, write};
-use stockade_store::{Outcome, ToolId};
 use tokio::time::Instant;
 
-use super::{Addon, Crashes, PATIENCE};
-use crate::client::{Client, Open};
-use crate::plugin::hooks::After;
-use crate::request::Request;
+/// `C` is a call.
+pub(super) struct CallTable<C> {
+    /// By the id that the addon sees.
+    sent: BTreeMap<u64, Sent<C>>,
+    /// In the order of their arrival.
+    held: Vec<Held<C>>,
+    held_bytes: usize,
+}
 
-pub(super) struct Call {
-    pub(super) caller: Open,
-    /// The caller's own id and progress token, as raw JSON.
-    pub(super) id: Box<str>,
-    pub(super) progress_token: Option<Box<str>>,
+/// A call that the process has been sent.
+pub(super) struct Sent<C> {
+    pub(super) call: C,
     pub(super) deadline: Instant,
-    /// The request, until there is a process to send it to.
-    pub(super) unsent: Vec<u8>,
-    pub(super) purpose: Purpose,
-    pub(super) arrived: Instant,
+    /// The caller's own progress token, as raw JSON.
+    pub(super) progress_token: Option<Box<str>>,
 }
 
-/// What becomes of a request's result on its way back.
-#[derive(Clone, Default)]
-pub(crate) struct Purpose {
-    /// `None` unless it calls a tool.
-    pub(crate) tool: Option<Arc<ToolId>>,
-    pub(crate) after: Option<After>,
-    pub(crate) uri_prefix: Option<Rc<str>>,
-    /// Whether the output has to be put in an object, as its schema was.
-    pub(crate) has_bare_output: bool,
+/// A call that waits for a process. It has no deadline, because the start has one.
+pub(super) struct Held<C> {
+    pub(super) call: C,
+    /// The size of the request.
+    pub(super) bytes: usize,
+    /// Takes the call through the pipeline again.
+    pub(super) resume: Box<dyn FnOnce(C)>,
 }
 
-impl Addon {
-    /// `client` speaks the addon's era. `swap` is a slice of the request, and what to put there.
-    pub(crate) fn call(
-        self: &Rc<Self>,
-        client: &Rc<Client>,
-        request: Request<'_>,
-        swap: Option<(&str, &str)>,
-        purpose: Purpose,
-    ) {
-        let Request { text, id, params, .. } = request;
-        if let Some(why) = self.refusal().or_else(|| {
-            self.shared.returns_a_mask(
-                &self.server.id(),
-                self.shared.rules.borrow().masks_addon(&self.server),
-                request.arguments(),
-            )
-        }) {
-            let tool = swap
-                .and_then(|(_, name)| serde_json::from_str::<String>(name).ok())
-                .filter(|_| purpose.tool.is_some());
-            let tool = tool.map(|tool| format!("{}__{tool}", self.name()));
-            self.shared.record("call_refused", &json!({ "addon": self.name(), "tool": tool }));
-            return self.tell_failure(client, id, &purpose, &why);
-        }
-        let (own_id, now) = (self.next_id(), Instant::now());
-        let (own_id_text, token) = (own_id.to_string(), params.asks_progress_by());
-        let mut replacements = Vec::with_capacity(3);
-        replacements.push((id, own_id_text.as_str()));
-        replacements.extend(swap);
-        replacements.extend(token.map(|token| (token, own_id_text.as_str())));
-        let mut unsent = Vec::new();
-        match &*self.ready.borrow() {
-            Some(link) => link.outbox.push(|out| write::spliced(out, text, &mut replacements)),
-            None => write::spliced(&mut unsent, text, &mut replacements),
-        }
-        self.unsent_bytes.update(|bytes| bytes + unsent.len());
-
-        let call = Call {
-            caller: Open::new(client),
-            id: id.into(),
-            progress_token: token.map(Into::into),
-            deadline: now + self.deadlines.get().call,
-            unsent,
-            purpose,
-            arrived: now,
-        };
-        self.calls.borrow_mut().insert(own_id, call);
-        self.last_used.set(now);
-        self.ensure_running();
+impl<C> CallTable<C> {
+    pub(super) fn new() -> Self {
+        Self { sent: BTreeMap::new(), held: Vec::new(), held_bytes: 0 }
     }
 
-    /// `is_it` gets each call's client and that client's raw id.
-    pub(crate) fn cancel(&self, is_it: impl Fn(&Client, &str) -> bool) {
-        for call in
-            self.abandon_calls(|call| is_it(&call.caller.0, &call.id), "cancelled by the client")
-        {
-            self.finish(call, Outcome::Cancelled, "", false);
-        }
+    pub(super) fn is_empty(&self) -> bool {
+        self.sent.is_empty() && self.held.is_empty()
     }
 
-    /// Passes on a line that a client can do without, should it have stopped reading.
-    pub(crate) fn pass_to(&self, client: &Client, line: &str) {
-        client.outbox.offer(self.shared.message_limit(), |out| write::line(out, line));
+    pub(super) fn hold(&mut self, held: Held<C>) {
+        self.held_bytes += held.bytes;
+        self.held.push(held);
     }
 
-    fn tell_failure(&self, client: &Client, id: &str, purpose: &Purpose, why: &str) {
-        match purpose.tool {
-            Some(_) => client.tool_error(id, &self.failure(why)),
-            None => client.error(id, code::GATEWAY_FAILED, &self.failure(why)),
-        }
+    pub(super) fn held_bytes(&self) -> usize {
+        self.held_bytes
     }
 
-    pub(super) fn refusal(&self) -> Option<String> {
-        if self.stop.get().is_some() {
-            return Some("was changed or removed during the call".to_owned());
-        }
-        let unread =
-            self.ready.borrow().as_ref().map_or(self.unsent_bytes.get(), |link| link.outbox.len());
-        if unread > self.shared.message_limit() {
-            return Some("is not reading the calls that it already has".to_owned());
-        }
-        let crashes = self.crashes.borrow();
-        let Crashes { retry_at, cause, .. } = crashes.as_ref()?;
-        let wait = retry_at.saturating_duration_since(Instant::now());
-        let seconds = wait.as_secs() + 1;
-        (wait > PATIENCE)
-            .then(|| format!("keeps failing, and is retried in {seconds} s. It {cause}"))
+    /// Takes the held calls that match, in their order.
+    pub(super) fn take_held(&mut self, matches: impl Fn(&C) -> bool) -> Vec<Held<C>> {
+        let taken: Vec<_> = self.held.extract_if(.., |held| matches(&held.call)).collect();
+        self.held_bytes -= taken.iter().map(|held| held.bytes).sum::<usize>();
+        taken
     }
 
-    /// Forgets the calls that match, tells the addon of those that it has, and returns them.
-    pub(super) fn abandon_calls(&self, matches: impl Fn(&Call) -> bool, reason: &str) -> Vec<Call> {
-        let mut calls = self.calls.borrow_mut();
-        let abandoned = calls.extract_if(.., |_, call| matches(call)).map(|(id, call)| {
-            self.unsent_bytes.update(|bytes| bytes - call.unsent.len());
-            if let Some(link) = &*self.ready.borrow() {
-                self.note_deserter(&call.caller.0.peer);
-                let params = json!({ "requestId": id, "reason": reason });
-                link.outbox
-                    .push(|out| write::notification(out, "notifications/cancelled", Some(&params)));
+    pub(super) fn insert(&mut self, id: u64, sent: Sent<C>) {
+        self.sent.insert(id, sent);
+    }
+
+    pub(super) fn get_mut(&mut self, id: u64) -> Option<&mut Sent<C>> {
+        self.sent.get_mut(&id)
+    }
+
+    pub(super) fn remove(&mut self, id: u64) -> Option<C> {
+        Some(self.sent.remove(&id)?.call)
+    }
+
+    /// Takes the sent calls that match, each with the id that the addon knows it by.
+    pub(super) fn take_sent(&mut self, matches: impl Fn(&Sent<C>) -> bool) -> Vec<(u64, C)> {
+        let taken = self.sent.extract_if(.., |_, sent| matches(sent));
+        taken.map(|(id, sent)| (id, sent.call)).collect()
+    }
+
+    /// Takes every call, the oldest first.
+    pub(super) fn take_all(&mut self) -> Vec<C> {
+        let sent = self.take_sent(|_| true).into_iter().map(|(_, call)| call);
+        let held = self.take_held(|_| true).into_iter().map(|held| held.call);
+        sent.chain(held).collect()
+    }
+
+    pub(super) fn sent_newest_first(&self) -> impl Iterator<Item = &C> {
+        self.sent.values().rev().map(|sent| &sent.call)
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.sent.values().map(|sent| sent.deadline).min()
+    }
+
+    pub(super) fn set_deadlines(&mut self, matches: impl Fn(&C) -> bool, deadline: Instant) {
+        for sent in self.sent.values_mut() {
+            if matches(&sent.call) {
+                sent.deadline = deadline;
             }
-            call
-        });
-        abandoned.collect()
-    }
-
-    /// Calls that come after this belong to the next process.
-    pub(super) fn take_calls(&self) -> Vec<Call> {
-        self.ready.take();
-        self.unsent_bytes.set(0);
-        self.calls.take().into_values().collect()
-    }
-
-    pub(super) fn fail(&self, calls: impl IntoIterator<Item = Call>, why: &str) {
-        for call in calls {
-            self.tell_failure(&call.caller.0, &call.id, &call.purpose, why);
-            self.finish(call, Outcome::Failed, "", false);
         }
     }
+}
 
-    /// `result` is what the client was sent, if anything came.
-    pub(super) fn finish(&self, call: Call, outcome: Outcome, result: &str, redacted: bool) {
-        let now = Instant::now();
-        self.last_used.set(now);
-        self.note_served(&call.caller.0.peer, now);
-        let Purpose { tool, after, .. } = call.purpose;
-        let took = now - call.arrived;
-        tool.inspect(|tool| self.shared.record_call(tool, outcome, result.len(), took, redacted));
-        after.into_iter().for_each(|after| after.notify(outcome, result, took));
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn held(call: &'static str) -> Held<&'static str> {
+        Held { call, bytes: call.len(), resume: Box::new(drop) }
+    }
+
+    fn sent(call: &'static str, seconds: u64) -> Sent<&'static str> {
+        Sent { call, deadline: Instant::now() + Duration::from_secs(seconds), progress_token: None }
+    }
+
+    #[test]
+    fn held_calls_keep_their_order_and_count_only_while_they_are_held() {
+        let mut table = CallTable::new();
+        for call in ["first", "cancelled", "last"] {
+            table.hold(held(call));
+        }
+        table.take_held(|call| *call == "cancelled");
+        assert_eq!(table.held_bytes(), "first".len() + "last".len());
+        assert_eq!(table.next_deadline(), None);
+        assert_eq!(table.take_all(), ["first", "last"]);
+        assert!(table.is_empty() && table.held_bytes() == 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_expires_at_its_own_deadline_and_ends_only_once() {
+        let mut table = CallTable::new();
+        table.insert(1, sent("slow", 30));
+        table.insert(2, sent("quick", 10));
+        table.insert(3, sent("asking", 5));
+        table.set_deadlines(|call| *call == "asking", Instant::now() + Duration::from_secs(600));
+
+        tokio::time::sleep_until(table.next_deadline().unwrap()).await;
+        assert_eq!(table.take_sent(|sent| sent.deadline <= Instant::now()), [(2, "quick")]);
+        assert_eq!(table.remove(2), None);
+        assert_eq!(table.remove(1), Some("slow"));
+        assert_eq!(table.take_all(), ["asking"]);
     }
 }

@@ -1,172 +1,157 @@
-//! Finds an addon's era, and asks what it offers.
+//! Greets an addon, and finds its era.
+//!
+//! A modern addon answers `server/discover`, and a legacy addon answers `initialize`. Sending the
+//! first to an addon whose era is unknown is a *probe*, which some legacy servers take badly.
 
+use std::pin::pin;
 use std::time::Duration;
 
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::json;
 use stockade_diagnostics::text;
-use stockade_json::{Object, elements};
-use stockade_mcp::headers::Mirrors;
+use stockade_json::Object;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::{Era, Revision};
-use stockade_mcp::tool::{MOST_TOOLS, Tool};
-use stockade_mcp::{code, translate, write};
-use stockade_policy::offer::{Definitions, Offer};
+use stockade_mcp::{code, translate};
+use stockade_policy::offer::Offer;
 use tokio::time::{sleep, timeout};
 
-use super::offer::era_of;
-use super::session::Session;
+use super::connection::Connection;
+use crate::failure::HandshakeError;
 
-/// A legacy server may ignore a probe, so after this it is sent `initialize` as well.
-const PROBE_ALONE: Duration = Duration::from_secs(1);
-/// Or it may never recover from one. A slow starter loses this much, once.
-const PROBE_PATIENCE: Duration = Duration::from_secs(15);
+/// A legacy server may ignore a probe, so after this time it is sent `initialize` as well.
+const PROBE_HEAD_START: Duration = Duration::from_secs(1);
+/// A legacy server may also hang for good. A slow starter loses this much time, once.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_QUOTED_ERROR_LENGTH: usize = 500;
 
-pub(super) enum Failure {
-    /// It should be started again, and not be probed.
-    Unsettled,
-    Because(String),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Probing {
+    Allowed,
+    /// An earlier process of this addon hung or exited when it was probed.
+    Avoided,
 }
 
-impl Session<'_> {
-    /// Returns its offer without the lists.
-    pub(super) async fn handshake(&self) -> Result<Offer, Failure> {
-        let addon = self.addon;
-        let is_remote = addon.server.transport.is_remote();
-        let is_legacy = addon.shuns_probes.get()
-            || addon.known().is_some_and(|served| served.era == Era::Legacy);
-        // A failure to reach it says nothing of its era.
-        let is_final = |error: &str| {
-            matches!(code::of(error), Some(code::GATEWAY_FAILED | code::LOGIN_NEEDED))
-        };
-        let found = if is_legacy {
-            match self.initialize().await {
-                Err(error) if !is_final(&error) => self.discover().await.or(Err(error)),
-                found => found,
-            }
-        } else if is_remote {
-            match self.discover().await {
-                Err(error) if !is_final(&error) => self.initialize().await,
-                found => found,
-            }
-        } else {
-            self.is_probing.set(true);
-            let patience = PROBE_PATIENCE.min(addon.deadlines.get().start / 2);
-            timeout(patience, self.probe()).await.map_err(|_| Failure::Unsettled)?
-        };
-        self.is_probing.set(false);
-        found.map_err(|error| Failure::Because(self.explain("initialize", &error)))
-    }
+pub(super) enum GreetingError {
+    /// The addon should be started again, and not be probed.
+    ProbeTimedOut,
+    Failed(HandshakeError),
+}
 
-    async fn probe(&self) -> Result<Offer, String> {
-        let mut discovering = std::pin::pin!(self.discover());
-        tokio::select! {
-            found = &mut discovering => return if found.is_ok() { found } else { self.initialize().await },
-            () = sleep(PROBE_ALONE) => {}
+type Greeting = Result<Offer, HandshakeError>;
+
+/// Returns the addon's offer, without its tools and prompts.
+pub(super) async fn greet(
+    connection: &Connection,
+    probing: Probing,
+) -> Result<Offer, GreetingError> {
+    let addon = &connection.addon;
+    let expects_legacy =
+        probing == Probing::Avoided || addon.served().is_some_and(|known| known.era == Era::Legacy);
+    let greeting = if expects_legacy {
+        match initialize(connection).await {
+            Err(error) if !is_unreachable(&error) => discover(connection).await.or(Err(error)),
+            greeting => greeting,
         }
-        let mut initializing = std::pin::pin!(self.initialize());
-        tokio::select! {
-            biased;
-            found = &mut discovering => if found.is_ok() { found } else { initializing.await },
-            found = &mut initializing => found,
+    } else if addon.entry.transport.is_remote() {
+        match discover(connection).await {
+            Err(error) if !is_unreachable(&error) => initialize(connection).await,
+            greeting => greeting,
         }
-    }
+    } else {
+        connection.is_probing.set(true);
+        let limit = PROBE_TIMEOUT.min(addon.timeouts().start / 2);
+        let greeting = timeout(limit, probe(connection)).await;
+        let greeting = greeting.map_err(|_| GreetingError::ProbeTimedOut)?;
+        connection.is_probing.set(false);
+        greeting
+    };
+    greeting.map_err(GreetingError::Failed)
+}
 
-    async fn discover(&self) -> Result<Offer, String> {
-        let date = Revision::MODERN.date();
-        let mut welcome = self.ask(Era::Modern, "server/discover", &json!({})).await;
-        // One that refuses the version and lists it as supported is asked once more.
-        if welcome.as_ref().is_err_and(|error| code::of(error) == Some(code::UNSUPPORTED_VERSION)) {
-            welcome = self.ask(Era::Modern, "server/discover", &json!({})).await;
+/// Whether the request never reached a server, which says nothing about the server's era.
+fn is_unreachable(error: &HandshakeError) -> bool {
+    matches!(
+        error,
+        HandshakeError::Unreachable { code: code::GATEWAY_FAILED | code::LOGIN_NEEDED, .. }
+    )
+}
+
+async fn probe(connection: &Connection) -> Greeting {
+    let mut discovering = pin!(discover(connection));
+    tokio::select! {
+        greeting = &mut discovering => {
+            return if greeting.is_ok() { greeting } else { initialize(connection).await };
         }
-        let welcome = welcome?;
-        let versions = Object::parse(&welcome).unwrap_or_default().value("supportedVersions");
-        let speaks_it = versions.as_array().is_some_and(|all| all.contains(&date.into()));
-        self.offer_in(&welcome, date)
-            .filter(|_| speaks_it)
-            .ok_or_else(|| "its answer is not MCP".to_owned())
+        () = sleep(PROBE_HEAD_START) => {}
     }
+    let mut initializing = pin!(initialize(connection));
+    tokio::select! {
+        biased;
+        greeting = &mut discovering => if greeting.is_ok() { greeting } else { initializing.await },
+        greeting = &mut initializing => greeting,
+    }
+}
 
-    async fn initialize(&self) -> Result<Offer, String> {
-        let newest = Revision::NEWEST_LEGACY.date();
-        let hello = json!({ "protocolVersion": newest, "capabilities": self.addon.announced_capabilities(), "clientInfo": translate::own_info() });
-        let welcome = self.ask(Era::Legacy, "initialize", &hello).await?;
-        let agreed =
-            Object::parse(&welcome).ok().and_then(|welcome| welcome.string("protocolVersion"));
-        let offer = self
-            .offer_in(&welcome, Revision::for_handshake(agreed.as_deref()).date())
-            .ok_or("its answer is not MCP")?;
-        self.outbox.push(|out| write::notification(out, "notifications/initialized", None));
-        Ok(offer)
+async fn discover(connection: &Connection) -> Greeting {
+    const METHOD: &str = "server/discover";
+    let mut reply = connection.channel.request(Era::Modern, METHOD, &json!({})).await;
+    // Some servers refuse the version at first, although they list it as supported.
+    if reply.error_code() == Some(code::UNSUPPORTED_VERSION) {
+        reply = connection.channel.request(Era::Modern, METHOD, &json!({})).await;
     }
+    let welcome = result_of(connection, METHOD, &reply)?;
 
-    fn offer_in(&self, welcome: &str, version: &str) -> Option<Offer> {
-        let masked = self.masked(welcome);
-        let welcome = Object::parse(&masked).ok()?;
-        let instructions = welcome.string("instructions").filter(|text| !text.is_empty());
-        Some(Offer {
-            protocol_version: version.to_owned(),
-            capabilities: welcome.value("capabilities"),
-            instructions,
-            ..Offer::default()
-        })
+    let versions = Object::parse(welcome).unwrap_or_default().value("supportedVersions");
+    let modern = json!(Revision::MODERN.date());
+    if !versions.as_array().is_some_and(|versions| versions.contains(&modern)) {
+        return Err(HandshakeError::NotMcp);
     }
+    offer_in(connection, welcome, Revision::MODERN)
+}
 
-    fn explain(&self, method: &str, error: &str) -> String {
-        let error = self.masked(error);
-        let own = Object::parse(&error).ok().filter(|_| {
-            code::of(&error)
-                .is_some_and(|code| (code::HTTP_REFUSED..=code::GATEWAY_FAILED).contains(&code))
-        });
-        own.and_then(|own| own.string("message"))
-            .unwrap_or_else(|| format!("`{method}` failed: {}", text::shorten(&error, 500)))
-    }
+async fn initialize(connection: &Connection) -> Greeting {
+    let hello = json!({
+        "protocolVersion": Revision::NEWEST_LEGACY.date(),
+        "capabilities": connection.channel.client_capabilities(),
+        "clientInfo": translate::own_info(),
+    });
+    let reply = connection.channel.request(Era::Legacy, "initialize", &hello).await;
+    let welcome = result_of(connection, "initialize", &reply)?;
 
-    /// `bare` is what the handshake returned.
-    pub(super) async fn list_all(&self, bare: &Offer) -> Result<Offer, String> {
-        let (era, mut offer) = (era_of(bare), bare.clone());
-        // Some have tools and do not say so.
-        offer.tools = self
-            .list(era, "tools")
-            .await
-            .or_else(|why| if bare.has("tools") { Err(why) } else { Ok(Vec::new()) })?;
-        if era == Era::Modern && self.addon.server.transport.is_remote() {
-            offer.tools.retain(|tool| Mirrors::of(tool.get()).is_some());
-        }
-        if bare.has("prompts") {
-            offer.prompts = self.list(era, "prompts").await.unwrap_or_default();
-        }
-        Ok(offer)
-    }
+    let agreed = Object::parse(welcome).unwrap_or_default().string("protocolVersion");
+    let offer = offer_in(connection, welcome, Revision::for_handshake(agreed.as_deref()))?;
+    connection.channel.notify("notifications/initialized");
+    Ok(offer)
+}
 
-    async fn list(&self, era: Era, key: &str) -> Result<Definitions, String> {
-        let (method, mut all, mut params, mut bytes) =
-            (&format!("{key}/list"), Vec::new(), json!({}), 0);
-        for _ in 0..MOST_TOOLS {
-            let answer = self
-                .ask(era, method, &params)
-                .await
-                .map_err(|error| self.explain(method, &error))?;
-            let page = Object::parse(&answer).unwrap_or_default();
-            let listed = page.get(key).map(|listed| self.masked(listed));
-            let listed = listed
-                .as_deref()
-                .and_then(|json| elements(json).ok())
-                .ok_or_else(|| format!("its answer to `{method}` is not a list of {key}"))?;
-            let named = listed
-                .into_iter()
-                .filter_map(|one| Tool::new(RawValue::from_string(one.to_owned()).ok()?));
-            all.extend(named.map(|one| one.definition));
-            bytes += answer.len();
-            match page.string("nextCursor").filter(|cursor| !cursor.is_empty()).map(Value::from) {
-                _ if all.len() > MOST_TOOLS => break,
-                _ if bytes > self.addon.shared.message_limit() => {
-                    return Err(format!("its {key} take more than `gateway.max_message_size`"));
-                }
-                Some(cursor) if params["cursor"] != cursor => params["cursor"] = cursor,
-                Some(_) => return Err(format!("its list of {key} repeats a page")),
-                None => return Ok(all),
-            }
-        }
-        Err(format!("it lists more than the limit of {MOST_TOOLS} {key}"))
+fn offer_in(connection: &Connection, welcome: &str, revision: Revision) -> Greeting {
+    let masked = connection.masked(welcome);
+    let welcome = Object::parse(&masked).map_err(|_| HandshakeError::NotMcp)?;
+    Ok(Offer {
+        protocol_version: revision.date().to_owned(),
+        capabilities: welcome.value("capabilities"),
+        instructions: welcome.string("instructions").filter(|text| !text.is_empty()),
+        ..Offer::default()
+    })
+}
+
+/// The result of one of the gateway's own requests, which is not masked.
+pub(super) fn result_of<'r>(
+    connection: &Connection,
+    method: &str,
+    reply: &'r Reply<'_>,
+) -> Result<&'r str, HandshakeError> {
+    let error = match reply {
+        Reply::Result(result) => return Ok(result),
+        Reply::Error(error) => connection.masked(error),
+    };
+    let cleaned = |text: &str| connection.log.clean_lines(text).join(" ");
+    if let Some(code) = code::of(&error)
+        && code::is_stockades(code)
+        && let Some(message) = Object::parse(&error).unwrap_or_default().string("message")
+    {
+        return Err(HandshakeError::Unreachable { code, message: cleaned(&message) });
     }
+    let error = text::shorten(&cleaned(&error), MAX_QUOTED_ERROR_LENGTH).into_owned();
+    Err(HandshakeError::Refused { method: method.to_owned(), error })
 }

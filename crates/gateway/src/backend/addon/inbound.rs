@@ -1,276 +1,220 @@
-//! What an addon writes on its standard output.
-
-use std::borrow::Cow;
+//! Reads an addon's standard output. An answer goes to its call, and a request to `questions`.
+//! A notification is masked and passed on here.
 
 use stockade_json::Object;
-use stockade_mcp::message::{Body, Broken, Message};
-use stockade_mcp::revision::Era;
-use stockade_mcp::tool::is_error_result;
-use stockade_mcp::translate::{Level, is_interim};
-use stockade_mcp::{code, uri, write};
-use stockade_store::Outcome;
+use stockade_mcp::broken::Broken;
+use stockade_mcp::message::{Message, Notification, Response};
+use stockade_mcp::reply::Reply;
+use stockade_mcp::translate::Level;
+use stockade_mcp::{code, write};
 use tokio::time::Instant;
 
-use super::calls::Call;
-use super::session::Session;
-use crate::client::error_json;
-use crate::pipe::Reader;
+use super::connection::Connection;
+use super::questions;
+use crate::call::{Ending, Origin};
+use crate::client::Caller;
+use crate::failure::AddonFailure;
+use crate::wire::{Reader, parse_id};
 
-/// Enough of a stray line to recognise it, and any secret that starts in the part that is kept.
-const LONGEST_STRAY: usize = 32 * 1024;
+/// Enough of a line to recognise it, and to mask any secret that starts in the part that is kept.
+const MAX_LOGGED_BYTES: usize = 32 * 1024;
+/// Reading pauses while the addon has this many messages of the largest size unread.
+const MAX_UNREAD_MESSAGES: usize = 4;
 
-impl Session<'_> {
-    /// Returns at the end of the addon's output.
-    pub(super) async fn read_all(&self, reader: &mut Reader) {
-        loop {
-            let is_open = reader.fill().await;
-            let (mut strays, mut has_answered, mut had_lines) = (Vec::new(), false, false);
-            while let Some(line) = reader.lines.next_line() {
-                had_lines = true;
-                match line.and_then(|line| parse_past_banner(line, &mut strays)) {
-                    Ok(message) => has_answered |= self.handle(&message, &mut strays),
-                    Err(broken) => self.handle_broken(&broken),
-                }
-            }
-            if !strays.is_empty() {
-                self.log.write("stdout", &strays);
-            }
-            // An addon that only makes noise must leave the thread to the others.
-            if !strays.is_empty() || had_lines && !has_answered {
-                tokio::task::yield_now().await;
-            }
-            if !is_open {
-                return;
-            }
-            // Answers must not pile up for a client that has stopped reading. One of several must not
-            // hold up the rest, and has room for one answer on each of its connections.
-            if let Some(client) = self.addon.shared.sole.get().filter(|_| had_lines) {
-                client.outbox.drained_to(self.addon.shared.message_limit()).await;
-            }
-            if self.outbox.len() > 4 * self.addon.shared.message_limit() {
-                self.outbox.drained_to(0).await;
+/// What came of one read from the addon.
+#[derive(Default)]
+struct Batch {
+    had_lines: bool,
+    answered_a_call: bool,
+    /// The lines for the addon's log: its log messages, and whatever was no message.
+    to_log: Vec<u8>,
+}
+
+/// Returns at the end of the addon's output.
+pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
+    let shared = &connection.addon.shared;
+    loop {
+        let is_open = reader.fill().await;
+        let mut batch = Batch::default();
+        while let Some(line) = reader.lines.next_line() {
+            batch.had_lines = true;
+            match line.and_then(|line| parse_past_banner(line, &mut batch)) {
+                Ok(message) => handle(connection, &message, &mut batch),
+                Err(broken) => handle_broken(connection, &broken),
             }
         }
-    }
-
-    /// Returns whether it answered a call.
-    fn handle(&self, message: &Message<'_>, to_log: &mut Vec<u8>) -> bool {
-        let (addon, text) = (self.addon, message.text);
-        match &message.body {
-            Body::Response { id, outcome } => return self.deliver(text, id, *outcome).is_some(),
-            Body::Request { id, method, .. } if method == "ping" => {
-                self.outbox.push(|out| write::result(out, id, "{}"))
-            }
-            Body::Request { id, method, .. } => self.put_question(id, method, &self.masked(text)),
-            Body::Notification { method, params } => match method
-                .strip_prefix("notifications/")
-                .unwrap_or_default()
-            {
-                "progress" => {
-                    _ = params.progress_token.and_then(|token| self.pass_progress(text, token))
-                }
-                "cancelled" => {
-                    params.request_id.into_iter().for_each(|id| self.withdraw_questions(Some(id)))
-                }
-                "tools/list_changed" | "prompts/list_changed" => self.lists_changed.notify_one(),
-                "resources/list_changed" => {
-                    addon.shared.resource_changes.update(|count| count + 1);
-                    addon.shared.lists_changed.notify_one();
-                }
-                "resources/updated" => self.pass_update(&self.masked(text)),
-                "elicitation/complete" => {
-                    let client = addon.addressee().filter(|client| !client.is_stand_in);
-                    client
-                        .into_iter()
-                        .for_each(|client| addon.pass_to(&client, &self.masked(text)));
-                }
-                "message" => {
-                    if text.len() <= LONGEST_STRAY {
-                        to_log.extend(self.log.redactor.json(text).bytes().chain([b'\n']));
-                    }
-                    let level = params.level.and_then(Level::parse);
-                    let client = addon.addressee().filter(|client| {
-                        client.stated().log_level.is_some_and(|least| level >= Some(least))
-                    });
-                    client
-                        .into_iter()
-                        .for_each(|client| addon.pass_to(&client, &self.masked(text)));
-                }
-                _ => {}
-            },
+        if !batch.to_log.is_empty() {
+            connection.log.write("stdout", &batch.to_log);
         }
-        false
-    }
-
-    fn deliver(&self, text: &str, id: &str, outcome: Result<&str, &str>) -> Option<()> {
-        let (addon, own_id) = (self.addon, own_id(id)?);
-        let (Ok(body) | Err(body)) = outcome;
-        let Some(mut call) = addon.calls.borrow_mut().remove(&own_id) else {
-            self.deliver_own(own_id, outcome);
-            return None;
-        };
-        let mut masked = self.masked(body);
-        let is_masked = matches!(masked, Cow::Owned(_));
-        if is_masked {
-            addon.shared.note_masks(&addon.server.id(), &masked);
-            masked = with_opaque_parts_of(body, &masked).into();
+        // An addon that only makes noise must leave the thread to the others.
+        if !batch.to_log.is_empty() || batch.had_lines && !batch.answered_a_call {
+            tokio::task::yield_now().await;
         }
-        let is_final = call.caller.0.era == Era::Legacy || outcome.is_err() || !is_interim(&masked);
-        match self.shaped(&call, outcome.is_ok(), is_final, &masked) {
-            Ok(None) => {}
-            Ok(Some(shaped)) => masked = shaped.into(),
-            Err(why) => {
-                addon.fail([call], &why);
-                return Some(());
-            }
-        }
-        if !is_final {
-            (call.purpose.tool, call.purpose.after) = (None, None);
-        }
-        let failed = outcome.is_err() || is_error_result(body);
-        if let Some(noted) =
-            failed.then(|| addon.with_note(&masked, outcome.is_ok(), call.arrived)).flatten()
-        {
-            masked = noted.into();
-        }
-        let client = &call.caller.0;
-        let fitted = client.fitted(&masked);
-        client
-            .outbox
-            .push(|out| write::spliced(out, text, &mut [(id, &*call.id), (body, &fitted)]));
-        addon.finish(call, if failed { Outcome::Error } else { Outcome::Ok }, &masked, is_masked);
-        addon.crashes.take();
-        Some(())
-    }
-
-    /// A result or an error, if the gateway has a reason to change it. The error is why it fails.
-    fn shaped(
-        &self,
-        call: &Call,
-        is_result: bool,
-        is_final: bool,
-        body: &str,
-    ) -> Result<Option<String>, String> {
-        if !is_final {
-            return self.addon.vet_interim(body).map(Some);
-        }
-        if is_result {
-            return Ok(call
-                .purpose
-                .uri_prefix
-                .as_ref()
-                .and_then(|prefix| uri::prefixed_result(body, prefix)));
-        }
-        let label =
-            |wanted: &mut Object<'_>| drop(self.addon.vet_question("elicitation/create", wanted));
-        match code::of(body) {
-            Some(code::LEGACY_URL_ELICITATION) => Ok(Some(Object::edited(body, |error| {
-                error.edit("data", |data| data.edit_each("elicitations", label))
-            }))),
-            // A remote addon's call that could not be made fails as a local one's does.
-            Some(code::HTTP_REFUSED..=code::GATEWAY_FAILED) => Err(format!(
-                "failed: {}",
-                Object::parse(body)
-                    .ok()
-                    .and_then(|error| error.string("message"))
-                    .unwrap_or_default()
-            )),
-            _ => Ok(None),
-        }
-    }
-
-    fn deliver_own(&self, id: u64, outcome: Result<&str, &str>) {
-        let was_listening =
-            self.addon.ready.borrow().as_ref().is_some_and(|link| link.listening.get() == Some(id));
-        if was_listening
-            && outcome.err().is_none_or(|error| code::of(error) == Some(code::GATEWAY_FAILED))
-        {
-            self.listening_ended.notify_one();
-        } else if let Some(asked) = self.asked.borrow_mut().remove(&id) {
-            let _ = asked.send(outcome.map(Into::into).map_err(Into::into));
-        }
-    }
-
-    fn pass_progress(&self, text: &str, token: &str) -> Option<()> {
-        let mut calls = self.addon.calls.borrow_mut();
-        let call = calls.get_mut(&own_id(token)?)?;
-        let own_token = call.progress_token.as_deref()?;
-        // Masked before the caller's own token goes in, which must come back as it was.
-        let masked = self.masked(text);
-        let Body::Notification { params, .. } = Message::parse(masked.as_bytes()).ok()?.body else {
-            return None;
-        };
-        let (token, limit) = (params.progress_token?, self.addon.shared.message_limit());
-        call.caller
-            .0
-            .outbox
-            .offer(limit, |out| write::spliced(out, &masked, &mut [(token, own_token)]));
-        call.deadline = call.deadline.max(Instant::now() + self.addon.deadlines.get().call);
-        Some(())
-    }
-
-    fn pass_update(&self, text: &str) {
-        let message = Object::parse(text).unwrap_or_default();
-        let mut params =
-            message.get("params").and_then(|json| Object::parse(json).ok()).unwrap_or_default();
-        // It may name the gateway's own subscription.
-        params.remove("_meta");
-        self.addon
-            .shared
-            .listeners()
-            .iter()
-            .for_each(|listener| listener.resource_updated(self.addon.name(), &params));
-    }
-
-    fn handle_broken(&self, broken: &Broken) {
-        let Some(id) = broken.id.as_deref().filter(|_| !broken.is_request).and_then(own_id) else {
+        if !is_open {
             return;
-        };
-        let why = format!("gave an answer that {}", broken.fault);
-        self.addon.fail(self.addon.calls.borrow_mut().remove(&id), &why);
-        if let Some(asked) = self.asked.borrow_mut().remove(&id) {
-            let _ = asked.send(Err(error_json(broken.fault.code(), &format!("it {why}"))));
+        }
+
+        // Answers must not pile up for a sole client that has stopped reading. One of several
+        // clients must not hold up the rest, and can have only one answer on each connection.
+        if batch.had_lines
+            && let Some(sole) = shared.clients.sole()
+        {
+            sole.outbox.drained_to(shared.max_message_bytes()).await;
+        }
+        let outbox = &connection.channel.outbox;
+        if outbox.len() > shared.max_message_bytes().saturating_mul(MAX_UNREAD_MESSAGES) {
+            outbox.drained_to(0).await;
         }
     }
+}
 
-    pub(super) fn masked<'t>(&self, json: &'t str) -> Cow<'t, str> {
-        if self.redacts { self.log.redactor.json(json) } else { json.into() }
+/// Parses a line, and keeps for the log whatever in it is no message. A banner or a colour code
+/// that has no line end runs into the next message, and that message is still found.
+fn parse_past_banner<'a>(line: &'a [u8], batch: &mut Batch) -> Result<Message<'a>, Broken> {
+    let broken = match Message::parse(line) {
+        Ok(message) => return Ok(message),
+        Err(broken) => broken,
+    };
+    let mut log = |noise: &[u8]| {
+        batch.to_log.extend(noise.iter().take(MAX_LOGGED_BYTES));
+        batch.to_log.push(b'\n');
+    };
+    // Only a response is taken. A server that logs its own traffic would seem to send requests.
+    if let Some(start @ 1..) = line.windows(2).position(|pair| pair == b"{\"")
+        && let Ok(response @ Message::Response(_)) = Message::parse(&line[start..])
+    {
+        log(&line[..start]);
+        return Ok(response);
+    }
+    log(line);
+    Err(broken)
+}
+
+fn handle(connection: &Connection, message: &Message<'_>, batch: &mut Batch) {
+    match message {
+        Message::Response(response) => handle_response(connection, response, batch),
+        Message::Request(request) if request.method == "ping" => {
+            connection.channel.outbox.push_response(request.id, &Reply::result("{}"));
+        }
+        Message::Request(request) => questions::pass_on(connection, request),
+        Message::Notification(notification) => handle_notification(connection, notification, batch),
     }
 }
 
-/// These look like secrets and go only back to the addon, to which a masked one would be no use.
-fn with_opaque_parts_of(original: &str, masked: &str) -> String {
-    const OPAQUE: [&str; 2] = ["requestState", "nextCursor"];
-    let Some(original) = OPAQUE
-        .iter()
-        .any(|key| masked.contains(key))
-        .then(|| Object::parse(original).ok())
-        .flatten()
-    else {
-        return masked.to_owned();
-    };
-    Object::edited(masked, |masked| {
-        original
-            .members()
-            .filter(|(key, _)| OPAQUE.contains(key))
-            .for_each(|(key, value)| masked.set(key, value))
-    })
+fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut Batch) {
+    let addon = &connection.addon;
+    let (Some(id), link) = (parse_id(response.id), addon.link()) else { return };
+    if let Some(link) = &link
+        && let Some(call) = addon.take_answered(id)
+    {
+        let origin = Origin {
+            entry: &addon.entry,
+            era: link.era,
+            redactor: connection.redactor(),
+            denials: &connection.denials,
+        };
+        call.end(Ending::AddonAnswered(response, origin));
+        addon.forget_crashes();
+        batch.answered_a_call = true;
+    } else if link.is_some_and(|link| link.listen_id.get() == Some(id)) {
+        // An addon that refuses to be listened to is not asked again.
+        let is_refusal = matches!(response.reply, Reply::Error(_))
+            && response.reply.error_code() != Some(code::GATEWAY_FAILED);
+        if !is_refusal {
+            connection.listen_ended.notify_one();
+        }
+    } else {
+        connection.channel.pending.resolve(id, response.reply.clone());
+    }
 }
 
-/// Some servers echo a number back as a string.
-fn own_id(raw: &str) -> Option<u64> {
-    raw.trim_matches('"').parse().ok()
+/// Fails only the request that the line was meant to answer.
+fn handle_broken(connection: &Connection, broken: &Broken) {
+    let Some(id) = broken.id.as_deref().and_then(parse_id) else { return };
+    if broken.is_request {
+        return;
+    }
+    let failure = AddonFailure::BrokenAnswer(broken.fault);
+    if let Some(call) = connection.addon.take_answered(id) {
+        connection.addon.fail(vec![call], &failure.into());
+    } else {
+        let error = Reply::error(broken.fault.code(), format!("it {failure}"));
+        connection.channel.pending.resolve(id, error);
+    }
 }
 
-/// A banner, or a colour code, that has no line end of its own runs into the next message.
-fn parse_past_banner<'a>(line: &'a [u8], strays: &mut Vec<u8>) -> Result<Message<'a>, Broken> {
-    Message::parse(line).or_else(|broken| {
-        let start = line.windows(2).position(|pair| pair == b"{\"").filter(|start| *start > 0);
-        let rest = start.and_then(|start| Some((start, Message::parse(&line[start..]).ok()?)));
-        // A server that logs its own traffic would otherwise seem to send requests.
-        let answer = rest.filter(|(_, message)| matches!(message.body, Body::Response { .. }));
-        let stray = &line[..answer.as_ref().map_or(line.len(), |(start, _)| *start)];
-        strays.extend(stray.iter().take(LONGEST_STRAY).chain(b"\n"));
-        answer.map(|(_, message)| message).ok_or(broken)
-    })
+fn handle_notification(connection: &Connection, message: &Notification<'_>, batch: &mut Batch) {
+    let addon = &connection.addon;
+    let clients = &addon.shared.clients;
+    match message.method.strip_prefix("notifications/").unwrap_or_default() {
+        "progress" => pass_progress(connection, message),
+        "message" => pass_log_message(connection, message, batch),
+        "resources/updated" => pass_update(connection, message),
+        "tools/list_changed" | "prompts/list_changed" => connection.lists_changed.notify_one(),
+        "resources/list_changed" => {
+            clients.resource_changes.update(|count| count + 1);
+            clients.lists_changed.notify_one();
+        }
+        "cancelled" => {
+            if let Some(id) = message.params.request_id {
+                connection.questions.abort(Some(id));
+            }
+        }
+        "elicitation/complete" => {
+            if let Some(caller) = addon.addressee()
+                && !caller.is_stand_in
+            {
+                pass_masked(connection, &caller, &connection.masked(message.text));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A notification is dropped if its caller has stopped reading.
+fn pass_masked(connection: &Connection, caller: &Caller, masked: &str) {
+    caller.outbox.push_line_if_room(masked, connection.addon.shared.max_message_bytes());
+}
+
+/// Progress also gives the call its full time again.
+fn pass_progress(connection: &Connection, progress: &Notification<'_>) {
+    let addon = &connection.addon;
+    let Some(id) = progress.params.progress_token.and_then(parse_id) else { return };
+    let mut calls = addon.calls.borrow_mut();
+    let Some(sent) = calls.get_mut(id) else { return };
+    let Some(callers_token) = &sent.progress_token else { return };
+
+    // The caller's token goes in after masking, since it must come back as it was.
+    let masked = connection.masked(progress.text);
+    let Ok(Message::Notification(masked)) = Message::parse(masked.as_bytes()) else { return };
+    let Some(token) = masked.params.progress_token else { return };
+    pass_masked(
+        connection,
+        sent.call.caller(),
+        &write::replaced(masked.text, token, callers_token),
+    );
+    sent.deadline = sent.deadline.max(Instant::now() + addon.timeouts().call);
+}
+
+fn pass_log_message(connection: &Connection, message: &Notification<'_>, batch: &mut Batch) {
+    if message.text.len() <= MAX_LOGGED_BYTES {
+        batch.to_log.extend_from_slice(connection.log.redactor.json(message.text).as_bytes());
+        batch.to_log.push(b'\n');
+    }
+    if let Some(caller) = connection.addon.addressee()
+        && let Some(wanted) = caller.profile().log_level
+        && message.params.level.and_then(Level::parse).is_some_and(|level| level >= wanted)
+    {
+        pass_masked(connection, &caller, &connection.masked(message.text));
+    }
+}
+
+fn pass_update(connection: &Connection, update: &Notification<'_>) {
+    let masked = connection.masked(update.params.json);
+    let mut params = Object::parse(&masked).unwrap_or_default();
+    // `_meta` may name the gateway's own subscription, which means nothing to a client.
+    params.remove("_meta");
+    for listener in connection.addon.shared.clients.listeners() {
+        listener.announce_update(connection.addon.name(), &params);
+    }
 }

@@ -1,128 +1,78 @@
-//! The way to an addon that has finished its handshake, and what it has to be told again after each.
+//! A process that has finished its handshake, and the settings that each new process is told again.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use stockade_mcp::revision::Era;
-use stockade_mcp::translate::{Level, request_for_modern};
-use stockade_mcp::write;
+use stockade_mcp::translate::Level;
 
-use super::Addon;
-use crate::listener::LISTS;
-use crate::outbox::Outbox;
+use super::channel::Channel;
+use crate::client::List;
 
-pub(super) struct Link {
-    pub(super) outbox: Rc<Outbox>,
-    pub(super) era: Era,
-    pub(super) capabilities: Value,
+pub(crate) struct Link {
+    pub(crate) era: Era,
+    pub(super) channel: Rc<Channel>,
+    /// The addon's capabilities.
+    capabilities: Value,
+    /// The resources that this process has been asked to report updates of.
     pub(super) subscribed: RefCell<BTreeSet<String>>,
     /// The id of a modern addon's `subscriptions/listen`.
-    pub(super) listening: Cell<Option<u64>>,
+    pub(super) listen_id: Cell<Option<u64>>,
 }
 
-impl Addon {
-    /// Sends a request of the gateway's own, and returns its id.
-    pub(super) fn send(&self, outbox: &Outbox, era: Era, method: &str, params: &Value) -> u64 {
-        let (id, mut line) = (self.next_id(), Vec::new());
-        write::request(&mut line, id, method, params);
-        outbox.push(|out| match era {
-            Era::Legacy => out.extend(line),
-            Era::Modern => write::line(
-                out,
-                &request_for_modern(
-                    &String::from_utf8_lossy(&line),
-                    &self.announced_capabilities(),
-                    None,
-                ),
-            ),
-        });
-        id
-    }
-
-    pub(crate) fn tell_legacy(&self, method: &str) {
-        if let Some(link) = self.ready.borrow().as_ref().filter(|link| link.era == Era::Legacy) {
-            link.outbox.push(|out| write::notification(out, method, None));
+impl Link {
+    pub(super) fn new(channel: &Rc<Channel>, era: Era, capabilities: Value) -> Self {
+        Self {
+            era,
+            channel: Rc::clone(channel),
+            capabilities,
+            subscribed: RefCell::default(),
+            listen_id: Cell::new(None),
         }
     }
 
-    /// Where clients may want different levels, it logs all, and the gateway chooses for each.
-    pub(crate) fn follow_level(&self) {
-        let level = self
-            .shared
-            .sole_session()
-            .map_or(Some(Level::LOWEST), |sole| sole.peer.chosen_level.get());
-        if let Some((link, level)) = self.ready.borrow().as_ref().zip(level)
-            && link.era == Era::Legacy
-            && link.capabilities["logging"].is_object()
-        {
-            self.send(
-                &link.outbox,
-                link.era,
-                "logging/setLevel",
-                &json!({ "level": level.name() }),
-            );
+    /// A modern addon is told the level in each request instead.
+    pub(super) fn set_log_level(&self, level: Level) {
+        if self.era == Era::Legacy && self.capabilities["logging"].is_object() {
+            self.channel.send(self.era, "logging/setLevel", &json!({ "level": level.name() }));
         }
     }
 
-    /// It is kept running while any of its addresses is wanted.
-    pub(crate) fn watch(self: &Rc<Self>, wanted: BTreeSet<String>) {
-        self.watched.replace(wanted);
-        match &*self.ready.borrow() {
-            Some(link) if *link.subscribed.borrow() != *self.watched.borrow() => {
-                self.subscribe(link)
+    /// Has the addon report the updates of exactly these resources, and changes of its lists.
+    pub(super) fn subscribe(&self, uris: &BTreeSet<String>) {
+        let previous = self.subscribed.replace(uris.clone());
+        if self.era == Era::Modern {
+            return self.listen(uris);
+        }
+        for uri in uris.difference(&previous) {
+            self.channel.send(self.era, "resources/subscribe", &json!({ "uri": uri }));
+        }
+        for uri in previous.difference(uris) {
+            self.channel.send(self.era, "resources/unsubscribe", &json!({ "uri": uri }));
+        }
+    }
+
+    fn listen(&self, uris: &BTreeSet<String>) {
+        let mut wanted = Map::new();
+        for list in List::ALL {
+            if self.capabilities[list.key()]["listChanged"] == true {
+                wanted.insert(format!("{}ListChanged", list.key()), true.into());
             }
-            None if !self.watched.borrow().is_empty() => self.ensure_running(),
-            _ => {}
         }
-    }
-
-    /// For an address whose subscription a client's own request is about to make.
-    pub(crate) fn note_subscribing(&self, uri: &str) {
-        self.ready
-            .borrow()
-            .iter()
-            .for_each(|link| link.subscribed.borrow_mut().extend([uri.to_owned()]));
-    }
-
-    pub(super) fn subscribe(&self, link: &Link) {
-        let wanted = self.watched.borrow();
-        let had = link.subscribed.replace(wanted.clone());
-        if link.era == Era::Legacy {
-            for (method, uris) in [
-                ("resources/subscribe", wanted.difference(&had)),
-                ("resources/unsubscribe", had.difference(&wanted)),
-            ] {
-                for uri in uris {
-                    self.send(&link.outbox, link.era, method, &json!({ "uri": uri }));
-                }
-            }
-            return;
+        if !uris.is_empty() {
+            wanted.insert("resourceSubscriptions".to_owned(), json!(uris));
         }
-        let changing = LISTS.iter().filter(|list| link.capabilities[list]["listChanged"] == true);
-        let mut filter: serde_json::Map<_, _> =
-            changing.map(|list| (format!("{list}ListChanged"), true.into())).collect();
-        filter.extend(
-            (!wanted.is_empty()).then(|| ("resourceSubscriptions".to_owned(), json!(*wanted))),
-        );
-        // The new one first, so that nothing falls between the two.
-        let new = (!filter.is_empty()).then(|| {
-            self.send(
-                &link.outbox,
-                link.era,
-                "subscriptions/listen",
-                &json!({ "notifications": filter }),
-            )
-        });
-        if let Some(old) = link.listening.replace(new) {
-            link.outbox.push(|out| {
-                write::notification(
-                    out,
-                    "notifications/cancelled",
-                    Some(&json!({ "requestId": old })),
-                )
-            });
+
+        // The previous request is cancelled last, so that no notification falls between the two.
+        let previous = self.listen_id.take();
+        if !wanted.is_empty() {
+            let params = json!({ "notifications": wanted });
+            self.listen_id.set(Some(self.channel.send(self.era, "subscriptions/listen", &params)));
+        }
+        if let Some(id) = previous {
+            self.channel.cancel(id, None);
         }
     }
 }

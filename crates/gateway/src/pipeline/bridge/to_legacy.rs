@@ -1,166 +1,189 @@
-//! A modern client's request to a legacy addon. When that asks something, its call is parked, and
-//! the client is told to come back with the answer and a handle.
+//! A modern caller's request to a legacy addon. When the addon asks a question, its call is
+//! *parked*, and the caller is told to come back with the answer and a handle.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::json;
-use stockade_json::Object;
-use stockade_mcp::message::{self, Body, Message};
-use stockade_mcp::revision::Era;
+use stockade_json::{Object, string};
+use stockade_mcp::message::{Message, Notification, Request};
+use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate};
+use stockade_types::AddonName;
 use tokio::time::Instant;
 
-use super::{Exchange, lost};
-use crate::addon::{Addon, HUMAN_PATIENCE, Purpose};
-use crate::client::{Client, error_json};
-use crate::gateway::Gateway;
-use crate::peer::Reply;
-use crate::request::Request;
+use super::exchange::{Exchange, lost};
+use crate::backend::addon::ANSWER_TIMEOUT;
+use crate::client::Caller;
+use crate::wire::unguessable;
 
-const MOST_PARKED: usize = 1000;
+const MAX_PARKED_CALLS: usize = 1000;
 
-pub(crate) struct Parked {
-    exchange: Exchange,
-    /// The request that a handle is good for.
-    target: String,
-    /// What the addon has asked, by the raw ids of its requests.
-    questions: Object<'static>,
-    pub(crate) expires: Instant,
+/// The calls that wait for their callers to come back, by their handles.
+#[derive(Default)]
+pub(crate) struct ParkedCalls(RefCell<HashMap<String, Parked>>);
+
+struct Parked {
+    call: OpenCall,
+    expires: Instant,
 }
 
-impl Gateway {
-    /// `line` is the request as the addon is to get it.
-    pub(super) fn call_legacy(
+/// A legacy addon's call, which may outlast several requests of a modern caller.
+pub(crate) struct OpenCall {
+    exchange: Exchange,
+    /// The addon, the method and the name that a handle of this call is good for.
+    subject: String,
+    /// The addon's open questions, by the raw ids that the stand-in got them under.
+    questions: Object<'static>,
+}
+
+/// Whether a request carries a handle, and so carries on a parked call.
+pub(crate) fn is_continuation(request: &Request<'_>) -> bool {
+    request.params.request_state.and_then(string).is_some()
+}
+
+fn subject_of(addon: &AddonName, request: &Request<'_>) -> String {
+    let name = request.name().or(request.uri()).unwrap_or_default();
+    format!("{addon} {} {name}", request.method)
+}
+
+impl ParkedCalls {
+    /// Relays the call of `exchange`, which the stand-in has just made for `request`.
+    pub(crate) fn start(
         self: &Rc<Self>,
-        addon: &Rc<Addon>,
-        client: &Rc<Client>,
-        request: Request<'_>,
-        line: &str,
-        purpose: Purpose,
+        caller: &Rc<Caller>,
+        addon: &AddonName,
+        request: &Request<'_>,
+        exchange: Exchange,
     ) {
-        let named = request
-            .params
-            .name
-            .or(request.params.uri)
-            .and_then(message::string)
-            .unwrap_or_default();
-        let target = format!("{} {} {named}", addon.name(), request.method);
-        let call = match request.params.request_state.and_then(message::string) {
-            None => {
-                let exchange = Exchange::start((addon, Era::Legacy), client, line, purpose);
-                Parked { exchange, target, questions: Object::default(), expires: Instant::now() }
+        let subject = subject_of(addon, request);
+        self.relay(caller, request, OpenCall { exchange, subject, questions: Object::default() });
+    }
+
+    /// Gives a parked call the answers in `request`, and relays the call again.
+    pub(crate) fn resume(
+        self: &Rc<Self>,
+        caller: &Rc<Caller>,
+        addon: &AddonName,
+        request: &Request<'_>,
+    ) {
+        let handle = request.params.request_state.and_then(string).unwrap_or_default();
+        let parked = self.0.borrow_mut().remove(&*handle);
+        match parked {
+            Some(Parked { mut call, .. }) if call.subject == subject_of(addon, request) => {
+                call.take_answers(&request.params.all().object("inputResponses"));
+                self.relay(caller, request, call);
             }
-            Some(handle) => match self
-                .parked
-                .borrow_mut()
-                .remove(&*handle)
-                .filter(|parked| parked.target == target)
-            {
-                Some(parked) => parked.answered_by(request),
-                None => {
-                    return client.error(
-                        request.id,
-                        code::INVALID_PARAMS,
-                        "`requestState` has expired, or is not this request's",
-                    );
-                }
-            },
-        };
-        let may_ask = matches!(request.method, "tools/call" | "prompts/get" | "resources/read");
-        let (gateway, token) =
-            (Rc::clone(self), request.params.asks_progress_by().map(str::to_owned));
-        client.answer_later(request.id, |client, id| async move {
-            let mut call = call;
-            let reply = match may_ask {
-                true => call.carry_on(&client, token.as_deref()).await,
-                false => Some(call.exchange.reply(&client).await),
-            };
-            let reply = reply.map_or_else(|| gateway.park(call), |reply| reply.map(as_final));
-            client.respond(&id, reply.as_deref().map_err(String::as_str));
+            _ => {
+                let message = "`requestState` has expired, or is not this request's";
+                caller.send_error(request.id, code::INVALID_PARAMS, message);
+            }
+        }
+    }
+
+    /// Answers `request` with the call's reply, or with its questions if those come first.
+    fn relay(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, mut call: OpenCall) {
+        let parked = Rc::clone(self);
+        let may_ask = matches!(&*request.method, "tools/call" | "prompts/get" | "resources/read");
+        let progress_token = request.params.requested_progress_token().map(str::to_owned);
+        caller.answer_later(request.id, async move |caller| {
+            if !may_ask {
+                return as_complete(call.exchange.reply(caller).await);
+            }
+            match call.next_reply(caller, progress_token.as_deref()).await {
+                Some(reply) => as_complete(reply),
+                None => parked.park(call),
+            }
         });
     }
 
-    /// Returns what the client is told.
-    fn park(&self, call: Parked) -> Reply {
-        let (handle, mut parked) =
-            (crate::unguessable().ok_or_else(lost)?, self.parked.borrow_mut());
-        if parked.len() >= MOST_PARKED {
-            return Err(error_json(
-                code::GATEWAY_FAILED,
-                "stockade: too many calls are waiting for answers",
-            ));
+    /// Returns what the caller is told.
+    fn park(&self, call: OpenCall) -> Reply<'static> {
+        let Some(handle) = unguessable() else { return lost() };
+        if self.0.borrow().len() >= MAX_PARKED_CALLS {
+            let message = "stockade: too many calls are waiting for answers";
+            return Reply::error(code::GATEWAY_FAILED, message);
         }
-        let interim = format!(
-            r#"{{"resultType":"input_required","inputRequests":{},"requestState":"{handle}"}}"#,
-            call.questions
-        );
-        parked.insert(handle, Parked { expires: Instant::now() + HUMAN_PATIENCE, ..call });
-        Ok(interim)
+        let mut result = translate::input_required(&call.questions);
+        result.push("requestState", json!(handle));
+        let expires = Instant::now() + ANSWER_TIMEOUT;
+        self.0.borrow_mut().insert(handle, Parked { call, expires });
+        Reply::result(result.to_string())
+    }
+
+    /// Cancels the calls whose callers have not come back in time.
+    pub(crate) fn expire(&self) {
+        self.0.borrow_mut().retain(|_, parked| parked.expires > Instant::now());
     }
 }
 
-/// A legacy addon must not ask in the modern way, which would pass unvetted.
-fn as_final(result: String) -> String {
-    Object::edited(&result, |result| {
-        result.retain(|key| !(matches!(key, "resultType" | "inputRequests")))
-    })
+/// A legacy result is always complete, whatever it says under the modern era's keys.
+fn as_complete(reply: Reply<'static>) -> Reply<'static> {
+    let Reply::Result(result) = reply else { return reply };
+    Reply::result(Object::edited(&result, |result| {
+        result.remove("resultType");
+        result.remove("inputRequests");
+    }))
 }
 
-impl Parked {
+impl OpenCall {
     /// A question that has no answer among these is put again.
-    fn answered_by(mut self, request: Request<'_>) -> Self {
-        let params = request.parameters();
-        for (id, answer) in params
-            .get("inputResponses")
-            .and_then(|json| Object::parse(json).ok())
-            .unwrap_or_default()
-            .members()
-        {
+    fn take_answers(&mut self, answers: &Object<'_>) {
+        for (id, answer) in answers.members() {
             if self.questions.get(id).is_some() && answer.starts_with('{') {
                 self.questions.remove(id);
-                self.exchange.stand_in.peer.replied(id, Ok(answer.to_owned()));
+                self.exchange.answer(id, Reply::result(answer));
             }
         }
-        self
     }
 
-    /// Until the addon replies. `None` if it has a question first.
-    async fn carry_on(&mut self, client: &Client, token: Option<&str>) -> Option<Reply> {
-        while self.questions.members().next().is_none() || !self.exchange.unread.is_empty() {
-            let Some(line) = self.exchange.next_line().await else { return Some(Err(lost())) };
-            let Ok(Message { body, .. }) = Message::parse(line.as_bytes()) else { continue };
-            match body {
-                Body::Response { outcome, .. } => {
-                    return Some(outcome.map(Into::into).map_err(Into::into));
+    /// Waits for the addon's reply. `None` if the addon has a question first.
+    async fn next_reply(
+        &mut self,
+        caller: &Caller,
+        progress_token: Option<&str>,
+    ) -> Option<Reply<'static>> {
+        while self.questions.is_empty() || self.exchange.has_unread_lines() {
+            let Some(line) = self.exchange.next_line().await else { return Some(lost()) };
+            match Message::parse(line.as_bytes()) {
+                Ok(Message::Response(response)) => return Some(response.reply.into_owned()),
+                Ok(Message::Request(Request { id, method, params, .. })) => {
+                    self.questions.set(id, translate::question(&method, params.all()));
                 }
-                Body::Request { id, method, .. } => {
-                    let params = Object::parse(&line)
-                        .unwrap_or_default()
-                        .get("params")
-                        .unwrap_or("{}")
-                        .to_owned();
-                    self.questions
-                        .set(id, format!(r#"{{"method":{},"params":{params}}}"#, json!(method)));
+                Ok(Message::Notification(notification)) => {
+                    self.handle_notification(caller, &notification, progress_token);
                 }
-                Body::Notification { method, params } => match (&*method, token, params.request_id)
-                {
-                    // Each round has a token of its own.
-                    ("notifications/progress", Some(token), _) => {
-                        self.exchange.addon.pass_to(
-                            client,
-                            &translate::with_params(&line, |params| {
-                                params.set("progressToken", token)
-                            }),
-                        );
-                    }
-                    ("notifications/message", ..) if client.stated().log_level.is_some() => {
-                        self.exchange.addon.pass_to(client, &line)
-                    }
-                    ("notifications/cancelled", _, Some(id)) => self.questions.remove(id),
-                    _ => {}
-                },
+                Err(_) => {}
             }
         }
         None
+    }
+
+    fn handle_notification(
+        &mut self,
+        caller: &Caller,
+        notification: &Notification<'_>,
+        progress_token: Option<&str>,
+    ) {
+        match &*notification.method {
+            "notifications/progress" => {
+                // Each of the caller's requests has its own token.
+                let Some(token) = progress_token else { return };
+                let progress = translate::with_params(notification.text, |params| {
+                    params.set("progressToken", token);
+                });
+                self.exchange.pass_to(caller, &progress);
+            }
+            "notifications/message" if caller.profile().log_level.is_some() => {
+                self.exchange.pass_to(caller, notification.text);
+            }
+            "notifications/cancelled" => {
+                if let Some(withdrawn) = notification.params.request_id {
+                    self.questions.remove(withdrawn);
+                }
+            }
+            _ => {}
+        }
     }
 }

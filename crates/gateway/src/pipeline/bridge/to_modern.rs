@@ -1,74 +1,66 @@
-//! A legacy client's request to a modern addon. What that wants to know becomes real requests, and
-//! the call is made again with the answers.
+//! A legacy caller's request to a modern addon. The questions in a result become requests to the
+//! caller, and the call is made again with the answers. Each such call is a *round*.
 
 use std::rc::Rc;
 
 use stockade_json::Object;
-use stockade_mcp::revision::Era;
+use stockade_mcp::message::Request;
+use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate};
+use stockade_types::AddonName;
 
-use super::Exchange;
-use crate::addon::{Addon, Purpose};
-use crate::client::{Client, error_json};
-use crate::peer::Reply;
+use super::exchange::Exchange;
+use crate::client::Caller;
+use crate::failure::{QuestionError, addon_message};
 
-const MOST_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
 
-pub(super) fn call(
-    addon: &Rc<Addon>,
-    client: &Rc<Client>,
-    id: &str,
-    line: String,
-    purpose: Purpose,
-) {
-    // Now, so that calls reach the addon in their order.
-    let (first, addon) =
-        (Exchange::start((addon, Era::Modern), client, &line, purpose.clone()), Rc::clone(addon));
-    client.answer_later(id, |client, id| async move {
-        let reply = rounds(first, (&addon, &client), &line, &purpose).await;
-        let reply =
-            reply.map(|result| translate::result_for_legacy(&result, purpose.has_bare_output));
-        client.respond(&id, reply.as_deref().map_err(String::as_str));
-    });
+pub(crate) struct Rounds<F> {
+    /// The stand-in has made the first round's call already.
+    pub(crate) exchange: Exchange,
+    pub(crate) addon: AddonName,
+    /// Whether the tool's output has to be put in an object, as its schema was.
+    pub(crate) has_bare_output: bool,
+    /// Takes a later round's request through the pipeline, for the stand-in.
+    pub(crate) submit: F,
 }
 
-async fn rounds(
-    mut exchange: Exchange,
-    (addon, client): (&Rc<Addon>, &Client),
-    line: &str,
-    purpose: &Purpose,
-) -> Reply {
-    for _ in 0..MOST_ROUNDS {
-        let result = exchange.reply(client).await?;
-        if !translate::is_interim(&result) {
-            return Ok(result);
-        }
-        let (interim, mut answers) =
-            (Object::parse(&result).unwrap_or_default(), Object::default());
-        for (key, wanted) in interim
-            .get("inputRequests")
-            .and_then(|json| Object::parse(json).ok())
-            .unwrap_or_default()
-            .members()
-        {
-            let wanted = Object::parse(wanted).unwrap_or_default();
-            let method = wanted.string("method").unwrap_or_default();
-            answers.set(key, client.ask(&method, wanted.get("params").unwrap_or("{}")).await?);
-        }
-        let again = translate::with_params(line, |params| {
-            interim
-                .get("inputRequests")
-                .into_iter()
-                .for_each(|_| params.set("inputResponses", &answers));
-            interim
-                .get("requestState")
-                .into_iter()
-                .for_each(|state| params.set("requestState", state));
-        });
-        exchange = Exchange::start((addon, Era::Modern), client, &again, purpose.clone());
+impl<F: Fn(&Rc<Caller>, String) + 'static> Rounds<F> {
+    /// Answers `request` with the last round's reply.
+    pub(crate) fn relay(self, caller: &Rc<Caller>, request: &Request<'_>) {
+        let text = request.text.to_owned();
+        caller.answer_later(request.id, async move |caller| self.run(caller, &text).await);
     }
-    Err(error_json(
-        code::GATEWAY_FAILED,
-        &addon.failure(&format!("was still asking after {MOST_ROUNDS} rounds")),
-    ))
+
+    async fn run(mut self, caller: &Caller, request: &str) -> Reply<'static> {
+        for _round in 0..MAX_ROUNDS {
+            let reply = self.exchange.reply(caller).await;
+            let Reply::Result(result) = &reply else { return reply };
+            let result = Object::parse(result).unwrap_or_default();
+            if !translate::requires_input(&result) {
+                return Reply::result(translate::result_for_legacy(result, self.has_bare_output));
+            }
+
+            let mut answers = Object::default();
+            for (key, question) in result.object("inputRequests").members() {
+                let question = Object::parse(question).unwrap_or_default();
+                let method = question.string("method").unwrap_or_default();
+                match caller.ask(&method, question.get("params").unwrap_or("{}")).await {
+                    Reply::Result(answer) => answers.push(key, answer),
+                    error => return error,
+                }
+            }
+            let next_request = translate::with_params(request, |params| {
+                if result.get("inputRequests").is_some() {
+                    params.set("inputResponses", &answers);
+                }
+                if let Some(state) = result.get("requestState") {
+                    params.set("requestState", state);
+                }
+            });
+            (self.submit)(&self.exchange.stand_in, next_request);
+        }
+        let failure = QuestionError::TooManyRounds(MAX_ROUNDS);
+        Reply::error(code::GATEWAY_FAILED, addon_message(&self.addon, &failure))
+    }
 }

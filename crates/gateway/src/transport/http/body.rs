@@ -1,6 +1,7 @@
 //! The bodies of requests and responses.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -8,17 +9,19 @@ use std::time::Duration;
 use hyper::StatusCode;
 use hyper::body::{Body as HttpBody, Bytes, Frame, Incoming, SizeHint};
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use stockade_mcp::broken::Fault;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-/// Proxies close a stream that is silent for much longer.
-pub(super) const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(15);
-/// For each piece of a body, in either direction.
-const STALL: Duration = Duration::from_secs(30);
+/// Proxies close a stream that is silent for much longer than this.
+pub(super) const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);
+/// How long each piece of a body may take, in either direction.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) type Response = hyper::Response<Body>;
 
 pub(super) enum Body {
+    /// `None` once the bytes have been sent.
     Whole(Option<Bytes>),
     Stream(mpsc::Receiver<Bytes>),
 }
@@ -46,14 +49,14 @@ impl HttpBody for Body {
     }
 }
 
-fn response(status: StatusCode, kind: &'static str, body: Body) -> Response {
+fn response(status: StatusCode, content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() = status;
-    let challenge = (status == StatusCode::UNAUTHORIZED).then_some((WWW_AUTHENTICATE, "Bearer"));
-    for (name, value) in
-        [(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")].into_iter().chain(challenge)
-    {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if status == StatusCode::UNAUTHORIZED {
+        headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     response
 }
@@ -62,53 +65,90 @@ pub(super) fn whole(status: StatusCode, json: impl Into<Bytes>) -> Response {
     response(status, "application/json", Body::Whole(Some(json.into())))
 }
 
-/// One event for each line of `first` and of what `next` gives, until that is `None`. `next` is
-/// dropped as soon as the client has gone, or has stopped reading.
+/// A stream with one event for each line of `first`, and of what `next` returns until it returns
+/// `None`. `next` is dropped as soon as the client has gone, or has stopped reading.
 pub(super) fn events(
     first: Vec<u8>,
     mut next: impl AsyncFnMut() -> Option<Vec<u8>> + 'static,
 ) -> Response {
     let (sender, pieces) = mpsc::channel(1);
     tokio::task::spawn_local(async move {
-        let mut lines = Some(first);
-        while let Some(ready) = lines {
-            let each = ready.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
-            let piece: Vec<_> =
-                each.flat_map(|line| [b"event: message\ndata: ", line, b"\n\n"]).collect();
-            let piece = if piece.is_empty() { b":\n\n".to_vec() } else { piece.concat() };
-            if !matches!(timeout(STALL, sender.send(piece.into())).await, Ok(Ok(()))) {
-                return;
-            }
-            lines = tokio::select! {
-                more = timeout(SIGN_OF_LIFE_EVERY, next()) => more.unwrap_or(Some(Vec::new())),
-                () = sender.closed() => None,
+        let mut lines = first;
+        while let Ok(Ok(())) = timeout(STALL_TIMEOUT, sender.send(as_events(&lines))).await {
+            let more = tokio::select! {
+                more = timeout(KEEP_ALIVE_INTERVAL, next()) => more,
+                () = sender.closed() => return,
+            };
+            lines = match more {
+                Ok(Some(lines)) => lines,
+                Ok(None) => return,
+                Err(_silence) => Vec::new(),
             };
         }
     });
     response(StatusCode::OK, "text/event-stream", Body::Stream(pieces))
 }
 
-/// As one line, since its line ends are mere white space to JSON and would not be to an addon.
-pub(super) async fn read(mut body: Incoming, limit: usize) -> Result<Vec<u8>, StatusCode> {
-    let mut bytes = Vec::new();
-    loop {
-        let next = std::future::poll_fn(|context| Pin::new(&mut body).poll_frame(context));
-        let Some(frame) = timeout(STALL, next).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?
-        else {
-            break;
-        };
-        bytes.extend_from_slice(
-            &frame.map_err(|_| StatusCode::BAD_REQUEST)?.into_data().unwrap_or_default(),
-        );
-        if bytes.len() > limit {
-            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+/// No lines make a comment, which keeps the connection alive.
+fn as_events(lines: &[u8]) -> Bytes {
+    let mut events = Vec::new();
+    for line in lines.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+        events.extend_from_slice(b"event: message\ndata: ");
+        events.extend_from_slice(line);
+        events.extend_from_slice(b"\n\n");
+    }
+    if events.is_empty() { Bytes::from_static(b":\n\n") } else { events.into() }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReadError {
+    #[error("the message {}", Fault::TooLarge(*.0))]
+    TooLarge(usize),
+    #[error("the body could not be read")]
+    Stalled,
+    #[error("the body could not be read")]
+    Broken,
+}
+
+impl ReadError {
+    pub(super) fn status(&self) -> StatusCode {
+        match self {
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Stalled => StatusCode::REQUEST_TIMEOUT,
+            Self::Broken => StatusCode::BAD_REQUEST,
         }
     }
-    // Inside a string a line break is invalid, and stays so.
-    let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
-    if bytes.iter().any(is_break) && serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok()
-    {
-        bytes.iter_mut().filter(|byte| is_break(byte)).for_each(|byte| *byte = b' ');
+}
+
+/// Reads a body as one line. Its line ends are mere whitespace to JSON, but not to an addon.
+pub(super) async fn read_as_line(mut body: Incoming, limit: usize) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::new();
+    loop {
+        let next_frame = poll_fn(|context| Pin::new(&mut body).poll_frame(context));
+        let frame = match timeout(STALL_TIMEOUT, next_frame).await {
+            Ok(Some(Ok(frame))) => frame,
+            Ok(Some(Err(_))) => return Err(ReadError::Broken),
+            Ok(None) => break,
+            Err(_) => return Err(ReadError::Stalled),
+        };
+        bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+        if bytes.len() > limit {
+            return Err(ReadError::TooLarge(limit));
+        }
+    }
+
+    // Only in valid JSON, since a line end inside a string is invalid and must stay so.
+    let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    if bytes.iter().any(is_line_end) && is_json(&bytes) {
+        for byte in bytes.iter_mut().filter(|byte| is_line_end(byte)) {
+            *byte = b' ';
+        }
     }
     Ok(bytes)
+}
+
+/// A byte order mark is skipped, as it is when the message is parsed.
+fn is_json(bytes: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(bytes.trim_ascii()) else { return false };
+    stockade_json::check(text.strip_prefix('\u{FEFF}').unwrap_or(text)).is_ok()
 }

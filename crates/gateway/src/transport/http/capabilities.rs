@@ -1,54 +1,92 @@
-//! What is served, and what is enforced on each extension.
+//! The capabilities document: what is served, and what is enforced on each extension.
 
 use serde_json::{Value, json};
 use stockade_diagnostics::explain;
-use stockade_launch::{Error, PluginLaunch, Preview};
+use stockade_launch::{PluginLaunch, Preview};
+use stockade_mcp::translate::own_info;
+use stockade_policy::rules::Rules;
 
+use crate::backend::addon::Addon;
+use crate::failure::Outage;
 use crate::gateway::Gateway;
-use crate::shared::launch;
+use crate::plugin::Plugin;
+use crate::shared::Shared;
 
-/// The error is why nothing is served.
-pub(super) fn document(gateway: &Gateway) -> Result<Value, String> {
-    gateway.follow_every_rule();
-    let (catalog, shared) = (gateway.catalog.borrow(), &gateway.shared);
-    catalog.outage.clone().map_or(Ok(()), Err)?;
-    let (user, rules) = (&*shared.user, &**shared.rules.borrow());
-    let with_report = |mut entry: Value, preview: Result<Preview, Error>| {
-        match preview {
-            Ok(preview) => entry["enforcement"] = json!(preview.enforcement),
-            Err(error) => entry["error"] = explain(&error).into(),
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unavailable {
+    #[error(transparent)]
+    Outage(Outage),
+    #[error("{}", explain(.0))]
+    Oracles(#[from] stockade_launch::Error),
+}
+
+pub(super) fn document(gateway: &Gateway) -> Result<Value, Unavailable> {
+    gateway.extensions.follow_all_rules();
+    let shared = &gateway.shared;
+    let catalog = gateway.extensions.catalog();
+    if let Some(outage) = &catalog.outage {
+        return Err(Unavailable::Outage(outage.clone()));
+    }
+    let rules = &catalog.rules;
+
+    let mut plugins = Vec::new();
+    let mut plugin_tools = Vec::new();
+    for plugin in &catalog.hooks.plugins {
+        plugins.push(describe_plugin(shared, rules, plugin));
+        for tool in &plugin.tools.served {
+            plugin_tools.push(json!({ "name": tool.served_name, "plugin": plugin.name() }));
         }
-        entry
-    };
-
-    let plugins = catalog.hooks.plugins.iter().map(|plugin| {
-        let manifest = &plugin.found.manifest;
-        let hooks: Vec<_> = manifest.hooks.keys().collect();
-        let entry = json!({ "name": manifest.name, "version": manifest.version, "permissions": manifest.declared_permissions, "hooks": hooks });
-        with_report(entry, PluginLaunch { user, rules, plugin: &plugin.found }.preview())
-    });
-    let plugin_tools = catalog.hooks.plugins.iter().flat_map(|plugin| {
-        plugin.table.tools.iter().map(|(name, _)| json!({ "name": name, "plugin": plugin.name() }))
-    });
-    let addons = catalog.addons.iter().map(|addon| {
-        let server = &*addon.server;
-        let entry = json!({ "name": server.name, "version": server.version, "transport": server.transport.kind(), "capabilities": server.capabilities });
-        with_report(entry, launch(user, rules, server, &shared.standing).preview())
-    });
-    let tables = gateway.tables();
-    let names: Vec<_> =
-        tables.iter().flat_map(|table| &table.tools).map(|(name, _)| name).collect();
+    }
+    let addons: Vec<_> =
+        catalog.addons.iter().map(|one| describe_addon(shared, rules, one)).collect();
+    let tables = catalog.tool_tables();
+    let tools = tables.iter().flat_map(|table| &table.served);
+    let tool_names: Vec<_> = tools.map(|tool| &tool.served_name).collect();
     Ok(json!({
         "contract_version": 1,
-        "server": { "name": "stockade", "version": env!("CARGO_PKG_VERSION") },
+        "server": own_info(),
         "transports": ["stdio-mcp", "http-mcp"],
-        "tools": { "total": names.len(), "names": names },
+        "tools": { "total": tool_names.len(), "names": tool_names },
         "extensions": {
-            "plugins": plugins.collect::<Value>(),
-            "tools": plugin_tools.collect::<Value>(),
-            "addons": addons.collect::<Value>(),
-            "oracles": shared.oracles.describe(user, rules)?,
+            "plugins": plugins,
+            "tools": plugin_tools,
+            "addons": addons,
+            "oracles": shared.oracles.describe(&shared.user, rules)?,
             "withheld": catalog.withheld,
         },
     }))
+}
+
+fn describe_plugin(shared: &Shared, rules: &Rules, plugin: &Plugin) -> Value {
+    let manifest = &plugin.installed.manifest;
+    let description = json!({
+        "name": manifest.name,
+        "version": manifest.version,
+        "permissions": manifest.declared_permissions,
+        "hooks": manifest.hooks.keys().collect::<Vec<_>>(),
+    });
+    let launch = PluginLaunch { user: &shared.user, rules, plugin: &plugin.installed };
+    with_enforcement(description, launch.preview())
+}
+
+fn describe_addon(shared: &Shared, rules: &Rules, addon: &Addon) -> Value {
+    let entry = &addon.entry;
+    let description = json!({
+        "name": entry.name,
+        "version": entry.version,
+        "transport": entry.transport.kind(),
+        "capabilities": entry.capabilities,
+    });
+    with_enforcement(description, shared.mode.launch(&shared.user, rules, entry).preview())
+}
+
+fn with_enforcement(
+    mut description: Value,
+    preview: Result<Preview, stockade_launch::Error>,
+) -> Value {
+    match preview {
+        Ok(preview) => description["enforcement"] = json!(preview.enforcement),
+        Err(error) => description["error"] = explain(&error).into(),
+    }
+    description
 }

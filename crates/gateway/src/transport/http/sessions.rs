@@ -7,47 +7,52 @@ use std::rc::Rc;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::client::Client;
 use crate::gateway::Gateway;
-use crate::peer::Peer;
+use crate::wire::unguessable;
 
-/// Few clients end theirs, so past this the one that was used longest ago is ended.
-const MOST_SESSIONS: usize = 4096;
+/// Few clients end their sessions. Past this many, the one that was used longest ago is ended.
+const MAX_SESSIONS: usize = 4096;
 
 pub(super) struct Session {
-    pub(super) peer: Rc<Peer>,
-    /// Ends the stream of what belongs to no request. A session has one at a time.
-    pub(super) stream_ended: Notify,
-    used: Cell<Instant>,
+    pub(super) id: String,
+    pub(super) client: Rc<Client>,
+    /// Ends the stream of the messages that belong to no request. A session has one at a time.
+    pub(super) end_stream: Notify,
+    last_used: Cell<Instant>,
 }
 
 #[derive(Default)]
 pub(super) struct Sessions(RefCell<HashMap<String, Rc<Session>>>);
 
 impl Sessions {
-    pub(super) fn open(&self, gateway: &Gateway) -> Option<(String, Rc<Peer>)> {
-        if self.0.borrow().len() >= MOST_SESSIONS {
-            let oldest =
-                self.0.borrow().iter().min_by_key(|(_, session)| session.used.get())?.0.clone();
-            self.end(gateway, &oldest);
+    /// `None` if no id could be made.
+    pub(super) fn open(&self, gateway: &Gateway) -> Option<Rc<Session>> {
+        if self.0.borrow().len() >= MAX_SESSIONS {
+            let stalest =
+                self.0.borrow().values().min_by_key(|one| one.last_used.get()).cloned()?;
+            self.end(gateway, &stalest);
         }
-        let (id, peer) = (crate::unguessable()?, gateway.connect());
-        let session = Session {
-            peer: Rc::clone(&peer),
-            stream_ended: Notify::new(),
-            used: Instant::now().into(),
-        };
-        self.0.borrow_mut().insert(id.clone(), session.into());
-        Some((id, peer))
+        let session = Rc::new(Session {
+            id: unguessable()?,
+            client: gateway.shared.clients.connect(),
+            end_stream: Notify::new(),
+            last_used: Cell::new(Instant::now()),
+        });
+        self.0.borrow_mut().insert(session.id.clone(), Rc::clone(&session));
+        Some(session)
     }
 
-    pub(super) fn get(&self, id: &str) -> Option<Rc<Session>> {
-        self.0.borrow().get(id).cloned().inspect(|session| session.used.set(Instant::now()))
+    /// Finds a session, and notes that it was used.
+    pub(super) fn resume(&self, id: &str) -> Option<Rc<Session>> {
+        let session = Rc::clone(self.0.borrow().get(id)?);
+        session.last_used.set(Instant::now());
+        Some(session)
     }
 
-    pub(super) fn end(&self, gateway: &Gateway, id: &str) {
-        if let Some(session) = self.0.borrow_mut().remove(id) {
-            session.stream_ended.notify_waiters();
-            gateway.cancel(&session.peer, None);
-        }
+    pub(super) fn end(&self, gateway: &Gateway, session: &Session) {
+        self.0.borrow_mut().remove(&session.id);
+        session.end_stream.notify_waiters();
+        gateway.extensions.cancel(&session.client.tasks, None);
     }
 }

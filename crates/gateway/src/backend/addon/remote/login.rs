@@ -1,141 +1,149 @@
-//! A remote addon's token, which is refreshed in silence. Only the user can log in.
+//! A remote addon's OAuth tokens. The gateway refreshes them, but only the user can log in.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_diagnostics::explain;
-use stockade_http::oauth::{self, Login, Tokens};
+use stockade_http::oauth::{self, Login, ResourceServer, Tokens};
 use stockade_http::{Error as HttpError, RequestBuilder, Response};
 use stockade_launch::UserContext;
-use stockade_mcp::code;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Error as StoreError, file};
 use tokio::sync::Mutex;
 
-use super::{Addon, Endpoint, Refusal};
-use crate::client::error_json;
+use super::error::RemoteError;
+use crate::shared::Shared;
 
 pub(super) struct Credentials {
+    shared: Rc<Shared>,
+    entry: Arc<ServerEntry>,
     pub(super) more_roots: Option<Vec<u8>>,
-    grant: RefCell<Option<Tokens>>,
-    /// Calls that are refused together need one refresh.
-    turn: Mutex<()>,
+    tokens: RefCell<Option<Tokens>>,
+    /// Requests that are refused together need only one refresh.
+    refresh_lock: Mutex<()>,
 }
 
 /// The certificates in an entry's `ca_file`.
-pub fn more_roots(user: &UserContext, server: &ServerEntry) -> Result<Option<Vec<u8>>, StoreError> {
-    server
-        .transport
-        .keys()
-        .http
-        .ca_file
-        .as_ref()
-        .map(|path| file::read(&user.expand_home(path), file::LARGEST_BYTES))
-        .transpose()
+pub fn more_roots(user: &UserContext, entry: &ServerEntry) -> Result<Option<Vec<u8>>, StoreError> {
+    let Some(path) = entry.transport.keys().http.ca_file else { return Ok(None) };
+    Ok(Some(file::read(&user.expand_home(&path), file::LARGEST_BYTES)?))
+}
+
+/// A response that says that the request's token was missing or not good enough.
+struct Unauthorized {
+    challenge: Option<String>,
+    /// A fresh token has the same scopes, so a refresh cannot help with these.
+    lacks_scope: bool,
+}
+
+impl Unauthorized {
+    fn of(response: &Response) -> Option<Self> {
+        let header = response.headers().get("www-authenticate");
+        let challenge = header.and_then(|value| value.to_str().ok()).map(str::to_owned);
+        let lacks_scope = response.status() == 403
+            && challenge.as_ref().is_some_and(|text| text.contains("insufficient_scope"));
+        (response.status() == 401 || lacks_scope).then_some(Self { challenge, lacks_scope })
+    }
 }
 
 impl Credentials {
-    pub(super) fn of(addon: &Addon) -> Result<Self, StoreError> {
-        let user = &addon.shared.user;
-        let grant = user.store.login::<Login>(&addon.server)?.grant.into();
-        Ok(Self { more_roots: more_roots(user, &addon.server)?, grant, turn: Mutex::new(()) })
+    pub(super) fn load(shared: &Rc<Shared>, entry: &Arc<ServerEntry>) -> Result<Self, StoreError> {
+        let login: Login = shared.user.store.login(entry)?;
+        Ok(Self {
+            shared: Rc::clone(shared),
+            entry: Arc::clone(entry),
+            more_roots: more_roots(&shared.user, entry)?,
+            tokens: RefCell::new(login.grant),
+            refresh_lock: Mutex::new(()),
+        })
     }
 
-    pub(super) fn token(&self) -> Option<String> {
-        self.grant.borrow().as_ref().map(|grant| grant.access_token.clone())
+    pub(super) fn access_token(&self) -> Option<String> {
+        self.tokens.borrow().as_ref().map(|tokens| tokens.access_token.clone())
     }
-}
 
-impl Endpoint {
-    /// A request that is refused for its token has done nothing, so it is sent once more.
+    /// Sends a request with the access token. A request that is refused for its token has done
+    /// nothing, so it is sent once more with a fresh token.
     pub(super) async fn send(
         &self,
         request: impl Fn() -> RequestBuilder,
-    ) -> Result<Response, Refusal> {
-        let credentials = &self.credentials;
-        // From the file each time, so that a login or a logout holds at once.
-        let stored = self.addon.shared.user.store.login::<Login>(&self.addon.server);
-        credentials.grant.replace(stored.map_err(|error| failed(&explain(&error)))?.grant);
-        if credentials.grant.borrow().as_ref().is_some_and(Tokens::is_due) {
-            let _ = self.renew(credentials.token(), None).await;
+    ) -> Result<Response, RemoteError> {
+        // The file is read each time, so that a login or a logout holds at once.
+        let login: Login = self.shared.user.store.login(&self.entry)?;
+        let is_due = login.grant.as_ref().is_some_and(Tokens::is_due);
+        self.tokens.replace(login.grant);
+        if is_due {
+            // If this fails, the token may still be good for a little while.
+            let _ = self.refresh(self.access_token(), None).await;
         }
-        for is_last in [false, true] {
-            let token = credentials.token();
-            let response = token
-                .iter()
-                .fold(request(), RequestBuilder::bearer_auth)
-                .send()
-                .await
-                .map_err(HttpError::from)?;
-            let challenge = response
-                .headers()
-                .get("www-authenticate")
-                .and_then(|value| value.to_str().ok())
-                .map(str::to_owned);
-            let lacks_scope = response.status() == 403
-                && challenge.as_ref().is_some_and(|text| text.contains("insufficient_scope"));
-            if response.status() != 401 && !lacks_scope {
-                return Ok(response);
+
+        let mut may_refresh = true;
+        loop {
+            let token = self.access_token();
+            let request = match &token {
+                Some(token) => request().bearer_auth(token),
+                None => request(),
+            };
+            let response = request.send().await.map_err(HttpError::from)?;
+            let Some(refusal) = Unauthorized::of(&response) else { return Ok(response) };
+
+            let stale_token = if may_refresh && !refusal.lacks_scope { token } else { None };
+            if !self.refresh(stale_token, refusal.challenge).await? {
+                return Err(RemoteError::LoginNeeded(self.entry.name.clone()));
             }
-            if !self.renew(token.filter(|_| !is_last && !lacks_scope), challenge).await? {
-                break;
-            }
+            may_refresh = false;
         }
-        let name = self.addon.name();
-        Err(Refusal(error_json(
-            code::LOGIN_NEEDED,
-            &format!("the server wants a login (run `stockade addon login {name}`)"),
-        )))
     }
 
-    /// Whether there is now another token than `stale`. If there is none, the challenge is kept
-    /// for the next login.
-    async fn renew(
+    /// Replaces `stale_token`, and returns whether there is now another token. If there is none,
+    /// the challenge is stored for the next login.
+    async fn refresh(
         &self,
-        stale: Option<String>,
+        stale_token: Option<String>,
         challenge: Option<String>,
-    ) -> Result<bool, Refusal> {
-        let (shared, _turn) = (&self.addon.shared, self.credentials.turn.lock().await);
-        if stale.is_none() && !shared.keeps_records {
+    ) -> Result<bool, RemoteError> {
+        let _lock = self.refresh_lock.lock().await;
+        if stale_token.is_none() && self.shared.is_trial() {
             return Ok(false);
         }
-        let (user, server, roots) = (
-            Arc::clone(&shared.user),
-            Arc::clone(&self.addon.server),
-            self.credentials.more_roots.clone(),
-        );
-        let renew = move || {
-            user.store.change_login(&server, |login: &mut Login| {
-                let remote = oauth::ResourceServer {
-                    url: server.transport.endpoint().map_or("", |e| e.url.as_str()),
-                    more_roots: roots.as_deref(),
-                };
-                // Another gateway may have refreshed it while this one waited for the lock.
-                let renewed = login.grant.as_mut().zip(stale).map(|(grant, stale)| {
-                    (grant.access_token == stale)
-                        .then(|| grant.refresh(remote))
-                        .transpose()
-                        .map(|_| grant.clone())
-                });
-                if !matches!(renewed, Some(Ok(_))) {
-                    login.challenge = challenge.or(login.challenge.take());
-                }
-                renewed
-            })
-        };
+        let user = Arc::clone(&self.shared.user);
+        let entry = Arc::clone(&self.entry);
+        let more_roots = self.more_roots.clone();
         // On a thread that outlives a cancelled call, since a new refresh token must not be lost.
-        let renewed =
-            tokio::task::spawn_blocking(renew).await.map_err(|error| failed(&error.to_string()))?;
-        match renewed.map_err(|error| failed(&explain(&error)))? {
-            Some(Ok(grant)) => Ok(self.credentials.grant.replace(Some(grant)).is_some()),
-            Some(Err(oauth::Error::Http(outage))) => {
-                Err(failed(&format!("its token could not be refreshed: {outage}")))
+        let refreshing = tokio::task::spawn_blocking(move || {
+            let url = entry.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str());
+            let server = ResourceServer { url, more_roots: more_roots.as_deref() };
+            user.store.change_login(&entry, |login: &mut Login| {
+                let refreshed = refresh_stored(login, stale_token.as_deref(), server);
+                if challenge.is_some() && !matches!(refreshed, Ok(Some(_))) {
+                    login.challenge = challenge;
+                }
+                refreshed
+            })
+        });
+        match refreshing.await?? {
+            Ok(Some(tokens)) => {
+                self.tokens.replace(Some(tokens));
+                Ok(true)
             }
-            _ => Ok(false),
+            Err(oauth::Error::Http(outage)) => Err(RemoteError::Refresh(outage)),
+            Ok(None) | Err(_) => Ok(false),
         }
     }
 }
 
-fn failed(why: &str) -> Refusal {
-    Refusal(error_json(code::GATEWAY_FAILED, why))
+/// The tokens to use in place of `stale_token`. `None` if there is nothing to refresh.
+fn refresh_stored(
+    login: &mut Login,
+    stale_token: Option<&str>,
+    server: ResourceServer<'_>,
+) -> Result<Option<Tokens>, oauth::Error> {
+    let (Some(tokens), Some(stale_token)) = (&mut login.grant, stale_token) else {
+        return Ok(None);
+    };
+    // Another gateway may have refreshed the tokens while this one waited for the file's lock.
+    if tokens.access_token == stale_token {
+        tokens.refresh(server)?;
+    }
+    Ok(Some(tokens.clone()))
 }

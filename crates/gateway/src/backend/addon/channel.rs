@@ -1,0 +1,73 @@
+//! The way into one process of an addon, and the gateway's own requests on it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use stockade_mcp::reply::Reply;
+use stockade_mcp::revision::Era;
+use stockade_mcp::{code, translate, write};
+use stockade_policy::server::ServerEntry;
+
+use crate::call::questions::usable_capabilities;
+use crate::shared::Shared;
+use crate::wire::{Outbox, Pending};
+
+pub(super) struct Channel {
+    pub(super) outbox: Outbox,
+    /// Makes the ids of the clients' calls too, so that the addon sees only the gateway's ids.
+    pub(super) pending: Pending,
+    shared: Rc<Shared>,
+    entry: Arc<ServerEntry>,
+}
+
+impl Channel {
+    pub(super) fn new(shared: &Rc<Shared>, entry: &Arc<ServerEntry>) -> Self {
+        Self {
+            outbox: Outbox::default(),
+            pending: Pending::default(),
+            shared: Rc::clone(shared),
+            entry: Arc::clone(entry),
+        }
+    }
+
+    /// The client's capabilities, as the gateway's own requests state them. Where clients may
+    /// differ, the addon is told of all, and a question that its client cannot take is refused.
+    pub(super) fn client_capabilities(&self) -> Value {
+        let Some(sole) = self.shared.clients.sole_session() else {
+            let elicitation = json!({ "form": {}, "url": {} });
+            let all = json!({ "roots": {}, "sampling": {}, "elicitation": elicitation });
+            return usable_capabilities(&self.entry, &all);
+        };
+        usable_capabilities(&self.entry, &sole.profile().capabilities)
+    }
+
+    /// Sends a request whose reply is not waited for, and returns the request's id.
+    pub(super) fn send(&self, era: Era, method: &str, params: &Value) -> u64 {
+        let id = self.pending.next_id();
+        let mut request = write::request_text(id, method, params);
+        if era == Era::Modern {
+            request = translate::request_for_modern(&request, &self.client_capabilities(), None);
+        }
+        self.outbox.push_line(&request);
+        id
+    }
+
+    /// Sends a request and waits for its reply, which is not masked.
+    pub(super) async fn request(&self, era: Era, method: &str, params: &Value) -> Reply<'static> {
+        let reply = self.pending.expect(self.send(era, method, params));
+        reply.await.unwrap_or_else(|error| Reply::error(code::GATEWAY_FAILED, error))
+    }
+
+    pub(super) fn notify(&self, method: &str) {
+        self.outbox.push(|out| write::bare_notification(out, method));
+    }
+
+    pub(super) fn cancel(&self, id: u64, reason: Option<&str>) {
+        let mut params = json!({ "requestId": id });
+        if let Some(reason) = reason {
+            params["reason"] = reason.into();
+        }
+        self.outbox.push_line(&write::notification_text("notifications/cancelled", params));
+    }
+}

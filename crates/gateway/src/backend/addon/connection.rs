@@ -1,0 +1,66 @@
+//! What the gateway keeps for one process of an addon, from its start to its end.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::rc::Rc;
+
+use stockade_launch::Denials;
+use stockade_redact::Redactor;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::channel::Channel;
+use super::log::Log;
+use super::state::Addon;
+use crate::call::denials;
+use crate::client::Tasks;
+
+pub(super) struct Connection {
+    pub(super) addon: Rc<Addon>,
+    pub(super) channel: Rc<Channel>,
+    pub(super) log: Log,
+    pub(super) denials: Denials,
+    /// A change of this rule replaces the addon, so it holds for the whole connection.
+    is_masked: bool,
+    /// The tasks that put the addon's requests to a client.
+    pub(super) questions: Tasks,
+    /// Set while the gateway finds the addon's era by a request that a legacy addon does not know.
+    pub(super) is_probing: Cell<bool>,
+
+    // What the reader of the addon's output tells the upkeep.
+    pub(super) lists_changed: Notify,
+    pub(super) listen_ended: Notify,
+}
+
+impl Connection {
+    pub(super) fn new(addon: &Rc<Addon>, log: Log, denials: Denials) -> Self {
+        Self {
+            addon: Rc::clone(addon),
+            channel: Rc::new(Channel::new(&addon.shared, &addon.entry)),
+            log,
+            denials,
+            is_masked: addon.shared.rules.borrow().masks_addon(&addon.entry),
+            questions: Tasks::default(),
+            is_probing: Cell::new(false),
+            lists_changed: Notify::new(),
+            listen_ended: Notify::new(),
+        }
+    }
+
+    /// `None` if the rules turn masking off for this addon.
+    pub(super) fn redactor(&self) -> Option<&Redactor> {
+        if self.is_masked { Some(&self.log.redactor) } else { None }
+    }
+
+    pub(super) fn masked<'t>(&self, json: &'t str) -> Cow<'t, str> {
+        match self.redactor() {
+            Some(redactor) => redactor.json(json),
+            None => json.into(),
+        }
+    }
+
+    /// A note on what the sandbox has denied the process from `since` on.
+    pub(super) fn denial_note(&self, since: Instant) -> Option<String> {
+        denials::note(&self.addon.shared, self.addon.name(), &self.denials, since)
+    }
+}

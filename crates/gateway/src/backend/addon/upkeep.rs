@@ -1,0 +1,113 @@
+//! What goes on beside the calls while an addon runs: timeouts, liveness and fresh lists.
+
+use std::convert::Infallible;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+use stockade_launch::RENEW_AFTER;
+use stockade_mcp::revision::Era;
+use stockade_policy::offer::Offer;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::connection::Connection;
+use super::fetch::fetch_offer;
+use super::link::Link;
+use crate::failure::AddonFailure;
+
+/// How long an addon that let a call time out has to show that it is alive.
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
+/// Spaces out the listings of an addon that keeps announcing changes.
+const RELIST_PAUSE: Duration = Duration::from_millis(100);
+/// How long after a modern addon has ended its notifications they are asked for again.
+const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
+
+/// Why a running process should be ended.
+pub(super) enum Verdict {
+    Idle,
+    Hung,
+}
+
+/// `greeting` is the offer that the handshake returned.
+pub(super) async fn run(connection: &Connection, link: &Link, greeting: &Offer) -> Verdict {
+    let call_timed_out = Notify::new();
+    tokio::select! {
+        biased;
+        () = expire_calls_until_idle(connection, &call_timed_out) => Verdict::Idle,
+        () = wait_until_hung(connection, link.era, &call_timed_out) => Verdict::Hung,
+        never = follow_lists(connection, greeting) => match never {},
+        never = keep_listening(connection, link) => match never {},
+    }
+}
+
+/// One timer serves every call. It never sleeps longer than a call may take, so a call that is
+/// sent in the meantime cannot be due before the next wake-up.
+async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notify) {
+    let addon = &connection.addon;
+    // A process with a bound secret trusts a certificate that expires, and needs a restart for a
+    // new one. That is by the wall clock, which goes on while the machine sleeps.
+    let renew_at = addon.entry.has_bound_secret().then(|| SystemTime::now() + RENEW_AFTER);
+    loop {
+        let now = Instant::now();
+        let timeouts = addon.timeouts();
+        let late = addon.abandon(|sent| sent.deadline <= now, "timed out");
+        if let Some(oldest) = late.first() {
+            let denial_note = connection.denial_note(oldest.started());
+            let failure = AddonFailure::TimedOut { seconds: timeouts.call.as_secs(), denial_note };
+            addon.fail(late, &failure.into());
+            call_timed_out.notify_one();
+        }
+
+        let needs_renewal = renew_at.is_some_and(|at| at <= SystemTime::now());
+        let idle_since = if addon.is_needed() { now } else { addon.last_used.get() };
+        let idle_at = idle_since + timeouts.idle;
+        let is_idle = !addon.is_needed() && idle_at <= now;
+        if is_idle || needs_renewal && addon.calls.borrow().is_empty() {
+            return;
+        }
+
+        let mut wake_at = idle_at.min(now + timeouts.call);
+        if let Some(deadline) = addon.calls.borrow().next_deadline() {
+            wake_at = wake_at.min(deadline);
+        }
+        let _ = timeout_at(wake_at, addon.changed.notified()).await;
+    }
+}
+
+/// A slow tool is no reason to restart an addon, but an addon that answers nothing is stuck.
+async fn wait_until_hung(connection: &Connection, era: Era, call_timed_out: &Notify) {
+    let method = match era {
+        Era::Legacy => "ping",
+        Era::Modern => "server/discover",
+    };
+    loop {
+        call_timed_out.notified().await;
+        let limit = PING_TIMEOUT.min(connection.addon.timeouts().call);
+        if timeout(limit, connection.channel.request(era, method, &json!({}))).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Lists again whenever the addon says that a list has changed.
+async fn follow_lists(connection: &Connection, greeting: &Offer) -> Infallible {
+    let addon = &connection.addon;
+    loop {
+        connection.lists_changed.notified().await;
+        let fetching = timeout(addon.timeouts().start, fetch_offer(connection, greeting));
+        if let Ok(Ok(offer)) = fetching.await {
+            addon.accept_offer(offer);
+        }
+        sleep(RELIST_PAUSE).await;
+    }
+}
+
+async fn keep_listening(connection: &Connection, link: &Link) -> Infallible {
+    loop {
+        connection.listen_ended.notified().await;
+        sleep(RELISTEN_PAUSE).await;
+        link.subscribe(&connection.addon.subscribed.borrow());
+        // A change may have been missed in the pause.
+        connection.lists_changed.notify_one();
+    }
+}

@@ -1,0 +1,159 @@
+//! A request on its way to an extension, and the one place where it ends.
+//!
+//! Whatever ends a call hands an [`Ending`] to [`Call::end`]. That masks and checks what the
+//! extension said, sends it to the caller, and records the call. No other code answers a call.
+
+pub(crate) mod denials;
+mod ending;
+mod masks;
+pub(crate) mod questions;
+mod screen;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use stockade_mcp::message::Request;
+use stockade_store::{Outcome, ToolId};
+use tokio::time::Instant;
+
+pub(crate) use self::ending::{Ending, Origin};
+use self::screen::{Asked, Form, Kind, screen};
+use crate::client::{Caller, OpenRequest};
+use crate::failure::Refusal;
+use crate::plugin::hooks::Observers;
+use crate::records::{Event, Subject, Summary};
+use crate::shared::Shared;
+
+/// A call that is dropped before it has ended was cancelled, and is recorded as such.
+pub(crate) struct Call {
+    shared: Rc<Shared>,
+    request: OpenRequest,
+    /// The caller's own id for the request, as raw JSON.
+    id: Box<str>,
+    asked: Asked,
+    /// Set once a tool call has passed its hooks. A call without this leaves no `call` record.
+    tracking: Option<Tracking>,
+}
+
+struct Tracking {
+    tool: Arc<ToolId>,
+    observers: Option<Observers>,
+}
+
+impl Call {
+    pub(crate) fn new(shared: &Rc<Shared>, caller: &Rc<Caller>, request: &Request<'_>) -> Self {
+        Self {
+            shared: Rc::clone(shared),
+            request: OpenRequest::new(caller),
+            id: request.id.into(),
+            asked: Asked { kind: Kind::of(&request.method), at: Instant::now(), uri_prefix: None },
+            tracking: None,
+        }
+    }
+
+    pub(crate) fn caller(&self) -> &Rc<Caller> {
+        self.request.caller()
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub(crate) fn started(&self) -> Instant {
+        self.asked.at
+    }
+
+    /// Leaves the time so far out of the call's duration.
+    pub(crate) fn restart_clock(&mut self) {
+        self.asked.at = Instant::now();
+    }
+
+    /// Has the call's end recorded for this tool, and told to these observers.
+    pub(crate) fn track(&mut self, tool: &Arc<ToolId>, observers: Option<Observers>) {
+        self.tracking = Some(Tracking { tool: Arc::clone(tool), observers });
+    }
+
+    /// Has the addresses of resources in the answer prefixed.
+    pub(crate) fn prefix_uris(&mut self, prefix: Option<Rc<str>>) {
+        self.asked.uri_prefix = prefix;
+    }
+
+    /// Has the answer go to a stand-in, which passes it on to the caller.
+    pub(crate) fn redirect(&mut self, stand_in: &Rc<Caller>) {
+        self.request = OpenRequest::new(stand_in);
+    }
+
+    /// Drops a request that only carries on an earlier call, which is recorded in its place.
+    pub(crate) fn merge_into_earlier(mut self) {
+        self.tracking = None;
+    }
+
+    /// Has a task carry on with the call. If the caller cancels the request, the task is dropped.
+    pub(crate) fn continue_in_task(self, work: impl AsyncFnOnce(Self) + 'static) {
+        let tasks = Rc::clone(&self.caller().tasks);
+        let id = self.id.clone();
+        tasks.spawn(&id, async move { work(self).await });
+    }
+
+    pub(crate) fn end(mut self, ending: Ending<'_>) {
+        if let Ending::Refused(refusal) = &ending {
+            self.record_refusal(refusal);
+        }
+        let screened = screen(&self.shared, &self.asked, ending);
+        match screened.form() {
+            Form::Own => self.caller().respond(&self.id, screened.reply()),
+            Form::Relayed(wrapping) => self.caller().relay(&self.id, screened.reply(), wrapping),
+        }
+        match screened.summary(self.asked.at.elapsed()) {
+            Some(summary) => self.record(&summary),
+            // The addon asks for input. The request that brings the input is the one recorded.
+            None => self.tracking = None,
+        }
+    }
+
+    fn record(&mut self, summary: &Summary<'_>) {
+        let Some(Tracking { tool, observers }) = self.tracking.take() else { return };
+        self.shared.records.call(tool, summary);
+        if let Some(observers) = observers {
+            observers.notify(summary);
+        }
+    }
+
+    /// Records a refusal that an extension's state or a hook caused. A mistake in the request, such
+    /// as an unknown name, is not recorded.
+    fn record_refusal(&self, refusal: &Refusal) {
+        let caller = self.caller().identity();
+        let event = match refusal {
+            Refusal::Withheld { extension, tool } => Event::CallRefused {
+                extension: Subject::new(extension.kind, &extension.name),
+                tool: Some(tool),
+                caller,
+            },
+            Refusal::Unavailable { addon, tool, .. } => Event::CallRefused {
+                extension: Subject::addon(addon),
+                tool: tool.as_deref(),
+                caller,
+            },
+            Refusal::ReturnsMask { extension, tool, .. } => Event::CallRefused {
+                extension: Subject::new(extension.kind(), extension.name()),
+                tool: tool.as_deref(),
+                caller,
+            },
+            Refusal::Blocked { plugin, tool, .. } => {
+                Event::CallBlocked { plugin: Subject::plugin(plugin), tool, caller }
+            }
+            _ => return,
+        };
+        self.shared.records.event(&event);
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if self.tracking.is_some() {
+            let took = self.asked.at.elapsed();
+            let outcome = Outcome::Cancelled;
+            self.record(&Summary { outcome, answer: None, was_masked: false, took });
+        }
+    }
+}

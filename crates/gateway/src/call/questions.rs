@@ -1,0 +1,121 @@
+//! The checks on what an addon asks of a client: its roots, its user's input, or its model's words.
+//!
+//! A question comes as a legacy addon's request, in a modern addon's result, or in an error's
+//! `data.elicitations`. Whatever a check cannot read in exactly one way is not passed on.
+
+use serde_json::{Value, json};
+use stockade_json::{Error, Object, could_be_read_as, string};
+use stockade_mcp::revision::Era;
+use stockade_mcp::translate;
+use stockade_policy::server::ServerEntry;
+
+use crate::failure::QuestionError;
+
+/// A client's capabilities as this addon may know them. Left out are those that the addon may not
+/// use, and those that the gateway cannot route.
+pub(crate) fn usable_capabilities(entry: &ServerEntry, capabilities: &Value) -> Value {
+    let mut usable = capabilities.as_object().cloned().unwrap_or_default();
+    usable.shift_remove("tasks");
+    if !entry.allow_sampling {
+        usable.shift_remove("sampling");
+    }
+    if let Some(Value::Object(extensions)) = usable.get_mut("extensions") {
+        extensions.retain(|name, _| name == "io.modelcontextprotocol/ui");
+    }
+    usable.into()
+}
+
+/// Checks one question, and returns the parameters that the client is to get. `params` is masked.
+pub(crate) fn check(
+    entry: &ServerEntry,
+    method: &str,
+    params: Option<&str>,
+) -> Result<String, QuestionError> {
+    let mut params = match params {
+        None | Some("null") => Object::default(),
+        Some(json) => Object::parse(json)?,
+    };
+    match method {
+        "roots/list" => {}
+        "sampling/createMessage" if entry.allow_sampling => {}
+        "sampling/createMessage" => return Err(QuestionError::SamplingNotGranted),
+        "elicitation/create" => label(entry, &mut params)?,
+        _ => return Err(QuestionError::UnknownMethod),
+    }
+    Ok(params.to_string())
+}
+
+/// Puts the addon's name before its message, since the user would otherwise see only Stockade's.
+fn label(entry: &ServerEntry, elicitation: &mut Object<'_>) -> Result<(), Error> {
+    let message = elicitation.unambiguous("message")?.and_then(string).unwrap_or_default();
+    let labelled = json!(format!("[addon {}] {message}", entry.name));
+    elicitation.set("message", labelled);
+    Ok(())
+}
+
+/// Checks a masked result that may ask for input, and returns the result that the client is to get.
+pub(super) fn check_result<'a>(
+    entry: &ServerEntry,
+    era: Era,
+    result: &'a str,
+) -> Result<Object<'a>, QuestionError> {
+    let mut result = Object::parse(result)?;
+    if era == Era::Legacy {
+        // A legacy addon asks by requests. It cannot take the answers to these questions.
+        result.retain(|key| {
+            !could_be_read_as(key, "resultType") && !could_be_read_as(key, "inputRequests")
+        });
+        return Ok(result);
+    }
+
+    result.unambiguous("resultType")?;
+    let questions = match result.unambiguous("inputRequests")? {
+        None | Some("null") => return Ok(result),
+        Some(questions) => Object::parse(questions)?,
+    };
+    // Each question is written afresh, so that the client gets only what was checked.
+    let mut checked = Object::default();
+    for (key, question) in questions.members() {
+        let question = Object::parse(question)?;
+        let method = question.unambiguous("method")?.and_then(string).unwrap_or_default();
+        let params = check(entry, &method, question.unambiguous("params")?)?;
+        checked.push(key, translate::question(&method, params));
+    }
+    result.set("inputRequests", checked);
+    Ok(result)
+}
+
+/// Labels the elicitations in a masked error. `None` if the error has none.
+///
+/// The error's code is not looked at, since parsers differ on what counts as the number -32042.
+pub(super) fn check_error(
+    entry: &ServerEntry,
+    error: &str,
+) -> Result<Option<String>, QuestionError> {
+    if !error.starts_with('{') {
+        return Ok(None);
+    }
+    let mut error = Object::parse(error)?;
+    if !error.members().any(|(key, value)| may_hold_elicitations(key, value)) {
+        return Ok(None);
+    }
+
+    let mut data = Object::parse(error.unambiguous("data")?.unwrap_or_default())?;
+    let mut labelled = Vec::new();
+    for elicitation in stockade_json::elements(data.unambiguous("elicitations")?.unwrap_or("[]"))? {
+        labelled.push(check(entry, "elicitation/create", Some(elicitation))?);
+    }
+    data.set("elicitations", format_args!("[{}]", labelled.join(",")));
+    let data = data.to_string();
+    error.set("data", data);
+    Ok(Some(error.to_string()))
+}
+
+/// Whether some parser could find `data.elicitations` in this member of an error.
+fn may_hold_elicitations(key: &str, value: &str) -> bool {
+    if !could_be_read_as(key, "data") {
+        return false;
+    }
+    let data = Object::parse(value).unwrap_or_default();
+    data.members().any(|(key, value)| could_be_read_as(key, "elicitations") && value != "null")
+}

@@ -1,0 +1,236 @@
+//! Turns the ending of a call into what its caller may see.
+//!
+//! Masking comes first and the checks second, so that the checks read the very text that is sent.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use stockade_json::Object;
+use stockade_launch::Finished;
+use stockade_mcp::message::{Response, Wrapping};
+use stockade_mcp::reply::Reply;
+use stockade_mcp::{code, translate, uri};
+use stockade_store::Outcome;
+use stockade_types::{ExtensionId, PluginName};
+use tokio::time::Instant;
+
+use super::ending::{Ending, Origin};
+use super::{denials, masks, questions};
+use crate::failure::{AddonFailure, addon_message};
+use crate::records::Summary;
+use crate::shared::Shared;
+
+/// What screening needs to know about the request.
+pub(super) struct Asked {
+    pub(super) kind: Kind,
+    pub(super) at: Instant,
+    pub(super) uri_prefix: Option<Rc<str>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    ToolCall,
+    List,
+    Other,
+}
+
+impl Kind {
+    pub(super) fn of(method: &str) -> Self {
+        match method {
+            "tools/call" => Self::ToolCall,
+            "resources/list" | "resources/templates/list" => Self::List,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Form<'a> {
+    /// The gateway has worded the reply, in the legacy era's form.
+    Own,
+    /// The reply is an addon's, in the caller's era. The addon's own text around the reply is kept
+    /// only if nothing in that text needs masking.
+    Relayed(Option<Wrapping<'a>>),
+}
+
+/// A reply that has passed masking and the checks on questions. Only [`screen`] makes one.
+pub(super) struct Screened<'a> {
+    reply: Reply<'a>,
+    form: Form<'a>,
+    /// `None` if the reply asks for input, so that the call is not over.
+    outcome: Option<Outcome>,
+    was_masked: bool,
+}
+
+impl Screened<'_> {
+    pub(super) fn reply(&self) -> &Reply<'_> {
+        &self.reply
+    }
+
+    pub(super) fn form(&self) -> Form<'_> {
+        self.form
+    }
+
+    /// `None` if the call is not over.
+    pub(super) fn summary(&self, took: Duration) -> Option<Summary<'_>> {
+        let outcome = self.outcome?;
+        // The text of a failure is the gateway's, and not an answer of the tool.
+        let answer = if outcome == Outcome::Failed { None } else { Some(self.reply.json()) };
+        Some(Summary { outcome, answer, was_masked: self.was_masked, took })
+    }
+
+    /// A reply that the gateway has worded.
+    fn own(reply: Reply<'static>, outcome: Outcome) -> Self {
+        Self { reply, form: Form::Own, outcome: Some(outcome), was_masked: false }
+    }
+}
+
+pub(super) fn screen<'a>(shared: &Shared, asked: &Asked, ending: Ending<'a>) -> Screened<'a> {
+    match ending {
+        Ending::AddonAnswered(response, origin) => {
+            match addon_answer(shared, asked, response, &origin) {
+                Ok(screened) => screened,
+                Err(why) => failure(asked, addon_message(&origin.entry.name, &why)),
+            }
+        }
+        Ending::AddonFailed(addon, why) => failure(asked, addon_message(addon, why)),
+        Ending::PluginRan(plugin, run) => plugin_answer(shared, plugin, run),
+        Ending::ConsoleAnswered(answer) => console_answer(answer),
+        Ending::Refused(refusal) if refusal.is_invalid_params() => {
+            Screened::own(Reply::error(code::INVALID_PARAMS, refusal), Outcome::Failed)
+        }
+        Ending::Refused(refusal) => failure(asked, refusal),
+    }
+}
+
+fn failure(asked: &Asked, message: impl Display) -> Screened<'static> {
+    let reply = match asked.kind {
+        Kind::ToolCall => Reply::tool_error(message),
+        Kind::List | Kind::Other => Reply::error(code::GATEWAY_FAILED, message),
+    };
+    Screened::own(reply, Outcome::Failed)
+}
+
+fn addon_answer<'a>(
+    shared: &Shared,
+    asked: &Asked,
+    response: &'a Response<'a>,
+    origin: &Origin<'_>,
+) -> Result<Screened<'a>, AddonFailure> {
+    let unmasked = response.reply.json();
+    let masked = match origin.redactor {
+        Some(redactor) => redactor.json(unmasked),
+        None => unmasked.into(),
+    };
+    let was_masked = matches!(masked, Cow::Owned(_));
+    if was_masked {
+        masks::remember(shared, &origin.entry.id(), &masked);
+    }
+
+    let mut requires_input = false;
+    let mut reply = match response.reply {
+        Reply::Error(_) => Reply::Error(checked_error(masked, origin)?),
+        Reply::Result(_) if !response.flags.may_ask => Reply::Result(masked),
+        Reply::Result(_) => {
+            let checked = questions::check_result(origin.entry, origin.era, &masked)?;
+            requires_input = translate::requires_input(&checked);
+            Reply::result(checked.to_string())
+        }
+    };
+
+    if let Reply::Result(result) = &mut reply {
+        if was_masked && requires_input {
+            restore_opaque_string(result, unmasked, "requestState");
+        } else if was_masked && asked.kind == Kind::List {
+            restore_opaque_string(result, unmasked, "nextCursor");
+        }
+        if let Some(prefix) = &asked.uri_prefix
+            && !requires_input
+            && let Some(prefixed) = uri::prefixed_result(result, prefix)
+        {
+            *result = prefixed.into();
+        }
+    }
+
+    let is_error = matches!(reply, Reply::Error(_)) || response.flags.is_error;
+    if is_error
+        && let Some(note) = denials::note(shared, &origin.entry.name, origin.denials, asked.at)
+    {
+        reply = denials::append(&reply, &note);
+    }
+    let outcome = match (requires_input, is_error) {
+        (true, _) => None,
+        (false, true) => Some(Outcome::Error),
+        (false, false) => Some(Outcome::Ok),
+    };
+    let wrapping = response.wrapping.filter(|wrapping| !holds_a_secret(wrapping, origin));
+    Ok(Screened { reply, form: Form::Relayed(wrapping), outcome, was_masked })
+}
+
+fn holds_a_secret(wrapping: &Wrapping<'_>, origin: &Origin<'_>) -> bool {
+    match origin.redactor {
+        Some(redactor) if wrapping.has_extras => {
+            matches!(redactor.json(&wrapping.without_reply()), Cow::Owned(_))
+        }
+        _ => false,
+    }
+}
+
+fn checked_error<'a>(
+    error: Cow<'a, str>,
+    origin: &Origin<'_>,
+) -> Result<Cow<'a, str>, AddonFailure> {
+    // A request that did not reach a remote addon fails as a local addon's call does.
+    if code::of(&error).is_some_and(code::is_stockades) {
+        let message = Object::parse(&error).ok().and_then(|error| error.string("message"));
+        return Err(AddonFailure::Unreachable { message: message.unwrap_or_default() });
+    }
+    match questions::check_error(origin.entry, &error)? {
+        Some(labelled) => Ok(labelled.into()),
+        None => Ok(error),
+    }
+}
+
+/// Undoes the masking of one string that a client only hands back to the addon. Such a string often
+/// looks like a secret, and a masked one would be of no use to the addon.
+fn restore_opaque_string(masked: &mut Cow<'_, str>, unmasked: &str, key: &str) {
+    let unmasked = Object::parse(unmasked).unwrap_or_default();
+    if let Some(value) = unmasked.get(key)
+        && value.starts_with('"')
+    {
+        *masked = Object::edited(masked, |result| result.set(key, value)).into();
+    }
+}
+
+fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &Finished) -> Screened<'static> {
+    let stdout = run.masked_stdout();
+    let was_masked = matches!(stdout, Cow::Owned(_));
+    let (outcome, text) = match &run.failure {
+        None => (Outcome::Ok, stdout),
+        Some(failure) => (Outcome::Error, format!("stockade: plugin `{plugin}` {failure}").into()),
+    };
+    let content = json!([{ "type": "text", "text": text }]);
+    let result = json!({ "content": content, "isError": outcome != Outcome::Ok }).to_string();
+    if was_masked {
+        masks::remember(shared, &ExtensionId::Plugin(plugin.clone()), &result);
+    }
+    Screened { was_masked, ..Screened::own(Reply::result(result), outcome) }
+}
+
+/// The console's answers are not masked. They hold nothing from a locked file but single bits, and
+/// masking would destroy their handles.
+fn console_answer(answer: Result<Value, Value>) -> Screened<'static> {
+    let (outcome, content) = match answer {
+        Ok(content) => (Outcome::Ok, content),
+        Err(refusal) => (Outcome::Error, refusal),
+    };
+    let result = json!({
+        "content": [{ "type": "text", "text": content.to_string() }],
+        "structuredContent": content,
+        "isError": outcome != Outcome::Ok,
+    });
+    Screened::own(Reply::result(result.to_string()), outcome)
+}

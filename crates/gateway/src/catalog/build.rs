@@ -1,0 +1,185 @@
+//! Builds the catalog for a set of rules. An extension that has not changed is carried over from
+//! the previous catalog, and keeps running.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use stockade_launch::{Support, UserContext};
+use stockade_permissions::Isolation;
+use stockade_policy::hiding::Project;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Error, FoundPlugin, Secrets, file, project_file};
+use stockade_types::ExtensionKind;
+
+use super::admission::{admit_addon, admit_plugin};
+use super::snapshot::Catalog;
+use crate::backend::addon::{Addon, Launcher, supervise};
+use crate::backend::console;
+use crate::failure::{Reason, Withheld};
+use crate::plugin::Plugin;
+use crate::plugin::hooks::BrokenHook;
+use crate::shared::Shared;
+
+/// Everything on disk that decides what is served.
+pub(super) struct Inputs {
+    pub(super) rules: Rules,
+    pub(super) plugins: Vec<FoundPlugin>,
+    pub(super) project: Project,
+}
+
+impl Inputs {
+    pub(super) fn read(user: &UserContext) -> Result<Self, Error> {
+        let rules = user.store.rules()?;
+        Ok(Self { rules, plugins: user.store.plugins()?, project: read_project(user)? })
+    }
+}
+
+fn read_project(user: &UserContext) -> Result<Project, Error> {
+    let path = project_file(&user.directory);
+    // A gateway may be started in a folder that it cannot look into.
+    if path.symlink_metadata().is_err() {
+        return Ok(Project::default());
+    }
+    Ok(file::parse_if_present(&path, Project::parse)?.unwrap_or_default())
+}
+
+/// Makes these inputs the current ones in `shared`, and returns their catalog.
+pub(super) fn build(
+    shared: &Rc<Shared>,
+    launcher: &Rc<dyn Launcher>,
+    previous: &Catalog,
+    inputs: Inputs,
+) -> Catalog {
+    let rules = Arc::new(inputs.rules);
+    let previous_rules = shared.rules.replace(Arc::clone(&rules));
+    let previous_project = shared.project.replace(inputs.project);
+    shared.records.configure(&rules);
+
+    // A change of policy may change how any addon is confined, so every addon is restarted.
+    let reusable_addons =
+        if previous_rules.launches_like(&rules) { &previous.addons[..] } else { &[] };
+    // A plugin's table of tools is made with the project's file.
+    let is_same_project = previous_project == *shared.project.borrow();
+    let reusable_plugins = if is_same_project { &previous.hooks.plugins[..] } else { &[] };
+
+    let mut catalog = Catalog { rules, ..Catalog::default() };
+    add_addons(&mut catalog, shared, launcher, reusable_addons);
+    for found in &inputs.plugins {
+        add_plugin(&mut catalog, shared, found, reusable_plugins);
+    }
+    if let Some(only) = &shared.only
+        && catalog.rules.config.entry(only).is_none()
+        && !inputs.plugins.iter().any(|found| found.name == *only)
+    {
+        catalog.withheld.push(withheld(ExtensionKind::Addon, only, Reason::NotInstalled));
+    }
+    if catalog.rules.config.console.is_configured() && shared.only.is_none() && !shared.is_trial() {
+        catalog.console_tools = Some(Rc::new(console::tools(shared)));
+    }
+    catalog.reaches_local_ports = first_to_reach_local_ports(shared, &catalog);
+    catalog
+}
+
+fn withheld(kind: ExtensionKind, name: &str, reason: Reason) -> Withheld {
+    Withheld { kind, name: name.to_owned(), reason }
+}
+
+fn is_shown(shared: &Shared, name: &str) -> bool {
+    shared.only.as_ref().is_none_or(|only| only == name)
+}
+
+fn add_addons(
+    catalog: &mut Catalog,
+    shared: &Rc<Shared>,
+    launcher: &Rc<dyn Launcher>,
+    reusable: &[Rc<Addon>],
+) {
+    let rules = Arc::clone(&catalog.rules);
+    let uses_secrets = rules.config.servers().any(|server| !server.secrets.is_empty());
+    // If the file cannot be read, the launch says so.
+    let secrets = if uses_secrets {
+        shared.user.store.secrets().unwrap_or_default()
+    } else {
+        Secrets::default()
+    };
+
+    for entry in rules.config.gateway.entries.iter().filter(|entry| is_shown(shared, &entry.name)) {
+        let server = match admit_addon(shared, &rules, entry) {
+            Ok(server) => server,
+            Err(reason) => {
+                catalog.withheld.push(withheld(ExtensionKind::Addon, &entry.name, reason));
+                continue;
+            }
+        };
+        let timeouts = rules.config.gateway.deadlines(server);
+        let secrets_stamp = secrets.stamp(server);
+        if let Some(addon) = reusable.iter().find(|addon| runs(addon, server, &secrets_stamp)) {
+            addon.set_timeouts(timeouts);
+            addon.refresh();
+            catalog.addons.push(Rc::clone(addon));
+        } else {
+            let addon = Addon::new(shared, server.clone(), timeouts, secrets_stamp);
+            tokio::task::spawn_local(supervise(Rc::clone(&addon), Rc::clone(launcher)));
+            catalog.addons.push(addon);
+        }
+    }
+}
+
+/// Whether an addon runs this entry with these secrets. Only the timeouts may differ.
+fn runs(addon: &Addon, entry: &ServerEntry, secrets_stamp: &str) -> bool {
+    addon.entry.name == entry.name
+        && addon.secrets_stamp == secrets_stamp
+        && *addon.entry == ServerEntry { timeouts: addon.entry.timeouts, ..entry.clone() }
+}
+
+fn add_plugin(
+    catalog: &mut Catalog,
+    shared: &Rc<Shared>,
+    found: &FoundPlugin,
+    reusable: &[Rc<Plugin>],
+) {
+    let installed = match admit_plugin(shared, &catalog.rules, found) {
+        Ok(installed) => installed,
+        Err(reason) => {
+            let plugin = withheld(ExtensionKind::Plugin, &found.name, reason);
+            if let Some((matcher, _)) = found.broken_guard() {
+                catalog.hooks.broken.push(BrokenHook { matcher, plugin: plugin.clone() });
+            }
+            if is_shown(shared, &found.name) {
+                catalog.withheld.push(plugin);
+            }
+            return;
+        }
+    };
+    // An addon of the same name has the first claim to the tools' prefix.
+    let offers_tools =
+        is_shown(shared, &found.name) && catalog.rules.config.entry(&found.name).is_none();
+    let is_same = |plugin: &&Rc<Plugin>| {
+        *plugin.installed == *installed && plugin.offers_tools == offers_tools
+    };
+    catalog.hooks.plugins.push(match reusable.iter().find(is_same) {
+        Some(plugin) => Rc::clone(plugin),
+        None => Plugin::new(shared, installed.clone(), offers_tools),
+    });
+}
+
+fn first_to_reach_local_ports(shared: &Shared, catalog: &Catalog) -> Option<String> {
+    let can_confine = Support::query(shared.user.landlock_abi_at_most).missing().is_none();
+    let reaches = |isolation: Isolation| match isolation.permissions() {
+        Some(permissions) if can_confine => permissions.network.reaches_private_addresses(),
+        _ => true,
+    };
+    for addon in &catalog.addons {
+        let is_local = !addon.entry.transport.is_remote();
+        if is_local && reaches(catalog.rules.addon_isolation(&addon.entry)) {
+            return Some(addon.name().to_string());
+        }
+    }
+    for plugin in &catalog.hooks.plugins {
+        if reaches(catalog.rules.plugin_isolation(&plugin.installed.manifest)) {
+            return Some(plugin.name().to_string());
+        }
+    }
+    None
+}

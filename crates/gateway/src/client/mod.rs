@@ -1,0 +1,15 @@
+//! Who asked, and the way back to them.
+
+mod all;
+mod caller;
+mod listener;
+mod profile;
+mod state;
+mod tasks;
+
+pub(crate) use self::all::Clients;
+pub(crate) use self::caller::{Caller, Identity, OpenRequest};
+pub(crate) use self::listener::{List, Listener, Stamps, Subscription};
+pub(crate) use self::profile::Profile;
+pub(crate) use self::state::{Client, ClientId};
+pub(crate) use self::tasks::Tasks;

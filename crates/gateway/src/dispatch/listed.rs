@@ -1,0 +1,56 @@
+//! Holds a request that needs every addon's offer, until the addons without a record have said it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use stockade_mcp::message::Request;
+use tokio::time::{Instant, timeout_at};
+
+use crate::backend::addon::Listing;
+use crate::client::Caller;
+use crate::gateway::Gateway;
+
+/// A slower addon is left out for now, and announced when it is ready.
+const LISTING_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(super) type Handler = fn(&Rc<Gateway>, &Rc<Caller>, &Request<'_>);
+
+pub(super) fn once_listed(
+    gateway: &Rc<Gateway>,
+    caller: &Rc<Caller>,
+    request: &Request<'_>,
+    handler: Handler,
+) {
+    let catalog = gateway.extensions.catalog();
+    let mut awaited = Vec::new();
+    for addon in &catalog.addons {
+        addon.retry_listing();
+        if matches!(addon.request_listing(), Listing::Requested) {
+            awaited.push(Rc::clone(addon));
+        }
+    }
+    if awaited.is_empty() {
+        return handler(gateway, caller, request);
+    }
+
+    // A lone addon holds up no other, so it gets its full time to start and to list. But a client
+    // soon gives up on its greeting.
+    let is_greeting = matches!(&*request.method, "initialize" | "server/discover");
+    let deadline = match &catalog.addons[..] {
+        [lone] if !is_greeting => Instant::now() + lone.timeouts().start * 2,
+        _ => Instant::now() + LISTING_TIMEOUT,
+    };
+    let gateway = Rc::clone(gateway);
+    let text = request.text.to_owned();
+    caller.continue_in_task(request.id, async move |caller| {
+        for addon in awaited {
+            if let Ok(Listing::Failed(why)) = timeout_at(deadline, addon.wait_for_listing()).await {
+                gateway.shared.warn(format!("addon `{}` {why}", addon.name()));
+            }
+        }
+        gateway.extensions.follow_rules();
+        if let Some(request) = Request::parse(&text) {
+            handler(&gateway, caller, &request);
+        }
+    });
+}

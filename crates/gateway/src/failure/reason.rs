@@ -1,0 +1,103 @@
+//! Why an extension, or one of its tools, is not served.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use stockade_diagnostics::{explain, text};
+use stockade_document::Problem;
+use stockade_policy::hiding::PROJECT_FILE;
+use stockade_types::{AddonName, ExtensionKind};
+
+use super::addon::AddonFailure;
+
+/// An extension that is not served, or not served whole.
+#[derive(Debug, Clone, Serialize)]
+pub struct Withheld {
+    pub kind: ExtensionKind,
+    /// The extension's name as the user wrote it, which need not be a valid name.
+    #[serde(rename = "addon")]
+    pub name: String,
+    pub reason: Reason,
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}` {}", self.kind.label(), self.name, self.reason)
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Reason {
+    #[error("is not installed (see `stockade addon list`)")]
+    NotInstalled,
+    #[error("has a mistake in its entry: {}", problem.as_warning_in(file.display()))]
+    BadEntry { problem: Box<Problem>, file: PathBuf },
+    #[error("is disabled (run `stockade {} enable {name}`)", kind.label())]
+    Disabled { kind: ExtensionKind, name: String },
+    #[error("is hidden by the project's {PROJECT_FILE}")]
+    HiddenByProject,
+    #[error(
+        "is not served while the gateway is off (run `stockade config set gateway.enabled true`)"
+    )]
+    GatewayOff,
+    #[error("is served only in its own `workspaces`")]
+    OtherWorkspace,
+    #[error("is withheld: {}", explain(&**.0))]
+    NotAdmitted(Arc<stockade_launch::Error>),
+    #[error("{0}")]
+    UnapprovedPlugin(String),
+    #[error("{0}")]
+    UnapprovedDefinitions(Unapproved),
+    #[error(transparent)]
+    Failed(#[from] AddonFailure),
+}
+
+impl Reason {
+    /// False where the user chose not to serve the extension, so that no warning is due.
+    pub fn is_fault(&self) -> bool {
+        !matches!(self, Self::Disabled { .. } | Self::HiddenByProject | Self::OtherWorkspace)
+    }
+
+    /// Whether `stockade addon login` would help.
+    pub fn needs_login(&self) -> bool {
+        matches!(self, Self::Failed(AddonFailure::Crashed(crash)) if crash.needs_login())
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// The definitions of an addon that are new or changed, and wait for the user's approval.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "has {} withheld (run `stockade addon approve {addon}`)",
+    text::shorten(&titles.join(", "), 300)
+)]
+pub struct Unapproved {
+    pub addon: AddonName,
+    pub titles: Vec<String>,
+}
+
+/// Why one tool or prompt of a served extension is kept from clients.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Hidden {
+    #[error("is hidden by its addon's `tools.allow` or `tools.deny`")]
+    ByEntry,
+    #[error("is hidden by the project's {PROJECT_FILE}")]
+    ByProject,
+    #[error(
+        "is new or has changed, and is withheld until the user has reviewed it with \
+         `stockade addon approve {0}`"
+    )]
+    Unapproved(AddonName),
+}
+
+/// The rules cannot be read, so no extension is served.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("nothing is served: {}", explain(&**.0))]
+pub(crate) struct Outage(pub(crate) Arc<stockade_store::Error>);

@@ -1,0 +1,144 @@
+//! The one decision about a request: allow it, refuse it, or have it wait.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use stockade_json::check_unique_keys;
+use stockade_mcp::message::Request;
+use stockade_policy::rules::Rules;
+
+use super::route::{AddonRoute, NoRoute, Route, Target, route};
+use super::waited::Waited;
+use crate::backend::addon::{Addon, Link, Readiness};
+use crate::catalog::Catalog;
+use crate::failure::Refusal;
+use crate::plugin::{Plugin, Turn};
+use crate::shared::Shared;
+use crate::table::Definition;
+
+pub(super) enum Decision<'a> {
+    Allow(Permit<'a>),
+    Refuse(Refusal),
+    Wait(Wait),
+}
+
+pub(super) enum Wait {
+    /// For this addon to say what it offers.
+    Listing(Rc<Addon>),
+    /// For this plugin's blocking hook to pass a call of this tool.
+    Hook(Rc<Plugin>, Rc<Definition>),
+    /// For the route's addon to have a process.
+    Start(AddonRoute),
+    /// For this plugin to have room for a run of this tool.
+    Turn(Rc<Plugin>, Rc<Definition>),
+}
+
+/// The proof that a request may go ahead now. Only [`decide`] makes one.
+///
+/// A permit borrows the rules and the request that were checked. So no task can keep it across a
+/// wait, and what is forwarded is what was checked.
+pub(super) struct Permit<'a> {
+    rules: &'a Arc<Rules>,
+    request: &'a Request<'a>,
+    destination: Destination,
+}
+
+/// A backend that can take a request now.
+pub(super) enum Destination {
+    Addon(AddonRoute, Rc<Link>),
+    Plugin(Turn, Rc<Definition>),
+    Console(Rc<Definition>),
+}
+
+impl<'a> Permit<'a> {
+    pub(super) fn into_parts(self) -> (&'a Arc<Rules>, &'a Request<'a>, Destination) {
+        (self.rules, self.request, self.destination)
+    }
+}
+
+impl Decision<'_> {
+    /// The tool that is called, once the call has passed every check and at most its backend is
+    /// still to be waited for.
+    pub(super) fn cleared_tool(&self) -> Option<&Rc<Definition>> {
+        match self {
+            Self::Allow(permit) => match &permit.destination {
+                Destination::Addon(route, _) => route.tool(),
+                Destination::Plugin(_, tool) | Destination::Console(tool) => Some(tool),
+            },
+            Self::Wait(Wait::Start(route)) => route.tool(),
+            Self::Wait(Wait::Turn(_, tool)) => Some(tool),
+            Self::Wait(Wait::Listing(_) | Wait::Hook(..)) | Self::Refuse(_) => None,
+        }
+    }
+}
+
+/// Hooks come before the backend, so that a call that a hook blocks starts no addon.
+pub(super) fn decide<'a>(
+    shared: &Shared,
+    catalog: &'a Catalog,
+    request: &'a Request<'a>,
+    target: &Target,
+    waited: &mut Waited,
+) -> Decision<'a> {
+    let route = match route(shared, catalog, request, target, waited) {
+        Ok(route) => route,
+        Err(NoRoute::Unlisted(addon)) => return Decision::Wait(Wait::Listing(addon)),
+        Err(NoRoute::Refused(refusal)) => return Decision::Refuse(*refusal),
+    };
+
+    if let Some(tool) = route.tool() {
+        if let Some(broken) = catalog.hooks.broken_for(tool) {
+            return Decision::Refuse(Refusal::BrokenHook(broken.plugin.clone()));
+        }
+        let mut hooks = catalog.hooks.blocking(tool);
+        if let Some(plugin) = hooks.find(|plugin| !waited.has_passed(plugin, tool)) {
+            if check_unique_keys(request.arguments()).is_err() {
+                return Decision::Refuse(Refusal::RepeatedKey);
+            }
+            return Decision::Wait(Wait::Hook(Rc::clone(plugin), Rc::clone(tool)));
+        }
+    }
+
+    if let Some(refusal) = refuse_returned_mask(shared, &catalog.rules, &route, request) {
+        return Decision::Refuse(refusal);
+    }
+
+    let destination = match route {
+        Route::Addon(route) => match route.addon.readiness() {
+            Readiness::Ready(link) => Destination::Addon(route, link),
+            Readiness::NotRunning => return Decision::Wait(Wait::Start(route)),
+            Readiness::Unavailable(failure) => {
+                let addon = route.addon.name().clone();
+                let tool = route.tool().map(|tool| tool.full_name.clone());
+                return Decision::Refuse(Refusal::Unavailable { addon, failure, tool });
+            }
+        },
+        Route::Plugin(plugin, tool) => match waited.take_turn(&plugin) {
+            Some(turn) => Destination::Plugin(turn, tool),
+            None => return Decision::Wait(Wait::Turn(plugin, tool)),
+        },
+        Route::Console(tool) => Destination::Console(tool),
+    };
+    Decision::Allow(Permit { rules: &catalog.rules, request, destination })
+}
+
+/// Refuses arguments that hold a marker which Stockade has put in the same extension's output.
+fn refuse_returned_mask(
+    shared: &Shared,
+    rules: &Rules,
+    route: &Route,
+    request: &Request<'_>,
+) -> Option<Refusal> {
+    let markers = stockade_redact::rules_masked_in(request.arguments());
+    if markers.is_empty() {
+        return None;
+    }
+    let extension = match route {
+        Route::Addon(route) if rules.masks_addon(&route.addon.entry) => route.addon.entry.id(),
+        Route::Plugin(plugin, _) if rules.masks_plugins() => plugin.installed.manifest.id(),
+        _ => return None,
+    };
+    let rule = markers.into_iter().find(|rule| shared.user.store.was_masked(&extension, rule))?;
+    let tool = route.tool().map(|tool| tool.full_name.clone());
+    Some(Refusal::ReturnsMask { extension, rule, tool })
+}

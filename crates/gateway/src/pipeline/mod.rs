@@ -1,0 +1,172 @@
+//! The one way from a client's request to an extension, for tools, prompts and resources alike.
+//!
+//! ```text
+//! submit → route → decide ─ allow ──→ forward → backend → Call::end
+//!            ↑             ├ refuse ─────────────────────→ Call::end
+//!            └──── wait ───┘   for a listing, a hook, an addon's start or a plugin's turn
+//! ```
+//!
+//! A decision holds only for the catalog and the request that it was made from. So after every wait
+//! the rules are read again, and the request is routed and decided afresh. A call that needs no wait
+//! goes from `submit` to its addon's outbox without a task or a copy.
+
+mod bridge;
+mod decision;
+mod forward;
+mod route;
+mod waited;
+
+use std::rc::Rc;
+
+use serde_json::Value;
+use stockade_manifest::plugin::Hook;
+use stockade_mcp::message::Request;
+use stockade_mcp::reply::Reply;
+use stockade_mcp::write;
+
+use self::bridge::{Exchange, ParkedCalls};
+use self::decision::{Decision, Wait, decide};
+use self::forward::forward;
+pub(crate) use self::route::{Target, find_prompt};
+use self::waited::Waited;
+use crate::call::{Call, Ending};
+use crate::catalog::{Extensions, ListedAddon};
+use crate::client::Caller;
+use crate::failure::Refusal;
+use crate::plugin::hooks::blocking_payload;
+use crate::plugin::withdrawn;
+
+pub(crate) struct Pipeline {
+    extensions: Rc<Extensions>,
+    parked: Rc<ParkedCalls>,
+}
+
+/// What a request needs for another attempt.
+struct Retry {
+    pipeline: Rc<Pipeline>,
+    request: String,
+    target: Target,
+    waited: Waited,
+}
+
+impl Pipeline {
+    pub(crate) fn new(extensions: &Rc<Extensions>) -> Rc<Self> {
+        Rc::new(Self { extensions: Rc::clone(extensions), parked: Rc::default() })
+    }
+
+    /// Sees that the caller gets an answer to this request, now or later.
+    pub(crate) fn submit(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, to: Target) {
+        let call = Call::new(&self.extensions.shared, caller, request);
+        self.attempt(call, request, to, Waited::default());
+    }
+
+    /// Makes a request of the gateway's own to one addon, on a caller's behalf.
+    pub(crate) async fn ask(
+        self: &Rc<Self>,
+        caller: &Caller,
+        listed: &ListedAddon,
+        method: &str,
+        params: &Value,
+    ) -> Reply<'static> {
+        let mut exchange = Exchange::new(&self.extensions, caller, listed.served.era);
+        if let Some(request) = Request::parse(&write::request_text(0, method, params)) {
+            self.extensions.follow_rules();
+            self.submit(&exchange.stand_in, &request, Target::addon(listed.addon.name()));
+        }
+        exchange.reply(caller).await
+    }
+
+    pub(crate) fn expire_parked_calls(&self) {
+        self.parked.expire();
+    }
+
+    fn attempt(
+        self: &Rc<Self>,
+        mut call: Call,
+        request: &Request<'_>,
+        target: Target,
+        mut waited: Waited,
+    ) {
+        let catalog = self.extensions.catalog();
+        let decision = decide(&self.extensions.shared, &catalog, request, &target, &mut waited);
+        if let Some(tool) = decision.cleared_tool() {
+            call.track(&tool.id, catalog.hooks.observers(tool, request.arguments()));
+        }
+        match decision {
+            Decision::Allow(permit) => {
+                let pipeline = Rc::clone(self);
+                let next_round = move |stand_in: &Rc<Caller>, request: String| {
+                    pipeline.next_round(stand_in, request, target.clone(), waited.hooks_only());
+                };
+                forward(&self.extensions, &self.parked, call, permit, next_round);
+            }
+            Decision::Refuse(refusal) => call.end(Ending::Refused(refusal)),
+            Decision::Wait(wait) => {
+                let pipeline = Rc::clone(self);
+                let retry = Retry { pipeline, request: request.text.to_owned(), target, waited };
+                retry.after(wait, call, request.arguments());
+            }
+        }
+    }
+
+    /// Submits the request that brings a modern addon the answers to its questions.
+    fn next_round(
+        self: &Rc<Self>,
+        stand_in: &Rc<Caller>,
+        text: String,
+        to: Target,
+        waited: Waited,
+    ) {
+        let Some(request) = Request::parse(&text) else { return };
+        self.extensions.follow_rules();
+        self.attempt(Call::new(&self.extensions.shared, stand_in, &request), &request, to, waited);
+    }
+}
+
+impl Retry {
+    /// Waits, and then attempts the call again unless the wait has ended the call.
+    fn after(mut self, wait: Wait, call: Call, arguments: &str) {
+        match wait {
+            Wait::Listing(addon) => call.continue_in_task(async move |mut call| {
+                addon.wait_for_listing().await;
+                self.waited.for_listing = true;
+                call.restart_clock();
+                self.attempt(call);
+            }),
+            Wait::Hook(plugin, tool) => {
+                let input = blocking_payload(&tool, arguments);
+                call.continue_in_task(async move |mut call| {
+                    if let Some(failure) = plugin.run_hook(Hook::PreToolCall, input).await.failure {
+                        let plugin = plugin.name().clone();
+                        let tool = tool.full_name.clone();
+                        return call.end(Ending::Refused(Refusal::Blocked {
+                            plugin,
+                            failure,
+                            tool,
+                        }));
+                    }
+                    self.waited.note_passed(plugin, tool);
+                    call.restart_clock();
+                    self.attempt(call);
+                });
+            }
+            Wait::Start(route) => {
+                self.waited.for_start = Some(Rc::clone(&route.addon));
+                route.addon.hold(call, self.request.len(), move |call| self.attempt(call));
+            }
+            Wait::Turn(plugin, _) => call.continue_in_task(async move |call| {
+                let Some(turn) = plugin.tool_turn().await else {
+                    return call.end(Ending::PluginRan(plugin.name(), &withdrawn()));
+                };
+                self.waited.turn = Some(turn);
+                self.attempt(call);
+            }),
+        }
+    }
+
+    fn attempt(self, call: Call) {
+        let Some(request) = Request::parse(&self.request) else { return };
+        self.pipeline.extensions.follow_rules();
+        self.pipeline.attempt(call, &request, self.target, self.waited);
+    }
+}

@@ -1,0 +1,46 @@
+//! What a request has already waited for. This is all that carries over from one decision to the next.
+
+use std::rc::Rc;
+
+use crate::backend::addon::Addon;
+use crate::plugin::{Plugin, Turn};
+use crate::table::Definition;
+
+#[derive(Default)]
+pub(super) struct Waited {
+    pub(super) for_listing: bool,
+    passed_hooks: Vec<PassedHook>,
+    /// The addon whose start the request has waited for.
+    pub(super) for_start: Option<Rc<Addon>>,
+    pub(super) turn: Option<Turn>,
+}
+
+/// A hook's consent. A request's arguments never change, so they need not be kept here.
+#[derive(Clone)]
+struct PassedHook {
+    /// A plugin that has changed is another `Plugin`, so its hook is asked again.
+    plugin: Rc<Plugin>,
+    tool: Rc<Definition>,
+}
+
+impl Waited {
+    pub(super) fn note_passed(&mut self, plugin: Rc<Plugin>, tool: Rc<Definition>) {
+        self.passed_hooks.push(PassedHook { plugin, tool });
+    }
+
+    pub(super) fn has_passed(&self, plugin: &Rc<Plugin>, tool: &Definition) -> bool {
+        self.passed_hooks.iter().any(|passed| {
+            Rc::ptr_eq(&passed.plugin, plugin) && passed.tool.full_name == tool.full_name
+        })
+    }
+
+    /// The turn that the request has waited for, if that is still a turn of the right plugin.
+    pub(super) fn take_turn(&mut self, plugin: &Rc<Plugin>) -> Option<Turn> {
+        self.turn.take().filter(|turn| Rc::ptr_eq(&turn.plugin, plugin))
+    }
+
+    /// What carries over to a later round of the same call, which has the same arguments.
+    pub(super) fn hooks_only(&self) -> Self {
+        Self { passed_hooks: self.passed_hooks.clone(), ..Self::default() }
+    }
+}

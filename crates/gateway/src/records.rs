@@ -1,0 +1,128 @@
+//! What a gateway writes to the audit log and the meter.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use stockade_launch::Report;
+use stockade_manifest::plugin::Hook;
+use stockade_policy::rules::Rules;
+use stockade_store::{CallRecord, Outcome, Recorder, ToolId, audit};
+use stockade_types::ExtensionKind;
+
+use crate::client::Identity;
+
+/// What happened in a gateway, other than the end of a tool call.
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event<'a> {
+    Launch {
+        #[serde(flatten)]
+        extension: Subject<'a>,
+        version: &'a str,
+        /// `None` for a remote addon.
+        enforcement: Option<&'a Report>,
+    },
+    /// A client was told what the sandbox had denied an addon.
+    Denied { addon: &'a str, denials: Vec<&'a str> },
+    /// An addon offered definitions that are not approved.
+    Withheld { addon: &'a str },
+    CallRefused {
+        #[serde(flatten)]
+        extension: Subject<'a>,
+        tool: Option<&'a str>,
+        #[serde(flatten)]
+        caller: Identity,
+    },
+    /// A plugin's `pre_tool_call` hook stopped a call.
+    CallBlocked {
+        #[serde(flatten)]
+        plugin: Subject<'a>,
+        tool: &'a str,
+        #[serde(flatten)]
+        caller: Identity,
+    },
+    HookFailed {
+        #[serde(flatten)]
+        plugin: Subject<'a>,
+        hook: Hook,
+    },
+}
+
+impl audit::Event for Event<'_> {}
+
+/// The extension that a record is about. The log has every extension's name under `addon`, and
+/// adds `kind` for those that are not addons.
+#[derive(Serialize)]
+pub(crate) struct Subject<'a> {
+    addon: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<ExtensionKind>,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn new(kind: ExtensionKind, name: &'a str) -> Self {
+        Self { addon: name, kind: if kind == ExtensionKind::Addon { None } else { Some(kind) } }
+    }
+
+    pub(crate) fn addon(name: &'a str) -> Self {
+        Self::new(ExtensionKind::Addon, name)
+    }
+
+    pub(crate) fn plugin(name: &'a str) -> Self {
+        Self::new(ExtensionKind::Plugin, name)
+    }
+}
+
+/// How a tool call ended.
+pub(crate) struct Summary<'a> {
+    pub(crate) outcome: Outcome,
+    /// The answer as the client got it, as raw JSON. `None` if the tool gave none.
+    pub(crate) answer: Option<&'a str>,
+    pub(crate) was_masked: bool,
+    pub(crate) took: Duration,
+}
+
+pub(crate) struct Records {
+    /// `None` in a trial, and once the gateway has stopped.
+    recorder: RefCell<Option<Recorder>>,
+    is_metering: Cell<bool>,
+}
+
+impl Records {
+    pub(crate) fn new(recorder: Option<Recorder>) -> Self {
+        Self { recorder: recorder.into(), is_metering: Cell::new(false) }
+    }
+
+    pub(crate) fn configure(&self, rules: &Rules) {
+        self.is_metering.set(rules.addons().metering);
+        if let Some(recorder) = &*self.recorder.borrow() {
+            recorder.configure(&rules.config.audit);
+        }
+    }
+
+    pub(crate) fn event(&self, event: &Event<'_>) {
+        if let Some(recorder) = &*self.recorder.borrow() {
+            recorder.event(event);
+        }
+    }
+
+    pub(crate) fn call(&self, tool: Arc<ToolId>, summary: &Summary<'_>) {
+        if let Some(recorder) = &*self.recorder.borrow() {
+            recorder.call(CallRecord {
+                tool,
+                outcome: summary.outcome,
+                bytes: summary.answer.map_or(0, str::len),
+                took: summary.took,
+                was_masked: summary.was_masked,
+                is_metered: self.is_metering.get(),
+            });
+        }
+    }
+
+    /// Writes what is left, and blocks until that is done.
+    pub(crate) fn close(&self) {
+        self.recorder.take();
+    }
+}

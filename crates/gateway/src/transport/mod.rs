@@ -1,0 +1,10 @@
+//! The ways in which clients reach a gateway: stdio, HTTP, and Stockade's own commands.
+
+mod http;
+mod local;
+mod runtime;
+mod stdio;
+
+pub use self::http::{Gate, serve_http};
+pub use self::local::{Answer, Listed, Listing, LocalGateway};
+pub use self::stdio::serve_stdio;
