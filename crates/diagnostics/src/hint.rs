@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-/// The next step after an error, kept apart from the error's message.
+/// An error that can name the user's next step, apart from its message.
 pub trait Hint {
     fn hint(&self) -> Option<String>;
 }

@@ -1,7 +1,11 @@
 //! Makes text from users and extensions safe to show in a terminal or a message.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+
+/// Bounds the time that comparing a very long word takes.
+const MAX_COMPARED_CHARS: usize = 128;
+/// The Jaro-Winkler similarity, from 0 to 1, above which a word counts as a misspelling of another.
+const MIN_SIMILARITY: f64 = 0.8;
 
 /// Whether a character could move a terminal's cursor, reorder what it shows, or hide text.
 pub fn is_unprintable(c: char) -> bool {
@@ -11,16 +15,18 @@ pub fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{E0000}'..='\u{E007F}')
 }
 
-/// Text for one line of a terminal.
+/// Escapes every unprintable character, so that the text fills one line of a terminal.
 pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, |_| false)
 }
 
-/// Text for a terminal, with its tabs and line ends kept.
+/// Escapes every unprintable character except tabs and line ends.
 pub fn lines(text: &str) -> Cow<'_, str> {
     escape(text, |rest| rest.starts_with(['\n', '\t']) || rest.starts_with("\r\n"))
 }
 
+/// Escapes unprintable characters. `keep` is given the text from such a character on, and returns
+/// whether to leave that character as it is.
 fn escape(text: &str, keep: impl Fn(&str) -> bool) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
@@ -28,7 +34,7 @@ fn escape(text: &str, keep: impl Fn(&str) -> bool) -> Cow<'_, str> {
     let mut escaped = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         if is_unprintable(c) && !keep(&text[at..]) {
-            let _ = write!(escaped, "{}", c.escape_default());
+            escaped.extend(c.escape_default());
         } else {
             escaped.push(c);
         }
@@ -36,31 +42,42 @@ fn escape(text: &str, keep: impl Fn(&str) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// At most `most` characters, ending in an ellipsis if any were dropped.
-pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(most) {
-        Some(_) => (text.chars().take(most.saturating_sub(1)).collect::<String>() + "…").into(),
-        None => text.into(),
+/// Cuts the text to at most `max_chars` characters, the last of which is then an ellipsis.
+pub fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
+    let fits = text.chars().nth(max_chars).is_none();
+    if fits {
+        return text.into();
     }
+    let mut shortened: String = text.chars().take(max_chars.saturating_sub(1)).collect();
+    shortened.push('…');
+    shortened.into()
 }
 
-/// A command as a user would type it.
+/// Joins a command's words as a user would type them, with quotes only where a shell needs them.
 pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:@=+,{}~%".contains(c);
-    // A shell makes several words of `{a,b}` and `{1..3}`.
-    let expands = |word: &str| word.contains('{') && (word.contains(',') || word.contains(".."));
-    let quoted = words.into_iter().map(|word| match shlex::try_quote(word) {
-        Ok(quoted) if word.is_empty() || !word.chars().all(plain) || expands(word) => quoted,
-        _ => word.into(),
-    });
-    quoted.collect::<Vec<_>>().join(" ")
+    words.into_iter().map(quote_if_needed).collect::<Vec<_>>().join(" ")
 }
 
-/// The known word that `typed` was most likely meant to be.
+fn quote_if_needed(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=+,{}~%".contains(c);
+    // A shell makes several words of `{a,b}` and `{1..3}`.
+    let has_brace_expansion = word.contains('{') && (word.contains(',') || word.contains(".."));
+    if !word.is_empty() && word.chars().all(is_plain) && !has_brace_expansion {
+        return word.into();
+    }
+    // Quoting fails only for a word with a NUL, which no shell could pass on.
+    shlex::try_quote(word).unwrap_or(word.into())
+}
+
+/// Finds the known word that `typed` was most likely meant to be.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed: String = typed.to_lowercase().chars().take(128).collect();
-    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, word), word));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    let typed: String = typed.to_lowercase().chars().take(MAX_COMPARED_CHARS).collect();
+    let (_, best) = known
+        .into_iter()
+        .map(|word| (strsim::jaro_winkler(&typed, word), word))
+        .filter(|(similarity, _)| *similarity > MIN_SIMILARITY)
+        .max_by(|(one, _), (other, _)| one.total_cmp(other))?;
+    Some(best)
 }
 
 #[cfg(test)]

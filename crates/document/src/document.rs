@@ -21,12 +21,12 @@ impl Document {
         Table::new(&self.0, Vec::new(), &self.0.root)
     }
 
-    /// A top-level value as it was written, or null.
+    /// Returns a top-level value as it was written, or null if the key is absent.
     pub fn value(&self, key: &str) -> Value {
         self.0.root.get(key).cloned().unwrap_or_default()
     }
 
-    /// The warnings that reading the document's tables has raised.
+    /// Returns the warnings that were raised while the document's tables were read.
     pub fn into_warnings(self) -> Vec<Problem> {
         self.0.into_warnings()
     }

@@ -6,6 +6,8 @@ use serde_json::Value;
 
 use crate::problem::Problem;
 
+/// A type that can be the value of a key. The table that holds the key adds its name and line to
+/// the problem.
 pub trait FromValue: Sized {
     fn from_value(value: &Value) -> Result<Self, Problem>;
 }
@@ -44,18 +46,21 @@ impl FromValue for u64 {
 
 impl<T: FromValue> FromValue for Vec<T> {
     fn from_value(value: &Value) -> Result<Self, Problem> {
-        let not_array = || Problem::expected("an array", value).with_hint("write it as [\"…\"]");
-        value.as_array().ok_or_else(not_array)?.iter().map(T::from_value).collect()
+        let Some(elements) = value.as_array() else {
+            return Err(Problem::expected("an array", value).with_hint("write it as [\"…\"]"));
+        };
+        elements.iter().map(T::from_value).collect()
     }
 }
 
 impl FromValue for BTreeMap<String, String> {
     fn from_value(value: &Value) -> Result<Self, Problem> {
-        let entry = |(key, value): (&String, &Value)| match String::from_value(value) {
-            Ok(text) => Ok((key.clone(), text)),
-            Err(inner) => Err(Problem { message: format!("`{key}`: {}", inner.message), ..inner }),
-        };
         let table = value.as_object().ok_or_else(|| Problem::expected("a table", value))?;
-        table.iter().map(entry).collect()
+        let mut texts = Self::new();
+        for (key, value) in table {
+            let text = String::from_value(value).map_err(|problem| problem.about(key))?;
+            texts.insert(key.clone(), text);
+        }
+        Ok(texts)
     }
 }

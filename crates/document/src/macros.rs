@@ -1,6 +1,7 @@
-//! Macros for types that users write as text. A crate that calls one needs `serde` and `serde_json`.
+//! Macros for types that users write as text. The calling crate needs `serde` and `serde_json`.
 
-/// Defines an enum whose variants users write as words. Stockade prints each variant's first word.
+/// Defines an enum whose variants users write as words, as in `Pip = "pip" | "pip3"`. Any of a
+/// variant's words is read, and the first is written.
 #[macro_export]
 macro_rules! choices {
     ($(#[$meta:meta])* $name:ident {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -10,8 +11,8 @@ use toml_edit::Item;
 use crate::encoding::decode;
 use crate::problem::{Problem, line_at};
 
-/// More than this many say nothing new, and finding each one's line takes time.
-const MOST_WARNINGS: usize = 50;
+/// Further warnings would say nothing new, and finding the line of each takes time.
+const MAX_WARNINGS: usize = 50;
 
 pub(crate) struct Parsed {
     pub(crate) root: Map<String, Value>,
@@ -35,7 +36,7 @@ impl Parsed {
     pub(crate) fn toml(bytes: &[u8]) -> Result<Self, Problem> {
         let text = decode(bytes)?;
         let parsed = toml_edit::Document::parse(text.clone()).map_err(|error| {
-            // Only the message: the parser's own rendering quotes the line, secrets and all.
+            // Only the message is used, since the full error quotes the line with any secret in it.
             let offset = error.span().map(|span| span.start);
             Problem::syntax("TOML", error.message(), &text, offset)
         })?;
@@ -61,14 +62,15 @@ impl Parsed {
         self.warnings.into_inner()
     }
 
+    /// Records a warning. `problem` is not called once there are [`MAX_WARNINGS`].
     pub(crate) fn warn(&self, problem: impl FnOnce() -> Problem) {
         let mut warnings = self.warnings.borrow_mut();
-        if warnings.len() < MOST_WARNINGS {
+        if warnings.len() < MAX_WARNINGS {
             warnings.push(problem());
         }
     }
 
-    /// The line of the value at `path`, or of the nearest thing above it that exists.
+    /// Finds the line of the value at `path` or, if that is absent, of its nearest ancestor.
     pub(crate) fn line_of(&self, path: &[Step]) -> Option<usize> {
         let (text, offset) = match &self.source {
             Source::Toml(parsed) => (parsed.raw(), toml_offset(parsed.as_item(), path)?),
@@ -78,38 +80,50 @@ impl Parsed {
     }
 }
 
-fn toml_offset(mut item: &Item, path: &[Step]) -> Option<usize> {
+fn toml_offset(root: &Item, path: &[Step]) -> Option<usize> {
+    let mut item = root;
     let mut offset = None;
     for step in path {
-        let (key_span, next) = match step {
-            Step::Key(key) => match item.as_table_like().and_then(|t| t.get_key_value(key)) {
-                Some((key, next)) => (key.span(), Some(next)),
-                None => (None, None),
-            },
-            Step::Index(index) => (None, item.get(*index)),
-        };
-        let Some(next) = next else { break };
-        offset = key_span.or(next.span()).map(|span| span.start).or(offset);
-        item = next;
+        let Some((child, span)) = toml_child(item, step) else { break };
+        if let Some(span) = span {
+            offset = Some(span.start);
+        }
+        item = child;
     }
     offset
 }
 
-fn json_offset(text: &str, path: &[Step]) -> usize {
-    let mut inner = text;
-    for step in path {
-        let next = match step {
-            Step::Key(key) => serde_json::from_str::<HashMap<String, &RawValue>>(inner)
-                .ok()
-                .and_then(|object| object.get(key).copied()),
-            Step::Index(index) => serde_json::from_str::<Vec<&RawValue>>(inner)
-                .ok()
-                .and_then(|array| array.get(*index).copied()),
-        };
-        let Some(next) = next else { break };
-        inner = next.get();
+/// Takes one step down. The span is that of the child's key, or else that of the child itself.
+fn toml_child<'a>(item: &'a Item, step: &Step) -> Option<(&'a Item, Option<Range<usize>>)> {
+    match step {
+        Step::Key(key) => {
+            let (key, child) = item.as_table_like()?.get_key_value(key)?;
+            Some((child, key.span().or(child.span())))
+        }
+        Step::Index(index) => {
+            let child = item.get(*index)?;
+            Some((child, child.span()))
+        }
     }
-    inner.as_ptr().addr() - text.as_ptr().addr()
+}
+
+fn json_offset(text: &str, path: &[Step]) -> usize {
+    let mut value = text;
+    for step in path {
+        let Some(child) = json_child(value, step) else { break };
+        value = child;
+    }
+    // `value` is a slice of `text`, so the distance between their addresses is its offset.
+    value.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Takes one step down, and returns the part of `json` that holds the child.
+fn json_child<'a>(json: &'a str, step: &Step) -> Option<&'a str> {
+    let child: &RawValue = match step {
+        Step::Key(key) => serde_json::from_str::<HashMap<String, _>>(json).ok()?.remove(key)?,
+        Step::Index(index) => serde_json::from_str::<Vec<_>>(json).ok()?.into_iter().nth(*index)?,
+    };
+    Some(child.get())
 }
 
 fn table_to_json(table: &dyn toml_edit::TableLike) -> Map<String, Value> {
@@ -128,7 +142,7 @@ fn value_to_json(value: &toml_edit::Value) -> Value {
         Toml::String(text) => text.value().as_str().into(),
         Toml::Integer(number) => (*number.value()).into(),
         Toml::Float(number) if number.value().is_finite() => (*number.value()).into(),
-        // JSON has no such number, and `null` would read as a key left out.
+        // JSON has neither infinity nor NaN, and `null` would read as a key that was left out.
         Toml::Float(number) => number.value().to_string().into(),
         Toml::Boolean(flag) => (*flag.value()).into(),
         Toml::Datetime(time) => time.value().to_string().into(),

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 use stockade_diagnostics::{Hint, text};
 
-/// Something wrong in a document. Whoever read the file adds its name.
+/// Something wrong in a document. The caller that read the file adds the file's name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub line: Option<usize>,
@@ -24,11 +24,16 @@ impl Problem {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// Starts the message with the name of the member at fault, for a value that is a table.
+    pub fn about(self, member: &str) -> Self {
+        Self { message: format!("`{member}`: {}", self.message), ..self }
+    }
+
     pub(crate) fn at_line(self, line: Option<usize>) -> Self {
         Self { line, ..self }
     }
 
-    /// Says what kind of value was found, and not the value, which may be a secret.
+    /// Reports a value of the wrong kind. The value itself is not shown, since it may be a secret.
     pub fn expected(wanted: &str, found: &Value) -> Self {
         let kind = match found {
             Value::Null => "nothing",
@@ -53,43 +58,55 @@ impl Problem {
         }
     }
 
-    /// The check of a number.
+    /// Makes a check, for [`Table::checked`](crate::Table::checked), that a number is in `range`.
     pub fn unless_within(range: RangeInclusive<u64>) -> impl Fn(&u64) -> Result<(), Self> {
-        move |number| match range.contains(number) {
-            true => Ok(()),
-            false => Err(Self::new(format!("must be from {} to {}", range.start(), range.end()))),
+        move |number| {
+            if range.contains(number) {
+                return Ok(());
+            }
+            Err(Self::new(format!("must be from {} to {}", range.start(), range.end())))
         }
     }
 
     pub fn json(error: &serde_json::Error) -> Self {
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
-        let message = format!("not valid JSON of the expected shape: {message}");
+        let full_message = error.to_string();
+        let reason = match full_message.rsplit_once(" at line ") {
+            Some((reason, _position)) => reason,
+            None => &full_message,
+        };
+        let message = format!("not valid JSON of the expected shape: {reason}");
         Self::new(text::shorten(&message, 200)).at_line(Some(error.line().max(1)))
     }
 
+    /// Reports a syntax error at `offset` in `source`. The hint names any character on that line
+    /// that looks right and is not.
     pub(crate) fn syntax(format: &str, message: &str, source: &str, offset: Option<usize>) -> Self {
-        let line = offset.map(|offset| line_at(source.as_bytes(), offset));
-        let problem = Self::new(format!("not valid {format}: {}", message.trim())).at_line(line);
-        let shown = line.and_then(|line| source.split('\n').nth(line - 1)).unwrap_or_default();
-        if shown.contains(['“', '”', '‘', '’']) {
+        let problem = Self::new(format!("not valid {format}: {}", message.trim()));
+        let Some(offset) = offset else { return problem };
+        let number = line_at(source.as_bytes(), offset);
+        let problem = problem.at_line(Some(number));
+        let line = source.split('\n').nth(number - 1).unwrap_or_default();
+        if line.contains(['“', '”', '‘', '’']) {
             problem.with_hint("that line has curly quotes; type straight ones")
-        } else if shown.contains(['\u{A0}', '\u{200B}', '\u{FEFF}']) {
+        } else if line.contains(['\u{A0}', '\u{200B}', '\u{FEFF}']) {
             problem.with_hint("that line has a no-break space or an invisible character; retype it")
-        } else if shown.trim_end().contains('\r') {
+        } else if line.trim_end().contains('\r') {
             problem.with_hint("lines end in a lone carriage return; save with LF or CRLF")
         } else {
             problem
         }
     }
 
-    /// [`Self::in_file`], with its hint.
+    /// Formats the problem as `file:line: key: message (hint)`.
     pub fn as_warning_in(&self, file: impl fmt::Display) -> String {
-        self.in_file(file)
-            + &self.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default()
+        let located = self.in_file(file);
+        match &self.hint {
+            Some(hint) => format!("{located} ({hint})"),
+            None => located,
+        }
     }
 
-    /// The problem as `file:line: key: message`.
+    /// Formats the problem as `file:line: key: message`.
     pub fn in_file(&self, file: impl fmt::Display) -> String {
         match self.line {
             Some(line) => format!("{file}:{line}: {self}"),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
 use stockade_types::hosts::HostRule;
-use stockade_types::{ByteSize, check_path, check_variable};
+use stockade_types::{ByteSize, check_paths, check_variable};
 
 use crate::exec::Exec;
 use crate::grants::Grants;
@@ -70,7 +70,7 @@ impl Default for Capabilities {
 }
 
 impl Capabilities {
-    /// A table without keys. The manifest contract lets that read the whole disk.
+    /// A table without keys, which by the manifest format allows reading the whole disk.
     pub fn whole_disk_readable() -> Self {
         Self { read: None, ..Self::default() }
     }
@@ -91,8 +91,8 @@ impl Capabilities {
     }
 
     pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let paths = |paths: &Vec<String>| paths.iter().try_for_each(|path| check_path(path));
-        let names = |names: &Vec<String>| names.iter().try_for_each(|name| check_variable(name));
+        let paths = |paths: &Vec<String>| check_paths(paths);
+        let names = |names: &Vec<String>| check_variables(names);
         let mut limits = table.table_or_empty("limits")?;
         let capabilities = Self {
             network: table.or_default("network")?,
@@ -130,7 +130,7 @@ impl Capabilities {
         Ok(())
     }
 
-    /// What the table means.
+    /// Works out what the table allows.
     pub fn permissions(&self) -> Permissions {
         let mut read = self.read.clone().unwrap_or_default();
         let mut write = self.write.clone().unwrap_or_default();
@@ -183,8 +183,8 @@ impl Capabilities {
 
     /// Rewrites the keys whose meaning changes, and leaves the others as they were written.
     fn rewrite_to(&mut self, new: Permissions) {
-        let old = self.permissions();
-        if new.read != old.read || new.write != old.write {
+        let previous = self.permissions();
+        if new.read != previous.read || new.write != previous.write {
             // Any list ends the implied whole disk, so both lists are written out.
             self.read = Some(new.read);
             if new.write.is_empty() {
@@ -195,7 +195,7 @@ impl Capabilities {
                 self.write = Some(new.write);
             }
         }
-        if new.network != old.network {
+        if new.network != previous.network {
             self.network =
                 if new.network.is_closed() { NetworkKey::None } else { NetworkKey::Full };
             self.hosts = match new.network {
@@ -205,6 +205,13 @@ impl Capabilities {
         }
         self.env = new.variables.names().to_vec();
     }
+}
+
+fn check_variables(names: &[String]) -> Result<(), Problem> {
+    for name in names {
+        check_variable(name)?;
+    }
+    Ok(())
 }
 
 fn check_memory(memory: &ByteSize) -> Result<(), Problem> {

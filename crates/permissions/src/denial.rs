@@ -1,60 +1,86 @@
-//! What an addon was refused, and the note that tells its user. The addon chooses what it asks
-//! for, so a denial is only ever a proposal.
+//! What an addon was refused, and the note that tells its user. The addon chooses what it tries,
+//! so the grants in a denial are only ever a proposal.
 
 use serde::{Deserialize, Serialize};
 use stockade_diagnostics::text;
 
 use crate::grants::Grants;
 
-/// As many as a note names. `addon why` has the rest.
-const MOST_IN_A_NOTE: usize = 3;
+/// A note names this many denials at most. `addon why` lists the rest.
+const MAX_DENIALS_IN_NOTE: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Denial {
-    /// Continues a sentence that starts with the addon's name.
+    /// What happened, worded to follow the addon's name: "was denied reading /a".
     pub what: String,
-    /// What would let it through. Empty where nothing is proposed.
+    /// The grants that would allow the access. They are empty if nothing is proposed.
     #[serde(default)]
     pub grants: Grants,
-    /// Whether it reached for something that an honest addon seldom needs.
+    /// Whether the addon tried something that an honest addon seldom needs.
     #[serde(default)]
     pub is_warning: bool,
 }
 
-/// The line for the user to run. An addon that is not installed takes the flags where it is named.
+/// Writes the command that gives the `installed` addon these grants. For an addon that is not
+/// installed, it writes only the flags, which the user adds to the command that names the addon.
 pub fn command(installed: Option<&str>, grants: &Grants) -> String {
-    let start = installed.into_iter().flat_map(|name| ["stockade", "addon", "allow", name]);
-    text::command_line(start.chain(grants.flags().iter().map(String::as_str)))
+    let flags = grants.flags();
+    let mut words = match installed {
+        Some(name) => vec!["stockade", "addon", "allow", name],
+        None => Vec::new(),
+    };
+    words.extend(flags.iter().map(String::as_str));
+    text::command_line(words)
 }
 
-/// `denials` has the oldest first.
+/// Writes the note for the user, or returns `None` if there are no denials. `denials` must have
+/// the oldest first.
 pub fn note(addon: &str, is_installed: bool, denials: &[Denial]) -> Option<String> {
-    let mut shown: Vec<&Denial> = Vec::new();
-    let (warnings, others): (Vec<_>, Vec<_>) = denials.iter().rev().partition(|one| one.is_warning);
-    for denial in warnings.into_iter().take(1).chain(others) {
-        if denial.grants.is_empty() || shown.iter().all(|other| other.grants != denial.grants) {
-            shown.push(denial);
-        }
-    }
-    let more = shown.split_off(shown.len().min(MOST_IN_A_NOTE));
-    let whats: Vec<_> = shown.iter().map(|denial| denial.what.as_str()).collect();
-    let warning = if shown.first()?.is_warning { "warning: " } else { "" };
-    let mut note = format!("stockade: {warning}`{addon}` {}.", whats.join("; it "));
-
-    let mut wanted = Grants::default();
-    shown.iter().for_each(|denial| wanted.add(&denial.grants));
-    wanted.read.retain(|path| !wanted.write.contains(path));
-    if is_installed && !more.is_empty() {
+    let notable = notable_denials(denials);
+    let shown = &notable[..notable.len().min(MAX_DENIALS_IN_NOTE)];
+    let prefix = if shown.first()?.is_warning { "warning: " } else { "" };
+    let events: Vec<_> = shown.iter().map(|denial| denial.what.as_str()).collect();
+    let mut note = format!("stockade: {prefix}`{addon}` {}.", events.join("; it "));
+    if is_installed && notable.len() > shown.len() {
         note += &format!(" `stockade addon why {addon}` lists more.");
     }
-    if !wanted.is_empty() {
+
+    let proposed = combined_grants(shown);
+    if !proposed.is_empty() {
         let how = if is_installed {
             "run this in their own terminal"
         } else {
             "give this to `addon add`, `try` or `run`"
         };
-        let line = command(is_installed.then_some(addon), &wanted);
+        let line = command(is_installed.then_some(addon), &proposed);
         note += &format!(" If it should have that, the user can {how}:\n  {line}");
     }
     Some(note)
+}
+
+/// Picks the newest warning, and then the other denials from the newest. Of several denials that
+/// propose the same grants, only the first is picked.
+fn notable_denials(denials: &[Denial]) -> Vec<&Denial> {
+    let mut notable = Vec::new();
+    if let Some(warning) = denials.iter().rfind(|denial| denial.is_warning) {
+        notable.push(warning);
+    }
+    for denial in denials.iter().rev().filter(|denial| !denial.is_warning) {
+        let repeats_proposal =
+            !denial.grants.is_empty() && notable.iter().any(|other| other.grants == denial.grants);
+        if !repeats_proposal {
+            notable.push(denial);
+        }
+    }
+    notable
+}
+
+fn combined_grants(denials: &[&Denial]) -> Grants {
+    let mut combined = Grants::default();
+    for denial in denials {
+        combined.add(&denial.grants);
+    }
+    // A path that may be written may also be read.
+    combined.read.retain(|path| !combined.write.contains(path));
+    combined
 }

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use stockade_document::{FromValue, Problem};
 
-/// The programs that an addon says it starts. Only `enforce_exec` holds it to that.
+/// The programs that an addon says it starts. The kernel enforces this only with `enforce_exec`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Exec {
     #[default]

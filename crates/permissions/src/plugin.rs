@@ -5,12 +5,12 @@ use stockade_document::choices;
 use crate::model::{Network, Permissions, Variables, WHOLE_DISK};
 
 choices! {
-    /// Reports list them in this order.
+    /// One word of `trust.permissions`. Reports list the words in the order of the variants.
     PluginPermission { Network = "network", FsWrite = "fs_write", EnvPassthrough = "env_passthrough" }
 }
 
 impl PluginPermission {
-    /// What a plugin with these words may do. The contract lets every plugin read the disk.
+    /// What a plugin with these words may do. The plugin format lets every plugin read the disk.
     pub fn combine(declared: &[Self]) -> Permissions {
         let mut permissions = Permissions::default();
         if declared.contains(&Self::FsWrite) {

@@ -11,16 +11,16 @@ pub struct Globs(Vec<Pattern>);
 
 impl Globs {
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let glob = |part: &str| {
-            Pattern::new(part.trim()).ok().filter(|_| {
-                !part.trim().contains(['{', '(', '^', '$', ',', ' ']) && !part.contains(".*")
-            })
-        };
-        let globs =
-            text.split('|').filter(|part| !part.trim().is_empty()).map(glob).collect::<Option<_>>();
-        globs.map(Self).ok_or_else(|| {
-            Problem::new("not a glob").with_hint("use *, ? and […], and | between several")
-        })
+        let not_a_glob =
+            || Problem::new("not a glob").with_hint("use *, ? and […], and | between several");
+        let mut globs = Vec::new();
+        for part in text.split('|').map(str::trim).filter(|part| !part.is_empty()) {
+            if has_foreign_syntax(part) {
+                return Err(not_a_glob());
+            }
+            globs.push(Pattern::new(part).map_err(|_| not_a_glob())?);
+        }
+        Ok(Self(globs))
     }
 
     pub fn matches_any(&self, names: &[&str]) -> bool {
@@ -32,6 +32,12 @@ impl Globs {
     }
 }
 
+/// Whether the text was meant as a regular expression or a list. As a glob it would be valid, and
+/// would silently match none of the intended tools.
+fn has_foreign_syntax(text: &str) -> bool {
+    text.contains(['{', '(', '^', '$', ',', ' ']) || text.contains(".*")
+}
+
 impl FromValue for Globs {
     fn from_value(value: &Value) -> Result<Self, Problem> {
         Self::parse(&String::from_value(value)?)
@@ -40,6 +46,6 @@ impl FromValue for Globs {
 
 impl Serialize for Globs {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Some(self.text()).filter(|text| !text.is_empty()).serialize(to)
+        if self.0.is_empty() { to.serialize_none() } else { to.serialize_some(&self.text()) }
     }
 }

@@ -28,7 +28,7 @@ impl Sha256Hash {
     }
 }
 
-/// The hash of some bytes as text, for deriving a file's name or an id from it.
+/// Hashes bytes and returns the hex digits, for deriving a file's name or an id from them.
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     Sha256Hash::of(bytes).to_string()
 }

@@ -58,7 +58,7 @@ impl FromStr for HttpUrl {
             Url::parse(&with_secrets_as(text, digit))
                 .map_err(|error| not_an_address().with_hint(format!("correct it: {error}")))
         };
-        // If two different values for the secrets lead to two endpoints, a secret chooses it.
+        // If two values for the secrets lead to two endpoints, then a secret chooses the endpoint.
         let first = HostRule::of_url(&parse('1')?);
         let second = HostRule::of_url(&parse('2')?);
         let endpoint = if first == second { first } else { None };

@@ -72,8 +72,8 @@ impl SourceId {
         Self(format!("{}:{name}", ecosystem.label()))
     }
 
-    /// For a name that was recorded as text, such as an entry's `source`. One that has none of the
-    /// forms above matches no allowlist and no revocation.
+    /// Takes a name that was recorded as text, such as an entry's `source`, without checking it.
+    /// Text that has none of this type's forms matches no allowlist and no revocation.
     pub fn as_recorded(text: &str) -> Self {
         Self(text.to_owned())
     }
@@ -105,17 +105,17 @@ pub struct Target {
 }
 
 impl Target {
-    /// Has no version unless the package names exactly one.
+    /// The target for a package. It has a version only if the package names an exact version.
     pub fn of_package(package: &Package) -> Self {
         let version = if package.is_exact() { package.version.clone() } else { None };
         Self { name: SourceId::package(package.ecosystem, &package.name), version }
     }
 
-    /// Adds a version that was given apart from the name. `None` and an empty one change nothing.
+    /// Adds a version that was given apart from the name. `None` and an empty version change nothing.
     pub fn at(self, version: Option<String>) -> Result<Self, Problem> {
         let Some(version) = version.filter(|version| !version.is_empty()) else { return Ok(self) };
         // A range would be compared as if it were one version, and so would match nothing.
-        if version.contains(['*', '^', '~', '<', '>', '=', ',', '|']) || version.ends_with(".x") {
+        if is_range(&version) {
             return Err(Problem::new(format!("`{version}` is not one exact version"))
                 .with_hint("name each version, or none to mean all"));
         }
@@ -125,6 +125,7 @@ impl Target {
         Ok(Self { name: self.name, version: Some(version) })
     }
 
+    /// Whether this target includes all the code that `other` names.
     pub fn covers(&self, other: &Self) -> bool {
         let covers_version = match (&self.version, &other.version) {
             (None, _) => true,
@@ -135,12 +136,16 @@ impl Target {
     }
 }
 
-/// `v1.2`, `1.2` and `1.2.0` are one release to a package index.
+fn is_range(version: &str) -> bool {
+    version.contains(['*', '^', '~', '<', '>', '=', ',', '|']) || version.ends_with(".x")
+}
+
+/// Compares as a package index does, to which `v1.2`, `1.2` and `1.2.0` are one release.
 fn is_same_version(one: &str, other: &str) -> bool {
-    let normal = |version: &str| {
+    let normalise = |version: &str| {
         version.trim().trim_start_matches('v').trim_end_matches(".0").to_lowercase()
     };
-    normal(one) == normal(other)
+    normalise(one) == normalise(other)
 }
 
 impl FromStr for Target {

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod addresses;
 mod globs;
 mod hash;
 pub mod hosts;
@@ -23,4 +24,4 @@ pub use name::{
     is_word, slug, split_pack,
 };
 pub use size::ByteSize;
-pub use template::check_path;
+pub use template::{check_path, check_paths};

@@ -131,7 +131,8 @@ checked_name! {
 }
 
 impl PluginName {
-    /// lean-ctx allows a plugin any name. One that cannot prefix a tool's is turned into its slug.
+    /// Takes the name that a manifest declares. lean-ctx allows a plugin any name, so a name that
+    /// cannot be a tool's prefix is turned into its slug.
     pub fn from_manifest(declared: &str) -> Result<Self, Problem> {
         declared.parse().or_else(|_| slug(declared).parse())
     }
@@ -146,7 +147,7 @@ fn is_slug(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
-/// The rule for an addon's name. The console's sources and approvers follow it too.
+/// Checks an addon's name. The names of the console's sources and approvers follow the same rule.
 pub fn check_name(name: &str) -> Result<(), Problem> {
     let reason = if !is_slug(name) {
         "a name has only a-z, 0-9 and `-`"
@@ -169,15 +170,16 @@ pub fn check_name(name: &str) -> Result<(), Problem> {
     Err(Problem::new(format!("`{shown}` cannot be a name: {reason}")).with_hint(hint))
 }
 
+/// Accepts a name that differs from a valid addon's name only by capitals, and by `_` for `-`.
 fn check_plugin_name(name: &str) -> Result<(), Problem> {
-    let plain = slug(name);
-    check_name(&plain)?;
-    if name.to_ascii_lowercase().replace('_', "-") == plain {
+    let as_slug = slug(name);
+    check_name(&as_slug)?;
+    if name.to_ascii_lowercase().replace('_', "-") == as_slug {
         return Ok(());
     }
     let shown = text::shorten(name, MAX_NAME_LENGTH);
     Err(Problem::new(format!("`{shown}` cannot be a plugin's name"))
-        .with_hint(format!("try `{plain}`")))
+        .with_hint(format!("try `{as_slug}`")))
 }
 
 fn check_oracle_name(name: &str) -> Result<(), Problem> {
@@ -211,7 +213,7 @@ fn check_pack_name(name: &str) -> Result<(), Problem> {
     }
 }
 
-/// The name and the version in `@namespace/name[@VERSION]`.
+/// Splits `@namespace/name[@VERSION]` into the name and the version.
 pub fn split_pack(text: &str) -> Result<(PackName, Option<&str>), Problem> {
     let Some((name, version)) = text.rsplit_once('@').filter(|(name, _)| !name.is_empty()) else {
         return Ok((text.parse()?, None));
@@ -223,7 +225,7 @@ pub fn split_pack(text: &str) -> Result<(PackName, Option<&str>), Problem> {
     Ok((name, Some(version)))
 }
 
-/// The rule for the name of a variable, and so of a secret.
+/// Checks the name of a variable. A secret's name is also a variable's.
 pub fn check_variable(name: &str) -> Result<(), Problem> {
     if !name.is_empty() && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_') {
         return Ok(());
@@ -241,7 +243,7 @@ pub fn is_word(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-/// The nearest thing to `text` that has the form of a name.
+/// Turns any text into the nearest name of a-z, 0-9 and `-`. The result may be empty.
 pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();

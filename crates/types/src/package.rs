@@ -14,20 +14,21 @@ choices! {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Package {
     pub ecosystem: Ecosystem,
-    /// A PyPI name is in its normal form, so that no other spelling escapes a list.
+    /// The name. On PyPI it is normalised, so that no other spelling gets past a revocation.
     pub name: String,
-    /// With its brackets, or empty.
+    /// A PyPI package's extras with their brackets, as in `[cli]`, or else empty.
     pub extras: String,
-    /// On npm this may also be a tag or a range.
+    /// The version, which on npm may also be a tag or a range.
     pub version: Option<String>,
 }
 
 impl Package {
-    /// Takes only a registry's own names, so that nothing reads as a flag, a path or a URL.
+    /// Reads a package. Only a registry's own names are accepted, so that a package manager cannot
+    /// take the text for a flag, a path or a URL.
     pub fn parse(ecosystem: Ecosystem, text: &str) -> Result<Self, Problem> {
         let (parsed, example) = match ecosystem {
-            Ecosystem::Npm => (Self::npm(text), "npm:@scope/name@1.2.3"),
-            Ecosystem::Pypi => (Self::pypi(text), "pypi:name==1.2.3"),
+            Ecosystem::Npm => (Self::parse_npm(text), "npm:@scope/name@1.2.3"),
+            Ecosystem::Pypi => (Self::parse_pypi(text), "pypi:name==1.2.3"),
         };
         parsed.ok_or_else(|| {
             Problem::new(format!("`{text}` is not a package's name and version"))
@@ -35,20 +36,18 @@ impl Package {
         })
     }
 
-    fn npm(text: &str) -> Option<Self> {
-        let (name, version) = match text.rfind('@') {
-            Some(at) if at > 0 => (&text[..at], Some(&text[at + 1..])),
+    fn parse_npm(text: &str) -> Option<Self> {
+        // An `@` at the very start begins a scope, not a version.
+        let (name, version) = match text.rsplit_once('@') {
+            Some((name, version)) if !name.is_empty() => (name, Some(version)),
             _ => (text, None),
         };
-        let valid = match name.strip_prefix('@') {
-            Some(scoped) => scoped.split_once('/').is_some_and(|(a, b)| is_word(a) && is_word(b)),
-            None => is_word(name),
-        };
-        // npm takes a spec with an archive's ending for a local file.
+        // npm takes text that ends like an archive's name for a local file.
         let is_file = [".tgz", ".tar", ".tar.gz"].iter().any(|ending| text.ends_with(ending));
-        let in_range = |c: char| c.is_ascii_alphanumeric() || ".-+^~<>=*".contains(c);
-        let is_range = |v: &str| !v.is_empty() && !v.starts_with('.') && v.chars().all(in_range);
-        (valid && !is_file && version.is_none_or(is_range)).then(|| Self {
+        if is_file || !is_npm_name(name) || !version.is_none_or(is_npm_range) {
+            return None;
+        }
+        Some(Self {
             ecosystem: Ecosystem::Npm,
             name: name.to_owned(),
             extras: String::new(),
@@ -56,19 +55,18 @@ impl Package {
         })
     }
 
-    fn pypi(text: &str) -> Option<Self> {
+    fn parse_pypi(text: &str) -> Option<Self> {
         let (name, version) = match text.split_once("==").or_else(|| text.split_once('@')) {
             Some((name, "latest")) => (name, None),
             Some((name, version)) => (name, Some(version)),
             None => (text, None),
         };
         let (name, extras) = name.split_at(name.find('[').unwrap_or(name.len()));
-        let listed = extras.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-        let extras_valid = extras.is_empty() || listed?.split(',').all(is_word);
-        let in_version = |c: char| c.is_ascii_alphanumeric() || ".!+-".contains(c);
-        let is_version =
-            |v: &str| v.starts_with(|c: char| c.is_ascii_digit()) && v.chars().all(in_version);
-        (is_word(name) && extras_valid && version.is_none_or(is_version)).then(|| Self {
+        let has_valid_extras = extras.is_empty() || is_list_of_extras(extras);
+        if !is_word(name) || !has_valid_extras || !version.is_none_or(is_pypi_version) {
+            return None;
+        }
+        Some(Self {
             ecosystem: Ecosystem::Pypi,
             name: normal_pypi_name(name),
             extras: extras.to_owned(),
@@ -76,23 +74,26 @@ impl Package {
         })
     }
 
-    /// Whether this names exactly one release.
+    /// Whether the version names exactly one release.
     pub fn is_exact(&self) -> bool {
-        self.version.as_deref().is_some_and(|version| {
-            self.ecosystem == Ecosystem::Pypi || semver::Version::parse(version).is_ok()
-        })
+        let Some(version) = &self.version else { return false };
+        match self.ecosystem {
+            Ecosystem::Npm => semver::Version::parse(version).is_ok(),
+            // The parser accepts no range for PyPI.
+            Ecosystem::Pypi => true,
+        }
     }
 
     pub fn at(&self, version: Option<&str>) -> Self {
         Self { version: version.map(str::to_owned), ..self.clone() }
     }
 
-    /// The name without its scope, which is usually also its command's name.
+    /// The name without its scope, which is usually also the name of the package's command.
     pub fn base_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
     }
 
-    /// As its own package manager writes it.
+    /// The package and its version, as its package manager writes them.
     pub fn requirement(&self) -> String {
         let Self { name, extras, .. } = self;
         match (&self.version, self.ecosystem) {
@@ -103,6 +104,30 @@ impl Package {
     }
 }
 
+fn is_npm_name(name: &str) -> bool {
+    match name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {
+        Some((scope, name)) => is_word(scope) && is_word(name),
+        None => is_word(name),
+    }
+}
+
+/// Whether the text is a version, a tag or a range. npm takes a leading `.` for a path.
+fn is_npm_range(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-+^~<>=*".contains(c);
+    !text.is_empty() && !text.starts_with('.') && text.chars().all(is_allowed)
+}
+
+fn is_list_of_extras(text: &str) -> bool {
+    let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    list.is_some_and(|list| list.split(',').all(is_word))
+}
+
+fn is_pypi_version(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".!+-".contains(c);
+    text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(is_allowed)
+}
+
+/// Spells a name as PyPI compares names: in lower case, with one `-` between words.
 pub fn normal_pypi_name(name: &str) -> String {
     let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
@@ -134,7 +159,7 @@ mod tests {
 
     #[test]
     fn identities_have_one_spelling() {
-        for (typed, normal, pinned) in [
+        for (typed, normal, is_exact) in [
             ("npm:@a/b@1.2.3", "npm:@a/b@1.2.3", true),
             ("npm:b@^1", "npm:b@^1", false),
             ("npm:@a/b", "npm:@a/b", false),
@@ -142,7 +167,7 @@ mod tests {
             ("pypi:x@latest", "pypi:x", false),
         ] {
             let package: Package = typed.parse().unwrap();
-            assert_eq!((package.to_string().as_str(), package.is_exact()), (normal, pinned));
+            assert_eq!((package.to_string().as_str(), package.is_exact()), (normal, is_exact));
         }
     }
 

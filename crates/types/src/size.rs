@@ -9,6 +9,7 @@ use stockade_document::{FromValue, Problem};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ByteSize(pub u64);
 
+/// Each unit with its bytes. A size is printed in the first unit that divides it exactly.
 const UNITS: [(&str, u64); 7] = [
     ("GiB", 1 << 30),
     ("MiB", 1 << 20),
@@ -21,18 +22,29 @@ const UNITS: [(&str, u64); 7] = [
 
 impl FromValue for ByteSize {
     fn from_value(value: &Value) -> Result<Self, Problem> {
-        let parse = |text: &str| {
-            let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-            let unit = Some(text[digits..].trim()).filter(|unit| !unit.is_empty()).unwrap_or("B");
-            let (_, scale) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
-            text[..digits].parse::<u64>().ok()?.checked_mul(*scale)
+        let bytes = match value {
+            Value::String(text) => parse_bytes(text.trim()),
+            other => other.as_u64(),
         };
-        let bytes = value.as_u64().or_else(|| parse(value.as_str()?.trim()));
-        bytes.filter(|bytes| *bytes > 0).map(Self).ok_or_else(|| {
-            Problem::new("not a size above zero")
-                .with_hint("write a whole number and a unit, such as \"512MiB\" or \"2GiB\"")
-        })
+        match bytes {
+            Some(bytes) if bytes > 0 => Ok(Self(bytes)),
+            _ => Err(Problem::new("not a size above zero")
+                .with_hint("write a whole number and a unit, such as \"512MiB\" or \"2GiB\"")),
+        }
     }
+}
+
+/// Reads a whole number and an optional unit, as in `512 MiB`.
+fn parse_bytes(text: &str) -> Option<u64> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let (number, unit) = text.split_at(digits);
+    let number: u64 = number.parse().ok()?;
+    let unit = unit.trim();
+    if unit.is_empty() {
+        return Some(number);
+    }
+    let (_, scale) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    number.checked_mul(*scale)
 }
 
 impl fmt::Display for ByteSize {

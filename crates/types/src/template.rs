@@ -1,8 +1,8 @@
 //! Placeholders in arguments, variables and paths.
 //!
-//! A stored entry knows `{workspace}` and `{data}`, and writes a literal `{` as `{{`.
-//! A manifest has no escape: its arguments keep other braces as text, and its variables may
-//! also hold `{pack_dir:@ns/name}`.
+//! An entry holds such text in *stored form*, which has the placeholders `{workspace}` and `{data}`
+//! and writes a literal `{` as `{{`. A manifest has no escape: its arguments keep other braces as
+//! text, and its variables may also hold `{pack_dir:@ns/name}`.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -12,69 +12,92 @@ use stockade_document::Problem;
 
 pub const WORKSPACE: &str = "{workspace}";
 pub const DATA: &str = "{data}";
+/// How a pack's placeholder starts. The pack's name and `}` follow.
 const PACK_DIR: &str = "{pack_dir:";
+const ESCAPED_BRACE: &str = "{{";
+
+/// Where text comes from, which decides whether `{{` is an escape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Stored,
+    Manifest,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Piece<'a> {
     Text(&'a str),
     Workspace,
     Data,
-    /// A `{` that starts neither a placeholder nor an escape, with all that follows it.
-    Stray(&'a str),
+    /// A `{` that starts neither a placeholder nor an escape. The piece is that one character, but
+    /// it holds all the text from there on.
+    OtherBrace(&'a str),
 }
 
-fn pieces(mut rest: &str, escapes: bool) -> impl Iterator<Item = Piece<'_>> {
+fn pieces(mut rest: &str, form: Form) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
-        let (piece, length) = match rest.find('{') {
-            _ if rest.is_empty() => return None,
-            None => (Piece::Text(rest), rest.len()),
-            Some(0) if escapes && rest.starts_with("{{") => (Piece::Text("{"), 2),
-            Some(0) if rest.starts_with(WORKSPACE) => (Piece::Workspace, WORKSPACE.len()),
-            Some(0) if rest.starts_with(DATA) => (Piece::Data, DATA.len()),
-            Some(0) => (Piece::Stray(rest), 1),
-            Some(at) => (Piece::Text(&rest[..at]), at),
-        };
-        rest = &rest[length..];
+        if rest.is_empty() {
+            return None;
+        }
+        let (piece, after) = split_first_piece(rest, form);
+        rest = after;
         Some(piece)
     })
 }
 
-/// The stored form of text that has no placeholders.
-pub fn literal(text: &str) -> String {
-    text.replace('{', "{{")
+fn split_first_piece(text: &str, form: Form) -> (Piece<'_>, &str) {
+    if form == Form::Stored
+        && let Some(rest) = text.strip_prefix(ESCAPED_BRACE)
+    {
+        (Piece::Text("{"), rest)
+    } else if let Some(rest) = text.strip_prefix(WORKSPACE) {
+        (Piece::Workspace, rest)
+    } else if let Some(rest) = text.strip_prefix(DATA) {
+        (Piece::Data, rest)
+    } else if let Some(rest) = text.strip_prefix('{') {
+        (Piece::OtherBrace(text), rest)
+    } else {
+        let (plain, rest) = text.split_at(text.find('{').unwrap_or(text.len()));
+        (Piece::Text(plain), rest)
+    }
 }
 
-/// The stored form of an argument from a manifest or the command line.
+/// Converts text that has no placeholders to stored form.
+pub fn literal(text: &str) -> String {
+    text.replace('{', ESCAPED_BRACE)
+}
+
+/// Converts an argument from a manifest or the command line to stored form.
 pub fn from_argument(argument: &str) -> String {
-    let stored = pieces(argument, false).map(|piece| match piece {
+    let stored = pieces(argument, Form::Manifest).map(|piece| match piece {
         Piece::Text(text) => text,
         Piece::Workspace => WORKSPACE,
         Piece::Data => DATA,
-        Piece::Stray(_) => "{{",
+        Piece::OtherBrace(_) => ESCAPED_BRACE,
     });
     stored.collect()
 }
 
 pub fn uses_workspace(stored: &str) -> bool {
-    pieces(stored, true).any(|piece| piece == Piece::Workspace)
+    pieces(stored, Form::Stored).any(|piece| piece == Piece::Workspace)
 }
 
+/// Fills in the placeholders of stored text, and undoes its escapes.
 pub fn expand(stored: &str, workspace: &Path, data: &Path) -> OsString {
-    let parts = pieces(stored, true).map(|piece| match piece {
+    let parts = pieces(stored, Form::Stored).map(|piece| match piece {
         Piece::Text(text) => text.as_ref(),
         Piece::Workspace => workspace.as_os_str(),
         Piece::Data => data.as_os_str(),
-        Piece::Stray(_) => "{".as_ref(),
+        Piece::OtherBrace(_) => "{".as_ref(),
     });
     parts.collect()
 }
 
-/// Stored text as its reader means it: escapes undone, placeholders left by name.
+/// Prepares stored text for a person to read: undoes its escapes, and keeps its placeholders.
 pub fn display(stored: &str) -> String {
     expand(stored, WORKSPACE.as_ref(), DATA.as_ref()).to_string_lossy().into_owned()
 }
 
-/// Checks a path in stored form.
+/// Checks that a path in stored form is not relative and has no `..`.
 pub fn check_path(path: &str) -> Result<(), Problem> {
     check_stored(path)?;
     let root = path.split('/').next().unwrap_or_default();
@@ -89,39 +112,50 @@ pub fn check_path(path: &str) -> Result<(), Problem> {
     Ok(())
 }
 
+/// Applies [`check_path`] to each path.
+pub fn check_paths(paths: &[String]) -> Result<(), Problem> {
+    for path in paths {
+        check_path(path)?;
+    }
+    Ok(())
+}
+
+/// Checks that every `{` in stored text starts a placeholder or an escape.
 pub fn check_stored(stored: &str) -> Result<(), Problem> {
-    pieces(stored, true).try_for_each(|piece| match piece {
-        Piece::Stray(rest) => Err(unknown(rest, "{workspace} or {data}; write a literal { as {{")),
-        _ => Ok(()),
-    })
+    for piece in pieces(stored, Form::Stored) {
+        if let Piece::OtherBrace(rest) = piece {
+            return Err(bad_placeholder(rest, "{workspace} or {data}; write a literal { as {{"));
+        }
+    }
+    Ok(())
 }
 
-/// Checks a manifest's variable, and returns the packs that it names.
+/// Checks the value of a manifest's variable, and returns the packs that the value names.
 pub fn packs_in(value: &str) -> Result<Vec<&str>, Problem> {
-    let strays = pieces(value, false).filter_map(|piece| match piece {
-        Piece::Stray(rest) => Some(rest),
-        _ => None,
-    });
-    strays
-        .map(|rest| {
-            let pack = rest.strip_prefix(PACK_DIR).and_then(|inner| inner.split_once('}'));
-            let known = "{workspace}, {data} or {pack_dir:@ns/name}";
-            pack.map(|(name, _)| name).ok_or_else(|| unknown(rest, known))
-        })
-        .collect()
+    let mut packs = Vec::new();
+    for piece in pieces(value, Form::Manifest) {
+        let Piece::OtherBrace(rest) = piece else { continue };
+        let Some((pack, _)) = rest.strip_prefix(PACK_DIR).and_then(|rest| rest.split_once('}'))
+        else {
+            return Err(bad_placeholder(rest, "{workspace}, {data} or {pack_dir:@ns/name}"));
+        };
+        packs.push(pack);
+    }
+    Ok(packs)
 }
 
-/// A manifest's variable with one pack's folder filled in.
+/// Fills one pack's folder into the value of a manifest's variable.
 pub fn with_pack_folder(value: &str, pack: &str, folder: &str) -> String {
     value.replace(&format!("{PACK_DIR}{pack}}}"), &literal(folder))
 }
 
-fn unknown(rest: &str, known: &str) -> Problem {
-    let problem = match rest.find('}') {
+/// Reports the `{` that `rest` starts with. `allowed` lists what could stand there.
+fn bad_placeholder(rest: &str, allowed: &str) -> Problem {
+    let message = match rest.find('}') {
         Some(end) => format!("unknown placeholder `{}`", text::shorten(&rest[..=end], 24)),
         None => "a `{` has no closing `}`".to_owned(),
     };
-    Problem::new(problem).with_hint(format!("use {known}"))
+    Problem::new(message).with_hint(format!("use {allowed}"))
 }
 
 #[cfg(test)]
