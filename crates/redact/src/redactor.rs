@@ -2,34 +2,31 @@
 
 use std::borrow::Cow;
 
+use std::ops::Range;
+
 use memchr::memmem;
 use regex::Regex;
 use stockade_json::RawOffsets;
 
-use crate::marker::{MARKER, masks_in};
+use crate::marker::{MARKER, markers_in};
 use crate::span::{Span, merged};
-use crate::{assignment, rules};
+use crate::{assignment, triggers};
 
-/// Anything shorter turns up in ordinary text.
-const SHORTEST_KNOWN_VALUE: usize = 6;
-/// A mask can expose a token that was glued to the masked one, so masking is repeated. A
-/// string that has still not settled is masked whole.
+/// A shorter known value would turn up in ordinary text.
+const MIN_KNOWN_VALUE_BYTES: usize = 6;
+/// A longer JSON string is not examined as the name of the next one.
+const MAX_MEMBER_NAME_BYTES: usize = 64;
+
+/// What each pass masks. Masking one secret can expose another that was joined to it, so masking is
+/// repeated. A string that still has a secret in the last pass is masked whole.
 const PASSES: [Extent; 5] =
-    [Extent::Secret, Extent::Secret, Extent::Secret, Extent::Secret, Extent::Whole];
+    [Extent::Secret, Extent::Secret, Extent::Secret, Extent::Secret, Extent::WholeString];
 
+/// How much of a string that holds a secret is masked.
 #[derive(Clone, Copy)]
 enum Extent {
     Secret,
-    Whole,
-}
-
-impl Extent {
-    fn of(self, spans: Vec<Span>, text: &str) -> Vec<Span> {
-        match (self, spans.first()) {
-            (Self::Whole, Some(first)) => vec![Span { range: 0..text.len(), rule: first.rule }],
-            _ => spans,
-        }
-    }
+    WholeString,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -42,98 +39,115 @@ pub struct Redactor {
 #[derive(Debug, Clone)]
 struct KnownValue {
     value: String,
-    /// Its longest part that JSON writes as it is.
+    /// Finds the longest part of the value that JSON writes without escapes.
     trigger: memmem::Finder<'static>,
 }
 
+/// One string of a JSON text.
+struct JsonString<'a> {
+    /// Where the string is in the JSON text, without its quotes.
+    raw: Range<usize>,
+    decoded: Cow<'a, str>,
+}
+
 impl Redactor {
-    /// Masks matches of `custom` too, and leaves alone a secret that matches `exempt`.
+    /// Makes a redactor that also masks matches of `custom`. A secret that matches `exempt` is left
+    /// alone, unless it is a known value.
     pub fn new(custom: Vec<Regex>, exempt: Vec<Regex>) -> Self {
         Self { known: Vec::new(), custom, exempt }
     }
 
-    /// Masks this exact value wherever it appears.
+    /// Has this exact value masked wherever it appears, unless the value is very short.
     pub fn add_known(&mut self, value: &str) {
         let value = value.trim();
-        if value.len() >= SHORTEST_KNOWN_VALUE {
-            let plain = value.split(|c: char| !c.is_ascii_graphic() || c == '"' || c == '\\');
-            let longest = plain.max_by_key(|part| part.len()).unwrap_or_default();
-            let trigger = memmem::Finder::new(longest).into_owned();
-            self.known.push(KnownValue { value: value.to_owned(), trigger });
+        if value.len() < MIN_KNOWN_VALUE_BYTES {
+            return;
         }
+        let may_be_escaped = |c: char| !c.is_ascii_graphic() || c == '"' || c == '\\';
+        let longest_part = value.split(may_be_escaped).max_by_key(|part| part.len());
+        let trigger = memmem::Finder::new(longest_part.unwrap_or_default()).into_owned();
+        self.known.push(KnownValue { value: value.to_owned(), trigger });
     }
 
+    /// Masks the secrets in plain text.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        settle(text, |text, extent| extent.of(self.spans(text), text))
+        mask_repeatedly(text, |text, extent| self.spans_in_text(text, extent))
     }
 
-    /// Masks inside the strings of valid JSON, as they read once decoded.
+    /// Masks the secrets in the strings of valid JSON, which are examined in their decoded form.
     pub fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        settle(json, |json, extent| self.spans_in_json(json, extent))
+        mask_repeatedly(json, |json, extent| self.spans_in_json(json, extent))
     }
 
-    /// The secrets in JSON's decoded strings, as places in the raw text.
+    /// Finds the secrets in the decoded strings, and returns their places in the raw text.
     fn spans_in_json(&self, json: &str, extent: Extent) -> Vec<Span> {
         let mut spans = Vec::new();
-        if !self.is_triggered(json) {
+        if !self.may_hold_secret(json) {
             return spans;
         }
-        // The previous string and where it ends, if that string is short enough to be a name.
-        let mut previous: Option<(Cow<'_, str>, usize)> = None;
-        for (range, text) in stockade_json::all_strings(json) {
-            let mut found = extent.of(self.spans(&text), &text);
+        let mut previous: Option<JsonString<'_>> = None;
+        for (raw, decoded) in stockade_json::all_strings(json) {
+            let string = JsonString { raw, decoded };
+            let mut found = self.spans_in_text(&string.decoded, extent);
             // In `"password": "…"` the name and the value are two strings.
-            if let Some((name, end)) = previous
-                && json[end + 1..range.start - 1].trim() == ":"
-                && let Some(rule) = assignment::rule_for(&name, &text)
-                && found.is_empty()
-                && !self.is_exempt(&text)
+            if found.is_empty()
+                && let Some(name) = &previous
+                && name.is_name_of(&string, json)
+                && let Some(rule) = assignment::rule_for(&name.decoded, &string.decoded)
+                && !self.is_exempt(&string.decoded)
             {
-                found.push(Span { range: 0..text.len(), rule });
+                found.push(Span { range: 0..string.decoded.len(), rule });
             }
-            let mut offsets = RawOffsets::new(&json[range.clone()]);
-            for Span { range: decoded, rule } in found {
-                let start = range.start + offsets.of(decoded.start);
-                let end = range.start + offsets.of(decoded.end);
+            let mut offsets = RawOffsets::new(&json[string.raw.clone()]);
+            for Span { range, rule } in found {
+                let start = string.raw.start + offsets.of(range.start);
+                let end = string.raw.start + offsets.of(range.end);
                 spans.push(Span { range: start..end, rule });
             }
-            previous = (text.len() <= 64).then_some((text, range.end));
+            previous = Some(string);
         }
         spans
     }
 
-    /// False only if no string in this JSON text can hold a secret.
-    fn is_triggered(&self, json: &str) -> bool {
+    /// Returns false only if no string in this JSON text can hold a secret.
+    fn may_hold_secret(&self, json: &str) -> bool {
         !self.custom.is_empty()
-            || rules::is_triggered(json)
+            || triggers::may_have_trigger(json)
             || self.known.iter().any(|known| known.trigger.find(json.as_bytes()).is_some())
     }
 
-    /// The secrets in plain text, in order and apart.
-    fn spans(&self, text: &str) -> Vec<Span> {
+    /// Finds what to mask in plain text. The spans are in order and do not overlap.
+    fn spans_in_text(&self, text: &str, extent: Extent) -> Vec<Span> {
         let mut found = Vec::new();
         for KnownValue { value, .. } in &self.known {
-            let starts = memmem::find_iter(text.as_bytes(), value);
-            found.extend(
-                starts.map(|at| Span { range: at..at + value.len(), rule: "known_secret" }),
-            );
+            for start in memmem::find_iter(text.as_bytes(), value) {
+                found.push(Span { range: start..start + value.len(), rule: "known_secret" });
+            }
         }
-        let known = found.len();
-        found.extend(rules::spans(text));
+        for span in triggers::find_secrets(text) {
+            if !self.is_exempt(&text[span.range.clone()]) {
+                found.push(span);
+            }
+        }
         for pattern in &self.custom {
-            let matches = pattern.find_iter(text).filter(|found| !found.is_empty());
-            found.extend(matches.map(|m| Span { range: m.range(), rule: "custom_pattern" }));
+            for matched in pattern.find_iter(text) {
+                if !matched.is_empty() && !self.is_exempt(matched.as_str()) {
+                    found.push(Span { range: matched.range(), rule: "custom_pattern" });
+                }
+            }
         }
-        let guessed = found.split_off(known);
-        found.extend(guessed.into_iter().filter(|span| !self.is_exempt(&text[span.range.clone()])));
-        if !found.is_empty() {
-            let masks = masks_in(text);
-            found.retain(|span| {
-                let next = masks.partition_point(|mask| mask.end < span.range.end);
-                masks.get(next).is_none_or(|mask| mask.start > span.range.start)
-            });
+        if found.is_empty() {
+            return found;
         }
-        merged(found)
+        let markers = markers_in(text);
+        found.retain(|span| !is_inside_marker(&span.range, &markers));
+        let found = merged(found);
+        match (extent, found.first()) {
+            (Extent::WholeString, Some(first)) => {
+                vec![Span { range: 0..text.len(), rule: first.rule }]
+            }
+            _ => found,
+        }
     }
 
     fn is_exempt(&self, secret: &str) -> bool {
@@ -141,20 +155,40 @@ impl Redactor {
     }
 }
 
-fn settle(text: &str, find: impl Fn(&str, Extent) -> Vec<Span>) -> Cow<'_, str> {
+impl JsonString<'_> {
+    /// Whether this string is the name of a member whose value is `next`.
+    fn is_name_of(&self, next: &Self, json: &str) -> bool {
+        let between_quotes = self.raw.end + 1..next.raw.start - 1;
+        self.decoded.len() <= MAX_MEMBER_NAME_BYTES && json[between_quotes].trim() == ":"
+    }
+}
+
+/// Whether the range lies wholly inside one of the `markers`, which must be in order.
+fn is_inside_marker(range: &Range<usize>, markers: &[Range<usize>]) -> bool {
+    let first_to_end_later = markers.partition_point(|marker| marker.end < range.end);
+    markers.get(first_to_end_later).is_some_and(|marker| marker.start <= range.start)
+}
+
+/// Masks what `find` returns, pass by pass, until it returns nothing. See [`PASSES`].
+fn mask_repeatedly(text: &str, find: impl Fn(&str, Extent) -> Vec<Span>) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     for extent in PASSES {
         let spans = find(&text, extent);
         if spans.is_empty() {
             break;
         }
-        let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
-        for Span { range, rule } in spans {
-            masked.extend([&text[copied..range.start], MARKER, rule, "]"]);
-            copied = range.end;
-        }
-        masked.push_str(&text[copied..]);
-        text = masked.into();
+        text = with_markers(&text, spans).into();
     }
     text
+}
+
+fn with_markers(text: &str, spans: Vec<Span>) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut copied_up_to = 0;
+    for Span { range, rule } in spans {
+        masked.extend([&text[copied_up_to..range.start], MARKER, rule, "]"]);
+        copied_up_to = range.end;
+    }
+    masked.push_str(&text[copied_up_to..]);
+    masked
 }

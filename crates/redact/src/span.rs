@@ -9,13 +9,14 @@ pub(crate) struct Span {
     pub(crate) rule: &'static str,
 }
 
-/// Joins overlapping spans under the rule of the one that starts first.
+/// Sorts the spans and joins those that overlap. A joined span has the rule of its first part.
 pub(crate) fn merged(mut spans: Vec<Span>) -> Vec<Span> {
     spans.sort_by_key(|span| span.range.start);
-    spans.dedup_by(|later, earlier| {
-        let overlaps = later.range.start < earlier.range.end;
+    // `dedup_by` merges in place: it removes `span` whenever the closure returns true.
+    spans.dedup_by(|span, previous| {
+        let overlaps = span.range.start < previous.range.end;
         if overlaps {
-            earlier.range.end = earlier.range.end.max(later.range.end);
+            previous.range.end = previous.range.end.max(span.range.end);
         }
         overlaps
     });

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{MARKER, Redactor};
 
-/// Made up here, in parts, so that no scanner takes this file for a leak.
+/// Makes up a token from parts, so that no scanner takes this file for a leak.
 fn token(prefix: &str, length: usize) -> String {
     prefix.chars().chain("A1B2C3D4E5".chars().cycle().take(length)).collect()
 }
