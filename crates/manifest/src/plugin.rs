@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use stockade_diagnostics::text;
 use stockade_document::{Document, FromValue, Problem, Table, choices};
 use stockade_permissions::{Permissions, PluginPermission};
 use stockade_types::{ExtensionId, Globs, PluginName, template};
 
-use crate::kind::other_kind;
+use crate::kind::wrong_kind;
 use crate::risk::{self, Finding};
 use crate::transport::{LocalCommand, Transport};
 
 pub const FILE_NAME: &str = "plugin.toml";
 const DEFAULT_TIMEOUT_MS: u64 = 5000;
-const LONGEST_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
-const MOST_TOOLS: usize = 10_000;
+const MAX_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
+const MAX_TOOLS: usize = 10_000;
 
 choices! {
     Hook {
@@ -72,7 +73,7 @@ pub struct PluginManifest {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Command {
-    /// Never empty.
+    /// The program and its arguments. There is always at least the program.
     #[serde(rename = "command")]
     pub words: Vec<String>,
     pub timeout_ms: u64,
@@ -95,23 +96,25 @@ pub struct ToolSpec {
 }
 
 impl PluginManifest {
-    /// Returns its warnings too.
+    /// Reads a manifest file, and returns its warnings too.
     pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<Problem>), Problem> {
         let document = Document::toml(bytes)?;
         let mut root = document.root();
-        if let Some(other) = other_kind(&root).filter(|_| !root.has("plugin")) {
-            return Err(other);
+        if !root.has("plugin")
+            && let Some(problem) = wrong_kind(&root)
+        {
+            return Err(problem);
         }
-        let mut about = root.table("plugin")?.ok_or_else(|| root.missing("plugin"))?;
+        let mut about = root.required_table("plugin")?;
         let mut trust = root.table_or_empty("trust")?;
         let mut permissions: Vec<PluginPermission> = trust.or_default("permissions")?;
         permissions.sort();
         permissions.dedup();
-        let name = PluginName::from_manifest(&filled(&mut about, "name")?)
+        let name = PluginName::from_manifest(&about.required_text("name")?)
             .map_err(|problem| about.locate("name", problem))?;
         let manifest = Self {
             name,
-            version: filled(&mut about, "version")?,
+            version: about.required_text("version")?,
             description: about.or_default("description")?,
             author: about.or_default("author")?,
             declared_permissions: permissions,
@@ -119,14 +122,7 @@ impl PluginManifest {
             tools: read_tools(root.tables("tools")?)?,
         };
         trust.refuse_unknown()?;
-        // A guard under a mistyped heading would never run, and nothing would say so.
-        if let Some(typed) =
-            root.unknown().find(|key| stockade_diagnostics::text::closest(key, ["hooks"]).is_some())
-        {
-            return Err(
-                root.locate(typed, Problem::new("unknown key").with_hint("did you mean `hooks`?"))
-            );
-        }
+        refuse_mistyped_hooks(&root)?;
         about.warn_unknown();
         root.warn_unknown();
         Ok((manifest, document.into_warnings()))
@@ -141,15 +137,12 @@ impl PluginManifest {
         ExtensionId::Plugin(self.name.clone())
     }
 
-    /// The same review that an addon's command gets, of each of its commands.
+    /// Reviews each of the plugin's commands, as an addon's command is reviewed.
     pub fn findings(&self) -> Vec<Finding> {
-        let commands = self
-            .hooks
-            .values()
-            .map(|hook| &hook.command)
-            .chain(self.tools.iter().map(|tool| &tool.command));
+        let hook_commands = self.hooks.values().map(|hook| &hook.command);
+        let tool_commands = self.tools.iter().map(|tool| &tool.command);
         let mut findings = Vec::new();
-        for command in commands {
+        for command in hook_commands.chain(tool_commands) {
             let transport = Transport::Stdio(command.to_local());
             findings.extend(risk::assess(&transport));
             findings.extend(risk::scan_for_malware(Some(&transport), None));
@@ -159,52 +152,49 @@ impl PluginManifest {
     }
 }
 
-pub(crate) fn filled(table: &mut Table<'_>, key: &'static str) -> Result<String, Problem> {
-    let text: String = table.required(key)?;
-    if text.trim().is_empty() {
-        Err(table.locate(key, Problem::new("must not be empty")))
-    } else {
-        Ok(text)
+/// Other unknown tables only get a warning. But a blocking hook under a mistyped heading would
+/// never run, and every call would pass unchecked.
+fn refuse_mistyped_hooks(root: &Table<'_>) -> Result<(), Problem> {
+    for key in root.unknown() {
+        if text::closest(key, ["hooks"]).is_some() {
+            let problem = Problem::new("unknown key").with_hint("did you mean `hooks`?");
+            return Err(root.locate(key, problem));
+        }
     }
+    Ok(())
 }
 
 fn read_hooks(by_name: &Table<'_>) -> Result<BTreeMap<Hook, HookSpec>, Problem> {
-    let read = |name| {
+    let mut hooks = BTreeMap::new();
+    for name in by_name.keys() {
         let hook = Hook::parse(name).map_err(|problem| by_name.locate(name, problem))?;
-        let mut table = by_name.named_table(name)?;
-        let sees_calls = matches!(hook, Hook::PreToolCall | Hook::PostToolCall);
-        let matcher = if sees_calls { table.or_default("matcher")? } else { Globs::default() };
-        let command = Command::read(&mut table)?;
-        // An ignored `matcher` would show it calls that its author never meant it to see.
-        if sees_calls {
-            table.refuse_unknown()?
-        } else {
-            table.warn_unknown()
-        }
-        Ok((hook, HookSpec { command, matcher }))
-    };
-    by_name.keys().map(read).collect()
+        hooks.insert(hook, read_hook(hook, by_name.named_table(name)?)?);
+    }
+    Ok(hooks)
+}
+
+fn read_hook(hook: Hook, mut table: Table<'_>) -> Result<HookSpec, Problem> {
+    let sees_calls = matches!(hook, Hook::PreToolCall | Hook::PostToolCall);
+    let matcher = if sees_calls { table.or_default("matcher")? } else { Globs::default() };
+    let command = Command::read(&mut table)?;
+    if sees_calls {
+        // Ignoring a mistyped `matcher` would show the hook calls that it was never meant to see.
+        table.refuse_unknown()?;
+    } else {
+        table.warn_unknown();
+    }
+    Ok(HookSpec { command, matcher })
 }
 
 fn read_tools(tables: Vec<Table<'_>>) -> Result<Vec<ToolSpec>, Problem> {
     let mut tools: Vec<ToolSpec> = Vec::new();
     for mut table in tables {
-        let name = filled(&mut table, "name")?;
-        if tools.len() == MOST_TOOLS || tools.iter().any(|tool| tool.name == name) {
-            let problem = Problem::new(format!(
-                "it is listed twice, or past the limit of {MOST_TOOLS} tools"
-            ));
-            return Err(table.locate("name", problem));
+        let name = table.required_text("name")?;
+        if tools.len() == MAX_TOOLS || tools.iter().any(|tool| tool.name == name) {
+            let message = format!("it is listed twice, or past the limit of {MAX_TOOLS} tools");
+            return Err(table.locate("name", Problem::new(message)));
         }
-        let mut input_schema =
-            table.table("input_schema")?.map_or_else(|| json!({}), |schema| schema.to_json());
-        if input_schema["type"].is_null() {
-            input_schema["type"] = "object".into();
-        }
-        if input_schema["type"] != "object" {
-            let problem = Problem::new("its `type` must be \"object\", or clients drop the tool");
-            return Err(table.locate("input_schema", problem));
-        }
+        let input_schema = read_input_schema(&mut table)?;
         tools.push(ToolSpec {
             name,
             description: table.or_default("description")?,
@@ -216,6 +206,18 @@ fn read_tools(tables: Vec<Table<'_>>) -> Result<Vec<ToolSpec>, Problem> {
     Ok(tools)
 }
 
+fn read_input_schema(tool: &mut Table<'_>) -> Result<Value, Problem> {
+    let mut schema = tool.table_or_empty("input_schema")?.to_json();
+    if schema["type"].is_null() {
+        schema["type"] = "object".into();
+    }
+    if schema["type"] != "object" {
+        let problem = Problem::new("its `type` must be \"object\", or clients drop the tool");
+        return Err(tool.locate("input_schema", problem));
+    }
+    Ok(schema)
+}
+
 impl Command {
     /// The command as a launch takes it. A plugin's words have no placeholders.
     pub fn to_local(&self) -> LocalCommand {
@@ -224,13 +226,13 @@ impl Command {
     }
 
     fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
-        let words = shlex::split(&filled(table, "command")?)
-            .filter(|words| words.first().is_some_and(|w| !w.is_empty()));
-        let unclosed = Problem::new("has an unclosed quote, or no program")
-            .with_hint("it is split as a shell would split it");
-        let words = words.ok_or_else(|| table.locate("command", unclosed))?;
-        let timeout_ms =
-            table.checked("timeout_ms", Problem::unless_within(1..=LONGEST_TIMEOUT_MS))?;
+        let words = shlex::split(&table.required_text("command")?).unwrap_or_default();
+        if words.first().is_none_or(String::is_empty) {
+            let problem = Problem::new("has an unclosed quote, or no program")
+                .with_hint("it is split as a shell would split it");
+            return Err(table.locate("command", problem));
+        }
+        let timeout_ms = table.checked("timeout_ms", Problem::unless_within(1..=MAX_TIMEOUT_MS))?;
         Ok(Self { words, timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS) })
     }
 }

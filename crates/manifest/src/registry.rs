@@ -1,12 +1,12 @@
-//! The catalogue of addons: the bundled one, and a user's override of it.
+//! The registry of addons: the bundled one, and a user's override of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use stockade_document::{Document, Problem, check_format};
 
-use crate::addon::Manifest;
-use crate::risk::{Audit, Code, Severity};
+use crate::addon::{Manifest, Metadata};
+use crate::risk::{Audit, Code, Finding, Severity};
 
 pub const BUNDLED: &[u8] = include_bytes!("../data/registry.json");
 const FORMAT_VERSION: u64 = 1;
@@ -14,14 +14,14 @@ const FORMAT_VERSION: u64 = 1;
 #[derive(Debug, Clone, Default)]
 pub struct Registry(BTreeMap<String, Manifest>);
 
-/// A way in which an entry falls short of the bar for being listed.
+/// One reason why an addon may not be listed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Shortfall {
     pub addon: String,
     pub problem: String,
 }
 
-/// Each entry in order. One's mistake does not hide the next one's.
+/// Reads a registry's manifests in order, so that a mistake in one does not hide those in the next.
 pub fn read_entries(bytes: &[u8]) -> Result<Vec<Result<Manifest, Problem>>, Problem> {
     let document = Document::json(bytes)?;
     let mut root = document.root();
@@ -33,7 +33,7 @@ pub fn read_entries(bytes: &[u8]) -> Result<Vec<Result<Manifest, Problem>>, Prob
 }
 
 impl Registry {
-    /// Adds a registry's entries, each in place of any that has its name.
+    /// Adds the manifests of another registry. Each replaces any manifest of the same name.
     pub fn overlay(&mut self, bytes: &[u8]) -> Result<(), Problem> {
         for manifest in read_entries(bytes)? {
             let manifest = manifest?;
@@ -46,29 +46,33 @@ impl Registry {
         self.0.get(name)
     }
 
-    /// By name.
+    /// The manifests, in the order of their names.
     pub fn entries(&self) -> impl Iterator<Item = &Manifest> {
         self.0.values()
     }
 
-    /// The entries that have every word of the query, those with one in their name first.
+    /// Finds the addons that match every word of the query. Addons with one of the words in their
+    /// name come first.
     pub fn search(&self, query: &str) -> Vec<&Manifest> {
         let query = query.to_lowercase();
-        let has_all = |entry: &&Manifest| {
-            let text = searchable_text(entry);
-            query.split_whitespace().all(|word| text.contains(word))
+        let words: Vec<_> = query.split_whitespace().collect();
+        let matches_all = |manifest: &&Manifest| {
+            let text = searchable_text(manifest);
+            words.iter().all(|word| text.contains(word))
         };
-        let mut found: Vec<_> = self.entries().filter(has_all).collect();
-        found.sort_by_key(|entry| {
-            !query.split_whitespace().any(|word| entry.addon.name.contains(word))
-        });
-        found
+        let matches_by_name =
+            |manifest: &&Manifest| words.iter().any(|word| manifest.addon.name.contains(word));
+        let (by_name, others): (Vec<_>, Vec<_>) =
+            self.entries().filter(matches_all).partition(matches_by_name);
+        [by_name, others].concat()
     }
 
+    /// Counts the addons in each category.
     pub fn categories(&self) -> BTreeMap<&str, usize> {
         let mut counts = BTreeMap::new();
-        for entry in self.entries() {
-            for category in entry.addon.categories.iter().collect::<BTreeSet<_>>() {
+        for manifest in self.entries() {
+            let distinct: BTreeSet<_> = manifest.addon.categories.iter().collect();
+            for category in distinct {
                 *counts.entry(category.as_str()).or_default() += 1;
             }
         }
@@ -76,47 +80,60 @@ impl Registry {
     }
 }
 
-/// In lower case.
+/// Joins the fields that a search looks in, in lower case.
 pub fn searchable_text(Manifest { addon, .. }: &Manifest) -> String {
     let words = [&addon.name, &addon.display_name, &addon.description, &addon.author].into_iter();
     let words = words.chain(&addon.categories).chain(&addon.keywords);
     words.map(|word| word.to_lowercase()).collect::<Vec<_>>().join(" ")
 }
 
-pub fn validate_entries<'a>(entries: impl IntoIterator<Item = &'a Manifest>) -> Vec<Shortfall> {
-    let (mut shortfalls, mut seen) = (Vec::new(), BTreeSet::new());
-    for entry in entries {
+/// Lists every reason why one of these manifests may not be in a registry.
+pub fn validate_entries<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Vec<Shortfall> {
+    let mut shortfalls = Vec::new();
+    let mut names = BTreeSet::new();
+    for manifest in manifests {
+        let name = &manifest.addon.name;
         let mut problems = Vec::new();
-        if !seen.insert(&entry.addon.name) {
+        if !names.insert(name) {
             problems.push("another entry has the same name".to_owned());
         }
-        let audit = Audit::of(entry);
-        if entry.mcp.is_some() {
-            let about = &entry.addon;
-            let required = [
-                ("author", &about.author),
-                ("homepage", &about.homepage),
-                ("license", &about.license),
-                ("description", &about.description),
-            ];
-            let missing = required.into_iter().filter(|(_, value)| value.trim().is_empty());
-            problems.extend(missing.map(|(key, _)| format!("`{key}` is missing")));
+        if manifest.mcp.is_some() {
+            problems.extend(metadata_problems(&manifest.addon));
         }
-        for finding in &audit.findings {
-            let (code, message) = (finding.code.label(), &finding.message);
-            if finding.code.is_blocking() || finding.code == Code::Unpinned {
-                problems.push(format!("{code}: {message}"));
-            } else if entry.addon.verified && finding.severity > Severity::Info {
-                problems.push(format!("verified, yet it has the finding {code}: {message}"));
-            }
+        problems.extend(audit_problems(manifest));
+        for problem in problems {
+            shortfalls.push(Shortfall { addon: name.clone(), problem });
         }
-        let blockers = audit.paid_listing_blockers.iter().flatten();
-        problems.extend(blockers.map(|blocker| format!("cannot be a paid listing: {blocker}")));
-        let addon = || entry.addon.name.clone();
-        shortfalls
-            .extend(problems.into_iter().map(|problem| Shortfall { addon: addon(), problem }));
     }
     shortfalls
+}
+
+fn metadata_problems(addon: &Metadata) -> Vec<String> {
+    let required = [
+        ("author", &addon.author),
+        ("homepage", &addon.homepage),
+        ("license", &addon.license),
+        ("description", &addon.description),
+    ];
+    let missing = required.into_iter().filter(|(_, value)| value.trim().is_empty());
+    missing.map(|(key, _)| format!("`{key}` is missing")).collect()
+}
+
+fn audit_problems(manifest: &Manifest) -> Vec<String> {
+    let audit = Audit::of(manifest);
+    let mut problems = Vec::new();
+    for Finding { severity, code, message } in audit.findings {
+        let label = code.label();
+        if code.is_blocking() || code == Code::Unpinned {
+            problems.push(format!("{label}: {message}"));
+        } else if manifest.addon.verified && severity > Severity::Info {
+            problems.push(format!("verified, yet it has the finding {label}: {message}"));
+        }
+    }
+    for blocker in audit.paid_listing_blockers.unwrap_or_default() {
+        problems.push(format!("cannot be a paid listing: {blocker}"));
+    }
+    problems
 }
 
 #[cfg(test)]
@@ -125,7 +142,7 @@ mod tests {
     use crate::runner::Invocation;
 
     #[test]
-    fn the_bundled_registry_is_valid_pinned_confined_and_unverified() {
+    fn the_bundled_registry_is_valid_exact_confined_and_unverified() {
         let entries: Vec<_> =
             read_entries(BUNDLED).unwrap().into_iter().map(Result::unwrap).collect();
         assert_eq!(validate_entries(&entries), []);

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use stockade_document::{Problem, Table};
 
-/// A longer limit could overflow a timer, and is surely a mistake.
-const YEAR_SECS: u64 = 366 * 24 * 60 * 60;
+/// A year. A longer timeout could overflow a timer, and is surely a mistake.
+const MAX_TIMEOUT_SECS: u64 = 366 * 24 * 60 * 60;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Timeouts {
@@ -19,8 +19,8 @@ pub struct Timeouts {
 impl Timeouts {
     pub fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
         let seconds = |seconds: &u64| match seconds {
-            1..=YEAR_SECS => Ok(()),
-            _ => Err(Problem::new(format!("must be from 1 to {YEAR_SECS} seconds"))),
+            1..=MAX_TIMEOUT_SECS => Ok(()),
+            _ => Err(Problem::new(format!("must be from 1 to {MAX_TIMEOUT_SECS} seconds"))),
         };
         Ok(Self {
             start_timeout_secs: table.checked("start_timeout_secs", seconds)?,

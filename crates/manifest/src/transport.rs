@@ -36,7 +36,7 @@ pub struct LocalCommand {
 pub struct RemoteEndpoint {
     pub url: HttpUrl,
     pub headers: BTreeMap<String, String>,
-    /// A file of further certificates that the server's may descend from.
+    /// A file of further root certificates, which may have signed the server's certificate.
     pub ca_file: Option<String>,
     /// See [`LocalCommand::unused`].
     unused: StdioKeys,
@@ -180,7 +180,8 @@ impl RemoteEndpoint {
 }
 
 impl TransportKeys {
-    /// `pin_key` is the pin's name in this table: a manifest and an entry name it differently.
+    /// Reads the keys. `pin_key` is the name of the pin, which a manifest and an entry name
+    /// differently.
     pub fn read(table: &mut Table<'_>, pin_key: &'static str) -> Result<Self, Problem> {
         let binary_sha256 = unless_blank(table, pin_key)?;
         let url = unless_blank(table, "url")?;
@@ -199,7 +200,7 @@ impl TransportKeys {
         })
     }
 
-    /// `None` if the `command` or the `url` that the transport needs is missing.
+    /// Returns `None` if the `command` or the `url` that the transport needs is missing.
     pub fn into_transport(self) -> Option<Transport> {
         match self.transport {
             TransportKind::Stdio => {
@@ -222,25 +223,25 @@ fn unless_blank<T: FromValue>(
     table: &mut Table<'_>,
     key: &'static str,
 ) -> Result<Option<T>, Problem> {
-    match table.optional::<String>(key)? {
-        Some(text) if !text.trim().is_empty() => {
-            T::from_value(&text.into()).map(Some).map_err(|problem| table.locate(key, problem))
-        }
-        _ => Ok(None),
+    let text: String = table.or_default(key)?;
+    if text.trim().is_empty() {
+        return Ok(None);
     }
+    let value = T::from_value(&text.into()).map_err(|problem| table.locate(key, problem))?;
+    Ok(Some(value))
 }
 
 fn check_variable_names(env: &BTreeMap<String, String>) -> Result<(), Problem> {
-    match env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        Some(_) => Err(Problem::new("a variable's name is empty, or has `=` in it")),
-        None => Ok(()),
+    if env.keys().any(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(Problem::new("a variable's name is empty, or has `=` in it"));
     }
+    Ok(())
 }
 
 pub fn check_headers(headers: &BTreeMap<String, String>) -> Result<(), Problem> {
-    let token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+    let is_allowed_in_name = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
     for (name, value) in headers {
-        if name.is_empty() || !name.chars().all(token) {
+        if name.is_empty() || !name.chars().all(is_allowed_in_name) {
             return Err(Problem::new(format!("`{name}` is not a header's name")));
         }
         if value.contains(|c: char| c.is_control() && c != '\t') {

@@ -28,10 +28,10 @@ pub struct Install {
 }
 
 impl Install {
-    /// `None` for a table whose fields are all blank, as a serialised default is.
+    /// Returns `None` for a table of blank fields, which is how lean-ctx writes "no install".
     pub(super) fn read(mut table: Table<'_>) -> Result<Option<Self>, Problem> {
-        let mut blank = |key| table.or_default::<String>(key).is_ok_and(|text| text.is_empty());
-        if blank("manager") && blank("package") {
+        let mut is_blank = |key| table.or_default::<String>(key).is_ok_and(|text| text.is_empty());
+        if is_blank("manager") && is_blank("package") {
             return Ok(None);
         }
         let install = Self {
@@ -40,20 +40,14 @@ impl Install {
             version: table.required("version")?,
             bin: table.optional("bin")?.filter(|bin: &String| !bin.is_empty()),
         };
-        // A check for a global install, which a private one has no use for.
+        // `verify` checks a global install. Stockade's installs are private, and need no such check.
         table.ignore(&["verify"]);
         table.warn_unknown();
 
-        let plain = |text: &str| {
-            let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.@/[],+!".contains(c);
-            !text.is_empty() && !text.starts_with(['-', '.', '/']) && text.chars().all(allowed)
-        };
-        let parses = |ecosystem| Package::parse(ecosystem, &install.package).is_ok();
-        if !plain(&install.package) || !install.ecosystem().is_none_or(parses) {
+        if !install.has_valid_package() {
             return Err(table.locate("package", Problem::new("not a package's name")));
         }
-        let pinned = install.ecosystem().is_none() || install.locked_package().is_some();
-        if !pinned || !plain(&install.version) || install.version == "latest" {
+        if !install.has_exact_version() {
             let problem = Problem::new("not one exact version").with_hint("write it as \"1.2.3\"");
             return Err(table.locate("version", problem));
         }
@@ -61,6 +55,19 @@ impl Install {
             return Err(table.locate("bin", Problem::new("not a plain command name")));
         }
         Ok(Some(install))
+    }
+
+    fn has_valid_package(&self) -> bool {
+        let fits = |ecosystem| Package::parse(ecosystem, &self.package).is_ok();
+        is_plain_argument(&self.package) && self.ecosystem().is_none_or(fits)
+    }
+
+    fn has_exact_version(&self) -> bool {
+        if !is_plain_argument(&self.version) || self.version == "latest" {
+            return false;
+        }
+        // Stockade knows the versions of npm and PyPI only.
+        self.ecosystem().is_none() || self.locked_package().is_some()
     }
 
     fn ecosystem(&self) -> Option<Ecosystem> {
@@ -71,13 +78,13 @@ impl Install {
         }
     }
 
-    /// The package, if it comes from a registry that Stockade can lock.
+    /// The package at its exact version, if it comes from npm or PyPI. Stockade installs no others.
     pub fn locked_package(&self) -> Option<Package> {
-        let pinned = format!("{}@{}", self.package, self.version);
-        Package::parse(self.ecosystem()?, &pinned).ok().filter(Package::is_exact)
+        let requirement = format!("{}@{}", self.package, self.version);
+        Package::parse(self.ecosystem()?, &requirement).ok().filter(Package::is_exact)
     }
 
-    /// What a user would run to install it for their whole account.
+    /// The command that a user would run to install the package for their whole account.
     pub fn by_hand(&self) -> String {
         let Self { package, version, .. } = self;
         match self.manager {
@@ -92,6 +99,12 @@ impl Install {
     }
 }
 
+/// Whether the text is free of shell syntax, and cannot be taken for a flag or a path.
+fn is_plain_argument(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.@/[],+!".contains(c);
+    !text.is_empty() && !text.starts_with(['-', '.', '/']) && text.chars().all(is_allowed)
+}
+
 /// A prebuilt executable for one platform.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Artifact {
@@ -101,12 +114,16 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    pub(super) fn read_all(table: &Table<'_>) -> Result<BTreeMap<String, Self>, Problem> {
-        table.keys().map(|key| Ok((key.to_owned(), Self::read(table.named_table(key)?)?))).collect()
+    pub(super) fn read_all(by_target: &Table<'_>) -> Result<BTreeMap<String, Self>, Problem> {
+        let mut artifacts = BTreeMap::new();
+        for target in by_target.keys() {
+            artifacts.insert(target.to_owned(), Self::read(by_target.named_table(target)?)?);
+        }
+        Ok(artifacts)
     }
 
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let is_plain = |name: &String| {
+        let check_filename = |name: &String| {
             if is_word(name) {
                 return Ok(());
             }
@@ -114,7 +131,7 @@ impl Artifact {
                 .with_hint("use letters, digits, `-`, `_` and `.`, with no folder"))
         };
         let artifact = Self {
-            filename: table.demanded("filename", is_plain)?,
+            filename: table.demanded("filename", check_filename)?,
             url: table.required("url")?,
             sha256: table.required("sha256")?,
         };
@@ -123,6 +140,7 @@ impl Artifact {
     }
 }
 
+/// A pack that an addon needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dependency {
     pub name: PackName,
@@ -135,7 +153,7 @@ impl Dependency {
         let mut all: Vec<Self> = Vec::new();
         for mut table in tables {
             let name: PackName = table.required("name")?;
-            if all.iter().any(|earlier| earlier.name == name) {
+            if all.iter().any(|other| other.name == name) {
                 return Err(table.locate("name", Problem::new(format!("`{name}` is listed twice"))));
             }
             let version_req = match table.required::<String>("version_req")?.trim() {

@@ -13,6 +13,7 @@ use stockade_types::{check_name, template};
 
 pub use self::delivery::{Artifact, Dependency, Install, Manager};
 pub use self::pricing::{Billing, Pricing};
+use crate::kind::wrong_kind;
 use crate::timeouts::Timeouts;
 use crate::transport::{Transport, TransportKeys};
 
@@ -23,12 +24,12 @@ pub const COMPATIBILITY_LEVEL: &str = "3.9.18";
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Manifest {
     pub addon: Metadata,
-    /// `None` for an addon that a registry only lists.
+    /// How the server is reached. An addon that a registry only lists has no transport.
     pub mcp: Option<Transport>,
     pub timeouts: Timeouts,
     pub capabilities: Option<Capabilities>,
     pub install: Option<Install>,
-    /// By target triple.
+    /// The prebuilt executables, by target triple.
     pub artifacts: BTreeMap<String, Artifact>,
     pub dependencies: Vec<Dependency>,
     pub pricing: Option<Pricing>,
@@ -51,7 +52,7 @@ pub struct Metadata {
     pub verified: bool,
 }
 
-/// A manifest that needs a later release.
+/// The error for a manifest that needs a later release than this one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("it needs {product} {needed} or later, and this is {running}")]
 pub struct TooOld {
@@ -65,16 +66,15 @@ impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<Problem>), Problem> {
         let document = Document::toml(bytes)?;
         let mut manifest = Self::read(document.root())?;
-        // Only a registry confers that.
+        // Only a registry can mark an addon as verified, and never the addon's own manifest.
         manifest.addon.verified = false;
         Ok((manifest, document.into_warnings()))
     }
 
     pub fn read(mut root: Table<'_>) -> Result<Self, Problem> {
-        let addon = root.table("addon")?;
-        let addon = addon.ok_or_else(|| {
-            crate::kind::other_kind(&root).unwrap_or_else(|| root.missing("addon"))
-        })?;
+        let Some(addon) = root.table("addon")? else {
+            return Err(wrong_kind(&root).unwrap_or_else(|| root.missing("addon")));
+        };
         let mut mcp = root.table_or_empty("mcp")?;
         let addon = Metadata::read(addon)?;
         let keys = TransportKeys::read(&mut mcp, "sha256")?;
@@ -83,28 +83,35 @@ impl Manifest {
             addon,
             mcp: keys.into_transport(),
             timeouts: Timeouts::read(&mut mcp)?,
-            capabilities: root.table("capabilities")?.map(Capabilities::read).transpose()?,
-            install: root.table("install")?.map(Install::read).transpose()?.flatten(),
+            capabilities: root.read_table("capabilities", Capabilities::read)?,
+            install: root.read_table("install", Install::read)?.flatten(),
             artifacts: Artifact::read_all(&root.table_or_empty("artifacts")?)?,
             dependencies: Dependency::read_all(root.tables("dependencies")?)?,
-            pricing: root.table("pricing")?.map(Pricing::read).transpose()?,
+            pricing: root.read_table("pricing", Pricing::read)?,
         };
-        manifest.check_placeholders(&env).map_err(|problem| mcp.locate("env", problem))?;
+        for (variable, value) in &env {
+            if let Err(problem) = manifest.check_placeholders(value) {
+                return Err(mcp.locate("env", problem.about(variable)));
+            }
+        }
         mcp.warn_unknown();
         root.warn_unknown();
         Ok(manifest)
     }
 
-    fn check_placeholders(&self, env: &BTreeMap<String, String>) -> Result<(), Problem> {
-        for (variable, value) in env {
-            let within = |p: Problem| Problem { message: format!("`{variable}`: {p}"), ..p };
-            for pack in template::packs_in(value).map_err(within)? {
-                let (why, hint) = match self.dependencies.iter().find(|d| d.name == *pack) {
-                    Some(dependency) if !dependency.optional => continue,
-                    Some(_) => ("is optional, so it is never installed", "set `optional = false`"),
-                    None => ("is not a declared dependency", "add it under [[dependencies]]"),
-                };
-                return Err(within(Problem::new(format!("`{pack}` {why}")).with_hint(hint)));
+    /// Checks the placeholders in a variable's value. Each pack that it names must be installed.
+    fn check_placeholders(&self, value: &str) -> Result<(), Problem> {
+        for pack in template::packs_in(value)? {
+            let declared = self.dependencies.iter().find(|dependency| dependency.name == pack);
+            let Some(dependency) = declared else {
+                return Err(Problem::new(format!("`{pack}` is not a declared dependency"))
+                    .with_hint("add it under [[dependencies]]"));
+            };
+            if dependency.optional {
+                return Err(Problem::new(format!(
+                    "`{pack}` is optional, so it is never installed"
+                ))
+                .with_hint("set `optional = false`"));
             }
         }
         Ok(())
@@ -125,17 +132,9 @@ impl Manifest {
 
 impl Metadata {
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let name = table.checked("name", |name: &String| check_name(name))?;
-        let minimum = |version: &String| match loose_version(version) {
-            None if !version.trim().is_empty() => {
-                let shown = text::shorten(version, 40);
-                Err(Problem::new(format!("`{shown}` is not a version"))
-                    .with_hint("write it as 1.2.3"))
-            }
-            _ => Ok(()),
-        };
+        let minimum = |version: &String| check_minimum_version(version);
         let metadata = Self {
-            name: name.ok_or_else(|| table.missing("name"))?,
+            name: table.demanded("name", |name: &String| check_name(name))?,
             display_name: table.or_default("display_name")?,
             version: table.or_default("version")?,
             description: table.or_default("description")?,
@@ -148,7 +147,7 @@ impl Metadata {
             min_stockade: table.checked("min_stockade", minimum)?.unwrap_or_default(),
             verified: table.or_default("verified")?,
         };
-        // It chooses how lean-ctx rewrites a server's output, which Stockade never does.
+        // `integration` chooses how lean-ctx rewrites a server's output, which Stockade never does.
         table.ignore(&["integration"]);
         table.warn_unknown();
         Ok(metadata)
@@ -161,6 +160,15 @@ impl Metadata {
     pub fn tier(&self) -> &'static str {
         if self.verified { "verified" } else { "community" }
     }
+}
+
+/// Accepts a version, or blank text for no minimum.
+fn check_minimum_version(version: &str) -> Result<(), Problem> {
+    if version.trim().is_empty() || loose_version(version).is_some() {
+        return Ok(());
+    }
+    let shown = text::shorten(version, 40);
+    Err(Problem::new(format!("`{shown}` is not a version")).with_hint("write it as 1.2.3"))
 }
 
 /// Reads `3`, `3.9` and `v3.9.6` as well as full versions.

@@ -11,7 +11,7 @@ choices! {
     Billing { #[default] OneTime = "one_time", Usage = "usage" }
 }
 
-/// An ill-formed price still loads: the paid-listing gate reports it.
+/// An addon's price. An ill-formed price still loads, and the audit reports what is wrong with it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pricing {
     pub price_cents: u64,
@@ -36,24 +36,28 @@ impl Pricing {
         self.price_cents > 0 || self.model == Billing::Usage
     }
 
-    /// `None` unless it is a lower-case ISO 4217 code.
+    /// The currency, if `currency` is an ISO 4217 code in lower case.
     pub(crate) fn known_currency(&self) -> Option<Currency> {
-        let is_lower_case = self.currency.bytes().all(|c| c.is_ascii_lowercase());
-        Currency::from_code(&self.currency.to_ascii_uppercase()).filter(|_| is_lower_case)
+        if !self.currency.bytes().all(|c| c.is_ascii_lowercase()) {
+            return None;
+        }
+        Currency::from_code(&self.currency.to_ascii_uppercase())
     }
 
-    /// What this many calls cost, in the currency's smallest unit.
+    /// What this many calls cost, in the currency's smallest unit. A one-time price gives `None`.
     pub fn accrued(&self, calls: u64) -> Option<f64> {
         let thousands = calls as f64 / 1000.0;
         (self.model == Billing::Usage).then_some(thousands * self.usage_price_per_1k_cents as f64)
     }
 
-    /// An amount in the currency's smallest unit, with any fraction of that unit kept.
+    /// Formats an amount that is given in the currency's smallest unit, such as cents. A fraction
+    /// of that unit gets three more decimals.
     pub fn amount(&self, smallest_units: f64) -> String {
-        let decimals = self.known_currency().and_then(Currency::exponent).unwrap_or(2);
-        let value = smallest_units / 10f64.powi(decimals.into());
-        let shown = usize::from(decimals) + if smallest_units.fract() == 0.0 { 0 } else { 3 };
-        format!("{value:.shown$} {}", self.currency.to_uppercase())
+        let exponent = self.known_currency().and_then(Currency::exponent).unwrap_or(2);
+        let value = smallest_units / 10f64.powi(exponent.into());
+        let extra_decimals = if smallest_units.fract() == 0.0 { 0 } else { 3 };
+        let decimals = usize::from(exponent) + extra_decimals;
+        format!("{value:.decimals$} {}", self.currency.to_uppercase())
     }
 }
 

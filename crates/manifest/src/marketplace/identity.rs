@@ -1,22 +1,26 @@
-//! The pattern that a keyless signer's identity has to match, and the usual mistakes in one.
+//! The pattern that a keyless signer's identity has to match, and the usual mistakes in such a
+//! pattern.
 
 use regex::Regex;
-use regex_syntax::hir::{Class, Hir, HirKind};
 use stockade_document::Problem;
 
-const LONGEST_PATTERN: usize = 1000;
+use super::regex_analysis::{literal_prefix, samples, with_dots_escaped};
+
+const MAX_PATTERN_BYTES: usize = 1000;
 const RELEASE_WORKFLOW: &str = r"\.github/workflows/release\.yml@refs/tags/";
+const GITLAB_WORKFLOW: &str = r"/\.gitlab-ci\.yml@refs/tags/";
+const GITLAB: &str = "https://gitlab.";
 
 pub struct Pattern {
     text: String,
     regex: Regex,
 }
 
-/// What is wrong with a pattern, and one that is right.
+/// What is wrong with a pattern, and a corrected pattern.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Flaws {
     pub has_unescaped_dot: bool,
-    /// A repository that it matches besides the one that is meant.
+    /// A repository that the pattern matches besides the intended one.
     pub other_repository: Option<String>,
     pub corrected: String,
 }
@@ -25,156 +29,96 @@ impl Pattern {
     pub fn new(text: &str) -> Result<Self, Problem> {
         let example =
             format!(r"write it as '^https://github\.com/OWNER/REPOSITORY/{RELEASE_WORKFLOW}'");
-        let refuse =
-            |why: &str| Problem::new(format!("the identity pattern {why}")).with_hint(&example);
-        if !text.starts_with('^') || text.len() > LONGEST_PATTERN {
-            return Err(refuse(&format!(
-                "must start with `^`, and be at most {LONGEST_PATTERN} bytes"
-            )));
+        if !text.starts_with('^') || text.len() > MAX_PATTERN_BYTES {
+            let message = format!(
+                "the identity pattern must start with `^`, and be at most {MAX_PATTERN_BYTES} bytes"
+            );
+            return Err(Problem::new(message).with_hint(example));
         }
-        // Alone first, so that it cannot close the group, which anchors every alternative.
-        let regex = Regex::new(text).and_then(|_| Regex::new(&format!("^(?:{text})")));
-        Ok(Self {
-            text: text.to_owned(),
-            regex: regex.map_err(|_| refuse("is not a regular expression"))?,
-        })
+        let Ok(regex) = compile_anchored(text) else {
+            let problem = Problem::new("the identity pattern is not a regular expression");
+            return Err(problem.with_hint(example));
+        };
+        Ok(Self { text: text.to_owned(), regex })
     }
 
     pub fn matches(&self, identity: &str) -> bool {
         self.regex.is_match(identity)
     }
 
+    /// Returns `None` if the pattern has neither of the usual mistakes.
     pub fn flaws(&self) -> Option<Flaws> {
         let escaped = with_dots_escaped(&self.text);
-        let mut meant = String::new();
-        literal_start(&regex_syntax::parse(&escaped).ok()?, &mut meant);
-        let (has_unescaped_dot, other_repository) =
-            (escaped != self.text, self.other_repository(&meant));
-        let is_mended =
-            Self::new(&escaped).is_ok_and(|mended| mended.other_repository(&meant).is_none());
-        let corrected = if is_mended { escaped } else { pinned_to(&meant) };
-        (has_unescaped_dot || other_repository.is_some()).then_some(Flaws {
-            has_unescaped_dot,
-            other_repository,
-            corrected,
-        })
+        let intended = literal_prefix(&regex_syntax::parse(&escaped).ok()?);
+        let has_unescaped_dot = escaped != self.text;
+        let other_repository = self.other_repository(&intended);
+        if !has_unescaped_dot && other_repository.is_none() {
+            return None;
+        }
+        let escaping_is_enough =
+            Self::new(&escaped).is_ok_and(|pattern| pattern.other_repository(&intended).is_none());
+        let corrected = if escaping_is_enough { escaped } else { release_pattern(&intended) };
+        Some(Flaws { has_unescaped_dot, other_repository, corrected })
     }
 
-    /// Each that it returns has been tried against the pattern.
-    fn other_repository(&self, meant: &str) -> Option<String> {
+    /// Looks for an identity that the pattern really matches, and that is in another repository
+    /// than `intended` is. Returns that repository.
+    fn other_repository(&self, intended: &str) -> Option<String> {
+        let intended = repository_of(intended);
         let samples = samples(&regex_syntax::parse(&self.text).ok()?);
-        let continued = |sample: &String| {
-            let more = if sample.ends_with('/') { "evil" } else { "-evil" };
-            format!("{sample}{more}/plugins/evil/")
-        };
-        // Anyone can name a tag as they like.
-        let as_tag = |sample| {
-            format!("https://github.com/evil/plugins/.github/workflows/a.yml@refs/tags/{sample}")
-        };
-        let identities =
-            samples.iter().map(continued).chain(samples.clone()).chain(samples.iter().map(as_tag));
-        let meant = repository(meant);
-        identities.filter(|identity| self.matches(identity)).find_map(|identity| {
-            repository(&identity).filter(|found| Some(found) != meant.as_ref())
-        })
+        let extended = samples.iter().map(|sample| with_longer_path(sample));
+        let as_tags = samples.iter().map(|sample| as_tag_elsewhere(sample));
+        extended
+            .chain(samples.iter().cloned())
+            .chain(as_tags)
+            .filter(|identity| self.matches(identity))
+            .filter_map(|identity| repository_of(&identity))
+            .find(|repository| Some(repository) != intended.as_ref())
     }
 }
 
-/// GitLab's groups nest, and a doubled slash ends a project's path.
-const GITLAB: &str = "https://gitlab.";
+/// Compiles the pattern inside a group that anchors each of its alternatives.
+fn compile_anchored(pattern: &str) -> Result<Regex, regex::Error> {
+    // A pattern that compiles by itself has no unmatched `)` with which to close that group.
+    Regex::new(pattern)?;
+    Regex::new(&format!("^(?:{pattern})"))
+}
 
-/// `https://HOST/OWNER/NAME`
-fn repository(identity: &str) -> Option<String> {
+/// The identity of an attacker whose account or repository has a name that starts the same.
+fn with_longer_path(sample: &str) -> String {
+    let suffix = if sample.ends_with('/') { "evil" } else { "-evil" };
+    format!("{sample}{suffix}/plugins/evil/")
+}
+
+/// The identity of an attacker who names a tag after the sample. Anyone can give a tag any name.
+fn as_tag_elsewhere(sample: &str) -> String {
+    format!("https://github.com/evil/plugins/.github/workflows/a.yml@refs/tags/{sample}")
+}
+
+/// Cuts an identity down to `https://HOST/OWNER/NAME`.
+fn repository_of(identity: &str) -> Option<String> {
+    // GitLab's groups nest, so its paths have any number of parts, and a doubled slash ends them.
+    let max_parts = if identity.starts_with(GITLAB) { usize::MAX } else { 3 };
     let path = identity.strip_prefix("https://")?.split("//").next()?.trim_end_matches('/');
-    let parts: Vec<_> =
-        path.split('/').take(if identity.starts_with(GITLAB) { usize::MAX } else { 3 }).collect();
+    let parts: Vec<_> = path.split('/').take(max_parts).collect();
     (parts.len() >= 3).then(|| format!("https://{}", parts.join("/")))
 }
 
-/// The pattern for the release workflow of the repository that starts so.
-fn pinned_to(start: &str) -> String {
-    let repository = repository(start).unwrap_or_else(|| {
-        let mut known = start
-            .strip_prefix("https://")
-            .unwrap_or_default()
-            .split('/')
-            .filter(|part| !part.is_empty());
-        let parts =
-            ["github.com", "OWNER", "REPOSITORY"].map(|unknown| known.next().unwrap_or(unknown));
-        format!("https://{}", parts.join("/"))
-    });
-    let workflow =
-        if start.starts_with(GITLAB) { r"/\.gitlab-ci\.yml@refs/tags/" } else { RELEASE_WORKFLOW };
+/// Writes the pattern that matches only the release workflow of the `intended` repository.
+fn release_pattern(intended: &str) -> String {
+    let repository = repository_of(intended).unwrap_or_else(|| with_placeholders(intended));
+    let workflow = if intended.starts_with(GITLAB) { GITLAB_WORKFLOW } else { RELEASE_WORKFLOW };
     format!("^{}/{workflow}", repository.replace('.', r"\."))
 }
 
-/// A dot that is repeated, as in `.*`, is taken to be meant as a wildcard.
-fn with_dots_escaped(pattern: &str) -> String {
-    let (mut escaped, mut rest, mut in_class) = (String::new(), pattern.chars().peekable(), false);
-    while let Some(c) = rest.next() {
-        let is_plain_dot = c == '.' && !in_class && !matches!(rest.peek(), Some('*' | '+' | '{'));
-        escaped.extend(is_plain_dot.then_some('\\').into_iter().chain([c]));
-        match c {
-            '\\' => escaped.extend(rest.next()),
-            '[' | ']' => in_class = c == '[',
-            _ => {}
-        }
-    }
-    escaped
-}
-
-/// Appends what the pattern's first alternative must start with. False where that ends.
-fn literal_start(pattern: &Hir, start: &mut String) -> bool {
-    match pattern.kind() {
-        HirKind::Literal(bytes) => start.push_str(&String::from_utf8_lossy(&bytes.0)),
-        HirKind::Look(_) => {}
-        HirKind::Capture(group) => return literal_start(&group.sub, start),
-        HirKind::Concat(parts) => return parts.iter().all(|part| literal_start(part, start)),
-        HirKind::Alternation(choices) => {
-            return choices.first().is_some_and(|first| literal_start(first, start));
-        }
-        _ => return false,
-    }
-    true
-}
-
-/// Texts that a pattern may match: the plainest first, and then that with one part changed.
-fn samples(pattern: &Hir) -> Vec<String> {
-    let all = match pattern.kind() {
-        HirKind::Literal(bytes) => vec![String::from_utf8_lossy(&bytes.0).into_owned()],
-        HirKind::Class(Class::Unicode(class)) => {
-            let has =
-                |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
-            let likely = ".x0".chars().filter(has).chain(class.iter().map(|range| range.end()));
-            likely.take(2).map(String::from).collect()
-        }
-        HirKind::Capture(group) => samples(&group.sub),
-        HirKind::Alternation(choices) => choices.iter().flat_map(samples).collect(),
-        HirKind::Repetition(repeated) => {
-            let once = samples(&repeated.sub).pop().unwrap_or_default();
-            let least = repeated.min.min(64) as usize;
-            vec![
-                once.repeat(least),
-                "-evil".to_owned(),
-                once.repeat(least + 1),
-                "evil/plugins".to_owned(),
-            ]
-        }
-        HirKind::Concat(parts) => {
-            parts.iter().map(samples).fold(vec![String::new()], |before, part| {
-                let plainest = before.iter().map(|start| format!("{start}{}", part[0]));
-                plainest
-                    .chain(part[1..].iter().map(|other| format!("{}{other}", before[0])))
-                    .take(256)
-                    .collect()
-            })
-        }
-        _ => Vec::new(),
-    };
-    // Repetitions inside repetitions would otherwise grow without bound.
-    let all: Vec<_> =
-        all.into_iter().filter(|sample| sample.len() <= 2 * LONGEST_PATTERN).collect();
-    if all.is_empty() { vec![String::new()] } else { all }
+/// Completes the start of a repository's address with words for the user to replace.
+fn with_placeholders(start: &str) -> String {
+    let path = start.strip_prefix("https://").unwrap_or_default();
+    let mut known = path.split('/').filter(|part| !part.is_empty());
+    let host = known.next().unwrap_or("github.com");
+    let owner = known.next().unwrap_or("OWNER");
+    let name = known.next().unwrap_or("REPOSITORY");
+    format!("https://{host}/{owner}/{name}")
 }
 
 #[cfg(test)]

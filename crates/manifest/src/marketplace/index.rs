@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use stockade_document::{Document, Problem, Table};
+use stockade_document::{Document, Problem, Table, check_format};
 use stockade_types::{OracleName, Sha256Hash};
 
 use crate::oracle::parse_version;
 
 pub const SCHEMA: u64 = 1;
-/// Follows the address of a file to give that of its signature.
+/// Added to the address of a file, this gives the address of the file's signature.
 pub const BUNDLE_SUFFIX: &str = ".sigstore.json";
-/// In Go's words, as the index has them.
+/// The system and the architecture that oracles run on here. An index uses Go's names for them.
 pub const PLATFORM: (&str, &str) =
     ("linux", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
 
@@ -31,7 +31,7 @@ pub struct Listing {
     pub versions: Vec<Release>,
 }
 
-/// An address may be relative to the index's own.
+/// One version of an oracle. Its addresses may be relative to the address of the index.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Release {
     pub version: String,
@@ -58,34 +58,29 @@ fn as_text<S: serde::Serializer>(time: &Timestamp, to: S) -> Result<S::Ok, S::Er
 impl Index {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::json(bytes)?;
-        let (mut root, mut names) = (document.root(), BTreeSet::new());
-        let schema =
-            root.demanded("schema", |schema| stockade_document::check_format(*schema, SCHEMA))?;
-        let generated = root.required::<String>("generated")?.parse();
-        let generated = generated
-            .map_err(|_| root.locate("generated", Problem::new("not an RFC 3339 time")))?;
-        let read = |mut table: Table<'_>| {
-            let name = table.demanded("name", |name: &OracleName| once(&mut names, name))?;
-            let mut seen = BTreeSet::new();
-            let versions =
-                table.tables("versions")?.into_iter().map(|one| Release::read(one, &mut seen));
-            let versions = versions.collect::<Result<_, _>>()?;
-            table.refuse_unknown().map(|()| Listing { name, versions })
+        let mut root = document.root();
+        let schema = root.demanded("schema", |schema| check_format(*schema, SCHEMA))?;
+        let Ok(generated) = root.required::<String>("generated")?.parse() else {
+            return Err(root.locate("generated", Problem::new("not an RFC 3339 time")));
         };
-        let plugins = root.tables("plugins")?.into_iter().map(read).collect::<Result<_, _>>()?;
-        let index = Self { schema, marketplace: root.required("marketplace")?, generated, plugins };
-        root.refuse_unknown().map(|()| index)
+        let mut names = BTreeSet::new();
+        let mut plugins = Vec::new();
+        for table in root.tables("plugins")? {
+            plugins.push(Listing::read(table, &mut names)?);
+        }
+        let marketplace = root.required("marketplace")?;
+        root.refuse_unknown()?;
+        Ok(Self { schema, marketplace, generated, plugins })
     }
 
     pub fn listing(&self, name: &str) -> Option<&Listing> {
         self.plugins.iter().find(|listing| listing.name == name)
     }
 
-    /// A version that is no longer listed counts as yanked.
+    /// Whether the version was yanked. A version that is no longer listed counts as yanked.
     pub fn is_yanked(&self, name: &str, version: &str) -> bool {
-        self.listing(name)
-            .and_then(|listing| listing.release(version))
-            .is_none_or(|release| release.yanked)
+        let release = self.listing(name).and_then(|listing| listing.release(version));
+        release.is_none_or(|release| release.yanked)
     }
 }
 
@@ -94,52 +89,73 @@ impl Listing {
         self.versions.iter().find(|release| release.version == version)
     }
 
-    /// The highest that can be installed here.
+    /// The highest version that is not yanked and has an artifact for this machine.
     pub fn newest(&self) -> Option<&Release> {
         let usable =
             self.versions.iter().filter(|release| !release.yanked && release.artifact().is_some());
         usable.max_by_key(|release| parse_version(&release.version).ok())
     }
+
+    /// Reads one listing, and adds its name to those `seen` so far.
+    fn read(mut table: Table<'_>, seen: &mut BTreeSet<OracleName>) -> Result<Self, Problem> {
+        let name = table.demanded("name", |name| insert_new(seen, name))?;
+        let mut seen_versions = BTreeSet::new();
+        let mut versions = Vec::new();
+        for release in table.tables("versions")? {
+            versions.push(Release::read(release, &mut seen_versions)?);
+        }
+        table.refuse_unknown()?;
+        Ok(Self { name, versions })
+    }
 }
 
 impl Release {
+    /// The artifact for this machine.
     pub fn artifact(&self) -> Option<&Artifact> {
         self.artifacts.iter().find(|artifact| (&*artifact.os, &*artifact.arch) == PLATFORM)
     }
 
+    /// Reads one release, and adds its version to those `seen` so far.
     fn read(mut table: Table<'_>, seen: &mut BTreeSet<String>) -> Result<Self, Problem> {
-        let artifact = |mut table: Table<'_>| {
-            let artifact = Artifact {
-                os: table.required("os")?,
-                arch: table.required("arch")?,
-                url: table.required("url")?,
-                sha256: hash(&mut table, "sha256")?,
-                bundle_url: table.required("bundle_url")?,
-            };
-            table.refuse_unknown().map(|()| artifact)
+        let check_version = |version: &String| {
+            parse_version(version)?;
+            insert_new(seen, version)
         };
-        let release = Self {
-            version: table
-                .demanded("version", |text: &String| parse_version(text).and(once(seen, text)))?,
+        let mut release = Self {
+            version: table.demanded("version", check_version)?,
             manifest_url: table.required("manifest_url")?,
-            manifest_sha256: hash(&mut table, "manifest_sha256")?,
+            manifest_sha256: read_hash(&mut table, "manifest_sha256")?,
             manifest_bundle_url: table.required("manifest_bundle_url")?,
             yanked: table.or_default("yanked")?,
-            artifacts: table
-                .tables("artifacts")?
-                .into_iter()
-                .map(artifact)
-                .collect::<Result<_, _>>()?,
+            artifacts: Vec::new(),
         };
-        table.refuse_unknown().map(|()| release)
+        for artifact in table.tables("artifacts")? {
+            release.artifacts.push(Artifact::read(artifact)?);
+        }
+        table.refuse_unknown()?;
+        Ok(release)
     }
 }
 
-fn once(seen: &mut BTreeSet<String>, text: &str) -> Result<(), Problem> {
-    if seen.insert(text.to_owned()) { Ok(()) } else { Err(Problem::new("is listed twice")) }
+impl Artifact {
+    fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let artifact = Self {
+            os: table.required("os")?,
+            arch: table.required("arch")?,
+            url: table.required("url")?,
+            sha256: read_hash(&mut table, "sha256")?,
+            bundle_url: table.required("bundle_url")?,
+        };
+        table.refuse_unknown()?;
+        Ok(artifact)
+    }
 }
 
-fn hash(table: &mut Table<'_>, key: &'static str) -> Result<Sha256Hash, Problem> {
+fn insert_new<T: Clone + Ord>(seen: &mut BTreeSet<T>, item: &T) -> Result<(), Problem> {
+    if seen.insert(item.clone()) { Ok(()) } else { Err(Problem::new("is listed twice")) }
+}
+
+fn read_hash(table: &mut Table<'_>, key: &'static str) -> Result<Sha256Hash, Problem> {
     let text: String = table.required(key)?;
     text.parse().map_err(|_| table.locate(key, Problem::new("not a SHA-256 in hex")))
 }

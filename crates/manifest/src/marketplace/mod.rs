@@ -2,6 +2,7 @@
 
 pub mod identity;
 pub mod index;
+mod regex_analysis;
 
 use serde::Serialize;
 use stockade_document::{Problem, Table};
@@ -15,43 +16,43 @@ pub struct Marketplace {
     pub signer: Signer,
 }
 
-/// There is no unsigned mode.
+/// Who must have signed a marketplace's files. There is no unsigned mode.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum Signer {
-    Keyless {
-        identity_regexp: String,
-        oidc_issuer: String,
-    },
-    /// The base64 body of a PEM file.
-    Key {
-        public_key: String,
-    },
+    /// A signer that Sigstore identifies, such as a repository's release workflow.
+    Keyless { identity_regexp: String, oidc_issuer: String },
+    /// The holder of a key, which is given as the base64 body of a PEM file.
+    Key { public_key: String },
 }
 
 impl Marketplace {
     pub fn read_all(tables: Vec<Table<'_>>) -> Result<Vec<Self>, Problem> {
-        let mut all: Vec<Self> = Vec::new();
+        let mut marketplaces: Vec<Self> = Vec::new();
         for mut table in tables {
-            let name = table.demanded("name", |name: &MarketplaceName| {
-                match all.iter().any(|other| other.name == *name) {
-                    true => Err(Problem::new("an earlier marketplace has this name")),
-                    false => Ok(()),
-                }
-            })?;
+            let name: MarketplaceName = table.required("name")?;
+            if marketplaces.iter().any(|other| other.name == name) {
+                let problem = Problem::new("an earlier marketplace has this name");
+                return Err(table.locate("name", problem));
+            }
             let index_url = table.required("index_url")?;
-            let signer = match table.optional("public_key")? {
-                Some(public_key) => Signer::Key { public_key },
-                None => Signer::Keyless {
-                    identity_regexp: table.demanded("identity_regexp", |text: &String| {
-                        identity::Pattern::new(text).map(drop)
-                    })?,
-                    oidc_issuer: table.required("oidc_issuer")?,
-                },
-            };
+            let signer = Signer::read(&mut table)?;
             table.refuse_unknown()?;
-            all.push(Self { name, index_url, signer });
+            marketplaces.push(Self { name, index_url, signer });
         }
-        Ok(all)
+        Ok(marketplaces)
+    }
+}
+
+impl Signer {
+    fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
+        if let Some(public_key) = table.optional("public_key")? {
+            return Ok(Self::Key { public_key });
+        }
+        let identity_regexp: String = table.required("identity_regexp")?;
+        if let Err(problem) = identity::Pattern::new(&identity_regexp) {
+            return Err(table.locate("identity_regexp", problem));
+        }
+        Ok(Self::Keyless { identity_regexp, oidc_issuer: table.required("oidc_issuer")? })
     }
 }

@@ -6,21 +6,21 @@ use std::path::{Component, Path};
 use serde_json::Value;
 use stockade_document::{Document, FromValue, Problem, Table};
 
-use super::Typed;
+use super::input::Typed;
 
 pub const CASES_FILE: &str = "testdata/expected.toml";
 
 pub struct Case {
-    /// Inside `testdata`.
+    /// The fixture's path, relative to `testdata`.
     pub file: String,
-    /// `None` for a file that should get no answer.
+    /// The expected answer, or `None` for a file that should get no answer.
     pub answer: Option<bool>,
     pub inputs: Typed,
 }
 
-struct Expected(Option<bool>);
+struct ExpectedAnswer(Option<bool>);
 
-impl FromValue for Expected {
+impl FromValue for ExpectedAnswer {
     fn from_value(value: &Value) -> Result<Self, Problem> {
         match value.to_string().trim_matches('"') {
             "1" | "true" => Ok(Self(Some(true))),
@@ -32,37 +32,39 @@ impl FromValue for Expected {
 }
 
 impl Case {
-    /// Both answers have to be among them.
+    /// Reads a [`CASES_FILE`]. There must be a case for each of the answers 1 and 0.
     pub fn parse_all(bytes: &[u8]) -> Result<Vec<Self>, Problem> {
         let document = Document::toml(bytes)?;
         let mut root = document.root();
-        let cases =
-            root.tables("case")?.into_iter().map(Self::read).collect::<Result<Vec<_>, _>>()?;
-        root.refuse_unknown()?;
-        match [true, false]
-            .into_iter()
-            .find(|answer| cases.iter().all(|case| case.answer != Some(*answer)))
-        {
-            Some(missing) => {
-                Err(Problem::new(format!("no case expects the answer {}", u8::from(missing)))
-                    .with_hint(
-                        "add a [[case]] with a `file` and that `answer`; both answers need one",
-                    ))
-            }
-            None => Ok(cases),
+        let mut cases = Vec::new();
+        for table in root.tables("case")? {
+            cases.push(Self::read(table)?);
         }
+        root.refuse_unknown()?;
+        for answer in [true, false] {
+            if !cases.iter().any(|case| case.answer == Some(answer)) {
+                let hint = "add a [[case]] with a `file` and that `answer`; both answers need one";
+                let message = format!("no case expects the answer {}", u8::from(answer));
+                return Err(Problem::new(message).with_hint(hint));
+            }
+        }
+        Ok(cases)
     }
 
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let file = table.demanded("file", |file: &String| {
-            let is_inside = Path::new(file)
-                .components()
-                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-            if is_inside { Ok(()) } else { Err(Problem::new("must be a path inside `testdata`")) }
-        })?;
-        let inputs = table.or_default::<BTreeMap<String, String>>("inputs")?;
+        let file = table.demanded("file", |file: &String| check_inside_testdata(file))?;
+        let inputs: BTreeMap<String, String> = table.or_default("inputs")?;
         let inputs = inputs.into_iter().map(|(name, value)| (name, value.into())).collect();
-        let case = Self { file, answer: table.required::<Expected>("answer")?.0, inputs };
-        table.refuse_unknown().map(|()| case)
+        let ExpectedAnswer(answer) = table.required("answer")?;
+        table.refuse_unknown()?;
+        Ok(Self { file, answer, inputs })
     }
+}
+
+fn check_inside_testdata(file: &str) -> Result<(), Problem> {
+    let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    if !Path::new(file).components().all(stays_inside) {
+        return Err(Problem::new("must be a path inside `testdata`"));
+    }
+    Ok(())
 }

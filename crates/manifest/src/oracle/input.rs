@@ -1,4 +1,4 @@
-//! The values that an oracle takes, which only a human types.
+//! The values that an oracle takes, which only a person may type.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,8 @@ use stockade_diagnostics::text;
 use stockade_document::{Problem, Table, choices};
 use zeroize::Zeroizing;
 
-const MOST_INPUTS: usize = 4;
-const LARGEST_VALUE: u64 = 1024;
+const MAX_INPUTS: usize = 4;
+const MAX_VALUE_BYTES: u64 = 1024;
 
 /// Values by name. Each is wiped from memory when it is dropped.
 pub type Typed = BTreeMap<String, Zeroizing<String>>;
@@ -26,6 +26,7 @@ pub struct Input {
 }
 
 impl Input {
+    /// Whether a typed value is of this input's kind and size, and has no control characters.
     pub fn fits(&self, value: &str) -> bool {
         let is_of_kind = match self.kind {
             Kind::Text => true,
@@ -37,7 +38,7 @@ impl Input {
             && !value.contains(char::is_control)
     }
 
-    /// `text, up to 256 bytes`
+    /// Describes the values that fit, as in `text, up to 256 bytes`.
     pub fn describe(&self) -> String {
         format!("{}, up to {} bytes", self.kind.label(), self.max_bytes)
     }
@@ -54,50 +55,65 @@ fn is_name(name: &str) -> bool {
         && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
 
-/// The name in `${name}`, if that is all of the text.
+/// Returns the name, if all of the text is `${name}`.
 pub fn placeholder_in(text: &str) -> Option<&str> {
     text.strip_prefix("${")?.strip_suffix('}').filter(|name| is_name(name))
 }
 
-/// What an oracle reads on descriptor 6. Values that fit their inputs need no escape but those of
-/// quotes and backslashes.
+/// Writes the JSON that an oracle reads on descriptor 6. In values that fit their inputs, only
+/// quotes and backslashes are escaped.
 pub fn canonical_json(values: &Typed) -> Zeroizing<Vec<u8>> {
-    // Room for the largest, since growing would leave copies behind.
-    let mut json = Zeroizing::new(Vec::with_capacity(MOST_INPUTS * 3 * LARGEST_VALUE as usize));
+    // The buffer has room for the longest values, since growing it would leave copies in memory.
+    let mut json = Zeroizing::new(Vec::with_capacity(MAX_INPUTS * 3 * MAX_VALUE_BYTES as usize));
+    // Writing a map of strings to a buffer cannot fail.
     let _ = serde_json::to_writer(&mut *json, values);
     json
 }
 
+/// Reads `inputs`, sorted by name. They must be exactly the placeholders of the question.
 pub(super) fn read_all(root: &mut Table<'_>, question: &str) -> Result<Vec<Input>, Problem> {
     let mut inputs: Vec<Input> = Vec::new();
     for mut table in root.tables("inputs")? {
-        let name = table.demanded("name", |name: &String| {
-            Err(Problem::new(match name {
-                _ if !is_name(name) => "must be 1 to 32 of a-z, 0-9 and `_`".to_owned(),
-                _ if inputs.len() == MOST_INPUTS => {
-                    format!("past the limit of {MOST_INPUTS} inputs")
-                }
-                _ if inputs.iter().any(|other| other.name == *name) => "is declared twice".into(),
-                _ if question.contains(&format!("${{{name}}}")) => return Ok(()),
-                _ => format!("the question must name it, as ${{{name}}}"),
-            }))
-        })?;
-        let max_bytes = table.demanded("max_bytes", Problem::unless_within(1..=LARGEST_VALUE))?;
+        let name =
+            table.demanded("name", |name: &String| check_new_name(name, &inputs, question))?;
+        let max_bytes = table.demanded("max_bytes", Problem::unless_within(1..=MAX_VALUE_BYTES))?;
         inputs.push(Input { name, kind: table.required("kind")?, max_bytes });
         table.refuse_unknown()?;
     }
-    for rest in question.split("${").skip(1) {
-        let name = rest.split_once('}').map(|(name, _)| name);
-        if !inputs.iter().any(|input| Some(&*input.name) == name) {
-            let shown = text::shorten(rest.split_inclusive('}').next().unwrap_or_default(), 40);
-            let problem = Problem::new(format!("`${{{shown}` is not a declared input"));
-            return Err(
-                root.locate("question", problem.with_hint("list it in `inputs`, under protocol 2"))
-            );
-        }
-    }
+    check_placeholders_declared(question, &inputs)
+        .map_err(|problem| root.locate("question", problem))?;
     inputs.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(inputs)
+}
+
+fn check_new_name(name: &str, declared: &[Input], question: &str) -> Result<(), Problem> {
+    if !is_name(name) {
+        return Err(Problem::new("must be 1 to 32 of a-z, 0-9 and `_`"));
+    }
+    if declared.len() == MAX_INPUTS {
+        return Err(Problem::new(format!("past the limit of {MAX_INPUTS} inputs")));
+    }
+    if declared.iter().any(|input| input.name == name) {
+        return Err(Problem::new("is declared twice"));
+    }
+    let placeholder = format!("${{{name}}}");
+    if !question.contains(&placeholder) {
+        return Err(Problem::new(format!("the question must name it, as {placeholder}")));
+    }
+    Ok(())
+}
+
+fn check_placeholders_declared(question: &str, inputs: &[Input]) -> Result<(), Problem> {
+    for after_opening in question.split("${").skip(1) {
+        let name_and_brace = after_opening.split_inclusive('}').next().unwrap_or_default();
+        let name = name_and_brace.strip_suffix('}');
+        if !inputs.iter().any(|input| name == Some(&input.name)) {
+            let shown = text::shorten(name_and_brace, 40);
+            return Err(Problem::new(format!("`${{{shown}` is not a declared input"))
+                .with_hint("list it in `inputs`, under protocol 2"));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

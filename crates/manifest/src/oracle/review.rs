@@ -1,8 +1,9 @@
-//! What a machine can tell from an oracle's wording, and what it has to leave to a person.
+//! The review of an oracle's wording: the checks that a program can make, and a checklist of the
+//! rest for a person.
 
 use regex::Regex;
 
-use super::OracleManifest;
+use super::manifest::OracleManifest;
 
 pub const CHECKLIST: &[&str] = &[
     "The question is about format, structure, integrity or rendering, not about what the content says or means.",
@@ -14,7 +15,7 @@ pub const CHECKLIST: &[&str] = &[
     "Each dependency is needed, and is known to the reviewer.",
 ];
 
-/// For an oracle that has inputs or a detail.
+/// Further points to check for an oracle that has inputs or a detail.
 pub const FURTHER_CHECKLIST: &[&str] = &[
     "Each input has the narrowest kind and size that will do.",
     "No typed value reaches the detail or standard error, even as a length or a hash.",
@@ -26,45 +27,49 @@ pub struct Objection {
     pub message: String,
 }
 
-/// A quotation, an address or a long number. A lone apostrophe opens no quotation.
+/// Matches a quotation, an email address or a long number. An apostrophe opens no quotation.
 const VALUE: &str = r#""[^"]+"|“[^”]+”|«[^»]+»|`[^`]+`|‘[^’]+’|(?:^|\s)'[^']+'(?:\W|$)|\S+@\S+\.\w+|\d(?:[ .,]?\d){5,}"#;
-/// A search for particular words. "Contains an IBAN-shaped string" detects a class, and passes.
+/// Matches a search for particular words. "Contains an IBAN-shaped string" asks about a class of
+/// text, and does not match.
 const SEARCH: &str = r"(?x)
     \b(?:mentions?|says?|refers?\ to)\b
     | \b(?:contains?|includes?|has|have|holds?|match(?:es)?)\ the\ (?:words?|string|phrase|term)\b
     | \b(?:contains?|includes?)\ (?:the\ (?:text|name)\b|[A-Z][a-z]+\ [A-Z][a-z]+|[A-Z]{6,})";
-/// Repeated with other values, a comparison reads a number out.
+/// Matches a comparison with an input. Repeated with other values, a comparison reveals a number.
 const COMPARISON: &str =
     r"\b(?:than|above|below|over|under|exceeds?|least|most|before|after|between) \$\{";
 
 pub fn objections(manifest: &OracleManifest) -> Vec<Objection> {
-    let (meaning, mut all) = (&manifest.meaning, Vec::new());
-    let find = |pattern, text: &str| {
-        Some(Regex::new(pattern).ok()?.find(text)?.as_str().trim().to_owned())
-    };
+    let meaning = &manifest.meaning;
+    let mut objections = Vec::new();
     for (key, text) in
         [("question", &meaning.question), ("one", &meaning.one), ("zero", &meaning.zero)]
     {
-        if let Some(value) = find(VALUE, text).filter(|value| !value.contains("${")) {
+        if let Some(value) = first_match(VALUE, text)
+            && !value.contains("${")
+        {
             let message = format!(
                 "`{key}` holds the value {value}, which is a parameter in disguise; take it as an input"
             );
-            all.push(Objection { code: "hard_coded_value", message });
+            objections.push(Objection { code: "hard_coded_value", message });
         }
     }
     let is_search =
-        find(SEARCH, &meaning.question).is_some() || manifest.name.ends_with(".contains");
+        first_match(SEARCH, &meaning.question).is_some() || manifest.name.ends_with(".contains");
     if is_search && meaning.inputs.is_empty() {
-        let message = "it searches the content, which needs an `inputs` slot for the human to fill"
-            .to_owned();
-        all.push(Objection { code: "search_without_input", message });
+        let message = "it searches the content, which needs an `inputs` slot for the human to fill";
+        objections.push(Objection { code: "search_without_input", message: message.to_owned() });
     }
-    if find(COMPARISON, &meaning.question).is_some() {
-        let message =
-            "it compares with an input, so repeating it would read a value out".to_owned();
-        all.push(Objection { code: "compares_with_input", message });
+    if first_match(COMPARISON, &meaning.question).is_some() {
+        let message = "it compares with an input, so repeating it would read a value out";
+        objections.push(Objection { code: "compares_with_input", message: message.to_owned() });
     }
-    all
+    objections
+}
+
+fn first_match<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
+    let found = Regex::new(pattern).ok()?.find(text)?;
+    Some(found.as_str().trim())
 }
 
 #[cfg(test)]
