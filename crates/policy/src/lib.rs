@@ -9,6 +9,7 @@ pub mod addon_policy;
 pub mod config;
 pub mod console;
 pub mod hiding;
+mod layer;
 pub mod offer;
 pub mod org;
 pub mod provenance;

@@ -4,17 +4,18 @@ use serde::{Deserialize, Serialize};
 use stockade_types::package::Package;
 use stockade_types::{OracleName, PluginName, SourceId};
 
-/// What Stockade saw when it installed something. An entry's own words prove nothing, since anyone
-/// can type them.
+/// What Stockade saw when it installed an extension. What an entry says about its own source proves
+/// nothing, since anyone can type an entry.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
-    /// The name that it has in the registry, as a pack, as a plugin or as an oracle.
+    /// The extension's name in the registry, or its name as a pack, a plugin or an oracle.
     pub listed_as: Option<SourceId>,
+    /// Whether a registry marked the extension as verified.
     pub verified: bool,
-    /// The package whose own command it runs.
+    /// The package, if the extension runs that package's own command.
     pub package: Option<Package>,
-    /// The address of the pack registry that it came from.
+    /// The address of the pack registry that the extension came from.
     pub registry: Option<String>,
     /// Further names and versions that a revocation can match: the manifest's own name, and every
     /// pack and package in the install.

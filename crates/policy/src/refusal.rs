@@ -13,7 +13,7 @@ pub enum Refusal {
     Policy { owner: Option<String>, objection: Objection },
 }
 
-/// What one key of a policy has against something.
+/// Why one key of a policy refuses an extension.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Objection {
     #[error("installs are locked")]
@@ -38,7 +38,7 @@ pub enum Objection {
     Dangerous { code: &'static str },
     #[error("it would not be sandboxed")]
     Unconfined,
-    /// Without a sandbox it could open every guarded path.
+    /// Without a sandbox, an extension could open every guarded path.
     #[error("it would not be sandboxed")]
     UnconfinedNearGuardedPaths,
     #[error("it could reach {0}")]

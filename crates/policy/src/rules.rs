@@ -7,11 +7,12 @@ use stockade_manifest::runner;
 use stockade_manifest::transport::LocalCommand;
 use stockade_permissions::{Capabilities, Isolation, Network};
 use stockade_redact::Redactor;
-use stockade_types::package::Package;
+
 use stockade_types::{AddonName, SourceId, Target};
 
-use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY, SandboxMode};
+use crate::addon_policy::{AddonPolicy, Admission, SandboxMode};
 use crate::config::Config;
+use crate::layer::Layer;
 use crate::org::{Feed, OrgPolicy, Trust};
 use crate::provenance::Provenance;
 use crate::refusal::{Objection, Refusal};
@@ -47,13 +48,6 @@ impl PackageManagerPermit {
 pub enum Moment {
     Install,
     Launch,
-}
-
-/// One of the policies in force.
-struct Layer<'a> {
-    policy: &'a AddonPolicy,
-    /// The organisation that set the policy, or `None` for the user's own.
-    owner: Option<&'a String>,
 }
 
 impl Rules {
@@ -140,22 +134,10 @@ impl Rules {
 
     /// Refuses a command that would have a runner such as `npx` fetch a revoked package.
     pub fn check_command_not_revoked(&self, command: &LocalCommand) -> Result<(), Refusal> {
-        // The runner may be behind a wrapper and among unknown flags, so each word after it counts.
-        let words: Vec<_> = command.words().flat_map(|word| word.split([' ', '\'', '"'])).collect();
-        let Some((ecosystem, rest)) = (0..words.len()).find_map(|at| runner::split(&words[at..]))
-        else {
-            return Ok(());
-        };
-        for word in rest {
-            let value = match word.strip_prefix("--").and_then(|flag| flag.split_once('=')) {
-                Some((_, value)) => value,
-                None => word,
-            };
-            if let Ok(package) = Package::parse(ecosystem, value) {
-                // Without an exact version the runner could fetch any, the revoked one included.
-                let fetched = Target::of_package(&package);
-                self.refuse_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))?;
-            }
+        for package in runner::possible_packages(command.words()) {
+            // Without an exact version the runner could fetch any version, even a revoked one.
+            let fetched = Target::of_package(&package);
+            self.refuse_revoked(|revoked| revoked.covers(&fetched) || fetched.covers(revoked))?;
         }
         Ok(())
     }
@@ -189,10 +171,10 @@ impl Rules {
     /// edited by hand.
     ///
     /// Only organisations are asked. The user's own `policy` is in the same file as the entry, so
-    /// whoever can write one can write the other.
+    /// whoever can write the entry can change the policy too.
     pub fn check_installed(&self, version: &str, from: Option<&Provenance>) -> Result<(), Refusal> {
         self.ask_each_policy(|layer| {
-            if layer.owner.is_none() || layer.policy.policy == Admission::Open {
+            if layer.is_users_own() || layer.policy.policy == Admission::Open {
                 return None;
             }
             match from {
@@ -239,7 +221,7 @@ impl Rules {
             return Ok(());
         };
         self.ask_each_policy(|layer| {
-            let applies = moment == Moment::Install || layer.owner.is_some();
+            let applies = moment == Moment::Install || !layer.is_users_own();
             (applies && layer.policy.block_risky)
                 .then(|| Objection::Dangerous { code: danger.code.label() })
         })
@@ -335,45 +317,5 @@ impl Rules {
             }
         }
         Ok(())
-    }
-}
-
-impl Layer<'_> {
-    fn objection_to_source(&self, version: &str, from: &Provenance) -> Option<Objection> {
-        match self.policy.policy {
-            Admission::VerifiedOnly if !from.verified => Some(Objection::NotVerified),
-            Admission::Allowlist => self.objection_by_allowlist(version, from),
-            Admission::Open | Admission::VerifiedOnly | Admission::Closed => None,
-        }
-    }
-
-    fn objection_by_allowlist(&self, version: &str, from: &Provenance) -> Option<Objection> {
-        // Anyone can host a pack under any name, so a listed name means the pack in one registry.
-        if let Some(required) = self.pack_registry()
-            && from.registry.as_ref().is_some_and(|used| used != required)
-        {
-            return Some(Objection::OtherPackRegistry { required: required.to_owned() });
-        }
-        let listed = from.listed_as.clone().map(|name| name.at(version));
-        let package = from.package.as_ref().map(Target::of_package);
-        let identities: Vec<_> = listed.into_iter().chain(package).collect();
-        let is_allowed =
-            |own: &Target| self.policy.allowlist.iter().any(|allowed| allowed.covers(own));
-        if identities.iter().any(is_allowed) {
-            return None;
-        }
-        match identities.into_iter().next() {
-            Some(identity) => Some(Objection::NotOnAllowlist(identity)),
-            None => Some(Objection::Unlistable),
-        }
-    }
-
-    /// The registry that this policy's packs must come from. An organisation's always has one.
-    fn pack_registry(&self) -> Option<&str> {
-        match self.policy.pack_registry.trim_end_matches('/') {
-            "" if self.owner.is_some() => Some(PUBLIC_PACK_REGISTRY),
-            "" => None,
-            named => Some(named),
-        }
     }
 }

@@ -25,9 +25,10 @@ impl Default for SecretDetection {
 impl SecretDetection {
     pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         // lean-ctx has two switches, since it can also detect without masking.
-        let switches = [table.optional("enabled")?, table.optional("redact")?];
+        let detects = table.optional("enabled")?.unwrap_or(true);
+        let masks = table.optional("redact")?.unwrap_or(true);
         let settings = Self {
-            enabled: !switches.contains(&Some(false)),
+            enabled: detects && masks,
             custom_patterns: table.or_default("custom_patterns")?,
             exclude_patterns: table.or_default("exclude_patterns")?,
         };
@@ -36,10 +37,12 @@ impl SecretDetection {
     }
 }
 
+/// Regular expressions, which are compared and stored by their text.
 #[derive(Debug, Clone, Default)]
 pub struct Patterns(pub Vec<Regex>);
 
 impl Patterns {
+    /// Whether every pattern of `other` is also one of these.
     pub fn includes(&self, other: &Self) -> bool {
         other.0.iter().all(|pattern| self.0.iter().any(|own| own.as_str() == pattern.as_str()))
     }
@@ -59,19 +62,16 @@ impl Serialize for Patterns {
 
 impl FromValue for Patterns {
     fn from_value(value: &Value) -> Result<Self, Problem> {
-        let compile = |(index, pattern): (usize, String)| {
-            Regex::new(&pattern).map_err(|error| {
-                // Its other lines quote the pattern, which may be a secret spelt out.
-                let why =
-                    error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-                Problem::new(format!("pattern {} is not a regular expression: {why}", index + 1))
-            })
-        };
-        Vec::from_value(value)?
-            .into_iter()
-            .enumerate()
-            .map(compile)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let mut patterns = Vec::new();
+        for (index, text) in Vec::<String>::from_value(value)?.iter().enumerate() {
+            patterns.push(Regex::new(text).map_err(|error| not_a_regex(index + 1, &error))?);
+        }
+        Ok(Self(patterns))
     }
+}
+
+fn not_a_regex(number: usize, error: &regex::Error) -> Problem {
+    // The error's other lines quote the pattern, which may be a secret spelt out.
+    let reason = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+    Problem::new(format!("pattern {number} is not a regular expression: {reason}"))
 }

@@ -1,4 +1,5 @@
-//! A `[[gateway.servers]]` entry: the approval, and all that decides what runs.
+//! A `[[gateway.servers]]` entry, which is both the approval of an addon and all that decides what
+//! runs.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -9,27 +10,27 @@ use stockade_permissions::secret::{self, SecretGrant};
 use stockade_permissions::{Capabilities, Grants, Permissions, append_new};
 use stockade_types::package::Package;
 use stockade_types::{
-    AddonName, ExtensionId, HttpUrl, Sha256Hash, check_path, sha256_hex, template,
+    AddonName, ExtensionId, HttpUrl, Sha256Hash, check_path, check_paths, sha256_hex, template,
 };
 
 use crate::hiding::Filter;
 
-/// Its text fields are in the stored form of [`stockade_types::template`].
+/// One addon's entry. Its paths, arguments and variables are in the stored form of [`template`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ServerEntry {
     pub name: AddonName,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub version: String,
-    /// What `addon add` was given, in a form that it would take again.
+    /// The source that `addon add` was given, in a form that the command would accept again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// The address of the pack registry that it came from.
+    /// The address of the pack registry that the addon came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub registry: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub package: Option<Package>,
     pub enabled: bool,
-    /// Runs `command`, in place of the program that its `#!` line names.
+    /// The program that runs `command`, in place of the one that the command's `#!` line names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interpreter: Option<String>,
     #[serde(flatten)]
@@ -44,16 +45,16 @@ pub struct ServerEntry {
     pub workspaces: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<SecretGrant>,
-    /// Whether the paths that it is refused are recorded.
-    #[serde(skip_serializing_if = "Clone::clone")]
+    /// Whether the paths that the addon is refused are recorded.
+    #[serde(skip_serializing_if = "is_true")]
     pub explain: bool,
-    #[serde(skip_serializing_if = "Clone::clone")]
+    #[serde(skip_serializing_if = "is_true")]
     pub redact: bool,
     /// Whether a new or changed definition is withheld until it is approved.
-    #[serde(skip_serializing_if = "Clone::clone")]
+    #[serde(skip_serializing_if = "is_true")]
     pub pin_tools: bool,
-    /// Whether it may have the client's model write for it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    /// Whether the addon may ask the client's model to write text for it.
+    #[serde(skip_serializing_if = "is_false")]
     pub allow_sampling: bool,
     #[serde(skip_serializing_if = "Filter::is_open")]
     pub tools: Filter,
@@ -86,7 +87,8 @@ impl ServerEntry {
     }
 
     pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let paths = |paths: &Vec<String>| paths.iter().try_for_each(|path| check_path(path));
+        let paths = |paths: &Vec<String>| check_paths(paths);
+        let secrets = |secrets: &Vec<SecretGrant>| secret::check_all(secrets);
         let name = table.required("name")?;
         let keys = TransportKeys::read(&mut table, "binary_sha256")?;
         let transport = Self::check_transport(keys, &table)?;
@@ -102,15 +104,13 @@ impl ServerEntry {
             timeouts: Timeouts::read(&mut table)?,
             code: table.checked("code", paths)?.unwrap_or_default(),
             workspaces: table.checked("workspaces", paths)?,
-            secrets: table
-                .checked("secrets", |all: &Vec<_>| secret::check_all(all))?
-                .unwrap_or_default(),
+            secrets: table.checked("secrets", secrets)?.unwrap_or_default(),
             explain: table.optional("explain")?.unwrap_or(true),
             redact: table.optional("redact")?.unwrap_or(true),
             pin_tools: table.optional("pin_tools")?.unwrap_or(true),
             allow_sampling: table.or_default("allow_sampling")?,
             tools: Filter::read(table.table_or_empty("tools")?)?,
-            capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
+            capabilities: table.read_table("capabilities", Capabilities::read)?,
         };
         if table.has("sha256") {
             let problem = Problem::new("unknown key").with_hint("here it is `binary_sha256`");
@@ -120,7 +120,7 @@ impl ServerEntry {
         Ok(server)
     }
 
-    /// An entry's text is in stored form, which a manifest's need not be.
+    /// Makes the transport, after the checks of stored form that a manifest's keys do not get.
     fn check_transport(keys: TransportKeys, table: &Table<'_>) -> Result<Transport, Problem> {
         for value in keys.stdio.env.values() {
             template::check_stored(value).map_err(|problem| table.locate("env", problem))?;
@@ -139,7 +139,8 @@ impl ServerEntry {
         ExtensionId::Addon(self.name.clone())
     }
 
-    /// An entry without `[capabilities]` gets these and nothing else. A secret alone confines none.
+    /// Adds grants. An entry without `[capabilities]` gets a table with only these grants, and so
+    /// becomes confined. Granting only secrets that are bound to no host adds no table.
     pub fn allow(&mut self, grants: &Grants) -> Result<(), Problem> {
         let is_bound = grants.secrets.iter().any(|secret| secret.host.is_some());
         if is_bound && self.transport.is_remote() {
@@ -178,15 +179,14 @@ impl ServerEntry {
         self.secrets.iter().any(|secret| secret.host.is_some())
     }
 
+    /// Whether `{workspace}` appears anywhere in the entry.
     pub fn uses_workspace(&self) -> bool {
-        let mut texts: Vec<&str> =
-            self.interpreter.iter().chain(&self.code).map(|text| &**text).collect();
+        let mut texts: Vec<&String> = self.interpreter.iter().chain(&self.code).collect();
         if let Transport::Stdio(command) = &self.transport {
-            texts.extend(command.words());
-            texts.extend(command.cwd.as_deref());
-            texts.extend(command.env.values().map(String::as_str));
+            texts.push(&command.program);
+            texts.extend(command.args.iter().chain(&command.cwd).chain(command.env.values()));
         }
-        texts.into_iter().any(template::uses_workspace)
+        texts.into_iter().any(|text| template::uses_workspace(text))
             || self.declared_permissions().is_some_and(|granted| granted.uses_workspace())
     }
 
@@ -223,8 +223,9 @@ impl ServerEntry {
         }
     }
 
-    /// Changes when the entry could come to offer other tools. It names the file of the approved
-    /// offer, so how it is computed must stay as well.
+    /// A short hash that changes whenever the entry could come to offer other tools.
+    ///
+    /// The file of the approved offer is named after it, so how it is computed must not change.
     pub fn fingerprint(&self) -> String {
         let TransportKeys { transport, stdio, http } = self.transport.keys();
         let identity = json!([
@@ -238,4 +239,12 @@ impl ServerEntry {
         ]);
         sha256_hex(identity.to_string())[..16].to_owned()
     }
+}
+
+fn is_true(switch: &bool) -> bool {
+    *switch
+}
+
+fn is_false(switch: &bool) -> bool {
+    !*switch
 }

@@ -19,7 +19,7 @@ impl SigningKey {
     }
 }
 
-/// A public key in the one spelling by which keys are compared.
+/// Checks a public key, and returns it in the one spelling in which keys are compared.
 pub fn normal_public_key(text: &str) -> Result<String, Problem> {
     verifying_key(text).map(hex::encode).ok_or_else(|| {
         Problem::new("not an Ed25519 public key of 64 hex digits")
@@ -27,14 +27,17 @@ pub fn normal_public_key(text: &str) -> Result<String, Problem> {
     })
 }
 
+/// Whether the signature over `message` is valid. A malformed key or signature is not.
 pub fn is_signed(message: &[u8], signature: &str, public_key: &str) -> bool {
-    let signature =
-        hex::decode(signature).ok().and_then(|bytes| Signature::from_slice(&bytes).ok());
-    let pair = verifying_key(public_key).zip(signature);
-    pair.is_some_and(|(key, signature)| key.verify_strict(message, &signature).is_ok())
+    let Some(key) = verifying_key(public_key) else { return false };
+    let Ok(bytes) = hex::decode(signature) else { return false };
+    let Ok(signature) = Signature::from_slice(&bytes) else { return false };
+    key.verify_strict(message, &signature).is_ok()
 }
 
 fn verifying_key(text: &str) -> Option<VerifyingKey> {
-    let bytes = hex::decode(text.trim()).ok()?;
-    VerifyingKey::from_bytes(bytes.as_slice().try_into().ok()?).ok().filter(|key| !key.is_weak())
+    let bytes: [u8; 32] = hex::decode(text.trim()).ok()?.try_into().ok()?;
+    let key = VerifyingKey::from_bytes(&bytes).ok()?;
+    // Anyone can make a signature that a weak key accepts.
+    if key.is_weak() { None } else { Some(key) }
 }

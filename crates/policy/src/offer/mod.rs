@@ -1,92 +1,51 @@
 //! All that an addon shows the model before any call: its tools, prompts and instructions.
 
+mod item;
 mod scan;
 
 use std::collections::{HashMap, HashSet};
 
-pub use self::scan::Suspicion;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stockade_json::{Object, check_unique_keys, to_value};
 
+pub use self::item::Item;
+use self::item::{PROMPT, TOOL};
+pub use self::scan::Suspicion;
+
+/// Definitions of tools or prompts, exactly as the addon wrote them.
 pub type Definitions = Vec<Box<RawValue>>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Offer {
-    /// The revision that it speaks, so that it need not be probed again.
+    /// The revision of MCP that the addon speaks, kept so that it need not be probed again.
     pub protocol_version: String,
+    /// The addon's capabilities, in MCP's sense.
     pub capabilities: Value,
     pub instructions: Option<String>,
-    /// As it wrote them.
     pub tools: Definitions,
     pub prompts: Definitions,
 }
 
-/// One thing in an offer.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Item {
-    /// `tool`, `prompt` or `instructions`.
-    pub kind: &'static str,
-    /// Empty for the instructions.
-    pub name: String,
-    pub meaning: Value,
-}
-
-impl Item {
-    /// The meaning of one that parsers may read in different ways is its very text.
-    fn of(kind: &'static str, definition: &RawValue) -> Self {
-        let json = definition.get();
-        let name = Object::parse(json).unwrap_or_default().string("name").unwrap_or_default();
-        let parsed = check_unique_keys(json).and_then(|()| to_value(json));
-        let mut meaning = parsed.unwrap_or_else(|_| Value::from(json));
-        sort_sets(&mut meaning);
-        Self { kind, name, meaning }
-    }
-
-    fn instructions(text: &str) -> Self {
-        Self { kind: "instructions", name: String::new(), meaning: text.into() }
-    }
-
-    pub fn title(&self) -> String {
-        if self.name.is_empty() {
-            format!("its {}", self.kind)
-        } else {
-            format!("{} `{}`", self.kind, self.name)
-        }
-    }
-}
-
-/// Some servers write these in a new order each time. Objects compare in any order as it is.
-fn sort_sets(value: &mut Value) {
-    for (key, inner) in value.as_object_mut().into_iter().flatten() {
-        match inner {
-            Value::Array(set) if matches!(key.as_str(), "required" | "enum" | "type") => {
-                set.sort_by_cached_key(Value::to_string)
-            }
-            Value::Array(all) => all.iter_mut().for_each(sort_sets),
-            other => sort_sets(other),
-        }
-    }
-}
-
+/// Offers are equal only if their definitions have the same text, byte for byte.
 impl PartialEq for Offer {
     fn eq(&self, other: &Self) -> bool {
-        let same = |a: &Definitions, b: &Definitions| {
-            a.iter().map(|one| one.get()).eq(b.iter().map(|one| one.get()))
-        };
         self.speaks_like(other)
             && self.instructions == other.instructions
-            && same(&self.tools, &other.tools)
-            && same(&self.prompts, &other.prompts)
+            && have_same_text(&self.tools, &other.tools)
+            && have_same_text(&self.prompts, &other.prompts)
     }
+}
+
+fn have_same_text(one: &Definitions, other: &Definitions) -> bool {
+    one.iter().map(|raw| raw.get()).eq(other.iter().map(|raw| raw.get()))
 }
 
 impl Offer {
+    /// Whether both offers have the same revision of MCP and the same capabilities.
     pub fn speaks_like(&self, other: &Self) -> bool {
-        (&self.protocol_version, &self.capabilities)
-            == (&other.protocol_version, &other.capabilities)
+        self.protocol_version == other.protocol_version && self.capabilities == other.capabilities
     }
 
     pub fn has(&self, capability: &str) -> bool {
@@ -94,49 +53,79 @@ impl Offer {
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item> {
-        let tools = self.tools.iter().map(|one| Item::of("tool", one));
-        let prompts = self.prompts.iter().map(|one| Item::of("prompt", one));
-        tools.chain(prompts).chain(self.instructions.as_deref().map(Item::instructions))
+        let tools = self.tools.iter().map(|tool| Item::of_definition(TOOL, tool));
+        let prompts = self.prompts.iter().map(|prompt| Item::of_definition(PROMPT, prompt));
+        tools.chain(prompts).chain(self.instructions.as_deref().map(Item::of_instructions))
     }
 
+    /// Copies the offer with only the items that `is_kept` accepts.
     pub fn only(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
         let mut kept = self.clone();
-        kept.tools.retain(|one| is_kept(&Item::of("tool", one)));
-        kept.prompts.retain(|one| is_kept(&Item::of("prompt", one)));
-        kept.instructions.take_if(|text| !is_kept(&Item::instructions(text)));
+        kept.tools.retain(|tool| is_kept(&Item::of_definition(TOOL, tool)));
+        kept.prompts.retain(|prompt| is_kept(&Item::of_definition(PROMPT, prompt)));
+        if let Some(text) = &kept.instructions
+            && !is_kept(&Item::of_instructions(text))
+        {
+            kept.instructions = None;
+        }
         kept
     }
 
-    /// What may be served of it, and what is new or changed in meaning. The first is in the
-    /// approved words, since two parsers could read the addon's own two ways.
+    /// The part of the offer that is approved when nobody reads the offer.
+    pub fn without_suspects(&self) -> Self {
+        self.only(|item| item.suspicion().is_none())
+    }
+
+    /// Splits the offer into what may be served, and the items that are new or changed in meaning.
+    ///
+    /// What is served has the text that was approved. The addon's new text for the same meaning is
+    /// not used, since a client's parser could read that text differently.
     pub fn split_by_approval(&self, approved: &Self) -> (Self, Vec<Item>) {
         if self == approved {
             return (self.clone(), Vec::new());
         }
-        let known: HashMap<_, _> =
-            approved.items().map(|item| ((item.kind, item.name), item.meaning)).collect();
-        let (mut withheld, mut offered) = (Vec::new(), HashSet::new());
+        let approved_meanings: HashMap<_, _> =
+            approved.items().map(|item| (item.id(), item.meaning)).collect();
+        let mut unchanged = HashSet::new();
+        let mut withheld = Vec::new();
         for item in self.items() {
-            let key = (item.kind, item.name.clone());
-            if known.get(&key) == Some(&item.meaning) {
-                offered.insert(key);
+            let id = item.id();
+            if approved_meanings.get(&id) == Some(&item.meaning) {
+                unchanged.insert(id);
             } else {
                 withheld.push(item);
             }
         }
-        let served = approved.only(|item| offered.contains(&(item.kind, item.name.clone())));
-        let (protocol_version, capabilities) =
-            (self.protocol_version.clone(), self.capabilities.clone());
-        (Self { protocol_version, capabilities, ..served }, withheld)
+        let served = Self {
+            protocol_version: self.protocol_version.clone(),
+            capabilities: self.capabilities.clone(),
+            ..approved.only(|item| unchanged.contains(&item.id()))
+        };
+        (served, withheld)
     }
 
-    /// This, and what was approved earlier and is absent now. An addon may offer that to other clients.
-    pub fn over(mut self, earlier: &Self) -> Self {
-        let own: HashSet<_> = self.items().map(|item| (item.kind, item.name)).collect();
-        let rest = earlier.only(|item| !own.contains(&(item.kind, item.name.clone())));
-        self.tools.extend(rest.tools);
-        self.prompts.extend(rest.prompts);
-        self.instructions = self.instructions.or(rest.instructions);
+    /// Adds the items of `previous` that this offer lacks. They stay approved, since an addon may
+    /// still offer them to other clients.
+    pub fn over(mut self, previous: &Self) -> Self {
+        let present: HashSet<_> = self.items().map(|item| item.id()).collect();
+        let absent = previous.only(|item| !present.contains(&item.id()));
+        self.tools.extend(absent.tools);
+        self.prompts.extend(absent.prompts);
+        self.instructions = self.instructions.or(absent.instructions);
         self
+    }
+
+    /// Lists the tools that could be taken for another addon's, because they have the name of one
+    /// of that addon's tools or start with that addon's prefix.
+    pub fn shadowing(&self, other_name: &str, other: &Self) -> Vec<String> {
+        let other_tools: HashSet<_> = other.tool_names().collect();
+        let other_prefix = format!("{other_name}__");
+        self.tool_names()
+            .filter(|name| other_tools.contains(name) || name.starts_with(&other_prefix))
+            .collect()
+    }
+
+    fn tool_names(&self) -> impl Iterator<Item = String> {
+        self.items().filter(|item| item.kind == TOOL).map(|item| item.name)
     }
 }

@@ -1,0 +1,88 @@
+//! One tool, one prompt or the instructions of an offer, in a form that can be compared.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use stockade_json::{Object, check_unique_keys, to_value};
+
+use super::scan::{self, Suspicion};
+
+pub(super) const TOOL: &str = "tool";
+pub(super) const PROMPT: &str = "prompt";
+const INSTRUCTIONS: &str = "instructions";
+
+/// The keys of a JSON Schema whose arrays mean the same in any order.
+const UNORDERED_KEYS: [&str; 3] = ["required", "enum", "type"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Item {
+    /// `tool`, `prompt` or `instructions`.
+    pub kind: &'static str,
+    /// The name of the tool or prompt. The instructions have an empty name.
+    pub name: String,
+    /// The parsed definition. If parsers could read the definition in different ways, this is a
+    /// string with its exact text.
+    pub meaning: Value,
+}
+
+/// The kind and the name of an item, which identify it in an offer.
+pub(super) type ItemId = (&'static str, String);
+
+impl Item {
+    pub(super) fn of_definition(kind: &'static str, definition: &RawValue) -> Self {
+        let json = definition.get();
+        let name = Object::parse(json).unwrap_or_default().string("name").unwrap_or_default();
+        let mut meaning = parse_unambiguous(json).unwrap_or_else(|| Value::from(json));
+        sort_unordered_arrays(&mut meaning);
+        Self { kind, name, meaning }
+    }
+
+    pub(super) fn of_instructions(text: &str) -> Self {
+        Self { kind: INSTRUCTIONS, name: String::new(), meaning: text.into() }
+    }
+
+    pub(super) fn id(&self) -> ItemId {
+        (self.kind, self.name.clone())
+    }
+
+    pub fn title(&self) -> String {
+        if self.name.is_empty() {
+            format!("its {}", self.kind)
+        } else {
+            format!("{} `{}`", self.kind, self.name)
+        }
+    }
+
+    /// Finds the first sign that the item is an attack. Finding none proves nothing.
+    pub fn suspicion(&self) -> Option<Suspicion> {
+        let is_ambiguous = self.kind != INSTRUCTIONS && self.meaning.is_string();
+        if is_ambiguous {
+            let message = "repeats a key, or has a value that not every parser reads".to_owned();
+            return Some(Suspicion { code: "ambiguous_json", message });
+        }
+        scan::scan(&self.meaning)
+    }
+}
+
+fn parse_unambiguous(json: &str) -> Option<Value> {
+    check_unique_keys(json).ok()?;
+    to_value(json).ok()
+}
+
+/// Sorts the arrays under [`UNORDERED_KEYS`], which some servers write in a new order each time.
+/// Objects need no sorting, since they compare equal in any order.
+fn sort_unordered_arrays(value: &mut Value) {
+    let Value::Object(members) = value else { return };
+    for (key, member) in members {
+        match member {
+            Value::Array(elements) if UNORDERED_KEYS.contains(&key.as_str()) => {
+                elements.sort_by_cached_key(Value::to_string);
+            }
+            Value::Array(elements) => {
+                for element in elements {
+                    sort_unordered_arrays(element);
+                }
+            }
+            other => sort_unordered_arrays(other),
+        }
+    }
+}
