@@ -12,7 +12,7 @@ use crate::{Error, Store, WriteLock, file};
 const FORMAT_VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Imported {
+struct ImportedFile {
     format_version: u64,
     addons: BTreeMap<String, String>,
 }
@@ -22,12 +22,11 @@ impl Store {
         self.data_dir.join("clients")
     }
 
-    /// For each imported addon, the identity of the server that it was.
+    /// For each imported addon, the identity of the client's server that it was made from.
     pub fn imported(&self) -> Result<BTreeMap<String, String>, Error> {
         let path = self.imported_file();
-        let Some(found) =
-            file::read_json::<Imported>(&path, "delete it: it only saves installing twice")?
-        else {
+        let repair = "delete it: it only saves installing twice";
+        let Some(found) = file::read_json::<ImportedFile>(&path, repair)? else {
             return Ok(BTreeMap::new());
         };
         check_format(found.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
@@ -40,17 +39,17 @@ impl Store {
 }
 
 impl WriteLock<'_> {
-    /// With no `identity`, the addon is forgotten.
+    /// Records the server that an addon was imported from. `None` deletes the addon's record.
     pub fn note_imported(&self, addon: &AddonName, identity: Option<&str>) -> Result<(), Error> {
         let mut addons = self.imported()?;
-        let before = addons.remove(addon.as_str());
-        if before.as_deref() == identity {
+        let previous = match identity {
+            Some(identity) => addons.insert(addon.to_string(), identity.to_owned()),
+            None => addons.remove(addon.as_str()),
+        };
+        if previous.as_deref() == identity {
             return Ok(());
         }
-        addons.extend(identity.map(|identity| (addon.to_string(), identity.to_owned())));
-        file::write_json(
-            &self.imported_file(),
-            &Imported { format_version: FORMAT_VERSION, addons },
-        )
+        let content = ImportedFile { format_version: FORMAT_VERSION, addons };
+        file::write_json(&self.imported_file(), &content)
     }
 }

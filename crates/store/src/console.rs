@@ -12,7 +12,7 @@ use crate::{Error, Store, WriteLock, file};
 const FORMAT_VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Entries<T> {
+struct MapFile<T> {
     format_version: u64,
     entries: BTreeMap<String, T>,
 }
@@ -22,12 +22,12 @@ impl Store {
         self.data_dir.join("console")
     }
 
-    /// By the SHA-256 of the file's content.
+    /// How many answers have been given about each file, by the SHA-256 of the file's content.
     pub fn answers_spent(&self) -> Result<BTreeMap<String, u64>, Error> {
         read(&self.budget_file(), "correct the file; deleting it gives every file a new budget")
     }
 
-    /// Public keys, by their holders' names.
+    /// The approvers' public keys, by the approvers' names.
     pub fn approvers(&self) -> Result<BTreeMap<String, String>, Error> {
         read(&self.approvers_file(), "correct the file, or delete it and enroll again")
     }
@@ -43,19 +43,20 @@ impl Store {
 
 impl WriteLock<'_> {
     pub fn save_answers_spent(&self, entries: BTreeMap<String, u64>) -> Result<(), Error> {
-        file::write_json(&self.budget_file(), &Entries { format_version: FORMAT_VERSION, entries })
+        write(&self.budget_file(), entries)
     }
 
     pub fn save_approvers(&self, entries: BTreeMap<String, String>) -> Result<(), Error> {
-        file::write_json(
-            &self.approvers_file(),
-            &Entries { format_version: FORMAT_VERSION, entries },
-        )
+        write(&self.approvers_file(), entries)
     }
 }
 
+fn write<T: Serialize>(path: &Path, entries: BTreeMap<String, T>) -> Result<(), Error> {
+    file::write_json(path, &MapFile { format_version: FORMAT_VERSION, entries })
+}
+
 fn read<T: DeserializeOwned>(path: &Path, repair: &str) -> Result<BTreeMap<String, T>, Error> {
-    let Some(found) = file::read_json::<Entries<T>>(path, repair)? else {
+    let Some(found) = file::read_json::<MapFile<T>>(path, repair)? else {
         return Ok(BTreeMap::new());
     };
     check_format(found.format_version, FORMAT_VERSION).map_err(Error::invalid(path))?;

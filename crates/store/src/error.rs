@@ -1,3 +1,5 @@
+//! Why a state file or a stored secret could not be read or written.
+
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -13,14 +15,26 @@ pub enum Error {
     #[error("no secret named `{0}` is stored")]
     NoSecret(String),
     #[error("could not use the secret `{name}`")]
-    Keyring { name: String, source: crate::KeyringError },
+    Keyring { name: String, source: KeyringError },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum KeyringError {
+    #[error("no keyring is running")]
+    Absent,
+    #[error("the keyring no longer has it")]
+    Gone,
+    #[error("the keyring refused: {0}")]
+    Refused(String),
 }
 
 impl Error {
+    /// Makes the argument of `map_err` for an I/O error. `action` is a verb, such as "read".
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
+    /// Makes the argument of `map_err` for a mistake in a file's content.
     pub fn invalid(path: &Path) -> impl FnOnce(Problem) -> Self {
         move |problem| Self::Invalid { path: path.to_owned(), problem: Box::new(problem) }
     }

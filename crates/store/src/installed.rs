@@ -12,7 +12,7 @@ use crate::{Error, Store, WriteLock, file};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Installed {
     pub addons: BTreeMap<String, Record>,
-    /// What a later release added is written back unchanged.
+    /// Keys that a later release added, which are written back unchanged.
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -28,14 +28,15 @@ pub struct Record {
     pub granted_capabilities: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_hash: Option<Sha256Hash>,
-    /// What `content_hash` is the hash of, kept so that a drift can be described.
+    /// The entry's approved content, which `content_hash` is the hash of. It is kept so that a later
+    /// edit of the entry can be described.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wiring: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<Value>,
-    /// The hash of the install's `lock.json`, which has every file's.
+    /// The hash of the install's `lock.json`, which in turn has the hash of every installed file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_hash: Option<Sha256Hash>,
     #[serde(flatten)]

@@ -1,4 +1,5 @@
-//! Private signing keys, and the publishers' keys that were pinned on first use.
+//! Private signing keys, the gateway's token, and the publishers' keys that are trusted since their
+//! first use.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,32 +11,34 @@ use stockade_policy::signing::SigningKey;
 use crate::{Error, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
+const MAX_KEY_FILE_BYTES: u64 = 1024;
 
 #[derive(Serialize, Deserialize)]
-struct Pins {
+struct PublishersFile {
     format_version: u64,
-    /// From `@namespace` to its key.
+    /// Each publisher's public key, by `@namespace`.
     publishers: BTreeMap<String, String>,
 }
 
-/// A key file holds the 32 secret bytes in hex.
+/// Reads a key file, which holds the 32 secret bytes in hex.
 pub fn read_signing_key(path: &Path) -> Result<SigningKey, Error> {
+    let digits = file::read(path, MAX_KEY_FILE_BYTES)?;
     let mut seed = [0; 32];
-    hex::decode_to_slice(file::read(path, 1024)?.trim_ascii(), &mut seed)
+    hex::decode_to_slice(digits.trim_ascii(), &mut seed)
         .map_err(|_| Error::invalid(path)(Problem::new("not a signing key of 64 hex digits")))?;
     Ok(SigningKey::from_seed(&seed))
 }
 
-/// `path` is what it is for.
+/// Generates random bytes, in hex. An error names `path`, the file that the bytes are for.
 pub(crate) fn random_hex<const BYTES: usize>(path: &Path) -> Result<String, Error> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
-        .map_err(|e| Error::io("generate", path)(std::io::Error::other(e)))?;
+        .map_err(|error| Error::io("generate", path)(std::io::Error::other(error)))?;
     Ok(hex::encode(bytes))
 }
 
 impl Store {
-    /// `name` must be safe in a path.
+    /// The file of a signing key. The caller must make sure that `name` is safe in a path.
     pub fn signing_key_file(&self, name: &str) -> PathBuf {
         self.config_dir.join("keys").join(format!("{name}.key"))
     }
@@ -50,33 +53,38 @@ impl Store {
     /// The file of the HTTP gateway's bearer token, which is made on first use.
     pub fn token_file(&self) -> Result<PathBuf, Error> {
         let path = self.data_dir.join("gateway.token");
-        self.make_secret_if_absent(&path).map(|()| path)
+        self.make_secret_if_absent(&path)?;
+        Ok(path)
     }
 
     fn make_secret_if_absent(&self, path: &Path) -> Result<(), Error> {
-        let _locked = self.lock()?;
+        let _write_lock = self.lock()?;
         if path.symlink_metadata().is_ok() {
             return Ok(());
         }
         file::write(path, (random_hex::<32>(path)? + "\n").as_bytes())
     }
 
+    /// The trusted key of each publisher, by `@namespace`.
     pub fn publisher_pins(&self) -> Result<BTreeMap<String, String>, Error> {
-        let path = self.pins_file();
-        let Some(pins) = file::read_json::<Pins>(&path, "correct the file")? else {
+        let path = self.publishers_file();
+        let Some(found) = file::read_json::<PublishersFile>(&path, "correct the file")? else {
             return Ok(BTreeMap::new());
         };
-        check_format(pins.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
-        Ok(pins.publishers)
+        check_format(found.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
+        Ok(found.publishers)
     }
 
-    fn pins_file(&self) -> PathBuf {
+    fn publishers_file(&self) -> PathBuf {
         self.addons_dir().join("publishers.json")
     }
 }
 
 impl WriteLock<'_> {
     pub fn save_publisher_pins(&self, publishers: BTreeMap<String, String>) -> Result<(), Error> {
-        file::write_json(&self.pins_file(), &Pins { format_version: FORMAT_VERSION, publishers })
+        file::write_json(
+            &self.publishers_file(),
+            &PublishersFile { format_version: FORMAT_VERSION, publishers },
+        )
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::json;
 use stockade_document::{Document, Problem, check_format};
-use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
+use stockade_types::{MarketplaceName, OracleName, Sha256Hash, sha256_hex};
 
 use crate::{Error, Store, WriteLock, file, to_toml_text};
 
@@ -23,24 +23,22 @@ pub struct InstalledOracle {
 
 impl Store {
     pub fn installed_oracles(&self) -> Result<Vec<InstalledOracle>, Error> {
-        Ok(file::parse_if_present(&self.oracles_lock(), parse)?.unwrap_or_default())
+        Ok(file::parse_if_present(&self.oracles_lockfile(), parse)?.unwrap_or_default())
     }
 
-    /// Holds one folder for each install of this oracle.
+    /// The folder that holds one folder for each install of this oracle.
     pub fn oracle_dir(&self, name: &OracleName) -> PathBuf {
         self.oracles_dir().join("code").join(name.as_str())
     }
 
-    /// Named by content, so that an update counts only once the lock file names it.
+    /// The folder of one install. It is named after its content, so an update is written beside the
+    /// previous install, and counts only once the lockfile lists it.
     pub fn oracle_folder(&self, oracle: &InstalledOracle) -> PathBuf {
-        let content = stockade_types::sha256_hex(format!(
-            "{}{}",
-            oracle.manifest_sha256, oracle.binary_sha256
-        ));
-        self.oracle_dir(&oracle.name).join(&content[..16])
+        let hash = sha256_hex(format!("{}{}", oracle.manifest_sha256, oracle.binary_sha256));
+        self.oracle_dir(&oracle.name).join(&hash[..16])
     }
 
-    /// The last index of this marketplace that was verified.
+    /// The file that holds the last verified index of this marketplace.
     pub fn index_file(&self, name: &MarketplaceName) -> PathBuf {
         self.oracles_dir().join("indexes").join(format!("{name}.json"))
     }
@@ -49,25 +47,26 @@ impl Store {
         self.data_dir.join("oracles")
     }
 
-    fn oracles_lock(&self) -> PathBuf {
+    fn oracles_lockfile(&self) -> PathBuf {
         self.oracles_dir().join("plugins.lock")
     }
 }
 
 impl WriteLock<'_> {
-    pub fn save_installed_oracles(&self, mut all: Vec<InstalledOracle>) -> Result<(), Error> {
-        all.sort_by(|a, b| a.name.cmp(&b.name));
-        let text = to_toml_text(&json!({ "format_version": FORMAT_VERSION, "plugin": all }));
-        file::write(&self.oracles_lock(), text.as_bytes())
+    pub fn save_installed_oracles(&self, mut oracles: Vec<InstalledOracle>) -> Result<(), Error> {
+        oracles.sort_by(|a, b| a.name.cmp(&b.name));
+        let text = to_toml_text(&json!({ "format_version": FORMAT_VERSION, "plugin": oracles }));
+        file::write(&self.oracles_lockfile(), text.as_bytes())
     }
 }
 
 fn parse(bytes: &[u8]) -> Result<Vec<InstalledOracle>, Problem> {
     let document = Document::toml(bytes)?;
-    let (mut root, mut all) = (document.root(), Vec::new());
+    let mut root = document.root();
     root.demanded("format_version", |version| check_format(*version, FORMAT_VERSION))?;
+    let mut oracles = Vec::new();
     for mut table in root.tables("plugin")? {
-        all.push(InstalledOracle {
+        oracles.push(InstalledOracle {
             name: table.required("name")?,
             version: table.required("version")?,
             marketplace: table.required("marketplace")?,
@@ -77,5 +76,6 @@ fn parse(bytes: &[u8]) -> Result<Vec<InstalledOracle>, Problem> {
         });
         table.refuse_unknown()?;
     }
-    root.refuse_unknown().map(|()| all)
+    root.refuse_unknown()?;
+    Ok(oracles)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use stockade_diagnostics::explain;
 use stockade_document::{Problem, check_format};
+use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::plugin::{FILE_NAME, PluginManifest};
 use stockade_types::{Globs, Sha256Hash};
 
@@ -15,18 +16,19 @@ const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
-    /// Its entry in the plugins' folder, and where that really is.
+    /// The plugin's path in the folder of plugins, which may be a link.
     pub entry: PathBuf,
+    /// The real path that `entry` led to when the plugin was approved.
     pub folder: PathBuf,
     pub manifest_sha256: Sha256Hash,
     pub enabled: bool,
-    /// The matcher of its `pre_tool_call` hook, if it has one. Those calls are blocked while the
-    /// hook cannot run, or spoiling the manifest would be a way past it.
+    /// The matcher of the plugin's blocking hook, if it has such a hook. While the hook cannot run,
+    /// the matching calls are blocked. Otherwise, damaging the manifest would be a way past the hook.
     pub guards: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Approvals {
+struct ApprovalsFile {
     format_version: u64,
     plugins: BTreeMap<String, Approval>,
 }
@@ -34,14 +36,14 @@ struct Approvals {
 /// A folder with a valid manifest.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plugin {
-    /// A real path.
+    /// The folder's real path.
     pub folder: PathBuf,
     pub manifest: PluginManifest,
     pub manifest_bytes: Vec<u8>,
     pub warnings: Vec<Problem>,
 }
 
-/// What is known of one name.
+/// A plugin that is approved, or that has a folder among the plugins, whether or not it can run.
 #[derive(Debug, Clone)]
 pub struct FoundPlugin {
     pub name: String,
@@ -53,15 +55,16 @@ pub struct FoundPlugin {
 
 impl Plugin {
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let (folder, path) = (file::resolve(folder), folder.join(FILE_NAME));
-        let manifest_bytes = file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?;
+        let path = folder.join(FILE_NAME);
+        let folder = file::resolve(folder);
+        let manifest_bytes = file::read(&path, MAX_MANIFEST_BYTES)?;
         let (manifest, warnings) =
             PluginManifest::parse(&manifest_bytes).map_err(Error::invalid(&path))?;
         Ok(Self { folder, manifest, manifest_bytes, warnings })
     }
 
     pub fn manifest_is_unchanged(&self) -> bool {
-        file::read(&self.folder.join(FILE_NAME), stockade_manifest::MAX_MANIFEST_BYTES)
+        file::read(&self.folder.join(FILE_NAME), MAX_MANIFEST_BYTES)
             .is_ok_and(|now| now == self.manifest_bytes)
     }
 }
@@ -83,11 +86,17 @@ impl FoundPlugin {
         }
     }
 
-    /// The calls that are blocked because its guard is wanted and cannot run, and why it cannot.
+    /// If the plugin is enabled and its blocking hook cannot run, returns the calls that must be
+    /// blocked and the reason why the hook cannot run.
     pub fn broken_guard(&self) -> Option<(Globs, String)> {
-        let matcher =
-            self.approval.as_ref().filter(|approval| approval.enabled)?.guards.as_ref()?;
-        Some((Globs::parse(matcher).unwrap_or_default(), self.approved().err()?))
+        let approval = self.approval.as_ref()?;
+        if !approval.enabled {
+            return None;
+        }
+        // A matcher that cannot be parsed gives the default, which blocks every call.
+        let blocked = Globs::parse(approval.guards.as_ref()?).unwrap_or_default();
+        let reason = self.approved().err()?;
+        Some((blocked, reason))
     }
 
     pub fn is_disabled(&self) -> bool {
@@ -97,29 +106,28 @@ impl FoundPlugin {
 
 impl Store {
     pub fn plugins_root(&self) -> PathBuf {
-        self.named_plugins.clone().unwrap_or_else(|| self.config_dir.join("plugins"))
+        self.plugins_override.clone().unwrap_or_else(|| self.config_dir.join("plugins"))
     }
 
-    /// Every approved plugin, and every other folder in the root, by name.
+    /// Lists every approved plugin and every other plugin in the folder of plugins, sorted by name.
     pub fn plugins(&self) -> Result<Vec<FoundPlugin>, Error> {
-        let read = |entry: &Path| Plugin::read(entry).map_err(|error| explain(&error));
-        let approved = self.approvals()?.into_iter().map(|(name, approval)| FoundPlugin {
-            name,
-            plugin: read(&approval.entry),
-            entry: approval.entry.clone(),
-            approval: Some(approval),
-        });
-        let mut found: Vec<_> = approved.collect();
+        let mut found = Vec::new();
+        for (name, approval) in self.approvals()? {
+            let entry = approval.entry.clone();
+            let plugin = read_found(&entry);
+            found.push(FoundPlugin { name, entry, plugin, approval: Some(approval) });
+        }
         for entry in file::entries(&self.plugins_root()) {
-            let own_name = entry.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            if own_name.starts_with('.')
-                || !entry.join(FILE_NAME).exists()
-                || found.iter().any(|f| f.entry == entry)
-            {
+            let folder_name = entry.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let is_plugin = !folder_name.starts_with('.') && entry.join(FILE_NAME).exists();
+            if !is_plugin || found.iter().any(|other| other.entry == entry) {
                 continue;
             }
-            let plugin = read(&entry);
-            let name = plugin.as_ref().map_or(own_name, |plugin| plugin.manifest.name.to_string());
+            let plugin = read_found(&entry);
+            let name = match &plugin {
+                Ok(plugin) => plugin.manifest.name.to_string(),
+                Err(_) => folder_name,
+            };
             if !found.iter().any(|other| other.name == name) {
                 found.push(FoundPlugin { name, entry, plugin, approval: None });
             }
@@ -131,7 +139,7 @@ impl Store {
     pub fn approvals(&self) -> Result<BTreeMap<String, Approval>, Error> {
         let path = self.approvals_file();
         let repair = "correct the file, or delete it and approve each plugin again";
-        let Some(found) = file::read_json::<Approvals>(&path, repair)? else {
+        let Some(found) = file::read_json::<ApprovalsFile>(&path, repair)? else {
             return Ok(BTreeMap::new());
         };
         check_format(found.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
@@ -147,7 +155,11 @@ impl WriteLock<'_> {
     pub fn save_approvals(&self, plugins: BTreeMap<String, Approval>) -> Result<(), Error> {
         file::write_json(
             &self.approvals_file(),
-            &Approvals { format_version: FORMAT_VERSION, plugins },
+            &ApprovalsFile { format_version: FORMAT_VERSION, plugins },
         )
     }
+}
+
+fn read_found(entry: &Path) -> Result<Plugin, String> {
+    Plugin::read(entry).map_err(|error| explain(&error))
 }

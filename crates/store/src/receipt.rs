@@ -1,5 +1,5 @@
-//! What Stockade knew when it installed an addon: where it came from, what the user added to
-//! it, and what it replaced. A floor, `update` and `rollback` rely on this.
+//! What Stockade knew when it installed an addon: where the addon came from, what the user added,
+//! and which entry was replaced. Organisations' policies, `update` and `rollback` rely on this.
 
 use std::path::PathBuf;
 
@@ -24,18 +24,18 @@ pub struct Receipt {
     pub about: Metadata,
     pub pricing: Option<Pricing>,
     pub additions: Additions,
-    /// The entry that an update or a rollback put this one in place of.
+    /// The entry that this install replaced, if it was an update or a rollback.
     pub replaced: Option<Value>,
 }
 
-/// What a user adds to a manifest, which an update adds to the next one.
+/// What the user added to a manifest. An update adds the same to the next version's manifest.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Additions {
     pub grants: Grants,
     /// What the manifest asks for and `addon disallow` took away.
     pub withdrawn: Grants,
-    /// In stored form.
+    /// Variables, with their values in stored form.
     pub env: Vec<(String, String)>,
     pub args: Vec<String>,
     /// Which of a package's commands to run.
@@ -43,21 +43,28 @@ pub struct Additions {
     pub allow_sampling: bool,
     /// The answers to what a `server.json` or a bundle asks.
     pub inputs: Vec<(String, String)>,
-    /// For a remote server.
+    /// The headers for a remote addon.
     pub headers: Vec<(String, String)>,
     pub ca_file: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Receipts {
+struct ReceiptsFile {
     format_version: u64,
-    /// The newest first. The one before it is kept, since this is written before the config.
+    /// The receipts, newest first. The previous install's receipt is kept too, since this file is
+    /// written before the config switches to the new install.
     installs: Vec<Receipt>,
 }
 
 impl Receipt {
+    /// Whether the entry is the one that this install wrote, without edits that need approval.
     pub fn is_for(&self, server: &ServerEntry) -> bool {
         self.record.content_hash == Some(server.content_hash())
+    }
+
+    fn has_source_of(&self, server: &ServerEntry) -> bool {
+        let Some(approved) = &self.record.wiring else { return false };
+        approved["source"].as_str() == server.source.as_deref()
     }
 
     pub fn replaced_entry(&self) -> Option<ServerEntry> {
@@ -69,7 +76,8 @@ impl Receipt {
 impl Store {
     pub fn receipts(&self, addon: &AddonName) -> Result<Vec<Receipt>, Error> {
         let path = self.receipts_file(addon);
-        let Some(found) = file::read_json::<Receipts>(&path, "delete it, and add the addon again")?
+        let Some(found) =
+            file::read_json::<ReceiptsFile>(&path, "delete it, and add the addon again")?
         else {
             return Ok(Vec::new());
         };
@@ -77,18 +85,14 @@ impl Store {
         Ok(found.installs)
     }
 
-    /// The receipt for this entry, or, if it was edited since, the newest one from its source.
+    /// Finds the receipt for this entry. If the entry has been edited since its install, finds the
+    /// newest receipt with the same source.
     pub fn nearest_receipt(&self, server: &ServerEntry) -> Result<Option<Receipt>, Error> {
         let receipts = self.receipts(&server.name)?;
-        let is_kin = |receipt: &&Receipt| {
-            receipt
-                .record
-                .wiring
-                .as_ref()
-                .is_some_and(|w| w["source"].as_str() == server.source.as_deref())
-        };
-        let exact = receipts.iter().find(|receipt| receipt.is_for(server));
-        Ok(exact.or_else(|| receipts.iter().find(is_kin)).cloned())
+        if let Some(exact) = receipts.iter().find(|receipt| receipt.is_for(server)) {
+            return Ok(Some(exact.clone()));
+        }
+        Ok(receipts.into_iter().find(|receipt| receipt.has_source_of(server)))
     }
 
     fn receipts_file(&self, addon: &AddonName) -> PathBuf {
@@ -98,12 +102,10 @@ impl Store {
 
 impl WriteLock<'_> {
     pub fn save_receipts(&self, addon: &AddonName, installs: Vec<Receipt>) -> Result<(), Error> {
-        match installs.is_empty() {
-            true => file::remove_if_present(&self.receipts_file(addon)),
-            false => file::write_json(
-                &self.receipts_file(addon),
-                &Receipts { format_version: FORMAT_VERSION, installs },
-            ),
+        let path = self.receipts_file(addon);
+        if installs.is_empty() {
+            return file::remove_if_present(&path);
         }
+        file::write_json(&path, &ReceiptsFile { format_version: FORMAT_VERSION, installs })
     }
 }

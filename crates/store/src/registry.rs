@@ -11,10 +11,12 @@ use stockade_policy::rules::Rules;
 use crate::{Error, Store, file};
 
 impl Store {
-    /// Also returns a warning, if the user's override had to be ignored.
+    /// Reads the bundled registry with the user's override on top. If the override has to be
+    /// ignored, a warning that says why is returned as well.
     pub fn registry(&self, rules: &Rules) -> Result<(Registry, Option<String>), Error> {
-        let (mut registry, path) = (Registry::default(), self.registry_override_file());
+        let mut registry = Registry::default();
         registry.overlay(BUNDLED).map_err(Error::invalid("the bundled registry".as_ref()))?;
+        let path = self.registry_override_file();
         let Some(bytes) = file::read_if_present(&path)? else { return Ok((registry, None)) };
         if rules.addons().require_signature
             && let Err(why) = verify_registry(&path, &bytes, &rules.trust)
@@ -32,15 +34,17 @@ impl Store {
     }
 }
 
+/// The path of a registry's signature.
 pub fn sidecar_of(registry: &Path) -> PathBuf {
     registry.with_added_extension("sig")
 }
 
-/// Returns the key that signed it.
+/// Checks a registry's signature, and returns the public key that made it.
 pub fn verify_registry(path: &Path, bytes: &[u8], trust: &Trust) -> Result<String, Error> {
-    let sign = "`stockade policy org sign` writes its .sig file";
-    let unsigned = || Error::invalid(path)(Problem::new("it has no signature").with_hint(sign));
-    let sidecar: Sidecar = file::read_json(&sidecar_of(path), sign)?.ok_or_else(unsigned)?;
+    let hint = "`stockade policy org sign` writes its .sig file";
+    let Some(sidecar) = file::read_json::<Sidecar>(&sidecar_of(path), hint)? else {
+        return Err(Error::invalid(path)(Problem::new("it has no signature").with_hint(hint)));
+    };
     sidecar.verify(bytes, trust).map_err(Error::invalid(path))?;
     Ok(sidecar.signer_public_key)
 }

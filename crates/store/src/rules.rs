@@ -1,16 +1,15 @@
-//! Reads all that decides what may run, and notices when it changes.
+//! Reads all that decides what may run.
 
-use std::ffi::CString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use stockade_manifest::plugin;
 use stockade_policy::config::Config;
 use stockade_policy::hiding::PROJECT_FILE;
 use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
 
-use crate::{Error, Store, WriteLock, file, org};
+use crate::{Error, RulesWatch, Store, WriteLock, file, org};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
@@ -38,86 +37,60 @@ impl Store {
         self.addons_dir().join("revocations.json")
     }
 
-    /// The files that rules come from, outside the system's own folder.
+    /// The files that rules come from, except those in the system's folder.
     pub fn rule_files(&self) -> Vec<PathBuf> {
-        let own = [
+        [self.urgent_rule_files(), self.other_rule_files()].concat()
+    }
+
+    /// The files whose change must stop the very next call.
+    fn urgent_rule_files(&self) -> Vec<PathBuf> {
+        vec![
             self.config_file(),
             self.revocations_file(),
             self.feed_file(),
             self.org_policy_file(),
             self.approvals_file(),
-            self.trust_file(),
-        ];
-        own.into_iter().chain(self.named_floor.clone()).collect()
+        ]
     }
 
-    /// Make this before reading the rules, so that no change falls between the two.
+    fn other_rule_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.trust_file()];
+        if let Some(policy) = &self.extra_org_policy {
+            files.push(policy.clone());
+        }
+        files
+    }
+
+    /// Starts watching all that a gateway must notice. Call this before reading the rules, so that
+    /// no change falls between the two.
     pub fn watch_rules(&self, workspace: &Path) -> RulesWatch {
-        let approved = self.approvals().unwrap_or_default().into_values();
-        let manifests =
-            approved.map(|approval| approval.entry.join(stockade_manifest::plugin::FILE_NAME));
-        let files = self
-            .rule_files()
-            .into_iter()
-            .chain([
-                self.feed_mark_file(),
-                self.nudge_file(),
-                self.secrets_file(),
-                project_file(workspace),
-            ])
-            .chain(org::system_files())
-            .chain(manifests);
-        let paths = files.flat_map(|path| CString::new(path.into_os_string().into_vec()));
-        let mut watch = RulesWatch(paths.map(|path| (path, None)).collect());
-        watch.any_changed();
-        watch
+        let mut others = self.other_rule_files();
+        others.extend([
+            self.newest_feed_file(),
+            self.reload_signal_file(),
+            self.secrets_file(),
+            project_file(workspace),
+        ]);
+        others.extend(org::system_files());
+        for approval in self.approvals().unwrap_or_default().values() {
+            others.push(approval.entry.join(plugin::FILE_NAME));
+        }
+        RulesWatch::new(self.urgent_rule_files(), others)
     }
 }
 
-/// The nearest one, from the workspace up to the root of its repository. It need not exist.
+/// Finds the nearest [`PROJECT_FILE`], from the workspace up to the root of its repository. If
+/// there is none, returns the path that the file would have in the workspace.
 pub fn project_file(workspace: &Path) -> PathBuf {
     let has = |folder: &Path, name| folder.join(name).symlink_metadata().is_ok();
-    let depth = workspace.ancestors().position(|folder| has(folder, ".git")).unwrap_or(0);
-    let nearest = workspace.ancestors().take(depth + 1).find(|folder| has(folder, PROJECT_FILE));
+    let levels_to_root = workspace.ancestors().position(|folder| has(folder, ".git")).unwrap_or(0);
+    let mut searched = workspace.ancestors().take(levels_to_root + 1);
+    let nearest = searched.find(|folder| has(folder, PROJECT_FILE));
     nearest.unwrap_or(workspace).join(PROJECT_FILE)
 }
 
 impl WriteLock<'_> {
     pub fn save_revocations(&self, revocations: &Revocations) -> Result<(), Error> {
         file::write_json(&self.revocations_file(), &json!({ "revocations": revocations.to_json() }))
-    }
-}
-
-/// Tells cheaply whether the rules have to be read again.
-#[derive(Debug)]
-pub struct RulesWatch(Vec<(CString, Option<Stamp>)>);
-
-type Stamp = [i128; 4];
-
-impl RulesWatch {
-    /// Looks at the files whose change must stop the very next call: the config, the
-    /// revocations, the feed, the signed floor and the plugins' approvals.
-    pub fn urgent_changed(&mut self) -> bool {
-        self.changed_among(5)
-    }
-
-    pub fn any_changed(&mut self) -> bool {
-        self.changed_among(usize::MAX)
-    }
-
-    fn changed_among(&mut self, first: usize) -> bool {
-        let mut changed = false;
-        for (path, seen) in self.0.iter_mut().take(first) {
-            let stamp = rustix::fs::stat(&*path).ok().map(|stat| -> Stamp {
-                [
-                    stat.st_ino.into(),
-                    stat.st_size.into(),
-                    stat.st_ctime.into(),
-                    stat.st_ctime_nsec.into(),
-                ]
-            });
-            changed |= std::mem::replace(seen, stamp) != stamp;
-        }
-        changed
     }
 }

@@ -1,8 +1,8 @@
-//! Each addon's approved definitions, and what it was last seen to offer in their place. Listing
-//! them starts nothing.
+//! Each addon's approved offer, and the offer that it was last seen to make instead. With these
+//! records, an addon's tools can be listed without starting it.
 //!
-//! A record is named after its entry's fingerprint. An edited entry therefore has none, and a
-//! new one can be written before the config switches to it.
+//! A record is named after its entry's fingerprint. An edited entry therefore has no record, and a
+//! record for a new entry can be written before the config switches to that entry.
 
 use std::path::{Path, PathBuf};
 
@@ -16,72 +16,83 @@ use crate::{Error, Store, file};
 const FORMAT_VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Record<T> {
+struct OfferFile<T> {
     format_version: u64,
     offer: T,
 }
 
 impl Store {
     pub fn approved_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
-        read(&self.offer_files(server)[0])
+        read(&self.approved_offer_file(server))
     }
 
-    /// What it offered last, if that is not all approved.
+    /// The addon's latest offer, if not all of that offer is approved.
     pub fn seen_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
-        read(&self.offer_files(server)[1])
+        read(&self.seen_offer_file(server))
     }
 
     pub fn save_approved_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<(), Error> {
-        file::write_json(
-            &self.offer_files(server)[0],
-            &Record { format_version: FORMAT_VERSION, offer },
-        )
+        write(&self.approved_offer_file(server), offer)
     }
 
+    /// Records the addon's latest offer, or deletes that record if `offer` is `None`.
     pub fn save_seen_offer(
         &self,
         server: &ServerEntry,
         offer: Option<&Offer>,
     ) -> Result<(), Error> {
-        let [_, path] = self.offer_files(server);
+        let path = self.seen_offer_file(server);
         match offer {
-            Some(offer) => {
-                file::write_json(&path, &Record { format_version: FORMAT_VERSION, offer })
-            }
+            Some(offer) => write(&path, offer),
             None => file::remove_if_present(&path),
         }
     }
 
-    /// Records an offer that nobody has read: all of it, but for what looks like an attack.
+    /// Approves an offer that nobody has read, except for what looks like an attack. Returns the
+    /// part that was approved.
     pub fn save_first_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
         let approved = if server.pin_tools { offer.without_suspects() } else { offer.clone() };
-        self.save_seen_offer(server, Some(offer).filter(|offer| **offer != approved))?;
-        self.save_approved_offer(server, &approved).map(|()| approved)
+        let seen = if *offer == approved { None } else { Some(offer) };
+        self.save_seen_offer(server, seen)?;
+        self.save_approved_offer(server, &approved)?;
+        Ok(approved)
     }
 
-    /// Has the running gateways look at the records and the logins again.
+    /// Makes the running gateways read the offers and the logins again.
     pub fn nudge_gateways(&self) -> Result<(), Error> {
-        file::write(&self.nudge_file(), b"")
+        file::write(&self.reload_signal_file(), b"")
     }
 
-    pub(crate) fn nudge_file(&self) -> PathBuf {
+    /// An empty file that every gateway watches, and that is replaced to signal a change.
+    pub(crate) fn reload_signal_file(&self) -> PathBuf {
         self.addons_dir().join("changed")
     }
 
-    /// That of the approved offer, and that of the one last seen.
+    /// The file of the approved offer, and then the file of the offer that was last seen.
     pub fn offer_files(&self, server: &ServerEntry) -> [PathBuf; 2] {
-        let folder = self.tool_records_root().join(server.name.as_str());
-        [".json", ".seen.json"].map(|ending| folder.join(server.fingerprint() + ending))
+        [self.approved_offer_file(server), self.seen_offer_file(server)]
     }
 
     pub fn tool_records_root(&self) -> PathBuf {
         self.addons_dir().join("tools")
     }
+
+    fn approved_offer_file(&self, server: &ServerEntry) -> PathBuf {
+        self.tool_records_root().join(&server.name).join(server.fingerprint() + ".json")
+    }
+
+    fn seen_offer_file(&self, server: &ServerEntry) -> PathBuf {
+        self.tool_records_root().join(&server.name).join(server.fingerprint() + ".seen.json")
+    }
+}
+
+fn write(path: &Path, offer: &Offer) -> Result<(), Error> {
+    file::write_json(path, &OfferFile { format_version: FORMAT_VERSION, offer })
 }
 
 fn read(path: &Path) -> Result<Option<Offer>, Error> {
     let repair = "delete the file, and the addon's tools are listed afresh";
-    let Some(record) = file::read_json::<Record<_>>(path, repair)? else { return Ok(None) };
+    let Some(record) = file::read_json::<OfferFile<_>>(path, repair)? else { return Ok(None) };
     check_format(record.format_version, FORMAT_VERSION).map_err(Error::invalid(path))?;
     Ok(Some(record.offer))
 }

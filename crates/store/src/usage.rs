@@ -32,13 +32,11 @@ pub struct Count {
 impl Usage {
     pub(crate) fn add(&mut self, addon: &str, tool: &str, more: Count) {
         let server = self.servers.entry(addon.to_owned()).or_default();
+        server.calls = server.calls.saturating_add(more.calls);
+        server.errors = server.errors.saturating_add(more.errors);
         let tool = server.tools.entry(tool.to_owned()).or_default();
-        for (calls, errors) in
-            [(&mut server.calls, &mut server.errors), (&mut tool.calls, &mut tool.errors)]
-        {
-            *calls = calls.saturating_add(more.calls);
-            *errors = errors.saturating_add(more.errors);
-        }
+        tool.calls = tool.calls.saturating_add(more.calls);
+        tool.errors = tool.errors.saturating_add(more.errors);
     }
 }
 
@@ -48,16 +46,18 @@ impl Store {
         Ok(file::read_json(&self.usage_file(), repair)?.unwrap_or_default())
     }
 
-    /// Has a lock of its own, so that gateways do not wait for installs.
+    /// Adds to the stored counts. This locks the addons' folder instead of taking the write lock,
+    /// so that a gateway does not wait for an install.
     pub(crate) fn add_usage(&self, more: &Usage) -> Result<(), Error> {
         let folder = self.addons_dir();
         file::create_private_dir(&folder)?;
-        let _locked = File::open(&folder)
-            .and_then(|f| f.lock().map(|()| f))
-            .map_err(Error::io("lock", &folder))?;
+        let lock = File::open(&folder).map_err(Error::io("lock", &folder))?;
+        lock.lock().map_err(Error::io("lock", &folder))?;
         let mut usage = self.usage()?;
         for (addon, server) in &more.servers {
-            server.tools.iter().for_each(|(tool, count)| usage.add(addon, tool, *count));
+            for (tool, count) in &server.tools {
+                usage.add(addon, tool, *count);
+            }
         }
         file::write_json(&self.usage_file(), &usage)
     }

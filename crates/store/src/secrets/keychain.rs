@@ -6,10 +6,12 @@ use security_framework::passwords::{
 };
 use zeroize::Zeroizing;
 
-use super::KeyringError;
+use crate::KeyringError;
 
 const SERVICE: &str = "stockade";
+/// `errSecItemNotFound`.
 const NO_SUCH_ITEM: i32 = -25300;
+/// `errSecNotAvailable`, `errSecNoSuchKeychain` and `errSecNoDefaultKeychain`.
 const NO_KEYCHAIN: [i32; 3] = [-25291, -25294, -25307];
 
 impl From<Error> for KeyringError {
@@ -32,6 +34,8 @@ pub(super) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
 }
 
 pub(super) fn delete(id: &str) -> Result<(), KeyringError> {
-    delete_generic_password(SERVICE, id)
-        .or_else(|error| if error.code() == NO_SUCH_ITEM { Ok(()) } else { Err(error.into()) })
+    match delete_generic_password(SERVICE, id) {
+        Err(error) if error.code() != NO_SUCH_ITEM => Err(error.into()),
+        _ => Ok(()),
+    }
 }

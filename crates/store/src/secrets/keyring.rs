@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use secret_service::{EncryptionType, Error, Item, SecretService};
+use tokio::time::timeout;
 use zeroize::Zeroizing;
 
-use super::KeyringError;
+use crate::KeyringError;
 
-/// Long enough for a person to unlock it.
-const PATIENCE: Duration = Duration::from_secs(120);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+/// This leaves a person time to unlock the keyring.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl From<Error> for KeyringError {
     fn from(error: Error) -> Self {
@@ -25,20 +26,23 @@ pub(super) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringErro
         if collection.is_locked().await? {
             collection.unlock().await?;
         }
-        collection.create_item(label, attributes(id), value.as_bytes(), true, "text/plain").await?;
+        let replace_existing = true;
+        collection
+            .create_item(label, attributes(id), value.as_bytes(), replace_existing, "text/plain")
+            .await?;
         Ok(())
     })
 }
 
 pub(super) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
     with_service(async |service| {
-        let bytes = Zeroizing::new(unlocked(service, id).await?.get_secret().await?);
+        let bytes = Zeroizing::new(find_and_unlock(service, id).await?.get_secret().await?);
         Ok(String::from_utf8_lossy(&bytes).into_owned().into())
     })
 }
 
 pub(super) fn delete(id: &str) -> Result<(), KeyringError> {
-    match with_service(async |service| Ok(unlocked(service, id).await?.delete().await?)) {
+    match with_service(async |service| Ok(find_and_unlock(service, id).await?.delete().await?)) {
         Err(KeyringError::Gone) => Ok(()),
         other => other,
     }
@@ -48,7 +52,10 @@ fn attributes(id: &str) -> HashMap<&str, &str> {
     [("application", "stockade"), ("id", id)].into()
 }
 
-async fn unlocked<'s>(service: &'s SecretService<'_>, id: &str) -> Result<Item<'s>, KeyringError> {
+async fn find_and_unlock<'s>(
+    service: &'s SecretService<'_>,
+    id: &str,
+) -> Result<Item<'s>, KeyringError> {
     let mut found = service.search_items(attributes(id)).await?;
     if let Some(item) = found.locked.pop() {
         item.unlock().await?;
@@ -57,26 +64,33 @@ async fn unlocked<'s>(service: &'s SecretService<'_>, id: &str) -> Result<Item<'
     found.unlocked.pop().ok_or(KeyringError::Gone)
 }
 
-/// On a thread of its own, since the caller's may be running another runtime.
+/// Runs a request on a new thread, since the caller's thread may be running another runtime.
 fn with_service<T: Send>(
-    work: impl AsyncFnOnce(&SecretService<'_>) -> Result<T, KeyringError> + Send,
+    request: impl AsyncFnOnce(&SecretService<'_>) -> Result<T, KeyringError> + Send,
 ) -> Result<T, KeyringError> {
-    let refused = |why: &str| KeyringError::Refused(why.to_owned());
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|error| refused(&error.to_string()))?.block_on(async {
-            let connected =
-                tokio::time::timeout(CONNECT_PATIENCE, SecretService::connect(EncryptionType::Dh));
-            let service = connected.await.ok().and_then(Result::ok).ok_or(KeyringError::Absent)?;
-            tokio::time::timeout(PATIENCE, work(&service))
-                .await
-                .map_err(|_| refused("it stayed locked"))?
-        })
-    };
+    let not_asked = || KeyringError::Refused("it could not be asked".to_owned());
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().spawn_scoped(scope, run).ok();
-        thread
-            .and_then(|thread| thread.join().ok())
-            .unwrap_or(Err(refused("it could not be asked")))
+        let spawned = std::thread::Builder::new().spawn_scoped(scope, || block_on(request));
+        let thread = spawned.map_err(|_| not_asked())?;
+        thread.join().map_err(|_| not_asked())?
+    })
+}
+
+fn block_on<T>(
+    request: impl AsyncFnOnce(&SecretService<'_>) -> Result<T, KeyringError>,
+) -> Result<T, KeyringError> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| KeyringError::Refused(error.to_string()))?;
+    runtime.block_on(async {
+        let connecting = SecretService::connect(EncryptionType::Dh);
+        let Ok(Ok(service)) = timeout(CONNECT_TIMEOUT, connecting).await else {
+            return Err(KeyringError::Absent);
+        };
+        match timeout(REQUEST_TIMEOUT, request(&service)).await {
+            Ok(result) => result,
+            Err(_) => Err(KeyringError::Refused("it stayed locked".to_owned())),
+        }
     })
 }

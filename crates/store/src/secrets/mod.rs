@@ -11,35 +11,28 @@ use stockade_document::check_format;
 use stockade_policy::server::ServerEntry;
 use zeroize::Zeroizing;
 
-use crate::{Error, Store, file};
+use crate::keys::random_hex;
+use crate::{Error, KeyringError, Store, file};
 
 const FORMAT_VERSION: u64 = 1;
-
-#[derive(Debug, thiserror::Error)]
-pub enum KeyringError {
-    #[error("no keyring is running")]
-    Absent,
-    #[error("the keyring no longer has it")]
-    Gone,
-    #[error("the keyring refused: {0}")]
-    Refused(String),
-}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Secrets {
     format_version: u64,
-    /// By `NAME`, or by `ADDON/NAME` for one addon's own.
+    /// The key is `NAME` for a shared secret, and `ADDON/NAME` for a secret of one addon.
     secrets: BTreeMap<String, Secret>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Secret {
-    /// New with each value, and its key in the keyring.
+    /// A random id that changes whenever the value is set. The keyring knows the secret by this id.
     id: String,
+    /// The value, unless the keyring holds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     value: Option<Zeroizing<String>>,
 }
 
+/// Where a secret's value is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Keeping {
@@ -47,7 +40,7 @@ pub enum Keeping {
     File,
 }
 
-/// An addon's own secret comes before a shared one of that name.
+/// The name of a stored secret, which either belongs to one addon or is shared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SecretName<'a> {
     pub addon: Option<&'a str>,
@@ -56,35 +49,55 @@ pub struct SecretName<'a> {
 
 impl<'a> SecretName<'a> {
     fn key(self) -> String {
-        self.addon.map_or_else(|| self.name.to_owned(), |addon| format!("{addon}/{}", self.name))
+        match self.addon {
+            Some(addon) => format!("{addon}/{}", self.name),
+            None => self.name.to_owned(),
+        }
     }
 
     fn of_key(key: &'a str) -> Self {
-        let (addon, name) = key.split_once('/').unzip();
-        Self { addon, name: name.unwrap_or(key) }
+        match key.split_once('/') {
+            Some((addon, name)) => Self { addon: Some(addon), name },
+            None => Self { addon: None, name: key },
+        }
+    }
+}
+
+impl Secret {
+    fn storage(&self) -> Keeping {
+        if self.value.is_some() { Keeping::File } else { Keeping::Keyring }
+    }
+
+    fn delete_from_keyring(&self) -> Result<(), KeyringError> {
+        match self.storage() {
+            Keeping::Keyring => keyring::delete(&self.id),
+            Keeping::File => Ok(()),
+        }
     }
 }
 
 impl Secrets {
     pub fn all(&self) -> impl Iterator<Item = (SecretName<'_>, Keeping)> {
-        let keeping =
-            |secret: &Secret| if secret.value.is_some() { Keeping::File } else { Keeping::Keyring };
-        self.secrets.iter().map(move |(key, secret)| (SecretName::of_key(key), keeping(secret)))
+        self.secrets.iter().map(|(key, secret)| (SecretName::of_key(key), secret.storage()))
     }
 
-    /// The stored secret that an addon's grant of `name` means.
+    /// Finds the stored secret that an addon gets when it is granted `name`. The addon's own secret
+    /// takes precedence over a shared one.
     pub fn meant<'a>(&self, addon: &'a str, name: &'a str) -> Option<SecretName<'a>> {
-        let both = [Some(addon), None].map(|addon| SecretName { addon, name });
-        both.into_iter().find(|secret| self.secrets.contains_key(&secret.key()))
+        let own = SecretName { addon: Some(addon), name };
+        let shared = SecretName { addon: None, name };
+        [own, shared].into_iter().find(|secret| self.secrets.contains_key(&secret.key()))
     }
 
     pub fn value(&self, addon: &str, name: &str) -> Result<Zeroizing<String>, Error> {
         let secret = self.find(addon, name).ok_or_else(|| Error::NoSecret(name.to_owned()))?;
-        let stored = secret.value.clone().map_or_else(|| keyring::load(&secret.id), Ok);
-        stored.map_err(|source| Error::Keyring { name: name.to_owned(), source })
+        if let Some(value) = &secret.value {
+            return Ok(value.clone());
+        }
+        keyring::load(&secret.id).map_err(|source| Error::Keyring { name: name.to_owned(), source })
     }
 
-    /// Changes when one of the entry's secrets is set or removed.
+    /// A text that changes whenever one of the entry's secrets is set or removed.
     pub fn stamp(&self, server: &ServerEntry) -> String {
         let found =
             server.secrets.iter().filter_map(|secret| self.find(&server.name, &secret.name));
@@ -103,53 +116,54 @@ impl Store {
 
     pub fn secrets(&self) -> Result<Secrets, Error> {
         let path = self.secrets_file();
-        let Some(secrets) = file::read_json::<Secrets>(
-            &path,
-            "restore it, or delete it and set each secret again",
-        )?
-        else {
+        let repair = "restore it, or delete it and set each secret again";
+        let Some(secrets) = file::read_json::<Secrets>(&path, repair)? else {
             return Ok(Secrets::default());
         };
         check_format(secrets.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
         Ok(secrets)
     }
 
-    /// Uses the keyring where one is running, unless `wanted` says otherwise.
+    /// Stores a secret, and returns where its value went. If the keyring is preferred and none is
+    /// running, the value goes to the file.
     pub fn set_secret(
         &self,
         name: SecretName<'_>,
         value: &str,
-        wanted: Keeping,
+        preferred: Keeping,
     ) -> Result<Keeping, Error> {
+        // A corrupt file must fail this call before the keyring gains a value that nothing lists.
         self.secrets()?;
-        let id = crate::keys::random_hex::<16>(&self.secrets_file())?;
-        let label = format!("Stockade: {}", name.key());
-        let keeping = match (wanted == Keeping::Keyring).then(|| keyring::save(&id, &label, value))
-        {
-            Some(Ok(())) => Keeping::Keyring,
-            None | Some(Err(KeyringError::Absent)) => Keeping::File,
-            Some(Err(source)) => return Err(Error::Keyring { name: name.name.to_owned(), source }),
+        let id = random_hex::<16>(&self.secrets_file())?;
+        let storage = match preferred {
+            Keeping::Keyring => try_keyring(&id, name, value)?,
+            Keeping::File => Keeping::File,
         };
-        let value = (keeping == Keeping::File).then(|| value.to_owned().into());
+        let value = match storage {
+            Keeping::Keyring => None,
+            Keeping::File => Some(Zeroizing::new(value.to_owned())),
+        };
         let replaced = self.change_secrets(|all| all.insert(name.key(), Secret { id, value }))?;
-        if let Some(Secret { id, value: None }) = replaced {
-            let _ = keyring::delete(&id);
+        if let Some(replaced) = replaced {
+            // The new value is in force, whether or not the keyring gives up the previous one.
+            let _ = replaced.delete_from_keyring();
         }
-        Ok(keeping)
+        Ok(storage)
     }
 
-    /// The inner error is why a value stays behind in the keyring, where nothing refers to it.
+    /// Removes a secret. The inner error means that the secret is no longer listed, but that its
+    /// value could not be deleted from the keyring.
     pub fn remove_secret(&self, name: SecretName<'_>) -> Result<Result<(), KeyringError>, Error> {
         let removed = self.change_secrets(|all| all.remove(&name.key()))?;
-        let Secret { id, value } = removed.ok_or_else(|| Error::NoSecret(name.name.to_owned()))?;
-        Ok(if value.is_none() { keyring::delete(&id) } else { Ok(()) })
+        let removed = removed.ok_or_else(|| Error::NoSecret(name.name.to_owned()))?;
+        Ok(removed.delete_from_keyring())
     }
 
     fn change_secrets<T>(
         &self,
         change: impl FnOnce(&mut BTreeMap<String, Secret>) -> T,
     ) -> Result<T, Error> {
-        let _locked = self.lock()?;
+        let _write_lock = self.lock()?;
         let mut secrets = self.secrets()?.secrets;
         let result = change(&mut secrets);
         file::write_json(
@@ -157,5 +171,14 @@ impl Store {
             &Secrets { format_version: FORMAT_VERSION, secrets },
         )?;
         Ok(result)
+    }
+}
+
+/// Saves a value in the keyring. Returns [`Keeping::File`] if no keyring is running.
+fn try_keyring(id: &str, name: SecretName<'_>, value: &str) -> Result<Keeping, Error> {
+    match keyring::save(id, &format!("Stockade: {}", name.key()), value) {
+        Ok(()) => Ok(Keeping::Keyring),
+        Err(KeyringError::Absent) => Ok(Keeping::File),
+        Err(source) => Err(Error::Keyring { name: name.name.to_owned(), source }),
     }
 }

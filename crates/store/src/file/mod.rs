@@ -1,0 +1,15 @@
+//! Bounded reads and atomic, private writes.
+
+mod follower;
+mod paths;
+mod read;
+mod write;
+
+pub use self::follower::Follower;
+pub use self::paths::{entries, resolve};
+pub use self::read::{
+    LARGEST_BYTES, open_regular, parse_if_present, read, read_if_present, read_json,
+};
+pub use self::write::{
+    create_private_dir, remove_if_present, write, write_as_it_is, write_json, write_public,
+};
