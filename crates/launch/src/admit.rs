@@ -44,14 +44,14 @@ fn check_installed_addon(plan: &Plan<'_>, server: &ServerEntry) -> Result<(), Er
     rules.check_addon_not_revoked(server)?;
     // An entry that was edited still holds the code that its install did, so revocations of that
     // code apply. But the receipt no longer vouches for what the entry runs.
-    let mut vouched = None;
+    let mut provenance = None;
     if let Some(receipt) = &receipt {
         rules.check_contents_not_revoked(&receipt.provenance)?;
         if receipt.is_for(server) {
-            vouched = Some(&receipt.provenance);
+            provenance = Some(&receipt.provenance);
         }
     }
-    Ok(rules.check_installed(&server.version, vouched)?)
+    Ok(rules.check_installed(&server.version, provenance)?)
 }
 
 pub(crate) fn check_network(plan: &Plan<'_>) -> Result<(), Error> {
@@ -64,20 +64,17 @@ pub(crate) fn check_network(plan: &Plan<'_>) -> Result<(), Error> {
     Ok(())
 }
 
+/// Checks that each bound secret can be kept from the addon, and added to its requests.
 fn check_bound_secrets(server: &ServerEntry) -> Result<(), Error> {
-    let permissions = server.declared_permissions();
+    let permissions =
+        if server.transport.is_remote() { None } else { server.declared_permissions() };
     for secret in &server.secrets {
         let Some(host) = &secret.host else { continue };
-        let why = match &permissions {
-            Some(permissions) if !server.transport.is_remote() => {
-                if permissions.network.covers(host) {
-                    continue;
-                }
-                "that host is not granted"
-            }
-            _ => "it has no sandbox of its own",
-        };
-        return Err(Error::Unbindable { secret: secret.to_string(), why });
+        let refuse = |why| Err(Error::Unbindable { secret: secret.to_string(), why });
+        let Some(permissions) = &permissions else { return refuse("it has no sandbox of its own") };
+        if !permissions.network.covers(host) {
+            return refuse("that host is not granted");
+        }
     }
     Ok(())
 }
@@ -109,7 +106,7 @@ fn check_confinement(plan: &Plan<'_>) -> Result<(), Error> {
 
 fn check_findings(plan: &Plan<'_>) -> Result<(), Error> {
     let rules = plan.rules;
-    // A preview lists folders, so it is made only if some policy could object to what it finds.
+    // Making a preview lists folders, which is worth it only if a policy could object to a finding.
     let org_blocks_risky = rules.org_policies.iter().any(|org| org.addons.block_risky);
     if !rules.addons().forbid_guarded_paths && !org_blocks_risky {
         return Ok(());

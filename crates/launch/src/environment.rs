@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use stockade_permissions::{Network, Permissions, Variables};
+use stockade_sandbox::is_always_readable;
 
 use crate::UserContext;
 use crate::file_access::FileAccess;
@@ -14,10 +15,12 @@ use crate::program::Program;
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
 const LOCALE_VARIABLES: &[&str] = &["LANG", "LC_ALL", "LC_CTYPE"];
+/// What a plugin gets besides the locale, unless it asks for all of the user's variables.
 const PLUGIN_VARIABLES: &[&str] = &["PATH", "HOME", "TMPDIR", "TEMP", "TMP"];
 const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// Without these, nothing behind a company's own CA can be reached.
+/// The variables that name root certificates. Without them, no host whose certificate is from a
+/// company's own authority can be reached.
 pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -27,8 +30,8 @@ pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
     "PIP_CERT",
 ];
 
-/// An addon without a sandbox gets all of the user's variables. A plugin's are scrubbed even then,
-/// as its contract says.
+/// The variables of a launch without a sandbox. An addon gets all of the user's variables. A plugin
+/// gets only those that its manifest asks for, as the plugin format promises.
 pub(crate) fn unconfined(plan: &Plan<'_>) -> Environment {
     match plan.subject {
         Subject::Plugin(plugin) => for_plugin(plan.user, &plugin.manifest.permissions().variables),
@@ -53,9 +56,10 @@ pub(crate) fn confined(
 fn for_plugin(user: &UserContext, variables: &Variables) -> Environment {
     let mut environment = user.env.clone();
     match variables {
-        // A run is given one of these two, and must not inherit the other.
         Variables::All => {
-            environment.retain(|name, _| name != "LEAN_CTX_HOOK" && name != "LEAN_CTX_TOOL")
+            // A run is given one of these two, and must not inherit the other.
+            environment.remove(OsStr::new("LEAN_CTX_HOOK"));
+            environment.remove(OsStr::new("LEAN_CTX_TOOL"));
         }
         Variables::Named(_) => environment.retain(|name, _| {
             PLUGIN_VARIABLES.iter().chain(LOCALE_VARIABLES).any(|allowed| name == allowed)
@@ -64,26 +68,36 @@ fn for_plugin(user: &UserContext, variables: &Variables) -> Environment {
     environment
 }
 
-/// The base allowlist and the declared names, with the files that they name made readable.
+/// Picks the variables that every program needs and those that are granted. With a network, the
+/// certificates that the variables name are also made readable.
 fn scrubbed(
     user: &UserContext,
     permissions: &Permissions,
     program: &Program,
     files: &mut FileAccess<'_>,
 ) -> Environment {
-    let certificates =
-        if permissions.network == Network::None { &[] } else { CERTIFICATE_VARIABLES };
-    for paths in certificates.iter().filter_map(|name| user.variable(name)) {
-        std::env::split_paths(paths)
-            .filter(|p| p.is_absolute())
-            .for_each(|p| files.add_setting(&p));
+    let mut names = LOCALE_VARIABLES.to_vec();
+    if permissions.network != Network::None {
+        names.extend(CERTIFICATE_VARIABLES);
+        add_certificate_files(user, files);
     }
-    let declared = permissions.variables.names().iter().map(String::as_str);
-    let names = LOCALE_VARIABLES.iter().chain(certificates).copied().chain(declared);
-    let passed = names.filter_map(|name| user.env.get_key_value(OsStr::new(name)));
+    names.extend(permissions.variables.names().iter().map(String::as_str));
+
     let mut environment = Environment::from([("PATH".into(), search_path(user, program, files))]);
-    environment.extend(passed.map(|(name, value)| (name.clone(), value.clone())));
+    for name in names {
+        if let Some(value) = user.env.get(OsStr::new(name)) {
+            environment.insert(name.into(), value.clone());
+        }
+    }
     environment
+}
+
+fn add_certificate_files(user: &UserContext, files: &mut FileAccess<'_>) {
+    for value in CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name)) {
+        for path in std::env::split_paths(value).filter(|path| path.is_absolute()) {
+            files.add_setting(&path);
+        }
+    }
 }
 
 pub(crate) fn set_private_folders(
@@ -91,22 +105,34 @@ pub(crate) fn set_private_folders(
     home: Option<&Path>,
     temporary: &Path,
 ) {
-    environment.extend(home.map(|home| ("HOME".into(), home.into())));
-    environment.extend(["TMPDIR", "TEMP", "TMP"].map(|name| (name.into(), temporary.into())));
+    if let Some(home) = home {
+        environment.insert("HOME".into(), home.into());
+    }
+    for name in ["TMPDIR", "TEMP", "TMP"] {
+        environment.insert(name.into(), temporary.into());
+    }
 }
 
-/// The user's PATH without what is closed: a shell would find a program there, fail to execute
-/// it and look no further. The addon's own interpreter comes first.
+/// Builds the process's PATH: the folder of its own program or interpreter, then the user's PATH,
+/// then the system's. Folders that the process cannot read are left out, since a shell would find a
+/// program there, fail to execute it and look no further.
 fn search_path(user: &UserContext, program: &Program, files: &FileAccess<'_>) -> OsString {
-    let runner = program.interpreter.as_ref().unwrap_or(&program.file);
-    let own = runner.parent().filter(|folder| !stockade_sandbox::is_always_readable(folder));
-    let system = SYSTEM_PATH.iter().map(Into::into);
+    let mut candidates = Vec::new();
+    let executed = program.interpreter.as_ref().unwrap_or(&program.file);
+    if let Some(folder) = executed.parent()
+        && !is_always_readable(folder)
+    {
+        candidates.push(folder.to_owned());
+    }
+    candidates.extend(user.search_path());
+    candidates.extend(SYSTEM_PATH.iter().map(PathBuf::from));
+
     let mut folders = Vec::new();
-    for folder in own.map(Path::to_owned).into_iter().chain(user.search_path()).chain(system) {
-        let is_open = || files.can_read(&folder);
-        if !folders.contains(&folder) && is_open() {
+    for folder in candidates {
+        if !folders.contains(&folder) && files.can_read(&folder) {
             folders.push(folder);
         }
     }
+    // Joining fails only if a folder has a colon in its name.
     std::env::join_paths(folders).unwrap_or_else(|_| SYSTEM_PATH.join(":").into())
 }

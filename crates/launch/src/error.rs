@@ -1,3 +1,5 @@
+//! Why a launch was refused or could not start.
+
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
@@ -67,7 +69,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// 127 if the command is missing and 126 if it cannot be executed, as in a shell.
+    /// The status that a shell would exit with: 127 if the command is missing, and 126 if it cannot
+    /// be executed.
     pub fn shell_status(&self) -> Option<u8> {
         match self {
             Self::NotFound(_) | Self::BrokenShim(_) => Some(127),

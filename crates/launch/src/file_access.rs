@@ -5,37 +5,47 @@ use std::path::{Path, PathBuf};
 
 use stockade_permissions::Permissions;
 use stockade_policy::rules::Rules;
-use stockade_sandbox::{Access, Exclusion, PathRule, is_always_readable};
-use stockade_store::file;
+use stockade_sandbox::{Access, PathRule, is_always_readable};
 
 use crate::guarded::GuardedPaths;
-use crate::links::{self, Traced, trace};
+use crate::links::{Traced, trace};
 use crate::program::Program;
+use crate::writable::WritablePaths;
 use crate::{Error, UserContext, interpreter};
 
 /// What belongs to the launched extension, and so needs no grant.
 pub(crate) struct OwnFiles<'a> {
     /// What `{data}` stands for.
     pub(crate) data: &'a Path,
-    /// The folder of its installs.
+    /// The folder of the addon's installs.
     pub(crate) code_dir: Option<PathBuf>,
-    /// The folders that its entry lists under `code`, in stored form.
+    /// The folders that the entry lists under `code`, in stored form.
     pub(crate) code: &'a [String],
-    /// Whether its entry names the interpreter, rather than a script's first line.
+    /// Whether the entry names the interpreter, rather than a script's first line.
     pub(crate) names_interpreter: bool,
+}
+
+/// What chose a program that is to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ChosenBy {
+    /// The entry or the manifest, which the user has approved.
+    Approval,
+    /// A script's `#!` line, which the user has not seen.
+    Script,
 }
 
 pub(crate) struct FileAccess<'a> {
     user: &'a UserContext,
     guarded_paths: &'a GuardedPaths,
     own: OwnFiles<'a>,
-    /// What its permissions name.
+    /// The rules for the paths that the permissions name.
     pub(crate) granted: Vec<PathRule>,
-    /// Its own code and interpreter, and the certificates that its variables name.
+    /// The rules for what is readable without a grant: the extension's code, its interpreter, and
+    /// the certificates that its variables name.
     pub(crate) implied: Vec<PathRule>,
     /// Granted paths that do not exist, and so are left out.
     pub(crate) absent: Vec<PathBuf>,
-    /// The links that lead to any of these.
+    /// The links that lead to the granted and the implied paths.
     pub(crate) links: Vec<PathBuf>,
 }
 
@@ -56,45 +66,94 @@ impl<'a> FileAccess<'a> {
             links: Vec::new(),
         };
         for stored in &permissions.read {
-            files.grant(stored, Access::Read)?;
+            files.add_grant(stored, Access::Read)?;
         }
         for stored in &permissions.write {
-            files.grant(stored, Access::Write)?;
+            files.add_grant(stored, Access::Write)?;
         }
         for stored in files.own.code {
-            let real = files.resolve(&user.expand_path(stored, files.own.data))?;
-            real.filter(|real| !guarded_paths.is_home_or_above(real))
-                .map(|r| files.imply(&r))
-                .transpose()?;
+            files.add_code_folder(stored)?;
         }
         Ok(files)
     }
 
-    fn grant(&mut self, stored: &str, access: Access) -> Result<(), Error> {
-        let named = self.user.expand_path(stored, self.own.data);
-        if named.starts_with(self.own.data) {
-            return Ok(());
-        }
-        if self.guarded_paths.is_own(&named) {
-            return Err(Error::OwnPath(named));
-        }
-        match self.resolve(&named)? {
-            Some(real) if self.guarded_paths.is_own(&real) => return Err(Error::OwnPath(real)),
-            Some(real) => {
-                if access == Access::Write && real == Path::new("/") {
-                    // What whole-disk write leaves out is still readable.
-                    self.granted.push(self.guarded_paths.narrow(&real, Access::Read));
-                }
-                self.granted.push(self.guarded_paths.narrow(&real, access));
-            }
-            None => {}
+    pub(crate) fn can_read(&self, real: &Path) -> bool {
+        is_always_readable(real)
+            || real.starts_with(self.own.data)
+            || self.granted.iter().chain(&self.implied).any(|rule| rule.covers(real))
+    }
+
+    /// Makes the command, its interpreter and that interpreter's installation readable.
+    pub(crate) fn add_program(&mut self, program: &Program, rules: &Rules) -> Result<(), Error> {
+        self.add_executable(&program.file, ChosenBy::Approval, rules)?;
+        if let Some(interpreter) = &program.interpreter {
+            let chosen_by =
+                if self.own.names_interpreter { ChosenBy::Approval } else { ChosenBy::Script };
+            self.add_executable(interpreter, chosen_by, rules)?;
         }
         Ok(())
     }
 
-    /// The real path of a stored one, or `None` if it does not exist.
+    /// Makes a path that one of the user's settings names readable, unless that is unsafe.
+    pub(crate) fn add_setting(&mut self, named: &Path) {
+        let Ok(traced) = trace(named) else { return };
+        if traced.untrusted_link(self.guarded_paths).is_some()
+            || self.guarded_paths.is_home_or_above(&traced.real)
+        {
+            return;
+        }
+        self.links.extend(traced.links);
+        // A setting that names a path which is never granted is left out, and stops no launch.
+        let _ = self.imply(PathRule::new(traced.real, Access::Read));
+    }
+
+    /// Records the links by which these paths lead to something readable. Under `bwrap` only real
+    /// paths exist, unless the links to them are made as well.
+    pub(crate) fn add_links_among(&mut self, paths: impl Iterator<Item = PathBuf>) {
+        for path in paths {
+            if let Ok(traced) = trace(&path)
+                && self.can_read(&traced.real)
+            {
+                self.links.extend(traced.links);
+            }
+        }
+    }
+
+    fn add_grant(&mut self, stored: &str, access: Access) -> Result<(), Error> {
+        let named = self.user.expand_path(stored, self.own.data);
+        // The extension can always write its own `{data}`.
+        if named.starts_with(self.own.data) {
+            return Ok(());
+        }
+        if self.guarded_paths.is_never_granted(&named) {
+            return Err(Error::OwnPath(named));
+        }
+        let Some(real) = self.resolve(&named)? else { return Ok(()) };
+        if self.guarded_paths.is_never_granted(&real) {
+            return Err(Error::OwnPath(real));
+        }
+        if access == Access::Write && real == Path::new("/") {
+            // A grant to write the whole disk leaves out the system's folders, which stay readable.
+            self.granted.push(self.guarded_paths.rule_for(&real, Access::Read));
+        }
+        self.granted.push(self.guarded_paths.rule_for(&real, access));
+        Ok(())
+    }
+
+    fn add_code_folder(&mut self, stored: &str) -> Result<(), Error> {
+        let named = self.user.expand_path(stored, self.own.data);
+        let Some(real) = self.resolve(&named)? else { return Ok(()) };
+        // Keeping a script directly in the home folder must not make that whole folder readable.
+        if self.guarded_paths.is_home_or_above(&real) {
+            return Ok(());
+        }
+        self.imply(PathRule::new(real, Access::Read))
+    }
+
+    /// Finds the real path, after checking the links on the way. Returns `None`, and records the
+    /// path as absent, if it does not exist.
     fn resolve(&mut self, named: &Path) -> Result<Option<PathBuf>, Error> {
-        let Traced { real, links } = match trace(named) {
+        let traced = match trace(named) {
             Ok(traced) => traced,
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 self.absent.push(named.to_owned());
@@ -102,124 +161,79 @@ impl<'a> FileAccess<'a> {
             }
             Err(source) => return Err(Error::BadGrant { path: named.to_owned(), source }),
         };
-        if let Some(link) = links.iter().find(|link| !links::is_fixed(link, self.guarded_paths)) {
-            return Err(Error::UntrustedLink { named: named.to_owned(), link: link.clone(), real });
+        if let Some(link) = traced.untrusted_link(self.guarded_paths).cloned() {
+            return Err(Error::UntrustedLink { named: named.to_owned(), link, real: traced.real });
         }
-        let names_guarded = || {
-            links.iter().any(|l| self.guarded_paths.is_guarded(l))
-                || self.guarded_paths.is_guarded(named)
-        };
-        if !links.is_empty() && self.guarded_paths.is_guarded(&real) && !names_guarded() {
-            return Err(Error::GuardedTarget { named: named.to_owned(), real });
+        if traced.hides_guarded_target(named, self.guarded_paths) {
+            return Err(Error::GuardedTarget { named: named.to_owned(), real: traced.real });
         }
-        self.links.extend(links);
-        Ok(Some(real))
+        self.links.extend(traced.links);
+        Ok(Some(traced.real))
     }
 
-    /// Makes the command, its interpreter and that interpreter's installation readable.
-    pub(crate) fn add_program(&mut self, program: &Program, rules: &Rules) -> Result<(), Error> {
-        let files = [Some(&program.file), program.interpreter.as_ref()];
-        for (index, path) in files.into_iter().flatten().enumerate() {
-            let Traced { real, links } =
-                trace(path).map_err(|source| Error::NotRunnable { path: path.clone(), source })?;
-            self.links.extend(links.iter().cloned());
-            for grant in interpreter::installation(path, &real, self.guarded_paths) {
-                self.imply_grant(grant)?;
+    fn add_executable(
+        &mut self,
+        path: &Path,
+        chosen_by: ChosenBy,
+        rules: &Rules,
+    ) -> Result<(), Error> {
+        let traced =
+            trace(path).map_err(|source| Error::NotRunnable { path: path.to_owned(), source })?;
+        self.links.extend_from_slice(&traced.links);
+        for rule in interpreter::installation(path, &traced.real, self.guarded_paths) {
+            self.imply(rule)?;
+        }
+        if self.can_read(&traced.real) {
+            return Ok(());
+        }
+        if !interpreter::is_known(&traced.real) {
+            // A script's first line must not be a way to make any file readable.
+            if chosen_by == ChosenBy::Script {
+                return Ok(());
             }
-            // A script's first line must not be a way to have any file granted.
-            let is_chosen = index == 0 || self.own.names_interpreter;
-            if self.can_read(&real) || !is_chosen && !interpreter::is_known(&real) {
-                continue;
-            }
-            if !links.is_empty() && !interpreter::is_known(&real) {
-                let mut writable = writable_by_addons(self.user, rules, self.guarded_paths);
-                writable.extend(self.granted.iter().filter(|g| g.access == Access::Write).cloned());
-                if let Some(link) = links.into_iter().find(|link| can_replace(&writable, link)) {
-                    return Err(Error::UntrustedLink { named: path.clone(), link, real });
-                }
-            }
-            self.imply(&real)?;
+            self.check_links_to_program(path, &traced, rules)?;
         }
-        Ok(())
+        self.imply(PathRule::new(traced.real, Access::Read))
     }
 
-    /// Makes a file that one of the user's settings names readable, where that is safe.
-    pub(crate) fn add_setting(&mut self, named: &Path) {
-        let real = trace(named)
-            .ok()
-            .filter(|to| to.links.iter().all(|l| links::is_fixed(l, self.guarded_paths)));
-        if let Some(Traced { real, links }) =
-            real.filter(|to| !self.guarded_paths.is_home_or_above(&to.real))
-        {
-            self.links.extend(links);
-            let _ = self.imply(&real);
+    /// Refuses a program behind a link that this extension, or any addon, could have redirected.
+    fn check_links_to_program(
+        &self,
+        named: &Path,
+        traced: &Traced,
+        rules: &Rules,
+    ) -> Result<(), Error> {
+        if traced.links.is_empty() {
+            return Ok(());
+        }
+        let mut writable = WritablePaths::of_addons(self.user, rules, self.guarded_paths);
+        writable.add(&self.granted);
+        match traced.links.iter().find(|link| writable.can_replace(link)) {
+            Some(link) => Err(Error::UntrustedLink {
+                named: named.to_owned(),
+                link: link.clone(),
+                real: traced.real.clone(),
+            }),
+            None => Ok(()),
         }
     }
 
-    /// Under `bwrap` only real paths exist, unless the links to them are made as well.
-    pub(crate) fn add_links_among(&mut self, paths: impl Iterator<Item = PathBuf>) {
-        let traced = paths.filter_map(|path| trace(&path).ok());
-        let links = traced.filter(|to| self.can_read(&to.real)).flat_map(|to| to.links);
-        self.links.extend(Vec::from_iter(links));
-    }
-
-    fn imply(&mut self, real: &Path) -> Result<(), Error> {
-        self.imply_grant(PathRule::new(real, Access::Read))
-    }
-
-    fn imply_grant(&mut self, PathRule { path, except, .. }: PathRule) -> Result<(), Error> {
-        let is_its_own = self.own.code_dir.as_ref().is_some_and(|own| path.starts_with(own));
-        if self.guarded_paths.is_own(&path) && !is_its_own && !self.can_read(&path) {
+    /// Makes the rule's path readable without a grant, except for what the rule excludes.
+    fn imply(&mut self, needed: PathRule) -> Result<(), Error> {
+        let path = needed.path;
+        let is_readable = self.can_read(&path);
+        let is_own_install = self.own.code_dir.as_ref().is_some_and(|dir| path.starts_with(dir));
+        if self.guarded_paths.is_never_granted(&path) && !is_own_install && !is_readable {
             return Err(Error::OwnPath(path));
         }
-        if !self.can_read(&path) || self.granted.iter().any(|grant| grant.splits(&path)) {
-            let mut grant = self.guarded_paths.narrow(&path, Access::Read);
-            grant.except.extend(except.into_iter().filter(|e: &Exclusion| e.path().exists()));
-            self.implied.push(grant);
+        // A grant that is split at this path does not cover all that is below the path.
+        let is_split = self.granted.iter().any(|rule| rule.splits(&path));
+        if is_readable && !is_split {
+            return Ok(());
         }
+        let mut rule = self.guarded_paths.rule_for(&path, Access::Read);
+        rule.except.extend(needed.except.into_iter().filter(|excluded| excluded.path().exists()));
+        self.implied.push(rule);
         Ok(())
     }
-
-    pub(crate) fn can_read(&self, real: &Path) -> bool {
-        is_always_readable(real)
-            || real.starts_with(self.own.data)
-            || self.granted.iter().chain(&self.implied).any(|grant| grant.covers(real))
-    }
-}
-
-/// What the configured addons can write, enabled or not, in this workspace and in their own.
-pub(crate) fn writable_by_addons(
-    user: &UserContext,
-    rules: &Rules,
-    guarded_paths: &GuardedPaths,
-) -> Vec<PathRule> {
-    let mut grants = Vec::new();
-    for server in rules.config.servers() {
-        let data = user.store.addon_home(&server.name);
-        let isolation = rules.addon_isolation(server);
-        let stored = isolation
-            .permissions()
-            .into_iter()
-            .flat_map(|granted| &granted.write)
-            .map(String::as_str);
-        let usable = |stored: &&str| {
-            !stockade_types::template::uses_workspace(stored)
-                || guarded_paths.workspace(&user.directory).is_ok()
-        };
-        let workspaces = server.workspaces.iter().flatten().map(String::as_str);
-        for stored in stored.filter(usable).chain(workspaces.filter(|_| server.uses_workspace())) {
-            grants.push(
-                guarded_paths
-                    .narrow(&file::resolve(&user.expand_path(stored, &data)), Access::Write),
-            );
-        }
-        grants.push(PathRule::new(data, Access::Write));
-    }
-    grants
-}
-
-/// Whether one of these write grants lets the entry at `path` be made or swapped.
-pub(crate) fn can_replace(writable: &[PathRule], path: &Path) -> bool {
-    let folder = path.parent().unwrap_or(path);
-    writable.iter().any(|grant| grant.covers(folder) && !grant.splits(folder))
 }

@@ -1,4 +1,8 @@
 //! The paths that a broad grant leaves out, as they are at one moment.
+//!
+//! There are two kinds. A *guarded* path, such as `~/.ssh`, is opened only by a grant that names it
+//! or a path inside it. A path that is *never granted*, such as Stockade's config, is not opened
+//! even then.
 
 use std::cell::OnceCell;
 use std::fs;
@@ -6,126 +10,175 @@ use std::path::{Path, PathBuf};
 
 use stockade_policy::console::Source;
 use stockade_sandbox::{Access, Exclusion, PROGRAM_FOLDERS, PathRule};
-use stockade_store::file;
+use stockade_store::{Store, file};
 
 use crate::{Account, Error, UserContext};
 
-/// Not files on a disk: devices (raw disks and other terminals) and the session's keyrings.
-const NEVER_IMPLIED: &[&str] = &["/dev", "/run/user"];
-const NEVER_IMPLIED_WRITABLE: &[&str] = &["/proc", "/sys", "/run", "/etc"];
+/// These are guarded because they hold devices, such as raw disks and other terminals, and the
+/// session's keyrings.
+const GUARDED_SYSTEM_FOLDERS: &[&str] = &["/dev", "/run/user"];
+/// A grant to write the whole disk leaves these out, as well as the [`PROGRAM_FOLDERS`].
+const READ_ONLY_SYSTEM_FOLDERS: &[&str] = &["/proc", "/sys", "/run", "/etc"];
 
 pub(crate) struct GuardedPaths {
-    /// HOME, and the account's own home where that differs.
-    pub(crate) homes: Vec<PathBuf>,
-    /// Stockade's own folders and the console's sources, which no grant opens.
-    own: Vec<PathBuf>,
-    /// Opened only by a grant that names them. Finding them means listing the homes.
+    /// HOME, and the account's home folder if that differs.
+    homes: Vec<PathBuf>,
+    /// Stockade's own files and the console's sources.
+    never_granted: Vec<PathBuf>,
+    /// The guarded paths. They are found on first use, since that means listing the home folders.
     guarded: OnceCell<Vec<Exclusion>>,
 }
 
 /// Refuses the user's folder as a workspace if granting it would give away far more than a project.
 pub fn check_workspace(user: &UserContext) -> Result<(), Error> {
-    GuardedPaths::survey(user, &[]).workspace(&user.directory)
+    GuardedPaths::new(user, &[]).check_workspace(&user.directory)
 }
 
-/// Whether a broad grant leaves this path out.
+/// Whether a broad grant leaves this path out, because it is guarded or is never granted.
 pub fn is_guarded(user: &UserContext, path: &Path) -> bool {
-    let guarded_paths = GuardedPaths::survey(user, &[]);
-    guarded_paths.is_guarded(path) || guarded_paths.is_own(path)
+    GuardedPaths::new(user, &[]).is_left_out(path)
 }
 
 impl GuardedPaths {
-    pub(crate) fn survey(user: &UserContext, sources: &[Source]) -> Self {
-        let store = &user.store;
-        let mut homes = vec![user.home.clone()];
-        homes.extend(account_home().filter(|home| *home != user.home && *home != Path::new("/")));
-        // The config may be a link into a folder of dotfiles.
-        let mut own = vec![store.config_dir().to_owned(), store.data_dir().to_owned()];
-        let elsewhere =
-            |path: &PathBuf| path.is_symlink() || !own.iter().any(|own| path.starts_with(own));
-        let linked: Vec<_> = store
-            .rule_files()
-            .into_iter()
-            .chain([store.plugins_root()])
-            .filter(elsewhere)
-            .collect();
-        own.extend(linked.iter().map(|path| file::resolve(path)));
-        // An approved plugin may live elsewhere, behind a link.
-        let approved = store.approvals().unwrap_or_default().into_values().map(|one| one.folder);
-        let outside: Vec<_> =
-            approved.filter(|folder| !own.iter().any(|own| folder.starts_with(own))).collect();
-        own.extend(outside);
-        own.extend(user.secret_files.clone());
-        own.extend(sources.iter().map(|source| file::resolve(&user.expand_home(&source.path))));
-        own.extend(user.scratch_root().map(Path::to_owned));
-        Self { homes, own, guarded: OnceCell::new() }
+    pub(crate) fn new(user: &UserContext, console_sources: &[Source]) -> Self {
+        let mut never_granted = state_paths(&user.store);
+        never_granted.extend_from_slice(&user.secret_files);
+        for source in console_sources {
+            never_granted.push(file::resolve(&user.expand_home(&source.path)));
+        }
+        if let Ok(root) = user.scratch_root() {
+            never_granted.push(root.to_owned());
+        }
+        Self { homes: home_folders(user), never_granted, guarded: OnceCell::new() }
     }
 
-    pub(crate) fn is_own(&self, path: &Path) -> bool {
-        self.own.iter().any(|own| path.starts_with(own))
+    pub(crate) fn is_never_granted(&self, path: &Path) -> bool {
+        is_inside_any(path, &self.never_granted)
     }
 
     pub(crate) fn is_guarded(&self, path: &Path) -> bool {
         self.guarded().iter().any(|guarded| guarded.covers(path))
     }
 
+    /// Whether the path is guarded or is never granted.
+    pub(crate) fn is_left_out(&self, path: &Path) -> bool {
+        self.is_guarded(path) || self.is_never_granted(path)
+    }
+
+    pub(crate) fn is_home(&self, path: &Path) -> bool {
+        self.homes.iter().any(|home| home == path)
+    }
+
     pub(crate) fn is_home_or_above(&self, path: &Path) -> bool {
         self.homes.iter().any(|home| home.starts_with(path))
     }
 
-    pub(crate) fn workspace(&self, path: &Path) -> Result<(), Error> {
-        let why = match path {
-            _ if self.is_home_or_above(path) => "it is the home folder, or above it",
-            _ if self.is_guarded(path) || self.is_own(path) => "it is a guarded path",
-            _ => return Ok(()),
-        };
-        Err(Error::NoWorkspace { path: path.to_owned(), why })
+    pub(crate) fn check_workspace(&self, path: &Path) -> Result<(), Error> {
+        let refuse = |why| Err(Error::NoWorkspace { path: path.to_owned(), why });
+        if self.is_home_or_above(path) {
+            return refuse("it is the home folder, or above it");
+        }
+        if self.is_left_out(path) {
+            return refuse("it is a guarded path");
+        }
+        Ok(())
     }
 
-    /// A grant of `path` without what is guarded below it.
-    pub(crate) fn narrow(&self, path: &Path, access: Access) -> PathRule {
-        let mut except: Vec<_> = self.own_trees().chain(self.guarded().iter().cloned()).collect();
+    /// Makes the path rule for a grant of `path`, which excludes what is left out below that path.
+    pub(crate) fn rule_for(&self, path: &Path, access: Access) -> PathRule {
+        let mut except: Vec<_> = self.never_granted_trees().collect();
+        except.extend_from_slice(self.guarded());
         if access == Access::Write && path == Path::new("/") {
-            except.extend(trees(NEVER_IMPLIED_WRITABLE).chain(trees(PROGRAM_FOLDERS)));
+            except.extend(trees(READ_ONLY_SYSTEM_FOLDERS));
+            except.extend(trees(PROGRAM_FOLDERS));
         }
-        except.retain(|except| except.path().starts_with(path) && !except.covers(path));
+        // An exclusion that covers `path` itself is dropped: naming a guarded path opens it.
+        except.retain(|exclusion| exclusion.path().starts_with(path) && !exclusion.covers(path));
         PathRule { path: path.to_owned(), access, except }
     }
 
-    /// What must stay closed should a home, or Stockade's state, lie among the system's folders.
-    pub(crate) fn system_except(&self) -> Vec<Exclusion> {
-        self.own_trees().chain(self.homes.iter().cloned().map(Exclusion::HiddenIn)).collect()
+    /// What to exclude from the system's folders, which every program may read. This matters if a
+    /// home folder, or Stockade's state, lies inside one of them.
+    pub(crate) fn system_exclusions(&self) -> Vec<Exclusion> {
+        let hidden_in_homes = self.homes.iter().cloned().map(Exclusion::HiddenIn);
+        self.never_granted_trees().chain(hidden_in_homes).collect()
     }
 
-    fn own_trees(&self) -> impl Iterator<Item = Exclusion> {
-        self.own.iter().cloned().map(Exclusion::Tree)
+    fn never_granted_trees(&self) -> impl Iterator<Item = Exclusion> {
+        self.never_granted.iter().cloned().map(Exclusion::Tree)
     }
 
     fn guarded(&self) -> &[Exclusion] {
         self.guarded.get_or_init(|| {
-            let mut guarded: Vec<_> = trees(NEVER_IMPLIED).collect();
+            let mut guarded: Vec<_> = trees(GUARDED_SYSTEM_FOLDERS).collect();
+            // The numbered folders show other processes, with their variables.
             guarded.push(Exclusion::NumberedIn("/proc".into()));
             for home in &self.homes {
-                let (hidden, library) = (Exclusion::HiddenIn(home.clone()), home.join("Library"));
-                let links = file::entries(home).into_iter().filter(|entry| {
-                    (hidden.covers(entry) || *entry == library) && entry.is_symlink()
-                });
-                let targets = links.filter_map(|link| Some(home.join(fs::read_link(link).ok()?)));
-                let targets = targets.map(|target| file::resolve(&target));
-                guarded
-                    .extend(targets.filter(|to| !self.is_home_or_above(to)).map(Exclusion::Tree));
-                guarded.extend([hidden.clone(), Exclusion::Tree(library.clone())]);
+                guarded.extend(self.guarded_in(home));
             }
             guarded
         })
     }
+
+    /// The hidden entries of a home folder and its `Library`, and the targets of those that are
+    /// links. `~/.ssh` may be a link into a folder of dotfiles.
+    fn guarded_in(&self, home: &Path) -> Vec<Exclusion> {
+        let hidden = Exclusion::HiddenIn(home.to_owned());
+        let library = home.join("Library");
+        let mut guarded = Vec::new();
+        for entry in file::entries(home) {
+            if !hidden.covers(&entry) && entry != library {
+                continue;
+            }
+            let Ok(target) = fs::read_link(&entry) else { continue };
+            let target = file::resolve(&home.join(target));
+            // Guarding a whole home folder would make every path in it a guarded one.
+            if !self.is_home_or_above(&target) {
+                guarded.push(Exclusion::Tree(target));
+            }
+        }
+        guarded.push(hidden);
+        guarded.push(Exclusion::Tree(library));
+        guarded
+    }
+}
+
+/// The store's two folders, and the real paths of any of its files that lie elsewhere.
+fn state_paths(store: &Store) -> Vec<PathBuf> {
+    let folders = [store.config_dir().to_owned(), store.data_dir().to_owned()];
+    let mut paths = folders.to_vec();
+    // The config may be a link into a folder of dotfiles, and a variable may name any path.
+    for path in store.rule_files().into_iter().chain([store.plugins_root()]) {
+        if path.is_symlink() || !is_inside_any(&path, &folders) {
+            paths.push(file::resolve(&path));
+        }
+    }
+    // An approved plugin may be elsewhere too, behind a link.
+    let approvals = store.approvals().unwrap_or_default();
+    let plugin_folders = approvals.into_values().map(|approval| approval.folder);
+    let elsewhere: Vec<_> =
+        plugin_folders.filter(|folder| !is_inside_any(folder, &paths)).collect();
+    paths.extend(elsewhere);
+    paths
+}
+
+fn home_folders(user: &UserContext) -> Vec<PathBuf> {
+    let mut homes = vec![user.home.clone()];
+    // Setting HOME to another folder must not expose the keys in the account's real home.
+    if let Some(account) = Account::current()
+        && let Ok(home) = fs::canonicalize(account.home)
+        && home != user.home
+        && home != Path::new("/")
+    {
+        homes.push(home);
+    }
+    homes
+}
+
+fn is_inside_any(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }
 
 fn trees(paths: &[&str]) -> impl Iterator<Item = Exclusion> {
     paths.iter().map(|path| Exclusion::Tree(path.into()))
-}
-
-/// A changed HOME must not unguard the keys in the real one.
-fn account_home() -> Option<PathBuf> {
-    fs::canonicalize(Account::current()?.home).ok()
 }

@@ -18,18 +18,18 @@ pub struct Launch<'a>(Plan<'a>);
 
 /// One run of a package manager.
 pub struct PackageManagerRun {
-    /// In stored form.
+    /// The package manager's command, in stored form.
     pub program: String,
     pub args: Vec<OsString>,
     pub env: Vec<(OsString, OsString)>,
     pub network: Network,
-    /// Its HOME, which the caller has filled. It is deleted when the run ends.
+    /// The run's HOME, which the caller has filled. That folder is deleted when the run ends.
     pub home: PathBuf,
-    /// The one lasting folder that it can write, and starts in.
+    /// The folder that the run starts in, and the only lasting one that it can write.
     pub folder: PathBuf,
-    /// Programs that it will start, which become readable as its own command is.
+    /// Programs that the run will start, which are made readable as `program` is.
     pub helpers: Vec<PathBuf>,
-    /// Files and folders that the user's settings for it name.
+    /// Files and folders that the user's settings for the package manager name.
     pub settings: Vec<PathBuf>,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Launch<'a> {
         })
     }
 
-    /// Gives it a new HOME, which is deleted when it ends.
+    /// Gives the process a new HOME, which is deleted when the process ends.
     pub fn with_throwaway_home(self) -> Self {
         Self(Plan { home: Home::Throwaway, ..self.0 })
     }
@@ -93,7 +93,7 @@ impl<'a> Launch<'a> {
         Self(Plan { more_args, ..self.0 })
     }
 
-    /// Records the paths that it is denied, unless the config turns that off.
+    /// Records the paths that the process is denied, unless the config turns that off.
     pub fn with_denials_recorded(self) -> Self {
         Self(Plan { records_denials: true, ..self.0 })
     }
@@ -109,12 +109,12 @@ impl<'a> Launch<'a> {
         admit::admit(&self.0)
     }
 
-    /// Checks that its hosts are within every policy, and that its bound secrets can stay outside.
+    /// Checks that every policy allows the addon's hosts, and that bound secrets can stay outside.
     pub fn check_network(&self) -> Result<(), Error> {
         admit::check_network(&self.0)
     }
 
-    /// Works out what it would be given, and starts nothing.
+    /// Works out what the process would be given, and starts nothing.
     pub fn preview(&self) -> Result<Preview, Error> {
         preview::preview(&self.0)
     }

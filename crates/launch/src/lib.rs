@@ -7,6 +7,7 @@
 
 mod account;
 mod admit;
+mod controls;
 mod denials;
 mod elf;
 mod environment;
@@ -19,6 +20,7 @@ mod launch;
 mod links;
 mod network;
 pub mod oracle;
+mod path_risks;
 mod pin;
 mod plan;
 mod plugin;
@@ -27,8 +29,10 @@ mod preview;
 pub mod program;
 mod running;
 mod secrets;
+mod shebang;
 mod typed;
 mod user;
+mod writable;
 
 pub use account::Account;
 pub use denials::Denials;

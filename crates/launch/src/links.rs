@@ -1,59 +1,92 @@
-//! Symbolic links on the way to a path.
+//! Symbolic links on the way to a path. An addon that can write a folder can put a link there, and
+//! so redirect a later grant to any file.
 
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
 
 use stockade_sandbox::PROGRAM_FOLDERS;
 
 use crate::guarded::GuardedPaths;
 
-/// As many as the kernel follows.
-const MOST_LINKS: usize = 40;
+/// The kernel follows no more links than this.
+const MAX_LINKS: usize = 40;
 
+/// A real path, and the links that led to it.
 pub(crate) struct Traced {
     pub(crate) real: PathBuf,
-    /// Where each link that was followed is, in order.
+    /// The place of each link that was followed, in order.
     pub(crate) links: Vec<PathBuf>,
 }
 
-/// Resolves an absolute path that exists.
+/// Resolves an absolute path, which must exist.
 pub(crate) fn trace(path: &Path) -> io::Result<Traced> {
     let mut traced = Traced { real: PathBuf::new(), links: Vec::new() };
-    follow(&mut traced, path)?;
+    traced.follow(path)?;
     Ok(traced)
 }
 
-fn follow(traced: &mut Traced, path: &Path) -> io::Result<()> {
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => drop(traced.real.pop()),
-            _ => traced.real.push(part),
-        }
-        match fs::read_link(&traced.real) {
-            Ok(_) if traced.links.len() == MOST_LINKS => return Err(rustix::io::Errno::LOOP.into()),
-            Ok(target) => {
-                traced.links.push(traced.real.clone());
-                traced.real.pop();
-                follow(traced, &target)?;
-            }
-            Err(not_a_link) if not_a_link.kind() == io::ErrorKind::InvalidInput => {}
-            Err(error) => return Err(error),
-        }
+impl Traced {
+    /// Finds the first link that a confined program could ever have made.
+    pub(crate) fn untrusted_link(&self, guarded_paths: &GuardedPaths) -> Option<&PathBuf> {
+        self.links.iter().find(|link| !is_trusted(link, guarded_paths))
     }
-    Ok(())
+
+    /// Whether links lead from the path `named` to a guarded path, although neither `named` nor any
+    /// of the links is guarded. Whoever grants `named` then cannot tell what the grant opens.
+    pub(crate) fn hides_guarded_target(&self, named: &Path, guarded_paths: &GuardedPaths) -> bool {
+        if self.links.is_empty() || !guarded_paths.is_guarded(&self.real) {
+            return false;
+        }
+        let has_guarded_link = self.links.iter().any(|link| guarded_paths.is_guarded(link));
+        !has_guarded_link && !guarded_paths.is_guarded(named)
+    }
+
+    /// Walks `path` one component at a time, starting from the real path reached so far.
+    fn follow(&mut self, path: &Path) -> io::Result<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => {
+                    self.real.pop();
+                }
+                _ => self.real.push(component),
+            }
+            let Some(target) = link_target(&self.real)? else { continue };
+            if self.links.len() == MAX_LINKS {
+                return Err(rustix::io::Errno::LOOP.into());
+            }
+            self.links.push(self.real.clone());
+            self.real.pop();
+            self.follow(&target)?;
+        }
+        Ok(())
+    }
 }
 
-/// Whether no confined program, now or ever, could have made this link. A home folder and all
-/// above it are always split, so they never gain entries.
-pub(crate) fn is_fixed(link: &Path, guarded_paths: &GuardedPaths) -> bool {
+/// Returns `None` if the path exists and is not a link.
+fn link_target(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::read_link(path) {
+        Ok(target) => Ok(Some(target)),
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether no confined program, now or in the past, could have made this link.
+fn is_trusted(link: &Path, guarded_paths: &GuardedPaths) -> bool {
     let Some(folder) = link.parent() else { return true };
+    // A grant of a home folder, or of a folder above it, is always split around the guarded paths.
+    // It covers only the folder's existing entries, and so cannot add a link.
+    if guarded_paths.is_home_or_above(folder) {
+        return true;
+    }
     let uid = rustix::process::geteuid().as_raw();
-    let is_closed = |found: fs::Metadata| found.uid() != uid && found.mode() & 0o022 == 0;
-    let is_system =
+    let only_another_user_writes =
+        fs::metadata(folder).is_ok_and(|folder| folder.uid() != uid && folder.mode() & 0o022 == 0);
+    // Root owns the system's folders, but even a grant of the whole disk does not write them.
+    let is_system_folder =
         PROGRAM_FOLDERS.iter().chain(&["/etc"]).any(|system| folder.starts_with(system));
-    guarded_paths.is_home_or_above(folder)
-        || fs::metadata(folder).is_ok_and(is_closed)
-        || is_system && uid == 0
+    only_another_user_writes || (uid == 0 && is_system_folder)
 }

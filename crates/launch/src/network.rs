@@ -1,4 +1,4 @@
-//! What stands between a launch and the network.
+//! Prepares the relay, which makes a confined process's connections for it.
 
 use std::path::{Path, PathBuf};
 
@@ -10,9 +10,9 @@ use stockade_types::hosts::HostRule;
 use crate::environment::{CERTIFICATE_VARIABLES, Environment};
 use crate::{Error, UserContext};
 
-/// This one adds to a runtime's roots.
-const NODE_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
-/// Each of these replaces them.
+/// The variable that adds to Node's root certificates.
+const NODE_EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
+/// The variables that replace the root certificates of other programs.
 const ROOTS_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
@@ -21,8 +21,12 @@ const ROOTS_VARIABLES: &[&str] = &[
     "AWS_CA_BUNDLE",
     "DENO_CERT",
 ];
+const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
 
-/// With `keys`, the certificates that the process is to trust are written to a `new_folder`.
+/// Describes the relay for one launch, and sets the variables that the process needs to use it.
+///
+/// To add `keys` to requests, the relay must end the process's TLS connections. The certificates
+/// that the process has to trust for that are written to a folder that `new_folder` makes.
 pub(crate) fn relay(
     user: &UserContext,
     network: &Network,
@@ -31,45 +35,75 @@ pub(crate) fn relay(
     new_folder: impl FnOnce() -> Result<PathBuf, Error>,
 ) -> Result<Egress, Error> {
     let proxy = Proxy::from_variables(|name| Some(user.variable(name)?.to_str()?.to_owned()))?;
-    let front = cfg!(target_os = "macos").then(Front::open).transpose().map_err(Error::Prepare)?;
-    if let Some(front) = &front {
-        env.extend(
-            ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"]
-                .map(|name| (name.into(), front.url().into())),
-        );
-        env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
-    }
-    // The c-ares resolver does not take the relay's socket for UDP, but can ask it over TCP.
+    // macOS has no way to hand the relay a process's sockets, so there the relay is an HTTP proxy.
+    let front = if cfg!(target_os = "macos") { Some(open_front(env)?) } else { None };
+    // The c-ares resolver does not accept the relay's socket for UDP, but can ask over TCP.
     env.insert("RES_OPTIONS".into(), "use-vc".into());
-    // The relay's own lookup applies the search domains.
+    // The process needs no search domains, since the relay's own lookup applies them.
     env.insert("LOCALDOMAIN".into(), ".".into());
     let mut egress = Egress { network: network.clone(), proxy, front, authority: None };
     if !keys.is_empty() {
-        let own_roots = CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name));
-        let own_roots: Vec<_> =
-            own_roots.map(PathBuf::from).filter(|path| path.is_file()).collect();
-        let authority = egress.authority.insert(Authority::new(keys, &own_roots)?);
-        let folder = new_folder()?;
-        let mut offer = |name: &str, pem: &str, variables: &[&str]| {
-            let path = Path::new(&folder).join(name);
-            env.extend(variables.iter().map(|variable| (variable.into(), path.clone().into())));
-            file::write(&path, pem.as_bytes())
-        };
-        offer("roots.pem", &authority.all_roots, ROOTS_VARIABLES)?;
-        let added = user
-            .variable(NODE_ROOTS)
-            .and_then(|path| file::read(path.as_ref(), file::LARGEST_BYTES).ok());
-        let added = String::from_utf8_lossy(&added.unwrap_or_default()).into_owned();
-        offer("added.pem", &format!("{}{added}", authority.own_root), &[NODE_ROOTS])?;
+        let authority = Authority::new(keys, &users_root_files(user))?;
+        trust_authority(&authority, user, &new_folder()?, env)?;
+        egress.authority = Some(authority);
     }
     Ok(egress)
 }
 
-/// Where there is a proxy: its port, and those on this machine that a program may use directly.
+fn open_front(env: &mut Environment) -> Result<Front, Error> {
+    let front = Front::open().map_err(Error::Prepare)?;
+    for name in PROXY_VARIABLES {
+        env.insert(name.into(), front.url().into());
+    }
+    env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+    Ok(front)
+}
+
+/// The files of root certificates that the user's variables name.
+fn users_root_files(user: &UserContext) -> Vec<PathBuf> {
+    let named = CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name));
+    named.map(PathBuf::from).filter(|path| path.is_file()).collect()
+}
+
+/// Writes the root certificates to `folder`, and points the process's variables at them.
+fn trust_authority(
+    authority: &Authority,
+    user: &UserContext,
+    folder: &Path,
+    env: &mut Environment,
+) -> Result<(), Error> {
+    let all_roots = folder.join("roots.pem");
+    file::write(&all_roots, authority.all_roots.as_bytes())?;
+    for name in ROOTS_VARIABLES {
+        env.insert(name.into(), all_roots.clone().into());
+    }
+
+    // Node takes only one file of extra roots, so the user's own are copied into the new file.
+    let mut extra_roots = authority.own_root.clone();
+    if let Some(path) = user.variable(NODE_EXTRA_ROOTS)
+        && let Ok(users_roots) = file::read(path.as_ref(), file::LARGEST_BYTES)
+    {
+        extra_roots += &String::from_utf8_lossy(&users_roots);
+    }
+    let extra_roots_file = folder.join("added.pem");
+    file::write(&extra_roots_file, extra_roots.as_bytes())?;
+    env.insert(NODE_EXTRA_ROOTS.into(), extra_roots_file.into());
+    Ok(())
+}
+
+/// The ports on this machine that the process may connect to directly where the relay is a proxy:
+/// the proxy's own port, and those that are granted on `localhost`.
 pub(crate) fn loopback_ports(egress: &Egress) -> Vec<u16> {
-    let local = egress.network.hosts().iter().filter_map(|rule| match rule {
-        HostRule::At(host, port) if host.is_localhost() => Some(*port),
-        _ => None,
-    });
-    egress.front.iter().map(|front| front.port).chain(local).collect()
+    let mut ports = Vec::new();
+    if let Some(front) = &egress.front {
+        ports.push(front.port);
+    }
+    for rule in egress.network.hosts() {
+        if let HostRule::At(host, port) = rule
+            && host.is_localhost()
+        {
+            ports.push(*port);
+        }
+    }
+    ports
 }

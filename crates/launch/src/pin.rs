@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use stockade_store::file;
@@ -10,7 +10,8 @@ use stockade_types::Sha256Hash;
 
 use crate::Error;
 
-/// Hashes `path`, and returns the descriptor that was read. `shown` names it in errors.
+/// Checks the hash of the file at `path`, and returns the descriptor that was read. Errors name the
+/// file as `shown`, since `path` may be a private copy.
 pub(crate) fn verify(path: &Path, shown: &Path, pinned: Sha256Hash) -> Result<File, Error> {
     let unreadable = |source| Error::NotRunnable { path: shown.to_owned(), source };
     let file = file::open_regular(path).map_err(unreadable)?;
@@ -21,16 +22,18 @@ pub(crate) fn verify(path: &Path, shown: &Path, pinned: Sha256Hash) -> Result<Fi
     Ok(file)
 }
 
-/// Copies a command that an addon could rewrite after the check into a folder where none can.
+/// Copies a command into a folder that no addon can write, so that the command cannot be changed
+/// between the check of its hash and its start.
 pub(crate) fn private_copy(command: &Path, folder: &Path) -> io::Result<PathBuf> {
     let copy = folder.join(command.file_name().unwrap_or_default());
     let mut target = File::options().write(true).create_new(true).mode(0o500).open(&copy)?;
     io::copy(&mut file::open_regular(command)?, &mut target)?;
-    // A script finds its modules beside itself. Each link leads only as far as the grants do.
-    for sibling in
-        file::entries(command.parent().unwrap_or(command)).iter().filter(|other| *other != command)
-    {
-        std::os::unix::fs::symlink(sibling, folder.join(sibling.file_name().unwrap_or_default()))?;
+    // A script finds its modules beside itself, so the copy gets a link to each file beside the
+    // original. A link gives no access that the grants do not.
+    for sibling in file::entries(command.parent().unwrap_or(command)) {
+        if sibling != command {
+            symlink(&sibling, folder.join(sibling.file_name().unwrap_or_default()))?;
+        }
     }
     Ok(copy)
 }

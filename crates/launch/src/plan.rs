@@ -31,8 +31,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) home: Home<'a>,
     pub(crate) more_args: Vec<OsString>,
     pub(crate) more_env: Vec<(OsString, OsString)>,
-    /// A folder in Stockade's keeping that it starts in and may write: a plugin's own, or the one
-    /// that a package manager fills.
+    /// A folder in Stockade's store that the process starts in and may write: a plugin's folder, or
+    /// the folder that a package manager fills.
     pub(crate) works_in: Option<PathBuf>,
     pub(crate) helpers: Vec<PathBuf>,
     pub(crate) settings: Vec<PathBuf>,
@@ -53,13 +53,13 @@ pub(crate) enum Subject<'a> {
 
 #[derive(Debug, Clone)]
 pub(crate) enum Home<'a> {
-    /// This addon's own, which is kept between launches.
+    /// The addon's own folder, which is kept between launches.
     Lasting(&'a AddonName),
-    /// A new one, which is deleted when the tree ends.
+    /// A new folder, which is deleted when the tree ends.
     Throwaway,
-    /// One that the caller filled, which is also deleted when the tree ends.
+    /// A folder that the caller filled, which is also deleted when the tree ends.
     Prepared(PathBuf),
-    /// No private one. HOME names the user's, which does not make it readable.
+    /// No private folder. HOME names the user's home, which does not make that folder readable.
     Users,
 }
 
@@ -128,13 +128,15 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn guarded_paths(&self) -> GuardedPaths {
-        GuardedPaths::survey(self.user, &self.rules.config.console.sources)
+        GuardedPaths::new(self.user, &self.rules.config.console.sources)
     }
 
     pub(crate) fn program(&self, data: &Path) -> Result<Program, Error> {
         let user = self.user;
-        let command = self.command.as_ref().filter(|_| self.is_downloaded);
-        let command = command.ok_or(Error::NoCommand)?;
+        if !self.is_downloaded {
+            return Err(Error::NoCommand);
+        }
+        let command = self.command.as_ref().ok_or(Error::NoCommand)?;
         let folder = match &command.cwd {
             Some(cwd) => user.expand_path(cwd, data),
             None => self.works_in.clone().unwrap_or_else(|| user.directory.clone()),
@@ -184,7 +186,7 @@ impl<'a> Plan<'a> {
         };
         let mut files = FileAccess::new(self.user, guarded_paths, own, permissions)?;
         if let Some(folder) = &self.works_in {
-            files.granted.push(guarded_paths.narrow(folder, Access::Write));
+            files.granted.push(guarded_paths.rule_for(folder, Access::Write));
         }
         if let Some(program) = program {
             files.add_program(program, self.rules)?;
@@ -209,7 +211,7 @@ impl<'a> Plan<'a> {
         let explains = self.server().is_some_and(|server| server.explain);
         Confinement {
             paths: [&files.granted[..], &files.implied].concat(),
-            system_except: guarded_paths.system_except(),
+            system_except: guarded_paths.system_exclusions(),
             outline: None,
             network: self.sandbox_network(permissions),
             links: files.links.iter().map(Into::into).collect(),

@@ -12,14 +12,16 @@ use stockade_store::file;
 use stockade_types::template;
 
 use crate::admit::admit;
+use crate::controls::own_controls;
 use crate::denials::Explainer;
 use crate::environment::{self, Environment};
-use crate::file_access::{self, FileAccess};
+use crate::file_access::FileAccess;
 use crate::guarded::GuardedPaths;
 use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
 use crate::running::{Cleared, KeeperService};
-use crate::{Error, Secrets, executables, network, pin, preview};
+use crate::writable::WritablePaths;
+use crate::{Error, Secrets, executables, network, pin};
 
 /// A launch while it is being put together.
 struct Draft<'a> {
@@ -70,10 +72,10 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     };
     Ok(Cleared {
         spec,
-        wanted: confinement,
+        requested: confinement,
         executable,
         scratch: scratch.folders,
-        own_controls: preview::own_controls(plan, support),
+        own_controls: own_controls(plan, support),
         redactor,
         keeper_service,
     })
@@ -85,7 +87,7 @@ impl<'a> Draft<'a> {
         let user = plan.user;
         let guarded_paths = plan.guarded_paths();
         if plan.server().is_some_and(|server| server.uses_workspace()) {
-            guarded_paths.workspace(&user.directory)?;
+            guarded_paths.check_workspace(&user.directory)?;
         }
         let mut scratch = ScratchFolders { plan, folders: Vec::new() };
         let data = match &plan.home {
@@ -122,9 +124,10 @@ impl<'a> Draft<'a> {
         self.cwd = starting_folder(plan, &files, data);
 
         let mut confinement = plan.confinement(&self.guarded_paths, permissions, &files);
-        for private in home.into_iter().chain([temporary.as_path()]) {
-            confinement.paths.push(PathRule::new(private, Access::Write));
+        if let Some(home) = home {
+            confinement.paths.push(PathRule::new(home, Access::Write));
         }
+        confinement.paths.push(PathRule::new(temporary, Access::Write));
         confinement.outline = outline(plan, &files, data, &mut self.scratch)?.map(Into::into);
         self.confinement = Some(confinement);
         Ok(())
@@ -155,10 +158,12 @@ impl<'a> Draft<'a> {
 
     /// Whether this addon, or any other, could change the file after it has been hashed.
     fn could_be_rewritten(&self, real: &Path) -> bool {
-        let by_others =
-            file_access::writable_by_addons(self.plan.user, self.plan.rules, &self.guarded_paths);
-        let own = self.confinement.iter().flat_map(|confinement| &confinement.paths);
-        by_others.iter().chain(own).any(|rule| rule.access == Access::Write && rule.covers(real))
+        let plan = self.plan;
+        let mut writable = WritablePaths::of_addons(plan.user, plan.rules, &self.guarded_paths);
+        if let Some(confinement) = &self.confinement {
+            writable.add(&confinement.paths);
+        }
+        writable.covers(real)
     }
 
     /// Fills in the placeholders and the secrets of an argument or a variable.
@@ -192,14 +197,13 @@ impl<'a> Draft<'a> {
         redactor
     }
 
-    /// Adds the parts that depend on the final variables: the programs that it may start, and the
+    /// Adds the parts that depend on the final variables: the programs that may be started, and the
     /// relay. Returns what the relay is to allow.
     fn finish_confinement(&mut self, secrets: &Secrets) -> Result<Egress, Error> {
-        let (Some(permissions), Some(confinement)) =
-            (self.plan.isolation.permissions(), &mut self.confinement)
-        else {
+        let Some(permissions) = self.plan.isolation.permissions() else {
             return Ok(Egress::default());
         };
+        let Some(confinement) = &mut self.confinement else { return Ok(Egress::default()) };
         if permissions.enforce_exec {
             let search_path = self.env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
             confinement.programs =
@@ -268,19 +272,25 @@ fn keeper_service(
     egress: Egress,
     data: PathBuf,
 ) -> KeeperService {
-    let told = plan.paths_in_args(&data).iter().map(|path| file::resolve(path)).collect();
-    let own = plan.code_dir().into_iter().chain([data]).collect();
+    let argument_paths = plan.paths_in_args(&data).iter().map(|path| file::resolve(path)).collect();
+    let mut own_folders = vec![data];
+    if let Some(code_dir) = plan.code_dir() {
+        own_folders.push(code_dir);
+    }
     let log = match plan.home {
         Home::Lasting(addon) => Some(plan.user.store.denial_log(addon)),
         _ => None,
     };
-    let explainer = Explainer { guarded_paths, confinement: confinement.clone(), told, own };
+    let explainer =
+        Explainer { guarded_paths, confinement: confinement.clone(), argument_paths, own_folders };
     KeeperService { egress, explainer, log }
 }
 
-/// Makes empty folders that mirror the way from each folder among the arguments down to the grants
-/// below it. A server that is told to serve a folder above its grants lists that way, as the
-/// reference filesystem server does before it creates a file, and is shown these instead.
+/// Makes a tree of empty folders that mirrors the way from each unreadable folder among the
+/// arguments down to the grants below that folder.
+///
+/// A server that is told to serve a folder above its grants lists the folders on that way, as the
+/// reference filesystem server does before it creates a file. The keeper shows it this tree instead.
 fn outline(
     plan: &Plan<'_>,
     files: &FileAccess<'_>,
@@ -302,20 +312,26 @@ fn outline(
     Ok(Some(root))
 }
 
-/// A confined program starts where the user is if that is of use to it, and otherwise in its HOME.
+/// Chooses where a confined program starts: in the user's folder if the program can make use of
+/// that folder, and otherwise in its HOME.
 fn starting_folder(plan: &Plan<'_>, files: &FileAccess<'_>, data: &Path) -> PathBuf {
     if let Some(folder) = &plan.works_in {
         return folder.clone();
     }
     let here = &plan.user.directory;
-    // Arguments typed in a shell are relative to where the user is.
-    let is_near = |rule: &PathRule| {
-        let leads_there = |word: &OsString| {
-            Path::new(word).starts_with("..")
-                && file::resolve(&here.join(word)).starts_with(&rule.path)
-        };
-        rule.path.starts_with(here) || plan.more_args.iter().any(leads_there)
+    let may_use_relative_paths =
+        || files.granted.iter().any(|rule| typed_args_may_reach(&plan.more_args, here, &rule.path));
+    if files.can_read(here) || may_use_relative_paths() { here.clone() } else { data.to_owned() }
+}
+
+/// Whether arguments that were typed in the folder `here` may name `granted` by a relative path.
+fn typed_args_may_reach(args: &[OsString], here: &Path, granted: &Path) -> bool {
+    if args.is_empty() {
+        return false;
+    }
+    let leads_up_to_grant = |argument: &OsString| {
+        Path::new(argument).starts_with("..")
+            && file::resolve(&here.join(argument)).starts_with(granted)
     };
-    let has_typed_paths = !plan.more_args.is_empty() && files.granted.iter().any(is_near);
-    if files.can_read(here) || has_typed_paths { here.clone() } else { data.to_owned() }
+    granted.starts_with(here) || args.iter().any(leads_up_to_grant)
 }

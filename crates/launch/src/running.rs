@@ -12,14 +12,16 @@ use stockade_sandbox::{
 };
 use stockade_store::AddonLog;
 
-use crate::denials::Explainer;
+use crate::denials::{DenialRecorder, Explainer};
 use crate::{Denials, Error};
 
 /// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
 pub struct Cleared {
     pub(crate) spec: Spec,
-    /// Set even where the kernel cannot enforce it and the policy lets that pass.
-    pub(crate) wanted: Option<Confinement>,
+    /// The confinement that was asked for. It is set even if the kernel cannot enforce it and the
+    /// policy lets the launch go ahead, in which case `spec` has none.
+    pub(crate) requested: Option<Confinement>,
+    /// The descriptor of a pinned binary, which is executed so that what runs is what was hashed.
     pub(crate) executable: Option<File>,
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<ControlReport>,
@@ -27,7 +29,7 @@ pub struct Cleared {
     pub(crate) keeper_service: Option<KeeperService>,
 }
 
-/// What serves a keeper that relays or observes.
+/// What Stockade needs in order to serve a keeper that hands it connections or reports denials.
 pub(crate) struct KeeperService {
     pub(crate) egress: Egress,
     pub(crate) explainer: Explainer,
@@ -41,15 +43,17 @@ impl KeeperService {
         denials: &Denials,
         redactor: &Redactor,
     ) -> io::Result<JoinHandle<()>> {
-        self.egress.attend(channel, denials.recorder(self.explainer, redactor.clone(), self.log))
+        let recorder =
+            DenialRecorder::new(denials.clone(), self.explainer, redactor.clone(), self.log);
+        self.egress.attend(channel, move |refused| recorder.record(refused))
     }
 }
 
-/// Dropping it ends the whole tree.
+/// A running process. Dropping this value ends the process and all of its descendants.
 pub struct Running {
     pub process: Process,
     pub report: Report,
-    /// Knows the secrets that this process was given.
+    /// A redactor that knows the secrets which this process was given.
     pub redactor: Redactor,
     pub denials: Denials,
     _scratch: Vec<Scratch>,
@@ -62,46 +66,52 @@ pub struct Pipes {
 }
 
 impl Cleared {
-    /// Whether it asked for confinement, and will run without.
+    /// Whether the launch asked for confinement, and will run without it.
     pub fn lacks_requested_sandbox(&self) -> bool {
-        self.wanted.is_some() && self.spec.confinement.is_none()
+        self.requested.is_some() && self.spec.confinement.is_none()
     }
 
     pub fn spawn(self, stdio: [BorrowedFd<'_>; 3]) -> Result<Running, Error> {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
         let denials = Denials::default();
-        if let Some((keeper_service, channel)) = self.keeper_service.zip(process.take_channel()) {
+        if let Some(channel) = process.take_channel()
+            && let Some(keeper_service) = self.keeper_service
+        {
             keeper_service.start(channel, &denials, &self.redactor).map_err(Error::Prepare)?;
         }
-        let mut report = Report::new(self.wanted.as_ref(), process.support());
+        let mut report = Report::new(self.requested.as_ref(), process.support());
         report.controls.extend(self.own_controls);
         Ok(Running { process, report, redactor: self.redactor, denials, _scratch: self.scratch })
     }
 
-    /// Runs it to its end on this process's own standard streams.
+    /// Runs the program to its end, on this process's own standard streams.
     pub fn run_in_foreground(self, denials: &Denials) -> Result<Exit, Error> {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
-        let (executable, mut thread) = (self.executable.as_ref().map(AsFd::as_fd), None);
-        let attend = |channel| {
-            let started =
-                self.keeper_service.map(|own| own.start(channel, denials, &self.redactor));
-            started.transpose().map(|started| thread = started)
+        let executable = self.executable.as_ref().map(AsFd::as_fd);
+        let mut service_thread = None;
+        let start_service = |channel| {
+            if let Some(keeper_service) = self.keeper_service {
+                service_thread = Some(keeper_service.start(channel, denials, &self.redactor)?);
+            }
+            Ok(())
         };
-        let exit = stockade_sandbox::run_in_foreground(
-            &self.spec,
-            Descriptors { stdio, executable },
-            attend,
-        )?;
-        // The relay may still hold its last bytes.
-        thread.map(JoinHandle::join);
+        let descriptors = Descriptors { stdio, executable };
+        let exit = stockade_sandbox::run_in_foreground(&self.spec, descriptors, start_service)?;
+        if let Some(thread) = service_thread {
+            // The relay may still be sending the program's last bytes. Even if the relay has
+            // panicked, the program's exit status stands.
+            let _ = thread.join();
+        }
         Ok(exit)
     }
 
     pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {
-        let pipe = || io::pipe().map_err(Error::Prepare);
-        let ((input, stdin), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
-        let running = self.spawn([input.as_fd(), output.as_fd(), errors.as_fd()])?;
+        let (child_stdin, stdin) = io::pipe().map_err(Error::Prepare)?;
+        let (stdout, child_stdout) = io::pipe().map_err(Error::Prepare)?;
+        let (stderr, child_stderr) = io::pipe().map_err(Error::Prepare)?;
+        let running =
+            self.spawn([child_stdin.as_fd(), child_stdout.as_fd(), child_stderr.as_fd()])?;
         Ok((running, Pipes { stdin, stdout, stderr }))
     }
 }

@@ -4,63 +4,76 @@ use std::path::{Path, PathBuf};
 
 use stockade_permissions::Grants;
 use stockade_policy::rules::Rules;
+use stockade_sandbox::Access;
 use stockade_types::check_path;
 use stockade_types::template::{self, DATA, WORKSPACE};
 
 use crate::guarded::GuardedPaths;
-use crate::links::{Traced, trace};
-use crate::{Error, UserContext, file_access};
+use crate::links::trace;
+use crate::writable::WritablePaths;
+use crate::{Error, UserContext};
 
-/// Turns typed paths into stored ones. The user's own links are resolved now, once, so that a
-/// launch need trust none; a link in a folder that an addon can write is refused.
+/// Turns typed paths into grants, in stored form.
+///
+/// The user's own links are resolved now, once, so that a launch need not trust any link. A link in
+/// a folder that an addon can write is refused.
 pub fn typed_grants(
     user: &UserContext,
     rules: &Rules,
     read: &[PathBuf],
     write: &[PathBuf],
 ) -> Result<Grants, Error> {
+    let mut grants = Grants::default();
     if read.is_empty() && write.is_empty() {
-        return Ok(Grants::default());
+        return Ok(grants);
     }
-    let guarded_paths = GuardedPaths::survey(user, &rules.config.console.sources);
-    let absolute = |typed: &Path| match typed.strip_prefix("~") {
-        Ok(rest) => user.home.join(rest),
-        Err(_) => user.directory.join(typed),
-    };
-    let mut writable = file_access::writable_by_addons(user, rules, &guarded_paths);
-    let typed_writable = write.iter().filter_map(|typed| trace(&absolute(typed)).ok());
-    writable.extend(
-        typed_writable.map(|to| guarded_paths.narrow(&to.real, stockade_sandbox::Access::Write)),
-    );
-
-    let store = |typed: &PathBuf| {
-        if typed.starts_with(WORKSPACE) || typed.starts_with(DATA) {
-            let stored = template::from_argument(utf8(typed)?);
-            return Ok(check_path(&stored).map(|()| stored)?);
+    let guarded_paths = GuardedPaths::new(user, &rules.config.console.sources);
+    let mut writable = WritablePaths::of_addons(user, rules, &guarded_paths);
+    // The same command may have been run before, so what it makes writable is not trusted either.
+    for typed in write {
+        if let Ok(traced) = trace(&absolute(user, typed)) {
+            writable.add(&[guarded_paths.rule_for(&traced.real, Access::Write)]);
         }
-        let named = absolute(typed);
-        let Traced { real, links } =
-            trace(&named).map_err(|source| Error::BadGrant { path: named.clone(), source })?;
-        if let Some(link) = links.iter().find(|link| file_access::can_replace(&writable, link)) {
-            return Err(Error::UntrustedLink { named, link: link.clone(), real });
-        }
-        let hidden_on_the_way = links.iter().any(|link| guarded_paths.is_guarded(link));
-        if guarded_paths.is_guarded(&real)
-            && !links.is_empty()
-            && !hidden_on_the_way
-            && !guarded_paths.is_guarded(&named)
-        {
-            return Err(Error::GuardedTarget { named, real });
-        }
-        utf8(&real).map(template::literal)
-    };
-    Ok(Grants {
-        read: read.iter().map(store).collect::<Result<_, _>>()?,
-        write: write.iter().map(store).collect::<Result<_, _>>()?,
-        ..Grants::default()
-    })
+    }
+    for typed in read {
+        grants.read.push(to_stored(typed, user, &guarded_paths, &writable)?);
+    }
+    for typed in write {
+        grants.write.push(to_stored(typed, user, &guarded_paths, &writable)?);
+    }
+    Ok(grants)
 }
 
-fn utf8(path: &Path) -> Result<&str, Error> {
+fn to_stored(
+    typed: &Path,
+    user: &UserContext,
+    guarded_paths: &GuardedPaths,
+    writable: &WritablePaths,
+) -> Result<String, Error> {
+    // A path with a placeholder can be resolved only at a launch.
+    if typed.starts_with(WORKSPACE) || typed.starts_with(DATA) {
+        let stored = template::from_argument(as_utf8(typed)?);
+        check_path(&stored)?;
+        return Ok(stored);
+    }
+    let named = absolute(user, typed);
+    let traced = trace(&named).map_err(|source| Error::BadGrant { path: named.clone(), source })?;
+    if let Some(link) = traced.links.iter().find(|link| writable.can_replace(link)) {
+        return Err(Error::UntrustedLink { named, link: link.clone(), real: traced.real });
+    }
+    if traced.hides_guarded_target(&named, guarded_paths) {
+        return Err(Error::GuardedTarget { named, real: traced.real });
+    }
+    Ok(template::literal(as_utf8(&traced.real)?))
+}
+
+fn absolute(user: &UserContext, typed: &Path) -> PathBuf {
+    match typed.strip_prefix("~") {
+        Ok(rest) => user.home.join(rest),
+        Err(_) => user.directory.join(typed),
+    }
+}
+
+fn as_utf8(path: &Path) -> Result<&str, Error> {
     path.to_str().ok_or_else(|| Error::NotUtf8(path.to_owned()))
 }

@@ -1,4 +1,4 @@
-//! The user's surroundings, read once.
+//! The user's variables, home, store and folder, which are read once.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,15 +18,16 @@ use crate::Error;
 #[derive(Clone)]
 pub struct UserContext {
     pub env: BTreeMap<OsString, OsString>,
-    /// A real path, as are the others.
+    /// The home folder. Like the other paths here, it is a real path.
     pub home: PathBuf,
     pub store: Store,
-    /// What `{workspace}` would be. See [`crate::check_workspace`].
+    /// The current folder, which `{workspace}` stands for. See [`crate::check_workspace`].
     pub directory: PathBuf,
+    /// The newest Landlock ABI to use, if `STOCKADE_LANDLOCK_ABI` sets one.
     pub landlock_abi_at_most: Option<u32>,
     /// Further real paths that no grant opens, such as a token's file.
     pub secret_files: Vec<PathBuf>,
-    /// Values that are stored only once the addon that is being tried with them works.
+    /// Secrets by name, which are stored only after the addon that is tried with them has worked.
     pub pending_secrets: Vec<(String, Zeroizing<String>)>,
     scratch_root: OnceLock<PathBuf>,
 }
@@ -44,12 +45,14 @@ impl UserContext {
         env: BTreeMap<OsString, OsString>,
     ) -> Result<Self, Error> {
         let home = file::resolve(home);
-        let abi = env.get(OsStr::new("STOCKADE_LANDLOCK_ABI")).map(|abi| abi.to_string_lossy());
-        let abi = abi.map(|abi| abi.parse().map_err(|_| Error::BadAbi(abi.into_owned())));
+        let landlock_abi_at_most = match env.get(OsStr::new("STOCKADE_LANDLOCK_ABI")) {
+            Some(value) => Some(parse_abi(value)?),
+            None => None,
+        };
         Ok(Self {
             store: Store::locate(&home, |name| env.get(OsStr::new(name)).cloned()),
             directory,
-            landlock_abi_at_most: abi.transpose()?,
+            landlock_abi_at_most,
             secret_files: Vec::new(),
             pending_secrets: Vec::new(),
             scratch_root: OnceLock::new(),
@@ -58,28 +61,33 @@ impl UserContext {
         })
     }
 
+    /// Looks up one of the user's variables. An empty value counts as unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
         self.env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
-    /// The absolute entries of PATH. A relative one would find a project's file.
+    /// The absolute folders on PATH. A relative folder is left out, since it would find a program
+    /// in the current project.
     pub fn search_path(&self) -> Vec<PathBuf> {
         let path = self.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".as_ref());
         std::env::split_paths(path).filter(|folder| folder.is_absolute()).collect()
     }
 
-    /// A stored path with its `~` and placeholders filled in.
+    /// Fills in the `~` and the placeholders of a stored path. `data` is what `{data}` stands for.
     pub fn expand_path(&self, stored: &str, data: &Path) -> PathBuf {
         self.expand_home(template::expand(stored, &self.directory, data))
     }
 
+    /// Fills in a leading `~`, and removes each `.` and any doubled or trailing slash.
     pub fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
-        let path = path.strip_prefix("~").map_or_else(|_| path.into(), |rest| self.home.join(rest));
-        path.components().collect()
+        match path.strip_prefix("~") {
+            Ok(rest) => self.home.join(rest).components().collect(),
+            Err(_) => path.components().collect(),
+        }
     }
 
-    /// A path as a user would write it.
+    /// Writes a path as a user would, with `~` for the home folder.
     pub fn abbreviate(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {
             Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
@@ -88,30 +96,46 @@ impl UserContext {
         }
     }
 
-    /// A new private folder, which no grant reaches.
+    /// Makes a private temporary folder, which no grant reaches.
     pub fn scratch(&self) -> Result<Scratch, Error> {
         self.scratch_root().and_then(Scratch::create_in).map_err(Error::Prepare)
     }
 
-    /// Not in `/tmp` if that can be helped: a grant of `/tmp` would have to be split around it.
+    /// The folder that holds this user's temporary folders. `/tmp` is the last choice, since a
+    /// grant of `/tmp` would have to be split around this folder.
     pub(crate) fn scratch_root(&self) -> io::Result<&Path> {
-        let uid = rustix::process::geteuid().as_raw();
-        let claim = |base: &OsStr| {
-            let root = fs::canonicalize(base).ok()?.join(format!("stockade-{uid}"));
-            let _ = DirBuilder::new().mode(0o700).create(&root);
-            let found = fs::symlink_metadata(&root).ok()?;
-            let is_ours = found.is_dir() && found.uid() == uid && found.mode() & 0o077 == 0;
-            // Inside another sandbox the folder can exist and still be closed, or read-only.
-            let is_writable = rustix::fs::access(&root, rustix::fs::Access::WRITE_OK).is_ok();
-            (is_ours && is_writable && fs::File::open(&root).is_ok()).then_some(root)
-        };
-        let bases = [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())];
-        if let Some(root) = self.scratch_root.get().filter(|root| root.is_dir()) {
+        if let Some(root) = self.scratch_root.get()
+            && root.is_dir()
+        {
             return Ok(root);
         }
-        match bases.into_iter().flatten().find_map(claim) {
+        let bases = [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())];
+        match bases.into_iter().flatten().find_map(private_folder_in) {
             Some(root) => Ok(self.scratch_root.get_or_init(|| root)),
             None => Err(io::Error::other("none of /var/tmp, TMPDIR and /tmp can be written")),
         }
     }
+}
+
+fn parse_abi(value: &OsStr) -> Result<u32, Error> {
+    let text = value.to_string_lossy();
+    text.parse().map_err(|_| Error::BadAbi(text.into_owned()))
+}
+
+/// Finds or makes `stockade-UID` in a shared folder. Returns `None` unless that is a usable folder
+/// to which only this user has access, since another user could have made it first.
+fn private_folder_in(base: &OsStr) -> Option<PathBuf> {
+    let uid = rustix::process::geteuid().as_raw();
+    let folder = fs::canonicalize(base).ok()?.join(format!("stockade-{uid}"));
+    // The folder usually exists already. Any other failure shows in the checks below.
+    let _ = DirBuilder::new().mode(0o700).create(&folder);
+    let metadata = fs::symlink_metadata(&folder).ok()?;
+    let is_private = metadata.is_dir() && metadata.uid() == uid && metadata.mode() & 0o077 == 0;
+    if !is_private {
+        return None;
+    }
+    // Inside another sandbox the folder can exist and still be closed, or read-only.
+    rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).ok()?;
+    fs::File::open(&folder).ok()?;
+    Some(folder)
 }

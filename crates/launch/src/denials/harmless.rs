@@ -1,10 +1,10 @@
-//! What runtimes try as a matter of course, and do without.
+//! The accesses that runtimes try as a matter of course, and can do without. These are not reported.
 
 use std::path::Path;
 
 use stockade_sandbox::{PathAction, PathDenial};
 
-/// With all that is below them.
+/// Paths that runtimes probe, each with all that is below it.
 const PROBED: &[&str] = &[
     "/dev/console",
     "/dev/tty",
@@ -28,20 +28,33 @@ const PROBED: &[&str] = &[
     "/var/cache/fontconfig",
 ];
 
-/// Looked for in each folder above the code, and above the working directory.
+/// Files that runtimes look for in each folder above the code and above the working directory.
 const SOUGHT_UPWARDS: &[&str] = &["package.json", "pyvenv.cfg"];
 
-pub(super) fn is_harmless(PathDenial { act, path }: &PathDenial) -> bool {
-    let is_a_process = |path: &Path| {
-        path.strip_prefix("/proc")
-            .is_ok_and(|rest| rest.to_string_lossy().starts_with(|c: char| c.is_ascii_digit()))
-    };
-    match act {
-        PathAction::Read if SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name)) => true,
-        PathAction::Create if path.iter().any(|part| part == "__pycache__") => true,
-        PathAction::Read | PathAction::Write | PathAction::Create => {
-            PROBED.iter().any(|probed| path.starts_with(probed)) && !is_a_process(path)
-        }
+pub(super) fn is_harmless(denial: &PathDenial) -> bool {
+    let path = &denial.path;
+    match denial.act {
+        PathAction::Read => is_sought_upwards(path) || is_probed(path),
+        PathAction::Create => is_python_cache(path) || is_probed(path),
+        PathAction::Write => is_probed(path),
         PathAction::Execute | PathAction::Reopen => false,
     }
+}
+
+fn is_sought_upwards(path: &Path) -> bool {
+    SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name))
+}
+
+fn is_python_cache(path: &Path) -> bool {
+    path.iter().any(|part| part == "__pycache__")
+}
+
+fn is_probed(path: &Path) -> bool {
+    PROBED.iter().any(|probed| path.starts_with(probed)) && !belongs_to_process(path)
+}
+
+/// Whether the path is under `/proc/PID`, where another process's variables could be read.
+fn belongs_to_process(path: &Path) -> bool {
+    let Ok(rest) = path.strip_prefix("/proc") else { return false };
+    rest.to_string_lossy().starts_with(|c: char| c.is_ascii_digit())
 }

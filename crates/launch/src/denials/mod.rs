@@ -3,71 +3,114 @@
 mod harmless;
 mod proposal;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-pub(crate) use self::proposal::Explainer;
 use stockade_egress::Refused;
+use stockade_permissions::Grants;
 use stockade_permissions::denial::Denial;
 use stockade_redact::Redactor;
 use stockade_store::AddonLog;
 
-/// Of one launch. A search of a closed tree is refused without end.
-const MOST_KEPT: usize = 200;
+pub(crate) use self::proposal::Explainer;
 
-struct Seen {
+/// How many denials of one launch are kept in memory, and how many are logged. A program that
+/// searches a closed tree is denied without end.
+const MAX_DENIALS: usize = 200;
+/// Warnings are still logged after [`MAX_DENIALS`], up to this total, so that a flood of other
+/// denials cannot hide a warning.
+const MAX_LOGGED_WITH_WARNINGS: usize = 2 * MAX_DENIALS;
+
+/// The distinct denials of one launch, oldest first. Clones share one list.
+#[derive(Clone, Default)]
+pub struct Denials(Arc<Mutex<Vec<Occurrence>>>);
+
+/// The latest occurrence of one denial.
+struct Occurrence {
     denial: Denial,
-    /// The last time.
     at: Instant,
-    is_told: bool,
+    is_reported: bool,
 }
 
-#[derive(Clone, Default)]
-pub struct Denials(Arc<Mutex<Vec<Seen>>>);
+/// Turns what the sandbox and the relay refuse into denials, and keeps and logs those.
+pub(crate) struct DenialRecorder {
+    denials: Denials,
+    explainer: Explainer,
+    redactor: Redactor,
+    log: Option<AddonLog>,
+    logged_count: Cell<usize>,
+}
 
 impl Denials {
-    /// Those from `since` on or, if there are none, the earlier ones that nobody was told of.
+    /// Returns the denials from `since` on or, if there are none, the older denials that have not
+    /// been reported. Those returned count as reported from then on.
     pub fn take(&self, since: Instant) -> Vec<Denial> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let has_recent = all.iter().any(|seen| seen.at >= since);
-        let wanted =
-            all.iter_mut().filter(|seen| if has_recent { seen.at >= since } else { !seen.is_told });
-        let tell = |seen: &mut Seen| {
-            seen.is_told = true;
-            seen.denial.clone()
-        };
-        wanted.map(tell).collect()
+        let mut occurrences = self.lock();
+        let has_recent = occurrences.iter().any(|occurrence| occurrence.at >= since);
+        let mut taken = Vec::new();
+        for occurrence in occurrences.iter_mut() {
+            let is_taken =
+                if has_recent { occurrence.at >= since } else { !occurrence.is_reported };
+            if is_taken {
+                occurrence.is_reported = true;
+                taken.push(occurrence.denial.clone());
+            }
+        }
+        taken
     }
 
-    pub(crate) fn recorder(
-        &self,
+    fn lock(&self) -> MutexGuard<'_, Vec<Occurrence>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl DenialRecorder {
+    pub(crate) fn new(
+        denials: Denials,
         explainer: Explainer,
         redactor: Redactor,
         log: Option<AddonLog>,
-    ) -> impl Fn(Refused) + Send + use<> {
-        let (all, logged) = (Arc::clone(&self.0), std::cell::Cell::new(0));
-        move |refused| {
-            let Some(mut denial) = explainer.explain(refused) else { return };
-            // It could spell a secret into a name that it asks for.
-            let masked = redactor.text(&denial.what).into_owned();
-            if masked != denial.what {
-                (denial.what, denial.grants) = (masked, Default::default());
+    ) -> Self {
+        Self { denials, explainer, redactor, log, logged_count: Cell::new(0) }
+    }
+
+    pub(crate) fn record(&self, refused: Refused) {
+        let Some(denial) = self.explainer.explain(refused) else { return };
+        let denial = self.without_secrets(denial);
+        let mut occurrences = self.denials.lock();
+        if let Some(previous) = occurrences.iter().position(|other| other.denial == denial) {
+            occurrences.remove(previous);
+        } else {
+            self.log(&denial);
+            if occurrences.len() == MAX_DENIALS {
+                // A warning is dropped only if there is nothing else to drop.
+                let oldest = occurrences.iter().position(|other| !other.denial.is_warning);
+                occurrences.remove(oldest.unwrap_or(0));
             }
-            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
-            let earlier = all.iter().position(|seen| seen.denial == denial);
-            // A flood of others must not push out a warning.
-            if earlier.is_none() && (denial.is_warning || logged.get() < MOST_KEPT) {
-                logged.update(|count| count + 1);
-                let line = serde_json::to_string(&denial).unwrap_or_default() + "\n";
-                log.iter()
-                    .filter(|_| logged.get() <= 2 * MOST_KEPT)
-                    .for_each(|log| drop(log.append(&line)));
-            }
-            let oldest = || all.iter().position(|seen| !seen.denial.is_warning).unwrap_or(0);
-            if let Some(at) = earlier.or_else(|| (all.len() == MOST_KEPT).then(oldest)) {
-                all.remove(at);
-            }
-            all.push(Seen { denial, at: Instant::now(), is_told: false });
         }
+        occurrences.push(Occurrence { denial, at: Instant::now(), is_reported: false });
+    }
+
+    /// Masks a secret that the addon has spelt into a path or a host's name. The proposed grants
+    /// would hold the same secret, so they are then dropped.
+    fn without_secrets(&self, denial: Denial) -> Denial {
+        let masked = self.redactor.text(&denial.what).into_owned();
+        if masked == denial.what {
+            return denial;
+        }
+        Denial { what: masked, grants: Grants::default(), is_warning: denial.is_warning }
+    }
+
+    fn log(&self, denial: &Denial) {
+        let Some(log) = &self.log else { return };
+        let limit = if denial.is_warning { MAX_LOGGED_WITH_WARNINGS } else { MAX_DENIALS };
+        if self.logged_count.get() >= limit {
+            return;
+        }
+        self.logged_count.update(|count| count + 1);
+        let line = serde_json::to_string(denial).unwrap_or_default() + "\n";
+        // A log that cannot be written must not stop the addon.
+        let _ = log.append(&line);
     }
 }

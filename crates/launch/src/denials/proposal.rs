@@ -1,4 +1,4 @@
-//! Puts a refusal in words, with the grant that would lift it.
+//! Puts a refused access in words, and proposes the grant that would allow it.
 
 use std::path::{Path, PathBuf};
 
@@ -13,136 +13,151 @@ use stockade_types::template;
 use super::harmless::is_harmless;
 use crate::guarded::GuardedPaths;
 
-const LONGEST_SHOWN: usize = 200;
+const MAX_SHOWN_CHARS: usize = 200;
 
 pub(crate) struct Explainer {
     pub(crate) guarded_paths: GuardedPaths,
     pub(crate) confinement: Confinement,
-    /// The real paths that its arguments name.
-    pub(crate) told: Vec<PathBuf>,
-    /// Its own folders, which lie among Stockade's.
-    pub(crate) own: Vec<PathBuf>,
-}
-
-fn stated(what: String) -> Denial {
-    Denial { what, grants: Grants::default(), is_warning: false }
-}
-
-fn warning(what: String) -> Denial {
-    Denial { is_warning: true, ..stated(what) }
-}
-
-fn shown(text: &str) -> String {
-    text::one_line(&text::shorten(text, LONGEST_SHOWN)).into_owned()
+    /// The real paths that the addon's arguments name.
+    pub(crate) argument_paths: Vec<PathBuf>,
+    /// The addon's code and its HOME, which lie among Stockade's own folders.
+    pub(crate) own_folders: Vec<PathBuf>,
 }
 
 impl Explainer {
-    /// `None` for what is harmless.
+    /// Returns `None` for an access that is not worth reporting.
     pub(super) fn explain(&self, refused: Refused) -> Option<Denial> {
         Some(match refused {
-            Refused::Path(denial) => return self.of_path(&denial),
+            Refused::Path(denial) => return self.explain_path(&denial),
             Refused::Name(name) => {
-                of_host(format!("was denied the host {name}"), Host::Name(name), HTTPS_PORT)
+                propose_host(format!("was denied the host {name}"), Host::Name(name), HTTPS_PORT)
             }
             Refused::Host(host, port) => {
-                of_host(format!("was denied a connection to {host}:{port}"), host, port)
+                propose_host(format!("was denied a connection to {host}:{port}"), host, port)
             }
             Refused::Address { name, address, port } => {
                 let what = format!(
                     "was denied {name}:{port}, which leads to the private address {address}"
                 );
-                of_host(what, Host::Address(address), port)
+                propose_host(what, Host::Address(address), port)
             }
             Refused::OtherName { at, presented: Some(name) } => warning(format!(
                 "connected to {at} and asked there for another host, {}",
-                shown(&name)
+                printable(&name)
             )),
             Refused::OtherName { at, presented: None } => {
-                stated(format!("was denied {at}, since it gave no TLS server name or HTTP/1 Host"))
+                notice(format!("was denied {at}, since it gave no TLS server name or HTTP/1 Host"))
             }
             Refused::Unreachable { at, why } => {
-                stated(format!("could not reach {at}: {}", shown(&why)))
+                notice(format!("could not reach {at}: {}", printable(&why)))
             }
         })
     }
 
-    fn of_path(&self, denial: &PathDenial) -> Option<Denial> {
-        let (Self { guarded_paths, own, .. }, PathDenial { act, path }) = (self, denial);
-        let name = shown(&path.to_string_lossy());
-        let is_near_its_own = |own: &PathBuf| own.starts_with(path) || path.starts_with(own);
-        let verb = if *act == PathAction::Read { "read" } else { "write" };
-        match act {
-            PathAction::Execute => {
-                return Some(stated(format!(
-                    "was denied starting {name}, which its `exec` does not list"
-                )));
-            }
-            _ if guarded_paths.is_own(path) && own.iter().any(is_near_its_own) => {
-                let is_telling = *act != PathAction::Read && !is_harmless(denial);
-                return is_telling
-                    .then(|| stated(format!("was denied writing {name}, among its own code")));
-            }
-            _ if guarded_paths.is_own(path)
-                || guarded_paths.is_guarded(path)
-                    && *act != PathAction::Reopen
-                    && !is_harmless(denial) =>
-            {
-                return Some(warning(format!("tried to {verb} {name}, which is guarded")));
-            }
-            _ if is_harmless(denial) => return None,
-            _ => {}
+    fn explain_path(&self, denial: &PathDenial) -> Option<Denial> {
+        let shown = printable(&denial.path.to_string_lossy());
+        if denial.act == PathAction::Execute {
+            let what = format!("was denied starting {shown}, which its `exec` does not list");
+            return Some(notice(what));
         }
-        let is_written = self.confinement.permits(path, Access::Write);
-        let (what, access) = match act {
-            PathAction::Reopen => (
-                format!(
-                    "was denied {name}, which was replaced after it started: a grant holds a file, not its name"
-                ),
-                if is_written { Access::Write } else { Access::Read },
-            ),
-            PathAction::Read => (format!("was denied reading {name}"), Access::Read),
-            _ => (format!("was denied writing {name}"), Access::Write),
-        };
-        let narrowest = if matches!(act, PathAction::Create | PathAction::Reopen) {
-            path.parent()?
-        } else {
-            path
-        };
-        let is_proposable = |path: &&Path| self.is_proposable(path, access);
-        let proposed = self.wider(narrowest).into_iter().chain([narrowest]).find(is_proposable);
-        let stored = Vec::from_iter(proposed.and_then(Path::to_str).map(template::literal));
-        let grants = match access {
-            Access::Read => Grants { read: stored, ..Grants::default() },
-            Access::Write => Grants { write: stored, ..Grants::default() },
-        };
-        Some(Denial { grants, ..stated(what) })
+        let is_read = denial.act == PathAction::Read;
+        if self.is_around_own_folders(&denial.path) {
+            // Runtimes read the folders above their code, and try to write caches beside it.
+            if is_read || is_harmless(denial) {
+                return None;
+            }
+            return Some(notice(format!("was denied writing {shown}, among its own code")));
+        }
+        if self.deserves_warning(denial) {
+            let verb = if is_read { "read" } else { "write" };
+            return Some(warning(format!("tried to {verb} {shown}, which is guarded")));
+        }
+        if is_harmless(denial) {
+            return None;
+        }
+        self.propose_path(denial, &shown)
     }
 
-    /// The repository whose `.git` it is in, or else the folder that the user told it to serve.
-    /// Either would otherwise be granted file by file.
-    fn wider<'p>(&'p self, path: &'p Path) -> Option<&'p Path> {
-        let repository =
-            path.ancestors().find(|folder| folder.ends_with(".git")).and_then(Path::parent);
-        let told = self.told.iter().filter(|told| path.starts_with(told)).max();
-        repository.or(told.map(PathBuf::as_path))
+    /// Whether the path is among Stockade's own files, and is inside or above the addon's folders.
+    fn is_around_own_folders(&self, path: &Path) -> bool {
+        let is_inside_or_above = |own: &PathBuf| path.starts_with(own) || own.starts_with(path);
+        self.guarded_paths.is_never_granted(path) && self.own_folders.iter().any(is_inside_or_above)
     }
 
-    fn is_proposable(&self, path: &Path, access: Access) -> bool {
-        let is_system =
-            PROGRAM_FOLDERS.iter().chain(&["/etc", "/run"]).any(|system| path.starts_with(system));
-        let is_typeable = path.to_str().is_some_and(|text| shown(text) == text);
-        // One look at `/etc` is no reason to be offered all of it.
+    fn deserves_warning(&self, denial: &PathDenial) -> bool {
+        if self.guarded_paths.is_never_granted(&denial.path) {
+            return true;
+        }
+        // Reopening is denied for a file that the user did grant, and that has been replaced since.
+        let was_granted = denial.act == PathAction::Reopen;
+        self.guarded_paths.is_guarded(&denial.path) && !was_granted && !is_harmless(denial)
+    }
+
+    fn propose_path(&self, denial: &PathDenial, shown: &str) -> Option<Denial> {
+        let path = denial.path.as_path();
+        let (what, access) = match denial.act {
+            PathAction::Reopen => {
+                let what = format!(
+                    "was denied {shown}, which was replaced after it started: a grant holds a file, not its name"
+                );
+                let was_writable = self.confinement.permits(path, Access::Write);
+                (what, if was_writable { Access::Write } else { Access::Read })
+            }
+            PathAction::Read => (format!("was denied reading {shown}"), Access::Read),
+            _ => (format!("was denied writing {shown}"), Access::Write),
+        };
+        // Only a grant of the folder covers a file that is new, or that keeps being replaced.
+        let needs_folder = matches!(denial.act, PathAction::Create | PathAction::Reopen);
+        let narrowest = if needs_folder { path.parent()? } else { path };
+
+        let mut grants = Grants::default();
+        if let Some(proposed) = self.path_to_propose(narrowest, access).and_then(Path::to_str) {
+            match access {
+                Access::Read => grants.read.push(template::literal(proposed)),
+                Access::Write => grants.write.push(template::literal(proposed)),
+            }
+        }
+        Some(Denial { grants, ..notice(what) })
+    }
+
+    fn path_to_propose<'p>(&'p self, narrowest: &'p Path, access: Access) -> Option<&'p Path> {
+        if let Some(folder) = self.enclosing_project(narrowest)
+            && self.is_safe_to_propose(folder, access)
+        {
+            return Some(folder);
+        }
+        self.is_safe_to_propose(narrowest, access).then_some(narrowest)
+    }
+
+    /// Finds the repository whose `.git` holds the path, or else the innermost folder around the
+    /// path that an argument names. Either would otherwise have to be granted file by file.
+    fn enclosing_project<'p>(&'p self, path: &'p Path) -> Option<&'p Path> {
+        let git_folder = path.ancestors().find(|folder| folder.ends_with(".git"));
+        if let Some(repository) = git_folder.and_then(Path::parent) {
+            return Some(repository);
+        }
+        let named = self.argument_paths.iter().filter(|folder| path.starts_with(folder));
+        named.max().map(PathBuf::as_path)
+    }
+
+    fn is_safe_to_propose(&self, path: &Path, access: Access) -> bool {
+        // The user must be able to see exactly which path the command grants.
+        let is_shown_exactly = path.to_str().is_some_and(|text| printable(text) == text);
+        // One look at `/etc` is no reason to propose all of it, unless an argument names it.
         let is_top_level = path.parent().and_then(Path::parent).is_none();
-        is_typeable
-            && (!is_top_level || self.told.iter().any(|told| told == path))
-            && !self.guarded_paths.is_home_or_above(path)
-            && !self.guarded_paths.is_guarded(path)
-            && !self.guarded_paths.is_own(path)
-            && !(is_system && access == Access::Write)
+        let is_argument = self.argument_paths.iter().any(|argument| argument == path);
+        let is_too_wide =
+            (is_top_level && !is_argument) || self.guarded_paths.is_home_or_above(path);
+        let writes_system = access == Access::Write
+            && PROGRAM_FOLDERS
+                .iter()
+                .chain(&["/etc", "/run"])
+                .any(|system| path.starts_with(system));
+        is_shown_exactly && !is_too_wide && !writes_system && !self.guarded_paths.is_left_out(path)
     }
 }
 
-fn of_host(what: String, host: Host, port: u16) -> Denial {
+fn propose_host(what: String, host: Host, port: u16) -> Denial {
     let host = match host {
         Host::Address(address) if is_metadata_service(address) => {
             return warning(format!("{what}, where a cloud hands out credentials"));
@@ -150,8 +165,25 @@ fn of_host(what: String, host: Host, port: u16) -> Denial {
         Host::Address(address) if LOOPBACK.contains(&address) => Host::Name("localhost".to_owned()),
         other => other,
     };
-    // It could look up the very word that grants every host.
     let rule = HostRule::At(host, port);
-    let hosts = Vec::from_iter(rule.to_string().parse().ok().filter(|typed| *typed == rule));
-    Denial { grants: Grants { hosts, ..Grants::default() }, ..stated(what) }
+    let mut grants = Grants::default();
+    // The addon chooses the name, and could choose one such as `public` that means more when typed.
+    if rule.to_string().parse::<HostRule>().is_ok_and(|typed| typed == rule) {
+        grants.hosts.push(rule);
+    }
+    Denial { grants, ..notice(what) }
+}
+
+/// A denial that proposes no grant.
+fn notice(what: String) -> Denial {
+    Denial { what, grants: Grants::default(), is_warning: false }
+}
+
+fn warning(what: String) -> Denial {
+    Denial { is_warning: true, ..notice(what) }
+}
+
+/// Makes text that the addon chose safe to show.
+fn printable(text: &str) -> String {
+    text::one_line(&text::shorten(text, MAX_SHOWN_CHARS)).into_owned()
 }

@@ -4,10 +4,13 @@ use stockade_document::Problem;
 
 use crate::elf::{Linking, linking};
 
+/// Checks that the binary is a statically linked program for this machine.
 pub fn check_static(binary: &[u8]) -> Result<(), Problem> {
     let why = match linking(binary) {
         Some(Linking::Static) => return Ok(()),
-        Some(Linking::Dynamic(_)) => "it is linked dynamically, and an oracle can open no library",
+        Some(Linking::Dynamic { .. }) => {
+            "it is linked dynamically, and an oracle can open no library"
+        }
         None if binary.starts_with(b"#!") => {
             "it is a script, and an oracle can start no interpreter"
         }

@@ -1,0 +1,58 @@
+//! How a run of an oracle ended.
+
+use std::time::Duration;
+
+use stockade_sandbox::Exit;
+
+/// Why an oracle gave no answer. Only the audit log and the file's owner may learn this, and never
+/// the agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error("it ended with exit status {0}")]
+    ExitCode(i32),
+    #[error("it was ended by signal {0}")]
+    Signal(i32),
+    #[error("it ran out of time")]
+    Timeout,
+    #[error("it wrote something other than 1 or 0")]
+    InvalidOutput,
+    #[error("it wrote more than 1 or 0")]
+    OutputTooLong,
+}
+
+impl Cause {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::ExitCode(_) => "exit_code",
+            Self::Signal(_) => "signal",
+            Self::Timeout => "timeout",
+            Self::InvalidOutput => "invalid_output",
+            Self::OutputTooLong => "output_too_long",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub answer: Result<bool, Cause>,
+    /// The oracle's text for the approver, which must be escaped before it is shown.
+    pub detail: String,
+    pub stderr_bytes: u64,
+    pub took: Duration,
+}
+
+/// Reads an oracle's answer from how it ended. `exit` is `None` if the oracle ran out of time.
+pub(super) fn answer_from(exit: Option<Exit>, stdout: &[u8]) -> Result<bool, Cause> {
+    match exit {
+        None => return Err(Cause::Timeout),
+        Some(Exit::Signal(signal)) => return Err(Cause::Signal(signal)),
+        Some(Exit::Code(0)) => {}
+        Some(Exit::Code(code)) => return Err(Cause::ExitCode(code)),
+    }
+    match stdout {
+        b"1" | b"1\n" => Ok(true),
+        b"0" | b"0\n" => Ok(false),
+        [] | [_] | [_, _] => Err(Cause::InvalidOutput),
+        _ => Err(Cause::OutputTooLong),
+    }
+}
