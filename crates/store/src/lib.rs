@@ -37,7 +37,7 @@ pub use error::{Error, KeyringError};
 pub use installed::{Installed, Record};
 pub use keys::read_signing_key;
 pub use oracles::InstalledOracle;
-pub use plugins::{Approval, FoundPlugin, Plugin};
+pub use plugins::{Approval, FoundPlugin, Plugin, UnreadablePlugin, UnusablePlugin};
 pub use receipt::{Additions, Receipt};
 pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{sidecar_of, verify_registry};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use stockade_diagnostics::explain;
@@ -48,9 +49,28 @@ pub struct Plugin {
 pub struct FoundPlugin {
     pub name: String,
     pub entry: PathBuf,
-    /// The error says why it cannot be read.
-    pub plugin: Result<Plugin, String>,
+    pub plugin: Result<Plugin, UnreadablePlugin>,
     pub approval: Option<Approval>,
+}
+
+/// Why a plugin's manifest could not be read. The message includes the causes and the hint.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", explain(.0.as_ref()))]
+pub struct UnreadablePlugin(Arc<Error>);
+
+/// Why a plugin may not run. The caller puts the plugin's name before the message.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum UnusablePlugin {
+    #[error("cannot be read: {0}")]
+    Unreadable(UnreadablePlugin),
+    #[error("is not approved (`stockade plugin enable {name}` shows it for approval)")]
+    NotApproved { name: String },
+    /// The manifest differs from the approved one, or is now in another folder.
+    #[error(
+        "has changed its manifest since it was approved \
+         (`stockade plugin enable {name}` shows it for approval)"
+    )]
+    Changed { name: String },
 }
 
 impl Plugin {
@@ -70,25 +90,23 @@ impl Plugin {
 }
 
 impl FoundPlugin {
-    /// The error continues a sentence that starts with the plugin's name.
-    pub fn approved(&self) -> Result<&Plugin, String> {
-        let plugin = self.plugin.as_ref().map_err(|why| format!("cannot be read: {why}"))?;
-        let review = format!("`stockade plugin enable {}` shows it for approval", self.name);
-        match &self.approval {
-            None => Err(format!("is not approved ({review})")),
-            Some(approval)
-                if approval.folder == plugin.folder
-                    && approval.manifest_sha256 == Sha256Hash::of(&plugin.manifest_bytes) =>
-            {
-                Ok(plugin)
-            }
-            Some(_) => Err(format!("has changed its manifest since it was approved ({review})")),
+    /// Returns the plugin, if it is exactly as it was approved. It may still be disabled.
+    pub fn approved(&self) -> Result<&Plugin, UnusablePlugin> {
+        let plugin = self.plugin.as_ref().map_err(|why| UnusablePlugin::Unreadable(why.clone()))?;
+        let Some(approval) = &self.approval else {
+            return Err(UnusablePlugin::NotApproved { name: self.name.clone() });
+        };
+        let is_unchanged = approval.folder == plugin.folder
+            && approval.manifest_sha256 == Sha256Hash::of(&plugin.manifest_bytes);
+        if !is_unchanged {
+            return Err(UnusablePlugin::Changed { name: self.name.clone() });
         }
+        Ok(plugin)
     }
 
     /// If the plugin is enabled and its blocking hook cannot run, returns the calls that must be
     /// blocked and the reason why the hook cannot run.
-    pub fn broken_guard(&self) -> Option<(Globs, String)> {
+    pub fn broken_guard(&self) -> Option<(Globs, UnusablePlugin)> {
         let approval = self.approval.as_ref()?;
         if !approval.enabled {
             return None;
@@ -160,6 +178,6 @@ impl WriteLock<'_> {
     }
 }
 
-fn read_found(entry: &Path) -> Result<Plugin, String> {
-    Plugin::read(entry).map_err(|error| explain(&error))
+fn read_found(entry: &Path) -> Result<Plugin, UnreadablePlugin> {
+    Plugin::read(entry).map_err(|error| UnreadablePlugin(Arc::new(error)))
 }
