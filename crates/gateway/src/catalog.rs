@@ -209,8 +209,10 @@ fn admit_plugin<'f>(
         return Err(withheld(false, format!("is disabled (run `stockade plugin enable {name}`)")));
     }
     let broken = found.broken_guard();
-    hooks.broken_guards.extend(broken.map(|(calls, why)| (calls, withheld(true, why).to_string())));
-    let plugin = found.approved().map_err(|reason| withheld(true, reason))?;
+    hooks
+        .broken_guards
+        .extend(broken.map(|(calls, why)| (calls, withheld(true, why.to_string()).to_string())));
+    let plugin = found.approved().map_err(|reason| withheld(true, reason.to_string()))?;
     match (PluginLaunch { user: &shared.user, rules, plugin }).admit() {
         Err(refusal @ stockade_launch::Error::Refused(_)) => {
             Err(withheld(true, format!("is withheld: {}", explain(&refusal))))

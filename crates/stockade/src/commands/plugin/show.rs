@@ -95,7 +95,9 @@ pub(in crate::commands) fn status(
 ) -> (&'static str, Option<String>) {
     match found.approved() {
         _ if found.is_disabled() => ("disabled", None),
-        Err(why) => (if found.plugin.is_err() { "invalid" } else { "unapproved" }, Some(why)),
+        Err(why) => {
+            (if found.plugin.is_err() { "invalid" } else { "unapproved" }, Some(why.to_string()))
+        }
         Ok(plugin) => match (PluginLaunch { user, rules, plugin }).admit() {
             Ok(()) => ("enabled", None),
             Err(why) => ("withheld", Some(explain(&why))),
