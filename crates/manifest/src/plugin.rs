@@ -1,6 +1,7 @@
 //! A plugin's `plugin.toml`: commands that run as hooks and as tools.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -71,7 +72,7 @@ pub struct PluginManifest {
     pub tools: Vec<ToolSpec>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Clone, PartialEq, Eq, Serialize)]
 pub struct Command {
     /// The program and its arguments. There is always at least the program.
     #[serde(rename = "command")]
@@ -234,5 +235,15 @@ impl Command {
         }
         let timeout_ms = table.checked("timeout_ms", Problem::unless_within(1..=MAX_TIMEOUT_MS))?;
         Ok(Self { words, timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS) })
+    }
+}
+
+/// Leaves out the arguments, which may hold a secret.
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Command")
+            .field("program", &self.words.first())
+            .field("timeout_ms", &self.timeout_ms)
+            .finish_non_exhaustive()
     }
 }

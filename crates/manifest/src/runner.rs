@@ -1,5 +1,7 @@
 //! *Runners*: commands such as `npx` and `uvx`, which download a package and run it.
 
+use std::fmt;
+
 use stockade_types::package::{Ecosystem, Package};
 
 /// The words that start each runner, and where the runner's packages come from.
@@ -17,7 +19,7 @@ const RUNNERS: &[(&[&str], Ecosystem)] = &[
 ];
 
 /// A runner's command line, understood well enough to install its package instead of running it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Invocation {
     pub package: Package,
     /// The command of the package that is to run, if the command line names one.
@@ -116,6 +118,17 @@ impl Invocation {
     /// Parses a command line that names an exact version, and so can become an install.
     pub fn pinned(words: &[&str]) -> Option<Self> {
         Self::parse(words).filter(|invocation| invocation.package.is_exact())
+    }
+}
+
+/// Leaves out the arguments, which may hold a secret.
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Invocation")
+            .field("package", &self.package)
+            .field("bin", &self.bin)
+            .field("python", &self.python)
+            .finish_non_exhaustive()
     }
 }
 

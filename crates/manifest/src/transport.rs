@@ -1,6 +1,9 @@
 //! How a server is reached: a manifest's `[mcp]` table, and the same keys of an entry.
+//!
+//! Arguments and the values of variables and headers may be secrets, so `Debug` leaves them out.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Serialize, Serializer};
 use stockade_diagnostics::text;
@@ -20,7 +23,7 @@ choices! {
 }
 
 /// A program on this machine. Its text is in the stored form of [`template`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct LocalCommand {
     pub program: String,
     pub args: Vec<String>,
@@ -32,7 +35,7 @@ pub struct LocalCommand {
     unused: HttpKeys,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct RemoteEndpoint {
     pub url: HttpUrl,
     pub headers: BTreeMap<String, String>,
@@ -52,7 +55,7 @@ pub struct TransportKeys {
     pub http: HttpKeys,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize)]
 pub struct StdioKeys {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
@@ -66,7 +69,7 @@ pub struct StdioKeys {
     pub binary_sha256: Option<Sha256Hash>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize)]
 pub struct HttpKeys {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<HttpUrl>,
@@ -215,6 +218,45 @@ impl TransportKeys {
                 Some(Transport::Http(endpoint))
             }
         }
+    }
+}
+
+impl fmt::Debug for LocalCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalCommand")
+            .field("program", &self.program)
+            .field("cwd", &self.cwd)
+            .field("env", &self.env.keys())
+            .field("pin", &self.pin)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RemoteEndpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RemoteEndpoint")
+            .field("url", &self.url)
+            .field("headers", &self.headers.keys())
+            .field("ca_file", &self.ca_file)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for StdioKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StdioKeys")
+            .field("command", &self.command)
+            .field("env", &self.env.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpKeys")
+            .field("url", &self.url)
+            .field("headers", &self.headers.keys())
+            .finish_non_exhaustive()
     }
 }
 

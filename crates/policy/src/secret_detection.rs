@@ -1,5 +1,7 @@
 //! The `[secret_detection]` table.
 
+use std::fmt;
+
 use regex::Regex;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -38,13 +40,20 @@ impl SecretDetection {
 }
 
 /// Regular expressions, which are compared and stored by their text.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Patterns(pub Vec<Regex>);
 
 impl Patterns {
     /// Whether every pattern of `other` is also one of these.
     pub fn includes(&self, other: &Self) -> bool {
         other.0.iter().all(|pattern| self.0.iter().any(|own| own.as_str() == pattern.as_str()))
+    }
+}
+
+/// Shows only a count, since a pattern may be a secret spelt out.
+impl fmt::Debug for Patterns {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Patterns").field("count", &self.0.len()).finish()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use std::fmt;
 use std::ops::Range;
 
 use memchr::memmem;
@@ -29,14 +30,14 @@ enum Extent {
     WholeString,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     known: Vec<KnownValue>,
     custom: Vec<Regex>,
     exempt: Vec<Regex>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 struct KnownValue {
     value: String,
     /// Finds the longest part of the value that JSON writes without escapes.
@@ -152,6 +153,17 @@ impl Redactor {
 
     fn is_exempt(&self, secret: &str) -> bool {
         self.exempt.iter().any(|pattern| pattern.is_match(secret))
+    }
+}
+
+/// Shows only counts, since a known value is a secret and a pattern may spell one out.
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor")
+            .field("known", &self.known.len())
+            .field("custom", &self.custom.len())
+            .field("exempt", &self.exempt.len())
+            .finish()
     }
 }
 

@@ -1,6 +1,7 @@
 //! `installed.json`: what `addon add` did. Nothing in it decides what runs.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ pub struct Installed {
     pub other: Map<String, Value>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
     pub name: String,
@@ -41,6 +42,18 @@ pub struct Record {
     pub code_hash: Option<Sha256Hash>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+/// Leaves out the copy of the entry and the addresses, which may hold secrets.
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("name", &self.name)
+            .field("version", &self.version)
+            .field("content_hash", &self.content_hash)
+            .field("code_hash", &self.code_hash)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Store {

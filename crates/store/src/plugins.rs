@@ -1,6 +1,7 @@
 //! The plugins' folders, and the approvals, which are kept where no plugin can write.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ struct ApprovalsFile {
 }
 
 /// A folder with a valid manifest.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Plugin {
     /// The folder's real path.
     pub folder: PathBuf,
@@ -86,6 +87,16 @@ impl Plugin {
     pub fn manifest_is_unchanged(&self) -> bool {
         file::read(&self.folder.join(FILE_NAME), MAX_MANIFEST_BYTES)
             .is_ok_and(|now| now == self.manifest_bytes)
+    }
+}
+
+/// Leaves out the manifest's text, in which a command may hold a secret.
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plugin")
+            .field("folder", &self.folder)
+            .field("manifest", &self.manifest)
+            .finish_non_exhaustive()
     }
 }
 

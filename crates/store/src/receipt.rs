@@ -1,6 +1,7 @@
 //! What Stockade knew when it installed an addon: where the addon came from, what the user added,
 //! and which entry was replaced. Organisations' policies, `update` and `rollback` rely on this.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::{Error, Record, Store, WriteLock, file};
 
 const FORMAT_VERSION: u64 = 1;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
     pub record: Record,
@@ -29,7 +30,7 @@ pub struct Receipt {
 }
 
 /// What the user added to a manifest. An update adds the same to the next version's manifest.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Additions {
     pub grants: Grants,
@@ -70,6 +71,29 @@ impl Receipt {
     pub fn replaced_entry(&self) -> Option<ServerEntry> {
         let document = Document::json(self.replaced.as_ref()?.to_string().as_bytes()).ok()?;
         ServerEntry::read(document.root()).ok()
+    }
+}
+
+/// Leaves out the replaced entry, which may hold secrets.
+impl fmt::Debug for Receipt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Receipt")
+            .field("record", &self.record)
+            .field("provenance", &self.provenance)
+            .field("additions", &self.additions)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Leaves out the variables, arguments, answers and headers, which may hold secrets.
+impl fmt::Debug for Additions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Additions")
+            .field("grants", &self.grants)
+            .field("withdrawn", &self.withdrawn)
+            .field("bin", &self.bin)
+            .field("allow_sampling", &self.allow_sampling)
+            .finish_non_exhaustive()
     }
 }
 

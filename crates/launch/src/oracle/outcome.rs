@@ -1,5 +1,6 @@
 //! How a run of an oracle ended.
 
+use std::fmt;
 use std::time::Duration;
 
 use stockade_sandbox::Exit;
@@ -32,13 +33,23 @@ impl Cause {
     }
 }
 
-#[derive(Debug)]
 pub struct Ran {
     pub answer: Result<bool, Cause>,
     /// The oracle's text for the approver, which must be escaped before it is shown.
     pub detail: String,
     pub stderr_bytes: u64,
     pub took: Duration,
+}
+
+/// Leaves out the detail, in which an oracle could repeat a typed value or quote the file.
+impl fmt::Debug for Ran {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ran")
+            .field("answer", &self.answer)
+            .field("stderr_bytes", &self.stderr_bytes)
+            .field("took", &self.took)
+            .finish_non_exhaustive()
+    }
 }
 
 /// Reads an oracle's answer from how it ended. `exit` is `None` if the oracle ran out of time.

@@ -1,6 +1,7 @@
 //! How a run of a plugin's command ended.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::time::Duration;
 
 use stockade_diagnostics::explain;
@@ -10,7 +11,7 @@ use stockade_sandbox::{Exit, Report};
 use crate::Error;
 
 /// One run that is over.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Finished {
     /// What the command printed, which is not masked yet.
     pub stdout: String,
@@ -25,6 +26,16 @@ pub struct Finished {
 impl Finished {
     pub fn masked_stdout(&self) -> Cow<'_, str> {
         masked(self.redactor.as_ref(), &self.stdout)
+    }
+}
+
+/// Leaves out the output, which is not masked yet.
+impl fmt::Debug for Finished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Finished")
+            .field("failure", &self.failure)
+            .field("took", &self.took)
+            .finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,8 @@
 //! The values that an oracle takes, which only a person may type.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 use stockade_diagnostics::text;
@@ -10,8 +12,51 @@ use zeroize::Zeroizing;
 const MAX_INPUTS: usize = 4;
 const MAX_VALUE_BYTES: u64 = 1024;
 
-/// Values by name. Each is wiped from memory when it is dropped.
-pub type Typed = BTreeMap<String, Zeroizing<String>>;
+type ValuesByName = BTreeMap<String, Zeroizing<String>>;
+
+/// The values that a person typed, by name. Each is wiped from memory when it is dropped, and
+/// `Debug` shows only the names.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Typed(ValuesByName);
+
+impl Typed {
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl fmt::Debug for Typed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+impl Deref for Typed {
+    type Target = ValuesByName;
+
+    fn deref(&self) -> &ValuesByName {
+        &self.0
+    }
+}
+
+impl DerefMut for Typed {
+    fn deref_mut(&mut self) -> &mut ValuesByName {
+        &mut self.0
+    }
+}
+
+impl FromIterator<(String, Zeroizing<String>)> for Typed {
+    fn from_iter<I: IntoIterator<Item = (String, Zeroizing<String>)>>(values: I) -> Self {
+        Self(values.into_iter().collect())
+    }
+}
+
+impl<const N: usize> From<[(String, Zeroizing<String>); N]> for Typed {
+    fn from(values: [(String, Zeroizing<String>); N]) -> Self {
+        Self(values.into())
+    }
+}
 
 choices! {
     #[derive(Deserialize)]
