@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 #![allow(clippy::unwrap_used, reason = "test code")]
 
+mod executables;
 mod files;
 mod network;
 mod protocol;
@@ -22,6 +23,7 @@ pub const TARGETS: &[Target] = &[
     protocol::REDACTION,
     files::MANIFESTS,
     files::PACKS,
+    executables::EXECUTABLES,
     network::HOST_RULES,
     network::DNS,
     network::SERVER_NAME,

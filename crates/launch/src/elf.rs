@@ -26,7 +26,7 @@ const SEGMENT_SIZE: usize = 32;
 /// `PT_INTERP`, the type of the segment that holds the loader's path.
 const LOADER_SEGMENT: u32 = 3;
 
-pub(crate) enum Linking<'a> {
+pub enum Linking<'a> {
     Static,
     /// `loader` is `None` if the loader's path is not within the bytes that were given.
     Dynamic {
@@ -35,7 +35,7 @@ pub(crate) enum Linking<'a> {
 }
 
 /// Reads how a program is linked. Returns `None` if it is not a program for this machine.
-pub(crate) fn linking(binary: &[u8]) -> Option<Linking<'_>> {
+pub fn linking(binary: &[u8]) -> Option<Linking<'_>> {
     if !binary.starts_with(MAGIC) || u16_at(binary, MACHINE)? != THIS_MACHINE {
         return None;
     }

@@ -50,3 +50,10 @@ pub use stockade_sandbox::{
 };
 pub use typed::typed_grants;
 pub use user::UserContext;
+
+/// The readers of a program's first bytes, which are public only so that they can be fuzzed.
+#[doc(hidden)]
+pub mod for_fuzzing {
+    pub use crate::elf::{Linking, linking};
+    pub use crate::shebang::Shebang;
+}

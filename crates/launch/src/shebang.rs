@@ -10,7 +10,7 @@ use stockade_store::file;
 const MAX_SHEBANG_BYTES: usize = 256;
 
 /// The text after `#!`, without the space around it. It is never empty.
-pub(crate) struct Shebang(String);
+pub struct Shebang(String);
 
 impl Shebang {
     /// Returns `None` if the file is not a script, or cannot be read.
@@ -25,7 +25,7 @@ impl Shebang {
     }
 
     /// Reads the first line of a file's content, after any byte order mark.
-    pub(crate) fn parse(content: &[u8]) -> Option<Self> {
+    pub fn parse(content: &[u8]) -> Option<Self> {
         let start = String::from_utf8_lossy(content.get(..MAX_SHEBANG_BYTES).unwrap_or(content));
         let first_line = start.trim_start_matches('\u{FEFF}').lines().next()?;
         let text = first_line.strip_prefix("#!")?.trim();
@@ -33,12 +33,12 @@ impl Shebang {
     }
 
     /// The program that the kernel would start, which may be `env`.
-    pub(crate) fn first_word(&self) -> &str {
+    pub fn first_word(&self) -> &str {
         self.0.split_whitespace().next().unwrap_or_default()
     }
 
     /// The interpreter, and then its arguments. A leading `env` is skipped where that is possible.
-    pub(crate) fn command(&self) -> Vec<String> {
+    pub fn command(&self) -> Vec<String> {
         let Some((program, rest)) = self.0.split_once([' ', '\t']) else {
             return vec![self.0.clone()];
         };
