@@ -116,7 +116,8 @@ fn executed_later(
     places
 }
 
-/// The folder of this name that `path` is in or, if there is none, the entry of this name in `path`.
+/// The folder of this name that `path` is in or, if there is none, the entry of this name in
+/// `path`.
 fn above_or_inside(path: &Path, name: &str) -> PathBuf {
     match path.ancestors().find(|folder| folder.ends_with(name)) {
         Some(above) => above.to_owned(),

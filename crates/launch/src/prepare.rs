@@ -290,7 +290,8 @@ fn keeper_service(
 /// arguments down to the grants below that folder.
 ///
 /// A server that is told to serve a folder above its grants lists the folders on that way, as the
-/// reference filesystem server does before it creates a file. The keeper shows it this tree instead.
+/// reference filesystem server does before it creates a file. The keeper shows it this tree
+/// instead.
 fn outline(
     plan: &Plan<'_>,
     files: &FileAccess<'_>,

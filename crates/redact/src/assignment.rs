@@ -129,7 +129,8 @@ impl<'a> Assignment<'a> {
         stands_alone && !value.ends_with("()") && !value.contains(".env")
     }
 
-    /// Tells an unquoted value in an env, INI or YAML file from a variable or a type in source code.
+    /// Tells an unquoted value in an env, INI or YAML file from a variable or a type in source
+    /// code.
     fn is_setting_value(&self, value: &str, after_value: &str) -> bool {
         let is_called = after_value.starts_with('(');
         if looks_generated(value) && !is_called {

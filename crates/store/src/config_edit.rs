@@ -43,7 +43,8 @@ impl ConfigEdit<'_> {
         set_value(self.section(section), key, value);
     }
 
-    /// Adds an entry, or rewrites the entry that has its name. Any repeats of that name are removed.
+    /// Adds an entry, or rewrites the entry that has its name. Any repeats of that name are
+    /// removed.
     pub fn put_server(&mut self, server: &ServerEntry) {
         let Ok(Json::Object(values)) = serde_json::to_value(server) else { return };
         self.with_servers(|entries| {

@@ -29,8 +29,8 @@ pub struct Record {
     pub granted_capabilities: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_hash: Option<Sha256Hash>,
-    /// The entry's approved content, which `content_hash` is the hash of. It is kept so that a later
-    /// edit of the entry can be described.
+    /// The entry's approved content, which `content_hash` is the hash of. It is kept so that a
+    /// later edit of the entry can be described.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wiring: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -25,7 +25,8 @@ pub struct Approval {
     pub manifest_sha256: Sha256Hash,
     pub enabled: bool,
     /// The matcher of the plugin's blocking hook, if it has such a hook. While the hook cannot run,
-    /// the matching calls are blocked. Otherwise, damaging the manifest would be a way past the hook.
+    /// the matching calls are blocked. Otherwise, damaging the manifest would be a way past the
+    /// hook.
     pub guards: Option<String>,
 }
 

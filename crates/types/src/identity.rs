@@ -111,7 +111,8 @@ impl Target {
         Self { name: SourceId::package(package.ecosystem, &package.name), version }
     }
 
-    /// Adds a version that was given apart from the name. `None` and an empty version change nothing.
+    /// Adds a version that was given apart from the name. `None` and an empty version change
+    /// nothing.
     pub fn at(self, version: Option<String>) -> Result<Self, Problem> {
         let Some(version) = version.filter(|version| !version.is_empty()) else { return Ok(self) };
         // A range would be compared as if it were one version, and so would match nothing.

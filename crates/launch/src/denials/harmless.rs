@@ -1,4 +1,5 @@
-//! The accesses that runtimes try as a matter of course, and can do without. These are not reported.
+//! The accesses that runtimes try as a matter of course, and can do without. These are not
+//! reported.
 
 use std::path::Path;
 

@@ -40,7 +40,8 @@ impl Install {
             version: table.required("version")?,
             bin: table.optional("bin")?.filter(|bin: &String| !bin.is_empty()),
         };
-        // `verify` checks a global install. Stockade's installs are private, and need no such check.
+        // `verify` checks a global install. Stockade's installs are private, and need no such
+        // check.
         table.ignore(&["verify"]);
         table.warn_unknown();
 
