@@ -7,6 +7,7 @@
 
 mod account;
 mod admit;
+mod controls;
 mod denials;
 mod elf;
 mod environment;
@@ -19,6 +20,7 @@ mod launch;
 mod links;
 mod network;
 pub mod oracle;
+mod path_risks;
 mod pin;
 mod plan;
 mod plugin;
@@ -27,8 +29,10 @@ mod preview;
 pub mod program;
 mod running;
 mod secrets;
+mod shebang;
 mod typed;
 mod user;
+mod writable;
 
 pub use account::Account;
 pub use denials::Denials;
@@ -46,3 +50,10 @@ pub use stockade_sandbox::{
 };
 pub use typed::typed_grants;
 pub use user::UserContext;
+
+/// The readers of a program's first bytes, which are public only so that they can be fuzzed.
+#[doc(hidden)]
+pub mod for_fuzzing {
+    pub use crate::elf::{Linking, linking};
+    pub use crate::shebang::Shebang;
+}

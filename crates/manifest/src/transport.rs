@@ -1,6 +1,9 @@
 //! How a server is reached: a manifest's `[mcp]` table, and the same keys of an entry.
+//!
+//! Arguments and the values of variables and headers may be secrets, so `Debug` leaves them out.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Serialize, Serializer};
 use stockade_diagnostics::text;
@@ -20,7 +23,7 @@ choices! {
 }
 
 /// A program on this machine. Its text is in the stored form of [`template`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct LocalCommand {
     pub program: String,
     pub args: Vec<String>,
@@ -32,11 +35,11 @@ pub struct LocalCommand {
     unused: HttpKeys,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct RemoteEndpoint {
     pub url: HttpUrl,
     pub headers: BTreeMap<String, String>,
-    /// A file of further certificates that the server's may descend from.
+    /// A file of further root certificates, which may have signed the server's certificate.
     pub ca_file: Option<String>,
     /// See [`LocalCommand::unused`].
     unused: StdioKeys,
@@ -52,7 +55,7 @@ pub struct TransportKeys {
     pub http: HttpKeys,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize)]
 pub struct StdioKeys {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
@@ -66,7 +69,7 @@ pub struct StdioKeys {
     pub binary_sha256: Option<Sha256Hash>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize)]
 pub struct HttpKeys {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<HttpUrl>,
@@ -180,7 +183,8 @@ impl RemoteEndpoint {
 }
 
 impl TransportKeys {
-    /// `pin_key` is the pin's name in this table: a manifest and an entry name it differently.
+    /// Reads the keys. `pin_key` is the name of the pin, which a manifest and an entry name
+    /// differently.
     pub fn read(table: &mut Table<'_>, pin_key: &'static str) -> Result<Self, Problem> {
         let binary_sha256 = unless_blank(table, pin_key)?;
         let url = unless_blank(table, "url")?;
@@ -199,7 +203,7 @@ impl TransportKeys {
         })
     }
 
-    /// `None` if the `command` or the `url` that the transport needs is missing.
+    /// Returns `None` if the `command` or the `url` that the transport needs is missing.
     pub fn into_transport(self) -> Option<Transport> {
         match self.transport {
             TransportKind::Stdio => {
@@ -217,30 +221,69 @@ impl TransportKeys {
     }
 }
 
+impl fmt::Debug for LocalCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalCommand")
+            .field("program", &self.program)
+            .field("cwd", &self.cwd)
+            .field("env", &self.env.keys())
+            .field("pin", &self.pin)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RemoteEndpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RemoteEndpoint")
+            .field("url", &self.url)
+            .field("headers", &self.headers.keys())
+            .field("ca_file", &self.ca_file)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for StdioKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StdioKeys")
+            .field("command", &self.command)
+            .field("env", &self.env.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpKeys")
+            .field("url", &self.url)
+            .field("headers", &self.headers.keys())
+            .finish_non_exhaustive()
+    }
+}
+
 /// Reads a key that lean-ctx writes as an empty string when it has no value.
 fn unless_blank<T: FromValue>(
     table: &mut Table<'_>,
     key: &'static str,
 ) -> Result<Option<T>, Problem> {
-    match table.optional::<String>(key)? {
-        Some(text) if !text.trim().is_empty() => {
-            T::from_value(&text.into()).map(Some).map_err(|problem| table.locate(key, problem))
-        }
-        _ => Ok(None),
+    let text: String = table.or_default(key)?;
+    if text.trim().is_empty() {
+        return Ok(None);
     }
+    let value = T::from_value(&text.into()).map_err(|problem| table.locate(key, problem))?;
+    Ok(Some(value))
 }
 
 fn check_variable_names(env: &BTreeMap<String, String>) -> Result<(), Problem> {
-    match env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        Some(_) => Err(Problem::new("a variable's name is empty, or has `=` in it")),
-        None => Ok(()),
+    if env.keys().any(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(Problem::new("a variable's name is empty, or has `=` in it"));
     }
+    Ok(())
 }
 
 pub fn check_headers(headers: &BTreeMap<String, String>) -> Result<(), Problem> {
-    let token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+    let is_allowed_in_name = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
     for (name, value) in headers {
-        if name.is_empty() || !name.chars().all(token) {
+        if name.is_empty() || !name.chars().all(is_allowed_in_name) {
             return Err(Problem::new(format!("`{name}` is not a header's name")));
         }
         if value.contains(|c: char| c.is_control() && c != '\t') {

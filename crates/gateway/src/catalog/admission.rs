@@ -59,7 +59,7 @@ pub(super) fn admit_plugin<'f>(
     if found.is_disabled() {
         return Err(Reason::Disabled { kind: ExtensionKind::Plugin, name: found.name.clone() });
     }
-    let plugin = found.approved().map_err(Reason::UnapprovedPlugin)?;
+    let plugin = found.approved().map_err(Reason::UnusablePlugin)?;
     match (PluginLaunch { user: &shared.user, rules, plugin }).admit() {
         Err(refusal @ stockade_launch::Error::Refused(_)) => {
             Err(Reason::NotAdmitted(Arc::new(refusal)))

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use stockade_diagnostics::{explain, text};
 use stockade_document::Problem;
 use stockade_policy::hiding::PROJECT_FILE;
+use stockade_store::UnusablePlugin;
 use stockade_types::{AddonName, ExtensionKind};
 
 use super::addon::AddonFailure;
@@ -46,8 +47,8 @@ pub enum Reason {
     OtherWorkspace,
     #[error("is withheld: {}", explain(&**.0))]
     NotAdmitted(Arc<stockade_launch::Error>),
-    #[error("{0}")]
-    UnapprovedPlugin(String),
+    #[error(transparent)]
+    UnusablePlugin(UnusablePlugin),
     #[error("{0}")]
     UnapprovedDefinitions(Unapproved),
     #[error(transparent)]
