@@ -1,134 +1,149 @@
-//! From a server's refusal to its authorization server's metadata (RFC 9728, RFC 8414, OpenID).
+//! Finds a server's authorization server and its metadata (RFC 9728, RFC 8414 and OpenID Connect).
 
+use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Error, PATIENCE, ResourceServer};
-use crate::{Url, blocking, same_origin_client};
+use super::challenge::Challenge;
+use super::error::{Error, UrlRole, Violation};
+use super::resource_server::ResourceServer;
 
 pub(super) struct Discovered {
-    /// The server's own name for itself.
+    /// The URL by which the server names itself, and for which tokens are requested.
     pub(super) resource: String,
-    /// Those that the server asks for.
+    /// The scopes that the server asks for.
     pub(super) scopes: Vec<String>,
-    pub(super) issuer: String,
-    pub(super) metadata: Value,
+    pub(super) issuer_metadata: Metadata,
 }
 
-/// A parameter of a `WWW-Authenticate` header.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let is_whole = |(at, _): &(usize, &str)| challenge[..*at].ends_with([' ', ',']);
-    let (at, found) = challenge.match_indices(&format!("{name}=")).find(is_whole)?;
-    let value = &challenge[at + found.len()..];
-    value
-        .strip_prefix('"')
-        .map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
-}
+/// A metadata document. A member of the wrong type counts as missing.
+pub(super) struct Metadata(Value);
 
-pub(super) fn strings(value: &Value) -> Vec<String> {
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|one| Some(one.as_str()?.to_owned()))
-        .collect()
-}
-
-impl ResourceServer<'_> {
-    /// What it says to a request without a token, unless it lets that one pass.
-    fn challenge(&self) -> Result<Option<String>, Error> {
-        let ask = async {
-            let request = same_origin_client(self.more_roots)?.post(self.url).timeout(PATIENCE);
-            let request = request
-                .header("content-type", "application/json")
-                .header("accept", "application/json, text/event-stream");
-            let response =
-                request.body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#).send().await?;
-            Ok::<_, crate::Error>(
-                response
-                    .headers()
-                    .get("www-authenticate")
-                    .and_then(|value| Some(value.to_str().ok()?.to_owned())),
-            )
-        };
-        Ok(blocking(ask)??)
+impl Metadata {
+    pub(super) fn string(&self, key: &str) -> Option<&str> {
+        self.0[key].as_str()
     }
 
-    fn first_found(&self, what: &str, addresses: &[String]) -> Result<Option<Value>, Error> {
-        for address in addresses {
-            let url = self.check(what, address)?;
-            if let (200, found @ Value::Object(_)) = self.exchange(|client| client.get(url))? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
+    pub(super) fn is_true(&self, key: &str) -> bool {
+        self.0[key] == true
     }
 
-    pub(super) fn discover(&self, challenge: Option<&str>) -> Result<Discovered, Error> {
-        let own = self.check("the addon's address", self.url)?;
-        let challenge = challenge
-            .map_or_else(|| self.challenge(), |known| Ok(Some(known.to_owned())))?
-            .unwrap_or_default();
-        let (origin, path) = parts(&own);
-        let known = |path: &str| format!("{origin}/.well-known/oauth-protected-resource{path}");
-        let named =
-            parameter(&challenge, "resource_metadata").map(|address| vec![address.to_owned()]);
-        let about = self.first_found(
-            "its metadata's address",
-            &named.unwrap_or_else(|| vec![known(path), known("")]),
-        )?;
-        // In 2025-03-26 a server had no such metadata, and was its own authorization server.
-        let about = about.unwrap_or_else(
-            || json!({ "resource": format!("{origin}{path}"), "authorization_servers": [origin] }),
-        );
-
-        let resource = about["resource"].as_str().unwrap_or_default().to_owned();
-        let covers_it = |named: Url| {
-            parts(&named).0 == origin
-                && format!("{path}/").starts_with(&format!("{}/", parts(&named).1))
-        };
-        if !Url::parse(&resource).is_ok_and(covers_it) {
-            return Err(Error::Unsound("its metadata is that of another server".into()));
-        }
-        let issuer =
-            strings(&about["authorization_servers"]).into_iter().next().unwrap_or_default();
-        let asked = parameter(&challenge, "scope")
-            .map(|scope| scope.split_whitespace().map(Into::into).collect());
-        let scopes = asked.unwrap_or_else(|| strings(&about["scopes_supported"]));
-        let metadata = self.metadata_of(&issuer)?;
-        Ok(Discovered {
-            resource,
-            scopes,
-            issuer: metadata["issuer"].as_str().unwrap_or_default().to_owned(),
-            metadata,
-        })
+    /// Whether the array under `key` contains `item`.
+    pub(super) fn lists(&self, key: &str, item: &str) -> bool {
+        self.strings(key).any(|listed| listed == item)
     }
 
-    fn metadata_of(&self, issuer: &str) -> Result<Value, Error> {
-        let url = self.check("its authorization server", issuer)?;
-        let (origin, path) = parts(&url);
-        let addresses = [
-            format!("{origin}/.well-known/oauth-authorization-server{path}"),
-            format!("{origin}/.well-known/openid-configuration{path}"),
-            format!("{origin}{path}/.well-known/openid-configuration"),
-        ];
-        let metadata = self.first_found("its authorization server", &addresses)?;
-        let metadata = metadata
-            .ok_or_else(|| Error::Unsound(format!("{issuer} publishes no OAuth metadata")))?;
-        if metadata["issuer"].as_str().map(|own| own.trim_end_matches('/'))
-            != Some(issuer.trim_end_matches('/'))
-        {
-            return Err(Error::Unsound(format!(
-                "the metadata at {issuer} is that of another issuer"
-            )));
-        }
-        match strings(&metadata["code_challenge_methods_supported"]).contains(&"S256".to_owned()) {
-            true => Ok(metadata),
-            false => Err(Error::Unsound(format!("{issuer} does not offer PKCE"))),
-        }
+    /// The endpoint under `key`, if a login to `server` may use the endpoint.
+    pub(super) fn endpoint(
+        &self,
+        server: ResourceServer<'_>,
+        key: &'static str,
+    ) -> Result<Url, Violation> {
+        server.check_url(UrlRole::Endpoint(key), self.string(key).unwrap_or_default())
+    }
+
+    fn strings(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.0[key].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
 }
 
-/// The origin, and the path without a last slash.
-fn parts(url: &Url) -> (String, &str) {
-    (url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+/// `known_challenge` is the header of an earlier refusal. Without it, the server is asked.
+pub(super) fn discover(
+    server: ResourceServer<'_>,
+    known_challenge: Option<&str>,
+) -> Result<Discovered, Error> {
+    let server_url = server.check_url(UrlRole::Addon, server.url)?;
+    let challenge = match known_challenge {
+        Some(header) => Challenge::parse(header),
+        None => Challenge::parse(&server.request_challenge()?.unwrap_or_default()),
+    };
+
+    let metadata = fetch_resource_metadata(server, &server_url, &challenge)?;
+    let resource = metadata.string("resource").unwrap_or_default();
+    if !Url::parse(resource).is_ok_and(|resource| is_within(&server_url, &resource)) {
+        return Err(Violation::WrongResource.into());
+    }
+    let scopes = match challenge.scope() {
+        Some(scope) => scope.split_whitespace().map(str::to_owned).collect(),
+        None => metadata.strings("scopes_supported").map(str::to_owned).collect(),
+    };
+    let issuer = metadata.strings("authorization_servers").next().unwrap_or_default();
+    let issuer_metadata = fetch_issuer_metadata(server, issuer)?;
+    Ok(Discovered { resource: resource.to_owned(), scopes, issuer_metadata })
+}
+
+fn fetch_resource_metadata(
+    server: ResourceServer<'_>,
+    server_url: &Url,
+    challenge: &Challenge,
+) -> Result<Metadata, Error> {
+    let origin = origin_of(server_url);
+    let path = path_of(server_url);
+    let urls = match challenge.resource_metadata() {
+        Some(url) => vec![url.to_owned()],
+        None => vec![
+            format!("{origin}/.well-known/oauth-protected-resource{path}"),
+            format!("{origin}/.well-known/oauth-protected-resource"),
+        ],
+    };
+    if let Some(metadata) = fetch_first(server, UrlRole::ResourceMetadata, &urls)? {
+        return Ok(metadata);
+    }
+    // In MCP 2025-03-26 a server has no such metadata, and is its own authorization server.
+    let resource = format!("{origin}{path}");
+    Ok(Metadata(json!({ "resource": resource, "authorization_servers": [origin] })))
+}
+
+fn fetch_issuer_metadata(server: ResourceServer<'_>, issuer: &str) -> Result<Metadata, Error> {
+    let issuer_url = server.check_url(UrlRole::AuthorizationServer, issuer)?;
+    let origin = origin_of(&issuer_url);
+    let path = path_of(&issuer_url);
+    let urls = [
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+        format!("{origin}/.well-known/openid-configuration{path}"),
+        format!("{origin}{path}/.well-known/openid-configuration"),
+    ];
+    let issuer = issuer.to_owned();
+    let Some(metadata) = fetch_first(server, UrlRole::AuthorizationServer, &urls)? else {
+        return Err(Violation::NoMetadata { issuer }.into());
+    };
+    let stated_issuer = metadata.string("issuer").map(|stated| stated.trim_end_matches('/'));
+    if stated_issuer != Some(issuer.trim_end_matches('/')) {
+        return Err(Violation::WrongIssuer { issuer }.into());
+    }
+    if !metadata.lists("code_challenge_methods_supported", "S256") {
+        return Err(Violation::NoPkce { issuer }.into());
+    }
+    Ok(metadata)
+}
+
+/// Tries `urls` in order, until a response has status 200 and a JSON object.
+fn fetch_first(
+    server: ResourceServer<'_>,
+    role: UrlRole,
+    urls: &[String],
+) -> Result<Option<Metadata>, Error> {
+    for url in urls {
+        let url = server.check_url(role, url)?;
+        let response = server.request_json(|client| client.get(url))?;
+        if response.status == 200 && response.body.is_object() {
+            return Ok(Some(Metadata(response.body)));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether `url` is `resource` itself, or a path below `resource`.
+fn is_within(url: &Url, resource: &Url) -> bool {
+    let path = format!("{}/", path_of(url));
+    let prefix = format!("{}/", path_of(resource));
+    origin_of(url) == origin_of(resource) && path.starts_with(&prefix)
+}
+
+fn origin_of(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// The path, without trailing slashes.
+fn path_of(url: &Url) -> &str {
+    url.path().trim_end_matches('/')
 }

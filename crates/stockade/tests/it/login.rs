@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+use stockade_http::oauth::{Authorization, Error, Login, LoginOptions, ResourceServer, Tokens};
 use stockade_testkit::{Request, Response, WebServer, World};
 
 use crate::{arg, world};
@@ -139,4 +140,104 @@ fn only_a_web_address_is_opened_and_no_shell_sees_it() {
     let _login = w.in_terminal("addon login far");
     stockade_testkit::eventually("the browser starts", || w.path("~/opened").exists());
     assert!(w.read("~/opened").starts_with("https://example.invalid/$(id);x?"));
+}
+
+/// A server whose metadata can be found only through its challenge, and whose token endpoint
+/// always gives `token_response`.
+fn fixed_issuer(auth_method: &'static str, token_response: Response) -> WebServer {
+    WebServer::start(move |request| {
+        let base = format!("http://{}", request.headers["host"]);
+        let ok = |body: Value| Response::new(200, body.to_string());
+        match request.path.as_str() {
+            "/mcp" => Response::new(401, "")
+                .with("www-authenticate", r#"Basic realm="a, scope=admin""#)
+                .with("www-authenticate", &format!("Bearer resource_metadata={base}/about"))
+                .with("www-authenticate", "Bearer scope=read"),
+            "/about" => ok(json!({ "resource": base, "authorization_servers": [base] })),
+            "/.well-known/oauth-authorization-server" => ok(json!({
+                "issuer": base,
+                "authorization_endpoint": format!("{base}/authorize"),
+                "token_endpoint": format!("{base}/token"),
+                "token_endpoint_auth_methods_supported": [auth_method],
+                "code_challenge_methods_supported": ["S256"],
+            })),
+            "/token" => token_response.clone(),
+            _ => Response::new(404, ""),
+        }
+    })
+}
+
+/// Logs in as the client `id`, whose secret is `a:b`.
+fn request_tokens(issuer: &WebServer) -> Result<Tokens, Error> {
+    let url = format!("{}/mcp", issuer.url());
+    let server = ResourceServer { url: &url, more_roots: None };
+    let options = LoginOptions {
+        redirect_uri: "http://127.0.0.1/callback".into(),
+        client_id: Some("id".into()),
+        client_secret: Some("a:b".into()),
+        scopes: Vec::new(),
+    };
+    let authorization = Authorization::start(server, &Login::default(), options)?;
+    let query = fields(authorization.url.query().unwrap());
+    assert_eq!(query["scope"], "read");
+    assert_eq!(query["resource"], issuer.url());
+    authorization.finish(&format!("{}?code=x&state={}", query["redirect_uri"], query["state"]))
+}
+
+#[test]
+fn a_token_is_taken_from_a_response_that_bends_the_standard() {
+    for (status, body) in [
+        (200, r#"{"access_token":"a"}"#),
+        (201, r#"{"access_token":"a","token_type":7,"expires_in":"3600"}"#),
+        (200, r#"{"access_token":"a","expires_in":-1,"scope":["x"],"refresh_token":false}"#),
+        (200, r#"{"access_token":"a","expires_in":0.5,"scope":null,"refresh_token":"r"}"#),
+    ] {
+        let response = Response::new(status, body).with("content-type", "text/plain");
+        let tokens = request_tokens(&fixed_issuer("none", response)).unwrap();
+        assert_eq!(tokens.access_token, "a", "{body}");
+        assert_eq!(tokens.scope, "read", "{body}");
+        assert!(!tokens.is_due(), "{body}");
+    }
+    let body = r#"{"access_token":"a","expires_in":0,"scope":"x  y","refresh_token":"r"}"#;
+    let tokens = request_tokens(&fixed_issuer("none", Response::new(200, body))).unwrap();
+    assert_eq!(tokens.scope, "x  y");
+    assert!(tokens.is_due());
+}
+
+#[test]
+fn a_response_without_a_usable_token_is_a_refusal() {
+    let elsewhere = WebServer::start(|_| Response::new(200, r#"{"access_token":"a"}"#));
+    for (response, message) in [
+        (Response::new(200, r#"{"error":"bad","error_description":"no"}"#), "refused: bad: no"),
+        (Response::new(200, r#"{"access_token":"a\nb"}"#), "refused: status 200"),
+        (Response::new(200, r#"{"access_token":""}"#), "refused: status 200"),
+        (Response::new(502, "<html>"), "refused: status 502"),
+        (Response::new(307, "").with("location", &elsewhere.url()), "refused: status 307"),
+        (Response::new(200, vec![b' '; (1 << 20) + 1]), "larger than the limit"),
+    ] {
+        let error = request_tokens(&fixed_issuer("none", response)).unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+    }
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[test]
+fn a_clients_secret_goes_in_the_header_or_in_the_body() {
+    let token_request = |auth_method| {
+        let issuer = fixed_issuer(auth_method, Response::new(200, r#"{"access_token":"a"}"#));
+        request_tokens(&issuer).unwrap();
+        issuer.requests().pop().unwrap()
+    };
+    let basic = token_request("client_secret_basic");
+    let form = fields(str::from_utf8(&basic.body).unwrap());
+    // The header holds `id:a%3Ab`.
+    assert_eq!(basic.headers["authorization"], "Basic aWQ6YSUzQWI=");
+    assert!(!form.contains_key("client_id") && !form.contains_key("client_secret"));
+    assert_eq!(form["redirect_uri"], "http://127.0.0.1/callback");
+
+    let post = token_request("client_secret_post");
+    let form = fields(str::from_utf8(&post.body).unwrap());
+    assert!(!post.headers.contains_key("authorization"));
+    assert_eq!(form["client_id"], "id");
+    assert_eq!(form["client_secret"], "a:b");
 }

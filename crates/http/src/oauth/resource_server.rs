@@ -1,0 +1,84 @@
+//! The remote addon's server, and the rules for each request that a login makes.
+
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, RequestBuilder, Url};
+use serde_json::Value;
+
+use super::challenge::Challenge;
+use super::error::{UrlRole, Violation};
+use crate::client::{is_private_channel, same_origin_client};
+use crate::error::Error;
+use crate::response::copy_body;
+use crate::runtime::block_on;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_RESPONSE_BYTES: u64 = 1 << 20;
+
+/// A remote addon's server. Its URL and certificates also decide how its authorization server may
+/// be reached.
+#[derive(Clone, Copy)]
+pub struct ResourceServer<'a> {
+    pub url: &'a str,
+    /// PEM certificates to trust besides the system's.
+    pub more_roots: Option<&'a [u8]>,
+}
+
+pub(super) struct JsonResponse {
+    pub(super) status: u16,
+    /// The body, or `null` if the body is not JSON.
+    pub(super) body: Value,
+}
+
+impl ResourceServer<'_> {
+    /// Parses a URL that the login is about to use, which must be https and hold no user name.
+    /// Plain http is allowed only on loopback, and only if this server's own URL is plain http.
+    pub(super) fn check_url(&self, role: UrlRole, text: &str) -> Result<Url, Violation> {
+        let url = Url::parse(text).map_err(|_| Violation::NotHttps(role))?;
+        let is_local =
+            url.scheme() == "http" && self.url.starts_with("http:") && is_private_channel(text);
+        let has_user = url.authority().contains('@');
+        if (url.scheme() == "https" || is_local) && !has_user {
+            Ok(url)
+        } else {
+            Err(Violation::NotHttps(role))
+        }
+    }
+
+    /// Sends a ping without a token, and returns the response's `WWW-Authenticate` header.
+    pub(super) fn request_challenge(&self) -> Result<Option<String>, Error> {
+        block_on(async {
+            let response = same_origin_client(self.more_roots)?
+                .post(self.url)
+                .timeout(REQUEST_TIMEOUT)
+                .header(CONTENT_TYPE, "application/json")
+                .header(ACCEPT, "application/json, text/event-stream")
+                .body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#)
+                .send()
+                .await?;
+            Ok(Challenge::header_of(&response))
+        })
+    }
+
+    /// Sends the request that `build` makes, with the timeout, the size limit and no redirect to
+    /// another origin.
+    pub(super) fn request_json(
+        &self,
+        build: impl FnOnce(&Client) -> RequestBuilder,
+    ) -> Result<JsonResponse, Error> {
+        // Unlike `header`, `headers` replaces an `Accept` that `build` has set.
+        let accept = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+        block_on(async {
+            let client = same_origin_client(self.more_roots)?;
+            let request = build(&client).headers(accept).timeout(REQUEST_TIMEOUT);
+            let mut response = request.send().await?;
+            let mut body = Vec::new();
+            copy_body(&mut response, MAX_RESPONSE_BYTES, &mut body).await?;
+            Ok(JsonResponse {
+                status: response.status().as_u16(),
+                body: serde_json::from_slice(&body).unwrap_or_default(),
+            })
+        })
+    }
+}
