@@ -25,6 +25,7 @@ pub const TARGETS: &[Target] = &[
     network::HOST_RULES,
     network::DNS,
     network::SERVER_NAME,
+    network::CHALLENGE,
 ];
 
 fn owned(texts: &[&str]) -> Vec<Vec<u8>> {

@@ -1,9 +1,11 @@
-//! What a confined program sends to its relay, and the rules that judge it.
+//! What a confined program sends to its relay, the rules that judge it, and a remote addon's
+//! challenge.
 
 use std::sync::Arc;
 
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
 use stockade_egress::{Opening, dns_reply};
+use stockade_http::oauth::Challenge;
 use stockade_types::HttpUrl;
 use stockade_types::hosts::{Host, HostRule, LOOPBACK};
 
@@ -88,4 +90,30 @@ fn server_name(input: &[u8]) -> Option<()> {
         assert_eq!(Some(early), whole.as_ref());
     }
     whole.map(drop)
+}
+
+pub(crate) const CHALLENGE: Target = Target {
+    name: "challenge",
+    check: challenge,
+    seeds: || {
+        owned(&[
+            r#"Bearer error="insufficient_scope", scope="read write""#,
+            r#"Basic realm="a, \"b\"", bearer Resource_Metadata = "https://a.test/x""#,
+            "Negotiate YWI=, Bearer resource_metadata=https://a.test/x?y=z scope=files:read",
+        ])
+    },
+};
+
+/// Any header can be parsed. Any text, once quoted, is read back whole and adds no parameter,
+/// whether or not the rest of the header is well formed.
+fn challenge(input: &[u8]) -> Option<()> {
+    let text = str::from_utf8(input).ok()?;
+    let escaped = text.replace('\\', r"\\").replace('"', r#"\""#);
+    for realm in ["well-formed", "https://unquoted.test/"] {
+        let quoting = Challenge::parse(&format!(r#"Bearer realm={realm}, scope="{escaped}""#));
+        assert_eq!(quoting.scope(), Some(text));
+        assert_eq!(quoting.resource_metadata(), None);
+        assert!(!quoting.lacks_scope());
+    }
+    if Challenge::parse(text) == Challenge::default() { None } else { Some(()) }
 }
