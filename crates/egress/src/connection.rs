@@ -2,163 +2,192 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
-use std::rc::Rc;
 use std::time::Duration;
 
+use rustix::net::sockopt::set_socket_linger;
 use stockade_types::hosts::{HTTPS_PORT, Host};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional_with_sizes, join};
+use tokio::io::{AsyncWriteExt, copy_bidirectional_with_sizes};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use crate::client::Client;
+use crate::destination::Destination;
+use crate::failure::Failure;
 use crate::http;
+use crate::intercept::intercept;
 use crate::opening::Opening;
-use crate::router::{Destination, Router};
+use crate::proxy::Proxy;
+use crate::router::{Router, UNREADABLE_NAME};
+use crate::shared::Shared;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long one address gets before the next is tried beside it.
-const HEAD_START: Duration = Duration::from_millis(250);
-/// Only TLS goes through a proxy. A client that is silent this long waits for its server to speak.
-const SILENCE: Duration = Duration::from_millis(500);
-const PAUSE: Duration = Duration::from_millis(250);
-const BUFFER_BYTES: usize = 256 * 1024;
+/// How long one address is tried alone, before the next address is tried as well.
+const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(250);
+/// A client that sends no opening within this time may be waiting for the server to speak first.
+const OPENING_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long an unfinished first line is held back.
+const PARTIAL_LINE_DELAY: Duration = Duration::from_millis(250);
+const UPLOAD_BUFFER_BYTES: usize = 64 * 1024;
+const DOWNLOAD_BUFFER_BYTES: usize = 256 * 1024;
 
-/// The program's end, and what it has sent that is not passed on yet.
-pub(crate) struct Client {
-    pub(crate) stream: TcpStream,
-    pub(crate) held: Vec<u8>,
-}
-
-impl Client {
-    /// Can be cancelled, and called again.
-    async fn opening(&mut self) -> io::Result<Opening> {
-        loop {
-            if let Some(opening) = Opening::of(&self.held) {
-                return Ok(opening);
-            }
-            if !self.read_more().await? {
-                // With no line in them, they are no request.
-                return Ok(Opening::Other);
-            }
-        }
-    }
-
-    async fn read_more(&mut self) -> io::Result<bool> {
-        self.held.reserve(4096);
-        Ok(self.stream.read_buf(&mut self.held).await? > 0)
-    }
-
-    pub(crate) fn rewound(self) -> Box<dyn http::Stream> {
-        let (reader, writer) = self.stream.into_split();
-        Box::new(join(io::Cursor::new(self.held).chain(reader), writer))
-    }
-}
-
-pub(crate) async fn relay(router: &Rc<Router>, mut client: Client, to: Destination) {
-    let passed = match open(router, &mut client, &to).await {
-        Ok((Opening::Http, server)) if !matches!(to.host, Host::Address(at) if router.is_open(at)) =>
-        {
-            return http::relay(router, to, client.rewound(), Ok(Box::new(server)), None).await;
-        }
-        Ok((Opening::Tls(name), server)) => {
-            let authority = router.egress.authority.as_ref();
-            match authority
-                .zip(name)
-                .filter(|(authority, name)| authority.has_key_for(name, to.port))
-            {
-                Some((authority, name)) => {
-                    return authority.intercept(router, &name, to.port, client, server).await;
-                }
-                None => pass_bytes(&mut client, server).await,
-            }
-        }
-        Ok((_, server)) => pass_bytes(&mut client, server).await,
-        Err(error) => Err(error),
+/// Connects the client to its destination, and relays until either side ends.
+pub(crate) async fn relay(shared: &Shared, mut client: Client, destination: &Destination) {
+    let router = &shared.router;
+    let Ok((opening, server)) = open(router, &mut client, destination).await else {
+        return reset(client);
     };
-    if passed.is_err() {
-        // A reset, so that it cannot take this for the end of an answer.
-        let _ = rustix::net::sockopt::set_socket_linger(&client.stream, Some(Duration::ZERO));
+    let is_unrestricted =
+        matches!(destination.host, Host::Address(address) if router.is_unrestricted(address));
+    if opening == Opening::Http && !is_unrestricted {
+        let client = client.into_stream();
+        http::relay(shared, destination, client, Ok(Box::new(server)), &[]).await;
+    } else if let Opening::Tls(Some(name)) = &opening
+        && let Some(authority) = &shared.authority
+        && authority.has_key_for(name, destination.port)
+    {
+        intercept(shared, authority, name, destination.port, client, server).await;
+    } else if pass_bytes(&mut client, server).await.is_err() {
+        reset(client);
     }
 }
 
-/// Connects, and checks the name that the client presents. The server has been sent no request.
+/// Closes with a TCP reset, so that the program cannot take a failure for the end of a response.
+fn reset(client: Client) {
+    // If the option cannot be set, the connection is closed in the ordinary way.
+    let _ = set_socket_linger(&client.stream, Some(Duration::ZERO));
+}
+
+/// Connects to the server, and checks the name that the client presents. The server is sent no
+/// whole request here.
 async fn open(
     router: &Router,
     client: &mut Client,
-    to: &Destination,
+    destination: &Destination,
 ) -> io::Result<(Opening, TcpStream)> {
-    let mut proxy = router.proxy_for(&to.host);
-    if proxy.is_some() {
-        let is_tls = match timeout(SILENCE, client.opening()).await {
-            Ok(opening) => matches!(opening?, Opening::Tls(_)),
-            Err(_) => to.port == HTTPS_PORT,
-        };
-        proxy = proxy.filter(|_| is_tls);
-    }
-    let addresses = router.addresses(to).await?;
-    let connect = async {
-        match proxy {
-            Some(proxy) => proxy.tunnel(to).await,
-            None => connect_first(addresses?, to.port).await,
+    let proxy = choose_proxy(router, client, destination).await?;
+    let addresses = router.real_addresses(destination).await.map_err(|why| router.refuse(why))?;
+    let mut server = match connect(proxy, addresses, destination).await {
+        Ok(server) => server,
+        Err(failure) => {
+            router.report_failure(destination, &failure);
+            return Err(io::Error::other(failure));
         }
     };
-    let server = timeout(CONNECT_TIMEOUT, connect).await.unwrap_or(Err(ErrorKind::TimedOut.into()));
-    let mut server = server.map_err(|cause| router.unreachable(to.as_rule(), cause))?;
     server.set_nodelay(true)?;
 
-    let opening = first_words(client, &mut server).await?;
+    let opening = detect_protocol(client, &mut server).await?;
     match &opening {
-        Opening::Tls(name) => router.check_name(to, name.as_deref())?,
-        Opening::Nameless => router.check_name(to, None)?,
-        Opening::LateHttp => router.check_name(to, Some("?"))?,
+        Opening::Tls(name) => router.check_name(destination, name.as_deref())?,
+        Opening::Nameless => router.check_name(destination, None)?,
+        Opening::LateHttp => router.check_name(destination, Some(UNREADABLE_NAME))?,
+        // HTTP is checked request by request, and other protocols present no name.
         Opening::Http | Opening::Other => {}
     }
     Ok((opening, server))
 }
 
-/// A client that stops within a line of text may be waiting for an answer. So that much is passed
-/// on, which no server can take for a whole request.
-async fn first_words(client: &mut Client, server: &mut TcpStream) -> io::Result<Opening> {
-    let (mut greeting, mut passed) = ([0], 0);
-    let opening = loop {
-        if let Some(opening) = Opening::of(&client.held) {
-            break opening;
-        }
-        let is_waiting = client.held.len() > passed && Opening::is_text(&client.held);
-        tokio::select! {
-            biased;
-            has_more = client.read_more() => if !has_more? { break Opening::Other },
-            // No TLS or HTTP/1 server speaks first, except to say that it is closing.
-            peeked = server.peek(&mut greeting) => break peeked.map(|_| Opening::Other)?,
-            () = sleep(PAUSE), if is_waiting => {
-                server.write_all(&client.held[passed..]).await?;
-                passed = client.held.len();
-            }
-        }
+/// The user's proxy, if the connection goes through the proxy. Only TLS does.
+async fn choose_proxy<'a>(
+    router: &'a Router,
+    client: &mut Client,
+    destination: &Destination,
+) -> io::Result<Option<&'a Proxy>> {
+    let Some(proxy) = router.proxy_for(&destination.host) else { return Ok(None) };
+    let is_tls = match timeout(OPENING_TIMEOUT, client.read_opening()).await {
+        Ok(opening) => matches!(opening?, Opening::Tls(_)),
+        Err(_) => destination.port == HTTPS_PORT,
     };
-    client.held.drain(..passed);
-    Ok(if passed > 0 && opening == Opening::Http { Opening::LateHttp } else { opening })
+    if is_tls { Ok(Some(proxy)) } else { Ok(None) }
 }
 
-async fn connect_first(addresses: Vec<IpAddr>, port: u16) -> io::Result<TcpStream> {
-    let (mut waiting, mut attempts) = (addresses.into_iter(), JoinSet::new());
+/// `addresses` is `None` for a name that does not resolve, which only a proxy can reach.
+async fn connect(
+    proxy: Option<&Proxy>,
+    addresses: Option<Vec<IpAddr>>,
+    destination: &Destination,
+) -> Result<TcpStream, Failure> {
+    let connecting = async {
+        match (proxy, addresses) {
+            (Some(proxy), _) => proxy.tunnel(destination).await,
+            (None, Some(addresses)) => Ok(connect_to_any(addresses, destination.port).await?),
+            (None, None) => Err(Failure::Unresolved),
+        }
+    };
+    match timeout(CONNECT_TIMEOUT, connecting).await {
+        Ok(result) => result,
+        Err(_) => Err(Failure::Io(ErrorKind::TimedOut.into())),
+    }
+}
+
+/// Tries the addresses in order, with overlapping attempts. Returns the first connection that is
+/// made, or else the last error.
+async fn connect_to_any(addresses: Vec<IpAddr>, port: u16) -> io::Result<TcpStream> {
+    let mut untried = addresses.into_iter();
+    let mut attempts = JoinSet::new();
     loop {
-        if let Some(address) = waiting.next() {
+        if let Some(address) = untried.next() {
             attempts.spawn_local(TcpStream::connect(SocketAddr::new(address, port)));
         }
+        let has_untried = untried.len() > 0;
         tokio::select! {
-            ended = attempts.join_next() => match ended.ok_or(ErrorKind::AddrNotAvailable)?? {
-                Err(_) if waiting.len() + attempts.len() > 0 => {}
-                result => return result,
-            },
-            () = sleep(HEAD_START), if waiting.len() > 0 => {}
+            finished = attempts.join_next() => {
+                let Some(joined) = finished else {
+                    return Err(ErrorKind::AddrNotAvailable.into());
+                };
+                let result = joined?;
+                let was_last = !has_untried && attempts.is_empty();
+                if result.is_ok() || was_last {
+                    return result;
+                }
+            }
+            () = sleep(NEXT_ADDRESS_DELAY), if has_untried => {}
         }
     }
 }
 
+/// Waits until the protocol is known.
+///
+/// A client that pauses within a line of text may be waiting for a reply, so the partial line is
+/// passed on. No server can take a partial line for a whole request.
+async fn detect_protocol(client: &mut Client, server: &mut TcpStream) -> io::Result<Opening> {
+    let mut first_server_byte = [0];
+    let mut sent_bytes = 0;
+    let opening = loop {
+        if let Some(opening) = Opening::of(&client.unsent) {
+            break opening;
+        }
+        let has_partial_line = client.unsent.len() > sent_bytes && client.starts_with_text();
+        tokio::select! {
+            biased;
+            read = client.read_more() => {
+                if read? == 0 {
+                    break Opening::Other;
+                }
+            }
+            // No TLS or HTTP/1 server speaks first, except to say that it is closing.
+            peeked = server.peek(&mut first_server_byte) => {
+                peeked?;
+                break Opening::Other;
+            }
+            () = sleep(PARTIAL_LINE_DELAY), if has_partial_line => {
+                server.write_all(&client.unsent[sent_bytes..]).await?;
+                sent_bytes = client.unsent.len();
+            }
+        }
+    };
+    client.unsent.drain(..sent_bytes);
+    if opening == Opening::Http && sent_bytes > 0 { Ok(Opening::LateHttp) } else { Ok(opening) }
+}
+
 async fn pass_bytes(client: &mut Client, mut server: TcpStream) -> io::Result<()> {
-    server.write_all(&client.held).await?;
-    copy_bidirectional_with_sizes(&mut client.stream, &mut server, BUFFER_BYTES / 4, BUFFER_BYTES)
-        .await
-        .map(drop)
+    server.write_all(&client.unsent).await?;
+    copy_bidirectional_with_sizes(
+        &mut client.stream,
+        &mut server,
+        UPLOAD_BUFFER_BYTES,
+        DOWNLOAD_BUFFER_BYTES,
+    )
+    .await?;
+    Ok(())
 }

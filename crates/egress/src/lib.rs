@@ -1,82 +1,71 @@
-//! The far side of a confined process's network. It answers the lookups, makes the connections
-//! that the host rules allow, and adds the keys that the process never sees.
+//! The relay: the far side of a confined program's network. The relay answers the program's DNS
+//! lookups, makes the connections that the host rules allow, and adds the keys that the program
+//! never sees.
 //!
 //! Internal to Stockade: no stable API.
 
 #![forbid(unsafe_code)]
 
-mod attend;
 mod authority;
+mod certificate;
+mod client;
 mod connection;
+mod destination;
 mod dns;
+mod egress;
+mod error;
+mod failure;
 mod front;
+mod front_connection;
 mod http;
-mod keys;
+mod intercept;
+mod key;
 mod mask;
 mod opening;
 mod proxy;
+mod refused;
+mod resolver;
 mod router;
+mod service;
+mod shared;
+mod stream;
+mod synthetic;
 
-use std::net::IpAddr;
-
-use stockade_permissions::Network;
-use stockade_sandbox::PathDenial;
-use stockade_types::hosts::{Host, HostRule};
-
-pub use authority::{Authority, RENEW_AFTER};
+pub use authority::Authority;
+pub use certificate::RENEW_AFTER;
 pub use dns::reply as dns_reply;
+pub use egress::Egress;
+pub use error::{CertificateError, Error};
 pub use front::Front;
-pub use keys::Key;
+pub use key::Key;
 pub use opening::Opening;
 pub use proxy::Proxy;
+pub use refused::Refused;
 
-/// What one launch may reach. The default reaches nothing.
-#[derive(Default)]
-pub struct Egress {
-    pub network: Network,
-    pub proxy: Option<Proxy>,
-    pub front: Option<Front>,
-    /// Present if any key is bound to a host.
-    pub authority: Option<Authority>,
-}
+#[cfg(test)]
+mod tests {
+    use std::fmt::{Debug, Display};
 
-/// What a process wanted and did not get.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Refused {
-    Path(PathDenial),
-    /// A lookup, which names no port.
-    Name(String),
-    Host(Host, u16),
-    /// The name is granted, and the address that it leads to is not.
-    Address {
-        name: String,
-        address: IpAddr,
-        port: u16,
-    },
-    /// It connected to one host, and asked there for another or for none.
-    OtherName {
-        at: HostRule,
-        presented: Option<String>,
-    },
-    /// It is granted, and the relay could not get there.
-    Unreachable {
-        at: String,
-        why: String,
-    },
-}
+    use static_assertions::assert_not_impl_any;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the proxy in {0} is not an http:// address, the only kind that the relay can use")]
-    Proxy(&'static str),
-    #[error("the secret `{0}` has characters that cannot go in a header")]
-    UnfitKey(String),
-    #[error("could not make its certificate: {0}")]
-    Certificate(String),
-}
+    use crate::certificate::Issued;
+    use crate::mask::Mask;
+    use crate::{Authority, Egress, Front, Key, Proxy};
 
-/// A Unix socket of any type, for its readiness.
-fn watched(socket: std::os::fd::OwnedFd) -> std::io::Result<tokio::net::UnixStream> {
-    rustix::io::ioctl_fionbio(&socket, true)?;
-    tokio::net::UnixStream::from_std(socket.into())
+    #[test]
+    fn no_type_prints_a_secret() {
+        assert_not_impl_any!(Authority: Debug, Display);
+        assert_not_impl_any!(Egress: Debug, Display);
+        assert_not_impl_any!(Front: Debug, Display);
+        assert_not_impl_any!(Issued: Debug, Display);
+        assert_not_impl_any!(Key: Debug, Display);
+        assert_not_impl_any!(Mask: Debug, Display);
+        assert_not_impl_any!(Proxy: Debug, Display);
+
+        let bad_key = Key::new("KEY", "a.test".parse().unwrap(), "hunter2\n".to_owned().into());
+        let bad_proxy = Proxy::from_variables(|_| Some("socks5://me:hunter2@a.test".to_owned()));
+        for error in [bad_key.err().unwrap(), bad_proxy.err().unwrap()] {
+            assert!(!format!("{error} {error:?}").contains("hunter2"));
+        }
+    }
 }

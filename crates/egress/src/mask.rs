@@ -1,54 +1,115 @@
-//! Hides keys in a stream. A mask is as long as what it hides, so no length or frame changes.
+//! Masks secrets in a stream. Each byte of a secret becomes `*`, so no length or frame changes.
 
 use std::rc::Rc;
 
 use memchr::memmem;
 
+/// The secrets to mask, and the progress through one stream. The default masks nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Mask {
-    texts: Rc<[Text]>,
-    /// The end of the stream so far, if a key could be starting there.
-    held: Vec<u8>,
+    patterns: Rc<[Pattern]>,
+    /// The last bytes of the stream so far, while they could be the start of a secret.
+    withheld: Vec<u8>,
 }
 
-/// A text in pieces, each with the ways to spell it. Encoders differ in which marks they escape.
-struct Text {
+impl Mask {
+    pub(crate) fn new(secrets: impl Iterator<Item = String>) -> Self {
+        let patterns = secrets.map(|secret| Pattern::new(&secret)).collect();
+        Self { patterns, withheld: Vec::new() }
+    }
+
+    /// Masks each secret that `bytes` holds in full.
+    pub(crate) fn apply(&self, bytes: &mut [u8]) {
+        // Secrets may overlap, so all of them are found before any is overwritten.
+        let mut spans = Vec::new();
+        for pattern in self.patterns.iter() {
+            for spelling in pattern.first_piece() {
+                let finder = memmem::Finder::new(spelling);
+                let mut position = 0;
+                while let Some(offset) = finder.find(&bytes[position..]) {
+                    let start = position + offset;
+                    if let Some(length) = pattern.match_start_of(&bytes[start..]).length {
+                        spans.push(start..start + length);
+                    }
+                    position = start + 1;
+                }
+            }
+        }
+        for span in spans {
+            bytes[span].fill(b'*');
+        }
+    }
+
+    /// Takes the stream's next chunk, and returns the masked bytes that can be passed on by now.
+    pub(crate) fn feed(&mut self, chunk: &[u8]) -> Vec<u8> {
+        let mut bytes = [&self.withheld, chunk].concat();
+        self.apply(&mut bytes);
+        let starts = self.patterns.iter().filter_map(|pattern| pattern.find_partial_match(&bytes));
+        let withheld_from = starts.min().unwrap_or(bytes.len());
+        self.withheld = bytes.split_off(withheld_from);
+        bytes
+    }
+
+    /// Returns the bytes that are still withheld when the stream ends.
+    pub(crate) fn finish(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.withheld)
+    }
+}
+
+/// One secret, in all the ways that an encoder may write it.
+///
+/// Encoders differ in which characters they escape. So the secret is cut into pieces, and each
+/// piece is matched separately. A run of letters and digits is a piece with one spelling, and any
+/// other character is a piece with several spellings.
+struct Pattern {
+    /// The spellings of each piece.
     pieces: Vec<Vec<String>>,
-    longest: usize,
+    max_length: usize,
 }
 
-#[derive(Default)]
 struct Match {
+    /// The length of the longest complete match.
     length: Option<usize>,
-    /// More bytes could complete it.
-    is_open: bool,
+    /// Whether the bytes end partway through a possible match.
+    is_partial: bool,
 }
 
-impl Text {
-    fn new(text: String) -> Self {
-        let is_mark = |letter: char| !letter.is_ascii_alphanumeric();
-        let pieces = Vec::from_iter(text.split_inclusive(is_mark).flat_map(|part| {
-            let word = part.trim_end_matches(is_mark);
-            let mark = part[word.len()..].chars().next().map(spellings);
-            (!word.is_empty()).then(|| vec![word.to_owned()]).into_iter().chain(mark)
-        }));
-        let longest = pieces.iter().filter_map(|piece| piece.iter().map(String::len).max()).sum();
-        Self { pieces, longest }
+impl Pattern {
+    fn new(secret: &str) -> Self {
+        let may_be_escaped = |character: char| !character.is_ascii_alphanumeric();
+        let mut pieces = Vec::new();
+        for part in secret.split_inclusive(may_be_escaped) {
+            let word = part.trim_end_matches(may_be_escaped);
+            if !word.is_empty() {
+                pieces.push(vec![word.to_owned()]);
+            }
+            if let Some(character) = part[word.len()..].chars().next() {
+                pieces.push(spellings(character));
+            }
+        }
+        let max_length =
+            pieces.iter().filter_map(|piece| piece.iter().map(String::len).max()).sum();
+        Self { pieces, max_length }
     }
 
     fn first_piece(&self) -> &[String] {
         self.pieces.first().map_or(&[], Vec::as_slice)
     }
 
-    fn at_start_of(&self, bytes: &[u8]) -> Match {
-        let (mut ends, mut is_open) = (vec![0], false);
+    fn match_start_of(&self, bytes: &[u8]) -> Match {
+        // One spelling can be a prefix of another, as `%` is of `%25`, so the pieces so far can
+        // end at several offsets.
+        let mut ends = vec![0];
+        let mut is_partial = false;
         for piece in &self.pieces {
-            for at in std::mem::take(&mut ends) {
+            for start in std::mem::take(&mut ends) {
+                let rest = &bytes[start..];
                 for spelling in piece.iter().map(String::as_bytes) {
-                    if !bytes[at..].starts_with(spelling) {
-                        is_open |= spelling.starts_with(&bytes[at..]);
-                    } else if !ends.contains(&(at + spelling.len())) {
-                        ends.push(at + spelling.len());
+                    let end = start + spelling.len();
+                    if !rest.starts_with(spelling) {
+                        is_partial |= spelling.starts_with(rest);
+                    } else if !ends.contains(&end) {
+                        ends.push(end);
                     }
                 }
             }
@@ -56,63 +117,34 @@ impl Text {
                 break;
             }
         }
-        Match { length: ends.into_iter().max(), is_open }
+        Match { length: ends.into_iter().max(), is_partial }
+    }
+
+    /// The first offset in `bytes` at which a match starts that more bytes could complete.
+    fn find_partial_match(&self, bytes: &[u8]) -> Option<usize> {
+        let earliest = bytes.len().saturating_sub(self.max_length);
+        (earliest..bytes.len()).find(|&start| {
+            self.can_start_with(bytes[start]) && self.match_start_of(&bytes[start..]).is_partial
+        })
+    }
+
+    fn can_start_with(&self, byte: u8) -> bool {
+        self.first_piece().iter().any(|spelling| spelling.as_bytes()[0] == byte)
     }
 }
 
-/// As itself, in a URL and in JSON.
-fn spellings(mark: char) -> Vec<String> {
-    let own = mark.to_string();
-    let in_url: String = own.bytes().map(|byte| format!("%{byte:02X}")).collect();
-    let in_json: String = own.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
-    let short = match mark {
-        '"' | '\\' | '/' => Some(format!("\\{mark}")),
-        ' ' => Some("+".to_owned()),
-        _ => None,
-    };
-    [in_url.to_lowercase(), in_url, in_json.to_lowercase(), in_json, own]
-        .into_iter()
-        .chain(short)
-        .collect()
-}
-
-impl Mask {
-    pub(crate) fn new(texts: impl Iterator<Item = String>) -> Self {
-        Self { texts: texts.map(Text::new).collect(), held: Vec::new() }
+/// The ways to write a character: as itself, escaped for a URL, and escaped for JSON.
+fn spellings(character: char) -> Vec<String> {
+    let plain = character.to_string();
+    let in_url: String = plain.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let in_json: String = plain.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
+    let mut spellings = vec![in_url.to_lowercase(), in_url, in_json.to_lowercase(), in_json, plain];
+    match character {
+        '"' | '\\' | '/' => spellings.push(format!("\\{character}")),
+        ' ' => spellings.push("+".to_owned()),
+        _ => {}
     }
-
-    pub(crate) fn whole(&self, bytes: &mut [u8]) {
-        let mut spans = Vec::new();
-        for text in self.texts.iter() {
-            for finder in text.first_piece().iter().map(memmem::Finder::new) {
-                let mut from = 0;
-                while let Some(at) = finder.find(&bytes[from..]).map(|at| from + at) {
-                    spans.extend(text.at_start_of(&bytes[at..]).length.map(|n| at..at + n));
-                    from = at + 1;
-                }
-            }
-        }
-        spans.into_iter().for_each(|span| bytes[span].fill(b'*'));
-    }
-
-    /// Returns all that can be passed on by now.
-    pub(crate) fn feed(&mut self, chunk: &[u8]) -> Vec<u8> {
-        let mut bytes = [&self.held, chunk].concat();
-        self.whole(&mut bytes);
-        let begun = self.texts.iter().filter_map(|text| {
-            let could_start = |at: &usize| {
-                text.first_piece().iter().any(|spelling| spelling.as_bytes()[0] == bytes[*at])
-            };
-            let near_end = bytes.len().saturating_sub(text.longest)..bytes.len();
-            near_end.filter(could_start).find(|at| text.at_start_of(&bytes[*at..]).is_open)
-        });
-        self.held = bytes.split_off(begun.min().unwrap_or(bytes.len()));
-        bytes
-    }
-
-    pub(crate) fn finish(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.held)
-    }
+    spellings
 }
 
 #[cfg(test)]
@@ -122,7 +154,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::Key;
+    use crate::key::Key;
 
     fn mask_for(value: &str) -> Mask {
         let key = Key::new("KEY", "a.test".parse().unwrap(), value.to_owned().into()).unwrap();
@@ -160,7 +192,8 @@ mod tests {
             let login = BASE64_STANDARD.encode(format!("{user}:{value}"));
             let text = format!("<{value}> {} Basic {login} end", value.replace('/', r"\/"));
             let mut mask = mask_for(&value);
-            let mut seen: Vec<u8> = text.as_bytes().chunks(size).flat_map(|part| mask.feed(part)).collect();
+            let chunks = text.as_bytes().chunks(size);
+            let mut seen: Vec<u8> = chunks.flat_map(|part| mask.feed(part)).collect();
             seen.extend(mask.finish());
             let seen = String::from_utf8(seen).unwrap();
             prop_assert_eq!(seen.len(), text.len());

@@ -1,75 +1,92 @@
-//! Tells from a client's first bytes which protocol it speaks. Whatever a server might take for
-//! TLS or HTTP counts as that, however it is bent.
+//! Tells from a client's first bytes which protocol the client speaks.
+//!
+//! Unknown protocols are passed on unchecked. So anything that a lenient server might take for TLS
+//! or HTTP has to count as TLS or HTTP here, however malformed. This is why `httparse` does not
+//! make the decision: a request that it refuses could still reach another host on such a server.
+//! No host is taken from an HTTP opening. `hyper` reads the requests, and refuses malformed ones.
 
+use hyper::Method;
 use rustls::server::Acceptor;
+
+/// More than any TLS hello or request line needs.
+const MAX_OPENING_BYTES: usize = 64 * 1024;
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2";
+const VERSION_PREFIX: &[u8] = b"HTTP/";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Opening {
-    /// With its server name.
+    /// A TLS hello, with its server name if it has one.
     Tls(Option<String>),
     Http,
-    /// The start of its first line has been passed on, so its requests cannot be checked.
+    /// HTTP whose first line has been passed on in part, so that its requests cannot be checked.
     LateHttp,
-    /// It is meant as TLS or HTTP/2, and no name can be read from it.
+    /// Bytes from which no host name can be read: broken TLS, HTTP/2 or an overlong opening.
     Nameless,
     Other,
 }
 
-/// More than any hello or request line needs.
-const LONGEST_OPENING: usize = 64 * 1024;
-
 impl Opening {
-    /// `None` until there are enough bytes.
+    /// Classifies a client's first bytes, or returns `None` if more bytes are needed.
     pub fn of(bytes: &[u8]) -> Option<Self> {
+        // A TLS record starts with a content type from 0x14 to 0x18, and the major version 3.
         let opening = match bytes {
             [] | [0x14..=0x18] => None,
-            [0x14..=0x18, 3, ..] => tls(bytes),
-            _ => http(bytes),
+            [0x14..=0x18, 3, ..] => Self::of_tls_records(bytes),
+            _ => Self::of_first_line(bytes),
         };
-        opening.or((bytes.len() > LONGEST_OPENING).then_some(Self::Nameless))
+        if opening.is_none() && bytes.len() > MAX_OPENING_BYTES {
+            return Some(Self::Nameless);
+        }
+        opening
     }
 
-    pub(crate) fn is_text(bytes: &[u8]) -> bool {
-        bytes.trim_ascii_start().first().is_some_and(u8::is_ascii_graphic)
-    }
-}
-
-fn tls(mut bytes: &[u8]) -> Option<Opening> {
-    let mut acceptor = Acceptor::default();
-    while !bytes.is_empty() {
-        match acceptor.read_tls(&mut bytes).map(|_| acceptor.accept()) {
-            Ok(Ok(None)) => {}
-            Ok(Ok(Some(hello))) => {
-                return Some(Opening::Tls(hello.client_hello().server_name().map(str::to_owned)));
+    fn of_tls_records(mut bytes: &[u8]) -> Option<Self> {
+        let mut acceptor = Acceptor::default();
+        while !bytes.is_empty() {
+            if acceptor.read_tls(&mut bytes).is_err() {
+                return Some(Self::Nameless);
             }
-            _ => return Some(Opening::Nameless),
+            match acceptor.accept() {
+                Ok(None) => {}
+                Ok(Some(accepted)) => {
+                    let name = accepted.client_hello().server_name().map(str::to_owned);
+                    return Some(Self::Tls(name));
+                }
+                Err(_) => return Some(Self::Nameless),
+            }
+        }
+        None
+    }
+
+    /// A line counts as HTTP if its first word could be a method and `HTTP/` appears anywhere.
+    fn of_first_line(bytes: &[u8]) -> Option<Self> {
+        let bytes = bytes.trim_ascii_start();
+        let line_end = bytes.iter().position(|byte| matches!(byte, b'\n' | 0));
+        let line = &bytes[..line_end.unwrap_or(bytes.len())];
+        if line.starts_with(HTTP2_PREFACE) {
+            return Some(Self::Nameless);
+        }
+        let first_word = line.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+        if !first_word.is_empty() && Method::from_bytes(first_word).is_err() {
+            return Some(Self::Other);
+        }
+        match line_end {
+            None => None,
+            Some(_) if has_http_version(line) => Some(Self::Http),
+            Some(_) => Some(Self::Other),
         }
     }
-    None
 }
 
-fn http(bytes: &[u8]) -> Option<Opening> {
-    let bytes = bytes.trim_ascii_start();
-    let end = bytes.iter().position(|byte| matches!(byte, b'\n' | 0));
-    let line = &bytes[..end.unwrap_or(bytes.len())];
-    let is_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(byte);
-    if line.starts_with(b"PRI * HTTP/2") {
-        Some(Opening::Nameless)
-    } else if line
-        .iter()
-        .find(|byte| !is_token(byte))
-        .is_some_and(|after| !after.is_ascii_whitespace())
-    {
-        Some(Opening::Other)
-    } else {
-        let has_version = line.windows(5).any(|word| word.eq_ignore_ascii_case(b"HTTP/"));
-        end.map(|_| if has_version { Opening::Http } else { Opening::Other })
-    }
+fn has_http_version(line: &[u8]) -> bool {
+    line.windows(VERSION_PREFIX.len()).any(|window| window.eq_ignore_ascii_case(VERSION_PREFIX))
 }
 
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
+
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -82,21 +99,39 @@ mod tests {
         bytes
     }
 
+    /// Splits one TLS record into records of seven bytes.
+    fn fragmented(record: &[u8]) -> Vec<u8> {
+        let (header, payload) = record.split_at(5);
+        let parts = payload.chunks(7);
+        parts.flat_map(|part| [&header[..3], &[0, part.len() as u8], part].concat()).collect()
+    }
+
     #[test]
     fn no_prefix_of_tls_or_http_is_taken_for_anything_else() {
-        let whole = hello("a.test");
-        let records =
-            whole[5..].chunks(7).map(|part| [&whole[..3], &[0, part.len() as u8], part].concat());
         for (bytes, expected) in [
-            (records.collect::<Vec<_>>().concat(), Opening::Tls(Some("a.test".to_owned()))),
-            (whole, Opening::Tls(Some("a.test".to_owned()))),
+            (fragmented(&hello("a.test")), Opening::Tls(Some("a.test".to_owned()))),
+            (hello("a.test"), Opening::Tls(Some("a.test".to_owned()))),
             (hello("10.0.0.1"), Opening::Tls(None)),
             (b"GET / HTTP/1.1\r\n".to_vec(), Opening::Http),
             (b"\r\n\r\n  get\t/\x01 http/1.1\n".to_vec(), Opening::Http),
+            (b"!#$%&'*+-.^_`|~09azAZ / HTTP/1.1\n".to_vec(), Opening::Http),
             (b"PRI * HTTP/2".to_vec(), Opening::Nameless),
         ] {
             assert_eq!(Opening::of(&bytes), Some(expected));
-            (0..bytes.len()).for_each(|cut| assert_eq!(Opening::of(&bytes[..cut]), None, "{cut}"));
+            for cut in 0..bytes.len() {
+                assert_eq!(Opening::of(&bytes[..cut]), None, "{cut}");
+            }
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn whatever_httparse_accepts_is_http(
+            head in "(\r?\n)?[!-~]{1,4} [!-~é]{1,8} HTTP/1\\.[01]\r?\n\r?\n",
+        ) {
+            if httparse::Request::new(&mut []).parse(head.as_bytes()).is_ok() {
+                prop_assert_eq!(Opening::of(head.as_bytes()), Some(Opening::Http));
+            }
         }
     }
 

@@ -1,240 +1,233 @@
-//! Which names resolve, and where a connection may go.
-//!
-//! A granted name resolves to a *token*: an address that stands for that name and leads nowhere.
-//! So a connection tells which name was meant, even where many names share an address.
+//! Applies the host rules: which names resolve, and where a connection may go.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::fmt::Display;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::{Duration, Instant};
+use std::net::{IpAddr, SocketAddr};
 
 use rustix::io::Errno;
 use stockade_permissions::Network;
 use stockade_types::hosts::{Host, HostRule, LOOPBACK, is_public};
 
-use crate::{Egress, Proxy, Refused};
+use crate::destination::Destination;
+use crate::failure::Failure;
+use crate::proxy::Proxy;
+use crate::refused::Refused;
+use crate::resolver::Resolver;
+use crate::synthetic::SyntheticAddresses;
 
-/// The block that is set aside for benchmarks, and a private IPv6 one.
-const FIRST_TOKEN_V4: u32 = Ipv4Addr::new(198, 18, 0, 1).to_bits();
-const FIRST_TOKEN_V6: u128 = Ipv6Addr::new(0xfd73, 0x746f, 0x636b, 0, 0, 0, 0, 1).to_bits();
-const MOST_NAMES: usize = 16 * 1024;
-const FRESH_FOR: Duration = Duration::from_secs(30);
 const DNS_PORT: u16 = 53;
+/// Stands for a host name that the relay could not read. No rule matches this name.
+pub(crate) const UNREADABLE_NAME: &str = "?";
 
 pub(crate) struct Router {
-    pub(crate) egress: Egress,
+    network: Network,
+    proxy: Option<Proxy>,
     report: Box<dyn Fn(Refused)>,
-    tokens: RefCell<Vec<String>>,
-    resolved: RefCell<HashMap<String, (Instant, Vec<IpAddr>)>>,
+    synthetic: SyntheticAddresses,
+    resolver: Resolver,
 }
 
 pub(crate) enum Route {
-    /// DNS over TCP.
-    Resolver,
+    /// DNS over TCP, which the relay answers itself.
+    Dns,
     To(Destination),
 }
 
-#[derive(Clone)]
-pub(crate) struct Destination {
-    /// A name or an address.
-    pub(crate) host: Host,
-    pub(crate) port: u16,
-}
-
-impl Destination {
-    pub(crate) fn as_rule(&self) -> HostRule {
-        HostRule::At(self.host.clone(), self.port)
-    }
-}
-
 impl Router {
-    pub(crate) fn new(egress: Egress, report: Box<dyn Fn(Refused)>) -> Self {
-        Self { egress, report, tokens: RefCell::default(), resolved: RefCell::default() }
+    pub(crate) fn new(
+        network: Network,
+        proxy: Option<Proxy>,
+        report: Box<dyn Fn(Refused)>,
+    ) -> Self {
+        let synthetic = SyntheticAddresses::default();
+        Self { network, proxy, report, synthetic, resolver: Resolver::default() }
     }
 
     pub(crate) fn report(&self, refused: Refused) {
         (self.report)(refused);
     }
 
+    /// Reports a refusal, and returns the error for the program.
     pub(crate) fn refuse(&self, refused: Refused) -> io::Error {
         self.report(refused);
         Errno::ACCESS.into()
     }
 
-    pub(crate) fn unreachable(&self, at: impl ToString, cause: io::Error) -> io::Error {
-        self.report(Refused::Unreachable { at: at.to_string(), why: cause.to_string() });
-        cause
+    pub(crate) fn report_failure(&self, host: impl Display, failure: &Failure) {
+        self.report(Refused::Unreachable { at: host.to_string(), why: failure.to_string() });
     }
 
-    fn grants(&self, host: &Host, port: u16) -> bool {
-        let wanted = HostRule::At(host.clone(), port);
-        self.egress.network.covers(&wanted)
-    }
-
-    /// Whether it may be reached on any port and by any name.
-    pub(crate) fn is_open(&self, address: IpAddr) -> bool {
-        let network = &self.egress.network;
-        *network == Network::Any
-            || network.hosts().contains(&HostRule::Public) && is_public(address)
+    /// Whether the program may reach `address` on any port and under any name.
+    pub(crate) fn is_unrestricted(&self, address: IpAddr) -> bool {
+        self.network == Network::Any || (self.has_public_rule() && is_public(address))
     }
 
     pub(crate) fn proxy_for(&self, host: &Host) -> Option<&Proxy> {
-        self.egress.proxy.as_ref().filter(|proxy| proxy.is_for(host))
+        self.proxy.as_ref().filter(|proxy| proxy.is_for(host))
     }
 
-    /// The addresses that the program is told. None, if the name is not to resolve.
-    pub(crate) async fn answer(&self, name: &str) -> Vec<IpAddr> {
-        let (host, rules) = (
-            Host::Name(name.to_owned()),
-            (self.egress.network != Network::Any).then(|| self.egress.network.hosts()),
-        );
+    /// The addresses that the program is told for `name`. The list is empty if the name is refused
+    /// or does not resolve.
+    pub(crate) async fn look_up(&self, name: &str) -> Vec<IpAddr> {
+        let host = Host::Name(name.to_owned());
         if host.is_localhost() {
             return LOOPBACK.into();
         }
-        let names = |rule: &HostRule| matches!(rule, HostRule::At(own, _) if own.covers(&host));
-        let is_named = rules.is_some_and(|rules| rules.iter().any(names));
-        if !is_named && rules.is_some_and(|rules| !rules.contains(&HostRule::Public)) {
+        let is_named = self.is_named_by_a_rule(&host);
+        let may_look_up = is_named || self.network == Network::Any || self.has_public_rule();
+        if !may_look_up {
             self.report(Refused::Name(name.to_owned()));
             return Vec::new();
         }
+
         let is_proxied = self.proxy_for(&host).is_some();
-        let mut real = match self.resolve(name).await {
-            Ok(real) => real,
-            Err(_) if is_proxied => return self.token(name),
-            Err(error) => {
-                self.unreachable(name, error);
-                return Vec::new();
+        let Some(mut addresses) = self.resolver.resolve(name).await else {
+            if is_proxied {
+                // The proxy may resolve names that this machine cannot.
+                return self.synthetic_addresses(name);
             }
+            self.report_failure(name, &Failure::Unresolved);
+            return Vec::new();
         };
-        real.retain(|address| is_named || self.is_open(*address));
-        if real.is_empty() {
-            self.report(Refused::Name(name.to_owned()));
+        if !is_named {
+            addresses.retain(|address| self.is_unrestricted(*address));
         }
-        // Servers that guard against private addresses themselves would refuse a token.
-        if real.is_empty() || !is_named && !is_proxied { real } else { self.token(name) }
-    }
-
-    fn token(&self, name: &str) -> Vec<IpAddr> {
-        let mut tokens = self.tokens.borrow_mut();
-        let index = tokens.iter().position(|known| known == name).unwrap_or(tokens.len());
-        if index == MOST_NAMES {
-            self.unreachable(name, io::Error::other(format!("it has used {MOST_NAMES} names")));
+        if addresses.is_empty() {
+            self.report(Refused::Name(name.to_owned()));
             return Vec::new();
         }
-        if index == tokens.len() {
-            tokens.push(name.to_owned());
-        }
-        vec![
-            Ipv4Addr::from_bits(FIRST_TOKEN_V4 + index as u32).into(),
-            Ipv6Addr::from_bits(FIRST_TOKEN_V6 + index as u128).into(),
-        ]
+        // The real addresses are told wherever the relay does not need the name, because some MCP
+        // servers refuse private addresses themselves, and a synthetic address looks private.
+        if is_named || is_proxied { self.synthetic_addresses(name) } else { addresses }
     }
 
-    fn name_of(&self, token: IpAddr) -> Option<String> {
-        let index = match token {
-            IpAddr::V4(token) => token.to_bits().checked_sub(FIRST_TOKEN_V4)?.into(),
-            IpAddr::V6(token) => token.to_bits().checked_sub(FIRST_TOKEN_V6)?,
+    /// Decides where a `connect` goes. The program's thread waits meanwhile, so nothing is looked
+    /// up here.
+    pub(crate) fn route(&self, target: SocketAddr) -> Result<Route, Refused> {
+        let mut address = target.ip().to_canonical();
+        if address.is_unspecified() {
+            // The kernel takes 0.0.0.0 to mean this machine.
+            address = LOOPBACK[0];
+        }
+        let host = match self.synthetic.name_of(address) {
+            Some(name) => Host::Name(name),
+            // The relay stands in for whichever DNS server `resolv.conf` names.
+            None if target.port() == DNS_PORT => return Ok(Route::Dns),
+            None => Host::Address(address),
         };
-        self.tokens.borrow().get(usize::try_from(index).ok()?).cloned()
+        Ok(Route::To(self.destination(host, target.port())?))
     }
 
-    async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        if name.ends_with(".localhost") {
-            return Ok(LOOPBACK.into());
-        }
-        if let Some(known) = self.lately_resolved(name) {
-            return Ok(known);
-        }
-        let found = tokio::net::lookup_host((name, 0)).await;
-        let found =
-            found.map_err(|_| io::Error::other("the name does not resolve on this machine"))?;
-        let addresses: Vec<_> = found.map(|at| at.ip().to_canonical()).collect();
-        let mut resolved = self.resolved.borrow_mut();
-        resolved.retain(|_, (when, _)| when.elapsed() < FRESH_FOR);
-        resolved.insert(name.to_owned(), (Instant::now(), addresses.clone()));
-        Ok(addresses)
-    }
-
-    fn lately_resolved(&self, name: &str) -> Option<Vec<IpAddr>> {
-        let resolved = self.resolved.borrow();
-        resolved
-            .get(name)
-            .filter(|(when, _)| when.elapsed() < FRESH_FOR)
-            .map(|(_, all)| all.clone())
-    }
-
-    /// Decides at once, since the program's thread waits.
-    pub(crate) fn route(&self, to: SocketAddr) -> Result<Route, Refused> {
-        let (address, port) = (to.ip().to_canonical(), to.port());
-        // The kernel takes 0.0.0.0 for this machine.
-        let address = if address.is_unspecified() { LOOPBACK[0] } else { address };
-        let host = self.name_of(address).map_or(Host::Address(address), Host::Name);
-        match host {
-            // Whichever server `resolv.conf` names.
-            Host::Address(_) if port == DNS_PORT => Ok(Route::Resolver),
-            host => self.destination(host, port).map(Route::To),
-        }
-    }
-
+    /// Checks a host and port against the rules, and a name's cached addresses too.
     pub(crate) fn destination(&self, host: Host, port: u16) -> Result<Destination, Refused> {
         let host = if host.is_localhost() { Host::Address(LOOPBACK[0]) } else { host };
-        if !self.grants(&host, port) {
+        if !self.is_granted(&host, port) {
             return Err(Refused::Host(host, port));
         }
-        if let Host::Name(name) = &host {
-            self.lately_resolved(name).map(|all| self.permitted(name, all, port)).transpose()?;
+        if let Host::Name(name) = &host
+            && let Some(addresses) = self.resolver.cached(name)
+        {
+            self.permitted_addresses(name, addresses, port)?;
         }
         Ok(Destination { host, port })
     }
 
-    fn permitted(&self, name: &str, all: Vec<IpAddr>, port: u16) -> Result<Vec<IpAddr>, Refused> {
-        let (permitted, closed): (Vec<_>, Vec<_>) = all.into_iter().partition(|address| {
-            is_public(*address) || self.grants(&Host::Address(*address), port)
-        });
-        match closed.first() {
-            Some(&address) if permitted.is_empty() => {
-                Err(Refused::Address { name: name.to_owned(), address, port })
-            }
-            _ => Ok(permitted),
-        }
-    }
-
-    /// The only addresses that a connection is made to. The inner error is a failed lookup.
-    pub(crate) async fn addresses(&self, to: &Destination) -> io::Result<io::Result<Vec<IpAddr>>> {
-        let all = match &to.host {
-            Host::Address(address) if LOOPBACK.contains(address) => {
-                // Its connect has succeeded by now, so it would not try the other one itself.
-                let other = LOOPBACK.into_iter().filter(|other| other != address);
-                let is_localhost = self.grants(&Host::Name("localhost".to_owned()), to.port);
-                [*address].into_iter().chain(other.filter(|_| is_localhost)).collect()
-            }
-            Host::Address(address) => vec![*address],
-            Host::Name(name) | Host::Below(name) => match self.resolve(name).await {
-                Ok(all) => self.permitted(name, all, to.port).map_err(|why| self.refuse(why))?,
-                Err(error) => return Ok(Err(error)),
+    /// The only addresses that the relay may connect to for `destination`, or `None` if the
+    /// destination is a name that does not resolve.
+    pub(crate) async fn real_addresses(
+        &self,
+        destination: &Destination,
+    ) -> Result<Option<Vec<IpAddr>>, Refused> {
+        let port = destination.port;
+        match &destination.host {
+            Host::Address(address) => Ok(Some(self.with_other_loopback(*address, port))),
+            Host::Name(name) | Host::Below(name) => match self.resolver.resolve(name).await {
+                Some(addresses) => Ok(Some(self.permitted_addresses(name, addresses, port)?)),
+                None => Ok(None),
             },
-        };
-        Ok(Ok(all))
+        }
     }
 
-    /// Checks a TLS server name or an HTTP host against where the program connected.
-    pub(crate) fn check_name(&self, to: &Destination, presented: Option<&str>) -> io::Result<()> {
-        let is_granted = match (&to.host, presented.map(Host::parse)) {
-            (Host::Address(address), _) if self.is_open(*address) => true,
-            (Host::Address(_), None) => true,
-            (Host::Address(_), Some(Some(host))) => {
-                host.covers(&to.host) || self.grants(&host, to.port)
-            }
-            (name, Some(Some(host))) => *name == host,
-            _ => false,
-        };
-        let presented = presented.map(str::to_owned);
-        if is_granted {
-            Ok(())
-        } else {
-            Err(self.refuse(Refused::OtherName { at: to.as_rule(), presented }))
+    /// Checks the name that the program presents, in a TLS hello or an HTTP request, against the
+    /// destination that the program connected to. A mismatch is reported.
+    pub(crate) fn check_name(
+        &self,
+        destination: &Destination,
+        presented: Option<&str>,
+    ) -> io::Result<()> {
+        if self.may_present(destination, presented) {
+            return Ok(());
         }
+        let presented = presented.map(str::to_owned);
+        Err(self.refuse(Refused::OtherName { at: destination.to_rule(), presented }))
+    }
+
+    fn may_present(&self, destination: &Destination, presented: Option<&str>) -> bool {
+        let Host::Address(address) = destination.host else {
+            // A connection to a name must present exactly that name.
+            return presented.and_then(Host::parse).as_ref() == Some(&destination.host);
+        };
+        if self.is_unrestricted(address) {
+            return true;
+        }
+        // A connection to an address may present no name, the address, or any granted host.
+        let Some(presented) = presented else { return true };
+        let Some(host) = Host::parse(presented) else { return false };
+        host.covers(&destination.host) || self.is_granted(&host, destination.port)
+    }
+
+    fn is_granted(&self, host: &Host, port: u16) -> bool {
+        self.network.covers(&HostRule::At(host.clone(), port))
+    }
+
+    fn has_public_rule(&self) -> bool {
+        self.network.hosts().contains(&HostRule::Public)
+    }
+
+    /// Whether a rule other than `public` covers `host`, on any port.
+    fn is_named_by_a_rule(&self, host: &Host) -> bool {
+        let mut rules = self.network.hosts().iter();
+        rules.any(|rule| matches!(rule, HostRule::At(granted, _) if granted.covers(host)))
+    }
+
+    fn synthetic_addresses(&self, name: &str) -> Vec<IpAddr> {
+        match self.synthetic.assign(name) {
+            Ok(addresses) => addresses.into(),
+            Err(failure) => {
+                self.report_failure(name, &failure);
+                Vec::new()
+            }
+        }
+    }
+
+    /// Keeps the addresses that are public or granted themselves, and fails if that leaves none.
+    /// Whoever controls a granted name's DNS must not lead the program into a private network.
+    fn permitted_addresses(
+        &self,
+        name: &str,
+        addresses: Vec<IpAddr>,
+        port: u16,
+    ) -> Result<Vec<IpAddr>, Refused> {
+        let is_permitted = |address: &IpAddr| {
+            is_public(*address) || self.is_granted(&Host::Address(*address), port)
+        };
+        let (permitted, refused): (Vec<_>, Vec<_>) = addresses.into_iter().partition(is_permitted);
+        if permitted.is_empty()
+            && let Some(&address) = refused.first()
+        {
+            return Err(Refused::Address { name: name.to_owned(), address, port });
+        }
+        Ok(permitted)
+    }
+
+    /// Adds ::1 to 127.0.0.1, and the reverse, if `localhost` is granted. The program's `connect`
+    /// has succeeded by now, so the program will not try the other address itself.
+    fn with_other_loopback(&self, address: IpAddr, port: u16) -> Vec<IpAddr> {
+        let mut addresses = vec![address];
+        if LOOPBACK.contains(&address) && self.is_granted(&Host::Name("localhost".into()), port) {
+            addresses.extend(LOOPBACK.into_iter().filter(|other| *other != address));
+        }
+        addresses
     }
 }
 
@@ -242,13 +235,12 @@ impl Router {
 mod tests {
     use super::*;
 
-    /// No test here connects anywhere or looks anything up.
+    /// A router whose cache holds `resolved`, so that no test looks anything up.
     fn router(rules: &[&str], resolved: &[(&str, &str)]) -> Router {
         let network = Network::Hosts(rules.iter().map(|rule| rule.parse().unwrap()).collect());
-        let router = Router::new(Egress { network, ..Egress::default() }, Box::new(drop));
+        let router = Router::new(network, None, Box::new(drop));
         for (name, address) in resolved {
-            let known = (Instant::now(), vec![address.parse().unwrap()]);
-            router.resolved.borrow_mut().insert((*name).to_owned(), known);
+            router.resolver.remember(name, vec![address.parse().unwrap()]);
         }
         router
     }
@@ -267,8 +259,12 @@ mod tests {
                 (["a.test", also], true),
             ] {
                 let router = router(&rules, &[("a.test", address)]);
-                for token in router.answer("a.test").await {
-                    assert_eq!(router.route((token, 443).into()).is_ok(), is_reached, "{rules:?}");
+                for synthetic in router.look_up("a.test").await {
+                    assert_eq!(
+                        router.route((synthetic, 443).into()).is_ok(),
+                        is_reached,
+                        "{rules:?}"
+                    );
                 }
             }
         }
@@ -277,19 +273,19 @@ mod tests {
     #[tokio::test]
     async fn a_granted_name_opens_neither_its_address_nor_another_port() {
         let router = router(&["a.test"], &[("a.test", "8.8.8.8"), ("b.test", "8.8.8.8")]);
-        let token = router.answer("a.test").await[0];
-        assert!(router.route((token, 443).into()).is_ok());
-        assert!(router.route((token, 80).into()).is_err());
+        let synthetic = router.look_up("a.test").await[0];
+        assert!(router.route((synthetic, 443).into()).is_ok());
+        assert!(router.route((synthetic, 80).into()).is_err());
         assert!(router.route("8.8.8.8:443".parse().unwrap()).is_err());
         assert!(router.route("198.18.0.2:443".parse().unwrap()).is_err());
-        assert!(router.answer("b.test").await.is_empty());
+        assert!(router.look_up("b.test").await.is_empty());
     }
 
     #[tokio::test]
     async fn public_shows_real_addresses_and_only_public_ones() {
         let router = router(&["public"], &[("a.test", "8.8.8.8"), ("lan.test", "192.168.0.9")]);
-        assert_eq!(router.answer("a.test").await, ["8.8.8.8".parse::<IpAddr>().unwrap()]);
-        assert!(router.answer("lan.test").await.is_empty());
+        assert_eq!(router.look_up("a.test").await, ["8.8.8.8".parse::<IpAddr>().unwrap()]);
+        assert!(router.look_up("lan.test").await.is_empty());
         assert!(router.route("8.8.8.8:22".parse().unwrap()).is_ok());
         for closed in
             ["192.168.0.9:80", "0.0.0.0:80", "[::ffff:127.0.0.1]:80", "169.254.169.254:80"]

@@ -103,6 +103,24 @@ fn every_request_on_a_plain_connection_must_name_the_granted_host() {
 }
 
 #[test]
+fn a_malformed_request_never_passes_as_another_protocol() {
+    let (w, _) = with_site(world());
+    let site = Site::plain("127.0.0.1:0");
+    let port = site.port();
+    let grants = format!("--allow-host api.localhost:{port} --allow-host localhost:{port}");
+    for request in [
+        "'GET / HTTP/1.1|Host: api.localhost| other.localhost||'",
+        "'GET / HTTP/1.1|Host: api.localhost|Host : other.localhost||'",
+        "'GET / http/1.1|Host: other.localhost||'",
+        "'GET /a b HTTP/1.1|Host: other.localhost||'",
+        "' GET / HTTP/1.1|Host: other.localhost||'",
+    ] {
+        call(&w, &grants, &format!("api.localhost:{port} -"), request).says("400 Bad Request");
+        assert!(site.take_requests().is_empty(), "{request}");
+    }
+}
+
+#[test]
 fn other_protocols_pass_as_bytes_whoever_speaks_first() {
     let (w, _) = with_site(world());
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
