@@ -3,6 +3,7 @@
 //! `audit.jsonl` is the current file, and a full one is renamed after its first record's number.
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
 
+pub mod console;
 mod event;
 mod verify;
 
