@@ -1,120 +1,162 @@
-//! How much may be told about a file, and when.
+//! How many answers an agent may get about one file, and when the answers are released.
 //!
-//! The moment at which answers leave says something too. So they leave only 1, 2, 4, 8… seconds
-//! after their run starts, and each step past the first costs an answer.
+//! The time at which answers arrive could tell the agent something about the file too. So answers
+//! are released only 1, 2, 4, 8… seconds after their run starts, and each step after the first
+//! costs one answer. The alternative is one fixed deadline, which costs nothing.
 
 use std::time::Duration;
 
-use stockade_policy::console::{ConsoleSettings, Release};
+use stockade_policy::console::Release;
 use stockade_store::Store;
+use stockade_types::Sha256Hash;
 
-use crate::{Code, Error};
+use crate::code::Code;
+use crate::error::Error;
 
-pub(crate) const FIRST_STEP: Duration = Duration::from_secs(1);
-/// Oracles are stopped this long before the last moment, which leaves time to record their end.
-const WINDING_UP: Duration = Duration::from_millis(200);
+const FIRST_STEP: Duration = Duration::from_secs(1);
+/// With more steps, the multiplier of `FIRST_STEP` would overflow.
+const MAX_STEPS: u32 = 31;
+/// Oracles are stopped this long before the last release time, which leaves time to record how
+/// they ended.
+const STOP_MARGIN: Duration = Duration::from_millis(200);
 
+/// The times at which a run's outcome may be released.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Schedule {
-    /// With this many steps paid for, past the first.
+    /// At the first step, or at one of this many further steps.
     Steps(u32),
     Deadline(Duration),
 }
 
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct ReleasePoint {
+    /// The time since the start of the run.
+    pub(crate) time: Duration,
+    /// The steps that were paid for and not needed.
+    pub(crate) unused_steps: u64,
+}
+
 impl Schedule {
-    /// `timeouts` is the sum of the manifests'.
-    pub(crate) fn unbounded(release: Release, timeouts: Duration) -> Self {
+    /// A schedule that lets every oracle use its whole timeout, regardless of the file's budget.
+    pub(crate) fn covering(release: Release, total_timeout: Duration) -> Self {
+        let needed = total_timeout + FIRST_STEP;
         match release {
-            Release::Steps => Self::Steps(steps_to(timeouts + FIRST_STEP)),
-            Release::Deadline => Self::Deadline(timeouts + FIRST_STEP),
+            Release::Steps => Self::Steps(steps_to_reach(needed)),
+            Release::Deadline => Self::Deadline(needed),
         }
     }
 
-    pub(crate) fn cut_off(self) -> Duration {
-        self.release_after(Duration::MAX).0 - WINDING_UP
+    /// How long after the start of the run any oracle that still runs is stopped.
+    pub(crate) fn oracle_time_limit(self) -> Duration {
+        let last_release = match self {
+            Self::Steps(steps) => time_of_step(steps),
+            Self::Deadline(deadline) => deadline,
+        };
+        last_release - STOP_MARGIN
     }
 
-    /// When to release what was ready after `elapsed`, and how many paid steps that leaves unused.
-    pub(crate) fn release_after(self, elapsed: Duration) -> (Duration, u64) {
+    /// When to release an outcome that was ready after `elapsed`.
+    pub(crate) fn release_after(self, elapsed: Duration) -> ReleasePoint {
         match self {
-            Self::Deadline(deadline) => (deadline, 0),
+            Self::Deadline(deadline) => ReleasePoint { time: deadline, unused_steps: 0 },
             Self::Steps(paid) => {
-                let steps = steps_to(elapsed).min(paid);
-                (FIRST_STEP * (1 << steps), (paid - steps).into())
+                let used = steps_to_reach(elapsed).min(paid);
+                ReleasePoint { time: time_of_step(used), unused_steps: (paid - used).into() }
             }
         }
     }
+
+    /// The answers that the schedule costs if every step is used.
+    fn max_cost(self) -> u64 {
+        match self {
+            Self::Steps(steps) => steps.into(),
+            Self::Deadline(_) => 0,
+        }
+    }
 }
 
-fn steps_to(time: Duration) -> u32 {
-    (0..31).find(|steps| time <= FIRST_STEP * (1 << steps)).unwrap_or(31)
+fn time_of_step(step: u32) -> Duration {
+    FIRST_STEP * (1 << step)
 }
 
-pub(crate) fn left(store: &Store, settings: &ConsoleSettings, file: &str) -> Result<u64, Error> {
-    Ok(settings
-        .max_answers_per_file
-        .saturating_sub(store.answers_spent()?.remove(file).unwrap_or(0)))
+fn steps_to_reach(time: Duration) -> u32 {
+    (0..MAX_STEPS).find(|step| time <= time_of_step(*step)).unwrap_or(MAX_STEPS)
 }
 
-/// Pays for the answers and for every step that may be needed, before anything runs, so that
-/// neither a crash nor another run can overdraw. Returns the schedule that the file can afford.
+/// The answers that are left for the file with this hash.
+pub(crate) fn remaining(store: &Store, max_answers: u64, file: Sha256Hash) -> Result<u64, Error> {
+    let spent = store.answers_spent()?.get(&file.to_string()).copied().unwrap_or(0);
+    Ok(max_answers.saturating_sub(spent))
+}
+
+/// Charges the file for `answers`, and for as many of the `wanted` steps as the file can afford.
+/// Returns the schedule that was paid for.
+///
+/// The whole charge is made before anything runs, so that neither a crash nor another run can
+/// overdraw the budget.
 pub(crate) fn reserve(
     store: &Store,
-    most: u64,
-    file: &str,
-    cost: u64,
+    max_answers: u64,
+    file: Sha256Hash,
+    answers: u64,
     wanted: Schedule,
 ) -> Result<Schedule, Error> {
     let store = store.lock()?;
-    let mut all = store.answers_spent()?;
-    let spent = all.entry(file.to_owned()).or_default();
-    let spare = most.checked_sub(spent.saturating_add(cost)).ok_or(Code::BudgetSpent)?;
+    let mut spent_by_file = store.answers_spent()?;
+    let spent = spent_by_file.entry(file.to_string()).or_default();
+    let spare = max_answers.checked_sub(spent.saturating_add(answers)).ok_or(Code::BudgetSpent)?;
     let schedule = match wanted {
         Schedule::Steps(steps) => Schedule::Steps(steps.min(spare.try_into().unwrap_or(u32::MAX))),
-        deadline => deadline,
+        Schedule::Deadline(_) => wanted,
     };
-    *spent += cost + schedule.release_after(Duration::ZERO).1;
-    Ok(store.save_answers_spent(all).map(|()| schedule)?)
+    *spent += answers + schedule.max_cost();
+    store.save_answers_spent(spent_by_file)?;
+    Ok(schedule)
 }
 
-pub(crate) fn refund(store: &Store, file: &str, steps: u64) -> Result<(), Error> {
+pub(crate) fn refund(store: &Store, file: Sha256Hash, steps: u64) -> Result<(), Error> {
     let store = store.lock()?;
-    let mut all = store.answers_spent()?;
-    all.entry(file.to_owned()).and_modify(|spent| *spent = spent.saturating_sub(steps));
-    Ok(store.save_answers_spent(all)?)
+    let mut spent_by_file = store.answers_spent()?;
+    if let Some(spent) = spent_by_file.get_mut(&file.to_string()) {
+        *spent = spent.saturating_sub(steps);
+    }
+    Ok(store.save_answers_spent(spent_by_file)?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const THIRTY: Duration = Duration::from_secs(30);
+    const TIMEOUT: Duration = Duration::from_secs(30);
 
     #[test]
     fn answers_leave_at_doubling_steps_or_at_the_deadline() {
-        let [steps, deadline] =
-            [Release::Steps, Release::Deadline].map(|how| Schedule::unbounded(how, THIRTY));
-        for (ready_ms, leaves, unused) in
+        let steps = Schedule::covering(Release::Steps, TIMEOUT);
+        let deadline = Schedule::covering(Release::Deadline, TIMEOUT);
+        let at =
+            |secs, unused_steps| ReleasePoint { time: Duration::from_secs(secs), unused_steps };
+        for (ready_ms, release_secs, unused_steps) in
             [(0, 1, 5), (1000, 1, 5), (1001, 2, 4), (4500, 8, 2), (99_000, 32, 0)]
         {
             let ready = Duration::from_millis(ready_ms);
-            assert_eq!(steps.release_after(ready), (Duration::from_secs(leaves), unused));
-            assert_eq!(deadline.release_after(ready), (Duration::from_secs(31), 0));
+            assert_eq!(steps.release_after(ready), at(release_secs, unused_steps));
+            assert_eq!(deadline.release_after(ready), at(31, 0));
         }
     }
 
     #[test]
     fn a_run_gets_only_the_steps_that_its_file_can_pay_for() {
         let folder = tempfile::tempdir().unwrap();
-        let (store, wanted) =
-            (Store::at(folder.path()), Schedule::unbounded(Release::Steps, THIRTY));
-        assert_eq!(reserve(&store, 10, "a", 3, wanted).unwrap(), Schedule::Steps(5));
-        assert_eq!(reserve(&store, 10, "a", 1, wanted).unwrap(), Schedule::Steps(1));
+        let store = Store::at(folder.path());
+        let file = Sha256Hash::of("a");
+        let wanted = Schedule::covering(Release::Steps, TIMEOUT);
+        assert_eq!(reserve(&store, 10, file, 3, wanted).unwrap(), Schedule::Steps(5));
+        assert_eq!(reserve(&store, 10, file, 1, wanted).unwrap(), Schedule::Steps(1));
         assert!(matches!(
-            reserve(&store, 10, "a", 1, wanted),
+            reserve(&store, 10, file, 1, wanted),
             Err(Error::Refused(Code::BudgetSpent))
         ));
-        refund(&store, "a", 1).unwrap();
-        assert_eq!(reserve(&store, 10, "a", 1, wanted).unwrap(), Schedule::Steps(0));
+        refund(&store, file, 1).unwrap();
+        assert_eq!(reserve(&store, 10, file, 1, wanted).unwrap(), Schedule::Steps(0));
     }
 }

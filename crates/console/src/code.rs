@@ -1,7 +1,9 @@
-//! Every refusal that an agent can get. None has room for anything but its fixed text.
+//! Every refusal that an agent can get. A code carries no data, so a code can leak nothing about a
+//! file beyond its own fixed text.
 
 use serde::{Deserialize, Serialize};
 
+/// Defines [`Code`] from rows of `Variant = label, what the agent should do next, message;`.
 macro_rules! codes {
     ($($name:ident = $label:literal, $retry:literal, $text:literal;)+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -10,6 +12,7 @@ macro_rules! codes {
         }
 
         impl Code {
+            /// The code as the agent and the audit log see it.
             pub fn label(self) -> &'static str {
                 match self { $(Self::$name => $label),+ }
             }

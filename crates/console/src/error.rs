@@ -1,9 +1,11 @@
+//! The console's errors. Of these, an agent is told only the code in [`Error::Refused`].
+
 use std::io;
 use std::path::PathBuf;
 
 use stockade_diagnostics::Hint;
 
-use crate::Code;
+use crate::code::Code;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,6 +27,7 @@ pub enum Error {
     WrongConsole,
     #[error("that is not an enrolment for this console")]
     WrongEnrolment,
+    /// The console's own error, as an approver is told it.
     #[error("the console refused: {0}")]
     Rejected(String),
     #[error("the key is not enrolled, or the request was altered or replayed")]
@@ -36,7 +39,7 @@ pub enum Error {
     #[error("the sealed values cannot be opened")]
     BrokenSeal,
     #[error("the system gave no random bytes: {0}")]
-    Random(String),
+    Random(getrandom::Error),
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
     #[error(transparent)]

@@ -1,23 +1,31 @@
-//! Holds locked files, and answers agents' questions about them once a human has approved.
+//! Holds locked files, and answers agents' questions about the files once a person has approved.
 //!
-//! An agent is told nothing but the types in [`protocol`]. What the human sees is a [`Ticket`].
+//! An agent is told nothing but the types in [`protocol`] and a [`Code`]. The person is shown a
+//! [`Ticket`].
 //!
 //! Internal to Stockade: no stable API.
 
 #![forbid(unsafe_code)]
 
+mod agent;
 pub mod approval;
 mod budget;
 mod client;
 mod code;
 mod console;
+mod decision;
 mod error;
-mod hiding;
+mod event;
+mod hidepid;
+mod oracle;
 mod plan;
 pub mod protocol;
+mod random;
+mod requester;
 mod run;
 mod seal;
 mod server;
+mod shared;
 mod socket;
 mod source;
 mod state;
@@ -25,18 +33,44 @@ mod ticket;
 
 pub use client::Client;
 pub use code::Code;
-pub use console::{Console, Event};
+pub use console::Console;
 pub use error::Error;
-pub use hiding::proc_is_hidden;
+pub use event::Event;
+pub use hidepid::proc_is_hidden;
+pub use requester::Requester;
 pub use server::Listening;
 pub use socket::socket_path;
-pub use ticket::{Plan, Question, Requester, Terms, Ticket, Verdict};
+pub use stockade_store::audit::console::Decider;
+pub use ticket::{Plan, Question, Terms, Ticket, Verdict};
 
-fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map(|()| bytes).map_err(|error| Error::Random(error.to_string()))
-}
+#[cfg(test)]
+mod tests {
+    use std::fmt::{Debug, Display};
 
-fn new_id(prefix: &str) -> Result<String, Error> {
-    Ok(format!("{prefix}_{}", hex::encode(random::<8>()?)))
+    use static_assertions::assert_not_impl_any;
+
+    use crate::approval::{Approver, LockedKey};
+    use crate::seal::OneUseKey;
+    use crate::shared::Shared;
+    use crate::source::Snapshot;
+    use crate::state::{Handle, PlanRecord, Stage, State};
+    use crate::{Console, Event, Verdict};
+
+    /// Each of these types holds typed values, a private key, or content from a locked file.
+    /// `Zeroizing` would print what it wraps.
+    #[test]
+    fn no_type_prints_a_secret() {
+        assert_not_impl_any!(Approver: Debug, Display);
+        assert_not_impl_any!(Console: Debug, Display);
+        assert_not_impl_any!(Event: Debug, Display);
+        assert_not_impl_any!(Handle: Debug, Display);
+        assert_not_impl_any!(LockedKey: Debug, Display);
+        assert_not_impl_any!(OneUseKey: Debug, Display);
+        assert_not_impl_any!(PlanRecord: Debug, Display);
+        assert_not_impl_any!(Shared: Debug, Display);
+        assert_not_impl_any!(Snapshot: Debug, Display);
+        assert_not_impl_any!(Stage: Debug, Display);
+        assert_not_impl_any!(State: Debug, Display);
+        assert_not_impl_any!(Verdict: Debug, Display);
+    }
 }

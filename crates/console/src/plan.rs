@@ -1,130 +1,110 @@
-//! From an agent's request to a plan. Nothing here looks at the file.
+//! Turns an agent's request into a plan. Nothing here touches the file, so a refusal tells nothing
+//! about the file.
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use stockade_diagnostics::text;
 use stockade_launch::oracle::Oracle;
-use stockade_launch::{Account, Error as LaunchError, PeerCredentials};
 use stockade_manifest::oracle::placeholder_in;
 use stockade_policy::rules::Rules;
 
-use crate::protocol::{Identity, PlanRequest};
-use crate::{Code, Console, Error, Plan, Question, Requester, hiding, new_id, source};
+use crate::code::Code;
+use crate::error::Error;
+use crate::protocol::PlanRequest;
+use crate::requester::Requester;
+use crate::shared::Shared;
+use crate::ticket::Plan;
+use crate::{oracle, random, source};
 
-const LONGEST_INTENT: usize = 200;
+const MAX_INTENT_BYTES: usize = 200;
 
-impl Requester {
-    pub(crate) fn of(PeerCredentials { uid, gid, pid }: PeerCredentials) -> Self {
-        // Only its own account can read the first. The second is what the process calls itself.
-        let program =
-            fs::read_link(format!("/proc/{pid}/exe")).map(|path| path.display().to_string());
-        let program = program.or_else(|_| fs::read_to_string(format!("/proc/{pid}/comm")));
-        Self {
-            uid,
-            gid,
-            pid,
-            account: Account::numbered(uid).map(|account| account.name),
-            program: program.ok().map(|program| text::shorten(program.trim_end(), 100).into()),
-            can_bypass_console: uid == 0 || uid == rustix::process::geteuid().as_raw(),
-        }
-    }
+/// The file that a request names, directly or through a handle.
+struct NamedFile {
+    source: String,
+    key: String,
+    /// The answers that the handle has given already, or 0 without a handle.
+    answers_spent: u64,
 }
 
-impl Console {
-    pub(crate) fn plan(
-        &self,
-        rules: &Rules,
-        requester: Requester,
-        request: PlanRequest,
-    ) -> Result<Plan, Error> {
-        let PlanRequest { source, key, handle, oracles, intent, mut inputs } = request;
-        let settings = &rules.config.console;
-        if inputs.values().any(|value| placeholder_in(value).is_none()) {
-            return Err(Code::LiteralInput.into());
-        }
-        let (source, key, spent) = match (source, key, &handle) {
-            (Some(source), Some(key), None) => (source, source::normal_key(&key)?, 0),
-            (None, None, Some(handle)) => {
-                let mut state = self.state();
-                let handle = state.handle(handle, requester.uid)?;
-                (handle.source.clone(), handle.key.clone(), handle.spent)
-            }
-            _ => return Err(Code::BadRequest.into()),
-        };
-        if oracles.is_empty() || intent.len() > LONGEST_INTENT {
+pub(crate) fn build(
+    shared: &Shared,
+    rules: &Rules,
+    requester: Requester,
+    request: PlanRequest,
+) -> Result<Plan, Error> {
+    let settings = &rules.config.console;
+    if request.inputs.values().any(|value| placeholder_in(value).is_none()) {
+        return Err(Code::LiteralInput.into());
+    }
+    let file = named_file(shared, &request, requester.uid)?;
+    if request.oracles.is_empty() || request.intent.len() > MAX_INTENT_BYTES {
+        return Err(Code::BadRequest.into());
+    }
+    let production = settings.source(&file.source).ok_or(Code::UnknownSource)?.production;
+    let mut plan = Plan {
+        id: random::id("pl")?,
+        requester,
+        intent: request.intent,
+        source: file.source,
+        production,
+        key: file.key,
+        handle: request.handle,
+        questions: Vec::new(),
+    };
+
+    let mut unused_inputs = request.inputs;
+    for requested_name in &request.oracles {
+        let oracle = oracle::admit(shared, rules, &plan, requested_name)?;
+        if plan.questions.iter().any(|asked| asked.identity.oracle == oracle.manifest.name) {
             return Err(Code::BadRequest.into());
         }
-        let production = settings.source(&source).ok_or(Code::UnknownSource)?.production;
-        let (id, questions) = (new_id("pl")?, Vec::new());
-        let mut plan = Plan { id, requester, intent, source, production, key, handle, questions };
-        for typed in &oracles {
-            let oracle = self.admitted(rules, &plan, typed)?;
-            if plan.questions.iter().any(|other| other.identity.oracle == oracle.manifest.name) {
-                return Err(Code::BadRequest.into());
-            }
-            let bindings = bind(&oracle, typed, &mut inputs).ok_or(Code::UnboundInput)?;
-            plan.questions.push(self.question(&oracle, bindings)?);
-            if spent + plan.cost() > settings.max_plugins_per_handle {
-                return Err(Code::TooManyOracles.into());
-            }
+        let bindings = take_bindings(&oracle, requested_name, &mut unused_inputs)?;
+        plan.questions.push(oracle::question(shared, &oracle, bindings)?);
+        if file.answers_spent + plan.cost() > settings.max_plugins_per_handle {
+            return Err(Code::TooManyOracles.into());
         }
-        if inputs.is_empty() { Ok(plan) } else { Err(Code::UnboundInput.into()) }
     }
+    if !unused_inputs.is_empty() {
+        return Err(Code::UnboundInput.into());
+    }
+    Ok(plan)
+}
 
-    /// The oracle of that name, if it may run for this plan now.
-    pub(crate) fn admitted(&self, rules: &Rules, plan: &Plan, name: &str) -> Result<Oracle, Error> {
-        let admitted = self
-            .catalog
-            .get(name)
-            .and_then(|oracle| oracle.admit(&self.user, rules).map(|()| oracle));
-        let oracle = admitted.map_err(|error| match error {
-            LaunchError::NoOracle { .. } => Code::NotInstalled.into(),
-            LaunchError::Yanked { .. } | LaunchError::Refused(_) => {
-                self.refusal(Code::Yanked, &error.into()).into()
-            }
-            LaunchError::Tampered { .. } => self.refusal(Code::Tampered, &error.into()).into(),
-            LaunchError::NoSandbox(_) => self.refusal(Code::NoSandbox, &error.into()).into(),
-            other => Error::Launch(other),
-        })?;
-        let source = rules.config.console.source(&plan.source).ok_or(Code::UnknownSource)?;
-        if source.production
-            && !oracle.origin.is_official()
-            && !hiding::is_hidden_from(&plan.requester)
-        {
-            return Err(Code::ProcNotHidden.into());
+fn named_file(shared: &Shared, request: &PlanRequest, uid: u32) -> Result<NamedFile, Code> {
+    match (&request.source, &request.key, &request.handle) {
+        (Some(source), Some(key), None) => {
+            let key = source::normalize_key(key)?;
+            Ok(NamedFile { source: source.clone(), key, answers_spent: 0 })
         }
-        Ok(oracle)
-    }
-
-    pub(crate) fn question(
-        &self,
-        oracle: &Oracle,
-        bindings: BTreeMap<String, String>,
-    ) -> Result<Question, Error> {
-        Ok(Question {
-            identity: Identity::of(&oracle.manifest, &oracle.origin),
-            meaning: oracle.manifest.meaning.clone(),
-            bindings,
-            manifest_sha256: oracle.manifest_sha256.to_string(),
-            binary_sha256: oracle
-                .binary_sha256()
-                .map_or_else(|| self.own_sha256(), Ok)?
-                .to_string(),
-        })
+        (None, None, Some(handle_id)) => {
+            let mut state = shared.state();
+            let handle = state.handle(handle_id, uid)?;
+            Ok(NamedFile {
+                source: handle.source.clone(),
+                key: handle.key.clone(),
+                answers_spent: handle.answers_spent,
+            })
+        }
+        _ => Err(Code::BadRequest),
     }
 }
 
-/// Takes the oracle's inputs out of `inputs`. `None` if one is not there.
-fn bind(
+/// Removes the oracle's inputs from `inputs`, and returns the placeholder of each input.
+///
+/// A key of `inputs` is `ORACLE.INPUT`. `ORACLE` is the name that the agent requested, which may
+/// include a marketplace, or else the oracle's own name.
+fn take_bindings(
     oracle: &Oracle,
-    typed: &str,
+    requested_name: &str,
     inputs: &mut BTreeMap<String, String>,
-) -> Option<BTreeMap<String, String>> {
-    let bindings = oracle.manifest.meaning.inputs.iter().map(|input| {
-        let mut names = [typed, &oracle.manifest.name].into_iter();
-        let value = names.find_map(|name| inputs.remove(&format!("{name}.{}", input.name)))?;
-        Some((input.name.clone(), placeholder_in(&value)?.to_owned()))
-    });
-    bindings.collect()
+) -> Result<BTreeMap<String, String>, Code> {
+    let mut bindings = BTreeMap::new();
+    for input in &oracle.manifest.meaning.inputs {
+        let value = inputs
+            .remove(&format!("{requested_name}.{}", input.name))
+            .or_else(|| inputs.remove(&format!("{}.{}", oracle.manifest.name, input.name)))
+            .ok_or(Code::UnboundInput)?;
+        let placeholder = placeholder_in(&value).ok_or(Code::UnboundInput)?;
+        bindings.insert(input.name.clone(), placeholder.to_owned());
+    }
+    Ok(bindings)
 }

@@ -1,15 +1,15 @@
 //! What crosses the agents' socket: one line of JSON each way, and then the connection ends.
 //!
-//! No request approves, installs or loosens, and no reply has a field for anything that comes
-//! from a file, but for [`Answer::result`].
+//! No request can approve a plan, install an oracle or loosen a limit. [`Answer::result`] is the
+//! only field of any reply that comes from a file.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use stockade_launch::oracle::Origin;
-use stockade_manifest::oracle::{Input, OracleManifest};
+use stockade_manifest::oracle::{Input, Meaning, OracleManifest};
 
-/// Under the time that most clients wait for a tool.
+/// The longest that a `Run` request waits. Most MCP clients wait longer than this for a tool.
 pub const LONGEST_WAIT_SECS: u64 = 45;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -19,11 +19,22 @@ pub enum Request {
     Sources,
     Oracles,
     Plan(PlanRequest),
-    Run { plan_id: String, wait_secs: Option<u64> },
-    Answers { handle: String },
-    Release { handle: String },
+    /// Waits for a plan's outcome, and starts the plan's run once the plan is approved.
+    Run {
+        plan_id: String,
+        wait_secs: Option<u64>,
+    },
+    /// Repeats the answers that a handle has given.
+    Answers {
+        handle: String,
+    },
+    /// Drops a handle and its copy of the file.
+    Release {
+        handle: String,
+    },
 }
 
+/// Questions about one file, which is named by `source` and `key`, or else by `handle`.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PlanRequest {
@@ -33,7 +44,7 @@ pub struct PlanRequest {
     #[serde(alias = "plugins")]
     pub oracles: Vec<String>,
     pub intent: String,
-    /// From `ORACLE.INPUT` to `${placeholder}`.
+    /// The `${placeholder}` for each `ORACLE.INPUT`. The person types the values.
     pub inputs: BTreeMap<String, String>,
 }
 
@@ -49,7 +60,7 @@ pub enum Reply {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Progress {
-    /// Waiting for the human.
+    /// The plan waits for a person's decision.
     Pending {
         plan_id: String,
     },
@@ -78,12 +89,13 @@ pub struct Source {
     pub production: bool,
 }
 
-/// Which oracle is meant, and whether it is one of Stockade's own.
+/// An oracle's name, version and origin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub oracle: String,
     pub version: String,
     pub marketplace: String,
+    /// Whether the oracle is one of Stockade's own.
     pub official: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<Warning>,
@@ -95,12 +107,15 @@ pub enum Warning {
     UnofficialMarketplace,
 }
 
+/// An oracle that an agent can ask.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Listed {
     #[serde(flatten)]
     pub identity: Identity,
     pub question: String,
+    /// What the answer 1 means.
     pub one: String,
+    /// What the answer 0 means.
     pub zero: String,
     pub accepts: Vec<String>,
     pub inputs: Vec<Input>,
@@ -110,7 +125,7 @@ pub struct Listed {
 pub struct Answer {
     #[serde(flatten)]
     pub identity: Identity,
-    /// 1, 0 or null.
+    /// 1 or 0, if the oracle answered.
     pub result: Option<u8>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
@@ -130,23 +145,16 @@ impl Identity {
             version: manifest.version.clone(),
             marketplace: origin.label().to_owned(),
             official: origin.is_official(),
-            warning: (!origin.is_official()).then_some(Warning::UnofficialMarketplace),
+            warning: if origin.is_official() { None } else { Some(Warning::UnofficialMarketplace) },
         }
     }
 }
 
 impl Listed {
-    pub(crate) fn of((manifest, origin): (OracleManifest, Origin)) -> Self {
-        let identity = Identity::of(&manifest, &origin);
-        let OracleManifest { meaning: of, accepts, .. } = manifest;
-        Self {
-            identity,
-            question: of.question,
-            one: of.one,
-            zero: of.zero,
-            accepts,
-            inputs: of.inputs,
-        }
+    pub(crate) fn of(manifest: OracleManifest, origin: &Origin) -> Self {
+        let identity = Identity::of(&manifest, origin);
+        let Meaning { question, one, zero, inputs, .. } = manifest.meaning;
+        Self { identity, question, one, zero, accepts: manifest.accepts, inputs }
     }
 }
 
@@ -155,7 +163,7 @@ impl Answer {
         Self {
             identity,
             result: answer.map(u8::from),
-            error: answer.is_none().then_some(Failure::PluginError),
+            error: if answer.is_some() { None } else { Some(Failure::PluginError) },
         }
     }
 }

@@ -1,4 +1,5 @@
-//! HPKE (RFC 9180) in base mode, with X25519, HKDF-SHA256 and ChaCha20-Poly1305.
+//! Encrypts a message to a public key: HPKE (RFC 9180) in base mode, with X25519, HKDF-SHA256 and
+//! ChaCha20-Poly1305.
 
 use hpke::aead::ChaCha20Poly1305 as Aead;
 use hpke::kdf::HkdfSha256 as Kdf;
@@ -8,27 +9,33 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::Error;
+use crate::error::Error;
 
 const INFO: &[u8] = b"stockade/sealed/v1";
-/// Messages are padded to a multiple of this, so that a length tells little.
-const BLOCK: usize = 4096;
+/// A message is padded to a multiple of this length, so that its length tells little.
+const PADDING_BLOCK_BYTES: usize = 4096;
+/// A buffer that grew would leave copies of the plaintext behind, which nothing would wipe.
+const PLAINTEXT_CAPACITY: usize = 16 * PADDING_BLOCK_BYTES;
 
+/// A private key that is made for a single message.
 pub(crate) struct OneUseKey(<X25519 as Kem>::PrivateKey);
 
-/// In hex.
+/// An encrypted message. Both fields are in hex.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Sealed {
-    key: String,
+    #[serde(rename = "key")]
+    encapsulated_key: String,
     ciphertext: String,
 }
 
 impl OneUseKey {
     pub(crate) fn generate() -> Self {
-        Self(X25519::gen_keypair().0)
+        let (private_key, _) = X25519::gen_keypair();
+        Self(private_key)
     }
 
-    pub(crate) fn public(&self) -> String {
+    /// The public key, in hex.
+    pub(crate) fn public_key(&self) -> String {
         hex::encode(X25519::sk_to_pk(&self.0).to_bytes())
     }
 
@@ -37,42 +44,48 @@ impl OneUseKey {
         sealed: &Sealed,
         context: &str,
     ) -> Result<T, Error> {
-        let open = || {
-            let (key, text) = (from_hex(&sealed.key)?, hex::decode(&sealed.ciphertext).ok()?);
-            let plain = hpke::single_shot_open::<Aead, Kdf, X25519>(
-                &OpModeR::Base,
-                &self.0,
-                &key,
-                INFO,
-                &text,
-                context.as_bytes(),
-            );
-            serde_json::from_slice(&Zeroizing::new(plain.ok()?)).ok()
-        };
-        open().ok_or(Error::BrokenSeal)
+        let encapsulated_key = key_from_hex(&sealed.encapsulated_key)?;
+        let ciphertext = hex::decode(&sealed.ciphertext).map_err(|_| Error::BrokenSeal)?;
+        let plaintext = hpke::single_shot_open::<Aead, Kdf, X25519>(
+            &OpModeR::Base,
+            &self.0,
+            &encapsulated_key,
+            INFO,
+            &ciphertext,
+            context.as_bytes(),
+        )
+        .map_err(|_| Error::BrokenSeal)?;
+        // The parser's error is dropped, because its message could quote the plaintext.
+        serde_json::from_slice(&Zeroizing::new(plaintext)).map_err(|_| Error::BrokenSeal)
     }
 }
 
-/// It opens only with the private half of `to`, and under the same `context`.
-pub(crate) fn seal(value: &impl Serialize, to: &str, context: &str) -> Result<Sealed, Error> {
-    let seal = || {
-        let mut plain = Zeroizing::new(Vec::with_capacity(16 * BLOCK));
-        serde_json::to_writer(&mut *plain, value).ok()?;
-        let padded = plain.len().next_multiple_of(BLOCK);
-        plain.resize(padded, b' ');
-        hpke::single_shot_seal::<Aead, Kdf, X25519>(
-            &OpModeS::Base,
-            &from_hex(to)?,
-            INFO,
-            &plain,
-            context.as_bytes(),
-        )
-        .ok()
-    };
-    let (key, ciphertext) = seal().ok_or(Error::BrokenSeal)?;
-    Ok(Sealed { key: hex::encode(key.to_bytes()), ciphertext: hex::encode(ciphertext) })
+/// Encrypts `value` as JSON. Opening the result takes the private half of `public_key`, and the
+/// same `context`.
+pub(crate) fn seal(
+    value: &impl Serialize,
+    public_key: &str,
+    context: &str,
+) -> Result<Sealed, Error> {
+    let mut plaintext = Zeroizing::new(Vec::with_capacity(PLAINTEXT_CAPACITY));
+    serde_json::to_writer(&mut *plaintext, value).map_err(|_| Error::BrokenSeal)?;
+    let padded_length = plaintext.len().next_multiple_of(PADDING_BLOCK_BYTES);
+    plaintext.resize(padded_length, b' ');
+    let (encapsulated_key, ciphertext) = hpke::single_shot_seal::<Aead, Kdf, X25519>(
+        &OpModeS::Base,
+        &key_from_hex(public_key)?,
+        INFO,
+        &plaintext,
+        context.as_bytes(),
+    )
+    .map_err(|_| Error::BrokenSeal)?;
+    Ok(Sealed {
+        encapsulated_key: hex::encode(encapsulated_key.to_bytes()),
+        ciphertext: hex::encode(ciphertext),
+    })
 }
 
-fn from_hex<T: Deserializable>(text: &str) -> Option<T> {
-    T::from_bytes(&hex::decode(text).ok()?).ok()
+fn key_from_hex<T: Deserializable>(text: &str) -> Result<T, Error> {
+    let bytes = hex::decode(text).map_err(|_| Error::BrokenSeal)?;
+    T::from_bytes(&bytes).map_err(|_| Error::BrokenSeal)
 }

@@ -12,81 +12,90 @@ use serde::de::DeserializeOwned;
 use stockade_launch::UserContext;
 use stockade_policy::console::ConsoleSettings;
 
-use crate::Error;
+use crate::error::Error;
 
-pub(crate) const LARGEST_REQUEST: u64 = 1 << 20;
-pub(crate) const LARGEST_REPLY: u64 = 16 << 20;
-pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const MAX_REQUEST_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_REPLY_BYTES: u64 = 16 << 20;
+pub(crate) const IO_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The agents' socket.
+/// The path of the agents' socket.
 pub fn socket_path(user: &UserContext, settings: &ConsoleSettings) -> PathBuf {
     match settings.socket.as_str() {
         "" => user.store.console_dir().join("console.sock"),
-        named => user.expand_home(named),
+        configured => user.expand_home(configured),
     }
 }
 
-pub(crate) fn approvers_path(agents: &Path) -> PathBuf {
-    agents.with_added_extension("approve")
-}
-
-/// A socket's address holds about 100 bytes, so the folder is named by a descriptor.
-fn by_short_path<T>(path: &Path, work: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
-    let (folder, _held) = stockade_launch::short_path(folder)?;
-    work(folder.join(name))
+pub(crate) fn approvers_path(agents_socket: &Path) -> PathBuf {
+    agents_socket.with_added_extension("approve")
 }
 
 pub(crate) fn connect(path: &Path) -> Result<UnixStream, Error> {
-    by_short_path(path, UnixStream::connect)
+    with_short_path(path, UnixStream::connect)
         .map_err(|source| Error::NoConsole { path: path.into(), source })
 }
 
-/// Anyone who can reach it may connect. Who they are is checked afterwards.
+/// Listens at `path`. Every account that can reach the path may connect, so the caller has to
+/// check who each peer is.
 pub(crate) fn listen(path: &Path) -> Result<UnixListener, Error> {
     if connect(path).is_ok() {
         return Err(Error::AlreadyRunning(path.into()));
     }
-    let listen = || {
-        DirBuilder::new().recursive(true).mode(0o755).create(path.parent().unwrap_or(path))?;
-        if path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
-            fs::remove_file(path)?;
-        }
-        let listener = by_short_path(path, UnixListener::bind)?;
-        fs::set_permissions(path, Permissions::from_mode(0o666)).map(|()| listener)
-    };
-    listen().map_err(|source| Error::Listen { path: path.into(), source })
+    bind(path).map_err(|source| Error::Listen { path: path.into(), source })
+}
+
+/// Creates the socket, in place of any socket that an earlier console left behind.
+fn bind(path: &Path) -> io::Result<UnixListener> {
+    DirBuilder::new().recursive(true).mode(0o755).create(path.parent().unwrap_or(path))?;
+    if path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
+        fs::remove_file(path)?;
+    }
+    let listener = with_short_path(path, UnixListener::bind)?;
+    fs::set_permissions(path, Permissions::from_mode(0o666))?;
+    Ok(listener)
+}
+
+/// Calls `open` with a path that names the folder by a descriptor, since a socket's address holds
+/// only about 100 bytes.
+fn with_short_path<T>(path: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
+    let (short_folder, _descriptor) = stockade_launch::short_path(folder)?;
+    open(short_folder.join(name))
 }
 
 pub(crate) fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_write_timeout(Some(IO_TIMEOUT))?;
     socket.write_all(&line)
 }
 
-/// The two ends take turns, so nothing follows the line.
+/// Reads one message. The two ends take turns, so the buffer swallows no part of a later message.
 pub(crate) fn receive<T: DeserializeOwned>(
     socket: &UnixStream,
-    limit: u64,
-    patience: Duration,
+    max_bytes: u64,
+    timeout: Duration,
 ) -> io::Result<T> {
+    let reader = DeadlineReader { socket, deadline: Instant::now() + timeout };
     let mut line = Vec::new();
-    BufReader::new(Until(socket, Instant::now() + patience).take(limit))
-        .read_until(b'\n', &mut line)?;
+    BufReader::new(reader.take(max_bytes)).read_until(b'\n', &mut line)?;
     if line.is_empty() {
         return Err(io::Error::new(ErrorKind::UnexpectedEof, "the other end has gone"));
     }
     Ok(serde_json::from_slice(&line)?)
 }
 
-/// One deadline for all reads, so that a trickle of bytes cannot hold a connection open.
-struct Until<'a>(&'a UnixStream, Instant);
+/// Applies one deadline to all reads, so that a trickle of bytes cannot hold a connection open.
+struct DeadlineReader<'a> {
+    socket: &'a UnixStream,
+    deadline: Instant,
+}
 
-impl Read for Until<'_> {
+impl Read for DeadlineReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.1.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
-        self.0.set_read_timeout(Some(left))?;
-        self.0.read(buffer)
+        let remaining = self.deadline.checked_duration_since(Instant::now());
+        self.socket.set_read_timeout(Some(remaining.ok_or(ErrorKind::TimedOut)?))?;
+        self.socket.read(buffer)
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a locked file by its key.
+//! Reads a locked file by its key, which is the file's path within its source.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,53 +7,64 @@ use rustix::io::Errno;
 use stockade_diagnostics::text;
 use stockade_launch::{UserContext, open_beneath};
 use stockade_policy::console::ConsoleSettings;
-use stockade_types::sha256_hex;
+use stockade_types::{ByteSize, Sha256Hash};
 
-use crate::{Code, Plan};
+use crate::code::Code;
+use crate::ticket::Plan;
 
-const LONGEST_KEY: usize = 1024;
+const MAX_KEY_BYTES: usize = 1024;
 
 /// A file's content at one moment.
 pub(crate) struct Snapshot {
     pub(crate) bytes: Vec<u8>,
-    pub(crate) sha256: String,
+    pub(crate) sha256: Sha256Hash,
 }
 
-/// Judged by its text alone, so that a refusal says nothing of what exists.
-pub(crate) fn normal_key(key: &str) -> Result<String, Code> {
+/// Why a plan's file cannot be read. Only the person and the audit log are told, never the agent.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FetchError {
+    #[error("its source has been removed")]
+    SourceRemoved,
+    #[error("a link on its way is absolute, or leaves the source")]
+    LinkLeavesSource,
+    #[error("it is not a regular file")]
+    NotRegularFile,
+    #[error("it is larger than {0} (`console.max_object_bytes`)")]
+    TooLarge(ByteSize),
+    #[error(transparent)]
+    Handle(Code),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Checks a key, and removes its empty and `.` parts. Only the key's text is examined, so a
+/// refusal tells nothing about which files exist.
+pub(crate) fn normalize_key(key: &str) -> Result<String, Code> {
     let parts: Vec<_> = key.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let is_inside = !key.starts_with('/') && !parts.is_empty() && !parts.contains(&"..");
-    let is_plain = key.len() <= LONGEST_KEY && !key.contains(text::is_unprintable);
-    (is_inside && is_plain).then(|| parts.join("/")).ok_or(Code::KeyOutside)
+    let is_plain = key.len() <= MAX_KEY_BYTES && !key.contains(text::is_unprintable);
+    if is_inside && is_plain { Ok(parts.join("/")) } else { Err(Code::KeyOutside) }
 }
 
-/// The error is for the human.
 pub(crate) fn read(
     user: &UserContext,
     settings: &ConsoleSettings,
     plan: &Plan,
-) -> Result<Snapshot, String> {
-    let source = settings.source(&plan.source).ok_or("its source has been removed")?;
-    let limit = settings.max_object_bytes;
-    let read = || {
-        let file = match open_beneath(&user.expand_home(&source.path), plan.key.as_ref()) {
-            Err(Errno::XDEV) => {
-                return Err(io::Error::other(
-                    "a link on its way is absolute, or leaves the source",
-                ));
-            }
-            opened => File::from(opened?),
-        };
-        if !file.metadata()?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        let mut bytes = Vec::new();
-        file.take(limit.0.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+) -> Result<Snapshot, FetchError> {
+    let source = settings.source(&plan.source).ok_or(FetchError::SourceRemoved)?;
+    let file = match open_beneath(&user.expand_home(&source.path), plan.key.as_ref()) {
+        Ok(descriptor) => File::from(descriptor),
+        Err(Errno::XDEV) => return Err(FetchError::LinkLeavesSource),
+        Err(errno) => return Err(FetchError::Io(errno.into())),
     };
-    match read().map_err(|error| error.to_string())? {
-        bytes if bytes.len() as u64 <= limit.0 => {
-            Ok(Snapshot { sha256: sha256_hex(&bytes), bytes })
-        }
-        _ => Err(format!("it is larger than {limit} (`console.max_object_bytes`)")),
+    if !file.metadata()?.is_file() {
+        return Err(FetchError::NotRegularFile);
     }
+    let max_size = settings.max_object_bytes;
+    let mut bytes = Vec::new();
+    file.take(max_size.0.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_size.0 {
+        return Err(FetchError::TooLarge(max_size));
+    }
+    Ok(Snapshot { sha256: Sha256Hash::of(&bytes), bytes })
 }

@@ -1,113 +1,141 @@
-//! What the human is shown, and what their decision is bound to.
+//! What the person is shown, and what the person's decision is bound to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stockade_manifest::oracle::{Input, Meaning, Typed};
-use stockade_types::sha256_hex;
+use stockade_types::Sha256Hash;
 
 use crate::protocol::Identity;
+use crate::requester::Requester;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Requester {
-    pub uid: u32,
-    pub gid: u32,
-    pub pid: u32,
-    pub account: Option<String>,
-    pub program: Option<String>,
-    /// Whether it is the console's own account, or root.
-    pub can_bypass_console: bool,
-}
-
+/// One oracle, as a plan asks it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub identity: Identity,
     pub meaning: Meaning,
-    /// From each input to its placeholder.
+    /// The agent's placeholder for each of the oracle's inputs, by the input's name.
     pub bindings: BTreeMap<String, String>,
     pub manifest_sha256: String,
-    /// For a bundled oracle, that of Stockade itself.
+    /// The hash of the oracle's binary. A bundled oracle's binary is Stockade itself.
     pub binary_sha256: String,
 }
 
-/// Nothing in it depends on the file.
+/// An agent's checked request. Nothing in a plan depends on the file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub id: String,
     pub requester: Requester,
+    /// The agent's own words on why it asks.
     pub intent: String,
     pub source: String,
+    /// Whether the source is marked as a production source.
     pub production: bool,
+    /// The file's path within the source.
     pub key: String,
+    /// The handle's id, if the plan is about a handle's copy of the file.
     pub handle: Option<String>,
     pub questions: Vec<Question>,
 }
 
+/// All that a decision is bound to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     pub plan: Plan,
-    /// The SHA-256 of its content, or why it cannot be read.
+    /// The SHA-256 of the file's content, or a message that says why the file cannot be read.
     pub file: Result<String, String>,
-    /// Typed values are sealed to this. Its private half ends with the decision.
+    /// The public key to which an approver seals the typed values. The console drops the private
+    /// key when the plan is decided.
     pub one_use_key: String,
 }
 
+/// The terms, and the facts that help the person to decide.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ticket {
     pub terms: Terms,
-    /// The answers left for the file, and for the handle.
+    /// The answers that are left for the file.
     pub file_budget: u64,
+    /// The answers that are left for the handle.
     pub handle_budget: u64,
-    /// The plan's placeholders whose values were typed earlier, and whether each still fits.
+    /// The plan's placeholders whose values were typed for an earlier plan, and whether each value
+    /// fits this plan's inputs.
     pub known: BTreeMap<String, bool>,
 }
 
 pub enum Verdict {
-    /// With the values of the placeholders that were not known.
+    /// An approval, with a value for each placeholder that is not in [`Ticket::known`].
     Approve(Typed),
-    /// With a reason, for the audit log alone.
+    /// A refusal, with a reason that goes only to the audit log.
     Deny(String),
 }
 
 impl Question {
-    /// The question with the agent's placeholders in place of the oracle's inputs.
+    /// The question's text, with the agent's placeholders in place of the oracle's inputs.
     pub fn as_asked(&self) -> String {
         let mut parts = self.meaning.question.split("${");
-        let start = parts.next().unwrap_or_default().to_owned();
-        parts.fold(start, |text, part| {
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
             let (input, rest) = part.split_once('}').unwrap_or((part, ""));
-            format!("{text}${{{}}}{rest}", self.bindings.get(input).map_or(input, String::as_str))
-        })
+            let placeholder = self.bindings.get(input).map_or(input, String::as_str);
+            text += &format!("${{{placeholder}}}{rest}");
+        }
+        text
     }
 
-    /// Each input, with its placeholder.
-    pub(crate) fn slots(&self) -> impl Iterator<Item = (&String, &Input)> {
-        self.meaning
-            .inputs
-            .iter()
-            .filter_map(|input| Some((self.bindings.get(&input.name)?, input)))
+    /// Takes values by placeholder, and returns this oracle's values by input.
+    pub(crate) fn input_values(&self, values: &Typed) -> Typed {
+        let mut input_values = Typed::new();
+        for (placeholder, input) in self.bound_inputs() {
+            if let Some(value) = values.get(placeholder) {
+                input_values.insert(input.name.clone(), value.clone());
+            }
+        }
+        input_values
+    }
+
+    /// Each of the oracle's inputs, paired with its placeholder.
+    fn bound_inputs(&self) -> impl Iterator<Item = (&String, &Input)> {
+        let inputs = self.meaning.inputs.iter();
+        inputs.filter_map(|input| Some((self.bindings.get(&input.name)?, input)))
+    }
+
+    /// One answer for each distinct placeholder, and at least one.
+    fn cost(&self) -> u64 {
+        let placeholders: BTreeSet<_> = self.bindings.values().collect();
+        placeholders.len().max(1) as u64
     }
 }
 
 impl Plan {
-    /// Each pair of an oracle and a placeholder is one answer, as is an oracle that has none.
+    /// The answers that the plan uses up: one for each pair of an oracle and a placeholder, and
+    /// one for each oracle without a placeholder.
     pub fn cost(&self) -> u64 {
-        let cost = |one: &Question| one.bindings.values().collect::<BTreeSet<_>>().len().max(1);
-        self.questions.iter().map(cost).sum::<usize>() as u64
+        self.questions.iter().map(Question::cost).sum()
     }
 
     /// Each placeholder, with the inputs that its value has to fit.
     pub fn placeholders(&self) -> BTreeMap<&String, Vec<&Input>> {
-        let mut all = BTreeMap::<_, Vec<_>>::new();
-        for (placeholder, input) in self.questions.iter().flat_map(Question::slots) {
-            all.entry(placeholder).or_default().push(input);
+        let mut placeholders = BTreeMap::<_, Vec<_>>::new();
+        for (placeholder, input) in self.questions.iter().flat_map(Question::bound_inputs) {
+            placeholders.entry(placeholder).or_default().push(input);
         }
-        all
+        placeholders
     }
 }
 
 impl Terms {
+    /// The hash by which a decision names these terms.
+    pub fn hash(&self) -> Sha256Hash {
+        Sha256Hash::of(serde_json::to_vec(self).unwrap_or_default())
+    }
+
+    /// [`Self::hash`], in hex.
     pub fn sha256(&self) -> String {
-        sha256_hex(serde_json::to_vec(self).unwrap_or_default())
+        self.hash().to_string()
+    }
+
+    /// The hash of the file's content, or `None` if the file cannot be read.
+    pub(crate) fn file_sha256(&self) -> Option<Sha256Hash> {
+        self.file.as_ref().ok()?.parse().ok()
     }
 }
