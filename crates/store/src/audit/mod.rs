@@ -4,6 +4,7 @@
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
 
 mod chain;
+pub mod console;
 mod event;
 mod folder;
 mod head;
