@@ -3,6 +3,7 @@
 //! `audit.jsonl` is the current file, and a full one is renamed after its first record's number.
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
 
+mod change;
 mod event;
 mod verify;
 
@@ -17,6 +18,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use stockade_policy::config::AuditSettings;
 
+pub use self::change::{ChangeEvent, ClientFile, EntryVersion, OracleVersion};
 pub use self::event::Event;
 pub use self::verify::Verified;
 use crate::{Error, Store, file};
