@@ -17,4 +17,5 @@ pub mod revocation;
 pub mod rules;
 pub mod secret_detection;
 pub mod server;
+pub mod settings;
 pub mod signing;

@@ -1,0 +1,249 @@
+//! The table of settings.
+//!
+//! Each function here takes a table of the config apart without `..`. A new key therefore does not
+//! compile until it has a row, and every row has a [`Direction`].
+
+use stockade_types::Globs;
+
+use super::direction::Direction::{
+    self, FewerItems, Higher, Lower, MoreItems, MoreItemsOnAllowlist, Neither, Off, On,
+};
+use super::value::EVERY_TOOL;
+use super::value::Value::{self, Number, Size, Switch};
+use crate::addon_policy::AddonPolicy;
+use crate::config::{AuditSettings, Config, Deadlines, Gateway, PluginPolicy};
+use crate::console::ConsoleSettings;
+use crate::hiding::Filter;
+use crate::secret_detection::SecretDetection;
+use crate::server::ServerEntry;
+
+/// The start of an entry's keys. The addon's name follows.
+pub const ENTRY_PREFIX: &str = "gateway.servers.";
+
+const ONLY_TIME: Direction = Neither("a time limit gives an addon no access");
+const ONLY_EXPLAINS: Direction = Neither("a path is denied whether or not that is explained");
+
+/// One key, with its value in one config.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Setting {
+    /// The table that holds the key, such as `addons` or `gateway.servers.NAME`.
+    pub table: String,
+    /// The key inside that table, such as `policy` or `tools.allow`.
+    pub name: &'static str,
+    pub value: Value,
+    pub loosened_by: Direction,
+}
+
+impl Setting {
+    /// The key as a user types it.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.table, self.name)
+    }
+
+    /// The addon whose entry holds the key, if an entry does.
+    pub fn addon(&self) -> Option<&str> {
+        self.table.strip_prefix(ENTRY_PREFIX)
+    }
+
+    /// Whether giving this setting of `config` the value `next` weakens a safeguard.
+    pub fn is_loosened_by(&self, next: &Value, config: &Config) -> bool {
+        self.loosened_by.loosens(&self.value, next, config)
+    }
+}
+
+pub fn find(config: &Config, key: &str) -> Option<Setting> {
+    all(config).into_iter().find(|setting| setting.key() == key)
+}
+
+/// Every setting, in the order in which `config get` lists them.
+pub fn all(config: &Config) -> Vec<Setting> {
+    // Marketplaces have commands of their own.
+    let Config { gateway, addons, plugins, console, secret_detection, audit, marketplaces: _ } =
+        config;
+    let mut tables = vec![
+        ("gateway".to_owned(), gateway_rows(gateway)),
+        ("addons".to_owned(), addons_rows(addons)),
+        ("plugins".to_owned(), plugins_rows(plugins)),
+        ("console".to_owned(), console_rows(console)),
+        ("secret_detection".to_owned(), secret_detection_rows(secret_detection)),
+        ("audit".to_owned(), audit_rows(audit)),
+    ];
+    for server in config.servers() {
+        let rows = entry_rows(server, gateway.deadlines(server));
+        tables.push((format!("{ENTRY_PREFIX}{}", server.name), rows));
+    }
+
+    let mut settings = Vec::new();
+    for (table, rows) in tables {
+        for Row(name, value, loosened_by) in rows {
+            settings.push(Setting { table: table.clone(), name, value, loosened_by });
+        }
+    }
+    settings
+}
+
+/// A key, its value, and the change that loosens it.
+struct Row(&'static str, Value, Direction);
+
+fn gateway_rows(gateway: &Gateway) -> Vec<Row> {
+    let Gateway {
+        enabled,
+        start_timeout_secs,
+        call_timeout_secs,
+        idle_timeout_secs,
+        max_message_size,
+        explain,
+        entries: _,
+    } = *gateway;
+    vec![
+        Row("enabled", Switch(enabled), Neither("each entry that it serves is approved already")),
+        Row("start_timeout_secs", Number(start_timeout_secs), ONLY_TIME),
+        Row("call_timeout_secs", Number(call_timeout_secs), ONLY_TIME),
+        Row("idle_timeout_secs", Number(idle_timeout_secs), ONLY_TIME),
+        Row(
+            "max_message_size",
+            Size(max_message_size),
+            Neither("a message of any size gets the same checks"),
+        ),
+        Row("explain", Switch(explain), ONLY_EXPLAINS),
+    ]
+}
+
+fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
+    let AddonPolicy {
+        policy,
+        allowlist,
+        pack_registry,
+        allowed_hosts,
+        require_signature,
+        sandbox,
+        block_risky,
+        enforce_capabilities,
+        metering,
+        allow_bootstrap,
+        require_confinement,
+        require_redaction,
+        forbid_guarded_paths,
+        forbid_yes,
+    } = addons.clone();
+    let mut rows = vec![
+        Row("policy", Value::Admission(policy), MoreItems),
+        Row("allowlist", Value::Targets(allowlist), MoreItemsOnAllowlist),
+        Row("pack_registry", Value::Registry(pack_registry), MoreItemsOnAllowlist),
+        Row("require_signature", Switch(require_signature), Off),
+        Row("sandbox", Value::Sandbox(sandbox), Lower),
+        Row("block_risky", Switch(block_risky), Off),
+        Row("enforce_capabilities", Switch(enforce_capabilities), Off),
+        Row("metering", Switch(metering), Neither("the audit log records each call either way")),
+        Row("allow_bootstrap", Switch(allow_bootstrap), On),
+        Row("require_confinement", Switch(require_confinement), Off),
+        Row("require_redaction", Switch(require_redaction), Off),
+        Row("forbid_guarded_paths", Switch(forbid_guarded_paths), Off),
+        Row("forbid_yes", Switch(forbid_yes), Off),
+    ];
+    // `allowed_hosts` is listed after `pack_registry` when it is set, and last when it is not.
+    let position = if allowed_hosts.is_some() { 3 } else { rows.len() };
+    rows.insert(position, Row("allowed_hosts", Value::Hosts(allowed_hosts), MoreItems));
+    rows
+}
+
+fn plugins_rows(plugins: &PluginPolicy) -> Vec<Row> {
+    let PluginPolicy { confine } = *plugins;
+    vec![Row("confine", Switch(confine), Off)]
+}
+
+fn console_rows(console: &ConsoleSettings) -> Vec<Row> {
+    let ConsoleSettings {
+        socket,
+        agents,
+        security_level,
+        release,
+        max_plugins_per_handle,
+        max_answers_per_file,
+        max_object_bytes,
+        handle_ttl_secs,
+        approval_timeout_secs,
+        // Sources have commands of their own.
+        sources: _,
+    } = console.clone();
+    vec![
+        Row(
+            "socket",
+            Value::Path(socket),
+            Neither("the console checks each caller's account, wherever it listens"),
+        ),
+        Row("agents", Value::Accounts(agents), MoreItems),
+        Row("security_level", Number(security_level), Lower),
+        Row("release", Value::Release(release), Lower),
+        Row("max_plugins_per_handle", Number(max_plugins_per_handle), Higher),
+        Row("max_answers_per_file", Number(max_answers_per_file), Higher),
+        // A higher limit brings more of the locked files within an agent's reach.
+        Row("max_object_bytes", Size(max_object_bytes), Higher),
+        // The console keeps a copy of the locked file for as long as a handle lasts.
+        Row("handle_ttl_secs", Number(handle_ttl_secs), Higher),
+        Row(
+            "approval_timeout_secs",
+            Number(approval_timeout_secs),
+            Neither("a plan needs a person's approval however long it waits"),
+        ),
+    ]
+}
+
+fn secret_detection_rows(secret_detection: &SecretDetection) -> Vec<Row> {
+    let SecretDetection { enabled, custom_patterns, exclude_patterns } = secret_detection.clone();
+    vec![
+        Row("enabled", Switch(enabled), Off),
+        Row("custom_patterns", Value::Patterns(custom_patterns), FewerItems),
+        Row("exclude_patterns", Value::Patterns(exclude_patterns), MoreItems),
+    ]
+}
+
+/// The log holds about `max_size` times `keep` bytes, so lowering either deletes records sooner.
+fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
+    let AuditSettings { max_size, keep } = *audit;
+    vec![Row("max_size", Size(max_size), Lower), Row("keep", Number(keep), Lower)]
+}
+
+fn entry_rows(server: &ServerEntry, deadlines: Deadlines) -> Vec<Row> {
+    let ServerEntry {
+        redact,
+        explain,
+        pin_tools,
+        tools: Filter { allow, deny },
+        // `deadlines` has these, with the gateway's filled in.
+        timeouts: _,
+        // `config set` cannot change the rest.
+        name: _,
+        version: _,
+        source: _,
+        registry: _,
+        package: _,
+        enabled: _,
+        interpreter: _,
+        transport: _,
+        code: _,
+        workspaces: _,
+        secrets: _,
+        allow_sampling: _,
+        capabilities: _,
+    } = server;
+    let Deadlines { start, call, idle } = deadlines;
+    let allow = match allow {
+        Some(globs) => globs_value(globs),
+        None => Value::Globs(vec![EVERY_TOOL.to_owned()]),
+    };
+    vec![
+        Row("redact", Switch(*redact), Off),
+        Row("explain", Switch(*explain), ONLY_EXPLAINS),
+        Row("pin_tools", Switch(*pin_tools), Off),
+        Row("tools.allow", allow, MoreItems),
+        Row("tools.deny", globs_value(deny), FewerItems),
+        Row("start_timeout_secs", Number(start.as_secs()), ONLY_TIME),
+        Row("call_timeout_secs", Number(call.as_secs()), ONLY_TIME),
+        Row("idle_timeout_secs", Number(idle.as_secs()), ONLY_TIME),
+    ]
+}
+
+fn globs_value(globs: &[Globs]) -> Value {
+    Value::Globs(globs.iter().map(Globs::text).collect())
+}

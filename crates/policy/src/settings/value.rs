@@ -1,0 +1,107 @@
+//! A setting's value, and how two values of one setting compare.
+
+use serde::Serialize;
+use stockade_document::Document;
+use stockade_types::hosts::HostRule;
+use stockade_types::{ByteSize, Target};
+
+use crate::addon_policy::{Admission, SandboxMode};
+use crate::console::Release;
+use crate::secret_detection::Patterns;
+
+/// The glob that matches every tool.
+pub(super) const EVERY_TOOL: &str = "*";
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Value {
+    Switch(bool),
+    Number(u64),
+    Size(ByteSize),
+    Path(String),
+    Admission(Admission),
+    Sandbox(SandboxMode),
+    Release(Release),
+    /// The address of one pack registry. An empty address stands for every registry.
+    Registry(String),
+    Accounts(Vec<String>),
+    Targets(Vec<Target>),
+    /// `None` stands for every host.
+    Hosts(Option<Vec<HostRule>>),
+    Globs(Vec<String>),
+    Patterns(Patterns),
+}
+
+impl Value {
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+
+    /// Reads what a user typed as a value of the same kind as `self`. Text that does not fit stays
+    /// text, so that the config's own check refuses it with its usual message.
+    pub fn parse_replacement(&self, typed: &str) -> serde_json::Value {
+        match self {
+            Self::Switch(_) | Self::Number(_) => parse_toml(typed),
+            Self::Size(_)
+            | Self::Path(_)
+            | Self::Admission(_)
+            | Self::Sandbox(_)
+            | Self::Release(_)
+            | Self::Registry(_) => typed.trim_matches('"').into(),
+            Self::Accounts(_)
+            | Self::Targets(_)
+            | Self::Hosts(_)
+            | Self::Globs(_)
+            | Self::Patterns(_) => parse_list(typed),
+        }
+    }
+
+    /// Whether `self` is at most `other`: no greater as a number, on only if `other` is on, and as
+    /// a list covered by `other`. The answer is no for values that cannot be compared, which makes
+    /// such a change ask.
+    pub(super) fn is_within(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Switch(own), Self::Switch(other)) => own <= other,
+            (Self::Number(own), Self::Number(other)) => own <= other,
+            (Self::Size(own), Self::Size(other)) => own <= other,
+            (Self::Sandbox(own), Self::Sandbox(other)) => own <= other,
+            (Self::Release(own), Self::Release(other)) => own <= other,
+            (Self::Admission(Admission::Closed), Self::Admission(_))
+            | (Self::Admission(_), Self::Admission(Admission::Open)) => true,
+            (Self::Registry(own), Self::Registry(other)) => {
+                let other = other.trim_end_matches('/');
+                other.is_empty() || other == own.trim_end_matches('/')
+            }
+            (Self::Accounts(own), Self::Accounts(other)) => is_covered(own, other, String::eq),
+            (Self::Targets(own), Self::Targets(other)) => is_covered(own, other, Target::covers),
+            (Self::Hosts(_), Self::Hosts(None)) => true,
+            (Self::Hosts(Some(own)), Self::Hosts(Some(other))) => {
+                is_covered(own, other, HostRule::covers)
+            }
+            (Self::Globs(own), Self::Globs(other)) => {
+                is_covered(own, other, |wider, glob| wider == glob || wider == EVERY_TOOL)
+            }
+            (Self::Patterns(own), Self::Patterns(other)) => other.includes(own),
+            _ => self == other,
+        }
+    }
+}
+
+fn is_covered<T>(items: &[T], others: &[T], covers: impl Fn(&T, &T) -> bool) -> bool {
+    items.iter().all(|item| others.iter().any(|other| covers(other, item)))
+}
+
+fn parse_toml(typed: &str) -> serde_json::Value {
+    match Document::toml(format!("value = {typed}").as_bytes()) {
+        Ok(document) => document.value("value"),
+        Err(_) => typed.into(),
+    }
+}
+
+/// Takes `a,b` as well as `["a", "b"]`.
+fn parse_list(typed: &str) -> serde_json::Value {
+    if typed.trim_start().starts_with('[') {
+        return parse_toml(typed);
+    }
+    typed.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
+}
