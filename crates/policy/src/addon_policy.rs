@@ -1,4 +1,4 @@
-//! The `[addons]` table, of the config or of an organisation's floor.
+//! The `[addons]` table, of the config or of an organisation's policy.
 
 use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
@@ -27,7 +27,7 @@ choices! {
 pub struct AddonPolicy {
     pub policy: Admission,
     pub allowlist: Vec<Target>,
-    /// Under a floor, a pack's name on the allowlist means the pack in this registry.
+    /// A pack's name on the allowlist means the pack in this registry.
     pub pack_registry: String,
     /// If present, no extension may be able to reach another host.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ impl Default for AddonPolicy {
 }
 
 impl AddonPolicy {
-    /// What a floor means by a key that it leaves out.
+    /// The values of the keys that an organisation's policy leaves out.
     pub const LOOSEST: Self = Self {
         policy: Admission::Open,
         allowlist: Vec::new(),
@@ -101,27 +101,13 @@ impl AddonPolicy {
 
     /// The stricter of each switch. `policy` and the lists stay: two of them cannot be written
     /// as one, so each is checked by itself.
-    pub fn tightened_by(mut self, floor: &Self) -> Self {
-        self.sandbox = self.sandbox.max(floor.sandbox);
-        self.allow_bootstrap &= floor.allow_bootstrap;
-        for ((_, own), (_, other)) in self.safeguards().into_iter().zip(floor.clone().safeguards())
-        {
+    pub fn tightened_by(mut self, org: &Self) -> Self {
+        self.sandbox = self.sandbox.max(org.sandbox);
+        self.allow_bootstrap &= org.allow_bootstrap;
+        for ((_, own), (_, other)) in self.safeguards().into_iter().zip(org.clone().safeguards()) {
             *own |= *other;
         }
         self
-    }
-
-    pub fn allows_more_than(&self, old: &Self) -> bool {
-        let admits_more = match (old.policy, self.policy) {
-            (Admission::Open, _) | (_, Admission::Closed) => false,
-            (Admission::Allowlist, Admission::Allowlist) => {
-                self.allowlist.iter().any(|target| !old.allowlist.contains(target))
-            }
-            (old, new) => old != new,
-        };
-        admits_more
-            || old.exceeded_by(&self.allowed_network()).is_some()
-            || self.clone().tightened_by(old) != *self
     }
 
     fn allowed_network(&self) -> Network {

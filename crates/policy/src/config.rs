@@ -148,9 +148,9 @@ fn read_entries(tables: Vec<Table<'_>>) -> Vec<Entry> {
         let name = table.optional("name").ok().flatten();
         let name: String = name.unwrap_or_else(|| format!("gateway.servers[{index}]"));
         // Neither of two entries with one name can be taken for the approved one.
-        if let Some(twin) = entries.iter_mut().find(|entry| entry.name == name) {
+        if let Some(duplicate) = entries.iter_mut().find(|entry| entry.name == name) {
             let problem = Problem::new(format!("an earlier entry is also named `{name}`"));
-            twin.server = Err(table.locate("name", problem.with_hint("rename or delete one")));
+            duplicate.server = Err(table.locate("name", problem.with_hint("rename or delete one")));
         } else {
             entries.push(Entry { name, server: ServerEntry::read(table) });
         }
@@ -185,6 +185,7 @@ impl Default for PluginPolicy {
 impl PluginPolicy {
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let policy = Self { confine: table.optional("confine")?.unwrap_or(true) };
-        table.refuse_unknown().map(|()| policy)
+        table.refuse_unknown()?;
+        Ok(policy)
     }
 }

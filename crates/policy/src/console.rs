@@ -4,10 +4,10 @@ use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
 use stockade_types::{ByteSize, check_name};
 
-const A_DAY: u64 = 24 * 60 * 60;
+const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
 
 choices! {
-    /// When a plan's answers leave.
+    /// When a plan's answers leave, from the loosest.
     Release { Steps = "steps", Deadline = "deadline" }
 }
 
@@ -62,14 +62,14 @@ impl ConsoleSettings {
             ("security_level", &mut settings.security_level, 0..=2),
             ("max_plugins_per_handle", &mut settings.max_plugins_per_handle, 1..=64),
             ("max_answers_per_file", &mut settings.max_answers_per_file, 1..=1_000_000),
-            ("handle_ttl_secs", &mut settings.handle_ttl_secs, 1..=A_DAY),
-            ("approval_timeout_secs", &mut settings.approval_timeout_secs, 1..=A_DAY),
+            ("handle_ttl_secs", &mut settings.handle_ttl_secs, 1..=SECONDS_PER_DAY),
+            ("approval_timeout_secs", &mut settings.approval_timeout_secs, 1..=SECONDS_PER_DAY),
         ] {
             *value = table.checked(key, Problem::unless_within(range))?.unwrap_or(*value);
         }
-        let is_set_or_absolute =
-            |path: &String| if path.is_empty() { Ok(()) } else { absolute(path) };
-        settings.socket = table.checked("socket", is_set_or_absolute)?.unwrap_or_default();
+        let check_socket =
+            |path: &String| if path.is_empty() { Ok(()) } else { check_absolute(path) };
+        settings.socket = table.checked("socket", check_socket)?.unwrap_or_default();
         settings.agents = table.or_default("agents")?;
         settings.release = table.optional("release")?.unwrap_or(settings.release);
         settings.max_object_bytes =
@@ -79,7 +79,7 @@ impl ConsoleSettings {
                 Some(_) => Err(Problem::new("an earlier source has this name")),
                 None => check_name(name),
             })?;
-            let path = source.demanded("path", |path: &String| absolute(path))?;
+            let path = source.demanded("path", |path: &String| check_absolute(path))?;
             settings.sources.push(Source {
                 name,
                 path,
@@ -87,7 +87,8 @@ impl ConsoleSettings {
             });
             source.refuse_unknown()?;
         }
-        table.refuse_unknown().map(|()| settings)
+        table.refuse_unknown()?;
+        Ok(settings)
     }
 
     pub fn source(&self, name: &str) -> Option<&Source> {
@@ -97,19 +98,12 @@ impl ConsoleSettings {
     pub fn is_configured(&self) -> bool {
         !self.socket.is_empty() || !self.sources.is_empty()
     }
-
-    pub fn allows_more_than(&self, old: &Self) -> bool {
-        self.agents.iter().any(|agent| !old.agents.contains(agent))
-            || self.security_level < old.security_level
-            || self.release < old.release
-            || self.max_plugins_per_handle > old.max_plugins_per_handle
-            || self.max_answers_per_file > old.max_answers_per_file
-    }
 }
 
-fn absolute(path: &str) -> Result<(), Problem> {
-    match path.starts_with('/') || path.starts_with("~/") {
-        true => Ok(()),
-        false => Err(Problem::new("must start with `/` or `~/`")),
+fn check_absolute(path: &str) -> Result<(), Problem> {
+    if path.starts_with('/') || path.starts_with("~/") {
+        Ok(())
+    } else {
+        Err(Problem::new("must start with `/` or `~/`"))
     }
 }

@@ -17,38 +17,33 @@ pub struct Filter {
 
 impl Filter {
     pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let filled = |globs: &Vec<Globs>| match globs.contains(&Globs::default()) {
-            true => Err(Problem::new("a glob is empty")),
-            false => Ok(()),
+        let check_none_empty = |globs: &Vec<Globs>| {
+            if globs.contains(&Globs::default()) {
+                return Err(Problem::new("a glob is empty"));
+            }
+            Ok(())
         };
         let filter = Self {
-            allow: table.checked("allow", filled)?,
-            deny: table.checked("deny", filled)?.unwrap_or_default(),
+            allow: table.checked("allow", check_none_empty)?,
+            deny: table.checked("deny", check_none_empty)?.unwrap_or_default(),
         };
-        table.refuse_unknown().map(|()| filter)
+        table.refuse_unknown()?;
+        Ok(filter)
     }
 
     pub fn is_open(&self) -> bool {
         *self == Self::default()
     }
 
-    /// `names` are all that one tool goes by.
+    /// Whether a tool is served. `names` holds every name of that tool.
     pub fn admits(&self, names: &[&str]) -> bool {
         let has = |globs: &Vec<Globs>| globs.iter().any(|glob| glob.matches_any(names));
         self.allow.as_ref().is_none_or(has) && !has(&self.deny)
     }
-
-    pub fn admits_more_than(&self, old: &Self) -> bool {
-        let is_within = |some: &[Globs], all: &[Globs]| some.iter().all(|glob| all.contains(glob));
-        !is_within(&old.deny, &self.deny)
-            || old
-                .allow
-                .as_ref()
-                .is_some_and(|old| self.allow.as_ref().is_none_or(|new| !is_within(new, old)))
-    }
 }
 
-/// It comes with a project's code, so it has no key that adds or grants anything.
+/// A project's `.stockade.toml`. The file comes with the project's code, so it has no key that adds
+/// or grants anything.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Project {
     pub addons: Filter,
@@ -63,6 +58,7 @@ impl Project {
             addons: Filter::read(root.table_or_empty("addons")?)?,
             tools: Filter::read(root.table_or_empty("tools")?)?,
         };
-        root.refuse_unknown().map(|()| project)
+        root.refuse_unknown()?;
+        Ok(project)
     }
 }

@@ -1,57 +1,73 @@
-//! How a command ends badly.
+//! How a command ends, and with which exit status.
 
-use std::error::Error;
 use std::process::ExitCode;
 
-use stockade_diagnostics::Hint;
+use stockade_diagnostics::{Hint, with_causes};
+use stockade_ops::Error;
+
+use crate::ui;
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
 
 pub(crate) type Outcome = Result<ExitCode, Failure>;
 
+pub(crate) const DONE: Outcome = Ok(ExitCode::SUCCESS);
+
+/// Ends a check whose findings have been printed already.
+pub(crate) fn passed(passed: bool) -> Outcome {
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// An error, ready to be printed.
 #[derive(Debug)]
 pub(crate) struct Failure {
     message: String,
-    pub(crate) hint: Option<String>,
-    pub(crate) status: u8,
+    hint: Option<String>,
+    status: u8,
 }
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: Some(hint.into()), status: 1 }
+        Self { message: message.into(), hint: Some(hint.into()), status: FAILED }
     }
 
     pub(crate) fn plain(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, status: 1 }
+        Self { message: message.into(), hint: None, status: FAILED }
     }
 
     pub(crate) fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(message, hint).with_status(2)
+        Self::new(message, hint).with_status(WRONG_USAGE)
+    }
+
+    /// An error about one of several things, which `name` identifies.
+    pub(crate) fn about(name: &str, error: Error) -> Self {
+        let failure = Self::from(error);
+        Self { message: format!("{name}: {}", failure.message), ..failure }
     }
 
     pub(crate) fn with_status(self, status: u8) -> Self {
         Self { status, ..self }
     }
 
-    /// Says which of several things failed.
-    pub(crate) fn about(self, name: &str) -> Self {
-        Self { message: format!("{name}: {}", self.message), ..self }
+    pub(crate) fn print(&self) {
+        ui::error_with_hint(&self.message, self.hint.as_deref());
     }
 
-    pub(crate) fn message(&self) -> &str {
-        &self.message
-    }
-}
-
-impl<E: Error + Hint> From<E> for Failure {
-    fn from(error: E) -> Self {
-        let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-        let message = causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"));
-        Self { message, hint: error.hint(), status: 1 }
+    pub(crate) fn exit_code(&self) -> ExitCode {
+        ExitCode::from(self.status)
     }
 }
 
-/// For a check whose findings have already been printed.
-pub(crate) fn passed(passed: bool) -> Outcome {
-    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::BadArgument(_)
+            | Error::NoGrantNamed
+            | Error::NoPort(_)
+            | Error::NoAuthOffLoopback => WRONG_USAGE,
+            _ => FAILED,
+        };
+        Self { message: with_causes(&error), hint: error.hint(), status }
+    }
 }
-
-pub(crate) const DONE: Outcome = Ok(ExitCode::SUCCESS);

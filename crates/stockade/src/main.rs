@@ -1,15 +1,13 @@
-//! The `stockade` command.
+//! The `stockade` command. It parses arguments, asks questions and prints; `stockade_ops` does all
+//! the rest.
 
 #![forbid(unsafe_code)]
 
 mod args;
-mod audit;
-mod canary;
 mod commands;
-mod consent;
 mod failure;
-mod installer;
-mod locked;
+mod input;
+mod screens;
 mod ui;
 
 use std::process::ExitCode;
@@ -22,5 +20,11 @@ fn main() -> ExitCode {
         stockade_oracles::run(&name);
     }
     commands::complete_if_asked();
-    commands::run(args::Cli::parse().command).unwrap_or_else(failure::Failure::report)
+    match commands::run(args::Cli::parse().command) {
+        Ok(status) => status,
+        Err(failure) => {
+            failure.print();
+            failure.exit_code()
+        }
+    }
 }

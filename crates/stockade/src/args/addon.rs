@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Choice, Consent, Fetching, Format, GrantFlags};
+use super::shared::{Choice, Consent, Fetching, Format, GrantFlags, Switch, Tail};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -205,18 +205,10 @@ pub(crate) struct Revoked {
 }
 
 #[derive(Args)]
-pub(crate) struct Switch {
-    pub(crate) name: String,
-    /// Accepted for scripts' sake. The entry is already approved, so nothing is asked.
-    #[arg(short, long, hide = true)]
-    pub(crate) yes: bool,
-}
-
-#[derive(Args)]
 pub(crate) struct Logs {
     pub(crate) name: String,
     #[command(flatten)]
-    pub(crate) tail: super::Tail,
+    pub(crate) tail: Tail,
 }
 
 #[derive(Args, Default)]

@@ -1,4 +1,4 @@
-//! `stockade config`, `policy`, `pack` and `log`
+//! `stockade config`, `policy`, `pack`, `log` and `secret`
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 
-use super::{Consent, Format, Tail};
+use super::shared::{Consent, Format, Tail};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -164,7 +164,7 @@ pub(crate) struct Log {
     #[arg(long, value_name = "KIND")]
     pub(crate) event: Option<String>,
     /// Only from then on: 2h, 3d, 2026-12-01 or 2026-12-01T09:00:00Z
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
     pub(crate) since: Option<SystemTime>,
     #[command(flatten)]
     pub(crate) tail: Tail,
@@ -177,13 +177,18 @@ pub(crate) enum LogCommand {
     Verify(Format),
 }
 
-fn moment(text: &str) -> Result<SystemTime, &'static str> {
-    let ago =
-        humantime::parse_duration(text).ok().and_then(|ago| SystemTime::now().checked_sub(ago));
-    let at = |text: &str| humantime::parse_rfc3339_weak(text).ok();
-    ago.or_else(|| at(text))
-        .or_else(|| at(&format!("{text} 00:00:00")))
-        .ok_or("not a length of time, or a time in UTC")
+#[derive(Debug, thiserror::Error)]
+#[error("not a length of time, or a time in UTC")]
+struct NotAMoment;
+
+/// Reads a length of time before now, a time, or a date.
+fn parse_moment(text: &str) -> Result<SystemTime, NotAMoment> {
+    if let Ok(ago) = humantime::parse_duration(text) {
+        return SystemTime::now().checked_sub(ago).ok_or(NotAMoment);
+    }
+    humantime::parse_rfc3339_weak(text)
+        .or_else(|_| humantime::parse_rfc3339_weak(&format!("{text} 00:00:00")))
+        .map_err(|_| NotAMoment)
 }
 
 #[derive(Subcommand)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Consent, Format};
+use super::shared::{Consent, Format};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]

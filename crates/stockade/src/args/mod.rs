@@ -5,12 +5,15 @@ pub(crate) mod admin;
 pub(crate) mod console;
 pub(crate) mod oracle;
 pub(crate) mod plugin;
+mod shared;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand};
+
+pub(crate) use self::shared::{Choice, Consent, Fetching, Format, GrantFlags, Tail};
 
 /// Run an AI agent's extensions without trusting them.
 #[derive(Parser)]
@@ -20,8 +23,9 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
-// Building every command's arguments would add a tenth to a launch. When they are deferred, a doc
-// comment on a flattened struct would replace the command's own.
+// Arguments are built only for the command that runs, since building all of them would add a tenth
+// to a launch. A doc comment on a flattened struct would then replace the command's help, so the
+// shared structs have plain comments.
 #[derive(Subcommand)]
 #[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
@@ -95,97 +99,6 @@ pub(crate) enum Command {
     },
 }
 
-#[derive(Args, Clone, Copy, Default)]
-pub(crate) struct Format {
-    /// Print the result as JSON
-    #[arg(long)]
-    pub(crate) json: bool,
-}
-
-#[derive(Args, Clone, Copy, Default)]
-pub(crate) struct Consent {
-    /// Agree without being asked
-    #[arg(short, long)]
-    pub(crate) yes: bool,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Grants")]
-pub(crate) struct GrantFlags {
-    /// Let it read this file or folder
-    #[arg(long, value_name = "PATH")]
-    pub(crate) allow_read: Vec<PathBuf>,
-    /// Let it read and write this file or folder
-    #[arg(long, value_name = "PATH")]
-    pub(crate) allow_write: Vec<PathBuf>,
-    /// Let it reach this name, *.name or address, on port 443 unless given; or `public`
-    #[arg(long, value_name = "HOST[:PORT]")]
-    pub(crate) allow_host: Vec<String>,
-    /// Let it reach any address, localhost and the LAN included
-    #[arg(long, overrides_with = "allow_net")]
-    pub(crate) allow_net: bool,
-    /// Pass it this variable from Stockade's environment
-    #[arg(long, value_name = "NAME")]
-    pub(crate) allow_env: Vec<String>,
-    /// Give it this stored secret; with @HOST, only that host gets the real value
-    #[arg(long, value_name = "NAME[@HOST]")]
-    pub(crate) secret: Vec<String>,
-}
-
-// What every command that downloads has in common.
-#[derive(Args, Clone, Default)]
-pub(crate) struct Fetching {
-    /// Let package scripts and source builds run, confined and without your logins
-    #[arg(long)]
-    pub(crate) allow_scripts: bool,
-    /// Go on despite a malware finding
-    #[arg(long)]
-    pub(crate) force: bool,
-    /// The hosted registry of packs [default: CTXPKG_REGISTRY, or else the public one]
-    #[arg(long, value_name = "URL")]
-    pub(crate) registry: Option<String>,
-    #[command(flatten)]
-    pub(crate) consent: Consent,
-    #[command(flatten)]
-    pub(crate) format: Format,
-}
-
-// What `add` and `try` have in common.
-#[derive(Args)]
-pub(crate) struct Choice {
-    /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], mcp:NAME[@VERSION],
-    /// @namespace/pack, a URL, a manifest or its folder, a server.json or a .mcpb
-    pub(crate) source: Option<String>,
-    /// The addon's name, which prefixes its tools
-    #[arg(long)]
-    pub(crate) name: Option<String>,
-    /// Set a variable for it, to exactly this text
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub(crate) env: Vec<String>,
-    /// Answer what a server.json or a bundle asks
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub(crate) input: Vec<String>,
-    /// Which of the package's commands to run, if it has several
-    #[arg(long, value_name = "COMMAND")]
-    pub(crate) bin: Option<String>,
-    /// Send this header to a remote server
-    #[arg(long, value_name = "NAME: VALUE")]
-    pub(crate) header: Vec<String>,
-    /// Also trust these PEM certificates, for this remote server alone
-    #[arg(long, value_name = "FILE")]
-    pub(crate) ca_file: Option<PathBuf>,
-    /// Let it have your client's model write for it
-    #[arg(long)]
-    pub(crate) allow_sampling: bool,
-    #[command(flatten)]
-    pub(crate) fetching: Fetching,
-    /// The server's arguments; without SOURCE, the local command to confine
-    #[arg(last = true, value_name = "ARGS")]
-    pub(crate) rest: Vec<String>,
-    #[command(flatten)]
-    pub(crate) grants: GrantFlags,
-}
-
 #[derive(Args)]
 pub(crate) struct Try {
     /// Call this tool, instead of listing them
@@ -250,18 +163,6 @@ pub(crate) struct Run {
     pub(crate) command: Vec<OsString>,
     #[command(flatten)]
     pub(crate) grants: GrantFlags,
-}
-
-#[derive(Args)]
-pub(crate) struct Tail {
-    /// Show only the last N lines
-    #[arg(short = 'n', long, value_name = "N")]
-    pub(crate) lines: Option<usize>,
-    /// Keep showing new lines
-    #[arg(short, long)]
-    pub(crate) follow: bool,
-    #[command(flatten)]
-    pub(crate) format: Format,
 }
 
 #[derive(Args)]

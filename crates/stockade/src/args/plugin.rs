@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Consent, Format};
+use super::shared::{Consent, Format, Switch};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -38,7 +38,7 @@ pub(crate) enum Plugin {
         approving: Approving,
     },
     /// Stop running a plugin, and keep it installed
-    Disable(super::addon::Switch),
+    Disable(Switch),
     /// Uninstall a plugin, and delete its folder
     #[command(aliases = ["rm", "uninstall"])]
     Remove {

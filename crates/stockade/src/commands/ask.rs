@@ -1,53 +1,63 @@
 //! `stockade ask`
 
-use stockade_console::protocol::{Answer, PlanRequest, Progress, Reply, Request};
-use stockade_console::{Client, Code, Error};
-use stockade_launch::UserContext;
+use stockade_ops::console::protocol::{Answer, PlanRequest, Progress, Reply, Request};
+use stockade_ops::console::{self, Client, Code, ConsoleError};
+use stockade_ops::{Error, Ops};
 
 use crate::args::console::Ask;
 use crate::failure::{DONE, Failure, Outcome};
-use crate::locked;
+use crate::screens::oracle_title;
 use crate::ui::{self, Stream, Table, Tone};
 
-pub(super) fn run(Ask { file, oracles, input, intent, format }: Ask) -> Outcome {
-    let mut plan = PlanRequest { oracles, intent, ..PlanRequest::default() };
-    match file.split_once('/') {
-        Some((source, key)) => (plan.source, plan.key) = (Some(source.into()), Some(key.into())),
-        None if file.starts_with("f_") => plan.handle = Some(file),
-        None => {
-            let hint = "write it as SOURCE/KEY, such as tickets/invoice.pdf";
-            return Err(Failure::usage(format!("`{file}` names no source"), hint));
-        }
-    }
-    for binding in input {
-        let unbound =
-            || Failure::usage("an --input has no `=`", "write --input ORACLE.INPUT='${name}'");
-        let (input, placeholder) = binding.split_once('=').ok_or_else(unbound)?;
-        plan.inputs.insert(input.into(), placeholder.into());
-    }
-    let user = &UserContext::detect()?;
-    let console = locked::client(user, &user.store.rules()?);
-    let answered = wait_for(&console, plan).inspect_err(|error| {
-        if format.json {
-            ui::json(&locked::refusal(error));
-        }
-    })?;
-    match &answered {
-        Progress::Answered { handle, answers } if !format.json => {
-            print(&console, answers);
+const HANDLE_PREFIX: &str = "f_";
+
+pub(super) fn run(ops: &Ops, args: Ask) -> Outcome {
+    let format = args.format;
+    let plan = plan_request(args)?;
+    let client = console::agent_client(ops)?;
+    match wait_for_answers(&client, plan) {
+        Ok(Progress::Answered { handle, answers }) if !format.json => {
+            print_answers(&client, &answers);
             ui::status(&format!("To ask more about this file, name it as {handle}."));
         }
-        _ => ui::json(&answered),
+        Ok(progress) => ui::json(&progress),
+        Err(error) => {
+            if format.json {
+                ui::json(&console::refusal_for_agent(&error));
+            }
+            return Err(Error::from(error).into());
+        }
     }
     DONE
 }
 
-fn wait_for(console: &Client, plan: PlanRequest) -> Result<Progress, Error> {
+fn plan_request(Ask { file, oracles, input, intent, .. }: Ask) -> Result<PlanRequest, Failure> {
+    let mut plan = PlanRequest { oracles, intent, ..PlanRequest::default() };
+    if let Some((source, key)) = file.split_once('/') {
+        plan.source = Some(source.to_owned());
+        plan.key = Some(key.to_owned());
+    } else if file.starts_with(HANDLE_PREFIX) {
+        plan.handle = Some(file);
+    } else {
+        let hint = "write it as SOURCE/KEY, such as tickets/invoice.pdf";
+        return Err(Failure::usage(format!("`{file}` names no source"), hint));
+    }
+    for binding in input {
+        let Some((input, placeholder)) = binding.split_once('=') else {
+            let hint = "write --input ORACLE.INPUT='${name}'";
+            return Err(Failure::usage("an --input has no `=`", hint));
+        };
+        plan.inputs.insert(input.to_owned(), placeholder.to_owned());
+    }
+    Ok(plan)
+}
+
+fn wait_for_answers(client: &Client, plan: PlanRequest) -> Result<Progress, ConsoleError> {
     let mut request = Request::Plan(plan);
     loop {
-        match console.request(&request)? {
+        match client.request(&request)? {
             Reply::Progress(Progress::Pending { plan_id } | Progress::Running { plan_id }) => {
-                if matches!(request, Request::Plan(_)) {
+                if let Request::Plan(_) = request {
                     ui::status(&format!("Waiting for the human to decide {plan_id}."));
                 }
                 request = Request::Run { plan_id, wait_secs: None };
@@ -58,25 +68,21 @@ fn wait_for(console: &Client, plan: PlanRequest) -> Result<Progress, Error> {
     }
 }
 
-fn print(console: &Client, answers: &[Answer]) {
-    let listed = if let Ok(Reply::Oracles { oracles }) = console.request(&Request::Oracles) {
-        oracles
-    } else {
-        Vec::new()
+fn print_answers(client: &Client, answers: &[Answer]) {
+    // Without the list, the answers are printed without their meanings.
+    let oracles = match client.request(&Request::Oracles) {
+        Ok(Reply::Oracles { oracles }) => oracles,
+        _ => Vec::new(),
     };
     let mut table = Table::default();
     for Answer { identity, result, .. } in answers {
-        let oracle = listed.iter().find(|oracle| oracle.identity == *identity);
+        let oracle = oracles.iter().find(|oracle| oracle.identity == *identity);
         let (result, meaning) = match result {
-            Some(0) => ("0".into(), oracle.map(|oracle| &*oracle.zero)),
-            Some(_) => ("1".into(), oracle.map(|oracle| &*oracle.one)),
-            None => (Tone::Bad.cell("plugin_error"), Some("no answer, which is not a 0")),
+            Some(0) => ("0".into(), oracle.map_or("", |oracle| &oracle.zero)),
+            Some(_) => ("1".into(), oracle.map_or("", |oracle| &oracle.one)),
+            None => (Tone::Bad.cell("plugin_error"), "no answer, which is not a 0"),
         };
-        table.row([
-            super::oracle::title(identity),
-            result,
-            Tone::Quiet.cell(meaning.unwrap_or_default()),
-        ]);
+        table.row([oracle_title(identity), result, Tone::Quiet.cell(meaning)]);
     }
     table.print(Stream::Out);
 }

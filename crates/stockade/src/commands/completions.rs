@@ -3,9 +3,9 @@
 use clap::{Arg, Command, CommandFactory};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
-use stockade_clients::Client;
 use stockade_diagnostics::text;
-use stockade_launch::UserContext;
+use stockade_ops::clients::Client;
+use stockade_ops::{Ops, addons, plugins, secrets};
 
 use crate::args::Cli;
 use crate::failure::{DONE, Failure, Outcome};
@@ -13,88 +13,79 @@ use crate::ui;
 
 const VARIABLE: &str = "STOCKADE_COMPLETE";
 
-type Names = fn(&UserContext) -> Vec<String>;
-
 pub(super) fn run(shell: &str) -> Outcome {
-    let (shells, mut script) = (Shells::builtins(), Vec::new());
-    let written = shells.completer(shell).map(|own| {
-        own.write_registration(VARIABLE, "stockade", "stockade", "stockade", &mut script)
-    });
-    written
-        .and_then(Result::ok)
-        .ok_or_else(|| Failure::plain(format!("there is no script for {shell}")))?;
+    let no_script = || Failure::plain(format!("there is no script for {shell}"));
+    let shells = Shells::builtins();
+    let completer = shells.completer(shell).ok_or_else(no_script)?;
+    let mut script = Vec::new();
+    completer
+        .write_registration(VARIABLE, "stockade", "stockade", "stockade", &mut script)
+        .map_err(|_| no_script())?;
     ui::say(String::from_utf8_lossy(&script).trim());
     DONE
 }
 
-/// Does not return if a shell is asking.
+/// Answers a shell that asks for completions, and then does not return.
 pub(crate) fn complete_if_asked() {
-    let whole = || {
+    let command = || {
         let mut root = Cli::command();
         root.build();
-        with_names(root, "")
+        with_candidates(root, "")
     };
-    CompleteEnv::with_factory(whole).var(VARIABLE).complete();
+    CompleteEnv::with_factory(command).var(VARIABLE).complete();
 }
 
-fn with_names(command: Command, parent: &str) -> Command {
-    let own = command.get_name().to_owned();
-    let add = |argument: Arg| match names_for(parent, &own, argument.get_id().as_str()) {
-        Some(names) => argument.add(ArgValueCandidates::new(move || {
-            let all = UserContext::detect().map(|user| names(&user)).unwrap_or_default();
-            all.into_iter()
-                .filter(|name| text::command_line([name.as_str()]) == *name)
-                .map(CompletionCandidate::new)
-                .collect()
-        })),
+fn with_candidates(command: Command, parent: &str) -> Command {
+    let name = command.get_name().to_owned();
+    let complete = |argument: Arg| match Names::of(parent, &name, argument.get_id().as_str()) {
+        Some(names) => argument.add(ArgValueCandidates::new(move || names.candidates())),
         None => argument,
     };
-    command.mut_args(add).mut_subcommands(|inner| with_names(inner, &own))
+    command.mut_args(complete).mut_subcommands(|subcommand| with_candidates(subcommand, &name))
 }
 
-fn names_for(parent: &str, command: &str, argument: &str) -> Option<Names> {
-    Some(match (parent, command, argument) {
-        (_, "add" | "init" | "new" | "try", "name") => return None,
-        (_, _, "only") => |user| [addons(user), plugins(user)].concat(),
-        (_, "call", "tool") => tools,
-        (_, _, "client") => |_| Client::ALL.map(|client| client.name().to_owned()).into(),
-        ("secret", _, "name") | (_, _, "secret") => secrets,
-        ("addon", _, "name" | "addon") | ("secret", _, "addon") => addons,
-        ("plugin", _, "name") => plugins,
-        _ => return None,
-    })
+/// The kind of name that an argument takes.
+#[derive(Clone, Copy)]
+enum Names {
+    Addons,
+    Plugins,
+    AddonsAndPlugins,
+    Tools,
+    Secrets,
+    Clients,
 }
 
-fn addons(user: &UserContext) -> Vec<String> {
-    user.store
-        .config()
-        .unwrap_or_default()
-        .servers()
-        .map(|server| server.name.to_string())
-        .collect()
-}
+impl Names {
+    fn of(parent: &str, command: &str, argument: &str) -> Option<Self> {
+        match (parent, command, argument) {
+            // These commands take a new name.
+            (_, "add" | "init" | "new" | "try", "name") => None,
+            (_, _, "only") => Some(Self::AddonsAndPlugins),
+            (_, "call", "tool") => Some(Self::Tools),
+            (_, _, "client") => Some(Self::Clients),
+            ("secret", _, "name") | (_, _, "secret") => Some(Self::Secrets),
+            ("addon", _, "name" | "addon") | ("secret", _, "addon") => Some(Self::Addons),
+            ("plugin", _, "name") => Some(Self::Plugins),
+            _ => None,
+        }
+    }
 
-fn plugins(user: &UserContext) -> Vec<String> {
-    user.store.plugins().unwrap_or_default().into_iter().map(|plugin| plugin.name).collect()
-}
+    /// A name that a shell would need quoted is left out.
+    fn candidates(self) -> Vec<CompletionCandidate> {
+        let Ok(ops) = ui::open_ops() else { return Vec::new() };
+        let needs_no_quotes = |name: &String| text::command_line([name.as_str()]) == *name;
+        self.list(&ops).into_iter().filter(needs_no_quotes).map(CompletionCandidate::new).collect()
+    }
 
-fn secrets(user: &UserContext) -> Vec<String> {
-    user.store
-        .secrets()
-        .unwrap_or_default()
-        .all()
-        .map(|(secret, _)| secret.name.to_owned())
-        .collect()
-}
-
-/// From the records, so that no addon is started.
-fn tools(user: &UserContext) -> Vec<String> {
-    let of = |server| {
-        let tools = user.store.approved_offer(server).ok().flatten().unwrap_or_default().tools;
-        tools
-            .into_iter()
-            .filter_map(stockade_mcp::tool::Tool::new)
-            .map(move |tool| format!("{}__{}", server.name, tool.name))
-    };
-    user.store.config().unwrap_or_default().servers().flat_map(of).collect()
+    /// A shell has no place for an error, so what cannot be read gives no names.
+    fn list(self, ops: &Ops) -> Vec<String> {
+        match self {
+            Self::Addons => addons::names(ops).unwrap_or_default(),
+            Self::Plugins => plugins::names(ops).unwrap_or_default(),
+            Self::AddonsAndPlugins => [Self::Addons.list(ops), Self::Plugins.list(ops)].concat(),
+            Self::Tools => addons::approved_tool_names(ops).unwrap_or_default(),
+            Self::Secrets => secrets::names(ops).unwrap_or_default(),
+            Self::Clients => Client::ALL.map(|client| client.name().to_owned()).into(),
+        }
+    }
 }

@@ -1,97 +1,74 @@
 //! `stockade serve` and `stockade tools`
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use serde_json::{Value, json};
+use serde_json::json;
 use stockade_diagnostics::text;
-use stockade_gateway::{Listed, Listing, LocalGateway, Setup, Source};
-use stockade_launch::UserContext;
+use stockade_ops::Ops;
+use stockade_ops::gateway::{
+    self, Authentication, Connection, HttpOptions, Listening, Listing, served_definition,
+};
 
+use super::flags;
 use crate::args::{Format, Scope, Serve};
-use crate::failure::{DONE, Failure, Outcome, passed};
+use crate::failure::{DONE, Outcome};
 use crate::ui::{self, Stream, Table, Tone};
 
-impl Scope {
-    fn setup(self) -> Result<Setup, Failure> {
-        let mut user = UserContext::detect()?;
-        // A client with no folder open passes on its variable as it is, or as nothing.
-        let is_given =
-            |folder: &PathBuf| !folder.as_os_str().is_empty() && *folder != *"${workspaceFolder}";
-        if let Some(folder) = self.workspace.filter(is_given) {
-            user.directory =
-                folder.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
-                    Failure::new(
-                        format!("the workspace `{}` is not a folder", folder.display()),
-                        "check the path",
-                    )
-                })?;
-        }
-        let plugins =
-            if self.only.is_some() { user.store.approvals()? } else { Default::default() };
-        if let Some(name) = self.only.as_ref().filter(|name| !plugins.contains_key(*name)) {
-            let config = user.store.config()?;
-            config
-                .entry(name)
-                .ok_or_else(|| stockade_install::Error::not_installed(name, &config))?;
-        }
-        Ok(Setup {
-            user,
-            source: Source::Installed,
-            only: self.only,
-            searches: false,
-            oracles: &crate::locked::Locked,
-            warn: ui::warn,
-        })
-    }
-
-    pub(super) fn open(self) -> Result<LocalGateway, Failure> {
-        Ok(LocalGateway::open(self.setup()?, Arc::default())?)
-    }
-}
-
-pub(super) fn serve(
-    Serve { scope, search, http, auth_token_file, no_auth, http_host }: Serve,
-) -> Outcome {
-    let setup = Setup { searches: search, ..scope.setup()? };
-    let Some(address) = http else {
-        stockade_gateway::serve_stdio(setup)?;
+pub(super) fn serve(ops: &Ops, args: Serve) -> Outcome {
+    let scope = gateway::Scope { search: args.search, ..flags::scope(args.scope) };
+    let Some(address) = args.http else {
+        gateway::serve_stdio(ops, scope)?;
         return DONE;
     };
-    let token_file =
-        (!no_auth).then(|| auth_token_file.map_or_else(|| setup.user.store.token_file(), Ok));
-    super::http::serve(setup, &address, token_file.transpose()?, http_host)
+    let authentication = match args.auth_token_file {
+        Some(path) => Authentication::TokenFile(path),
+        None if args.no_auth => Authentication::None,
+        None => Authentication::OwnToken,
+    };
+    let options = HttpOptions { address, authentication, host_names: args.http_host };
+    gateway::serve_http(ops, scope, options, |listening| announce(ops, listening))?;
+    DONE
 }
 
-pub(super) fn tools(scope: Scope, format: Format) -> Outcome {
-    let listing = scope.open()?.tools(None)?;
+fn announce(ops: &Ops, Listening { address, token_file }: &Listening) {
+    let Some(token_file) = token_file else {
+        ui::status(&format!("Listening on http://{address}"));
+        ui::warn(
+            "there is no token, so every user and program on this machine can use your addons",
+        );
+        return;
+    };
+    let token_file = ops.abbreviate(token_file);
+    ui::status(&format!("Listening on http://{address}, with the token in {token_file}"));
+    if !address.ip().is_loopback() {
+        ui::warn(
+            "other machines can reach this, and it is not encrypted; put a TLS proxy in front",
+        );
+    }
+}
+
+pub(super) fn tools(ops: &Ops, scope: Scope, format: Format) -> Outcome {
+    let listing = Connection::open(ops, flags::scope(scope))?.tools()?;
     print_listing(&listing, format);
     if listing.tools.is_empty() && listing.withheld.is_empty() {
         ui::hint("no addon offers a tool; install one with `stockade addon add`");
     }
-    passed(true)
+    DONE
 }
 
 pub(super) fn print_listing(Listing { tools, withheld }: &Listing, format: Format) {
-    withheld.iter().filter(|w| w.is_fault).for_each(|withheld| ui::warn(&withheld.to_string()));
+    for fault in withheld.iter().filter(|withheld| withheld.is_fault) {
+        ui::warn(&fault.to_string());
+    }
     if format.json {
-        let tools: Vec<_> = tools.iter().map(as_served).collect();
-        return ui::json(&json!({ "tools": tools, "withheld": withheld }));
+        let tools: Vec<_> = tools.iter().map(served_definition).collect();
+        ui::json(&json!({ "tools": tools, "withheld": withheld }));
+        return;
     }
     let mut table = Table::default();
     for tool in tools {
-        let definition = as_served(tool);
-        let summary = definition["description"].as_str().unwrap_or_default().trim().lines().next();
-        table.row([
-            (&tool.name).into(),
-            Tone::Quiet.cell(text::shorten(summary.unwrap_or_default(), 70)),
-        ]);
+        let definition = served_definition(tool);
+        let description = definition["description"].as_str().unwrap_or_default();
+        let summary = description.trim().lines().next().unwrap_or_default();
+        table.row([tool.name.as_str().into(), Tone::Quiet.cell(text::shorten(summary, 70))]);
     }
     table.print(Stream::Out);
-}
-
-pub(super) fn as_served(tool: &Listed) -> Value {
-    let mut definition = serde_json::from_str(tool.definition.get()).unwrap_or_else(|_| json!({}));
-    definition["name"] = tool.name.as_str().into();
-    definition
 }

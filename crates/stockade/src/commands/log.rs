@@ -1,97 +1,122 @@
-//! `stockade log`
+//! `stockade log` and `stockade addon logs`
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Map, Value, json};
 use stockade_diagnostics::text;
-use stockade_launch::UserContext;
-use stockade_store::file::Follower;
+use stockade_ops::logs::{self, Log, Verified};
+use stockade_ops::{Ops, count, unquoted};
 
-use crate::args::admin::{Log, LogCommand};
+use crate::args::admin::{self, LogCommand};
 use crate::args::{Format, Tail};
 use crate::failure::{DONE, Outcome};
 use crate::ui;
 
-pub(super) fn run(args: &Log) -> Outcome {
-    let log = UserContext::detect()?.store.audit_log();
+type Record = Map<String, Value>;
+
+pub(super) fn run(ops: &Ops, args: &admin::Log) -> Outcome {
     if let Some(LogCommand::Verify(format)) = args.command {
-        return verify(&log, format);
+        return verify(ops, format);
     }
-    // These times are all in one format, so they compare as text.
-    let since = args.since.map(|since| {
-        humantime::format_rfc3339_seconds(since.max(std::time::UNIX_EPOCH)).to_string()
-    });
-    let shown = |line: &str| {
-        let record: Map<String, Value> = serde_json::from_str(line).ok()?;
-        let field = |key: &str| record.get(key).and_then(Value::as_str);
-        let is = |key, wanted: &Option<String>| wanted.is_none() || field(key) == wanted.as_deref();
-        let is_wanted = is("addon", &args.addon)
-            && is("event", &args.event)
-            && field("time") >= since.as_deref();
-        is_wanted.then(|| if args.tail.format.json { line.to_owned() } else { for_people(&record) })
-    };
-    print_tail(&log.full_files(), &log.current(), &args.tail, shown)
+    // The records' times are all in this format, so they compare as text.
+    let since = args
+        .since
+        .map(|since| humantime::format_rfc3339_seconds(since.max(UNIX_EPOCH)).to_string());
+    print_tail(Log::audit(ops), &args.tail, |line| {
+        let record: Record = serde_json::from_str(line).ok()?;
+        if !is_wanted(&record, args, since.as_deref()) {
+            return None;
+        }
+        Some(if args.tail.format.json { line.to_owned() } else { describe(&record) })
+    })
 }
 
-/// Prints what `shown` makes of a rotating log's lines. With `--json` that must be JSON.
-pub(super) fn print_tail(
-    older: &[PathBuf],
-    current: &Path,
-    tail: &Tail,
-    shown: impl Fn(&str) -> Option<String>,
-) -> Outcome {
-    let print = |line: String| if tail.format.json { ui::raw_json(&line) } else { ui::say(&line) };
-    let (mut follower, mut last) = (Follower::new(current), VecDeque::new());
-    let newest = follower.new_lines();
-    for text in older.iter().map(|path| Follower::new(path).new_lines()).chain([newest]) {
-        for line in text?.lines().filter_map(&shown) {
-            last.push_back(line);
-            match tail.lines {
-                Some(most) => drop(last.drain(..last.len().saturating_sub(most))),
-                None => last.drain(..).for_each(print),
+fn is_wanted(record: &Record, args: &admin::Log, since: Option<&str>) -> bool {
+    let field = |key: &str| record.get(key).and_then(Value::as_str);
+    args.addon.as_deref().is_none_or(|addon| field("addon") == Some(addon))
+        && args.event.as_deref().is_none_or(|event| field("event") == Some(event))
+        && since.is_none_or(|since| field("time") >= Some(since))
+}
+
+fn describe(record: &Record) -> String {
+    let field = |key: &str| record.get(key).map(unquoted).unwrap_or_default();
+    let mut details = Vec::new();
+    for (key, value) in record {
+        if value.is_null() || value == "" {
+            continue;
+        }
+        match key.as_str() {
+            "seq" | "time" | "event" | "addon" | "hash" | "prev" | "content_hash" => {}
+            "enforcement" => details.push(format!("sandboxed={}", value["sandboxed"])),
+            _ => details.push(format!("{key}={}", unquoted(value))),
+        }
+    }
+    let details = details.join(" ");
+    let line = format!("{}  {:<8}  {}  {details}", field("time"), field("event"), field("addon"));
+    text::one_line(line.trim_end()).into_owned()
+}
+
+pub(super) fn of_addon(ops: &Ops, name: &str, tail: &Tail) -> Outcome {
+    let log = Log::of_addon(ops, name)?;
+    if !log.exists() {
+        ui::status(&format!("{name} has printed nothing yet."));
+    }
+    print_tail(log, tail, |line| {
+        Some(if tail.format.json { addon_line_json(line) } else { line.to_owned() })
+    })
+}
+
+/// The line has the form `TIME SOURCE: TEXT`.
+fn addon_line_json(line: &str) -> String {
+    let (time, rest) = line.split_once(' ').unwrap_or_default();
+    let (source, text) = rest.split_once(": ").unwrap_or(("", rest));
+    json!({ "time": time, "source": source, "text": text }).to_string()
+}
+
+/// Prints what `render` makes of each line, which with `--json` must be JSON. A line for which
+/// `render` returns `None` is left out.
+fn print_tail(mut log: Log, tail: &Tail, render: impl Fn(&str) -> Option<String>) -> Outcome {
+    let print = if tail.format.json { ui::raw_json } else { ui::say };
+    let mut last_lines = VecDeque::new();
+    for text in log.history() {
+        for line in text?.lines().filter_map(&render) {
+            let Some(max_lines) = tail.lines else {
+                print(&line);
+                continue;
+            };
+            last_lines.push_back(line);
+            if last_lines.len() > max_lines {
+                last_lines.pop_front();
             }
         }
     }
-    last.into_iter().for_each(print);
+    for line in last_lines {
+        print(&line);
+    }
     while tail.follow && ui::wait_unless_output_closed() {
-        follower.new_lines()?.lines().filter_map(&shown).for_each(print);
+        for line in log.new_lines()?.lines().filter_map(&render) {
+            print(&line);
+        }
     }
     DONE
 }
 
-fn for_people(record: &Map<String, Value>) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let [time, event, addon] =
-        ["time", "event", "addon"].map(|key| record.get(key).map(plain).unwrap_or_default());
-    let details = record.iter().filter_map(|(key, value)| match key.as_str() {
-        "seq" | "time" | "event" | "addon" | "hash" | "prev" | "content_hash" => None,
-        _ if value.is_null() || value == "" => None,
-        "enforcement" => Some(format!("sandboxed={}", value["sandboxed"])),
-        _ => Some(format!("{key}={}", plain(value))),
-    });
-    let line = format!("{time}  {event:<8}  {addon}  {}", details.collect::<Vec<_>>().join(" "));
-    text::one_line(line.trim_end()).into_owned()
-}
-
-fn verify(log: &stockade_store::AuditLog, format: Format) -> Outcome {
-    let verified = log.verify();
+fn verify(ops: &Ops, format: Format) -> Outcome {
+    let verified = logs::verify_audit_log(ops);
     if format.json {
-        let (records, error) = (
-            verified.as_ref().ok().map(|v| v.records),
-            verified.as_ref().err().map(ToString::to_string),
-        );
-        ui::json(&json!({ "ok": verified.is_ok(), "records": records, "error": error }));
+        ui::json(&match &verified {
+            Ok(verified) => json!({ "ok": true, "records": verified.records, "error": null }),
+            Err(error) => json!({ "ok": false, "records": null, "error": error.to_string() }),
+        });
     }
-    let verified = verified?;
+    let Verified { records, first } = verified?;
     if !format.json {
-        let rotated = (verified.first > 1)
-            .then(|| format!(" Those before record {} were rotated away.", verified.first));
-        ui::say(&format!(
-            "The chain holds, over {}.{}",
-            ui::count(verified.records as usize, "record"),
-            rotated.unwrap_or_default()
-        ));
+        let mut summary = format!("The chain holds, over {}.", count(records as usize, "record"));
+        if first > 1 {
+            summary += &format!(" Those before record {first} were rotated away.");
+        }
+        ui::say(&summary);
     }
     DONE
 }

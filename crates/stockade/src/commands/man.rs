@@ -2,7 +2,7 @@
 
 use std::io;
 
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use clap_mangen::Man;
 
 use crate::args::Cli;
@@ -19,41 +19,47 @@ Installed code, data and logs. STOCKADE_HOME names one folder to serve as both.
 .SH EXIT STATUS
 0 is success, 1 a failure, a refusal or a failed check, and 2 wrong usage.";
 
+/// `clap_mangen` writes each section as a page of its own. These start the page's heading and
+/// preamble.
+const PAGE_LINES: [&str; 3] = [".SH", ".ie", ".el"];
+
 pub(super) fn run() -> Outcome {
-    let mut root = Cli::command().disable_help_subcommand(true);
-    root.build();
-    let (man, mut page) = (Man::new(root.clone()), Vec::new());
-    let written = man
-        .render_title(&mut page)
-        .and(man.render_name_section(&mut page))
-        .and(man.render_synopsis_section(&mut page))
-        .and_then(|()| commands(&root));
-    let commands = written.map_err(|error| Failure::plain(error.to_string()))?;
-    ui::say(&format!("{}.SH COMMANDS\n{commands}{CLOSING}", String::from_utf8_lossy(&page)));
+    ui::say(&page().map_err(|error| Failure::plain(error.to_string()))?);
     DONE
 }
 
-fn commands(parent: &Command) -> io::Result<String> {
+fn page() -> io::Result<String> {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    root.build();
+    let man = Man::new(root.clone());
+    let mut opening = Vec::new();
+    man.render_title(&mut opening)?;
+    man.render_name_section(&mut opening)?;
+    man.render_synopsis_section(&mut opening)?;
+    let commands = subcommands(&root)?;
+    Ok(format!("{}.SH COMMANDS\n{commands}{CLOSING}", String::from_utf8_lossy(&opening)))
+}
+
+fn subcommands(parent: &Command) -> io::Result<String> {
     let mut text = String::new();
     for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let (man, mut own) = (
-            Man::new(
-                command
-                    .clone()
-                    .mut_args(|one| if one.get_id() == "help" { one.hide(true) } else { one }),
-            ),
-            Vec::new(),
-        );
-        man.render_description_section(&mut own)?;
-        man.render_options_section(&mut own)?;
+        let man = Man::new(command.clone().mut_args(hide_help));
+        let mut sections = Vec::new();
+        man.render_description_section(&mut sections)?;
+        man.render_options_section(&mut sections)?;
+
         text += &format!(".SS \"{}\"\n", command.get_bin_name().unwrap_or_default());
-        // Each part comes as a page of its own, with a heading and a preamble.
-        let own = String::from_utf8_lossy(&own);
-        let lines = own
-            .lines()
-            .filter(|line| ![".SH", ".ie", ".el"].iter().any(|start| line.starts_with(start)));
-        text.extend(lines.flat_map(|line| [line, "\n"]));
-        text += &commands(command)?;
+        for line in String::from_utf8_lossy(&sections).lines() {
+            if !PAGE_LINES.iter().any(|start| line.starts_with(start)) {
+                text += line;
+                text += "\n";
+            }
+        }
+        text += &subcommands(command)?;
     }
     Ok(text)
+}
+
+fn hide_help(argument: Arg) -> Arg {
+    if argument.get_id() == "help" { argument.hide(true) } else { argument }
 }

@@ -1,14 +1,16 @@
+//! One module for each command. A command turns its arguments into calls of `stockade_ops`, and
+//! prints what comes back.
+
 mod addon;
 mod ask;
 mod call;
-mod choice;
 mod completions;
 mod config;
 mod connect;
 mod console;
 mod doctor;
+mod flags;
 mod gateway;
-mod http;
 mod import;
 mod log;
 mod man;
@@ -21,36 +23,45 @@ mod run;
 mod secret;
 mod try_addon;
 
+use stockade_ops::canary;
+
 pub(crate) use self::completions::complete_if_asked;
 use crate::args::Command;
 use crate::args::admin::Policy;
-use crate::canary;
-use crate::failure::Outcome;
+use crate::failure::{DONE, Outcome};
+use crate::ui::open_ops;
 
 pub(crate) fn run(command: Command) -> Outcome {
     match command {
-        Command::Try(args) => try_addon::run(args),
-        Command::Import(args) => import::run(&args),
-        Command::Connect(args) => connect::connect(&args),
-        Command::Disconnect(args) => connect::disconnect(&args),
+        Command::Try(args) => try_addon::run(&open_ops()?, args),
+        Command::Import(args) => import::run(&open_ops()?, args),
+        Command::Connect(args) => connect::connect(&open_ops()?, &args),
+        Command::Disconnect(args) => connect::disconnect(&open_ops()?, &args),
         Command::Completions { shell } => completions::run(&shell),
         Command::Man => man::run(),
-        Command::Addon(command) => addon::run(command),
-        Command::Plugin(command) => plugin::run(command),
-        Command::Oracle(command) => oracle::run(command),
-        Command::Marketplace(command) => marketplace::run(command),
-        Command::Console(args) => console::run(args),
-        Command::Ask(args) => ask::run(args),
-        Command::Serve(args) => gateway::serve(args),
-        Command::Tools { scope, format } => gateway::tools(scope, format),
-        Command::Call(args) => call::run(args),
+        Command::Addon(command) => addon::run(&open_ops()?, command),
+        Command::Plugin(command) => plugin::run(&open_ops()?, command),
+        Command::Oracle(command) => oracle::run(&open_ops()?, command),
+        Command::Marketplace(command) => marketplace::run(&open_ops()?, command),
+        Command::Console(args) => console::run(&open_ops()?, args),
+        Command::Ask(args) => ask::run(&open_ops()?, args),
+        Command::Serve(args) => gateway::serve(&open_ops()?, args),
+        Command::Tools { scope, format } => gateway::tools(&open_ops()?, scope, format),
+        Command::Call(args) => call::run(&open_ops()?, args),
         Command::Run(args) => run::run(args),
-        Command::Secret(command) => secret::run(command),
-        Command::Config(command) => config::run(command),
-        Command::Policy(Policy::Org(command)) => org::run(command),
-        Command::Pack(command) => pack::run(command),
-        Command::Log(args) => log::run(&args),
-        Command::Doctor(format) => doctor::run(format),
-        Command::Canary { linger } => canary::server::run(linger),
+        Command::Secret(command) => secret::run(&open_ops()?, command),
+        Command::Config(command) => config::run(&open_ops()?, command),
+        Command::Policy(Policy::Org(command)) => org::run(&open_ops()?, command),
+        Command::Pack(command) => pack::run(&open_ops()?, command),
+        Command::Log(args) => log::run(&open_ops()?, &args),
+        Command::Doctor(format) => doctor::run(&open_ops()?, format),
+        Command::Canary { linger } => {
+            if linger {
+                canary::linger()
+            } else {
+                canary::serve()
+            }
+            DONE
+        }
     }
 }

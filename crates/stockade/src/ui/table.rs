@@ -3,7 +3,7 @@
 use console::measure_text_width;
 use stockade_diagnostics::text;
 
-use super::Stream;
+use super::output::Stream;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Tone {
@@ -55,7 +55,8 @@ impl Table {
         self.rows.push(cells.into_iter().collect());
     }
 
-    /// A label with its values, one a line. Nothing if there are none.
+    /// Adds a label with its values, one a line. Empty values are left out, and so is a label
+    /// without any value.
     pub(crate) fn field(&mut self, label: &str, values: impl IntoIterator<Item = impl Into<Cell>>) {
         let values = values.into_iter().map(Into::into).filter(|cell: &Cell| !cell.text.is_empty());
         for (index, value) in values.enumerate() {
@@ -64,13 +65,7 @@ impl Table {
     }
 
     pub(crate) fn print(&self, stream: Stream) {
-        // A row's last cell is never padded, so it does not widen its column.
-        let width = |column: usize| {
-            let padded = self.rows.iter().filter(|row| column + 1 < row.len());
-            padded.map(|row| measure_text_width(&row[column].text)).max().unwrap_or(0)
-        };
-        let widths: Vec<_> =
-            (0..self.rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+        let widths = self.column_widths();
         for row in &self.rows {
             let mut line = self.indent.to_owned();
             for (Cell { text, tone }, width) in row.iter().zip(&widths) {
@@ -84,7 +79,20 @@ impl Table {
                 line += &style.apply_to(text).to_string();
                 line += &" ".repeat(width.saturating_sub(measure_text_width(text)) + 2);
             }
-            stream.write(line.trim_end());
+            stream.write_line(line.trim_end());
         }
+    }
+
+    fn column_widths(&self) -> Vec<usize> {
+        let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
+        let mut widths = vec![0; columns];
+        for row in &self.rows {
+            // A row's last cell is never padded, so it does not widen its column.
+            let Some((_, padded)) = row.split_last() else { continue };
+            for (cell, width) in padded.iter().zip(&mut widths) {
+                *width = measure_text_width(&cell.text).max(*width);
+            }
+        }
+        widths
     }
 }

@@ -87,8 +87,8 @@ fn an_edited_or_removed_record_is_found() {
 #[test]
 fn it_rotates_and_can_be_followed_and_verified_across_files() {
     let w = world();
-    w.run("config set audit.max_size 1KiB").ok();
-    w.run("config set audit.keep 2").ok();
+    w.run("config set audit.max_size 1KiB -y").ok();
+    w.run("config set audit.keep 2 -y").ok();
     let mut follower = w.stockade("log -f -n 1").stdout(Stdio::piped()).spawn().unwrap();
     let mut followed = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(followed.next().unwrap().contains("audit.keep"));

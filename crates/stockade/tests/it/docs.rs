@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use stockade_policy::config::Config;
+use stockade_policy::settings::{self, Direction, Setting};
 use stockade_store::file::entries;
 use stockade_testkit::World;
 
@@ -67,11 +69,37 @@ failure, a refusal or a failed check, and 2 for wrong usage.
 
 ## Settings
 
-`config get` and `config set` take these keys. [Addons](addons.md#the-config) has those of an entry.
+`config get` and `config set` take these keys. A change that loosens a safeguard asks first, and `-y` answers unless a
+policy has `forbid_yes`. No other change asks. If a value changes while the question is open, nothing is written.
 
-| Key | Default | Explained in |
-|---|---|---|
+| Key | Default | Loosened by | Explained in |
+|---|---|---|---|
 ";
+
+const ENTRY_KEYS: &str = "
+Each addon has these keys too. [Addons](addons.md#the-config) explains them, and the rest of an entry.
+
+| Key | Loosened by |
+|---|---|
+";
+
+fn loosened_by(setting: &Setting) -> String {
+    let direction = match (setting.loosened_by, &setting.value) {
+        (Direction::Neither(reason), _) => return format!("Nothing: {reason}"),
+        (Direction::Lower, settings::Value::Sandbox(_)) => "A step from `strict` towards `off`",
+        (Direction::Lower, settings::Value::Release(_)) => "Going back to `steps`",
+        (Direction::Lower, _) => "Lowering it",
+        (Direction::Higher, _) => "Raising it",
+        (Direction::On, _) => "Turning it on",
+        (Direction::Off, _) => "Turning it off",
+        (Direction::MoreItems, _) => "Admitting anything new",
+        (Direction::MoreItemsOnAllowlist, _) => {
+            "Admitting anything new, while `addons.policy` is `allowlist`"
+        }
+        (Direction::FewerItems, _) => "Dropping an item",
+    };
+    direction.to_owned()
+}
 
 /// A command's help, and then that of each command below it. An option is described once.
 fn describe(w: &World, command: &str, page: &mut String, common: &mut Vec<String>) {
@@ -127,6 +155,7 @@ fn describe(w: &World, command: &str, page: &mut String, common: &mut Vec<String
 fn the_reference_is_what_the_binary_says() {
     let (w, mut page) = (crate::world(), PREAMBLE.to_owned());
     let defaults = w.run("config get --json").ok().json();
+    let config = Config::parse(b"[[gateway.servers]]\nname = 'sample'\ncommand = 'x'").unwrap();
     for key in defaults.as_object().unwrap().keys() {
         let (table, own) = key.split_once('.').unwrap();
         let (_, link) = PAGES.iter().find(|(known, _)| *known == table).unwrap();
@@ -137,7 +166,14 @@ fn the_reference_is_what_the_binary_says() {
         );
         let default =
             Some(&defaults[key]).filter(|value| !value.is_null()).map(|value| format!("`{value}`"));
-        page += &format!("| `{key}` | {} | [{file}]({link}) |\n", default.unwrap_or_default());
+        let default = default.unwrap_or_default();
+        let direction = loosened_by(&settings::find(&config, key).unwrap());
+        page += &format!("| `{key}` | {default} | {direction} | [{file}]({link}) |\n");
+    }
+    page += ENTRY_KEYS;
+    for setting in settings::all(&config).iter().filter(|setting| setting.addon().is_some()) {
+        page +=
+            &format!("| `gateway.servers.NAME.{}` | {} |\n", setting.name, loosened_by(setting));
     }
     page += "\n## Commands\n";
     describe(&w, "", &mut page, &mut Vec::new());

@@ -42,6 +42,7 @@ mod revocation;
 mod risk;
 mod run;
 mod secrets;
+mod settings;
 mod shell;
 mod trial;
 mod updates;

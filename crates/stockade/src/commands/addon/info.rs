@@ -1,108 +1,106 @@
-//! `stockade addon info`
+//! `stockade addon info` and `verify`
 
-use serde_json::json;
-use stockade_install::{Candidate, Lock, Request, Source};
-use stockade_launch::{Launch, UserContext};
-use stockade_manifest::addon::Metadata;
-use stockade_manifest::risk;
-use stockade_mcp::tool::Tool;
-use stockade_policy::rules::Rules;
-use stockade_policy::server::ServerEntry;
-use stockade_store::Receipt;
+use serde_json::{Value, json};
+use stockade_diagnostics::{explain, text};
+use stockade_ops::addons::{self, Disclosure, Fact, Info, InstalledDetails, Integrity, Presence};
+use stockade_ops::{Ops, count};
 
-use super::{installed_entry, load_offline};
 use crate::args::Format;
-use crate::consent::Disclosure;
-use crate::failure::{DONE, Failure, Outcome};
-use crate::installer::Installer;
-use crate::ui::{self, Stream};
+use crate::args::addon::Filter;
+use crate::failure::{DONE, Outcome, passed};
+use crate::screens;
+use crate::ui::{self, Stream, Table, Tone};
 
-pub(super) fn run(user: &UserContext, addon: &str, format: Format) -> Outcome {
-    let installer = &Installer::open(user, &Default::default())?;
-    let rules = &installer.rules;
-    if rules.config.entry(addon).is_some() {
-        return installed(user, rules, &installed_entry(user, &rules.config, addon)?, format);
-    }
-    let loaded = load_offline(installer, &Source::parse(addon)?).map_err(|failure| {
-        match stockade_install::Error::not_installed(addon, &rules.config) {
-            nearly @ stockade_install::Error::NotInstalled { closest: Some(_), .. } => {
-                Failure::from(nearly)
-            }
-            _ => failure,
-        }
-    })?;
-    let candidate =
-        Candidate::draft(user, loaded, Request::default()).map_err(|error| match error {
-            stockade_install::Error::MissingInput(_) => Failure::new(
-                error.to_string(),
-                "`stockade addon add` asks for it, and shows all before installing",
-            ),
-            other => other.into(),
-        })?;
-    let mut disclosure = Disclosure::of_candidate(installer.context(), &candidate)?;
-    let obstacle = candidate.vet(installer.context(), false).err();
+pub(super) fn run(ops: &Ops, addon: &str, format: Format) -> Outcome {
+    ui::catch_interrupts(&ops.interruption());
+    let info = addons::info(ops, addon)?;
     if format.json {
-        let mut report = json!(disclosure);
-        report["installed"] = false.into();
-        report["installable"] = obstacle.is_none().into();
-        ui::json(&report);
-    } else {
-        let status =
-            obstacle.map_or("not installed".to_owned(), |why| stockade_diagnostics::explain(&why));
-        disclosure.facts.insert(0, ("status", status));
-        disclosure.print(user, Stream::Out);
+        ui::json(&to_json(&info));
+        return DONE;
     }
+    let Info { mut disclosure, presence } = info;
+    match presence {
+        Presence::Installed(details) => add_installed_facts(ops, &mut disclosure, &details),
+        Presence::NotInstalled { obstacle } => {
+            let text = obstacle.map_or("not installed".to_owned(), |error| explain(&error));
+            disclosure.facts.insert(0, Fact { label: "status", text });
+        }
+    }
+    screens::print_disclosure(ops, &disclosure, Stream::Out);
     DONE
 }
 
-fn installed(user: &UserContext, rules: &Rules, server: &ServerEntry, format: Format) -> Outcome {
-    let Receipt { about, pricing, provenance, .. } =
-        user.store.nearest_receipt(server)?.unwrap_or_default();
-    let launch = Launch::addon(user, rules, server);
-    let mut preview = launch.preview()?;
-    preview.findings.extend(risk::assess(&server.transport));
-    risk::sort(&mut preview.findings);
-    let mut disclosure = Disclosure::new(
-        server,
-        Metadata { verified: provenance.verified, ..about },
-        pricing,
-        preview,
-    );
-    let refusal = launch.admit().err().map(|why| stockade_diagnostics::explain(&why));
-    let tools: Option<Vec<_>> = user
-        .store
-        .approved_offer(server)?
-        .map(|offer| offer.tools.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect());
-    let packages = Lock::of(user, server)?.map(|lock| lock.packages);
-    let data = user.store.addon_home(&server.name);
-    if format.json {
-        let mut report = json!(disclosure);
-        report["installed"] = true.into();
-        report["withheld"] = json!(refusal);
-        report["tools"] = json!(tools);
-        report["packages"] = json!(packages);
-        report["data"] = data.to_string_lossy().into();
-        ui::json(&report);
-        return DONE;
+fn to_json(info: &Info) -> Value {
+    let mut report = json!(info.disclosure);
+    match &info.presence {
+        Presence::Installed(details) => {
+            report["installed"] = true.into();
+            report["withheld"] = json!(details.refusal.as_ref().map(explain));
+            report["tools"] = json!(details.tools);
+            report["packages"] = json!(details.lockfile.as_ref().map(|file| &file.packages));
+            report["data"] = details.data.to_string_lossy().into();
+        }
+        Presence::NotInstalled { obstacle } => {
+            report["installed"] = false.into();
+            report["installable"] = obstacle.is_none().into();
+        }
     }
-    let facts = &mut disclosure.facts;
-    facts.push((
-        "status",
-        refusal.unwrap_or_else(|| if server.enabled { "enabled" } else { "disabled" }.to_owned()),
-    ));
-    facts.extend(
-        server
-            .source
-            .iter()
-            .filter(|_| provenance.listed_as.is_some())
-            .map(|source| ("source", source.clone())),
-    );
-    facts.extend(server.package.iter().map(|package| ("package", package.to_string())));
-    facts.extend(packages.map(|packages| ("locked", ui::count(packages.len(), "package"))));
-    facts.extend(tools.map(|tools| {
-        ("tools", stockade_diagnostics::text::shorten(&tools.join(", "), 600).into())
-    }));
-    facts.push(("data", user.abbreviate(&data)));
-    disclosure.print(user, Stream::Out);
-    DONE
+    report
+}
+
+fn add_installed_facts(ops: &Ops, disclosure: &mut Disclosure, details: &InstalledDetails) {
+    let server = disclosure.server.clone();
+    match &details.refusal {
+        Some(refusal) => disclosure.add_fact("status", explain(refusal)),
+        None if server.enabled => disclosure.add_fact("status", "enabled"),
+        None => disclosure.add_fact("status", "disabled"),
+    }
+    if details.is_listed
+        && let Some(source) = server.source
+    {
+        disclosure.add_fact("source", source);
+    }
+    if let Some(package) = server.package {
+        disclosure.add_fact("package", package.to_string());
+    }
+    if let Some(lockfile) = &details.lockfile {
+        disclosure.add_fact("locked", count(lockfile.packages.len(), "package"));
+    }
+    if let Some(tools) = &details.tools {
+        disclosure.add_fact("tools", text::shorten(&tools.join(", "), 600));
+    }
+    disclosure.add_fact("data", ops.abbreviate(&details.data));
+}
+
+pub(super) fn verify(ops: &Ops, Filter { name, format }: Filter) -> Outcome {
+    let results = addons::verify(ops, name.as_deref())?;
+    let is_intact = results.iter().all(|result| result.status != Integrity::Drift);
+    if format.json {
+        ui::json(&json!({ "ok": is_intact, "addons": results }));
+        return passed(is_intact);
+    }
+    // Each addon's changes come right below it, so each has a table of its own.
+    let width = results.iter().map(|result| result.name.len()).max().unwrap_or(0);
+    for result in &results {
+        let (status, note) = match result.status {
+            Integrity::Intact => (Tone::Good.cell("ok"), ""),
+            Integrity::Drift => (Tone::Bad.cell("DRIFT"), ""),
+            Integrity::Missing => {
+                (Tone::Warning.cell("missing"), "its entry is gone from the config")
+            }
+            Integrity::Unpinned => (Tone::Warning.cell("unpinned"), "no install is on record"),
+        };
+        let mut table = Table::default();
+        table.row([format!("{:width$}", result.name).into(), status, Tone::Quiet.cell(note)]);
+        table.print(Stream::Out);
+        screens::print_changes(&result.changes, Stream::Out);
+    }
+    if results.is_empty() {
+        ui::say("No addon is installed.");
+    } else if !is_intact {
+        ui::hint(
+            "undo the change, or add the addon again, with all its flags, to approve it afresh",
+        );
+    }
+    passed(is_intact)
 }

@@ -1,107 +1,61 @@
 //! `stockade addon revoke`, `unrevoke` and `revocations`
 
 use serde_json::{Value, json};
-use stockade_document::Problem;
-use stockade_launch::{Launch, UserContext};
-use stockade_policy::revocation::{DEFAULT_REASON, Revocation};
-use stockade_policy::server::ServerEntry;
+use stockade_ops::revocations::{self, InForce, LiftRevocation, Revoke};
+use stockade_ops::{Error, Ops, commit_unasked};
+use stockade_policy::revocation::Revocation;
 use stockade_types::Target;
 
 use crate::args::addon::Revoked;
 use crate::args::{Consent, Format};
-use crate::failure::{DONE, Failure, Outcome};
+use crate::failure::{DONE, Outcome};
 use crate::ui::{self, Stream, Table};
-use crate::{audit, consent};
 
-impl Revoked {
-    fn target(&self) -> Result<Target, Problem> {
-        self.name.parse::<Target>()?.at(self.version.clone())
+pub(super) fn revoke(ops: &Ops, named: &Revoked, reason: Option<String>) -> Outcome {
+    let target = parse_target(named)?;
+    let stopped = commit_unasked(ops, Revoke::plan(target.clone(), reason))?;
+    if stopped.is_empty() {
+        ui::say(&format!("Revoked {target}. Nothing installed matches it."));
+    } else {
+        ui::say(&format!("Revoked {target}. This stops {}.", stopped.join(", ")));
     }
-}
-
-pub(super) fn revoke(user: &UserContext, named: &Revoked, reason: Option<String>) -> Outcome {
-    let (target, reason) = (named.target()?, reason.unwrap_or_else(|| DEFAULT_REASON.to_owned()));
-    let store = user.store.lock()?;
-    let mut revocations = store.revocations()?;
-    revocations.add(Revocation { target: target.clone(), reason: reason.clone() });
-    store.save_revocations(&revocations)?;
-    drop(store);
-    audit::record(user, "revoke", &json!({ "addon": target.name, "version": target.version }));
-
-    // What this one revocation stops, which shows a mistyped name at once.
-    let mut alone = stockade_policy::rules::Rules::default();
-    alone.revocations.add(Revocation { target: target.clone(), reason });
-    let config = user.store.config().unwrap_or_default();
-    let is_stopped = |server: &&ServerEntry| Launch::addon(user, &alone, server).admit().is_err();
-    let mut stopped: Vec<_> =
-        config.servers().filter(is_stopped).map(|server| server.name.to_string()).collect();
-    let plugins =
-        user.store.plugins().unwrap_or_default().into_iter().filter_map(|found| found.plugin.ok());
-    let plugins = plugins.map(|plugin| plugin.manifest);
-    stopped.extend(
-        plugins
-            .filter(|plugin| alone.check_plugin_not_revoked(plugin).is_err())
-            .map(|plugin| plugin.name.to_string()),
-    );
-    let oracles =
-        crate::locked::catalog(user).list().unwrap_or_default().into_iter().map(|(one, _)| one);
-    stopped.extend(
-        oracles
-            .filter(|one| alone.check_oracle(one, true).is_err())
-            .map(|one| one.name.to_string()),
-    );
-    ui::say(&match stopped.is_empty() {
-        true => format!("Revoked {target}. Nothing installed matches it."),
-        false => format!("Revoked {target}. This stops {}.", stopped.join(", ")),
-    });
     DONE
 }
 
-pub(super) fn unrevoke(user: &UserContext, named: &Revoked, consent: Consent) -> Outcome {
-    let (target, rules) = (named.target()?, user.store.rules()?);
-    let by_org = rules
-        .all_revocations()
-        .find_map(|(org, r)| org.filter(|_| target.covers(&r.target) || r.target.covers(&target)));
-    if rules.revocations.clone().lift(&target) == 0 {
-        return Err(match by_org {
-            Some(org) => Failure::new(
-                format!("{org} revoked {target}"),
-                "only a newer feed of theirs lifts that",
-            ),
-            None => Failure::new(
-                format!("{target} has no revocation of its own"),
-                "`stockade addon revocations` lists them",
-            ),
-        });
-    }
-    consent::confirm_widening(&rules, &format!("Let {target} run again?"), consent)?;
-    let store = user.store.lock()?;
-    let mut revocations = store.revocations()?;
-    revocations.lift(&target);
-    store.save_revocations(&revocations)?;
-    drop(store);
-    audit::record(user, "unrevoke", &json!({ "addon": target.name, "version": target.version }));
+pub(super) fn unrevoke(ops: &Ops, named: &Revoked, consent: Consent) -> Outcome {
+    let target = parse_target(named)?;
+    let plan = LiftRevocation::plan(ops, target.clone())?;
+    let also_revoked_by = ui::approve_and_commit(ops, plan, consent)?;
     ui::say(&format!("Lifted the revocation of {target}."));
-    by_org.inspect(|org| ui::warn(&format!("{org} has revoked it too")));
+    if let Some(org) = also_revoked_by {
+        ui::warn(&format!("{org} has revoked it too"));
+    }
     DONE
 }
 
-pub(super) fn list(user: &UserContext, format: Format) -> Outcome {
-    let rules = user.store.rules()?;
-    let mut table = Table::with_header(&["NAME", "VERSION", "BY", "REASON"]);
-    let mut rows = Vec::new();
-    for (org, Revocation { target, reason }) in rules.all_revocations() {
-        rows.push(
-            json!({ "name": target.name, "version": target.version, "org": org, "reason": reason }),
-        );
-        let (version, by) =
-            (target.version.as_deref().unwrap_or("all"), org.map_or("you", String::as_str));
-        table.row([target.name.as_str(), version, by, reason].map(Into::into));
-    }
-    match rows.is_empty() {
-        _ if format.json => ui::json(&json!({ "revocations": Value::from(rows) })),
-        true => ui::say("Nothing is revoked."),
-        false => table.print(Stream::Out),
+pub(super) fn list(ops: &Ops, format: Format) -> Outcome {
+    let all = revocations::list(ops)?;
+    if format.json {
+        ui::json(&json!({ "revocations": all.iter().map(to_json).collect::<Value>() }));
+    } else if all.is_empty() {
+        ui::say("Nothing is revoked.");
+    } else {
+        let mut table = Table::with_header(&["NAME", "VERSION", "BY", "REASON"]);
+        for InForce { org, revocation: Revocation { target, reason } } in &all {
+            let version = target.version.as_deref().unwrap_or("all");
+            let issuer = org.as_deref().unwrap_or("you");
+            table.row([target.name.as_str(), version, issuer, reason].map(Into::into));
+        }
+        table.print(Stream::Out);
     }
     DONE
+}
+
+fn to_json(InForce { org, revocation }: &InForce) -> Value {
+    let Revocation { target, reason } = revocation;
+    json!({ "name": target.name, "version": target.version, "org": org, "reason": reason })
+}
+
+fn parse_target(named: &Revoked) -> Result<Target, Error> {
+    Ok(named.name.parse::<Target>()?.at(named.version.clone())?)
 }

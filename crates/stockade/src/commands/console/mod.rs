@@ -1,22 +1,22 @@
 //! `stockade console …`
 
 mod approve;
-mod desk;
+mod dialogue;
+mod enroll;
 mod screen;
 mod serve;
 mod source;
 
-use stockade_launch::UserContext;
+use stockade_ops::Ops;
 
 use crate::args::console::{Console, ConsoleCommand};
 use crate::failure::Outcome;
 
-pub(super) fn run(Console { command, dev_oracle }: Console) -> Outcome {
-    let user = &UserContext::detect()?;
+pub(super) fn run(ops: &Ops, Console { command, dev_oracle }: Console) -> Outcome {
     match command {
-        None => serve::run(user, &dev_oracle),
-        Some(ConsoleCommand::Source(command)) => source::run(user, command),
-        Some(ConsoleCommand::Enroll(args)) => approve::enroll(user, args),
-        Some(ConsoleCommand::Approve { once }) => approve::approve(user, once),
+        None => serve::run(ops, &dev_oracle),
+        Some(ConsoleCommand::Source(command)) => source::run(ops, command),
+        Some(ConsoleCommand::Enroll(args)) => enroll::run(ops, args),
+        Some(ConsoleCommand::Approve { once }) => approve::run(ops, once),
     }
 }

@@ -1,56 +1,73 @@
-//! A plan, as the human sees it.
+//! A plan, as the person who decides it sees it.
 
-use stockade_console::{Requester, Ticket};
+use stockade_ops::console::{Requester, Ticket};
+use stockade_ops::count;
 
-use crate::commands::oracle::title;
-use crate::ui::{self, Stream, Table, Tone};
+use crate::screens::oracle_title;
+use crate::ui::{self, Cell, Stream, Table, Tone};
 
-pub(super) fn show(Ticket { terms, file_budget, handle_budget, known }: &Ticket) {
-    let (plan, mut table) = (&terms.plan, Table::indented());
-    let Requester { uid, pid, account, program, can_bypass_console, .. } = &plan.requester;
+pub(super) fn print_ticket(ticket: &Ticket) {
+    let plan = &ticket.terms.plan;
     ui::status("");
     Stream::Err.heading(&format!("Plan {}", plan.id));
-    let (account, program) =
-        (account.as_deref().unwrap_or("an account"), program.as_deref().unwrap_or("hidden"));
-    table.field("who", [format!("{account} (uid {uid}), process {pid} ({program})")]);
-    let bypass = "that account can also read the file itself, unless a sandbox stops it";
-    table.field("", can_bypass_console.then(|| Tone::Warning.cell(bypass)));
-    table.field(
-        "intent",
-        [if plan.intent.is_empty() { "none given".into() } else { format!("{:?}", plan.intent) }],
-    );
+
+    let mut table = Table::indented();
+    table.field("who", requester_cells(&plan.requester));
+    let intent =
+        if plan.intent.is_empty() { "none given".to_owned() } else { format!("{:?}", plan.intent) };
+    table.field("intent", [intent]);
     table.field("file", [format!("{}/{}", plan.source, plan.key)]);
-    table.field("", plan.production.then(|| Tone::Warning.cell("in a production source")));
-    table.field("", plan.handle.as_ref().map(|handle| format!("as it was when {handle} was made")));
-    for question in &plan.questions {
-        table.field("oracle", [title(&question.identity)]);
-        table.field("", [question.as_asked()]);
-        table.field(
-            "",
-            [format!("1: {}", question.meaning.one), format!("0: {}", question.meaning.zero)],
-        );
+    if plan.production {
+        table.field("", [Tone::Warning.cell("in a production source")]);
     }
-    table.field(
-        "values",
-        plan.placeholders().into_keys().map(|name| {
-            format!(
-                "${{{name}}} {}",
-                match known.get(name) {
-                    None => "will be asked for",
-                    Some(true) => "is the one typed earlier",
-                    Some(false) =>
-                        "was typed earlier, and does not fit here; :forget at the console wipes it",
-                }
-            )
-        }),
-    );
-    let cost = ui::count(plan.cost() as usize, "answer");
-    table.field("budget", [match &terms.file {
-        Err(why) => Tone::Bad.cell(format!("none: the file cannot be read: {why}. The agent would get E_FETCH_FAILED")),
-        Ok(_) if *file_budget < plan.cost() => {
-            Tone::Bad.cell(format!("{cost} asked, and {file_budget} left for this file. The agent would get E_BUDGET_SPENT"))
-        }
-        Ok(_) => format!("{cost}, of {file_budget} left for this file and {handle_budget} for its handle").into(),
-    }]);
+    if let Some(handle) = &plan.handle {
+        table.field("", [format!("as it was when {handle} was made")]);
+    }
+    for question in &plan.questions {
+        let meaning = &question.meaning;
+        table.field("oracle", [oracle_title(&question.identity)]);
+        table.field("", [question.as_asked()]);
+        table.field("", [format!("1: {}", meaning.one), format!("0: {}", meaning.zero)]);
+    }
+    table.field("values", plan.placeholders().into_keys().map(|name| describe_value(ticket, name)));
+    table.field("budget", [budget_cell(ticket)]);
     table.print(Stream::Err);
+}
+
+fn requester_cells(requester: &Requester) -> Vec<Cell> {
+    let Requester { uid, pid, .. } = requester;
+    let account = requester.account.as_deref().unwrap_or("an account");
+    let program = requester.program.as_deref().unwrap_or("hidden");
+    let mut cells = vec![format!("{account} (uid {uid}), process {pid} ({program})").into()];
+    if requester.can_bypass_console {
+        let bypass = "that account can also read the file itself, unless a sandbox stops it";
+        cells.push(Tone::Warning.cell(bypass));
+    }
+    cells
+}
+
+fn describe_value(ticket: &Ticket, placeholder: &str) -> String {
+    let fits = ticket.known.get(placeholder);
+    let state = match fits {
+        None => "will be asked for",
+        Some(true) => "is the one typed earlier",
+        Some(false) => "was typed earlier, and does not fit here; :forget at the console wipes it",
+    };
+    format!("${{{placeholder}}} {state}")
+}
+
+fn budget_cell(ticket: &Ticket) -> Cell {
+    let Ticket { terms, file_budget, handle_budget, .. } = ticket;
+    if let Err(reason) = &terms.file {
+        return Tone::Bad.cell(format!(
+            "none: the file cannot be read: {reason}. The agent would get E_FETCH_FAILED"
+        ));
+    }
+    let cost = count(terms.plan.cost() as usize, "answer");
+    if *file_budget < terms.plan.cost() {
+        return Tone::Bad.cell(format!(
+            "{cost} asked, and {file_budget} left for this file. The agent would get E_BUDGET_SPENT"
+        ));
+    }
+    format!("{cost}, of {file_budget} left for this file and {handle_budget} for its handle").into()
 }

@@ -1,211 +1,184 @@
 //! `stockade console`
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, channel};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::json;
-use stockade_console::{Console, Error, Event, Terms, Ticket, Verdict, proc_is_hidden};
 use stockade_diagnostics::explain;
-use stockade_launch::oracle::Oracle;
-use stockade_launch::{Support, UserContext};
-use stockade_policy::console::ConsoleSettings;
+use stockade_ops::console::protocol::Answer;
+use stockade_ops::console::{
+    ConsoleError, Details, Event, Overview, PreparedConsole, RunningConsole, Terms, Ticket, Verdict,
+};
+use stockade_ops::{Ops, count};
+use stockade_policy::console::Source;
 
-use super::desk::{self, Desk};
-use crate::commands::oracle::title;
-use crate::failure::{DONE, Failure, Outcome};
-use crate::locked;
+use super::dialogue::{Dialogue, PlanQueue, Until};
+use crate::failure::{DONE, Outcome};
+use crate::screens::oracle_title;
 use crate::ui::{self, Keyboard, Stream, Table, Tone};
 
 const COMMANDS: &str =
     "Ctrl-O or :results shows or hides details, :forget wipes the typed values, and :quit ends it.";
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-struct AtConsole<'a> {
-    user: &'a UserContext,
-    console: Arc<Console>,
-    events: Receiver<Event>,
-    shows_details: bool,
-    /// The last fault that was shown, which is not shown again and again.
-    fault: Option<String>,
-}
+pub(super) fn run(ops: &Ops, dev_oracles: &[PathBuf]) -> Outcome {
+    let prepared = PreparedConsole::prepare(ops, dev_oracles)?;
+    ui::catch_interrupts(&ops.interruption());
+    let mut keyboard = Keyboard::open();
+    let console = prepared.listen(ops, |mut overview| {
+        if keyboard.is_some() {
+            overview.approvers.insert(0, "this terminal".to_owned());
+        }
+        print_overview(ops, &overview);
+        warn_of_weak_setup(&overview);
+    })?;
 
-pub(super) fn run(user: &UserContext, dev_oracles: &[PathBuf]) -> Outcome {
-    let (rules, approvers) = (user.store.rules()?, user.store.approvers()?);
-    let settings = &rules.config.console;
-    if settings.sources.is_empty() {
-        return Err(Failure::new(
-            "there is no source of locked files",
-            "run `stockade console source add NAME DIR`",
-        ));
-    }
-    if let Some(why) = Support::query(user.landlock_abi_at_most).missing_for_oracles() {
-        return Err(stockade_launch::Error::NoSandbox(why).into());
-    }
-    let mut catalog = locked::catalog(user);
-    for folder in dev_oracles {
-        let oracle = Oracle::read(folder)?;
-        oracle.admit(user, &rules)?;
-        ui::warn(&format!("`{}` is unofficial and unsigned", oracle.manifest.name));
-        catalog.add(oracle)?;
-    }
-    let (interrupted, mut keyboard, (sender, events)) =
-        (ui::interruption(), Keyboard::open(), channel());
-    let console = Console::new(user.clone(), catalog, sender);
-    let listening = console.listen()?;
-    let deciders = keyboard.iter().map(|_| "this terminal".to_owned()).chain(approvers.into_keys());
-    greet(user, settings, &listening.agents, &deciders.collect::<Vec<_>>());
-
-    crate::commands::marketplace::warn_of_stale(user, &rules);
-
-    let mut desk = AtConsole { user, console, events, shows_details: false, fault: None };
     if let Some(keyboard) = &mut keyboard {
         ui::status(&format!("Waiting for plans. {COMMANDS}"));
-        return desk::attend(&mut desk, keyboard, false);
+        let queue = &mut LocalQueue { console, last_fault: None };
+        Dialogue { queue, keyboard }.run(Until::Quit)?;
+        return DONE;
     }
     ui::status("Waiting for plans, which `stockade console approve` decides.");
-    while !interrupted.load(Ordering::Relaxed) {
-        desk.events
-            .recv_timeout(Duration::from_millis(200))
-            .into_iter()
-            .for_each(|event| desk.show(event));
-        desk.console.expire();
+    while ops.check_interrupted().is_ok() {
+        if let Some(event) = console.next_event(POLL_INTERVAL) {
+            print_event(event);
+        }
+        console.expire();
     }
     DONE
 }
 
-fn greet(user: &UserContext, settings: &ConsoleSettings, socket: &Path, deciders: &[String]) {
-    let mut table = Table::indented();
+fn print_overview(ops: &Ops, overview: &Overview) {
+    let settings = &overview.settings;
+    let other_agents = settings.agents.iter().map(String::as_str);
+    let proc = if overview.proc_is_hidden {
+        Tone::Good.cell("hides an oracle's command line from other accounts")
+    } else {
+        Tone::Warning.cell(
+            "shows an oracle's command line to all, so a production source gets only bundled oracles",
+        )
+    };
     Stream::Err.heading("Console");
-    table.field("socket", [user.abbreviate(socket)]);
-    table.field(
-        "sources",
-        settings.sources.iter().map(|source| {
-            format!(
-                "{}: {}{}",
-                source.name,
-                source.path,
-                if source.production { " (production)" } else { "" }
-            )
-        }),
-    );
-    table.field(
-        "agents",
-        ["this account"].into_iter().chain(settings.agents.iter().map(String::as_str)),
-    );
-    table.field("approvers", deciders);
-    table.field("/proc", [match proc_is_hidden() {
-        true => Tone::Good.cell("hides an oracle's command line from other accounts"),
-        false => Tone::Warning.cell("shows an oracle's command line to all, so a production source gets only bundled oracles"),
-    }]);
+    let mut table = Table::indented();
+    table.field("socket", [ops.abbreviate(&overview.socket)]);
+    table.field("sources", settings.sources.iter().map(describe_source));
+    table.field("agents", ["this account"].into_iter().chain(other_agents));
+    table.field("approvers", &overview.approvers);
+    table.field("/proc", [proc]);
     table.print(Stream::Err);
-    if deciders.is_empty() {
+}
+
+fn describe_source(Source { name, path, production }: &Source) -> String {
+    let mark = if *production { " (production)" } else { "" };
+    format!("{name}: {path}{mark}")
+}
+
+fn warn_of_weak_setup(overview: &Overview) {
+    if overview.approvers.is_empty() {
         ui::warn(
             "there is no terminal and no approver, so no plan can be decided until `stockade console enroll` is run",
         );
     }
-    if settings.agents.is_empty() {
+    if overview.settings.agents.is_empty() {
         ui::warn(
             "the console shares the agent's account. That keeps the files from confined addons, and not \
              from an agent with a shell or file tools of its own: it can read them, reset the budget, \
              read the audit log and enroll itself. docs/console.md sets up a separate account",
         );
-    } else if settings.socket.is_empty() {
+    } else if overview.settings.socket.is_empty() {
         ui::warn(
             "other accounts cannot reach this socket; set `console.socket` to a path that they can",
         );
     }
 }
 
-impl AtConsole<'_> {
-    /// Read each time, so that raising the level takes effect at once.
-    fn window_is_private(&self) -> bool {
-        self.user.store.config().is_ok_and(|config| config.console.security_level == 0)
-    }
-
-    fn show(&self, event: Event) {
-        match event {
-            Event::Warning(text) => ui::warn(&text),
-            Event::Decided { plan_id, approved, by } => {
-                ui::status(&format!(
-                    "{plan_id} was {} by {by}.",
-                    if approved { "approved" } else { "declined" }
-                ));
+fn print_event(event: Event) {
+    match event {
+        Event::Warning(text) => ui::warn(&text),
+        Event::Decided { plan_id, approved, by } => {
+            let decision = if approved { "approved" } else { "declined" };
+            ui::status(&format!("{plan_id} was {decision} by {by}."));
+        }
+        Event::Finished { plan_id, outcome: Err(code) } => {
+            ui::status(&format!("{plan_id} was refused: {}: {code}.", code.label()));
+        }
+        Event::Finished { plan_id, outcome: Ok(results) } => {
+            ui::status(&format!("{plan_id} was answered:"));
+            let mut table = Table::indented();
+            for (answer, detail) in results {
+                add_answer(&mut table, &answer, &detail);
             }
-            Event::Finished { plan_id, outcome: Err(code) } => {
-                ui::status(&format!("{plan_id} was refused: {}: {code}.", code.label()));
-            }
-            Event::Finished { plan_id, outcome: Ok(results) } => {
-                ui::status(&format!("{plan_id} was answered:"));
-                let (shows_details, mut table) =
-                    (self.shows_details && self.window_is_private(), Table::indented());
-                for (answer, detail) in results {
-                    let result = answer.result.map_or_else(
-                        || "plugin_error (`stockade log` has the cause)".into(),
-                        |bit| bit.to_string(),
-                    );
-                    table.row([title(&answer.identity), result.into()]);
-                    if shows_details && !detail.trim().is_empty() {
-                        table.row([
-                            "".into(),
-                            Tone::Quiet.cell("shown here only; the agent got 1/0"),
-                        ]);
-                        detail
-                            .lines()
-                            .for_each(|line| table.row(["".into(), format!("| {line}").into()]));
-                    }
-                }
-                table.print(Stream::Err);
-            }
+            table.print(Stream::Err);
         }
     }
 }
 
-impl Desk for AtConsole<'_> {
-    /// A config that is being edited must not end the console, and the typed values with it.
-    fn next_ticket(&mut self) -> Result<Option<Ticket>, Error> {
-        let ticket = self.console.next_ticket();
-        let fault = ticket.as_ref().err().map(explain);
-        fault
-            .iter()
-            .filter(|fault| self.fault.as_ref() != Some(fault))
-            .for_each(|fault| ui::warn(fault));
-        self.fault = fault;
-        Ok(ticket.ok().flatten())
+fn add_answer(table: &mut Table, answer: &Answer, detail: &str) {
+    let result = match answer.result {
+        Some(bit) => bit.to_string(),
+        None => "plugin_error (`stockade log` has the cause)".to_owned(),
+    };
+    table.row([oracle_title(&answer.identity), result.into()]);
+    if !detail.trim().is_empty() {
+        table.row(["".into(), Tone::Quiet.cell("shown here only; the agent got 1/0")]);
+        for line in detail.lines() {
+            table.row(["".into(), format!("| {line}").into()]);
+        }
+    }
+}
+
+/// The plans of the console in this process.
+struct LocalQueue {
+    console: RunningConsole,
+    /// A fault is printed once, however long it lasts.
+    last_fault: Option<String>,
+}
+
+impl PlanQueue for LocalQueue {
+    /// Never fails. A config that is being edited must not end the console, and lose the typed
+    /// values with it.
+    fn next_ticket(&mut self) -> Result<Option<Ticket>, ConsoleError> {
+        match self.console.next_ticket() {
+            Ok(ticket) => {
+                self.last_fault = None;
+                Ok(ticket)
+            }
+            Err(error) => {
+                let fault = explain(&error);
+                if self.last_fault.as_ref() != Some(&fault) {
+                    ui::warn(&fault);
+                }
+                self.last_fault = Some(fault);
+                Ok(None)
+            }
+        }
     }
 
     fn is_undecided(&self, plan_id: &str) -> bool {
         self.console.is_undecided(plan_id)
     }
 
-    fn decide(&mut self, terms: &Terms, verdict: Verdict) -> Result<(), Error> {
-        self.console.decide(
-            &terms.plan.id,
-            &terms.sha256(),
-            verdict,
-            json!({ "approver": "the console's terminal" }),
-        )
+    fn decide(&mut self, terms: &Terms, verdict: Verdict) -> Result<(), ConsoleError> {
+        self.console.decide(terms, verdict, "the console's terminal")
     }
 
-    fn catch_up(&mut self, keyboard: &Keyboard) {
-        self.events.try_iter().for_each(|event| keyboard.interject(|| self.show(event)));
+    fn print_events(&mut self, keyboard: &Keyboard) {
+        while let Some(event) = self.console.next_event(Duration::ZERO) {
+            keyboard.interject(|| print_event(event));
+        }
     }
 
-    fn command(&mut self, command: &str) -> String {
+    fn run_command(&mut self, command: &str) -> String {
         match command {
-            "results" if !self.window_is_private() => {
-                self.shows_details = false;
-                "Clear results stay off: `console.security_level` says that the agent can read this window.".into()
-            }
-            "results" => {
-                self.shows_details ^= true;
-                format!("Clear results are {}.", if self.shows_details { "on" } else { "off" })
-            }
-            "forget" => {
-                format!("Wiped {}.", ui::count(self.console.forget_values(), "typed value"))
-            }
-            _ => COMMANDS.into(),
+            "results" => match self.console.toggle_details() {
+                Details::On => "Clear results are on.".to_owned(),
+                Details::Off => "Clear results are off.".to_owned(),
+                Details::Forbidden => "Clear results stay off: `console.security_level` says \
+                    that the agent can read this window."
+                    .to_owned(),
+            },
+            "forget" => format!("Wiped {}.", count(self.console.forget_values(), "typed value")),
+            _ => COMMANDS.to_owned(),
         }
     }
 }

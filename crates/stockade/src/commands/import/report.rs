@@ -1,92 +1,126 @@
 //! An import's plan and its outcome, as a table and as JSON.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
-use stockade_clients::{Found, Move, Plan, Stay};
 use stockade_diagnostics::text;
-use stockade_launch::UserContext;
+use stockade_ops::clients::import::{ListedServer, Moving, Report, Staying};
+use stockade_ops::{Ops, count};
 
-use crate::commands::addon::grants_in_brief;
-use crate::ui::{self, Stream, Table, Tone};
+use crate::screens::grants_in_brief;
+use crate::ui::{self, Cell, Stream, Table, Tone};
 
-fn place(user: &UserContext, found: &Found) -> String {
-    let project = found.project.as_ref().map(|folder| format!(" ({})", user.abbreviate(folder)));
-    format!("{}{}", found.file.client.name(), project.unwrap_or_default())
-}
-
-fn title(found: &Found) -> String {
-    text::shorten(&found.name, 60).into_owned()
-}
-
-/// Each server has a line that says what it is, and lines below for what it gets.
-pub(super) fn print(user: &UserContext, plan: &Plan, stream: Stream) {
+pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
     let mut table = Table::with_header(&["SERVER", "CLIENT", "PLAN"]);
-    for planned in &plan.moves {
-        let mut lines =
-            vec![Tone::Good.cell(format!("move: {}", text::shorten(&planned.summary(user), 200)))];
-        if planned.is_installed {
-            lines.push(
-                format!("uses the addon {}, which is installed already", planned.addon).into(),
-            );
-        } else if planned.found.iter().any(|found| found.name != planned.addon) {
-            lines.push(Tone::Quiet.cell(format!("as the addon {}", planned.addon)));
-        }
-        lines.extend(planned.capabilities.iter().map(|granted| match planned.is_guess {
-            true => Tone::Warning.cell(format!("a guess: {}", grants_in_brief(user, granted))),
-            false => grants_in_brief(user, granted).into(),
-        }));
-        let secrets = planned.secret_names().join(", ");
-        lines.extend(
-            (!secrets.is_empty()).then(|| format!("from the secret store: {secrets}").into()),
-        );
-        lines.extend(planned.notes.iter().map(|note| Tone::Warning.cell(note)));
-        for index in 0..lines.len().max(planned.found.len()) {
-            let found = planned.found.get(index);
-            let is_named = |found: &&Found| index == 0 || found.name != planned.found[0].name;
-            let (name, client) =
-                (found.filter(is_named).map(title), found.map(|found| place(user, found)));
-            table.row([
-                name.unwrap_or_default().into(),
-                client.unwrap_or_default().into(),
-                lines.get(index).cloned().unwrap_or_default(),
-            ]);
-        }
+    for moving in &report.moves {
+        add_move(ops, &mut table, moving);
     }
-    for Stay { found, why } in &plan.stays {
-        table.row([
-            title(found).into(),
-            place(user, found).into(),
-            Tone::Quiet.cell(format!("stay: it {why}")),
-        ]);
+    for Staying { entry, reason, .. } in &report.stays {
+        let plan = Tone::Quiet.cell(format!("stay: {reason}"));
+        table.row([name_cell(entry), client_cell(ops, entry), plan]);
     }
     table.print(stream);
-    if plan.moves.iter().any(|planned| planned.is_guess) {
+    if report.moves.iter().any(|moving| moving.is_guess) {
         ui::hint("a guess can be narrowed later, with `stockade addon disallow` and `allow`");
     }
 }
 
-pub(super) fn as_json(user: &UserContext, plan: &Plan, is_done: bool) -> Value {
-    let row = |found: &Found, action: &str, mut more: Value| {
-        more["name"] = found.name.as_str().into();
-        more["client"] = json!(found.file.client);
-        more["file"] = found.file.path.to_string_lossy().into();
-        more["project"] = json!(found.project.as_ref().map(|folder| folder.to_string_lossy()));
-        more["action"] = action.into();
-        more
-    };
-    let details = |planned: &Move| {
-        let Move { addon, capabilities, is_guess, notes, .. } = planned;
-        json!({
-            "addon": addon, "source": planned.summary(user), "capabilities": capabilities,
-            "guessed": is_guess, "secrets": planned.secret_names(), "notes": notes,
-        })
-    };
-    let moves = plan
-        .moves
-        .iter()
-        .flat_map(|planned| planned.found.iter().map(|found| row(found, "move", details(planned))));
-    let stays = plan
-        .stays
-        .iter()
-        .map(|Stay { found, why }| row(found, "stay", json!({ "reason": format!("it {why}") })));
-    json!({ "dry_run": !is_done, "servers": Vec::from_iter(moves.chain(stays)) })
+/// The entries run down the first two columns, and the lines of the plan down the third.
+fn add_move(ops: &Ops, table: &mut Table, moving: &Moving) {
+    let lines = plan_lines(ops, moving);
+    for row in 0..lines.len().max(moving.entries.len()) {
+        let line = lines.get(row).cloned().unwrap_or_default();
+        let Some(entry) = moving.entries.get(row) else {
+            table.row([Cell::default(), Cell::default(), line]);
+            continue;
+        };
+        let repeats_name = row > 0 && entry.name == moving.entries[0].name;
+        let name = if repeats_name { Cell::default() } else { name_cell(entry) };
+        table.row([name, client_cell(ops, entry), line]);
+    }
+}
+
+fn plan_lines(ops: &Ops, moving: &Moving) -> Vec<Cell> {
+    let addon = &moving.addon;
+    let mut lines = vec![Tone::Good.cell(format!("move: {}", text::shorten(&moving.summary, 200)))];
+    if moving.is_installed {
+        lines.push(format!("uses the addon {addon}, which is installed already").into());
+    } else if moving.entries.iter().any(|entry| entry.name != *addon) {
+        lines.push(Tone::Quiet.cell(format!("as the addon {addon}")));
+    }
+    if let Some(capabilities) = &moving.capabilities {
+        let grants = grants_in_brief(ops, capabilities);
+        if moving.is_guess {
+            lines.push(Tone::Warning.cell(format!("a guess: {grants}")));
+        } else {
+            lines.push(grants.into());
+        }
+    }
+    if !moving.secret_names.is_empty() {
+        lines.push(format!("from the secret store: {}", moving.secret_names.join(", ")).into());
+    }
+    lines.extend(moving.notes.iter().map(|note| Tone::Warning.cell(note)));
+    lines
+}
+
+fn name_cell(entry: &ListedServer) -> Cell {
+    text::shorten(&entry.name, 60).into()
+}
+
+fn client_cell(ops: &Ops, entry: &ListedServer) -> Cell {
+    let client = entry.client.name();
+    match &entry.project {
+        Some(project) => format!("{client} ({})", ops.abbreviate(project)).into(),
+        None => client.into(),
+    }
+}
+
+pub(super) fn print_conclusion(report: &Report) {
+    let outside = report.stays.iter().filter(|staying| staying.is_outside_stockade);
+    let mut outside: Vec<_> = outside.map(|staying| staying.entry.name.as_str()).collect();
+    outside.dedup();
+    let mut summary = format!("Moved {}.", count(report.moves.len(), "server"));
+    if !outside.is_empty() {
+        summary += &format!(" Still outside Stockade: {}.", outside.join(", "));
+    }
+    ui::say(&summary);
+
+    let entries = report.moves.iter().flat_map(|moving| &moving.entries);
+    let clients: BTreeSet<_> = entries.map(|entry| entry.client.name()).collect();
+    let clients = Vec::from_iter(clients);
+    if let Some(first) = clients.first() {
+        let all = clients.join(", ");
+        ui::hint(&format!("restart {all}. To undo: `stockade disconnect {first}`"));
+    }
+}
+
+pub(super) fn to_json(report: &Report, dry_run: bool) -> Value {
+    let mut servers = Vec::new();
+    for moving in &report.moves {
+        let details = json!({
+            "addon": moving.addon,
+            "source": moving.summary,
+            "capabilities": moving.capabilities,
+            "guessed": moving.is_guess,
+            "secrets": moving.secret_names,
+            "notes": moving.notes,
+        });
+        for entry in &moving.entries {
+            servers.push(entry_json(entry, "move", details.clone()));
+        }
+    }
+    for Staying { entry, reason, .. } in &report.stays {
+        servers.push(entry_json(entry, "stay", json!({ "reason": reason })));
+    }
+    json!({ "dry_run": dry_run, "servers": servers })
+}
+
+fn entry_json(entry: &ListedServer, action: &str, details: Value) -> Value {
+    let mut row = details;
+    row["name"] = json!(entry.name);
+    row["client"] = json!(entry.client);
+    row["file"] = entry.file.to_string_lossy().into();
+    row["project"] = json!(entry.project.as_ref().map(|folder| folder.to_string_lossy()));
+    row["action"] = action.into();
+    row
 }

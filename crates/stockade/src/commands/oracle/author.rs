@@ -3,22 +3,16 @@
 use std::path::Path;
 
 use serde_json::json;
-use stockade_install::authoring::{self, Exercised, Finding};
-use stockade_launch::UserContext;
-use stockade_launch::oracle::{Oracle, read_manifest};
+use stockade_ops::authoring::{self, Exercised, Finding, OracleTest, Review, Tested};
+use stockade_ops::{Ops, count};
 
 use crate::args::Format;
 use crate::args::oracle::Test;
 use crate::failure::{DONE, Outcome, passed};
-use crate::locked;
-use crate::ui::{self, Stream, Table, Tone};
+use crate::ui::{self, Cell, Stream, Table, Tone};
 
-pub(super) fn new(user: &UserContext, name: &str) -> Outcome {
-    let oracle_name = name.parse()?;
-    if locked::catalog(user).is_bundled(name) {
-        return Err(stockade_launch::Error::OracleNameTaken(oracle_name).into());
-    }
-    authoring::new_oracle(Path::new(name), name)?;
+pub(super) fn new(ops: &Ops, name: &str) -> Outcome {
+    authoring::new_oracle(ops, name)?;
     ui::say(&format!(
         "Wrote {name}/. Its question is in plugin.toml, and its code in src/main.rs."
     ));
@@ -28,72 +22,68 @@ pub(super) fn new(user: &UserContext, name: &str) -> Outcome {
     DONE
 }
 
-pub(super) fn test(
-    user: &UserContext,
-    Test { folder, binary, locked, rounds, format }: &Test,
-) -> Outcome {
-    let rules = &user.store.rules()?;
-    read_manifest(folder)?;
-    let oracle = match binary {
-        Some(binary) => Oracle::with_binary(folder, binary)?,
-        None => authoring::build(folder, *locked).map(|()| Oracle::read(folder))??,
-    };
-    let cases = authoring::exercise((user, rules), &oracle, folder, *rounds)?;
+pub(super) fn test(ops: &Ops, Test { folder, binary, locked, rounds, format }: Test) -> Outcome {
+    let test = OracleTest { folder, binary, keep_lockfile: locked, rounds };
+    let Tested { name, cases } = authoring::test_oracle(ops, &test)?;
     let all_passed = cases.iter().all(|case| case.failure.is_none());
     if format.json {
-        ui::json(&json!({ "ok": all_passed, "name": oracle.manifest.name, "cases": cases }));
-        return passed(all_passed);
+        ui::json(&json!({ "ok": all_passed, "name": name, "cases": cases }));
+    } else {
+        let mut table = Table::default();
+        for case in &cases {
+            table.row(case_row(case));
+        }
+        table.print(Stream::Out);
     }
-    let mut table = Table::default();
-    for Exercised { file, result, variants, failure, saved, .. } in &cases {
-        let answer = result.map_or("no answer".to_owned(), |answer| answer.to_string());
-        let saved = saved
-            .as_ref()
-            .map(|path| format!("; it is saved as {}", path.display()))
-            .unwrap_or_default();
-        table.row(match failure {
-            None => [
-                Tone::Good.cell("ok"),
-                file.into(),
-                format!("{answer}, and no crash on {}", ui::count(*variants, "damaged file"))
-                    .into(),
-            ],
-            Some(why) => [Tone::Bad.cell("FAILED"), file.into(), format!("{why}{saved}").into()],
-        });
-    }
-    table.print(Stream::Out);
     passed(all_passed)
 }
 
-pub(super) fn review(
-    user: &UserContext,
-    folder: &Path,
-    previous: Option<&Path>,
-    format: Format,
-) -> Outcome {
-    let previous = previous.map(read_manifest).transpose()?.map(|(manifest, _)| manifest);
-    let review = authoring::review(&locked::catalog(user), folder, previous)?;
+fn case_row(case: &Exercised) -> [Cell; 3] {
+    let file = case.file.as_str().into();
+    let Some(failure) = &case.failure else {
+        let answer = case.result.map_or("no answer".to_owned(), |answer| answer.to_string());
+        let damaged = count(case.variants, "damaged file");
+        return [
+            Tone::Good.cell("ok"),
+            file,
+            format!("{answer}, and no crash on {damaged}").into(),
+        ];
+    };
+    let detail = match &case.saved {
+        Some(path) => format!("{failure}; it is saved as {}", path.display()),
+        None => failure.to_string(),
+    };
+    [Tone::Bad.cell("FAILED"), file, detail.into()]
+}
+
+pub(super) fn review(ops: &Ops, folder: &Path, previous: Option<&Path>, format: Format) -> Outcome {
+    let review = authoring::review_oracle(ops, folder, previous)?;
     if format.json {
         ui::json(&review);
-        return passed(review.findings.is_empty());
+    } else {
+        print_review(&review);
     }
+    passed(review.findings.is_empty())
+}
+
+fn print_review(review: &Review) {
+    let findings = count(review.findings.len(), "finding");
+    Stream::Out.heading(&format!("{} {}: {findings}", review.name, review.version));
     let mut table = Table::indented();
-    Stream::Out.heading(&format!(
-        "{} {}: {}",
-        review.name,
-        review.version,
-        ui::count(review.findings.len(), "finding")
-    ));
     for Finding { code, place, message } in &review.findings {
         table.row([Tone::Bad.cell(code), place.into(), message.into()]);
     }
     table.print(Stream::Out);
-    ui::say(&match &review.compared_with {
-        Some(version) => format!("  The version rule was checked against {version}."),
-        None => "  No earlier version was found for the version rule; --previous DIR names one."
-            .to_owned(),
-    });
+    match &review.compared_with {
+        Some(version) => ui::say(&format!("  The version rule was checked against {version}.")),
+        None => {
+            ui::say(
+                "  No earlier version was found for the version rule; --previous DIR names one.",
+            );
+        }
+    }
     Stream::Out.heading("Left for a person");
-    review.checklist.iter().for_each(|item| ui::say(&format!("  [ ] {item}")));
-    passed(review.findings.is_empty())
+    for item in &review.checklist {
+        ui::say(&format!("  [ ] {item}"));
+    }
 }

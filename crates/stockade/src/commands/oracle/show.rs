@@ -1,97 +1,66 @@
-//! `stockade oracle list` and `info`
+//! `stockade oracle list`, `info` and `search`
 
 use serde_json::{Value, json};
-use stockade_console::protocol::Identity;
-use stockade_diagnostics::explain;
-use stockade_launch::UserContext;
-use stockade_launch::oracle::{Origin, enforcement, read_manifest};
-use stockade_manifest::oracle::OracleManifest;
+use stockade_ops::Ops;
+use stockade_ops::oracles::{self, Found, OracleInfo};
 
 use crate::args::Format;
-use crate::consent::print_report;
 use crate::failure::{DONE, Outcome};
-use crate::locked;
-use crate::ui::{self, Cell, Stream, Table, Tone};
+use crate::screens::{oracle_title, print_oracle};
+use crate::ui::{self, Stream, Table, Tone};
 
-pub(in crate::commands) fn title(identity: &Identity) -> Cell {
-    let Identity { oracle, marketplace, official, .. } = identity;
-    if *official {
-        oracle.into()
-    } else {
-        Tone::Warning.cell(format!("{marketplace}/{oracle} (unofficial)"))
-    }
-}
-
-pub(super) fn list(user: &UserContext, format: Format) -> Outcome {
-    let (rules, catalog) = (user.store.rules()?, locked::catalog(user));
-    let all = catalog.list()?;
-    for installed in user.store.installed_oracles()? {
-        catalog.load(&installed).err().inspect(|error| ui::warn(&explain(error)));
-    }
-    crate::commands::marketplace::warn_of_stale(user, &rules);
-    for (manifest, origin) in &all {
-        if let Err(refusal) = rules.check_oracle(manifest, origin.is_official()) {
-            ui::warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
-        }
-    }
+pub(super) fn list(ops: &Ops, format: Format) -> Outcome {
+    let all = oracles::list(ops)?;
     if format.json {
-        let oracles: Value =
-            all.iter().map(|(manifest, origin)| locked::report(user, manifest, origin)).collect();
-        ui::json(&json!({ "oracles": oracles }));
+        ui::json(&json!({ "oracles": all.iter().map(OracleInfo::to_json).collect::<Value>() }));
         return DONE;
     }
     let mut table = Table::with_header(&["ORACLE", "VERSION", "QUESTION"]);
-    for (manifest, origin) in &all {
-        table.row([
-            title(&Identity::of(manifest, origin)),
-            (&manifest.version).into(),
-            (&manifest.meaning.question).into(),
-        ]);
+    for oracle in all {
+        let title = oracle_title(&oracle.identity());
+        table.row([title, oracle.manifest.version.into(), oracle.manifest.meaning.question.into()]);
     }
     table.print(Stream::Out);
     DONE
 }
 
-pub(super) fn info(user: &UserContext, typed: &str, format: Format) -> Outcome {
-    let (manifest, origin) = match super::folder(user, typed) {
-        Some(folder) => (read_manifest(&folder)?.0, Origin::Folder),
-        None => locked::catalog(user).get(typed).map(|oracle| (oracle.manifest, oracle.origin))?,
-    };
+pub(super) fn info(ops: &Ops, typed: &str, format: Format) -> Outcome {
+    let oracle = oracles::info(ops, typed)?;
     if format.json {
-        ui::json(&locked::report(user, &manifest, &origin));
+        ui::json(&oracle.to_json());
     } else {
-        screen(user, &manifest, &origin, Stream::Out);
+        print_oracle(&oracle, Stream::Out);
     }
     DONE
 }
 
-pub(super) fn screen(
-    user: &UserContext,
-    manifest: &OracleManifest,
-    origin: &Origin,
-    stream: Stream,
-) {
-    let (meaning, mut table) = (&manifest.meaning, Table::indented());
-    stream.heading(&format!("{} {}", manifest.name, manifest.version));
-    table.field(
-        "from",
-        [match origin {
-            Origin::Bundled => "Stockade itself".into(),
-            Origin::Folder => Tone::Warning.cell("a folder: unofficial and unsigned"),
-            Origin::Marketplace(name) => {
-                Tone::Warning.cell(format!("the marketplace {name}: unofficial"))
-            }
-        }],
-    );
-    table.field("question", [&meaning.question]);
-    table.field("1 means", [&meaning.one]);
-    table.field("0 means", [&meaning.zero]);
-    table.field(
-        "inputs",
-        meaning.inputs.iter().map(|input| format!("{} ({})", input.name, input.describe())),
-    );
-    table.field("detail", meaning.detail.then_some("it may say more, to the human alone"));
-    table.field("accepts", &manifest.accepts);
-    table.print(stream);
-    print_report(&enforcement(user, manifest), stream);
+pub(super) fn search(ops: &Ops, query: &str, format: Format) -> Outcome {
+    let found = oracles::search(ops, query)?;
+    if format.json {
+        ui::json(&json!({ "oracles": found.iter().map(found_json).collect::<Value>() }));
+    } else if found.is_empty() {
+        ui::status("No oracle matches.");
+    } else {
+        let mut table = Table::with_header(&["ORACLE", "VERSION", "FROM", "INSTALLED"]);
+        for Found { name, version, marketplace, installed_version } in found {
+            let origin = match marketplace {
+                Some(marketplace) => Tone::Warning.cell(format!("{marketplace} (unofficial)")),
+                None => "bundled".into(),
+            };
+            let installed = installed_version.unwrap_or_default();
+            table.row([name.into(), version.into(), origin, installed.into()]);
+        }
+        table.print(Stream::Out);
+    }
+    DONE
+}
+
+fn found_json(found: &Found) -> Value {
+    json!({
+        "name": found.name,
+        "version": found.version,
+        "marketplace": found.marketplace.as_deref().unwrap_or("official"),
+        "official": found.marketplace.is_none(),
+        "installed": found.installed_version,
+    })
 }

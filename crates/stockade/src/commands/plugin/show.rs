@@ -1,79 +1,39 @@
-//! A plugin's consent screen, `plugin info` and `plugin list`.
+//! A plugin's consent screen, `stockade plugin info` and `stockade plugin list`
 
 use serde_json::{Value, json};
-use stockade_diagnostics::{explain, text};
-use stockade_install::plugins::{self, Proposal};
-use stockade_launch::{PluginLaunch, Preview, UserContext};
+use stockade_diagnostics::text;
 use stockade_manifest::plugin::{Command, PluginManifest};
+use stockade_ops::addons::Fact;
+use stockade_ops::plugins::{self, Info, Listed, Listing, Status};
+use stockade_ops::{Ops, Preview};
 use stockade_permissions::PluginPermission;
-use stockade_policy::rules::Rules;
-use stockade_redact::Redactor;
-use stockade_store::FoundPlugin;
 
 use crate::args::Format;
-use crate::consent::{print_findings, print_report};
-use crate::failure::{DONE, Failure, Outcome};
+use crate::failure::{DONE, Outcome};
+use crate::screens::{ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, print_findings, print_report};
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
-pub(super) fn screen(
+pub(super) fn print_plugin(
     manifest: &PluginManifest,
     preview: &Preview,
-    facts: &[(&str, String)],
+    facts: &[Fact],
     stream: Stream,
 ) {
-    let line = |command: &Command| {
-        let line = text::command_line(command.words.iter().map(String::as_str));
-        format!("{} (up to {} ms)", Redactor::default().text(&line), command.timeout_ms)
-    };
     stream.heading(&format!("{} {} (plugin)", manifest.name, text::shorten(&manifest.version, 60)));
     let mut table = Table::indented();
     table.field("about", [text::shorten(&manifest.description, 300)]);
     table.field("author", [text::shorten(&manifest.author, 300)]);
-    facts.iter().for_each(|(label, fact)| table.field(label, [fact]));
-    table.field(
-        "tools",
-        manifest.tools.iter().map(|tool| format!("{}: {}", tool.name, line(&tool.command))),
-    );
-    let hooks = manifest.hooks.iter().flat_map(|(hook, spec)| {
-        let only = Some(spec.matcher.text())
-            .filter(|text| !text.is_empty())
-            .map(|text| format!("; only {text}"));
-        let effect =
-            Tone::Warning.cell(format!("  {}{}", hook.describe(), only.unwrap_or_default()));
-        [format!("{}: {}", hook.label(), line(&spec.command)).into(), effect]
-    });
-    table.field("hooks", hooks);
-    table.field("permissions", [permissions(manifest)]);
+    for Fact { label, text } in facts {
+        table.field(label, [text]);
+    }
+    let tools = manifest.tools.iter();
+    table.field("tools", tools.map(|tool| format!("{}: {}", tool.name, describe(&tool.command))));
+    table.field("hooks", hook_cells(manifest));
+    table.field("permissions", [permission_names(manifest)]);
     if preview.enforcement.sandboxed {
-        let if_may = |permission, with: &str, without: &str| -> [Cell; 1] {
-            [if manifest.declared_permissions.contains(&permission) {
-                Tone::Warning.cell(with)
-            } else {
-                without.into()
-            }]
-        };
-        table.field("reads", ["the whole disk, except the guarded paths"]);
-        table.field(
-            "writes",
-            if_may(
-                PluginPermission::FsWrite,
-                "the whole disk, except the guarded paths",
-                "its own folder and a private TMPDIR",
-            ),
-        );
-        table.field(
-            "network",
-            if_may(
-                PluginPermission::Network,
-                "any address, localhost and the LAN included",
-                "none",
-            ),
-        );
+        add_access(&mut table, &manifest.declared_permissions);
     } else {
-        table.field(
-            "access",
-            [Tone::Bad.cell("NOT SANDBOXED: it gets your files and the network, as you do")],
-        );
+        table.field("access", [Tone::Bad.cell(NOT_SANDBOXED)]);
     }
     table.field("approval", ["covers plugin.toml alone: a plugin can change its own scripts"]);
     table.print(stream);
@@ -81,91 +41,102 @@ pub(super) fn screen(
     print_findings(&preview.findings, stream);
 }
 
-fn permissions(manifest: &PluginManifest) -> String {
-    let labels: Vec<_> =
-        manifest.declared_permissions.iter().map(|permission| permission.label()).collect();
-    if labels.is_empty() { "none".to_owned() } else { labels.join(", ") }
+fn describe(command: &Command) -> String {
+    format!("{} (up to {} ms)", plugins::masked_command_line(command), command.timeout_ms)
 }
 
-/// A word for its state, and why it does not run, if it does not.
-pub(in crate::commands) fn status(
-    user: &UserContext,
-    rules: &Rules,
-    found: &FoundPlugin,
-) -> (&'static str, Option<String>) {
-    match found.approved() {
-        _ if found.is_disabled() => ("disabled", None),
-        Err(why) => (if found.plugin.is_err() { "invalid" } else { "unapproved" }, Some(why)),
-        Ok(plugin) => match (PluginLaunch { user, rules, plugin }).admit() {
-            Ok(()) => ("enabled", None),
-            Err(why) => ("withheld", Some(explain(&why))),
-        },
-    }
-}
-
-pub(super) fn list(user: &UserContext, format: Format) -> Outcome {
-    let (rules, all) = (user.store.rules()?, user.store.plugins()?);
-    let (mut table, mut rows) =
-        (Table::with_header(&["NAME", "VERSION", "STATUS", "PERMISSIONS"]), Vec::new());
-    for found in &all {
-        let ((status, why), manifest) = (
-            status(user, &rules, found),
-            found.plugin.as_ref().ok().map(|plugin| &plugin.manifest),
-        );
-        let mut row =
-            manifest.map_or_else(|| json!({ "name": found.name }), |manifest| json!(manifest));
-        (row["status"], row["enabled"], row["error"]) =
-            (status.into(), (status == "enabled").into(), json!(why));
-        rows.push(row);
-        let tone = if why.is_some() { Tone::Bad } else { Tone::Plain };
-        let (version, last) = (
-            manifest.map_or("", |m| &m.version),
-            why.or(manifest.map(permissions)).unwrap_or_default(),
-        );
-        table.row([
-            (&found.name).into(),
-            text::shorten(version, 24).into(),
-            tone.cell(status),
-            last.into(),
-        ]);
-    }
-    match all.is_empty() {
-        _ if format.json => {
-            ui::json(&json!({ "confined": rules.confines_plugins(), "plugins": Value::from(rows) }))
+/// Two lines for each hook: its command, and what the hook can do.
+fn hook_cells(manifest: &PluginManifest) -> Vec<Cell> {
+    let mut cells = Vec::new();
+    for (hook, spec) in &manifest.hooks {
+        cells.push(format!("{}: {}", hook.label(), describe(&spec.command)).into());
+        let mut effect = format!("  {}", hook.describe());
+        let matcher = spec.matcher.text();
+        if !matcher.is_empty() {
+            effect += &format!("; only {matcher}");
         }
-        true => ui::say("No plugin is installed."),
-        false => table.print(Stream::Out),
+        cells.push(Tone::Warning.cell(effect));
     }
-    if !rules.confines_plugins() {
+    cells
+}
+
+fn add_access(table: &mut Table, permissions: &[PluginPermission]) {
+    table.field("reads", [WHOLE_DISK_ACCESS]);
+    if permissions.contains(&PluginPermission::FsWrite) {
+        table.field("writes", [Tone::Warning.cell(WHOLE_DISK_ACCESS)]);
+    } else {
+        table.field("writes", ["its own folder and a private TMPDIR"]);
+    }
+    if permissions.contains(&PluginPermission::Network) {
+        table.field("network", [Tone::Warning.cell(ANY_ADDRESS)]);
+    } else {
+        table.field("network", ["none"]);
+    }
+}
+
+fn permission_names(manifest: &PluginManifest) -> String {
+    let names: Vec<_> =
+        manifest.declared_permissions.iter().map(|permission| permission.label()).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}
+
+pub(super) fn list(ops: &Ops, format: Format) -> Outcome {
+    let Listing { are_confined, plugins } = plugins::list(ops)?;
+    if format.json {
+        let rows: Value = plugins.iter().map(listed_json).collect();
+        ui::json(&json!({ "confined": are_confined, "plugins": rows }));
+    } else if plugins.is_empty() {
+        ui::say("No plugin is installed.");
+    } else {
+        print_table(&plugins);
+    }
+    if !are_confined {
         ui::warn("`plugins.confine` is off, so permissions are only declared");
     }
     DONE
 }
 
-pub(super) fn info(user: &UserContext, named: &str, format: Format) -> Outcome {
-    let rules = &user.store.rules()?;
-    let (path, (status, why)) =
-        match plugins::find(user, named).ok().filter(|_| !named.contains('/')) {
-            Some(found) => (found.entry.clone(), status(user, rules, &found)),
-            None if user.directory.join(named).exists() || named.contains('/') => {
-                (named.into(), ("not installed", None))
-            }
-            None => return plugins::find(user, named).map_err(Failure::from).and(DONE),
+fn listed_json(Listed { name, manifest, status }: &Listed) -> Value {
+    let mut row = match manifest {
+        Some(manifest) => json!(manifest),
+        None => json!({ "name": name }),
+    };
+    row["status"] = status.label().into();
+    row["enabled"] = json!(*status == Status::Enabled);
+    row["error"] = json!(status.reason());
+    row
+}
+
+fn print_table(plugins: &[Listed]) {
+    let mut table = Table::with_header(&["NAME", "VERSION", "STATUS", "PERMISSIONS"]);
+    for Listed { name, manifest, status } in plugins {
+        let version = manifest.as_ref().map_or("", |manifest| &manifest.version);
+        let (tone, last_column) = match status.reason() {
+            Some(reason) => (Tone::Bad, reason.to_owned()),
+            None => (Tone::Plain, manifest.as_ref().map(permission_names).unwrap_or_default()),
         };
-    let Proposal { plugin, preview, .. } = Proposal::of(user, rules, &path)?;
+        let version = text::shorten(version, 24);
+        table.row([name.into(), version.into(), tone.cell(status.label()), last_column.into()]);
+    }
+    table.print(Stream::Out);
+}
+
+pub(super) fn info(ops: &Ops, typed: &str, format: Format) -> Outcome {
+    let Info { manifest, folder, preview, status } = plugins::info(ops, typed)?;
     if format.json {
-        let mut report = json!(plugin.manifest);
-        (report["status"], report["error"], report["folder"]) =
-            (status.into(), json!(why), plugin.folder.to_string_lossy().into());
-        (report["enforcement"], report["findings"]) =
-            (json!(preview.enforcement), json!(preview.findings));
+        let mut report = json!(manifest);
+        report["status"] = status.label().into();
+        report["error"] = json!(status.reason());
+        report["folder"] = folder.to_string_lossy().into();
+        report["enforcement"] = json!(preview.enforcement);
+        report["findings"] = json!(preview.findings);
         ui::json(&report);
     } else {
         let facts = [
-            ("status", why.unwrap_or_else(|| status.to_owned())),
-            ("folder", user.abbreviate(&plugin.folder)),
+            Fact { label: "status", text: status.reason().unwrap_or(status.label()).to_owned() },
+            Fact { label: "folder", text: ops.abbreviate(&folder) },
         ];
-        screen(&plugin.manifest, &preview, &facts, Stream::Out);
+        print_plugin(&manifest, &preview, &facts, Stream::Out);
     }
     DONE
 }

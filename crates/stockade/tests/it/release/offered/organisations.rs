@@ -41,7 +41,7 @@ fn nothing_is_gone_from_an_organisations_commands() {
     s.ok("config get", "config get --json");
     s.ok("config get (one key)", "config get addons.policy --json");
     s.ok("config set (a pattern)", "config set secret_detection.custom_patterns ACME-[0-9]+");
-    s.ok("config set (the log is full)", "config set audit.max_size 1KiB");
+    s.ok("config set (the log is full)", "config set audit.max_size 1KiB -y");
     s.ok("config set (the log goes on)", "config set audit.max_size 1MiB");
     s.ok("log", "log --event config --since 1d --lines 1 --json");
     s.ok("log verify", "log verify --json");

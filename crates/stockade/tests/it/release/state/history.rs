@@ -61,7 +61,7 @@ const REVOKED: &str =
 pub(super) fn write(home: &Home) {
     write_made_up_keys(home);
     // Small enough that the log fills a file and goes on in the next.
-    home.w.run("config set audit.max_size 16KiB").ok();
+    home.w.run("config set audit.max_size 16KiB -y").ok();
     store_secrets(home);
     add_and_update_notes(home);
     add_and_update_a_package(home);

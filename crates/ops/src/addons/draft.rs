@@ -1,0 +1,161 @@
+//! From what the user named to a draft entry, which can then be installed or tried.
+
+use std::path::{Path, PathBuf};
+
+use stockade_install::{Candidate, Loaded, Request, Source};
+use stockade_store::{Additions, file};
+use stockade_types::template;
+
+use super::typed_grants::TypedGrants;
+use crate::commit::commit;
+use crate::consent::{Prompter, approve};
+use crate::context::Ops;
+use crate::error::Error;
+use crate::installer::{InstallOptions, Installer};
+use crate::plan::{Committing, Consent, Done, Plan};
+
+/// A source, with all that the user adds to it.
+pub struct AddonRequest {
+    pub source: Source,
+    /// In place of the manifest's name.
+    pub name: Option<String>,
+    pub grants: TypedGrants,
+    /// Variables, whose values are taken literally.
+    pub env: Vec<(String, String)>,
+    pub args: Vec<String>,
+    /// Which of a package's commands to run.
+    pub bin: Option<String>,
+    pub allow_sampling: bool,
+    pub headers: Vec<(String, String)>,
+    pub ca_file: Option<PathBuf>,
+    /// The answers to what a `server.json` or a bundle asks.
+    pub inputs: Vec<(String, String)>,
+}
+
+/// A source whose manifest has been read.
+pub struct Fetched {
+    installer: Installer,
+    loaded: Loaded,
+    request: Request,
+    grants: TypedGrants,
+}
+
+/// An entry that has been worked out, and that the rules have not seen yet.
+pub struct Draft {
+    pub(super) installer: Installer,
+    pub(super) candidate: Candidate,
+}
+
+/// Reads the source's manifest. A pack or a bundle has to be downloaded for that, so it asks first.
+pub fn fetch(
+    ops: &Ops,
+    request: AddonRequest,
+    options: InstallOptions,
+    prompter: &dyn Prompter,
+) -> Result<Fetched, Error> {
+    let installer = Installer::open(ops, options)?;
+    let additions = additions(&installer, &request)?;
+    let loaded = load(&installer, &request.source, prompter)?;
+    ops.end_step();
+    for warning in &loaded.warnings {
+        ops.warn(warning);
+    }
+    let AddonRequest { name, grants, .. } = request;
+    let request = Request { name, additions, capabilities: None };
+    Ok(Fetched { installer, loaded, request, grants })
+}
+
+impl Fetched {
+    /// While this fails with an [`Error::missing_input`], [`Self::answer`] and try again.
+    pub fn draft(&self) -> Result<Draft, Error> {
+        let ops = &self.installer.ops;
+        let candidate = Candidate::draft(ops.user(), self.loaded.clone(), self.request.clone())?;
+        self.grants.warn_of_ineffective_hosts(ops, &candidate.server);
+        Ok(Draft { installer: self.installer.clone(), candidate })
+    }
+
+    pub fn answer(&mut self, input: &str, value: String) {
+        self.request.additions.inputs.push((input.to_owned(), value));
+    }
+}
+
+fn additions(installer: &Installer, request: &AddonRequest) -> Result<Additions, Error> {
+    let ops = &installer.ops;
+    let grants = request.grants.resolve(ops, &installer.rules)?;
+    let ca_file = match &request.ca_file {
+        Some(path) => Some(checked_certificates(ops, path)?),
+        None => None,
+    };
+    let env = request.env.iter().map(|(name, value)| (name.clone(), template::literal(value)));
+    Ok(Additions {
+        grants,
+        env: env.collect(),
+        args: request.args.clone(),
+        bin: request.bin.clone(),
+        allow_sampling: request.allow_sampling,
+        headers: request.headers.clone(),
+        ca_file,
+        inputs: request.inputs.clone(),
+        ..Additions::default()
+    })
+}
+
+/// Returns the file's path as an entry holds it.
+fn checked_certificates(ops: &Ops, typed: &Path) -> Result<String, Error> {
+    let path = file::resolve(&ops.user().directory.join(typed));
+    let certificates = file::read(&path, file::LARGEST_BYTES)?;
+    if let Err(cause) = stockade_http::same_origin_client(Some(&certificates)) {
+        return Err(Error::BadCertificates { path, cause });
+    }
+    match path.to_str() {
+        Some(text) => Ok(text.to_owned()),
+        None => Err(stockade_launch::Error::NotUtf8(path).into()),
+    }
+}
+
+fn load(installer: &Installer, source: &Source, prompter: &dyn Prompter) -> Result<Loaded, Error> {
+    let download = |description: String, item| {
+        installer.rules.check_installs_open()?;
+        let plan = DownloadToRead { installer, description, item };
+        commit(&installer.ops, approve(&installer.ops, plan, prompter)?)
+    };
+    let loaded = match source {
+        Source::Pack { name, .. } => {
+            download(format!("{name} from {}", installer.packs.url), Item::Pack(source))?
+        }
+        _ => source.load(installer.context())?,
+    };
+    match loaded.unfetched() {
+        Some(url) => download(url.to_owned(), Item::Bundle(Box::new(loaded))),
+        None => Ok(loaded),
+    }
+}
+
+/// Downloads something only to read its manifest. Nothing is kept or run.
+struct DownloadToRead<'a> {
+    installer: &'a Installer,
+    description: String,
+    item: Item<'a>,
+}
+
+enum Item<'a> {
+    Pack(&'a Source),
+    Bundle(Box<Loaded>),
+}
+
+impl Plan for DownloadToRead<'_> {
+    type Outcome = Loaded;
+
+    fn consent(&self) -> Consent {
+        Consent::Widening(format!("Download {} to see what it asks for?", self.description))
+    }
+
+    fn perform(self, _: &Ops, _: Committing) -> Result<Done<Loaded>, Error> {
+        let context = self.installer.context();
+        let loaded = match self.item {
+            Item::Pack(source) => source.load(context)?,
+            Item::Bundle(unfetched) => unfetched.fetched(context)?,
+        };
+        Ok(Done::unlogged(loaded))
+    }
+}

@@ -1,0 +1,179 @@
+//! Gives an installed addon more grants, or takes some away.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use stockade_install::Regrant;
+use stockade_manifest::risk::Finding;
+use stockade_permissions::secret::SecretGrant;
+use stockade_permissions::{Capabilities, Grants, denial};
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_store::audit::ChangeEvent;
+use stockade_types::{AddonName, template};
+
+use super::denials::is_covered;
+use super::entry::installed_entry;
+use super::masking::mask_entry;
+use super::typed_grants::TypedGrants;
+use crate::context::Ops;
+use crate::error::Error;
+use crate::plan::{Committing, Consent, Done, Plan};
+
+pub struct ChangeGrants {
+    regrant: Regrant,
+    findings: Vec<Finding>,
+    consent: Consent,
+}
+
+#[derive(Serialize)]
+pub struct GrantsChanged {
+    pub addon: AddonName,
+    pub capabilities: Option<Capabilities>,
+    pub secrets: Vec<SecretGrant>,
+    /// False if the addon had those grants already.
+    #[serde(skip)]
+    pub differs: bool,
+}
+
+impl ChangeGrants {
+    pub fn allow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {
+        let rules = ops.rules()?;
+        let server = installed_entry(ops, &rules.config, name)?;
+        let grants = typed.resolve(ops, &rules)?;
+        if grants.is_empty() {
+            return Err(Error::NoGrantNamed);
+        }
+        typed.warn_of_ineffective_hosts(ops, &server);
+        let mut plan = Self::widen(ops, &rules, server, grants, Consent::Widening)?;
+        if !plan.differs() {
+            plan.consent = Consent::NotNeeded;
+        }
+        Ok(plan)
+    }
+
+    /// Plans the grants that a denial proposes, unless the addon has them by now. An addon can
+    /// provoke any denial that it likes, so only a person may agree.
+    pub fn allow_denied(ops: &Ops, name: &str, proposed: &Grants) -> Result<Option<Self>, Error> {
+        let server = installed_entry(ops, &ops.config()?, name)?;
+        if is_covered(ops, &server, proposed) {
+            return Ok(None);
+        }
+        // The addon has had time to put a link where a path was, so each is checked as if typed.
+        let as_typed = |stored: &[String]| -> Vec<PathBuf> {
+            stored.iter().map(|path| template::display(path).into()).collect()
+        };
+        let paths = TypedGrants {
+            read: as_typed(&proposed.read),
+            write: as_typed(&proposed.write),
+            ..TypedGrants::default()
+        };
+        let rules = ops.rules()?;
+        let Grants { read, write, .. } = paths.resolve(ops, &rules)?;
+        let grants = Grants { read, write, ..proposed.clone() };
+        Ok(Some(Self::widen(ops, &rules, server, grants, Consent::InPerson)?))
+    }
+
+    pub fn disallow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {
+        let server = installed_entry(ops, &ops.config()?, name)?;
+        let granted = server.grants();
+        let named = typed.matching(ops, &granted)?;
+        if named.is_empty() {
+            return Err(Error::NoGrantNamed);
+        }
+        let missing = difference(&named, &granted);
+        if !missing.is_empty() {
+            return Err(Error::NotGranted {
+                addon: server.name,
+                missing: denial::command(None, &missing),
+                granted: (!granted.is_empty()).then(|| denial::command(None, &granted)),
+            });
+        }
+        let regrant = Regrant::disallowing(server, named);
+        Ok(Self { regrant, findings: Vec::new(), consent: Consent::NotNeeded })
+    }
+
+    fn widen(
+        ops: &Ops,
+        rules: &Rules,
+        server: ServerEntry,
+        grants: Grants,
+        consent_to: fn(String) -> Consent,
+    ) -> Result<Self, Error> {
+        if grants.has_more_than_secrets() && server.transport.is_remote() {
+            return Err(Error::RemoteHasNoSandbox(server.name));
+        }
+        let consent = consent_to(format!("Grant that to {}?", server.name));
+        let (regrant, preview) = Regrant::allowing(ops.user(), rules, server, grants)?;
+        Ok(Self { regrant, findings: preview.findings, consent })
+    }
+
+    pub fn differs(&self) -> bool {
+        self.regrant.new != self.regrant.old
+    }
+
+    /// The entry as it will be, with the values that look like secrets masked.
+    pub fn entry(&self) -> ServerEntry {
+        mask_entry(&self.regrant.new)
+    }
+
+    pub fn gained(&self) -> Grants {
+        difference(&self.regrant.new.grants(), &self.regrant.old.grants())
+    }
+
+    pub fn lost(&self) -> Grants {
+        difference(&self.regrant.old.grants(), &self.regrant.new.grants())
+    }
+
+    /// The findings that the new grants add.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Whether the entry gets its first `[capabilities]`, which leaves it the new grants alone.
+    pub fn adds_first_capabilities(&self) -> bool {
+        self.regrant.old.capabilities.is_none() && self.regrant.new.capabilities.is_some()
+    }
+
+    /// Each lost path or host that a remaining grant still covers.
+    pub fn lost_without_effect(&self, ops: &Ops) -> Vec<Grants> {
+        let lost = self.lost();
+        let mut each = Vec::new();
+        for path in lost.read {
+            each.push(Grants { read: vec![path], ..Grants::default() });
+        }
+        for path in lost.write {
+            each.push(Grants { write: vec![path], ..Grants::default() });
+        }
+        for host in lost.hosts {
+            each.push(Grants { hosts: vec![host], ..Grants::default() });
+        }
+        each.retain(|grant| is_covered(ops, &self.regrant.new, grant));
+        each
+    }
+}
+
+impl Plan for ChangeGrants {
+    type Outcome = GrantsChanged;
+
+    fn consent(&self) -> Consent {
+        self.consent.clone()
+    }
+
+    fn perform(self, ops: &Ops, _: Committing) -> Result<Done<GrantsChanged>, Error> {
+        let differs = self.differs();
+        let ServerEntry { name, capabilities, secrets, .. } = self.regrant.new.clone();
+        let outcome = GrantsChanged { addon: name, capabilities, secrets, differs };
+        if !differs {
+            return Ok(Done::unlogged(outcome));
+        }
+        self.regrant.commit(ops.user())?;
+        Ok(Done::logged(outcome, [ChangeEvent::grants_of(&self.regrant.new)]))
+    }
+}
+
+fn difference(grants: &Grants, without: &Grants) -> Grants {
+    let mut rest = grants.clone();
+    rest.remove(without);
+    rest
+}

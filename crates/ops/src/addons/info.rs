@@ -1,0 +1,153 @@
+//! Queries about one addon, installed or not. None of them starts it or downloads a pack.
+
+use std::path::PathBuf;
+
+use stockade_install::{
+    Candidate, Error as InstallError, Loaded, Lock, Request, Source, Verification,
+};
+use stockade_launch::Launch;
+use stockade_manifest::addon::{Manifest, Metadata, Pricing};
+use stockade_manifest::risk::{self, Audit};
+use stockade_mcp::tool::Tool;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_store::Receipt;
+
+use super::disclosure::Disclosure;
+use super::entry::installed_entry;
+use crate::context::Ops;
+use crate::error::Error;
+use crate::installer::{InstallOptions, Installer};
+
+pub struct Info {
+    pub disclosure: Disclosure,
+    pub presence: Presence,
+}
+
+pub enum Presence {
+    Installed(InstalledDetails),
+    NotInstalled {
+        /// Why an install would be refused, if it would.
+        obstacle: Option<Error>,
+    },
+}
+
+pub struct InstalledDetails {
+    /// Why the rules stop the addon, if they do.
+    pub refusal: Option<Error>,
+    /// Whether the addon came from a registry or a pack.
+    pub is_listed: bool,
+    /// Unknown until the addon has been started once.
+    pub tools: Option<Vec<String>>,
+    pub lockfile: Option<Lock>,
+    pub data: PathBuf,
+}
+
+/// `addon` is an installed addon's name, or else a source.
+pub fn info(ops: &Ops, addon: &str) -> Result<Info, Error> {
+    let installer = Installer::open(ops, InstallOptions::default())?;
+    let rules = &installer.rules;
+    match rules.config.entry(addon) {
+        Some(_) => info_of_entry(ops, rules, &installed_entry(ops, &rules.config, addon)?),
+        None => info_of_source(&installer, addon),
+    }
+}
+
+fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info, Error> {
+    let store = ops.store();
+    let Receipt { about, pricing, provenance, .. } =
+        store.nearest_receipt(server)?.unwrap_or_default();
+    let launch = Launch::addon(ops.user(), rules, server);
+    let mut preview = launch.preview()?;
+    preview.findings.extend(risk::assess(&server.transport));
+    risk::sort(&mut preview.findings);
+    let about = Metadata { verified: provenance.verified, ..about };
+
+    let tools = store
+        .approved_offer(server)?
+        .map(|offer| offer.tools.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect());
+    let details = InstalledDetails {
+        refusal: launch.admit().err().map(Error::from),
+        is_listed: provenance.listed_as.is_some(),
+        tools,
+        lockfile: Lock::of(ops.user(), server)?,
+        data: store.addon_home(&server.name),
+    };
+    let disclosure = Disclosure::new(server, about, pricing, preview);
+    Ok(Info { disclosure, presence: Presence::Installed(details) })
+}
+
+fn info_of_source(installer: &Installer, typed: &str) -> Result<Info, Error> {
+    let loaded = load_without_download(installer, &Source::parse(typed)?).map_err(|error| {
+        // The user may have mistyped the name of an installed addon.
+        match InstallError::not_installed(typed, &installer.rules.config) {
+            mistyped @ InstallError::NotInstalled { closest: Some(_), .. } => mistyped.into(),
+            _ => error,
+        }
+    })?;
+    let candidate = match Candidate::draft(installer.ops.user(), loaded, Request::default()) {
+        Err(InstallError::MissingInput(input)) => {
+            return Err(Error::CannotShowWithoutInput { input: input.name });
+        }
+        drafted => drafted?,
+    };
+    let disclosure = Disclosure::of_candidate(installer, &candidate)?;
+    let obstacle = candidate.vet(installer.context(), false).err().map(Error::from);
+    Ok(Info { disclosure, presence: Presence::NotInstalled { obstacle } })
+}
+
+pub struct AuditReport {
+    pub name: String,
+    pub audit: Audit,
+    pub declares_capabilities: bool,
+    pub pricing: Option<Pricing>,
+}
+
+/// Reviews a manifest's wiring and capabilities.
+pub fn audit(ops: &Ops, addon: &str) -> Result<AuditReport, Error> {
+    let manifest = manifest_to_audit(ops, addon)?;
+    let name = if manifest.addon.name.is_empty() { addon } else { &manifest.addon.name };
+    Ok(AuditReport {
+        name: name.to_owned(),
+        audit: Audit::of(&manifest),
+        declares_capabilities: manifest.capabilities.is_some(),
+        pricing: manifest.pricing,
+    })
+}
+
+/// The manifest of a source, or else one that is put together from an installed addon's entry.
+fn manifest_to_audit(ops: &Ops, addon: &str) -> Result<Manifest, Error> {
+    let installer = Installer::open(ops, InstallOptions::default())?;
+    let config = &installer.rules.config;
+    match load_without_download(&installer, &Source::parse(addon)?) {
+        Ok(loaded) => Ok(loaded.manifest),
+        Err(_) if config.entry(addon).is_some() => {
+            let server = installed_entry(ops, config, addon)?;
+            let receipt = ops.store().nearest_receipt(&server)?.unwrap_or_default();
+            Ok(Manifest {
+                addon: receipt.about,
+                mcp: Some(server.transport),
+                capabilities: server.capabilities,
+                pricing: receipt.pricing,
+                ..Manifest::default()
+            })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Compares one addon, or all, with what was approved.
+pub fn verify(ops: &Ops, name: Option<&str>) -> Result<Vec<Verification>, Error> {
+    Ok(stockade_install::verify(ops.user(), name)?)
+}
+
+fn load_without_download(installer: &Installer, source: &Source) -> Result<Loaded, Error> {
+    if let Source::Pack { name, .. } = source {
+        return Err(Error::PackNotDownloaded { name: name.clone() });
+    }
+    let loaded = source.load(installer.context())?;
+    for warning in &loaded.warnings {
+        installer.ops.warn(warning);
+    }
+    Ok(loaded)
+}

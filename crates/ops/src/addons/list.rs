@@ -1,0 +1,159 @@
+//! Lists the installed addons.
+
+use serde::Serialize;
+use stockade_diagnostics::explain;
+use stockade_document::choices;
+use stockade_launch::Launch;
+use stockade_manifest::addon::Metadata;
+use stockade_manifest::registry::Registry;
+use stockade_mcp::tool::Tool;
+use stockade_permissions::Capabilities;
+use stockade_policy::addon_policy::SandboxMode;
+use stockade_policy::config::Entry;
+use stockade_policy::refusal::Refusal;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+
+use crate::context::Ops;
+use crate::error::Error;
+use crate::registry;
+
+pub struct Listing {
+    pub gateway_enabled: bool,
+    pub installed: Vec<Listed>,
+    /// `None` if the rules or the registry cannot be read.
+    pub registry: Option<Registry>,
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub name: String,
+    pub version: String,
+    pub tier: &'static str,
+    pub status: Status,
+    pub enabled: bool,
+    pub source: Option<String>,
+    /// Unknown until the addon has been started once.
+    pub tools: Option<usize>,
+    pub capabilities: Option<Capabilities>,
+    pub error: Option<String>,
+    /// `None` for an entry with a mistake.
+    #[serde(skip)]
+    pub access: Option<Access>,
+}
+
+choices! {
+    Status {
+        Enabled = "enabled",
+        Disabled = "disabled",
+        Withheld = "withheld",
+        Revoked = "revoked",
+        Invalid = "invalid",
+    }
+}
+
+/// What limits an addon.
+pub enum Access {
+    Remote,
+    Declared(Capabilities),
+    /// The entry has no `[capabilities]`, so `addons.sandbox` decides.
+    BySetting(SandboxMode),
+}
+
+/// What is installed is worth seeing even while the rules or the registry are broken, so those
+/// failures are warnings.
+pub fn list(ops: &Ops) -> Result<Listing, Error> {
+    let config = ops.config()?;
+    let rules = ok_or_warn(ops, ops.rules());
+    let (registry, sandbox) = match &rules {
+        Some(rules) => (ok_or_warn(ops, registry::in_force(ops)), rules.addons().sandbox),
+        None => (None, config.addons.sandbox),
+    };
+    let describe = |entry: &Entry| match &entry.server {
+        Ok(server) => describe_valid(ops, rules.as_ref(), sandbox, server),
+        Err(mistake) => {
+            describe_invalid(&entry.name, mistake.in_file(ops.store().config_file().display()))
+        }
+    };
+    let installed = config.gateway.entries.iter().map(describe).collect();
+    Ok(Listing { gateway_enabled: config.gateway.enabled, installed, registry })
+}
+
+fn ok_or_warn<T>(ops: &Ops, result: Result<T, Error>) -> Option<T> {
+    match result {
+        Ok(value) => Some(value),
+        Err(error) => {
+            ops.warn(&explain(&error));
+            None
+        }
+    }
+}
+
+fn describe_valid(
+    ops: &Ops,
+    rules: Option<&Rules>,
+    sandbox: SandboxMode,
+    server: &ServerEntry,
+) -> Listed {
+    let refusal = rules.and_then(|rules| Launch::addon(ops.user(), rules, server).admit().err());
+    let status = match &refusal {
+        Some(stockade_launch::Error::Refused(Refusal::Revoked { .. })) => Status::Revoked,
+        Some(_) => Status::Withheld,
+        None if rules.is_none() => Status::Withheld,
+        None if server.enabled => Status::Enabled,
+        None => Status::Disabled,
+    };
+    let access = if server.transport.is_remote() {
+        Access::Remote
+    } else {
+        server.capabilities.clone().map_or(Access::BySetting(sandbox), Access::Declared)
+    };
+    // An entry that was edited by hand does not keep its receipt's tier.
+    let receipt = ops.store().nearest_receipt(server).ok().flatten();
+    let receipt = receipt.filter(|receipt| receipt.is_for(server)).unwrap_or_default();
+    let offer = ops.store().approved_offer(server).ok().flatten();
+    Listed {
+        name: server.name.to_string(),
+        version: server.version.clone(),
+        tier: receipt.about.tier(),
+        status,
+        enabled: server.enabled,
+        source: server.source.clone(),
+        tools: offer.map(|offer| offer.tools.len()),
+        capabilities: server.capabilities.clone(),
+        error: refusal.map(|refusal| refusal.to_string()),
+        access: Some(access),
+    }
+}
+
+fn describe_invalid(name: &str, mistake: String) -> Listed {
+    Listed {
+        name: name.to_owned(),
+        version: String::new(),
+        tier: Metadata::default().tier(),
+        status: Status::Invalid,
+        enabled: false,
+        source: None,
+        tools: None,
+        capabilities: None,
+        error: Some(mistake),
+        access: None,
+    }
+}
+
+/// The names of the entries that have no mistake.
+pub fn names(ops: &Ops) -> Result<Vec<String>, Error> {
+    Ok(ops.config()?.servers().map(|server| server.name.to_string()).collect())
+}
+
+/// Every addon's tools, with their prefixes. They come from the records, so no addon is started.
+pub fn approved_tool_names(ops: &Ops) -> Result<Vec<String>, Error> {
+    let mut names = Vec::new();
+    for server in ops.config()?.servers() {
+        let offer = ops.store().approved_offer(server).ok().flatten().unwrap_or_default();
+        for tool in offer.tools.into_iter().filter_map(Tool::new) {
+            names.push(format!("{}__{}", server.name, tool.name));
+        }
+    }
+    Ok(names)
+}

@@ -1,0 +1,46 @@
+//! Operations on addons, and queries about them.
+
+mod callback;
+mod definitions;
+mod denials;
+mod disclosure;
+mod draft;
+mod enable;
+mod entry;
+mod grants;
+mod info;
+mod install;
+mod list;
+mod login;
+mod masking;
+mod remove;
+mod rollback;
+mod team;
+mod trial;
+mod typed_grants;
+mod update;
+mod usage;
+
+pub use stockade_install::diff::Change;
+pub use stockade_install::{Input, Integrity, Member, Source, Verification};
+pub use stockade_store::ServerUsage;
+
+pub use self::callback::AddressSender;
+pub use self::definitions::{ApproveDefinitions, DefinitionWarnings};
+pub use self::denials::{Denials, denials};
+pub use self::disclosure::{Disclosure, Fact};
+pub use self::draft::{AddonRequest, Draft, Fetched, fetch};
+pub use self::enable::{Enablement, SetEnabled};
+pub(crate) use self::entry::installed_entry;
+pub use self::grants::{ChangeGrants, GrantsChanged};
+pub use self::info::{AuditReport, Info, InstalledDetails, Presence, audit, info, verify};
+pub use self::install::{FinishInstall, Install, InstallReview, Installed, Verify};
+pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list, names};
+pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
+pub use self::remove::{Remove, Removed};
+pub use self::rollback::RollBack;
+pub use self::team::{ApplyTeam, Export, MemberReview, Team, VettedMember, export};
+pub use self::trial::{ApprovedTrial, Trial, TrialReview};
+pub use self::typed_grants::TypedGrants;
+pub use self::update::{Updatable, Update, updatable};
+pub use self::usage::{Cost, UsageReport, usage};

@@ -1,0 +1,81 @@
+//! Uninstalls an addon.
+
+use std::path::PathBuf;
+
+use stockade_diagnostics::text;
+use stockade_manifest::transport::Transport;
+use stockade_policy::server::ServerEntry;
+use stockade_store::audit::ChangeEvent;
+
+use super::masking::mask_entry;
+use crate::clients::{ClientConfig, configs_serving};
+use crate::context::Ops;
+use crate::error::Error;
+use crate::plan::{Committing, Consent, Done, Plan};
+
+pub struct Remove {
+    /// Text, since an entry with a mistake can have any name and must be removable.
+    name: String,
+    purge: bool,
+    summary: Option<String>,
+    data: Option<PathBuf>,
+    question: String,
+}
+
+pub struct Removed {
+    /// The addon's data folder, if it has one that was not purged.
+    pub kept_data: Option<PathBuf>,
+    /// The clients' files that still have an entry for the addon.
+    pub still_listed_in: Vec<ClientConfig>,
+}
+
+impl Remove {
+    /// `purge` also deletes the addon's data, log and own secrets, even if it was removed earlier.
+    pub fn plan(ops: &Ops, name: &str, purge: bool) -> Result<Self, Error> {
+        let config = ops.config()?;
+        let home = name.parse().ok().map(|name| ops.store().addon_home(&name));
+        let data = home.filter(|home| home.exists());
+        let entry = config.entry(name);
+        let is_installed = entry.is_some() || ops.store().installed()?.addons.contains_key(name);
+        let question = match &data {
+            Some(data) if purge => {
+                format!("Remove {name} and delete its data in {}?", ops.abbreviate(data))
+            }
+            _ if is_installed => format!("Remove {name}?"),
+            _ => return Err(stockade_install::Error::not_installed(name, &config).into()),
+        };
+        let server = entry.and_then(|entry| entry.server.as_ref().ok());
+        let summary = server.map(|server| summarise(ops, server));
+        Ok(Self { name: name.to_owned(), purge, summary, data, question })
+    }
+
+    /// What the entry runs, on one line. An entry with a mistake has no summary.
+    pub fn summary(&self) -> Option<&str> {
+        self.summary.as_deref()
+    }
+}
+
+impl Plan for Remove {
+    type Outcome = Removed;
+
+    fn consent(&self) -> Consent {
+        Consent::Confirm(self.question.clone())
+    }
+
+    fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Removed>, Error> {
+        let Self { name, purge, data, .. } = self;
+        stockade_install::remove(ops.store(), &name, purge)?;
+        let kept_data = if purge { None } else { data };
+        let removed = Removed { kept_data, still_listed_in: configs_serving(ops, &name) };
+        Ok(Done::logged(removed, [ChangeEvent::AddonRemoved { addon: name, purged: purge }]))
+    }
+}
+
+fn summarise(ops: &Ops, server: &ServerEntry) -> String {
+    let summary = match (&server.package, mask_entry(server).transport) {
+        (Some(package), _) => package.to_string(),
+        (None, Transport::Http(endpoint)) => endpoint.url.to_string(),
+        (None, Transport::Stdio(command)) => ops.abbreviate(command.command_line().as_ref()),
+    };
+    text::one_line(&summary).into_owned()
+}

@@ -1,0 +1,80 @@
+//! A client's config file, as a front end may see it.
+
+use std::path::{Path, PathBuf};
+
+use stockade_clients::{Client, ConfigFile, Edit, Found, Gateway};
+use stockade_launch::program;
+use stockade_store::audit::ClientFile;
+
+use crate::context::Ops;
+use crate::error::Error;
+
+#[derive(Debug, Clone)]
+pub struct ClientConfig(pub(super) ConfigFile);
+
+pub struct ServerCount {
+    pub through_stockade: usize,
+    pub others: usize,
+}
+
+impl ClientConfig {
+    pub fn client(&self) -> Client {
+        self.0.client
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    pub fn count_servers(&self) -> Result<ServerCount, Error> {
+        let servers = self.0.servers()?;
+        let through_stockade = servers.iter().filter(|server| server.runs_stockade()).count();
+        Ok(ServerCount { through_stockade, others: servers.len() - through_stockade })
+    }
+}
+
+/// What became of a file that was to point at the gateway.
+pub struct FileEdit {
+    pub config: ClientConfig,
+    pub changed: bool,
+    /// The copy of what the file held before, if it existed and has changed.
+    pub backup: Option<PathBuf>,
+    /// Whether the new entries name `stockade` without a path, because git tracks the file.
+    pub relies_on_path: bool,
+    pub stockade_is_on_path: bool,
+}
+
+impl FileEdit {
+    pub(super) fn new(ops: &Ops, file: &ConfigFile, gateway: &Gateway<'_>, edit: Edit) -> Self {
+        let changed = edit != Edit::Unchanged;
+        let backup = match edit {
+            Edit::Written(backup) => backup,
+            Edit::Unchanged => None,
+        };
+        Self {
+            config: ClientConfig(file.clone()),
+            changed,
+            backup,
+            relies_on_path: changed && gateway.relies_on_path(),
+            stockade_is_on_path: program::on_path(ops.user(), "stockade").is_ok(),
+        }
+    }
+}
+
+pub(super) fn for_log(file: &ConfigFile) -> ClientFile {
+    ClientFile { client: file.client.name(), file: file.path.to_string_lossy().into_owned() }
+}
+
+/// Whether the client starts this server itself, unconfined.
+pub(crate) fn is_outside_stockade(server: &Found) -> bool {
+    !server.runs_stockade() && !server.is_disabled()
+}
+
+/// The files that Stockade has edited, and that have an entry for this addon.
+pub(crate) fn configs_serving(ops: &Ops, addon: &str) -> Vec<ClientConfig> {
+    let serves_it = |file: &ConfigFile| {
+        file.servers().unwrap_or_default().iter().any(|server| server.addon() == Some(addon))
+    };
+    let edited = ConfigFile::edited(ops.user()).unwrap_or_default();
+    edited.into_iter().filter(serves_it).map(ClientConfig).collect()
+}

@@ -1,0 +1,24 @@
+//! What a front end does while an import runs.
+
+use crate::addons::Installed;
+use crate::clients::config::FileEdit;
+use crate::context::Ops;
+use crate::error::Error;
+use crate::secrets::Place;
+
+pub trait Observer {
+    fn secrets_stored(&self, addon: &str, place: &Place);
+
+    fn installed(&self, installed: &Installed);
+
+    /// A remote addon wants a login, which the front end may now take the user through.
+    fn offer_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error>;
+
+    fn file_updated(&self, edit: &FileEdit);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Login {
+    Done,
+    Skipped,
+}

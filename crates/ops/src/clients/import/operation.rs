@@ -1,0 +1,101 @@
+//! The import as a whole: its preview, its plan and its commit.
+
+use std::mem;
+
+use stockade_diagnostics::with_causes;
+
+use super::discover::{ProjectFiles, Request, Servers, discover};
+use super::observer::Observer;
+use super::report::Report;
+use super::rewrite::rewrite_files;
+use super::server::{self, Prepared};
+use crate::consent::Prompter;
+use crate::context::Ops;
+use crate::error::Error;
+use crate::installer::{InstallOptions, Installer};
+use crate::plan::{Committing, Consent, Done, Plan};
+use crate::wording::count;
+
+/// What an import would do. Nothing is asked, run or written.
+pub fn preview(ops: &Ops, request: &Request) -> Result<Report, Error> {
+    let mut servers = discover(ops, &ops.rules()?.config, request, ProjectFiles::Include)?;
+    if request.named_file().is_none() {
+        for planned in &mut servers.plan.moves {
+            let mut files = planned.found.iter().map(|found| &found.file);
+            if let Some(file) = files.find(|file| file.project.is_some()) {
+                let path = ops.abbreviate(&file.path);
+                planned.notes.push(format!("only if you name or confirm {path}"));
+            }
+        }
+    }
+    Ok(Report::of(ops, &servers))
+}
+
+/// Starts each server confined, installs those that work, and points the clients at them.
+pub struct Import<'a> {
+    installer: Installer,
+    servers: Servers,
+    /// One for each of the moves in `servers`, in the same order.
+    prepared: Vec<Prepared>,
+    merge: bool,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> Import<'a> {
+    /// `prompter` is asked about each project's file.
+    pub fn plan(
+        ops: &Ops,
+        request: &Request,
+        prompter: &dyn Prompter,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let options =
+            InstallOptions { allow_scripts: request.allow_scripts, ..InstallOptions::default() };
+        let installer = Installer::open(ops, options)?;
+        let config = &installer.rules.config;
+        let mut servers = discover(ops, config, request, ProjectFiles::AskFirst(prompter))?;
+        let mut prepared = Vec::new();
+        for mut planned in mem::take(&mut servers.plan.moves) {
+            match server::prepare(&installer, &mut planned) {
+                Ok(ready) => {
+                    servers.plan.moves.push(planned);
+                    prepared.push(ready);
+                }
+                Err(error) => servers.leave(planned.found, &error),
+            }
+        }
+        Ok(Self { installer, servers, prepared, merge: request.merge, observer })
+    }
+
+    pub fn report(&self) -> Report {
+        Report::of(&self.installer.ops, &self.servers)
+    }
+}
+
+impl Plan for Import<'_> {
+    type Outcome = Report;
+
+    fn consent(&self) -> Consent {
+        let servers = count(self.prepared.len(), "server");
+        Consent::Widening(format!("Start {servers} confined, and move what works?"))
+    }
+
+    fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Report>, Error> {
+        let Self { installer, mut servers, prepared, merge, observer } = self;
+        for (planned, prepared) in mem::take(&mut servers.plan.moves).into_iter().zip(prepared) {
+            let installed = server::install(&installer, &planned, prepared, observer);
+            ops.end_step();
+            ops.check_interrupted().map_err(|_| Error::ImportInterrupted)?;
+            match installed {
+                Ok(()) => servers.plan.moves.push(planned),
+                Err(error) => {
+                    let name = &planned.found[0].name;
+                    ops.warn(&format!("{name} stays as it is: {}", with_causes(&error)));
+                    servers.leave(planned.found, &error);
+                }
+            }
+        }
+        let events = rewrite_files(ops, &mut servers, merge, observer);
+        Ok(Done::logged(Report::of(ops, &servers), events))
+    }
+}

@@ -1,0 +1,91 @@
+//! An import's plan or its outcome, as plain data without any secret's value.
+
+use std::path::PathBuf;
+
+use stockade_clients::{Client, Found, Move, Stay};
+use stockade_permissions::Capabilities;
+
+use super::discover::Servers;
+use crate::clients::config::is_outside_stockade;
+use crate::context::Ops;
+
+pub struct Report {
+    pub moves: Vec<Moving>,
+    pub stays: Vec<Staying>,
+    /// Whether a file could not be read or written.
+    pub had_failure: bool,
+}
+
+/// One entry in a client's file.
+pub struct ListedServer {
+    pub name: String,
+    pub client: Client,
+    pub file: PathBuf,
+    /// The project that the entry is limited to.
+    pub project: Option<PathBuf>,
+}
+
+/// One addon, and every entry that it stands for.
+pub struct Moving {
+    pub addon: String,
+    pub entries: Vec<ListedServer>,
+    pub summary: String,
+    /// Whether an earlier import has installed the addon.
+    pub is_installed: bool,
+    pub capabilities: Option<Capabilities>,
+    /// Whether the capabilities are guessed, and not the registry's.
+    pub is_guess: bool,
+    pub secret_names: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+pub struct Staying {
+    pub entry: ListedServer,
+    pub reason: String,
+    /// Whether the client starts this server itself, unconfined.
+    pub is_outside_stockade: bool,
+}
+
+impl Report {
+    pub(super) fn of(ops: &Ops, servers: &Servers) -> Self {
+        Self {
+            moves: servers.plan.moves.iter().map(|planned| moving(ops, planned)).collect(),
+            stays: servers.plan.stays.iter().map(staying).collect(),
+            had_failure: servers.had_failure,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.moves.is_empty() && self.stays.is_empty()
+    }
+}
+
+fn moving(ops: &Ops, planned: &Move) -> Moving {
+    Moving {
+        addon: planned.addon.clone(),
+        entries: planned.found.iter().map(listed).collect(),
+        summary: planned.summary(ops.user()),
+        is_installed: planned.is_installed,
+        capabilities: planned.capabilities.clone(),
+        is_guess: planned.is_guess,
+        secret_names: planned.secret_names().into_iter().map(str::to_owned).collect(),
+        notes: planned.notes.clone(),
+    }
+}
+
+fn staying(stay: &Stay) -> Staying {
+    Staying {
+        entry: listed(&stay.found),
+        reason: format!("it {}", stay.why),
+        is_outside_stockade: is_outside_stockade(&stay.found),
+    }
+}
+
+fn listed(found: &Found) -> ListedServer {
+    ListedServer {
+        name: found.name.clone(),
+        client: found.file.client,
+        file: found.file.path.clone(),
+        project: found.project.clone(),
+    }
+}

@@ -1,0 +1,70 @@
+//! Points the clients' entries at the addons that now stand for them.
+
+use stockade_clients::{ConfigFile, Gateway, Move};
+use stockade_store::audit::ChangeEvent;
+
+use super::discover::Servers;
+use super::observer::Observer;
+use crate::clients::config::{FileEdit, for_log};
+use crate::context::Ops;
+use crate::error::Error;
+
+/// The entries of a file that cannot be written stay as they are, and the other files are still
+/// written. Returns the events for the audit log.
+pub(super) fn rewrite_files(
+    ops: &Ops,
+    servers: &mut Servers,
+    merge: bool,
+    observer: &dyn Observer,
+) -> Vec<ChangeEvent> {
+    let mut events = Vec::new();
+    for file in files_of(&servers.plan.moves) {
+        match rewrite_file(ops, &file, &servers.plan.moves, merge) {
+            Ok(edit) => {
+                if edit.changed {
+                    events.push(ChangeEvent::ClientImported(for_log(&file)));
+                }
+                observer.file_updated(&edit);
+            }
+            Err(error) => {
+                let mut unwritten = Vec::new();
+                for planned in &mut servers.plan.moves {
+                    unwritten.extend(planned.found.extract_if(.., |found| found.file == file));
+                }
+                servers.leave(unwritten, &error);
+                servers.had_failure = true;
+                ops.reporter().failed(&error);
+            }
+        }
+    }
+    servers.plan.moves.retain(|planned| !planned.found.is_empty());
+    events
+}
+
+fn files_of(moves: &[Move]) -> Vec<ConfigFile> {
+    let mut files = Vec::new();
+    for found in moves.iter().flat_map(|planned| &planned.found) {
+        if !files.contains(&found.file) {
+            files.push(found.file.clone());
+        }
+    }
+    files
+}
+
+fn rewrite_file(
+    ops: &Ops,
+    file: &ConfigFile,
+    moves: &[Move],
+    merge: bool,
+) -> Result<FileEdit, Error> {
+    let gateway = Gateway::for_file(ops.user(), file);
+    let edit = file.edit(ops.user(), |document| {
+        for planned in moves {
+            for found in planned.found.iter().filter(|found| found.file == *file) {
+                gateway.adopt(document, found, planned, merge)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(FileEdit::new(ops, file, &gateway, edit))
+}

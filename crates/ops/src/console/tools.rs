@@ -1,0 +1,139 @@
+//! The console's tools, as the gateway offers them to an agent.
+
+use serde_json::{Map, Value, json};
+use stockade_console::protocol::{LONGEST_WAIT_SECS, Request};
+use stockade_console::{Client, Code, Error, socket_path};
+use stockade_diagnostics::explain;
+use stockade_gateway::Oracles;
+use stockade_launch::UserContext;
+use stockade_policy::rules::Rules;
+
+use crate::oracles::{OracleInfo, catalog};
+
+pub(crate) struct LockedTools;
+
+pub(super) fn client(user: &UserContext, rules: &Rules) -> Client {
+    Client { socket: socket_path(user, &rules.config.console) }
+}
+
+/// A refusal as the agent gets it.
+pub fn refusal_for_agent(error: &Error) -> Value {
+    match error {
+        Error::Refused(code) => refusal(code.label(), code.retry(), &code.to_string()),
+        _ => refusal(
+            "E_NO_CONSOLE",
+            "ask_user",
+            "no console answers; the user starts one with `stockade console`",
+        ),
+    }
+}
+
+fn refusal(code: &str, retry: &str, message: &str) -> Value {
+    json!({ "status": "refused", "code": code, "retry": retry, "message": message })
+}
+
+fn parse_request(tool: &str, arguments: &str) -> serde_json::Result<Request> {
+    let mut fields: Map<String, Value> = serde_json::from_str(arguments)?;
+    fields.insert("method".into(), tool.trim_start_matches("locked_").into());
+    serde_json::from_value(fields.into())
+}
+
+fn tool(verb: &str, description: &str, properties: &Value, required: &[&str]) -> Value {
+    let schema = json!({ "type": "object", "properties": properties, "required": required });
+    json!({ "name": format!("locked_{verb}"), "description": description, "inputSchema": schema })
+}
+
+impl Oracles for LockedTools {
+    fn tools(&self) -> Vec<Value> {
+        let text = |description: &str| json!({ "type": "string", "description": description });
+        let nothing = &json!({});
+        let handle = &json!({ "handle": text("From locked_run") });
+        let plan = &json!({
+            "source": text("From locked_sources"),
+            "key": text("The file's path inside the source, exactly as the user gave it. Sources cannot be listed"),
+            "handle": text("In place of source and key, to ask more about the same file"),
+            "oracles": { "type": "array", "items": text("From locked_oracles"), "minItems": 1 },
+            "intent": text("Why you ask, for the human. At most 200 bytes"),
+            "inputs": {
+                "type": "object",
+                "additionalProperties": { "type": "string" },
+                "description": "Binds each input to a placeholder, as in {\"pdf.contains.needle\": \"${email}\"}. \
+                    The human types its value, which you never see. A literal is refused",
+            },
+        });
+        let run = &json!({
+            "plan_id": text("From locked_plan"),
+            "wait_secs": { "type": "integer", "minimum": 0, "maximum": LONGEST_WAIT_SECS },
+        });
+        vec![
+            tool(
+                "status",
+                "Checks that the console of locked files is running. Gives its limits, and your plans and handles.",
+                nothing,
+                &[],
+            ),
+            tool(
+                "sources",
+                "Lists the folders of locked files, which you may ask yes/no questions about and may not read.",
+                nothing,
+                &[],
+            ),
+            tool(
+                "oracles",
+                "Lists the yes/no questions that can be asked about a locked file, with what 1 and 0 mean.",
+                nothing,
+                &[],
+            ),
+            tool(
+                "plan",
+                "Asks a human to approve questions about one locked file. Then call locked_run. \
+                A file has a small budget of answers, so ask only what you need.",
+                plan,
+                &["oracles"],
+            ),
+            tool(
+                "run",
+                "Waits for a plan's approval and returns its answers; while the status is pending or running, \
+                call it again. A null result is no answer, and is not a 0.",
+                run,
+                &["plan_id"],
+            ),
+            tool(
+                "answers",
+                "Repeats every answer given under a handle, at no cost.",
+                handle,
+                &["handle"],
+            ),
+            tool(
+                "release",
+                "Ends a handle, and has the console drop its copy of the file.",
+                handle,
+                &["handle"],
+            ),
+        ]
+    }
+
+    fn call(
+        &self,
+        user: &UserContext,
+        rules: &Rules,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<Value, Value> {
+        let request = parse_request(tool, arguments).map_err(|mistake| {
+            let message = format!("the arguments do not fit the schema: {mistake}");
+            refusal(Code::BadRequest.label(), Code::BadRequest.retry(), &message)
+        })?;
+        match client(user, rules).request(&request) {
+            Ok(reply) => Ok(json!(reply)),
+            Err(error) => Err(refusal_for_agent(&error)),
+        }
+    }
+
+    fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, String> {
+        let mut all = catalog(user).list().map_err(|error| explain(&error))?;
+        all.retain(|(manifest, origin)| rules.check_oracle(manifest, origin.is_official()).is_ok());
+        let all = all.into_iter().map(|(manifest, origin)| OracleInfo::new(user, manifest, origin));
+        Ok(all.map(|oracle| oracle.to_json()).collect())
+    }
+}

@@ -1,0 +1,245 @@
+//! Finds out what this machine can enforce, and checks the user's set-up.
+
+use serde::Serialize;
+use stockade_clients::{ConfigFile, Found};
+use stockade_diagnostics::{explain, with_causes};
+use stockade_install::Integrity;
+use stockade_launch::{Control, Error as LaunchError, Launch, Report, Support, program};
+use stockade_manifest::transport::{LocalCommand, Transport};
+use stockade_permissions::Capabilities;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_types::ByteSize;
+
+use crate::canary::{self, Attempt};
+use crate::clients::is_outside_stockade;
+use crate::context::Ops;
+use crate::error::Error;
+use crate::org::is_stale;
+use crate::plugins::Status as PluginStatus;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub ok: bool,
+    pub kernel: Support,
+    pub enforcement: Report,
+    /// `None` if the canary could not run.
+    pub attempts: Option<Vec<Attempt>>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub subject: String,
+    pub status: Status,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn ok(&mut self, subject: &str, detail: impl Into<String>) {
+        self.add(Status::Ok, subject, detail.into());
+    }
+
+    fn warning(&mut self, subject: &str, detail: impl Into<String>) {
+        self.add(Status::Warning, subject, detail.into());
+    }
+
+    fn failed(&mut self, subject: &str, detail: impl Into<String>) {
+        self.add(Status::Failed, subject, detail.into());
+    }
+
+    fn add(&mut self, status: Status, subject: &str, detail: String) {
+        self.0.push(Check { subject: subject.to_owned(), status, detail });
+    }
+}
+
+pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
+    let kernel = Support::probe(ops.user().landlock_abi_at_most);
+    let enforcement = every_control(ops)?;
+    let mut checks = Checks::default();
+    let attempts = run_canary(ops, &kernel, &mut checks);
+    check_package_managers(ops, &mut checks);
+    check_clients(ops, &mut checks);
+    check_integrity(ops, &mut checks);
+    if let Err(error) = ops.store().usage() {
+        checks.failed("usage", explain(&error));
+    }
+    match ops.rules() {
+        Ok(rules) => check_under_rules(ops, &rules, &mut checks),
+        Err(error) => checks.failed("config", explain(&error)),
+    }
+
+    let Checks(checks) = checks;
+    let sandbox_held = attempts.as_ref().is_some_and(|all| all.iter().all(|attempt| attempt.ok));
+    let ok = sandbox_held && checks.iter().all(|check| check.status != Status::Failed);
+    Ok(Diagnosis { ok, kernel, enforcement, attempts, checks })
+}
+
+/// The report for an addon that asks for every control.
+fn every_control(ops: &Ops) -> Result<Report, Error> {
+    let mut rules = Rules::default();
+    rules.config.addons.enforce_capabilities = false;
+    let capabilities = Capabilities::default().with_memory_limit(ByteSize(1 << 30));
+    let transport = Transport::Stdio(LocalCommand::new("doctor"));
+    let server = ServerEntry::new("doctor".parse()?, transport, Some(capabilities));
+    let launch = Launch::addon(ops.user(), &rules, &server).before_download();
+    let mut report = launch.preview()?.enforcement;
+    for line in &mut report.controls {
+        if line.control == Control::Memory {
+            line.detail = "`limits.memory`, for each process".to_owned();
+        }
+    }
+    Ok(report)
+}
+
+fn run_canary(ops: &Ops, kernel: &Support, checks: &mut Checks) -> Option<Vec<Attempt>> {
+    if kernel.missing().is_some() {
+        checks.failed("canary", "not run, since nothing can be confined");
+        return None;
+    }
+    match canary::run(ops) {
+        Ok(attempts) => Some(attempts),
+        Err(error) => {
+            checks.failed("canary", with_causes(&error));
+            None
+        }
+    }
+}
+
+fn check_package_managers(ops: &Ops, checks: &mut Checks) {
+    for (tool, prefix) in [("npm", "npm:"), ("python3", "pypi:")] {
+        match program::on_path(ops.user(), tool) {
+            Ok(path) => checks.ok(tool, ops.abbreviate(&path)),
+            Err(_) => checks.warning(tool, format!("not found; needed for {prefix} sources")),
+        }
+    }
+}
+
+fn check_clients(ops: &Ops, checks: &mut Checks) {
+    let config = ops.config();
+    let is_gone = |addon: &&str| config.as_ref().is_ok_and(|config| config.entry(addon).is_none());
+    for file in ConfigFile::all(ops.user(), None) {
+        let subject = &format!("client {}", file.client.name());
+        let servers = match file.servers() {
+            Ok(servers) => servers,
+            Err(error) => {
+                checks.warning(subject, explain(&error));
+                continue;
+            }
+        };
+        let path = ops.abbreviate(&file.path);
+        let gone: Vec<_> = servers.iter().filter_map(Found::addon).filter(is_gone).collect();
+        let outside = servers.iter().filter(|server| is_outside_stockade(server));
+        let outside = outside.map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ");
+        if !gone.is_empty() {
+            let gone = gone.join(", ");
+            checks.warning(subject, format!("{path} serves addons that are not installed: {gone}"));
+        } else if !outside.is_empty() {
+            let detail = format!("outside Stockade: {outside} (see `stockade import {path}`)");
+            checks.warning(subject, detail);
+        } else if !servers.is_empty() {
+            checks.ok(subject, path);
+        }
+    }
+}
+
+fn check_integrity(ops: &Ops, checks: &mut Checks) {
+    let results = match stockade_install::verify(ops.user(), None) {
+        Ok(results) => results,
+        Err(error) => return checks.failed("integrity", explain(&error)),
+    };
+    for result in results.iter().filter(|result| result.status == Integrity::Drift) {
+        let detail = format!("DRIFT; `stockade addon verify {}` says what changed", result.name);
+        checks.failed(&format!("addon {}", result.name), detail);
+    }
+}
+
+fn check_under_rules(ops: &Ops, rules: &Rules, checks: &mut Checks) {
+    let gateway = &rules.config.gateway;
+    let path = ops.store().config_file();
+    if gateway.enabled || gateway.entries.is_empty() {
+        checks.ok("config", ops.abbreviate(&path));
+    } else {
+        checks.warning("config", "`gateway.enabled` is off, so no addon is served");
+    }
+    check_organisation(ops, rules, checks);
+    check_plugins(ops, rules, checks);
+    for entry in &gateway.entries {
+        let subject = &format!("addon {}", entry.name);
+        match &entry.server {
+            Ok(server) => check_addon(ops, rules, server, checks),
+            Err(mistake) => checks.failed(subject, mistake.in_file(path.display())),
+        }
+    }
+}
+
+fn check_organisation(ops: &Ops, rules: &Rules, checks: &mut Checks) {
+    for policy in &rules.org_policies {
+        checks.ok("policy", &policy.owner);
+    }
+    let sync = "run `stockade policy org sync`";
+    let names_a_feed = rules.org_policies.iter().any(|policy| policy.feed.is_some());
+    match &rules.feed {
+        Some(feed) if is_stale(feed) => checks.failed("feed", format!("stale; {sync}")),
+        Some(feed) => checks.ok("feed", &feed.org),
+        None if names_a_feed => checks.failed("feed", format!("never fetched; {sync}")),
+        None => {}
+    }
+    match ops.store().registry(rules) {
+        Ok((_, None)) => {}
+        Ok((_, Some(warning))) => checks.warning("registry", warning),
+        Err(error) => checks.failed("registry", explain(&error)),
+    }
+}
+
+fn check_plugins(ops: &Ops, rules: &Rules, checks: &mut Checks) {
+    let plugins = match ops.store().plugins() {
+        Ok(plugins) => plugins,
+        Err(error) => return checks.failed("plugins", explain(&error)),
+    };
+    for found in plugins {
+        let subject = &format!("plugin {}", found.name);
+        let status = PluginStatus::of(ops, rules, &found);
+        if let Some(reason) = status.reason() {
+            checks.warning(subject, reason);
+        } else if status == PluginStatus::Enabled && !rules.confines_plugins() {
+            checks.warning(subject, "NOT SANDBOXED: `plugins.confine` is off");
+        } else {
+            checks.ok(subject, status.label());
+        }
+    }
+}
+
+/// Runs a launch's checks, and starts nothing.
+fn check_addon(ops: &Ops, rules: &Rules, server: &ServerEntry, checks: &mut Checks) {
+    let subject = &format!("addon {}", server.name);
+    if !server.enabled {
+        return checks.ok(subject, "disabled");
+    }
+    let launch = Launch::addon(ops.user(), rules, server).with_throwaway_home();
+    // A refusal is no failure: the rules are doing their job.
+    if let Err(refusal @ LaunchError::Refused(_)) = launch.admit() {
+        return checks.warning(subject, refusal.to_string());
+    }
+    if server.transport.is_remote() {
+        return checks.ok(subject, "remote");
+    }
+    match launch.clone().check().and_then(|_| launch.preview()) {
+        Ok(preview) if preview.enforcement.sandboxed => checks.ok(subject, "confined"),
+        Ok(_) => checks
+            .warning(subject, "NOT SANDBOXED: give it [capabilities], or set `addons.sandbox`"),
+        Err(error @ LaunchError::NoWorkspace { .. }) => checks.warning(subject, explain(&error)),
+        Err(error) => checks.failed(subject, explain(&error)),
+    }
+}

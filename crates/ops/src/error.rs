@@ -1,0 +1,323 @@
+//! Why an operation or a query fails.
+
+use std::io;
+use std::path::PathBuf;
+
+use stockade_diagnostics::Hint;
+use stockade_document::Problem;
+use stockade_http::oauth;
+use stockade_install::Input;
+use stockade_policy::refusal::Refusal;
+use stockade_types::{AddonName, MarketplaceName, OracleName, Target};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    // Consent
+    #[error("declined; nothing was changed")]
+    Declined,
+    #[error("this needs your consent, and there is no terminal to ask on")]
+    CannotConfirm,
+    #[error("this needs your consent, and there is no terminal to ask on")]
+    CannotAskForName,
+    #[error("interrupted; nothing was changed")]
+    Interrupted,
+
+    // Addons
+    #[error("a pack has to be downloaded to be read")]
+    PackNotDownloaded { name: String },
+    #[error("it needs a value for `{input}`")]
+    CannotShowWithoutInput { input: String },
+    #[error("`{}` cannot be used: {cause}", path.display())]
+    BadCertificates { path: PathBuf, cause: stockade_http::Error },
+    #[error("no grant was named")]
+    NoGrantNamed,
+    #[error("{0} is remote, and has no sandbox to widen")]
+    RemoteHasNoSandbox(AddonName),
+    /// `missing` and `granted` are grants, written as flags.
+    #[error("{addon} does not have {missing}")]
+    NotGranted { addon: AddonName, missing: String, granted: Option<String> },
+
+    // Logins
+    #[error("`{0}` runs on this machine, so it has no login")]
+    LocalHasNoLogin(AddonName),
+    #[error("could not listen for the browser: {0}")]
+    CallbackPort(io::Error),
+    #[error("${0} is not set")]
+    ClientSecretUnset(String),
+    #[error("could not log in: {0}")]
+    Login(oauth::Error),
+    #[error("nobody logged in within ten minutes")]
+    LoginTimedOut,
+
+    // Import
+    #[error("interrupted; no client's config was changed")]
+    ImportInterrupted,
+    #[error("nothing can be confined on this machine")]
+    CannotConfine,
+    #[error("the addon {0} is disabled")]
+    AddonDisabled(AddonName),
+    #[error("it wants a login; run `stockade addon login {0}`, and import again")]
+    LoginNeeded(AddonName),
+    #[error("it {report}")]
+    ProbeFailed { report: String },
+
+    // The gateway
+    #[error("the workspace `{}` is not a folder", .0.display())]
+    WorkspaceNotAFolder(PathBuf),
+    #[error("no tool is named `{name}`")]
+    NoTool { name: String, closest: Option<String> },
+    #[error("`{name}` {reason}")]
+    ToolWithheld { name: String, reason: String },
+    #[error("`{0}` has no port from 0 to 65535")]
+    NoPort(String),
+    #[error("could not listen on {address}: {cause}")]
+    Listen { address: String, cause: io::Error },
+    #[error("--no-auth is for loopback only")]
+    NoAuthOffLoopback,
+    #[error("`{}` does not hold a token", .0.display())]
+    BadToken(PathBuf),
+    #[error("could not prepare the canary: {0}")]
+    CanarySetup(io::Error),
+    #[error("{answer}")]
+    CanaryFailed { answer: String },
+
+    // Settings
+    #[error("`{key}` is not a setting")]
+    NoSetting { key: String, closest: Option<String> },
+    #[error("a policy holds `{key}` at {held}")]
+    HeldByPolicy { key: String, held: String },
+    #[error("`{0}` was changed meanwhile")]
+    SettingChangedMeanwhile(String),
+
+    // Secrets
+    #[error("the value is empty")]
+    EmptySecret,
+    #[error("the value is longer than the limit of 64 KiB")]
+    SecretTooLong,
+    #[error("the value has a zero byte, which no variable can hold")]
+    ZeroByteInSecret,
+    #[error("no secret named `{0}` is stored")]
+    NoSecretToRemove(String),
+
+    // Revocations, publishers and organisations
+    #[error("{org} revoked {target}")]
+    RevokedByOrg { org: String, target: Target },
+    #[error("{0} has no revocation of its own")]
+    NotRevoked(Target),
+    #[error("no key is pinned for {0}")]
+    NoPublisherKey(String),
+    #[error("you have not trusted that key")]
+    KeyNotTrusted,
+    #[error("no policy names a revocation feed")]
+    NoFeedNamed,
+    #[error("could not fetch the feed: {0}")]
+    FeedDownload(stockade_http::Error),
+    #[error("that is a policy, not a revocation feed")]
+    NotAFeed,
+
+    // Oracles and marketplaces
+    #[error("there is no marketplace")]
+    NoMarketplaces,
+    #[error("no marketplace is named `{0}`")]
+    NoMarketplace(String),
+    #[error("`{0}` is part of Stockade")]
+    OracleIsBundled(String),
+    #[error("no installed oracle is named `{0}`")]
+    OracleNotInstalled(String),
+    #[error("no marketplace offers `{name}`")]
+    OracleNotOffered { name: String, closest: Option<String> },
+    #[error("{count} marketplaces offer `{name}`")]
+    OracleAmbiguous { name: String, count: usize, first: MarketplaceName },
+    #[error("its marketplace no longer offers it")]
+    OracleDelisted(OracleName),
+    #[error("the installed version is {installed}")]
+    OtherOracleVersion { installed: String },
+    #[error(transparent)]
+    OracleFileTooLarge(stockade_store::Error),
+
+    // The console
+    #[error("there is no source of locked files")]
+    NoSources,
+    #[error("no source is named `{0}`")]
+    NoSource(String),
+    #[error("a source is already named `{0}`")]
+    SourceNameTaken(String),
+    #[error("`{}` overlaps your home or Stockade's own folders", .0.display())]
+    SourceOverlaps(PathBuf),
+    #[error("no approver is named `{0}`")]
+    NoApprover(String),
+    #[error("the passphrase is too short")]
+    PassphraseTooShort { min_length: usize },
+
+    // Authoring
+    #[error("{0} exists already")]
+    ManifestExists(&'static str),
+    #[error("`{0}` exists already, and is not empty")]
+    FolderNotEmpty(String),
+
+    /// A mistake in what the user typed, as opposed to one in a file.
+    #[error(transparent)]
+    BadArgument(Problem),
+    #[error(transparent)]
+    Invalid(#[from] Problem),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Clients(#[from] stockade_clients::Error),
+    #[error(transparent)]
+    Console(#[from] stockade_console::Error),
+    #[error(transparent)]
+    Gateway(#[from] stockade_gateway::Error),
+    #[error(transparent)]
+    Install(#[from] stockade_install::Error),
+    #[error(transparent)]
+    Launch(#[from] stockade_launch::Error),
+    #[error(transparent)]
+    Marketplace(#[from] stockade_install::marketplace::Error),
+    #[error(transparent)]
+    Store(#[from] stockade_store::Error),
+}
+
+impl Error {
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Self::Interrupted | Self::Install(stockade_install::Error::Interrupted))
+    }
+
+    /// The question of a `server.json` or a bundle that has no answer yet.
+    pub fn missing_input(&self) -> Option<&Input> {
+        match self {
+            Self::Install(stockade_install::Error::MissingInput(input)) => Some(input),
+            _ => None,
+        }
+    }
+
+    /// The status that a shell gives for a command that is missing or cannot be executed.
+    pub fn shell_status(&self) -> Option<u8> {
+        match self {
+            Self::Launch(error) => error.shell_status(),
+            _ => None,
+        }
+    }
+}
+
+impl Hint for Error {
+    fn hint(&self) -> Option<String> {
+        let hint: &str = match self {
+            Self::Declined
+            | Self::Interrupted
+            | Self::CannotConfine
+            | Self::AddonDisabled(_)
+            | Self::LoginNeeded(_)
+            | Self::ProbeFailed { .. }
+            | Self::ToolWithheld { .. }
+            | Self::CanaryFailed { .. } => return None,
+
+            Self::CannotConfirm => "run it in a terminal, or pass -y",
+            Self::CannotAskForName => "run it in a terminal; the name has to be typed",
+
+            Self::PackNotDownloaded { name } => {
+                &format!("`stockade addon add {name}` shows it, and asks before installing")
+            }
+            Self::CannotShowWithoutInput { .. } => {
+                "`stockade addon add` asks for it, and shows all before installing"
+            }
+            Self::BadCertificates { .. } => "give the CA's certificate, in PEM",
+            Self::NoGrantNamed => "name one, such as --allow-read PATH or --allow-host HOST",
+            Self::RemoteHasNoSandbox(_) => "it takes only --secret",
+            Self::NotGranted { granted, .. } => {
+                &format!("nothing was changed; it has {}", granted.as_deref().unwrap_or("no grant"))
+            }
+
+            Self::LocalHasNoLogin(_) => "give it a key with --env or --allow-env",
+            Self::CallbackPort(_) => "choose another --port",
+            Self::ClientSecretUnset(_) => "put the client's secret in it",
+            Self::Login(oauth::Error::NoRegistration) => {
+                "register a client with its provider, and give --client-id and --port"
+            }
+            Self::Login(oauth::Error::Unsound(_)) => {
+                "check the addon's address; if it takes a key instead, add it again with --header"
+            }
+            Self::Login(oauth::Error::Http(_) | oauth::Error::Refused(_)) | Self::LoginTimedOut => {
+                "try again"
+            }
+            Self::ImportInterrupted => "import again to go on",
+
+            Self::WorkspaceNotAFolder(_) => "check the path",
+            Self::NoTool { closest: Some(name), .. }
+            | Self::OracleNotOffered { closest: Some(name), .. } => {
+                &format!("did you mean `{name}`?")
+            }
+            Self::NoTool { .. } => "`stockade tools` lists them",
+            Self::NoPort(_) => "write 8080, or 127.0.0.1:8080",
+            Self::Listen { .. } => "choose another address or port",
+            Self::NoAuthOffLoopback => "listen on 127.0.0.1, or leave out --no-auth",
+            Self::BadToken(_) => {
+                "put one word of printable ASCII in it, or leave out --auth-token-file"
+            }
+            Self::CanarySetup(_) => "check TMPDIR",
+
+            Self::NoSetting { closest: Some(key), .. } => {
+                &format!("did you mean `{key}`? `stockade config get` lists them all")
+            }
+            Self::NoSetting { .. } => "`stockade config get` lists them",
+            Self::HeldByPolicy { .. } => {
+                "you can only tighten that; see `stockade policy org status`"
+            }
+            Self::SettingChangedMeanwhile(_) => "it was not written; run the command again",
+
+            Self::EmptySecret | Self::SecretTooLong | Self::ZeroByteInSecret => {
+                "nothing was stored; give the secret as text"
+            }
+            Self::NoSecretToRemove(_) => "`stockade secret list` shows what there is",
+
+            Self::RevokedByOrg { .. } => "only a newer feed of theirs lifts that",
+            Self::NotRevoked(_) => "`stockade addon revocations` lists them",
+            Self::NoPublisherKey(_) => "check the namespace",
+            Self::KeyNotTrusted => "`stockade policy org trust --list` shows the keys",
+            Self::NoFeedNamed => "give its URL or its file",
+            Self::FeedDownload(_) => "the installed one stays in force",
+            Self::NotAFeed => "use `stockade policy org install`",
+
+            Self::NoMarketplaces => {
+                "`stockade marketplace add` adds one; `stockade oracle list` shows the bundled oracles"
+            }
+            Self::NoMarketplace(_) => "`stockade marketplace list` shows them",
+            Self::OracleIsBundled(name) => {
+                &format!("`stockade addon revoke oracle:{name}` stops it")
+            }
+            Self::OracleNotInstalled(_) => "`stockade oracle list` shows them",
+            Self::OracleNotOffered { .. } => "`stockade oracle search` lists them",
+            Self::OracleAmbiguous { name, first, .. } => {
+                &format!("choose one, as in `{first}/{name}`")
+            }
+            Self::OracleDelisted(name) => &format!("run `stockade oracle remove {name}`"),
+            Self::OtherOracleVersion { .. } => "name that one, or none",
+            Self::OracleFileTooLarge(_) => "`console.max_object_bytes` sets it",
+
+            Self::NoSources => "run `stockade console source add NAME DIR`",
+            Self::NoSource(_) => "`stockade console source list` shows them",
+            Self::SourceNameTaken(name) => &format!(
+                "choose another name, or first run `stockade console source remove {name}`"
+            ),
+            Self::SourceOverlaps(_) => "put the locked files in a folder of their own",
+            Self::NoApprover(_) => "the console lists them as it starts",
+            Self::PassphraseTooShort { min_length } => {
+                &format!("use {min_length} characters or more")
+            }
+
+            Self::ManifestExists(_) => "--force replaces it",
+            Self::FolderNotEmpty(_) => "choose another name",
+
+            Self::BadArgument(problem) | Self::Invalid(problem) => return problem.hint(),
+            Self::Refused(refusal) => return refusal.hint(),
+            Self::Clients(error) => return error.hint(),
+            Self::Console(error) => return error.hint(),
+            Self::Gateway(error) => return error.hint(),
+            Self::Install(error) => return error.hint(),
+            Self::Launch(error) => return error.hint(),
+            Self::Marketplace(error) => return error.hint(),
+            Self::Store(error) => return error.hint(),
+        };
+        Some(hint.to_owned())
+    }
+}

@@ -1,0 +1,69 @@
+//! A gateway in this process, with the front end as its client.
+
+use serde_json::{Value, json};
+use stockade_diagnostics::text;
+use stockade_gateway::{Answer, Listed, Listing, LocalGateway};
+use stockade_install::Staged;
+
+use super::scope::Scope;
+use crate::context::Ops;
+use crate::error::Error;
+
+/// Dropping the connection stops every addon that it started.
+pub struct Connection {
+    gateway: LocalGateway,
+    /// A trial's download. Fields drop in order, so it is deleted after the addon has stopped.
+    _staged: Option<Box<Staged>>,
+}
+
+impl Connection {
+    pub fn open(ops: &Ops, scope: Scope) -> Result<Self, Error> {
+        let gateway = LocalGateway::open(scope.into_setup(ops)?, ops.interruption())?;
+        Ok(Self { gateway, _staged: None })
+    }
+
+    pub(crate) fn of_trial(gateway: LocalGateway, staged: Staged) -> Self {
+        Self { gateway, _staged: Some(Box::new(staged)) }
+    }
+
+    pub fn tools(&self) -> Result<Listing, Error> {
+        Ok(self.gateway.tools(None)?)
+    }
+
+    /// Starts only the addons that a tool of this name could belong to.
+    pub fn find_tool(&self, name: &str) -> Result<Listed, Error> {
+        let mut listing = self.gateway.tools(Some(name))?;
+        if let Some(position) = listing.tools.iter().position(|tool| tool.name == name) {
+            return Ok(listing.tools.swap_remove(position));
+        }
+        if let Some(reason) = self.gateway.why_held(name) {
+            return Err(Error::ToolWithheld { name: name.to_owned(), reason: reason.to_string() });
+        }
+        if let Some(withheld) = listing.withheld.first() {
+            // The call puts the refusal on record, as it would be for any other client.
+            self.gateway.call(name, &Value::Null)?;
+            return Err(stockade_gateway::Error::Withheld(withheld.clone()).into());
+        }
+        if listing.tools.is_empty() {
+            listing = self.tools()?;
+        }
+        Err(Error::NoTool { name: name.to_owned(), closest: closest_tool(name, &listing) })
+    }
+
+    pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
+        Ok(self.gateway.call(tool, arguments)?)
+    }
+}
+
+fn closest_tool(name: &str, listing: &Listing) -> Option<String> {
+    let names = listing.tools.iter().map(|tool| tool.name.as_str());
+    let with_prefix = names.clone().find(|known| known.ends_with(&format!("__{name}")));
+    with_prefix.or_else(|| text::closest(name, names)).map(str::to_owned)
+}
+
+/// A tool's definition under the name that a client calls it by.
+pub fn served_definition(tool: &Listed) -> Value {
+    let mut definition = serde_json::from_str(tool.definition.get()).unwrap_or_else(|_| json!({}));
+    definition["name"] = tool.name.as_str().into();
+    definition
+}

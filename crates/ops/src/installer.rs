@@ -1,0 +1,116 @@
+//! What the operations that install, try or update an addon work with.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use stockade_diagnostics::explain;
+use stockade_gateway::{LocalGateway, Source};
+use stockade_install::packs::PackRegistry;
+use stockade_install::{Context, Prober, Progress};
+use stockade_launch::{UserContext, check_workspace};
+use stockade_policy::config::Entry;
+use stockade_policy::offer::Offer;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_store::file;
+
+use crate::context::Ops;
+use crate::error::Error;
+use crate::gateway;
+
+#[derive(Debug, Clone, Default)]
+pub struct InstallOptions {
+    /// Lets package scripts and source builds run.
+    pub allow_scripts: bool,
+    /// Lets a malware finding pass. It lifts no policy.
+    pub force: bool,
+    /// The address of a pack registry, in place of the recorded or the usual one.
+    pub registry: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Installer {
+    pub(crate) ops: Ops,
+    pub(crate) rules: Rules,
+    pub(crate) options: InstallOptions,
+    pub(crate) packs: PackRegistry,
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Installer {
+    pub(crate) fn open(ops: &Ops, options: InstallOptions) -> Result<Self, Error> {
+        Ok(Self::under(ops, ops.rules()?, options))
+    }
+
+    pub(crate) fn under(ops: &Ops, rules: Rules, options: InstallOptions) -> Self {
+        let packs = PackRegistry::choose(ops.user(), options.registry.as_deref(), None);
+        Self { ops: ops.clone(), rules, options, packs, interrupted: ops.interruption() }
+    }
+
+    pub(crate) fn with_user(&self, user: UserContext) -> Self {
+        Self { ops: self.ops.with_user(user), ..self.clone() }
+    }
+
+    /// Uses the pack registry that an entry or a team's file names, unless the options name one.
+    pub(crate) fn with_recorded_registry(&self, recorded: Option<&str>) -> Self {
+        let typed = self.options.registry.as_deref();
+        Self { packs: PackRegistry::choose(self.ops.user(), typed, recorded), ..self.clone() }
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context {
+            user: self.ops.user(),
+            rules: &self.rules,
+            packs: &self.packs,
+            progress: self,
+            interrupted: &self.interrupted,
+            allow_scripts: self.options.allow_scripts,
+        }
+    }
+
+    /// A gateway for this server alone, which gets a throw-away home.
+    pub(crate) fn trial_gateway(
+        &self,
+        server: &ServerEntry,
+        from: &Provenance,
+    ) -> Result<LocalGateway, stockade_gateway::Error> {
+        let name = server.name.to_string();
+        let server = ServerEntry { enabled: true, workspaces: None, ..server.clone() };
+        let mut rules = self.rules.clone();
+        let settings = &mut rules.config.gateway;
+        settings.enabled = true;
+        settings.entries.retain(|entry| entry.name != name);
+        settings.entries.push(Entry { name: name.clone(), server: Ok(server) });
+        let source = Source::Trial(Box::new(rules), from.clone());
+        LocalGateway::open(gateway::setup(&self.ops, source, Some(name)), self.ops.interruption())
+    }
+
+    fn list_offer(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String> {
+        let gateway = self.trial_gateway(server, from).map_err(|error| explain(&error))?;
+        let listing = gateway.tools(None).map_err(|error| explain(&error))?;
+        if let Some(withheld) = listing.withheld.first() {
+            return Err(withheld.reason.to_string());
+        }
+        gateway.offer().ok_or_else(|| "did not say what it offers".to_owned())
+    }
+}
+
+impl Progress for Installer {
+    fn step(&self, what: &str) {
+        self.ops.reporter().step(what);
+    }
+}
+
+impl Prober for Installer {
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String> {
+        if !server.uses_workspace() || check_workspace(self.ops.user()).is_ok() {
+            return self.list_offer(server, from);
+        }
+        // An addon is often added from the home folder, which cannot be its workspace.
+        let workspace = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let mut user = self.ops.user().clone();
+        user.directory = file::resolve(workspace.path());
+        self.with_user(user).list_offer(server, from)
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs any command in the addon sandbox. Nothing is installed or recorded.
+
+use std::ffi::OsString;
+use std::time::Instant;
+
+use stockade_launch::{Denials, Launch};
+use stockade_manifest::transport::{LocalCommand, Transport};
+use stockade_permissions::{Capabilities, denial};
+use stockade_policy::server::ServerEntry;
+use stockade_types::template;
+
+use crate::addons::TypedGrants;
+use crate::context::Ops;
+use crate::error::Error;
+
+pub struct Finished {
+    /// The status as a shell would give it.
+    pub status: u8,
+    /// What the sandbox denied the command, if the command failed.
+    pub denials: Option<String>,
+}
+
+/// The command shares this process's standard streams. The user named every grant, so nothing is
+/// asked.
+pub fn in_sandbox(
+    ops: &Ops,
+    words: Vec<OsString>,
+    grants: &TypedGrants,
+) -> Result<Finished, Error> {
+    let rules = ops.rules()?;
+    let grants = grants.resolve(ops, &rules)?;
+
+    let mut words = words.into_iter();
+    let program = template::literal(&words.next().unwrap_or_default().to_string_lossy());
+    let transport = Transport::Stdio(LocalCommand::new(&program));
+    let mut server = ServerEntry::new("run".parse()?, transport, Some(Capabilities::default()));
+    server.allow(&grants)?;
+    let launch = Launch::addon(ops.user(), &rules, &server);
+    let cleared = launch.with_throwaway_home().with_args(words.collect()).check()?;
+    if cleared.lacks_requested_sandbox() {
+        ops.warn("the command runs NOT SANDBOXED: see `stockade doctor`");
+    }
+
+    let started = Instant::now();
+    let recorded = Denials::default();
+    let exit = cleared.run_in_foreground(&recorded)?;
+    let denials =
+        if exit.success() { None } else { denial::note(&program, false, &recorded.take(started)) };
+    Ok(Finished { status: exit.shell_status(), denials })
+}

@@ -1,0 +1,113 @@
+//! Turns the flags that several commands share into requests.
+
+use std::path::Path;
+
+use stockade_ops::addons::{self, AddonRequest, Draft, Source, TypedGrants};
+use stockade_ops::{Error, InstallOptions, Ops, gateway};
+use stockade_types::template::{DATA, WORKSPACE};
+
+use crate::args::{Choice, Fetching, GrantFlags, Scope};
+use crate::failure::Failure;
+use crate::input::ask_for_input;
+use crate::ui::{self, TerminalPrompter};
+
+pub(super) fn grants(flags: &GrantFlags) -> TypedGrants {
+    let hosts = flags.allow_host.iter().flat_map(|list| list.split(','));
+    TypedGrants {
+        read: flags.allow_read.clone(),
+        write: flags.allow_write.clone(),
+        network: flags.allow_net,
+        hosts: hosts.map(str::to_owned).collect(),
+        variables: flags.allow_env.clone(),
+        secrets: flags.secret.clone(),
+    }
+}
+
+pub(super) fn install_options(fetching: &Fetching) -> InstallOptions {
+    InstallOptions {
+        allow_scripts: fetching.allow_scripts,
+        force: fetching.force,
+        registry: fetching.registry.clone(),
+    }
+}
+
+pub(super) fn scope(Scope { only, workspace }: Scope) -> gateway::Scope {
+    // A client with no folder open passes on its variable as it is, or as nothing.
+    let is_folder = |typed: &Path| !typed.as_os_str().is_empty() && typed != "${workspaceFolder}";
+    gateway::Scope { only, workspace: workspace.filter(|typed| is_folder(typed)), search: false }
+}
+
+pub(super) fn source(choice: &Choice) -> Result<Source, Failure> {
+    match (&choice.source, choice.rest.first()) {
+        (Some(source), _) => Ok(Source::parse(source).map_err(Error::from)?),
+        (None, Some(command)) => Ok(Source::Command(command.clone())),
+        (None, None) => Err(Failure::usage(
+            "nothing to run was named",
+            "give a SOURCE such as npm:PKG@VERSION, or `--name NAME -- COMMAND` for a local program",
+        )),
+    }
+}
+
+/// Fetches the source, and asks for the inputs that it needs and that the flags do not give.
+pub(super) fn draft(ops: &Ops, choice: &Choice, source: Source) -> Result<Draft, Failure> {
+    let prompter = TerminalPrompter::new(ops, choice.fetching.consent);
+    let options = install_options(&choice.fetching);
+    let mut fetched = addons::fetch(ops, request(choice, source)?, options, &prompter)?;
+    loop {
+        let error = match fetched.draft() {
+            Ok(draft) => return Ok(draft),
+            Err(error) => error,
+        };
+        match error.missing_input() {
+            Some(input) if ui::stdin_is_terminal() => {
+                for answer in ask_for_input(input)? {
+                    fetched.answer(&input.name, answer);
+                }
+            }
+            _ => return Err(error.into()),
+        }
+    }
+}
+
+fn request(choice: &Choice, source: Source) -> Result<AddonRequest, Failure> {
+    // Without a source, the first word is the program.
+    let args = if choice.source.is_some() { &choice.rest[..] } else { &choice.rest[1..] };
+    Ok(AddonRequest {
+        source,
+        name: choice.name.clone(),
+        grants: grants(&choice.grants),
+        env: choice.env.iter().map(|text| parse_variable(text)).collect::<Result<_, _>>()?,
+        args: args.to_vec(),
+        bin: choice.bin.clone(),
+        allow_sampling: choice.allow_sampling,
+        headers: choice.header.iter().map(|text| parse_header(text)).collect::<Result<_, _>>()?,
+        ca_file: choice.ca_file.clone(),
+        inputs: choice.input.iter().map(|text| parse_input(text)).collect::<Result<_, _>>()?,
+    })
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), Failure> {
+    let Some((name, value)) = text.split_once('=').filter(|(name, _)| !name.is_empty()) else {
+        let hint = "to pass on one of your own variables, use --allow-env NAME";
+        return Err(Failure::usage("--env takes NAME=VALUE", hint));
+    };
+    if value.contains(DATA) || value.contains(WORKSPACE) {
+        ui::warn(&format!("--env values are literal, so the placeholder in {name} stays as text"));
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_header(text: &str) -> Result<(String, String), Failure> {
+    let Some((name, value)) = text.split_once(':') else {
+        let hint = "put a colon after the name, and quote it all";
+        return Err(Failure::usage("--header takes `NAME: VALUE`", hint));
+    };
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn parse_input(text: &str) -> Result<(String, String), Failure> {
+    let Some((name, value)) = text.split_once('=') else {
+        return Err(Failure::usage("--input takes NAME=VALUE", "put `=` after the name"));
+    };
+    Ok((name.to_owned(), value.to_owned()))
+}

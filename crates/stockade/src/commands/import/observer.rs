@@ -1,0 +1,44 @@
+//! Prints an import's progress, and offers the logins that it needs.
+
+use stockade_ops::addons::Installed;
+use stockade_ops::clients::FileEdit;
+use stockade_ops::clients::import::{Login, Observer};
+use stockade_ops::secrets::Place;
+use stockade_ops::{Error, Ops, Prompter};
+
+use crate::args::{Consent, addon};
+use crate::commands::addon::log_in;
+use crate::screens;
+use crate::ui::{self, TerminalPrompter};
+
+pub(super) struct TerminalObserver<'a> {
+    pub(super) ops: &'a Ops,
+    /// False for a script, which cannot use a browser.
+    pub(super) offers_login: bool,
+}
+
+impl Observer for TerminalObserver<'_> {
+    fn secrets_stored(&self, addon: &str, place: &Place) {
+        let place = screens::describe_place(self.ops, place);
+        ui::status(&format!("Stored the secrets of {addon} in {place}."));
+    }
+
+    fn installed(&self, installed: &Installed) {
+        screens::warn_after_install(installed);
+    }
+
+    fn offer_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error> {
+        let prompter = TerminalPrompter::new(ops, Consent::default());
+        let question = format!("{addon} wants a login. Log in now?");
+        if !self.offers_login || prompter.confirm(&question) != Ok(true) {
+            return Ok(Login::Skipped);
+        }
+        log_in(ops, addon::Login { name: addon.to_owned(), ..addon::Login::default() })?;
+        Ok(Login::Done)
+    }
+
+    fn file_updated(&self, edit: &FileEdit) {
+        ui::status(&format!("Updated {}.", self.ops.abbreviate(edit.config.path())));
+        screens::print_edit_notes(self.ops, edit);
+    }
+}

@@ -1,0 +1,71 @@
+//! Values that a person types: secrets, and the answers that a source asks for.
+
+use stockade_diagnostics::text;
+use stockade_ops::addons::Input;
+use stockade_ops::secrets::{self, Keeping, SecretId, SecretValue, StoreSecret};
+use stockade_ops::{Error, Ops, commit_unasked};
+use stockade_policy::server::ServerEntry;
+
+use crate::failure::Failure;
+use crate::screens::describe_place;
+use crate::ui::{self, Echo, Keyboard};
+
+pub(crate) fn require_keyboard() -> Result<Keyboard, Failure> {
+    Keyboard::open()
+        .ok_or_else(|| Failure::new("this has to be typed by a person", "run it in a terminal"))
+}
+
+pub(crate) fn read_secret(mut keyboard: Keyboard, id: &SecretId) -> Result<SecretValue, Error> {
+    SecretValue::parse(&keyboard.line(&format!("Value of {} (not shown): ", id.name()), Echo::Off)?)
+}
+
+/// Returns one value for each secret, in order.
+pub(crate) fn ask_for_secrets(ids: &[SecretId]) -> Result<Vec<SecretValue>, Error> {
+    ids.iter().map(ask_for_secret).collect()
+}
+
+fn ask_for_secret(id: &SecretId) -> Result<SecretValue, Error> {
+    read_secret(Keyboard::open().ok_or_else(|| id.missing())?, id)
+}
+
+/// Stores nothing until every value has been typed.
+pub(crate) fn ask_for_and_store(ops: &Ops, ids: &[SecretId]) -> Result<(), Error> {
+    for (id, value) in ids.iter().zip(ask_for_secrets(ids)?) {
+        let place = commit_unasked(ops, StoreSecret::plan(id.clone(), value, Keeping::Keyring))?;
+        ui::status(&format!("Stored {} in {}.", id.name(), describe_place(ops, &place)));
+    }
+    Ok(())
+}
+
+/// Asks for each secret that the entry is granted and that is not stored yet.
+pub(crate) fn store_missing_secrets(ops: &Ops, server: &ServerEntry) -> Result<(), Error> {
+    while let Some(id) = secrets::next_missing(ops, server)? {
+        ask_for_and_store(ops, &[id])?;
+    }
+    Ok(())
+}
+
+/// Returns at least one answer, and several only for a list.
+pub(crate) fn ask_for_input(input: &Input) -> Result<Vec<String>, Failure> {
+    let mut keyboard = require_keyboard()?;
+    if !input.description.is_empty() {
+        ui::status(&text::one_line(&text::shorten(&input.description, 300)));
+    }
+    let first_prompt = if input.choices.is_empty() {
+        format!("{}: ", input.name)
+    } else {
+        format!("{} ({}): ", input.name, input.choices.join(", "))
+    };
+    let mut answers = Vec::new();
+    loop {
+        let prompt = if answers.is_empty() { &first_prompt } else { "Another, or Enter: " };
+        let answer = keyboard.line(prompt, Echo::On)?.trim().to_owned();
+        let wants_more = input.is_list && !answer.is_empty();
+        if !answer.is_empty() {
+            answers.push(answer);
+        }
+        if !wants_more && !answers.is_empty() {
+            return Ok(answers);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The screen that says what an addon runs, what it is granted and what is enforced.
+
+use stockade_diagnostics::text;
+use stockade_manifest::transport::{LocalCommand, RemoteEndpoint, Transport};
+use stockade_ops::Ops;
+use stockade_ops::addons::{Disclosure, Fact};
+use stockade_permissions::Permissions;
+use stockade_policy::server::ServerEntry;
+use stockade_types::template;
+
+use super::enforcement::{print_findings, print_report};
+use super::grants::{NOT_SANDBOXED, network_cells, path_cell, secret_cell, show_path};
+use crate::ui::{Stream, Table, Tone};
+
+/// An author's free text must not push the grants off the screen.
+const MAX_FREE_TEXT_LENGTH: usize = 300;
+
+pub(crate) fn print_disclosure(ops: &Ops, disclosure: &Disclosure, stream: Stream) {
+    let Disclosure { about, tier, server, preview, .. } = disclosure;
+    let title = format!("{} {}", about.title(), about.version);
+    stream.heading(&format!("{} ({tier})", text::shorten(title.trim(), 120)));
+
+    let mut table = Table::indented();
+    add_about(&mut table, disclosure);
+    let mut runs_here = false;
+    match &server.transport {
+        Transport::Http(endpoint) => {
+            add_transport(&mut table, server);
+            add_endpoint(&mut table, endpoint);
+        }
+        // An addon that is only listed has nothing to run.
+        Transport::Stdio(command) if command.program.is_empty() => {}
+        Transport::Stdio(command) => {
+            runs_here = true;
+            add_transport(&mut table, server);
+            add_command(ops, &mut table, server, command);
+            match preview.isolation.permissions() {
+                Some(permissions) if preview.enforcement.sandboxed => {
+                    add_permissions(ops, &mut table, disclosure, permissions);
+                }
+                _ => table.field("access", [Tone::Bad.cell(NOT_SANDBOXED)]),
+            }
+        }
+    }
+    table.field("secrets", server.secrets.iter().map(secret_cell));
+    table.print(stream);
+    if runs_here {
+        print_report(&preview.enforcement, stream);
+    }
+    print_findings(&preview.findings, stream);
+}
+
+fn add_about(table: &mut Table, disclosure: &Disclosure) {
+    let about = &disclosure.about;
+    if about.name != about.title() {
+        table.field("name", [&about.name]);
+    }
+    for (label, free_text) in [
+        ("about", &about.description),
+        ("author", &about.author),
+        ("homepage", &about.homepage),
+        ("license", &about.license),
+    ] {
+        table.field(label, [text::shorten(free_text, MAX_FREE_TEXT_LENGTH)]);
+    }
+    if let Some(pricing) = &disclosure.pricing {
+        table.field("price", [pricing.to_string()]);
+    }
+    for Fact { label, text } in &disclosure.facts {
+        table.field(label, [text]);
+    }
+}
+
+fn add_transport(table: &mut Table, server: &ServerEntry) {
+    table.field("transport", [server.transport.kind().label()]);
+    if server.allow_sampling {
+        let sampling = Tone::Warning.cell("it may have your client's model write for it");
+        table.field("sampling", [sampling]);
+    }
+}
+
+fn add_endpoint(table: &mut Table, endpoint: &RemoteEndpoint) {
+    table.field("url", [endpoint.url.as_str()]);
+    table.field("also trusts", &endpoint.ca_file);
+    table.field("headers", endpoint.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+}
+
+fn add_command(ops: &Ops, table: &mut Table, server: &ServerEntry, command: &LocalCommand) {
+    let mut words = Vec::new();
+    if let Some(interpreter) = &server.interpreter {
+        words.push(show_path(ops, interpreter));
+    }
+    words.push(show_path(ops, &command.program));
+    words.extend(command.args.iter().map(|argument| template::display(argument)));
+    table.field("runs", [text::command_line(words.iter().map(String::as_str))]);
+    if let Some(cwd) = &command.cwd {
+        table.field("starts in", [show_path(ops, cwd)]);
+    }
+    let variables = command.env.iter();
+    table.field(
+        "sets",
+        variables.map(|(name, value)| format!("{name}={}", template::display(value))),
+    );
+}
+
+fn add_permissions(ops: &Ops, table: &mut Table, disclosure: &Disclosure, granted: &Permissions) {
+    let mut reads: Vec<_> = granted.read.iter().map(|path| path_cell(ops, path)).collect();
+    reads.extend(disclosure.preview.own_files.iter().map(|files| Tone::Quiet.cell(files)));
+    reads.push(Tone::Quiet.cell("the system's programs, libraries and certificates"));
+    table.field("reads", reads);
+
+    let mut writes: Vec<_> = granted.write.iter().map(|path| path_cell(ops, path)).collect();
+    writes.push(Tone::Quiet.cell("its private HOME and TMPDIR"));
+    table.field("writes", writes);
+
+    let mut network = network_cells(&granted.to_grants());
+    if network.is_empty() {
+        network.push("none".into());
+    }
+    table.field("network", network);
+    table.field("variables", [granted.variables.names().join(", ")]);
+    if !disclosure.server.redact {
+        table.field("redaction", [Tone::Warning.cell("off")]);
+    }
+}

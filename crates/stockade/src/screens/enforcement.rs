@@ -1,0 +1,61 @@
+//! What the sandbox enforces, what a review has found, and what the canary managed to do.
+
+use stockade_manifest::risk::{Finding, Severity};
+use stockade_ops::canary::Attempt;
+use stockade_ops::{Report, State};
+
+use crate::ui::{Stream, Table, Tone};
+
+pub(crate) fn print_report(report: &Report, stream: Stream) {
+    stream.heading("Sandbox");
+    let mut table = Table::indented();
+    for line in &report.controls {
+        let tone = match line.state {
+            State::Enforced => Tone::Good,
+            State::Declared => Tone::Warning,
+            State::Unavailable => Tone::Bad,
+        };
+        let state = tone.cell(line.state.label());
+        table.row([line.control.label().into(), state, line.detail.as_str().into()]);
+    }
+    for note in &report.notes {
+        table.row([Tone::Warning.cell("note"), note.into()]);
+    }
+    table.print(stream);
+}
+
+pub(crate) fn print_findings(findings: &[Finding], stream: Stream) {
+    if findings.is_empty() {
+        return;
+    }
+    stream.heading("Findings");
+    let mut table = Table::indented();
+    for Finding { severity, code, message } in findings {
+        let tone = match severity {
+            Severity::Info => Tone::Quiet,
+            Severity::Warn => Tone::Warning,
+            Severity::Danger => Tone::Bad,
+        };
+        table.row([tone.cell(severity.label()), code.label().into(), message.into()]);
+    }
+    table.print(stream);
+}
+
+pub(crate) fn print_attempts(attempts: &[Attempt]) {
+    let mut table = Table::with_header(&["ATTEMPT", "UNCONFINED", "CONFINED", ""]);
+    for attempt in attempts {
+        let unconfined = match attempt.succeeded_unconfined {
+            Some(true) => "allowed".into(),
+            Some(false) => Tone::Warning.cell("failed too"),
+            None => "-".into(),
+        };
+        let confined = if attempt.succeeded == attempt.should_succeed {
+            Tone::Good.cell(if attempt.succeeded { "allowed" } else { "denied" })
+        } else {
+            Tone::Bad.cell(if attempt.succeeded { "ALLOWED" } else { "DENIED" })
+        };
+        let detail = Tone::Quiet.cell(&attempt.detail);
+        table.row([attempt.description.into(), unconfined, confined, detail]);
+    }
+    table.print(Stream::Out);
+}

@@ -1,0 +1,68 @@
+//! Asks for consent on the terminal.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use console::style;
+use rustix::event::PollFlags;
+use stockade_diagnostics::text;
+use stockade_ops::{Error, Ops, Plan, PromptError, Prompter, approve, commit};
+
+use super::output::{status, write_to_terminal};
+use super::waiting::is_ready;
+use crate::args::Consent;
+
+const MAX_ANSWER_BYTES: usize = 4096;
+
+pub(crate) fn stdin_is_terminal() -> bool {
+    io::stdin().is_terminal()
+}
+
+pub(crate) fn approve_and_commit<P: Plan>(
+    ops: &Ops,
+    plan: P,
+    consent: Consent,
+) -> Result<P::Outcome, Error> {
+    commit(ops, approve(ops, plan, &TerminalPrompter::new(ops, consent))?)
+}
+
+pub(crate) struct TerminalPrompter {
+    consent: Consent,
+    interrupted: Arc<AtomicBool>,
+}
+
+impl TerminalPrompter {
+    pub(crate) fn new(ops: &Ops, consent: Consent) -> Self {
+        Self { consent, interrupted: ops.interruption() }
+    }
+}
+
+impl Prompter for TerminalPrompter {
+    fn assumes_yes(&self) -> bool {
+        self.consent.yes
+    }
+
+    fn confirm(&self, question: &str) -> Result<bool, PromptError> {
+        let answer = self.ask(&format!("{question} [y/N]"))?;
+        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// An answer that comes through a pipe is not a person's, and does not count.
+    fn ask(&self, prompt: &str) -> Result<String, PromptError> {
+        if !stdin_is_terminal() {
+            return Err(PromptError::NobodyToAsk);
+        }
+        write_to_terminal(&format!("{} ", style(text::one_line(prompt)).bold().for_stderr()));
+        while !is_ready(io::stdin(), PollFlags::IN) {
+            if self.interrupted.load(Ordering::Relaxed) {
+                status("");
+                return Err(PromptError::Interrupted);
+            }
+        }
+        // A terminal gives one line a read, so an answer typed ahead stays for its own question.
+        let mut answer = [0; MAX_ANSWER_BYTES];
+        let length = rustix::io::read(io::stdin(), &mut answer).unwrap_or(0);
+        Ok(String::from_utf8_lossy(&answer[..length]).trim().to_owned())
+    }
+}
