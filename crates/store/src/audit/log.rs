@@ -1,9 +1,7 @@
 //! The audit log, as the rest of Stockade uses it.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
-use serde_json::Value;
 use stockade_policy::config::AuditSettings;
 
 use super::event::Event;
@@ -34,23 +32,6 @@ impl AuditLog {
     pub fn record(&self, settings: &AuditSettings, event: &impl Event) -> Result<(), Error> {
         let mut writer = self.writer()?;
         writer.append(|chain| push_now(chain, event))?;
-        writer.finish(settings)
-    }
-
-    pub fn record_untyped(
-        &self,
-        settings: &AuditSettings,
-        event: &str,
-        details: &Value,
-    ) -> Result<(), Error> {
-        let details = details.to_string();
-        let inner =
-            details.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default();
-        let members =
-            format!("\"event\":\"{event}\"{}{inner}", if inner.is_empty() { "" } else { "," });
-        let mut writer = self.writer()?;
-        writer
-            .append(|chain| chain.push(SystemTime::now(), |out| out.extend(members.as_bytes())))?;
         writer.finish(settings)
     }
 

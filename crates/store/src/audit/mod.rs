@@ -4,6 +4,7 @@
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
 
 mod chain;
+mod change;
 pub mod console;
 mod event;
 mod folder;
@@ -12,6 +13,7 @@ mod log;
 mod verify;
 mod writer;
 
+pub use self::change::{ChangeEvent, ClientFile, EntryVersion, OracleVersion};
 pub use self::event::Event;
 pub(crate) use self::event::members;
 pub use self::log::AuditLog;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_http::oauth::{self, Login, ResourceServer, Tokens};
+use stockade_http::oauth::{self, Challenge, Login, ResourceServer, Tokens};
 use stockade_http::{Error as HttpError, RequestBuilder, Response};
 use stockade_launch::UserContext;
 use stockade_policy::server::ServerEntry;
@@ -38,10 +38,9 @@ struct Unauthorized {
 
 impl Unauthorized {
     fn of(response: &Response) -> Option<Self> {
-        let header = response.headers().get("www-authenticate");
-        let challenge = header.and_then(|value| value.to_str().ok()).map(str::to_owned);
+        let challenge = Challenge::header_of(response);
         let lacks_scope = response.status() == 403
-            && challenge.as_ref().is_some_and(|text| text.contains("insufficient_scope"));
+            && challenge.as_ref().is_some_and(|text| Challenge::parse(text).lacks_scope());
         (response.status() == 401 || lacks_scope).then_some(Self { challenge, lacks_scope })
     }
 }
