@@ -7,29 +7,88 @@ use serde_json::Value;
 use stockade_launch::UserContext;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
-use stockade_redact::Redactor;
+use stockade_redact::{Redactor, names_a_secret};
 
-use crate::lock::install_folder;
-use crate::{Error, Lock};
+use crate::lockfile::install_folder;
+use crate::{Error, Lockfile};
+
+/// The values of [`Change::part`], which users see as headings and in JSON.
+pub mod part {
+    pub const VERSION: &str = "version";
+    /// Every field of an entry besides its version and its grants.
+    pub const WIRING: &str = "wiring";
+    pub const GRANTS: &str = "grants";
+    pub const DEPENDENCIES: &str = "dependencies";
+    pub const PRICE: &str = "price";
+    pub const TOOLS: &str = "tools";
+    pub const PROMPTS: &str = "prompts";
+    pub const INSTRUCTIONS: &str = "instructions";
+    pub const CODE: &str = "code";
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Change {
-    /// `version`, `wiring`, `grants`, `dependencies`, `price`, `tools`, `prompts`, `instructions` or
-    /// `code`.
+    /// One of the constants in [`part`].
     pub part: &'static str,
+    /// The name of the changed item, or the dotted path of the changed field.
     pub what: String,
-    /// `None` for something added.
+    /// `None` for an item that was added.
     pub old: Option<String>,
-    /// `None` for something removed.
+    /// `None` for an item that was removed.
     pub new: Option<String>,
 }
 
-pub(crate) type Named = BTreeMap<String, String>;
+impl Change {
+    pub(crate) fn new(
+        part: &'static str,
+        what: &str,
+        old: impl Into<String>,
+        new: impl Into<String>,
+    ) -> Self {
+        Self { part, what: what.to_owned(), old: Some(old.into()), new: Some(new.into()) }
+    }
+}
 
-pub(crate) fn between(part: &'static str, old: &Named, new: &Named) -> Vec<Change> {
+/// Values as text, by name or by dotted path.
+type Fields = BTreeMap<String, String>;
+
+/// Compares the versions, entries, grants and dependencies of two installs.
+pub fn of_installs(
+    user: &UserContext,
+    old: &ServerEntry,
+    new: &ServerEntry,
+) -> Result<Vec<Change>, Error> {
+    let old_content = content_without_install_folder(user, old);
+    let new_content = content_without_install_folder(user, new);
+    let mut changes = of_approved_content(&old_content, &new_content);
+
+    let old_versions = dependency_versions(user, old)?;
+    let new_versions = dependency_versions(user, new)?;
+    changes.extend(between(part::DEPENDENCIES, &old_versions, &new_versions));
+    Ok(changes)
+}
+
+/// Compares two offers. An added item is shown whole, because all its words reach the model.
+pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
+    let kinds =
+        [("tool", part::TOOLS), ("prompt", part::PROMPTS), ("instructions", part::INSTRUCTIONS)];
+    let mut changes = Vec::new();
+    for (kind, part) in kinds {
+        changes.extend(between(part, &offer_fields(old, kind), &offer_fields(new, kind)));
+    }
+    // One line is enough for a removed item, so the lines for its fields are dropped.
+    changes.dedup_by(|field, item| {
+        let are_removed = item.new.is_none() && field.new.is_none();
+        are_removed && field.what.starts_with(&format!("{}.", item.what))
+    });
+    changes
+}
+
+pub(crate) fn between(part: &'static str, old: &Fields, new: &Fields) -> Vec<Change> {
     let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let changed = names.into_iter().filter(|name| old.get(*name) != new.get(*name));
-    changed
+    names
+        .into_iter()
+        .filter(|name| old.get(*name) != new.get(*name))
         .map(|name| Change {
             part,
             what: name.clone(),
@@ -39,124 +98,120 @@ pub(crate) fn between(part: &'static str, old: &Named, new: &Named) -> Vec<Chang
         .collect()
 }
 
-/// Between two values of [`ServerEntry::approved_content`].
-pub(crate) fn of_wiring(old: &Value, new: &Value) -> Vec<Change> {
-    let (old, new) = (flattened("", old), flattened("", new));
-    let mut changes = between("wiring", &old, &new);
+/// Compares two values of [`ServerEntry::approved_content`], and masks the secrets in them.
+pub(crate) fn of_approved_content(old: &Value, new: &Value) -> Vec<Change> {
+    let old = flatten("", old);
+    let new = flatten("", new);
+    let mut changes = between(part::WIRING, &old, &new);
     for change in &mut changes {
-        let may_be_secret = change.what.starts_with("env.") || change.what.starts_with("headers.");
-        for value in [&mut change.old, &mut change.new].into_iter().flatten() {
-            let name = change.what.rsplit('.').next().unwrap_or_default();
-            let is_secret = may_be_secret && stockade_redact::names_a_secret(name);
-            *value = if is_secret {
-                "(hidden)".to_owned()
-            } else {
-                Redactor::default().text(value).into_owned()
-            };
-        }
-        if let Some(grant) = change.what.strip_prefix("capabilities.") {
-            (change.part, change.what) = ("grants", grant.to_owned());
-        } else if change.what == "secrets" {
-            change.part = "grants";
-        } else if change.what == "version" {
-            change.part = "version";
-        }
+        mask_secrets(change);
+        assign_part(change);
     }
-    let is_confined = |all: &Named| all.contains_key("capabilities.network");
-    if is_confined(&old) && !is_confined(&new) {
-        let [old, new] =
-            ["confined", "no [capabilities]: NOT SANDBOXED by default"].map(|s| Some(s.to_owned()));
-        changes.push(Change { part: "grants", what: "sandbox".to_owned(), old, new });
+
+    // Every `[capabilities]` table has this field.
+    let has_capabilities = |fields: &Fields| fields.contains_key("capabilities.network");
+    if has_capabilities(&old) && !has_capabilities(&new) {
+        let unconfined = "no [capabilities]: NOT SANDBOXED by default";
+        changes.push(Change::new(part::GRANTS, "sandbox", "confined", unconfined));
     }
-    changes.sort_by_key(|change| {
-        ["version", "wiring", "grants"].iter().position(|part| *part == change.part)
-    });
+    let order = [part::VERSION, part::WIRING, part::GRANTS];
+    changes.sort_by_key(|change| order.iter().position(|part| *part == change.part));
     changes
 }
 
-/// A key as a step in a path, which no other path can then spell.
-fn step(key: &str) -> String {
+fn mask_secrets(change: &mut Change) {
+    let is_variable_or_header =
+        change.what.starts_with("env.") || change.what.starts_with("headers.");
+    let name = change.what.rsplit('.').next().unwrap_or_default();
+    let is_secret = is_variable_or_header && names_a_secret(name);
+    for value in [&mut change.old, &mut change.new].into_iter().flatten() {
+        *value = if is_secret {
+            "(hidden)".to_owned()
+        } else {
+            Redactor::default().text(value).into_owned()
+        };
+    }
+}
+
+/// Moves a change of the version or of a grant out of [`part::WIRING`].
+fn assign_part(change: &mut Change) {
+    if let Some(grant) = change.what.strip_prefix("capabilities.") {
+        change.what = grant.to_owned();
+        change.part = part::GRANTS;
+    } else if change.what == "secrets" {
+        change.part = part::GRANTS;
+    } else if change.what == "version" {
+        change.part = part::VERSION;
+    }
+}
+
+/// Returns an entry's approved content with `…` in place of the install's folder. Every install has
+/// a new folder, which is not worth showing as a change.
+fn content_without_install_folder(user: &UserContext, server: &ServerEntry) -> Value {
+    let content = server.approved_content();
+    let Some(folder) = install_folder(user, server) else { return content };
+    let folder_as_json = Value::from(folder.to_string_lossy()).to_string();
+    let text = content.to_string().replace(folder_as_json.trim_matches('"'), "…");
+    serde_json::from_str(&text).unwrap_or_default()
+}
+
+/// Lists each package in the lockfile but the addon's own, with its versions joined by spaces.
+fn dependency_versions(user: &UserContext, server: &ServerEntry) -> Result<Fields, Error> {
+    let own_name = server.package.as_ref().map(|package| &package.name);
+    let mut versions = Fields::new();
+    for package in Lockfile::of(user, server)?.unwrap_or_default().packages {
+        if Some(&package.name) != own_name {
+            let listed = versions.entry(package.name).or_default();
+            *listed = format!("{listed} {}", package.version).trim().to_owned();
+        }
+    }
+    Ok(versions)
+}
+
+/// Flattens the offer's items of one kind.
+fn offer_fields(offer: &Offer, kind: &str) -> Fields {
+    let mut all = Fields::new();
+    for item in offer.items().filter(|item| item.kind == kind) {
+        let mut name = path_segment(if item.name.is_empty() { kind } else { &item.name });
+        // An addon may list one name twice, and neither item may hide the other.
+        while all.contains_key(&name) {
+            name += " again";
+        }
+        // Every item gets a line under its bare name, which shows its description.
+        let mut fields = flatten(&name, &item.meaning);
+        fields.remove(&format!("{name}.name"));
+        let description = fields.remove(&format!("{name}.description"));
+        fields.entry(name).or_insert(description.unwrap_or_default());
+        all.extend(fields);
+    }
+    all
+}
+
+/// Lists every value inside nested objects by its dotted path, which starts with `path`.
+fn flatten(path: &str, value: &Value) -> Fields {
+    let mut fields = Fields::new();
+    match value {
+        Value::Object(members) if !members.is_empty() => {
+            for (key, member) in members {
+                let member_path = format!("{path}.{}", path_segment(key));
+                fields.extend(flatten(member_path.trim_start_matches('.'), member));
+            }
+        }
+        Value::String(text) => {
+            fields.insert(path.to_owned(), text.clone());
+        }
+        other => {
+            fields.insert(path.to_owned(), other.to_string());
+        }
+    }
+    fields
+}
+
+/// Quotes a key where necessary, so that two different fields never get the same dotted path.
+fn path_segment(key: &str) -> String {
     if key.is_empty() || key.contains(['.', '"']) {
         Value::from(key).to_string()
     } else {
         key.to_owned()
     }
-}
-
-fn flattened(path: &str, value: &Value) -> Named {
-    match value {
-        Value::Object(members) if !members.is_empty() => members
-            .iter()
-            .flat_map(|(key, inner)| {
-                flattened(format!("{path}.{}", step(key)).trim_start_matches('.'), inner)
-            })
-            .collect(),
-        Value::String(text) => [(path.to_owned(), text.clone())].into(),
-        other => [(path.to_owned(), other.to_string())].into(),
-    }
-}
-
-/// The version, wiring, grants and dependencies of two installs.
-pub fn of_installs(
-    user: &UserContext,
-    old: &ServerEntry,
-    new: &ServerEntry,
-) -> Result<Vec<Change>, Error> {
-    // Every install has a folder of its own, which is no news.
-    let wiring = |server: &ServerEntry| {
-        let text = server.approved_content().to_string();
-        let id = install_folder(user, server)
-            .map(|folder| Value::from(folder.to_string_lossy()).to_string());
-        let text = id.map_or(text.clone(), |id| text.replace(id.trim_matches('"'), "…"));
-        serde_json::from_str(&text).unwrap_or_default()
-    };
-    let dependencies = |server: &ServerEntry| -> Result<Named, Error> {
-        let mut versions = Named::new();
-        let own = server.package.as_ref().map(|package| &package.name);
-        for package in Lock::of(user, server)?
-            .unwrap_or_default()
-            .packages
-            .into_iter()
-            .filter(|p| Some(&p.name) != own)
-        {
-            let known = versions.entry(package.name).or_default();
-            *known = format!("{known} {}", package.version).trim().to_owned();
-        }
-        Ok(versions)
-    };
-    Ok([
-        of_wiring(&wiring(old), &wiring(new)),
-        between("dependencies", &dependencies(old)?, &dependencies(new)?),
-    ]
-    .concat())
-}
-
-/// Something added is shown whole, since every word of it reaches the model.
-pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
-    let of_kind = |offer: &Offer, kind: &str| -> Named {
-        let mut all = Named::new();
-        for item in offer.items().filter(|item| item.kind == kind) {
-            let mut name = step(if item.name.is_empty() { kind } else { &item.name });
-            while all.contains_key(&name) {
-                name += " again";
-            }
-            let mut fields = flattened(&name, &item.meaning);
-            // A definition always has a line of its own, with its description.
-            fields.remove(&format!("{name}.name"));
-            let description = fields.remove(&format!("{name}.description"));
-            fields.entry(name).or_insert(description.unwrap_or_default());
-            all.extend(fields);
-        }
-        all
-    };
-    let parts = [("tools", "tool"), ("prompts", "prompt"), ("instructions", "instructions")];
-    let mut changes =
-        parts.map(|(part, kind)| between(part, &of_kind(old, kind), &of_kind(new, kind))).concat();
-    // One line is enough for what is gone.
-    changes.dedup_by(|field, whole| {
-        whole.new.is_none()
-            && field.new.is_none()
-            && field.what.starts_with(&format!("{}.", whole.what))
-    });
-    changes
 }

@@ -1,5 +1,16 @@
-//! From a source to an installed addon: [`Candidate`] is what consent shows, [`Vetted`] has
-//! passed the rules, [`Staged`] is downloaded and tried, and committing it writes the entry.
+//! Installs, updates and removes addons, plugins and oracles.
+//!
+//! An addon passes through these types in order, and each can be made only from the one before:
+//!
+//! | Type | Is | Made by |
+//! |---|---|---|
+//! | [`Source`] | What the user named | [`Source::parse`] |
+//! | [`Loaded`] | The source's manifest | [`Source::load`] |
+//! | [`Candidate`] | The entry that the user is asked to approve | [`Candidate::draft`] |
+//! | [`Vetted`] | A candidate that the rules allow | [`Candidate::vet`] |
+//! | [`Staged`] | A downloaded addon that the config does not name yet | [`Vetted::stage`] |
+//!
+//! [`Staged::commit`] then writes the entry.
 //!
 //! Internal to Stockade: no stable API.
 
@@ -7,11 +18,14 @@
 
 pub mod authoring;
 mod candidate;
+mod cleanup;
+mod context;
 pub mod diff;
 mod download;
 mod error;
 mod forms;
-mod lock;
+mod lockfile;
+mod malware;
 mod manage;
 pub mod marketplace;
 mod packages;
@@ -19,61 +33,25 @@ pub mod packs;
 mod paths;
 pub mod plugins;
 mod regrant;
-mod source;
-mod staged;
-mod staging;
+mod rollback;
+mod sources;
+mod stage;
 mod switch;
 mod team;
 mod update;
 mod verify;
-mod vet;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use stockade_launch::UserContext;
-use stockade_policy::offer::Offer;
-use stockade_policy::provenance::Provenance;
-use stockade_policy::rules::Rules;
-use stockade_policy::server::ServerEntry;
-
-pub use candidate::{Candidate, Download, Request};
-pub use error::Error;
-pub use forms::{Input, official};
-pub use lock::Lock;
+pub use candidate::{Candidate, Request};
+pub use context::{Context, Progress};
+pub use download::Download;
+pub use error::{ArchiveError, Error, FormError, OfficialError, PackError};
+pub use forms::Input;
+pub use lockfile::{Lockfile, Lockfile as Lock, ResolvedPackage};
 pub use manage::{remove, set_enabled};
 pub use regrant::Regrant;
-pub use source::{Loaded, Origin, Source};
-pub use staged::Staged;
+pub use rollback::Previous;
+pub use sources::{Loaded, Origin, Source, official};
+pub use stage::{Prober, Staged, Vetted};
 pub use team::{Member, read_team, render_team};
-pub use update::{Previous, newer_version, successor};
+pub use update::{newer_version, successor};
 pub use verify::{Integrity, Verification, verify};
-pub use vet::Vetted;
-
-/// What every step of an install needs.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub user: &'a UserContext,
-    pub rules: &'a Rules,
-    pub packs: &'a packs::PackRegistry,
-    pub progress: &'a dyn Progress,
-    pub interrupted: &'a AtomicBool,
-    /// Whether package scripts and source builds may run.
-    pub allow_scripts: bool,
-}
-
-impl Context<'_> {
-    pub fn check_interrupted(&self) -> Result<(), Error> {
-        if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
-    }
-}
-
-pub trait Progress {
-    /// A new step has begun, which ends the one before.
-    fn step(&self, what: &str);
-}
-
-/// Starts a server that is not installed yet, and asks what it offers.
-pub trait Prober {
-    /// The error continues a sentence that starts with the addon's name.
-    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String>;
-}

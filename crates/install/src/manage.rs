@@ -1,46 +1,75 @@
-//! Changes to an addon that is already installed.
+//! Removes, enables and disables an installed addon.
 
 use stockade_launch::remove_tree;
-use stockade_store::{Store, file};
+use stockade_store::{Error as StoreError, Store, WriteLock, file};
 use stockade_types::{AddonName, ExtensionId};
 
-use crate::{Error, staging};
+use crate::Error;
+use crate::cleanup::remove_unused;
+use crate::switch::save_installed_or_restore_config;
 
-/// Its `{data}`, its log and its own secrets stay unless `purge` is set, which also clears those of an addon
-/// that was removed earlier.
-pub fn remove(unlocked: &Store, name: &str, purge: bool) -> Result<(), Error> {
-    let store = unlocked.lock()?;
-    let (mut installed, mut config) = (store.installed()?, store.edit_config()?);
+/// Removes an addon's entry, records and code.
+///
+/// The addon's `{data}`, log and own secrets stay unless `purge` is set. Purging also works for an
+/// addon that was removed earlier.
+pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
+    let write_lock = store.lock()?;
+    remove_entry(&write_lock, name)?;
+    // An entry with a mistake can have any name, and only a valid name is safe in a path.
+    let Ok(name) = name.parse::<AddonName>() else {
+        remove_unused(&write_lock);
+        return Ok(());
+    };
+    remove_records(&write_lock, &name)?;
+    remove_unused(&write_lock);
+    if purge {
+        remove_data(&write_lock, &name)?;
+        // Removing a secret takes the write lock itself.
+        drop(write_lock);
+        remove_own_secrets(store, &name)?;
+    }
+    Ok(())
+}
+
+/// Removes the addon from the config and from `installed.json`.
+fn remove_entry(store: &WriteLock<'_>, name: &str) -> Result<(), Error> {
+    let mut installed = store.installed()?;
+    let mut config = store.edit_config()?;
     let record = installed.addons.remove(name);
-    let owned = record.as_ref().map(|record| record.gateway_server.as_str());
-    let owned = owned.filter(|owned| !owned.is_empty()).unwrap_or(name);
-    if config.check()?.entry(owned).is_some() {
-        config.remove_server(owned);
+    let entry_name = match &record {
+        Some(record) if !record.gateway_server.is_empty() => &record.gateway_server,
+        _ => name,
+    };
+    if config.check()?.entry(entry_name).is_some() {
+        config.remove_server(entry_name);
         config.save()?;
     }
     if record.is_some() {
-        store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?;
+        save_installed_or_restore_config(store, &config, &installed)?;
     }
-    // An entry with a mistake can have any name, and only a valid one is safe in a path.
-    let valid_name = name.parse::<AddonName>().ok();
-    if let Some(name) = &valid_name {
-        store.save_receipts(name, Vec::new())?;
-        file::remove_if_present(&store.login_file(name))?;
-        store.denial_log(name).delete()?;
-        store.note_imported(name, None)?;
-    }
-    staging::sweep(&store);
-    if purge && let Some(name) = &valid_name {
-        let _ = remove_tree(&store.masks_dir(&ExtensionId::Addon(name.clone())));
-        let home = store.addon_home(name);
-        remove_tree(&home).map_err(stockade_store::Error::io("delete", &home))?;
-        store.addon_log(name).delete()?;
-        // Setting a secret takes the lock too.
-        drop(store);
-        for (secret, _) in
-            unlocked.secrets()?.all().filter(|(secret, _)| secret.addon == Some(name.as_str()))
-        {
-            let _ = unlocked.remove_secret(secret)?;
+    Ok(())
+}
+
+fn remove_records(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreError> {
+    store.save_receipts(name, Vec::new())?;
+    file::remove_if_present(&store.login_file(name))?;
+    store.denial_log(name).delete()?;
+    store.note_imported(name, None)
+}
+
+fn remove_data(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreError> {
+    // A failure to delete the masks must not keep the addon's data from being deleted.
+    let _ = remove_tree(&store.masks_dir(&ExtensionId::Addon(name.clone())));
+    let home = store.addon_home(name);
+    remove_tree(&home).map_err(StoreError::io("delete", &home))?;
+    store.addon_log(name).delete()
+}
+
+fn remove_own_secrets(store: &Store, name: &AddonName) -> Result<(), StoreError> {
+    for (secret, _) in store.secrets()?.all() {
+        if secret.addon == Some(name.as_str()) {
+            // The keyring may refuse to delete the value. Nothing refers to the value any more.
+            let _ = store.remove_secret(secret)?;
         }
     }
     Ok(())
@@ -48,9 +77,11 @@ pub fn remove(unlocked: &Store, name: &str, purge: bool) -> Result<(), Error> {
 
 pub fn set_enabled(store: &Store, name: &str, enabled: bool) -> Result<(), Error> {
     let config = store.config()?;
-    config.entry(name).ok_or_else(|| Error::not_installed(name, &config))?;
+    if config.entry(name).is_none() {
+        return Err(Error::not_installed(name, &config));
+    }
     let store = store.lock()?;
-    let mut config = store.edit_config()?;
-    config.set_in_server(name, "enabled", &enabled.into());
-    Ok(config.save()?)
+    let mut edit = store.edit_config()?;
+    edit.set_in_server(name, "enabled", &enabled.into());
+    Ok(edit.save()?)
 }

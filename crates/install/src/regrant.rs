@@ -1,14 +1,16 @@
-//! `addon allow` and `disallow`: other grants for an addon that stays as it is installed.
+//! `addon allow` and `addon disallow`: changes an addon's grants without installing it again.
 
 use serde_json::json;
 use stockade_launch::{Launch, Preview, UserContext};
 use stockade_permissions::Grants;
 use stockade_policy::rules::{Moment, Rules};
 use stockade_policy::server::ServerEntry;
-use stockade_store::Additions;
+use stockade_store::{Additions, Receipt};
 
 use crate::Error;
+use crate::switch::{save_config_and_installed, valid_entry};
 
+/// A change of grants that is not written yet.
 pub struct Regrant {
     pub old: ServerEntry,
     pub new: ServerEntry,
@@ -17,7 +19,8 @@ pub struct Regrant {
 }
 
 impl Regrant {
-    /// Also returns what the launch would now be, since the rules have to allow that.
+    /// Adds grants, if the rules allow the result. The preview describes the new launch, and holds
+    /// only the findings that the grants introduce.
     pub fn allowing(
         user: &UserContext,
         rules: &Rules,
@@ -29,62 +32,70 @@ impl Regrant {
         let launch = Launch::addon(user, rules, &new);
         launch.check_network()?;
         let mut preview = launch.preview()?;
-        let known =
-            Launch::addon(user, rules, &old).preview().map(|old| old.findings).unwrap_or_default();
-        preview.findings.retain(|finding| !known.contains(finding));
+        if let Ok(old_preview) = Launch::addon(user, rules, &old).preview() {
+            preview.findings.retain(|finding| !old_preview.findings.contains(finding));
+        }
         rules.check_findings(&preview.findings, Moment::Install)?;
         Ok((Self { old, new, added: grants, removed: Grants::default() }, preview))
     }
 
-    /// A secret that is bound to a host goes with that host.
+    /// Takes grants away, along with each secret that is bound to a host that is lost.
     pub fn disallowing(old: ServerEntry, mut grants: Grants) -> Self {
         let mut new = old.clone();
         new.disallow(&grants);
-        let permissions = new.declared_permissions();
-        let is_cut_off =
-            |bound| permissions.as_ref().is_some_and(|left| !left.network.covers(bound));
-        let stranded =
-            new.secrets.iter().filter(|secret| secret.host.as_ref().is_some_and(is_cut_off));
-        grants.secrets.extend(stranded.cloned());
-        new.disallow(&grants);
+        if let Some(remaining) = new.declared_permissions() {
+            for secret in &new.secrets {
+                if secret.host.as_ref().is_some_and(|host| !remaining.network.covers(host)) {
+                    grants.secrets.push(secret.clone());
+                }
+            }
+            new.disallow(&grants);
+        }
         Self { old, new, added: Grants::default(), removed: grants }
     }
 
-    /// As in an install, what is written before the config suits both the old entry and the new.
+    /// Writes the change. As in an install, the receipts are written first and describe both the
+    /// old entry and the new entry.
     pub fn commit(&self, user: &UserContext) -> Result<(), Error> {
-        let (Self { old, new, .. }, store) = (self, user.store.lock()?);
-        let (name, mut config, mut installed) =
-            (&new.name, store.edit_config()?, store.installed()?);
-        if config.check()?.entry(name).and_then(|entry| entry.server.as_ref().ok()) != Some(old) {
+        let Self { old, new, .. } = self;
+        let name = &new.name;
+        let store = user.store.lock()?;
+        let mut config = store.edit_config()?;
+        let mut installed = store.installed()?;
+        if valid_entry(&config.check()?, name) != Some(old) {
             return Err(Error::ChangedMeanwhile(name.to_string()));
         }
         config.put_server(new);
 
         let mut receipts = store.receipts(name)?;
         let Some(mut receipt) = store.nearest_receipt(old)? else { return Ok(config.save()?) };
-        self.note_in(&mut receipt.additions);
-        // An entry that was edited by hand is not approved by this.
+        self.record_in(&mut receipt.additions);
+        // Changing a grant must not approve an entry that was edited by hand.
         if receipt.is_for(old) {
-            receipt.record.granted_capabilities = new.capabilities.as_ref().map(|all| json!(all));
-            receipt.record.wiring = Some(new.approved_content());
-            receipt.record.content_hash = Some(new.content_hash());
+            self.approve_in(&mut receipt);
             installed.addons.insert(name.to_string(), receipt.record.clone());
         }
-        let way_back = receipt.replaced_entry();
+        let rollback_entry = receipt.replaced_entry();
         receipts.retain(|other| {
-            other.is_for(old) || way_back.as_ref().is_some_and(|to| other.is_for(to))
+            other.is_for(old) || rollback_entry.as_ref().is_some_and(|entry| other.is_for(entry))
         });
         receipts.insert(0, receipt);
         store.save_receipts(name, receipts)?;
-        config.save()?;
-        Ok(store.save_installed(&installed).inspect_err(|_| drop(config.restore()))?)
+        save_config_and_installed(&store, &config, &installed)
     }
 
-    /// So that an update keeps the change.
-    fn note_in(&self, Additions { grants, withdrawn, .. }: &mut Additions) {
-        grants.remove(&self.removed);
-        grants.add(&self.added);
-        withdrawn.remove(&self.added);
-        withdrawn.add(&self.removed);
+    /// Records the change among the user's additions, so that an update keeps the change.
+    fn record_in(&self, additions: &mut Additions) {
+        additions.grants.remove(&self.removed);
+        additions.grants.add(&self.added);
+        additions.withdrawn.remove(&self.added);
+        additions.withdrawn.add(&self.removed);
+    }
+
+    fn approve_in(&self, receipt: &mut Receipt) {
+        let record = &mut receipt.record;
+        record.granted_capabilities = self.new.capabilities.as_ref().map(|granted| json!(granted));
+        record.wiring = Some(self.new.approved_content());
+        record.content_hash = Some(self.new.content_hash());
     }
 }

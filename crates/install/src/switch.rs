@@ -1,8 +1,10 @@
-//! Puts an entry in the config, with its records.
+//! Puts an entry in the config, together with its records.
 
 use serde_json::json;
+use stockade_policy::config::Config;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Receipt, WriteLock};
+use stockade_store::{ConfigEdit, Installed, Receipt, WriteLock};
+use stockade_types::AddonName;
 
 use crate::Error;
 
@@ -10,38 +12,76 @@ pub(crate) struct Switch<'a> {
     pub(crate) server: &'a ServerEntry,
     pub(crate) receipt: Receipt,
     /// The entry that is being updated or rolled back. `None` for an install.
-    pub(crate) from: Option<&'a ServerEntry>,
+    pub(crate) previous: Option<&'a ServerEntry>,
 }
 
-/// Saving the config is the one step that counts. What is written before it suits both the old
-/// entry and the new, so a kill at any point leaves one of them whole.
-pub(crate) fn switch_to(
-    store: &WriteLock<'_>,
-    Switch { server, mut receipt, from }: Switch<'_>,
-) -> Result<(), Error> {
+/// Writes the receipts, the config and `installed.json`, in that order.
+///
+/// Only saving the config makes the new entry count. The receipts describe both the outgoing entry
+/// and the new entry, so a kill at any point leaves one of the two whole.
+pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<(), Error> {
+    let Switch { server, mut receipt, previous } = switch;
     let name = &server.name;
-    let (mut installed, mut config) = (store.installed()?, store.edit_config()?);
-    let before = config.check()?;
-    let current = before.entry(name).and_then(|entry| entry.server.as_ref().ok());
-    if from.is_some() && current != from {
+    let mut installed = store.installed()?;
+    let mut config = store.edit_config()?;
+
+    let config_before = config.check()?;
+    let outgoing = valid_entry(&config_before, name);
+    if previous.is_none() {
+        config.set("gateway", "enabled", &true.into());
+    } else if outgoing != previous {
         return Err(Error::ChangedMeanwhile(name.to_string()));
     }
-    if from.is_none() {
-        config.set("gateway", "enabled", &true.into());
-    }
     config.put_server(server);
-    if let Some(Err(mistake)) = config.check()?.entry(name).map(|entry| &entry.server) {
+    if let Some(entry) = config.check()?.entry(name)
+        && let Err(mistake) = &entry.server
+    {
         return Err(mistake.clone().into());
     }
 
     installed.addons.insert(name.to_string(), receipt.record.clone());
-    receipt.replaced = from.map(|from| json!(from));
-    let old_receipts = store.receipts(name)?;
-    let outgoing = current.map(|current| store.nearest_receipt(current)).transpose()?.flatten();
-    let outgoing = outgoing.map(|receipt| Receipt { replaced: None, ..receipt });
-    store.save_receipts(name, [receipt].into_iter().chain(outgoing).collect())?;
-    let saved = config
-        .save()
-        .and_then(|()| store.save_installed(&installed).inspect_err(|_| drop(config.restore())));
-    Ok(saved.inspect_err(|_| drop(store.save_receipts(name, old_receipts)))?)
+    receipt.replaced = previous.map(|previous| json!(previous));
+    let receipts_before = store.receipts(name)?;
+    let mut receipts = vec![receipt];
+    if let Some(outgoing) = outgoing
+        && let Some(outgoing_receipt) = store.nearest_receipt(outgoing)?
+    {
+        receipts.push(Receipt { replaced: None, ..outgoing_receipt });
+    }
+    store.save_receipts(name, receipts)?;
+
+    if let Err(error) = save_config_and_installed(store, &config, &installed) {
+        // The first error is the one to report, even if undoing fails too.
+        let _ = store.save_receipts(name, receipts_before);
+        return Err(error);
+    }
+    Ok(())
+}
+
+/// Saves the config and then `installed.json`. Restores the config if the second save fails.
+pub(crate) fn save_config_and_installed(
+    store: &WriteLock<'_>,
+    config: &ConfigEdit<'_>,
+    installed: &Installed,
+) -> Result<(), Error> {
+    config.save()?;
+    save_installed_or_restore_config(store, config, installed)
+}
+
+pub(crate) fn save_installed_or_restore_config(
+    store: &WriteLock<'_>,
+    config: &ConfigEdit<'_>,
+    installed: &Installed,
+) -> Result<(), Error> {
+    if let Err(error) = store.save_installed(installed) {
+        // The first error is the one to report, even if undoing fails too.
+        let _ = config.restore();
+        return Err(error.into());
+    }
+    Ok(())
+}
+
+/// Returns an addon's entry. `None` if the entry is missing or has a mistake.
+pub(crate) fn valid_entry<'a>(config: &'a Config, name: &AddonName) -> Option<&'a ServerEntry> {
+    config.entry(name)?.server.as_ref().ok()
 }

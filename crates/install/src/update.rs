@@ -1,169 +1,144 @@
-//! Finds an installed addon's next version, and the way back to its last.
+//! Finds an installed addon's next version.
 
-use semver::VersionReq;
-use stockade_launch::{Launch, UserContext};
 use stockade_manifest::addon::loose_version;
-use stockade_permissions::Grants;
-use stockade_policy::rules::{Moment, Rules};
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Additions, Receipt};
-use stockade_types::template;
+use stockade_types::check_name;
+use stockade_types::package::Package;
 
-use crate::switch::{Switch, switch_to};
-use crate::{Candidate, Context, Error, Request, Source, packages, staging};
+use crate::{Candidate, Context, Download, Error, Request, Source, packages, packs};
 
-/// `None` for a local program or an address, which has no versions.
-fn source_of(server: &ServerEntry) -> Result<Option<Source>, Error> {
-    match (server.source.as_deref(), &server.package) {
-        // Whatever files the current folder happens to have.
-        (Some(name), _) if stockade_types::check_name(name).is_ok() => {
-            Ok(Some(Source::Registry(name.to_owned())))
-        }
-        (Some(source), _) => Source::parse(source).map(Some),
-        (None, package) => Ok(package.as_ref().map(|package| Source::Package(package.at(None)))),
-    }
-}
-
-/// The version that its source offers now, if that is newer.
+/// Returns the version that the addon's source has now, if that version is newer.
 pub fn newer_version(context: Context<'_>, server: &ServerEntry) -> Result<Option<String>, Error> {
-    let offered = match source_of(server)? {
-        None => return Ok(None),
-        Some(Source::Package(package)) => {
-            let permit = context.rules.permit_version_lookup(&server.name);
-            let permit =
-                permit.ok_or_else(|| Error::not_installed(&server.name, &context.rules.config))?;
-            packages::newest(context, &permit, &package)?
-        }
-        Some(Source::Pack { name, .. }) => {
-            context.packs.newest(context, &name, &VersionReq::STAR)?
-        }
-        Some(source) => source.load(context)?.manifest.addon.version,
+    let Some(source) = source_of(server)? else { return Ok(None) };
+    let available = match source {
+        Source::Package(package) => newest_package_version(context, server, &package)?,
+        Source::Pack { name, .. } => packs::newest_version(context, &name.parse()?)?,
+        source => source.load(context)?.manifest.addon.version,
     };
-    let is_older = loose_version(&offered)
-        .zip(loose_version(&server.version))
-        .is_some_and(|(new, old)| new < old);
-    Ok((!offered.is_empty() && offered != server.version && !is_older).then_some(offered))
+    Ok(if is_newer(&available, &server.version) { Some(available) } else { None })
 }
 
-/// What `server` would be if it were added again today, or at the version `to`, with all that the
-/// user added to it. `None` if that is what is installed.
+/// Drafts what `server` would be if it were added again today, with all that the user added to it.
+/// `version` selects a version other than the newest. `None` if the result is installed already.
 pub fn successor(
     context: Context<'_>,
     server: &ServerEntry,
-    to: Option<&str>,
+    version: Option<&str>,
 ) -> Result<Option<Candidate>, Error> {
     let receipt = context.user.store.nearest_receipt(server)?;
-    let mut request = Request {
-        name: Some(server.name.to_string()),
-        additions: receipt.as_ref().map(|receipt| receipt.additions.clone()).unwrap_or_default(),
-        capabilities: None,
+    let source = source_of(server)?.ok_or_else(|| Error::NoSource(server.name.to_string()))?;
+    let request = if matches!(source, Source::Package(_)) {
+        // A bare package has no manifest, so the whole entry is the user's choice.
+        Request::recreating(server, receipt.as_ref())
+    } else {
+        let additions = receipt.map(|receipt| receipt.additions).unwrap_or_default();
+        Request { name: Some(server.name.to_string()), additions, capabilities: None }
     };
-    let source = match source_of(server)?.ok_or_else(|| Error::NoSource(server.name.to_string()))? {
-        Source::Package(package) => {
-            let Some(version) = to
-                .map(str::to_owned)
-                .map_or_else(|| newer_version(context, server), |to| Ok(Some(to)))?
-            else {
-                return Ok(None);
-            };
-            // It has no manifest, so the entry itself is all that the user chose.
-            request = as_it_stands(server, receipt.as_ref());
-            Source::Package(package.at(Some(&version)).to_string().parse()?)
-        }
-        Source::Pack { name, .. } => Source::Pack { name, version: to.map(str::to_owned) },
-        Source::Official { name, .. } => Source::Official { name, version: to.map(str::to_owned) },
-        other => other,
-    };
-    let mut candidate =
-        Candidate::draft(context.user, source.load(context)?.fetched(context)?, request)?;
-    if let Some(wanted) =
-        to.filter(|to| candidate.origin.has_author() && *to != candidate.server.version)
+    let Some(source) = at_version(context, server, source, version)? else { return Ok(None) };
+
+    let loaded = source.load(context)?.fetched(context)?;
+    let mut candidate = Candidate::draft(context.user, loaded, request)?;
+    let has_author = candidate.origin.has_author();
+    if let Some(wanted) = version
+        && has_author
+        && wanted != candidate.server.version
     {
         return Err(Error::NoVersion { name: server.name.to_string(), wanted: wanted.to_owned() });
     }
     candidate.check_own_secrets(context.user)?;
     candidate.server.keep_settings_of(server);
-    if server.capabilities.is_none() && !candidate.origin.has_author() {
+    // A generated manifest must not add a `[capabilities]` table that the user left out.
+    if server.capabilities.is_none() && !has_author {
         candidate.server.capabilities = None;
     }
-    Ok((!is_installed(&candidate, server)).then_some(candidate))
+    Ok(if is_installed(&candidate, server) { None } else { Some(candidate) })
 }
 
-/// The request that would make this entry again from its package or program alone.
-pub(crate) fn as_it_stands(server: &ServerEntry, receipt: Option<&Receipt>) -> Request {
-    let installed_as = receipt.and_then(|receipt| receipt.record.install.as_ref()?["bin"].as_str());
-    let is_default =
-        |bin: &&str| server.package.as_ref().is_some_and(|package| package.base_name() == *bin);
-    let keys = server.transport.keys().stdio;
-    let additions = Additions {
-        env: keys.env.into_iter().collect(),
-        args: keys.args.iter().map(|stored| template::display(stored)).collect(),
-        bin: installed_as.filter(|bin| !is_default(bin)).map(str::to_owned),
-        allow_sampling: server.allow_sampling,
-        grants: Grants { secrets: server.secrets.clone(), ..Grants::default() },
-        ..Additions::default()
+/// Returns the source of an entry. `None` for a local program or an address, which has no versions.
+fn source_of(server: &ServerEntry) -> Result<Option<Source>, Error> {
+    let Some(source) = &server.source else {
+        return Ok(server.package.as_ref().map(|package| Source::Package(package.at(None))));
     };
-    Request {
-        name: Some(server.name.to_string()),
-        additions,
-        capabilities: server.capabilities.clone(),
+    // `Source::parse` would take a bare name for a file, if the current folder had such a file.
+    if check_name(source).is_ok() {
+        return Ok(Some(Source::Registry(source.clone())));
+    }
+    Ok(Some(Source::parse(source)?))
+}
+
+/// Points a source at the wanted version, or else at the newest version. `None` for a package that
+/// has no newer version.
+fn at_version(
+    context: Context<'_>,
+    server: &ServerEntry,
+    source: Source,
+    wanted: Option<&str>,
+) -> Result<Option<Source>, Error> {
+    let mut version = wanted.map(str::to_owned);
+    let source = match source {
+        Source::Package(package) => {
+            if version.is_none() {
+                version = newer_version(context, server)?;
+            }
+            let Some(version) = version else { return Ok(None) };
+            // Parsing again checks the version, which the user typed or a package manager printed.
+            Source::Package(package.at(Some(&version)).to_string().parse()?)
+        }
+        Source::Pack { name, .. } => Source::Pack { name, version },
+        Source::Official { name, .. } => Source::Official { name, version },
+        // Each of these has only one version at a time.
+        Source::Url(_) | Source::Path(_) | Source::Command(_) | Source::Registry(_) => source,
+    };
+    Ok(Some(source))
+}
+
+fn newest_package_version(
+    context: Context<'_>,
+    server: &ServerEntry,
+    package: &Package,
+) -> Result<String, Error> {
+    let Some(permit) = context.rules.permit_version_lookup(&server.name) else {
+        return Err(Error::not_installed(&server.name, &context.rules.config));
+    };
+    packages::newest_version(context, &permit, package)
+}
+
+/// If the two versions cannot be compared, any other version counts as newer.
+fn is_newer(available: &str, installed: &str) -> bool {
+    if available.is_empty() || available == installed {
+        return false;
+    }
+    match (loose_version(available), loose_version(installed)) {
+        (Some(available), Some(installed)) => available >= installed,
+        _ => true,
     }
 }
 
-/// Tells without a download. A dependency may have moved within its range, so it needs one.
-fn is_installed(candidate: &Candidate, server: &ServerEntry) -> bool {
-    let mut expected =
-        ServerEntry { registry: server.registry.clone(), ..candidate.server.clone() };
-    if candidate.bundle().is_some() {
-        expected.transport.clone_from(&server.transport);
-        expected.timeouts = server.timeouts;
+/// Whether staging the candidate is sure to give the installed entry again.
+fn is_installed(candidate: &Candidate, installed: &ServerEntry) -> bool {
+    // A dependency may have a new version within its range, which only a download would show.
+    if candidate.dependencies().next().is_some() {
+        return false;
+    }
+
+    // The fields that staging would fill in are copied from the installed entry.
+    let mut expected = candidate.server.clone();
+    expected.registry.clone_from(&installed.registry);
+    if candidate.download == Some(Download::Bundle) {
+        expected.transport.clone_from(&installed.transport);
+        expected.timeouts = installed.timeouts;
     }
     if candidate.download.is_some() {
-        if let (Some(expected), Some(installed)) =
-            (expected.transport.command_mut(), server.transport.command())
+        if let Some(expected) = expected.transport.command_mut()
+            && let Some(installed) = installed.transport.command()
         {
             expected.program.clone_from(&installed.program);
         }
-        expected.interpreter.clone_from(&server.interpreter);
-        expected.code.clone_from(&server.code);
-        expected.version =
-            Some(expected.version).filter(|own| !own.is_empty()).unwrap_or(server.version.clone());
+        expected.interpreter.clone_from(&installed.interpreter);
+        expected.code.clone_from(&installed.code);
+        if expected.version.is_empty() {
+            expected.version.clone_from(&installed.version);
+        }
     }
-    candidate.dependencies().next().is_none() && expected == *server
-}
-
-/// The entry that the last update or rollback replaced.
-pub struct Previous {
-    pub server: ServerEntry,
-    receipt: Receipt,
-}
-
-impl Previous {
-    pub fn of(user: &UserContext, rules: &Rules, current: &ServerEntry) -> Result<Self, Error> {
-        let replaced =
-            user.store.nearest_receipt(current)?.and_then(|receipt| receipt.replaced_entry());
-        let mut server = replaced.ok_or_else(|| Error::NoPrevious(current.name.to_string()))?;
-        server.keep_settings_of(current);
-        let mut receipts = user.store.receipts(&server.name)?;
-        let exact = receipts.iter().position(|receipt| receipt.is_for(&server));
-        let receipt = exact
-            .or(receipts.len().checked_sub(1))
-            .map(|at| receipts.swap_remove(at))
-            .unwrap_or_default();
-        rules.check_source(&server.version, &receipt.provenance)?;
-        let launch = Launch::addon(user, rules, &server);
-        launch.admit()?;
-        rules.check_findings(&launch.preview()?.findings, Moment::Install)?;
-        Ok(Self { server, receipt })
-    }
-
-    pub fn restore(self, user: &UserContext, current: &ServerEntry) -> Result<ServerEntry, Error> {
-        let store = user.store.lock()?;
-        switch_to(
-            &store,
-            Switch { server: &self.server, receipt: self.receipt, from: Some(current) },
-        )?;
-        staging::sweep(&store);
-        Ok(self.server)
-    }
+    expected == *installed
 }

@@ -7,22 +7,25 @@ use stockade_diagnostics::explain;
 use stockade_launch::UserContext;
 use stockade_policy::config::Entry;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Record, file};
-use stockade_types::Sha256Hash;
+use stockade_store::{Record, Store};
 
-use crate::diff::{self, Change};
-use crate::{Error, Lock, lock};
+use crate::diff::{self, Change, part};
+use crate::paths::hash_file;
+use crate::{Error, Lockfile, lockfile};
+
+const SHOWN_HASH_DIGITS: usize = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Integrity {
     #[serde(rename = "ok")]
     Intact,
+    /// The entry or the code differs from what was approved.
     #[serde(rename = "DRIFT")]
     Drift,
-    /// It was installed, and its entry is gone.
+    /// The addon was installed, and its entry is gone.
     #[serde(rename = "missing")]
     Missing,
-    /// There is no lock to compare it with, as for a hand-written entry.
+    /// There is no record to compare the entry with, as for a hand-written entry.
     #[serde(rename = "unpinned")]
     Unpinned,
 }
@@ -34,65 +37,85 @@ pub struct Verification {
     pub changes: Vec<Change>,
 }
 
+/// Verifies one addon, or else every addon in the config or in `installed.json`.
 pub fn verify(user: &UserContext, only: Option<&str>) -> Result<Vec<Verification>, Error> {
-    let (config, installed) = (user.store.config()?, user.store.installed()?);
+    let config = user.store.config()?;
+    let installed = user.store.installed()?;
     let mut names: Vec<_> = config.gateway.entries.iter().map(|entry| &entry.name).collect();
     names.extend(installed.addons.keys().filter(|name| config.entry(name).is_none()));
-    names.retain(|name| only.is_none_or(|only| only == *name));
-    if let Some(name) = only.filter(|_| names.is_empty()) {
-        return Err(Error::not_installed(name, &config));
-    }
-    let verification = |name: &String| {
-        let listed = installed.addons.get(name);
-        let unlisted = config.entry(name).and_then(|entry| unlisted_record(user, entry, listed));
-        let record = unlisted.as_ref().or(listed).filter(|record| record.content_hash.is_some());
-        let (status, changes) = match (config.entry(name), record) {
-            (None, _) => (Integrity::Missing, Vec::new()),
-            (Some(_), None) => (Integrity::Unpinned, Vec::new()),
-            (Some(entry), Some(record)) => match drift(user, entry, record) {
-                none if none.is_empty() => (Integrity::Intact, none),
-                changes => (Integrity::Drift, changes),
-            },
-        };
-        Verification { name: name.clone(), status, changes }
-    };
-    Ok(names.into_iter().map(verification).collect())
-}
-
-/// The newest approval, if a kill came between saving the config and saving `installed.json`.
-fn unlisted_record(user: &UserContext, entry: &Entry, listed: Option<&Record>) -> Option<Record> {
-    let server = entry.server.as_ref().ok()?;
-    let receipts = user.store.receipts(&server.name).ok()?;
-    let (newest, older) = receipts.split_first()?;
-    let is_behind = listed.is_none_or(|listed| older.iter().any(|old| old.record == *listed));
-    (is_behind && newest.is_for(server)).then(|| newest.record.clone())
-}
-
-fn drift(user: &UserContext, entry: &Entry, record: &Record) -> Vec<Change> {
-    let server = match &entry.server {
-        Ok(server) => server,
-        Err(mistake) => return vec![changed("wiring", "entry", "valid", mistake.to_string())],
-    };
-    let mut changes = Vec::new();
-    if record.content_hash != Some(server.content_hash()) {
-        changes.extend(
-            record.wiring.iter().flat_map(|old| diff::of_wiring(old, &server.approved_content())),
-        );
-        if changes.is_empty() {
-            let old = record.content_hash.map(|hash| hash.to_string()).unwrap_or_default();
-            changes.push(changed(
-                "wiring",
-                "content_hash",
-                &old,
-                server.content_hash().to_string(),
-            ));
+    if let Some(only) = only {
+        names.retain(|name| *name == only);
+        if names.is_empty() {
+            return Err(Error::not_installed(only, &config));
         }
     }
-    match code_drift(user, server, record) {
-        Ok(found) => changes.extend(found),
-        Err(error) => changes.push(changed("code", "folder", "readable", explain(&error))),
+
+    let mut verifications = Vec::new();
+    for name in names {
+        let (status, changes) = match config.entry(name) {
+            Some(entry) => verify_entry(user, entry, installed.addons.get(name)),
+            None => (Integrity::Missing, Vec::new()),
+        };
+        verifications.push(Verification { name: name.clone(), status, changes });
     }
-    changes
+    Ok(verifications)
+}
+
+/// Compares an entry with its approval. `listed` is the addon's record in `installed.json`.
+fn verify_entry(
+    user: &UserContext,
+    entry: &Entry,
+    listed: Option<&Record>,
+) -> (Integrity, Vec<Change>) {
+    let unlisted = unlisted_record(&user.store, entry, listed);
+    let record = unlisted.as_ref().or(listed);
+    let Some(record) = record.filter(|record| record.content_hash.is_some()) else {
+        return (Integrity::Unpinned, Vec::new());
+    };
+    let server = match &entry.server {
+        Ok(server) => server,
+        Err(mistake) => {
+            let change = Change::new(part::WIRING, "entry", "valid", mistake.to_string());
+            return (Integrity::Drift, vec![change]);
+        }
+    };
+
+    let mut changes = entry_drift(server, record);
+    match code_drift(user, server, record) {
+        Ok(code_changes) => changes.extend(code_changes.into_iter().map(with_short_hashes)),
+        Err(error) => changes.push(Change::new(part::CODE, "folder", "readable", explain(&error))),
+    }
+    let status = if changes.is_empty() { Integrity::Intact } else { Integrity::Drift };
+    (status, changes)
+}
+
+/// Returns the newest receipt's record, if `installed.json` lacks that record because a kill came
+/// between saving the config and saving `installed.json`.
+fn unlisted_record(store: &Store, entry: &Entry, listed: Option<&Record>) -> Option<Record> {
+    let server = entry.server.as_ref().ok()?;
+    let receipts = store.receipts(&server.name).ok()?;
+    let (newest, older) = receipts.split_first()?;
+    let is_list_outdated = match listed {
+        Some(listed) => older.iter().any(|receipt| receipt.record == *listed),
+        None => true,
+    };
+    if is_list_outdated && newest.is_for(server) { Some(newest.record.clone()) } else { None }
+}
+
+fn entry_drift(server: &ServerEntry, record: &Record) -> Vec<Change> {
+    let current_hash = server.content_hash();
+    let Some(approved_hash) = record.content_hash.filter(|hash| *hash != current_hash) else {
+        return Vec::new();
+    };
+    if let Some(approved) = &record.wiring {
+        let changes = diff::of_approved_content(approved, &server.approved_content());
+        if !changes.is_empty() {
+            return changes;
+        }
+    }
+    // The record does not show what changed, so only the hashes can be reported.
+    let old = approved_hash.to_string();
+    vec![Change::new(part::WIRING, "content_hash", old, current_hash.to_string())]
 }
 
 fn code_drift(
@@ -100,34 +123,33 @@ fn code_drift(
     server: &ServerEntry,
     record: &Record,
 ) -> Result<Vec<Change>, Error> {
-    let short = |hash: &str| {
-        if hash.starts_with("->") { hash.to_owned() } else { hash.chars().take(12).collect() }
-    };
     let mut changes = Vec::new();
-    if let Some(folder) = lock::install_folder(user, server) {
-        if lock::hash_of(user, server)? != record.code_hash {
-            changes.push(changed("code", "lock.json", "as installed", "rewritten".to_owned()));
+    if let Some(folder) = lockfile::install_folder(user, server) {
+        if lockfile::hash_of(user, server)? != record.code_hash {
+            changes.push(Change::new(part::CODE, lockfile::FILE_NAME, "as installed", "rewritten"));
         }
-        let locked = Lock::read(&folder)?.unwrap_or_default().files;
-        changes.extend(diff::between("code", &locked, &lock::inventory(&folder)?));
-    } else if let Some(local) = server.transport.command()
-        && let Some(pinned) = local.pin
+        let recorded = Lockfile::read(&folder)?.unwrap_or_default().files;
+        changes.extend(diff::between(part::CODE, &recorded, &lockfile::hash_tree(&folder)?));
+    } else if let Some(command) = server.transport.command()
+        && let Some(pin) = command.pin
     {
-        let command = user.expand_path(&local.program, Path::new("/"));
-        let found = file::open_regular(&command)
-            .and_then(Sha256Hash::of_reader)
-            .map_err(stockade_store::Error::io("read", &command))?;
-        changes.extend(
-            (found != pinned)
-                .then(|| changed("code", &local.program, &pinned.to_string(), found.to_string())),
-        );
-    }
-    for hash in changes.iter_mut().flat_map(|change| [&mut change.old, &mut change.new]).flatten() {
-        *hash = short(hash);
+        let found = hash_file(&user.expand_path(&command.program, Path::new("/")))?;
+        if found != pin {
+            let program = &command.program;
+            changes.push(Change::new(part::CODE, program, pin.to_string(), found.to_string()));
+        }
     }
     Ok(changes)
 }
 
-fn changed(part: &'static str, what: &str, old: &str, new: String) -> Change {
-    Change { part, what: what.to_owned(), old: Some(old.to_owned()), new: Some(new) }
+/// Shortens each side of a change in the code, unless that side is a link's target.
+fn with_short_hashes(change: Change) -> Change {
+    let shorten = |text: String| {
+        if text.starts_with(lockfile::LINK_MARKER) {
+            text
+        } else {
+            text.chars().take(SHOWN_HASH_DIGITS).collect()
+        }
+    };
+    Change { old: change.old.map(shorten), new: change.new.map(shorten), ..change }
 }

@@ -1,118 +1,123 @@
-//! Runs an oracle on its fixtures, and then on damaged copies of them.
+//! Runs an oracle on its fixtures, and then on damaged copies of the fixtures.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use stockade_launch::UserContext;
 use stockade_launch::oracle::{Cause, Oracle, Ran};
+use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::oracle::{CASES_FILE, Case};
 use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
 
+use super::damage::{DamagedCopy, damaged_copies};
 use crate::marketplace::Error;
 
-const RUST_PANIC: i32 = 101;
-const GO_PANIC: i32 = 2;
+const RUST_PANIC_STATUS: i32 = 101;
+/// An oracle may also choose this status, but then the oracle prints no stack trace.
+const GO_PANIC_STATUS: i32 = 2;
 
+/// The result of one case in `expected.toml`.
 #[derive(Debug, Serialize)]
 pub struct Exercised {
     pub file: String,
     pub expected: Option<u8>,
     pub result: Option<u8>,
-    /// How many damaged copies it survived.
+    /// The number of damaged copies that the oracle did not crash on.
     pub variants: usize,
-    /// Why this case fails.
+    /// Why the case fails.
     pub failure: Option<String>,
-    /// The damaged copy that it failed on.
+    /// Where the damaged copy that the oracle crashed on is saved.
     pub saved: Option<PathBuf>,
 }
 
-pub(super) fn cases(folder: &Path) -> Result<Vec<Case>, StoreError> {
-    let path = folder.join(CASES_FILE);
-    Case::parse_all(&file::read(&path, stockade_manifest::MAX_MANIFEST_BYTES)?)
-        .map_err(StoreError::invalid(&path))
+struct Runner<'a> {
+    user: &'a UserContext,
+    rules: &'a Rules,
+    oracle: &'a Oracle,
+    folder: &'a Path,
+    rounds: usize,
 }
 
-/// Each round tries one truncated, one mutated and one random file for each fixture. They are the
-/// same on every run, so a failure can be had again.
+pub(super) fn read_cases(folder: &Path) -> Result<Vec<Case>, StoreError> {
+    let path = folder.join(CASES_FILE);
+    Case::parse_all(&file::read(&path, MAX_MANIFEST_BYTES)?).map_err(StoreError::invalid(&path))
+}
+
+/// Runs every case. Each round then tries one truncated, one mutated and one random file for each
+/// case. These files are the same on every run, so a failure can be reproduced.
 pub fn exercise(
-    under: (&UserContext, &Rules),
+    (user, rules): (&UserContext, &Rules),
     oracle: &Oracle,
     folder: &Path,
     rounds: usize,
 ) -> Result<Vec<Exercised>, Error> {
-    let exercise_one = |(case, number): (Case, u64)| {
-        let content = file::read(
-            &folder.join("testdata").join(&case.file),
-            under.1.config.console.max_object_bytes.0,
-        )?;
-        let ran = oracle.run(under, &content, &case.inputs, None)?;
-        let [expected, result] = [case.answer, ran.answer.ok()].map(|answer| answer.map(u8::from));
-        let failure = crash(&ran).or_else(|| {
-            let wanted = expected.map_or("no answer".to_owned(), |answer| answer.to_string());
-            let got = ran.answer.map_or_else(
-                |cause| cause.to_string(),
-                |answer| format!("it answered {}", u8::from(answer)),
-            );
-            (expected != result).then(|| format!("expected {wanted}, and {got}"))
-        });
-        let mut done =
-            Exercised { file: case.file, expected, result, variants: 0, failure, saved: None };
-        let mut dice = Dice(number);
-        while done.failure.is_none() && done.variants < rounds.saturating_mul(3) {
-            let (how, damaged) = damage(&content, done.variants, &mut dice);
-            match crash(&oracle.run(under, &damaged, &case.inputs, None)?) {
-                None => done.variants += 1,
-                Some(why) => {
-                    let path = folder.join("failures").join(format!("case-{number}-{how}"));
-                    file::write_public(&path, &damaged)?;
-                    (done.failure, done.saved) =
-                        (Some(format!("on a {how} copy {why}")), Some(path));
-                }
-            }
+    let runner = Runner { user, rules, oracle, folder, rounds };
+    let mut results = Vec::new();
+    for (case, number) in read_cases(folder)?.iter().zip(1..) {
+        results.push(runner.run_case(case, number)?);
+    }
+    Ok(results)
+}
+
+impl Runner<'_> {
+    fn run_case(&self, case: &Case, number: u64) -> Result<Exercised, Error> {
+        let max_bytes = self.rules.config.console.max_object_bytes.0;
+        let fixture = file::read(&self.folder.join("testdata").join(&case.file), max_bytes)?;
+        let ran = self.run(case, &fixture)?;
+        let mut outcome = Exercised {
+            file: case.file.clone(),
+            expected: case.answer.map(u8::from),
+            result: ran.answer.ok().map(u8::from),
+            variants: 0,
+            failure: describe_crash(&ran).or_else(|| describe_wrong_answer(case, &ran)),
+            saved: None,
+        };
+        if outcome.failure.is_some() {
+            return Ok(outcome);
         }
-        Ok(done)
+
+        for DamagedCopy { kind, bytes } in damaged_copies(&fixture, number, self.rounds) {
+            if let Some(crash) = describe_crash(&self.run(case, &bytes)?) {
+                let path = self.folder.join("failures").join(format!("case-{number}-{kind}"));
+                file::write_public(&path, &bytes)?;
+                outcome.failure = Some(format!("on a {kind} copy {crash}"));
+                outcome.saved = Some(path);
+                break;
+            }
+            outcome.variants += 1;
+        }
+        Ok(outcome)
+    }
+
+    fn run(&self, case: &Case, file: &[u8]) -> Result<Ran, Error> {
+        Ok(self.oracle.run((self.user, self.rules), file, &case.inputs, None)?)
+    }
+}
+
+/// An oracle may answer, or exit with a status to decline. Any other ending is a crash.
+fn describe_crash(ran: &Ran) -> Option<String> {
+    match ran.answer {
+        Err(Cause::ExitCode(RUST_PANIC_STATUS)) => Some("it panicked".to_owned()),
+        Err(Cause::ExitCode(GO_PANIC_STATUS)) if ran.stderr_bytes > 0 => {
+            Some("it panicked".to_owned())
+        }
+        Ok(_) | Err(Cause::ExitCode(_)) => None,
+        Err(cause) => Some(cause.to_string()),
+    }
+}
+
+fn describe_wrong_answer(case: &Case, ran: &Ran) -> Option<String> {
+    if ran.answer.ok() == case.answer {
+        return None;
+    }
+    let expected = match case.answer {
+        Some(answer) => u8::from(answer).to_string(),
+        None => "no answer".to_owned(),
     };
-    cases(folder)?.into_iter().zip(1..).map(exercise_one).collect()
-}
-
-/// An oracle may answer, or exit to say that it will not. Anything else is a fault in it.
-fn crash(ran: &Ran) -> Option<String> {
-    match ran.answer.err()? {
-        Cause::ExitCode(RUST_PANIC) => Some("it panicked".to_owned()),
-        Cause::ExitCode(GO_PANIC) if ran.stderr_bytes > 0 => Some("it panicked".to_owned()),
-        Cause::ExitCode(_) => None,
-        other => Some(other.to_string()),
-    }
-}
-
-fn damage(content: &[u8], turn: usize, dice: &mut Dice) -> (&'static str, Vec<u8>) {
-    match turn % 3 {
-        // The first is empty.
-        0 => {
-            ("truncated", content[..if turn == 0 { 0 } else { dice.below(content.len()) }].to_vec())
-        }
-        1 => {
-            let mut mutated = content.to_vec();
-            for _ in 0..=dice.below(8) {
-                let (at, value) = (
-                    dice.below(content.len()),
-                    [0, 0xFF, 0x7F, dice.below(256) as u8][dice.below(4)],
-                );
-                mutated.get_mut(at).into_iter().for_each(|byte| *byte = value);
-            }
-            ("mutated", mutated)
-        }
-        _ => ("random", (0..dice.below(4096)).map(|_| dice.below(256) as u8).collect()),
-    }
-}
-
-/// A linear congruential generator, with Knuth's constants.
-struct Dice(u64);
-
-impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % bound.max(1)
-    }
+    let actual = match ran.answer {
+        Ok(answer) => format!("it answered {}", u8::from(answer)),
+        Err(cause) => cause.to_string(),
+    };
+    Some(format!("expected {expected}, and {actual}"))
 }

@@ -1,13 +1,12 @@
-//! Builds a marketplace's signed files, into a folder that any static server can host.
+//! Builds a marketplace's signed files, in a folder that any static web server can serve.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
 use stockade_document::{Document, Problem};
 use stockade_launch::UserContext;
 use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, Oracle, read_manifest};
-use stockade_manifest::marketplace::Signer;
+use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::marketplace::index::{
     Artifact, BUNDLE_SUFFIX, Index, Listing, PLATFORM, Release, SCHEMA,
 };
@@ -17,182 +16,125 @@ use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
 use stockade_types::{MarketplaceName, Sha256Hash};
 
-use super::{build, exercise, review, run};
-use crate::marketplace::{Error, check_signature, public_key_in};
+use super::{AuthoringError, Signing, build, exercise, review};
+use crate::marketplace::{Error, check_signature};
 
-const INDEX: &str = "index.json";
-const SETTINGS: &str = "marketplace.toml";
+const INDEX_FILE: &str = "index.json";
+const SETTINGS_FILE: &str = "marketplace.toml";
+const TEST_ROUNDS: usize = 10;
 
-pub enum Signing {
-    /// Whatever `cosign --key` takes. Nothing is sent to a public log.
-    Key(String),
-    /// As this identity.
-    Keyless(Signer),
-}
-
+/// One run of `marketplace publish`.
 pub struct Publication<'a> {
     pub user: &'a UserContext,
     pub rules: &'a Rules,
     pub catalog: &'a Catalog,
+    /// The folder with `marketplace.toml` and the oracles' sources.
     pub repository: &'a Path,
+    /// The folder that is served.
     pub site: &'a Path,
     pub signing: Signing,
-    /// Release only what this tag names. One that starts with `index/` signs the index alone.
+    /// Limits the run to the oracle that a `NAME/vVERSION` tag names. A tag that starts with
+    /// `index/` names no oracle, so only the index is signed.
     pub tag: Option<&'a str>,
-    /// Whether to build each oracle, or to take its `plugin` as it is.
+    /// Whether to build each oracle. Otherwise its `plugin` file is taken as it is.
     pub builds: bool,
 }
 
+/// The content of `marketplace.toml`.
+struct Settings {
+    name: MarketplaceName,
+    /// The yanked releases, each as `NAME@VERSION`.
+    yanked: Vec<String>,
+}
+
+/// One oracle in the repository.
+struct Project {
+    folder: PathBuf,
+    manifest: OracleManifest,
+}
+
 impl Publication<'_> {
-    /// Returns the index, and each oracle's release with whether it is new.
+    /// Releases the oracles and signs the index. Returns the index, and each oracle's name and
+    /// version together with whether that release is new.
     pub fn publish(&self) -> Result<(Index, Vec<(String, bool)>), Error> {
-        let settings = self.repository.join(SETTINGS);
-        let (marketplace, yanked) =
-            read_settings(&file::read(&settings, stockade_manifest::MAX_MANIFEST_BYTES)?)
-                .map_err(StoreError::invalid(&settings))?;
-        let earlier = self.earlier_index()?;
-        // Users refuse an index that is not newer than the last.
-        let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
-        let next = earlier
-            .as_ref()
-            .and_then(|index| index.generated.checked_add(SignedDuration::from_secs(1)).ok());
-        let plugins = earlier.map(|index| index.plugins).unwrap_or_default();
-        let mut index =
-            Index { schema: SCHEMA, marketplace, generated: now.max(next.unwrap_or(now)), plugins };
+        let settings = Settings::read(&self.repository.join(SETTINGS_FILE))?;
+        let previous = self.previous_index()?;
+        let mut index = Index {
+            schema: SCHEMA,
+            marketplace: settings.name.to_string(),
+            generated: next_timestamp(previous.as_ref()),
+            plugins: previous.map(|previous| previous.plugins).unwrap_or_default(),
+        };
 
         let mut released = Vec::new();
-        for (folder, manifest) in self.wanted()? {
-            let is_new = self.release(&folder, &manifest, &mut index)?;
-            released.push((format!("{} {}", manifest.name, manifest.version), is_new));
+        for project in self.selected_projects()? {
+            let is_new = self.release_if_new(&project, &mut index)?;
+            let OracleManifest { name, version, .. } = &project.manifest;
+            released.push((format!("{name} {version}"), is_new));
         }
-        let mut unknown = yanked.clone();
-        for Listing { name, versions } in &mut index.plugins {
-            for release in versions {
-                let id = format!("{name}@{}", release.version);
-                // For good, or a release from an older commit would undo it.
-                release.yanked |= yanked.contains(&id);
-                unknown.retain(|other| *other != id);
-            }
-        }
-        if let Some(unknown) = unknown.first() {
-            return Err(Error::new(
-                format!("{SETTINGS} yanks `{unknown}`, which was never released"),
-                "write it as NAME@X.Y.Z",
-            ));
-        }
-        self.write_signed(INDEX, &serde_json::to_vec_pretty(&index).unwrap_or_default())?;
+        apply_yanks(&mut index, &settings.yanked)?;
+        self.write_signed(INDEX_FILE, &serde_json::to_vec_pretty(&index).unwrap_or_default())?;
         Ok((index, released))
     }
 
-    /// It is about to be signed again, so whoever can write the site must not have changed it.
-    fn earlier_index(&self) -> Result<Option<Index>, Error> {
-        let path = self.site.join(INDEX);
+    /// Reads the site's index, and verifies its signature. The content is about to be signed again,
+    /// so a change by anyone who can write to the site must be noticed first.
+    fn previous_index(&self) -> Result<Option<Index>, Error> {
+        let path = self.site.join(INDEX_FILE);
         let Some(bytes) = file::read_if_present(&path)? else { return Ok(None) };
-        let signer = match &self.signing {
-            Signing::Keyless(identity) => identity.clone(),
-            Signing::Key(key) => {
-                let scratch = self.user.scratch()?;
-                let public = scratch.path().join("key.pub");
-                run(Command::new("cosign")
-                    .args(["public-key", &format!("--key={key}"), "--outfile"])
-                    .arg(&public))?;
-                let pem = file::read(&public, stockade_manifest::MAX_MANIFEST_BYTES)?;
-                Signer::Key { public_key: public_key_in(&String::from_utf8_lossy(&pem))? }
-            }
-        };
-        let bundle = file::read(
-            &self.site.join(format!("{INDEX}{BUNDLE_SUFFIX}")),
-            stockade_manifest::MAX_MANIFEST_BYTES,
-        )?;
-        check_signature(&signer, &format!("`{}`", path.display()), &bytes, &bundle)?;
+        let signer = self.signing.signer(self.user)?;
+        let signature_file = self.site.join(format!("{INDEX_FILE}{BUNDLE_SUFFIX}"));
+        let signature = file::read(&signature_file, MAX_MANIFEST_BYTES)?;
+        check_signature(&signer, &format!("`{}`", path.display()), &bytes, &signature)?;
         Ok(Some(Index::parse(&bytes).map_err(StoreError::invalid(&path))?))
     }
 
-    fn wanted(&self) -> Result<Vec<(PathBuf, OracleManifest)>, Error> {
-        let folders = file::entries(&self.repository.join("oracles"))
-            .into_iter()
-            .filter(|folder| folder.is_dir());
-        let mut all = folders
-            .map(|folder| Ok((read_manifest(&folder)?.0, folder)))
-            .collect::<Result<Vec<_>, Error>>()?;
-        if let Some(tag) = self.tag {
-            all.retain(|(one, _)| tag == format!("{}/v{}", one.name, one.version));
-            if all.is_empty() && !tag.starts_with("index/") {
-                return Err(Error::new(
-                    format!("no oracle has the name and version in the tag `{tag}`"),
-                    "set `version` in its plugin.toml first",
-                ));
+    fn selected_projects(&self) -> Result<Vec<Project>, Error> {
+        let mut projects = Vec::new();
+        for folder in file::entries(&self.repository.join("oracles")) {
+            if folder.is_dir() {
+                let (manifest, _) = read_manifest(&folder)?;
+                projects.push(Project { folder, manifest });
             }
         }
-        Ok(all.into_iter().map(|(manifest, folder)| (folder, manifest)).collect())
+        if let Some(tag) = self.tag {
+            projects.retain(|Project { manifest, .. }| {
+                tag == format!("{}/v{}", manifest.name, manifest.version)
+            });
+            if projects.is_empty() && !tag.starts_with("index/") {
+                return Err(AuthoringError::UnknownTag(tag.to_owned()).into());
+            }
+        }
+        Ok(projects)
     }
 
-    /// False if this version is out already. Its files are never replaced.
-    fn release(
-        &self,
-        folder: &Path,
-        manifest: &OracleManifest,
-        index: &mut Index,
-    ) -> Result<bool, Error> {
-        let OracleManifest { name, version, .. } = manifest;
-        let manifest_bytes =
-            file::read(&folder.join(FILE_NAME), stockade_manifest::MAX_MANIFEST_BYTES)?;
-        let earlier = index.listing(name).map_or(&[][..], |listing| &listing.versions);
-        if let Some(same) = earlier.iter().find(|release| release.version == *version) {
-            let changed = || {
-                Error::new(
-                    format!("`{name}` {version} has been released with another manifest"),
-                    "raise its `version`",
-                )
-            };
-            return (same.manifest_sha256 == Sha256Hash::of(&manifest_bytes))
-                .then_some(false)
-                .ok_or_else(changed);
-        }
-        let major = |version: &str| parse_version(version).map(|version| version.major).ok();
-        let sibling = earlier.iter().find(|release| major(&release.version) == major(version));
-        let sibling = sibling
-            .map(|release| read_manifest(&self.site.join(name).join(&release.version)))
-            .transpose()?;
-
-        self.builds.then(|| build(folder, true)).transpose()?;
-        let failed = |check: &str, why: &str| {
-            Error::new(
-                format!("`{name}` fails its {check}: {why}"),
-                format!("run `stockade oracle {check} {}`", folder.display()),
-            )
+    /// Adds the project's version to the site and the index. Returns false if that version is
+    /// released already, because a release's files are never replaced.
+    fn release_if_new(&self, project: &Project, index: &mut Index) -> Result<bool, Error> {
+        let OracleManifest { name, version, .. } = &project.manifest;
+        let manifest_bytes = file::read(&project.folder.join(FILE_NAME), MAX_MANIFEST_BYTES)?;
+        let releases = match index.listing(name) {
+            Some(listing) => listing.versions.as_slice(),
+            None => &[],
         };
-        if let Some(finding) =
-            review(self.catalog, folder, sibling.map(|(manifest, _)| manifest))?.findings.first()
-        {
-            return Err(failed("review", &finding.message));
-        }
-        let tested = exercise((self.user, self.rules), &Oracle::read(folder)?, folder, 10)?;
-        if let Some(failure) = tested.iter().find_map(|case| case.failure.as_ref()) {
-            return Err(failed("test", failure));
+        if let Some(existing) = releases.iter().find(|release| release.version == *version) {
+            if existing.manifest_sha256 != Sha256Hash::of(&manifest_bytes) {
+                let error = AuthoringError::ManifestChanged {
+                    name: name.clone(),
+                    version: version.clone(),
+                };
+                return Err(error.into());
+            }
+            return Ok(false);
         }
 
-        let ((os, arch), binary) =
-            (PLATFORM, file::read(&folder.join(BINARY_NAME), LARGEST_BINARY_BYTES)?);
-        let (manifest_url, url) = (
-            format!("{name}/{version}/{FILE_NAME}"),
-            format!("{name}/{version}/plugin-{os}-{arch}"),
-        );
-        let artifact = Artifact {
-            os: os.into(),
-            arch: arch.into(),
-            bundle_url: self.write_signed(&url, &binary)?,
-            sha256: Sha256Hash::of(&binary),
-            url,
-        };
-        let release = Release {
-            version: version.clone(),
-            manifest_bundle_url: self.write_signed(&manifest_url, &manifest_bytes)?,
-            manifest_url,
-            manifest_sha256: Sha256Hash::of(&manifest_bytes),
-            yanked: false,
-            artifacts: vec![artifact],
-        };
+        let baseline = self.first_manifest_of_major(&project.manifest, releases)?;
+        if self.builds {
+            let is_locked = true;
+            build(&project.folder, is_locked)?;
+        }
+        self.review_and_test(project, baseline)?;
+        let release = self.write_release(project, &manifest_bytes)?;
         match index.plugins.iter_mut().find(|listing| listing.name == *name) {
             Some(listing) => listing.versions.push(release),
             None => index.plugins.push(Listing { name: name.clone(), versions: vec![release] }),
@@ -200,34 +142,121 @@ impl Publication<'_> {
         Ok(true)
     }
 
-    /// Signs a draft, so that a failure leaves the site as it was. Returns the signature's path.
-    fn write_signed(&self, path: &str, bytes: &[u8]) -> Result<String, Error> {
-        let (scratch, bundle_path) = (self.user.scratch()?, format!("{path}{BUNDLE_SUFFIX}"));
-        let (draft, bundle) = (scratch.path().join("file"), scratch.path().join("bundle"));
-        file::write(&draft, bytes)?;
-        let mut cosign = Command::new("cosign");
-        cosign.args(["sign-blob", "--yes", "--bundle"]).arg(&bundle);
-        if let Signing::Key(key) = &self.signing {
-            cosign.args([
-                &format!("--key={key}"),
-                "--use-signing-config=false",
-                "--tlog-upload=false",
-            ]);
+    /// Reads the manifest of the first release that has the same major version as `manifest`.
+    fn first_manifest_of_major(
+        &self,
+        manifest: &OracleManifest,
+        releases: &[Release],
+    ) -> Result<Option<OracleManifest>, Error> {
+        let major = |version: &str| parse_version(version).ok().map(|version| version.major);
+        let wanted = major(&manifest.version);
+        let Some(first) = releases.iter().find(|release| major(&release.version) == wanted) else {
+            return Ok(None);
+        };
+        let (released, _) = read_manifest(&self.site.join(&manifest.name).join(&first.version))?;
+        Ok(Some(released))
+    }
+
+    fn review_and_test(
+        &self,
+        project: &Project,
+        baseline: Option<OracleManifest>,
+    ) -> Result<(), Error> {
+        let name = project.manifest.name.clone();
+        let folder = project.folder.clone();
+        let findings = review(self.catalog, &folder, baseline)?.findings;
+        if let Some(first) = findings.into_iter().next() {
+            return Err(
+                AuthoringError::ReviewFailed { name, folder, finding: first.message }.into()
+            );
         }
-        run(cosign.arg(draft))?;
-        file::write_public(
-            &self.site.join(&bundle_path),
-            &file::read(&bundle, stockade_manifest::MAX_MANIFEST_BYTES)?,
-        )?;
-        Ok(file::write_public(&self.site.join(path), bytes).map(|()| bundle_path)?)
+        let oracle = Oracle::read(&folder)?;
+        let cases = exercise((self.user, self.rules), &oracle, &folder, TEST_ROUNDS)?;
+        if let Some(failure) = cases.into_iter().find_map(|case| case.failure) {
+            return Err(AuthoringError::TestFailed { name, folder, failure }.into());
+        }
+        Ok(())
+    }
+
+    /// Writes the project's binary and manifest to the site, and describes them for the index.
+    fn write_release(&self, project: &Project, manifest_bytes: &[u8]) -> Result<Release, Error> {
+        let OracleManifest { name, version, .. } = &project.manifest;
+        let (os, arch) = PLATFORM;
+        let binary = file::read(&project.folder.join(BINARY_NAME), LARGEST_BINARY_BYTES)?;
+        let binary_url = format!("{name}/{version}/plugin-{os}-{arch}");
+        let manifest_url = format!("{name}/{version}/{FILE_NAME}");
+        let binary_signature_url = self.write_signed(&binary_url, &binary)?;
+        let manifest_signature_url = self.write_signed(&manifest_url, manifest_bytes)?;
+
+        let artifact = Artifact {
+            os: os.into(),
+            arch: arch.into(),
+            url: binary_url,
+            sha256: Sha256Hash::of(&binary),
+            bundle_url: binary_signature_url,
+        };
+        Ok(Release {
+            version: version.clone(),
+            manifest_url,
+            manifest_sha256: Sha256Hash::of(manifest_bytes),
+            manifest_bundle_url: manifest_signature_url,
+            yanked: false,
+            artifacts: vec![artifact],
+        })
+    }
+
+    /// Writes a file and its signature to the site, and returns the signature's relative path.
+    /// Signing comes first, so that a failure to sign leaves the site as it was.
+    fn write_signed(&self, path: &str, bytes: &[u8]) -> Result<String, Error> {
+        let signature = self.signing.sign(self.user, bytes)?;
+        let signature_path = format!("{path}{BUNDLE_SUFFIX}");
+        file::write_public(&self.site.join(&signature_path), &signature)?;
+        file::write_public(&self.site.join(path), bytes)?;
+        Ok(signature_path)
     }
 }
 
-/// The marketplace's name, and what it has yanked.
-fn read_settings(bytes: &[u8]) -> Result<(String, Vec<String>), Problem> {
-    let document = Document::toml(bytes)?;
-    let mut root = document.root();
-    let settings =
-        (root.required::<MarketplaceName>("name")?.to_string(), root.or_default("yanked")?);
-    root.refuse_unknown().map(|()| settings)
+impl Settings {
+    fn read(path: &Path) -> Result<Self, StoreError> {
+        Self::parse(&file::read(path, MAX_MANIFEST_BYTES)?).map_err(StoreError::invalid(path))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let document = Document::toml(bytes)?;
+        let mut root = document.root();
+        let settings = Self { name: root.required("name")?, yanked: root.or_default("yanked")? };
+        root.refuse_unknown()?;
+        Ok(settings)
+    }
+}
+
+/// Returns the current time in whole seconds, but at least one second after the previous index.
+/// Users refuse an index that is not newer than the last index that they saw.
+fn next_timestamp(previous: Option<&Index>) -> Timestamp {
+    let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+    if let Some(previous) = previous
+        && let Ok(earliest) = previous.generated.checked_add(SignedDuration::from_secs(1))
+    {
+        return now.max(earliest);
+    }
+    now
+}
+
+/// Marks the listed releases as yanked. A yank is never undone, because otherwise publishing from
+/// an older commit would undo the yank.
+fn apply_yanks(index: &mut Index, yanked: &[String]) -> Result<(), AuthoringError> {
+    let mut released = Vec::new();
+    for Listing { name, versions } in &mut index.plugins {
+        for release in versions {
+            let id = format!("{name}@{}", release.version);
+            if yanked.contains(&id) {
+                release.yanked = true;
+            }
+            released.push(id);
+        }
+    }
+    match yanked.iter().find(|id| !released.contains(id)) {
+        Some(unknown) => Err(AuthoringError::UnknownYank(unknown.clone())),
+        None => Ok(()),
+    }
 }

@@ -1,4 +1,4 @@
-//! The part of an oracle's review that a machine can do. It runs none of the oracle's code.
+//! The part of an oracle's review that a machine can do. None of the oracle's code is run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,155 +12,196 @@ use stockade_manifest::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_v
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_store::{Error as StoreError, file};
 
-use super::{exercise, scaffold, sources};
+use super::Finding;
+use super::exercise::read_cases;
+use super::scaffold::is_generated;
+use super::scan::scan_file;
 use crate::marketplace::Error;
 
 const WAIVERS_FILE: &str = "review.toml";
-/// The findings that are no guess, and so cannot be waived.
-const CERTAIN: &[&str] = &["bundled_name", "fixtures", "version_rule"];
+/// These findings are facts rather than guesses, so they cannot be waived.
+const UNWAIVABLE: &[&str] = &["bundled_name", "fixtures", "version_rule"];
+/// The folders that tools leave in an oracle's folder.
+const OUTPUT_FOLDERS: &[&str] = &["target", "failures", ".git"];
 
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    pub code: &'static str,
-    pub place: String,
-    pub message: String,
-}
+const UNCHECKED_LANGUAGE_ITEM: &str =
+    "It has no code for the network, processes or system calls. Only Rust and Go are checked.";
+const CHANGED_SDK_ITEM: &str =
+    "`sdk/` differs from this Stockade's SDK, and every difference is harmless.";
 
 #[derive(Debug, Serialize)]
 pub struct Review {
     pub name: String,
     pub version: String,
-    /// The earlier version that the version rule was checked against.
+    /// The previous version that the version rule was checked against.
     pub compared_with: Option<String>,
     pub findings: Vec<Finding>,
-    /// What is left for a person.
+    /// The statements that a person still has to confirm.
     pub checklist: Vec<String>,
 }
 
-/// Without `previous`, the version rule is checked against the oracle's tags in git.
+/// The result of scanning an oracle's files.
+#[derive(Default)]
+struct Scan {
+    findings: Vec<Finding>,
+    is_sdk_changed: bool,
+}
+
+/// Reviews the oracle in `folder`. Without `previous`, the version rule is checked against the
+/// oracle's tags in git.
 pub fn review(
     catalog: &Catalog,
     folder: &Path,
     previous: Option<OracleManifest>,
 ) -> Result<Review, Error> {
-    let (manifest, mut findings) = (read_manifest(folder)?.0, Vec::new());
-    let mut found = |code, place: &str, message: String| {
-        findings.push(Finding { code, place: place.to_owned(), message })
-    };
-    objections(&manifest)
-        .into_iter()
-        .for_each(|Objection { code, message }| found(code, FILE_NAME, message));
-    if catalog.is_bundled(&manifest.name) {
-        found(
-            "bundled_name",
-            FILE_NAME,
-            "a bundled oracle has this name, so nobody could install it".into(),
-        );
-    }
-    let previous = previous.or_else(|| tagged(folder, &manifest));
-    if let Some(Err(problem)) =
-        previous.as_ref().map(|previous| manifest.check_version_rule(previous))
-    {
-        found("version_rule", FILE_NAME, problem.message);
-    }
-    match exercise::cases(folder) {
-        Err(StoreError::Invalid { problem, .. }) => {
-            found("fixtures", CASES_FILE, problem.to_string())
-        }
-        Err(_) => found("fixtures", CASES_FILE, "it cannot be read".into()),
-        Ok(_) => {}
-    }
-    let has = |name| folder.join(name).exists();
-    if has("Cargo.toml") && !has("Cargo.lock") {
-        found(
-            "unpinned_dependency",
-            "Cargo.lock",
-            "it is missing; `stockade oracle test` writes it".into(),
-        );
-    }
+    let (manifest, _) = read_manifest(folder)?;
+    let previous = previous.or_else(|| tagged_manifest(folder, &manifest));
+    let mut findings = review_manifest(catalog, &manifest, previous.as_ref());
+    findings.extend(review_project(folder));
+    let scan = scan_folder(folder)?;
+    let mut checklist = checklist_for(folder, &manifest, &scan);
+    findings.extend(scan.findings);
 
-    let mut sdk_differs = false;
-    let mut stock: Vec<_> = scaffold::sdk_files().collect();
-    stock.push((".cargo/config.toml".to_owned(), scaffold::CARGO_CONFIG.to_owned()));
-    for place in files_in(folder).into_iter().filter(|place| place != Path::new(BINARY_NAME)) {
-        let path = folder.join(&place);
-        if path.is_symlink() {
-            let message = "it is a link, whose target is not under review".into();
-            findings.push(Finding { code: "link", place: place.display().to_string(), message });
-            continue;
-        }
-        let bytes = file::read(&path, file::LARGEST_BYTES)?;
-        if !stock.iter().any(|(own, text)| Path::new(own) == place && text.as_bytes() == bytes) {
-            findings.extend(sources::check(&place, &bytes));
-            sdk_differs |= place.starts_with("sdk");
-        }
-    }
-
-    let has_more = !manifest.meaning.inputs.is_empty() || manifest.meaning.detail;
-    let is_unchecked = !has("Cargo.toml") && !has("go.mod");
-    let further = [
-        is_unchecked.then_some("It has no code for the network, processes or system calls. Only Rust and Go are checked."),
-        sdk_differs.then_some("`sdk/` differs from this Stockade's SDK, and every difference is harmless."),
-    ];
-    let common = CHECKLIST.iter().chain(FURTHER_CHECKLIST.iter().filter(|_| has_more)).copied();
-    let mut checklist: Vec<String> =
-        common.chain(further.into_iter().flatten()).map(Into::into).collect();
+    // A waived finding becomes an item on the checklist, so that a person judges the waiver.
     let waivers =
-        file::parse_if_present(&folder.join(WAIVERS_FILE), read_waivers)?.unwrap_or_default();
-    let is_waived = |finding: &mut Finding| {
-        !CERTAIN.contains(&finding.code) && waivers.contains_key(finding.code)
-    };
-    for Finding { code, place, message } in findings.extract_if(.., is_waived) {
-        checklist.push(format!(
-            "The author is right to waive `{code}` ({place}: {message}): {}",
-            waivers[code]
-        ));
+        file::parse_if_present(&folder.join(WAIVERS_FILE), parse_waivers)?.unwrap_or_default();
+    let mut remaining = Vec::new();
+    for finding in findings {
+        let Finding { code, place, message } = &finding;
+        match waivers.get(*code) {
+            Some(reason) if !UNWAIVABLE.contains(code) => checklist.push(format!(
+                "The author is right to waive `{code}` ({place}: {message}): {reason}"
+            )),
+            _ => remaining.push(finding),
+        }
     }
-    let (name, version) = (manifest.name, manifest.version);
     Ok(Review {
-        name: name.to_string(),
-        version,
+        name: manifest.name.to_string(),
+        version: manifest.version,
         compared_with: previous.map(|previous| previous.version),
-        findings,
+        findings: remaining,
         checklist,
     })
 }
 
-/// From each finding's code to the reason.
-fn read_waivers(bytes: &[u8]) -> Result<BTreeMap<String, String>, Problem> {
-    let document = Document::toml(bytes)?;
-    let mut root = document.root();
-    let waivers = root.or_default("waive")?;
-    root.refuse_unknown().map(|()| waivers)
+fn review_manifest(
+    catalog: &Catalog,
+    manifest: &OracleManifest,
+    previous: Option<&OracleManifest>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for Objection { code, message } in objections(manifest) {
+        findings.push(Finding::new(code, FILE_NAME, message));
+    }
+    if catalog.is_bundled(&manifest.name) {
+        let message = "a bundled oracle has this name, so nobody could install it";
+        findings.push(Finding::new("bundled_name", FILE_NAME, message));
+    }
+    if let Some(previous) = previous
+        && let Err(problem) = manifest.check_version_rule(previous)
+    {
+        findings.push(Finding::new("version_rule", FILE_NAME, problem.message));
+    }
+    findings
 }
 
-/// Relative to `folder`, and without what a build leaves there.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut waiting) = (Vec::new(), file::entries(folder));
-    waiting
-        .retain(|entry| !["target", "failures", ".git"].iter().any(|name| entry.ends_with(name)));
-    while let Some(entry) = waiting.pop() {
-        match entry.is_dir() && !entry.is_symlink() {
-            true => waiting.extend(file::entries(&entry)),
-            false => files.extend(entry.strip_prefix(folder).ok().map(Path::to_owned)),
+/// Checks that the project has its test cases and its `Cargo.lock`.
+fn review_project(folder: &Path) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Err(error) = read_cases(folder) {
+        let message = match error {
+            StoreError::Invalid { problem, .. } => problem.to_string(),
+            _ => "it cannot be read".to_owned(),
+        };
+        findings.push(Finding::new("fixtures", CASES_FILE, message));
+    }
+    if folder.join("Cargo.toml").exists() && !folder.join("Cargo.lock").exists() {
+        let message = "it is missing; `stockade oracle test` writes it";
+        findings.push(Finding::new("unpinned_dependency", "Cargo.lock", message));
+    }
+    findings
+}
+
+fn scan_folder(folder: &Path) -> Result<Scan, StoreError> {
+    let mut scan = Scan::default();
+    for relative in source_files(folder) {
+        let path = folder.join(&relative);
+        if path.is_symlink() {
+            let message = "it is a link, whose target is not under review";
+            scan.findings.push(Finding::new("link", relative.display(), message));
+            continue;
+        }
+        let bytes = file::read(&path, file::LARGEST_BYTES)?;
+        if is_generated(&relative, &bytes) {
+            continue;
+        }
+        scan.findings.extend(scan_file(&relative, &bytes));
+        if relative.starts_with("sdk") {
+            scan.is_sdk_changed = true;
+        }
+    }
+    Ok(scan)
+}
+
+/// Lists the files and links below `folder` by their relative paths, without any build output.
+fn source_files(folder: &Path) -> Vec<PathBuf> {
+    let mut pending = file::entries(folder);
+    pending.retain(|path| !OUTPUT_FOLDERS.iter().any(|name| path.ends_with(name)));
+    let mut files = Vec::new();
+    while let Some(path) = pending.pop() {
+        if path.is_dir() && !path.is_symlink() {
+            pending.extend(file::entries(&path));
+        } else if let Ok(relative) = path.strip_prefix(folder)
+            && relative != Path::new(BINARY_NAME)
+        {
+            files.push(relative.to_owned());
         }
     }
     files.sort();
     files
 }
 
-/// The manifest at the oracle's first tag in this major version, or else at its last tag.
-fn tagged(folder: &Path, manifest: &OracleManifest) -> Option<OracleManifest> {
-    let git = |words: &[&str]| {
-        Some(Command::new("git").args(words).current_dir(folder).output().ok()?.stdout)
-    };
-    let (prefix, major) =
-        (format!("{}/v", manifest.name), parse_version(&manifest.version).ok()?.major);
-    let tags = String::from_utf8(git(&["tag", "--list", &format!("{prefix}*")])?).ok()?;
-    let mut versions: Vec<_> =
-        tags.lines().filter_map(|tag| parse_version(tag.strip_prefix(&prefix)?).ok()).collect();
+fn checklist_for(folder: &Path, manifest: &OracleManifest, scan: &Scan) -> Vec<String> {
+    let mut items = CHECKLIST.to_vec();
+    if !manifest.meaning.inputs.is_empty() || manifest.meaning.detail {
+        items.extend(FURTHER_CHECKLIST);
+    }
+    if !folder.join("Cargo.toml").exists() && !folder.join("go.mod").exists() {
+        items.push(UNCHECKED_LANGUAGE_ITEM);
+    }
+    if scan.is_sdk_changed {
+        items.push(CHANGED_SDK_ITEM);
+    }
+    items.into_iter().map(str::to_owned).collect()
+}
+
+/// Returns the author's reason for each waived code.
+fn parse_waivers(bytes: &[u8]) -> Result<BTreeMap<String, String>, Problem> {
+    let document = Document::toml(bytes)?;
+    let mut root = document.root();
+    let waivers = root.or_default("waive")?;
+    root.refuse_unknown()?;
+    Ok(waivers)
+}
+
+/// Reads the manifest at the oracle's first tag with the same major version, or else at its last
+/// tag. `None` if there is no tag, or if git cannot be asked.
+fn tagged_manifest(folder: &Path, manifest: &OracleManifest) -> Option<OracleManifest> {
+    let major = parse_version(&manifest.version).ok()?.major;
+    let prefix = format!("{}/v", manifest.name);
+    let tags = git_output(folder, &["tag", "--list", &format!("{prefix}*")])?;
+    let mut versions: Vec<_> = str::from_utf8(&tags)
+        .ok()?
+        .lines()
+        .filter_map(|tag| parse_version(tag.strip_prefix(&prefix)?).ok())
+        .collect();
     versions.sort();
+
     let version = versions.iter().find(|version| version.major == major).or(versions.last())?;
-    OracleManifest::parse(&git(&["show", &format!("refs/tags/{prefix}{version}:./{FILE_NAME}")])?)
-        .ok()
+    let file_at_tag = format!("refs/tags/{prefix}{version}:./{FILE_NAME}");
+    OracleManifest::parse(&git_output(folder, &["show", &file_at_tag])?).ok()
+}
+
+fn git_output(folder: &Path, args: &[&str]) -> Option<Vec<u8>> {
+    Some(Command::new("git").args(args).current_dir(folder).output().ok()?.stdout)
 }

@@ -5,83 +5,98 @@ use std::path::Path;
 use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST};
 use stockade_store::file;
 
+use super::AuthoringError;
 use crate::marketplace::Error;
 
-macro_rules! templates {
-    ($folder:literal: $($path:literal = $template:literal),+ $(,)?) => {
-        [$(($path, include_str!(concat!("../../templates/", $folder, "/", $template)))),+]
+macro_rules! template {
+    ($path:literal) => {
+        include_str!(concat!("../../templates/", $path))
     };
 }
 
-pub(super) const CARGO_CONFIG: &str = include_str!("../../templates/oracle/cargo-config.toml");
+const CARGO_CONFIG: (&str, &str) = (".cargo/config.toml", template!("oracle/cargo-config.toml"));
 
-/// The SDK is on no registry, so each oracle has a copy.
-pub(super) fn sdk_files() -> impl Iterator<Item = (String, String)> {
-    let manifest = include_str!("../../templates/oracle/sdk.toml")
-        .replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-    let sources = stockade_oracle_sdk::SOURCES
-        .map(|(name, text)| (format!("sdk/src/{name}"), text.to_owned()));
-    let others = [
-        ("sdk/Cargo.toml", manifest),
-        ("sdk/rustfmt.toml", "disable_all_formatting = true\n".to_owned()),
-    ];
-    sources.into_iter().chain(others.map(|(path, text)| (path.to_owned(), text)))
-}
+/// Each file's path in a new oracle's folder, and its content.
+const ORACLE_FILES: &[(&str, &str)] = &[
+    ("Cargo.toml", template!("oracle/package.toml")),
+    CARGO_CONFIG,
+    (".gitignore", template!("oracle/gitignore")),
+    ("plugin.toml", template!("oracle/plugin.toml")),
+    ("src/main.rs", template!("oracle/main.rs")),
+    ("tests/contract.rs", template!("oracle/contract.rs")),
+    ("testdata/expected.toml", template!("oracle/expected.toml")),
+    ("testdata/ended.txt", "one\ntwo\n"),
+    ("testdata/open.txt", "one\ntwo"),
+    ("testdata/binary", "\0"),
+];
+
+/// Each file's path in a new marketplace's folder, and its content.
+const MARKETPLACE_FILES: &[(&str, &str)] = &[
+    ("marketplace.toml", template!("marketplace/marketplace.toml")),
+    ("README.md", template!("marketplace/readme.md")),
+    ("REVIEW.md", template!("marketplace/review.md")),
+    (".gitignore", template!("marketplace/gitignore")),
+    (".github/workflows/pull-request.yml", template!("marketplace/pull-request.yml")),
+    (".github/workflows/release.yml", template!("marketplace/release.yml")),
+    ("oracles/.gitkeep", ""),
+];
 
 pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
-    let files = templates! { "oracle":
-        "Cargo.toml" = "package.toml",
-        ".cargo/config.toml" = "cargo-config.toml",
-        ".gitignore" = "gitignore",
-        "plugin.toml" = "plugin.toml",
-        "src/main.rs" = "main.rs",
-        "tests/contract.rs" = "contract.rs",
-        "testdata/expected.toml" = "expected.toml",
-    };
-    let fixtures = [
-        ("testdata/ended.txt", "one\ntwo\n"),
-        ("testdata/open.txt", "one\ntwo"),
-        ("testdata/binary", "\0"),
-    ];
+    check_empty(folder)?;
     let package = format!("oracle-{}", name.replace('.', "-"));
-    let filled = |(path, text): (&str, &str)| {
-        (path.to_owned(), text.replace("@NAME@", name).replace("@PACKAGE@", &package))
-    };
-    write_all(folder, files.into_iter().chain(fixtures).map(filled).chain(sdk_files()))
+    for (path, template) in ORACLE_FILES {
+        let text = template.replace("@NAME@", name).replace("@PACKAGE@", &package);
+        file::write_public(&folder.join(path), text.as_bytes())?;
+    }
+    for (path, text) in sdk_files() {
+        file::write_public(&folder.join(path), text.as_bytes())?;
+    }
+    Ok(())
 }
 
 pub fn new_marketplace(folder: &Path, name: &str) -> Result<(), Error> {
-    let files = templates! { "marketplace":
-        "marketplace.toml" = "marketplace.toml",
-        "README.md" = "readme.md",
-        "REVIEW.md" = "review.md",
-        ".gitignore" = "gitignore",
-        ".github/workflows/pull-request.yml" = "pull-request.yml",
-        ".github/workflows/release.yml" = "release.yml",
-    };
-    let [common, further] = [CHECKLIST, FURTHER_CHECKLIST]
-        .map(|items| items.iter().map(|item| format!("- [ ] {item}\n")).collect::<String>());
-    let filled = |(path, text): (&str, &str)| {
-        (
-            path.to_owned(),
-            text.replace("@NAME@", name)
-                .replace("@CHECKLIST@\n", &common)
-                .replace("@FURTHER@\n", &further),
-        )
-    };
-    write_all(folder, files.into_iter().chain([("oracles/.gitkeep", "")]).map(filled))
+    check_empty(folder)?;
+    let checklist = markdown_checklist(CHECKLIST);
+    let further_checklist = markdown_checklist(FURTHER_CHECKLIST);
+    for (path, template) in MARKETPLACE_FILES {
+        let text = template
+            .replace("@NAME@", name)
+            .replace("@CHECKLIST@\n", &checklist)
+            .replace("@FURTHER@\n", &further_checklist);
+        file::write_public(&folder.join(path), text.as_bytes())?;
+    }
+    Ok(())
 }
 
-fn write_all(
-    folder: &Path,
-    mut files: impl Iterator<Item = (String, String)>,
-) -> Result<(), Error> {
-    if file::entries(folder).iter().any(|entry| !entry.ends_with(".git")) {
-        return Err(Error::new(
-            format!("`{}` exists already, and is not empty", folder.display()),
-            "choose another name",
-        ));
+/// Whether a file is the SDK or the Cargo config, exactly as [`new_oracle`] writes that file. Such
+/// a file needs no review.
+pub(super) fn is_generated(relative: &Path, bytes: &[u8]) -> bool {
+    let is_same = |path: &str, text: &str| Path::new(path) == relative && text.as_bytes() == bytes;
+    let (config_path, config_text) = CARGO_CONFIG;
+    is_same(config_path, config_text) || sdk_files().iter().any(|(path, text)| is_same(path, text))
+}
+
+/// Returns the path and the content of each file of the SDK. The SDK is in no registry, so each
+/// oracle gets a copy.
+fn sdk_files() -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for (name, text) in stockade_oracle_sdk::SOURCES {
+        files.push((format!("sdk/src/{name}"), text.to_owned()));
     }
-    Ok(files
-        .try_for_each(|(path, text)| file::write_public(&folder.join(path), text.as_bytes()))?)
+    let manifest = template!("oracle/sdk.toml").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+    files.push(("sdk/Cargo.toml".to_owned(), manifest));
+    files.push(("sdk/rustfmt.toml".to_owned(), "disable_all_formatting = true\n".to_owned()));
+    files
+}
+
+fn markdown_checklist(items: &[&str]) -> String {
+    items.iter().map(|item| format!("- [ ] {item}\n")).collect()
+}
+
+/// A folder that is missing, or that holds only `.git`, counts as empty.
+fn check_empty(folder: &Path) -> Result<(), AuthoringError> {
+    if file::entries(folder).iter().any(|path| !path.ends_with(".git")) {
+        return Err(AuthoringError::FolderNotEmpty(folder.to_owned()));
+    }
+    Ok(())
 }

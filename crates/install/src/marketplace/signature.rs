@@ -1,11 +1,11 @@
-//! Verifies Sigstore bundles, offline, against the trust root that this build holds.
+//! Verifies Sigstore bundles offline, against the trust root that is compiled into Stockade.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sigstore_verify::crypto::{KeyAlgorithm, VerificationKey, sha256, sha384, sha512};
 use sigstore_verify::trust_root::{SIGSTORE_PRODUCTION_TRUSTED_ROOT, TrustedRoot};
 use sigstore_verify::types::{Bundle, DerPublicKey, SignatureContent};
-use sigstore_verify::{Error as Sigstore, VerificationPolicy, verify};
+use sigstore_verify::{Error as SigstoreError, VerificationPolicy, verify};
 use stockade_diagnostics::text;
 use stockade_document::Problem;
 use stockade_manifest::marketplace::Signer;
@@ -13,22 +13,20 @@ use stockade_manifest::marketplace::identity::Pattern;
 
 use super::Error;
 
-/// The key in a PEM file, or in the base64 body of one, as the config holds it.
+/// Returns the base64 body of a public key, which is what the config holds. `pem` is a PEM file,
+/// or only the body of a PEM file.
 pub fn public_key_in(pem: &str) -> Result<String, Problem> {
-    let inside = pem.split_once("BEGIN PUBLIC KEY-----").map_or(pem, |(_, rest)| rest);
-    let body: String = inside.split("-----").take(1).flat_map(str::split_whitespace).collect();
-    parse_key(&body).map(|_| body)
+    let after_header = match pem.split_once("BEGIN PUBLIC KEY-----") {
+        Some((_, rest)) => rest,
+        None => pem,
+    };
+    let before_footer = after_header.split("-----").next().unwrap_or_default();
+    let body: String = before_footer.split_whitespace().collect();
+    parse_key(&body)?;
+    Ok(body)
 }
 
-fn parse_key(body: &str) -> Result<DerPublicKey, Problem> {
-    let key = STANDARD.decode(body).ok().map(DerPublicKey::new);
-    key.filter(|key| VerificationKey::from_spki(key).is_ok()).ok_or_else(|| {
-        Problem::new("that is not an ECDSA, Ed25519 or RSA public key")
-            .with_hint("give the marketplace's cosign.pub")
-    })
-}
-
-/// `what` names the file in errors.
+/// Checks that `signer` signed `file`. `what` describes the file in errors.
 pub fn check_signature(
     signer: &Signer,
     what: &str,
@@ -36,73 +34,85 @@ pub fn check_signature(
     bundle: &[u8],
 ) -> Result<(), Error> {
     let bundle = Bundle::from_json(&String::from_utf8_lossy(bundle)).map_err(|error| {
-        bad(what, format!("it is not a Sigstore bundle, as cosign 3 writes them ({error})"))
+        bad_bundle(what, format!("it is not a Sigstore bundle, as cosign 3 writes them ({error})"))
     })?;
     match signer {
-        Signer::Key { public_key } => {
-            check_by_key(&parse_key(public_key)?, what.to_owned(), file, &bundle)
+        Signer::Key { public_key } => check_with_key(&parse_key(public_key)?, what, file, &bundle),
+        Signer::Keyless { identity_regexp, oidc_issuer } => {
+            check_keyless(&Pattern::new(identity_regexp)?, oidc_issuer, what, file, &bundle)
         }
-        Signer::Keyless { identity_regexp, oidc_issuer } => check_keyless(
-            &Pattern::new(identity_regexp)?,
-            oidc_issuer,
-            what.to_owned(),
-            file,
-            &bundle,
-        ),
     }
 }
 
-fn bad(what: &str, why: impl ToString) -> Error {
-    Error::BadBundle { what: what.to_owned(), why: text::shorten(&why.to_string(), 300).into() }
+fn parse_key(body: &str) -> Result<DerPublicKey, Problem> {
+    if let Ok(der) = STANDARD.decode(body) {
+        let key = DerPublicKey::new(der);
+        if VerificationKey::from_spki(&key).is_ok() {
+            return Ok(key);
+        }
+    }
+    Err(Problem::new("that is not an ECDSA, Ed25519 or RSA public key")
+        .with_hint("give the marketplace's cosign.pub"))
 }
 
-/// The key is all the trust there is, so its signature need be in no public log. The crate's
-/// `verify` refuses a bundle that has neither a log entry nor a timestamp.
-fn check_by_key(
+/// Checks a signature directly against the key.
+///
+/// The user trusts the key itself, so the signature does not have to be in a public log.
+/// [`verify`] cannot be used, because it refuses a bundle that has no log entry and no timestamp.
+fn check_with_key(
     key: &DerPublicKey,
-    what: String,
+    what: &str,
     file: &[u8],
     bundle: &Bundle,
 ) -> Result<(), Error> {
     let SignatureContent::MessageSignature(signed) = &bundle.content else {
-        return Err(bad(&what, "it is an attestation, and not the file's signature"));
+        return Err(bad_bundle(what, "it is an attestation, and not the file's signature"));
     };
-    let stated = signed.message_digest.as_ref().ok_or_else(|| bad(&what, "it names no file"))?;
-    let digests = [
-        sha256(file).as_bytes().to_vec(),
-        sha384(file).as_bytes().to_vec(),
-        sha512(file).as_bytes().to_vec(),
-    ];
-    if digests.iter().all(|digest| digest != stated.digest.as_bytes()) {
-        return Err(Error::OtherFile { what });
+    let Some(stated) = &signed.message_digest else {
+        return Err(bad_bundle(what, "it names no file"));
+    };
+    if !is_digest_of(stated.digest.as_bytes(), file) {
+        return Err(Error::OtherFile { what: what.to_owned() });
     }
     KeyAlgorithm::from_spki(key)
         .and_then(|algorithm| algorithm.resolve_signing_scheme(stated.algorithm))
-        .and_then(|scheme| {
-            VerificationKey::from_spki_with_scheme(key, scheme)?.verify(file, &signed.signature)
-        })
-        .map_err(|_| Error::WrongKey { what })
+        .and_then(|scheme| VerificationKey::from_spki_with_scheme(key, scheme))
+        .and_then(|key| key.verify(file, &signed.signature))
+        .map_err(|_| Error::WrongKey { what: what.to_owned() })
+}
+
+fn is_digest_of(digest: &[u8], file: &[u8]) -> bool {
+    digest == sha256(file).as_bytes()
+        || digest == sha384(file).as_bytes()
+        || digest == sha512(file).as_bytes()
 }
 
 fn check_keyless(
     identity: &Pattern,
     issuer: &str,
-    what: String,
+    what: &str,
     file: &[u8],
     bundle: &Bundle,
 ) -> Result<(), Error> {
     let root = TrustedRoot::from_json(SIGSTORE_PRODUCTION_TRUSTED_ROOT)
-        .map_err(|error| bad(&what, error))?;
-    // The crate compares identities only for equality.
-    match verify(file, bundle, &VerificationPolicy::any_identity().require_issuer(issuer), &root) {
-        Ok(verified) => match verified.identity().map(ToString::to_string) {
-            Some(signer) if identity.matches(&signer) => Ok(()),
-            other => Err(Error::WrongSigner { what, signer: other.unwrap_or_default() }),
-        },
-        Err(Sigstore::ArtifactMismatch { .. }) => Err(Error::OtherFile { what }),
-        Err(Sigstore::IssuerMismatch { expected, actual }) => {
-            Err(Error::WrongIssuer { what, found: actual.unwrap_or_default(), expected })
+        .map_err(|error| bad_bundle(what, error))?;
+    // `verify` can compare an identity only for equality, so the pattern is matched afterwards.
+    let policy = VerificationPolicy::any_identity().require_issuer(issuer);
+    let what = what.to_owned();
+    let verified = match verify(file, bundle, &policy, &root) {
+        Ok(verified) => verified,
+        Err(SigstoreError::ArtifactMismatch { .. }) => return Err(Error::OtherFile { what }),
+        Err(SigstoreError::IssuerMismatch { expected, actual }) => {
+            return Err(Error::WrongIssuer { what, found: actual.unwrap_or_default(), expected });
         }
-        Err(other) => Err(bad(&what, other)),
+        Err(other) => return Err(bad_bundle(&what, other)),
+    };
+    match verified.identity().map(ToString::to_string) {
+        Some(signer) if identity.matches(&signer) => Ok(()),
+        signer => Err(Error::WrongSigner { what, signer: signer.unwrap_or_default() }),
     }
+}
+
+fn bad_bundle(what: &str, why: impl ToString) -> Error {
+    Error::BadBundle { what: what.to_owned(), why: text::shorten(&why.to_string(), 300).into() }
 }

@@ -1,11 +1,21 @@
-//! Packs: signed bundles of skills, or of an addon's manifest, in a hosted registry.
+//! Packs: signed files that hold skills or an addon's manifest, served by a pack registry.
 
-mod author;
-mod format;
+mod build;
+mod client;
+mod fetched;
+mod index;
+mod pack;
+mod payload;
+mod payment;
+mod publish;
 mod registry;
 
-pub(crate) use self::author::check_addon_pack;
-pub use self::author::{BuildOrder, Built, build, publish};
-pub use self::format::{Pack, Payload};
-pub(crate) use self::registry::Fetched;
+pub use self::build::{BuildOptions, BuildOptions as BuildOrder, Built, build};
+pub(crate) use self::client::{fetch, newest_version};
+pub(crate) use self::fetched::FetchedPack;
+pub(crate) use self::index::Selection;
+pub use self::pack::Pack;
+pub(crate) use self::pack::check_manifest_fits_pack;
+pub use self::payload::Payload;
+pub use self::publish::publish;
 pub use self::registry::PackRegistry;

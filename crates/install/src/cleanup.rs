@@ -1,0 +1,75 @@
+//! Deletes the installs and the tool records that nothing refers to any more. They were replaced,
+//! or a killed install left them behind.
+//!
+//! A failure to delete is ignored everywhere in this file, because the next cleanup tries again.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use stockade_launch::remove_tree;
+use stockade_policy::config::Config;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Receipt, WriteLock, file};
+
+/// Deletes nothing if the config cannot be read, since then anything may be in use.
+pub(crate) fn remove_unused(store: &WriteLock<'_>) {
+    let Ok(Some(config_bytes)) = file::read_if_present(&store.config_file()) else { return };
+    let Ok(config_text) = stockade_document::decode(&config_bytes) else { return };
+    let Ok(config) = store.config() else { return };
+    for addon_folder in file::entries(&store.code_root()) {
+        remove_unused_installs(store, &config_text, &addon_folder);
+    }
+    for addon_folder in file::entries(&store.tool_records_root()) {
+        remove_unused_tool_records(store, &config, &addon_folder);
+    }
+}
+
+fn remove_unused_installs(store: &WriteLock<'_>, config_text: &str, addon_folder: &Path) {
+    let Some(rollback_entries) = rollback_entries(store, addon_folder) else { return };
+    // Searching the config's text keeps the code of an entry that has a mistake or is commented out.
+    let mut references = config_text.to_owned();
+    for server in &rollback_entries {
+        references.push_str(&server.code.concat());
+    }
+
+    for install in file::entries(addon_folder) {
+        let name = install.file_name().unwrap_or_default().to_string_lossy();
+        if references.contains(&*name) {
+            continue;
+        }
+        // An install that is still in progress holds an `flock` on its folder.
+        let is_abandoned = File::open(&install).is_ok_and(|folder| folder.try_lock().is_ok());
+        if is_abandoned {
+            let _ = remove_tree(&install);
+        }
+    }
+    // This removes only an empty folder.
+    let _ = fs::remove_dir(addon_folder);
+}
+
+fn remove_unused_tool_records(store: &WriteLock<'_>, config: &Config, addon_folder: &Path) {
+    let mut servers = rollback_entries(store, addon_folder).unwrap_or_default();
+    let name = addon_folder.file_name().unwrap_or_default().to_string_lossy();
+    if let Some(entry) = config.entry(&name) {
+        // An entry with a mistake does not tell which records are its own, so all are kept.
+        let Ok(server) = &entry.server else { return };
+        servers.push(server.clone());
+    }
+
+    let in_use: Vec<_> = servers.iter().flat_map(|server| store.offer_files(server)).collect();
+    for record in file::entries(addon_folder) {
+        if !in_use.contains(&record) {
+            let _ = fs::remove_file(record);
+        }
+    }
+    // This removes only an empty folder.
+    let _ = fs::remove_dir(addon_folder);
+}
+
+/// Returns the entries that a rollback could restore, for the addon that a folder is named after.
+/// `None` if the addon's receipts cannot be read.
+fn rollback_entries(store: &WriteLock<'_>, addon_folder: &Path) -> Option<Vec<ServerEntry>> {
+    let name = addon_folder.file_name()?.to_str()?.parse().ok()?;
+    let receipts = store.receipts(&name).ok()?;
+    Some(receipts.iter().filter_map(Receipt::replaced_entry).collect())
+}

@@ -1,0 +1,162 @@
+//! Finds and checks the user's answer to each input of a form.
+
+use std::path::Path;
+
+use stockade_launch::UserContext;
+use stockade_permissions::Grants;
+use stockade_permissions::secret::{self, SecretGrant};
+use stockade_store::{Additions, file};
+use stockade_types::{check_variable, template};
+
+use super::input::{Input, InputKind};
+use crate::paths::to_stored;
+use crate::{Error, FormError};
+
+/// The user's answers, while a form is being filled in.
+pub(crate) struct Answers<'a> {
+    pub(super) user: &'a UserContext,
+    additions: &'a mut Additions,
+    /// The names of the inputs that the form has asked for so far.
+    asked: Vec<String>,
+    answered: Answered,
+}
+
+/// What the answers mean for the addon's permissions.
+#[derive(Default)]
+pub(super) struct Answered {
+    /// The files and folders that the answers name.
+    pub(super) grants: Grants,
+    /// The secrets that the form requires and that the user did not grant by name.
+    pub(super) own_secrets: Vec<String>,
+}
+
+impl<'a> Answers<'a> {
+    pub(super) fn new(user: &'a UserContext, additions: &'a mut Additions) -> Self {
+        Self { user, additions, asked: Vec::new(), answered: Answered::default() }
+    }
+
+    /// Fails if the user answered an input that the form does not have.
+    pub(super) fn finish(self) -> Result<Answered, FormError> {
+        check_inputs_known(self.additions, &self.asked)?;
+        Ok(self.answered)
+    }
+
+    /// Returns an input's values. An optional input may have none. A secret's value is a
+    /// `{secret:NAME}` reference.
+    pub(super) fn values(&mut self, input: &Input) -> Result<Vec<String>, Error> {
+        if !self.asked.contains(&input.name) {
+            self.asked.push(input.name.clone());
+        }
+        let is_set_by_other_flag = self.is_set_by_other_flag(&input.name);
+        if input.kind == InputKind::Secret && !is_set_by_other_flag {
+            return Ok(self.secret_reference(input)?.into_iter().collect());
+        }
+
+        let typed = values_named(&self.additions.inputs, &input.name);
+        if !typed.is_empty() {
+            return self.accept_typed(input, &typed);
+        }
+        if is_set_by_other_flag {
+            let stored = values_named(&self.additions.env, &input.name);
+            return Ok(stored.iter().map(|value| template::display(value)).collect());
+        }
+        if input.is_required && input.default.is_empty() {
+            return Err(Error::MissingInput(Box::new(input.clone())));
+        }
+        self.accept_all(input, &input.default)
+    }
+
+    /// Whether `--env`, `--allow-env` or `--header` supplies a value under this name.
+    fn is_set_by_other_flag(&self, name: &str) -> bool {
+        let Additions { env, grants, headers, .. } = &*self.additions;
+        env.iter().any(|(variable, _)| variable == name)
+            || grants.env.iter().any(|variable| variable == name)
+            || headers.iter().any(|(header, _)| header.eq_ignore_ascii_case(name))
+    }
+
+    /// Accepts the values of `--input`. Only the last value counts, unless the input is a list.
+    fn accept_typed(&mut self, input: &Input, typed: &[String]) -> Result<Vec<String>, Error> {
+        let typed = if input.is_list { typed } else { &typed[typed.len() - 1..] };
+        let values = self.accept_all(input, typed)?;
+        // The accepted values are recorded in place of the typed values, because an update may run
+        // in another folder, where a relative path would mean another file.
+        self.additions.inputs.retain(|(name, _)| *name != input.name);
+        for value in &values {
+            self.additions.inputs.push((input.name.clone(), value.clone()));
+        }
+        Ok(values)
+    }
+
+    fn accept_all(&mut self, input: &Input, values: &[String]) -> Result<Vec<String>, Error> {
+        let mut accepted = Vec::new();
+        for value in values {
+            check_value(input, value)?;
+            if matches!(input.kind, InputKind::File | InputKind::Folder) && !value.is_empty() {
+                accepted.push(self.grant_path(input.kind, Path::new(value))?);
+            } else {
+                accepted.push(value.clone());
+            }
+        }
+        Ok(accepted)
+    }
+
+    /// Grants a file or a folder, and returns its real path.
+    fn grant_path(&mut self, kind: InputKind, typed: &Path) -> Result<String, Error> {
+        let path = file::resolve(&self.user.directory.join(self.user.expand_home(typed)));
+        if kind == InputKind::Folder {
+            self.answered.grants.write.push(to_stored(&path)?);
+        } else {
+            self.answered.grants.read.push(to_stored(&path)?);
+        }
+        Ok(path.display().to_string())
+    }
+
+    /// Grants a required secret. `None` for an optional secret that the user did not grant.
+    fn secret_reference(&mut self, input: &Input) -> Result<Option<String>, FormError> {
+        let name = match check_variable(&input.name) {
+            Ok(()) => input.name.clone(),
+            Err(_) => input.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+        };
+        if self.additions.inputs.iter().any(|(typed, _)| *typed == input.name) {
+            return Err(FormError::SecretAsInput(name));
+        }
+
+        let secrets = &mut self.additions.grants.secrets;
+        if let Some(granted) = secrets.iter().find(|secret| secret.name.eq_ignore_ascii_case(&name))
+        {
+            return Ok(Some(secret::reference(&granted.name)));
+        }
+        if !input.is_required {
+            return Ok(None);
+        }
+        secrets.push(SecretGrant::plain(&name));
+        self.answered.own_secrets.push(name.clone());
+        Ok(Some(secret::reference(&name)))
+    }
+}
+
+/// Fails if `--input` names an input that is not among `known`.
+pub(crate) fn check_inputs_known(additions: &Additions, known: &[String]) -> Result<(), FormError> {
+    match additions.inputs.iter().find(|(name, _)| !known.contains(name)) {
+        Some((name, _)) => Err(FormError::UnknownInput { name: name.clone(), known: known.into() }),
+        None => Ok(()),
+    }
+}
+
+fn check_value(input: &Input, value: &str) -> Result<(), FormError> {
+    let Input { name, choices, kind, .. } = input;
+    if !choices.is_empty() && !choices.iter().any(|choice| choice == value) {
+        return Err(FormError::NotAChoice { name: name.clone(), choices: choices.clone() });
+    }
+    if *kind == InputKind::Number && value.parse::<f64>().is_err() {
+        return Err(FormError::NotANumber(name.clone()));
+    }
+    if *kind == InputKind::Boolean && value.parse::<bool>().is_err() {
+        return Err(FormError::NotABoolean(name.clone()));
+    }
+    Ok(())
+}
+
+fn values_named(pairs: &[(String, String)], wanted: &str) -> Vec<String> {
+    pairs.iter().filter(|(name, _)| name == wanted).map(|(_, value)| value.clone()).collect()
+}

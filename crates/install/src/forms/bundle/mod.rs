@@ -1,0 +1,59 @@
+//! An MCPB bundle: a ZIP file with a `manifest.json`.
+
+mod archive;
+mod command;
+mod download;
+mod manifest;
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+use stockade_manifest::addon::Metadata;
+use stockade_manifest::transport::LocalCommand;
+use stockade_store::Error as StoreError;
+
+pub(crate) use self::command::FOLDER_PLACEHOLDER;
+pub(crate) use self::download::download;
+use super::answers::Answers;
+use crate::{Context, Error};
+
+/// An open bundle whose manifest has been checked.
+#[derive(Debug, Clone)]
+pub(crate) struct Bundle {
+    manifest: Value,
+    file: Arc<File>,
+}
+
+pub(crate) fn has_bundle_extension(name: &str) -> bool {
+    name.ends_with(".mcpb") || name.ends_with(".dxt")
+}
+
+impl Bundle {
+    pub(crate) fn open(file: File) -> Result<Self, Error> {
+        let bytes = archive::read_manifest(&file)?;
+        let manifest =
+            manifest::parse(&bytes).map_err(StoreError::invalid(archive::MANIFEST.as_ref()))?;
+        Ok(Self { manifest, file: Arc::new(file) })
+    }
+
+    pub(crate) fn metadata(&self) -> Metadata {
+        manifest::metadata(&self.manifest)
+    }
+
+    /// Builds the command. Paths inside the bundle start with [`FOLDER_PLACEHOLDER`].
+    pub(super) fn command(&self, answers: &mut Answers<'_>) -> Result<LocalCommand, Error> {
+        command::build(&self.manifest, answers)
+    }
+
+    /// Whether the bundle leaves its Python dependencies to be installed from an index.
+    pub(crate) fn needs_python_packages(&self) -> bool {
+        self.manifest["server"]["type"] == "uv"
+    }
+
+    /// Unpacks the bundle in `root`, which must be a real path that does not exist yet.
+    pub(crate) fn unpack(&self, context: Context<'_>, root: &Path) -> Result<(), Error> {
+        archive::unpack(context, &self.file, root)
+    }
+}

@@ -1,0 +1,111 @@
+//! `lock.json`: exactly what one install holds.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use stockade_document::check_format;
+use stockade_launch::UserContext;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Error, file};
+use stockade_types::Sha256Hash;
+
+use crate::paths::hash_file;
+
+pub(crate) const FILE_NAME: &str = "lock.json";
+const FORMAT_VERSION: u64 = 1;
+/// Comes before a link's target in [`Lockfile::files`].
+pub(crate) const LINK_MARKER: &str = "->";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lockfile {
+    format_version: u64,
+    pub packages: Vec<ResolvedPackage>,
+    /// The SHA-256 of each file and the target of each link, by path.
+    pub files: BTreeMap<String, String>,
+}
+
+/// A package or a pack in an install, at its exact version.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ResolvedPackage {
+    pub name: String,
+    pub version: String,
+    /// The hashes of the archives that this version may come from, in the package manager's own
+    /// notation. They are not all SHA-256.
+    pub hashes: Vec<String>,
+}
+
+impl ResolvedPackage {
+    pub(crate) fn from_archive(name: String, version: String, archive: Sha256Hash) -> Self {
+        Self { name, version, hashes: vec![format!("sha256:{archive}")] }
+    }
+}
+
+impl Lockfile {
+    /// Records the packages, and every file that is now in the folder.
+    pub(crate) fn write(folder: &Path, mut packages: Vec<ResolvedPackage>) -> Result<(), Error> {
+        packages.sort();
+        packages.dedup();
+        let files = hash_tree(folder)?;
+        let lockfile = Self { format_version: FORMAT_VERSION, packages, files };
+        file::write_json(&folder.join(FILE_NAME), &lockfile)
+    }
+
+    /// Reads the lockfile of an entry. `None` if the entry does not run from an install's folder.
+    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Option<Self>, Error> {
+        match install_folder(user, server) {
+            Some(folder) => Self::read(&folder),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) fn read(folder: &Path) -> Result<Option<Self>, Error> {
+        let path = folder.join(FILE_NAME);
+        let Some(lockfile) = file::read_json::<Self>(&path, "add the addon again")? else {
+            return Ok(None);
+        };
+        check_format(lockfile.format_version, FORMAT_VERSION).map_err(Error::invalid(&path))?;
+        Ok(Some(lockfile))
+    }
+}
+
+/// Hashes an entry's lockfile. `None` if the entry does not run from an install's folder.
+pub(crate) fn hash_of(
+    user: &UserContext,
+    server: &ServerEntry,
+) -> Result<Option<Sha256Hash>, Error> {
+    let Some(folder) = install_folder(user, server) else { return Ok(None) };
+    let bytes = file::read(&folder.join(FILE_NAME), file::LARGEST_BYTES)?;
+    Ok(Some(Sha256Hash::of(bytes)))
+}
+
+/// Finds the folder that Stockade installed an entry's code in.
+pub(crate) fn install_folder(user: &UserContext, server: &ServerEntry) -> Option<PathBuf> {
+    server
+        .code
+        .iter()
+        .map(|stored| user.expand_path(stored, Path::new("/")))
+        .find(|folder| folder.starts_with(user.store.code_root()))
+}
+
+/// Describes every file and link below `root` but the lockfile, as [`Lockfile::files`] does.
+pub(crate) fn hash_tree(root: &Path) -> Result<BTreeMap<String, String>, Error> {
+    let mut files = BTreeMap::new();
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder).map_err(Error::io("list", &folder))? {
+            let path = entry.map_err(Error::io("list", &folder))?.path();
+            let relative = path.strip_prefix(root).unwrap_or(&path).display().to_string();
+            if let Ok(target) = fs::read_link(&path) {
+                files.insert(relative, format!("{LINK_MARKER} {}", target.display()));
+            } else if path.is_dir() {
+                folders.push(path);
+            } else {
+                files.insert(relative, hash_file(&path)?.to_string());
+            }
+        }
+    }
+    files.remove(FILE_NAME);
+    Ok(files)
+}

@@ -1,0 +1,59 @@
+//! The part of the user's settings that a confined package manager gets.
+
+use std::path::{Path, PathBuf};
+
+use stockade_launch::UserContext;
+use stockade_store::{Error, file};
+
+const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
+
+/// The variables and files for a job. The files are deleted with the job's home when the job ends.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Settings {
+    /// A value that starts with `~/` is a path in the job's home.
+    pub(super) env: Vec<(String, String)>,
+    /// Each file's path in the job's home, and its content.
+    pub(super) files: Vec<(&'static str, String)>,
+    /// The certificates and folders that the settings name, which the job may read.
+    pub(super) readable: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// Returns settings that hold only the user's proxy variables.
+    pub(super) fn with_proxies(user: &UserContext) -> Self {
+        let is_proxy = |name: &str| PROXY_VARIABLES.contains(&name.to_ascii_lowercase().as_str());
+        let env = user_variables(user).filter(|(name, _)| is_proxy(name)).collect();
+        Self { env, ..Self::default() }
+    }
+
+    pub(super) fn set_variable(&mut self, name: impl Into<String>, value: impl Into<String>) {
+        self.env.push((name.into(), value.into()));
+    }
+
+    /// Lets the job read `value`, if `value` is an absolute path or a `file://` address.
+    pub(super) fn allow_if_path(&mut self, value: &str) {
+        let path = Path::new(value.strip_prefix("file://").unwrap_or(value));
+        if path.is_absolute() {
+            self.readable.push(file::resolve(path));
+        }
+    }
+}
+
+/// Lists the user's variables that are valid UTF-8.
+pub(super) fn user_variables(user: &UserContext) -> impl Iterator<Item = (String, String)> {
+    user.env
+        .iter()
+        .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
+}
+
+/// Reads a text file. A missing file reads as empty.
+///
+/// A file that exists and cannot be read is an error. Without the user's settings, a private
+/// package's name would be looked up in the public registry.
+pub(super) fn read_text_or_empty(path: &Path) -> Result<String, Error> {
+    if !path.is_file() {
+        return Ok(String::new());
+    }
+    let bytes = file::read(path, file::LARGEST_BYTES)?;
+    stockade_document::decode(&bytes).map_err(Error::invalid(path))
+}

@@ -1,0 +1,126 @@
+//! Fills an install's folder with the addon's code and the packs that the addon depends on.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use stockade_document::Problem;
+use stockade_manifest::addon::{Artifact, Dependency};
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Error as StoreError, file};
+use stockade_types::template;
+
+use super::InstallPlan;
+use super::bundle::install_bundle;
+use crate::packages::{self, PackageRequest};
+use crate::packs::{self, FetchedPack, Payload, Selection};
+use crate::paths::{hash_file, to_stored};
+use crate::{Context, Download, Error, Lockfile, ResolvedPackage};
+
+const MAX_ARTIFACT_BYTES: u64 = 2 << 30;
+
+/// Downloads everything into `folder`, writes the lockfile, and points `server` at the folder.
+/// Returns the packs that were installed.
+pub(super) fn fill_folder(
+    context: Context<'_>,
+    plan: &InstallPlan,
+    folder: &Path,
+    server: &mut ServerEntry,
+) -> Result<Vec<FetchedPack>, Error> {
+    let mut packs = Vec::new();
+    for dependency in &plan.dependencies {
+        packs.push(install_skills(context, dependency, folder, server)?);
+    }
+    let mut resolved: Vec<_> = packs.iter().map(lockfile_record).collect();
+
+    match &plan.download {
+        Some(Download::Package { package, bins, python }) => {
+            let permit = &plan.permit_package_manager(context.rules)?;
+            let request = PackageRequest { permit, package, bins, python: python.as_deref() };
+            resolved.extend(install_package(context, &request, folder, server)?);
+            context.progress.step("Recording every file's hash");
+        }
+        Some(Download::Artifact(artifact)) => {
+            let path = folder.join("bin").join(&artifact.filename);
+            download_artifact(context, artifact, &path)?;
+            set_program(server, &path)?;
+        }
+        Some(Download::Bundle) => resolved.extend(install_bundle(context, plan, folder, server)?),
+        None => {}
+    }
+    Lockfile::write(folder, resolved)?;
+    server.code.push(to_stored(folder)?);
+    Ok(packs)
+}
+
+fn lockfile_record(fetched: &FetchedPack) -> ResolvedPackage {
+    let pack = &fetched.pack;
+    ResolvedPackage::from_archive(pack.name.to_string(), pack.version.clone(), fetched.sha256)
+}
+
+/// Unpacks a pack of skills, and fills in that pack's `{pack_dir:…}` in the server's variables.
+fn install_skills(
+    context: Context<'_>,
+    dependency: &Dependency,
+    folder: &Path,
+    server: &mut ServerEntry,
+) -> Result<FetchedPack, Error> {
+    let name = &dependency.name;
+    let fetched = packs::fetch(context, name, Selection::NewestIn(&dependency.version_req))?;
+    let Payload::Skills(files) = &fetched.pack.payload else {
+        let problem = Problem::new("it is an addon, not skills");
+        return Err(Error::BadPack { name: name.to_string(), problem });
+    };
+
+    let root = folder.join("skills").join(name.replace('/', "__")).join(&fetched.pack.version);
+    file::create_private_dir(&root)?;
+    for (path, bytes) in files {
+        file::write(&root.join(path), bytes)?;
+    }
+    for value in server.transport.env_mut().values_mut() {
+        *value = template::with_pack_folder(value, name, &root.to_string_lossy());
+    }
+    Ok(fetched)
+}
+
+fn install_package(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    folder: &Path,
+    server: &mut ServerEntry,
+) -> Result<Vec<ResolvedPackage>, Error> {
+    let installed = packages::install(context, request, &folder.join("package"))?;
+    set_program(server, &installed.command)?;
+    server.interpreter = installed.interpreter.as_deref().map(to_stored).transpose()?;
+    server.package = Some(request.package.at(Some(&installed.version)));
+    if server.version.is_empty() {
+        server.version = installed.version;
+    }
+    Ok(installed.resolved)
+}
+
+/// Downloads an artifact to `path`, and makes it executable only if its hash is right.
+fn download_artifact(context: Context<'_>, artifact: &Artifact, path: &Path) -> Result<(), Error> {
+    let Artifact { filename, url, sha256 } = artifact;
+    context.progress.step(&format!("Downloading {filename}"));
+    file::create_private_dir(path.parent().unwrap_or(path))?;
+    let mut file = File::create_new(path).map_err(StoreError::io("create", path))?;
+    context
+        .http_get(url.as_str(), MAX_ARTIFACT_BYTES)
+        .write_to(&mut file)
+        .map_err(|source| Error::download(filename, source))?;
+
+    let found = hash_file(path)?;
+    if found != *sha256 {
+        return Err(Error::WrongArtifact { filename: filename.clone(), pinned: *sha256, found });
+    }
+    file.set_permissions(Permissions::from_mode(0o555)).map_err(StoreError::io("write", path))?;
+    Ok(())
+}
+
+fn set_program(server: &mut ServerEntry, program: &Path) -> Result<(), Error> {
+    if let Some(command) = server.transport.command_mut() {
+        command.program = to_stored(program)?;
+    }
+    Ok(())
+}

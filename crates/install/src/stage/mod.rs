@@ -1,0 +1,13 @@
+//! The steps after approval: downloading an addon, trying it, and writing its entry.
+
+mod bundle;
+mod fill;
+mod folder;
+mod plan;
+mod receipt;
+mod staged;
+mod vetted;
+
+pub(crate) use self::plan::InstallPlan;
+pub use self::staged::{Prober, Staged};
+pub use self::vetted::Vetted;

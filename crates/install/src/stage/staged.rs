@@ -1,0 +1,142 @@
+//! Tries a downloaded addon, and writes its entry.
+
+use stockade_launch::Launch;
+use stockade_permissions::Capabilities;
+use stockade_policy::offer::Offer;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Receipt, WriteLock};
+
+use super::InstallPlan;
+use super::folder::StagingFolder;
+use super::receipt::make_receipt;
+use crate::cleanup::remove_unused;
+use crate::packs::FetchedPack;
+use crate::switch::{Switch, switch_entry};
+use crate::{Context, Error};
+
+/// Starts a server that is not installed yet, and asks for its offer.
+pub trait Prober {
+    /// Returns the offer. The error is the text that follows the addon's name in a message.
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String>;
+}
+
+/// An addon that is downloaded, but that the config does not name yet. Dropping the value deletes
+/// the download.
+pub struct Staged {
+    pub server: ServerEntry,
+    pub provenance: Provenance,
+    /// What the addon offered to [`Self::try_out`].
+    pub offer: Option<Offer>,
+    /// Why [`Self::try_out`] got no offer from a remote addon, which may want a login first.
+    pub unreached: Option<String>,
+    plan: InstallPlan,
+    /// Every pack that went into the install.
+    packs: Vec<FetchedPack>,
+    folder: Option<StagingFolder>,
+}
+
+impl Staged {
+    pub(super) fn new(
+        server: ServerEntry,
+        provenance: Provenance,
+        plan: InstallPlan,
+        packs: Vec<FetchedPack>,
+        folder: Option<StagingFolder>,
+    ) -> Self {
+        Self { server, provenance, offer: None, unreached: None, plan, packs, folder }
+    }
+
+    /// Starts the server once, confined as it will be later, and records its offer.
+    pub fn try_out(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
+        // The preview fails with typed errors, which the prober would reduce to text.
+        Launch::addon(context.user, context.rules, &self.server).preview()?;
+        match self.probe(context, prober, &self.server) {
+            Ok(offer) => self.offer = Some(offer),
+            Err(Error::ProbeFailed { why, .. }) if self.server.transport.is_remote() => {
+                self.unreached = Some(why);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Asks for the offer of a server that has no grant at all, which needs no approval.
+    ///
+    /// `None` if the server does not start that way. `None` for a remote addon too, because calling
+    /// an address does need approval.
+    pub fn offer_without_grants(
+        &self,
+        context: Context<'_>,
+        prober: &dyn Prober,
+    ) -> Result<Option<Offer>, Error> {
+        let mut server = self.server.clone();
+        server.capabilities = Some(Capabilities::default());
+        server.secrets.clear();
+        let Some(command) = server.transport.command_mut() else { return Ok(None) };
+        if command.cwd.as_ref().is_some_and(|cwd| cwd.starts_with('{')) {
+            command.cwd = None;
+        }
+        match self.probe(context, prober, &server) {
+            Ok(offer) => Ok(Some(offer)),
+            Err(Error::ProbeFailed { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn probe(
+        &self,
+        context: Context<'_>,
+        prober: &dyn Prober,
+        server: &ServerEntry,
+    ) -> Result<Offer, Error> {
+        context.progress.step(&format!("Starting {} to list its tools", server.name));
+        let offer = prober.offer_of(server, &self.provenance);
+        context.check_interrupted()?;
+        offer.map_err(|why| Error::ProbeFailed { name: server.name.to_string(), why })
+    }
+
+    /// Writes the entry and its records, and returns the entry.
+    ///
+    /// For an update, `previous` is the entry that is replaced. That entry must still be in the
+    /// config, and is kept for a rollback.
+    pub fn commit(
+        mut self,
+        context: Context<'_>,
+        previous: Option<&ServerEntry>,
+    ) -> Result<ServerEntry, Error> {
+        context.check_interrupted()?;
+        let receipt = make_receipt(context.user, &self.plan, &self.server, &self.provenance)?;
+        let store = context.user.store.lock()?;
+        let written = self.write(&store, receipt, previous);
+        if written.is_ok()
+            && let Some(folder) = &mut self.folder
+        {
+            folder.keep();
+        }
+        remove_unused(&store);
+        // The write lock is released first, because dropping a folder that is not kept takes it.
+        drop(store);
+        written?;
+        Ok(self.server)
+    }
+
+    fn write(
+        &self,
+        store: &WriteLock<'_>,
+        receipt: Receipt,
+        previous: Option<&ServerEntry>,
+    ) -> Result<(), Error> {
+        if !self.packs.is_empty() {
+            let mut trusted_keys = store.publisher_pins()?;
+            for pack in &self.packs {
+                pack.trust_on_first_use(&mut trusted_keys)?;
+            }
+            store.save_publisher_pins(trusted_keys)?;
+        }
+        if let Some(offer) = &self.offer {
+            store.save_first_offer(&self.server, offer)?;
+        }
+        switch_entry(store, Switch { server: &self.server, receipt, previous })
+    }
+}

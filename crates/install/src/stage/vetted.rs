@@ -1,0 +1,73 @@
+//! Downloads a candidate that has passed the rules.
+
+use stockade_launch::UserContext;
+use stockade_policy::provenance::Provenance;
+use stockade_policy::server::ServerEntry;
+use stockade_types::SourceId;
+use stockade_types::package::Ecosystem;
+
+use super::fill::fill_folder;
+use super::folder::StagingFolder;
+use super::{InstallPlan, Staged};
+use crate::packs::FetchedPack;
+use crate::{Context, Error, Lockfile};
+
+/// A candidate that the rules allow. Nothing else can be staged.
+pub struct Vetted {
+    plan: InstallPlan,
+}
+
+impl Vetted {
+    /// Must be called only by [`crate::Candidate::vet`], after every check has passed.
+    pub(crate) fn new(plan: InstallPlan) -> Self {
+        Self { plan }
+    }
+
+    /// Downloads what the user has approved.
+    pub fn stage(self, context: Context<'_>) -> Result<Staged, Error> {
+        let plan = &self.plan;
+        let mut server = plan.server.clone();
+        let mut packs = Vec::new();
+        let mut folder = None;
+        if plan.needs_folder() {
+            let created = StagingFolder::create(&context.user.store, &server.name)?;
+            packs = fill_folder(context, plan, created.path(), &mut server)?;
+            folder = Some(created);
+        }
+        if let Some(pack) = &plan.pack {
+            packs.push(pack.clone());
+        }
+        server.registry.clone_from(&plan.provenance.registry);
+
+        // The exact versions and the dependencies are known only now, so revocations apply again.
+        let provenance = self.provenance_after_download(context.user, &server, &packs)?;
+        context.rules.check_addon_not_revoked(&server)?;
+        context.rules.check_contents_not_revoked(&provenance)?;
+        context.check_interrupted()?;
+        Ok(Staged::new(server, provenance, self.plan, packs, folder))
+    }
+
+    fn provenance_after_download(
+        &self,
+        user: &UserContext,
+        server: &ServerEntry,
+        packs: &[FetchedPack],
+    ) -> Result<Provenance, Error> {
+        let mut provenance = self.plan.provenance.clone();
+        if provenance.package.is_some() {
+            provenance.package.clone_from(&server.package);
+        }
+        for resolved in Lockfile::of(user, server)?.unwrap_or_default().packages {
+            let is_pack = packs.iter().any(|fetched| fetched.pack.name == resolved.name);
+            let id = if !is_pack && let Some(package) = &server.package {
+                SourceId::package(package.ecosystem, &resolved.name)
+            } else if self.plan.bundle.is_some() {
+                SourceId::package(Ecosystem::Pypi, &resolved.name)
+            } else {
+                SourceId::as_recorded(&resolved.name)
+            };
+            provenance.contains.push((id, resolved.version));
+        }
+        Ok(provenance)
+    }
+}

@@ -1,0 +1,198 @@
+//! One addon in a team file.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use stockade_document::{Problem, Table};
+use stockade_launch::UserContext;
+use stockade_permissions::secret::SecretGrant;
+use stockade_permissions::{Capabilities, Grants};
+use stockade_policy::server::ServerEntry;
+use stockade_redact::names_a_secret;
+use stockade_store::Additions;
+use stockade_types::{check_name, check_path, check_variable, template};
+
+use super::export::Export;
+use super::portable::{to_local, to_portable};
+use crate::{Candidate, Context, Error, Request, Source};
+
+/// One `[[addons]]` table. The fields are in the order in which the file lists them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Member {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    /// A local program. A member has either a `command` or a `source`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    /// The address of the pack registry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registry: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bin: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    args: Vec<String>,
+    /// The variables whose values each person supplies in their own environment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    /// The secrets that each person keeps with `stockade secret set`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stored_secrets: Vec<SecretGrant>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    headers: BTreeMap<String, String>,
+    /// The answers to a form, each as `NAME=VALUE`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    allow_sampling: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ca_file: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<Capabilities>,
+}
+
+impl Member {
+    /// Describes an installed addon, without any secret's value.
+    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
+        let receipt = user.store.nearest_receipt(server)?;
+        let Export { source, version, additions, headers, secret_variables } =
+            Export::of(server, receipt.as_ref())?;
+        let portable = |text: &str| to_portable(user, text);
+
+        let mut secrets = secret_variables;
+        let mut capabilities = server.capabilities.clone();
+        if let Some(capabilities) = &mut capabilities {
+            secrets.extend(capabilities.take_variables(names_a_secret));
+            capabilities.replace_paths(|path| Some(portable(path)));
+        }
+        secrets.sort();
+        secrets.dedup();
+
+        let keys = server.transport.keys();
+        let program = template::display(&keys.stdio.command.unwrap_or_default());
+        let inputs =
+            additions.inputs.iter().map(|(name, value)| format!("{name}={}", portable(value)));
+        let env = additions.env.iter().map(|(name, value)| (name.clone(), portable(value)));
+        Ok(Self {
+            name: server.name.to_string(),
+            source: source.as_deref().map(portable),
+            command: if source.is_none() { Some(portable(&program)) } else { None },
+            version,
+            registry: server.registry.clone(),
+            bin: additions.bin,
+            args: additions.args.iter().map(|argument| portable(argument)).collect(),
+            secrets,
+            stored_secrets: server.secrets.clone(),
+            headers,
+            inputs: inputs.collect(),
+            allow_sampling: server.allow_sampling,
+            ca_file: keys.http.ca_file.as_deref().map(portable),
+            env: env.collect(),
+            capabilities,
+        })
+    }
+
+    /// Reads one table. `above` holds the members that the file has listed so far.
+    pub(super) fn read(mut table: Table<'_>, above: &[Self]) -> Result<Self, Problem> {
+        let check_new_name = |name: &String| {
+            if above.iter().any(|member| member.name == *name) {
+                return Err(Problem::new(format!("`{name}` is listed twice")));
+            }
+            check_name(name)
+        };
+        let member = Self {
+            name: table.checked("name", check_new_name)?.ok_or_else(|| table.missing("name"))?,
+            source: table.optional("source")?,
+            command: table.optional("command")?,
+            version: table.optional::<String>("version")?.filter(|version| !version.is_empty()),
+            registry: table.optional("registry")?,
+            bin: table.optional("bin")?,
+            args: table.or_default("args")?,
+            secrets: table
+                .checked("secrets", |names: &Vec<String>| check_variables(names))?
+                .unwrap_or_default(),
+            stored_secrets: table.or_default("stored_secrets")?,
+            headers: table.or_default("headers")?,
+            inputs: table.or_default("inputs")?,
+            allow_sampling: table.or_default("allow_sampling")?,
+            ca_file: table.checked("ca_file", |path: &String| check_path(path))?,
+            env: table.or_default("env")?,
+            capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
+        };
+        table.refuse_unknown()?;
+        if member.source.is_some() == member.command.is_some() {
+            let problem = Problem::new("give either a `source` or a `command`");
+            return Err(table.locate("source", problem));
+        }
+        Ok(member)
+    }
+
+    /// Returns the source on this machine, at the member's version if the source can select one.
+    pub fn source(&self, user: &UserContext) -> Result<Source, Error> {
+        let Some(written) = &self.source else {
+            let command = self.command.as_deref().unwrap_or_default();
+            return Ok(Source::Command(to_local(user, command)));
+        };
+        let mut source = Source::parse(&to_local(user, written))?;
+        if let Source::Pack { version, .. } | Source::Official { version, .. } = &mut source
+            && version.is_none()
+        {
+            version.clone_from(&self.version);
+        }
+        Ok(source)
+    }
+
+    /// Drafts the addon on this machine. Fails if the source now has another version.
+    pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
+        let user = context.user;
+        let loaded = self.source(user)?.load(context)?.fetched(context)?;
+        let candidate = Candidate::draft(user, loaded, self.request(user))?;
+        candidate.check_own_secrets(user)?;
+
+        let available = &candidate.server.version;
+        if let Some(wanted) = &self.version
+            && !available.is_empty()
+            && wanted != available
+        {
+            return Err(Error::NoVersion { name: self.name.clone(), wanted: wanted.clone() });
+        }
+        Ok(candidate)
+    }
+
+    fn request(&self, user: &UserContext) -> Request {
+        let local = |text: &str| to_local(user, text);
+        let mut grants = Grants { secrets: self.stored_secrets.clone(), ..Grants::default() };
+        // Granting a variable would add a `[capabilities]` table to an addon that has none.
+        if self.capabilities.is_some() {
+            grants.env.clone_from(&self.secrets);
+        }
+        let inputs = self.inputs.iter().filter_map(|input| input.split_once('='));
+        let additions = Additions {
+            grants,
+            env: self.env.iter().map(|(name, value)| (name.clone(), local(value))).collect(),
+            args: self.args.iter().map(|argument| local(argument)).collect(),
+            bin: self.bin.clone(),
+            allow_sampling: self.allow_sampling,
+            inputs: inputs.map(|(name, value)| (name.to_owned(), local(value))).collect(),
+            headers: self.headers.clone().into_iter().collect(),
+            ca_file: self.ca_file.as_deref().map(local),
+            ..Additions::default()
+        };
+        Request {
+            name: Some(self.name.clone()),
+            additions,
+            capabilities: self.capabilities.clone(),
+        }
+    }
+}
+
+fn check_variables(names: &[String]) -> Result<(), Problem> {
+    for name in names {
+        check_variable(name)?;
+    }
+    Ok(())
+}
