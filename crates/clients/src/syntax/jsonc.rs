@@ -1,11 +1,17 @@
 //! JSON with comments and trailing commas.
 
-use jsonc_parser::cst::{CstInputValue, CstNewlineKind, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{
+    CstInputValue, CstNewlineKind, CstNode, CstObject, CstObjectProp, CstRootNode,
+};
+use jsonc_parser::errors::ParseError;
 use jsonc_parser::{ParseOptions, ast};
 use serde_json::{Map, Number, Value};
 use stockade_document::Problem;
 
-/// No looser than the clients, so that a file which they refuse is not taken for a sound one.
+use super::comments::lost_comments;
+
+/// The options are as strict as the clients are, so that a file that a client would refuse is not
+/// taken for a valid file.
 const OPTIONS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -19,114 +25,139 @@ const OPTIONS: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// Parses a text. A text without any value gives null.
 pub(super) fn parse(text: &str) -> Result<Value, Problem> {
     let parsed =
-        jsonc_parser::parse_to_ast(text, &Default::default(), &OPTIONS).map_err(|error| {
-            let problem = Problem::new(format!(
-                "not valid JSON: {}",
-                error.kind().to_string().to_lowercase()
-            ));
-            Problem { line: Some(error.line_display()), ..problem }
-        })?;
-    Ok(parsed.value.map(as_typed).unwrap_or_default())
+        jsonc_parser::parse_to_ast(text, &Default::default(), &OPTIONS).map_err(to_problem)?;
+    Ok(parsed.value.map(to_value).unwrap_or_default())
 }
 
-/// A number that would not be written back the same, such as `1.10` or a long id, stays text.
-fn as_typed(value: ast::Value<'_>) -> Value {
+fn to_problem(error: ParseError) -> Problem {
+    let message = format!("not valid JSON: {}", error.kind().to_string().to_lowercase());
+    Problem { line: Some(error.line_display()), ..Problem::new(message) }
+}
+
+/// Converts a parsed value. A number that would not be printed as it was typed, such as `1.10` or a
+/// long id, becomes a string.
+fn to_value(value: ast::Value<'_>) -> Value {
     match value {
-        ast::Value::NumberLit(ast::NumberLit { value: typed, .. }) => {
-            let number = typed.parse::<Number>().ok().filter(|read| read.to_string() == typed);
-            number.map_or_else(|| typed.into(), Value::Number)
-        }
-        ast::Value::Array(all) => all.elements.into_iter().map(as_typed).collect(),
-        ast::Value::Object(all) => all
+        ast::Value::NumberLit(literal) => match literal.value.parse::<Number>() {
+            Ok(number) if number.to_string() == literal.value => Value::Number(number),
+            _ => literal.value.into(),
+        },
+        ast::Value::Array(array) => array.elements.into_iter().map(to_value).collect(),
+        ast::Value::Object(object) => object
             .properties
             .into_iter()
-            .map(|one| (one.name.into_string(), as_typed(one.value)))
+            .map(|property| (property.name.into_string(), to_value(property.value)))
             .collect(),
         other => other.into(),
     }
 }
 
-pub(super) fn make_equal(
+/// Changes a text that holds `old` so that the text holds `new`.
+///
+/// The comments of a removed member move to the top of the member's object. The syntax tree cannot
+/// take a new comment, so a marker member is inserted there, and is replaced in the printed text.
+pub(super) fn rewrite(
     text: &str,
     old: &Map<String, Value>,
     new: &Map<String, Value>,
 ) -> Option<String> {
-    let (root, mut rescued) = (CstRootNode::parse(text, &OPTIONS).ok()?, Vec::new());
-    edit(&root.object_value_or_set(), old, new, &mut rescued);
-    let newline =
-        if root.newline_kind() == CstNewlineKind::CarriageReturnLineFeed { "\r\n" } else { "\n" };
-    let put_back = |text: String, (index, comments): (usize, &Vec<String>)| {
-        let stand_in = format!("\"{}\": null", stand_in(index));
-        let Some((before, after)) = text.split_once(&stand_in) else { return text };
-        let between = format!("{newline}{}", &before[before.trim_end_matches([' ', '\t']).len()..]);
-        format!("{before}{}{}", comments.join(&between), after.strip_prefix(',').unwrap_or(after))
-    };
-    Some(rescued.iter().enumerate().fold(root.to_string(), put_back))
+    let root = CstRootNode::parse(text, &OPTIONS).ok()?;
+    let mut moved_comments = Vec::new();
+    edit_object(&root.object_value_or_set(), old, new, &mut moved_comments);
+
+    let has_crlf = root.newline_kind() == CstNewlineKind::CarriageReturnLineFeed;
+    let newline = if has_crlf { "\r\n" } else { "\n" };
+    let mut rewritten = root.to_string();
+    for (index, comments) in moved_comments.iter().enumerate() {
+        rewritten = replace_marker(&rewritten, index, comments, newline);
+    }
+    Some(rewritten)
 }
 
-/// The tree takes no new comment, so a member holds the place of each group.
-fn stand_in(index: usize) -> String {
+fn marker_key(index: usize) -> String {
     format!("stockade: comments {index}")
 }
 
-/// A comment that goes with a member is added to `rescued`, to stand at the top of its object.
-fn edit(
+/// Puts comments in place of a marker member, each on a line with the marker's indentation.
+fn replace_marker(text: &str, index: usize, comments: &[String], newline: &str) -> String {
+    let marker = format!("\"{}\": null", marker_key(index));
+    let Some((before, after)) = text.split_once(&marker) else { return text.to_owned() };
+    let indentation = &before[before.trim_end_matches([' ', '\t']).len()..];
+    let comments = comments.join(&format!("{newline}{indentation}"));
+    let after = after.strip_prefix(',').unwrap_or(after);
+    format!("{before}{comments}{after}")
+}
+
+/// Edits an object. `moved_comments` gets one group of comments for each marker that is inserted.
+fn edit_object(
     object: &CstObject,
     old: &Map<String, Value>,
     new: &Map<String, Value>,
-    rescued: &mut Vec<Vec<String>>,
+    moved_comments: &mut Vec<Vec<String>>,
 ) {
-    let (before, mut inner) = (comments_in(object.children()), Vec::new());
-    let members = |key: &str| {
-        Vec::from_iter(
-            object
-                .properties()
-                .into_iter()
-                .filter(|member| member.decoded_name().as_deref() == Some(key)),
-        )
-    };
+    let comments_before = comments_in(object.children());
+    let mut changed_objects = Vec::new();
     for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
-        // Of a repeated key, the last counts.
-        match (members(key).pop(), old.get(key), value) {
-            (Some(member), Some(Value::Object(old)), Value::Object(new)) => {
-                inner.push((member, old, new))
+        // If a key is repeated, the last member counts.
+        let Some(member) = members_named(object, key).pop() else {
+            object.append(key, to_input(value));
+            continue;
+        };
+        match (old.get(key), value) {
+            (Some(Value::Object(old)), Value::Object(new)) => {
+                changed_objects.push((member, old, new));
             }
-            (Some(member), ..) => member.set_value(input(value)),
-            (None, ..) => drop(object.append(key, input(value))),
+            _ => member.set_value(to_input(value)),
         }
     }
-    old.keys()
-        .filter(|key| !new.contains_key(*key))
-        .flat_map(|key| members(key))
-        .for_each(|member| member.remove());
-    let lost = super::lost(before, comments_in(object.children()));
-    if !lost.is_empty() {
-        object.insert(0, &stand_in(rescued.len()), CstInputValue::Null);
-        rescued.push(lost);
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        for member in members_named(object, key) {
+            member.remove();
+        }
     }
-    inner
-        .into_iter()
-        .for_each(|(member, old, new)| edit(&member.object_value_or_set(), old, new, rescued));
+
+    let lost = lost_comments(comments_before, &comments_in(object.children()));
+    if !lost.is_empty() {
+        object.insert(0, &marker_key(moved_comments.len()), CstInputValue::Null);
+        moved_comments.push(lost);
+    }
+    // Inner objects are edited last, so that their comments are not also counted as lost here.
+    for (member, old, new) in changed_objects {
+        edit_object(&member.object_value_or_set(), old, new, moved_comments);
+    }
 }
 
+fn members_named(object: &CstObject, key: &str) -> Vec<CstObjectProp> {
+    let mut members = object.properties();
+    members.retain(|member| member.decoded_name().as_deref() == Some(key));
+    members
+}
+
+/// Lists the comments in the nodes, at any depth.
 fn comments_in(nodes: Vec<CstNode>) -> Vec<String> {
-    let own = |node: CstNode| {
-        if node.is_comment() { vec![node.to_string()] } else { comments_in(node.children()) }
-    };
-    nodes.into_iter().flat_map(own).collect()
+    let mut comments = Vec::new();
+    for node in nodes {
+        if node.is_comment() {
+            comments.push(node.to_string());
+        } else {
+            comments.extend(comments_in(node.children()));
+        }
+    }
+    comments
 }
 
-fn input(value: &Value) -> CstInputValue {
+fn to_input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(values) => CstInputValue::Array(values.iter().map(input).collect()),
+        Value::Array(values) => CstInputValue::Array(values.iter().map(to_input).collect()),
         Value::Object(members) => CstInputValue::Object(
-            members.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+            members.iter().map(|(key, value)| (key.clone(), to_input(value))).collect(),
         ),
     }
 }

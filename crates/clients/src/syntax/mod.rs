@@ -1,5 +1,7 @@
-//! Reads a client's file as a value, and changes its text as little as another value takes.
+//! Reads a client's file as a JSON value, and writes a changed value back with as few changes to
+//! the text as possible. Nothing here does any I/O.
 
+mod comments;
 mod jsonc;
 mod toml;
 
@@ -8,23 +10,25 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use stockade_document::{Document, Problem};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Syntax {
+#[derive(Debug, Clone, Copy)]
+pub enum Syntax {
+    /// JSON with comments and trailing commas.
     Jsonc,
     Toml,
 }
 
 impl Syntax {
-    pub(crate) fn of(path: &Path) -> Self {
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+    /// Tells a file's syntax from its extension.
+    pub fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
             Self::Toml
         } else {
             Self::Jsonc
         }
     }
 
-    /// Always an object, which for an empty file is empty.
-    pub(crate) fn parse(self, text: &str) -> Result<Value, Problem> {
+    /// Parses a document, which is always an object. An empty text is an empty object.
+    pub fn parse(self, text: &str) -> Result<Value, Problem> {
         match self {
             Self::Toml => Ok(Document::toml(text.as_bytes())?.root().to_json()),
             Self::Jsonc => match jsonc::parse(text)? {
@@ -35,23 +39,19 @@ impl Syntax {
         }
     }
 
-    /// `None` unless the new text reads back as `wanted`.
-    pub(crate) fn make_equal(self, text: &str, wanted: &Value) -> Option<String> {
-        let old = self.parse(text).ok()?;
-        let (from, to) = (old.as_object()?, wanted.as_object()?);
-        let edited = match self {
-            _ if from == to => text.to_owned(),
-            Self::Jsonc => jsonc::make_equal(text, from, to)?,
-            Self::Toml => toml::make_equal(text, from, to)?,
+    /// Changes `text` so that it holds `wanted`, and keeps its comments and layout. `None` unless
+    /// the new text parses to exactly `wanted`.
+    pub fn rewrite(self, text: &str, wanted: &Value) -> Option<String> {
+        let document = self.parse(text).ok()?;
+        if document == *wanted {
+            return Some(text.to_owned());
+        }
+        let old = document.as_object()?;
+        let new = wanted.as_object()?;
+        let rewritten = match self {
+            Self::Jsonc => jsonc::rewrite(text, old, new)?,
+            Self::Toml => toml::rewrite(text, old, new)?,
         };
-        (self.parse(&edited).ok()? == *wanted).then_some(edited)
+        if self.parse(&rewritten).ok()? == *wanted { Some(rewritten) } else { None }
     }
-}
-
-/// Those of `before` that are not in `after`.
-fn lost(mut before: Vec<String>, after: Vec<String>) -> Vec<String> {
-    for kept in after {
-        before.iter().position(|comment| *comment == kept).map(|at| before.remove(at));
-    }
-    before
 }

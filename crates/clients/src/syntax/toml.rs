@@ -1,97 +1,135 @@
-//! TOML, as Codex keeps it.
+//! TOML, which Codex uses.
 
 use serde_json::{Map, Value as Json};
 use stockade_store::to_toml;
 use toml_edit::{Decor, DocumentMut, Item, RawString, Table, TableLike, Value};
 
-pub(super) fn make_equal(
+use super::comments::lost_comments;
+
+/// Changes a text that holds `old` so that the text holds `new`.
+///
+/// The comments of a removed key move above the first key of the nearest table that has a header
+/// and a key. If there is no such table, the comments move to the end of the text.
+pub(super) fn rewrite(
     text: &str,
     old: &Map<String, Json>,
     new: &Map<String, Json>,
 ) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
-    let homeless = edit(document.as_item_mut(), old, new)?;
-    let mut edited = document.to_string() + &lines(&homeless);
+    let unplaced_comments = edit_table(document.as_item_mut(), old, new)?;
+    let mut rewritten = document.to_string() + &as_lines(&unplaced_comments);
+
     if text.contains("\r\n") {
-        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+        rewritten = rewritten.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    let had_no_last_newline = !text.is_empty() && !text.ends_with('\n');
-    Some(if had_no_last_newline {
-        edited.trim_end_matches(['\r', '\n']).to_owned()
-    } else {
-        edited
-    })
+    if !text.is_empty() && !text.ends_with('\n') {
+        rewritten = rewritten.trim_end_matches(['\r', '\n']).to_owned();
+    }
+    Some(rewritten)
 }
 
-/// A comment that goes with a key moves above the table's first. Returns those that find no place.
-fn edit(item: &mut Item, old: &Map<String, Json>, new: &Map<String, Json>) -> Option<Vec<String>> {
-    let (has_header, mut lost) =
-        (item.as_table().is_some_and(|table| !table.is_dotted()), Vec::new());
+/// Edits a table, and returns the comments that found no place. `None` if `item` is not a table.
+fn edit_table(
+    item: &mut Item,
+    old: &Map<String, Json>,
+    new: &Map<String, Json>,
+) -> Option<Vec<String>> {
+    // An inline or dotted table can hold neither a table with a header nor a line of comment.
+    let has_header = item.as_table().is_some_and(|table| !table.is_dotted());
     let table = item.as_table_like_mut()?;
-    let before = comments_in(table);
+    let comments_before = comments_in_table(table);
+
     for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
         match (table.get_mut(key), old.get(key), value) {
             (Some(inner), Some(Json::Object(old)), Json::Object(new)) => {
-                drop(edit(inner, old, new)?)
+                // The comments that find no place in the inner table are counted as lost below.
+                edit_table(inner, old, new)?;
             }
-            (Some(Item::Value(own)), ..) => {
-                let decor = own.decor().clone();
-                *own = to_toml(value);
-                *own.decor_mut() = decor;
+            (Some(Item::Value(existing)), _, _) => replace_keeping_decor(existing, value),
+            (_, _, Json::Object(members)) if has_header => {
+                table.insert(key, new_table(members)?);
             }
-            (.., Json::Object(new)) if has_header => {
-                let mut inner = Table::new();
-                inner.set_implicit(!new.is_empty());
-                let mut inner = Item::Table(inner);
-                edit(&mut inner, &Map::new(), new)?;
-                table.insert(key, inner);
+            _ => {
+                table.insert(key, Item::Value(to_toml(value)));
             }
-            _ => drop(table.insert(key, Item::Value(to_toml(value)))),
         }
     }
-    old.keys().filter(|key| !new.contains_key(*key)).for_each(|key| drop(table.remove(key)));
-    lost.extend(super::lost(before, comments_in(table)));
-    let first = table.iter_mut().find(|(_, item)| has_header && item.is_value());
-    if let Some((mut key, _)) = first.filter(|_| !lost.is_empty()) {
-        let own = key.leaf_decor().prefix().and_then(RawString::as_str).unwrap_or_default();
-        let above = lines(&std::mem::take(&mut lost)) + own;
-        key.leaf_decor_mut().set_prefix(above);
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        table.remove(key);
+    }
+
+    let lost = lost_comments(comments_before, &comments_in_table(table));
+    if has_header
+        && !lost.is_empty()
+        && let Some((mut first_key, _)) = table.iter_mut().find(|(_, item)| item.is_value())
+    {
+        let prefix = first_key.leaf_decor().prefix().and_then(RawString::as_str);
+        let prefix = as_lines(&lost) + prefix.unwrap_or_default();
+        first_key.leaf_decor_mut().set_prefix(prefix);
+        return Some(Vec::new());
     }
     Some(lost)
 }
 
-fn lines(comments: &[String]) -> String {
+/// Replaces a value, and keeps the spaces and the comment around the value.
+fn replace_keeping_decor(existing: &mut Value, value: &Json) {
+    let decor = existing.decor().clone();
+    *existing = to_toml(value);
+    *existing.decor_mut() = decor;
+}
+
+fn new_table(members: &Map<String, Json>) -> Option<Item> {
+    let mut table = Table::new();
+    // A table that holds only other tables needs no header of its own.
+    table.set_implicit(!members.is_empty());
+    let mut item = Item::Table(table);
+    edit_table(&mut item, &Map::new(), members)?;
+    Some(item)
+}
+
+fn as_lines(comments: &[String]) -> String {
     comments.iter().map(|comment| format!("{comment}\n")).collect()
 }
 
-fn comments_in(table: &dyn TableLike) -> Vec<String> {
-    let of_key = |(name, item): (&str, &Item)| {
-        let inside = match item {
-            Item::Value(value) => comments_of(value),
-            Item::Table(inner) => [around(inner.decor()), comments_in(inner)].concat(),
-            Item::ArrayOfTables(_) | Item::None => Vec::new(),
-        };
-        [table.key(name).map(|key| around(key.leaf_decor())).unwrap_or_default(), inside].concat()
-    };
-    table.iter().flat_map(of_key).collect()
-}
-
-fn comments_of(value: &Value) -> Vec<String> {
-    let inside = match value {
-        Value::Array(all) => {
-            all.iter().flat_map(comments_of).chain(among(all.trailing())).collect()
+/// Lists the comments in a table, at any depth.
+fn comments_in_table(table: &dyn TableLike) -> Vec<String> {
+    let mut comments = Vec::new();
+    for (name, item) in table.iter() {
+        if let Some(key) = table.key(name) {
+            comments.extend(comments_in_decor(key.leaf_decor()));
         }
-        Value::InlineTable(inner) => comments_in(inner),
-        _ => Vec::new(),
-    };
-    [inside, around(value.decor())].concat()
+        match item {
+            Item::Value(value) => comments.extend(comments_in_value(value)),
+            Item::Table(inner) => {
+                comments.extend(comments_in_decor(inner.decor()));
+                comments.extend(comments_in_table(inner));
+            }
+            Item::ArrayOfTables(_) | Item::None => {}
+        }
+    }
+    comments
 }
 
-fn around(decor: &Decor) -> Vec<String> {
-    decor.prefix().into_iter().chain(decor.suffix()).flat_map(among).collect()
+fn comments_in_value(value: &Value) -> Vec<String> {
+    let mut comments = Vec::new();
+    match value {
+        Value::Array(array) => {
+            comments.extend(array.iter().flat_map(comments_in_value));
+            comments.extend(comments_in_spacing(array.trailing()));
+        }
+        Value::InlineTable(table) => comments.extend(comments_in_table(table)),
+        _ => {}
+    }
+    comments.extend(comments_in_decor(value.decor()));
+    comments
 }
 
-fn among(spacing: &RawString) -> Vec<String> {
+fn comments_in_decor(decor: &Decor) -> Vec<String> {
+    decor.prefix().into_iter().chain(decor.suffix()).flat_map(comments_in_spacing).collect()
+}
+
+/// The text between two tokens has only whitespace and comments.
+fn comments_in_spacing(spacing: &RawString) -> Vec<String> {
     let lines = spacing.as_str().unwrap_or_default().lines().map(str::trim);
     lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
 }

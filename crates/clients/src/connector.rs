@@ -1,0 +1,259 @@
+//! Writes the entries that make a client run `stockade serve`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use stockade_launch::UserContext;
+use stockade_store::file;
+
+use crate::entry::{STOCKADE, launch_settings, serve_flags};
+use crate::profile::EntryFormat;
+use crate::{ClientEntry, ConfigFile, Error, Move, git, server_lists};
+
+/// The keys that say how a server is reached. Stockade leaves an entry's other keys alone.
+const TRANSPORT_KEYS: &[&str] = &[
+    "command",
+    "args",
+    "env",
+    "environment",
+    "envFile",
+    "cwd",
+    "url",
+    "serverUrl",
+    "httpUrl",
+    "transport",
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "oauth",
+    "auth",
+];
+
+/// The variables that tell Stockade where its store is. An entry has to set them, because a desktop
+/// client does not have the shell's variables.
+const STORE_VARIABLES: &[&str] = &["STOCKADE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+
+/// Changes the document of one client's file, so that the client uses the gateway.
+pub struct Connector<'a> {
+    file: &'a ConfigFile,
+    /// The path of `stockade`. `None` if git tracks the file, because a shared file must not get
+    /// any path of this machine.
+    program: Option<PathBuf>,
+    store_variables: Map<String, Value>,
+}
+
+impl<'a> Connector<'a> {
+    pub fn for_file(user: &UserContext, file: &'a ConfigFile) -> Self {
+        if git::is_tracked(user, &file.path) {
+            return Self { file, program: None, store_variables: Map::new() };
+        }
+        Self { file, program: own_path(user), store_variables: store_variables(user) }
+    }
+
+    /// Whether the entries name `stockade` without a path, so that the client has to find it.
+    pub fn relies_on_path(&self) -> bool {
+        self.program.is_none()
+    }
+
+    /// Adds the shared entry, which serves every addon.
+    pub fn connect(&self, document: &mut Value) -> Result<(), Error> {
+        let keys = server_lists::for_new_entry(self.file.client, document);
+        let list = self.list_in(document, keys)?;
+        self.put_shared_entry(list, self.file.project.as_deref(), Map::new())?;
+        Ok(())
+    }
+
+    /// Calls [`Self::merge_into_shared`] if `merge` is set, and [`Self::point_at_addon`] otherwise.
+    pub fn adopt(
+        &self,
+        document: &mut Value,
+        imported: &ClientEntry,
+        moved: &Move,
+        merge: bool,
+    ) -> Result<(), Error> {
+        if merge {
+            self.merge_into_shared(document, imported, moved)
+        } else {
+            self.point_at_addon(document, imported, moved)
+        }
+    }
+
+    /// Rewrites an imported entry so that the entry serves only the addon that it became.
+    pub fn point_at_addon(
+        &self,
+        document: &mut Value,
+        imported: &ClientEntry,
+        moved: &Move,
+    ) -> Result<(), Error> {
+        let mut flags = vec!["--only".to_owned(), moved.addon.to_string()];
+        if moved.needs_workspace() {
+            flags.extend(self.workspace_flags(imported.project.as_deref()));
+        }
+        let list = self.list_holding(document, imported)?;
+        self.set_transport(&mut list[&imported.name], flags, moved.variables_left_in(imported));
+        Ok(())
+    }
+
+    /// Removes an imported entry, and lets the shared entry serve the addon that it became.
+    pub fn merge_into_shared(
+        &self,
+        document: &mut Value,
+        imported: &ClientEntry,
+        moved: &Move,
+    ) -> Result<(), Error> {
+        let list = self.list_holding(document, imported)?;
+        list.shift_remove(&imported.name);
+        let variables = moved.variables_left_in(imported);
+        let shared = self.put_shared_entry(list, imported.project.as_deref(), variables)?;
+
+        // Codex gives a server only those of the user's variables that `env_vars` names.
+        if let Some(added) = imported.value["env_vars"].as_array()
+            && !added.is_empty()
+        {
+            let mut names = shared["env_vars"].as_array().cloned().unwrap_or_default();
+            names.extend_from_slice(added);
+            shared["env_vars"] = names.into();
+        }
+        Ok(())
+    }
+
+    /// Adds or updates the shared entry, and returns it. The flags and the variables of an existing
+    /// shared entry are kept, because the user may have added them.
+    fn put_shared_entry<'d>(
+        &self,
+        list: &'d mut Map<String, Value>,
+        project: Option<&Path>,
+        added_variables: Map<String, Value>,
+    ) -> Result<&'d mut Value, Error> {
+        let entry = list.entry(STOCKADE).or_insert(Value::Null);
+        let flags = if entry.is_null() {
+            self.workspace_flags(project)
+        } else if let Some(flags) = serve_flags(entry) {
+            flags.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+        } else {
+            return Err(Error::NameTaken(self.file.path.clone()));
+        };
+        let existing = launch_settings(entry)[self.variables_key()].as_object();
+        let mut variables = existing.cloned().unwrap_or_default();
+        variables.extend(added_variables);
+        self.set_transport(entry, flags, variables);
+        Ok(entry)
+    }
+
+    /// Returns the list that holds an entry. Fails if the entry has changed since it was read.
+    fn list_holding<'d>(
+        &self,
+        document: &'d mut Value,
+        entry: &ClientEntry,
+    ) -> Result<&'d mut Map<String, Value>, Error> {
+        let list = self.list_in(document, &entry.list)?;
+        if list.get(&entry.name) != Some(&entry.value) {
+            return Err(Error::ChangedMeanwhile(self.file.path.clone()));
+        }
+        Ok(list)
+    }
+
+    /// Returns the object that the keys lead to, and creates each object on the way that is missing.
+    fn list_in<'d>(
+        &self,
+        document: &'d mut Value,
+        keys: &[impl AsRef<str>],
+    ) -> Result<&'d mut Map<String, Value>, Error> {
+        let uneditable = || Error::Uneditable(self.file.path.clone());
+        let mut object = document.as_object_mut().ok_or_else(uneditable)?;
+        for key in keys {
+            let member = object.entry(key.as_ref()).or_insert(json!({}));
+            object = member.as_object_mut().ok_or_else(uneditable)?;
+        }
+        Ok(object)
+    }
+
+    /// Returns `--workspace FOLDER`, or no word if the file has no way to name the folder.
+    fn workspace_flags(&self, project: Option<&Path>) -> Vec<String> {
+        let folder = if let Some(placeholder) = self.file.client.profile().workspace_placeholder {
+            placeholder
+        } else if !self.relies_on_path()
+            && let Some(path) = project.and_then(Path::to_str)
+        {
+            path
+        } else {
+            return Vec::new();
+        };
+        vec!["--workspace".to_owned(), folder.to_owned()]
+    }
+
+    fn variables_key(&self) -> &'static str {
+        match self.file.client.profile().entry_format {
+            EntryFormat::Plain | EntryFormat::Typed => "env",
+            EntryFormat::CommandArray => "environment",
+        }
+    }
+
+    /// Makes an entry run `stockade serve` with the flags. A null entry is a new entry.
+    fn set_transport(&self, entry: &mut Value, flags: Vec<String>, variables: Map<String, Value>) {
+        let transport = self.transport_for(entry, flags, variables);
+        let mut members = entry.as_object().cloned().unwrap_or_default();
+        // A key that is set again is not removed first, so that the key keeps its position.
+        members.retain(|key, _| {
+            !TRANSPORT_KEYS.contains(&key.as_str()) || transport.get(key).is_some()
+        });
+        if let Value::Object(transport) = transport {
+            members.extend(transport);
+        }
+        *entry = members.into();
+    }
+
+    /// Returns the keys that run `stockade serve`, in the format of the client and of the entry.
+    fn transport_for(
+        &self,
+        entry: &Value,
+        flags: Vec<String>,
+        mut variables: Map<String, Value>,
+    ) -> Value {
+        let format = self.file.client.profile().entry_format;
+        let program = self.program.as_deref().and_then(Path::to_str).unwrap_or(STOCKADE);
+        let mut args = vec!["serve".to_owned()];
+        args.extend(flags);
+
+        let is_nested = entry["command"].is_object();
+        let needs_type =
+            entry["type"].is_string() || (format == EntryFormat::Typed && entry.is_null());
+        let mut transport = if format == EntryFormat::CommandArray {
+            args.insert(0, program.to_owned());
+            json!({ "type": "local", "command": args })
+        } else if is_nested {
+            json!({ "path": program, "args": args })
+        } else if needs_type {
+            json!({ "type": "stdio", "command": program, "args": args })
+        } else {
+            json!({ "command": program, "args": args })
+        };
+
+        variables.extend(self.store_variables.clone());
+        if !variables.is_empty() {
+            transport[self.variables_key()] = variables.into();
+        }
+        if is_nested { json!({ "command": transport }) } else { transport }
+    }
+}
+
+/// Returns a path to this program. A link on PATH is preferred, because the link still works after
+/// an upgrade that moves the binary.
+fn own_path(user: &UserContext) -> Option<PathBuf> {
+    let binary = std::env::current_exe().ok()?;
+    let mut on_path = user.search_path().into_iter().map(|folder| folder.join(STOCKADE));
+    Some(on_path.find(|path| file::resolve(path) == binary).unwrap_or(binary))
+}
+
+fn store_variables(user: &UserContext) -> Map<String, Value> {
+    let mut variables = Map::new();
+    for name in STORE_VARIABLES {
+        if let Some(value) = user.variable(name)
+            && let Some(absolute) = user.directory.join(value).to_str()
+        {
+            variables.insert((*name).to_owned(), absolute.into());
+        }
+    }
+    variables
+}

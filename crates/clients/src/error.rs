@@ -1,0 +1,38 @@
+//! Why a client's file could not be found, read or edited.
+
+use std::path::PathBuf;
+
+use stockade_diagnostics::Hint;
+
+use crate::Client;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` is neither a client nor a file")]
+    UnknownClient(String),
+    #[error("`{}` already has another server named `stockade`", .0.display())]
+    NameTaken(PathBuf),
+    #[error("`{}` was changed meanwhile", .0.display())]
+    ChangedMeanwhile(PathBuf),
+    #[error("`{}` has a shape that Stockade cannot edit safely", .0.display())]
+    Uneditable(PathBuf),
+    #[error(transparent)]
+    Store(#[from] stockade_store::Error),
+}
+
+impl Hint for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::UnknownClient(_) => {
+                &format!("the clients are {}", Client::ALL.map(Client::name).join(", "))
+            }
+            Self::NameTaken(_) => "rename that one",
+            Self::ChangedMeanwhile(_) => "it was not written; run the command again",
+            Self::Uneditable(_) => {
+                "it was not written; check that its servers are an object, by name"
+            }
+            Self::Store(error) => return error.hint(),
+        };
+        Some(hint.to_owned())
+    }
+}

@@ -1,0 +1,99 @@
+//! Guesses what a server does with a path that its entry names.
+
+use std::path::Path;
+
+use stockade_launch::{UserContext, is_guarded};
+
+const SCRIPT_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "py", "rb", "php", "sh", "jar"];
+const DATABASE_EXTENSIONS: &[&str] = &["db", "sqlite", "sqlite3", "duckdb"];
+/// A folder with one of these files is the root of a script's project.
+const PROJECT_FILES: &[&str] =
+    &["package.json", "pyproject.toml", "requirements.txt", "Gemfile", "deno.json"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PathRole {
+    /// The server's own program, script or libraries.
+    Code,
+    /// Anything else that the server is told about.
+    Data,
+}
+
+pub(super) enum PathGrant<'a> {
+    Read(&'a Path),
+    Write(&'a Path),
+    /// The path is guarded, so the grant is left to the user.
+    Guarded,
+}
+
+/// Chooses the grant for a path. `named` is the absolute path as the entry names it, and `real` is
+/// that path with its links resolved. `None` if no grant seems to be needed or safe.
+pub(super) fn grant_for_path<'a>(
+    user: &UserContext,
+    named: &Path,
+    real: &'a Path,
+    role: PathRole,
+) -> Option<PathGrant<'a>> {
+    if role == PathRole::Code && real.exists() {
+        return Some(PathGrant::Read(code_around(user, real)));
+    }
+    if is_guarded(user, real) || is_guarded(user, named) {
+        return Some(PathGrant::Guarded);
+    }
+    if real.starts_with("/etc") && real.exists() {
+        return Some(PathGrant::Read(real));
+    }
+    if real.is_dir() {
+        return Some(PathGrant::Write(real));
+    }
+
+    let folder = real.parent().filter(|folder| !is_too_broad(user, folder) && folder.is_dir());
+    if real.is_file() {
+        if has_extension(real, DATABASE_EXTENSIONS) {
+            // A database keeps its journal in the same folder.
+            return Some(PathGrant::Write(folder.unwrap_or(real)));
+        }
+        return Some(PathGrant::Read(real));
+    }
+    // A missing file with an extension is probably a file that the server will create.
+    if role == PathRole::Data && real.extension().is_some() {
+        return Some(PathGrant::Write(folder?));
+    }
+    None
+}
+
+pub(super) fn is_script(path: &Path) -> bool {
+    has_extension(path, SCRIPT_EXTENSIONS)
+}
+
+/// Widens a script to its whole project, or else to its folder. Other code is returned as it is.
+fn code_around<'a>(user: &UserContext, code: &'a Path) -> &'a Path {
+    let is_open_folder = code.is_dir() && !is_guarded(user, code);
+    if is_open_folder || !is_script(code) {
+        return code;
+    }
+    let folders: Vec<_> =
+        code.ancestors().skip(1).take_while(|folder| can_be_code_folder(user, folder)).collect();
+    let is_project = |folder: &Path| PROJECT_FILES.iter().any(|name| folder.join(name).is_file());
+    if let Some(project) = folders.iter().find(|folder| is_project(folder)) {
+        return project;
+    }
+    match folders.first() {
+        Some(parent) if !is_guarded(user, parent) => parent,
+        _ => code,
+    }
+}
+
+/// A guarded folder directly in home, such as `~/.config`, holds far more than one server's code.
+fn can_be_code_folder(user: &UserContext, folder: &Path) -> bool {
+    let is_guarded_in_home = folder.parent() == Some(&user.home) && is_guarded(user, folder);
+    !is_guarded_in_home && !is_too_broad(user, folder)
+}
+
+/// Whether a folder is home, is above home, or is at the top of the file system, as `/opt` is.
+fn is_too_broad(user: &UserContext, folder: &Path) -> bool {
+    user.home.starts_with(folder) || folder.components().count() <= 2
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|actual| extensions.iter().any(|extension| actual == *extension))
+}
