@@ -154,7 +154,7 @@ impl<'a> Connector<'a> {
         Ok(list)
     }
 
-    /// Returns the object that the keys lead to, and creates each object on the way that is missing.
+    /// Returns the object that the keys lead to, and creates any missing object on the way.
     fn list_in<'d>(
         &self,
         document: &'d mut Value,

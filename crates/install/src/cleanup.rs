@@ -26,7 +26,8 @@ pub(crate) fn remove_unused(store: &WriteLock<'_>) {
 
 fn remove_unused_installs(store: &WriteLock<'_>, config_text: &str, addon_folder: &Path) {
     let Some(rollback_entries) = rollback_entries(store, addon_folder) else { return };
-    // Searching the config's text keeps the code of an entry that has a mistake or is commented out.
+    // The config is searched as text, which keeps the code of an entry that has a mistake or is
+    // commented out.
     let mut references = config_text.to_owned();
     for server in &rollback_entries {
         references.push_str(&server.code.concat());

@@ -103,7 +103,7 @@ fn newest_package_version(
     packages::newest_version(context, &permit, package)
 }
 
-/// If the two versions cannot be compared, any other version counts as newer.
+/// Whether `available` is an update. If the two cannot be compared, any other version counts.
 fn is_newer(available: &str, installed: &str) -> bool {
     if available.is_empty() || available == installed {
         return false;

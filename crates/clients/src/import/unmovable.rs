@@ -25,7 +25,8 @@ pub enum Unmovable {
     #[error("uses {placeholder}, which has no value here")]
     NoValue { placeholder: String },
     #[error(
-        "uses a value that VS Code asks for; run `stockade secret set {secret}`, and import it again"
+        "uses a value that VS Code asks for; \
+         run `stockade secret set {secret}`, and import it again"
     )]
     InputNotStored { secret: String },
 

@@ -13,7 +13,8 @@ use stockade_types::template;
 use crate::paths::to_stored;
 use crate::{Download, Error, Origin};
 
-/// Also converts the arguments to stored form, and lists a local manifest's folder as code.
+/// Makes the entry's program and folder absolute, converts its arguments to stored form, and lists
+/// a local manifest's folder as code.
 pub(super) fn make_paths_absolute(
     user: &UserContext,
     origin: &Origin,

@@ -50,7 +50,7 @@ pub fn build(options: &BuildOptions<'_>, key: &SigningKey) -> Result<Built, Erro
     Ok(Built { name: name.to_string(), version, bytes })
 }
 
-/// Whatever the options leave out is taken from the manifest.
+/// Reads an addon's manifest. Whatever the options leave out is taken from the manifest.
 fn addon_contents(options: &BuildOptions<'_>, manifest_file: &Path) -> Result<Contents, Error> {
     let bytes = file::read(manifest_file, MAX_MANIFEST_BYTES)?;
     let (manifest, _) = Manifest::parse(&bytes).map_err(StoreError::invalid(manifest_file))?;

@@ -54,7 +54,7 @@ impl Loaded {
         let file = bundle::download(context, url, *sha256)?;
         let mut fetched = Self::from_bundle(file, self.origin)?;
         fetched.warnings = self.warnings;
-        // Only a `server.json` gives a hash. Its name and version take precedence over the bundle's.
+        // Only a `server.json` gives a hash. Its name and version replace the bundle's.
         if sha256.is_some() {
             fetched.manifest = self.manifest;
         }

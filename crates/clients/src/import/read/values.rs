@@ -45,7 +45,7 @@ pub(super) fn looks_like_secret(text: &str) -> bool {
     Redactor::default().text(text) != text
 }
 
-/// Whether a word gives a secret a value, as `API_TOKEN=…`, `X-Api-Key: …` and `{"apiKey":"…"}` do.
+/// Whether a word assigns a secret, as `API_TOKEN=…`, `X-Api-Key: …` and `{"apiKey":"…"}` do.
 pub(super) fn assigns_secret(word: &str) -> bool {
     let is_name_character = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     // In a path or in an image's name, as in `ghcr.io/acme/token:latest`, a colon assigns nothing.

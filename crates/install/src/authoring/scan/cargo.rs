@@ -6,7 +6,7 @@ use stockade_document::Document;
 use crate::authoring::Finding;
 use crate::forms::json::members;
 
-/// The crates that reach the network or load code. An indirect dependency on one counts too.
+/// The crates that reach the network or load code. An indirect dependency counts too.
 const NETWORK_CRATES: &[&str] = &[
     "curl",
     "hyper",
@@ -19,7 +19,7 @@ const NETWORK_CRATES: &[&str] = &[
     "attohttpc",
     "minreq",
 ];
-/// The crates that make system calls. Many parsers depend on one, so only a direct dependency counts.
+/// The crates that make system calls. Many parsers use them, so only a direct dependency counts.
 const SYSTEM_CRATES: &[&str] = &[
     "libc",
     "nix",

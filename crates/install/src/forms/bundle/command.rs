@@ -118,7 +118,7 @@ impl<'a> Placeholders<'a> {
     }
 
     /// Fills in one word. A word that is only an input's placeholder becomes one word for each of
-    /// the input's values, and so may vanish. Inside a longer word, the values are joined by commas.
+    /// the input's values, and so may vanish. Inside a longer word, commas join the values.
     fn fill(&self, word: &str) -> Vec<String> {
         if let Some((_, values)) = self.inputs.iter().find(|(placeholder, _)| placeholder == word) {
             return values.clone();
