@@ -1,5 +1,5 @@
-//! The workspace's binaries: built on demand, or taken from the folder in `STOCKADE_TEST_BINARIES`
-//! on a machine that has no Cargo.
+//! The workspace's binaries. They are built on demand or, on a machine that has no Cargo, taken from
+//! the folder in `STOCKADE_TEST_BINARIES`.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -10,39 +10,45 @@ pub fn prebuilt(binary: &str) -> Option<PathBuf> {
     std::env::var_os("STOCKADE_TEST_BINARIES").map(|folder| PathBuf::from(folder).join(binary))
 }
 
-pub fn cargo_build(binary: &str, profile: &str) -> PathBuf {
+/// The binary of the package that has the same name, built with this profile.
+pub fn build_binary(package: &str, profile: &str) -> PathBuf {
+    cargo("build", &["--package", package, "--profile", profile], package)
+}
+
+/// One of this crate's programs, such as the mock server.
+pub fn build_helper(name: &str) -> PathBuf {
     // With the workspace's features, a helper shares the tests' build of its dependencies.
-    let scope = if binary == "stockade" { "--package=stockade" } else { "--workspace" };
-    prebuilt(binary)
-        .unwrap_or_else(|| cargo(&["build", "--profile", profile, scope, "--bin", binary], binary))
+    prebuilt(name).unwrap_or_else(|| cargo("build", &["--workspace", "--bin", name], name))
 }
 
+/// An oracle that tries what oracles may not do. An oracle has to be linked statically.
 pub fn build_rogue() -> PathBuf {
-    let words = [
-        "rustc",
-        "--package",
-        "stockade-sandbox",
-        "--example",
-        "rogue-oracle",
-        "--",
-        "-Ctarget-feature=+crt-static",
-    ];
-    prebuilt("rogue-oracle").unwrap_or_else(|| cargo(&words, "rogue-oracle"))
+    const NAME: &str = "rogue-oracle";
+    let arguments =
+        ["--package", "stockade-sandbox", "--example", NAME, "--", "-Ctarget-feature=+crt-static"];
+    prebuilt(NAME).unwrap_or_else(|| cargo("rustc", &arguments, NAME))
 }
 
-/// Builds as `cargo test --workspace` does, so that nothing is compiled twice.
+/// A test program, built as `cargo test --workspace` does, so that nothing is compiled twice.
 pub fn build_test(name: &str) -> PathBuf {
-    cargo(&["test", "--workspace", "--no-run"], name)
+    cargo("test", &["--workspace", "--no-run"], name)
 }
 
-fn cargo(words: &[&str], target: &str) -> PathBuf {
+/// Runs Cargo, and returns the path of the executable that it has built for `target`.
+fn cargo(subcommand: &str, arguments: &[&str], target: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([words[0], "--quiet", "--message-format=json-render-diagnostics"]).args(&words[1..]);
-    let built =
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output().unwrap();
+    cargo.args([subcommand, "--quiet", "--message-format=json-render-diagnostics"]).args(arguments);
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit());
+    let built = cargo.output().unwrap();
     assert!(built.status.success(), "could not build {target}");
-    let messages = String::from_utf8(built.stdout).unwrap();
-    let messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let mut own = messages.filter(|message| message["target"]["name"] == target);
-    own.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
+
+    for line in String::from_utf8(built.stdout).unwrap().lines() {
+        let message: Value = serde_json::from_str(line).unwrap();
+        if message["target"]["name"] == target
+            && let Some(path) = message["executable"].as_str()
+        {
+            return path.into();
+        }
+    }
+    panic!("Cargo has built no executable named {target}")
 }

@@ -17,7 +17,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
-pub use binaries::{build_rogue, build_test, cargo_build, prebuilt};
+pub use binaries::{build_binary, build_helper, build_rogue, build_test, prebuilt};
 pub use client::{Client, is_error, request, text};
 pub use listening::{Connection, Listening};
 pub use output::Output;

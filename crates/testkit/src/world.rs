@@ -12,10 +12,10 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::binaries::{build_rogue, cargo_build};
+use crate::binaries::{build_helper, build_rogue};
 use crate::{Client, Output, Terminal, terminal};
 
-static MOCK: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-mock", "dev"));
+static MOCK: LazyLock<PathBuf> = LazyLock::new(|| build_helper("stockade-mock"));
 
 static ROGUE: LazyLock<PathBuf> = LazyLock::new(build_rogue);
 
@@ -129,8 +129,7 @@ impl World {
     /// its arguments.
     #[track_caller]
     pub fn add_fixture(&self, name: &str, more: &str) -> Output {
-        static FIXTURE: LazyLock<PathBuf> =
-            LazyLock::new(|| cargo_build("stockade-fixture", "dev"));
+        static FIXTURE: LazyLock<PathBuf> = LazyLock::new(|| build_helper("stockade-fixture"));
         if !self.path("bin/fixture").exists() {
             self.link_binary(&FIXTURE, "bin/fixture");
         }
@@ -141,7 +140,7 @@ impl World {
 
     /// Puts the small HTTP client at `[ROOT]/bin/caller`.
     pub fn place_caller(&self) {
-        static CALLER: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-caller", "dev"));
+        static CALLER: LazyLock<PathBuf> = LazyLock::new(|| build_helper("stockade-caller"));
         self.link_binary(&CALLER, "bin/caller");
     }
 

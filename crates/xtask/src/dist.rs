@@ -17,7 +17,7 @@ page share/bash-completion/completions/stockade completions bash
 page share/zsh/vendor-completions/_stockade completions zsh
 page share/fish/vendor_completions.d/stockade.fish completions fish
 mkdir -p share/doc/stockade
-for name in README.md SECURITY.md ARCHITECTURE.md LICENSE-MIT LICENSE-APACHE docs examples packaging; do
+for name in README.md SECURITY.md ARCHITECTURE.md CONTRIBUTING.md LICENSE-MIT LICENSE-APACHE docs examples packaging; do
     cp -r "$REPOSITORY/$name" share/doc/stockade
 done
 chmod -R u=rwX,go=rX .
@@ -30,12 +30,16 @@ pub(crate) struct Packages {
 
 pub(crate) fn build() -> Packages {
     require("dpkg-dev", &["dpkg-shlibdeps", "--version"]);
-    let (stage, out) = (tempfile::tempdir().unwrap(), repository().join("target/dist"));
-    let (name, root) = (format!("stockade-{VERSION}-{}", host_triple()), stage.path().join("root"));
+    let out = repository().join("target/dist");
+    let stage = tempfile::tempdir().unwrap();
+    let name = format!("stockade-{VERSION}-{}", host_triple());
+    let root = stage.path().join("root");
     let prefix = stage.path().join(&name);
-    [&out, &prefix, &root.join("DEBIAN")].into_iter().try_for_each(fs::create_dir_all).unwrap();
+    for folder in [&out, &prefix, &root.join("DEBIAN")] {
+        fs::create_dir_all(folder).unwrap();
+    }
     let mut fill = Command::new("sh");
-    fill.args(["-ec", FILL]).env("BINARY", stockade()).env("REPOSITORY", repository());
+    fill.args(["-ec", FILL]).env("BINARY", stockade("dist")).env("REPOSITORY", repository());
     succeed(fill.current_dir(&prefix));
 
     let tarball = out.join(format!("{name}.tar.gz"));
@@ -71,10 +75,11 @@ Description: run an AI agent's extensions without trusting them
     Packages { tarball, debian }
 }
 
-/// The versions that this binary was linked against.
+/// The versions of the libraries that the binary was linked against.
 fn libraries(stage: &Path) -> String {
     // `dpkg-shlibdeps` insists on a source package.
-    fs::create_dir(stage.join("debian")).and(fs::write(stage.join("debian/control"), "")).unwrap();
+    fs::create_dir(stage.join("debian")).unwrap();
+    fs::write(stage.join("debian/control"), "").unwrap();
     let mut ask = Command::new("dpkg-shlibdeps");
     printed_by(ask.args(["-O", "root/usr/bin/stockade"]).current_dir(stage))
         .replace("shlibs:Depends=", "")

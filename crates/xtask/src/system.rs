@@ -16,7 +16,7 @@ pub(crate) fn require(package: &str, probe: &[&str]) {
         status.is_ok_and(|status| status.success())
     };
     if !works() && rustix::process::geteuid().is_root() {
-        let _turn = APT.lock();
+        let _lock = APT.lock();
         println!("installing {package}");
         for words in [&["update"][..], &["install", "--yes", "--no-install-recommends", package]] {
             let mut apt = Command::new("apt-get");
@@ -62,11 +62,12 @@ pub(crate) fn tools() -> PathBuf {
     printed_by(&mut Command::new(repository().join(".ci/tools"))).into()
 }
 
-/// The release binary, or the one that `STOCKADE_BINARY` names.
-pub(crate) fn stockade() -> PathBuf {
-    let named =
-        std::env::var_os("STOCKADE_BINARY").map(|path| Path::new(&path).canonicalize().unwrap());
-    named.unwrap_or_else(|| stockade_testkit::cargo_build("stockade", "release"))
+/// Builds Stockade with this profile, unless `STOCKADE_BINARY` names a binary that is built already.
+pub(crate) fn stockade(profile: &str) -> PathBuf {
+    match std::env::var_os("STOCKADE_BINARY") {
+        Some(path) => Path::new(&path).canonicalize().unwrap(),
+        None => stockade_testkit::build_binary("stockade", profile),
+    }
 }
 
 /// The variables with which this machine reaches the package registries.

@@ -78,7 +78,7 @@ const PARTS: &[Part] = &[
 
 pub(crate) fn run(filter: &str) -> bool {
     require("bubblewrap", BWRAP);
-    let mut world = World::new(stockade(), User::Current);
+    let mut world = World::new(stockade("dist"), User::Current);
     world.set_env("BENCH_TOKEN", "a-secret-that-has-to-be-looked-for");
     let own = std::env::current_exe().unwrap();
     for index in 0..ADDONS {

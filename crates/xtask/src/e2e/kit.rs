@@ -4,12 +4,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use stockade_testkit::{User, World};
 use tempfile::TempDir;
 
-use crate::system::{registry_settings, repository, require, stockade, succeed, tools};
+use super::suite::Suite;
+use crate::system::{registry_settings, repository, require, succeed, tools};
 
 const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
@@ -28,13 +30,13 @@ pub(super) enum Client {
 pub(super) struct Kit {
     stockade: PathBuf,
     folder: TempDir,
+    suite: OnceLock<Suite>,
 }
 
 impl Kit {
     pub(super) const EVERYTHING: &str = "@modelcontextprotocol/server-everything@2026.8.31";
 
-    pub(super) fn install() -> Self {
-        let stockade = stockade();
+    pub(super) fn install(stockade: &Path) -> Self {
         require("npm", &["npm", "--version"]);
         require("git", &["git", "--version"]);
         require("python3-venv", &[SYSTEM_PYTHON, "-c", "import ensurepip"]);
@@ -64,13 +66,18 @@ impl Kit {
         for client in fs::read_dir(repository().join("crates/xtask/clients")).unwrap().flatten() {
             fs::copy(client.path(), root.join(client.file_name())).unwrap();
         }
-        // `cargo install` replaces the one under `target` while other checks run.
+        // `cargo install` replaces the binary under `target` while other checks run.
         let copy = root.join("stockade");
         succeed(Command::new("cp").arg(stockade).arg(&copy));
-        Self { stockade: copy, folder }
+        Self { stockade: copy, folder, suite: OnceLock::new() }
     }
 
-    /// One that has the official client and reportlab.
+    /// Builds the test programs when they are first needed.
+    pub(super) fn suite(&self) -> &Suite {
+        self.suite.get_or_init(|| Suite::build(&self.stockade))
+    }
+
+    /// A Python that has the official client and reportlab.
     pub(super) fn python(&self) -> PathBuf {
         self.folder.path().join("venv/bin/python")
     }
@@ -96,8 +103,10 @@ impl Kit {
             (user == User::Current || is_open) && !Path::new(folder).join("uv").exists()
         };
         let uv = self.folder.path().join("uv").display().to_string();
-        let folders = (python == Python::Uv).then_some(uv.as_str()).into_iter();
-        let folders: Vec<_> = folders.chain(path.split(':').filter(is_usable)).collect();
+        let mut folders: Vec<_> = path.split(':').filter(is_usable).collect();
+        if python == Python::Uv {
+            folders.insert(0, &uv);
+        }
         world.env.insert("PATH".into(), folders.join(":"));
         world
     }

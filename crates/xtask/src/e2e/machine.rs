@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::kernels::{NEED_LANDLOCK, Suite};
+use super::kernels::NEED_LANDLOCK;
+use super::kit::Kit;
+use super::suite::Suite;
 use crate::system::{APT, repository, require, succeed};
 
 /// Emulation is slow, so only the denials run, and none that races a timeout.
@@ -41,53 +43,56 @@ HOME=/tmp /usr/bin/setpriv --reuid 54321 --regid 54321 --clear-groups /usr/bin/s
 poweroff -f
 "#;
 
-pub(super) fn check(suite: &Suite) {
-    for (package, program) in
-        [("qemu-system-x86", "qemu-system-x86_64"), ("cpio", "cpio"), ("bubblewrap", "bwrap")]
-    {
-        require(package, &[program, "--version"]);
-    }
+/// One start of the machine.
+struct Boot {
+    /// Further words for the kernel's command line. Those that set variables reach the tests.
+    options: &'static str,
+    /// What `stockade doctor --json` has to print.
+    diagnosis: &'static str,
+    filters: String,
+}
+
+pub(super) fn check(kit: &Kit) {
+    require("qemu-system-x86", &["qemu-system-x86_64", "--version"]);
+    require("cpio", &["cpio", "--version"]);
+    require("bubblewrap", &["bwrap", "--version"]);
     require("busybox-static", &["sh", "-c", "/bin/busybox true && ! ldd /bin/busybox"]);
-    let boots = [
-        ("", r#""landlock_abi": 2"#, WITH_LANDLOCK.to_owned()),
-        (
-            "lsm=yama STOCKADE_LANDLOCK_ABI=0",
-            r#""backend": "bubblewrap""#,
-            format!("{WITH_BWRAP} {NEED_LANDLOCK}"),
-        ),
-    ];
-    let kernel = &kernel();
+    let with_landlock = Boot {
+        options: "STOCKADE_EXPECTED_LANDLOCK_ABI=2",
+        diagnosis: r#""landlock_abi": 2"#,
+        filters: WITH_LANDLOCK.to_owned(),
+    };
+    let with_bwrap = Boot {
+        options: "lsm=yama STOCKADE_LANDLOCK_ABI=0",
+        diagnosis: r#""backend": "bubblewrap""#,
+        filters: format!("{WITH_BWRAP} {NEED_LANDLOCK}"),
+    };
+    let kernel = kernel();
     std::thread::scope(|scope| {
-        for (options, expected, filters) in boots {
-            scope.spawn(move || {
-                let doctor = format!(
-                    "(unset STOCKADE_LANDLOCK_ABI; {}/stockade doctor --json)",
-                    suite.folder().display()
-                );
-                let printed = boot(
-                    kernel,
-                    suite,
-                    options,
-                    &format!("{doctor} && {} && echo all passed", suite.script(&filters)),
-                );
-                assert!(
-                    ["kernel 6.1.", expected, "all passed"]
-                        .iter()
-                        .all(|text| printed.contains(text)),
-                    "{printed}"
-                );
-            });
-        }
+        scope.spawn(|| check_boot(&kernel, kit.suite(), &with_landlock));
+        scope.spawn(|| check_boot(&kernel, kit.suite(), &with_bwrap));
     });
 }
 
-/// Unpacked under `target`, and not installed.
+fn check_boot(kernel: &Path, suite: &Suite, how: &Boot) {
+    let checks = format!(
+        "(unset STOCKADE_LANDLOCK_ABI; {}/stockade doctor --json) && {} && echo all passed",
+        suite.folder().display(),
+        suite.script(&how.filters),
+    );
+    let printed = boot(kernel, suite, how.options, &checks);
+    for expected in ["kernel 6.1.", how.diagnosis, "all passed"] {
+        assert!(printed.contains(expected), "no `{expected}` in {printed}");
+    }
+}
+
+/// Debian's kernel, which is unpacked under `target` and not installed.
 fn kernel() -> PathBuf {
     let folder = repository().join("target/kernel");
     let fetch = "apt-get -qq update && apt-get download $(apt-cache depends linux-image-amd64 | grep -o 'linux-image-6.1.*') \
         && dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz*' && rm ./*.deb && mv boot/vmlinuz* vmlinuz";
     if !folder.join("vmlinuz").exists() {
-        let _turn = APT.lock();
+        let _lock = APT.lock();
         fs::create_dir_all(&folder).unwrap();
         succeed(Command::new("sh").args(["-c", fetch]).current_dir(&folder));
     }
@@ -98,10 +103,9 @@ fn kernel() -> PathBuf {
 fn boot(kernel: &Path, suite: &Suite, options: &str, checks: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().join("root");
-    fs::create_dir(&root)
-        .and(fs::write(root.join("init"), INIT))
-        .and(fs::write(root.join("checks"), checks))
-        .unwrap();
+    fs::create_dir(&root).unwrap();
+    fs::write(root.join("init"), INIT).unwrap();
+    fs::write(root.join("checks"), checks).unwrap();
     succeed(
         Command::new("sh")
             .args(["-ec", BUILD])

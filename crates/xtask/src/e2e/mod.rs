@@ -1,6 +1,7 @@
-//! Real package managers, real servers and the official clients.
+//! Checks with real package managers, real servers, the official clients and other kernels.
 
 mod bundled;
+mod checks;
 mod conformance;
 mod console;
 mod egress;
@@ -19,99 +20,65 @@ mod real_servers;
 mod release;
 mod remote;
 mod root;
+mod suite;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::time::Instant;
 
-use stockade_testkit::User;
+use self::checks::Check;
+use self::kit::Kit;
+use crate::system::stockade;
 
-use self::kit::{Kit, Python};
+/// Some checks compute and others wait, so this keeps two cores busy without starving a timeout.
+const CHECKS_AT_ONCE: usize = 2;
 
-type Check<'a> = (String, Box<dyn Fn() + Send + Sync + 'a>);
-
-pub(crate) fn run(filter: &str) -> bool {
-    let kit = &Kit::install();
-    let suite = &std::sync::LazyLock::new(kernels::Suite::build);
-    // Where there are two users, each gets one way to install Python packages.
-    let other = *User::each().last().unwrap();
-    let mut checks: Vec<Check<'_>> = Vec::new();
-    for (user, python) in [(User::Current, Python::Uv), (other, Python::Pip)] {
-        let label = |what| format!("{what} ({user:?} user, {python:?})").to_lowercase();
-        checks.push((label("plugins"), Box::new(move || plugins::check(kit, user))));
-        checks.push((
-            label("real servers"),
-            Box::new(move || real_servers::check(kit, user, python)),
-        ));
-        checks.push((
-            label("python packages"),
-            Box::new(move || hostile_packages::python(kit, user, python)),
-        ));
-    }
-    checks.push(("npm packages".into(), Box::new(move || hostile_packages::npm(kit, other))));
-    checks.push(("root keeps no privilege".into(), Box::new(|| root::check(kit))));
-    checks.push(("a floor that root owns".into(), Box::new(|| root::floor(kit))));
-    checks.push(("a directory's account".into(), Box::new(|| root::directory_account(kit))));
-    checks.push(("the bundled registry".into(), Box::new(|| bundled::check(kit))));
-    checks.push(("a real update".into(), Box::new(|| bundled::update(kit))));
-    checks.push(("grants: hosts and keys".into(), Box::new(|| egress::check(kit))));
-    checks.push(("grants: following the notes".into(), Box::new(|| notes::check(kit))));
-    checks.push(("grants: enforce_exec".into(), Box::new(|| notes::enforced_exec(kit))));
-    checks.push(("grants: a real keyring".into(), Box::new(|| keyring::check(kit))));
-    checks.push(("import: three clients".into(), Box::new(|| import::check(kit))));
-    checks.push(("import: Python bundles".into(), Box::new(|| import::bundles(kit))));
-    checks.push(("kernels: each older ABI".into(), Box::new(|| kernels::older_abis(kit, suite))));
-    checks.push(("kernels: bwrap".into(), Box::new(|| kernels::bwrap(kit, suite))));
-    checks.push((
-        "kernels: no user namespaces".into(),
-        Box::new(|| kernels::without_namespaces(kit, suite)),
-    ));
-    checks.push(("kernels: Linux 6.1".into(), Box::new(|| machine::check(suite))));
-    for revision in conformance::REVISIONS {
-        checks.push((
-            format!("conformance: {revision} server"),
-            Box::new(|| conformance::server(kit, revision)),
-        ));
-        checks.push((
-            format!("conformance: {revision} client"),
-            Box::new(|| conformance::client(kit, revision)),
-        ));
-    }
-    checks.push((
-        "conformance: a real server, direct and served".into(),
-        Box::new(|| conformance::differential(kit)),
-    ));
-    checks.push((
-        "conformance: SSE, a proxy and a private CA".into(),
-        Box::new(|| remote::check(kit)),
-    ));
-    checks.push(("oracles: real PDFs".into(), Box::new(|| pdfs::check(kit))));
-    checks.push(("oracles: one in Go".into(), Box::new(|| console::go_oracle(kit))));
-    checks.push(("oracles: two accounts".into(), Box::new(|| console::two_accounts(kit))));
-    checks.push(("oracles: the guide".into(), Box::new(|| console::guide(kit))));
-    checks.push(("oracles: a marketplace".into(), Box::new(|| marketplace::check(kit))));
-    checks.push(("release: the packages".into(), Box::new(|| release::packages(kit))));
-    checks.push(("release: cargo install".into(), Box::new(|| release::from_git(kit))));
-    checks.retain(|(name, _)| name.contains(filter));
-
-    // These compile and emulate, while the others mostly wait.
-    let (heavy, light): (Vec<_>, Vec<_>) = checks
-        .iter()
-        .partition(|(name, _)| name.starts_with("kernels") || name.starts_with("release"));
-    let failed: usize = std::thread::scope(|scope| {
-        let lanes = [heavy, light]
-            .map(|lane| scope.spawn(|| lane.into_iter().filter(|check| !passes(check)).count()));
-        lanes.into_iter().map(|lane| lane.join().unwrap()).sum()
-    });
-    println!("e2e: {} passed, {failed} failed", checks.len() - failed);
-    failed == 0 && !checks.is_empty()
+#[derive(Clone, Copy)]
+pub(crate) enum Tier {
+    /// `cargo xtask e2e`, on the `release` profile's binary.
+    EveryChange,
+    /// `cargo xtask release-check`: the slow checks, on the binary that is packaged.
+    BeforeRelease,
 }
 
-fn passes((name, check): &Check<'_>) -> bool {
+/// Runs the tier's checks whose names contain `filter`. A filter that selects none is a failure.
+pub(crate) fn run(tier: Tier, filter: &str) -> bool {
+    let (mut checks, profile) = match tier {
+        Tier::EveryChange => (checks::for_every_change(), "release"),
+        Tier::BeforeRelease => (checks::before_a_release(), "dist"),
+    };
+    let names: Vec<_> = checks.iter().map(|check| check.name.clone()).collect();
+    checks.retain(|check| check.name.contains(filter));
+    if checks.is_empty() {
+        println!("no check has `{filter}` in its name. There are:\n  {}", names.join("\n  "));
+        return false;
+    }
+
+    let kit = Kit::install(&stockade(profile));
+    let total = checks.len();
+    let waiting = Mutex::new(checks.into_iter());
+    let failed = Mutex::new(Vec::new());
+    let next_check = || waiting.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..CHECKS_AT_ONCE {
+            scope.spawn(|| {
+                while let Some(check) = next_check() {
+                    if !passes(&check, &kit) {
+                        failed.lock().unwrap().push(check.name);
+                    }
+                }
+            });
+        }
+    });
+    let failed = failed.into_inner().unwrap();
+    println!("{} passed, {} failed {failed:?}", total - failed.len(), failed.len());
+    failed.is_empty()
+}
+
+fn passes(check: &Check, kit: &Kit) -> bool {
     let started = Instant::now();
-    let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).is_ok();
-    println!(
-        "{name} ... {} ({} s)",
-        if passed { "ok" } else { "FAILED" },
-        started.elapsed().as_secs()
-    );
+    let passed = catch_unwind(AssertUnwindSafe(|| (check.run)(kit))).is_ok();
+    let verdict = if passed { "ok" } else { "FAILED" };
+    println!("{} ... {verdict} ({} s)", check.name, started.elapsed().as_secs());
     passed
 }

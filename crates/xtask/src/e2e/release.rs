@@ -46,6 +46,7 @@ pub(super) fn from_git(kit: &Kit) {
         cargo.args([
             "install",
             "--locked",
+            "--profile=dist",
             "--git",
             &format!("file://{}", checkout.display()),
             "stockade",

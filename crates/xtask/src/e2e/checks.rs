@@ -1,0 +1,82 @@
+//! The checks of each tier. The slowest come first, so that the run does not end on one of them.
+
+use stockade_testkit::User;
+
+use super::kit::{Kit, Python};
+use super::{
+    bundled, conformance, console, egress, hostile_packages, import, kernels, keyring, machine,
+    marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+};
+
+/// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
+const DISTINCT_ABIS: [u64; 3] = [1, 2, 5];
+
+pub(super) struct Check {
+    pub(super) name: String,
+    pub(super) run: Box<dyn Fn(&Kit) + Send>,
+}
+
+fn check(name: impl Into<String>, run: impl Fn(&Kit) + Send + 'static) -> Check {
+    Check { name: name.into(), run: Box::new(run) }
+}
+
+pub(super) fn for_every_change() -> Vec<Check> {
+    let mut checks = vec![
+        check("kernels: the older ABIs that differ", |kit| {
+            kernels::older_abis(kit, |abi| DISTINCT_ABIS.contains(&abi));
+        }),
+        check("kernels: bwrap", kernels::bwrap),
+        check("kernels: no user namespaces", kernels::without_namespaces),
+    ];
+
+    // Where there are two users, each gets one way to install Python packages.
+    let ordinary = *User::each().last().unwrap();
+    for (user, python) in [(User::Current, Python::Uv), (ordinary, Python::Pip)] {
+        let named = |what| format!("{what} ({user:?} user, {python:?})").to_lowercase();
+        checks.extend([
+            check(named("real servers"), move |kit| real_servers::check(kit, user, python)),
+            check(named("python packages"), move |kit| hostile_packages::python(kit, user, python)),
+            check(named("plugins"), move |kit| plugins::check(kit, user)),
+        ]);
+    }
+    for revision in conformance::REVISIONS {
+        let named = |side| format!("conformance: {revision} {side}");
+        checks.extend([
+            check(named("server"), |kit| conformance::server(kit, revision)),
+            check(named("client"), |kit| conformance::client(kit, revision)),
+        ]);
+    }
+    checks.extend([
+        check("conformance: a real server, direct and served", conformance::differential),
+        check("conformance: SSE, a proxy and a private CA", remote::check),
+        check("import: three clients", import::check),
+        check("import: Python bundles", import::bundles),
+        check("oracles: real PDFs", pdfs::check),
+        check("oracles: one in Go", console::go_oracle),
+        check("oracles: two accounts", console::two_accounts),
+        check("oracles: the guide", console::guide),
+        check("oracles: a marketplace", marketplace::check),
+        check("npm packages", move |kit| hostile_packages::npm(kit, ordinary)),
+        check("a real update", bundled::update),
+        check("grants: hosts and keys", egress::check),
+        check("grants: following the notes", notes::check),
+        check("grants: enforce_exec", notes::enforced_exec),
+        check("grants: a real keyring", keyring::check),
+        check("root keeps no privilege", root::check),
+        check("a policy that root owns", root::floor),
+        check("a directory's account", root::directory_account),
+    ]);
+    checks
+}
+
+pub(super) fn before_a_release() -> Vec<Check> {
+    vec![
+        check("kernels: Linux 6.1", machine::check),
+        check("kernels: every other ABI", |kit| {
+            kernels::older_abis(kit, |abi| !DISTINCT_ABIS.contains(&abi));
+        }),
+        check("the bundled registry", bundled::check),
+        check("install: the packages", release::packages),
+        check("install: cargo install", release::from_git),
+    ]
+}
