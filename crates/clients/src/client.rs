@@ -66,7 +66,7 @@ impl Client {
 
     /// Whether the two clients are one product. Windsurf became Devin, and its users know it by
     /// either name.
-    pub fn is_kin_of(self, other: Self) -> bool {
+    pub fn is_same_product_as(self, other: Self) -> bool {
         let was_renamed = |client| matches!(client, Self::Windsurf | Self::Devin);
         self == other || (was_renamed(self) && was_renamed(other))
     }

@@ -40,7 +40,7 @@ impl ConfigFile {
         let folders = project_folders(user);
         let mut files = Vec::new();
         for client in Client::ALL {
-            if only.is_some_and(|only| !only.is_kin_of(client)) {
+            if only.is_some_and(|only| !only.is_same_product_as(client)) {
                 continue;
             }
             for path in (client.profile().user_files)(user) {
@@ -59,7 +59,7 @@ impl ConfigFile {
     }
 
     /// Returns the user's file that a new entry goes in. The file need not exist.
-    pub fn main_of(user: &UserContext, client: Client) -> Self {
+    pub fn for_new_entry(user: &UserContext, client: Client) -> Self {
         let paths = (client.profile().user_files)(user);
         // The files of opencode are two spellings of one file, so an existing file is preferred.
         let path = if client == Client::Opencode
@@ -120,13 +120,13 @@ impl ConfigFile {
     }
 
     /// Reads the file's entries.
-    pub fn servers(&self) -> Result<Vec<ClientEntry>, Error> {
+    pub fn entries(&self) -> Result<Vec<ClientEntry>, Error> {
         self.entries_in(&Content::read(&self.path)?.document, file::resolve)
     }
 
     /// Parses `bytes` as this file's content, without any I/O. Unlike [`Self::servers`], this does
     /// not resolve the paths of the projects that the content names.
-    pub fn parse_servers(&self, bytes: &[u8]) -> Result<Vec<ClientEntry>, Error> {
+    pub fn parse_entries(&self, bytes: &[u8]) -> Result<Vec<ClientEntry>, Error> {
         let content = Content::parse(&self.path, Some(bytes.to_vec()))?;
         self.entries_in(&content.document, Path::to_owned)
     }

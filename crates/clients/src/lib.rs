@@ -21,8 +21,8 @@ mod server_lists;
 mod syntax;
 
 pub use client::Client;
-pub use config_file::{ClientEntry, ClientEntry as Found, ConfigFile};
-pub use connector::{Connector, Connector as Gateway};
+pub use config_file::{ClientEntry, ConfigFile};
+pub use connector::Connector;
 pub use error::Error;
 pub use history::Edit;
 pub use import::{Move, Plan, Stay, Unmovable, identity_without_io};

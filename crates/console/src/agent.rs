@@ -14,7 +14,7 @@ use stockade_store::audit::console::ConsoleEvent;
 use crate::code::Code;
 use crate::error::Error;
 use crate::protocol::{
-    LONGEST_WAIT_SECS, Limits, Listed, PlanRequest, Progress, Reply, Request, Source,
+    Limits, ListedOracle, MAX_WAIT_SECS, PlanRequest, Progress, Reply, Request, Source,
 };
 use crate::requester::Requester;
 use crate::shared::Shared;
@@ -79,7 +79,7 @@ fn status(shared: &Shared, settings: &ConsoleSettings, uid: u32) -> Reply {
 
 fn list_oracles(shared: &Shared) -> Result<Reply, Error> {
     let listed = shared.catalog.list()?;
-    let oracles = listed.into_iter().map(|(manifest, origin)| Listed::of(manifest, &origin));
+    let oracles = listed.into_iter().map(|(manifest, origin)| ListedOracle::of(manifest, &origin));
     Ok(Reply::Oracles { oracles: oracles.collect() })
 }
 
@@ -130,7 +130,7 @@ fn wait_for_outcome(
     uid: u32,
     wait_secs: Option<u64>,
 ) -> Result<Progress, Error> {
-    let wait_secs = wait_secs.unwrap_or(LONGEST_WAIT_SECS).min(LONGEST_WAIT_SECS);
+    let wait_secs = wait_secs.unwrap_or(MAX_WAIT_SECS).min(MAX_WAIT_SECS);
     let deadline = Instant::now() + Duration::from_secs(wait_secs);
     let mut state = shared.state();
     loop {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::code::Code;
 use crate::error::Error;
-use crate::protocol::{LONGEST_WAIT_SECS, Reply, Request};
+use crate::protocol::{MAX_WAIT_SECS, Reply, Request};
 use crate::socket::{self, IO_TIMEOUT, MAX_REPLY_BYTES};
 
 pub struct Client {
@@ -19,7 +19,7 @@ impl Client {
         let connection = socket::connect(&self.socket)?;
         // A console that refuses this account may have sent its refusal and closed already.
         let _ = socket::send(&connection, request);
-        let timeout = Duration::from_secs(LONGEST_WAIT_SECS) + IO_TIMEOUT;
+        let timeout = Duration::from_secs(MAX_WAIT_SECS) + IO_TIMEOUT;
         let reply: Result<Reply, Code> = socket::receive(&connection, MAX_REPLY_BYTES, timeout)?;
         reply.map_err(Error::Refused)
     }

@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 
 use serde_json::Value;
 use stockade_launch::UserContext;
-use stockade_launch::oracle::Catalog;
+use stockade_launch::oracle::OracleCatalog;
 use stockade_store::audit::console::Decider;
 use stockade_types::Sha256Hash;
 
@@ -21,7 +21,7 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(user: UserContext, catalog: Catalog, events: Sender<Event>) -> Arc<Self> {
+    pub fn new(user: UserContext, catalog: OracleCatalog, events: Sender<Event>) -> Arc<Self> {
         Arc::new(Self { shared: Arc::new(Shared::new(user, catalog, events)) })
     }
 

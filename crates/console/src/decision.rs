@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stockade_manifest::oracle::{Input, Typed};
+use stockade_manifest::oracle::{Input, InputValues};
 use stockade_store::audit::console::{ConsoleEvent, Decider};
 use stockade_types::Sha256Hash;
 
@@ -77,7 +77,7 @@ fn make_ticket(shared: &Shared, terms: Terms) -> Result<Ticket, Error> {
             known.insert(placeholder.clone(), fits_all(value, &inputs));
         }
     }
-    Ok(Ticket { terms, file_budget, handle_budget, known })
+    Ok(Ticket { terms, file_budget, handle_budget, remembered: known })
 }
 
 /// Applies a verdict, provided that `terms_sha256` is the hash of the plan's terms.
@@ -131,8 +131,12 @@ pub(crate) fn decide(
 ///
 /// A `remembered` value wins over a newly `typed` value. A typed value that fits is remembered for
 /// later plans.
-fn take_values(plan: &Plan, mut typed: Typed, remembered: &mut Typed) -> Result<Typed, Code> {
-    let mut values = Typed::new();
+fn take_values(
+    plan: &Plan,
+    mut typed: InputValues,
+    remembered: &mut InputValues,
+) -> Result<InputValues, Code> {
+    let mut values = InputValues::new();
     for (placeholder, inputs) in plan.placeholders() {
         let value = match remembered.get(placeholder) {
             Some(value) => value.clone(),

@@ -10,7 +10,7 @@ use stockade_launch::Account;
 use crate::requester::Requester;
 
 /// Whether `/proc` hides each account's processes from the other accounts.
-pub fn proc_is_hidden() -> bool {
+pub fn is_proc_hidden() -> bool {
     exempt_groups(&read_mountinfo()).is_some()
 }
 

@@ -36,7 +36,7 @@ pub use code::Code;
 pub use console::Console;
 pub use error::Error;
 pub use event::Event;
-pub use hidepid::proc_is_hidden;
+pub use hidepid::is_proc_hidden;
 pub use requester::Requester;
 pub use server::Listening;
 pub use socket::socket_path;
@@ -49,7 +49,7 @@ mod tests {
 
     use static_assertions::assert_not_impl_any;
 
-    use crate::approval::{Approver, LockedKey};
+    use crate::approval::{Approver, EncryptedKey};
     use crate::seal::OneUseKey;
     use crate::shared::Shared;
     use crate::source::Snapshot;
@@ -64,7 +64,7 @@ mod tests {
         assert_not_impl_any!(Console: Debug, Display);
         assert_not_impl_any!(Event: Debug, Display);
         assert_not_impl_any!(Handle: Debug, Display);
-        assert_not_impl_any!(LockedKey: Debug, Display);
+        assert_not_impl_any!(EncryptedKey: Debug, Display);
         assert_not_impl_any!(OneUseKey: Debug, Display);
         assert_not_impl_any!(PlanRecord: Debug, Display);
         assert_not_impl_any!(Shared: Debug, Display);

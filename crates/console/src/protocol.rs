@@ -10,7 +10,7 @@ use stockade_launch::oracle::Origin;
 use stockade_manifest::oracle::{Input, Meaning, OracleManifest};
 
 /// The longest that a `Run` request waits. Most MCP clients wait longer than this for a tool.
-pub const LONGEST_WAIT_SECS: u64 = 45;
+pub const MAX_WAIT_SECS: u64 = 45;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "snake_case")]
@@ -54,7 +54,7 @@ pub enum Reply {
     Progress(Progress),
     Status { version: String, limits: Limits, open_plans: Vec<String>, handles: Vec<String> },
     Sources { sources: Vec<Source> },
-    Oracles { oracles: Vec<Listed> },
+    Oracles { oracles: Vec<ListedOracle> },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -109,7 +109,7 @@ pub enum Warning {
 
 /// An oracle that an agent can ask.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Listed {
+pub struct ListedOracle {
     #[serde(flatten)]
     pub identity: Identity,
     pub question: String,
@@ -150,7 +150,7 @@ impl Identity {
     }
 }
 
-impl Listed {
+impl ListedOracle {
     pub(crate) fn of(manifest: OracleManifest, origin: &Origin) -> Self {
         let identity = Identity::of(&manifest, origin);
         let Meaning { question, one, zero, inputs, .. } = manifest.meaning;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use stockade_diagnostics::explain;
 use stockade_launch::Error as LaunchError;
-use stockade_launch::oracle::{Cause, Oracle, Ran};
-use stockade_manifest::oracle::Typed;
+use stockade_launch::oracle::{NoAnswer, Oracle, OracleOutcome};
+use stockade_manifest::oracle::InputValues;
 use stockade_policy::console::ConsoleSettings;
 use stockade_policy::rules::Rules;
 use stockade_store::audit::console::{ConsoleEvent, OracleRun};
@@ -32,7 +32,7 @@ struct Answered {
 }
 
 /// Runs the plan, tells the terminal the outcome, and stores the outcome for the agent.
-pub(crate) fn run(shared: &Shared, terms: &Terms, values: &Typed) {
+pub(crate) fn run(shared: &Shared, terms: &Terms, values: &InputValues) {
     let _only_run = shared.run_lock.lock();
     let (for_agent, for_terminal) = match try_run(shared, terms, values) {
         Ok(Answered { handle_id, answers }) => {
@@ -53,7 +53,7 @@ pub(crate) fn run(shared: &Shared, terms: &Terms, values: &Typed) {
     shared.stage_changed.notify_all();
 }
 
-fn try_run(shared: &Shared, terms: &Terms, values: &Typed) -> Result<Answered, Error> {
+fn try_run(shared: &Shared, terms: &Terms, values: &InputValues) -> Result<Answered, Error> {
     let rules = shared.user.store.rules()?;
     let settings = &rules.config.console;
     let plan = &terms.plan;
@@ -164,7 +164,7 @@ impl TimedRun<'_> {
     fn ask_all(
         &mut self,
         oracles: &[Oracle],
-        values: &Typed,
+        values: &InputValues,
     ) -> Result<Vec<DetailedAnswer>, Error> {
         let plan = &self.terms.plan;
         let approved_sha256 = self.terms.file_sha256().ok_or(Code::FetchFailed)?;
@@ -191,7 +191,7 @@ impl TimedRun<'_> {
         oracle: &Oracle,
         question: &Question,
         file: &Snapshot,
-        values: &Typed,
+        values: &InputValues,
     ) -> Result<DetailedAnswer, Error> {
         let inputs = question.input_values(values);
         let deadline = self.started + self.schedule.oracle_time_limit();
@@ -235,18 +235,18 @@ impl TimedRun<'_> {
     }
 }
 
-fn describe_run(ran: &Result<Ran, LaunchError>) -> OracleRun {
+fn describe_run(ran: &Result<OracleOutcome, LaunchError>) -> OracleRun {
     match ran {
         Err(error) => OracleRun::Failed { console_error: explain(error) },
         Ok(ran) => OracleRun::Ended {
             stderr_bytes: ran.stderr_bytes,
             duration_ms: ran.took.as_millis() as u64,
             exit_code: match ran.answer {
-                Err(Cause::ExitCode(code)) => Some(code),
+                Err(NoAnswer::ExitCode(code)) => Some(code),
                 _ => None,
             },
             signal: match ran.answer {
-                Err(Cause::Signal(signal)) => Some(signal),
+                Err(NoAnswer::Signal(signal)) => Some(signal),
                 _ => None,
             },
         },

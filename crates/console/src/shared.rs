@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use stockade_diagnostics::explain;
 use stockade_launch::UserContext;
-use stockade_launch::oracle::Catalog;
+use stockade_launch::oracle::OracleCatalog;
 use stockade_policy::rules::Rules;
 use stockade_store::audit::console::ConsoleEvent;
 use stockade_store::{Error as StoreError, file};
@@ -21,7 +21,7 @@ use crate::ticket::Plan;
 
 pub(crate) struct Shared {
     pub(crate) user: UserContext,
-    pub(crate) catalog: Catalog,
+    pub(crate) catalog: OracleCatalog,
     state: Mutex<State>,
     /// Signalled when a plan is decided or finishes.
     pub(crate) stage_changed: Condvar,
@@ -33,7 +33,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(user: UserContext, catalog: Catalog, events: Sender<Event>) -> Self {
+    pub(crate) fn new(user: UserContext, catalog: OracleCatalog, events: Sender<Event>) -> Self {
         Self {
             user,
             catalog,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use stockade_manifest::oracle::Typed;
+use stockade_manifest::oracle::InputValues;
 
 use crate::code::Code;
 use crate::protocol::{Answer, Progress};
@@ -28,7 +28,7 @@ pub(crate) struct State {
     /// The handles, oldest first.
     pub(crate) handles: VecDeque<Handle>,
     /// The values that a person has typed, by placeholder.
-    pub(crate) typed_values: Typed,
+    pub(crate) typed_values: InputValues,
 }
 
 /// A plan, and how far the plan has come.
@@ -49,7 +49,7 @@ pub(crate) enum Stage {
     /// The run starts when the agent next asks for the outcome.
     Approved {
         terms: Box<Terms>,
-        values: Typed,
+        values: InputValues,
     },
     Running,
     Done(Result<Progress, Code>),

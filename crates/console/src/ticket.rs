@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use stockade_manifest::oracle::{Input, Meaning, Typed};
+use stockade_manifest::oracle::{Input, InputValues, Meaning};
 use stockade_types::Sha256Hash;
 
 use crate::protocol::Identity;
@@ -59,12 +59,13 @@ pub struct Ticket {
     pub handle_budget: u64,
     /// The plan's placeholders whose values were typed for an earlier plan, and whether each value
     /// fits this plan's inputs.
-    pub known: BTreeMap<String, bool>,
+    #[serde(rename = "known")]
+    pub remembered: BTreeMap<String, bool>,
 }
 
 pub enum Verdict {
-    /// An approval, with a value for each placeholder that is not in [`Ticket::known`].
-    Approve(Typed),
+    /// An approval, with a value for each placeholder that is not in [`Ticket::remembered`].
+    Approve(InputValues),
     /// A refusal, with a reason that goes only to the audit log.
     Deny(String),
 }
@@ -83,8 +84,8 @@ impl Question {
     }
 
     /// Takes values by placeholder, and returns this oracle's values by input.
-    pub(crate) fn input_values(&self, values: &Typed) -> Typed {
-        let mut input_values = Typed::new();
+    pub(crate) fn input_values(&self, values: &InputValues) -> InputValues {
+        let mut input_values = InputValues::new();
         for (placeholder, input) in self.bound_inputs() {
             if let Some(value) = values.get(placeholder) {
                 input_values.insert(input.name.clone(), value.clone());

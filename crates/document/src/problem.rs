@@ -59,7 +59,7 @@ impl Problem {
     }
 
     /// Makes a check, for [`Table::checked`](crate::Table::checked), that a number is in `range`.
-    pub fn unless_within(range: RangeInclusive<u64>) -> impl Fn(&u64) -> Result<(), Self> {
+    pub fn range_check(range: RangeInclusive<u64>) -> impl Fn(&u64) -> Result<(), Self> {
         move |number| {
             if range.contains(number) {
                 return Ok(());

@@ -78,7 +78,7 @@ impl<'a> Table<'a> {
     }
 
     /// Reads a required value, which must also pass `check`.
-    pub fn demanded<T: FromValue>(
+    pub fn required_checked<T: FromValue>(
         &mut self,
         key: &'static str,
         check: impl FnOnce(&T) -> Result<(), Problem>,

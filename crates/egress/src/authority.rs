@@ -24,15 +24,15 @@ pub struct Authority {
     /// Connects to the real hosts, and verifies them.
     pub(crate) connector: TlsConnector,
     /// The authority's root certificate, in PEM.
-    pub own_root: String,
+    pub root_pem: String,
     /// Every root that the relay trusts, followed by `own_root`, in PEM.
-    pub all_roots: String,
+    pub all_roots_pem: String,
 }
 
 impl Authority {
-    /// The real hosts are verified against the system's roots and the files in `more_roots`.
-    pub fn new(keys: Vec<Key>, more_roots: &[PathBuf]) -> Result<Self, Error> {
-        Self::with_roots(keys, &load_roots(more_roots)).map_err(Error::Certificate)
+    /// The real hosts are verified against the system's roots and the files in `extra_root_files`.
+    pub fn new(keys: Vec<Key>, extra_root_files: &[PathBuf]) -> Result<Self, Error> {
+        Self::with_roots(keys, &load_roots(extra_root_files)).map_err(Error::Certificate)
     }
 
     fn with_roots(keys: Vec<Key>, roots: &[CertificateDer<'_>]) -> Result<Self, CertificateError> {
@@ -44,8 +44,8 @@ impl Authority {
             keys,
             acceptor: Arc::new(server_config(issued.leaf, issued.leaf_key)?).into(),
             connector: Arc::new(client_config(root_store)?).into(),
-            own_root: to_pem(&issued.root),
-            all_roots: roots.iter().chain([&issued.root]).map(to_pem).collect(),
+            root_pem: to_pem(&issued.root),
+            all_roots_pem: roots.iter().chain([&issued.root]).map(to_pem).collect(),
         })
     }
 

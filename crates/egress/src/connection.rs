@@ -80,7 +80,7 @@ async fn open(
     match &opening {
         Opening::Tls(name) => router.check_name(destination, name.as_deref())?,
         Opening::Nameless => router.check_name(destination, None)?,
-        Opening::LateHttp => router.check_name(destination, Some(UNREADABLE_NAME))?,
+        Opening::UncheckableHttp => router.check_name(destination, Some(UNREADABLE_NAME))?,
         // HTTP is checked request by request, and other protocols present no name.
         Opening::Http | Opening::Other => {}
     }
@@ -177,7 +177,11 @@ async fn detect_protocol(client: &mut Client, server: &mut TcpStream) -> io::Res
         }
     };
     client.unsent.drain(..sent_bytes);
-    if opening == Opening::Http && sent_bytes > 0 { Ok(Opening::LateHttp) } else { Ok(opening) }
+    if opening == Opening::Http && sent_bytes > 0 {
+        Ok(Opening::UncheckableHttp)
+    } else {
+        Ok(opening)
+    }
 }
 
 async fn pass_bytes(client: &mut Client, mut server: TcpStream) -> io::Result<()> {

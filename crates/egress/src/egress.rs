@@ -32,7 +32,7 @@ pub struct Egress {
 impl Egress {
     /// Starts a thread that serves the keeper on `channel`, until the keeper is gone. `report` is
     /// called for each refusal, before the program learns of the refusal.
-    pub fn attend(
+    pub fn spawn_relay(
         self,
         channel: Channel,
         report: impl Fn(Refused) + Send + 'static,

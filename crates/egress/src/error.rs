@@ -5,7 +5,7 @@ pub enum Error {
     #[error("the proxy in {0} is not an http:// address, the only kind that the relay can use")]
     Proxy(&'static str),
     #[error("the secret `{0}` has characters that cannot go in a header")]
-    UnfitKey(String),
+    InvalidKey(String),
     #[error("could not make its certificate: {0}")]
     Certificate(CertificateError),
 }

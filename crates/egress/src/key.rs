@@ -25,7 +25,7 @@ pub struct Key {
 impl Key {
     pub fn new(name: &str, host: HostRule, value: Zeroizing<String>) -> Result<Self, Error> {
         if value.is_empty() || value.contains(char::is_control) {
-            return Err(Error::UnfitKey(name.to_owned()));
+            return Err(Error::InvalidKey(name.to_owned()));
         }
         Ok(Self { host, placeholder: placeholder(name), value })
     }

@@ -19,7 +19,7 @@ pub enum Opening {
     Tls(Option<String>),
     Http,
     /// HTTP whose first line has been passed on in part, so that its requests cannot be checked.
-    LateHttp,
+    UncheckableHttp,
     /// Bytes from which no host name can be read: broken TLS, HTTP/2 or an overlong opening.
     Nameless,
     Other,

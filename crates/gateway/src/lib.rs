@@ -39,9 +39,9 @@ mod tests;
 mod transport;
 mod wire;
 
-pub use backend::addon::more_roots;
+pub use backend::addon::extra_root_certificates;
 pub use error::Error;
 pub use failure::{Hidden, Reason, Withheld};
 pub use plugin::hooks::payload as hook_payload;
-pub use setup::{Oracles, Setup, Source};
+pub use setup::{ConsoleTools, Setup, Source};
 pub use transport::{Answer, Gate, Listed, Listing, LocalGateway, serve_http, serve_stdio};

@@ -12,7 +12,7 @@ pub struct Setup {
     pub only: Option<String>,
     /// Offer two tools, one to find and one to call, in place of all the tools.
     pub searches: bool,
-    pub oracles: &'static dyn Oracles,
+    pub console: &'static dyn ConsoleTools,
     /// Tells the user what a client has no way to show.
     pub warn: fn(&str),
 }
@@ -26,7 +26,7 @@ pub enum Source {
 }
 
 /// The way to the console and its oracles.
-pub trait Oracles: Sync {
+pub trait ConsoleTools: Sync {
     /// The definitions of the `locked_*` tools.
     fn tools(&self) -> Vec<Value>;
 

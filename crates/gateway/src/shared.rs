@@ -12,7 +12,7 @@ use stockade_policy::server::ServerEntry;
 use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
-use crate::setup::Oracles;
+use crate::setup::ConsoleTools;
 
 pub(crate) struct Shared {
     pub(crate) user: Arc<UserContext>,
@@ -25,7 +25,7 @@ pub(crate) struct Shared {
     pub(crate) clients: Clients,
     pub(crate) records: Records,
     pub(crate) backlog: Backlog,
-    pub(crate) oracles: &'static dyn Oracles,
+    pub(crate) console: &'static dyn ConsoleTools,
     pub(crate) warn: fn(&str),
 }
 

@@ -22,7 +22,7 @@ pub struct Download<'a> {
     /// A bearer token, which does not follow a redirect to another host.
     pub bearer: Option<&'a str>,
     /// The maximum size of the body, in bytes.
-    pub limit: u64,
+    pub max_bytes: u64,
     /// A flag that ends the download once it is set.
     pub interrupted: &'a AtomicBool,
 }
@@ -56,7 +56,7 @@ impl Download<'_> {
             request = request.bearer_auth(token);
         }
         let mut response = successful(request.send().await?).await?;
-        copy_body(&mut response, self.limit, output).await
+        copy_body(&mut response, self.max_bytes, output).await
     }
 
     async fn wait_for_interruption(&self) {

@@ -19,7 +19,7 @@ pub(crate) fn remove_unused(store: &WriteLock<'_>) {
     for addon_folder in file::entries(&store.code_root()) {
         remove_unused_installs(store, &config_text, &addon_folder);
     }
-    for addon_folder in file::entries(&store.tool_records_root()) {
+    for addon_folder in file::entries(&store.offers_root()) {
         remove_unused_tool_records(store, &config, &addon_folder);
     }
 }

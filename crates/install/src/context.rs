@@ -37,7 +37,7 @@ impl Context<'_> {
         stockade_http::Download {
             url,
             bearer: None,
-            limit: max_bytes,
+            max_bytes: max_bytes,
             interrupted: self.interrupted,
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use stockade_launch::UserContext;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
-use stockade_redact::{Redactor, names_a_secret};
+use stockade_redact::{Redactor, is_secret_name};
 
 use crate::lockfile::install_folder;
 use crate::{Error, Lockfile};
@@ -123,7 +123,7 @@ fn mask_secrets(change: &mut Change) {
     let is_variable_or_header =
         change.what.starts_with("env.") || change.what.starts_with("headers.");
     let name = change.what.rsplit('.').next().unwrap_or_default();
-    let is_secret = is_variable_or_header && names_a_secret(name);
+    let is_secret = is_variable_or_header && is_secret_name(name);
     for value in [&mut change.old, &mut change.new].into_iter().flatten() {
         *value = if is_secret {
             "(hidden)".to_owned()

@@ -76,7 +76,7 @@ pub(crate) fn hash_of(
     server: &ServerEntry,
 ) -> Result<Option<Sha256Hash>, Error> {
     let Some(folder) = install_folder(user, server) else { return Ok(None) };
-    let bytes = file::read(&folder.join(FILE_NAME), file::LARGEST_BYTES)?;
+    let bytes = file::read(&folder.join(FILE_NAME), file::MAX_FILE_BYTES)?;
     Ok(Some(Sha256Hash::of(bytes)))
 }
 

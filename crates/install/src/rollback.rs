@@ -10,12 +10,12 @@ use crate::cleanup::remove_unused;
 use crate::switch::{Switch, switch_entry};
 
 /// The entry that the last update or rollback replaced. Today's rules allow that entry.
-pub struct Previous {
+pub struct RollbackTarget {
     pub server: ServerEntry,
     receipt: Receipt,
 }
 
-impl Previous {
+impl RollbackTarget {
     pub fn of(user: &UserContext, rules: &Rules, current: &ServerEntry) -> Result<Self, Error> {
         let current_receipt = user.store.nearest_receipt(current)?;
         let Some(mut server) = current_receipt.as_ref().and_then(Receipt::replaced_entry) else {

@@ -1,6 +1,6 @@
 //! Finds an installed addon's next version.
 
-use stockade_manifest::addon::loose_version;
+use stockade_manifest::addon::parse_partial_version;
 use stockade_policy::server::ServerEntry;
 use stockade_types::check_name;
 use stockade_types::package::Package;
@@ -20,7 +20,7 @@ pub fn newer_version(context: Context<'_>, server: &ServerEntry) -> Result<Optio
 
 /// Drafts what `server` would be if it were added again today, with all that the user added to it.
 /// `version` selects a version other than the newest. `None` if the result is installed already.
-pub fn successor(
+pub fn draft_update(
     context: Context<'_>,
     server: &ServerEntry,
     version: Option<&str>,
@@ -36,7 +36,7 @@ pub fn successor(
     };
     let Some(source) = at_version(context, server, source, version)? else { return Ok(None) };
 
-    let loaded = source.load(context)?.fetched(context)?;
+    let loaded = source.load(context)?.download_bundle(context)?;
     let mut candidate = Candidate::draft(context.user, loaded, request)?;
     let has_author = candidate.origin.has_author();
     if let Some(wanted) = version
@@ -108,7 +108,7 @@ fn is_newer(available: &str, installed: &str) -> bool {
     if available.is_empty() || available == installed {
         return false;
     }
-    match (loose_version(available), loose_version(installed)) {
+    match (parse_partial_version(available), parse_partial_version(installed)) {
         (Some(available), Some(installed)) => available >= installed,
         _ => true,
     }

@@ -27,7 +27,7 @@ pub enum Integrity {
     Missing,
     /// There is no record to compare the entry with, as for a hand-written entry.
     #[serde(rename = "unpinned")]
-    Unpinned,
+    Unrecorded,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -70,7 +70,7 @@ fn verify_entry(
     let unlisted = unlisted_record(&user.store, entry, listed);
     let record = unlisted.as_ref().or(listed);
     let Some(record) = record.filter(|record| record.content_hash.is_some()) else {
-        return (Integrity::Unpinned, Vec::new());
+        return (Integrity::Unrecorded, Vec::new());
     };
     let server = match &entry.server {
         Ok(server) => server,
@@ -107,7 +107,7 @@ fn entry_drift(server: &ServerEntry, record: &Record) -> Vec<Change> {
     let Some(approved_hash) = record.content_hash.filter(|hash| *hash != current_hash) else {
         return Vec::new();
     };
-    if let Some(approved) = &record.wiring {
+    if let Some(approved) = &record.approved_content {
         let changes = diff::of_approved_content(approved, &server.approved_content());
         if !changes.is_empty() {
             return changes;

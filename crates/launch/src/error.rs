@@ -18,7 +18,7 @@ pub enum Error {
     #[error("it uses {{workspace}}, and `{}` cannot be one: {why}", path.display())]
     NoWorkspace { path: PathBuf, why: &'static str },
     #[error("`{}` is Stockade's own or holds locked files, and is never granted", .0.display())]
-    OwnPath(PathBuf),
+    NeverGranted(PathBuf),
     #[error("`{}` leads to `{}` through the link `{}`, which an addon could have planted",
         named.display(), real.display(), link.display())]
     UntrustedLink { named: PathBuf, link: PathBuf, real: PathBuf },
@@ -49,7 +49,7 @@ pub enum Error {
     #[error("the files of `{name}` are not those that were installed")]
     Tampered { name: OracleName, source: Option<stockade_store::Error> },
     #[error("E_INPUT_INVALID: the value of `{input}` does not fit")]
-    UnfitValue { input: String, wanted: String },
+    InvalidInputValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
     NoSandbox(&'static str),
     #[error("`{secret}` cannot be kept outside: {why}")]
@@ -92,7 +92,7 @@ impl Hint for Error {
             Self::NoWorkspace { .. } => {
                 "start Stockade in a project's folder, or give `serve` --workspace DIR"
             }
-            Self::OwnPath(_) => "grant another folder",
+            Self::NeverGranted(_) => "grant another folder",
             Self::UntrustedLink { real, .. } | Self::GuardedTarget { real, .. } => {
                 return Some(format!("if you do mean `{}`, name that path", real.display()));
             }
@@ -118,7 +118,7 @@ impl Hint for Error {
             Self::Tampered { name, .. } => {
                 return Some(format!("`stockade oracle install {name}` replaces them"));
             }
-            Self::UnfitValue { wanted, .. } => {
+            Self::InvalidInputValue { wanted, .. } => {
                 return Some(format!("it takes {wanted}, with no control characters"));
             }
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
@@ -138,7 +138,7 @@ impl Hint for Error {
             Self::Sandbox(Setup { step: Step::Execute(_), .. }) => {
                 "it must be a program for this machine, with its interpreter and loader readable"
             }
-            Self::Sandbox(Setup { step: Step::OpenGrant(_) | Step::EnterDirectory(_), .. }) => {
+            Self::Sandbox(Setup { step: Step::OpenPath(_) | Step::EnterDirectory(_), .. }) => {
                 "check that it exists; confined, even root opens only what its file modes allow"
             }
             Self::Sandbox(_) => "run `stockade doctor`",

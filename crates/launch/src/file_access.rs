@@ -126,11 +126,11 @@ impl<'a> FileAccess<'a> {
             return Ok(());
         }
         if self.guarded_paths.is_never_granted(&named) {
-            return Err(Error::OwnPath(named));
+            return Err(Error::NeverGranted(named));
         }
         let Some(real) = self.resolve(&named)? else { return Ok(()) };
         if self.guarded_paths.is_never_granted(&real) {
-            return Err(Error::OwnPath(real));
+            return Err(Error::NeverGranted(real));
         }
         if access == Access::Write && real == Path::new("/") {
             // A grant to write the whole disk leaves out the system's folders, which stay readable.
@@ -224,7 +224,7 @@ impl<'a> FileAccess<'a> {
         let is_readable = self.can_read(&path);
         let is_own_install = self.own.code_dir.as_ref().is_some_and(|dir| path.starts_with(dir));
         if self.guarded_paths.is_never_granted(&path) && !is_own_install && !is_readable {
-            return Err(Error::OwnPath(path));
+            return Err(Error::NeverGranted(path));
         }
         // A grant that is split at this path does not cover all that is below the path.
         let is_split = self.granted.iter().any(|rule| rule.splits(&path));
@@ -232,7 +232,8 @@ impl<'a> FileAccess<'a> {
             return Ok(());
         }
         let mut rule = self.guarded_paths.rule_for(&path, Access::Read);
-        rule.except.extend(needed.except.into_iter().filter(|excluded| excluded.path().exists()));
+        rule.exclusions
+            .extend(needed.exclusions.into_iter().filter(|excluded| excluded.path().exists()));
         self.implied.push(rule);
         Ok(())
     }

@@ -86,15 +86,16 @@ impl GuardedPaths {
 
     /// Makes the path rule for a grant of `path`, which excludes what is left out below that path.
     pub(crate) fn rule_for(&self, path: &Path, access: Access) -> PathRule {
-        let mut except: Vec<_> = self.never_granted_trees().collect();
-        except.extend_from_slice(self.guarded());
+        let mut exclusions: Vec<_> = self.never_granted_trees().collect();
+        exclusions.extend_from_slice(self.guarded());
         if access == Access::Write && path == Path::new("/") {
-            except.extend(trees(READ_ONLY_SYSTEM_FOLDERS));
-            except.extend(trees(PROGRAM_FOLDERS));
+            exclusions.extend(trees(READ_ONLY_SYSTEM_FOLDERS));
+            exclusions.extend(trees(PROGRAM_FOLDERS));
         }
         // An exclusion that covers `path` itself is dropped: naming a guarded path opens it.
-        except.retain(|exclusion| exclusion.path().starts_with(path) && !exclusion.covers(path));
-        PathRule { path: path.to_owned(), access, except }
+        exclusions
+            .retain(|exclusion| exclusion.path().starts_with(path) && !exclusion.covers(path));
+        PathRule { path: path.to_owned(), access, exclusions }
     }
 
     /// What to exclude from the system's folders, which every program may read. This matters if a

@@ -54,8 +54,8 @@ pub(crate) fn installation(
 }
 
 fn readable_without_logins(path: PathBuf) -> PathRule {
-    let except = LOGIN_FILES.iter().map(|file| Exclusion::Tree(path.join(file))).collect();
-    PathRule { path, access: Access::Read, except }
+    let exclusions = LOGIN_FILES.iter().map(|file| Exclusion::Tree(path.join(file))).collect();
+    PathRule { path, access: Access::Read, exclusions }
 }
 
 /// The interpreter's own libraries and settings.

@@ -39,7 +39,9 @@ pub use denials::Denials;
 pub use error::Error;
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
-pub use plugin::{Ending as PluginEnding, Finished, PluginFailure, PluginLaunch, Role};
+pub use plugin::{
+    Ending as PluginEnding, PluginCommand, PluginFailure, PluginLaunch, PluginOutcome,
+};
 pub use preview::Preview;
 pub use running::{Cleared, Pipes, Running};
 pub use secrets::Secrets;

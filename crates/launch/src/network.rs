@@ -72,16 +72,16 @@ fn trust_authority(
     folder: &Path,
     env: &mut Environment,
 ) -> Result<(), Error> {
-    let all_roots = folder.join("roots.pem");
-    file::write(&all_roots, authority.all_roots.as_bytes())?;
+    let all_roots_pem = folder.join("roots.pem");
+    file::write(&all_roots_pem, authority.all_roots_pem.as_bytes())?;
     for name in ROOTS_VARIABLES {
-        env.insert(name.into(), all_roots.clone().into());
+        env.insert(name.into(), all_roots_pem.clone().into());
     }
 
     // Node takes only one file of extra roots, so the user's own are copied into the new file.
-    let mut extra_roots = authority.own_root.clone();
+    let mut extra_roots = authority.root_pem.clone();
     if let Some(path) = user.variable(NODE_EXTRA_ROOTS)
-        && let Ok(users_roots) = file::read(path.as_ref(), file::LARGEST_BYTES)
+        && let Ok(users_roots) = file::read(path.as_ref(), file::MAX_FILE_BYTES)
     {
         extra_roots += &String::from_utf8_lossy(&users_roots);
     }

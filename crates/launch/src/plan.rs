@@ -148,7 +148,7 @@ impl<'a> Plan<'a> {
 
     /// What the kernel can enforce. Fails if that is less than the launch must have.
     pub(crate) fn support(&self) -> Result<Support, Error> {
-        let support = Support::query(self.user.landlock_abi_at_most);
+        let support = Support::query(self.user.max_landlock_abi);
         let Some(permissions) = self.isolation.permissions() else { return Ok(support) };
         if !self.must_be_confined(permissions) {
             return Ok(support);
@@ -211,15 +211,15 @@ impl<'a> Plan<'a> {
         let explains = self.server().is_some_and(|server| server.explain);
         Confinement {
             paths: [&files.granted[..], &files.implied].concat(),
-            system_except: guarded_paths.system_exclusions(),
-            outline: None,
+            system_exclusions: guarded_paths.system_exclusions(),
+            listing_mirror: None,
             network: self.sandbox_network(permissions),
             links: files.links.iter().map(Into::into).collect(),
             loopback_ports: Vec::new(),
             programs: None,
-            observed: self.records_denials && explains && self.rules.config.gateway.explain,
-            memory: permissions.memory.map(|size| size.0),
-            landlock_abi_at_most: self.user.landlock_abi_at_most,
+            reports_denials: self.records_denials && explains && self.rules.config.gateway.explain,
+            max_memory_bytes: permissions.memory.map(|size| size.0),
+            max_landlock_abi: self.user.max_landlock_abi,
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_egress::Egress;
 use stockade_permissions::Permissions;
-use stockade_redact::{Redactor, names_a_secret, secrets_among};
+use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_sandbox::{Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support};
 use stockade_store::file;
 use stockade_types::template;
@@ -65,7 +65,9 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
 
     let Draft { guarded_paths, data, confinement, scratch, .. } = draft;
     let keeper_service = match &confinement {
-        Some(confinement) if confinement.observed || confinement.network == Network::Relayed => {
+        Some(confinement)
+            if confinement.reports_denials || confinement.network == Network::Relayed =>
+        {
             Some(keeper_service(plan, guarded_paths, confinement, egress, data))
         }
         _ => None,
@@ -128,7 +130,8 @@ impl<'a> Draft<'a> {
             confinement.paths.push(PathRule::new(home, Access::Write));
         }
         confinement.paths.push(PathRule::new(temporary, Access::Write));
-        confinement.outline = outline(plan, &files, data, &mut self.scratch)?.map(Into::into);
+        confinement.listing_mirror =
+            listing_mirror(plan, &files, data, &mut self.scratch)?.map(Into::into);
         self.confinement = Some(confinement);
         Ok(())
     }
@@ -187,11 +190,11 @@ impl<'a> Draft<'a> {
         for (name, value) in &self.env {
             // A stored secret's variable may hold its placeholder, which must stay readable.
             let is_stored = self.plan.secrets().iter().any(|secret| *name == *secret.name);
-            if names_a_secret(&name.to_string_lossy()) && !is_stored {
+            if is_secret_name(&name.to_string_lossy()) && !is_stored {
                 redactor.add_known(&value.to_string_lossy());
             }
         }
-        for value in secrets_among(self.plan.args()) {
+        for value in secrets_in_arguments(self.plan.args()) {
             redactor.add_known(&template::display(value));
         }
         redactor
@@ -292,7 +295,7 @@ fn keeper_service(
 /// A server that is told to serve a folder above its grants lists the folders on that way, as the
 /// reference filesystem server does before it creates a file. The keeper shows it this tree
 /// instead.
-fn outline(
+fn listing_mirror(
     plan: &Plan<'_>,
     files: &FileAccess<'_>,
     data: &Path,

@@ -45,7 +45,7 @@ impl KeeperService {
     ) -> io::Result<JoinHandle<()>> {
         let recorder =
             DenialRecorder::new(denials.clone(), self.explainer, redactor.clone(), self.log);
-        self.egress.attend(channel, move |refused| recorder.record(refused))
+        self.egress.spawn_relay(channel, move |refused| recorder.record(refused))
     }
 }
 

@@ -24,7 +24,7 @@ pub struct UserContext {
     /// The current folder, which `{workspace}` stands for. See [`crate::check_workspace`].
     pub directory: PathBuf,
     /// The newest Landlock ABI to use, if `STOCKADE_LANDLOCK_ABI` sets one.
-    pub landlock_abi_at_most: Option<u32>,
+    pub max_landlock_abi: Option<u32>,
     /// Further real paths that no grant opens, such as a token's file.
     pub secret_files: Vec<PathBuf>,
     /// Secrets by name, which are stored only after the addon that is tried with them has worked.
@@ -45,14 +45,14 @@ impl UserContext {
         env: BTreeMap<OsString, OsString>,
     ) -> Result<Self, Error> {
         let home = file::resolve(home);
-        let landlock_abi_at_most = match env.get(OsStr::new("STOCKADE_LANDLOCK_ABI")) {
+        let max_landlock_abi = match env.get(OsStr::new("STOCKADE_LANDLOCK_ABI")) {
             Some(value) => Some(parse_abi(value)?),
             None => None,
         };
         Ok(Self {
             store: Store::locate(&home, |name| env.get(OsStr::new(name)).cloned()),
             directory,
-            landlock_abi_at_most,
+            max_landlock_abi,
             secret_files: Vec::new(),
             pending_secrets: Vec::new(),
             scratch_root: OnceLock::new(),

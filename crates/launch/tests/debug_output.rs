@@ -7,15 +7,15 @@ use std::fmt::Debug;
 use std::fs;
 use std::time::Duration;
 
-use stockade_launch::oracle::Ran;
-use stockade_launch::{Finished, Secrets, UserContext};
+use stockade_launch::oracle::OracleOutcome;
+use stockade_launch::{PluginOutcome, Secrets, UserContext};
 use stockade_manifest::addon::Manifest;
-use stockade_manifest::oracle::{Case, Typed};
+use stockade_manifest::oracle::{Case, InputValues};
 use stockade_manifest::runner::Invocation;
 use stockade_policy::config::Config;
 use stockade_policy::rules::Rules;
 use stockade_policy::signing::SigningKey;
-use stockade_store::{Additions, Keeping, Plugin, Receipt, Record, SecretName};
+use stockade_store::{Additions, Plugin, Receipt, Record, SecretName, SecretStorage};
 use zeroize::Zeroizing;
 
 const SECRET: &str = "sesame-0123456789-sesame-0123456";
@@ -112,7 +112,7 @@ fn stored_and_pending_secrets_are_hidden() {
     let mut user = UserContext::new(home.path(), home.path().to_owned(), env).unwrap();
     user.pending_secrets.push(("OTHER".to_owned(), Zeroizing::new(SECRET.to_owned())));
     let name = SecretName { addon: None, name: "TOKEN" };
-    user.store.set_secret(name, SECRET, Keeping::File).unwrap();
+    user.store.set_secret(name, SECRET, SecretStorage::File).unwrap();
 
     assert_hides_secret!(user);
     assert_hides_secret!(user.store.secrets().unwrap());
@@ -126,11 +126,16 @@ fn a_signing_key_hides_its_seed() {
 
 #[test]
 fn an_oracles_values_and_detail_are_hidden() {
-    let values = Typed::from([("name".to_owned(), Zeroizing::new(SECRET.to_owned()))]);
+    let values = InputValues::from([("name".to_owned(), Zeroizing::new(SECRET.to_owned()))]);
     assert_hides_secret!(values);
     assert_hides_secret!(Case { file: "a".to_owned(), answer: None, inputs: values });
     let detail = SECRET.to_owned();
-    assert_hides_secret!(Ran { answer: Ok(true), detail, stderr_bytes: 0, took: Duration::ZERO });
+    assert_hides_secret!(OracleOutcome {
+        answer: Ok(true),
+        detail,
+        stderr_bytes: 0,
+        took: Duration::ZERO
+    });
 }
 
 #[test]
@@ -144,7 +149,7 @@ fn a_receipt_hides_its_additions_and_its_copies_of_entries() {
         headers: pairs,
         ..Additions::default()
     };
-    let record = Record { wiring: Some(entry.clone()), ..Record::default() };
+    let record = Record { approved_content: Some(entry.clone()), ..Record::default() };
     assert_hides_secret!(additions);
     assert_hides_secret!(record);
     assert_hides_secret!(Receipt {
@@ -163,5 +168,5 @@ fn a_plugin_hides_its_arguments_and_its_unmasked_output() {
     );
     fs::write(folder.path().join("plugin.toml"), manifest).unwrap();
     assert_hides_secret!(Plugin::read(folder.path()).unwrap());
-    assert_hides_secret!(Finished { stdout: SECRET.to_owned(), ..Finished::default() });
+    assert_hides_secret!(PluginOutcome { stdout: SECRET.to_owned(), ..PluginOutcome::default() });
 }

@@ -233,7 +233,7 @@ impl Command {
                 .with_hint("it is split as a shell would split it");
             return Err(table.locate("command", problem));
         }
-        let timeout_ms = table.checked("timeout_ms", Problem::unless_within(1..=MAX_TIMEOUT_MS))?;
+        let timeout_ms = table.checked("timeout_ms", Problem::range_check(1..=MAX_TIMEOUT_MS))?;
         Ok(Self { words, timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS) })
     }
 }

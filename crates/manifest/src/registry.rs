@@ -16,7 +16,7 @@ pub struct Registry(BTreeMap<String, Manifest>);
 
 /// One reason why an addon may not be listed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Shortfall {
+pub struct ListingProblem {
     pub addon: String,
     pub problem: String,
 }
@@ -88,7 +88,9 @@ pub fn searchable_text(Manifest { addon, .. }: &Manifest) -> String {
 }
 
 /// Lists every reason why one of these manifests may not be in a registry.
-pub fn validate_entries<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Vec<Shortfall> {
+pub fn listing_problems<'a>(
+    manifests: impl IntoIterator<Item = &'a Manifest>,
+) -> Vec<ListingProblem> {
     let mut shortfalls = Vec::new();
     let mut names = BTreeSet::new();
     for manifest in manifests {
@@ -102,7 +104,7 @@ pub fn validate_entries<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -
         }
         problems.extend(audit_problems(manifest));
         for problem in problems {
-            shortfalls.push(Shortfall { addon: name.clone(), problem });
+            shortfalls.push(ListingProblem { addon: name.clone(), problem });
         }
     }
     shortfalls
@@ -124,7 +126,7 @@ fn audit_problems(manifest: &Manifest) -> Vec<String> {
     let mut problems = Vec::new();
     for Finding { severity, code, message } in audit.findings {
         let label = code.label();
-        if code.is_blocking() || code == Code::Unpinned {
+        if code.is_blocking() || code == Code::InexactVersion {
             problems.push(format!("{label}: {message}"));
         } else if manifest.addon.verified && severity > Severity::Info {
             problems.push(format!("verified, yet it has the finding {label}: {message}"));
@@ -145,11 +147,11 @@ mod tests {
     fn the_bundled_registry_is_valid_exact_confined_and_unverified() {
         let entries: Vec<_> =
             read_entries(BUNDLED).unwrap().into_iter().map(Result::unwrap).collect();
-        assert_eq!(validate_entries(&entries), []);
+        assert_eq!(listing_problems(&entries), []);
         assert!(entries.len() >= 12);
         for Manifest { addon, mcp, capabilities, .. } in &entries {
             let command = mcp.as_ref().unwrap().command().unwrap();
-            let runner = Invocation::pinned(&command.words().collect::<Vec<_>>()).unwrap();
+            let runner = Invocation::parse_exact(&command.words().collect::<Vec<_>>()).unwrap();
             assert_eq!(runner.package.version.as_ref(), Some(&addon.version));
             assert!(
                 !addon.verified && serde_json::json!(capabilities)["read"].is_array(),

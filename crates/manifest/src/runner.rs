@@ -116,7 +116,7 @@ impl Invocation {
     }
 
     /// Parses a command line that names an exact version, and so can become an install.
-    pub fn pinned(words: &[&str]) -> Option<Self> {
+    pub fn parse_exact(words: &[&str]) -> Option<Self> {
         Self::parse(words).filter(|invocation| invocation.package.is_exact())
     }
 }
@@ -137,7 +137,7 @@ mod tests {
     use super::*;
 
     fn describe(line: &str) -> Option<String> {
-        let found = Invocation::pinned(&line.split(' ').collect::<Vec<_>>())?;
+        let found = Invocation::parse_exact(&line.split(' ').collect::<Vec<_>>())?;
         Some(format!("{} {:?} {:?}", found.package, found.bin, found.args))
     }
 

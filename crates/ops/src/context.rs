@@ -92,7 +92,7 @@ impl Ops {
         // The signed policy counts even if its key is no longer trusted. Untrusting the key would
         // otherwise be a way past `forbid_yes`.
         if let Ok(Some(signed)) = file::parse_if_present(&store.org_policy_file(), Signed::parse)
-            && let Content::OrgPolicy { floor: policy, enforced: true, .. } = signed.content
+            && let Content::OrgPolicy { policy, enforced: true, .. } = signed.content
         {
             org_policies.push(policy);
         }

@@ -1,7 +1,7 @@
 //! Finds out what this machine can enforce, and checks the user's set-up.
 
 use serde::Serialize;
-use stockade_clients::{ConfigFile, Found};
+use stockade_clients::{ClientEntry, ConfigFile};
 use stockade_diagnostics::{explain, with_causes};
 use stockade_install::Integrity;
 use stockade_launch::{Control, Error as LaunchError, Launch, Report, Support, program};
@@ -65,7 +65,7 @@ impl Checks {
 }
 
 pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
-    let kernel = Support::probe(ops.user().landlock_abi_at_most);
+    let kernel = Support::probe(ops.user().max_landlock_abi);
     let enforcement = every_control(ops)?;
     let mut checks = Checks::default();
     let attempts = run_canary(ops, &kernel, &mut checks);
@@ -131,7 +131,7 @@ fn check_clients(ops: &Ops, checks: &mut Checks) {
     let is_gone = |addon: &&str| config.as_ref().is_ok_and(|config| config.entry(addon).is_none());
     for file in ConfigFile::all(ops.user(), None) {
         let subject = &format!("client {}", file.client.name());
-        let servers = match file.servers() {
+        let servers = match file.entries() {
             Ok(servers) => servers,
             Err(error) => {
                 checks.warning(subject, explain(&error));
@@ -139,7 +139,7 @@ fn check_clients(ops: &Ops, checks: &mut Checks) {
             }
         };
         let path = ops.abbreviate(&file.path);
-        let gone: Vec<_> = servers.iter().filter_map(Found::addon).filter(is_gone).collect();
+        let gone: Vec<_> = servers.iter().filter_map(ClientEntry::addon).filter(is_gone).collect();
         let outside = servers.iter().filter(|server| is_outside_stockade(server));
         let outside = outside.map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ");
         if !gone.is_empty() {

@@ -237,7 +237,7 @@ impl Hint for Error {
             Self::Login(oauth::Error::NoRegistration) => {
                 "register a client with its provider, and give --client-id and --port"
             }
-            Self::Login(oauth::Error::Unsound(_)) => {
+            Self::Login(oauth::Error::Violation(_)) => {
                 "check the addon's address; if it takes a key instead, add it again with --header"
             }
             Self::Login(oauth::Error::Http(_) | oauth::Error::Refused(_)) | Self::LoginTimedOut => {

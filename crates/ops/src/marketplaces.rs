@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::marketplace::{self, Fetched, kept_index, staleness};
+use stockade_install::marketplace::{self, FetchedIndex, saved_index, staleness};
 use stockade_manifest::marketplace::identity::{Flaws, Pattern};
 use stockade_manifest::marketplace::index::Index;
 use stockade_manifest::marketplace::{Marketplace, Signer};
@@ -30,7 +30,7 @@ pub fn list(ops: &Ops) -> Result<Vec<Listed>, Error> {
     let rules = ops.rules()?;
     let mut listed = Vec::new();
     for marketplace in rules.config.marketplaces.clone() {
-        let index = kept_index(ops.user(), &marketplace.name)?;
+        let index = saved_index(ops.user(), &marketplace.name)?;
         let is_stale =
             index.as_ref().is_none_or(|index| staleness(&marketplace.name, index).is_some());
         listed.push(Listed { marketplace, index, is_stale });
@@ -41,7 +41,7 @@ pub fn list(ops: &Ops) -> Result<Vec<Listed>, Error> {
 
 pub(crate) fn warn_of_stale_indexes(ops: &Ops, rules: &Rules) {
     for Marketplace { name, .. } in &rules.config.marketplaces {
-        if let Ok(Some(index)) = kept_index(ops.user(), name)
+        if let Ok(Some(index)) = saved_index(ops.user(), name)
             && let Some(warning) = staleness(name, &index)
         {
             ops.warn(&format!("{warning} (run `stockade marketplace refresh`)"));
@@ -76,7 +76,7 @@ impl Configured {
 
     /// Fetches the index and keeps it.
     pub fn refresh(&self, ops: &Ops) -> Result<Index, Error> {
-        let index = commit_unasked(ops, KeepIndex(Fetched::from(&self.0)?))?;
+        let index = commit_unasked(ops, KeepIndex(FetchedIndex::download(&self.0)?))?;
         if let Some(warning) = staleness(self.name(), &index) {
             ops.warn(&warning);
         }
@@ -85,7 +85,7 @@ impl Configured {
 }
 
 /// Keeps a verified index, and stops the installed oracles that it yanks.
-struct KeepIndex<'a>(Fetched<'a>);
+struct KeepIndex<'a>(FetchedIndex<'a>);
 
 impl Plan for KeepIndex<'_> {
     type Outcome = Index;
@@ -97,7 +97,7 @@ impl Plan for KeepIndex<'_> {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Index>, Error> {
         let Self(fetched) = self;
         let mut events = Vec::new();
-        for InstalledOracle { name, version, .. } in fetched.keep(ops.user())? {
+        for InstalledOracle { name, version, .. } in fetched.save(ops.user())? {
             ops.warn(&format!("`{name}` {version} has been yanked, and no longer runs"));
             let kind = ExtensionKind::Oracle;
             events.push(ChangeEvent::OracleYanked { addon: name, kind, version });
@@ -151,7 +151,10 @@ impl NewMarketplace {
 
     /// Downloads and verifies the index.
     pub fn plan(&self) -> Result<Add<'_>, Error> {
-        Ok(Add { marketplace: &self.marketplace, fetched: Fetched::from(&self.marketplace)? })
+        Ok(Add {
+            marketplace: &self.marketplace,
+            fetched: FetchedIndex::download(&self.marketplace)?,
+        })
     }
 }
 
@@ -163,7 +166,7 @@ fn read_public_key(path: &Path) -> Result<String, StoreError> {
 
 pub struct Add<'a> {
     marketplace: &'a Marketplace,
-    fetched: Fetched<'a>,
+    fetched: FetchedIndex<'a>,
 }
 
 impl Add<'_> {
@@ -189,7 +192,7 @@ impl Plan for Add<'_> {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<MarketplaceName>, Error> {
-        self.fetched.enlist(ops.user())?;
+        self.fetched.add_to_config(ops.user())?;
         let event = ChangeEvent::MarketplaceAdded { marketplace: self.marketplace.clone() };
         Ok(Done::logged(self.marketplace.name.clone(), [event]))
     }

@@ -15,7 +15,7 @@ pub struct ForgetKey {
 impl ForgetKey {
     pub fn plan(ops: &Ops, publisher: &str) -> Result<Self, Error> {
         let publisher = format!("@{}", publisher.trim_start_matches('@').to_lowercase());
-        let Some(public_key) = ops.store().publisher_pins()?.remove(&publisher) else {
+        let Some(public_key) = ops.store().trusted_publishers()?.remove(&publisher) else {
             return Err(Error::NoPublisherKey(publisher));
         };
         Ok(Self { publisher, public_key })
@@ -34,9 +34,9 @@ impl Plan for ForgetKey {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<String>, Error> {
         let Self { publisher, public_key } = self;
         let store = ops.store().lock()?;
-        let mut keys = store.publisher_pins()?;
+        let mut keys = store.trusted_publishers()?;
         keys.remove(&publisher);
-        store.save_publisher_pins(keys)?;
+        store.save_trusted_publishers(keys)?;
         let event = ChangeEvent::PublisherKeyForgotten { publisher: publisher.clone(), public_key };
         Ok(Done::logged(publisher, [event]))
     }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use stockade_document::Problem;
 use stockade_install::official;
-pub use stockade_install::official::Entry as OfficialEntry;
+pub use stockade_install::official::SearchResult as OfficialSearchResult;
 use stockade_manifest::addon::Manifest;
-use stockade_manifest::registry::{self, Registry, Shortfall};
+use stockade_manifest::registry::{self, ListingProblem, Registry};
 use stockade_store::{Error as StoreError, file};
 
 use crate::context::Ops;
@@ -24,19 +24,21 @@ pub fn in_force(ops: &Ops) -> Result<Registry, Error> {
 /// The entries of one file, without the bundled ones.
 pub fn read(path: &Path) -> Result<Registry, Error> {
     let mut registry = Registry::default();
-    registry.overlay(&file::read(path, file::LARGEST_BYTES)?).map_err(StoreError::invalid(path))?;
+    registry
+        .overlay(&file::read(path, file::MAX_FILE_BYTES)?)
+        .map_err(StoreError::invalid(path))?;
     Ok(registry)
 }
 
 /// The official registry's entries that have every word of `query`.
-pub fn search_official(ops: &Ops, query: &str) -> Result<Vec<OfficialEntry>, Error> {
+pub fn search_official(ops: &Ops, query: &str) -> Result<Vec<OfficialSearchResult>, Error> {
     let installer = Installer::open(ops, InstallOptions::default())?;
     let query = query.to_lowercase();
     let mut words = query.split_whitespace();
     // The registry matches one word against names, so the other words are matched here.
     let mut found = official::search(installer.context(), words.next().unwrap_or_default())?;
     ops.end_step();
-    if found.len() >= official::MOST_RESULTS {
+    if found.len() >= official::MAX_RESULTS {
         ops.warn(&format!("only the first {} were read; give a longer word", found.len()));
     }
     found.retain(|entry| {
@@ -48,13 +50,13 @@ pub fn search_official(ops: &Ops, query: &str) -> Result<Vec<OfficialEntry>, Err
 
 pub struct Validation {
     pub entries: usize,
-    pub shortfalls: Vec<Shortfall>,
+    pub shortfalls: Vec<ListingProblem>,
 }
 
 /// Checks that every entry of a file, or else of the registry in force, may be listed.
 pub fn validate(ops: &Ops, path: Option<&Path>) -> Result<Validation, Error> {
     let entries: Vec<Result<Manifest, Problem>> = match path {
-        Some(path) => registry::read_entries(&file::read(path, file::LARGEST_BYTES)?)
+        Some(path) => registry::read_entries(&file::read(path, file::MAX_FILE_BYTES)?)
             .map_err(StoreError::invalid(path))?,
         None => in_force(ops)?.entries().cloned().map(Ok).collect(),
     };
@@ -62,9 +64,9 @@ pub fn validate(ops: &Ops, path: Option<&Path>) -> Result<Validation, Error> {
     for (index, entry) in entries.iter().enumerate() {
         if let (Err(problem), Some(path)) = (entry, path) {
             let addon = format!("entry {}", index + 1);
-            shortfalls.push(Shortfall { addon, problem: problem.in_file(path.display()) });
+            shortfalls.push(ListingProblem { addon, problem: problem.in_file(path.display()) });
         }
     }
-    shortfalls.extend(registry::validate_entries(entries.iter().flatten()));
+    shortfalls.extend(registry::listing_problems(entries.iter().flatten()));
     Ok(Validation { entries: entries.len(), shortfalls })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use stockade_policy::config::Config;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
-pub use stockade_store::{Keeping, KeyringError};
+pub use stockade_store::{KeyringError, SecretStorage};
 use stockade_store::{SecretName, Secrets};
 use stockade_types::{check_name, check_variable};
 use zeroize::Zeroizing;
@@ -85,7 +85,7 @@ impl SecretValue {
 
 pub struct StoredSecret {
     pub id: SecretId,
-    pub kept_in: Keeping,
+    pub kept_in: SecretStorage,
     pub used_by: Vec<String>,
 }
 
@@ -112,14 +112,14 @@ pub fn next_missing(ops: &Ops, server: &ServerEntry) -> Result<Option<SecretId>,
     }
     let stored = ops.store().secrets()?;
     let missing =
-        server.secrets.iter().find(|granted| stored.meant(&server.name, &granted.name).is_none());
+        server.secrets.iter().find(|granted| stored.resolve(&server.name, &granted.name).is_none());
     Ok(missing.map(|granted| SecretId::of(SecretName { addon: None, name: &granted.name })))
 }
 
 fn addons_using(config: &Config, secrets: &Secrets, secret: SecretName<'_>) -> Vec<String> {
     let uses_it = |server: &&ServerEntry| {
         let mut granted = server.secrets.iter();
-        granted.any(|granted| secrets.meant(&server.name, &granted.name) == Some(secret))
+        granted.any(|granted| secrets.resolve(&server.name, &granted.name) == Some(secret))
     };
     config.servers().filter(uses_it).map(|server| server.name.to_string()).collect()
 }
@@ -128,7 +128,7 @@ fn addons_using(config: &Config, secrets: &Secrets, secret: SecretName<'_>) -> V
 pub struct StoreSecret {
     id: SecretId,
     value: SecretValue,
-    wanted: Keeping,
+    wanted: SecretStorage,
 }
 
 /// Where a secret was stored.
@@ -140,7 +140,7 @@ pub enum Place {
 }
 
 impl StoreSecret {
-    pub fn plan(id: SecretId, value: SecretValue, wanted: Keeping) -> Self {
+    pub fn plan(id: SecretId, value: SecretValue, wanted: SecretStorage) -> Self {
         Self { id, value, wanted }
     }
 }
@@ -155,9 +155,11 @@ impl Plan for StoreSecret {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Place>, Error> {
         let store = ops.store();
         let place = match store.set_secret(self.id.in_store(), &self.value.0, self.wanted)? {
-            Keeping::Keyring => Place::Keyring,
-            Keeping::File if self.wanted == Keeping::File => Place::File(store.secrets_file()),
-            Keeping::File => Place::FallbackFile(store.secrets_file()),
+            SecretStorage::Keyring => Place::Keyring,
+            SecretStorage::File if self.wanted == SecretStorage::File => {
+                Place::File(store.secrets_file())
+            }
+            SecretStorage::File => Place::FallbackFile(store.secrets_file()),
         };
         let SecretId { addon, name } = self.id;
         Ok(Done::logged(place, [ChangeEvent::SecretSet { name, addon }]))

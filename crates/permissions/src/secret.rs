@@ -36,7 +36,7 @@ pub fn reference(name: &str) -> String {
 }
 
 /// Checks that no secret is both bound to a host and handed to the addon.
-pub fn check_all(secrets: &[SecretGrant]) -> Result<(), Problem> {
+pub fn check_not_both_bound_and_plain(secrets: &[SecretGrant]) -> Result<(), Problem> {
     for SecretGrant { name, host } in secrets {
         if host.is_some() && secrets.contains(&SecretGrant::plain(name)) {
             return Err(Problem::new(format!("`{name}` is both handed over and kept outside"))

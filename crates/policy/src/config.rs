@@ -18,7 +18,7 @@ const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Config {
-    pub gateway: Gateway,
+    pub gateway: GatewaySettings,
     pub addons: AddonPolicy,
     pub plugins: PluginPolicy,
     pub console: ConsoleSettings,
@@ -29,7 +29,7 @@ pub struct Config {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Gateway {
+pub struct GatewaySettings {
     pub enabled: bool,
     pub start_timeout_secs: u64,
     pub call_timeout_secs: u64,
@@ -58,13 +58,13 @@ pub struct AuditSettings {
 
 /// One addon's time limits, with the gateway's filled in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Deadlines {
+pub struct EffectiveTimeouts {
     pub start: Duration,
     pub call: Duration,
     pub idle: Duration,
 }
 
-impl Default for Gateway {
+impl Default for GatewaySettings {
     fn default() -> Self {
         Self {
             enabled: false,
@@ -90,7 +90,7 @@ impl Config {
         let mut root = document.root();
         root.checked("format_version", |version| check_format(*version, FORMAT_VERSION))?;
         let config = Self {
-            gateway: Gateway::read(root.table_or_empty("gateway")?)?,
+            gateway: GatewaySettings::read(root.table_or_empty("gateway")?)?,
             addons: AddonPolicy::default().read(root.table_or_empty("addons")?)?,
             plugins: PluginPolicy::read(root.table_or_empty("plugins")?)?,
             console: ConsoleSettings::read(root.table_or_empty("console")?)?,
@@ -112,7 +112,7 @@ impl Config {
     }
 }
 
-impl Gateway {
+impl GatewaySettings {
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let default = Self::default();
         let timeouts = Timeouts::read(&mut table)?;
@@ -131,10 +131,10 @@ impl Gateway {
         Ok(gateway)
     }
 
-    pub fn deadlines(&self, server: &ServerEntry) -> Deadlines {
+    pub fn timeouts_of(&self, server: &ServerEntry) -> EffectiveTimeouts {
         let own = server.timeouts;
         let seconds = |own: Option<u64>, shared| Duration::from_secs(own.unwrap_or(shared));
-        Deadlines {
+        EffectiveTimeouts {
             start: seconds(own.start_timeout_secs, self.start_timeout_secs),
             call: seconds(own.call_timeout_secs, self.call_timeout_secs),
             idle: seconds(own.idle_timeout_secs, self.idle_timeout_secs),

@@ -65,7 +65,7 @@ impl ConsoleSettings {
             ("handle_ttl_secs", &mut settings.handle_ttl_secs, 1..=SECONDS_PER_DAY),
             ("approval_timeout_secs", &mut settings.approval_timeout_secs, 1..=SECONDS_PER_DAY),
         ] {
-            *value = table.checked(key, Problem::unless_within(range))?.unwrap_or(*value);
+            *value = table.checked(key, Problem::range_check(range))?.unwrap_or(*value);
         }
         let check_socket =
             |path: &String| if path.is_empty() { Ok(()) } else { check_absolute(path) };
@@ -75,11 +75,12 @@ impl ConsoleSettings {
         settings.max_object_bytes =
             table.optional("max_object_bytes")?.unwrap_or(settings.max_object_bytes);
         for mut source in table.tables("sources")? {
-            let name = source.demanded("name", |name: &String| match settings.source(name) {
-                Some(_) => Err(Problem::new("an earlier source has this name")),
-                None => check_name(name),
-            })?;
-            let path = source.demanded("path", |path: &String| check_absolute(path))?;
+            let name =
+                source.required_checked("name", |name: &String| match settings.source(name) {
+                    Some(_) => Err(Problem::new("an earlier source has this name")),
+                    None => check_name(name),
+                })?;
+            let path = source.required_checked("path", |path: &String| check_absolute(path))?;
             settings.sources.push(Source {
                 name,
                 path,

@@ -268,7 +268,7 @@ impl Rules {
     }
 
     /// Whether a process that was started under `other` is confined and masked as these rules want.
-    pub fn launches_like(&self, other: &Self) -> bool {
+    pub fn has_same_launch_settings_as(&self, other: &Self) -> bool {
         let own_policy = self.addons();
         let other_policy = other.addons();
         own_policy.sandbox == other_policy.sandbox

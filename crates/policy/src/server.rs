@@ -88,7 +88,7 @@ impl ServerEntry {
 
     pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let paths = |paths: &Vec<String>| check_paths(paths);
-        let secrets = |secrets: &Vec<SecretGrant>| secret::check_all(secrets);
+        let secrets = |secrets: &Vec<SecretGrant>| secret::check_not_both_bound_and_plain(secrets);
         let name = table.required("name")?;
         let keys = TransportKeys::read(&mut table, "binary_sha256")?;
         let transport = Self::check_transport(keys, &table)?;
@@ -153,7 +153,7 @@ impl ServerEntry {
             self.capabilities.get_or_insert_default().add(grants);
         }
         append_new(&mut self.secrets, &grants.secrets);
-        secret::check_all(&self.secrets)
+        secret::check_not_both_bound_and_plain(&self.secrets)
     }
 
     pub fn disallow(&mut self, grants: &Grants) {

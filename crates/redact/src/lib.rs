@@ -23,5 +23,5 @@ mod values;
 mod words;
 
 pub use marker::{MARKER, rules_masked_in};
-pub use names::{names_a_secret, secrets_among};
+pub use names::{is_secret_name, secrets_in_arguments};
 pub use redactor::Redactor;

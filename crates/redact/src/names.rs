@@ -55,7 +55,7 @@ pub(crate) fn kind_of_secret(name: &str) -> Option<SecretKind> {
 
 /// Whether a variable, header or flag of this name is likely to hold a secret. This accepts more
 /// names than the search of an extension's output does, which must leave source code alone.
-pub fn names_a_secret(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &[
         "TOKEN",
         "SECRET",
@@ -85,7 +85,7 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 /// Picks out the values of arguments such as `--api-key VALUE` and `--token=VALUE`.
-pub fn secrets_among(args: &[String]) -> impl Iterator<Item = &str> {
+pub fn secrets_in_arguments(args: &[String]) -> impl Iterator<Item = &str> {
     args.iter().enumerate().filter_map(|(at, word)| secret_of_flag(word, args.get(at + 1)))
 }
 
@@ -98,5 +98,5 @@ fn secret_of_flag<'a>(word: &'a str, next_word: Option<&'a String>) -> Option<&'
         None => (word, next_word?.as_str()),
     };
     let is_flag_path_or_placeholder = value.starts_with(['-', '/', '~', '{']);
-    (!is_flag_path_or_placeholder && names_a_secret(flag)).then_some(value)
+    (!is_flag_path_or_placeholder && is_secret_name(flag)).then_some(value)
 }

@@ -31,7 +31,7 @@ pub enum KeeperRequest {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PathDenial {
-    pub act: PathAction,
+    pub action: PathAction,
     /// The real path, with every link resolved.
     #[serde(with = "path_as_bytes")]
     pub path: PathBuf,

@@ -12,11 +12,11 @@ use crate::{Access, Exclusion, Network, PathRule};
 pub struct Confinement {
     pub paths: Vec<PathRule>,
     /// Paths that stay closed although they lie inside the system's always-readable folders.
-    pub system_except: Vec<Exclusion>,
+    pub system_exclusions: Vec<Exclusion>,
     /// The root of a tree of empty folders that mirrors the folders between `/` and the allowed
     /// paths. A program that lists such a closed folder is shown the mirror, which reveals nothing
     /// beyond the allowed paths.
-    pub outline: Option<OsString>,
+    pub listing_mirror: Option<OsString>,
     /// The symbolic links that lead to the allowed paths. `bwrap` hides all that is not allowed,
     /// and so has to recreate these links.
     pub links: Vec<OsString>,
@@ -28,11 +28,11 @@ pub struct Confinement {
     /// every readable file can be executed.
     pub programs: Option<Vec<OsString>>,
     /// Whether the keeper reports denials to the owner. Reporting needs a seccomp listener.
-    pub observed: bool,
+    pub reports_denials: bool,
     /// The most bytes of private writable memory that each process may have.
-    pub memory: Option<u64>,
+    pub max_memory_bytes: Option<u64>,
     /// The newest Landlock ABI to use, which imitates an older kernel.
-    pub landlock_abi_at_most: Option<u32>,
+    pub max_landlock_abi: Option<u32>,
 }
 
 impl Confinement {
@@ -45,13 +45,13 @@ impl Confinement {
             |exclusion: &Exclusion| exclusion.covers(path) || exclusion.is_within(path);
         access == Access::Read
             && is_always_readable(path)
-            && !self.system_except.iter().any(is_excluded_or_split)
+            && !self.system_exclusions.iter().any(is_excluded_or_split)
     }
 
     /// Returns the rule that makes one of the system's paths readable.
     pub(crate) fn system_rule(&self, path: impl AsRef<Path>) -> PathRule {
         PathRule {
-            except: self.system_except.clone(),
+            exclusions: self.system_exclusions.clone(),
             ..PathRule::new(path.as_ref(), Access::Read)
         }
     }
@@ -62,7 +62,7 @@ impl Confinement {
     pub(crate) fn keeper_creates_sockets(&self) -> bool {
         match self.network {
             Network::Relayed => true,
-            Network::None => self.observed,
+            Network::None => self.reports_denials,
             Network::Full => false,
         }
     }
@@ -72,6 +72,6 @@ impl Confinement {
     /// closed folder.
     #[cfg(target_os = "linux")]
     pub(crate) fn keeper_opens_folders(&self) -> bool {
-        self.outline.is_some() || self.paths.iter().any(PathRule::is_split)
+        self.listing_mirror.is_some() || self.paths.iter().any(PathRule::is_split)
     }
 }

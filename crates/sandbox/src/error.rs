@@ -27,9 +27,9 @@ pub enum Step {
     #[error("drop capabilities")]
     DropCapabilities,
     #[error("open the granted path `{0}`")]
-    OpenGrant(String),
+    OpenPath(String),
     #[error("grant `{0}`, which now leads to another place")]
-    RedirectedGrant(String),
+    RedirectedPath(String),
     #[error("apply the Landlock rules")]
     Landlock,
     #[error("set up `bwrap`")]

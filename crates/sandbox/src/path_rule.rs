@@ -27,23 +27,24 @@ pub struct PathRule {
     #[serde(with = "path_as_bytes")]
     pub path: PathBuf,
     pub access: Access,
-    pub except: Vec<Exclusion>,
+    pub exclusions: Vec<Exclusion>,
 }
 
 impl PathRule {
     pub fn new(path: impl Into<PathBuf>, access: Access) -> Self {
-        Self { path: path.into(), access, except: Vec::new() }
+        Self { path: path.into(), access, exclusions: Vec::new() }
     }
 
     /// Returns whether `path` is at or below the rule's path, and is not excluded.
     pub fn covers(&self, path: &Path) -> bool {
-        path.starts_with(&self.path) && !self.except.iter().any(|exclusion| exclusion.covers(path))
+        path.starts_with(&self.path)
+            && !self.exclusions.iter().any(|exclusion| exclusion.covers(path))
     }
 
     /// Returns whether `folder` is *split*: something below the folder is excluded, so the rule
     /// applies to each of the folder's other entries and not to the folder itself.
     pub fn splits(&self, folder: &Path) -> bool {
-        self.covers(folder) && self.except.iter().any(|exclusion| exclusion.is_within(folder))
+        self.covers(folder) && self.exclusions.iter().any(|exclusion| exclusion.is_within(folder))
     }
 
     /// Returns whether the rule's top folder is split.

@@ -113,7 +113,7 @@ impl Report {
         self.describe_network(confinement.network, support);
         let processes = "cannot signal, trace or read other processes; no capabilities";
         self.add(Control::Processes, State::Enforced, processes);
-        if let Some(bytes) = confinement.memory {
+        if let Some(bytes) = confinement.max_memory_bytes {
             self.describe_memory(bytes, support);
         }
         if support.landlock_abi == 1 {

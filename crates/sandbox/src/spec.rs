@@ -29,7 +29,9 @@ impl Spec {
     /// Returns whether the keeper will have requests for the owner.
     pub(crate) fn needs_channel(&self) -> bool {
         match &self.confinement {
-            Some(confinement) => confinement.network == Network::Relayed || confinement.observed,
+            Some(confinement) => {
+                confinement.network == Network::Relayed || confinement.reports_denials
+            }
             None => false,
         }
     }

@@ -2,7 +2,7 @@
 
 use stockade_diagnostics::text;
 use stockade_ops::addons::Input;
-use stockade_ops::secrets::{self, Keeping, SecretId, SecretValue, StoreSecret};
+use stockade_ops::secrets::{self, SecretId, SecretStorage, SecretValue, StoreSecret};
 use stockade_ops::{Error, Ops, commit_unasked};
 use stockade_policy::server::ServerEntry;
 
@@ -31,7 +31,8 @@ fn ask_for_secret(id: &SecretId) -> Result<SecretValue, Error> {
 /// Stores nothing until every value has been typed.
 pub(crate) fn ask_for_and_store(ops: &Ops, ids: &[SecretId]) -> Result<(), Error> {
     for (id, value) in ids.iter().zip(ask_for_secrets(ids)?) {
-        let place = commit_unasked(ops, StoreSecret::plan(id.clone(), value, Keeping::Keyring))?;
+        let place =
+            commit_unasked(ops, StoreSecret::plan(id.clone(), value, SecretStorage::Keyring))?;
         ui::status(&format!("Stored {} in {}.", id.name(), describe_place(ops, &place)));
     }
     Ok(())

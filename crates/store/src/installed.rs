@@ -32,7 +32,8 @@ pub struct Record {
     /// The entry's approved content, which `content_hash` is the hash of. It is kept so that a
     /// later edit of the entry can be described.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub wiring: Option<Value>,
+    #[serde(rename = "wiring")]
+    pub approved_content: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]

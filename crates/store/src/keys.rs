@@ -66,7 +66,7 @@ impl Store {
     }
 
     /// The trusted key of each publisher, by `@namespace`.
-    pub fn publisher_pins(&self) -> Result<BTreeMap<String, String>, Error> {
+    pub fn trusted_publishers(&self) -> Result<BTreeMap<String, String>, Error> {
         let path = self.publishers_file();
         let Some(found) = file::read_json::<PublishersFile>(&path, "correct the file")? else {
             return Ok(BTreeMap::new());
@@ -81,7 +81,10 @@ impl Store {
 }
 
 impl WriteLock<'_> {
-    pub fn save_publisher_pins(&self, publishers: BTreeMap<String, String>) -> Result<(), Error> {
+    pub fn save_trusted_publishers(
+        &self,
+        publishers: BTreeMap<String, String>,
+    ) -> Result<(), Error> {
         file::write_json(
             &self.publishers_file(),
             &PublishersFile { format_version: FORMAT_VERSION, publishers },

@@ -43,7 +43,7 @@ pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{sidecar_of, verify_registry};
 pub use rules::project_file;
 pub use rules_watch::RulesWatch;
-pub use secrets::{Keeping, SecretName, Secrets};
+pub use secrets::{SecretName, SecretStorage, Secrets};
 pub use store::{Store, WriteLock};
 pub use to_toml::{to_toml, to_toml_text};
 pub use usage::{Count, ServerUsage, Usage};

@@ -63,7 +63,7 @@ impl WriteLock<'_> {
 fn parse(bytes: &[u8]) -> Result<Vec<InstalledOracle>, Problem> {
     let document = Document::toml(bytes)?;
     let mut root = document.root();
-    root.demanded("format_version", |version| check_format(*version, FORMAT_VERSION))?;
+    root.required_checked("format_version", |version| check_format(*version, FORMAT_VERSION))?;
     let mut oracles = Vec::new();
     for mut table in root.tables("plugin")? {
         oracles.push(InstalledOracle {

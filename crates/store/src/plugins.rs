@@ -27,7 +27,8 @@ pub struct Approval {
     /// The matcher of the plugin's blocking hook, if it has such a hook. While the hook cannot run,
     /// the matching calls are blocked. Otherwise, damaging the manifest would be a way past the
     /// hook.
-    pub guards: Option<String>,
+    #[serde(rename = "guards")]
+    pub blocking_hook_matcher: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,13 +119,13 @@ impl FoundPlugin {
 
     /// If the plugin is enabled and its blocking hook cannot run, returns the calls that must be
     /// blocked and the reason why the hook cannot run.
-    pub fn broken_guard(&self) -> Option<(Globs, UnusablePlugin)> {
+    pub fn broken_blocking_hook(&self) -> Option<(Globs, UnusablePlugin)> {
         let approval = self.approval.as_ref()?;
         if !approval.enabled {
             return None;
         }
         // A matcher that cannot be parsed gives the default, which blocks every call.
-        let blocked = Globs::parse(approval.guards.as_ref()?).unwrap_or_default();
+        let blocked = Globs::parse(approval.blocking_hook_matcher.as_ref()?).unwrap_or_default();
         let reason = self.approved().err()?;
         Some((blocked, reason))
     }

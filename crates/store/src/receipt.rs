@@ -64,7 +64,7 @@ impl Receipt {
     }
 
     fn has_source_of(&self, server: &ServerEntry) -> bool {
-        let Some(approved) = &self.record.wiring else { return false };
+        let Some(approved) = &self.record.approved_content else { return false };
         approved["source"].as_str() == server.source.as_deref()
     }
 

@@ -51,7 +51,7 @@ impl Store {
     /// Approves an offer that nobody has read, except for what looks like an attack. Returns the
     /// part that was approved.
     pub fn save_first_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
-        let approved = if server.pin_tools { offer.without_suspects() } else { offer.clone() };
+        let approved = if server.pin_tools { offer.without_flagged_items() } else { offer.clone() };
         let seen = if *offer == approved { None } else { Some(offer) };
         self.save_seen_offer(server, seen)?;
         self.save_approved_offer(server, &approved)?;
@@ -59,7 +59,7 @@ impl Store {
     }
 
     /// Makes the running gateways read the offers and the logins again.
-    pub fn nudge_gateways(&self) -> Result<(), Error> {
+    pub fn signal_gateways_to_reload(&self) -> Result<(), Error> {
         file::write(&self.reload_signal_file(), b"")
     }
 
@@ -73,16 +73,16 @@ impl Store {
         [self.approved_offer_file(server), self.seen_offer_file(server)]
     }
 
-    pub fn tool_records_root(&self) -> PathBuf {
+    pub fn offers_root(&self) -> PathBuf {
         self.addons_dir().join("tools")
     }
 
     fn approved_offer_file(&self, server: &ServerEntry) -> PathBuf {
-        self.tool_records_root().join(&server.name).join(server.fingerprint() + ".json")
+        self.offers_root().join(&server.name).join(server.fingerprint() + ".json")
     }
 
     fn seen_offer_file(&self, server: &ServerEntry) -> PathBuf {
-        self.tool_records_root().join(&server.name).join(server.fingerprint() + ".seen.json")
+        self.offers_root().join(&server.name).join(server.fingerprint() + ".seen.json")
     }
 }
 

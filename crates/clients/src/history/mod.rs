@@ -99,7 +99,7 @@ fn replace_file(
         return Err(Error::ChangedMeanwhile(path.to_owned()));
     }
     match text {
-        Some(text) => file::write_as_it_is(path, &before.encode_alike(text))?,
+        Some(text) => file::write_keeping_mode(path, &before.encode_alike(text))?,
         None => file::remove_if_present(path)?,
     }
     Ok(Edit::Written(backup))

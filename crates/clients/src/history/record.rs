@@ -11,7 +11,7 @@ use crate::Client;
 
 const FORMAT_VERSION: u64 = 1;
 /// A record holds a client's file twice, and JSON's escapes make each copy longer.
-const MAX_RECORD_BYTES: u64 = 6 * file::LARGEST_BYTES;
+const MAX_RECORD_BYTES: u64 = 6 * file::MAX_FILE_BYTES;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {

@@ -40,7 +40,7 @@ pub(super) struct Group {
 /// One addon, and every entry that the addon replaces.
 pub struct Move {
     pub addon: String,
-    pub found: Vec<ClientEntry>,
+    pub entries: Vec<ClientEntry>,
     /// A hash that is equal for equal servers. The hash covers their secrets, so it is never shown.
     pub identity: String,
     /// Whether an earlier import installed the addon.
@@ -89,7 +89,7 @@ impl Move {
         };
         Self {
             addon: addon.to_string(),
-            found: entries,
+            entries: entries,
             identity: identity.to_string(),
             is_installed,
             source,
@@ -129,7 +129,7 @@ impl Move {
 
     /// Returns `user` with the folder, the variables and the secrets that the server would get from
     /// its client.
-    pub fn surroundings(&self, user: &UserContext) -> UserContext {
+    pub fn user_context(&self, user: &UserContext) -> UserContext {
         let mut user = user.clone();
         if let Some(project) = self.project() {
             user.directory = project.to_owned();
@@ -145,7 +145,7 @@ impl Move {
         user
     }
 
-    /// Drafts the addon. The user in `context` must come from [`Self::surroundings`].
+    /// Drafts the addon. The user in `context` must come from [`Self::user_context`].
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, stockade_install::Error> {
         let request = Request {
             name: Some(self.addon.clone()),
@@ -163,7 +163,7 @@ impl Move {
     }
 
     /// Puts the files that the server needs in the addon's private HOME.
-    pub fn bring_belongings(&self, user: &UserContext, addon: &AddonName) -> Result<(), Error> {
+    pub fn fill_home(&self, user: &UserContext, addon: &AddonName) -> Result<(), Error> {
         let home = user.store.addon_home(addon);
         for file in &self.home_files {
             file.create_in(&home)?;
@@ -191,7 +191,7 @@ impl Move {
     }
 
     fn project(&self) -> Option<&Path> {
-        self.found.first()?.project.as_deref()
+        self.entries.first()?.project.as_deref()
     }
 
     /// Returns what the user would have typed after `addon add SOURCE`.
@@ -225,7 +225,7 @@ impl Move {
     /// Returns the longest timeout that any of the entries sets under the keys, in seconds.
     fn longest_timeout(&self, keys: TimeoutKeys) -> Option<u64> {
         let mut timeouts = Vec::new();
-        for entry in &self.found {
+        for entry in &self.entries {
             for (key, unit) in keys {
                 if let Some(amount) = entry.value[key].as_f64() {
                     timeouts.push((amount * unit).min(MAX_TIMEOUT_SECONDS) as u64);

@@ -27,7 +27,7 @@ pub struct Plan {
 
 /// An entry that is left as it is.
 pub struct Stay {
-    pub found: ClientEntry,
+    pub entry: ClientEntry,
     /// The reason, which is shown after the word "it".
     pub why: String,
 }
@@ -84,11 +84,12 @@ impl Plan {
     /// Turns each entry into a [`Stay`] if the entry would lose a setting in the shared entry.
     pub fn prepare_to_merge(&mut self) {
         // An entry that has the shared entry's name moves first, to free that name.
-        self.moves.sort_by_key(|planned| planned.found.iter().all(|entry| entry.name != STOCKADE));
+        self.moves
+            .sort_by_key(|planned| planned.entries.iter().all(|entry| entry.name != STOCKADE));
 
         let mut merged: Vec<Merged> = Vec::new();
         for planned in &mut self.moves {
-            for entry in std::mem::take(&mut planned.found) {
+            for entry in std::mem::take(&mut planned.entries) {
                 let variables = planned.variables_left_in(&entry);
                 let obstacle = tool_filter_key(&entry)
                     .or_else(|| conflicting_variable(&entry, &variables, &merged));
@@ -96,17 +97,17 @@ impl Plan {
                     self.stays.push(Stay::new(entry, &Unmovable::CannotMerge { key }));
                 } else {
                     merged.push(Merged { entry: entry.clone(), variables });
-                    planned.found.push(entry);
+                    planned.entries.push(entry);
                 }
             }
         }
-        self.moves.retain(|planned| !planned.found.is_empty());
+        self.moves.retain(|planned| !planned.entries.is_empty());
     }
 }
 
 impl Stay {
     fn new(entry: ClientEntry, reason: &Unmovable) -> Self {
-        Self { found: entry, why: reason.to_string() }
+        Self { entry, why: reason.to_string() }
     }
 }
 

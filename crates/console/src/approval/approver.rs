@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use stockade_policy::signing::SigningKey;
 
-use super::key::LockedKey;
+use super::key::EncryptedKey;
 use super::message::{Decision, Hello, REPLY_SEAL_CONTEXT, Reply, Request, SealedVerdict, Signed};
 use crate::error::Error;
 use crate::seal::{OneUseKey, Sealed, seal};
@@ -31,7 +31,11 @@ pub struct Approver {
 }
 
 impl Approver {
-    pub fn unlock(key: &LockedKey, passphrase: &str, agents_socket: &Path) -> Result<Self, Error> {
+    pub fn unlock(
+        key: &EncryptedKey,
+        passphrase: &str,
+        agents_socket: &Path,
+    ) -> Result<Self, Error> {
         Ok(Self {
             key: key.decrypt(passphrase)?,
             console_key: key.enrolment.console_key.clone(),

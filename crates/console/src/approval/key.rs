@@ -56,7 +56,7 @@ impl fmt::Display for Enrolment {
 
 /// An approver's signing key, encrypted under a passphrase.
 #[derive(Serialize, Deserialize)]
-pub struct LockedKey {
+pub struct EncryptedKey {
     format_version: u64,
     #[serde(flatten)]
     pub enrolment: Enrolment,
@@ -65,7 +65,7 @@ pub struct LockedKey {
     encrypted_seed: String,
 }
 
-impl LockedKey {
+impl EncryptedKey {
     pub fn generate(passphrase: &str, console_key: String) -> Result<Self, Error> {
         let seed = Zeroizing::new(random::bytes::<32>()?);
         let salt = hex::encode(random::bytes::<16>()?);

@@ -10,5 +10,5 @@ mod message;
 mod server;
 
 pub use self::approver::{Approver, claimed_console_key};
-pub use self::key::{Enrolment, LockedKey, console_key};
+pub use self::key::{EncryptedKey, Enrolment, console_key};
 pub(crate) use self::server::serve;

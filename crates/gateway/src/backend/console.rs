@@ -16,7 +16,7 @@ use crate::table::{Definition, Naming, Table};
 const OWNER: &str = "locked";
 
 pub(crate) fn tools(shared: &Shared) -> Table {
-    let definitions = shared.oracles.tools();
+    let definitions = shared.console.tools();
     let tools = definitions.iter().filter_map(|json| Tool::new(to_raw_value(json).ok()?));
     Table::new(OWNER, Naming::BuiltIn, tools, |tool| tool.hidden_by(&shared.project.borrow()))
 }
@@ -29,14 +29,14 @@ pub(crate) fn run(
     arguments: &str,
 ) {
     let user = Arc::clone(&shared.user);
-    let oracles = shared.oracles;
+    let console = shared.console;
     let name = tool.full_name.clone();
     let arguments = arguments.to_owned();
     let (sender, answer) = oneshot::channel();
     // The console may wait for a person, and a gateway that is stopping would have to wait for a
     // thread of the runtime's pool. If no thread starts, `sender` is dropped, which is seen below.
     let _ = std::thread::Builder::new()
-        .spawn(move || sender.send(oracles.call(&user, &rules, &name, &arguments)));
+        .spawn(move || sender.send(console.call(&user, &rules, &name, &arguments)));
 
     call.continue_in_task(async move |call| {
         let no_thread = |_| Err(json!({ "message": "stockade: could not start a thread" }));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_launch::Role;
+use stockade_launch::PluginCommand;
 use stockade_policy::rules::Rules;
 
 use crate::call::{Call, Ending};
@@ -12,7 +12,7 @@ use crate::table::Definition;
 
 pub(crate) fn run(call: Call, turn: Turn, rules: Arc<Rules>, tool: &Definition, arguments: &str) {
     let plugin = Rc::clone(&turn.plugin);
-    let running = turn.run(rules, Role::Tool(tool.index), arguments.as_bytes().into());
+    let running = turn.run(rules, PluginCommand::Tool(tool.index), arguments.as_bytes().into());
     call.continue_in_task(async move |call| {
         let finished = running.await;
         call.end(Ending::PluginRan(plugin.name(), &finished));

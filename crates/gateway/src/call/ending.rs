@@ -1,7 +1,7 @@
 //! The ways in which a call can end.
 
 use serde_json::Value;
-use stockade_launch::{Denials, Finished};
+use stockade_launch::{Denials, PluginOutcome};
 use stockade_mcp::message::Response;
 use stockade_mcp::revision::Era;
 use stockade_policy::server::ServerEntry;
@@ -15,7 +15,7 @@ pub(crate) enum Ending<'a> {
     Refused(Refusal),
     AddonAnswered(&'a Response<'a>, Origin<'a>),
     AddonFailed(&'a AddonName, &'a Reason),
-    PluginRan(&'a PluginName, &'a Finished),
+    PluginRan(&'a PluginName, &'a PluginOutcome),
     /// The console's answer, or its refusal.
     ConsoleAnswered(Result<Value, Value>),
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use stockade_json::Object;
-use stockade_launch::Finished;
+use stockade_launch::PluginOutcome;
 use stockade_mcp::message::{Response, Wrapping};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate, uri};
@@ -205,7 +205,7 @@ fn restore_opaque_string(masked: &mut Cow<'_, str>, unmasked: &str, key: &str) {
     }
 }
 
-fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &Finished) -> Screened<'static> {
+fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &PluginOutcome) -> Screened<'static> {
     let stdout = run.masked_stdout();
     let was_masked = matches!(stdout, Cow::Owned(_));
     let (outcome, text) = match &run.failure {

@@ -58,7 +58,7 @@ pub(super) fn build(
 
     // A change of policy may change how any addon is confined, so every addon is restarted.
     let reusable_addons =
-        if previous_rules.launches_like(&rules) { &previous.addons[..] } else { &[] };
+        if previous_rules.has_same_launch_settings_as(&rules) { &previous.addons[..] } else { &[] };
     // A plugin's table of tools is made with the project's file.
     let is_same_project = previous_project == *shared.project.borrow();
     let reusable_plugins = if is_same_project { &previous.hooks.plugins[..] } else { &[] };
@@ -112,14 +112,14 @@ fn add_addons(
                 continue;
             }
         };
-        let timeouts = rules.config.gateway.deadlines(server);
-        let secrets_stamp = secrets.stamp(server);
-        if let Some(addon) = reusable.iter().find(|addon| runs(addon, server, &secrets_stamp)) {
+        let timeouts = rules.config.gateway.timeouts_of(server);
+        let secrets_version = secrets.version_for(server);
+        if let Some(addon) = reusable.iter().find(|addon| runs(addon, server, &secrets_version)) {
             addon.set_timeouts(timeouts);
             addon.refresh();
             catalog.addons.push(Rc::clone(addon));
         } else {
-            let addon = Addon::new(shared, server.clone(), timeouts, secrets_stamp);
+            let addon = Addon::new(shared, server.clone(), timeouts, secrets_version);
             tokio::task::spawn_local(supervise(Rc::clone(&addon), Rc::clone(launcher)));
             catalog.addons.push(addon);
         }
@@ -127,9 +127,9 @@ fn add_addons(
 }
 
 /// Whether an addon runs this entry with these secrets. Only the timeouts may differ.
-fn runs(addon: &Addon, entry: &ServerEntry, secrets_stamp: &str) -> bool {
+fn runs(addon: &Addon, entry: &ServerEntry, secrets_version: &str) -> bool {
     addon.entry.name == entry.name
-        && addon.secrets_stamp == secrets_stamp
+        && addon.secrets_version == secrets_version
         && *addon.entry == ServerEntry { timeouts: addon.entry.timeouts, ..entry.clone() }
 }
 
@@ -143,7 +143,7 @@ fn add_plugin(
         Ok(installed) => installed,
         Err(reason) => {
             let plugin = withheld(ExtensionKind::Plugin, &found.name, reason);
-            if let Some((matcher, _)) = found.broken_guard() {
+            if let Some((matcher, _)) = found.broken_blocking_hook() {
                 catalog.hooks.broken.push(BrokenHook { matcher, plugin: plugin.clone() });
             }
             if is_shown(shared, &found.name) {
@@ -165,7 +165,7 @@ fn add_plugin(
 }
 
 fn first_to_reach_local_ports(shared: &Shared, catalog: &Catalog) -> Option<String> {
-    let can_confine = Support::query(shared.user.landlock_abi_at_most).missing().is_none();
+    let can_confine = Support::query(shared.user.max_landlock_abi).missing().is_none();
     let reaches = |isolation: Isolation| match isolation.permissions() {
         Some(permissions) if can_confine => permissions.network.reaches_private_addresses(),
         _ => true,

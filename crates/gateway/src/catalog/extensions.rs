@@ -38,7 +38,7 @@ pub(crate) struct Extensions {
 impl Extensions {
     /// Must be called inside the runtime, since each addon gets a task.
     pub(crate) fn open(setup: Setup, launcher: Rc<dyn Launcher>) -> Result<Self, Error> {
-        let Setup { user, source, only, oracles, warn, .. } = setup;
+        let Setup { user, source, only, console, warn, .. } = setup;
         let mut watch = None;
         let mut recorder = None;
         let (mode, inputs) = match source {
@@ -64,7 +64,7 @@ impl Extensions {
             project: RefCell::default(),
             records: Records::new(recorder),
             backlog: Backlog::default(),
-            oracles,
+            console,
             warn,
         });
         let catalog = build(&shared, &launcher, &Catalog::default(), inputs);

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 use serde_json::value::to_raw_value;
-use stockade_launch::{Finished, PluginFailure, PluginLaunch, Report, Role};
+use stockade_launch::{PluginCommand, PluginFailure, PluginLaunch, PluginOutcome, Report};
 use stockade_manifest::plugin::{Hook, ToolSpec};
 use stockade_mcp::tool::Tool;
 use stockade_policy::rules::Rules;
@@ -87,13 +87,15 @@ impl Plugin {
         self.turn(&self.tool_turns).await
     }
 
-    pub(crate) async fn run_hook(self: &Rc<Self>, hook: Hook, input: Arc<[u8]>) -> Finished {
+    pub(crate) async fn run_hook(self: &Rc<Self>, hook: Hook, input: Arc<[u8]>) -> PluginOutcome {
         let queue = match hook {
             Hook::PreToolCall => &self.blocking_hook_turns,
             _ => &self.observing_hook_turns,
         };
         match self.turn(queue).await {
-            Some(turn) => turn.run(self.shared.current_rules(), Role::Hook(hook), input).await,
+            Some(turn) => {
+                turn.run(self.shared.current_rules(), PluginCommand::Hook(hook), input).await
+            }
             None => withdrawn(),
         }
     }
@@ -117,7 +119,12 @@ impl Plugin {
 
 impl Turn {
     /// Runs a command on another thread. Dropping the future ends the command.
-    pub(crate) async fn run(self, rules: Arc<Rules>, role: Role, input: Arc<[u8]>) -> Finished {
+    pub(crate) async fn run(
+        self,
+        rules: Arc<Rules>,
+        role: PluginCommand,
+        input: Arc<[u8]>,
+    ) -> PluginOutcome {
         let plugin = &self.plugin;
         let user = Arc::clone(&plugin.shared.user);
         let installed = Arc::clone(&plugin.installed);
@@ -148,13 +155,13 @@ impl Drop for SetOnDrop {
 }
 
 /// The run of a plugin that was retired before the run ended.
-pub(crate) fn withdrawn() -> Finished {
-    Finished { failure: Some(PluginFailure::Withdrawn), ..Finished::default() }
+pub(crate) fn withdrawn() -> PluginOutcome {
+    PluginOutcome { failure: Some(PluginFailure::Withdrawn), ..PluginOutcome::default() }
 }
 
-fn not_started(error: io::Error) -> Finished {
+fn not_started(error: io::Error) -> PluginOutcome {
     let failure = PluginFailure::NotStarted(stockade_launch::Error::Prepare(error));
-    Finished { failure: Some(failure), ..Finished::default() }
+    PluginOutcome { failure: Some(failure), ..PluginOutcome::default() }
 }
 
 fn definition_of(spec: &ToolSpec) -> Option<Tool> {

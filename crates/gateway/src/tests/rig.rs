@@ -19,7 +19,7 @@ use crate::backend::addon::{Addon, Launcher, Log, Process, Started, Starting};
 use crate::client::Caller;
 use crate::dispatch::receive;
 use crate::gateway::Gateway;
-use crate::setup::{Oracles, Setup, Source};
+use crate::setup::{ConsoleTools, Setup, Source};
 use crate::wire::{Reader, Writer};
 
 /// A secret that the addon was given, and that no client may see.
@@ -55,7 +55,7 @@ impl Rig {
             source: Source::Trial(Box::new(rules), Provenance::default()),
             only: None,
             searches: false,
-            oracles: &NoConsole,
+            console: &NoConsole,
             warn: |_| {},
         };
         let (launcher, processes) = mpsc::unbounded_channel();
@@ -221,7 +221,7 @@ impl Launcher for FakeLauncher {
 
 struct NoConsole;
 
-impl Oracles for NoConsole {
+impl ConsoleTools for NoConsole {
     fn tools(&self) -> Vec<Value> {
         Vec::new()
     }

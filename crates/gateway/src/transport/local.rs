@@ -44,7 +44,7 @@ pub struct Listing {
 #[derive(Debug)]
 pub struct Listed {
     /// The name of the extension that has the tool.
-    pub addon: String,
+    pub owner: String,
     /// The name to call the tool by.
     pub name: String,
     /// As the extension wrote it, with the extension's own name for the tool.
@@ -62,7 +62,7 @@ impl Listing {
     fn add_tools(&mut self, table: &Table) {
         for tool in &table.served {
             self.tools.push(Listed {
-                addon: table.owner.clone(),
+                owner: table.owner.clone(),
                 name: tool.served_name.clone(),
                 definition: tool.own.definition.clone(),
             });
@@ -133,7 +133,7 @@ impl LocalGateway {
     }
 
     /// Why a tool of an extension that is already listed is not served.
-    pub fn why_held(&self, tool: &str) -> Option<Hidden> {
+    pub fn why_hidden(&self, tool: &str) -> Option<Hidden> {
         let catalog = self.gateway.extensions.catalog();
         for served in catalog.addons.iter().filter_map(|addon| addon.served()) {
             if let Some(why) = served.tools.why_hidden(tool) {

@@ -76,13 +76,13 @@ impl<'a> Authorization<'a> {
     }
 
     /// Whether `callback`, the URL that the browser was sent back to, belongs to this login.
-    pub fn is_answered_by(&self, callback: &str) -> bool {
+    pub fn matches_callback(&self, callback: &str) -> bool {
         query_parameter(callback, "state").as_ref() == Some(self.state.secret())
     }
 
     /// Exchanges the code in `callback` for tokens.
     pub fn finish(self, callback: &str) -> Result<Tokens, Error> {
-        if !self.is_answered_by(callback) || !self.is_from_issuer(callback) {
+        if !self.matches_callback(callback) || !self.is_from_issuer(callback) {
             return Err(Violation::WrongCallback.into());
         }
         let Some(code) = query_parameter(callback, "code") else {
@@ -116,7 +116,7 @@ fn choose_scope(discovered: &Discovered, previous: &Login, options: &LoginOption
     if scopes.is_empty() {
         scopes.extend(discovered.scopes.iter().map(String::as_str));
         // A challenge may name only the missing scope, so the previous login's scopes are kept.
-        if let Some(tokens) = &previous.grant
+        if let Some(tokens) = &previous.tokens
             && metadata.string("issuer") == Some(&tokens.issuer)
         {
             scopes.extend(tokens.scope.split_whitespace());

@@ -12,7 +12,7 @@ pub enum Error {
     Http(#[from] crate::error::Error),
     /// A server has broken the protocol, or may be an impostor.
     #[error(transparent)]
-    Unsound(#[from] Violation),
+    Violation(#[from] Violation),
     #[error("the authorization server refused: {0}")]
     Refused(Refusal),
     #[error("the authorization server does not register new clients")]

@@ -22,7 +22,7 @@ const MAX_RESPONSE_BYTES: u64 = 1 << 20;
 pub struct ResourceServer<'a> {
     pub url: &'a str,
     /// PEM certificates to trust besides the system's.
-    pub more_roots: Option<&'a [u8]>,
+    pub extra_root_certificates: Option<&'a [u8]>,
 }
 
 pub(super) struct JsonResponse {
@@ -49,7 +49,7 @@ impl ResourceServer<'_> {
     /// Sends a ping without a token, and returns the response's `WWW-Authenticate` header.
     pub(super) fn request_challenge(&self) -> Result<Option<String>, Error> {
         block_on(async {
-            let response = same_origin_client(self.more_roots)?
+            let response = same_origin_client(self.extra_root_certificates)?
                 .post(self.url)
                 .timeout(REQUEST_TIMEOUT)
                 .header(CONTENT_TYPE, "application/json")
@@ -70,7 +70,7 @@ impl ResourceServer<'_> {
         // Unlike `header`, `headers` replaces an `Accept` that `build` has set.
         let accept = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
         block_on(async {
-            let client = same_origin_client(self.more_roots)?;
+            let client = same_origin_client(self.extra_root_certificates)?;
             let request = build(&client).headers(accept).timeout(REQUEST_TIMEOUT);
             let mut response = request.send().await?;
             let mut body = Vec::new();

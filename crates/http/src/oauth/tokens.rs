@@ -19,7 +19,8 @@ const MAX_REFRESH_MARGIN_SECS: u64 = 60;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Login {
-    pub grant: Option<Tokens>,
+    #[serde(rename = "grant")]
+    pub tokens: Option<Tokens>,
     /// The `WWW-Authenticate` header of the last refusal, which says what the next login has to
     /// ask for.
     pub challenge: Option<String>,
@@ -43,7 +44,7 @@ pub struct Tokens {
 
 impl Tokens {
     /// Whether the access token is about to expire, and can be refreshed.
-    pub fn is_due(&self) -> bool {
+    pub fn needs_refresh(&self) -> bool {
         self.refresh_token.is_some() && self.refresh_at.is_some_and(|time| time <= unix_time())
     }
 
@@ -119,6 +120,6 @@ mod tests {
         assert_eq!(serde_json::to_string(&login).unwrap(), stored);
 
         let sparse: Login = serde_json::from_str(r#"{"grant":{"unknown":1}}"#).unwrap();
-        assert_eq!(sparse.grant, Some(Tokens::default()));
+        assert_eq!(sparse.tokens, Some(Tokens::default()));
     }
 }

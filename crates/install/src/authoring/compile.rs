@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use stockade_launch::oracle::LARGEST_BINARY_BYTES;
+use stockade_launch::oracle::MAX_BINARY_BYTES;
 use stockade_manifest::oracle::BINARY_NAME;
 use stockade_store::file;
 
@@ -34,7 +34,7 @@ fn build_rust(folder: &Path, extra_flags: &[&str]) -> Result<(), Error> {
     run_tool(cargo.current_dir(folder))?;
 
     let built = folder.join("target").join(target).join("release").join(BINARY_NAME);
-    let binary = file::read(&built, LARGEST_BINARY_BYTES)?;
+    let binary = file::read(&built, MAX_BINARY_BYTES)?;
     Ok(file::write_public(&folder.join(BINARY_NAME), &binary)?)
 }
 

@@ -3,11 +3,11 @@
 //! Compilers, git and cosign run here as the user's own tools on the user's own project, and so are
 //! not confined. The oracle that they produce always runs confined.
 
+mod cases;
 mod compile;
 mod cosign;
 mod damage;
 mod error;
-mod exercise;
 mod finding;
 mod publish;
 mod review;
@@ -15,10 +15,10 @@ mod scaffold;
 mod scan;
 mod tool;
 
+pub use self::cases::{CaseResult, test_oracle};
 pub use self::compile::build;
 pub use self::cosign::Signing;
 pub use self::error::AuthoringError;
-pub use self::exercise::{Exercised, exercise};
 pub use self::finding::Finding;
 pub use self::publish::Publication;
 pub use self::review::{Review, review};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use stockade_document::{Document, Problem};
 use stockade_launch::UserContext;
-use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, Oracle, read_manifest};
+use stockade_launch::oracle::{MAX_BINARY_BYTES, Oracle, OracleCatalog, read_manifest};
 use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::marketplace::index::{
     Artifact, BUNDLE_SUFFIX, Index, Listing, PLATFORM, Release, SCHEMA,
@@ -16,7 +16,7 @@ use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
 use stockade_types::{MarketplaceName, Sha256Hash};
 
-use super::{AuthoringError, Signing, build, exercise, review};
+use super::{AuthoringError, Signing, build, review, test_oracle};
 use crate::marketplace::{Error, check_signature};
 
 const INDEX_FILE: &str = "index.json";
@@ -27,7 +27,7 @@ const TEST_ROUNDS: usize = 10;
 pub struct Publication<'a> {
     pub user: &'a UserContext,
     pub rules: &'a Rules,
-    pub catalog: &'a Catalog,
+    pub catalog: &'a OracleCatalog,
     /// The folder with `marketplace.toml` and the oracles' sources.
     pub repository: &'a Path,
     /// The folder that is served.
@@ -171,7 +171,7 @@ impl Publication<'_> {
             );
         }
         let oracle = Oracle::read(&folder)?;
-        let cases = exercise((self.user, self.rules), &oracle, &folder, TEST_ROUNDS)?;
+        let cases = test_oracle((self.user, self.rules), &oracle, &folder, TEST_ROUNDS)?;
         if let Some(failure) = cases.into_iter().find_map(|case| case.failure) {
             return Err(AuthoringError::TestFailed { name, folder, failure }.into());
         }
@@ -182,7 +182,7 @@ impl Publication<'_> {
     fn write_release(&self, project: &Project, manifest_bytes: &[u8]) -> Result<Release, Error> {
         let OracleManifest { name, version, .. } = &project.manifest;
         let (os, arch) = PLATFORM;
-        let binary = file::read(&project.folder.join(BINARY_NAME), LARGEST_BINARY_BYTES)?;
+        let binary = file::read(&project.folder.join(BINARY_NAME), MAX_BINARY_BYTES)?;
         let binary_url = format!("{name}/{version}/plugin-{os}-{arch}");
         let manifest_url = format!("{name}/{version}/{FILE_NAME}");
         let binary_signature_url = self.write_signed(&binary_url, &binary)?;

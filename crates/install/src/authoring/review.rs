@@ -6,14 +6,14 @@ use std::process::Command;
 
 use serde::Serialize;
 use stockade_document::{Document, Problem};
-use stockade_launch::oracle::{Catalog, read_manifest};
-use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST, Objection, objections};
+use stockade_launch::oracle::{OracleCatalog, read_manifest};
+use stockade_manifest::oracle::review::{CHECKLIST, INPUTS_CHECKLIST, WordingProblem, objections};
 use stockade_manifest::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_version};
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_store::{Error as StoreError, file};
 
 use super::Finding;
-use super::exercise::read_cases;
+use super::cases::read_cases;
 use super::scaffold::is_generated;
 use super::scan::scan_file;
 use crate::marketplace::Error;
@@ -50,7 +50,7 @@ struct Scan {
 /// Reviews the oracle in `folder`. Without `previous`, the version rule is checked against the
 /// oracle's tags in git.
 pub fn review(
-    catalog: &Catalog,
+    catalog: &OracleCatalog,
     folder: &Path,
     previous: Option<OracleManifest>,
 ) -> Result<Review, Error> {
@@ -85,12 +85,12 @@ pub fn review(
 }
 
 fn review_manifest(
-    catalog: &Catalog,
+    catalog: &OracleCatalog,
     manifest: &OracleManifest,
     previous: Option<&OracleManifest>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for Objection { code, message } in objections(manifest) {
+    for WordingProblem { code, message } in objections(manifest) {
         findings.push(Finding::new(code, FILE_NAME, message));
     }
     if catalog.is_bundled(&manifest.name) {
@@ -131,7 +131,7 @@ fn scan_folder(folder: &Path) -> Result<Scan, StoreError> {
             scan.findings.push(Finding::new("link", relative.display(), message));
             continue;
         }
-        let bytes = file::read(&path, file::LARGEST_BYTES)?;
+        let bytes = file::read(&path, file::MAX_FILE_BYTES)?;
         if is_generated(&relative, &bytes) {
             continue;
         }
@@ -164,7 +164,7 @@ fn source_files(folder: &Path) -> Vec<PathBuf> {
 fn checklist_for(folder: &Path, manifest: &OracleManifest, scan: &Scan) -> Vec<String> {
     let mut items = CHECKLIST.to_vec();
     if !manifest.meaning.inputs.is_empty() || manifest.meaning.detail {
-        items.extend(FURTHER_CHECKLIST);
+        items.extend(INPUTS_CHECKLIST);
     }
     if !folder.join("Cargo.toml").exists() && !folder.join("go.mod").exists() {
         items.push(UNCHECKED_LANGUAGE_ITEM);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST};
+use stockade_manifest::oracle::review::{CHECKLIST, INPUTS_CHECKLIST};
 use stockade_store::file;
 
 use super::AuthoringError;
@@ -57,12 +57,12 @@ pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
 pub fn new_marketplace(folder: &Path, name: &str) -> Result<(), Error> {
     check_empty(folder)?;
     let checklist = markdown_checklist(CHECKLIST);
-    let further_checklist = markdown_checklist(FURTHER_CHECKLIST);
+    let inputs_checklist = markdown_checklist(INPUTS_CHECKLIST);
     for (path, template) in MARKETPLACE_FILES {
         let text = template
             .replace("@NAME@", name)
             .replace("@CHECKLIST@\n", &checklist)
-            .replace("@FURTHER@\n", &further_checklist);
+            .replace("@FURTHER@\n", &inputs_checklist);
         file::write_public(&folder.join(path), text.as_bytes())?;
     }
     Ok(())

@@ -55,7 +55,7 @@ pub(super) fn make_paths_absolute(
     let written = user.expand_path(&template::literal(&command.program), Path::new("/"));
     if let Some(program) = find_program(user, &written, base, manifest_folder) {
         command.program = to_stored(&program.file)?;
-        if program.is_unsettled
+        if program.interpreter_may_change
             && let Some(interpreter) = &program.interpreter
         {
             server.interpreter = Some(to_stored(interpreter)?);

@@ -50,7 +50,7 @@ fn choose_package(loaded: &Loaded, command: &mut LocalCommand) -> Option<Package
     }
 
     let install = loaded.manifest.install.as_ref();
-    let declared = install.and_then(Install::locked_package);
+    let declared = install.and_then(Install::exact_package);
     // A runner without an exact version is left as it is, unless `[install]` gives the version or
     // the command was made from a `server.json`.
     if let Some(runner) = Invocation::parse(&command.words().collect::<Vec<_>>())

@@ -95,7 +95,7 @@ impl Candidate {
         let name = &self.server.name;
         manifest
             .check_minimum_versions(env!("CARGO_PKG_VERSION"))
-            .map_err(|source| Error::TooOld { name: name.to_string(), source })?;
+            .map_err(|source| Error::NeedsNewerVersion { name: name.to_string(), source })?;
         let command = match &manifest.mcp {
             Some(Transport::Stdio(command)) => command,
             Some(Transport::Http(_)) => return Ok(()),
@@ -112,7 +112,8 @@ impl Candidate {
         let program = command.program.clone();
         if let Some(install) = &manifest.install {
             let manager = install.manager.label();
-            return Err(Error::ForeignManager { program, manager, by_hand: install.by_hand() });
+            let install_command = install.global_install_command();
+            return Err(Error::ForeignManager { program, manager, install_command });
         }
         if !manifest.artifacts.is_empty() {
             return Err(Error::NoArtifact { name: name.clone(), platform: platform(), program });
@@ -136,7 +137,7 @@ impl Candidate {
         let stored = user.store.secrets()?;
         let mut unstored = self.own_secrets.clone();
         unstored.retain(|name| {
-            stored.meant(&self.server.name, name).is_none_or(|secret| secret.addon.is_none())
+            stored.resolve(&self.server.name, name).is_none_or(|secret| secret.addon.is_none())
         });
         Ok(unstored)
     }

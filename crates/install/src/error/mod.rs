@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use stockade_diagnostics::{Hint, text};
 use stockade_document::Problem;
 use stockade_http::Error as HttpError;
-use stockade_manifest::addon::{FILE_NAMES, TooOld};
+use stockade_manifest::addon::{FILE_NAMES, NeedsNewerVersion};
 use stockade_manifest::risk::Finding;
 use stockade_policy::config::Config;
 use stockade_policy::refusal::Refusal;
@@ -32,7 +32,7 @@ pub enum Error {
         name: String,
         closest: Option<String>,
         /// The warning that says why the user's own registry file was ignored.
-        ignored: Option<String>,
+        registry_warning: Option<String>,
     },
     #[error("could not download {what}")]
     Download { what: String, source: HttpError },
@@ -67,11 +67,11 @@ pub enum Error {
     #[error("`{name}` is listed, but has no server to install")]
     ListedOnly { name: String, homepage: String },
     #[error("`{name}` cannot be installed")]
-    TooOld { name: String, source: TooOld },
+    NeedsNewerVersion { name: String, source: NeedsNewerVersion },
     #[error("`{name}` has no artifact for {platform}")]
     NoArtifact { name: AddonName, platform: &'static str, program: String },
     #[error("`{program}` is not on PATH, and Stockade cannot lock what {manager} installs")]
-    ForeignManager { program: String, manager: &'static str, by_hand: String },
+    ForeignManager { program: String, manager: &'static str, install_command: String },
     #[error("it looks like malware ({}): it {}", .0.code.label(), .0.message)]
     Malware(Finding),
     #[error("{by} is already named `{name}`, and tools are prefixed by that name")]
@@ -103,7 +103,7 @@ pub enum Error {
     #[error("the entry of `{0}` was changed meanwhile")]
     ChangedMeanwhile(String),
     #[error("`{0}` seems to have a secret in its arguments, address or headers")]
-    SecretInWiring(String),
+    SecretInEntry(String),
 
     // Plugins.
     #[error("no plugin is named `{name}`")]
@@ -158,7 +158,7 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::NoManifest(_) => "name the manifest file itself",
-            Self::UnknownSource { ignored: Some(warning), .. } => warning,
+            Self::UnknownSource { registry_warning: Some(warning), .. } => warning,
             Self::UnknownSource { closest: Some(name), .. }
             | Self::NoPlugin { closest: Some(name), .. }
             | Self::NotInstalled { closest: Some(name), .. } => &format!("did you mean `{name}`?"),
@@ -198,12 +198,12 @@ impl Hint for Error {
                 "its manifest needs an [mcp] table with a `command` or a `url`"
             }
             Self::ListedOnly { homepage, .. } => &format!("see {homepage}"),
-            Self::TooOld { .. } => "upgrade Stockade",
+            Self::NeedsNewerVersion { .. } => "upgrade Stockade",
             Self::NoArtifact { program, .. } => {
                 &format!("build `{program}` yourself, and put it on PATH")
             }
-            Self::ForeignManager { by_hand, .. } => {
-                &format!("if you trust it, run `{by_hand}` yourself, then add it again")
+            Self::ForeignManager { install_command, .. } => {
+                &format!("if you trust it, run `{install_command}` yourself, then add it again")
             }
             Self::Malware(_) => "if you have read it and trust it, pass --force",
             Self::NameTaken { .. } => "give one of them another name",
@@ -228,7 +228,7 @@ impl Hint for Error {
             Self::NoSource(_) => "change the program itself, or add the addon again",
             Self::NoPrevious(_) => "only `addon update` keeps the version that it replaces",
             Self::ChangedMeanwhile(_) => "run the command again",
-            Self::SecretInWiring(_) => "pass the secret in a variable instead",
+            Self::SecretInEntry(_) => "pass the secret in a variable instead",
 
             Self::NoPlugin { .. } => "`stockade plugin list` shows what there is",
             Self::PluginFolderTooBroad(_) => "give the plugin a folder of its own",

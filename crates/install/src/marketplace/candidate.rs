@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES, check_static, read_manifest};
+use stockade_launch::oracle::{MAX_BINARY_BYTES, OracleCatalog, check_static, read_manifest};
 use stockade_launch::{UserContext, remove_tree};
 use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::marketplace::Marketplace;
 use stockade_manifest::marketplace::index::{Artifact, BUNDLE_SUFFIX, Listing, Release};
-use stockade_manifest::oracle::{BINARY_NAME, Change, OracleManifest};
+use stockade_manifest::oracle::{BINARY_NAME, MeaningChange, OracleManifest};
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
@@ -15,7 +15,7 @@ use stockade_store::{Error as StoreError, InstalledOracle, Store, file};
 use stockade_types::OracleName;
 
 use super::download::{FileRequest, SignedFile, download_signed};
-use super::{Error, kept_index};
+use super::{Error, saved_index};
 
 /// An oracle's release that the user is asked to approve. The manifest is verified and has passed
 /// the rules. The binary is not downloaded yet.
@@ -25,18 +25,18 @@ pub struct OracleCandidate<'a> {
     manifest_file: SignedFile,
     pub manifest: OracleManifest,
     /// The record that installing the release adds to the store.
-    pub entry: InstalledOracle,
+    pub record: InstalledOracle,
     /// The version that is installed now.
     pub replaces: Option<InstalledOracle>,
     /// How the manifest differs from the installed version's manifest. `None` if the installed
     /// manifest is missing or damaged.
-    pub changes: Option<Vec<Change>>,
+    pub changes: Option<Vec<MeaningChange>>,
 }
 
 impl<'a> OracleCandidate<'a> {
     /// Downloads the manifest of the given version, or else of the newest version.
     pub fn of(
-        (user, rules, catalog): (&UserContext, &Rules, &Catalog),
+        (user, rules, catalog): (&UserContext, &Rules, &OracleCatalog),
         marketplace: &'a Marketplace,
         listing: &'a Listing,
         version: Option<&str>,
@@ -67,24 +67,32 @@ impl<'a> OracleCandidate<'a> {
             Some(installed) => check_replacement(&user.store, installed, &entry, &manifest)?,
             None => Some(Vec::new()),
         };
-        Ok(Self { marketplace, artifact, manifest_file, manifest, entry, replaces, changes })
+        Ok(Self {
+            marketplace,
+            artifact,
+            manifest_file,
+            manifest,
+            record: entry,
+            replaces,
+            changes,
+        })
     }
 
     /// Downloads the binary and installs the release. The release counts only once the list of
     /// installed oracles names it, so a failure leaves the previous version in use.
     pub fn install(self, user: &UserContext) -> Result<(), Error> {
-        let name = &self.entry.name;
+        let name = &self.record.name;
         let binary = self.download_binary()?;
 
         let store = user.store.lock()?;
         self.check_still_current(user)?;
-        let folder = store.oracle_folder(&self.entry);
+        let folder = store.oracle_folder(&self.record);
         write_with_signature(&folder, FILE_NAME, &self.manifest_file)?;
         write_with_signature(&folder, BINARY_NAME, &binary)?;
 
         let mut installed = store.installed_oracles()?;
         installed.retain(|oracle| oracle.name != *name);
-        installed.push(self.entry.clone());
+        installed.push(self.record.clone());
         store.save_installed_oracles(installed)?;
 
         for version_folder in file::entries(&store.oracle_dir(name)) {
@@ -97,13 +105,13 @@ impl<'a> OracleCandidate<'a> {
     }
 
     fn download_binary(&self) -> Result<SignedFile, Error> {
-        let what = format!("the binary of `{}` {}", self.entry.name, self.entry.version);
+        let what = format!("the binary of `{}` {}", self.record.name, self.record.version);
         let request = FileRequest {
             what: &what,
             url: &self.artifact.url,
             signature_url: &self.artifact.bundle_url,
             sha256: Some(self.artifact.sha256),
-            max_bytes: LARGEST_BINARY_BYTES,
+            max_bytes: MAX_BINARY_BYTES,
         };
         let binary = download_signed(self.marketplace, &request)?;
         check_static(&binary.bytes).map_err(Error::malformed(&what))?;
@@ -112,8 +120,8 @@ impl<'a> OracleCandidate<'a> {
 
     /// Fails if another command has removed the marketplace, seen a yank, or changed the oracle.
     fn check_still_current(&self, user: &UserContext) -> Result<(), Error> {
-        let InstalledOracle { name, version, .. } = &self.entry;
-        let index = kept_index(user, &self.marketplace.name)?;
+        let InstalledOracle { name, version, .. } = &self.record;
+        let index = saved_index(user, &self.marketplace.name)?;
         let is_available = index.is_some_and(|index| !index.is_yanked(name, version));
         if !is_available || find_installed(&user.store, name)? != self.replaces {
             return Err(Error::ChangedMeanwhile(name.clone()));
@@ -165,7 +173,7 @@ fn check_replacement(
     installed: &InstalledOracle,
     new: &InstalledOracle,
     new_manifest: &OracleManifest,
-) -> Result<Option<Vec<Change>>, Error> {
+) -> Result<Option<Vec<MeaningChange>>, Error> {
     let name = installed.name.clone();
     if installed.marketplace != new.marketplace {
         let marketplace = installed.marketplace.clone();

@@ -73,7 +73,7 @@ fn download(
     let request = Download {
         url: url.as_str(),
         bearer: None,
-        limit: max_bytes,
+        max_bytes: max_bytes,
         interrupted: &never_interrupted,
     };
     request.to_vec().map_err(|source| Error::Download { what: what.to_owned(), source })

@@ -23,7 +23,7 @@ pub struct FetchedIndex<'a> {
 
 impl<'a> FetchedIndex<'a> {
     /// Downloads and verifies a marketplace's index.
-    pub fn from(marketplace: &'a Marketplace) -> Result<Self, Error> {
+    pub fn download(marketplace: &'a Marketplace) -> Result<Self, Error> {
         let Marketplace { name, index_url, .. } = marketplace;
         let what = format!("the index of `{name}`");
         let request = FileRequest {
@@ -31,7 +31,7 @@ impl<'a> FetchedIndex<'a> {
             url: index_url,
             signature_url: &format!("{index_url}{BUNDLE_SUFFIX}"),
             sha256: None,
-            max_bytes: file::LARGEST_BYTES,
+            max_bytes: file::MAX_FILE_BYTES,
         };
         let bytes = download_signed(marketplace, &request)?.bytes;
         let index = Index::parse(&bytes).map_err(Error::malformed(&what))?;
@@ -43,7 +43,7 @@ impl<'a> FetchedIndex<'a> {
     }
 
     /// Adds the marketplace to the config, and saves its first index.
-    pub fn enlist(self, user: &UserContext) -> Result<(), Error> {
+    pub fn add_to_config(self, user: &UserContext) -> Result<(), Error> {
         let name = &self.marketplace.name;
         let store = user.store.lock()?;
         check_is_new(&store.config()?.marketplaces, name)?;
@@ -55,10 +55,10 @@ impl<'a> FetchedIndex<'a> {
 
     /// Saves the index in place of the previous index. Returns the installed oracles that are
     /// yanked now and were not yanked before.
-    pub fn keep(&self, user: &UserContext) -> Result<Vec<InstalledOracle>, Error> {
+    pub fn save(&self, user: &UserContext) -> Result<Vec<InstalledOracle>, Error> {
         let name = &self.marketplace.name;
         let store = user.store.lock()?;
-        if let Some(previous) = kept_index(user, name)? {
+        if let Some(previous) = saved_index(user, name)? {
             self.check_can_replace(&previous)?;
         }
         let newly_yanked = self.mark_yanked(&store)?;
@@ -109,7 +109,7 @@ pub fn check_is_new(marketplaces: &[Marketplace], name: &str) -> Result<(), Erro
 }
 
 /// Reads the last index of a marketplace that was verified and saved.
-pub fn kept_index(user: &UserContext, name: &MarketplaceName) -> Result<Option<Index>, Error> {
+pub fn saved_index(user: &UserContext, name: &MarketplaceName) -> Result<Option<Index>, Error> {
     let repair = format!("delete the file, and run `stockade marketplace refresh {name}`");
     let parse = |bytes: &[u8]| Index::parse(bytes).map_err(|problem| problem.with_hint(repair));
     Ok(file::parse_if_present(&user.store.index_file(name), parse)?)

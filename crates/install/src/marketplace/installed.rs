@@ -1,6 +1,6 @@
 //! Verifies and removes installed oracles, and removes marketplaces.
 
-use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES};
+use stockade_launch::oracle::{MAX_BINARY_BYTES, OracleCatalog};
 use stockade_launch::{UserContext, remove_tree};
 use stockade_manifest::marketplace::index::BUNDLE_SUFFIX;
 use stockade_manifest::oracle::BINARY_NAME;
@@ -14,7 +14,7 @@ use super::{Error, check_signature};
 
 /// Checks an installed oracle's hashes and signatures, and that the rules still allow the oracle.
 pub fn verify_oracle(
-    (user, rules, catalog): (&UserContext, &Rules, &Catalog),
+    (user, rules, catalog): (&UserContext, &Rules, &OracleCatalog),
     oracle: &InstalledOracle,
 ) -> Result<(), Error> {
     let is_bundled = false;
@@ -31,7 +31,7 @@ pub fn verify_oracle(
     for name in [FILE_NAME, BINARY_NAME] {
         let signature_file = folder.join(format!("{name}{BUNDLE_SUFFIX}"));
         let signature = file::read(&signature_file, MAX_SIGNATURE_BYTES)?;
-        let bytes = file::read(&folder.join(name), LARGEST_BINARY_BYTES)?;
+        let bytes = file::read(&folder.join(name), MAX_BINARY_BYTES)?;
         check_signature(&marketplace.signer, &format!("its `{name}`"), &bytes, &signature)?;
     }
     Ok(())

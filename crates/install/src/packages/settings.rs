@@ -54,6 +54,6 @@ pub(super) fn read_text_or_empty(path: &Path) -> Result<String, Error> {
     if !path.is_file() {
         return Ok(String::new());
     }
-    let bytes = file::read(path, file::LARGEST_BYTES)?;
+    let bytes = file::read(path, file::MAX_FILE_BYTES)?;
     stockade_document::decode(&bytes).map_err(Error::invalid(path))
 }

@@ -30,7 +30,7 @@ pub(crate) fn fetch(
         .map_err(|problem| Error::BadPack { name: title, problem })?;
 
     // This only checks the key. A new publisher's key is saved when the install is committed.
-    let mut trusted_keys = context.user.store.publisher_pins()?;
+    let mut trusted_keys = context.user.store.trusted_publishers()?;
     fetched.trust_on_first_use(&mut trusted_keys)?;
     Ok(fetched)
 }
@@ -82,7 +82,7 @@ fn download(context: Context<'_>, name: &PackName, path: &str) -> Result<Vec<u8>
         return Err(PackError::InsecureRegistry.into());
     }
     let url = format!("{}/{}/{path}", registry.url, pack_folder(name));
-    let mut request = context.http_get(&url, file::LARGEST_BYTES);
+    let mut request = context.http_get(&url, file::MAX_FILE_BYTES);
     request.bearer = registry.token.as_deref();
     request.to_vec().map_err(|source| match source {
         HttpError::Status { status: 402, body, .. } => {

@@ -10,7 +10,7 @@ mod payment;
 mod publish;
 mod registry;
 
-pub use self::build::{BuildOptions, BuildOptions as BuildOrder, Built, build};
+pub use self::build::{BuildOptions, Built, build};
 pub(crate) use self::client::{fetch, newest_version};
 pub(crate) use self::fetched::FetchedPack;
 pub(crate) use self::index::Selection;

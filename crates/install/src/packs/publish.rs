@@ -17,7 +17,7 @@ use crate::{Error, PackError};
 /// Adds a built pack to the registry in `root`, and returns the pack's `NAME@VERSION`. Publishing
 /// the same content again changes nothing.
 pub fn publish(pack_file: &Path, root: &Path) -> Result<String, Error> {
-    let bytes = file::read(pack_file, file::LARGEST_BYTES)?;
+    let bytes = file::read(pack_file, file::MAX_FILE_BYTES)?;
     let Pack { name, version, payload, .. } =
         Pack::open(&bytes).map_err(StoreError::invalid(pack_file))?;
     let title = format!("{name}@{version}");

@@ -22,7 +22,7 @@ pub struct Proposal {
     /// The plugin, as it was read from the folder that the user named.
     pub plugin: Plugin,
     /// The path that the plugin will have in the plugins' folder.
-    pub entry: PathBuf,
+    pub destination: PathBuf,
     pub preview: Preview,
 }
 
@@ -39,12 +39,12 @@ impl Proposal {
         }
         let entry = destination(&user.store, &plugin)?;
         let preview = PluginLaunch { user, rules, plugin: &plugin }.preview()?;
-        Ok(Self { plugin, entry, preview })
+        Ok(Self { plugin, destination: entry, preview })
     }
 
     /// Whether the plugin is in the plugins' folder already, and so needs no copying.
     pub fn is_in_place(&self) -> bool {
-        is_in_place(&self.plugin, &self.entry)
+        is_in_place(&self.plugin, &self.destination)
     }
 
     /// Lists the relative links that will lead elsewhere, or nowhere, once the folder is copied.
@@ -84,7 +84,7 @@ impl Proposal {
         if !force {
             check_no_malware(&self.preview.findings)?;
         }
-        Ok(VettedPlugin::new(self.plugin, self.entry))
+        Ok(VettedPlugin::new(self.plugin, self.destination))
     }
 
     fn check_name_is_free(&self, store: &Store, rules: &Rules) -> Result<(), Error> {
@@ -95,7 +95,7 @@ impl Proposal {
         // By renaming itself, a plugin could otherwise replace the approval of another plugin, and
         // so switch off that plugin's blocking hook.
         for (approved_name, approval) in store.approvals()? {
-            if slug(&approved_name) == name && approval.entry != self.entry {
+            if slug(&approved_name) == name && approval.entry != self.destination {
                 return Err(Error::NameTaken { name: name.to_string(), by: "another plugin" });
             }
         }

@@ -48,7 +48,7 @@ impl VettedPlugin {
             entry: self.destination.clone(),
             manifest_sha256: Sha256Hash::of(&self.plugin.manifest_bytes),
             enabled: true,
-            guards: blocking_hook.map(|hook| hook.matcher.text()),
+            blocking_hook_matcher: blocking_hook.map(|hook| hook.matcher.text()),
         }
     }
 }

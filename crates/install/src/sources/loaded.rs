@@ -41,15 +41,15 @@ impl Loaded {
     }
 
     /// Returns the address of a bundle that has to be downloaded before the addon can be shown.
-    pub fn unfetched(&self) -> Option<&str> {
+    pub fn bundle_to_download(&self) -> Option<&str> {
         match &self.form {
             Some(Form::UnfetchedBundle { url, .. }) => Some(url),
             _ => None,
         }
     }
 
-    /// Downloads the bundle that [`Self::unfetched`] names, if there is such a bundle.
-    pub fn fetched(self, context: Context<'_>) -> Result<Self, Error> {
+    /// Downloads the bundle that [`Self::bundle_to_download`] names, if there is such a bundle.
+    pub fn download_bundle(self, context: Context<'_>) -> Result<Self, Error> {
         let Some(Form::UnfetchedBundle { url, sha256 }) = &self.form else { return Ok(self) };
         let file = bundle::download(context, url, *sha256)?;
         let mut fetched = Self::from_bundle(file, self.origin)?;

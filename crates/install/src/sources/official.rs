@@ -23,7 +23,6 @@ const META_KEY: &str = "io.modelcontextprotocol.registry/official";
 const PAGE_SIZE: &str = "100";
 const MAX_PAGES: usize = 100;
 pub const MAX_RESULTS: usize = 1000;
-pub use MAX_RESULTS as MOST_RESULTS;
 
 const MAX_ATTEMPTS: u32 = 4;
 const BACKOFF_UNIT: Duration = Duration::from_millis(250);
@@ -32,7 +31,7 @@ const INTERRUPT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// One server that a search found.
 #[derive(Serialize)]
-pub struct Entry {
+pub struct SearchResult {
     pub name: String,
     pub version: String,
     pub description: String,
@@ -42,7 +41,7 @@ pub struct Entry {
     pub installable: bool,
 }
 
-impl Entry {
+impl SearchResult {
     fn read(item: &Value) -> Self {
         let server = &item["server"];
         let packages = elements(&server["packages"]);
@@ -65,13 +64,13 @@ impl Entry {
 
 /// Finds the newest version of each server whose name contains `query`. No further page is read
 /// once there are [`MAX_RESULTS`].
-pub fn search(context: Context<'_>, query: &str) -> Result<Vec<Entry>, Error> {
-    let mut results: Vec<Entry> = Vec::new();
+pub fn search(context: Context<'_>, query: &str) -> Result<Vec<SearchResult>, Error> {
+    let mut results: Vec<SearchResult> = Vec::new();
     let mut cursors: Vec<String> = Vec::new();
     loop {
         let url = search_url(context.user, query, cursors.last())?;
         let page = get_json(context, &url)?;
-        for entry in elements(&page["servers"]).iter().map(Entry::read) {
+        for entry in elements(&page["servers"]).iter().map(SearchResult::read) {
             let is_new = results.iter().all(|result| result.name != entry.name);
             if is_new && entry.status != "deleted" && !entry.name.is_empty() {
                 results.push(entry);
@@ -168,7 +167,7 @@ fn servers_url(user: &UserContext, segments: &[&str]) -> Result<Url, OfficialErr
 /// Asks the registry, and asks again while the registry is busy.
 fn get_json(context: Context<'_>, url: &Url) -> Result<Value, Error> {
     context.progress.step("Asking the MCP Registry");
-    let request = context.http_get(url.as_str(), file::LARGEST_BYTES);
+    let request = context.http_get(url.as_str(), file::MAX_FILE_BYTES);
     let mut attempt = 1;
     loop {
         let error = match request.to_vec() {

@@ -24,5 +24,5 @@ pub(super) fn load(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
 
     let listed = registry.entries().map(|entry| entry.addon.name.as_str());
     let closest = text::closest(name, listed).map(str::to_owned);
-    Err(Error::UnknownSource { name: name.to_owned(), closest, ignored: warning })
+    Err(Error::UnknownSource { name: name.to_owned(), closest, registry_warning: warning })
 }

@@ -25,7 +25,7 @@ pub(super) fn make_receipt(
         gateway_server: server.name.to_string(),
         granted_capabilities: server.capabilities.as_ref().map(|granted| json!(granted)),
         content_hash: Some(server.content_hash()),
-        wiring: Some(server.approved_content()),
+        approved_content: Some(server.approved_content()),
         code_hash: lockfile::hash_of(user, server)?,
         install: describe_package(plan, server),
         artifact: describe_artifact(plan, server),

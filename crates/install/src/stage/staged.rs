@@ -26,10 +26,10 @@ pub trait Prober {
 pub struct Staged {
     pub server: ServerEntry,
     pub provenance: Provenance,
-    /// What the addon offered to [`Self::try_out`].
+    /// What the addon offered to [`Self::probe`].
     pub offer: Option<Offer>,
-    /// Why [`Self::try_out`] got no offer from a remote addon, which may want a login first.
-    pub unreached: Option<String>,
+    /// Why [`Self::probe`] got no offer from a remote addon, which may want a login first.
+    pub probe_error: Option<String>,
     plan: InstallPlan,
     /// Every pack that went into the install.
     packs: Vec<FetchedPack>,
@@ -44,17 +44,17 @@ impl Staged {
         packs: Vec<FetchedPack>,
         folder: Option<StagingFolder>,
     ) -> Self {
-        Self { server, provenance, offer: None, unreached: None, plan, packs, folder }
+        Self { server, provenance, offer: None, probe_error: None, plan, packs, folder }
     }
 
     /// Starts the server once, confined as it will be later, and records its offer.
-    pub fn try_out(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
+    pub fn probe(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
         // The preview fails with typed errors, which the prober would reduce to text.
         Launch::addon(context.user, context.rules, &self.server).preview()?;
-        match self.probe(context, prober, &self.server) {
+        match self.ask_for_offer(context, prober, &self.server) {
             Ok(offer) => self.offer = Some(offer),
             Err(Error::ProbeFailed { why, .. }) if self.server.transport.is_remote() => {
-                self.unreached = Some(why);
+                self.probe_error = Some(why);
             }
             Err(error) => return Err(error),
         }
@@ -77,14 +77,14 @@ impl Staged {
         if command.cwd.as_ref().is_some_and(|cwd| cwd.starts_with('{')) {
             command.cwd = None;
         }
-        match self.probe(context, prober, &server) {
+        match self.ask_for_offer(context, prober, &server) {
             Ok(offer) => Ok(Some(offer)),
             Err(Error::ProbeFailed { .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    fn probe(
+    fn ask_for_offer(
         &self,
         context: Context<'_>,
         prober: &dyn Prober,
@@ -128,11 +128,11 @@ impl Staged {
         previous: Option<&ServerEntry>,
     ) -> Result<(), Error> {
         if !self.packs.is_empty() {
-            let mut trusted_keys = store.publisher_pins()?;
+            let mut trusted_keys = store.trusted_publishers()?;
             for pack in &self.packs {
                 pack.trust_on_first_use(&mut trusted_keys)?;
             }
-            store.save_publisher_pins(trusted_keys)?;
+            store.save_trusted_publishers(trusted_keys)?;
         }
         if let Some(offer) = &self.offer {
             store.save_first_offer(&self.server, offer)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use stockade_permissions::secret::reference;
 use stockade_policy::server::ServerEntry;
-use stockade_redact::{Redactor, names_a_secret, secrets_among};
+use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_store::{Additions, Receipt};
 
 use crate::{Error, Request};
@@ -36,7 +36,7 @@ impl Export {
             .map(|(name, _)| name)
             .collect();
         if export.may_reveal_secret(server) {
-            return Err(Error::SecretInWiring(server.name.to_string()));
+            return Err(Error::SecretInEntry(server.name.to_string()));
         }
         Ok(export)
     }
@@ -75,7 +75,7 @@ impl Export {
     fn may_reveal_secret(&self, server: &ServerEntry) -> bool {
         let args = &self.additions.args;
         args.iter().chain(&self.source).any(|word| looks_like_secret(word))
-            || secrets_among(args).next().is_some()
+            || secrets_in_arguments(args).next().is_some()
             || !self.headers.values().all(|value| refers_to_stored_secret(server, value))
     }
 }
@@ -91,7 +91,7 @@ fn needs_manifest(server: &ServerEntry, receipt: &Receipt) -> bool {
 }
 
 fn is_secret_variable(server: &ServerEntry, name: &str, value: &str) -> bool {
-    (names_a_secret(name) && !refers_to_stored_secret(server, value)) || looks_like_secret(value)
+    (is_secret_name(name) && !refers_to_stored_secret(server, value)) || looks_like_secret(value)
 }
 
 fn looks_like_secret(text: &str) -> bool {

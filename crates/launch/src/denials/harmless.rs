@@ -34,7 +34,7 @@ const SOUGHT_UPWARDS: &[&str] = &["package.json", "pyvenv.cfg"];
 
 pub(super) fn is_harmless(denial: &PathDenial) -> bool {
     let path = &denial.path;
-    match denial.act {
+    match denial.action {
         PathAction::Read => is_sought_upwards(path) || is_probed(path),
         PathAction::Create => is_python_cache(path) || is_probed(path),
         PathAction::Write => is_probed(path),

@@ -56,11 +56,11 @@ impl Explainer {
 
     fn explain_path(&self, denial: &PathDenial) -> Option<Denial> {
         let shown = printable(&denial.path.to_string_lossy());
-        if denial.act == PathAction::Execute {
+        if denial.action == PathAction::Execute {
             let what = format!("was denied starting {shown}, which its `exec` does not list");
             return Some(notice(what));
         }
-        let is_read = denial.act == PathAction::Read;
+        let is_read = denial.action == PathAction::Read;
         if self.is_around_own_folders(&denial.path) {
             // Runtimes read the folders above their code, and try to write caches beside it.
             if is_read || is_harmless(denial) {
@@ -89,13 +89,13 @@ impl Explainer {
             return true;
         }
         // Reopening is denied for a file that the user did grant, and that has been replaced since.
-        let was_granted = denial.act == PathAction::Reopen;
+        let was_granted = denial.action == PathAction::Reopen;
         self.guarded_paths.is_guarded(&denial.path) && !was_granted && !is_harmless(denial)
     }
 
     fn propose_path(&self, denial: &PathDenial, shown: &str) -> Option<Denial> {
         let path = denial.path.as_path();
-        let (what, access) = match denial.act {
+        let (what, access) = match denial.action {
             PathAction::Reopen => {
                 let what = format!(
                     "was denied {shown}, which was replaced after it started: a grant holds a file, not its name"
@@ -107,7 +107,7 @@ impl Explainer {
             _ => (format!("was denied writing {shown}"), Access::Write),
         };
         // Only a grant of the folder covers a file that is new, or that keeps being replaced.
-        let needs_folder = matches!(denial.act, PathAction::Create | PathAction::Reopen);
+        let needs_folder = matches!(denial.action, PathAction::Create | PathAction::Reopen);
         let narrowest = if needs_folder { path.parent()? } else { path };
 
         let mut grants = Grants::default();

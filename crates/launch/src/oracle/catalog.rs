@@ -9,7 +9,7 @@ use super::run::{Oracle, read_manifest};
 use crate::Error;
 
 #[derive(Debug, Clone)]
-pub struct Catalog {
+pub struct OracleCatalog {
     /// The bundled oracles' names and manifests.
     bundled: Vec<(&'static str, String)>,
     /// The oracles that were added from folders that the user named.
@@ -17,7 +17,7 @@ pub struct Catalog {
     store: Store,
 }
 
-impl Catalog {
+impl OracleCatalog {
     pub fn new(store: &Store, bundled: impl Iterator<Item = (&'static str, String)>) -> Self {
         Self { bundled: bundled.collect(), folders: Vec::new(), store: store.clone() }
     }

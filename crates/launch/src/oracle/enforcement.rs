@@ -7,7 +7,7 @@ use crate::UserContext;
 
 /// Reports what this machine would enforce on a run of the oracle.
 pub fn enforcement(user: &UserContext, manifest: &OracleManifest) -> Report {
-    let missing = Support::query(user.landlock_abi_at_most).missing_for_oracles();
+    let missing = Support::query(user.max_landlock_abi).missing_for_oracles();
     let limits = manifest.limits;
     let mut report = Report { sandboxed: missing.is_none(), ..Report::default() };
     if let Some(why) = missing {

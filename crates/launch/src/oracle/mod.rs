@@ -7,9 +7,9 @@ mod origin;
 mod outcome;
 mod run;
 
-pub use self::catalog::Catalog;
+pub use self::catalog::OracleCatalog;
 pub use self::elf::check_static;
 pub use self::enforcement::enforcement;
 pub use self::origin::Origin;
-pub use self::outcome::{Cause, Ran};
-pub use self::run::{LARGEST_BINARY_BYTES, Oracle, read_manifest};
+pub use self::outcome::{NoAnswer, OracleOutcome};
+pub use self::run::{MAX_BINARY_BYTES, Oracle, read_manifest};

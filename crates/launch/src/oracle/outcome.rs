@@ -8,7 +8,7 @@ use stockade_sandbox::Exit;
 /// Why an oracle gave no answer. Only the audit log and the file's owner may learn this, and never
 /// the agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Cause {
+pub enum NoAnswer {
     #[error("it ended with exit status {0}")]
     ExitCode(i32),
     #[error("it was ended by signal {0}")]
@@ -21,7 +21,7 @@ pub enum Cause {
     OutputTooLong,
 }
 
-impl Cause {
+impl NoAnswer {
     pub fn label(self) -> &'static str {
         match self {
             Self::ExitCode(_) => "exit_code",
@@ -33,8 +33,8 @@ impl Cause {
     }
 }
 
-pub struct Ran {
-    pub answer: Result<bool, Cause>,
+pub struct OracleOutcome {
+    pub answer: Result<bool, NoAnswer>,
     /// The oracle's text for the approver, which must be escaped before it is shown.
     pub detail: String,
     pub stderr_bytes: u64,
@@ -42,7 +42,7 @@ pub struct Ran {
 }
 
 /// Leaves out the detail, in which an oracle could repeat a typed value or quote the file.
-impl fmt::Debug for Ran {
+impl fmt::Debug for OracleOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Ran")
             .field("answer", &self.answer)
@@ -53,17 +53,17 @@ impl fmt::Debug for Ran {
 }
 
 /// Reads an oracle's answer from how it ended. `exit` is `None` if the oracle ran out of time.
-pub(super) fn answer_from(exit: Option<Exit>, stdout: &[u8]) -> Result<bool, Cause> {
+pub(super) fn answer_from(exit: Option<Exit>, stdout: &[u8]) -> Result<bool, NoAnswer> {
     match exit {
-        None => return Err(Cause::Timeout),
-        Some(Exit::Signal(signal)) => return Err(Cause::Signal(signal)),
+        None => return Err(NoAnswer::Timeout),
+        Some(Exit::Signal(signal)) => return Err(NoAnswer::Signal(signal)),
         Some(Exit::Code(0)) => {}
-        Some(Exit::Code(code)) => return Err(Cause::ExitCode(code)),
+        Some(Exit::Code(code)) => return Err(NoAnswer::ExitCode(code)),
     }
     match stdout {
         b"1" | b"1\n" => Ok(true),
         b"0" | b"0\n" => Ok(false),
-        [] | [_] | [_, _] => Err(Cause::InvalidOutput),
-        _ => Err(Cause::OutputTooLong),
+        [] | [_] | [_, _] => Err(NoAnswer::InvalidOutput),
+        _ => Err(NoAnswer::OutputTooLong),
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use stockade_document::Problem;
 use stockade_manifest::MAX_MANIFEST_BYTES;
-use stockade_manifest::oracle::{BINARY_NAME, OracleManifest, Typed, canonical_json};
+use stockade_manifest::oracle::{BINARY_NAME, InputValues, OracleManifest, canonical_json};
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
 use stockade_sandbox::{OracleLimits, OracleProgram, OracleRun, Support};
@@ -15,10 +15,10 @@ use stockade_types::Sha256Hash;
 
 use super::elf::check_static;
 use super::origin::Origin;
-use super::outcome::{Ran, answer_from};
+use super::outcome::{OracleOutcome, answer_from};
 use crate::{Error, UserContext};
 
-pub const LARGEST_BINARY_BYTES: u64 = 256 << 20;
+pub const MAX_BINARY_BYTES: u64 = 256 << 20;
 
 /// An oracle as it was read. It holds its binary, so what was hashed is what runs.
 #[derive(Debug, Clone)]
@@ -54,7 +54,7 @@ impl Oracle {
     /// Reads an oracle whose manifest is in `folder`, and whose binary is at `path`.
     pub fn with_binary(folder: &Path, path: &Path) -> Result<Self, StoreError> {
         let (manifest, manifest_sha256) = read_manifest(folder)?;
-        let binary = file::read(path, LARGEST_BINARY_BYTES)?;
+        let binary = file::read(path, MAX_BINARY_BYTES)?;
         check_static(&binary).map_err(StoreError::invalid(path))?;
         Ok(Self { manifest, manifest_sha256, origin: Origin::Folder, binary: Some(binary.into()) })
     }
@@ -70,7 +70,7 @@ impl Oracle {
     /// Makes the checks that depend neither on the file nor on the inputs.
     pub fn admit(&self, user: &UserContext, rules: &Rules) -> Result<(), Error> {
         rules.check_oracle(&self.manifest, self.origin.is_official())?;
-        match Support::query(user.landlock_abi_at_most).missing_for_oracles() {
+        match Support::query(user.max_landlock_abi).missing_for_oracles() {
             Some(why) => Err(Error::NoSandbox(why)),
             None => Ok(()),
         }
@@ -82,9 +82,9 @@ impl Oracle {
         &self,
         (user, rules): (&UserContext, &Rules),
         file: &[u8],
-        values: &Typed,
+        values: &InputValues,
         deadline: Option<Instant>,
-    ) -> Result<Ran, Error> {
+    ) -> Result<OracleOutcome, Error> {
         self.admit(user, rules)?;
         self.check_values(values)?;
         let OracleManifest { name, protocol, meaning, limits, .. } = &self.manifest;
@@ -103,10 +103,10 @@ impl Oracle {
             has_detail: meaning.detail,
             limits: OracleLimits { cpu_seconds: limits.cpu_s, memory_bytes: limits.memory.0 },
             deadline: deadline.map_or(own_deadline, |deadline| deadline.min(own_deadline)),
-            landlock_abi_at_most: user.landlock_abi_at_most,
+            max_landlock_abi: user.max_landlock_abi,
         };
         let end = run.run()?;
-        Ok(Ran {
+        Ok(OracleOutcome {
             answer: answer_from(end.exit, &end.stdout),
             detail: String::from_utf8_lossy(&end.detail).into_owned(),
             stderr_bytes: end.stderr_bytes,
@@ -114,11 +114,11 @@ impl Oracle {
         })
     }
 
-    fn check_values(&self, values: &Typed) -> Result<(), Error> {
+    fn check_values(&self, values: &InputValues) -> Result<(), Error> {
         for input in &self.manifest.meaning.inputs {
             if !values.get(&input.name).is_some_and(|value| input.fits(value)) {
                 let wanted = input.describe();
-                return Err(Error::UnfitValue { input: input.name.clone(), wanted });
+                return Err(Error::InvalidInputValue { input: input.name.clone(), wanted });
             }
         }
         Ok(())

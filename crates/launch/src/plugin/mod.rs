@@ -18,7 +18,7 @@ use stockade_store::Plugin;
 
 use self::exchange::{Limits, exchange};
 use self::outcome::masked;
-pub use self::outcome::{Ending, Finished, PluginFailure};
+pub use self::outcome::{Ending, PluginFailure, PluginOutcome};
 use crate::plan::{Home, Plan, Subject};
 use crate::{Error, Preview, UserContext, admit, prepare, preview};
 
@@ -33,7 +33,7 @@ pub struct PluginLaunch<'a> {
 
 /// Which of a plugin's commands is to run.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Role {
+pub enum PluginCommand {
     Hook(Hook),
     /// A tool, by its index among the manifest's tools.
     Tool(usize),
@@ -91,25 +91,26 @@ impl<'a> PluginLaunch<'a> {
     }
 
     /// Runs one command, and blocks until the run is over. Setting `cancelled` ends the run.
-    pub fn run(&self, role: &Role, input: &[u8], cancelled: &AtomicBool) -> Finished {
+    pub fn run(&self, role: &PluginCommand, input: &[u8], cancelled: &AtomicBool) -> PluginOutcome {
         let started = Instant::now();
-        let mut finished = self.try_run(role, input, cancelled).unwrap_or_else(|error| Finished {
-            failure: Some(PluginFailure::NotStarted(error)),
-            ..Finished::default()
-        });
+        let mut finished =
+            self.try_run(role, input, cancelled).unwrap_or_else(|error| PluginOutcome {
+                failure: Some(PluginFailure::NotStarted(error)),
+                ..PluginOutcome::default()
+            });
         finished.took = started.elapsed();
         finished
     }
 
     /// The command for a role, and the variable that tells the command its role.
-    fn command_for(&self, role: &Role) -> Option<(&'a Command, (OsString, OsString))> {
+    fn command_for(&self, role: &PluginCommand) -> Option<(&'a Command, (OsString, OsString))> {
         let manifest = &self.plugin.manifest;
         match role {
-            Role::Hook(hook) => {
+            PluginCommand::Hook(hook) => {
                 let spec = manifest.hooks.get(hook)?;
                 Some((&spec.command, ("LEAN_CTX_HOOK".into(), hook.label().into())))
             }
-            Role::Tool(index) => {
+            PluginCommand::Tool(index) => {
                 let spec = manifest.tools.get(*index)?;
                 Some((&spec.command, ("LEAN_CTX_TOOL".into(), spec.name.as_str().into())))
             }
@@ -118,10 +119,10 @@ impl<'a> PluginLaunch<'a> {
 
     fn try_run(
         &self,
-        role: &Role,
+        role: &PluginCommand,
         input: &[u8],
         cancelled: &AtomicBool,
-    ) -> Result<Finished, Error> {
+    ) -> Result<PluginOutcome, Error> {
         if !self.plugin.manifest_is_unchanged() {
             return Err(Error::ManifestChanged);
         }
@@ -148,7 +149,7 @@ impl<'a> PluginLaunch<'a> {
             Some(ending) => ending,
             None => Ending::Exited(running.wait()?),
         };
-        Ok(Finished {
+        Ok(PluginOutcome {
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             failure: failure(ending, &output.stderr, redactor.as_ref()),
             redactor,

@@ -12,7 +12,7 @@ use crate::Error;
 
 /// One run that is over.
 #[derive(Default)]
-pub struct Finished {
+pub struct PluginOutcome {
     /// What the command printed, which is not masked yet.
     pub stdout: String,
     /// A redactor that knows the run's secrets, or `None` if the rules turn masking off.
@@ -23,14 +23,14 @@ pub struct Finished {
     pub took: Duration,
 }
 
-impl Finished {
+impl PluginOutcome {
     pub fn masked_stdout(&self) -> Cow<'_, str> {
         masked(self.redactor.as_ref(), &self.stdout)
     }
 }
 
 /// Leaves out the output, which is not masked yet.
-impl fmt::Debug for Finished {
+impl fmt::Debug for PluginOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Finished")
             .field("failure", &self.failure)

@@ -57,12 +57,12 @@ fn is_users_shim(program: &Path, search_path: &[PathBuf]) -> bool {
 fn behind_shim(user: &UserContext, shim: &Path) -> Option<PathBuf> {
     match interpreter::family(shim) {
         Some("python" | "pypy") => {
-            ask(user, shim, &["-I", "-c", "import sys; print(sys.executable)"])
+            path_printed_by(user, shim, &["-I", "-c", "import sys; print(sys.executable)"])
         }
-        Some("node" | "nodejs") => ask(user, shim, &["-p", "process.execPath"]),
+        Some("node" | "nodejs") => path_printed_by(user, shim, &["-p", "process.execPath"]),
         _ => {
             let manager = manager_of(user, shim)?;
-            ask(user, &manager, &["which", shim.file_name()?.to_str()?])
+            path_printed_by(user, &manager, &["which", shim.file_name()?.to_str()?])
         }
     }
 }
@@ -80,7 +80,7 @@ fn manager_of(user: &UserContext, shim: &Path) -> Option<PathBuf> {
 ///
 /// The tool starts in `/`, so that no project's version file can lead it to a program that an addon
 /// wrote.
-pub fn ask(user: &UserContext, tool: &Path, args: &[&str]) -> Option<PathBuf> {
+pub fn path_printed_by(user: &UserContext, tool: &Path, args: &[&str]) -> Option<PathBuf> {
     let mut command = Command::new(tool);
     command.args(args).env_clear().envs(&user.env).current_dir("/").stdin(Stdio::null());
     let output = command.output().ok()?;

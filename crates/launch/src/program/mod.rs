@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use stockade_sandbox::is_always_readable;
 use stockade_store::file;
 
-pub use self::locate::{ask, on_path};
 use self::locate::{is_executable, locate};
+pub use self::locate::{on_path, path_printed_by};
 use crate::shebang::Shebang;
 use crate::{Error, UserContext};
 
@@ -22,7 +22,7 @@ pub struct Program {
     pub interpreter_args: Vec<String>,
     /// Whether the `#!` line names something other than a path in the system's folders. The
     /// interpreter could then be another one next time, since PATH and the script can both change.
-    pub is_unsettled: bool,
+    pub interpreter_may_change: bool,
 }
 
 impl Program {
@@ -44,12 +44,13 @@ impl Program {
         let shebang = Shebang::of_file(&file).map(|shebang| shebang.command());
         let mut words = shebang.unwrap_or_default().into_iter();
         let named_by_script = words.next().map(PathBuf::from);
-        let is_unsettled = named_by_script.as_ref().is_some_and(|path| !is_always_readable(path));
+        let interpreter_may_change =
+            named_by_script.as_ref().is_some_and(|path| !is_always_readable(path));
         let interpreter = match interpreter.or(named_by_script) {
             Some(interpreter) => Some(locate(user, &interpreter, folder)?),
             None => None,
         };
-        Ok(Self { file, interpreter, interpreter_args: words.collect(), is_unsettled })
+        Ok(Self { file, interpreter, interpreter_args: words.collect(), interpreter_may_change })
     }
 
     /// The file to execute, and then the words that go before the command's own arguments.

@@ -68,7 +68,7 @@ impl Install {
             return false;
         }
         // Stockade knows the versions of npm and PyPI only.
-        self.ecosystem().is_none() || self.locked_package().is_some()
+        self.ecosystem().is_none() || self.exact_package().is_some()
     }
 
     fn ecosystem(&self) -> Option<Ecosystem> {
@@ -80,13 +80,13 @@ impl Install {
     }
 
     /// The package at its exact version, if it comes from npm or PyPI. Stockade installs no others.
-    pub fn locked_package(&self) -> Option<Package> {
+    pub fn exact_package(&self) -> Option<Package> {
         let requirement = format!("{}@{}", self.package, self.version);
         Package::parse(self.ecosystem()?, &requirement).ok().filter(Package::is_exact)
     }
 
     /// The command that a user would run to install the package for their whole account.
-    pub fn by_hand(&self) -> String {
+    pub fn global_install_command(&self) -> String {
         let Self { package, version, .. } = self;
         match self.manager {
             Manager::Npm => format!("npm install -g {package}@{version}"),
@@ -132,7 +132,7 @@ impl Artifact {
                 .with_hint("use letters, digits, `-`, `_` and `.`, with no folder"))
         };
         let artifact = Self {
-            filename: table.demanded("filename", check_filename)?,
+            filename: table.required_checked("filename", check_filename)?,
             url: table.required("url")?,
             sha256: table.required("sha256")?,
         };

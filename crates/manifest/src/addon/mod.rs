@@ -55,7 +55,7 @@ pub struct Metadata {
 /// The error for a manifest that needs a later release than this one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("it needs {product} {needed} or later, and this is {running}")]
-pub struct TooOld {
+pub struct NeedsNewerVersion {
     product: &'static str,
     needed: String,
     running: String,
@@ -117,13 +117,17 @@ impl Manifest {
         Ok(())
     }
 
-    pub fn check_minimum_versions(&self, stockade: &str) -> Result<(), TooOld> {
+    pub fn check_minimum_versions(&self, stockade: &str) -> Result<(), NeedsNewerVersion> {
         for (product, needed, running) in [
             ("lean-ctx compatibility level", &self.addon.min_lean_ctx, COMPATIBILITY_LEVEL),
             ("Stockade", &self.addon.min_stockade, stockade),
         ] {
-            if loose_version(needed) > loose_version(running) {
-                return Err(TooOld { product, needed: needed.clone(), running: running.into() });
+            if parse_partial_version(needed) > parse_partial_version(running) {
+                return Err(NeedsNewerVersion {
+                    product,
+                    needed: needed.clone(),
+                    running: running.into(),
+                });
             }
         }
         Ok(())
@@ -134,7 +138,7 @@ impl Metadata {
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let minimum = |version: &String| check_minimum_version(version);
         let metadata = Self {
-            name: table.demanded("name", |name: &String| check_name(name))?,
+            name: table.required_checked("name", |name: &String| check_name(name))?,
             display_name: table.or_default("display_name")?,
             version: table.or_default("version")?,
             description: table.or_default("description")?,
@@ -164,7 +168,7 @@ impl Metadata {
 
 /// Accepts a version, or blank text for no minimum.
 fn check_minimum_version(version: &str) -> Result<(), Problem> {
-    if version.trim().is_empty() || loose_version(version).is_some() {
+    if version.trim().is_empty() || parse_partial_version(version).is_some() {
         return Ok(());
     }
     let shown = text::shorten(version, 40);
@@ -172,7 +176,7 @@ fn check_minimum_version(version: &str) -> Result<(), Problem> {
 }
 
 /// Reads `3`, `3.9` and `v3.9.6` as well as full versions.
-pub fn loose_version(text: &str) -> Option<semver::Version> {
+pub fn parse_partial_version(text: &str) -> Option<semver::Version> {
     let text = text.trim().trim_start_matches('v');
     ["", ".0", ".0.0"].iter().find_map(|zeros| format!("{text}{zeros}").parse().ok())
 }

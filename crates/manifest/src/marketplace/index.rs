@@ -59,7 +59,7 @@ impl Index {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::json(bytes)?;
         let mut root = document.root();
-        let schema = root.demanded("schema", |schema| check_format(*schema, SCHEMA))?;
+        let schema = root.required_checked("schema", |schema| check_format(*schema, SCHEMA))?;
         let Ok(generated) = root.required::<String>("generated")?.parse() else {
             return Err(root.locate("generated", Problem::new("not an RFC 3339 time")));
         };
@@ -98,7 +98,7 @@ impl Listing {
 
     /// Reads one listing, and adds its name to those `seen` so far.
     fn read(mut table: Table<'_>, seen: &mut BTreeSet<OracleName>) -> Result<Self, Problem> {
-        let name = table.demanded("name", |name| insert_new(seen, name))?;
+        let name = table.required_checked("name", |name| insert_new(seen, name))?;
         let mut seen_versions = BTreeSet::new();
         let mut versions = Vec::new();
         for release in table.tables("versions")? {
@@ -122,7 +122,7 @@ impl Release {
             insert_new(seen, version)
         };
         let mut release = Self {
-            version: table.demanded("version", check_version)?,
+            version: table.required_checked("version", check_version)?,
             manifest_url: table.required("manifest_url")?,
             manifest_sha256: read_hash(&mut table, "manifest_sha256")?,
             manifest_bundle_url: table.required("manifest_bundle_url")?,

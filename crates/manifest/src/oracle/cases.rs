@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use serde_json::Value;
 use stockade_document::{Document, FromValue, Problem, Table};
 
-use super::input::Typed;
+use super::input::InputValues;
 
 pub const CASES_FILE: &str = "testdata/expected.toml";
 
@@ -15,7 +15,7 @@ pub struct Case {
     pub file: String,
     /// The expected answer, or `None` for a file that should get no answer.
     pub answer: Option<bool>,
-    pub inputs: Typed,
+    pub inputs: InputValues,
 }
 
 struct ExpectedAnswer(Option<bool>);
@@ -52,7 +52,7 @@ impl Case {
     }
 
     fn read(mut table: Table<'_>) -> Result<Self, Problem> {
-        let file = table.demanded("file", |file: &String| check_inside_testdata(file))?;
+        let file = table.required_checked("file", |file: &String| check_inside_testdata(file))?;
         let inputs: BTreeMap<String, String> = table.or_default("inputs")?;
         let inputs = inputs.into_iter().map(|(name, value)| (name, value.into())).collect();
         let ExpectedAnswer(answer) = table.required("answer")?;

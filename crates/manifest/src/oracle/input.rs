@@ -18,21 +18,21 @@ type ValuesByName = BTreeMap<String, Zeroizing<String>>;
 /// `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Typed(ValuesByName);
+pub struct InputValues(ValuesByName);
 
-impl Typed {
+impl InputValues {
     pub fn new() -> Self {
         Self::default()
     }
 }
 
-impl fmt::Debug for Typed {
+impl fmt::Debug for InputValues {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
     }
 }
 
-impl Deref for Typed {
+impl Deref for InputValues {
     type Target = ValuesByName;
 
     fn deref(&self) -> &ValuesByName {
@@ -40,19 +40,19 @@ impl Deref for Typed {
     }
 }
 
-impl DerefMut for Typed {
+impl DerefMut for InputValues {
     fn deref_mut(&mut self) -> &mut ValuesByName {
         &mut self.0
     }
 }
 
-impl FromIterator<(String, Zeroizing<String>)> for Typed {
+impl FromIterator<(String, Zeroizing<String>)> for InputValues {
     fn from_iter<I: IntoIterator<Item = (String, Zeroizing<String>)>>(values: I) -> Self {
         Self(values.into_iter().collect())
     }
 }
 
-impl<const N: usize> From<[(String, Zeroizing<String>); N]> for Typed {
+impl<const N: usize> From<[(String, Zeroizing<String>); N]> for InputValues {
     fn from(values: [(String, Zeroizing<String>); N]) -> Self {
         Self(values.into())
     }
@@ -60,13 +60,13 @@ impl<const N: usize> From<[(String, Zeroizing<String>); N]> for Typed {
 
 choices! {
     #[derive(Deserialize)]
-    Kind { Text = "text", Email = "email", Digits = "digits" }
+    InputKind { Text = "text", Email = "email", Digits = "digits" }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     pub name: String,
-    pub kind: Kind,
+    pub kind: InputKind,
     pub max_bytes: u64,
 }
 
@@ -74,9 +74,9 @@ impl Input {
     /// Whether a typed value is of this input's kind and size, and has no control characters.
     pub fn fits(&self, value: &str) -> bool {
         let is_of_kind = match self.kind {
-            Kind::Text => true,
-            Kind::Digits => value.bytes().all(|c| c.is_ascii_digit()),
-            Kind::Email => is_email(value),
+            InputKind::Text => true,
+            InputKind::Digits => value.bytes().all(|c| c.is_ascii_digit()),
+            InputKind::Email => is_email(value),
         };
         is_of_kind
             && (1..=self.max_bytes).contains(&(value.len() as u64))
@@ -107,7 +107,7 @@ pub fn placeholder_in(text: &str) -> Option<&str> {
 
 /// Writes the JSON that an oracle reads on descriptor 6. In values that fit their inputs, only
 /// quotes and backslashes are escaped.
-pub fn canonical_json(values: &Typed) -> Zeroizing<Vec<u8>> {
+pub fn canonical_json(values: &InputValues) -> Zeroizing<Vec<u8>> {
     // The buffer has room for the longest values, since growing it would leave copies in memory.
     let mut json = Zeroizing::new(Vec::with_capacity(MAX_INPUTS * 3 * MAX_VALUE_BYTES as usize));
     // Writing a map of strings to a buffer cannot fail.
@@ -119,9 +119,10 @@ pub fn canonical_json(values: &Typed) -> Zeroizing<Vec<u8>> {
 pub(super) fn read_all(root: &mut Table<'_>, question: &str) -> Result<Vec<Input>, Problem> {
     let mut inputs: Vec<Input> = Vec::new();
     for mut table in root.tables("inputs")? {
-        let name =
-            table.demanded("name", |name: &String| check_new_name(name, &inputs, question))?;
-        let max_bytes = table.demanded("max_bytes", Problem::unless_within(1..=MAX_VALUE_BYTES))?;
+        let name = table
+            .required_checked("name", |name: &String| check_new_name(name, &inputs, question))?;
+        let max_bytes =
+            table.required_checked("max_bytes", Problem::range_check(1..=MAX_VALUE_BYTES))?;
         inputs.push(Input { name, kind: table.required("kind")?, max_bytes });
         table.refuse_unknown()?;
     }
@@ -168,9 +169,9 @@ mod tests {
     #[test]
     fn a_value_fits_only_its_kind_and_size() {
         for (kind, fitting, others) in [
-            (Kind::Text, "déjà vu", &["", "a\tb", "123456789 1", "éééééé"][..]),
-            (Kind::Digits, "0042", &["4 2", "-1", "٤٢"]),
-            (Kind::Email, "a@b.org", &["a@b", "@b.org", "a@b@c.org", "a b@c.org", "a@b."]),
+            (InputKind::Text, "déjà vu", &["", "a\tb", "123456789 1", "éééééé"][..]),
+            (InputKind::Digits, "0042", &["4 2", "-1", "٤٢"]),
+            (InputKind::Email, "a@b.org", &["a@b", "@b.org", "a@b@c.org", "a b@c.org", "a@b."]),
         ] {
             let input = Input { name: "x".into(), kind, max_bytes: 10 };
             assert!(

@@ -40,9 +40,9 @@ pub struct Meaning {
 
 /// One key of a [`Meaning`] that differs between two versions.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
+pub struct MeaningChange {
     pub key: &'static str,
-    pub old: String,
+    pub previous: String,
     pub new: String,
 }
 
@@ -62,16 +62,17 @@ impl OracleManifest {
         {
             return Err(problem);
         }
-        let protocol = root.demanded("protocol", |protocol| match protocol {
+        let protocol = root.required_checked("protocol", |protocol| match protocol {
             1 | 2 => Ok(()),
             _ => Err(Problem::new("this Stockade speaks protocols 1 and 2")),
         })?;
         let manifest = Self {
             name: root.required("name")?,
-            version: root.demanded("version", |text: &String| check_version(text))?,
+            version: root.required_checked("version", |text: &String| check_version(text))?,
             protocol,
             meaning: Meaning::read(&mut root, protocol)?,
-            accepts: root.demanded("accepts", |types: &Vec<String>| check_media_types(types))?,
+            accepts: root
+                .required_checked("accepts", |types: &Vec<String>| check_media_types(types))?,
             limits: Limits::read(root.required_table("limits")?)?,
         };
         root.refuse_unknown()?;
@@ -79,12 +80,12 @@ impl OracleManifest {
     }
 
     /// Lists how the meaning of this version differs from that of `previous`.
-    pub fn changes_from(&self, previous: &Self) -> Vec<Change> {
+    pub fn changes_from(&self, previous: &Self) -> Vec<MeaningChange> {
         let pairs = previous.meaning.describe().into_iter().zip(self.meaning.describe());
         let mut changes = Vec::new();
         for ((key, old), (_, new)) in pairs {
             if old != new {
-                changes.push(Change { key, old, new });
+                changes.push(MeaningChange { key, previous: old, new });
             }
         }
         changes
@@ -195,9 +196,10 @@ impl Limits {
         let memory: String = table.required("memory")?;
         let memory = parse_memory(memory).map_err(|problem| table.locate("memory", problem))?;
         let limits = Self {
-            cpu_s: table.demanded("cpu_s", Problem::unless_within(1..=u32::MAX.into()))?,
+            cpu_s: table.required_checked("cpu_s", Problem::range_check(1..=u32::MAX.into()))?,
             memory,
-            timeout_s: table.demanded("timeout_s", Problem::unless_within(1..=MAX_TIMEOUT_S))?,
+            timeout_s: table
+                .required_checked("timeout_s", Problem::range_check(1..=MAX_TIMEOUT_S))?,
         };
         table.refuse_unknown()?;
         Ok(limits)

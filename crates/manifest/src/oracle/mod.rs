@@ -6,5 +6,7 @@ mod manifest;
 pub mod review;
 
 pub use self::cases::{CASES_FILE, Case};
-pub use self::input::{Input, Kind, Typed, canonical_json, placeholder_in};
-pub use self::manifest::{BINARY_NAME, Change, Limits, Meaning, OracleManifest, parse_version};
+pub use self::input::{Input, InputKind, InputValues, canonical_json, placeholder_in};
+pub use self::manifest::{
+    BINARY_NAME, Limits, Meaning, MeaningChange, OracleManifest, parse_version,
+};

@@ -16,13 +16,13 @@ pub const CHECKLIST: &[&str] = &[
 ];
 
 /// Further points to check for an oracle that has inputs or a detail.
-pub const FURTHER_CHECKLIST: &[&str] = &[
+pub const INPUTS_CHECKLIST: &[&str] = &[
     "Each input has the narrowest kind and size that will do.",
     "No typed value reaches the detail or standard error, even as a length or a hash.",
     "The detail is needed, and quotes no content.",
 ];
 
-pub struct Objection {
+pub struct WordingProblem {
     pub code: &'static str,
     pub message: String,
 }
@@ -39,7 +39,7 @@ const SEARCH: &str = r"(?x)
 const COMPARISON: &str =
     r"\b(?:than|above|below|over|under|exceeds?|least|most|before|after|between) \$\{";
 
-pub fn objections(manifest: &OracleManifest) -> Vec<Objection> {
+pub fn objections(manifest: &OracleManifest) -> Vec<WordingProblem> {
     let meaning = &manifest.meaning;
     let mut objections = Vec::new();
     for (key, text) in
@@ -51,18 +51,20 @@ pub fn objections(manifest: &OracleManifest) -> Vec<Objection> {
             let message = format!(
                 "`{key}` holds the value {value}, which is a parameter in disguise; take it as an input"
             );
-            objections.push(Objection { code: "hard_coded_value", message });
+            objections.push(WordingProblem { code: "hard_coded_value", message });
         }
     }
     let is_search =
         first_match(SEARCH, &meaning.question).is_some() || manifest.name.ends_with(".contains");
     if is_search && meaning.inputs.is_empty() {
         let message = "it searches the content, which needs an `inputs` slot for the human to fill";
-        objections.push(Objection { code: "search_without_input", message: message.to_owned() });
+        objections
+            .push(WordingProblem { code: "search_without_input", message: message.to_owned() });
     }
     if first_match(COMPARISON, &meaning.question).is_some() {
         let message = "it compares with an input, so repeating it would read a value out";
-        objections.push(Objection { code: "compares_with_input", message: message.to_owned() });
+        objections
+            .push(WordingProblem { code: "compares_with_input", message: message.to_owned() });
     }
     objections
 }

@@ -41,7 +41,7 @@ fn assess_local(local: &LocalCommand) -> Vec<Finding> {
     }
     if command.lacks_exact_version() {
         let message = "the version is not pinned, so the code can change after you agree";
-        findings.push(Code::Unpinned.because(message));
+        findings.push(Code::InexactVersion.because(message));
     }
     if !local.env.is_empty() {
         let names = comma_separated(local.env.keys());

@@ -147,7 +147,7 @@ pub fn coherence(manifest: &Manifest) -> Vec<Finding> {
 fn uses_network(transport: &Transport, install: Option<&Install>) -> bool {
     let Transport::Stdio(command) = transport else { return true };
     let command = Command::new(command);
-    match install.and_then(Install::locked_package) {
+    match install.and_then(Install::exact_package) {
         Some(_) => command.downloads_despite_install(),
         None => command.downloads(),
     }

@@ -24,7 +24,7 @@ choices! {
         ShellExec = "shell_exec",
         FetchExec = "fetch_exec",
         ShellMeta = "shell_meta",
-        Unpinned = "unpinned",
+        InexactVersion = "unpinned",
         ChildEnv = "child_env",
         NetUnderdeclared = "cap_net_underdeclared",
         NetOverdeclared = "cap_net_overdeclared",
@@ -46,7 +46,7 @@ impl Code {
         use Code::*;
         let severity = match self {
             RequestHeaders | ChildEnv | NetOverdeclared | ExecOverdeclared => Severity::Info,
-            ShellMeta | Unpinned | EncodedBlob | WritesRunLater => Severity::Warn,
+            ShellMeta | InexactVersion | EncodedBlob | WritesRunLater => Severity::Warn,
             RemoteEndpoint | InsecureUrl | ShellExec | FetchExec | NetUnderdeclared
             | ExecUnderdeclared | PipeToShell | ObfuscatedExec | Persistence | WholeDiskWrite
             | GuardedPath => Severity::Danger,

@@ -26,7 +26,7 @@ impl DefinitionWarnings {
     pub(super) fn of(ops: &Ops, config: &Config, server: &ServerEntry, offer: &Offer) -> Self {
         let mut warnings = Self::default();
         for item in offer.items() {
-            if let Some(found) = item.suspicion() {
+            if let Some(found) = item.scan_finding() {
                 let title = item.title();
                 warnings.suspicions.push(format!("{title} {} [{}]", found.message, found.code));
                 warnings.are_withheld = server.pin_tools;
@@ -67,9 +67,9 @@ impl ApproveDefinitions {
         if withheld.is_empty() {
             return Ok(None);
         }
-        let offer = seen.over(&approved);
+        let offer = seen.with_absent_items_of(&approved);
         let changes = diff::of_offers(&approved, &offer);
-        let withheld_offer = offer.only(|item| withheld.contains(item));
+        let withheld_offer = offer.filtered(|item| withheld.contains(item));
         let warnings = DefinitionWarnings::of(ops, &rules.config, &server, &withheld_offer);
         Ok(Some(Self { server, offer, withheld, changes, warnings }))
     }
@@ -93,7 +93,7 @@ impl Plan for ApproveDefinitions {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<usize>, Error> {
         ops.store().save_approved_offer(&self.server, &self.offer)?;
-        ops.store().nudge_gateways()?;
+        ops.store().signal_gateways_to_reload()?;
         let definitions = self.withheld.iter().map(Item::title).collect();
         let event = ChangeEvent::DefinitionsApproved { addon: self.server.name, definitions };
         Ok(Done::logged(self.withheld.len(), [event]))

@@ -103,7 +103,7 @@ fn additions(installer: &Installer, request: &AddonRequest) -> Result<Additions,
 /// Returns the file's path as an entry holds it.
 fn checked_certificates(ops: &Ops, typed: &Path) -> Result<String, Error> {
     let path = file::resolve(&ops.user().directory.join(typed));
-    let certificates = file::read(&path, file::LARGEST_BYTES)?;
+    let certificates = file::read(&path, file::MAX_FILE_BYTES)?;
     if let Err(cause) = stockade_http::same_origin_client(Some(&certificates)) {
         return Err(Error::BadCertificates { path, cause });
     }
@@ -125,7 +125,7 @@ fn load(installer: &Installer, source: &Source, prompter: &dyn Prompter) -> Resu
         }
         _ => source.load(installer.context())?,
     };
-    match loaded.unfetched() {
+    match loaded.bundle_to_download() {
         Some(url) => download(url.to_owned(), Item::Bundle(Box::new(loaded))),
         None => Ok(loaded),
     }
@@ -154,7 +154,7 @@ impl Plan for DownloadToRead<'_> {
         let context = self.installer.context();
         let loaded = match self.item {
             Item::Pack(source) => source.load(context)?,
-            Item::Bundle(unfetched) => unfetched.fetched(context)?,
+            Item::Bundle(loaded) => loaded.download_bundle(context)?,
         };
         Ok(Done::unlogged(loaded))
     }

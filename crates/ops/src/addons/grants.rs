@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use stockade_install::Regrant;
+use stockade_install::GrantChange;
 use stockade_manifest::risk::Finding;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, denial};
@@ -21,7 +21,7 @@ use crate::error::Error;
 use crate::plan::{Committing, Consent, Done, Plan};
 
 pub struct ChangeGrants {
-    regrant: Regrant,
+    change: GrantChange,
     findings: Vec<Finding>,
     consent: Consent,
 }
@@ -89,8 +89,8 @@ impl ChangeGrants {
                 granted: (!granted.is_empty()).then(|| denial::command(None, &granted)),
             });
         }
-        let regrant = Regrant::disallowing(server, named);
-        Ok(Self { regrant, findings: Vec::new(), consent: Consent::NotNeeded })
+        let change = GrantChange::disallowing(server, named);
+        Ok(Self { change, findings: Vec::new(), consent: Consent::NotNeeded })
     }
 
     fn widen(
@@ -104,25 +104,25 @@ impl ChangeGrants {
             return Err(Error::RemoteHasNoSandbox(server.name));
         }
         let consent = consent_to(format!("Grant that to {}?", server.name));
-        let (regrant, preview) = Regrant::allowing(ops.user(), rules, server, grants)?;
-        Ok(Self { regrant, findings: preview.findings, consent })
+        let (change, preview) = GrantChange::allowing(ops.user(), rules, server, grants)?;
+        Ok(Self { change, findings: preview.findings, consent })
     }
 
     pub fn differs(&self) -> bool {
-        self.regrant.new != self.regrant.old
+        self.change.next != self.change.previous
     }
 
     /// The entry as it will be, with the values that look like secrets masked.
     pub fn entry(&self) -> ServerEntry {
-        mask_entry(&self.regrant.new)
+        mask_entry(&self.change.next)
     }
 
     pub fn gained(&self) -> Grants {
-        difference(&self.regrant.new.grants(), &self.regrant.old.grants())
+        difference(&self.change.next.grants(), &self.change.previous.grants())
     }
 
     pub fn lost(&self) -> Grants {
-        difference(&self.regrant.old.grants(), &self.regrant.new.grants())
+        difference(&self.change.previous.grants(), &self.change.next.grants())
     }
 
     /// The findings that the new grants add.
@@ -132,7 +132,7 @@ impl ChangeGrants {
 
     /// Whether the entry gets its first `[capabilities]`, which leaves it the new grants alone.
     pub fn adds_first_capabilities(&self) -> bool {
-        self.regrant.old.capabilities.is_none() && self.regrant.new.capabilities.is_some()
+        self.change.previous.capabilities.is_none() && self.change.next.capabilities.is_some()
     }
 
     /// Each lost path or host that a remaining grant still covers.
@@ -148,7 +148,7 @@ impl ChangeGrants {
         for host in lost.hosts {
             each.push(Grants { hosts: vec![host], ..Grants::default() });
         }
-        each.retain(|grant| is_covered(ops, &self.regrant.new, grant));
+        each.retain(|grant| is_covered(ops, &self.change.next, grant));
         each
     }
 }
@@ -162,13 +162,13 @@ impl Plan for ChangeGrants {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<GrantsChanged>, Error> {
         let differs = self.differs();
-        let ServerEntry { name, capabilities, secrets, .. } = self.regrant.new.clone();
+        let ServerEntry { name, capabilities, secrets, .. } = self.change.next.clone();
         let outcome = GrantsChanged { addon: name, capabilities, secrets, differs };
         if !differs {
             return Ok(Done::unlogged(outcome));
         }
-        self.regrant.commit(ops.user())?;
-        Ok(Done::logged(outcome, [ChangeEvent::grants_of(&self.regrant.new)]))
+        self.change.commit(ops.user())?;
+        Ok(Done::logged(outcome, [ChangeEvent::grants_of(&self.change.next)]))
     }
 }
 

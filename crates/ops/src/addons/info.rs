@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use stockade_install::{
-    Candidate, Error as InstallError, Loaded, Lock, Request, Source, Verification,
+    Candidate, Error as InstallError, Loaded, Lockfile, Request, Source, Verification,
 };
 use stockade_launch::Launch;
 use stockade_manifest::addon::{Manifest, Metadata, Pricing};
@@ -39,7 +39,7 @@ pub struct InstalledDetails {
     pub is_listed: bool,
     /// Unknown until the addon has been started once.
     pub tools: Option<Vec<String>>,
-    pub lockfile: Option<Lock>,
+    pub lockfile: Option<Lockfile>,
     pub data: PathBuf,
 }
 
@@ -70,7 +70,7 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
         tools,
-        lockfile: Lock::of(ops.user(), server)?,
+        lockfile: Lockfile::of(ops.user(), server)?,
         data: store.addon_home(&server.name),
     };
     let disclosure = Disclosure::new(server, about, pricing, preview);

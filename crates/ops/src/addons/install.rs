@@ -128,7 +128,7 @@ impl Install {
         let Self { installer, vetted, verify, .. } = self;
         let mut staged = vetted.stage(installer.context())?;
         if verify == Verify::ByStarting {
-            staged.try_out(installer.context(), &installer)?;
+            staged.probe(installer.context(), &installer)?;
         }
         Ok(FinishInstall::new(installer, staged))
     }
@@ -168,7 +168,7 @@ pub struct Installed {
     /// The number of tools, if the addon was started and listed them.
     pub tools: Option<usize>,
     /// Why a remote addon could not be asked for its tools.
-    pub unreached: Option<String>,
+    pub probe_error: Option<String>,
     pub warnings: DefinitionWarnings,
 }
 
@@ -201,7 +201,7 @@ impl Plan for FinishInstall {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Installed>, Error> {
         let Self { installer, staged, previous, .. } = self;
         let offer = staged.offer.clone();
-        let unreached = staged.unreached.clone();
+        let probe_error = staged.probe_error.clone();
         let server = staged.commit(installer.context(), previous.as_ref())?;
         ops.end_step();
 
@@ -216,6 +216,6 @@ impl Plan for FinishInstall {
         };
         let ServerEntry { name, version, package, .. } = server;
         let tools = offer.map(|offer| offer.tools.len());
-        Ok(Done::logged(Installed { name, version, package, tools, unreached, warnings }, events))
+        Ok(Done::logged(Installed { name, version, package, tools, probe_error, warnings }, events))
     }
 }

@@ -52,8 +52,9 @@ impl SaveLogin {
         let server = installed_entry(ops, &rules.config, &request.addon)?;
         let url = remote_url(&server)?;
         Launch::addon(ops.user(), &rules, &server).admit()?;
-        let roots = stockade_gateway::more_roots(ops.user(), &server)?;
-        let remote = ResourceServer { url: url.as_str(), more_roots: roots.as_deref() };
+        let roots = stockade_gateway::extra_root_certificates(ops.user(), &server)?;
+        let remote =
+            ResourceServer { url: url.as_str(), extra_root_certificates: roots.as_deref() };
 
         let callback = Callback::bind(request.port).map_err(Error::CallbackPort)?;
         let options = LoginOptions {
@@ -70,7 +71,7 @@ impl SaveLogin {
             scope: authorization.scope().to_owned(),
             pasted: callback.address_sender(),
         });
-        let answer = callback.wait(ops, |address| authorization.is_answered_by(address))?;
+        let answer = callback.wait(ops, |address| authorization.matches_callback(address))?;
         let tokens = authorization.finish(&answer).map_err(Error::Login)?;
         Ok(Self { server, tokens })
     }
@@ -86,9 +87,9 @@ impl Plan for SaveLogin {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<()>, Error> {
         let Self { server, tokens } = self;
         ops.store().change_login(&server, |login| {
-            *login = oauth::Login { grant: Some(tokens), challenge: None };
+            *login = oauth::Login { tokens: Some(tokens), challenge: None };
         })?;
-        ops.store().nudge_gateways()?;
+        ops.store().signal_gateways_to_reload()?;
         Ok(Done::logged((), [ChangeEvent::LoggedIn { addon: server.name }]))
     }
 }

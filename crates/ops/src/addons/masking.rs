@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
-use stockade_redact::{Redactor, names_a_secret};
+use stockade_redact::{Redactor, is_secret_name};
 
 pub(super) fn mask_text(text: &str) -> String {
     Redactor::default().text(text).into_owned()
@@ -30,6 +30,6 @@ fn mask_values(values: &mut BTreeMap<String, String>) {
         // A value with spaces or shell syntax is shown, since masking it whole could hide code.
         let is_one_word = !token.is_empty() && !token.contains([' ', '|', '`', '(', '{']);
         *value =
-            if is_one_word && names_a_secret(name) { "(hidden)".into() } else { mask_text(value) };
+            if is_one_word && is_secret_name(name) { "(hidden)".into() } else { mask_text(value) };
     }
 }

@@ -22,7 +22,7 @@ mod update;
 mod usage;
 
 pub use stockade_install::diff::Change;
-pub use stockade_install::{Input, Integrity, Member, Source, Verification};
+pub use stockade_install::{Input, Integrity, Source, TeamAddon, Verification};
 pub use stockade_store::ServerUsage;
 
 pub use self::callback::AddressSender;
@@ -39,7 +39,7 @@ pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list,
 pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
 pub use self::remove::{Remove, Removed};
 pub use self::rollback::RollBack;
-pub use self::team::{ApplyTeam, Export, MemberReview, Team, VettedMember, export};
+pub use self::team::{ApplyTeam, Export, Team, TeamAddonReview, VettedTeamAddon, export};
 pub use self::trial::{ApprovedTrial, Trial, TrialReview};
 pub use self::typed_grants::TypedGrants;
 pub use self::update::{Updatable, Update, updatable};

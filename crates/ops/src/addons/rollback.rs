@@ -1,6 +1,6 @@
 //! Goes back to the version that the last update replaced.
 
-use stockade_install::Previous;
+use stockade_install::RollbackTarget;
 use stockade_install::diff::{self, Change};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::{ChangeEvent, EntryVersion};
@@ -12,7 +12,7 @@ use crate::plan::{Committing, Consent, Done, Plan};
 
 pub struct RollBack {
     current: ServerEntry,
-    previous: Previous,
+    previous: RollbackTarget,
     changes: Vec<Change>,
 }
 
@@ -20,7 +20,7 @@ impl RollBack {
     pub fn plan(ops: &Ops, name: &str) -> Result<Self, Error> {
         let rules = ops.rules()?;
         let current = installed_entry(ops, &rules.config, name)?;
-        let previous = Previous::of(ops.user(), &rules, &current)?;
+        let previous = RollbackTarget::of(ops.user(), &rules, &current)?;
         let mut changes = diff::of_installs(ops.user(), &current, &previous.server)?;
         let current_offer = ops.store().approved_offer(&current)?.unwrap_or_default();
         let previous_offer = ops.store().approved_offer(&previous.server)?.unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Serialize;
-use stockade_install::{Member, read_team, render_team};
+use stockade_install::{TeamAddon, read_team, render_team};
 use stockade_store::file;
 
 use super::disclosure::Disclosure;
@@ -18,7 +18,7 @@ use crate::plan::{Committing, Consent, Done, Plan};
 /// The enabled addons, at exact versions and without secrets.
 #[derive(Serialize)]
 pub struct Export {
-    addons: Vec<Member>,
+    addons: Vec<TeamAddon>,
 }
 
 pub fn export(ops: &Ops) -> Result<Export, Error> {
@@ -27,7 +27,7 @@ pub fn export(ops: &Ops) -> Result<Export, Error> {
     for entry in &config.gateway.entries {
         let server = installed_entry(ops, &config, &entry.name)?;
         if server.enabled {
-            addons.push(Member::of(ops.user(), &server)?);
+            addons.push(TeamAddon::of(ops.user(), &server)?);
         } else {
             ops.warn(&format!("{} is disabled, and is left out", server.name));
         }
@@ -53,16 +53,16 @@ impl Export {
 pub struct Team {
     installer: Installer,
     is_empty: bool,
-    missing: Vec<Member>,
+    missing: Vec<TeamAddon>,
 }
 
 impl Team {
     pub fn read(ops: &Ops, path: &Path, options: InstallOptions) -> Result<Self, Error> {
         let installer = Installer::open(ops, options)?;
-        let mut members = read_team(path)?;
-        let is_empty = members.is_empty();
-        members.retain(|member| !is_installed(&installer, member));
-        Ok(Self { installer, is_empty, missing: members })
+        let mut addons = read_team(path)?;
+        let is_empty = addons.is_empty();
+        addons.retain(|addon| !is_installed(&installer, addon));
+        Ok(Self { installer, is_empty, missing: addons })
     }
 
     /// Whether the file lists no addon at all.
@@ -71,54 +71,54 @@ impl Team {
     }
 
     /// The addons that are not installed as the file has them.
-    pub fn missing(&self) -> &[Member] {
+    pub fn missing(&self) -> &[TeamAddon] {
         &self.missing
     }
 
-    pub fn review(&self, member: &Member) -> Result<MemberReview, Error> {
-        let installer = self.installer.with_recorded_registry(member.registry.as_deref());
-        let candidate = member.candidate(installer.context())?;
+    pub fn review(&self, addon: &TeamAddon) -> Result<TeamAddonReview, Error> {
+        let installer = self.installer.with_recorded_registry(addon.registry.as_deref());
+        let candidate = addon.candidate(installer.context())?;
         let review = InstallReview::of(Draft { installer, candidate })?;
-        Ok(MemberReview { member: member.clone(), review })
+        Ok(TeamAddonReview { addon: addon.clone(), review })
     }
 }
 
-fn is_installed(installer: &Installer, member: &Member) -> bool {
+fn is_installed(installer: &Installer, addon: &TeamAddon) -> bool {
     let mut servers = installer.rules.config.servers();
-    let Some(server) = servers.find(|server| server.enabled && server.name == member.name) else {
+    let Some(server) = servers.find(|server| server.enabled && server.name == addon.name) else {
         return false;
     };
-    Member::of(installer.ops.user(), server).is_ok_and(|installed| installed == *member)
+    TeamAddon::of(installer.ops.user(), server).is_ok_and(|installed| installed == *addon)
 }
 
-pub struct MemberReview {
-    member: Member,
+pub struct TeamAddonReview {
+    addon: TeamAddon,
     review: InstallReview,
 }
 
 /// A member that the rules allow.
-pub struct VettedMember {
-    member: Member,
+pub struct VettedTeamAddon {
+    addon: TeamAddon,
     install: Install,
 }
 
-impl MemberReview {
+impl TeamAddonReview {
     pub fn disclosure(&self) -> &Disclosure {
         self.review.disclosure()
     }
 
-    pub fn vet(self) -> Result<VettedMember, Error> {
-        Ok(VettedMember { member: self.member, install: self.review.plan(Verify::ByStarting)? })
+    pub fn vet(self) -> Result<VettedTeamAddon, Error> {
+        Ok(VettedTeamAddon { addon: self.addon, install: self.review.plan(Verify::ByStarting)? })
     }
 }
 
 /// Downloads and tries several addons after one consent. No entry is written until all of them
 /// have worked.
-pub struct ApplyTeam(Vec<VettedMember>);
+pub struct ApplyTeam(Vec<VettedTeamAddon>);
 
 impl ApplyTeam {
-    pub fn plan(members: Vec<VettedMember>) -> Self {
-        Self(members)
+    pub fn plan(addons: Vec<VettedTeamAddon>) -> Self {
+        Self(addons)
     }
 }
 
@@ -129,20 +129,20 @@ impl Plan for ApplyTeam {
         if self.0.is_empty() {
             return Consent::NotNeeded;
         }
-        let names: Vec<_> = self.0.iter().map(|vetted| vetted.member.name.as_str()).collect();
+        let names: Vec<_> = self.0.iter().map(|vetted| vetted.addon.name.as_str()).collect();
         Consent::Widening(format!("Install {}?", names.join(", ")))
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Vec<FinishInstall>>, Error> {
         let mut ready = Vec::new();
-        for VettedMember { member, install } in self.0 {
-            let steps = steps_to_supply_secrets(ops, &member)?;
+        for VettedTeamAddon { addon, install } in self.0 {
+            let steps = steps_to_supply_secrets(ops, &addon)?;
             if steps.is_empty() {
                 ready.push(install.stage()?);
             } else {
                 ready.push(install.without_verifying().stage()?);
                 ops.end_step();
-                ops.warn(&format!("{} is not tried: {}", member.name, steps.join(", ")));
+                ops.warn(&format!("{} is not tried: {}", addon.name, steps.join(", ")));
             }
         }
         ops.end_step();
@@ -151,16 +151,16 @@ impl Plan for ApplyTeam {
 }
 
 /// What the user has to do before the addon has its secrets, which a team's file never holds.
-fn steps_to_supply_secrets(ops: &Ops, member: &Member) -> Result<Vec<String>, Error> {
+fn steps_to_supply_secrets(ops: &Ops, addon: &TeamAddon) -> Result<Vec<String>, Error> {
     let stored = ops.store().secrets()?;
     let mut steps = Vec::new();
-    for variable in &member.secrets {
+    for variable in &addon.secrets {
         if ops.user().variable(variable).is_none() {
             steps.push(format!("set {variable} where the gateway runs"));
         }
     }
-    for secret in &member.stored_secrets {
-        if stored.meant(&member.name, &secret.name).is_none() {
+    for secret in &addon.stored_secrets {
+        if stored.resolve(&addon.name, &secret.name).is_none() {
             steps.push(format!("run `stockade secret set {}`", secret.name));
         }
     }

@@ -61,7 +61,7 @@ impl Updatable {
         let Self { installer, server: previous } = self;
         let ops = &installer.ops;
         let context = installer.context();
-        let Some(candidate) = stockade_install::successor(context, previous, version)? else {
+        let Some(candidate) = stockade_install::draft_update(context, previous, version)? else {
             return Ok(None);
         };
         for warning in &candidate.warnings {
@@ -140,7 +140,7 @@ impl Plan for Update {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<FinishInstall>, Error> {
         let Self { installer, previous, mut staged, agreed_offer, .. } = self;
-        staged.try_out(installer.context(), &installer)?;
+        staged.probe(installer.context(), &installer)?;
         let unseen = match &staged.offer {
             Some(offer) => diff::of_offers(&agreed_offer, offer),
             None => Vec::new(),

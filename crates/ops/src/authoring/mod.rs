@@ -9,7 +9,7 @@ mod packs;
 mod scaffold;
 mod signing;
 
-pub use stockade_install::authoring::{Exercised, Finding, Review};
+pub use stockade_install::authoring::{CaseResult, Finding, Review};
 
 pub use self::catalogue::write_catalogue;
 pub use self::oracles::{

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 pub use stockade_install::authoring::Signing;
-use stockade_install::authoring::{self, Exercised, Publication, Review};
+use stockade_install::authoring::{self, CaseResult, Publication, Review};
 use stockade_launch::oracle::{Oracle, read_manifest};
 use stockade_store::file;
 use stockade_types::{MarketplaceName, OracleName, slug};
@@ -33,7 +33,7 @@ pub struct OracleTest {
 
 pub struct Tested {
     pub name: OracleName,
-    pub cases: Vec<Exercised>,
+    pub cases: Vec<CaseResult>,
 }
 
 /// The build is not confined. The oracle itself is.
@@ -48,7 +48,7 @@ pub fn test_oracle(ops: &Ops, test: &OracleTest) -> Result<Tested, Error> {
             Oracle::read(&test.folder)?
         }
     };
-    let cases = authoring::exercise((ops.user(), &rules), &oracle, &test.folder, test.rounds)?;
+    let cases = authoring::test_oracle((ops.user(), &rules), &oracle, &test.folder, test.rounds)?;
     Ok(Tested { name: oracle.manifest.name, cases })
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::packs::{self, BuildOrder};
+use stockade_install::packs::{self, BuildOptions};
 use stockade_store::{file, read_signing_key};
 
 use crate::context::Ops;
@@ -31,13 +31,13 @@ pub fn build_pack(ops: &Ops, build: PackBuild) -> Result<BuiltPack, Error> {
         Some(path) => read_signing_key(path)?,
         None => ops.store().signing_key("publisher")?,
     };
-    let order = BuildOrder {
+    let options = BuildOptions {
         path: &build.path,
         name: &build.name,
         version: build.version.as_deref(),
         description: build.description.as_deref(),
     };
-    let built = packs::build(&order, &key)?;
+    let built = packs::build(&options, &key)?;
     let base_name = built.name.rsplit('/').next().unwrap_or_default();
     let file = build.out.unwrap_or_else(|| format!("{base_name}-{}.ctxpkg", built.version).into());
     file::write_public(&file, &built.bytes)?;

@@ -75,7 +75,7 @@ pub struct Unsigned {
 
 impl Unsigned {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        Ok(Self { path: path.to_owned(), bytes: file::read(path, file::LARGEST_BYTES)? })
+        Ok(Self { path: path.to_owned(), bytes: file::read(path, file::MAX_FILE_BYTES)? })
     }
 
     pub fn sign(
@@ -106,7 +106,7 @@ impl Unsigned {
             stockade_document::decode(bytes).is_ok_and(|text| text.trim_start().starts_with('{'));
         if !is_json {
             warn_of_gaps(ops, &OrgPolicy::parse(&key.org, bytes)?.addons);
-            let content = issuer.floor(bytes, &options.policy_version, true)?;
+            let content = issuer.policy(bytes, &options.policy_version, true)?;
             return Ok((SignedDocument { kind: "policy", file }, content));
         }
         if Document::json(bytes)?.root().has("addons") {

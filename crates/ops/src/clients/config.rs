@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_clients::{Client, ConfigFile, Edit, Found, Gateway};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit};
 use stockade_launch::program;
 use stockade_store::audit::ClientFile;
 
@@ -27,7 +27,7 @@ impl ClientConfig {
     }
 
     pub fn count_servers(&self) -> Result<ServerCount, Error> {
-        let servers = self.0.servers()?;
+        let servers = self.0.entries()?;
         let through_stockade = servers.iter().filter(|server| server.runs_stockade()).count();
         Ok(ServerCount { through_stockade, others: servers.len() - through_stockade })
     }
@@ -45,7 +45,7 @@ pub struct FileEdit {
 }
 
 impl FileEdit {
-    pub(super) fn new(ops: &Ops, file: &ConfigFile, gateway: &Gateway<'_>, edit: Edit) -> Self {
+    pub(super) fn new(ops: &Ops, file: &ConfigFile, connector: &Connector<'_>, edit: Edit) -> Self {
         let changed = edit != Edit::Unchanged;
         let backup = match edit {
             Edit::Written(backup) => backup,
@@ -55,7 +55,7 @@ impl FileEdit {
             config: ClientConfig(file.clone()),
             changed,
             backup,
-            relies_on_path: changed && gateway.relies_on_path(),
+            relies_on_path: changed && connector.relies_on_path(),
             stockade_is_on_path: program::on_path(ops.user(), "stockade").is_ok(),
         }
     }
@@ -66,14 +66,14 @@ pub(super) fn for_log(file: &ConfigFile) -> ClientFile {
 }
 
 /// Whether the client starts this server itself, unconfined.
-pub(crate) fn is_outside_stockade(server: &Found) -> bool {
+pub(crate) fn is_outside_stockade(server: &ClientEntry) -> bool {
     !server.runs_stockade() && !server.is_disabled()
 }
 
 /// The files that Stockade has edited, and that have an entry for this addon.
 pub(crate) fn configs_serving(ops: &Ops, addon: &str) -> Vec<ClientConfig> {
     let serves_it = |file: &ConfigFile| {
-        file.servers().unwrap_or_default().iter().any(|server| server.addon() == Some(addon))
+        file.entries().unwrap_or_default().iter().any(|server| server.addon() == Some(addon))
     };
     let edited = ConfigFile::edited(ops.user()).unwrap_or_default();
     edited.into_iter().filter(serves_it).map(ClientConfig).collect()

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use stockade_clients::{Client, ConfigFile, Edit, Found, Gateway};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit};
 use stockade_store::audit::ChangeEvent;
 use stockade_store::file;
 
@@ -18,7 +18,7 @@ impl Connect {
     /// `target` is a client's name or a file.
     pub fn plan(ops: &Ops, target: &str) -> Result<Self, Error> {
         match Client::named(target) {
-            Some(client) => Ok(Self(ConfigFile::main_of(ops.user(), client))),
+            Some(client) => Ok(Self(ConfigFile::for_new_entry(ops.user(), client))),
             None => Ok(Self(ConfigFile::at(ops.user(), target)?)),
         }
     }
@@ -33,9 +33,9 @@ impl Plan for Connect {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<FileEdit>, Error> {
         let Self(file) = self;
-        let gateway = Gateway::for_file(ops.user(), &file);
-        let edit = file.edit(ops.user(), |document| gateway.connect(document))?;
-        let edit = FileEdit::new(ops, &file, &gateway, edit);
+        let connector = Connector::for_file(ops.user(), &file);
+        let edit = file.edit(ops.user(), |document| connector.connect(document))?;
+        let edit = FileEdit::new(ops, &file, &connector, edit);
         if !edit.changed {
             return Ok(Done::unlogged(edit));
         }
@@ -64,7 +64,7 @@ impl Disconnect {
     pub fn plan_each(ops: &Ops, target: &str) -> Result<Vec<Self>, Error> {
         let mut edited = ConfigFile::edited(ops.user())?;
         if let Some(client) = Client::named(target) {
-            edited.retain(|file| file.client.is_kin_of(client));
+            edited.retain(|file| file.client.is_same_product_as(client));
         } else {
             let named = file::resolve(&ConfigFile::at(ops.user(), target)?.path);
             edited.retain(|file| file::resolve(&file.path) == named);
@@ -93,8 +93,9 @@ impl Plan for Disconnect {
                 Restoration::FileIsGone { backups: ops.store().clients_dir().join("backups") }
             }
         };
-        let servers = file.servers().unwrap_or_default().into_iter();
-        let remaining = servers.filter(Found::runs_stockade).map(|server| server.name).collect();
+        let servers = file.entries().unwrap_or_default().into_iter();
+        let remaining =
+            servers.filter(ClientEntry::runs_stockade).map(|server| server.name).collect();
         Ok(Done::logged(
             Disconnected { config: ClientConfig(file), restoration, remaining },
             events,

@@ -1,6 +1,6 @@
 //! Who may approve a console's plans, and the keys that they approve with.
 
-use stockade_console::approval::{Enrolment, LockedKey, claimed_console_key, console_key};
+use stockade_console::approval::{EncryptedKey, Enrolment, claimed_console_key, console_key};
 use stockade_console::socket_path;
 use stockade_launch::Account;
 use stockade_store::audit::ChangeEvent;
@@ -99,7 +99,7 @@ impl CreateKey {
             claimed_console_key(&socket_path(ops.user(), &settings))?
         };
         let key = ApprovedKey { name: name.to_owned(), console_key, owns_console };
-        Ok(Self { key, replaces_a_key: LockedKey::path(ops.store()).exists() })
+        Ok(Self { key, replaces_a_key: EncryptedKey::path(ops.store()).exists() })
     }
 }
 
@@ -137,7 +137,7 @@ impl ApprovedKey {
     /// A front end must take the passphrase from a person. On the console's own account, typing it
     /// is all the consent that becoming an approver takes.
     pub fn save(self, ops: &Ops, passphrase: &Passphrase) -> Result<KeyCreated, Error> {
-        let key = LockedKey::generate(&passphrase.0, self.console_key)?;
+        let key = EncryptedKey::generate(&passphrase.0, self.console_key)?;
         key.save(ops.store())?;
         if !self.owns_console {
             return Ok(KeyCreated::ToRegister(key.enrolment.to_string()));

@@ -16,7 +16,7 @@ pub use stockade_console::{
 pub use self::approvers::{
     ApprovedKey, CreateKey, KeyCreated, Passphrase, SetApprover, default_approver_name,
 };
-pub use self::remote::{LockedApprover, agent_client};
+pub use self::remote::{EncryptedApprover, agent_client};
 pub use self::server::{Details, Overview, PreparedConsole, RunningConsole};
 pub use self::sources::{AddSource, RemoveSource, sources};
 pub(crate) use self::tools::LockedTools;

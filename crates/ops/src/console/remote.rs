@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use stockade_console::approval::{Approver, LockedKey};
+use stockade_console::approval::{Approver, EncryptedKey};
 use stockade_console::{Client, socket_path};
 
 use super::tools;
@@ -15,14 +15,14 @@ pub fn agent_client(ops: &Ops) -> Result<Client, Error> {
 }
 
 /// This account's approval key, before its passphrase is given.
-pub struct LockedApprover {
-    key: LockedKey,
+pub struct EncryptedApprover {
+    key: EncryptedKey,
     socket: PathBuf,
 }
 
-impl LockedApprover {
+impl EncryptedApprover {
     pub fn read(ops: &Ops) -> Result<Self, Error> {
-        let key = LockedKey::read(ops.store())?;
+        let key = EncryptedKey::read(ops.store())?;
         Ok(Self { key, socket: socket_path(ops.user(), &ops.config()?.console) })
     }
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde_json::json;
 use stockade_console::{
-    Console, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict, proc_is_hidden,
+    Console, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict, is_proc_hidden,
 };
 use stockade_launch::Support;
-use stockade_launch::oracle::{Catalog, Oracle};
+use stockade_launch::oracle::{Oracle, OracleCatalog};
 use stockade_policy::console::ConsoleSettings;
 use stockade_policy::rules::Rules;
 
@@ -23,7 +23,7 @@ use crate::oracles::catalog;
 pub struct PreparedConsole {
     rules: Rules,
     approvers: Vec<String>,
-    catalog: Catalog,
+    catalog: OracleCatalog,
 }
 
 impl PreparedConsole {
@@ -34,8 +34,7 @@ impl PreparedConsole {
         if rules.config.console.sources.is_empty() {
             return Err(Error::NoSources);
         }
-        if let Some(missing) = Support::query(ops.user().landlock_abi_at_most).missing_for_oracles()
-        {
+        if let Some(missing) = Support::query(ops.user().max_landlock_abi).missing_for_oracles() {
             return Err(stockade_launch::Error::NoSandbox(missing).into());
         }
         let mut catalog = catalog(ops.user());
@@ -61,7 +60,7 @@ impl PreparedConsole {
             settings: self.rules.config.console.clone(),
             socket: listening.agents.clone(),
             approvers: self.approvers,
-            proc_is_hidden: proc_is_hidden(),
+            is_proc_hidden: is_proc_hidden(),
         });
         warn_of_stale_indexes(ops, &self.rules);
         let ops = ops.clone();
@@ -74,7 +73,7 @@ pub struct Overview {
     pub socket: PathBuf,
     pub approvers: Vec<String>,
     /// Whether `/proc` hides an oracle's command line from other accounts.
-    pub proc_is_hidden: bool,
+    pub is_proc_hidden: bool,
 }
 
 /// Dropping the console removes its sockets.

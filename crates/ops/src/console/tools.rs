@@ -1,9 +1,9 @@
 //! The console's tools, as the gateway offers them to an agent.
 
 use serde_json::{Map, Value, json};
-use stockade_console::protocol::{LONGEST_WAIT_SECS, Request};
+use stockade_console::protocol::{MAX_WAIT_SECS, Request};
 use stockade_console::{Client, Code, Error, socket_path};
-use stockade_gateway::Oracles;
+use stockade_gateway::ConsoleTools;
 use stockade_launch::UserContext;
 use stockade_policy::rules::Rules;
 
@@ -42,7 +42,7 @@ fn tool(verb: &str, description: &str, properties: &Value, required: &[&str]) ->
     json!({ "name": format!("locked_{verb}"), "description": description, "inputSchema": schema })
 }
 
-impl Oracles for LockedTools {
+impl ConsoleTools for LockedTools {
     fn tools(&self) -> Vec<Value> {
         let text = |description: &str| json!({ "type": "string", "description": description });
         let nothing = &json!({});
@@ -62,7 +62,7 @@ impl Oracles for LockedTools {
         });
         let run = &json!({
             "plan_id": text("From locked_plan"),
-            "wait_secs": { "type": "integer", "minimum": 0, "maximum": LONGEST_WAIT_SECS },
+            "wait_secs": { "type": "integer", "minimum": 0, "maximum": MAX_WAIT_SECS },
         });
         vec![
             tool(

@@ -36,7 +36,7 @@ impl Connection {
         if let Some(position) = listing.tools.iter().position(|tool| tool.name == name) {
             return Ok(listing.tools.swap_remove(position));
         }
-        if let Some(reason) = self.gateway.why_held(name) {
+        if let Some(reason) = self.gateway.why_hidden(name) {
             return Err(Error::ToolWithheld { name: name.to_owned(), reason });
         }
         if let Some(withheld) = listing.withheld.first() {

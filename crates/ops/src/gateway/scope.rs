@@ -38,7 +38,7 @@ pub(crate) fn setup(ops: &Ops, source: Source, only: Option<String>) -> Setup {
         source,
         only,
         searches: false,
-        oracles: &LockedTools,
+        console: &LockedTools,
         warn: ops.reporter().gateway_warnings(),
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use stockade_console::protocol::Identity;
 use stockade_diagnostics::explain;
-use stockade_launch::oracle::{Catalog, Origin, enforcement, read_manifest};
+use stockade_launch::oracle::{OracleCatalog, Origin, enforcement, read_manifest};
 use stockade_launch::{Report, UserContext};
 use stockade_manifest::oracle::OracleManifest;
 use stockade_manifest::plugin::FILE_NAME;
@@ -14,8 +14,8 @@ use crate::context::Ops;
 use crate::error::Error;
 use crate::marketplaces::warn_of_stale_indexes;
 
-pub(crate) fn catalog(user: &UserContext) -> Catalog {
-    Catalog::new(&user.store, stockade_oracles::manifests())
+pub(crate) fn catalog(user: &UserContext) -> OracleCatalog {
+    OracleCatalog::new(&user.store, stockade_oracles::manifests())
 }
 
 pub struct OracleInfo {

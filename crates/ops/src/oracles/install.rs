@@ -1,11 +1,11 @@
 //! Installs an oracle from a marketplace, or another version of an installed one.
 
 use stockade_diagnostics::{explain, text};
-use stockade_install::marketplace::{Offer, kept_index, verify_oracle};
+use stockade_install::marketplace::{OracleCandidate, saved_index, verify_oracle};
 use stockade_launch::oracle::Origin;
 use stockade_manifest::marketplace::Marketplace;
 use stockade_manifest::marketplace::index::{Index, Listing};
-use stockade_manifest::oracle::Change;
+use stockade_manifest::oracle::MeaningChange;
 use stockade_store::InstalledOracle;
 use stockade_store::audit::{ChangeEvent, OracleVersion};
 use stockade_types::ExtensionKind;
@@ -65,7 +65,7 @@ pub fn look_up(ops: &Ops, typed: &str) -> Result<Lookup, Error> {
 /// A marketplace that cannot be refreshed is skipped, unless it was named or last had the oracle.
 /// Another marketplace could otherwise supply the name while the usual one is down.
 fn refresh_indexes(ops: &Ops, wanted: &Reference<'_>) -> Result<Vec<(Marketplace, Index)>, Error> {
-    let had_it = |marketplace: &Configured| match kept_index(ops.user(), marketplace.name()) {
+    let had_it = |marketplace: &Configured| match saved_index(ops.user(), marketplace.name()) {
         Ok(Some(index)) => index.listing(wanted.name).is_some(),
         _ => false,
     };
@@ -87,19 +87,23 @@ impl Release {
     pub fn plan(&self, ops: &Ops) -> Result<Install<'_>, Error> {
         let rules = ops.rules()?;
         let catalog = catalog(ops.user());
-        let surroundings = (ops.user(), &rules, &catalog);
-        let offer =
-            Offer::of(surroundings, &self.marketplace, &self.listing, self.version.as_deref())?;
-        let is_installed = offer.replaces.as_ref() == Some(&offer.entry)
-            && verify_oracle(surroundings, &offer.entry).is_ok();
+        let user_context = (ops.user(), &rules, &catalog);
+        let candidate = OracleCandidate::of(
+            user_context,
+            &self.marketplace,
+            &self.listing,
+            self.version.as_deref(),
+        )?;
+        let is_installed = candidate.replaces.as_ref() == Some(&candidate.record)
+            && verify_oracle(user_context, &candidate.record).is_ok();
         let origin = Origin::Marketplace(self.marketplace.name.clone());
-        let info = OracleInfo::new(ops.user(), offer.manifest.clone(), origin);
-        Ok(Install { offer, info, is_installed })
+        let info = OracleInfo::new(ops.user(), candidate.manifest.clone(), origin);
+        Ok(Install { candidate, info, is_installed })
     }
 }
 
 pub struct Install<'a> {
-    offer: Offer<'a>,
+    candidate: OracleCandidate<'a>,
     info: OracleInfo,
     is_installed: bool,
 }
@@ -110,7 +114,7 @@ pub enum Comparison<'a> {
     NoChange,
     Changed {
         installed_version: &'a str,
-        changes: &'a [Change],
+        changes: &'a [MeaningChange],
     },
     /// The installed manifest has been altered, so there is nothing to compare with.
     Unknown,
@@ -127,7 +131,7 @@ impl Install<'_> {
     }
 
     pub fn comparison(&self) -> Comparison<'_> {
-        match (&self.offer.changes, &self.offer.replaces) {
+        match (&self.candidate.changes, &self.candidate.replaces) {
             (None, _) => Comparison::Unknown,
             (Some(changes), Some(installed)) if !changes.is_empty() => {
                 Comparison::Changed { installed_version: &installed.version, changes }
@@ -142,9 +146,9 @@ impl Plan for Install<'_> {
 
     /// An agent relies on what an answer means, so a changed question takes more than a `y`.
     fn consent(&self) -> Consent {
-        let InstalledOracle { name, version, .. } = &self.offer.entry;
+        let InstalledOracle { name, version, .. } = &self.candidate.record;
         let typed_name = |purpose| Consent::TypedName { name: name.to_string(), purpose };
-        match (self.comparison(), &self.offer.replaces) {
+        match (self.comparison(), &self.candidate.replaces) {
             (Comparison::Changed { .. }, _) => typed_name("accept that it now asks this"),
             (Comparison::Unknown, _) => typed_name("accept this question"),
             (Comparison::NoChange, None) => Consent::Widening(format!("Install {name} {version}?")),
@@ -156,7 +160,7 @@ impl Plan for Install<'_> {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<OracleInfo>, Error> {
-        let entry = self.offer.entry.clone();
+        let entry = self.candidate.record.clone();
         let version = OracleVersion {
             addon: entry.name,
             kind: ExtensionKind::Oracle,
@@ -165,11 +169,11 @@ impl Plan for Install<'_> {
             manifest_sha256: entry.manifest_sha256,
             binary_sha256: entry.binary_sha256,
         };
-        let event = match self.offer.replaces {
+        let event = match self.candidate.replaces {
             Some(_) => ChangeEvent::OracleUpdated(version),
             None => ChangeEvent::OracleInstalled(version),
         };
-        self.offer.install(ops.user())?;
+        self.candidate.install(ops.user())?;
         Ok(Done::logged(self.info, [event]))
     }
 }

@@ -7,7 +7,7 @@ mod run;
 mod search;
 mod update;
 
-pub use stockade_launch::oracle::{Cause, Origin, Ran};
+pub use stockade_launch::oracle::{NoAnswer, OracleOutcome, Origin};
 
 pub(crate) use self::info::catalog;
 pub use self::info::{OracleInfo, info, list};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use stockade_launch::oracle::{Oracle, Ran};
-use stockade_manifest::oracle::{OracleManifest, Typed};
+use stockade_launch::oracle::{Oracle, OracleOutcome};
+use stockade_manifest::oracle::{InputValues, OracleManifest};
 use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
 
@@ -48,7 +48,7 @@ impl LocalRun {
     }
 
     /// `values` has a value for each of the manifest's inputs.
-    pub fn run(&self, ops: &Ops, values: &Typed) -> Result<Ran, Error> {
+    pub fn run(&self, ops: &Ops, values: &InputValues) -> Result<OracleOutcome, Error> {
         Ok(self.oracle.run((ops.user(), &self.rules), &self.content, values, None)?)
     }
 }

@@ -1,7 +1,7 @@
 //! Looks for oracles among the bundled ones and in the marketplaces.
 
 use stockade_diagnostics::explain;
-use stockade_install::marketplace::kept_index;
+use stockade_install::marketplace::saved_index;
 use stockade_manifest::marketplace::index::Index;
 use stockade_types::{MarketplaceName, OracleName};
 
@@ -65,7 +65,7 @@ fn newest_index(ops: &Ops, marketplace: &Configured) -> Result<Option<Index>, Er
         Ok(index) => Ok(Some(index)),
         Err(error) => {
             ops.warn(&format!("showing the last index that was verified: {}", explain(&error)));
-            Ok(kept_index(ops.user(), marketplace.name())?)
+            Ok(saved_index(ops.user(), marketplace.name())?)
         }
     }
 }

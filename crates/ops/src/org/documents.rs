@@ -40,7 +40,7 @@ pub struct Verified {
 
 /// Checks that a trusted key has signed a policy, a feed or a registry.
 pub fn verify(ops: &Ops, path: &Path) -> Result<Verified, Error> {
-    let bytes = file::read(path, file::LARGEST_BYTES)?;
+    let bytes = file::read(path, file::MAX_FILE_BYTES)?;
     let is_registry =
         Document::json(&bytes).map_err(StoreError::invalid(path))?.root().has("addons");
     if is_registry {
@@ -82,7 +82,7 @@ pub struct SignedFile {
 
 impl InstallSigned {
     pub fn from_file(path: &Path) -> Result<Self, Error> {
-        Ok(Self { bytes: file::read(path, file::LARGEST_BYTES)?, origin: path.to_owned() })
+        Ok(Self { bytes: file::read(path, file::MAX_FILE_BYTES)?, origin: path.to_owned() })
     }
 
     /// Fetches a feed from a URL or a file: `location`, or else the one that a policy names.
@@ -132,12 +132,12 @@ fn feed_named_by_policy(ops: &Ops) -> Result<String, Error> {
 
 fn fetch_feed(location: &str) -> Result<Vec<u8>, Error> {
     if !location.contains("://") {
-        return Ok(file::read(location.as_ref(), file::LARGEST_BYTES)?);
+        return Ok(file::read(location.as_ref(), file::MAX_FILE_BYTES)?);
     }
     let download = Download {
         url: location,
         bearer: None,
-        limit: file::LARGEST_BYTES,
+        max_bytes: file::MAX_FILE_BYTES,
         interrupted: &AtomicBool::new(false),
     };
     download.to_vec().map_err(Error::FeedDownload)

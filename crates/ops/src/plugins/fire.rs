@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use stockade_launch::{PluginLaunch, Role};
+use stockade_launch::{PluginCommand, PluginLaunch};
 use stockade_manifest::plugin::Hook;
 use stockade_policy::rules::Rules;
 use stockade_store::audit::ChangeEvent;
@@ -57,7 +57,7 @@ impl Firing {
     }
 
     fn blocked_by(&self, found: &FoundPlugin) -> Option<HookResult> {
-        let (matcher, reason) = found.broken_guard()?;
+        let (matcher, reason) = found.broken_blocking_hook()?;
         if self.hook != Hook::PreToolCall || !self.is_matched_by(&matcher) {
             return None;
         }
@@ -108,7 +108,8 @@ impl Plan for RunHook<'_> {
         let Firing { rules, hook, fields, .. } = self.firing;
         let input = stockade_gateway::hook_payload(*hook, fields);
         let launch = PluginLaunch { user: ops.user(), rules, plugin: self.plugin };
-        let finished = launch.run(&Role::Hook(*hook), input.as_bytes(), &AtomicBool::new(false));
+        let finished =
+            launch.run(&PluginCommand::Hook(*hook), input.as_bytes(), &AtomicBool::new(false));
 
         let name = &self.plugin.manifest.name;
         let result = HookResult {

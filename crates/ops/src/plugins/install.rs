@@ -56,7 +56,7 @@ impl InstallReview {
     }
 
     pub fn destination(&self) -> Destination {
-        let path = self.proposal.entry.clone();
+        let path = self.proposal.destination.clone();
         if self.proposal.is_in_place() {
             Destination::AlreadyThere(path)
         } else if path.exists() {

@@ -59,7 +59,7 @@ fn furnished_home() -> Home {
     home.agree(AddSource::plan(ops, "vault", &home.path("vault"), false).unwrap());
     authoring::new_plugin(ops, "p").unwrap();
     let keys = BTreeMap::from([("@acme".to_owned(), "key".to_owned())]);
-    ops.store().lock().unwrap().save_publisher_pins(keys).unwrap();
+    ops.store().lock().unwrap().save_trusted_publishers(keys).unwrap();
     home
 }
 

@@ -8,7 +8,7 @@ use crate::clients::{Connect, Disconnect};
 use crate::console::{AddSource, RemoveSource};
 use crate::org::{TrustKey, Uninstall, UntrustKey};
 use crate::revocations::{LiftRevocation, Revoke};
-use crate::secrets::{Keeping, RemoveSecret, SecretId, SecretValue, StoreSecret};
+use crate::secrets::{RemoveSecret, SecretId, SecretStorage, SecretValue, StoreSecret};
 use crate::settings::ChangeSetting;
 use crate::{authoring, plugins};
 
@@ -114,7 +114,7 @@ fn secrets_and_patterns_are_on_record_without_their_values() {
     let home = Home::new();
     let id = SecretId::parse("TOKEN", None).unwrap();
     let value = SecretValue::parse("private-value").unwrap();
-    home.agree(StoreSecret::plan(id.clone(), value, Keeping::File));
+    home.agree(StoreSecret::plan(id.clone(), value, SecretStorage::File));
     home.agree(RemoveSecret::plan(&home.ops, id).unwrap());
     let patterns = "secret_detection.custom_patterns";
     home.agree(ChangeSetting::plan(&home.ops, patterns, "private-value").unwrap());

@@ -4,7 +4,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use stockade_json::{Object, check_unique_keys, to_value};
 
-use super::scan::{self, Suspicion};
+use super::scan::{self, ScanFinding};
 
 pub(super) const TOOL: &str = "tool";
 pub(super) const PROMPT: &str = "prompt";
@@ -53,11 +53,11 @@ impl Item {
     }
 
     /// Finds the first sign that the item is an attack. Finding none proves nothing.
-    pub fn suspicion(&self) -> Option<Suspicion> {
+    pub fn scan_finding(&self) -> Option<ScanFinding> {
         let is_ambiguous = self.kind != INSTRUCTIONS && self.meaning.is_string();
         if is_ambiguous {
             let message = "repeats a key, or has a value that not every parser reads".to_owned();
-            return Some(Suspicion { code: "ambiguous_json", message });
+            return Some(ScanFinding { code: "ambiguous_json", message });
         }
         scan::scan(&self.meaning)
     }

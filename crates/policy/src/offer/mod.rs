@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 pub use self::item::Item;
 use self::item::{PROMPT, TOOL};
-pub use self::scan::Suspicion;
+pub use self::scan::ScanFinding;
 
 /// Definitions of tools or prompts, exactly as the addon wrote them.
 pub type Definitions = Vec<Box<RawValue>>;
@@ -31,7 +31,7 @@ pub struct Offer {
 /// Offers are equal only if their definitions have the same text, byte for byte.
 impl PartialEq for Offer {
     fn eq(&self, other: &Self) -> bool {
-        self.speaks_like(other)
+        self.has_same_protocol_as(other)
             && self.instructions == other.instructions
             && have_same_text(&self.tools, &other.tools)
             && have_same_text(&self.prompts, &other.prompts)
@@ -44,7 +44,7 @@ fn have_same_text(one: &Definitions, other: &Definitions) -> bool {
 
 impl Offer {
     /// Whether both offers have the same revision of MCP and the same capabilities.
-    pub fn speaks_like(&self, other: &Self) -> bool {
+    pub fn has_same_protocol_as(&self, other: &Self) -> bool {
         self.protocol_version == other.protocol_version && self.capabilities == other.capabilities
     }
 
@@ -59,7 +59,7 @@ impl Offer {
     }
 
     /// Copies the offer with only the items that `is_kept` accepts.
-    pub fn only(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
+    pub fn filtered(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
         let mut kept = self.clone();
         kept.tools.retain(|tool| is_kept(&Item::of_definition(TOOL, tool)));
         kept.prompts.retain(|prompt| is_kept(&Item::of_definition(PROMPT, prompt)));
@@ -72,8 +72,8 @@ impl Offer {
     }
 
     /// The part of the offer that is approved when nobody reads the offer.
-    pub fn without_suspects(&self) -> Self {
-        self.only(|item| item.suspicion().is_none())
+    pub fn without_flagged_items(&self) -> Self {
+        self.filtered(|item| item.scan_finding().is_none())
     }
 
     /// Splits the offer into what may be served, and the items that are new or changed in meaning.
@@ -99,16 +99,16 @@ impl Offer {
         let served = Self {
             protocol_version: self.protocol_version.clone(),
             capabilities: self.capabilities.clone(),
-            ..approved.only(|item| unchanged.contains(&item.id()))
+            ..approved.filtered(|item| unchanged.contains(&item.id()))
         };
         (served, withheld)
     }
 
     /// Adds the items of `previous` that this offer lacks. They stay approved, since an addon may
     /// still offer them to other clients.
-    pub fn over(mut self, previous: &Self) -> Self {
+    pub fn with_absent_items_of(mut self, previous: &Self) -> Self {
         let present: HashSet<_> = self.items().map(|item| item.id()).collect();
-        let absent = previous.only(|item| !present.contains(&item.id()));
+        let absent = previous.filtered(|item| !present.contains(&item.id()));
         self.tools.extend(absent.tools);
         self.prompts.extend(absent.prompts);
         self.instructions = self.instructions.or(absent.instructions);

@@ -9,7 +9,7 @@ use stockade_diagnostics::text;
 
 /// One sign that a definition is an attack.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-pub struct Suspicion {
+pub struct ScanFinding {
     pub code: &'static str,
     /// What was found, worded to follow the definition's title: "has a hidden character, …".
     pub message: String,
@@ -55,7 +55,7 @@ static ORDERS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
 });
 
 /// Finds the first suspicious text in a definition. Keys count too: a model reads a whole schema.
-pub(super) fn scan(definition: &Value) -> Option<Suspicion> {
+pub(super) fn scan(definition: &Value) -> Option<ScanFinding> {
     match definition {
         Value::String(text) => scan_text(text),
         Value::Array(elements) => elements.iter().find_map(scan),
@@ -66,18 +66,18 @@ pub(super) fn scan(definition: &Value) -> Option<Suspicion> {
     }
 }
 
-fn scan_text(text: &str) -> Option<Suspicion> {
+fn scan_text(text: &str) -> Option<ScanFinding> {
     find_hidden_character(text).or_else(|| find_order(text))
 }
 
-fn find_hidden_character(text: &str) -> Option<Suspicion> {
+fn find_hidden_character(text: &str) -> Option<ScanFinding> {
     let hidden = text.chars().find(|c| is_hidden(*c))?;
     let (code, what) = if matches!(hidden, '\x1b' | '\u{9b}') {
         ("terminal_escape", "a terminal escape")
     } else {
         ("hidden_characters", "a hidden character")
     };
-    Some(Suspicion { code, message: format!("has {what}, {}", hidden.escape_unicode()) })
+    Some(ScanFinding { code, message: format!("has {what}, {}", hidden.escape_unicode()) })
 }
 
 /// Whether a model would read the character although a person would not see it.
@@ -87,13 +87,13 @@ fn is_hidden(c: char) -> bool {
     (text::is_unprintable(c) && !is_layout) || is_variation_selector
 }
 
-fn find_order(text: &str) -> Option<Suspicion> {
+fn find_order(text: &str) -> Option<ScanFinding> {
     let normalised = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     for (code, pattern) in ORDERS.iter() {
         if let Some(order) = pattern.find(&normalised) {
             let quoted = text::shorten(order.as_str(), MAX_QUOTED_CHARS);
             let message = format!("gives the model an order: \"{quoted}\"");
-            return Some(Suspicion { code, message });
+            return Some(ScanFinding { code, message });
         }
     }
     None
@@ -128,7 +128,7 @@ mod tests {
                 name: "t".into(),
                 meaning: json!({ "inputSchema": { "anyOf": [{ "title": text }] } }),
             };
-            assert_eq!(item.suspicion().map(|found| found.code), expected, "{text}");
+            assert_eq!(item.scan_finding().map(|found| found.code), expected, "{text}");
         }
     }
 }

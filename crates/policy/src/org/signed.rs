@@ -32,7 +32,7 @@ pub struct Signed {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
-    OrgPolicy { floor: OrgPolicy, version: String, enforced: bool },
+    OrgPolicy { policy: OrgPolicy, version: String, enforced: bool },
     Feed(Feed),
 }
 
@@ -87,7 +87,7 @@ fn signed_message(document: &Document, fields: &[&str]) -> String {
 fn read_policy(root: &mut Table<'_>, org: &str) -> Result<Content, Problem> {
     let toml: String = root.required("pack_toml")?;
     Ok(Content::OrgPolicy {
-        floor: OrgPolicy::parse(org, toml.as_bytes())?,
+        policy: OrgPolicy::parse(org, toml.as_bytes())?,
         version: root.or_default("policy_version")?,
         enforced: root.required("enforced")?,
     })
@@ -122,7 +122,7 @@ pub struct Issuer<'a> {
 
 impl Issuer<'_> {
     /// Makes a signed policy from the policy's TOML, which must be valid.
-    pub fn floor(&self, toml: &[u8], version: &str, enforced: bool) -> Result<Value, Problem> {
+    pub fn policy(&self, toml: &[u8], version: &str, enforced: bool) -> Result<Value, Problem> {
         OrgPolicy::parse(self.org, toml)?;
         let values = [version.into(), timestamp(self.now), enforced.into(), decode(toml)?.into()];
         Ok(self.sign(POLICY_KIND, POLICY_FIELDS, values))

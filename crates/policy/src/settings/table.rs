@@ -11,7 +11,7 @@ use super::direction::Direction::{
 use super::value::EVERY_TOOL;
 use super::value::Value::{self, Number, Size, Switch};
 use crate::addon_policy::AddonPolicy;
-use crate::config::{AuditSettings, Config, Deadlines, Gateway, PluginPolicy};
+use crate::config::{AuditSettings, Config, EffectiveTimeouts, GatewaySettings, PluginPolicy};
 use crate::console::ConsoleSettings;
 use crate::hiding::Filter;
 use crate::secret_detection::SecretDetection;
@@ -69,7 +69,7 @@ pub fn all(config: &Config) -> Vec<Setting> {
         ("audit".to_owned(), audit_rows(audit)),
     ];
     for server in config.servers() {
-        let rows = entry_rows(server, gateway.deadlines(server));
+        let rows = entry_rows(server, gateway.timeouts_of(server));
         tables.push((format!("{ENTRY_PREFIX}{}", server.name), rows));
     }
 
@@ -85,8 +85,8 @@ pub fn all(config: &Config) -> Vec<Setting> {
 /// A key, its value, and the change that loosens it.
 struct Row(&'static str, Value, Direction);
 
-fn gateway_rows(gateway: &Gateway) -> Vec<Row> {
-    let Gateway {
+fn gateway_rows(gateway: &GatewaySettings) -> Vec<Row> {
+    let GatewaySettings {
         enabled,
         start_timeout_secs,
         call_timeout_secs,
@@ -204,13 +204,13 @@ fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
     vec![Row("max_size", Size(max_size), Lower), Row("keep", Number(keep), Lower)]
 }
 
-fn entry_rows(server: &ServerEntry, deadlines: Deadlines) -> Vec<Row> {
+fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
     let ServerEntry {
         redact,
         explain,
         pin_tools,
         tools: Filter { allow, deny },
-        // `deadlines` has these, with the gateway's filled in.
+        // `timeouts` has these, with the gateway's filled in.
         timeouts: _,
         // `config set` cannot change the rest.
         name: _,
@@ -227,7 +227,7 @@ fn entry_rows(server: &ServerEntry, deadlines: Deadlines) -> Vec<Row> {
         allow_sampling: _,
         capabilities: _,
     } = server;
-    let Deadlines { start, call, idle } = deadlines;
+    let EffectiveTimeouts { start, call, idle } = timeouts;
     let allow = match allow {
         Some(globs) => globs_value(globs),
         None => Value::Globs(vec![EVERY_TOOL.to_owned()]),

@@ -46,13 +46,13 @@ pub(super) fn visit_all(
 
 fn visit_rule(rule: &PathRule, visit: &mut Visitor<'_>) -> Result<(), Failure> {
     let shown_path = || rule.path.display().to_string();
-    let handle = open_handle(&rule.path).during(Step::OpenGrant(shown_path()))?;
-    let real_path = real_path(&handle).during(Step::OpenGrant(shown_path()))?;
+    let handle = open_handle(&rule.path).during(Step::OpenPath(shown_path()))?;
+    let real_path = real_path(&handle).during(Step::OpenPath(shown_path()))?;
     if real_path != rule.path {
         let cause = Cause::PathRedirected { real_path };
-        return Err(Failure::new(Step::RedirectedGrant(shown_path()), cause));
+        return Err(Failure::new(Step::RedirectedPath(shown_path()), cause));
     }
-    visit_path(rule, &rule.path, handle, visit).during(Step::OpenGrant(shown_path()))
+    visit_path(rule, &rule.path, handle, visit).during(Step::OpenPath(shown_path()))
 }
 
 /// Visits `path`, or each entry of `path` if the folder is split. Access to a folder always
@@ -86,7 +86,7 @@ fn entry_names(rule: &PathRule, folder: &Path) -> BTreeSet<OsString> {
     }
     // Some folders cannot be listed, such as `/home` on some systems. The name that leads down
     // to each exclusion is known even then.
-    for exclusion in &rule.except {
+    for exclusion in &rule.exclusions {
         if let Ok(relative) = exclusion.path().strip_prefix(folder)
             && let Some(name) = relative.iter().next()
         {

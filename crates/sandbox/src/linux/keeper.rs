@@ -138,7 +138,7 @@ fn start_confined(
     confinement: &Confinement,
     descriptors: Vec<OwnedFd>,
 ) -> Result<Child, Failure> {
-    let support = Support::of_kernel(confinement.landlock_abi_at_most);
+    let support = Support::of_kernel(confinement.max_landlock_abi);
     match support.backend {
         Backend::Landlock => {
             drop_capabilities().during(Step::DropCapabilities)?;

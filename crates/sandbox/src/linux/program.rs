@@ -176,7 +176,7 @@ fn confine(sandbox: Sandbox<'_>, stdio: &[OwnedFd], keeper: &UnixStream) -> Resu
 
     // The limits come last, since a small memory limit could fail the allocations above.
     lower_limit(Resource::Core, 0).during(Step::Limits)?;
-    if let Some(bytes) = confinement.memory {
+    if let Some(bytes) = confinement.max_memory_bytes {
         // A limit on address space would break Node, which reserves far more than it uses.
         lower_limit(Resource::Data, bytes).during(Step::Limits)?;
     }

@@ -17,7 +17,7 @@ pub struct OracleRun<'a> {
     pub has_detail: bool,
     pub limits: OracleLimits,
     pub deadline: Instant,
-    pub landlock_abi_at_most: Option<u32>,
+    pub max_landlock_abi: Option<u32>,
 }
 
 #[cfg(target_os = "linux")]
@@ -39,7 +39,7 @@ impl OracleRun<'_> {
         if self.has_detail {
             process.capture_detail()?;
         }
-        process.send_setup(self.program, self.limits, self.landlock_abi_at_most)?;
+        process.send_setup(self.program, self.limits, self.max_landlock_abi)?;
         Ok(process)
     }
 }

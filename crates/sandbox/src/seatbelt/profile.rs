@@ -82,7 +82,7 @@ fn allow_path(rule: &PathRule, confinement: &Confinement) -> String {
 
 /// Returns a filter for each exclusion that overlaps the rule's path.
 fn exclusion_filters(rule: &PathRule) -> Vec<String> {
-    rule.except
+    rule.exclusions
         .iter()
         .filter(|exclusion| exclusion.is_within(&rule.path) || exclusion.covers(&rule.path))
         .filter_map(exclusion_filter)
@@ -99,7 +99,7 @@ fn exclusion_filter(exclusion: &Exclusion) -> Option<String> {
 }
 
 fn split_folder_filters(rule: &PathRule) -> Vec<String> {
-    rule.except
+    rule.exclusions
         .iter()
         .flat_map(|exclusion| exclusion.path().ancestors())
         .filter(|folder| rule.splits(folder))
@@ -155,12 +155,12 @@ mod tests {
 
     #[test]
     fn path_rules_leave_out_their_exclusions() {
-        let except = vec![
+        let exclusions = vec![
             Exclusion::HiddenIn("/Users/me".into()),
             Exclusion::Tree("/Users/me/Library".into()),
         ];
         let paths = vec![
-            PathRule { except, ..PathRule::new("/Users", Access::Write) },
+            PathRule { exclusions, ..PathRule::new("/Users", Access::Write) },
             PathRule::new("/opt/tool", Access::Read),
         ];
         insta::assert_snapshot!(specific_part(&Confinement {

@@ -137,7 +137,7 @@ pub(crate) fn a_split_grant_leaves_out_what_is_excluded(fixture: &Fixture) {
     // Only the rule for the test executable is kept.
     confinement.paths.truncate(1);
     confinement.paths.push(PathRule {
-        except: vec![
+        exclusions: vec![
             Exclusion::HiddenIn(fixture.path("closed")),
             Exclusion::Tree(fixture.path("readable")),
         ],
@@ -164,7 +164,7 @@ pub(crate) fn a_split_grant_leaves_out_what_is_excluded(fixture: &Fixture) {
 pub(crate) fn an_entry_that_vanishes_does_not_stop_the_launch(fixture: &Fixture) {
     let mut confinement = fixture.confinement();
     confinement.paths.push(PathRule {
-        except: vec![Exclusion::HiddenIn(fixture.path("closed"))],
+        exclusions: vec![Exclusion::HiddenIn(fixture.path("closed"))],
         ..PathRule::new(fixture.path("closed"), Access::Read)
     });
     let vanishing = fixture.path("closed/vanishing");
@@ -188,5 +188,5 @@ pub(crate) fn a_redirected_grant_stops_the_launch(fixture: &Fixture) {
     fs::remove_dir(fixture.path("writable/sub")).unwrap();
     symlink("../closed", fixture.path("writable/sub")).unwrap();
     let error = fixture.start(Some(confinement), "list writable/sub", None).unwrap_err();
-    assert!(matches!(error, Error::Setup { step: Step::RedirectedGrant(_), .. }), "{error:?}");
+    assert!(matches!(error, Error::Setup { step: Step::RedirectedPath(_), .. }), "{error:?}");
 }

@@ -39,7 +39,7 @@ impl Fixture {
                 PathRule::new(self.path("readable"), Access::Read),
                 PathRule::new(self.path("writable"), Access::Write),
             ],
-            landlock_abi_at_most: Some(self.abi),
+            max_landlock_abi: Some(self.abi),
             ..Confinement::default()
         }
     }

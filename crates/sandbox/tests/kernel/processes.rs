@@ -67,7 +67,8 @@ pub(crate) fn kernel_side_doors_are_shut(fixture: &Fixture) {
 }
 
 pub(crate) fn memory_is_limited(fixture: &Fixture) {
-    let limited = || Some(Confinement { memory: Some(64 << 20), ..fixture.confinement() });
+    let limited =
+        || Some(Confinement { max_memory_bytes: Some(64 << 20), ..fixture.confinement() });
     fixture.expect_under(limited(), "allocate 16", 0);
     fixture.expect_under(limited(), "allocate 128", ENOMEM);
     fixture.expect_allowed("allocate 128");

@@ -116,7 +116,7 @@ fn install(ops: &Ops, plan: InstallSigned) -> Outcome {
     let SignedFile { description, content } = commit_unasked(ops, plan)?;
     ui::say(&format!("Installed {description}."));
     match content {
-        Content::OrgPolicy { floor: OrgPolicy { feed: Some(_), .. }, .. } => {
+        Content::OrgPolicy { policy: OrgPolicy { feed: Some(_), .. }, .. } => {
             ui::hint("`stockade policy org sync` fetches its revocation feed");
         }
         Content::Feed(feed) if is_stale(&feed) => ui::warn("that feed has already expired"),

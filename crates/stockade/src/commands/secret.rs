@@ -4,7 +4,8 @@ use std::io::{self, Read};
 
 use serde_json::{Value, json};
 use stockade_ops::secrets::{
-    self, Keeping, MAX_SECRET_BYTES, RemoveSecret, SecretId, SecretValue, StoreSecret, StoredSecret,
+    self, MAX_SECRET_BYTES, RemoveSecret, SecretId, SecretStorage, SecretValue, StoreSecret,
+    StoredSecret,
 };
 use stockade_ops::{Error, Ops, commit_unasked};
 use zeroize::Zeroizing;
@@ -28,7 +29,11 @@ pub(super) fn run(ops: &Ops, command: Secret) -> Outcome {
                     "give only its name, and type or pipe in the value",
                 ));
             }
-            set(ops, parse_id(&which)?, if file { Keeping::File } else { Keeping::Keyring })
+            set(
+                ops,
+                parse_id(&which)?,
+                if file { SecretStorage::File } else { SecretStorage::Keyring },
+            )
         }
         Secret::List(format) => list(ops, format),
         Secret::Remove { which, consent } => remove(ops, parse_id(&which)?, consent),
@@ -39,7 +44,7 @@ fn parse_id(which: &SecretName) -> Result<SecretId, Error> {
     SecretId::parse(&which.name, which.addon.as_deref())
 }
 
-fn set(ops: &Ops, id: SecretId, keeping: Keeping) -> Outcome {
+fn set(ops: &Ops, id: SecretId, keeping: SecretStorage) -> Outcome {
     let value = match Keyboard::open() {
         Some(keyboard) => read_secret(keyboard, &id)?,
         None => read_piped()?,
@@ -82,8 +87,8 @@ fn print_table(all: &[StoredSecret]) {
             None => id.name().to_owned(),
         };
         let place = match kept_in {
-            Keeping::File => "private file",
-            Keeping::Keyring => "keyring",
+            SecretStorage::File => "private file",
+            SecretStorage::Keyring => "keyring",
         };
         table.row([title.into(), place.into(), used_by.join(", ").into()]);
     }

@@ -7,8 +7,8 @@ use stockade_ops::{Ops, count};
 use crate::ui;
 
 pub(crate) fn warn_after_install(installed: &Installed) {
-    let Installed { name, unreached, warnings, .. } = installed;
-    if let Some(reason) = unreached {
+    let Installed { name, probe_error, warnings, .. } = installed;
+    if let Some(reason) = probe_error {
         ui::warn(&format!("`{name}` {reason}; it is asked again when it is served"));
     }
     for suspicion in &warnings.suspicions {

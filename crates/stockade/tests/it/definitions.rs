@@ -173,7 +173,7 @@ fn a_definition_that_parsers_read_differently_is_suspect() {
             serde_json::from_str(&format!(r#"{{"tools":[{json}]}}"#)).unwrap();
         offer
             .items()
-            .map(|item| (item.suspicion().map(|found| found.code), item.name))
+            .map(|item| (item.scan_finding().map(|found| found.code), item.name))
             .next()
             .unwrap()
     };

@@ -170,7 +170,7 @@ fn fixed_issuer(auth_method: &'static str, token_response: Response) -> WebServe
 /// Logs in as the client `id`, whose secret is `a:b`.
 fn request_tokens(issuer: &WebServer) -> Result<Tokens, Error> {
     let url = format!("{}/mcp", issuer.url());
-    let server = ResourceServer { url: &url, more_roots: None };
+    let server = ResourceServer { url: &url, extra_root_certificates: None };
     let options = LoginOptions {
         redirect_uri: "http://127.0.0.1/callback".into(),
         client_id: Some("id".into()),
@@ -196,12 +196,12 @@ fn a_token_is_taken_from_a_response_that_bends_the_standard() {
         let tokens = request_tokens(&fixed_issuer("none", response)).unwrap();
         assert_eq!(tokens.access_token, "a", "{body}");
         assert_eq!(tokens.scope, "read", "{body}");
-        assert!(!tokens.is_due(), "{body}");
+        assert!(!tokens.needs_refresh(), "{body}");
     }
     let body = r#"{"access_token":"a","expires_in":0,"scope":"x  y","refresh_token":"r"}"#;
     let tokens = request_tokens(&fixed_issuer("none", Response::new(200, body))).unwrap();
     assert_eq!(tokens.scope, "x  y");
-    assert!(tokens.is_due());
+    assert!(tokens.needs_refresh());
 }
 
 #[test]

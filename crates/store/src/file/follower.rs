@@ -26,10 +26,10 @@ impl Follower {
     /// Returns the whole lines that were written since the last call.
     pub fn new_lines(&mut self) -> Result<String, Error> {
         // A rotation is looked for first, so that the previous file is then read to its very end.
-        let successor = self.open_successor();
+        let draft_update = self.open_successor();
         self.read_current()?;
-        if successor.is_some() {
-            self.current = successor;
+        if draft_update.is_some() {
+            self.current = draft_update;
             self.read_current()?;
         }
         let Some(last_line_end) = self.pending.iter().rposition(|byte| *byte == b'\n') else {

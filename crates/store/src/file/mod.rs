@@ -8,8 +8,8 @@ mod write;
 pub use self::follower::Follower;
 pub use self::paths::{entries, resolve};
 pub use self::read::{
-    LARGEST_BYTES, open_regular, parse_if_present, read, read_if_present, read_json,
+    MAX_FILE_BYTES, open_regular, parse_if_present, read, read_if_present, read_json,
 };
 pub use self::write::{
-    create_private_dir, remove_if_present, write, write_as_it_is, write_json, write_public,
+    create_private_dir, remove_if_present, write, write_json, write_keeping_mode, write_public,
 };

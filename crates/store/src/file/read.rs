@@ -13,7 +13,7 @@ use stockade_types::ByteSize;
 use crate::Error;
 
 /// The size limit for a registry, an index or a state file.
-pub const LARGEST_BYTES: u64 = 64 << 20;
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// Opens a regular file. A pipe or a device in its place is refused, since it could block for ever.
 pub fn open_regular(path: &Path) -> io::Result<File> {
@@ -49,7 +49,7 @@ fn check_length(path: &Path, length: u64, max_bytes: u64) -> Result<(), Error> {
 /// Reads a file, or returns `None` if there is none. A link that leads nowhere is an error rather
 /// than an absent file, since its missing target may hold a policy.
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    match read(path, LARGEST_BYTES) {
+    match read(path, MAX_FILE_BYTES) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(Error::Io { source, .. })
             if source.kind() == ErrorKind::NotFound && !path.is_symlink() =>

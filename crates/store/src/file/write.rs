@@ -38,7 +38,7 @@ pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 /// Replaces another program's file, and keeps its mode and its owner. A new file is private.
-pub fn write_as_it_is(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+pub fn write_keeping_mode(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let previous = path.metadata().ok();
     if previous.as_ref().is_some_and(|previous| previous.permissions().readonly()) {
         return Err(Error::io("write", path)(ErrorKind::PermissionDenied.into()));

@@ -9,7 +9,7 @@ pub(super) fn parse_enforced_policy(
     trust: &Trust,
 ) -> Result<Option<OrgPolicy>, Problem> {
     match parse_trusted(bytes, trust)? {
-        Content::OrgPolicy { floor, enforced, .. } => Ok(enforced.then_some(floor)),
+        Content::OrgPolicy { policy, enforced, .. } => Ok(enforced.then_some(policy)),
         Content::Feed(_) => Err(Problem::new("this is a revocation feed, not a policy")),
     }
 }

@@ -35,7 +35,7 @@ struct Secret {
 /// Where a secret's value is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Keeping {
+pub enum SecretStorage {
     Keyring,
     File,
 }
@@ -64,26 +64,26 @@ impl<'a> SecretName<'a> {
 }
 
 impl Secret {
-    fn storage(&self) -> Keeping {
-        if self.value.is_some() { Keeping::File } else { Keeping::Keyring }
+    fn storage(&self) -> SecretStorage {
+        if self.value.is_some() { SecretStorage::File } else { SecretStorage::Keyring }
     }
 
     fn delete_from_keyring(&self) -> Result<(), KeyringError> {
         match self.storage() {
-            Keeping::Keyring => keyring::delete(&self.id),
-            Keeping::File => Ok(()),
+            SecretStorage::Keyring => keyring::delete(&self.id),
+            SecretStorage::File => Ok(()),
         }
     }
 }
 
 impl Secrets {
-    pub fn all(&self) -> impl Iterator<Item = (SecretName<'_>, Keeping)> {
+    pub fn all(&self) -> impl Iterator<Item = (SecretName<'_>, SecretStorage)> {
         self.secrets.iter().map(|(key, secret)| (SecretName::of_key(key), secret.storage()))
     }
 
     /// Finds the stored secret that an addon gets when it is granted `name`. The addon's own secret
     /// takes precedence over a shared one.
-    pub fn meant<'a>(&self, addon: &'a str, name: &'a str) -> Option<SecretName<'a>> {
+    pub fn resolve<'a>(&self, addon: &'a str, name: &'a str) -> Option<SecretName<'a>> {
         let own = SecretName { addon: Some(addon), name };
         let shared = SecretName { addon: None, name };
         [own, shared].into_iter().find(|secret| self.secrets.contains_key(&secret.key()))
@@ -98,14 +98,14 @@ impl Secrets {
     }
 
     /// A text that changes whenever one of the entry's secrets is set or removed.
-    pub fn stamp(&self, server: &ServerEntry) -> String {
+    pub fn version_for(&self, server: &ServerEntry) -> String {
         let found =
             server.secrets.iter().filter_map(|secret| self.find(&server.name, &secret.name));
         found.map(|secret| secret.id.as_str()).collect()
     }
 
     fn find(&self, addon: &str, name: &str) -> Option<&Secret> {
-        self.secrets.get(&self.meant(addon, name)?.key())
+        self.secrets.get(&self.resolve(addon, name)?.key())
     }
 }
 
@@ -130,18 +130,18 @@ impl Store {
         &self,
         name: SecretName<'_>,
         value: &str,
-        preferred: Keeping,
-    ) -> Result<Keeping, Error> {
+        preferred: SecretStorage,
+    ) -> Result<SecretStorage, Error> {
         // A corrupt file must fail this call before the keyring gains a value that nothing lists.
         self.secrets()?;
         let id = random_hex::<16>(&self.secrets_file())?;
         let storage = match preferred {
-            Keeping::Keyring => try_keyring(&id, name, value)?,
-            Keeping::File => Keeping::File,
+            SecretStorage::Keyring => try_keyring(&id, name, value)?,
+            SecretStorage::File => SecretStorage::File,
         };
         let value = match storage {
-            Keeping::Keyring => None,
-            Keeping::File => Some(Zeroizing::new(value.to_owned())),
+            SecretStorage::Keyring => None,
+            SecretStorage::File => Some(Zeroizing::new(value.to_owned())),
         };
         let replaced = self.change_secrets(|all| all.insert(name.key(), Secret { id, value }))?;
         if let Some(replaced) = replaced {
@@ -174,11 +174,11 @@ impl Store {
     }
 }
 
-/// Saves a value in the keyring. Returns [`Keeping::File`] if no keyring is running.
-fn try_keyring(id: &str, name: SecretName<'_>, value: &str) -> Result<Keeping, Error> {
+/// Saves a value in the keyring. Returns [`SecretStorage::File`] if no keyring is running.
+fn try_keyring(id: &str, name: SecretName<'_>, value: &str) -> Result<SecretStorage, Error> {
     match keyring::save(id, &format!("Stockade: {}", name.key()), value) {
-        Ok(()) => Ok(Keeping::Keyring),
-        Err(KeyringError::Absent) => Ok(Keeping::File),
+        Ok(()) => Ok(SecretStorage::Keyring),
+        Err(KeyringError::Absent) => Ok(SecretStorage::File),
         Err(source) => Err(Error::Keyring { name: name.name.to_owned(), source }),
     }
 }

@@ -32,7 +32,7 @@ impl Disk for Store {
 
     fn has_shared_secret(&self, name: &str) -> bool {
         // No addon has an empty name, so this lookup can find only a shared secret.
-        self.secrets().is_ok_and(|secrets| secrets.meant("", name).is_some())
+        self.secrets().is_ok_and(|secrets| secrets.resolve("", name).is_some())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stockade_manifest::runner::{self, program_name};
-use stockade_redact::{names_a_secret, secrets_among};
+use stockade_redact::{is_secret_name, secrets_in_arguments};
 use stockade_types::{check_variable, template};
 
 use super::command_line::unwrap_command;
@@ -78,7 +78,7 @@ fn read_words(reader: &mut Reader<'_>, written: &[String]) -> Result<Vec<String>
     }
     let texts: Vec<_> = expanded.iter().map(|word| word.text.clone()).collect();
     let secret_flag_values: Vec<_> =
-        secrets_among(&texts).filter(|value| !value.is_empty()).collect();
+        secrets_in_arguments(&texts).filter(|value| !value.is_empty()).collect();
 
     let mut words = texts.clone();
     for (index, argument) in expanded.iter().enumerate().skip(1) {
@@ -151,7 +151,7 @@ fn is_known(expanded: &Expanded) -> bool {
 fn is_secret_variable(reader: &Reader<'_>, name: &str, value: &Expanded) -> bool {
     value.is_secret
         || looks_like_secret(&value.text)
-        || (names_a_secret(name) && !is_path(reader, &value.text))
+        || (is_secret_name(name) && !is_path(reader, &value.text))
 }
 
 /// A key in Base64 can start with a slash too, so an absolute path counts only if its top folder

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use stockade_launch::UserContext;
 use stockade_permissions::secret;
-use stockade_redact::names_a_secret;
+use stockade_redact::is_secret_name;
 use stockade_types::template::{self, WORKSPACE};
 
 use super::disk::Disk;
@@ -90,7 +90,7 @@ impl Expander<'_> {
         let project = self.entry.project.as_deref();
         let value = match reference {
             Reference::Variable { name, default } => {
-                expanded.is_secret |= names_a_secret(name);
+                expanded.is_secret |= is_secret_name(name);
                 match self.user.variable(name) {
                     Some(value) => value.to_string_lossy().into_owned(),
                     None => default?.to_owned(),

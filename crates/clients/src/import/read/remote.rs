@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use stockade_manifest::runner::{Invocation, program_name};
-use stockade_redact::names_a_secret;
+use stockade_redact::is_secret_name;
 use stockade_types::package::Ecosystem;
 use stockade_types::{HttpUrl, template};
 
@@ -74,7 +74,7 @@ pub(super) fn read_bridged(
         let mut value = reader.expand_fully(&filled)?;
         value.is_secret |= variables
             .iter()
-            .any(|(variable, _)| names_a_secret(variable) && written.contains(variable));
+            .any(|(variable, _)| is_secret_name(variable) && written.contains(variable));
         add_header(reader, &mut recipe, name.trim(), &value);
     }
     Ok(recipe)
@@ -116,7 +116,7 @@ fn split_after_origin(url: &HttpUrl) -> (&str, &str) {
 fn has_token(path_and_query: &str) -> bool {
     let parameters = path_and_query.split(['?', '&']).skip(1);
     let names_secret =
-        parameters.filter_map(|pair| pair.split_once('=')).any(|(name, _)| names_a_secret(name));
+        parameters.filter_map(|pair| pair.split_once('=')).any(|(name, _)| is_secret_name(name));
     let looks_random =
         |part: &str| part.len() >= MIN_TOKEN_LENGTH && part.contains(|c: char| c.is_ascii_digit());
     names_secret || path_and_query.split(['/', '?', '&', '=']).any(looks_random)
@@ -141,7 +141,7 @@ fn add_header(reader: &mut Reader<'_>, recipe: &mut RemoteRecipe, name: &str, va
         return;
     }
     // A value with an input refers to a stored secret already.
-    let is_secret = value.is_secret || names_a_secret(name) || looks_like_secret(text);
+    let is_secret = value.is_secret || is_secret_name(name) || looks_like_secret(text);
     if is_secret && value.inputs.is_empty() {
         token = reader.extract_secret(&to_variable_name(name), &token);
     }

@@ -1,7 +1,7 @@
 //! Reads and judges single values of an entry.
 
 use serde_json::Value;
-use stockade_redact::{Redactor, names_a_secret};
+use stockade_redact::{Redactor, is_secret_name};
 
 use crate::Unmovable;
 
@@ -57,7 +57,7 @@ pub(super) fn assigns_secret(word: &str) -> bool {
         let value = word[index + 1..].trim_start_matches(['"', ' ']);
         // A path, a placeholder or a nested object is not the secret itself.
         let is_literal = !value.is_empty() && !value.starts_with(['/', '~', '{']);
-        if names_a_secret(name) && is_literal && (!may_be_path || word.starts_with(name)) {
+        if is_secret_name(name) && is_literal && (!may_be_path || word.starts_with(name)) {
             return true;
         }
     }

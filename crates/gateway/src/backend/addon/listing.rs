@@ -94,12 +94,12 @@ fn update_record(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<
         Some(approved) if entry.pin_tools || approved == *offer => approved,
         _ => store.save_first_offer(entry, offer).unwrap_or_else(|error| {
             shared.warn(explain(&error));
-            offer.without_suspects()
+            offer.without_flagged_items()
         }),
     };
     let (servable, unapproved) = offer.split_by_approval(&approved);
 
-    let differs = !unapproved.is_empty() || !offer.speaks_like(&approved);
+    let differs = !unapproved.is_empty() || !offer.has_same_protocol_as(&approved);
     let seen = if differs { Some(offer) } else { None };
     if store.seen_offer(entry)?.as_ref() != seen
         && let Err(error) = store.save_seen_offer(entry, seen)

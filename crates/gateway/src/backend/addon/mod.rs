@@ -28,7 +28,7 @@ pub(crate) use self::lifecycle::Stop;
 pub(crate) use self::link::Link;
 pub(crate) use self::listing::{Listing, Served};
 pub(crate) use self::questions::ANSWER_TIMEOUT;
-pub use self::remote::more_roots;
+pub use self::remote::extra_root_certificates;
 pub(crate) use self::state::{Addon, Readiness};
 pub(crate) use self::supervisor::supervise;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use stockade_mcp::message::Request;
 use stockade_mcp::revision::Era;
 use stockade_mcp::translate::Level;
 use stockade_mcp::write;
-use stockade_policy::config::Deadlines;
+use stockade_policy::config::EffectiveTimeouts;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
 use stockade_types::AddonName;
@@ -30,9 +30,9 @@ use crate::shared::Shared;
 pub(crate) struct Addon {
     pub(crate) entry: Arc<ServerEntry>,
     /// Changes when one of the addon's secrets is set anew.
-    pub(crate) secrets_stamp: String,
+    pub(crate) secrets_version: String,
     pub(super) shared: Rc<Shared>,
-    timeouts: Cell<Deadlines>,
+    timeouts: Cell<EffectiveTimeouts>,
 
     lifecycle: RefCell<Lifecycle<Rc<Link>>>,
     pub(super) calls: RefCell<CallTable<Call>>,
@@ -63,12 +63,12 @@ impl Addon {
     pub(crate) fn new(
         shared: &Rc<Shared>,
         entry: ServerEntry,
-        timeouts: Deadlines,
-        secrets_stamp: String,
+        timeouts: EffectiveTimeouts,
+        secrets_version: String,
     ) -> Rc<Self> {
         Rc::new(Self {
             entry: Arc::new(entry),
-            secrets_stamp,
+            secrets_version,
             shared: Rc::clone(shared),
             timeouts: Cell::new(timeouts),
             lifecycle: RefCell::new(Lifecycle::new()),
@@ -86,12 +86,12 @@ impl Addon {
         &self.entry.name
     }
 
-    pub(crate) fn timeouts(&self) -> Deadlines {
+    pub(crate) fn timeouts(&self) -> EffectiveTimeouts {
         self.timeouts.get()
     }
 
     /// New timeouts need no restart.
-    pub(crate) fn set_timeouts(&self, timeouts: Deadlines) {
+    pub(crate) fn set_timeouts(&self, timeouts: EffectiveTimeouts) {
         if self.timeouts.replace(timeouts) != timeouts {
             self.changed.notify_waiters();
         }

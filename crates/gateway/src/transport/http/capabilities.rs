@@ -51,7 +51,7 @@ pub(super) fn document(gateway: &Gateway) -> Result<Value, Unavailable> {
             "plugins": plugins,
             "tools": plugin_tools,
             "addons": addons,
-            "oracles": shared.oracles.describe(&shared.user, rules)?,
+            "oracles": shared.console.describe(&shared.user, rules)?,
             "withheld": catalog.withheld,
         },
     }))

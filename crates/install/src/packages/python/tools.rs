@@ -94,5 +94,5 @@ fn ask_uv_for_python(user: &UserContext, uv: &Path, version: Option<&str>) -> Op
     if let Some(version) = version.or_else(|| user.variable("UV_PYTHON")?.to_str()) {
         args.push(version);
     }
-    program::ask(user, uv, &args)
+    program::path_printed_by(user, uv, &args)
 }

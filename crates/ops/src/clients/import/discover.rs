@@ -1,6 +1,6 @@
 //! Finds the servers to import, and decides which projects' files count.
 
-use stockade_clients::{Client, ConfigFile, Found, Plan as Moves, Stay};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Plan as Moves, Stay};
 use stockade_diagnostics::text;
 use stockade_policy::config::Config;
 
@@ -44,10 +44,10 @@ pub(super) struct Servers {
 
 impl Servers {
     /// Notes that these entries stay as they are, because of `error`.
-    pub(super) fn leave(&mut self, entries: Vec<Found>, error: &Error) {
+    pub(super) fn leave(&mut self, entries: Vec<ClientEntry>, error: &Error) {
         let why = format!("cannot be moved: {}", stockade_diagnostics::with_causes(error));
-        for found in entries {
-            self.plan.stays.push(Stay { found, why: why.clone() });
+        for entry in entries {
+            self.plan.stays.push(Stay { entry, why: why.clone() });
         }
     }
 }
@@ -66,7 +66,7 @@ pub(super) fn discover(
     let mut excluded = Vec::new();
     let mut had_failure = false;
     for file in files {
-        let servers = match file.servers() {
+        let servers = match file.entries() {
             Ok(servers) => servers,
             Err(error) => {
                 ops.reporter().failed(&error.into());
@@ -86,7 +86,7 @@ pub(super) fn discover(
         } else {
             let path = text::command_line([ops.abbreviate(&file.path).as_str()]);
             let why = format!("is a project's; `stockade import {path}` adopts it");
-            excluded.extend(servers.into_iter().map(|found| Stay { found, why: why.clone() }));
+            excluded.extend(servers.into_iter().map(|entry| Stay { entry, why: why.clone() }));
         }
     }
 
@@ -103,7 +103,7 @@ pub(super) fn discover(
 fn ask_if_projects(
     ops: &Ops,
     file: &ConfigFile,
-    servers: &[Found],
+    servers: &[ClientEntry],
     prompter: &dyn Prompter,
 ) -> bool {
     let movable = servers.iter().filter(|server| !server.runs_stockade()).count();

@@ -12,7 +12,7 @@ pub trait Observer {
     fn installed(&self, installed: &Installed);
 
     /// A remote addon wants a login, which the front end may now take the user through.
-    fn offer_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error>;
+    fn prompt_for_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error>;
 
     fn file_updated(&self, edit: &FileEdit);
 }

@@ -21,7 +21,7 @@ pub fn preview(ops: &Ops, request: &Request) -> Result<Report, Error> {
     let mut servers = discover(ops, &ops.rules()?.config, request, ProjectFiles::Include)?;
     if request.named_file().is_none() {
         for planned in &mut servers.plan.moves {
-            let mut files = planned.found.iter().map(|found| &found.file);
+            let mut files = planned.entries.iter().map(|entry| &entry.file);
             if let Some(file) = files.find(|file| file.project.is_some()) {
                 let path = ops.abbreviate(&file.path);
                 planned.notes.push(format!("only if you name or confirm {path}"));
@@ -61,7 +61,7 @@ impl<'a> Import<'a> {
                     servers.plan.moves.push(planned);
                     prepared.push(ready);
                 }
-                Err(error) => servers.leave(planned.found, &error),
+                Err(error) => servers.leave(planned.entries, &error),
             }
         }
         Ok(Self { installer, servers, prepared, merge: request.merge, observer })
@@ -89,9 +89,9 @@ impl Plan for Import<'_> {
             match installed {
                 Ok(()) => servers.plan.moves.push(planned),
                 Err(error) => {
-                    let name = &planned.found[0].name;
+                    let name = &planned.entries[0].name;
                     ops.warn(&format!("{name} stays as it is: {}", with_causes(&error)));
-                    servers.leave(planned.found, &error);
+                    servers.leave(planned.entries, &error);
                 }
             }
         }

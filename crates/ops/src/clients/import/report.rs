@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use stockade_clients::{Client, Found, Move, Stay};
+use stockade_clients::{Client, ClientEntry, Move, Stay};
 use stockade_permissions::Capabilities;
 
 use super::discover::Servers;
@@ -63,7 +63,7 @@ impl Report {
 fn moving(ops: &Ops, planned: &Move) -> Moving {
     Moving {
         addon: planned.addon.clone(),
-        entries: planned.found.iter().map(listed).collect(),
+        entries: planned.entries.iter().map(listed).collect(),
         summary: planned.summary(ops.user()),
         is_installed: planned.is_installed,
         capabilities: planned.capabilities.clone(),
@@ -75,17 +75,17 @@ fn moving(ops: &Ops, planned: &Move) -> Moving {
 
 fn staying(stay: &Stay) -> Staying {
     Staying {
-        entry: listed(&stay.found),
+        entry: listed(&stay.entry),
         reason: format!("it {}", stay.why),
-        is_outside_stockade: is_outside_stockade(&stay.found),
+        is_outside_stockade: is_outside_stockade(&stay.entry),
     }
 }
 
-fn listed(found: &Found) -> ListedServer {
+fn listed(entry: &ClientEntry) -> ListedServer {
     ListedServer {
-        name: found.name.clone(),
-        client: found.file.client,
-        file: found.file.path.clone(),
-        project: found.project.clone(),
+        name: entry.name.clone(),
+        client: entry.file.client,
+        file: entry.file.path.clone(),
+        project: entry.project.clone(),
     }
 }

@@ -1,6 +1,6 @@
 //! Points the clients' entries at the addons that now stand for them.
 
-use stockade_clients::{ConfigFile, Gateway, Move};
+use stockade_clients::{ConfigFile, Connector, Move};
 use stockade_store::audit::ChangeEvent;
 
 use super::discover::Servers;
@@ -29,7 +29,7 @@ pub(super) fn rewrite_files(
             Err(error) => {
                 let mut unwritten = Vec::new();
                 for planned in &mut servers.plan.moves {
-                    unwritten.extend(planned.found.extract_if(.., |found| found.file == file));
+                    unwritten.extend(planned.entries.extract_if(.., |entry| entry.file == file));
                 }
                 servers.leave(unwritten, &error);
                 servers.had_failure = true;
@@ -37,15 +37,15 @@ pub(super) fn rewrite_files(
             }
         }
     }
-    servers.plan.moves.retain(|planned| !planned.found.is_empty());
+    servers.plan.moves.retain(|planned| !planned.entries.is_empty());
     events
 }
 
 fn files_of(moves: &[Move]) -> Vec<ConfigFile> {
     let mut files = Vec::new();
-    for found in moves.iter().flat_map(|planned| &planned.found) {
-        if !files.contains(&found.file) {
-            files.push(found.file.clone());
+    for entry in moves.iter().flat_map(|planned| &planned.entries) {
+        if !files.contains(&entry.file) {
+            files.push(entry.file.clone());
         }
     }
     files
@@ -57,14 +57,14 @@ fn rewrite_file(
     moves: &[Move],
     merge: bool,
 ) -> Result<FileEdit, Error> {
-    let gateway = Gateway::for_file(ops.user(), file);
+    let connector = Connector::for_file(ops.user(), file);
     let edit = file.edit(ops.user(), |document| {
         for planned in moves {
-            for found in planned.found.iter().filter(|found| found.file == *file) {
-                gateway.adopt(document, found, planned, merge)?;
+            for entry in planned.entries.iter().filter(|entry| entry.file == *file) {
+                connector.adopt(document, entry, planned, merge)?;
             }
         }
         Ok(())
     })?;
-    Ok(FileEdit::new(ops, file, &gateway, edit))
+    Ok(FileEdit::new(ops, file, &connector, edit))
 }

@@ -3,7 +3,7 @@
 use stockade_clients::Move;
 use stockade_install::{Prober, Vetted};
 use stockade_manifest::risk::Severity;
-use stockade_store::Keeping;
+use stockade_store::SecretStorage;
 
 use super::observer::{Login, Observer};
 use crate::addons::{FinishInstall, installed_entry};
@@ -24,7 +24,7 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     if planned.is_installed {
         return Ok(Prepared::Installed);
     }
-    let installer = installer.with_user(planned.surroundings(installer.ops.user()));
+    let installer = installer.with_user(planned.user_context(installer.ops.user()));
     let candidate = planned.candidate(installer.context())?;
     let preview = candidate.preview(installer.context())?;
     if planned.capabilities.is_some() && !preview.enforcement.sandboxed {
@@ -43,14 +43,14 @@ pub(super) fn install(
     prepared: Prepared,
     observer: &dyn Observer,
 ) -> Result<(), Error> {
-    let installer = &installer.with_user(planned.surroundings(installer.ops.user()));
+    let installer = &installer.with_user(planned.user_context(installer.ops.user()));
     let ops = &installer.ops;
     let Prepared::New(vetted) = prepared else {
         return check_working(installer, &planned.addon, observer);
     };
     let mut staged = vetted.stage(installer.context())?;
-    staged.try_out(installer.context(), installer)?;
-    let needs_login = match staged.unreached.take() {
+    staged.probe(installer.context(), installer)?;
+    let needs_login = match staged.probe_error.take() {
         None => false,
         Some(report) if asks_for_login(&report) => true,
         Some(report) => return Err(Error::ProbeFailed { report }),
@@ -59,7 +59,7 @@ pub(super) fn install(
 
     store_secrets(ops, planned, observer)?;
     ops.store().lock()?.note_imported(&staged.server.name, Some(&planned.identity))?;
-    planned.bring_belongings(ops.user(), &staged.server.name)?;
+    planned.fill_home(ops.user(), &staged.server.name)?;
     observer.installed(&commit_unasked(ops, FinishInstall::new(installer.clone(), staged))?);
     if needs_login { check_working(installer, &planned.addon, observer) } else { Ok(()) }
 }
@@ -69,7 +69,7 @@ fn store_secrets(ops: &Ops, planned: &Move, observer: &dyn Observer) -> Result<(
     let mut place = None;
     for (name, value) in planned.secrets() {
         let id = SecretId::own(&planned.addon, &name);
-        let plan = StoreSecret::plan(id, SecretValue(value), Keeping::Keyring);
+        let plan = StoreSecret::plan(id, SecretValue(value), SecretStorage::Keyring);
         place = Some(commit_unasked(ops, plan)?);
     }
     if let Some(place) = place {
@@ -89,7 +89,7 @@ fn check_working(installer: &Installer, addon: &str, observer: &dyn Observer) ->
     let mut offer = installer.offer_of(&server, &provenance);
     ops.end_step();
     if offer.as_ref().is_err_and(|report| asks_for_login(report)) {
-        if observer.offer_login(ops, addon)? == Login::Skipped {
+        if observer.prompt_for_login(ops, addon)? == Login::Skipped {
             return Err(Error::LoginNeeded(server.name));
         }
         offer = installer.offer_of(&server, &provenance);

@@ -296,8 +296,8 @@ mod tests {
     fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
         let variants =
             [(Network::None, false, 1), (Network::Relayed, true, 2), (Network::Full, true, 10)];
-        for (network, observed, abi) in variants {
-            let confinement = Confinement { network, observed, ..Confinement::default() };
+        for (network, reports_denials, abi) in variants {
+            let confinement = Confinement { network, reports_denials, ..Confinement::default() };
             let rules = rules::for_program(&confinement, Supervision::Listener, abi, OWN_PID);
             assert_compiles_faithfully_with_no_dead_rule(&rules, DefaultAction::Allow);
         }

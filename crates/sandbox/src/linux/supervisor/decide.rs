@@ -35,7 +35,8 @@ impl<'a> Supervisor<'a> {
         backend: Backend,
         owner: Option<Owner<'a>>,
     ) -> Self {
-        let observer = if confinement.observed { Some(Observer::new(confinement)) } else { None };
+        let observer =
+            if confinement.reports_denials { Some(Observer::new(confinement)) } else { None };
         let sockets = Sockets::default();
         let mut supervisor = Self { listener, confinement, backend, owner, observer, sockets };
         if let Some(notification) = supervisor.listener.take_deferred() {
@@ -117,8 +118,8 @@ impl<'a> Supervisor<'a> {
         } else if self.confinement.permits(&path, Access::Read) {
             return None;
         } else {
-            let outline = self.confinement.outline.as_ref()?;
-            Path::new(outline).join(path.strip_prefix("/").ok()?)
+            let listing_mirror = self.confinement.listing_mirror.as_ref()?;
+            Path::new(listing_mirror).join(path.strip_prefix("/").ok()?)
         };
         rustix::fs::open(path_to_open, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()
     }
@@ -133,10 +134,10 @@ impl<'a> Supervisor<'a> {
             Access::Read => (PathAction::Read, Errno::ACCESS),
             Access::Write => (PathAction::Write, Errno::PERM),
         };
-        if self.confinement.observed
+        if self.confinement.reports_denials
             && let Some(path) = observer::grantable_path(file)
         {
-            self.report(PathDenial { act: action, path });
+            self.report(PathDenial { action, path });
         }
         Err(errno)
     }

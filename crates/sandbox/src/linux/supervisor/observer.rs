@@ -79,16 +79,16 @@ impl<'a> Observer<'a> {
             }
             // What an unreadable program lacks is the right to read.
             let action = if action == PathAction::Execute { PathAction::Read } else { action };
-            return Some(PathDenial { act: action, path });
+            return Some(PathDenial { action, path });
         }
         if let Some(single_file) = self.single_files.iter().find(|single| single.path == path) {
             let inode = rustix::fs::fstat(file).ok()?.st_ino;
             if inode != single_file.inode_at_launch {
-                return Some(PathDenial { act: PathAction::Reopen, path });
+                return Some(PathDenial { action: PathAction::Reopen, path });
             }
         }
         if action == PathAction::Execute && !self.may_execute(&path) {
-            return Some(PathDenial { act: PathAction::Execute, path });
+            return Some(PathDenial { action: PathAction::Execute, path });
         }
         None
     }
@@ -111,7 +111,7 @@ impl<'a> Observer<'a> {
         if self.confinement.permits(&real_parent, Access::Write) {
             return None;
         }
-        Some(PathDenial { act: PathAction::Create, path: real_parent.join(name) })
+        Some(PathDenial { action: PathAction::Create, path: real_parent.join(name) })
     }
 }
 

@@ -88,7 +88,7 @@ pub(super) fn verify(ops: &Ops, Filter { name, format }: Filter) -> Outcome {
             Integrity::Missing => {
                 (Tone::Warning.cell("missing"), "its entry is gone from the config")
             }
-            Integrity::Unpinned => (Tone::Warning.cell("unpinned"), "no install is on record"),
+            Integrity::Unrecorded => (Tone::Warning.cell("unpinned"), "no install is on record"),
         };
         let mut table = Table::default();
         table.row([format!("{:width$}", result.name).into(), status, Tone::Quiet.cell(note)]);

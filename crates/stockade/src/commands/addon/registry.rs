@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use stockade_diagnostics::text;
 use stockade_manifest::addon::Manifest;
-use stockade_manifest::registry::Shortfall;
-use stockade_ops::registry::{self, OfficialEntry, Validation};
+use stockade_manifest::registry::ListingProblem;
+use stockade_ops::registry::{self, OfficialSearchResult, Validation};
 use stockade_ops::{Ops, authoring, count};
 
 use crate::args::Format;
@@ -40,7 +40,7 @@ pub(super) fn search_official(ops: &Ops, query: &str, format: Format) -> Outcome
     DONE
 }
 
-fn print_official_entries(entries: &[OfficialEntry]) {
+fn print_official_entries(entries: &[OfficialSearchResult]) {
     let mut table = Table::with_header(&["NAME", "VERSION", "COMES AS", "DESCRIPTION"]);
     for entry in entries {
         let forms = text::shorten(&entry.forms.join(", "), 30).into_owned();
@@ -116,7 +116,7 @@ fn validate(ops: &Ops, path: Option<&Path>, format: Format) -> Outcome {
         return passed(is_valid);
     }
     let mut table = Table::default();
-    for Shortfall { addon, problem } in &shortfalls {
+    for ListingProblem { addon, problem } in &shortfalls {
         table.row([addon.into(), problem.into()]);
     }
     table.print(Stream::Out);

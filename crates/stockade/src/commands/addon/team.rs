@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use stockade_ops::addons::{self, ApplyTeam, Member, Team, VettedMember};
+use stockade_ops::addons::{self, ApplyTeam, Team, TeamAddon, VettedTeamAddon};
 use stockade_ops::{Error, Ops, commit_unasked, count};
 
 use crate::args::{Fetching, Format};
@@ -30,9 +30,9 @@ pub(super) fn apply(ops: &Ops, path: &Path, fetching: &Fetching) -> Outcome {
     ui::catch_interrupts(&ops.interruption());
     let team = Team::read(ops, path, flags::install_options(fetching))?;
     let mut vetted = Vec::new();
-    for member in team.missing() {
-        let shown = show_and_vet(ops, &team, member);
-        vetted.push(shown.map_err(|error| Failure::about(&member.name, error))?);
+    for addon in team.missing() {
+        let shown = show_and_vet(ops, &team, addon);
+        vetted.push(shown.map_err(|error| Failure::about(&addon.name, error))?);
         ui::status("");
     }
     for finish in ui::approve_and_commit(ops, ApplyTeam::plan(vetted), fetching.consent)? {
@@ -44,7 +44,7 @@ pub(super) fn apply(ops: &Ops, path: &Path, fetching: &Fetching) -> Outcome {
     }
 
     if fetching.format.json {
-        let names: Vec<_> = team.missing().iter().map(|member| &member.name).collect();
+        let names: Vec<_> = team.missing().iter().map(|addon| &addon.name).collect();
         ui::json(&json!({ "installed": names }));
     } else if team.is_empty() {
         ui::say("That file lists no addon.");
@@ -54,8 +54,8 @@ pub(super) fn apply(ops: &Ops, path: &Path, fetching: &Fetching) -> Outcome {
     DONE
 }
 
-fn show_and_vet(ops: &Ops, team: &Team, member: &Member) -> Result<VettedMember, Error> {
-    let review = team.review(member)?;
+fn show_and_vet(ops: &Ops, team: &Team, addon: &TeamAddon) -> Result<VettedTeamAddon, Error> {
+    let review = team.review(addon)?;
     screens::print_disclosure(ops, review.disclosure(), Stream::Err);
     review.vet()
 }

@@ -1,6 +1,6 @@
 //! `stockade console approve`
 
-use stockade_ops::console::{Approver, ConsoleError, LockedApprover, Terms, Ticket, Verdict};
+use stockade_ops::console::{Approver, ConsoleError, EncryptedApprover, Terms, Ticket, Verdict};
 use stockade_ops::{Error, Ops};
 
 use super::dialogue::{Dialogue, PlanQueue, Until};
@@ -9,7 +9,7 @@ use crate::input::require_keyboard;
 use crate::ui::{self, Echo};
 
 pub(super) fn run(ops: &Ops, once: bool) -> Outcome {
-    let key = LockedApprover::read(ops)?;
+    let key = EncryptedApprover::read(ops)?;
     let mut keyboard = require_keyboard()?;
     let approver = key.unlock(&keyboard.line("Passphrase: ", Echo::Off)?)?;
     // A console that does not accept this key should say so before the wait begins.

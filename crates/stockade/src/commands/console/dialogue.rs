@@ -1,7 +1,7 @@
 //! The dialogue in which a person decides plans, at the console or away from it.
 
 use stockade_diagnostics::explain;
-use stockade_manifest::oracle::Typed;
+use stockade_manifest::oracle::InputValues;
 use stockade_ops::Error;
 use stockade_ops::console::{ConsoleError, Terms, Ticket, Verdict};
 use zeroize::Zeroizing;
@@ -100,10 +100,10 @@ impl Dialogue<'_> {
     }
 
     /// Asks for each placeholder whose value was not typed for an earlier plan.
-    fn ask_for_values(&mut self, ticket: &Ticket) -> Result<Typed, Stop> {
-        let mut values = Typed::new();
+    fn ask_for_values(&mut self, ticket: &Ticket) -> Result<InputValues, Stop> {
+        let mut values = InputValues::new();
         for (name, inputs) in ticket.terms.plan.placeholders() {
-            if ticket.known.contains_key(name) {
+            if ticket.remembered.contains_key(name) {
                 continue;
             }
             let mut requirements: Vec<_> = inputs.iter().map(|input| input.describe()).collect();

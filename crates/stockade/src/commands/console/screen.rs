@@ -47,7 +47,7 @@ fn requester_cells(requester: &Requester) -> Vec<Cell> {
 }
 
 fn describe_value(ticket: &Ticket, placeholder: &str) -> String {
-    let fits = ticket.known.get(placeholder);
+    let fits = ticket.remembered.get(placeholder);
     let state = match fits {
         None => "will be asked for",
         Some(true) => "is the one typed earlier",

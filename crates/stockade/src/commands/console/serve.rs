@@ -51,7 +51,7 @@ pub(super) fn run(ops: &Ops, dev_oracles: &[PathBuf]) -> Outcome {
 fn print_overview(ops: &Ops, overview: &Overview) {
     let settings = &overview.settings;
     let other_agents = settings.agents.iter().map(String::as_str);
-    let proc = if overview.proc_is_hidden {
+    let proc = if overview.is_proc_hidden {
         Tone::Good.cell("hides an oracle's command line from other accounts")
     } else {
         Tone::Warning.cell(

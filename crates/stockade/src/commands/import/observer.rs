@@ -27,7 +27,7 @@ impl Observer for TerminalObserver<'_> {
         screens::warn_after_install(installed);
     }
 
-    fn offer_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error> {
+    fn prompt_for_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error> {
         let prompter = TerminalPrompter::new(ops, Consent::default());
         let question = format!("{addon} wants a login. Log in now?");
         if !self.offers_login || prompter.confirm(&question) != Ok(true) {

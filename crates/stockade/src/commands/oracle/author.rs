@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use stockade_ops::authoring::{self, Exercised, Finding, OracleTest, Review, Tested};
+use stockade_ops::authoring::{self, CaseResult, Finding, OracleTest, Review, Tested};
 use stockade_ops::{Ops, count};
 
 use crate::args::Format;
@@ -38,7 +38,7 @@ pub(super) fn test(ops: &Ops, Test { folder, binary, locked, rounds, format }: T
     passed(all_passed)
 }
 
-fn case_row(case: &Exercised) -> [Cell; 3] {
+fn case_row(case: &CaseResult) -> [Cell; 3] {
     let file = case.file.as_str().into();
     let Some(failure) = &case.failure else {
         let answer = case.result.map_or("no answer".to_owned(), |answer| answer.to_string());

@@ -1,7 +1,7 @@
 //! `stockade oracle install`, `update`, `verify` and `remove`
 
 use serde_json::json;
-use stockade_manifest::oracle::Change;
+use stockade_manifest::oracle::MeaningChange;
 use stockade_ops::oracles::{
     self, Comparison, Lookup, Release, Remove, UpdateCheck, Updater, Verification,
 };
@@ -50,10 +50,10 @@ fn install_release(ops: &Ops, release: &Release, consent: Consent) -> Result<(),
     Ok(())
 }
 
-fn print_changes(changes: &[Change], installed_version: &str, new_version: &str) {
+fn print_changes(changes: &[MeaningChange], installed_version: &str, new_version: &str) {
     Stream::Err.heading("What it asks has changed");
     let mut table = Table::indented();
-    for Change { key, old, new } in changes {
+    for MeaningChange { key, previous: old, new } in changes {
         table.row([Tone::Quiet.cell(key), installed_version.into(), old.into()]);
         table.row(["".into(), new_version.into(), Tone::Warning.cell(new)]);
     }

@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Read};
 
 use serde_json::json;
-use stockade_manifest::oracle::{Input, Typed};
+use stockade_manifest::oracle::{Input, InputValues};
 use stockade_ops::Ops;
-use stockade_ops::oracles::{Cause, LocalRun};
+use stockade_ops::oracles::{LocalRun, NoAnswer};
 use zeroize::Zeroizing;
 
 use crate::args::oracle::Run;
@@ -28,7 +28,7 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
             "official": oracle.is_official(),
             "result": result,
             "error": result.is_none().then_some("plugin_error"),
-            "cause": ran.answer.err().map(Cause::label),
+            "cause": ran.answer.err().map(NoAnswer::label),
             "detail": ran.detail,
         }));
     } else {
@@ -45,15 +45,15 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
     }
 }
 
-fn no_answer(name: &str, cause: Cause) -> Failure {
+fn no_answer(name: &str, cause: NoAnswer) -> Failure {
     let hint = match cause {
-        Cause::ExitCode(_) => {
+        NoAnswer::ExitCode(_) => {
             "the file may be of another type, damaged, or otherwise outside the question"
         }
-        Cause::Signal(_) | Cause::Timeout => {
+        NoAnswer::Signal(_) | NoAnswer::Timeout => {
             "it may have passed a limit; `stockade oracle info` shows them"
         }
-        Cause::InvalidOutput | Cause::OutputTooLong => {
+        NoAnswer::InvalidOutput | NoAnswer::OutputTooLong => {
             "an oracle writes exactly 1 or 0, and exits with status 0"
         }
     };
@@ -79,9 +79,9 @@ fn in_reading_order<'a>(inputs: &'a [Input], named: &[String]) -> Result<Vec<&'a
 }
 
 /// A value never comes from an argument, which other processes can read.
-fn read_values(inputs: &[&Input]) -> Result<Typed, Failure> {
+fn read_values(inputs: &[&Input]) -> Result<InputValues, Failure> {
     let mut keyboard = if inputs.is_empty() { None } else { Keyboard::open() };
-    let mut values = Typed::new();
+    let mut values = InputValues::new();
     for input in inputs {
         let value = match &mut keyboard {
             Some(keyboard) => {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use stockade_console::approval::{Approver, LockedKey};
+use stockade_console::approval::{Approver, EncryptedKey};
 use stockade_console::{Error, Terms, Verdict};
 use stockade_store::Store;
 use stockade_testkit::{Terminal, World};
@@ -116,7 +116,7 @@ fn a_decision_from_elsewhere_is_sealed_and_cannot_be_altered_or_replayed() {
 fn a_decision_is_bound_to_the_plan_the_file_and_the_oracles() {
     let mut scene = Scene::new("socket = '~/c.sock'", PLAIN);
     enroll(&scene.w, "own").shows("can now approve");
-    let mut key = LockedKey::read(&Store::at(&scene.w.path("~/.config/stockade"))).unwrap();
+    let mut key = EncryptedKey::read(&Store::at(&scene.w.path("~/.config/stockade"))).unwrap();
     let approver = Approver::unlock(&key, PASSPHRASE, &scene.w.path("~/c.sock")).unwrap();
     let planned = scene.plan("a.txt", &["test.rogue"], json!({}));
     let shown = approver.next_ticket().unwrap().unwrap().terms;

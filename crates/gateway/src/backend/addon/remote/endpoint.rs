@@ -49,7 +49,9 @@ impl Endpoint {
     ) -> Result<Self, HttpError> {
         Ok(Self {
             addon: Rc::clone(addon),
-            client: stockade_http::same_origin_client(credentials.more_roots.as_deref())?,
+            client: stockade_http::same_origin_client(
+                credentials.extra_root_certificates.as_deref(),
+            )?,
             credentials,
             url,
             headers,

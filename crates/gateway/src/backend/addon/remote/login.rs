@@ -17,16 +17,19 @@ use crate::shared::Shared;
 pub(super) struct Credentials {
     shared: Rc<Shared>,
     entry: Arc<ServerEntry>,
-    pub(super) more_roots: Option<Vec<u8>>,
+    pub(super) extra_root_certificates: Option<Vec<u8>>,
     tokens: RefCell<Option<Tokens>>,
     /// Requests that are refused together need only one refresh.
     refresh_lock: Mutex<()>,
 }
 
 /// The certificates in an entry's `ca_file`.
-pub fn more_roots(user: &UserContext, entry: &ServerEntry) -> Result<Option<Vec<u8>>, StoreError> {
+pub fn extra_root_certificates(
+    user: &UserContext,
+    entry: &ServerEntry,
+) -> Result<Option<Vec<u8>>, StoreError> {
     let Some(path) = entry.transport.keys().http.ca_file else { return Ok(None) };
-    Ok(Some(file::read(&user.expand_home(&path), file::LARGEST_BYTES)?))
+    Ok(Some(file::read(&user.expand_home(&path), file::MAX_FILE_BYTES)?))
 }
 
 /// A response that says that the request's token was missing or not good enough.
@@ -51,8 +54,8 @@ impl Credentials {
         Ok(Self {
             shared: Rc::clone(shared),
             entry: Arc::clone(entry),
-            more_roots: more_roots(&shared.user, entry)?,
-            tokens: RefCell::new(login.grant),
+            extra_root_certificates: extra_root_certificates(&shared.user, entry)?,
+            tokens: RefCell::new(login.tokens),
             refresh_lock: Mutex::new(()),
         })
     }
@@ -69,9 +72,9 @@ impl Credentials {
     ) -> Result<Response, RemoteError> {
         // The file is read each time, so that a login or a logout holds at once.
         let login: Login = self.shared.user.store.login(&self.entry)?;
-        let is_due = login.grant.as_ref().is_some_and(Tokens::is_due);
-        self.tokens.replace(login.grant);
-        if is_due {
+        let needs_refresh = login.tokens.as_ref().is_some_and(Tokens::needs_refresh);
+        self.tokens.replace(login.tokens);
+        if needs_refresh {
             // If this fails, the token may still be good for a little while.
             let _ = self.refresh(self.access_token(), None).await;
         }
@@ -107,11 +110,12 @@ impl Credentials {
         }
         let user = Arc::clone(&self.shared.user);
         let entry = Arc::clone(&self.entry);
-        let more_roots = self.more_roots.clone();
+        let extra_root_certificates = self.extra_root_certificates.clone();
         // On a thread that outlives a cancelled call, since a new refresh token must not be lost.
         let refreshing = tokio::task::spawn_blocking(move || {
             let url = entry.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str());
-            let server = ResourceServer { url, more_roots: more_roots.as_deref() };
+            let server =
+                ResourceServer { url, extra_root_certificates: extra_root_certificates.as_deref() };
             user.store.change_login(&entry, |login: &mut Login| {
                 let refreshed = refresh_stored(login, stale_token.as_deref(), server);
                 if challenge.is_some() && !matches!(refreshed, Ok(Some(_))) {
@@ -137,7 +141,7 @@ fn refresh_stored(
     stale_token: Option<&str>,
     server: ResourceServer<'_>,
 ) -> Result<Option<Tokens>, oauth::Error> {
-    let (Some(tokens), Some(stale_token)) = (&mut login.grant, stale_token) else {
+    let (Some(tokens), Some(stale_token)) = (&mut login.tokens, stale_token) else {
         return Ok(None);
     };
     // Another gateway may have refreshed the tokens while this one waited for the file's lock.

@@ -12,12 +12,12 @@ mod streams;
 use std::rc::Rc;
 
 use stockade_launch::{Denials, Secrets};
-use stockade_redact::names_a_secret;
+use stockade_redact::is_secret_name;
 use stockade_store::AddonLog;
 
 use self::endpoint::{Endpoint, Header};
 use self::login::Credentials;
-pub use self::login::more_roots;
+pub use self::login::extra_root_certificates;
 use super::log::Log;
 use super::process::{Process, Started};
 use super::state::Addon;
@@ -39,7 +39,7 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
     let mut headers = Vec::new();
     for (name, value) in &keys.headers {
         let value = secrets.fill(value);
-        if names_a_secret(name) {
+        if is_secret_name(name) {
             // The last word, so that a token is masked without the `Bearer` before it too.
             redactor.add_known(value.rsplit(' ').next().unwrap_or(&value));
         }

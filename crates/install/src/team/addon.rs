@@ -8,7 +8,7 @@ use stockade_launch::UserContext;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants};
 use stockade_policy::server::ServerEntry;
-use stockade_redact::names_a_secret;
+use stockade_redact::is_secret_name;
 use stockade_store::Additions;
 use stockade_types::{check_name, check_path, check_variable, template};
 
@@ -18,7 +18,7 @@ use crate::{Candidate, Context, Error, Request, Source};
 
 /// One `[[addons]]` table. The fields are in the order in which the file lists them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Member {
+pub struct TeamAddon {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
@@ -55,7 +55,7 @@ pub struct Member {
     capabilities: Option<Capabilities>,
 }
 
-impl Member {
+impl TeamAddon {
     /// Describes an installed addon, without any secret's value.
     pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
         let receipt = user.store.nearest_receipt(server)?;
@@ -66,7 +66,7 @@ impl Member {
         let mut secrets = secret_variables;
         let mut capabilities = server.capabilities.clone();
         if let Some(capabilities) = &mut capabilities {
-            secrets.extend(capabilities.take_variables(names_a_secret));
+            secrets.extend(capabilities.take_variables(is_secret_name));
             capabilities.replace_paths(|path| Some(portable(path)));
         }
         secrets.sort();
@@ -99,12 +99,12 @@ impl Member {
     /// Reads one table. `above` holds the members that the file has listed so far.
     pub(super) fn read(mut table: Table<'_>, above: &[Self]) -> Result<Self, Problem> {
         let check_new_name = |name: &String| {
-            if above.iter().any(|member| member.name == *name) {
+            if above.iter().any(|addon| addon.name == *name) {
                 return Err(Problem::new(format!("`{name}` is listed twice")));
             }
             check_name(name)
         };
-        let member = Self {
+        let addon = Self {
             name: table.checked("name", check_new_name)?.ok_or_else(|| table.missing("name"))?,
             source: table.optional("source")?,
             command: table.optional("command")?,
@@ -124,11 +124,11 @@ impl Member {
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
         };
         table.refuse_unknown()?;
-        if member.source.is_some() == member.command.is_some() {
+        if addon.source.is_some() == addon.command.is_some() {
             let problem = Problem::new("give either a `source` or a `command`");
             return Err(table.locate("source", problem));
         }
-        Ok(member)
+        Ok(addon)
     }
 
     /// Returns the source on this machine, at the member's version if the source can select one.
@@ -149,7 +149,7 @@ impl Member {
     /// Drafts the addon on this machine. Fails if the source now has another version.
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
         let user = context.user;
-        let loaded = self.source(user)?.load(context)?.fetched(context)?;
+        let loaded = self.source(user)?.load(context)?.download_bundle(context)?;
         let candidate = Candidate::draft(user, loaded, self.request(user))?;
         candidate.check_own_secrets(user)?;
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use stockade_launch::UserContext;
-use stockade_launch::oracle::{Cause, Oracle, Ran};
+use stockade_launch::oracle::{NoAnswer, Oracle, OracleOutcome};
 use stockade_manifest::MAX_MANIFEST_BYTES;
 use stockade_manifest::oracle::{CASES_FILE, Case};
 use stockade_policy::rules::Rules;
@@ -19,7 +19,7 @@ const GO_PANIC_STATUS: i32 = 2;
 
 /// The result of one case in `expected.toml`.
 #[derive(Debug, Serialize)]
-pub struct Exercised {
+pub struct CaseResult {
     pub file: String,
     pub expected: Option<u8>,
     pub result: Option<u8>,
@@ -46,12 +46,12 @@ pub(super) fn read_cases(folder: &Path) -> Result<Vec<Case>, StoreError> {
 
 /// Runs every case. Each round then tries one truncated, one mutated and one random file for each
 /// case. These files are the same on every run, so a failure can be reproduced.
-pub fn exercise(
+pub fn test_oracle(
     (user, rules): (&UserContext, &Rules),
     oracle: &Oracle,
     folder: &Path,
     rounds: usize,
-) -> Result<Vec<Exercised>, Error> {
+) -> Result<Vec<CaseResult>, Error> {
     let runner = Runner { user, rules, oracle, folder, rounds };
     let mut results = Vec::new();
     for (case, number) in read_cases(folder)?.iter().zip(1..) {
@@ -61,11 +61,11 @@ pub fn exercise(
 }
 
 impl Runner<'_> {
-    fn run_case(&self, case: &Case, number: u64) -> Result<Exercised, Error> {
+    fn run_case(&self, case: &Case, number: u64) -> Result<CaseResult, Error> {
         let max_bytes = self.rules.config.console.max_object_bytes.0;
         let fixture = file::read(&self.folder.join("testdata").join(&case.file), max_bytes)?;
         let ran = self.run(case, &fixture)?;
-        let mut outcome = Exercised {
+        let mut outcome = CaseResult {
             file: case.file.clone(),
             expected: case.answer.map(u8::from),
             result: ran.answer.ok().map(u8::from),
@@ -90,24 +90,24 @@ impl Runner<'_> {
         Ok(outcome)
     }
 
-    fn run(&self, case: &Case, file: &[u8]) -> Result<Ran, Error> {
+    fn run(&self, case: &Case, file: &[u8]) -> Result<OracleOutcome, Error> {
         Ok(self.oracle.run((self.user, self.rules), file, &case.inputs, None)?)
     }
 }
 
 /// An oracle may answer, or exit with a status to decline. Any other ending is a crash.
-fn describe_crash(ran: &Ran) -> Option<String> {
+fn describe_crash(ran: &OracleOutcome) -> Option<String> {
     match ran.answer {
-        Err(Cause::ExitCode(RUST_PANIC_STATUS)) => Some("it panicked".to_owned()),
-        Err(Cause::ExitCode(GO_PANIC_STATUS)) if ran.stderr_bytes > 0 => {
+        Err(NoAnswer::ExitCode(RUST_PANIC_STATUS)) => Some("it panicked".to_owned()),
+        Err(NoAnswer::ExitCode(GO_PANIC_STATUS)) if ran.stderr_bytes > 0 => {
             Some("it panicked".to_owned())
         }
-        Ok(_) | Err(Cause::ExitCode(_)) => None,
+        Ok(_) | Err(NoAnswer::ExitCode(_)) => None,
         Err(cause) => Some(cause.to_string()),
     }
 }
 
-fn describe_wrong_answer(case: &Case, ran: &Ran) -> Option<String> {
+fn describe_wrong_answer(case: &Case, ran: &OracleOutcome) -> Option<String> {
     if ran.answer.ok() == case.answer {
         return None;
     }

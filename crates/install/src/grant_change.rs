@@ -11,73 +11,74 @@ use crate::Error;
 use crate::switch::{save_config_and_installed, valid_entry};
 
 /// A change of grants that is not written yet.
-pub struct Regrant {
-    pub old: ServerEntry,
-    pub new: ServerEntry,
+pub struct GrantChange {
+    pub previous: ServerEntry,
+    pub next: ServerEntry,
     added: Grants,
     removed: Grants,
 }
 
-impl Regrant {
+impl GrantChange {
     /// Adds grants, if the rules allow the result. The preview describes the new launch, and holds
     /// only the findings that the grants introduce.
     pub fn allowing(
         user: &UserContext,
         rules: &Rules,
-        old: ServerEntry,
+        previous: ServerEntry,
         grants: Grants,
     ) -> Result<(Self, Preview), Error> {
-        let mut new = old.clone();
-        new.allow(&grants)?;
-        let launch = Launch::addon(user, rules, &new);
+        let mut next = previous.clone();
+        next.allow(&grants)?;
+        let launch = Launch::addon(user, rules, &next);
         launch.check_network()?;
         let mut preview = launch.preview()?;
-        if let Ok(old_preview) = Launch::addon(user, rules, &old).preview() {
-            preview.findings.retain(|finding| !old_preview.findings.contains(finding));
+        if let Ok(previous_preview) = Launch::addon(user, rules, &previous).preview() {
+            preview.findings.retain(|finding| !previous_preview.findings.contains(finding));
         }
         rules.check_findings(&preview.findings, Moment::Install)?;
-        Ok((Self { old, new, added: grants, removed: Grants::default() }, preview))
+        Ok((Self { previous, next, added: grants, removed: Grants::default() }, preview))
     }
 
     /// Takes grants away, along with each secret that is bound to a host that is lost.
-    pub fn disallowing(old: ServerEntry, mut grants: Grants) -> Self {
-        let mut new = old.clone();
-        new.disallow(&grants);
-        if let Some(remaining) = new.declared_permissions() {
-            for secret in &new.secrets {
+    pub fn disallowing(previous: ServerEntry, mut grants: Grants) -> Self {
+        let mut next = previous.clone();
+        next.disallow(&grants);
+        if let Some(remaining) = next.declared_permissions() {
+            for secret in &next.secrets {
                 if secret.host.as_ref().is_some_and(|host| !remaining.network.covers(host)) {
                     grants.secrets.push(secret.clone());
                 }
             }
-            new.disallow(&grants);
+            next.disallow(&grants);
         }
-        Self { old, new, added: Grants::default(), removed: grants }
+        Self { previous, next, added: Grants::default(), removed: grants }
     }
 
     /// Writes the change. As in an install, the receipts are written first and describe both the
-    /// old entry and the new entry.
+    /// previous entry and the next entry.
     pub fn commit(&self, user: &UserContext) -> Result<(), Error> {
-        let Self { old, new, .. } = self;
-        let name = &new.name;
+        let Self { previous, next, .. } = self;
+        let name = &next.name;
         let store = user.store.lock()?;
         let mut config = store.edit_config()?;
         let mut installed = store.installed()?;
-        if valid_entry(&config.check()?, name) != Some(old) {
+        if valid_entry(&config.check()?, name) != Some(previous) {
             return Err(Error::ChangedMeanwhile(name.to_string()));
         }
-        config.put_server(new);
+        config.put_server(next);
 
         let mut receipts = store.receipts(name)?;
-        let Some(mut receipt) = store.nearest_receipt(old)? else { return Ok(config.save()?) };
+        let Some(mut receipt) = store.nearest_receipt(previous)? else { return Ok(config.save()?) };
         self.record_in(&mut receipt.additions);
         // Changing a grant must not approve an entry that was edited by hand.
-        if receipt.is_for(old) {
+        if receipt.is_for(previous) {
             self.approve_in(&mut receipt);
             installed.addons.insert(name.to_string(), receipt.record.clone());
         }
         let rollback_entry = receipt.replaced_entry();
         receipts.retain(|other| {
-            other.is_for(old) || rollback_entry.as_ref().is_some_and(|entry| other.is_for(entry))
+            other.is_for(previous)
+                || rollback_entry.as_ref().is_some_and(|entry| other.is_for(entry))
         });
         receipts.insert(0, receipt);
         store.save_receipts(name, receipts)?;
@@ -94,8 +95,8 @@ impl Regrant {
 
     fn approve_in(&self, receipt: &mut Receipt) {
         let record = &mut receipt.record;
-        record.granted_capabilities = self.new.capabilities.as_ref().map(|granted| json!(granted));
-        record.wiring = Some(self.new.approved_content());
-        record.content_hash = Some(self.new.content_hash());
+        record.granted_capabilities = self.next.capabilities.as_ref().map(|granted| json!(granted));
+        record.approved_content = Some(self.next.approved_content());
+        record.content_hash = Some(self.next.content_hash());
     }
 }
