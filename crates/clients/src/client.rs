@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::profile::{self, Profile};
+use crate::profile::{self, DenyRule, Profile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -71,11 +71,9 @@ impl Client {
         self == other || (was_renamed(self) && was_renamed(other))
     }
 
-    /// Returns a place and a setting. With that setting in that place, the client's agent cannot
-    /// run `stockade`. `None` for a client whose agent cannot run commands.
-    pub fn deny_rule(self) -> Option<(&'static str, &'static str)> {
-        let rule = self.profile().deny_rule?;
-        Some((rule.place, rule.setting))
+    /// Returns `None` for a client whose agent cannot run commands.
+    pub fn deny_rule(self) -> Option<DenyRule> {
+        self.profile().deny_rule
     }
 
     /// Guesses the client of a file that is in no known place, from the file's name and keys.

@@ -64,21 +64,6 @@ impl<'a> Connector<'a> {
         Ok(())
     }
 
-    /// Calls [`Self::merge_into_shared`] if `merge` is set, and [`Self::point_at_addon`] otherwise.
-    pub fn adopt(
-        &self,
-        document: &mut Value,
-        imported: &ClientEntry,
-        moved: &Move,
-        merge: bool,
-    ) -> Result<(), Error> {
-        if merge {
-            self.merge_into_shared(document, imported, moved)
-        } else {
-            self.point_at_addon(document, imported, moved)
-        }
-    }
-
     /// Rewrites an imported entry so that the entry serves only the addon that it became.
     pub fn point_at_addon(
         &self,

@@ -26,4 +26,5 @@ pub use connector::Connector;
 pub use error::Error;
 pub use history::Edit;
 pub use import::{Move, Plan, Stay, Unmovable, identity_without_io};
+pub use profile::DenyRule;
 pub use syntax::Syntax;

@@ -17,7 +17,7 @@ pub(crate) struct Profile {
     /// The key paths of the objects that list servers. A new list is made at the first path.
     pub(crate) server_lists: &'static [&'static [&'static str]],
     pub(crate) entry_format: EntryFormat,
-    pub(crate) placeholders: PlaceholderSyntax,
+    pub placeholders: PlaceholderSyntax,
     /// Whether the client starts its servers in a project's folder.
     pub(crate) has_workspace: bool,
     /// The placeholder that the client replaces with the open project's folder.
@@ -53,10 +53,10 @@ pub(crate) enum PlaceholderSyntax {
 
 /// The setting that keeps a client's agent from running `stockade`.
 #[derive(Clone, Copy)]
-pub(crate) struct DenyRule {
+pub struct DenyRule {
     /// Where the user puts the setting. The text follows "Add this to".
-    pub(crate) place: &'static str,
-    pub(crate) setting: &'static str,
+    pub place: &'static str,
+    pub setting: &'static str,
 }
 
 /// The values that most clients share.

@@ -195,7 +195,7 @@ impl TimedRun<'_> {
     ) -> Result<DetailedAnswer, Error> {
         let inputs = question.input_values(values);
         let deadline = self.started + self.schedule.oracle_time_limit();
-        let ran = oracle.run((&self.shared.user, self.rules), &file.bytes, &inputs, Some(deadline));
+        let ran = oracle.run(&self.shared.user, self.rules, &file.bytes, &inputs, Some(deadline));
         let (bit, cause) = match ran.as_ref().map(|ran| ran.answer) {
             Ok(Ok(bit)) => (Some(bit), None),
             Ok(Err(cause)) => (None, Some(cause.label())),

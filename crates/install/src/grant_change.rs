@@ -63,7 +63,7 @@ impl GrantChange {
         let mut config = store.edit_config()?;
         let mut installed = store.installed()?;
         if valid_entry(&config.check()?, name) != Some(previous) {
-            return Err(Error::ChangedMeanwhile(name.to_string()));
+            return Err(Error::ChangedMeanwhile(name.clone()));
         }
         config.put_server(next);
 

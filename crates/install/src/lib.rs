@@ -44,11 +44,14 @@ mod verify;
 pub use candidate::{Candidate, Request};
 pub use context::{Context, Progress};
 pub use download::Download;
-pub use error::{ArchiveError, Error, FormError, OfficialError, PackError};
+pub use error::{
+    ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError, ProbeError,
+};
 pub use forms::Input;
 pub use grant_change::GrantChange;
 pub use lockfile::{Lockfile, ResolvedPackage};
-pub use manage::{remove, set_enabled};
+pub use malware::OnMalware;
+pub use manage::{AddonData, remove, set_enabled};
 pub use rollback::RollbackTarget;
 pub use sources::{Loaded, Origin, Source, official};
 pub use stage::{Prober, Staged, Vetted};

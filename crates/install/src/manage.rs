@@ -8,11 +8,17 @@ use crate::Error;
 use crate::cleanup::remove_unused;
 use crate::switch::save_installed_or_restore_config;
 
+/// What becomes of a removed addon's `{data}`, log and own secrets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AddonData {
+    Keep,
+    Delete,
+}
+
 /// Removes an addon's entry, records and code.
 ///
-/// The addon's `{data}`, log and own secrets stay unless `purge` is set. Purging also works for an
-/// addon that was removed earlier.
-pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
+/// [`AddonData::Delete`] also works for an addon that was removed earlier.
+pub fn remove(store: &Store, name: &str, data: AddonData) -> Result<(), Error> {
     let write_lock = store.lock()?;
     remove_entry(&write_lock, name)?;
     // An entry with a mistake can have any name, and only a valid name is safe in a path.
@@ -22,7 +28,7 @@ pub fn remove(store: &Store, name: &str, purge: bool) -> Result<(), Error> {
     };
     remove_records(&write_lock, &name)?;
     remove_unused(&write_lock);
-    if purge {
+    if data == AddonData::Delete {
         remove_data(&write_lock, &name)?;
         // Removing a secret takes the write lock itself.
         drop(write_lock);

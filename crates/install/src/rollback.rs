@@ -19,7 +19,7 @@ impl RollbackTarget {
     pub fn of(user: &UserContext, rules: &Rules, current: &ServerEntry) -> Result<Self, Error> {
         let current_receipt = user.store.nearest_receipt(current)?;
         let Some(mut server) = current_receipt.as_ref().and_then(Receipt::replaced_entry) else {
-            return Err(Error::NoPrevious(current.name.to_string()));
+            return Err(Error::NoPrevious(current.name.clone()));
         };
         server.keep_settings_of(current);
 

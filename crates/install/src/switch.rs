@@ -30,7 +30,7 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
     if previous.is_none() {
         config.set("gateway", "enabled", &true.into());
     } else if outgoing != previous {
-        return Err(Error::ChangedMeanwhile(name.to_string()));
+        return Err(Error::ChangedMeanwhile(name.clone()));
     }
     config.put_server(server);
     if let Some(entry) = config.check()?.entry(name)

@@ -12,7 +12,7 @@ pub fn newer_version(context: Context<'_>, server: &ServerEntry) -> Result<Optio
     let Some(source) = source_of(server)? else { return Ok(None) };
     let available = match source {
         Source::Package(package) => newest_package_version(context, server, &package)?,
-        Source::Pack { name, .. } => packs::newest_version(context, &name.parse()?)?,
+        Source::Pack { name, .. } => packs::newest_version(context, &name)?,
         source => source.load(context)?.manifest.addon.version,
     };
     Ok(if is_newer(&available, &server.version) { Some(available) } else { None })
@@ -26,7 +26,7 @@ pub fn draft_update(
     version: Option<&str>,
 ) -> Result<Option<Candidate>, Error> {
     let receipt = context.user.store.nearest_receipt(server)?;
-    let source = source_of(server)?.ok_or_else(|| Error::NoSource(server.name.to_string()))?;
+    let source = source_of(server)?.ok_or_else(|| Error::NoSource(server.name.clone()))?;
     let request = if matches!(source, Source::Package(_)) {
         // A bare package has no manifest, so the whole entry is the user's choice.
         Request::recreating(server, receipt.as_ref())

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 use stockade_http::oauth;
-use stockade_install::Input;
+use stockade_install::{Input, ProbeError};
 use stockade_policy::refusal::Refusal;
-use stockade_types::{AddonName, MarketplaceName, OracleName, Target};
+use stockade_types::{AddonName, MarketplaceName, OracleName, PackName, Target};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,7 +24,7 @@ pub enum Error {
 
     // Addons
     #[error("a pack has to be downloaded to be read")]
-    PackNotDownloaded { name: String },
+    PackNotDownloaded { name: PackName },
     #[error("it needs a value for `{input}`")]
     CannotShowWithoutInput { input: String },
     #[error("`{}` cannot be used: {cause}", path.display())]
@@ -58,8 +58,8 @@ pub enum Error {
     AddonDisabled(AddonName),
     #[error("it wants a login; run `stockade addon login {0}`, and import again")]
     LoginNeeded(AddonName),
-    #[error("it {report}")]
-    ProbeFailed { report: String },
+    #[error("it {0}")]
+    ProbeFailed(ProbeError),
 
     // The gateway
     #[error("the workspace `{}` is not a folder", .0.display())]
@@ -210,7 +210,7 @@ impl Hint for Error {
             | Self::CannotConfine
             | Self::AddonDisabled(_)
             | Self::LoginNeeded(_)
-            | Self::ProbeFailed { .. }
+            | Self::ProbeFailed(_)
             | Self::ToolWithheld { .. }
             | Self::Withheld(_)
             | Self::CanaryFailed { .. } => return None,

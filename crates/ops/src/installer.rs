@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use stockade_diagnostics::explain;
 use stockade_gateway::{LocalGateway, Source};
 use stockade_install::packs::PackRegistry;
-use stockade_install::{Context, Prober, Progress};
+use stockade_install::{Context, OnMalware, ProbeError, Prober, Progress};
 use stockade_launch::{UserContext, check_workspace};
 use stockade_policy::config::Entry;
 use stockade_policy::offer::Offer;
@@ -23,8 +23,7 @@ use crate::gateway;
 pub struct InstallOptions {
     /// Lets package scripts and source builds run.
     pub allow_scripts: bool,
-    /// Lets a malware finding pass. It lifts no policy.
-    pub force: bool,
+    pub on_malware: OnMalware,
     /// The address of a pack registry, in place of the recorded or the usual one.
     pub registry: Option<String>,
 }
@@ -86,14 +85,22 @@ impl Installer {
         LocalGateway::open(gateway::setup(&self.ops, source, Some(name)), self.ops.interruption())
     }
 
-    fn list_offer(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String> {
-        let gateway = self.trial_gateway(server, from).map_err(|error| explain(&error))?;
-        let listing = gateway.tools(None).map_err(|error| explain(&error))?;
+    fn list_offer(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError> {
+        let gateway = self.trial_gateway(server, from).map_err(gateway_failed)?;
+        let listing = gateway.tools(None).map_err(gateway_failed)?;
         if let Some(withheld) = listing.withheld.first() {
-            return Err(withheld.reason.to_string());
+            let message = withheld.reason.to_string();
+            if withheld.reason.needs_login() {
+                return Err(ProbeError::NeedsLogin { message });
+            }
+            return Err(ProbeError::Withheld { message });
         }
-        gateway.offer().ok_or_else(|| "did not say what it offers".to_owned())
+        gateway.offer().ok_or(ProbeError::NoOffer)
     }
+}
+
+fn gateway_failed(error: stockade_gateway::Error) -> ProbeError {
+    ProbeError::Gateway { message: explain(&error) }
 }
 
 impl Progress for Installer {
@@ -103,12 +110,12 @@ impl Progress for Installer {
 }
 
 impl Prober for Installer {
-    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String> {
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError> {
         if !server.uses_workspace() || check_workspace(self.ops.user()).is_ok() {
             return self.list_offer(server, from);
         }
         // An addon is often added from the home folder, which cannot be its workspace.
-        let workspace = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let workspace = tempfile::tempdir().map_err(ProbeError::TemporaryWorkspace)?;
         let mut user = self.ops.user().clone();
         user.directory = file::resolve(workspace.path());
         self.with_user(user).list_offer(server, from)

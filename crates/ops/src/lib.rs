@@ -55,6 +55,7 @@ pub mod settings;
 mod tests;
 mod wording;
 
+pub use stockade_install::OnMalware;
 pub use stockade_launch::{Preview, Report, State};
 
 pub use self::commit::{commit, commit_unasked};

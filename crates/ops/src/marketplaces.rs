@@ -74,9 +74,9 @@ impl Configured {
         &self.0.name
     }
 
-    /// Fetches the index and keeps it.
+    /// Fetches the index and saves it.
     pub fn refresh(&self, ops: &Ops) -> Result<Index, Error> {
-        let index = commit_unasked(ops, KeepIndex(FetchedIndex::download(&self.0)?))?;
+        let index = commit_unasked(ops, SaveIndex(FetchedIndex::download(&self.0)?))?;
         if let Some(warning) = staleness(self.name(), &index) {
             ops.warn(&warning);
         }
@@ -84,10 +84,10 @@ impl Configured {
     }
 }
 
-/// Keeps a verified index, and stops the installed oracles that it yanks.
-struct KeepIndex<'a>(FetchedIndex<'a>);
+/// Saves a verified index, and stops the installed oracles that it yanks.
+struct SaveIndex<'a>(FetchedIndex<'a>);
 
-impl Plan for KeepIndex<'_> {
+impl Plan for SaveIndex<'_> {
     type Outcome = Index;
 
     fn consent(&self) -> Consent {

@@ -36,7 +36,7 @@ pub fn search_official(ops: &Ops, query: &str) -> Result<Vec<OfficialSearchResul
     let query = query.to_lowercase();
     let mut words = query.split_whitespace();
     // The registry matches one word against names, so the other words are matched here.
-    let mut found = official::search(installer.context(), words.next().unwrap_or_default())?;
+    let mut found = official::search(installer.context(), words.next())?;
     ops.end_step();
     if found.len() >= official::MAX_RESULTS {
         ops.warn(&format!("only the first {} were read; give a longer word", found.len()));
@@ -50,7 +50,7 @@ pub fn search_official(ops: &Ops, query: &str) -> Result<Vec<OfficialSearchResul
 
 pub struct Validation {
     pub entries: usize,
-    pub shortfalls: Vec<ListingProblem>,
+    pub problems: Vec<ListingProblem>,
 }
 
 /// Checks that every entry of a file, or else of the registry in force, may be listed.
@@ -60,13 +60,13 @@ pub fn validate(ops: &Ops, path: Option<&Path>) -> Result<Validation, Error> {
             .map_err(StoreError::invalid(path))?,
         None => in_force(ops)?.entries().cloned().map(Ok).collect(),
     };
-    let mut shortfalls = Vec::new();
+    let mut problems = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         if let (Err(problem), Some(path)) = (entry, path) {
             let addon = format!("entry {}", index + 1);
-            shortfalls.push(ListingProblem { addon, problem: problem.in_file(path.display()) });
+            problems.push(ListingProblem { addon, problem: problem.in_file(path.display()) });
         }
     }
-    shortfalls.extend(registry::listing_problems(entries.iter().flatten()));
-    Ok(Validation { entries: entries.len(), shortfalls })
+    problems.extend(registry::listing_problems(entries.iter().flatten()));
+    Ok(Validation { entries: entries.len(), problems })
 }

@@ -74,7 +74,7 @@ fn stopped_by(ops: &Ops, revocation: Revocation) -> Vec<String> {
         }
     }
     for (oracle, _) in catalog(ops.user()).list().unwrap_or_default() {
-        if rules.check_oracle(&oracle, true).is_err() {
+        if rules.check_oracle_not_revoked(&oracle).is_err() {
             stopped.push(oracle.name.to_string());
         }
     }

@@ -184,12 +184,13 @@ impl Rules {
         })
     }
 
-    /// Checks that an oracle may run. A bundled one is no install, so only a revocation stops it.
-    pub fn check_oracle(&self, oracle: &OracleManifest, is_bundled: bool) -> Result<(), Refusal> {
-        self.check_not_revoked(&SourceId::oracle(&oracle.name).at(&oracle.version))?;
-        if is_bundled {
-            return Ok(());
-        }
+    pub fn check_oracle_not_revoked(&self, oracle: &OracleManifest) -> Result<(), Refusal> {
+        self.check_not_revoked(&SourceId::oracle(&oracle.name).at(&oracle.version))
+    }
+
+    /// Checks that an oracle that is not bundled with Stockade may run.
+    pub fn check_unofficial_oracle(&self, oracle: &OracleManifest) -> Result<(), Refusal> {
+        self.check_oracle_not_revoked(oracle)?;
         self.check_installed(&oracle.version, Some(&Provenance::of_oracle(&oracle.name)))
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use stockade_document::check_format;
-use stockade_types::AddonName;
+use stockade_types::{AddonName, Sha256Hash};
 
 use crate::{Error, Store, WriteLock, file};
 
@@ -40,13 +40,18 @@ impl Store {
 
 impl WriteLock<'_> {
     /// Records the server that an addon was imported from. `None` deletes the addon's record.
-    pub fn note_imported(&self, addon: &AddonName, identity: Option<&str>) -> Result<(), Error> {
+    pub fn note_imported(
+        &self,
+        addon: &AddonName,
+        identity: Option<Sha256Hash>,
+    ) -> Result<(), Error> {
+        let identity = identity.map(|hash| hash.to_string());
         let mut addons = self.imported()?;
-        let previous = match identity {
-            Some(identity) => addons.insert(addon.to_string(), identity.to_owned()),
+        let previous = match &identity {
+            Some(identity) => addons.insert(addon.to_string(), identity.clone()),
             None => addons.remove(addon.as_str()),
         };
-        if previous.as_deref() == identity {
+        if previous == identity {
             return Ok(());
         }
         let content = ImportedFile { format_version: FORMAT_VERSION, addons };

@@ -22,8 +22,11 @@ use crate::{Client, Error, Syntax};
 #[derive(Debug, PartialEq, Eq)]
 pub enum Edit {
     Unchanged,
-    /// The file was written or deleted. The path is the backup's, if the file existed before.
-    Written(Option<PathBuf>),
+    /// The file was written or deleted.
+    Written {
+        /// The copy of what the file held before. `None` if the file did not exist.
+        backup: Option<PathBuf>,
+    },
 }
 
 pub(crate) fn edit(
@@ -102,7 +105,7 @@ fn replace_file(
         Some(text) => file::write_keeping_mode(path, &before.encode_alike(text))?,
         None => file::remove_if_present(path)?,
     }
-    Ok(Edit::Written(backup))
+    Ok(Edit::Written { backup })
 }
 
 fn back_up(store: &Store, client: Client, path: &Path, bytes: &[u8]) -> Result<PathBuf, Error> {

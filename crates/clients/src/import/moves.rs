@@ -39,10 +39,10 @@ pub(super) struct Group {
 
 /// One addon, and every entry that the addon replaces.
 pub struct Move {
-    pub addon: String,
+    pub addon: AddonName,
     pub entries: Vec<ClientEntry>,
     /// A hash that is equal for equal servers. The hash covers their secrets, so it is never shown.
-    pub identity: String,
+    pub identity: Sha256Hash,
     /// Whether an earlier import installed the addon.
     pub is_installed: bool,
     pub source: Source,
@@ -88,9 +88,9 @@ impl Move {
             }
         };
         Self {
-            addon: addon.to_string(),
+            addon,
             entries: entries,
-            identity: identity.to_string(),
+            identity,
             is_installed,
             source,
             capabilities,
@@ -148,7 +148,7 @@ impl Move {
     /// Drafts the addon. The user in `context` must come from [`Self::user_context`].
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, stockade_install::Error> {
         let request = Request {
-            name: Some(self.addon.clone()),
+            name: Some(self.addon.to_string()),
             additions: self.additions(),
             capabilities: self.capabilities.clone(),
         };
@@ -163,8 +163,8 @@ impl Move {
     }
 
     /// Puts the files that the server needs in the addon's private HOME.
-    pub fn fill_home(&self, user: &UserContext, addon: &AddonName) -> Result<(), Error> {
-        let home = user.store.addon_home(addon);
+    pub fn fill_home(&self, user: &UserContext) -> Result<(), Error> {
+        let home = user.store.addon_home(&self.addon);
         for file in &self.home_files {
             file.create_in(&home)?;
         }

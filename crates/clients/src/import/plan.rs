@@ -28,8 +28,7 @@ pub struct Plan {
 /// An entry that is left as it is.
 pub struct Stay {
     pub entry: ClientEntry,
-    /// The reason, which is shown after the word "it".
-    pub why: String,
+    pub reason: Unmovable,
 }
 
 /// An entry that will be merged into the shared entry of its list.
@@ -58,7 +57,7 @@ impl Plan {
             let recipe = match read_if_movable(user, registry, &entry) {
                 Ok(recipe) => recipe,
                 Err(reason) => {
-                    stays.push(Stay::new(entry, &reason));
+                    stays.push(Stay { entry, reason });
                     continue;
                 }
             };
@@ -94,7 +93,7 @@ impl Plan {
                 let obstacle = tool_filter_key(&entry)
                     .or_else(|| conflicting_variable(&entry, &variables, &merged));
                 if let Some(key) = obstacle {
-                    self.stays.push(Stay::new(entry, &Unmovable::CannotMerge { key }));
+                    self.stays.push(Stay { entry, reason: Unmovable::CannotMerge { key } });
                 } else {
                     merged.push(Merged { entry: entry.clone(), variables });
                     planned.entries.push(entry);
@@ -102,12 +101,6 @@ impl Plan {
             }
         }
         self.moves.retain(|planned| !planned.entries.is_empty());
-    }
-}
-
-impl Stay {
-    fn new(entry: ClientEntry, reason: &Unmovable) -> Self {
-        Self { entry, why: reason.to_string() }
     }
 }
 

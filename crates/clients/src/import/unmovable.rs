@@ -54,6 +54,12 @@ pub enum Unmovable {
 
     #[error("needs its own `{key}`; import it without --merge")]
     CannotMerge { key: String },
+    /// `file` is quoted for a shell.
+    #[error("is a project's; `stockade import {file}` adopts it")]
+    UnconfirmedProject { file: String },
+    /// The addon could not be installed, or the entry's file could not be written.
+    #[error("cannot be moved: {message}")]
+    Failed { message: String },
 }
 
 fn suggest(equivalent: Option<&AddonName>) -> String {

@@ -47,7 +47,8 @@ pub(super) fn read_cases(folder: &Path) -> Result<Vec<Case>, StoreError> {
 /// Runs every case. Each round then tries one truncated, one mutated and one random file for each
 /// case. These files are the same on every run, so a failure can be reproduced.
 pub fn test_oracle(
-    (user, rules): (&UserContext, &Rules),
+    user: &UserContext,
+    rules: &Rules,
     oracle: &Oracle,
     folder: &Path,
     rounds: usize,
@@ -64,42 +65,42 @@ impl Runner<'_> {
     fn run_case(&self, case: &Case, number: u64) -> Result<CaseResult, Error> {
         let max_bytes = self.rules.config.console.max_object_bytes.0;
         let fixture = file::read(&self.folder.join("testdata").join(&case.file), max_bytes)?;
-        let ran = self.run(case, &fixture)?;
-        let mut outcome = CaseResult {
+        let outcome = self.run(case, &fixture)?;
+        let mut result = CaseResult {
             file: case.file.clone(),
             expected: case.answer.map(u8::from),
-            result: ran.answer.ok().map(u8::from),
+            result: outcome.answer.ok().map(u8::from),
             variants: 0,
-            failure: describe_crash(&ran).or_else(|| describe_wrong_answer(case, &ran)),
+            failure: describe_crash(&outcome).or_else(|| describe_wrong_answer(case, &outcome)),
             saved: None,
         };
-        if outcome.failure.is_some() {
-            return Ok(outcome);
+        if result.failure.is_some() {
+            return Ok(result);
         }
 
         for DamagedCopy { kind, bytes } in damaged_copies(&fixture, number, self.rounds) {
             if let Some(crash) = describe_crash(&self.run(case, &bytes)?) {
                 let path = self.folder.join("failures").join(format!("case-{number}-{kind}"));
                 file::write_public(&path, &bytes)?;
-                outcome.failure = Some(format!("on a {kind} copy {crash}"));
-                outcome.saved = Some(path);
+                result.failure = Some(format!("on a {kind} copy {crash}"));
+                result.saved = Some(path);
                 break;
             }
-            outcome.variants += 1;
+            result.variants += 1;
         }
-        Ok(outcome)
+        Ok(result)
     }
 
     fn run(&self, case: &Case, file: &[u8]) -> Result<OracleOutcome, Error> {
-        Ok(self.oracle.run((self.user, self.rules), file, &case.inputs, None)?)
+        Ok(self.oracle.run(self.user, self.rules, file, &case.inputs, None)?)
     }
 }
 
 /// An oracle may answer, or exit with a status to decline. Any other ending is a crash.
-fn describe_crash(ran: &OracleOutcome) -> Option<String> {
-    match ran.answer {
+fn describe_crash(outcome: &OracleOutcome) -> Option<String> {
+    match outcome.answer {
         Err(NoAnswer::ExitCode(RUST_PANIC_STATUS)) => Some("it panicked".to_owned()),
-        Err(NoAnswer::ExitCode(GO_PANIC_STATUS)) if ran.stderr_bytes > 0 => {
+        Err(NoAnswer::ExitCode(GO_PANIC_STATUS)) if outcome.stderr_bytes > 0 => {
             Some("it panicked".to_owned())
         }
         Ok(_) | Err(NoAnswer::ExitCode(_)) => None,
@@ -107,15 +108,15 @@ fn describe_crash(ran: &OracleOutcome) -> Option<String> {
     }
 }
 
-fn describe_wrong_answer(case: &Case, ran: &OracleOutcome) -> Option<String> {
-    if ran.answer.ok() == case.answer {
+fn describe_wrong_answer(case: &Case, outcome: &OracleOutcome) -> Option<String> {
+    if outcome.answer.ok() == case.answer {
         return None;
     }
     let expected = match case.answer {
         Some(answer) => u8::from(answer).to_string(),
         None => "no answer".to_owned(),
     };
-    let actual = match ran.answer {
+    let actual = match outcome.answer {
         Ok(answer) => format!("it answered {}", u8::from(answer)),
         Err(cause) => cause.to_string(),
     };

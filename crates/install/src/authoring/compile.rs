@@ -10,12 +10,19 @@ use stockade_store::file;
 use super::tool::run_tool;
 use crate::marketplace::Error;
 
+/// Whether a build may change `Cargo.lock`, which lists the reviewed dependencies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CargoLock {
+    MayChange,
+    /// The build fails if the file would have to change.
+    Frozen,
+}
+
 /// Builds a Rust or Go oracle into the file `plugin`. An oracle in another language is left as it
-/// is. `is_locked` forbids any change to `Cargo.lock`, which lists the reviewed dependencies.
-pub fn build(folder: &Path, is_locked: bool) -> Result<(), Error> {
+/// is.
+pub fn build(folder: &Path, cargo_lock: CargoLock) -> Result<(), Error> {
     if folder.join("Cargo.toml").exists() {
-        let extra_flags: &[&str] = if is_locked { &["--locked"] } else { &[] };
-        build_rust(folder, extra_flags)
+        build_rust(folder, cargo_lock)
     } else if folder.join("go.mod").exists() {
         build_go(folder)
     } else {
@@ -23,13 +30,15 @@ pub fn build(folder: &Path, is_locked: bool) -> Result<(), Error> {
     }
 }
 
-fn build_rust(folder: &Path, extra_flags: &[&str]) -> Result<(), Error> {
+fn build_rust(folder: &Path, cargo_lock: CargoLock) -> Result<(), Error> {
     // With an explicit target, `+crt-static` does not apply to build scripts and macros.
     let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--release", "--bin", BINARY_NAME]);
     cargo.args(["--target-dir", "target", "--target", &target]);
-    cargo.args(extra_flags);
+    if cargo_lock == CargoLock::Frozen {
+        cargo.arg("--locked");
+    }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static");
     run_tool(cargo.current_dir(folder))?;
 
@@ -42,5 +51,5 @@ fn build_go(folder: &Path) -> Result<(), Error> {
     let mut go = Command::new("go");
     go.args(["build", "-trimpath", "-o", BINARY_NAME]);
     go.env("CGO_ENABLED", "0");
-    run_tool(go.current_dir(folder))
+    Ok(run_tool(go.current_dir(folder))?)
 }

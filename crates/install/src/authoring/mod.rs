@@ -16,10 +16,10 @@ mod scan;
 mod tool;
 
 pub use self::cases::{CaseResult, test_oracle};
-pub use self::compile::build;
+pub use self::compile::{CargoLock, build};
 pub use self::cosign::Signing;
 pub use self::error::AuthoringError;
 pub use self::finding::Finding;
-pub use self::publish::Publication;
+pub use self::publish::{Publication, Published, PublishedRelease};
 pub use self::review::{Review, review};
 pub use self::scaffold::{new_marketplace, new_oracle};

@@ -14,9 +14,9 @@ use stockade_manifest::oracle::{BINARY_NAME, OracleManifest, parse_version};
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_policy::rules::Rules;
 use stockade_store::{Error as StoreError, file};
-use stockade_types::{MarketplaceName, Sha256Hash};
+use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
 
-use super::{AuthoringError, Signing, build, review, test_oracle};
+use super::{AuthoringError, CargoLock, Signing, build, review, test_oracle};
 use crate::marketplace::{Error, check_signature};
 
 const INDEX_FILE: &str = "index.json";
@@ -40,6 +40,20 @@ pub struct Publication<'a> {
     pub builds: bool,
 }
 
+/// The outcome of a [`Publication`].
+pub struct Published {
+    /// The current release of each oracle that the run covered.
+    pub releases: Vec<PublishedRelease>,
+    pub oracles_in_index: usize,
+}
+
+pub struct PublishedRelease {
+    pub name: OracleName,
+    pub version: String,
+    /// False if an earlier run has released this version.
+    pub is_new: bool,
+}
+
 /// The content of `marketplace.toml`.
 struct Settings {
     name: MarketplaceName,
@@ -54,9 +68,8 @@ struct Project {
 }
 
 impl Publication<'_> {
-    /// Releases the oracles and signs the index. Returns the index, and each oracle's name and
-    /// version together with whether that release is new.
-    pub fn publish(&self) -> Result<(Index, Vec<(String, bool)>), Error> {
+    /// Releases the oracles and signs the index.
+    pub fn publish(&self) -> Result<Published, Error> {
         let settings = Settings::read(&self.repository.join(SETTINGS_FILE))?;
         let previous = self.previous_index()?;
         let mut index = Index {
@@ -66,15 +79,15 @@ impl Publication<'_> {
             plugins: previous.map(|previous| previous.plugins).unwrap_or_default(),
         };
 
-        let mut released = Vec::new();
+        let mut releases = Vec::new();
         for project in self.selected_projects()? {
             let is_new = self.release_if_new(&project, &mut index)?;
-            let OracleManifest { name, version, .. } = &project.manifest;
-            released.push((format!("{name} {version}"), is_new));
+            let OracleManifest { name, version, .. } = project.manifest;
+            releases.push(PublishedRelease { name, version, is_new });
         }
         apply_yanks(&mut index, &settings.yanked)?;
         self.write_signed(INDEX_FILE, &serde_json::to_vec_pretty(&index).unwrap_or_default())?;
-        Ok((index, released))
+        Ok(Published { releases, oracles_in_index: index.plugins.len() })
     }
 
     /// Reads the site's index, and verifies its signature. The content is about to be signed again,
@@ -130,8 +143,7 @@ impl Publication<'_> {
 
         let baseline = self.first_manifest_of_major(&project.manifest, releases)?;
         if self.builds {
-            let is_locked = true;
-            build(&project.folder, is_locked)?;
+            build(&project.folder, CargoLock::Frozen)?;
         }
         self.review_and_test(project, baseline)?;
         let release = self.write_release(project, &manifest_bytes)?;
@@ -171,7 +183,7 @@ impl Publication<'_> {
             );
         }
         let oracle = Oracle::read(&folder)?;
-        let cases = test_oracle((self.user, self.rules), &oracle, &folder, TEST_ROUNDS)?;
+        let cases = test_oracle(self.user, self.rules, &oracle, &folder, TEST_ROUNDS)?;
         if let Some(failure) = cases.into_iter().find_map(|case| case.failure) {
             return Err(AuthoringError::TestFailed { name, folder, failure }.into());
         }

@@ -7,10 +7,13 @@ use std::process::Command;
 use serde::Serialize;
 use stockade_document::{Document, Problem};
 use stockade_launch::oracle::{OracleCatalog, read_manifest};
-use stockade_manifest::oracle::review::{CHECKLIST, INPUTS_CHECKLIST, WordingProblem, objections};
+use stockade_manifest::oracle::review::{
+    CHECKLIST, INPUTS_CHECKLIST, WordingProblem, wording_problems,
+};
 use stockade_manifest::oracle::{BINARY_NAME, CASES_FILE, OracleManifest, parse_version};
 use stockade_manifest::plugin::FILE_NAME;
 use stockade_store::{Error as StoreError, file};
+use stockade_types::OracleName;
 
 use super::Finding;
 use super::cases::read_cases;
@@ -31,7 +34,7 @@ const CHANGED_SDK_ITEM: &str =
 
 #[derive(Debug, Serialize)]
 pub struct Review {
-    pub name: String,
+    pub name: OracleName,
     pub version: String,
     /// The previous version that the version rule was checked against.
     pub compared_with: Option<String>,
@@ -76,7 +79,7 @@ pub fn review(
         }
     }
     Ok(Review {
-        name: manifest.name.to_string(),
+        name: manifest.name,
         version: manifest.version,
         compared_with: previous.map(|previous| previous.version),
         findings: remaining,
@@ -90,7 +93,7 @@ fn review_manifest(
     previous: Option<&OracleManifest>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for WordingProblem { code, message } in objections(manifest) {
+    for WordingProblem { code, message } in wording_problems(manifest) {
         findings.push(Finding::new(code, FILE_NAME, message));
     }
     if catalog.is_bundled(&manifest.name) {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use stockade_manifest::oracle::review::{CHECKLIST, INPUTS_CHECKLIST};
 use stockade_store::file;
+use stockade_types::{MarketplaceName, OracleName};
 
 use super::AuthoringError;
 use crate::marketplace::Error;
@@ -41,7 +42,7 @@ const MARKETPLACE_FILES: &[(&str, &str)] = &[
     ("oracles/.gitkeep", ""),
 ];
 
-pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
+pub fn new_oracle(folder: &Path, name: &OracleName) -> Result<(), Error> {
     check_empty(folder)?;
     let package = format!("oracle-{}", name.replace('.', "-"));
     for (path, template) in ORACLE_FILES {
@@ -54,7 +55,7 @@ pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn new_marketplace(folder: &Path, name: &str) -> Result<(), Error> {
+pub fn new_marketplace(folder: &Path, name: &MarketplaceName) -> Result<(), Error> {
     check_empty(folder)?;
     let checklist = markdown_checklist(CHECKLIST);
     let inputs_checklist = markdown_checklist(INPUTS_CHECKLIST);

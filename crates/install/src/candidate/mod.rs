@@ -22,9 +22,10 @@ use self::choose_download::choose_download;
 use self::entry::draft_entry;
 pub use self::request::Request;
 use crate::download::platform;
+use crate::error::NameOwner;
 use crate::forms::bundle::Bundle;
 use crate::forms::check_inputs_known;
-use crate::malware::check_no_malware;
+use crate::malware::{OnMalware, check_no_malware};
 use crate::packs::FetchedPack;
 use crate::stage::InstallPlan;
 use crate::{Context, Download, Error, Loaded, Origin, Vetted};
@@ -95,13 +96,13 @@ impl Candidate {
         let name = &self.server.name;
         manifest
             .check_minimum_versions(env!("CARGO_PKG_VERSION"))
-            .map_err(|source| Error::NeedsNewerVersion { name: name.to_string(), source })?;
+            .map_err(|source| Error::NeedsNewerVersion { name: name.clone(), source })?;
         let command = match &manifest.mcp {
             Some(Transport::Stdio(command)) => command,
             Some(Transport::Http(_)) => return Ok(()),
             None => {
-                let homepage = manifest.addon.homepage.clone();
-                return Err(Error::ListedOnly { name: name.to_string(), homepage });
+                let homepage = Some(manifest.addon.homepage.clone()).filter(|url| !url.is_empty());
+                return Err(Error::ListedOnly { name: name.clone(), homepage });
             }
         };
         if self.download.is_some() || program::on_path(user, &command.program).is_ok() {
@@ -183,8 +184,8 @@ impl Candidate {
         findings
     }
 
-    /// Applies the rules. `force` lets a malware finding pass, but lifts no policy.
-    pub fn vet(self, context: Context<'_>, force: bool) -> Result<Vetted, Error> {
+    /// Applies the rules.
+    pub fn vet(self, context: Context<'_>, on_malware: OnMalware) -> Result<Vetted, Error> {
         let Context { user, rules, .. } = context;
         self.check_installable(user)?;
         let preview = self.preview(context)?;
@@ -202,7 +203,7 @@ impl Candidate {
             rules.check_unconfined()?;
         }
         self.check_name_not_a_plugins(user)?;
-        if !force {
+        if on_malware == OnMalware::Refuse {
             check_no_malware(&preview.findings)?;
         }
         Ok(Vetted::new(self.into_plan(provenance)))
@@ -225,7 +226,7 @@ impl Candidate {
     fn check_name_not_a_plugins(&self, user: &UserContext) -> Result<(), Error> {
         let name = &self.server.name;
         if user.store.approvals()?.keys().any(|plugin| *name == slug(plugin)) {
-            return Err(Error::NameTaken { name: name.to_string(), by: "a plugin" });
+            return Err(Error::NameTaken { name: name.clone(), by: NameOwner::Plugin });
         }
         Ok(())
     }

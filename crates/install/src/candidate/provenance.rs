@@ -45,7 +45,8 @@ pub(super) fn of(
     }
 
     let listed_as = match origin {
-        Origin::Registry(name) | Origin::Pack(name) => Some(SourceId::as_recorded(name)),
+        Origin::Registry(name) => Some(SourceId::as_recorded(name)),
+        Origin::Pack(name) => Some(SourceId::pack(name)),
         Origin::File(_) | Origin::Form(_) | Origin::Package(_) | Origin::Typed => None,
     };
     // A listed manifest's own variables are part of what its name stands for.

@@ -2,8 +2,10 @@
 
 mod archive;
 mod form;
+mod lockfile;
 mod official;
 mod pack;
+mod probe;
 
 use std::path::PathBuf;
 
@@ -14,12 +16,14 @@ use stockade_manifest::addon::{FILE_NAMES, NeedsNewerVersion};
 use stockade_manifest::risk::Finding;
 use stockade_policy::config::Config;
 use stockade_policy::refusal::Refusal;
-use stockade_types::{AddonName, Sha256Hash};
+use stockade_types::{AddonName, PackName, Sha256Hash};
 
 pub use self::archive::ArchiveError;
 pub use self::form::FormError;
+pub use self::lockfile::LockfileError;
 pub use self::official::OfficialError;
 pub use self::pack::PackError;
+pub use self::probe::ProbeError;
 use crate::forms::Input;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,10 +40,8 @@ pub enum Error {
     },
     #[error("could not download {what}")]
     Download { what: String, source: HttpError },
-    #[error("could not ask the MCP Registry")]
-    Official(#[source] HttpError),
     #[error(transparent)]
-    OfficialLookup(#[from] OfficialError),
+    Official(#[from] OfficialError),
     #[error("no installable version matches `{wanted}` for {name}")]
     NoVersion { name: String, wanted: String },
     #[error("the bundle is refused: {0}")]
@@ -47,11 +49,13 @@ pub enum Error {
 
     // Packs.
     #[error("{name} has to be bought: {terms}")]
-    PaymentRequired { name: String, terms: String },
+    PaymentRequired { name: PackName, terms: String },
     #[error("{name} is refused: {problem}")]
     BadPack { name: String, problem: Problem },
-    #[error("{publisher} has always signed with the key {pinned}, and this is signed with {found}")]
-    PublisherChanged { publisher: String, pinned: String, found: String },
+    #[error(
+        "{publisher} has always signed with the key {trusted}, and this is signed with {found}"
+    )]
+    PublisherChanged { publisher: String, trusted: String, found: String },
     #[error(transparent)]
     Pack(#[from] PackError),
 
@@ -65,45 +69,45 @@ pub enum Error {
     #[error("--header and --ca-file are for a remote server")]
     RemoteFlagsForLocalServer,
     #[error("`{name}` is listed, but has no server to install")]
-    ListedOnly { name: String, homepage: String },
+    ListedOnly { name: AddonName, homepage: Option<String> },
     #[error("`{name}` cannot be installed")]
-    NeedsNewerVersion { name: String, source: NeedsNewerVersion },
+    NeedsNewerVersion { name: AddonName, source: NeedsNewerVersion },
     #[error("`{name}` has no artifact for {platform}")]
     NoArtifact { name: AddonName, platform: &'static str, program: String },
     #[error("`{program}` is not on PATH, and Stockade cannot lock what {manager} installs")]
     ForeignManager { program: String, manager: &'static str, install_command: String },
     #[error("it looks like malware ({}): it {}", .0.code.label(), .0.message)]
     Malware(Finding),
-    #[error("{by} is already named `{name}`, and tools are prefixed by that name")]
-    NameTaken { name: String, by: &'static str },
+    #[error("{} is already named `{name}`, and tools are prefixed by that name", by.describe())]
+    NameTaken { name: AddonName, by: NameOwner },
     #[error(transparent)]
     Refused(#[from] Refusal),
 
     // Staging.
-    #[error("`{filename}` hashes to {found}, and its manifest says {pinned}")]
-    WrongArtifact { filename: String, pinned: Sha256Hash, found: Sha256Hash },
+    #[error("`{filename}` hashes to {found}, and its manifest says {expected}")]
+    WrongArtifact { filename: String, expected: Sha256Hash, found: Sha256Hash },
     #[error("{tool} is needed to install `{package}`, and was not found")]
     MissingTool { tool: &'static str, package: String },
     #[error("{step} failed ({exit}):\n{output}")]
     JobFailed { step: String, exit: String, output: String, hint: &'static str },
     #[error("`{package}` has no command {}", describe_command(wanted.as_deref()))]
     NoCommand { package: String, wanted: Option<String>, available: Vec<String> },
-    #[error("`{package}` cannot be locked: {why}")]
-    Unlockable { package: String, why: String },
-    #[error("addon `{name}` {why}")]
-    ProbeFailed { name: String, why: String },
+    #[error("`{package}` cannot be locked: {reason}")]
+    NoLockfile { package: String, reason: LockfileError },
+    #[error("addon `{name}` {reason}")]
+    ProbeFailed { name: AddonName, reason: ProbeError },
 
     // Installed addons.
     #[error("no addon is named `{name}`")]
     NotInstalled { name: String, closest: Option<String> },
     #[error("`{0}` is a local program or an address, so it has no source to update from")]
-    NoSource(String),
+    NoSource(AddonName),
     #[error("`{0}` has no earlier version to go back to")]
-    NoPrevious(String),
+    NoPrevious(AddonName),
     #[error("the entry of `{0}` was changed meanwhile")]
-    ChangedMeanwhile(String),
+    ChangedMeanwhile(AddonName),
     #[error("`{0}` seems to have a secret in its arguments, address or headers")]
-    SecretInEntry(String),
+    SecretInEntry(AddonName),
 
     // Plugins.
     #[error("no plugin is named `{name}`")]
@@ -122,6 +126,25 @@ pub enum Error {
     Store(#[from] stockade_store::Error),
     #[error(transparent)]
     Launch(#[from] stockade_launch::Error),
+}
+
+/// The extension that has a name already.
+#[derive(Debug, Clone, Copy)]
+pub enum NameOwner {
+    Addon,
+    Plugin,
+    /// A plugin other than the plugin that is being added.
+    AnotherPlugin,
+}
+
+impl NameOwner {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Addon => "an addon",
+            Self::Plugin => "a plugin",
+            Self::AnotherPlugin => "another plugin",
+        }
+    }
 }
 
 fn describe_command(wanted: Option<&str>) -> String {
@@ -169,10 +192,7 @@ impl Hint for Error {
                 "a private registry needs a valid CTXPKG_TOKEN"
             }
             Self::Download { .. } => "check the address, your connection and your proxy",
-            Self::Official(HttpError::Status { status: 429, .. }) => {
-                "it is limiting requests; try again in a few minutes"
-            }
-            Self::Official(_) => "check your connection and your proxy, or try again later",
+
             Self::NoVersion { .. } => "check the name and the version, and for a pack the registry",
 
             Self::PaymentRequired { .. } => {
@@ -194,10 +214,10 @@ impl Hint for Error {
                  or grant a shared one with --secret {name}"
             ),
             Self::RemoteFlagsForLocalServer => "a local one takes its settings through --env",
-            Self::ListedOnly { homepage, .. } if homepage.is_empty() => {
+            Self::ListedOnly { homepage: None, .. } => {
                 "its manifest needs an [mcp] table with a `command` or a `url`"
             }
-            Self::ListedOnly { homepage, .. } => &format!("see {homepage}"),
+            Self::ListedOnly { homepage: Some(homepage), .. } => &format!("see {homepage}"),
             Self::NeedsNewerVersion { .. } => "upgrade Stockade",
             Self::NoArtifact { program, .. } => {
                 &format!("build `{program}` yourself, and put it on PATH")
@@ -216,7 +236,7 @@ impl Hint for Error {
             Self::NoCommand { available, .. } => {
                 &format!("choose one with --bin: {}", available.join(", "))
             }
-            Self::Unlockable { .. } => {
+            Self::NoLockfile { .. } => {
                 "install it yourself, then confine it with `addon add --name NAME -- COMMAND`"
             }
             Self::ProbeFailed { .. } => {
@@ -234,7 +254,7 @@ impl Hint for Error {
             Self::PluginFolderTooBroad(_) => "give the plugin a folder of its own",
 
             Self::PluginTooLarge | Self::Interrupted => return None,
-            Self::OfficialLookup(error) => return error.hint(),
+            Self::Official(error) => return error.hint(),
             Self::Pack(error) => return error.hint(),
             Self::Form(error) => return error.hint(),
             Self::Refused(refusal) => return refusal.hint(),

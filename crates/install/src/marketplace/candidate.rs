@@ -36,7 +36,9 @@ pub struct OracleCandidate<'a> {
 impl<'a> OracleCandidate<'a> {
     /// Downloads the manifest of the given version, or else of the newest version.
     pub fn of(
-        (user, rules, catalog): (&UserContext, &Rules, &OracleCatalog),
+        user: &UserContext,
+        rules: &Rules,
+        catalog: &OracleCatalog,
         marketplace: &'a Marketplace,
         listing: &'a Listing,
         version: Option<&str>,
@@ -51,10 +53,10 @@ impl<'a> OracleCandidate<'a> {
         };
         rules.check_source(&release.version, &Provenance::of_oracle(name))?;
         let (manifest, manifest_file) = download_manifest(marketplace, name, release)?;
-        let is_bundled = false;
-        rules.check_oracle(&manifest, is_bundled)?;
 
-        let entry = InstalledOracle {
+        rules.check_unofficial_oracle(&manifest)?;
+
+        let record = InstalledOracle {
             name: name.clone(),
             version: release.version.clone(),
             marketplace: marketplace.name.clone(),
@@ -64,18 +66,10 @@ impl<'a> OracleCandidate<'a> {
         };
         let replaces = find_installed(&user.store, name)?;
         let changes = match &replaces {
-            Some(installed) => check_replacement(&user.store, installed, &entry, &manifest)?,
+            Some(installed) => check_replacement(&user.store, installed, &record, &manifest)?,
             None => Some(Vec::new()),
         };
-        Ok(Self {
-            marketplace,
-            artifact,
-            manifest_file,
-            manifest,
-            record: entry,
-            replaces,
-            changes,
-        })
+        Ok(Self { marketplace, artifact, manifest_file, manifest, record, replaces, changes })
     }
 
     /// Downloads the binary and installs the release. The release counts only once the list of

@@ -1,7 +1,5 @@
 //! Why a marketplace or an oracle could not be added, refreshed, verified or published.
 
-use std::io;
-
 use jiff::Timestamp;
 use stockade_diagnostics::{Hint, text};
 use stockade_document::Problem;
@@ -35,16 +33,16 @@ pub enum Error {
     WrongKey { what: String },
     #[error("the signature of {what} was made for another file")]
     OtherFile { what: String },
-    #[error("the signature of {what} does not hold: {why}")]
-    BadBundle { what: String, why: String },
+    #[error("the signature of {what} does not hold: {}", text::shorten(&reason.to_string(), 300))]
+    BadBundle { what: String, reason: BundleError },
 
     // Indexes.
     #[error("a marketplace is already named `{0}`")]
-    NameTaken(String),
+    NameTaken(MarketplaceName),
     #[error("the index of `{name}` is dated {generated}, in the future")]
     FutureIndex { name: MarketplaceName, generated: Timestamp },
     #[error("the index of `{name}` is from {served}, and one from {seen} has been seen")]
-    OlderIndex { name: String, served: Timestamp, seen: Timestamp },
+    OlderIndex { name: MarketplaceName, served: Timestamp, seen: Timestamp },
     #[error("`{name}` now serves the index of another marketplace, `{}`", text::shorten(other, 60))]
     OtherMarketplace { name: MarketplaceName, other: String },
 
@@ -71,10 +69,6 @@ pub enum Error {
     MarketplaceGone { name: OracleName, marketplace: MarketplaceName },
 
     // Authors' commands.
-    #[error("could not run `{program}`")]
-    NoTool { program: String, source: io::Error },
-    #[error("`{0}` failed")]
-    ToolFailed(String),
     #[error(transparent)]
     Authoring(#[from] AuthoringError),
 
@@ -88,6 +82,22 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
 }
+
+/// Why a Sigstore bundle proves nothing about a file.
+#[derive(Debug, thiserror::Error)]
+pub enum BundleError {
+    #[error("it is not a Sigstore bundle, as cosign 3 writes them ({0})")]
+    NotABundle(SigstoreFailure),
+    #[error("it is an attestation, and not the file's signature")]
+    Attestation,
+    #[error("it names no file")]
+    NoDigest,
+    #[error("{0}")]
+    Unverified(SigstoreFailure),
+}
+
+/// Each of Sigstore's crates has an error type of its own.
+type SigstoreFailure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
     pub(crate) fn malformed(what: &str) -> impl FnOnce(Problem) -> Self {
@@ -134,8 +144,6 @@ impl Hint for Error {
             Self::ChangedMeanwhile(_) => "run this one again",
             Self::MarketplaceGone { name, .. } => &format!("run `stockade oracle remove {name}`"),
 
-            Self::NoTool { .. } => "install it, and put it on PATH",
-            Self::ToolFailed(_) => return None,
             Self::Authoring(error) => return error.hint(),
             Self::Invalid(problem) => return problem.hint(),
             Self::Refused(refusal) => return refusal.hint(),

@@ -77,7 +77,7 @@ impl<'a> FetchedIndex<'a> {
         }
         if self.index.generated <= previous.generated {
             return Err(Error::OlderIndex {
-                name: name.to_string(),
+                name: name.clone(),
                 served: self.index.generated,
                 seen: previous.generated,
             });
@@ -101,9 +101,9 @@ impl<'a> FetchedIndex<'a> {
 }
 
 /// Fails if a marketplace has this name already.
-pub fn check_is_new(marketplaces: &[Marketplace], name: &str) -> Result<(), Error> {
-    if marketplaces.iter().any(|marketplace| marketplace.name == name) {
-        return Err(Error::NameTaken(name.to_owned()));
+pub fn check_is_new(marketplaces: &[Marketplace], name: &MarketplaceName) -> Result<(), Error> {
+    if marketplaces.iter().any(|marketplace| marketplace.name == *name) {
+        return Err(Error::NameTaken(name.clone()));
     }
     Ok(())
 }
@@ -116,7 +116,7 @@ pub fn saved_index(user: &UserContext, name: &MarketplaceName) -> Result<Option<
 }
 
 /// Returns a warning if the index is so old that a yank may have been missed.
-pub fn staleness(name: &str, index: &Index) -> Option<String> {
+pub fn staleness(name: &MarketplaceName, index: &Index) -> Option<String> {
     let days = Timestamp::now().duration_since(index.generated).as_hours() / 24;
     if days <= STALE_AFTER_DAYS {
         return None;

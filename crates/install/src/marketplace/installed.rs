@@ -14,11 +14,12 @@ use super::{Error, check_signature};
 
 /// Checks an installed oracle's hashes and signatures, and that the rules still allow the oracle.
 pub fn verify_oracle(
-    (user, rules, catalog): (&UserContext, &Rules, &OracleCatalog),
+    user: &UserContext,
+    rules: &Rules,
+    catalog: &OracleCatalog,
     oracle: &InstalledOracle,
 ) -> Result<(), Error> {
-    let is_bundled = false;
-    rules.check_oracle(&catalog.load(oracle)?.manifest, is_bundled)?;
+    rules.check_unofficial_oracle(&catalog.load(oracle)?.manifest)?;
     let mut marketplaces = rules.config.marketplaces.iter();
     let Some(marketplace) = marketplaces.find(|listed| listed.name == oracle.marketplace) else {
         return Err(Error::MarketplaceGone {

@@ -6,12 +6,11 @@ use sigstore_verify::crypto::{KeyAlgorithm, VerificationKey, sha256, sha384, sha
 use sigstore_verify::trust_root::{SIGSTORE_PRODUCTION_TRUSTED_ROOT, TrustedRoot};
 use sigstore_verify::types::{Bundle, DerPublicKey, SignatureContent};
 use sigstore_verify::{Error as SigstoreError, VerificationPolicy, verify};
-use stockade_diagnostics::text;
 use stockade_document::Problem;
 use stockade_manifest::marketplace::Signer;
 use stockade_manifest::marketplace::identity::Pattern;
 
-use super::Error;
+use super::{BundleError, Error};
 
 /// Returns the base64 body of a public key, which is what the config holds. `pem` is a PEM file,
 /// or only the body of a PEM file.
@@ -33,9 +32,8 @@ pub fn check_signature(
     file: &[u8],
     bundle: &[u8],
 ) -> Result<(), Error> {
-    let bundle = Bundle::from_json(&String::from_utf8_lossy(bundle)).map_err(|error| {
-        bad_bundle(what, format!("it is not a Sigstore bundle, as cosign 3 writes them ({error})"))
-    })?;
+    let bundle = Bundle::from_json(&String::from_utf8_lossy(bundle))
+        .map_err(|error| bad_bundle(what, BundleError::NotABundle(error.into())))?;
     match signer {
         Signer::Key { public_key } => check_with_key(&parse_key(public_key)?, what, file, &bundle),
         Signer::Keyless { identity_regexp, oidc_issuer } => {
@@ -66,10 +64,10 @@ fn check_with_key(
     bundle: &Bundle,
 ) -> Result<(), Error> {
     let SignatureContent::MessageSignature(signed) = &bundle.content else {
-        return Err(bad_bundle(what, "it is an attestation, and not the file's signature"));
+        return Err(bad_bundle(what, BundleError::Attestation));
     };
     let Some(stated) = &signed.message_digest else {
-        return Err(bad_bundle(what, "it names no file"));
+        return Err(bad_bundle(what, BundleError::NoDigest));
     };
     if !is_digest_of(stated.digest.as_bytes(), file) {
         return Err(Error::OtherFile { what: what.to_owned() });
@@ -95,7 +93,7 @@ fn check_keyless(
     bundle: &Bundle,
 ) -> Result<(), Error> {
     let root = TrustedRoot::from_json(SIGSTORE_PRODUCTION_TRUSTED_ROOT)
-        .map_err(|error| bad_bundle(what, error))?;
+        .map_err(|error| bad_bundle(what, BundleError::Unverified(error.into())))?;
     // `verify` can compare an identity only for equality, so the pattern is matched afterwards.
     let policy = VerificationPolicy::any_identity().require_issuer(issuer);
     let what = what.to_owned();
@@ -105,7 +103,7 @@ fn check_keyless(
         Err(SigstoreError::IssuerMismatch { expected, actual }) => {
             return Err(Error::WrongIssuer { what, found: actual.unwrap_or_default(), expected });
         }
-        Err(other) => return Err(bad_bundle(&what, other)),
+        Err(other) => return Err(bad_bundle(&what, BundleError::Unverified(other.into()))),
     };
     match verified.identity().map(ToString::to_string) {
         Some(signer) if identity.matches(&signer) => Ok(()),
@@ -113,6 +111,6 @@ fn check_keyless(
     }
 }
 
-fn bad_bundle(what: &str, why: impl ToString) -> Error {
-    Error::BadBundle { what: what.to_owned(), why: text::shorten(&why.to_string(), 300).into() }
+fn bad_bundle(what: &str, reason: BundleError) -> Error {
+    Error::BadBundle { what: what.to_owned(), reason }
 }

@@ -14,6 +14,7 @@ use stockade_types::package::{Ecosystem, Package};
 
 pub(crate) use self::python::PythonEnvironment;
 pub(crate) use self::request::{InstalledPackage, PackageRequest};
+use crate::error::LockfileError;
 use crate::{Context, Error};
 
 /// Installs a package and its dependencies in `folder`.
@@ -31,7 +32,7 @@ pub(crate) fn install(
     // file. A virtual environment's Python is the exception: that is a link to the system's Python.
     let is_python = installed.interpreter.is_none() && installed.command.ends_with("bin/python");
     if !is_python && !file::resolve(&installed.command).starts_with(folder) {
-        return Err(request.unlockable("its command leads out of its own folder"));
+        return Err(request.no_lockfile(LockfileError::CommandLeadsOut));
     }
     Ok(installed)
 }

@@ -8,6 +8,7 @@ use stockade_policy::rules::PackageManagerPermit;
 use stockade_store::file;
 use stockade_types::package::Package;
 
+use crate::error::LockfileError;
 use crate::{Error, ResolvedPackage};
 
 const SCRIPT_HEADER_BYTES: u64 = 4096;
@@ -77,8 +78,8 @@ impl<'a> PackageRequest<'a> {
         }
     }
 
-    pub(super) fn unlockable(&self, why: impl Into<String>) -> Error {
-        Error::Unlockable { package: self.package.to_string(), why: why.into() }
+    pub(super) fn no_lockfile(&self, reason: LockfileError) -> Error {
+        Error::NoLockfile { package: self.package.to_string(), reason }
     }
 }
 

@@ -8,6 +8,7 @@ use stockade_manifest::addon::Manifest;
 use stockade_manifest::risk::{Audit, Verdict};
 use stockade_policy::signing::SigningKey;
 use stockade_store::{Error as StoreError, file};
+use stockade_types::PackName;
 
 use super::pack::{check_manifest_fits_pack, check_name_and_version};
 use super::payload::{MAX_FILE_BYTES, MAX_FILES};
@@ -26,7 +27,7 @@ pub struct BuildOptions<'a> {
 
 /// A signed pack that is not written to a file yet.
 pub struct Built {
-    pub name: String,
+    pub name: PackName,
     pub version: String,
     pub bytes: Vec<u8>,
 }
@@ -47,7 +48,7 @@ pub fn build(options: &BuildOptions<'_>, key: &SigningKey) -> Result<Built, Erro
     let name = check_name_and_version(&name, &version)?;
     let bytes = Pack::seal(&name, &version, &description, &payload, key)
         .map_err(StoreError::invalid(options.path))?;
-    Ok(Built { name: name.to_string(), version, bytes })
+    Ok(Built { name, version, bytes })
 }
 
 /// Reads an addon's manifest. Whatever the options leave out is taken from the manifest.

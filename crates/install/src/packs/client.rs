@@ -86,7 +86,7 @@ fn download(context: Context<'_>, name: &PackName, path: &str) -> Result<Vec<u8>
     request.bearer = registry.token.as_deref();
     request.to_vec().map_err(|source| match source {
         HttpError::Status { status: 402, body, .. } => {
-            Error::PaymentRequired { name: name.to_string(), terms: describe_terms(&body) }
+            Error::PaymentRequired { name: name.clone(), terms: describe_terms(&body) }
         }
         source => Error::download(name, source),
     })

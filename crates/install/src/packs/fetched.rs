@@ -27,7 +27,7 @@ impl FetchedPack {
         let trusted = trusted_keys.entry(publisher.clone()).or_insert_with(|| public_key.clone());
         if trusted != public_key {
             let found = public_key.clone();
-            return Err(Error::PublisherChanged { publisher, pinned: trusted.clone(), found });
+            return Err(Error::PublisherChanged { publisher, trusted: trusted.clone(), found });
         }
         Ok(())
     }

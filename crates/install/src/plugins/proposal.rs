@@ -14,7 +14,8 @@ use stockade_types::slug;
 use super::VettedPlugin;
 use super::copy::is_in_place;
 use crate::Error;
-use crate::malware::check_no_malware;
+use crate::error::NameOwner;
+use crate::malware::{OnMalware, check_no_malware};
 use crate::paths::manifest_at;
 
 /// A plugin that the user is asked to approve.
@@ -37,9 +38,9 @@ impl Proposal {
         if contains(&user.home) || contains(&user.store.plugins_root()) {
             return Err(Error::PluginFolderTooBroad(plugin.folder));
         }
-        let entry = destination(&user.store, &plugin)?;
+        let destination = choose_destination(&user.store, &plugin)?;
         let preview = PluginLaunch { user, rules, plugin: &plugin }.preview()?;
-        Ok(Self { plugin, destination: entry, preview })
+        Ok(Self { plugin, destination, preview })
     }
 
     /// Whether the plugin is in the plugins' folder already, and so needs no copying.
@@ -69,19 +70,19 @@ impl Proposal {
         links
     }
 
-    /// Applies the rules that apply to addons too. `force` lets a malware finding pass.
+    /// Applies the rules that apply to addons too.
     pub fn vet(
         self,
         user: &UserContext,
         rules: &Rules,
-        force: bool,
+        on_malware: OnMalware,
     ) -> Result<VettedPlugin, Error> {
         let manifest = &self.plugin.manifest;
         self.check_name_is_free(&user.store, rules)?;
         PluginLaunch { user, rules, plugin: &self.plugin }.admit()?;
         rules.check_source(&manifest.version, &Provenance::of_plugin(&manifest.name))?;
         rules.check_findings(&self.preview.findings, Moment::Install)?;
-        if !force {
+        if on_malware == OnMalware::Refuse {
             check_no_malware(&self.preview.findings)?;
         }
         Ok(VettedPlugin::new(self.plugin, self.destination))
@@ -90,13 +91,13 @@ impl Proposal {
     fn check_name_is_free(&self, store: &Store, rules: &Rules) -> Result<(), Error> {
         let name = self.plugin.manifest.name.slug();
         if rules.config.gateway.entries.iter().any(|addon| slug(&addon.name) == name) {
-            return Err(Error::NameTaken { name: name.to_string(), by: "an addon" });
+            return Err(Error::NameTaken { name, by: NameOwner::Addon });
         }
         // By renaming itself, a plugin could otherwise replace the approval of another plugin, and
         // so switch off that plugin's blocking hook.
         for (approved_name, approval) in store.approvals()? {
             if slug(&approved_name) == name && approval.entry != self.destination {
-                return Err(Error::NameTaken { name: name.to_string(), by: "another plugin" });
+                return Err(Error::NameTaken { name, by: NameOwner::AnotherPlugin });
             }
         }
         Ok(())
@@ -119,7 +120,7 @@ fn check_not_an_addon(path: &Path) -> Result<(), StoreError> {
 
 /// Chooses a plugin's path in the plugins' folder: where the plugin is already, or else where a
 /// plugin of that name was approved, or else a new folder with the plugin's name.
-fn destination(store: &Store, plugin: &Plugin) -> Result<PathBuf, StoreError> {
+fn choose_destination(store: &Store, plugin: &Plugin) -> Result<PathBuf, StoreError> {
     let root = store.plugins_root();
     let name = &plugin.manifest.name;
     let current = file::entries(&root).into_iter().find(|path| is_in_place(plugin, path));

@@ -14,7 +14,7 @@ mod registry;
 use std::path::{Path, PathBuf};
 
 use stockade_types::package::Package;
-use stockade_types::{HttpUrl, split_pack};
+use stockade_types::{HttpUrl, PackName, split_pack};
 
 pub use self::loaded::Loaded;
 pub use self::origin::Origin;
@@ -26,7 +26,7 @@ use crate::{Context, Error};
 pub enum Source {
     Package(Package),
     Pack {
-        name: String,
+        name: PackName,
         version: Option<String>,
     },
     /// The address of a remote addon, or of a bundle.
@@ -62,7 +62,7 @@ impl Source {
         }
         if text.starts_with('@') {
             let (name, version) = split_pack(text)?;
-            return Ok(Self::Pack { name: name.to_string(), version: version.map(str::to_owned) });
+            return Ok(Self::Pack { name, version: version.map(str::to_owned) });
         }
         if looks_like_path(text) || Path::new(text).is_file() {
             return Ok(Self::Path(text.into()));
@@ -74,7 +74,7 @@ impl Source {
     pub fn load(&self, context: Context<'_>) -> Result<Loaded, Error> {
         match self {
             Self::Package(package) => Ok(generated::for_package(package)),
-            Self::Pack { name, version } => pack::load(context, &name.parse()?, version.as_deref()),
+            Self::Pack { name, version } => pack::load(context, name, version.as_deref()),
             Self::Url(url) if has_bundle_extension(url.as_str()) => {
                 Ok(generated::for_bundle_address(url))
             }

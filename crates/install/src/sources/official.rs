@@ -62,18 +62,18 @@ impl SearchResult {
     }
 }
 
-/// Finds the newest version of each server whose name contains `query`. No further page is read
-/// once there are [`MAX_RESULTS`].
-pub fn search(context: Context<'_>, query: &str) -> Result<Vec<SearchResult>, Error> {
+/// Finds the newest version of each server whose name contains `query`, or else of every server. No
+/// further page is read once there are [`MAX_RESULTS`].
+pub fn search(context: Context<'_>, query: Option<&str>) -> Result<Vec<SearchResult>, Error> {
     let mut results: Vec<SearchResult> = Vec::new();
     let mut cursors: Vec<String> = Vec::new();
     loop {
         let url = search_url(context.user, query, cursors.last())?;
         let page = get_json(context, &url)?;
-        for entry in elements(&page["servers"]).iter().map(SearchResult::read) {
-            let is_new = results.iter().all(|result| result.name != entry.name);
-            if is_new && entry.status != "deleted" && !entry.name.is_empty() {
-                results.push(entry);
+        for found in elements(&page["servers"]).iter().map(SearchResult::read) {
+            let is_new = results.iter().all(|result| result.name != found.name);
+            if is_new && found.status != "deleted" && !found.name.is_empty() {
+                results.push(found);
             }
         }
 
@@ -95,7 +95,9 @@ pub(super) fn load(
     let url = servers_url(context.user, &[name, "versions", version.unwrap_or("latest")])?;
     let item = match get_json(context, &url) {
         Ok(item) => item,
-        Err(Error::Official(HttpError::Status { status: 404 | 410, .. })) => {
+        Err(Error::Official(OfficialError::Http(HttpError::Status {
+            status: 404 | 410, ..
+        }))) => {
             let version = version.map(str::to_owned);
             return Err(OfficialError::NotFound { name: name.to_owned(), version }.into());
         }
@@ -132,12 +134,12 @@ fn status_reason(item: &Value) -> Option<String> {
 
 fn search_url(
     user: &UserContext,
-    query: &str,
+    query: Option<&str>,
     cursor: Option<&String>,
 ) -> Result<Url, OfficialError> {
     let mut url = servers_url(user, &[])?;
     url.query_pairs_mut().append_pair("version", "latest").append_pair("limit", PAGE_SIZE);
-    if !query.is_empty() {
+    if let Some(query) = query {
         url.query_pairs_mut().append_pair("search", query);
     }
     if let Some(cursor) = cursor {
@@ -174,7 +176,9 @@ fn get_json(context: Context<'_>, url: &Url) -> Result<Value, Error> {
             Ok(bytes) => return Ok(json::parse(&bytes).map_err(|_| OfficialError::NotJson)?),
             Err(error) => error,
         };
-        let Some(delay) = retry_delay(&error, attempt) else { return Err(Error::Official(error)) };
+        let Some(delay) = retry_delay(&error, attempt) else {
+            return Err(OfficialError::Http(error).into());
+        };
         sleep_unless_interrupted(context, delay)?;
         attempt += 1;
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use stockade_types::PackName;
 use stockade_types::package::Package;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -9,7 +10,7 @@ pub enum Origin {
     /// The addon of this name in Stockade's own registry.
     Registry(String),
     /// The pack of this name.
-    Pack(String),
+    Pack(PackName),
     /// The manifest file at this real path.
     File(PathBuf),
     /// A `server.json` or a bundle. The text is the source that `addon add` would take again.
@@ -24,7 +25,8 @@ impl Origin {
     /// Returns the source that `addon add` would take to install the addon again.
     pub fn as_source(&self) -> Option<String> {
         match self {
-            Self::Registry(name) | Self::Pack(name) => Some(name.clone()),
+            Self::Registry(name) => Some(name.clone()),
+            Self::Pack(name) => Some(name.to_string()),
             Self::File(path) => Some(path.display().to_string()),
             Self::Form(source) => Some(source.clone()),
             Self::Package(package) => Some(package.at(None).to_string()),

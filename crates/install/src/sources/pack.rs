@@ -24,7 +24,7 @@ pub(super) fn load(
     let (manifest, problems) = read_manifest(&fetched.pack)
         .map_err(|problem| Error::BadPack { name: title.clone(), problem })?;
 
-    let mut loaded = Loaded::new(manifest, Origin::Pack(name.to_string()));
+    let mut loaded = Loaded::new(manifest, Origin::Pack(name.clone()));
     loaded.warnings = problems.iter().map(|problem| problem.as_warning_in(&title)).collect();
     if fetched.is_yanked {
         loaded.warnings.push(format!("its publisher has yanked {title}"));

@@ -12,6 +12,7 @@ use stockade_store::{Error as StoreError, file};
 use stockade_types::template;
 
 use super::InstallPlan;
+use crate::error::LockfileError;
 use crate::forms::bundle::FOLDER_PLACEHOLDER;
 use crate::forms::json::{elements, text};
 use crate::paths::to_stored;
@@ -86,8 +87,8 @@ fn python_requirements(root: &Path) -> Result<Vec<String>, Error> {
     let project = Document::toml(&bytes).map_err(StoreError::invalid(&path))?.value("project");
     let requirements: Vec<_> = elements(&project["dependencies"]).iter().map(text).collect();
     if let Some(refused) = requirements.iter().find(|text| !names_index_package(text)) {
-        let why = "it is not in a package index".to_owned();
-        return Err(Error::Unlockable { package: refused.clone(), why });
+        let reason = LockfileError::NotInIndex;
+        return Err(Error::NoLockfile { package: refused.clone(), reason });
     }
     Ok(requirements)
 }

@@ -112,7 +112,7 @@ fn download_artifact(context: Context<'_>, artifact: &Artifact, path: &Path) -> 
 
     let found = hash_file(path)?;
     if found != *sha256 {
-        return Err(Error::WrongArtifact { filename: filename.clone(), pinned: *sha256, found });
+        return Err(Error::WrongArtifact { filename: filename.clone(), expected: *sha256, found });
     }
     file.set_permissions(Permissions::from_mode(0o555)).map_err(StoreError::io("write", path))?;
     Ok(())

@@ -11,14 +11,14 @@ use super::InstallPlan;
 use super::folder::StagingFolder;
 use super::receipt::make_receipt;
 use crate::cleanup::remove_unused;
+use crate::error::ProbeError;
 use crate::packs::FetchedPack;
 use crate::switch::{Switch, switch_entry};
 use crate::{Context, Error};
 
 /// Starts a server that is not installed yet, and asks for its offer.
 pub trait Prober {
-    /// Returns the offer. The error is the text that follows the addon's name in a message.
-    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String>;
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError>;
 }
 
 /// An addon that is downloaded, but that the config does not name yet. Dropping the value deletes
@@ -29,7 +29,7 @@ pub struct Staged {
     /// What the addon offered to [`Self::probe`].
     pub offer: Option<Offer>,
     /// Why [`Self::probe`] got no offer from a remote addon, which may want a login first.
-    pub probe_error: Option<String>,
+    pub probe_error: Option<ProbeError>,
     plan: InstallPlan,
     /// Every pack that went into the install.
     packs: Vec<FetchedPack>,
@@ -53,8 +53,8 @@ impl Staged {
         Launch::addon(context.user, context.rules, &self.server).preview()?;
         match self.ask_for_offer(context, prober, &self.server) {
             Ok(offer) => self.offer = Some(offer),
-            Err(Error::ProbeFailed { why, .. }) if self.server.transport.is_remote() => {
-                self.probe_error = Some(why);
+            Err(Error::ProbeFailed { reason, .. }) if self.server.transport.is_remote() => {
+                self.probe_error = Some(reason);
             }
             Err(error) => return Err(error),
         }
@@ -93,7 +93,7 @@ impl Staged {
         context.progress.step(&format!("Starting {} to list its tools", server.name));
         let offer = prober.offer_of(server, &self.provenance);
         context.check_interrupted()?;
-        offer.map_err(|why| Error::ProbeFailed { name: server.name.to_string(), why })
+        offer.map_err(|reason| Error::ProbeFailed { name: server.name.clone(), reason })
     }
 
     /// Writes the entry and its records, and returns the entry.

@@ -10,19 +10,19 @@ use stockade_permissions::{Capabilities, Grants};
 use stockade_policy::server::ServerEntry;
 use stockade_redact::is_secret_name;
 use stockade_store::Additions;
-use stockade_types::{check_name, check_path, check_variable, template};
+use stockade_types::{AddonName, check_path, check_variable, template};
 
 use super::export::Export;
 use super::portable::{to_local, to_portable};
 use crate::{Candidate, Context, Error, Request, Source};
 
 /// One `[[addons]]` table. The fields are in the order in which the file lists them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct TeamAddon {
-    pub name: String,
+    pub name: AddonName,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
-    /// A local program. A member has either a `command` or a `source`.
+    /// A local program. A table has either a `command` or a `source`.
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,7 +78,7 @@ impl TeamAddon {
             additions.inputs.iter().map(|(name, value)| format!("{name}={}", portable(value)));
         let env = additions.env.iter().map(|(name, value)| (name.clone(), portable(value)));
         Ok(Self {
-            name: server.name.to_string(),
+            name: server.name.clone(),
             source: source.as_deref().map(portable),
             command: if source.is_none() { Some(portable(&program)) } else { None },
             version,
@@ -96,16 +96,16 @@ impl TeamAddon {
         })
     }
 
-    /// Reads one table. `above` holds the members that the file has listed so far.
+    /// Reads one table. `above` holds the addons that the file has listed so far.
     pub(super) fn read(mut table: Table<'_>, above: &[Self]) -> Result<Self, Problem> {
-        let check_new_name = |name: &String| {
+        let check_new_name = |name: &AddonName| {
             if above.iter().any(|addon| addon.name == *name) {
                 return Err(Problem::new(format!("`{name}` is listed twice")));
             }
-            check_name(name)
+            Ok(())
         };
         let addon = Self {
-            name: table.checked("name", check_new_name)?.ok_or_else(|| table.missing("name"))?,
+            name: table.required_checked("name", check_new_name)?,
             source: table.optional("source")?,
             command: table.optional("command")?,
             version: table.optional::<String>("version")?.filter(|version| !version.is_empty()),
@@ -131,7 +131,7 @@ impl TeamAddon {
         Ok(addon)
     }
 
-    /// Returns the source on this machine, at the member's version if the source can select one.
+    /// Returns the source on this machine, at the listed version if the source can select one.
     pub fn source(&self, user: &UserContext) -> Result<Source, Error> {
         let Some(written) = &self.source else {
             let command = self.command.as_deref().unwrap_or_default();
@@ -158,7 +158,7 @@ impl TeamAddon {
             && !available.is_empty()
             && wanted != available
         {
-            return Err(Error::NoVersion { name: self.name.clone(), wanted: wanted.clone() });
+            return Err(Error::NoVersion { name: self.name.to_string(), wanted: wanted.clone() });
         }
         Ok(candidate)
     }
@@ -183,7 +183,7 @@ impl TeamAddon {
             ..Additions::default()
         };
         Request {
-            name: Some(self.name.clone()),
+            name: Some(self.name.to_string()),
             additions,
             capabilities: self.capabilities.clone(),
         }

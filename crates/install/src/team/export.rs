@@ -36,7 +36,7 @@ impl Export {
             .map(|(name, _)| name)
             .collect();
         if export.may_reveal_secret(server) {
-            return Err(Error::SecretInEntry(server.name.to_string()));
+            return Err(Error::SecretInEntry(server.name.clone()));
         }
         Ok(export)
     }

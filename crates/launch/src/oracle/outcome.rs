@@ -44,7 +44,7 @@ pub struct OracleOutcome {
 /// Leaves out the detail, in which an oracle could repeat a typed value or quote the file.
 impl fmt::Debug for OracleOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Ran")
+        f.debug_struct("OracleOutcome")
             .field("answer", &self.answer)
             .field("stderr_bytes", &self.stderr_bytes)
             .field("took", &self.took)

@@ -69,9 +69,9 @@ impl Oracle {
 
     /// Makes the checks that depend neither on the file nor on the inputs.
     pub fn admit(&self, user: &UserContext, rules: &Rules) -> Result<(), Error> {
-        rules.check_oracle(&self.manifest, self.origin.is_official())?;
+        self.origin.check_rules(rules, &self.manifest)?;
         match Support::query(user.max_landlock_abi).missing_for_oracles() {
-            Some(why) => Err(Error::NoSandbox(why)),
+            Some(missing) => Err(Error::NoSandbox(missing)),
             None => Ok(()),
         }
     }
@@ -80,7 +80,8 @@ impl Oracle {
     /// run ends at `deadline` if that comes before the oracle's own timeout.
     pub fn run(
         &self,
-        (user, rules): (&UserContext, &Rules),
+        user: &UserContext,
+        rules: &Rules,
         file: &[u8],
         values: &InputValues,
         deadline: Option<Instant>,

@@ -83,9 +83,9 @@ impl OracleManifest {
     pub fn changes_from(&self, previous: &Self) -> Vec<MeaningChange> {
         let pairs = previous.meaning.describe().into_iter().zip(self.meaning.describe());
         let mut changes = Vec::new();
-        for ((key, old), (_, new)) in pairs {
-            if old != new {
-                changes.push(MeaningChange { key, previous: old, new });
+        for ((key, previous), (_, new)) in pairs {
+            if previous != new {
+                changes.push(MeaningChange { key, previous, new });
             }
         }
         changes

@@ -39,9 +39,9 @@ const SEARCH: &str = r"(?x)
 const COMPARISON: &str =
     r"\b(?:than|above|below|over|under|exceeds?|least|most|before|after|between) \$\{";
 
-pub fn objections(manifest: &OracleManifest) -> Vec<WordingProblem> {
+pub fn wording_problems(manifest: &OracleManifest) -> Vec<WordingProblem> {
     let meaning = &manifest.meaning;
-    let mut objections = Vec::new();
+    let mut wording_problems = Vec::new();
     for (key, text) in
         [("question", &meaning.question), ("one", &meaning.one), ("zero", &meaning.zero)]
     {
@@ -51,22 +51,22 @@ pub fn objections(manifest: &OracleManifest) -> Vec<WordingProblem> {
             let message = format!(
                 "`{key}` holds the value {value}, which is a parameter in disguise; take it as an input"
             );
-            objections.push(WordingProblem { code: "hard_coded_value", message });
+            wording_problems.push(WordingProblem { code: "hard_coded_value", message });
         }
     }
     let is_search =
         first_match(SEARCH, &meaning.question).is_some() || manifest.name.ends_with(".contains");
     if is_search && meaning.inputs.is_empty() {
         let message = "it searches the content, which needs an `inputs` slot for the human to fill";
-        objections
+        wording_problems
             .push(WordingProblem { code: "search_without_input", message: message.to_owned() });
     }
     if first_match(COMPARISON, &meaning.question).is_some() {
         let message = "it compares with an input, so repeating it would read a value out";
-        objections
+        wording_problems
             .push(WordingProblem { code: "compares_with_input", message: message.to_owned() });
     }
-    objections
+    wording_problems
 }
 
 fn first_match<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
@@ -96,7 +96,7 @@ mod tests {
                 "name = 'a.b'\nversion = '1.0.0'\nprotocol = 1\nquestion = \"{question}\"\none = 'y'\nzero = 'n'\n\
                  accepts = ['*/*']\nlimits = {{ cpu_s = 1, memory = '1MiB', timeout_s = 1 }}"
             );
-            let found = objections(&OracleManifest::parse(text.as_bytes()).unwrap());
+            let found = wording_problems(&OracleManifest::parse(text.as_bytes()).unwrap());
             assert_eq!(found.first().map(|objection| objection.code), expected, "{question}");
         }
     }

@@ -15,7 +15,7 @@ use crate::plan::{Committing, Consent, Done, Plan};
 #[derive(Default)]
 pub struct DefinitionWarnings {
     /// Definitions that look like an attack on the model.
-    pub suspicions: Vec<String>,
+    pub scan_findings: Vec<String>,
     /// Whether the suspicious definitions are withheld until they are approved.
     pub are_withheld: bool,
     /// Names that a model could take for another addon's tools.
@@ -28,7 +28,7 @@ impl DefinitionWarnings {
         for item in offer.items() {
             if let Some(found) = item.scan_finding() {
                 let title = item.title();
-                warnings.suspicions.push(format!("{title} {} [{}]", found.message, found.code));
+                warnings.scan_findings.push(format!("{title} {} [{}]", found.message, found.code));
                 warnings.are_withheld = server.pin_tools;
             }
         }

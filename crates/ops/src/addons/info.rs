@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use stockade_install::{
-    Candidate, Error as InstallError, Loaded, Lockfile, Request, Source, Verification,
+    Candidate, Error as InstallError, Loaded, Lockfile, OnMalware, Request, Source, Verification,
 };
 use stockade_launch::Launch;
 use stockade_manifest::addon::{Manifest, Metadata, Pricing};
@@ -92,7 +92,7 @@ fn info_of_source(installer: &Installer, typed: &str) -> Result<Info, Error> {
         drafted => drafted?,
     };
     let disclosure = Disclosure::of_candidate(installer, &candidate)?;
-    let obstacle = candidate.vet(installer.context(), false).err().map(Error::from);
+    let obstacle = candidate.vet(installer.context(), OnMalware::Refuse).err().map(Error::from);
     Ok(Info { disclosure, presence: Presence::NotInstalled { obstacle } })
 }
 

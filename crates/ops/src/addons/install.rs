@@ -2,7 +2,7 @@
 //! [`FinishInstall`] writes its entry.
 
 use stockade_install::diff::Change;
-use stockade_install::{Candidate, Download, Staged, Vetted};
+use stockade_install::{Candidate, Download, ProbeError, Staged, Vetted};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::{ChangeEvent, EntryVersion};
 use stockade_types::AddonName;
@@ -57,7 +57,7 @@ impl InstallReview {
 
     pub fn plan(self, verify: Verify) -> Result<Install, Error> {
         let Self { installer, candidate, disclosure, missing_secrets } = self;
-        let vetted = candidate.vet(installer.context(), installer.options.force)?;
+        let vetted = candidate.vet(installer.context(), installer.options.on_malware)?;
         Ok(Install { installer, vetted, disclosure, missing_secrets, verify })
     }
 }
@@ -168,7 +168,7 @@ pub struct Installed {
     /// The number of tools, if the addon was started and listed them.
     pub tools: Option<usize>,
     /// Why a remote addon could not be asked for its tools.
-    pub probe_error: Option<String>,
+    pub probe_error: Option<ProbeError>,
     pub warnings: DefinitionWarnings,
 }
 
@@ -199,9 +199,9 @@ impl Plan for FinishInstall {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Installed>, Error> {
-        let Self { installer, staged, previous, .. } = self;
+        let Self { installer, mut staged, previous, .. } = self;
         let offer = staged.offer.clone();
-        let probe_error = staged.probe_error.clone();
+        let probe_error = staged.probe_error.take();
         let server = staged.commit(installer.context(), previous.as_ref())?;
         ops.end_step();
 

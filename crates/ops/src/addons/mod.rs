@@ -22,7 +22,9 @@ mod update;
 mod usage;
 
 pub use stockade_install::diff::Change;
-pub use stockade_install::{Input, Integrity, Source, TeamAddon, Verification};
+pub use stockade_install::{
+    AddonData, Input, Integrity, ProbeError, Source, TeamAddon, Verification,
+};
 pub use stockade_store::ServerUsage;
 
 pub use self::callback::AddressSender;

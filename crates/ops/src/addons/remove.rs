@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use stockade_diagnostics::text;
+use stockade_install::AddonData;
 use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
@@ -16,9 +17,9 @@ use crate::plan::{Committing, Consent, Done, Plan};
 pub struct Remove {
     /// Text, since an entry with a mistake can have any name and must be removable.
     name: String,
-    purge: bool,
+    data: AddonData,
     summary: Option<String>,
-    data: Option<PathBuf>,
+    data_folder: Option<PathBuf>,
     question: String,
 }
 
@@ -30,23 +31,23 @@ pub struct Removed {
 }
 
 impl Remove {
-    /// `purge` also deletes the addon's data, log and own secrets, even if it was removed earlier.
-    pub fn plan(ops: &Ops, name: &str, purge: bool) -> Result<Self, Error> {
+    /// With [`AddonData::Delete`], the addon may have been removed earlier.
+    pub fn plan(ops: &Ops, name: &str, data: AddonData) -> Result<Self, Error> {
         let config = ops.config()?;
         let home = name.parse().ok().map(|name| ops.store().addon_home(&name));
-        let data = home.filter(|home| home.exists());
+        let data_folder = home.filter(|home| home.exists());
         let entry = config.entry(name);
         let is_installed = entry.is_some() || ops.store().installed()?.addons.contains_key(name);
-        let question = match &data {
-            Some(data) if purge => {
-                format!("Remove {name} and delete its data in {}?", ops.abbreviate(data))
+        let question = match &data_folder {
+            Some(folder) if data == AddonData::Delete => {
+                format!("Remove {name} and delete its data in {}?", ops.abbreviate(folder))
             }
             _ if is_installed => format!("Remove {name}?"),
             _ => return Err(stockade_install::Error::not_installed(name, &config).into()),
         };
         let server = entry.and_then(|entry| entry.server.as_ref().ok());
         let summary = server.map(|server| summarise(ops, server));
-        Ok(Self { name: name.to_owned(), purge, summary, data, question })
+        Ok(Self { name: name.to_owned(), data, summary, data_folder, question })
     }
 
     /// What the entry runs, on one line. An entry with a mistake has no summary.
@@ -63,11 +64,12 @@ impl Plan for Remove {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Removed>, Error> {
-        let Self { name, purge, data, .. } = self;
-        stockade_install::remove(ops.store(), &name, purge)?;
-        let kept_data = if purge { None } else { data };
+        let Self { name, data, data_folder, .. } = self;
+        stockade_install::remove(ops.store(), &name, data)?;
+        let purged = data == AddonData::Delete;
+        let kept_data = if purged { None } else { data_folder };
         let removed = Removed { kept_data, still_listed_in: configs_serving(ops, &name) };
-        Ok(Done::logged(removed, [ChangeEvent::AddonRemoved { addon: name, purged: purge }]))
+        Ok(Done::logged(removed, [ChangeEvent::AddonRemoved { addon: name, purged }]))
     }
 }
 

@@ -96,7 +96,7 @@ pub struct TeamAddonReview {
     review: InstallReview,
 }
 
-/// A member that the rules allow.
+/// An addon of a team's file that the rules allow.
 pub struct VettedTeamAddon {
     addon: TeamAddon,
     install: Install,

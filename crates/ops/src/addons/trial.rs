@@ -45,7 +45,7 @@ impl TrialReview {
             Consent::NotNeeded
         };
         let missing_secrets = missing_own_secrets(&installer.ops, &candidate)?;
-        let vetted = candidate.vet(installer.context(), installer.options.force)?;
+        let vetted = candidate.vet(installer.context(), installer.options.on_malware)?;
         Ok(Trial { consent, trial: ApprovedTrial { installer, vetted, missing_secrets } })
     }
 }

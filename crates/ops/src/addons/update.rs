@@ -69,7 +69,7 @@ impl Updatable {
         }
         let findings = candidate.preview(context)?.findings;
         let price = candidate.manifest.pricing.as_ref().map(ToString::to_string);
-        let staged = candidate.vet(context, installer.options.force)?.stage(context)?;
+        let staged = candidate.vet(context, installer.options.on_malware)?.stage(context)?;
 
         let mut changes = diff::of_installs(ops.user(), previous, &staged.server)?;
         if changes.is_empty() {
@@ -78,7 +78,7 @@ impl Updatable {
         let previous_price = self.price()?;
         if price != previous_price {
             let what = "price".to_owned();
-            changes.push(Change { part: "price", what, old: previous_price, new: price });
+            changes.push(Change { part: diff::part::PRICE, what, old: previous_price, new: price });
         }
         let previous_offer = ops.store().approved_offer(previous)?.unwrap_or_default();
         let new_offer = staged.offer_without_grants(context, installer)?;

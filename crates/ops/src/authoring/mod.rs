@@ -9,12 +9,14 @@ mod packs;
 mod scaffold;
 mod signing;
 
-pub use stockade_install::authoring::{CaseResult, Finding, Review};
+pub use stockade_install::authoring::{
+    CargoLock, CaseResult, Finding, Published, PublishedRelease, Review,
+};
 
 pub use self::catalogue::write_catalogue;
 pub use self::oracles::{
-    MarketplaceBuild, OracleTest, Published, Signing, Tested, build_marketplace, new_marketplace,
-    new_oracle, review_oracle, test_oracle,
+    MarketplaceBuild, OracleTest, Signing, Tested, build_marketplace, new_marketplace, new_oracle,
+    review_oracle, test_oracle,
 };
 pub use self::packs::{BuiltPack, PackBuild, build_pack, publish_pack};
 pub use self::scaffold::{NewAddon, PLUGIN_SCRIPT_NAME, new_addon, new_plugin};

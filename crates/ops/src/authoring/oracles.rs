@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-pub use stockade_install::authoring::Signing;
-use stockade_install::authoring::{self, CaseResult, Publication, Review};
+use stockade_install::authoring::{self, CargoLock, CaseResult, Publication, Published, Review};
 use stockade_launch::oracle::{Oracle, read_manifest};
 use stockade_store::file;
 use stockade_types::{MarketplaceName, OracleName, slug};
@@ -11,6 +10,8 @@ use stockade_types::{MarketplaceName, OracleName, slug};
 use crate::context::Ops;
 use crate::error::Error;
 use crate::oracles::catalog;
+
+pub use stockade_install::authoring::Signing;
 
 /// Writes a working oracle in a new folder of that name.
 pub fn new_oracle(ops: &Ops, name: &str) -> Result<(), Error> {
@@ -25,8 +26,7 @@ pub struct OracleTest {
     pub folder: PathBuf,
     /// Tests this binary, and builds nothing.
     pub binary: Option<PathBuf>,
-    /// Fails the build if `Cargo.lock` would have to change.
-    pub keep_lockfile: bool,
+    pub cargo_lock: CargoLock,
     /// How many damaged copies of each fixture are tried.
     pub rounds: usize,
 }
@@ -44,11 +44,11 @@ pub fn test_oracle(ops: &Ops, test: &OracleTest) -> Result<Tested, Error> {
     let oracle = match &test.binary {
         Some(binary) => Oracle::with_binary(&test.folder, binary)?,
         None => {
-            authoring::build(&test.folder, test.keep_lockfile)?;
+            authoring::build(&test.folder, test.cargo_lock)?;
             Oracle::read(&test.folder)?
         }
     };
-    let cases = authoring::test_oracle((ops.user(), &rules), &oracle, &test.folder, test.rounds)?;
+    let cases = authoring::test_oracle(ops.user(), &rules, &oracle, &test.folder, test.rounds)?;
     Ok(Tested { name: oracle.manifest.name, cases })
 }
 
@@ -64,8 +64,8 @@ pub fn review_oracle(ops: &Ops, folder: &Path, previous: Option<&Path>) -> Resul
 /// Writes the repository of a marketplace, which is named after its folder if that is a valid name.
 pub fn new_marketplace(folder: &Path) -> Result<(), Error> {
     let name = slug(&file::resolve(folder).file_name().unwrap_or_default().to_string_lossy());
-    let name = if name.parse::<MarketplaceName>().is_ok() { &name } else { "oracles" };
-    Ok(authoring::new_marketplace(folder, name)?)
+    let name: MarketplaceName = name.parse().or_else(|_| "oracles".parse())?;
+    Ok(authoring::new_marketplace(folder, &name)?)
 }
 
 pub struct MarketplaceBuild {
@@ -76,12 +76,6 @@ pub struct MarketplaceBuild {
     pub tag: Option<String>,
     /// Builds each oracle, and does not take its binary as it is.
     pub builds: bool,
-}
-
-pub struct Published {
-    /// Each release, and whether it is new.
-    pub releases: Vec<(String, bool)>,
-    pub oracles_in_index: usize,
 }
 
 pub fn build_marketplace(ops: &Ops, build: MarketplaceBuild) -> Result<Published, Error> {
@@ -95,6 +89,5 @@ pub fn build_marketplace(ops: &Ops, build: MarketplaceBuild) -> Result<Published
         tag: build.tag.as_deref(),
         builds: build.builds,
     };
-    let (index, releases) = publication.publish()?;
-    Ok(Published { releases, oracles_in_index: index.plugins.len() })
+    Ok(publication.publish()?)
 }

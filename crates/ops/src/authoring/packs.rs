@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_install::packs::{self, BuildOptions};
 use stockade_store::{file, read_signing_key};
+use stockade_types::PackName;
 
 use crate::context::Ops;
 use crate::error::Error;
@@ -20,7 +21,7 @@ pub struct PackBuild {
 }
 
 pub struct BuiltPack {
-    pub name: String,
+    pub name: PackName,
     pub version: String,
     pub public_key: String,
     pub file: PathBuf,

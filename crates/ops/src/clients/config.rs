@@ -48,7 +48,7 @@ impl FileEdit {
     pub(super) fn new(ops: &Ops, file: &ConfigFile, connector: &Connector<'_>, edit: Edit) -> Self {
         let changed = edit != Edit::Unchanged;
         let backup = match edit {
-            Edit::Written(backup) => backup,
+            Edit::Written { backup } => backup,
             Edit::Unchanged => None,
         };
         Self {

@@ -84,7 +84,7 @@ impl Plan for Disconnect {
         let Self(file) = self;
         let mut events = Vec::new();
         let restoration = match file.restore(ops.user())? {
-            Edit::Written(_) => {
+            Edit::Written { .. } => {
                 events.push(ChangeEvent::ClientDisconnected(for_log(&file)));
                 Restoration::Restored
             }

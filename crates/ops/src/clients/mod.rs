@@ -4,7 +4,7 @@ mod config;
 mod connect;
 pub mod import;
 
-pub use stockade_clients::Client;
+pub use stockade_clients::{Client, DenyRule};
 
 pub use self::config::{ClientConfig, FileEdit, ServerCount};
 pub(crate) use self::config::{configs_serving, is_outside_stockade};

@@ -131,7 +131,7 @@ impl ConsoleTools for LockedTools {
 
     fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, stockade_launch::Error> {
         let mut all = catalog(user).list()?;
-        all.retain(|(manifest, origin)| rules.check_oracle(manifest, origin.is_official()).is_ok());
+        all.retain(|(manifest, origin)| origin.check_rules(rules, manifest).is_ok());
         let all = all.into_iter().map(|(manifest, origin)| OracleInfo::new(user, manifest, origin));
         Ok(all.map(|oracle| oracle.to_json()).collect())
     }

@@ -56,7 +56,7 @@ pub fn list(ops: &Ops) -> Result<Vec<OracleInfo>, Error> {
     warn_of_stale_indexes(ops, &rules);
     let mut listed = Vec::new();
     for (manifest, origin) in all {
-        if let Err(refusal) = rules.check_oracle(&manifest, origin.is_official()) {
+        if let Err(refusal) = origin.check_rules(&rules, &manifest) {
             ops.warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
         }
         listed.push(OracleInfo::new(ops.user(), manifest, origin));

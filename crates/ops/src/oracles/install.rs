@@ -87,17 +87,19 @@ impl Release {
     pub fn plan(&self, ops: &Ops) -> Result<Install<'_>, Error> {
         let rules = ops.rules()?;
         let catalog = catalog(ops.user());
-        let user_context = (ops.user(), &rules, &catalog);
+        let user = ops.user();
         let candidate = OracleCandidate::of(
-            user_context,
+            user,
+            &rules,
+            &catalog,
             &self.marketplace,
             &self.listing,
             self.version.as_deref(),
         )?;
         let is_installed = candidate.replaces.as_ref() == Some(&candidate.record)
-            && verify_oracle(user_context, &candidate.record).is_ok();
+            && verify_oracle(user, &rules, &catalog, &candidate.record).is_ok();
         let origin = Origin::Marketplace(self.marketplace.name.clone());
-        let info = OracleInfo::new(ops.user(), candidate.manifest.clone(), origin);
+        let info = OracleInfo::new(user, candidate.manifest.clone(), origin);
         Ok(Install { candidate, info, is_installed })
     }
 }
@@ -160,14 +162,14 @@ impl Plan for Install<'_> {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<OracleInfo>, Error> {
-        let entry = self.candidate.record.clone();
+        let record = self.candidate.record.clone();
         let version = OracleVersion {
-            addon: entry.name,
+            addon: record.name,
             kind: ExtensionKind::Oracle,
-            version: entry.version,
-            source: entry.marketplace,
-            manifest_sha256: entry.manifest_sha256,
-            binary_sha256: entry.binary_sha256,
+            version: record.version,
+            source: record.marketplace,
+            manifest_sha256: record.manifest_sha256,
+            binary_sha256: record.binary_sha256,
         };
         let event = match self.candidate.replaces {
             Some(_) => ChangeEvent::OracleUpdated(version),

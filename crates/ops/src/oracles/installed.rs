@@ -85,7 +85,7 @@ pub fn verify(ops: &Ops, typed: Option<&str>) -> Result<Vec<Verification>, Error
     let mut results = Vec::new();
     // The oracles are read again, since a refresh may have marked one as yanked.
     for oracle in select(ops, typed)? {
-        let verified = verify_oracle((ops.user(), &rules, &catalog), &oracle);
+        let verified = verify_oracle(ops.user(), &rules, &catalog, &oracle);
         let InstalledOracle { name, version, .. } = oracle;
         let error = verified.err().map(|error| explain(&error));
         results.push(Verification { name, version, ok: error.is_none(), error });

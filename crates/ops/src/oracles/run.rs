@@ -49,6 +49,6 @@ impl LocalRun {
 
     /// `values` has a value for each of the manifest's inputs.
     pub fn run(&self, ops: &Ops, values: &InputValues) -> Result<OracleOutcome, Error> {
-        Ok(self.oracle.run((ops.user(), &self.rules), &self.content, values, None)?)
+        Ok(self.oracle.run(ops.user(), &self.rules, &self.content, values, None)?)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use stockade_install::OnMalware;
 use stockade_install::plugins::{Proposal, VettedPlugin};
 use stockade_launch::Preview;
 use stockade_manifest::plugin::{FILE_NAME, PluginManifest};
@@ -66,10 +67,9 @@ impl InstallReview {
         }
     }
 
-    /// `force` lets a malware finding pass. It lifts no policy.
-    pub fn plan(self, ops: &Ops, force: bool) -> Result<Install, Error> {
+    pub fn plan(self, ops: &Ops, on_malware: OnMalware) -> Result<Install, Error> {
         let plugin = self.proposal.plugin.clone();
-        Ok(Install { vetted: self.proposal.vet(ops.user(), &self.rules, force)?, plugin })
+        Ok(Install { vetted: self.proposal.vet(ops.user(), &self.rules, on_malware)?, plugin })
     }
 }
 

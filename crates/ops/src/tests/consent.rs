@@ -7,14 +7,14 @@ use stockade_policy::refusal::{Objection, Refusal};
 use stockade_policy::signing::SigningKey;
 
 use super::front_end::{Home, Script};
-use crate::addons::{ChangeGrants, InstallReview, Remove, TypedGrants};
+use crate::addons::{AddonData, ChangeGrants, InstallReview, Remove, TypedGrants};
 use crate::console::{AddSource, RemoveSource};
 use crate::org::{TrustKey, Uninstall};
 use crate::plan::{Committing, Done};
 use crate::publishers::ForgetKey;
 use crate::revocations::{LiftRevocation, Revoke};
 use crate::settings::ChangeSetting;
-use crate::{Consent, Error, Ops, Plan, authoring, commit_unasked, plugins};
+use crate::{Consent, Error, OnMalware, Ops, Plan, authoring, commit_unasked, plugins};
 
 type Operation = fn(&Home, &Script) -> Result<(), Error>;
 
@@ -27,7 +27,7 @@ const WIDENINGS: &[(&str, Operation)] = &[
     }),
     ("plugin", |home, script| {
         let review = plugins::InstallReview::of(&home.ops, "p".as_ref())?;
-        attempt(home, review.plan(&home.ops, false)?, script)
+        attempt(home, review.plan(&home.ops, OnMalware::Refuse)?, script)
     }),
     ("setting", |home, script| {
         attempt(home, ChangeSetting::plan(&home.ops, "audit.keep", "1")?, script)
@@ -133,7 +133,7 @@ fn forbid_yes_holds_for_a_repair_while_other_rules_are_broken() {
 fn forbid_yes_leaves_a_removal_to_yes() {
     let home = furnished_home();
     forbid_yes(&home);
-    let remove = || Remove::plan(&home.ops, "m", false).unwrap();
+    let remove = || Remove::plan(&home.ops, "m", AddonData::Keep).unwrap();
     assert!(matches!(attempt(&home, remove(), &Script::answering("n")), Err(Error::Declined)));
     attempt(&home, remove(), &Script::assuming_yes()).unwrap();
 }

@@ -3,14 +3,14 @@
 use stockade_policy::signing::SigningKey;
 
 use super::front_end::Home;
-use crate::addons::{ChangeGrants, Remove, SetEnabled, TypedGrants};
+use crate::addons::{AddonData, ChangeGrants, Remove, SetEnabled, TypedGrants};
 use crate::clients::{Connect, Disconnect};
 use crate::console::{AddSource, RemoveSource};
 use crate::org::{TrustKey, Uninstall, UntrustKey};
 use crate::revocations::{LiftRevocation, Revoke};
 use crate::secrets::{RemoveSecret, SecretId, SecretStorage, SecretValue, StoreSecret};
 use crate::settings::ChangeSetting;
-use crate::{authoring, plugins};
+use crate::{OnMalware, authoring, plugins};
 
 /// Each record as `event: field field …`.
 fn shapes(home: &Home) -> Vec<String> {
@@ -34,7 +34,7 @@ fn an_addons_life_is_on_record() {
     home.agree(ChangeGrants::disallow(&home.ops, "m", &network).unwrap());
     home.agree(SetEnabled::disable("m"));
     home.agree(SetEnabled::enable("m"));
-    home.agree(Remove::plan(&home.ops, "m", true).unwrap());
+    home.agree(Remove::plan(&home.ops, "m", AddonData::Delete).unwrap());
     let expected = [
         "install: addon version source package content_hash",
         "grant: addon capabilities secrets",
@@ -52,7 +52,12 @@ fn a_plugins_life_is_on_record() {
     let home = Home::new();
     let ops = &home.ops;
     authoring::new_plugin(ops, "p").unwrap();
-    home.agree(plugins::InstallReview::of(ops, "p".as_ref()).unwrap().plan(ops, false).unwrap());
+    home.agree(
+        plugins::InstallReview::of(ops, "p".as_ref())
+            .unwrap()
+            .plan(ops, OnMalware::Refuse)
+            .unwrap(),
+    );
     home.agree(plugins::SetEnabled::disable(ops, "p").unwrap());
     let plugins::Enabling::Switch(enable) = plugins::SetEnabled::enable(ops, "p").unwrap() else {
         panic!("an approved plugin needs no review");

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use stockade_ops::clients::{Connect, Disconnect, Disconnected, FileEdit, Restoration};
+use stockade_ops::clients::{Connect, DenyRule, Disconnect, Disconnected, FileEdit, Restoration};
 use stockade_ops::{Ops, commit_unasked, count};
 
 use crate::args::Target;
@@ -36,9 +36,9 @@ pub(super) fn connect(ops: &Ops, target: &Target) -> Outcome {
         let others = count(servers.others, "server");
         ui::hint(&format!("it has {others} outside Stockade; see `stockade import {name}`"));
     }
-    if let Some((place, rule)) = client.deny_rule() {
+    if let Some(DenyRule { place, setting }) = client.deny_rule() {
         ui::say(&format!(
-            "\nAn agent that can run `stockade` can widen its own grants. Add this to {place}:\n  {rule}"
+            "\nAn agent that can run `stockade` can widen its own grants. Add this to {place}:\n  {setting}"
         ));
     }
     DONE
@@ -46,7 +46,8 @@ pub(super) fn connect(ops: &Ops, target: &Target) -> Outcome {
 
 fn print_connection_json(edit: &FileEdit) {
     let client = edit.config.client();
-    let deny_rule = client.deny_rule().map(|(place, rule)| json!({ "place": place, "rule": rule }));
+    let deny_rule =
+        client.deny_rule().map(|rule| json!({ "place": rule.place, "rule": rule.setting }));
     ui::json(&json!({
         "client": client,
         "file": edit.config.path().to_string_lossy(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stockade_ops::addons::{self, AddonRequest, Draft, Source, TypedGrants};
-use stockade_ops::{Error, InstallOptions, Ops, gateway};
+use stockade_ops::{Error, InstallOptions, OnMalware, Ops, gateway};
 use stockade_types::template::{DATA, WORKSPACE};
 
 use crate::args::{Choice, Fetching, GrantFlags, Scope};
@@ -26,7 +26,7 @@ pub(super) fn grants(flags: &GrantFlags) -> TypedGrants {
 pub(super) fn install_options(fetching: &Fetching) -> InstallOptions {
     InstallOptions {
         allow_scripts: fetching.allow_scripts,
-        force: fetching.force,
+        on_malware: on_malware(fetching.force),
         registry: fetching.registry.clone(),
     }
 }
@@ -110,4 +110,9 @@ fn parse_input(text: &str) -> Result<(String, String), Failure> {
         return Err(Failure::usage("--input takes NAME=VALUE", "put `=` after the name"));
     };
     Ok((name.to_owned(), value.to_owned()))
+}
+
+/// Converts `--force`.
+pub(super) fn on_malware(force: bool) -> OnMalware {
+    if force { OnMalware::Allow } else { OnMalware::Refuse }
 }

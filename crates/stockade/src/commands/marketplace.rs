@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stockade_diagnostics::explain;
 use stockade_manifest::marketplace::Signer;
 use stockade_manifest::marketplace::identity::Flaws;
-use stockade_ops::authoring::{self, MarketplaceBuild, Signing};
+use stockade_ops::authoring::{self, MarketplaceBuild, PublishedRelease, Signing};
 use stockade_ops::marketplaces::{self, Listed, NewMarketplace, Remove, SignerChoice};
 use stockade_ops::{Ops, count};
 
@@ -165,11 +165,11 @@ fn build(ops: &Ops, args: Build) -> Outcome {
         builds: !args.no_build,
     };
     let published = authoring::build_marketplace(ops, build)?;
-    for (release, is_new) in published.releases {
+    for PublishedRelease { name, version, is_new } in published.releases {
         if is_new {
-            ui::say(&format!("Released {release}."));
+            ui::say(&format!("Released {name} {version}."));
         } else {
-            ui::say(&format!("{release} is out already; a change needs a new version."));
+            ui::say(&format!("{name} {version} is out already; a change needs a new version."));
         }
     }
     let oracles = count(published.oracles_in_index, "oracle");

@@ -11,8 +11,8 @@ pub(crate) fn warn_after_install(installed: &Installed) {
     if let Some(reason) = probe_error {
         ui::warn(&format!("`{name}` {reason}; it is asked again when it is served"));
     }
-    for suspicion in &warnings.suspicions {
-        ui::warn(suspicion);
+    for finding in &warnings.scan_findings {
+        ui::warn(finding);
     }
     if warnings.are_withheld {
         ui::hint(&format!(

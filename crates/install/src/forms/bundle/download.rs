@@ -35,7 +35,7 @@ pub(crate) fn download(
     if let Some(expected) = expected
         && found != expected
     {
-        return Err(Error::WrongArtifact { filename: SUBJECT.to_owned(), pinned: expected, found });
+        return Err(Error::WrongArtifact { filename: SUBJECT.to_owned(), expected, found });
     }
     Ok(file)
 }

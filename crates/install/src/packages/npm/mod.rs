@@ -13,6 +13,7 @@ use self::package_lock::PackageLock;
 use super::job::Job;
 use super::request::{InstalledPackage, PackageRequest, script_header};
 use super::settings::Settings;
+use crate::error::LockfileError;
 use crate::{Context, Error};
 
 /// The user's npm and Node.
@@ -103,7 +104,7 @@ pub(super) fn install(
     let resolved = package_lock.resolved_packages(request)?;
     let location = format!("node_modules/{}", request.package.name);
     let Some(package) = package_lock.packages.get(&location) else {
-        return Err(request.unlockable("npm did not install it"));
+        return Err(request.no_lockfile(LockfileError::NotInstalledByNpm));
     };
     if context.allow_scripts {
         let hint = "a package's own script failed";

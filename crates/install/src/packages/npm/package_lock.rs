@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use stockade_store::file;
 
+use crate::error::LockfileError;
 use crate::packages::request::{Bin, PackageRequest};
 use crate::{Error, ResolvedPackage};
 
@@ -48,7 +49,9 @@ impl PackageLock {
             };
             // A package that came inside another package is covered by the outer package's hash.
             if entry.integrity.is_none() && !entry.in_bundle {
-                return Err(request.unlockable(format!("its dependency `{name}` has no hash")));
+                return Err(
+                    request.no_lockfile(LockfileError::DependencyWithoutHash(name.to_owned()))
+                );
             }
             resolved.push(ResolvedPackage {
                 name: name.to_owned(),

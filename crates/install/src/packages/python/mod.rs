@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use self::tools::{Tools, VENV, VENV_PYTHON};
 use super::request::{Bin, InstalledPackage, PackageRequest, script_header};
+use crate::error::LockfileError;
 use crate::{Context, Error, ResolvedPackage};
 
 pub(crate) struct PythonEnvironment {
@@ -67,7 +68,7 @@ pub(super) fn install(
         create_environment(context, request, &[package.requirement()], folder)?;
     let version = match resolved.iter().find(|resolved| resolved.name == package.name) {
         Some(installed) => installed.version.clone(),
-        None => return Err(request.unlockable("it was not installed")),
+        None => return Err(request.no_lockfile(LockfileError::NotInstalled)),
     };
 
     let mut bins = dist_info::bins_of(&folder.join(VENV), &package.name)?;

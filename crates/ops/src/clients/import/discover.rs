@@ -1,6 +1,6 @@
 //! Finds the servers to import, and decides which projects' files count.
 
-use stockade_clients::{Client, ClientEntry, ConfigFile, Plan as Moves, Stay};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Plan as Moves, Stay, Unmovable};
 use stockade_diagnostics::text;
 use stockade_policy::config::Config;
 
@@ -45,9 +45,9 @@ pub(super) struct Servers {
 impl Servers {
     /// Notes that these entries stay as they are, because of `error`.
     pub(super) fn leave(&mut self, entries: Vec<ClientEntry>, error: &Error) {
-        let why = format!("cannot be moved: {}", stockade_diagnostics::with_causes(error));
+        let reason = Unmovable::Failed { message: stockade_diagnostics::with_causes(error) };
         for entry in entries {
-            self.plan.stays.push(Stay { entry, why: why.clone() });
+            self.plan.stays.push(Stay { entry, reason: reason.clone() });
         }
     }
 }
@@ -85,8 +85,9 @@ pub(super) fn discover(
             included.extend(servers);
         } else {
             let path = text::command_line([ops.abbreviate(&file.path).as_str()]);
-            let why = format!("is a project's; `stockade import {path}` adopts it");
-            excluded.extend(servers.into_iter().map(|entry| Stay { entry, why: why.clone() }));
+            let reason = Unmovable::UnconfirmedProject { file: path };
+            excluded
+                .extend(servers.into_iter().map(|entry| Stay { entry, reason: reason.clone() }));
         }
     }
 

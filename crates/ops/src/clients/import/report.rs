@@ -62,7 +62,7 @@ impl Report {
 
 fn moving(ops: &Ops, planned: &Move) -> Moving {
     Moving {
-        addon: planned.addon.clone(),
+        addon: planned.addon.to_string(),
         entries: planned.entries.iter().map(listed).collect(),
         summary: planned.summary(ops.user()),
         is_installed: planned.is_installed,
@@ -76,7 +76,7 @@ fn moving(ops: &Ops, planned: &Move) -> Moving {
 fn staying(stay: &Stay) -> Staying {
     Staying {
         entry: listed(&stay.entry),
-        reason: format!("it {}", stay.why),
+        reason: format!("it {}", stay.reason),
         is_outside_stockade: is_outside_stockade(&stay.entry),
     }
 }

@@ -61,7 +61,11 @@ fn rewrite_file(
     let edit = file.edit(ops.user(), |document| {
         for planned in moves {
             for entry in planned.entries.iter().filter(|entry| entry.file == *file) {
-                connector.adopt(document, entry, planned, merge)?;
+                if merge {
+                    connector.merge_into_shared(document, entry, planned)?;
+                } else {
+                    connector.point_at_addon(document, entry, planned)?;
+                }
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Makes one of a client's servers a working addon.
 
 use stockade_clients::Move;
-use stockade_install::{Prober, Vetted};
+use stockade_install::{OnMalware, ProbeError, Prober, Vetted};
 use stockade_manifest::risk::Severity;
 use stockade_store::SecretStorage;
 
@@ -33,7 +33,7 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         planned.notes.push(format!("{}: {}", finding.severity.label(), finding.message));
     }
-    Ok(Prepared::New(Box::new(candidate.vet(installer.context(), false)?)))
+    Ok(Prepared::New(Box::new(candidate.vet(installer.context(), OnMalware::Refuse)?)))
 }
 
 /// Succeeds only if the addon works. The caller must have the user's consent.
@@ -52,14 +52,14 @@ pub(super) fn install(
     staged.probe(installer.context(), installer)?;
     let needs_login = match staged.probe_error.take() {
         None => false,
-        Some(report) if asks_for_login(&report) => true,
-        Some(report) => return Err(Error::ProbeFailed { report }),
+        Some(ProbeError::NeedsLogin { .. }) => true,
+        Some(error) => return Err(Error::ProbeFailed(error)),
     };
     ops.end_step();
 
     store_secrets(ops, planned, observer)?;
-    ops.store().lock()?.note_imported(&staged.server.name, Some(&planned.identity))?;
-    planned.fill_home(ops.user(), &staged.server.name)?;
+    ops.store().lock()?.note_imported(&staged.server.name, Some(planned.identity))?;
+    planned.fill_home(ops.user())?;
     observer.installed(&commit_unasked(ops, FinishInstall::new(installer.clone(), staged))?);
     if needs_login { check_working(installer, &planned.addon, observer) } else { Ok(()) }
 }
@@ -88,7 +88,7 @@ fn check_working(installer: &Installer, addon: &str, observer: &dyn Observer) ->
     let provenance = ops.store().nearest_receipt(&server)?.unwrap_or_default().provenance;
     let mut offer = installer.offer_of(&server, &provenance);
     ops.end_step();
-    if offer.as_ref().is_err_and(|report| asks_for_login(report)) {
+    if let Err(ProbeError::NeedsLogin { .. }) = offer {
         if observer.prompt_for_login(ops, addon)? == Login::Skipped {
             return Err(Error::LoginNeeded(server.name));
         }
@@ -96,11 +96,6 @@ fn check_working(installer: &Installer, addon: &str, observer: &dyn Observer) ->
     }
     match offer {
         Ok(_) => Ok(()),
-        Err(report) => Err(Error::ProbeFailed { report }),
+        Err(error) => Err(Error::ProbeFailed(error)),
     }
-}
-
-/// A failed probe is reported as text, which names the login command when a login is missing.
-fn asks_for_login(report: &str) -> bool {
-    report.contains("stockade addon login")
 }

@@ -1,6 +1,6 @@
 //! `stockade addon remove`, `enable`, `disable` and `approve`
 
-use stockade_ops::addons::{ApproveDefinitions, Enablement, Remove, SetEnabled};
+use stockade_ops::addons::{AddonData, ApproveDefinitions, Enablement, Remove, SetEnabled};
 use stockade_ops::{Ops, commit_unasked, count};
 
 use crate::args::Consent;
@@ -9,7 +9,8 @@ use crate::screens;
 use crate::ui::{self, Stream};
 
 pub(super) fn remove(ops: &Ops, name: &str, purge: bool, consent: Consent) -> Outcome {
-    let plan = Remove::plan(ops, name, purge)?;
+    let data = if purge { AddonData::Delete } else { AddonData::Keep };
+    let plan = Remove::plan(ops, name, data)?;
     if let Some(summary) = plan.summary() {
         ui::status(&format!("{name}: {summary}"));
     }
@@ -50,7 +51,7 @@ pub(super) fn approve(ops: &Ops, name: &str, consent: Consent) -> Outcome {
     };
     Stream::Err.heading(&format!("Changes to {name}"));
     screens::print_changes(plan.changes(), Stream::Err);
-    for warning in plan.warnings().suspicions.iter().chain(&plan.warnings().shadowing) {
+    for warning in plan.warnings().scan_findings.iter().chain(&plan.warnings().shadowing) {
         ui::warn(warning);
     }
     let approved = ui::approve_and_commit(ops, plan, consent)?;

@@ -109,18 +109,18 @@ pub(super) fn run(ops: &Ops, command: Registry) -> Outcome {
 }
 
 fn validate(ops: &Ops, path: Option<&Path>, format: Format) -> Outcome {
-    let Validation { entries, shortfalls } = registry::validate(ops, path)?;
-    let is_valid = shortfalls.is_empty();
+    let Validation { entries, problems } = registry::validate(ops, path)?;
+    let is_valid = problems.is_empty();
     if format.json {
-        ui::json(&json!({ "ok": is_valid, "entries": entries, "problems": shortfalls }));
+        ui::json(&json!({ "ok": is_valid, "entries": entries, "problems": problems }));
         return passed(is_valid);
     }
     let mut table = Table::default();
-    for ListingProblem { addon, problem } in &shortfalls {
+    for ListingProblem { addon, problem } in &problems {
         table.row([addon.into(), problem.into()]);
     }
     table.print(Stream::Out);
-    let problems = count(shortfalls.len(), "problem");
+    let problems = count(problems.len(), "problem");
     ui::say(&format!("{} checked, {problems}.", count(entries, "addon")));
     passed(is_valid)
 }

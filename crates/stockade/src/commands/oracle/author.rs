@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use stockade_ops::authoring::{self, CaseResult, Finding, OracleTest, Review, Tested};
+use stockade_ops::authoring::{self, CargoLock, CaseResult, Finding, OracleTest, Review, Tested};
 use stockade_ops::{Ops, count};
 
 use crate::args::Format;
@@ -23,7 +23,8 @@ pub(super) fn new(ops: &Ops, name: &str) -> Outcome {
 }
 
 pub(super) fn test(ops: &Ops, Test { folder, binary, locked, rounds, format }: Test) -> Outcome {
-    let test = OracleTest { folder, binary, keep_lockfile: locked, rounds };
+    let cargo_lock = if locked { CargoLock::Frozen } else { CargoLock::MayChange };
+    let test = OracleTest { folder, binary, cargo_lock, rounds };
     let Tested { name, cases } = authoring::test_oracle(ops, &test)?;
     let all_passed = cases.iter().all(|case| case.failure.is_none());
     if format.json {

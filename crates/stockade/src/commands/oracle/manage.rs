@@ -53,8 +53,8 @@ fn install_release(ops: &Ops, release: &Release, consent: Consent) -> Result<(),
 fn print_changes(changes: &[MeaningChange], installed_version: &str, new_version: &str) {
     Stream::Err.heading("What it asks has changed");
     let mut table = Table::indented();
-    for MeaningChange { key, previous: old, new } in changes {
-        table.row([Tone::Quiet.cell(key), installed_version.into(), old.into()]);
+    for MeaningChange { key, previous, new } in changes {
+        table.row([Tone::Quiet.cell(key), installed_version.into(), previous.into()]);
         table.row(["".into(), new_version.into(), Tone::Warning.cell(new)]);
     }
     table.print(Stream::Err);

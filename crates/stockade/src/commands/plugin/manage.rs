@@ -9,6 +9,7 @@ use stockade_ops::{Ops, commit_unasked, count};
 use super::show::print_plugin;
 use crate::args::Consent;
 use crate::args::plugin::Approving;
+use crate::commands::flags::on_malware;
 use crate::failure::{DONE, Outcome};
 use crate::ui::{self, Stream};
 
@@ -35,7 +36,7 @@ pub(super) fn install(ops: &Ops, review: InstallReview, approving: Approving) ->
         &[Fact { label: "folder", text }],
         Stream::Err,
     );
-    let plan = review.plan(ops, approving.force)?;
+    let plan = review.plan(ops, on_malware(approving.force))?;
     let manifest = ui::approve_and_commit(ops, plan, approving.consent)?;
 
     let tools = count(manifest.tools.len(), "tool");
