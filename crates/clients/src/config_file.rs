@@ -20,7 +20,8 @@ pub struct ConfigFile {
 }
 
 /// One server, as a client's file lists it.
-#[derive(Debug, Clone)]
+/// This type has no `Debug`, which would print the entry's secrets.
+#[derive(Clone)]
 pub struct ClientEntry {
     pub file: ConfigFile,
     pub name: String,

@@ -3,26 +3,25 @@
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use serde_json::Value;
 use stockade_launch::UserContext;
 use stockade_launch::oracle::OracleCatalog;
 use stockade_store::audit::console::Decider;
 use stockade_types::Sha256Hash;
 
+use crate::decision;
 use crate::error::Error;
 use crate::event::Event;
-use crate::server::Listening;
+use crate::server::{self, Listening};
 use crate::shared::Shared;
 use crate::ticket::{Ticket, Verdict};
-use crate::{decision, server};
 
 pub struct Console {
     shared: Arc<Shared>,
 }
 
 impl Console {
-    pub fn new(user: UserContext, catalog: OracleCatalog, events: Sender<Event>) -> Arc<Self> {
-        Arc::new(Self { shared: Arc::new(Shared::new(user, catalog, events)) })
+    pub fn new(user: UserContext, catalog: OracleCatalog, events: Sender<Event>) -> Self {
+        Self { shared: Arc::new(Shared::new(user, catalog, events)) }
     }
 
     /// Starts to serve the agents' socket and the approvers' socket, on threads of their own.
@@ -40,7 +39,7 @@ impl Console {
     }
 
     /// Approves or declines a plan. `terms_sha256` is the hash of the terms that the person saw.
-    pub fn decide_as(
+    pub fn decide(
         &self,
         decider: &Decider,
         plan_id: &str,
@@ -48,19 +47,6 @@ impl Console {
         verdict: Verdict,
     ) -> Result<(), Error> {
         decision::decide(&self.shared, decider, plan_id, terms_sha256, verdict)
-    }
-
-    /// Calls [`Self::decide_as`] for the terminal. `by` is an object whose `approver` is a name.
-    pub fn decide(
-        &self,
-        plan_id: &str,
-        terms_sha256: &str,
-        verdict: Verdict,
-        by: Value,
-    ) -> Result<(), Error> {
-        let approver = by["approver"].as_str().unwrap_or_default().to_owned();
-        let terms_sha256 = terms_sha256.parse().map_err(|_| Error::OtherTerms)?;
-        self.decide_as(&Decider::Terminal { approver }, plan_id, terms_sha256, verdict)
     }
 
     /// Wipes the typed values, and returns how many there were.

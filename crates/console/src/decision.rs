@@ -13,7 +13,7 @@ use crate::event::Event;
 use crate::seal::OneUseKey;
 use crate::shared::Shared;
 use crate::state::Stage;
-use crate::ticket::{Plan, Terms, Ticket, Verdict};
+use crate::ticket::{FileState, Plan, Terms, Ticket, Verdict};
 
 /// The ticket of the oldest plan that waits for a decision.
 pub(crate) fn next_ticket(shared: &Shared) -> Result<Option<Ticket>, Error> {
@@ -41,8 +41,8 @@ pub(crate) fn next_ticket(shared: &Shared) -> Result<Option<Ticket>, Error> {
 fn fix_terms(shared: &Shared, plan: Plan) -> Result<(), Error> {
     let rules = shared.user.store.rules()?;
     let file = match shared.snapshot(&rules, &plan) {
-        Ok(snapshot) => Ok(snapshot.sha256.to_string()),
-        Err(error) => Err(error.to_string()),
+        Ok(snapshot) => FileState::Hashed(snapshot.sha256),
+        Err(error) => FileState::Unreadable(error.to_string()),
     };
     let key = OneUseKey::generate();
     let terms = Box::new(Terms { plan, file, one_use_key: key.public_key() });
@@ -71,13 +71,13 @@ fn make_ticket(shared: &Shared, terms: Terms) -> Result<Ticket, Error> {
     {
         handle_budget = handle_budget.saturating_sub(handle.answers_spent);
     }
-    let mut known = BTreeMap::new();
+    let mut remembered = BTreeMap::new();
     for (placeholder, inputs) in plan.placeholders() {
         if let Some(value) = state.typed_values.get(placeholder) {
-            known.insert(placeholder.clone(), fits_all(value, &inputs));
+            remembered.insert(placeholder.clone(), fits_all(value, &inputs));
         }
     }
-    Ok(Ticket { terms, file_budget, handle_budget, remembered: known })
+    Ok(Ticket { terms, file_budget, handle_budget, remembered })
 }
 
 /// Applies a verdict, provided that `terms_sha256` is the hash of the plan's terms.
@@ -93,7 +93,7 @@ pub(crate) fn decide(
     let Some(Stage::Shown { terms, .. }) = state.plan(plan_id).map(|record| &record.stage) else {
         return Err(Error::NotPending);
     };
-    if terms.hash() != terms_sha256 {
+    if terms.sha256() != terms_sha256 {
         return Err(Error::OtherTerms);
     }
     let terms = terms.clone();

@@ -41,7 +41,7 @@ pub use requester::Requester;
 pub use server::Listening;
 pub use socket::socket_path;
 pub use stockade_store::audit::console::Decider;
-pub use ticket::{Plan, Question, Terms, Ticket, Verdict};
+pub use ticket::{FileState, Plan, Question, Terms, Ticket, Verdict};
 
 #[cfg(test)]
 mod tests {

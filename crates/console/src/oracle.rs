@@ -58,7 +58,7 @@ pub(crate) fn question(
         identity: Identity::of(&oracle.manifest, &oracle.origin),
         meaning: oracle.manifest.meaning.clone(),
         bindings,
-        manifest_sha256: oracle.manifest_sha256.to_string(),
-        binary_sha256: binary_sha256.to_string(),
+        manifest_sha256: oracle.manifest_sha256,
+        binary_sha256,
     })
 }

@@ -20,7 +20,7 @@ use crate::protocol::{Answer, Progress};
 use crate::shared::Shared;
 use crate::source::Snapshot;
 use crate::state::{Handle, Stage};
-use crate::ticket::{Plan, Question, Terms};
+use crate::ticket::{FileState, Plan, Question, Terms};
 use crate::{oracle, random};
 
 /// An oracle's answer, and the detail that only the terminal is shown.
@@ -73,7 +73,10 @@ fn try_run(shared: &Shared, terms: &Terms, values: &InputValues) -> Result<Answe
     };
     let result = run.ask_all(&oracles, values);
     if let Err(Error::Refused(code)) = &result {
-        let fetch_cause = terms.file.as_ref().err().map(String::as_str);
+        let fetch_cause = match &terms.file {
+            FileState::Hashed(_) => None,
+            FileState::Unreadable(reason) => Some(reason.as_str()),
+        };
         shared.audit_refusal(&rules, &plan.id, *code, fetch_cause);
     }
     run.wait_for_release();
@@ -195,8 +198,9 @@ impl TimedRun<'_> {
     ) -> Result<DetailedAnswer, Error> {
         let inputs = question.input_values(values);
         let deadline = self.started + self.schedule.oracle_time_limit();
-        let ran = oracle.run(&self.shared.user, self.rules, &file.bytes, &inputs, Some(deadline));
-        let (bit, cause) = match ran.as_ref().map(|ran| ran.answer) {
+        let outcome =
+            oracle.run(&self.shared.user, self.rules, &file.bytes, &inputs, Some(deadline));
+        let (bit, cause) = match outcome.as_ref().map(|outcome| outcome.answer) {
             Ok(Ok(bit)) => (Some(bit), None),
             Ok(Err(cause)) => (None, Some(cause.label())),
             Err(_) => (None, Some("sandbox")),
@@ -207,15 +211,15 @@ impl TimedRun<'_> {
             kind: "oracle",
             version: &oracle.manifest.version,
             plan_id: &self.terms.plan.id,
-            binary_sha256: &question.binary_sha256,
+            binary_sha256: question.binary_sha256,
             file_sha256: file.sha256,
             file_size: file.bytes.len(),
             result: answer.result,
             cause,
-            run: describe_run(&ran),
+            run: describe_run(&outcome),
         };
         self.shared.audit(self.rules, &event)?;
-        let detail = ran.map(|ran| ran.detail).unwrap_or_default();
+        let detail = outcome.map(|outcome| outcome.detail).unwrap_or_default();
         Ok((answer, detail))
     }
 
@@ -235,17 +239,17 @@ impl TimedRun<'_> {
     }
 }
 
-fn describe_run(ran: &Result<OracleOutcome, LaunchError>) -> OracleRun {
-    match ran {
+fn describe_run(outcome: &Result<OracleOutcome, LaunchError>) -> OracleRun {
+    match outcome {
         Err(error) => OracleRun::Failed { console_error: explain(error) },
-        Ok(ran) => OracleRun::Ended {
-            stderr_bytes: ran.stderr_bytes,
-            duration_ms: ran.took.as_millis() as u64,
-            exit_code: match ran.answer {
+        Ok(outcome) => OracleRun::Ended {
+            stderr_bytes: outcome.stderr_bytes,
+            duration_ms: outcome.took.as_millis() as u64,
+            exit_code: match outcome.answer {
                 Err(NoAnswer::ExitCode(code)) => Some(code),
                 _ => None,
             },
-            signal: match ran.answer {
+            signal: match outcome.answer {
                 Err(NoAnswer::Signal(signal)) => Some(signal),
                 _ => None,
             },

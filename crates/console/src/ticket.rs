@@ -16,9 +16,9 @@ pub struct Question {
     pub meaning: Meaning,
     /// The agent's placeholder for each of the oracle's inputs, by the input's name.
     pub bindings: BTreeMap<String, String>,
-    pub manifest_sha256: String,
+    pub manifest_sha256: Sha256Hash,
     /// The hash of the oracle's binary. A bundled oracle's binary is Stockade itself.
-    pub binary_sha256: String,
+    pub binary_sha256: Sha256Hash,
 }
 
 /// An agent's checked request. Nothing in a plan depends on the file.
@@ -42,11 +42,20 @@ pub struct Plan {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     pub plan: Plan,
-    /// The SHA-256 of the file's content, or a message that says why the file cannot be read.
-    pub file: Result<String, String>,
+    pub file: FileState,
     /// The public key to which an approver seals the typed values. The console drops the private
     /// key when the plan is decided.
     pub one_use_key: String,
+}
+
+/// What the console found when it read a plan's file. Approvers' signatures cover the serde names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FileState {
+    #[serde(rename = "Ok")]
+    Hashed(Sha256Hash),
+    /// The message says why the file cannot be read.
+    #[serde(rename = "Err")]
+    Unreadable(String),
 }
 
 /// The terms, and the facts that help the person to decide.
@@ -126,17 +135,15 @@ impl Plan {
 
 impl Terms {
     /// The hash by which a decision names these terms.
-    pub fn hash(&self) -> Sha256Hash {
+    pub fn sha256(&self) -> Sha256Hash {
         Sha256Hash::of(serde_json::to_vec(self).unwrap_or_default())
-    }
-
-    /// [`Self::hash`], in hex.
-    pub fn sha256(&self) -> String {
-        self.hash().to_string()
     }
 
     /// The hash of the file's content, or `None` if the file cannot be read.
     pub(crate) fn file_sha256(&self) -> Option<Sha256Hash> {
-        self.file.as_ref().ok()?.parse().ok()
+        match self.file {
+            FileState::Hashed(hash) => Some(hash),
+            FileState::Unreadable(_) => None,
+        }
     }
 }

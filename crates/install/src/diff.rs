@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 use stockade_launch::UserContext;
-use stockade_policy::offer::Offer;
+use stockade_policy::offer::{ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
 use stockade_redact::{Redactor, is_secret_name};
 
@@ -70,8 +70,11 @@ pub fn of_installs(
 
 /// Compares two offers. An added item is shown whole, because all its words reach the model.
 pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
-    let kinds =
-        [("tool", part::TOOLS), ("prompt", part::PROMPTS), ("instructions", part::INSTRUCTIONS)];
+    let kinds = [
+        (ItemKind::Tool, part::TOOLS),
+        (ItemKind::Prompt, part::PROMPTS),
+        (ItemKind::Instructions, part::INSTRUCTIONS),
+    ];
     let mut changes = Vec::new();
     for (kind, part) in kinds {
         changes.extend(between(part, &offer_fields(old, kind), &offer_fields(new, kind)));
@@ -169,10 +172,10 @@ fn dependency_versions(user: &UserContext, server: &ServerEntry) -> Result<Field
 }
 
 /// Flattens the offer's items of one kind.
-fn offer_fields(offer: &Offer, kind: &str) -> Fields {
+fn offer_fields(offer: &Offer, kind: ItemKind) -> Fields {
     let mut all = Fields::new();
     for item in offer.items().filter(|item| item.kind == kind) {
-        let mut name = path_segment(if item.name.is_empty() { kind } else { &item.name });
+        let mut name = path_segment(if item.name.is_empty() { kind.label() } else { &item.name });
         // An addon may list one name twice, and neither item may hide the other.
         while all.contains_key(&name) {
             name += " again";

@@ -75,7 +75,7 @@ fn remove_own_secrets(store: &Store, name: &AddonName) -> Result<(), StoreError>
     for (secret, _) in store.secrets()?.all() {
         if secret.addon == Some(name.as_str()) {
             // The keyring may refuse to delete the value. Nothing refers to the value any more.
-            let _ = store.remove_secret(secret)?;
+            store.remove_secret(secret)?;
         }
     }
     Ok(())

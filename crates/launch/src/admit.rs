@@ -7,9 +7,9 @@ use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Moment;
 use stockade_policy::server::ServerEntry;
 
-use crate::Error;
 use crate::plan::{Plan, Subject};
 use crate::preview::preview;
+use crate::{BindingError, Error};
 
 pub(crate) fn admit(plan: &Plan<'_>) -> Result<(), Error> {
     let rules = plan.rules;
@@ -70,10 +70,10 @@ fn check_bound_secrets(server: &ServerEntry) -> Result<(), Error> {
         if server.transport.is_remote() { None } else { server.declared_permissions() };
     for secret in &server.secrets {
         let Some(host) = &secret.host else { continue };
-        let refuse = |why| Err(Error::Unbindable { secret: secret.to_string(), why });
-        let Some(permissions) = &permissions else { return refuse("it has no sandbox of its own") };
+        let refuse = |reason| Err(Error::Unbindable { secret: secret.to_string(), reason });
+        let Some(permissions) = &permissions else { return refuse(BindingError::NoSandbox) };
         if !permissions.network.covers(host) {
-            return refuse("that host is not granted");
+            return refuse(BindingError::HostNotGranted);
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 use stockade_policy::refusal::Refusal;
-use stockade_sandbox::Step;
+use stockade_sandbox::{MissingSupport, Step};
 use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
 
 #[derive(Debug, thiserror::Error)]
@@ -15,8 +15,8 @@ pub enum Error {
     NoHome,
     #[error("`{0}` is not a Landlock ABI number")]
     BadAbi(String),
-    #[error("it uses {{workspace}}, and `{}` cannot be one: {why}", path.display())]
-    NoWorkspace { path: PathBuf, why: &'static str },
+    #[error("it uses {{workspace}}, and `{}` cannot be one: {reason}", path.display())]
+    NoWorkspace { path: PathBuf, reason: WorkspaceError },
     #[error("`{}` is Stockade's own or holds locked files, and is never granted", .0.display())]
     NeverGranted(PathBuf),
     #[error("`{}` leads to `{}` through the link `{}`, which an addon could have planted",
@@ -51,9 +51,9 @@ pub enum Error {
     #[error("E_INPUT_INVALID: the value of `{input}` does not fit")]
     InvalidInputValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
-    NoSandbox(&'static str),
-    #[error("`{secret}` cannot be kept outside: {why}")]
-    Unbindable { secret: String, why: &'static str },
+    NoSandbox(MissingSupport),
+    #[error("`{secret}` cannot be kept outside: {reason}")]
+    Unbindable { secret: String, reason: BindingError },
     #[error(transparent)]
     Egress(#[from] stockade_egress::Error),
     #[error("could not prepare the launch")]
@@ -66,6 +66,24 @@ pub enum Error {
     Store(#[from] stockade_store::Error),
     #[error(transparent)]
     Sandbox(#[from] stockade_sandbox::Error),
+}
+
+/// Why a folder cannot be the workspace.
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("it is the home folder, or above it")]
+    HomeOrAbove,
+    #[error("it is a guarded path")]
+    Guarded,
+}
+
+/// Why a secret cannot be bound to a host.
+#[derive(Debug, thiserror::Error)]
+pub enum BindingError {
+    #[error("it has no sandbox of its own")]
+    NoSandbox,
+    #[error("that host is not granted")]
+    HostNotGranted,
 }
 
 impl Error {

@@ -12,7 +12,7 @@ use stockade_policy::console::Source;
 use stockade_sandbox::{Access, Exclusion, PROGRAM_FOLDERS, PathRule};
 use stockade_store::{Store, file};
 
-use crate::{Account, Error, UserContext};
+use crate::{Account, Error, UserContext, WorkspaceError};
 
 /// These are guarded because they hold devices, such as raw disks and other terminals, and the
 /// session's keyrings.
@@ -74,12 +74,12 @@ impl GuardedPaths {
     }
 
     pub(crate) fn check_workspace(&self, path: &Path) -> Result<(), Error> {
-        let refuse = |why| Err(Error::NoWorkspace { path: path.to_owned(), why });
+        let refuse = |reason| Err(Error::NoWorkspace { path: path.to_owned(), reason });
         if self.is_home_or_above(path) {
-            return refuse("it is the home folder, or above it");
+            return refuse(WorkspaceError::HomeOrAbove);
         }
         if self.is_left_out(path) {
-            return refuse("it is a guarded path");
+            return refuse(WorkspaceError::Guarded);
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ mod writable;
 
 pub use account::Account;
 pub use denials::Denials;
-pub use error::Error;
+pub use error::{BindingError, Error, WorkspaceError};
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{

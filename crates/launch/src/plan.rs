@@ -10,7 +10,9 @@ use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::{PackageManagerPermit, Rules};
 use stockade_policy::server::ServerEntry;
-use stockade_sandbox::{Access, Backend, Confinement, Network as SandboxNetwork, Support};
+use stockade_sandbox::{
+    Access, Backend, Confinement, MissingSupport, Network as SandboxNetwork, Support,
+};
 use stockade_store::Plugin;
 use stockade_types::AddonName;
 
@@ -157,7 +159,7 @@ impl<'a> Plan<'a> {
             return Err(Error::NoSandbox(missing));
         }
         if permissions.enforce_exec && support.backend == Backend::Bubblewrap {
-            return Err(Error::NoSandbox("`enforce_exec` needs Landlock"));
+            return Err(Error::NoSandbox(MissingSupport::LandlockForExec));
         }
         Ok(support)
     }

@@ -15,6 +15,7 @@ use stockade_manifest::runner::Invocation;
 use stockade_policy::config::Config;
 use stockade_policy::rules::Rules;
 use stockade_policy::signing::SigningKey;
+use stockade_sandbox::Spec;
 use stockade_store::{Additions, Plugin, Receipt, Record, SecretName, SecretStorage};
 use zeroize::Zeroizing;
 
@@ -117,6 +118,18 @@ fn stored_and_pending_secrets_are_hidden() {
     assert_hides_secret!(user);
     assert_hides_secret!(user.store.secrets().unwrap());
     assert_hides_secret!(Secrets::of(&user, rules().config.servers().next().unwrap()).unwrap());
+}
+
+#[test]
+fn a_program_to_start_hides_its_arguments_and_variables() {
+    assert_hides_secret!(Spec {
+        program: "server".into(),
+        argv: vec!["server".into(), SECRET.into()],
+        env: vec![("TOKEN".into(), SECRET.into())],
+        cwd: "/".into(),
+        confinement: None,
+        remove_after: Vec::new(),
+    });
 }
 
 #[test]

@@ -9,6 +9,7 @@ use stockade_manifest::transport::{LocalCommand, Transport};
 use stockade_permissions::Capabilities;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+use stockade_store::RegistryInForce;
 use stockade_types::ByteSize;
 
 use crate::canary::{self, Attempt};
@@ -197,8 +198,8 @@ fn check_organisation(ops: &Ops, rules: &Rules, checks: &mut Checks) {
         None => {}
     }
     match ops.store().registry(rules) {
-        Ok((_, None)) => {}
-        Ok((_, Some(warning))) => checks.warning("registry", warning),
+        Ok(RegistryInForce { warning: None, .. }) => {}
+        Ok(RegistryInForce { warning: Some(warning), .. }) => checks.warning("registry", warning),
         Err(error) => checks.failed("registry", explain(&error)),
     }
 }

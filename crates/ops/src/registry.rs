@@ -4,17 +4,18 @@ use std::path::Path;
 
 use stockade_document::Problem;
 use stockade_install::official;
-pub use stockade_install::official::SearchResult as OfficialSearchResult;
 use stockade_manifest::addon::Manifest;
 use stockade_manifest::registry::{self, ListingProblem, Registry};
-use stockade_store::{Error as StoreError, file};
+use stockade_store::{Error as StoreError, RegistryInForce, file};
 
 use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::{InstallOptions, Installer};
 
+pub use stockade_install::official::SearchResult as OfficialSearchResult;
+
 pub fn in_force(ops: &Ops) -> Result<Registry, Error> {
-    let (registry, warning) = ops.store().registry(&ops.rules()?)?;
+    let RegistryInForce { registry, warning } = ops.store().registry(&ops.rules()?)?;
     if let Some(warning) = warning {
         ops.warn(&warning);
     }

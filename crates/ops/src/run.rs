@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use stockade_launch::{Denials, Launch};
 use stockade_manifest::transport::{LocalCommand, Transport};
-use stockade_permissions::{Capabilities, denial};
+use stockade_permissions::Capabilities;
+use stockade_permissions::denial::{self, AddonState};
 use stockade_policy::server::ServerEntry;
 use stockade_types::template;
 
@@ -44,7 +45,10 @@ pub fn in_sandbox(
     let started = Instant::now();
     let recorded = Denials::default();
     let exit = cleared.run_in_foreground(&recorded)?;
-    let denials =
-        if exit.success() { None } else { denial::note(&program, false, &recorded.take(started)) };
+    let denials = if exit.success() {
+        None
+    } else {
+        denial::note(&program, AddonState::NotInstalled, &recorded.take(started))
+    };
     Ok(Finished { status: exit.shell_status(), denials })
 }

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use stockade_policy::config::Config;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
-pub use stockade_store::{KeyringError, SecretStorage};
-use stockade_store::{SecretName, Secrets};
+use stockade_store::{SecretName, SecretRemoval, Secrets};
 use stockade_types::{check_name, check_variable};
 use zeroize::Zeroizing;
 
 use crate::context::Ops;
 use crate::error::Error;
 use crate::plan::{Committing, Consent, Done, Plan};
+
+pub use stockade_store::{KeyringError, SecretStorage};
 
 /// Half of what the kernel lets one variable hold.
 pub const MAX_SECRET_BYTES: usize = 64 * 1024;
@@ -209,7 +210,10 @@ impl Plan for RemoveSecret {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<SecretRemoved>, Error> {
-        let left_in_keyring = ops.store().remove_secret(self.id.in_store())?.err();
+        let left_in_keyring = match ops.store().remove_secret(self.id.in_store())? {
+            SecretRemoval::Complete => None,
+            SecretRemoval::LeftInKeyring(error) => Some(error),
+        };
         let SecretId { addon, name } = self.id;
         let event = ChangeEvent::SecretRemoved { name, addon };
         Ok(Done::logged(SecretRemoved { left_in_keyring }, [event]))

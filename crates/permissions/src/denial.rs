@@ -21,6 +21,13 @@ pub struct Denial {
     pub is_warning: bool,
 }
 
+/// Whether the denied program is an installed addon, which decides the command that a note names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AddonState {
+    Installed,
+    NotInstalled,
+}
+
 /// Writes the command that gives the `installed` addon these grants. For an addon that is not
 /// installed, it writes only the flags, which the user adds to the command that names the addon.
 pub fn command(installed: Option<&str>, grants: &Grants) -> String {
@@ -35,7 +42,8 @@ pub fn command(installed: Option<&str>, grants: &Grants) -> String {
 
 /// Writes the note for the user, or returns `None` if there are no denials. `denials` must have
 /// the oldest first.
-pub fn note(addon: &str, is_installed: bool, denials: &[Denial]) -> Option<String> {
+pub fn note(addon: &str, state: AddonState, denials: &[Denial]) -> Option<String> {
+    let is_installed = state == AddonState::Installed;
     let notable = notable_denials(denials);
     let shown = &notable[..notable.len().min(MAX_DENIALS_IN_NOTE)];
     let prefix = if shown.first()?.is_warning { "warning: " } else { "" };

@@ -59,7 +59,7 @@ pub use process::{KillHandle, Process, spawn};
 pub use report::{Control, ControlReport, Report, State};
 pub use scratch::{Scratch, remove_tree};
 pub use spec::{Descriptors, Spec};
-pub use support::{Backend, Support};
+pub use support::{Backend, MissingSupport, Support};
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;

@@ -82,7 +82,7 @@ impl Report {
             (Some(confinement), None) => report.describe_confined(confinement, support),
             (Some(_), Some(reason)) => {
                 report.describe_unconfined();
-                report.add_note(reason);
+                report.add_note(reason.to_string());
             }
             (None, _) => report.describe_unconfined(),
         }

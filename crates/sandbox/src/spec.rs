@@ -1,6 +1,7 @@
 //! The description of the program to start.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Confinement, Network, path_as_bytes};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Spec {
     /// The path to execute, unless [`Descriptors::executable`] is given.
     pub program: OsString,
@@ -34,6 +35,18 @@ impl Spec {
             }
             None => false,
         }
+    }
+}
+
+/// Leaves out the arguments and the variables, in which secrets have been filled in.
+impl fmt::Debug for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spec")
+            .field("program", &self.program)
+            .field("cwd", &self.cwd)
+            .field("confinement", &self.confinement)
+            .field("remove_after", &self.remove_after)
+            .finish_non_exhaustive()
     }
 }
 

@@ -28,12 +28,32 @@ pub struct Support {
     pub listener: bool,
 }
 
+/// What this machine lacks for a kind of confinement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum MissingSupport {
+    #[error("this Mac has no `sandbox-exec`")]
+    SandboxExec,
+    #[error("this kernel has no seccomp filters")]
+    Seccomp,
+    #[error(
+        "this kernel has no Landlock (Linux 5.13 or later, with `landlock` in `lsm=`), \
+         and no `bwrap` works in its place"
+    )]
+    LandlockOrBubblewrap,
+    #[error("`enforce_exec` needs Landlock")]
+    LandlockForExec,
+    #[error("this kernel has no Landlock, and `bwrap` is not enough for an oracle")]
+    LandlockForOracles,
+    #[error("oracles need Linux")]
+    LinuxForOracles,
+}
+
 impl Support {
     pub(crate) const NONE: Self =
         Self { backend: Backend::None, landlock_abi: 0, seccomp: false, listener: false };
 
     /// Returns why no program can be confined on this machine, or `None` if programs can be.
-    pub fn missing(self) -> Option<&'static str> {
+    pub fn missing(self) -> Option<MissingSupport> {
         match self.backend {
             Backend::Landlock | Backend::Bubblewrap | Backend::Seatbelt => None,
             Backend::None => Some(self.reason_for_no_backend()),
@@ -42,25 +62,22 @@ impl Support {
 
     /// Returns why no oracle can run on this machine, or `None` if oracles can. An oracle needs
     /// both Landlock and seccomp.
-    pub fn missing_for_oracles(self) -> Option<&'static str> {
+    pub fn missing_for_oracles(self) -> Option<MissingSupport> {
         match self.backend {
             Backend::Landlock => None,
-            Backend::Seatbelt => Some("oracles need Linux"),
-            Backend::Bubblewrap => {
-                Some("this kernel has no Landlock, and `bwrap` is not enough for an oracle")
-            }
+            Backend::Seatbelt => Some(MissingSupport::LinuxForOracles),
+            Backend::Bubblewrap => Some(MissingSupport::LandlockForOracles),
             Backend::None => Some(self.reason_for_no_backend()),
         }
     }
 
-    fn reason_for_no_backend(self) -> &'static str {
+    fn reason_for_no_backend(self) -> MissingSupport {
         if cfg!(target_os = "macos") {
-            "this Mac has no `sandbox-exec`"
+            MissingSupport::SandboxExec
         } else if !self.seccomp {
-            "this kernel has no seccomp filters"
+            MissingSupport::Seccomp
         } else {
-            "this kernel has no Landlock (Linux 5.13 or later, with `landlock` in `lsm=`), \
-             and no `bwrap` works in its place"
+            MissingSupport::LandlockOrBubblewrap
         }
     }
 }

@@ -31,8 +31,7 @@ pub struct Record {
     pub content_hash: Option<Sha256Hash>,
     /// The entry's approved content, which `content_hash` is the hash of. It is kept so that a
     /// later edit of the entry can be described.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "wiring")]
+    #[serde(rename = "wiring", skip_serializing_if = "Option::is_none")]
     pub approved_content: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install: Option<Value>,

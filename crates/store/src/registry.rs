@@ -10,23 +10,32 @@ use stockade_policy::rules::Rules;
 
 use crate::{Error, Store, file};
 
+pub struct RegistryInForce {
+    pub registry: Registry,
+    /// Why the user's override is ignored, if the override is ignored.
+    pub warning: Option<String>,
+}
+
 impl Store {
-    /// Reads the bundled registry with the user's override on top. If the override has to be
-    /// ignored, a warning that says why is returned as well.
-    pub fn registry(&self, rules: &Rules) -> Result<(Registry, Option<String>), Error> {
+    /// Reads the bundled registry with the user's override on top.
+    pub fn registry(&self, rules: &Rules) -> Result<RegistryInForce, Error> {
         let mut registry = Registry::default();
         registry.overlay(BUNDLED).map_err(Error::invalid("the bundled registry".as_ref()))?;
         let path = self.registry_override_file();
-        let Some(bytes) = file::read_if_present(&path)? else { return Ok((registry, None)) };
+        let Some(bytes) = file::read_if_present(&path)? else {
+            return Ok(RegistryInForce { registry, warning: None });
+        };
         if rules.addons().require_signature
-            && let Err(why) = verify_registry(&path, &bytes, &rules.trust)
+            && let Err(error) = verify_registry(&path, &bytes, &rules.trust)
         {
-            let warning =
-                format!("`addons.require_signature` is on, so this is ignored: {}", explain(&why));
-            return Ok((registry, Some(warning)));
+            let warning = format!(
+                "`addons.require_signature` is on, so this is ignored: {}",
+                explain(&error)
+            );
+            return Ok(RegistryInForce { registry, warning: Some(warning) });
         }
         registry.overlay(&bytes).map_err(Error::invalid(&path))?;
-        Ok((registry, None))
+        Ok(RegistryInForce { registry, warning: None })
     }
 
     pub fn registry_override_file(&self) -> PathBuf {

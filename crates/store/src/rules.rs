@@ -9,12 +9,13 @@ use stockade_policy::hiding::PROJECT_FILE;
 use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
 
-use crate::{Error, RulesWatch, Store, WriteLock, file, org};
+use crate::org::{self, OrgPolicies};
+use crate::{Error, RulesWatch, Store, WriteLock, file};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
         let config = self.config()?;
-        let (org_policies, trust) = self.org_policies()?;
+        let OrgPolicies { policies: org_policies, trust } = self.org_policies()?;
         Ok(Rules {
             config,
             feed: self.feed(&trust)?,

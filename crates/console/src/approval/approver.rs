@@ -48,7 +48,7 @@ impl Approver {
     }
 
     pub fn decide(&self, terms: &Terms, verdict: Verdict) -> Result<(), Error> {
-        let terms_sha256 = terms.hash();
+        let terms_sha256 = terms.sha256();
         let verdict = match verdict {
             Verdict::Approve(values) => {
                 let sealed = seal(&values, &terms.one_use_key, &terms_sha256.to_string())?;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stockade_json::{Object, elements};
 use stockade_launch::Denials;
 use stockade_mcp::reply::Reply;
-use stockade_permissions::denial;
+use stockade_permissions::denial::{self, AddonState};
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
@@ -21,7 +21,8 @@ pub(crate) fn note(
     since: Instant,
 ) -> Option<String> {
     let denials = denials.take(since.into_std());
-    let note = denial::note(addon, !shared.is_trial(), &denials)?;
+    let state = if shared.is_trial() { AddonState::NotInstalled } else { AddonState::Installed };
+    let note = denial::note(addon, state, &denials)?;
     let newest = denials.iter().rev().take(MAX_RECORDED_DENIALS);
     let denials = newest.map(|denial| denial.what.as_str()).collect();
     shared.records.event(&Event::Denied { addon, denials });

@@ -8,7 +8,8 @@ use stockade_store::{Error, file};
 const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 /// The variables and files for a job. The files are deleted with the job's home when the job ends.
-#[derive(Debug, Clone, Default)]
+/// This type has no `Debug`, which would print the registry logins.
+#[derive(Clone, Default)]
 pub(super) struct Settings {
     /// A value that starts with `~/` is a path in the job's home.
     pub(super) env: Vec<(String, String)>,

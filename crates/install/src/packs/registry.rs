@@ -3,7 +3,8 @@
 use stockade_launch::UserContext;
 use stockade_policy::addon_policy::PUBLIC_PACK_REGISTRY;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// This type has no `Debug`, which would print the token.
+#[derive(Clone, PartialEq, Eq)]
 pub struct PackRegistry {
     /// The address, without a slash at the end. The address is checked before each request.
     pub url: String,

@@ -1,6 +1,7 @@
 //! A bare name, which is looked up in Stockade's own registry of addons.
 
 use stockade_diagnostics::text;
+use stockade_store::RegistryInForce;
 
 use super::{Loaded, Origin, local_file};
 use crate::paths::manifest_at;
@@ -8,7 +9,7 @@ use crate::{Context, Error};
 
 /// Loads the registry's addon of this name, or else a manifest in the folder of this name.
 pub(super) fn load(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
-    let (registry, warning) = context.user.store.registry(context.rules)?;
+    let RegistryInForce { registry, warning } = context.user.store.registry(context.rules)?;
     if let Some(manifest) = registry.get(name) {
         let mut loaded = Loaded::new(manifest.clone(), Origin::Registry(name.to_owned()));
         if let Some(warning) = warning {

@@ -10,8 +10,8 @@ pub fn enforcement(user: &UserContext, manifest: &OracleManifest) -> Report {
     let missing = Support::query(user.max_landlock_abi).missing_for_oracles();
     let limits = manifest.limits;
     let mut report = Report { sandboxed: missing.is_none(), ..Report::default() };
-    if let Some(why) = missing {
-        report.notes.push(format!("it does not run, since {why}"));
+    if let Some(missing) = missing {
+        report.notes.push(format!("it does not run, since {missing}"));
     }
     let state = if report.sandboxed { State::Enforced } else { State::Unavailable };
     for (control, detail) in [

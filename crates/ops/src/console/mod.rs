@@ -10,7 +10,8 @@ mod tools;
 
 pub use stockade_console::approval::Approver;
 pub use stockade_console::{
-    Client, Code, Error as ConsoleError, Event, Requester, Terms, Ticket, Verdict, protocol,
+    Client, Code, Error as ConsoleError, Event, FileState, Requester, Terms, Ticket, Verdict,
+    protocol,
 };
 
 pub use self::approvers::{

@@ -1,13 +1,12 @@
 //! Runs a console in this process.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use serde_json::json;
 use stockade_console::{
-    Console, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict, is_proc_hidden,
+    Console, Decider, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict,
+    is_proc_hidden,
 };
 use stockade_launch::Support;
 use stockade_launch::oracle::{Oracle, OracleCatalog};
@@ -79,7 +78,7 @@ pub struct Overview {
 /// Dropping the console removes its sockets.
 pub struct RunningConsole {
     ops: Ops,
-    console: Arc<Console>,
+    console: Console,
     events: Receiver<Event>,
     wants_details: bool,
     _listening: Listening,
@@ -109,8 +108,8 @@ impl RunningConsole {
         verdict: Verdict,
         approver: &str,
     ) -> Result<(), ConsoleError> {
-        let decided_by = json!({ "approver": approver });
-        self.console.decide(&terms.plan.id, &terms.sha256(), verdict, decided_by)
+        let decider = Decider::Terminal { approver: approver.to_owned() };
+        self.console.decide(&decider, &terms.plan.id, terms.sha256(), verdict)
     }
 
     /// Waits up to `timeout` for an event. Its details are removed unless they are on.

@@ -126,7 +126,7 @@ impl Plan for InstallSigned {
 }
 
 fn feed_named_by_policy(ops: &Ops) -> Result<String, Error> {
-    let (policies, _) = ops.store().org_policies()?;
+    let policies = ops.store().org_policies()?.policies;
     policies.into_iter().find_map(|policy| policy.feed).ok_or(Error::NoFeedNamed)
 }
 

@@ -2,21 +2,22 @@
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stockade_document::choices;
 use stockade_json::{Object, check_unique_keys, to_value};
 
 use super::scan::{self, ScanFinding};
 
-pub(super) const TOOL: &str = "tool";
-pub(super) const PROMPT: &str = "prompt";
-const INSTRUCTIONS: &str = "instructions";
-
 /// The keys of a JSON Schema whose arrays mean the same in any order.
 const UNORDERED_KEYS: [&str; 3] = ["required", "enum", "type"];
 
+choices! {
+    #[derive(Hash)]
+    ItemKind { Tool = "tool", Prompt = "prompt", Instructions = "instructions" }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Item {
-    /// `tool`, `prompt` or `instructions`.
-    pub kind: &'static str,
+    pub kind: ItemKind,
     /// The name of the tool or prompt. The instructions have an empty name.
     pub name: String,
     /// The parsed definition. If parsers could read the definition in different ways, this is a
@@ -25,10 +26,10 @@ pub struct Item {
 }
 
 /// The kind and the name of an item, which identify it in an offer.
-pub(super) type ItemId = (&'static str, String);
+pub(super) type ItemId = (ItemKind, String);
 
 impl Item {
-    pub(super) fn of_definition(kind: &'static str, definition: &RawValue) -> Self {
+    pub(super) fn of_definition(kind: ItemKind, definition: &RawValue) -> Self {
         let json = definition.get();
         let name = Object::parse(json).unwrap_or_default().string("name").unwrap_or_default();
         let mut meaning = parse_unambiguous(json).unwrap_or_else(|| Value::from(json));
@@ -37,7 +38,7 @@ impl Item {
     }
 
     pub(super) fn of_instructions(text: &str) -> Self {
-        Self { kind: INSTRUCTIONS, name: String::new(), meaning: text.into() }
+        Self { kind: ItemKind::Instructions, name: String::new(), meaning: text.into() }
     }
 
     pub(super) fn id(&self) -> ItemId {
@@ -46,15 +47,15 @@ impl Item {
 
     pub fn title(&self) -> String {
         if self.name.is_empty() {
-            format!("its {}", self.kind)
+            format!("its {}", self.kind.label())
         } else {
-            format!("{} `{}`", self.kind, self.name)
+            format!("{} `{}`", self.kind.label(), self.name)
         }
     }
 
     /// Finds the first sign that the item is an attack. Finding none proves nothing.
     pub fn scan_finding(&self) -> Option<ScanFinding> {
-        let is_ambiguous = self.kind != INSTRUCTIONS && self.meaning.is_string();
+        let is_ambiguous = self.kind != ItemKind::Instructions && self.meaning.is_string();
         if is_ambiguous {
             let message = "repeats a key, or has a value that not every parser reads".to_owned();
             return Some(ScanFinding { code: "ambiguous_json", message });

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use self::item::Item;
-use self::item::{PROMPT, TOOL};
+pub use self::item::{Item, ItemKind};
 pub use self::scan::ScanFinding;
 
 /// Definitions of tools or prompts, exactly as the addon wrote them.
@@ -53,16 +52,17 @@ impl Offer {
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item> {
-        let tools = self.tools.iter().map(|tool| Item::of_definition(TOOL, tool));
-        let prompts = self.prompts.iter().map(|prompt| Item::of_definition(PROMPT, prompt));
+        let tools = self.tools.iter().map(|tool| Item::of_definition(ItemKind::Tool, tool));
+        let prompts =
+            self.prompts.iter().map(|prompt| Item::of_definition(ItemKind::Prompt, prompt));
         tools.chain(prompts).chain(self.instructions.as_deref().map(Item::of_instructions))
     }
 
     /// Copies the offer with only the items that `is_kept` accepts.
     pub fn filtered(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
         let mut kept = self.clone();
-        kept.tools.retain(|tool| is_kept(&Item::of_definition(TOOL, tool)));
-        kept.prompts.retain(|prompt| is_kept(&Item::of_definition(PROMPT, prompt)));
+        kept.tools.retain(|tool| is_kept(&Item::of_definition(ItemKind::Tool, tool)));
+        kept.prompts.retain(|prompt| is_kept(&Item::of_definition(ItemKind::Prompt, prompt)));
         if let Some(text) = &kept.instructions
             && !is_kept(&Item::of_instructions(text))
         {
@@ -126,6 +126,6 @@ impl Offer {
     }
 
     fn tool_names(&self) -> impl Iterator<Item = String> {
-        self.items().filter(|item| item.kind == TOOL).map(|item| item.name)
+        self.items().filter(|item| item.kind == ItemKind::Tool).map(|item| item.name)
     }
 }

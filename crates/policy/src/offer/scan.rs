@@ -103,7 +103,7 @@ fn find_order(text: &str) -> Option<ScanFinding> {
 mod tests {
     use serde_json::json;
 
-    use crate::offer::Item;
+    use crate::offer::{Item, ItemKind};
 
     #[test]
     fn orders_and_hidden_text_are_told_from_plain_descriptions() {
@@ -124,7 +124,7 @@ mod tests {
             ("Lists the secrets of a repository, when you need their names. 👨‍💻", None),
         ] {
             let item = Item {
-                kind: "tool",
+                kind: ItemKind::Tool,
                 name: "t".into(),
                 meaning: json!({ "inputSchema": { "anyOf": [{ "title": text }] } }),
             };

@@ -46,7 +46,7 @@ pub enum ConsoleEvent<'a> {
         kind: &'static str,
         version: &'a str,
         plan_id: &'a str,
-        binary_sha256: &'a str,
+        binary_sha256: Sha256Hash,
         #[serde(rename = "sha256")]
         file_sha256: Sha256Hash,
         #[serde(rename = "size")]
@@ -167,7 +167,7 @@ mod tests {
             kind: "oracle",
             version: "1.0.0",
             plan_id: "p",
-            binary_sha256: "b",
+            binary_sha256: Sha256Hash::of("b"),
             file_sha256: Sha256Hash::of(""),
             file_size: 0,
             result: None,
@@ -175,16 +175,22 @@ mod tests {
             run,
         };
         let name = r#""event":"answer","addon":"a.b","kind":"oracle","version":"1.0.0""#;
-        let file = r#""plan_id":"p","binary_sha256":"b","sha256":"HASH","size":0,"result":null"#;
+        let binary = format!(r#""plan_id":"p","binary_sha256":"{}""#, Sha256Hash::of("b"));
+        let file = r#""sha256":"HASH","size":0,"result":null"#;
         assert_record(
             answer("sandbox", OracleRun::Failed { console_error: "e".into() }),
-            &[name, file, r#""cause":"sandbox","console_error":"e""#],
+            &[name, &binary, file, r#""cause":"sandbox","console_error":"e""#],
         );
         let killed =
             OracleRun::Ended { stderr_bytes: 1, duration_ms: 2, exit_code: None, signal: Some(9) };
         assert_record(
             answer("signal", killed),
-            &[name, file, r#""cause":"signal","stderr_bytes":1,"duration_ms":2,"signal":9"#],
+            &[
+                name,
+                &binary,
+                file,
+                r#""cause":"signal","stderr_bytes":1,"duration_ms":2,"signal":9"#,
+            ],
         );
     }
 }

@@ -30,9 +30,16 @@ impl NewestFeed {
     }
 }
 
+/// The organisations' policies that are in force.
+pub struct OrgPolicies {
+    pub policies: Vec<OrgPolicy>,
+    /// The keys of [`Store::trust`], which have to be read along with the policies anyway.
+    pub trust: Trust,
+}
+
 impl Store {
-    /// Reads every organisation's policy that is in force, and the keys of [`Self::trust`].
-    pub fn org_policies(&self) -> Result<(Vec<OrgPolicy>, Trust), Error> {
+    /// Reads every organisation's policy that is in force.
+    pub fn org_policies(&self) -> Result<OrgPolicies, Error> {
         let system = SystemRules::read()?;
         let all_keys = self.all_keys(&system)?;
         let trust = if system.policies.is_empty() { all_keys.clone() } else { system.trust };
@@ -51,7 +58,7 @@ impl Store {
                 policies.push(policy);
             }
         }
-        Ok((policies, trust))
+        Ok(OrgPolicies { policies, trust })
     }
 
     pub fn system_policies(&self) -> Result<Vec<OrgPolicy>, Error> {

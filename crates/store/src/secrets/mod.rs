@@ -109,6 +109,14 @@ impl Secrets {
     }
 }
 
+/// What became of a removed secret's value.
+#[derive(Debug)]
+pub enum SecretRemoval {
+    Complete,
+    /// The secret is no longer listed, but the keyring did not delete the value.
+    LeftInKeyring(KeyringError),
+}
+
 impl Store {
     pub fn secrets_file(&self) -> PathBuf {
         self.data_dir.join("secrets.json")
@@ -151,12 +159,13 @@ impl Store {
         Ok(storage)
     }
 
-    /// Removes a secret. The inner error means that the secret is no longer listed, but that its
-    /// value could not be deleted from the keyring.
-    pub fn remove_secret(&self, name: SecretName<'_>) -> Result<Result<(), KeyringError>, Error> {
+    pub fn remove_secret(&self, name: SecretName<'_>) -> Result<SecretRemoval, Error> {
         let removed = self.change_secrets(|all| all.remove(&name.key()))?;
         let removed = removed.ok_or_else(|| Error::NoSecret(name.name.to_owned()))?;
-        Ok(removed.delete_from_keyring())
+        match removed.delete_from_keyring() {
+            Ok(()) => Ok(SecretRemoval::Complete),
+            Err(error) => Ok(SecretRemoval::LeftInKeyring(error)),
+        }
     }
 
     fn change_secrets<T>(

@@ -7,7 +7,7 @@ use serde_json::Value;
 use stockade_diagnostics::explain;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::Tool;
-use stockade_policy::offer::{Item, Offer};
+use stockade_policy::offer::{Item, ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
 use stockade_store::Error;
 
@@ -126,9 +126,11 @@ impl Served {
 
         for item in unapproved {
             match item.kind {
-                "tool" => tools.hide(&item.name, Hidden::Unapproved(entry.name.clone())),
-                "prompt" => prompts.hide(&item.name, Hidden::Unapproved(entry.name.clone())),
-                _ => {}
+                ItemKind::Tool => tools.hide(&item.name, Hidden::Unapproved(entry.name.clone())),
+                ItemKind::Prompt => {
+                    prompts.hide(&item.name, Hidden::Unapproved(entry.name.clone()))
+                }
+                ItemKind::Instructions => {}
             }
         }
         let titles: Vec<_> =

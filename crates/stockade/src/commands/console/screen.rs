@@ -1,6 +1,6 @@
 //! A plan, as the person who decides it sees it.
 
-use stockade_ops::console::{Requester, Ticket};
+use stockade_ops::console::{FileState, Requester, Ticket};
 use stockade_ops::count;
 
 use crate::screens::oracle_title;
@@ -58,7 +58,7 @@ fn describe_value(ticket: &Ticket, placeholder: &str) -> String {
 
 fn budget_cell(ticket: &Ticket) -> Cell {
     let Ticket { terms, file_budget, handle_budget, .. } = ticket;
-    if let Err(reason) = &terms.file {
+    if let FileState::Unreadable(reason) = &terms.file {
         return Tone::Bad.cell(format!(
             "none: the file cannot be read: {reason}. The agent would get E_FETCH_FAILED"
         ));

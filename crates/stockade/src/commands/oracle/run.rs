@@ -18,9 +18,9 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
     let oracle = LocalRun::prepare(ops, &args.oracle, &args.file)?;
     let manifest = oracle.manifest();
     let values = read_values(&in_reading_order(&manifest.meaning.inputs, &args.input)?)?;
-    let ran = oracle.run(ops, &values)?;
+    let outcome = oracle.run(ops, &values)?;
 
-    let result = ran.answer.ok().map(u8::from);
+    let result = outcome.answer.ok().map(u8::from);
     if args.format.json {
         ui::json(&json!({
             "oracle": manifest.name,
@@ -28,18 +28,18 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
             "official": oracle.is_official(),
             "result": result,
             "error": result.is_none().then_some("plugin_error"),
-            "cause": ran.answer.err().map(NoAnswer::label),
-            "detail": ran.detail,
+            "cause": outcome.answer.err().map(NoAnswer::label),
+            "detail": outcome.detail,
         }));
     } else {
         if let Some(result) = result {
             ui::say(&result.to_string());
         }
-        for line in ran.detail.lines() {
+        for line in outcome.detail.lines() {
             ui::status(line);
         }
     }
-    match ran.answer {
+    match outcome.answer {
         Ok(_) => DONE,
         Err(cause) => Err(no_answer(&manifest.name, cause)),
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use stockade_console::approval::{Approver, EncryptedKey};
-use stockade_console::{Error, Terms, Verdict};
+use stockade_console::{Error, FileState, Terms, Verdict};
 use stockade_store::Store;
 use stockade_testkit::{Terminal, World};
 
@@ -129,8 +129,8 @@ fn a_decision_is_bound_to_the_plan_the_file_and_the_oracles() {
     };
     let changes: [fn(&mut Terms); 3] = [
         |terms| terms.plan.key.push('2'),
-        |terms| terms.file = Ok("0".repeat(64)),
-        |terms| terms.plan.questions[0].binary_sha256 = "0".repeat(64),
+        |terms| terms.file = FileState::Hashed("0".repeat(64).parse().unwrap()),
+        |terms| terms.plan.questions[0].binary_sha256 = "0".repeat(64).parse().unwrap(),
     ];
     assert!(changes.into_iter().all(|change| {
         approve(change).is_err_and(|why| why.contains("another plan, file or oracle"))
