@@ -20,6 +20,7 @@ pub struct ConfigFile {
 }
 
 /// One server, as a client's file lists it.
+///
 /// This type has no `Debug`, which would print the entry's secrets.
 #[derive(Clone)]
 pub struct ClientEntry {
@@ -125,7 +126,7 @@ impl ConfigFile {
         self.entries_in(&Content::read(&self.path)?.document, file::resolve)
     }
 
-    /// Parses `bytes` as this file's content, without any I/O. Unlike [`Self::servers`], this does
+    /// Parses `bytes` as this file's content, without any I/O. Unlike [`Self::entries`], this does
     /// not resolve the paths of the projects that the content names.
     pub fn parse_entries(&self, bytes: &[u8]) -> Result<Vec<ClientEntry>, Error> {
         let content = Content::parse(&self.path, Some(bytes.to_vec()))?;

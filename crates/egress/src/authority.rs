@@ -25,7 +25,7 @@ pub struct Authority {
     pub(crate) connector: TlsConnector,
     /// The authority's root certificate, in PEM.
     pub root_pem: String,
-    /// Every root that the relay trusts, followed by `own_root`, in PEM.
+    /// Every root that the relay trusts, followed by `root_pem`, in PEM.
     pub all_roots_pem: String,
 }
 

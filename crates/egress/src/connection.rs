@@ -66,7 +66,8 @@ async fn open(
     destination: &Destination,
 ) -> io::Result<(Opening, TcpStream)> {
     let proxy = choose_proxy(router, client, destination).await?;
-    let addresses = router.real_addresses(destination).await.map_err(|why| router.refuse(why))?;
+    let addresses =
+        router.real_addresses(destination).await.map_err(|reason| router.refuse(reason))?;
     let mut server = match connect(proxy, addresses, destination).await {
         Ok(server) => server,
         Err(failure) => {

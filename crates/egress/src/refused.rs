@@ -28,6 +28,6 @@ pub enum Refused {
     /// The host is granted, but the relay could not use it.
     Unreachable {
         at: String,
-        why: String,
+        reason: String,
     },
 }

@@ -54,7 +54,7 @@ impl Router {
     }
 
     pub(crate) fn report_failure(&self, host: impl Display, failure: &Failure) {
-        self.report(Refused::Unreachable { at: host.to_string(), why: failure.to_string() });
+        self.report(Refused::Unreachable { at: host.to_string(), reason: failure.to_string() });
     }
 
     /// Whether the program may reach `address` on any port and under any name.

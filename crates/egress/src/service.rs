@@ -94,7 +94,7 @@ impl Service {
         socket: Option<OwnedFd>,
     ) -> io::Result<()> {
         let shared = Rc::clone(&self.shared);
-        let route = shared.router.route(address).map_err(|why| shared.router.refuse(why))?;
+        let route = shared.router.route(address).map_err(|reason| shared.router.refuse(reason))?;
         let socket = self.admit(socket)?;
         let stream = self.connect_to_self(&socket).await?;
         self.tasks.spawn_local(async move {

@@ -102,8 +102,8 @@ impl Table {
         let mut hasher = DefaultHasher::new();
         for (index, tool) in listed.into_iter().enumerate() {
             let Some(definition) = table.name(index, tool) else { continue };
-            if let Some(why) = hides(&definition) {
-                table.hidden.insert(definition.served_name, why);
+            if let Some(reason) = hides(&definition) {
+                table.hidden.insert(definition.served_name, reason);
                 continue;
             }
             definition.served_name.hash(&mut hasher);
@@ -144,8 +144,8 @@ impl Table {
     }
 
     /// Notes why the definition with this name of the owner's is missing from the table.
-    pub(crate) fn hide(&mut self, own_name: &str, why: Hidden) {
-        self.hidden.entry(self.naming.served_name(&self.owner, own_name)).or_insert(why);
+    pub(crate) fn hide(&mut self, own_name: &str, reason: Hidden) {
+        self.hidden.entry(self.naming.served_name(&self.owner, own_name)).or_insert(reason);
     }
 
     pub(crate) fn get(&self, served_name: &str) -> Option<&Rc<Definition>> {

@@ -20,7 +20,8 @@ pub(crate) fn builder() -> ClientBuilder {
 }
 
 /// A client that follows no redirect to another origin, so a request may carry credentials in
-/// headers of any name. `extra_root_certificates` holds PEM certificates to trust besides the system's.
+/// headers of any name. `extra_root_certificates` holds PEM certificates to trust besides the
+/// system's.
 pub fn same_origin_client(extra_root_certificates: Option<&[u8]>) -> Result<Client, Error> {
     let roots = match extra_root_certificates {
         Some(pem) => parse_roots(pem)?,

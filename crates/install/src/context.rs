@@ -34,12 +34,7 @@ impl Context<'_> {
         url: &'a str,
         max_bytes: u64,
     ) -> stockade_http::Download<'a> {
-        stockade_http::Download {
-            url,
-            bearer: None,
-            max_bytes: max_bytes,
-            interrupted: self.interrupted,
-        }
+        stockade_http::Download { url, bearer: None, max_bytes, interrupted: self.interrupted }
     }
 }
 

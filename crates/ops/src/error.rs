@@ -127,7 +127,7 @@ pub enum Error {
     #[error("no installed oracle is named `{0}`")]
     OracleNotInstalled(String),
     #[error("no marketplace offers `{name}`")]
-    OracleNotOffered { name: String, closest: Option<String> },
+    OracleNotListed { name: String, closest: Option<String> },
     #[error("{count} marketplaces offer `{name}`")]
     OracleAmbiguous { name: String, count: usize, first: MarketplaceName },
     #[error("its marketplace no longer offers it")]
@@ -247,7 +247,7 @@ impl Hint for Error {
 
             Self::WorkspaceNotAFolder(_) => "check the path",
             Self::NoTool { closest: Some(name), .. }
-            | Self::OracleNotOffered { closest: Some(name), .. } => {
+            | Self::OracleNotListed { closest: Some(name), .. } => {
                 &format!("did you mean `{name}`?")
             }
             Self::NoTool { .. } => "`stockade tools` lists them",
@@ -289,7 +289,7 @@ impl Hint for Error {
                 &format!("`stockade addon revoke oracle:{name}` stops it")
             }
             Self::OracleNotInstalled(_) => "`stockade oracle list` shows them",
-            Self::OracleNotOffered { .. } => "`stockade oracle search` lists them",
+            Self::OracleNotListed { .. } => "`stockade oracle search` lists them",
             Self::OracleAmbiguous { name, first, .. } => {
                 &format!("choose one, as in `{first}/{name}`")
             }

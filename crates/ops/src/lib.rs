@@ -15,7 +15,7 @@
 //! ```
 //!
 //! A front end cannot skip a step. A plan's fields are private, only [`approve`] makes an
-//! [`Approved`], only [`commit`] can perform a plan, and [`Ops`] keeps the store to itself.
+//! [`Approved`], only [`commit()`] can perform a plan, and [`Ops`] keeps the store to itself.
 //!
 //! A flow with several questions is a sequence of plans, in which one step's outcome is the only
 //! way to the next plan. A query is a plain function that returns data.

@@ -7,7 +7,7 @@ use crate::error::Error;
 
 /// A change that the rules allow, and that has not been made yet.
 pub trait Plan {
-    /// What the front end gets from [`crate::commit`].
+    /// What the front end gets from [`crate::commit()`].
     type Outcome;
 
     fn consent(&self) -> Consent;
@@ -37,11 +37,11 @@ pub enum Consent {
     },
 }
 
-/// Proof that [`crate::commit`] is the caller. Other crates cannot name this type, so they can
+/// Proof that [`crate::commit()`] is the caller. Other crates cannot name this type, so they can
 /// neither perform a plan nor define one.
 pub struct Committing(pub(crate) ());
 
-/// A change that has been made, with the events that [`crate::commit`] writes for it.
+/// A change that has been made, with the events that [`crate::commit()`] writes for it.
 pub struct Done<T> {
     pub(crate) outcome: T,
     pub(crate) events: Vec<ChangeEvent>,

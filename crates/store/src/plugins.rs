@@ -105,7 +105,8 @@ impl fmt::Debug for Plugin {
 impl FoundPlugin {
     /// Returns the plugin, if it is exactly as it was approved. It may still be disabled.
     pub fn approved(&self) -> Result<&Plugin, UnusablePlugin> {
-        let plugin = self.plugin.as_ref().map_err(|why| UnusablePlugin::Unreadable(why.clone()))?;
+        let plugin =
+            self.plugin.as_ref().map_err(|reason| UnusablePlugin::Unreadable(reason.clone()))?;
         let Some(approval) = &self.approval else {
             return Err(UnusablePlugin::NotApproved { name: self.name.clone() });
         };

@@ -89,7 +89,7 @@ impl Move {
         };
         Self {
             addon,
-            entries: entries,
+            entries,
             identity,
             is_installed,
             source,

@@ -44,8 +44,10 @@ pub(super) fn once_listed(
     let text = request.text.to_owned();
     caller.continue_in_task(request.id, async move |caller| {
         for addon in awaited {
-            if let Ok(Listing::Failed(why)) = timeout_at(deadline, addon.wait_for_listing()).await {
-                gateway.shared.warn(format!("addon `{}` {why}", addon.name()));
+            if let Ok(Listing::Failed(reason)) =
+                timeout_at(deadline, addon.wait_for_listing()).await
+            {
+                gateway.shared.warn(format!("addon `{}` {reason}", addon.name()));
             }
         }
         gateway.extensions.follow_rules();

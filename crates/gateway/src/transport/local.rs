@@ -136,8 +136,8 @@ impl LocalGateway {
     pub fn why_hidden(&self, tool: &str) -> Option<Hidden> {
         let catalog = self.gateway.extensions.catalog();
         for served in catalog.addons.iter().filter_map(|addon| addon.served()) {
-            if let Some(why) = served.tools.why_hidden(tool) {
-                return Some(why.clone());
+            if let Some(reason) = served.tools.why_hidden(tool) {
+                return Some(reason.clone());
             }
         }
         catalog.hooks.plugins.iter().find_map(|plugin| plugin.tools.why_hidden(tool)).cloned()

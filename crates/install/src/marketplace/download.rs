@@ -70,12 +70,8 @@ fn download(
         return Err(Error::InsecureAddress { what: what.to_owned() });
     };
     let never_interrupted = AtomicBool::new(false);
-    let request = Download {
-        url: url.as_str(),
-        bearer: None,
-        max_bytes: max_bytes,
-        interrupted: &never_interrupted,
-    };
+    let request =
+        Download { url: url.as_str(), bearer: None, max_bytes, interrupted: &never_interrupted };
     request.to_vec().map_err(|source| Error::Download { what: what.to_owned(), source })
 }
 

@@ -8,6 +8,7 @@ use stockade_store::{Error, file};
 const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 /// The variables and files for a job. The files are deleted with the job's home when the job ends.
+///
 /// This type has no `Debug`, which would print the registry logins.
 #[derive(Clone, Default)]
 pub(super) struct Settings {

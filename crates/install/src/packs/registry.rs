@@ -3,6 +3,8 @@
 use stockade_launch::UserContext;
 use stockade_policy::addon_policy::PUBLIC_PACK_REGISTRY;
 
+/// A pack registry, and the token to send to the registry.
+///
 /// This type has no `Debug`, which would print the token.
 #[derive(Clone, PartialEq, Eq)]
 pub struct PackRegistry {

@@ -18,7 +18,8 @@ pub(super) fn for_command(command: &str) -> Loaded {
     Loaded::new(without_grants(command), Origin::Typed)
 }
 
-/// Returns a placeholder, which [`Loaded::fetched`] replaces with the bundle's own manifest.
+/// Returns a placeholder, which [`Loaded::download_bundle`] replaces with the bundle's own
+/// manifest.
 pub(super) fn for_bundle_address(url: &HttpUrl) -> Loaded {
     let mut loaded = Loaded::new(without_grants("bundle"), Origin::Form(url.to_string()));
     loaded.form = Some(Form::UnfetchedBundle { url: url.to_string(), sha256: None });

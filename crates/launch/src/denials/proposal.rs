@@ -48,8 +48,8 @@ impl Explainer {
             Refused::OtherName { at, presented: None } => {
                 notice(format!("was denied {at}, since it gave no TLS server name or HTTP/1 Host"))
             }
-            Refused::Unreachable { at, why } => {
-                notice(format!("could not reach {at}: {}", printable(&why)))
+            Refused::Unreachable { at, reason } => {
+                notice(format!("could not reach {at}: {}", printable(&reason)))
             }
         })
     }

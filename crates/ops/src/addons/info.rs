@@ -103,7 +103,7 @@ pub struct AuditReport {
     pub pricing: Option<Pricing>,
 }
 
-/// Reviews a manifest's wiring and capabilities.
+/// Reviews a manifest's transport and capabilities.
 pub fn audit(ops: &Ops, addon: &str) -> Result<AuditReport, Error> {
     let manifest = manifest_to_audit(ops, addon)?;
     let name = if manifest.addon.name.is_empty() { addon } else { &manifest.addon.name };

@@ -34,11 +34,12 @@ pub fn new_addon(ops: &Ops, addon: NewAddon) -> Result<&'static str, Error> {
         Some(existing) => return Err(Error::ManifestExists(existing)),
         None => FILE_NAMES[0],
     };
-    let wiring = match addon.transport {
+    let transport_tables = match addon.transport {
         TransportKind::Stdio => include_str!("templates/addon-local.toml"),
         TransportKind::Http => include_str!("templates/addon-remote.toml"),
     };
-    let manifest = [include_str!("templates/addon.toml"), wiring].concat().replace("NAME", &name);
+    let manifest =
+        [include_str!("templates/addon.toml"), transport_tables].concat().replace("NAME", &name);
     file::write_public(&folder.join(file_name), manifest.as_bytes())?;
     Ok(file_name)
 }

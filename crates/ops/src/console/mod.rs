@@ -3,7 +3,7 @@
 //! The console logs plans and decisions itself, so deciding a plan is no operation here.
 
 mod approvers;
-mod remote;
+mod connect;
 mod server;
 mod sources;
 mod tools;
@@ -17,7 +17,7 @@ pub use stockade_console::{
 pub use self::approvers::{
     ApprovedKey, CreateKey, KeyCreated, Passphrase, SetApprover, default_approver_name,
 };
-pub use self::remote::{EncryptedApprover, agent_client};
+pub use self::connect::{EncryptedApprover, agent_client};
 pub use self::server::{Details, Overview, PreparedConsole, RunningConsole};
 pub use self::sources::{AddSource, RemoveSource, sources};
 pub(crate) use self::tools::LockedTools;

@@ -31,7 +31,7 @@ pub struct Release {
     pub(super) version: Option<String>,
 }
 
-/// Finds the one marketplace that offers `[MARKETPLACE/]NAME[@VERSION]`.
+/// Finds the one marketplace that lists `[MARKETPLACE/]NAME[@VERSION]`.
 pub fn look_up(ops: &Ops, typed: &str) -> Result<Lookup, Error> {
     let reference = Reference::parse(typed);
     let name = reference.name.to_owned();
@@ -41,11 +41,11 @@ pub fn look_up(ops: &Ops, typed: &str) -> Result<Lookup, Error> {
     }
 
     let indexes = refresh_indexes(ops, &reference)?;
-    let offering: Vec<_> = indexes
+    let listings_found: Vec<_> = indexes
         .iter()
         .filter_map(|(marketplace, index)| Some((marketplace, index.listing(&name)?)))
         .collect();
-    match offering[..] {
+    match listings_found[..] {
         [(marketplace, listing)] => Ok(Lookup::Listed(Release {
             marketplace: marketplace.clone(),
             listing: listing.clone(),
@@ -54,11 +54,13 @@ pub fn look_up(ops: &Ops, typed: &str) -> Result<Lookup, Error> {
         [] => {
             let listings = indexes.iter().flat_map(|(_, index)| &index.plugins);
             let closest = text::closest(&name, listings.map(|listing| listing.name.as_str()));
-            Err(Error::OracleNotOffered { closest: closest.map(str::to_owned), name })
+            Err(Error::OracleNotListed { closest: closest.map(str::to_owned), name })
         }
-        [(first, _), ..] => {
-            Err(Error::OracleAmbiguous { name, count: offering.len(), first: first.name.clone() })
-        }
+        [(first, _), ..] => Err(Error::OracleAmbiguous {
+            name,
+            count: listings_found.len(),
+            first: first.name.clone(),
+        }),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The command line.
 
+#![allow(rustdoc::broken_intra_doc_links, reason = "the doc comments are the text of --help")]
+
 pub(crate) mod addon;
 pub(crate) mod admin;
 pub(crate) mod console;

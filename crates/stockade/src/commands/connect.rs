@@ -38,7 +38,8 @@ pub(super) fn connect(ops: &Ops, target: &Target) -> Outcome {
     }
     if let Some(DenyRule { place, setting }) = client.deny_rule() {
         ui::say(&format!(
-            "\nAn agent that can run `stockade` can widen its own grants. Add this to {place}:\n  {setting}"
+            "\nAn agent that can run `stockade` can widen its own grants. \
+             Add this to {place}:\n  {setting}"
         ));
     }
     DONE

@@ -16,14 +16,14 @@ pub(super) fn run(ops: &Ops, once: bool) -> Outcome {
     approver.next_ticket().map_err(Error::from)?;
     ui::status("Waiting for plans. :quit ends it.");
     let until = if once { Until::FirstDecision } else { Until::Quit };
-    Dialogue { queue: &mut RemoteQueue(approver), keyboard: &mut keyboard }.run(until)?;
+    Dialogue { queue: &mut ApproverQueue(approver), keyboard: &mut keyboard }.run(until)?;
     DONE
 }
 
 /// The plans of a console that runs elsewhere.
-struct RemoteQueue(Approver);
+struct ApproverQueue(Approver);
 
-impl PlanQueue for RemoteQueue {
+impl PlanQueue for ApproverQueue {
     fn next_ticket(&mut self) -> Result<Option<Ticket>, ConsoleError> {
         self.0.next_ticket()
     }
