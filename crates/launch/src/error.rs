@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 use stockade_policy::refusal::Refusal;
-use stockade_sandbox::Step;
+use stockade_sandbox::{MissingSupport, Step};
 use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
 
 #[derive(Debug, thiserror::Error)]
@@ -15,10 +15,10 @@ pub enum Error {
     NoHome,
     #[error("`{0}` is not a Landlock ABI number")]
     BadAbi(String),
-    #[error("it uses {{workspace}}, and `{}` cannot be one: {why}", path.display())]
-    NoWorkspace { path: PathBuf, why: &'static str },
+    #[error("it uses {{workspace}}, and `{}` cannot be one: {reason}", path.display())]
+    NoWorkspace { path: PathBuf, reason: WorkspaceError },
     #[error("`{}` is Stockade's own or holds locked files, and is never granted", .0.display())]
-    OwnPath(PathBuf),
+    NeverGranted(PathBuf),
     #[error("`{}` leads to `{}` through the link `{}`, which an addon could have planted",
         named.display(), real.display(), link.display())]
     UntrustedLink { named: PathBuf, link: PathBuf, real: PathBuf },
@@ -49,11 +49,11 @@ pub enum Error {
     #[error("the files of `{name}` are not those that were installed")]
     Tampered { name: OracleName, source: Option<stockade_store::Error> },
     #[error("E_INPUT_INVALID: the value of `{input}` does not fit")]
-    UnfitValue { input: String, wanted: String },
+    InvalidInputValue { input: String, wanted: String },
     #[error("it has to be confined, and {0}")]
-    NoSandbox(&'static str),
-    #[error("`{secret}` cannot be kept outside: {why}")]
-    Unbindable { secret: String, why: &'static str },
+    NoSandbox(MissingSupport),
+    #[error("`{secret}` cannot be kept outside: {reason}")]
+    Unbindable { secret: String, reason: BindingError },
     #[error(transparent)]
     Egress(#[from] stockade_egress::Error),
     #[error("could not prepare the launch")]
@@ -66,6 +66,24 @@ pub enum Error {
     Store(#[from] stockade_store::Error),
     #[error(transparent)]
     Sandbox(#[from] stockade_sandbox::Error),
+}
+
+/// Why a folder cannot be the workspace.
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("it is the home folder, or above it")]
+    HomeOrAbove,
+    #[error("it is a guarded path")]
+    Guarded,
+}
+
+/// Why a secret cannot be bound to a host.
+#[derive(Debug, thiserror::Error)]
+pub enum BindingError {
+    #[error("it has no sandbox of its own")]
+    NoSandbox,
+    #[error("that host is not granted")]
+    HostNotGranted,
 }
 
 impl Error {
@@ -92,7 +110,7 @@ impl Hint for Error {
             Self::NoWorkspace { .. } => {
                 "start Stockade in a project's folder, or give `serve` --workspace DIR"
             }
-            Self::OwnPath(_) => "grant another folder",
+            Self::NeverGranted(_) => "grant another folder",
             Self::UntrustedLink { real, .. } | Self::GuardedTarget { real, .. } => {
                 return Some(format!("if you do mean `{}`, name that path", real.display()));
             }
@@ -118,7 +136,7 @@ impl Hint for Error {
             Self::Tampered { name, .. } => {
                 return Some(format!("`stockade oracle install {name}` replaces them"));
             }
-            Self::UnfitValue { wanted, .. } => {
+            Self::InvalidInputValue { wanted, .. } => {
                 return Some(format!("it takes {wanted}, with no control characters"));
             }
             Self::NoSandbox(_) => "`stockade doctor` shows what this machine can enforce",
@@ -138,7 +156,7 @@ impl Hint for Error {
             Self::Sandbox(Setup { step: Step::Execute(_), .. }) => {
                 "it must be a program for this machine, with its interpreter and loader readable"
             }
-            Self::Sandbox(Setup { step: Step::OpenGrant(_) | Step::EnterDirectory(_), .. }) => {
+            Self::Sandbox(Setup { step: Step::OpenPath(_) | Step::EnterDirectory(_), .. }) => {
                 "check that it exists; confined, even root opens only what its file modes allow"
             }
             Self::Sandbox(_) => "run `stockade doctor`",

@@ -12,7 +12,7 @@ use stockade_policy::console::Source;
 use stockade_sandbox::{Access, Exclusion, PROGRAM_FOLDERS, PathRule};
 use stockade_store::{Store, file};
 
-use crate::{Account, Error, UserContext};
+use crate::{Account, Error, UserContext, WorkspaceError};
 
 /// These are guarded because they hold devices, such as raw disks and other terminals, and the
 /// session's keyrings.
@@ -74,27 +74,28 @@ impl GuardedPaths {
     }
 
     pub(crate) fn check_workspace(&self, path: &Path) -> Result<(), Error> {
-        let refuse = |why| Err(Error::NoWorkspace { path: path.to_owned(), why });
+        let refuse = |reason| Err(Error::NoWorkspace { path: path.to_owned(), reason });
         if self.is_home_or_above(path) {
-            return refuse("it is the home folder, or above it");
+            return refuse(WorkspaceError::HomeOrAbove);
         }
         if self.is_left_out(path) {
-            return refuse("it is a guarded path");
+            return refuse(WorkspaceError::Guarded);
         }
         Ok(())
     }
 
     /// Makes the path rule for a grant of `path`, which excludes what is left out below that path.
     pub(crate) fn rule_for(&self, path: &Path, access: Access) -> PathRule {
-        let mut except: Vec<_> = self.never_granted_trees().collect();
-        except.extend_from_slice(self.guarded());
+        let mut exclusions: Vec<_> = self.never_granted_trees().collect();
+        exclusions.extend_from_slice(self.guarded());
         if access == Access::Write && path == Path::new("/") {
-            except.extend(trees(READ_ONLY_SYSTEM_FOLDERS));
-            except.extend(trees(PROGRAM_FOLDERS));
+            exclusions.extend(trees(READ_ONLY_SYSTEM_FOLDERS));
+            exclusions.extend(trees(PROGRAM_FOLDERS));
         }
         // An exclusion that covers `path` itself is dropped: naming a guarded path opens it.
-        except.retain(|exclusion| exclusion.path().starts_with(path) && !exclusion.covers(path));
-        PathRule { path: path.to_owned(), access, except }
+        exclusions
+            .retain(|exclusion| exclusion.path().starts_with(path) && !exclusion.covers(path));
+        PathRule { path: path.to_owned(), access, exclusions }
     }
 
     /// What to exclude from the system's folders, which every program may read. This matters if a

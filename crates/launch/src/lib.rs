@@ -36,10 +36,12 @@ mod writable;
 
 pub use account::Account;
 pub use denials::Denials;
-pub use error::Error;
+pub use error::{BindingError, Error, WorkspaceError};
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
-pub use plugin::{Ending as PluginEnding, Finished, PluginFailure, PluginLaunch, Role};
+pub use plugin::{
+    Ending as PluginEnding, PluginCommand, PluginFailure, PluginLaunch, PluginOutcome,
+};
 pub use preview::Preview;
 pub use running::{Cleared, Pipes, Running};
 pub use secrets::Secrets;

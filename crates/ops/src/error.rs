@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 use stockade_http::oauth;
-use stockade_install::Input;
+use stockade_install::{Input, ProbeError};
 use stockade_policy::refusal::Refusal;
-use stockade_types::{AddonName, MarketplaceName, OracleName, Target};
+use stockade_types::{AddonName, MarketplaceName, OracleName, PackName, Target};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,7 +24,7 @@ pub enum Error {
 
     // Addons
     #[error("a pack has to be downloaded to be read")]
-    PackNotDownloaded { name: String },
+    PackNotDownloaded { name: PackName },
     #[error("it needs a value for `{input}`")]
     CannotShowWithoutInput { input: String },
     #[error("`{}` cannot be used: {cause}", path.display())]
@@ -58,8 +58,8 @@ pub enum Error {
     AddonDisabled(AddonName),
     #[error("it wants a login; run `stockade addon login {0}`, and import again")]
     LoginNeeded(AddonName),
-    #[error("it {report}")]
-    ProbeFailed { report: String },
+    #[error("it {0}")]
+    ProbeFailed(ProbeError),
 
     // The gateway
     #[error("the workspace `{}` is not a folder", .0.display())]
@@ -127,7 +127,7 @@ pub enum Error {
     #[error("no installed oracle is named `{0}`")]
     OracleNotInstalled(String),
     #[error("no marketplace offers `{name}`")]
-    OracleNotOffered { name: String, closest: Option<String> },
+    OracleNotListed { name: String, closest: Option<String> },
     #[error("{count} marketplaces offer `{name}`")]
     OracleAmbiguous { name: String, count: usize, first: MarketplaceName },
     #[error("its marketplace no longer offers it")]
@@ -210,7 +210,7 @@ impl Hint for Error {
             | Self::CannotConfine
             | Self::AddonDisabled(_)
             | Self::LoginNeeded(_)
-            | Self::ProbeFailed { .. }
+            | Self::ProbeFailed(_)
             | Self::ToolWithheld { .. }
             | Self::Withheld(_)
             | Self::CanaryFailed { .. } => return None,
@@ -237,7 +237,7 @@ impl Hint for Error {
             Self::Login(oauth::Error::NoRegistration) => {
                 "register a client with its provider, and give --client-id and --port"
             }
-            Self::Login(oauth::Error::Unsound(_)) => {
+            Self::Login(oauth::Error::Violation(_)) => {
                 "check the addon's address; if it takes a key instead, add it again with --header"
             }
             Self::Login(oauth::Error::Http(_) | oauth::Error::Refused(_)) | Self::LoginTimedOut => {
@@ -247,7 +247,7 @@ impl Hint for Error {
 
             Self::WorkspaceNotAFolder(_) => "check the path",
             Self::NoTool { closest: Some(name), .. }
-            | Self::OracleNotOffered { closest: Some(name), .. } => {
+            | Self::OracleNotListed { closest: Some(name), .. } => {
                 &format!("did you mean `{name}`?")
             }
             Self::NoTool { .. } => "`stockade tools` lists them",
@@ -289,7 +289,7 @@ impl Hint for Error {
                 &format!("`stockade addon revoke oracle:{name}` stops it")
             }
             Self::OracleNotInstalled(_) => "`stockade oracle list` shows them",
-            Self::OracleNotOffered { .. } => "`stockade oracle search` lists them",
+            Self::OracleNotListed { .. } => "`stockade oracle search` lists them",
             Self::OracleAmbiguous { name, first, .. } => {
                 &format!("choose one, as in `{first}/{name}`")
             }

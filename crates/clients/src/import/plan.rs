@@ -27,9 +27,8 @@ pub struct Plan {
 
 /// An entry that is left as it is.
 pub struct Stay {
-    pub found: ClientEntry,
-    /// The reason, which is shown after the word "it".
-    pub why: String,
+    pub entry: ClientEntry,
+    pub reason: Unmovable,
 }
 
 /// An entry that will be merged into the shared entry of its list.
@@ -58,7 +57,7 @@ impl Plan {
             let recipe = match read_if_movable(user, registry, &entry) {
                 Ok(recipe) => recipe,
                 Err(reason) => {
-                    stays.push(Stay::new(entry, &reason));
+                    stays.push(Stay { entry, reason });
                     continue;
                 }
             };
@@ -84,29 +83,24 @@ impl Plan {
     /// Turns each entry into a [`Stay`] if the entry would lose a setting in the shared entry.
     pub fn prepare_to_merge(&mut self) {
         // An entry that has the shared entry's name moves first, to free that name.
-        self.moves.sort_by_key(|planned| planned.found.iter().all(|entry| entry.name != STOCKADE));
+        self.moves
+            .sort_by_key(|planned| planned.entries.iter().all(|entry| entry.name != STOCKADE));
 
         let mut merged: Vec<Merged> = Vec::new();
         for planned in &mut self.moves {
-            for entry in std::mem::take(&mut planned.found) {
+            for entry in std::mem::take(&mut planned.entries) {
                 let variables = planned.variables_left_in(&entry);
                 let obstacle = tool_filter_key(&entry)
                     .or_else(|| conflicting_variable(&entry, &variables, &merged));
                 if let Some(key) = obstacle {
-                    self.stays.push(Stay::new(entry, &Unmovable::CannotMerge { key }));
+                    self.stays.push(Stay { entry, reason: Unmovable::CannotMerge { key } });
                 } else {
                     merged.push(Merged { entry: entry.clone(), variables });
-                    planned.found.push(entry);
+                    planned.entries.push(entry);
                 }
             }
         }
-        self.moves.retain(|planned| !planned.found.is_empty());
-    }
-}
-
-impl Stay {
-    fn new(entry: ClientEntry, reason: &Unmovable) -> Self {
-        Self { found: entry, why: reason.to_string() }
+        self.moves.retain(|planned| !planned.entries.is_empty());
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use stockade_manifest::oracle::review::{CHECKLIST, FURTHER_CHECKLIST};
+use stockade_manifest::oracle::review::{CHECKLIST, INPUTS_CHECKLIST};
 use stockade_store::file;
+use stockade_types::{MarketplaceName, OracleName};
 
 use super::AuthoringError;
 use crate::marketplace::Error;
@@ -41,7 +42,7 @@ const MARKETPLACE_FILES: &[(&str, &str)] = &[
     ("oracles/.gitkeep", ""),
 ];
 
-pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
+pub fn new_oracle(folder: &Path, name: &OracleName) -> Result<(), Error> {
     check_empty(folder)?;
     let package = format!("oracle-{}", name.replace('.', "-"));
     for (path, template) in ORACLE_FILES {
@@ -54,15 +55,15 @@ pub fn new_oracle(folder: &Path, name: &str) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn new_marketplace(folder: &Path, name: &str) -> Result<(), Error> {
+pub fn new_marketplace(folder: &Path, name: &MarketplaceName) -> Result<(), Error> {
     check_empty(folder)?;
     let checklist = markdown_checklist(CHECKLIST);
-    let further_checklist = markdown_checklist(FURTHER_CHECKLIST);
+    let inputs_checklist = markdown_checklist(INPUTS_CHECKLIST);
     for (path, template) in MARKETPLACE_FILES {
         let text = template
             .replace("@NAME@", name)
             .replace("@CHECKLIST@\n", &checklist)
-            .replace("@FURTHER@\n", &further_checklist);
+            .replace("@FURTHER@\n", &inputs_checklist);
         file::write_public(&folder.join(path), text.as_bytes())?;
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Verifies and removes installed oracles, and removes marketplaces.
 
-use stockade_launch::oracle::{Catalog, LARGEST_BINARY_BYTES};
+use stockade_launch::oracle::{MAX_BINARY_BYTES, OracleCatalog};
 use stockade_launch::{UserContext, remove_tree};
 use stockade_manifest::marketplace::index::BUNDLE_SUFFIX;
 use stockade_manifest::oracle::BINARY_NAME;
@@ -14,11 +14,12 @@ use super::{Error, check_signature};
 
 /// Checks an installed oracle's hashes and signatures, and that the rules still allow the oracle.
 pub fn verify_oracle(
-    (user, rules, catalog): (&UserContext, &Rules, &Catalog),
+    user: &UserContext,
+    rules: &Rules,
+    catalog: &OracleCatalog,
     oracle: &InstalledOracle,
 ) -> Result<(), Error> {
-    let is_bundled = false;
-    rules.check_oracle(&catalog.load(oracle)?.manifest, is_bundled)?;
+    rules.check_unofficial_oracle(&catalog.load(oracle)?.manifest)?;
     let mut marketplaces = rules.config.marketplaces.iter();
     let Some(marketplace) = marketplaces.find(|listed| listed.name == oracle.marketplace) else {
         return Err(Error::MarketplaceGone {
@@ -31,7 +32,7 @@ pub fn verify_oracle(
     for name in [FILE_NAME, BINARY_NAME] {
         let signature_file = folder.join(format!("{name}{BUNDLE_SUFFIX}"));
         let signature = file::read(&signature_file, MAX_SIGNATURE_BYTES)?;
-        let bytes = file::read(&folder.join(name), LARGEST_BINARY_BYTES)?;
+        let bytes = file::read(&folder.join(name), MAX_BINARY_BYTES)?;
         check_signature(&marketplace.signer, &format!("its `{name}`"), &bytes, &signature)?;
     }
     Ok(())

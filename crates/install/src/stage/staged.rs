@@ -11,14 +11,14 @@ use super::InstallPlan;
 use super::folder::StagingFolder;
 use super::receipt::make_receipt;
 use crate::cleanup::remove_unused;
+use crate::error::ProbeError;
 use crate::packs::FetchedPack;
 use crate::switch::{Switch, switch_entry};
 use crate::{Context, Error};
 
 /// Starts a server that is not installed yet, and asks for its offer.
 pub trait Prober {
-    /// Returns the offer. The error is the text that follows the addon's name in a message.
-    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, String>;
+    fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError>;
 }
 
 /// An addon that is downloaded, but that the config does not name yet. Dropping the value deletes
@@ -26,10 +26,10 @@ pub trait Prober {
 pub struct Staged {
     pub server: ServerEntry,
     pub provenance: Provenance,
-    /// What the addon offered to [`Self::try_out`].
+    /// What the addon offered to [`Self::probe`].
     pub offer: Option<Offer>,
-    /// Why [`Self::try_out`] got no offer from a remote addon, which may want a login first.
-    pub unreached: Option<String>,
+    /// Why [`Self::probe`] got no offer from a remote addon, which may want a login first.
+    pub probe_error: Option<ProbeError>,
     plan: InstallPlan,
     /// Every pack that went into the install.
     packs: Vec<FetchedPack>,
@@ -44,17 +44,17 @@ impl Staged {
         packs: Vec<FetchedPack>,
         folder: Option<StagingFolder>,
     ) -> Self {
-        Self { server, provenance, offer: None, unreached: None, plan, packs, folder }
+        Self { server, provenance, offer: None, probe_error: None, plan, packs, folder }
     }
 
     /// Starts the server once, confined as it will be later, and records its offer.
-    pub fn try_out(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
+    pub fn probe(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
         // The preview fails with typed errors, which the prober would reduce to text.
         Launch::addon(context.user, context.rules, &self.server).preview()?;
-        match self.probe(context, prober, &self.server) {
+        match self.ask_for_offer(context, prober, &self.server) {
             Ok(offer) => self.offer = Some(offer),
-            Err(Error::ProbeFailed { why, .. }) if self.server.transport.is_remote() => {
-                self.unreached = Some(why);
+            Err(Error::ProbeFailed { reason, .. }) if self.server.transport.is_remote() => {
+                self.probe_error = Some(reason);
             }
             Err(error) => return Err(error),
         }
@@ -77,14 +77,14 @@ impl Staged {
         if command.cwd.as_ref().is_some_and(|cwd| cwd.starts_with('{')) {
             command.cwd = None;
         }
-        match self.probe(context, prober, &server) {
+        match self.ask_for_offer(context, prober, &server) {
             Ok(offer) => Ok(Some(offer)),
             Err(Error::ProbeFailed { .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    fn probe(
+    fn ask_for_offer(
         &self,
         context: Context<'_>,
         prober: &dyn Prober,
@@ -93,7 +93,7 @@ impl Staged {
         context.progress.step(&format!("Starting {} to list its tools", server.name));
         let offer = prober.offer_of(server, &self.provenance);
         context.check_interrupted()?;
-        offer.map_err(|why| Error::ProbeFailed { name: server.name.to_string(), why })
+        offer.map_err(|reason| Error::ProbeFailed { name: server.name.clone(), reason })
     }
 
     /// Writes the entry and its records, and returns the entry.
@@ -128,11 +128,11 @@ impl Staged {
         previous: Option<&ServerEntry>,
     ) -> Result<(), Error> {
         if !self.packs.is_empty() {
-            let mut trusted_keys = store.publisher_pins()?;
+            let mut trusted_keys = store.trusted_publishers()?;
             for pack in &self.packs {
                 pack.trust_on_first_use(&mut trusted_keys)?;
             }
-            store.save_publisher_pins(trusted_keys)?;
+            store.save_trusted_publishers(trusted_keys)?;
         }
         if let Some(offer) = &self.offer {
             store.save_first_offer(&self.server, offer)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use stockade_install::{
-    Candidate, Error as InstallError, Loaded, Lock, Request, Source, Verification,
+    Candidate, Error as InstallError, Loaded, Lockfile, OnMalware, Request, Source, Verification,
 };
 use stockade_launch::Launch;
 use stockade_manifest::addon::{Manifest, Metadata, Pricing};
@@ -39,7 +39,7 @@ pub struct InstalledDetails {
     pub is_listed: bool,
     /// Unknown until the addon has been started once.
     pub tools: Option<Vec<String>>,
-    pub lockfile: Option<Lock>,
+    pub lockfile: Option<Lockfile>,
     pub data: PathBuf,
 }
 
@@ -70,7 +70,7 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
         tools,
-        lockfile: Lock::of(ops.user(), server)?,
+        lockfile: Lockfile::of(ops.user(), server)?,
         data: store.addon_home(&server.name),
     };
     let disclosure = Disclosure::new(server, about, pricing, preview);
@@ -92,7 +92,7 @@ fn info_of_source(installer: &Installer, typed: &str) -> Result<Info, Error> {
         drafted => drafted?,
     };
     let disclosure = Disclosure::of_candidate(installer, &candidate)?;
-    let obstacle = candidate.vet(installer.context(), false).err().map(Error::from);
+    let obstacle = candidate.vet(installer.context(), OnMalware::Refuse).err().map(Error::from);
     Ok(Info { disclosure, presence: Presence::NotInstalled { obstacle } })
 }
 
@@ -103,7 +103,7 @@ pub struct AuditReport {
     pub pricing: Option<Pricing>,
 }
 
-/// Reviews a manifest's wiring and capabilities.
+/// Reviews a manifest's transport and capabilities.
 pub fn audit(ops: &Ops, addon: &str) -> Result<AuditReport, Error> {
     let manifest = manifest_to_audit(ops, addon)?;
     let name = if manifest.addon.name.is_empty() { addon } else { &manifest.addon.name };

@@ -61,7 +61,7 @@ impl Updatable {
         let Self { installer, server: previous } = self;
         let ops = &installer.ops;
         let context = installer.context();
-        let Some(candidate) = stockade_install::successor(context, previous, version)? else {
+        let Some(candidate) = stockade_install::draft_update(context, previous, version)? else {
             return Ok(None);
         };
         for warning in &candidate.warnings {
@@ -69,7 +69,7 @@ impl Updatable {
         }
         let findings = candidate.preview(context)?.findings;
         let price = candidate.manifest.pricing.as_ref().map(ToString::to_string);
-        let staged = candidate.vet(context, installer.options.force)?.stage(context)?;
+        let staged = candidate.vet(context, installer.options.on_malware)?.stage(context)?;
 
         let mut changes = diff::of_installs(ops.user(), previous, &staged.server)?;
         if changes.is_empty() {
@@ -78,7 +78,7 @@ impl Updatable {
         let previous_price = self.price()?;
         if price != previous_price {
             let what = "price".to_owned();
-            changes.push(Change { part: "price", what, old: previous_price, new: price });
+            changes.push(Change { part: diff::part::PRICE, what, old: previous_price, new: price });
         }
         let previous_offer = ops.store().approved_offer(previous)?.unwrap_or_default();
         let new_offer = staged.offer_without_grants(context, installer)?;
@@ -140,7 +140,7 @@ impl Plan for Update {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<FinishInstall>, Error> {
         let Self { installer, previous, mut staged, agreed_offer, .. } = self;
-        staged.try_out(installer.context(), &installer)?;
+        staged.probe(installer.context(), &installer)?;
         let unseen = match &staged.offer {
             Some(offer) => diff::of_offers(&agreed_offer, offer),
             None => Vec::new(),

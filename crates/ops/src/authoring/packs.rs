@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::packs::{self, BuildOrder};
+use stockade_install::packs::{self, BuildOptions};
 use stockade_store::{file, read_signing_key};
+use stockade_types::PackName;
 
 use crate::context::Ops;
 use crate::error::Error;
@@ -20,7 +21,7 @@ pub struct PackBuild {
 }
 
 pub struct BuiltPack {
-    pub name: String,
+    pub name: PackName,
     pub version: String,
     pub public_key: String,
     pub file: PathBuf,
@@ -31,13 +32,13 @@ pub fn build_pack(ops: &Ops, build: PackBuild) -> Result<BuiltPack, Error> {
         Some(path) => read_signing_key(path)?,
         None => ops.store().signing_key("publisher")?,
     };
-    let order = BuildOrder {
+    let options = BuildOptions {
         path: &build.path,
         name: &build.name,
         version: build.version.as_deref(),
         description: build.description.as_deref(),
     };
-    let built = packs::build(&order, &key)?;
+    let built = packs::build(&options, &key)?;
     let base_name = built.name.rsplit('/').next().unwrap_or_default();
     let file = build.out.unwrap_or_else(|| format!("{base_name}-{}.ctxpkg", built.version).into());
     file::write_public(&file, &built.bytes)?;

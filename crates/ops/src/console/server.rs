@@ -1,16 +1,15 @@
 //! Runs a console in this process.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use serde_json::json;
 use stockade_console::{
-    Console, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict, proc_is_hidden,
+    Console, Decider, Error as ConsoleError, Event, Listening, Terms, Ticket, Verdict,
+    is_proc_hidden,
 };
 use stockade_launch::Support;
-use stockade_launch::oracle::{Catalog, Oracle};
+use stockade_launch::oracle::{Oracle, OracleCatalog};
 use stockade_policy::console::ConsoleSettings;
 use stockade_policy::rules::Rules;
 
@@ -23,7 +22,7 @@ use crate::oracles::catalog;
 pub struct PreparedConsole {
     rules: Rules,
     approvers: Vec<String>,
-    catalog: Catalog,
+    catalog: OracleCatalog,
 }
 
 impl PreparedConsole {
@@ -34,8 +33,7 @@ impl PreparedConsole {
         if rules.config.console.sources.is_empty() {
             return Err(Error::NoSources);
         }
-        if let Some(missing) = Support::query(ops.user().landlock_abi_at_most).missing_for_oracles()
-        {
+        if let Some(missing) = Support::query(ops.user().max_landlock_abi).missing_for_oracles() {
             return Err(stockade_launch::Error::NoSandbox(missing).into());
         }
         let mut catalog = catalog(ops.user());
@@ -61,7 +59,7 @@ impl PreparedConsole {
             settings: self.rules.config.console.clone(),
             socket: listening.agents.clone(),
             approvers: self.approvers,
-            proc_is_hidden: proc_is_hidden(),
+            is_proc_hidden: is_proc_hidden(),
         });
         warn_of_stale_indexes(ops, &self.rules);
         let ops = ops.clone();
@@ -74,13 +72,13 @@ pub struct Overview {
     pub socket: PathBuf,
     pub approvers: Vec<String>,
     /// Whether `/proc` hides an oracle's command line from other accounts.
-    pub proc_is_hidden: bool,
+    pub is_proc_hidden: bool,
 }
 
 /// Dropping the console removes its sockets.
 pub struct RunningConsole {
     ops: Ops,
-    console: Arc<Console>,
+    console: Console,
     events: Receiver<Event>,
     wants_details: bool,
     _listening: Listening,
@@ -110,8 +108,8 @@ impl RunningConsole {
         verdict: Verdict,
         approver: &str,
     ) -> Result<(), ConsoleError> {
-        let decided_by = json!({ "approver": approver });
-        self.console.decide(&terms.plan.id, &terms.sha256(), verdict, decided_by)
+        let decider = Decider::Terminal { approver: approver.to_owned() };
+        self.console.decide(&decider, &terms.plan.id, terms.sha256(), verdict)
     }
 
     /// Waits up to `timeout` for an event. Its details are removed unless they are on.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use stockade_console::protocol::Identity;
 use stockade_diagnostics::explain;
-use stockade_launch::oracle::{Catalog, Origin, enforcement, read_manifest};
+use stockade_launch::oracle::{OracleCatalog, Origin, enforcement, read_manifest};
 use stockade_launch::{Report, UserContext};
 use stockade_manifest::oracle::OracleManifest;
 use stockade_manifest::plugin::FILE_NAME;
@@ -14,8 +14,8 @@ use crate::context::Ops;
 use crate::error::Error;
 use crate::marketplaces::warn_of_stale_indexes;
 
-pub(crate) fn catalog(user: &UserContext) -> Catalog {
-    Catalog::new(&user.store, stockade_oracles::manifests())
+pub(crate) fn catalog(user: &UserContext) -> OracleCatalog {
+    OracleCatalog::new(&user.store, stockade_oracles::manifests())
 }
 
 pub struct OracleInfo {
@@ -56,7 +56,7 @@ pub fn list(ops: &Ops) -> Result<Vec<OracleInfo>, Error> {
     warn_of_stale_indexes(ops, &rules);
     let mut listed = Vec::new();
     for (manifest, origin) in all {
-        if let Err(refusal) = rules.check_oracle(&manifest, origin.is_official()) {
+        if let Err(refusal) = origin.check_rules(&rules, &manifest) {
             ops.warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
         }
         listed.push(OracleInfo::new(ops.user(), manifest, origin));

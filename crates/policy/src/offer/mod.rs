@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use self::item::Item;
-use self::item::{PROMPT, TOOL};
-pub use self::scan::Suspicion;
+pub use self::item::{Item, ItemKind};
+pub use self::scan::ScanFinding;
 
 /// Definitions of tools or prompts, exactly as the addon wrote them.
 pub type Definitions = Vec<Box<RawValue>>;
@@ -31,7 +30,7 @@ pub struct Offer {
 /// Offers are equal only if their definitions have the same text, byte for byte.
 impl PartialEq for Offer {
     fn eq(&self, other: &Self) -> bool {
-        self.speaks_like(other)
+        self.has_same_protocol_as(other)
             && self.instructions == other.instructions
             && have_same_text(&self.tools, &other.tools)
             && have_same_text(&self.prompts, &other.prompts)
@@ -44,7 +43,7 @@ fn have_same_text(one: &Definitions, other: &Definitions) -> bool {
 
 impl Offer {
     /// Whether both offers have the same revision of MCP and the same capabilities.
-    pub fn speaks_like(&self, other: &Self) -> bool {
+    pub fn has_same_protocol_as(&self, other: &Self) -> bool {
         self.protocol_version == other.protocol_version && self.capabilities == other.capabilities
     }
 
@@ -53,16 +52,17 @@ impl Offer {
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item> {
-        let tools = self.tools.iter().map(|tool| Item::of_definition(TOOL, tool));
-        let prompts = self.prompts.iter().map(|prompt| Item::of_definition(PROMPT, prompt));
+        let tools = self.tools.iter().map(|tool| Item::of_definition(ItemKind::Tool, tool));
+        let prompts =
+            self.prompts.iter().map(|prompt| Item::of_definition(ItemKind::Prompt, prompt));
         tools.chain(prompts).chain(self.instructions.as_deref().map(Item::of_instructions))
     }
 
     /// Copies the offer with only the items that `is_kept` accepts.
-    pub fn only(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
+    pub fn filtered(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
         let mut kept = self.clone();
-        kept.tools.retain(|tool| is_kept(&Item::of_definition(TOOL, tool)));
-        kept.prompts.retain(|prompt| is_kept(&Item::of_definition(PROMPT, prompt)));
+        kept.tools.retain(|tool| is_kept(&Item::of_definition(ItemKind::Tool, tool)));
+        kept.prompts.retain(|prompt| is_kept(&Item::of_definition(ItemKind::Prompt, prompt)));
         if let Some(text) = &kept.instructions
             && !is_kept(&Item::of_instructions(text))
         {
@@ -72,8 +72,8 @@ impl Offer {
     }
 
     /// The part of the offer that is approved when nobody reads the offer.
-    pub fn without_suspects(&self) -> Self {
-        self.only(|item| item.suspicion().is_none())
+    pub fn without_flagged_items(&self) -> Self {
+        self.filtered(|item| item.scan_finding().is_none())
     }
 
     /// Splits the offer into what may be served, and the items that are new or changed in meaning.
@@ -99,16 +99,16 @@ impl Offer {
         let served = Self {
             protocol_version: self.protocol_version.clone(),
             capabilities: self.capabilities.clone(),
-            ..approved.only(|item| unchanged.contains(&item.id()))
+            ..approved.filtered(|item| unchanged.contains(&item.id()))
         };
         (served, withheld)
     }
 
     /// Adds the items of `previous` that this offer lacks. They stay approved, since an addon may
     /// still offer them to other clients.
-    pub fn over(mut self, previous: &Self) -> Self {
+    pub fn with_absent_items_of(mut self, previous: &Self) -> Self {
         let present: HashSet<_> = self.items().map(|item| item.id()).collect();
-        let absent = previous.only(|item| !present.contains(&item.id()));
+        let absent = previous.filtered(|item| !present.contains(&item.id()));
         self.tools.extend(absent.tools);
         self.prompts.extend(absent.prompts);
         self.instructions = self.instructions.or(absent.instructions);
@@ -126,6 +126,6 @@ impl Offer {
     }
 
     fn tool_names(&self) -> impl Iterator<Item = String> {
-        self.items().filter(|item| item.kind == TOOL).map(|item| item.name)
+        self.items().filter(|item| item.kind == ItemKind::Tool).map(|item| item.name)
     }
 }

@@ -1,9 +1,9 @@
 //! Makes one of a client's servers a working addon.
 
 use stockade_clients::Move;
-use stockade_install::{Prober, Vetted};
+use stockade_install::{OnMalware, ProbeError, Prober, Vetted};
 use stockade_manifest::risk::Severity;
-use stockade_store::Keeping;
+use stockade_store::SecretStorage;
 
 use super::observer::{Login, Observer};
 use crate::addons::{FinishInstall, installed_entry};
@@ -24,7 +24,7 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     if planned.is_installed {
         return Ok(Prepared::Installed);
     }
-    let installer = installer.with_user(planned.surroundings(installer.ops.user()));
+    let installer = installer.with_user(planned.user_context(installer.ops.user()));
     let candidate = planned.candidate(installer.context())?;
     let preview = candidate.preview(installer.context())?;
     if planned.capabilities.is_some() && !preview.enforcement.sandboxed {
@@ -33,7 +33,7 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         planned.notes.push(format!("{}: {}", finding.severity.label(), finding.message));
     }
-    Ok(Prepared::New(Box::new(candidate.vet(installer.context(), false)?)))
+    Ok(Prepared::New(Box::new(candidate.vet(installer.context(), OnMalware::Refuse)?)))
 }
 
 /// Succeeds only if the addon works. The caller must have the user's consent.
@@ -43,23 +43,23 @@ pub(super) fn install(
     prepared: Prepared,
     observer: &dyn Observer,
 ) -> Result<(), Error> {
-    let installer = &installer.with_user(planned.surroundings(installer.ops.user()));
+    let installer = &installer.with_user(planned.user_context(installer.ops.user()));
     let ops = &installer.ops;
     let Prepared::New(vetted) = prepared else {
         return check_working(installer, &planned.addon, observer);
     };
     let mut staged = vetted.stage(installer.context())?;
-    staged.try_out(installer.context(), installer)?;
-    let needs_login = match staged.unreached.take() {
+    staged.probe(installer.context(), installer)?;
+    let needs_login = match staged.probe_error.take() {
         None => false,
-        Some(report) if asks_for_login(&report) => true,
-        Some(report) => return Err(Error::ProbeFailed { report }),
+        Some(ProbeError::NeedsLogin { .. }) => true,
+        Some(error) => return Err(Error::ProbeFailed(error)),
     };
     ops.end_step();
 
     store_secrets(ops, planned, observer)?;
-    ops.store().lock()?.note_imported(&staged.server.name, Some(&planned.identity))?;
-    planned.bring_belongings(ops.user(), &staged.server.name)?;
+    ops.store().lock()?.note_imported(&staged.server.name, Some(planned.identity))?;
+    planned.fill_home(ops.user())?;
     observer.installed(&commit_unasked(ops, FinishInstall::new(installer.clone(), staged))?);
     if needs_login { check_working(installer, &planned.addon, observer) } else { Ok(()) }
 }
@@ -69,7 +69,7 @@ fn store_secrets(ops: &Ops, planned: &Move, observer: &dyn Observer) -> Result<(
     let mut place = None;
     for (name, value) in planned.secrets() {
         let id = SecretId::own(&planned.addon, &name);
-        let plan = StoreSecret::plan(id, SecretValue(value), Keeping::Keyring);
+        let plan = StoreSecret::plan(id, SecretValue(value), SecretStorage::Keyring);
         place = Some(commit_unasked(ops, plan)?);
     }
     if let Some(place) = place {
@@ -88,19 +88,14 @@ fn check_working(installer: &Installer, addon: &str, observer: &dyn Observer) ->
     let provenance = ops.store().nearest_receipt(&server)?.unwrap_or_default().provenance;
     let mut offer = installer.offer_of(&server, &provenance);
     ops.end_step();
-    if offer.as_ref().is_err_and(|report| asks_for_login(report)) {
-        if observer.offer_login(ops, addon)? == Login::Skipped {
+    if let Err(ProbeError::NeedsLogin { .. }) = offer {
+        if observer.prompt_for_login(ops, addon)? == Login::Skipped {
             return Err(Error::LoginNeeded(server.name));
         }
         offer = installer.offer_of(&server, &provenance);
     }
     match offer {
         Ok(_) => Ok(()),
-        Err(report) => Err(Error::ProbeFailed { report }),
+        Err(error) => Err(Error::ProbeFailed(error)),
     }
-}
-
-/// A failed probe is reported as text, which names the login command when a login is missing.
-fn asks_for_login(report: &str) -> bool {
-    report.contains("stockade addon login")
 }

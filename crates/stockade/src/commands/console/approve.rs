@@ -1,6 +1,6 @@
 //! `stockade console approve`
 
-use stockade_ops::console::{Approver, ConsoleError, LockedApprover, Terms, Ticket, Verdict};
+use stockade_ops::console::{Approver, ConsoleError, EncryptedApprover, Terms, Ticket, Verdict};
 use stockade_ops::{Error, Ops};
 
 use super::dialogue::{Dialogue, PlanQueue, Until};
@@ -9,21 +9,21 @@ use crate::input::require_keyboard;
 use crate::ui::{self, Echo};
 
 pub(super) fn run(ops: &Ops, once: bool) -> Outcome {
-    let key = LockedApprover::read(ops)?;
+    let key = EncryptedApprover::read(ops)?;
     let mut keyboard = require_keyboard()?;
     let approver = key.unlock(&keyboard.line("Passphrase: ", Echo::Off)?)?;
     // A console that does not accept this key should say so before the wait begins.
     approver.next_ticket().map_err(Error::from)?;
     ui::status("Waiting for plans. :quit ends it.");
     let until = if once { Until::FirstDecision } else { Until::Quit };
-    Dialogue { queue: &mut RemoteQueue(approver), keyboard: &mut keyboard }.run(until)?;
+    Dialogue { queue: &mut ApproverQueue(approver), keyboard: &mut keyboard }.run(until)?;
     DONE
 }
 
 /// The plans of a console that runs elsewhere.
-struct RemoteQueue(Approver);
+struct ApproverQueue(Approver);
 
-impl PlanQueue for RemoteQueue {
+impl PlanQueue for ApproverQueue {
     fn next_ticket(&mut self) -> Result<Option<Ticket>, ConsoleError> {
         self.0.next_ticket()
     }

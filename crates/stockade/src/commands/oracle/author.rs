@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use stockade_ops::authoring::{self, Exercised, Finding, OracleTest, Review, Tested};
+use stockade_ops::authoring::{self, CargoLock, CaseResult, Finding, OracleTest, Review, Tested};
 use stockade_ops::{Ops, count};
 
 use crate::args::Format;
@@ -23,7 +23,8 @@ pub(super) fn new(ops: &Ops, name: &str) -> Outcome {
 }
 
 pub(super) fn test(ops: &Ops, Test { folder, binary, locked, rounds, format }: Test) -> Outcome {
-    let test = OracleTest { folder, binary, keep_lockfile: locked, rounds };
+    let cargo_lock = if locked { CargoLock::Frozen } else { CargoLock::MayChange };
+    let test = OracleTest { folder, binary, cargo_lock, rounds };
     let Tested { name, cases } = authoring::test_oracle(ops, &test)?;
     let all_passed = cases.iter().all(|case| case.failure.is_none());
     if format.json {
@@ -38,7 +39,7 @@ pub(super) fn test(ops: &Ops, Test { folder, binary, locked, rounds, format }: T
     passed(all_passed)
 }
 
-fn case_row(case: &Exercised) -> [Cell; 3] {
+fn case_row(case: &CaseResult) -> [Cell; 3] {
     let file = case.file.as_str().into();
     let Some(failure) = &case.failure else {
         let answer = case.result.map_or("no answer".to_owned(), |answer| answer.to_string());

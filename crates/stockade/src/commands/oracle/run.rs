@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Read};
 
 use serde_json::json;
-use stockade_manifest::oracle::{Input, Typed};
+use stockade_manifest::oracle::{Input, InputValues};
 use stockade_ops::Ops;
-use stockade_ops::oracles::{Cause, LocalRun};
+use stockade_ops::oracles::{LocalRun, NoAnswer};
 use zeroize::Zeroizing;
 
 use crate::args::oracle::Run;
@@ -18,9 +18,9 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
     let oracle = LocalRun::prepare(ops, &args.oracle, &args.file)?;
     let manifest = oracle.manifest();
     let values = read_values(&in_reading_order(&manifest.meaning.inputs, &args.input)?)?;
-    let ran = oracle.run(ops, &values)?;
+    let outcome = oracle.run(ops, &values)?;
 
-    let result = ran.answer.ok().map(u8::from);
+    let result = outcome.answer.ok().map(u8::from);
     if args.format.json {
         ui::json(&json!({
             "oracle": manifest.name,
@@ -28,32 +28,32 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
             "official": oracle.is_official(),
             "result": result,
             "error": result.is_none().then_some("plugin_error"),
-            "cause": ran.answer.err().map(Cause::label),
-            "detail": ran.detail,
+            "cause": outcome.answer.err().map(NoAnswer::label),
+            "detail": outcome.detail,
         }));
     } else {
         if let Some(result) = result {
             ui::say(&result.to_string());
         }
-        for line in ran.detail.lines() {
+        for line in outcome.detail.lines() {
             ui::status(line);
         }
     }
-    match ran.answer {
+    match outcome.answer {
         Ok(_) => DONE,
         Err(cause) => Err(no_answer(&manifest.name, cause)),
     }
 }
 
-fn no_answer(name: &str, cause: Cause) -> Failure {
+fn no_answer(name: &str, cause: NoAnswer) -> Failure {
     let hint = match cause {
-        Cause::ExitCode(_) => {
+        NoAnswer::ExitCode(_) => {
             "the file may be of another type, damaged, or otherwise outside the question"
         }
-        Cause::Signal(_) | Cause::Timeout => {
+        NoAnswer::Signal(_) | NoAnswer::Timeout => {
             "it may have passed a limit; `stockade oracle info` shows them"
         }
-        Cause::InvalidOutput | Cause::OutputTooLong => {
+        NoAnswer::InvalidOutput | NoAnswer::OutputTooLong => {
             "an oracle writes exactly 1 or 0, and exits with status 0"
         }
     };
@@ -79,9 +79,9 @@ fn in_reading_order<'a>(inputs: &'a [Input], named: &[String]) -> Result<Vec<&'a
 }
 
 /// A value never comes from an argument, which other processes can read.
-fn read_values(inputs: &[&Input]) -> Result<Typed, Failure> {
+fn read_values(inputs: &[&Input]) -> Result<InputValues, Failure> {
     let mut keyboard = if inputs.is_empty() { None } else { Keyboard::open() };
-    let mut values = Typed::new();
+    let mut values = InputValues::new();
     for input in inputs {
         let value = match &mut keyboard {
             Some(keyboard) => {

@@ -8,21 +8,21 @@ use stockade_launch::UserContext;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants};
 use stockade_policy::server::ServerEntry;
-use stockade_redact::names_a_secret;
+use stockade_redact::is_secret_name;
 use stockade_store::Additions;
-use stockade_types::{check_name, check_path, check_variable, template};
+use stockade_types::{AddonName, check_path, check_variable, template};
 
 use super::export::Export;
 use super::portable::{to_local, to_portable};
 use crate::{Candidate, Context, Error, Request, Source};
 
 /// One `[[addons]]` table. The fields are in the order in which the file lists them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Member {
-    pub name: String,
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct TeamAddon {
+    pub name: AddonName,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
-    /// A local program. A member has either a `command` or a `source`.
+    /// A local program. A table has either a `command` or a `source`.
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,7 +55,7 @@ pub struct Member {
     capabilities: Option<Capabilities>,
 }
 
-impl Member {
+impl TeamAddon {
     /// Describes an installed addon, without any secret's value.
     pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
         let receipt = user.store.nearest_receipt(server)?;
@@ -66,7 +66,7 @@ impl Member {
         let mut secrets = secret_variables;
         let mut capabilities = server.capabilities.clone();
         if let Some(capabilities) = &mut capabilities {
-            secrets.extend(capabilities.take_variables(names_a_secret));
+            secrets.extend(capabilities.take_variables(is_secret_name));
             capabilities.replace_paths(|path| Some(portable(path)));
         }
         secrets.sort();
@@ -78,7 +78,7 @@ impl Member {
             additions.inputs.iter().map(|(name, value)| format!("{name}={}", portable(value)));
         let env = additions.env.iter().map(|(name, value)| (name.clone(), portable(value)));
         Ok(Self {
-            name: server.name.to_string(),
+            name: server.name.clone(),
             source: source.as_deref().map(portable),
             command: if source.is_none() { Some(portable(&program)) } else { None },
             version,
@@ -96,16 +96,16 @@ impl Member {
         })
     }
 
-    /// Reads one table. `above` holds the members that the file has listed so far.
+    /// Reads one table. `above` holds the addons that the file has listed so far.
     pub(super) fn read(mut table: Table<'_>, above: &[Self]) -> Result<Self, Problem> {
-        let check_new_name = |name: &String| {
-            if above.iter().any(|member| member.name == *name) {
+        let check_new_name = |name: &AddonName| {
+            if above.iter().any(|addon| addon.name == *name) {
                 return Err(Problem::new(format!("`{name}` is listed twice")));
             }
-            check_name(name)
+            Ok(())
         };
-        let member = Self {
-            name: table.checked("name", check_new_name)?.ok_or_else(|| table.missing("name"))?,
+        let addon = Self {
+            name: table.required_checked("name", check_new_name)?,
             source: table.optional("source")?,
             command: table.optional("command")?,
             version: table.optional::<String>("version")?.filter(|version| !version.is_empty()),
@@ -124,14 +124,14 @@ impl Member {
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
         };
         table.refuse_unknown()?;
-        if member.source.is_some() == member.command.is_some() {
+        if addon.source.is_some() == addon.command.is_some() {
             let problem = Problem::new("give either a `source` or a `command`");
             return Err(table.locate("source", problem));
         }
-        Ok(member)
+        Ok(addon)
     }
 
-    /// Returns the source on this machine, at the member's version if the source can select one.
+    /// Returns the source on this machine, at the listed version if the source can select one.
     pub fn source(&self, user: &UserContext) -> Result<Source, Error> {
         let Some(written) = &self.source else {
             let command = self.command.as_deref().unwrap_or_default();
@@ -149,7 +149,7 @@ impl Member {
     /// Drafts the addon on this machine. Fails if the source now has another version.
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
         let user = context.user;
-        let loaded = self.source(user)?.load(context)?.fetched(context)?;
+        let loaded = self.source(user)?.load(context)?.download_bundle(context)?;
         let candidate = Candidate::draft(user, loaded, self.request(user))?;
         candidate.check_own_secrets(user)?;
 
@@ -158,7 +158,7 @@ impl Member {
             && !available.is_empty()
             && wanted != available
         {
-            return Err(Error::NoVersion { name: self.name.clone(), wanted: wanted.clone() });
+            return Err(Error::NoVersion { name: self.name.to_string(), wanted: wanted.clone() });
         }
         Ok(candidate)
     }
@@ -183,7 +183,7 @@ impl Member {
             ..Additions::default()
         };
         Request {
-            name: Some(self.name.clone()),
+            name: Some(self.name.to_string()),
             additions,
             capabilities: self.capabilities.clone(),
         }
