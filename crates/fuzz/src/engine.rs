@@ -1,4 +1,5 @@
-//! libFuzzer, on the target that `FUZZ_TARGET` names. `cargo xtask fuzz` builds and runs it.
+//! Runs libFuzzer on the target that `FUZZ_TARGET` names. `cargo xtask fuzz` builds and starts this
+//! program.
 
 #![no_main]
 #![allow(clippy::unwrap_used, reason = "test code")]
@@ -15,7 +16,7 @@ static CHOSEN: LazyLock<&Target> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(
     init: {
-        // It is started in its corpus.
+        // The working directory is the target's corpus.
         for (index, seed) in (CHOSEN.seeds)().into_iter().enumerate() {
             fs::write(format!("seed-{index}"), seed).unwrap();
         }

@@ -4,10 +4,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use stockade_launch::for_fuzzing::{Linking, Shebang, linking};
 
-use crate::{Target, owned};
+use crate::target::{Outcome, Target, text_seeds};
 
 /// The kernel reads no more of a script than this.
 const MAX_SHEBANG_BYTES: usize = 256;
+/// The ELF header's `e_machine` for AArch64 or x86-64.
 const THIS_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 const LOADABLE_SEGMENT: u32 = 1;
 const LOADER_SEGMENT: u32 = 3;
@@ -15,7 +16,7 @@ const LOADER_SEGMENT: u32 = 3;
 pub(crate) const EXECUTABLES: Target = Target { name: "executables", check, seeds };
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = owned(&[
+    let mut seeds = text_seeds(&[
         "#!/bin/sh\necho",
         "\u{FEFF}#! /usr/bin/python3 -I -u\r\n",
         "#!/usr/bin/env -S node --title 'a b'\n",
@@ -26,32 +27,34 @@ fn seeds() -> Vec<Vec<u8>> {
     seeds
 }
 
-fn check(input: &[u8]) -> Option<()> {
-    let elf = check_elf(input);
-    let script = check_script(input);
-    assert!(elf.is_none() || script.is_none());
-    elf.or(script)
+/// No input is both an ELF file and a script.
+fn check(input: &[u8]) -> Outcome {
+    let is_elf = check_elf(input) == Outcome::Accepted;
+    let is_script = check_script(input) == Outcome::Accepted;
+    assert!(!(is_elf && is_script));
+    Outcome::accepted_if(is_elf || is_script)
 }
 
-/// A loader's path is always in the file, with a NUL after it.
-fn check_elf(input: &[u8]) -> Option<()> {
-    if let Linking::Dynamic { loader: Some(loader) } = linking(input)? {
+/// A loader's path is always in the file, followed by a NUL.
+fn check_elf(input: &[u8]) -> Outcome {
+    let Some(linking) = linking(input) else { return Outcome::Rejected };
+    if let Linking::Dynamic { loader: Some(loader) } = linking {
         let terminated = [loader.as_os_str().as_bytes(), b"\0"].concat();
         assert!(input.windows(terminated.len()).any(|window| window == terminated));
     }
-    Some(())
+    Outcome::Accepted
 }
 
 /// A script always names a program, and only the part that the kernel reads decides which.
-fn check_script(input: &[u8]) -> Option<()> {
-    let shebang = Shebang::parse(input)?;
+fn check_script(input: &[u8]) -> Outcome {
+    let Some(shebang) = Shebang::parse(input) else { return Outcome::Rejected };
     let command = shebang.command();
     assert!(!shebang.first_word().is_empty() && !command.is_empty());
 
-    let first_line = input.split(|byte| *byte == b'\n').next()?;
+    let first_line = input.split(|byte| *byte == b'\n').next().unwrap();
     let read_by_kernel = &first_line[..first_line.len().min(MAX_SHEBANG_BYTES)];
     assert_eq!(Shebang::parse(read_by_kernel).unwrap().command(), command);
-    Some(())
+    Outcome::Accepted
 }
 
 /// Builds an ELF header, a table with one segment, and that segment, which holds a path.

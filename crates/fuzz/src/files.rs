@@ -1,11 +1,11 @@
-//! What publishers write.
+//! Manifests, registries, `config.toml` and packs.
 
 use std::path::{Component, Path};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
-use stockade_install::packs::Payload;
+use stockade_install::packs::{Pack, Payload};
 use stockade_manifest::addon::Manifest;
 use stockade_manifest::oracle::OracleManifest;
 use stockade_manifest::plugin::PluginManifest;
@@ -13,71 +13,89 @@ use stockade_manifest::registry::read_entries;
 use stockade_policy::config::Config;
 use stockade_types::sha256_hex;
 
-use crate::{Target, owned};
+use crate::target::{Outcome, Target, text_seeds};
 
-pub(crate) const MANIFESTS: Target = Target {
-    name: "manifests",
-    check: manifests,
-    seeds: || {
-        owned(&[
-            "[addon]\nname = 'a'\nversion = '1.0.0'\nmin_stockade = '0.1'\n[mcp]\ncommand = 'npx'\n\
-             args = ['-y', 'p@1.0.0', '{workspace}']\nenv = { A = '{data}/x' }\n[capabilities]\n\
-             network = 'full'\nhosts = ['*.a.test:80']\nread = ['~/a']\nexec = ['git']\n\
-             limits = { memory = '1GiB' }",
-            "\u{FEFF}[addon]\r\nname = 'b'\r\n[mcp]\r\ntransport = 'http'\r\nurl = 'https://a.test/mcp'",
-            include_str!("../../../examples/call-guard/plugin.toml"),
-            include_str!("../../../examples/word-count/plugin.toml"),
-            "name = 'a.b'\nversion = '1.0.0'\nprotocol = 1\nquestion = 'So?'\none = 'yes'\nzero = 'no'\n\
-             accepts = ['*/*']\nlimits = { cpu_s = 9, memory = '64MiB', timeout_s = 9 }",
-            "[gateway]\nmax_message_size = '1MiB'\n[[gateway.servers]]\nname = 'a'\ncommand = 'b'\n\
-             [addons]\nsandbox = 'auto'\n[secret_detection]\ncustom_patterns = ['a+']",
-            r#"{"registry_version":1,"addons":[{"addon":{"name":"a"},"mcp":{"command":"b"}}]}"#,
-        ])
-    },
-};
+pub(crate) const MANIFESTS: Target =
+    Target { name: "manifests", check: check_manifests, seeds: manifests_seeds };
 
-/// Each reader, and what is then worked out from its result, ends without a panic.
-fn manifests(input: &[u8]) -> Option<()> {
-    let results = [
-        Manifest::parse(input).map(|(addon, _)| drop(addon.check_minimum_versions("0.1.0"))),
-        PluginManifest::parse(input).map(|(plugin, _)| drop(plugin.findings())),
-        OracleManifest::parse(input).map(|oracle| assert!(oracle.changes_from(&oracle).is_empty())),
-        Config::parse(input).map(drop),
-        read_entries(input).map(drop),
-    ];
-    results.iter().filter_map(|result| result.as_ref().err()).for_each(|problem| {
-        assert!(!problem.to_string().is_empty());
-    });
-    results.into_iter().find_map(Result::ok)
+fn manifests_seeds() -> Vec<Vec<u8>> {
+    text_seeds(&[
+        "[addon]\nname = 'a'\nversion = '1.0.0'\nmin_stockade = '0.1'\n[mcp]\ncommand = 'npx'\n\
+         args = ['-y', 'p@1.0.0', '{workspace}']\nenv = { A = '{data}/x' }\n[capabilities]\n\
+         network = 'full'\nhosts = ['*.a.test:80']\nread = ['~/a']\nexec = ['git']\n\
+         limits = { memory = '1GiB' }",
+        "\u{FEFF}[addon]\r\nname = 'b'\r\n[mcp]\r\ntransport = 'http'\r\nurl = 'https://a.test/mcp'",
+        include_str!("../../../examples/call-guard/plugin.toml"),
+        include_str!("../../../examples/word-count/plugin.toml"),
+        "name = 'a.b'\nversion = '1.0.0'\nprotocol = 1\nquestion = 'So?'\none = 'yes'\nzero = 'no'\n\
+         accepts = ['*/*']\nlimits = { cpu_s = 9, memory = '64MiB', timeout_s = 9 }",
+        "[gateway]\nmax_message_size = '1MiB'\n[[gateway.servers]]\nname = 'a'\ncommand = 'b'\n\
+         [addons]\nsandbox = 'auto'\n[secret_detection]\ncustom_patterns = ['a+']",
+        r#"{"registry_version":1,"addons":[{"addon":{"name":"a"},"mcp":{"command":"b"}}]}"#,
+    ])
 }
 
-pub(crate) const PACKS: Target = Target {
-    name: "packs",
-    check: packs,
-    seeds: || {
-        let packed = compress_to_vec(TEXT.as_bytes(), CompressionLevel::Fastest);
-        let addon = json!({ "addon": { "manifest_toml": "[addon]" } });
-        vec![skills(&packed).to_string().into(), addon.to_string().into(), packed]
-    },
-};
+/// No reader panics, and neither does a check on a reader's result. Every refusal has a message.
+fn check_manifests(input: &[u8]) -> Outcome {
+    let addon = Manifest::parse(input);
+    if let Ok((manifest, _)) = &addon {
+        let _ = manifest.check_minimum_versions("0.1.0");
+    }
+    let plugin = PluginManifest::parse(input);
+    if let Ok((manifest, _)) = &plugin {
+        let _ = manifest.findings();
+    }
+    let oracle = OracleManifest::parse(input);
+    if let Ok(manifest) = &oracle {
+        assert!(manifest.changes_from(manifest).is_empty());
+    }
+    let config = Config::parse(input);
+    let registry = read_entries(input);
 
-const TEXT: &str = "a skill, a skill, a skill, a skill, and more of the same skill";
+    let mut outcome = Outcome::Rejected;
+    for problem in [addon.err(), plugin.err(), oracle.err(), config.err(), registry.err()] {
+        match problem {
+            Some(problem) => assert!(!problem.to_string().is_empty()),
+            None => outcome = Outcome::Accepted,
+        }
+    }
+    outcome
+}
 
-fn skills(packed: &[u8]) -> Value {
+pub(crate) const PACKS: Target = Target { name: "packs", check: check_packs, seeds: packs_seeds };
+
+fn packs_seeds() -> Vec<Vec<u8>> {
+    let compressed = compress_to_vec(SKILL_TEXT.as_bytes(), CompressionLevel::Fastest);
+    let addon = json!({ "addon": { "manifest_toml": "[addon]" } });
+    vec![skills_content(&compressed).to_string().into(), addon.to_string().into(), compressed]
+}
+
+const SKILL_TEXT: &str = "a skill, a skill, a skill, a skill, and more of the same skill";
+
+/// Builds the content of a pack of skills, with one file that has this compressed body.
+fn skills_content(compressed: &[u8]) -> Value {
     let file = json!({
-        "path": "a/b.md", "sha256": sha256_hex(TEXT), "encoding": "zstd+base64",
-        "body": BASE64_STANDARD.encode(packed),
+        "path": "a/b.md", "sha256": sha256_hex(SKILL_TEXT), "encoding": "zstd+base64",
+        "body": BASE64_STANDARD.encode(compressed),
     });
     json!({ "documents": { "files": [file] } })
 }
 
-/// A publisher can sign anything, so the input is a pack, its content, or one file's body.
-fn packs(input: &[u8]) -> Option<()> {
-    assert!(stockade_install::packs::Pack::open(input).is_err());
-    let content = str::from_utf8(input).map_or_else(|_| skills(input).to_string(), str::to_owned);
-    if let Payload::Skills(files) = Payload::read(&content).ok()? {
-        let mut parts = files.iter().flat_map(|(path, _)| Path::new(path).components());
-        assert!(parts.all(|part| matches!(part, Component::Normal(_))));
+/// No input passes for a signed pack, and no skill's path leads out of the pack's folder.
+///
+/// A publisher can sign anything, so the input is also read as a pack's content. An input that is
+/// not text is read as one file's compressed body.
+fn check_packs(input: &[u8]) -> Outcome {
+    assert!(Pack::open(input).is_err());
+    let content = match str::from_utf8(input) {
+        Ok(text) => text.to_owned(),
+        Err(_) => skills_content(input).to_string(),
+    };
+    let Ok(payload) = Payload::read(&content) else { return Outcome::Rejected };
+    if let Payload::Skills(files) = payload {
+        for (path, _) in &files {
+            assert!(Path::new(path).components().all(|part| matches!(part, Component::Normal(_))));
+        }
     }
-    Some(())
+    Outcome::Accepted
 }
