@@ -1,4 +1,4 @@
-//! A plain MCP client that can also send what no real one would.
+//! A plain MCP client that can also send what no real client would.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -7,19 +7,24 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::PATIENCE;
+use crate::bwrap::contains_message;
+use crate::process::outer_pid;
+use crate::wait::{TIMEOUT, eventually};
 
+/// A client of a server on standard input and output. Dropping the client kills the server.
 pub struct Client {
-    /// Notifications that arrived while an answer was awaited.
+    /// The notifications that arrived while the client waited for something else.
     pub notifications: Vec<Value>,
     server: Child,
     input: Option<ChildStdin>,
     lines: Receiver<String>,
     last_id: u64,
+    /// The `_meta` that a modern client adds to each request. A legacy client has null here.
     meta: Value,
 }
 
 impl Client {
+    /// Starts the server, and sends nothing yet.
     pub fn start(mut command: Command) -> Self {
         let mut server = command
             .stdin(Stdio::piped())
@@ -27,10 +32,14 @@ impl Client {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let (output, (sender, lines)) =
-            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        let output = BufReader::new(server.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            for line in output.lines().map_while(Result::ok) {
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
         });
         Self {
             notifications: Vec::new(),
@@ -42,15 +51,18 @@ impl Client {
         }
     }
 
+    /// Returns the server's process id.
     pub fn pid(&self) -> u32 {
         self.server.id()
     }
 
+    /// Does the handshake of a legacy client without capabilities, and returns the response.
     pub fn initialize(&mut self) -> Value {
         self.greet("2025-06-18", json!({}))
     }
 
-    /// From 2026-07-28 on there is no handshake, and each request says the same instead.
+    /// Introduces the client in this revision's way, and returns the response. From 2026-07-28 on
+    /// there is no handshake, and each request carries the revision and the capabilities instead.
     pub fn greet(&mut self, revision: &str, capabilities: Value) -> Value {
         if revision >= "2026-07-28" {
             self.meta = json!({
@@ -69,16 +81,18 @@ impl Client {
         welcome
     }
 
+    /// Sends these bytes and a line end.
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
         self.input.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
 
+    /// Waits for the next line, whatever the line holds.
     #[track_caller]
     pub fn receive_line(&mut self) -> String {
-        self.lines.recv_timeout(PATIENCE).expect("no message came")
+        self.lines.recv_timeout(TIMEOUT).expect("no message came")
     }
 
-    /// The next message that is no notification.
+    /// Waits for the next message that has an id. Notifications are kept in `notifications`.
     #[track_caller]
     pub fn receive(&mut self) -> Value {
         loop {
@@ -90,6 +104,7 @@ impl Client {
         }
     }
 
+    /// Takes the next notification, which must say that the list of tools has changed.
     #[track_caller]
     pub fn await_list_change(&mut self) {
         if self.notifications.is_empty() {
@@ -99,6 +114,7 @@ impl Client {
         assert_eq!(self.notifications.remove(0)["method"], "notifications/tools/list_changed");
     }
 
+    /// Sends a request, and returns the whole response. No other response may come first.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
@@ -108,36 +124,43 @@ impl Client {
         answer
     }
 
+    /// Sends a request, and does not wait for the response.
     pub fn start_request(&mut self, id: impl Into<Value>, method: &str, mut params: Value) {
-        for (key, value) in self.meta.as_object().into_iter().flatten() {
-            params["_meta"][key] = value.clone();
+        if let Some(meta) = self.meta.as_object() {
+            for (key, value) in meta {
+                params["_meta"][key] = value.clone();
+            }
         }
         self.send(request(id, method, params).to_string());
     }
 
+    /// Calls a tool, and does not wait for the response.
     pub fn start_call(&mut self, id: impl Into<Value>, tool: &str, arguments: Value) {
         self.start_request(id, "tools/call", json!({ "name": tool, "arguments": arguments }));
     }
 
-    /// The parameters of the first notification of this kind, which may have come already.
+    /// Takes the first `notifications/KIND`, waiting if necessary, and returns its parameters.
     #[track_caller]
     pub fn notified(&mut self, kind: &str) -> Value {
         let method = format!("notifications/{kind}");
         loop {
-            if let Some(at) = self.notifications.iter().position(|one| one["method"] == method) {
-                return self.notifications.remove(at)["params"].take();
+            let position =
+                self.notifications.iter().position(|message| message["method"] == method);
+            if let Some(position) = position {
+                return self.notifications.remove(position)["params"].take();
             }
             let line = self.receive_line();
             self.notifications.push(serde_json::from_str(&line).unwrap());
         }
     }
 
+    /// Calls a tool, and returns the whole response.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
     }
 
-    /// The text of a call that has to succeed.
+    /// Calls a tool that must succeed, and returns the first text of the result.
     #[track_caller]
     pub fn text(&mut self, tool: &str, arguments: Value) -> String {
         let answer = self.call(tool, arguments);
@@ -150,24 +173,26 @@ impl Client {
     pub fn refused(&mut self, tool: &str, arguments: Value, reason: &str) {
         let answer = self.call(tool, arguments);
         assert!(
-            is_error(&answer) && crate::tells(text(&answer), reason),
+            is_error(&answer) && contains_message(text(&answer), reason),
             "no `{reason}` in {answer}"
         );
     }
 
-    /// The process id of a mock addon, which this starts if need be.
+    /// Returns the process id of a mock addon. The call starts the addon if necessary.
     #[track_caller]
     pub fn pid_of(&mut self, addon: &str) -> u32 {
         self.pid_from(&format!("{addon}__pid"))
     }
 
-    /// The process whose id a tool tells.
+    /// Calls a tool that answers with a process id, and returns that id as the test's namespace has
+    /// it.
     #[track_caller]
     pub fn pid_from(&mut self, tool: &str) -> u32 {
-        let told = self.text(tool, json!({ "text": "" })).parse().unwrap();
-        crate::known_inside_as(self.pid(), told)
+        let inner_pid = self.text(tool, json!({ "text": "" })).parse().unwrap();
+        outer_pid(self.pid(), inner_pid)
     }
 
+    /// Returns the names on the first page of `tools/list`.
     #[track_caller]
     pub fn tool_names(&mut self) -> Vec<String> {
         let answer = self.request("tools/list", json!({}));
@@ -178,26 +203,30 @@ impl Client {
     /// Closes the server's input, and waits for its exit status.
     pub fn close(&mut self) -> Option<i32> {
         self.input = None;
-        crate::eventually("the server exits", || self.server.try_wait().unwrap().is_some());
+        eventually("the server exits", || self.server.try_wait().unwrap().is_some());
         self.server.wait().unwrap().code()
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        let _ = self.server.kill().and_then(|()| self.server.wait());
+        if self.server.kill().is_ok() {
+            let _ = self.server.wait();
+        }
     }
 }
 
+/// Builds a JSON-RPC request.
 pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": id.into(), "method": method, "params": params })
 }
 
+/// Whether a response is a JSON-RPC error or a tool's failure.
 pub fn is_error(answer: &Value) -> bool {
     answer.get("error").is_some() || answer["result"]["isError"] == true
 }
 
-/// An answer's first text, or its error's message.
+/// Returns the first text of a response's result, or else the message of its error.
 pub fn text(answer: &Value) -> &str {
     let text = answer["result"]["content"][0]["text"].as_str();
     text.or(answer["error"]["message"].as_str()).unwrap_or_default()

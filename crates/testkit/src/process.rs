@@ -4,40 +4,52 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// False for a zombie, which only waits to be collected.
+use crate::bwrap::is_under_bwrap;
+
+/// Whether a process exists and is not a zombie.
 pub fn is_running(pid: u32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"));
     stat.is_ok_and(|stat| !stat.rsplit(") ").next().unwrap().starts_with('Z'))
 }
 
-/// Zombies included.
+/// Lists the children of all of a process's threads, including zombies.
 pub fn children_of(pid: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let lists =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
-    lists.collect::<Vec<_>>().join(" ").split_whitespace().map(|pid| pid.parse().unwrap()).collect()
+    let Ok(threads) = fs::read_dir(format!("/proc/{pid}/task")) else { return Vec::new() };
+    let mut children = Vec::new();
+    for thread in threads.flatten() {
+        // The thread may have ended by now.
+        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        children.extend(list.split_whitespace().map(|pid| pid.parse::<u32>().unwrap()));
+    }
+    children
 }
 
-/// The one descendant of `root` that has this id in its own namespace.
-pub fn known_inside_as(root: u32, inner: u32) -> u32 {
-    if !crate::is_under_bwrap() {
-        return inner;
+/// Converts the id that a confined process sees for itself to the id that the test sees. The two
+/// differ only under `bwrap`, where exactly one descendant of `root` must have `inner_pid`.
+pub fn outer_pid(root: u32, inner_pid: u32) -> u32 {
+    if !is_under_bwrap() {
+        return inner_pid;
     }
-    let (mut waiting, mut found) = (vec![root], Vec::new());
-    while let Some(pid) = waiting.pop() {
+    let last_column = format!("\t{inner_pid}");
+    let mut pending = vec![root];
+    let mut found = Vec::new();
+    while let Some(pid) = pending.pop() {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let is_it = |line: &str| line.starts_with("NSpid") && line.ends_with(&format!("\t{inner}"));
-        found.extend(status.lines().any(is_it).then_some(pid));
-        waiting.extend(children_of(pid));
+        if status.lines().any(|line| line.starts_with("NSpid") && line.ends_with(&last_column)) {
+            found.push(pid);
+        }
+        pending.extend(children_of(pid));
     }
     assert_eq!(found.len(), 1, "{found:?}");
     found[0]
 }
 
+/// Sends SIGKILL.
 pub fn kill(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::KILL).unwrap();
 }
 
+/// Sends SIGTERM.
 pub fn terminate(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::TERM).unwrap();
 }

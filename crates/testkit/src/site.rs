@@ -12,9 +12,10 @@ use rcgen::{
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use crate::web::read_request;
-use crate::{Request, eventually};
+use crate::wait::eventually;
+use crate::web::{Request, read_request};
 
+/// A certificate authority that exists for one test.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Default for Authority {
@@ -28,30 +29,31 @@ impl Default for Authority {
 }
 
 impl Authority {
+    /// Returns the authority's certificate, for a client to trust.
     pub fn pem(&self) -> String {
         self.0.pem()
     }
 
-    /// One certificate serves all the names, as on a CDN.
+    /// Starts an HTTPS site. One certificate covers all the names, as on a CDN.
     pub fn site(&self, address: &str, names: &[&str]) -> Site {
-        let mut params =
-            CertificateParams::new(Vec::from_iter(names.iter().map(|n| n.to_string()))).unwrap();
+        let names: Vec<_> = names.iter().map(ToString::to_string).collect();
+        let mut params = CertificateParams::new(names).unwrap();
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate().unwrap();
         let chain = vec![params.signed_by(&key, &self.0).unwrap().into()];
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-        let config = ServerConfig::builder_with_provider(
-            rustls::crypto::aws_lc_rs::default_provider().into(),
-        )
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(chain, key);
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
+        let config = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key);
         Site::start(address, Some(config.unwrap().into()))
     }
 }
 
-/// Answers `hello`, but for the paths in [`answer`].
+/// A server that records its requests. The answer is `hello`, except at the paths that `answer`
+/// lists.
 pub struct Site {
     pub address: SocketAddr,
     state: Arc<State>,
@@ -65,29 +67,16 @@ struct State {
 }
 
 impl Site {
+    /// Starts a site without TLS.
     pub fn plain(address: &str) -> Self {
         Self::start(address, None)
     }
 
     fn start(address: &str, tls: Option<Arc<ServerConfig>>) -> Self {
-        let (listener, state) = (TcpListener::bind(address).unwrap(), Arc::<State>::default());
+        let listener = TcpListener::bind(address).unwrap();
+        let state = Arc::<State>::default();
         let site = Self { address: listener.local_addr().unwrap(), state: Arc::clone(&state) };
-        thread::spawn(move || {
-            for stream in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !state.is_stopped.load(Ordering::SeqCst))
-            {
-                let (state, tls) = (Arc::clone(&state), tls.clone());
-                let _ = stream.set_nodelay(true);
-                thread::spawn(move || match tls {
-                    Some(tls) => {
-                        serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &state)
-                    }
-                    None => serve(stream, &state),
-                });
-            }
-        });
+        thread::spawn(move || accept_connections(&listener, tls, &state));
         site
     }
 
@@ -95,7 +84,7 @@ impl Site {
         self.address.port()
     }
 
-    /// Those since the last call.
+    /// Returns the requests that have arrived since the previous call.
     pub fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.state.requests.lock().unwrap())
     }
@@ -109,7 +98,26 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         self.state.is_stopped.store(true, Ordering::SeqCst);
+        // A connection wakes the thread that waits in `accept`.
         let _ = TcpStream::connect(self.address);
+    }
+}
+
+fn accept_connections(listener: &TcpListener, tls: Option<Arc<ServerConfig>>, state: &Arc<State>) {
+    for stream in listener.incoming().flatten() {
+        if state.is_stopped.load(Ordering::SeqCst) {
+            break;
+        }
+        // The client may have closed the connection already.
+        let _ = stream.set_nodelay(true);
+        let state = Arc::clone(state);
+        let tls = tls.clone();
+        thread::spawn(move || match tls {
+            Some(tls) => {
+                serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &state)
+            }
+            None => serve(stream, &state),
+        });
     }
 }
 
@@ -120,29 +128,28 @@ fn serve(stream: impl Read + Write, state: &State) -> io::Result<()> {
         state.requests.lock().unwrap().push(request.clone());
         answer(&request, &mut stream, state)?;
         stream.get_mut().flush()?;
-        if request.headers.get("connection").is_some_and(|wish| wish == "close") {
+        if request.headers.get("connection").is_some_and(|value| value == "close") {
             return Ok(());
         }
     }
 }
 
+/// Writes one response. Returning an error closes the connection.
 fn answer(
     request: &Request,
     stream: &mut BufReader<impl Read + Write>,
     state: &State,
 ) -> io::Result<()> {
     let login = request.headers.get("authorization").cloned().unwrap_or_default();
-    let whole = |headers: &str, body: &str| {
-        format!(
-            "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\n{headers}content-length: {}\r\n\r\n{body}",
-            body.len()
-        )
-    };
+
     let out = stream.get_mut();
     match request.path.as_str() {
-        "/echo" => out
-            .write_all(whole(&format!("x-seen: {login}\r\n"), &format!("seen {login}")).as_bytes()),
-        "/encoded" => out.write_all(whole("content-encoding: gzip\r\n", &login).as_bytes()),
+        "/echo" => {
+            let response = text_response(&format!("x-seen: {login}\r\n"), &format!("seen {login}"));
+            out.write_all(response.as_bytes())
+        }
+        "/encoded" => out.write_all(text_response("content-encoding: gzip\r\n", &login).as_bytes()),
+        // The login is split between two chunks, and the test decides when the second is sent.
         "/stream" => {
             let chunk = |text: &str| format!("{:x}\r\n{text}\r\n", text.len());
             let (start, end) = login.split_at(login.len() * 3 / 4);
@@ -164,9 +171,10 @@ fn answer(
         }
         "/unframed" => {
             out.write_all(b"HTTP/1.1 200 OK\r\nx-a : b\r\n c\r\n\r\nall of it")?;
-            out.flush().and(Err(io::ErrorKind::ConnectionAborted.into()))
+            out.flush()?;
+            Err(io::ErrorKind::ConnectionAborted.into())
         }
-        // Is recorded a second time when the client has gone.
+        // No response is sent. The request is recorded a second time when the client has gone.
         "/silence" => {
             let _ = stream.read(&mut [0]);
             state.requests.lock().unwrap().push(request.clone());
@@ -175,8 +183,18 @@ fn answer(
         "/gibibyte" => {
             write!(out, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", 1 << 30)?;
             let block = vec![b'x'; 1 << 18];
-            (0..1 << 12).try_for_each(|_| out.write_all(&block))
+            for _ in 0..1 << 12 {
+                out.write_all(&block)?;
+            }
+            Ok(())
         }
-        _ => out.write_all(whole("", "hello").as_bytes()),
+        _ => out.write_all(text_response("", "hello").as_bytes()),
     }
+}
+
+fn text_response(headers: &str, body: &str) -> String {
+    let length = body.len();
+    format!(
+        "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\n{headers}content-length: {length}\r\n\r\n{body}"
+    )
 }

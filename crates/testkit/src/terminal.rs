@@ -5,13 +5,13 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
-use crate::{PATIENCE, eventually};
+use crate::wait::{POLL_INTERVAL, TIMEOUT, eventually};
 
-/// The person's end, and the program's.
+/// Opens a pseudo-terminal, and returns the person's end and the program's end.
 pub(crate) fn open() -> (File, OwnedFd) {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let keyboard = File::from(openpt(flags).unwrap());
@@ -20,7 +20,7 @@ pub(crate) fn open() -> (File, OwnedFd) {
     (keyboard, terminal)
 }
 
-/// Dropping it kills the program.
+/// A program and its terminal. Dropping this value kills the program.
 pub struct Terminal {
     program: Child,
     keyboard: File,
@@ -30,17 +30,14 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(mut command: Command) -> Self {
-        let ((keyboard, terminal), screen) = (open(), Arc::<Mutex<Vec<u8>>>::default());
+        let (keyboard, terminal) = open();
         let end = || terminal.try_clone().unwrap();
         let program =
             command.env("NO_COLOR", "1").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        let (mut display, shown, mut chunk) =
-            (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);
-        std::thread::spawn(move || {
-            while let Ok(length @ 1..) = display.read(&mut chunk) {
-                shown.lock().unwrap().extend(chunk[..length].iter().filter(|byte| **byte != b'\r'));
-            }
-        });
+        let screen = Arc::<Mutex<Vec<u8>>>::default();
+        let output = keyboard.try_clone().unwrap();
+        let shared_screen = Arc::clone(&screen);
+        std::thread::spawn(move || copy_to_screen(output, &shared_screen));
         Self { program, keyboard, screen, read_up_to: 0 }
     }
 
@@ -48,15 +45,16 @@ impl Terminal {
         self.program.id()
     }
 
-    /// All that it has shown.
+    /// Returns all that the program has printed so far.
     pub fn screen(&self) -> String {
         String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned()
     }
 
-    /// Waits for a text, and returns what came between the last such text and this one.
+    /// Waits until the program prints `text`, and returns what the program printed between the
+    /// previous awaited text and `text`.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> String {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let screen = self.screen();
             if let Some((before, _)) = screen[self.read_up_to..].split_once(text) {
@@ -64,10 +62,11 @@ impl Terminal {
                 return before.to_owned();
             }
             assert!(Instant::now() < deadline, "no further `{text}` in\n{screen}");
-            std::thread::sleep(Duration::from_millis(5));
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
+    /// Types these keys, and adds no line end.
     pub fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
@@ -80,10 +79,19 @@ impl Terminal {
         before
     }
 
+    /// Waits for the program to end, and asserts its exit status.
     #[track_caller]
     pub fn exits(&mut self, status: i32) {
-        eventually("it has ended", || self.program.try_wait().unwrap().is_some());
+        eventually("the program has ended", || self.program.try_wait().unwrap().is_some());
         assert_eq!(self.program.wait().unwrap().code(), Some(status), "{}", self.screen());
+    }
+}
+
+/// Appends a program's output to `screen`, without the carriage returns that a terminal adds.
+fn copy_to_screen(mut output: File, screen: &Mutex<Vec<u8>>) {
+    let mut chunk = [0; 4096];
+    while let Ok(length @ 1..) = output.read(&mut chunk) {
+        screen.lock().unwrap().extend(chunk[..length].iter().filter(|byte| **byte != b'\r'));
     }
 }
 

@@ -8,15 +8,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+/// A request that a test's server received.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub method: String,
     pub path: String,
-    /// By lower-case name.
+    /// The headers, by lower-case name.
     pub headers: BTreeMap<String, String>,
     pub body: Vec<u8>,
 }
 
+/// A response for a [`WebServer`] to send.
 #[derive(Debug, Clone)]
 pub struct Response {
     pub status: u16,
@@ -29,12 +31,15 @@ impl Response {
         Self { status, headers: Vec::new(), body: body.into() }
     }
 
+    /// Adds a header.
     pub fn with(mut self, header: &'static str, value: &str) -> Self {
         self.headers.push((header, value.to_owned()));
         self
     }
 }
 
+/// A server that records its requests, and answers one request on each connection. Dropping this
+/// value stops the server.
 pub struct WebServer {
     address: SocketAddr,
     requests: Arc<Mutex<Vec<Request>>>,
@@ -42,6 +47,7 @@ pub struct WebServer {
 }
 
 impl WebServer {
+    /// Starts a server on a free port.
     pub fn start(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
@@ -49,13 +55,16 @@ impl WebServer {
             requests: Arc::default(),
             is_stopped: Arc::default(),
         };
-        let (requests, is_stopped, answer) =
-            (server.requests.clone(), server.is_stopped.clone(), Arc::new(answer));
+        let requests = Arc::clone(&server.requests);
+        let is_stopped = Arc::clone(&server.is_stopped);
+        let answer = Arc::new(answer);
         thread::spawn(move || {
-            for stream in
-                listener.incoming().flatten().take_while(|_| !is_stopped.load(Ordering::SeqCst))
-            {
-                let (requests, answer) = (requests.clone(), answer.clone());
+            for stream in listener.incoming().flatten() {
+                if is_stopped.load(Ordering::SeqCst) {
+                    break;
+                }
+                let requests = Arc::clone(&requests);
+                let answer = Arc::clone(&answer);
                 thread::spawn(move || {
                     let request = read_request(&mut BufReader::new(&stream))?;
                     requests.lock().unwrap().push(request.clone());
@@ -74,11 +83,12 @@ impl WebServer {
         })
     }
 
-    /// Without a trailing slash.
+    /// Returns the server's URL, without a trailing slash.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
+    /// Returns every request so far.
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
@@ -87,6 +97,7 @@ impl WebServer {
 impl Drop for WebServer {
     fn drop(&mut self) {
         self.is_stopped.store(true, Ordering::SeqCst);
+        // A connection wakes the thread that waits in `accept`.
         let _ = TcpStream::connect(self.address);
     }
 }
@@ -97,8 +108,8 @@ pub(crate) fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)?;
     let mut words = first.split(' ').map(str::to_owned);
-    (request.method, request.path) =
-        (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    request.method = words.next().unwrap_or_default();
+    request.path = words.next().unwrap_or_default();
     for line in lines {
         let (name, value) = line.split_once(':').unwrap_or_default();
         request.headers.insert(name.to_ascii_lowercase(), value.trim().to_owned());
@@ -108,10 +119,8 @@ pub(crate) fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
     Ok(request)
 }
 
-fn write_response(
-    mut stream: &TcpStream,
-    Response { status, mut headers, body }: Response,
-) -> io::Result<()> {
+fn write_response(mut stream: &TcpStream, response: Response) -> io::Result<()> {
+    let Response { status, mut headers, body } = response;
     if headers.iter().all(|(name, _)| *name != "content-length") {
         headers.push(("content-length", body.len().to_string()));
     }

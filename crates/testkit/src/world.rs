@@ -13,22 +13,26 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::binaries::{build_rogue, cargo_build};
-use crate::{Client, Output, Terminal, terminal};
+use crate::client::Client;
+use crate::output::Output;
+use crate::terminal::{self, Terminal};
 
 static MOCK: LazyLock<PathBuf> = LazyLock::new(|| cargo_build("stockade-mock", "dev"));
 
 static ROGUE: LazyLock<PathBuf> = LazyLock::new(build_rogue);
 
+/// The user that runs a world's commands. Only root can run them as another user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum User {
     Current,
-    /// Only root can become this one, or the next.
+    /// A user without privileges.
     Ordinary,
+    /// Another user without privileges.
     Second,
 }
 
 impl User {
-    /// An id that no account has.
+    /// Returns the user and group id to switch to. No account has that id.
     pub fn id(self) -> Option<u32> {
         match self {
             Self::Current => None,
@@ -37,16 +41,23 @@ impl User {
         }
     }
 
-    /// Whoever runs the tests, and an ordinary user too if that is root.
+    /// Lists the users to test with: the current user, and also an ordinary user if the current
+    /// user is root.
     pub fn each() -> Vec<Self> {
-        let is_root = rustix::process::geteuid().is_root();
-        [Self::Current].into_iter().chain(is_root.then_some(Self::Ordinary)).collect()
+        if rustix::process::geteuid().is_root() {
+            vec![Self::Current, Self::Ordinary]
+        } else {
+            vec![Self::Current]
+        }
     }
 }
 
-/// In every text that it takes, `~` is its home and `MOCK` is the mock server's path.
-/// Commands start in `~/project`.
+/// The temporary folder and the variables that one test runs Stockade with.
+///
+/// In the paths and texts that the methods take, `[ROOT]` stands for that folder, `~` for the home
+/// inside the folder, and `MOCK` for the mock server's path. Commands start in `~/project`.
 pub struct World {
+    /// The whole environment of each command.
     pub env: BTreeMap<String, String>,
     pub user: User,
     root: PathBuf,
@@ -54,19 +65,19 @@ pub struct World {
 }
 
 impl World {
+    /// Creates a world, with `stockade` at `[ROOT]/bin/stockade`.
     pub fn new(stockade: impl AsRef<Path>, user: User) -> Self {
         let folder = tempfile::Builder::new().prefix("stockade-test-").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
-        let env = [
-            ("HOME", root.join("home").display().to_string()),
-            ("PATH", "/usr/bin:/bin".into()),
-            // Or else the desktop's own keyring would be found.
-            ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", root.display())),
-        ];
-        let forced = std::env::vars().filter(|(name, _)| name == "STOCKADE_LANDLOCK_ABI");
-        let env =
-            env.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(forced).collect();
+        let mut env = BTreeMap::new();
+        env.insert("HOME".into(), root.join("home").display().to_string());
+        env.insert("PATH".into(), "/usr/bin:/bin".into());
+        // Without this variable, Stockade would find the real desktop's keyring.
+        env.insert("DBUS_SESSION_BUS_ADDRESS".into(), format!("unix:path={}/bus", root.display()));
+        if let Ok(abi) = std::env::var("STOCKADE_LANDLOCK_ABI") {
+            env.insert("STOCKADE_LANDLOCK_ABI".into(), abi);
+        }
         let world = Self { env, user, root, _folder: folder };
         world.mkdir("~/project");
         world.link_binary(stockade.as_ref(), "bin/stockade");
@@ -74,6 +85,7 @@ impl World {
         world
     }
 
+    /// Replaces `[ROOT]`, `~` and `MOCK` with their paths.
     pub fn expand(&self, text: &str) -> String {
         let root = self.root.display();
         let text =
@@ -85,6 +97,7 @@ impl World {
         }
     }
 
+    /// Expands a path. A relative path starts at `[ROOT]`.
     pub fn path(&self, path: &str) -> PathBuf {
         self.root.join(self.expand(path))
     }
@@ -93,26 +106,30 @@ impl World {
         self.env.insert(name.to_owned(), self.expand(value));
     }
 
+    /// Creates a folder and its parents, owned by the world's user.
     pub fn mkdir(&self, path: &str) -> PathBuf {
         let path = self.path(path);
         fs::create_dir_all(&path).unwrap();
-        path.ancestors()
-            .take_while(|folder| *folder != self.root)
-            .for_each(|folder| self.own(folder));
+        for folder in path.ancestors().take_while(|folder| *folder != self.root) {
+            self.give_to_user(folder);
+        }
         path
     }
 
+    /// Writes a file with the expanded `content`, and creates its parents.
     pub fn write(&self, path: &str, content: &str) -> PathBuf {
         self.write_bytes(path, self.expand(content).as_bytes())
     }
 
+    /// Like [`Self::write`], but does not expand `content`.
     pub fn write_bytes(&self, path: &str, content: &[u8]) -> PathBuf {
-        let path = self.place_for(path);
+        let path = self.create_parent(path);
         fs::write(&path, content).unwrap();
-        self.own(&path);
+        self.give_to_user(&path);
         path
     }
 
+    /// Like [`Self::write`], and makes the file executable.
     pub fn write_script(&self, path: &str, content: &str) -> PathBuf {
         let path = self.write(path, content);
         fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
@@ -120,21 +137,21 @@ impl World {
     }
 
     pub fn symlink(&self, path: &str, target: &str) {
-        let path = self.place_for(path);
+        let path = self.create_parent(path);
         std::os::unix::fs::symlink(self.expand(target), &path).unwrap();
-        self.own(&path);
+        self.give_to_user(&path);
     }
 
-    /// Installs the server that has every feature. `more` is flags, and may go on with `--` and
-    /// its arguments.
+    /// Installs the fixture, a server that has every feature of MCP. `options` holds flags for
+    /// `addon add`, and optionally `--` and the fixture's arguments.
     #[track_caller]
-    pub fn add_fixture(&self, name: &str, more: &str) -> Output {
+    pub fn add_fixture(&self, name: &str, options: &str) -> Output {
         static FIXTURE: LazyLock<PathBuf> =
             LazyLock::new(|| cargo_build("stockade-fixture", "dev"));
         if !self.path("bin/fixture").exists() {
             self.link_binary(&FIXTURE, "bin/fixture");
         }
-        let (flags, arguments) = more.split_once("-- ").unwrap_or((more, ""));
+        let (flags, arguments) = options.split_once("-- ").unwrap_or((options, ""));
         self.run(&format!("addon add --name {name} -y {flags} -- [ROOT]/bin/fixture {arguments}"))
             .ok()
     }
@@ -150,8 +167,8 @@ impl World {
         self.link_binary(&MOCK, path)
     }
 
-    /// Makes `folder` an oracle named `test.rogue`, which does what its file says. `keys` are its
-    /// manifest's, from `protocol` on.
+    /// Makes `folder` an oracle named `test.rogue`, which follows the orders in the file that it is
+    /// asked about. `keys` holds the rest of the manifest, from `protocol` on.
     pub fn place_rogue(&self, folder: &str, keys: &str) {
         let about =
             "name = 'test.rogue'\nversion = '1.0.0'\none = 'yes'\nzero = 'no'\naccepts = ['*/*']";
@@ -170,18 +187,22 @@ impl World {
         serde_json::from_str(&self.read(path)).unwrap()
     }
 
-    /// Every path under the home, with each file's content.
+    /// Returns every path under the home, with each file's content.
     pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let (mut found, mut folders) = (BTreeMap::new(), vec![self.path("~")]);
+        let mut found = BTreeMap::new();
+        let mut folders = vec![self.path("~")];
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                folders.extend((path.is_dir() && !path.is_symlink()).then(|| path.clone()));
+                if path.is_dir() && !path.is_symlink() {
+                    folders.push(path.clone());
+                }
                 found.insert(path.clone(), fs::read(&path).unwrap_or_default());
             }
         }
         found
     }
 
+    /// Prepares a command with the world's user, variables and working directory.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command
@@ -195,16 +216,18 @@ impl World {
         command
     }
 
-    /// `line` is split at spaces, except inside single quotes.
+    /// Prepares a `stockade` command. `line` is split at spaces, except inside single quotes.
     pub fn stockade(&self, line: &str) -> Command {
         let mut command = self.command(self.path("bin/stockade"));
         for (index, part) in line.split('\'').enumerate() {
-            let words = if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() };
+            let is_quoted = index % 2 == 1;
+            let words = if is_quoted { vec![part] } else { part.split_whitespace().collect() };
             command.args(words.into_iter().map(|word| self.expand(word)));
         }
         command
     }
 
+    /// Runs `stockade` with the arguments in `line`, and waits for the output.
     pub fn run(&self, line: &str) -> Output {
         self.finish(&format!("stockade {line}"), &mut self.stockade(line))
     }
@@ -223,27 +246,30 @@ impl World {
         self.finish(&format!("stockade {line}"), self.stockade(line).stdin(file))
     }
 
-    /// Starts a command on a terminal of its own.
+    /// Starts `stockade` on a new terminal.
     pub fn in_terminal(&self, line: &str) -> Terminal {
         Terminal::start(self.stockade(line))
     }
 
+    /// Runs any command to its end. `title` names the command in the transcript.
     pub fn finish(&self, title: &str, command: &mut Command) -> Output {
         let output = command.output().unwrap_or_else(|error| panic!("{title}: {error}"));
         let root = self.root.display().to_string();
         let text = |bytes| String::from_utf8_lossy(bytes).replace(&root, "[ROOT]");
-        let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+        let stdout = text(&output.stdout);
+        let stderr = text(&output.stderr);
         Output { command: title.to_owned(), status: output.status.code(), stdout, stderr }
     }
 
-    /// A client of `stockade serve …`, past its handshake.
+    /// Starts `stockade serve`, and returns a client that has done its handshake.
     pub fn serve(&self, flags: &str) -> Client {
         let mut client = Client::start(self.stockade(&format!("serve {flags}")));
         client.initialize();
         client
     }
 
-    fn place_for(&self, path: &str) -> PathBuf {
+    /// Expands a path, and creates the path's folder.
+    fn create_parent(&self, path: &str) -> PathBuf {
         let path = self.path(path);
         if !path.parent().unwrap().exists() {
             self.mkdir(path.parent().unwrap().to_str().unwrap());
@@ -251,13 +277,14 @@ impl World {
         path
     }
 
-    fn own(&self, path: &Path) {
+    fn give_to_user(&self, path: &Path) {
         lchown(path, self.user.id(), self.user.id()).unwrap();
     }
 
     fn link_binary(&self, source: &Path, path: &str) -> PathBuf {
-        let path = self.place_for(path);
-        // Copied by another process: a descriptor open for writing here could leak into a fork.
+        let path = self.create_parent(path);
+        // `cp` makes the copy. A descriptor that this process opened for writing could leak into
+        // another thread's fork, and the file could then not be executed.
         if fs::hard_link(source, &path).is_err() {
             assert!(Command::new("cp").arg(source).arg(&path).status().unwrap().success());
         }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use stockade_testkit::{eventually, is_running, kill, known_inside_as, terminate};
+use stockade_testkit::{eventually, is_running, kill, outer_pid, terminate};
 
 use crate::{for_each_user, world};
 
@@ -65,7 +65,7 @@ fn signals_are_passed_on_and_a_kill_ends_the_tree() {
             .unwrap()
             .parse()
             .unwrap();
-        let child = known_inside_as(run.id(), child);
+        let child = outer_pid(run.id(), child);
         assert!(is_running(child));
         end(run.id());
         assert_eq!(run.wait().unwrap().code(), status);

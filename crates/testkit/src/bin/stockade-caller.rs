@@ -1,11 +1,15 @@
-//! `caller ADDRESS SERVER_NAME|- REQUEST…` sends requests on one connection and prints what comes
-//! back, as it comes. `-` means no TLS. In a request `|` ends a line, `$KEY` is that variable, and
-//! `$BASIC` is a Basic login with it. The roots come from `SSL_CERT_FILE`.
+//! `caller ADDRESS SERVER_NAME|- REQUEST…` sends requests on one connection, and prints the responses
+//! as they arrive. A `-` in place of the server name means no TLS. The trusted certificates are read
+//! from `SSL_CERT_FILE`.
+//!
+//! In a request, `|` ends a line, `$KEY` is the value of the variable `KEY`, and `$BASIC` is a Basic
+//! login with that value as its password.
 
+use std::env;
 use std::error::Error;
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
-use std::{env, sync::Arc};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::CertificateDer;
@@ -42,9 +46,10 @@ fn exchange(mut stream: impl Read + Write, requests: &[String]) -> io::Result<()
     loop {
         match stream.read(&mut chunk) {
             Ok(0) => return Ok(()),
-            // The test's servers hang up without a TLS goodbye.
+            // The tests' servers close the connection without a TLS `close_notify`.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(()),
-            length => io::stdout().write_all(&chunk[..length?])?,
+            Err(error) => return Err(error),
+            Ok(length) => io::stdout().write_all(&chunk[..length])?,
         }
     }
 }

@@ -2,18 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::{Outcome, error, is_modern, questions};
+use crate::flags::is_modern;
+use crate::message::{Outcome, error, text};
+use crate::questions;
 
 pub(crate) const WATCHED: &str = "test://watched-resource";
-/// The first bytes of a PNG.
-const PICTURE: &str = "iVBORw0KGgo=";
-
-pub(crate) fn text(text: impl ToString) -> Value {
-    json!({ "type": "text", "text": text.to_string() })
-}
+/// The first bytes of a PNG, in base64.
+const PNG_SIGNATURE: &str = "iVBORw0KGgo=";
 
 pub(crate) fn image() -> Value {
-    json!({ "type": "image", "data": PICTURE, "mimeType": "image/png" })
+    json!({ "type": "image", "data": PNG_SIGNATURE, "mimeType": "image/png" })
 }
 
 pub(crate) fn embedded(uri: &str) -> Value {
@@ -37,19 +35,20 @@ pub(crate) fn prompts() -> Vec<Value> {
 }
 
 pub(crate) fn prompt(params: &Value) -> Outcome {
-    let say = |content| json!({ "messages": [{ "role": "user", "content": content }] });
+    let as_prompt = |content| json!({ "messages": [{ "role": "user", "content": content }] });
     let arguments = &params["arguments"];
-    Ok(say(match params["name"].as_str().unwrap() {
+    let content = match params["name"].as_str().unwrap() {
         "test_prompt_with_embedded_resource" => {
             embedded(arguments["resourceUri"].as_str().unwrap())
         }
         "test_prompt_with_image" => image(),
         "test_input_required_result_prompt" => {
             let round = json!({ "user_context": questions::field("context", "string") });
-            return questions::converse(params, &[round], |answers| say(text(answers)));
+            return questions::converse(params, &[round], |answers| as_prompt(text(answers)));
         }
         name => text(format!("{name} with {arguments}")),
-    }))
+    };
+    Ok(as_prompt(content))
 }
 
 pub(crate) fn resources() -> Value {
@@ -62,19 +61,16 @@ pub(crate) fn templates() -> Value {
 }
 
 pub(crate) fn read(uri: &str) -> Outcome {
-    let content = match uri {
-        "test://static-binary" => json!({ "uri": uri, "mimeType": "image/png", "blob": PICTURE }),
-        _ if ["test://static-text", WATCHED].contains(&uri)
-            || uri.starts_with("test://template/") =>
-        {
-            let era = if is_modern() { "modern" } else { "legacy" };
-            json!({ "uri": uri, "mimeType": "text/plain", "text": format!("{era} {uri}") })
-        }
-        _ => {
-            let mut missing = error(if is_modern() { -32602 } else { -32002 }, "no such resource");
-            missing["data"] = json!({ "uri": uri });
-            return Err(missing);
-        }
+    let content = if uri == "test://static-binary" {
+        json!({ "uri": uri, "mimeType": "image/png", "blob": PNG_SIGNATURE })
+    } else if ["test://static-text", WATCHED].contains(&uri) || uri.starts_with("test://template/")
+    {
+        let era = if is_modern() { "modern" } else { "legacy" };
+        json!({ "uri": uri, "mimeType": "text/plain", "text": format!("{era} {uri}") })
+    } else {
+        let mut missing = error(if is_modern() { -32602 } else { -32002 }, "no such resource");
+        missing["data"] = json!({ "uri": uri });
+        return Err(missing);
     };
     Ok(json!({ "contents": [content] }))
 }

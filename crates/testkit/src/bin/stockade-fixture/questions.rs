@@ -1,9 +1,10 @@
 //! What the server asks of its client, in each era's way.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::content::text;
-use crate::{Outcome, ask, client_can, error, is_modern};
+use crate::client;
+use crate::flags::is_modern;
+use crate::message::{Outcome, error, text};
 
 pub(crate) fn form(message: &str, properties: Value) -> Value {
     let schema = json!({ "type": "object", "properties": properties });
@@ -23,29 +24,46 @@ pub(crate) fn roots() -> Value {
     json!({ "method": "roots/list", "params": {} })
 }
 
-/// Asks each round's questions, and makes the result from the last round's answers.
+/// Asks each round's questions, and makes the result from the answers. A round is an object that maps
+/// a key to a question.
 pub(crate) fn converse(
     params: &Value,
     rounds: &[Value],
-    result: impl Fn(&Value) -> Value,
+    make_result: impl Fn(&Value) -> Value,
 ) -> Outcome {
-    let questions = |round: &Value| round.as_object().unwrap().clone();
-    for (_, question) in rounds.iter().flat_map(questions) {
+    for (_, question) in rounds.iter().flat_map(questions_in) {
         let capability = question["method"].as_str().unwrap().split('/').next().unwrap();
-        if !client_can(params, capability) {
-            let mut lack = error(-32021, &format!("the client has no {capability}"));
-            lack["data"] = json!({ "requiredCapabilities": { capability: {} } });
-            return Err(lack);
+        if !client::has_capability(params, capability) {
+            let mut missing = error(-32021, &format!("the client has no {capability}"));
+            missing["data"] = json!({ "requiredCapabilities": { capability: {} } });
+            return Err(missing);
         }
     }
-    if !is_modern() {
-        let mut answers = json!({});
-        for (key, question) in rounds.iter().flat_map(questions) {
-            let answer = ask(question);
-            answers[key] = answer.get("result").ok_or_else(|| answer["error"].clone())?.clone();
-        }
-        return Ok(result(&answers));
+    if is_modern() {
+        converse_by_results(params, rounds, make_result)
+    } else {
+        converse_by_requests(rounds, make_result)
     }
+}
+
+/// A legacy server sends each question as a request, while the client's call stays open.
+fn converse_by_requests(rounds: &[Value], make_result: impl Fn(&Value) -> Value) -> Outcome {
+    let mut answers = json!({});
+    for (key, question) in rounds.iter().flat_map(questions_in) {
+        let response = client::ask(question.clone());
+        let Some(answer) = response.get("result") else { return Err(response["error"].clone()) };
+        answers[key] = answer.clone();
+    }
+    Ok(make_result(&answers))
+}
+
+/// A modern server returns a round's questions as its result, and the client calls again with the
+/// answers. The final result is made from only the last round's answers.
+fn converse_by_results(
+    params: &Value,
+    rounds: &[Value],
+    make_result: impl Fn(&Value) -> Value,
+) -> Outcome {
     let state = |round: usize| format!("round {round}");
     let mut round = match params["requestState"].as_str() {
         None => 0,
@@ -54,11 +72,17 @@ pub(crate) fn converse(
             .ok_or_else(|| error(-32602, "forged state"))?,
     };
     let answers = &params["inputResponses"];
-    round += usize::from(questions(&rounds[round]).keys().all(|key| answers[key].is_object()));
-    Ok(match rounds.get(round) {
-        Some(next) => {
-            json!({ "resultType": "input_required", "inputRequests": next, "requestState": state(round) })
-        }
-        None => result(answers),
-    })
+    if questions_in(&rounds[round]).keys().all(|key| answers[key].is_object()) {
+        round += 1;
+    }
+    let Some(questions) = rounds.get(round) else { return Ok(make_result(answers)) };
+    Ok(json!({
+        "resultType": "input_required",
+        "inputRequests": questions,
+        "requestState": state(round),
+    }))
+}
+
+fn questions_in(round: &Value) -> &Map<String, Value> {
+    round.as_object().unwrap()
 }

@@ -1,14 +1,15 @@
-//! The tools. Those whose names start with `test_` are the conformance suite's.
+//! The fixture's tools. The conformance suite asks for the tools whose names start with `test_`.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
 use serde_json::{Value, json};
 
-use crate::content::{WATCHED, embedded, image, text};
+use crate::client::{announce, cancelled_calls, has_capability};
+use crate::content::{WATCHED, embedded, image};
+use crate::flags::is_modern;
+use crate::message::{META, Outcome, notify, text};
 use crate::questions::{converse, field, form, roots, sample};
-use crate::{CANCELLED, META, Outcome, announce, client_can, is_modern, notify};
 
 const NAMES: &str = "echo pid cwd cancelled touch link test_simple_text test_image_content \
     test_audio_content test_embedded_resource test_multiple_content_types test_error_handling \
@@ -22,51 +23,64 @@ pub(crate) fn definitions() -> Vec<Value> {
     let round_trips =
         ROUND_TRIPS.split(' ').map(|name| format!("test_input_required_result_{name}"));
     let names = NAMES.split(' ').map(str::to_owned).chain(round_trips);
-    names.map(|name| json!({ "name": name, "description": name.replace('_', " "), "inputSchema": { "type": "object" } })).collect()
+    let definition = |name: String| {
+        let description = name.replace('_', " ");
+        json!({ "name": name, "description": description, "inputSchema": { "type": "object" } })
+    };
+    names.map(definition).collect()
 }
 
-/// With the argument `until`, a call starts by reporting progress, and goes on once that file exists.
+/// Runs a tool. If the call has the argument `until`, the tool first reports progress, and then waits
+/// until a file exists at that path.
 pub(crate) fn call(params: &Value) -> Outcome {
-    let (name, arguments, meta) =
-        (params["name"].as_str().unwrap(), &params["arguments"], &params["_meta"]);
-    let progress = |done: u32| {
-        if let Some(token) = meta.get("progressToken") {
-            notify(
-                "progress",
-                json!({ "progressToken": token, "progress": done, "total": 100, "message": arguments.to_string() }),
-            );
-        }
-    };
+    let name = params["name"].as_str().unwrap();
+    let arguments = &params["arguments"];
     if let Some(path) = arguments["until"].as_str() {
-        progress(0);
+        report_progress(params, 0);
         while fs::metadata(path).is_err() {
             thread::sleep(Duration::from_millis(5));
         }
     }
-    if let Some(rounds) = rounds(
-        name.trim_start_matches("test_").trim_start_matches("input_required_result_"),
-        params,
-    ) {
-        return converse(
-            params,
-            &rounds,
-            |answers| json!({ "content": [text(format!("state-ok {answers}"))] }),
-        );
+    let short_name = name.trim_start_matches("test_").trim_start_matches("input_required_result_");
+    if let Some(rounds) = rounds(short_name, params) {
+        let make_result =
+            |answers: &Value| json!({ "content": [text(format!("state-ok {answers}"))] });
+        return converse(params, &rounds, make_result);
     }
-    let in_steps = |report: &dyn Fn(u32)| {
-        for done in [0, 50, 100] {
-            report(done);
-            thread::sleep(Duration::from_millis(20));
-        }
-    };
+    send_notifications(name, params);
+    Ok(json!({ "content": content(name, arguments), "isError": name == "test_error_handling" }))
+}
+
+fn report_progress(params: &Value, percent: u32) {
+    if let Some(token) = params["_meta"].get("progressToken") {
+        let progress = json!({
+            "progressToken": token,
+            "progress": percent,
+            "total": 100,
+            "message": params["arguments"].to_string(),
+        });
+        notify("progress", progress);
+    }
+}
+
+fn log_progress(percent: u32) {
+    notify("message", json!({ "level": "info", "data": format!("at {percent}") }));
+}
+
+fn in_three_steps(report: impl Fn(u32)) {
+    for percent in [0, 50, 100] {
+        report(percent);
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Sends the notifications that come before a tool's result.
+fn send_notifications(name: &str, params: &Value) {
+    let wants_logs = !is_modern() || params["_meta"].get(format!("{META}logLevel")).is_some();
     match name {
-        "test_tool_with_progress" => in_steps(&progress),
-        "test_tool_with_logging" | "test_logging_tool"
-            if !is_modern() || meta.get(format!("{META}logLevel")).is_some() =>
-        {
-            in_steps(&|done| {
-                notify("message", json!({ "level": "info", "data": format!("at {done}") }))
-            })
+        "test_tool_with_progress" => in_three_steps(|percent| report_progress(params, percent)),
+        "test_tool_with_logging" | "test_logging_tool" if wants_logs => {
+            in_three_steps(log_progress)
         }
         "test_trigger_tool_change" => announce("tools/list_changed", "toolsListChanged", json!({})),
         "test_trigger_prompt_change" => {
@@ -77,10 +91,13 @@ pub(crate) fn call(params: &Value) -> Outcome {
         }
         _ => {}
     }
-    let content = match name {
+}
+
+fn content(name: &str, arguments: &Value) -> Vec<Value> {
+    match name {
         "pid" => vec![text(process::id())],
         "cwd" => vec![text(env::current_dir().unwrap().display())],
-        "cancelled" => vec![text(CANCELLED.load(Ordering::Relaxed))],
+        "cancelled" => vec![text(cancelled_calls())],
         "link" => vec![json!({ "type": "resource_link", "uri": WATCHED, "name": "watched" })],
         "test_image_content" => vec![image()],
         "test_audio_content" => {
@@ -89,10 +106,10 @@ pub(crate) fn call(params: &Value) -> Outcome {
         "test_embedded_resource" => vec![embedded("test://embedded")],
         "test_multiple_content_types" => vec![text("three"), image(), embedded("test://embedded")],
         _ => vec![text(arguments)],
-    };
-    Ok(json!({ "content": content, "isError": name == "test_error_handling" }))
+    }
 }
 
+/// Returns the rounds of questions that a tool asks. `None` for a tool that asks nothing.
 fn rounds(name: &str, params: &Value) -> Option<Vec<Value>> {
     let given = |key: &str| params["arguments"][key].as_str().unwrap_or("Well?");
     let choices = |stem: &str| json!([1, 2, 3].map(|n| format!("{stem}{n}")));
@@ -103,7 +120,7 @@ fn rounds(name: &str, params: &Value) -> Option<Vec<Value>> {
         "elicitation" | "streaming_elicitation" => {
             json!({ "user_name": form(given("message"), json!({ "name": { "type": "string" } })) })
         }
-        "capabilities" if client_can(params, "elicitation") => {
+        "capabilities" if has_capability(params, "elicitation") => {
             json!({ "name": field("name", "string") })
         }
         "sampling" | "missing_capability" | "capabilities" => {

@@ -1,64 +1,92 @@
-//! An MCP server that misbehaves to order. It shares no code with Stockade, and ignores
-//! arguments that it does not know, so that it can also stand in for an interpreter.
+//! An MCP server that misbehaves on request. The mock shares no code with Stockade. Unknown
+//! arguments are ignored, so that the mock can also stand in for an interpreter.
+//!
+//! - `--bare`: list only `pid` of the built-in tools.
+//! - `--tools N`, `--tool=NAME`: also list `N` numbered tools, or a tool with this name.
+//! - `--banner`: first print lines that are not messages.
+//! - `--fail-unless PATH`: exit with status 3 unless the file exists.
+//! - `--wait-for PATH`: answer nothing until the file exists.
+//! - `--ignore-eof`: keep running after the end of input.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
+mod daemon;
+mod flags;
+mod output;
 mod search;
 mod tools;
 
 use std::io::{self, BufRead, Write};
-use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
 use serde_json::{Value, json};
 
-static MORE_TOOLS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-/// Every line that it has read.
-static RECEIVED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+use crate::flags::{flag_value, has_flag};
+use crate::output::{answer, print};
+use crate::tools::{EXTRA_TOOLS, RECEIVED_LINES};
+
+const TOOLS_PER_PAGE: usize = 50;
+const LONGER_THAN_ANY_TEST: Duration = Duration::from_secs(600);
 
 fn main() {
-    if has("--linger") {
-        return tools::linger();
+    if has_flag(daemon::FLAG) {
+        daemon::run();
+        return;
     }
-    // One line for each start, in its lasting HOME.
-    let starts = format!("{}/starts", env::var("HOME").unwrap_or_default());
-    let _ = fs::File::options()
-        .create(true)
-        .append(true)
-        .open(starts)
-        .and_then(|mut f| writeln!(f, "x"));
-    if let Some(path) = option("--fail-unless").filter(|path| fs::metadata(path).is_err()) {
+    // The mock may have no home that it can write to.
+    let _ = record_start();
+    if let Some(path) = flag_value("--fail-unless")
+        && fs::metadata(&path).is_err()
+    {
         let _ = writeln!(io::stderr(), "cannot find {path}");
         process::exit(3);
     }
-    option("--wait-for").inspect(|path| wait_for(path));
-    if has("--banner") {
+    if let Some(path) = flag_value("--wait-for") {
+        tools::wait_for(&path);
+    }
+    if has_flag("--banner") {
         print(b"mock 1.0\n\x1b[32mready\x1b[0m\n\n{\"level\":\"info\",\"id\":1}\n\x1b[0m");
     }
-    let numbered =
-        (0..option("--tools").map_or(0, |n| n.parse().unwrap())).map(|n| format!("t{n}"));
+    let count: u32 = flag_value("--tools").map_or(0, |count| count.parse().unwrap());
+    let numbered = (0..count).map(|number| format!("t{number}"));
     let named = env::args().filter_map(|word| word.strip_prefix("--tool=").map(str::to_owned));
-    MORE_TOOLS.lock().unwrap().extend(numbered.chain(named));
+    EXTRA_TOOLS.lock().unwrap().extend(numbered.chain(named));
 
     for line in io::stdin().lock().lines().map_while(Result::ok) {
-        let request: Value = serde_json::from_str(&line).unwrap();
-        RECEIVED.lock().unwrap().push(line);
-        let (id, params) = (&request["id"], &request["params"]);
-        match request["method"].as_str() {
-            _ if id.is_null() => {}
-            None => {}
-            Some("initialize") => answer(id, &welcome()),
-            Some("tools/list") => answer(id, &page(params["cursor"].as_str())),
-            Some("tools/call") if params["name"] == "freeze" => {
-                thread::sleep(Duration::from_secs(600))
-            }
-            Some("tools/call") => drop(thread::spawn(move || tools::call(&request))),
-            Some(_) => answer(id, &json!({})),
-        }
+        let message: Value = serde_json::from_str(&line).unwrap();
+        RECEIVED_LINES.lock().unwrap().push(line);
+        handle(message);
     }
-    if has("--ignore-eof") {
-        thread::sleep(Duration::from_secs(600));
+    if has_flag("--ignore-eof") {
+        thread::sleep(LONGER_THAN_ANY_TEST);
+    }
+}
+
+/// Appends a line to `$HOME/starts`, so that a test can count the starts.
+fn record_start() -> io::Result<()> {
+    let path = format!("{}/starts", env::var("HOME").unwrap_or_default());
+    let mut file = fs::File::options().create(true).append(true).open(path)?;
+    writeln!(file, "x")
+}
+
+/// Answers a request, and ignores any other message.
+fn handle(message: Value) {
+    let Some(method) = message["method"].as_str() else { return };
+    let id = &message["id"];
+    if id.is_null() {
+        return;
+    }
+    let params = &message["params"];
+    match method {
+        "initialize" => answer(id, &welcome()),
+        "tools/list" => answer(id, &page(params["cursor"].as_str())),
+        // This call blocks the main thread, so the mock stops reading its input.
+        "tools/call" if params["name"] == "freeze" => thread::sleep(LONGER_THAN_ANY_TEST),
+        "tools/call" => {
+            thread::spawn(move || tools::call(&message));
+        }
+        _ => answer(id, &json!({})),
     }
 }
 
@@ -71,9 +99,9 @@ fn welcome() -> Value {
 }
 
 fn page(cursor: Option<&str>) -> Value {
-    let built_in = if has("--bare") { &["pid"][..] } else { tools::NAMES };
-    let more = MORE_TOOLS.lock().unwrap();
-    let names: Vec<_> = built_in.iter().copied().chain(more.iter().map(String::as_str)).collect();
+    let built_in = if has_flag("--bare") { &["pid"][..] } else { tools::NAMES };
+    let extra = EXTRA_TOOLS.lock().unwrap();
+    let names: Vec<_> = built_in.iter().copied().chain(extra.iter().map(String::as_str)).collect();
     let start: usize = cursor.map_or(0, |cursor| cursor.parse().unwrap());
     let definition = |name| {
         json!({
@@ -84,35 +112,11 @@ fn page(cursor: Option<&str>) -> Value {
             "x-unknown": { "kept": true },
         })
     };
-    let mut page =
-        json!({ "tools": names.iter().skip(start).take(50).map(definition).collect::<Vec<_>>() });
-    if start + 50 < names.len() {
-        page["nextCursor"] = (start + 50).to_string().into();
+    let tools: Vec<_> = names.iter().skip(start).take(TOOLS_PER_PAGE).map(definition).collect();
+    let mut page = json!({ "tools": tools });
+    let next = start + TOOLS_PER_PAGE;
+    if next < names.len() {
+        page["nextCursor"] = next.to_string().into();
     }
     page
-}
-
-/// The id comes last, where the TypeScript SDK puts it.
-fn answer(id: &Value, result: &Value) {
-    print(format!("{{\"result\":{result},\"jsonrpc\":\"2.0\",\"id\":{id}}}\n").as_bytes());
-}
-
-fn print(bytes: &[u8]) {
-    let mut out = io::stdout().lock();
-    let _ = out.write_all(bytes).and_then(|()| out.flush());
-}
-
-fn has(flag: &str) -> bool {
-    env::args().any(|word| word == flag)
-}
-
-fn option(flag: &str) -> Option<String> {
-    env::args().skip_while(|word| word != flag).nth(1)
-}
-
-/// Tests hold the mock up with a file rather than with a length of time.
-fn wait_for(path: &str) {
-    while fs::metadata(path).is_err() {
-        thread::sleep(Duration::from_millis(5));
-    }
 }

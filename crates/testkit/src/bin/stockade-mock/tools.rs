@@ -1,8 +1,12 @@
+//! The mock's tools.
+
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::net::{TcpStream, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::process::{self, Command, Stdio};
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -10,7 +14,13 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::{MORE_TOOLS, RECEIVED, answer, has, print, wait_for};
+use crate::output::{answer, notify, print};
+use crate::{daemon, search};
+
+/// The names of the tools that flags and `add_tool` have added. Such a tool answers with its name.
+pub(crate) static EXTRA_TOOLS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+/// Every line that the mock has read.
+pub(crate) static RECEIVED_LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub(crate) const NAMES: &[&str] = &[
     "echo",
@@ -44,14 +54,11 @@ pub(crate) const NAMES: &[&str] = &[
 ];
 
 pub(crate) fn call(request: &Value) {
-    let (id, params) = (&request["id"], &request["params"]);
+    let id = &request["id"];
+    let params = &request["params"];
     if params["name"] == "raw" {
-        // `%` stands for a byte that is not UTF-8.
-        let line =
-            params["arguments"]["text"].as_str().unwrap().replace("$ID", &id.to_string()) + "\n";
-        return print(
-            &line.bytes().map(|byte| if byte == b'%' { 0xFF } else { byte }).collect::<Vec<_>>(),
-        );
+        print_raw(params["arguments"]["text"].as_str().unwrap(), id);
+        return;
     }
     let (text, is_error) = match perform(params) {
         Ok(text) => (text, false),
@@ -60,7 +67,7 @@ pub(crate) fn call(request: &Value) {
     answer(id, &json!({ "content": [{ "type": "text", "text": text }], "isError": is_error }));
 }
 
-/// Each tool takes one argument, `text`.
+/// Runs a tool, and returns the tool's answer. Each tool takes one argument, `text`.
 fn perform(params: &Value) -> io::Result<String> {
     let text = params["arguments"]["text"].as_str().unwrap_or_default();
     let number = || text.parse::<usize>().unwrap();
@@ -72,37 +79,29 @@ fn perform(params: &Value) -> io::Result<String> {
         "cwd" => return Ok(env::current_dir()?.display().to_string()),
         "env" => return env::var(text).map_err(io::Error::other),
         "read" => return Ok(String::from_utf8_lossy(&fs::read(text)?).into_owned()),
-        "list" => {
-            let names =
-                fs::read_dir(text)?.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-            return Ok(Vec::from_iter(names.collect::<std::collections::BTreeSet<_>>()).join(" "));
-        }
+        "list" => return list(text),
         "big" => return Ok("x".repeat(number())),
-        "received" => return Ok(RECEIVED.lock().unwrap().join("\n")),
-        "daemon" => {
-            return Ok(String::from_utf8_lossy(&lingering("--fork").output()?.stdout).into_owned());
-        }
-        "exec" => {
-            let words: Vec<_> = text.split('\n').collect();
-            let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::null()).output()?;
-            let printed =
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            return if output.status.success() {
-                Ok(printed)
-            } else {
-                Err(io::Error::other(printed))
-            };
-        }
-        "search" => return crate::search::places_with(text),
+        "received" => return Ok(RECEIVED_LINES.lock().unwrap().join("\n")),
+        "daemon" => return daemon::start(),
+        "exec" => return exec(text),
+        "search" => return search::places_with(text),
         "write" => fs::write(text, "written")?,
         "chmod" => fs::set_permissions(text, fs::Permissions::from_mode(0o751))?,
         "truncate" => {
-            let empty = |access| rustix::fs::open(text, access | OFlags::TRUNC, Mode::empty());
-            drop(empty(OFlags::RDONLY).or_else(|_| empty(OFlags::WRONLY))?)
+            let open = |access| rustix::fs::open(text, access | OFlags::TRUNC, Mode::empty());
+            if open(OFlags::RDONLY).is_err() {
+                open(OFlags::WRONLY)?;
+            }
         }
-        "tcp" => drop(TcpStream::connect(text)?),
-        "udp" => drop(UdpSocket::bind("127.0.0.1:0")?.send_to(b"hello", text)?),
-        "unix" => drop(UnixStream::connect(text)?),
+        "tcp" => {
+            TcpStream::connect(text)?;
+        }
+        "udp" => {
+            UdpSocket::bind("127.0.0.1:0")?.send_to(b"hello", text)?;
+        }
+        "unix" => {
+            UnixStream::connect(text)?;
+        }
         "signal" => kill_process(Pid::from_raw(number() as i32).unwrap(), Signal::WINCH)?,
         "allocate" => Vec::<u8>::new().try_reserve(number() << 20)?,
         "wait" => wait_for(text),
@@ -116,7 +115,7 @@ fn perform(params: &Value) -> io::Result<String> {
             notify("progress", &json!({ "progressToken": token, "progress": 1, "message": text }));
         }
         "add_tool" => {
-            MORE_TOOLS.lock().unwrap().push(text.to_owned());
+            EXTRA_TOOLS.lock().unwrap().push(text.to_owned());
             notify("tools/list_changed", &json!({}));
         }
         other => return Ok(other.to_owned()),
@@ -124,25 +123,33 @@ fn perform(params: &Value) -> io::Result<String> {
     Ok("done".to_owned())
 }
 
-fn notify(what: &str, params: &Value) {
-    let message =
-        json!({ "jsonrpc": "2.0", "method": format!("notifications/{what}"), "params": params });
-    print(format!("{message}\n").as_bytes());
+/// Prints a line in place of a response. In `template`, `$ID` stands for the request's id, and `%`
+/// for a byte that is not UTF-8.
+fn print_raw(template: &str, id: &Value) {
+    let line = template.replace("$ID", &id.to_string()) + "\n";
+    let bytes: Vec<u8> = line.bytes().map(|byte| if byte == b'%' { 0xFF } else { byte }).collect();
+    print(&bytes);
 }
 
-fn lingering(flag: &str) -> Command {
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--linger", flag]).stdin(Stdio::null()).stderr(Stdio::null());
-    command
-}
-
-/// The two halves of a double fork. The first prints the daemon's id and exits.
-pub(crate) fn linger() {
-    if has("--fork") {
-        rustix::process::setsid().unwrap();
-        #[allow(clippy::zombie_processes, reason = "it is meant to be orphaned")]
-        let daemon = lingering("--stay").stdout(Stdio::null()).spawn().unwrap();
-        return print(daemon.id().to_string().as_bytes());
+fn list(folder: &str) -> io::Result<String> {
+    let mut names = BTreeSet::new();
+    for entry in fs::read_dir(folder)? {
+        names.insert(entry.unwrap().file_name().into_string().unwrap());
     }
-    thread::sleep(Duration::from_secs(120));
+    Ok(Vec::from_iter(names).join(" "))
+}
+
+/// Runs a command that is given with one word on each line, and returns all that it printed.
+fn exec(command: &str) -> io::Result<String> {
+    let words: Vec<_> = command.split('\n').collect();
+    let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::null()).output()?;
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() { Ok(printed) } else { Err(io::Error::other(printed)) }
+}
+
+/// Blocks until a file exists. A test thus decides when the mock goes on, and depends on no timing.
+pub(crate) fn wait_for(path: &str) {
+    while fs::metadata(path).is_err() {
+        thread::sleep(Duration::from_millis(5));
+    }
 }
