@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::measure::{median, micros};
+
 const HELLO: &str = r#"{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}"#;
 
 pub(super) struct Driver {
@@ -14,15 +16,18 @@ pub(super) struct Driver {
     tool: &'static str,
     sent: u64,
     answered: u64,
+    /// The line that is sent next, or that was read last. Reusing one buffer keeps allocation out
+    /// of the times.
     line: Vec<u8>,
 }
 
 impl Driver {
+    /// Starts a server, and does the handshake. `tool` is the echo tool that calls go to.
     pub(super) fn start(mut command: Command, tool: &'static str) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::with_capacity(256 * 1024, server.stdout.take().unwrap());
         let mut driver = Self { server, output, tool, sent: 0, answered: 0, line: Vec::new() };
-        driver.ask_with("initialize", HELLO);
+        driver.request_with("initialize", HELLO);
         driver.line = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n".into();
         driver.send_line();
         driver
@@ -32,11 +37,12 @@ impl Driver {
         self.server.id()
     }
 
-    pub(super) fn ask(&mut self, method: &str) -> String {
-        self.ask_with(method, "{}")
+    /// Sends a request without parameters, and returns the line that answers the request.
+    pub(super) fn request(&mut self, method: &str) -> String {
+        self.request_with(method, "{}")
     }
 
-    fn ask_with(&mut self, method: &str, params: &str) -> String {
+    fn request_with(&mut self, method: &str, params: &str) -> String {
         self.line.clear();
         let _ = writeln!(
             self.line,
@@ -47,21 +53,25 @@ impl Driver {
         String::from_utf8_lossy(&self.line).into_owned()
     }
 
-    /// `filler` is the inside of a JSON string.
+    /// Times one call. `filler` is the text to echo, already escaped for a JSON string.
     pub(super) fn call(&mut self, filler: &str) -> Duration {
-        self.compose(filler);
+        self.compose_call(filler);
         let started = Instant::now();
         self.send_line();
         self.read_line();
         let took = started.elapsed();
-        self.check(filler);
+        self.check_answer(filler);
         took
     }
 
-    /// Calls a tool that prints nothing.
+    pub(super) fn median_call_micros(&mut self, filler: &str, calls: usize) -> f64 {
+        median((0..calls).map(|_| micros(self.call(filler))).collect())
+    }
+
+    /// Times one call of a plugin's tool, which prints nothing.
     pub(super) fn call_plugin(&mut self, tool: &'static str) -> Duration {
         self.tool = tool;
-        self.compose("");
+        self.compose_call("");
         let started = Instant::now();
         self.send_line();
         self.read_line();
@@ -70,29 +80,32 @@ impl Driver {
     }
 
     pub(super) fn calls_per_second(&mut self, filler: &str, in_flight: u64, calls: u64) -> f64 {
-        let (started, last) = (Instant::now(), self.sent + calls);
+        let started = Instant::now();
+        let last = self.sent + calls;
         while self.answered < last {
             while self.sent < last && self.sent - self.answered < in_flight {
-                self.compose(filler);
+                self.compose_call(filler);
                 self.send_line();
             }
             self.read_line();
-            self.check(filler);
+            self.check_answer(filler);
         }
         calls as f64 / started.elapsed().as_secs_f64()
     }
 
-    fn compose(&mut self, filler: &str) {
+    fn compose_call(&mut self, filler: &str) {
         self.sent += 1;
         self.line.clear();
-        let (id, tool) = (self.sent, self.tool);
+        let id = self.sent;
+        let tool = self.tool;
         let _ = writeln!(
             self.line,
             r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{{"text":"{id} {filler}"}}}}}}"#
         );
     }
 
-    fn check(&mut self, filler: &str) {
+    /// Asserts that `line` echoes a call. The usual answer is compared as bytes, without parsing.
+    fn check_answer(&mut self, filler: &str) {
         self.answered += 1;
         let id = self.answered;
         let head = format!(
@@ -101,15 +114,15 @@ impl Driver {
         let text =
             self.line.strip_prefix(head.as_bytes()).and_then(|rest| rest.strip_suffix(b"\"}]}}\n"));
         if text != Some(filler.as_bytes()) {
-            // Another gateway writes it in its own way, and in its own order.
+            // Another gateway may format an answer differently, or answer in another order.
             let answer: Value = serde_json::from_slice(&self.line).unwrap();
             let sent: String =
                 serde_json::from_str(&format!("\"{} {filler}\"", answer["id"])).unwrap();
-            // mcp-gateway's text is the server's whole result.
+            // mcp-gateway puts the server's whole result in the text, as JSON.
             let text = stockade_testkit::text(&answer);
-            let is_inside = |result: Value| result["content"][0]["text"] == sent;
+            let holds_sent_text = |result: Value| result["content"][0]["text"] == sent;
             assert!(
-                text == sent || serde_json::from_str(text).is_ok_and(is_inside),
+                text == sent || serde_json::from_str(text).is_ok_and(holds_sent_text),
                 "wrong answer: {:.300}",
                 answer.to_string()
             );
@@ -120,6 +133,7 @@ impl Driver {
         self.server.stdin.as_mut().unwrap().write_all(&self.line).unwrap();
     }
 
+    /// Reads the next line that is not a notification.
     fn read_line(&mut self) {
         self.line.clear();
         self.output.read_until(b'\n', &mut self.line).unwrap();
@@ -131,7 +145,7 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        // This closes its input first.
+        // `wait` first closes the server's input, which makes the server exit.
         let _ = self.server.wait();
     }
 }

@@ -1,101 +1,91 @@
-//! `serve --http`, and long lists of tools.
+//! `serve --http`: the time of one call, and many clients at once.
 
 use std::time::Instant;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
-use stockade_testkit::{Connection, Listening, User, World, request, text};
+use stockade_testkit::{Connection, Listening, request, text};
 
-use super::driver::Driver;
-use super::{Bench, ROUNDS, Target, median, medians, micros};
+use super::measure::{ROUNDS, median, medians, micros};
+use super::setup::Setup;
+use super::table::{Row, Table, Target};
 
+const CALLS_PER_ROUND: usize = 3000;
 const CLIENTS: usize = 100;
+/// Each client has this many connections, with one call on each.
 const IN_FLIGHT: usize = 10;
 const WAVES: usize = 20;
 
-fn echo(id: usize, text: &str) -> Vec<u8> {
+pub(super) fn run(setup: &Setup, table: &mut Table) {
+    setup.world.write("~/token", "bench");
+    let server = Listening::start(&setup.world, "--auth-token-file ~/token");
+    one_client(setup, &server, table);
+    many_clients(&server, table);
+}
+
+fn one_client(setup: &Setup, server: &Listening, table: &mut Table) {
+    let filler = "x".repeat(100);
+    let times = medians((0..ROUNDS).map(|_| {
+        let mut connection = server.connect(&new_session(server));
+        let mut relay = setup.start_relay();
+        let over_http = (0..CALLS_PER_ROUND).map(|_| call_micros(&mut connection, &filler));
+        [median(over_http.collect()), relay.median_call_micros(&filler, CALLS_PER_ROUND)]
+    }));
+    table.compare("100 B call over HTTP, median", times, "µs", "stdio relay", Target::AtMost(4.0));
+}
+
+fn many_clients(server: &Listening, table: &mut Table) {
+    let max_files = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: max_files, maximum: max_files }).unwrap();
+    let mut connections = Vec::new();
+    for _ in 0..CLIENTS {
+        let headers = new_session(server);
+        for _ in 0..IN_FLIGHT {
+            connections.push(server.connect(&headers));
+        }
+    }
+
+    let mut wrong = 0;
+    for wave in 0..WAVES {
+        // Every client uses the same ids.
+        for (index, connection) in connections.iter_mut().enumerate() {
+            connection.send("POST /mcp", &echo_call(index % IN_FLIGHT, &format!("{wave} {index}")));
+        }
+        for (index, connection) in connections.iter_mut().enumerate() {
+            let answer =
+                if connection.status() == 200 { connection.message() } else { Value::Null };
+            let echoed = &answer["result"]["content"][0]["text"];
+            if answer["id"] != index % IN_FLIGHT || *echoed != format!("{wave} {index}") {
+                wrong += 1;
+            }
+        }
+    }
+    table.print(Row {
+        measure: "100 HTTP clients, 10 in flight each",
+        stockade: &format!("{wrong} of {} failed or wrong", WAVES * connections.len()),
+        target: "none",
+        is_missed: wrong > 0,
+        ..Row::default()
+    });
+}
+
+/// Opens a session, and returns the headers that the session's requests need.
+fn new_session(server: &Listening) -> String {
+    server.session("Authorization: Bearer bench\r\n", json!({}))
+}
+
+fn echo_call(id: usize, text: &str) -> Vec<u8> {
     let params = json!({ "name": "a10__echo", "arguments": { "text": text } });
     request(id, "tools/call", params).to_string().into()
 }
 
-fn timed_call(connection: &mut Connection, filler: &str) -> f64 {
-    let (call, started) = (echo(1, filler), Instant::now());
+fn call_micros(connection: &mut Connection, filler: &str) -> f64 {
+    let call = echo_call(1, filler);
+    let started = Instant::now();
     connection.send("POST /mcp", &call);
-    let (status, body) = (connection.status(), connection.body());
+    let status = connection.status();
+    let body = connection.body();
     let took = micros(started.elapsed());
     assert_eq!((status, text(&serde_json::from_slice(&body).unwrap())), (200, filler));
     took
-}
-
-impl Bench {
-    pub(super) fn http(&mut self) {
-        self.world.write("~/token", "bench");
-        let server = Listening::start(&self.world, "--auth-token-file ~/token");
-        let session = || server.session("Authorization: Bearer bench\r\n", json!({}));
-        let filler = "x".repeat(100);
-        let times = medians((0..ROUNDS).map(|_| {
-            let (mut connection, mut relay) = (server.connect(&session()), self.relay());
-            [
-                median((0..3000).map(|_| timed_call(&mut connection, &filler)).collect()),
-                median((0..3000).map(|_| micros(relay.call(&filler))).collect()),
-            ]
-        }));
-        self.report(
-            "100 B call over HTTP, median",
-            times,
-            "µs",
-            "stdio relay",
-            Target::AtMost(4.0),
-        );
-
-        let most = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
-        let sessions = (0..CLIENTS).flat_map(|_| vec![session(); IN_FLIGHT]);
-        let mut connections: Vec<_> = sessions.map(|headers| server.connect(&headers)).collect();
-        let mut wrong = 0;
-        for wave in 0..WAVES {
-            // Every client uses the same ids.
-            for (n, connection) in connections.iter_mut().enumerate() {
-                connection.send("POST /mcp", &echo(n % IN_FLIGHT, &format!("{wave} {n}")));
-            }
-            for (n, connection) in connections.iter_mut().enumerate() {
-                let answer =
-                    if connection.status() == 200 { connection.message() } else { Value::Null };
-                let said = &answer["result"]["content"][0]["text"];
-                wrong +=
-                    usize::from(answer["id"] != n % IN_FLIGHT || *said != format!("{wave} {n}"));
-            }
-        }
-        let outcome = format!("{wrong} of {} failed or wrong", WAVES * connections.len());
-        self.row(["100 HTTP clients, 10 in flight each", &outcome, "", "", "none"], wrong == 0);
-    }
-
-    pub(super) fn lists(&mut self) {
-        let worlds = [2000, 200].map(|tools| {
-            let w = World::new(self.world.path("bin/stockade"), User::Current);
-            w.run(&format!("addon add --name m -y -- MOCK --bare --tools {}", tools - 1)).ok();
-            w
-        });
-        let mut gateways = worlds.each_ref().map(|w| Driver::start(w.stockade("serve"), ""));
-        let times = medians((0..200).map(|_| {
-            gateways.each_mut().map(|gateway| {
-                let started = Instant::now();
-                gateway.ask("tools/list");
-                micros(started.elapsed())
-            })
-        }));
-        self.report("`tools/list`, 2,000 tools", times, "µs", "200 tools", Target::AtMost(10.0));
-        let [searching, all] = ["serve --search", "serve"]
-            .map(|line| Driver::start(worlds[0].stockade(line), "").ask("tools/list").len());
-        self.row(
-            [
-                "That list's size with `--search`",
-                &format!("{searching} B"),
-                &format!("{all} B (without)"),
-                "",
-                "",
-            ],
-            true,
-        );
-    }
 }

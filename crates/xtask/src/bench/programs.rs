@@ -11,26 +11,34 @@ use memchr::memmem;
 use rustix::process::{Signal, getpid, kill_process};
 use serde_json::{Value, json};
 
-const BUFFER_BYTES: usize = 256 * 1024;
+use super::measure::{median, micros};
 
-/// Without the standard streams' own line buffering.
-fn raw(stream: impl AsFd) -> io::Result<File> {
+const BUFFER_BYTES: usize = 256 * 1024;
+/// The echo server looks for keys only this far into a line.
+const MAX_KEY_OFFSET: usize = 160;
+
+/// Opens a standard stream without the standard library's buffering.
+fn unbuffered(stream: impl AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
-/// The least that an MCP server can do: it finds the id and the text, and parses nothing.
+/// Runs the cheapest possible MCP server, which finds the id and the text by searching, and parses
+/// nothing.
 pub(crate) fn echo_server() -> io::Result<()> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, raw(io::stdin())?);
-    let mut output = BufWriter::with_capacity(BUFFER_BYTES, raw(io::stdout())?);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, unbuffered(io::stdin())?);
+    let mut output = BufWriter::with_capacity(BUFFER_BYTES, unbuffered(io::stdout())?);
     let mut line = Vec::new();
     while input.read_until(b'\n', &mut line)? > 0 {
         let after = |key: &str| {
-            Some(&line[memmem::find(&line[..line.len().min(160)], key.as_bytes())? + key.len()..])
+            let start = &line[..line.len().min(MAX_KEY_OFFSET)];
+            let offset = memmem::find(start, key.as_bytes())?;
+            Some(&line[offset + key.len()..])
         };
         if let Some(id) = after("\"id\":") {
             let id = &id[..memchr::memchr(b',', id).unwrap()];
             let result: [&[u8]; 3] = match (after("\"text\":"), after("\"initialize\"")) {
                 (Some(text), _) => {
+                    // The last four bytes of a call are three closing braces and the line end.
                     [br#"{"content":[{"type":"text","text":"#, &text[..text.len() - 4], b"}]}"]
                 }
                 (None, Some(_)) => {
@@ -41,11 +49,12 @@ pub(crate) fn echo_server() -> io::Result<()> {
                 }
             };
             let head: [&[u8]; 3] = [br#"{"jsonrpc":"2.0","id":"#, id, br#","result":"#];
-            head.iter()
-                .chain(&result)
-                .chain([&&b"}\n"[..]])
-                .try_for_each(|part| output.write_all(part))?;
+            for part in head.iter().chain(&result) {
+                output.write_all(part)?;
+            }
+            output.write_all(b"}\n")?;
         }
+        // Answers are held back only while another request is ready.
         if !input.buffer().contains(&b'\n') {
             output.flush()?;
         }
@@ -54,23 +63,21 @@ pub(crate) fn echo_server() -> io::Result<()> {
     Ok(())
 }
 
-/// An echo server that takes any valid request, and that dies, hangs or floods when told to.
+/// Runs an echo server that takes any valid request. The second word of a call's text can tell the
+/// server to `die`, to `stall`, to `flood` its output or to `ignore` the call.
 pub(crate) fn unruly_server() -> io::Result<()> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, raw(io::stdin())?);
-    let mut output = BufWriter::with_capacity(BUFFER_BYTES, raw(io::stdout())?);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, unbuffered(io::stdin())?);
+    let mut output = BufWriter::with_capacity(BUFFER_BYTES, unbuffered(io::stdout())?);
     let mut line = String::new();
     while input.read_line(&mut line)? > 0 {
         let request: Value = serde_json::from_str(&std::mem::take(&mut line))?;
-        let (id, said) = (&request["id"], &request["params"]["arguments"]["text"]);
-        let order = said.as_str().and_then(|text| text.split(' ').nth(1));
+        let id = &request["id"];
+        let text = &request["params"]["arguments"]["text"];
+        let order = text.as_str().and_then(|text| text.split(' ').nth(1));
         match order {
             Some("die") => kill_process(getpid(), Signal::KILL)?,
             Some("stall") => std::thread::sleep(Duration::from_secs(2)),
-            Some("flood") => (0..2000).try_for_each(|n| {
-                writeln!(output, "{:200}", n)?;
-                writeln!(output, r#"{{"jsonrpc":"2.0","id":"stray {n}","result":{{}}}}"#)?;
-                writeln!(output, r#"{{"jsonrpc":"2.0","method":"notifications/message","params":{{"level":"info","data":{n}}}}}"#)
-            })?,
+            Some("flood") => flood(&mut output)?,
             _ => {}
         }
         let outcome = match request["method"].as_str() {
@@ -83,7 +90,7 @@ pub(crate) fn unruly_server() -> io::Result<()> {
                 "inputSchema": { "type": "object", "properties": { "text": { "type": "string" } } },
             }] } }),
             Some("tools/call") => {
-                json!({ "result": { "content": [{ "type": "text", "text": said }] } })
+                json!({ "result": { "content": [{ "type": "text", "text": text }] } })
             }
             Some("ping") => json!({ "result": {} }),
             _ => json!({ "error": { "code": -32601, "message": "Method not found" } }),
@@ -91,6 +98,7 @@ pub(crate) fn unruly_server() -> io::Result<()> {
         if !id.is_null() && order != Some("ignore") {
             writeln!(output, r#"{{"jsonrpc":"2.0","id":{id},{}"#, &outcome.to_string()[1..])?;
         }
+        // Answers are held back only while another request is ready.
         if !input.buffer().contains(&b'\n') {
             output.flush()?;
         }
@@ -98,18 +106,33 @@ pub(crate) fn unruly_server() -> io::Result<()> {
     Ok(())
 }
 
-/// Two threads that copy bytes to and from an echo server.
+/// Writes lines that are not JSON, answers to no request, and log messages.
+fn flood(output: &mut impl Write) -> io::Result<()> {
+    for n in 0..2000 {
+        writeln!(output, "{:200}", n)?;
+        writeln!(output, r#"{{"jsonrpc":"2.0","id":"stray {n}","result":{{}}}}"#)?;
+        writeln!(
+            output,
+            r#"{{"jsonrpc":"2.0","method":"notifications/message","params":{{"level":"info","data":{n}}}}}"#
+        )?;
+    }
+    Ok(())
+}
+
+/// Runs the byte relay: two threads that copy bytes to and from an echo server.
 pub(crate) fn relay() -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     let mut server =
         command.arg("echo-server").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let (to_server, from_server) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
-    std::thread::spawn(move || copy(raw(io::stdin())?, to_server));
-    copy(from_server, raw(io::stdout())?)?;
-    server.wait().map(drop)
+    let to_server = server.stdin.take().unwrap();
+    let from_server = server.stdout.take().unwrap();
+    std::thread::spawn(move || copy(unbuffered(io::stdin())?, to_server));
+    copy(from_server, unbuffered(io::stdout())?)?;
+    server.wait()?;
+    Ok(())
 }
 
-/// By `read` and `write`, as any gateway must. `io::copy` would splice.
+/// Copies with `read` and `write`, as any gateway must. `io::copy` would use `splice`.
 fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_BYTES];
     loop {
@@ -122,14 +145,20 @@ fn copy(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
 
 /// Prints the median microseconds of a lookup, a connection and one small request.
 pub(crate) fn time_connections(address: &str) -> io::Result<()> {
-    let once = |_| {
-        let (started, mut answer) = (Instant::now(), String::new());
-        let mut stream = TcpStream::connect(address)?;
-        stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
-        stream.read_to_string(&mut answer)?;
-        assert!(answer.ends_with("hello"));
-        Ok(super::micros(started.elapsed()))
-    };
-    println!("{}", super::median((0..300).map(once).collect::<io::Result<_>>()?));
+    let mut times = Vec::new();
+    for _ in 0..300 {
+        times.push(connection_micros(address)?);
+    }
+    println!("{}", median(times));
     Ok(())
+}
+
+fn connection_micros(address: &str) -> io::Result<f64> {
+    let started = Instant::now();
+    let mut stream = TcpStream::connect(address)?;
+    stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer)?;
+    assert!(answer.ends_with("hello"));
+    Ok(micros(started.elapsed()))
 }
