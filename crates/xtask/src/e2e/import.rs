@@ -8,13 +8,17 @@ use super::kit::{Client, Kit, Python};
 const DESKTOP: &str = "~/.config/Claude/claude_desktop_config.json";
 const CURSOR: &str = "~/.cursor/mcp.json";
 const CLAUDE: &str = "~/.claude.json";
-const PLANTED: &str = "~/.ssh/id_ed25519";
+const SSH_KEY: &str = "~/.ssh/id_ed25519";
 
+/// Builds the entry of an official server.
 fn npx(name: &str, args: &[&str]) -> Value {
-    json!({ "command": "npx", "args": ([&["-y", &format!("@modelcontextprotocol/server-{name}")], args].concat()) })
+    let package = format!("@modelcontextprotocol/server-{name}");
+    let args = [&["-y", &package], args].concat();
+    json!({ "command": "npx", "args": args })
 }
 
-fn words(w: &World, file: &str, name: &str) -> Vec<String> {
+/// Returns the program and the arguments of an entry in a client's file.
+fn command_of(w: &World, file: &str, name: &str) -> Vec<String> {
     let entry = &w.read_json(file)["mcpServers"][name];
     let all = [&entry["command"]].into_iter().chain(entry["args"].as_array().unwrap());
     all.map(|word| word.as_str().unwrap().to_owned()).collect()
@@ -23,32 +27,24 @@ fn words(w: &World, file: &str, name: &str) -> Vec<String> {
 pub(super) fn check(kit: &Kit) {
     let mut w = kit.world(User::Current, Python::Uv);
     w.env.remove("NPM_CONFIG_CACHE");
-    w.write(PLANTED, "the planted key");
+    w.write(SSH_KEY, "the planted key");
     w.write("~/project/a.txt", "the text");
     w.write("~/.gitconfig", "[user]\nname = Tester\nemail = tester@example.org");
     w.finish("git init", w.command("git").arg("init")).ok();
-    let files = npx("filesystem@2026.8.31", &["~/"]);
-    let git = json!({ "command": "uvx", "args": ["mcp-server-git==2026.10.19", "--repository", "~/project"] });
-    let time = json!({ "command": "uvx mcp-server-time==2026.10.19" });
-    w.write(
-        DESKTOP,
-        &format!("{:#}", json!({ "mcpServers": { "Files": files, "memory": npx("memory", &[]) } })),
-    );
-    w.write(CURSOR, &format!("{:#}", json!({ "mcpServers": { "git": git, "filesystem": files } })));
-    w.write(CLAUDE, &json!({ "numStartups": 4, "mcpServers": { "time": time, "think": npx("sequential-thinking@2026.8.31", &[]) } }).to_string());
+    write_client_files(&w);
     let originals = [DESKTOP, CURSOR, CLAUDE].map(|file| w.read(file));
     let call = |file: &str, name: &str, tool: &str, arguments: Value| {
-        kit.session_with(&w, Client::TypeScript, &words(&w, file, name), &[(tool, arguments)])
+        kit.session_with(&w, Client::TypeScript, &command_of(&w, file, name), &[(tool, arguments)])
             .remove(0)
     };
-    let read_key = || call(DESKTOP, "Files", "read_text_file", json!({ "path": PLANTED }));
+    let read_key = || call(DESKTOP, "Files", "read_text_file", json!({ "path": SSH_KEY }));
     assert_eq!(read_key().unwrap(), "the planted key");
     let entity = json!({ "name": "from before", "entityType": "note", "observations": [] });
     call(DESKTOP, "memory", "create_entities", json!({ "entities": [entity] })).unwrap();
 
     w.run("import -y").ok().says("Moved 5 servers").never_says("a guess");
     let thought = json!({ "thought": "x", "nextThoughtNeeded": false, "thoughtNumber": 1, "totalThoughts": 1 });
-    for (file, name, tool, arguments, said) in [
+    for (file, name, tool, arguments, expected) in [
         (CURSOR, "filesystem", "read_text_file", json!({ "path": "~/project/a.txt" }), "the text"),
         (DESKTOP, "memory", "read_graph", json!({}), "from before"),
         (
@@ -69,11 +65,11 @@ pub(super) fn check(kit: &Kit) {
         (CLAUDE, "think", "sequentialthinking", thought, "thoughtNumber"),
     ] {
         let answer = call(file, name, tool, arguments).unwrap();
-        assert!(answer.contains(said), "{answer}");
+        assert!(answer.contains(expected), "{answer}");
     }
     w.finish("git log", w.command("git").arg("log")).says("Tester <tester@example.org>");
     assert!(read_key().unwrap_err().contains("EACCES"));
-    none_can_read_the_key(&w);
+    assert_no_addon_can_read_the_key(&w);
 
     for client in ["claude-desktop", "cursor", "claude-code"] {
         w.run(&format!("disconnect {client}")).ok();
@@ -81,8 +77,23 @@ pub(super) fn check(kit: &Kit) {
     assert_eq!([DESKTOP, CURSOR, CLAUDE].map(|file| w.read(file)), originals);
 }
 
-/// Four have no tool that reads a file, so the mock takes each one's place, with its grants.
-fn none_can_read_the_key(w: &World) {
+fn write_client_files(w: &World) {
+    let files = npx("filesystem@2026.8.31", &["~/"]);
+    let git = json!({ "command": "uvx", "args": ["mcp-server-git==2026.10.19", "--repository", "~/project"] });
+    let time = json!({ "command": "uvx mcp-server-time==2026.10.19" });
+    let memory = npx("memory", &[]);
+    let think = npx("sequential-thinking@2026.8.31", &[]);
+    let desktop = json!({ "mcpServers": { "Files": files, "memory": memory } });
+    let cursor = json!({ "mcpServers": { "git": git, "filesystem": files } });
+    let claude = json!({ "numStartups": 4, "mcpServers": { "time": time, "think": think } });
+    w.write(DESKTOP, &format!("{desktop:#}"));
+    w.write(CURSOR, &format!("{cursor:#}"));
+    w.write(CLAUDE, &claude.to_string());
+}
+
+/// Four of the servers have no tool that reads a file, so the mock takes each server's place and
+/// keeps that server's grants.
+fn assert_no_addon_can_read_the_key(w: &World) {
     let config = "~/.config/stockade/config.toml";
     let text = w.read(config);
     let kept = text.lines().filter(|line| !line.starts_with("interpreter ="));
@@ -91,12 +102,13 @@ fn none_can_read_the_key(w: &World) {
     });
     w.write(config, &swapped.collect::<Vec<_>>().join("\n"));
     for addon in ["files", "memory", "git", "time", "think"] {
-        w.run(&format!("call {addon}__read text={PLANTED}")).fails_with("Permission denied");
+        w.run(&format!("call {addon}__read text={SSH_KEY}")).fails_with("Permission denied");
         w.run(&format!("call {addon}__read text=/etc/passwd")).ok();
     }
 }
 
-/// Bundles that take a real Python: one with its code alone, and one with locked dependencies.
+/// Installs bundles that need a real Python. A `python` bundle has only its own code, and a `uv`
+/// bundle also has dependencies, which the lockfile must list.
 pub(super) fn bundles(kit: &Kit) {
     for (python, kind) in [(Python::Uv, "uv"), (Python::Pip, "uv"), (Python::Pip, "python")] {
         let w = kit.world(User::Current, python);
@@ -118,7 +130,11 @@ pub(super) fn bundles(kit: &Kit) {
         w.finish("zip", w.command(kit.python()).args(zip)).ok();
         w.run("addon add ~/b.mcpb --allow-read MOCK -y").ok();
         w.run("call b__pid").ok();
-        let locked = w.run("addon info b --json").ok().json()["packages"].to_string();
-        assert_eq!(locked.contains("idna") && locked.contains("sha256:"), kind == "uv", "{locked}");
+        let packages = w.run("addon info b --json").ok().json()["packages"].to_string();
+        assert_eq!(
+            packages.contains("idna") && packages.contains("sha256:"),
+            kind == "uv",
+            "{packages}"
+        );
     }
 }

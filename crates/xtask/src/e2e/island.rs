@@ -1,4 +1,4 @@
-//! A network namespace with no way out, whose addresses and names all belong to the check.
+//! A network namespace with no route out. The check owns every address and every name in there.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -15,46 +15,44 @@ use stockade_testkit::{Output, World};
 
 use crate::system::{require, succeed};
 
-pub(super) struct Island {
-    asked: Arc<Mutex<Vec<String>>>,
+pub(super) struct IsolatedNetwork {
+    /// The names that the network's DNS server has been asked for.
+    queries: Arc<Mutex<Vec<String>>>,
 }
 
-impl Island {
-    /// `work` runs on a thread in the namespace, as does all that it starts.
-    pub(super) fn visit(names: &'static [(&str, &str)], work: impl FnOnce(Self) + Send) {
+impl IsolatedNetwork {
+    /// Runs `work` on a thread inside a new namespace. The threads and processes that `work` starts
+    /// are inside the namespace too. `hosts` lists each name with its address.
+    pub(super) fn enter(hosts: &'static [(&str, &str)], work: impl FnOnce(Self) + Send) {
         require("iproute2", &["ip", "-V"]);
         require("bubblewrap", &["bwrap", "--version"]);
-        let mut holder = Command::new("unshare");
-        holder
-            .args(["--net", "sh", "-c", "echo; read line"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut holder = holder.spawn().unwrap();
-        assert!(
-            BufReader::new(holder.stdout.take().unwrap()).lines().next().is_some(),
-            "this check needs root"
-        );
-        let namespace = File::open(format!("/proc/{}/ns/net", holder.id())).unwrap();
-        holder.wait().unwrap();
-
-        let settle = move || {
+        let namespace = create_namespace();
+        let inside = move || {
             move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
-            succeed(Command::new("ip").args(["link", "set", "lo", "up"]));
-            for (_, address) in names {
-                succeed(Command::new("ip").args(["address", "replace", address, "dev", "lo"]));
-            }
-            let (socket, asked) = (UdpSocket::bind("127.0.0.53:53").unwrap(), Arc::default());
-            let island = Self { asked: Arc::clone(&asked) };
-            thread::spawn(move || resolve(&socket, names, &asked));
-            work(island);
+            work(Self::set_up(hosts));
         };
-        thread::scope(|scope| scope.spawn(settle).join())
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let Err(panic) = thread::scope(|scope| scope.spawn(inside).join()) {
+            std::panic::resume_unwind(panic);
+        }
     }
 
-    /// Runs Stockade where the system's resolver is the island's.
+    /// Adds the addresses to this thread's namespace, and starts the DNS server.
+    fn set_up(hosts: &'static [(&str, &str)]) -> Self {
+        succeed(Command::new("ip").args(["link", "set", "lo", "up"]));
+        for (_, address) in hosts {
+            succeed(Command::new("ip").args(["address", "replace", address, "dev", "lo"]));
+        }
+        let socket = UdpSocket::bind("127.0.0.53:53").unwrap();
+        let queries = Arc::default();
+        let network = Self { queries: Arc::clone(&queries) };
+        thread::spawn(move || serve_dns(&socket, hosts, &queries));
+        network
+    }
+
+    /// Runs Stockade with this network's DNS server as the system's resolver.
     pub(super) fn run(&self, w: &World, line: &str) -> Output {
-        let (stockade, mut bwrap) = (w.stockade(line), w.command("bwrap"));
+        let stockade = w.stockade(line);
+        let mut bwrap = w.command("bwrap");
         bwrap.args(["--dev-bind", "/", "/"]);
         for (name, content) in
             [("resolv.conf", "nameserver 127.0.0.53"), ("nsswitch.conf", "hosts: files dns")]
@@ -66,18 +64,32 @@ impl Island {
     }
 
     pub(super) fn was_asked_for(&self, name: &str) -> bool {
-        self.asked.lock().unwrap().iter().any(|asked| asked.contains(name))
+        self.queries.lock().unwrap().iter().any(|query| query.contains(name))
     }
 }
 
-fn resolve(socket: &UdpSocket, names: &[(&str, &str)], asked: &Mutex<Vec<String>>) {
+/// Returns a handle that keeps a new network namespace alive.
+fn create_namespace() -> File {
+    // The shell prints a line once it is in the namespace, and exits when its input is closed.
+    let mut unshare = Command::new("unshare");
+    unshare.args(["--net", "sh", "-c", "echo; read line"]);
+    let mut shell = unshare.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let first_line = BufReader::new(shell.stdout.take().unwrap()).lines().next();
+    assert!(first_line.is_some(), "this check needs root");
+    let namespace = File::open(format!("/proc/{}/ns/net", shell.id())).unwrap();
+    shell.wait().unwrap();
+    namespace
+}
+
+fn serve_dns(socket: &UdpSocket, hosts: &[(&str, &str)], queries: &Mutex<Vec<String>>) {
     let mut bytes = [0; 1500];
     while let Ok((length, from)) = socket.recv_from(&mut bytes) {
         let query = Packet::parse(&bytes[..length]).unwrap();
-        let (question, mut reply) = (query.questions[0].clone(), Packet::new_reply(query.id()));
+        let question = query.questions[0].clone();
+        let mut reply = Packet::new_reply(query.id());
         reply.set_flags(PacketFlag::RECURSION_AVAILABLE);
-        asked.lock().unwrap().push(question.qname.to_string());
-        for (_, address) in names.iter().filter(|(name, _)| *name == question.qname.to_string()) {
+        queries.lock().unwrap().push(question.qname.to_string());
+        for (_, address) in hosts.iter().filter(|(name, _)| *name == question.qname.to_string()) {
             let data = match (address.parse().unwrap(), question.qtype) {
                 (IpAddr::V4(address), QTYPE::TYPE(TYPE::A)) => RData::A(address.into()),
                 (IpAddr::V6(address), QTYPE::TYPE(TYPE::AAAA)) => RData::AAAA(address.into()),

@@ -1,14 +1,16 @@
-//! Secrets in a real keyring, on a bus of the check's own.
+//! Secrets in a real keyring, on a private D-Bus.
 
+use std::fs::File;
 use std::process::{Child, Stdio};
 
-use stockade_testkit::{User, eventually};
+use stockade_testkit::{User, World, eventually};
 
 use super::kit::{Kit, Python};
 use crate::system::require;
 
 const VALUE: &str = "walnut-7731-marmalade";
 
+/// A process that is killed when this value is dropped.
 struct Daemon(Child);
 
 impl Drop for Daemon {
@@ -23,28 +25,8 @@ pub(super) fn check(kit: &Kit) {
     require("gnome-keyring", &["gnome-keyring-daemon", "--version"]);
     let mut w = kit.world(User::Current, Python::Pip);
     w.set_env("XDG_RUNTIME_DIR", w.mkdir("~/run").to_str().unwrap());
-    // With no folder of services, the bus starts nothing by itself.
-    let rules = r#"<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>"#;
-    let config = w.write(
-        "~/bus.conf",
-        &format!("<busconfig><listen>unix:path=[ROOT]/bus</listen>{rules}</busconfig>"),
-    );
-    let _bus = Daemon(w.command("dbus-daemon").arg("--config-file").arg(config).spawn().unwrap());
-    eventually("the bus is up", || w.path("bus").exists());
-    let mut keyring = w.command("gnome-keyring-daemon");
-    keyring
-        .args(["--foreground", "--unlock", "--components=secrets"])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    let keyring = Daemon(
-        keyring
-            .stdin(std::fs::File::open(w.write("~/password", "password")).unwrap())
-            .spawn()
-            .unwrap(),
-    );
-    eventually("the keyring is up", || {
-        w.run_with_input("secret set KEY", "early").ok().stdout.contains("system's keyring")
-    });
+    let _bus = start_bus(&w);
+    let keyring = start_keyring(&w);
 
     w.run_with_input("secret set KEY", VALUE).ok().says("system's keyring");
     w.run_with_input("secret set OTHER", "unused").ok();
@@ -59,4 +41,28 @@ pub(super) fn check(kit: &Kit) {
     w.run(&search).fails_with("no keyring is running");
     w.run_with_input("secret set KEY", VALUE).ok().says("since no keyring is running");
     w.run(&search).ok().says("environment");
+}
+
+fn start_bus(w: &World) -> Daemon {
+    // The config names no folder of services, so the bus starts no service by itself.
+    let rules = r#"<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>"#;
+    let config = w.write(
+        "~/bus.conf",
+        &format!("<busconfig><listen>unix:path=[ROOT]/bus</listen>{rules}</busconfig>"),
+    );
+    let bus = Daemon(w.command("dbus-daemon").arg("--config-file").arg(config).spawn().unwrap());
+    eventually("the bus is up", || w.path("bus").exists());
+    bus
+}
+
+fn start_keyring(w: &World) -> Daemon {
+    let password = File::open(w.write("~/password", "password")).unwrap();
+    let mut command = w.command("gnome-keyring-daemon");
+    command.args(["--foreground", "--unlock", "--components=secrets"]);
+    command.stdin(password).stdout(Stdio::null()).stderr(Stdio::null());
+    let keyring = Daemon(command.spawn().unwrap());
+    eventually("the keyring is up", || {
+        w.run_with_input("secret set KEY", "early").ok().stdout.contains("system's keyring")
+    });
+    keyring
 }

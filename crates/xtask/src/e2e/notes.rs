@@ -1,12 +1,14 @@
-//! Real servers are led from no grants to their work by the notes alone.
+//! Real servers start without grants, and work once the user has run what each denial's note
+//! proposes.
 
 use stockade_testkit::{User, World};
 
 use super::kit::{Kit, Python};
 
-const MOST_NOTES: usize = 3;
+const MAX_NOTES: usize = 3;
 
-/// Returns the lines that it had to run.
+/// Repeats a call, and runs the `addon allow` that each failure proposes, until the call succeeds.
+/// Returns the arguments of those commands.
 fn follow_until_it_works(w: &World, call: &str) -> Vec<String> {
     let mut followed = Vec::new();
     loop {
@@ -15,11 +17,12 @@ fn follow_until_it_works(w: &World, call: &str) -> Vec<String> {
             return followed;
         }
         let printed = output.stdout.lines().chain(output.stderr.lines());
-        let line =
+        let proposal =
             printed.filter_map(|line| line.trim().strip_prefix("stockade addon allow")).next_back();
-        assert!(line.is_some() && followed.len() < MOST_NOTES, "after {followed:?}:\n{output}");
-        followed.extend(line.map(|line| line.trim().to_owned()));
-        w.run(&format!("addon allow {} -y", line.unwrap())).ok();
+        assert!(proposal.is_some() && followed.len() < MAX_NOTES, "after {followed:?}:\n{output}");
+        let arguments = proposal.unwrap();
+        followed.push(arguments.trim().to_owned());
+        w.run(&format!("addon allow {arguments} -y")).ok();
     }
 }
 
@@ -54,7 +57,8 @@ pub(super) fn check(kit: &Kit) {
     assert_eq!(w.read("~/docs/b.txt"), "new");
 }
 
-/// A real Node server that is started through `#!/usr/bin/env node`, and git beside it.
+/// `enforce_exec` works with a real Node server that starts through `#!/usr/bin/env node`, and with
+/// a server that runs git.
 pub(super) fn enforced_exec(kit: &Kit) {
     let w = kit.world(User::Current, Python::Uv);
     w.finish("git init", w.command("git").arg("init")).ok();

@@ -1,10 +1,14 @@
-//! The example plugins, and Python plugins that reach for more than they have.
+//! The example plugins, and a Python plugin that tries more than its permissions allow.
+
+use std::process::Command;
 
 use serde_json::json;
 use stockade_testkit::{Response, User, WebServer};
 
 use super::kit::{Client, Kit, Python};
+use crate::system::{repository, succeed};
 
+/// Tries four accesses, and prints the name of each access that works.
 const REACH: &str = r#"
 import os, sys, urllib.request
 for name, act in [
@@ -29,16 +33,16 @@ pub(super) fn check(kit: &Kit, user: User) {
         [("", "\n"), ("'env_passthrough', 'network', 'fs_write'", "variable\nnetwork\nwrite\n")]
     {
         let tool = format!("[[tools]]\nname = 't'\ncommand = 'python3 reach.py {}'", page.url());
-        w.write("~/reach/plugin.toml", &format!("[plugin]\nname = 'reach'\nversion = '1'\n[trust]\npermissions = [{permissions}]\n{tool}"));
+        let trust = format!("[trust]\npermissions = [{permissions}]");
+        let manifest = format!("[plugin]\nname = 'reach'\nversion = '1'\n{trust}\n{tool}");
+        w.write("~/reach/plugin.toml", &manifest);
         w.write("~/reach/reach.py", REACH);
         w.run("plugin add ~/reach -y").ok();
         assert_eq!(w.run("call reach__t").ok().stdout, reached);
     }
 
-    let examples = crate::system::repository().join("examples");
-    crate::system::succeed(
-        std::process::Command::new("cp").arg("-r").arg(examples).arg(w.path("~")),
-    );
+    let examples = repository().join("examples");
+    succeed(Command::new("cp").arg("-r").arg(examples).arg(w.path("~")));
     w.run("plugin add ~/examples/call-guard -y").ok();
     w.run("plugin add ~/examples/word-count -y").ok();
     let calls = ["two wörds", "DROP  TABLE users"]

@@ -41,11 +41,8 @@ pub(super) fn check(kit: &Kit, user: User, python: Python) {
     w.run("call fs__read_text_file path=~/project/a.txt").ok().says("the text");
     w.run("call fs__read_text_file path=~/.ssh/id_ed25519").fails_with("EACCES");
     w.run("addon add ~/memory -y").ok();
-    w.run("addon add ~/time -y").ok().says(if python == Python::Uv {
-        "with uv"
-    } else {
-        "with pip"
-    });
+    let installed_with = if python == Python::Uv { "with uv" } else { "with pip" };
+    w.run("addon add ~/time -y").ok().says(installed_with);
     w.run("addon add pypi:mcp-server-git==2026.10.19 --name git --allow-write ~/project --allow-env USER -y").ok();
     for addon in ["fs", "memory", "time", "git"] {
         let info = w.run(&format!("addon info {addon} --json")).ok().json();
@@ -54,18 +51,20 @@ pub(super) fn check(kit: &Kit, user: User, python: Python) {
             packages.len() > 10 && packages.iter().all(|package| package["hashes"][0].is_string())
         );
     }
-    // The package managers' own answers are read, whatever they are today.
+    // The newest versions change over time, so this checks only that each answer can be read.
     w.run("addon outdated git").ok();
     w.run("addon outdated fs").ok();
     for client in [Client::TypeScript, Client::Python] {
-        work(kit, &w, client);
+        use_each_server(kit, &w, client);
     }
     w.run("addon verify").ok();
 }
 
-fn work(kit: &Kit, w: &World, client: Client) {
-    let (folder, draft) = (format!("~/project/{client:?}"), "~/project/draft.txt");
-    let (moved, fact) = (format!("{folder}/final.txt"), format!("seen by {client:?}"));
+fn use_each_server(kit: &Kit, w: &World, client: Client) {
+    let folder = format!("~/project/{client:?}");
+    let draft = "~/project/draft.txt";
+    let moved = format!("{folder}/final.txt");
+    let fact = format!("seen by {client:?}");
     let entity = json!({ "name": fact, "entityType": "note", "observations": [] });
     let calls = [
         ("fs__write_file", json!({ "path": draft, "content": "first" })),
@@ -90,7 +89,7 @@ fn work(kit: &Kit, w: &World, client: Client) {
     let commit = git(w, "show --stat");
     assert!(commit.contains(&fact) && commit.contains("final.txt"), "{commit}");
 
-    // A new gateway, and so new processes.
+    // This session has a new gateway, so the memory server must have stored the fact on disk.
     let calls = [
         ("memory__read_graph", json!({})),
         ("fs__read_text_file", json!({ "path": "~/.ssh/id_ed25519" })),

@@ -13,22 +13,21 @@ const NEW_KEY: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -no
 pub(super) fn check(kit: &Kit) {
     require("openssl", &["openssl", "version"]);
     let mut w = kit.world(User::Current, Python::Uv);
-    for rest in [
+    for arguments in [
         "-subj /CN=ca -keyout ca.key -out ca.pem",
         "-subj /CN=far -keyout far.key -out far.pem -CA ca.pem -CAkey ca.key \
          -addext subjectAltName=DNS:far.test -addext basicConstraints=CA:FALSE",
     ] {
-        w.finish("openssl", w.command("openssl").args(NEW_KEY.split(' ')).args(rest.split(' ')))
-            .ok();
+        w.finish(
+            "openssl",
+            w.command("openssl").args(NEW_KEY.split(' ')).args(arguments.split(' ')),
+        )
+        .ok();
     }
-    let mut far = kit.node(&w, "far.mjs");
-    let mut far = far
-        .args(["far.key", "far.pem"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let port = BufReader::new(far.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let mut command = kit.node(&w, "far.mjs");
+    command.args(["far.key", "far.pem"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = command.spawn().unwrap();
+    let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     w.env.retain(|name, _| !name.to_ascii_uppercase().ends_with("_PROXY"));
     w.set_env("HTTPS_PROXY", &format!("http://127.0.0.1:{port}"));
 
@@ -38,6 +37,6 @@ pub(super) fn check(kit: &Kit) {
     w.run(&format!("{add} --ca-file far.key")).fails_with("PEM");
     w.run(&format!("{add} --ca-file ca.pem")).ok().says("with 1 tool");
     w.run("call far__hello").ok().says("from afar");
-    // This closes its input first.
-    far.wait().unwrap();
+    // `wait` first closes the server's input, which makes the server exit.
+    server.wait().unwrap();
 }

@@ -1,4 +1,4 @@
-//! What root could do, and a confined root cannot.
+//! Checks that involve root or the system's accounts.
 
 use std::os::unix::fs::{PermissionsExt, chown};
 
@@ -7,6 +7,7 @@ use stockade_testkit::User;
 use super::kit::{Kit, Python};
 use crate::system::require;
 
+/// A confined root cannot do what an unconfined root can.
 pub(super) fn check(kit: &Kit) {
     assert!(rustix::process::geteuid().is_root(), "this check needs root");
     let w = kit.world(User::Current, Python::Pip);
@@ -27,6 +28,7 @@ pub(super) fn check(kit: &Kit) {
         w.run(&format!("run --allow-write . -- {act}")).exits(1);
     }
     for act in acts {
+        // As a control, the same act works without the sandbox.
         w.finish(act, w.command("sh").args(["-c", act])).ok();
     }
     let status = w.run("run -- grep Cap /proc/self/status").ok().stdout;
@@ -36,7 +38,7 @@ pub(super) fn check(kit: &Kit) {
     );
 
     // Root owns the system's files, so only the sandbox keeps a whole-disk grant off them.
-    // Opening one to append, with nothing written, would change nothing.
+    // If the sandbox failed, opening a file to append nothing would still do no harm.
     w.run("run --allow-write / -- sh -c ': >> ~/project/new'").ok();
     for file in ["/etc/passwd", "/usr/lib/os-release"] {
         w.run(&format!("run --allow-write / -- sh -c ': >> {file}'"))
@@ -45,7 +47,8 @@ pub(super) fn check(kit: &Kit) {
     }
 }
 
-/// `nss_wrapper` stands in for a directory service, which knows an account that `/etc/passwd` does not.
+/// The home of an account that only a directory service knows is guarded too. `nss_wrapper` stands
+/// in for that service.
 pub(super) fn directory_account(kit: &Kit) {
     const LIBRARY: &str = "libnss_wrapper.so";
     require("libnss-wrapper", &["sh", "-c", &format!("ls /usr/lib/*/{LIBRARY}")]);
@@ -64,16 +67,18 @@ pub(super) fn directory_account(kit: &Kit) {
     w.run(&read(".ssh/key")).exits(1).says("Permission denied");
 }
 
-/// `/etc/stockade` exists only inside a mount namespace of the check's own.
+/// The policy in `/etc/stockade` binds the user. That folder exists only inside the check's mount
+/// namespace.
 pub(super) fn floor(kit: &Kit) {
     require("bubblewrap", &["bwrap", "--version"]);
     let w = kit.world(User::Current, Python::Pip);
-    let floor = w.write(
+    let policy = w.write(
         "~/etc/policy.toml",
         "[addons]\npolicy = 'allowlist'\nallowlist = ['mock']\nrequire_signature = true",
     );
-    let under_floor = |line: &str| {
-        let (stockade, mut bwrap) = (w.stockade(line), w.command("bwrap"));
+    let under_policy = |line: &str| {
+        let stockade = w.stockade(line);
+        let mut bwrap = w.command("bwrap");
         bwrap
             .args(["--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind"])
             .arg(w.path("~/etc"))
@@ -81,20 +86,21 @@ pub(super) fn floor(kit: &Kit) {
         w.finish(line, bwrap.arg(stockade.get_program()).args(stockade.get_args()))
     };
     w.run("addon add --name mine -y -- MOCK").ok();
-    under_floor("call mine__pid").fails_with("the policy of /etc/stockade");
-    under_floor("policy org uninstall -y").ok().says("stays in force");
+    under_policy("call mine__pid").fails_with("the policy of /etc/stockade");
+    under_policy("policy org uninstall -y").ok().says("stays in force");
 
-    // A key that the user trusts vouches for nothing here. One that root trusts does.
+    // Under this policy, a signature counts only if root trusts the key. The user's trust is not
+    // enough.
     let registry = "~/.local/share/stockade/addon_registry.json";
     w.write(registry, r#"{"addons": [{"addon": {"name": "mock"}, "mcp": {"command": "MOCK"}}]}"#);
     w.run(&format!("policy org sign {registry} --org acme")).ok();
     let key = w.run("policy org key --org acme").ok().stdout;
     w.run(&format!("policy org trust {key}")).ok();
-    under_floor("addon add mock -y").fails_with("not trusted");
+    under_policy("addon add mock -y").fails_with("not trusted");
     w.write("~/etc/org-trust.toml", &format!("[[keys]]\npublic_key = '{}'", key.trim()));
-    under_floor("addon add mock -y").ok();
-    under_floor("call mock__pid").ok();
+    under_policy("addon add mock -y").ok();
+    under_policy("call mock__pid").ok();
 
-    chown(floor, Some(54321), None).unwrap();
-    under_floor("call mock__pid").fails_with("can be changed by others than root");
+    chown(policy, Some(54321), None).unwrap();
+    under_policy("call mock__pid").fails_with("can be changed by others than root");
 }
