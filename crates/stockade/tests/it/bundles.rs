@@ -9,17 +9,17 @@ use zip::write::SimpleFileOptions;
 use crate::packages::with_npm;
 use crate::{ADDONS, CONFIG, arg, world};
 
-/// A file's content that starts with `-> ` makes it a link.
+/// Builds a bundle. A file whose content is `-> TARGET` becomes a symbolic link.
 pub(crate) fn bundle(manifest: &Value, files: &[(&str, &str)]) -> Vec<u8> {
-    let (mut zip, options) =
-        (ZipWriter::new(Cursor::new(Vec::new())), SimpleFileOptions::default());
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default();
     for (name, content) in [("manifest.json", &*manifest.to_string())].iter().chain(files) {
         match content.strip_prefix("-> ") {
             Some(target) => zip.add_symlink(name, target, options).unwrap(),
-            None => zip
-                .start_file(name, options)
-                .map(|()| zip.write_all(content.as_bytes()).unwrap())
-                .unwrap(),
+            None => {
+                zip.start_file(name, options).unwrap();
+                zip.write_all(content.as_bytes()).unwrap();
+            }
         }
     }
     zip.finish().unwrap().into_inner()
@@ -99,7 +99,8 @@ fn a_bundles_folders_become_grants_and_its_sensitive_values_secrets() {
 fn an_archive_cannot_leave_its_folder_or_pass_the_limits() {
     let w = world();
     let manifest = json!({ "name": "b", "server": { "type": "binary", "entry_point": "run" } });
-    let (script, outside) = (w.expand("#!/bin/sh\nexec MOCK"), w.expand("~/project/escaped"));
+    let script = w.expand("#!/bin/sh\nexec MOCK");
+    let outside = w.expand("~/project/escaped");
     let add = |bytes: &[u8]| {
         w.write_bytes("~/b.mcpb", bytes);
         w.run("addon add ~/b.mcpb --allow-read MOCK -y")

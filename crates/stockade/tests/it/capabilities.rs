@@ -22,9 +22,10 @@ fn the_document_lists_each_extension_with_what_is_enforced() {
     w.write("~/token", "\u{FEFF}chosen\r\n");
     let server = Listening::start(&w, "--auth-token-file ~/token");
     let document = || server.get("/v1/capabilities", "Authorization: Bearer chosen\r\n").1;
-    let (all, state) =
-        (document(), |entry: &Value| entry["enforcement"]["controls"][2]["state"].clone());
-    let (plugin, addon) = (&all["extensions"]["plugins"][0], &all["extensions"]["addons"][0]);
+    let all = document();
+    let state = |entry: &Value| entry["enforcement"]["controls"][2]["state"].clone();
+    let plugin = &all["extensions"]["plugins"][0];
+    let addon = &all["extensions"]["addons"][0];
     assert_eq!(
         [&plugin["name"], &plugin["version"], &plugin["permissions"]],
         [&json!("p"), &json!("1.0"), &json!(["network", "fs_write"])]

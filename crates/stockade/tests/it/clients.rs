@@ -45,7 +45,7 @@ command = "docker"
 args = ["run", "mcp/time"]
 "#;
 
-/// A client, its user's file, and a text for it.
+/// Lists each client's name, with the path of the user's file and a sample text for that file.
 fn files() -> Vec<(&'static str, &'static str, String)> {
     let under = |list: &str| COMMON.replace("LIST", list);
     let opencode = |text: String| {
@@ -150,7 +150,8 @@ fn import_then_disconnect_gives_back_each_clients_bytes() {
 
 #[test]
 fn an_edit_reads_as_if_the_user_had_made_it() {
-    let (w, mut transcript) = (world(), String::new());
+    let w = world();
+    let mut transcript = String::new();
     for (client, path, text) in
         files().into_iter().filter(|(client, ..)| ["cursor", "codex"].contains(client))
     {

@@ -11,7 +11,7 @@ use crate::{ADDONS, CONFIG, Shorthand, arg, for_each_user};
 const DENIED: &str = "Permission denied";
 const NOT_PERMITTED: &str = "Operation not permitted";
 
-/// Installs `open`, the control for what no grant allows.
+/// Installs the unconfined addon `open`, which is the control for acts that no grant allows.
 fn add_unconfined(w: &World) {
     w.manifest("open", "[mcp]\ncommand = 'MOCK'");
     w.run("addon add ~/src/open -y").ok().says("NOT SANDBOXED");
@@ -55,8 +55,8 @@ fn writing_chmod_and_truncation_need_a_write_grant() {
 #[test]
 fn tcp_and_udp_need_the_network_grant() {
     for_each_user(|w| {
-        let (tcp, udp) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+        let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+        let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
         w.add_mock("offline", "");
         w.add_mock("online", "--allow-net");
         w.add_mock("unobserved", "");
@@ -129,7 +129,8 @@ fn stockades_own_files_are_never_granted() {
         w.run(&format!("addon add --name x -y --allow-read {CONFIG} -- MOCK"))
             .fails_with("never granted");
 
-        // Also where they are not hidden, and lie inside the very folder that is granted.
+        // Stockade's files stay closed even in a folder that is not hidden, inside the granted
+        // folder.
         w.set_env("STOCKADE_HOME", "~/project/state");
         w.write("~/project/a.txt", "a");
         w.add_mock("inside", "--allow-write ~/project").says("cannot gain or lose entries");

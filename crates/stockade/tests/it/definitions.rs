@@ -1,4 +1,4 @@
-//! What the model is shown: pinned definitions, filters and search.
+//! What the model is shown: approved definitions, filters and search.
 
 use serde_json::{Value, json};
 use stockade_testkit::{Client, World, eventually, text};
@@ -16,7 +16,7 @@ fn add_offering(w: &World, name: &str, offer: &Value) -> stockade_testkit::Outpu
     w.add_fixture(name, &format!("--allow-read ~/project -- --offer={OFFER}"))
 }
 
-fn has(client: &mut Client, name: &str) -> bool {
+fn lists_tool(client: &mut Client, name: &str) -> bool {
     client.tool_names().iter().any(|listed| listed == name)
 }
 
@@ -32,22 +32,22 @@ fn a_change_anywhere_in_a_definition_is_withheld_until_it_is_approved() {
         ("outputSchema", json!({ "title": "loudly" })),
     ];
     for (key, value) in changes {
-        assert!(has(&mut client, "f__add"));
+        assert!(lists_tool(&mut client, "f__add"));
         client.text("f__add", json!({}));
         adder[key] = value;
         w.write(OFFER, &json!({ "tools": [adder] }).to_string());
         client.text("f__test_trigger_tool_change", json!({}));
         client.await_list_change();
-        assert!(!has(&mut client, "f__add") && has(&mut client, "f__echo"));
+        assert!(!lists_tool(&mut client, "f__add") && lists_tool(&mut client, "f__echo"));
         client.refused("f__add", json!({}), "stockade addon approve f");
         w.run("tools").ok().says("tool `add` withheld").never_says("f__add");
 
         w.run_answering("addon approve f", "n").exits(1).says("loudly");
-        assert!(!has(&mut client, "f__add"));
+        assert!(!lists_tool(&mut client, "f__add"));
         w.run("addon approve f -y").ok().says("Approved 1 definition");
         client.await_list_change();
     }
-    assert!(has(&mut client, "f__add"));
+    assert!(lists_tool(&mut client, "f__add"));
     w.run("addon approve f").ok().says("Nothing");
 }
 
@@ -86,7 +86,7 @@ fn without_the_pin_changes_are_served() {
     let mut client = w.serve("");
     w.write(OFFER, &json!({ "tools": [tool("add", "Adds")] }).to_string());
     client.text("f__test_trigger_tool_change", json!({}));
-    eventually("the new tool is listed", || has(&mut client, "f__add"));
+    eventually("the new tool is listed", || lists_tool(&mut client, "f__add"));
 }
 
 #[test]
@@ -108,11 +108,12 @@ fn suspicious_definitions_are_named_at_install_and_withheld() {
         .never_says("`honest`");
     let mut client = w.serve("");
     assert_eq!(
-        ["f__hidden", "f__escape", "f__order", "f__honest"].map(|name| has(&mut client, name)),
+        ["f__hidden", "f__escape", "f__order", "f__honest"]
+            .map(|name| lists_tool(&mut client, name)),
         [false, false, false, true]
     );
     w.run("addon approve f -y").ok().says("id_rsa").never_says("\x1b").never_says("\u{E0041}");
-    eventually("it is served", || has(&mut client, "f__order"));
+    eventually("it is served", || lists_tool(&mut client, "f__order"));
 }
 
 #[test]
@@ -148,8 +149,8 @@ fn filters_hide_tools_from_lists_and_from_calls() {
 #[test]
 fn search_finds_whole_schemas_and_calls_them() {
     let w = world();
-    let (weather, secret) =
-        (tool("getForecast", "The weather in a city"), tool("weather_secret", "Weather"));
+    let weather = tool("getForecast", "The weather in a city");
+    let secret = tool("weather_secret", "Weather");
     add_offering(&w, "f", &json!({ "tools": [tool("map", "A city map"), weather, secret] }));
     w.run("config set gateway.servers.f.tools.deny *secret").ok();
     let mut client = w.serve("--search");

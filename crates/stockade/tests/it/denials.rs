@@ -5,7 +5,7 @@ use stockade_testkit::{Client, Site, World, eventually, is_error, is_running};
 
 use crate::{CONFIG, Shorthand, arg, for_each_user, world};
 
-/// The note on a call that fails.
+/// Makes a call that must fail, and returns the note that the gateway added, if any.
 fn note(client: &mut Client, tool: &str, text: String) -> Option<String> {
     let answer = client.call(tool, arg(text));
     assert!(is_error(&answer), "{answer}");
@@ -113,7 +113,8 @@ fn a_granted_file_that_was_replaced_is_explained() {
     let w = world();
     w.write("~/settings/token", "old");
     w.add_mock("m", "--allow-read ~/settings/token");
-    let (mut client, path) = (w.serve(""), w.expand("~/settings/token"));
+    let mut client = w.serve("");
+    let path = w.expand("~/settings/token");
     assert_eq!(client.text("m__read", arg(&path)), "old");
     w.edit("~/settings/token", "old", "new");
     let note = note(&mut client, "m__read", path.clone()).unwrap();

@@ -21,8 +21,8 @@ fn sources(path: &Path) -> String {
 
 #[test]
 fn every_guarantee_names_a_test_that_exists() {
-    let (code, page) =
-        (sources(&root().join("crates")), fs::read_to_string(root().join("SECURITY.md")).unwrap());
+    let code = sources(&root().join("crates"));
+    let page = fs::read_to_string(root().join("SECURITY.md")).unwrap();
     let is_numbered =
         |line: &&str| line.starts_with("| ") && line[2..].starts_with(char::is_numeric);
     let guarantees: Vec<_> = page.lines().filter(is_numbered).collect();
@@ -37,10 +37,8 @@ fn every_guarantee_names_a_test_that_exists() {
 
 #[test]
 fn every_contract_section_names_tests_that_exist() {
-    let (code, page) = (
-        sources(&root().join("crates")),
-        fs::read_to_string(root().join("docs/compatibility.md")).unwrap(),
-    );
+    let code = sources(&root().join("crates"));
+    let page = fs::read_to_string(root().join("docs/compatibility.md")).unwrap();
     let tests = Vec::from_iter(
         page.split('`').skip(1).step_by(2).filter_map(|path| path.rsplit_once("::")),
     );
@@ -101,59 +99,56 @@ fn loosened_by(setting: &Setting) -> String {
     direction.to_owned()
 }
 
-/// A command's help, and then that of each command below it. An option is described once.
-fn describe(w: &World, command: &str, page: &mut String, common: &mut Vec<String>) {
+/// Appends the help of a command, and then of each subcommand. `described` holds the lines of help
+/// that the page already has, so that an option is described only once.
+fn describe(w: &World, command: &str, page: &mut String, described: &mut Vec<String>) {
     let help = w.run(&format!("{command} -h")).ok().stdout;
     let (about, rest) = help.split_once("\n\nUsage: ").unwrap();
     let (usage, rest) = rest.split_once("\n\n").unwrap();
-    let listed = rest
+    let subcommands = rest
         .strip_prefix("Commands:\n")
         .and_then(|rest| rest.split("\n\n").next())
         .unwrap_or_default();
-    let level = if command.contains(' ') { "####" } else { "###" };
     if !command.is_empty() {
-        *page += &format!(
-            "\n{level} {command}\n\n{about}.\n\n```text\n{}\n",
-            usage.replace("\n       ", "\n")
-        );
-        let mut repeated = Vec::new();
-        for line in rest
-            .replace(listed, "")
-            .lines()
-            .filter(|line| line.starts_with("  ") && !line.contains("--help"))
-        {
-            let words = Vec::from_iter(line.split_whitespace());
-            match words
-                .iter()
-                .find(|word| word.starts_with("--"))
-                .filter(|_| words[0].starts_with('-'))
-            {
-                Some(flag) if common.contains(&words.join(" ")) => {
-                    repeated.push((*flag).to_owned())
-                }
-                _ if words.len() > 1 => *page += &format!("{}\n", line.trim_end()),
-                _ => {}
-            }
-            common.push(words.join(" "));
-        }
-        *page += &if repeated.is_empty() {
-            "```\n".to_owned()
-        } else {
-            format!("  As above: {}\n```\n", repeated.join(" "))
-        };
+        let level = if command.contains(' ') { "####" } else { "###" };
+        let usage = usage.replace("\n       ", "\n");
+        *page += &format!("\n{level} {command}\n\n{about}.\n\n```text\n{usage}\n");
+        describe_options(&rest.replace(subcommands, ""), page, described);
+        *page += "```\n";
     }
-    for inner in listed
+    for inner in subcommands
         .lines()
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
     {
-        describe(w, format!("{command} {inner}").trim(), page, common);
+        describe(w, format!("{command} {inner}").trim(), page, described);
+    }
+}
+
+fn describe_options(help: &str, page: &mut String, described: &mut Vec<String>) {
+    let mut repeated = Vec::new();
+    for line in help.lines().filter(|line| line.starts_with("  ") && !line.contains("--help")) {
+        let words = Vec::from_iter(line.split_whitespace());
+        let description = words.join(" ");
+        if let Some(flag) = words.iter().find(|word| word.starts_with("--"))
+            && description.starts_with('-')
+            && described.contains(&description)
+        {
+            repeated.push(*flag);
+        } else if words.len() > 1 {
+            *page += &format!("{}\n", line.trim_end());
+        }
+        described.push(description);
+    }
+    if !repeated.is_empty() {
+        *page += &format!("  As above: {}\n", repeated.join(" "));
     }
 }
 
 #[test]
 fn the_reference_is_what_the_binary_says() {
-    let (w, mut page) = (crate::world(), PREAMBLE.to_owned());
+    let w = crate::world();
+    let mut page = PREAMBLE.to_owned();
     let defaults = w.run("config get --json").ok().json();
     let config = Config::parse(b"[[gateway.servers]]\nname = 'sample'\ncommand = 'x'").unwrap();
     for key in defaults.as_object().unwrap().keys() {

@@ -13,26 +13,21 @@ use crate::{Shorthand, arg, for_each_user, world};
 
 const NO_SUCH_NAME: &str = "failed to lookup address";
 
-/// A world that trusts one site, which answers to every name that the tests use.
+/// Starts an HTTPS site for every name that the tests use, and makes the world trust that site.
 pub(crate) fn with_site(mut w: World) -> (World, Site) {
     let authority = Authority::default();
     w.write("~/roots.pem", &authority.pem());
     w.set_env("SSL_CERT_FILE", "~/roots.pem");
     w.place_caller();
-    (
-        w,
-        authority.site(
-            "127.0.0.1:0",
-            &["api.localhost", "other.localhost", "a.b.wild.localhost", "far.test"],
-        ),
-    )
+    let names = ["api.localhost", "other.localhost", "a.b.wild.localhost", "far.test"];
+    (w, authority.site("127.0.0.1:0", &names))
 }
 
 pub(crate) fn get(path: &str, host: &str, headers: &str) -> String {
     format!("'GET {path} HTTP/1.1|Host: {host}|{headers}Connection: close||'")
 }
 
-/// `to` is an address and a TLS server name.
+/// Runs the small HTTP client, confined. `to` is an address and a TLS server name.
 pub(crate) fn call(w: &World, grants: &str, to: &str, request: &str) -> Output {
     w.run(&format!("run {grants} -- [ROOT]/bin/caller {to} {request}"))
 }
@@ -40,7 +35,8 @@ pub(crate) fn call(w: &World, grants: &str, to: &str, request: &str) -> Output {
 #[test]
 fn a_granted_name_is_reached_and_no_other() {
     for_each_user(|w| {
-        let ((w, site), other_port) = (with_site(w), Site::plain("127.0.0.1:0"));
+        let (w, site) = with_site(w);
+        let other_port = Site::plain("127.0.0.1:0");
         let port = site.port();
         let grants = format!(
             "--allow-host api.localhost:{port},*.wild.localhost:{port} --allow-host 127.0.0.1:{port}"
@@ -80,7 +76,8 @@ fn a_granted_name_is_reached_and_no_other() {
 
 #[test]
 fn every_request_on_a_plain_connection_must_name_the_granted_host() {
-    let ((w, _), site) = (with_site(world()), Site::plain("127.0.0.1:0"));
+    let (w, _) = with_site(world());
+    let site = Site::plain("127.0.0.1:0");
     let port = site.port();
     let send = |requests: &str| {
         let grants = format!("--allow-host api.localhost:{port} --allow-host localhost:{port}");
@@ -134,7 +131,7 @@ fn other_protocols_pass_as_bytes_whoever_speaks_first() {
     });
     let grants = format!("--allow-host localhost:{port}");
     call(&w, &grants, &format!("localhost:{port} -"), "").ok().says("220 ready");
-    // The server has no IPv6 address, and the relay tries the other one.
+    // The server does not listen on IPv6, so the relay falls back to IPv4.
     call(&w, &grants, &format!("[::1]:{port} -"), "*1|").ok().says("+PONG");
     assert_eq!(&server.join().unwrap(), b"*1\r\n");
 }
@@ -155,7 +152,8 @@ fn half_a_line_is_passed_on_and_cannot_become_a_request() {
         let line =
             format!("run --allow-host localhost:{port} --allow-read . -- bash slow '{rest}'");
         let mut run = w.stockade(&line).stderr(Stdio::null()).spawn().unwrap();
-        let (mut stream, mut later) = (listener.accept().unwrap().0, String::new());
+        let mut stream = listener.accept().unwrap().0;
+        let mut later = String::new();
         stream.read_exact(&mut [0; 5]).unwrap();
         let go = w.write("~/project/go", "");
         stream.read_to_string(&mut later).unwrap();
@@ -166,7 +164,8 @@ fn half_a_line_is_passed_on_and_cannot_become_a_request() {
 
 #[test]
 fn a_cancelled_request_ends_at_the_server() {
-    let ((w, _), site) = (with_site(world()), Site::plain("127.0.0.1:0"));
+    let (w, _) = with_site(world());
+    let site = Site::plain("127.0.0.1:0");
     let request =
         format!("[ROOT]/bin/caller {} - {}", site.address, get("/silence", "localhost", ""));
     let wait = |file| format!("until [ -e {file} ]; do sleep 0.1; done");
@@ -187,17 +186,19 @@ fn a_cancelled_request_ends_at_the_server() {
 #[test]
 fn the_users_proxy_is_used_and_its_login_stays_outside() {
     let (mut w, site) = with_site(world());
-    let (proxy, (tell, heard)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (sender, proxy_requests) = mpsc::channel();
     w.set_env("HTTPS_PROXY", &format!("http://me:pw@{}", proxy.local_addr().unwrap()));
     let address = site.address;
     thread::spawn(move || {
-        let (mut client, server) =
-            (proxy.accept().unwrap().0, TcpStream::connect(address).unwrap());
+        let mut client = proxy.accept().unwrap().0;
+        let server = TcpStream::connect(address).unwrap();
         let lines =
             BufReader::new(&client).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-        tell.send(lines.collect::<Vec<_>>()).unwrap();
+        sender.send(lines.collect::<Vec<_>>()).unwrap();
         client.write_all(b"HTTP/1.1 200 Open\r\n\r\n").unwrap();
-        let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+        let mut from = client.try_clone().unwrap();
+        let mut to = server.try_clone().unwrap();
         thread::spawn(move || std::io::copy(&mut from, &mut to));
         std::io::copy(&mut &server, &mut client).and(client.shutdown(std::net::Shutdown::Both))
     });
@@ -206,7 +207,7 @@ fn the_users_proxy_is_used_and_its_login_stays_outside() {
     call(&w, "--allow-host far.test,127.0.0.2", "127.0.0.2:443 far.test", &request)
         .ok()
         .says("hello");
-    let head = heard.recv().unwrap();
+    let head = proxy_requests.recv().unwrap();
     assert_eq!(head[0], "CONNECT 127.0.0.2:443 HTTP/1.1");
     assert!(head.contains(&"Proxy-Authorization: Basic bWU6cHc=".to_owned()), "{head:?}");
     w.run("run --allow-host far.test -- env").ok().never_says("me:pw");
@@ -217,7 +218,8 @@ fn the_users_proxy_is_used_and_its_login_stays_outside() {
 
 #[test]
 fn with_hosts_nothing_listens_and_no_datagram_leaves() {
-    let (w, socket) = (world(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    let w = world();
+    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = socket.local_addr().unwrap();
     w.add_mock("narrow", &format!("--allow-host {address}"));
     w.add_mock("wide", "--allow-net");
@@ -228,7 +230,8 @@ fn with_hosts_nothing_listens_and_no_datagram_leaves() {
 
 #[test]
 fn a_survivor_of_its_supervisor_has_no_network() {
-    let ((w, _), site) = (with_site(world()), Site::plain("127.0.0.1:0"));
+    let (w, _) = with_site(world());
+    let site = Site::plain("127.0.0.1:0");
     let request = format!("[ROOT]/bin/caller {} - {}", site.address, get("/", "localhost", ""));
     let script = format!("({request}; until [ -e go ]; do :; done; {request}; echo over) & wait");
     w.write("~/project/script", &script);

@@ -134,7 +134,8 @@ fn a_broken_message_fails_alone() {
     let w = world();
     w.add_mock("m", "");
     let mut client = w.serve("");
-    let (pid, deep) = (client.pid_of("m"), "[".repeat(200) + &"]".repeat(200));
+    let pid = client.pid_of("m");
+    let deep = "[".repeat(200) + &"]".repeat(200);
     for (result, reason) in
         [("NaN", "not valid JSON"), ("\"%\"", "not valid UTF-8"), (&deep, "nested deeper")]
     {
@@ -255,11 +256,13 @@ fn an_addon_that_stops_reading_or_answers_no_request_harms_no_other() {
     ));
     let mut client = w.serve("");
     let answer = |id| format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[]}}}}"#);
-    // `call` checks that the first answer to come is its own.
+    // `call` asserts that the first answer to arrive has the call's id.
     client.call("m__raw", arg([answer("987654"), answer("$ID")].join("\n")));
 
     client.start_call("frozen", "m__freeze", arg(""));
-    (0..5).for_each(|id| client.start_call(id, "m__echo", arg("y".repeat(900_000))));
+    for id in 0..5 {
+        client.start_call(id, "m__echo", arg("y".repeat(900_000)));
+    }
     assert!(text(&client.receive()).contains("is not reading"));
     client.start_call("other", "other__echo", arg("alive"));
     let answer = std::iter::repeat_with(|| client.receive()).find(|answer| answer["id"] == "other");

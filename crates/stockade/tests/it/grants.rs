@@ -40,7 +40,7 @@ fn whole_disk_write_is_danger_and_makes_no_hidden_file() {
         w.run("call disk__write text=~/project/new").ok();
         w.run("call disk__write text=~/.bashrc").fails_with(DENIED);
         w.run("call disk__read text=/etc/passwd").ok();
-        // Opening to write, with nothing written, changes nothing should the sandbox fail.
+        // If the sandbox failed, opening a file and writing nothing would still do no harm.
         w.run("run --allow-write / -- sh -c ': >> /etc/passwd'").exits(2).says(DENIED);
     });
 }
@@ -89,7 +89,8 @@ fn placeholders_follow_the_workspace_and_literals_do_not() {
     );
     w.run("addon add ~/src/ws -y --env 'LITERAL={data}{{x}'").ok().says("stays as text");
     assert!(w.read(CONFIG).contains("{{data}{{{{x}"));
-    let (mut client, data) = (w.serve("--workspace ~/other"), format!("{ADDONS}/data/ws"));
+    let mut client = w.serve("--workspace ~/other");
+    let data = format!("{ADDONS}/data/ws");
     assert_eq!(
         client.text("ws__args", arg("")),
         w.expand(&format!("MOCK|~/other|{{\"json\":{data}}}"))
@@ -153,7 +154,7 @@ fn a_server_told_of_a_folder_above_its_grant_sees_only_the_way_there() {
         w.add_mock("told", "--allow-write ~/project -- /");
         w.add_mock("untold", "--allow-write ~/project");
         let mut client = w.serve("");
-        // `bwrap` also shows the way to the addon's own home.
+        // `bwrap` also shows the folders that lead to the addon's home.
         let way = if is_under_bwrap() { ".local project" } else { "project" };
         assert_eq!(client.text("told__list", arg(w.expand("~"))), way);
         assert_eq!(client.text("told__list", arg(w.expand("~/project"))), "a.txt");

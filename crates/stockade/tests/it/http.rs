@@ -15,9 +15,10 @@ fn call(tool: &str, arguments: Value) -> Value {
     )
 }
 
-fn shared(server: &str) -> (World, Listening) {
+/// Serves the fixture over HTTP, without a token.
+fn serve_fixture(arguments: &str) -> (World, Listening) {
     let w = world();
-    w.add_fixture("f", &format!("--allow-read ~/project -- {server}"));
+    w.add_fixture("f", &format!("--allow-read ~/project -- {arguments}"));
     let listening = Listening::start(&w, OPEN);
     (w, listening)
 }
@@ -27,8 +28,8 @@ fn mcp_needs_the_token_the_host_and_the_origin() {
     let w = world();
     w.add_fixture("f", "");
     w.write("~/token", "chosen");
-    let (server, token) =
-        (Listening::start(&w, "--auth-token-file ~/token"), "Authorization: Bearer chosen\r\n");
+    let server = Listening::start(&w, "--auth-token-file ~/token");
+    let token = "Authorization: Bearer chosen\r\n";
     let session = server.session(token, json!({}));
     let status = |headers: &str| server.connect(headers).post(&call("f__echo", json!({})));
     assert_eq!(status(&session), 200);
@@ -55,11 +56,11 @@ fn mcp_needs_the_token_the_host_and_the_origin() {
 
 #[test]
 fn no_auth_is_refused_off_loopback_and_beside_an_addon_with_network() {
-    let (w, server) = shared("");
+    let (w, server) = serve_fixture("");
     w.run("serve --http 0.0.0.0:0 --no-auth").exits(2).says("loopback only");
     w.add_mock("online", "--allow-net");
     w.run("serve --http 0 --no-auth").fails_with("`online`");
-    // One that this gateway does not serve is not its concern.
+    // The running gateway does not serve `online`, so that addon does not stop its calls.
     let session = server.session("", json!({}));
     assert_eq!(server.connect(&session).post(&call("echo", json!({}))), 200);
     w.add_fixture("f", "--allow-net");
@@ -72,7 +73,7 @@ fn no_auth_is_refused_off_loopback_and_beside_an_addon_with_network() {
 #[test]
 fn clients_share_one_process_and_keep_their_own_ids_and_progress() {
     for era in ["", "--modern"] {
-        let (w, server) = shared(era);
+        let (w, server) = serve_fixture(era);
         let mut clients = ["a", "b"].map(|name| {
             let mut connection = server.connect(&server.session("", json!({})));
             let arguments = json!({ "until": w.path(&format!("~/project/{name}")) });
@@ -95,9 +96,10 @@ fn clients_share_one_process_and_keep_their_own_ids_and_progress() {
 /// A legacy server's question does not say which call it is for.
 #[test]
 fn a_question_goes_to_its_own_client_or_to_none() {
-    let (w, server) = shared("");
+    let (w, server) = serve_fixture("");
     let [first, second] = [(); 2].map(|()| server.session("", json!({ "elicitation": {} })));
-    let (mut asker, mut bystander) = (server.connect(&first), server.connect(&second));
+    let mut asker = server.connect(&first);
+    let mut bystander = server.connect(&second);
     bystander.post(&call("echo", json!({ "until": w.path("~/project/go") })));
     assert_eq!(bystander.message()["method"], "notifications/progress");
     asker.post(&call("test_elicitation", json!({})));
@@ -116,7 +118,7 @@ fn a_question_goes_to_its_own_client_or_to_none() {
 
 #[test]
 fn a_question_just_after_anothers_call_goes_to_none() {
-    let (w, server) = shared("");
+    let (w, server) = serve_fixture("");
     let [mut slow, mut quick] =
         [(); 2].map(|()| server.connect(&server.session("", json!({ "elicitation": {} }))));
     slow.post(&call("test_elicitation", json!({ "until": w.path("~/project/go") })));

@@ -9,7 +9,7 @@ use crate::{ADDONS, CONFIG, Shorthand, arg, listing, world};
 
 const KEY: &str = "walnut-7731-marmalade";
 
-/// The plan's rows, by name.
+/// Runs an import as a dry run, and returns the plan's rows by name.
 fn plan(w: &World, target: &str) -> Value {
     let report = w.run(&format!("import {target} --dry-run --json")).ok().never_says(KEY).json();
     report["servers"]
@@ -43,7 +43,8 @@ fn one_table_shows_the_plan_and_only_what_works_is_moved() {
             "tool": { "command": "MOCK" },
         })),
     );
-    let (before, entries) = (w.snapshot(), w.read_json(CURSOR)["mcpServers"].clone());
+    let before = w.snapshot();
+    let entries = w.read_json(CURSOR)["mcpServers"].clone();
     let planned = w.run("import --dry-run").ok();
     w.run("import").fails_with("needs your consent");
     assert_eq!(w.snapshot(), before);
@@ -144,15 +145,14 @@ fn each_clients_variables_mean_what_they_do_there() {
 
 #[test]
 fn every_remote_form_becomes_one_remote_addon() {
-    let (mut w, far) = (world(), world());
+    let mut w = world();
+    let far = world();
     far.add_mock("m", "");
     let listening = stockade_testkit::Listening::start(&far, "");
-    let (url, token) = (
-        format!("http://{}/mcp", listening.address),
-        far.read("~/.local/share/stockade/gateway.token"),
-    );
-    let (token, headers) =
-        (token.trim(), json!({ "Authorization": format!("Bearer {}", token.trim()) }));
+    let url = format!("http://{}/mcp", listening.address);
+    let token = far.read("~/.local/share/stockade/gateway.token");
+    let token = token.trim();
+    let headers = json!({ "Authorization": format!("Bearer {token}") });
     w.set_env("FAR", token);
     let bridge = json!({ "command": "npx", "args": ["mcp-remote", url, "--header", "Authorization:${LOGIN}"], "env": { "LOGIN": headers["Authorization"] } });
     for (path, entry) in [
@@ -272,7 +272,8 @@ fn a_secret_is_found_wherever_an_entry_has_it_and_numbers_stay_as_typed() {
 
 #[test]
 fn merging_turns_nothing_on_and_gives_no_server_anothers_key() {
-    let (w, path) = (world(), "~/.gemini/settings.json");
+    let w = world();
+    let path = "~/.gemini/settings.json";
     let with_key = |from: &str| json!({ "command": "MOCK", "args": [from], "env": { "API_KEY": format!("${from}") } });
     let entries = json!({
         "work": with_key("WORK"), "play": with_key("PLAY"),

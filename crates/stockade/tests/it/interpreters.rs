@@ -4,7 +4,8 @@ use stockade_testkit::World;
 
 use crate::{arg, for_each_user};
 
-/// Installs a script, forgets PATH as a desktop client would, and checks what can be read.
+/// Installs a script, and then serves the script without the user's PATH, as a desktop client
+/// would. Checks which interpreter runs, and which paths can be read.
 fn check(mut w: World, shebang: &str, interpreter: &str, readable: &[&str], closed: &[&str]) {
     for path in readable.iter().chain(closed) {
         w.write(path, "text");

@@ -30,7 +30,9 @@ fn ten_calls_to_a_cold_addon_start_it_once() {
     w.write(CONFIG, &(w.read(CONFIG) + &entry("unrecorded", "")));
     let mut client = w.serve("");
     for addon in ["recorded", "unrecorded"] {
-        (0..10).for_each(|id| client.start_call(id, &format!("{addon}__pid"), arg("")));
+        for id in 0..10 {
+            client.start_call(id, &format!("{addon}__pid"), arg(""));
+        }
         let pids: Vec<u32> = (0..10).map(|_| text(&client.receive()).parse().unwrap()).collect();
         assert_eq!((pids.as_slice(), starts(&w, addon)), (&[pids[0]; 10][..], 1));
     }
@@ -131,7 +133,8 @@ fn a_running_gateway_follows_the_config() {
     w.add_mock("one", "-- --bare");
     w.add_mock("two", "-- --bare");
     let mut client = w.serve("");
-    let (one, two) = (client.pid_of("one"), client.pid_of("two"));
+    let one = client.pid_of("one");
+    let two = client.pid_of("two");
     assert_eq!(client.tool_names().len(), 2);
     w.run("config set gateway.idle_timeout_secs 600").ok();
     w.run("addon disable one").ok();

@@ -52,20 +52,26 @@ fn ok(value: &Value) -> Response {
 
 #[test]
 fn search_reads_every_page_and_waits_out_a_limit() {
-    let (asked, oci) =
-        (AtomicUsize::new(0), json!({ "version": "1.0", "packages": [{ "registryType": "oci" }] }));
-    let (w, registry) = with_registry(world(), move |path| match path {
-        _ if path.contains("search=busy") => Response::new(429, "").with("retry-after", "0"),
-        _ if path.contains("search=junk") => Response::new(200, "<html>"),
-        _ if asked.fetch_add(1, Ordering::SeqCst) == 1 => {
-            Response::new(429, "").with("retry-after", "0")
+    let asked = AtomicUsize::new(0);
+    let oci = json!({ "version": "1.0", "packages": [{ "registryType": "oci" }] });
+    let (w, registry) = with_registry(world(), move |path| {
+        let too_many_requests = Response::new(429, "").with("retry-after", "0");
+        if path.contains("search=busy") {
+            return too_many_requests;
         }
-        _ if path.ends_with("cursor=a%2Fb%3A1") => ok(
-            &json!({ "servers": [item("boxed", "active", oci.clone()), item("gone", "deleted", npm("1.0.0")), 7] }),
-        ),
-        _ => ok(
-            &json!({ "servers": [item("old", "deprecated", npm("1.0.0"))], "metadata": { "nextCursor": "a/b:1" } }),
-        ),
+        if path.contains("search=junk") {
+            return Response::new(200, "<html>");
+        }
+        let is_second_request = asked.fetch_add(1, Ordering::SeqCst) == 1;
+        if is_second_request {
+            too_many_requests
+        } else if path.ends_with("cursor=a%2Fb%3A1") {
+            let boxed = item("boxed", "active", oci.clone());
+            ok(&json!({ "servers": [boxed, item("gone", "deleted", npm("1.0.0")), 7] }))
+        } else {
+            let servers = [item("old", "deprecated", npm("1.0.0"))];
+            ok(&json!({ "servers": servers, "metadata": { "nextCursor": "a/b:1" } }))
+        }
     });
     let found = w.run("addon search --remote example").ok();
     assert_eq!(registry.requests().len(), 3);
@@ -99,7 +105,7 @@ fn a_listed_package_is_installed_with_its_inputs_and_updated_with_them() {
     w.run(&format!("{add} --input mode=odd")).fails_with("fast or safe");
     w.run(&format!("{add} --input mode=safe --input mood=x")).fails_with("no input named `mood`");
     w.run(&format!("{add} --input mode=safe --input DEMO_KEY=x")).fails_with("is a secret");
-    // Knowing a shared secret's name is no grant of it.
+    // An addon does not get a shared secret merely by naming that secret.
     w.run_with_input("secret set DEMO_KEY", "shared-value").ok();
     w.run(&format!("{add} --input mode=safe")).fails_with("--addon demo");
 
@@ -118,7 +124,8 @@ fn a_listed_package_is_installed_with_its_inputs_and_updated_with_them() {
 
 #[test]
 fn a_server_json_falls_back_to_its_remote_server() {
-    let (w, far) = (world(), WebServer::start(|_| Response::new(500, "")));
+    let w = world();
+    let far = WebServer::start(|_| Response::new(500, ""));
     let remote = json!({
         "type": "streamable-http", "url": format!("{}/{{tenant}}/mcp", far.url()), "variables": { "tenant": {} },
         "headers": [{ "name": "Authorization", "value": "Bearer {token}", "isSecret": true }],
@@ -142,10 +149,8 @@ fn a_listed_bundle_must_match_its_hash() {
     let w = world();
     let manifest = json!({ "name": "b", "server": { "type": "binary", "entry_point": "run" } });
     let bytes = bundle(&manifest, &[("run", &w.expand("#!/bin/sh\nexec MOCK"))]);
-    let (hash, files) = (
-        stockade_types::sha256_hex(&bytes),
-        WebServer::start(move |_| Response::new(200, bytes.clone())),
-    );
+    let hash = stockade_types::sha256_hex(&bytes);
+    let files = WebServer::start(move |_| Response::new(200, bytes.clone()));
     let add = |hash: &str, flags: &str| {
         let package = json!({ "registryType": "mcpb", "identifier": format!("{}/b.mcpb", files.url()), "fileSha256": hash });
         w.write(

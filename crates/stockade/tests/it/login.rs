@@ -13,7 +13,7 @@ use crate::{arg, world};
 
 #[derive(Default)]
 struct Issuer {
-    /// Counts the tokens given out. Only the last of each kind works.
+    /// Counts the tokens given out. Only the newest access token and refresh token work.
     generation: u32,
     has_expired: bool,
     may_refresh: bool,
@@ -61,7 +61,7 @@ impl Issuer {
 
     fn redeem(&mut self, form: &BTreeMap<String, String>, base: &str) -> Response {
         use base64::Engine;
-        let is_sound = match form.get("code_verifier") {
+        let is_valid = match form.get("code_verifier") {
             Some(verifier) => {
                 let hash = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(&self.challenge).unwrap();
                 hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
@@ -71,19 +71,21 @@ impl Issuer {
                 self.may_refresh && form["refresh_token"] == format!("refresh-{}", self.generation)
             }
         };
-        if !is_sound || form["resource"] != format!("{base}/mcp") {
-            // As real issuers do when a refresh token is used twice.
+        if !is_valid || form["resource"] != format!("{base}/mcp") {
+            // A real issuer also revokes the login when a refresh token is used twice.
             self.may_refresh = false;
             return Response::new(400, r#"{"error":"invalid_grant"}"#);
         }
-        (self.generation, self.has_expired) = (self.generation + 1, false);
+        self.generation += 1;
+        self.has_expired = false;
         let n = self.generation;
         Response::new(200, json!({ "access_token": format!("access-token-{n}"), "refresh_token": format!("refresh-{n}") }).to_string())
     }
 }
 
 fn protected() -> (World, WebServer, Arc<Mutex<Issuer>>) {
-    let (w, issuer) = (world(), Arc::<Mutex<Issuer>>::default());
+    let w = world();
+    let issuer = Arc::<Mutex<Issuer>>::default();
     let shared = Arc::clone(&issuer);
     let server = WebServer::start(move |request| shared.lock().unwrap().answer(request));
     w.run(&format!("addon add {}/mcp --name far -y", server.url()))
@@ -92,7 +94,7 @@ fn protected() -> (World, WebServer, Arc<Mutex<Issuer>>) {
     (w, server, issuer)
 }
 
-/// As on a machine without a browser.
+/// Logs in as a user would on a machine without a browser.
 fn log_in(w: &World, issuer: &Mutex<Issuer>) {
     let mut command = w.stockade("addon login far --no-browser");
     let mut login = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -112,10 +114,14 @@ fn a_login_is_refreshed_once_for_all_gateways_and_ends_at_logout() {
     w.run("call far__who").fails_with("stockade addon login far");
     log_in(&w, &issuer);
     let mut clients = [(); 4].map(|()| w.serve(""));
-    clients.iter_mut().for_each(|client| drop(client.text("far__who", arg(""))));
+    for client in &mut clients {
+        client.text("far__who", arg(""));
+    }
 
     issuer.lock().unwrap().has_expired = true;
-    clients.iter_mut().for_each(|client| client.start_call(1, "far__who", arg("")));
+    for client in &mut clients {
+        client.start_call(1, "far__who", arg(""));
+    }
     for client in &mut clients {
         assert_eq!(stockade_testkit::text(&client.receive()), "I got ");
     }

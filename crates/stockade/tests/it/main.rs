@@ -64,22 +64,27 @@ fn world() -> World {
 }
 
 fn for_each_user(test: impl Fn(World)) {
-    User::each().into_iter().for_each(|user| test(World::new(stockade(), user)));
+    for user in User::each() {
+        test(World::new(stockade(), user));
+    }
 }
 
-/// The mock's one argument.
+/// Builds the arguments of a mock's tool, which takes only `text`.
 fn arg(text: impl ToString) -> Value {
     json!({ "text": text.to_string() })
 }
 
 trait Shorthand {
-    /// Installs the mock server. `more` is grants, and may go on with `--` and its arguments.
-    fn add_mock(&self, name: &str, more: &str) -> Output;
+    /// Installs the mock server. `options` holds grants, and optionally `--` and the mock's
+    /// arguments.
+    fn add_mock(&self, name: &str, options: &str) -> Output;
     /// Writes a config with the gateway on and these entries.
     fn configure(&self, entries: &str);
-    /// Writes `~/src/NAME/stockade-addon.toml`, going on from inside `[addon]`.
+    /// Writes `~/src/NAME/stockade-addon.toml`. `rest` starts inside the `[addon]` table.
     fn manifest(&self, name: &str, rest: &str);
+    /// Replaces the first `from` in a file, which must contain that text.
     fn edit(&self, path: &str, from: &str, to: &str);
+    /// Writes the user's override of the registry.
     fn override_registry(&self, entries: &[Value]);
 }
 
@@ -89,8 +94,8 @@ impl Shorthand for World {
     }
 
     #[track_caller]
-    fn add_mock(&self, name: &str, more: &str) -> Output {
-        let (flags, arguments) = more.split_once("-- ").unwrap_or((more, ""));
+    fn add_mock(&self, name: &str, options: &str) -> Output {
+        let (flags, arguments) = options.split_once("-- ").unwrap_or((options, ""));
         self.run(&format!("addon add --name {name} -y {flags} -- MOCK {arguments}")).ok()
     }
 
@@ -109,25 +114,29 @@ impl Shorthand for World {
     fn edit(&self, path: &str, from: &str, to: &str) {
         let text = self.read(path);
         assert!(text.contains(from), "no `{from}` in {text}");
-        // Replaced whole, so that a running gateway never sees it half written.
+        // The file is replaced whole, so that a running gateway never reads half of it.
         let draft = self.write("~/draft", &text.replacen(from, to, 1));
         std::fs::rename(draft, self.path(path)).unwrap();
     }
 }
 
-/// A hand-written entry for the mock server, with no grants. `keys` go before its capabilities.
+/// Builds a hand-written entry for the mock server, with no grants. `keys` go before the
+/// capabilities table.
 fn entry(name: &str, keys: &str) -> String {
     format!(
         "[[gateway.servers]]\nname = '{name}'\ncommand = 'MOCK'\n{keys}\n[gateway.servers.capabilities]\nread = []\n"
     )
 }
 
-/// A registry entry for the mock server that meets the bar, with `about` laid over its metadata.
+/// Builds a valid registry entry for the mock server. The members of `about` are added to the
+/// entry's metadata.
 fn listing(name: &str, about: Value) -> Value {
     let mut addon = json!({
         "name": name, "version": "1.0.0", "description": "A mock", "author": "The tests",
         "homepage": "https://example.org", "license": "MIT",
     });
-    about.as_object().unwrap().iter().for_each(|(key, value)| addon[key] = value.clone());
+    for (key, value) in about.as_object().unwrap() {
+        addon[key] = value.clone();
+    }
     json!({ "addon": addon, "mcp": { "command": "MOCK" }, "capabilities": { "read": [] } })
 }

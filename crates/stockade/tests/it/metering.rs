@@ -48,7 +48,9 @@ fn counts_are_exact_with_many_gateways_and_reach_the_disk_unasked() {
         for _ in 0..6 {
             threads.spawn(|| {
                 let mut client = w.serve("");
-                (0..500).for_each(|_| drop(client.text("m__echo", arg(""))));
+                for _ in 0..500 {
+                    client.text("m__echo", arg(""));
+                }
                 client.close();
             });
         }

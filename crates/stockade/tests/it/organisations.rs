@@ -1,11 +1,11 @@
-//! The contract's registry signing, and an organisation's floor and feed.
+//! The contract's registry signing, and an organisation's policy and feed.
 
 use serde_json::json;
 use stockade_testkit::{WebServer, World, eventually, is_running};
 
 use crate::{CONFIG, REGISTRY, Shorthand, arg, entry, listing, packages::with_npm, world};
 
-const FLOOR: &str = "~/.config/stockade/org-policy.signed.json";
+const ORG_POLICY: &str = "~/.config/stockade/org-policy.signed.json";
 const FEED: &str = "~/.local/share/stockade/org-revocations.signed.json";
 
 fn trust_acme(w: &World) {
@@ -13,9 +13,10 @@ fn trust_acme(w: &World) {
     w.run(&format!("policy org trust {key} --org acme -y")).ok();
 }
 
-pub(crate) fn impose(w: &World, floor: &str) {
+/// Signs and installs a policy of the organisation `acme`.
+pub(crate) fn impose(w: &World, policy: &str) {
     trust_acme(w);
-    w.write("~/project/floor.toml", floor);
+    w.write("~/project/floor.toml", policy);
     w.run("policy org sign floor.toml --org acme").ok();
     w.run("policy org install floor.signed.json").ok();
 }
@@ -52,7 +53,8 @@ fn a_floor_binds_installs_trials_and_every_launch() {
     std::fs::remove_file(w.path(&format!("{}/installed.json", crate::ADDONS))).unwrap();
     client.pid_of("approved");
 
-    // An entry's own claims count for nothing, and neither does an edited one's past.
+    // An entry is not allowed because it claims an allowed source, or because it was allowed before
+    // an edit.
     w.write(
         CONFIG,
         &(w.read(CONFIG) + &entry("forged", "source = 'approved'\npackage = 'npm:demo@1.0.0'")),
@@ -111,7 +113,7 @@ fn a_tampered_untrusted_or_older_floor_is_refused() {
     w.run("policy org verify floor.signed.json").ok();
     w.run("policy org install old.signed.json").fails_with("older");
     w.add_mock("m", "");
-    w.edit(FLOOR, "block_risky = true", "block_risky = false");
+    w.edit(ORG_POLICY, "block_risky = true", "block_risky = false");
     for command in ["addon add --name x -y -- MOCK", "call m__pid", "doctor", "policy org status"] {
         w.run(command).fails_with("changed after it was signed");
     }
@@ -129,22 +131,20 @@ fn an_override_counts_only_with_a_trusted_signature_when_one_is_required() {
     w.override_registry(&[listing("time", json!({ "description": "from the override" }))]);
     w.run("addon search time").ok().says("from the override");
     w.run("config set addons.require_signature true").ok();
-    let is_ignored = |why| {
-        drop(
-            w.run("addon search time")
-                .ok()
-                .says(why)
-                .says("Tells the time")
-                .never_says("from the override"),
-        )
+    let assert_override_is_ignored = |why| {
+        w.run("addon search time")
+            .ok()
+            .says(why)
+            .says("Tells the time")
+            .never_says("from the override");
     };
-    is_ignored("it has no signature");
+    assert_override_is_ignored("it has no signature");
     w.run(&format!("policy org sign {REGISTRY} --org acme")).ok();
-    is_ignored("not trusted");
+    assert_override_is_ignored("not trusted");
     trust_acme(&w);
     w.run("addon search time").ok().says("from the override").never_says("warning");
     w.edit(REGISTRY, "1.0.0", "6.6.6");
-    is_ignored("changed after it was signed");
+    assert_override_is_ignored("changed after it was signed");
 }
 
 #[test]
@@ -180,7 +180,8 @@ fn a_feed_revokes_and_cannot_be_rolled_back() {
 
 #[test]
 fn a_team_gets_the_same_pinned_addons_and_no_secret() {
-    let (lead, mut member) = (with_npm(world()), with_npm(world()));
+    let lead = with_npm(world());
+    let mut member = with_npm(world());
     for w in [&lead, &member] {
         w.override_registry(&[listing("listed", json!({}))]);
         w.mkdir("~/notes");

@@ -6,7 +6,8 @@ use stockade_testkit::{World, children_of, eventually, kill, terminate};
 
 use crate::{ADDONS, Shorthand, for_each_user, world};
 
-/// Installs `demo`, at the version asked for, and notes what each of its runs could see.
+/// A stand-in for npm. The script installs `demo` at the version asked for, and records what each
+/// run could see.
 const NPM: &str = r##"#!/bin/sh
 { echo "$@"; env; cat "$HOME/.npmrc" ~/.ssh/key; touch ~/project/escaped; } > "seen-by-$1" 2>&1
 for last; do :; done

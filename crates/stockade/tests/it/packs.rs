@@ -1,4 +1,5 @@
-//! The contract's `[[dependencies]]`, with artifacts and hosted addons, from a registry on loopback.
+//! The contract's `[[dependencies]]`, with artifacts and hosted addons, from a registry on
+//! loopback.
 
 use serde_json::{Value, json};
 use stockade_policy::signing::SigningKey;
@@ -42,7 +43,8 @@ fn serve_as_skills(w: &World, pack: &Value) {
 
 /// Signs as the format says, without Stockade's own packing code.
 fn signed(name: &str, content: &Value) -> Value {
-    let (key, content_hash) = (SigningKey::from_seed(&[7; 32]), sha256_hex(content.to_string()));
+    let key = SigningKey::from_seed(&[7; 32]);
+    let content_hash = sha256_hex(content.to_string());
     let hash = sha256_hex(format!("{name}:0.2.0:{content_hash}"));
     let value = key.sign(sha256_hex(format!("ctxpkg-sign-v1:{name}:0.2.0:{hash}")).as_bytes());
     let signature =
@@ -61,7 +63,8 @@ fn a_hosted_addon_installs_with_its_artifact_and_its_pack() {
     index["versions"][1]["yanked"] = true.into();
     w.write(&format!("{SKILLS}/index.json"), &index.to_string());
     let hash = sha256_hex(std::fs::read(w.place_mock("~/site/renderer")).unwrap());
-    let (platform, url) = (std::env::consts::ARCH, server.url());
+    let platform = std::env::consts::ARCH;
+    let url = server.url();
     w.manifest(
         "renderer",
         &format!(

@@ -8,7 +8,8 @@ use crate::{ADDONS, Shorthand, arg, for_each_user, world};
 
 pub(crate) const PLUGINS: &str = "~/.config/stockade/plugins";
 
-/// Writes `~/src/NAME`, whose `script` is its `./run`. `rest` goes on from `[plugin]`.
+/// Writes a plugin in `~/src/NAME`. `script` becomes the plugin's `./run`, and `rest` starts inside
+/// the manifest's `[plugin]` table.
 pub(crate) fn write_plugin(w: &World, name: &str, rest: &str, script: &str) {
     w.write(
         &format!("~/src/{name}/plugin.toml"),
@@ -186,7 +187,8 @@ fn large_output_streams_and_unread_input_blocks_nothing() {
     let w = world();
     add_tool(&w, "big", "", "yes | head -c 10485760; yes | head -c 1000000 >&2");
     add_tool(&w, "copy", "", "cat");
-    let (mut client, input) = (w.serve(""), arg("x".repeat(3_000_000)));
+    let mut client = w.serve("");
+    let input = arg("x".repeat(3_000_000));
     assert_eq!(client.text("big__t", input.clone()).len(), 10 << 20);
     assert_eq!(client.text("copy__t", input.clone()), input.to_string());
     w.run("config set gateway.max_message_size 1MiB").ok();
@@ -199,7 +201,7 @@ fn the_timeout_covers_input_and_grandchildren_and_ends_the_tree() {
     let tool = |name: &str| {
         format!("[[tools]]\nname = '{name}'\ncommand = './run {name}'\ntimeout_ms = 2000\n")
     };
-    // The lock lasts as long as any of the tree, in whatever namespace.
+    // The lock is held for as long as any process of the tree runs, in whatever namespace.
     let script = "exec 9> $1; flock 9 && echo held >&9; setsid sleep 600 & [ $1 = leaves ] || wait; echo left";
     write_plugin(&w, "slow", &(tool("stays") + &tool("leaves")), script);
     w.run("plugin add ~/src/slow -y").ok();

@@ -9,7 +9,8 @@ use stockade_testkit::{Listening, Site, is_error, request, text};
 use crate::{Shorthand, arg, world};
 
 fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
-    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    let rng_seed = RngSeed::Fixed(1);
+    let failure_persistence = None;
     let config = ProptestConfig {
         cases,
         rng_seed,
@@ -39,20 +40,19 @@ fn no_answer_progress_or_cancellation_crosses_callers() {
     let plan = (subsequence(slots, 2..=12).prop_shuffle(), prop::collection::vec(call, 12));
 
     for_all(40, plan, |(slots, calls)| {
-        let (sessions, folder) = (
-            [(); 3].map(|()| server.session("", json!({}))),
-            tempfile::tempdir_in(w.path("~/project")).unwrap(),
-        );
+        let sessions = [(); 3].map(|()| server.session("", json!({})));
+        let folder = tempfile::tempdir_in(w.path("~/project")).unwrap();
         let mut open = Vec::new();
         for (index, ((caller, id), (tool, token, is_cancelled, turn))) in
             slots.into_iter().zip(calls).enumerate()
         {
             let gate = folder.path().join(index.to_string());
-            let (arguments, mut connection) =
-                (json!({ "until": gate }), server.connect(&sessions[caller]));
+            let arguments = json!({ "until": gate });
+            let mut connection = server.connect(&sessions[caller]);
             let params = json!({ "name": tool, "arguments": arguments, "_meta": { "progressToken": token } });
             connection.post(&request(id.clone(), "tools/call", params));
-            let (progress, own) = (connection.message()["params"].take(), arguments.to_string());
+            let progress = connection.message()["params"].take();
+            let own = arguments.to_string();
             assert_eq!((&progress["progressToken"], &progress["message"]), (&token, &json!(own)));
             open.push((turn, caller, id, is_cancelled, gate, own, connection));
         }
@@ -74,7 +74,8 @@ fn no_answer_progress_or_cancellation_crosses_callers() {
 fn a_narrowing_key_never_widens_a_grant_short_of_naming_a_guarded_path() {
     const FILES: [&str; 6] =
         ["~/a/f", "~/a/.b/f", "~/c/f", "~/.ssh/f", "~/dots/aws/f", "~/.config/stockade/f"];
-    /// With the files that each opens by naming what guards them.
+    /// The paths to grant. Beside each is the guarded file, if any, that the grant opens by naming
+    /// it.
     const PATHS: [(&str, &str); 10] = [
         ("/", ""),
         ("~/", ""),
@@ -87,8 +88,11 @@ fn a_narrowing_key_never_widens_a_grant_short_of_naming_a_guarded_path() {
         ("~/.aws", "~/dots/aws/f"),
         ("~/dots/aws/f", "~/dots/aws/f"),
     ];
-    let (w, sites) = (world(), [(); 2].map(|()| Site::plain("127.0.0.1:0")));
-    FILES.into_iter().for_each(|file| drop(w.write(file, "text")));
+    let w = world();
+    let sites = [(); 2].map(|()| Site::plain("127.0.0.1:0"));
+    for file in FILES {
+        w.write(file, "text");
+    }
     w.symlink("~/.aws", "dots/aws");
     let mut acts = Vec::from_iter(
         FILES.iter().flat_map(|file| ["read", "write"].map(|act| (act, w.expand(file)))),
@@ -105,10 +109,8 @@ fn a_narrowing_key_never_widens_a_grant_short_of_naming_a_guarded_path() {
         60,
         (any::<[bool; 2]>(), some_paths(), some_paths(), hosts),
         |([writes, is_online], read, write, hosts)| {
-            let (filesystem, network) = (
-                ["read_only", "read_write"][usize::from(writes)],
-                ["none", "full"][usize::from(is_online)],
-            );
+            let filesystem = if writes { "read_write" } else { "read_only" };
+            let network = if is_online { "full" } else { "none" };
             let paths =
                 |all: &Vec<(&str, &str)>| json!(Vec::from_iter(all.iter().map(|(path, _)| path)));
             let keys = [
@@ -131,17 +133,19 @@ fn a_narrowing_key_never_widens_a_grant_short_of_naming_a_guarded_path() {
             for (act, target) in &acts {
                 let [wide, narrow] = ["wide", "narrow"]
                     .map(|addon| !is_error(&client.call(&format!("{addon}__{act}"), arg(target))));
-                let naming = write
-                    .iter()
-                    .filter(|_| writes)
-                    .chain(read.iter().filter(|_| *act == "read"))
-                    .flatten();
-                let is_named = naming.into_iter().any(|(_, opens)| w.expand(opens) == *target);
+                let names_target = |paths: &Option<Vec<(&str, &str)>>| {
+                    paths.iter().flatten().any(|(_, opens)| w.expand(opens) == *target)
+                };
+                let is_named =
+                    (writes && names_target(&write)) || (*act == "read" && names_target(&read));
                 assert!(!narrow || wide || is_named, "{act} {target} with\n{keys}");
-                narrowed_something.set(
-                    narrowed_something.get()
-                        || wide && !narrow && !is_error(&client.call("narrow__pid", arg(""))),
-                );
+                if !narrowed_something.get()
+                    && wide
+                    && !narrow
+                    && !is_error(&client.call("narrow__pid", arg("")))
+                {
+                    narrowed_something.set(true);
+                }
             }
         },
     );

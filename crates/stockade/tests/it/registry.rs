@@ -69,7 +69,9 @@ fn the_validator_names_every_shortfall() {
     let w = world();
     let with = |name, about: Value, changes: Value| {
         let mut entry = listing(name, about);
-        changes.as_object().unwrap().iter().for_each(|(key, value)| entry[key] = value.clone());
+        for (key, value) in changes.as_object().unwrap() {
+            entry[key] = value.clone();
+        }
         entry
     };
     let remote = |url| json!({ "mcp": { "transport": "http", "url": url }, "capabilities": { "network": "full" } });

@@ -5,19 +5,22 @@ use stockade_testkit::{Request, Response, WebServer};
 
 use crate::{Shorthand, arg, world};
 
+/// Answers as a remote MCP server with the one tool `who`. A call's text can ask for an expired
+/// session, a failure or a redirect.
 pub(crate) fn answer(request: &Request) -> Response {
     let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     let reply = |result: Value| json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
     let header = |name: &str| request.headers.get(name).map_or("", String::as_str);
-    match (message["method"].as_str(), message["params"]["arguments"]["text"].as_str()) {
-        (Some("initialize"), _) => {
-            let welcome =
-                reply(json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} } }));
-            Response::new(200, format!("{welcome:#}")).with("mcp-session-id", "s1")
-        }
-        _ if [header("mcp-session-id"), header("mcp-protocol-version")] != ["s1", "2025-06-18"] => {
-            Response::new(400, "")
-        }
+    let method = message["method"].as_str();
+    if method == Some("initialize") {
+        let welcome =
+            reply(json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} } }));
+        return Response::new(200, format!("{welcome:#}")).with("mcp-session-id", "s1");
+    }
+    if header("mcp-session-id") != "s1" || header("mcp-protocol-version") != "2025-06-18" {
+        return Response::new(400, "");
+    }
+    match (method, message["params"]["arguments"]["text"].as_str()) {
         (Some("tools/list"), _) => {
             Response::new(200, reply(json!({ "tools": [{ "name": "who" }] })).to_string())
         }
@@ -37,7 +40,9 @@ pub(crate) fn answer(request: &Request) -> Response {
 
 #[test]
 fn a_remote_addon_is_called_only_after_consent_and_served_with_its_headers() {
-    let (w, server, elsewhere) = (world(), WebServer::start(answer), WebServer::start(answer));
+    let w = world();
+    let server = WebServer::start(answer);
+    let elsewhere = WebServer::start(answer);
     w.manifest(
         "far",
         &format!(

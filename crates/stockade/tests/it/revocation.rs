@@ -11,7 +11,8 @@ fn a_running_gateway_refuses_the_next_call_ends_the_process_and_says_so() {
     w.add_mock("bad", "");
     w.add_mock("good", "-- --bare");
     let mut client = w.serve("");
-    let (bad, good) = (client.pid_of("bad"), client.pid_of("good"));
+    let bad = client.pid_of("bad");
+    let good = client.pid_of("good");
     client.start_call("open", "bad__wait", arg("/absent"));
     client.tool_names();
     w.run("addon revoke bad --reason 'leaks keys'").ok().says("This stops bad");

@@ -5,7 +5,8 @@ use crate::{Shorthand, world};
 #[test]
 fn each_finding_has_its_code_severity_and_verdict() {
     let w = world();
-    let (open, blob) = ("[capabilities]\nnetwork = 'full'\nexec = 'full'", "aB3".repeat(22));
+    let open = "[capabilities]\nnetwork = 'full'\nexec = 'full'";
+    let blob = "aB3".repeat(22);
     let shell = |script: &str| format!("command = 'sh'\nargs = ['-c', '{script}']");
     for (wiring, verdict, findings) in [
         ("command = 'srv'\n[capabilities]", "pass", ""),

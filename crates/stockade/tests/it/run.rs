@@ -77,7 +77,8 @@ fn signals_are_passed_on_and_a_kill_ends_the_tree() {
 fn inside_another_sandbox_chmod_fails_everywhere_and_doctor_says_why() {
     for_each_user(|w| {
         w.write("~/project/a.txt", "");
-        let (outer, inner) = ("run --allow-write ~/project --", "[ROOT]/bin/stockade");
+        let outer = "run --allow-write ~/project --";
+        let inner = "[ROOT]/bin/stockade";
         w.run(&format!("{outer} chmod 600 a.txt")).ok();
         w.run(&format!("{outer} {inner} {outer} sh -c 'echo > a.txt'")).ok();
         w.run(&format!("{outer} {inner} {outer} chmod 600 a.txt"))

@@ -18,7 +18,8 @@ fn reversed(text: &str) -> String {
     text.chars().rev().collect()
 }
 
-fn bound(w: World) -> (World, Site, String) {
+/// Stores the secret, and returns the grants that bind the secret to the site.
+fn with_bound_key(w: World) -> (World, Site, String) {
     let (w, site) = with_site(w);
     w.run_with_input("secret set KEY", VALUE).ok();
     let port = site.port();
@@ -28,7 +29,8 @@ fn bound(w: World) -> (World, Site, String) {
     (w, site, grants)
 }
 
-fn login(site: &Site) -> String {
+/// Returns the `Authorization` header of the only request since the previous call.
+fn authorization_seen_by(site: &Site) -> String {
     let [request] = &site.take_requests()[..] else { panic!("not one request") };
     request.headers["authorization"].clone()
 }
@@ -50,7 +52,9 @@ fn a_secret_is_in_one_private_file_and_nowhere_else() {
         w.run("addon export").ok(),
         w.run("secret list").ok(),
     ];
-    transcript.iter().for_each(|output| drop(output.clone().never_says(VALUE)));
+    for output in &transcript {
+        output.clone().never_says(VALUE);
+    }
     w.run(&format!("call a__crash text={VALUE}")).exits(1).never_says(VALUE);
     w.run(&format!("call a__search text={}", reversed(VALUE))).ok().says("environment");
     let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(VALUE);
@@ -92,7 +96,8 @@ fn two_addons_share_a_name_only_through_their_own_grants() {
 
 #[test]
 fn a_remote_addon_gets_its_header_from_the_store() {
-    let (w, server) = (world(), WebServer::start(|_| Response::new(500, "no")));
+    let w = world();
+    let server = WebServer::start(|_| Response::new(500, "no"));
     w.run_with_input("secret set KEY", VALUE).ok();
     let header = "--header 'Authorization: Bearer {secret:KEY}'";
     w.run(&format!("addon add {}/mcp --name far --secret KEY {header} -y", server.url())).ok();
@@ -104,7 +109,7 @@ fn a_remote_addon_gets_its_header_from_the_store() {
 #[test]
 fn a_bound_key_reaches_its_host_and_never_the_addon() {
     for_each_user(|w| {
-        let (w, site, grants) = bound(w);
+        let (w, site, grants) = with_bound_key(w);
         w.add_mock("outside", &format!("{grants} --allow-read [ROOT]/bin"));
         w.add_mock("inside", "--secret KEY");
         let mut client = w.serve("");
@@ -117,7 +122,7 @@ fn a_bound_key_reaches_its_host_and_never_the_addon() {
                 request,
             ];
             client.text("outside__exec", arg(words.join("\n")));
-            login(&site)
+            authorization_seen_by(&site)
         };
         assert_eq!(send("api.localhost"), format!("Bearer {VALUE}"));
         assert!(send("other.localhost").starts_with("Bearer stockade_placeholder_"));
@@ -129,20 +134,20 @@ fn a_bound_key_reaches_its_host_and_never_the_addon() {
 
 #[test]
 fn a_bound_key_is_masked_in_answers_and_sent_only_in_headers_over_verified_tls() {
-    let (w, site, grants) = bound(world());
+    let (w, site, grants) = with_bound_key(world());
     let to = format!("api.localhost:{} api.localhost", site.port());
     let send = |request: &str| call(&w, &grants, &to, request).never_says(VALUE);
     let stars = "*".repeat(VALUE.len());
     send(&get("/echo", "api.localhost", BEARER))
         .says(&format!("x-seen: Bearer {stars}"))
         .says(&format!("seen Bearer {stars}"));
-    assert_eq!(login(&site), format!("Bearer {VALUE}"));
+    assert_eq!(authorization_seen_by(&site), format!("Bearer {VALUE}"));
 
     let basic = BASE64_STANDARD.encode(format!("user:{VALUE}"));
     send(&get("/echo", "api.localhost", "Authorization: Basic $BASIC|"))
         .says("****")
         .never_says(&basic[10..20]);
-    assert_eq!(login(&site), format!("Basic {basic}"));
+    assert_eq!(authorization_seen_by(&site), format!("Basic {basic}"));
 
     let upgrade = format!(
         "'GET /socket HTTP/1.1|Host: api.localhost|{BEARER}Connection: upgrade|Upgrade: websocket||'"
@@ -158,8 +163,8 @@ fn a_bound_key_is_masked_in_answers_and_sent_only_in_headers_over_verified_tls()
         matches!(&site.take_requests()[..], [only] if only.path.starts_with("/stockade_placeholder"))
     );
 
-    let (plain, impostor) =
-        (Site::plain("127.0.0.1:0"), Authority::default().site("127.0.0.1:0", &["api.localhost"]));
+    let plain = Site::plain("127.0.0.1:0");
+    let impostor = Authority::default().site("127.0.0.1:0", &["api.localhost"]);
     let at = |site: &Site, presented: &str| {
         let grants =
             format!("--secret KEY@api.localhost:{0} --allow-host localhost:{0}", site.port());
@@ -171,14 +176,14 @@ fn a_bound_key_is_masked_in_answers_and_sent_only_in_headers_over_verified_tls()
         )
     };
     at(&plain, "-").says("hello");
-    assert!(login(&plain).starts_with("Bearer stockade_placeholder_"));
+    assert!(authorization_seen_by(&plain).starts_with("Bearer stockade_placeholder_"));
     at(&impostor, "api.localhost").says("502 Bad Gateway").says("invalid peer certificate");
     assert!(impostor.take_requests().is_empty());
 }
 
 #[test]
 fn only_the_bound_host_is_decrypted() {
-    let (w, site, grants) = bound(world());
+    let (w, site, grants) = with_bound_key(world());
     let with_own_roots = |name: &str| {
         let caller =
             format!("[ROOT]/bin/caller {name}:{} {name} {}", site.port(), get("/", name, ""));
@@ -192,11 +197,12 @@ fn only_the_bound_host_is_decrypted() {
 
 #[test]
 fn an_answer_streams_and_a_key_that_is_cut_in_two_is_masked() {
-    let (w, site, grants) = bound(world());
+    let (w, site, grants) = with_bound_key(world());
     let caller = format!("[ROOT]/bin/caller api.localhost:{} api.localhost", site.port());
     let line = format!("run {grants} -- {caller} {}", get("/stream", "api.localhost", BEARER));
     let mut run = w.stockade(&line).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut printed, mut rest) = (BufReader::new(run.stdout.take().unwrap()), String::new());
+    let mut printed = BufReader::new(run.stdout.take().unwrap());
+    let mut rest = String::new();
     assert!(printed.by_ref().lines().any(|line| line.unwrap() == "data: first"));
     site.release();
     printed.read_to_string(&mut rest).unwrap();

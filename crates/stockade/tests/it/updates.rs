@@ -7,7 +7,8 @@ use crate::{ADDONS, CONFIG, Shorthand, arg, listing, packages::with_npm, world};
 
 fn offer(w: &World, version: &str, args: Value, capabilities: Value) {
     let mut entry = listing("notes", json!({ "version": version }));
-    (entry["mcp"]["args"], entry["capabilities"]) = (args, capabilities);
+    entry["mcp"]["args"] = args;
+    entry["capabilities"] = capabilities;
     w.override_registry(&[entry]);
 }
 
@@ -17,7 +18,8 @@ fn an_update_shows_one_diff_keeps_what_the_user_added_and_can_be_undone() {
     offer(&w, "1.0.0", json!(["--bare", "--tool=old"]), json!({ "read": [] }));
     w.run("addon add notes --allow-read ~/project --env MINE=1 -y").ok();
     w.run("config set gateway.servers.notes.call_timeout_secs 7").ok();
-    let (mut client, first) = (w.serve(""), w.read(CONFIG));
+    let mut client = w.serve("");
+    let first = w.read(CONFIG);
     let old_process = client.pid_of("notes");
     let mut transcript = vec![w.run("addon update notes"), w.run("addon rollback notes -y")];
 
@@ -44,13 +46,16 @@ fn an_update_shows_one_diff_keeps_what_the_user_added_and_can_be_undone() {
 
 #[test]
 fn an_update_that_is_killed_before_its_last_write_is_no_drift() {
-    let (w, list) = (world(), format!("{ADDONS}/installed.json"));
+    let w = world();
+    let list = format!("{ADDONS}/installed.json");
     offer(&w, "1.0.0", json!(["--tool=old"]), json!({ "read": [] }));
     w.run("addon add notes -y").ok();
-    let (old_config, old_list) = (w.read(CONFIG), w.read(&list));
+    let old_config = w.read(CONFIG);
+    let old_list = w.read(&list);
     offer(&w, "2.0.0", json!(["--tool=new"]), json!({ "read": [] }));
     w.run("addon update notes -y").ok();
-    let (new_config, new_list) = (w.read(CONFIG), w.read(&list));
+    let new_config = w.read(CONFIG);
+    let new_list = w.read(&list);
     let edited = new_config.replace("--tool=new", "--tool=other");
     for (config, installed, status) in
         [(&new_config, &old_list, 0), (&edited, &old_list, 1), (&old_config, &new_list, 1)]
@@ -69,8 +74,8 @@ fn before_consent_a_new_version_runs_with_no_grant() {
         let text = format!("#!/bin/sh\n: > ~/project/ran-{version}\nexec MOCK --tool={version}\n");
         w.write_script(&format!("~/bin/{version}"), &text);
         let mut entry = listing("notes", json!({ "version": version }));
-        (entry["mcp"]["command"], entry["capabilities"]) =
-            (format!("~/bin/{version}").into(), grants.clone());
+        entry["mcp"]["command"] = format!("~/bin/{version}").into();
+        entry["capabilities"] = grants.clone();
         w.override_registry(&[entry]);
     };
     script("1");

@@ -25,13 +25,14 @@ fn enroll(w: &World, name: &str) -> Terminal {
     enrolling
 }
 
-fn line(from: &UnixStream) -> String {
+fn read_line(from: &UnixStream) -> String {
     let mut line = String::new();
     let _ = BufReader::new(from).read_line(&mut line);
     line
 }
 
-/// Passes on each exchange, and keeps its lines. It may turn a decision to another plan's.
+/// Sits between an approver and the console, and keeps every line. While `alters` is set, the relay
+/// changes the plan's id in each line.
 #[derive(Default)]
 struct Relay {
     lines: Mutex<Vec<String>>,
@@ -40,17 +41,18 @@ struct Relay {
 
 impl Relay {
     fn start(at: &Path, console: PathBuf) -> Arc<Self> {
-        let (relay, listener) = (Arc::<Self>::default(), UnixListener::bind(at).unwrap());
-        let own = relay.clone();
+        let relay = Arc::<Self>::default();
+        let listener = UnixListener::bind(at).unwrap();
+        let shared = relay.clone();
         std::thread::spawn(move || {
             for approver in listener.incoming().flatten() {
                 let Ok(console) = UnixStream::connect(&console) else { return };
                 for (from, mut to) in
                     [(&console, &approver), (&approver, &console), (&console, &approver)]
                 {
-                    let line = line(from);
-                    own.lines.lock().unwrap().push(line.clone());
-                    let alters = own.alters.load(Ordering::SeqCst);
+                    let line = read_line(from);
+                    shared.lines.lock().unwrap().push(line.clone());
+                    let alters = shared.alters.load(Ordering::SeqCst);
                     let _ = to.write_all(
                         if alters { line.replace("pl_", "pl_0") } else { line }.as_bytes(),
                     );
@@ -63,7 +65,8 @@ impl Relay {
 
 #[test]
 fn a_decision_from_elsewhere_is_sealed_and_cannot_be_altered_or_replayed() {
-    let (mut scene, away) = (Scene::new("socket = '~/c.sock'", PLAIN), world());
+    let mut scene = Scene::new("socket = '~/c.sock'", PLAIN);
+    let away = world();
     let real = scene.w.path("~/c.sock.approve");
     let relay = Relay::start(&away.path("~/c.sock.approve"), real.clone());
     away.run("config set console.socket ~/c.sock").ok();
@@ -102,11 +105,11 @@ fn a_decision_from_elsewhere_is_sealed_and_cannot_be_altered_or_replayed() {
         + &scene.w.run("log --event decision").ok().says("signature=").stdout;
     assert!(!["dear Zo", "64656172205a6f", &hash].iter().any(|secret| overheard.contains(secret)));
     let mut console = UnixStream::connect(real).unwrap();
-    line(&console);
+    read_line(&console);
     console
         .write_all(lines.iter().rfind(|line| line.contains("terms_sha256")).unwrap().as_bytes())
         .unwrap();
-    assert_eq!(line(&console), "null\n");
+    assert_eq!(read_line(&console), "null\n");
 
     scene.w.run("console enroll away --remove").ok();
     approver.shows("not enrolled");

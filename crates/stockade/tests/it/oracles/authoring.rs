@@ -10,7 +10,7 @@ const MAIN: &str = "~/project/a.b/src/main.rs";
 const MANIFEST: &str = "~/project/a.b/plugin.toml";
 const CASES: &str = "~/project/a.b/testdata/expected.toml";
 
-/// With the new oracle `a.b`, and the Rust that built these tests.
+/// Creates a world that has the new oracle `a.b`, and the Rust toolchain that built these tests.
 fn author() -> World {
     let mut w = world();
     let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();

@@ -44,7 +44,7 @@ fn a_handle_counts_each_pair_of_oracle_and_placeholder() {
     let handle = scene.outcome(&planned)["handle"].as_str().unwrap().to_owned();
     assert_eq!(scene.plan(&handle, &["test.rogue"], inputs("${b}"))["code"], "E_TOO_MANY_PLUGINS");
 
-    // Each of these fits alone.
+    // Either plan would fit within the limit, but both together do not.
     let plans = [(); 2].map(|()| scene.plan(&handle, &["test.rogue"], inputs("${a}")));
     let outcomes = plans.map(|planned| {
         scene.console.answer("Approve?", "y");

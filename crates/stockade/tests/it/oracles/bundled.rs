@@ -11,7 +11,8 @@ use super::fixtures::{
 use crate::world;
 
 type Files = Vec<Vec<u8>>;
-/// An oracle, with files for 1, for 0 and for no answer. A search is for `dear Zoë`.
+/// An oracle's name, and the files for which the oracle answers 1, answers 0 and gives no answer.
+/// An oracle that searches gets the needle `dear Zoë`.
 type Case = (&'static str, Files, Files, Files);
 
 macro_rules! files {
@@ -20,11 +21,13 @@ macro_rules! files {
 
 fn pdf_cases() -> Vec<Case> {
     let pages = |contents| Pdf { contents, ..PDF }.bytes();
-    let (catalog, page) =
-        (|catalog| Pdf { catalog, ..PDF }.bytes(), |page| Pdf { page, ..PDF }.bytes());
-    let (plain, locked, other) = (PDF.bytes(), encrypted("secret"), png(false));
-    let (damaged, script) =
-        (flipped(PDF.bytes(), b"\nendstream", -12), catalog("/OpenAction<</S/JavaScript/JS(1)>>"));
+    let catalog = |catalog| Pdf { catalog, ..PDF }.bytes();
+    let page = |page| Pdf { page, ..PDF }.bytes();
+    let plain = PDF.bytes();
+    let locked = encrypted("secret");
+    let other = png(false);
+    let damaged = flipped(PDF.bytes(), b"\nendstream", -12);
+    let script = catalog("/OpenAction<</S/JavaScript/JS(1)>>");
     let blank = files![
         pages(&[TEXT, ""]),
         pages(&["1 g 0 0 595 842 re f"]),
@@ -122,9 +125,11 @@ fn pdf_cases() -> Vec<Case> {
 }
 
 fn other_cases() -> Vec<Case> {
-    let (binary, archive) = (png(false), zip(&[("a/..b", &"text ".repeat(99))]));
+    let binary = png(false);
+    let archive = zip(&[("a/..b", &"text ".repeat(99))]);
     let word = |body, relationship| office("wordprocessingml", body, relationship);
-    let (document, sheet) = (word("", ""), office("spreadsheetml", "", ""));
+    let document = word("", "");
+    let sheet = office("spreadsheetml", "", "");
     let needs_password = flipped(archive.clone(), b"PK\x01\x02", 8);
     let utf16: Vec<u8> = "\u{FEFF}dear Zoë".encode_utf16().flat_map(u16::to_le_bytes).collect();
     vec![
@@ -212,7 +217,9 @@ fn other_cases() -> Vec<Case> {
 
 #[test]
 fn every_bundled_oracle_gives_both_answers_and_none_out_of_scope() {
-    let (w, mut tested, mut wrong) = (world(), BTreeSet::new(), Vec::new());
+    let w = world();
+    let mut tested = BTreeSet::new();
+    let mut wrong = Vec::new();
     let needle = w.write("~/needle", "dear Zoë\n");
     for (oracle, ones, zeros, neither) in pdf_cases().into_iter().chain(other_cases()) {
         assert!(!ones.is_empty() && !zeros.is_empty() && tested.insert(oracle.to_owned()));
@@ -221,10 +228,9 @@ fn every_bundled_oracle_gives_both_answers_and_none_out_of_scope() {
                 w.write_bytes("~/file", file);
                 let mut command = w.stockade(&format!("oracle run {oracle} ~/file --json"));
                 let ran = w.finish(oracle, command.stdin(File::open(&needle).unwrap())).json();
-                wrong.extend(
-                    (ran["result"] != expected)
-                        .then(|| format!("file {index} for {expected}: {ran}")),
-                );
+                if ran["result"] != expected {
+                    wrong.push(format!("file {index} for {expected}: {ran}"));
+                }
             }
         }
     }

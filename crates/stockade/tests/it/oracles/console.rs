@@ -44,7 +44,9 @@ fn a_plan_reads_well_at_both_ends() {
 #[test]
 fn a_request_is_refused_by_its_text_alone() {
     let mut scene = Scene::new("max_plugins_per_handle = 2", WITH_INPUT);
-    let (plain, search, none) = (&["file.non-empty"][..], &["text.contains"][..], json!({}));
+    let plain = &["file.non-empty"][..];
+    let search = &["text.contains"][..];
+    let none = json!({});
     for (file, oracles, inputs, code) in [
         ("../a.txt", plain, &none, "E_KEY_OUTSIDE_PREFIX"),
         ("/etc/passwd", plain, &none, "E_KEY_OUTSIDE_PREFIX"),
@@ -64,7 +66,8 @@ fn a_request_is_refused_by_its_text_alone() {
     }
     let mut plan = json!({ "source": "other", "key": "a.txt", "oracles": plain });
     assert_eq!(scene.call("plan", plan.clone())["code"], "E_UNKNOWN_PROFILE");
-    (plan["source"], plan["intent"]) = ("s".into(), "é".repeat(101).into());
+    plan["source"] = "s".into();
+    plan["intent"] = "é".repeat(101).into();
     assert_eq!(scene.call("plan", plan)["code"], "E_BAD_REQUEST");
 
     scene.w.run("console source add s ~/locked --production").ok();
@@ -72,7 +75,9 @@ fn a_request_is_refused_by_its_text_alone() {
         scene.plan("a.txt", &["test.rogue"], json!({ "test.rogue.x": "${x}" }))["code"],
         "E_PROC_NOT_HIDDEN"
     );
-    (0..30).for_each(|_| assert_eq!(scene.plan("a.txt", plain, json!({}))["status"], "pending"));
+    for _ in 0..30 {
+        assert_eq!(scene.plan("a.txt", plain, json!({}))["status"], "pending");
+    }
     assert_eq!(scene.plan("a.txt", plain, json!({}))["code"], "E_BUSY");
 }
 
@@ -202,8 +207,8 @@ fn the_agents_socket_approves_nothing() {
     let mut scene = Scene::new("socket = '~/c.sock'", PLAIN);
     let id = scene.plan("a.txt", &["file.non-empty"], json!({}))["plan_id"].clone();
     let send = |request: &[u8]| {
-        let (mut socket, mut reply) =
-            (UnixStream::connect(scene.w.path("~/c.sock")).unwrap(), String::new());
+        let mut socket = UnixStream::connect(scene.w.path("~/c.sock")).unwrap();
+        let mut reply = String::new();
         let _ = socket.write_all(&[request, b"\n"].concat());
         let _ = socket.read_to_string(&mut reply);
         reply

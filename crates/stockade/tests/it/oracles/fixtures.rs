@@ -9,8 +9,9 @@ use zip::write::SimpleFileOptions;
 
 pub(super) const TEXT: &str = "BT /Embedded 12 Tf [(dear)-250(Zo\\353)] TJ ET";
 
-/// `catalog` and `page` are further keys. Each page's content is compressed, and may use the
-/// fonts `/Embedded`, `/Missing` and `/Opaque`, and the forms `/Words`, `/White` and `/Loop`.
+/// A PDF to build. `catalog` and `page` hold further keys for the catalog and for each page. Each
+/// page's content is compressed, and may use the fonts `/Embedded`, `/Missing` and `/Opaque`, and
+/// the forms `/Words`, `/White` and `/Loop`.
 #[derive(Clone, Copy)]
 pub(super) struct Pdf<'a> {
     pub(super) catalog: &'a str,
@@ -19,7 +20,7 @@ pub(super) struct Pdf<'a> {
 }
 
 pub(super) const PDF: Pdf<'_> = Pdf { catalog: "", page: "", contents: &[TEXT] };
-/// The number of an object that holds the XMP metadata of a PDF/A.
+/// A key for the catalog, which refers to the XMP metadata of a PDF/A.
 pub(super) const XMP: &str = "/Metadata 6 0 R";
 
 fn stream(keys: &str, content: &str) -> Vec<u8> {
@@ -65,7 +66,8 @@ impl Pdf<'_> {
             );
             objects.push(stream("", content));
         }
-        let (mut file, size) = (b"%PDF-1.7\n".to_vec(), objects.len() + 1);
+        let mut file = b"%PDF-1.7\n".to_vec();
+        let size = objects.len() + 1;
         let mut table = format!("xref\n0 {size}\n0000000000 65535 f \n");
         for (object, number) in objects.iter().zip(1..) {
             table += &format!("{:010} 00000 n \n", file.len());
@@ -79,10 +81,11 @@ impl Pdf<'_> {
     }
 }
 
-/// With a second revision, which puts a plain catalog in place of the first's.
+/// Appends a second revision, which replaces the catalog with a plain catalog.
 pub(super) fn updated(mut pdf: Vec<u8>) -> Vec<u8> {
     let text = String::from_utf8_lossy(&pdf).into_owned();
-    let (previous, at) = (text.lines().nth_back(1).unwrap(), pdf.len());
+    let previous = text.lines().nth_back(1).unwrap();
+    let at = pdf.len();
     pdf.extend(b"1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n");
     let trailer = format!("<</Size 9/Root 1 0 R/Prev {previous}>>");
     pdf.extend(
@@ -96,7 +99,8 @@ pub(super) fn updated(mut pdf: Vec<u8>) -> Vec<u8> {
 }
 
 pub(super) fn encrypted(user_password: &str) -> Vec<u8> {
-    let (mut document, mut file) = (Document::load_mem(&PDF.bytes()).unwrap(), Vec::new());
+    let mut document = Document::load_mem(&PDF.bytes()).unwrap();
+    let mut file = Vec::new();
     document.trailer.set("ID", vec![Object::string_literal("id"); 2]);
     let how = EncryptionVersion::V2 {
         document: &document,
@@ -111,10 +115,10 @@ pub(super) fn encrypted(user_password: &str) -> Vec<u8> {
     file
 }
 
-/// An entry whose name ends in `@` is a link.
+/// Builds an archive. An entry whose name ends in `@` becomes a symbolic link.
 pub(super) fn zip(entries: &[(&str, &str)]) -> Vec<u8> {
-    let (mut archive, options) =
-        (ZipWriter::new(Cursor::new(Vec::new())), SimpleFileOptions::default());
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default();
     for (name, content) in entries {
         if name.ends_with('@') {
             archive.add_symlink(name, content, options).unwrap();
@@ -126,7 +130,8 @@ pub(super) fn zip(entries: &[(&str, &str)]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-/// `kind` is `wordprocessingml` or the like, and `relationship` is the attributes of one.
+/// Builds an Office document. `kind` is a content type such as `wordprocessingml`, and
+/// `relationship` holds the attributes of the document's only relationship.
 pub(super) fn office(kind: &str, body: &str, relationship: &str) -> Vec<u8> {
     let namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main";
     zip(&[
@@ -146,15 +151,18 @@ pub(super) fn office(kind: &str, body: &str, relationship: &str) -> Vec<u8> {
 }
 
 pub(super) fn png(has_profile: bool) -> Vec<u8> {
-    let (mut file, mut info) = (Vec::new(), png::Info::with_size(8, 8));
-    info.icc_profile = has_profile.then(|| vec![0; 128].into());
+    let mut file = Vec::new();
+    let mut info = png::Info::with_size(8, 8);
+    if has_profile {
+        info.icc_profile = Some(vec![0; 128].into());
+    }
     let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
     writer.write_image_data(&[7; 64]).unwrap();
     writer.finish().unwrap();
     file
 }
 
-/// A grey square, whose Exif data has this one tag in its GPS directory.
+/// Builds a grey square, whose Exif data has only this tag in its GPS directory.
 pub(super) fn jpeg(gps_tag: u8) -> Vec<u8> {
     let segment = |marker: u8, body: &[u8]| {
         [&[0xFF, marker], &(body.len() as u16 + 2).to_be_bytes(), body].concat()
@@ -177,7 +185,7 @@ pub(super) fn jpeg(gps_tag: u8) -> Vec<u8> {
         one_code(0x00),
         one_code(0x10),
         segment(0xDA, &[1, 1, 0, 0, 63, 0]),
-        // Two bits for each of its 1,024 blocks.
+        // The image has 1,024 blocks, and each takes two bits.
         vec![0; 256],
         vec![0xFF, 0xD9],
     ]
@@ -189,7 +197,7 @@ pub(super) fn cut(mut file: Vec<u8>, bytes: usize) -> Vec<u8> {
     file
 }
 
-/// Changes the byte at `offset` from the last place that has `mark`.
+/// Flips a bit of the byte that is `offset` bytes from the last occurrence of `mark`.
 pub(super) fn flipped(mut file: Vec<u8>, mark: &[u8], offset: isize) -> Vec<u8> {
     let at = file.windows(mark.len()).rposition(|window| window == mark).unwrap();
     file[at.strict_add_signed(offset)] ^= 1;

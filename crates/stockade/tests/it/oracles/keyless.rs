@@ -32,10 +32,8 @@ fn keyless(pattern: &str, issuer: &str) -> Signer {
 fn the_right_identity_passes_and_a_look_alike_does_not() {
     let folder = test_data();
     let read = |name: &str| std::fs::read(folder.join(name)).unwrap();
-    let (file, bundle) = (
-        read("bundles/signed-package-2.1.0-hb0f4dca_0.conda"),
-        read("bundles/conda-attestation.sigstore.json"),
-    );
+    let file = read("bundles/signed-package-2.1.0-hb0f4dca_0.conda");
+    let bundle = read("bundles/conda-attestation.sigstore.json");
     let check = |pattern: &str, issuer, file: &[u8]| {
         check_signature(&keyless(pattern, issuer), "it", file, &bundle)
     };
@@ -55,9 +53,9 @@ fn the_right_identity_passes_and_a_look_alike_does_not() {
     assert!(matches!(check(right, "https://gitlab.com", &file), Err(Error::WrongIssuer { .. })));
     assert!(matches!(check(right, GITHUB, b"other"), Err(Error::OtherFile { .. })));
 
-    // As `cosign sign-blob` writes one, and then without its entry in the public log.
-    let (file, bundle) =
-        (read("bundles/cosign-v3-blob.txt"), read("bundles/cosign-v3-blob.sigstore.json"));
+    // A bundle from `cosign sign-blob` is accepted, but not without its entry in the public log.
+    let file = read("bundles/cosign-v3-blob.txt");
+    let bundle = read("bundles/cosign-v3-blob.sigstore.json");
     let person = keyless("^[^@]+@", "https://github.com/login/oauth");
     check_signature(&person, "it", &file, &bundle).unwrap();
     let mut unlogged: Value = serde_json::from_slice(&bundle).unwrap();
@@ -72,8 +70,8 @@ fn the_right_identity_passes_and_a_look_alike_does_not() {
         public_key: public_key_in(&String::from_utf8(read("managed-key/key.pub")).unwrap())
             .unwrap(),
     };
-    let (signed, by_key) =
-        (read("managed-key/artifact.txt"), read("managed-key/bundle.sigstore.json"));
+    let signed = read("managed-key/artifact.txt");
+    let by_key = read("managed-key/bundle.sigstore.json");
     check_signature(&key, "it", &signed, &by_key).unwrap();
     assert!(
         check_signature(&key, "it", &file, &bundle).is_err()

@@ -6,19 +6,19 @@ use serde_json::json;
 use sigstore_verify::crypto::KeyPair;
 use stockade_testkit::{Response, World};
 
-use super::shop::{Shop, bundle};
+use super::stand_in::{Marketplace, bundle};
 use super::{PLAIN, Scene};
 use crate::{Shorthand, world};
 
 const ORACLES: &str = "~/.local/share/stockade/oracles";
 const RUN: &str = "oracle run test.rogue ~/stock/plugin.toml";
 
-/// With `test.rogue` 1.0.0 installed from `acme`.
-fn stocked(w: &World) -> Shop {
-    let shop = Shop::open(w);
-    shop.add_to(w, "acme", "acme").ok();
+/// Starts a marketplace, adds it as `acme`, and installs `test.rogue` 1.0.0 from there.
+fn with_installed_oracle(w: &World) -> Marketplace {
+    let marketplace = Marketplace::start(w);
+    marketplace.add_to(w, "acme", "acme").ok();
     w.run("oracle install test.rogue -y").ok();
-    shop
+    marketplace
 }
 
 fn version(w: &World) -> serde_json::Value {
@@ -28,18 +28,18 @@ fn version(w: &World) -> serde_json::Value {
 #[test]
 fn a_marketplaces_life_reads_well() {
     let w = world();
-    let mut shop = Shop::open(&w);
-    shop.add_to(&w, "acme", "y").fails_with("declined");
-    shop.add_to(&w, "official", "official").fails_with("Stockade's own");
-    shop.add_to(&w, "acme", "acme").ok();
+    let mut marketplace = Marketplace::start(&w);
+    marketplace.add_to(&w, "acme", "y").fails_with("declined");
+    marketplace.add_to(&w, "official", "official").fails_with("Stockade's own");
+    marketplace.add_to(&w, "acme", "acme").ok();
     w.run("oracle install test.rogue").fails_with("needs your consent");
-    assert!(!shop.was_asked_for("1.0.0/plugin"));
+    assert!(!marketplace.was_asked_for("1.0.0/plugin"));
     let mut transcript =
         ["oracle install test.rouge", "oracle install test.rogue -y", "oracle update"]
             .map(|line| w.run(line))
             .to_vec();
-    shop.manifest = shop.manifest.replace("Is it so?", "Is it not so?");
-    shop.release("test.rogue", "2.0.0");
+    marketplace.manifest = marketplace.manifest.replace("Is it so?", "Is it not so?");
+    marketplace.release("test.rogue", "2.0.0");
     transcript.push(w.run("oracle search rogue"));
     transcript.push(w.run_answering("oracle update", "test.rogue"));
     transcript
@@ -77,11 +77,13 @@ fn a_loose_identity_pattern_is_warned_of_and_there_is_no_unsigned_mode() {
 #[test]
 fn each_bad_download_has_its_own_message_and_changes_nothing() {
     let w = world();
-    let mut shop = stocked(&w);
-    shop.release("test.rogue", "1.1.0");
+    let mut marketplace = with_installed_oracle(&w);
+    marketplace.release("test.rogue", "1.1.0");
     w.run("marketplace refresh").ok();
-    let (before, stranger) = (w.snapshot(), KeyPair::generate_ecdsa_p256().unwrap());
-    let (index, ok) = (shop.index.to_string(), |body: &[u8]| Response::new(200, body));
+    let before = w.snapshot();
+    let stranger = KeyPair::generate_ecdsa_p256().unwrap();
+    let index = marketplace.index.to_string();
+    let ok = |body: &[u8]| Response::new(200, body);
     for (path, response, said) in [
         (
             "index.json.sigstore.json",
@@ -98,26 +100,26 @@ fn each_bad_download_has_its_own_message_and_changes_nothing() {
         ("index.json", ok(&vec![b' '; (64 << 20) + 1]), "larger than the limit"),
         (
             "1.1.0/plugin.toml",
-            ok(shop.manifest.as_bytes()),
+            ok(marketplace.manifest.as_bytes()),
             "manifest of `test.rogue` 1.1.0 hashes to",
         ),
         (
             "1.1.0/plugin.toml.sigstore.json",
-            bundle(&shop.key, shop.manifest.as_bytes()),
+            bundle(&marketplace.key, marketplace.manifest.as_bytes()),
             "made for another file",
         ),
         ("1.1.0/plugin", ok(b"other"), "binary of `test.rogue` 1.1.0 hashes to"),
-        ("1.1.0/plugin", ok(&shop.binary[..99]).with("content-length", "999"), "cut short"),
+        ("1.1.0/plugin", ok(&marketplace.binary[..99]).with("content-length", "999"), "cut short"),
         (
             "1.1.0/plugin.sigstore.json",
-            bundle(&stranger, &shop.binary),
+            bundle(&stranger, &marketplace.binary),
             "binary of `test.rogue` 1.1.0 was not signed",
         ),
     ] {
-        let genuine = shop.serve(path, response).unwrap();
+        let genuine = marketplace.serve(path, response).unwrap();
         w.run("oracle update -y").fails_with(said);
         assert!(w.snapshot() == before, "{said}");
-        shop.serve(path, genuine);
+        marketplace.serve(path, genuine);
     }
     assert_eq!(version(&w), "1.0.0");
     w.run("oracle update -y").ok();
@@ -127,18 +129,18 @@ fn each_bad_download_has_its_own_message_and_changes_nothing() {
 #[test]
 fn what_is_signed_can_still_be_refused() {
     let w = world();
-    let mut shop = stocked(&w);
-    shop.release("pdf.parses", "9.0.0");
+    let mut marketplace = with_installed_oracle(&w);
+    marketplace.release("pdf.parses", "9.0.0");
     w.run("oracle install acme/pdf.parses -y").fails_with("no marketplace can take");
-    shop.release("test.rogue", "1.1.0");
-    shop.newest()["version"] = "1.2.0".into();
-    shop.publish();
+    marketplace.release("test.rogue", "1.1.0");
+    marketplace.newest()["version"] = "1.2.0".into();
+    marketplace.publish();
     w.run("oracle update -y").fails_with("1.2.0 is that of `test.rogue` 1.1.0");
-    shop.binary = b"#!/bin/sh".into();
-    shop.release("test.rogue", "1.3.0");
+    marketplace.binary = b"#!/bin/sh".into();
+    marketplace.release("test.rogue", "1.3.0");
     w.run("oracle update -y").fails_with("it is a script");
-    shop.index["mirror"] = "x".into();
-    shop.publish();
+    marketplace.index["mirror"] = "x".into();
+    marketplace.publish();
     w.run("marketplace refresh").fails_with("`mirror`: unknown key");
     assert_eq!(version(&w), "1.0.0");
 }
@@ -146,8 +148,8 @@ fn what_is_signed_can_still_be_refused() {
 #[test]
 fn a_changed_question_needs_a_new_major_version_and_the_name_typed() {
     let w = world();
-    let mut shop = stocked(&w);
-    let original = shop.manifest.clone();
+    let mut marketplace = with_installed_oracle(&w);
+    let original = marketplace.manifest.clone();
     let with_input = "2\ninputs = [{ name = 'x', kind = 'text', max_bytes = 1 }]\nquestion = '${x}";
     let changes = [
         ("so?", "not?", "`question`"),
@@ -157,12 +159,12 @@ fn a_changed_question_needs_a_new_major_version_and_the_name_typed() {
         ("= 1\n", "= 2\ndetail = true\n", "`detail`"),
     ];
     for ((from, to, key), minor) in changes.into_iter().zip(1..) {
-        shop.manifest = original.replace(from, to);
-        shop.release("test.rogue", &format!("1.{minor}.0"));
+        marketplace.manifest = original.replace(from, to);
+        marketplace.release("test.rogue", &format!("1.{minor}.0"));
         w.run_answering("oracle update -y", "test.rogue")
             .fails_with(&format!("{key} from 1.0.0 without a new major version"));
     }
-    shop.release("test.rogue", "2.0.0");
+    marketplace.release("test.rogue", "2.0.0");
     w.run("oracle update -y").fails_with("the name has to be typed");
     w.run_answering("oracle update", "y").fails_with("declined");
     assert_eq!(version(&w), "1.0.0");
@@ -174,29 +176,29 @@ fn a_changed_question_needs_a_new_major_version_and_the_name_typed() {
 #[test]
 fn an_older_index_is_refused_and_a_stale_one_reported() {
     let w = world();
-    let mut shop = Shop::open(&w);
-    shop.made -= Duration::from_secs(40 * 24 * 3600);
-    shop.publish();
-    let old = shop.index.to_string();
-    shop.add_to(&w, "acme", "acme").ok().says("stale: it was made 40 days ago");
+    let mut marketplace = Marketplace::start(&w);
+    marketplace.made -= Duration::from_secs(40 * 24 * 3600);
+    marketplace.publish();
+    let old = marketplace.index.to_string();
+    marketplace.add_to(&w, "acme", "acme").ok().says("stale: it was made 40 days ago");
     w.run("oracle list").ok().says("stale");
-    shop.made += Duration::from_secs(39 * 24 * 3600);
-    shop.publish();
+    marketplace.made += Duration::from_secs(39 * 24 * 3600);
+    marketplace.publish();
     w.run("marketplace refresh").ok().never_says("stale");
-    shop.serve_signed("index.json", old.as_bytes());
+    marketplace.serve_signed("index.json", old.as_bytes());
     w.run("marketplace refresh").fails_with("has been seen");
     w.run("oracle install test.rogue -y").fails_with("has been seen");
-    shop.made += Duration::from_secs(9 * 24 * 3600);
-    shop.publish();
+    marketplace.made += Duration::from_secs(9 * 24 * 3600);
+    marketplace.publish();
     w.run("marketplace refresh").fails_with("in the future");
 }
 
 #[test]
 fn a_yanked_revoked_or_tampered_oracle_does_not_run() {
     let mut scene = Scene::new("", PLAIN);
-    let mut shop = Shop::open(&scene.w);
-    shop.release("test.other", "1.0.1");
-    shop.add_to(&scene.w, "acme", "acme").ok();
+    let mut marketplace = Marketplace::start(&scene.w);
+    marketplace.release("test.other", "1.0.1");
+    marketplace.add_to(&scene.w, "acme", "acme").ok();
     scene.w.run("oracle install test.other -y").ok();
     let (answered, screen) = scene.ask("a.txt", &["test.other"]);
     assert!(
@@ -223,12 +225,12 @@ fn a_yanked_revoked_or_tampered_oracle_does_not_run() {
     refused(&mut scene, "E_PLUGIN_YANKED", "revoked");
     scene.w.run("addon unrevoke oracle:test.other -y").ok();
 
-    shop.index["plugins"][1]["versions"][0]["yanked"] = true.into();
-    shop.publish();
+    marketplace.index["plugins"][1]["versions"][0]["yanked"] = true.into();
+    marketplace.publish();
     scene.w.run("marketplace refresh").ok().says("has been yanked");
     refused(&mut scene, "E_PLUGIN_YANKED", "yanked");
     scene.w.run("oracle install test.other@1.0.1 -y").fails_with("has been yanked");
-    shop.release("test.other", "1.0.0");
+    marketplace.release("test.other", "1.0.0");
     scene.w.run("oracle update -y").ok().says("Installed test.other 1.0.0");
     scene.w.edit(&format!("{ORACLES}/plugins.lock"), "yanked", "yonked");
     scene.w.run("oracle run test.other ~/locked/a.txt").fails_with("plugins.lock:");
@@ -237,7 +239,7 @@ fn a_yanked_revoked_or_tampered_oracle_does_not_run() {
 #[test]
 fn a_floor_binds_oracles_too() {
     let w = world();
-    let shop = stocked(&w);
+    let marketplace = with_installed_oracle(&w);
     w.run("config set addons.policy allowlist").ok();
     w.run("oracle install test.rogue -y")
         .fails_with("`oracle:test.rogue@1.0.0` is not on the allowlist");
@@ -245,7 +247,7 @@ fn a_floor_binds_oracles_too() {
     w.run("oracle install test.rogue -y").ok();
 
     crate::organisations::impose(&w, "[addons]\npolicy = 'locked'");
-    shop.add_to(&w, "other", "other").fails_with("installs are locked");
+    marketplace.add_to(&w, "other", "other").fails_with("installs are locked");
     crate::organisations::impose(&w, "[addons]\npolicy = 'allowlist'\nforbid_yes = true");
     w.run("oracle update -y").fails_with("-y is forbidden");
     for line in [RUN, "oracle run ~/stock ~/key.pub"] {

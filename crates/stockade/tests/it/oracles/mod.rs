@@ -11,13 +11,14 @@ mod keyless;
 mod manifest;
 mod marketplace;
 mod runtime;
-mod shop;
+mod stand_in;
 
 use serde_json::{Value, json};
 use stockade_testkit::{Client, Terminal, World};
 
-/// Manifest keys for the rogue oracle, without and with an input and a detail.
+/// The manifest keys of a rogue oracle that has neither an input nor a detail.
 const PLAIN: &str = "protocol = 1\nquestion = 'Is it so?'\nlimits = { cpu_s = 20, memory = '256MiB', timeout_s = 60 }";
+/// The manifest keys of a rogue oracle that has an input and a detail.
 const WITH_INPUT: &str = "protocol = 2\nquestion = 'Is it ${x}?'\ndetail = true
 inputs = [{ name = 'x', kind = 'text', max_bytes = 20 }]
 limits = { cpu_s = 20, memory = '256MiB', timeout_s = 60 }";
@@ -30,13 +31,14 @@ struct Scene {
 }
 
 impl Scene {
-    /// `settings` are those of `[console]`.
-    fn new(settings: &str, rogue: &str) -> Self {
+    /// `settings` holds the config's `[console]` keys, and `rogue_keys` the rogue oracle's manifest
+    /// keys.
+    fn new(settings: &str, rogue_keys: &str) -> Self {
         let w = crate::world();
         w.write(crate::CONFIG, &format!("[console]\n{settings}\n"));
         w.write("~/locked/a.txt", "dear Zoë,\n");
         w.run("console source add s ~/locked").ok();
-        w.place_rogue("~/rogue", rogue);
+        w.place_rogue("~/rogue", rogue_keys);
         Self { console: Self::start_console(&w), agent: w.serve(""), w }
     }
 
@@ -51,14 +53,15 @@ impl Scene {
         serde_json::from_str(stockade_testkit::text(&answer)).unwrap()
     }
 
-    /// `file` is a key or a handle.
+    /// Submits a plan. `file` is a key or a handle.
     fn plan(&mut self, file: &str, oracles: &[&str], inputs: Value) -> Value {
         let mut plan = if file.starts_with("f_") {
             json!({ "handle": file })
         } else {
             json!({ "source": "s", "key": file })
         };
-        (plan["oracles"], plan["inputs"]) = (json!(oracles), inputs);
+        plan["oracles"] = json!(oracles);
+        plan["inputs"] = inputs;
         self.call("plan", plan)
     }
 
@@ -67,7 +70,8 @@ impl Scene {
         self.call("run", json!({ "plan_id": planned["plan_id"] }))
     }
 
-    /// Plans, approves and runs. Returns the plan's screen too.
+    /// Submits, approves and runs a plan. Returns the outcome, and what the console showed about
+    /// the plan.
     fn ask(&mut self, file: &str, oracles: &[&str]) -> (Value, String) {
         let planned = self.plan(file, oracles, json!({}));
         let screen = self.console.answer("Approve?", "y");

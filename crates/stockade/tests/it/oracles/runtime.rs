@@ -11,7 +11,7 @@ use crate::{for_each_user, world};
 const EPERM: &str = "1";
 const ENOSYS: &str = "38";
 
-/// Has the rogue oracle in `~/o` follow `orders`.
+/// Runs the rogue oracle in `~/o` on a file that holds `orders`, and returns the report.
 fn run(w: &World, orders: &str) -> Value {
     w.write("~/orders", orders);
     let value = File::open(w.write("~/value", "a \"é\" \\\n")).unwrap();
@@ -67,7 +67,7 @@ fsize: 0 0
         assert_eq!(detail(&w, "surroundings"), expected);
         assert_eq!(detail(&w, "flood").len(), 4096);
 
-        // The account's other tasks come and go, and count too.
+        // The limit also counts the account's other processes and threads, so the number varies.
         let threads = detail(&w, "threads");
         let (started, errno) = threads.split_once(' ').unwrap();
         assert!(
@@ -107,7 +107,9 @@ fn only_one_digit_and_a_clean_exit_is_an_answer() {
         (json!("exit_code"), &["exit 1 ", "exit 1 1", "unwind", "catch", "thread"]),
         (json!("signal"), &["abort", "allocate 300", "recurse 9"]),
     ] {
-        all_orders.iter().for_each(|orders| assert_eq!(outcome(orders), expected, "{orders:.20}"));
+        for orders in all_orders {
+            assert_eq!(outcome(orders), expected, "{orders:.20}");
+        }
     }
     w.place_rogue("~/o", &PLAIN.replace("cpu_s = 20", "cpu_s = 1"));
     assert_eq!(outcome("spin"), "signal");

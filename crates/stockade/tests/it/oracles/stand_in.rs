@@ -1,4 +1,4 @@
-//! A marketplace on loopback, which signs with a key of its own.
+//! A stand-in for a marketplace, on loopback, which signs with a newly generated key.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -14,27 +14,27 @@ use stockade_types::sha256_hex;
 
 use super::PLAIN;
 
-pub(super) struct Shop {
+pub(super) struct Marketplace {
     pub(super) key: KeyPair,
     pub(super) index: Value,
     pub(super) made: SystemTime,
-    /// The rogue oracle's.
+    /// The rogue oracle's manifest, which each release is made from.
     pub(super) manifest: String,
     pub(super) binary: Vec<u8>,
     files: Arc<Mutex<BTreeMap<String, Response>>>,
     server: WebServer,
 }
 
-impl Shop {
-    /// It offers `test.rogue` 1.0.0.
-    pub(super) fn open(w: &World) -> Self {
+impl Marketplace {
+    /// Starts a marketplace that offers `test.rogue` 1.0.0.
+    pub(super) fn start(w: &World) -> Self {
         w.place_rogue("~/stock", PLAIN);
         let files = Arc::<Mutex<BTreeMap<String, Response>>>::default();
         let served = files.clone();
         let answer = move |path: &str| {
             served.lock().unwrap().get(path).cloned().unwrap_or(Response::new(404, ""))
         };
-        let mut shop = Self {
+        let mut marketplace = Self {
             key: KeyPair::generate_ecdsa_p256().unwrap(),
             index: json!({ "schema": 1, "marketplace": "shop", "plugins": [] }),
             made: SystemTime::now() - Duration::from_secs(3600),
@@ -43,8 +43,8 @@ impl Shop {
             server: WebServer::start(move |request| answer(&request.path[1..])),
             files,
         };
-        shop.release("test.rogue", "1.0.0");
-        shop
+        marketplace.release("test.rogue", "1.0.0");
+        marketplace
     }
 
     pub(super) fn add_to(&self, w: &World, name: &str, typed: &str) -> Output {
@@ -66,13 +66,12 @@ impl Shop {
 
     pub(super) fn release(&mut self, name: &str, version: &str) {
         let manifest = self.manifest.replace("test.rogue", name).replace("1.0.0", version);
-        let [(manifest_url, manifest_sha256), (url, sha256)] =
-            [("plugin.toml", manifest.as_bytes()), ("plugin", &self.binary)].map(
-                |(file, bytes)| {
-                    self.serve_signed(&format!("{version}/{file}"), bytes);
-                    (format!("{version}/{file}"), sha256_hex(bytes))
-                },
-            );
+        let manifest_url = format!("{version}/plugin.toml");
+        self.serve_signed(&manifest_url, manifest.as_bytes());
+        let manifest_sha256 = sha256_hex(&manifest);
+        let url = format!("{version}/plugin");
+        self.serve_signed(&url, &self.binary);
+        let sha256 = sha256_hex(&self.binary);
         let artifact = json!({ "os": PLATFORM.0, "arch": PLATFORM.1, "bundle_url": format!("{url}.sigstore.json"), "url": format!("{}/{url}", self.server.url()), "sha256": sha256 });
         let release = json!({
             "version": version, "manifest_bundle_url": format!("{manifest_url}.sigstore.json"), "manifest_url": manifest_url,
@@ -86,7 +85,7 @@ impl Shop {
         self.publish();
     }
 
-    /// The last release of `test.rogue`.
+    /// Returns the index's newest release of `test.rogue`.
     pub(super) fn newest(&mut self) -> &mut Value {
         &mut self.index["plugins"][0]["versions"][0]
     }
@@ -102,7 +101,7 @@ impl Shop {
         self.serve(&format!("{path}.sigstore.json"), bundle(&self.key, bytes));
     }
 
-    /// Returns what was served there before.
+    /// Sets the response for a path, and returns the previous response.
     pub(super) fn serve(&self, path: &str, response: Response) -> Option<Response> {
         self.files.lock().unwrap().insert(path.to_owned(), response)
     }
@@ -113,8 +112,8 @@ impl Shop {
 }
 
 pub(super) fn bundle(key: &KeyPair, bytes: &[u8]) -> Response {
-    let [digest, signature] = [&sha256(bytes).as_bytes()[..], key.sign(bytes).unwrap().as_bytes()]
-        .map(|raw| STANDARD.encode(raw));
+    let digest = STANDARD.encode(sha256(bytes).as_bytes());
+    let signature = STANDARD.encode(key.sign(bytes).unwrap().as_bytes());
     let bundle = json!({
         "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
         "verificationMaterial": { "publicKey": { "hint": "a key" } },
