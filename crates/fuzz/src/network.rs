@@ -86,8 +86,8 @@ fn server_name_seeds() -> Vec<Vec<u8>> {
     vec![client_hello, b"GET / HTTP/1.1\r\nHost: a\r\n\r\n".into(), b"PRI * HTTP/2.0\r\n".into()]
 }
 
-/// A program that sends TLS or HTTP in pieces cannot make the relay see another protocol, or another
-/// server name.
+/// A program that sends TLS or HTTP in pieces cannot make the relay see another protocol, or
+/// another server name.
 fn check_server_name(input: &[u8]) -> Outcome {
     let whole = Opening::of(input);
     let cut = input.len() * chunk_length(input) / (MAX_CHUNK_BYTES + 1);

@@ -25,8 +25,8 @@ fn framing_seeds() -> Vec<Vec<u8>> {
     ])
 }
 
-/// The lines do not depend on how the input is cut. `serde_json` agrees on which lines are JSON, and
-/// on what a forwarded message says.
+/// The lines do not depend on how the input is cut. `serde_json` agrees on which lines are JSON,
+/// and on what a forwarded message says.
 fn check_framing(input: &[u8]) -> Outcome {
     let lines = read_lines(input, usize::MAX);
     assert_eq!(lines, read_lines(input, chunk_length(input)));
@@ -154,8 +154,8 @@ fn redaction_seeds() -> Vec<Vec<u8>> {
     ])
 }
 
-/// Masked JSON is still JSON, and masking it again changes nothing. A text is masked in the same way
-/// inside a JSON string as outside. An input is accepted if something in it is masked.
+/// Masked JSON is still JSON, and masking it again changes nothing. A text is masked in the same
+/// way inside a JSON string as outside. An input is accepted if something in it is masked.
 fn check_redaction(input: &[u8]) -> Outcome {
     let Ok(text) = str::from_utf8(input) else { return Outcome::Rejected };
     let mut redactor = Redactor::default();

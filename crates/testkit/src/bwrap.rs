@@ -9,8 +9,8 @@ pub fn is_under_bwrap() -> bool {
     std::env::var("STOCKADE_LANDLOCK_ABI").is_ok_and(|abi| abi == "0")
 }
 
-/// Whether `text` contains `expected`. Under `bwrap`, any of `bwrap`'s denials counts in place of an
-/// expected denial.
+/// Whether `text` contains `expected`. Under `bwrap`, any of `bwrap`'s denials counts in place of
+/// an expected denial.
 pub(crate) fn contains_message(text: &str, expected: &str) -> bool {
     if text.contains(expected) {
         return true;

@@ -1,4 +1,5 @@
-//! Mock servers and fixtures for Stockade's tests. A helper that fails panics, which fails its test.
+//! Mock servers and fixtures for Stockade's tests. A helper that fails panics, which fails its
+//! test.
 //!
 //! Internal to Stockade: no stable API.
 

@@ -1,9 +1,9 @@
-//! `caller ADDRESS SERVER_NAME|- REQUEST…` sends requests on one connection, and prints the responses
-//! as they arrive. A `-` in place of the server name means no TLS. The trusted certificates are read
-//! from `SSL_CERT_FILE`.
+//! `caller ADDRESS SERVER_NAME|- REQUEST…` sends requests on one connection, and prints the
+//! responses as they arrive. A `-` in place of the server name means no TLS. The trusted
+//! certificates are read from `SSL_CERT_FILE`.
 //!
-//! In a request, `|` ends a line, `$KEY` is the value of the variable `KEY`, and `$BASIC` is a Basic
-//! login with that value as its password.
+//! In a request, `|` ends a line, `$KEY` is the value of the variable `KEY`, and `$BASIC` is a
+//! Basic login with that value as its password.
 
 use std::env;
 use std::error::Error;

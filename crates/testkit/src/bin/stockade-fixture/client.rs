@@ -1,4 +1,5 @@
-//! What the fixture knows about its client, and the requests and announcements that go to the client.
+//! What the fixture knows about its client, and the requests and announcements that go to the
+//! client.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -60,7 +61,8 @@ pub(crate) fn cancelled_calls() -> u64 {
     CANCELLED_CALLS.load(Ordering::Relaxed)
 }
 
-/// Announces a change. `listen_key` is the key with which a modern client asks to hear of the change.
+/// Announces a change. `listen_key` is the key with which a modern client asks to hear of the
+/// change.
 pub(crate) fn announce(kind: &str, listen_key: &str, mut params: Value) {
     let uri = params["uri"].clone();
     if !is_modern() && (uri.is_null() || SUBSCRIBED_URI.lock().unwrap().as_ref() == Some(&uri)) {

@@ -5,8 +5,8 @@
 //! - `--revision=DATE`: speak this legacy revision. The default is 2025-11-25.
 //! - `--probe=exit`, `--probe=silence`: exit at `server/discover`, or never answer that request, as
 //!   some legacy servers do.
-//! - `--offer=FILE`: also offer the `tools`, `prompts` and `instructions` in this JSON file, which is
-//!   read again for each request.
+//! - `--offer=FILE`: also offer the `tools`, `prompts` and `instructions` in this JSON file, which
+//!   is read again for each request.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 

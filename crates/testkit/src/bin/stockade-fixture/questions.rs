@@ -24,8 +24,8 @@ pub(crate) fn roots() -> Value {
     json!({ "method": "roots/list", "params": {} })
 }
 
-/// Asks each round's questions, and makes the result from the answers. A round is an object that maps
-/// a key to a question.
+/// Asks each round's questions, and makes the result from the answers. A round is an object that
+/// maps a key to a question.
 pub(crate) fn converse(
     params: &Value,
     rounds: &[Value],

@@ -30,8 +30,8 @@ pub(crate) fn definitions() -> Vec<Value> {
     names.map(definition).collect()
 }
 
-/// Runs a tool. If the call has the argument `until`, the tool first reports progress, and then waits
-/// until a file exists at that path.
+/// Runs a tool. If the call has the argument `until`, the tool first reports progress, and then
+/// waits until a file exists at that path.
 pub(crate) fn call(params: &Value) -> Outcome {
     let name = params["name"].as_str().unwrap();
     let arguments = &params["arguments"];
