@@ -1,48 +1,57 @@
 //! Coverage-guided fuzzing. The corpora, and any input that fails, are kept under `target/fuzzing`.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::system::{host_triple, repository};
+use crate::system::{host_triple, printed_by, repository};
 
-const TARGETS: [&str; 8] =
-    ["framing", "sse", "redaction", "manifests", "packs", "host-rules", "dns", "server-name"];
+const COVERAGE_FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \
+    -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
+    -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-coverage-trace-compares";
 
-const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
-    -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
-    -Cllvm-args=-sanitizer-coverage-trace-compares";
-
+/// Fuzzes each target whose name contains `filter`. A filter that selects none is a failure.
 pub(crate) fn run(seconds: &str, filter: &str) -> bool {
-    // With a target named, build scripts are spared the flags.
-    let (root, triple) = (repository(), host_triple());
+    let engine = build_engine();
+    let all_targets = printed_by(Command::new(&engine).env_remove("FUZZ_TARGET"));
+    let targets: Vec<_> = all_targets.lines().filter(|name| name.contains(filter)).collect();
+    if targets.is_empty() {
+        println!("no target has `{filter}` in its name. There are:\n{all_targets}");
+        return false;
+    }
+    let mut all_passed = true;
+    for target in targets {
+        all_passed &= fuzz(&engine, target, seconds);
+    }
+    all_passed
+}
+
+fn build_engine() -> PathBuf {
+    let triple = host_triple();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(
         "build --profile fuzz -p stockade-fuzz --features engine --example engine".split(' '),
     );
-    cargo.args(["--target", &triple]).env("RUSTFLAGS", COVERAGE).current_dir(&root);
+    // With `--target`, build scripts are spared the flags.
+    cargo.args(["--target", &triple]).env("RUSTFLAGS", COVERAGE_FLAGS).current_dir(repository());
     assert!(cargo.status().unwrap().success());
+    repository().join(format!("target/{triple}/fuzz/examples/engine"))
+}
 
-    let fuzz = |name: &str| {
-        let corpus = root.join("target/fuzzing").join(name);
-        fs::create_dir_all(&corpus).unwrap();
-        let mut engine = Command::new(root.join(format!("target/{triple}/fuzz/examples/engine")));
-        engine.args([
-            ".",
-            "-timeout=5",
-            "-rss_limit_mb=1024",
-            &format!("-artifact_prefix=../{name}-"),
-        ]);
-        engine.arg(format!("-max_total_time={seconds}")).env("FUZZ_TARGET", name);
-        let output = engine.current_dir(corpus).output().unwrap();
-        let printed = String::from_utf8_lossy(&output.stderr);
-        let is_progress = |line: &&str| {
-            ["#", "\"", "\t", "INFO", "WARNING"].iter().any(|start| line.starts_with(start))
-        };
-        for line in printed.lines().filter(|line| !is_progress(line)) {
-            println!("{name}: {line}");
+fn fuzz(engine: &Path, target: &str, seconds: &str) -> bool {
+    let corpus = repository().join("target/fuzzing").join(target);
+    fs::create_dir_all(&corpus).unwrap();
+    let mut command = Command::new(engine);
+    command.args([".", "-timeout=5", "-rss_limit_mb=1024"]);
+    command.arg(format!("-artifact_prefix=../{target}-")).arg(format!("-max_total_time={seconds}"));
+    let output = command.env("FUZZ_TARGET", target).current_dir(corpus).output().unwrap();
+
+    for line in String::from_utf8_lossy(&output.stderr).lines() {
+        let is_progress =
+            ["#", "\"", "\t", "INFO", "WARNING"].iter().any(|start| line.starts_with(start));
+        if !is_progress {
+            println!("{target}: {line}");
         }
-        output.status.success()
-    };
-    let passed = Vec::from_iter(TARGETS.into_iter().filter(|name| name.contains(filter)).map(fuzz));
-    !passed.is_empty() && !passed.contains(&false)
+    }
+    output.status.success()
 }

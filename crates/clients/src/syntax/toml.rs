@@ -104,7 +104,13 @@ fn comments_in_table(table: &dyn TableLike) -> Vec<String> {
                 comments.extend(comments_in_decor(inner.decor()));
                 comments.extend(comments_in_table(inner));
             }
-            Item::ArrayOfTables(_) | Item::None => {}
+            Item::ArrayOfTables(tables) => {
+                for inner in tables {
+                    comments.extend(comments_in_decor(inner.decor()));
+                    comments.extend(comments_in_table(inner));
+                }
+            }
+            Item::None => {}
         }
     }
     comments
@@ -117,7 +123,10 @@ fn comments_in_value(value: &Value) -> Vec<String> {
             comments.extend(array.iter().flat_map(comments_in_value));
             comments.extend(comments_in_spacing(array.trailing()));
         }
-        Value::InlineTable(table) => comments.extend(comments_in_table(table)),
+        Value::InlineTable(table) => {
+            comments.extend(comments_in_table(table));
+            comments.extend(comments_in_spacing(table.trailing()));
+        }
         _ => {}
     }
     comments.extend(comments_in_decor(value.decor()));

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use stockade_testkit::{eventually, is_running, kill, known_inside_as, terminate};
+use stockade_testkit::{eventually, is_running, kill, outer_pid, terminate};
 
 use crate::{for_each_user, world};
 
@@ -65,7 +65,7 @@ fn signals_are_passed_on_and_a_kill_ends_the_tree() {
             .unwrap()
             .parse()
             .unwrap();
-        let child = known_inside_as(run.id(), child);
+        let child = outer_pid(run.id(), child);
         assert!(is_running(child));
         end(run.id());
         assert_eq!(run.wait().unwrap().code(), status);
@@ -77,7 +77,8 @@ fn signals_are_passed_on_and_a_kill_ends_the_tree() {
 fn inside_another_sandbox_chmod_fails_everywhere_and_doctor_says_why() {
     for_each_user(|w| {
         w.write("~/project/a.txt", "");
-        let (outer, inner) = ("run --allow-write ~/project --", "[ROOT]/bin/stockade");
+        let outer = "run --allow-write ~/project --";
+        let inner = "[ROOT]/bin/stockade";
         w.run(&format!("{outer} chmod 600 a.txt")).ok();
         w.run(&format!("{outer} {inner} {outer} sh -c 'echo > a.txt'")).ok();
         w.run(&format!("{outer} {inner} {outer} chmod 600 a.txt"))

@@ -63,7 +63,7 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("grants: enforce_exec", notes::enforced_exec),
         check("grants: a real keyring", keyring::check),
         check("root keeps no privilege", root::check),
-        check("a policy that root owns", root::floor),
+        check("a policy that root owns", root::org_policy),
         check("a directory's account", root::directory_account),
     ]);
     checks

@@ -7,7 +7,7 @@ mod console;
 mod egress;
 mod hostile_packages;
 mod import;
-mod island;
+mod isolated_network;
 mod kernels;
 mod keyring;
 mod kit;
