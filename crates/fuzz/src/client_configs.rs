@@ -118,7 +118,7 @@ fn importable_servers(path: &Path, bytes: &[u8]) -> Vec<Server> {
     let mut servers = Vec::new();
     for client in Client::ALL {
         let file = ConfigFile { client, path: path.to_owned(), project: None };
-        let entries = file.parse_servers(bytes).unwrap_or_else(|error| {
+        let entries = file.parse_entries(bytes).unwrap_or_else(|error| {
             assert!(!error.to_string().is_empty());
             Vec::new()
         });

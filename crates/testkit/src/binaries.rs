@@ -17,15 +17,16 @@ pub fn build_binary(package: &str, profile: &str) -> PathBuf {
 
 /// One of this crate's programs, such as the mock server.
 pub fn build_helper(name: &str) -> PathBuf {
-    // With the workspace's features, a helper shares the tests' build of its dependencies.
-    prebuilt(name).unwrap_or_else(|| cargo("build", &["--workspace", "--bin", name], name))
+    // Naming the workspace and any test gives the dependencies the features that they have under
+    // `cargo test --workspace`, so that they are not compiled again.
+    let arguments = ["--workspace", "--test", "kernel", "--bin", name];
+    prebuilt(name).unwrap_or_else(|| cargo("build", &arguments, name))
 }
 
 /// An oracle that tries what oracles may not do. An oracle has to be linked statically.
 pub fn build_rogue() -> PathBuf {
     const NAME: &str = "rogue-oracle";
-    let arguments =
-        ["--package", "stockade-sandbox", "--example", NAME, "--", "-Ctarget-feature=+crt-static"];
+    let arguments = ["--package", NAME, "--", "-Ctarget-feature=+crt-static"];
     prebuilt(NAME).unwrap_or_else(|| cargo("rustc", &arguments, NAME))
 }
 

@@ -142,3 +142,16 @@ fn comments_in_spacing(spacing: &RawString) -> Vec<String> {
     let lines = spacing.as_str().unwrap_or_default().lines().map(str::trim);
     lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_are_found_in_arrays_of_tables_and_at_the_end_of_inline_tables() {
+        for text in ["[[t]] # kept\nk = 1\n", "q = {\n a = 1, # kept\n}\n"] {
+            let document: toml_edit::DocumentMut = text.parse().unwrap();
+            assert_eq!(comments_in_table(document.as_table()), ["# kept"], "{text}");
+        }
+    }
+}

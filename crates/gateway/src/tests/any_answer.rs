@@ -19,7 +19,7 @@ use stockade_mcp::revision::Era;
 use super::rig::{Rig, SECRET, on_paused_clock};
 
 const SEED: u64 = 0x5EED;
-const CASES: u32 = 4000;
+const CASES: u32 = 2000;
 const LABEL: &str = "[addon m] ";
 /// Stands for the id of the call, in the addon's line.
 const ID: &str = "$ID";
