@@ -12,6 +12,9 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    env:
+      # Ubuntu 24.04 came with Linux 6.8.
+      STOCKADE_EXPECTED_LANDLOCK_ABI: 4
     # The end-to-end run needs root, Debian's packages and its own namespaces.
     container:
       image: rust:1-bookworm
@@ -43,5 +46,9 @@ jobs:
       - run: rustup update stable
       - run: cargo fmt --all --check
       - run: cargo clippy --locked -- --deny warnings
-      - run: cargo test --locked --lib -p stockade-policy -p stockade-mcp -p stockade-egress -p stockade-sandbox
+      - run: >-
+          cargo test --locked --lib
+          -p stockade-diagnostics -p stockade-document -p stockade-egress -p stockade-json
+          -p stockade-manifest -p stockade-mcp -p stockade-permissions -p stockade-policy
+          -p stockade-redact -p stockade-sandbox -p stockade-types
       - run: cargo run --locked -- try

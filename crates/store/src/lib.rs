@@ -1,5 +1,5 @@
-//! Stockade's files. Readers take no lock, since every write replaces a file whole; writers
-//! hold [`WriteLock`].
+//! Stockade's files. Readers take no lock, since a state file is replaced whole. A command holds
+//! [`WriteLock`] while it changes them. `ARCHITECTURE.md` lists what a gateway writes without it.
 //!
 //! Internal to Stockade: no stable API.
 
