@@ -15,7 +15,7 @@ pub fn build_binary(package: &str, profile: &str) -> PathBuf {
     cargo("build", &["--package", package, "--profile", profile], package)
 }
 
-/// One of this crate's programs, such as the mock server.
+/// A program as the tests use it, such as the mock server.
 pub fn build_helper(name: &str) -> PathBuf {
     // Naming the workspace and any test gives the dependencies the features that they have under
     // `cargo test --workspace`, so that they are not compiled again.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::system::{host_triple, printed_by, repository, require, stockade, succeed};
+use crate::system::{Build, host_triple, printed_by, repository, require, stockade, succeed};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -39,7 +39,9 @@ pub(crate) fn build() -> Packages {
         fs::create_dir_all(folder).unwrap();
     }
     let mut fill = Command::new("sh");
-    fill.args(["-ec", FILL]).env("BINARY", stockade("dist")).env("REPOSITORY", repository());
+    fill.args(["-ec", FILL])
+        .env("BINARY", stockade(Build::Packaged))
+        .env("REPOSITORY", repository());
     succeed(fill.current_dir(&prefix));
 
     let tarball = out.join(format!("{name}.tar.gz"));

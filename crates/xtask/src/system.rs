@@ -62,11 +62,22 @@ pub(crate) fn tools() -> PathBuf {
     printed_by(&mut Command::new(repository().join(".ci/tools"))).into()
 }
 
-/// Builds Stockade with this profile, unless `STOCKADE_BINARY` names a binary that is built already.
-pub(crate) fn stockade(profile: &str) -> PathBuf {
-    match std::env::var_os("STOCKADE_BINARY") {
-        Some(path) => Path::new(&path).canonicalize().unwrap(),
-        None => stockade_testkit::build_binary("stockade", profile),
+#[derive(Clone, Copy)]
+pub(crate) enum Build {
+    /// As `cargo test --workspace` builds it.
+    Tested,
+    /// With the `dist` profile.
+    Packaged,
+}
+
+/// Builds Stockade, unless `STOCKADE_BINARY` names a binary that is built already.
+pub(crate) fn stockade(build: Build) -> PathBuf {
+    if let Some(path) = std::env::var_os("STOCKADE_BINARY") {
+        return Path::new(&path).canonicalize().unwrap();
+    }
+    match build {
+        Build::Tested => stockade_testkit::build_helper("stockade"),
+        Build::Packaged => stockade_testkit::build_binary("stockade", "dist"),
     }
 }
 

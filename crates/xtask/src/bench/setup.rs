@@ -3,7 +3,7 @@
 use stockade_testkit::{User, World};
 
 use super::driver::Driver;
-use crate::system::stockade;
+use crate::system::{Build, stockade};
 
 pub(super) const ADDONS: usize = 20;
 
@@ -19,7 +19,7 @@ pub(super) struct Setup {
 impl Setup {
     /// Installs the echo servers `a0` to `a19`, and the plugin `p`.
     pub(super) fn install() -> Self {
-        let mut world = World::new(stockade("dist"), User::Current);
+        let mut world = World::new(stockade(Build::Packaged), User::Current);
         world.set_env("BENCH_TOKEN", "a-secret-that-has-to-be-looked-for");
         let grants = "--allow-write ~/project --allow-env BENCH_TOKEN";
         let xtask = xtask_path();

@@ -70,7 +70,7 @@ pub(super) fn for_every_change() -> Vec<Check> {
 }
 
 pub(super) fn before_a_release() -> Vec<Check> {
-    vec![
+    let mut checks = vec![
         check("kernels: Linux 6.1", machine::check),
         check("kernels: every other ABI", |kit| {
             kernels::older_abis(kit, |abi| !DISTINCT_ABIS.contains(&abi));
@@ -78,5 +78,8 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("the bundled registry", bundled::check),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),
-    ]
+        check("install: the README's first command", |_| release::first_command()),
+    ];
+    checks.extend(for_every_change());
+    checks
 }

@@ -28,24 +28,24 @@ use std::time::Instant;
 
 use self::checks::Check;
 use self::kit::Kit;
-use crate::system::stockade;
+use crate::system::{Build, stockade};
 
 /// Some checks compute and others wait, so this keeps two cores busy without starving a timeout.
 const CHECKS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Tier {
-    /// `cargo xtask e2e`, on the `release` profile's binary.
+    /// `cargo xtask e2e`, on the binary that `cargo test` has built already.
     EveryChange,
-    /// `cargo xtask release-check`: the slow checks, on the binary that is packaged.
+    /// `cargo xtask release-check`: those checks and the slow ones, on the binary that is packaged.
     BeforeRelease,
 }
 
 /// Runs the tier's checks whose names contain `filter`. A filter that selects none is a failure.
 pub(crate) fn run(tier: Tier, filter: &str) -> bool {
-    let (mut checks, profile) = match tier {
-        Tier::EveryChange => (checks::for_every_change(), "release"),
-        Tier::BeforeRelease => (checks::before_a_release(), "dist"),
+    let (mut checks, build) = match tier {
+        Tier::EveryChange => (checks::for_every_change(), Build::Tested),
+        Tier::BeforeRelease => (checks::before_a_release(), Build::Packaged),
     };
     let names: Vec<_> = checks.iter().map(|check| check.name.clone()).collect();
     checks.retain(|check| check.name.contains(filter));
@@ -54,7 +54,7 @@ pub(crate) fn run(tier: Tier, filter: &str) -> bool {
         return false;
     }
 
-    let kit = Kit::install(&stockade(profile));
+    let kit = Kit::install(&stockade(build));
     let total = checks.len();
     let waiting = Mutex::new(checks.into_iter());
     let failed = Mutex::new(Vec::new());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use stockade_testkit::{User, World};
+use stockade_testkit::{User, World, build_binary};
 
 use super::kit::{Kit, Python};
 use crate::dist::{self, Packages};
@@ -38,7 +38,7 @@ pub(super) fn packages(kit: &Kit) {
     }));
 }
 
-/// Cargo reuses the build under `target`, which in a clean checkout is of the same commit.
+/// Cargo reuses the dependencies that are built under `target`.
 pub(super) fn from_git(kit: &Kit) {
     follow_the_guide(installed(kit, |prefix| {
         let checkout = repository();
@@ -60,6 +60,12 @@ pub(super) fn from_git(kit: &Kit) {
                 .current_dir(prefix),
         );
     }));
+}
+
+/// What `cargo run --release -- try` does, under a temporary home.
+pub(super) fn first_command() {
+    let w = World::new(build_binary("stockade", "release"), User::Current);
+    w.run("try").ok().says("The sandbox held");
 }
 
 /// A world whose only Stockade is the one that `install` puts under a prefix.
