@@ -28,6 +28,8 @@ pub(crate) enum Event<'a> {
     Denied { addon: &'a str, denials: Vec<&'a str> },
     /// An addon offered definitions that are not approved.
     Withheld { addon: &'a str },
+    /// A modern addon answered a tool call by asking for input.
+    InputRequired { addon: &'a str, tool: &'a str },
     CallRefused {
         #[serde(flatten)]
         extension: Subject<'a>,

@@ -1,4 +1,4 @@
-//! Deletes the installs and the tool records that nothing refers to any more. They were replaced,
+//! Deletes the installs and the saved offers that nothing refers to any more. They were replaced,
 //! or a killed install left them behind.
 //!
 //! A failure to delete is ignored everywhere in this file, because the next cleanup tries again.
@@ -20,7 +20,7 @@ pub(crate) fn remove_unused(store: &WriteLock<'_>) {
         remove_unused_installs(store, &config_text, &addon_folder);
     }
     for addon_folder in file::entries(&store.offers_root()) {
-        remove_unused_tool_records(store, &config, &addon_folder);
+        remove_unused_offers(store, &config, &addon_folder);
     }
 }
 
@@ -48,19 +48,19 @@ fn remove_unused_installs(store: &WriteLock<'_>, config_text: &str, addon_folder
     let _ = fs::remove_dir(addon_folder);
 }
 
-fn remove_unused_tool_records(store: &WriteLock<'_>, config: &Config, addon_folder: &Path) {
+fn remove_unused_offers(store: &WriteLock<'_>, config: &Config, addon_folder: &Path) {
     let mut servers = rollback_entries(store, addon_folder).unwrap_or_default();
     let name = addon_folder.file_name().unwrap_or_default().to_string_lossy();
     if let Some(entry) = config.entry(&name) {
-        // An entry with a mistake does not tell which records are its own, so all are kept.
+        // An entry with a mistake does not tell which offers are its own, so all are kept.
         let Ok(server) = &entry.server else { return };
         servers.push(server.clone());
     }
 
     let in_use: Vec<_> = servers.iter().flat_map(|server| store.offer_files(server)).collect();
-    for record in file::entries(addon_folder) {
-        if !in_use.contains(&record) {
-            let _ = fs::remove_file(record);
+    for offer_file in file::entries(addon_folder) {
+        if !in_use.contains(&offer_file) {
+            let _ = fs::remove_file(offer_file);
         }
     }
     // This removes only an empty folder.

@@ -108,6 +108,8 @@ pub enum Error {
     NotRevoked(Target),
     #[error("no key is pinned for {0}")]
     NoPublisherKey(String),
+    #[error("the key of {0} was changed meanwhile")]
+    PublisherKeyChangedMeanwhile(String),
     #[error("you have not trusted that key")]
     KeyNotTrusted,
     #[error("no policy names a revocation feed")]
@@ -266,7 +268,9 @@ impl Hint for Error {
             Self::HeldByPolicy { .. } => {
                 "you can only tighten that; see `stockade policy org status`"
             }
-            Self::SettingChangedMeanwhile(_) => "it was not written; run the command again",
+            Self::SettingChangedMeanwhile(_) | Self::PublisherKeyChangedMeanwhile(_) => {
+                "it was not written; run the command again"
+            }
 
             Self::EmptySecret | Self::SecretTooLong | Self::ZeroByteInSecret => {
                 "nothing was stored; give the secret as text"

@@ -35,7 +35,10 @@ impl Plan for ForgetKey {
         let Self { publisher, public_key } = self;
         let store = ops.store().lock()?;
         let mut keys = store.trusted_publishers()?;
-        keys.remove(&publisher);
+        // The consent was for the key that the user was shown.
+        if keys.remove(&publisher).as_ref() != Some(&public_key) {
+            return Err(Error::PublisherKeyChangedMeanwhile(publisher));
+        }
         store.save_trusted_publishers(keys)?;
         let event = ChangeEvent::PublisherKeyForgotten { publisher: publisher.clone(), public_key };
         Ok(Done::logged(publisher, [event]))

@@ -29,13 +29,13 @@ pub struct ChangeSetting {
     /// The new value in the user's own spelling, which is what the file gets.
     typed: Value,
     loosens: bool,
-    held_at: Option<Value>,
+    policy_value: Option<Value>,
 }
 
 pub struct SettingChanged {
     pub value: Value,
     /// The value that stays in force, where a policy overrides the new one.
-    pub held_at: Option<Value>,
+    pub policy_value: Option<Value>,
 }
 
 impl ChangeSetting {
@@ -49,11 +49,11 @@ impl ChangeSetting {
         let loosens = previous.is_loosened_by(&next, &rules.config);
 
         let in_force = find(&settings::in_force(&Rules { config: edited, ..rules }), key)?.value;
-        let held_at = (in_force != next).then(|| in_force.to_json());
-        if loosens && let Some(held) = &held_at {
+        let policy_value = (in_force != next).then(|| in_force.to_json());
+        if loosens && let Some(held) = &policy_value {
             return Err(Error::HeldByPolicy { key: key.to_owned(), held: unquoted(held) });
         }
-        Ok(Self { previous, next, typed, loosens, held_at })
+        Ok(Self { previous, next, typed, loosens, policy_value })
     }
 
     /// The setting as it is now.
@@ -106,7 +106,7 @@ impl Plan for ChangeSetting {
             _ => value.clone(),
         };
         let event = ChangeEvent::SettingChanged { key, value: logged };
-        Ok(Done::logged(SettingChanged { value, held_at: self.held_at }, [event]))
+        Ok(Done::logged(SettingChanged { value, policy_value: self.policy_value }, [event]))
     }
 }
 

@@ -16,6 +16,7 @@ mod installed;
 mod keys;
 mod logins;
 mod masks;
+mod offers;
 mod oracles;
 mod org;
 mod plugins;
@@ -27,7 +28,6 @@ mod rules_watch;
 mod secrets;
 mod store;
 mod to_toml;
-mod tool_record;
 mod usage;
 
 pub use addon_log::AddonLog;

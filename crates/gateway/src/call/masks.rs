@@ -1,5 +1,5 @@
-//! Notes which rules have masked an extension's output. The pipeline refuses arguments that hold
-//! such a marker, since a model that has read a masked file could save it back, markers and all.
+//! Notes which markers an extension's output has been given. The pipeline refuses arguments that
+//! hold such a marker, since a model that has read a masked file could save it back, markers and all.
 
 use stockade_diagnostics::explain;
 use stockade_redact::rules_masked_in;
@@ -7,10 +7,10 @@ use stockade_types::ExtensionId;
 
 use crate::shared::Shared;
 
-/// An extension can write markers itself, and each rule that is noted costs a file.
+/// An extension can write markers itself, and each marker that is noted costs a file.
 const MAX_NEW_RULES_PER_ANSWER: usize = 64;
 
-/// Notes which rules have masked this answer. Call it before the client can see the answer.
+/// Notes the markers in this answer. Call it before the client can see the answer.
 pub(super) fn remember(shared: &Shared, extension: &ExtensionId, masked: &str) {
     if shared.is_trial() {
         return;

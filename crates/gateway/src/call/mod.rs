@@ -1,13 +1,14 @@
 //! A request on its way to an extension, and the one place where it ends.
 //!
 //! Whatever ends a call hands an [`Ending`] to [`Call::end`]. That masks and checks what the
-//! extension said, sends it to the caller, and records the call. No other code answers a call.
+//! extension said, sends it to the caller, and records the call. Across eras that caller is a
+//! stand-in, and `pipeline::bridge` translates what it was sent.
 
 pub(crate) mod denials;
 mod ending;
 mod masks;
 pub(crate) mod questions;
-mod screen;
+mod sanitize;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,21 +18,22 @@ use stockade_store::{Outcome, ToolId};
 use tokio::time::Instant;
 
 pub(crate) use self::ending::{Ending, Origin};
-use self::screen::{Asked, Form, Kind, screen};
+use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 use crate::client::{Caller, OpenRequest};
 use crate::failure::Refusal;
 use crate::plugin::hooks::Observers;
 use crate::records::{Event, Subject, Summary};
 use crate::shared::Shared;
 
-/// A call that is dropped before it has ended was cancelled, and is recorded as such.
+/// A call that is dropped before it has ended was cancelled.
 pub(crate) struct Call {
     shared: Rc<Shared>,
     request: OpenRequest,
     /// The caller's own id for the request, as raw JSON.
     id: Box<str>,
-    asked: Asked,
-    /// Set once a tool call has passed its hooks. A call without this leaves no `call` record.
+    info: RequestInfo,
+    /// Set once a tool call has passed its hooks, and so may reach its extension. From then on, the
+    /// call is recorded however it ends. Requests for prompts and resources never have this.
     tracking: Option<Tracking>,
 }
 
@@ -46,7 +48,11 @@ impl Call {
             shared: Rc::clone(shared),
             request: OpenRequest::new(caller),
             id: request.id.into(),
-            asked: Asked { kind: Kind::of(&request.method), at: Instant::now(), uri_prefix: None },
+            info: RequestInfo {
+                kind: Kind::of(&request.method),
+                started: Instant::now(),
+                uri_prefix: None,
+            },
             tracking: None,
         }
     }
@@ -60,12 +66,12 @@ impl Call {
     }
 
     pub(crate) fn started(&self) -> Instant {
-        self.asked.at
+        self.info.started
     }
 
     /// Leaves the time so far out of the call's duration.
     pub(crate) fn restart_clock(&mut self) {
-        self.asked.at = Instant::now();
+        self.info.started = Instant::now();
     }
 
     /// Has the call's end recorded for this tool, and told to these observers.
@@ -75,7 +81,7 @@ impl Call {
 
     /// Has the addresses of resources in the answer prefixed.
     pub(crate) fn prefix_uris(&mut self, prefix: Option<Rc<str>>) {
-        self.asked.uri_prefix = prefix;
+        self.info.uri_prefix = prefix;
     }
 
     /// Has the answer go to a stand-in, which passes it on to the caller.
@@ -84,7 +90,7 @@ impl Call {
     }
 
     /// Drops a request that only carries on an earlier call, which is recorded in its place.
-    pub(crate) fn merge_into_earlier(mut self) {
+    pub(crate) fn discard_unrecorded(mut self) {
         self.tracking = None;
     }
 
@@ -99,16 +105,22 @@ impl Call {
         if let Ending::Refused(refusal) = &ending {
             self.record_refusal(refusal);
         }
-        let screened = screen(&self.shared, &self.asked, ending);
-        match screened.form() {
-            Form::Own => self.caller().respond(&self.id, screened.reply()),
-            Form::Relayed(wrapping) => self.caller().relay(&self.id, screened.reply(), wrapping),
+        let sanitized = sanitize(&self.shared, &self.info, ending);
+        match sanitized.form() {
+            Form::Own => self.caller().respond(&self.id, sanitized.reply()),
+            Form::Relayed(wrapping) => self.caller().relay(&self.id, sanitized.reply(), wrapping),
         }
-        match screened.summary(self.asked.at.elapsed()) {
+        match sanitized.summary(self.info.started.elapsed()) {
             Some(summary) => self.record(&summary),
-            // The addon asks for input. The request that brings the input is the one recorded.
-            None => self.tracking = None,
+            None => self.record_input_required(),
         }
+    }
+
+    /// The request that brings the input gets the `call` record. That request may never come, so the
+    /// log has to show this round too.
+    fn record_input_required(&mut self) {
+        let Some(Tracking { tool, .. }) = self.tracking.take() else { return };
+        self.shared.records.event(&Event::InputRequired { addon: tool.owner(), tool: tool.name() });
     }
 
     fn record(&mut self, summary: &Summary<'_>) {
@@ -119,8 +131,7 @@ impl Call {
         }
     }
 
-    /// Records a refusal that an extension's state or a hook caused. A mistake in the request, such
-    /// as an unknown name, is not recorded.
+    /// Records a refusal that an extension's state or a hook caused.
     fn record_refusal(&self, refusal: &Refusal) {
         let caller = self.caller().identity();
         let event = match refusal {
@@ -139,10 +150,20 @@ impl Call {
                 tool: tool.as_deref(),
                 caller,
             },
-            Refusal::Blocked { plugin, tool, .. } => {
+            Refusal::Blocked { plugin, tool, .. } | Refusal::RepeatedKey { plugin, tool } => {
                 Event::CallBlocked { plugin: Subject::plugin(plugin), tool, caller }
             }
-            _ => return,
+            Refusal::BrokenHook { plugin, tool } => {
+                Event::CallBlocked { plugin: Subject::plugin(&plugin.name), tool, caller }
+            }
+            // The request has a mistake, or asks for something that was never listed.
+            Refusal::NoToolName
+            | Refusal::UnknownTool(_)
+            | Refusal::UnknownPrompt(_)
+            | Refusal::HiddenTool { .. }
+            | Refusal::HiddenPrompt { .. }
+            | Refusal::NotOffered { .. }
+            | Refusal::Outage(_) => return,
         };
         self.shared.records.event(&event);
     }
@@ -151,7 +172,7 @@ impl Call {
 impl Drop for Call {
     fn drop(&mut self) {
         if self.tracking.is_some() {
-            let took = self.asked.at.elapsed();
+            let took = self.info.started.elapsed();
             let outcome = Outcome::Cancelled;
             self.record(&Summary { outcome, answer: None, was_masked: false, took });
         }

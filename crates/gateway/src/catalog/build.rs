@@ -56,12 +56,14 @@ pub(super) fn build(
     let previous_project = shared.project.replace(inputs.project);
     shared.records.configure(&rules);
 
-    // A change of policy may change how any addon is confined, so every addon is restarted.
-    let reusable_addons =
-        if previous_rules.has_same_launch_settings_as(&rules) { &previous.addons[..] } else { &[] };
-    // A plugin's table of tools is made with the project's file.
-    let is_same_project = previous_project == *shared.project.borrow();
-    let reusable_plugins = if is_same_project { &previous.hooks.plugins[..] } else { &[] };
+    // What was started under other settings may be confined or masked too little, so it is ended.
+    let has_same_settings = previous_rules.has_same_launch_settings_as(&rules);
+    let reusable_addons = if has_same_settings { &previous.addons[..] } else { &[] };
+    let keeps_plugins = has_same_settings
+        && previous_rules.confines_plugins() == rules.confines_plugins()
+        // A plugin's table of tools is made with the project's file.
+        && previous_project == *shared.project.borrow();
+    let reusable_plugins = if keeps_plugins { &previous.hooks.plugins[..] } else { &[] };
 
     let mut catalog = Catalog { rules, ..Catalog::default() };
     add_addons(&mut catalog, shared, launcher, reusable_addons);

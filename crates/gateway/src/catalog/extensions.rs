@@ -119,7 +119,7 @@ impl Extensions {
         }
     }
 
-    /// Ends the work on one request of the sender that has these tasks or, without an id, on all.
+    /// Cancels one of a caller's requests or, without an id, all. `tasks` identifies the caller.
     pub(crate) fn cancel(&self, tasks: &Rc<Tasks>, id: Option<&str>) {
         tasks.abort(id);
         for addon in &self.catalog().addons {

@@ -33,7 +33,7 @@ pub(crate) struct ListedAddon {
 }
 
 impl Catalog {
-    /// The addons whose offers are known now. Those that have no record are started and asked.
+    /// The addons whose offers are known now. Those with no saved offer are started and asked.
     pub(crate) fn listed_addons(&self) -> Vec<ListedAddon> {
         self.addons.iter().filter_map(listed).collect()
     }

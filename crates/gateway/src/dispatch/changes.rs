@@ -21,7 +21,7 @@ pub(crate) async fn keep_watch(gateway: &Gateway) {
         subscriptions::update_addons(gateway);
         gateway.pipeline.expire_parked_calls();
 
-        // Working out the stamps starts addons that have no record, so it needs a reason.
+        // Working out the stamps starts addons that have no saved offer, so it needs a reason.
         let listeners = clients.listeners();
         if lists_may_have_changed && listeners.iter().any(|listener| listener.watches_a_list()) {
             let stamps = stamps(gateway);

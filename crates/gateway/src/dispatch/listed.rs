@@ -1,4 +1,4 @@
-//! Holds a request that needs every addon's offer, until the addons without a record have said it.
+//! Holds a request that needs every addon's offer, until each offer is known.
 
 use std::rc::Rc;
 use std::time::Duration;

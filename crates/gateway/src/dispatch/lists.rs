@@ -1,4 +1,4 @@
-//! What the gateway answers from its records: its welcome, and the lists of tools and prompts.
+//! What the gateway answers from the saved offers: its welcome, and the lists of tools and prompts.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;

@@ -129,7 +129,8 @@ async fn all_pages(
     let mut resources = Vec::new();
     let mut total_bytes = 0;
     for _page in 0..MAX_PAGES {
-        let result = match gateway.pipeline.ask(caller, listed, list.method, &params).await {
+        let result = match gateway.pipeline.request_for(caller, listed, list.method, &params).await
+        {
             Reply::Result(result) => result,
             error if error.error_code() == Some(code::METHOD_NOT_FOUND) => return Ok(resources),
             error => return Err(ListError::Refused(error)),

@@ -19,33 +19,31 @@ use crate::wire::parse_id;
 
 const MAX_BATCH_MESSAGES: usize = 100;
 
-pub(crate) fn receive(gateway: &Rc<Gateway>, connection: &Rc<Caller>, line: Result<&[u8], Broken>) {
+pub(crate) fn receive(gateway: &Rc<Gateway>, sender: &Rc<Caller>, line: Result<&[u8], Broken>) {
     if let Ok(line) = line
-        && let Some(messages) = as_batch(connection, line)
+        && let Some(messages) = as_batch(sender, line)
     {
-        return receive_batch(gateway, connection, &messages);
+        return receive_batch(gateway, sender, &messages);
     }
     match line.and_then(Message::parse) {
-        Ok(message) => handle(gateway, connection, &message),
-        Err(broken) => refuse_broken(connection, &broken),
+        Ok(message) => handle(gateway, sender, &message),
+        Err(broken) => refuse_broken(sender, &broken),
     }
 }
 
-pub(crate) fn handle(gateway: &Rc<Gateway>, connection: &Rc<Caller>, message: &Message<'_>) {
+pub(crate) fn handle(gateway: &Rc<Gateway>, sender: &Rc<Caller>, message: &Message<'_>) {
     match message {
         Message::Request(request) if request.is_modern() => {
             match Profile::of_modern(&request.params) {
-                Ok(profile) => handle_request(gateway, &connection.modern(profile), request),
-                Err(error) => connection.respond(request.id, &error.to_reply()),
+                Ok(profile) => handle_request(gateway, &sender.modern(profile), request),
+                Err(error) => sender.respond(request.id, &error.to_reply()),
             }
         }
-        Message::Request(request) => handle_request(gateway, connection, request),
-        Message::Notification(notification) => {
-            handle_notification(gateway, connection, notification)
-        }
+        Message::Request(request) => handle_request(gateway, sender, request),
+        Message::Notification(notification) => handle_notification(gateway, sender, notification),
         Message::Response(response) => {
             if let Some(id) = parse_id(response.id) {
-                connection.client.questions.resolve(id, response.reply.clone());
+                sender.client.questions.resolve(id, response.reply.clone());
             }
         }
     }
@@ -103,10 +101,10 @@ fn set_log_level(gateway: &Gateway, caller: &Caller, request: &Request<'_>) {
     caller.send_result(request.id, "{}");
 }
 
-fn handle_notification(gateway: &Gateway, connection: &Caller, notification: &Notification<'_>) {
+fn handle_notification(gateway: &Gateway, sender: &Caller, notification: &Notification<'_>) {
     match (&*notification.method, notification.params.request_id) {
         ("notifications/cancelled", Some(id)) => {
-            gateway.extensions.cancel(&connection.tasks, Some(id));
+            gateway.extensions.cancel(&sender.tasks, Some(id));
         }
         // A process that clients share must not be made to ask one of them for the roots of all.
         ("notifications/roots/list_changed", _) if gateway.shared.clients.sole().is_some() => {
@@ -120,34 +118,34 @@ fn handle_notification(gateway: &Gateway, connection: &Caller, notification: &No
 
 /// If the line was meant to answer an addon's question, the addon gets the error. Otherwise the
 /// client does.
-fn refuse_broken(connection: &Caller, broken: &Broken) {
+fn refuse_broken(sender: &Caller, broken: &Broken) {
     let error = Reply::error(broken.fault.code(), format!("the message {}", broken.fault));
     let id = broken.id.as_deref().unwrap_or("null");
     if !broken.is_request
         && let Some(question) = parse_id(id)
-        && connection.client.questions.resolve(question, error.clone())
+        && sender.client.questions.resolve(question, error.clone())
     {
         return;
     }
-    connection.respond(id, &error);
+    sender.respond(id, &error);
 }
 
 /// The messages of a batch. Only the revision of 2025-03-26 had batches.
-fn as_batch<'a>(connection: &Caller, line: &'a [u8]) -> Option<Vec<&'a str>> {
-    if !line.starts_with(b"[") || connection.client.revision.get() != Some(Revision::V2025_03_26) {
+fn as_batch<'a>(sender: &Caller, line: &'a [u8]) -> Option<Vec<&'a str>> {
+    if !line.starts_with(b"[") || sender.client.revision.get() != Some(Revision::V2025_03_26) {
         return None;
     }
     let messages = elements(str::from_utf8(line).ok()?).ok()?;
     if messages.is_empty() { None } else { Some(messages) }
 }
 
-fn receive_batch(gateway: &Rc<Gateway>, connection: &Rc<Caller>, messages: &[&str]) {
+fn receive_batch(gateway: &Rc<Gateway>, sender: &Rc<Caller>, messages: &[&str]) {
     if messages.len() > MAX_BATCH_MESSAGES {
         let message = format!("a batch may have {MAX_BATCH_MESSAGES} messages");
-        return connection.send_error("null", code::INVALID_REQUEST, message);
+        return sender.send_error("null", code::INVALID_REQUEST, message);
     }
     // The answers gather in an outbox of their own, to be sent as one array.
-    let batch = Caller::new(&connection.client, Rc::default());
+    let batch = Caller::new(&sender.client, Rc::default());
     for message in messages {
         let is_full = batch.outbox.len() > gateway.shared.max_message_bytes();
         match Message::parse(message.as_bytes()) {
@@ -160,20 +158,20 @@ fn receive_batch(gateway: &Rc<Gateway>, connection: &Rc<Caller>, messages: &[&st
         }
     }
     // A batch has no id, so no client can cancel this task.
-    connection.continue_in_task("", async move |connection| answer_batch(connection, &batch).await);
+    sender.continue_in_task("", async move |sender| answer_batch(sender, &batch).await);
 }
 
-async fn answer_batch(connection: &Caller, batch: &Caller) {
+async fn answer_batch(sender: &Caller, batch: &Caller) {
     let mut responses = Vec::new();
     while let Some(lines) = batch.next_lines().await {
         for line in String::from_utf8_lossy(&lines).lines() {
             match Message::parse(line.as_bytes()) {
                 Ok(Message::Response(_)) => responses.push(line.to_owned()),
-                _ => connection.outbox.push_line(line),
+                _ => sender.outbox.push_line(line),
             }
         }
     }
     if !responses.is_empty() {
-        connection.outbox.push_line(&format!("[{}]", responses.join(",")));
+        sender.outbox.push_line(&format!("[{}]", responses.join(",")));
     }
 }

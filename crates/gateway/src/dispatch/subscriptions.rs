@@ -62,7 +62,10 @@ async fn subscribe_to(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Repl
         Era::Legacy => {
             owner.listed.addon.note_subscribed(&owner.uri);
             let params = json!({ "uri": owner.uri });
-            gateway.pipeline.ask(caller, &owner.listed, "resources/subscribe", &params).await
+            gateway
+                .pipeline
+                .request_for(caller, &owner.listed, "resources/subscribe", &params)
+                .await
         }
         // A modern addon is told by the gateway's own `subscriptions/listen`.
         Era::Modern => Reply::result("{}"),

@@ -16,7 +16,7 @@ pub enum AddonFailure {
     #[error("has changed what it offers; list it again")]
     OfferChanged,
     #[error("has a broken record: {}", explain(&**.0))]
-    BrokenRecord(Arc<stockade_store::Error>),
+    BrokenSavedOffer(Arc<stockade_store::Error>),
     #[error("{0}")]
     Crashed(Arc<Crash>),
     #[error("keeps failing, and is retried in {seconds} s. It {crash}")]

@@ -28,12 +28,12 @@ pub(crate) enum Refusal {
     /// The addon has not said what it offers, or no longer offers what was asked for.
     #[error("{}", addon_message(addon, reason))]
     NotOffered { addon: AddonName, reason: Reason },
-    #[error("stockade: the call is blocked, since its guard cannot run: {0}")]
-    BrokenHook(Withheld),
+    #[error("stockade: the call is blocked, since its guard cannot run: {plugin}")]
+    BrokenHook { plugin: Withheld, tool: String },
     #[error(
         "stockade: the arguments repeat a key, so a guard and the tool could read them differently"
     )]
-    RepeatedKey,
+    RepeatedKey { plugin: PluginName, tool: String },
     #[error("stockade: blocked by plugin `{plugin}`, which {failure}")]
     Blocked { plugin: PluginName, failure: PluginFailure, tool: String },
     #[error("{}", addon_message(addon, failure))]

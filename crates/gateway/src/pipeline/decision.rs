@@ -59,7 +59,7 @@ impl<'a> Permit<'a> {
 impl Decision<'_> {
     /// The tool that is called, once the call has passed every check and at most its backend is
     /// still to be waited for.
-    pub(super) fn cleared_tool(&self) -> Option<&Rc<Definition>> {
+    pub(super) fn tool_past_hooks(&self) -> Option<&Rc<Definition>> {
         match self {
             Self::Allow(permit) => match &permit.destination {
                 Destination::Addon(route, _) => route.tool(),
@@ -88,12 +88,17 @@ pub(super) fn decide<'a>(
 
     if let Some(tool) = route.tool() {
         if let Some(broken) = catalog.hooks.broken_for(tool) {
-            return Decision::Refuse(Refusal::BrokenHook(broken.plugin.clone()));
+            let plugin = broken.plugin.clone();
+            return Decision::Refuse(Refusal::BrokenHook { plugin, tool: tool.full_name.clone() });
         }
         let mut hooks = catalog.hooks.blocking(tool);
         if let Some(plugin) = hooks.find(|plugin| !waited.has_passed(plugin, tool)) {
             if check_unique_keys(request.arguments()).is_err() {
-                return Decision::Refuse(Refusal::RepeatedKey);
+                let plugin = plugin.name().clone();
+                return Decision::Refuse(Refusal::RepeatedKey {
+                    plugin,
+                    tool: tool.full_name.clone(),
+                });
             }
             return Decision::Wait(Wait::Hook(Rc::clone(plugin), Rc::clone(tool)));
         }

@@ -43,7 +43,7 @@ pub(super) fn forward(
     let caller = Rc::clone(call.caller());
     let addon = route.addon.name();
     if link.era == Era::Legacy && to_legacy::is_continuation(request) {
-        call.merge_into_earlier();
+        call.discard_unrecorded();
         return parked.resume(&caller, addon, request);
     }
     let exchange = Exchange::new(extensions, &caller, link.era);

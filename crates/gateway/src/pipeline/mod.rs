@@ -42,7 +42,7 @@ pub(crate) struct Pipeline {
 }
 
 /// What a request needs for another attempt.
-struct Retry {
+struct WaitingCall {
     pipeline: Rc<Pipeline>,
     request: String,
     target: Target,
@@ -61,7 +61,7 @@ impl Pipeline {
     }
 
     /// Makes a request of the gateway's own to one addon, on a caller's behalf.
-    pub(crate) async fn ask(
+    pub(crate) async fn request_for(
         self: &Rc<Self>,
         caller: &Caller,
         listed: &ListedAddon,
@@ -89,7 +89,7 @@ impl Pipeline {
     ) {
         let catalog = self.extensions.catalog();
         let decision = decide(&self.extensions.shared, &catalog, request, &target, &mut waited);
-        if let Some(tool) = decision.cleared_tool() {
+        if let Some(tool) = decision.tool_past_hooks() {
             call.track(&tool.id, catalog.hooks.observers(tool, request.arguments()));
         }
         match decision {
@@ -103,8 +103,9 @@ impl Pipeline {
             Decision::Refuse(refusal) => call.end(Ending::Refused(refusal)),
             Decision::Wait(wait) => {
                 let pipeline = Rc::clone(self);
-                let retry = Retry { pipeline, request: request.text.to_owned(), target, waited };
-                retry.after(wait, call, request.arguments());
+                let waiting =
+                    WaitingCall { pipeline, request: request.text.to_owned(), target, waited };
+                waiting.after(wait, call, request.arguments());
             }
         }
     }
@@ -123,7 +124,7 @@ impl Pipeline {
     }
 }
 
-impl Retry {
+impl WaitingCall {
     /// Waits, and then attempts the call again unless the wait has ended the call.
     fn after(mut self, wait: Wait, call: Call, arguments: &str) {
         match wait {

@@ -110,7 +110,7 @@ pub(super) fn route(
         Target::Addon { name, uri_prefix } => route_addon(catalog, name, uri_prefix.clone()),
     };
     match (found, &waited.for_start) {
-        // The addon's record had the name, but the process that has just started does not offer it.
+        // The saved offer had the name, but the process that has just started does not offer it.
         (Err(NoRoute::Refused(refusal)), Some(addon)) if refusal.is_about_the_name() => {
             let reason = match addon.listing().unapproved() {
                 Some(unapproved) => Reason::UnapprovedDefinitions(unapproved.clone()),

@@ -15,7 +15,7 @@ pub(super) struct Waited {
     pub(super) turn: Option<Turn>,
 }
 
-/// A hook's consent. A request's arguments never change, so they need not be kept here.
+/// A hook that has passed this call. A request's arguments never change, so they need not be kept here.
 #[derive(Clone)]
 struct PassedHook {
     /// A plugin that has changed is another `Plugin`, so its hook is asked again.

@@ -47,7 +47,7 @@ impl Staged {
         Self { server, provenance, offer: None, probe_error: None, plan, packs, folder }
     }
 
-    /// Starts the server once, confined as it will be later, and records its offer.
+    /// Starts the server once, confined as it will be later, and saves its offer.
     pub fn probe(&mut self, context: Context<'_>, prober: &dyn Prober) -> Result<(), Error> {
         // The preview fails with typed errors, which the prober would reduce to text.
         Launch::addon(context.user, context.rules, &self.server).preview()?;

@@ -3,6 +3,7 @@
 mod exchange;
 mod outcome;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -167,6 +168,7 @@ fn failure(ending: Ending, stderr: &[u8], redactor: Option<&Redactor>) -> Option
     let stderr = String::from_utf8_lossy(stderr);
     // Masking comes first, since shortening could cut a secret so that it is missed.
     let stderr = masked(redactor, &stderr);
+    let was_masked = matches!(stderr, Cow::Owned(_));
     let stderr = text::shorten(stderr.trim(), MAX_SHOWN_STDERR_CHARS).into_owned();
-    Some(PluginFailure::Ended { ending, stderr })
+    Some(PluginFailure::Ended { ending, stderr, was_masked })
 }

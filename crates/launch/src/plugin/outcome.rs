@@ -32,7 +32,7 @@ impl PluginOutcome {
 /// Leaves out the output, which is not masked yet.
 impl fmt::Debug for PluginOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Finished")
+        f.debug_struct("PluginOutcome")
             .field("failure", &self.failure)
             .field("took", &self.took)
             .finish_non_exhaustive()
@@ -48,7 +48,14 @@ pub enum PluginFailure {
     Withdrawn,
     /// `stderr` is masked and shortened.
     #[error("{ending}{}{stderr}", if stderr.is_empty() { "" } else { ": " })]
-    Ended { ending: Ending, stderr: String },
+    Ended { ending: Ending, stderr: String, was_masked: bool },
+}
+
+impl PluginFailure {
+    /// Whether a secret was masked in the message.
+    pub fn was_masked(&self) -> bool {
+        matches!(self, Self::Ended { was_masked: true, .. })
+    }
 }
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]

@@ -146,7 +146,7 @@ pub fn names(ops: &Ops) -> Result<Vec<String>, Error> {
     Ok(ops.config()?.servers().map(|server| server.name.to_string()).collect())
 }
 
-/// Every addon's tools, with their prefixes. They come from the records, so no addon is started.
+/// Every addon's tools, with their prefixes. The offers are saved, so no addon is started.
 pub fn approved_tool_names(ops: &Ops) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
     for server in ops.config()?.servers() {

@@ -139,6 +139,18 @@ fn forbid_yes_leaves_a_removal_to_yes() {
 }
 
 #[test]
+fn consent_to_forget_a_key_is_for_that_key_alone() {
+    let home = furnished_home();
+    let stale = ForgetKey::plan(&home.ops, "@acme").unwrap();
+    let keys = BTreeMap::from([("@acme".to_owned(), "another key".to_owned())]);
+    home.ops.store().lock().unwrap().save_trusted_publishers(keys.clone()).unwrap();
+
+    let committed = attempt(&home, stale, &Script::answering("y"));
+    assert!(matches!(committed, Err(Error::PublisherKeyChangedMeanwhile(_))));
+    assert_eq!(home.ops.store().trusted_publishers().unwrap(), keys);
+}
+
+#[test]
 fn a_plan_that_needs_consent_cannot_be_committed_unasked() {
     let home = Home::new();
     let before = home.files();

@@ -113,6 +113,19 @@ fn questions_cross_the_eras_and_say_who_asks() {
 }
 
 #[test]
+fn a_round_that_asks_for_input_is_recorded_though_nobody_answers() {
+    for revision in ["2025-11-25", MODERN] {
+        let w = world();
+        w.add_fixture("f", "-- --modern");
+        let (mut client, _) = connect(&w, revision, json!({ "elicitation": {} }));
+        client.start_call(1, "f__test_elicitation", json!({}));
+        assert!(client.receive().to_string().contains("elicitation/create"));
+        client.close();
+        w.run("log --event input_required").ok().says("tool=test_elicitation");
+    }
+}
+
+#[test]
 fn sampling_needs_its_grant() {
     each_pair("", |_, client, _| {
         let (end, asked) = converse(client, "f__test_sampling");

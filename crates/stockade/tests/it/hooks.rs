@@ -36,6 +36,10 @@ fn a_guard_blocks_what_it_matches_and_objects_to() {
     assert!(w.path("~/project/allowed").exists() && !w.path("~/project/forbidden").exists());
     w.run("plugin disable guard").ok();
     client.text("m__write", arg("forbidden"));
+    client.close();
+    // The guard's objection, and the repeated key.
+    let blocked = w.run("log --event call_blocked --addon guard").ok().stdout;
+    assert_eq!(blocked.matches("tool=m__write").count(), 2, "{blocked}");
 }
 
 #[test]
@@ -55,6 +59,7 @@ fn a_guard_that_times_out_crashes_or_cannot_run_blocks_too() {
     w.write(&format!("{PLUGINS}/guard/plugin.toml"), "[plugin]\nname = 'guard'\nversion = '2'");
     client.refused("m__echo", arg("fine"), "since it was approved");
     w.run("call m__echo").fails_with("its guard cannot run");
+    w.run("log --event call_blocked --lines 1").ok().says("guard").says("client=stockade");
     w.run(r#"plugin fire pre_tool_call '{"tool":"m__echo"}'"#).fails_with("is blocked");
     w.run(r#"plugin fire pre_tool_call '{"tool":"m__pid"}'"#).ok();
     w.run("call m__pid").ok();

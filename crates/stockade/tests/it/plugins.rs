@@ -2,6 +2,7 @@
 
 use std::net::TcpListener;
 
+use serde_json::json;
 use stockade_testkit::{World, eventually, is_running, text};
 
 use crate::{ADDONS, Shorthand, arg, for_each_user, world};
@@ -250,6 +251,41 @@ fn its_tools_are_metered_redacted_and_subject_to_policy_and_revocation() {
     w.run("plugin add ~/src/p -y").fails_with("`plugin:p@1.0` is not on the allowlist");
     w.run("config set addons.allowlist plugin:p -y").ok();
     w.run("plugin add ~/src/p -y").ok();
+}
+
+#[test]
+fn a_marker_in_a_failures_message_cannot_be_handed_back() {
+    let w = world();
+    add_tool(&w, "p", "", "case $(cat) in *fail*) echo DB_PASSWORD=hunter22 >&2; exit 1;; esac");
+    let mut client = w.serve("");
+    client.text("p__t", arg("[REDACTED:password]"));
+    client.refused("p__t", arg("fail"), "DB_PASSWORD=[REDACTED:password]");
+    client.refused("p__t", arg("[REDACTED:password]"), "was not called");
+}
+
+#[test]
+fn a_run_ends_when_the_rules_want_it_masked_or_confined() {
+    for setting in ["secret_detection.enabled", "plugins.confine"] {
+        for is_tightened in [true, false] {
+            let w = world();
+            let script = "touch runs; until [ -e go ]; do sleep 0.01; done; echo finished";
+            add_tool(&w, "p", "", script);
+            w.run(&format!("config set {setting} false -y")).ok();
+            let mut client = w.serve("");
+            client.start_call(1, "p__t", arg(""));
+            eventually("it is running", || w.path(&format!("{PLUGINS}/p/runs")).exists());
+
+            let changed = if is_tightened { setting } else { "addons.metering" };
+            w.run(&format!("config set {changed} true -y")).ok();
+            // Any message makes the gateway read the rules.
+            client.start_request(2, "ping", json!({}));
+            let mut answers = vec![client.receive()];
+            w.write(&format!("{PLUGINS}/p/go"), "");
+            answers.push(client.receive());
+            let answer = answers.iter().find(|answer| answer["id"] == 1).unwrap();
+            assert_eq!(text(answer).contains("finished"), !is_tightened, "{setting}: {answer}");
+        }
+    }
 }
 
 #[test]

@@ -41,6 +41,10 @@ impl ToolId {
     pub fn owner(&self) -> &str {
         &self.owner
     }
+
+    pub fn name(&self) -> &str {
+        &self.tool
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -38,7 +38,7 @@ pub(super) fn packages(kit: &Kit) {
     }));
 }
 
-/// Cargo reuses the dependencies that are built under `target`.
+/// Cargo reuses the build under `target`, which in a clean checkout is of the same commit.
 pub(super) fn from_git(kit: &Kit) {
     follow_the_guide(installed(kit, |prefix| {
         let checkout = repository();

@@ -1,4 +1,4 @@
-//! What an addon offers: from its record or from its process, and only as far as it is approved.
+//! What an addon offers: as it was saved or as its process says, and only as far as it is approved.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,10 +21,10 @@ const MAX_NAMED_DEFINITIONS: usize = 20;
 /// How much the gateway knows of an addon's offer.
 #[derive(Clone)]
 pub(crate) enum Listing {
-    /// The addon's record has not been read yet.
+    /// The saved offer has not been read yet.
     Unread,
-    Unrecorded,
-    /// There is no record, so the addon is being started and asked.
+    NotSaved,
+    /// No offer is saved, so the addon is being started and asked.
     Requested,
     Known(Rc<Served>),
     Failed(AddonFailure),
@@ -41,26 +41,26 @@ pub(crate) struct Served {
 }
 
 impl Listing {
-    /// What the addon's record says, which starts nothing.
-    pub(super) fn from_record(shared: &Shared, entry: &ServerEntry) -> Self {
+    /// Reads the saved offer. This starts nothing.
+    pub(super) fn from_saved_offer(shared: &Shared, entry: &ServerEntry) -> Self {
         if shared.is_trial() {
-            return Self::Unrecorded;
+            return Self::NotSaved;
         }
-        match read_record(shared, entry) {
+        match read_saved_offer(shared, entry) {
             Ok(Some(served)) => Self::Known(served.into()),
-            Ok(None) => Self::Unrecorded,
-            Err(error) => Self::Failed(AddonFailure::BrokenRecord(Arc::new(error))),
+            Ok(None) => Self::NotSaved,
+            Err(error) => Self::Failed(AddonFailure::BrokenSavedOffer(Arc::new(error))),
         }
     }
 
-    /// What may be served of an offer that the process has just made. The record is updated.
+    /// What may be served of an offer that the process has just made. The offer is saved.
     pub(super) fn from_process(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Self {
         if shared.is_trial() {
             return Self::Known(Served::new(shared, entry, offer.clone(), &[]).into());
         }
-        match update_record(shared, entry, offer) {
+        match save_offer(shared, entry, offer) {
             Ok(served) => Self::Known(served.into()),
-            Err(error) => Self::Failed(AddonFailure::BrokenRecord(Arc::new(error))),
+            Err(error) => Self::Failed(AddonFailure::BrokenSavedOffer(Arc::new(error))),
         }
     }
 
@@ -76,7 +76,7 @@ impl Listing {
     }
 }
 
-fn read_record(shared: &Shared, entry: &ServerEntry) -> Result<Option<Served>, Error> {
+fn read_saved_offer(shared: &Shared, entry: &ServerEntry) -> Result<Option<Served>, Error> {
     let store = &shared.user.store;
     let Some(approved) = store.approved_offer(entry)? else { return Ok(None) };
     let (offer, unapproved) = match store.seen_offer(entry)? {
@@ -87,8 +87,8 @@ fn read_record(shared: &Shared, entry: &ServerEntry) -> Result<Option<Served>, E
     Ok(Some(Served::new(shared, entry, offer, &unapproved)))
 }
 
-/// A record that cannot be read is an error. One that cannot be written only causes a warning.
-fn update_record(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Served, Error> {
+/// A file that cannot be read is an error. One that cannot be written only causes a warning.
+fn save_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Served, Error> {
     let store = &shared.user.store;
     let approved = match store.approved_offer(entry)? {
         Some(approved) if entry.pin_tools || approved == *offer => approved,

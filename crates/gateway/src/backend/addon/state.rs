@@ -191,7 +191,7 @@ impl Addon {
         self.last_used.set(now);
     }
 
-    /// Cancels one request of the sender that has these tasks or, without an id, all of them.
+    /// Cancels one of a caller's requests or, without an id, all. `tasks` identifies the caller.
     pub(crate) fn cancel(&self, tasks: &Rc<Tasks>, id: Option<&str>) {
         let matches = |call: &Call| {
             Rc::ptr_eq(&call.caller().tasks, tasks) && id.is_none_or(|id| id == call.id())
@@ -249,7 +249,7 @@ impl Addon {
     /// What is known of the offer without starting the addon.
     pub(crate) fn listing(&self) -> Listing {
         if matches!(*self.listing.borrow(), Listing::Unread) {
-            self.listing.replace(Listing::from_record(&self.shared, &self.entry));
+            self.listing.replace(Listing::from_saved_offer(&self.shared, &self.entry));
         }
         self.listing.borrow().clone()
     }
@@ -258,10 +258,10 @@ impl Addon {
         self.listing().served().cloned()
     }
 
-    /// Like [`Self::listing`], but an addon that has no record is started and asked.
+    /// Like [`Self::listing`], but an addon that has no saved offer is started and asked.
     pub(crate) fn request_listing(&self) -> Listing {
         let listing = self.listing();
-        if !matches!(listing, Listing::Unrecorded) {
+        if !matches!(listing, Listing::NotSaved) {
             return listing;
         }
         self.listing.replace(Listing::Requested);

@@ -17,7 +17,7 @@ use super::link::Link;
 use super::listing::era_of;
 use super::process::{Process, Started};
 use super::state::Addon;
-use super::upkeep::Verdict;
+use super::upkeep::StopReason;
 use super::{inbound, upkeep};
 use crate::call::Call;
 use crate::failure::{AddonFailure, Crash, CrashCause};
@@ -166,13 +166,13 @@ async fn start_and_keep_up(
     }
 
     match upkeep::run(connection, &link, &greeting).await {
-        Verdict::Idle => Disconnect::Idle,
-        Verdict::Hung => Disconnect::Failed(CrashCause::Hung),
+        StopReason::Idle => Disconnect::Idle,
+        StopReason::Hung => Disconnect::Failed(CrashCause::Hung),
     }
 }
 
 /// Asks what the process offers now, before it is sent any call. If it does not say, the addon's
-/// record stands, provided that the record is of the same era.
+/// saved offer stands, provided that it is of the same era.
 async fn check_offer(connection: &Connection, greeting: &Offer) -> Result<(), CrashCause> {
     let addon = &connection.addon;
     let cause = match timeout(addon.timeouts().start, fetch_offer(connection, greeting)).await {
@@ -184,7 +184,7 @@ async fn check_offer(connection: &Connection, greeting: &Offer) -> Result<(), Cr
         Err(_) => start_timed_out(addon),
     };
     match addon.served() {
-        Some(recorded) if recorded.era == era_of(greeting) => Ok(()),
+        Some(saved) if saved.era == era_of(greeting) => Ok(()),
         _ => Err(cause),
     }
 }

@@ -23,18 +23,18 @@ const RELIST_PAUSE: Duration = Duration::from_millis(100);
 const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
 
 /// Why a running process should be ended.
-pub(super) enum Verdict {
+pub(super) enum StopReason {
     Idle,
     Hung,
 }
 
 /// `greeting` is the offer that the handshake returned.
-pub(super) async fn run(connection: &Connection, link: &Link, greeting: &Offer) -> Verdict {
+pub(super) async fn run(connection: &Connection, link: &Link, greeting: &Offer) -> StopReason {
     let call_timed_out = Notify::new();
     tokio::select! {
         biased;
-        () = expire_calls_until_idle(connection, &call_timed_out) => Verdict::Idle,
-        () = wait_until_hung(connection, link.era, &call_timed_out) => Verdict::Hung,
+        () = expire_calls_until_idle(connection, &call_timed_out) => StopReason::Idle,
+        () = wait_until_hung(connection, link.era, &call_timed_out) => StopReason::Hung,
         never = follow_lists(connection, greeting) => match never {},
         never = keep_listening(connection, link) => match never {},
     }

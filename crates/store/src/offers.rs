@@ -1,8 +1,8 @@
-//! Each addon's approved offer, and the offer that it was last seen to make instead. With these
-//! records, an addon's tools can be listed without starting it.
+//! Each addon's approved offer, and the offer that it was last seen to make instead. With these,
+//! an addon's tools can be listed without starting it.
 //!
-//! A record is named after its entry's fingerprint. An edited entry therefore has no record, and a
-//! record for a new entry can be written before the config switches to that entry.
+//! An offer's file is named after its entry's fingerprint. So an edited entry has no saved offer, and
+//! a new entry's offer can be saved before the config switches to that entry.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,7 @@ impl Store {
         write(&self.approved_offer_file(server), offer)
     }
 
-    /// Records the addon's latest offer, or deletes that record if `offer` is `None`.
+    /// Saves the addon's latest offer, or deletes that file if `offer` is `None`.
     pub fn save_seen_offer(
         &self,
         server: &ServerEntry,
@@ -92,7 +92,7 @@ fn write(path: &Path, offer: &Offer) -> Result<(), Error> {
 
 fn read(path: &Path) -> Result<Option<Offer>, Error> {
     let repair = "delete the file, and the addon's tools are listed afresh";
-    let Some(record) = file::read_json::<OfferFile<_>>(path, repair)? else { return Ok(None) };
-    check_format(record.format_version, FORMAT_VERSION).map_err(Error::invalid(path))?;
-    Ok(Some(record.offer))
+    let Some(saved) = file::read_json::<OfferFile<_>>(path, repair)? else { return Ok(None) };
+    check_format(saved.format_version, FORMAT_VERSION).map_err(Error::invalid(path))?;
+    Ok(Some(saved.offer))
 }

@@ -23,10 +23,10 @@ use crate::failure::{AddonFailure, addon_message};
 use crate::records::Summary;
 use crate::shared::Shared;
 
-/// What screening needs to know about the request.
-pub(super) struct Asked {
+/// What sanitizing needs to know about the request.
+pub(super) struct RequestInfo {
     pub(super) kind: Kind,
-    pub(super) at: Instant,
+    pub(super) started: Instant,
     pub(super) uri_prefix: Option<Rc<str>>,
 }
 
@@ -56,8 +56,8 @@ pub(super) enum Form<'a> {
     Relayed(Option<Wrapping<'a>>),
 }
 
-/// A reply that has passed masking and the checks on questions. Only [`screen`] makes one.
-pub(super) struct Screened<'a> {
+/// A reply that has passed masking and the checks on questions. Only [`sanitize`] makes one.
+pub(super) struct Sanitized<'a> {
     reply: Reply<'a>,
     form: Form<'a>,
     /// `None` if the reply asks for input, so that the call is not over.
@@ -65,7 +65,7 @@ pub(super) struct Screened<'a> {
     was_masked: bool,
 }
 
-impl Screened<'_> {
+impl Sanitized<'_> {
     pub(super) fn reply(&self) -> &Reply<'_> {
         &self.reply
     }
@@ -88,38 +88,42 @@ impl Screened<'_> {
     }
 }
 
-pub(super) fn screen<'a>(shared: &Shared, asked: &Asked, ending: Ending<'a>) -> Screened<'a> {
+pub(super) fn sanitize<'a>(
+    shared: &Shared,
+    info: &RequestInfo,
+    ending: Ending<'a>,
+) -> Sanitized<'a> {
     match ending {
         Ending::AddonAnswered(response, origin) => {
-            match addon_answer(shared, asked, response, &origin) {
-                Ok(screened) => screened,
-                Err(why) => failure(asked, addon_message(&origin.entry.name, &why)),
+            match addon_answer(shared, info, response, &origin) {
+                Ok(sanitized) => sanitized,
+                Err(why) => failure(info, addon_message(&origin.entry.name, &why)),
             }
         }
-        Ending::AddonFailed(addon, why) => failure(asked, addon_message(addon, why)),
+        Ending::AddonFailed(addon, why) => failure(info, addon_message(addon, why)),
         Ending::PluginRan(plugin, run) => plugin_answer(shared, plugin, run),
         Ending::ConsoleAnswered(answer) => console_answer(answer),
         Ending::Refused(refusal) if refusal.is_invalid_params() => {
-            Screened::own(Reply::error(code::INVALID_PARAMS, refusal), Outcome::Failed)
+            Sanitized::own(Reply::error(code::INVALID_PARAMS, refusal), Outcome::Failed)
         }
-        Ending::Refused(refusal) => failure(asked, refusal),
+        Ending::Refused(refusal) => failure(info, refusal),
     }
 }
 
-fn failure(asked: &Asked, message: impl Display) -> Screened<'static> {
-    let reply = match asked.kind {
+fn failure(info: &RequestInfo, message: impl Display) -> Sanitized<'static> {
+    let reply = match info.kind {
         Kind::ToolCall => Reply::tool_error(message),
         Kind::List | Kind::Other => Reply::error(code::GATEWAY_FAILED, message),
     };
-    Screened::own(reply, Outcome::Failed)
+    Sanitized::own(reply, Outcome::Failed)
 }
 
 fn addon_answer<'a>(
     shared: &Shared,
-    asked: &Asked,
+    info: &RequestInfo,
     response: &'a Response<'a>,
     origin: &Origin<'_>,
-) -> Result<Screened<'a>, AddonFailure> {
+) -> Result<Sanitized<'a>, AddonFailure> {
     let unmasked = response.reply.json();
     let masked = match origin.redactor {
         Some(redactor) => redactor.json(unmasked),
@@ -144,10 +148,10 @@ fn addon_answer<'a>(
     if let Reply::Result(result) = &mut reply {
         if was_masked && requires_input {
             restore_opaque_string(result, unmasked, "requestState");
-        } else if was_masked && asked.kind == Kind::List {
+        } else if was_masked && info.kind == Kind::List {
             restore_opaque_string(result, unmasked, "nextCursor");
         }
-        if let Some(prefix) = &asked.uri_prefix
+        if let Some(prefix) = &info.uri_prefix
             && !requires_input
             && let Some(prefixed) = uri::prefixed_result(result, prefix)
         {
@@ -157,7 +161,7 @@ fn addon_answer<'a>(
 
     let is_error = matches!(reply, Reply::Error(_)) || response.flags.is_error;
     if is_error
-        && let Some(note) = denials::note(shared, &origin.entry.name, origin.denials, asked.at)
+        && let Some(note) = denials::note(shared, &origin.entry.name, origin.denials, info.started)
     {
         reply = denials::append(&reply, &note);
     }
@@ -167,7 +171,7 @@ fn addon_answer<'a>(
         (false, false) => Some(Outcome::Ok),
     };
     let wrapping = response.wrapping.filter(|wrapping| !holds_a_secret(wrapping, origin));
-    Ok(Screened { reply, form: Form::Relayed(wrapping), outcome, was_masked })
+    Ok(Sanitized { reply, form: Form::Relayed(wrapping), outcome, was_masked })
 }
 
 fn holds_a_secret(wrapping: &Wrapping<'_>, origin: &Origin<'_>) -> bool {
@@ -205,24 +209,29 @@ fn restore_opaque_string(masked: &mut Cow<'_, str>, unmasked: &str, key: &str) {
     }
 }
 
-fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &PluginOutcome) -> Screened<'static> {
-    let stdout = run.masked_stdout();
-    let was_masked = matches!(stdout, Cow::Owned(_));
-    let (outcome, text) = match &run.failure {
-        None => (Outcome::Ok, stdout),
-        Some(failure) => (Outcome::Error, format!("stockade: plugin `{plugin}` {failure}").into()),
+fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &PluginOutcome) -> Sanitized<'static> {
+    let (outcome, text, was_masked) = match &run.failure {
+        None => {
+            let stdout = run.masked_stdout();
+            let was_masked = matches!(stdout, Cow::Owned(_));
+            (Outcome::Ok, stdout, was_masked)
+        }
+        Some(failure) => {
+            let message = format!("stockade: plugin `{plugin}` {failure}");
+            (Outcome::Error, message.into(), failure.was_masked())
+        }
     };
     let content = json!([{ "type": "text", "text": text }]);
     let result = json!({ "content": content, "isError": outcome != Outcome::Ok }).to_string();
     if was_masked {
         masks::remember(shared, &ExtensionId::Plugin(plugin.clone()), &result);
     }
-    Screened { was_masked, ..Screened::own(Reply::result(result), outcome) }
+    Sanitized { was_masked, ..Sanitized::own(Reply::result(result), outcome) }
 }
 
 /// The console's answers are not masked. They hold nothing from a locked file but single bits, and
 /// masking would destroy their handles.
-fn console_answer(answer: Result<Value, Value>) -> Screened<'static> {
+fn console_answer(answer: Result<Value, Value>) -> Sanitized<'static> {
     let (outcome, content) = match answer {
         Ok(content) => (Outcome::Ok, content),
         Err(refusal) => (Outcome::Error, refusal),
@@ -232,5 +241,5 @@ fn console_answer(answer: Result<Value, Value>) -> Screened<'static> {
         "structuredContent": content,
         "isError": outcome != Outcome::Ok,
     });
-    Screened::own(Reply::result(result.to_string()), outcome)
+    Sanitized::own(Reply::result(result.to_string()), outcome)
 }
