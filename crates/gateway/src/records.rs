@@ -28,8 +28,11 @@ pub(crate) enum Event<'a> {
     Denied { addon: &'a str, denials: Vec<&'a str> },
     /// An addon offered definitions that are not approved.
     Withheld { addon: &'a str },
-    /// A modern addon answered a tool call by asking for input.
-    InputRequired { addon: &'a str, tool: &'a str },
+    /// A request for a prompt or a resource has ended. Its name or address is an argument, and so
+    /// is left out.
+    Read { addon: &'a str, method: &'static str, outcome: &'static str, redacted: bool },
+    /// A modern addon answered by asking for input.
+    InputRequired { addon: &'a str, tool: Option<&'a str> },
     CallRefused {
         #[serde(flatten)]
         extension: Subject<'a>,
@@ -77,7 +80,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// How a tool call ended.
+/// How a call ended.
 pub(crate) struct Summary<'a> {
     pub(crate) outcome: Outcome,
     /// The answer as the client got it, as raw JSON. `None` if the tool gave none.

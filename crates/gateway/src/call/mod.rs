@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use stockade_mcp::message::Request;
 use stockade_store::{Outcome, ToolId};
+use stockade_types::AddonName;
 use tokio::time::Instant;
 
 pub(crate) use self::ending::{Ending, Origin};
@@ -32,14 +33,21 @@ pub(crate) struct Call {
     /// The caller's own id for the request, as raw JSON.
     id: Box<str>,
     info: RequestInfo,
-    /// Set once a tool call has passed its hooks, and so may reach its extension. From then on, the
-    /// call is recorded however it ends. Requests for prompts and resources never have this.
+    /// Set once the request may reach its extension. From then on, it is recorded however it ends.
     tracking: Option<Tracking>,
 }
 
-struct Tracking {
-    tool: Arc<ToolId>,
-    observers: Option<Observers>,
+/// What a call's record will be about.
+enum Tracking {
+    Tool {
+        tool: Arc<ToolId>,
+        observers: Option<Observers>,
+    },
+    /// A prompt or a resource.
+    Read {
+        addon: AddonName,
+        method: &'static str,
+    },
 }
 
 impl Call {
@@ -75,8 +83,15 @@ impl Call {
     }
 
     /// Has the call's end recorded for this tool, and told to these observers.
-    pub(crate) fn track(&mut self, tool: &Arc<ToolId>, observers: Option<Observers>) {
-        self.tracking = Some(Tracking { tool: Arc::clone(tool), observers });
+    pub(crate) fn track_tool(&mut self, tool: &Arc<ToolId>, observers: Option<Observers>) {
+        self.tracking = Some(Tracking::Tool { tool: Arc::clone(tool), observers });
+    }
+
+    /// Has the call's end recorded, if the call reads one of this addon's prompts or resources.
+    pub(crate) fn track_read(&mut self, addon: &AddonName) {
+        if let Kind::Read { method } = self.info.kind {
+            self.tracking = Some(Tracking::Read { addon: addon.clone(), method });
+        }
     }
 
     /// Has the addresses of resources in the answer prefixed.
@@ -116,18 +131,32 @@ impl Call {
         }
     }
 
-    /// The request that brings the input gets the `call` record. That request may never come, so the
+    /// The request that brings the input is recorded as the call. That request may never come, so the
     /// log has to show this round too.
     fn record_input_required(&mut self) {
-        let Some(Tracking { tool, .. }) = self.tracking.take() else { return };
-        self.shared.records.event(&Event::InputRequired { addon: tool.owner(), tool: tool.name() });
+        let Some(tracking) = self.tracking.take() else { return };
+        let (addon, tool) = match &tracking {
+            Tracking::Tool { tool, .. } => (tool.owner(), Some(tool.name())),
+            Tracking::Read { addon, .. } => (addon.as_str(), None),
+        };
+        self.shared.records.event(&Event::InputRequired { addon, tool });
     }
 
     fn record(&mut self, summary: &Summary<'_>) {
-        let Some(Tracking { tool, observers }) = self.tracking.take() else { return };
-        self.shared.records.call(tool, summary);
-        if let Some(observers) = observers {
-            observers.notify(summary);
+        match self.tracking.take() {
+            Some(Tracking::Tool { tool, observers }) => {
+                self.shared.records.call(tool, summary);
+                if let Some(observers) = observers {
+                    observers.notify(summary);
+                }
+            }
+            Some(Tracking::Read { addon, method }) => self.shared.records.event(&Event::Read {
+                addon: &addon,
+                method,
+                outcome: summary.outcome.label(),
+                redacted: summary.was_masked,
+            }),
+            None => {}
         }
     }
 

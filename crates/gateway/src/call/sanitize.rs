@@ -33,6 +33,10 @@ pub(super) struct RequestInfo {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     ToolCall,
+    /// For a prompt or a resource.
+    Read {
+        method: &'static str,
+    },
     List,
     Other,
 }
@@ -41,6 +45,8 @@ impl Kind {
     pub(super) fn of(method: &str) -> Self {
         match method {
             "tools/call" => Self::ToolCall,
+            "prompts/get" => Self::Read { method: "prompts/get" },
+            "resources/read" => Self::Read { method: "resources/read" },
             "resources/list" | "resources/templates/list" => Self::List,
             _ => Self::Other,
         }
@@ -113,7 +119,7 @@ pub(super) fn sanitize<'a>(
 fn failure(info: &RequestInfo, message: impl Display) -> Sanitized<'static> {
     let reply = match info.kind {
         Kind::ToolCall => Reply::tool_error(message),
-        Kind::List | Kind::Other => Reply::error(code::GATEWAY_FAILED, message),
+        Kind::Read { .. } | Kind::List | Kind::Other => Reply::error(code::GATEWAY_FAILED, message),
     };
     Sanitized::own(reply, Outcome::Failed)
 }

@@ -35,6 +35,7 @@ pub(super) fn forward(
             return console::run(shared, call, rules.clone(), &tool, request.arguments());
         }
     };
+    call.track_read(route.addon.name());
     call.prefix_uris(route.uri_prefix.clone());
     if call.caller().era == link.era {
         return send(&route, &link, call, request);

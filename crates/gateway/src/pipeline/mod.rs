@@ -90,7 +90,7 @@ impl Pipeline {
         let catalog = self.extensions.catalog();
         let decision = decide(&self.extensions.shared, &catalog, request, &target, &mut waited);
         if let Some(tool) = decision.tool_past_hooks() {
-            call.track(&tool.id, catalog.hooks.observers(tool, request.arguments()));
+            call.track_tool(&tool.id, catalog.hooks.observers(tool, request.arguments()));
         }
         match decision {
             Decision::Allow(permit) => {

@@ -126,6 +126,22 @@ fn a_round_that_asks_for_input_is_recorded_though_nobody_answers() {
 }
 
 #[test]
+fn reads_of_prompts_and_resources_are_recorded_without_their_names() {
+    each_pair("", |w, client, _| {
+        let reads = || w.run("log --event read --addon f").ok().stdout;
+        let before = reads().lines().count();
+        client.request("prompts/get", json!({ "name": "f__test_simple_prompt" }));
+        client.request("resources/read", json!({ "uri": WATCHED }));
+        eventually("both are recorded", || reads().lines().count() == before + 2);
+
+        let reads = reads();
+        assert!(reads.contains("method=prompts/get outcome=ok"), "{reads}");
+        assert!(reads.contains("method=resources/read outcome=ok"), "{reads}");
+        assert!(!reads.contains("test_simple") && !reads.contains("watched"), "{reads}");
+    });
+}
+
+#[test]
 fn sampling_needs_its_grant() {
     each_pair("", |_, client, _| {
         let (end, asked) = converse(client, "f__test_sampling");
