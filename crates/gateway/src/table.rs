@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use stockade_mcp::names::{self, SEPARATOR};
 use stockade_mcp::tool::Tool;
+use stockade_mcp::translate;
 use stockade_policy::hiding::Project;
 use stockade_store::ToolId;
 
@@ -41,6 +42,10 @@ impl Naming {
 pub(crate) struct Definition {
     /// The name that clients use.
     pub(crate) served_name: String,
+    /// The definition under that name, ready for a list.
+    pub(crate) served_json: String,
+    /// Whether the tool's output has to be put in an object for a legacy client.
+    pub(crate) has_bare_output: bool,
     /// The definition as its owner wrote it, with the owner's own name for it.
     pub(crate) own: Tool,
     /// The owner's own name, as JSON.
@@ -133,6 +138,8 @@ impl Table {
             Naming::Prefixed | Naming::Own => [&self.owner, SEPARATOR, &tool.name].concat(),
         };
         Some(Definition {
+            served_json: tool.renamed(&Value::from(served_name.as_str()).to_string()),
+            has_bare_output: translate::has_bare_output(tool.definition.get()),
             served_name,
             own_name_json: Value::from(tool.name.as_str()).to_string(),
             full_name,

@@ -1,10 +1,10 @@
 //! What the gateway answers from the saved offers: its welcome, and the lists of tools and prompts.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stockade_json::Object;
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::translate;
@@ -95,13 +95,11 @@ pub(super) fn list_result<'a>(
     format!(r#"{{"{}":[{}]}}"#, list.key(), definitions.join(","))
 }
 
-fn as_served(definition: &Definition, era: Era) -> String {
-    let name = json!(definition.served_name).to_string();
-    if era == Era::Legacy && translate::has_bare_output(definition.json()) {
-        let wrapped = translate::tool_for_legacy(definition.json());
-        return Object::edited(&wrapped, |tool| tool.set("name", name));
+fn as_served(definition: &Definition, era: Era) -> Cow<'_, str> {
+    if era == Era::Legacy && definition.has_bare_output {
+        return translate::tool_for_legacy(&definition.served_json).into();
     }
-    definition.own.renamed(&name)
+    Cow::Borrowed(&definition.served_json)
 }
 
 /// Has a legacy client told when the list that it is about to get changes.

@@ -54,8 +54,7 @@ pub(super) fn forward(
     match link.era {
         Era::Legacy => parked.start(&caller, addon, request, exchange),
         Era::Modern => {
-            let has_bare_output =
-                route.tool().is_some_and(|tool| translate::has_bare_output(tool.json()));
+            let has_bare_output = route.tool().is_some_and(|tool| tool.has_bare_output);
             let rounds =
                 Rounds { exchange, addon: addon.clone(), has_bare_output, submit: next_round };
             rounds.relay(&caller, request);
