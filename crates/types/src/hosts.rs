@@ -101,7 +101,11 @@ impl HostRule {
     /// The host and port that a URL leads to. A scheme with no usual port gets the port of HTTPS.
     pub fn of_url(url: &Url) -> Option<Self> {
         let host = Host::parse(url.host_str()?)?;
-        Some(Self::At(host, url.port_or_known_default().unwrap_or(HTTPS_PORT)))
+        match url.port_or_known_default() {
+            // A rule with this port could be stored, but not read again.
+            Some(0) => None,
+            port => Some(Self::At(host, port.unwrap_or(HTTPS_PORT))),
+        }
     }
 
     /// Whether a grant of this rule grants all that `other` does. Granting a name never grants a

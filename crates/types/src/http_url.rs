@@ -36,7 +36,7 @@ impl HttpUrl {
     }
 
     /// The host and port that a request goes to. `None` if a secret supplies part of either, or if
-    /// no host rule could name the host.
+    /// no host rule could name them.
     pub fn endpoint(&self) -> Option<&HostRule> {
         self.endpoint.as_ref()
     }
@@ -106,6 +106,7 @@ mod tests {
             ("http://me:{secret:KEY}@example.org", Some("example.org:80")),
             ("https://example.org\\@other.example/", Some("example.org")),
             ("http://0x7f.1:8080/", Some("127.0.0.1:8080")),
+            ("https://example.org:0/", None),
             ("https://{secret:TEAM}.example.org/", None),
             ("https://example.org:{secret:PORT}/", None),
         ] {
