@@ -145,7 +145,9 @@ impl FromStr for HostRule {
         if text.eq_ignore_ascii_case(PUBLIC) {
             return Ok(Self::Public);
         }
-        if let Ok(url) = Url::parse(text)
+        // Without the slashes, a host named `ftp` or `ws` with a port would be read as a URL.
+        if text.contains("://")
+            && let Ok(url) = Url::parse(text)
             && let Some(intended) = Self::of_url(&url)
         {
             let hint = format!("leave out the scheme and the path: `{intended}`");
@@ -224,6 +226,7 @@ mod tests {
             (" API.Example.org. ", "api.example.org"),
             ("example.org:443", "example.org"),
             ("*.example.org:8443", "*.example.org:8443"),
+            ("ws:8080", "ws:8080"),
             ("::1", "[::1]"),
             ("[::ffff:10.0.0.1]:5432", "10.0.0.1:5432"),
             ("Public", "public"),
