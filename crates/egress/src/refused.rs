@@ -2,13 +2,14 @@
 
 use std::net::IpAddr;
 
-use stockade_sandbox::PathDenial;
+use stockade_sandbox::{PathDenial, SocketDenial};
 use stockade_types::hosts::{Host, HostRule};
 
 /// Something that a confined program wanted and did not get.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Refused {
     Path(PathDenial),
+    Socket(SocketDenial),
     /// A lookup of a name that is not granted. A lookup has no port.
     Name(String),
     /// A connection to a host and port that are not granted.

@@ -76,6 +76,10 @@ impl Service {
                 self.shared.router.report(Refused::Path(denial));
                 Ok(())
             }
+            KeeperRequest::SocketDenied(denial) => {
+                self.shared.router.report(Refused::Socket(denial));
+                Ok(())
+            }
             KeeperRequest::Lookup => self.start_dns(socket),
             KeeperRequest::Connect(address) => self.start_connection(address, socket).await,
         }

@@ -47,7 +47,7 @@ impl Mode {
             Self::Installed => Launch::addon(user, rules, entry),
             Self::Trial(provenance) => Launch::trial(user, rules, entry, provenance),
         };
-        launch.with_denials_recorded()
+        launch.with_paths_watched()
     }
 }
 

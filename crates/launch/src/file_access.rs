@@ -43,6 +43,10 @@ pub(crate) struct FileAccess<'a> {
     /// The rules for what is readable without a grant: the extension's code, its interpreter, and
     /// the certificates that its variables name.
     pub(crate) implied: Vec<PathRule>,
+    /// The real paths that stay read-only inside the write grants. Each exists.
+    pub(crate) protected: Vec<PathBuf>,
+    /// The real paths of the granted Unix sockets, which need not exist yet.
+    pub(crate) sockets: Vec<PathBuf>,
     /// Granted paths that do not exist, and so are left out.
     pub(crate) absent: Vec<PathBuf>,
     /// The links that lead to the granted and the implied paths.
@@ -62,6 +66,8 @@ impl<'a> FileAccess<'a> {
             own,
             granted: Vec::new(),
             implied: Vec::new(),
+            protected: Vec::new(),
+            sockets: Vec::new(),
             absent: Vec::new(),
             links: Vec::new(),
         };

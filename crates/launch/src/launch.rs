@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use stockade_manifest::transport::LocalCommand;
 use stockade_permissions::{Isolation, Network, Permissions};
+use stockade_policy::config::Explaining;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::{PackageManagerPermit, Rules};
 use stockade_policy::server::ServerEntry;
@@ -93,9 +94,9 @@ impl<'a> Launch<'a> {
         Self(Plan { more_args, ..self.0 })
     }
 
-    /// Records the paths that the process is denied, unless the config turns that off.
-    pub fn with_denials_recorded(self) -> Self {
-        Self(Plan { records_denials: true, ..self.0 })
+    /// Has the keeper look at each path that the process uses, unless the config turns that off.
+    pub fn with_paths_watched(self) -> Self {
+        Self(Plan { default_explaining: Explaining::WatchingPaths, ..self.0 })
     }
 
     /// For the preview of a program that is still to be downloaded. A program of the same name on

@@ -47,8 +47,8 @@ pub use running::{Cleared, Pipes, Running};
 pub use secrets::Secrets;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
-    Control, Exit, KillHandle, PeerCredentials, Report, Scratch, State, Support, forbid_dumps,
-    is_always_readable, open_beneath, remove_tree, short_path, widen_pipe,
+    Control, Exit, KillHandle, Namespaces, PeerCredentials, Report, Scratch, State, Support,
+    forbid_dumps, is_always_readable, open_beneath, remove_tree, short_path, widen_pipe,
 };
 pub use typed::typed_grants;
 pub use user::UserContext;

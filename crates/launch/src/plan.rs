@@ -7,6 +7,7 @@ use stockade_manifest::transport::LocalCommand;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Isolation, Network, Permissions};
 use stockade_policy::addon_policy::SandboxMode;
+use stockade_policy::config::Explaining;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::{PackageManagerPermit, Rules};
 use stockade_policy::server::ServerEntry;
@@ -38,7 +39,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) works_in: Option<PathBuf>,
     pub(crate) helpers: Vec<PathBuf>,
     pub(crate) settings: Vec<PathBuf>,
-    pub(crate) records_denials: bool,
+    /// What holds if the config does not set `explain`.
+    pub(crate) default_explaining: Explaining,
 }
 
 /// What is launched.
@@ -85,7 +87,7 @@ impl<'a> Plan<'a> {
             works_in: None,
             helpers: Vec::new(),
             settings: Vec::new(),
-            records_denials: false,
+            default_explaining: Explaining::WithoutWatching,
         }
     }
 
@@ -210,7 +212,7 @@ impl<'a> Plan<'a> {
         permissions: &Permissions,
         files: &FileAccess<'_>,
     ) -> Confinement {
-        let explains = self.server().is_some_and(|server| server.explain);
+        let explaining = self.explaining();
         Confinement {
             paths: [&files.granted[..], &files.implied].concat(),
             system_exclusions: guarded_paths.system_exclusions(),
@@ -219,9 +221,23 @@ impl<'a> Plan<'a> {
             links: files.links.iter().map(Into::into).collect(),
             loopback_ports: Vec::new(),
             programs: None,
-            reports_denials: self.records_denials && explains && self.rules.config.gateway.explain,
+            protected: files.protected.iter().map(Into::into).collect(),
+            sockets: files.sockets.iter().map(Into::into).collect(),
+            listen_ports: permissions.listen.clone(),
+            reports_denials: explaining != Explaining::Off,
+            watches_paths: explaining == Explaining::WatchingPaths,
+            max_total_memory_bytes: permissions.total_memory.map(|size| size.0),
+            max_tasks: permissions.processes,
             max_memory_bytes: permissions.memory.map(|size| size.0),
             max_landlock_abi: self.user.max_landlock_abi,
+        }
+    }
+
+    fn explaining(&self) -> Explaining {
+        let Some(server) = self.server() else { return Explaining::Off };
+        match self.rules.config.explaining(server) {
+            Explaining::WithoutWatching => self.default_explaining,
+            chosen => chosen,
         }
     }
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use stockade_sandbox::Scratch;
+use stockade_sandbox::{Scratch, Support};
 use stockade_store::{Store, file};
 use stockade_types::template;
 use zeroize::Zeroizing;
@@ -59,6 +59,11 @@ impl UserContext {
             env,
             home,
         })
+    }
+
+    /// Returns what a launch would get on this machine now. This takes a few milliseconds.
+    pub fn probe_support(&self) -> Support {
+        Support::probe(self.max_landlock_abi)
     }
 
     /// Looks up one of the user's variables. An empty value counts as unset.

@@ -154,6 +154,7 @@ impl Capabilities {
             exec: self.exec.clone(),
             enforce_exec: self.enforce_exec,
             memory: self.limits.memory,
+            ..Permissions::default()
         }
     }
 

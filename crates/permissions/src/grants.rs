@@ -17,6 +17,15 @@ pub struct Grants {
     pub hosts: Vec<HostRule>,
     pub env: Vec<String>,
     pub secrets: Vec<SecretGrant>,
+    /// The host's Unix sockets that may be connected to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sockets: Vec<String>,
+    /// The ports that the host's loopback may reach.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub listen: Vec<u16>,
+    /// The paths that stay read-only inside the write grants. Unlike the rest, these restrict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protect: Vec<String>,
 }
 
 impl Grants {
@@ -35,6 +44,9 @@ impl Grants {
         append_new(&mut self.hosts, &more.hosts);
         append_new(&mut self.env, &more.env);
         append_new(&mut self.secrets, &more.secrets);
+        append_new(&mut self.sockets, &more.sockets);
+        append_new(&mut self.listen, &more.listen);
+        append_new(&mut self.protect, &more.protect);
         self.network |= more.network;
     }
 
@@ -44,6 +56,9 @@ impl Grants {
         self.hosts.retain(|host| !less.hosts.contains(host));
         self.env.retain(|name| !less.env.contains(name));
         self.secrets.retain(|secret| !less.secrets.contains(secret));
+        self.sockets.retain(|path| !less.sockets.contains(path));
+        self.listen.retain(|port| !less.listen.contains(port));
+        self.protect.retain(|path| !less.protect.contains(path));
         self.network &= !less.network;
     }
 
@@ -61,6 +76,15 @@ impl Grants {
         }
         for host in &self.hosts {
             words.extend(["--allow-host".to_owned(), host.to_string()]);
+        }
+        for path in &self.sockets {
+            words.extend(["--allow-socket".to_owned(), template::display(path)]);
+        }
+        for port in &self.listen {
+            words.extend(["--allow-listen".to_owned(), port.to_string()]);
+        }
+        for path in &self.protect {
+            words.extend(["--protect".to_owned(), template::display(path)]);
         }
         for name in &self.env {
             words.extend(["--allow-env".to_owned(), name.clone()]);

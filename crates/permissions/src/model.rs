@@ -16,13 +16,23 @@ pub struct Permissions {
     pub read: Vec<String>,
     /// The paths that it may read and write.
     pub write: Vec<String>,
+    /// The paths that stay read-only inside `write`. A relative path applies in each write grant.
+    pub protect: Vec<String>,
     pub network: Network,
+    /// The host's Unix sockets that it may connect to, in stored form.
+    pub sockets: Vec<String>,
+    /// The TCP ports on which the host's loopback reaches it.
+    pub listen: Vec<u16>,
     pub variables: Variables,
     pub exec: Exec,
     /// Whether the kernel holds it to `exec`, which otherwise is only declared.
     pub enforce_exec: bool,
     /// The limit for each of its processes.
     pub memory: Option<ByteSize>,
+    /// The limit for all of its processes together.
+    pub total_memory: Option<ByteSize>,
+    /// The most processes and threads that it may have. With `None`, the sandbox's default holds.
+    pub processes: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -88,6 +98,9 @@ impl Permissions {
             hosts: self.network.hosts().to_vec(),
             env: self.variables.names().to_vec(),
             secrets: Vec::new(),
+            sockets: self.sockets.clone(),
+            listen: self.listen.clone(),
+            protect: self.protect.clone(),
         }
     }
 

@@ -35,8 +35,8 @@ pub struct GatewaySettings {
     pub call_timeout_secs: u64,
     pub idle_timeout_secs: u64,
     pub max_message_size: ByteSize,
-    /// False turns off every addon's `explain`.
-    pub explain: bool,
+    /// See [`crate::config::Config::explaining`].
+    pub explain: Option<bool>,
     #[serde(skip)]
     pub entries: Vec<Entry>,
 }
@@ -72,7 +72,7 @@ impl Default for GatewaySettings {
             call_timeout_secs: 120,
             idle_timeout_secs: 300,
             max_message_size: ByteSize(64 << 20),
-            explain: true,
+            explain: None,
             entries: Vec::new(),
         }
     }
@@ -84,7 +84,27 @@ impl Default for AuditSettings {
     }
 }
 
+/// How much is done to explain an addon's failures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Explaining {
+    /// Only the refusals that the relay makes itself are recorded.
+    Off,
+    /// Refused sockets are recorded, and so are the closed paths that a failure names.
+    WithoutWatching,
+    /// The keeper also looks at each call on a path, which lets a signal interrupt that call.
+    WatchingPaths,
+}
+
 impl Config {
+    /// Combines the addon's `explain` with the gateway's. A `false` in either place wins.
+    pub fn explaining(&self, server: &ServerEntry) -> Explaining {
+        match (self.gateway.explain, server.explain) {
+            (Some(false), _) | (_, Some(false)) => Explaining::Off,
+            (Some(true), _) | (_, Some(true)) => Explaining::WatchingPaths,
+            (None, None) => Explaining::WithoutWatching,
+        }
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::toml(bytes)?;
         let mut root = document.root();
@@ -124,7 +144,7 @@ impl GatewaySettings {
             max_message_size: table
                 .optional("max_message_size")?
                 .unwrap_or(default.max_message_size),
-            explain: table.optional("explain")?.unwrap_or(default.explain),
+            explain: table.optional("explain")?,
             entries: read_entries(table.tables("servers")?),
         };
         table.refuse_unknown()?;

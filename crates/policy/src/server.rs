@@ -45,9 +45,9 @@ pub struct ServerEntry {
     pub workspaces: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<SecretGrant>,
-    /// Whether the paths that the addon is refused are recorded.
-    #[serde(skip_serializing_if = "is_true")]
-    pub explain: bool,
+    /// See [`crate::config::Config::explaining`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<bool>,
     #[serde(skip_serializing_if = "is_true")]
     pub redact: bool,
     /// Whether a new or changed definition is withheld until it is approved.
@@ -77,7 +77,7 @@ impl ServerEntry {
             code: Vec::new(),
             workspaces: None,
             secrets: Vec::new(),
-            explain: true,
+            explain: None,
             redact: true,
             pin_tools: true,
             allow_sampling: false,
@@ -105,7 +105,7 @@ impl ServerEntry {
             code: table.checked("code", paths)?.unwrap_or_default(),
             workspaces: table.checked("workspaces", paths)?,
             secrets: table.checked("secrets", secrets)?.unwrap_or_default(),
-            explain: table.optional("explain")?.unwrap_or(true),
+            explain: table.optional("explain")?,
             redact: table.optional("redact")?.unwrap_or(true),
             pin_tools: table.optional("pin_tools")?.unwrap_or(true),
             allow_sampling: table.or_default("allow_sampling")?,
@@ -197,7 +197,7 @@ impl ServerEntry {
         json!(Self {
             enabled: true,
             redact: true,
-            explain: true,
+            explain: None,
             pin_tools: true,
             tools: Filter::default(),
             workspaces: None,

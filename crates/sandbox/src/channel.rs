@@ -21,12 +21,28 @@ pub enum KeeperRequest {
     /// The kernel is about to refuse an action on a path. The keeper infers the refusal, and a
     /// hostile program can make the inference wrong.
     Denied(PathDenial),
+    /// The program tried to use a socket for which it has no grant.
+    SocketDenied(SocketDenial),
     /// The program asked for a UDP socket, and gets one end of a socket pair instead. The request
     /// carries the other end, on which the owner answers DNS queries.
     Lookup,
     /// The program wants to connect to this address. The request carries a copy of the program's
     /// socket, unless the program has no network.
     Connect(SocketAddr),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SocketDenial {
+    /// Connecting to the host's Unix socket at this real path was refused.
+    Connect(#[serde(with = "path_as_bytes")] PathBuf),
+    /// Connecting to a Unix socket of the host that has this abstract name, and so no path that
+    /// could be granted, was refused.
+    ConnectAbstract(String),
+    /// Listening on this TCP port was refused, since the tree has no loopback of its own. Port 0
+    /// asks for any free port.
+    Listen(u16),
+    /// The program listens on this TCP port of its own loopback, which the host cannot reach.
+    ListenPrivately(u16),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -42,7 +42,7 @@ mod support;
 mod syscall;
 mod wire;
 
-pub use channel::{Channel, KeeperRequest, PathAction, PathDenial};
+pub use channel::{Channel, KeeperRequest, PathAction, PathDenial, SocketDenial};
 pub use confinement::Confinement;
 pub use error::{Error, Step};
 pub use exit::Exit;
@@ -59,7 +59,7 @@ pub use process::{KillHandle, Process, spawn};
 pub use report::{Control, ControlReport, Report, State};
 pub use scratch::{Scratch, remove_tree};
 pub use spec::{Descriptors, Spec};
-pub use support::{Backend, MissingSupport, Support};
+pub use support::{Backend, MissingSupport, Namespaces, Support};
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;

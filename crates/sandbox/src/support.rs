@@ -26,6 +26,17 @@ pub struct Support {
     /// Whether the keeper gets a seccomp listener, and so can act on the program's behalf. A chain
     /// of filters holds only one listener, which an outer sandbox may have taken.
     pub listener: bool,
+    pub namespaces: Namespaces,
+}
+
+/// Who makes the namespaces that a tree gets on top of Landlock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Namespaces {
+    None,
+    Stockade,
+    /// `bwrap`, on a system that lets no other program make them.
+    Bubblewrap,
 }
 
 /// What this machine lacks for a kind of confinement.
@@ -49,8 +60,13 @@ pub enum MissingSupport {
 }
 
 impl Support {
-    pub(crate) const NONE: Self =
-        Self { backend: Backend::None, landlock_abi: 0, seccomp: false, listener: false };
+    pub(crate) const NONE: Self = Self {
+        backend: Backend::None,
+        landlock_abi: 0,
+        seccomp: false,
+        listener: false,
+        namespaces: Namespaces::None,
+    };
 
     /// Returns why no program can be confined on this machine, or `None` if programs can be.
     pub fn missing(self) -> Option<MissingSupport> {
@@ -110,7 +126,13 @@ impl Support {
         } else {
             Backend::Landlock
         };
-        Self { backend, landlock_abi, seccomp: has_seccomp, listener: has_seccomp }
+        Self {
+            backend,
+            landlock_abi,
+            seccomp: has_seccomp,
+            listener: has_seccomp,
+            namespaces: Namespaces::None,
+        }
     }
 }
 

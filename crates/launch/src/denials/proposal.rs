@@ -29,6 +29,7 @@ impl Explainer {
     pub(super) fn explain(&self, refused: Refused) -> Option<Denial> {
         Some(match refused {
             Refused::Path(denial) => return self.explain_path(&denial),
+            Refused::Socket(_) => notice("was denied a socket".to_owned()),
             Refused::Name(name) => {
                 propose_host(format!("was denied the host {name}"), Host::Name(name), HTTPS_PORT)
             }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use stockade_permissions::Grants;
 use stockade_permissions::denial::Denial;
+use stockade_policy::config::Explaining;
 use stockade_policy::server::ServerEntry;
 use stockade_types::hosts::HostRule;
 
@@ -23,7 +24,7 @@ pub fn denials(ops: &Ops, name: &str) -> Result<Denials, Error> {
     let server = installed_entry(ops, &config, name)?;
     let mut open = ops.store().denials(&server.name)?;
     open.retain(|denial| !is_covered(ops, &server, &denial.grants));
-    Ok(Denials { open, observes_paths: server.explain && config.gateway.explain })
+    Ok(Denials { open, observes_paths: config.explaining(&server) != Explaining::Off })
 }
 
 /// Whether the entry has the paths and hosts in `wanted`, by name or within a wider grant.

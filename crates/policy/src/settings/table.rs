@@ -105,7 +105,7 @@ fn gateway_rows(gateway: &GatewaySettings) -> Vec<Row> {
             Size(max_message_size),
             Neither("a message of any size gets the same checks"),
         ),
-        Row("explain", Switch(explain), ONLY_EXPLAINS),
+        Row("explain", Switch(explain.unwrap_or(true)), ONLY_EXPLAINS),
     ]
 }
 
@@ -234,7 +234,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
     };
     vec![
         Row("redact", Switch(*redact), Off),
-        Row("explain", Switch(*explain), ONLY_EXPLAINS),
+        Row("explain", Switch(explain.unwrap_or(true)), ONLY_EXPLAINS),
         Row("pin_tools", Switch(*pin_tools), Off),
         Row("tools.allow", allow, MoreItems),
         Row("tools.deny", globs_value(deny), FewerItems),

@@ -65,7 +65,7 @@ pub(super) fn for_program(
         rules.always(NOT_IMPLEMENTED, &[SYS_memfd_create]);
     }
     // Landlock still checks each of the following calls that the keeper lets proceed.
-    if has_listener && confinement.reports_denials {
+    if has_listener && confinement.watches_paths {
         observe_path_calls(&mut rules);
     } else if has_listener && confinement.keeper_opens_folders() {
         rules.when(SYS_openat, &[MaskedIs(2, LISTING_MASK as u32, O_DIRECTORY as u32)], AskKeeper);
