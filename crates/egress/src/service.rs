@@ -4,12 +4,13 @@ use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
+use std::sync::Once;
 use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::net::{getsockname, sockopt};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use stockade_sandbox::{Channel, KeeperRequest};
+use stockade_sandbox::{Channel, KeeperRequest, OwnLoopback};
 use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -21,7 +22,7 @@ use crate::refused::Refused;
 use crate::router::Route;
 use crate::shared::Shared;
 use crate::stream::register_for_readiness;
-use crate::{connection, dns, front_connection};
+use crate::{connection, dns, front_connection, name_server};
 
 /// The limit on open connections and DNS sockets together. Each takes descriptors from Stockade's
 /// process, which serves other programs too.
@@ -32,10 +33,11 @@ const LOOPBACK_TIMEOUT: Duration = Duration::from_secs(2);
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// Serves the keeper on `channel` until the keeper is gone.
-pub(crate) async fn run(shared: Shared, channel: Channel) {
+pub(crate) async fn run(shared: Shared, mut channel: Channel) {
+    let own_loopback = channel.own_loopback.take();
     let mut service = Service { shared: Rc::new(shared), listener: None, tasks: JoinSet::new() };
     // Serving always ends with an error, normally because the keeper has closed the channel.
-    let _ = service.serve(channel).await;
+    let _ = service.serve(channel, own_loopback).await;
     let _ = timeout(DRAIN_TIMEOUT, service.tasks.join_all()).await;
 }
 
@@ -48,7 +50,14 @@ struct Service {
 }
 
 impl Service {
-    async fn serve(&mut self, channel: Channel) -> io::Result<()> {
+    async fn serve(&mut self, channel: Channel, loopback: Option<OwnLoopback>) -> io::Result<()> {
+        // Dropping this set ends the resolver, which never ends by itself.
+        let mut resolver_task = JoinSet::new();
+        if let Some(OwnLoopback { relay, resolver }) = loopback {
+            relay.set_nonblocking(true)?;
+            self.listener = Some(TcpListener::from_std(relay)?);
+            resolver_task.spawn_local(name_server::serve(Rc::clone(&self.shared), resolver));
+        }
         let readiness = register_for_readiness(channel.as_fd().try_clone_to_owned()?)?;
         let front_listener = match &self.shared.front {
             Some(front) => Some(front.async_listener()?),
@@ -138,17 +147,20 @@ impl Service {
 
     /// Connects the program's socket to this process, and returns this process's end.
     async fn connect_to_self(&mut self, socket: &OwnedFd) -> io::Result<TcpStream> {
+        static RAISE_LIMIT: Once = Once::new();
+        RAISE_LIMIT.call_once(raise_descriptor_limit);
         let listener = match &mut self.listener {
             Some(listener) => listener,
             unopened @ None => {
-                raise_descriptor_limit();
                 let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
                 unopened.insert(TcpListener::bind(address).await?)
             }
         };
         let mut address = listener.local_addr()?;
         // Only an IPv6 socket has this option, and such a socket needs the mapped address.
-        if sockopt::set_ipv6_v6only(socket, false).is_ok() {
+        if sockopt::ipv6_v6only(socket).is_ok() {
+            // A socket that is bound already keeps its setting.
+            let _ = sockopt::set_ipv6_v6only(socket, false);
             address.set_ip(Ipv4Addr::LOCALHOST.to_ipv6_mapped().into());
         }
         match rustix::net::connect(socket, &address) {

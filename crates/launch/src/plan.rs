@@ -213,7 +213,9 @@ impl<'a> Plan<'a> {
         files: &FileAccess<'_>,
     ) -> Confinement {
         let explaining = self.explaining();
+        let write_grants = files.granted.iter().filter(|rule| rule.access == Access::Write);
         Confinement {
+            write_grants: write_grants.map(|rule| rule.path.clone().into()).collect(),
             paths: [&files.granted[..], &files.implied].concat(),
             system_exclusions: guarded_paths.system_exclusions(),
             listing_mirror: None,
@@ -230,6 +232,7 @@ impl<'a> Plan<'a> {
             max_tasks: permissions.processes,
             max_memory_bytes: permissions.memory.map(|size| size.0),
             max_landlock_abi: self.user.max_landlock_abi,
+            namespaces: self.user.namespaces,
         }
     }
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use stockade_sandbox::{Scratch, Support};
+use stockade_sandbox::{NamespaceChoice, Namespaces, Scratch, Support};
 use stockade_store::{Store, file};
 use stockade_types::template;
 use zeroize::Zeroizing;
@@ -25,6 +25,8 @@ pub struct UserContext {
     pub directory: PathBuf,
     /// The newest Landlock ABI to use, if `STOCKADE_LANDLOCK_ABI` sets one.
     pub max_landlock_abi: Option<u32>,
+    /// Who may make namespaces, by `STOCKADE_NAMESPACES` and `STOCKADE_BWRAP`.
+    pub(crate) namespaces: NamespaceChoice,
     /// Further real paths that no grant opens, such as a token's file.
     pub secret_files: Vec<PathBuf>,
     /// Secrets by name, which are stored only after the addon that is tried with them has worked.
@@ -53,6 +55,7 @@ impl UserContext {
             store: Store::locate(&home, |name| env.get(OsStr::new(name)).cloned()),
             directory,
             max_landlock_abi,
+            namespaces: namespace_choice(&env)?,
             secret_files: Vec::new(),
             pending_secrets: Vec::new(),
             scratch_root: OnceLock::new(),
@@ -63,7 +66,7 @@ impl UserContext {
 
     /// Returns what a launch would get on this machine now. This takes a few milliseconds.
     pub fn probe_support(&self) -> Support {
-        Support::probe(self.max_landlock_abi)
+        Support::probe(self.max_landlock_abi, self.namespaces)
     }
 
     /// Looks up one of the user's variables. An empty value counts as unset.
@@ -125,6 +128,19 @@ impl UserContext {
 fn parse_abi(value: &OsStr) -> Result<u32, Error> {
     let text = value.to_string_lossy();
     text.parse().map_err(|_| Error::BadAbi(text.into_owned()))
+}
+
+fn namespace_choice(env: &BTreeMap<OsString, OsString>) -> Result<NamespaceChoice, Error> {
+    let value = |name: &str| env.get(OsStr::new(name)).cloned().unwrap_or_default();
+    match &*value("STOCKADE_NAMESPACES").to_string_lossy() {
+        "" | "on" if value("STOCKADE_BWRAP") == "off" => {
+            Ok(NamespaceChoice::Only(Namespaces::Stockade))
+        }
+        "" | "on" => Ok(NamespaceChoice::Any),
+        "bwrap" => Ok(NamespaceChoice::Only(Namespaces::Bubblewrap)),
+        "off" => Ok(NamespaceChoice::Only(Namespaces::None)),
+        other => Err(Error::BadNamespaces(other.to_owned())),
+    }
 }
 
 /// Finds or makes `stockade-UID` in a shared folder. Returns `None` unless that is a usable folder

@@ -66,7 +66,7 @@ impl Checks {
 }
 
 pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
-    let kernel = Support::probe(ops.user().max_landlock_abi);
+    let kernel = ops.user().probe_support();
     let enforcement = every_control(ops)?;
     let mut checks = Checks::default();
     let attempts = run_canary(ops, &kernel, &mut checks);

@@ -2,7 +2,7 @@
 //! owner alone holds the allowed hosts and the keys, and keeps the record of denials.
 
 use std::io::{self, Write};
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -68,13 +68,27 @@ pub enum PathAction {
 
 /// The owner's end of the channel.
 #[derive(Debug)]
-pub struct Channel(pub(crate) UnixStream);
+pub struct Channel {
+    pub(crate) socket: UnixStream,
+    /// `None` if the tree shares the host's network.
+    pub own_loopback: Option<OwnLoopback>,
+}
+
+/// Sockets on the loopback of a tree that has a network of its own. The owner's own sockets cannot
+/// be reached from there.
+#[derive(Debug)]
+pub struct OwnLoopback {
+    /// The listener to which the owner connects the program's sockets.
+    pub relay: TcpListener,
+    /// The socket at which the program's DNS queries arrive.
+    pub resolver: UdpSocket,
+}
 
 impl Channel {
     /// Returns the next request with its descriptor, or fails once the keeper is gone.
     /// A request arrives whole, so the caller may make the socket non-blocking.
     pub fn receive(&self) -> io::Result<(KeeperRequest, Option<OwnedFd>)> {
-        let (request, mut descriptors) = wire::receive(&self.0)?;
+        let (request, mut descriptors) = wire::receive(&self.socket)?;
         Ok((request, descriptors.pop()))
     }
 
@@ -84,12 +98,12 @@ impl Channel {
             Ok(()) => 0,
             Err(errno) => errno.raw_os_error() as u8,
         };
-        (&self.0).write_all(&[errno])
+        (&self.socket).write_all(&[errno])
     }
 }
 
 impl AsFd for Channel {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.socket.as_fd()
     }
 }

@@ -1,12 +1,13 @@
 //! What a confined program may do.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::platform::baseline::is_always_readable;
-use crate::{Access, Exclusion, Network, PathRule};
+use crate::{Access, Exclusion, NamespaceChoice, Network, PathRule};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Confinement {
@@ -17,9 +18,11 @@ pub struct Confinement {
     /// paths. A program that lists such a closed folder is shown the mirror, which reveals nothing
     /// beyond the allowed paths.
     pub listing_mirror: Option<OsString>,
-    /// The symbolic links that lead to the allowed paths. `bwrap` hides all that is not allowed,
-    /// and so has to recreate these links.
+    /// The symbolic links that lead to the allowed paths. Where mounts hide what is not allowed,
+    /// these links have to be made again.
     pub links: Vec<OsString>,
+    /// The writable paths between which the program must be able to move files.
+    pub write_grants: Vec<OsString>,
     /// The real paths that stay read-only although a rule allows writing them.
     pub protected: Vec<OsString>,
     pub network: Network,
@@ -47,6 +50,7 @@ pub struct Confinement {
     pub max_tasks: Option<u32>,
     /// The newest Landlock ABI to use, which imitates an older kernel.
     pub max_landlock_abi: Option<u32>,
+    pub namespaces: NamespaceChoice,
 }
 
 impl Confinement {
@@ -70,30 +74,35 @@ impl Confinement {
         self.protected.iter().any(|protected| path.starts_with(protected))
     }
 
+    pub(crate) fn write_rules(&self) -> impl Iterator<Item = &PathRule> {
+        self.paths.iter().filter(|rule| rule.access == Access::Write)
+    }
+
+    /// Returns the confinement for a tree without mounts of its own. Its protected paths are
+    /// excluded from the write rules instead, which splits the folders above them.
+    pub(crate) fn split_around_protected(&self) -> Cow<'_, Self> {
+        if self.protected.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let mut paths = Vec::new();
+        for rule in &self.paths {
+            paths.push(PathRule { access: Access::Read, ..rule.clone() });
+            if rule.access == Access::Write && !self.protects(&rule.path) {
+                let mut rule = rule.clone();
+                let trees = self.protected.iter().map(|path| Exclusion::Tree(path.into()));
+                rule.exclusions.extend(trees);
+                paths.push(rule);
+            }
+        }
+        Cow::Owned(Self { paths, ..self.clone() })
+    }
+
     /// Returns the rule that makes one of the system's paths readable.
+    #[cfg(any(target_os = "macos", test))]
     pub(crate) fn system_rule(&self, path: impl AsRef<Path>) -> PathRule {
         PathRule {
             exclusions: self.system_exclusions.clone(),
             ..PathRule::new(path.as_ref(), Access::Read)
         }
-    }
-
-    /// Returns whether the keeper creates the program's sockets. For a program without a network,
-    /// the keeper does so only to learn which address the program wanted.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn keeper_creates_sockets(&self) -> bool {
-        match self.network {
-            Network::Relayed => true,
-            Network::None => self.reports_denials,
-            Network::Full => false,
-        }
-    }
-
-    /// Returns whether the keeper opens some folders for the program to list. Landlock's right to
-    /// list a folder extends to every folder below, which is too much for a split folder or a
-    /// closed folder.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn keeper_opens_folders(&self) -> bool {
-        self.listing_mirror.is_some() || self.paths.iter().any(PathRule::is_split)
     }
 }

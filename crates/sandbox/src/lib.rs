@@ -22,6 +22,7 @@ mod confinement;
 mod error;
 mod exit;
 mod foreground;
+mod layout;
 mod lifeline;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -40,9 +41,10 @@ mod seatbelt;
 mod spec;
 mod support;
 mod syscall;
+mod task_limit;
 mod wire;
 
-pub use channel::{Channel, KeeperRequest, PathAction, PathDenial, SocketDenial};
+pub use channel::{Channel, KeeperRequest, OwnLoopback, PathAction, PathDenial, SocketDenial};
 pub use confinement::Confinement;
 pub use error::{Error, Step};
 pub use exit::Exit;
@@ -59,7 +61,8 @@ pub use process::{KillHandle, Process, spawn};
 pub use report::{Control, ControlReport, Report, State};
 pub use scratch::{Scratch, remove_tree};
 pub use spec::{Descriptors, Spec};
-pub use support::{Backend, MissingSupport, Namespaces, Support};
+pub use support::{Backend, MissingSupport, NamespaceChoice, Namespaces, Support};
+pub use task_limit::DEFAULT_MAX_TASKS;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;

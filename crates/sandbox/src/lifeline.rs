@@ -23,7 +23,8 @@ pub(crate) const FORWARDED_SIGNALS: [Signal; 8] = [
     Signal::USR2,
 ];
 
-/// A message from the keeper: either `Failed` alone, or `Started` and later `Ended`.
+/// A message from the keeper: either `Failed` alone, or `Started` and later `Ended`. `Started`
+/// carries the sockets of an [`crate::OwnLoopback`], if there is one.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Event {
     Started(Support),

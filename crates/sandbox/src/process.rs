@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 use crate::error::Cause;
 use crate::lifeline::{self, Event};
 use crate::platform::keeper;
-use crate::{Channel, Descriptors, Error, Exit, Spec, Support, wire};
+use crate::{Channel, Descriptors, Error, Exit, OwnLoopback, Spec, Support, wire};
 
 /// Starts a program under a keeper, and returns once the program has been executed.
 pub fn spawn(spec: &Spec, descriptors: Descriptors<'_>) -> Result<Process, Error> {
@@ -50,16 +50,22 @@ impl Process {
         let keepers_channel;
         if spec.needs_channel() {
             let (owners_end, keepers_end) = UnixStream::pair().map_err(Error::StartKeeper)?;
-            process.channel = Some(Channel(owners_end));
+            process.channel = Some(Channel { socket: owners_end, own_loopback: None });
             keepers_channel = keepers_end;
             passed.push(keepers_channel.as_fd());
         }
         wire::send(&process.lifeline, spec, &passed).map_err(Error::KeeperLost)?;
 
-        match process.next_event()? {
+        let (event, sockets) = wire::receive(&process.lifeline).map_err(Error::KeeperLost)?;
+        match event {
             Event::Started(support) => process.support = support,
             Event::Failed(failure) => return Err(failure.into()),
             Event::Ended(_) => return Err(events_out_of_order()),
+        }
+        if let Some(channel) = &mut process.channel
+            && let Ok([relay, resolver]) = <[OwnedFd; 2]>::try_from(sockets)
+        {
+            channel.own_loopback = Some(OwnLoopback { relay: relay.into(), resolver: resolver.into() });
         }
         Ok(process)
     }
@@ -81,7 +87,8 @@ impl Process {
 
     /// Waits until the program has ended and nothing is left of its tree.
     pub fn wait(self) -> Result<Exit, Error> {
-        match self.next_event()? {
+        let (event, _descriptors) = wire::receive(&self.lifeline).map_err(Error::KeeperLost)?;
+        match event {
             Event::Ended(exit) => Ok(exit),
             Event::Started(_) | Event::Failed(_) => Err(events_out_of_order()),
         }
@@ -105,11 +112,6 @@ impl Process {
     /// Sends a signal to the program's process group.
     pub(crate) fn signal(&self, signal: Signal) {
         lifeline::send_signal(&self.lifeline, signal);
-    }
-
-    fn next_event(&self) -> Result<Event, Error> {
-        let (event, _descriptors) = wire::receive(&self.lifeline).map_err(Error::KeeperLost)?;
-        Ok(event)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-use crate::linux::{bubblewrap, ruleset, seccomp};
+use crate::linux::{bubblewrap, namespaces, ruleset, seccomp};
 
 /// The mechanism that restricts a program's access to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,22 @@ pub enum Namespaces {
     Stockade,
     /// `bwrap`, on a system that lets no other program make them.
     Bubblewrap,
+}
+
+/// Who may make a tree's namespaces.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NamespaceChoice {
+    /// Stockade if it can, and otherwise `bwrap`.
+    #[default]
+    Any,
+    Only(Namespaces),
+}
+
+impl NamespaceChoice {
+    #[cfg(target_os = "linux")]
+    pub(crate) fn allows(self, maker: Namespaces) -> bool {
+        self == Self::Any || self == Self::Only(maker)
+    }
 }
 
 /// What this machine lacks for a kind of confinement.
@@ -100,8 +116,8 @@ impl Support {
 
 #[cfg(target_os = "linux")]
 impl Support {
-    /// Returns what this machine supports, on the assumption that a listener is available.
-    /// Only a launch or [`Self::probe`] confirms the listener.
+    /// Returns what this machine supports, on the assumption that it has a listener and no
+    /// namespaces. Only a launch or [`Self::probe`] finds out about those.
     pub fn query(max_landlock_abi: Option<u32>) -> Self {
         let mut support = Self::of_kernel(max_landlock_abi);
         if support.backend == Backend::Bubblewrap && !bubblewrap::works() {
@@ -111,8 +127,13 @@ impl Support {
     }
 
     /// Returns what a launch would get now.
-    pub fn probe(max_landlock_abi: Option<u32>) -> Self {
-        Self { listener: seccomp::can_create_listener(), ..Self::query(max_landlock_abi) }
+    pub fn probe(max_landlock_abi: Option<u32>, choice: NamespaceChoice) -> Self {
+        let mut support = Self::query(max_landlock_abi);
+        support.listener = seccomp::can_create_listener();
+        if support.backend == Backend::Landlock {
+            support.namespaces = namespaces::probe(choice);
+        }
+        support
     }
 
     /// Asks only the kernel. This function starts no process, and so assumes that `bwrap` works.
@@ -147,8 +168,8 @@ impl Support {
         }
     }
 
-    /// Returns the same as [`Self::query`], since macOS has no listener to confirm.
-    pub fn probe(max_landlock_abi: Option<u32>) -> Self {
+    /// Returns the same as [`Self::query`], since macOS has no listener and no namespaces.
+    pub fn probe(max_landlock_abi: Option<u32>, _choice: NamespaceChoice) -> Self {
         Self::query(max_landlock_abi)
     }
 }

@@ -94,7 +94,7 @@ pub(super) fn execute(
     Err(bwrap.exec())
 }
 
-fn command() -> io::Result<Command> {
+pub(super) fn command() -> io::Result<Command> {
     let Some(path) = TRUSTED_PATHS.iter().find(|path| Path::new(path).exists()) else {
         return Err(io::ErrorKind::NotFound.into());
     };
@@ -103,6 +103,6 @@ fn command() -> io::Result<Command> {
     Ok(command)
 }
 
-fn keep_open_across_exec(descriptor: impl AsFd) -> rustix::io::Result<()> {
+pub(super) fn keep_open_across_exec(descriptor: impl AsFd) -> rustix::io::Result<()> {
     fcntl_setfd(descriptor, FdFlags::empty())
 }

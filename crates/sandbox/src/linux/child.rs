@@ -17,9 +17,8 @@ pub(super) struct Child {
     pub(super) pid: Pid,
     pub(super) support: Support,
     pub(super) listener: Option<Listener>,
-    /// The program's folder in `/proc`. The keeper holds the folder open, which keeps the Landlock
-    /// rule for the folder working.
-    pub(super) proc_folder: Option<OwnedFd>,
+    /// The files whose Landlock rules work only while some process holds them open.
+    pub(super) held_open: Vec<OwnedFd>,
 }
 
 pub(super) fn start(
@@ -28,7 +27,7 @@ pub(super) fn start(
     descriptors: Vec<OwnedFd>,
 ) -> Result<Child, Failure> {
     let support = match &sandbox {
-        Some(sandbox) => sandbox.support,
+        Some(sandbox) => sandbox.duties.support,
         None => Support::NONE,
     };
     let (socket, childs_socket) = UnixStream::pair().during(Step::Prepare)?;
@@ -47,7 +46,7 @@ pub(super) fn start(
     }
     drop(descriptors);
 
-    let mut child = Child { pid, support, listener: None, proc_folder: None };
+    let mut child = Child { pid, support, listener: None, held_open: Vec::new() };
     if let Err(failure) = child.wait_until_executed(&socket) {
         // The child may have exited already.
         let _ = kill_process(pid, Signal::KILL);
@@ -64,9 +63,12 @@ impl Child {
         let uses_bubblewrap = self.support.backend == Backend::Bubblewrap;
         loop {
             match wire::receive(socket) {
+                Ok((ChildMessage::Forked(pid), _)) => {
+                    self.pid = Pid::from_raw(pid).unwrap_or(self.pid);
+                }
                 Ok((ChildMessage::Confined, descriptors)) => {
                     let mut descriptors = descriptors.into_iter();
-                    self.proc_folder = descriptors.next();
+                    self.held_open.extend(descriptors.next());
                     self.listener = descriptors.next().map(Listener::new);
                     if let Some(listener) = &mut self.listener {
                         listener.allow_first_execve(socket.as_fd());
@@ -74,7 +76,7 @@ impl Child {
                 }
                 Ok((ChildMessage::Failed(failure), _)) => return Err(failure),
                 // The socket closed before the process inside `bwrap` was confined.
-                Err(_) if uses_bubblewrap && self.proc_folder.is_none() => {
+                Err(_) if uses_bubblewrap && self.held_open.is_empty() => {
                     return Err(Failure::new(Step::Bubblewrap, Cause::BubblewrapFailed));
                 }
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),

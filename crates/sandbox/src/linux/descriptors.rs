@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use rustix::fs::{FileType, Mode, OFlags, fstat, open};
+use rustix::fs::{FileType, Mode, OFlags, ResolveFlags, fstat, open, openat2};
 
 use crate::syscall::checked;
 
@@ -14,6 +14,13 @@ pub(super) const HANDLE_FLAGS: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 pub(super) fn open_handle(path: impl AsRef<Path>) -> rustix::io::Result<OwnedFd> {
     open(path.as_ref(), HANDLE_FLAGS, Mode::empty())
+}
+
+/// Opens a handle of a real path, and fails if a link lies on the way. If the path itself is a
+/// link, the handle is of that link.
+pub(super) fn open_without_links(folder: impl AsFd, path: &Path) -> rustix::io::Result<OwnedFd> {
+    let flags = HANDLE_FLAGS | OFlags::NOFOLLOW;
+    openat2(folder, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
 }
 
 /// Returns a path that opens exactly the file behind a descriptor of this process.

@@ -3,31 +3,24 @@
 //! reason, the keeper ends the tree.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use rustix::process::{Pid, Signal, getpid, set_child_subreaper, setsid};
+use rustix::process::{Pid, getpid, set_child_subreaper, setsid};
 
-use super::child::{self, Child};
 use super::descriptors::close_range;
-use super::mounts::Mounts;
-use super::privileges::drop_capabilities;
-use super::program::{self, FileRestriction, Sandbox};
-use super::ruleset::LandlockRuleset;
-use super::signals::{self, SignalQueue};
-use super::supervisor::Owner;
-use super::watch::watch;
-use super::{bubblewrap, procfs, tree};
-use crate::error::{During, Failure, Step};
+use super::launch::{self, Launch};
+use super::signals::SignalQueue;
+use super::{bubblewrap, namespaces, procfs, program};
+use crate::error::{Failure, Step};
 use crate::lifeline::Event;
 use crate::syscall::checked;
-use crate::{Backend, Confinement, Spec, Support, remove_tree, wire};
+use crate::{Spec, remove_tree, wire};
 
 const KEEPER_NAME: &str = "stockade-keeper";
-const MAX_BUBBLEWRAP_ATTEMPTS: usize = 8;
 
 /// Does a keeper's work and exits, if [`crate::spawn`] started this process. Otherwise the
 /// function returns at once. Call it before any thread exists.
@@ -36,8 +29,12 @@ pub fn become_keeper_if_asked() {
     if arguments.next().is_some_and(|name| name == KEEPER_NAME) {
         std::process::exit(exit_status(run()));
     }
-    if arguments.next().is_some_and(|flag| flag == bubblewrap::INSIDE_FLAG) && getpid().is_init() {
+    let Some(flag) = arguments.next() else { return };
+    if flag == bubblewrap::INSIDE_FLAG && getpid().is_init() {
         program::become_program_inside_bubblewrap();
+    }
+    if flag == namespaces::INNER_KEEPER_FLAG && getpid().is_init() {
+        std::process::exit(exit_status(namespaces::become_inner_keeper()));
     }
 }
 
@@ -88,35 +85,19 @@ fn run() -> io::Result<()> {
     rustix::stdio::dup2_stdout(&lifeline)?;
     rustix::stdio::dup2_stderr(&lifeline)?;
 
-    let (spec, mut descriptors) = wire::receive::<Spec>(&lifeline)?;
-    let channel = if spec.needs_channel() { descriptors.pop() } else { None };
-    let owner = channel.map(|channel| Owner::new(channel.into(), lifeline.as_fd()));
-
-    let last_event = match start(&spec, descriptors) {
-        Ok((child, signals)) => {
-            // If the owner is gone already, `watch` finds the lifeline closed.
-            let _ = wire::send(&lifeline, &Event::Started(child.support), &[]);
-            let program = child.pid;
-            let exit = watch(&spec, child, owner, &lifeline, &signals);
-            tree::kill_all(program);
-            Event::Ended(exit)
+    let (spec, descriptors) = wire::receive::<Spec>(&lifeline)?;
+    let last_event = match prepare_keeper() {
+        Ok(signals) => {
+            let mut launch = Launch::new(&spec, descriptors, &lifeline, &signals);
+            namespaces::run(&mut launch).unwrap_or_else(|| launch.run(None))
         }
-        Err(failure) => Event::Failed(failure),
+        Err(error) => Event::Failed(Failure::new(Step::Prepare, error)),
     };
     for folder in &spec.remove_after {
         // A folder that cannot be deleted does not change the program's outcome.
         let _ = remove_tree(Path::new(folder));
     }
     wire::send(&lifeline, &last_event, &[])
-}
-
-fn start(spec: &Spec, descriptors: Vec<OwnedFd>) -> Result<(Child, SignalQueue), Failure> {
-    let signals = prepare_keeper().during(Step::Prepare)?;
-    let child = match &spec.confinement {
-        Some(confinement) => start_confined(spec, confinement, descriptors)?,
-        None => child::start(spec, None, descriptors)?,
-    };
-    Ok((child, signals))
 }
 
 /// Makes this process fit to supervise a tree, and returns the queue of the process's signals.
@@ -127,62 +108,5 @@ fn prepare_keeper() -> io::Result<SignalQueue> {
     // the owner's process group.
     setsid()?;
     set_child_subreaper(Some(getpid()))?;
-    signals::restore_default(Signal::CHILD);
-    SignalQueue::open(&[Signal::CHILD, Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT])
-}
-
-/// Starts the program in its sandbox. The keeper drops its capabilities too, because the keeper
-/// acts for the program and must have no more authority than the program has.
-fn start_confined(
-    spec: &Spec,
-    confinement: &Confinement,
-    descriptors: Vec<OwnedFd>,
-) -> Result<Child, Failure> {
-    let support = Support::of_kernel(confinement.max_landlock_abi);
-    match support.backend {
-        Backend::Landlock => {
-            drop_capabilities().during(Step::DropCapabilities)?;
-            let ruleset = LandlockRuleset::build(confinement, support.landlock_abi)?;
-            let files = FileRestriction::Landlock(ruleset);
-            child::start(spec, Some(Sandbox { confinement, support, files }), descriptors)
-        }
-        Backend::Bubblewrap => {
-            // Root needs its capabilities to make the namespaces, so the program starts first.
-            let child = start_in_bubblewrap(spec, confinement, support, &descriptors)?;
-            if let Err(error) = drop_capabilities() {
-                tree::kill_all(child.pid);
-                return Err(Failure::new(Step::DropCapabilities, error));
-            }
-            Ok(child)
-        }
-        Backend::None | Backend::Seatbelt => {
-            Err(Failure::new(Step::Seccomp, io::ErrorKind::Unsupported))
-        }
-    }
-}
-
-/// Starts the program under `bwrap`, and tries again if `bwrap` itself fails.
-///
-/// `bwrap` gives up when a path vanishes between being opened and being mounted, which happens in
-/// a split folder whose entries come and go. The program has not run at that point, so another
-/// attempt is safe.
-fn start_in_bubblewrap(
-    spec: &Spec,
-    confinement: &Confinement,
-    support: Support,
-    descriptors: &[OwnedFd],
-) -> Result<Child, Failure> {
-    let attempt = || {
-        let copies: io::Result<_> = descriptors.iter().map(OwnedFd::try_clone).collect();
-        let files = FileRestriction::Bubblewrap(Mounts::plan(confinement)?);
-        let sandbox = Sandbox { confinement, support, files };
-        child::start(spec, Some(sandbox), copies.during(Step::Prepare)?)
-    };
-    for _ in 1..MAX_BUBBLEWRAP_ATTEMPTS {
-        match attempt() {
-            Err(failure) if failure.step == Step::Bubblewrap => {}
-            result => return result,
-        }
-    }
-    attempt()
+    launch::open_signal_queue()
 }

@@ -1,18 +1,22 @@
-//! Confinement on Linux: Landlock, seccomp and a supervising keeper. Namespaces are used only
-//! where the kernel has no Landlock.
+//! Confinement on Linux: Landlock, seccomp and a supervising keeper, with namespaces on top where
+//! the machine allows them.
 //!
-//! A launch goes through `keeper`, `child` and `program`, in that order. `watch` then runs the
-//! keeper's event loop until the program ends.
+//! A launch goes through `keeper`, `namespaces`, `launch`, `child` and `program`, in that order.
+//! `watch` then runs the keeper's event loop until the program ends.
 
 mod allowed_paths;
 pub(crate) mod baseline;
 pub(crate) mod bubblewrap;
 mod child;
 mod descriptors;
+mod duties;
 mod exec;
 pub(crate) mod extras;
 pub(crate) mod keeper;
+mod launch;
+mod limits;
 mod mounts;
+pub(crate) mod namespaces;
 pub(crate) mod oracle;
 mod privileges;
 mod procfs;

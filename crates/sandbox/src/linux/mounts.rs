@@ -1,4 +1,4 @@
-//! Plans the file system that `bwrap` shows to a program.
+//! Plans the file system that `bwrap` shows to a program on a kernel without Landlock.
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use rustix::fs::FileType;
 use super::descriptors::file_type;
 use super::{allowed_paths, baseline};
 use crate::error::Failure;
+use crate::layout::Layout;
 use crate::{Access, Confinement};
 
 /// All that the program will see of the file system. Each file keeps its path.
@@ -28,15 +29,20 @@ impl Mounts {
     pub(super) fn plan(confinement: &Confinement) -> Result<Self, Failure> {
         let mut binds = Vec::new();
         let mut links: Vec<_> = confinement.links.iter().map(PathBuf::from).collect();
-        let extra_system_paths = [baseline::ALTERNATIVES_FOLDER];
-        allowed_paths::visit_all(confinement, &extra_system_paths, &mut |path, access, handle| {
+        let mut add = |path: &Path, access, handle: OwnedFd| {
             if file_type(&handle)? == FileType::Symlink {
                 links.push(path.to_owned());
             } else if !is_in_proc(path) {
                 binds.push(Bind { path: path.to_owned(), access, handle });
             }
             Ok(())
-        })?;
+        };
+        let mut system_paths = baseline::readable_paths(confinement.network, Layout::default());
+        system_paths.push(baseline::ALTERNATIVES_FOLDER.into());
+        allowed_paths::visit_system(confinement, system_paths, &mut add)?;
+        for rule in &confinement.paths {
+            allowed_paths::visit_rule(rule, &mut add)?;
+        }
 
         let binds = without_redundant(binds);
         links.retain(|link| !binds.iter().any(|bind| bind.overlaps(link)) && !is_in_proc(link));

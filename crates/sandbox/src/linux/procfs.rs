@@ -1,8 +1,9 @@
 //! Reads facts about processes from `/proc`. A *task* is a process or a thread.
 
 use std::fs;
+use std::str::FromStr;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Uid};
 
 /// Returns whether this process is known to have exactly one thread.
 pub(super) fn is_single_threaded() -> bool {
@@ -36,6 +37,58 @@ pub(super) fn process_of(thread: Pid) -> Option<Pid> {
     Pid::from_raw(status_field(thread, "Tgid:")?)
 }
 
+/// Returns the children of all of a process's threads.
+pub(super) fn children_of(process: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{}/task", process.as_raw_pid()));
+    let mut children = Vec::new();
+    for thread in threads.into_iter().flatten().flatten() {
+        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        children.extend(list.split_whitespace().filter_map(parse_pid));
+    }
+    children
+}
+
+/// Returns the number of tasks on the whole machine.
+pub(super) fn task_count() -> Option<u64> {
+    // The fourth field is "running/all".
+    let load = fs::read_to_string("/proc/loadavg").ok()?;
+    load.split_whitespace().nth(3)?.split_once('/')?.1.parse().ok()
+}
+
+pub(super) fn task_count_of_user(user: Uid) -> Option<u64> {
+    let is_users = |process: &Pid| status_field(*process, "Uid:") == Some(user.as_raw());
+    Some(all_processes()?.filter(is_users).map(thread_count).sum())
+}
+
+/// Returns 0 for a process that has ended.
+pub(super) fn thread_count(process: Pid) -> u64 {
+    let folder = rustix::fs::stat(format!("/proc/{}/task", process.as_raw_pid()));
+    folder.map_or(0, |folder| (folder.st_nlink as u64).saturating_sub(2))
+}
+
+/// Returns the memory that a process uses and that no file backs, with shared pages in full.
+pub(super) fn resident_bytes(process: Pid) -> u64 {
+    sum_of_sizes(process, "status", &["RssAnon:", "RssShmem:", "VmSwap:"]).unwrap_or(0)
+}
+
+/// Like [`resident_bytes`], but divides each shared page among its users. This takes much longer.
+pub(super) fn proportional_bytes(process: Pid) -> u64 {
+    // A process can close this file to others.
+    sum_of_sizes(process, "smaps_rollup", &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"])
+        .unwrap_or_else(|| resident_bytes(process))
+}
+
+/// Returns the inodes of the Unix sockets that have an abstract name in this process's network.
+pub(super) fn abstract_socket_inodes(name: &[u8]) -> Vec<u64> {
+    // The table shows each zero byte of a name as `@`.
+    let shown = name.iter().map(|&byte| if byte == 0 { b'@' } else { byte });
+    let ending: Vec<u8> = b" @".iter().copied().chain(shown).collect();
+    let table = fs::read("/proc/self/net/unix").unwrap_or_default();
+    let rows = table.split(|byte| *byte == b'\n').filter_map(|row| row.strip_suffix(&ending[..]));
+    rows.filter_map(|row| str::from_utf8(row).ok()?.split_whitespace().nth(6)?.parse().ok())
+        .collect()
+}
+
 pub(super) fn parse_pid(text: &str) -> Option<Pid> {
     match text.parse() {
         Ok(id @ 1..) => Pid::from_raw(id),
@@ -43,11 +96,24 @@ pub(super) fn parse_pid(text: &str) -> Option<Pid> {
     }
 }
 
-fn status_field(task: Pid, name: &str) -> Option<i32> {
-    // The file includes the task's name, which can be any bytes. The name cannot forge a field,
+fn status_field<T: FromStr>(task: Pid, name: &str) -> Option<T> {
+    field(&read_file(task, "status")?, name)
+}
+
+/// Adds up fields that are in kibibytes, and returns bytes.
+fn sum_of_sizes(task: Pid, file: &str, names: &[&str]) -> Option<u64> {
+    let text = read_file(task, file)?;
+    Some(names.iter().filter_map(|name| field::<u64>(&text, name)).sum::<u64>() << 10)
+}
+
+fn read_file(task: Pid, file: &str) -> Option<String> {
+    // A file may include the task's name, which can be any bytes. The name cannot forge a field,
     // because the kernel escapes line feeds.
-    let status = fs::read(format!("/proc/{}/status", task.as_raw_pid())).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let value = status.split('\n').find_map(|line| line.strip_prefix(name))?;
+    let bytes = fs::read(format!("/proc/{}/{file}", task.as_raw_pid())).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn field<T: FromStr>(text: &str, name: &str) -> Option<T> {
+    let value = text.split('\n').find_map(|line| line.strip_prefix(name))?;
     value.split_whitespace().next()?.parse().ok()
 }

@@ -6,30 +6,35 @@ use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Resource, Signal, chdir, set_parent_process_death_signal, setsid};
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::process::{Pid, Resource, Signal, WaitId, WaitIdOptions, chdir, getpid, getrlimit, set_parent_process_death_signal, setsid, waitid};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use serde::{Deserialize, Serialize};
 
 use super::descriptors::{close_range, open_handle};
+use super::duties::Duties;
 use super::exec::ExecArguments;
 use super::mounts::Mounts;
 use super::privileges::{drop_capabilities, lower_limit};
 use super::ruleset::LandlockRuleset;
-use super::{bubblewrap, seccomp, signals, tree};
+use super::{bubblewrap, limits, seccomp, signals, tree};
 use crate::error::{Cause, During, Failure, Step};
+use crate::layout::Layout;
 use crate::lifeline::FORWARDED_SIGNALS;
 use crate::syscall::checked;
 use crate::{Backend, Confinement, Network, Spec, Support, wire};
 
 /// The exit status of a child that could not become the program.
 const FAILED_TO_START: i32 = 127;
+const USUAL_STACK_BYTES: u64 = 8 << 20;
 
 /// The sandbox that the child is to enter.
 pub(super) struct Sandbox<'a> {
     pub(super) confinement: &'a Confinement,
-    pub(super) support: Support,
+    pub(super) duties: Duties,
     pub(super) files: FileRestriction,
+    /// The program's RLIMIT_NPROC.
+    pub(super) max_user_tasks: Option<u64>,
 }
 
 /// How the program's access to files is restricted.
@@ -45,6 +50,8 @@ pub(super) enum FileRestriction {
 /// closing of the socket.
 #[derive(Serialize, Deserialize)]
 pub(super) enum ChildMessage {
+    /// The child has forked, and the process with this id is to become the program.
+    Forked(i32),
     /// The child is confined. The message carries the child's folder in `/proc`, and then the
     /// seccomp listener if there is one.
     Confined,
@@ -77,6 +84,9 @@ fn prepare_and_execute(
     let [stdin, stdout, stderr, ..] = descriptors else {
         return Err(Failure::new(Step::Prepare, ErrorKind::InvalidInput));
     };
+    if sandbox.as_ref().is_some_and(|sandbox| sandbox.duties.layout.own_processes) {
+        fork_below_a_parent(keeper).during(Step::Prepare)?;
+    }
     // A new session has no controlling terminal, and its process group holds only this tree.
     setsid().during(Step::Prepare)?;
     set_parent_process_death_signal(Some(Signal::KILL)).during(Step::Prepare)?;
@@ -110,10 +120,13 @@ fn continue_inside_bubblewrap() -> io::Result<()> {
     for signal in FORWARDED_SIGNALS {
         signals::restore_default(signal);
     }
+    let confinement = spec.confinement.as_ref().ok_or(ErrorKind::InvalidInput)?;
+    let support = Support::of_kernel(Some(0));
     let sandbox = Sandbox {
-        confinement: spec.confinement.as_ref().ok_or(ErrorKind::InvalidInput)?,
-        support: Support::of_kernel(Some(0)),
+        confinement,
+        duties: Duties::new(confinement, support, Layout::default()),
         files: FileRestriction::InsideBubblewrap,
+        max_user_tasks: limits::max_user_tasks(confinement, support),
     };
     let Err(failure) = confine_and_execute(&spec, Some(sandbox), &descriptors, &keeper);
     wire::send(&keeper, &ChildMessage::Failed(failure), &[])
@@ -160,27 +173,37 @@ fn confine_and_execute(
 }
 
 fn confine(sandbox: Sandbox<'_>, stdio: &[OwnedFd], keeper: &UnixStream) -> Result<(), Failure> {
-    let Sandbox { confinement, support, files } = sandbox;
+    let Sandbox { confinement, duties, files, max_user_tasks } = sandbox;
     let proc_folder = open_handle("/proc/self").during(Step::Prepare)?;
     if let FileRestriction::Landlock(ruleset) = files {
         enforce_landlock(ruleset, stdio, &proc_folder).during(Step::Landlock)?;
     }
-    let listener = seccomp::install(confinement, support.landlock_abi).during(Step::Seccomp)?;
+    let listener = seccomp::install(confinement, duties).during(Step::Seccomp)?;
     if listener.is_none() && confinement.network == Network::Relayed {
         return Err(Failure::new(Step::Supervise, Cause::NoSeccompListener));
     }
     report_confined(keeper, &proc_folder, listener).during(Step::Seccomp)?;
-    if support.backend == Backend::Bubblewrap {
+    if duties.support.backend == Backend::Bubblewrap {
         fork_away_from_init().during(Step::Prepare)?;
     }
 
     // The limits come last, since a small memory limit could fail the allocations above.
     lower_limit(Resource::Core, 0).during(Step::Limits)?;
+    if let Some(tasks) = max_user_tasks {
+        lower_limit(Resource::Nproc, tasks).during(Step::Limits)?;
+    }
     if let Some(bytes) = confinement.max_memory_bytes {
-        // A limit on address space would break Node, which reserves far more than it uses.
-        lower_limit(Resource::Data, bytes).during(Step::Limits)?;
+        limit_memory(bytes).during(Step::Limits)?;
     }
     Ok(())
+}
+
+fn limit_memory(bytes: u64) -> rustix::io::Result<()> {
+    // A limit on address space would break Node, which reserves far more than it uses.
+    lower_limit(Resource::Data, bytes)?;
+    // That limit leaves out the stack, so the program must not be able to enlarge its stack.
+    let stack_bytes = getrlimit(Resource::Stack).current.unwrap_or(USUAL_STACK_BYTES);
+    lower_limit(Resource::Stack, stack_bytes.min(USUAL_STACK_BYTES.max(bytes / 8)))
 }
 
 /// Adds the rules that only the child can know, and enforces the ruleset.
@@ -207,6 +230,26 @@ fn report_confined(
         passed.push(listener.as_fd());
     }
     wire::send(keeper, &ChildMessage::Confined, &passed)
+}
+
+/// Forks, and returns only in the child. The parent waits until the child has ended, and leaves it
+/// to the keeper to reap.
+///
+/// The inner keeper has process id 1. Many servers take a parent with that id to mean that their
+/// client has died, and exit.
+fn fork_below_a_parent(keeper: &UnixStream) -> io::Result<()> {
+    // SAFETY: this process has one thread, so no lock is held and the child may run any code.
+    let forked = checked(unsafe { libc::fork() })?;
+    let Some(program) = Pid::from_raw(forked as i32) else {
+        return wire::send(keeper, &ChildMessage::Forked(getpid().as_raw_pid()), &[]);
+    };
+    // SAFETY: the rest of this process uses no descriptor, and `_exit` runs no destructor.
+    unsafe {
+        let _ = close_range(0, u32::MAX);
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let _ = retry_on_intr(|| waitid(WaitId::Pid(program), options));
+        libc::_exit(0)
+    }
 }
 
 /// Forks, and returns only in the child. The parent waits for the child and exits with the

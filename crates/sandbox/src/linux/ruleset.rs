@@ -1,19 +1,25 @@
 //! Turns a confinement into a Landlock ruleset.
 
 use std::ffi::OsString;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 use std::{io, ptr};
 
 use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
     RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
 };
-use rustix::fs::{FileType, OFlags, fcntl_getfl};
+use rustix::fs::{CWD, FileType, OFlags, fcntl_getfl, fstatfs};
 
-use super::descriptors::{file_type, open_handle};
+use super::descriptors::{file_type, open_handle, open_without_links};
+use super::duties::{Duties, IpSockets};
 use super::{allowed_paths, baseline};
 use crate::error::{Cause, During, Failure, Step};
-use crate::{Access, Confinement, Network};
+use crate::layout::{Layout, TERMINALS};
+use crate::{Access, Confinement};
+
+/// Each handle takes one of the keeper's descriptors.
+const MAX_HELD_OPEN: usize = 256;
 
 /// Returns the newest Landlock ABI that the running kernel has, or 0 without Landlock.
 pub(crate) fn kernel_abi() -> u32 {
@@ -33,30 +39,64 @@ pub(crate) fn kernel_abi() -> u32 {
 pub(super) struct LandlockRuleset {
     ruleset: RulesetCreated,
     abi: ABI,
+    /// The rights that no path rule gives.
+    withheld: BitFlags<AccessFs>,
 }
 
 impl LandlockRuleset {
-    pub(super) fn build(confinement: &Confinement, abi: u32) -> Result<Self, Failure> {
-        let mut ruleset = Self::deny_all(confinement.network, abi).during(Step::Landlock)?;
+    /// Returns the ruleset, and the handles that must stay open for as long as it is in force.
+    pub(super) fn build(
+        confinement: &Confinement,
+        duties: &Duties,
+    ) -> Result<(Self, Vec<OwnedFd>), Failure> {
+        let layout = duties.layout;
+        let abi = ABI::from(i32::try_from(duties.support.landlock_abi).unwrap_or(i32::MAX));
+        // The keeper decides where a socket on the host's network may listen, so binding is free.
+        let network_rights = match duties.ip_sockets {
+            IpSockets::Unrestricted | IpSockets::OwnLoopback => BitFlags::EMPTY,
+            IpSockets::Supervised => AccessNet::from_all(abi) & !AccessNet::BindTcp,
+            IpSockets::Refused => AccessNet::from_all(abi),
+        };
+        let mut ruleset = Self::new(abi, network_rights).during(Step::Landlock)?;
         // With a list of programs, only the listed files get the right to execute.
-        let mut withheld = BitFlags::EMPTY;
         if let Some(programs) = &confinement.programs {
-            withheld |= AccessFs::Execute;
             ruleset.allow_programs(programs).during(Step::Landlock)?;
+            ruleset.withheld |= AccessFs::Execute;
         }
-        ruleset.allow_devices().during(Step::Landlock)?;
-        allowed_paths::visit_all(confinement, &[], &mut |_path, access, handle| {
-            let rights = ruleset.rights_for(access) & !withheld;
-            ruleset.allow(handle.as_fd(), rights)
+        ruleset.allow_own_files(layout).during(Step::Landlock)?;
+
+        let system_paths = baseline::readable_paths(confinement.network, layout);
+        allowed_paths::visit_system(confinement, system_paths, &mut |_path, access, handle| {
+            ruleset.allow(handle.as_fd(), ruleset.rights_for(access))
         })?;
-        Ok(ruleset)
+        let mut held_open = Vec::new();
+        let is_in_own_proc = |path: &Path| layout.own_processes && path.starts_with("/proc");
+        for rule in confinement.paths.iter().filter(|rule| !is_in_own_proc(&rule.path)) {
+            allowed_paths::visit_rule(rule, &mut |_path, access, handle| {
+                ruleset.allow(handle.as_fd(), ruleset.rights_for(access))?;
+                if forgets_closed_inodes(&handle) && held_open.len() < MAX_HELD_OPEN {
+                    held_open.push(handle);
+                }
+                Ok(())
+            })?;
+            // Mounts hide the folders that the rule excludes.
+            if layout.own_processes && rule.is_split() {
+                ruleset.allow_path(&rule.path, AccessFs::ReadDir.into()).during(Step::Landlock)?;
+            }
+        }
+        Ok((ruleset, held_open))
     }
 
-    /// Creates a ruleset that allows no access to any file.
-    pub(super) fn deny_all(network: Network, abi: u32) -> io::Result<Self> {
+    /// Creates a ruleset that allows no access to any file or port.
+    pub(super) fn deny_all(abi: u32) -> io::Result<Self> {
         let abi = ABI::from(i32::try_from(abi).unwrap_or(i32::MAX));
-        let ruleset = create_ruleset(network, abi).map_err(io::Error::other)?;
-        Ok(Self { ruleset, abi })
+        Self::new(abi, AccessNet::from_all(abi))
+    }
+
+    fn new(abi: ABI, denied_on_network: BitFlags<AccessNet>) -> io::Result<Self> {
+        let ruleset = create_ruleset(abi, denied_on_network).map_err(io::Error::other)?;
+        let withheld = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix;
+        Ok(Self { ruleset, abi, withheld })
     }
 
     /// Lets the program reopen its terminal or redirected file as `/dev/stdout` and the like.
@@ -101,20 +141,39 @@ impl LandlockRuleset {
         Ok(())
     }
 
-    fn allow_devices(&mut self) -> io::Result<()> {
+    /// Allows the devices, and what the tree's namespaces give it.
+    fn allow_own_files(&mut self, layout: Layout) -> io::Result<()> {
+        let device_rights = AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev;
         for device in baseline::DEVICES {
-            if let Ok(handle) = open_handle(device) {
-                self.allow(handle.as_fd(), AccessFs::ReadFile | AccessFs::WriteFile)?;
-            }
+            self.allow_path(device.as_ref(), device_rights)?;
+        }
+        if layout.own_terminals {
+            self.allow_path(TERMINALS.as_ref(), device_rights | AccessFs::ReadDir)?;
+        }
+        for folder in layout.private_folders() {
+            self.allow_path(folder.as_ref(), self.rights_for(Access::Write))?;
+        }
+        if !layout.own_processes {
+            // A process lists its own threads and descriptors. Of other processes, a listing shows
+            // only numbers, which `stat` shows too.
+            self.allow_path("/proc".as_ref(), AccessFs::ReadDir.into())?;
         }
         Ok(())
     }
 
     fn rights_for(&self, access: Access) -> BitFlags<AccessFs> {
-        let never_allowed = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix;
-        match access {
+        let rights = match access {
             Access::Read => AccessFs::from_read(self.abi),
-            Access::Write => AccessFs::from_all(self.abi) & !never_allowed,
+            Access::Write => AccessFs::from_all(self.abi),
+        };
+        rights & !self.withheld
+    }
+
+    /// Adds a rule for a real path, if it exists.
+    fn allow_path(&mut self, path: &Path, rights: BitFlags<AccessFs>) -> io::Result<()> {
+        match open_without_links(CWD, path) {
+            Ok(handle) => self.allow(handle.as_fd(), rights),
+            Err(_) => Ok(()),
         }
     }
 
@@ -132,13 +191,23 @@ impl LandlockRuleset {
     }
 }
 
-fn create_ruleset(network: Network, abi: ABI) -> Result<RulesetCreated, RulesetError> {
+/// Returns whether a file is on 9p, as WSL's Windows drives are. That file system makes a new inode
+/// for a file that nobody holds open, and a rule stays with the previous inode.
+fn forgets_closed_inodes(file: &OwnedFd) -> bool {
+    const V9FS_MAGIC: u32 = 0x0102_1997;
+    fstatfs(file).is_ok_and(|system| system.f_type as u32 == V9FS_MAGIC)
+}
+
+fn create_ruleset(
+    abi: ABI,
+    denied_on_network: BitFlags<AccessNet>,
+) -> Result<RulesetCreated, RulesetError> {
     let mut ruleset = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(abi))?;
     // Where the kernel has them, the network rights and the scopes back up the seccomp filter.
-    if network != Network::Full && !AccessNet::from_all(abi).is_empty() {
-        ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
+    if !denied_on_network.is_empty() {
+        ruleset = ruleset.handle_access(denied_on_network)?;
     }
     if !Scope::from_all(abi).is_empty() {
         ruleset = ruleset.scope(Scope::from_all(abi))?;

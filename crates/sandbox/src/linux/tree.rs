@@ -99,6 +99,20 @@ fn children() -> Vec<Pid> {
     (2..=MAX_PID).filter_map(Pid::from_raw).filter(|pid| is_child(*pid)).collect()
 }
 
+/// Returns the processes of the tree. One that starts or ends meanwhile may be missed.
+pub(super) fn descendants() -> Vec<Pid> {
+    let Some(mut found) = procfs::children() else {
+        let processes = procfs::all_processes().into_iter().flatten();
+        return processes.filter(|pid| locate_task(*pid) == Location::Inside).collect();
+    };
+    let mut searched = 0;
+    while let Some(&process) = found.get(searched) {
+        found.extend(procfs::children_of(process));
+        searched += 1;
+    }
+    found
+}
+
 /// Returns whether a process is an unreaped child of the keeper.
 fn is_child(pid: Pid) -> bool {
     let without_reaping = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;

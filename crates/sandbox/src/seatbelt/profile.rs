@@ -35,7 +35,7 @@ pub(crate) fn build(confinement: &Confinement) -> String {
     for path in READABLE {
         profile += &allow_path(&confinement.system_rule(path), confinement);
     }
-    for rule in &confinement.paths {
+    for rule in &confinement.split_around_protected().paths {
         profile += &allow_path(rule, confinement);
     }
     profile += "(deny file-write-setugid)\n";

@@ -23,7 +23,7 @@ use crate::linux::ruleset::LandlockRuleset;
 use crate::linux::seccomp::{self, ExecToken};
 use crate::linux::signals;
 use crate::syscall::checked;
-use crate::{Network, OracleLimits, Support, wire};
+use crate::{OracleLimits, Support, wire};
 
 /// The exit status of a process that could not become the oracle.
 const FAILED_TO_START: i32 = 127;
@@ -98,7 +98,7 @@ fn become_oracle(owner: &UnixStream) -> Result<String, Failure> {
 
     // The ruleset allows nothing. The binary needs no rule, because its copy is in memory.
     let ruleset =
-        LandlockRuleset::deny_all(Network::None, support.landlock_abi).during(Step::Landlock)?;
+        LandlockRuleset::deny_all(support.landlock_abi).during(Step::Landlock)?;
     ruleset.enforce().during(Step::Landlock)?;
     set_resource_limits(setup.limits).during(Step::Limits)?;
 

@@ -192,9 +192,11 @@ fn jump(comparison: u32, operand: u32, skip_if_true: u8, skip_if_false: u8) -> s
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::layout::Layout;
+    use crate::linux::duties::Duties;
     use crate::linux::seccomp::allowlist::{self, ExecToken};
-    use crate::linux::seccomp::rules::{self, Supervision};
-    use crate::{Confinement, Network};
+    use crate::linux::seccomp::rules::{self, ProcessIds};
+    use crate::{Backend, Confinement, Namespaces, Network, Support};
 
     const ASK_KEEPER: u32 = libc::SECCOMP_RET_USER_NOTIF;
     const OWN_PID: u32 = 4242;
@@ -294,11 +296,19 @@ mod tests {
 
     #[test]
     fn the_program_decides_as_the_rules_say_and_no_rule_is_dead() {
-        let variants =
-            [(Network::None, false, 1), (Network::Relayed, true, 2), (Network::Full, true, 10)];
-        for (network, reports_denials, abi) in variants {
-            let confinement = Confinement { network, reports_denials, ..Confinement::default() };
-            let rules = rules::for_program(&confinement, Supervision::Listener, abi, OWN_PID);
+        let variants = [
+            (Network::None, false, 1, Namespaces::None),
+            (Network::Relayed, true, 2, Namespaces::None),
+            (Network::Relayed, false, 2, Namespaces::Stockade),
+            (Network::Full, true, 10, Namespaces::Stockade),
+        ];
+        for (network, watches_paths, landlock_abi, namespaces) in variants {
+            let confinement = Confinement { network, watches_paths, ..Confinement::default() };
+            let backend = Backend::Landlock;
+            let support = Support { backend, landlock_abi, seccomp: true, listener: true, namespaces };
+            let duties = Duties::new(&confinement, support, Layout::new(&confinement, support));
+            let ids = ProcessIds { own: OWN_PID, parent: OWN_PID - 1 };
+            let rules = rules::for_program(&confinement, &duties, ids);
             assert_compiles_faithfully_with_no_dead_rule(&rules, DefaultAction::Allow);
         }
         let rules = allowlist::for_oracle(OWN_PID, Some(ExecToken([7, 8, 9])));

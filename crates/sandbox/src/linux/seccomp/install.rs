@@ -7,18 +7,21 @@ use libc::{c_ulong, sock_filter};
 
 use super::allowlist::{self, ExecToken};
 use super::bpf::{self, DefaultAction};
-use super::rules::{self, Supervision};
+use super::rules::{self, ProcessIds};
 use crate::Confinement;
+use crate::linux::duties::Duties;
 use crate::syscall::checked;
 
 /// Filters the calling thread, and returns the listener if the kernel can provide one. Without a
 /// listener, the filter refuses each call that the keeper would have decided.
 pub(in crate::linux) fn install(
     confinement: &Confinement,
-    landlock_abi: u32,
+    mut duties: Duties,
 ) -> io::Result<Option<OwnedFd>> {
-    let own_pid = own_pid();
-    let rules = rules::for_program(confinement, Supervision::Listener, landlock_abi, own_pid);
+    let parent = rustix::process::getppid().map_or(0, |pid| pid.as_raw_pid().unsigned_abs());
+    let ids = ProcessIds { own: own_pid(), parent };
+    duties.support.listener = true;
+    let rules = rules::for_program(confinement, &duties, ids);
     let filter = bpf::compile(&rules, DefaultAction::Allow, libc::SECCOMP_RET_USER_NOTIF);
     // This flag keeps a signal from restarting a call that the keeper has already performed.
     if let Ok(listener) = load_with_listener(&filter, libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
@@ -30,7 +33,8 @@ pub(in crate::linux) fn install(
         return Ok(Some(listener));
     }
 
-    let rules = rules::for_program(confinement, Supervision::NoListener, landlock_abi, own_pid);
+    duties.support.listener = false;
+    let rules = rules::for_program(confinement, &duties, ids);
     let filter = bpf::compile(&rules, DefaultAction::Allow, bpf::refusal(libc::EPERM));
     load(&filter, 0)?;
     Ok(None)

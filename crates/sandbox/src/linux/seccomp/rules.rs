@@ -5,10 +5,12 @@
 
 use libc::*;
 
-use super::rule_list::Action::{self, Allow, AskKeeper, Refuse};
-use super::rule_list::Condition::{self, HasAnyBit, Is, MaskedIs};
-use super::rule_list::{DENY, FAKE_SUCCESS, NOT_IMPLEMENTED, Rule, RuleList};
-use crate::{Confinement, Network};
+use super::rule_list::Action::{Allow, AskKeeper, Refuse};
+use super::rule_list::Condition::{HasAnyBit, Is, MaskedIs};
+use super::rule_list::{DENY, NOT_IMPLEMENTED, Rule, RuleList};
+use super::socket_rules::restrict_sockets;
+use crate::Confinement;
+use crate::linux::duties::Duties;
 
 // The `libc` crate does not name these calls on every architecture.
 pub(in crate::linux) const SYS_FCHMODAT2: c_long = 452;
@@ -18,59 +20,67 @@ const SYS_LISTMOUNT: c_long = 458;
 /// The flags that show whether `openat` opens a folder to list: of these flags, such a call has
 /// O_DIRECTORY alone. O_DIRECTORY is one of the bits of O_TMPFILE.
 pub(in crate::linux) const LISTING_MASK: c_int = O_ACCMODE | O_CREAT | O_PATH | O_TMPFILE;
-/// The bits of `socket`'s second argument that hold the type. The other bits are flags.
-pub(in crate::linux) const SOCKET_TYPE_MASK: c_int = 0xf;
+/// A plain opening to read has none of these flags. Programs open files in `/proc` in that way, and
+/// tools that walk a tree of files do not.
+pub(in crate::linux) const PLAIN_READ_MASK: c_int = !(O_CLOEXEC | KERNELS_O_LARGEFILE);
+/// musl passes this flag, which glibc defines as 0.
+const KERNELS_O_LARGEFILE: c_int = if cfg!(target_arch = "x86_64") { 0o100_000 } else { 0o400_000 };
+const SET_ID_BITS: u32 = (S_ISUID | S_ISGID) as u32;
 
 const FIRST_ABI_WITH_TRUNCATION: u32 = 3;
 const FIRST_ABI_WITH_SIGNAL_SCOPE: u32 = 6;
 
-/// Whether the keeper can receive calls from the filter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Supervision {
-    Listener,
-    /// [`AskKeeper`] refuses the call, so the filter must not ask about a call that the keeper
-    /// would only have observed or helped with.
-    NoListener,
+/// The ids of the program's first process and of its parent, as the program sees them.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct ProcessIds {
+    pub(super) own: u32,
+    pub(super) parent: u32,
 }
 
-pub(super) fn for_program(
-    confinement: &Confinement,
-    supervision: Supervision,
-    landlock_abi: u32,
-    own_pid: u32,
-) -> Vec<Rule> {
-    let has_listener = supervision == Supervision::Listener;
+/// Without a listener, [`AskKeeper`] refuses the call. The filter then must not ask about a call
+/// that the keeper would only have observed or helped with.
+pub(super) fn for_program(confinement: &Confinement, duties: &Duties, ids: ProcessIds) -> Vec<Rule> {
     let mut rules = RuleList::default();
     restrict_kernel_features(&mut rules);
-
-    restrict_socket_pairs(&mut rules);
-    if has_listener && confinement.keeper_creates_sockets() {
-        hand_sockets_to_keeper(&mut rules);
-    } else if confinement.network == Network::Full {
-        allow_ip_sockets(&mut rules);
-    } else {
-        rules.always(DENY, &[SYS_connect, SYS_bind, SYS_listen]);
+    if !duties.layout.own_processes {
+        refuse_shared_ipc(&mut rules);
     }
-    rules.always(DENY, &[SYS_socket]);
-
-    restrict_opening(&mut rules, landlock_abi);
-    restrict_metadata(&mut rules);
-    restrict_ioctls(&mut rules);
-    protect_other_processes(&mut rules);
-    if landlock_abi < FIRST_ABI_WITH_SIGNAL_SCOPE {
-        restrict_signals(&mut rules, own_pid);
+    restrict_sockets(&mut rules, confinement, duties);
+    restrict_opening(&mut rules, duties);
+    restrict_metadata(&mut rules, duties);
+    restrict_ioctls(&mut rules, duties);
+    protect_other_processes(&mut rules, duties, ids);
+    if duties.support.landlock_abi < FIRST_ABI_WITH_SIGNAL_SCOPE {
+        restrict_signals(&mut rules, duties, ids);
     }
     if confinement.programs.is_some() {
         // Landlock cannot keep a file in memory from being executed.
         rules.always(NOT_IMPLEMENTED, &[SYS_memfd_create]);
     }
+    if confinement.max_memory_bytes.is_some() {
+        // The kernel counts such a mapping as a stack, which the limit leaves out.
+        rules.when(SYS_mmap, &[HasAnyBit(3, MAP_GROWSDOWN as u32)], Refuse(ENOMEM));
+    }
     // Landlock still checks each of the following calls that the keeper lets proceed.
-    if has_listener && confinement.watches_paths {
+    if duties.support.listener && confinement.watches_paths {
         observe_path_calls(&mut rules);
-    } else if has_listener && confinement.keeper_opens_folders() {
-        rules.when(SYS_openat, &[MaskedIs(2, LISTING_MASK as u32, O_DIRECTORY as u32)], AskKeeper);
+    } else if duties.support.listener {
+        hand_some_openings_to_keeper(&mut rules, duties);
     }
     rules.into_vec()
+}
+
+/// Hands the keeper as few calls of `open` as it needs in order to see those that it performs.
+fn hand_some_openings_to_keeper(rules: &mut RuleList, duties: &Duties) {
+    if duties.opens_folders {
+        rules.when(SYS_openat, &[MaskedIs(2, LISTING_MASK as u32, O_DIRECTORY as u32)], AskKeeper);
+    }
+    if duties.opens_process_files() {
+        let is_plain_read = |flags_index| MaskedIs(flags_index, PLAIN_READ_MASK as u32, 0);
+        rules.when(SYS_openat, &[Is(0, AT_FDCWD as u32), is_plain_read(2)], AskKeeper);
+        #[cfg(target_arch = "x86_64")]
+        rules.when(SYS_open, &[is_plain_read(1)], AskKeeper);
+    }
 }
 
 /// Shows the keeper the calls on paths that Landlock may refuse.
@@ -110,12 +120,8 @@ fn restrict_kernel_features(rules: &mut RuleList) {
     let wants_listener = HasAnyBit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER as u32);
     rules.when(SYS_seccomp, &[Is(0, SECCOMP_SET_MODE_FILTER), wants_listener], Refuse(EBUSY));
 
-    // Keyrings, System V IPC and message queues are shared with every process of the user.
+    // Keyrings are shared with every process of the user.
     rules.always(DENY, &[SYS_keyctl, SYS_add_key, SYS_request_key]);
-    rules.always(DENY, &[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_shmdt]);
-    rules.always(DENY, &[SYS_semget, SYS_semop, SYS_semctl, SYS_semtimedop]);
-    rules.always(DENY, &[SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl]);
-    rules.always(DENY, &[SYS_mq_open, SYS_mq_unlink]);
 
     // These calls reveal the rest of the system, or are common ways to attack the kernel.
     rules.always(DENY, &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog]);
@@ -123,75 +129,18 @@ fn restrict_kernel_features(rules: &mut RuleList) {
     rules.always(DENY, &[SYS_quotactl, SYS_quotactl_fd]);
 }
 
-fn family_is(family: c_int) -> Condition {
-    Is(0, family as u32)
+/// Without a namespace, System V IPC and message queues are shared with the user's processes.
+fn refuse_shared_ipc(rules: &mut RuleList) {
+    rules.always(DENY, &[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_shmdt]);
+    rules.always(DENY, &[SYS_semget, SYS_semop, SYS_semctl, SYS_semtimedop]);
+    rules.always(DENY, &[SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl]);
+    rules.always(DENY, &[SYS_mq_open, SYS_mq_unlink]);
 }
 
-fn socket_type_is(socket_type: c_int) -> Condition {
-    MaskedIs(1, SOCKET_TYPE_MASK as u32, socket_type as u32)
-}
-
-fn protocol_is(protocol: c_int) -> Condition {
-    Is(2, protocol as u32)
-}
-
-/// Allows only connected pairs, which runtimes use to talk to their children. A socket of a
-/// datagram pair could also `sendto` any Unix socket on this machine.
-fn restrict_socket_pairs(rules: &mut RuleList) {
-    for socket_type in [SOCK_STREAM, SOCK_SEQPACKET] {
-        rules.when(SYS_socketpair, &[family_is(AF_UNIX), socket_type_is(socket_type)], Allow);
-    }
-    rules.always(DENY, &[SYS_socketpair]);
-}
-
-/// Applies `action` to the creation of plain TCP and UDP sockets. MPTCP and SCTP are left out,
-/// because Landlock does not check those protocols.
-fn on_tcp_and_udp_sockets(rules: &mut RuleList, action: Action) {
-    const DEFAULT_PROTOCOL: c_int = 0;
-    for family in [AF_INET, AF_INET6] {
-        for (socket_type, named) in [(SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP)] {
-            for protocol in [DEFAULT_PROTOCOL, named] {
-                let conditions =
-                    [family_is(family), socket_type_is(socket_type), protocol_is(protocol)];
-                rules.when(SYS_socket, &conditions, action);
-            }
-        }
-    }
-}
-
-fn allow_ip_sockets(rules: &mut RuleList) {
-    on_tcp_and_udp_sockets(rules, Allow);
-    // Resolvers and Node's `os.networkInterfaces()` list this machine's addresses through netlink.
-    rules.when(SYS_socket, &[family_is(AF_NETLINK), protocol_is(NETLINK_ROUTE)], Allow);
-}
-
-/// Lets the keeper create and connect the program's sockets. The program holds real TCP sockets,
-/// so every other way to choose a socket's destination has to be closed.
-fn hand_sockets_to_keeper(rules: &mut RuleList) {
-    on_tcp_and_udp_sockets(rules, AskKeeper);
-    rules.always(AskKeeper, &[SYS_connect]);
-    rules.always(DENY, &[SYS_bind, SYS_listen]);
-    // Sending with MSG_FASTOPEN connects the socket.
-    for (call, flags_index) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
-        rules.when(call, &[HasAnyBit(flags_index, MSG_FASTOPEN as u32)], Refuse(EOPNOTSUPP));
-    }
-
-    // An IP option could set a source route, which would send packets elsewhere. The call pretends
-    // to succeed, since resolvers give up after a refusal and no IP option matters on loopback.
-    for level in [SOL_IP, SOL_IPV6] {
-        rules.when(SYS_setsockopt, &[Is(1, level as u32)], FAKE_SUCCESS);
-    }
-    let option_is = |level: c_int, name: c_int| [Is(1, level as u32), Is(2, name as u32)];
-    rules.when(SYS_setsockopt, &option_is(SOL_TCP, TCP_FASTOPEN_CONNECT), FAKE_SUCCESS);
-    rules.when(SYS_setsockopt, &option_is(SOL_TCP, TCP_ULP), Refuse(ENOENT));
-    for name in [SO_BINDTODEVICE, SO_BINDTOIFINDEX] {
-        rules.when(SYS_setsockopt, &option_is(SOL_SOCKET, name), DENY);
-    }
-}
-
-fn restrict_opening(rules: &mut RuleList, landlock_abi: u32) {
-    let has_set_id_bit = |mode_index: u32| HasAnyBit(mode_index, (S_ISUID | S_ISGID) as u32);
-    let landlock_checks_truncation = landlock_abi >= FIRST_ABI_WITH_TRUNCATION;
+fn restrict_opening(rules: &mut RuleList, duties: &Duties) {
+    let has_set_id_bit = |mode_index: u32| HasAnyBit(mode_index, SET_ID_BITS);
+    let kernel_checks_truncation = duties.support.landlock_abi >= FIRST_ABI_WITH_TRUNCATION
+        || duties.layout.is_host_read_only;
 
     let open_calls = [
         (SYS_openat, 2),
@@ -207,7 +156,7 @@ fn restrict_opening(rules: &mut RuleList, landlock_abi: u32) {
         // Access mode 3 neither reads nor writes, so Landlock would let any file be opened.
         rules.when(call, &[access_mode_is(O_ACCMODE)], Refuse(EACCES));
         rules.when(call, &[creates, has_set_id_bit(mode_index)], DENY);
-        if !landlock_checks_truncation {
+        if !kernel_checks_truncation {
             rules.when(call, &[access_mode_is(O_RDONLY), truncates], Refuse(EACCES));
         }
     }
@@ -216,7 +165,7 @@ fn restrict_opening(rules: &mut RuleList, landlock_abi: u32) {
     for call in [SYS_creat, SYS_mknod] {
         rules.when(call, &[has_set_id_bit(1)], DENY);
     }
-    if !landlock_checks_truncation {
+    if !kernel_checks_truncation {
         rules.always(AskKeeper, &[SYS_truncate]);
     }
     // A lease on a readable file would stall every process that opens the file to write.
@@ -224,14 +173,25 @@ fn restrict_opening(rules: &mut RuleList, landlock_abi: u32) {
 }
 
 /// Covers modes, owners, times, watches and extended attributes, none of which Landlock checks.
-fn restrict_metadata(rules: &mut RuleList) {
-    rules.always(AskKeeper, &[SYS_fchmod, SYS_fchmodat, SYS_FCHMODAT2, SYS_utimensat]);
-    rules.always(AskKeeper, &[SYS_fchown, SYS_fchownat, SYS_inotify_add_watch]);
-    #[cfg(target_arch = "x86_64")]
-    {
-        rules.always(AskKeeper, &[SYS_chmod, SYS_chown, SYS_lchown]);
-        rules.always(AskKeeper, &[SYS_utime, SYS_utimes, SYS_futimesat]);
+fn restrict_metadata(rules: &mut RuleList, duties: &Duties) {
+    let chmod_calls = [
+        (SYS_fchmod, 1),
+        (SYS_fchmodat, 2),
+        (SYS_FCHMODAT2, 2),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_chmod, 1),
+    ];
+    if duties.layout.is_host_read_only {
+        for (call, mode_index) in chmod_calls {
+            rules.when(call, &[HasAnyBit(mode_index, SET_ID_BITS)], AskKeeper);
+        }
+    } else {
+        rules.always(AskKeeper, &chmod_calls.map(|(call, _)| call));
+        rules.always(AskKeeper, &[SYS_utimensat, SYS_fchown, SYS_fchownat]);
+        #[cfg(target_arch = "x86_64")]
+        rules.always(AskKeeper, &[SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat]);
     }
+    rules.always(AskKeeper, &[SYS_inotify_add_watch]);
 
     // This error says that the file system has no extended attributes, which copying tools accept.
     // Reading attributes through a descriptor stays allowed, since Landlock checked the opening.
@@ -243,58 +203,78 @@ fn restrict_metadata(rules: &mut RuleList) {
 
 /// Allows only known requests. Other requests can type into the user's terminal (TIOCSTI), or
 /// change flags and subvolumes through a descriptor that was opened only to read.
-fn restrict_ioctls(rules: &mut RuleList) {
+fn restrict_ioctls(rules: &mut RuleList, duties: &Duties) {
+    // This request opens the other end of a pseudo-terminal. Landlock can allow that only for all
+    // of `/dev/pts`, which may be the host's.
+    let can_open_for_program = duties.support.listener && duties.can_copy_descriptors;
+    let is_for_keeper = duties.opens_process_files() && can_open_for_program;
+    rules.when(SYS_ioctl, &[Is(1, TIOCGPTPEER as u32)], if is_for_keeper { AskKeeper } else { Allow });
+
     let terminal = [TCGETS, TCSETS, TCSETSW, TCSETSF, TCGETS2, TCSETS2, TCSETSW2, TCSETSF2];
     let terminal_state = [TCSBRK, TCFLSH, TIOCGWINSZ, TIOCGPGRP, TIOCGSID, TIOCOUTQ];
+    let pseudo_terminal = [TIOCGPTN, TIOCSPTLCK, TIOCPKT, TIOCSIG, TIOCSWINSZ, TCXONC, TCSBRKP];
+    let session = [TIOCSCTTY, TIOCNOTTY, TIOCSPGRP];
     let descriptor = [FIONREAD, FIONBIO, FIOCLEX, FIONCLEX];
     let file = [FICLONE, FICLONERANGE, FS_IOC_GETFLAGS];
     let interface = [SIOCGIFNAME, SIOCGIFCONF, SIOCGIFFLAGS, SIOCGIFADDR, SIOCGIFINDEX];
-    for request in [&terminal[..], &terminal_state, &descriptor, &file].concat() {
+    let interface_details = [SIOCGIFNETMASK, SIOCGIFBRDADDR, SIOCGIFHWADDR, SIOCGIFMTU];
+    let groups = [&terminal[..], &terminal_state, &pseudo_terminal, &session, &descriptor, &file];
+    for request in groups.concat() {
         rules.when(SYS_ioctl, &[Is(1, request as u32)], Allow);
     }
     // With some C libraries, these constants have another type than the constants above.
-    for request in interface {
+    for request in [&interface[..], &interface_details].concat() {
         rules.when(SYS_ioctl, &[Is(1, request as u32)], Allow);
     }
     rules.always(Refuse(ENOTTY), &[SYS_ioctl]);
 }
 
-fn protect_other_processes(rules: &mut RuleList) {
+/// Decides a call that names a task by the id in one argument. In the tree's own namespace, only
+/// the keeper and the program's parent are not the program's.
+fn restrict_target(rules: &mut RuleList, call: c_long, index: u32, duties: &Duties, ids: ProcessIds) {
+    const EVERY_PROCESS: i32 = -1;
+    const INNER_KEEPER: u32 = 1;
+    if duties.layout.own_processes {
+        for id in [EVERY_PROCESS as u32, INNER_KEEPER, ids.parent] {
+            rules.when(call, &[Is(index, id)], DENY);
+        }
+    } else {
+        // An id of 0 means the caller, or the caller's process group.
+        for id in [0, ids.own] {
+            rules.when(call, &[Is(index, id)], Allow);
+        }
+        rules.when(call, &[], AskKeeper);
+    }
+}
+
+fn protect_other_processes(rules: &mut RuleList, duties: &Duties, ids: ProcessIds) {
     rules.always(DENY, &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_kcmp]);
     rules.always(DENY, &[SYS_pidfd_getfd, SYS_process_madvise, SYS_process_mrelease]);
     rules.always(DENY, &[SYS_move_pages, SYS_migrate_pages, SYS_get_robust_list]);
 
-    // An id of 0 means the caller. For any other id, the keeper checks that the task is in the
-    // tree.
-    let calls_on_a_task = [
-        SYS_sched_setaffinity,
-        SYS_sched_setparam,
-        SYS_sched_setscheduler,
-        SYS_sched_setattr,
-        SYS_prlimit64,
-    ];
-    for call in calls_on_a_task {
-        rules.when(call, &[Is(0, 0)], Allow);
-        rules.when(call, &[], AskKeeper);
+    for call in [SYS_sched_setaffinity, SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_setattr] {
+        restrict_target(rules, call, 0, duties, ids);
     }
+    // The id of any of the keeper's threads would lower the limits of the whole keeper.
+    rules.when(SYS_prlimit64, &[Is(0, 0)], Allow);
+    rules.always(AskKeeper, &[SYS_prlimit64]);
+
     // The first argument of these calls says what the id names. A group or a whole user is refused.
     const IOPRIO_WHO_PROCESS: u32 = 1;
     for (call, one_process) in
         [(SYS_setpriority, PRIO_PROCESS as u32), (SYS_ioprio_set, IOPRIO_WHO_PROCESS)]
     {
-        rules.when(call, &[Is(0, one_process), Is(1, 0)], Allow);
-        rules.when(call, &[Is(0, one_process)], AskKeeper);
-        rules.when(call, &[], DENY);
+        for other_kind in (0..=3).filter(|kind| *kind != one_process) {
+            rules.when(call, &[Is(0, other_kind)], DENY);
+        }
+        restrict_target(rules, call, 1, duties, ids);
     }
 }
 
 /// Keeps signals inside the tree, on a kernel whose Landlock cannot do so.
-fn restrict_signals(rules: &mut RuleList, own_pid: u32) {
-    // An id of 0 means the caller's process group, which is inside the tree.
-    rules.when(SYS_kill, &[Is(0, 0)], Allow);
+fn restrict_signals(rules: &mut RuleList, duties: &Duties, ids: ProcessIds) {
     for call in [SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo] {
-        rules.when(call, &[Is(0, own_pid)], Allow);
-        rules.when(call, &[], AskKeeper);
+        restrict_target(rules, call, 0, duties, ids);
     }
     rules.always(NOT_IMPLEMENTED, &[SYS_pidfd_send_signal]);
 

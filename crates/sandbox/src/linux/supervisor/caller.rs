@@ -26,6 +26,10 @@ impl Caller {
         Ok(Self { thread })
     }
 
+    pub(super) fn thread(&self) -> Pid {
+        self.thread
+    }
+
     /// Opens the file whose path is at `address` in the caller's memory.
     pub(super) fn open_path_at(&self, folder: i32, address: u64, flags: i32) -> Result<OwnedFd> {
         let known_flags = libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW;

@@ -5,7 +5,7 @@ use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::OFlags;
-use rustix::io::{Errno, Result, retry_on_intr};
+use rustix::io::{Errno, Result, fcntl_dupfd_cloexec, retry_on_intr};
 
 use crate::syscall::checked;
 
@@ -21,6 +21,8 @@ pub(super) enum Answer {
     /// The kernel performs the call. This answer is safe only if all that the keeper checked is in
     /// registers, or if Landlock checks the call.
     Proceed,
+    /// Another thread is performing the call, and will answer it.
+    Later,
 }
 
 impl Listener {
@@ -57,6 +59,10 @@ impl Listener {
         }
     }
 
+    pub(super) fn try_clone(&self) -> Result<Self> {
+        Ok(Self { descriptor: fcntl_dupfd_cloexec(&self.descriptor, 0)?, deferred: None })
+    }
+
     pub(super) fn take_deferred(&mut self) -> Option<libc::seccomp_notif> {
         self.deferred.take()
     }
@@ -76,6 +82,7 @@ impl Listener {
         match answer {
             Ok(Answer::Return(value)) => response.val = value,
             Ok(Answer::Proceed) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            Ok(Answer::Later) => return,
             Err(errno) => response.error = -errno.raw_os_error(),
         }
         // The request fails if the caller has died.

@@ -6,11 +6,13 @@
 
 mod caller;
 mod change;
+mod context;
 mod decide;
 mod listener;
 mod observer;
 mod owner;
 mod path_use;
+mod process_files;
 mod request;
 mod sockets;
 

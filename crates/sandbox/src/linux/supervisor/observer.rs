@@ -11,6 +11,7 @@ use rustix::io::Errno;
 use rustix::process::getpid;
 
 use super::caller::Caller;
+use super::context::Context;
 use super::path_use::{PathUse, Purpose};
 use crate::linux::descriptors::real_path;
 use crate::linux::tree::{self, Location};
@@ -44,37 +45,46 @@ impl<'a> Observer<'a> {
 
     /// Returns the denial that a use of a path is about to meet. A call that will succeed, or fail
     /// for a reason other than Landlock, has no denial.
-    pub(super) fn predict_denial(&self, caller: &Caller, path_use: &PathUse) -> Option<PathDenial> {
+    pub(super) fn predict_denial(
+        &self,
+        context: &Context<'_>,
+        caller: &Caller,
+        path_use: &PathUse,
+    ) -> Option<PathDenial> {
         let PathUse { folder, address, purpose } = *path_use;
         let path = caller.read_path(address).ok()?;
-        let at_flags = if purpose.follows_link() { 0 } else { libc::AT_SYMLINK_NOFOLLOW };
-        match caller.open_path(folder, &path, at_flags) {
+        let mut found = caller.open_path(folder, &path, path_use.at_flags());
+        // The tree's mounts may hide the file. One that it is about to make is its own, though.
+        let is_hidden = matches!(found, Err(Errno::ACCESS))
+            || matches!(found, Err(Errno::NOENT)) && !purpose.may_create();
+        if is_hidden {
+            found = context.open_on_host(&path).ok_or(Errno::NOENT);
+        }
+        let for_file = |file, action| self.predict_for_file(context, file, action);
+        let for_entry = || predict_for_entry(context, caller, folder, &path);
+        match &found {
             Ok(file) => match purpose {
                 Purpose::Open { flags } if flags & libc::O_ACCMODE == libc::O_RDONLY => {
-                    self.predict_for_file(&file, PathAction::Read)
+                    for_file(file, PathAction::Read)
                 }
-                Purpose::Open { .. } => self.predict_for_file(&file, PathAction::Write),
-                Purpose::Execute => self.predict_for_file(&file, PathAction::Execute),
-                Purpose::Remove | Purpose::Replace => self.predict_for_entry(caller, folder, &path),
+                Purpose::Open { .. } => for_file(file, PathAction::Write),
+                Purpose::Execute => for_file(file, PathAction::Execute),
+                Purpose::Remove | Purpose::Replace => for_entry(),
                 Purpose::Create => None,
             },
-            Err(Errno::NOENT) => match purpose {
-                Purpose::Open { flags } if flags & libc::O_CREAT == 0 => None,
-                Purpose::Open { .. } | Purpose::Create | Purpose::Replace => {
-                    self.predict_for_entry(caller, folder, &path)
-                }
-                Purpose::Execute | Purpose::Remove => None,
-            },
+            Err(Errno::NOENT) if purpose.may_create() => for_entry(),
             Err(_) => None,
         }
     }
 
     /// Predicts the denial of reading, writing or executing a file that exists.
-    fn predict_for_file(&self, file: &OwnedFd, action: PathAction) -> Option<PathDenial> {
+    fn predict_for_file(&self, context: &Context<'_>, file: &OwnedFd, action: PathAction) -> Option<PathDenial> {
         let path = grantable_path(file)?;
         let access = if action == PathAction::Write { Access::Write } else { Access::Read };
-        if !self.confinement.permits(&path, access) {
-            if is_allowed_device(&path) || is_proc_folder_of_tree(&path) {
+        if !context.permits(file, &path, access) {
+            let is_listing = access == Access::Read
+                && self.confinement.paths.iter().any(|rule| rule.splits(&path));
+            if is_listing || is_always_allowed(context, &path) {
                 return None;
             }
             // What an unreadable program lacks is the right to read.
@@ -99,20 +109,25 @@ impl<'a> Observer<'a> {
             None => true,
         }
     }
+}
 
-    /// Predicts the denial of making, moving or deleting an entry of a folder.
-    fn predict_for_entry(&self, caller: &Caller, folder: i32, path: &[u8]) -> Option<PathDenial> {
-        let path = Path::new(OsStr::from_bytes(path));
-        // The parent of a bare name is the empty path, which the join turns into `./`.
-        let parent = Path::new(".").join(path.parent()?);
-        let parent_handle = caller.open_path(folder, parent.as_os_str().as_bytes(), 0).ok()?;
-        let real_parent = real_path(parent_handle).ok()?;
-        let name = path.file_name()?;
-        if self.confinement.permits(&real_parent, Access::Write) {
-            return None;
-        }
-        Some(PathDenial { action: PathAction::Create, path: real_parent.join(name) })
+/// Predicts the denial of making, moving or deleting an entry of a folder.
+fn predict_for_entry(
+    context: &Context<'_>,
+    caller: &Caller,
+    folder: i32,
+    path: &[u8],
+) -> Option<PathDenial> {
+    let path = Path::new(OsStr::from_bytes(path));
+    // The parent of a bare name is the empty path, which the join turns into `./`.
+    let parent = Path::new(".").join(path.parent()?);
+    let parent = parent.as_os_str().as_bytes();
+    let handle = caller.open_path(folder, parent, 0).ok().or_else(|| context.open_on_host(parent))?;
+    let real_parent = real_path(&handle).ok()?;
+    if context.permits(&handle, &real_parent, Access::Write) {
+        return None;
     }
+    Some(PathDenial { action: PathAction::Create, path: real_parent.join(path.file_name()?) })
 }
 
 /// Returns the path that a user could grant to allow a file. Pipes, deleted files and files in
@@ -123,8 +138,13 @@ pub(super) fn grantable_path(file: &OwnedFd) -> Option<PathBuf> {
     if path.is_absolute() && !is_deleted { Some(path) } else { None }
 }
 
-fn is_allowed_device(path: &Path) -> bool {
+fn is_always_allowed(context: &Context<'_>, path: &Path) -> bool {
+    let layout = context.duties.layout;
     baseline::DEVICES.iter().any(|device| path == Path::new(device))
+        || layout.own_processes && path.starts_with("/proc")
+        || layout.own_network && path == Path::new("/etc/hosts")
+        || path == Path::new("/proc")
+        || is_proc_folder_of_tree(path)
 }
 
 /// Returns whether a path is in the `/proc` folder of a process that is not known to be outside the

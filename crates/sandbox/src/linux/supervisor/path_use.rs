@@ -24,8 +24,17 @@ pub(super) enum Purpose {
 }
 
 impl Purpose {
+    /// Returns whether the call makes the file if it does not exist.
+    pub(super) fn may_create(self) -> bool {
+        match self {
+            Self::Open { flags } => flags & libc::O_CREAT != 0,
+            Self::Create | Self::Replace => true,
+            Self::Execute | Self::Remove => false,
+        }
+    }
+
     /// Returns whether the call follows a link that is the path's last component.
-    pub(super) fn follows_link(self) -> bool {
+    fn follows_link(self) -> bool {
         match self {
             Self::Open { flags } => flags & libc::O_NOFOLLOW == 0,
             Self::Execute => true,
@@ -35,6 +44,11 @@ impl Purpose {
 }
 
 impl PathUse {
+    /// Returns the `AT_` flags with which the path leads to the file that the call means.
+    pub(super) fn at_flags(&self) -> i32 {
+        if self.purpose.follows_link() { 0 } else { libc::AT_SYMLINK_NOFOLLOW }
+    }
+
     /// Returns the paths that a call uses, or `None` if the call is not of an observed kind.
     pub(super) fn in_call(call: c_long, arguments: [u64; 6]) -> Option<Vec<Self>> {
         use Purpose::{Create, Execute, Open, Remove, Replace};

@@ -1,6 +1,5 @@
 //! Decodes the arguments of a system call into a request.
 
-use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 
 use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_long};
@@ -13,8 +12,8 @@ use rustix::process::Pid;
 use super::caller::Caller;
 use super::change::Change;
 use super::path_use::PathUse;
-use crate::Confinement;
-use crate::linux::seccomp::{LISTING_MASK, SYS_FCHMODAT2};
+use super::sockets::Address;
+use crate::linux::seccomp::SYS_FCHMODAT2;
 
 /// What a call asks for. Every file has been opened already, as a handle.
 pub(super) enum Request {
@@ -28,18 +27,23 @@ pub(super) enum Request {
         events: WatchFlags,
     },
     /// A call on paths, which Landlock checks.
-    UsePaths {
-        uses: Vec<PathUse>,
-        /// The folder that the call opens to list, if the keeper may have to open the folder.
-        folder_to_list: Option<OwnedFd>,
+    UsePaths(Vec<PathUse>),
+    /// Opening the other end of a pseudo-terminal.
+    OpenTerminal {
+        master: OwnedFd,
+        flags: i32,
     },
     Socket {
         family: AddressFamily,
         type_and_flags: i32,
     },
     Connect {
-        socket_inode: u64,
-        address: SocketAddr,
+        socket: i32,
+        address: Address,
+    },
+    Listen {
+        socket: i32,
+        backlog: i32,
     },
     /// A signal to a process or a thread, or a change of the task's scheduling or limits.
     ActOnTask(Pid),
@@ -68,12 +72,9 @@ impl<'a> Call<'a> {
         Self { caller, number: data.nr.into(), arguments: data.args }
     }
 
-    pub(super) fn decode(&self, confinement: &Confinement) -> Result<Request> {
+    pub(super) fn decode(&self) -> Result<Request> {
         if let Some(uses) = PathUse::in_call(self.number, self.arguments) {
-            return Ok(Request::UsePaths {
-                uses,
-                folder_to_list: self.folder_to_list(confinement),
-            });
+            return Ok(Request::UsePaths(uses));
         }
         if let Some(request) = self.decode_change()? {
             return Ok(request);
@@ -84,6 +85,12 @@ impl<'a> Call<'a> {
                 type_and_flags: self.int(1),
             }),
             libc::SYS_connect => self.decode_connect(),
+            libc::SYS_listen => Ok(Request::Listen { socket: self.int(0), backlog: self.int(1) }),
+            // The filter hands over only one request of `ioctl`.
+            libc::SYS_ioctl => Ok(Request::OpenTerminal {
+                master: self.caller.duplicate_descriptor(self.int(0))?,
+                flags: self.int(2),
+            }),
             libc::SYS_inotify_add_watch => self.decode_watch(),
             // An id below -1 is the negated id of a process group.
             libc::SYS_kill if self.int(0) < -1 => {
@@ -95,17 +102,6 @@ impl<'a> Call<'a> {
             // Every other call that the filter hands over names a task in its first argument.
             _ => Ok(Request::ActOnTask(positive_pid(self.int(0))?)),
         }
-    }
-
-    fn folder_to_list(&self, confinement: &Confinement) -> Option<OwnedFd> {
-        let open_flags = self.int(2);
-        let opens_to_list =
-            self.number == libc::SYS_openat && open_flags & LISTING_MASK == libc::O_DIRECTORY;
-        if !opens_to_list || !confinement.keeper_opens_folders() {
-            return None;
-        }
-        let at_flags = if open_flags & libc::O_NOFOLLOW == 0 { 0 } else { AT_SYMLINK_NOFOLLOW };
-        self.file_by_folder_and_path(at_flags).ok()
     }
 
     /// Decodes a call that changes a file's mode, owner, times or length. Any other call is `None`.
@@ -144,12 +140,13 @@ impl<'a> Call<'a> {
 
     /// Decodes `connect(socket, address, length)`.
     fn decode_connect(&self) -> Result<Request> {
-        let length = (self.int(2) as usize).min(size_of::<libc::sockaddr_in6>());
+        let length = self.int(2) as usize;
+        if length > Address::MAX_BYTES {
+            return Err(Errno::INVAL);
+        }
         let mut bytes = vec![0; length];
         self.caller.read_exact(self.arguments[1], &mut bytes)?;
-        let address = parse_socket_address(&bytes).ok_or(Errno::AFNOSUPPORT)?;
-        let socket_inode = rustix::fs::fstat(self.file_by_descriptor()?)?.st_ino;
-        Ok(Request::Connect { socket_inode, address })
+        Ok(Request::Connect { socket: self.int(0), address: Address(bytes) })
     }
 
     /// Decodes `inotify_add_watch(queue, path, events)`.
@@ -254,23 +251,4 @@ fn positive_pid(id: i32) -> Result<Pid> {
         return Err(Errno::PERM);
     }
     Pid::from_raw(id).ok_or(Errno::PERM)
-}
-
-/// Parses a `sockaddr_in` or a `sockaddr_in6`.
-fn parse_socket_address(bytes: &[u8]) -> Option<SocketAddr> {
-    let (family, rest) = bytes.split_first_chunk::<2>()?;
-    let (port, rest) = rest.split_first_chunk::<2>()?;
-    let port = u16::from_be_bytes(*port);
-    match i32::from(u16::from_ne_bytes(*family)) {
-        libc::AF_INET => {
-            let ip = rest.first_chunk::<4>()?;
-            Some(SocketAddr::from((*ip, port)))
-        }
-        libc::AF_INET6 => {
-            let (_flow_info, rest) = rest.split_first_chunk::<4>()?;
-            let ip = rest.first_chunk::<16>()?;
-            Some(SocketAddr::from((*ip, port)))
-        }
-        _ => None,
-    }
 }
