@@ -19,8 +19,7 @@ pub struct GrantChange {
 }
 
 impl GrantChange {
-    /// Adds grants, if the rules allow the result. The preview describes the new launch, and holds
-    /// only the findings that the grants introduce.
+    /// Adds grants, if the rules allow the result. The preview is that of [`Self::review`].
     pub fn allowing(
         user: &UserContext,
         rules: &Rules,
@@ -29,14 +28,22 @@ impl GrantChange {
     ) -> Result<(Self, Preview), Error> {
         let mut next = previous.clone();
         next.allow(&grants)?;
-        let launch = Launch::addon(user, rules, &next);
-        launch.check_network()?;
-        let mut preview = launch.preview()?;
-        if let Ok(previous_preview) = Launch::addon(user, rules, &previous).preview() {
-            preview.findings.retain(|finding| !previous_preview.findings.contains(finding));
+        Launch::addon(user, rules, &next).check_network()?;
+        let change = Self { previous, next, added: grants, removed: Grants::default() };
+        let preview = change.review(user, rules)?;
+        Ok((change, preview))
+    }
+
+    /// Previews the new launch, with only the findings and the notes that the change introduces.
+    /// Fails if the rules refuse such a finding.
+    pub fn review(&self, user: &UserContext, rules: &Rules) -> Result<Preview, Error> {
+        let mut preview = Launch::addon(user, rules, &self.next).preview()?;
+        if let Ok(previous) = Launch::addon(user, rules, &self.previous).preview() {
+            preview.findings.retain(|finding| !previous.findings.contains(finding));
+            preview.enforcement.notes.retain(|note| !previous.enforcement.notes.contains(note));
         }
         rules.check_findings(&preview.findings, Moment::Install)?;
-        Ok((Self { previous, next, added: grants, removed: Grants::default() }, preview))
+        Ok(preview)
     }
 
     /// Takes grants away, along with each secret that is bound to a host that is lost.
@@ -52,6 +59,13 @@ impl GrantChange {
             next.disallow(&grants);
         }
         Self { previous, next, added: Grants::default(), removed: grants }
+    }
+
+    /// Whether the user asks for a protection that so far only the manifest has. The entry stays
+    /// as it is, but the protection then has to outlast the manifest's.
+    pub fn adopts_protection(&self, user: &UserContext) -> Result<bool, Error> {
+        let Some(receipt) = user.store.nearest_receipt(&self.previous)? else { return Ok(false) };
+        Ok(self.added.protect.iter().any(|path| !receipt.additions.grants.protect.contains(path)))
     }
 
     /// Writes the change. As in an install, the receipts are written first and describe both the

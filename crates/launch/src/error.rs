@@ -26,6 +26,14 @@ pub enum Error {
     GuardedTarget { named: PathBuf, real: PathBuf },
     #[error("cannot grant `{}`", path.display())]
     BadGrant { path: PathBuf, source: io::Error },
+    #[error("cannot protect `{}`", path.display())]
+    CannotProtect { path: PathBuf, source: io::Error },
+    #[error("`{}` is Stockade's own or lies among locked files, and is never granted", .0.display())]
+    OwnSocket(PathBuf),
+    #[error("`{}` is a folder, not a socket", folder.display())]
+    FolderAsSocket { folder: PathBuf, sockets: Vec<PathBuf> },
+    #[error("`{}` is not a socket", .0.display())]
+    NotASocket(PathBuf),
     #[error("the path `{}` is not UTF-8", .0.display())]
     NotUtf8(PathBuf),
     #[error("the program `{0}` was not found")]
@@ -117,6 +125,18 @@ impl Hint for Error {
             Self::BadGrant { source, .. } if source.kind() == ErrorKind::NotFound => {
                 "check the spelling, or create it first"
             }
+            Self::CannotProtect { .. } => {
+                "check the links and the folders' modes on its way, which an addon may have changed"
+            }
+            Self::OwnSocket(_) => "grant another socket",
+            Self::FolderAsSocket { sockets, .. } if sockets.is_empty() => {
+                "it holds no socket now; give the full path that the socket will have"
+            }
+            Self::FolderAsSocket { sockets, .. } => {
+                let paths: Vec<_> = sockets.iter().map(|path| path.to_string_lossy()).collect();
+                return Some(format!("name a socket in it: {}", paths.join(", ")));
+            }
+            Self::NotASocket(_) => "a file is granted with --allow-read or --allow-write",
             Self::NotUtf8(_) => "rename it",
             Self::NotFound(_) => "install it, or give its full path",
             Self::NotRunnable { .. } => "check that it is a program, and run `chmod +x` on it",

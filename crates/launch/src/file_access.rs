@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use stockade_permissions::Permissions;
+use stockade_permissions::{Permissions, append_new};
 use stockade_policy::rules::Rules;
 use stockade_sandbox::{Access, PathRule, is_always_readable};
 
@@ -11,7 +11,7 @@ use crate::guarded::GuardedPaths;
 use crate::links::{Traced, trace};
 use crate::program::Program;
 use crate::writable::WritablePaths;
-use crate::{Error, UserContext, interpreter};
+use crate::{Error, UserContext, interpreter, protected, sockets};
 
 /// What belongs to the launched extension, and so needs no grant.
 pub(crate) struct OwnFiles<'a> {
@@ -43,8 +43,13 @@ pub(crate) struct FileAccess<'a> {
     /// The rules for what is readable without a grant: the extension's code, its interpreter, and
     /// the certificates that its variables name.
     pub(crate) implied: Vec<PathRule>,
-    /// The real paths that stay read-only inside the write grants. Each exists.
+    /// The real paths that stay read-only inside the write grants. Each exists. A link stands for
+    /// its own place, and its target is listed by itself.
     pub(crate) protected: Vec<PathBuf>,
+    /// The protected paths inside the write grants that do not exist, and so could be created.
+    pub(crate) absent_protected: Vec<PathBuf>,
+    /// The entries of `protect`, in stored form, that no write grant covers.
+    pub(crate) uncovered_protected: Vec<String>,
     /// The real paths of the granted Unix sockets, which need not exist yet.
     pub(crate) sockets: Vec<PathBuf>,
     /// Granted paths that do not exist, and so are left out.
@@ -67,6 +72,8 @@ impl<'a> FileAccess<'a> {
             granted: Vec::new(),
             implied: Vec::new(),
             protected: Vec::new(),
+            absent_protected: Vec::new(),
+            uncovered_protected: Vec::new(),
             sockets: Vec::new(),
             absent: Vec::new(),
             links: Vec::new(),
@@ -80,6 +87,13 @@ impl<'a> FileAccess<'a> {
         for stored in files.own.code {
             files.add_code_folder(stored)?;
         }
+        for stored in &permissions.sockets {
+            files.add_socket(stored)?;
+        }
+        let protections = protected::resolve(user, &permissions.protect, &files.granted)?;
+        files.protected = protections.held;
+        files.absent_protected = protections.absent;
+        files.uncovered_protected = protections.uncovered;
         Ok(files)
     }
 
@@ -143,6 +157,14 @@ impl<'a> FileAccess<'a> {
             self.granted.push(self.guarded_paths.rule_for(&real, Access::Read));
         }
         self.granted.push(self.guarded_paths.rule_for(&real, access));
+        Ok(())
+    }
+
+    fn add_socket(&mut self, stored: &str) -> Result<(), Error> {
+        let named = self.user.expand_path(stored, self.own.data);
+        let traced = sockets::resolve(&named, self.guarded_paths)?;
+        self.links.extend(traced.links);
+        append_new(&mut self.sockets, &[traced.real]);
         Ok(())
     }
 

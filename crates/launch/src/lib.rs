@@ -14,6 +14,7 @@ mod environment;
 mod error;
 mod executables;
 mod file_access;
+mod grant_notes;
 mod guarded;
 mod interpreter;
 mod launch;
@@ -27,16 +28,21 @@ mod plugin;
 mod prepare;
 mod preview;
 pub mod program;
+mod protected;
 mod running;
+mod runs_later;
 mod secrets;
 mod shebang;
+mod sockets;
 mod typed;
+mod typed_protect;
 mod user;
 mod writable;
 
 pub use account::Account;
 pub use denials::Denials;
 pub use error::{BindingError, Error, WorkspaceError};
+pub use grant_notes::notes_on_grants;
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{
@@ -51,6 +57,7 @@ pub use stockade_sandbox::{
     forbid_dumps, is_always_readable, open_beneath, remove_tree, short_path, widen_pipe,
 };
 pub use typed::typed_grants;
+pub use typed_protect::typed_protections;
 pub use user::UserContext;
 
 /// The readers of a program's first bytes, which are public only so that they can be fuzzed.

@@ -20,10 +20,24 @@ pub(crate) struct Traced {
     pub(crate) links: Vec<PathBuf>,
 }
 
+/// What to do on the way when a part of a path does not exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfMissing {
+    Fail,
+    KeepName,
+}
+
 /// Resolves an absolute path, which must exist.
 pub(crate) fn trace(path: &Path) -> io::Result<Traced> {
     let mut traced = Traced { real: PathBuf::new(), links: Vec::new() };
-    traced.follow(path)?;
+    traced.follow(path, IfMissing::Fail)?;
+    Ok(traced)
+}
+
+/// Resolves as much of an absolute path as exists, and keeps the rest as it is.
+pub(crate) fn trace_partly(path: &Path) -> io::Result<Traced> {
+    let mut traced = Traced { real: PathBuf::new(), links: Vec::new() };
+    traced.follow(path, IfMissing::KeepName)?;
     Ok(traced)
 }
 
@@ -44,7 +58,7 @@ impl Traced {
     }
 
     /// Walks `path` one component at a time, starting from the real path reached so far.
-    fn follow(&mut self, path: &Path) -> io::Result<()> {
+    fn follow(&mut self, path: &Path, if_missing: IfMissing) -> io::Result<()> {
         for component in path.components() {
             match component {
                 Component::CurDir => {}
@@ -53,16 +67,25 @@ impl Traced {
                 }
                 _ => self.real.push(component),
             }
-            let Some(target) = link_target(&self.real)? else { continue };
+            let target = match link_target(&self.real) {
+                Ok(Some(target)) => target,
+                Ok(None) => continue,
+                Err(error) if if_missing == IfMissing::KeepName && is_missing(&error) => continue,
+                Err(error) => return Err(error),
+            };
             if self.links.len() == MAX_LINKS {
                 return Err(rustix::io::Errno::LOOP.into());
             }
             self.links.push(self.real.clone());
             self.real.pop();
-            self.follow(&target)?;
+            self.follow(&target, if_missing)?;
         }
         Ok(())
     }
+}
+
+fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// Returns `None` if the path exists and is not a link.
@@ -79,7 +102,14 @@ fn is_trusted(link: &Path, guarded_paths: &GuardedPaths) -> bool {
     let Some(folder) = link.parent() else { return true };
     // A grant of a home folder, or of a folder above it, is always split around the guarded paths.
     // It covers only the folder's existing entries, and so cannot add a link.
-    if guarded_paths.is_home_or_above(folder) {
+    guarded_paths.is_home_or_above(folder) || belongs_to_system(link)
+}
+
+/// Whether the link is the system's or another user's, rather than this user's.
+pub(crate) fn belongs_to_system(link: &Path) -> bool {
+    let Some(folder) = link.parent() else { return true };
+    // Root could replace this link, but one that leads where it always does has not been abused.
+    if link == Path::new("/var/run") && fs::canonicalize(link).is_ok_and(|real| real == *"/run") {
         return true;
     }
     let uid = rustix::process::geteuid().as_raw();

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use serde::Serialize;
-use stockade_manifest::risk::{Code, Finding};
-use stockade_permissions::{Capabilities, Exec, Isolation, Network, Permissions};
+use stockade_manifest::risk::Finding;
+use stockade_permissions::{Capabilities, Exec, Isolation, Network, Permissions, protect};
 use stockade_sandbox::{Report, Support};
 use stockade_types::template;
 
 use crate::controls::own_controls;
 use crate::file_access::FileAccess;
 use crate::plan::Plan;
-use crate::{Error, path_risks};
+use crate::{Error, grant_notes, path_risks, runs_later};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Preview {
@@ -54,13 +54,17 @@ fn add_confinement(
     let guarded_paths = plan.guarded_paths();
     if guarded_paths.check_workspace(&user.directory).is_err() {
         if permissions.write.iter().any(|path| path == template::WORKSPACE) {
-            let message =
-                "what it writes to a workspace's .git or client settings may later run unconfined";
-            preview.findings.push(Code::WritesRunLater.because(message));
+            preview.findings.extend(runs_later::workspace_finding(&permissions.protect));
         }
         // The addon will be served in another folder, so this one says nothing about it.
-        permissions.read.retain(|path| !template::uses_workspace(path));
-        permissions.write.retain(|path| !template::uses_workspace(path));
+        let writes_workspace = permissions.write.iter().any(|path| template::uses_workspace(path));
+        let Permissions { read, write, sockets, protect, .. } = &mut permissions;
+        for paths in [read, write, sockets, protect] {
+            paths.retain(|path| !template::uses_workspace(path));
+        }
+        if writes_workspace && !permissions.write.iter().any(|path| is_folder(plan, path)) {
+            permissions.protect.retain(|path| !protect::is_relative(path));
+        }
     }
     let data = match plan.server() {
         Some(server) => user.store.addon_home(&server.name),
@@ -76,6 +80,10 @@ fn add_confinement(
     Ok(())
 }
 
+fn is_folder(plan: &Plan<'_>, stored: &str) -> bool {
+    plan.user.expand_path(stored, Path::new("/nowhere")).is_dir()
+}
+
 /// Warns of what may not work as the user expects.
 fn notes(plan: &Plan<'_>, permissions: &Permissions, files: &FileAccess<'_>) -> Vec<String> {
     let mut notes = Vec::new();
@@ -83,7 +91,11 @@ fn notes(plan: &Plan<'_>, permissions: &Permissions, files: &FileAccess<'_>) -> 
         let path = plan.user.abbreviate(path);
         notes.push(format!("{path} does not exist, and is granted only once it does"));
     }
-    if permissions.network == Network::Any && plan.has_bound_secret() {
+    notes.extend(grant_notes::notes(plan.user, files));
+    if permissions.network == Network::Any
+        && plan.has_bound_secret()
+        && permissions.listen.is_empty()
+    {
         let note = "with a key kept outside, its network is TCP only and it cannot listen";
         notes.push(note.to_owned());
     }

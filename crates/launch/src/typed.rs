@@ -1,15 +1,16 @@
 //! Paths that the user typed on the command line.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-use stockade_permissions::Grants;
+use stockade_permissions::{Grants, socket};
 use stockade_policy::rules::Rules;
 use stockade_sandbox::Access;
 use stockade_types::check_path;
 use stockade_types::template::{self, DATA, WORKSPACE};
 
 use crate::guarded::GuardedPaths;
-use crate::links::trace;
+use crate::links::{Traced, trace, trace_partly};
 use crate::writable::WritablePaths;
 use crate::{Error, UserContext};
 
@@ -22,9 +23,10 @@ pub fn typed_grants(
     rules: &Rules,
     read: &[PathBuf],
     write: &[PathBuf],
+    sockets: &[PathBuf],
 ) -> Result<Grants, Error> {
     let mut grants = Grants::default();
-    if read.is_empty() && write.is_empty() {
+    if read.is_empty() && write.is_empty() && sockets.is_empty() {
         return Ok(grants);
     }
     let guarded_paths = GuardedPaths::new(user, &rules.config.console.sources);
@@ -36,16 +38,21 @@ pub fn typed_grants(
         }
     }
     for typed in read {
-        grants.read.push(to_stored(typed, user, &guarded_paths, &writable)?);
+        grants.read.push(to_stored(typed, trace, user, &guarded_paths, &writable)?);
     }
     for typed in write {
-        grants.write.push(to_stored(typed, user, &guarded_paths, &writable)?);
+        grants.write.push(to_stored(typed, trace, user, &guarded_paths, &writable)?);
+    }
+    for typed in sockets {
+        socket::check_is_path(as_utf8(typed)?)?;
+        grants.sockets.push(to_stored(typed, trace_partly, user, &guarded_paths, &writable)?);
     }
     Ok(grants)
 }
 
 fn to_stored(
     typed: &Path,
+    follow: fn(&Path) -> io::Result<Traced>,
     user: &UserContext,
     guarded_paths: &GuardedPaths,
     writable: &WritablePaths,
@@ -57,7 +64,8 @@ fn to_stored(
         return Ok(stored);
     }
     let named = absolute(user, typed);
-    let traced = trace(&named).map_err(|source| Error::BadGrant { path: named.clone(), source })?;
+    let traced =
+        follow(&named).map_err(|source| Error::BadGrant { path: named.clone(), source })?;
     if let Some(link) = traced.links.iter().find(|link| writable.can_replace(link)) {
         return Err(Error::UntrustedLink { named, link: link.clone(), real: traced.real });
     }
@@ -67,13 +75,13 @@ fn to_stored(
     Ok(template::literal(as_utf8(&traced.real)?))
 }
 
-fn absolute(user: &UserContext, typed: &Path) -> PathBuf {
+pub(crate) fn absolute(user: &UserContext, typed: &Path) -> PathBuf {
     match typed.strip_prefix("~") {
         Ok(rest) => user.home.join(rest),
         Err(_) => user.directory.join(typed),
     }
 }
 
-fn as_utf8(path: &Path) -> Result<&str, Error> {
+pub(crate) fn as_utf8(path: &Path) -> Result<&str, Error> {
     path.to_str().ok_or_else(|| Error::NotUtf8(path.to_owned()))
 }

@@ -6,10 +6,11 @@ use stockade_types::hosts::HostRule;
 use stockade_types::{ByteSize, check_paths, check_variable};
 
 use crate::exec::Exec;
-use crate::grants::Grants;
+use crate::grants::{Grants, append_new};
+use crate::limits::Limits;
+use crate::list::check_list;
 use crate::model::{Network, Permissions, Variables, WHOLE_DISK};
-
-const MIN_MEMORY: ByteSize = ByteSize(1 << 20);
+use crate::{listen, protect, socket};
 
 choices! {
     #[derive(Default)]
@@ -28,11 +29,17 @@ pub struct Capabilities {
     network: NetworkKey,
     #[serde(skip_serializing_if = "Option::is_none")]
     hosts: Option<Vec<HostRule>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sockets: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    listen: Vec<u16>,
     filesystem: FilesystemKey,
     #[serde(skip_serializing_if = "Option::is_none")]
     read: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     write: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    protect: Vec<String>,
     env: Vec<String>,
     exec: Exec,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -41,30 +48,22 @@ pub struct Capabilities {
     limits: Limits,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-struct Limits {
-    memory: Option<ByteSize>,
-}
-
-impl Limits {
-    fn is_empty(&self) -> bool {
-        self.memory.is_none()
-    }
-}
-
 /// The default table allows nothing.
 impl Default for Capabilities {
     fn default() -> Self {
         Self {
             network: NetworkKey::None,
             hosts: None,
+            sockets: Vec::new(),
+            listen: Vec::new(),
             filesystem: FilesystemKey::ReadOnly,
             read: Some(Vec::new()),
             write: None,
+            protect: Vec::new(),
             env: Vec::new(),
             exec: Exec::None,
             enforce_exec: false,
-            limits: Limits { memory: None },
+            limits: Limits::default(),
         }
     }
 }
@@ -87,23 +86,28 @@ impl Capabilities {
     }
 
     pub fn with_memory_limit(self, memory: ByteSize) -> Self {
-        Self { limits: Limits { memory: Some(memory) }, ..self }
+        Self { limits: Limits { memory: Some(memory), ..self.limits }, ..self }
     }
 
     pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let paths = |paths: &Vec<String>| check_paths(paths);
         let names = |names: &Vec<String>| check_variables(names);
+        let sockets = |paths: &Vec<String>| socket::check_paths(paths);
+        let protected = |paths: &Vec<String>| protect::check_paths(paths);
         let mut limits = table.table_or_empty("limits")?;
         let capabilities = Self {
             network: table.or_default("network")?,
             hosts: table.optional("hosts")?,
+            sockets: table.checked("sockets", sockets)?.unwrap_or_default(),
+            listen: listen::read_ports(&mut table, "listen")?.unwrap_or_default(),
             filesystem: table.or_default("filesystem")?,
             read: table.checked("read", paths)?,
             write: table.checked("write", paths)?,
+            protect: table.checked("protect", protected)?.unwrap_or_default(),
             env: table.checked("env", names)?.unwrap_or_default(),
             exec: table.or_default("exec")?,
             enforce_exec: table.or_default("enforce_exec")?,
-            limits: Limits { memory: limits.checked("memory", check_memory)? },
+            limits: Limits::read(&mut limits)?,
         };
         table.refuse_unknown()?;
         limits.refuse_unknown()?;
@@ -130,6 +134,13 @@ impl Capabilities {
         Ok(())
     }
 
+    /// Checks that flags have not made a list longer than [`Self::read`] takes.
+    pub fn check_lengths(&self) -> Result<(), Problem> {
+        check_list(&self.sockets).map_err(|problem| problem.about("sockets"))?;
+        check_list(&self.listen).map_err(|problem| problem.about("listen"))?;
+        check_list(&self.protect).map_err(|problem| problem.about("protect"))
+    }
+
     /// Works out what the table allows.
     pub fn permissions(&self) -> Permissions {
         let mut read = self.read.clone().unwrap_or_default();
@@ -149,24 +160,31 @@ impl Capabilities {
         Permissions {
             read,
             write,
+            protect: self.protect.clone(),
             network,
+            sockets: self.sockets.clone(),
+            listen: self.listen.clone(),
             variables: Variables::Named(self.env.clone()),
             exec: self.exec.clone(),
             enforce_exec: self.enforce_exec,
             memory: self.limits.memory,
-            ..Permissions::default()
+            total_memory: self.limits.total_memory,
+            processes: self.limits.processes,
         }
     }
 
     pub fn add(&mut self, grants: &Grants) {
-        let mut permissions = self.permissions();
-        permissions.add(grants);
-        self.rewrite_to(permissions);
+        self.edit(|permissions| permissions.add(grants));
     }
 
     pub fn remove(&mut self, grants: &Grants) {
+        self.edit(|permissions| permissions.remove(grants));
+    }
+
+    /// Applies a change of the paths, the network, the variables or the limits.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Permissions)) {
         let mut permissions = self.permissions();
-        permissions.remove(grants);
+        change(&mut permissions);
         self.rewrite_to(permissions);
     }
 
@@ -174,6 +192,11 @@ impl Capabilities {
     pub fn replace_paths(&mut self, replacement: impl Fn(&str) -> Option<String>) {
         for paths in [&mut self.read, &mut self.write].into_iter().flatten() {
             *paths = paths.iter().filter_map(|path| replacement(path)).collect();
+        }
+        // Two spellings may become one, and these lists repeat nothing.
+        for paths in [&mut self.sockets, &mut self.protect] {
+            let replaced: Vec<_> = paths.drain(..).filter_map(|path| replacement(&path)).collect();
+            append_new(paths, &replaced);
         }
     }
 
@@ -205,20 +228,17 @@ impl Capabilities {
             };
         }
         self.env = new.variables.names().to_vec();
+        self.sockets = new.sockets;
+        self.listen = new.listen;
+        self.protect = new.protect;
+        self.limits =
+            Limits { memory: new.memory, total_memory: new.total_memory, processes: new.processes };
     }
 }
 
 fn check_variables(names: &[String]) -> Result<(), Problem> {
     for name in names {
         check_variable(name)?;
-    }
-    Ok(())
-}
-
-fn check_memory(memory: &ByteSize) -> Result<(), Problem> {
-    if *memory < MIN_MEMORY {
-        return Err(Problem::new(format!("no program starts in {memory}"))
-            .with_hint("give a unit: \"512MiB\""));
     }
     Ok(())
 }
@@ -262,6 +282,25 @@ mod tests {
     }
 
     #[test]
+    fn absent_keys_stay_out_of_what_an_approval_hashes() {
+        let table = parse("sockets = []\nlisten = []\nprotect = []\nlimits.memory = '1GiB'");
+        assert_eq!(
+            serde_json::to_string(&table.unwrap()).unwrap(),
+            r#"{"network":"none","filesystem":"read_only","env":[],"exec":"none","limits":{"memory":"1GiB"}}"#
+        );
+    }
+
+    #[test]
+    fn a_list_has_a_longest_length_however_it_is_made() {
+        for (count, fits) in [(128, true), (129, false)] {
+            let listen: Vec<u16> = (1..=count).collect();
+            assert_eq!(parse(&format!("listen = {listen:?}")).is_ok(), fits);
+            let typed = Capabilities::granting(&Grants { listen, ..Grants::default() });
+            assert_eq!(typed.check_lengths().is_ok(), fits);
+        }
+    }
+
+    #[test]
     fn mistakes_name_their_line_and_key() {
         for (text, key, hint) in [
             ("\nnetwrok = 'full'", "netwrok", "did you mean `network`?"),
@@ -275,6 +314,28 @@ mod tests {
             ("\nenv = ['A-B']", "env", "only letters"),
             ("\nlimits = { memory = 'lots' }", "limits.memory", "512MiB"),
             ("\nlimits = { memroy = '1GiB' }", "limits.memroy", "did you mean `memory`?"),
+            ("\nlimits = { total_memory = 2147483648 }", "limits.total_memory", "2GiB"),
+            ("\nlimits = { total_memory = '2048' }", "limits.total_memory", "2GiB"),
+            ("\nlimits = { total_memory = '2KiB' }", "limits.total_memory", "512MiB"),
+            ("\nlimits = { processes = 15 }", "limits.processes", "16 to 100000"),
+            ("\nlimits = { processes = 4294967808 }", "limits.processes", "16 to 100000"),
+            ("\nlisten = [0]", "listen", "a fixed port"),
+            ("\nlisten = [65536]", "listen", "1 to 65535"),
+            ("\nlisten = [-1]", "listen", "1 to 65535"),
+            ("\nlisten = ['80']", "listen", "1 to 65535"),
+            ("\nlisten = 80", "listen", "[9009]"),
+            ("\nlisten = [80, 80]", "listen", "remove one"),
+            ("\nsockets = ['@name']", "sockets", "listen on a path"),
+            ("\nsockets = ['unix:///a']", "sockets", "path alone"),
+            ("\nsockets = ['a.sock']", "sockets", "start it with /"),
+            ("\nsockets = ['{data}/a']", "sockets", "need no grant"),
+            ("\nsockets = ['/a', '/a']", "sockets", "remove one"),
+            ("\nprotect = ['../a']", "protect", "name the path"),
+            ("\nprotect = ['']", "protect", "give a name"),
+            ("\nprotect = ['./']", "protect", "give a name"),
+            ("\nprotect = ['*.pem']", "protect", "list each file"),
+            ("\nprotect = ['~me/a']", "protect", "start it with /"),
+            ("\nprotect = ['{data}/a']", "protect", "inside a write grant"),
         ] {
             let problem = parse(text).unwrap_err();
             assert_eq!((problem.line, problem.key.as_deref()), (Some(2), Some(key)));

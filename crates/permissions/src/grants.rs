@@ -38,6 +38,11 @@ impl Grants {
         !Self { secrets: Vec::new(), ..self.clone() }.is_empty()
     }
 
+    /// Whether there is anything besides protections, which only restrict.
+    pub fn widens(&self) -> bool {
+        !Self { protect: Vec::new(), ..self.clone() }.is_empty()
+    }
+
     pub fn add(&mut self, more: &Self) {
         append_new(&mut self.read, &more.read);
         append_new(&mut self.write, &more.write);

@@ -17,8 +17,12 @@ mod capabilities;
 pub mod denial;
 mod exec;
 mod grants;
+pub mod limits;
+mod list;
+pub mod listen;
 mod model;
 mod plugin;
+pub mod protect;
 pub mod secret;
 pub mod socket;
 

@@ -63,6 +63,9 @@ impl Permissions {
     pub fn add(&mut self, grants: &Grants) {
         append_new(&mut self.read, &grants.read);
         append_new(&mut self.write, &grants.write);
+        append_new(&mut self.protect, &grants.protect);
+        append_new(&mut self.sockets, &grants.sockets);
+        append_new(&mut self.listen, &grants.listen);
         if let Variables::Named(names) = &mut self.variables {
             append_new(names, &grants.env);
         }
@@ -79,6 +82,9 @@ impl Permissions {
     pub fn remove(&mut self, grants: &Grants) {
         self.read.retain(|path| !grants.read.contains(path));
         self.write.retain(|path| !grants.write.contains(path));
+        self.protect.retain(|path| !grants.protect.contains(path));
+        self.sockets.retain(|path| !grants.sockets.contains(path));
+        self.listen.retain(|port| !grants.listen.contains(port));
         if let Variables::Named(names) = &mut self.variables {
             names.retain(|name| !grants.env.contains(name));
         }
@@ -89,7 +95,7 @@ impl Permissions {
         }
     }
 
-    /// The flags' form of the paths, the network and the named variables.
+    /// The flags' form of all that a flag can give.
     pub fn to_grants(&self) -> Grants {
         Grants {
             read: self.read.clone(),
@@ -110,7 +116,8 @@ impl Permissions {
     }
 
     pub fn uses_workspace(&self) -> bool {
-        self.paths().any(|path| template::uses_workspace(path))
+        let mut paths = self.paths().chain(&self.sockets).chain(&self.protect);
+        paths.any(|path| template::uses_workspace(path))
     }
 }
 

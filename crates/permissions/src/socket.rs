@@ -1,6 +1,11 @@
-//! The Unix sockets whose services run commands, or sign, for whoever connects.
+//! The paths in `sockets`, and those among them whose services act for whoever connects.
 
 use std::path::{Path, PathBuf};
+
+use stockade_document::Problem;
+use stockade_types::template::{self, DATA};
+
+use crate::list::check_list;
 
 /// Every socket below these belongs to the user's session or to a manager of the machine.
 const FOLDERS: &[&str] = &["/run/user", "/var/run/user"];
@@ -72,6 +77,29 @@ pub const NAMING_VARIABLES: &[&str] = &[
     "WAYLAND_DISPLAY",
     "XDG_RUNTIME_DIR",
 ];
+
+pub fn check_paths(paths: &[String]) -> Result<(), Problem> {
+    check_list(paths)?;
+    for path in paths {
+        check_is_path(path)?;
+        template::check_path(path)?;
+    }
+    Ok(())
+}
+
+/// Refuses the other ways in which programs name a socket.
+pub fn check_is_path(named: &str) -> Result<(), Problem> {
+    let (reason, hint) = if named.starts_with('@') || named.starts_with("unix:abstract=") {
+        ("is an abstract socket, which cannot be granted", "have the service listen on a path")
+    } else if named.starts_with("unix:") {
+        ("is an address", "give the socket's path alone")
+    } else if named.starts_with(DATA) {
+        ("is in the addon's own folder", "leave it out, since its own sockets need no grant")
+    } else {
+        return Ok(());
+    };
+    Err(Problem::new(format!("`{named}` {reason}")).with_hint(hint))
+}
 
 /// Whether connecting to this socket is as good as being the user, as far as its path shows. The
 /// path may be real or in stored form.

@@ -150,7 +150,9 @@ impl ServerEntry {
                 ));
         }
         if is_bound || grants.has_more_than_secrets() {
-            self.capabilities.get_or_insert_default().add(grants);
+            let capabilities = self.capabilities.get_or_insert_default();
+            capabilities.add(grants);
+            capabilities.check_lengths()?;
         }
         append_new(&mut self.secrets, &grants.secrets);
         secret::check_not_both_bound_and_plain(&self.secrets)

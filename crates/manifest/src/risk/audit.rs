@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use stockade_document::choices;
-use stockade_permissions::{Capabilities, Exec, Network, Permissions, WHOLE_DISK};
+use stockade_permissions::{Capabilities, Exec, Network, Permissions, WHOLE_DISK, socket};
 
 use super::assess::assess;
 use super::command::Command;
@@ -156,9 +156,14 @@ fn uses_network(transport: &Transport, install: Option<&Install>) -> bool {
 /// Finds the wide grants that the paths' text shows. A launch also looks at the real paths.
 fn wide_grants(permissions: &Permissions) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for path in permissions.paths() {
+    for path in permissions.paths().chain(&permissions.sockets) {
         if path.starts_with("~/.") || path.starts_with("~/Library") {
             findings.push(finding::guarded_path(path));
+        }
+    }
+    for path in &permissions.sockets {
+        if socket::hands_over_account(path.as_ref()) {
+            findings.push(finding::account_socket(path));
         }
     }
     if permissions.write.iter().any(|path| path == WHOLE_DISK) {

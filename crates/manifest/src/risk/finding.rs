@@ -37,6 +37,7 @@ choices! {
         WholeDiskWrite = "whole_disk_write",
         GuardedPath = "guarded_path",
         WritesRunLater = "writes_run_later",
+        AccountSocket = "account_socket",
     }
 }
 
@@ -49,7 +50,7 @@ impl Code {
             ShellMeta | InexactVersion | EncodedBlob | WritesRunLater => Severity::Warn,
             RemoteEndpoint | InsecureUrl | ShellExec | FetchExec | NetUnderdeclared
             | ExecUnderdeclared | PipeToShell | ObfuscatedExec | Persistence | WholeDiskWrite
-            | GuardedPath => Severity::Danger,
+            | GuardedPath | AccountSocket => Severity::Danger,
         };
         Finding { severity, code: self, message: message.into() }
     }
@@ -77,6 +78,11 @@ pub fn whole_disk_write() -> Finding {
 
 pub fn guarded_path(path: &str) -> Finding {
     Code::GuardedPath.because(format!("opens the guarded path {path}"))
+}
+
+pub fn account_socket(path: &str) -> Finding {
+    Code::AccountSocket
+        .because(format!("the socket {path} can let it act as you, outside the sandbox"))
 }
 
 /// Sorts findings with the most severe first and then by code, and removes adjacent repeats.

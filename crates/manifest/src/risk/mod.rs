@@ -9,5 +9,7 @@ mod malware;
 
 pub use self::assess::assess;
 pub use self::audit::{Audit, Verdict, coherence};
-pub use self::finding::{Code, Finding, Severity, guarded_path, sort, whole_disk_write};
+pub use self::finding::{
+    Code, Finding, Severity, account_socket, guarded_path, sort, whole_disk_write,
+};
 pub use self::malware::scan_for_malware;

@@ -54,13 +54,17 @@ pub fn fetch(
     prompter: &dyn Prompter,
 ) -> Result<Fetched, Error> {
     let installer = Installer::open(ops, options)?;
-    let additions = additions(&installer, &request)?;
+    let mut additions = additions(&installer, &request)?;
     let loaded = load(&installer, &request.source, prompter)?;
     ops.end_step();
     for warning in &loaded.warnings {
         ops.warn(warning);
     }
     let AddonRequest { name, grants, .. } = request;
+    if let Some(declared) = &loaded.manifest.capabilities {
+        let writable = [declared.permissions().write, additions.grants.write.clone()].concat();
+        additions.grants.protect = grants.protections(ops, &writable)?;
+    }
     let request = Request { name, additions, capabilities: None };
     Ok(Fetched { installer, loaded, request, grants })
 }
@@ -81,7 +85,7 @@ impl Fetched {
 
 fn additions(installer: &Installer, request: &AddonRequest) -> Result<Additions, Error> {
     let ops = &installer.ops;
-    let grants = request.grants.resolve(ops, &installer.rules)?;
+    let grants = request.grants.resolve_beside(ops, &installer.rules, &[])?;
     let ca_file = match &request.ca_file {
         Some(path) => Some(checked_certificates(ops, path)?),
         None => None,

@@ -23,6 +23,7 @@ use crate::plan::{Committing, Consent, Done, Plan};
 pub struct ChangeGrants {
     change: GrantChange,
     findings: Vec<Finding>,
+    notes: Vec<String>,
     consent: Consent,
 }
 
@@ -40,14 +41,19 @@ impl ChangeGrants {
     pub fn allow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {
         let rules = ops.rules()?;
         let server = installed_entry(ops, &rules.config, name)?;
-        let grants = typed.resolve(ops, &rules)?;
+        let grants = typed.resolve_beside(ops, &rules, &server.grants().write)?;
         if grants.is_empty() {
             return Err(Error::NoGrantNamed);
         }
         typed.warn_of_ineffective_hosts(ops, &server);
         let mut plan = Self::widen(ops, &rules, server, grants, Consent::Widening)?;
-        if !plan.differs() {
-            plan.consent = Consent::NotNeeded;
+        if !plan.gained().widens() {
+            // A first table takes away all that it does not name, which may well stop the addon.
+            plan.consent = if plan.adds_first_capabilities() {
+                Consent::Confirm(format!("Confine {name} to that?"))
+            } else {
+                Consent::NotNeeded
+            };
         }
         Ok(plan)
     }
@@ -66,11 +72,12 @@ impl ChangeGrants {
         let paths = TypedGrants {
             read: as_typed(&proposed.read),
             write: as_typed(&proposed.write),
+            sockets: as_typed(&proposed.sockets),
             ..TypedGrants::default()
         };
         let rules = ops.rules()?;
-        let Grants { read, write, .. } = paths.resolve(ops, &rules)?;
-        let grants = Grants { read, write, ..proposed.clone() };
+        let Grants { read, write, sockets, .. } = paths.resolve_beside(ops, &rules, &[])?;
+        let grants = Grants { read, write, sockets, ..proposed.clone() };
         Ok(Some(Self::widen(ops, &rules, server, grants, Consent::InPerson)?))
     }
 
@@ -89,8 +96,15 @@ impl ChangeGrants {
                 granted: (!granted.is_empty()).then(|| denial::command(None, &granted)),
             });
         }
+        if named.protect.is_empty() {
+            let change = GrantChange::disallowing(server, named);
+            let consent = Consent::NotNeeded;
+            return Ok(Self { change, findings: Vec::new(), notes: Vec::new(), consent });
+        }
+        let consent = Consent::Widening(format!("Let {} write there?", server.name));
         let change = GrantChange::disallowing(server, named);
-        Ok(Self { change, findings: Vec::new(), consent: Consent::NotNeeded })
+        let preview = change.review(ops.user(), &ops.rules()?)?;
+        Ok(Self { change, findings: preview.findings, notes: preview.enforcement.notes, consent })
     }
 
     fn widen(
@@ -105,7 +119,7 @@ impl ChangeGrants {
         }
         let consent = consent_to(format!("Grant that to {}?", server.name));
         let (change, preview) = GrantChange::allowing(ops.user(), rules, server, grants)?;
-        Ok(Self { change, findings: preview.findings, consent })
+        Ok(Self { change, findings: preview.findings, notes: preview.enforcement.notes, consent })
     }
 
     pub fn differs(&self) -> bool {
@@ -128,6 +142,11 @@ impl ChangeGrants {
     /// The findings that the new grants add.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// What about the new grants may not work as the user expects.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Whether the entry gets its first `[capabilities]`, which leaves it the new grants alone.
@@ -165,6 +184,9 @@ impl Plan for ChangeGrants {
         let ServerEntry { name, capabilities, secrets, .. } = self.change.next.clone();
         let outcome = GrantsChanged { addon: name, capabilities, secrets, differs };
         if !differs {
+            if self.change.adopts_protection(ops.user())? {
+                self.change.commit(ops.user())?;
+            }
             return Ok(Done::unlogged(outcome));
         }
         self.change.commit(ops.user())?;

@@ -63,6 +63,8 @@ fn needs_consent(candidate: &Candidate, preview: &Preview) -> bool {
 fn does_more_than_read(capabilities: &Capabilities) -> bool {
     let permissions = capabilities.permissions();
     permissions.network != Network::None
+        || !permissions.sockets.is_empty()
+        || !permissions.listen.is_empty()
         || !permissions.write.is_empty()
         || !permissions.variables.names().is_empty()
 }

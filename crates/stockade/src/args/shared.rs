@@ -27,12 +27,21 @@ pub(crate) struct GrantFlags {
     /// Let it read and write this file or folder
     #[arg(long, value_name = "PATH")]
     pub(crate) allow_write: Vec<PathBuf>,
+    /// Keep this read-only inside what it may write; a name such as .git applies in each folder
+    #[arg(long, value_name = "PATH")]
+    pub(crate) protect: Vec<PathBuf>,
     /// Let it reach this name, *.name or address, on port 443 unless given; or `public`
     #[arg(long, value_name = "HOST[:PORT]")]
     pub(crate) allow_host: Vec<String>,
     /// Let it reach any address, localhost and the LAN included
     #[arg(long, overrides_with = "allow_net")]
     pub(crate) allow_net: bool,
+    /// Let it connect to this Unix socket
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_socket: Vec<PathBuf>,
+    /// Let programs on this machine reach it on this TCP port
+    #[arg(long, value_name = "PORT")]
+    pub(crate) allow_listen: Vec<String>,
     /// Pass it this variable from Stockade's environment
     #[arg(long, value_name = "NAME")]
     pub(crate) allow_env: Vec<String>,

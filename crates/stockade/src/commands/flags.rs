@@ -13,9 +13,13 @@ use crate::ui::{self, TerminalPrompter};
 
 pub(super) fn grants(flags: &GrantFlags) -> TypedGrants {
     let hosts = flags.allow_host.iter().flat_map(|list| list.split(','));
+    let ports = flags.allow_listen.iter().flat_map(|list| list.split(','));
     TypedGrants {
         read: flags.allow_read.clone(),
         write: flags.allow_write.clone(),
+        protect: flags.protect.clone(),
+        sockets: flags.allow_socket.clone(),
+        listen: ports.map(str::to_owned).collect(),
         network: flags.allow_net,
         hosts: hosts.map(str::to_owned).collect(),
         variables: flags.allow_env.clone(),

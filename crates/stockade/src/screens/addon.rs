@@ -9,7 +9,10 @@ use stockade_policy::server::ServerEntry;
 use stockade_types::template;
 
 use super::enforcement::{print_findings, print_report};
-use super::grants::{NOT_SANDBOXED, network_cells, path_cell, secret_cell, show_path};
+use super::grants::{
+    NOT_SANDBOXED, add_sockets_and_ports, network_cells, path_cell, protect_cells, secret_cell,
+    show_path, tree_limits,
+};
 use crate::ui::{Stream, Table, Tone};
 
 /// An author's free text must not push the grants off the screen.
@@ -112,13 +115,16 @@ fn add_permissions(ops: &Ops, table: &mut Table, disclosure: &Disclosure, grante
     let mut writes: Vec<_> = granted.write.iter().map(|path| path_cell(ops, path)).collect();
     writes.push(Tone::Quiet.cell("its private HOME and TMPDIR"));
     table.field("writes", writes);
+    table.field("read-only", protect_cells(ops, &granted.protect));
 
     let mut network = network_cells(&granted.to_grants());
     if network.is_empty() {
         network.push("none".into());
     }
     table.field("network", network);
+    add_sockets_and_ports(ops, table, &granted.to_grants());
     table.field("variables", [granted.variables.names().join(", ")]);
+    table.field("limits", tree_limits(granted));
     if !disclosure.server.redact {
         table.field("redaction", [Tone::Warning.cell("off")]);
     }

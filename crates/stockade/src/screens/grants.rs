@@ -1,8 +1,9 @@
 //! Grants, as rows of a table and in brief.
 
 use stockade_ops::Ops;
+use stockade_permissions::protect::{self, CLIENT_FILES};
 use stockade_permissions::secret::SecretGrant;
-use stockade_permissions::{Capabilities, Grants, Network, WHOLE_DISK};
+use stockade_permissions::{Capabilities, Grants, Network, Permissions, WHOLE_DISK, socket};
 use stockade_types::hosts::HostRule;
 use stockade_types::template;
 
@@ -22,7 +23,9 @@ pub(crate) fn print_grants(ops: &Ops, heading: &str, grants: &Grants) {
     let mut table = Table::indented();
     table.field("reads", grants.read.iter().map(|path| path_cell(ops, path)));
     table.field("writes", grants.write.iter().map(|path| path_cell(ops, path)));
+    table.field("read-only", protect_cells(ops, &grants.protect));
     table.field("network", network_cells(grants));
+    add_sockets_and_ports(ops, &mut table, grants);
     table.field("variables", [grants.env.join(", ")]);
     table.field("secrets", grants.secrets.iter().map(secret_cell));
     table.print(Stream::Err);
@@ -42,14 +45,76 @@ pub(crate) fn grants_in_brief(ops: &Ops, capabilities: &Capabilities) -> String 
             parts.push(format!("{verb} {}", paths.join(", ")));
         }
     }
+    if !permissions.protect.is_empty() {
+        parts.push(format!("protects {}", protections_in_brief(ops, &permissions.protect)));
+    }
     if permissions.network == Network::Any {
         parts.push("network".to_owned());
     } else if !permissions.network.is_closed() {
         let hosts: Vec<_> = permissions.network.hosts().iter().map(ToString::to_string).collect();
         parts.push(format!("reaches {}", hosts.join(", ")));
     }
+    if !permissions.sockets.is_empty() {
+        let sockets: Vec<_> = permissions.sockets.iter().map(|path| show_path(ops, path)).collect();
+        parts.push(format!("connects to {}", sockets.join(", ")));
+    }
+    if !permissions.listen.is_empty() {
+        let ports: Vec<_> = permissions.listen.iter().map(ToString::to_string).collect();
+        parts.push(format!("listens on {}", ports.join(", ")));
+    }
     parts.extend(permissions.variables.names().iter().map(|name| format!("${name}")));
-    if parts.is_empty() { "nothing but its own data".to_owned() } else { parts.join("; ") }
+    if parts.is_empty() {
+        parts.push("nothing but its own data".to_owned());
+    }
+    parts.extend(tree_limits(&permissions));
+    parts.join("; ")
+}
+
+fn protections_in_brief(ops: &Ops, entries: &[String]) -> String {
+    let mut paths: Vec<_> = entries.iter().map(|path| show_path(ops, path)).collect();
+    if CLIENT_FILES.iter().all(|name| entries.iter().any(|entry| entry == name)) {
+        paths.retain(|path| !CLIENT_FILES.contains(&path.as_str()));
+        paths.push("clients' project files".to_owned());
+    }
+    paths.join(", ")
+}
+
+/// One cell for all the relative entries, and one for each of the others.
+pub(super) fn protect_cells(ops: &Ops, entries: &[String]) -> Vec<Cell> {
+    let (relative, fixed): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|stored| protect::is_relative(stored));
+    let mut cells: Vec<Cell> = fixed.iter().map(|stored| show_path(ops, stored).into()).collect();
+    if !relative.is_empty() {
+        let names: Vec<_> = relative.iter().map(|stored| template::display(stored)).collect();
+        cells.push(format!("in each folder that it may write: {}", names.join(", ")).into());
+    }
+    cells
+}
+
+pub(super) fn add_sockets_and_ports(ops: &Ops, table: &mut Table, grants: &Grants) {
+    let socket_cell = |stored: &String| {
+        let path = show_path(ops, stored);
+        let is_dangerous = socket::hands_over_account(path.as_ref());
+        if is_dangerous { Tone::Bad.cell(path) } else { path.into() }
+    };
+    table.field("sockets", grants.sockets.iter().map(socket_cell));
+    let ports = grants.listen.iter();
+    table.field(
+        "listens",
+        ports.map(|port| format!("on port {port}, for programs on this machine")),
+    );
+}
+
+/// The limits on all of an addon's processes together.
+pub(super) fn tree_limits(permissions: &Permissions) -> Vec<String> {
+    let mut limits = Vec::new();
+    if let Some(size) = permissions.total_memory {
+        limits.push(format!("at most {size} of memory in all"));
+    }
+    if let Some(count) = permissions.processes {
+        limits.push(format!("at most {count} processes and threads"));
+    }
+    limits
 }
 
 /// A stored path as a user would write it.

@@ -91,6 +91,8 @@ fn permission_badges(permissions: &Permissions) -> Vec<String> {
         network if network.is_closed() => vec![closed("No network")],
         network => network.hosts().iter().map(|host| open(&format!("Reaches {host}"))).collect(),
     };
+    badges.extend(permissions.sockets.iter().map(|path| open(&format!("Connects to {path}"))));
+    badges.extend(permissions.listen.iter().map(|port| open(&format!("Listens on {port}"))));
     for (verb, paths) in [("Reads", &permissions.read), ("Writes", &permissions.write)] {
         for path in paths {
             let path = if path == WHOLE_DISK { "the whole disk" } else { path };
@@ -99,6 +101,15 @@ fn permission_badges(permissions: &Permissions) -> Vec<String> {
     }
     if permissions.read.is_empty() && permissions.write.is_empty() {
         badges.push(closed("None of your files"));
+    }
+    if !permissions.protect.is_empty() {
+        badges.push(closed(&format!("Protects {}", permissions.protect.join(", "))));
+    }
+    if let Some(size) = permissions.total_memory {
+        badges.push(closed(&format!("At most {size} of memory")));
+    }
+    if let Some(count) = permissions.processes {
+        badges.push(closed(&format!("At most {count} processes")));
     }
     badges.extend(permissions.variables.names().iter().map(|name| open(&format!("Gets {name}"))));
     match &permissions.exec {

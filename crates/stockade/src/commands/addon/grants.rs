@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use stockade_diagnostics::with_causes;
 use stockade_ops::addons::{self, ChangeGrants, GrantsChanged};
-use stockade_ops::{Error, Ops, approve, commit, commit_unasked};
+use stockade_ops::{Error, Ops, approve, commit};
 use stockade_permissions::Grants;
 use stockade_permissions::denial::{self, Denial};
 
@@ -29,13 +29,18 @@ pub(super) fn allow(ops: &Ops, args: &Regrant) -> Outcome {
 
 pub(super) fn disallow(ops: &Ops, args: &Regrant) -> Outcome {
     let plan = ChangeGrants::disallow(ops, &args.name, &flags::grants(&args.grants))?;
-    screens::print_grants(ops, &format!("{} loses", args.name), &plan.lost());
+    let mut lost = plan.lost();
+    let unprotected = Grants { protect: std::mem::take(&mut lost.protect), ..Grants::default() };
+    screens::print_grants(ops, &format!("{} loses", args.name), &lost);
+    screens::print_grants(ops, &format!("{} would no longer have", args.name), &unprotected);
+    print_review(&plan);
     for grant in plan.lost_without_effect(ops) {
         let lost = denial::command(None, &grant);
         let kept = denial::command(None, &plan.entry().grants());
         ui::warn(&format!("{lost} is still part of what it keeps: {kept}"));
     }
-    print_outcome(&commit_unasked(ops, plan)?, args.format);
+    let approved = approve(ops, plan, &TerminalPrompter::new(ops, args.consent))?;
+    print_outcome(&commit(ops, approved)?, args.format);
     DONE
 }
 
@@ -98,6 +103,13 @@ fn print_widening(ops: &Ops, name: &str, plan: &ChangeGrants) {
         ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
     }
     screens::print_grants(ops, &format!("{name} would gain"), &plan.gained());
+    print_review(plan);
+}
+
+fn print_review(plan: &ChangeGrants) {
+    for note in plan.notes() {
+        ui::warn(note);
+    }
     screens::print_findings(plan.findings(), Stream::Err);
 }
 
