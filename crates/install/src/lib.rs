@@ -20,6 +20,7 @@ pub mod authoring;
 mod candidate;
 mod cleanup;
 mod context;
+mod default_protections;
 pub mod diff;
 mod download;
 mod error;
@@ -43,6 +44,7 @@ mod verify;
 
 pub use candidate::{Candidate, Request};
 pub use context::{Context, Progress};
+pub use default_protections::DefaultProtections;
 pub use download::Download;
 pub use error::{
     ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError, ProbeError,

@@ -80,6 +80,12 @@ impl Registry {
     }
 }
 
+/// Whether this is one of the bundled registry's manifests, unchanged by any override.
+pub fn is_bundled(manifest: &Manifest) -> bool {
+    let entries = read_entries(BUNDLED).unwrap_or_default();
+    entries.iter().flatten().any(|bundled| bundled == manifest)
+}
+
 /// Joins the fields that a search looks in, in lower case.
 pub fn searchable_text(Manifest { addon, .. }: &Manifest) -> String {
     let words = [&addon.name, &addon.display_name, &addon.description, &addon.author].into_iter();
@@ -140,8 +146,28 @@ fn audit_problems(manifest: &Manifest) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use stockade_permissions::Permissions;
+    use stockade_permissions::protect::{CLIENT_FILES, GIT};
+
     use super::*;
     use crate::runner::Invocation;
+
+    #[test]
+    fn a_bundled_writer_protects_what_it_can_do_without() {
+        let mut writers = 0;
+        for manifest in read_entries(BUNDLED).unwrap().into_iter().map(Result::unwrap) {
+            let Permissions { write, protect, .. } = manifest.capabilities.unwrap().permissions();
+            if write.is_empty() {
+                continue;
+            }
+            writers += 1;
+            let name = &manifest.addon.name;
+            let protects = |path: &&str| protect.iter().any(|entry| entry == path);
+            assert!(CLIENT_FILES.iter().all(protects), "{name}");
+            assert_eq!(protects(&GIT), name != "git", "{name}");
+        }
+        assert!(writers >= 2);
+    }
 
     #[test]
     fn the_bundled_registry_is_valid_exact_confined_and_unverified() {

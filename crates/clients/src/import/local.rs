@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::Source;
+use stockade_install::{DefaultProtections, Source};
 use stockade_launch::UserContext;
 use stockade_manifest::addon::Manifest;
 use stockade_manifest::registry::Registry;
@@ -13,7 +13,7 @@ use stockade_types::AddonName;
 use stockade_types::package::Package;
 use stockade_types::template::{self, WORKSPACE};
 
-use super::grants::GrantGuesser;
+use super::grants::{GrantGuesser, add_protections};
 use super::home_files::{self, HomeFile};
 use super::recipe::{LocalRecipe, Secrets};
 use super::runner_cache::with_version_in_use;
@@ -54,10 +54,20 @@ impl LocalPlanner<'_> {
             files.push(memory);
         }
 
-        let listed = package.and_then(|package| listed_capabilities(self.registry, &package));
+        let defaults = DefaultProtections::on_this_machine(user);
+        let listed = package.and_then(|package| listed_manifest(self.registry, &package));
+        let listed = listed.and_then(|manifest| defaults.adapt(manifest).capabilities);
         let workspace = self.workspace();
-        let guess =
-            GrantGuesser::new(user, base, workspace.as_deref()).guess(recipe, secrets, listed);
+        let mut guess = GrantGuesser::new(user, base, workspace.as_deref()).guess(
+            recipe,
+            secrets,
+            listed.as_ref(),
+        );
+        // A listed server that writes has its protections from the registry.
+        if listed.as_ref().is_none_or(|listed| listed.permissions().write.is_empty()) {
+            let names = [self.addon.as_str(), &name_of(&source)];
+            guess.capabilities.edit(|permissions| add_protections(permissions, &names, defaults));
+        }
         if let Some(cwd) = &cwd {
             recipe.cwd = Some(template::literal(&cwd.to_string_lossy()));
         } else if guess.has_relative_path && recipe.cwd.is_none() {
@@ -138,15 +148,24 @@ fn program_path(stored: &str, base: Option<&Path>) -> String {
     }
 }
 
-/// Returns the capabilities of the registry's addon that runs any version of the same package.
-fn listed_capabilities<'a>(registry: &'a Registry, package: &Package) -> Option<&'a Capabilities> {
+/// The name of the package or of the program's file.
+fn name_of(source: &Source) -> String {
+    match source {
+        Source::Package(package) => package.to_string(),
+        Source::Command(program) => program.rsplit('/').next().unwrap_or_default().to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// Returns the registry's confined addon that runs any version of the same package.
+fn listed_manifest<'a>(registry: &'a Registry, package: &Package) -> Option<&'a Manifest> {
     let unversioned = package.at(None);
     registry
         .entries()
         .filter(|manifest| {
             package_of(manifest).is_some_and(|listed| listed.at(None) == unversioned)
         })
-        .find_map(|manifest| manifest.capabilities.as_ref())
+        .find(|manifest| manifest.capabilities.is_some())
 }
 
 fn package_of(manifest: &Manifest) -> Option<Package> {

@@ -5,13 +5,14 @@ use stockade_store::RegistryInForce;
 
 use super::{Loaded, Origin, local_file};
 use crate::paths::manifest_at;
-use crate::{Context, Error};
+use crate::{Context, DefaultProtections, Error};
 
 /// Loads the registry's addon of this name, or else a manifest in the folder of this name.
 pub(super) fn load(context: Context<'_>, name: &str) -> Result<Loaded, Error> {
     let RegistryInForce { registry, warning } = context.user.store.registry(context.rules)?;
     if let Some(manifest) = registry.get(name) {
-        let mut loaded = Loaded::new(manifest.clone(), Origin::Registry(name.to_owned()));
+        let manifest = DefaultProtections::on_this_machine(context.user).adapt(manifest);
+        let mut loaded = Loaded::new(manifest, Origin::Registry(name.to_owned()));
         if let Some(warning) = warning {
             loaded.warnings.push(warning);
         }

@@ -121,6 +121,7 @@ fn the_catalogue_shows_tiers_and_permissions_as_text() {
         "&lt;script&gt;alert(1)",
         "tier verified",
         "Writes {workspace}",
+        "Protects .git, .mcp.json",
         "Gets NOTION_TOKEN",
         "stockade addon add git",
     ] {

@@ -2,6 +2,7 @@
 
 mod hosts;
 mod paths;
+mod protect;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use stockade_types::template::{self, WORKSPACE};
 
 use self::hosts::private_host_in;
 use self::paths::{PathGrant, PathRole, grant_for_path, is_script};
+pub(super) use self::protect::add_protections;
 use super::recipe::{LocalRecipe, Secrets};
 
 /// The paths in these variables are never granted.
