@@ -1,7 +1,9 @@
 //! Finds an installed addon's next version.
 
 use stockade_manifest::addon::parse_partial_version;
+use stockade_permissions::Grants;
 use stockade_policy::server::ServerEntry;
+use stockade_store::Receipt;
 use stockade_types::check_name;
 use stockade_types::package::Package;
 
@@ -31,7 +33,9 @@ pub fn draft_update(
         // A bare package has no manifest, so the whole entry is the user's choice.
         Request::recreating(server, receipt.as_ref())
     } else {
-        let additions = receipt.map(|receipt| receipt.additions).unwrap_or_default();
+        let by_hand = protections_added_by_hand(server, receipt.as_ref());
+        let mut additions = receipt.map(|receipt| receipt.additions).unwrap_or_default();
+        additions.grants.add(&by_hand);
         Request { name: Some(server.name.to_string()), additions, capabilities: None }
     };
     let Some(source) = at_version(context, server, source, version)? else { return Ok(None) };
@@ -52,6 +56,16 @@ pub fn draft_update(
         candidate.server.capabilities = None;
     }
     Ok(if is_installed(&candidate, server) { None } else { Some(candidate) })
+}
+
+/// An update drops the grants that were written into an entry by hand. Dropping a protection would
+/// widen its access, so those stay.
+fn protections_added_by_hand(server: &ServerEntry, receipt: Option<&Receipt>) -> Grants {
+    let approved = receipt.and_then(|receipt| receipt.record.granted_capabilities.as_ref());
+    let approved = approved.and_then(|capabilities| capabilities["protect"].as_array());
+    let mut protect = server.grants().protect;
+    protect.retain(|path| !approved.into_iter().flatten().any(|known| known == path));
+    Grants { protect, ..Grants::default() }
 }
 
 /// Returns the source of an entry. `None` for a local program or an address, which has no versions.

@@ -1,15 +1,17 @@
 //! Whether the rules let something run at all.
 
+use std::path::Path;
+
 use stockade_manifest::risk::{assess, scan_for_malware};
 use stockade_manifest::transport::Transport;
-use stockade_permissions::Network;
+use stockade_permissions::{Network, Permissions};
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Moment;
 use stockade_policy::server::ServerEntry;
 
 use crate::plan::{Plan, Subject};
 use crate::preview::preview;
-use crate::{BindingError, Error};
+use crate::{BindingError, Error, sockets};
 
 pub(crate) fn admit(plan: &Plan<'_>) -> Result<(), Error> {
     let rules = plan.rules;
@@ -60,6 +62,31 @@ pub(crate) fn check_network(plan: &Plan<'_>) -> Result<(), Error> {
     }
     if plan.rules.limits_hosts() {
         plan.rules.check_network(&reachable_network(plan)?)?;
+    }
+    match plan.isolation.permissions() {
+        Some(permissions) if !plan.is_remote() => check_sockets_and_ports(plan, permissions),
+        // `check_confinement` refuses what is unconfined under a policy on these.
+        _ => Ok(()),
+    }
+}
+
+fn check_sockets_and_ports(plan: &Plan<'_>, permissions: &Permissions) -> Result<(), Error> {
+    let Plan { user, rules, .. } = plan;
+    rules.check_listen(&permissions.listen)?;
+    if permissions.network == Network::Any && !plan.has_bound_secret() {
+        rules.check_listening_anywhere()?;
+    }
+    if permissions.sockets.is_empty() {
+        return Ok(());
+    }
+    let guarded_paths = plan.guarded_paths();
+    for stored in &permissions.sockets {
+        let real =
+            sockets::resolve(&user.expand_path(stored, Path::new("/")), &guarded_paths)?.real;
+        if sockets::is_consoles(user, &rules.config.console, &real) {
+            return Err(Error::OwnSocket(real));
+        }
+        rules.check_socket(&real, |allowed| sockets::allowed_place(user, allowed))?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use stockade_manifest::risk::Finding;
-use stockade_permissions::{Capabilities, Exec, Isolation, Network, Permissions, protect};
+use stockade_permissions::{Capabilities, Exec, Isolation, Network, Permissions};
 use stockade_sandbox::{Report, Support};
 use stockade_types::template;
 
@@ -52,18 +52,16 @@ fn add_confinement(
 ) -> Result<(), Error> {
     let user = plan.user;
     let guarded_paths = plan.guarded_paths();
+    let mut writes_unknown_folder = false;
     if guarded_paths.check_workspace(&user.directory).is_err() {
         if permissions.write.iter().any(|path| path == template::WORKSPACE) {
             preview.findings.extend(runs_later::workspace_finding(&permissions.protect));
         }
         // The addon will be served in another folder, so this one says nothing about it.
-        let writes_workspace = permissions.write.iter().any(|path| template::uses_workspace(path));
+        writes_unknown_folder = permissions.write.iter().any(|path| template::uses_workspace(path));
         let Permissions { read, write, sockets, protect, .. } = &mut permissions;
         for paths in [read, write, sockets, protect] {
             paths.retain(|path| !template::uses_workspace(path));
-        }
-        if writes_workspace && !permissions.write.iter().any(|path| is_folder(plan, path)) {
-            permissions.protect.retain(|path| !protect::is_relative(path));
         }
     }
     let data = match plan.server() {
@@ -71,17 +69,17 @@ fn add_confinement(
         None => plan.works_in.clone().unwrap_or_default(),
     };
     let program = plan.program(&data).ok();
-    let files = plan.file_access(&guarded_paths, &permissions, program.as_ref(), &data)?;
+    let mut files = plan.file_access(&guarded_paths, &permissions, program.as_ref(), &data)?;
+    if writes_unknown_folder {
+        // The workspace may well cover them.
+        files.uncovered_protected.clear();
+    }
     let confinement = plan.confinement(&guarded_paths, &permissions, &files);
     preview.enforcement = Report::new(Some(&confinement), support);
     preview.enforcement.notes.extend(notes(plan, &permissions, &files));
     preview.own_files = files.implied.iter().map(|own| user.abbreviate(&own.path)).collect();
     preview.findings.extend(path_risks::findings(plan, &guarded_paths, &files, program.as_ref()));
     Ok(())
-}
-
-fn is_folder(plan: &Plan<'_>, stored: &str) -> bool {
-    plan.user.expand_path(stored, Path::new("/nowhere")).is_dir()
 }
 
 /// Warns of what may not work as the user expects.

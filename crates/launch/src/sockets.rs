@@ -5,10 +5,11 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use stockade_permissions::socket::{NAMING_VARIABLES, hands_over_account, path_in_variable};
+use stockade_policy::console::ConsoleSettings;
 use stockade_store::file;
 
 use crate::guarded::GuardedPaths;
-use crate::links::{Traced, trace_partly};
+use crate::links::{Traced, belongs_to_system, trace_partly};
 use crate::{Error, UserContext};
 
 /// An error names at most this many of a folder's sockets.
@@ -45,6 +46,27 @@ pub(crate) fn resolve(named: &Path, guarded_paths: &GuardedPaths) -> Result<Trac
 
 pub(crate) fn is_socket(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_socket())
+}
+
+/// Whether this is one of the console's two sockets, in a place that the config chose. Their usual
+/// place is among Stockade's own folders.
+pub(crate) fn is_consoles(user: &UserContext, console: &ConsoleSettings, real: &Path) -> bool {
+    if console.socket.is_empty() {
+        return false;
+    }
+    let agents = user.expand_home(&console.socket);
+    let approvers = agents.with_added_extension("approve");
+    real == file::resolve(&agents) || real == file::resolve(&approvers)
+}
+
+/// The path that an item of a policy's `allowed_sockets` stands for. A link that the user or an
+/// addon could have made is not followed, or it could point the item at any socket.
+pub(crate) fn allowed_place(user: &UserContext, stored: &str) -> PathBuf {
+    let named = user.expand_path(stored, Path::new("/"));
+    match trace_partly(&named) {
+        Ok(traced) if traced.links.iter().all(|link| belongs_to_system(link)) => traced.real,
+        _ => named,
+    }
 }
 
 /// Whether the path, or one of the user's variables, shows that the socket hands over the account.

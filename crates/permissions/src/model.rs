@@ -53,6 +53,7 @@ pub enum Variables {
 
 /// Whether an extension runs in the sandbox. This has no default: running without one is a choice.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "a launch has one, and it is nearly always confined")]
 pub enum Isolation {
     Confined(Permissions),
     Unconfined,

@@ -6,6 +6,8 @@ use stockade_permissions::Network;
 use stockade_types::Target;
 use stockade_types::hosts::HostRule;
 
+use crate::caps::{LocalReach, Restrictions};
+
 pub const PUBLIC_PACK_REGISTRY: &str = "https://ctxpkg.com/api";
 
 choices! {
@@ -43,6 +45,10 @@ pub struct AddonPolicy {
     pub require_redaction: bool,
     pub forbid_guarded_paths: bool,
     pub forbid_yes: bool,
+    #[serde(flatten)]
+    pub local_reach: LocalReach,
+    #[serde(flatten)]
+    pub restrictions: Restrictions,
 }
 
 impl Default for AddonPolicy {
@@ -68,6 +74,8 @@ impl AddonPolicy {
         require_redaction: false,
         forbid_guarded_paths: false,
         forbid_yes: false,
+        local_reach: LocalReach::UNSET,
+        restrictions: Restrictions::NONE,
     };
 
     /// `self` gives the defaults.
@@ -76,6 +84,8 @@ impl AddonPolicy {
         self.allowlist = table.or_default("allowlist")?;
         self.pack_registry = table.or_default("pack_registry")?;
         self.allowed_hosts = table.optional("allowed_hosts")?;
+        self.local_reach = LocalReach::read(&mut table)?;
+        self.restrictions = Restrictions::read(&mut table)?;
         self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
         self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
         for (key, switch) in self.safeguards() {
@@ -99,15 +109,44 @@ impl AddonPolicy {
         ]
     }
 
-    /// The stricter of each switch. `policy` and the lists stay: two of them cannot be written
-    /// as one, so each is checked by itself.
+    /// The stricter of each switch and restriction. `policy` and the lists of what is allowed stay:
+    /// two of them cannot be written as one, so each is checked by itself.
     pub fn tightened_by(mut self, org: &Self) -> Self {
         self.sandbox = self.sandbox.max(org.sandbox);
         self.allow_bootstrap &= org.allow_bootstrap;
+        self.restrictions.tighten(&org.restrictions);
         for ((_, own), (_, other)) in self.safeguards().into_iter().zip(org.clone().safeguards()) {
             *own |= *other;
         }
         self
+    }
+
+    /// The sockets that may be granted, where `None` is all of them.
+    pub fn allowed_sockets(&self) -> Option<&[String]> {
+        self.local_reach.allowed_sockets.as_deref().or(self.unlisted())
+    }
+
+    /// The ports that may be listened on, where `None` is all of them.
+    pub fn allowed_listen(&self) -> Option<&[u16]> {
+        self.local_reach.allowed_listen.as_deref().or(self.unlisted())
+    }
+
+    /// What an absent list allows. A socket or a port is a way around `allowed_hosts`, so beside
+    /// that key each has to be listed.
+    fn unlisted<T>(&self) -> Option<&[T]> {
+        self.allowed_hosts.is_some().then_some(&[])
+    }
+
+    /// The first key besides `allowed_hosts` that only a sandbox can enforce.
+    pub(crate) fn key_that_needs_sandbox(&self) -> Option<&'static str> {
+        let keys = [
+            ("allowed_sockets", self.local_reach.allowed_sockets.is_some()),
+            ("allowed_listen", self.local_reach.allowed_listen.is_some()),
+            ("protect", !self.restrictions.protect.is_empty()),
+            ("max_total_memory", self.restrictions.max_total_memory.is_some()),
+            ("max_processes", self.restrictions.max_processes.is_some()),
+        ];
+        keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
     }
 
     fn allowed_network(&self) -> Network {

@@ -43,6 +43,14 @@ pub enum Objection {
     UnconfinedNearGuardedPaths,
     #[error("it could reach {0}")]
     BeyondAllowedHosts(String),
+    #[error("it could connect to the socket `{0}`")]
+    BeyondAllowedSockets(String),
+    #[error("it could listen on port {0}")]
+    BeyondAllowedListen(u16),
+    #[error("with the whole network it could listen on any port")]
+    ListensAnywhere,
+    #[error("it would not be sandboxed, so `{key}` could not hold it")]
+    UnconfinedDespite { key: &'static str },
     #[error("-y is forbidden, so answer on a terminal")]
     YesForbidden,
 }
@@ -64,6 +72,9 @@ impl Objection {
             Self::Dangerous { .. } => "block_risky",
             Self::Unconfined => "require_confinement",
             Self::BeyondAllowedHosts(_) => "allowed_hosts",
+            Self::BeyondAllowedSockets(_) => "allowed_sockets",
+            Self::BeyondAllowedListen(_) | Self::ListensAnywhere => "allowed_listen",
+            Self::UnconfinedDespite { key } => key,
             Self::YesForbidden => "forbid_yes",
         }
     }

@@ -1,5 +1,7 @@
 //! All that decides what may be installed and what may run, and the checks that apply it.
 
+use std::path::{Path, PathBuf};
+
 use stockade_manifest::oracle::OracleManifest;
 use stockade_manifest::plugin::PluginManifest;
 use stockade_manifest::risk::{Code, Finding, Severity};
@@ -60,16 +62,18 @@ impl Rules {
         strictest
     }
 
-    /// The table that confines an addon: its own, or the one that `addons.sandbox` stands for.
+    /// The table that confines an addon: its own, or the one that `addons.sandbox` stands for,
+    /// with the policies' restrictions.
     pub fn addon_capabilities(&self, server: &ServerEntry) -> Option<Capabilities> {
-        if server.capabilities.is_some() {
-            return server.capabilities.clone();
-        }
-        match self.addons().sandbox {
-            SandboxMode::Off => None,
-            SandboxMode::Auto => Some(Capabilities::whole_disk_writable()),
-            SandboxMode::Strict => Some(Capabilities::whole_disk_readable()),
-        }
+        let policy = self.addons();
+        let mut capabilities = match (&server.capabilities, policy.sandbox) {
+            (Some(declared), _) => declared.clone(),
+            (None, SandboxMode::Off) => return None,
+            (None, SandboxMode::Auto) => Capabilities::whole_disk_writable(),
+            (None, SandboxMode::Strict) => Capabilities::whole_disk_readable(),
+        };
+        capabilities.edit(|permissions| policy.restrictions.impose_on(permissions));
+        Some(capabilities)
     }
 
     pub fn addon_isolation(&self, server: &ServerEntry) -> Isolation {
@@ -80,17 +84,19 @@ impl Rules {
     }
 
     pub fn plugin_isolation(&self, plugin: &PluginManifest) -> Isolation {
-        if self.confines_plugins() {
-            Isolation::Confined(plugin.permissions())
-        } else {
-            Isolation::Unconfined
+        if !self.confines_plugins() {
+            return Isolation::Unconfined;
         }
+        let mut permissions = plugin.permissions();
+        self.addons().restrictions.impose_on(&mut permissions);
+        Isolation::Confined(permissions)
     }
 
     pub fn confines_plugins(&self) -> bool {
         let policy = self.addons();
         self.config.plugins.confine
             || self.limits_hosts()
+            || self.layers().any(|layer| layer.policy.key_that_needs_sandbox().is_some())
             || policy.require_confinement
             || policy.forbid_guarded_paths
             || self.org_policies.iter().any(|org| org.addons.sandbox != SandboxMode::Off)
@@ -231,7 +237,39 @@ impl Rules {
     /// Checks that something may run without a sandbox.
     pub fn check_unconfined(&self) -> Result<(), Refusal> {
         self.refuse_if(Objection::Unconfined, |policy| policy.require_confinement)?;
-        self.refuse_if(Objection::UnconfinedNearGuardedPaths, |policy| policy.forbid_guarded_paths)
+        self.refuse_if(Objection::UnconfinedNearGuardedPaths, |policy| {
+            policy.forbid_guarded_paths
+        })?;
+        self.ask_each_policy(|layer| {
+            layer.policy.key_that_needs_sandbox().map(|key| Objection::UnconfinedDespite { key })
+        })
+    }
+
+    /// Checks a socket's real path against every `allowed_sockets`. `place_of` finds the path that
+    /// an item of such a list stands for.
+    pub fn check_socket(
+        &self,
+        real: &Path,
+        place_of: impl Fn(&str) -> PathBuf,
+    ) -> Result<(), Refusal> {
+        let is_in =
+            |allowed: &[String]| allowed.iter().any(|item| real.starts_with(place_of(item)));
+        let objection = Objection::BeyondAllowedSockets(real.display().to_string());
+        self.refuse_if(objection, |policy| !policy.allowed_sockets().is_none_or(is_in))
+    }
+
+    /// Checks granted ports against every `allowed_listen`.
+    pub fn check_listen(&self, ports: &[u16]) -> Result<(), Refusal> {
+        self.ask_each_policy(|layer| {
+            let allowed = layer.policy.allowed_listen()?;
+            let beyond = ports.iter().find(|port| !allowed.contains(port))?;
+            Some(Objection::BeyondAllowedListen(*beyond))
+        })
+    }
+
+    /// Checks that something may share this machine's network, where it can take any port.
+    pub fn check_listening_anywhere(&self) -> Result<(), Refusal> {
+        self.refuse_if(Objection::ListensAnywhere, |policy| policy.allowed_listen().is_some())
     }
 
     /// Checks what an extension can reach against every `allowed_hosts`.
@@ -275,6 +313,7 @@ impl Rules {
         own_policy.sandbox == other_policy.sandbox
             && own_policy.enforce_capabilities == other_policy.enforce_capabilities
             && own_policy.require_redaction == other_policy.require_redaction
+            && own_policy.restrictions == other_policy.restrictions
             && self.org_policies == other.org_policies
             && self.config.gateway.explain == other.config.gateway.explain
             && self.config.console.sources == other.config.console.sources

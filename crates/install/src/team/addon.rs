@@ -167,8 +167,10 @@ impl TeamAddon {
         let local = |text: &str| to_local(user, text);
         let mut grants = Grants { secrets: self.stored_secrets.clone(), ..Grants::default() };
         // Granting a variable would add a `[capabilities]` table to an addon that has none.
-        if self.capabilities.is_some() {
+        if let Some(capabilities) = &self.capabilities {
             grants.env.clone_from(&self.secrets);
+            // As additions, the team's protections outlast an update to a manifest without them.
+            grants.protect = capabilities.permissions().protect;
         }
         let inputs = self.inputs.iter().filter_map(|input| input.split_once('='));
         let additions = Additions {

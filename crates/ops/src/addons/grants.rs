@@ -6,7 +6,7 @@ use serde::Serialize;
 use stockade_install::GrantChange;
 use stockade_manifest::risk::Finding;
 use stockade_permissions::secret::SecretGrant;
-use stockade_permissions::{Capabilities, Grants, denial};
+use stockade_permissions::{Capabilities, Grants, denial, protect};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
@@ -96,15 +96,28 @@ impl ChangeGrants {
                 granted: (!granted.is_empty()).then(|| denial::command(None, &granted)),
             });
         }
-        if named.protect.is_empty() {
-            let change = GrantChange::disallowing(server, named);
-            let consent = Consent::NotNeeded;
-            return Ok(Self { change, findings: Vec::new(), notes: Vec::new(), consent });
-        }
-        let consent = Consent::Widening(format!("Let {} write there?", server.name));
         let change = GrantChange::disallowing(server, named);
-        let preview = change.review(ops.user(), &ops.rules()?)?;
-        Ok(Self { change, findings: preview.findings, notes: preview.enforcement.notes, consent })
+        let consent = Consent::NotNeeded;
+        let mut plan = Self { change, findings: Vec::new(), notes: Vec::new(), consent };
+        if !plan.lifted_protections(ops).is_empty() {
+            let preview = plan.change.review(ops.user(), &ops.rules()?)?;
+            plan.findings = preview.findings;
+            plan.notes = preview.enforcement.notes;
+            plan.consent = Consent::Widening(format!("Let {name} write there?"));
+        }
+        Ok(plan)
+    }
+
+    /// The protections that end, in stored form. A relative one also ends in a folder whose own
+    /// grant is taken away while a wider grant still covers it.
+    pub fn lifted_protections(&self, ops: &Ops) -> Vec<String> {
+        let mut lifted = self.lost().protect;
+        let mut relative = self.change.next.grants().protect;
+        relative.retain(|entry| protect::is_relative(entry));
+        for folder in self.lost_without_effect(ops).into_iter().flat_map(|lost| lost.write) {
+            lifted.extend(relative.iter().map(|entry| format!("{folder}/{entry}")));
+        }
+        lifted
     }
 
     fn widen(

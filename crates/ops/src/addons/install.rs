@@ -3,10 +3,11 @@
 
 use stockade_install::diff::Change;
 use stockade_install::{Candidate, Download, ProbeError, Staged, Vetted};
+use stockade_permissions::limits::DEFAULT_PROCESSES;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::{ChangeEvent, EntryVersion};
-use stockade_types::AddonName;
 use stockade_types::package::Package;
+use stockade_types::{AddonName, template};
 
 use super::definitions::DefinitionWarnings;
 use super::disclosure::Disclosure;
@@ -91,8 +92,14 @@ fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, 
         let scripts = if allowed { "run, confined, with network" } else { "do not run" };
         disclosure.add_fact("scripts", scripts);
     }
-    if config.entry(name).is_some() {
+    if let Some(entry) = config.entry(name) {
         disclosure.add_fact("replaces", format!("the installed {name}, and takes over its data"));
+        if let Ok(previous) = &entry.server {
+            let lifted = lifted_restrictions(previous, &candidate.server);
+            if !lifted.is_empty() {
+                disclosure.add_fact("lifts", lifted.join("; "));
+            }
+        }
     } else if installer.ops.store().addon_home(name).exists() {
         disclosure.add_fact("data", format!("takes over what an earlier {name} left"));
     }
@@ -103,6 +110,29 @@ fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, 
         disclosure.add_fact("gateway", format!("is turned on, which also serves {others}"));
     }
     Ok(disclosure)
+}
+
+/// What the new entry no longer holds the addon to. A screen of grants cannot show what is missing.
+fn lifted_restrictions(previous: &ServerEntry, next: &ServerEntry) -> Vec<String> {
+    let mut old = previous.declared_permissions().unwrap_or_default();
+    let new = next.declared_permissions().unwrap_or_default();
+    let mut lifted = Vec::new();
+    old.protect.retain(|path| !new.protect.contains(path));
+    if !old.protect.is_empty() {
+        let paths: Vec<_> = old.protect.iter().map(|path| template::display(path)).collect();
+        lifted.push(format!("the protection of {}", paths.join(", ")));
+    }
+    if let Some(size) = old.total_memory
+        && new.total_memory.is_none_or(|new_size| new_size > size)
+    {
+        lifted.push(format!("the limit of {size} of memory"));
+    }
+    if let Some(count) = old.processes
+        && new.processes.unwrap_or(DEFAULT_PROCESSES) > count
+    {
+        lifted.push(format!("the limit of {count} processes"));
+    }
+    lifted
 }
 
 pub struct Install {

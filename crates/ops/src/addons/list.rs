@@ -55,7 +55,7 @@ choices! {
 /// What limits an addon.
 pub enum Access {
     Remote,
-    Declared(Capabilities),
+    Declared(Box<Capabilities>),
     /// The entry has no `[capabilities]`, so `addons.sandbox` decides.
     BySetting(SandboxMode),
 }
@@ -106,7 +106,13 @@ fn describe_valid(
     let access = if server.transport.is_remote() {
         Access::Remote
     } else {
-        server.capabilities.clone().map_or(Access::BySetting(sandbox), Access::Declared)
+        match &server.capabilities {
+            Some(declared) => {
+                let restricted = rules.and_then(|rules| rules.addon_capabilities(server));
+                Access::Declared(Box::new(restricted.unwrap_or_else(|| declared.clone())))
+            }
+            None => Access::BySetting(sandbox),
+        }
     };
     // An entry that was edited by hand does not keep its receipt's tier.
     let receipt = ops.store().nearest_receipt(server).ok().flatten();

@@ -31,6 +31,7 @@ pub struct Signed {
 }
 
 #[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "one is made for each file that is read")]
 pub enum Content {
     OrgPolicy { policy: OrgPolicy, version: String, enforced: bool },
     Feed(Feed),

@@ -1,5 +1,9 @@
 //! The settings that take effect, once every policy has had its say.
 
+use std::path::Path;
+
+use stockade_permissions::append_new;
+
 use crate::addon_policy::{AddonPolicy, Admission};
 use crate::config::Config;
 use crate::rules::Rules;
@@ -9,6 +13,7 @@ use crate::rules::Rules;
 pub fn in_force(rules: &Rules) -> Config {
     let mut config = Config { addons: rules.addons(), ..rules.config.clone() };
     apply_strictest_admission(&mut config.addons, rules);
+    apply_local_reach(&mut config.addons, rules);
     apply_host_limits(&mut config.addons, rules);
     config.plugins.confine = rules.confines_plugins();
     if config.addons.require_redaction {
@@ -39,4 +44,30 @@ fn apply_host_limits(own: &mut AddonPolicy, rules: &Rules) {
         let hosts = own.allowed_hosts.get_or_insert_with(|| limit.clone());
         hosts.retain(|host| limit.iter().any(|allowed| allowed.covers(host)));
     }
+}
+
+fn apply_local_reach(own: &mut AddonPolicy, rules: &Rules) {
+    let mut sockets = own.allowed_sockets().map(<[String]>::to_vec);
+    let mut ports = own.allowed_listen().map(<[u16]>::to_vec);
+    for org in &rules.org_policies {
+        if let Some(limit) = org.addons.allowed_sockets() {
+            sockets = Some(common_paths(sockets.as_deref().unwrap_or(limit), limit));
+        }
+        if let Some(limit) = org.addons.allowed_listen() {
+            ports.get_or_insert_with(|| limit.to_vec()).retain(|port| limit.contains(port));
+        }
+    }
+    own.local_reach.allowed_sockets = sockets;
+    own.local_reach.allowed_listen = ports;
+}
+
+/// The paths that both lists allow, where a folder allows all that is below it.
+fn common_paths(own: &[String], limit: &[String]) -> Vec<String> {
+    let is_within = |path: &String, list: &[String]| {
+        list.iter().any(|wider| Path::new(path).starts_with(wider))
+    };
+    let mut common: Vec<_> = own.iter().filter(|path| is_within(path, limit)).cloned().collect();
+    let narrower = limit.iter().filter(|path| is_within(path, own));
+    append_new(&mut common, &narrower.cloned().collect::<Vec<_>>());
+    common
 }

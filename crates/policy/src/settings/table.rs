@@ -11,6 +11,7 @@ use super::direction::Direction::{
 use super::value::EVERY_TOOL;
 use super::value::Value::{self, Number, Size, Switch};
 use crate::addon_policy::AddonPolicy;
+use crate::caps::{LocalReach, Restrictions};
 use crate::config::{AuditSettings, Config, EffectiveTimeouts, GatewaySettings, PluginPolicy};
 use crate::console::ConsoleSettings;
 use crate::hiding::Filter;
@@ -125,6 +126,9 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         require_redaction,
         forbid_guarded_paths,
         forbid_yes,
+        // What these allow while they are absent depends on `allowed_hosts`.
+        local_reach: LocalReach { allowed_sockets: _, allowed_listen: _ },
+        restrictions: Restrictions { protect, max_total_memory, max_processes },
     } = addons.clone();
     let mut rows = vec![
         Row("policy", Value::Admission(policy), MoreItems),
@@ -144,6 +148,15 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
     // `allowed_hosts` is listed after `pack_registry` when it is set, and last when it is not.
     let position = if allowed_hosts.is_some() { 3 } else { rows.len() };
     rows.insert(position, Row("allowed_hosts", Value::Hosts(allowed_hosts), MoreItems));
+    let sockets = addons.allowed_sockets().map(<[String]>::to_vec);
+    let ports = addons.allowed_listen().map(<[u16]>::to_vec);
+    rows.extend([
+        Row("allowed_sockets", Value::Sockets(sockets), MoreItems),
+        Row("allowed_listen", Value::Ports(ports), MoreItems),
+        Row("protect", Value::Paths(protect), FewerItems),
+        Row("max_total_memory", Value::SizeCap(max_total_memory), Higher),
+        Row("max_processes", Value::NumberCap(max_processes), Higher),
+    ]);
     rows
 }
 

@@ -16,6 +16,11 @@ const STRICTER_AND_LOOSER: &[(&str, &str, &str)] = &[
     ("addons.pack_registry", "'https://packs.example'", "''"),
     ("addons.allowed_hosts", "['a.example.org']", "['*.example.org']"),
     ("addons.allowed_hosts", "[]", "['a.example.org']"),
+    ("addons.allowed_sockets", "['/run/a/b']", "['/run/a']"),
+    ("addons.allowed_listen", "[80]", "[80, 81]"),
+    ("addons.protect", "['.git', '.vscode']", "['.git']"),
+    ("addons.max_total_memory", "'1GiB'", "'2GiB'"),
+    ("addons.max_processes", "64", "65"),
     ("addons.require_signature", "true", "false"),
     ("addons.sandbox", "'strict'", "'auto'"),
     ("addons.sandbox", "'auto'", "'off'"),
@@ -69,7 +74,10 @@ fn loosens(key: &str, previous: &str, next: &str) -> bool {
 
 #[test]
 fn every_key_that_the_config_serialises_has_a_row_with_its_value() {
-    let config = config_with("", "addons.allowed_hosts", "['a.example']");
+    let absent_by_default = "gateway.explain = true\n\
+        addons.allowed_sockets = ['/a']\naddons.allowed_listen = [80]\n\
+        addons.protect = ['.git']\naddons.max_total_memory = '1GiB'\naddons.max_processes = 64\n";
+    let config = config_with(absent_by_default, "addons.allowed_hosts", "['a.example']");
     let mut serialised = Vec::new();
     for (table, keys) in serde_json::json!(config).as_object().unwrap() {
         for (name, value) in keys.as_object().unwrap() {
@@ -112,6 +120,17 @@ fn values_that_admit_different_things_loosen_both_ways() {
         ("secret_detection.custom_patterns", "['a']", "['b']"),
     ] {
         assert!(loosens(key, one, other) && loosens(key, other, one), "{key}");
+    }
+}
+
+#[test]
+fn a_first_list_of_sockets_or_ports_loosens_only_beside_allowed_hosts() {
+    for (key, list) in [("addons.allowed_sockets", "['/a']"), ("addons.allowed_listen", "[80]")] {
+        for (others, is_looser) in [("", false), ("addons.allowed_hosts = []\n", true)] {
+            let config = Config::parse(others.as_bytes()).unwrap();
+            let next = find(&config_with(others, key, list), key).unwrap().value;
+            assert_eq!(find(&config, key).unwrap().is_loosened_by(&next, &config), is_looser);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A setting's value, and how two values of one setting compare.
 
+use std::path::Path;
+
 use serde::Serialize;
 use stockade_document::Document;
 use stockade_types::hosts::HostRule;
@@ -28,6 +30,15 @@ pub enum Value {
     Targets(Vec<Target>),
     /// `None` stands for every host.
     Hosts(Option<Vec<HostRule>>),
+    /// `None` stands for every socket.
+    Sockets(Option<Vec<String>>),
+    /// `None` stands for every port.
+    Ports(Option<Vec<u16>>),
+    Paths(Vec<String>),
+    /// `None` stands for no cap.
+    SizeCap(Option<ByteSize>),
+    /// `None` stands for no cap.
+    NumberCap(Option<u32>),
     Globs(Vec<String>),
     Patterns(Patterns),
 }
@@ -41,8 +52,11 @@ impl Value {
     /// text, so that the config's own check refuses it with its usual message.
     pub fn parse_replacement(&self, typed: &str) -> serde_json::Value {
         match self {
-            Self::Switch(_) | Self::Number(_) => parse_toml(typed),
+            Self::Switch(_) | Self::Number(_) | Self::NumberCap(_) => parse_toml(typed),
+            Self::Ports(_) if typed.trim_start().starts_with('[') => parse_toml(typed),
+            Self::Ports(_) => parse_toml(&format!("[{typed}]")),
             Self::Size(_)
+            | Self::SizeCap(_)
             | Self::Path(_)
             | Self::Admission(_)
             | Self::Sandbox(_)
@@ -51,6 +65,8 @@ impl Value {
             Self::Accounts(_)
             | Self::Targets(_)
             | Self::Hosts(_)
+            | Self::Sockets(_)
+            | Self::Paths(_)
             | Self::Globs(_)
             | Self::Patterns(_) => parse_list(typed),
         }
@@ -74,7 +90,18 @@ impl Value {
             }
             (Self::Accounts(own), Self::Accounts(other)) => is_covered(own, other, String::eq),
             (Self::Targets(own), Self::Targets(other)) => is_covered(own, other, Target::covers),
-            (Self::Hosts(_), Self::Hosts(None)) => true,
+            (Self::Hosts(_), Self::Hosts(None))
+            | (Self::Sockets(_), Self::Sockets(None))
+            | (Self::Ports(_), Self::Ports(None))
+            | (Self::SizeCap(_), Self::SizeCap(None))
+            | (Self::NumberCap(_), Self::NumberCap(None)) => true,
+            (Self::Sockets(Some(own)), Self::Sockets(Some(other))) => {
+                is_covered(own, other, |wider, path| Path::new(path).starts_with(wider))
+            }
+            (Self::Ports(Some(own)), Self::Ports(Some(other))) => is_covered(own, other, u16::eq),
+            (Self::Paths(own), Self::Paths(other)) => is_covered(own, other, String::eq),
+            (Self::SizeCap(Some(own)), Self::SizeCap(Some(other))) => own <= other,
+            (Self::NumberCap(Some(own)), Self::NumberCap(Some(other))) => own <= other,
             (Self::Hosts(Some(own)), Self::Hosts(Some(other))) => {
                 is_covered(own, other, HostRule::covers)
             }

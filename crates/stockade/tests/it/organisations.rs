@@ -3,6 +3,7 @@
 use serde_json::json;
 use stockade_testkit::{WebServer, World, eventually, is_running};
 
+use crate::grants::in_force;
 use crate::{CONFIG, REGISTRY, Shorthand, arg, entry, listing, packages::with_npm, world};
 
 const ORG_POLICY: &str = "~/.config/stockade/org-policy.signed.json";
@@ -209,4 +210,71 @@ fn a_team_gets_the_same_pinned_addons_and_no_secret() {
     member.run("addon apply team.toml -y").fails_with("no installable version matches `0.9.0`");
     lead.add_mock("leaky", "-- --api-key abc");
     lead.run("addon export").fails_with("secret in its arguments");
+}
+
+#[test]
+fn a_floor_caps_sockets_and_ports_everywhere() {
+    let w = world();
+    w.add_mock("earlier", "--allow-socket ~/other.sock");
+    impose(
+        &w,
+        "[addons]\nallowed_sockets = ['~/services', '~/link.sock']\nallowed_listen = [19012]",
+    );
+    w.run("call earlier__pid").fails_with("could connect to the socket");
+    w.add_mock("fine", "--allow-socket ~/services/db.sock --allow-listen 19012");
+    w.run("call fine__pid").ok();
+
+    // The user's own link does not point an item of the list at another socket.
+    w.symlink("~/link.sock", "~/other.sock");
+    for (flags, key) in [
+        ("--allow-socket ~/other.sock", "addons.allowed_sockets"),
+        ("--allow-socket ~/link.sock", "addons.allowed_sockets"),
+        ("--allow-listen 19013", "addons.allowed_listen"),
+        ("--allow-net", "addons.allowed_listen"),
+    ] {
+        w.run(&format!("addon allow fine {flags} -y")).fails_with(key);
+        w.run(&format!("addon add --name x -y {flags} -- MOCK")).fails_with(key);
+        w.run(&format!("try {flags} -- MOCK")).fails_with(key);
+        w.run(&format!("run {flags} -- true")).exits(125).says(key);
+    }
+    w.manifest("unconfined", "[mcp]\ncommand = 'MOCK'");
+    w.run("addon add ~/src/unconfined -y").fails_with("would not be sandboxed");
+}
+
+#[test]
+fn a_floor_on_hosts_allows_only_the_sockets_and_ports_that_it_lists() {
+    let w = world();
+    impose(&w, "[addons]\nallowed_hosts = ['example.org']");
+    w.run("run --allow-host example.org -- true").ok();
+    w.run("run --allow-socket ~/db.sock -- true").exits(125).says("addons.allowed_sockets");
+    w.run("run --allow-listen 19014 -- true").exits(125).says("addons.allowed_listen");
+    w.run("config set addons.allowed_sockets ~/db.sock -y").ok();
+    w.run("run --allow-socket ~/db.sock -- true").exits(125).says("the policy of acme");
+
+    let w = world();
+    impose(&w, "[addons]\nallowed_hosts = ['example.org']\nallowed_sockets = ['~/db.sock']");
+    w.run("run --allow-socket ~/db.sock -- true").ok();
+}
+
+#[test]
+fn a_floor_imposes_its_protections_and_limits_without_changing_an_entry() {
+    let w = world();
+    w.mkdir("~/project/.git");
+    w.add_mock("writer", "--allow-write .").says("writes_run_later");
+    let mut client = w.serve("");
+    let before = client.pid_of("writer");
+    w.run("config set addons.max_processes 256").ok();
+    assert_ne!(client.pid_of("writer"), before);
+
+    impose(&w, "[addons]\nprotect = ['.git']\nmax_total_memory = '2GiB'\nmax_processes = 512");
+    let capabilities = in_force(&w, "writer");
+    assert_eq!(capabilities["protect"], json!([".git"]));
+    assert_eq!(capabilities["limits"], json!({ "total_memory": "2GiB", "processes": 256 }));
+    w.run("addon info writer").ok().says("at most 2GiB").never_says("writes_run_later");
+    w.run("addon list").ok().says("protects .git");
+    w.run("addon verify").ok();
+    w.run("addon disallow writer --protect .git -y").exits(1);
+    w.run("config set addons.max_processes 1024 -y").fails_with("512");
+    w.run("config set addons.max_processes 300").exits(1);
+    w.run("config set addons.max_processes 300 -y").ok();
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use stockade_testkit::{World, eventually, is_running};
 
+use crate::grants::in_force;
 use crate::{ADDONS, CONFIG, Shorthand, arg, listing, packages::with_npm, world};
 
 fn offer(w: &World, version: &str, args: Value, capabilities: Value) {
@@ -123,4 +124,59 @@ fn a_package_is_installed_beside_the_old_one_and_only_one_old_one_is_kept() {
     w.run("call demo__args").ok().says("/addons/data/demo");
     w.run("addon remove demo -y").ok();
     assert_eq!(installs(), 0);
+}
+
+fn writer(more: Value) -> Value {
+    let mut capabilities = json!({ "filesystem": "read_write", "write": ["~/project"] });
+    capabilities.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    capabilities
+}
+
+#[test]
+fn an_update_asks_before_lifting_the_authors_restrictions_and_keeps_the_users() {
+    let w = world();
+    let restricted = json!({ "protect": ["authors", "both"], "limits": { "processes": 512 } });
+    offer(&w, "1.0.0", json!([]), writer(restricted));
+    w.run("addon add notes --protect typed -y").ok();
+    w.run("addon allow notes --protect both").ok().says("has that already");
+    w.run("addon verify").ok();
+    w.edit(CONFIG, "\"typed\"", "\"typed\", \"edited\"");
+    w.run("addon verify").exits(1).says("protect").says("edited");
+
+    offer(&w, "2.0.0", json!([]), writer(json!({})));
+    w.run_answering("addon update notes", "n").says("authors").says("- limits.processes: 512");
+    assert_eq!(in_force(&w, "notes")["limits"]["processes"], 512);
+    w.run("addon update notes -y").ok();
+    assert_eq!(in_force(&w, "notes")["protect"], json!(["typed", "both", "edited"]));
+
+    w.run("addon allow notes --protect newest").ok();
+    w.run_answering("addon rollback notes", "n").says("newest").says("Roll notes back?");
+}
+
+#[test]
+fn a_team_file_carries_the_new_keys_and_says_what_it_lifts() {
+    let w = world();
+    let limits = json!({ "total_memory": "2GiB", "processes": 512 });
+    offer(&w, "1.0.0", json!([]), writer(json!({ "limits": limits })));
+    w.run("addon add notes --protect ./keep --allow-socket ~/db.sock --allow-listen 19011 -y").ok();
+    w.run("addon export team.toml").ok();
+    assert!(!w.read("~/project/team.toml").contains(&w.expand("~")));
+    w.run("addon remove notes -y").ok();
+    w.run("addon apply team.toml -y")
+        .ok()
+        .says("~/db.sock")
+        .says("on port 19011")
+        .never_says("lifts");
+    assert_eq!(in_force(&w, "notes")["limits"], limits);
+
+    offer(&w, "2.0.0", json!([]), writer(json!({ "limits": limits })));
+    w.run("addon update notes -y").ok();
+    assert_eq!(in_force(&w, "notes")["protect"].as_array().unwrap().len(), 1);
+
+    w.run("addon export team.toml").ok();
+    w.edit("~/project/team.toml", "project/keep", "project/other");
+    w.edit("~/project/team.toml", "2GiB", "3GiB");
+    w.run_answering("addon apply team.toml", "n")
+        .says("project/keep; the limit of 2GiB of memory")
+        .never_says("limit of 512");
 }

@@ -29,8 +29,8 @@ pub(super) fn allow(ops: &Ops, args: &Regrant) -> Outcome {
 
 pub(super) fn disallow(ops: &Ops, args: &Regrant) -> Outcome {
     let plan = ChangeGrants::disallow(ops, &args.name, &flags::grants(&args.grants))?;
-    let mut lost = plan.lost();
-    let unprotected = Grants { protect: std::mem::take(&mut lost.protect), ..Grants::default() };
+    let lost = Grants { protect: Vec::new(), ..plan.lost() };
+    let unprotected = Grants { protect: plan.lifted_protections(ops), ..Grants::default() };
     screens::print_grants(ops, &format!("{} loses", args.name), &lost);
     screens::print_grants(ops, &format!("{} would no longer have", args.name), &unprotected);
     print_review(&plan);
