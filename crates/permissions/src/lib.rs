@@ -17,9 +17,14 @@ mod capabilities;
 pub mod denial;
 mod exec;
 mod grants;
+pub mod limits;
+mod list;
+pub mod listen;
 mod model;
 mod plugin;
+pub mod protect;
 pub mod secret;
+pub mod socket;
 
 pub use capabilities::Capabilities;
 pub use exec::Exec;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use stockade_install::GrantChange;
 use stockade_manifest::risk::Finding;
 use stockade_permissions::secret::SecretGrant;
-use stockade_permissions::{Capabilities, Grants, denial};
+use stockade_permissions::{Capabilities, Grants, denial, protect};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
@@ -23,6 +23,7 @@ use crate::plan::{Committing, Consent, Done, Plan};
 pub struct ChangeGrants {
     change: GrantChange,
     findings: Vec<Finding>,
+    notes: Vec<String>,
     consent: Consent,
 }
 
@@ -40,14 +41,19 @@ impl ChangeGrants {
     pub fn allow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {
         let rules = ops.rules()?;
         let server = installed_entry(ops, &rules.config, name)?;
-        let grants = typed.resolve(ops, &rules)?;
+        let grants = typed.resolve_beside(ops, &rules, &server.grants().write)?;
         if grants.is_empty() {
             return Err(Error::NoGrantNamed);
         }
         typed.warn_of_ineffective_hosts(ops, &server);
         let mut plan = Self::widen(ops, &rules, server, grants, Consent::Widening)?;
-        if !plan.differs() {
-            plan.consent = Consent::NotNeeded;
+        if !plan.gained().widens() {
+            // A first table takes away all that it does not name, which may well stop the addon.
+            plan.consent = if plan.adds_first_capabilities() {
+                Consent::Confirm(format!("Confine {name} to that?"))
+            } else {
+                Consent::NotNeeded
+            };
         }
         Ok(plan)
     }
@@ -66,11 +72,12 @@ impl ChangeGrants {
         let paths = TypedGrants {
             read: as_typed(&proposed.read),
             write: as_typed(&proposed.write),
+            sockets: as_typed(&proposed.sockets),
             ..TypedGrants::default()
         };
         let rules = ops.rules()?;
-        let Grants { read, write, .. } = paths.resolve(ops, &rules)?;
-        let grants = Grants { read, write, ..proposed.clone() };
+        let Grants { read, write, sockets, .. } = paths.resolve_beside(ops, &rules, &[])?;
+        let grants = Grants { read, write, sockets, ..proposed.clone() };
         Ok(Some(Self::widen(ops, &rules, server, grants, Consent::InPerson)?))
     }
 
@@ -90,7 +97,27 @@ impl ChangeGrants {
             });
         }
         let change = GrantChange::disallowing(server, named);
-        Ok(Self { change, findings: Vec::new(), consent: Consent::NotNeeded })
+        let consent = Consent::NotNeeded;
+        let mut plan = Self { change, findings: Vec::new(), notes: Vec::new(), consent };
+        if !plan.lifted_protections(ops).is_empty() {
+            let preview = plan.change.review(ops.user(), &ops.rules()?)?;
+            plan.findings = preview.findings;
+            plan.notes = preview.enforcement.notes;
+            plan.consent = Consent::Widening(format!("Let {name} write there?"));
+        }
+        Ok(plan)
+    }
+
+    /// The protections that end, in stored form. A relative one also ends in a folder whose own
+    /// grant is taken away while a wider grant still covers it.
+    pub fn lifted_protections(&self, ops: &Ops) -> Vec<String> {
+        let mut lifted = self.lost().protect;
+        let mut relative = self.change.next.grants().protect;
+        relative.retain(|entry| protect::is_relative(entry));
+        for folder in self.lost_without_effect(ops).into_iter().flat_map(|lost| lost.write) {
+            lifted.extend(relative.iter().map(|entry| format!("{folder}/{entry}")));
+        }
+        lifted
     }
 
     fn widen(
@@ -105,7 +132,7 @@ impl ChangeGrants {
         }
         let consent = consent_to(format!("Grant that to {}?", server.name));
         let (change, preview) = GrantChange::allowing(ops.user(), rules, server, grants)?;
-        Ok(Self { change, findings: preview.findings, consent })
+        Ok(Self { change, findings: preview.findings, notes: preview.enforcement.notes, consent })
     }
 
     pub fn differs(&self) -> bool {
@@ -128,6 +155,11 @@ impl ChangeGrants {
     /// The findings that the new grants add.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// What about the new grants may not work as the user expects.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Whether the entry gets its first `[capabilities]`, which leaves it the new grants alone.
@@ -165,6 +197,9 @@ impl Plan for ChangeGrants {
         let ServerEntry { name, capabilities, secrets, .. } = self.change.next.clone();
         let outcome = GrantsChanged { addon: name, capabilities, secrets, differs };
         if !differs {
+            if self.change.adopts_protection(ops.user())? {
+                self.change.commit(ops.user())?;
+            }
             return Ok(Done::unlogged(outcome));
         }
         self.change.commit(ops.user())?;
