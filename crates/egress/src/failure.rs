@@ -9,6 +9,10 @@ pub(crate) enum Failure {
     Unresolved,
     #[error("it has used {0} names")]
     TooManyNames(usize),
+    #[error("it has looked up {0} services, which is the limit")]
+    TooManyServices(usize),
+    #[error("no name server answered")]
+    Unanswered,
     #[error("it has {0} connections open, which is the limit")]
     TooManyConnections(usize),
     #[error("your HTTPS proxy cannot be reached: {0}")]

@@ -5,17 +5,19 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 
 use rustix::io::Errno;
+use simple_dns::TYPE;
 use stockade_permissions::Network;
 use stockade_types::hosts::{Host, HostRule, LOOPBACK, is_public};
 
 use crate::destination::Destination;
 use crate::failure::Failure;
+use crate::name_servers::{DNS_PORT, Found};
 use crate::proxy::Proxy;
 use crate::refused::Refused;
 use crate::resolver::Resolver;
+use crate::service_names::{self, ServiceNames};
 use crate::synthetic::SyntheticAddresses;
 
-const DNS_PORT: u16 = 53;
 /// Stands for a host name that the relay could not read. No rule matches this name.
 pub(crate) const UNREADABLE_NAME: &str = "?";
 
@@ -24,6 +26,7 @@ pub(crate) struct Router {
     proxy: Option<Proxy>,
     report: Box<dyn Fn(Refused)>,
     synthetic: SyntheticAddresses,
+    services: ServiceNames,
     resolver: Resolver,
 }
 
@@ -40,7 +43,8 @@ impl Router {
         report: Box<dyn Fn(Refused)>,
     ) -> Self {
         let synthetic = SyntheticAddresses::default();
-        Self { network, proxy, report, synthetic, resolver: Resolver::default() }
+        let services = ServiceNames::default();
+        Self { network, proxy, report, synthetic, services, resolver: Resolver::default() }
     }
 
     pub(crate) fn report(&self, refused: Refused) {
@@ -66,18 +70,17 @@ impl Router {
         self.proxy.as_ref().filter(|proxy| proxy.is_for(host))
     }
 
-    /// The addresses that the program is told for `name`. The list is empty if the name is refused
-    /// or does not resolve.
-    pub(crate) async fn look_up(&self, name: &str) -> Vec<IpAddr> {
+    /// The addresses that the program is told for `name`, or `None` if the name is refused or does
+    /// not exist.
+    pub(crate) async fn look_up(&self, name: &str) -> Option<Vec<IpAddr>> {
         let host = Host::Name(name.to_owned());
         if host.is_localhost() {
-            return LOOPBACK.into();
+            return Some(LOOPBACK.into());
         }
         let is_named = self.is_named_by_a_rule(&host);
-        let may_look_up = is_named || self.network == Network::Any || self.has_public_rule();
-        if !may_look_up {
+        if !is_named && !self.may_look_up_any_name() {
             self.report(Refused::Name(name.to_owned()));
-            return Vec::new();
+            return None;
         }
 
         let is_proxied = self.proxy_for(&host).is_some();
@@ -86,19 +89,49 @@ impl Router {
                 // The proxy may resolve names that this machine cannot.
                 return self.synthetic_addresses(name);
             }
+            if self.resolver.exists_without_addresses(name).await {
+                return Some(Vec::new());
+            }
             self.report_failure(name, &Failure::Unresolved);
-            return Vec::new();
+            return None;
         };
         if !is_named {
             addresses.retain(|address| self.is_unrestricted(*address));
         }
         if addresses.is_empty() {
             self.report(Refused::Name(name.to_owned()));
-            return Vec::new();
+            return None;
         }
         // The real addresses are told wherever the relay does not need the name, because some MCP
         // servers refuse private addresses themselves, and a synthetic address looks private.
-        if is_named || is_proxied { self.synthetic_addresses(name) } else { addresses }
+        if is_named || is_proxied { self.synthetic_addresses(name) } else { Some(addresses) }
+    }
+
+    /// The records of a type that holds no addresses. A service's name goes by its host's grant.
+    pub(crate) async fn look_up_records(&self, name: &str, kind: TYPE) -> Found {
+        let host_name = service_names::host_of(name).unwrap_or(name);
+        let host = Host::Name(host_name.to_owned());
+        if host.is_localhost() {
+            return Found::Records(Vec::new());
+        }
+        if !self.is_named_by_a_rule(&Host::Name(name.to_owned())) {
+            if self.is_named_by_a_rule(&host) {
+                if let Err(failure) = self.services.admit(name) {
+                    self.report_failure(name, &failure);
+                    return Found::Unanswered;
+                }
+            } else if !self.may_look_up_any_name()
+                || self.has_only_closed_addresses(host_name).await
+            {
+                self.report(Refused::Name(host_name.to_owned()));
+                return Found::NoSuchName;
+            }
+        }
+        let found = self.resolver.find_records(name, kind).await;
+        if found == Found::Unanswered {
+            self.report_failure(name, &Failure::Unanswered);
+        }
+        found
     }
 
     /// Decides where a `connect` goes. The program's thread waits meanwhile, so nothing is looked
@@ -180,6 +213,16 @@ impl Router {
         self.network.covers(&HostRule::At(host.clone(), port))
     }
 
+    fn may_look_up_any_name(&self) -> bool {
+        self.network == Network::Any || self.has_public_rule()
+    }
+
+    /// Whether `name` is one that `public` hides, as it does the names of the LAN.
+    async fn has_only_closed_addresses(&self, name: &str) -> bool {
+        let Some(addresses) = self.resolver.resolve(name).await else { return false };
+        !addresses.into_iter().any(|address| self.is_unrestricted(address))
+    }
+
     fn has_public_rule(&self) -> bool {
         self.network.hosts().contains(&HostRule::Public)
     }
@@ -190,12 +233,12 @@ impl Router {
         rules.any(|rule| matches!(rule, HostRule::At(granted, _) if granted.covers(host)))
     }
 
-    fn synthetic_addresses(&self, name: &str) -> Vec<IpAddr> {
+    fn synthetic_addresses(&self, name: &str) -> Option<Vec<IpAddr>> {
         match self.synthetic.assign(name) {
-            Ok(addresses) => addresses.into(),
+            Ok(addresses) => Some(addresses.into()),
             Err(failure) => {
                 self.report_failure(name, &failure);
-                Vec::new()
+                None
             }
         }
     }
@@ -231,6 +274,18 @@ impl Router {
     }
 }
 
+/// These keep tests away from the system's resolver and name servers.
+#[cfg(test)]
+impl Router {
+    pub(crate) fn remember(&self, name: &str, addresses: &[&str]) {
+        self.resolver.remember(name, addresses.iter().map(|text| text.parse().unwrap()).collect());
+    }
+
+    pub(crate) fn use_name_servers(&mut self, name_servers: crate::name_servers::NameServers) {
+        self.resolver.name_servers = Some(name_servers);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -240,7 +295,7 @@ mod tests {
         let network = Network::Hosts(rules.iter().map(|rule| rule.parse().unwrap()).collect());
         let router = Router::new(network, None, Box::new(drop));
         for (name, address) in resolved {
-            router.resolver.remember(name, vec![address.parse().unwrap()]);
+            router.remember(name, &[address]);
         }
         router
     }
@@ -259,7 +314,7 @@ mod tests {
                 (["a.test", also], true),
             ] {
                 let router = router(&rules, &[("a.test", address)]);
-                for synthetic in router.look_up("a.test").await {
+                for synthetic in router.look_up("a.test").await.unwrap() {
                     assert_eq!(
                         router.route((synthetic, 443).into()).is_ok(),
                         is_reached,
@@ -273,19 +328,19 @@ mod tests {
     #[tokio::test]
     async fn a_granted_name_opens_neither_its_address_nor_another_port() {
         let router = router(&["a.test"], &[("a.test", "8.8.8.8"), ("b.test", "8.8.8.8")]);
-        let synthetic = router.look_up("a.test").await[0];
+        let synthetic = router.look_up("a.test").await.unwrap()[0];
         assert!(router.route((synthetic, 443).into()).is_ok());
         assert!(router.route((synthetic, 80).into()).is_err());
         assert!(router.route("8.8.8.8:443".parse().unwrap()).is_err());
         assert!(router.route("198.18.0.2:443".parse().unwrap()).is_err());
-        assert!(router.look_up("b.test").await.is_empty());
+        assert!(router.look_up("b.test").await.is_none());
     }
 
     #[tokio::test]
     async fn public_shows_real_addresses_and_only_public_ones() {
         let router = router(&["public"], &[("a.test", "8.8.8.8"), ("lan.test", "192.168.0.9")]);
-        assert_eq!(router.look_up("a.test").await, ["8.8.8.8".parse::<IpAddr>().unwrap()]);
-        assert!(router.look_up("lan.test").await.is_empty());
+        assert_eq!(router.look_up("a.test").await.unwrap(), ["8.8.8.8".parse::<IpAddr>().unwrap()]);
+        assert!(router.look_up("lan.test").await.is_none());
         assert!(router.route("8.8.8.8:22".parse().unwrap()).is_ok());
         for closed in
             ["192.168.0.9:80", "0.0.0.0:80", "[::ffff:127.0.0.1]:80", "169.254.169.254:80"]

@@ -1,13 +1,16 @@
 //! The host rules, what a confined program sends to its relay, and the `WWW-Authenticate` header of
 //! a remote addon.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
-use stockade_egress::{Opening, dns_reply};
+use simple_dns::Packet;
+use simple_dns::rdata::RData;
+use stockade_egress::{Found, Opening, Transport, dns_reply};
 use stockade_http::oauth::Challenge;
 use stockade_types::HttpUrl;
-use stockade_types::hosts::{Host, HostRule, LOOPBACK};
+use stockade_types::hosts::{Host, HostRule};
 
 use crate::target::{MAX_CHUNK_BYTES, Outcome, Target, chunk_length, text_seeds};
 
@@ -53,20 +56,23 @@ fn dns_seeds() -> Vec<Vec<u8>> {
     ])
 }
 
-/// Only a valid name is looked up. A reply has the query's id, and fits in a plain DNS datagram
-/// however many addresses the name has.
+/// Only a valid name is looked up. A reply has the query's id, and fits in a datagram however
+/// many records the name has.
 fn check_dns(query: &[u8]) -> Outcome {
     thread_local! {
         static RUNTIME: tokio::runtime::Runtime =
             tokio::runtime::Builder::new_current_thread().build().unwrap();
     }
-    let look_up = async |name: &str| {
+    let look_up = async |name: &str, _| {
         assert_eq!(Host::parse(name), Some(Host::Name(name.to_owned())));
-        LOOPBACK.repeat(20)
+        Found::Records(vec![RData::A(Ipv4Addr::LOCALHOST.into()); query.len() * 4])
     };
-    let reply = RUNTIME.with(|runtime| runtime.block_on(dns_reply(query, look_up)));
+    let reply =
+        RUNTIME.with(|runtime| runtime.block_on(dns_reply(query, Transport::Datagram, look_up)));
     let Some(reply) = reply else { return Outcome::Rejected };
-    assert!(reply.len() <= 512 && reply[..2] == query[..2]);
+    let takes_more = Packet::parse(query).unwrap().opt().is_some();
+    let max_bytes = if takes_more { 4096 } else { 512 };
+    assert!(reply.len() <= max_bytes && reply[..2] == query[..2]);
     Outcome::Accepted
 }
 
