@@ -7,22 +7,19 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
-use tokio_rustls::{TlsAcceptor, TlsConnector};
+use tokio_rustls::TlsConnector;
 
 use crate::certificate::{self, to_pem};
 use crate::error::{CertificateError, Error};
 use crate::key::Key;
 
-const ALPN_HTTP_1_1: &[u8] = b"http/1.1";
-const ALPN_HTTP_1_0: &[u8] = b"http/1.0";
-
 /// A certificate authority for one launch, which the confined program is told to trust.
 pub struct Authority {
     keys: Vec<Key>,
     /// Accepts the program's TLS, with a certificate for the hosts that keys are bound to.
-    pub(crate) acceptor: TlsAcceptor,
+    server_config: ServerConfig,
     /// Connects to the real hosts, and verifies them.
-    pub(crate) connector: TlsConnector,
+    client_config: ClientConfig,
     /// The authority's root certificate, in PEM.
     pub root_pem: String,
     /// Every root that the relay trusts, followed by `root_pem`, in PEM.
@@ -35,18 +32,35 @@ impl Authority {
         Self::with_roots(keys, &load_roots(extra_root_files)).map_err(Error::Certificate)
     }
 
-    fn with_roots(keys: Vec<Key>, roots: &[CertificateDer<'_>]) -> Result<Self, CertificateError> {
+    pub(crate) fn with_roots(
+        keys: Vec<Key>,
+        roots: &[CertificateDer<'_>],
+    ) -> Result<Self, CertificateError> {
         let mut root_store = RootCertStore::empty();
         root_store.add_parsable_certificates(roots.iter().cloned());
         let names = keys.iter().filter_map(Key::host_name).map(str::to_owned).collect();
         let issued = certificate::issue(names)?;
         Ok(Self {
             keys,
-            acceptor: Arc::new(server_config(issued.leaf, issued.leaf_key)?).into(),
-            connector: Arc::new(client_config(root_store)?).into(),
+            server_config: server_config(issued.leaf, issued.leaf_key)?,
+            client_config: client_config(root_store)?,
             root_pem: to_pem(&issued.root),
             all_roots_pem: roots.iter().chain([&issued.root]).map(to_pem).collect(),
         })
+    }
+
+    /// Connects to a real host, and offers it `protocols`.
+    pub(crate) fn connector(&self, protocols: Vec<Vec<u8>>) -> TlsConnector {
+        let mut config = self.client_config.clone();
+        config.alpn_protocols = protocols;
+        Arc::new(config).into()
+    }
+
+    /// Accepts the program's TLS, and agrees on `protocol` or on none.
+    pub(crate) fn server_config(&self, protocol: Option<&[u8]>) -> Arc<ServerConfig> {
+        let mut config = self.server_config.clone();
+        config.alpn_protocols.extend(protocol.map(Vec::from));
+        Arc::new(config)
     }
 
     pub(crate) fn has_key_for(&self, name: &str, port: u16) -> bool {
@@ -69,23 +83,20 @@ fn load_roots(files: &[PathBuf]) -> Vec<CertificateDer<'static>> {
     system.into_iter().chain(added).collect()
 }
 
-fn server_config(
+pub(crate) fn server_config(
     certificate: CertificateDer<'static>,
     key: PrivatePkcs8KeyDer<'static>,
 ) -> Result<ServerConfig, rustls::Error> {
-    let mut config = ServerConfig::builder_with_provider(default_provider().into())
+    ServerConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(vec![certificate], key.into())?;
-    config.alpn_protocols = vec![ALPN_HTTP_1_1.into(), ALPN_HTTP_1_0.into()];
-    Ok(config)
+        .with_single_cert(vec![certificate], key.into())
 }
 
 pub(crate) fn client_config(roots: RootCertStore) -> Result<ClientConfig, rustls::Error> {
-    let mut config = ClientConfig::builder_with_provider(default_provider().into())
+    let config = ClientConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    config.alpn_protocols = vec![ALPN_HTTP_1_1.into()];
     Ok(config)
 }

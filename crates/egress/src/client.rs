@@ -45,8 +45,9 @@ impl Client {
     }
 
     /// A stream that yields the unsent bytes first.
-    pub(crate) fn into_stream(self) -> Box<dyn Stream> {
-        let (reader, writer) = self.stream.into_split();
-        Box::new(join(Cursor::new(self.unsent).chain(reader), writer))
+    pub(crate) fn as_stream(&mut self) -> impl Stream {
+        let unsent = Cursor::new(std::mem::take(&mut self.unsent));
+        let (reader, writer) = self.stream.split();
+        join(unsent.chain(reader), writer)
     }
 }

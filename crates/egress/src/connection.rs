@@ -4,22 +4,24 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use rustix::net::sockopt::set_socket_linger;
 use stockade_types::hosts::{HTTPS_PORT, Host};
-use tokio::io::{AsyncWriteExt, copy_bidirectional_with_sizes};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::client::Client;
 use crate::destination::Destination;
+use crate::ending::{reset, settle};
 use crate::failure::Failure;
-use crate::http;
+use crate::http::{Exchange, version1};
 use crate::intercept::intercept;
+use crate::late_errors::LateErrors;
 use crate::opening::Opening;
 use crate::proxy::Proxy;
 use crate::router::{Router, UNREADABLE_NAME};
 use crate::shared::Shared;
+use crate::stream::{DOWNLOAD_BYTES, Stream, UPLOAD_BYTES, copy, halves};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long one address is tried alone, before the next address is tried as well.
@@ -28,34 +30,40 @@ const NEXT_ADDRESS_DELAY: Duration = Duration::from_millis(250);
 const OPENING_TIMEOUT: Duration = Duration::from_millis(500);
 /// How long an unfinished first line is held back.
 const PARTIAL_LINE_DELAY: Duration = Duration::from_millis(250);
-const UPLOAD_BUFFER_BYTES: usize = 64 * 1024;
-const DOWNLOAD_BUFFER_BYTES: usize = 256 * 1024;
 
-/// Connects the client to its destination, and relays until either side ends.
+/// Connects the client to its destination, and relays until the connection ends.
 pub(crate) async fn relay(shared: &Shared, mut client: Client, destination: &Destination) {
-    let router = &shared.router;
-    let Ok((opening, server)) = open(router, &mut client, destination).await else {
-        return reset(client);
+    let Ok((opening, server)) = open(&shared.router, &mut client, destination).await else {
+        return reset(client.stream);
     };
-    let is_unrestricted =
-        matches!(destination.host, Host::Address(address) if router.is_unrestricted(address));
+    let result = pass(shared, destination, opening, &mut client, server).await;
+    settle(&mut client.stream).await;
+    if result.is_err() {
+        reset(client.stream);
+    }
+}
+
+/// Passes the traffic on in the way that its protocol needs.
+async fn pass(
+    shared: &Shared,
+    destination: &Destination,
+    opening: Opening,
+    client: &mut Client,
+    server: TcpStream,
+) -> io::Result<()> {
+    let client = &mut LateErrors::new(client.as_stream());
+    let server = &mut LateErrors::new(server);
+    let is_unrestricted = matches!(destination.host, Host::Address(address) if shared.router.is_unrestricted(address));
     if opening == Opening::Http && !is_unrestricted {
-        let client = client.into_stream();
-        http::relay(shared, destination, client, Ok(Box::new(server)), &[]).await;
+        version1::relay(&Exchange::new(shared, destination, &[]), client, server).await
     } else if let Opening::Tls(Some(name)) = &opening
         && let Some(authority) = &shared.authority
         && authority.has_key_for(name, destination.port)
     {
-        intercept(shared, authority, name, destination.port, client, server).await;
-    } else if pass_bytes(&mut client, server).await.is_err() {
-        reset(client);
+        intercept(shared, authority, name, destination.port, client, server).await
+    } else {
+        pass_bytes(client, server).await
     }
-}
-
-/// Closes with a TCP reset, so that the program cannot take a failure for the end of a response.
-fn reset(client: Client) {
-    // If the option cannot be set, the connection is closed in the ordinary way.
-    let _ = set_socket_linger(&client.stream, Some(Duration::ZERO));
 }
 
 /// Connects to the server, and checks the name that the client presents. The server is sent no
@@ -185,14 +193,17 @@ async fn detect_protocol(client: &mut Client, server: &mut TcpStream) -> io::Res
     }
 }
 
-async fn pass_bytes(client: &mut Client, mut server: TcpStream) -> io::Result<()> {
-    server.write_all(&client.unsent).await?;
-    copy_bidirectional_with_sizes(
-        &mut client.stream,
-        &mut server,
-        UPLOAD_BUFFER_BYTES,
-        DOWNLOAD_BUFFER_BYTES,
-    )
-    .await?;
+async fn pass_bytes(client: &mut dyn Stream, server: &mut dyn Stream) -> io::Result<()> {
+    let (mut from_client, mut to_client) = halves(client, UPLOAD_BYTES);
+    let (mut from_server, mut to_server) = halves(server, DOWNLOAD_BYTES);
+    let upload = async {
+        copy(&mut from_client, &mut to_server).await?;
+        to_server.shutdown().await
+    };
+    let download = async {
+        copy(&mut from_server, &mut to_client).await?;
+        to_client.shutdown().await
+    };
+    tokio::try_join!(upload, download)?;
     Ok(())
 }

@@ -25,13 +25,34 @@ pub(crate) enum Failure {
     #[error("it did not accept the certificate with which Stockade adds its key: {0}")]
     CertificateRejected(io::Error),
     #[error("its request is not valid HTTP: {0}")]
-    InvalidRequest(hyper::Error),
+    InvalidRequest(Malformed),
     #[error("its answer is not valid HTTP: {0}")]
-    InvalidResponse(hyper::Error),
+    InvalidResponse(Malformed),
     #[error("it compressed an answer, in which the key could not be masked")]
     CompressedResponse,
-    #[error(transparent)]
-    Handshake(hyper::Error),
+    #[error("its TLS handshake with Stockade, which adds its key, failed: {0}")]
+    Handshake(io::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// What is wrong with an HTTP message.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub(crate) enum Malformed {
+    #[error(transparent)]
+    Syntax(#[from] httparse::Error),
+    #[error("invalid method, target or status")]
+    FirstLine,
+    #[error("invalid header")]
+    Field,
+    #[error("the headers are too long")]
+    TooLong,
+    #[error("the length of the body is unclear")]
+    Length,
+    #[error("invalid chunk")]
+    Chunk,
+    #[error("invalid frame")]
+    Frame,
+    #[error("a switch of protocols that was not asked for")]
+    Upgrade,
 }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use memchr::memmem;
 
-/// The secrets to mask, and the progress through one stream. The default masks nothing.
-#[derive(Clone, Default)]
+/// The secrets to mask, and the progress through one stream.
+#[derive(Clone)]
 pub(crate) struct Mask {
     patterns: Rc<[Pattern]>,
     /// The last bytes of the stream so far, while they could be the start of a secret.
@@ -50,7 +50,11 @@ impl Mask {
         bytes
     }
 
-    /// Returns the bytes that are still withheld when the stream ends.
+    pub(crate) fn withheld_bytes(&self) -> usize {
+        self.withheld.len()
+    }
+
+    /// Returns the bytes that are still withheld when the stream or a message ends.
     pub(crate) fn finish(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.withheld)
     }

@@ -3,7 +3,7 @@
 //! Unknown protocols are passed on unchecked. So anything that a lenient server might take for TLS
 //! or HTTP has to count as TLS or HTTP here, however malformed. This is why `httparse` does not
 //! make the decision: a request that it refuses could still reach another host on such a server.
-//! No host is taken from an HTTP opening. `hyper` reads the requests, and refuses malformed ones.
+//! No host is taken from an HTTP opening. The `http` module reads requests, and refuses bad ones.
 
 use hyper::Method;
 use rustls::server::Acceptor;

@@ -13,7 +13,9 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::wait::eventually;
-use crate::web::{Request, read_request};
+use crate::web::{Request, read_body, read_head};
+
+const TOO_LARGE: &[u8] = b"HTTP/1.1 413 Too Large\r\ncontent-length: 8\r\n\r\ntoo much";
 
 /// A certificate authority that exists for one test.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -124,7 +126,13 @@ fn accept_connections(listener: &TcpListener, tls: Option<Arc<ServerConfig>>, st
 fn serve(stream: impl Read + Write, state: &State) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
-        let request = read_request(&mut stream)?;
+        let mut request = read_head(&mut stream)?;
+        if request.path == "/small" {
+            // The connection is closed with the upload unread, which resets it.
+            stream.get_mut().write_all(TOO_LARGE)?;
+            return stream.get_mut().flush();
+        }
+        read_body(&mut stream, &mut request)?;
         state.requests.lock().unwrap().push(request.clone());
         answer(&request, &mut stream, state)?;
         stream.get_mut().flush()?;
@@ -165,7 +173,8 @@ fn answer(
             out.write_all(
                 b"HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\n",
             )?;
-            out.write_all(format!("frame {login} end\n").as_bytes())?;
+            let text = format!("frame {login} end\n");
+            out.write_all(&[&[0x81, text.len() as u8], text.as_bytes()].concat())?;
             out.flush()?;
             Err(io::ErrorKind::ConnectionAborted.into())
         }

@@ -66,7 +66,9 @@ impl WebServer {
                 let requests = Arc::clone(&requests);
                 let answer = Arc::clone(&answer);
                 thread::spawn(move || {
-                    let request = read_request(&mut BufReader::new(&stream))?;
+                    let mut reader = BufReader::new(&stream);
+                    let mut request = read_head(&mut reader)?;
+                    read_body(&mut reader, &mut request)?;
                     requests.lock().unwrap().push(request.clone());
                     write_response(&stream, answer(&request))
                 });
@@ -102,7 +104,7 @@ impl Drop for WebServer {
     }
 }
 
-pub(crate) fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
+pub(crate) fn read_head(reader: &mut impl BufRead) -> io::Result<Request> {
     let mut request = Request::default();
     let mut lines =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
@@ -114,9 +116,12 @@ pub(crate) fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
         let (name, value) = line.split_once(':').unwrap_or_default();
         request.headers.insert(name.to_ascii_lowercase(), value.trim().to_owned());
     }
-    request.body = vec![0; request.headers.get("content-length").map_or(0, |n| n.parse().unwrap())];
-    reader.read_exact(&mut request.body)?;
     Ok(request)
+}
+
+pub(crate) fn read_body(reader: &mut impl BufRead, request: &mut Request) -> io::Result<()> {
+    request.body = vec![0; request.headers.get("content-length").map_or(0, |n| n.parse().unwrap())];
+    reader.read_exact(&mut request.body)
 }
 
 fn write_response(mut stream: &TcpStream, response: Response) -> io::Result<()> {

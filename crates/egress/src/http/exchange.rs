@@ -1,18 +1,13 @@
-//! Checks and rewrites each request and response on one connection.
+//! Checks and rewrites the requests and responses of one connection, in any version of HTTP.
 
-use std::cell::RefCell;
 use std::io;
 
-use hyper::body::{Body, Incoming};
-use hyper::client::conn::http1::SendRequest;
-use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderName, HeaderValue};
-use hyper::{HeaderMap, Request, Response, StatusCode};
+use hyper::{HeaderMap, StatusCode, Uri};
 use stockade_types::hosts::split_port;
-use tokio::sync::Mutex;
 
-use super::body::ResponseBody;
-use super::websocket::Upgrade;
+use super::body_mask::BodyMask;
+use super::error::Error;
 use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::key::Key;
@@ -20,88 +15,66 @@ use crate::mask::Mask;
 use crate::router::UNREADABLE_NAME;
 use crate::shared::Shared;
 
-pub(super) struct Exchange<'a> {
+/// The headers with which gRPC and Connect offer to take compressed messages.
+const RPC_ACCEPT_ENCODINGS: [&str; 2] = ["grpc-accept-encoding", "connect-accept-encoding"];
+
+pub(crate) struct Exchange<'a> {
     shared: &'a Shared,
     destination: &'a Destination,
-    /// The way to the server, or the reason why the server cannot be used.
-    sender: Mutex<Result<SendRequest<Incoming>, Failure>>,
     keys: &'a [&'a Key],
     /// The mask for `keys`, if there are any.
-    mask: Option<Mask>,
-    /// Set once the server has agreed to a WebSocket.
-    upgrade: RefCell<Option<Upgrade>>,
+    pub(super) mask: Option<Mask>,
+}
+
+/// A response from the relay itself.
+pub(crate) struct Refusal {
+    pub(super) status: StatusCode,
+    pub(super) text: String,
+}
+
+impl Refusal {
+    fn new(status: StatusCode, message: &str) -> Self {
+        Self { status, text: format!("stockade: {message}\n") }
+    }
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         shared: &'a Shared,
         destination: &'a Destination,
-        sender: Result<SendRequest<Incoming>, Failure>,
         keys: &'a [&'a Key],
     ) -> Self {
         let secrets = keys.iter().flat_map(|key| key.encodings());
         let mask = if keys.is_empty() { None } else { Some(Mask::new(secrets)) };
-        Self { shared, destination, sender: sender.into(), keys, mask, upgrade: RefCell::default() }
+        Self { shared, destination, keys, mask }
     }
 
-    pub(super) fn take_upgrade(&self) -> Option<Upgrade> {
-        self.upgrade.take()
-    }
-
-    pub(super) fn report(&self, failure: &Failure) {
+    pub(crate) fn report(&self, failure: &Failure) {
         self.shared.router.report_failure(self.destination, failure);
     }
 
-    /// Passes one request on, and returns the response for the client. An error means that the
-    /// server closed its connection, and makes `hyper` close the client's connection too.
-    pub(super) async fn forward(
-        &self,
-        mut request: Request<Incoming>,
-    ) -> hyper::Result<Response<ResponseBody>> {
-        if self.check_hosts(&request).is_err() {
+    /// Checks a request's hosts, and makes its headers ready for the server.
+    pub(super) fn admit(&self, target: &Uri, headers: &mut HeaderMap) -> Result<(), Refusal> {
+        if self.check_hosts(target, headers).is_err() {
             let message = format!("this connection is to {} alone", self.destination);
-            return Ok(error_response(StatusCode::FORBIDDEN, &message));
+            return Err(Refusal::new(StatusCode::FORBIDDEN, &message));
         }
-        self.rewrite_headers(request.headers_mut());
-        let client_upgrade = hyper::upgrade::on(&mut request);
-
-        let sent = match &mut *self.sender.lock().await {
-            Ok(sender) => {
-                sender.ready().await?;
-                sender.send_request(request).await
-            }
-            Err(failure) => return Ok(self.bad_gateway(failure)),
-        };
-        let mut response = match sent {
-            Ok(response) => response,
-            Err(error) if error.is_parse() => {
-                return Ok(self.bad_gateway(&Failure::InvalidResponse(error)));
-            }
-            Err(error) => return Err(error),
-        };
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            self.upgrade.replace(Some(Upgrade {
-                client: client_upgrade,
-                server: hyper::upgrade::on(&mut response),
-                mask: self.mask.clone().unwrap_or_default(),
-            }));
-        }
-        Ok(self.mask_response(response))
+        self.rewrite_headers(headers);
+        Ok(())
     }
 
     /// Checks every host that the request names, in its `Host` headers and in its target, since
-    /// servers differ in which of them they use.
-    fn check_hosts(&self, request: &Request<Incoming>) -> io::Result<()> {
+    /// servers differ in which of them they use. In HTTP/2, the target's host is `:authority`.
+    fn check_hosts(&self, target: &Uri, headers: &HeaderMap) -> io::Result<()> {
         let router = &self.shared.router;
-        let target_host = request.uri().host();
-        if target_host.is_none() && !request.headers().contains_key(header::HOST) {
+        if target.host().is_none() && !headers.contains_key(header::HOST) {
             return router.check_name(self.destination, None);
         }
-        for value in request.headers().get_all(header::HOST) {
+        for value in headers.get_all(header::HOST) {
             let name = without_port(value).unwrap_or(UNREADABLE_NAME);
             router.check_name(self.destination, Some(name))?;
         }
-        if let Some(name) = target_host {
+        if let Some(name) = target.host() {
             router.check_name(self.destination, Some(name))?;
         }
         Ok(())
@@ -116,39 +89,72 @@ impl<'a> Exchange<'a> {
         if has_other_value(headers, header::UPGRADE, "websocket") {
             headers.remove(header::UPGRADE);
         }
-        if !self.keys.is_empty() {
-            for key in self.keys {
-                key.insert_into(headers);
-            }
-            // A key cannot be masked in a compressed response, so no compression is offered.
-            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-            headers.remove(header::TE);
-            headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
+        for key in self.keys {
+            key.insert_into(headers);
+        }
+        if self.mask.is_some() {
+            offer_no_compression(headers);
         }
     }
 
-    fn mask_response(&self, response: Response<Incoming>) -> Response<ResponseBody> {
-        let (mut head, body) = response.into_parts();
-        if let Some(mask) = &self.mask {
-            if is_compressed(&head.headers) && !body.is_end_stream() {
-                return self.bad_gateway(&Failure::CompressedResponse);
-            }
-            // The server's own reason phrase could hold a key.
-            head.extensions.remove::<ReasonPhrase>();
-            for value in head.headers.values_mut() {
-                let mut bytes = value.as_bytes().to_owned();
-                mask.apply(&mut bytes);
-                *value = HeaderValue::from_bytes(&bytes).unwrap_or(HeaderValue::from_static(""));
-            }
+    /// The mask for the body of a response with these headers.
+    pub(super) fn body_mask(&self, headers: &HeaderMap) -> Result<BodyMask, Error> {
+        match &self.mask {
+            None => Ok(BodyMask::None),
+            Some(_) if is_compressed(headers) => Err(Error::Compressed),
+            Some(mask) => Ok(BodyMask::new(mask.clone(), headers)),
         }
-        Response::from_parts(head, ResponseBody::from_server(body, self.mask.clone()))
     }
 
     /// Reports the failure, and returns the response that tells the client.
-    fn bad_gateway(&self, failure: &Failure) -> Response<ResponseBody> {
+    pub(crate) fn bad_gateway(&self, failure: &Failure) -> Refusal {
         self.report(failure);
         let message = format!("could not use {}: {failure}", self.destination);
-        error_response(StatusCode::BAD_GATEWAY, &message)
+        Refusal::new(StatusCode::BAD_GATEWAY, &message)
+    }
+
+    /// Reports the failure, and returns the response that tells the client.
+    pub(super) fn bad_request(&self, failure: &Failure) -> Refusal {
+        self.report(failure);
+        Refusal::new(StatusCode::BAD_REQUEST, &failure.to_string())
+    }
+
+    /// If the relay would not pass a response on, reports why and returns the response to send
+    /// instead. A connection that merely broke is not reported.
+    pub(super) fn report_bad_response(&self, error: &Error) -> Option<Refusal> {
+        match error {
+            Error::Malformed(cause) => Some(self.bad_gateway(&Failure::InvalidResponse(*cause))),
+            Error::Compressed => Some(self.bad_gateway(&Failure::CompressedResponse)),
+            Error::Io(_) | Error::Http2(_) => None,
+        }
+    }
+}
+
+/// Removes the trailers that a lenient server might take for a host, or for the body's length.
+pub(super) fn remove_forbidden_trailers(trailers: &mut HeaderMap) {
+    for name in [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
+        trailers.remove(name);
+    }
+}
+
+/// A key cannot be masked in a compressed response.
+fn offer_no_compression(headers: &mut HeaderMap) {
+    let identity = HeaderValue::from_static("identity");
+    for name in RPC_ACCEPT_ENCODINGS {
+        if headers.contains_key(name) {
+            headers.insert(name, identity.clone());
+        }
+    }
+    headers.insert(header::ACCEPT_ENCODING, identity);
+    headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
+
+    // `TE` lists compressions, and also says that the client takes trailers.
+    let lists = headers.get_all(header::TE).into_iter().filter_map(|value| value.to_str().ok());
+    let mut items = lists.flat_map(|list| list.split(','));
+    if items.any(|item| item.trim().eq_ignore_ascii_case("trailers")) {
+        headers.insert(header::TE, HeaderValue::from_static("trailers"));
+    } else {
+        headers.remove(header::TE);
     }
 }
 
@@ -166,12 +172,4 @@ fn is_compressed(headers: &HeaderMap) -> bool {
 fn has_other_value(headers: &HeaderMap, name: HeaderName, expected: &str) -> bool {
     let values = headers.get_all(name);
     values.iter().any(|value| !value.as_bytes().eq_ignore_ascii_case(expected.as_bytes()))
-}
-
-/// A response from the relay itself, which closes the connection.
-fn error_response(status: StatusCode, message: &str) -> Response<ResponseBody> {
-    let mut response = Response::new(ResponseBody::from_text(format!("stockade: {message}\n")));
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-    response
 }

@@ -1,62 +1,99 @@
-//! Relays a connection after its upgrade to a WebSocket.
+//! Masks what a server sends on a WebSocket, message by message.
 
-use std::io;
+use tokio::io::AsyncReadExt;
 
-use hyper::upgrade::OnUpgrade;
-use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
-
+use super::body::{Body, Framing};
+use super::body_mask::BodyMask;
+use super::error::Error;
+use crate::failure::Malformed;
 use crate::mask::Mask;
+use crate::stream::{Reader, Writer, send};
 
-const BUFFER_BYTES: usize = 16 * 1024;
+/// The bits of a frame's first byte.
+const FINAL: u8 = 0x80;
+const EXTENSIONS: u8 = 0x70;
+const CONTROL: u8 = 0x08;
+/// The first byte of a frame that continues a message, and does not end it.
+const CONTINUATION: u8 = 0;
+/// In a frame's second byte, these say that the length follows.
+const LENGTH_IN_2_BYTES: u8 = 126;
+const LENGTH_IN_8_BYTES: u8 = 127;
+const MAX_FRAGMENT_BYTES: u64 = 64 * 1024;
 
-/// Both ends of a connection that has switched protocols.
-pub(super) struct Upgrade {
-    pub(super) client: OnUpgrade,
-    pub(super) server: OnUpgrade,
-    /// The mask for the bytes that the server sends.
-    pub(super) mask: Mask,
-}
-
-impl Upgrade {
-    pub(super) async fn relay(self) -> io::Result<()> {
-        let client = self.client.await.map_err(io::Error::other)?;
-        let server = self.server.await.map_err(io::Error::other)?;
-        let (from_client, to_client) = split(TokioIo::new(client));
-        let (from_server, to_server) = split(TokioIo::new(server));
-        tokio::try_join!(
-            copy(from_client, to_server),
-            copy_masked(from_server, to_client, self.mask)
-        )?;
-        Ok(())
-    }
-}
-
-/// Copies until `reader` ends or fails, and shuts `writer` down in either case.
-async fn copy(
-    mut reader: impl AsyncRead + Unpin,
-    mut writer: impl AsyncWrite + Unpin,
-) -> io::Result<()> {
-    let copied = tokio::io::copy(&mut reader, &mut writer).await;
-    let shut_down = writer.shutdown().await;
-    copied?;
-    shut_down
-}
-
-async fn copy_masked(
-    mut reader: impl AsyncRead + Unpin,
-    mut writer: impl AsyncWrite + Unpin,
-    mut mask: Mask,
-) -> io::Result<()> {
-    let mut buffer = vec![0; BUFFER_BYTES];
+/// Copies frames until an error, which includes the end of the stream.
+///
+/// What may be the start of a key moves to the next frame of its message, and the last frame
+/// holds nothing back.
+pub(super) async fn copy_masked(
+    from: &mut Reader<'_>,
+    to: &mut Writer<'_>,
+    unused_mask: &Mask,
+) -> Result<(), Error> {
+    let mut message_mask = unused_mask.clone();
     loop {
-        let length = reader.read(&mut buffer).await?;
-        if length == 0 {
-            break;
+        let (first_byte, length) = read_header(from).await?;
+        if first_byte & FINAL == 0 {
+            copy_fragment(from, to, first_byte, length, &mut message_mask).await?;
+            continue;
         }
-        writer.write_all(&mask.feed(&buffer[..length])).await?;
-        writer.flush().await?;
+        // A control frame may come between the frames of a message.
+        let mut mask = unused_mask.clone();
+        if first_byte & CONTROL == 0 {
+            std::mem::swap(&mut mask, &mut message_mask);
+        }
+        send(to, &header(first_byte, length.saturating_add(mask.withheld_bytes() as u64))).await?;
+        let framing = Framing::Length(length);
+        Body { framing, mask: BodyMask::Stream(mask), trailers_mask: None }.copy(from, to).await?;
     }
-    writer.write_all(&mask.finish()).await?;
-    writer.shutdown().await
+}
+
+/// Copies a frame that does not end its message. How much the mask holds back is known only at the
+/// end, and the length is sent first, so a long frame becomes several.
+async fn copy_fragment(
+    from: &mut Reader<'_>,
+    to: &mut Writer<'_>,
+    mut first_byte: u8,
+    mut remaining: u64,
+    mask: &mut Mask,
+) -> Result<(), Error> {
+    loop {
+        let mut part = vec![0; remaining.min(MAX_FRAGMENT_BYTES) as usize];
+        from.read_exact(&mut part).await?;
+        remaining -= part.len() as u64;
+        let masked = mask.feed(&part);
+        send(to, &[header(first_byte, masked.len() as u64), masked].concat()).await?;
+        if remaining == 0 {
+            return Ok(());
+        }
+        first_byte = CONTINUATION;
+    }
+}
+
+/// Returns a frame's first byte, and the length of its payload.
+async fn read_header(from: &mut Reader<'_>) -> Result<(u8, u64), Error> {
+    let first_byte = from.read_u8().await?;
+    if first_byte & EXTENSIONS != 0 {
+        return Err(Error::Compressed);
+    }
+    if first_byte & (CONTROL | FINAL) == CONTROL {
+        return Err(Malformed::Frame.into());
+    }
+    let length = match from.read_u8().await? {
+        length @ ..LENGTH_IN_2_BYTES => length.into(),
+        LENGTH_IN_2_BYTES => from.read_u16().await?.into(),
+        LENGTH_IN_8_BYTES => from.read_u64().await?,
+        // The top bit marks a scrambled payload, which only a client may send.
+        _ => return Err(Malformed::Frame.into()),
+    };
+    Ok((first_byte, length))
+}
+
+fn header(first_byte: u8, length: u64) -> Vec<u8> {
+    if length < LENGTH_IN_2_BYTES.into() {
+        vec![first_byte, length as u8]
+    } else if let Ok(length) = u16::try_from(length) {
+        [&[first_byte, LENGTH_IN_2_BYTES][..], &length.to_be_bytes()].concat()
+    } else {
+        [&[first_byte, LENGTH_IN_8_BYTES][..], &length.to_be_bytes()].concat()
+    }
 }

@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use stockade_testkit::{Authority, Output, Site, World, children_of, eventually, kill};
 
@@ -134,6 +135,49 @@ fn other_protocols_pass_as_bytes_whoever_speaks_first() {
     // The server does not listen on IPv6, so the relay falls back to IPv4.
     call(&w, &grants, &format!("[::1]:{port} -"), "*1|").ok().says("+PONG");
     assert_eq!(&server.join().unwrap(), b"*1\r\n");
+}
+
+#[test]
+fn all_that_a_server_sent_before_its_reset_arrives_and_then_the_reset() {
+    const SENT_BYTES: usize = 1 << 19;
+    let w = world();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    // The program reads only once the server has gone, so most bytes wait in the relay's socket.
+    let script = format!(
+        "exec 3<>/dev/tcp/127.0.0.1/{port}; echo unread >&3
+        until [ -e go ]; do sleep 0.1; done; cat <&3 | wc -c"
+    );
+    w.write("~/project/late", &script);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut stream = listener.accept().unwrap().0;
+            stream.peek(&mut [0]).unwrap();
+            stream.write_all(&vec![b'x'; SENT_BYTES]).unwrap();
+            eventually("the relay has taken it all", || unacknowledged_bytes(&stream) == 0);
+            drop(stream);
+            // This gives a relay that resets too early the time to do so.
+            thread::sleep(Duration::from_millis(500));
+            w.write("~/project/go", "");
+        });
+        w.run(&format!("run --allow-host localhost:{port} --allow-read . -- bash late"))
+            .says(&SENT_BYTES.to_string())
+            .says("Connection reset by peer");
+    });
+}
+
+fn unacknowledged_bytes(stream: &TcpStream) -> u64 {
+    let local = format!(":{:04X}", stream.local_addr().unwrap().port());
+    let remote = format!(":{:04X}", stream.peer_addr().unwrap().port());
+    let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+    for line in table.lines() {
+        let columns = Vec::from_iter(line.split_whitespace());
+        if columns[1].ends_with(&local) && columns[2].ends_with(&remote) {
+            return u64::from_str_radix(&columns[4][..8], 16).unwrap();
+        }
+    }
+    // A table that changes while it is read can leave a socket out.
+    u64::MAX
 }
 
 #[test]

@@ -154,7 +154,10 @@ fn a_bound_key_is_masked_in_answers_and_sent_only_in_headers_over_verified_tls()
     );
     send(&upgrade).says(&format!("frame Bearer {stars} end"));
     send(&get("/encoded", "api.localhost", BEARER)).says("502 Bad Gateway");
-    send(&get("/unframed", "api.localhost", "")).says("all of it\r\n0\r\n");
+    send(&get("/unframed", "api.localhost", ""))
+        .ok()
+        .says("\r\n\r\nall of it")
+        .never_says("no close_notify");
     send(&get("/?a>b", "api.localhost", "")).says("400 Bad Request");
     site.take_requests();
     send(&get("/echo", "other.localhost", BEARER)).says("403 Forbidden");
@@ -193,6 +196,40 @@ fn only_the_bound_host_is_decrypted() {
     };
     with_own_roots("other.localhost").ok().says("hello");
     with_own_roots("api.localhost").fails_with("UnknownIssuer");
+}
+
+#[test]
+fn grpc_is_told_to_trust_the_launchs_authority() {
+    let (w, site, grants) = with_bound_key(world());
+    let request = get("/", "api.localhost", "");
+    let caller = format!("[ROOT]/bin/caller api.localhost:{} api.localhost {request}", site.port());
+    w.write(
+        "~/project/script",
+        &format!("SSL_CERT_FILE=$GRPC_DEFAULT_SSL_ROOTS_FILE_PATH {caller}"),
+    );
+    w.run(&format!("run {grants} --allow-read . --allow-read [ROOT]/bin -- sh script"))
+        .ok()
+        .says("hello");
+}
+
+#[test]
+fn an_answer_that_comes_before_the_upload_ends_arrives() {
+    let (w, site, grants) = with_bound_key(world());
+    let plain = Site::plain("127.0.0.1:0");
+    let grants = format!("{grants} --allow-host {}", plain.address);
+    let port = site.port();
+    // Plain HTTP, a bound key, and TLS that passes as bytes.
+    for (to, host) in [
+        (format!("{} -", plain.address), "127.0.0.1"),
+        (format!("api.localhost:{port} api.localhost"), "api.localhost"),
+        (format!("other.localhost:{port} other.localhost"), "other.localhost"),
+    ] {
+        let post = |path| format!("'POST {path} HTTP/1.1|Host: {host}|Connection: close|$UPLOAD'");
+        for _ in 0..5 {
+            call(&w, &grants, &to, &post("/small")).says("413 Too Large").says("too much");
+        }
+        call(&w, &grants, &to, &post("/")).ok().says("hello");
+    }
 }
 
 #[test]
