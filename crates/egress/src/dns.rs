@@ -1,5 +1,7 @@
 //! Answers the program's DNS queries. No query is ever passed on as the program wrote it.
 
+pub(crate) mod udp;
+
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
 use std::os::fd::OwnedFd;

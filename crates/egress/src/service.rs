@@ -22,7 +22,7 @@ use crate::refused::Refused;
 use crate::router::Route;
 use crate::shared::Shared;
 use crate::stream::register_for_readiness;
-use crate::{connection, dns, front_connection, name_server};
+use crate::{connection, dns, front_connection};
 
 /// The limit on open connections and DNS sockets together. Each takes descriptors from Stockade's
 /// process, which serves other programs too.
@@ -56,7 +56,7 @@ impl Service {
         if let Some(OwnLoopback { relay, resolver }) = loopback {
             relay.set_nonblocking(true)?;
             self.listener = Some(TcpListener::from_std(relay)?);
-            resolver_task.spawn_local(name_server::serve(Rc::clone(&self.shared), resolver));
+            resolver_task.spawn_local(dns::udp::serve(Rc::clone(&self.shared), resolver));
         }
         let readiness = register_for_readiness(channel.as_fd().try_clone_to_owned()?)?;
         let front_listener = match &self.shared.front {

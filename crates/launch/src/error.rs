@@ -15,6 +15,8 @@ pub enum Error {
     NoHome,
     #[error("`{0}` is not a Landlock ABI number")]
     BadAbi(String),
+    #[error("STOCKADE_NAMESPACES is `{0}`")]
+    BadNamespaces(String),
     #[error("it uses {{workspace}}, and `{}` cannot be one: {reason}", path.display())]
     NoWorkspace { path: PathBuf, reason: WorkspaceError },
     #[error("`{}` is Stockade's own or holds locked files, and is never granted", .0.display())]
@@ -114,6 +116,7 @@ impl Hint for Error {
         use stockade_sandbox::Error::Setup;
         let hint = match self {
             Self::NoHome => "set HOME",
+            Self::BadNamespaces(_) => "set it to `on`, `off` or `bwrap`, or unset it",
             Self::BadAbi(_) => "unset STOCKADE_LANDLOCK_ABI",
             Self::NoWorkspace { .. } => {
                 "start Stockade in a project's folder, or give `serve` --workspace DIR"

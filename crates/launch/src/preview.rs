@@ -27,7 +27,8 @@ pub struct Preview {
 
 /// Makes the preview. The command need not be installed yet.
 pub(crate) fn preview(plan: &Plan<'_>) -> Result<Preview, Error> {
-    let support = Support { listener: Support::probe(None).listener, ..plan.support()? };
+    plan.support()?;
+    let support = plan.user.probe_support();
     let mut preview = Preview {
         isolation: plan.isolation.clone(),
         capabilities: plan.server().and_then(|server| plan.rules.addon_capabilities(server)),

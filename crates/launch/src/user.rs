@@ -109,6 +109,13 @@ impl UserContext {
         self.scratch_root().and_then(Scratch::create_in).map_err(Error::Prepare)
     }
 
+    /// Deletes the temporary folders that were left when both Stockade and a keeper were killed.
+    pub(crate) fn remove_abandoned_scratch(&self) {
+        if let Ok(root) = self.scratch_root() {
+            Scratch::remove_abandoned(root);
+        }
+    }
+
     /// The folder that holds this user's temporary folders. `/tmp` is the last choice, since a
     /// grant of `/tmp` would have to be split around this folder.
     pub(crate) fn scratch_root(&self) -> io::Result<&Path> {

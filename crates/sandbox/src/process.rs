@@ -65,7 +65,8 @@ impl Process {
         if let Some(channel) = &mut process.channel
             && let Ok([relay, resolver]) = <[OwnedFd; 2]>::try_from(sockets)
         {
-            channel.own_loopback = Some(OwnLoopback { relay: relay.into(), resolver: resolver.into() });
+            channel.own_loopback =
+                Some(OwnLoopback { relay: relay.into(), resolver: resolver.into() });
         }
         Ok(process)
     }

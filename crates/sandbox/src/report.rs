@@ -3,7 +3,11 @@
 
 use serde::Serialize;
 
-use crate::{Access, Backend, Confinement, Network, PathRule, Support};
+use crate::layout::{Layout, can_move_between_grants};
+use crate::task_limit::TaskLimit;
+use crate::{
+    Access, Backend, Confinement, DEFAULT_MAX_TASKS, Namespaces, Network, PathRule, Support,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -113,21 +117,28 @@ impl Report {
     }
 
     fn describe_confined(&mut self, confinement: &Confinement, support: Support) {
+        let layout = Layout::new(confinement, support);
         self.sandboxed = true;
         self.describe_filesystem(support);
-        self.describe_metadata(support);
-        self.describe_network(confinement.network, support);
+        self.describe_metadata(confinement, support, layout);
+        self.describe_network(confinement, support, layout);
         let processes = "cannot signal, trace or read other processes; no capabilities";
         self.add(Control::Processes, State::Enforced, processes);
         if let Some(bytes) = confinement.max_memory_bytes {
             self.describe_memory(bytes, support);
         }
+        self.describe_limits(confinement, support);
+        if !confinement.protected.is_empty() {
+            self.describe_protection(support, layout);
+        }
+        if support.backend == Backend::Seatbelt {
+            return;
+        }
+        self.describe_namespaces(support, layout);
         if support.landlock_abi == 1 {
             self.add_note("moving a file to another folder fails (EXDEV): that needs Linux 5.19");
         }
-        if support.backend != Backend::Seatbelt {
-            self.note_split_folders(&confinement.paths);
-        }
+        self.note_split_folders(&confinement.paths);
     }
 
     fn describe_filesystem(&mut self, support: Support) {
@@ -139,8 +150,14 @@ impl Report {
         self.add(Control::Filesystem, State::Enforced, format!("granted paths only ({backend})"));
     }
 
-    fn describe_metadata(&mut self, support: Support) {
-        if support.listener || support.backend == Backend::Seatbelt {
+    fn describe_metadata(&mut self, confinement: &Confinement, support: Support, layout: Layout) {
+        if layout.is_host_read_only && can_move_between_grants(confinement) {
+            self.add_note(
+                "moving a file from one write grant to another fails (EXDEV): \
+                 no seccomp listener can be had",
+            );
+        }
+        if support.listener || layout.is_host_read_only || support.backend == Backend::Seatbelt {
             let detail = "modes and times change only in writable paths";
             self.add(Control::Metadata, State::Enforced, detail);
         } else {
@@ -152,22 +169,89 @@ impl Report {
         }
     }
 
-    fn describe_network(&mut self, network: Network, support: Support) {
-        let detail = match network {
-            Network::None => "no TCP, UDP, DNS or Unix socket",
+    fn describe_network(&mut self, confinement: &Confinement, support: Support, layout: Layout) {
+        let ip = match confinement.network {
+            Network::None if layout.own_network => "no TCP, UDP or DNS beyond its own loopback",
+            Network::None => "no TCP, UDP or DNS",
             Network::Relayed if support.backend == Backend::Seatbelt => {
-                "through Stockade's proxy only; a program that ignores HTTPS_PROXY has none"
+                "through Stockade's proxy only, and none for a program that ignores HTTPS_PROXY"
             }
             Network::Relayed if !support.listener => {
-                self.add_note("it cannot start: relaying needs that listener too");
+                self.add_note("it cannot start: relaying needs a seccomp listener");
                 "none"
             }
-            Network::Relayed => {
-                "TCP through Stockade's relay only; no UDP, listening or Unix socket"
-            }
-            Network::Full => "IP traffic only, no Unix socket",
+            Network::Relayed => "TCP through Stockade's relay only",
+            Network::Full => "IP traffic only",
         };
+        let mut detail = ip.to_owned();
+        if !confinement.listen_ports.is_empty() && confinement.network != Network::Full {
+            detail += "; reachable on its granted ports";
+        }
+        if confinement.sockets.is_empty() {
+            detail += "; no Unix socket of the host";
+        } else {
+            detail += "; only the granted Unix sockets of the host";
+        }
         self.add(Control::Network, State::Enforced, detail);
+
+        let has_socket_grants =
+            !confinement.sockets.is_empty() || !confinement.listen_ports.is_empty();
+        if has_socket_grants && support.backend == Backend::Seatbelt {
+            self.add_note("granted sockets and ports stay closed on macOS");
+        } else if has_socket_grants && !support.listener {
+            self.add_note("granted sockets and ports stay closed: they need a seccomp listener");
+        }
+    }
+
+    fn describe_limits(&mut self, confinement: &Confinement, support: Support) {
+        if support.backend == Backend::Seatbelt {
+            return self.add(Control::Limits, State::Unavailable, "macOS has no limits for a tree");
+        }
+        let tasks = confinement.max_tasks.unwrap_or(DEFAULT_MAX_TASKS);
+        let mut detail = match TaskLimit::of(support) {
+            TaskLimit::InUserNamespace | TaskLimit::ProcessIds => {
+                format!("{tasks} processes and threads")
+            }
+            TaskLimit::AboveUsersTasks => {
+                format!("{tasks} processes and threads more than you have at its start")
+            }
+            TaskLimit::Sampled => format!("ended if found with over {tasks} processes and threads"),
+        };
+        if let Some(bytes) = confinement.max_total_memory_bytes {
+            detail += &format!("; ended if found with over {} MiB in all", bytes.div_ceil(1 << 20));
+        }
+        self.add(Control::Limits, State::Enforced, detail);
+    }
+
+    fn describe_protection(&mut self, support: Support, layout: Layout) {
+        self.add(Control::Protect, State::Enforced, "protected paths stay read-only");
+        if !layout.own_processes && support.backend != Backend::Seatbelt {
+            self.add_note(
+                "a folder that holds a protected path cannot gain or lose entries: \
+                 that needs namespaces",
+            );
+        }
+    }
+
+    fn describe_namespaces(&mut self, support: Support, layout: Layout) {
+        if support.namespaces == Namespaces::None {
+            let detail = "no /tmp, /dev/shm or loopback of its own; `stockade doctor` says more";
+            return self.add(Control::Namespaces, State::Unavailable, detail);
+        }
+        let parts = [
+            ("/proc", layout.own_processes),
+            ("/tmp", layout.own_tmp),
+            ("/dev/shm", layout.own_shared_memory),
+            ("terminals", layout.own_terminals),
+            ("loopback", layout.own_network),
+        ];
+        let own: Vec<_> = parts.iter().filter(|(_, is_own)| *is_own).map(|part| part.0).collect();
+        let maker = if support.namespaces == Namespaces::Bubblewrap { " (bwrap)" } else { "" };
+        self.add(
+            Control::Namespaces,
+            State::Enforced,
+            format!("its own {}{maker}", own.join(", ")),
+        );
     }
 
     fn describe_memory(&mut self, bytes: u64, support: Support) {

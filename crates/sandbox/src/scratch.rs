@@ -1,46 +1,87 @@
 //! Private folders that last for one launch.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
+/// Marks a folder as one that is locked while it is in use. A running gateway of release 0.1.0 has
+/// folders without a lock, whose names are all hex digits.
+const NAME_PREFIX: &str = "t";
 
 /// A new folder that only this user can enter. Dropping the value deletes the folder.
 #[derive(Debug)]
-pub struct Scratch(PathBuf);
+pub struct Scratch {
+    path: PathBuf,
+    /// The lock shows that the folder is in use, to [`Self::remove_abandoned`] and to systemd's
+    /// cleaning of `/var/tmp`.
+    _lock: File,
+}
 
 impl Scratch {
     pub fn create_in(parent: &Path) -> io::Result<Self> {
         loop {
             let path = parent.join(random_name());
             match DirBuilder::new().mode(PRIVATE_FOLDER_MODE).create(&path) {
-                Ok(()) => return Ok(Self(path)),
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Ok(()) => {}
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
+                Err(error) => return Err(error),
+            }
+            // Until the folder is locked, another process can take it for abandoned and remove it.
+            match lock_shared(&path) {
+                Ok(lock) => return Ok(Self { path, _lock: lock }),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
             }
         }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
+    }
+
+    /// Deletes the folders in `parent` whose makers were killed before they could do so.
+    pub fn remove_abandoned(parent: &Path) {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            let is_scratch =
+                entry.file_name().as_encoded_bytes().starts_with(NAME_PREFIX.as_bytes())
+                    && entry.file_type().is_ok_and(|file_type| file_type.is_dir());
+            if is_scratch
+                && let Ok(folder) = File::open(entry.path())
+                && folder.try_lock().is_ok()
+            {
+                // What cannot be deleted now is tried again by the next launch.
+                let _ = remove_tree(&entry.path());
+            }
+        }
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = remove_tree(&self.0);
+        let _ = remove_tree(&self.path);
     }
 }
 
-/// Returns eight random hex digits. The name is short because programs put Unix sockets in
-/// TMPDIR, and a socket's path can have at most 108 bytes.
+/// Fails with `NotFound` if the folder is gone by the time that the lock is held.
+fn lock_shared(folder: &Path) -> io::Result<File> {
+    let lock = File::open(folder)?;
+    // On a file system without locks, no folder is ever taken for abandoned.
+    let _ = lock.lock_shared();
+    if lock.metadata()?.ino() != folder.metadata()?.ino() {
+        return Err(ErrorKind::NotFound.into());
+    }
+    Ok(lock)
+}
+
+/// Returns a name of eight characters. It is short because programs put Unix sockets in TMPDIR,
+/// and a socket's path can have at most 108 bytes.
 fn random_name() -> String {
     // Each `RandomState` has different random keys, so its hash of any value is a random number.
-    let random = RandomState::new().hash_one(()) as u32;
-    format!("{random:08x}")
+    let random = RandomState::new().hash_one(()) as u32 >> 4;
+    format!("{NAME_PREFIX}{random:07x}")
 }
 
 /// Deletes a folder that an extension wrote, whatever modes the extension left there. Links are

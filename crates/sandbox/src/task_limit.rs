@@ -29,8 +29,8 @@ impl TaskLimit {
                 && kernel >= FIRST_KERNEL_WITH_PID_MAX_PER_NAMESPACE;
             return if has_own_ids { Self::ProcessIds } else { Self::Sampled };
         }
-        let has_user_namespace = support.namespaces != Namespaces::None
-            || support.backend == crate::Backend::Bubblewrap;
+        let has_user_namespace =
+            support.namespaces != Namespaces::None || support.backend == crate::Backend::Bubblewrap;
         if has_user_namespace && kernel >= FIRST_KERNEL_WITH_LIMIT_PER_USER_NAMESPACE {
             Self::InUserNamespace
         } else {

@@ -67,7 +67,8 @@ fn visit_path(
             || split.by_name.iter().any(|exclusion| exclusion.covers(&entry_path));
         // An entry that has vanished, or that is closed to this user, is simply not allowed.
         if !is_excluded
-            && let Ok(entry) = openat(&handle, &name, HANDLE_FLAGS | OFlags::NOFOLLOW, Mode::empty())
+            && let Ok(entry) =
+                openat(&handle, &name, HANDLE_FLAGS | OFlags::NOFOLLOW, Mode::empty())
         {
             visit_path(index, access, &entry_path, entry, visit)?;
         }

@@ -108,8 +108,15 @@ pub(super) const ALTERNATIVES_FOLDER: &str = "/etc/alternatives";
 
 /// The devices that every confined program may read and write. The last two lead only to terminals
 /// that the tree has made, since it does not share the user's session.
-pub(super) const DEVICES: &[&str] =
-    &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx", "/dev/tty"];
+pub(super) const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/ptmx",
+    "/dev/tty",
+];
 
 /// Returns the system's paths that a program with this network and this layout may read.
 pub(super) fn readable_paths(network: Network, layout: Layout) -> Vec<PathBuf> {

@@ -94,7 +94,8 @@ impl<'a> Launch<'a> {
         self.announce(&child, inside);
 
         // Without a listener the keeper will have no requests, and the channel closes here.
-        let owner = self.channel.take().map(|channel| Owner::new(channel.into(), self.lifeline.as_fd()));
+        let owner =
+            self.channel.take().map(|channel| Owner::new(channel.into(), self.lifeline.as_fd()));
         let supervisor = child
             .listener
             .take()
@@ -116,7 +117,14 @@ impl<'a> Launch<'a> {
         mut watchdog: Option<Watchdog>,
     ) -> Event {
         let Self { lifeline, signals, .. } = self;
-        let exit = Watch { program: child.pid, lifeline, signals, supervisor, watchdog: watchdog.as_mut() }.run();
+        let exit = Watch {
+            program: child.pid,
+            lifeline,
+            signals,
+            supervisor,
+            watchdog: watchdog.as_mut(),
+        }
+        .run();
         tree::kill_all(child.pid);
         if let Some(watchdog) = watchdog {
             watchdog.report();

@@ -76,7 +76,8 @@ impl Watchdog {
         let mut interval = MAX_MEMORY_SAMPLE_INTERVAL;
         if let Some(max_tasks) = self.max_tasks {
             if has_more_tasks_than(max_tasks) {
-                self.excess = Some(format!("had more than {max_tasks} processes (`limits.processes`)"));
+                self.excess =
+                    Some(format!("had more than {max_tasks} processes (`limits.processes`)"));
                 return true;
             }
             interval = TASK_SAMPLE_INTERVAL;
@@ -84,7 +85,8 @@ impl Watchdog {
         if let Some(max_bytes) = self.max_bytes {
             let Some(spare_bytes) = spare_memory(max_bytes) else {
                 let mebibytes = max_bytes.div_ceil(1 << 20);
-                self.excess = Some(format!("used more than {mebibytes} MiB (`limits.total_memory`)"));
+                self.excess =
+                    Some(format!("used more than {mebibytes} MiB (`limits.total_memory`)"));
                 return true;
             };
             let safe = Duration::from_millis(spare_bytes / FASTEST_GROWTH_BYTES_PER_MILLISECOND);

@@ -1,6 +1,7 @@
 //! Reads facts about processes from `/proc`. A *task* is a process or a thread.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::str::FromStr;
 
 use rustix::process::{Pid, Uid};
@@ -62,8 +63,8 @@ pub(super) fn task_count_of_user(user: Uid) -> Option<u64> {
 
 /// Returns 0 for a process that has ended.
 pub(super) fn thread_count(process: Pid) -> u64 {
-    let folder = rustix::fs::stat(format!("/proc/{}/task", process.as_raw_pid()));
-    folder.map_or(0, |folder| (folder.st_nlink as u64).saturating_sub(2))
+    let folder = fs::metadata(format!("/proc/{}/task", process.as_raw_pid()));
+    folder.map_or(0, |folder| folder.nlink().saturating_sub(2))
 }
 
 /// Returns the memory that a process uses and that no file backs, with shared pages in full.

@@ -7,7 +7,10 @@ use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
-use rustix::process::{Pid, Resource, Signal, WaitId, WaitIdOptions, chdir, getpid, getrlimit, set_parent_process_death_signal, setsid, waitid};
+use rustix::process::{
+    Pid, Resource, Signal, WaitId, WaitIdOptions, chdir, getpid, getrlimit,
+    set_parent_process_death_signal, setsid, waitid,
+};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use serde::{Deserialize, Serialize};
 

@@ -83,7 +83,8 @@ impl Arguments {
     fn add_plan(&mut self, plan: &MountPlan, confinement: &Confinement) -> io::Result<()> {
         self.command.args(["--dev-bind", "/", "/", "--proc", "/proc"]);
         // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
-        let needs_hosts_devices = confinement.paths.iter().any(|rule| rule.path.starts_with("/dev"));
+        let needs_hosts_devices =
+            confinement.paths.iter().any(|rule| rule.path.starts_with("/dev"));
         if plan.layout.own_terminals && !needs_hosts_devices {
             self.command.args(["--dev", "/dev"]);
         } else if plan.layout.own_terminals {

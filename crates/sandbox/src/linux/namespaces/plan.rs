@@ -178,7 +178,8 @@ fn excluded_folders(rule: &PathRule) -> Vec<PathBuf> {
             Exclusion::Tree(path) => folders.push(path.clone()),
             Exclusion::HiddenIn(parent) => {
                 let paths = fs::read_dir(parent).into_iter().flatten().flatten();
-                folders.extend(paths.map(|entry| entry.path()).filter(|path| exclusion.covers(path)));
+                folders
+                    .extend(paths.map(|entry| entry.path()).filter(|path| exclusion.covers(path)));
             }
             // The tree's own `/proc` shows no other process.
             Exclusion::NumberedIn(_) => {}

@@ -97,8 +97,7 @@ fn become_oracle(owner: &UnixStream) -> Result<String, Failure> {
     tasks::set_task_limit().during(Step::Limits)?;
 
     // The ruleset allows nothing. The binary needs no rule, because its copy is in memory.
-    let ruleset =
-        LandlockRuleset::deny_all(support.landlock_abi).during(Step::Landlock)?;
+    let ruleset = LandlockRuleset::deny_all(support.landlock_abi).during(Step::Landlock)?;
     ruleset.enforce().during(Step::Landlock)?;
     set_resource_limits(setup.limits).during(Step::Limits)?;
 

@@ -39,7 +39,11 @@ pub(super) struct ProcessIds {
 
 /// Without a listener, [`AskKeeper`] refuses the call. The filter then must not ask about a call
 /// that the keeper would only have observed or helped with.
-pub(super) fn for_program(confinement: &Confinement, duties: &Duties, ids: ProcessIds) -> Vec<Rule> {
+pub(super) fn for_program(
+    confinement: &Confinement,
+    duties: &Duties,
+    ids: ProcessIds,
+) -> Vec<Rule> {
     let mut rules = RuleList::default();
     restrict_kernel_features(&mut rules);
     if !duties.layout.own_processes {
@@ -139,8 +143,8 @@ fn refuse_shared_ipc(rules: &mut RuleList) {
 
 fn restrict_opening(rules: &mut RuleList, duties: &Duties) {
     let has_set_id_bit = |mode_index: u32| HasAnyBit(mode_index, SET_ID_BITS);
-    let kernel_checks_truncation = duties.support.landlock_abi >= FIRST_ABI_WITH_TRUNCATION
-        || duties.layout.is_host_read_only;
+    let kernel_checks_truncation =
+        duties.support.landlock_abi >= FIRST_ABI_WITH_TRUNCATION || duties.layout.is_host_read_only;
 
     let open_calls = [
         (SYS_openat, 2),
@@ -208,7 +212,11 @@ fn restrict_ioctls(rules: &mut RuleList, duties: &Duties) {
     // of `/dev/pts`, which may be the host's.
     let can_open_for_program = duties.support.listener && duties.can_copy_descriptors;
     let is_for_keeper = duties.opens_process_files() && can_open_for_program;
-    rules.when(SYS_ioctl, &[Is(1, TIOCGPTPEER as u32)], if is_for_keeper { AskKeeper } else { Allow });
+    rules.when(
+        SYS_ioctl,
+        &[Is(1, TIOCGPTPEER as u32)],
+        if is_for_keeper { AskKeeper } else { Allow },
+    );
 
     let terminal = [TCGETS, TCSETS, TCSETSW, TCSETSF, TCGETS2, TCSETS2, TCSETSW2, TCSETSF2];
     let terminal_state = [TCSBRK, TCFLSH, TIOCGWINSZ, TIOCGPGRP, TIOCGSID, TIOCOUTQ];
@@ -231,7 +239,13 @@ fn restrict_ioctls(rules: &mut RuleList, duties: &Duties) {
 
 /// Decides a call that names a task by the id in one argument. In the tree's own namespace, only
 /// the keeper and the program's parent are not the program's.
-fn restrict_target(rules: &mut RuleList, call: c_long, index: u32, duties: &Duties, ids: ProcessIds) {
+fn restrict_target(
+    rules: &mut RuleList,
+    call: c_long,
+    index: u32,
+    duties: &Duties,
+    ids: ProcessIds,
+) {
     const EVERY_PROCESS: i32 = -1;
     const INNER_KEEPER: u32 = 1;
     if duties.layout.own_processes {
@@ -252,7 +266,9 @@ fn protect_other_processes(rules: &mut RuleList, duties: &Duties, ids: ProcessId
     rules.always(DENY, &[SYS_pidfd_getfd, SYS_process_madvise, SYS_process_mrelease]);
     rules.always(DENY, &[SYS_move_pages, SYS_migrate_pages, SYS_get_robust_list]);
 
-    for call in [SYS_sched_setaffinity, SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_setattr] {
+    for call in
+        [SYS_sched_setaffinity, SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_setattr]
+    {
         restrict_target(rules, call, 0, duties, ids);
     }
     // The id of any of the keeper's threads would lower the limits of the whole keeper.

@@ -95,7 +95,9 @@ impl<'a> Supervisor<'a> {
             Request::Connect { socket, address } => {
                 self.sockets.connect(&socket_call, socket, &address)
             }
-            Request::Listen { socket, backlog } => self.sockets.listen(&socket_call, socket, backlog),
+            Request::Listen { socket, backlog } => {
+                self.sockets.listen(&socket_call, socket, backlog)
+            }
             // In the PID namespace of `bwrap`, the program cannot name a process outside the tree.
             Request::ActOnTask(_) | Request::ActOnGroup(_)
                 if self.context.duties.support.backend == Backend::Bubblewrap =>
@@ -138,7 +140,8 @@ impl<'a> Supervisor<'a> {
             return process_files::open(caller, &caller.read_path(path_use.address).ok()?);
         }
         if duties.opens_folders && flags & LISTING_MASK == libc::O_DIRECTORY {
-            let folder = caller.open_path_at(path_use.folder, path_use.address, path_use.at_flags());
+            let folder =
+                caller.open_path_at(path_use.folder, path_use.address, path_use.at_flags());
             return self.open_for_listing(&folder.ok()?).map(Ok);
         }
         None

@@ -78,7 +78,12 @@ impl<'a> Observer<'a> {
     }
 
     /// Predicts the denial of reading, writing or executing a file that exists.
-    fn predict_for_file(&self, context: &Context<'_>, file: &OwnedFd, action: PathAction) -> Option<PathDenial> {
+    fn predict_for_file(
+        &self,
+        context: &Context<'_>,
+        file: &OwnedFd,
+        action: PathAction,
+    ) -> Option<PathDenial> {
         let path = grantable_path(file)?;
         let access = if action == PathAction::Write { Access::Write } else { Access::Read };
         if !context.permits(file, &path, access) {
@@ -122,7 +127,8 @@ fn predict_for_entry(
     // The parent of a bare name is the empty path, which the join turns into `./`.
     let parent = Path::new(".").join(path.parent()?);
     let parent = parent.as_os_str().as_bytes();
-    let handle = caller.open_path(folder, parent, 0).ok().or_else(|| context.open_on_host(parent))?;
+    let handle =
+        caller.open_path(folder, parent, 0).ok().or_else(|| context.open_on_host(parent))?;
     let real_parent = real_path(&handle).ok()?;
     if context.permits(&handle, &real_parent, Access::Write) {
         return None;

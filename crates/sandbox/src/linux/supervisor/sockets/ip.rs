@@ -41,7 +41,9 @@ impl Sockets {
             (IpSockets::Supervised, Socket::Copy(copy), Some(target)) => {
                 if self.is_own_listener(target) {
                     let address = address.clone();
-                    return background::perform(call, copy, move |copy| address.connect(copy.as_fd()));
+                    return background::perform(call, copy, move |copy| {
+                        address.connect(copy.as_fd())
+                    });
                 }
                 ask_owner_to_connect(call, socket, target)
             }

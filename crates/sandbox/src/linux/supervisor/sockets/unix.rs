@@ -8,16 +8,15 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, FileType, fstat};
 use rustix::io::{Errno, Result};
 use rustix::net::{
-    AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType, getsockname, socket_with, sockopt,
+    AddressFamily, Shutdown, SocketAddrUnix, SocketFlags, SocketType, getsockname, socket_with,
+    sockopt,
 };
 use rustix::process::getpid;
 
 use super::address::UnixName;
 use super::table::Socket;
 use super::{Address, SocketCall, Sockets, background};
-use crate::linux::descriptors::{
-    descriptor_path, file_type, open_without_links, real_path,
-};
+use crate::linux::descriptors::{descriptor_path, file_type, open_without_links, real_path};
 use crate::linux::procfs;
 use crate::linux::supervisor::context::Context;
 use crate::linux::supervisor::listener::Answer;
@@ -73,7 +72,12 @@ impl Sockets {
         }
     }
 
-    fn connect_to_path(&self, call: &SocketCall<'_>, socket: &Socket, path: &[u8]) -> Result<Answer> {
+    fn connect_to_path(
+        &self,
+        call: &SocketCall<'_>,
+        socket: &Socket,
+        path: &[u8],
+    ) -> Result<Answer> {
         let context = call.context;
         let found = call.caller.open_path(libc::AT_FDCWD, path, 0);
         context.listener.check_caller_is_waiting(call.id)?;
@@ -178,7 +182,9 @@ fn probe(file: &OwnedFd, socket_type: SocketType) -> Result<()> {
 fn connect_to_granted(call: &SocketCall<'_>, socket: &Socket, path: &Path) -> Result<Answer> {
     let Socket::Copy(copy) = socket else { return Err(Errno::ISCONN) };
     let file = match call.context.inside {
-        Some(inside) => open_without_links(&inside.host.root, path.strip_prefix("/").unwrap_or(path)),
+        Some(inside) => {
+            open_without_links(&inside.host.root, path.strip_prefix("/").unwrap_or(path))
+        }
         None => open_without_links(CWD, path),
     }?;
     if file_type(&file)? != FileType::Socket {
