@@ -20,6 +20,7 @@ mod grants;
 mod model;
 mod plugin;
 pub mod secret;
+pub mod socket;
 
 pub use capabilities::Capabilities;
 pub use exec::Exec;
