@@ -29,6 +29,7 @@ mod secrets;
 mod store;
 mod to_toml;
 mod usage;
+mod watch_marker;
 
 pub use addon_log::AddonLog;
 pub use audit::{AuditLog, Verified};
@@ -48,3 +49,4 @@ pub use secrets::{SecretName, SecretRemoval, SecretStorage, Secrets};
 pub use store::{Store, WriteLock};
 pub use to_toml::{to_toml, to_toml_text};
 pub use usage::{Count, ServerUsage, Usage};
+pub use watch_marker::{HeldMarker, WatchMarker};
