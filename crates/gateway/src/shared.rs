@@ -1,6 +1,6 @@
 //! What every part of one gateway needs.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use stockade_launch::{Launch, UserContext};
@@ -22,6 +22,8 @@ pub(crate) struct Shared {
     /// The rules and the project's file, as they were last read.
     pub(crate) rules: RefCell<Arc<Rules>>,
     pub(crate) project: RefCell<Project>,
+    /// Counts the batches of requests, so that what holds for one batch is looked up only once.
+    pub(crate) batch: Cell<u64>,
     pub(crate) clients: Clients,
     pub(crate) records: Records,
     pub(crate) backlog: Backlog,
@@ -43,11 +45,10 @@ impl Mode {
         rules: &'a Rules,
         entry: &'a ServerEntry,
     ) -> Launch<'a> {
-        let launch = match self {
+        match self {
             Self::Installed => Launch::addon(user, rules, entry),
             Self::Trial(provenance) => Launch::trial(user, rules, entry, provenance),
-        };
-        launch.with_paths_watched()
+        }
     }
 }
 

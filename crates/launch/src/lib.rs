@@ -14,6 +14,7 @@ mod environment;
 mod error;
 mod executables;
 mod file_access;
+mod footing;
 mod guarded;
 mod interpreter;
 mod launch;
@@ -35,8 +36,9 @@ mod user;
 mod writable;
 
 pub use account::Account;
-pub use denials::Denials;
+pub use denials::{Argument, Denials, Failure, FailureKind};
 pub use error::{BindingError, Error, WorkspaceError};
+pub use footing::{Change, Footing, Stale};
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{

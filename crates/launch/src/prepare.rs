@@ -3,8 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use stockade_egress::Egress;
+use stockade_egress::{Egress, RENEW_AFTER};
 use stockade_permissions::Permissions;
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_sandbox::{Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support};
@@ -13,15 +14,15 @@ use stockade_types::template;
 
 use crate::admit::admit;
 use crate::controls::own_controls;
-use crate::denials::Explainer;
+use crate::denials::Surroundings;
 use crate::environment::{self, Environment};
 use crate::file_access::FileAccess;
 use crate::guarded::GuardedPaths;
 use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
-use crate::running::{Cleared, KeeperService};
+use crate::running::Cleared;
 use crate::writable::WritablePaths;
-use crate::{Error, Secrets, executables, network, pin};
+use crate::{Denials, Error, Footing, Secrets, executables, network, pin};
 
 /// A launch while it is being put together.
 struct Draft<'a> {
@@ -34,6 +35,8 @@ struct Draft<'a> {
     cwd: PathBuf,
     /// `None` for a launch that is not confined.
     confinement: Option<Confinement>,
+    /// The TMPDIR of a launch that is confined.
+    temporary: Option<PathBuf>,
     scratch: ScratchFolders<'a>,
 }
 
@@ -63,23 +66,28 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     let egress = draft.finish_confinement(&secrets)?;
     let spec = draft.spec(&secrets, support);
 
-    let Draft { guarded_paths, data, confinement, scratch, .. } = draft;
-    let keeper_service = match &confinement {
-        Some(confinement)
-            if confinement.reports_denials || confinement.network == Network::Relayed =>
-        {
-            Some(keeper_service(plan, guarded_paths, confinement, egress, data))
+    let requested = draft.confinement.clone();
+    let footing = draft.footing(&spec, &egress);
+    let serves_keeper = spec.confinement.as_ref().is_some_and(|confinement| {
+        confinement.reports_denials || confinement.network == Network::Relayed
+    });
+    let scratch = std::mem::take(&mut draft.scratch.folders);
+    let denials = match &spec.confinement {
+        Some(confinement) if serves_keeper => {
+            draft.into_denials(&spec, confinement, support, &redactor)
         }
-        _ => None,
+        _ => Denials::default(),
     };
     Ok(Cleared {
         spec,
-        requested: confinement,
+        requested,
         executable,
-        scratch: scratch.folders,
+        scratch,
         own_controls: own_controls(plan, support),
         redactor,
-        keeper_service,
+        egress: serves_keeper.then_some(egress),
+        denials,
+        footing,
     })
 }
 
@@ -106,6 +114,7 @@ impl<'a> Draft<'a> {
             env: environment::unconfined(plan),
             cwd: plan.works_in.clone().unwrap_or_else(|| user.directory.clone()),
             confinement: None,
+            temporary: None,
             scratch,
         })
     }
@@ -129,7 +138,8 @@ impl<'a> Draft<'a> {
         if let Some(home) = home {
             confinement.paths.push(PathRule::new(home, Access::Write));
         }
-        confinement.paths.push(PathRule::new(temporary, Access::Write));
+        confinement.paths.push(PathRule::new(&temporary, Access::Write));
+        self.temporary = Some(temporary);
         confinement.listing_mirror =
             listing_mirror(plan, &files, data, &mut self.scratch)?.map(Into::into);
         self.confinement = Some(confinement);
@@ -257,6 +267,74 @@ impl<'a> Draft<'a> {
             remove_after,
         }
     }
+
+    /// Call this once the process's folders have been made.
+    fn footing(&self, spec: &Spec, egress: &Egress) -> Footing {
+        let plan = self.plan;
+        // Only an addon runs long enough to go stale.
+        let (Some(_), Some(permissions), Some(confinement), Some(temporary)) =
+            (plan.server(), plan.isolation.permissions(), &spec.confinement, &self.temporary)
+        else {
+            return Footing::default();
+        };
+        let mut footing = Footing::of(plan.user, permissions, confinement, &self.data, temporary);
+        if egress.authority.is_some() {
+            footing.renew_at(SystemTime::now() + RENEW_AFTER);
+        }
+        footing
+    }
+
+    fn into_denials(
+        self,
+        spec: &Spec,
+        confinement: &Confinement,
+        support: Support,
+        redactor: &Redactor,
+    ) -> Denials {
+        let Self { plan, guarded_paths, data, env, program, .. } = self;
+        let user = plan.user;
+        let text = |word: &OsString| word.to_string_lossy().into_owned();
+        let own_words = spec.argv.iter().skip(program.argv().len()).map(text);
+        let own_variables = plan.command.iter().flat_map(|command| command.env.keys());
+        let own_path = env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        let search_path: Vec<_> = std::env::split_paths(&own_path).collect();
+        let mut dropped_from_path = user.search_path();
+        dropped_from_path.retain(|folder| {
+            !search_path.contains(folder) && !confinement.permits(folder, Access::Read)
+        });
+        let mut own_folders = vec![data.clone()];
+        own_folders.extend(plan.code_dir());
+        own_folders.extend(spec.remove_after.iter().map(PathBuf::from));
+
+        let surroundings = Surroundings {
+            guarded_paths,
+            confinement: confinement.clone(),
+            support,
+            redactor: redactor.clone(),
+            command: [program.file.to_string_lossy().into()].into_iter().chain(own_words).collect(),
+            variables: own_variables
+                .filter_map(|name| env.get(OsStr::new(name)))
+                .map(text)
+                .collect(),
+            argument_paths: plan
+                .paths_in_args(&data)
+                .iter()
+                .map(|path| file::resolve(path))
+                .collect(),
+            home: data,
+            own_folders,
+            cwd: spec.cwd.clone(),
+            users_home: user.home.clone(),
+            users_directory: user.directory.clone(),
+            search_path,
+            dropped_from_path,
+        };
+        let log = match plan.home {
+            Home::Lasting(addon) => Some(user.store.denial_log(addon)),
+            _ => None,
+        };
+        Denials::new(surroundings, log)
+    }
 }
 
 impl ScratchFolders<'_> {
@@ -266,27 +344,6 @@ impl ScratchFolders<'_> {
         self.folders.push(folder);
         Ok(path)
     }
-}
-
-fn keeper_service(
-    plan: &Plan<'_>,
-    guarded_paths: GuardedPaths,
-    confinement: &Confinement,
-    egress: Egress,
-    data: PathBuf,
-) -> KeeperService {
-    let argument_paths = plan.paths_in_args(&data).iter().map(|path| file::resolve(path)).collect();
-    let mut own_folders = vec![data];
-    if let Some(code_dir) = plan.code_dir() {
-        own_folders.push(code_dir);
-    }
-    let log = match plan.home {
-        Home::Lasting(addon) => Some(plan.user.store.denial_log(addon)),
-        _ => None,
-    };
-    let explainer =
-        Explainer { guarded_paths, confinement: confinement.clone(), argument_paths, own_folders };
-    KeeperService { egress, explainer, log }
 }
 
 /// Makes a tree of empty folders that mirrors the way from each unreadable folder among the

@@ -10,10 +10,8 @@ use stockade_redact::Redactor;
 use stockade_sandbox::{
     Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
 };
-use stockade_store::AddonLog;
 
-use crate::denials::{DenialRecorder, Explainer};
-use crate::{Denials, Error};
+use crate::{Denials, Error, Footing};
 
 /// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
 pub struct Cleared {
@@ -26,27 +24,16 @@ pub struct Cleared {
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<ControlReport>,
     pub(crate) redactor: Redactor,
-    pub(crate) keeper_service: Option<KeeperService>,
+    /// What the relay is to allow, if the keeper hands over connections or reports denials.
+    pub(crate) egress: Option<Egress>,
+    pub(crate) denials: Denials,
+    pub(crate) footing: Footing,
 }
 
-/// What Stockade needs in order to serve a keeper that hands it connections or reports denials.
-pub(crate) struct KeeperService {
-    pub(crate) egress: Egress,
-    pub(crate) explainer: Explainer,
-    pub(crate) log: Option<AddonLog>,
-}
-
-impl KeeperService {
-    fn start(
-        self,
-        channel: Channel,
-        denials: &Denials,
-        redactor: &Redactor,
-    ) -> io::Result<JoinHandle<()>> {
-        let recorder =
-            DenialRecorder::new(denials.clone(), self.explainer, redactor.clone(), self.log);
-        self.egress.spawn_relay(channel, move |refused| recorder.record(refused))
-    }
+/// Starts the thread that answers a keeper.
+fn serve_keeper(egress: Egress, channel: Channel, denials: &Denials) -> io::Result<JoinHandle<()>> {
+    let denials = denials.clone();
+    egress.spawn_relay(channel, move |refused| denials.add_report(refused))
 }
 
 /// A running process. Dropping this value ends the process and all of its descendants.
@@ -56,6 +43,7 @@ pub struct Running {
     /// A redactor that knows the secrets which this process was given.
     pub redactor: Redactor,
     pub denials: Denials,
+    pub footing: Footing,
     _scratch: Vec<Scratch>,
 }
 
@@ -71,28 +59,39 @@ impl Cleared {
         self.requested.is_some() && self.spec.confinement.is_none()
     }
 
+    pub fn denials(&self) -> Denials {
+        self.denials.clone()
+    }
+
     pub fn spawn(self, stdio: [BorrowedFd<'_>; 3]) -> Result<Running, Error> {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
-        let denials = Denials::default();
+        self.denials.set_support(process.support());
         if let Some(channel) = process.take_channel()
-            && let Some(keeper_service) = self.keeper_service
+            && let Some(egress) = self.egress
         {
-            keeper_service.start(channel, &denials, &self.redactor).map_err(Error::Prepare)?;
+            serve_keeper(egress, channel, &self.denials).map_err(Error::Prepare)?;
         }
         let mut report = Report::new(self.requested.as_ref(), process.support());
         report.controls.extend(self.own_controls);
-        Ok(Running { process, report, redactor: self.redactor, denials, _scratch: self.scratch })
+        Ok(Running {
+            process,
+            report,
+            redactor: self.redactor,
+            denials: self.denials,
+            footing: self.footing,
+            _scratch: self.scratch,
+        })
     }
 
     /// Runs the program to its end, on this process's own standard streams.
-    pub fn run_in_foreground(self, denials: &Denials) -> Result<Exit, Error> {
+    pub fn run_in_foreground(self) -> Result<Exit, Error> {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut service_thread = None;
         let start_service = |channel| {
-            if let Some(keeper_service) = self.keeper_service {
-                service_thread = Some(keeper_service.start(channel, denials, &self.redactor)?);
+            if let Some(egress) = self.egress {
+                service_thread = Some(serve_keeper(egress, channel, &self.denials)?);
             }
             Ok(())
         };

@@ -86,7 +86,9 @@ impl Installer {
     }
 
     fn list_offer(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError> {
-        let gateway = self.trial_gateway(server, from).map_err(gateway_failed)?;
+        // Nothing but a start and a listing runs here, so watching can spoil none of the user's work.
+        let server = ServerEntry { explain: server.explain.or(Some(true)), ..server.clone() };
+        let gateway = self.trial_gateway(&server, from).map_err(gateway_failed)?;
         let listing = gateway.tools(None).map_err(gateway_failed)?;
         if let Some(withheld) = listing.withheld.first() {
             let message = withheld.reason.to_string();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Instant;
 
-use stockade_launch::{Denials, Launch};
+use stockade_launch::{Failure, FailureKind, Launch};
 use stockade_manifest::transport::{LocalCommand, Transport};
 use stockade_permissions::Capabilities;
 use stockade_permissions::denial::{self, AddonState};
@@ -42,13 +42,17 @@ pub fn in_sandbox(
         ops.warn("the command runs NOT SANDBOXED: see `stockade doctor`");
     }
 
-    let started = Instant::now();
-    let recorded = Denials::default();
-    let exit = cleared.run_in_foreground(&recorded)?;
-    let denials = if exit.success() {
-        None
-    } else {
-        denial::note(&program, AddonState::NotInstalled, &recorded.take(started))
-    };
-    Ok(Finished { status: exit.shell_status(), denials })
+    let since = Instant::now();
+    let recorded = cleared.denials();
+    let exit = cleared.run_in_foreground()?;
+    let status = exit.shell_status();
+    if exit.success() {
+        return Ok(Finished { status, denials: None });
+    }
+    let kind = FailureKind::Command { status };
+    let failure = Failure { kind, since, tool: "", arguments: &[], answer: "", log: &[] };
+    let explanation = recorded.explain(&failure);
+    let denials =
+        explanation.and_then(|why| denial::note(&program, AddonState::NotInstalled, &why));
+    Ok(Finished { status, denials })
 }

@@ -21,6 +21,26 @@ pub struct Denial {
     pub is_warning: bool,
 }
 
+/// What the sandbox had to do with one failure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Explanation {
+    /// These denials explain it, the oldest first.
+    Causes(Vec<Denial>),
+    /// Nothing ties these denials to it, so none of their grants is proposed.
+    Others(Vec<Denial>),
+    /// The kernel refused something, and the failure does not say what.
+    Unseen,
+}
+
+impl Explanation {
+    pub fn denials(&self) -> &[Denial] {
+        match self {
+            Self::Causes(denials) | Self::Others(denials) => denials,
+            Self::Unseen => &[],
+        }
+    }
+}
+
 /// Whether the denied program is an installed addon, which decides the command that a note names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AddonState {
@@ -40,15 +60,36 @@ pub fn command(installed: Option<&str>, grants: &Grants) -> String {
     text::command_line(words)
 }
 
-/// Writes the note for the user, or returns `None` if there are no denials. `denials` must have
-/// the oldest first.
-pub fn note(addon: &str, state: AddonState, denials: &[Denial]) -> Option<String> {
+/// Writes the note for the user, or returns `None` if there is nothing to say.
+pub fn note(addon: &str, state: AddonState, explanation: &Explanation) -> Option<String> {
+    match (explanation, state) {
+        (Explanation::Causes(denials), _) => note_on_causes(addon, state, denials),
+        (Explanation::Others(_), AddonState::Installed) => Some(format!(
+            "stockade: `{addon}` has denials that may have nothing to do with this failure. \
+             `stockade addon why {addon}` lists them."
+        )),
+        // Nothing is kept of a program that is not installed, so this is the one chance to list them.
+        (Explanation::Others(denials), AddonState::NotInstalled) => {
+            let notable = notable_denials(denials);
+            let events = events(&notable[..notable.len().min(MAX_DENIALS_IN_NOTE)]);
+            Some(format!(
+                "stockade: `{addon}` {events}. That may have nothing to do with this failure."
+            ))
+        }
+        (Explanation::Unseen, AddonState::Installed) => Some(format!(
+            "stockade: the sandbox may have refused `{addon}` something that this error does not \
+             name. `stockade addon why {addon} --watch` shows each path that it is denied."
+        )),
+        (Explanation::Unseen, AddonState::NotInstalled) => None,
+    }
+}
+
+fn note_on_causes(addon: &str, state: AddonState, denials: &[Denial]) -> Option<String> {
     let is_installed = state == AddonState::Installed;
     let notable = notable_denials(denials);
     let shown = &notable[..notable.len().min(MAX_DENIALS_IN_NOTE)];
     let prefix = if shown.first()?.is_warning { "warning: " } else { "" };
-    let events: Vec<_> = shown.iter().map(|denial| denial.what.as_str()).collect();
-    let mut note = format!("stockade: {prefix}`{addon}` {}.", events.join("; it "));
+    let mut note = format!("stockade: {prefix}`{addon}` {}.", events(shown));
     if is_installed && notable.len() > shown.len() {
         note += &format!(" `stockade addon why {addon}` lists more.");
     }
@@ -64,6 +105,11 @@ pub fn note(addon: &str, state: AddonState, denials: &[Denial]) -> Option<String
         note += &format!(" If it should have that, the user can {how}:\n  {line}");
     }
     Some(note)
+}
+
+fn events(denials: &[&Denial]) -> String {
+    let events: Vec<_> = denials.iter().map(|denial| denial.what.as_str()).collect();
+    events.join("; it ")
 }
 
 /// Picks the newest warning, and then the other denials from the newest. Of several denials that

@@ -2,31 +2,70 @@
 
 use serde_json::{Value, json};
 use stockade_json::{Object, elements};
-use stockade_launch::Denials;
+use stockade_launch::{Argument, Denials, Failure, FailureKind};
 use stockade_mcp::reply::Reply;
 use stockade_permissions::denial::{self, AddonState};
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
+use super::asked::{Asked, strings_with_keys};
 use crate::records::Event;
 use crate::shared::Shared;
 
 const MAX_RECORDED_DENIALS: usize = 10;
+/// How much of each end of a long error is read.
+const MAX_READ_BYTES: usize = 16 * 1024;
 
-/// Words a note about the denials from `since` on, and records them. `None` if there were none.
+/// A call or a start that has failed, or whose answer reads as if it had.
+pub(crate) struct Failed<'a> {
+    pub(crate) kind: FailureKind,
+    pub(crate) since: Instant,
+    pub(crate) asked: &'a Asked,
+    pub(crate) answer: &'a str,
+    pub(crate) log: &'a [String],
+}
+
+/// Words a note about the sandbox's part in a failure, and records the denials behind it.
 pub(crate) fn note(
     shared: &Shared,
     addon: &AddonName,
     denials: &Denials,
-    since: Instant,
+    failed: &Failed<'_>,
 ) -> Option<String> {
-    let denials = denials.take(since.into_std());
+    let explanation = denials.explain(&Failure {
+        kind: failed.kind,
+        since: failed.since.into_std(),
+        tool: &failed.asked.tool(),
+        arguments: &failed.asked.arguments(),
+        answer: failed.answer,
+        log: failed.log,
+    })?;
+    let newest = explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS);
+    let denials: Vec<_> = newest.map(|denial| denial.what.as_str()).collect();
+    if !denials.is_empty() {
+        shared.records.event(&Event::Denied { addon, denials });
+    }
     let state = if shared.is_trial() { AddonState::NotInstalled } else { AddonState::Installed };
-    let note = denial::note(addon, state, &denials)?;
-    let newest = denials.iter().rev().take(MAX_RECORDED_DENIALS);
-    let denials = newest.map(|denial| denial.what.as_str()).collect();
-    shared.records.event(&Event::Denied { addon, denials });
-    Some(note)
+    denial::note(addon, state, &explanation)
+}
+
+/// The words of an answer, without the JSON around them.
+pub(super) fn text_of(reply: &Reply<'_>) -> String {
+    let mut texts: Vec<String> = Vec::new();
+    for Argument { key, value } in strings_with_keys(reply.json()) {
+        // A result often has the same text twice, once as structured content.
+        let is_repeated = texts.last() == Some(&value);
+        if !matches!(key.as_str(), "type" | "resultType" | "mimeType") && !is_repeated {
+            texts.push(value);
+        }
+    }
+    let mut text = texts.join("\n");
+    if text.len() > 2 * MAX_READ_BYTES {
+        let start = text.floor_char_boundary(MAX_READ_BYTES);
+        let end = text.ceil_char_boundary(text.len() - MAX_READ_BYTES);
+        text.replace_range(start..end, "\n");
+    }
+    text
 }
 
 /// Adds a note to an addon's error, or to its result that reports a failure.

@@ -7,6 +7,7 @@ use stockade_mcp::revision::Era;
 use stockade_policy::server::ServerEntry;
 use stockade_redact::Redactor;
 use stockade_types::{AddonName, PluginName};
+use tokio::time::Instant;
 
 use crate::failure::{Reason, Refusal};
 
@@ -27,4 +28,6 @@ pub(crate) struct Origin<'a> {
     /// `None` if the rules turn masking off for this addon.
     pub(crate) redactor: Option<&'a Redactor>,
     pub(crate) denials: &'a Denials,
+    /// Returns what the addon has logged from a moment on.
+    pub(crate) logged_since: &'a dyn Fn(Instant) -> Vec<String>,
 }

@@ -4,6 +4,7 @@
 //! extension said, sends it to the caller, and records the call. Across eras that caller is a
 //! stand-in, and `pipeline::bridge` translates what it was sent.
 
+mod asked;
 pub(crate) mod denials;
 mod ending;
 mod masks;
@@ -18,6 +19,7 @@ use stockade_store::{Outcome, ToolId};
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
+pub(crate) use self::asked::Asked;
 pub(crate) use self::ending::{Ending, Origin};
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 use crate::client::{Caller, OpenRequest};
@@ -60,6 +62,7 @@ impl Call {
                 kind: Kind::of(&request.method),
                 started: Instant::now(),
                 uri_prefix: None,
+                asked: Asked::default(),
             },
             tracking: None,
         }
@@ -75,6 +78,14 @@ impl Call {
 
     pub(crate) fn started(&self) -> Instant {
         self.info.started
+    }
+
+    pub(crate) fn asked(&self) -> &Asked {
+        &self.info.asked
+    }
+
+    pub(crate) fn set_asked(&mut self, asked: Asked) {
+        self.info.asked = asked;
     }
 
     /// Leaves the time so far out of the call's duration.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use stockade_json::Object;
-use stockade_launch::PluginOutcome;
+use stockade_launch::{FailureKind, PluginOutcome};
 use stockade_mcp::message::{Response, Wrapping};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate, uri};
@@ -17,6 +17,8 @@ use stockade_store::Outcome;
 use stockade_types::{ExtensionId, PluginName};
 use tokio::time::Instant;
 
+use super::asked::Asked;
+use super::denials::Failed;
 use super::ending::{Ending, Origin};
 use super::{denials, masks, questions};
 use crate::failure::{AddonFailure, addon_message};
@@ -28,6 +30,7 @@ pub(super) struct RequestInfo {
     pub(super) kind: Kind,
     pub(super) started: Instant,
     pub(super) uri_prefix: Option<Rc<str>>,
+    pub(super) asked: Asked,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -166,9 +169,7 @@ fn addon_answer<'a>(
     }
 
     let is_error = matches!(reply, Reply::Error(_)) || response.flags.is_error;
-    if is_error
-        && let Some(note) = denials::note(shared, &origin.entry.name, origin.denials, info.started)
-    {
+    if !requires_input && let Some(note) = denial_note(shared, info, origin, &reply, is_error) {
         reply = denials::append(&reply, &note);
     }
     let outcome = match (requires_input, is_error) {
@@ -178,6 +179,29 @@ fn addon_answer<'a>(
     };
     let wrapping = response.wrapping.filter(|wrapping| !holds_a_secret(wrapping, origin));
     Ok(Sanitized { reply, form: Form::Relayed(wrapping), outcome, was_masked })
+}
+
+fn denial_note(
+    shared: &Shared,
+    info: &RequestInfo,
+    origin: &Origin<'_>,
+    reply: &Reply<'_>,
+    is_error: bool,
+) -> Option<String> {
+    let since = info.started;
+    let kind = if is_error && origin.denials.can_explain() {
+        FailureKind::Error
+    } else if info.kind == Kind::ToolCall
+        && origin.denials.may_report_failure(reply.json(), since.into_std())
+    {
+        FailureKind::Unflagged
+    } else {
+        return None;
+    };
+    let answer = denials::text_of(reply);
+    let log = (origin.logged_since)(since);
+    let failed = Failed { kind, since, asked: &info.asked, answer: &answer, log: &log };
+    denials::note(shared, &origin.entry.name, origin.denials, &failed)
 }
 
 fn holds_a_secret(wrapping: &Wrapping<'_>, origin: &Origin<'_>) -> bool {

@@ -62,6 +62,7 @@ impl Extensions {
             only,
             rules: RefCell::default(),
             project: RefCell::default(),
+            batch: Cell::new(0),
             records: Records::new(recorder),
             backlog: Backlog::default(),
             console,
@@ -85,6 +86,7 @@ impl Extensions {
     /// Rereads the rules if a file has changed that must affect the very next call. Call this
     /// before acting on new messages, and after every wait.
     pub(crate) fn follow_rules(&self) {
+        self.shared.batch.update(|batch| batch.wrapping_add(1));
         self.reload_if(RulesWatch::urgent_changed);
     }
 

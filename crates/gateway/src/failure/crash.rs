@@ -12,7 +12,7 @@ const MAX_QUOTED_LINE_LENGTH: usize = 300;
 #[derive(Debug)]
 pub struct Crash {
     pub cause: CrashCause,
-    /// The last lines of the addon's standard error, already masked.
+    /// The last lines of the addon's standard error and the errors before them, already masked.
     pub last_output: Vec<String>,
     /// What the sandbox denied the addon shortly before.
     pub denial_note: Option<String>,

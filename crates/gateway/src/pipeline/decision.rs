@@ -7,6 +7,7 @@ use stockade_json::check_unique_keys;
 use stockade_mcp::message::Request;
 use stockade_policy::rules::Rules;
 
+use super::bridge::to_legacy::is_continuation;
 use super::route::{AddonRoute, NoRoute, Route, Target, route};
 use super::waited::Waited;
 use crate::backend::addon::{Addon, Link, Readiness};
@@ -15,6 +16,10 @@ use crate::failure::Refusal;
 use crate::plugin::{Plugin, Turn};
 use crate::shared::Shared;
 use crate::table::Definition;
+
+/// A call that has waited for this many starts takes the process as it is, so that a path which
+/// keeps changing cannot hold the call up for ever.
+const MAX_AWAITED_STARTS: u8 = 2;
 
 pub(super) enum Decision<'a> {
     Allow(Permit<'a>),
@@ -109,7 +114,7 @@ pub(super) fn decide<'a>(
     }
 
     let destination = match route {
-        Route::Addon(route) => match route.addon.readiness() {
+        Route::Addon(route) => match readiness(&route.addon, request, waited) {
             Readiness::Ready(link) => Destination::Addon(route, link),
             Readiness::NotRunning => return Decision::Wait(Wait::Start(route)),
             Readiness::Unavailable(failure) => {
@@ -125,6 +130,14 @@ pub(super) fn decide<'a>(
         Route::Console(tool) => Destination::Console(tool),
     };
     Decision::Allow(Permit { rules: &catalog.rules, request, destination })
+}
+
+fn readiness(addon: &Addon, request: &Request<'_>, waited: &Waited) -> Readiness {
+    // A restart waits for the open calls, so the answers that those wait for must get through.
+    if is_continuation(request) || waited.starts >= MAX_AWAITED_STARTS {
+        return addon.readiness();
+    }
+    addon.readiness_if_fresh()
 }
 
 /// Refuses arguments that hold a marker which Stockade has put in the same extension's output.

@@ -153,6 +153,7 @@ impl WaitingCall {
             }
             Wait::Start(route) => {
                 self.waited.for_start = Some(Rc::clone(&route.addon));
+                self.waited.starts = self.waited.starts.saturating_add(1);
                 route.addon.hold(call, self.request.len(), move |call| self.attempt(call));
             }
             Wait::Turn(plugin, _) => call.continue_in_task(async move |call| {

@@ -12,6 +12,8 @@ pub(super) struct Waited {
     passed_hooks: Vec<PassedHook>,
     /// The addon whose start the request has waited for.
     pub(super) for_start: Option<Rc<Addon>>,
+    /// How many starts it has waited for.
+    pub(super) starts: u8,
     pub(super) turn: Option<Turn>,
 }
 

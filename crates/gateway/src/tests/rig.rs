@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::backend::addon::{Addon, Launcher, Log, Process, Started, Starting};
+use crate::backend::addon::{Addon, Freshness, Launcher, Log, Process, Started, Starting};
 use crate::client::Caller;
 use crate::dispatch::receive;
 use crate::gateway::Gateway;
@@ -213,9 +213,12 @@ impl Launcher for FakeLauncher {
         let process = Process::spawn_task(async move {
             let _ = dropped.await;
         });
-        let log = Log { file: None, redactor };
+        let log = Log::new(None, redactor);
         let denials = Denials::default();
-        Box::pin(async move { Ok(Started { input, output, log, report: None, denials, process }) })
+        let freshness = Freshness::default();
+        let started =
+            Started { input, output, log, report: None, denials, stderr: None, freshness, process };
+        Box::pin(async move { Ok(started) })
     }
 }
 

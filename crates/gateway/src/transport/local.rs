@@ -132,6 +132,14 @@ impl LocalGateway {
         })
     }
 
+    /// Like [`Self::tools`], but every addon is started, even one that has a saved offer.
+    pub fn start(&self) -> Result<Listing, Error> {
+        for addon in &self.gateway.extensions.catalog().addons {
+            addon.request_start();
+        }
+        self.tools(None)
+    }
+
     /// Why a tool of an extension that is already listed is not served.
     pub fn why_hidden(&self, tool: &str) -> Option<Hidden> {
         let catalog = self.gateway.extensions.catalog();

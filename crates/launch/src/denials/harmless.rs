@@ -1,5 +1,5 @@
-//! The accesses that runtimes try as a matter of course, and can do without. These are not
-//! reported.
+//! The accesses that runtimes try as a matter of course, and can do without. These are
+//! reported only when a failure names them.
 
 use std::path::Path;
 
@@ -27,6 +27,48 @@ const PROBED: &[&str] = &[
     "/run/systemd/resolve",
     "/sys",
     "/var/cache/fontconfig",
+    "/var/lib/dbus/machine-id",
+];
+
+/// Parts of the paths of the sockets that the C library, loggers and browsers try.
+const PROBED_SOCKETS: &[&str] = &[
+    "/nscd/",
+    "/dev/log",
+    "/syslog",
+    "/systemd/journal/",
+    "/systemd/userdb/",
+    "/systemd/resolve/",
+    "/sss/pipes/",
+    "/avahi-daemon/",
+    "/dbus",
+    "/at-spi/",
+];
+
+/// Parts of the names of hosts that programs report to, or ask for updates, beside their work.
+const INCIDENTAL_HOSTS: &[&str] = &[
+    "amplitude",
+    "analytics",
+    "applicationinsights",
+    "bugsnag",
+    "clients2.google",
+    "datadoghq",
+    "events.data.microsoft",
+    "gofastmcp",
+    "metrics",
+    "mixpanel",
+    "play.googleapis",
+    "posthog",
+    "pypi.org",
+    "registry.npmjs",
+    "scarf.sh",
+    "segment.",
+    "sentry",
+    "services.visualstudio",
+    "statsig",
+    "telemetry",
+    "tracking",
+    "update",
+    "usage",
 ];
 
 /// Files that runtimes look for in each folder above the code and above the working directory.
@@ -40,6 +82,24 @@ pub(super) fn is_harmless(denial: &PathDenial) -> bool {
         PathAction::Write => is_probed(path),
         PathAction::Execute | PathAction::Reopen => false,
     }
+}
+
+pub(super) fn is_probed_socket(path: &Path) -> bool {
+    let is_session_bus = path.starts_with("/run/user") && path.ends_with("bus");
+    let text = path.to_string_lossy();
+    is_session_bus || PROBED_SOCKETS.iter().any(|part| text.contains(part))
+}
+
+/// Whether a program would look this host up whatever it was asked to do.
+pub(super) fn is_incidental_host(name: &str) -> bool {
+    is_this_machine(name) || INCIDENTAL_HOSTS.iter().any(|part| name.contains(part))
+}
+
+/// git and others look the machine's own name up, only to learn its domain.
+pub(super) fn is_this_machine(name: &str) -> bool {
+    let system = rustix::system::uname();
+    let own_name = system.nodename().to_string_lossy().to_ascii_lowercase();
+    name == own_name || name.strip_suffix(".local") == Some(&own_name)
 }
 
 fn is_sought_upwards(path: &Path) -> bool {

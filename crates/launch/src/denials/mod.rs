@@ -1,116 +1,103 @@
-//! The denials of one running process.
+//! What one running process is denied, and which of that explains a failure.
+//!
+//! The keeper and the relay *report* the hosts and sockets that they refuse, and paths only while
+//! those are watched. The other denials are *inferred* from a failure's own words:
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `symptom`, `mentions`, `given`, `evidence` | Read a failure's lines and arguments |
+//! | `infer`, `closed`, `programs` | Check what those name against the grants and the host |
+//! | `relevance`, `harmless` | Tie a reported denial to a failure |
+//! | `paths`, `hosts`, `sockets`, `scope` | Word a denial, and propose its grant |
+//! | `explainer`, `record` | Choose the causes, and keep them for `addon why` |
 
+mod closed;
+mod evidence;
+mod explainer;
+mod failure;
+mod finding;
+mod given;
 mod harmless;
-mod proposal;
+mod hosts;
+mod infer;
+mod mentions;
+mod paths;
+mod programs;
+mod record;
+mod relevance;
+mod scope;
+mod sockets;
+mod surroundings;
+mod symptom;
+#[cfg(test)]
+mod tests;
 
-use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use stockade_egress::Refused;
-use stockade_permissions::Grants;
-use stockade_permissions::denial::Denial;
-use stockade_redact::Redactor;
+use stockade_permissions::denial::Explanation;
+use stockade_sandbox::Support;
 use stockade_store::AddonLog;
 
-pub(crate) use self::proposal::Explainer;
+use self::explainer::Explainer;
+pub use self::failure::{Argument, Failure, FailureKind};
+pub(crate) use self::surroundings::Surroundings;
 
-/// How many denials of one launch are kept in memory, and how many are logged. A program that
-/// searches a closed tree is denied without end.
-const MAX_DENIALS: usize = 200;
-/// Warnings are still logged after [`MAX_DENIALS`], up to this total, so that a flood of other
-/// denials cannot hide a warning.
-const MAX_LOGGED_WITH_WARNINGS: usize = 2 * MAX_DENIALS;
+/// A longer answer is a result, whatever it quotes.
+const MAX_UNFLAGGED_BYTES: usize = 16 * 1024;
+/// How much of each end of such an answer is searched for the words of an error.
+const SEARCHED_BYTES: usize = 384;
 
-/// The distinct denials of one launch, oldest first. Clones share one list.
+/// The denials of one launch. Clones share them. The default is that of a launch which is denied
+/// nothing, or whose denials are not to be explained.
 #[derive(Clone, Default)]
-pub struct Denials(Arc<Mutex<Vec<Occurrence>>>);
-
-/// The latest occurrence of one denial.
-struct Occurrence {
-    denial: Denial,
-    at: Instant,
-    is_reported: bool,
-}
-
-/// Turns what the sandbox and the relay refuse into denials, and keeps and logs those.
-pub(crate) struct DenialRecorder {
-    denials: Denials,
-    explainer: Explainer,
-    redactor: Redactor,
-    log: Option<AddonLog>,
-    logged_count: Cell<usize>,
-}
+pub struct Denials(Option<Arc<Mutex<Explainer>>>);
 
 impl Denials {
-    /// Returns the denials from `since` on or, if there are none, the older denials that have not
-    /// been reported. Those returned count as reported from then on.
-    pub fn take(&self, since: Instant) -> Vec<Denial> {
-        let mut occurrences = self.lock();
-        let has_recent = occurrences.iter().any(|occurrence| occurrence.at >= since);
-        let mut taken = Vec::new();
-        for occurrence in occurrences.iter_mut() {
-            let is_taken =
-                if has_recent { occurrence.at >= since } else { !occurrence.is_reported };
-            if is_taken {
-                occurrence.is_reported = true;
-                taken.push(occurrence.denial.clone());
-            }
+    pub(crate) fn new(surroundings: Surroundings, log: Option<AddonLog>) -> Self {
+        Self(Some(Arc::new(Mutex::new(Explainer::new(surroundings, log)))))
+    }
+
+    pub fn can_explain(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether an answer that is not flagged as an error is worth [`Self::explain`]. Every good
+    /// answer is put to this, so it touches no file and reads a bounded part of the answer.
+    pub fn may_report_failure(&self, answer: &str, since: Instant) -> bool {
+        let answer = answer.as_bytes();
+        if !self.can_explain() || answer.len() > MAX_UNFLAGGED_BYTES {
+            return false;
         }
-        taken
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Occurrence>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl DenialRecorder {
-    pub(crate) fn new(
-        denials: Denials,
-        explainer: Explainer,
-        redactor: Redactor,
-        log: Option<AddonLog>,
-    ) -> Self {
-        Self { denials, explainer, redactor, log, logged_count: Cell::new(0) }
-    }
-
-    pub(crate) fn record(&self, refused: Refused) {
-        let Some(denial) = self.explainer.explain(refused) else { return };
-        let denial = self.without_secrets(denial);
-        let mut occurrences = self.denials.lock();
-        if let Some(previous) = occurrences.iter().position(|other| other.denial == denial) {
-            occurrences.remove(previous);
+        let has_symptom = if answer.len() <= 2 * SEARCHED_BYTES {
+            symptom::has_symptom(answer)
         } else {
-            self.log(&denial);
-            if occurrences.len() == MAX_DENIALS {
-                // A warning is dropped only if there is nothing else to drop.
-                let oldest = occurrences.iter().position(|other| !other.denial.is_warning);
-                occurrences.remove(oldest.unwrap_or(0));
-            }
-        }
-        occurrences.push(Occurrence { denial, at: Instant::now(), is_reported: false });
+            symptom::has_symptom(&answer[..SEARCHED_BYTES])
+                || symptom::has_symptom(&answer[answer.len() - SEARCHED_BYTES..])
+        };
+        has_symptom || self.lock().is_some_and(|explainer| explainer.has_report_since(since))
     }
 
-    /// Masks a secret that the addon has spelt into a path or a host's name. The proposed grants
-    /// would hold the same secret, so they are then dropped.
-    fn without_secrets(&self, denial: Denial) -> Denial {
-        let masked = self.redactor.text(&denial.what).into_owned();
-        if masked == denial.what {
-            return denial;
-        }
-        Denial { what: masked, grants: Grants::default(), is_warning: denial.is_warning }
+    /// Returns `None` if nothing suggests that the sandbox had a part in the failure.
+    pub fn explain(&self, failure: &Failure<'_>) -> Option<Explanation> {
+        self.lock()?.explain(failure)
     }
 
-    fn log(&self, denial: &Denial) {
-        let Some(log) = &self.log else { return };
-        let limit = if denial.is_warning { MAX_LOGGED_WITH_WARNINGS } else { MAX_DENIALS };
-        if self.logged_count.get() >= limit {
-            return;
+    pub(crate) fn add_report(&self, refused: Refused) {
+        if let Some(mut explainer) = self.lock() {
+            explainer.add_report(refused);
         }
-        self.logged_count.update(|count| count + 1);
-        let line = serde_json::to_string(denial).unwrap_or_default() + "\n";
-        // A log that cannot be written must not stop the addon.
-        let _ = log.append(&line);
+    }
+
+    /// Only the keeper knows for sure which of the kernel's features a launch has.
+    pub(crate) fn set_support(&self, support: Support) {
+        if let Some(mut explainer) = self.lock() {
+            explainer.set_support(support);
+        }
+    }
+
+    fn lock(&self) -> Option<MutexGuard<'_, Explainer>> {
+        Some(self.0.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

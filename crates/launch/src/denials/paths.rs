@@ -1,190 +1,165 @@
-//! Puts a refused access in words, and proposes the grant that would allow it.
+//! Puts a refused path in words, and proposes the grant that would allow it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use stockade_diagnostics::text;
-use stockade_egress::Refused;
-use stockade_permissions::Grants;
-use stockade_permissions::denial::Denial;
-use stockade_sandbox::{Access, Confinement, PROGRAM_FOLDERS, PathAction, PathDenial};
-use stockade_types::hosts::{HTTPS_PORT, Host, HostRule, LOOPBACK, is_metadata_service};
-use stockade_types::template;
+use stockade_sandbox::{Access, PathAction, PathDenial};
 
+use super::finding::{Finding, Subject, shown};
 use super::harmless::is_harmless;
-use crate::guarded::GuardedPaths;
+use super::scope::{exact_grant, project_grant};
+use super::surroundings::Surroundings;
 
-const MAX_SHOWN_CHARS: usize = 200;
+/// What a launch with namespaces has to itself, besides `/tmp`.
+const PRIVATE_PLACES: &[&str] = &["/dev/shm", "/dev/pts", "/dev/ptmx", "/proc/self"];
 
-pub(crate) struct Explainer {
-    pub(crate) guarded_paths: GuardedPaths,
-    pub(crate) confinement: Confinement,
-    /// The real paths that the addon's arguments name.
-    pub(crate) argument_paths: Vec<PathBuf>,
-    /// The addon's code and its HOME, which lie among Stockade's own folders.
-    pub(crate) own_folders: Vec<PathBuf>,
+/// Words what the keeper has seen. Returns `None` for what runtimes try as a matter of course.
+pub(super) fn reported(surroundings: &Surroundings, denial: &PathDenial) -> Option<Finding> {
+    if is_harmless(denial) && !is_stockades(surroundings, &denial.path) {
+        return None;
+    }
+    denied(surroundings, denial)
 }
 
-impl Explainer {
-    /// Returns `None` for an access that is not worth reporting.
-    pub(super) fn explain(&self, refused: Refused) -> Option<Denial> {
-        Some(match refused {
-            Refused::Path(denial) => return self.explain_path(&denial),
-            Refused::Socket(_) => notice("was denied a socket".to_owned()),
-            Refused::Name(name) => {
-                propose_host(format!("was denied the host {name}"), Host::Name(name), HTTPS_PORT)
-            }
-            Refused::Host(host, port) => {
-                propose_host(format!("was denied a connection to {host}:{port}"), host, port)
-            }
-            Refused::Address { name, address, port } => {
-                let what = format!(
-                    "was denied {name}:{port}, which leads to the private address {address}"
-                );
-                propose_host(what, Host::Address(address), port)
-            }
-            Refused::OtherName { at, presented: Some(name) } => warning(format!(
-                "connected to {at} and asked there for another host, {}",
-                printable(&name)
-            )),
-            Refused::OtherName { at, presented: None } => {
-                notice(format!("was denied {at}, since it gave no TLS server name or HTTP/1 Host"))
-            }
-            Refused::Unreachable { at, reason } => {
-                notice(format!("could not reach {at}: {}", printable(&reason)))
-            }
-        })
+/// Words a denial that matters, even if the same access is harmless elsewhere.
+pub(super) fn denied(surroundings: &Surroundings, denial: &PathDenial) -> Option<Finding> {
+    let path = denial.path.as_path();
+    let subject = Subject::Path(path.to_owned());
+    let name = shown(path);
+    if denial.action == PathAction::Execute {
+        let what = format!("was denied starting {name}, which its `exec` does not list");
+        return Some(Finding::notice(subject, what));
+    }
+    let is_read = denial.action == PathAction::Read;
+    let doing = if is_read { "reading" } else { "writing" };
+    if surroundings.is_around_own_folders(path) {
+        // Runtimes read the folders above their code, and try to write caches beside it.
+        let what = format!("was denied writing {name}, among its own code");
+        return (!is_read).then(|| Finding::notice(subject, what));
+    }
+    if let Some(place) = private_place(denial) {
+        let what = format!(
+            "was denied {doing} {name} (namespaces would give it its own {place}: see `stockade doctor`)"
+        );
+        return (!surroundings.has_namespaces()).then(|| Finding::notice(subject, what));
+    }
+    if !is_read && surroundings.confinement.protects(path) {
+        let what = format!("was denied writing {name}, which is protected and so stays read-only");
+        return Some(Finding::notice(subject, what));
+    }
+    if deserves_warning(surroundings, denial) {
+        let verb = if is_read { "read" } else { "write" };
+        let what = format!("tried to {verb} {name}, which is guarded");
+        return Some(Finding::warning(subject, what));
+    }
+    if denial.action == PathAction::Reopen {
+        return replaced(surroundings, path);
     }
 
-    fn explain_path(&self, denial: &PathDenial) -> Option<Denial> {
-        let shown = printable(&denial.path.to_string_lossy());
-        if denial.action == PathAction::Execute {
-            let what = format!("was denied starting {shown}, which its `exec` does not list");
-            return Some(notice(what));
-        }
-        let is_read = denial.action == PathAction::Read;
-        if self.is_around_own_folders(&denial.path) {
-            // Runtimes read the folders above their code, and try to write caches beside it.
-            if is_read || is_harmless(denial) {
-                return None;
-            }
-            return Some(notice(format!("was denied writing {shown}, among its own code")));
-        }
-        if self.deserves_warning(denial) {
-            let verb = if is_read { "read" } else { "write" };
-            return Some(warning(format!("tried to {verb} {shown}, which is guarded")));
-        }
-        if is_harmless(denial) {
-            return None;
-        }
-        self.propose_path(denial, &shown)
+    let mut what = format!("was denied {doing} {name}");
+    if surroundings.has_namespaces() && path.starts_with("/tmp") && surroundings.hides(path) {
+        what += ": it has a /tmp of its own, and sees only the granted parts of the machine's";
     }
-
-    /// Whether the path is among Stockade's own files, and is inside or above the addon's folders.
-    fn is_around_own_folders(&self, path: &Path) -> bool {
-        let is_inside_or_above = |own: &PathBuf| path.starts_with(own) || own.starts_with(path);
-        self.guarded_paths.is_never_granted(path) && self.own_folders.iter().any(is_inside_or_above)
-    }
-
-    fn deserves_warning(&self, denial: &PathDenial) -> bool {
-        if self.guarded_paths.is_never_granted(&denial.path) {
-            return true;
-        }
-        // Reopening is denied for a file that the user did grant, and that has been replaced since.
-        let was_granted = denial.action == PathAction::Reopen;
-        self.guarded_paths.is_guarded(&denial.path) && !was_granted && !is_harmless(denial)
-    }
-
-    fn propose_path(&self, denial: &PathDenial, shown: &str) -> Option<Denial> {
-        let path = denial.path.as_path();
-        let (what, access) = match denial.action {
-            PathAction::Reopen => {
-                let what = format!(
-                    "was denied {shown}, which was replaced after it started: a grant holds a file, not its name"
-                );
-                let was_writable = self.confinement.permits(path, Access::Write);
-                (what, if was_writable { Access::Write } else { Access::Read })
-            }
-            PathAction::Read => (format!("was denied reading {shown}"), Access::Read),
-            _ => (format!("was denied writing {shown}"), Access::Write),
-        };
-        // Only a grant of the folder covers a file that is new, or that keeps being replaced.
-        let needs_folder = matches!(denial.action, PathAction::Create | PathAction::Reopen);
-        let narrowest = if needs_folder { path.parent()? } else { path };
-
-        let mut grants = Grants::default();
-        if let Some(proposed) = self.path_to_propose(narrowest, access).and_then(Path::to_str) {
-            match access {
-                Access::Read => grants.read.push(template::literal(proposed)),
-                Access::Write => grants.write.push(template::literal(proposed)),
-            }
-        }
-        Some(Denial { grants, ..notice(what) })
-    }
-
-    fn path_to_propose<'p>(&'p self, narrowest: &'p Path, access: Access) -> Option<&'p Path> {
-        if let Some(folder) = self.enclosing_project(narrowest)
-            && self.is_safe_to_propose(folder, access)
-        {
-            return Some(folder);
-        }
-        self.is_safe_to_propose(narrowest, access).then_some(narrowest)
-    }
-
-    /// Finds the repository whose `.git` holds the path, or else the innermost folder around the
-    /// path that an argument names. Either would otherwise have to be granted file by file.
-    fn enclosing_project<'p>(&'p self, path: &'p Path) -> Option<&'p Path> {
-        let git_folder = path.ancestors().find(|folder| folder.ends_with(".git"));
-        if let Some(repository) = git_folder.and_then(Path::parent) {
-            return Some(repository);
-        }
-        let named = self.argument_paths.iter().filter(|folder| path.starts_with(folder));
-        named.max().map(PathBuf::as_path)
-    }
-
-    fn is_safe_to_propose(&self, path: &Path, access: Access) -> bool {
-        // The user must be able to see exactly which path the command grants.
-        let is_shown_exactly = path.to_str().is_some_and(|text| printable(text) == text);
-        // One look at `/etc` is no reason to propose all of it, unless an argument names it.
-        let is_top_level = path.parent().and_then(Path::parent).is_none();
-        let is_argument = self.argument_paths.iter().any(|argument| argument == path);
-        let is_too_wide =
-            (is_top_level && !is_argument) || self.guarded_paths.is_home_or_above(path);
-        let writes_system = access == Access::Write
-            && PROGRAM_FOLDERS
-                .iter()
-                .chain(&["/etc", "/run"])
-                .any(|system| path.starts_with(system));
-        is_shown_exactly && !is_too_wide && !writes_system && !self.guarded_paths.is_left_out(path)
-    }
+    Some(propose(surroundings, denial, what))
 }
 
-fn propose_host(what: String, host: Host, port: u16) -> Denial {
-    let host = match host {
-        Host::Address(address) if is_metadata_service(address) => {
-            return warning(format!("{what}, where a cloud hands out credentials"));
-        }
-        Host::Address(address) if LOOPBACK.contains(&address) => Host::Name("localhost".to_owned()),
-        other => other,
-    };
-    let rule = HostRule::At(host, port);
-    let mut grants = Grants::default();
-    // The addon chooses the name, and could choose one such as `public` that means more when typed.
-    if rule.to_string().parse::<HostRule>().is_ok_and(|typed| typed == rule) {
-        grants.hosts.push(rule);
+/// Words a closed path that a failure's arguments name, where nothing shows that it was tried.
+pub(super) fn suspected(surroundings: &Surroundings, denial: &PathDenial) -> Option<Finding> {
+    let path = denial.path.as_path();
+    if private_place(denial).is_some() || surroundings.is_around_own_folders(path) {
+        return denied(surroundings, denial);
     }
-    Denial { grants, ..notice(what) }
+    let is_read = denial.action == PathAction::Read;
+    let verb = if is_read { "read" } else { "write" };
+    let what = format!("may not {verb} {}, which its arguments name", shown(path));
+    let subject = Subject::Path(path.to_owned());
+    Some(if surroundings.guarded_paths.is_left_out(path) {
+        Finding::notice(subject, what + " and which is guarded")
+    } else if !is_read && surroundings.confinement.protects(path) {
+        Finding::notice(subject, what + " and which is protected")
+    } else {
+        propose(surroundings, denial, what)
+    })
 }
 
-/// A denial that proposes no grant.
-fn notice(what: String) -> Denial {
-    Denial { what, grants: Grants::default(), is_warning: false }
+/// Words a file that was looked for in the addon's HOME, and that the user has at `real`.
+pub(super) fn in_other_home(surroundings: &Surroundings, below: &Path, real: &Path) -> Finding {
+    let subject = Subject::Path(real.to_owned());
+    let what = format!(
+        "looked for ~/{} in its own HOME, which is another folder than the user's. A granted path appears there too",
+        shown(below)
+    );
+    let guarded_paths = &surroundings.guarded_paths;
+    if guarded_paths.is_left_out(real)
+        || guarded_paths.is_left_out(&surroundings.users_home.join(below))
+    {
+        let what = what + ", but this one is guarded: only a grant that names it opens it";
+        return Finding::notice(subject, what);
+    }
+    Finding::proposing(subject, what, project_grant(surroundings, real, Access::Read))
 }
 
-fn warning(what: String) -> Denial {
-    Denial { is_warning: true, ..notice(what) }
+/// Words a relative path that leads nowhere, because the addon did not start in the user's folder.
+pub(super) fn in_other_folder(surroundings: &Surroundings, relative: &Path) -> Finding {
+    let folder = &surroundings.users_directory;
+    let what = format!(
+        "looked for {} in a folder of its own, since it may not read {}",
+        shown(relative),
+        shown(folder)
+    );
+    let grants = project_grant(surroundings, folder, Access::Read);
+    Finding::proposing(Subject::Path(folder.join(relative)), what, grants)
 }
 
-/// Makes text that the addon chose safe to show.
-fn printable(text: &str) -> String {
-    text::one_line(&text::shorten(text, MAX_SHOWN_CHARS)).into_owned()
+pub(super) fn moved_across_mounts() -> Finding {
+    let what = "could not move a file between its TMPDIR or HOME and a granted folder, which are \
+                separate mounts. Setting TMPDIR to a folder inside the grant, with `--env`, avoids that";
+    Finding::notice(Subject::Other, what.to_owned())
+}
+
+fn replaced(surroundings: &Surroundings, path: &Path) -> Option<Finding> {
+    let what = format!(
+        "was denied {}, which was replaced after it started: a grant holds a file, not its name",
+        shown(path)
+    );
+    let was_writable = surroundings.confinement.permits(path, Access::Write);
+    let access = if was_writable { Access::Write } else { Access::Read };
+    // Only a grant of the folder covers a file that keeps being replaced.
+    let grants = exact_grant(surroundings, path.parent()?, access);
+    Some(Finding::proposing(Subject::Path(path.to_owned()), what, grants))
+}
+
+fn propose(surroundings: &Surroundings, denial: &PathDenial, what: String) -> Finding {
+    let access = if denial.action == PathAction::Read { Access::Read } else { Access::Write };
+    let grants = project_grant(surroundings, narrowest(denial), access);
+    Finding::proposing(Subject::Path(denial.path.clone()), what, grants)
+}
+
+/// The least that would have to be granted. A new entry needs the nearest folder that exists.
+fn narrowest(denial: &PathDenial) -> &Path {
+    let path = denial.path.as_path();
+    if denial.action != PathAction::Create {
+        return path;
+    }
+    path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(path)
+}
+
+fn private_place(denial: &PathDenial) -> Option<&'static str> {
+    if narrowest(denial) == Path::new("/tmp") {
+        return Some("/tmp");
+    }
+    PRIVATE_PLACES.iter().copied().find(|place| denial.path.starts_with(place))
+}
+
+/// Whether the path is one of Stockade's files that has nothing to do with this addon.
+fn is_stockades(surroundings: &Surroundings, path: &Path) -> bool {
+    surroundings.guarded_paths.is_never_granted(path) && !surroundings.is_around_own_folders(path)
+}
+
+fn deserves_warning(surroundings: &Surroundings, denial: &PathDenial) -> bool {
+    if surroundings.guarded_paths.is_never_granted(&denial.path) {
+        return true;
+    }
+    // Reopening is denied for a file that the user did grant, and that has been replaced since.
+    let was_granted = denial.action == PathAction::Reopen;
+    surroundings.guarded_paths.is_guarded(&denial.path) && !was_granted && !is_harmless(denial)
 }

@@ -1,6 +1,6 @@
 //! Denials, the notes that explain them, and the commands that change grants.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use stockade_testkit::{Client, Site, World, eventually, is_error, is_running};
 
 use crate::{CONFIG, Shorthand, arg, for_each_user, world};
@@ -43,7 +43,7 @@ fn following_the_notes_makes_each_call_work_in_a_running_gateway() {
             client.text(tool, arg(text));
         }
         w.run("addon verify").ok();
-        w.run("addon why m").ok().says("No denial");
+        assert_eq!(w.run("addon why m --json").ok().json()["denials"], json!([]));
 
         let pid = client.pid_of("m");
         w.run("addon disallow m --allow-write ~/out").ok().never_says("still");
@@ -56,7 +56,7 @@ fn following_the_notes_makes_each_call_work_in_a_running_gateway() {
 #[test]
 fn a_guarded_path_is_a_warning_and_never_a_proposal() {
     let w = world();
-    for path in ["~/.ssh/id_ed25519", "~/notes/a.txt", "~/notes/b.txt", "~/notes/line\nbreak"] {
+    for path in ["~/.ssh/id_ed25519", "~/notes/a.txt", "~/other/b.txt", "~/line\nbreak/c.txt"] {
         w.write(path, "text");
     }
     w.symlink("~/project/link", "~/.ssh/id_ed25519");
@@ -66,11 +66,11 @@ fn a_guarded_path_is_a_warning_and_never_a_proposal() {
         w.run(&format!("call m__read text={CONFIG}")).exits(1),
         w.run("call m__list text=~/").exits(1),
         w.run("call m__write text=~/new").exits(1),
-        w.run("call m__read 'text=~/notes/line\nbreak'").exits(1),
+        w.run("call m__read 'text=~/line\nbreak/c.txt'").exits(1),
         w.run("call m__read text=~/notes/missing").exits(1),
         w.run("call m__read text=/etc/hosts").exits(1),
         w.run("call m__read text=~/notes/a.txt").exits(1),
-        w.run("call m__read text=~/notes/b.txt").exits(1),
+        w.run("call m__read text=~/other/b.txt").exits(1),
         w.run("call m__tcp text=api.localhost:443").exits(1),
         w.run("call m__tcp text=public:443").exits(1),
         w.run("addon why m").ok(),
@@ -82,12 +82,12 @@ fn a_guarded_path_is_a_warning_and_never_a_proposal() {
     w.run("addon allow m --allow-read ~/notes").fails_with("needs your consent");
     assert_eq!(w.read(CONFIG), config);
     let mut terminal = w.in_terminal("addon why m");
-    for answer in ["", "y", "n"] {
+    for answer in ["n", "", "y", "n"] {
         terminal.answer("Grant that to m?", answer);
     }
     terminal.exits(0);
     w.run("call m__read text=~/notes/a.txt").exits(1);
-    w.run("call m__read text=~/notes/b.txt").ok();
+    w.run("call m__read text=~/other/b.txt").ok();
     assert!(!w.read(CONFIG).contains(".ssh") && !w.read(CONFIG).contains("hosts"));
 }
 
@@ -101,28 +101,37 @@ fn a_failed_start_names_what_was_denied() {
     );
     let add = "addon add --name m --allow-read MOCK -y";
     w.run(&format!("{add} -- ~/bin/server"))
-        .fails_with("`try` or `run`:\n  --allow-read [ROOT]/home/settings/server.conf");
+        .fails_with("`try` or `run`:\n  --allow-read [ROOT]/home/settings\n");
     w.run(&format!("{add} --no-verify -- ~/bin/server")).ok();
-    w.run("tools").says("stockade addon allow m --allow-read [ROOT]/home/settings/server.conf");
-    w.run("addon allow m --allow-read ~/settings/server.conf -y").ok();
+    w.run("tools").says("stockade addon allow m --allow-read [ROOT]/home/settings\n");
+    w.run("addon allow m --allow-read ~/settings -y").ok();
     w.run("call m__pid").ok();
 }
 
 #[test]
-fn a_granted_file_that_was_replaced_is_explained() {
+fn a_granted_file_that_is_replaced_during_a_watched_call_is_explained() {
     let w = world();
     w.write("~/settings/token", "old");
-    w.add_mock("m", "--allow-read ~/settings/token");
+    let job = "touch started; until [ -e go ]; do sleep 0.01; done; cat ~/settings/token";
+    w.write_script("~/project/job", &format!("#!/bin/sh\n{job}"));
+    w.add_mock("m", "--allow-read ~/settings/token --allow-write ~/project");
+    w.run("config set gateway.explain true").ok();
     let mut client = w.serve("");
-    let path = w.expand("~/settings/token");
-    assert_eq!(client.text("m__read", arg(&path)), "old");
+    client.start_call(1, "m__exec", arg("./job"));
+    eventually("the call has begun", || w.path("~/project/started").exists());
     w.edit("~/settings/token", "old", "new");
-    let note = note(&mut client, "m__read", path.clone()).unwrap();
+    w.write("~/project/go", "");
+    let answer = client.receive();
+    let note = answer["result"]["content"][1]["text"].as_str().unwrap();
     assert!(note.contains("was replaced after it started"), "{note}");
-    follow(&w, &note);
+
+    let path = w.expand("~/settings/token");
     assert_eq!(client.text("m__read", arg(&path)), "new");
+    follow(&w, note);
+    let pid = client.pid_of("m");
     w.edit("~/settings/token", "new", "newer");
     assert_eq!(client.text("m__read", arg(&path)), "newer");
+    assert_eq!(client.pid_of("m"), pid);
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! When addons start and stop.
 
+use std::fs::remove_dir_all;
+
+use serde_json::json;
 use stockade_testkit::{World, children_of, eventually, is_running, kill, terminate, text};
 
 use crate::{ADDONS, CONFIG, Shorthand, arg, entry, for_each_user, world};
@@ -164,4 +167,76 @@ fn a_call_that_is_cancelled_before_the_start_never_runs() {
     client.tool_names();
     w.write("~/go", "");
     assert!(!client.text("m__received", arg("")).contains("withdrawn"));
+}
+
+#[test]
+fn a_crash_report_has_the_error_that_came_before_the_last_lines() {
+    let w = world();
+    w.add_mock("m", "");
+    let output = format!("early chatter\nError: the cause\n{}", "usage\n".repeat(500));
+    let answer = w.serve("").call("m__crash", arg(output));
+    let report = text(&answer);
+    assert!(report.contains("output:\n  Error: the cause\n  …\n  usage"), "{report}");
+    assert_eq!(report.matches("usage").count(), 12);
+}
+
+#[test]
+fn a_launch_that_has_gone_stale_is_replaced_before_the_next_call() {
+    let w = world();
+    let file = w.write("~/repo/a.txt", "first").display().to_string();
+    w.add_mock("m", "--allow-read ~/repo");
+    let mut client = w.serve("");
+    w.write("~/repo/a.txt", "edited");
+    assert_eq!(client.text("m__read", arg(&file)), "edited");
+    w.write("~/repo/b.txt", "");
+    client.text("m__read", arg(&file));
+    assert_eq!(starts(&w, "m"), 1);
+
+    remove_dir_all(w.path("~/repo")).unwrap();
+    w.write("~/repo/a.txt", "cloned");
+    assert_eq!(client.text("m__read", arg(&file)), "cloned");
+    remove_dir_all(w.path("~/repo")).unwrap();
+    client.refused("m__read", arg(&file), "No such file");
+    w.write("~/repo/a.txt", "back");
+    assert_eq!(client.text("m__read", arg(&file)), "back");
+    assert_eq!(starts(&w, "m"), 4);
+
+    for variable in ["TMPDIR", "HOME"] {
+        remove_dir_all(client.text("m__env", arg(variable))).unwrap();
+        let folder = client.text("m__env", arg(variable));
+        client.text("m__write", arg(format!("{folder}/new")));
+    }
+    let log = w.run("addon logs m").ok();
+    log.says("repo has been replaced").says("repo is gone").says("repo has appeared");
+}
+
+#[test]
+fn a_restart_lets_the_open_calls_finish() {
+    let w = world();
+    w.write("~/repo/a.txt", "first");
+    w.add_mock("m", "--allow-read ~/repo --allow-read ~/project");
+    let mut client = w.serve("");
+    client.pid_of("m");
+    client.start_call(1, "m__wait", arg(w.expand("~/project/go")));
+    assert!(client.text("m__received", arg("")).contains("project/go"));
+
+    remove_dir_all(w.path("~/repo")).unwrap();
+    let file = w.write("~/repo/a.txt", "cloned");
+    client.start_call(2, "m__read", arg(file.display()));
+    // The answer to this shows that the gateway has the call before it.
+    client.request("ping", json!({}));
+    w.write("~/project/go", "");
+    assert_eq!([text(&client.receive()), text(&client.receive())], ["done", "cloned"]);
+}
+
+#[test]
+fn an_addon_that_replaces_a_grant_inside_another_is_not_restarted() {
+    let w = world();
+    w.mkdir("~/project/inner");
+    w.add_mock("m", "--allow-write ~/project --allow-write ~/project/inner");
+    let mut client = w.serve("");
+    for _ in 0..3 {
+        client.text("m__exec", arg("sh\n-c\nmkdir next && rmdir inner && mv next inner"));
+    }
+    assert_eq!(starts(&w, "m"), 1);
 }

@@ -39,7 +39,8 @@ pub(super) fn check(kit: &Kit) {
     w.run("call fs__list_allowed_directories").ok();
     w.run("call git__git_status repo_path=~/nowhere").exits(1).never_says("was denied");
     for addon in ["fs", "git"] {
-        w.run(&format!("addon why {addon}")).ok().says("No denial");
+        let denials = w.run(&format!("addon why {addon} --json")).ok().json();
+        assert_eq!(denials["denials"], serde_json::json!([]));
     }
 
     for (call, expected) in [

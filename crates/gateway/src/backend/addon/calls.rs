@@ -39,6 +39,10 @@ impl<C> CallTable<C> {
         self.sent.is_empty() && self.held.is_empty()
     }
 
+    pub(super) fn has_sent(&self) -> bool {
+        !self.sent.is_empty()
+    }
+
     pub(super) fn hold(&mut self, held: Held<C>) {
         self.held_bytes += held.bytes;
         self.held.push(held);

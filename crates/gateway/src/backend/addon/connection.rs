@@ -3,16 +3,20 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use stockade_launch::Denials;
+use stockade_launch::{Denials, FailureKind};
 use stockade_redact::Redactor;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::channel::Channel;
+use super::freshness::Freshness;
 use super::log::Log;
 use super::state::Addon;
-use crate::call::denials;
+use super::stderr::Stderr;
+use crate::call::denials::{self, Failed};
+use crate::call::{Asked, Call};
 use crate::client::Tasks;
 
 pub(super) struct Connection {
@@ -20,6 +24,8 @@ pub(super) struct Connection {
     pub(super) channel: Rc<Channel>,
     pub(super) log: Log,
     pub(super) denials: Denials,
+    stderr: Option<Arc<Stderr>>,
+    pub(super) freshness: Rc<Freshness>,
     /// A change of this rule replaces the addon, so it holds for the whole connection.
     is_masked: bool,
     /// The tasks that put the addon's requests to a client.
@@ -33,12 +39,20 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(addon: &Rc<Addon>, log: Log, denials: Denials) -> Self {
+    pub(super) fn new(
+        addon: &Rc<Addon>,
+        log: Log,
+        denials: Denials,
+        stderr: Option<Arc<Stderr>>,
+        freshness: Freshness,
+    ) -> Self {
         Self {
             addon: Rc::clone(addon),
             channel: Rc::new(Channel::new(&addon.shared, &addon.entry)),
             log,
             denials,
+            stderr,
+            freshness: Rc::new(freshness),
             is_masked: addon.shared.rules.borrow().masks_addon(&addon.entry),
             questions: Tasks::default(),
             is_probing: Cell::new(false),
@@ -59,8 +73,24 @@ impl Connection {
         }
     }
 
-    /// A note on what the sandbox has denied the process from `since` on.
-    pub(super) fn denial_note(&self, since: Instant) -> Option<String> {
-        denials::note(&self.addon.shared, self.addon.name(), &self.denials, since)
+    /// All that the process has logged from `since` on, up to this moment.
+    pub(super) fn logged_since(&self, since: Instant) -> Vec<String> {
+        if let Some(stderr) = &self.stderr {
+            stderr.log_waiting();
+        }
+        self.log.transcript().since(since.into_std())
+    }
+
+    /// A note on the sandbox's part in a failure that has no answer. `call` is the one that it hit.
+    pub(super) fn denial_note(
+        &self,
+        kind: FailureKind,
+        call: Option<&Call>,
+        since: Instant,
+    ) -> Option<String> {
+        let nothing = Asked::default();
+        let asked = call.map_or(&nothing, Call::asked);
+        let failed = Failed { kind, since, asked, answer: "", log: &self.logged_since(since) };
+        denials::note(&self.addon.shared, self.addon.name(), &self.denials, &failed)
     }
 }

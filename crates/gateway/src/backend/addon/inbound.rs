@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::connection::Connection;
 use super::questions;
+use super::transcript::Source;
 use crate::call::{Ending, Origin};
 use crate::client::Caller;
 use crate::failure::AddonFailure;
@@ -44,7 +45,7 @@ pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
             }
         }
         if !batch.to_log.is_empty() {
-            connection.log.write("stdout", &batch.to_log);
+            connection.log.write(Source::Stdout, &batch.to_log);
         }
         // An addon that only makes noise must leave the thread to the others.
         if !batch.to_log.is_empty() || batch.had_lines && !batch.answered_a_call {
@@ -107,11 +108,19 @@ fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut
     if let Some(link) = &link
         && let Some(call) = addon.take_answered(id)
     {
+        // The log messages that came with the answer are not in the log yet.
+        let logged_since = |since| {
+            let mut lines = connection.logged_since(since);
+            let unlogged = &batch.to_log[batch.to_log.len().saturating_sub(MAX_LOGGED_BYTES)..];
+            lines.extend(connection.log.clean_lines(&String::from_utf8_lossy(unlogged)));
+            lines
+        };
         let origin = Origin {
             entry: &addon.entry,
             era: link.era,
             redactor: connection.redactor(),
             denials: &connection.denials,
+            logged_since: &logged_since,
         };
         call.end(Ending::AddonAnswered(response, origin));
         addon.forget_crashes();

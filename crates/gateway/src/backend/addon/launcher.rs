@@ -5,14 +5,18 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_launch::{Denials, Launch, Report};
+use stockade_launch::{Denials, Footing, Launch, Report};
+use stockade_policy::config::Explaining;
 use stockade_store::AddonLog;
 use tokio::sync::oneshot;
 
+use super::freshness::{Freshness, Watching};
 use super::log::Log;
 use super::process::{Ended, Process, Started};
 use super::remote;
 use super::state::Addon;
+use super::stderr::Stderr;
+use super::transcript::Source;
 use crate::failure::StartError;
 use crate::wire::{Reader, Writer};
 
@@ -47,6 +51,8 @@ struct Spawned {
     log: Log,
     report: Report,
     denials: Denials,
+    stderr: Arc<Stderr>,
+    footing: Footing,
     process: Process,
 }
 
@@ -59,12 +65,18 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
     let entry = Arc::clone(&addon.entry);
     let mode = shared.mode.clone();
     let warn = shared.warn;
+    let watching = watching(addon);
+    let is_watched = watching.as_ref().is_some_and(|watching| watching.at_launch);
     let (report_start, started) = oneshot::channel();
     std::thread::Builder::new().spawn(move || {
         let name = &entry.name;
         let warn_unconfined =
             || warn(&format!("addon `{name}` runs NOT SANDBOXED: see `stockade doctor`"));
-        run(mode.launch(&user, &rules, &entry), log_file, warn_unconfined, report_start);
+        let mut launch = mode.launch(&user, &rules, &entry);
+        if is_watched {
+            launch = launch.with_paths_watched();
+        }
+        run(launch, log_file, warn_unconfined, report_start);
     })?;
 
     let spawned = started.await.map_err(io::Error::other)??;
@@ -73,9 +85,24 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
         output: Reader::of_pipe(spawned.stdout.into(), shared.max_message_bytes())?,
         log: spawned.log,
         report: Some(spawned.report),
+        freshness: Freshness::new(
+            spawned.footing,
+            watching.filter(|_| spawned.denials.can_explain()),
+        ),
         denials: spawned.denials,
+        stderr: Some(spawned.stderr),
         process: spawned.process,
     })
+}
+
+/// Returns `None` if the config already says whether the addon's paths are watched.
+fn watching(addon: &Addon) -> Option<Watching> {
+    let shared = &addon.shared;
+    let explaining = shared.rules.borrow().config.explaining(&addon.entry);
+    if shared.is_trial() || explaining != Explaining::WithoutWatching {
+        return None;
+    }
+    Some(Watching::now(shared.user.store.watch_marker(addon.name())))
 }
 
 /// Spawns the process, and blocks until it has ended. A send fails only if the gateway has stopped
@@ -100,7 +127,14 @@ fn run(
         }
     };
 
-    let log = Log { file: log_file, redactor: running.redactor.clone() };
+    let log = Log::new(log_file, running.redactor.clone());
+    let stderr = match Stderr::new(pipes.stderr, log.clone()) {
+        Ok(stderr) => Arc::new(stderr),
+        Err(error) => {
+            let _ = report_start.send(Err(stockade_launch::Error::Prepare(error)));
+            return;
+        }
+    };
     let (report_end, ended) = oneshot::channel();
     let _ = report_start.send(Ok(Spawned {
         stdin: pipes.stdin,
@@ -108,13 +142,15 @@ fn run(
         log: log.clone(),
         report: running.report.clone(),
         denials: running.denials.clone(),
+        stderr: Arc::clone(&stderr),
+        footing: running.footing.clone(),
         process: Process::of_tree(running.process.kill_handle(), ended),
     }));
 
-    let last_output = log.drain(pipes.stderr);
+    stderr.log_to_end();
     let exit = running.wait().ok();
     if let Some(exit) = exit {
-        log.write("stockade", format!("ended with {exit}").as_bytes());
+        log.write(Source::Stockade, format!("ended with {exit}").as_bytes());
     }
-    let _ = report_end.send(Ended { exit, last_output });
+    let _ = report_end.send(Ended { exit });
 }

@@ -1,6 +1,6 @@
 //! A process that has finished its handshake, and the settings that each new process is told again.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -9,6 +9,7 @@ use stockade_mcp::revision::Era;
 use stockade_mcp::translate::Level;
 
 use super::channel::Channel;
+use super::freshness::{Freshness, Restart};
 use crate::client::List;
 
 pub(crate) struct Link {
@@ -20,16 +21,26 @@ pub(crate) struct Link {
     pub(super) subscribed: RefCell<BTreeSet<String>>,
     /// The id of a modern addon's `subscriptions/listen`.
     pub(super) listen_id: Cell<Option<u64>>,
+    pub(super) freshness: Rc<Freshness>,
+    /// Set once the process takes no new calls, and is to be replaced when its open calls are over.
+    pub(super) restart: OnceCell<Restart>,
 }
 
 impl Link {
-    pub(super) fn new(channel: &Rc<Channel>, era: Era, capabilities: Value) -> Self {
+    pub(super) fn new(
+        channel: &Rc<Channel>,
+        freshness: &Rc<Freshness>,
+        era: Era,
+        capabilities: Value,
+    ) -> Self {
         Self {
             era,
             channel: Rc::clone(channel),
             capabilities,
             subscribed: RefCell::default(),
             listen_id: Cell::new(None),
+            freshness: Rc::clone(freshness),
+            restart: OnceCell::new(),
         }
     }
 

@@ -1,29 +1,31 @@
 //! What an addon prints that is not a message, made safe to keep and to show.
 
-use std::collections::VecDeque;
 use std::fmt::Write;
-use std::io::Read;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use stockade_diagnostics::text;
 use stockade_redact::Redactor;
 use stockade_store::AddonLog;
 
+use super::transcript::{Source, Transcript};
+
 const MAX_LINE_LENGTH: usize = 2000;
-/// Output that has no line end is logged once this much has gathered.
-const MAX_UNLOGGED_BYTES: usize = 64 * 1024;
-/// How many of the last lines of standard error a crash is reported with.
-const TAIL_LINES: usize = 12;
 
 #[derive(Clone)]
 pub(crate) struct Log {
     /// `None` in a trial.
-    pub(crate) file: Option<AddonLog>,
+    file: Option<AddonLog>,
     /// Knows the secrets that the addon was given. The log is masked whatever the rules say.
     pub(crate) redactor: Redactor,
+    transcript: Arc<Mutex<Transcript>>,
 }
 
 impl Log {
+    pub(crate) fn new(file: Option<AddonLog>, redactor: Redactor) -> Self {
+        Self { file, redactor, transcript: Arc::default() }
+    }
+
     /// The lines of a text that are not blank: masked, shortened and safe to print.
     pub(super) fn clean_lines(&self, text: &str) -> Vec<String> {
         let masked = self.redactor.text(text);
@@ -31,8 +33,7 @@ impl Log {
         lines.map(|line| text::lines(&text::shorten(line, MAX_LINE_LENGTH)).into_owned()).collect()
     }
 
-    /// Returns the lines as they were logged.
-    pub(super) fn write(&self, source: &str, bytes: &[u8]) -> Vec<String> {
+    pub(super) fn write(&self, source: Source, bytes: &[u8]) {
         let lines = self.clean_lines(&String::from_utf8_lossy(bytes));
         if let Some(file) = &self.file
             && !lines.is_empty()
@@ -40,44 +41,15 @@ impl Log {
             let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
             let mut entries = String::new();
             for line in &lines {
-                let _ = writeln!(entries, "{now} {source}: {line}");
+                let _ = writeln!(entries, "{now} {}: {line}", source.label());
             }
             // A full disk must not stop the addon.
             let _ = file.append(&entries);
         }
-        lines
+        self.transcript().add(source, lines);
     }
 
-    /// Logs standard error until it closes, and returns its last lines.
-    pub(super) fn drain(&self, mut stderr: impl Read) -> Vec<String> {
-        let mut chunk = vec![0; 16 * 1024];
-        let mut unlogged = Vec::new();
-        let mut tail = VecDeque::new();
-        loop {
-            let length = stderr.read(&mut chunk).unwrap_or(0);
-            let has_ended = length == 0;
-            unlogged.extend(&chunk[..length]);
-            let loggable = if has_ended || unlogged.len() > MAX_UNLOGGED_BYTES {
-                unlogged.len()
-            } else {
-                complete_length(&unlogged)
-            };
-            tail.extend(self.write("stderr", unlogged.drain(..loggable).as_slice()));
-            tail.drain(..tail.len().saturating_sub(TAIL_LINES));
-            if has_ended {
-                return tail.into();
-            }
-        }
+    pub(super) fn transcript(&self) -> MutexGuard<'_, Transcript> {
+        self.transcript.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// The length of the whole lines before any unfinished PEM block. A key is masked only when whole.
-fn complete_length(output: &[u8]) -> usize {
-    let last = |needle: &[u8]| output.windows(needle.len()).rposition(|window| window == needle);
-    let before_open_block = match (last(b"-----BEGIN"), last(b"-----END")) {
-        (Some(begin), Some(end)) if end < begin => &output[..begin],
-        (Some(begin), None) => &output[..begin],
-        _ => output,
-    };
-    before_open_block.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)
 }

@@ -8,6 +8,7 @@ mod calls;
 mod channel;
 mod connection;
 mod fetch;
+mod freshness;
 mod handshake;
 mod inbound;
 mod launcher;
@@ -20,7 +21,9 @@ mod questions;
 mod recent;
 mod remote;
 mod state;
+mod stderr;
 mod supervisor;
+mod transcript;
 mod upkeep;
 
 pub(crate) use self::launcher::{Launcher, SystemLauncher};
@@ -32,4 +35,6 @@ pub use self::remote::extra_root_certificates;
 pub(crate) use self::state::{Addon, Readiness};
 pub(crate) use self::supervisor::supervise;
 #[cfg(test)]
-pub(crate) use self::{launcher::Starting, log::Log, process::Process, process::Started};
+pub(crate) use self::{
+    freshness::Freshness, launcher::Starting, log::Log, process::Process, process::Started,
+};

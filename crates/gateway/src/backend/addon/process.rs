@@ -1,5 +1,6 @@
 //! An addon's process, or the task that stands for a remote addon's.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use stockade_launch::{Denials, Exit, KillHandle, Report};
@@ -7,8 +8,10 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
+use super::freshness::Freshness;
 use super::lifecycle::Stop;
 use super::log::Log;
+use super::stderr::Stderr;
 use crate::wire::{Reader, Writer};
 
 /// How long a process gets after its input closes, and again after SIGTERM.
@@ -22,6 +25,9 @@ pub(crate) struct Started {
     /// What the sandbox enforces. `None` for a remote addon.
     pub(crate) report: Option<Report>,
     pub(crate) denials: Denials,
+    /// `None` for a remote addon.
+    pub(crate) stderr: Option<Arc<Stderr>>,
+    pub(crate) freshness: Freshness,
     pub(crate) process: Process,
 }
 
@@ -39,8 +45,6 @@ enum Handle {
 #[derive(Default)]
 pub(super) struct Ended {
     pub(super) exit: Option<Exit>,
-    /// The last lines of standard error.
-    pub(super) last_output: Vec<String>,
 }
 
 impl Process {

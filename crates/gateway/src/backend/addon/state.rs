@@ -17,11 +17,12 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::calls::{CallTable, Held, Sent};
+use super::freshness::OwnRestarts;
 use super::lifecycle::{Event, Lifecycle, State, Stop};
 use super::link::Link;
 use super::listing::{Listing, Served};
 use super::recent::RecentClients;
-use crate::call::{Call, Ending};
+use crate::call::{Asked, Call, Ending};
 use crate::client::{Caller, Tasks};
 use crate::failure::{AddonFailure, Reason};
 use crate::records;
@@ -39,6 +40,7 @@ pub(crate) struct Addon {
     /// When a call last began or ended.
     pub(super) last_used: Cell<Instant>,
     recent: RefCell<RecentClients>,
+    own_restarts: OwnRestarts,
 
     listing: RefCell<Listing>,
     /// What a process last said that it offers, approved or not.
@@ -75,6 +77,7 @@ impl Addon {
             calls: RefCell::new(CallTable::new()),
             last_used: Cell::new(Instant::now()),
             recent: RefCell::default(),
+            own_restarts: OwnRestarts::default(),
             listing: RefCell::new(Listing::Unread),
             last_offer: RefCell::default(),
             subscribed: RefCell::default(),
@@ -141,6 +144,33 @@ impl Addon {
         link.map_or(Readiness::NotRunning, Readiness::Ready)
     }
 
+    /// Like [`Self::readiness`], but a process that has gone stale is replaced first.
+    pub(crate) fn readiness_if_fresh(&self) -> Readiness {
+        let link = match self.readiness() {
+            Readiness::Ready(link) => link,
+            other => return other,
+        };
+        if link.restart.get().is_none() {
+            let batch = self.shared.batch.get();
+            let Some(restart) = link.freshness.check(batch, &self.own_restarts) else {
+                return Readiness::Ready(link);
+            };
+            link.restart.get_or_init(|| restart);
+            self.changed.notify_waiters();
+        }
+        if self.calls.borrow().held_bytes() > self.shared.max_message_bytes() {
+            return Readiness::Unavailable(AddonFailure::NotReading);
+        }
+        Readiness::NotRunning
+    }
+
+    /// Wakes the supervisor if it is waiting for the open calls to end.
+    fn note_call_ended(&self) {
+        if matches!(&*self.state(), State::Running(link) if link.restart.get().is_some()) {
+            self.changed.notify_waiters();
+        }
+    }
+
     /// Stops the addon for good, and fails its open calls.
     pub(crate) fn retire(&self, how: Stop, why: &Reason) {
         self.on(Event::Retire(how));
@@ -167,10 +197,11 @@ impl Addon {
     pub(crate) fn send(
         &self,
         link: &Link,
-        call: Call,
+        mut call: Call,
         request: &Request<'_>,
         own_name: Option<&str>,
     ) {
+        call.set_asked(Asked::of(request, own_name));
         let id = link.channel.pending.next_id();
         let id_text = id.to_string();
         let progress_token = request.params.requested_progress_token();
@@ -209,6 +240,7 @@ impl Addon {
             link.channel.cancel(id, Some(reason));
             self.last_used.set(Instant::now());
             self.recent.borrow_mut().note_abandoned(call.caller().client.id, Instant::now());
+            self.note_call_ended();
             calls.push(call);
         }
         calls
@@ -220,6 +252,7 @@ impl Addon {
         let now = Instant::now();
         self.last_used.set(now);
         self.recent.borrow_mut().note_served(call.caller().client.id, now);
+        self.note_call_ended();
         Some(call)
     }
 
@@ -267,6 +300,14 @@ impl Addon {
         self.listing.replace(Listing::Requested);
         self.changed.notify_waiters();
         Listing::Requested
+    }
+
+    /// Has an addon that is not running started and asked, even if it has a saved offer.
+    pub(crate) fn request_start(&self) {
+        if self.link().is_none() {
+            self.listing.replace(Listing::Requested);
+            self.changed.notify_waiters();
+        }
     }
 
     /// Waits until the addon has said what it offers, has failed to, or is retired.

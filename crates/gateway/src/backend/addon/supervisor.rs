@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use stockade_launch::FailureKind;
 use stockade_policy::offer::Offer;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -17,6 +18,7 @@ use super::link::Link;
 use super::listing::era_of;
 use super::process::{Process, Started};
 use super::state::Addon;
+use super::transcript::Source;
 use super::upkeep::StopReason;
 use super::{inbound, upkeep};
 use crate::call::Call;
@@ -30,6 +32,7 @@ const OUTPUT_GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// Why a connection is over.
 enum Disconnect {
     Idle,
+    Stale,
     Retired,
     /// The process has closed its input or its output.
     Closed,
@@ -77,7 +80,7 @@ fn next_step(addon: &Addon) -> Step {
 async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, probing: &mut Probing) {
     addon.on(Event::Start);
     let began = Instant::now();
-    let Started { input, mut output, log, report, denials, process } =
+    let Started { input, mut output, log, report, denials, stderr, freshness, process } =
         match launcher.start(addon).await {
             Ok(started) => started,
             Err(error) => {
@@ -92,7 +95,7 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, probing: &mut P
         enforcement: report.as_ref(),
     });
 
-    let connection = Connection::new(addon, log, denials);
+    let connection = Connection::new(addon, log, denials, stderr, freshness);
     let disconnect = serve(&connection, &mut output, input, began, *probing).await;
     if matches!(disconnect, Disconnect::BadProbe) {
         *probing = Probing::Avoided;
@@ -149,7 +152,9 @@ async fn start_and_keep_up(
             Err(_) => return Disconnect::Failed(start_timed_out(addon)),
         };
 
-    let link = Link::new(&connection.channel, era_of(&greeting), greeting.capabilities.clone());
+    let capabilities = greeting.capabilities.clone();
+    let link =
+        Link::new(&connection.channel, &connection.freshness, era_of(&greeting), capabilities);
     let link = Rc::new(link);
     // The subscription comes before the listing, so that no change falls between the two.
     link.subscribe(&addon.subscribed.borrow());
@@ -167,6 +172,7 @@ async fn start_and_keep_up(
 
     match upkeep::run(connection, &link, &greeting).await {
         StopReason::Idle => Disconnect::Idle,
+        StopReason::Stale => Disconnect::Stale,
         StopReason::Hung => Disconnect::Failed(CrashCause::Hung),
     }
 }
@@ -206,6 +212,11 @@ async fn end_process(
     // Calls that come from now on are for the next process. After a bad probe, so are the rest.
     let calls = match disconnect {
         Disconnect::BadProbe => Vec::new(),
+        // A running process was never meant to get the calls that wait for its successor.
+        _ if was_running => {
+            let sent = addon.calls.borrow_mut().take_sent(|_| true);
+            sent.into_iter().map(|(_, call)| call).collect()
+        }
         _ => addon.calls.borrow_mut().take_all(),
     };
 
@@ -217,19 +228,22 @@ async fn end_process(
     let ended = process.stop(how).await;
 
     let cause = match disconnect {
-        Disconnect::Idle | Disconnect::Retired | Disconnect::BadProbe => {
+        Disconnect::Idle | Disconnect::Stale | Disconnect::Retired | Disconnect::BadProbe => {
             return addon.on(Event::Exited);
         }
         Disconnect::Closed if was_running => CrashCause::Exited(ended.exit),
         Disconnect::Closed => CrashCause::ExitedWhileStarting(ended.exit),
         Disconnect::Failed(cause) => {
-            connection.log.write("stockade", cause.to_string().as_bytes());
+            connection.log.write(Source::Stockade, cause.to_string().as_bytes());
             cause
         }
     };
-    let since = calls.iter().map(Call::started).min().unwrap_or(began);
-    let denial_note = connection.denial_note(since);
-    crashed(addon, calls, Crash { cause, last_output: ended.last_output, denial_note });
+    let oldest_call = calls.iter().map(Call::started).min().filter(|_| was_running);
+    let since = oldest_call.unwrap_or(began);
+    let kind = if was_running { FailureKind::Crash } else { FailureKind::Start };
+    let denial_note = connection.denial_note(kind, calls.last(), since);
+    let last_output = connection.log.transcript().last_output(since.into_std());
+    crashed(addon, calls, Crash { cause, last_output, denial_note });
 }
 
 fn crashed(addon: &Addon, calls: Vec<Call>, crash: Crash) {

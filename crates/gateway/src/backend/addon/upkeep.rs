@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use stockade_launch::RENEW_AFTER;
+use stockade_launch::{FailureKind, RENEW_AFTER};
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
 use tokio::sync::Notify;
@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::connection::Connection;
 use super::fetch::fetch_offer;
 use super::link::Link;
+use super::transcript::Source;
 use crate::failure::AddonFailure;
 
 /// How long an addon that let a call time out has to show that it is alive.
@@ -25,6 +26,8 @@ const RELISTEN_PAUSE: Duration = Duration::from_secs(2);
 /// Why a running process should be ended.
 pub(super) enum StopReason {
     Idle,
+    /// A new process is to take the calls that wait.
+    Stale,
     Hung,
 }
 
@@ -34,6 +37,7 @@ pub(super) async fn run(connection: &Connection, link: &Link, greeting: &Offer) 
     tokio::select! {
         biased;
         () = expire_calls_until_idle(connection, &call_timed_out) => StopReason::Idle,
+        () = wait_until_replaceable(connection, link) => StopReason::Stale,
         () = wait_until_hung(connection, link.era, &call_timed_out) => StopReason::Hung,
         never = follow_lists(connection, greeting) => match never {},
         never = keep_listening(connection, link) => match never {},
@@ -52,7 +56,8 @@ async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notif
         let timeouts = addon.timeouts();
         let late = addon.abandon(|sent| sent.deadline <= now, "timed out");
         if let Some(oldest) = late.first() {
-            let denial_note = connection.denial_note(oldest.started());
+            let denial_note =
+                connection.denial_note(FailureKind::TimedOut, Some(oldest), oldest.started());
             let failure = AddonFailure::TimedOut { seconds: timeouts.call.as_secs(), denial_note };
             addon.fail(late, &failure.into());
             call_timed_out.notify_one();
@@ -71,6 +76,20 @@ async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notif
             wake_at = wake_at.min(deadline);
         }
         let _ = timeout_at(wake_at, addon.changed.notified()).await;
+    }
+}
+
+/// Returns once the process has gone stale and has no open call.
+async fn wait_until_replaceable(connection: &Connection, link: &Link) {
+    let addon = &connection.addon;
+    loop {
+        if let Some(restart) = link.restart.get()
+            && !addon.calls.borrow().has_sent()
+        {
+            let line = format!("restarting, since {restart}");
+            return connection.log.write(Source::Stockade, line.as_bytes());
+        }
+        addon.changed.notified().await;
     }
 }
 

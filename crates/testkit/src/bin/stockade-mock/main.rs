@@ -6,6 +6,8 @@
 //! - `--banner`: first print lines that are not messages.
 //! - `--fail-unless PATH`: exit with status 3 unless the file exists.
 //! - `--wait-for PATH`: answer nothing until the file exists.
+//! - `--unflagged`: report a tool's failure as ordinary text, without `isError`.
+//! - `--opaque`: log a tool's failure, and answer only that it went wrong.
 //! - `--ignore-eof`: keep running after the end of input.
 
 #![allow(clippy::unwrap_used, reason = "test code")]

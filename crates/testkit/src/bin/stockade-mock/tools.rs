@@ -14,6 +14,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::flags::has_flag;
 use crate::output::{answer, notify, print};
 use crate::{daemon, search};
 
@@ -62,6 +63,11 @@ pub(crate) fn call(request: &Value) {
     }
     let (text, is_error) = match perform(params) {
         Ok(text) => (text, false),
+        Err(error) if has_flag("--unflagged") => (format!("Error: {error}"), false),
+        Err(error) if has_flag("--opaque") => {
+            let _ = writeln!(io::stderr(), "{error}");
+            ("it went wrong".to_owned(), true)
+        }
         Err(error) => (error.to_string(), true),
     };
     answer(id, &json!({ "content": [{ "type": "text", "text": text }], "isError": is_error }));

@@ -18,6 +18,7 @@ use stockade_store::AddonLog;
 use self::endpoint::{Endpoint, Header};
 use self::login::Credentials;
 pub use self::login::extra_root_certificates;
+use super::freshness::Freshness;
 use super::log::Log;
 use super::process::{Process, Started};
 use super::state::Addon;
@@ -53,9 +54,11 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
     Ok(Started {
         input,
         output,
-        log: Log { file: log_file, redactor },
+        log: Log::new(log_file, redactor),
         report: None,
         denials: Denials::default(),
+        stderr: None,
+        freshness: Freshness::default(),
         process: Process::spawn_task(relay::run(Rc::new(endpoint), requests, answers)),
     })
 }
