@@ -6,6 +6,7 @@ use stockade_permissions::Grants;
 use stockade_permissions::denial::Denial;
 use stockade_policy::config::Explaining;
 use stockade_policy::server::ServerEntry;
+use stockade_store::file;
 use stockade_types::hosts::HostRule;
 
 use super::entry::installed_entry;
@@ -15,8 +16,20 @@ use crate::error::Error;
 pub struct Denials {
     /// The denials that the addon's grants still do not cover, the oldest first.
     pub open: Vec<Denial>,
-    /// Whether denied paths are being recorded.
-    pub observes_paths: bool,
+    pub sight: Sight,
+}
+
+/// Which of an addon's denials get on record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    /// The addon is remote or is not confined, so nothing is denied to it.
+    NoSandbox,
+    /// Only the hosts that the relay refuses, since the config says `explain = false`.
+    Off,
+    /// Hosts, sockets, ports, and the paths that a failure names.
+    NamedPaths,
+    /// Hosts, sockets, ports and every path.
+    AllPaths,
 }
 
 pub fn denials(ops: &Ops, name: &str) -> Result<Denials, Error> {
@@ -24,10 +37,17 @@ pub fn denials(ops: &Ops, name: &str) -> Result<Denials, Error> {
     let server = installed_entry(ops, &config, name)?;
     let mut open = ops.store().denials(&server.name)?;
     open.retain(|denial| !is_covered(ops, &server, &denial.grants));
-    Ok(Denials { open, observes_paths: config.explaining(&server) != Explaining::Off })
+    let isolation = ops.readable_rules().addon_isolation(&server);
+    let sight = match config.explaining(&server) {
+        _ if server.transport.is_remote() || isolation.permissions().is_none() => Sight::NoSandbox,
+        Explaining::Off => Sight::Off,
+        Explaining::WithoutWatching => Sight::NamedPaths,
+        Explaining::WatchingPaths => Sight::AllPaths,
+    };
+    Ok(Denials { open, sight })
 }
 
-/// Whether the entry has the paths and hosts in `wanted`, by name or within a wider grant.
+/// Whether the entry has all that is `wanted`, by name or within a wider grant.
 pub(super) fn is_covered(ops: &Ops, server: &ServerEntry, wanted: &Grants) -> bool {
     let granted = server.grants();
     let expand = |stored: &str| ops.user().expand_path(stored, Path::new("/nowhere"));
@@ -36,7 +56,14 @@ pub(super) fn is_covered(ops: &Ops, server: &ServerEntry, wanted: &Grants) -> bo
     };
     let can_write = |path: &String| is_below(path, &granted.write);
     let can_read = |path: &String| is_below(path, &granted.read) || can_write(path);
+    let has_socket = |path: &String| {
+        granted.sockets.iter().any(|socket| file::resolve(&expand(socket)) == expand(path))
+    };
+    // With the whole network an addon shares the machine's loopback, unless a relay stands between.
+    let shares_loopback = granted.network && !server.has_bound_secret();
     !wanted.is_empty()
+        && wanted.sockets.iter().all(has_socket)
+        && wanted.listen.iter().all(|port| shares_loopback || granted.listen.contains(port))
         && wanted.write.iter().all(can_write)
         && wanted.read.iter().all(can_read)
         && wanted.hosts.iter().all(|host| can_reach(&granted, host))

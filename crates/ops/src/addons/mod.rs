@@ -20,6 +20,7 @@ mod trial;
 mod typed_grants;
 mod update;
 mod usage;
+mod watch;
 
 pub use stockade_install::diff::Change;
 pub use stockade_install::{
@@ -29,7 +30,7 @@ pub use stockade_store::ServerUsage;
 
 pub use self::callback::AddressSender;
 pub use self::definitions::{ApproveDefinitions, DefinitionWarnings};
-pub use self::denials::{Denials, denials};
+pub use self::denials::{Denials, Sight, denials};
 pub use self::disclosure::{Disclosure, Fact};
 pub use self::draft::{AddonRequest, Draft, Fetched, fetch};
 pub use self::enable::{Enablement, SetEnabled};
@@ -46,3 +47,4 @@ pub use self::trial::{ApprovedTrial, Trial, TrialReview};
 pub use self::typed_grants::TypedGrants;
 pub use self::update::{Updatable, Update, updatable};
 pub use self::usage::{Cost, UsageReport, usage};
+pub use self::watch::Watch;

@@ -30,6 +30,14 @@ impl Connection {
         Ok(self.gateway.tools(None)?)
     }
 
+    /// Starts every addon, and fails if one does not start or is withheld.
+    pub(crate) fn start(&self) -> Result<(), Error> {
+        match self.gateway.start()?.withheld.pop() {
+            Some(withheld) => Err(Error::Withheld(Box::new(withheld))),
+            None => Ok(()),
+        }
+    }
+
     /// Starts only the addons that a tool of this name could belong to.
     pub fn find_tool(&self, name: &str) -> Result<Listed, Error> {
         let mut listing = self.gateway.tools(Some(name))?;

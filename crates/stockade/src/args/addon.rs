@@ -54,6 +54,9 @@ pub(crate) enum Addon {
     /// Show what an addon was denied, and offer each grant
     Why {
         name: String,
+        /// Watch every path that it uses, in running gateways too, and print denials until Enter
+        #[arg(long, conflicts_with = "json")]
+        watch: bool,
         #[command(flatten)]
         format: Format,
     },

@@ -25,6 +25,7 @@ mod listings;
 mod login;
 mod manifest;
 mod metering;
+mod notes;
 mod oracles;
 mod organisations;
 mod packages;

@@ -1,14 +1,11 @@
-//! `stockade addon allow`, `disallow` and `why`
+//! `stockade addon allow` and `disallow`
 
-use serde_json::{Value, json};
-use stockade_diagnostics::with_causes;
-use stockade_ops::addons::{self, ChangeGrants, GrantsChanged};
-use stockade_ops::{Error, Ops, approve, commit, commit_unasked};
-use stockade_permissions::Grants;
-use stockade_permissions::denial::{self, Denial};
+use stockade_ops::addons::{ChangeGrants, GrantsChanged};
+use stockade_ops::{Ops, approve, commit, commit_unasked};
+use stockade_permissions::denial;
 
+use crate::args::Format;
 use crate::args::addon::Regrant;
-use crate::args::{Consent, Format};
 use crate::commands::flags;
 use crate::failure::{DONE, Outcome};
 use crate::ui::{self, Stream, TerminalPrompter};
@@ -39,61 +36,7 @@ pub(super) fn disallow(ops: &Ops, args: &Regrant) -> Outcome {
     DONE
 }
 
-pub(super) fn why(ops: &Ops, name: &str, format: Format) -> Outcome {
-    let denials = addons::denials(ops, name)?;
-    if format.json {
-        let rows: Value = denials.open.iter().map(|denial| denial_json(name, denial)).collect();
-        ui::json(&json!({ "addon": name, "denials": rows }));
-        return DONE;
-    }
-    if denials.open.is_empty() {
-        ui::say(&format!("No denial of {name} is on record."));
-    }
-    if !denials.observes_paths {
-        ui::hint("paths are not observed, since `explain = false`");
-    }
-    let mut proposals = Vec::new();
-    for Denial { what, grants, is_warning } in &denials.open {
-        let label = if *is_warning { "warning: " } else { "" };
-        ui::say(&format!("{label}{name} {what}"));
-        if !grants.is_empty() && !proposals.contains(&grants) {
-            ui::say(&format!("  {}", denial::command(Some(name), grants)));
-            proposals.push(grants);
-        }
-    }
-    if ui::stdin_is_terminal() {
-        for grants in proposals {
-            propose(ops, name, grants)?;
-        }
-    }
-    DONE
-}
-
-fn denial_json(name: &str, Denial { what, grants, is_warning }: &Denial) -> Value {
-    let command = (!grants.is_empty()).then(|| denial::command(Some(name), grants));
-    json!({ "what": what, "warning": is_warning, "command": command })
-}
-
-/// A proposal that is refused or declined does not stop the next one.
-fn propose(ops: &Ops, name: &str, grants: &Grants) -> Result<(), Error> {
-    let plan = match ChangeGrants::allow_denied(ops, name, grants) {
-        Ok(Some(plan)) => plan,
-        Ok(None) => return Ok(()),
-        Err(error) => {
-            ui::status("");
-            ui::warn(&with_causes(&error));
-            return Ok(());
-        }
-    };
-    ui::status("");
-    print_widening(ops, name, &plan);
-    if let Ok(approved) = approve(ops, plan, &TerminalPrompter::new(ops, Consent::default())) {
-        print_outcome(&commit(ops, approved)?, Format::default());
-    }
-    Ok(())
-}
-
-fn print_widening(ops: &Ops, name: &str, plan: &ChangeGrants) {
+pub(super) fn print_widening(ops: &Ops, name: &str, plan: &ChangeGrants) {
     if plan.adds_first_capabilities() {
         ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
     }
@@ -101,7 +44,7 @@ fn print_widening(ops: &Ops, name: &str, plan: &ChangeGrants) {
     screens::print_findings(plan.findings(), Stream::Err);
 }
 
-fn print_outcome(changed: &GrantsChanged, format: Format) {
+pub(super) fn print_outcome(changed: &GrantsChanged, format: Format) {
     let name = &changed.addon;
     if format.json {
         ui::json(changed);

@@ -12,6 +12,7 @@ mod revoke;
 mod team;
 mod update;
 mod usage;
+mod why;
 
 use stockade_ops::Ops;
 use stockade_ops::addons::SetEnabled;
@@ -36,7 +37,8 @@ pub(super) fn run(ops: &Ops, command: Addon) -> Outcome {
         Addon::Disable(args) => manage::switch(ops, &args.name, SetEnabled::disable(&args.name)),
         Addon::Allow(args) => grants::allow(ops, &args),
         Addon::Disallow(args) => grants::disallow(ops, &args),
-        Addon::Why { name, format } => grants::why(ops, &name, format),
+        Addon::Why { name, watch: true, .. } => why::watch(ops, &name),
+        Addon::Why { name, format, .. } => why::list(ops, &name, format),
         Addon::Approve { name, consent } => manage::approve(ops, &name, consent),
         Addon::Login(args) => login::run(ops, args),
         Addon::Logout(args) => login::log_out(ops, &args.name),
