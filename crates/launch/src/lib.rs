@@ -15,6 +15,7 @@ mod error;
 mod executables;
 mod file_access;
 mod grant_notes;
+mod footing;
 mod guarded;
 mod interpreter;
 mod launch;
@@ -40,9 +41,10 @@ mod user;
 mod writable;
 
 pub use account::Account;
-pub use denials::Denials;
+pub use denials::{Argument, Denials, Failure, FailureKind};
 pub use error::{BindingError, Error, WorkspaceError};
 pub use grant_notes::notes_on_grants;
+pub use footing::{Change, Footing, Stale};
 pub use guarded::{check_workspace, is_guarded};
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{
