@@ -28,6 +28,7 @@ pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
     "PIP_CERT",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
 
 /// The variables of a launch without a sandbox. An addon gets all of the user's variables. A plugin

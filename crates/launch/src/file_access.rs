@@ -127,8 +127,8 @@ impl<'a> FileAccess<'a> {
         let _ = self.imply(PathRule::new(traced.real, Access::Read));
     }
 
-    /// Records the links by which these paths lead to something readable. Under `bwrap` only real
-    /// paths exist, unless the links to them are made as well.
+    /// Records the links by which these paths lead to something readable. Where mounts hide
+    /// what is not granted, only real paths exist unless the links to them are made as well.
     pub(crate) fn add_links_among(&mut self, paths: impl Iterator<Item = PathBuf>) {
         for path in paths {
             if let Ok(traced) = trace(&path)

@@ -27,6 +27,7 @@ pub(crate) struct GuardedPaths {
     never_granted: Vec<PathBuf>,
     /// The guarded paths. They are found on first use, since that means listing the home folders.
     guarded: OnceCell<Vec<Exclusion>>,
+    hidden_links: OnceCell<Vec<(PathBuf, PathBuf)>>,
 }
 
 /// Refuses the user's folder as a workspace if granting it would give away far more than a project.
@@ -49,7 +50,12 @@ impl GuardedPaths {
         if let Ok(root) = user.scratch_root() {
             never_granted.push(root.to_owned());
         }
-        Self { homes: home_folders(user), never_granted, guarded: OnceCell::new() }
+        Self {
+            homes: home_folders(user),
+            never_granted,
+            guarded: OnceCell::new(),
+            hidden_links: OnceCell::new(),
+        }
     }
 
     pub(crate) fn is_never_granted(&self, path: &Path) -> bool {
@@ -114,33 +120,35 @@ impl GuardedPaths {
             let mut guarded: Vec<_> = trees(GUARDED_SYSTEM_FOLDERS).collect();
             // The numbered folders show other processes, with their variables.
             guarded.push(Exclusion::NumberedIn("/proc".into()));
+            let targets = self.hidden_links().iter().map(|(_, target)| target.clone());
+            guarded.extend(targets.map(Exclusion::Tree));
             for home in &self.homes {
-                guarded.extend(self.guarded_in(home));
+                guarded.push(Exclusion::HiddenIn(home.clone()));
+                guarded.push(Exclusion::Tree(home.join("Library")));
             }
             guarded
         })
     }
 
-    /// The hidden entries of a home folder and its `Library`, and the targets of those that are
-    /// links. `~/.ssh` may be a link into a folder of dotfiles.
-    fn guarded_in(&self, home: &Path) -> Vec<Exclusion> {
-        let hidden = Exclusion::HiddenIn(home.to_owned());
-        let library = home.join("Library");
-        let mut guarded = Vec::new();
-        for entry in file::entries(home) {
-            if !hidden.covers(&entry) && entry != library {
-                continue;
+    /// The links among the hidden entries of the home folders and their `Library`, each with its
+    /// real target. `~/.ssh` may be a link into a folder of dotfiles.
+    pub(crate) fn hidden_links(&self) -> &[(PathBuf, PathBuf)] {
+        self.hidden_links.get_or_init(|| {
+            let mut links = Vec::new();
+            for home in &self.homes {
+                for entry in fs::read_dir(home).into_iter().flatten().flatten() {
+                    let name = entry.file_name();
+                    let is_hidden = name.as_encoded_bytes().starts_with(b".") || name == "Library";
+                    if is_hidden && let Ok(target) = fs::read_link(entry.path()) {
+                        links.push((entry.path(), file::resolve(&home.join(target))));
+                    }
+                }
             }
-            let Ok(target) = fs::read_link(&entry) else { continue };
-            let target = file::resolve(&home.join(target));
             // Guarding a whole home folder would make every path in it a guarded one.
-            if !self.is_home_or_above(&target) {
-                guarded.push(Exclusion::Tree(target));
-            }
-        }
-        guarded.push(hidden);
-        guarded.push(Exclusion::Tree(library));
-        guarded
+            links.retain(|(_, target)| !self.is_home_or_above(target));
+            links.sort();
+            links
+        })
     }
 }
 

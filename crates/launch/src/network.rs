@@ -12,8 +12,6 @@ use crate::{Error, UserContext};
 
 /// The variable that adds to Node's root certificates.
 const NODE_EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
-/// gRPC ignores the usual variables, and reads this one.
-const GRPC_ROOTS: &str = "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH";
 /// The variables that replace the root certificates of other programs.
 const ROOTS_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
@@ -22,7 +20,7 @@ const ROOTS_VARIABLES: &[&str] = &[
     "GIT_SSL_CAINFO",
     "AWS_CA_BUNDLE",
     "DENO_CERT",
-    GRPC_ROOTS,
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
 const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
 
@@ -64,8 +62,7 @@ fn open_front(env: &mut Environment) -> Result<Front, Error> {
 
 /// The files of root certificates that the user's variables name.
 fn users_root_files(user: &UserContext) -> Vec<PathBuf> {
-    let names = CERTIFICATE_VARIABLES.iter().chain([&GRPC_ROOTS]);
-    let named = names.filter_map(|name| user.variable(name));
+    let named = CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name));
     named.map(PathBuf::from).filter(|path| path.is_file()).collect()
 }
 

@@ -22,7 +22,7 @@ use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
 use crate::running::Cleared;
 use crate::writable::WritablePaths;
-use crate::{Denials, Error, Footing, Secrets, executables, network, pin};
+use crate::{Denials, Error, Footing, Secrets, executables, home, java, network, pin};
 
 /// A launch while it is being put together.
 struct Draft<'a> {
@@ -35,6 +35,8 @@ struct Draft<'a> {
     cwd: PathBuf,
     /// `None` for a launch that is not confined.
     confinement: Option<Confinement>,
+    /// The rules for the paths that the permissions name.
+    grants: Vec<PathRule>,
     /// The TMPDIR of a launch that is confined.
     temporary: Option<PathBuf>,
     scratch: ScratchFolders<'a>,
@@ -48,6 +50,7 @@ struct ScratchFolders<'a> {
 
 pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     admit(plan)?;
+    plan.user.remove_abandoned_scratch();
     let mut draft = Draft::new(plan)?;
     let support = plan.support()?;
     let secrets = match plan.server() {
@@ -61,7 +64,12 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     if matches!(plan.home, Home::Lasting(_)) {
         file::create_private_dir(&draft.data)?;
     }
+    if draft.confinement.is_some() && plan.server().is_some() {
+        home::furnish(plan.user, &draft.guarded_paths, &draft.grants, &draft.data)
+            .map_err(|source| Error::Furnish { home: draft.data.clone(), source })?;
+    }
     draft.add_own_variables(&secrets);
+    draft.give_java_a_temporary_folder();
     let redactor = draft.redactor(&secrets);
     let egress = draft.finish_confinement(&secrets)?;
     let spec = draft.spec(&secrets, support);
@@ -114,6 +122,7 @@ impl<'a> Draft<'a> {
             env: environment::unconfined(plan),
             cwd: plan.works_in.clone().unwrap_or_else(|| user.directory.clone()),
             confinement: None,
+            grants: Vec::new(),
             temporary: None,
             scratch,
         })
@@ -124,9 +133,9 @@ impl<'a> Draft<'a> {
         let data = &self.data;
         let mut files =
             plan.file_access(&self.guarded_paths, permissions, Some(&self.program), data)?;
+        files.add_links_among(plan.paths_in_args(data).into_iter());
         if support.backend == Backend::Bubblewrap {
-            let in_home = file::entries(&plan.user.home);
-            files.add_links_among(plan.paths_in_args(data).into_iter().chain(in_home));
+            files.add_links_among(file::entries(&plan.user.home).into_iter());
         }
         let temporary = self.scratch.add()?;
         let home = if matches!(plan.home, Home::Users) { None } else { Some(data.as_path()) };
@@ -143,6 +152,7 @@ impl<'a> Draft<'a> {
         confinement.listing_mirror =
             listing_mirror(plan, &files, data, &mut self.scratch)?.map(Into::into);
         self.confinement = Some(confinement);
+        self.grants = files.granted;
         Ok(())
     }
 
@@ -191,6 +201,21 @@ impl<'a> Draft<'a> {
         }
         self.env.extend(self.plan.more_env.iter().cloned());
         self.env.extend(secrets.given().map(|(name, given)| (name.into(), given.into())));
+    }
+
+    /// Java announces the variable on standard error, so it is set only where Java needs it.
+    fn give_java_a_temporary_folder(&mut self) {
+        let plan = self.plan;
+        let (Some(confinement), Some(temporary)) = (&self.confinement, &self.temporary) else {
+            return;
+        };
+        let mut argv = self.program.argv();
+        argv.extend(plan.args().iter().map(Into::into).chain(plan.more_args.iter().cloned()));
+        if java::may_be_started_by(&self.program, &argv)
+            && !confinement.can_write_tmp(plan.user.probe_support())
+        {
+            java::use_temporary_folder(&mut self.env, temporary);
+        }
     }
 
     /// A redactor that knows every secret which the process is given.

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::layout::{Layout, TMP};
 use crate::platform::baseline::is_always_readable;
-use crate::{Access, Exclusion, NamespaceChoice, Network, PathRule};
+use crate::{Access, Exclusion, NamespaceChoice, Network, PathRule, Support};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Confinement {
@@ -72,6 +73,11 @@ impl Confinement {
     /// Returns whether a real path is at or below a protected path.
     pub fn protects(&self, path: &Path) -> bool {
         self.protected.iter().any(|protected| path.starts_with(protected))
+    }
+
+    /// Returns whether the program can make files in `/tmp`, be that its own or the host's.
+    pub fn can_write_tmp(&self, support: Support) -> bool {
+        Layout::new(self, support).own_tmp || self.permits(TMP.as_ref(), Access::Write)
     }
 
     pub(crate) fn write_rules(&self) -> impl Iterator<Item = &PathRule> {

@@ -23,6 +23,13 @@ done
 chmod -R u=rwX,go=rX .
 "#;
 
+/// Adds the AppArmor profile to the Debian package, whose root is the working folder.
+const ADD_PROFILE: &str = r#"
+install -D -m 644 "$REPOSITORY/packaging/stockade.apparmor" etc/apparmor.d/stockade
+echo /etc/apparmor.d/stockade > DEBIAN/conffiles
+install -m 755 "$REPOSITORY/packaging/debian/postinst" "$REPOSITORY/packaging/debian/postrm" DEBIAN
+"#;
+
 pub(crate) struct Packages {
     pub(crate) tarball: PathBuf,
     pub(crate) debian: PathBuf,
@@ -67,6 +74,10 @@ Description: run an AI agent's extensions without trusting them
         libraries(stage.path())
     );
     fs::write(root.join("DEBIAN/control"), control).unwrap();
+    let mut add_profile = Command::new("sh");
+    succeed(
+        add_profile.args(["-ec", ADD_PROFILE]).env("REPOSITORY", repository()).current_dir(&root),
+    );
     let debian = out.join(format!("stockade_{VERSION}_{architecture}.deb"));
     succeed(Command::new("chmod").args(["-R", "go=rX"]).arg(&root));
     succeed(

@@ -18,6 +18,8 @@ use stockade_mcp::revision::Revision;
 use stockade_mcp::write;
 
 pub(super) const TOOL: &str = "attempt";
+/// The kernel refuses a datagram on loopback at once. Silence for longer means that it arrived.
+const UDP_REFUSAL_TIMEOUT: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "act", content = "target")]
@@ -89,7 +91,16 @@ fn attempt(act: Act) -> io::Result<()> {
             TcpStream::connect(address)?;
         }
         Act::SendUdp(address) => {
-            UdpSocket::bind("127.0.0.1:0")?.send_to(b"canary", address)?;
+            let socket = UdpSocket::bind("127.0.0.1:0")?;
+            socket.connect(address)?;
+            socket.send(b"canary")?;
+            // On a loopback of its own the datagram leaves, and finds nobody there.
+            socket.set_read_timeout(Some(UDP_REFUSAL_TIMEOUT))?;
+            if let Err(error) = socket.recv(&mut [0])
+                && error.kind() == io::ErrorKind::ConnectionRefused
+            {
+                return Err(error);
+            }
         }
         Act::ConnectUnix(path) => {
             UnixStream::connect(path)?;

@@ -30,7 +30,11 @@ pub(super) fn run(ops: &Ops, format: Format) -> Outcome {
             Status::Warning => Tone::Warning.cell("warning"),
             Status::Failed => Tone::Bad.cell("failed"),
         };
-        table.row([subject.into(), status, detail.into()]);
+        let mut lines = detail.lines();
+        table.row([subject.into(), status, lines.next().unwrap_or_default().into()]);
+        for line in lines {
+            table.row(["".into(), "".into(), line.into()]);
+        }
     }
     table.print(Stream::Out);
     passed(diagnosis.ok)

@@ -22,6 +22,8 @@ use crate::{Confinement, Support};
 
 /// Once the kernel has given out this process id, it never again gives out a lower one.
 const RESERVED_PIDS: u32 = 300;
+/// Every machine has at least this many ids above the reserved ones, unless it was told otherwise.
+const USUAL_PID_COUNT: u32 = 32_000;
 
 /// What an inner keeper has, besides what every keeper has.
 pub(in crate::linux) struct Inside {
@@ -152,8 +154,10 @@ fn choose_process_ids(
         set("pid_max", RESERVED_PIDS + 1 + limits::max_tasks(confinement))
     } else {
         // Programs put their id into the names of locks and temporary files. If every tree counted
-        // from 1, each launch would take the files of another for its own.
-        let _ = set("ns_last_pid", outer_pid.as_raw_pid().unsigned_abs());
+        // from 1, each launch would take the files of another for its own. The offset keeps its ids
+        // away from those that the host is giving out just now.
+        let offset = outer_pid.as_raw_pid().unsigned_abs() + USUAL_PID_COUNT / 2;
+        let _ = set("ns_last_pid", RESERVED_PIDS + offset % USUAL_PID_COUNT);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use stockade_ops::addons::{ChangeGrants, GrantsChanged};
 use stockade_ops::{Ops, approve, commit};
-use stockade_permissions::denial;
+use stockade_permissions::{Grants, denial};
 
 use crate::args::Format;
 use crate::args::addon::Regrant;

@@ -1,10 +1,14 @@
 //! Finds out what this machine can enforce, and checks the user's set-up.
 
+mod namespaces;
+
 use serde::Serialize;
 use stockade_clients::{ClientEntry, ConfigFile};
 use stockade_diagnostics::{explain, with_causes};
 use stockade_install::Integrity;
-use stockade_launch::{Control, Error as LaunchError, Launch, Report, Support, program};
+use stockade_launch::{
+    Control, Error as LaunchError, Launch, Namespaces, Report, Support, program,
+};
 use stockade_manifest::transport::{LocalCommand, Transport};
 use stockade_permissions::Capabilities;
 use stockade_policy::rules::Rules;
@@ -12,6 +16,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_store::RegistryInForce;
 use stockade_types::ByteSize;
 
+use self::namespaces::Obstacle;
 use crate::canary::{self, Attempt};
 use crate::clients::is_outside_stockade;
 use crate::context::Ops;
@@ -70,6 +75,7 @@ pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
     let enforcement = every_control(ops)?;
     let mut checks = Checks::default();
     let attempts = run_canary(ops, &kernel, &mut checks);
+    check_namespaces(ops, kernel, &mut checks);
     check_package_managers(ops, &mut checks);
     check_clients(ops, &mut checks);
     check_integrity(ops, &mut checks);
@@ -115,6 +121,14 @@ fn run_canary(ops: &Ops, kernel: &Support, checks: &mut Checks) -> Option<Vec<At
             checks.failed("canary", with_causes(&error));
             None
         }
+    }
+}
+
+fn check_namespaces(ops: &Ops, kernel: Support, checks: &mut Checks) {
+    if cfg!(target_os = "linux") && kernel.namespaces == Namespaces::None {
+        let obstacle = Obstacle::find(ops.user(), kernel.landlock_abi);
+        let advice = obstacle.advice(&std::env::current_exe().unwrap_or_default());
+        checks.warning("namespaces", format!("none: {}", advice.join("\n")));
     }
 }
 

@@ -1,0 +1,118 @@
+//! A folder that an addon can write. Nothing here follows a link, since the addon could have
+//! planted one anywhere, and could swap one in at any time.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{
+    AtFlags, CWD, Mode, OFlags, mkdirat, openat, readlinkat, renameat, statat, symlinkat, unlinkat,
+};
+use rustix::io::Errno;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_NAMES_TRIED: usize = 100;
+const OPEN_FLAGS: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
+
+pub(super) struct Folder(OwnedFd);
+
+impl Folder {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(openat(CWD, path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    pub(super) fn subfolder(&self, name: &OsStr) -> io::Result<Self> {
+        Ok(Self(openat(&self.0, name, OPEN_FLAGS | OFlags::DIRECTORY, Mode::empty())?))
+    }
+
+    /// Opens a subfolder, after making it if nothing has its name.
+    pub(super) fn make_subfolder(&self, name: &OsStr) -> io::Result<Self> {
+        match mkdirat(&self.0, name, Mode::RWXU) {
+            Ok(()) | Err(Errno::EXIST) => self.subfolder(name),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    /// Walks down a relative path, and opens each folder with `step`.
+    pub(super) fn descend(
+        &self,
+        relative: &Path,
+        step: impl Fn(&Self, &OsStr) -> io::Result<Self>,
+    ) -> io::Result<Self> {
+        let mut folder = Self(self.0.try_clone()?);
+        for component in relative.components() {
+            let Component::Normal(name) = component else {
+                return Err(ErrorKind::InvalidInput.into());
+            };
+            folder = step(&folder, name)?;
+        }
+        Ok(folder)
+    }
+
+    pub(super) fn has(&self, name: &OsStr) -> bool {
+        statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW).is_ok()
+    }
+
+    /// Returns `None` unless the entry is a link.
+    pub(super) fn link_target(&self, name: &OsStr) -> Option<PathBuf> {
+        let target = readlinkat(&self.0, name, Vec::new()).ok()?;
+        Some(OsString::from_vec(target.into_bytes()).into())
+    }
+
+    pub(super) fn add_link(&self, name: &OsStr, target: &Path) -> io::Result<()> {
+        match symlinkat(target, &self.0, name) {
+            // Another gateway may be starting the same addon.
+            Ok(()) | Err(Errno::EXIST) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    /// Removes a file or a link, if it is there.
+    pub(super) fn remove(&self, name: &OsStr) {
+        let _ = unlinkat(&self.0, name, AtFlags::empty());
+    }
+
+    pub(super) fn remove_if_empty_folder(&self, name: &OsStr) {
+        let _ = unlinkat(&self.0, name, AtFlags::REMOVEDIR);
+    }
+
+    /// Renames an entry to `NAME.before-grant`, with a number after that if the name is taken.
+    pub(super) fn set_aside(&self, name: &OsStr) -> io::Result<()> {
+        for number in 1..=MAX_NAMES_TRIED {
+            let mut new_name = name.to_owned();
+            new_name.push(".before-grant");
+            if number > 1 {
+                new_name.push(format!("-{number}"));
+            }
+            if !self.has(&new_name) {
+                return match renameat(&self.0, name, &self.0, &new_name) {
+                    Ok(()) | Err(Errno::NOENT) => Ok(()),
+                    Err(errno) => Err(errno.into()),
+                };
+            }
+        }
+        Err(ErrorKind::AlreadyExists.into())
+    }
+
+    /// Returns `None` unless the entry is a file that can be read.
+    pub(super) fn read(&self, name: &OsStr) -> Option<Vec<u8>> {
+        let file = File::from(openat(&self.0, name, OPEN_FLAGS, Mode::empty()).ok()?);
+        let mut content = Vec::new();
+        file.take(MAX_FILE_BYTES).read_to_end(&mut content).ok()?;
+        Some(content)
+    }
+
+    /// Puts a new file in the entry's place. The old file could be a hard link to any other.
+    pub(super) fn replace(&self, name: &OsStr, content: &[u8]) -> io::Result<()> {
+        self.remove(name);
+        let flags = OPEN_FLAGS | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        match openat(&self.0, name, flags, Mode::RUSR | Mode::WUSR) {
+            Ok(file) => File::from(file).write_all(content),
+            Err(Errno::EXIST) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+}
