@@ -106,7 +106,9 @@ pub(super) fn real_path(surroundings: &Surroundings, path: &Path) -> Option<Path
 /// Returns `None` if the grants allow the access, or if the user could not have it either.
 fn denial_of(surroundings: &Surroundings, real: PathBuf, access: Access) -> Option<PathDenial> {
     let confinement = &surroundings.confinement;
-    if OPEN_DEVICES.iter().any(|device| real == Path::new(device)) {
+    // Its temporary folders are gone by the time that a crash is explained.
+    let is_in_own_folder = surroundings.is_own(&real) && confinement.permits(&real, access);
+    if is_in_own_folder || OPEN_DEVICES.iter().any(|device| real == Path::new(device)) {
         return None;
     }
     let (action, needed, mode) = match access {

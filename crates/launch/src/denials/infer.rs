@@ -1,7 +1,5 @@
 //! Works out from a failure's own words what it was denied, since by default nothing watches paths.
 
-use std::path::Path;
-
 use stockade_sandbox::{Network, PathAction, PathDenial};
 
 use super::evidence::{Evidence, Line};
@@ -11,7 +9,7 @@ use super::harmless::{is_harmless, is_probed_socket};
 use super::mentions::{self, Mention};
 use super::surroundings::Surroundings;
 use super::symptom::{Symptom, has_any, has_word, opens_as_failure};
-use super::{closed, paths, programs, sockets};
+use super::{closed, paths, programs, quotes, sockets};
 
 /// The statuses with which a shell says that a program could not be started, or was not found.
 const NOT_STARTED: [u8; 2] = [126, 127];
@@ -23,9 +21,6 @@ const WRITE_WORDS: &[&str] = &[
     "truncate", "save", "saving", "copyfile", "lock",
 ];
 const START_WORDS: &[&str] = &["spawn", "exec", "execute", "run"];
-/// The words of tools that change nothing, and that hand back what they find.
-const READERS: &[&str] =
-    &["read", "get", "search", "find", "grep", "list", "view", "show", "cat", "tail", "fetch"];
 
 /// Errors that name no path, each with the path that it is about.
 const IMPLIED_PATHS: &[(&[&str], &str, Symptom)] = &[
@@ -133,7 +128,9 @@ impl Inference<'_> {
     }
 
     fn explain(&self, mention: &Mention, symptom: Symptom, is_written: bool) -> Option<Finding> {
-        if self.evidence.is_unflagged() && !self.is_more_than_a_quote(&mention.path) {
+        if self.evidence.is_unflagged()
+            && !quotes::is_about(self.surroundings, self.evidence, &mention.path)
+        {
             return None;
         }
         closed::explain(self.surroundings, mention, symptom, is_written)
@@ -225,7 +222,7 @@ impl Inference<'_> {
                 file.relative.is_some() && file.path.ends_with(name) && file.path.exists()
             })
         });
-        if self.evidence.is_unflagged() && self.may_quote() {
+        if self.may_quote() {
             names.retain(|name| self.evidence.given.programs.iter().any(|given| given == name));
         }
         programs::explain(self.surroundings, names)
@@ -241,7 +238,7 @@ impl Inference<'_> {
         let can_listen = self.surroundings.has_namespaces() || confinement.network == Network::Full;
         let is_refused =
             line.symptom == Symptom::Refused && has_word(line.text, &["listen", "bind"]);
-        if can_listen || !is_refused || self.evidence.is_unflagged() && self.may_quote() {
+        if can_listen || !is_refused || self.may_quote() {
             return None;
         }
         let port = port_in(line.text)?;
@@ -253,7 +250,7 @@ impl Inference<'_> {
             self.surroundings.is_own(&mention.path) || self.surroundings.hides(&mention.path)
         };
         let is_ours = mentions.is_empty() || mentions.iter().any(is_own);
-        let is_quote = self.evidence.is_unflagged() && self.may_quote() && !self.writes_anything();
+        let is_quote = self.may_quote() && !self.writes_anything();
         (self.surroundings.has_namespaces() && is_ours && !is_quote)
             .then(paths::moved_across_mounts)
     }
@@ -269,61 +266,16 @@ impl Inference<'_> {
             has_any(&evidence.text, phrases) || log.iter().any(|line| has_any(line, phrases))
         };
         let (_, path, symptom) = IMPLIED_PATHS.iter().find(|(phrases, ..)| is_shown(phrases))?;
-        if evidence.is_unflagged() && self.may_quote() {
+        if self.may_quote() {
             return None;
         }
         let mention = mentions::whole(path, &evidence.places)?;
         closed::explain(self.surroundings, &mention, *symptom, false)
     }
 
-    /// Whether an answer that is not flagged as an error is about this path, and does not just
-    /// hand back a text that names it.
-    fn is_more_than_a_quote(&self, path: &Path) -> bool {
-        let Evidence { given, failure, .. } = self.evidence;
-        if given.invites_quoting && !self.is_given_exactly(path) || self.repeats_arguments() {
-            return false;
-        }
-        let is_reader = has_word(failure.tool, READERS);
-        if is_reader && self.surroundings.may_read(path) && !self.surroundings.is_own(path) {
-            return false;
-        }
-        if given.leads_to(path) {
-            return true;
-        }
-        let name = path.to_string_lossy();
-        let is_logged = self.evidence.logged.iter().any(|line| line.text.contains(&*name));
-        let is_configured = self.surroundings.is_own(path) || self.is_in_entry(path);
-        !self.may_quote() && (is_logged || is_configured)
-    }
-
-    /// Whether the path is a whole argument, and not a word in a search or in a command line.
-    fn is_given_exactly(&self, path: &Path) -> bool {
-        let mut given = self.evidence.given.paths.iter().map(|given| &given.mention);
-        given.any(|mention| mention.path == path && mention.range.start == 0)
-    }
-
-    fn repeats_arguments(&self) -> bool {
-        let mut arguments = self.evidence.failure.arguments.iter();
-        arguments
-            .any(|given| self.evidence.stated.iter().any(|line| given.value.contains(line.text)))
-    }
-
-    fn is_in_entry(&self, path: &Path) -> bool {
-        let Surroundings { command, variables, .. } = self.surroundings;
-        let values = command.iter().skip(1).chain(variables);
-        let mut named = values.filter_map(|value| value.rsplit('=').next()).map(Path::new);
-        named
-            .any(|named| named.is_absolute() && named.parent().is_some() && path.starts_with(named))
-    }
-
-    /// Whether the answer could be the content of something that the call asked for.
+    /// Whether the answer is not flagged as an error, and could be something that was asked for.
     fn may_quote(&self) -> bool {
-        let Evidence { given, failure, .. } = self.evidence;
-        let is_readable_file = |path: &Path| path.is_file() && self.surroundings.may_read(path);
-        !opens_as_failure(failure.answer)
-            || given.invites_quoting
-            || given.text.contains("://")
-            || given.paths.iter().any(|given| is_readable_file(&given.mention.path))
+        self.evidence.is_unflagged() && quotes::may_quote(self.surroundings, self.evidence)
     }
 
     fn writes_anything(&self) -> bool {

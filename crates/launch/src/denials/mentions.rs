@@ -17,6 +17,9 @@ const QUOTES: &[char] = &['\'', '"', '`', '\u{2018}', '\u{2019}'];
 const OPENERS: &[char] = &['(', '[', '{', '=', '<', '>', ',', ';', '|', '&'];
 /// A path may end before one of these, a quote or a space.
 const CLOSERS: &[char] = &[')', ']', '}', ':', ',', ';', '|', '&', '>', '\\'];
+/// What is quoted after one of these is a path.
+const BEFORE_PATH: &[&str] =
+    &["denied:", "system:", "directory:", "directory", "file", "open", "mkdir", "touch", "create"];
 const SCHEMES: &[&str] = &["file://localhost", "file://", "unix://", "unix:", "sqlite:///"];
 
 /// What a path that is not absolute is read against.
@@ -92,14 +95,20 @@ fn word_starts(line: &str) -> impl Iterator<Item = usize> {
 
 fn starting_at(line: &str, start: usize, places: &Places<'_>) -> Option<Mention> {
     let (before, rest) = line.split_at(start);
-    let quote = before.chars().next_back().filter(|character| QUOTES.contains(character));
+    let is_quoted = ends_with_opening_quote(before);
     let mut anchors = ["/", "~/", "$HOME/", "./", "../"].iter().chain(SCHEMES);
     let mention = if anchors.any(|anchor| rest.starts_with(anchor)) {
-        anchored(rest, quote.is_some(), places)?
+        anchored(rest, is_quoted, places)?
     } else {
-        bare(rest, quote.is_some(), places)?
+        bare(before, rest, is_quoted, places)?
     };
     Some(Mention { range: start..start + mention.range.end, ..mention })
+}
+
+fn ends_with_opening_quote(text: &str) -> bool {
+    let Some(before) = text.strip_suffix(QUOTES) else { return false };
+    let last = before.trim_end_matches('\\').chars().next_back();
+    last.is_none_or(|last| last.is_whitespace() || last == ':' || OPENERS.contains(&last))
 }
 
 /// Picks the end that leaves the most of the path existing. Among equals, an end that the text
@@ -118,18 +127,19 @@ fn anchored(rest: &str, is_quoted: bool, places: &Places<'_>) -> Option<Mention>
     best.map(|(_, mention)| mention)
 }
 
-/// Takes a word for a relative path if it is quoted, is shaped like a file, or exists and comes
-/// before a colon.
-fn bare(rest: &str, is_quoted: bool, places: &Places<'_>) -> Option<Mention> {
+/// Takes a word for a relative path if it is shaped like a file, or stands where errors put one.
+fn bare(before: &str, rest: &str, is_quoted: bool, places: &Places<'_>) -> Option<Mention> {
     let end = if is_quoted { rest.find(QUOTES)? } else { possible_ends(rest).next()? };
     let (text, after) = rest.split_at(end);
-    if is_quoted && text.contains(" /") || after.starts_with("://") {
+    if text.contains(" /") || text.contains(": ") || after.starts_with("://") {
         return None;
     }
-    if is_quoted || is_shaped_like_a_file(text) {
+    let lead = before.trim_end_matches(QUOTES).trim_end();
+    let is_announced = is_quoted && BEFORE_PATH.iter().any(|words| lead.ends_with(words));
+    if is_announced || is_shaped_like_a_file(text) {
         return whole(text, places);
     }
-    if !after.starts_with(": ") {
+    if !is_quoted && !after.starts_with(": ") {
         return None;
     }
     whole(text, places).filter(|mention| mention.path.exists())

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `symptom`, `mentions`, `given`, `evidence` | Read a failure's lines and arguments |
 //! | `infer`, `closed`, `programs` | Check what those name against the grants and the host |
+//! | `quotes` | Tell a failure in ordinary text from a good answer that quotes one |
 //! | `relevance`, `harmless` | Tie a reported denial to a failure |
 //! | `paths`, `hosts`, `sockets`, `scope` | Word a denial, and propose its grant |
 //! | `explainer`, `record` | Choose the causes, and keep them for `addon why` |
@@ -23,6 +24,7 @@ mod infer;
 mod mentions;
 mod paths;
 mod programs;
+mod quotes;
 mod record;
 mod relevance;
 mod scope;
@@ -71,10 +73,10 @@ impl Denials {
             return false;
         }
         let has_symptom = if answer.len() <= 2 * SEARCHED_BYTES {
-            symptom::has_symptom(answer)
+            symptom::has_plain_symptom(answer)
         } else {
-            symptom::has_symptom(&answer[..SEARCHED_BYTES])
-                || symptom::has_symptom(&answer[answer.len() - SEARCHED_BYTES..])
+            symptom::has_plain_symptom(&answer[..SEARCHED_BYTES])
+                || symptom::has_plain_symptom(&answer[answer.len() - SEARCHED_BYTES..])
         };
         has_symptom || self.lock().is_some_and(|explainer| explainer.has_report_since(since))
     }

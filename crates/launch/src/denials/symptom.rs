@@ -157,7 +157,29 @@ const OPENING_WORDS: &[&str] =
     &["error", "fail", "fatal", "exception", "cannot", "could not", "unable", "denied", "\u{274c}"];
 const OPENING_CHARS: usize = 40;
 
-/// Finds every phrase in one pass, since each small answer is searched for them.
+/// Nearly every failure's text has one of these, and they are few enough for a quick search.
+const STEMS: &[&str] = &[
+    "error",
+    "fail",
+    "denied",
+    "refused",
+    "cannot",
+    "can't",
+    "could",
+    "unable",
+    "not ",
+    "no such",
+    "read-only",
+    "eacces",
+    "enoent",
+    "eperm",
+    "enotfound",
+    "exdev",
+];
+
+static STEM_FINDER: LazyLock<Option<AhoCorasick>> =
+    LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(STEMS).ok());
+
 static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let phrases = all_phrases().map(|(_, phrase)| phrase);
     AhoCorasick::builder().ascii_case_insensitive(true).build(phrases).ok()
@@ -182,6 +204,11 @@ impl Symptom {
 
 pub(super) fn has_symptom(text: &[u8]) -> bool {
     FINDER.as_ref().is_some_and(|finder| finder.is_match(text))
+}
+
+/// Like [`has_symptom`], but quicker for the usual text that has none.
+pub(super) fn has_plain_symptom(text: &[u8]) -> bool {
+    STEM_FINDER.as_ref().is_some_and(|finder| finder.is_match(text)) && has_symptom(text)
 }
 
 pub(super) fn gives_own_reason(text: &str) -> bool {

@@ -195,6 +195,17 @@ fn a_path_in_an_error_is_found_and_proposed_as_its_project() {
 }
 
 #[test]
+fn a_quoted_word_is_a_path_only_where_an_error_puts_one() {
+    let rig = Rig::new();
+    let nested = "  stderr: 'fatal: Unable to create '@/repo/.git/index.lock': Permission denied'";
+    let note = rig.error("t|cwd=@/repo", nested);
+    assert!(note.contains("`m` was denied writing @/repo/.git/index.lock. If"), "{note}");
+    let note = rig.error("t|cwd=@/granted", "touch: cannot touch 'new': Permission denied");
+    assert!(note.contains("writing @/granted/new."), "{note}");
+    assert!(!rig.error("t|cwd=@/granted", "  code: 'EACCES',").contains("granted/EACCES"));
+}
+
+#[test]
 fn an_error_that_the_sandbox_did_not_cause_gets_no_note() {
     let rig = Rig::new();
     for (call, error) in [

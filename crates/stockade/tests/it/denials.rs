@@ -109,7 +109,7 @@ fn a_failed_start_names_what_was_denied() {
 }
 
 #[test]
-fn a_granted_file_that_is_replaced_during_a_watched_call_is_explained() {
+fn a_granted_file_that_was_replaced_during_a_watched_call_is_explained() {
     let w = world();
     w.write("~/settings/token", "old");
     let job = "touch started; until [ -e go ]; do sleep 0.01; done; cat ~/settings/token";

@@ -48,6 +48,17 @@ fn a_trial_start_is_watched_and_a_tried_call_is_not() {
     w.run("try -y --call pid -- ~/bin/silent").fails_with("exit status 3").never_says("a.conf");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_that_runtimes_probe_is_named_when_a_start_dies_of_it() {
+    let w = world();
+    let probed = "/sys/kernel/uevent_seqnum";
+    w.write_script("~/bin/strict", &format!("#!/bin/sh\nexec cat {probed}"));
+    w.write_script("~/bin/lenient", &format!("#!/bin/sh\ncat {probed}; echo 'Error: no key' >&2"));
+    w.run("addon add --name m -y -- ~/bin/strict").fails_with("--allow-read /sys/kernel");
+    w.run("addon add --name m -y -- ~/bin/lenient").fails_with("no key").never_says("was denied");
+}
+
 #[test]
 fn a_watch_reaches_a_running_gateway_and_ends_with_its_command() {
     let w = world();
