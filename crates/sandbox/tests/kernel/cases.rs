@@ -2,8 +2,11 @@
 
 use crate::files::*;
 use crate::fixture::Fixture;
+use crate::limits::*;
 use crate::network::*;
+use crate::own_things::*;
 use crate::processes::*;
+use crate::sockets::*;
 
 /// Pairs each function with its name.
 macro_rules! named {
@@ -12,7 +15,7 @@ macro_rules! named {
 
 type Case = fn(&Fixture);
 
-pub(crate) const ALL: &[(&str, Case)] = named![
+pub(crate) const AT_EACH_ABI: &[(&str, Case)] = named![
     files_open_only_as_granted,
     a_link_gives_no_more_than_its_target,
     moving_between_folders_works_from_abi_2,
@@ -30,6 +33,29 @@ pub(crate) const ALL: &[(&str, Case)] = named![
     other_processes_are_out_of_reach,
     the_terminal_takes_no_typed_input,
     kernel_side_doors_are_shut,
-    memory_is_limited,
     a_daemon_ends_with_its_owner,
+    its_own_unix_sockets_work,
+    no_unix_socket_of_the_host_is_reached_by_path_link_or_name,
+    a_swapped_socket_reaches_nothing_of_the_host,
+    a_granted_socket_is_reached_even_after_it_is_made_anew,
+    no_abstract_name_of_a_desktop_can_be_taken,
+    the_hosts_loopback_needs_the_network_grant,
+    only_a_granted_port_is_reached_from_the_host,
+    a_child_reads_its_own_proc_folder,
+    the_program_is_not_an_orphan,
+    its_tmp_is_neither_the_hosts_nor_another_trees,
+    a_grant_in_the_hosts_tmp_opens_nothing_beside_it,
+    it_makes_terminals_and_opens_no_other,
+    an_inherited_file_keeps_its_mode,
+    files_move_between_two_grants_and_modes_stay_closed,
+    a_protected_path_stays_as_it_is,
+    no_call_on_a_file_is_interrupted,
+    memory_is_limited,
+];
+
+/// These take long, and Landlock has no part in them.
+pub(crate) const AT_ONE_ABI: &[(&str, Case)] = named![
+    a_fork_bomb_is_bounded_by_default,
+    the_tasks_of_a_whole_tree_are_limited,
+    the_memory_of_a_whole_tree_is_limited,
 ];

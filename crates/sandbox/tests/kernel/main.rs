@@ -1,12 +1,13 @@
-//! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has. Beside
-//! each refusal is a control in which the same call succeeds, on an allowed path or with no
-//! sandbox.
+//! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has, with
+//! namespaces and without. Beside each refusal is a control in which the same call succeeds, on an
+//! allowed path or with no sandbox.
 //!
 //! This executable has three roles: the test harness, the keeper and the confined program.
 //!
 //! | Variable | Effect |
 //! |---|---|
 //! | `STOCKADE_LANDLOCK_ABI=N` | Tests only ABI N, where 0 stands for `bwrap` |
+//! | `STOCKADE_NAMESPACES=off`, `=bwrap` | Tests only without namespaces, or only with those of `bwrap` |
 //! | `STOCKADE_EXPECTED_LANDLOCK_ABI=N` | Adds a test that fails if the kernel's ABI is below N |
 //! | `STOCKADE_FAIL_IF_NO_TESTS=1` | Fails the run if the arguments select no test |
 
@@ -16,16 +17,19 @@
 mod cases;
 mod files;
 mod fixture;
+mod limits;
 mod network;
+mod own_things;
 mod processes;
 mod program;
+mod sockets;
 
 use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
-use stockade_sandbox::Support;
+use stockade_sandbox::{Namespaces, Support};
 
 use crate::fixture::Fixture;
 
@@ -60,14 +64,19 @@ fn trials() -> Vec<Trial> {
             Ok(())
         }));
     }
-    for &(name, case) in cases::ALL {
-        let abis = abis.clone();
-        trials.push(Trial::test(name, move || {
-            for abi in abis {
-                case(&Fixture::new(abi));
-            }
-            Ok(())
-        }));
+    let newest = *abis.end();
+    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, newest..=newest)] {
+        for &(name, case) in cases {
+            let abis = abis.clone();
+            trials.push(Trial::test(name, move || {
+                for abi in abis {
+                    for &namespaces in namespaces_to_test(abi) {
+                        case(&Fixture::new(abi, namespaces));
+                    }
+                }
+                Ok(())
+            }));
+        }
     }
     if rustix::process::geteuid().is_root() {
         trials.push(Trial::test("all_hold_for_an_ordinary_user", || {
@@ -84,6 +93,16 @@ fn abis_to_test() -> RangeInclusive<u32> {
     let requested = abi_from_variable("STOCKADE_LANDLOCK_ABI");
     let newest = Support::query(requested).landlock_abi;
     if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
+}
+
+/// Namespaces lie on top of Landlock, so there are none at ABI 0.
+fn namespaces_to_test(abi: u32) -> &'static [Namespaces] {
+    match std::env::var("STOCKADE_NAMESPACES").as_deref() {
+        _ if abi == 0 => &[Namespaces::None],
+        Ok("off") => &[Namespaces::None],
+        Ok("bwrap") => &[Namespaces::Bubblewrap],
+        _ => &[Namespaces::Stockade, Namespaces::None],
+    }
 }
 
 /// The cases run only at the ABIs that the kernel has. Without this check, a run on a weaker kernel

@@ -1,13 +1,12 @@
 //! What a confined program can do to other processes, to the terminal and to the kernel.
 
 use std::os::fd::AsFd;
-use std::time::{Duration, Instant};
 
 use libc::*;
 use rustix::pty::{OpenptFlags, openpt};
-use stockade_sandbox::{Confinement, Exit};
+use stockade_sandbox::Exit;
 
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, wait_for};
 
 pub(crate) fn other_processes_are_out_of_reach(fixture: &Fixture) {
     let mut other_process = std::process::Command::new("sleep").arg("60").spawn().unwrap();
@@ -22,8 +21,18 @@ pub(crate) fn other_processes_are_out_of_reach(fixture: &Fixture) {
     ] {
         fixture.expect_refused_only_if_confined(&action, EPERM);
     }
-    fixture.expect_refused_only_if_confined(&format!("read /proc/{pid}/environ"), EACCES);
-    fixture.expect_refused_only_if_confined(&format!("read /proc/{pid}/cmdline"), EACCES);
+    for file in ["environ", "cmdline", "stat"] {
+        for reader in ["read", "in-child read"] {
+            let action = format!("{reader} /proc/{pid}/{file}");
+            fixture.expect_any_of(Some(fixture.confinement()), &action, &[EACCES, ENOENT]);
+            fixture.expect_under(None, &action, 0);
+        }
+    }
+    if fixture.abi != 0 {
+        // The parent is the keeper or a copy of it, and may hold Stockade's keys in its memory.
+        fixture.expect_refused_only_if_confined("read-parents environ", EACCES);
+        fixture.expect_refused_only_if_confined("signal-parent", EPERM);
+    }
     fixture.expect_allowed("read /proc/self/stat");
     fixture.expect_allowed("signal-own-children");
     other_process.kill().unwrap();
@@ -57,21 +66,18 @@ pub(crate) fn kernel_side_doors_are_shut(fixture: &Fixture) {
         (format!("{SYS_unshare} {}", CLONE_NEWUSER | 1), EPERM, EINVAL),
         (format!("{SYS_ptrace} {PTRACE_PEEKDATA} 0"), EPERM, ESRCH),
         (format!("{SYS_process_vm_readv} 0 0 0 0 0 1"), EPERM, EINVAL),
-        (format!("{SYS_shmctl} -1 0 0"), EPERM, EINVAL),
+        // With namespaces the call reaches the kernel, which shows it only the tree's own segments.
+        (
+            format!("{SYS_shmctl} -1 0 0"),
+            if fixture.has_namespaces() { EINVAL } else { EPERM },
+            EINVAL,
+        ),
         (format!("{SYS_seccomp} {SECCOMP_SET_MODE_FILTER} {listener} 0"), EBUSY, EFAULT),
     ] {
         fixture.expect_refused(&format!("call {call}"), confined_errno);
         fixture.expect_under(None, &format!("call {call}"), unconfined_errno);
     }
     fixture.expect_refused(&format!("call {SYS_io_uring_setup} 0 0"), ENOSYS);
-}
-
-pub(crate) fn memory_is_limited(fixture: &Fixture) {
-    let limited =
-        || Some(Confinement { max_memory_bytes: Some(64 << 20), ..fixture.confinement() });
-    fixture.expect_under(limited(), "allocate 16", 0);
-    fixture.expect_under(limited(), "allocate 128", ENOMEM);
-    fixture.expect_allowed("allocate 128");
 }
 
 /// The tree inherits a pipe, which stays open while any process of the tree lives. The daemon's id
@@ -82,11 +88,7 @@ pub(crate) fn a_daemon_ends_with_its_owner(fixture: &Fixture) {
         .start(Some(fixture.confinement()), "daemon writable/ready", Some(writer.as_fd()))
         .unwrap();
     drop(writer);
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !fixture.path("writable/ready").exists() {
-        assert!(Instant::now() < deadline, "the daemon never started");
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    wait_for(&fixture.path("writable/ready"));
     rustix::io::ioctl_fionbio(&reader, true).unwrap();
     let is_closed = || rustix::io::read(&reader, &mut [0]) == Ok(0);
     assert!(!is_closed());

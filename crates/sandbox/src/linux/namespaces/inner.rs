@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::{fs, io};
 
 use rustix::fs::{Mode, OFlags, openat};
-use rustix::process::{Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal};
+use rustix::process::{Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal, setsid};
 
 use super::host::{Host, InnerMessage};
 use super::loopback::{self, LoopbackServices};
@@ -74,7 +74,9 @@ pub(super) fn start(
 impl Inside {
     /// Does all of the inner keeper's work, once the namespaces are ready.
     pub(super) fn run(self, launch: &mut Launch<'_>) {
-        if self.host.send(&InnerMessage::Entered).is_ok() {
+        // The outer keeper's process group has the id 0 in here, and a kill of that group would end
+        // both keepers. In a session of its own, every group that this process can meet has an id.
+        if setsid().is_ok() && self.host.send(&InnerMessage::Entered).is_ok() {
             let last_event = launch.run(Some(&self));
             // The send fails only if the outer keeper is gone, and then nobody is left to tell.
             let _ = self.host.send(&InnerMessage::Finished(last_event));

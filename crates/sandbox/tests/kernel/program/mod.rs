@@ -1,12 +1,17 @@
 //! The confined program, which performs one action and exits with the action's `errno`.
 
+mod resources;
+mod sockets;
+
 use std::ffi::CString;
+use std::fmt::Debug;
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::net::{UnixDatagram, UnixStream};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Command, ExitCode};
+use std::str::FromStr;
 use std::sync::atomic::{AtomicU8, AtomicU16, Ordering};
 use std::time::Duration;
 use std::{io, thread};
@@ -34,9 +39,22 @@ fn perform(action: &[&str]) -> io::Result<()> {
         ["link", from, to] => fs::hard_link(from, to)?,
         ["race-chmod"] => race_chmod(),
 
-        ["connect-unix", path] => _ = UnixStream::connect(path)?,
+        ["under-timer", group] => resources::under_timer(group)?,
+        ["write-and-stay", path, ready_file] => {
+            fs::write(path, "written")?;
+            fs::write(ready_file, "")?;
+            sleep();
+        }
+
+        ["connect-unix", name] => _ = sockets::connect(name)?,
+        ["talk-to-self", name] => sockets::talk_to_self(name)?,
+        ["adopt-socket", path] => sockets::adopt(path)?,
+        ["race-unix-address"] => sockets::race_address()?,
+        ["race-unix-link"] => sockets::race_link()?,
+        ["connect-tcp", port] => _ = TcpStream::connect((Ipv4Addr::LOCALHOST, number(port)))?,
+        ["serve-once", port, ready_file] => sockets::serve_once(number(port), ready_file)?,
+        ["send-datagram", path] => _ = UnixDatagram::pair()?.0.send_to(b"x", path)?,
         ["pair"] => _ = UnixStream::pair()?,
-        ["datagram-pair"] => _ = UnixDatagram::pair()?,
         ["fast-open", port] => send_with_fast_open(port.parse().unwrap())?,
         ["listen"] => rustix::net::listen(tcp_socket()?, 1)?,
         ["set-ttl"] => set_ttl()?,
@@ -45,7 +63,28 @@ fn perform(action: &[&str]) -> io::Result<()> {
             race_connect(ports, attempts.parse().unwrap())?;
         }
 
-        ["allocate", mebibytes] => allocate(mebibytes.parse().unwrap())?,
+        ["allocate", mebibytes] => resources::allocate(number(mebibytes))?,
+        ["raise-stack", mebibytes] => resources::raise_stack(number(mebibytes))?,
+        ["fill", mebibytes, milliseconds] => {
+            resources::fill(number(mebibytes), number(milliseconds))
+        }
+        ["children-fill", count, mebibytes, milliseconds] => {
+            resources::run_children(number(count), &format!("fill {mebibytes} {milliseconds}"))?;
+        }
+        ["start-threads", count, milliseconds] => {
+            resources::start_threads(number(count), number(milliseconds))?;
+        }
+        ["read-parents", file] => _ = fs::read(format!("/proc/{}/{file}", parent_id()))?,
+        ["signal-parent"] => system_call(libc::SYS_kill, &[&parent_id().to_string(), "0"])?,
+        ["use-terminal"] => resources::use_terminal()?,
+        ["has-parent"] => std::process::exit(i32::from(parent_id() <= 1)),
+        ["in-child", ref action @ ..] => {
+            std::process::exit(command_for(&action.join(" ")).status()?.code().unwrap());
+        }
+        ["after", go_file, ref action @ ..] => {
+            crate::fixture::wait_for(go_file.as_ref());
+            perform(action)?;
+        }
         ["has-no-capabilities"] => assert_no_capabilities()?,
         ["signal-own-children"] => signal_own_children()?,
         ["sleep"] => sleep(),
@@ -59,7 +98,7 @@ fn perform(action: &[&str]) -> io::Result<()> {
             fs::write(ready_file, "")?;
         }
 
-        ["call", number, ref arguments @ ..] => system_call(number.parse().unwrap(), arguments)?,
+        ["call", call, ref arguments @ ..] => system_call(number(call), arguments)?,
         _ => panic!("no such action: {action:?}"),
     }
     Ok(())
@@ -76,9 +115,8 @@ fn sleep() {
     thread::sleep(Duration::from_secs(60));
 }
 
-fn allocate(mebibytes: usize) -> io::Result<()> {
-    let reserved = Vec::<u8>::new().try_reserve(mebibytes << 20);
-    reserved.map_err(|_| io::Error::from_raw_os_error(libc::ENOMEM))
+fn number<T: FromStr<Err: Debug>>(word: &str) -> T {
+    word.parse().unwrap()
 }
 
 fn assert_no_capabilities() -> io::Result<()> {
