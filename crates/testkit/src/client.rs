@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::bwrap::contains_message;
+use crate::confinement::contains_message;
 use crate::process::outer_pid;
 use crate::wait::{TIMEOUT, eventually};
 

@@ -7,8 +7,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test code")]
 
 mod binaries;
-mod bwrap;
 mod client;
+mod confinement;
 mod listening;
 mod output;
 mod process;
@@ -19,11 +19,11 @@ mod web;
 mod world;
 
 pub use binaries::{build_binary, build_helper, build_rogue, build_test, prebuilt};
-pub use bwrap::is_under_bwrap;
 pub use client::{Client, is_error, request, text};
+pub use confinement::{has_namespaces, is_under_bwrap};
 pub use listening::{Connection, Listening};
 pub use output::Output;
-pub use process::{children_of, is_running, kill, outer_pid, terminate};
+pub use process::{children_of, is_running, kill, outer_pid, stop, terminate};
 pub use site::{Authority, Site};
 pub use terminal::Terminal;
 pub use wait::eventually;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::bwrap::contains_message;
+use crate::confinement::contains_message;
 
 /// What a command printed, with the test's own folder written as `[ROOT]`.
 #[derive(Debug, Clone)]
@@ -65,11 +65,7 @@ impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "$ {}", self.command)?;
         for (mark, text) in [("! ", &self.stderr), ("", &self.stdout)] {
-            for line in text.lines().filter(|line| !line.ends_with("that needs Linux 5.19")) {
-                let line = match line.split_once(" (Landlock ABI") {
-                    Some((before, _)) => before,
-                    None => line.trim_end_matches(" (bwrap)"),
-                };
+            for line in text.lines().filter_map(without_kernel_details) {
                 writeln!(f, "{}", format!("{mark}{line}").trim_end())?;
             }
         }
@@ -79,4 +75,20 @@ impl fmt::Display for Output {
             None => writeln!(f, "[killed]"),
         }
     }
+}
+
+fn without_kernel_details(line: &str) -> Option<String> {
+    let first_word = line.split_whitespace().next().unwrap_or_default();
+    let is_report_of_tree = ["limits", "namespaces"].contains(&first_word) && line.starts_with(' ');
+    if is_report_of_tree || line.ends_with("that needs Linux 5.19") {
+        return None;
+    }
+    let line = match line.split_once(" (Landlock ABI") {
+        Some((before, _)) => before,
+        None => line.trim_end_matches(" (bwrap)"),
+    };
+    Some(
+        line.replace(" beyond its own loopback", "")
+            .replace("Read-only file system (os error 30)", "Permission denied (os error 13)"),
+    )
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::bwrap::is_under_bwrap;
+use crate::confinement::has_own_process_ids;
 
 /// Whether a process exists and is not a zombie.
 pub fn is_running(pid: u32) -> bool {
@@ -24,10 +24,10 @@ pub fn children_of(pid: u32) -> Vec<u32> {
     children
 }
 
-/// Converts the id that a confined process sees for itself to the id that the test sees. The two
-/// differ only under `bwrap`, where exactly one descendant of `root` must have `inner_pid`.
+/// Converts the id that a confined process sees for itself to the id that the test sees. Where
+/// the two differ, exactly one descendant of `root` must have `inner_pid`.
 pub fn outer_pid(root: u32, inner_pid: u32) -> u32 {
-    if !is_under_bwrap() {
+    if !has_own_process_ids() {
         return inner_pid;
     }
     let last_column = format!("\t{inner_pid}");
@@ -47,6 +47,11 @@ pub fn outer_pid(root: u32, inner_pid: u32) -> u32 {
 /// Sends SIGKILL.
 pub fn kill(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::KILL).unwrap();
+}
+
+/// Sends SIGSTOP.
+pub fn stop(pid: u32) {
+    kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::STOP).unwrap();
 }
 
 /// Sends SIGTERM.

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 use crate::binaries::{build_helper, build_rogue};
 use crate::client::Client;
+use crate::confinement::VARIABLES;
 use crate::output::Output;
 use crate::terminal::{self, Terminal};
 
@@ -65,9 +66,15 @@ pub struct World {
 }
 
 impl World {
-    /// Creates a world, with `stockade` at `[ROOT]/bin/stockade`.
+    /// Creates a world, with `stockade` at `[ROOT]/bin/stockade`. Like a real home, the world is not
+    /// in `/tmp`, which a tree with namespaces has to itself.
     pub fn new(stockade: impl AsRef<Path>, user: User) -> Self {
-        let folder = tempfile::Builder::new().prefix("stockade-test-").tempdir().unwrap();
+        Self::inside("/var/tmp", stockade, user)
+    }
+
+    /// Like [`Self::new`], in another temporary folder.
+    pub fn inside(parent: &str, stockade: impl AsRef<Path>, user: User) -> Self {
+        let folder = tempfile::Builder::new().prefix("stockade-test-").tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
         let mut env = BTreeMap::new();
@@ -75,9 +82,7 @@ impl World {
         env.insert("PATH".into(), "/usr/bin:/bin".into());
         // Without this variable, Stockade would find the real desktop's keyring.
         env.insert("DBUS_SESSION_BUS_ADDRESS".into(), format!("unix:path={}/bus", root.display()));
-        if let Ok(abi) = std::env::var("STOCKADE_LANDLOCK_ABI") {
-            env.insert("STOCKADE_LANDLOCK_ABI".into(), abi);
-        }
+        env.extend(std::env::vars().filter(|(name, _)| VARIABLES.contains(&name.as_str())));
         let world = Self { env, user, root, _folder: folder };
         world.mkdir("~/project");
         world.link_binary(stockade.as_ref(), "bin/stockade");

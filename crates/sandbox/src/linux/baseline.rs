@@ -168,3 +168,8 @@ pub fn is_always_readable(path: &Path) -> bool {
     name_in_etc.is_some_and(has_readable_prefix)
         || READABLE.iter().chain(READABLE_IN_PROC).any(|readable| path.starts_with(readable))
 }
+
+/// Returns whether a folder is, holds or lies in something that every program may read.
+pub(super) fn overlaps(folder: &Path) -> bool {
+    is_always_readable(folder) || READABLE.iter().any(|path| Path::new(path).starts_with(folder))
+}

@@ -9,6 +9,7 @@
 //! | `STOCKADE_LANDLOCK_ABI=N` | Tests only ABI N, where 0 stands for `bwrap` |
 //! | `STOCKADE_NAMESPACES=off`, `=bwrap` | Tests only without namespaces, or only with those of `bwrap` |
 //! | `STOCKADE_EXPECTED_LANDLOCK_ABI=N` | Adds a test that fails if the kernel's ABI is below N |
+//! | `STOCKADE_EXPECTED_NAMESPACES=MAKER` | Adds a test that fails unless `stockade`, `bubblewrap` or `none` makes them |
 //! | `STOCKADE_FAIL_IF_NO_TESTS=1` | Fails the run if the arguments select no test |
 
 #![allow(unsafe_code, reason = "the confined program makes raw system calls")]
@@ -29,7 +30,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
-use stockade_sandbox::{Namespaces, Support};
+use stockade_sandbox::{NamespaceChoice, Namespaces, Support};
 
 use crate::fixture::Fixture;
 
@@ -65,12 +66,18 @@ fn trials() -> Vec<Trial> {
         }));
     }
     let newest = *abis.end();
+    if let Ok(expected) = std::env::var("STOCKADE_EXPECTED_NAMESPACES") {
+        trials.push(Trial::test("the_machine_offers_the_expected_namespaces", move || {
+            assert_eq!(format!("{:?}", maker_of_namespaces(newest)).to_lowercase(), expected);
+            Ok(())
+        }));
+    }
     for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, newest..=newest)] {
         for &(name, case) in cases {
             let abis = abis.clone();
             trials.push(Trial::test(name, move || {
                 for abi in abis {
-                    for &namespaces in namespaces_to_test(abi) {
+                    for namespaces in namespaces_to_test(abi) {
                         case(&Fixture::new(abi, namespaces));
                     }
                 }
@@ -95,14 +102,24 @@ fn abis_to_test() -> RangeInclusive<u32> {
     if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
 }
 
-/// Namespaces lie on top of Landlock, so there are none at ABI 0.
-fn namespaces_to_test(abi: u32) -> &'static [Namespaces] {
-    match std::env::var("STOCKADE_NAMESPACES").as_deref() {
-        _ if abi == 0 => &[Namespaces::None],
-        Ok("off") => &[Namespaces::None],
-        Ok("bwrap") => &[Namespaces::Bubblewrap],
-        _ => &[Namespaces::Stockade, Namespaces::None],
+/// Returns who makes the namespaces in this run.
+fn maker_of_namespaces(abi: u32) -> Namespaces {
+    let choice = match std::env::var("STOCKADE_NAMESPACES").as_deref() {
+        Ok("off") => NamespaceChoice::Only(Namespaces::None),
+        Ok("bwrap") => NamespaceChoice::Only(Namespaces::Bubblewrap),
+        _ => NamespaceChoice::Any,
+    };
+    Support::probe(Some(abi), choice).namespaces
+}
+
+/// Returns the namespaces that this run can have, and then none unless the variable chose one kind.
+fn namespaces_to_test(abi: u32) -> Vec<Namespaces> {
+    let mut kinds = vec![maker_of_namespaces(abi)];
+    if std::env::var_os("STOCKADE_NAMESPACES").is_none() {
+        kinds.push(Namespaces::None);
     }
+    kinds.dedup();
+    kinds
 }
 
 /// The cases run only at the ABIs that the kernel has. Without this check, a run on a weaker kernel

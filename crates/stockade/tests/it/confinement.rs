@@ -4,7 +4,7 @@ use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
-use stockade_testkit::{World, eventually, is_running};
+use stockade_testkit::{World, eventually, has_namespaces, is_running};
 
 use crate::{ADDONS, CONFIG, Shorthand, arg, for_each_user};
 
@@ -62,22 +62,28 @@ fn tcp_and_udp_need_the_network_grant() {
         w.add_mock("unobserved", "");
         w.run("config set gateway.servers.unobserved.explain false").ok();
         let mut client = w.serve("");
-        for (act, address) in [("tcp", tcp.local_addr()), ("udp", udp.local_addr())] {
-            let address = arg(address.unwrap());
-            client.refused(
-                &format!("offline__{act}"),
-                address.clone(),
-                if act == "tcp" { DENIED } else { NOT_PERMITTED },
-            );
-            client.refused(&format!("unobserved__{act}"), address.clone(), NOT_PERMITTED);
-            client.text(&format!("online__{act}"), address);
+        let [tcp_address, udp_address] = [tcp.local_addr(), udp.local_addr()].map(Result::unwrap);
+        for (addon, without_namespaces) in [("offline", DENIED), ("unobserved", NOT_PERMITTED)] {
+            if has_namespaces() {
+                // These go to the addon's own loopback, where nothing listens.
+                client.refused(&format!("{addon}__tcp"), arg(tcp_address), "Connection refused");
+                client.text(&format!("{addon}__udp"), arg(udp_address));
+            } else {
+                client.refused(&format!("{addon}__tcp"), arg(tcp_address), without_namespaces);
+                client.refused(&format!("{addon}__udp"), arg(udp_address), NOT_PERMITTED);
+            }
         }
+        tcp.set_nonblocking(true).and(udp.set_nonblocking(true)).unwrap();
+        assert!(tcp.accept().is_err() && udp.recv(&mut [0; 16]).is_err());
+        client.text("online__tcp", arg(tcp_address));
+        client.text("online__udp", arg(udp_address));
+        udp.set_nonblocking(false).unwrap();
         assert_eq!(udp.recv(&mut [0; 16]).unwrap(), "hello".len());
     });
 }
 
 #[test]
-fn no_grant_opens_a_unix_socket_or_another_process() {
+fn no_path_or_network_grant_opens_a_unix_socket_or_another_process() {
     for_each_user(|w| {
         let socket = w.path("~/project/socket");
         let _listener = UnixListener::bind(&socket).unwrap();
@@ -86,12 +92,13 @@ fn no_grant_opens_a_unix_socket_or_another_process() {
         w.add_mock("all", "--allow-net --allow-write / --allow-read /proc");
         add_unconfined(&w);
         let mut client = w.serve("");
+        let closed = if has_namespaces() { "No such file" } else { DENIED };
         for (act, target, error) in [
-            ("unix", socket.display().to_string(), NOT_PERMITTED),
+            ("unix", socket.display().to_string(), DENIED),
             ("signal", bystander.id().to_string(), NOT_PERMITTED),
-            ("read", format!("/proc/{}/environ", bystander.id()), DENIED),
-            ("read", format!("/proc/{}/cmdline", bystander.id()), DENIED),
-            ("read", format!("/proc/{}/environ", client.pid()), DENIED),
+            ("read", format!("/proc/{}/environ", bystander.id()), closed),
+            ("read", format!("/proc/{}/cmdline", bystander.id()), closed),
+            ("read", format!("/proc/{}/environ", client.pid()), closed),
         ] {
             client.refused(&format!("all__{act}"), arg(&target), error);
             client.text(&format!("open__{act}"), arg(&target));

@@ -6,7 +6,7 @@ use stockade_testkit::{Client, Site, World, eventually, is_error, is_running};
 use crate::{CONFIG, Shorthand, arg, for_each_user, world};
 
 /// Makes a call that must fail, and returns the note that the gateway added, if any.
-fn note(client: &mut Client, tool: &str, text: String) -> Option<String> {
+pub(crate) fn note(client: &mut Client, tool: &str, text: String) -> Option<String> {
     let answer = client.call(tool, arg(text));
     assert!(is_error(&answer), "{answer}");
     answer["result"]["content"]
@@ -15,7 +15,7 @@ fn note(client: &mut Client, tool: &str, text: String) -> Option<String> {
 }
 
 /// Runs a note's last line in a shell, as its reader would.
-fn follow(w: &World, note: &str) {
+pub(crate) fn follow(w: &World, note: &str) {
     let line = note.lines().last().unwrap().trim();
     assert!(line.starts_with("stockade addon allow "), "{note}");
     let script = w.expand("[ROOT]/bin/") + line + " -y";
@@ -68,7 +68,7 @@ fn a_guarded_path_is_a_warning_and_never_a_proposal() {
         w.run("call m__write text=~/new").exits(1),
         w.run("call m__read 'text=~/line\nbreak/c.txt'").exits(1),
         w.run("call m__read text=~/notes/missing").exits(1),
-        w.run("call m__read text=/etc/hosts").exits(1),
+        w.run("call m__read text=/etc/profile").exits(1),
         w.run("call m__read text=~/notes/a.txt").exits(1),
         w.run("call m__read text=~/other/b.txt").exits(1),
         w.run("call m__tcp text=api.localhost:443").exits(1),

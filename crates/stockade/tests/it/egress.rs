@@ -7,7 +7,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use stockade_testkit::{Authority, Output, Site, World, children_of, eventually, kill};
+use stockade_testkit::{
+    Authority, Output, Site, World, children_of, eventually, has_namespaces, is_error, kill,
+};
 
 use crate::organisations::impose;
 use crate::{Shorthand, arg, for_each_user, world};
@@ -50,7 +52,8 @@ fn a_granted_name_is_reached_and_no_other() {
             .says("--allow-host other.localhost");
         reach(&grants, "wild.localhost", port, "api.localhost").fails_with(NO_SUCH_NAME);
         reach(&grants, "api.localhost", other_port.port(), "-").fails_with("Permission denied");
-        reach(&grants, "127.0.0.1", other_port.port(), "-").fails_with("Permission denied");
+        let closed = if has_namespaces() { "Connection refused" } else { "Permission denied" };
+        reach(&grants, "127.0.0.1", other_port.port(), "-").fails_with(closed);
         for at in ["api.localhost", "127.0.0.1"] {
             reach(&grants, at, port, "other.localhost").fails_with("asked there for another host");
         }
@@ -64,8 +67,7 @@ fn a_granted_name_is_reached_and_no_other() {
         .fails_with("leads to the private address 127.0.0.1");
         reach("--allow-host public", "api.localhost", port, "api.localhost")
             .fails_with(NO_SUCH_NAME);
-        reach("--allow-host public", "127.0.0.1", port, "api.localhost")
-            .fails_with("Permission denied");
+        reach("--allow-host public", "127.0.0.1", port, "api.localhost").fails_with(closed);
         assert!(site.take_requests().is_empty() && other_port.take_requests().is_empty());
 
         for name in ["api.localhost", "a.b.wild.localhost"] {
@@ -261,15 +263,19 @@ fn the_users_proxy_is_used_and_its_login_stays_outside() {
 }
 
 #[test]
-fn with_hosts_nothing_listens_and_no_datagram_leaves() {
+fn with_hosts_no_datagram_leaves() {
     let w = world();
     let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = socket.local_addr().unwrap();
     w.add_mock("narrow", &format!("--allow-host {address}"));
     w.add_mock("wide", "--allow-net");
     let mut client = w.serve("");
-    client.refused("narrow__udp", arg(address), "Operation not permitted");
+    // With namespaces the datagram is sent, to the addon's own loopback.
+    assert_eq!(is_error(&client.call("narrow__udp", arg(address))), !has_namespaces());
     client.text("wide__udp", arg(address));
+    socket.recv(&mut [0; 16]).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    assert!(socket.recv(&mut [0; 16]).is_err());
 }
 
 #[test]
@@ -293,7 +299,9 @@ fn a_survivor_of_its_supervisor_has_no_network() {
     w.write("~/project/go", "");
     let mut printed = String::new();
     run.stdout.unwrap().read_to_string(&mut printed).unwrap();
-    assert!(printed.ends_with("over\n") && site.take_requests().is_empty(), "{printed}");
+    // A tree that has its own process ids does not outlive its keeper at all.
+    assert_eq!(printed.ends_with("over\n"), !has_namespaces(), "{printed}");
+    assert!(site.take_requests().is_empty(), "{printed}");
 }
 
 #[test]

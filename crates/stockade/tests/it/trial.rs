@@ -1,12 +1,16 @@
 //! `stockade try` and `stockade doctor`
 
+use stockade_testkit::has_namespaces;
+
 use crate::{Shorthand, for_each_user, world};
 
 #[test]
 fn the_canary_shows_what_happened() {
     for_each_user(|w| {
         let before = w.snapshot();
-        insta::allow_duplicates! { insta::assert_snapshot!(w.run("try").ok()); }
+        let name = if has_namespaces() { "with_namespaces" } else { "without_namespaces" };
+        let shown = w.run("try").ok();
+        insta::allow_duplicates! { insta::assert_snapshot!(format!("canary_{name}"), shown); }
         assert_eq!(w.snapshot(), before);
     });
 }

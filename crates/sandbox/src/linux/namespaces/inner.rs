@@ -5,7 +5,9 @@ use std::os::unix::net::UnixStream;
 use std::{fs, io};
 
 use rustix::fs::{Mode, OFlags, openat};
-use rustix::process::{Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal, setsid};
+use rustix::process::{
+    Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal, setsid,
+};
 
 use super::host::{Host, InnerMessage};
 use super::loopback::{self, LoopbackServices};
@@ -128,8 +130,9 @@ fn prepare(
     choose_process_ids(proc_mount.as_fd(), confinement, support, outer_pid)?;
 
     let plan = MountPlan::new(confinement, layout, &launch.spec.cwd);
-    streams::reopen_on_read_only_mounts(&mut launch.descriptors)?;
+    streams::reopen_devices(&mut launch.descriptors)?;
     mount::apply(&plan, proc_mount)?;
+    streams::reopen_executable(&mut launch.descriptors)?;
     if !layout.own_network {
         return Ok(None);
     }
@@ -150,16 +153,17 @@ fn choose_process_ids(
         rustix::io::write(file, value.to_string().as_bytes())?;
         Ok(())
     };
-    // Not every kernel has `ns_last_pid`, and a tree works without it.
-    if TaskLimit::of(support) == TaskLimit::ProcessIds {
-        let _ = set("ns_last_pid", RESERVED_PIDS - 1);
-        set("pid_max", RESERVED_PIDS + 1 + limits::max_tasks(confinement))
-    } else {
-        // Programs put their id into the names of locks and temporary files. If every tree counted
-        // from 1, each launch would take the files of another for its own. The offset keeps its ids
-        // away from those that the host is giving out just now.
-        let offset = outer_pid.as_raw_pid().unsigned_abs() + USUAL_PID_COUNT / 2;
-        let _ = set("ns_last_pid", RESERVED_PIDS + offset % USUAL_PID_COUNT);
-        Ok(())
+    let max_tasks = limits::max_tasks(confinement);
+    let limits_tasks = TaskLimit::of(support) == TaskLimit::ProcessIds;
+    if limits_tasks {
+        set("pid_max", RESERVED_PIDS + 1 + max_tasks)?;
     }
+    // Programs put their id into the names of locks and temporary files. If every tree counted from
+    // 1, each launch would take the files of another for its own. The offset keeps its ids away from
+    // those that the host is giving out just now.
+    let pid_count = if limits_tasks { max_tasks } else { USUAL_PID_COUNT };
+    let offset = outer_pid.as_raw_pid().unsigned_abs() + pid_count / 2;
+    // Not every kernel has `ns_last_pid`, and a tree works without it.
+    let _ = set("ns_last_pid", RESERVED_PIDS + offset % pid_count.max(1));
+    Ok(())
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::skeleton::{Entry, Skeleton};
 use crate::layout::Layout;
+use crate::linux::baseline::{self, PROGRAM_FOLDERS};
 use crate::{Access, Confinement, Exclusion, Network, PathRule};
 
 const HOSTS_FILE: &str = "/etc/hosts";
@@ -139,7 +140,7 @@ fn needs(confinement: &Confinement, layout: Layout, cwd: &Path) -> BTreeMap<Path
         add(&rule.path, if is_writable { Need::Writable } else { Need::Readable });
         for folder in excluded_folders(rule) {
             let mut others = confinement.paths.iter().filter(|other| other.path != rule.path);
-            if !others.any(|other| other.covers(&folder)) {
+            if !others.any(|other| other.covers(&folder)) && !is_systems(&folder, confinement) {
                 add(&folder, Need::Hidden);
             }
         }
@@ -185,10 +186,19 @@ fn excluded_folders(rule: &PathRule) -> Vec<PathBuf> {
             Exclusion::NumberedIn(_) => {}
         }
     }
-    // The tree needs some of what these two hold, and their names are no secret.
-    folders.retain(|folder| !folder.starts_with("/dev") && !folder.starts_with("/proc"));
     folders.retain(|folder| folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()));
     folders
+}
+
+/// Returns whether a folder belongs to the system. Every tree needs some of what such a folder
+/// holds, so it is not hidden. Landlock still closes its other files, and their names are no secret.
+fn is_systems(folder: &Path, confinement: &Confinement) -> bool {
+    if folder.starts_with("/dev") || folder.starts_with("/proc") {
+        return true;
+    }
+    let mut top_folders = PROGRAM_FOLDERS.iter().chain(&["/etc", "/run", "/sys"]);
+    let is_needed = top_folders.any(|top| folder == *top) || baseline::overlaps(folder);
+    is_needed && !confinement.system_exclusions.iter().any(|exclusion| exclusion.covers(folder))
 }
 
 /// Returns the files that tell resolvers about a network that has only a loopback.

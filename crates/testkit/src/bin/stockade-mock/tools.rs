@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::net::{TcpStream, UdpSocket};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::process::{self, Command, Stdio};
@@ -37,6 +37,7 @@ pub(crate) const NAMES: &[&str] = &[
     "tcp",
     "udp",
     "unix",
+    "listen",
     "signal",
     "allocate",
     "daemon",
@@ -108,6 +109,7 @@ fn perform(params: &Value) -> io::Result<String> {
         "unix" => {
             UnixStream::connect(text)?;
         }
+        "listen" => greet_each_caller(TcpListener::bind(text)?),
         "signal" => kill_process(Pid::from_raw(number() as i32).unwrap(), Signal::WINCH)?,
         "allocate" => Vec::<u8>::new().try_reserve(number() << 20)?,
         "wait" => wait_for(text),
@@ -135,6 +137,14 @@ fn print_raw(template: &str, id: &Value) {
     let line = template.replace("$ID", &id.to_string()) + "\n";
     let bytes: Vec<u8> = line.bytes().map(|byte| if byte == b'%' { 0xFF } else { byte }).collect();
     print(&bytes);
+}
+
+fn greet_each_caller(listener: TcpListener) {
+    thread::spawn(move || {
+        for mut caller in listener.incoming().flatten() {
+            let _ = caller.write_all(b"hello");
+        }
+    });
 }
 
 fn list(folder: &str) -> io::Result<String> {

@@ -1,0 +1,69 @@
+//! What appears in an addon's HOME: the granted parts of the user's home, and git's identity.
+
+use crate::{ADDONS, Shorthand, arg, for_each_user, world};
+
+#[test]
+fn a_granted_dotfile_appears_in_home_and_leaves_with_its_grant() {
+    for_each_user(|w| {
+        w.write("~/.kube/config", "clusters");
+        w.write("~/.kube/token", "secret");
+        w.write("~/dotfiles/aws/config", "region");
+        w.symlink("~/.aws", "dotfiles/aws");
+        w.add_mock("m", "--allow-read ~/.kube/config --allow-write ~/.aws");
+        let mut client = w.serve("");
+        let home = client.text("m__env", arg("HOME"));
+        assert_eq!(client.text("m__read", arg(format!("{home}/.kube/config"))), "clusters");
+        client.refused("m__write", arg(format!("{home}/.kube/config")), "Permission denied");
+        client.refused("m__read", arg(format!("{home}/.kube/token")), "No such file");
+        client.text("m__write", arg(format!("{home}/.kube/cache")));
+        client.text("m__write", arg(format!("{home}/.aws/config")));
+        assert_eq!(w.read("~/dotfiles/aws/config"), "written");
+        assert!(!w.path("~/.kube/cache").exists());
+
+        w.run("addon disallow m --allow-read ~/.kube/config").ok();
+        client.refused("m__read", arg(format!("{home}/.kube/config")), "No such file");
+        assert_eq!(client.text("m__read", arg(format!("{home}/.kube/cache"))), "written");
+        w.run("addon remove m --purge -y").ok();
+        assert_eq!(w.read("~/dotfiles/aws/config"), "written");
+    });
+}
+
+#[test]
+fn a_grant_sets_aside_what_the_addon_had_stored_in_its_place() {
+    let w = world();
+    w.write("~/.toolrc", "the user's");
+    w.add_mock("m", "");
+    let own = w.expand(&format!("{ADDONS}/data/m/.toolrc"));
+    w.run(&format!("call m__write text={own}")).ok();
+    w.run("addon allow m --allow-read ~/.toolrc -y").ok();
+    w.run(&format!("call m__read text={own}")).ok().says("the user's");
+    assert_eq!(w.read(&format!("{own}.before-grant")), "written");
+}
+
+#[test]
+fn a_link_planted_in_home_leads_stockade_nowhere() {
+    let w = world();
+    w.write("~/.kube/config", "clusters");
+    w.write("~/.gitconfig", "[user]\nname = Tess");
+    w.write("~/victim/config", "precious");
+    w.add_mock("m", "");
+    let home = format!("{ADDONS}/data/m");
+    let _ = std::fs::remove_dir_all(w.path(&format!("{home}/.config/git")));
+    w.symlink(&format!("{home}/.kube"), "~/victim");
+    w.symlink(&format!("{home}/.config/git"), "~/victim");
+    w.run("addon allow m --allow-read ~/.kube/config -y").ok();
+    w.run(&format!("call m__read text={home}/.kube/config")).ok().says("clusters");
+    assert_eq!(w.read("~/victim/config"), "precious");
+    assert_eq!(std::fs::read_dir(w.path("~/victim")).unwrap().count(), 1);
+}
+
+#[test]
+fn git_knows_the_users_name_and_none_of_their_other_settings() {
+    let w = world();
+    let settings = "[user]\nname = \"Tess \\\"T\\\" Tëster\"\nemail = tess@example.org\n\
+                    [http]\nextraHeader = a-token";
+    w.write("~/.gitconfig", settings);
+    w.run("run -- git var GIT_AUTHOR_IDENT").ok().says("Tess \"T\" Tëster <tess@example.org>");
+    w.run("run -- git config --list").ok().never_says("a-token");
+    w.run("run --allow-read ~/.gitconfig -- git config --list").ok().says("a-token");
+}

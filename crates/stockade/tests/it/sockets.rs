@@ -1,0 +1,53 @@
+//! The grants of Unix sockets and of ports, with the notes that lead to them.
+
+use std::io::Read;
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+
+use stockade_testkit::{has_namespaces, is_error};
+
+use crate::denials::{follow, note};
+use crate::{Shorthand, arg, for_each_user, world};
+
+#[test]
+fn a_socket_of_the_host_opens_to_its_grant_alone_and_the_note_leads_there() {
+    for_each_user(|w| {
+        w.mkdir("~/run");
+        let [database, other] = ["~/run/db.sock", "~/run/other.sock"].map(|path| w.path(path));
+        let _listeners = [&database, &other].map(|path| {
+            let listener = UnixListener::bind(path).unwrap();
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o777)).unwrap();
+            listener
+        });
+        w.add_mock("m", "--allow-write ~/run");
+        let mut client = w.serve("");
+        let note = note(&mut client, "m__unix", database.display().to_string()).unwrap();
+        assert!(note.contains("--allow-socket"), "{note}");
+        follow(&w, &note);
+        client.text("m__unix", arg(database.display()));
+        client.refused("m__unix", arg(other.display()), "Permission denied");
+        w.run("addon verify").ok();
+    });
+}
+
+#[test]
+fn a_port_is_reached_from_the_host_only_with_its_grant() {
+    let w = world();
+    // The kernel hands out no port this low, so no other test takes it meanwhile.
+    let first = 5_000 + (std::process::id() % 4_000) as u16;
+    let port = (first..).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
+    let address = format!("127.0.0.1:{port}");
+    w.add_mock("m", "");
+    let mut client = w.serve("");
+    assert_eq!(is_error(&client.call("m__listen", arg(&address))), !has_namespaces());
+    assert!(TcpStream::connect(&address).is_err());
+    w.run("addon why m").ok().says(&format!("--allow-listen {port}"));
+
+    w.run(&format!("addon allow m --allow-listen {port} -y")).ok();
+    client.text("m__listen", arg(&address));
+    let mut greeting = String::new();
+    TcpStream::connect(&address).unwrap().read_to_string(&mut greeting).unwrap();
+    assert_eq!(greeting, "hello");
+    w.run("addon verify").ok();
+}

@@ -1,0 +1,45 @@
+//! How the Stockade under test confines, which decides what a test can expect to see.
+
+use stockade_sandbox::{NamespaceChoice, Namespaces, Support};
+
+/// The variables that make Stockade use less than this machine offers.
+pub(crate) const VARIABLES: [&str; 2] = ["STOCKADE_LANDLOCK_ABI", "STOCKADE_NAMESPACES"];
+
+const LANDLOCK_DENIALS: [&str; 2] = ["Permission denied", "Operation not permitted"];
+/// Namespaces refuse some things before Landlock is asked: a mount is read-only, or a process has
+/// no id in the tree.
+const NAMESPACE_DENIALS: [&str; 2] = ["Read-only file system", "No such process"];
+/// In Landlock's place, `bwrap` also denies reading by hiding the file.
+const BWRAP_DENIAL: &str = "No such file";
+
+/// Whether `STOCKADE_LANDLOCK_ABI=0` makes Stockade use `bwrap` in place of Landlock.
+pub fn is_under_bwrap() -> bool {
+    std::env::var("STOCKADE_LANDLOCK_ABI").is_ok_and(|abi| abi == "0")
+}
+
+/// Whether a launch gets namespaces on top of Landlock.
+pub fn has_namespaces() -> bool {
+    let choice = match std::env::var("STOCKADE_NAMESPACES").as_deref() {
+        Ok("off") => NamespaceChoice::Only(Namespaces::None),
+        Ok("bwrap") => NamespaceChoice::Only(Namespaces::Bubblewrap),
+        _ => NamespaceChoice::Any,
+    };
+    !is_under_bwrap() && Support::probe(None, choice).namespaces != Namespaces::None
+}
+
+/// Whether a confined process has other ids than the test sees.
+pub(crate) fn has_own_process_ids() -> bool {
+    has_namespaces() || is_under_bwrap()
+}
+
+/// Whether `text` contains `expected`. Where that is a denial by Landlock, the denial by which
+/// mounts and namespaces refuse the same act counts too.
+pub(crate) fn contains_message(text: &str, expected: &str) -> bool {
+    if text.contains(expected) {
+        return true;
+    }
+    let is_by_namespaces = NAMESPACE_DENIALS.iter().any(|denial| text.contains(denial));
+    let is_by_bwrap = text.contains(BWRAP_DENIAL);
+    LANDLOCK_DENIALS.contains(&expected)
+        && (is_by_namespaces && has_own_process_ids() || is_by_bwrap && is_under_bwrap())
+}
