@@ -2,7 +2,8 @@
 //! namespaces and without. Beside each refusal is a control in which the same call succeeds, on an
 //! allowed path or with no sandbox.
 //!
-//! This executable has three roles: the test harness, the keeper and the confined program.
+//! This executable has four roles: the test harness, the keeper, the confined program, and the
+//! stand-in for other systems.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -24,6 +25,7 @@ mod own_things;
 mod processes;
 mod program;
 mod sockets;
+mod systems;
 
 use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
@@ -39,6 +41,9 @@ fn main() -> ExitCode {
     let argv: Vec<String> = std::env::args().collect();
     if argv[0] == program::NAME {
         return program::main(&argv[1..]);
+    }
+    if argv.get(1).is_some_and(|flag| flag == systems::FLAG) {
+        return systems::main(&argv[2], &argv[3..]);
     }
     let arguments = Arguments::from_args();
     let trials = trials();

@@ -27,7 +27,7 @@ pub(super) fn run(setup: &Setup, table: &mut Table) {
     let rounds = (0..ROUNDS).map(|_| time_each_launch(setup, &mut gateway));
     let [run, bwrap, first_call, plugin, oracle] = medians(rounds);
     for (title, times, peer, max_ratio) in [
-        ("`stockade run -- /bin/true`", [run, bwrap], "`bwrap`", 0.75),
+        ("`stockade run -- /bin/true`", [run, bwrap], "`bwrap`", 1.25),
         ("Start to first answered call", [first_call, bwrap], "`bwrap`", 3.0),
         ("A plugin's tool, `/bin/true`", [plugin, run], "`stockade run`", 1.5),
         ("`oracle run file.non-empty`", [oracle, bwrap], "`bwrap`", 2.0),

@@ -4,6 +4,8 @@
 mod calls;
 mod driver;
 mod egress;
+mod files;
+mod first_answers;
 mod http;
 mod inputs;
 mod interruptions;
@@ -12,7 +14,6 @@ mod limits;
 mod lists;
 mod measure;
 mod memory;
-mod observation;
 mod pdf_search;
 mod peers;
 pub(crate) mod programs;
@@ -34,7 +35,8 @@ const PARTS: &[(&str, Part)] = &[
     ("speed: launches", launches::run),
     ("speed: search", pdf_search::run),
     ("speed: connections", egress::run),
-    ("speed: observation", observation::run),
+    ("speed: files", files::run),
+    ("speed: first answers", first_answers::run),
     ("speed: memory", memory::run),
     ("peers", peers::run),
     ("abuse: stress", stress::run),

@@ -23,10 +23,13 @@ fn check(name: impl Into<String>, run: impl Fn(&Kit) + Send + 'static) -> Check 
 pub(super) fn for_every_change() -> Vec<Check> {
     let mut checks = vec![
         check("kernels: the older ABIs that differ", |kit| {
-            kernels::older_abis(kit, |abi| DISTINCT_ABIS.contains(&abi));
+            kernels::older_abis(kit, true, |abi| DISTINCT_ABIS.contains(&abi));
         }),
         check("kernels: bwrap", kernels::bwrap),
         check("kernels: no user namespaces", kernels::without_namespaces),
+        check("kernels: namespaces by bwrap", kernels::namespaces_by_bwrap),
+        check("kernels: a container", kernels::container),
+        check("kernels: no seccomp listener", kernels::without_listener),
     ];
 
     // Where there are two users, each gets one way to install Python packages.
@@ -73,7 +76,10 @@ pub(super) fn before_a_release() -> Vec<Check> {
     let mut checks = vec![
         check("kernels: Linux 6.1", machine::check),
         check("kernels: every other ABI", |kit| {
-            kernels::older_abis(kit, |abi| !DISTINCT_ABIS.contains(&abi));
+            kernels::older_abis(kit, true, |abi| !DISTINCT_ABIS.contains(&abi));
+        }),
+        check("kernels: each older ABI without namespaces", |kit| {
+            kernels::older_abis(kit, false, |_| true);
         }),
         check("the bundled registry", bundled::check),
         check("install: the packages", release::packages),

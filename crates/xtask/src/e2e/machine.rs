@@ -11,11 +11,12 @@ use crate::system::{APT, repository, require, succeed};
 
 /// Emulation is slow, so only the denials run, and none that races a timeout.
 const WITH_LANDLOCK: &str = "confinement:: egress:: grants::a_planted_link grants::the_whole_disk \
-    secrets::a_bound_key_reaches oracles::runtime::an_oracle_";
+    sockets:: own_things::a_protected secrets::a_bound_key_reaches oracles::runtime::an_oracle_";
 const WITH_BWRAP: &str = "confinement:: egress::a_granted_name egress::with_hosts";
 
 /// What the tests start. BusyBox has the rest, but is one program to `enforce_exec`.
-const PROGRAMS: &str = "sh bash ls env true false uname cat sleep cp touch grep setpriv bwrap";
+const PROGRAMS: &str =
+    "sh bash ls env true false uname cat sleep cp touch mv rm grep setpriv bwrap";
 
 const BUILD: &str = r#"
 mkdir -p bin usr/bin etc proc sys dev tmp var/tmp && chmod 1777 tmp var/tmp && chmod 755 .
@@ -36,7 +37,7 @@ if [ -z "$1" ]; then
 fi
 $b --install -s /bin
 mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t devtmpfs devtmpfs /dev
-mkdir /dev/pts /dev/shm && mount -t devpts -o ptmxmode=666 devpts /dev/pts && ln -s /proc/self/fd /dev/fd
+mkdir -m 1777 /dev/pts /dev/shm && mount -t devpts -o ptmxmode=666 devpts /dev/pts && ln -s /proc/self/fd /dev/fd
 ip link set lo up && echo 1 > /proc/sys/kernel/yama/ptrace_scope
 echo "kernel $(uname -r)"
 HOME=/tmp /usr/bin/setpriv --reuid 54321 --regid 54321 --clear-groups /usr/bin/sh /checks </dev/null 2>&1 | cat
@@ -57,9 +58,14 @@ pub(super) fn check(kit: &Kit) {
     require("cpio", &["cpio", "--version"]);
     require("bubblewrap", &["bwrap", "--version"]);
     require("busybox-static", &["sh", "-c", "/bin/busybox true && ! ldd /bin/busybox"]);
-    let with_landlock = Boot {
-        options: "STOCKADE_EXPECTED_LANDLOCK_ABI=2",
-        diagnosis: r#""landlock_abi": 2"#,
+    let with_namespaces = Boot {
+        options: "STOCKADE_EXPECTED_LANDLOCK_ABI=2 STOCKADE_NAMESPACES=on",
+        diagnosis: r#""namespaces": "stockade""#,
+        filters: WITH_LANDLOCK.to_owned(),
+    };
+    let without_namespaces = Boot {
+        options: "STOCKADE_EXPECTED_LANDLOCK_ABI=2 sysctl.user.max_user_namespaces=0",
+        diagnosis: r#""namespaces": "none""#,
         filters: WITH_LANDLOCK.to_owned(),
     };
     let with_bwrap = Boot {
@@ -69,8 +75,9 @@ pub(super) fn check(kit: &Kit) {
     };
     let kernel = kernel();
     std::thread::scope(|scope| {
-        scope.spawn(|| check_boot(&kernel, kit.suite(), &with_landlock));
-        scope.spawn(|| check_boot(&kernel, kit.suite(), &with_bwrap));
+        for boot in [&with_namespaces, &without_namespaces, &with_bwrap] {
+            scope.spawn(|| check_boot(&kernel, kit.suite(), boot));
+        }
     });
 }
 

@@ -31,10 +31,13 @@ pub(super) fn packages(kit: &Kit) {
         succeed(
             Command::new("dpkg")
                 .arg(format!("--root={}", root.display()))
-                .args(["--log=/dev/null", "-i"])
+                .args(["--force-script-chrootless", "--log=/dev/null", "-i"])
                 .arg(debian),
         );
         assert!(prefix.join("share/man/man1/stockade.1.gz").exists());
+        assert!(root.join("etc/apparmor.d/stockade").exists());
+        // This root has no AppArmor that could read the profile.
+        assert!(root.join("etc/apparmor.d/disable/stockade").exists());
     }));
 }
 
