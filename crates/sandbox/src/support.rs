@@ -103,6 +103,14 @@ impl Support {
         }
     }
 
+    /// Returns whether neither the keeper nor read-only mounts can police modes and times, so that
+    /// a confined program may change them nowhere.
+    pub fn refuses_every_chmod(self) -> bool {
+        matches!(self.backend, Backend::Landlock | Backend::Bubblewrap)
+            && !self.listener
+            && self.namespaces != Namespaces::Stockade
+    }
+
     fn reason_for_no_backend(self) -> MissingSupport {
         if cfg!(target_os = "macos") {
             MissingSupport::SandboxExec

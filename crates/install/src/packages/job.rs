@@ -20,6 +20,8 @@ use crate::{Context, Error};
 
 const MAX_SHOWN_LINES: usize = 15;
 const MAX_LINE_BYTES: u64 = 4096;
+const NO_LISTENER_HINT: &str = "package managers need `chmod`, which fails here: this system has no \
+    seccomp listener to give, and Stockade may make no namespaces. `stockade doctor` says more";
 const INTERRUPT_POLL_MILLISECONDS: u16 = 50;
 
 /// The conditions under which a package manager runs. Each run gets a new, temporary home.
@@ -80,13 +82,15 @@ impl Job<'_> {
         }
 
         let redactor = running.redactor.clone();
+        let support = running.process.support();
         let exit = running.wait()?;
         let output = redactor.text(&reading.join().unwrap_or_default()).into_owned();
         if exit.success() {
             return Ok(output);
         }
         let step = step[..1].to_lowercase() + &step[1..];
-        Err(Error::JobFailed { step, exit: exit.to_string(), output, hint: self.hint })
+        let hint = if support.refuses_every_chmod() { NO_LISTENER_HINT } else { self.hint };
+        Err(Error::JobFailed { step, exit: exit.to_string(), output, hint })
     }
 }
 

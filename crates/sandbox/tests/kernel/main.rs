@@ -1,4 +1,4 @@
-//! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has, with
+//! Makes real system calls under the sandbox, at each Landlock ABI that makes a difference, with
 //! namespaces and without. Beside each refusal is a control in which the same call succeeds, on an
 //! allowed path or with no sandbox.
 //!
@@ -27,7 +27,6 @@ mod program;
 mod sockets;
 mod systems;
 
-use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
@@ -35,6 +34,9 @@ use libtest_mimic::{Arguments, Trial};
 use stockade_sandbox::{NamespaceChoice, Namespaces, Support};
 
 use crate::fixture::Fixture;
+
+/// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
+const DISTINCT_ABIS: [u32; 4] = [1, 2, 5, 8];
 
 fn main() -> ExitCode {
     stockade_sandbox::become_keeper_if_asked();
@@ -70,14 +72,14 @@ fn trials() -> Vec<Trial> {
             Ok(())
         }));
     }
-    let newest = *abis.end();
+    let newest = *abis.last().unwrap();
     if let Ok(expected) = std::env::var("STOCKADE_EXPECTED_NAMESPACES") {
         trials.push(Trial::test("the_machine_offers_the_expected_namespaces", move || {
             assert_eq!(format!("{:?}", maker_of_namespaces(newest)).to_lowercase(), expected);
             Ok(())
         }));
     }
-    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, newest..=newest)] {
+    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, vec![newest])] {
         for &(name, case) in cases {
             let abis = abis.clone();
             trials.push(Trial::test(name, move || {
@@ -99,12 +101,13 @@ fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else every ABI of this kernel.
+/// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else the distinct ABIs of this kernel.
 /// ABI 0 stands for `bwrap`, which is tested only on request or on a kernel without Landlock.
-fn abis_to_test() -> RangeInclusive<u32> {
+fn abis_to_test() -> Vec<u32> {
     let requested = abi_from_variable("STOCKADE_LANDLOCK_ABI");
     let newest = Support::query(requested).landlock_abi;
-    if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
+    let older = DISTINCT_ABIS.into_iter().filter(|abi| requested.is_none() && *abi < newest);
+    older.chain([newest]).collect()
 }
 
 /// Returns who makes the namespaces in this run.
