@@ -22,6 +22,10 @@ use crate::guarded::GuardedPaths;
 use crate::program::Program;
 use crate::{Error, UserContext};
 
+// Consent and policies compare limits with the first, and the keeper enforces the second.
+const _: () =
+    assert!(stockade_permissions::limits::DEFAULT_PROCESSES == stockade_sandbox::DEFAULT_MAX_TASKS);
+
 #[derive(Clone)]
 pub(crate) struct Plan<'a> {
     pub(crate) user: &'a UserContext,
