@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-use crate::linux::{bubblewrap, namespaces, ruleset, seccomp};
+use crate::linux::{bubblewrap, descriptors, namespaces, ruleset, seccomp};
+
+const FIRST_ABI_WITH_UNIX_SOCKETS: u32 = 9;
 
 /// The mechanism that restricts a program's access to files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +28,9 @@ pub struct Support {
     /// Whether the keeper gets a seccomp listener, and so can act on the program's behalf. A chain
     /// of filters holds only one listener, which an outer sandbox may have taken.
     pub listener: bool,
+    /// Whether the keeper can take a copy of one of the program's descriptors. Most containers
+    /// forbid that, and the keeper then has to create the sockets that it will need.
+    pub copies_descriptors: bool,
     pub namespaces: Namespaces,
 }
 
@@ -81,6 +86,7 @@ impl Support {
         landlock_abi: 0,
         seccomp: false,
         listener: false,
+        copies_descriptors: false,
         namespaces: Namespaces::None,
     };
 
@@ -109,6 +115,18 @@ impl Support {
         matches!(self.backend, Backend::Landlock | Backend::Bubblewrap)
             && !self.listener
             && self.namespaces != Namespaces::Stockade
+    }
+
+    /// Returns whether Landlock keeps a program from the host's Unix sockets. Where it does not,
+    /// the kernel may run no `connect`: another thread could swap in any socket and any address.
+    pub(crate) fn landlock_checks_unix_sockets(self) -> bool {
+        self.landlock_abi >= FIRST_ABI_WITH_UNIX_SOCKETS
+    }
+
+    /// Returns whether a program that has the whole network can have Unix sockets too. Without
+    /// Landlock's check the keeper has to connect all its sockets, and so has to get at them.
+    pub fn has_unix_sockets_beside_network(self) -> bool {
+        self.landlock_checks_unix_sockets() || self.copies_descriptors
     }
 
     fn reason_for_no_backend(self) -> MissingSupport {
@@ -160,6 +178,7 @@ impl Support {
             landlock_abi,
             seccomp: has_seccomp,
             listener: has_seccomp,
+            copies_descriptors: descriptors::can_copy_from_child(),
             namespaces: Namespaces::None,
         }
     }

@@ -9,7 +9,7 @@ const LANDLOCK_DENIALS: [&str; 2] = ["Permission denied", "Operation not permitt
 /// Namespaces refuse some things before Landlock is asked: a mount is read-only, or a process has
 /// no id in the tree.
 const NAMESPACE_DENIALS: [&str; 2] = ["Read-only file system", "No such process"];
-/// In Landlock's place, `bwrap` also denies reading by hiding the file.
+/// The mounts of `bwrap` also deny reading by hiding the file.
 const BWRAP_DENIAL: &str = "No such file";
 
 /// Whether `STOCKADE_LANDLOCK_ABI=0` makes Stockade use `bwrap` in place of Landlock.
@@ -19,12 +19,16 @@ pub fn is_under_bwrap() -> bool {
 
 /// Whether a launch gets namespaces on top of Landlock.
 pub fn has_namespaces() -> bool {
+    maker_of_namespaces() != Namespaces::None
+}
+
+fn maker_of_namespaces() -> Namespaces {
     let choice = match std::env::var("STOCKADE_NAMESPACES").as_deref() {
         Ok("off") => NamespaceChoice::Only(Namespaces::None),
         Ok("bwrap") => NamespaceChoice::Only(Namespaces::Bubblewrap),
         _ => NamespaceChoice::Any,
     };
-    !is_under_bwrap() && Support::probe(None, choice).namespaces != Namespaces::None
+    if is_under_bwrap() { Namespaces::None } else { Support::probe(None, choice).namespaces }
 }
 
 /// Whether a confined process has other ids than the test sees.
@@ -38,8 +42,12 @@ pub(crate) fn contains_message(text: &str, expected: &str) -> bool {
     if text.contains(expected) {
         return true;
     }
-    let is_by_namespaces = NAMESPACE_DENIALS.iter().any(|denial| text.contains(denial));
-    let is_by_bwrap = text.contains(BWRAP_DENIAL);
-    LANDLOCK_DENIALS.contains(&expected)
-        && (is_by_namespaces && has_own_process_ids() || is_by_bwrap && is_under_bwrap())
+    if !LANDLOCK_DENIALS.contains(&expected) {
+        return false;
+    }
+    if NAMESPACE_DENIALS.iter().any(|denial| text.contains(denial)) {
+        return has_own_process_ids();
+    }
+    text.contains(BWRAP_DENIAL)
+        && (is_under_bwrap() || maker_of_namespaces() == Namespaces::Bubblewrap)
 }

@@ -6,6 +6,15 @@ use serde_json::Value;
 
 use crate::confinement::contains_message;
 
+/// Words that depend on namespaces, each with what a transcript has in their place.
+const KERNEL_DETAILS: [(&str, &str); 4] = [
+    (" beyond its own loopback", ""),
+    ("Read-only file system (os error 30)", "Permission denied (os error 13)"),
+    // The word `unavailable` widens this column.
+    ("enforced     ", "enforced  "),
+    ("declared     ", "declared  "),
+];
+
 /// What a command printed, with the test's own folder written as `[ROOT]`.
 #[derive(Debug, Clone)]
 pub struct Output {
@@ -87,8 +96,9 @@ fn without_kernel_details(line: &str) -> Option<String> {
         Some((before, _)) => before,
         None => line.trim_end_matches(" (bwrap)"),
     };
-    Some(
-        line.replace(" beyond its own loopback", "")
-            .replace("Read-only file system (os error 30)", "Permission denied (os error 13)"),
-    )
+    let mut line = line.to_owned();
+    for (detail, usual) in KERNEL_DETAILS {
+        line = line.replace(detail, usual);
+    }
+    Some(line)
 }

@@ -38,6 +38,11 @@ pub(super) fn process_of(thread: Pid) -> Option<Pid> {
     Pid::from_raw(status_field(thread, "Tgid:")?)
 }
 
+/// Returns the number in `/dev/pts` of the terminal whose master is one of a task's descriptors.
+pub(super) fn terminal_number(task: Pid, descriptor: i32) -> Option<u32> {
+    field(&read_file(task, &format!("fdinfo/{descriptor}"))?, "tty-index:")
+}
+
 /// Returns the children of all of a process's threads.
 pub(super) fn children_of(process: Pid) -> Vec<Pid> {
     let threads = fs::read_dir(format!("/proc/{}/task", process.as_raw_pid()));

@@ -123,11 +123,15 @@ pub(crate) fn attributes_and_watches_reveal_nothing_outside(fixture: &Fixture) {
         &format!("call {SYS_listxattr} closed/file 0 0"),
         EOPNOTSUPP,
     );
-    let watch = |folder| format!("call {SYS_inotify_add_watch} inotify {folder} {IN_CREATE}");
-    fixture.expect_allowed(&watch("readable"));
-    fixture.expect_refused_only_if_confined(&watch("closed"), EACCES);
     let lease = format!("call {SYS_fcntl} fd:readable/file {F_SETLEASE} {F_RDLCK}");
     fixture.expect_refused_only_if_confined(&lease, EPERM);
+    let watch = |folder| format!("call {SYS_inotify_add_watch} inotify {folder} {IN_CREATE}");
+    if !fixture.support().copies_descriptors {
+        // The keeper cannot get at the queue, and the report says that nothing can be watched.
+        return fixture.expect_refused_only_if_confined(&watch("readable"), EPERM);
+    }
+    fixture.expect_allowed(&watch("readable"));
+    fixture.expect_refused_only_if_confined(&watch("closed"), EACCES);
 }
 
 pub(crate) fn a_split_grant_leaves_out_what_is_excluded(fixture: &Fixture) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use libc::{EACCES, ENOENT, EPERM, EROFS, ESRCH, EXDEV};
 use stockade_sandbox::{
     Access, Confinement, Descriptors, Error, Exit, NamespaceChoice, Namespaces, PathRule, Process,
-    Spec,
+    Spec, Support,
 };
 use tempfile::TempDir;
 
@@ -46,6 +46,10 @@ impl Fixture {
 
     pub(crate) fn has_namespaces(&self) -> bool {
         self.namespaces != Namespaces::None
+    }
+
+    pub(crate) fn support(&self) -> Support {
+        Support::probe(Some(self.abi), NamespaceChoice::Only(self.namespaces))
     }
 
     pub(crate) fn path(&self, relative: &str) -> PathBuf {
@@ -147,13 +151,13 @@ impl Fixture {
     }
 
     /// Returns whether `exit` is how mounts refuse what Landlock alone refuses with `errno`. They
-    /// make a file read-only, put two files on different mounts, or hide a process. In Landlock's
-    /// place, they hide files too.
+    /// make a file read-only, put two files on different mounts, or hide a process. Those of
+    /// `bwrap` hide files too.
     fn is_same_refusal(&self, errno: i32, exit: Exit) -> bool {
         let is_refusal_expected = matches!(errno, EACCES | EPERM | EXDEV);
         let is_by_mounts = match exit {
             Exit::Code(EROFS | EXDEV | ESRCH) => self.abi == 0 || self.has_namespaces(),
-            Exit::Code(ENOENT) => self.abi == 0,
+            Exit::Code(ENOENT) => self.abi == 0 || self.namespaces == Namespaces::Bubblewrap,
             _ => false,
         };
         is_refusal_expected && is_by_mounts

@@ -32,9 +32,13 @@ impl HostSocket {
 }
 
 /// The confinement with no network, and with all of it.
-fn with_each_network(fixture: &Fixture) -> [Option<Confinement>; 2] {
-    [Network::None, Network::Full]
-        .map(|network| Some(Confinement { network, ..fixture.confinement() }))
+fn with_each_network(fixture: &Fixture) -> Vec<Option<Confinement>> {
+    let with = |network| Some(Confinement { network, ..fixture.confinement() });
+    if fixture.support().has_unix_sockets_beside_network() {
+        return vec![with(Network::None), with(Network::Full)];
+    }
+    fixture.expect_under(with(Network::Full), &format!("call {SYS_socket} {AF_UNIX} {SOCK_STREAM} 0"), EPERM);
+    vec![with(Network::None)]
 }
 
 pub(crate) fn its_own_unix_sockets_work(fixture: &Fixture) {

@@ -33,9 +33,9 @@ pub(crate) fn main(system: &str, command: &[String]) -> ExitCode {
 /// Refuses those calls that Stockade uses, and that Docker's default profile refuses.
 fn container_filter() -> Vec<sock_filter> {
     let mut filter = vec![instruction(LOAD, CALL_NUMBER, 0)];
-    for (call, errno) in [(SYS_pidfd_getfd, EPERM), (SYS_unshare, EPERM), (SYS_clone3, ENOSYS)] {
+    for call in [SYS_pidfd_getfd, SYS_unshare] {
         filter.push(instruction(IF_EQUAL, call as u32, 1));
-        filter.push(instruction(RETURN, SECCOMP_RET_ERRNO | errno as u32, 0));
+        filter.push(instruction(RETURN, SECCOMP_RET_ERRNO | EPERM as u32, 0));
     }
     filter.extend([
         instruction(IF_EQUAL, SYS_clone as u32, 3),

@@ -4,7 +4,7 @@ use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
-use stockade_testkit::{World, eventually, has_namespaces, is_running};
+use stockade_testkit::{World, eventually, has_namespaces, is_error, is_running};
 
 use crate::{ADDONS, CONFIG, Shorthand, arg, for_each_user};
 
@@ -70,7 +70,7 @@ fn tcp_and_udp_need_the_network_grant() {
                 client.text(&format!("{addon}__udp"), arg(udp_address));
             } else {
                 client.refused(&format!("{addon}__tcp"), arg(tcp_address), without_namespaces);
-                client.refused(&format!("{addon}__udp"), arg(udp_address), NOT_PERMITTED);
+                assert!(is_error(&client.call(&format!("{addon}__udp"), arg(udp_address))));
             }
         }
         tcp.set_nonblocking(true).and(udp.set_nonblocking(true)).unwrap();

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags, inotify};
 use rustix::io::{Errno, Result};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer};
 
 use super::caller::Caller;
 use super::context::Context;
@@ -84,11 +83,7 @@ impl<'a> Supervisor<'a> {
                 Ok(Answer::Return(watch.into()))
             }
             Request::UsePaths(uses) => self.use_paths(id, &caller, &uses),
-            Request::OpenTerminal { master, flags } => {
-                let own_flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-                let terminal = ioctl_tiocgptpeer(master, own_flags)?;
-                self.give_file(id, &terminal, flags)
-            }
+            Request::OpenTerminal { terminal, flags } => self.give_file(id, &terminal, flags),
             Request::Socket { family, type_and_flags } => {
                 self.sockets.create(&socket_call, family, type_and_flags)
             }

@@ -15,6 +15,7 @@ mod path_use;
 mod process_files;
 mod request;
 mod sockets;
+mod terminal;
 
 pub(super) use self::decide::Supervisor;
 pub(super) use self::listener::Listener;

@@ -13,6 +13,7 @@ use super::caller::Caller;
 use super::change::Change;
 use super::path_use::PathUse;
 use super::sockets::Address;
+use super::terminal;
 use crate::linux::seccomp::SYS_FCHMODAT2;
 
 /// What a call asks for. Every file has been opened already, as a handle.
@@ -30,7 +31,7 @@ pub(super) enum Request {
     UsePaths(Vec<PathUse>),
     /// Opening the other end of a pseudo-terminal.
     OpenTerminal {
-        master: OwnedFd,
+        terminal: OwnedFd,
         flags: i32,
     },
     Socket {
@@ -88,7 +89,7 @@ impl<'a> Call<'a> {
             libc::SYS_listen => Ok(Request::Listen { socket: self.int(0), backlog: self.int(1) }),
             // The filter hands over only one request of `ioctl`.
             libc::SYS_ioctl => Ok(Request::OpenTerminal {
-                master: self.caller.duplicate_descriptor(self.int(0))?,
+                terminal: terminal::open_peer(self.caller, self.int(0))?,
                 flags: self.int(2),
             }),
             libc::SYS_inotify_add_watch => self.decode_watch(),
