@@ -69,7 +69,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
             .map_err(|source| Error::Furnish { home: draft.data.clone(), source })?;
     }
     draft.add_own_variables(&secrets);
-    draft.give_java_a_temporary_folder();
+    draft.give_java_its_folders();
     let redactor = draft.redactor(&secrets);
     let egress = draft.finish_confinement(&secrets)?;
     let spec = draft.spec(&secrets, support);
@@ -204,17 +204,21 @@ impl<'a> Draft<'a> {
     }
 
     /// Java announces the variable on standard error, so it is set only where Java needs it.
-    fn give_java_a_temporary_folder(&mut self) {
+    fn give_java_its_folders(&mut self) {
         let plan = self.plan;
         let (Some(confinement), Some(temporary)) = (&self.confinement, &self.temporary) else {
             return;
         };
         let mut argv = self.program.argv();
         argv.extend(plan.args().iter().map(Into::into).chain(plan.more_args.iter().cloned()));
-        if java::may_be_started_by(&self.program, &argv)
-            && !confinement.can_write_tmp(plan.user.probe_support())
-        {
+        if !java::may_be_started_by(&self.program, &argv) {
+            return;
+        }
+        if !confinement.can_write_tmp(plan.user.probe_support()) {
             java::use_temporary_folder(&mut self.env, temporary);
+        }
+        if self.env.get(OsStr::new("HOME")).is_some_and(|home| self.data == *home) {
+            java::use_home(&mut self.env, &self.data);
         }
     }
 

@@ -80,21 +80,23 @@ impl Folder {
     }
 
     /// Renames an entry to `NAME.before-grant`, with a number after that if the name is taken.
+    ///
+    /// The last number is used again, since an addon that saves by renaming over its link has a
+    /// file to set aside at every launch.
     pub(super) fn set_aside(&self, name: &OsStr) -> io::Result<()> {
-        for number in 1..=MAX_NAMES_TRIED {
-            let mut new_name = name.to_owned();
-            new_name.push(".before-grant");
-            if number > 1 {
-                new_name.push(format!("-{number}"));
-            }
+        let mut new_name = name.to_owned();
+        new_name.push(".before-grant");
+        for number in 2..=MAX_NAMES_TRIED {
             if !self.has(&new_name) {
-                return match renameat(&self.0, name, &self.0, &new_name) {
-                    Ok(()) | Err(Errno::NOENT) => Ok(()),
-                    Err(errno) => Err(errno.into()),
-                };
+                break;
             }
+            new_name = name.to_owned();
+            new_name.push(format!(".before-grant-{number}"));
         }
-        Err(ErrorKind::AlreadyExists.into())
+        match renameat(&self.0, name, &self.0, &new_name) {
+            Ok(()) | Err(Errno::NOENT) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
     }
 
     /// Returns `None` unless the entry is a file that can be read.

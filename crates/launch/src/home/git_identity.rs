@@ -31,7 +31,7 @@ pub(super) fn update(home: &Folder, user: &UserContext, grants: &[PathRule]) {
     // The user's settings can depend on the repository.
     let repository = grants.iter().map(|rule| &rule.path).find(|path| path.join(".git").exists());
     let Some(settings) = users_settings(user, repository.unwrap_or(&user.directory)) else {
-        return;
+        return remove_if_unedited(home);
     };
     let Ok(folder) = home.descend(FOLDER.as_ref(), Folder::make_subfolder) else { return };
     let content = HEADER.to_owned() + &settings;
@@ -41,6 +41,14 @@ pub(super) fn update(home: &Folder, user: &UserContext, grants: &[PathRule]) {
     };
     if is_outdated {
         let _ = folder.replace(FILE.as_ref(), content.as_bytes());
+    }
+}
+
+fn remove_if_unedited(home: &Folder) {
+    if let Ok(folder) = home.descend(FOLDER.as_ref(), Folder::subfolder)
+        && folder.read(FILE.as_ref()).is_some_and(|present| is_unedited(&present))
+    {
+        folder.remove(FILE.as_ref());
     }
 }
 

@@ -14,8 +14,8 @@ use super::folder::Folder;
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
 
-/// The file in which the links of the last launch are listed, so that each can be removed with its
-/// grant.
+/// The file in which the last launch's links and granted places are listed, so that each link can
+/// be removed with its grant.
 const RECORD: &str = ".stockade-links";
 /// Programs keep their own state in these, so reading the user's must not make them read-only.
 const SHARED_FOLDERS: &[&str] = &[".cache", ".config", ".local", ".local/share", ".local/state"];
@@ -59,16 +59,23 @@ pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
     let previous =
         old_record.split(|byte| *byte == 0).map(|place| Path::new(OsStr::from_bytes(place)));
     let previous: BTreeSet<_> = previous.collect();
-    let is_still_wanted = |place: &Path| place.ancestors().any(|above| wanted.contains_key(above));
-    for place in previous.iter().filter(|place| !is_still_wanted(place)) {
+    // The links of an unchanged grant stay, since another gateway may be running the addon.
+    let is_unchanged = |place: &Path| wanted.contains_key(place) && previous.contains(place);
+    for place in previous.iter().filter(|place| !place.ancestors().any(is_unchanged)) {
         remove_link(home, place);
     }
 
-    let mut made = Vec::new();
+    let mut made = BTreeSet::new();
     for (place, target) in wanted {
         let parent = home.descend(place.parent().unwrap_or(Path::new("")), make_room_for_folder)?;
         link(&parent, place, &target.path, target.access, &mut made)?;
     }
+    // An entry of a granted folder may have vanished since the last launch.
+    for place in previous.iter().filter(|place| !made.contains(**place)) {
+        remove_link(home, place);
+    }
+
+    made.extend(wanted.keys().cloned());
     let places: Vec<_> = made.iter().map(|place| place.as_os_str().as_bytes()).collect();
     let record = places.join(&0);
     if record.is_empty() && !old_record.is_empty() {
@@ -86,7 +93,7 @@ fn link(
     place: &Path,
     target: &Path,
     access: Access,
-    made: &mut Vec<PathBuf>,
+    made: &mut BTreeSet<PathBuf>,
 ) -> io::Result<()> {
     let Some(name) = place.file_name().filter(|_| made.len() < MAX_LINKS) else { return Ok(()) };
     let is_shared = access == Access::Read && SHARED_FOLDERS.iter().any(|shared| place == *shared);
@@ -109,7 +116,7 @@ fn link(
         make_room(parent, name)?;
         parent.add_link(name, target)?;
     }
-    made.push(place.to_owned());
+    made.insert(place.to_owned());
     Ok(())
 }
 

@@ -3,6 +3,8 @@
 mod folder;
 mod git_identity;
 mod links;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::Path;
