@@ -4,8 +4,8 @@ use stockade_testkit::User;
 
 use super::kit::{Kit, Python};
 use super::{
-    bundled, conformance, console, egress, hostile_packages, import, kernels, keyring, machine,
-    marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+    bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
+    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -58,7 +58,12 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("oracles: a marketplace", marketplace::check),
         check("npm packages", move |kit| hostile_packages::npm(kit, ordinary)),
         check("a real update", bundled::update),
+        check("differences: system calls", differential::system_calls),
+        check("differences: shells, make, git and tar", differential::programs),
+        check("differences: CPython's tests of files", differential::cpython_files),
+        check("differences: runtimes with no grant", differential::runtimes),
         check("grants: hosts and keys", egress::check),
+        check("grants: musl's resolver", egress::musl_resolver),
         check("grants: following the notes", notes::check),
         check("grants: enforce_exec", notes::enforced_exec),
         check("grants: a real keyring", keyring::check),
@@ -75,6 +80,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("kernels: every other ABI", |kit| {
             kernels::older_abis(kit, |abi| !DISTINCT_ABIS.contains(&abi));
         }),
+        check("differences: CPython's tests of processes", differential::cpython_processes),
         check("the bundled registry", bundled::check),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),

@@ -2,6 +2,7 @@
 
 use stockade_testkit::{Authority, Output, Site, User, World};
 
+use super::differential::{Mode, build_musl_program};
 use super::isolated_network::IsolatedNetwork;
 use super::kit::{Kit, Python};
 use crate::system::{repository, require, tools};
@@ -65,6 +66,28 @@ pub(super) fn check(kit: &Kit) {
         runtimes(&w, &network, &site, &other_port);
         assert!(network.was_asked_for("granted.test") && !network.was_asked_for("unlisted"));
         check_fetch_server(&w, &network);
+    });
+}
+
+/// musl's resolver sends its queries from a socket that it binds and never connects.
+pub(super) fn musl_resolver(kit: &Kit) {
+    let worlds = Mode::ALL.map(|mode| {
+        let mut w = kit.world(User::Ordinary, Python::Pip);
+        w.env.retain(|name, _| !name.to_lowercase().contains("proxy"));
+        mode.select(&mut w);
+        build_musl_program(&w.path("bin/musl"));
+        w
+    });
+    IsolatedNetwork::enter(HOSTS, |network| {
+        let _site = Site::plain("[::]:80");
+        for w in &worlds {
+            let get = |host: &str| {
+                network
+                    .run(w, &format!("run --allow-host granted.test:80 -- [ROOT]/bin/musl {host}"))
+            };
+            get("granted.test").ok().says("hello");
+            assert_refused(get("unlisted.test"), "--allow-host unlisted.test");
+        }
     });
 }
 

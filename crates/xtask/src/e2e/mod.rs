@@ -4,6 +4,7 @@ mod bundled;
 mod checks;
 mod conformance;
 mod console;
+mod differential;
 mod egress;
 mod hostile_packages;
 mod import;

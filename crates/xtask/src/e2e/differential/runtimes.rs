@@ -1,0 +1,24 @@
+//! The usual runtimes do real work with no grant.
+
+use super::comparison::{Job, compare_in_each_mode};
+use super::fixtures::Fixtures;
+use crate::e2e::kit::Kit;
+
+const COMMANDS: [(&str, &str); 8] = [
+    ("node", "node /usr/local/bin/work.mjs"),
+    ("tsx", "node /usr/local/share/tsx/node_modules/.bin/tsx /usr/local/bin/work.ts"),
+    ("python", "env PYTHONPATH=/usr/local/share/duckdb python3 /usr/local/bin/work.py"),
+    ("java", "java -cp /usr/local/bin Work"),
+    ("dotnet", "/usr/local/share/dotnet/lib/dotnet/dotnet /usr/local/bin/net/Work.dll"),
+    ("go", "/usr/local/bin/work-go"),
+    ("musl", "/usr/local/bin/musl"),
+    ("git", "sh /usr/local/bin/commit.sh"),
+];
+
+pub(in crate::e2e) fn runtimes(kit: &Kit) {
+    let fixtures = Fixtures::build(kit);
+    fixtures.add_runtimes(kit);
+    let jobs = COMMANDS.map(|(name, command)| Job::new(name, "", command));
+    let direct = compare_in_each_mode(&fixtures, "runtimes", &jobs);
+    assert_eq!(direct["git: the author"], "Tess Tester <tess@example.org>");
+}
