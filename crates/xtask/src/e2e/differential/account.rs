@@ -1,7 +1,6 @@
 //! An ordinary user with a name, a usual home and no network but a loopback.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::process::{Command, Stdio};
 
 use stockade_testkit::{Output, User, World};
@@ -18,8 +17,8 @@ const VARIABLES: [(&str, &str); 5] = [
 ];
 
 pub(super) struct Account<'a> {
-    /// Its `~` is the account's `/home/tester`.
-    pub(super) world: World,
+    /// Its folder `root` is the account's `/`.
+    world: World,
     fixtures: &'a Fixtures,
 }
 
@@ -33,14 +32,12 @@ impl<'a> Account<'a> {
         let accounts =
             format!("root:x:0:0::/root:/bin/sh\ntester:x:{id}:{id}::/home/tester:/bin/sh\n");
         let host_name = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
-        world.write("etc/passwd", &accounts);
-        world.write("etc/hosts", &format!("127.0.0.1 localhost\n127.0.1.1 {host_name}"));
-        world.write("~/.gitconfig", "[user]\nname = Tess Tester\nemail = tess@example.org\n");
-        world.mkdir("~/other");
-        for name in ["tmp", "var-tmp"] {
-            fs::create_dir(world.path(name)).unwrap();
-            fs::set_permissions(world.path(name), Permissions::from_mode(0o1777)).unwrap();
-        }
+        let identity = "[user]\nname = Tess Tester\nemail = tess@example.org\n";
+        world.write("root/passwd", &accounts);
+        world.write("root/hosts", &format!("127.0.0.1 localhost\n127.0.1.1 {host_name}"));
+        world.write("root/home/tester/.gitconfig", identity);
+        world.mkdir("root/home/tester/project");
+        world.mkdir("root/home/tester/other");
         Self { world, fixtures }
     }
 
@@ -50,7 +47,7 @@ impl<'a> Account<'a> {
         let mut command = Command::new("unshare");
         command.env_clear().envs(&self.world.env).stdin(Stdio::null());
         command.args(["--mount", "--net", "sh"]).arg(programs.join("enter.sh"));
-        command.arg(self.world.path("[ROOT]")).arg(programs).arg(Fixtures::packages());
+        command.arg(self.world.path("root")).arg(programs).arg(Fixtures::packages());
         self.world.finish(line, command.args(["sh", "-c", line]))
     }
 

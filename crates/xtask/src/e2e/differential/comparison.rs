@@ -52,7 +52,7 @@ impl Job {
 }
 
 /// Returns the direct results. A case that fails there would show nothing about the sandbox.
-pub(super) fn successful_direct_results(fixtures: &Fixtures, jobs: &[Job]) -> Results {
+fn successful_direct_results(fixtures: &Fixtures, jobs: &[Job]) -> Results {
     let direct: Results = jobs.iter().flat_map(|job| job.run_directly(fixtures)).collect();
     for (case, result) in &direct {
         assert!(!result.starts_with("failed"), "`{case}`, run directly, {result}");
@@ -76,11 +76,14 @@ pub(super) fn surprises_in_mode(
     found.iter().map(|surprise| format!("({mode}) {surprise}")).collect()
 }
 
-/// Asserts that in every mode exactly the listed cases differ.
-pub(super) fn compare_in_each_mode(fixtures: &Fixtures, check: &str, jobs: &[Job]) -> Results {
+/// Asserts that in each of the modes exactly the listed cases differ. Returns the direct results.
+pub(super) fn compare(fixtures: &Fixtures, check: &str, jobs: &[Job], modes: &[Mode]) -> Results {
     let direct = successful_direct_results(fixtures, jobs);
-    let found = Mode::ALL.map(|mode| surprises_in_mode(fixtures, check, jobs, &direct, mode));
-    assert_none(&found.concat());
+    let mut found = Vec::new();
+    for mode in modes {
+        found.extend(surprises_in_mode(fixtures, check, jobs, &direct, *mode));
+    }
+    assert_none(&found);
     direct
 }
 

@@ -22,6 +22,11 @@ impl Mode {
         Self { namespaces: "none", max_abi: Some(2) },
     ];
 
+    /// Whether, with one write grant, no call on a path waits for the keeper.
+    pub(super) fn has_read_only_host(self) -> bool {
+        self.namespaces == "stockade"
+    }
+
     pub(in crate::e2e) fn select(self, w: &mut World) {
         match self.namespaces {
             "bubblewrap" => w.set_env("STOCKADE_NAMESPACES", "bwrap"),

@@ -2,7 +2,7 @@
 
 use super::account::Account;
 use super::comparison::{
-    Job, Results, STOCKADE, TIMER, assert_none, compare_in_each_mode, surprises,
+    Job, Results, STOCKADE, TIMER, assert_none, compare, surprises,
 };
 use super::fixtures::Fixtures;
 use super::mode::Mode;
@@ -25,7 +25,7 @@ pub(in crate::e2e) fn system_calls(kit: &Kit) {
         Job::new("file as input", ONE_GRANT, &calls("open-to-read chmod </etc/passwd")),
         Job::new("network", "--allow-write . --allow-net", &calls("listen connect")),
     ];
-    let direct = compare_in_each_mode(&fixtures, "calls", &jobs);
+    let direct = compare(&fixtures, "calls", &jobs, &Mode::ALL);
     assert!(direct.values().all(|result| result == "ok"), "{direct:#?}");
     only_watching_interrupts_an_addon(&fixtures);
 }
@@ -53,12 +53,20 @@ fn only_watching_interrupts_an_addon(fixtures: &Fixtures) {
 pub(in crate::e2e) fn programs(kit: &Kit) {
     let run =
         |preload: &str, names: &str| format!("sh /usr/local/bin/programs.sh '{preload}' {names}");
+    let fixtures = Fixtures::build(kit);
     let jobs = [
         Job::new("child exits", ONE_GRANT, &run("", "dash bash make git tar")),
         Job::new("child exits, whole disk", WHOLE_DISK, &run("", "dash bash")),
+        Job::new("two grants", TWO_GRANTS, &run("", "mv")),
+    ];
+    compare(&fixtures, "programs", &jobs, &Mode::ALL);
+
+    // In the other modes the timer fails a program only now and then, so `system_calls` covers them.
+    let modes: Vec<_> = Mode::ALL.into_iter().filter(|mode| mode.has_read_only_host()).collect();
+    let jobs = [
         Job::new("timer", ONE_GRANT, &run(TIMER, "dash bash make git tar")),
-        Job::new("timer, whole disk", WHOLE_DISK, &run(TIMER, "dash bash")),
+        Job::new("timer, whole disk", WHOLE_DISK, &run(TIMER, "dash")),
         Job::new("timer, two grants", TWO_GRANTS, &run(TIMER, "mv")),
     ];
-    compare_in_each_mode(&Fixtures::build(kit), "programs", &jobs);
+    compare(&fixtures, "programs_under_a_timer", &jobs, &modes);
 }

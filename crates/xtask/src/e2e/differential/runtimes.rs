@@ -1,7 +1,8 @@
 //! The usual runtimes do real work with no grant.
 
-use super::comparison::{Job, compare_in_each_mode};
+use super::comparison::{Job, compare};
 use super::fixtures::Fixtures;
+use super::mode::Mode;
 use crate::e2e::kit::Kit;
 
 const COMMANDS: [(&str, &str); 8] = [
@@ -19,6 +20,6 @@ pub(in crate::e2e) fn runtimes(kit: &Kit) {
     let fixtures = Fixtures::build(kit);
     fixtures.add_runtimes(kit);
     let jobs = COMMANDS.map(|(name, command)| Job::new(name, "", command));
-    let direct = compare_in_each_mode(&fixtures, "runtimes", &jobs);
+    let direct = compare(&fixtures, "runtimes", &jobs, &Mode::ALL);
     assert_eq!(direct["git: the author"], "Tess Tester <tess@example.org>");
 }
