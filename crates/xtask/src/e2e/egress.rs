@@ -69,24 +69,31 @@ pub(super) fn check(kit: &Kit) {
     });
 }
 
-/// musl's resolver sends its queries from a socket that it binds and never connects.
+/// musl's resolver never connects its socket, and takes only a reply that comes from port 53. Only
+/// Stockade's own namespaces have such a port, and elsewhere the lookup has to fail aloud.
 pub(super) fn musl_resolver(kit: &Kit) {
     let worlds = Mode::ALL.map(|mode| {
         let mut w = kit.world(User::Ordinary, Python::Pip);
         w.env.retain(|name, _| !name.to_lowercase().contains("proxy"));
         mode.select(&mut w);
         build_musl_program(&w.path("bin/musl"));
-        w
+        (mode, w)
     });
     IsolatedNetwork::enter(HOSTS, |network| {
         let _site = Site::plain("[::]:80");
-        for w in &worlds {
+        for (mode, w) in &worlds {
             let get = |host: &str| {
-                network
-                    .run(w, &format!("run --allow-host granted.test:80 -- [ROOT]/bin/musl {host}"))
+                let line = format!("run --allow-host granted.test:80 -- [ROOT]/bin/musl {host}");
+                network.run(w, &line)
             };
-            get("granted.test").ok().says("hello");
-            assert_refused(get("unlisted.test"), "--allow-host unlisted.test");
+            let granted = get("granted.test");
+            if mode.has_own_namespaces() {
+                granted.ok().says("hello");
+                assert_refused(get("unlisted.test"), "--allow-host unlisted.test");
+            } else {
+                assert_eq!(granted.status, Some(1), "{mode}: {granted}");
+                assert!(granted.stderr.contains("no address"), "{mode}: {granted}");
+            }
         }
     });
 }

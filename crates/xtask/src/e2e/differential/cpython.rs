@@ -31,7 +31,7 @@ fn compare(kit: &Kit, check: &str, modules: &str) {
     let found = thread::scope(|scope| {
         let runs = Mode::ALL.map(|mode| {
             // Where `chmod` waits for the keeper, a timer would fail other tests in each run.
-            let jobs = [job(if mode.has_read_only_host() { TIMER } else { "" })];
+            let jobs = [job(if mode.has_own_namespaces() { TIMER } else { "" })];
             scope.spawn(move || surprises_in_mode(fixtures, check, &jobs, direct, mode))
         });
         runs.map(|run| run.join().unwrap())

@@ -22,8 +22,8 @@ impl Mode {
         Self { namespaces: "none", max_abi: Some(2) },
     ];
 
-    /// Whether, with one write grant, no call on a path waits for the keeper.
-    pub(super) fn has_read_only_host(self) -> bool {
+    /// Whether Stockade makes the namespaces itself.
+    pub(in crate::e2e) fn has_own_namespaces(self) -> bool {
         self.namespaces == "stockade"
     }
 

@@ -1,9 +1,7 @@
 //! System calls and everyday programs, while timers fire and children exit.
 
 use super::account::Account;
-use super::comparison::{
-    Job, Results, STOCKADE, TIMER, assert_none, compare, surprises,
-};
+use super::comparison::{Job, Results, STOCKADE, TIMER, assert_none, compare, surprises};
 use super::fixtures::Fixtures;
 use super::mode::Mode;
 use crate::e2e::kit::Kit;
@@ -62,7 +60,7 @@ pub(in crate::e2e) fn programs(kit: &Kit) {
     compare(&fixtures, "programs", &jobs, &Mode::ALL);
 
     // In the other modes the timer fails a program only now and then, so `system_calls` covers them.
-    let modes: Vec<_> = Mode::ALL.into_iter().filter(|mode| mode.has_read_only_host()).collect();
+    let modes: Vec<_> = Mode::ALL.into_iter().filter(|mode| mode.has_own_namespaces()).collect();
     let jobs = [
         Job::new("timer", ONE_GRANT, &run(TIMER, "dash bash make git tar")),
         Job::new("timer, whole disk", WHOLE_DISK, &run(TIMER, "dash")),
