@@ -80,6 +80,11 @@ impl Confinement {
         Layout::new(self, support).own_tmp || self.permits(TMP.as_ref(), Access::Write)
     }
 
+    /// Returns whether some split folder can be listed only with the keeper's help, or with mounts.
+    pub(crate) fn has_split_folder_to_list(&self) -> bool {
+        self.paths.iter().any(|rule| rule.is_split() && !self.permits(&rule.path, Access::Read))
+    }
+
     pub(crate) fn write_rules(&self) -> impl Iterator<Item = &PathRule> {
         self.paths.iter().filter(|rule| rule.access == Access::Write)
     }

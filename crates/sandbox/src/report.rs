@@ -139,6 +139,14 @@ impl Report {
             self.add_note("moving a file to another folder fails (EXDEV): that needs Linux 5.19");
         }
         self.note_split_folders(&confinement.paths);
+        let keeper_lists_folders =
+            support.backend == Backend::Landlock && support.listener && !layout.own_processes;
+        if keeper_lists_folders && confinement.has_split_folder_to_list() {
+            self.add_note(
+                "a signal can interrupt the listing of any folder, so a shell's `*` can miss \
+                 files: namespaces, or a grant that is not split, would prevent that",
+            );
+        }
     }
 
     fn describe_filesystem(&mut self, support: Support) {

@@ -8,7 +8,7 @@ use std::fs;
 use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
 
 use crate::layout::Layout;
-use crate::{Access, Backend, Confinement, Network, PathRule, Support};
+use crate::{Backend, Confinement, Network, Support};
 
 const FIRST_ABI_WITH_UNIX_SOCKETS: u32 = 9;
 
@@ -52,13 +52,8 @@ impl Duties {
             IpSockets::Refused
         };
         // With namespaces, what is excluded from a split folder is hidden by mounts instead.
-        let needs_split_listing = |rule: &PathRule| {
-            !layout.own_processes
-                && rule.is_split()
-                && !confinement.permits(&rule.path, Access::Read)
-        };
-        let has_folders_to_open = confinement.listing_mirror.is_some()
-            || confinement.paths.iter().any(needs_split_listing);
+        let needs_split_listing = !layout.own_processes && confinement.has_split_folder_to_list();
+        let has_folders_to_open = confinement.listing_mirror.is_some() || needs_split_listing;
         Self {
             support,
             layout,

@@ -36,6 +36,7 @@ impl<'a> Account<'a> {
         world.write("root/passwd", &accounts);
         world.write("root/hosts", &format!("127.0.0.1 localhost\n127.0.1.1 {host_name}"));
         world.write("root/home/tester/.gitconfig", identity);
+        world.write("root/home/tester/.kube/config", "kind: Config\n");
         world.mkdir("root/home/tester/project");
         world.mkdir("root/home/tester/other");
         Self { world, fixtures }

@@ -13,12 +13,13 @@ pub(in crate::e2e) struct Mode {
 
 impl Mode {
     pub(super) const USUAL: Self = Self { namespaces: "stockade", max_abi: None };
+    pub(super) const WITHOUT_NAMESPACES: Self = Self { namespaces: "none", max_abi: None };
 
     pub(in crate::e2e) const ALL: [Self; 5] = [
         Self::USUAL,
         Self { namespaces: "stockade", max_abi: Some(2) },
         Self { namespaces: "bubblewrap", max_abi: None },
-        Self { namespaces: "none", max_abi: None },
+        Self::WITHOUT_NAMESPACES,
         Self { namespaces: "none", max_abi: Some(2) },
     ];
 

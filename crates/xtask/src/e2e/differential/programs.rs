@@ -58,6 +58,7 @@ pub(in crate::e2e) fn programs(kit: &Kit) {
         Job::new("two grants", TWO_GRANTS, &run("", "mv")),
     ];
     compare(&fixtures, "programs", &jobs, &Mode::ALL);
+    consent_warns_where_files_can_be_missed(&fixtures);
 
     // In the other modes the timer fails a program only now and then, so `system_calls` covers them.
     let modes: Vec<_> = Mode::ALL.into_iter().filter(|mode| mode.has_own_namespaces()).collect();
@@ -67,4 +68,14 @@ pub(in crate::e2e) fn programs(kit: &Kit) {
         Job::new("timer, two grants", TWO_GRANTS, &run(TIMER, "mv")),
     ];
     compare(&fixtures, "programs_under_a_timer", &jobs, &modes);
+}
+
+fn consent_warns_where_files_can_be_missed(fixtures: &Fixtures) {
+    let warns = |mode: Mode, grants: &str| {
+        let line = format!("{STOCKADE} addon add --name a {grants} -y -- /usr/local/bin/mock 2>&1");
+        Account::new(fixtures, mode).run(&line).ok().stdout.contains("a signal can interrupt")
+    };
+    assert!(warns(Mode::WITHOUT_NAMESPACES, WHOLE_DISK));
+    assert!(!warns(Mode::WITHOUT_NAMESPACES, ONE_GRANT));
+    assert!(!warns(Mode::USUAL, WHOLE_DISK));
 }

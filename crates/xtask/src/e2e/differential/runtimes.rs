@@ -1,4 +1,4 @@
-//! The usual runtimes do real work with no grant.
+//! The usual runtimes do real work with no grant, and find a granted dotfile in their HOME.
 
 use super::comparison::{Job, compare};
 use super::fixtures::Fixtures;
@@ -19,7 +19,13 @@ const COMMANDS: [(&str, &str); 8] = [
 pub(in crate::e2e) fn runtimes(kit: &Kit) {
     let fixtures = Fixtures::build(kit);
     fixtures.add_runtimes(kit);
-    let jobs = COMMANDS.map(|(name, command)| Job::new(name, "", command));
+    let mut jobs = Vec::from(COMMANDS.map(|(name, command)| Job::new(name, "", command)));
+    let read_dotfile = r#"sh -c 'printf "by HOME\t" && cat "$HOME/.kube/config"'"#;
+    jobs.push(Job::new(
+        "a granted dotfile",
+        "--allow-read /home/tester/.kube/config",
+        read_dotfile,
+    ));
     let direct = compare(&fixtures, "runtimes", &jobs, &Mode::ALL);
     assert_eq!(direct["git: the author"], "Tess Tester <tess@example.org>");
 }
