@@ -2,6 +2,7 @@
 
 use stockade_testkit::{Authority, Output, Site, User, World};
 
+use super::differential::{Mode, build_musl_program};
 use super::isolated_network::IsolatedNetwork;
 use super::kit::{Kit, Python};
 use crate::system::{repository, require, tools};
@@ -65,6 +66,35 @@ pub(super) fn check(kit: &Kit) {
         runtimes(&w, &network, &site, &other_port);
         assert!(network.was_asked_for("granted.test") && !network.was_asked_for("unlisted"));
         check_fetch_server(&w, &network);
+    });
+}
+
+/// musl's resolver never connects its socket, and takes only a reply that comes from port 53. Only
+/// Stockade's own namespaces have such a port, and elsewhere the lookup has to fail aloud.
+pub(super) fn musl_resolver(kit: &Kit) {
+    let worlds = Mode::ALL.map(|mode| {
+        let mut w = kit.world(User::Ordinary, Python::Pip);
+        w.env.retain(|name, _| !name.to_lowercase().contains("proxy"));
+        mode.select(&mut w);
+        build_musl_program(&w.path("bin/musl"));
+        (mode, w)
+    });
+    IsolatedNetwork::enter(HOSTS, |network| {
+        let _site = Site::plain("[::]:80");
+        for (mode, w) in &worlds {
+            let get = |host: &str| {
+                let line = format!("run --allow-host granted.test:80 -- [ROOT]/bin/musl {host}");
+                network.run(w, &line)
+            };
+            let granted = get("granted.test");
+            if mode.has_own_namespaces() {
+                granted.ok().says("hello");
+                assert_refused(get("unlisted.test"), "--allow-host unlisted.test");
+            } else {
+                assert_eq!(granted.status, Some(1), "{mode}: {granted}");
+                assert!(granted.stderr.contains("no address"), "{mode}: {granted}");
+            }
+        }
     });
 }
 
