@@ -225,6 +225,7 @@ impl<'a> Plan<'a> {
             listing_mirror: None,
             network: self.sandbox_network(permissions),
             links: files.links.iter().map(Into::into).collect(),
+            absent: files.absent.iter().map(Into::into).collect(),
             loopback_ports: Vec::new(),
             programs: None,
             protected: files.protected.iter().map(Into::into).collect(),

@@ -64,8 +64,15 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     if matches!(plan.home, Home::Lasting(_)) {
         file::create_private_dir(&draft.data)?;
     }
-    if draft.confinement.is_some() && plan.server().is_some() {
-        home::furnish(plan.user, &draft.guarded_paths, &draft.grants, &draft.data)
+    if let Some(confinement) = &draft.confinement
+        && plan.server().is_some()
+    {
+        // Stockade may write to a granted file for the addon, and a protection binds that too.
+        let mut grants = draft.grants.clone();
+        for grant in grants.iter_mut().filter(|grant| confinement.protects(&grant.path)) {
+            grant.access = Access::Read;
+        }
+        home::furnish(plan.user, &draft.guarded_paths, &grants, &draft.data)
             .map_err(|source| Error::Furnish { home: draft.data.clone(), source })?;
     }
     draft.add_own_variables(&secrets);

@@ -89,7 +89,8 @@ impl Cleared {
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut service_thread = None;
-        let start_service = |channel| {
+        let start_service = |channel, support| {
+            self.denials.set_support(support);
             if let Some(egress) = self.egress {
                 service_thread = Some(serve_keeper(egress, channel, &self.denials)?);
             }

@@ -22,6 +22,8 @@ pub struct Confinement {
     /// The symbolic links that lead to the allowed paths. Where mounts hide what is not allowed,
     /// these links have to be made again.
     pub links: Vec<OsString>,
+    /// The granted paths that do not exist, and so have no rule.
+    pub absent: Vec<OsString>,
     /// The writable paths between which the program must be able to move files.
     pub write_grants: Vec<OsString>,
     /// The real paths that stay read-only although a rule allows writing them.

@@ -8,20 +8,21 @@ use rustix::process::{Signal, getpid, kill_process};
 use crate::lifeline::FORWARDED_SIGNALS;
 use crate::platform::keeper;
 use crate::platform::signals::SignalQueue;
-use crate::{Channel, Descriptors, Error, Exit, Process, Spec};
+use crate::{Channel, Descriptors, Error, Exit, Process, Spec, Support};
 
 /// Runs a program to its end. The program is in a separate session, where the terminal's signals
 /// do not reach, so this function forwards the signals that the calling process receives.
 ///
-/// `serve_channel` is called only if the launch has a channel, and may start a thread.
+/// `serve_channel` is called only if the launch has a channel, and may start a thread. It is told
+/// what the launch got.
 pub fn run_in_foreground(
     spec: &Spec,
     descriptors: Descriptors<'_>,
-    serve_channel: impl FnOnce(Channel) -> io::Result<()>,
+    serve_channel: impl FnOnce(Channel, Support) -> io::Result<()>,
 ) -> Result<Exit, Error> {
     let signals = SignalQueue::open(&FORWARDED_SIGNALS).map_err(Error::StartKeeper)?;
     let mut process = Process::start(keeper::fork_or_spawn, spec, descriptors)?;
-    start_serving(process.take_channel(), serve_channel).map_err(Error::StartKeeper)?;
+    start_serving(&mut process, serve_channel).map_err(Error::StartKeeper)?;
     loop {
         let mut polled = [
             PollFd::from_borrowed_fd(process.lifeline(), PollFlags::IN),
@@ -42,11 +43,11 @@ pub fn run_in_foreground(
 /// Consumes `serve_channel` even without a channel, so that the closure's captures are not held
 /// for as long as the program runs.
 fn start_serving(
-    channel: Option<Channel>,
-    serve_channel: impl FnOnce(Channel) -> io::Result<()>,
+    process: &mut Process,
+    serve_channel: impl FnOnce(Channel, Support) -> io::Result<()>,
 ) -> io::Result<()> {
-    match channel {
-        Some(channel) => serve_channel(channel),
+    match process.take_channel() {
+        Some(channel) => serve_channel(channel, process.support()),
         None => Ok(()),
     }
 }

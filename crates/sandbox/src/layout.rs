@@ -16,7 +16,7 @@ pub(crate) const TERMINALS: &str = "/dev/pts";
 /// The default is the layout of a tree without namespaces.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Layout {
-    /// The tree has its own process ids, `/proc` and System V IPC.
+    /// The tree has namespaces at all: its own mounts, process ids, `/proc` and System V IPC.
     pub(crate) own_processes: bool,
     pub(crate) own_network: bool,
     pub(crate) own_tmp: bool,
@@ -32,6 +32,8 @@ impl Layout {
         if support.namespaces == Namespaces::None {
             return Self::default();
         }
+        // Such grants stay on the host's mount, so that moves between them work. That mount is then
+        // writable, and it takes a listener for the keeper to check changes of modes and times.
         let must_share_a_mount = support.listener && can_move_between_grants(confinement);
         // A writable mount of a split folder would include what is excluded from it.
         let has_split_write = confinement.write_rules().any(PathRule::is_split);
@@ -39,13 +41,16 @@ impl Layout {
         let is_host_read_only =
             support.namespaces == Namespaces::Stockade && !must_share_a_mount && !has_split_write;
         let can_replace = |folder| can_replace(folder, confinement, must_share_a_mount);
+        let is_granted_in =
+            |folder| confinement.paths.iter().any(|rule| rule.path.starts_with(folder));
+        // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
+        let needs_hosts_dev = support.namespaces == Namespaces::Bubblewrap && is_granted_in("/dev");
         Self {
             own_processes: true,
             own_network: confinement.network != Network::Full,
             own_tmp: can_replace(TMP),
             own_shared_memory: can_replace(SHARED_MEMORY),
-            own_terminals: can_replace(TERMINALS)
-                && !confinement.paths.iter().any(|rule| rule.path.starts_with(TERMINALS)),
+            own_terminals: can_replace(TERMINALS) && !is_granted_in(TERMINALS) && !needs_hosts_dev,
             is_host_read_only,
         }
     }
@@ -73,6 +78,11 @@ pub(crate) fn can_move_between_grants(confinement: &Confinement) -> bool {
         }
     }
     false
+}
+
+/// Returns false if a protected path is a link, over which `bwrap` can mount nothing.
+pub(crate) fn can_bubblewrap_protect(confinement: &Confinement) -> bool {
+    !confinement.protected.iter().any(|path| Path::new(path).is_symlink())
 }
 
 /// Returns whether a new, writable folder can take the place of one of the host's.

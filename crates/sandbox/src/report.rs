@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::layout::{Layout, can_move_between_grants};
+use crate::layout::{Layout, can_bubblewrap_protect, can_move_between_grants};
 use crate::task_limit::TaskLimit;
 use crate::{
     Access, Backend, Confinement, DEFAULT_MAX_TASKS, Namespaces, Network, PathRule, Support,
@@ -116,7 +116,11 @@ impl Report {
         }
     }
 
-    fn describe_confined(&mut self, confinement: &Confinement, support: Support) {
+    fn describe_confined(&mut self, confinement: &Confinement, mut support: Support) {
+        if support.namespaces == Namespaces::Bubblewrap && !can_bubblewrap_protect(confinement) {
+            self.add_note("it has no namespaces, since `bwrap` cannot protect a link");
+            support.namespaces = Namespaces::None;
+        }
         let layout = Layout::new(confinement, support);
         self.sandboxed = true;
         self.describe_filesystem(support);
@@ -135,6 +139,7 @@ impl Report {
             return;
         }
         self.describe_namespaces(support, layout);
+        self.note_what_the_keeper_cannot_do(confinement, support);
         if support.landlock_abi == 1 {
             self.add_note("moving a file to another folder fails (EXDEV): that needs Linux 5.19");
         }
@@ -171,7 +176,7 @@ impl Report {
         } else {
             self.add(Control::Metadata, State::Enforced, "modes and times change nowhere");
             self.add_note(
-                "chmod, utimes and file watching fail even in granted paths, which breaks git: \
+                "chmod and utimes fail even in granted paths, which breaks git: \
                  no seccomp listener can be had, as happens inside another such sandbox",
             );
         }
@@ -260,6 +265,26 @@ impl Report {
             State::Enforced,
             format!("its own {}{maker}", own.join(", ")),
         );
+    }
+
+    fn note_what_the_keeper_cannot_do(&mut self, confinement: &Confinement, support: Support) {
+        if !support.listener {
+            return self.add_note(
+                "it cannot watch files, and may have no Unix sockets of its own: \
+                 that needs a seccomp listener",
+            );
+        }
+        if !support.copies_descriptors {
+            self.add_note(
+                "it cannot watch files: this system refuses `pidfd_getfd`, as containers do",
+            );
+        }
+        if confinement.network == Network::Full && !support.has_unix_sockets_beside_network() {
+            self.add_note(
+                "with the whole network it has no Unix sockets here, not even its own or granted \
+                 ones: with `--allow-host public` in place of `--allow-net`, it has",
+            );
+        }
     }
 
     fn describe_memory(&mut self, bytes: u64, support: Support) {

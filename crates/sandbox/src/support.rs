@@ -142,8 +142,8 @@ impl Support {
 
 #[cfg(target_os = "linux")]
 impl Support {
-    /// Returns what this machine supports, on the assumption that it has a listener and no
-    /// namespaces. Only a launch or [`Self::probe`] finds out about those.
+    /// Returns what this machine supports, on the assumption that the keeper gets all that it
+    /// needs and that there are no namespaces. Only a launch or [`Self::probe`] finds out about those.
     pub fn query(max_landlock_abi: Option<u32>) -> Self {
         let mut support = Self::of_kernel(max_landlock_abi);
         if support.backend == Backend::Bubblewrap && !bubblewrap::works() {
@@ -156,6 +156,7 @@ impl Support {
     pub fn probe(max_landlock_abi: Option<u32>, choice: NamespaceChoice) -> Self {
         let mut support = Self::query(max_landlock_abi);
         support.listener = seccomp::can_create_listener();
+        support.copies_descriptors = descriptors::can_copy_from_child();
         if support.backend == Backend::Landlock {
             support.namespaces = namespaces::probe(choice);
         }
@@ -178,7 +179,7 @@ impl Support {
             landlock_abi,
             seccomp: has_seccomp,
             listener: has_seccomp,
-            copies_descriptors: descriptors::can_copy_from_child(),
+            copies_descriptors: true,
             namespaces: Namespaces::None,
         }
     }

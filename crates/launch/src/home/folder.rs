@@ -99,9 +99,15 @@ impl Folder {
         }
     }
 
+    /// Fails unless the entry is a regular file.
+    pub(super) fn open_file(&self, name: &OsStr, access: OFlags) -> io::Result<File> {
+        let file = File::from(openat(&self.0, name, OPEN_FLAGS | access, Mode::empty())?);
+        if file.metadata()?.is_file() { Ok(file) } else { Err(ErrorKind::InvalidInput.into()) }
+    }
+
     /// Returns `None` unless the entry is a file that can be read.
     pub(super) fn read(&self, name: &OsStr) -> Option<Vec<u8>> {
-        let file = File::from(openat(&self.0, name, OPEN_FLAGS, Mode::empty()).ok()?);
+        let file = self.open_file(name, OFlags::RDONLY).ok()?;
         let mut content = Vec::new();
         file.take(MAX_FILE_BYTES).read_to_end(&mut content).ok()?;
         Some(content)

@@ -3,10 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::OFlags;
 use stockade_sandbox::{Access, PathRule};
 use stockade_store::file;
 
@@ -20,6 +21,7 @@ const RECORD: &str = ".stockade-links";
 /// Programs keep their own state in these, so reading the user's must not make them read-only.
 const SHARED_FOLDERS: &[&str] = &[".cache", ".config", ".local", ".local/share", ".local/state"];
 const MAX_LINKS: usize = 4096;
+const MAX_WRITTEN_BACK_BYTES: u64 = 64 << 20;
 
 /// The target of each link, by the link's place relative to the home.
 pub(super) type Links = BTreeMap<PathBuf, Target>;
@@ -68,6 +70,9 @@ pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
     let mut made = BTreeSet::new();
     for (place, target) in wanted {
         let parent = home.descend(place.parent().unwrap_or(Path::new("")), make_room_for_folder)?;
+        if target.access == Access::Write && previous.contains(&**place) {
+            write_back(&parent, place, &target.path);
+        }
         link(&parent, place, &target.path, target.access, &mut made)?;
     }
     // An entry of a granted folder may have vanished since the last launch.
@@ -118,6 +123,29 @@ fn link(
     }
     made.insert(place.to_owned());
     Ok(())
+}
+
+/// Many programs save a file by renaming a new one over it, which replaces only the link. This gives
+/// such a file's content to the granted file, unless that has changed since. If it cannot, the file
+/// stays where it is, and is set aside.
+fn write_back(parent: &Folder, place: &Path, target: &Path) {
+    let copy = || -> io::Result<()> {
+        let name = place.file_name().unwrap_or_default();
+        let mut saved = parent.open_file(name, OFlags::RDONLY)?;
+        // Another addon could have put a link anywhere on the way to the target.
+        let way = target.parent().and_then(|above| above.strip_prefix("/").ok()).unwrap_or(target);
+        let folder = Folder::open("/".as_ref())?.descend(way, Folder::subfolder)?;
+        let mut granted =
+            folder.open_file(target.file_name().unwrap_or_default(), OFlags::WRONLY)?;
+        let (new, old) = (saved.metadata()?, granted.metadata()?);
+        if new.len() <= MAX_WRITTEN_BACK_BYTES && new.modified()? > old.modified()? {
+            let length = io::copy(&mut (&mut saved).take(MAX_WRITTEN_BACK_BYTES), &mut granted)?;
+            granted.set_len(length)?;
+            parent.remove(name);
+        }
+        Ok(())
+    };
+    let _ = copy();
 }
 
 fn make_room_for_folder(parent: &Folder, name: &OsStr) -> io::Result<Folder> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use rustix::fs::{FileType, Mode, OFlags, ResolveFlags, fstat, open, openat2};
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
 
 use crate::syscall::checked;
 
@@ -35,6 +36,17 @@ pub(super) fn real_path(descriptor: impl AsFd) -> io::Result<PathBuf> {
 
 pub(super) fn file_type(descriptor: impl AsFd) -> rustix::io::Result<FileType> {
     Ok(FileType::from_raw_mode(fstat(descriptor)?.st_mode))
+}
+
+/// Returns whether this system lets a process copy a descriptor of its child.
+pub(crate) fn can_copy_from_child() -> bool {
+    // From level 2, Yama lets no ordinary process look into another.
+    let yama_level = fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    if matches!(yama_level.first(), Some(b'2' | b'3')) {
+        return false;
+    }
+    let Ok(this_process) = pidfd_open(getpid(), PidfdFlags::empty()) else { return false };
+    pidfd_getfd(&this_process, this_process.as_raw_fd(), PidfdGetfdFlags::empty()).is_ok()
 }
 
 /// Closes every descriptor from `first` to `last`, inclusive.

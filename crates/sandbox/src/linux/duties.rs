@@ -3,23 +3,15 @@
 //! A signal can interrupt a call while it waits for the keeper, and most programs do not expect
 //! that of calls on files. So the keeper gets only the calls that the kernel cannot decide.
 
-use std::fs;
-
-use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
-
+use super::descriptors::can_copy_from_child;
 use crate::layout::Layout;
 use crate::{Backend, Confinement, Network, Support};
-
-const FIRST_ABI_WITH_UNIX_SOCKETS: u32 = 9;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Duties {
     pub(super) support: Support,
     pub(super) layout: Layout,
     pub(super) ip_sockets: IpSockets,
-    /// Whether the keeper can take a copy of one of the program's descriptors. Most containers
-    /// forbid that, and the keeper then has to create the sockets that it will need.
-    pub(super) can_copy_descriptors: bool,
     /// Whether the keeper opens some folders for the program to list. Landlock's right to list a
     /// folder extends to every folder below, which is too much for a split or a closed folder.
     pub(super) opens_folders: bool,
@@ -55,20 +47,13 @@ impl Duties {
         let needs_split_listing = !layout.own_processes && confinement.has_split_folder_to_list();
         let has_folders_to_open = confinement.listing_mirror.is_some() || needs_split_listing;
         Self {
-            support,
+            support: Support { copies_descriptors: can_copy_from_child(), ..support },
             layout,
             ip_sockets,
-            can_copy_descriptors: can_copy_descriptors(),
             // Under the `bwrap` backend, a descriptor from outside the mounts would open
             // everything below its folder.
             opens_folders: has_folders_to_open && support.backend == Backend::Landlock,
         }
-    }
-
-    /// Returns whether Landlock keeps the program from the host's Unix sockets. Where it does not,
-    /// the kernel may run no `connect`: another thread could swap in any socket and any address.
-    pub(super) fn landlock_checks_unix_sockets(&self) -> bool {
-        self.support.landlock_abi >= FIRST_ABI_WITH_UNIX_SOCKETS
     }
 
     /// Returns whether the keeper opens the files in the `/proc` folders of the tree's processes.
@@ -76,14 +61,4 @@ impl Duties {
     pub(super) fn opens_process_files(&self) -> bool {
         !self.layout.own_processes && self.support.backend == Backend::Landlock
     }
-}
-
-fn can_copy_descriptors() -> bool {
-    // From level 2, Yama lets no ordinary process look into another.
-    let yama_level = fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    if matches!(yama_level.first(), Some(b'2' | b'3')) {
-        return false;
-    }
-    let Ok(this_process) = pidfd_open(getpid(), PidfdFlags::empty()) else { return false };
-    pidfd_getfd(&this_process, 0, PidfdGetfdFlags::empty()).is_ok()
 }

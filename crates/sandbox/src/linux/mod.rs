@@ -8,7 +8,7 @@ mod allowed_paths;
 pub(crate) mod baseline;
 pub(crate) mod bubblewrap;
 mod child;
-mod descriptors;
+pub(crate) mod descriptors;
 mod duties;
 mod exec;
 pub(crate) mod extras;

@@ -37,7 +37,11 @@ fn with_each_network(fixture: &Fixture) -> Vec<Option<Confinement>> {
     if fixture.support().has_unix_sockets_beside_network() {
         return vec![with(Network::None), with(Network::Full)];
     }
-    fixture.expect_under(with(Network::Full), &format!("call {SYS_socket} {AF_UNIX} {SOCK_STREAM} 0"), EPERM);
+    fixture.expect_under(
+        with(Network::Full),
+        &format!("call {SYS_socket} {AF_UNIX} {SOCK_STREAM} 0"),
+        EPERM,
+    );
     vec![with(Network::None)]
 }
 
@@ -126,7 +130,8 @@ pub(crate) fn the_hosts_loopback_needs_the_network_grant(fixture: &Fixture) {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     server.set_nonblocking(true).unwrap();
     let action = format!("connect-tcp {}", server.local_addr().unwrap().port());
-    let [offline, online] = with_each_network(fixture);
+    let [offline, online] = [Network::None, Network::Full]
+        .map(|network| Some(Confinement { network, ..fixture.confinement() }));
     fixture.expect_under(
         offline,
         &action,

@@ -67,3 +67,22 @@ fn git_knows_the_users_name_and_none_of_their_other_settings() {
     w.run("run -- git config --list").ok().never_says("a-token");
     w.run("run --allow-read ~/.gitconfig -- git config --list").ok().says("a-token");
 }
+
+#[test]
+fn a_file_that_is_saved_by_renaming_reaches_the_granted_file_unless_that_is_protected() {
+    let w = world();
+    let save = "'text=sh\n-c\ncd; sleep 0.02; echo new > draft; mv draft .toolrc'";
+    for (addon, grants, expected) in [
+        ("reader", "--allow-read ~/.toolrc", "the old text"),
+        ("protected", "--allow-write ~/.toolrc --protect ~/.toolrc", "the old text"),
+        ("writer", "--allow-write ~/.toolrc", "new\n"),
+    ] {
+        w.write("~/.toolrc", "the old text");
+        w.add_mock(addon, grants);
+        w.run(&format!("call {addon}__exec {save}")).ok();
+        w.run(&format!("call {addon}__read text={ADDONS}/data/{addon}/.toolrc"))
+            .ok()
+            .says(expected);
+        assert_eq!(w.read("~/.toolrc"), expected);
+    }
+}

@@ -1,6 +1,8 @@
 //! What a tree has to itself, what stays protected in its grants, and what the report says of that.
 
-use stockade_testkit::{World, children_of, eventually, has_namespaces, is_running, kill, stop};
+use stockade_testkit::{
+    User, World, children_of, eventually, has_namespaces, is_running, kill, stop,
+};
 
 use crate::{Shorthand, arg, for_each_user, stockade, world};
 
@@ -78,4 +80,40 @@ fn the_next_launch_removes_the_tmpdir_of_a_killed_tree_and_no_other() {
     w.run("call m__pid").ok();
     eventually("the folder is gone", || !abandoned.exists());
     assert!(in_use.exists());
+}
+
+#[test]
+fn protecting_a_path_opens_nothing() {
+    let w = World::inside("/tmp", stockade(), User::Current);
+    w.write("~/project/secret", "a-secret");
+    w.write("~/.ssh/sub/a-key", "");
+    w.mkdir("~/project/sub");
+    let read = "--protect ~/project -- cat ~/project/secret";
+    w.run(&format!("run --allow-write ~/project/sub {read}")).exits(1).never_says("a-secret");
+    w.run(&format!("run --allow-write ~/project {read}")).ok().says("a-secret");
+    let list = "--allow-write ~/.ssh/sub --protect ~/.ssh -- ls ~/.ssh";
+    w.run(&format!("run --allow-read ~/ {list}")).exits(2);
+    w.run(&format!("run --allow-read ~/.ssh {list}")).ok().says("sub");
+}
+
+#[test]
+fn nothing_seems_saved_in_a_granted_folder_of_tmp_that_is_gone() {
+    let w = world();
+    let out = tempfile::tempdir_in("/tmp").unwrap();
+    let save =
+        format!("call m__exec 'text=sh\n-c\nmkdir -p {0} && echo > {0}/a'", out.path().display());
+    w.add_mock("m", &format!("--allow-write {}", out.path().display()));
+    w.run(&save).ok();
+    std::fs::remove_dir_all(&out).unwrap();
+    w.run(&save).fails_with(DENIED);
+}
+
+#[test]
+fn a_path_that_is_granted_through_a_link_in_tmp_works() {
+    let w = world();
+    w.write("~/project/a.txt", "the text");
+    let make_link = |path: &_| std::os::unix::fs::symlink(w.path("~/project"), path);
+    let link = tempfile::Builder::new().make_in("/tmp", make_link).unwrap();
+    let link = link.path().display();
+    w.run(&format!("run --allow-read {link} -- cat {link}/a.txt")).ok().says("the text");
 }

@@ -15,7 +15,8 @@ const ORACLES: &str = "oracles::runtime::";
 /// `bwrap` cannot limit programs, goes on showing a file that was replaced, leaves no survivor,
 /// does not nest, and words the transcript of denials differently.
 pub(super) const NEED_LANDLOCK: &str = "--skip only_listed_programs --skip that_was_replaced \
-    --skip a_survivor_of --skip where_no_supervisor --skip inside_another_sandbox --skip never_a_proposal";
+    --skip a_survivor_of --skip where_no_supervisor --skip inside_another_sandbox --skip never_a_proposal \
+    --skip through_a_link_in_tmp --skip that_is_gone";
 
 fn run(w: &World, command: &mut Command) {
     w.finish("the suite", command).ok().says("test result: ok").never_says("ok. 0 passed");

@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rustix::fs::{CWD, MemfdFlags, memfd_create};
+use rustix::fs::{CWD, FileType, MemfdFlags, memfd_create};
 use rustix::process::Pid;
 
 use super::host::Host;
@@ -20,7 +20,9 @@ use super::plan::{Mount, MountPlan};
 use super::skeleton::{Entry, Skeleton};
 use crate::layout::Layout;
 use crate::linux::bubblewrap::{self, keep_open_across_exec};
-use crate::linux::descriptors::{close_range, descriptor_path, open_handle, open_without_links};
+use crate::linux::descriptors::{
+    close_range, descriptor_path, file_type, open_handle, open_without_links,
+};
 use crate::linux::launch::{self, Launch};
 use crate::{Access, Confinement, Spec, Support, wire};
 
@@ -41,7 +43,7 @@ pub(super) fn start(
 ) -> io::Result<InnerKeeper> {
     let mut arguments = Arguments { command: bubblewrap::command()?, descriptors: Vec::new() };
     let layout = Layout::new(confinement, support);
-    arguments.add_plan(&MountPlan::new(confinement, layout, &launch.spec.cwd), confinement)?;
+    arguments.add_plan(&MountPlan::new(confinement, layout, &launch.spec.cwd))?;
 
     let this_executable = File::open("/proc/self/exe")?;
     keep_open_across_exec(&this_executable)?;
@@ -80,15 +82,10 @@ pub(in crate::linux) fn become_inner_keeper() -> io::Result<()> {
 }
 
 impl Arguments {
-    fn add_plan(&mut self, plan: &MountPlan, confinement: &Confinement) -> io::Result<()> {
+    fn add_plan(&mut self, plan: &MountPlan) -> io::Result<()> {
         self.command.args(["--dev-bind", "/", "/", "--proc", "/proc"]);
-        // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
-        let needs_hosts_devices =
-            confinement.paths.iter().any(|rule| rule.path.starts_with("/dev"));
-        if plan.layout.own_terminals && !needs_hosts_devices {
+        if plan.layout.own_terminals {
             self.command.args(["--dev", "/dev"]);
-        } else if plan.layout.own_terminals {
-            return Err(ErrorKind::Unsupported.into());
         }
         if plan.layout.own_network {
             self.command.arg("--unshare-net");
@@ -125,6 +122,15 @@ impl Arguments {
         self.add_with_descriptor(option, open_without_links(CWD, path)?, path)
     }
 
+    /// Shows a granted socket to a program that looks for it. Connecting works without that.
+    fn add_socket(&mut self, path: &Path) {
+        if let Ok(file) = open_without_links(CWD, path)
+            && file_type(&file) == Ok(FileType::Socket)
+        {
+            let _ = self.add_with_descriptor("--ro-bind-fd", file, path);
+        }
+    }
+
     fn add_file(&mut self, path: &Path, content: &str) -> io::Result<()> {
         let mut file = File::from(memfd_create("file", MemfdFlags::CLOEXEC)?);
         file.write_all(content.as_bytes())?;
@@ -151,7 +157,8 @@ impl Arguments {
                 Entry::Link(target) => {
                     self.command.arg("--symlink").arg(target).arg(path);
                 }
-                Entry::ClosedFolder | Entry::ClosedFile | Entry::Socket => {}
+                Entry::Socket => self.add_socket(path),
+                Entry::ClosedFolder | Entry::ClosedFile => {}
             }
         }
     }

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use super::host::InnerMessage;
 use super::inner::{self, UserNamespace};
 use super::{by_bubblewrap, streams};
-use crate::layout::{Layout, can_move_between_grants};
+use crate::layout::{Layout, can_bubblewrap_protect, can_move_between_grants};
 use crate::lifeline::Event;
 use crate::linux::launch::Launch;
 use crate::linux::privileges::drop_capabilities;
@@ -71,7 +71,9 @@ fn start_in_bubblewrap(
     confinement: &Confinement,
     support: Support,
 ) -> Option<InnerKeeper> {
-    if !confinement.namespaces.allows(Namespaces::Bubblewrap) {
+    if !confinement.namespaces.allows(Namespaces::Bubblewrap)
+        || !can_bubblewrap_protect(confinement)
+    {
         return None;
     }
     let support = Support { namespaces: Namespaces::Bubblewrap, ..support };

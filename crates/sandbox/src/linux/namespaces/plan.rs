@@ -12,6 +12,8 @@ use crate::{Access, Confinement, Exclusion, Network, PathRule};
 
 const HOSTS_FILE: &str = "/etc/hosts";
 const RESOLVER_FILE: &str = "/etc/resolv.conf";
+/// A crowded `/tmp` must not slow every launch.
+const MAX_ENTRIES_SEARCHED: usize = 512;
 
 pub(super) struct MountPlan {
     pub(super) layout: Layout,
@@ -36,12 +38,15 @@ pub(super) enum Mount {
 /// What the tree needs at one path. Of several needs at one path, the last in this order counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
-    /// The path is excluded from a split folder. Landlock lets the tree list that folder and every
-    /// folder below, so only a mount can hide the names in this one.
-    Hidden,
     /// A link, or the working directory, which must exist and need not be readable.
     Present,
     Socket,
+    /// The path is excluded from a split folder. Landlock lets the tree list that folder and every
+    /// folder below, so only a mount can hide the names in this one.
+    Hidden,
+    /// The way to a granted path that does not exist. What the tree made there in a folder of its
+    /// own would seem saved, and be gone when the tree ends.
+    Blocked,
     Readable,
     Writable,
     /// A folder between a write grant and a protected path. A mount point cannot be renamed, which
@@ -49,6 +54,14 @@ enum Need {
     Fixed,
     Protected,
     Private,
+}
+
+/// How the mounts so far show one of the host's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Visibility {
+    Hidden,
+    ReadOnly,
+    Writable,
 }
 
 impl MountPlan {
@@ -73,21 +86,25 @@ impl MountPlan {
 
     /// Adds the mount that a need calls for, if any. Needs must come in the order of their paths.
     fn meet(&mut self, path: &Path, need: Need) {
-        let access = self.access_at(path);
-        let mount = match (need, access) {
+        let visibility = self.visibility_of(path);
+        let mount = match (need, visibility) {
             (Need::Private, _) => Some(Mount::Private(Skeleton::new(path))),
-            (Need::Hidden, Some(_)) => Some(Mount::Cover(Skeleton::new(path))),
-            (Need::Hidden, None) => return,
-            (Need::Readable | Need::Protected, None) | (Need::Protected, Some(Access::Write)) => {
-                Some(Mount::Bind(Access::Read))
-            }
-            (Need::Writable, None | Some(Access::Read)) | (Need::Fixed, _) => {
+            (Need::Hidden, Visibility::Hidden) => return,
+            (Need::Hidden | Need::Blocked, _) => Some(Mount::Cover(Skeleton::new(path))),
+            (Need::Readable | Need::Protected, Visibility::Hidden)
+            | (Need::Protected, Visibility::Writable) => Some(Mount::Bind(Access::Read)),
+            (Need::Writable, Visibility::Hidden | Visibility::ReadOnly) | (Need::Fixed, _) => {
                 Some(Mount::Bind(Access::Write))
             }
+            // The mounts so far give what is needed, or an entry of a skeleton will.
             _ => None,
         };
-        if access.is_none() {
-            let entry = if need == Need::Socket { Some(Entry::Socket) } else { Entry::like(path) };
+        if visibility == Visibility::Hidden {
+            let entry = match need {
+                Need::Socket => Some(Entry::Socket),
+                Need::Blocked => Some(Entry::Passage),
+                _ => Entry::like(path),
+            };
             // A granted path that has vanished stops the launch later, with its name.
             let Some(entry) = entry else { return };
             self.add_to_skeleton(path, entry);
@@ -97,13 +114,12 @@ impl MountPlan {
         }
     }
 
-    /// Returns how the mounts so far show the host's file at `path`, or `None` if they hide it.
-    fn access_at(&self, path: &Path) -> Option<Access> {
+    fn visibility_of(&self, path: &Path) -> Visibility {
         match path.ancestors().find_map(|above| self.mounts.get(above)) {
-            Some(Mount::Bind(access)) => Some(*access),
-            Some(Mount::Private(_) | Mount::Cover(_)) => None,
-            None if self.layout.is_host_read_only => Some(Access::Read),
-            None => Some(Access::Write),
+            Some(Mount::Private(_) | Mount::Cover(_)) => Visibility::Hidden,
+            Some(Mount::Bind(Access::Read)) => Visibility::ReadOnly,
+            None if self.layout.is_host_read_only => Visibility::ReadOnly,
+            Some(Mount::Bind(Access::Write)) | None => Visibility::Writable,
         }
     }
 
@@ -146,6 +162,10 @@ fn needs(confinement: &Confinement, layout: Layout, cwd: &Path) -> BTreeMap<Path
         }
     }
     for protected in confinement.protected.iter().map(Path::new) {
+        // A mount of any other path could show the tree what is not granted.
+        if !confinement.write_rules().any(|rule| rule.covers(protected)) {
+            continue;
+        }
         add(protected, Need::Protected);
         for (folder, above) in protected.ancestors().skip(1).zip(protected.ancestors().skip(2)) {
             if confinement.permits(above, Access::Write) && !confinement.protects(folder) {
@@ -167,8 +187,29 @@ fn needs(confinement: &Confinement, layout: Layout, cwd: &Path) -> BTreeMap<Path
     }
     for folder in layout.private_folders() {
         add(folder.as_ref(), Need::Private);
+        for link in links_to_grants(folder.as_ref(), confinement) {
+            add(&link, Need::Present);
+        }
+        for absent in confinement.absent.iter().map(Path::new) {
+            let top = absent.ancestors().find(|above| above.parent() == Some(folder.as_ref()));
+            if let Some(top) = top.filter(|top| !top.is_symlink()) {
+                add(top, Need::Blocked);
+            }
+        }
     }
     needs
+}
+
+/// Returns the links directly in a folder that lead to a grant, into one or above one. A user who
+/// granted a path through such a link expects that path to work.
+fn links_to_grants(folder: &Path, confinement: &Confinement) -> Vec<PathBuf> {
+    let is_on_way_to_grant = |link: &PathBuf| {
+        let Ok(target) = link.canonicalize() else { return false };
+        confinement.paths.iter().any(|rule| rule.path.starts_with(&target) || rule.covers(&target))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_ENTRIES_SEARCHED);
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    links.map(|entry| entry.path()).filter(is_on_way_to_grant).collect()
 }
 
 /// Returns the folders that a rule excludes, and that exist now.

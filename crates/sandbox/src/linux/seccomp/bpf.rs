@@ -305,8 +305,14 @@ mod tests {
         for (network, watches_paths, landlock_abi, namespaces) in variants {
             let confinement = Confinement { network, watches_paths, ..Confinement::default() };
             let backend = Backend::Landlock;
-            let support =
-                Support { backend, landlock_abi, seccomp: true, listener: true, namespaces };
+            let support = Support {
+                backend,
+                landlock_abi,
+                seccomp: true,
+                listener: true,
+                copies_descriptors: true,
+                namespaces,
+            };
             let duties = Duties::new(&confinement, support, Layout::new(&confinement, support));
             let ids = ProcessIds { own: OWN_PID, parent: OWN_PID - 1 };
             let rules = rules::for_program(&confinement, &duties, ids);

@@ -9,8 +9,8 @@ use super::rule_list::Action::{Allow, AskKeeper, Refuse};
 use super::rule_list::Condition::{HasAnyBit, Is, MaskedIs};
 use super::rule_list::{DENY, NOT_IMPLEMENTED, Rule, RuleList};
 use super::socket_rules::restrict_sockets;
-use crate::Confinement;
 use crate::linux::duties::Duties;
+use crate::{Backend, Confinement};
 
 // The `libc` crate does not name these calls on every architecture.
 pub(in crate::linux) const SYS_FCHMODAT2: c_long = 452;
@@ -210,7 +210,9 @@ fn restrict_metadata(rules: &mut RuleList, duties: &Duties) {
 fn restrict_ioctls(rules: &mut RuleList, duties: &Duties) {
     // This request opens the other end of a pseudo-terminal. Landlock can allow that only for all
     // of `/dev/pts`, which may be the host's.
-    let is_for_keeper = duties.opens_process_files() && duties.support.listener;
+    let shares_terminals =
+        !duties.layout.own_terminals && duties.support.backend == Backend::Landlock;
+    let is_for_keeper = shares_terminals && duties.support.listener;
     rules.when(
         SYS_ioctl,
         &[Is(1, TIOCGPTPEER as u32)],

@@ -30,7 +30,7 @@ fn without_keeper(rules: &mut RuleList, duties: &Duties) {
         IpSockets::Unrestricted => on_tcp_and_udp_sockets(rules, Allow, Allow),
         IpSockets::OwnLoopback => {
             on_tcp_and_udp_sockets(rules, Allow, Allow);
-            if duties.landlock_checks_unix_sockets() {
+            if duties.support.landlock_checks_unix_sockets() {
                 allow_unix_datagrams(rules);
                 on_unix_streams(rules, Allow);
             }
@@ -43,20 +43,25 @@ fn without_keeper(rules: &mut RuleList, duties: &Duties) {
 
 fn with_keeper(rules: &mut RuleList, confinement: &Confinement, duties: &Duties) {
     let is_unrestricted = duties.ip_sockets == IpSockets::Unrestricted;
-    let checks_unix_sockets = duties.landlock_checks_unix_sockets();
-    if is_unrestricted && !checks_unix_sockets && !duties.can_copy_descriptors {
+    let checks_unix_sockets = duties.support.landlock_checks_unix_sockets();
+    if is_unrestricted && !duties.support.has_unix_sockets_beside_network() {
         // With Unix sockets, the keeper would have to connect every socket, and cannot get at them.
         return on_tcp_and_udp_sockets(rules, Allow, Allow);
     }
 
     // The keeper creates the sockets that it must connect, unless it can copy them later.
-    let create = if duties.can_copy_descriptors { Allow } else { AskKeeper };
+    let create = if duties.support.copies_descriptors { Allow } else { AskKeeper };
     let is_relayed = confinement.network == Network::Relayed;
-    let must_ask = is_relayed || !checks_unix_sockets || !confinement.sockets.is_empty();
+    let keeper_decides_connect =
+        is_relayed || !checks_unix_sockets || !confinement.sockets.is_empty();
     match duties.ip_sockets {
         IpSockets::Unrestricted => on_tcp_and_udp_sockets(rules, Allow, Allow),
         IpSockets::OwnLoopback => {
-            on_tcp_and_udp_sockets(rules, if must_ask { create } else { Allow }, Allow);
+            on_tcp_and_udp_sockets(
+                rules,
+                if keeper_decides_connect { create } else { Allow },
+                Allow,
+            );
             refuse_fast_open(rules);
         }
         IpSockets::Supervised => {
@@ -71,7 +76,7 @@ fn with_keeper(rules: &mut RuleList, confinement: &Confinement, duties: &Duties)
         allow_unix_datagrams(rules);
     }
 
-    if is_unrestricted && !must_ask {
+    if is_unrestricted && !keeper_decides_connect {
         // The keeper would only report. Addresses of these lengths are nearly always for IP.
         for length in [size_of::<sockaddr_in>(), size_of::<sockaddr_in6>()] {
             rules.when(SYS_connect, &[Is(2, length as u32)], Allow);
@@ -81,11 +86,12 @@ fn with_keeper(rules: &mut RuleList, confinement: &Confinement, duties: &Duties)
         rules.when(SYS_prctl, &[Is(0, PR_SET_DUMPABLE as u32), Is(1, 0)], FAKE_SUCCESS);
     }
     let is_supervised = duties.ip_sockets == IpSockets::Supervised;
-    let asks_about_connect = must_ask || is_supervised || confinement.reports_denials;
-    if asks_about_connect {
+    let keeper_sees_connect =
+        keeper_decides_connect || is_supervised || confinement.reports_denials;
+    if keeper_sees_connect {
         rules.always(AskKeeper, &[SYS_connect]);
     }
-    if asks_about_connect || !duties.layout.own_network || !confinement.listen_ports.is_empty() {
+    if keeper_sees_connect || !duties.layout.own_network || !confinement.listen_ports.is_empty() {
         rules.always(AskKeeper, &[SYS_listen]);
     }
 }

@@ -48,7 +48,7 @@ pub(super) struct SocketCall<'a> {
 impl SocketCall<'_> {
     /// Returns whether the kernel would itself refuse whatever the program may not connect to.
     fn can_kernel_connect(&self) -> bool {
-        self.context.duties.landlock_checks_unix_sockets()
+        self.context.duties.support.landlock_checks_unix_sockets()
     }
 }
 

@@ -42,7 +42,7 @@ impl SocketTable {
 
     /// Finds the socket behind one of the caller's descriptors.
     pub(super) fn find(&self, call: &SocketCall<'_>, descriptor: i32) -> Result<Socket> {
-        let can_copy = call.context.duties.can_copy_descriptors;
+        let can_copy = call.context.duties.support.copies_descriptors;
         let file = match descriptor {
             ..0 => return Err(Errno::BADF),
             _ if can_copy => call.caller.duplicate_descriptor(descriptor)?,
