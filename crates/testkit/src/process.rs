@@ -5,11 +5,15 @@ use std::fs;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::confinement::has_own_process_ids;
+use crate::wait::eventually;
 
 /// Whether a process exists and is not a zombie.
 pub fn is_running(pid: u32) -> bool {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat"));
-    stat.is_ok_and(|stat| !stat.rsplit(") ").next().unwrap().starts_with('Z'))
+    state_of(pid).is_some_and(|state| state != 'Z')
+}
+
+fn state_of(pid: u32) -> Option<char> {
+    fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit(") ").next()?.chars().next()
 }
 
 /// Lists the children of all of a process's threads, including zombies.
@@ -49,9 +53,10 @@ pub fn kill(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::KILL).unwrap();
 }
 
-/// Sends SIGSTOP.
+/// Sends SIGSTOP, and waits until that has taken effect.
 pub fn stop(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::STOP).unwrap();
+    eventually("it has stopped", || state_of(pid) == Some('T'));
 }
 
 /// Sends SIGTERM.

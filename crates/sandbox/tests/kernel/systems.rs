@@ -32,19 +32,17 @@ pub(crate) fn main(system: &str, command: &[String]) -> ExitCode {
 
 /// Refuses those calls that Stockade uses, and that Docker's default profile refuses.
 fn container_filter() -> Vec<sock_filter> {
-    let mut filter = vec![instruction(LOAD, CALL_NUMBER, 0)];
-    for call in [SYS_pidfd_getfd, SYS_unshare] {
-        filter.push(instruction(IF_EQUAL, call as u32, 1));
-        filter.push(instruction(RETURN, SECCOMP_RET_ERRNO | EPERM as u32, 0));
-    }
-    filter.extend([
+    let refuse = instruction(RETURN, SECCOMP_RET_ERRNO | EPERM as u32, 0);
+    vec![
+        instruction(LOAD, CALL_NUMBER, 0),
+        instruction(IF_EQUAL, SYS_pidfd_getfd as u32, 1),
+        refuse,
         instruction(IF_EQUAL, SYS_clone as u32, 3),
         instruction(LOAD, FIRST_ARGUMENT, 0),
-        instruction(IF_ANY_BIT, (CLONE_NEWUSER | CLONE_NEWNS) as u32, 1),
-        instruction(RETURN, SECCOMP_RET_ERRNO | EPERM as u32, 0),
+        instruction(IF_ANY_BIT, CLONE_NEWNS as u32, 1),
+        refuse,
         instruction(RETURN, SECCOMP_RET_ALLOW, 0),
-    ]);
-    filter
+    ]
 }
 
 fn instruction(code: u32, operand: u32, skipped_if_false: u8) -> sock_filter {

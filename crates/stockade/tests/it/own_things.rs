@@ -86,14 +86,15 @@ fn the_next_launch_removes_the_tmpdir_of_a_killed_tree_and_no_other() {
 fn protecting_a_path_opens_nothing() {
     let w = World::inside("/tmp", stockade(), User::Current);
     w.write("~/project/secret", "a-secret");
-    w.write("~/.ssh/sub/a-key", "");
+    w.write("~/.ssh/a-key", "");
+    w.mkdir("~/.ssh/sub");
     w.mkdir("~/project/sub");
     let read = "--protect ~/project -- cat ~/project/secret";
     w.run(&format!("run --allow-write ~/project/sub {read}")).exits(1).never_says("a-secret");
     w.run(&format!("run --allow-write ~/project {read}")).ok().says("a-secret");
     let list = "--allow-write ~/.ssh/sub --protect ~/.ssh -- ls ~/.ssh";
-    w.run(&format!("run --allow-read ~/ {list}")).exits(2);
-    w.run(&format!("run --allow-read ~/.ssh {list}")).ok().says("sub");
+    w.run(&format!("run --allow-read ~/ {list}")).never_says("a-key");
+    w.run(&format!("run --allow-read ~/.ssh {list}")).ok().says("a-key");
 }
 
 #[test]

@@ -52,8 +52,10 @@ fn with_keeper(rules: &mut RuleList, confinement: &Confinement, duties: &Duties)
     // The keeper creates the sockets that it must connect, unless it can copy them later.
     let create = if duties.support.copies_descriptors { Allow } else { AskKeeper };
     let is_relayed = confinement.network == Network::Relayed;
-    let keeper_decides_connect =
-        is_relayed || !checks_unix_sockets || !confinement.sockets.is_empty();
+    let keeper_decides_connect = is_relayed
+        || !checks_unix_sockets
+        || !duties.support.copies_descriptors
+        || !confinement.sockets.is_empty();
     match duties.ip_sockets {
         IpSockets::Unrestricted => on_tcp_and_udp_sockets(rules, Allow, Allow),
         IpSockets::OwnLoopback => {

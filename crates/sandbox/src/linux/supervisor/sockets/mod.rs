@@ -50,6 +50,14 @@ impl SocketCall<'_> {
     fn can_kernel_connect(&self) -> bool {
         self.context.duties.support.landlock_checks_unix_sockets()
     }
+
+    /// Landlock takes a Unix socket that the keeper has created for one of the host's. So where the
+    /// keeper creates the tree's sockets, it has to connect them too.
+    fn can_kernel_connect_unix(&self, socket: &Socket) -> bool {
+        let is_keepers =
+            !self.context.duties.support.copies_descriptors && matches!(socket, Socket::Copy(_));
+        self.can_kernel_connect() && !is_keepers
+    }
 }
 
 impl Sockets {

@@ -61,7 +61,7 @@ impl Sockets {
             let name = String::from_utf8_lossy(name).into_owned();
             call.context.report_socket(SocketDenial::ConnectAbstract(name));
         }
-        if call.can_kernel_connect() {
+        if call.can_kernel_connect_unix(socket) {
             Ok(Answer::Proceed)
         } else if is_own {
             connect_to_own(call, socket, address.clone(), None)
@@ -99,7 +99,7 @@ impl Sockets {
                 refusal = Errno::ACCESS;
             }
         }
-        if call.can_kernel_connect() {
+        if call.can_kernel_connect_unix(socket) {
             return Ok(Answer::Proceed);
         }
         let file = found?;
