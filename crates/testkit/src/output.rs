@@ -89,7 +89,9 @@ impl fmt::Display for Output {
 fn without_kernel_details(line: &str) -> Option<String> {
     let first_word = line.split_whitespace().next().unwrap_or_default();
     let is_report_of_tree = ["limits", "namespaces"].contains(&first_word) && line.starts_with(' ');
-    if is_report_of_tree || line.ends_with("that needs Linux 5.19") {
+    let is_about_kernel =
+        ["that needs Linux 5.19", "as containers do"].iter().any(|end| line.ends_with(end));
+    if is_report_of_tree || is_about_kernel {
         return None;
     }
     let line = match line.split_once(" (Landlock ABI") {
