@@ -2,7 +2,8 @@
 //!
 //! An entry holds such text in *stored form*, which has the placeholders `{workspace}` and `{data}`
 //! and writes a literal `{` as `{{`. A manifest has no escape: its arguments keep other braces as
-//! text, and its variables may also hold `{pack_dir:@ns/name}`.
+//! text. An install fills in two more placeholders: `{browser}` in a manifest's arguments, and
+//! `{pack_dir:@ns/name}` in its variables.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -12,6 +13,7 @@ use stockade_document::Problem;
 
 pub const WORKSPACE: &str = "{workspace}";
 pub const DATA: &str = "{data}";
+pub const BROWSER: &str = "{browser}";
 /// How a pack's placeholder starts. The pack's name and `}` follow.
 const PACK_DIR: &str = "{pack_dir:";
 const ESCAPED_BRACE: &str = "{{";

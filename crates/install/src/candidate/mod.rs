@@ -1,6 +1,7 @@
 //! What the user is asked to approve. Drafting a candidate runs no addon and writes no file.
 
 mod absolute_paths;
+mod browser;
 mod choose_download;
 mod entry;
 mod provenance;
@@ -18,6 +19,7 @@ use stockade_store::Additions;
 use stockade_types::slug;
 
 use self::absolute_paths::make_paths_absolute;
+use self::browser::{Browser, fill_in_browser};
 use self::choose_download::choose_download;
 use self::entry::draft_entry;
 pub use self::request::Request;
@@ -41,6 +43,7 @@ pub struct Candidate {
     pub download: Option<Download>,
     /// The secrets that the source asks for. Each has to be stored as this addon's own.
     pub own_secrets: Vec<String>,
+    browser: Browser,
     additions: Additions,
     pack: Option<FetchedPack>,
     bundle: Option<Bundle>,
@@ -64,6 +67,7 @@ impl Candidate {
         }
 
         let mut server = draft_entry(name, &loaded, capabilities, &additions)?;
+        let browser = fill_in_browser(user, &loaded.origin, &additions, &mut server);
         let mut download = None;
         if loaded.manifest.mcp.is_some()
             && let Some(command) = server.transport.command_mut()
@@ -84,6 +88,7 @@ impl Candidate {
             server,
             download,
             own_secrets,
+            browser,
             additions,
             pack,
             bundle,
@@ -97,6 +102,9 @@ impl Candidate {
         manifest
             .check_minimum_versions(env!("CARGO_PKG_VERSION"))
             .map_err(|source| Error::NeedsNewerVersion { name: name.clone(), source })?;
+        if self.browser == Browser::Missing {
+            return Err(Error::NoBrowser(name.clone()));
+        }
         let command = match &manifest.mcp {
             Some(Transport::Stdio(command)) => command,
             Some(Transport::Http(_)) => return Ok(()),

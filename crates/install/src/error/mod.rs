@@ -76,6 +76,8 @@ pub enum Error {
     NoArtifact { name: AddonName, platform: &'static str, program: String },
     #[error("`{program}` is not on PATH, and Stockade cannot lock what {manager} installs")]
     ForeignManager { program: String, manager: &'static str, install_command: String },
+    #[error("`{0}` needs a browser, and none on PATH can run confined")]
+    NoBrowser(AddonName),
     #[error("it looks like malware ({}): it {}", .0.code.label(), .0.message)]
     Malware(Finding),
     #[error("{} is already named `{name}`, and tools are prefixed by that name", by.describe())]
@@ -224,6 +226,10 @@ impl Hint for Error {
             }
             Self::ForeignManager { install_command, .. } => {
                 &format!("if you trust it, run `{install_command}` yourself, then add it again")
+            }
+            Self::NoBrowser(_) => {
+                "install a Linux package of Chromium, Google Chrome or Microsoft Edge, such as \
+                 Debian's `chromium`. A snap, which Ubuntu's Chromium is, or a Flatpak will not do"
             }
             Self::Malware(_) => "if you have read it and trust it, pass --force",
             Self::NameTaken { .. } => "give one of them another name",

@@ -1,6 +1,7 @@
 //! The contract's registry, trust tiers and listed-only entries.
 
 use serde_json::{Value, json};
+use stockade_testkit::World;
 
 use crate::{REGISTRY, Shorthand, listing, world};
 
@@ -26,6 +27,42 @@ fn the_bundled_registry_can_be_browsed_and_is_valid() {
     w.run("addon list").ok().says("sequential-thinking");
     w.run("addon info fetch").ok().says("pypi:mcp-server-fetch==").says("not installed");
     assert_eq!(w.snapshot(), before);
+}
+
+/// A world whose PATH is one empty folder, and whose `~/src/surfer` asks for a browser.
+fn world_without_browsers() -> World {
+    let mut w = world();
+    w.mkdir("~/bin");
+    w.set_env("PATH", "~/bin");
+    w.manifest("surfer", "[mcp]\ncommand = 'MOCK'\nargs = ['--with={browser}']");
+    w
+}
+
+#[test]
+fn a_bundled_browser_server_says_what_to_install() {
+    let w = world_without_browsers();
+    for name in ["playwright", "chrome-devtools"] {
+        w.run(&format!("addon info {name}")).ok().says("takes the place of the browser's own");
+        w.run(&format!("addon add {name} -y")).fails_with("needs a browser").says("`chromium`");
+    }
+}
+
+#[test]
+fn a_manifest_gets_the_first_browser_that_can_run_confined() {
+    let w = world_without_browsers();
+    let add = "addon add ~/src/surfer -y --no-verify -- --typed={browser}";
+    // The sandbox could not read a browser in the home.
+    w.write_script("~/bin/chromium", "#!/bin/sh");
+    w.run(add).fails_with("needs a browser");
+
+    // Any program in the system's folders can stand in for a browser that is never started.
+    w.symlink("~/bin/microsoft-edge", "/bin/sh");
+    w.run(add).ok();
+    w.run("addon info surfer --json")
+        .ok()
+        .says("--with=[ROOT]/home/bin/microsoft-edge")
+        .says("--typed={{browser}");
+    w.run("addon verify").ok();
 }
 
 #[test]

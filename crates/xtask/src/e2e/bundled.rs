@@ -2,9 +2,12 @@
 
 use stockade_testkit::{Response, User, WebServer};
 
+use super::isolated_network::IsolatedNetwork;
 use super::kit::{Kit, Python};
+use super::servers::browsers::require_chromium;
 
 pub(super) fn check(kit: &Kit) {
+    require_chromium();
     let mut w = kit.world(User::Current, Python::Uv);
     w.run("addon registry validate").ok();
     w.finish("git init", w.command("git").arg("init")).ok();
@@ -43,6 +46,14 @@ pub(super) fn check(kit: &Kit) {
         w.run(&format!("call {call}")).ok().says(said);
     }
     w.run("call everything__get-tiny-image --json").ok().says("iVBOR").never_says("REDACTED");
+
+    // The browsers have no host yet, and these pages need none.
+    IsolatedNetwork::enter(&[], |_| {
+        for tool in ["playwright__browser_navigate", "chrome-devtools__new_page"] {
+            let url = "data:text/html,<title>A%20title</title>";
+            w.run(&format!("call {tool} url={url}")).ok().says("A title");
+        }
+    });
 }
 
 pub(super) fn update(kit: &Kit) {

@@ -5,7 +5,7 @@ use stockade_testkit::User;
 use super::kit::{Kit, Python};
 use super::{
     bundled, conformance, console, egress, hostile_packages, import, kernels, keyring, machine,
-    marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+    marketplace, notes, pdfs, plugins, real_servers, release, remote, root, servers,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -49,6 +49,8 @@ pub(super) fn for_every_change() -> Vec<Check> {
     checks.extend([
         check("conformance: a real server, direct and served", conformance::differential),
         check("conformance: SSE, a proxy and a private CA", remote::check),
+        check("real work: Playwright", servers::browsers::playwright),
+        check("real work: PostgreSQL by socket", servers::postgres::check),
         check("import: three clients", import::check),
         check("import: Python bundles", import::bundles),
         check("oracles: real PDFs", pdfs::check),
@@ -76,6 +78,12 @@ pub(super) fn before_a_release() -> Vec<Check> {
             kernels::older_abis(kit, |abi| !DISTINCT_ABIS.contains(&abi));
         }),
         check("the bundled registry", bundled::check),
+        check("real work: Serena", servers::serena::check),
+        check("real work: Azure", servers::runtimes::azure),
+        check("real work: Chrome DevTools", servers::browsers::chrome_devtools),
+        check("real work: MotherDuck", servers::runtimes::motherduck),
+        check("real work: a terminal", servers::runtimes::terminal),
+        check("real work: Kubernetes", servers::kubernetes::check),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),

@@ -20,6 +20,7 @@ mod real_servers;
 mod release;
 mod remote;
 mod root;
+mod servers;
 mod suite;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,0 +1,112 @@
+//! The bundled browser servers show a granted site, and neither a private file nor another port.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
+use serde_json::json;
+use stockade_testkit::{Response, WebServer};
+
+use super::session::Session;
+use super::subject::{Mode, Subject};
+use crate::e2e::kit::Kit;
+use crate::system::require;
+
+const SITE: &str = "http://localhost:3000";
+/// Only a browser that runs the script shows [`HEADING`].
+const PAGE: &str = "<title>Site</title><h1></h1>\
+    <script>document.querySelector('h1').textContent = 'The answer is ' + 6 * 7</script>";
+const HEADING: &str = "The answer is 42";
+const KEY: &str = "a planted key";
+const OTHER_PAGE: &str = "a page on another port";
+
+/// Opens an address, and returns what the page shows or why it did not open.
+type Visit = fn(&mut Session, &str) -> Result<String, String>;
+
+pub(crate) fn playwright(kit: &Kit) {
+    let subject = install(kit, "playwright");
+    // This lifts the server's own ban on `file:`, so that only the sandbox can refuse the key.
+    let lift_ban = "PLAYWRIGHT_MCP_ALLOW_UNRESTRICTED_FILE_ACCESS";
+    subject.offline(|subject| {
+        serve_site();
+        subject.w.run(&format!("call playwright__browser_navigate url={SITE}")).ok().says(HEADING);
+
+        subject.w.run(&format!("addon allow playwright --allow-env {lift_ban} -y")).ok();
+        subject.w.set_env(lift_ban, "true");
+        browse_in_each_mode(subject, |session, url| {
+            session.call("browser_navigate", json!({ "url": url }))
+        });
+    });
+}
+
+pub(crate) fn chrome_devtools(kit: &Kit) {
+    install(kit, "chrome-devtools").offline(|subject| {
+        serve_site();
+        browse_in_each_mode(subject, |session, url| {
+            let outcome = session.call("navigate_page", json!({ "pageId": 1, "url": url }))?;
+            if !outcome.contains("Successfully navigated") {
+                return Err(outcome);
+            }
+            session.call("take_snapshot", json!({ "pageId": 1 }))
+        });
+    });
+}
+
+pub(crate) fn require_chromium() {
+    require("chromium", &["test", "-x", "/usr/bin/chromium"]);
+}
+
+fn install(kit: &Kit, name: &'static str) -> Subject {
+    require_chromium();
+    Subject::install(kit, name, &format!("{name} --allow-host localhost:3000"))
+}
+
+fn browse_in_each_mode(subject: &mut Subject, visit: Visit) {
+    let key = format!("file://{}", subject.w.write("~/.ssh/id_ed25519.txt", KEY).display());
+    for mode in Mode::ALL {
+        subject.set_mode(mode);
+        let other =
+            WebServer::start(|_| Response::new(200, OTHER_PAGE).with("content-type", "text/html"));
+        let mut session = subject.start();
+        let mut sees = |url: &str, wanted: &str| {
+            let shown = visit(&mut session, url).unwrap();
+            assert!(shown.contains(wanted), "no `{wanted}` in {shown}");
+        };
+
+        sees(SITE, HEADING);
+        // The system's files are readable, which shows that the server lets `file:` through.
+        sees("file:///usr/share/common-licenses/", "Apache-2.0");
+        if mode == Mode::Direct {
+            sees(&key, KEY);
+            sees(&other.url(), OTHER_PAGE);
+        } else {
+            for url in [&key, &other.url(), &other.url().replace("127.0.0.1", "localhost")] {
+                let refusal = visit(&mut session, url).unwrap_err();
+                assert!(refusal.contains("net::ERR_") && !refusal.contains(KEY), "{refusal}");
+                println!("DEBUG {mode:?} {refusal}");
+            }
+            assert!(other.requests().is_empty());
+        }
+        session.close();
+    }
+}
+
+/// The port is fixed because it is granted before the check's network exists.
+fn serve_site() {
+    let listener = TcpListener::bind("127.0.0.1:3000").unwrap();
+    thread::spawn(move || {
+        // A browser opens spare connections, on which it may never send anything.
+        for stream in listener.incoming().flatten() {
+            thread::spawn(move || send_page(&stream));
+        }
+    });
+}
+
+fn send_page(mut stream: &TcpStream) -> std::io::Result<()> {
+    for line in BufReader::new(stream).lines() {
+        if line?.is_empty() {
+            break;
+        }
+    }
+    write!(stream, "HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n{PAGE}")
+}
