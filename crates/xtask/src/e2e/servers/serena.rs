@@ -17,8 +17,8 @@ const SOURCE: &str = "int answer(void) { return 41; }\n";
 pub(crate) fn check(kit: &Kit) {
     // Serena downloads most of its language servers on first use, but takes this one from PATH.
     require("ccls", &["ccls", "--version"]);
-    let words = "pypi:serena-agent==2.1.0 --bin serena --allow-write ~/project -- start-mcp-server \
-        --project ~/project --agent-interface tools --open-web-dashboard false";
+    let words = "pypi:serena-agent==2.1.0 --bin serena --allow-scripts --allow-write ~/project \
+        -- start-mcp-server --project ~/project --agent-interface tools --open-web-dashboard false";
     let subject = Subject::install(kit, "serena", words);
     let settings = "project_name: demo\nlanguage_servers: [cpp_ccls]\n";
     subject.w.write("~/project/.serena/project.yml", settings);
