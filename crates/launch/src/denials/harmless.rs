@@ -30,6 +30,9 @@ const PROBED: &[&str] = &[
     "/var/lib/dbus/machine-id",
 ];
 
+/// Browsers watch these folders, to learn when the resolver's settings are replaced.
+const WATCHED_FOLDERS: &[&str] = &["/", "/etc"];
+
 /// Parts of the paths of the sockets that the C library, loggers and browsers try.
 const PROBED_SOCKETS: &[&str] = &[
     "/nscd/",
@@ -77,7 +80,7 @@ const SOUGHT_UPWARDS: &[&str] = &["package.json", "pyvenv.cfg"];
 pub(super) fn is_harmless(denial: &PathDenial) -> bool {
     let path = &denial.path;
     match denial.action {
-        PathAction::Read => is_sought_upwards(path) || is_probed(path),
+        PathAction::Read => is_sought_upwards(path) || is_watched(path) || is_probed(path),
         PathAction::Create => is_python_cache(path) || is_probed(path),
         PathAction::Write => is_probed(path),
         PathAction::Execute | PathAction::Reopen => false,
@@ -104,6 +107,10 @@ pub(super) fn is_this_machine(name: &str) -> bool {
 
 fn is_sought_upwards(path: &Path) -> bool {
     SOUGHT_UPWARDS.iter().any(|name| path.ends_with(name))
+}
+
+fn is_watched(path: &Path) -> bool {
+    WATCHED_FOLDERS.iter().any(|folder| path == Path::new(folder))
 }
 
 fn is_python_cache(path: &Path) -> bool {

@@ -342,6 +342,24 @@ fn a_host_is_proposed_only_for_the_failure_that_it_explains() {
 }
 
 #[test]
+fn a_browsers_note_names_only_what_it_could_not_open() {
+    let rig = Rig::new();
+    for path in ["/", "/etc"] {
+        let watch = PathDenial { action: PathAction::Read, path: path.into() };
+        rig.denials.add_report(Refused::Path(watch));
+    }
+    assert_eq!(rig.error("t", "it went wrong"), "");
+
+    rig.deny_host("update.googleapis.com");
+    rig.deny_host("docs.example.org");
+    let open = |url, error| rig.error(&format!("t|url={url}"), &format!("net::{error} at {url}"));
+    let site = open("https://docs.example.org/", "ERR_NAME_NOT_RESOLVED");
+    assert!(flags(&site) == "--allow-host docs.example.org" && !site.contains("reading"), "{site}");
+    let file = open("file://@/repo/src/a.rs", "ERR_ACCESS_DENIED");
+    assert_eq!(flags(&file), "--allow-read @/repo");
+}
+
+#[test]
 fn a_probe_counts_only_when_a_start_dies_of_it() {
     let rig = Rig::new();
     fs::create_dir(rig.path("@/repo/__pycache__")).unwrap();
@@ -409,6 +427,8 @@ fn what_namespaces_change_is_said_only_where_it_holds() {
     assert!(note.contains("a /tmp of its own") && flags(&note) == "--allow-read @/repo", "{note}");
     assert_eq!(without.error("t", missing), "");
     assert_eq!(with.error("t", &missing.replace("a.rs", "b.rs")), "");
+    let in_browser = with.error("t", "net::ERR_FILE_NOT_FOUND at file://@/repo/src/a.rs");
+    assert_eq!(flags(&in_browser), "--allow-read @/repo");
 
     let moved = "EXDEV: cross-device link not permitted, rename '%own/kept.txt' -> '@/work/a'";
     assert_says_without_proposal(&with.error("t", moved), "Setting TMPDIR");
