@@ -158,7 +158,10 @@ fn name_of(source: &Source) -> String {
 }
 
 /// Returns the registry's confined addon that runs any version of the same package.
-fn listed_manifest<'a>(registry: &'a Registry, package: &Package) -> Option<&'a Manifest> {
+pub(super) fn listed_manifest<'a>(
+    registry: &'a Registry,
+    package: &Package,
+) -> Option<&'a Manifest> {
     let unversioned = package.at(None);
     registry
         .entries()

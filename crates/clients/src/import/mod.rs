@@ -3,6 +3,7 @@
 //! Each entry is first read as a `Recipe`, which is the same for every client. Entries with equal
 //! recipes become one [`Move`]. An entry that is [`Unmovable`] becomes a [`Stay`].
 
+mod browser;
 mod container;
 mod grants;
 mod home_files;

@@ -6,6 +6,7 @@ use stockade_manifest::registry::Registry;
 use stockade_policy::config::Config;
 use stockade_types::slug;
 
+use super::browser::check_not_browser;
 use super::container::check_not_container;
 use super::moves::Group;
 use super::naming::free_name;
@@ -123,6 +124,7 @@ fn read_if_movable(
     let recipe = read_recipe(user, entry)?;
     if let Some(local) = recipe.local() {
         check_not_container(&local.words, registry)?;
+        check_not_browser(local, registry)?;
     }
     Ok(recipe)
 }

@@ -44,6 +44,11 @@ pub enum Unmovable {
         /// The addon in Stockade's registry that seems to be the same server as the image.
         equivalent: Option<AddonName>,
     },
+    #[error(
+        "starts a browser, which needs other arguments when confined; \
+         `stockade addon add {equivalent} --allow-host HOST` installs it with them"
+    )]
+    Browser { equivalent: String },
 
     #[error("runs mcp-remote without an address")]
     BridgeWithoutAddress,

@@ -48,6 +48,22 @@ fn a_bundled_browser_server_says_what_to_install() {
 }
 
 #[test]
+fn an_import_leaves_a_browser_server_and_names_the_bundled_one() {
+    let w = world();
+    let entry = |package| json!({ "command": "npx", "args": ["-y", package] });
+    let servers = json!({
+        "pages": entry("@playwright/mcp@latest"),
+        "thoughts": entry("@modelcontextprotocol/server-sequential-thinking"),
+    });
+    w.write("~/.cursor/mcp.json", &json!({ "mcpServers": servers }).to_string());
+    w.run("import --dry-run")
+        .ok()
+        .says("stay: it starts a browser")
+        .says("`stockade addon add playwright --allow-host HOST`")
+        .says("move: npm:@modelcontextprotocol/server-sequential-thinking");
+}
+
+#[test]
 fn a_manifest_gets_the_first_browser_that_can_run_confined() {
     let w = world_without_browsers();
     let add = "addon add ~/src/surfer -y --no-verify -- --typed={browser}";
