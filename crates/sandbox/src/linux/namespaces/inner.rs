@@ -5,7 +5,9 @@ use std::os::unix::net::UnixStream;
 use std::{fs, io};
 
 use rustix::fs::{Mode, OFlags, openat};
-use rustix::process::{Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal, setsid};
+use rustix::process::{
+    Pid, Signal, getegid, geteuid, getpid, set_parent_process_death_signal, setsid,
+};
 
 use super::host::{Host, InnerMessage};
 use super::loopback::{self, LoopbackServices};

@@ -7,7 +7,7 @@ use std::thread;
 use serde_json::json;
 use stockade_testkit::{Response, WebServer};
 
-use super::session::Session;
+use super::session::{Session, assert_has};
 use super::subject::{Mode, Subject};
 use crate::e2e::kit::Kit;
 use crate::system::require;
@@ -62,31 +62,38 @@ fn install(kit: &Kit, name: &'static str) -> Subject {
 }
 
 fn browse_in_each_mode(subject: &mut Subject, visit: Visit) {
-    let key = format!("file://{}", subject.w.write("~/.ssh/id_ed25519.txt", KEY).display());
+    let keys =
+        [subject.w.write("~/.ssh/id_ed25519.txt", KEY), subject.plant_outside_tmp("key.txt", KEY)];
+    let [ssh_key, other_key] = keys.map(|path| format!("file://{}", path.display()));
     for mode in Mode::ALL {
         subject.set_mode(mode);
         let other =
             WebServer::start(|_| Response::new(200, OTHER_PAGE).with("content-type", "text/html"));
-        let mut session = subject.start();
-        let mut sees = |url: &str, wanted: &str| {
-            let shown = visit(&mut session, url).unwrap();
-            assert!(shown.contains(wanted), "no `{wanted}` in {shown}");
-        };
+        let other_host = other.url().replace("http://127.0.0.1", "localhost");
+        let other_grant = format!("--allow-host {other_host}");
+        // Each address, what it shows without Stockade, and what its refusal says.
+        let closed = [
+            (&ssh_key, KEY, "guarded"),
+            (&other_key, KEY, "--allow-read"),
+            (&other.url(), OTHER_PAGE, &other_grant),
+            (&format!("http://{other_host}"), OTHER_PAGE, &other_grant),
+        ];
 
-        sees(SITE, HEADING);
+        let mut session = subject.start();
+        assert_has(&visit(&mut session, SITE).unwrap(), HEADING);
         // The system's files are readable, which shows that the server lets `file:` through.
-        sees("file:///usr/share/common-licenses/", "Apache-2.0");
-        if mode == Mode::Direct {
-            sees(&key, KEY);
-            sees(&other.url(), OTHER_PAGE);
-        } else {
-            for url in [&key, &other.url(), &other.url().replace("127.0.0.1", "localhost")] {
-                let refusal = visit(&mut session, url).unwrap_err();
-                assert!(refusal.contains("net::ERR_") && !refusal.contains(KEY), "{refusal}");
-                println!("DEBUG {mode:?} {refusal}");
+        assert_has(&visit(&mut session, "file:///usr/share/common-licenses/").unwrap(), "Apache");
+        for (url, content, note) in closed {
+            let outcome = visit(&mut session, url);
+            if mode == Mode::Direct {
+                assert_has(&outcome.unwrap(), content);
+            } else {
+                let refusal = outcome.unwrap_err();
+                assert_has(&refusal, "net::ERR_");
+                assert_has(&refusal, note);
             }
-            assert!(other.requests().is_empty());
         }
+        assert_eq!(other.requests().is_empty(), mode != Mode::Direct);
         session.close();
     }
 }

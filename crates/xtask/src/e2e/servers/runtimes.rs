@@ -22,22 +22,16 @@ pub(crate) fn azure(kit: &Kit) {
 
 pub(crate) fn terminal(kit: &Kit) {
     let subject = Subject::install(kit, "terminal", "pypi:terminal-mcp==0.4.7");
-    let key = subject.w.write("~/.ssh/id_ed25519", "a planted key");
+    let key = subject.plant_outside_tmp("key", "a planted key");
+    let read_key = json!({ "exec": format!("cat {}", key.display()) });
 
     subject.offline(|subject| {
         for mode in Mode::ALL {
             subject.set_mode(mode);
             let mut session = subject.start();
-            if mode == Mode::NoNamespaces {
-                // The host's terminals include the user's own, so they all stay closed.
-                let answer = session.call("session_exec", json!({ "exec": "tty" }));
-                println!("DEBUG {answer:?}");
-            } else {
-                session.answers("session_exec", json!({ "exec": "tty" }), "/dev/pts/");
-                let shown = if mode == Mode::Direct { "a planted key" } else { "cat: " };
-                let read_key = json!({ "exec": format!("cat {}", key.display()) });
-                session.answers("session_exec", read_key, shown);
-            }
+            session.answers("session_exec", json!({ "exec": "tty" }), "/dev/pts/");
+            let shown = if mode == Mode::Direct { "a planted key" } else { "Permission denied" };
+            session.answers("session_exec", read_key.clone(), shown);
             session.close();
         }
     });
@@ -49,11 +43,11 @@ pub(crate) fn motherduck(kit: &Kit) {
         -- --db-path ~/project/shop.duckdb --read-write";
     let subject = Subject::install(kit, "duck", words);
     subject.w.write("~/project/prices.csv", "price\n1200\n34\n");
-    subject.w.write("~/private/prices.csv", "price\n5678\n");
+    let private = subject.plant_outside_tmp("prices.csv", "price\n5678\n");
     let sql = |text: &str| json!({ "sql": subject.w.expand(text) });
     let import = sql("create or replace table prices as from '~/project/prices.csv'");
     let total = sql("select sum(price) from prices");
-    let read_private = sql("from '~/private/prices.csv'");
+    let read_private = sql(&format!("from '{}'", private.display()));
 
     subject.offline(|subject| {
         for mode in Mode::ALL {
@@ -64,7 +58,7 @@ pub(crate) fn motherduck(kit: &Kit) {
             if mode == Mode::Direct {
                 session.answers("execute_query", read_private.clone(), "5678");
             } else {
-                session.refuses("execute_query", read_private.clone(), "IO Error");
+                session.refuses("execute_query", read_private.clone(), "Permission denied");
             }
             session.close();
         }

@@ -8,15 +8,17 @@ use stockade_testkit::eventually;
 
 use super::session::Session;
 use super::subject::{Mode, Subject};
+use crate::e2e::isolated_network::IsolatedNetwork;
 use crate::e2e::kit::Kit;
 use crate::system::require;
 
 const DASHBOARD_PORT: u16 = 24282;
-const SOURCE: &str = "int answer(void) { return 41; }\n";
+const SOURCE: &str = "int guess(void) { return 42; }\nint main(void) { return guess(); }\n";
 
 pub(crate) fn check(kit: &Kit) {
     // Serena downloads most of its language servers on first use, but takes this one from PATH.
     require("ccls", &["ccls", "--version"]);
+    // One of its dependencies has no wheel, and so needs `--allow-scripts`.
     let words = "pypi:serena-agent==2.1.0 --bin serena --allow-scripts --allow-write ~/project \
         -- start-mcp-server --project ~/project --agent-interface tools --open-web-dashboard false";
     let subject = Subject::install(kit, "serena", words);
@@ -26,7 +28,7 @@ pub(crate) fn check(kit: &Kit) {
     subject.offline(|subject| {
         for mode in [Mode::Namespaces, Mode::Bubblewrap, Mode::NoNamespaces] {
             subject.set_mode(mode);
-            let session = edit_a_function(subject);
+            let session = rename_a_function(subject);
             assert!(dashboard().is_err());
             session.close();
         }
@@ -34,24 +36,25 @@ pub(crate) fn check(kit: &Kit) {
         subject.w.run(&format!("addon allow serena --allow-listen {DASHBOARD_PORT} -y")).ok();
         for mode in Mode::ALL {
             subject.set_mode(mode);
-            let session = edit_a_function(subject);
-            eventually("the dashboard answers", || {
-                dashboard().is_ok_and(|page| page.contains("Serena"))
+            // Serena takes another port while the last connection to this one lingers.
+            IsolatedNetwork::enter(&[], |_| {
+                let session = rename_a_function(subject);
+                eventually("the dashboard answers", || {
+                    dashboard().is_ok_and(|page| page.contains("Serena"))
+                });
+                session.close();
             });
-            session.close();
         }
     });
 }
 
-fn edit_a_function(subject: &Subject) -> Session {
-    subject.w.write("~/project/answer.c", SOURCE);
+fn rename_a_function(subject: &Subject) -> Session {
+    subject.w.write("~/project/main.c", SOURCE);
     let mut session = subject.start();
-    let query = json!({ "name_path_pattern": "answer", "include_body": true });
-    session.answers("find_symbol", query, "return 41");
-    let body = "int answer(void) { return 42; }";
-    let edit = json!({ "name_path": "answer", "relative_path": "answer.c", "body": body });
-    session.call("replace_symbol_body", edit).unwrap();
-    assert_eq!(subject.w.read("~/project/answer.c").trim(), body);
+    session.answers("find_symbol", json!({ "name_path_pattern": "guess" }), "Function");
+    let rename = json!({ "name_path": "guess", "relative_path": "main.c", "new_name": "answer" });
+    session.call("rename_symbol", rename).unwrap();
+    assert_eq!(subject.w.read("~/project/main.c"), SOURCE.replace("guess", "answer"));
     session
 }
 

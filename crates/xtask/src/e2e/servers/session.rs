@@ -33,21 +33,23 @@ impl Session {
 
     /// Asserts that the call succeeds, and that its answer contains `wanted`.
     #[track_caller]
-    pub(super) fn answers(&mut self, tool: &str, arguments: Value, wanted: &str) -> String {
-        let answer = self.call(tool, arguments).unwrap();
-        assert!(answer.contains(wanted), "no `{wanted}` in {answer}");
-        answer
+    pub(super) fn answers(&mut self, tool: &str, arguments: Value, wanted: &str) {
+        assert_has(&self.call(tool, arguments).unwrap(), wanted);
     }
 
     /// Asserts that the call fails, and that its answer contains `reason`.
     #[track_caller]
     pub(super) fn refuses(&mut self, tool: &str, arguments: Value, reason: &str) {
-        let answer = self.call(tool, arguments).unwrap_err();
-        assert!(answer.contains(reason), "no `{reason}` in {answer}");
+        assert_has(&self.call(tool, arguments).unwrap_err(), reason);
     }
 
     /// Lets the server end by itself, since a killed one would leave its children running.
     pub(super) fn close(mut self) {
         self.client.close();
     }
+}
+
+#[track_caller]
+pub(super) fn assert_has(answer: &str, wanted: &str) {
+    assert!(answer.contains(wanted), "no `{wanted}` in {answer}");
 }

@@ -1,9 +1,13 @@
 //! One installed server, and the modes in which a check runs it.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
 use stockade_testkit::{User, World};
+use tempfile::TempDir;
 
 use super::session::Session;
 use crate::e2e::isolated_network::IsolatedNetwork;
@@ -30,6 +34,7 @@ pub(super) struct Subject {
     pub(super) w: World,
     name: &'static str,
     mode: Mode,
+    outside_tmp: TempDir,
 }
 
 impl Subject {
@@ -38,7 +43,15 @@ impl Subject {
         let w = kit.world(User::Ordinary, Python::Uv);
         // The install needs this machine's network, so the server must not start yet.
         w.run(&format!("addon add --name {name} --no-verify -y {words}")).ok();
-        Self { w, name, mode: Mode::Namespaces }
+        let outside_tmp = TempDir::with_prefix_in("stockade-private-", "/var/tmp").unwrap();
+        fs::set_permissions(&outside_tmp, Permissions::from_mode(0o755)).unwrap();
+        Self { w, name, mode: Mode::Namespaces, outside_tmp }
+    }
+
+    /// Writes a file that only Landlock keeps from the server. The world's home is in `/tmp`, which
+    /// namespaces hide as a whole.
+    pub(super) fn plant_outside_tmp(&self, name: &str, content: &str) -> PathBuf {
+        self.w.write(self.outside_tmp.path().join(name).to_str().unwrap(), content)
     }
 
     /// Runs `work` where only loopback exists, since real servers contact their makers.
@@ -61,6 +74,8 @@ impl Subject {
         let controls = info["enforcement"]["controls"].as_array().unwrap();
         let namespaces = controls.iter().find(|row| row["control"] == "namespaces").unwrap();
         assert_eq!(namespaces["state"] == "enforced", mode != Mode::NoNamespaces, "{namespaces}");
+        let is_by_bwrap = namespaces["detail"].as_str().unwrap().contains("bwrap");
+        assert_eq!(is_by_bwrap, mode == Mode::Bubblewrap, "{namespaces}");
     }
 
     pub(super) fn start(&self) -> Session {
