@@ -29,7 +29,11 @@ pub(crate) fn playwright(kit: &Kit) {
     let lift_ban = "PLAYWRIGHT_MCP_ALLOW_UNRESTRICTED_FILE_ACCESS";
     subject.offline(|subject| {
         serve_site();
-        subject.w.run(&format!("call playwright__browser_navigate url={SITE}")).ok().says(HEADING);
+        for mode in Mode::CONFINED {
+            subject.set_mode(mode);
+            let navigate = format!("call playwright__browser_navigate url={SITE}");
+            subject.w.run(&navigate).ok().says(HEADING);
+        }
 
         subject.w.run(&format!("addon allow playwright --allow-env {lift_ban} -y")).ok();
         subject.w.set_env(lift_ban, "true");

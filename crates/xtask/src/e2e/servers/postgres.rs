@@ -38,7 +38,8 @@ pub(crate) fn check(kit: &Kit) {
 fn query_through(subject: &mut Subject, mode: Mode, database: &Database, socket_folder: &Path) {
     subject.w.set_env("PGHOST", socket_folder.to_str().unwrap());
     if mode == Mode::Direct {
-        query(subject.start());
+        // This session is dropped, since the server takes ten seconds to end by itself.
+        query(&mut subject.start());
         return;
     }
 
@@ -46,17 +47,17 @@ fn query_through(subject: &mut Subject, mode: Mode, database: &Database, socket_
     subject.w.run("call db__query 'sql=select 1'").fails_with(&format!("addon allow {grant}"));
     subject.w.run(&format!("addon allow {grant} -y")).ok();
     let mut session = subject.start();
-    session.answers("query", json!({ "sql": "select 6 * 7 as answer" }), "42");
+    query(&mut session);
     database.control("restart");
     // The server exits when its idle connection is cut, so one call may fail before it is back.
     let _ = session.call("query", json!({ "sql": "select 1" }));
-    query(session);
+    query(&mut session);
+    session.close();
     subject.w.run(&format!("addon disallow {grant}")).ok();
 }
 
-fn query(mut session: Session) {
-    session.answers("query", json!({ "sql": "select 6 * 7 as answer" }), "42");
-    session.close();
+fn query(session: &mut Session) {
+    session.answers("query", json!({ "sql": "select 6 * 7 as answer" }), "\"answer\": 42");
 }
 
 /// A running PostgreSQL that listens on no port. Dropping this value stops it.

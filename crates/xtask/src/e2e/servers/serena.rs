@@ -1,5 +1,6 @@
 //! Serena edits code through a language server, and its dashboard is open only with a grant.
 
+use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
@@ -13,6 +14,7 @@ use crate::e2e::kit::Kit;
 use crate::system::require;
 
 const DASHBOARD_PORT: u16 = 24282;
+const SETTINGS: &str = "project_name: demo\nlanguage_servers: [cpp_ccls]\n";
 const SOURCE: &str = "int guess(void) { return 42; }\nint main(void) { return guess(); }\n";
 
 pub(crate) fn check(kit: &Kit) {
@@ -22,11 +24,9 @@ pub(crate) fn check(kit: &Kit) {
     let words = "pypi:serena-agent==2.1.0 --bin serena --allow-scripts --allow-write ~/project \
         -- start-mcp-server --project ~/project --agent-interface tools --open-web-dashboard false";
     let subject = Subject::install(kit, "serena", words);
-    let settings = "project_name: demo\nlanguage_servers: [cpp_ccls]\n";
-    subject.w.write("~/project/.serena/project.yml", settings);
 
     subject.offline(|subject| {
-        for mode in [Mode::Namespaces, Mode::Bubblewrap, Mode::NoNamespaces] {
+        for mode in Mode::CONFINED {
             subject.set_mode(mode);
             let session = rename_a_function(subject);
             assert!(dashboard().is_err());
@@ -49,7 +49,11 @@ pub(crate) fn check(kit: &Kit) {
 }
 
 fn rename_a_function(subject: &Subject) -> Session {
+    // ccls would trust its last index of a file that was rewritten within the same second.
+    fs::remove_dir_all(subject.w.path("~/project")).unwrap();
+    subject.w.write("~/project/.serena/project.yml", SETTINGS);
     subject.w.write("~/project/main.c", SOURCE);
+
     let mut session = subject.start();
     session.answers("find_symbol", json!({ "name_path_pattern": "guess" }), "Function");
     let rename = json!({ "name_path": "guess", "relative_path": "main.c", "new_name": "answer" });

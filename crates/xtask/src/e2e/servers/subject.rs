@@ -28,6 +28,7 @@ pub(super) enum Mode {
 impl Mode {
     pub(super) const ALL: [Self; 4] =
         [Self::Direct, Self::Namespaces, Self::Bubblewrap, Self::NoNamespaces];
+    pub(super) const CONFINED: [Self; 3] = [Self::Namespaces, Self::Bubblewrap, Self::NoNamespaces];
 }
 
 pub(super) struct Subject {
