@@ -1,14 +1,16 @@
-//! Makes real system calls under the sandbox, at every Landlock ABI that this kernel has, with
+//! Makes real system calls under the sandbox, at each Landlock ABI that makes a difference, with
 //! namespaces and without. Beside each refusal is a control in which the same call succeeds, on an
 //! allowed path or with no sandbox.
 //!
-//! This executable has three roles: the test harness, the keeper and the confined program.
+//! This executable has four roles: the test harness, the keeper, the confined program, and the
+//! stand-in for other systems.
 //!
 //! | Variable | Effect |
 //! |---|---|
 //! | `STOCKADE_LANDLOCK_ABI=N` | Tests only ABI N, where 0 stands for `bwrap` |
 //! | `STOCKADE_NAMESPACES=off`, `=bwrap` | Tests only without namespaces, or only with those of `bwrap` |
 //! | `STOCKADE_EXPECTED_LANDLOCK_ABI=N` | Adds a test that fails if the kernel's ABI is below N |
+//! | `STOCKADE_EXPECTED_NAMESPACES=MAKER` | Adds a test that fails unless `stockade`, `bubblewrap` or `none` makes them |
 //! | `STOCKADE_FAIL_IF_NO_TESTS=1` | Fails the run if the arguments select no test |
 
 #![allow(unsafe_code, reason = "the confined program makes raw system calls")]
@@ -23,21 +25,27 @@ mod own_things;
 mod processes;
 mod program;
 mod sockets;
+mod systems;
 
-use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
-use stockade_sandbox::{Namespaces, Support};
+use stockade_sandbox::{NamespaceChoice, Namespaces, Support};
 
 use crate::fixture::Fixture;
+
+/// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
+const DISTINCT_ABIS: [u32; 4] = [1, 2, 5, 8];
 
 fn main() -> ExitCode {
     stockade_sandbox::become_keeper_if_asked();
     let argv: Vec<String> = std::env::args().collect();
     if argv[0] == program::NAME {
         return program::main(&argv[1..]);
+    }
+    if argv.get(1).is_some_and(|flag| flag == systems::FLAG) {
+        return systems::main(&argv[2], &argv[3..]);
     }
     let arguments = Arguments::from_args();
     let trials = trials();
@@ -64,13 +72,19 @@ fn trials() -> Vec<Trial> {
             Ok(())
         }));
     }
-    let newest = *abis.end();
-    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, newest..=newest)] {
+    let newest = *abis.last().unwrap();
+    if let Ok(expected) = std::env::var("STOCKADE_EXPECTED_NAMESPACES") {
+        trials.push(Trial::test("the_machine_offers_the_expected_namespaces", move || {
+            assert_eq!(format!("{:?}", maker_of_namespaces(newest)).to_lowercase(), expected);
+            Ok(())
+        }));
+    }
+    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, vec![newest])] {
         for &(name, case) in cases {
             let abis = abis.clone();
             trials.push(Trial::test(name, move || {
                 for abi in abis {
-                    for &namespaces in namespaces_to_test(abi) {
+                    for namespaces in namespaces_to_test(abi) {
                         case(&Fixture::new(abi, namespaces));
                     }
                 }
@@ -87,22 +101,33 @@ fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else every ABI of this kernel.
+/// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else the distinct ABIs of this kernel.
 /// ABI 0 stands for `bwrap`, which is tested only on request or on a kernel without Landlock.
-fn abis_to_test() -> RangeInclusive<u32> {
+fn abis_to_test() -> Vec<u32> {
     let requested = abi_from_variable("STOCKADE_LANDLOCK_ABI");
     let newest = Support::query(requested).landlock_abi;
-    if requested.is_some() || newest == 0 { newest..=newest } else { 1..=newest }
+    let older = DISTINCT_ABIS.into_iter().filter(|abi| requested.is_none() && *abi < newest);
+    older.chain([newest]).collect()
 }
 
-/// Namespaces lie on top of Landlock, so there are none at ABI 0.
-fn namespaces_to_test(abi: u32) -> &'static [Namespaces] {
-    match std::env::var("STOCKADE_NAMESPACES").as_deref() {
-        _ if abi == 0 => &[Namespaces::None],
-        Ok("off") => &[Namespaces::None],
-        Ok("bwrap") => &[Namespaces::Bubblewrap],
-        _ => &[Namespaces::Stockade, Namespaces::None],
+/// Returns who makes the namespaces in this run.
+fn maker_of_namespaces(abi: u32) -> Namespaces {
+    let choice = match std::env::var("STOCKADE_NAMESPACES").as_deref() {
+        Ok("off") => NamespaceChoice::Only(Namespaces::None),
+        Ok("bwrap") => NamespaceChoice::Only(Namespaces::Bubblewrap),
+        _ => NamespaceChoice::Any,
+    };
+    Support::probe(Some(abi), choice).namespaces
+}
+
+/// Returns the namespaces that this run can have, and then none unless the variable chose one kind.
+fn namespaces_to_test(abi: u32) -> Vec<Namespaces> {
+    let mut kinds = vec![maker_of_namespaces(abi)];
+    if std::env::var_os("STOCKADE_NAMESPACES").is_none() {
+        kinds.push(Namespaces::None);
     }
+    kinds.dedup();
+    kinds
 }
 
 /// The cases run only at the ABIs that the kernel has. Without this check, a run on a weaker kernel
