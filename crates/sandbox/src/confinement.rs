@@ -22,6 +22,8 @@ pub struct Confinement {
     /// The symbolic links that lead to the allowed paths. Where mounts hide what is not allowed,
     /// these links have to be made again.
     pub links: Vec<OsString>,
+    /// The granted paths that do not exist, and so have no rule.
+    pub absent: Vec<OsString>,
     /// The writable paths between which the program must be able to move files.
     pub write_grants: Vec<OsString>,
     /// The real paths that stay read-only although a rule allows writing them.
@@ -78,6 +80,11 @@ impl Confinement {
     /// Returns whether the program can make files in `/tmp`, be that its own or the host's.
     pub fn can_write_tmp(&self, support: Support) -> bool {
         Layout::new(self, support).own_tmp || self.permits(TMP.as_ref(), Access::Write)
+    }
+
+    /// Returns whether some split folder can be listed only with the keeper's help, or with mounts.
+    pub(crate) fn has_split_folder_to_list(&self) -> bool {
+        self.paths.iter().any(|rule| rule.is_split() && !self.permits(&rule.path, Access::Read))
     }
 
     pub(crate) fn write_rules(&self) -> impl Iterator<Item = &PathRule> {

@@ -3,10 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::OFlags;
 use stockade_sandbox::{Access, PathRule};
 use stockade_store::file;
 
@@ -14,12 +15,13 @@ use super::folder::Folder;
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
 
-/// The file in which the links of the last launch are listed, so that each can be removed with its
-/// grant.
+/// The file in which the last launch's links and granted places are listed, so that each link can
+/// be removed with its grant.
 const RECORD: &str = ".stockade-links";
 /// Programs keep their own state in these, so reading the user's must not make them read-only.
 const SHARED_FOLDERS: &[&str] = &[".cache", ".config", ".local", ".local/share", ".local/state"];
 const MAX_LINKS: usize = 4096;
+const MAX_WRITTEN_BACK_BYTES: u64 = 64 << 20;
 
 /// The target of each link, by the link's place relative to the home.
 pub(super) type Links = BTreeMap<PathBuf, Target>;
@@ -59,16 +61,26 @@ pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
     let previous =
         old_record.split(|byte| *byte == 0).map(|place| Path::new(OsStr::from_bytes(place)));
     let previous: BTreeSet<_> = previous.collect();
-    let is_still_wanted = |place: &Path| place.ancestors().any(|above| wanted.contains_key(above));
-    for place in previous.iter().filter(|place| !is_still_wanted(place)) {
+    // The links of an unchanged grant stay, since another gateway may be running the addon.
+    let is_unchanged = |place: &Path| wanted.contains_key(place) && previous.contains(place);
+    for place in previous.iter().filter(|place| !place.ancestors().any(is_unchanged)) {
         remove_link(home, place);
     }
 
-    let mut made = Vec::new();
+    let mut made = BTreeSet::new();
     for (place, target) in wanted {
         let parent = home.descend(place.parent().unwrap_or(Path::new("")), make_room_for_folder)?;
+        if target.access == Access::Write && previous.contains(&**place) {
+            write_back(&parent, place, &target.path);
+        }
         link(&parent, place, &target.path, target.access, &mut made)?;
     }
+    // An entry of a granted folder may have vanished since the last launch.
+    for place in previous.iter().filter(|place| !made.contains(**place)) {
+        remove_link(home, place);
+    }
+
+    made.extend(wanted.keys().cloned());
     let places: Vec<_> = made.iter().map(|place| place.as_os_str().as_bytes()).collect();
     let record = places.join(&0);
     if record.is_empty() && !old_record.is_empty() {
@@ -86,7 +98,7 @@ fn link(
     place: &Path,
     target: &Path,
     access: Access,
-    made: &mut Vec<PathBuf>,
+    made: &mut BTreeSet<PathBuf>,
 ) -> io::Result<()> {
     let Some(name) = place.file_name().filter(|_| made.len() < MAX_LINKS) else { return Ok(()) };
     let is_shared = access == Access::Read && SHARED_FOLDERS.iter().any(|shared| place == *shared);
@@ -109,8 +121,31 @@ fn link(
         make_room(parent, name)?;
         parent.add_link(name, target)?;
     }
-    made.push(place.to_owned());
+    made.insert(place.to_owned());
     Ok(())
+}
+
+/// Many programs save a file by renaming a new one over it, which replaces only the link. This gives
+/// such a file's content to the granted file, unless that has changed since. If it cannot, the file
+/// stays where it is, and is set aside.
+fn write_back(parent: &Folder, place: &Path, target: &Path) {
+    let copy = || -> io::Result<()> {
+        let name = place.file_name().unwrap_or_default();
+        let mut saved = parent.open_file(name, OFlags::RDONLY)?;
+        // Another addon could have put a link anywhere on the way to the target.
+        let way = target.parent().and_then(|above| above.strip_prefix("/").ok()).unwrap_or(target);
+        let folder = Folder::open("/".as_ref())?.descend(way, Folder::subfolder)?;
+        let mut granted =
+            folder.open_file(target.file_name().unwrap_or_default(), OFlags::WRONLY)?;
+        let (new, old) = (saved.metadata()?, granted.metadata()?);
+        if new.len() <= MAX_WRITTEN_BACK_BYTES && new.modified()? > old.modified()? {
+            let length = io::copy(&mut (&mut saved).take(MAX_WRITTEN_BACK_BYTES), &mut granted)?;
+            granted.set_len(length)?;
+            parent.remove(name);
+        }
+        Ok(())
+    };
+    let _ = copy();
 }
 
 fn make_room_for_folder(parent: &Folder, name: &OsStr) -> io::Result<Folder> {
