@@ -6,6 +6,7 @@ use super::kit::{Kit, Python};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
     keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+    servers,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -52,6 +53,8 @@ pub(super) fn for_every_change() -> Vec<Check> {
     checks.extend([
         check("conformance: a real server, direct and served", conformance::differential),
         check("conformance: SSE, a proxy and a private CA", remote::check),
+        check("real work: Playwright", servers::browsers::playwright),
+        check("real work: PostgreSQL by socket", servers::postgres::check),
         check("import: three clients", import::check),
         check("import: Python bundles", import::bundles),
         check("oracles: real PDFs", pdfs::check),
@@ -88,6 +91,12 @@ pub(super) fn before_a_release() -> Vec<Check> {
         }),
         check("differences: CPython's tests of processes", differential::cpython_processes),
         check("the bundled registry", bundled::check),
+        check("real work: Serena", servers::serena::check),
+        check("real work: Azure", servers::runtimes::azure),
+        check("real work: Chrome DevTools", servers::browsers::chrome_devtools),
+        check("real work: MotherDuck", servers::runtimes::motherduck),
+        check("real work: a terminal", servers::runtimes::terminal),
+        check("real work: Kubernetes", servers::kubernetes::check),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),
