@@ -1,6 +1,6 @@
 //! Every bundled entry starts under its own grants, and those that need no account do real work.
 
-use stockade_testkit::{Response, User, WebServer};
+use stockade_testkit::{Response, User, WebServer, World};
 
 use super::isolated_network::IsolatedNetwork;
 use super::kit::{Kit, Python};
@@ -11,24 +11,30 @@ pub(super) fn check(kit: &Kit) {
     let mut w = kit.world(User::Current, Python::Uv);
     w.run("addon registry validate").ok();
     w.finish("git init", w.command("git").arg("init")).ok();
+    let mut names = Vec::new();
     for entry in w.run("addon search --json").ok().json()["addons"].as_array().unwrap() {
         // Some will not start without a key, though none is called here.
         for variable in entry["capabilities"]["env"].as_array().unwrap() {
             w.set_env(variable.as_str().unwrap(), "made-up-for-this-test");
         }
-        let added = w.run(&format!("addon add {} -y --json", entry["name"].as_str().unwrap())).ok();
-        assert!(added.json()["tools"].as_u64() > Some(0), "{added}");
+        let name = entry["name"].as_str().unwrap();
+        // By default this server refuses any address that is not public, as the page below is not.
+        let arguments = if name == "fetch" { "-- --allow-private-ips" } else { "" };
+        w.run(&format!("addon add {name} -y --no-verify {arguments}")).ok();
+        names.push(name.to_owned());
     }
+    // Servers call home, so none starts where it could reach anything.
+    IsolatedNetwork::enter(&[], |_| start_and_call(&w, &names));
+}
 
-    // By default this server refuses any address that is not public, as the page below is not.
+fn start_and_call(w: &World, names: &[String]) {
+    for name in names {
+        w.run(&format!("tools {name}")).ok().says(&format!("{name}__"));
+    }
     let page = WebServer::start(|_| {
         Response::new(200, "a page on loopback").with("content-type", "text/plain")
     });
-    w.run(&format!(
-        "addon add fetch --allow-host {} -y -- --allow-private-ips",
-        &page.url()["http://".len()..]
-    ))
-    .ok();
+    w.run(&format!("addon allow fetch --allow-host {} -y", &page.url()["http://".len()..])).ok();
     let thought = "thought=first nextThoughtNeeded=false thoughtNumber=1 totalThoughts=1";
     for (call, said) in [
         ("filesystem__write_file path=~/project/a.txt content=text", "a.txt"),
@@ -48,12 +54,10 @@ pub(super) fn check(kit: &Kit) {
     w.run("call everything__get-tiny-image --json").ok().says("iVBOR").never_says("REDACTED");
 
     // The browsers have no host yet, and these pages need none.
-    IsolatedNetwork::enter(&[], |_| {
-        for tool in ["playwright__browser_navigate", "chrome-devtools__new_page"] {
-            let url = "data:text/html,<title>A%20title</title>";
-            w.run(&format!("call {tool} url={url}")).ok().says("A title");
-        }
-    });
+    for tool in ["playwright__browser_navigate", "chrome-devtools__new_page"] {
+        let url = "data:text/html,<title>A%20title</title>";
+        w.run(&format!("call {tool} url={url}")).ok().says("A title");
+    }
 }
 
 pub(super) fn update(kit: &Kit) {
