@@ -30,6 +30,8 @@ pub(crate) enum Failure {
     InvalidResponse(Malformed),
     #[error("it compressed an answer, in which the key could not be masked")]
     CompressedResponse,
+    #[error("it asked for a tunnel, in which Stockade could check nothing")]
+    Tunnel,
     #[error("its TLS handshake with Stockade, which adds its key, failed: {0}")]
     Handshake(io::Error),
     #[error(transparent)]

@@ -27,21 +27,25 @@ impl Framing {
     /// part of the body for a request that the relay has not checked.
     pub(super) fn of_request(request: &mut RequestHead) -> Result<Self, Malformed> {
         let headers = &mut request.fields.map;
-        let length = take_one_length(headers)?;
+        let length = normalise_length(headers)?;
         let codings = Vec::from_iter(headers.get_all(TRANSFER_ENCODING));
-        match (&codings[..], length, request.minor_version) {
-            ([], _, _) => Ok(Self::Length(length.unwrap_or(0))),
-            ([only], None, 1) if only.as_bytes().eq_ignore_ascii_case(b"chunked") => {
-                Ok(Self::Chunked)
-            }
-            _ => Err(Malformed::Length),
+        let is_chunked = match codings[..] {
+            [] => return Ok(Self::Length(length.unwrap_or(0))),
+            [only] => only.as_bytes().eq_ignore_ascii_case(b"chunked"),
+            _ => false,
+        };
+        // HTTP/1.0 has no chunks.
+        if is_chunked && length.is_none() && request.minor_version == 1 {
+            Ok(Self::Chunked)
+        } else {
+            Err(Malformed::Length)
         }
     }
 
     /// The framing of a response whose status and request allow it a body.
     pub(super) fn of_response(headers: &mut HeaderMap) -> Result<Self, Malformed> {
         let Some(codings) = headers.get_all(TRANSFER_ENCODING).iter().next_back() else {
-            return Ok(take_one_length(headers)?.map_or(Self::UntilClosed, Self::Length));
+            return Ok(normalise_length(headers)?.map_or(Self::UntilClosed, Self::Length));
         };
         let last = codings.as_bytes().rsplit(|byte| *byte == b',').next().unwrap_or_default();
         let is_chunked = last.trim_ascii().eq_ignore_ascii_case(b"chunked");
@@ -51,7 +55,7 @@ impl Framing {
 }
 
 /// Reads `Content-Length`, whose values must all agree, and leaves one plain number in their place.
-fn take_one_length(headers: &mut HeaderMap) -> Result<Option<u64>, Malformed> {
+fn normalise_length(headers: &mut HeaderMap) -> Result<Option<u64>, Malformed> {
     let mut agreed = None;
     for value in headers.get_all(CONTENT_LENGTH) {
         for number in value.to_str().or(Err(Malformed::Length))?.split(',').map(str::trim) {
@@ -100,7 +104,11 @@ impl Body<'_> {
         from: &mut Reader<'_>,
         to: &mut Writer<'_>,
     ) -> Result<(), Error> {
-        while let length @ 1.. = head::read(from, parse_chunk_size).await? {
+        loop {
+            let length = head::read(from, parse_chunk_size).await?;
+            if length == 0 {
+                break;
+            }
             self.copy_bytes(length, from, to).await?;
             head::read(from, parse_line_end).await?;
         }

@@ -50,9 +50,7 @@ impl BodyMask {
         match self {
             Self::None => Vec::new(),
             Self::Stream(mask) => mask.finish(),
-            Self::Messages(messages) => {
-                [messages.mask.finish(), messages.prefix.split_off(0)].concat()
-            }
+            Self::Messages(messages) => messages.mask.finish(),
         }
     }
 }
@@ -70,29 +68,39 @@ impl Messages {
     fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<u8>, Error> {
         let mut passed = Vec::with_capacity(bytes.len());
         while !bytes.is_empty() {
-            let part;
-            if self.remaining_bytes == 0 {
-                (part, bytes) = bytes.split_at(bytes.len().min(PREFIX_BYTES - self.prefix.len()));
-                self.prefix.extend_from_slice(part);
-                if let [flags, a, b, c, d] = self.prefix[..] {
-                    check_flags(flags)?;
-                    self.remaining_bytes = u32::from_be_bytes([a, b, c, d]) as usize;
-                    passed.append(&mut self.prefix);
-                }
-            } else {
-                (part, bytes) = bytes.split_at(bytes.len().min(self.remaining_bytes));
-                self.remaining_bytes -= part.len();
-                passed.extend(self.mask.feed(part));
-                if self.remaining_bytes == 0 {
-                    passed.extend(self.mask.finish());
-                }
+            let (part, rest) = bytes.split_at(self.advance(bytes)?);
+            // A prefix is masked too, since a body may only claim to hold messages.
+            passed.extend(self.mask.feed(part));
+            let has_message_ended = self.prefix.is_empty() && self.remaining_bytes == 0;
+            if has_message_ended {
+                passed.extend(self.mask.finish());
             }
+            bytes = rest;
         }
         Ok(passed)
     }
+
+    /// Moves over as many of `bytes` as belong to the present prefix or message, and counts them.
+    fn advance(&mut self, bytes: &[u8]) -> Result<usize, Error> {
+        if self.remaining_bytes > 0 {
+            let length = bytes.len().min(self.remaining_bytes);
+            self.remaining_bytes -= length;
+            return Ok(length);
+        }
+        let length = bytes.len().min(PREFIX_BYTES - self.prefix.len());
+        self.prefix.extend_from_slice(&bytes[..length]);
+        if let Some(&flags) = self.prefix.first() {
+            check_flags(flags)?;
+        }
+        if let [_flags, a, b, c, d] = self.prefix[..] {
+            self.remaining_bytes = u32::from_be_bytes([a, b, c, d]) as usize;
+            self.prefix.clear();
+        }
+        Ok(length)
+    }
 }
 
-/// A prefix is not masked, so text must never pass for one.
+/// Nothing is held back at the end of a message, so text must never pass for the next prefix.
 fn check_flags(flags: u8) -> Result<(), Error> {
     match flags & !LAST_MESSAGE {
         0 => Ok(()),

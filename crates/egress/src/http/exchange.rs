@@ -86,7 +86,7 @@ impl<'a> Exchange<'a> {
             headers.remove(header::PROXY_AUTHORIZATION);
         }
         // After an upgrade to another protocol, the client could name another host unseen.
-        if has_other_value(headers, header::UPGRADE, "websocket") {
+        if !upgrades_to_websocket(headers) {
             headers.remove(header::UPGRADE);
         }
         for key in self.keys {
@@ -137,6 +137,11 @@ pub(super) fn remove_forbidden_trailers(trailers: &mut HeaderMap) {
     }
 }
 
+/// Whether the headers name a protocol to switch to, and none but WebSocket.
+pub(super) fn upgrades_to_websocket(headers: &HeaderMap) -> bool {
+    headers.contains_key(header::UPGRADE) && !has_other_value(headers, header::UPGRADE, "websocket")
+}
+
 /// A key cannot be masked in a compressed response.
 fn offer_no_compression(headers: &mut HeaderMap) {
     let identity = HeaderValue::from_static("identity");
@@ -164,7 +169,10 @@ fn without_port(host_header: &HeaderValue) -> Option<&str> {
 }
 
 fn is_compressed(headers: &HeaderMap) -> bool {
-    has_other_value(headers, header::CONTENT_ENCODING, "identity")
+    let is_plain = |coding: &HeaderValue| {
+        coding.is_empty() || coding.as_bytes().eq_ignore_ascii_case(b"identity")
+    };
+    !headers.get_all(header::CONTENT_ENCODING).iter().all(is_plain)
         || has_other_value(headers, header::TRANSFER_ENCODING, "chunked")
 }
 

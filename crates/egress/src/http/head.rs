@@ -21,7 +21,7 @@ const STEP_BYTES: usize = 4096;
 /// What was parsed and its length in bytes, or `None` if more bytes are needed.
 pub(super) type Parsed<T> = Result<Option<(usize, T)>, Malformed>;
 
-/// Reads exactly the bytes that `parse` needs.
+/// Reads exactly the bytes that `parse` needs, and leaves what follows them in `from`.
 pub(super) async fn read<T>(
     from: &mut Reader<'_>,
     parse: fn(&[u8]) -> Parsed<T>,
@@ -33,12 +33,13 @@ pub(super) async fn read<T>(
             return Err(Error::end_of_stream());
         }
         let consumed = bytes.len();
-        bytes.extend_from_slice(&available[..available.len().min(STEP_BYTES)]);
+        let step = available.len().min(STEP_BYTES).min(MAX_HEAD_BYTES - consumed);
+        bytes.extend_from_slice(&available[..step]);
         if let Some((length, parsed)) = parse(&bytes)? {
             from.consume(length.saturating_sub(consumed));
             return Ok(parsed);
         }
-        from.consume(bytes.len() - consumed);
+        from.consume(step);
     }
     Err(Malformed::TooLong.into())
 }
@@ -61,6 +62,11 @@ impl RequestHead {
             minor_version: request.version.unwrap_or_default(),
             fields: Fields::new(request.headers)?,
         };
+        // In any other request, a server would take a bare name for a path, and see no host.
+        let is_bare_name = head.target.host().is_some() && head.target.scheme().is_none();
+        if is_bare_name && head.method != Method::CONNECT {
+            return Err(Malformed::FirstLine);
+        }
         Ok(Some((length, head)))
     }
 

@@ -4,7 +4,6 @@
 use std::io;
 use std::pin::pin;
 
-use hyper::header::UPGRADE;
 use hyper::{Method, StatusCode};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
@@ -12,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::body::{Body, Framing};
 use super::body_mask::BodyMask;
 use super::error::Error;
-use super::exchange::{Exchange, Refusal};
+use super::exchange::{Exchange, Refusal, upgrades_to_websocket};
 use super::head::{self, RequestHead, ResponseHead};
 use super::websocket;
 use crate::failure::{Failure, Malformed};
@@ -27,11 +26,12 @@ enum Due {
     Refusal(Refusal),
 }
 
-/// What a response's meaning depends on.
+/// What the meaning of a response depends on. The default stands in where nothing was asked.
 #[derive(Default)]
 struct Asked {
     method: Method,
-    /// For a request that may end HTTP: takes whether the server switched to a WebSocket.
+    offers_websocket: bool,
+    /// Tells the requests' side, if that waits, whether the server switched to a WebSocket.
     switched: Option<oneshot::Sender<bool>>,
 }
 
@@ -101,55 +101,49 @@ pub(crate) async fn refuse(client: &mut dyn Stream, refusal: &Refusal) -> io::Re
     to_client.shutdown().await
 }
 
-/// Returns `Ok` once no further request may pass, and an error at the end of the client's stream.
+/// Passes requests on until no further one may pass, or until an error, which includes the end of
+/// the client's stream. Each is announced first, so that its response is never taken for unasked.
 async fn pass_requests(
     exchange: &Exchange<'_>,
     from: &mut Reader<'_>,
     to: &mut Writer<'_>,
     announce: mpsc::Sender<Due>,
 ) -> Result<(), Error> {
-    loop {
-        let admitted = match read_request(from).await {
-            Ok((mut request, framing)) => exchange
-                .admit(&request.target, &mut request.fields.map)
-                .map(|()| (request, framing)),
+    let refusal = loop {
+        let (mut request, framing) = match read_request(from).await {
+            Ok(read) => read,
             Err(Error::Malformed(cause)) => {
-                Err(exchange.bad_request(&Failure::InvalidRequest(cause)))
+                break exchange.bad_request(&Failure::InvalidRequest(cause));
             }
             Err(error) => return Err(error),
         };
-        let (request, framing) = match admitted {
-            Ok(admitted) => admitted,
-            Err(refusal) => {
-                // If the server has closed by now, the client has been told that instead.
-                let _ = announce.send(Due::Refusal(refusal)).await;
-                return Ok(());
-            }
-        };
+        if let Err(refusal) = exchange.admit(&request.target, &mut request.fields.map) {
+            break refusal;
+        }
 
-        let may_switch =
-            request.method == Method::CONNECT || request.fields.map.contains_key(UPGRADE);
+        let method = request.method.clone();
+        let is_tunnel = method == Method::CONNECT;
+        let offers_websocket = !is_tunnel && upgrades_to_websocket(&request.fields.map);
         let (switched, has_switched) = oneshot::channel();
-        let asked =
-            Asked { method: request.method.clone(), switched: may_switch.then_some(switched) };
+        let asked = Asked { method, offers_websocket, switched: Some(switched) };
         if announce.send(Due::Response(asked)).await.is_err() {
             return Ok(());
         }
         send(to, &request.to_bytes()).await?;
         Body { framing, mask: BodyMask::None, trailers_mask: None }.copy(from, to).await?;
 
-        // Bytes pass unchecked only once the server has agreed that they are no longer HTTP.
-        if may_switch {
-            match has_switched.await {
-                Ok(false) => {}
-                Ok(true) => {
-                    copy(from, to).await?;
-                    return Err(Error::end_of_stream());
-                }
-                Err(_) => return Ok(()),
+        // Only the response tells whether the client's next bytes are still HTTP.
+        if is_tunnel || offers_websocket {
+            let Ok(has_switched) = has_switched.await else { return Ok(()) };
+            if has_switched {
+                copy(from, to).await?;
+                return Ok(to.shutdown().await?);
             }
         }
-    }
+    };
+    // If the server has closed by now, the client has been told that instead.
+    let _ = announce.send(Due::Refusal(refusal)).await;
+    Ok(())
 }
 
 async fn read_request(from: &mut Reader<'_>) -> Result<(RequestHead, Framing), Error> {
@@ -169,8 +163,8 @@ async fn pass_responses(
             biased;
             Some(next) = due.recv() => next,
             // A server may close unasked, and may say why first.
-            filled = from.fill_buf() => {
-                filled?;
+            skipped = skip_line_breaks(from) => {
+                skipped?;
                 Due::Response(Asked::default())
             }
         };
@@ -185,6 +179,14 @@ async fn pass_responses(
             return Ok(end);
         }
     }
+}
+
+/// Waits for another byte or the end of the stream. Some servers add a line break after a body.
+async fn skip_line_breaks(from: &mut Reader<'_>) -> io::Result<()> {
+    while let [b'\r' | b'\n', ..] = from.fill_buf().await? {
+        from.consume(1);
+    }
+    Ok(())
 }
 
 /// Passes on one response, and the interim ones before it. Returns `None` if another may follow.
@@ -210,18 +212,19 @@ async fn pass_response(
             break (status, body);
         }
     };
-    // The relay could check nothing inside a tunnel.
     if asked.method == Method::CONNECT && status.is_success() {
+        exchange.report(&Failure::Tunnel);
         return Ok(Some(End::Stopped));
     }
     let has_switched = status == StatusCode::SWITCHING_PROTOCOLS;
     if let Some(switched) = asked.switched {
-        // Nobody waits if the client has closed its side.
+        // Nobody waits after an ordinary request.
         let _ = switched.send(has_switched);
     }
     if !has_switched {
+        let ends_connection = body.framing == Framing::UntilClosed;
         body.copy(from, to).await?;
-        return Ok(None);
+        return Ok(ends_connection.then_some(End::ServerClosed));
     }
     match mask {
         Some(mask) => websocket::copy_masked(from, to, mask).await?,
@@ -237,8 +240,8 @@ async fn read_response<'a>(
 ) -> Result<(ResponseHead, Body<'a>), Error> {
     let mut response = head::read(from, ResponseHead::parse).await?;
     let status = response.status;
-    let asked_for_websocket = asked.switched.is_some() && asked.method != Method::CONNECT;
-    if status == StatusCode::SWITCHING_PROTOCOLS && !asked_for_websocket {
+    let agrees_on_websocket = asked.offers_websocket && upgrades_to_websocket(&response.fields.map);
+    if status == StatusCode::SWITCHING_PROTOCOLS && !agrees_on_websocket {
         return Err(Malformed::Upgrade.into());
     }
     let has_no_body = asked.method == Method::HEAD

@@ -36,11 +36,12 @@ pub(super) async fn copy_masked(
             copy_fragment(from, to, first_byte, length, &mut message_mask).await?;
             continue;
         }
-        // A control frame may come between the frames of a message.
-        let mut mask = unused_mask.clone();
-        if first_byte & CONTROL == 0 {
-            std::mem::swap(&mut mask, &mut message_mask);
-        }
+        // A control frame may come between the frames of a message, and is no part of it.
+        let mask = if first_byte & CONTROL != 0 {
+            unused_mask.clone()
+        } else {
+            std::mem::replace(&mut message_mask, unused_mask.clone())
+        };
         send(to, &header(first_byte, length.saturating_add(mask.withheld_bytes() as u64))).await?;
         let framing = Framing::Length(length);
         Body { framing, mask: BodyMask::Stream(mask), trailers_mask: None }.copy(from, to).await?;

@@ -3,6 +3,7 @@
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use crate::http::fixture::{self, bearer};
+use crate::http::head::MAX_HEAD_BYTES;
 use crate::refused::Refused;
 
 const GET: &[u8] = b"GET / HTTP/1.1\r\nHost: a.test\r\naccept-encoding: identity\r\n\r\n";
@@ -169,6 +170,8 @@ async fn bytes_pass_unchecked_only_after_a_websocket_was_asked_for_and_agreed() 
     for (request, response, arrives) in [
         (UPGRADE, SWITCHED, true),
         (UPGRADE, b"HTTP/1.1 204 No\r\n\r\n", false),
+        (UPGRADE, b"HTTP/1.1 101 Switching\r\nUpgrade: WebSocket\r\n\r\n", true),
+        (UPGRADE, b"HTTP/1.1 101 Switching\r\nUpgrade: h2c\r\n\r\n", false),
         (GET, SWITCHED, false),
         (connect, SWITCHED, false),
         (connect, b"HTTP/1.1 200 OK\r\n\r\n", false),
@@ -218,5 +221,111 @@ async fn a_frame_in_which_a_key_could_hide_ends_the_websocket() {
             assert_eq!(rest_of(&mut client).await, "");
         });
         assert!(matches!(reports.await[..], [Refused::Unreachable { .. }]));
+    }
+}
+
+#[tokio::test]
+async fn a_line_break_after_a_body_is_not_taken_for_a_response() {
+    run(false, async |mut client, mut server| {
+        let (client, server) = (&mut client, &mut server);
+        let response = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
+        passes(client, server, GET).await;
+        arrives_as(server, client, &[&response[..], b"\r\n"].concat(), response).await;
+        passes(client, server, UPGRADE).await;
+        passes(server, client, SWITCHED).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn pipelined_requests_keep_their_responses_and_a_refusal_waits_its_turn() {
+    run(false, async |mut client, mut server| {
+        let pairs = super::MAX_PIPELINED / 2;
+        let requests = [b"HEAD / HTTP/1.1\r\nHost: a.test\r\n\r\n", GET].concat().repeat(pairs);
+        let head = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n";
+        let responses = format!("{head}{head}ok").repeat(pairs);
+        arrives_as(&mut client, &mut server, &[&requests, ELSEWHERE].concat(), &requests).await;
+        passes(&mut server, &mut client, responses.as_bytes()).await;
+        assert!(rest_of(&mut client).await.starts_with("HTTP/1.1 403 "));
+        assert_eq!(rest_of(&mut server).await, "");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn nothing_is_added_to_a_body_that_ends_with_the_connection() {
+    run(false, async |mut client, mut server| {
+        let response = "HTTP/1.0 200 OK\r\n\r\nall of it";
+        arrives_as(&mut client, &mut server, &[GET, ELSEWHERE].concat(), GET).await;
+        server.write_all(response.as_bytes()).await.unwrap();
+        server.shutdown().await.unwrap();
+        assert_eq!(rest_of(&mut client).await, response);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_limit_on_a_head_is_the_same_however_the_head_is_cut() {
+    for (length, is_within) in [(MAX_HEAD_BYTES, true), (MAX_HEAD_BYTES + 1, false)] {
+        run(false, async |mut client, mut server| {
+            let (start, end) = ("GET / HTTP/1.1\r\nHost: a.test\r\nA: ", "\r\n\r\n");
+            let head = [start, &"a".repeat(length - start.len() - end.len()), end].concat();
+            // The short request puts the long one out of step with the relay's reads.
+            arrives_as(&mut client, &mut server, &[GET, head.as_bytes()].concat(), GET).await;
+            passes(&mut server, &mut client, b"HTTP/1.1 204 Done\r\n\r\n").await;
+            client.shutdown().await.unwrap();
+            assert_eq!(rest_of(&mut server).await.len(), if is_within { length } else { 0 });
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_bare_name_is_a_target_only_for_connect() {
+    for (line, status) in [
+        ("CONNECT a.test:443", 404),
+        ("GET http://a.test/", 404),
+        ("GET a.test", 400),
+        ("GET a.test:443", 400),
+    ] {
+        run(false, async |mut client, mut server| {
+            let request = format!("{line} HTTP/1.0\r\n\r\n");
+            client.write_all(request.as_bytes()).await.unwrap();
+            client.shutdown().await.unwrap();
+            if server.read_exact(&mut vec![0; request.len()]).await.is_ok() {
+                server.write_all(b"HTTP/1.1 404 No\r\n\r\n").await.unwrap();
+            }
+            drop(server);
+            let response = rest_of(&mut client).await;
+            assert!(response.starts_with(&format!("HTTP/1.1 {status} ")), "{line}: {response}");
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_key_is_masked_where_a_body_only_claims_to_hold_messages() {
+    run(true, async |mut client, mut server| {
+        let (client, server) = (&mut client, &mut server);
+        passes(client, server, GET).await;
+        let head = b"HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\n\r\n";
+        passes(server, client, head).await;
+        arrives_as(server, client, b"\0sk-walnut", b"\0*********").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn only_a_named_compression_is_refused() {
+    for (coding, status) in [("", 200), ("Identity", 200), ("gzip", 502), (", gzip", 502)] {
+        run(true, async |mut client, mut server| {
+            passes(&mut client, &mut server, GET).await;
+            let response = format!("HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\n\r\nbody");
+            server.write_all(response.as_bytes()).await.unwrap();
+            drop(server);
+            let response = rest_of(&mut client).await;
+            assert!(response.starts_with(&format!("HTTP/1.1 {status} ")), "{coding}: {response}");
+        })
+        .await;
     }
 }
