@@ -9,16 +9,17 @@ use h2::client::{ResponseFuture, SendRequest};
 use h2::server::SendResponse;
 use h2::{Reason, RecvStream, SendStream};
 use hyper::body::Bytes;
-use hyper::header::{HeaderName, HeaderValue};
-use hyper::{HeaderMap, Request, Response};
+use hyper::header::{HOST, HeaderName, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{HeaderMap, Method, Request, Response, Uri};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::body_mask::BodyMask;
 use super::error::Error;
 use super::exchange::{Exchange, Refusal, remove_forbidden_trailers};
-use super::head::MAX_HEAD_BYTES;
-use crate::failure::Malformed;
+use super::head::{MAX_HEAD_BYTES, MAX_HEADERS};
+use crate::failure::{Failure, Malformed};
 use crate::mask::Mask;
 use crate::stream::Stream;
 
@@ -55,7 +56,7 @@ pub(crate) async fn relay(
 
     let sender = Mutex::new(sender);
     let mut streams = FuturesUnordered::new();
-    // Dropping these would reset their streams.
+    // The streams that the server's broken connection cut off. Dropping them would reset them.
     let mut cut_off = Vec::new();
     let mut is_server_open = true;
     while cut_off.is_empty() || !streams.is_empty() {
@@ -97,7 +98,11 @@ async fn pass_stream(
     mut respond: SendResponse<Bytes>,
 ) -> StreamEnd {
     let (mut head, upload) = request.into_parts();
-    if let Err(refusal) = exchange.admit(&head.uri, &mut head.headers) {
+    if let Err(mut refusal) = admit(exchange, &mut head) {
+        // Clients take a body after `HEAD` for a broken stream.
+        if head.method == Method::HEAD {
+            refusal.text.clear();
+        }
         send_refusal(&mut respond, refusal);
         return StreamEnd::Done;
     }
@@ -131,6 +136,30 @@ async fn pass_stream(
     }
 }
 
+/// Checks a request, and makes its head ready for the server.
+fn admit(exchange: &Exchange<'_>, head: &mut Parts) -> Result<(), Refusal> {
+    let invalid = |cause| exchange.bad_request(&Failure::InvalidRequest(cause));
+    // `h2` limits only their size, and adding a header to a crowded `HeaderMap` can panic.
+    if head.headers.len() > MAX_HEADERS {
+        return Err(invalid(Malformed::TooLong));
+    }
+    if head.method == Method::CONNECT {
+        return Err(exchange.bad_request(&Failure::Tunnel));
+    }
+    exchange.admit(&head.uri, &mut head.headers)?;
+    // A client may send `Host` in place of `:authority`, without which `h2` sends no request.
+    if head.uri.authority().is_none() {
+        head.uri = target_with_host(head).ok_or_else(|| invalid(Malformed::FirstLine))?;
+    }
+    Ok(())
+}
+
+fn target_with_host(head: &Parts) -> Option<Uri> {
+    let host = head.headers.get(HOST)?.as_bytes();
+    let path = head.uri.path_and_query()?.clone();
+    Uri::builder().scheme("https").authority(host).path_and_query(path).build().ok()
+}
+
 /// Waits until the server takes another request. Returns the response to come, and the way for the
 /// request's body.
 async fn send_head(
@@ -161,6 +190,7 @@ async fn pass_response(
     }
 
     let (mut head, download) = response.await?.into_parts();
+    // This is chosen before the headers are masked, and its error counts only if there is a body.
     let body_mask = exchange.body_mask(&head.headers);
     mask_fields(&mut head.headers, mask)?;
     let head = Response::from_parts(head, ());

@@ -182,3 +182,63 @@ async fn a_reset_and_a_lost_connection_are_passed_on_as_such() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_host_header_may_stand_in_for_the_authority() {
+    run(async |mut ends| {
+        // `h2` leaves `:authority` out only of a request that is marked as HTTP/1.1, as this one is.
+        let request = |host| Request::post("/path?query").header("host", host);
+        let (answer, _upload) = ends.send(request("b.test")).await;
+        assert_eq!(answer.await.unwrap().status(), StatusCode::FORBIDDEN);
+
+        let (answer, _upload) = ends.send(request("a.test")).await;
+        tokio::select! {
+            (request, _) = ends.accept() => assert_eq!(request.uri(), "https://a.test/path?query"),
+            answer = answer => panic!("{answer:?}"),
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn no_tunnel_is_opened() {
+    let reports = run(async |mut ends| {
+        let (answer, _upload) = ends.send(Request::connect("a.test:443")).await;
+        let _open = ends.send(post()).await;
+        assert_eq!(ends.accept().await.0.method(), "POST");
+        assert_eq!(answer.await.unwrap().status(), StatusCode::BAD_REQUEST);
+    });
+    assert!(matches!(reports.await[..], [Refused::Unreachable { .. }]));
+}
+
+#[tokio::test]
+async fn a_refusal_of_head_has_no_body() {
+    run(async |mut ends| {
+        for (method, has_body) in [("GET", true), ("HEAD", false)] {
+            let request = Request::builder().method(method).uri("https://b.test/");
+            let (answer, _upload) = ends.send(request).await;
+            let mut answer = answer.await.unwrap();
+            assert_eq!(answer.status(), StatusCode::FORBIDDEN);
+            assert_eq!(!read_all(answer.body_mut()).await.is_empty(), has_body);
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_request_has_no_more_headers_than_in_version_1() {
+    run(async |mut ends| {
+        let with_headers = |count: usize| {
+            let mut request = Request::post(format!("https://a.test/{count}"));
+            for index in 0..count {
+                request = request.header(format!("x-{index}"), "");
+            }
+            request
+        };
+        let (answer, _upload) = ends.send(with_headers(MAX_HEADERS + 1)).await;
+        let _open = ends.send(with_headers(MAX_HEADERS)).await;
+        assert_eq!(ends.accept().await.0.uri().path(), format!("/{MAX_HEADERS}"));
+        assert_eq!(answer.await.unwrap().status(), StatusCode::BAD_REQUEST);
+    })
+    .await;
+}
