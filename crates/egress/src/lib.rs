@@ -41,6 +41,7 @@ pub use dns::{Transport, reply as dns_reply};
 pub use egress::Egress;
 pub use error::{CertificateError, Error};
 pub use front::Front;
+pub use http::relay_http1;
 pub use key::Key;
 pub use name_servers::Found;
 pub use opening::Opening;

@@ -8,6 +8,7 @@
 mod client_configs;
 mod executables;
 mod files;
+mod http_relay;
 mod network;
 mod protocol;
 mod target;
@@ -26,6 +27,7 @@ pub const TARGETS: &[Target] = &[
     network::DNS,
     network::SERVER_NAME,
     network::CHALLENGE,
+    http_relay::HTTP_RELAY,
 ];
 
 #[cfg(test)]

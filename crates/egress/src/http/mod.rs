@@ -11,9 +11,11 @@ mod exchange;
 #[cfg(test)]
 mod fixture;
 mod head;
+mod in_memory;
 pub(crate) mod version1;
 pub(crate) mod version2;
 mod websocket;
 
 pub(crate) use self::exchange::Exchange;
 pub(crate) use self::head::MAX_HEADERS;
+pub use self::in_memory::relay_http1;
