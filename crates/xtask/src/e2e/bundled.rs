@@ -29,7 +29,8 @@ pub(super) fn check(kit: &Kit) {
 
 fn start_and_call(w: &World, names: &[String]) {
     for name in names {
-        w.run(&format!("tools {name}")).ok().says(&format!("{name}__"));
+        let listed = w.run(&format!("tools --only {name} --json")).ok();
+        assert!(listed.json()["tools"][0]["name"].is_string(), "{listed}");
     }
     let page = WebServer::start(|_| {
         Response::new(200, "a page on loopback").with("content-type", "text/plain")
