@@ -23,6 +23,9 @@ use crate::failure::{Failure, Malformed};
 use crate::mask::Mask;
 use crate::stream::Stream;
 
+/// Further ones are dropped, since they would pile up for a client that does not read.
+const MAX_INTERIM_RESPONSES: usize = 64;
+
 const MAX_STREAMS: u32 = 256;
 /// How much a side may send that the relay has not passed on yet. The connection's window is the
 /// larger, so that a stream that nobody reads does not hold up the others.
@@ -178,7 +181,7 @@ async fn pass_response(
     respond: &mut SendResponse<Bytes>,
 ) -> Result<(), Error> {
     let mask = exchange.mask.as_ref();
-    loop {
+    for _ in 0..MAX_INTERIM_RESPONSES {
         let interim = tokio::select! {
             interim = poll_fn(|context| response.poll_informational(context)) => interim,
             reason = poll_fn(|context| respond.poll_reset(context)) => return Err(was_reset(reason)),
