@@ -39,13 +39,16 @@ impl Layout {
         let is_host_read_only =
             support.namespaces == Namespaces::Stockade && !must_share_a_mount && !has_split_write;
         let can_replace = |folder| can_replace(folder, confinement, must_share_a_mount);
+        // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
+        let hidden_by_terminals =
+            if support.namespaces == Namespaces::Bubblewrap { "/dev" } else { TERMINALS };
         Self {
             own_processes: true,
             own_network: confinement.network != Network::Full,
             own_tmp: can_replace(TMP),
             own_shared_memory: can_replace(SHARED_MEMORY),
             own_terminals: can_replace(TERMINALS)
-                && !confinement.paths.iter().any(|rule| rule.path.starts_with(TERMINALS)),
+                && !confinement.paths.iter().any(|rule| rule.path.starts_with(hidden_by_terminals)),
             is_host_read_only,
         }
     }

@@ -76,6 +76,11 @@ impl Duties {
     pub(super) fn opens_process_files(&self) -> bool {
         !self.layout.own_processes && self.support.backend == Backend::Landlock
     }
+
+    /// Returns whether the keeper opens the other end of the tree's pseudo-terminals.
+    pub(super) fn opens_terminals(&self) -> bool {
+        !self.layout.own_terminals && self.support.backend == Backend::Landlock
+    }
 }
 
 fn can_copy_descriptors() -> bool {

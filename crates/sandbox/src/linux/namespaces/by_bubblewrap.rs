@@ -41,7 +41,7 @@ pub(super) fn start(
 ) -> io::Result<InnerKeeper> {
     let mut arguments = Arguments { command: bubblewrap::command()?, descriptors: Vec::new() };
     let layout = Layout::new(confinement, support);
-    arguments.add_plan(&MountPlan::new(confinement, layout, &launch.spec.cwd), confinement)?;
+    arguments.add_plan(&MountPlan::new(confinement, layout, &launch.spec.cwd))?;
 
     let this_executable = File::open("/proc/self/exe")?;
     keep_open_across_exec(&this_executable)?;
@@ -80,15 +80,10 @@ pub(in crate::linux) fn become_inner_keeper() -> io::Result<()> {
 }
 
 impl Arguments {
-    fn add_plan(&mut self, plan: &MountPlan, confinement: &Confinement) -> io::Result<()> {
+    fn add_plan(&mut self, plan: &MountPlan) -> io::Result<()> {
         self.command.args(["--dev-bind", "/", "/", "--proc", "/proc"]);
-        // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
-        let needs_hosts_devices =
-            confinement.paths.iter().any(|rule| rule.path.starts_with("/dev"));
-        if plan.layout.own_terminals && !needs_hosts_devices {
+        if plan.layout.own_terminals {
             self.command.args(["--dev", "/dev"]);
-        } else if plan.layout.own_terminals {
-            return Err(ErrorKind::Unsupported.into());
         }
         if plan.layout.own_network {
             self.command.arg("--unshare-net");

@@ -211,7 +211,7 @@ fn restrict_ioctls(rules: &mut RuleList, duties: &Duties) {
     // This request opens the other end of a pseudo-terminal. Landlock can allow that only for all
     // of `/dev/pts`, which may be the host's.
     let can_open_for_program = duties.support.listener && duties.can_copy_descriptors;
-    let is_for_keeper = duties.opens_process_files() && can_open_for_program;
+    let is_for_keeper = duties.opens_terminals() && can_open_for_program;
     rules.when(
         SYS_ioctl,
         &[Is(1, TIOCGPTPEER as u32)],

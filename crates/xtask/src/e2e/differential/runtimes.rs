@@ -5,10 +5,11 @@ use super::fixtures::Fixtures;
 use super::mode::Mode;
 use crate::e2e::kit::Kit;
 
+const PYTHON: &str = "env PYTHONPATH=/usr/local/share/duckdb python3 /usr/local/bin/work.py";
 const COMMANDS: [(&str, &str); 8] = [
     ("node", "node /usr/local/bin/work.mjs"),
     ("tsx", "node /usr/local/share/tsx/node_modules/.bin/tsx /usr/local/bin/work.ts"),
-    ("python", "env PYTHONPATH=/usr/local/share/duckdb python3 /usr/local/bin/work.py"),
+    ("python", PYTHON),
     ("java", "java -cp /usr/local/bin Work"),
     ("dotnet", "/usr/local/share/dotnet/lib/dotnet/dotnet /usr/local/bin/net/Work.dll"),
     ("go", "/usr/local/bin/work-go"),
@@ -26,6 +27,9 @@ pub(in crate::e2e) fn runtimes(kit: &Kit) {
         "--allow-read /home/tester/.kube/config",
         read_dotfile,
     ));
+    // `bwrap` cannot give this tree its own terminals, and has to keep its other namespaces.
+    let command = format!("{PYTHON} 'a terminal' 'Pool by fork' 'a file in /tmp'");
+    jobs.push(Job::new("python with /dev/shm", "--allow-write /dev/shm", &command));
     let direct = compare(&fixtures, "runtimes", &jobs, &Mode::ALL);
     assert_eq!(direct["git: the author"], "Tess Tester <tess@example.org>");
 }
