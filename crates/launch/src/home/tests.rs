@@ -3,6 +3,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use stockade_sandbox::Access::{self, Read, Write};
 use stockade_sandbox::PathRule;
@@ -120,6 +121,23 @@ fn the_addons_own_file_is_set_aside_however_often_it_replaces_the_link() {
     }
     assert_eq!(homes.read("addon/.token.before-grant"), "addon/.token");
     assert_eq!(homes.read("addon/.token.before-grant-100"), "108");
+}
+
+#[test]
+fn a_file_saved_over_its_link_reaches_only_a_writable_file_that_is_older() {
+    let after_saving = |access, saved_at: SystemTime| {
+        let homes = Homes::with(&["user/.token"]);
+        homes.launch(&[("user/.token", access)]);
+        homes.write("addon/.token.new", "saved");
+        fs::File::open(homes.path("addon/.token.new")).unwrap().set_modified(saved_at).unwrap();
+        fs::rename(homes.path("addon/.token.new"), homes.path("addon/.token")).unwrap();
+        homes.launch(&[("user/.token", access)]);
+        homes.read("user/.token")
+    };
+    let hour = Duration::from_secs(3600);
+    assert_eq!(after_saving(Write, SystemTime::now() + hour), "saved");
+    assert_eq!(after_saving(Write, SystemTime::now() - hour), "user/.token");
+    assert_eq!(after_saving(Read, SystemTime::now() + hour), "user/.token");
 }
 
 #[test]
