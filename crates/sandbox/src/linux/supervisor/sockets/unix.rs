@@ -126,6 +126,8 @@ impl Sockets {
             own.abstract_names.truncate(MAX_OWN_SOCKETS - 1);
             own.abstract_names.push_front((name.to_owned(), fstat(socket)?.st_ino));
         } else if let Some(path) = address.path_bytes()
+            // A socket that listens already would take the probe for a client.
+            && !sockopt::socket_acceptconn(socket)?
             && let Ok(file) = call.caller.open_path(libc::AT_FDCWD, path, libc::AT_SYMLINK_NOFOLLOW)
             // The program could have put one of the host's sockets at the path since it bound this
             // one. Such a socket would listen already.
