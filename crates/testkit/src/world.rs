@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -30,6 +31,8 @@ pub enum User {
     Ordinary,
     /// Another user without privileges.
     Second,
+    /// A user without privileges, made by [`Self::unshared`].
+    Unshared(u32),
 }
 
 impl User {
@@ -39,7 +42,15 @@ impl User {
             Self::Current => None,
             Self::Ordinary => Some(54321),
             Self::Second => Some(54322),
+            Self::Unshared(id) => Some(id),
         }
+    }
+
+    /// Returns a user that no other world of this process has. The kernel limits processes by
+    /// user, so a test that starts thousands would make the forks of a shared user fail.
+    pub fn unshared() -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(54400);
+        Self::Unshared(NEXT_ID.fetch_add(1, Ordering::Relaxed))
     }
 
     /// Lists the users to test with: the current user, and also an ordinary user if the current

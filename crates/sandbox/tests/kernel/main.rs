@@ -149,7 +149,8 @@ fn abi_from_variable(name: &str) -> Option<u32> {
 }
 
 fn rerun_as_ordinary_user() {
-    const UNUSED_ID: u32 = 54321;
+    // No other test has this user, whose limit on processes the cases here use up.
+    const UNUSED_ID: u32 = 54320;
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::chown(&folder, Some(UNUSED_ID), Some(UNUSED_ID)).unwrap();
     let copy = folder.path().join("kernel-tests");

@@ -23,7 +23,7 @@ fn run(w: &World, command: &mut Command) {
 }
 
 fn ordinary(kit: &Kit) -> World {
-    kit.world(*User::each().last().unwrap(), Python::Pip)
+    kit.world(User::unshared(), Python::Pip)
 }
 
 /// Runs the tests of the binary and of the oracles. `system` is the start of the command, and
