@@ -16,7 +16,7 @@ pub enum Error {
     #[error("`{0}` is not a Landlock ABI number")]
     BadAbi(String),
     #[error("could not link its granted paths into its HOME, `{}`", .home.display())]
-    Furnish { home: PathBuf, source: io::Error },
+    PrepareHome { home: PathBuf, source: io::Error },
     #[error("STOCKADE_NAMESPACES is `{0}`")]
     BadNamespaces(String),
     #[error("it uses {{workspace}}, and `{}` cannot be one: {reason}", path.display())]
@@ -119,7 +119,7 @@ impl Hint for Error {
         let hint = match self {
             Self::NoHome => "set HOME",
             Self::BadNamespaces(_) => "set it to `on`, `off` or `bwrap`, or unset it",
-            Self::Furnish { .. } => "make that folder and the folders in it writable again",
+            Self::PrepareHome { .. } => "make that folder and the folders in it writable again",
             Self::BadAbi(_) => "unset STOCKADE_LANDLOCK_ABI",
             Self::NoWorkspace { .. } => {
                 "start Stockade in a project's folder, or give `serve` --workspace DIR"

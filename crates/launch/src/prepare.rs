@@ -18,11 +18,12 @@ use crate::denials::Surroundings;
 use crate::environment::{self, Environment};
 use crate::file_access::FileAccess;
 use crate::guarded::GuardedPaths;
+use crate::home::SavedFiles;
 use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
 use crate::running::Cleared;
 use crate::writable::WritablePaths;
-use crate::{Denials, Error, Footing, Secrets, executables, home, java, network, pin};
+use crate::{Denials, Error, Footing, Secrets, executables, home, java, network, pin, sockets};
 
 /// A launch while it is being put together.
 struct Draft<'a> {
@@ -64,22 +65,16 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     if matches!(plan.home, Home::Lasting(_)) {
         file::create_private_dir(&draft.data)?;
     }
-    if let Some(confinement) = &draft.confinement
-        && plan.server().is_some()
-    {
-        // Stockade may write to a granted file for the addon, and a protection binds that too.
-        let mut grants = draft.grants.clone();
-        for grant in grants.iter_mut().filter(|grant| confinement.protects(&grant.path)) {
-            grant.access = Access::Read;
-        }
-        home::furnish(plan.user, &draft.guarded_paths, &grants, &draft.data)
-            .map_err(|source| Error::Furnish { home: draft.data.clone(), source })?;
-    }
+    let saved_files = draft.prepare_home()?;
     draft.add_own_variables(&secrets);
     draft.give_java_its_folders();
     let redactor = draft.redactor(&secrets);
     let egress = draft.finish_confinement(&secrets)?;
-    let spec = draft.spec(&secrets, support);
+    let mut spec = draft.spec(&secrets, support);
+    if !saved_files.is_empty() {
+        // A throwaway HOME must outlast the keeper, until what was saved there has been copied.
+        spec.remove_after.retain(|folder| *folder != draft.data);
+    }
 
     let requested = draft.confinement.clone();
     let footing = draft.footing(&spec, &egress);
@@ -97,6 +92,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
         spec,
         requested,
         executable,
+        saved_files,
         scratch,
         own_controls: own_controls(plan, support),
         redactor,
@@ -161,6 +157,14 @@ impl<'a> Draft<'a> {
         self.confinement = Some(confinement);
         self.grants = files.granted;
         Ok(())
+    }
+
+    fn prepare_home(&self) -> Result<SavedFiles, Error> {
+        let (Some(confinement), Some(_)) = (&self.confinement, self.plan.server()) else {
+            return Ok(SavedFiles::default());
+        };
+        home::prepare(self.plan.user, &self.guarded_paths, &self.grants, confinement, &self.data)
+            .map_err(|source| Error::PrepareHome { home: self.data.clone(), source })
     }
 
     /// Returns the descriptor to execute, if the command is a pinned binary.
@@ -362,6 +366,7 @@ impl<'a> Draft<'a> {
             cwd: spec.cwd.clone(),
             users_home: user.home.clone(),
             users_directory: user.directory.clone(),
+            account_sockets: sockets::named_by_variables(user).collect(),
             search_path,
             dropped_from_path,
         };

@@ -11,6 +11,7 @@ use stockade_sandbox::{
     Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
 };
 
+use crate::home::SavedFiles;
 use crate::{Denials, Error, Footing};
 
 /// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
@@ -21,6 +22,8 @@ pub struct Cleared {
     pub(crate) requested: Option<Confinement>,
     /// The descriptor of a pinned binary, which is executed so that what runs is what was hashed.
     pub(crate) executable: Option<File>,
+    /// Comes before `scratch`, so that it is dropped while its HOME still exists.
+    pub(crate) saved_files: SavedFiles,
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<ControlReport>,
     pub(crate) redactor: Redactor,
@@ -44,6 +47,7 @@ pub struct Running {
     pub redactor: Redactor,
     pub denials: Denials,
     pub footing: Footing,
+    _saved_files: SavedFiles,
     _scratch: Vec<Scratch>,
 }
 
@@ -80,6 +84,7 @@ impl Cleared {
             redactor: self.redactor,
             denials: self.denials,
             footing: self.footing,
+            _saved_files: self.saved_files,
             _scratch: self.scratch,
         })
     }

@@ -76,7 +76,8 @@ pub(crate) fn is_dangerous(user: &UserContext, path: &Path) -> bool {
         || named_by_variables(user).any(|named| path.starts_with(named))
 }
 
-fn named_by_variables(user: &UserContext) -> impl Iterator<Item = PathBuf> {
+/// The sockets and folders that variables such as `SSH_AUTH_SOCK` name.
+pub(crate) fn named_by_variables(user: &UserContext) -> impl Iterator<Item = PathBuf> {
     let values = NAMING_VARIABLES.iter().filter_map(|name| user.variable(name)?.to_str());
     values.filter_map(path_in_variable).map(|path| file::resolve(&path))
 }

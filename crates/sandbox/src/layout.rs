@@ -17,7 +17,7 @@ pub(crate) const TERMINALS: &str = "/dev/pts";
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Layout {
     /// The tree has namespaces at all: its own mounts, process ids, `/proc` and System V IPC.
-    pub(crate) own_processes: bool,
+    pub(crate) has_namespaces: bool,
     pub(crate) own_network: bool,
     pub(crate) own_tmp: bool,
     pub(crate) own_shared_memory: bool,
@@ -34,7 +34,7 @@ impl Layout {
         }
         // Such grants stay on the host's mount, so that moves between them work. That mount is then
         // writable, and it takes a listener for the keeper to check changes of modes and times.
-        let must_share_a_mount = support.listener && can_move_between_grants(confinement);
+        let must_share_a_mount = support.listener && needs_moves_between_grants(confinement);
         // A writable mount of a split folder would include what is excluded from it.
         let has_split_write = confinement.write_rules().any(PathRule::is_split);
         // Under `bwrap`, a file system that the host mounts later appears writable in the tree.
@@ -46,7 +46,7 @@ impl Layout {
         // `bwrap` mounts new terminals only as a part of a new `/dev`, which hides granted devices.
         let needs_hosts_dev = support.namespaces == Namespaces::Bubblewrap && is_granted_in("/dev");
         Self {
-            own_processes: true,
+            has_namespaces: true,
             own_network: confinement.network != Network::Full,
             own_tmp: can_replace(TMP),
             own_shared_memory: can_replace(SHARED_MEMORY),
@@ -64,7 +64,7 @@ impl Layout {
 
 /// Returns whether two separate write grants are on one file system. The kernel moves no file from
 /// one mount to another, so such grants cannot each be given a mount.
-pub(crate) fn can_move_between_grants(confinement: &Confinement) -> bool {
+pub(crate) fn needs_moves_between_grants(confinement: &Confinement) -> bool {
     let grants: BTreeSet<&Path> = confinement.write_grants.iter().map(Path::new).collect();
     let mut devices = BTreeSet::new();
     for grant in &grants {

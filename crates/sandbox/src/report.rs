@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::layout::{Layout, can_bubblewrap_protect, can_move_between_grants};
+use crate::layout::{Layout, can_bubblewrap_protect, needs_moves_between_grants};
 use crate::task_limit::TaskLimit;
 use crate::{
     Access, Backend, Confinement, DEFAULT_MAX_TASKS, Namespaces, Network, PathRule, Support,
@@ -145,7 +145,7 @@ impl Report {
         }
         self.note_split_folders(&confinement.paths);
         let keeper_lists_folders =
-            support.backend == Backend::Landlock && support.listener && !layout.own_processes;
+            support.backend == Backend::Landlock && support.listener && !layout.has_namespaces;
         if keeper_lists_folders && confinement.has_split_folder_to_list() {
             self.add_note(
                 "a signal can interrupt the listing of any folder, so a shell's `*` can miss \
@@ -164,7 +164,7 @@ impl Report {
     }
 
     fn describe_metadata(&mut self, confinement: &Confinement, support: Support, layout: Layout) {
-        if layout.is_host_read_only && can_move_between_grants(confinement) {
+        if layout.is_host_read_only && needs_moves_between_grants(confinement) {
             self.add_note(
                 "moving a file from one write grant to another fails (EXDEV): \
                  no seccomp listener can be had",
@@ -238,7 +238,7 @@ impl Report {
 
     fn describe_protection(&mut self, support: Support, layout: Layout) {
         self.add(Control::Protect, State::Enforced, "protected paths stay read-only");
-        if !layout.own_processes && support.backend != Backend::Seatbelt {
+        if !layout.has_namespaces && support.backend != Backend::Seatbelt {
             self.add_note(
                 "a folder that holds a protected path cannot gain or lose entries: \
                  that needs namespaces",
@@ -252,7 +252,7 @@ impl Report {
             return self.add(Control::Namespaces, State::Unavailable, detail);
         }
         let parts = [
-            ("/proc", layout.own_processes),
+            ("/proc", layout.has_namespaces),
             ("/tmp", layout.own_tmp),
             ("/dev/shm", layout.own_shared_memory),
             ("terminals", layout.own_terminals),

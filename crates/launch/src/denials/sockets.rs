@@ -39,7 +39,8 @@ pub(super) fn reported(surroundings: &Surroundings, denial: &SocketDenial) -> Op
 pub(super) fn connection(surroundings: &Surroundings, real: &Path) -> Finding {
     let subject = Subject::Socket(real.to_owned());
     let socket = shown(real);
-    if hands_over_account(real) {
+    let is_named = surroundings.account_sockets.iter().any(|named| real.starts_with(named));
+    if is_named || hands_over_account(real) {
         let what = format!("tried to use the socket {socket}, which hands over the user's account");
         return Finding::warning(subject, what);
     }

@@ -26,6 +26,8 @@ pub(crate) struct Surroundings {
     pub(crate) cwd: PathBuf,
     pub(crate) users_home: PathBuf,
     pub(crate) users_directory: PathBuf,
+    /// What the user's variables name as sockets that hand over the account.
+    pub(crate) account_sockets: Vec<PathBuf>,
     pub(crate) search_path: Vec<PathBuf>,
     /// The folders of the user's PATH that the process's PATH lacks.
     pub(crate) dropped_from_path: Vec<PathBuf>,

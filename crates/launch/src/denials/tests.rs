@@ -93,6 +93,7 @@ impl Rig {
             cwd: own.clone(),
             home: own,
             users_directory: home.join("repo"),
+            account_sockets: Vec::new(),
             search_path: vec![home.join("granted")],
             dropped_from_path: vec![home.join(".local/bin"), home.join("tools")],
             users_home: home,

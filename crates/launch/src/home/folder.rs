@@ -9,7 +9,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{
-    AtFlags, CWD, Mode, OFlags, mkdirat, openat, readlinkat, renameat, statat, symlinkat, unlinkat,
+    AtFlags, CWD, Dir, Mode, OFlags, RenameFlags, mkdirat, openat, readlinkat, renameat,
+    renameat_with, statat, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 
@@ -22,6 +23,22 @@ pub(super) struct Folder(OwnedFd);
 impl Folder {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(openat(CWD, path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    /// Opens a folder by its real path. Fails if an addon has put a link anywhere on the way.
+    pub(super) fn open_real(path: &Path) -> io::Result<Self> {
+        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
+        #[cfg(target_os = "linux")]
+        let opened = rustix::fs::openat2(
+            CWD,
+            path,
+            flags,
+            Mode::empty(),
+            rustix::fs::ResolveFlags::NO_SYMLINKS,
+        );
+        #[cfg(target_os = "macos")]
+        let opened = openat(CWD, path, flags | OFlags::NOFOLLOW_ANY, Mode::empty());
+        Ok(Self(opened?))
     }
 
     pub(super) fn subfolder(&self, name: &OsStr) -> io::Result<Self> {
@@ -50,6 +67,18 @@ impl Folder {
             folder = step(&folder, name)?;
         }
         Ok(folder)
+    }
+
+    /// Returns the names of the entries, as far as they can be read.
+    pub(super) fn names(&self) -> impl Iterator<Item = OsString> {
+        let entries = Dir::read_from(&self.0).into_iter().flatten().map_while(Result::ok);
+        let names = entries.map(|entry| OsString::from_vec(entry.file_name().to_bytes().into()));
+        names.filter(|name| name != "." && name != "..")
+    }
+
+    /// Moves an entry to another folder, unless that has one of the same name.
+    pub(super) fn move_entry(&self, name: &OsStr, to: &Self) {
+        let _ = renameat_with(&self.0, name, &to.0, name, RenameFlags::NOREPLACE);
     }
 
     pub(super) fn has(&self, name: &OsStr) -> bool {

@@ -12,7 +12,7 @@ use super::folder::Folder;
 use crate::UserContext;
 
 /// Git reads this file before `~/.gitconfig`, so a granted or a repository's setting still wins.
-const FOLDER: &str = ".config/git";
+pub(super) const FOLDER: &str = ".config/git";
 const FILE: &str = "config";
 const HEADER: &str = "# Stockade writes this file at each launch, until it is edited.\n[user]\n";
 const KEYS: [&str; 2] = ["name", "email"];
@@ -44,7 +44,7 @@ pub(super) fn update(home: &Folder, user: &UserContext, grants: &[PathRule]) {
     }
 }
 
-fn remove_if_unedited(home: &Folder) {
+pub(super) fn remove_if_unedited(home: &Folder) {
     if let Ok(folder) = home.descend(FOLDER.as_ref(), Folder::subfolder)
         && folder.read(FILE.as_ref()).is_some_and(|present| is_unedited(&present))
     {

@@ -3,15 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
-use stockade_sandbox::{Access, PathRule};
-use stockade_store::file;
+use stockade_sandbox::{Access, Confinement, PathRule};
 
 use super::folder::Folder;
+use super::saved_files::copy_back;
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
 
@@ -21,32 +20,36 @@ const RECORD: &str = ".stockade-links";
 /// Programs keep their own state in these, so reading the user's must not make them read-only.
 const SHARED_FOLDERS: &[&str] = &[".cache", ".config", ".local", ".local/share", ".local/state"];
 const MAX_LINKS: usize = 4096;
-const MAX_WRITTEN_BACK_BYTES: u64 = 64 << 20;
 
 /// The target of each link, by the link's place relative to the home.
-pub(super) type Links = BTreeMap<PathBuf, Target>;
+pub(super) type Links = BTreeMap<PathBuf, PathBuf>;
 
-pub(super) struct Target {
-    path: PathBuf,
-    access: Access,
+/// Makes the links of one launch.
+struct Linker<'a> {
+    confinement: &'a Confinement,
+    /// The places in the last launch's record.
+    previous: &'a BTreeSet<&'a Path>,
+    made: BTreeSet<PathBuf>,
+    /// The links to writable files, each as its place and its target.
+    to_writable_files: Vec<(PathBuf, PathBuf)>,
 }
 
 pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, grants: &[PathRule]) -> Links {
     let mut links = Links::new();
-    let mut add = |place: &Path, path: &Path, access| {
+    let mut add = |place: &Path, target: &Path| {
         if let Ok(relative) = place.strip_prefix(&user.home)
             && relative != Path::new("")
         {
             // Collecting the components drops the slash that joining an empty path leaves.
-            links.insert(relative.components().collect(), Target { path: path.into(), access });
+            links.insert(relative.components().collect(), target.into());
         }
     };
     for grant in grants {
-        add(&grant.path, &grant.path, grant.access);
+        add(&grant.path, &grant.path);
         // A dotfile is often a link into another folder, and a grant holds only the real path.
         for (link, target) in guarded.hidden_links() {
             if let Ok(rest) = grant.path.strip_prefix(target) {
-                add(&link.join(rest), &grant.path, grant.access);
+                add(&link.join(rest), &grant.path);
             }
         }
     }
@@ -56,7 +59,13 @@ pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, grants: &[PathR
     links
 }
 
-pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
+/// Makes the wanted links, and removes the earlier ones that are no longer wanted. Returns the
+/// links to writable files, each as its place and its target.
+pub(super) fn update(
+    home: &Folder,
+    wanted: &Links,
+    confinement: &Confinement,
+) -> io::Result<Vec<(PathBuf, PathBuf)>> {
     let old_record = home.read(RECORD.as_ref()).unwrap_or_default();
     let previous =
         old_record.split(|byte| *byte == 0).map(|place| Path::new(OsStr::from_bytes(place)));
@@ -67,14 +76,17 @@ pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
         remove_link(home, place);
     }
 
-    let mut made = BTreeSet::new();
+    let mut linker = Linker {
+        confinement,
+        previous: &previous,
+        made: BTreeSet::new(),
+        to_writable_files: Vec::new(),
+    };
     for (place, target) in wanted {
         let parent = home.descend(place.parent().unwrap_or(Path::new("")), make_room_for_folder)?;
-        if target.access == Access::Write && previous.contains(&**place) {
-            write_back(&parent, place, &target.path);
-        }
-        link(&parent, place, &target.path, target.access, &mut made)?;
+        linker.link(&parent, place, target)?;
     }
+    let Linker { mut made, to_writable_files, .. } = linker;
     // An entry of a granted folder may have vanished since the last launch.
     for place in previous.iter().filter(|place| !made.contains(**place)) {
         remove_link(home, place);
@@ -88,64 +100,70 @@ pub(super) fn update(home: &Folder, wanted: &Links) -> io::Result<()> {
     } else if record != old_record {
         home.replace(RECORD.as_ref(), &record)?;
     }
-    Ok(())
+    Ok(to_writable_files)
 }
 
-/// Links `place`, which is in `parent`, to `target`. If the addon has a folder of its own there,
-/// that stays, and the entries of `target` are linked inside it.
-fn link(
-    parent: &Folder,
-    place: &Path,
-    target: &Path,
-    access: Access,
-    made: &mut BTreeSet<PathBuf>,
-) -> io::Result<()> {
-    let Some(name) = place.file_name().filter(|_| made.len() < MAX_LINKS) else { return Ok(()) };
-    let is_shared = access == Access::Read && SHARED_FOLDERS.iter().any(|shared| place == *shared);
-    if target.is_dir() {
-        let own_folder = if is_shared {
-            make_room_for_folder(parent, name)
-        } else {
-            parent.remove_if_empty_folder(name);
-            parent.subfolder(name)
-        };
-        if let Ok(own_folder) = own_folder {
-            for entry in file::entries(target) {
-                let place = place.join(entry.file_name().unwrap_or_default());
-                link(&own_folder, &place, &entry, access, made)?;
-            }
+impl Linker<'_> {
+    /// Links `place`, which is in `parent`, to `target`. If the addon keeps a folder of its own
+    /// there, the entries of `target` are linked inside it.
+    fn link(&mut self, parent: &Folder, place: &Path, target: &Path) -> io::Result<()> {
+        let is_granted = self.confinement.paths.iter().any(|rule| rule.covers(target));
+        let Some(name) = place.file_name().filter(|_| is_granted && self.made.len() < MAX_LINKS)
+        else {
             return Ok(());
+        };
+        let is_writable = self.confinement.permits(target, Access::Write);
+        match Folder::open_real(target) {
+            Ok(users_folder) if is_writable => {
+                move_own_entries(parent, name, &users_folder, target)
+            }
+            Ok(users_folder) => {
+                if let Ok(own_folder) = own_folder(parent, name, place) {
+                    for entry in users_folder.names() {
+                        self.link(&own_folder, &place.join(&entry), &target.join(&entry))?;
+                    }
+                    return Ok(());
+                }
+            }
+            Err(_) if is_writable => {
+                // The last launch may have been killed before it could do this.
+                if self.previous.contains(place) {
+                    copy_back(parent, name, target);
+                }
+                self.to_writable_files.push((place.into(), target.into()));
+            }
+            Err(_) => {}
         }
+        if parent.link_target(name).as_deref() != Some(target) {
+            make_room(parent, name)?;
+            parent.add_link(name, target)?;
+        }
+        self.made.insert(place.to_owned());
+        Ok(())
     }
-    if parent.link_target(name).as_deref() != Some(target) {
-        make_room(parent, name)?;
-        parent.add_link(name, target)?;
-    }
-    made.insert(place.to_owned());
-    Ok(())
 }
 
-/// Many programs save a file by renaming a new one over it, which replaces only the link. This gives
-/// such a file's content to the granted file, unless that has changed since. If it cannot, the file
-/// stays where it is, and is set aside.
-fn write_back(parent: &Folder, place: &Path, target: &Path) {
-    let copy = || -> io::Result<()> {
-        let name = place.file_name().unwrap_or_default();
-        let mut saved = parent.open_file(name, OFlags::RDONLY)?;
-        // Another addon could have put a link anywhere on the way to the target.
-        let way = target.parent().and_then(|above| above.strip_prefix("/").ok()).unwrap_or(target);
-        let folder = Folder::open("/".as_ref())?.descend(way, Folder::subfolder)?;
-        let mut granted =
-            folder.open_file(target.file_name().unwrap_or_default(), OFlags::WRONLY)?;
-        let (new, old) = (saved.metadata()?, granted.metadata()?);
-        if new.len() <= MAX_WRITTEN_BACK_BYTES && new.modified()? > old.modified()? {
-            let length = io::copy(&mut (&mut saved).take(MAX_WRITTEN_BACK_BYTES), &mut granted)?;
-            granted.set_len(length)?;
-            parent.remove(name);
+/// Opens the folder that the addon keeps at a place, where it may not write the user's.
+fn own_folder(parent: &Folder, name: &OsStr, place: &Path) -> io::Result<Folder> {
+    if SHARED_FOLDERS.iter().any(|shared| place == *shared) {
+        return make_room_for_folder(parent, name);
+    }
+    parent.remove_if_empty_folder(name);
+    parent.subfolder(name)
+}
+
+/// Moves what the addon has stored under `name` to the user's folder at `target`, where it would be
+/// without Stockade. Nothing of the user's is replaced.
+fn move_own_entries(parent: &Folder, name: &OsStr, users_folder: &Folder, target: &Path) {
+    let Ok(own_folder) = parent.subfolder(name) else { return };
+    for entry in own_folder.names().take(MAX_LINKS) {
+        if own_folder.link_target(&entry) == Some(target.join(&entry)) {
+            own_folder.remove(&entry);
+        } else {
+            own_folder.move_entry(&entry, users_folder);
         }
-        Ok(())
-    };
-    let _ = copy();
+    }
+    parent.remove_if_empty_folder(name);
 }
 
 fn make_room_for_folder(parent: &Folder, name: &OsStr) -> io::Result<Folder> {

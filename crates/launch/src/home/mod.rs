@@ -3,28 +3,36 @@
 mod folder;
 mod git_identity;
 mod links;
+mod saved_files;
 #[cfg(test)]
 mod tests;
 
 use std::io;
 use std::path::Path;
 
-use stockade_sandbox::PathRule;
+use stockade_sandbox::{Confinement, PathRule};
 
 use self::folder::Folder;
+pub(crate) use self::saved_files::SavedFiles;
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
 
 /// Makes the granted parts of the user's home appear in `home`, and tells git there who the user is.
-pub(crate) fn furnish(
+/// Stockade reads and writes for the addon only what `confinement` lets it read and write itself.
+pub(crate) fn prepare(
     user: &UserContext,
     guarded_paths: &GuardedPaths,
     grants: &[PathRule],
+    confinement: &Confinement,
     home: &Path,
-) -> io::Result<()> {
+) -> io::Result<SavedFiles> {
     let folder = Folder::open(home)?;
     let wanted = links::wanted(user, guarded_paths, grants);
-    links::update(&folder, &wanted)?;
+    // Stockade's own file must not be taken for the addon's, and moved to the user's folder.
+    if wanted.keys().any(|place| Path::new(git_identity::FOLDER).starts_with(place)) {
+        git_identity::remove_if_unedited(&folder);
+    }
+    let links = links::update(&folder, &wanted, confinement)?;
     git_identity::update(&folder, user, grants);
-    Ok(())
+    Ok(SavedFiles { home: home.to_owned(), links })
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use stockade_sandbox::Access::{self, Read, Write};
-use stockade_sandbox::PathRule;
+use stockade_sandbox::{Confinement, PathRule};
 use tempfile::TempDir;
 
 use crate::UserContext;
@@ -49,8 +49,9 @@ impl Homes {
         let user = UserContext::new(&home, home.clone(), BTreeMap::new()).unwrap();
         let rule = |(path, access): &(&str, Access)| PathRule::new(self.path(path), *access);
         let grants: Vec<_> = grants.iter().map(rule).collect();
-        super::furnish(&user, &GuardedPaths::new(&user, &[]), &grants, &self.path("addon"))
-            .unwrap();
+        let confinement = Confinement { paths: grants.clone(), ..Confinement::default() };
+        let guarded = GuardedPaths::new(&user, &[]);
+        super::prepare(&user, &guarded, &grants, &confinement, &self.path("addon")).unwrap();
     }
 
     /// Runs git with the addon's HOME, and returns what it prints.
@@ -108,6 +109,46 @@ fn a_shared_folder_stays_the_addons_and_follows_the_users_entries() {
     homes.launch(&[("user/.config", Read)]);
     assert_eq!(homes.read("addon/.config/kept"), "user/.config/kept");
     assert!(!homes.has("addon/.config/removed"));
+}
+
+#[test]
+fn a_write_grant_takes_in_what_the_addon_had_stored_and_replaces_nothing() {
+    let homes = Homes::with(&["user/.tool/both", "addon/.tool/both", "addon/.tool/own"]);
+    homes.launch(&[("user/.tool", Read)]);
+    assert!(!homes.has("user/.tool/own"));
+
+    homes.write("addon/.tool/later", "the addon's");
+    homes.write("user/.tool/later", "the user's");
+    homes.launch(&[("user/.tool", Write)]);
+    homes.write("addon/.tool/new", "saved");
+    assert_eq!(homes.read("user/.tool/new"), "saved");
+    assert_eq!(homes.read("user/.tool/own"), "addon/.tool/own");
+    assert_eq!(homes.read("user/.tool/both"), "user/.tool/both");
+    assert_eq!(homes.read("user/.tool/later"), "the user's");
+    assert_eq!(homes.read("addon/.tool.before-grant/later"), "the addon's");
+}
+
+#[test]
+fn a_write_grant_of_gits_folder_gets_no_file_of_stockades() {
+    let homes = Homes::with(&["user/.config/git/ignore"]);
+    homes.write("user/.gitconfig", "[user]\nname = Ann\n");
+    homes.launch(&[]);
+    assert!(homes.has("addon/.config/git/config"));
+    homes.launch(&[("user/.config/git", Write)]);
+    assert!(homes.has("addon/.config/git/ignore"));
+    assert!(!homes.has("user/.config/git/config"));
+}
+
+#[test]
+fn a_link_in_a_granted_folder_shows_no_name_behind_it() {
+    let homes = Homes::with(&["closed/name", "user/.tool/real/name"]);
+    symlink(homes.path("closed"), homes.path("user/.tool/link")).unwrap();
+    homes.write("addon/.tool/link/own", "");
+    homes.write("addon/.tool/real/own", "");
+    homes.launch(&[("user/.tool", Read)]);
+    assert!(homes.path("addon/.tool/real/name").is_symlink());
+    assert!(homes.path("addon/.tool/link").is_symlink());
+    assert!(!homes.has("addon/.tool/link.before-grant/name"));
 }
 
 #[test]

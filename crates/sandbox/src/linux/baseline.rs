@@ -125,7 +125,7 @@ pub(super) fn readable_paths(network: Network, layout: Layout) -> Vec<PathBuf> {
     let names = in_etc.map(|entry| entry.file_name()).filter(|name| has_readable_prefix(name));
     paths.extend(names.map(|name| Path::new("/etc").join(name)));
     paths.extend(resolver_paths(network));
-    if layout.own_processes {
+    if layout.has_namespaces {
         paths.push("/proc".into());
     } else {
         paths.extend(READABLE_IN_PROC.iter().map(PathBuf::from));

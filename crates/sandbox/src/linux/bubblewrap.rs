@@ -16,8 +16,8 @@ use std::sync::OnceLock;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 
+use super::bubblewrap_mounts::Mounts;
 use super::descriptors::descriptor_path;
-use super::mounts::Mounts;
 use crate::Access;
 
 /// The argument that tells this executable that it runs inside `bwrap`. The next argument is the

@@ -44,7 +44,7 @@ impl Duties {
             IpSockets::Refused
         };
         // With namespaces, what is excluded from a split folder is hidden by mounts instead.
-        let needs_split_listing = !layout.own_processes && confinement.has_split_folder_to_list();
+        let needs_split_listing = !layout.has_namespaces && confinement.has_split_folder_to_list();
         let has_folders_to_open = confinement.listing_mirror.is_some() || needs_split_listing;
         Self {
             support: Support { copies_descriptors: can_copy_from_child(), ..support },
@@ -59,6 +59,6 @@ impl Duties {
     /// Returns whether the keeper opens the files in the `/proc` folders of the tree's processes.
     /// Landlock can have no rule for the folder of a process that has yet to start.
     pub(super) fn opens_process_files(&self) -> bool {
-        !self.layout.own_processes && self.support.backend == Backend::Landlock
+        !self.layout.has_namespaces && self.support.backend == Backend::Landlock
     }
 }

@@ -7,10 +7,11 @@ use std::os::unix::net::UnixStream;
 
 use rustix::process::Signal;
 
+use super::bubblewrap_mounts::Mounts;
 use super::child::{self, Child};
 use super::duties::Duties;
+use super::event_loop::EventLoop;
 use super::limits::{self, Watchdog};
-use super::mounts::Mounts;
 use super::namespaces::Inside;
 use super::privileges::drop_capabilities;
 use super::program::{FileRestriction, Sandbox};
@@ -18,7 +19,6 @@ use super::ruleset::LandlockRuleset;
 use super::signals::{self, SignalQueue};
 use super::supervisor::{Owner, Supervisor};
 use super::tree;
-use super::watch::Watch;
 use crate::error::{During, Failure, Step};
 use crate::layout::Layout;
 use crate::lifeline::Event;
@@ -117,7 +117,7 @@ impl<'a> Launch<'a> {
         mut watchdog: Option<Watchdog>,
     ) -> Event {
         let Self { lifeline, signals, .. } = self;
-        let exit = Watch {
+        let exit = EventLoop {
             program: child.pid,
             lifeline,
             signals,

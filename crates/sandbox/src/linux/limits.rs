@@ -29,9 +29,11 @@ pub(super) fn max_user_tasks(confinement: &Confinement, support: Support) -> Opt
         TaskLimit::ProcessIds | TaskLimit::Sampled => return None,
         TaskLimit::InUserNamespace if support.namespaces == Namespaces::None => 1,
         TaskLimit::InUserNamespace => OWN_TASKS.into(),
-        // Counting takes time, and the default limit need not be exact.
-        TaskLimit::AboveUsersTasks if confinement.max_tasks.is_none() => procfs::task_count()?,
-        TaskLimit::AboveUsersTasks => procfs::task_count_of_user(geteuid())?,
+        TaskLimit::AboveUsersTasks => {
+            // Counting the user's tasks takes time, and the default limit need not be exact.
+            let quick_count = procfs::task_count().filter(|_| confinement.max_tasks.is_none());
+            quick_count.unwrap_or_else(|| procfs::task_count_of_user(geteuid()))
+        }
     };
     Some(others + u64::from(max_tasks(confinement)))
 }

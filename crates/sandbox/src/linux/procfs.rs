@@ -1,6 +1,7 @@
 //! Reads facts about processes from `/proc`. A *task* is a process or a thread.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::str::FromStr;
 
@@ -61,9 +62,10 @@ pub(super) fn task_count() -> Option<u64> {
     load.split_whitespace().nth(3)?.split_once('/')?.1.parse().ok()
 }
 
-pub(super) fn task_count_of_user(user: Uid) -> Option<u64> {
+/// Returns 0 if `/proc` cannot be listed.
+pub(super) fn task_count_of_user(user: Uid) -> u64 {
     let is_users = |process: &Pid| status_field(*process, "Uid:") == Some(user.as_raw());
-    Some(all_processes()?.filter(is_users).map(thread_count).sum())
+    all_processes().into_iter().flatten().filter(is_users).map(thread_count).sum()
 }
 
 /// Returns 0 for a process that has ended.
@@ -93,6 +95,25 @@ pub(super) fn abstract_socket_inodes(name: &[u8]) -> Vec<u64> {
     let rows = table.split(|byte| *byte == b'\n').filter_map(|row| row.strip_suffix(&ending[..]));
     rows.filter_map(|row| str::from_utf8(row).ok()?.split_whitespace().nth(6)?.parse().ok())
         .collect()
+}
+
+/// Returns the inodes of the TCP sockets that listen on a port in this process's network.
+pub(super) fn listener_inodes(port: u16) -> Vec<u64> {
+    const LISTENING: &str = "0A";
+    let port_suffix = format!(":{port:04X}");
+    let mut inodes = Vec::new();
+    for table in ["/proc/self/net/tcp", "/proc/self/net/tcp6"] {
+        let Ok(table) = File::open(table) else { continue };
+        for row in BufReader::new(table).lines().skip(1).map_while(Result::ok) {
+            let fields: Vec<_> = row.split_whitespace().collect();
+            // The listening sockets come first, and the kernel is slow to list all the others.
+            let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = fields[..] else { break };
+            if local.ends_with(&port_suffix) {
+                inodes.extend(inode.parse::<u64>());
+            }
+        }
+    }
+    inodes
 }
 
 pub(super) fn parse_pid(text: &str) -> Option<Pid> {

@@ -14,10 +14,10 @@ use rustix::process::{
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use serde::{Deserialize, Serialize};
 
+use super::bubblewrap_mounts::Mounts;
 use super::descriptors::{close_range, open_handle};
 use super::duties::Duties;
 use super::exec::ExecArguments;
-use super::mounts::Mounts;
 use super::privileges::{drop_capabilities, lower_limit};
 use super::ruleset::LandlockRuleset;
 use super::{bubblewrap, limits, seccomp, signals, tree};
@@ -87,7 +87,7 @@ fn prepare_and_execute(
     let [stdin, stdout, stderr, ..] = descriptors else {
         return Err(Failure::new(Step::Prepare, ErrorKind::InvalidInput));
     };
-    if sandbox.as_ref().is_some_and(|sandbox| sandbox.duties.layout.own_processes) {
+    if sandbox.as_ref().is_some_and(|sandbox| sandbox.duties.layout.has_namespaces) {
         fork_below_a_parent(keeper).during(Step::Prepare)?;
     }
     // A new session has no controlling terminal, and its process group holds only this tree.

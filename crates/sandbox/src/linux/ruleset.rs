@@ -39,6 +39,8 @@ pub(crate) fn kernel_abi() -> u32 {
 pub(super) struct LandlockRuleset {
     ruleset: RulesetCreated,
     abi: ABI,
+    /// The rights that a rule for reading gives.
+    read_rights: BitFlags<AccessFs>,
     /// The rights that no path rule gives.
     withheld: BitFlags<AccessFs>,
 }
@@ -63,6 +65,11 @@ impl LandlockRuleset {
             ruleset.allow_programs(programs).during(Step::Landlock)?;
             ruleset.withheld |= AccessFs::Execute;
         }
+        // At each `open`, Landlock searches the folders up to `/` for the right to truncate. Where
+        // the mounts refuse truncation, giving that right ends the search at the grant.
+        if layout.is_host_read_only {
+            ruleset.read_rights |= AccessFs::Truncate;
+        }
         ruleset.allow_own_files(layout).during(Step::Landlock)?;
 
         let system_paths = baseline::readable_paths(confinement.network, layout);
@@ -70,7 +77,7 @@ impl LandlockRuleset {
             ruleset.allow(handle.as_fd(), ruleset.rights_for(access))
         })?;
         let mut held_open = Vec::new();
-        let is_in_own_proc = |path: &Path| layout.own_processes && path.starts_with("/proc");
+        let is_in_own_proc = |path: &Path| layout.has_namespaces && path.starts_with("/proc");
         for rule in confinement.paths.iter().filter(|rule| !is_in_own_proc(&rule.path)) {
             allowed_paths::visit_rule(rule, &mut |_path, access, handle| {
                 ruleset.allow(handle.as_fd(), ruleset.rights_for(access))?;
@@ -80,7 +87,7 @@ impl LandlockRuleset {
                 Ok(())
             })?;
             // Mounts hide the folders that the rule excludes.
-            if layout.own_processes && rule.is_split() {
+            if layout.has_namespaces && rule.is_split() {
                 ruleset.allow_path(&rule.path, AccessFs::ReadDir.into()).during(Step::Landlock)?;
             }
         }
@@ -96,7 +103,7 @@ impl LandlockRuleset {
     fn new(abi: ABI, denied_on_network: BitFlags<AccessNet>) -> io::Result<Self> {
         let ruleset = create_ruleset(abi, denied_on_network).map_err(io::Error::other)?;
         let withheld = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix;
-        Ok(Self { ruleset, abi, withheld })
+        Ok(Self { ruleset, abi, read_rights: AccessFs::from_read(abi), withheld })
     }
 
     /// Lets the program reopen its terminal or redirected file as `/dev/stdout` and the like.
@@ -153,7 +160,7 @@ impl LandlockRuleset {
         for folder in layout.private_folders() {
             self.allow_path(folder.as_ref(), self.rights_for(Access::Write))?;
         }
-        if !layout.own_processes {
+        if !layout.has_namespaces {
             // A process lists its own threads and descriptors. Of other processes, a listing shows
             // only numbers, which `stat` shows too.
             self.allow_path("/proc".as_ref(), AccessFs::ReadDir.into())?;
@@ -163,7 +170,7 @@ impl LandlockRuleset {
 
     fn rights_for(&self, access: Access) -> BitFlags<AccessFs> {
         let rights = match access {
-            Access::Read => AccessFs::from_read(self.abi),
+            Access::Read => self.read_rights,
             Access::Write => AccessFs::from_all(self.abi),
         };
         rights & !self.withheld

@@ -41,6 +41,7 @@ pub(crate) const AT_EACH_ABI: &[(&str, Case)] = named![
     no_abstract_name_of_a_desktop_can_be_taken,
     the_hosts_loopback_needs_the_network_grant,
     only_a_granted_port_is_reached_from_the_host,
+    a_granted_port_leads_to_no_server_of_the_host,
     a_child_reads_its_own_proc_folder,
     the_program_is_not_an_orphan,
     its_tmp_is_neither_the_hosts_nor_another_trees,

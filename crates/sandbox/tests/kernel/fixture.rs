@@ -62,8 +62,9 @@ impl Fixture {
     }
 
     /// Returns two ports below those that the kernel hands out, so that no other test gets them.
-    pub(crate) fn unused_ports(&self) -> [u16; 2] {
-        let first = 10_000 + (std::process::id() % 2_000) as u16 * 10;
+    /// Cases run at the same time, so each must pass its own `slot`, from 0 to 3.
+    pub(crate) fn unused_ports(&self, slot: u16) -> [u16; 2] {
+        let first = 10_000 + (std::process::id() % 1_000) as u16 * 20 + slot * 5;
         let mut unused =
             (first..).filter(|port| TcpListener::bind((Ipv4Addr::UNSPECIFIED, *port)).is_ok());
         [unused.next().unwrap(), unused.next().unwrap()]

@@ -143,7 +143,7 @@ pub(crate) fn the_hosts_loopback_needs_the_network_grant(fixture: &Fixture) {
 }
 
 pub(crate) fn only_a_granted_port_is_reached_from_the_host(fixture: &Fixture) {
-    let [granted, other] = fixture.unused_ports();
+    let [granted, other] = fixture.unused_ports(0);
     let confinement = || Some(Confinement { listen_ports: vec![granted], ..fixture.confinement() });
     let serve = |port| {
         let action = format!("serve-once {port} writable/listening-{port}");
@@ -168,4 +168,18 @@ pub(crate) fn only_a_granted_port_is_reached_from_the_host(fixture: &Fixture) {
 
     let _taken = TcpListener::bind((Ipv4Addr::LOCALHOST, granted)).unwrap();
     assert_eq!(serve(granted).wait().unwrap(), Exit::Code(EADDRINUSE));
+}
+
+pub(crate) fn a_granted_port_leads_to_no_server_of_the_host(fixture: &Fixture) {
+    let [port, _] = fixture.unused_ports(1);
+    let confinement = || Some(Confinement { listen_ports: vec![port], ..fixture.confinement() });
+    let connect_to = |target| format!("listen-and-connect {port} 127.0.0.2 {target}");
+    fixture.expect_under(confinement(), &connect_to("127.0.0.2"), 0);
+
+    let server = TcpListener::bind(("127.0.0.3", port)).unwrap();
+    server.set_nonblocking(true).unwrap();
+    fixture.expect_any_of(confinement(), &connect_to("127.0.0.3"), &[EACCES, ECONNREFUSED]);
+    assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    fixture.expect_under(None, &connect_to("127.0.0.3"), 0);
+    server.accept().unwrap();
 }

@@ -86,3 +86,14 @@ fn a_file_that_is_saved_by_renaming_reaches_the_granted_file_unless_that_is_prot
         assert_eq!(w.read("~/.toolrc"), expected);
     }
 }
+
+#[test]
+fn what_a_run_saves_by_renaming_reaches_the_granted_file() {
+    let w = world();
+    w.write("~/.toolrc", "old");
+    let edit = "sh -c 'cd; sleep 0.02; sed -i s/old/new/ .toolrc'";
+    w.run(&format!("run --allow-read ~/.toolrc -- {edit}")).ok();
+    assert_eq!(w.read("~/.toolrc"), "old");
+    w.run(&format!("run --allow-write ~/.toolrc -- {edit}")).ok();
+    assert_eq!(w.read("~/.toolrc"), "new");
+}

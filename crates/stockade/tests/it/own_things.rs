@@ -83,6 +83,20 @@ fn the_next_launch_removes_the_tmpdir_of_a_killed_tree_and_no_other() {
 }
 
 #[test]
+fn a_protected_folder_keeps_a_write_grant_below_it_read_only() {
+    let w = world();
+    w.mkdir("~/project/sub");
+    w.mkdir("~/other");
+    // A second write grant changes which mounts the tree gets.
+    for other_grant in ["", "--allow-write ~/other"] {
+        let run = format!("run --allow-write ~/project/sub {other_grant}");
+        w.run(&format!("{run} --protect ~/project -- touch ~/project/sub/new")).exits(1);
+        assert!(!w.path("~/project/sub/new").exists());
+        w.run(&format!("{run} -- touch ~/project/sub/control")).ok();
+    }
+}
+
+#[test]
 fn protecting_a_path_opens_nothing() {
     let w = World::inside("/tmp", stockade(), User::Current);
     w.write("~/project/secret", "a-secret");

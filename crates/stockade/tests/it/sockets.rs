@@ -32,6 +32,18 @@ fn a_socket_of_the_host_opens_to_its_grant_alone_and_the_note_leads_there() {
 }
 
 #[test]
+fn the_socket_of_an_agent_is_never_proposed_whatever_its_name() {
+    let mut w = world();
+    let socket = w.mkdir("~/services").join("keys");
+    let _listener = UnixListener::bind(&socket).unwrap();
+    w.add_mock("m", "--allow-read ~/services");
+    let call = format!("call m__unix text={}", socket.display());
+    w.run(&call).fails_with("--allow-socket");
+    w.set_env("SSH_AUTH_SOCK", "~/services/keys");
+    w.run(&call).fails_with("hands over the user's account").never_says("--allow-socket");
+}
+
+#[test]
 fn a_port_is_reached_from_the_host_only_with_its_grant() {
     let w = world();
     // The kernel hands out no port this low, so no other test takes it meanwhile.

@@ -12,13 +12,13 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use super::host::InnerMessage;
 use super::inner::{self, UserNamespace};
 use super::{by_bubblewrap, streams};
-use crate::layout::{Layout, can_bubblewrap_protect, can_move_between_grants};
+use crate::layout::{Layout, can_bubblewrap_protect, needs_moves_between_grants};
 use crate::lifeline::Event;
+use crate::linux::event_loop::KILLED;
 use crate::linux::launch::Launch;
 use crate::linux::privileges::drop_capabilities;
 use crate::linux::seccomp;
 use crate::linux::signals::SignalQueue;
-use crate::linux::watch::KILLED;
 use crate::{Backend, Confinement, Namespaces, Support, wire};
 
 /// An inner keeper, or the `bwrap` around one. Dropping the value kills and reaps the process.
@@ -36,7 +36,7 @@ pub(in crate::linux) fn run(launch: &mut Launch<'_>) -> Option<Event> {
         return None;
     }
     // Only in this case does the layout depend on the listener, which takes time to confirm.
-    if can_move_between_grants(confinement) {
+    if needs_moves_between_grants(confinement) {
         support.listener = seccomp::can_create_listener();
     }
     let inner_keeper = start_own(launch, confinement, support)

@@ -97,7 +97,9 @@ impl MountPlan {
                 Some(Mount::Bind(Access::Write))
             }
             // The mounts so far give what is needed, or an entry of a skeleton will.
-            _ => None,
+            (Need::Present | Need::Socket, _)
+            | (Need::Readable | Need::Protected, Visibility::ReadOnly)
+            | (Need::Readable | Need::Writable, Visibility::Writable) => None,
         };
         if visibility == Visibility::Hidden {
             let entry = match need {
@@ -152,8 +154,12 @@ fn needs(confinement: &Confinement, layout: Layout, cwd: &Path) -> BTreeMap<Path
         *strongest = need.max(*strongest);
     };
     for rule in confinement.paths.iter().filter(|rule| !rule.path.starts_with("/proc")) {
-        let is_writable = rule.access == Access::Write && !confinement.protects(&rule.path);
-        add(&rule.path, if is_writable { Need::Writable } else { Need::Readable });
+        let need = match rule.access {
+            Access::Read => Need::Readable,
+            Access::Write if confinement.protects(&rule.path) => Need::Protected,
+            Access::Write => Need::Writable,
+        };
+        add(&rule.path, need);
         for folder in excluded_folders(rule) {
             let mut others = confinement.paths.iter().filter(|other| other.path != rule.path);
             if !others.any(|other| other.covers(&folder)) && !is_systems(&folder, confinement) {

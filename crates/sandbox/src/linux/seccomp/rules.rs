@@ -46,7 +46,7 @@ pub(super) fn for_program(
 ) -> Vec<Rule> {
     let mut rules = RuleList::default();
     restrict_kernel_features(&mut rules);
-    if !duties.layout.own_processes {
+    if !duties.layout.has_namespaces {
         refuse_shared_ipc(&mut rules);
     }
     restrict_sockets(&mut rules, confinement, duties);
@@ -249,7 +249,7 @@ fn restrict_target(
 ) {
     const EVERY_PROCESS: i32 = -1;
     const INNER_KEEPER: u32 = 1;
-    if duties.layout.own_processes {
+    if duties.layout.has_namespaces {
         for id in [EVERY_PROCESS as u32, INNER_KEEPER, ids.parent] {
             rules.when(call, &[Is(index, id)], DENY);
         }

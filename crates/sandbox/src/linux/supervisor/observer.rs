@@ -147,7 +147,7 @@ pub(super) fn grantable_path(file: &OwnedFd) -> Option<PathBuf> {
 fn is_always_allowed(context: &Context<'_>, path: &Path) -> bool {
     let layout = context.duties.layout;
     baseline::DEVICES.iter().any(|device| path == Path::new(device))
-        || layout.own_processes && path.starts_with("/proc")
+        || layout.has_namespaces && path.starts_with("/proc")
         || layout.own_network && path == Path::new("/etc/hosts")
         || path == Path::new("/proc")
         || is_proc_folder_of_tree(path)

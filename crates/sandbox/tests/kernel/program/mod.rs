@@ -6,7 +6,7 @@ mod sockets;
 use std::ffi::CString;
 use std::fmt::Debug;
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::os::unix::process::{CommandExt, parent_id};
@@ -52,6 +52,10 @@ fn perform(action: &[&str]) -> io::Result<()> {
         ["race-unix-address"] => sockets::race_address()?,
         ["race-unix-link"] => sockets::race_link()?,
         ["connect-tcp", port] => _ = TcpStream::connect((Ipv4Addr::LOCALHOST, number(port)))?,
+        ["listen-and-connect", port, own, target] => {
+            let _listener = TcpListener::bind((own, number(port)))?;
+            TcpStream::connect((target, number(port)))?;
+        }
         ["serve-once", port, ready_file] => sockets::serve_once(number(port), ready_file)?,
         ["send-datagram", path] => _ = UnixDatagram::pair()?.0.send_to(b"x", path)?,
         ["pair"] => _ = UnixStream::pair()?,

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
+use rustix::fs::fstat;
 use rustix::io::{Errno, Result};
 use rustix::net::{AddressFamily, SocketType, getsockname, sockopt};
 
@@ -11,12 +12,15 @@ use super::table::Socket;
 use super::{Address, SocketCall, Sockets, background};
 use crate::linux::duties::IpSockets;
 use crate::linux::namespaces::DNS_PORT;
+use crate::linux::procfs;
 use crate::linux::supervisor::listener::Answer;
 use crate::syscall::checked;
 use crate::{KeeperRequest, Network, SocketDenial};
 
 /// From here up, a port is usually one that the kernel chose, and so is no use to grant.
 const FIRST_EPHEMERAL_PORT: u16 = 32768;
+/// The keeper never learns that a socket was closed, so beyond this number it forgets the oldest.
+const MAX_LISTENERS_ON_PORT: usize = 64;
 
 impl Sockets {
     /// Connects to an address that is not a Unix socket's.
@@ -39,7 +43,7 @@ impl Sockets {
                 self.connect_from_own_loopback(call, socket, address, target)
             }
             (IpSockets::Supervised, Socket::Copy(copy), Some(target)) => {
-                if self.is_own_listener(target) {
+                if self.is_own_listener(call, target) {
                     let address = address.clone();
                     return background::perform(call, copy, move |copy| {
                         address.connect(copy.as_fd())
@@ -75,7 +79,7 @@ impl Sockets {
             let resolver = Address::of_ip(services.resolver_address);
             return background::perform(call, copy, move |copy| resolver.connect(copy.as_fd()));
         }
-        if !is_tcp || self.is_own_listener(target) {
+        if !is_tcp || self.is_own_listener(call, target) {
             return connect_directly(call, socket, address);
         }
         match ask_owner_to_connect(call, socket, target) {
@@ -85,10 +89,18 @@ impl Sockets {
         }
     }
 
-    fn is_own_listener(&self, target: SocketAddr) -> bool {
-        is_loopback(target.ip())
-            && self.own_ports.contains(&target.port())
-            && is_port_in_use(target.port())
+    /// Returns whether a connection would reach one of the tree's own sockets, and no other.
+    fn is_own_listener(&self, call: &SocketCall<'_>, target: SocketAddr) -> bool {
+        let Some(own_inodes) = self.own_listeners.get(&target.port()) else { return false };
+        if !is_loopback(target.ip()) {
+            return false;
+        }
+        if call.context.duties.layout.own_network {
+            return is_port_in_use(target.port());
+        }
+        // One of the host's servers can listen on the same port, at another address.
+        let inodes = procfs::listener_inodes(target.port());
+        !inodes.is_empty() && inodes.iter().all(|inode| own_inodes.contains(inode))
     }
 
     pub(super) fn listen_ip(
@@ -120,7 +132,9 @@ impl Sockets {
                 rustix::net::listen(socket, backlog)?;
             }
         }
-        self.own_ports.insert(local_port(socket)?);
+        let own_inodes = self.own_listeners.entry(local_port(socket)?).or_default();
+        own_inodes.truncate(MAX_LISTENERS_ON_PORT - 1);
+        own_inodes.push_front(fstat(socket)?.st_ino);
         Ok(())
     }
 }

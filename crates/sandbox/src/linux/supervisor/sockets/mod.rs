@@ -11,7 +11,7 @@ mod ip;
 mod table;
 mod unix;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque};
 use std::os::fd::{AsFd, OwnedFd};
 
 use rustix::fs::OFlags;
@@ -33,8 +33,8 @@ use crate::linux::seccomp::SOCKET_TYPE_MASK;
 pub(super) struct Sockets {
     table: SocketTable,
     own_unix_sockets: OwnSockets,
-    /// The TCP ports on which the tree has listened.
-    own_ports: BTreeSet<u16>,
+    /// The inodes of the sockets that the tree has had listen on each TCP port, newest first.
+    own_listeners: BTreeMap<u16, VecDeque<u64>>,
     forwarded_ports: ForwardedPorts,
 }
 

@@ -134,6 +134,7 @@ impl Sockets {
             && is_writable_socket(call.context, &file)
             && probe(&file, sockopt::socket_type(socket)?) == Err(Errno::CONNREFUSED)
         {
+            own.files.retain(|file| fstat(file).is_ok_and(|status| status.st_nlink > 0));
             own.files.truncate(MAX_OWN_SOCKETS - 1);
             own.files.push_front(file);
         }

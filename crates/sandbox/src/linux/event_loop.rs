@@ -16,7 +16,7 @@ use crate::lifeline::{LifelineState, deliver_next_signal};
 /// The outcome of a program that is still running when the loop ends, and is about to be killed.
 pub(super) const KILLED: Exit = Exit::Signal(libc::SIGKILL);
 
-pub(super) struct Watch<'a, 'b> {
+pub(super) struct EventLoop<'a, 'b> {
     pub(super) program: Pid,
     pub(super) lifeline: &'a UnixStream,
     pub(super) signals: &'a SignalQueue,
@@ -32,7 +32,7 @@ struct Events {
     listener: PollFlags,
 }
 
-impl Watch<'_, '_> {
+impl EventLoop<'_, '_> {
     /// Serves the tree until the program ends or has to be ended. The caller then kills the tree.
     pub(super) fn run(mut self) -> Exit {
         loop {
