@@ -54,8 +54,9 @@ pub(crate) const AT_EACH_ABI: &[(&str, Case)] = named![
     memory_is_limited,
 ];
 
-/// These take long, and Landlock has no part in them.
-pub(crate) const AT_ONE_ABI: &[(&str, Case)] = named![
+/// These run while no other case does. Without namespaces, the limit on tasks counts those of every
+/// case. They take long and Landlock has no part in them, so one ABI is enough.
+pub(crate) const ALONE_AT_ONE_ABI: &[(&str, Case)] = named![
     a_fork_bomb_is_bounded_by_default,
     the_tasks_of_a_whole_tree_are_limited,
     the_memory_of_a_whole_tree_is_limited,

@@ -34,12 +34,16 @@ pub(crate) fn the_memory_of_a_whole_tree_is_limited(fixture: &Fixture) {
 pub(crate) fn the_tasks_of_a_whole_tree_are_limited(fixture: &Fixture) {
     let limited = Confinement { max_tasks: Some(200), ..fixture.confinement() };
     assert_eq!(exit_under(fixture, &limited, "start-threads 5 0"), Exit::Code(0));
-    // Without namespaces the limit counts the other tests' tasks too, so the margin is wide.
+    // Without namespaces the limit counts the user's other tasks too, so the margin is wide.
     let exit = exit_under(fixture, &limited, "start-threads 600 60000");
     assert!([Exit::Code(EAGAIN), KILLED].contains(&exit), "{exit}");
 }
 
 pub(crate) fn a_fork_bomb_is_bounded_by_default(fixture: &Fixture) {
+    // Without namespaces the default is added to the machine's number of tasks, so the runs of this
+    // suite take turns. Every user can lock this folder, and that changes nothing in it.
+    let turn = std::fs::File::open("/tmp").unwrap();
+    turn.lock().unwrap();
     let too_many = DEFAULT_MAX_TASKS * 2;
     let exit =
         exit_under(fixture, &fixture.confinement(), &format!("start-threads {too_many} 60000"));

@@ -29,6 +29,7 @@ mod systems;
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
+use std::sync::RwLock;
 
 use libtest_mimic::{Arguments, Trial};
 use stockade_sandbox::{NamespaceChoice, Namespaces, Support};
@@ -37,6 +38,9 @@ use crate::fixture::Fixture;
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
 const DISTINCT_ABIS: [u32; 4] = [1, 2, 5, 8];
+
+/// A case that must run alone locks this for writing. A poisoned lock still holds.
+static RUNNING_CASES: RwLock<()> = RwLock::new(());
 
 fn main() -> ExitCode {
     stockade_sandbox::become_keeper_if_asked();
@@ -79,18 +83,22 @@ fn trials() -> Vec<Trial> {
             Ok(())
         }));
     }
-    for (cases, abis) in [(cases::AT_EACH_ABI, abis), (cases::AT_ONE_ABI, vec![newest])] {
-        for &(name, case) in cases {
-            let abis = abis.clone();
-            trials.push(Trial::test(name, move || {
-                for abi in abis {
-                    for namespaces in namespaces_to_test(abi) {
-                        case(&Fixture::new(abi, namespaces));
-                    }
-                }
-                Ok(())
-            }));
-        }
+    for &(name, case) in cases::AT_EACH_ABI {
+        let abis = abis.clone();
+        trials.push(Trial::test(name, move || {
+            let _shared = RUNNING_CASES.read();
+            for abi in abis {
+                run_case(case, abi);
+            }
+            Ok(())
+        }));
+    }
+    for &(name, case) in cases::ALONE_AT_ONE_ABI {
+        trials.push(Trial::test(name, move || {
+            let _exclusive = RUNNING_CASES.write();
+            run_case(case, newest);
+            Ok(())
+        }));
     }
     if rustix::process::geteuid().is_root() {
         trials.push(Trial::test("all_hold_for_an_ordinary_user", || {
@@ -99,6 +107,12 @@ fn trials() -> Vec<Trial> {
         }));
     }
     trials
+}
+
+fn run_case(case: fn(&Fixture), abi: u32) {
+    for namespaces in namespaces_to_test(abi) {
+        case(&Fixture::new(abi, namespaces));
+    }
 }
 
 /// Returns the ABI that `STOCKADE_LANDLOCK_ABI` asks for, or else the distinct ABIs of this kernel.

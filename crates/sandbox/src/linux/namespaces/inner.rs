@@ -125,21 +125,18 @@ fn prepare(
     outer_pid: Pid,
 ) -> io::Result<Option<LoopbackServices>> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
-    let mut set_up_mounts = || {
-        mount::stop_propagation_to_host()?;
-        let proc_mount = mount::new_proc()?;
-        choose_process_ids(proc_mount.as_fd(), confinement, support, outer_pid)?;
+    mount::stop_propagation_to_host()?;
+    let proc_mount = mount::new_proc()?;
+    choose_process_ids(proc_mount.as_fd(), confinement, support, outer_pid)?;
 
-        let plan = MountPlan::new(confinement, layout, &launch.spec.cwd);
-        streams::reopen_devices(&mut launch.descriptors)?;
-        mount::apply(&plan, proc_mount)?;
-        streams::reopen_executable(&mut launch.descriptors)
-    };
+    let plan = MountPlan::new(confinement, layout, &launch.spec.cwd);
+    streams::reopen_devices(&mut launch.descriptors)?;
+    mount::apply(&plan, proc_mount)?;
+    streams::reopen_executable(&mut launch.descriptors)?;
     if !layout.own_network {
-        set_up_mounts()?;
         return Ok(None);
     }
-    loopback::enter_new_network_during(set_up_mounts)?;
+    loopback::enter_new_network()?;
     LoopbackServices::open_if_needed(launch.spec)
 }
 

@@ -1,12 +1,10 @@
 //! The tree's own network, which has only a loopback.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, TcpListener, UdpSocket};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::thread;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use crate::Spec;
 use crate::syscall::checked;
@@ -46,27 +44,9 @@ impl LoopbackServices {
     }
 }
 
-/// Moves the calling thread to a new network namespace, and does `other_work` while the kernel makes
-/// that. Making a network is the slowest step of a launch.
-pub(super) fn enter_new_network_during(
-    other_work: impl FnOnce() -> io::Result<()>,
-) -> io::Result<()> {
-    let maker = thread::Builder::new().spawn(make_network)?;
-    let outcome = other_work();
-    let socket = maker.join().map_err(|_| ErrorKind::Other)??;
-    outcome?;
-    // SAFETY: this request takes no pointer, and returns a new descriptor that nothing else owns.
-    let network = unsafe {
-        let descriptor = checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCGSKNS as _))?;
-        OwnedFd::from_raw_fd(descriptor as RawFd)
-    };
-    Ok(move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?)
-}
-
-/// Moves the calling thread to a new network namespace, and brings its loopback up. Returns a socket
-/// in that network.
-fn make_network() -> io::Result<OwnedFd> {
-    // SAFETY: the call takes no pointer, and changes only this thread's network.
+/// Moves this process to a new network namespace, and brings its loopback up.
+pub(super) fn enter_new_network() -> io::Result<()> {
+    // SAFETY: the call takes no pointer, and changes only this process's network.
     checked(unsafe { libc::unshare(libc::CLONE_NEWNET) })?;
     let socket = socket_with(AddressFamily::INET, SocketType::DGRAM, SocketFlags::CLOEXEC, None)?;
 
@@ -79,7 +59,7 @@ fn make_network() -> io::Result<OwnedFd> {
     request.ifr_ifru.ifru_addr = to_sockaddr(SocketAddrV4::new(SECOND_ADDRESS, 0));
     // SAFETY: this request reads one `ifreq`.
     checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFADDR as _, &request) })?;
-    Ok(socket)
+    Ok(())
 }
 
 fn interface_request(name: &str) -> libc::ifreq {

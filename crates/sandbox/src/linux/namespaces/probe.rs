@@ -54,7 +54,7 @@ fn set_up() -> io::Result<()> {
     let plan = MountPlan::new(&confinement, Layout::new(&confinement, support), "/".as_ref());
     mount::stop_propagation_to_host()?;
     mount::apply(&plan, mount::new_proc()?)?;
-    loopback::enter_new_network_during(|| Ok(()))
+    loopback::enter_new_network()
 }
 
 fn succeeds(child: Pid) -> bool {
