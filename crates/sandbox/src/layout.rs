@@ -56,6 +56,7 @@ impl Layout {
     }
 
     /// Returns the folders in which the tree starts empty, and may write.
+    #[cfg(target_os = "linux")]
     pub(crate) fn private_folders(self) -> impl Iterator<Item = &'static str> {
         let folders = [(TMP, self.own_tmp), (SHARED_MEMORY, self.own_shared_memory)];
         folders.into_iter().filter(|(_, is_own)| *is_own).map(|(folder, _)| folder)

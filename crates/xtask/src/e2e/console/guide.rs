@@ -13,7 +13,8 @@ use crate::system::{repository, require, succeed};
 /// unit's command as the unit's user.
 const SET_UP_MACHINE: &str = r#"set -e
 umask 022
-for folder in etc var usr srv home; do
+# The layers lie below /var, and cannot be used once that is an overlay.
+for folder in etc usr srv home var; do
     mkdir -p ~/layers/$folder/upper ~/layers/$folder/work
     mount -t overlay -o lowerdir=/$folder,upperdir=$HOME/layers/$folder/upper,workdir=$HOME/layers/$folder/work overlay /$folder
 done

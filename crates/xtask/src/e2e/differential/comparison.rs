@@ -11,6 +11,7 @@ use super::mode::Mode;
 
 pub(super) const STOCKADE: &str = "/usr/local/bin/stockade";
 pub(super) const TIMER: &str = "/usr/local/bin/timer.so";
+const MAX_REPEATS: usize = 3;
 
 /// Each case's result, by the case's name.
 pub(super) type Results = BTreeMap<String, String>;
@@ -70,7 +71,20 @@ pub(super) fn surprises_in_mode(
 ) -> Vec<String> {
     let abi = Account::new(fixtures, mode).landlock_abi(mode);
     let listed = listed_differences(check, mode, abi);
-    let confined = jobs.iter().flat_map(|job| job.run_confined(fixtures, mode)).collect();
+    let run_confined =
+        || -> Results { jobs.iter().flat_map(|job| job.run_confined(fixtures, mode)).collect() };
+    let mut confined = run_confined();
+    // Whether a signal falls into a call's wait is chance. So a listed case gets more runs in which
+    // to differ, while any other case is judged by its first.
+    for _ in 0..MAX_REPEATS {
+        let is_same = |case: &&String| confined.get(*case) == direct.get(*case);
+        let yet_to_differ: Vec<_> = listed.keys().filter(is_same).collect();
+        if yet_to_differ.is_empty() {
+            break;
+        }
+        confined
+            .extend(run_confined().into_iter().filter(|(case, _)| yet_to_differ.contains(&case)));
+    }
     println!("{check} ({mode}): {} cases, {} listed as different", direct.len(), listed.len());
     let found = surprises(direct, &confined, &listed);
     found.iter().map(|surprise| format!("({mode}) {surprise}")).collect()
