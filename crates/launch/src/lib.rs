@@ -53,7 +53,7 @@ pub use plugin::{
     Ending as PluginEnding, PluginCommand, PluginFailure, PluginLaunch, PluginOutcome,
 };
 pub use preview::Preview;
-pub use running::{Cleared, Pipes, Running};
+pub use running::{Cleared, Ended, Pipes, Running};
 pub use secrets::Secrets;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{

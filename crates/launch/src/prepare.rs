@@ -76,6 +76,8 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
         spec.remove_after.retain(|folder| *folder != draft.data);
     }
 
+    let starts_in_throwaway = matches!(plan.home, Home::Throwaway) && spec.cwd == draft.data;
+    let throwaway_cwd = starts_in_throwaway.then(|| draft.data.clone());
     let requested = draft.confinement.clone();
     let footing = draft.footing(&spec, &egress);
     let serves_keeper = spec.confinement.as_ref().is_some_and(|confinement| {
@@ -93,6 +95,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
         requested,
         executable,
         saved_files,
+        throwaway_cwd,
         scratch,
         own_controls: own_controls(plan, support),
         redactor,

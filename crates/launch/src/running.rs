@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use stockade_egress::Egress;
@@ -10,6 +11,7 @@ use stockade_redact::Redactor;
 use stockade_sandbox::{
     Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
 };
+use stockade_store::file;
 
 use crate::home::SavedFiles;
 use crate::{Denials, Error, Footing};
@@ -24,6 +26,8 @@ pub struct Cleared {
     pub(crate) executable: Option<File>,
     /// Comes before `scratch`, so that it is dropped while its HOME still exists.
     pub(crate) saved_files: SavedFiles,
+    /// The throwaway HOME, if the program starts there.
+    pub(crate) throwaway_cwd: Option<PathBuf>,
     pub(crate) scratch: Vec<Scratch>,
     pub(crate) own_controls: Vec<ControlReport>,
     pub(crate) redactor: Redactor,
@@ -49,6 +53,17 @@ pub struct Running {
     pub footing: Footing,
     _saved_files: SavedFiles,
     _scratch: Vec<Scratch>,
+}
+
+/// How a program in the foreground ended, and what of its work is lost with its throwaway HOME.
+pub struct Ended {
+    pub exit: Exit,
+    /// Whether the program started in that HOME, since it may not read the user's folder.
+    pub started_in_home: bool,
+    /// Whether the program made files there, other than hidden ones.
+    pub left_files: bool,
+    /// The granted paths that the program replaced in that HOME, where the user's could not follow.
+    pub unsaved: Vec<PathBuf>,
 }
 
 pub struct Pipes {
@@ -90,7 +105,17 @@ impl Cleared {
     }
 
     /// Runs the program to its end, on this process's own standard streams.
-    pub fn run_in_foreground(self) -> Result<Exit, Error> {
+    pub fn run_in_foreground(mut self) -> Result<Ended, Error> {
+        let visible_entries = || {
+            let mut entries = self.throwaway_cwd.as_deref().map(file::entries).unwrap_or_default();
+            entries.retain(|entry| !is_hidden(entry));
+            entries
+        };
+        let entries_before = visible_entries();
+        // That folder is looked at after the keeper has ended, so the keeper must leave it.
+        if let Some(home) = &self.throwaway_cwd {
+            self.spec.remove_after.retain(|folder| folder != home);
+        }
         let stdio = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut service_thread = None;
@@ -108,7 +133,12 @@ impl Cleared {
             // panicked, the program's exit status stands.
             let _ = thread.join();
         }
-        Ok(exit)
+        Ok(Ended {
+            exit,
+            started_in_home: self.throwaway_cwd.is_some(),
+            left_files: visible_entries().iter().any(|entry| !entries_before.contains(entry)),
+            unsaved: self.saved_files.return_all(),
+        })
     }
 
     pub fn spawn_piped(self) -> Result<(Running, Pipes), Error> {
@@ -119,6 +149,10 @@ impl Cleared {
             self.spawn([child_stdin.as_fd(), child_stdout.as_fd(), child_stderr.as_fd()])?;
         Ok((running, Pipes { stdin, stdout, stderr }))
     }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 impl Running {

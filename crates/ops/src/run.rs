@@ -1,9 +1,10 @@
 //! Runs any command in the addon sandbox. Nothing is installed or recorded.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Instant;
 
-use stockade_launch::{Failure, FailureKind, Launch};
+use stockade_launch::{Ended, Failure, FailureKind, Launch};
 use stockade_manifest::transport::{LocalCommand, Transport};
 use stockade_permissions::Capabilities;
 use stockade_permissions::denial::{self, AddonState};
@@ -37,16 +38,20 @@ pub fn in_sandbox(
     let mut server = ServerEntry::new("run".parse()?, transport, Some(Capabilities::default()));
     server.allow(&grants)?;
     let launch = Launch::addon(ops.user(), &rules, &server);
-    let cleared = launch.with_throwaway_home().with_args(words.collect()).check()?;
+    let args: Vec<_> = words.collect();
+    let is_relative_path = |arg: &OsString| Path::new(arg).is_relative() && Path::new(arg).exists();
+    let names_file_here = args.iter().any(is_relative_path);
+    let cleared = launch.with_throwaway_home().with_args(args).check()?;
     if cleared.lacks_requested_sandbox() {
         ops.warn("the command runs NOT SANDBOXED: see `stockade doctor`");
     }
 
     let since = Instant::now();
     let recorded = cleared.denials();
-    let exit = cleared.run_in_foreground()?;
-    let status = exit.shell_status();
-    if exit.success() {
+    let ended = cleared.run_in_foreground()?;
+    warn_of_lost_work(ops, &ended);
+    let status = ended.exit.shell_status();
+    if ended.exit.success() {
         return Ok(Finished { status, denials: None });
     }
     let kind = FailureKind::Command { status };
@@ -54,5 +59,27 @@ pub fn in_sandbox(
     let explanation = recorded.explain(&failure);
     let denials =
         explanation.and_then(|why| denial::note(&program, AddonState::NotInstalled, &why));
+    if denials.is_none() && ended.started_in_home && names_file_here {
+        ops.warn(
+            "the command ran in an empty folder, since it may not read this one: \
+             add `--allow-read .` or `--allow-write .`",
+        );
+    }
     Ok(Finished { status, denials })
+}
+
+fn warn_of_lost_work(ops: &Ops, ended: &Ended) {
+    if ended.left_files {
+        ops.warn(
+            "the command may not use this folder, so it ran in a temporary one, and the files \
+             that it made there are deleted: add `--allow-write .` to keep them",
+        );
+    }
+    for path in &ended.unsaved {
+        let path = ops.user().abbreviate(path);
+        ops.warn(&format!(
+            "the command replaced {path} in its own HOME, and not all of that could be saved to \
+             yours: give it the full path instead of `~`"
+        ));
+    }
 }

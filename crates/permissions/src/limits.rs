@@ -86,7 +86,7 @@ impl FromValue for Processes {
 fn check_memory(memory: &ByteSize) -> Result<(), Problem> {
     if *memory < MIN_MEMORY {
         return Err(Problem::new(format!("no program starts in {memory}"))
-            .with_hint("give a unit: \"512MiB\""));
+            .with_hint("give a larger size with its unit, such as \"512MiB\""));
     }
     Ok(())
 }

@@ -57,7 +57,30 @@ pub(super) fn explain(
         return None;
     }
     let access = if is_written || must_be_write { Access::Write } else { Access::Read };
+    if access == Access::Write
+        && symptom == Symptom::Refused
+        && let Some(finding) = beside_protected(surroundings, &real)
+    {
+        return Some(finding);
+    }
     paths::denied(surroundings, &denial_of(surroundings, real, access)?)
+}
+
+/// Without namespaces, a folder that holds a protected path can neither gain nor lose entries.
+fn beside_protected(surroundings: &Surroundings, real: &Path) -> Option<Finding> {
+    let confinement = &surroundings.confinement;
+    let folder = real.ancestors().skip(1).find(|folder| folder.exists())?;
+    let holds_protected =
+        confinement.protected.iter().any(|path| Path::new(path).starts_with(folder));
+    let is_granted = confinement.permits(folder, Access::Write) && !confinement.protects(real);
+    if surroundings.has_namespaces() || !holds_protected || !is_granted {
+        return None;
+    }
+    let what = format!(
+        "was denied making or removing {}, since its folder holds a protected path (namespaces would allow that: see `stockade doctor`)",
+        shown(real)
+    );
+    Some(Finding::notice(Subject::Path(real.to_owned()), what))
 }
 
 /// Words an argument of a failure that has no symptom, if the addon could not have used it.

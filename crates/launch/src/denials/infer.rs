@@ -9,7 +9,7 @@ use super::harmless::{is_harmless, is_probed_socket};
 use super::mentions::{self, Mention};
 use super::surroundings::Surroundings;
 use super::symptom::{Symptom, has_any, has_word, opens_as_failure};
-use super::{closed, paths, programs, quotes, sockets};
+use super::{closed, limits, paths, programs, quotes, sockets};
 
 /// The statuses with which a shell says that a program could not be started, or was not found.
 const NOT_STARTED: [u8; 2] = [126, 127];
@@ -41,6 +41,9 @@ pub(super) fn denials(surroundings: &Surroundings, evidence: &Evidence<'_>) -> V
     let mut findings = inference.of_lines(&evidence.stated);
     if findings.is_empty() {
         findings.extend(inference.of_implied_path());
+    }
+    if findings.is_empty() {
+        findings = limits::explain(surroundings, evidence);
     }
     if findings.is_empty() {
         findings = inference.of_arguments(&evidence.stated);

@@ -6,7 +6,7 @@
 //! | Files | Job |
 //! |---|---|
 //! | `symptom`, `mentions`, `given`, `evidence` | Read a failure's lines and arguments |
-//! | `infer`, `closed`, `programs` | Check what those name against the grants and the host |
+//! | `infer`, `closed`, `programs`, `limits` | Check what those name against the grants and the host |
 //! | `quotes` | Tell a failure in ordinary text from a good answer that quotes one |
 //! | `relevance`, `harmless` | Tie a reported denial to a failure |
 //! | `paths`, `hosts`, `sockets`, `scope` | Word a denial, and propose its grant |
@@ -21,6 +21,7 @@ mod given;
 mod harmless;
 mod hosts;
 mod infer;
+mod limits;
 mod mentions;
 mod paths;
 mod programs;

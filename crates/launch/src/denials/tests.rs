@@ -27,6 +27,7 @@ const FILES: &[&str] = &[
     "own/kept.txt",
     "home/granted/log.txt",
     "home/work/.git/HEAD",
+    "home/work/src/old.txt",
     "home/my docs/a b.txt",
     "home/create/it's.txt",
     "home/repo/.git/HEAD",
@@ -211,7 +212,7 @@ fn an_error_that_the_sandbox_did_not_cause_gets_no_note() {
     let rig = Rig::new();
     for (call, error) in [
         ("t", "ENOENT: no such file or directory, open '@/repo/missing'"),
-        ("t", "EACCES: permission denied, open '@/work/new.txt'"),
+        ("t", "EACCES: permission denied, open '@/work/src/new.txt'"),
         ("t", "sh: 1: @/granted/log.txt: Permission denied"),
         ("t", "spawn @/granted/log.txt EACCES"),
         ("t", "git: Permission denied (publickey)."),
@@ -482,4 +483,19 @@ fn odd_text_is_survived() {
             assert_eq!(flags(&rig.error(&format!("t|a={first}{second}"), &text)), "", "{text}");
         }
     }
+}
+
+#[test]
+fn a_refusal_beside_a_protected_path_is_explained_where_it_is_the_sandboxs() {
+    let error = "touch: cannot touch '@/work/new': Permission denied";
+    assert_says_without_proposal(&Rig::new().error("t", error), "holds a protected path");
+    assert_eq!(Rig::at("/var/tmp", Namespaces::Stockade).error("t", error), "");
+}
+
+#[test]
+fn a_failure_to_fork_names_the_limit_on_processes() {
+    let rig = Rig::new();
+    assert_says_without_proposal(&rig.error("t", "sh: 1: Cannot fork"), "`limits.processes`");
+    // This addon has no limit on memory.
+    assert_eq!(rig.error("t", "MemoryError"), "");
 }

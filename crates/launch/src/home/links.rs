@@ -7,10 +7,11 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use stockade_sandbox::{Access, Confinement, PathRule};
+use stockade_sandbox::{Access, Confinement};
 
+use super::dotfiles;
 use super::folder::Folder;
-use super::saved_files::copy_back;
+use super::saved_files::{copy_file_back, move_entries_back};
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
 
@@ -30,12 +31,16 @@ struct Linker<'a> {
     /// The places in the last launch's record.
     previous: &'a BTreeSet<&'a Path>,
     made: BTreeSet<PathBuf>,
-    /// The links to writable files, each as its place and its target.
-    to_writable_files: Vec<(PathBuf, PathBuf)>,
+    /// The links to writable paths, each as its place and its target.
+    writable: Vec<(PathBuf, PathBuf)>,
 }
 
-pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, grants: &[PathRule]) -> Links {
+/// `granted` holds the real paths of the granted files, folders and sockets.
+pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, granted: &[&Path]) -> Links {
     let mut links = Links::new();
+    if granted.is_empty() {
+        return links;
+    }
     let mut add = |place: &Path, target: &Path| {
         if let Ok(relative) = place.strip_prefix(&user.home)
             && relative != Path::new("")
@@ -44,12 +49,13 @@ pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, grants: &[PathR
             links.insert(relative.components().collect(), target.into());
         }
     };
-    for grant in grants {
-        add(&grant.path, &grant.path);
+    let nested_links = dotfiles::nested_links(&user.home);
+    for real in granted {
+        add(real, real);
         // A dotfile is often a link into another folder, and a grant holds only the real path.
-        for (link, target) in guarded.hidden_links() {
-            if let Ok(rest) = grant.path.strip_prefix(target) {
-                add(&link.join(rest), &grant.path);
+        for (link, target) in guarded.hidden_links().iter().chain(&nested_links) {
+            if let Ok(rest) = real.strip_prefix(target) {
+                add(&link.join(rest), real);
             }
         }
     }
@@ -60,7 +66,7 @@ pub(super) fn wanted(user: &UserContext, guarded: &GuardedPaths, grants: &[PathR
 }
 
 /// Makes the wanted links, and removes the earlier ones that are no longer wanted. Returns the
-/// links to writable files, each as its place and its target.
+/// links to writable paths, each as its place and its target.
 pub(super) fn update(
     home: &Folder,
     wanted: &Links,
@@ -76,17 +82,13 @@ pub(super) fn update(
         remove_link(home, place);
     }
 
-    let mut linker = Linker {
-        confinement,
-        previous: &previous,
-        made: BTreeSet::new(),
-        to_writable_files: Vec::new(),
-    };
+    let mut linker =
+        Linker { confinement, previous: &previous, made: BTreeSet::new(), writable: Vec::new() };
     for (place, target) in wanted {
         let parent = home.descend(place.parent().unwrap_or(Path::new("")), make_room_for_folder)?;
         linker.link(&parent, place, target)?;
     }
-    let Linker { mut made, to_writable_files, .. } = linker;
+    let Linker { mut made, writable, .. } = linker;
     // An entry of a granted folder may have vanished since the last launch.
     for place in previous.iter().filter(|place| !made.contains(**place)) {
         remove_link(home, place);
@@ -100,39 +102,34 @@ pub(super) fn update(
     } else if record != old_record {
         home.replace(RECORD.as_ref(), &record)?;
     }
-    Ok(to_writable_files)
+    Ok(writable)
 }
 
 impl Linker<'_> {
     /// Links `place`, which is in `parent`, to `target`. If the addon keeps a folder of its own
     /// there, the entries of `target` are linked inside it.
     fn link(&mut self, parent: &Folder, place: &Path, target: &Path) -> io::Result<()> {
-        let is_granted = self.confinement.paths.iter().any(|rule| rule.covers(target));
+        let Confinement { paths, sockets, .. } = self.confinement;
+        let is_granted = paths.iter().any(|rule| rule.covers(target))
+            || sockets.iter().any(|socket| socket == target);
         let Some(name) = place.file_name().filter(|_| is_granted && self.made.len() < MAX_LINKS)
         else {
             return Ok(());
         };
-        let is_writable = self.confinement.permits(target, Access::Write);
-        match Folder::open_real(target) {
-            Ok(users_folder) if is_writable => {
-                move_own_entries(parent, name, &users_folder, target)
+        if self.confinement.permits(target, Access::Write) {
+            move_entries_back(parent, name, target);
+            // The last launch may have been killed before it could do this.
+            if self.previous.contains(place) {
+                copy_file_back(parent, name, target);
             }
-            Ok(users_folder) => {
-                if let Ok(own_folder) = own_folder(parent, name, place) {
-                    for entry in users_folder.names() {
-                        self.link(&own_folder, &place.join(&entry), &target.join(&entry))?;
-                    }
-                    return Ok(());
-                }
+            self.writable.push((place.into(), target.into()));
+        } else if let Ok(users_folder) = Folder::open_real(target)
+            && let Ok(own_folder) = own_folder(parent, name, place)
+        {
+            for entry in users_folder.names() {
+                self.link(&own_folder, &place.join(&entry), &target.join(&entry))?;
             }
-            Err(_) if is_writable => {
-                // The last launch may have been killed before it could do this.
-                if self.previous.contains(place) {
-                    copy_back(parent, name, target);
-                }
-                self.to_writable_files.push((place.into(), target.into()));
-            }
-            Err(_) => {}
+            return Ok(());
         }
         if parent.link_target(name).as_deref() != Some(target) {
             make_room(parent, name)?;
@@ -150,20 +147,6 @@ fn own_folder(parent: &Folder, name: &OsStr, place: &Path) -> io::Result<Folder>
     }
     parent.remove_if_empty_folder(name);
     parent.subfolder(name)
-}
-
-/// Moves what the addon has stored under `name` to the user's folder at `target`, where it would be
-/// without Stockade. Nothing of the user's is replaced.
-fn move_own_entries(parent: &Folder, name: &OsStr, users_folder: &Folder, target: &Path) {
-    let Ok(own_folder) = parent.subfolder(name) else { return };
-    for entry in own_folder.names().take(MAX_LINKS) {
-        if own_folder.link_target(&entry) == Some(target.join(&entry)) {
-            own_folder.remove(&entry);
-        } else {
-            own_folder.move_entry(&entry, users_folder);
-        }
-    }
-    parent.remove_if_empty_folder(name);
 }
 
 fn make_room_for_folder(parent: &Folder, name: &OsStr) -> io::Result<Folder> {

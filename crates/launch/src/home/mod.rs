@@ -1,5 +1,6 @@
 //! What Stockade puts into an addon's HOME before each launch.
 
+mod dotfiles;
 mod folder;
 mod git_identity;
 mod links;
@@ -27,7 +28,9 @@ pub(crate) fn prepare(
     home: &Path,
 ) -> io::Result<SavedFiles> {
     let folder = Folder::open(home)?;
-    let wanted = links::wanted(user, guarded_paths, grants);
+    let mut granted: Vec<&Path> = grants.iter().map(|rule| rule.path.as_path()).collect();
+    granted.extend(confinement.sockets.iter().map(Path::new));
+    let wanted = links::wanted(user, guarded_paths, &granted);
     // Stockade's own file must not be taken for the addon's, and moved to the user's folder.
     if wanted.keys().any(|place| Path::new(git_identity::FOLDER).starts_with(place)) {
         git_identity::remove_if_unedited(&folder);

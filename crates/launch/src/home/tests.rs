@@ -40,6 +40,10 @@ impl Homes {
         fs::read_to_string(self.path(path)).unwrap()
     }
 
+    fn set_modified(&self, path: &str, time: SystemTime) {
+        fs::File::open(self.path(path)).unwrap().set_modified(time).unwrap();
+    }
+
     fn has(&self, path: &str) -> bool {
         self.path(path).symlink_metadata().is_ok()
     }
@@ -95,6 +99,18 @@ fn a_dotfile_that_is_a_link_appears_under_both_names() {
     homes.launch(&[("user/dotfiles/npmrc", Read)]);
     assert_eq!(homes.read("addon/.npmrc"), "user/dotfiles/npmrc");
     assert_eq!(homes.read("addon/dotfiles/npmrc"), "user/dotfiles/npmrc");
+}
+
+#[test]
+fn so_does_a_link_inside_a_hidden_folder() {
+    for place in [".kube/config", ".config/tool", ".config/tool/settings"] {
+        let homes = Homes::with(&["user/dotfiles/real"]);
+        let link = homes.path(&format!("user/{place}"));
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        symlink(homes.path("user/dotfiles/real"), link).unwrap();
+        homes.launch(&[("user/dotfiles/real", Read)]);
+        assert_eq!(homes.read(&format!("addon/{place}")), "user/dotfiles/real");
+    }
 }
 
 #[test]
@@ -165,20 +181,29 @@ fn the_addons_own_file_is_set_aside_however_often_it_replaces_the_link() {
 }
 
 #[test]
-fn a_file_saved_over_its_link_reaches_only_a_writable_file_that_is_older() {
-    let after_saving = |access, saved_at: SystemTime| {
+fn a_file_saved_over_its_link_reaches_only_a_writable_file_that_has_not_changed_since() {
+    let after_saving = |access, edited_at: SystemTime| {
         let homes = Homes::with(&["user/.token"]);
         homes.launch(&[("user/.token", access)]);
+        // A restored backup is older than the file that it replaces.
         homes.write("addon/.token.new", "saved");
-        fs::File::open(homes.path("addon/.token.new")).unwrap().set_modified(saved_at).unwrap();
+        homes.set_modified("addon/.token.new", SystemTime::UNIX_EPOCH);
         fs::rename(homes.path("addon/.token.new"), homes.path("addon/.token")).unwrap();
+        homes.set_modified("user/.token", edited_at);
         homes.launch(&[("user/.token", access)]);
-        homes.read("user/.token")
+        homes
     };
     let hour = Duration::from_secs(3600);
-    assert_eq!(after_saving(Write, SystemTime::now() + hour), "saved");
-    assert_eq!(after_saving(Write, SystemTime::now() - hour), "user/.token");
-    assert_eq!(after_saving(Read, SystemTime::now() + hour), "user/.token");
+    let homes = after_saving(Write, SystemTime::now() - hour);
+    assert_eq!(homes.read("user/.token"), "saved");
+    assert_eq!(homes.read("addon/.token.before-save"), "user/.token");
+
+    for (access, edited_at) in [(Write, SystemTime::now() + hour), (Read, SystemTime::now() - hour)]
+    {
+        let homes = after_saving(access, edited_at);
+        assert_eq!(homes.read("user/.token"), "user/.token");
+        assert_eq!(homes.read("addon/.token.before-grant"), "saved");
+    }
 }
 
 #[test]

@@ -56,6 +56,7 @@ const READABLE: &[&str] = &[
     "/etc/timezone",
     "/etc/locale.alias",
     "/etc/mime.types",
+    "/etc/magic",
     "/etc/fonts",
     "/etc/services",
     "/etc/protocols",

@@ -97,3 +97,19 @@ fn what_a_run_saves_by_renaming_reaches_the_granted_file() {
     w.run(&format!("run --allow-write ~/.toolrc -- {edit}")).ok();
     assert_eq!(w.read("~/.toolrc"), "new");
 }
+
+#[test]
+fn a_run_says_when_its_work_is_lost_with_its_home() {
+    let w = world();
+    w.run("run -- touch made").ok().says("are deleted: add `--allow-write .`");
+    w.run("run --allow-write . -- touch made").ok().never_says("warning");
+    w.run("run -- cat made").exits(1).says("--allow-read");
+    w.run("run -- sh -c 'touch .state; exit 3'").exits(3).never_says("warning");
+
+    w.write("~/out/old", "the user's");
+    let remake = "run --allow-write ~/out -- sh -c 'cd; rm -r out; mkdir out; echo built > out/";
+    w.run(&format!("{remake}new'")).ok().never_says("warning");
+    assert_eq!(w.read("~/out/new"), "built\n");
+    w.run(&format!("{remake}old'")).ok().says("not all of that could be saved");
+    assert_eq!(w.read("~/out/old"), "the user's");
+}

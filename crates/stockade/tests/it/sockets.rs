@@ -32,6 +32,15 @@ fn a_socket_of_the_host_opens_to_its_grant_alone_and_the_note_leads_there() {
 }
 
 #[test]
+fn a_granted_socket_appears_in_home() {
+    let w = world();
+    let _listener = UnixListener::bind(w.path("~/db")).unwrap();
+    w.add_mock("m", "--allow-socket ~/db");
+    let connect = "'text=sh\n-c\ntest -S \"$HOME/db\" && echo found'";
+    w.run(&format!("call m__exec {connect}")).ok().says("found");
+}
+
+#[test]
 fn the_socket_of_an_agent_is_never_proposed_whatever_its_name() {
     let mut w = world();
     let socket = w.mkdir("~/services").join("keys");

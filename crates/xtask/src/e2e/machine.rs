@@ -121,9 +121,10 @@ fn boot(kernel: &Path, suite: &Suite, options: &str, checks: &str) -> String {
             .current_dir(root),
     );
 
+    // With less memory, the kernel allows a user too few tasks for the control of the fork bomb.
     let mut qemu = Command::new("timeout");
     qemu.args(
-        "900 qemu-system-x86_64 -accel tcg -cpu qemu64,+rdrand -m 2048 -nic none -nographic -no-reboot"
+        "900 qemu-system-x86_64 -accel tcg -cpu qemu64,+rdrand -m 3072 -nic none -nographic -no-reboot"
             .split(' '),
     );
     qemu.arg("-kernel").arg(kernel).arg("-initrd").arg(folder.path().join("initramfs"));
