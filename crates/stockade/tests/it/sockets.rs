@@ -36,8 +36,9 @@ fn a_granted_socket_appears_in_home() {
     let w = world();
     let _listener = UnixListener::bind(w.path("~/db")).unwrap();
     w.add_mock("m", "--allow-socket ~/db");
-    let connect = "'text=sh\n-c\ntest -S \"$HOME/db\" && echo found'";
-    w.run(&format!("call m__exec {connect}")).ok().says("found");
+    let mut client = w.serve("");
+    let home = client.text("m__env", arg("HOME"));
+    client.text("m__unix", arg(format!("{home}/db")));
 }
 
 #[test]
