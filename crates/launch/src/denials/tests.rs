@@ -248,7 +248,7 @@ fn an_error_without_a_path_is_explained_by_the_arguments_or_the_log() {
     let log = ["PermissionError: [Errno 13] Permission denied: '@/repo/src/a.rs'"];
     let note = |answer| rig.note(FailureKind::Error, "t", answer, &log);
     assert_eq!(flags(&note("Error executing tool")), "--allow-read @/repo");
-    assert_eq!(note("Issue 7 not found"), "");
+    assert_eq!(note("Ticket not found"), "");
     for opaque in ["it went wrong", "Branch 'next' not found"] {
         assert_says_without_proposal(&rig.error("t|path=@/repo", opaque), "addon why m`");
     }
