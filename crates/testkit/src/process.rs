@@ -29,7 +29,7 @@ pub fn children_of(pid: u32) -> Vec<u32> {
 }
 
 /// Converts the id that a confined process sees for itself to the id that the test sees. Where
-/// the two differ, exactly one descendant of `root` must have `inner_pid`.
+/// the two differ, exactly one program below `root` must have `inner_pid`.
 pub fn outer_pid(root: u32, inner_pid: u32) -> u32 {
     if !has_own_process_ids() {
         return inner_pid;
@@ -39,7 +39,10 @@ pub fn outer_pid(root: u32, inner_pid: u32) -> u32 {
     let mut found = Vec::new();
     while let Some(pid) = pending.pop() {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        if status.lines().any(|line| line.starts_with("NSpid") && line.ends_with(&last_column)) {
+        // Trees that start together get neighbouring ids, so another tree's keeper can have this one.
+        let is_keeper = status.starts_with("Name:\tstockade-keeper");
+        let has_id = |line: &str| line.starts_with("NSpid") && line.ends_with(&last_column);
+        if !is_keeper && status.lines().any(has_id) {
             found.push(pid);
         }
         pending.extend(children_of(pid));
