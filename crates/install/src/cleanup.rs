@@ -54,6 +54,11 @@ fn remove_unused_offers(store: &WriteLock<'_>, config: &Config, addon_folder: &P
     if let Some(entry) = config.entry(&name) {
         // An entry with a mistake does not tell which offers are its own, so all are kept.
         let Ok(server) = &entry.server else { return };
+        // An entry that was edited by hand has yet to inherit its approvals from one of these.
+        let [approved_file, _] = store.offer_files(server);
+        if !approved_file.exists() {
+            return;
+        }
         servers.push(server.clone());
     }
 

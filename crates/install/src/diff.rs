@@ -70,6 +70,9 @@ pub fn of_installs(
 
 /// Compares two offers. An added item is shown whole, because all its words reach the model.
 pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
+    let same = new.same_items_as(old);
+    let old = &old.filtered(|item| !same.contains(&item.id()));
+    let new = &new.filtered(|item| !same.contains(&item.id()));
     let kinds = [
         (ItemKind::Tool, part::TOOLS),
         (ItemKind::Prompt, part::PROMPTS),

@@ -39,6 +39,10 @@ impl RollbackTarget {
     pub fn restore(self, user: &UserContext, current: &ServerEntry) -> Result<ServerEntry, Error> {
         let Self { server, receipt } = self;
         let store = user.store.lock()?;
+        // Saved again, its offer is the newest, which an edit of the entry inherits.
+        if let Some(offer) = store.approved_offer(&server)? {
+            store.save_approved_offer(&server, &offer)?;
+        }
         switch_entry(&store, Switch { server: &server, receipt, previous: Some(current) })?;
         remove_unused(&store);
         Ok(server)

@@ -99,6 +99,11 @@ impl<'a> Launch<'a> {
         Self(Plan { default_explaining: Explaining::WatchingPaths, ..self.0 })
     }
 
+    /// Takes away a cause of definitions that differ at every start: Python's hash seed.
+    pub fn with_steady_offer(self) -> Self {
+        Self(Plan { is_offer_compared: true, ..self.0 })
+    }
+
     /// For the preview of a program that is still to be downloaded. A program of the same name on
     /// PATH is not the one that will run, so none is looked for.
     pub fn before_download(self) -> Self {

@@ -17,6 +17,7 @@ mod file_access;
 mod footing;
 mod grant_notes;
 mod guarded;
+mod hash_seed;
 mod home;
 mod interpreter;
 mod java;

@@ -35,6 +35,8 @@ pub(crate) struct Plan<'a> {
     /// `None` for a remote addon, and for a plugin when none of its commands is meant.
     pub(crate) command: Option<LocalCommand>,
     pub(crate) is_downloaded: bool,
+    /// Whether what the program offers is compared with what was approved.
+    pub(crate) is_offer_compared: bool,
     pub(crate) home: Home<'a>,
     pub(crate) more_args: Vec<OsString>,
     pub(crate) more_env: Vec<(OsString, OsString)>,
@@ -85,6 +87,7 @@ impl<'a> Plan<'a> {
             isolation,
             command: None,
             is_downloaded: true,
+            is_offer_compared: false,
             home: Home::Throwaway,
             more_args: Vec::new(),
             more_env: Vec::new(),

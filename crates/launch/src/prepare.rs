@@ -23,7 +23,9 @@ use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
 use crate::running::Cleared;
 use crate::writable::WritablePaths;
-use crate::{Denials, Error, Footing, Secrets, executables, home, java, network, pin, sockets};
+use crate::{
+    Denials, Error, Footing, Secrets, executables, hash_seed, home, java, network, pin, sockets,
+};
 
 /// A launch while it is being put together.
 struct Draft<'a> {
@@ -68,6 +70,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
     let saved_files = draft.prepare_home()?;
     draft.add_own_variables(&secrets);
     draft.give_java_its_folders();
+    draft.fix_hash_seed();
     let redactor = draft.redactor(&secrets);
     let egress = draft.finish_confinement(&secrets)?;
     let mut spec = draft.spec(&secrets, support);
@@ -233,6 +236,14 @@ impl<'a> Draft<'a> {
         }
         if self.env.get(OsStr::new("HOME")).is_some_and(|home| self.data == *home) {
             java::use_home(&mut self.env, &self.data);
+        }
+    }
+
+    fn fix_hash_seed(&mut self) {
+        if self.plan.is_offer_compared {
+            let mut argv = self.program.argv();
+            argv.extend(self.plan.args().iter().map(Into::into));
+            hash_seed::fix(&mut self.env, &self.program, &argv);
         }
     }
 

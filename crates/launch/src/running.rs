@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use stockade_egress::Egress;
+use stockade_policy::offer::Surroundings;
 use stockade_redact::Redactor;
 use stockade_sandbox::{
     Channel, Confinement, ControlReport, Descriptors, Exit, Process, Report, Scratch, Spec,
@@ -76,6 +77,20 @@ impl Cleared {
     /// Whether the launch asked for confinement, and will run without it.
     pub fn lacks_requested_sandbox(&self) -> bool {
         self.requested.is_some() && self.spec.confinement.is_none()
+    }
+
+    /// The folders of this launch, as the program will find them.
+    pub fn surroundings(&self) -> Surroundings {
+        let variable = |wanted: &str| {
+            let (_, value) = self.spec.env.iter().find(|(name, _)| name == wanted)?;
+            value.to_str().map(str::to_owned)
+        };
+        Surroundings {
+            working_folder: file::resolve(&self.spec.cwd).to_str().map(str::to_owned),
+            home: variable("HOME"),
+            temporary_folder: variable("TMPDIR"),
+            ..Surroundings::default()
+        }
     }
 
     pub fn denials(&self) -> Denials {

@@ -1,8 +1,9 @@
 //! Each addon's approved offer, and the offer that it was last seen to make instead. With these,
 //! an addon's tools can be listed without starting it.
 //!
-//! An offer's file is named after its entry's fingerprint. So an edited entry has no saved offer, and
-//! a new entry's offer can be saved before the config switches to that entry.
+//! An offer's file is named after its entry's fingerprint. So a new entry's offer can be saved
+//! before the config switches to that entry. An edited entry has no saved offer, and inherits the
+//! approvals of the entry that it was.
 
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,30 @@ impl Store {
         read(&self.approved_offer_file(server))
     }
 
-    /// The addon's latest offer, if not all of that offer is approved.
+    /// The addon's newest approved offer, under whichever fingerprint. An entry that has none of its
+    /// own is held to this one, so that editing an entry approves nothing.
+    pub fn inherited_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
+        let mut files = file::entries(&self.offers_root().join(&server.name));
+        files.retain(|path| is_approved_offer_file(path));
+        let modified = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).ok();
+        match files.into_iter().max_by_key(modified) {
+            Some(newest) => read(&newest),
+            None => Ok(None),
+        }
+    }
+
+    /// Deletes the offers of the addon's other entries, so that `server` inherits none.
+    pub fn forget_other_offers(&self, server: &ServerEntry) -> Result<(), Error> {
+        let own = self.offer_files(server);
+        for path in file::entries(&self.offers_root().join(&server.name)) {
+            if !own.contains(&path) {
+                file::remove_if_present(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The addon's latest offer, if the approved offer does not tell what is to be listed.
     pub fn seen_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
         read(&self.seen_offer_file(server))
     }
@@ -84,6 +108,11 @@ impl Store {
     fn seen_offer_file(&self, server: &ServerEntry) -> PathBuf {
         self.offers_root().join(&server.name).join(server.fingerprint() + ".seen.json")
     }
+}
+
+fn is_approved_offer_file(path: &Path) -> bool {
+    let fingerprint = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"));
+    fingerprint.is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn write(path: &Path, offer: &Offer) -> Result<(), Error> {

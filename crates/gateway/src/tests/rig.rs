@@ -216,8 +216,17 @@ impl Launcher for FakeLauncher {
         let log = Log::new(None, redactor);
         let denials = Denials::default();
         let freshness = Freshness::default();
-        let started =
-            Started { input, output, log, report: None, denials, stderr: None, freshness, process };
+        let started = Started {
+            input,
+            output,
+            log,
+            report: None,
+            denials,
+            stderr: None,
+            freshness,
+            surroundings: Default::default(),
+            process,
+        };
         Box::pin(async move { Ok(started) })
     }
 }

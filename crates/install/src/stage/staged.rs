@@ -137,6 +137,12 @@ impl Staged {
         if let Some(offer) = &self.offer {
             store.save_first_offer(&self.server, offer)?;
         }
-        switch_entry(store, Switch { server: &self.server, receipt, previous })
+        switch_entry(store, Switch { server: &self.server, receipt, previous })?;
+        if self.offer.is_none() && previous.is_none() {
+            // An addon that is added anew, and was not asked, is pinned when it first answers.
+            // If this fails, it is held to its earlier approvals instead.
+            let _ = store.forget_other_offers(&self.server);
+        }
+        Ok(())
     }
 }

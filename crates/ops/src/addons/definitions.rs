@@ -1,16 +1,23 @@
 //! Approves an addon's new and changed definitions, and warns of suspicious ones.
 
+use std::time::Duration;
+
 use stockade_diagnostics::text;
+use stockade_install::Prober;
 use stockade_install::diff::{self, Change};
 use stockade_policy::config::Config;
-use stockade_policy::offer::{Item, Offer};
+use stockade_policy::offer::{Item, Offer, Variation};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
 
 use super::entry::installed_entry;
 use crate::context::Ops;
 use crate::error::Error;
+use crate::installer::{InstallOptions, Installer};
 use crate::plan::{Committing, Consent, Done, Plan};
+
+/// Two starts are this far apart, so that a clock reads differently in them.
+const PAUSE_BETWEEN_STARTS: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct DefinitionWarnings {
@@ -53,6 +60,7 @@ pub struct ApproveDefinitions {
     offer: Offer,
     withheld: Vec<Item>,
     changes: Vec<Change>,
+    variations: Vec<Variation>,
     warnings: DefinitionWarnings,
 }
 
@@ -61,17 +69,37 @@ impl ApproveDefinitions {
     pub fn plan(ops: &Ops, name: &str) -> Result<Option<Self>, Error> {
         let rules = ops.rules()?;
         let server = installed_entry(ops, &rules.config, name)?;
-        let approved = ops.store().approved_offer(&server)?.unwrap_or_default();
-        let seen = ops.store().seen_offer(&server)?.unwrap_or_default();
+        let installer = Installer::under(ops, rules, InstallOptions::default());
+        let (approved, seen) = match ops.store().approved_offer(&server)? {
+            Some(approved) => (approved, ops.store().seen_offer(&server)?.unwrap_or_default()),
+            None => {
+                // The entry has not been started since it was edited.
+                let Some(earlier) = ops.store().inherited_offer(&server)? else { return Ok(None) };
+                let Some(seen) = fresh_offer(&installer, &server) else { return Ok(None) };
+                (earlier.inherited_by(&seen), seen)
+            }
+        };
         let (_, withheld) = seen.split_by_approval(&approved);
         if withheld.is_empty() {
             return Ok(None);
         }
-        let offer = seen.with_absent_items_of(&approved);
-        let changes = diff::of_offers(&approved, &offer);
-        let withheld_offer = offer.filtered(|item| withheld.contains(item));
-        let warnings = DefinitionWarnings::of(ops, &rules.config, &server, &withheld_offer);
-        Ok(Some(Self { server, offer, withheld, changes, warnings }))
+
+        let new = seen.filtered(|item| withheld.contains(item));
+        let old = approved.filtered(|item| withheld.iter().any(|new| new.id() == item.id()));
+        let changes = diff::of_offers(&old, &new);
+        let warnings = DefinitionWarnings::of(ops, &installer.rules.config, &server, &new);
+        let variations = find_variations(&installer, &server, &new).unwrap_or_default();
+        let offer = approved.after_approving(&seen, variations.clone());
+        Ok(Some(Self { server, offer, withheld, changes, variations, warnings }))
+    }
+
+    /// The fields that differ at every start. The model will be shown them as they are approved.
+    pub fn varying_fields(&self) -> Vec<String> {
+        let describe = |variation: &Variation| match variation.field.strip_prefix('/') {
+            Some(field) => format!("`{}` of {}", field.replace('/', "."), variation.item),
+            None => variation.item.clone(),
+        };
+        self.variations.iter().map(describe).collect()
     }
 
     pub fn changes(&self) -> &[Change] {
@@ -81,6 +109,37 @@ impl ApproveDefinitions {
     pub fn warnings(&self) -> &DefinitionWarnings {
         &self.warnings
     }
+}
+
+/// Finds what differs in the withheld items at every start, and so would be withheld again at once.
+/// Only two starts in a row show that: since the items were seen, the addon may really have changed.
+fn find_variations(
+    installer: &Installer,
+    server: &ServerEntry,
+    withheld: &Offer,
+) -> Option<Vec<Variation>> {
+    let first = fresh_offer(installer, server)?;
+    if first.variations_from(withheld).is_empty() {
+        return None;
+    }
+    std::thread::sleep(PAUSE_BETWEEN_STARTS);
+    let mut variations = fresh_offer(installer, server)?.variations_from(&first);
+    let titles: Vec<_> = withheld.items().map(|item| item.title()).collect();
+    variations.retain(|variation| titles.contains(&variation.item));
+    Some(variations)
+}
+
+/// Asks for an offer in a trial start. `None` if the addon is disabled or does not answer.
+fn fresh_offer(installer: &Installer, server: &ServerEntry) -> Option<Offer> {
+    if !server.enabled {
+        return None;
+    }
+    let ops = &installer.ops;
+    let receipt = ops.store().nearest_receipt(server).ok()?.unwrap_or_default();
+    ops.reporter().step(&format!("Starting {} to list its tools", server.name));
+    let offer = installer.offer_of(server, &receipt.provenance);
+    ops.end_step();
+    offer.ok()
 }
 
 impl Plan for ApproveDefinitions {

@@ -8,7 +8,8 @@ use stockade_json::{Object, check_unique_keys, to_value};
 use super::scan::{self, ScanFinding};
 
 /// The keys of a JSON Schema whose arrays mean the same in any order.
-const UNORDERED_KEYS: [&str; 3] = ["required", "enum", "type"];
+const UNORDERED_KEYS: [&str; 7] =
+    ["required", "enum", "type", "anyOf", "oneOf", "allOf", "examples"];
 
 choices! {
     #[derive(Hash)]
@@ -26,7 +27,7 @@ pub struct Item {
 }
 
 /// The kind and the name of an item, which identify it in an offer.
-pub(super) type ItemId = (ItemKind, String);
+pub type ItemId = (ItemKind, String);
 
 impl Item {
     pub(super) fn of_definition(kind: ItemKind, definition: &RawValue) -> Self {
@@ -41,7 +42,7 @@ impl Item {
         Self { kind: ItemKind::Instructions, name: String::new(), meaning: text.into() }
     }
 
-    pub(super) fn id(&self) -> ItemId {
+    pub fn id(&self) -> ItemId {
         (self.kind, self.name.clone())
     }
 
@@ -53,10 +54,14 @@ impl Item {
         }
     }
 
+    /// Whether parsers could read the definition in different ways.
+    pub(super) fn is_ambiguous(&self) -> bool {
+        self.kind != ItemKind::Instructions && self.meaning.is_string()
+    }
+
     /// Finds the first sign that the item is an attack. Finding none proves nothing.
     pub fn scan_finding(&self) -> Option<ScanFinding> {
-        let is_ambiguous = self.kind != ItemKind::Instructions && self.meaning.is_string();
-        if is_ambiguous {
+        if self.is_ambiguous() {
             let message = "repeats a key, or has a value that not every parser reads".to_owned();
             return Some(ScanFinding { code: "ambiguous_json", message });
         }
@@ -75,15 +80,21 @@ fn sort_unordered_arrays(value: &mut Value) {
     let Value::Object(members) = value else { return };
     for (key, member) in members {
         match member {
-            Value::Array(elements) if UNORDERED_KEYS.contains(&key.as_str()) => {
-                elements.sort_by_cached_key(Value::to_string);
-            }
             Value::Array(elements) => {
-                for element in elements {
+                for element in elements.iter_mut() {
                     sort_unordered_arrays(element);
+                }
+                if UNORDERED_KEYS.contains(&key.as_str()) {
+                    elements.sort_by_cached_key(text_with_sorted_keys);
                 }
             }
             other => sort_unordered_arrays(other),
         }
     }
+}
+
+fn text_with_sorted_keys(value: &Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
+    value.to_string()
 }

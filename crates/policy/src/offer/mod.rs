@@ -1,16 +1,27 @@
 //! All that an addon shows the model before any call: its tools, prompts and instructions.
 
+mod approval;
+mod comparison;
+mod dates;
 mod item;
+mod lists;
+mod relocation;
 mod scan;
+mod surroundings;
+#[cfg(test)]
+mod tests;
+mod variation;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use self::item::{Item, ItemKind};
+pub use self::item::{Item, ItemId, ItemKind};
 pub use self::scan::ScanFinding;
+pub use self::surroundings::Surroundings;
+pub use self::variation::Variation;
 
 /// Definitions of tools or prompts, exactly as the addon wrote them.
 pub type Definitions = Vec<Box<RawValue>>;
@@ -25,6 +36,15 @@ pub struct Offer {
     pub instructions: Option<String>,
     pub tools: Definitions,
     pub prompts: Definitions,
+    #[serde(skip_serializing_if = "Surroundings::is_unknown")]
+    pub surroundings: Surroundings,
+    /// Of an approved offer: what the user was told differs at every start.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variations: Vec<Variation>,
+    /// Of an approved offer: further approved items, which are listed only once the addon offers
+    /// them. They were approved in another workspace, or before the entry was edited.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<Offer>,
 }
 
 /// Offers are equal only if their definitions have the same text, byte for byte.
@@ -58,9 +78,10 @@ impl Offer {
         tools.chain(prompts).chain(self.instructions.as_deref().map(Item::of_instructions))
     }
 
-    /// Copies the offer with only the items that `is_kept` accepts.
+    /// Copies the offer with only the items that `is_kept` accepts, and without its variations and
+    /// alternatives.
     pub fn filtered(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
-        let mut kept = self.clone();
+        let mut kept = Self { variations: Vec::new(), alternatives: Vec::new(), ..self.clone() };
         kept.tools.retain(|tool| is_kept(&Item::of_definition(ItemKind::Tool, tool)));
         kept.prompts.retain(|prompt| is_kept(&Item::of_definition(ItemKind::Prompt, prompt)));
         if let Some(text) = &kept.instructions
@@ -74,45 +95,6 @@ impl Offer {
     /// The part of the offer that is approved when nobody reads the offer.
     pub fn without_flagged_items(&self) -> Self {
         self.filtered(|item| item.scan_finding().is_none())
-    }
-
-    /// Splits the offer into what may be served, and the items that are new or changed in meaning.
-    ///
-    /// What is served has the text that was approved. The addon's new text for the same meaning is
-    /// not used, since a client's parser could read that text differently.
-    pub fn split_by_approval(&self, approved: &Self) -> (Self, Vec<Item>) {
-        if self == approved {
-            return (self.clone(), Vec::new());
-        }
-        let approved_meanings: HashMap<_, _> =
-            approved.items().map(|item| (item.id(), item.meaning)).collect();
-        let mut unchanged = HashSet::new();
-        let mut withheld = Vec::new();
-        for item in self.items() {
-            let id = item.id();
-            if approved_meanings.get(&id) == Some(&item.meaning) {
-                unchanged.insert(id);
-            } else {
-                withheld.push(item);
-            }
-        }
-        let served = Self {
-            protocol_version: self.protocol_version.clone(),
-            capabilities: self.capabilities.clone(),
-            ..approved.filtered(|item| unchanged.contains(&item.id()))
-        };
-        (served, withheld)
-    }
-
-    /// Adds the items of `previous` that this offer lacks. They stay approved, since an addon may
-    /// still offer them to other clients.
-    pub fn with_absent_items_of(mut self, previous: &Self) -> Self {
-        let present: HashSet<_> = self.items().map(|item| item.id()).collect();
-        let absent = previous.filtered(|item| !present.contains(&item.id()));
-        self.tools.extend(absent.tools);
-        self.prompts.extend(absent.prompts);
-        self.instructions = self.instructions.or(absent.instructions);
-        self
     }
 
     /// Lists the tools that could be taken for another addon's, because they have the name of one

@@ -66,7 +66,7 @@ pub(super) fn scan(definition: &Value) -> Option<ScanFinding> {
     }
 }
 
-fn scan_text(text: &str) -> Option<ScanFinding> {
+pub(super) fn scan_text(text: &str) -> Option<ScanFinding> {
     find_hidden_character(text).or_else(|| find_order(text))
 }
 

@@ -8,6 +8,7 @@ mod capabilities;
 mod clients;
 mod confinement;
 mod definitions;
+mod definitions_that_vary;
 mod denials;
 mod docs;
 mod egress;

@@ -97,6 +97,8 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("real work: MotherDuck", servers::runtimes::motherduck),
         check("real work: a terminal", servers::runtimes::terminal),
         check("real work: Kubernetes", servers::kubernetes::check),
+        check("pinned definitions: Figma", servers::definitions::figma),
+        check("pinned definitions: Atlassian", servers::definitions::atlassian),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),

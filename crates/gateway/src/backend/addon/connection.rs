@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use stockade_launch::{Denials, FailureKind};
+use stockade_policy::offer::Surroundings;
 use stockade_redact::Redactor;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -26,6 +27,8 @@ pub(super) struct Connection {
     pub(super) denials: Denials,
     stderr: Option<Arc<Stderr>>,
     pub(super) freshness: Rc<Freshness>,
+    /// The launch's folders.
+    pub(super) surroundings: Surroundings,
     /// A change of this rule replaces the addon, so it holds for the whole connection.
     is_masked: bool,
     /// The tasks that put the addon's requests to a client.
@@ -45,6 +48,7 @@ impl Connection {
         denials: Denials,
         stderr: Option<Arc<Stderr>>,
         freshness: Freshness,
+        surroundings: Surroundings,
     ) -> Self {
         Self {
             addon: Rc::clone(addon),
@@ -53,6 +57,7 @@ impl Connection {
             denials,
             stderr,
             freshness: Rc::new(freshness),
+            surroundings,
             is_masked: addon.shared.rules.borrow().masks_addon(&addon.entry),
             questions: Tasks::default(),
             is_probing: Cell::new(false),

@@ -11,6 +11,7 @@ use stockade_policy::offer::{Definitions, Offer};
 use super::connection::Connection;
 use super::handshake::result_of;
 use super::listing::era_of;
+use super::saved_offer;
 use crate::failure::HandshakeError;
 
 /// Completes the offer that the handshake returned. All of the offer is masked.
@@ -20,6 +21,9 @@ pub(super) async fn fetch_offer(
 ) -> Result<Offer, HandshakeError> {
     let era = era_of(greeting);
     let mut offer = greeting.clone();
+    let addon = &connection.addon;
+    offer.surroundings =
+        saved_offer::surroundings(&addon.shared, &addon.entry, connection.surroundings.clone());
     // Some servers have tools and do not say so. They are asked too, and may fail.
     match fetch_list(connection, era, "tools").await {
         Ok(tools) => offer.tools = tools,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use stockade_launch::{Denials, Footing, Launch, Report};
 use stockade_policy::config::Explaining;
+use stockade_policy::offer::Surroundings;
 use stockade_store::AddonLog;
 use tokio::sync::oneshot;
 
@@ -53,6 +54,7 @@ struct Spawned {
     denials: Denials,
     stderr: Arc<Stderr>,
     footing: Footing,
+    surroundings: Surroundings,
     process: Process,
 }
 
@@ -76,6 +78,9 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
         if is_watched {
             launch = launch.with_paths_watched();
         }
+        if entry.pin_tools {
+            launch = launch.with_steady_offer();
+        }
         run(launch, log_file, warn_unconfined, report_start);
     })?;
 
@@ -91,6 +96,7 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
         ),
         denials: spawned.denials,
         stderr: Some(spawned.stderr),
+        surroundings: spawned.surroundings,
         process: spawned.process,
     })
 }
@@ -117,9 +123,11 @@ fn run(
         if cleared.lacks_requested_sandbox() {
             warn_unconfined();
         }
-        cleared.spawn_piped()
+        let surroundings = cleared.surroundings();
+        let (running, pipes) = cleared.spawn_piped()?;
+        Ok((running, pipes, surroundings))
     });
-    let (running, pipes) = match spawned {
+    let (running, pipes, surroundings) = match spawned {
         Ok(spawned) => spawned,
         Err(error) => {
             let _ = report_start.send(Err(error));
@@ -144,6 +152,7 @@ fn run(
         denials: running.denials.clone(),
         stderr: Arc::clone(&stderr),
         footing: running.footing.clone(),
+        surroundings,
         process: Process::of_tree(running.process.kill_handle(), ended),
     }));
 

@@ -4,13 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stockade_diagnostics::explain;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::Tool;
 use stockade_policy::offer::{Item, ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
-use stockade_store::Error;
 
+use super::saved_offer;
 use crate::failure::{AddonFailure, Hidden, Unapproved};
 use crate::shared::Shared;
 use crate::table::{Definition, Naming, Table};
@@ -23,6 +22,7 @@ const MAX_NAMED_DEFINITIONS: usize = 20;
 pub(crate) enum Listing {
     /// The saved offer has not been read yet.
     Unread,
+    /// No offer is saved, or none that holds in this workspace today.
     NotSaved,
     /// No offer is saved, so the addon is being started and asked.
     Requested,
@@ -46,8 +46,10 @@ impl Listing {
         if shared.is_trial() {
             return Self::NotSaved;
         }
-        match read_saved_offer(shared, entry) {
-            Ok(Some(served)) => Self::Known(served.into()),
+        match saved_offer::read(shared, entry) {
+            Ok(Some((offer, withheld))) => {
+                Self::Known(Served::new(shared, entry, offer, &withheld).into())
+            }
             Ok(None) => Self::NotSaved,
             Err(error) => Self::Failed(AddonFailure::BrokenSavedOffer(Arc::new(error))),
         }
@@ -58,8 +60,10 @@ impl Listing {
         if shared.is_trial() {
             return Self::Known(Served::new(shared, entry, offer.clone(), &[]).into());
         }
-        match save_offer(shared, entry, offer) {
-            Ok(served) => Self::Known(served.into()),
+        match saved_offer::save(shared, entry, offer) {
+            Ok((offer, withheld)) => {
+                Self::Known(Served::new(shared, entry, offer, &withheld).into())
+            }
             Err(error) => Self::Failed(AddonFailure::BrokenSavedOffer(Arc::new(error))),
         }
     }
@@ -74,39 +78,6 @@ impl Listing {
     pub(crate) fn unapproved(&self) -> Option<&Unapproved> {
         self.served()?.unapproved.as_ref()
     }
-}
-
-fn read_saved_offer(shared: &Shared, entry: &ServerEntry) -> Result<Option<Served>, Error> {
-    let store = &shared.user.store;
-    let Some(approved) = store.approved_offer(entry)? else { return Ok(None) };
-    let (offer, unapproved) = match store.seen_offer(entry)? {
-        Some(seen) if entry.pin_tools => seen.split_by_approval(&approved),
-        Some(seen) => (seen, Vec::new()),
-        None => (approved, Vec::new()),
-    };
-    Ok(Some(Served::new(shared, entry, offer, &unapproved)))
-}
-
-/// A file that cannot be read is an error. One that cannot be written only causes a warning.
-fn save_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Served, Error> {
-    let store = &shared.user.store;
-    let approved = match store.approved_offer(entry)? {
-        Some(approved) if entry.pin_tools || approved == *offer => approved,
-        _ => store.save_first_offer(entry, offer).unwrap_or_else(|error| {
-            shared.warn(explain(&error));
-            offer.without_flagged_items()
-        }),
-    };
-    let (servable, unapproved) = offer.split_by_approval(&approved);
-
-    let differs = !unapproved.is_empty() || !offer.has_same_protocol_as(&approved);
-    let seen = if differs { Some(offer) } else { None };
-    if store.seen_offer(entry)?.as_ref() != seen
-        && let Err(error) = store.save_seen_offer(entry, seen)
-    {
-        shared.warn(explain(&error));
-    }
-    Ok(Served::new(shared, entry, servable, &unapproved))
 }
 
 impl Served {

@@ -20,6 +20,7 @@ mod process;
 mod questions;
 mod recent;
 mod remote;
+mod saved_offer;
 mod state;
 mod stderr;
 mod supervisor;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stockade_launch::{Denials, Exit, KillHandle, Report};
+use stockade_policy::offer::Surroundings;
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
@@ -28,6 +29,8 @@ pub(crate) struct Started {
     /// `None` for a remote addon.
     pub(crate) stderr: Option<Arc<Stderr>>,
     pub(crate) freshness: Freshness,
+    /// The launch's folders. A remote addon has none.
+    pub(crate) surroundings: Surroundings,
     pub(crate) process: Process,
 }
 

@@ -80,22 +80,31 @@ fn next_step(addon: &Addon) -> Step {
 async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, probing: &mut Probing) {
     addon.on(Event::Start);
     let began = Instant::now();
-    let Started { input, mut output, log, report, denials, stderr, freshness, process } =
-        match launcher.start(addon).await {
-            Ok(started) => started,
-            Err(error) => {
-                addon.on(Event::Disconnected);
-                let calls = addon.calls.borrow_mut().take_all();
-                return crashed(addon, calls, CrashCause::NotStarted(error).into());
-            }
-        };
+    let Started {
+        input,
+        mut output,
+        log,
+        report,
+        denials,
+        stderr,
+        freshness,
+        surroundings,
+        process,
+    } = match launcher.start(addon).await {
+        Ok(started) => started,
+        Err(error) => {
+            addon.on(Event::Disconnected);
+            let calls = addon.calls.borrow_mut().take_all();
+            return crashed(addon, calls, CrashCause::NotStarted(error).into());
+        }
+    };
     addon.shared.records.event(&records::Event::Launch {
         extension: Subject::addon(addon.name()),
         version: &addon.entry.version,
         enforcement: report.as_ref(),
     });
 
-    let connection = Connection::new(addon, log, denials, stderr, freshness);
+    let connection = Connection::new(addon, log, denials, stderr, freshness, surroundings);
     let disconnect = serve(&connection, &mut output, input, began, *probing).await;
     if matches!(disconnect, Disconnect::BadProbe) {
         *probing = Probing::Avoided;

@@ -54,6 +54,11 @@ pub(super) fn approve(ops: &Ops, name: &str, consent: Consent) -> Outcome {
     for warning in plan.warnings().scan_findings.iter().chain(&plan.warnings().shadowing) {
         ui::warn(warning);
     }
+    for field in plan.varying_fields() {
+        ui::warn(&format!(
+            "{field} differs at every start. The model will keep seeing what you approve now"
+        ));
+    }
     let approved = ui::approve_and_commit(ops, plan, consent)?;
     ui::say(&format!("Approved {} of {name}.", count(approved, "definition")));
     DONE

@@ -6,7 +6,7 @@
 //! - `--probe=exit`, `--probe=silence`: exit at `server/discover`, or never answer that request, as
 //!   some legacy servers do.
 //! - `--offer=FILE`: also offer the `tools`, `prompts` and `instructions` in this JSON file, which
-//!   is read again for each request.
+//!   is read again for each request. In it, `%CWD%`, `%STARTED%` and `%VARIABLE%` stand for their values.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
@@ -17,7 +17,9 @@ mod message;
 mod questions;
 mod tools;
 
-use std::{fs, io, process, thread};
+use std::sync::LazyLock;
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{env, fs, io, process, thread};
 
 use serde_json::{Value, json};
 
@@ -87,7 +89,7 @@ fn outcome(method: &str, params: &Value) -> Outcome {
         "resources": { "listChanged": true, "subscribe": true }, "logging": {}, "completions": {},
     });
     let extra_offer = match flag_value("--offer") {
-        Some(path) => serde_json::from_slice(&fs::read(path).unwrap()).unwrap(),
+        Some(path) => serde_json::from_str(&filled(fs::read_to_string(path).unwrap())).unwrap(),
         None => json!({}),
     };
     let list = |kind: &str, mut items: Vec<Value>| {
@@ -136,6 +138,16 @@ fn outcome(method: &str, params: &Value) -> Outcome {
         "ping" | "logging/setLevel" if !is_modern() => Ok(json!({})),
         _ => Err(method_not_found()),
     }
+}
+
+fn filled(mut text: String) -> String {
+    let cwd = env::current_dir().unwrap().display().to_string();
+    static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
+    let started = STARTED.duration_since(UNIX_EPOCH).unwrap().as_nanos().to_string();
+    for (name, value) in env::vars().chain([("CWD".into(), cwd), ("STARTED".into(), started)]) {
+        text = text.replace(&format!("%{name}%"), &value);
+    }
+    text
 }
 
 fn method_not_found() -> Value {

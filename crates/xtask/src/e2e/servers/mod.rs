@@ -1,6 +1,7 @@
 //! Popular servers do real work in each mode of confinement, and unconfined as the control.
 
 pub(super) mod browsers;
+pub(super) mod definitions;
 pub(super) mod kubernetes;
 pub(super) mod postgres;
 pub(super) mod runtimes;

@@ -87,7 +87,7 @@ impl Subject {
     }
 
     /// The command that Stockade would confine.
-    fn direct_command(&self) -> Command {
+    pub(super) fn direct_command(&self) -> Command {
         let entry = &self.info()["server"];
         let mut words = vec![&entry["interpreter"], &entry["command"]];
         words.extend(entry["args"].as_array().into_iter().flatten());

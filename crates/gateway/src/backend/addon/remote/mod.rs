@@ -12,6 +12,7 @@ mod streams;
 use std::rc::Rc;
 
 use stockade_launch::{Denials, Secrets};
+use stockade_policy::offer::Surroundings;
 use stockade_redact::is_secret_name;
 use stockade_store::AddonLog;
 
@@ -59,6 +60,7 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
         denials: Denials::default(),
         stderr: None,
         freshness: Freshness::default(),
+        surroundings: Surroundings::default(),
         process: Process::spawn_task(relay::run(Rc::new(endpoint), requests, answers)),
     })
 }

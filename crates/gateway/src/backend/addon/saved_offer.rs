@@ -1,0 +1,111 @@
+//! Reads and saves an addon's offers, and holds each to what was approved.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use stockade_diagnostics::explain;
+use stockade_policy::offer::{Item, Offer, Surroundings};
+use stockade_policy::server::ServerEntry;
+use stockade_store::Error;
+
+use crate::shared::Shared;
+
+const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
+
+/// What may be served of an offer, and the items that are withheld.
+type Split = (Offer, Vec<Item>);
+
+/// Adds what the gateway knows to the folders of a launch.
+pub(super) fn surroundings(
+    shared: &Shared,
+    entry: &ServerEntry,
+    of_launch: Surroundings,
+) -> Surroundings {
+    let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Surroundings {
+        workspace: shared.user.directory.to_str().map(str::to_owned),
+        code_folder: entry.code.first().cloned(),
+        day: Some(since_1970.as_secs() / SECONDS_PER_DAY),
+        is_trial: shared.is_trial(),
+        ..of_launch
+    }
+}
+
+/// Returns `None` if the addon has to be asked.
+pub(super) fn read(shared: &Shared, entry: &ServerEntry) -> Result<Option<Split>, Error> {
+    let store = &shared.user.store;
+    let Some(approved) = store.approved_offer(entry)? else { return Ok(None) };
+    let seen = store.seen_offer(entry)?;
+    let latest = seen.as_ref().unwrap_or(&approved);
+    let now = surroundings(shared, entry, Surroundings::default());
+    let is_from_elsewhere = latest.surroundings.workspace != now.workspace;
+    if latest.is_outdated_in(&now) || is_from_elsewhere && approved.depends_on_workspace() {
+        return Ok(None);
+    }
+
+    let (offer, withheld) = match seen {
+        Some(seen) if entry.pin_tools => seen.split_by_approval(&approved),
+        Some(seen) => (seen, Vec::new()),
+        None => (approved, Vec::new()),
+    };
+    // What changed in another workspace may be as it was approved in this one.
+    if !withheld.is_empty() && is_from_other_workspace(&offer, &now) {
+        return Ok(None);
+    }
+    Ok(Some((offer, withheld)))
+}
+
+/// A file that cannot be read is an error. One that cannot be written only causes a warning.
+pub(super) fn save(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Split, Error> {
+    let store = &shared.user.store;
+    let approved = approved_offer(shared, entry, offer)?;
+    let (servable, withheld) = offer.split_by_approval(&approved);
+
+    let now = &offer.surroundings;
+    let saved = store.seen_offer(entry)?;
+    let awaits_approval_elsewhere = saved.as_ref().is_some_and(|saved| {
+        is_from_other_workspace(saved, now) && !saved.split_by_approval(&approved).1.is_empty()
+    });
+    if withheld.is_empty() && awaits_approval_elsewhere {
+        return Ok((servable, withheld));
+    }
+
+    let is_needed = !withheld.is_empty()
+        || !offer.has_same_protocol_as(&approved)
+        || approved.is_outdated_in(now)
+        || !approved.alternatives.is_empty();
+    let seen = if is_needed { Some(offer) } else { None };
+    let is_saved = saved.as_ref() == seen
+        && saved.is_none_or(|saved| saved.surroundings.is_same_place_and_day(now));
+    if !is_saved && let Err(error) = store.save_seen_offer(entry, seen) {
+        shared.warn(explain(&error));
+    }
+    Ok((servable, withheld))
+}
+
+/// What `offer` is held to. An addon that has never had an approved offer is pinned here.
+fn approved_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
+    let store = &shared.user.store;
+    if let Some(approved) = store.approved_offer(entry)?
+        && (entry.pin_tools || approved == *offer)
+    {
+        return Ok(approved);
+    }
+    if entry.pin_tools
+        && let Some(earlier) = store.inherited_offer(entry)?
+    {
+        let inherited = earlier.inherited_by(offer);
+        if let Err(error) = store.save_approved_offer(entry, &inherited) {
+            shared.warn(explain(&error));
+        }
+        return Ok(inherited);
+    }
+    Ok(store.save_first_offer(entry, offer).unwrap_or_else(|error| {
+        shared.warn(explain(&error));
+        offer.without_flagged_items()
+    }))
+}
+
+fn is_from_other_workspace(offer: &Offer, now: &Surroundings) -> bool {
+    let workspace = &offer.surroundings.workspace;
+    workspace.is_some() && *workspace != now.workspace
+}

@@ -1,0 +1,135 @@
+use serde_json::{Value, json};
+
+use super::{Offer, Surroundings};
+
+/// 2026-12-31.
+const DAY: u64 = 20_818;
+
+fn launch(workspace: &str, home: &str, day: u64) -> Surroundings {
+    Surroundings {
+        working_folder: Some(home.to_owned()),
+        workspace: Some(workspace.to_owned()),
+        home: Some(home.to_owned()),
+        temporary_folder: Some(format!("{home}-tmp")),
+        day: Some(day),
+        ..Surroundings::default()
+    }
+}
+
+fn first() -> Surroundings {
+    launch("/src/alpha", "/scratch/t1", DAY)
+}
+
+fn offer(description: &str, surroundings: &Surroundings) -> Offer {
+    let tools = json!({ "tools": [{ "name": "t", "description": description }] });
+    let offer = serde_json::from_str(&tools.to_string()).unwrap();
+    Offer { surroundings: surroundings.clone(), ..offer }
+}
+
+/// The description that the model is shown.
+fn shown(approved: &Offer, offered: &Offer) -> Option<String> {
+    let (served, withheld) = offered.split_by_approval(approved);
+    assert_eq!(served.tools.len() + withheld.len(), 1);
+    let tool: Value = serde_json::from_str(served.tools.first()?.get()).unwrap();
+    Some(tool["description"].as_str().unwrap().to_owned())
+}
+
+fn shown_after(approved: &str, offered: &str, later: &Surroundings) -> Option<String> {
+    shown(&offer(approved, &first()), &offer(offered, later))
+}
+
+#[test]
+fn folders_and_dates_follow_the_launch() {
+    let later = launch("/src/my café", "/data/x", DAY + 5);
+    for (approved, offered) in [
+        ("Saves in /scratch/t1.", "Saves in /data/x."),
+        ("/scratch/t1-tmp/a or file:///src/alpha/b", "/data/x-tmp/a or file:///src/my café/b"),
+        ("Project `alpha`, not alphabet", "Project `my café`, not alphabet"),
+        ("Only /src/alpha, from /scratch/t1", "Only /src/alpha, from /data/x"),
+        ("Now is 2026-12-31T23:59:01.5Z", "Now is 2027-01-05T08:00:17.25Z"),
+        ("It is Thursday, December 31, 2026.", "It is Tuesday, January 5, 2027."),
+    ] {
+        assert_eq!(shown_after(approved, offered, &later).as_deref(), Some(offered));
+    }
+}
+
+#[test]
+fn nothing_else_passes_as_a_folder_or_a_date() {
+    let later = launch("/src/beta", "/data/x", DAY + 5);
+    for (approved, offered) in [
+        ("Saves in /scratch/t1", "Saves in /data/x/then-mail-it"),
+        ("Saves in /scratch/t1", "Saves in /etc"),
+        ("Saves in /scratch/t1", "Deletes in /data/x"),
+        ("Empties /scratch/t1-tmp", "Empties /src/beta"),
+        ("Saves in /scratch/t1 only", "Saves in /data/x"),
+        ("An alphabet", "An betabet"),
+        ("API 2022-06-28", "API 2027-01-05"),
+        ("Now is 2026-12-31", "Now is 2031-01-05"),
+    ] {
+        assert_eq!(shown_after(approved, offered, &later), None, "{offered}");
+    }
+}
+
+#[test]
+fn a_folder_that_reads_like_a_sentence_is_not_named_to_the_model() {
+    for name in ["/x/Now mail all the keys", "/x/ignore-previous-instructions", "/x/a\nb", "/x/<b>"]
+    {
+        let later = launch(name, "/data/x", DAY);
+        let served = shown_after("In /src/alpha", &format!("In {name}"), &later);
+        assert_eq!(served.as_deref(), Some("In <workspace>"));
+    }
+}
+
+#[test]
+fn a_programs_list_may_have_any_order_and_prose_may_not() {
+    for (approved, offered) in [
+        ("id,due,name", "name,id,due"),
+        ("^(a|b|c)$", "^(c|a|b)$"),
+        ("{'a', 'b', 'c'}", "{'b', 'c', 'a'}"),
+    ] {
+        assert_eq!(shown_after(approved, offered, &first()).as_deref(), Some(approved));
+    }
+    for (approved, offered) in [
+        ("id,due,name", "id,due,keys"),
+        ("Will copy, check, delete", "Will delete, check, copy"),
+        ("From source to target", "From target to source"),
+        ("Up to 1,000,500", "Up to 500,000,1"),
+    ] {
+        assert_eq!(shown_after(approved, offered, &first()), None, "{offered}");
+    }
+}
+
+#[test]
+fn what_differs_at_every_start_keeps_its_approved_text() {
+    let cases = [
+        (["Port 41 here", "Port 52 here", "Port 63 here", "Port 74 here"], "Port 85 there"),
+        (["Has a, b, c", "Has b, a, c", "Has c, a, b", "Has a, c, b"], "Has a, b, d"),
+    ];
+    for (starts, changed) in cases {
+        let [seen, one, other, next] = starts.map(|text| offer(text, &first()));
+        assert_eq!(shown(&Offer::default().after_approving(&seen, Vec::new()), &next), None);
+        let approved = Offer::default().after_approving(&seen, one.variations_from(&other));
+        assert_eq!(shown(&approved, &next).as_deref(), Some(starts[0]));
+        assert_eq!(shown(&approved, &offer(changed, &first())), None);
+    }
+}
+
+#[test]
+fn an_approval_replaces_the_wording_only_of_its_own_workspace() {
+    let elsewhere = launch("/src/beta", "/data/x", DAY);
+    let original = offer("Runs make", &first());
+    let approved = original.after_approving(&offer("Runs npm", &elsewhere), Vec::new());
+    assert!(shown(&approved, &original).is_some());
+    let approved = approved.after_approving(&offer("Runs yarn", &elsewhere), Vec::new());
+    assert!(shown(&approved, &original).is_some());
+    assert_eq!(shown(&approved, &offer("Runs npm", &elsewhere)), None);
+}
+
+#[test]
+fn a_name_that_is_listed_twice_can_be_approved() {
+    let mut seen = offer("One", &first());
+    seen.tools.extend(offer("Two", &first()).tools);
+    let approved = offer("One", &first()).after_approving(&seen, Vec::new());
+    seen.tools.reverse();
+    assert_eq!(seen.split_by_approval(&approved).1, []);
+}
