@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::profile::{self, DenyRule, Profile};
+use crate::profile::{self, Profile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -69,11 +69,6 @@ impl Client {
     pub fn is_same_product_as(self, other: Self) -> bool {
         let was_renamed = |client| matches!(client, Self::Windsurf | Self::Devin);
         self == other || (was_renamed(self) && was_renamed(other))
-    }
-
-    /// Returns `None` for a client whose agent cannot run commands.
-    pub fn deny_rule(self) -> Option<DenyRule> {
-        self.profile().deny_rule
     }
 
     /// Guesses the client of a file that is in no known place, from the file's name and keys.

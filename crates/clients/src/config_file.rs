@@ -98,6 +98,17 @@ impl ConfigFile {
         Ok(Self { client, path, project: None })
     }
 
+    /// Like [`Self::at`], but one of a project's usual files need not exist yet.
+    pub fn at_or_new(user: &UserContext, typed: &str) -> Result<Self, Error> {
+        let path = file::resolve(&user.directory.join(typed));
+        match Self::in_project(user, &path) {
+            Some(new) if !path.exists() && new.project.as_deref().is_some_and(Path::is_dir) => {
+                Ok(new)
+            }
+            _ => Self::at(user, typed),
+        }
+    }
+
     /// Identifies a path that ends like one of a client's project files.
     fn in_project(user: &UserContext, path: &Path) -> Option<Self> {
         for client in Client::ALL {
@@ -133,7 +144,7 @@ impl ConfigFile {
         self.entries_in(&content.document, Path::to_owned)
     }
 
-    fn entries_in(
+    pub(crate) fn entries_in(
         &self,
         document: &Value,
         resolve: fn(&Path) -> PathBuf,

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use stockade_launch::UserContext;
-use stockade_store::file;
 
-use crate::entry::{STOCKADE, launch_settings, serve_flags};
+use crate::entry::{STOCKADE, launch_settings, own_path, serve_flags};
 use crate::profile::EntryFormat;
 use crate::{ClientEntry, ConfigFile, Error, Move, git, server_lists};
 
 /// The keys that say how a server is reached. Stockade leaves an entry's other keys alone.
+/// Codex loads no config at all if an entry with a command has a key that is for an address.
 const TRANSPORT_KEYS: &[&str] = &[
     "command",
     "args",
@@ -25,9 +25,18 @@ const TRANSPORT_KEYS: &[&str] = &[
     "headers",
     "http_headers",
     "env_http_headers",
+    "headersHelper",
+    "http_headers_helper",
+    "http_headers_helper_env_vars",
+    "bearer_token",
     "bearer_token_env_var",
     "oauth",
+    "oauth_resource",
+    "scopes",
     "auth",
+    "authProviderType",
+    "targetAudience",
+    "targetServiceAccount",
 ];
 
 /// The variables that tell Stockade where its store is. An entry has to set them, because a desktop
@@ -54,6 +63,11 @@ impl<'a> Connector<'a> {
     /// Whether the entries name `stockade` without a path, so that the client has to find it.
     pub fn relies_on_path(&self) -> bool {
         self.program.is_none()
+    }
+
+    /// Whether the shared entry goes without a workspace, since naming one could stop every addon.
+    pub fn shared_entry_lacks_workspace(&self) -> bool {
+        self.file.project.is_none() && self.file.client.profile().placeholder_needs_project
     }
 
     /// Adds the shared entry, which serves every addon.
@@ -87,6 +101,9 @@ impl<'a> Connector<'a> {
         imported: &ClientEntry,
         moved: &Move,
     ) -> Result<(), Error> {
+        if moved.needs_workspace() && self.shared_entry_lacks_workspace() {
+            return self.point_at_addon(document, imported, moved);
+        }
         let list = self.list_holding(document, imported)?;
         list.shift_remove(&imported.name);
         let variables = moved.variables_left_in(imported);
@@ -97,7 +114,11 @@ impl<'a> Connector<'a> {
             && !added.is_empty()
         {
             let mut names = shared["env_vars"].as_array().cloned().unwrap_or_default();
-            names.extend_from_slice(added);
+            for name in added {
+                if !names.contains(name) {
+                    names.push(name.clone());
+                }
+            }
             shared["env_vars"] = names.into();
         }
         Ok(())
@@ -112,13 +133,16 @@ impl<'a> Connector<'a> {
         added_variables: Map<String, Value>,
     ) -> Result<&'d mut Value, Error> {
         let entry = list.entry(STOCKADE).or_insert(Value::Null);
-        let flags = if entry.is_null() {
+        let mut flags = if entry.is_null() {
             self.workspace_flags(project)
         } else if let Some(flags) = serve_flags(entry) {
             flags.iter().filter_map(Value::as_str).map(str::to_owned).collect()
         } else {
             return Err(Error::NameTaken(self.file.path.clone()));
         };
+        if self.shared_entry_lacks_workspace() && flags == self.workspace_flags(project) {
+            flags.clear();
+        }
         let existing = launch_settings(entry)[self.variables_key()].as_object();
         let mut variables = existing.cloned().unwrap_or_default();
         variables.extend(added_variables);
@@ -221,14 +245,6 @@ impl<'a> Connector<'a> {
         }
         if is_nested { json!({ "command": transport }) } else { transport }
     }
-}
-
-/// Returns a path to this program. A link on PATH is preferred, because the link still works after
-/// an upgrade that moves the binary.
-fn own_path(user: &UserContext) -> Option<PathBuf> {
-    let binary = std::env::current_exe().ok()?;
-    let mut on_path = user.search_path().into_iter().map(|folder| folder.join(STOCKADE));
-    Some(on_path.find(|path| file::resolve(path) == binary).unwrap_or(binary))
 }
 
 fn store_variables(user: &UserContext) -> Map<String, Value> {

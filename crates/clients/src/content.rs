@@ -21,12 +21,22 @@ impl Content {
         Self::parse(path, file::read_if_present(path)?)
     }
 
+    /// Reads a file of any syntax. Its document is left null.
+    pub(crate) fn read_text(path: &Path) -> Result<Self, Error> {
+        Self::decode(path, file::read_if_present(path)?)
+    }
+
     /// Parses a file's bytes. `path` only selects the syntax, and names the file in errors.
     pub(crate) fn parse(path: &Path, bytes: Option<Vec<u8>>) -> Result<Self, Error> {
+        let mut content = Self::decode(path, bytes)?;
+        content.document = Syntax::of(path).parse(&content.text).map_err(Error::invalid(path))?;
+        Ok(content)
+    }
+
+    fn decode(path: &Path, bytes: Option<Vec<u8>>) -> Result<Self, Error> {
         let text = stockade_document::decode(bytes.as_deref().unwrap_or_default())
             .map_err(Error::invalid(path))?;
-        let document = Syntax::of(path).parse(&text).map_err(Error::invalid(path))?;
-        Ok(Self { bytes, text, document })
+        Ok(Self { bytes, text, document: Value::Null })
     }
 
     /// Returns the text. `None` if the file does not exist.

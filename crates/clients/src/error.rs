@@ -16,6 +16,8 @@ pub enum Error {
     ChangedMeanwhile(PathBuf),
     #[error("`{}` has a shape that Stockade cannot edit safely", .0.display())]
     Uneditable(PathBuf),
+    #[error("`{}` has a setting that would hide or override the rule", .0.display())]
+    NoPlaceForRule(PathBuf),
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
 }
@@ -30,6 +32,9 @@ impl Hint for Error {
             Self::ChangedMeanwhile(_) => "it was not written; run the command again",
             Self::Uneditable(_) => {
                 "it was not written; check that its servers are an object, by name"
+            }
+            Self::NoPlaceForRule(_) => {
+                "it was not written; add the rule by hand, after any pattern that matches everything"
             }
             Self::Store(error) => return error.hint(),
         };

@@ -1,7 +1,7 @@
 //! MCP clients' own config files: where they are, what they say, and edits that can be undone.
 //!
 //! In this crate, an *entry* is one server in a client's file, which is read as a [`ClientEntry`].
-//! What differs from one client to the next is data, in `profile.rs`.
+//! What differs from one client to the next is data, in `profile.rs` and `deny_rule/catalog.rs`.
 //!
 //! Internal to Stockade: no stable API.
 
@@ -11,6 +11,7 @@ mod client;
 mod config_file;
 mod connector;
 mod content;
+mod deny_rule;
 mod entry;
 mod error;
 mod git;
@@ -19,12 +20,14 @@ mod import;
 mod profile;
 mod server_lists;
 mod syntax;
+mod variables;
 
 pub use client::Client;
 pub use config_file::{ClientEntry, ConfigFile};
 pub use connector::Connector;
+pub use deny_rule::DenyRule;
 pub use error::Error;
 pub use history::Edit;
 pub use import::{Move, Plan, Stay, Unmovable, identity_without_io};
-pub use profile::DenyRule;
 pub use syntax::Syntax;
+pub use variables::{Dropped, Forwarding};

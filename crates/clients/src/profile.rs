@@ -22,8 +22,10 @@ pub(crate) struct Profile {
     pub(crate) has_workspace: bool,
     /// The placeholder that the client replaces with the open project's folder.
     pub(crate) workspace_placeholder: Option<&'static str>,
-    /// `None` for a client whose agent cannot run commands.
-    pub(crate) deny_rule: Option<DenyRule>,
+    /// Whether that placeholder keeps a server of the user's own file from starting, in a window
+    /// that has no folder or several.
+    pub(crate) placeholder_needs_project: bool,
+    pub(crate) inheritance: Inheritance,
 }
 
 /// How a client's entry names a local command.
@@ -51,12 +53,16 @@ pub(crate) enum PlaceholderSyntax {
     Braces,
 }
 
-/// The setting that keeps a client's agent from running `stockade`.
-#[derive(Clone, Copy)]
-pub struct DenyRule {
-    /// Where the user puts the setting. The text follows "Add this to".
-    pub place: &'static str,
-    pub setting: &'static str,
+/// Which of the user's variables a client's servers inherit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Inheritance {
+    All,
+    /// A few such as HOME and PATH, and those that the entry's `env_vars` lists.
+    Listed,
+    /// All but those that look secret. An entry gets such a variable by referring to it.
+    NoSecrets,
+    /// A few such as HOME and PATH. An entry has no way to refer to another.
+    Few,
 }
 
 /// The values that most clients share.
@@ -70,7 +76,8 @@ const COMMON: Profile = Profile {
     placeholders: PlaceholderSyntax::None,
     has_workspace: true,
     workspace_placeholder: None,
-    deny_rule: None,
+    placeholder_needs_project: false,
+    inheritance: Inheritance::All,
 };
 
 pub(crate) const CLAUDE_CODE: Profile = Profile {
@@ -81,10 +88,6 @@ pub(crate) const CLAUDE_CODE: Profile = Profile {
     },
     project_files: &[".mcp.json"],
     placeholders: PlaceholderSyntax::Shell,
-    deny_rule: Some(DenyRule {
-        place: "~/.claude/settings.json",
-        setting: r#""permissions": { "deny": ["Bash(stockade:*)"] }"#,
-    }),
     ..COMMON
 };
 
@@ -92,6 +95,7 @@ pub(crate) const CLAUDE_DESKTOP: Profile = Profile {
     name: "claude-desktop",
     user_files: |user| vec![application_config(user).join("Claude/claude_desktop_config.json")],
     has_workspace: false,
+    inheritance: Inheritance::Few,
     ..COMMON
 };
 
@@ -101,10 +105,6 @@ pub(crate) const CURSOR: Profile = Profile {
     project_files: &[".cursor/mcp.json"],
     placeholders: PlaceholderSyntax::Editor,
     workspace_placeholder: Some("${workspaceFolder}"),
-    deny_rule: Some(DenyRule {
-        place: "~/.cursor/cli-config.json",
-        setting: r#""permissions": { "deny": ["Shell(stockade)"] }"#,
-    }),
     ..COMMON
 };
 
@@ -121,12 +121,9 @@ pub(crate) const VSCODE: Profile = Profile {
     project_files: &[".vscode/mcp.json", ".vscode/settings.json"],
     server_lists: &[&["servers"], &["mcp", "servers"], &["mcpServers"]],
     entry_format: EntryFormat::Typed,
+    placeholder_needs_project: true,
     placeholders: PlaceholderSyntax::Editor,
     workspace_placeholder: Some("${workspaceFolder}"),
-    deny_rule: Some(DenyRule {
-        place: "its settings, to be asked each time",
-        setting: r#""chat.tools.terminal.autoApprove": { "stockade": false }"#,
-    }),
     ..COMMON
 };
 
@@ -135,10 +132,6 @@ pub(crate) const WINDSURF: Profile = Profile {
     user_files: |user| vec![user.home.join(".codeium/windsurf/mcp_config.json")],
     project_files: &[".windsurf/mcp_config.json"],
     placeholders: PlaceholderSyntax::Editor,
-    deny_rule: Some(DenyRule {
-        place: "its settings, to be asked each time",
-        setting: r#""windsurf.cascadeCommandsDenyList": ["stockade"]"#,
-    }),
     ..COMMON
 };
 
@@ -148,10 +141,6 @@ pub(crate) const DEVIN: Profile = Profile {
     user_files: |user| vec![xdg_config(user).join("devin/mcp_config.json")],
     project_files: &[".devin/mcp_config.json"],
     placeholders: PlaceholderSyntax::Editor,
-    deny_rule: Some(DenyRule {
-        place: "~/.config/devin/config.json",
-        setting: r#""permissions": { "deny": ["Exec(stockade)"] }"#,
-    }),
     ..COMMON
 };
 
@@ -160,38 +149,25 @@ pub(crate) const ZED: Profile = Profile {
     user_files: |user| vec![xdg_config(user).join("zed/settings.json")],
     project_files: &[".zed/settings.json"],
     server_lists: &[&["context_servers"]],
-    deny_rule: Some(DenyRule {
-        place: "its settings",
-        setting: r#""agent": { "tool_permissions": { "tools": { "terminal": { "always_deny": [{ "pattern": "\\bstockade\\b" }] } } } }"#,
-    }),
     ..COMMON
 };
 
 pub(crate) const CODEX: Profile = Profile {
     name: "codex",
-    user_files: |user| {
-        let folder = folder_in(user, "CODEX_HOME").unwrap_or_else(|| user.home.join(".codex"));
-        vec![folder.join("config.toml")]
-    },
+    user_files: |user| vec![codex_home(user).join("config.toml")],
     project_files: &[".codex/config.toml"],
     server_lists: &[&["mcp_servers"]],
-    deny_rule: Some(DenyRule {
-        place: "~/.codex/rules/default.rules",
-        setting: r#"prefix_rule(pattern = ["stockade"], decision = "forbidden")"#,
-    }),
+    inheritance: Inheritance::Listed,
     ..COMMON
 };
 
 pub(crate) const GEMINI: Profile = Profile {
     name: "gemini",
     aliases: &["geminicli"],
-    user_files: |user| vec![user.home.join(".gemini/settings.json")],
+    user_files: |user| vec![gemini_home(user).join("settings.json")],
+    inheritance: Inheritance::NoSecrets,
     project_files: &[".gemini/settings.json"],
     placeholders: PlaceholderSyntax::ShellWithBareNames,
-    deny_rule: Some(DenyRule {
-        place: "~/.gemini/settings.json",
-        setting: r#""tools": { "exclude": ["run_shell_command(stockade)"] }"#,
-    }),
     ..COMMON
 };
 
@@ -210,24 +186,28 @@ pub(crate) const OPENCODE: Profile = Profile {
     server_lists: &[&["mcp"], &["mcp", "servers"]],
     entry_format: EntryFormat::CommandArray,
     placeholders: PlaceholderSyntax::Braces,
-    deny_rule: Some(DenyRule {
-        place: "its config",
-        setting: r#""permission": { "bash": { "stockade *": "deny" } }"#,
-    }),
     ..COMMON
 };
 
+pub(crate) fn codex_home(user: &UserContext) -> PathBuf {
+    folder_in(user, "CODEX_HOME").unwrap_or_else(|| user.home.join(".codex"))
+}
+
+pub(crate) fn gemini_home(user: &UserContext) -> PathBuf {
+    folder_in(user, "GEMINI_CLI_HOME").unwrap_or_else(|| user.home.clone()).join(".gemini")
+}
+
 /// Returns the folder that a variable names, if the variable is set.
-fn folder_in(user: &UserContext, variable: &str) -> Option<PathBuf> {
+pub(crate) fn folder_in(user: &UserContext, variable: &str) -> Option<PathBuf> {
     Some(user.directory.join(user.variable(variable)?))
 }
 
-fn xdg_config(user: &UserContext) -> PathBuf {
+pub(crate) fn xdg_config(user: &UserContext) -> PathBuf {
     folder_in(user, "XDG_CONFIG_HOME").unwrap_or_else(|| user.home.join(".config"))
 }
 
 /// Returns the folder in which this system's desktop applications keep their settings.
-fn application_config(user: &UserContext) -> PathBuf {
+pub(crate) fn application_config(user: &UserContext) -> PathBuf {
     if cfg!(target_os = "macos") {
         user.home.join("Library/Application Support")
     } else {

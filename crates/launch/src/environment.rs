@@ -21,7 +21,7 @@ const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// The variables that name root certificates. Without them, no host whose certificate is from a
 /// company's own authority can be reached.
-pub(crate) const CERTIFICATE_VARIABLES: &[&str] = &[
+pub const CERTIFICATE_VARIABLES: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",

@@ -45,6 +45,7 @@ mod writable;
 
 pub use account::Account;
 pub use denials::{Argument, Denials, Failure, FailureKind};
+pub use environment::CERTIFICATE_VARIABLES;
 pub use error::{BindingError, Error, WorkspaceError};
 pub use footing::{Change, Footing, Stale};
 pub use grant_notes::notes_on_grants;

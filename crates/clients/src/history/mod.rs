@@ -53,9 +53,31 @@ pub(crate) fn edit(
     replace_file(&store, client, path, &content, Some(&record.written))
 }
 
+/// Adds lines at the end of a file of any syntax.
+pub(crate) fn append(
+    store: &Store,
+    client: Client,
+    path: &Path,
+    lines: &str,
+) -> Result<Edit, Error> {
+    let store = store.lock()?;
+    let content = Content::read_text(path)?;
+    let is_at_line_start = content.text.is_empty() || content.text.ends_with('\n');
+    let mut appended = if is_at_line_start { lines.to_owned() } else { format!("\n{lines}") };
+    if content.text.contains("\r\n") {
+        appended = appended.replace('\n', "\r\n");
+    }
+    let original = content.text_if_present().map(str::to_owned);
+    let mut record = Record::new(client, path, original, format!("{}{appended}", content.text));
+    record.appended = Some(appended);
+    record.save(&store)?;
+    replace_file(&store, client, path, &content, Some(&record.written))
+}
+
 pub(crate) fn restore(store: &Store, client: Client, path: &Path) -> Result<Edit, Error> {
     let store = store.lock()?;
-    let content = Content::read(path)?;
+    let is_plain_text = Record::of(&store, path)?.is_some_and(|record| record.appended.is_some());
+    let content = if is_plain_text { Content::read_text(path)? } else { Content::read(path)? };
     let restored = text_without_edits(&store, path, &content)?;
     if restored.as_deref() == content.text_if_present() {
         // The record is kept, because the edited file may come back with a folder or a git branch.
@@ -74,9 +96,14 @@ fn text_without_edits(
 ) -> Result<Option<String>, Error> {
     let record = Record::of(store, path)?;
     let Some(text) = content.text_if_present() else { return Ok(None) };
-    let Some(Record { original, written, .. }) = record else { return Ok(Some(text.to_owned())) };
+    let Some(Record { original, written, appended, .. }) = record else {
+        return Ok(Some(text.to_owned()));
+    };
     if text == written {
         return Ok(original);
+    }
+    if let Some(appended) = appended {
+        return Ok(Some(text.replacen(appended.trim_start(), "", 1)));
     }
     let original = original.unwrap_or_default();
     match undo::merge_texts(Syntax::of(path), content, &written, &original) {

@@ -22,6 +22,9 @@ pub(crate) struct Record {
     pub(super) original: Option<String>,
     /// The text that Stockade last wrote.
     pub(super) written: String,
+    /// The lines that Stockade added, if it treats the file as plain text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) appended: Option<String>,
 }
 
 impl Record {
@@ -31,7 +34,8 @@ impl Record {
         original: Option<String>,
         written: String,
     ) -> Self {
-        Self { format_version: FORMAT_VERSION, client, path: path.to_owned(), original, written }
+        let path = path.to_owned();
+        Self { format_version: FORMAT_VERSION, client, path, original, written, appended: None }
     }
 
     /// Reads the record of a client's file. `None` if Stockade has no edit in that file.

@@ -3,11 +3,14 @@
 //! This is a three-way merge. `written` is what Stockade wrote, `original` is what Stockade
 //! replaced, and `current` is what the file holds now.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::Syntax;
 use crate::content::Content;
 use crate::entry::{runs_stockade, serve_flags};
+
+/// The arrays whose items are the words of one command. Any other array is a list of separate items.
+const COMMAND_KEYS: [&str; 2] = ["command", "args"];
 
 /// Returns the current text without Stockade's edits. `None` if that text cannot be made.
 pub(super) fn merge_texts(
@@ -53,12 +56,33 @@ fn merge(
     if runs_stockade(current) && original.is_none() {
         return None;
     }
-    match current {
-        Value::Object(members) if original.is_none_or(Value::is_object) => {
+    match (written, current, original) {
+        (_, Value::Object(members), None | Some(Value::Object(_))) => {
             Some(merge_members(written, members, original).into())
         }
+        // Stockade has spelt out opencode's short form, to add its rule.
+        (Some(spelt_out), Value::Object(members), Some(action)) if spelt_out["*"] == *action => {
+            Some(merge_members(written, members, Some(&json!({ "*": action }))).into())
+        }
+        // The user has put a short form in place of the table that held the rule.
+        (Some(Value::Object(_)), Value::String(_), _) => Some(current.clone()),
         _ => original.cloned(),
     }
+}
+
+/// Removes the items that Stockade added to a list. `None` unless both sides have changed a list.
+fn merge_items(
+    written: Option<&Value>,
+    current: Option<&Value>,
+    original: Option<&Value>,
+) -> Option<Value> {
+    if written == current {
+        return None;
+    }
+    let written = written?.as_array()?;
+    let original = original.and_then(Value::as_array).cloned().unwrap_or_default();
+    let is_users = |item: &&Value| original.contains(item) || !written.contains(item);
+    Some(current?.as_array()?.iter().filter(is_users).cloned().collect())
 }
 
 fn merge_members(
@@ -76,7 +100,11 @@ fn merge_members(
         let previous_key = key_before_renaming(key, written, current).unwrap_or(key);
         let written_member = written.and_then(|object| object.get(previous_key));
         let original_member = original.and_then(|object| object.get(previous_key));
-        if let Some(member) = merge(written_member, current.get(key), original_member) {
+        if !COMMAND_KEYS.contains(&key.as_str())
+            && let Some(items) = merge_items(written_member, current.get(key), original_member)
+        {
+            merged.insert(key.clone(), items);
+        } else if let Some(member) = merge(written_member, current.get(key), original_member) {
             merged.insert(key.clone(), member);
         }
     }

@@ -110,6 +110,12 @@ fn edit_object(
             (Some(Value::Object(old)), Value::Object(new)) => {
                 changed_objects.push((member, old, new));
             }
+            (Some(Value::Array(old)), Value::Array(new)) if new.starts_with(old) => {
+                let array = member.array_value_or_set();
+                for item in &new[old.len()..] {
+                    array.append(to_input(item));
+                }
+            }
             _ => member.set_value(to_input(value)),
         }
     }

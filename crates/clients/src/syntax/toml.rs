@@ -45,6 +45,13 @@ fn edit_table(
                 // The comments that find no place in the inner table are counted as lost below.
                 edit_table(inner, old, new)?;
             }
+            (Some(Item::Value(Value::Array(array))), Some(Json::Array(old)), Json::Array(new))
+                if new.starts_with(old) =>
+            {
+                for item in &new[old.len()..] {
+                    array.push(to_toml(item));
+                }
+            }
             (Some(Item::Value(existing)), _, _) => replace_keeping_decor(existing, value),
             (_, _, Json::Object(members)) if has_header => {
                 table.insert(key, new_table(members)?);

@@ -42,6 +42,8 @@ pub struct FileEdit {
     /// Whether the new entries name `stockade` without a path, because git tracks the file.
     pub relies_on_path: bool,
     pub stockade_is_on_path: bool,
+    /// Whether the entry for every addon has no way to name the folder that the client has open.
+    pub lacks_workspace: bool,
 }
 
 impl FileEdit {
@@ -57,6 +59,7 @@ impl FileEdit {
             backup,
             relies_on_path: changed && connector.relies_on_path(),
             stockade_is_on_path: program::on_path(ops.user(), "stockade").is_ok(),
+            lacks_workspace: connector.shared_entry_lacks_workspace(),
         }
     }
 }

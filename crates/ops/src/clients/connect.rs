@@ -1,13 +1,14 @@
 //! Adds the gateway to a client's config, and puts the config back. Neither grants anything, so
 //! neither needs consent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, DenyRule, Edit};
 use stockade_store::audit::ChangeEvent;
 use stockade_store::file;
 
 use super::config::{ClientConfig, FileEdit, for_log};
+use super::variables::edit_and_forward;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::plan::{Committing, Consent, Done, Plan};
@@ -19,7 +20,7 @@ impl Connect {
     pub fn plan(ops: &Ops, target: &str) -> Result<Self, Error> {
         match Client::named(target) {
             Some(client) => Ok(Self(ConfigFile::for_new_entry(ops.user(), client))),
-            None => Ok(Self(ConfigFile::at(ops.user(), target)?)),
+            None => Ok(Self(ConfigFile::at_or_new(ops.user(), target)?)),
         }
     }
 }
@@ -34,7 +35,7 @@ impl Plan for Connect {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<FileEdit>, Error> {
         let Self(file) = self;
         let connector = Connector::for_file(ops.user(), &file);
-        let edit = file.edit(ops.user(), |document| connector.connect(document))?;
+        let edit = edit_and_forward(ops, &file, |document| connector.connect(document))?;
         let edit = FileEdit::new(ops, &file, &connector, edit);
         if !edit.changed {
             return Ok(Done::unlogged(edit));
@@ -66,11 +67,27 @@ impl Disconnect {
         if let Some(client) = Client::named(target) {
             edited.retain(|file| file.client.is_same_product_as(client));
         } else {
-            let named = file::resolve(&ConfigFile::at(ops.user(), target)?.path);
-            edited.retain(|file| file::resolve(&file.path) == named);
+            edited = file_and_its_rule(ops, &ConfigFile::at(ops.user(), target)?.path, edited);
         }
         Ok(edited.into_iter().map(Self).collect())
     }
+}
+
+/// Picks the named one of the edited files. Its client's rule goes with that client's last file.
+fn file_and_its_rule(ops: &Ops, named: &Path, edited: Vec<ConfigFile>) -> Vec<ConfigFile> {
+    let is_same = |file: &ConfigFile, path: &Path| file::resolve(&file.path) == file::resolve(path);
+    let (mut picked, mut others): (Vec<_>, Vec<_>) =
+        edited.into_iter().partition(|file| is_same(file, named));
+    let Some(client) = picked.first().map(|file| file.client) else { return picked };
+    others.retain(|file| file.client == client);
+    let rule = DenyRule::of(ops.user(), client);
+    if let ([only], Some(rule)) = (others.as_slice(), &rule)
+        && is_same(only, &rule.path)
+        && !only.entries().unwrap_or_default().iter().any(ClientEntry::runs_stockade)
+    {
+        picked.append(&mut others);
+    }
+    picked
 }
 
 impl Plan for Disconnect {

@@ -2,10 +2,14 @@
 
 mod config;
 mod connect;
+mod deny_rule;
 pub mod import;
+mod variables;
 
-pub use stockade_clients::{Client, DenyRule};
+pub use stockade_clients::Client;
 
 pub use self::config::{ClientConfig, FileEdit, ServerCount};
 pub(crate) use self::config::{configs_serving, is_outside_stockade};
 pub use self::connect::{Connect, Disconnect, Disconnected, Restoration};
+pub use self::deny_rule::{AddDenyRule, connected_clients};
+pub(crate) use self::variables::{dropped_variables, forward_granted};

@@ -1,5 +1,6 @@
 //! Finds out what this machine can enforce, and checks the user's set-up.
 
+mod connections;
 mod namespaces;
 
 use serde::Serialize;
@@ -78,6 +79,7 @@ pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
     check_namespaces(ops, kernel, &mut checks);
     check_package_managers(ops, &mut checks);
     check_clients(ops, &mut checks);
+    connections::check(ops, &mut checks);
     check_integrity(ops, &mut checks);
     if let Err(error) = ops.store().usage() {
         checks.failed("usage", explain(&error));

@@ -37,7 +37,7 @@ pub(crate) enum Command {
     /// Confine the servers that your MCP clients already have
     Import(Import),
     /// Add an entry for the gateway to a client's config
-    Connect(Target),
+    Connect(Connect),
     /// Put back a client's config as it was before `import` and `connect`
     Disconnect(Target),
     /// Install and manage MCP servers
@@ -182,9 +182,29 @@ pub(crate) struct Import {
     #[arg(long)]
     pub(crate) allow_scripts: bool,
     #[command(flatten)]
+    pub(crate) rule: DenyRuleChoice,
+    #[command(flatten)]
     pub(crate) consent: Consent,
     #[command(flatten)]
     pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Connect {
+    #[command(flatten)]
+    pub(crate) target: Target,
+    #[command(flatten)]
+    pub(crate) rule: DenyRuleChoice,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct DenyRuleChoice {
+    /// Add the client's rule against running `stockade`, without being asked; -y does not
+    #[arg(long, conflicts_with = "no_deny_rule")]
+    pub(crate) deny_rule: bool,
+    /// Do not offer that rule
+    #[arg(long)]
+    pub(crate) no_deny_rule: bool,
 }
 
 #[derive(Args)]
@@ -192,7 +212,7 @@ pub(crate) struct Target {
     /// claude-code, claude-desktop, cursor, vscode, windsurf, devin, zed, codex, gemini or opencode; or a config file
     #[arg(value_name = "CLIENT | FILE")]
     pub(crate) client: String,
-    /// Accepted for scripts' sake. Nothing is granted, so nothing is asked.
+    /// Ask nothing. Nothing is granted, so nothing needs an answer.
     #[arg(short, long, hide = true)]
     pub(crate) yes: bool,
     #[command(flatten)]

@@ -3,28 +3,44 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use stockade_ops::clients::{Connect, DenyRule, Disconnect, Disconnected, FileEdit, Restoration};
+use stockade_ops::clients::{Connect, Disconnect, Disconnected, FileEdit, Restoration};
 use stockade_ops::{Ops, commit_unasked, count};
 
-use crate::args::Target;
-use crate::failure::{DONE, Failure, Outcome, passed};
+use super::deny_rule::RuleOffer;
+use crate::args::{self, Target};
+use crate::failure::{Failure, Outcome, passed};
 use crate::{screens, ui};
 
-pub(super) fn connect(ops: &Ops, target: &Target) -> Outcome {
+pub(super) fn connect(ops: &Ops, args::Connect { target, rule }: &args::Connect) -> Outcome {
     let edit = commit_unasked(ops, Connect::plan(ops, &target.client)?)?;
-    if target.format.json {
-        print_connection_json(&edit);
-        return DONE;
+    let is_json = target.format.json;
+    if !is_json {
+        print_connection(ops, &edit)?;
     }
     let client = edit.config.client();
-    let name = client.name();
+    let offer =
+        RuleOffer { ops, choice: *rule, asks_nothing: target.yes, is_json, is_dry_run: false };
+    let offered = offer.make(client)?;
+    if is_json {
+        ui::json(&json!({
+            "client": client,
+            "file": edit.config.path().to_string_lossy(),
+            "changed": edit.changed,
+            "deny_rule": offered.json,
+        }));
+    }
+    passed(!offered.has_failed)
+}
+
+fn print_connection(ops: &Ops, edit: &FileEdit) -> Result<(), Failure> {
+    let name = edit.config.client().name();
     let path = ops.abbreviate(edit.config.path());
     if edit.changed {
         ui::say(&format!("Connected {name}, in {path}. Restart it to see the tools."));
     } else {
         ui::say(&format!("{name} is connected already, in {path}."));
     }
-    screens::print_edit_notes(ops, &edit);
+    screens::print_edit_notes(ops, edit);
 
     let servers = edit.config.count_servers()?;
     if servers.through_stockade > 1 {
@@ -36,25 +52,12 @@ pub(super) fn connect(ops: &Ops, target: &Target) -> Outcome {
         let others = count(servers.others, "server");
         ui::hint(&format!("it has {others} outside Stockade; see `stockade import {name}`"));
     }
-    if let Some(DenyRule { place, setting }) = client.deny_rule() {
-        ui::say(&format!(
-            "\nAn agent that can run `stockade` can widen its own grants. \
-             Add this to {place}:\n  {setting}"
-        ));
+    if edit.lacks_workspace {
+        ui::hint(
+            "addons that use {workspace} need a project's entry: `stockade connect .vscode/mcp.json`",
+        );
     }
-    DONE
-}
-
-fn print_connection_json(edit: &FileEdit) {
-    let client = edit.config.client();
-    let deny_rule =
-        client.deny_rule().map(|rule| json!({ "place": rule.place, "rule": rule.setting }));
-    ui::json(&json!({
-        "client": client,
-        "file": edit.config.path().to_string_lossy(),
-        "changed": edit.changed,
-        "deny_rule": deny_rule,
-    }));
+    Ok(())
 }
 
 pub(super) fn disconnect(ops: &Ops, target: &Target) -> Outcome {

@@ -8,6 +8,7 @@ mod completions;
 mod config;
 mod connect;
 mod console;
+mod deny_rule;
 mod doctor;
 mod flags;
 mod gateway;

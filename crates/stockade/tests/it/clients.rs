@@ -269,6 +269,9 @@ fn a_projects_file_is_adopted_only_when_asked_and_gets_no_path_if_git_tracks_it(
     let mut terminal = w.in_terminal("import");
     terminal.answer(".cursor/mcp.json has 1 server. Include it?", "y");
     terminal.answer("move what works?", "y");
+    for _client in ["claude-code", "cursor"] {
+        terminal.answer("Add the rule", "n");
+    }
     terminal.exits(0);
     let entry = &w.read_json("~/project/.cursor/mcp.json")["mcpServers"]["mine"];
     assert_eq!(entry["command"], w.expand("[ROOT]/bin/stockade"));

@@ -116,6 +116,10 @@ pub enum ChangeEvent {
     ClientDisconnected(ClientFile),
     #[serde(rename = "import")]
     ClientImported(ClientFile),
+    #[serde(rename = "deny_rule")]
+    ClientRuleAdded(ClientFile),
+    #[serde(rename = "forward")]
+    ClientVariablesAdded(ClientFile),
 }
 
 impl Event for ChangeEvent {}

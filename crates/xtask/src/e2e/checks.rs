@@ -3,6 +3,7 @@
 use stockade_testkit::User;
 
 use super::kit::{Kit, Python};
+use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
     keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
@@ -103,6 +104,14 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),
     ];
+    for client in RealClient::ALL {
+        let named = |what| format!("real clients: {}, {what}", client.name());
+        checks.extend([
+            check(named("a round trip"), move |kit| real_clients::round_trip(kit, client)),
+            check(named("variables"), move |kit| real_clients::variables(kit, client)),
+            check(named("a remote entry"), move |kit| real_clients::remote_entry(kit, client)),
+        ]);
+    }
     checks.extend(for_every_change());
     checks
 }

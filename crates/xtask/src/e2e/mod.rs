@@ -17,6 +17,7 @@ mod marketplace;
 mod notes;
 mod pdfs;
 mod plugins;
+mod real_clients;
 mod real_servers;
 mod release;
 mod remote;

@@ -6,6 +6,7 @@ use stockade_store::audit::ChangeEvent;
 use super::discover::Servers;
 use super::observer::Observer;
 use crate::clients::config::{FileEdit, for_log};
+use crate::clients::variables::edit_and_forward;
 use crate::context::Ops;
 use crate::error::Error;
 
@@ -58,7 +59,7 @@ fn rewrite_file(
     merge: bool,
 ) -> Result<FileEdit, Error> {
     let connector = Connector::for_file(ops.user(), file);
-    let edit = file.edit(ops.user(), |document| {
+    let edit = edit_and_forward(ops, file, |document| {
         for planned in moves {
             for entry in planned.entries.iter().filter(|entry| entry.file == *file) {
                 if merge {

@@ -3,10 +3,12 @@
 mod observer;
 mod report;
 
+use stockade_ops::clients::connected_clients;
 use stockade_ops::clients::import::{self, Import, Report, Request};
 use stockade_ops::{Error, Ops};
 
 use self::observer::TerminalObserver;
+use super::deny_rule::{Offered, RuleOffer};
 use crate::args;
 use crate::failure::{Outcome, passed};
 use crate::ui::{self, Stream, TerminalPrompter};
@@ -23,14 +25,43 @@ pub(super) fn run(ops: &Ops, args: args::Import) -> Outcome {
     } else {
         carry_out(ops, &request, &args)?
     };
-    if args.format.json {
-        ui::json(&report::to_json(&report, args.dry_run));
-    } else if report.is_empty() && !report.had_failure {
-        ui::say("No MCP server was found. `stockade import FILE` reads a config from elsewhere.");
-    } else if args.dry_run && !report.is_empty() {
-        report::print(ops, &report, Stream::Out);
+    if !args.format.json {
+        if report.is_empty() && !report.had_failure {
+            ui::say(
+                "No MCP server was found. `stockade import FILE` reads a config from elsewhere.",
+            );
+        } else if args.dry_run && !report.is_empty() {
+            report::print(ops, &report, Stream::Out);
+        }
     }
-    passed(!report.had_failure)
+    let rules = offer_deny_rules(ops, &report, &args)?;
+    let rule_has_failed = rules.iter().any(|rule| rule.has_failed);
+    if args.format.json {
+        let mut json = report::to_json(&report, args.dry_run);
+        let rules = rules.into_iter().map(|rule| rule.json);
+        json["deny_rules"] = rules.filter(|rule| !rule.is_null()).collect();
+        ui::json(&json);
+    }
+    passed(!report.had_failure && !rule_has_failed)
+}
+
+/// Offers the rule of each client that runs Stockade, since this import or an earlier one.
+fn offer_deny_rules(
+    ops: &Ops,
+    report: &Report,
+    args: &args::Import,
+) -> Result<Vec<Offered>, Error> {
+    let mut clients = connected_clients(ops, args.client.as_deref());
+    let moved = report.moves.iter().flat_map(|moving| &moving.entries);
+    clients.extend(moved.map(|entry| entry.client));
+    let offer = RuleOffer {
+        ops,
+        choice: args.rule,
+        asks_nothing: args.consent.yes,
+        is_json: args.format.json,
+        is_dry_run: args.dry_run,
+    };
+    clients.into_iter().map(|client| offer.make(client)).collect()
 }
 
 fn carry_out(ops: &Ops, request: &Request, args: &args::Import) -> Result<Report, Error> {

@@ -1,0 +1,119 @@
+//! Each client's rule, and the file that holds it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use stockade_launch::UserContext;
+
+use super::settings::Settings;
+use super::{DenyRule, Form, own_file};
+use crate::entry::{STOCKADE, own_path};
+use crate::profile::{application_config, codex_home, folder_in, gemini_home, xdg_config};
+use crate::{Client, ConfigFile, git};
+
+/// The program by any absolute path. `*/stockade *` would also stop `git -C src/stockade status`.
+const PATH_GLOBS: [&str; 2] = ["/*/stockade *", "~/*/stockade *"];
+/// The program by its name or by any path.
+const COMMAND_REGEX: &str = r"^(\S*/)?stockade(\s|$)";
+
+const ONLY_ASKS: &str =
+    "It has no rule that refuses a command, so this one makes it ask each time.";
+
+pub(super) fn rule_of(user: &UserContext, client: Client) -> Option<DenyRule> {
+    let path = match client {
+        Client::ClaudeDesktop => return None,
+        Client::ClaudeCode => {
+            let folder = folder_in(user, "CLAUDE_CONFIG_DIR");
+            folder.unwrap_or_else(|| user.home.join(".claude")).join("settings.json")
+        }
+        Client::Cursor => cursor_cli_folder(user).join("cli-config.json"),
+        Client::Vscode => application_config(user).join("Code/User/settings.json"),
+        Client::Windsurf => application_config(user).join("Windsurf/User/settings.json"),
+        Client::Devin => xdg_config(user).join("devin/config.json"),
+        Client::Zed => ConfigFile::for_new_entry(user, client).path,
+        Client::Codex => codex_home(user).join("rules/stockade.rules"),
+        Client::Gemini => gemini_home(user).join("policies/stockade.toml"),
+        Client::Opencode => opencode_file(user),
+    };
+    let limit = match client {
+        Client::Vscode | Client::Windsurf => Some(ONLY_ASKS),
+        Client::Cursor => {
+            Some("It holds for Cursor's command line. No file has one for its editor.")
+        }
+        Client::Codex => Some("Codex skips its rules for a line with a redirection or a variable."),
+        _ => None,
+    };
+    Some(DenyRule { client, form: form_of(user, client, &path)?, path, limit })
+}
+
+fn form_of(user: &UserContext, client: Client, file: &Path) -> Option<Form> {
+    let each_name = |wrap: fn(&str) -> String| -> Vec<Value> {
+        program_names(user, file).iter().map(|name| wrap(name).into()).collect()
+    };
+    let settings = match client {
+        Client::ClaudeDesktop => return None,
+        Client::Codex => return Some(Form::OwnFile(own_file::CODEX)),
+        Client::Gemini => return Some(Form::OwnFile(own_file::GEMINI)),
+        Client::ClaudeCode => {
+            let mut rules = vec!["Bash(stockade:*)".to_owned()];
+            rules.extend(PATH_GLOBS.map(|glob| format!("Bash({glob})")));
+            Settings::new(json!({ "permissions": { "deny": rules } }))
+        }
+        Client::Cursor => {
+            let rules = each_name(|name| format!("Shell({name})"));
+            let required = json!({ "version": 1, "editor": { "vimMode": false }, "permissions": { "allow": [] } });
+            Settings::new(json!({ "permissions": { "deny": rules } })).in_a_new_file(required)
+        }
+        Client::Vscode => {
+            let regex = format!("/{}/", COMMAND_REGEX.replace('/', r"\/"));
+            Settings::new(json!({ "chat.tools.terminal.autoApprove": { regex: false } }))
+        }
+        Client::Windsurf => {
+            Settings::new(json!({ "windsurf.cascadeCommandsDenyList": each_name(str::to_owned) }))
+        }
+        Client::Devin => {
+            let rules = each_name(|name| format!("Exec({name})"));
+            Settings::new(json!({ "permissions": { "deny": rules } }))
+        }
+        Client::Zed => {
+            let terminal = json!({ "always_deny": [{ "pattern": COMMAND_REGEX }] });
+            Settings::new(
+                json!({ "agent": { "tool_permissions": { "tools": { "terminal": terminal } } } }),
+            )
+        }
+        Client::Opencode => {
+            let [absolute, in_home] = PATH_GLOBS;
+            let bash = json!({ "stockade *": "deny", absolute: "deny", in_home: "deny" });
+            Settings::new(json!({ "permission": { "bash": bash } })).where_last_match_wins()
+        }
+    };
+    Some(Form::Settings(settings))
+}
+
+/// The program's name and its path, for a client that has no patterns. A file that git tracks gets
+/// no path of this machine.
+fn program_names(user: &UserContext, file: &Path) -> Vec<String> {
+    let mut names = vec![STOCKADE.to_owned()];
+    if !git::is_tracked(user, file)
+        && let Some(path) = own_path(user).as_deref().and_then(Path::to_str)
+    {
+        names.push(path.to_owned());
+    }
+    names
+}
+
+fn cursor_cli_folder(user: &UserContext) -> PathBuf {
+    if let Some(folder) = folder_in(user, "CURSOR_CONFIG_DIR") {
+        return folder;
+    }
+    match folder_in(user, "XDG_CONFIG_HOME") {
+        Some(folder) if cfg!(target_os = "linux") => folder.join("cursor"),
+        _ => user.home.join(".cursor"),
+    }
+}
+
+/// opencode merges its files, and the later one wins.
+fn opencode_file(user: &UserContext) -> PathBuf {
+    let files = (Client::Opencode.profile().user_files)(user);
+    files.iter().rfind(|path| path.exists()).unwrap_or(&files[0]).clone()
+}

@@ -1,0 +1,212 @@
+//! Gets the user's variables through to `stockade serve`, where a client would drop them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use stockade_launch::{CERTIFICATE_VARIABLES, UserContext};
+use stockade_policy::config::Config;
+use stockade_redact::Redactor;
+
+use crate::profile::Inheritance;
+use crate::{ClientEntry, ConfigFile, Error, entry, git};
+
+const PROXY_VARIABLES: &[&str] = &[
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+];
+/// Stockade finds the desktop's keyring by these.
+const KEYRING_VARIABLES: &[&str] = &["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
+
+/// What the clients that drop nearly everything still pass on.
+const ALWAYS_INHERITED: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+
+/// Gemini CLI drops a variable whose name has one of these parts.
+const SECRET_NAME_PARTS: &[&str] = &[
+    "TOKEN",
+    "SECRET",
+    "PASSW",
+    "KEY",
+    "AUTH",
+    "CRED",
+    "PRIVATE",
+    "CERT",
+    "CLIENT_ID",
+    "TENANT_ID",
+    "ACCOUNT_SID",
+    "DB_URI",
+    "DATABASE_URL",
+    "CONNECTION_STRING",
+    "AWS_DEFAULT_REGION",
+    "SLACK_WEBHOOK_URL",
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_CLOUD_ACCOUNT",
+    "FIREBASE_PROJECT_ID",
+];
+
+/// The variables that the entries of one file need: those that their addons are granted, and
+/// Stockade's own.
+pub struct Forwarding<'a> {
+    user: &'a UserContext,
+    file: &'a ConfigFile,
+    /// The names of the variables that each addon is granted.
+    granted: BTreeMap<String, Vec<String>>,
+}
+
+/// The variables that one entry needs and does not get.
+pub struct Dropped {
+    pub entry: String,
+    pub variables: Vec<String>,
+}
+
+impl<'a> Forwarding<'a> {
+    /// Returns `None` for a client that passes on every variable.
+    pub fn for_file(user: &'a UserContext, file: &'a ConfigFile, config: &Config) -> Option<Self> {
+        if file.client.profile().inheritance == Inheritance::All {
+            return None;
+        }
+        let mut granted = BTreeMap::new();
+        for server in config.servers() {
+            if let Some(permissions) = server.declared_permissions() {
+                granted.insert(server.name.to_string(), permissions.variables.names().to_vec());
+            }
+        }
+        Some(Self { user, file, granted })
+    }
+
+    /// Whether an edit of the file can get a variable through.
+    pub fn is_possible(&self) -> bool {
+        self.inheritance() != Inheritance::Few
+    }
+
+    /// What a user can do about a dropped variable.
+    pub fn advice(&self) -> &'static str {
+        match self.inheritance() {
+            Inheritance::Listed => "add each name to that entry's `env_vars`",
+            Inheritance::NoSecrets => r#"add "NAME": "${NAME}" to that entry's `env`"#,
+            Inheritance::All | Inheritance::Few => {
+                "store each with `stockade secret set`, or put it in that entry's `env`"
+            }
+        }
+    }
+
+    pub fn file_is_tracked(&self) -> bool {
+        git::is_tracked(self.user, &self.file.path)
+    }
+
+    /// Lists what the file's entries lack. One of Stockade's own variables counts only if it is set.
+    pub fn dropped(&self) -> Result<Vec<Dropped>, Error> {
+        let mut dropped = Vec::new();
+        for entry in self.file.entries()? {
+            let mut variables = self.missing_from(&entry);
+            variables.retain(|name| {
+                let is_granted = self.granted_to(&entry).any(|granted| granted == name);
+                let is_set = self.user.variable(name).is_some();
+                if is_granted { is_set || self.is_possible() } else { is_set && self.is_possible() }
+            });
+            if !variables.is_empty() && !entry.is_disabled() {
+                dropped.push(Dropped { entry: entry.name, variables });
+            }
+        }
+        Ok(dropped)
+    }
+
+    /// Makes each entry that runs Stockade ask for what it lacks. No secret's value is written.
+    pub fn add_to(&self, document: &mut Value) -> Result<(), Error> {
+        for entry in self.file.entries_in(document, Path::to_owned)? {
+            let list = entry.list.iter().fold(&mut *document, |value, key| &mut value[key]);
+            let written = &mut list[&entry.name];
+            for name in self.missing_from(&entry) {
+                let was_added = match self.inheritance() {
+                    Inheritance::Listed => list_name(written, name),
+                    Inheritance::NoSecrets => self.refer_to(written, name),
+                    Inheritance::All | Inheritance::Few => Some(()),
+                };
+                was_added.ok_or_else(|| Error::Uneditable(self.file.path.clone()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn inheritance(&self) -> Inheritance {
+        self.file.client.profile().inheritance
+    }
+
+    fn granted_to(&self, entry: &ClientEntry) -> impl Iterator<Item = &str> {
+        let only = entry.addon().map(str::to_owned);
+        let is_served = move |addon: &String| only.as_ref().is_none_or(|only| only == addon);
+        let served = self.granted.iter().filter(move |(addon, _)| is_served(addon));
+        served.flat_map(|(_, names)| names).map(String::as_str)
+    }
+
+    fn missing_from(&self, entry: &ClientEntry) -> Vec<String> {
+        let mut missing = Vec::new();
+        if !entry.runs_stockade() {
+            return missing;
+        }
+        let own = [PROXY_VARIABLES, CERTIFICATE_VARIABLES, KEYRING_VARIABLES].concat();
+        // A reference to an unset variable would set it to nothing, while a listed name stays unset.
+        let is_wanted = |name: &&str| {
+            self.inheritance() == Inheritance::Listed || self.user.variable(name).is_some()
+        };
+        for name in own.into_iter().filter(is_wanted).chain(self.granted_to(entry)) {
+            if !self.reaches(entry, name) && !missing.iter().any(|listed| listed == name) {
+                missing.push(name.to_owned());
+            }
+        }
+        missing
+    }
+
+    fn reaches(&self, entry: &ClientEntry, name: &str) -> bool {
+        if ALWAYS_INHERITED.contains(&name) || entry::variables(&entry.value).contains_key(name) {
+            return true;
+        }
+        match self.inheritance() {
+            Inheritance::All => true,
+            Inheritance::Listed => {
+                let mut listed = entry.value["env_vars"].as_array().into_iter().flatten();
+                listed.any(|item| item == name || item["name"] == name)
+            }
+            Inheritance::NoSecrets => !self.looks_secret(name),
+            Inheritance::Few => false,
+        }
+    }
+
+    fn looks_secret(&self, name: &str) -> bool {
+        let upper_case = name.to_uppercase();
+        let value = self.user.variable(name).unwrap_or_default().to_string_lossy();
+        let has_login = value.contains("://") && value.contains('@');
+        SECRET_NAME_PARTS.iter().any(|part| upper_case.contains(part))
+            || has_login
+            || Redactor::default().text(&value) != value
+    }
+
+    /// Sets a variable to a reference to itself. `None` if `env` is not an object.
+    fn refer_to(&self, entry: &mut Value, name: String) -> Option<()> {
+        let mut reference = format!("${{{name}}}");
+        // An empty path would leave no root certificate, so today's path serves where it is unset.
+        if CERTIFICATE_VARIABLES.contains(&name.as_str()) {
+            let path = self.user.variable(&name).unwrap_or_default().to_string_lossy();
+            if self.file_is_tracked() || path.is_empty() || path.contains(['$', '}']) {
+                return Some(());
+            }
+            reference = format!("${{{name}:-{path}}}");
+        }
+        let variables = entry.as_object_mut()?.entry("env").or_insert(json!({}));
+        variables.as_object_mut()?.insert(name, reference.into());
+        Some(())
+    }
+}
+
+/// Adds a name to `env_vars`. `None` if that is not an array.
+fn list_name(entry: &mut Value, name: String) -> Option<()> {
+    let names = entry.as_object_mut()?.entry("env_vars").or_insert(json!([]));
+    names.as_array_mut()?.push(name.into());
+    Some(())
+}
