@@ -58,7 +58,9 @@ fn merge(
     }
     match (written, current, original) {
         (_, Value::Object(members), None | Some(Value::Object(_))) => {
-            Some(merge_members(written, members, original).into())
+            let merged = merge_members(written, members, original);
+            // An object that held only Stockade's additions goes with them.
+            if merged.is_empty() && original.is_none() { None } else { Some(merged.into()) }
         }
         // Stockade has spelt out opencode's short form, to add its rule.
         (Some(spelt_out), Value::Object(members), Some(action)) if spelt_out["*"] == *action => {

@@ -34,6 +34,12 @@ fn edit_table(
     old: &Map<String, Json>,
     new: &Map<String, Json>,
 ) -> Option<Vec<String>> {
+    // An empty table exists only by its header.
+    if new.is_empty()
+        && let Some(table) = item.as_table_mut()
+    {
+        table.set_implicit(false);
+    }
     // An inline or dotted table can hold neither a table with a header nor a line of comment.
     let has_header = item.as_table().is_some_and(|table| !table.is_dotted());
     let table = item.as_table_like_mut()?;

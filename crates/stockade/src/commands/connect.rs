@@ -18,8 +18,14 @@ pub(super) fn connect(ops: &Ops, args::Connect { target, rule }: &args::Connect)
         print_connection(ops, &edit)?;
     }
     let client = edit.config.client();
-    let offer =
-        RuleOffer { ops, choice: *rule, asks_nothing: target.yes, is_json, is_dry_run: false };
+    let offer = RuleOffer {
+        ops,
+        command: "connect",
+        choice: *rule,
+        asks_nothing: target.yes,
+        is_json,
+        is_dry_run: false,
+    };
     let offered = offer.make(client)?;
     if is_json {
         ui::json(&json!({

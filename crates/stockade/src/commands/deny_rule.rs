@@ -9,8 +9,12 @@ use crate::args::{Consent, DenyRuleChoice};
 use crate::failure::Failure;
 use crate::ui;
 
+const REASON: &str = "An agent that can run `stockade` can widen its own grants.";
+
 pub(super) struct RuleOffer<'a> {
     pub(super) ops: &'a Ops,
+    /// The command that makes the offer.
+    pub(super) command: &'static str,
     pub(super) choice: DenyRuleChoice,
     /// `-y`. It does not answer this offer, so a script changes a client's permissions only if it
     /// says so.
@@ -67,11 +71,13 @@ impl RuleOffer<'_> {
             if self.is_json {
                 return Ok(false);
             }
-            print_rule(name, &rule, place);
-            if self.asks_nothing || self.is_dry_run || !ui::stdin_is_terminal() {
-                ui::hint("with --deny-rule, `import` and `connect` add it");
+            let can_ask = !self.asks_nothing && !self.is_dry_run && ui::stdin_is_terminal();
+            if !can_ask {
+                let command = format!("stockade {} {name} --deny-rule", self.command);
+                ui::say(&format!("{REASON} `{command}` adds a rule against that, in {place}."));
                 return Ok(false);
             }
+            print_rule(name, &rule);
         }
         match ui::approve_and_commit(self.ops, rule, Consent { yes: self.choice.deny_rule }) {
             Ok(()) => {}
@@ -88,11 +94,8 @@ impl RuleOffer<'_> {
     }
 }
 
-fn print_rule(client: &str, rule: &AddDenyRule, place: &str) {
-    ui::say(&format!(
-        "\nAn agent that can run `stockade` can widen its own grants. \
-         The rule against that in {client}, for {place}:"
-    ));
+fn print_rule(client: &str, rule: &AddDenyRule) {
+    ui::say(&format!("\n{REASON} This is the rule against that in {client}:"));
     for line in rule.text().lines().filter(|line| !line.is_empty()) {
         ui::say(&format!("  {line}"));
     }

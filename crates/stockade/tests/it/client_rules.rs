@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stockade_testkit::World;
 
 use crate::clients::servers;
-use crate::{Shorthand, world};
+use crate::world;
 
 const CLAUDE: &str = "~/.claude/settings.json";
 const OPENCODE: &str = "~/.config/opencode/opencode.json";
@@ -57,7 +57,7 @@ fn a_terminal_user_is_asked_after_an_import() {
     let w = world();
     w.write("~/.claude.json", &servers(json!({ "one": { "command": "MOCK" } })));
     let before = w.snapshot();
-    w.run("import --dry-run --deny-rule").ok().says("Bash(stockade:*)");
+    w.run("import --dry-run --deny-rule").ok().says("`stockade import claude-code --deny-rule`");
     assert_eq!(w.snapshot(), before);
 
     let mut terminal = w.in_terminal("import");
@@ -89,7 +89,7 @@ fn the_users_own_rules_outlast_both_edits() {
 
     w.write(CLAUDE, text);
     w.run("connect claude-code --deny-rule").ok();
-    w.edit(CLAUDE, "\"Read(blå)\"", "\"Bash(rm:*)\"");
+    w.write_bytes(CLAUDE, w.read(CLAUDE).replace("Read(blå)", "Bash(rm:*)").as_bytes());
     w.run("disconnect claude-code").ok();
     assert_eq!(
         w.read_json(CLAUDE)["permissions"]["deny"],
@@ -127,7 +127,8 @@ fn opencodes_short_forms_keep_their_meaning() {
     }
 
     w.run("connect opencode --deny-rule").ok();
-    w.edit(OPENCODE, "\"stockade *\"", "\"git *\": \"allow\", \"stockade *\"");
+    let edited = w.read(OPENCODE).replace(r#""stockade *""#, r#""git *": "allow", "stockade *""#);
+    w.write_bytes(OPENCODE, edited.as_bytes());
     w.run("disconnect opencode").ok();
     assert_eq!(
         w.read_json(OPENCODE)["permission"]["bash"],

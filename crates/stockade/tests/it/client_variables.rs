@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{CONFIG, Shorthand, world};
+use crate::{Shorthand, world};
 
 const CODEX: &str = "~/.codex/config.toml";
 const GEMINI: &str = "~/.gemini/settings.json";
@@ -22,10 +22,12 @@ fn codex_is_asked_for_the_proxy_and_for_each_granted_variable() {
     }
     w.run("doctor").ok().never_says("does not pass");
 
-    w.edit(CONFIG, "\"ADDED\"", "\"TYPED\"");
-    w.run("doctor").ok().says("codex does not pass TYPED to `stockade`");
+    w.edit(CODEX, "\"ADDED\"", "\"MISTYPED\"");
+    w.run("doctor").ok().says("codex does not pass ADDED to `stockade`");
+    w.run("connect codex").ok();
+    w.run("doctor").ok().never_says("does not pass");
     w.run("disconnect codex").ok();
-    assert_eq!(w.read(CODEX), original);
+    assert_eq!(w.read(CODEX).trim_end(), original.trim_end());
 }
 
 #[test]

@@ -56,6 +56,7 @@ fn offer_deny_rules(
     clients.extend(moved.map(|entry| entry.client));
     let offer = RuleOffer {
         ops,
+        command: "import",
         choice: args.rule,
         asks_nothing: args.consent.yes,
         is_json: args.format.json,

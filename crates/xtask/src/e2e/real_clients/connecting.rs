@@ -113,7 +113,11 @@ fn answer_as_server(request: &Request) -> Response {
             });
         }
         "tools/list" => {
-            let tool = json!({ "name": "team", "inputSchema": { "type": "object" } });
+            let tool = json!({
+                "name": "team",
+                "inputSchema": { "type": "object" },
+                "annotations": { "readOnlyHint": true },
+            });
             answer["result"] = json!({ "tools": [tool] });
         }
         "tools/call" => {
