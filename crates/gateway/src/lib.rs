@@ -37,6 +37,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod trial;
 mod wire;
 
 pub use backend::addon::extra_root_certificates;
@@ -45,3 +46,4 @@ pub use failure::{Hidden, Reason, Withheld};
 pub use plugin::hooks::payload as hook_payload;
 pub use setup::{ConsoleTools, Setup, Source};
 pub use transport::{Answer, Gate, Listed, Listing, LocalGateway, serve_http, serve_stdio};
+pub use trial::TrialRecord;

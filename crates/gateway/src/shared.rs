@@ -13,6 +13,7 @@ use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
 use crate::setup::ConsoleTools;
+use crate::trial::TrialRecord;
 
 pub(crate) struct Shared {
     pub(crate) user: Arc<UserContext>,
@@ -26,6 +27,8 @@ pub(crate) struct Shared {
     pub(crate) batch: Cell<u64>,
     pub(crate) clients: Clients,
     pub(crate) records: Records,
+    /// Stays empty unless this is a trial.
+    pub(crate) trial: RefCell<TrialRecord>,
     pub(crate) backlog: Backlog,
     pub(crate) console: &'static dyn ConsoleTools,
     pub(crate) warn: fn(&str),

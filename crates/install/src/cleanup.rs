@@ -1,5 +1,5 @@
 //! Deletes the installs and the saved offers that nothing refers to any more. They were replaced,
-//! or a killed install left them behind.
+//! or a killed install left them behind, or the failed trial that kept them has expired.
 //!
 //! A failure to delete is ignored everywhere in this file, because the next cleanup tries again.
 
@@ -10,14 +10,24 @@ use stockade_launch::remove_tree;
 use stockade_policy::config::Config;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Receipt, WriteLock, file};
+use stockade_types::AddonName;
 
 /// Deletes nothing if the config cannot be read, since then anything may be in use.
 pub(crate) fn remove_unused(store: &WriteLock<'_>) {
-    let Ok(Some(config_bytes)) = file::read_if_present(&store.config_file()) else { return };
+    let _ = store.forget_old_failed_trials();
+    let Ok(config_bytes) = file::read_if_present(&store.config_file()) else { return };
+    let has_config = config_bytes.is_some();
+    let config_bytes = config_bytes.unwrap_or_default();
     let Ok(config_text) = stockade_document::decode(&config_bytes) else { return };
     let Ok(config) = store.config() else { return };
     for addon_folder in file::entries(&store.code_root()) {
-        remove_unused_installs(store, &config_text, &addon_folder);
+        // A config that is missing may only have been moved aside, so what was installed stays.
+        if has_config || !was_installed(store, &addon_folder) {
+            remove_unused_installs(store, &config_text, &addon_folder);
+        }
+    }
+    if !has_config {
+        return;
     }
     for addon_folder in file::entries(&store.offers_root()) {
         remove_unused_offers(store, &config, &addon_folder);
@@ -31,6 +41,11 @@ fn remove_unused_installs(store: &WriteLock<'_>, config_text: &str, addon_folder
     let mut references = config_text.to_owned();
     for server in &rollback_entries {
         references.push_str(&server.code.concat());
+    }
+    if let Some(download) =
+        addon_of(addon_folder).and_then(|name| store.failed_trial(&name)?.download)
+    {
+        references.push_str(&download.folder);
     }
 
     for install in file::entries(addon_folder) {
@@ -75,7 +90,16 @@ fn remove_unused_offers(store: &WriteLock<'_>, config: &Config, addon_folder: &P
 /// Returns the entries that a rollback could restore, for the addon that a folder is named after.
 /// `None` if the addon's receipts cannot be read.
 fn rollback_entries(store: &WriteLock<'_>, addon_folder: &Path) -> Option<Vec<ServerEntry>> {
-    let name = addon_folder.file_name()?.to_str()?.parse().ok()?;
-    let receipts = store.receipts(&name).ok()?;
+    let receipts = store.receipts(&addon_of(addon_folder)?).ok()?;
     Some(receipts.iter().filter_map(Receipt::replaced_entry).collect())
+}
+
+/// False only if the addon that a folder is named after is sure to have no receipt.
+fn was_installed(store: &WriteLock<'_>, addon_folder: &Path) -> bool {
+    let receipts = addon_of(addon_folder).and_then(|name| store.receipts(&name).ok());
+    receipts.is_none_or(|receipts| !receipts.is_empty())
+}
+
+fn addon_of(addon_folder: &Path) -> Option<AddonName> {
+    addon_folder.file_name()?.to_str()?.parse().ok()
 }

@@ -100,7 +100,7 @@ impl GrantChange {
     }
 
     /// Records the change among the user's additions, so that an update keeps the change.
-    fn record_in(&self, additions: &mut Additions) {
+    pub(crate) fn record_in(&self, additions: &mut Additions) {
         additions.grants.remove(&self.removed);
         additions.grants.add(&self.added);
         additions.withdrawn.remove(&self.added);

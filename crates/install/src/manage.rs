@@ -60,6 +60,7 @@ fn remove_records(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreEr
     store.save_receipts(name, Vec::new())?;
     file::remove_if_present(&store.login_file(name))?;
     store.denial_log(name).delete()?;
+    store.forget_failed_trial(name)?;
     store.note_imported(name, None)
 }
 

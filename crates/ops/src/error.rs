@@ -29,6 +29,12 @@ pub enum Error {
     CannotShowWithoutInput { input: String },
     #[error("`{}` cannot be used: {cause}", path.display())]
     BadCertificates { path: PathBuf, cause: stockade_http::Error },
+    #[error("{0}")]
+    TrialFailed(Box<crate::addons::TrialFailed>),
+    #[error("`{0}` is not installed, since its trial start failed")]
+    OnlyTried(String),
+    #[error("the grant is dangerous, and has to be typed ({0})")]
+    DangerousProposal(String),
     #[error("no grant was named")]
     NoGrantNamed,
     #[error("{0} is remote, and has no sandbox to widen")]
@@ -209,6 +215,7 @@ impl Hint for Error {
         let hint: &str = match self {
             Self::Declined
             | Self::Interrupted
+            | Self::DangerousProposal(_)
             | Self::CannotConfine
             | Self::AddonDisabled(_)
             | Self::LoginNeeded(_)
@@ -227,6 +234,11 @@ impl Hint for Error {
                 "`stockade addon add` asks for it, and shows all before installing"
             }
             Self::BadCertificates { .. } => "give the CA's certificate, in PEM",
+            Self::TrialFailed(failed) => &failed.next_steps(),
+            Self::OnlyTried(name) => &format!(
+                "`stockade addon why {name}` and `stockade addon logs {name}` show what went wrong; \
+                 then add or import it again"
+            ),
             Self::NoGrantNamed => "name one, such as --allow-read PATH or --allow-host HOST",
             Self::RemoteHasNoSandbox(_) => "it takes only --secret",
             Self::NotGranted { granted, .. } => {

@@ -18,6 +18,7 @@ use stockade_store::file;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::gateway;
+use crate::seen::{Seen, TemporaryLog};
 
 #[derive(Debug, Clone, Default)]
 pub struct InstallOptions {
@@ -85,11 +86,36 @@ impl Installer {
         LocalGateway::open(gateway::setup(&self.ops, source, Some(name)), self.ops.interruption())
     }
 
-    fn list_offer(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError> {
+    /// Starts a server that need not be installed, asks for its offer, and stops it again.
+    pub(crate) fn start_once(
+        &self,
+        server: &ServerEntry,
+        from: &Provenance,
+        seen: &mut Seen,
+    ) -> Result<Offer, ProbeError> {
+        if !server.uses_workspace() || check_workspace(self.ops.user()).is_ok() {
+            return self.list_offer(server, from, seen);
+        }
+        // An addon is often added from the home folder, which cannot be its workspace.
+        let workspace = tempfile::tempdir().map_err(ProbeError::TemporaryWorkspace)?;
+        let mut user = self.ops.user().clone();
+        user.directory = file::resolve(workspace.path());
+        self.with_user(user).list_offer(server, from, seen)
+    }
+
+    fn list_offer(
+        &self,
+        server: &ServerEntry,
+        from: &Provenance,
+        seen: &mut Seen,
+    ) -> Result<Offer, ProbeError> {
         // Nothing but a start and a listing runs here, so watching can spoil none of the user's work.
         let server = ServerEntry { explain: server.explain.or(Some(true)), ..server.clone() };
         let gateway = self.trial_gateway(&server, from).map_err(gateway_failed)?;
+        let log = TemporaryLog::attach(self.ops.user(), &gateway);
         let listing = gateway.tools(None).map_err(gateway_failed)?;
+        let offer = gateway.offer();
+        *seen = Seen::of(gateway.end_trial(), &listing, log);
         if let Some(withheld) = listing.withheld.first() {
             let message = withheld.reason.to_string();
             if withheld.reason.needs_login() {
@@ -97,7 +123,7 @@ impl Installer {
             }
             return Err(ProbeError::Withheld { message });
         }
-        gateway.offer().ok_or(ProbeError::NoOffer)
+        offer.ok_or(ProbeError::NoOffer)
     }
 }
 
@@ -113,13 +139,6 @@ impl Progress for Installer {
 
 impl Prober for Installer {
     fn offer_of(&self, server: &ServerEntry, from: &Provenance) -> Result<Offer, ProbeError> {
-        if !server.uses_workspace() || check_workspace(self.ops.user()).is_ok() {
-            return self.list_offer(server, from);
-        }
-        // An addon is often added from the home folder, which cannot be its workspace.
-        let workspace = tempfile::tempdir().map_err(ProbeError::TemporaryWorkspace)?;
-        let mut user = self.ops.user().clone();
-        user.directory = file::resolve(workspace.path());
-        self.with_user(user).list_offer(server, from)
+        self.start_once(server, from, &mut Seen::default())
     }
 }

@@ -50,6 +50,7 @@ pub mod registry;
 pub mod revocations;
 pub mod run;
 pub mod secrets;
+mod seen;
 pub mod settings;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 pub use stockade_store::Verified;
 use stockade_store::file::Follower;
 
-use crate::addons::installed_entry;
+use crate::addons::{failed_trial, installed_entry};
 use crate::context::Ops;
 use crate::error::Error;
 
@@ -23,14 +23,19 @@ impl Log {
         Self::new(log.full_files(), &log.current())
     }
 
-    /// What an addon has printed. The log of a removed addon can still be read.
+    /// What an addon has printed. The log of a removed addon can still be read, and so can that
+    /// of a failed trial start.
     pub fn of_addon(ops: &Ops, name: &str) -> Result<Self, Error> {
         let installed = || installed_entry(ops, &ops.config()?, name);
         let addon = match name.parse() {
             Ok(addon) => addon,
             Err(_) => installed()?.name,
         };
-        let files = ops.store().addon_log(&addon);
+        let is_only_tried =
+            ops.config().is_ok_and(|config| failed_trial(ops, &config, name).is_some());
+        let store = ops.store();
+        let files =
+            if is_only_tried { store.failed_trial_log(&addon) } else { store.addon_log(&addon) };
         let log = Self::new(vec![files.previous], &files.current);
         if !log.exists {
             installed()?;

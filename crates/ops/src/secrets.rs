@@ -9,6 +9,7 @@ use stockade_store::{SecretName, SecretRemoval, Secrets};
 use stockade_types::{check_name, check_variable};
 use zeroize::Zeroizing;
 
+use crate::commit::commit_unasked;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::plan::{Committing, Consent, Done, Plan};
@@ -165,6 +166,18 @@ impl Plan for StoreSecret {
         let SecretId { addon, name } = self.id;
         Ok(Done::logged(place, [ChangeEvent::SecretSet { name, addon }]))
     }
+}
+
+/// Stores the secrets that an addon was tried with as its own, exactly as it had them. Returns where
+/// they went, if there were any.
+pub(crate) fn store_pending(ops: &Ops, addon: &str) -> Result<Option<Place>, Error> {
+    let mut place = None;
+    for (name, value) in &ops.user().pending_secrets {
+        let id = SecretId::own(addon, name);
+        let plan = StoreSecret::plan(id, SecretValue(value.clone()), SecretStorage::Keyring);
+        place = Some(commit_unasked(ops, plan)?);
+    }
+    Ok(place)
 }
 
 pub struct RemoveSecret {

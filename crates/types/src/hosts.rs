@@ -19,6 +19,19 @@ const PUBLIC: &str = "public";
 const MAX_NAME_LENGTH: usize = 253;
 const MAX_LABEL_LENGTH: usize = 63;
 
+/// The usual port of each scheme that starts with this text. The first match counts.
+const USUAL_PORTS: &[(&str, u16)] = &[
+    ("https", 443),
+    ("http", 80),
+    ("wss", 443),
+    ("ws", 80),
+    ("postgres", 5432),
+    ("mysql", 3306),
+    ("redis", 6379),
+    ("mongodb", 27017),
+    ("bolt", 7687),
+];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HostRule {
     /// Any public address, on any port.
@@ -106,6 +119,24 @@ impl HostRule {
             Some(0) => None,
             port => Some(Self::At(host, port.unwrap_or(HTTPS_PORT))),
         }
+    }
+
+    /// The host and port of the address in a text such as `--db=postgres://localhost/app`. A
+    /// cloud's metadata service is never returned.
+    pub fn of_address_in(text: &str) -> Option<Self> {
+        let (before, after) = text.split_once("://")?;
+        let scheme = before.rsplit('=').next()?;
+        // The text's own scheme may be no valid scheme, as in `jdbc:postgresql`. Under an unknown
+        // scheme, the parser also leaves the host and the port as they are written.
+        let url = Url::parse(&format!("unknown://{after}")).ok()?;
+
+        let host = Host::parse(url.host_str()?)?;
+        if matches!(host, Host::Address(address) if is_metadata_service(address)) {
+            return None;
+        }
+        let usual = USUAL_PORTS.iter().find(|(known, _)| scheme.starts_with(known));
+        let port = url.port().or(usual.map(|(_, port)| *port)).filter(|port| *port != 0)?;
+        Some(Self::At(host, port))
     }
 
     /// Whether a grant of this rule grants all that `other` does. Granting a name never grants a

@@ -45,8 +45,12 @@ pub(crate) fn note(
     if !denials.is_empty() {
         shared.records.event(&Event::Denied { addon, denials });
     }
-    let state = if shared.is_trial() { AddonState::NotInstalled } else { AddonState::Installed };
-    denial::note(addon, state, &explanation)
+    if !shared.is_trial() {
+        return denial::note(addon, AddonState::Installed, &explanation);
+    }
+    let note = denial::note(addon, AddonState::NotInstalled, &explanation);
+    shared.trial.borrow_mut().explanation = Some(explanation);
+    note
 }
 
 /// The words of an answer, without the JSON around them.

@@ -64,6 +64,7 @@ impl Extensions {
             project: RefCell::default(),
             batch: Cell::new(0),
             records: Records::new(recorder),
+            trial: RefCell::default(),
             backlog: Backlog::default(),
             console,
             warn,

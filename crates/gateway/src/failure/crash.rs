@@ -19,6 +19,17 @@ pub struct Crash {
 }
 
 impl Crash {
+    pub(super) fn without_denial_note(&self) -> String {
+        let mut message = self.cause.to_string();
+        if !self.last_output.is_empty() {
+            message += ". Its last output:";
+        }
+        for line in &self.last_output {
+            message += &format!("\n  {}", text::shorten(line, MAX_QUOTED_LINE_LENGTH));
+        }
+        message
+    }
+
     /// Whether a remote addon refused to start a session without a login.
     pub(super) fn needs_login(&self) -> bool {
         matches!(
@@ -39,13 +50,7 @@ impl From<CrashCause> for Crash {
 
 impl fmt::Display for Crash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.cause)?;
-        if !self.last_output.is_empty() {
-            f.write_str(". Its last output:")?;
-        }
-        for line in &self.last_output {
-            write!(f, "\n  {}", text::shorten(line, MAX_QUOTED_LINE_LENGTH))?;
-        }
+        f.write_str(&self.without_denial_note())?;
         if let Some(note) = &self.denial_note {
             write!(f, "\n{note}")?;
         }

@@ -61,6 +61,14 @@ impl Reason {
         !matches!(self, Self::Disabled { .. } | Self::HiddenByProject | Self::OtherWorkspace)
     }
 
+    /// The reason, for a command that deals with the addon's denials itself.
+    pub fn without_denial_note(&self) -> String {
+        match self {
+            Self::Failed(AddonFailure::Crashed(crash)) => crash.without_denial_note(),
+            other => other.to_string(),
+        }
+    }
+
     /// Whether `stockade addon login` would help.
     pub fn needs_login(&self) -> bool {
         matches!(self, Self::Failed(AddonFailure::Crashed(crash)) if crash.needs_login())

@@ -12,6 +12,7 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Revision;
 use stockade_mcp::write;
 use stockade_policy::offer::Offer;
+use stockade_store::AddonLog;
 use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
 
@@ -24,6 +25,7 @@ use crate::failure::{Hidden, Reason, Withheld};
 use crate::gateway::Gateway;
 use crate::setup::Setup;
 use crate::table::Table;
+use crate::trial::TrialRecord;
 
 const INTERRUPT_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -98,6 +100,18 @@ impl LocalGateway {
             caller.client.revision.set(Some(Revision::NEWEST_LEGACY));
         }
         Ok(Self { gateway, caller, runtime, interrupted })
+    }
+
+    /// Has a trial write what its addon prints to this log.
+    pub fn log_trial_to(&self, log: AddonLog) {
+        self.gateway.shared.trial.borrow_mut().log = Some(log);
+    }
+
+    /// Stops the addon of a trial, and returns what was seen of it.
+    pub fn end_trial(self) -> TrialRecord {
+        let shared = Rc::clone(&self.gateway.shared);
+        drop(self);
+        shared.trial.take()
     }
 
     /// All that the first addon has said that it offers, approved or not, once it has been listed.

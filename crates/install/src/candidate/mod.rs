@@ -11,7 +11,7 @@ use stockade_launch::{Launch, Preview, UserContext, program};
 use stockade_manifest::addon::{Dependency, Manifest};
 use stockade_manifest::risk::{self, Severity};
 use stockade_manifest::transport::Transport;
-use stockade_permissions::Capabilities;
+use stockade_permissions::{Capabilities, Grants};
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Moment;
 use stockade_policy::server::ServerEntry;
@@ -93,6 +93,13 @@ impl Candidate {
             pack,
             bundle,
         })
+    }
+
+    /// Adds grants, as if they had been among the user's flags.
+    pub fn allow(&mut self, grants: &Grants) -> Result<(), Error> {
+        self.server.allow(grants)?;
+        self.additions.grants.add(grants);
+        Ok(())
     }
 
     /// Checks that this Stockade on this machine has a way to get the addon running.

@@ -43,6 +43,21 @@ impl StagingFolder {
         Ok(Self { store: store.clone(), path, created_parents, is_kept: false, _in_use: in_use })
     }
 
+    /// Takes up a folder that a failed trial kept. `None` if it is gone, or if another command is
+    /// using it. It stays kept, whatever becomes of this install.
+    pub(super) fn reopen(store: &Store, addon: &AddonName, name: &str) -> Option<Self> {
+        let path = store.code_dir(addon).join(name);
+        let _write_lock = store.lock().ok()?;
+        let in_use = File::open(&path).ok()?;
+        in_use.try_lock().ok()?;
+        let created_parents = Vec::new();
+        Some(Self { store: store.clone(), path, created_parents, is_kept: true, _in_use: in_use })
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub(super) fn path(&self) -> &Path {
         &self.path
     }

@@ -3,6 +3,7 @@
 mod bundle;
 mod fill;
 mod folder;
+mod kept;
 mod plan;
 mod receipt;
 mod staged;

@@ -5,7 +5,7 @@ use stockade_permissions::Capabilities;
 use stockade_policy::offer::Offer;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Receipt, WriteLock};
+use stockade_store::{FailedTrial, KeptDownload, Receipt, WriteLock, file};
 
 use super::InstallPlan;
 use super::folder::StagingFolder;
@@ -14,7 +14,7 @@ use crate::cleanup::remove_unused;
 use crate::error::ProbeError;
 use crate::packs::FetchedPack;
 use crate::switch::{Switch, switch_entry};
-use crate::{Context, Error};
+use crate::{Context, Error, GrantChange};
 
 /// Starts a server that is not installed yet, and asks for its offer.
 pub trait Prober {
@@ -22,7 +22,7 @@ pub trait Prober {
 }
 
 /// An addon that is downloaded, but that the config does not name yet. Dropping the value deletes
-/// the download.
+/// the download, unless [`Self::keep_after_failure`] was called.
 pub struct Staged {
     pub server: ServerEntry,
     pub provenance: Provenance,
@@ -33,7 +33,8 @@ pub struct Staged {
     plan: InstallPlan,
     /// Every pack that went into the install.
     packs: Vec<FetchedPack>,
-    folder: Option<StagingFolder>,
+    /// The install's folder, and what a later install would have to know to use it.
+    download: Option<(StagingFolder, KeptDownload)>,
 }
 
 impl Staged {
@@ -42,9 +43,9 @@ impl Staged {
         provenance: Provenance,
         plan: InstallPlan,
         packs: Vec<FetchedPack>,
-        folder: Option<StagingFolder>,
+        download: Option<(StagingFolder, KeptDownload)>,
     ) -> Self {
-        Self { server, provenance, offer: None, probe_error: None, plan, packs, folder }
+        Self { server, provenance, offer: None, probe_error: None, plan, packs, download }
     }
 
     /// Starts the server once, confined as it will be later, and saves its offer.
@@ -58,6 +59,35 @@ impl Staged {
             }
             Err(error) => return Err(error),
         }
+        Ok(())
+    }
+
+    /// Makes a change of grants that the user has approved, and records it as if it had been typed.
+    pub fn change_grants(&mut self, change: &GrantChange) {
+        self.server.clone_from(&change.next);
+        change.record_in(&mut self.plan.additions);
+    }
+
+    pub fn has_download(&self) -> bool {
+        self.download.is_some()
+    }
+
+    /// Saves the record and the log of a failed trial start, and keeps the download with them.
+    pub fn keep_after_failure(
+        &mut self,
+        context: Context<'_>,
+        mut trial: FailedTrial,
+        log: &str,
+    ) -> Result<(), Error> {
+        let name = &self.server.name;
+        trial.download = self.download.as_ref().map(|(_, description)| description.clone());
+        let store = context.user.store.lock()?;
+        store.save_failed_trial(name, &trial)?;
+        if let Some((folder, _)) = &mut self.download {
+            folder.keep();
+        }
+        file::write(&store.failed_trial_log(name).current, log.as_bytes())?;
+        remove_unused(&store);
         Ok(())
     }
 
@@ -110,9 +140,13 @@ impl Staged {
         let store = context.user.store.lock()?;
         let written = self.write(&store, receipt, previous);
         if written.is_ok()
-            && let Some(folder) = &mut self.folder
+            && let Some((folder, _)) = &mut self.download
         {
             folder.keep();
+        }
+        if written.is_ok() {
+            // A record that cannot be deleted expires by itself.
+            let _ = store.forget_failed_trial(&self.server.name);
         }
         remove_unused(&store);
         // The write lock is released first, because dropping a folder that is not kept takes it.

@@ -8,6 +8,7 @@ use stockade_types::package::Ecosystem;
 
 use super::fill::fill_folder;
 use super::folder::StagingFolder;
+use super::kept::{self, Filled};
 use super::{InstallPlan, Staged};
 use crate::packs::FetchedPack;
 use crate::{Context, Error, Lockfile};
@@ -23,16 +24,20 @@ impl Vetted {
         Self { plan }
     }
 
-    /// Downloads what the user has approved.
+    /// Downloads what the user has approved, unless a failed trial has kept that very download.
     pub fn stage(self, context: Context<'_>) -> Result<Staged, Error> {
         let plan = &self.plan;
         let mut server = plan.server.clone();
         let mut packs = Vec::new();
-        let mut folder = None;
+        let mut download = None;
         if plan.needs_folder() {
-            let created = StagingFolder::create(&context.user.store, &server.name)?;
-            packs = fill_folder(context, plan, created.path(), &mut server)?;
-            folder = Some(created);
+            let filled = match kept::reuse(context, plan) {
+                Some(filled) => filled,
+                None => self.download(context)?,
+            };
+            server = filled.server;
+            packs = filled.packs;
+            download = Some((filled.folder, filled.description));
         }
         if let Some(pack) = &plan.pack {
             packs.push(pack.clone());
@@ -44,7 +49,15 @@ impl Vetted {
         context.rules.check_addon_not_revoked(&server)?;
         context.rules.check_contents_not_revoked(&provenance)?;
         context.check_interrupted()?;
-        Ok(Staged::new(server, provenance, self.plan, packs, folder))
+        Ok(Staged::new(server, provenance, self.plan, packs, download))
+    }
+
+    fn download(&self, context: Context<'_>) -> Result<Filled, Error> {
+        let mut server = self.plan.server.clone();
+        let folder = StagingFolder::create(&context.user.store, &server.name)?;
+        let packs = fill_folder(context, &self.plan, folder.path(), &mut server)?;
+        let description = kept::describe(context, &self.plan, &server, &folder)?;
+        Ok(Filled { server, folder, packs, description })
     }
 
     fn provenance_after_download(

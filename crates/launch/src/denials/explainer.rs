@@ -12,7 +12,7 @@ use stockade_types::hosts::Host;
 use super::evidence::Evidence;
 use super::failure::Failure;
 use super::finding::{Finding, Subject};
-use super::harmless::is_this_machine;
+use super::harmless::{is_incidental_host, is_this_machine};
 use super::record::Record;
 use super::relevance::{Tie, tie};
 use super::surroundings::Surroundings;
@@ -35,6 +35,18 @@ impl Explainer {
 
     pub(super) fn has_report_since(&self, since: Instant) -> bool {
         self.record.reported.last().is_some_and(|newest| newest.at >= since)
+    }
+
+    pub(super) fn notable(&self) -> Vec<Denial> {
+        let mut denials = Vec::new();
+        for occurrence in &self.record.reported {
+            let Finding { denial, subject } = &occurrence.finding;
+            let is_incidental = matches!(subject, Subject::Host(name) if is_incidental_host(name));
+            if denial.is_warning || !is_incidental {
+                denials.push(denial.clone());
+            }
+        }
+        denials
     }
 
     pub(super) fn add_report(&mut self, refused: Refused) {

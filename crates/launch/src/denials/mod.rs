@@ -39,7 +39,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use stockade_egress::Refused;
-use stockade_permissions::denial::Explanation;
+use stockade_permissions::denial::{Denial, Explanation};
 use stockade_sandbox::Support;
 use stockade_store::AddonLog;
 
@@ -85,6 +85,12 @@ impl Denials {
     /// Returns `None` if nothing suggests that the sandbox had a part in the failure.
     pub fn explain(&self, failure: &Failure<'_>) -> Option<Explanation> {
         self.lock()?.explain(failure)
+    }
+
+    /// What the keeper and the relay have reported, oldest first, but for the hosts that programs
+    /// call beside their work.
+    pub fn notable(&self) -> Vec<Denial> {
+        self.lock().map(|explainer| explainer.notable()).unwrap_or_default()
     }
 
     pub(crate) fn add_report(&self, refused: Refused) {

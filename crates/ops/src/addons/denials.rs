@@ -9,7 +9,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_store::file;
 use stockade_types::hosts::HostRule;
 
-use super::entry::installed_entry;
+use super::entry::{failed_trial, installed_entry};
 use crate::context::Ops;
 use crate::error::Error;
 
@@ -34,6 +34,11 @@ pub enum Sight {
 
 pub fn denials(ops: &Ops, name: &str) -> Result<Denials, Error> {
     let config = ops.config()?;
+    if let Some((trial, server)) = failed_trial(ops, &config, name) {
+        let mut open = trial.denials;
+        open.retain(|denial| !is_covered(ops, &server, &denial.grants));
+        return Ok(Denials { open, sight: Sight::AllPaths });
+    }
     let server = installed_entry(ops, &config, name)?;
     let mut open = ops.store().denials(&server.name)?;
     open.retain(|denial| !is_covered(ops, &server, &denial.grants));

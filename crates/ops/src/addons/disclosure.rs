@@ -7,7 +7,7 @@ use stockade_manifest::addon::{Dependency, Metadata, Pricing};
 use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
 
-use super::masking::{mask_entry, mask_text};
+use super::masking::{mask_entry, mask_text, masked_parts};
 use crate::error::Error;
 use crate::installer::Installer;
 
@@ -65,6 +65,22 @@ impl Disclosure {
 
     pub fn add_fact(&mut self, label: &'static str, text: impl Into<String>) {
         self.facts.push(Fact { label, text: text.into() });
+    }
+
+    /// A masked value must not pass for one that is stored safely.
+    pub(super) fn note_secrets_in_clear(&mut self, server: &ServerEntry) {
+        let parts = masked_parts(server);
+        if !parts.is_empty() {
+            let parts = parts.join(", ");
+            self.add_fact(
+                "in clear",
+                format!("{parts}: hidden here, but stored in clear in the config"),
+            );
+            self.add_fact(
+                "",
+                "`stockade secret set NAME` and --secret NAME keep a value out of it",
+            );
+        }
     }
 
     fn describe_download(&mut self, candidate: &Candidate) {

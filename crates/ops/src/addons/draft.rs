@@ -7,6 +7,7 @@ use stockade_store::{Additions, file};
 use stockade_types::template;
 
 use super::typed_grants::TypedGrants;
+use super::typed_secrets::offer_secret_store;
 use crate::commit::commit;
 use crate::consent::{Prompter, approve};
 use crate::context::Ops;
@@ -76,6 +77,14 @@ impl Fetched {
         let candidate = Candidate::draft(ops.user(), self.loaded.clone(), self.request.clone())?;
         self.grants.warn_of_ineffective_hosts(ops, &candidate.server);
         Ok(Draft { installer: self.installer.clone(), candidate })
+    }
+
+    /// Offers the secret store for each secret that was typed as a variable or a header.
+    pub fn offer_secret_store(&mut self, prompter: &dyn Prompter) -> Result<(), Error> {
+        let mut user = self.installer.ops.user().clone();
+        user.pending_secrets = offer_secret_store(&mut self.request.additions, prompter)?;
+        self.installer = self.installer.with_user(user);
+        Ok(())
     }
 
     pub fn answer(&mut self, input: &str, value: String) {

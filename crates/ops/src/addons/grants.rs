@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use stockade_install::GrantChange;
-use stockade_manifest::risk::Finding;
+use stockade_manifest::risk::{Finding, Severity};
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, denial, protect};
 use stockade_policy::rules::Rules;
@@ -41,12 +41,22 @@ impl ChangeGrants {
     pub fn allow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {
         let rules = ops.rules()?;
         let server = installed_entry(ops, &rules.config, name)?;
-        let grants = typed.resolve_beside(ops, &rules, &server.grants().write)?;
+        Self::allow_entry(ops, &rules, server, typed)
+    }
+
+    pub(super) fn allow_entry(
+        ops: &Ops,
+        rules: &Rules,
+        server: ServerEntry,
+        typed: &TypedGrants,
+    ) -> Result<Self, Error> {
+        let name = server.name.clone();
+        let grants = typed.resolve_beside(ops, rules, &server.grants().write)?;
         if grants.is_empty() {
             return Err(Error::NoGrantNamed);
         }
         typed.warn_of_ineffective_hosts(ops, &server);
-        let mut plan = Self::widen(ops, &rules, server, grants, Consent::Widening)?;
+        let mut plan = Self::widen(ops, rules, server, grants, Consent::Widening)?;
         if !plan.gained().widens() {
             // A first table takes away all that it does not name, which may well stop the addon.
             plan.consent = if plan.adds_first_capabilities() {
@@ -61,7 +71,15 @@ impl ChangeGrants {
     /// Plans the grants that a denial proposes, unless the addon has them by now. An addon can
     /// provoke any denial that it likes, so only a person may agree.
     pub fn allow_denied(ops: &Ops, name: &str, proposed: &Grants) -> Result<Option<Self>, Error> {
-        let server = installed_entry(ops, &ops.config()?, name)?;
+        Self::propose(ops, installed_entry(ops, &ops.config()?, name)?, proposed)
+    }
+
+    /// As [`Self::allow_denied`], for an entry that need not be installed.
+    pub(super) fn propose(
+        ops: &Ops,
+        server: ServerEntry,
+        proposed: &Grants,
+    ) -> Result<Option<Self>, Error> {
         if is_covered(ops, &server, proposed) {
             return Ok(None);
         }
@@ -78,7 +96,19 @@ impl ChangeGrants {
         let rules = ops.rules()?;
         let Grants { read, write, sockets, .. } = paths.resolve_beside(ops, &rules, &[])?;
         let grants = Grants { read, write, sockets, ..proposed.clone() };
-        Ok(Some(Self::widen(ops, &rules, server, grants, Consent::InPerson)?))
+        let plan = Self::widen(ops, &rules, server, grants, Consent::InPerson)?;
+        match plan.findings.iter().find(|finding| finding.severity == Severity::Danger) {
+            Some(danger) => Err(Error::DangerousProposal(danger.message.clone())),
+            None => Ok(Some(plan)),
+        }
+    }
+
+    pub(super) fn change(&self) -> &GrantChange {
+        &self.change
+    }
+
+    pub fn name(&self) -> &str {
+        &self.change.next.name
     }
 
     pub fn disallow(ops: &Ops, name: &str, typed: &TypedGrants) -> Result<Self, Error> {

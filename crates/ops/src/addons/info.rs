@@ -73,7 +73,8 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         lockfile: Lockfile::of(ops.user(), server)?,
         data: store.addon_home(&server.name),
     };
-    let disclosure = Disclosure::new(server, about, pricing, preview);
+    let mut disclosure = Disclosure::new(server, about, pricing, preview);
+    disclosure.note_secrets_in_clear(server);
     Ok(Info { disclosure, presence: Presence::Installed(details) })
 }
 

@@ -3,21 +3,24 @@
 
 use stockade_install::diff::Change;
 use stockade_install::{Candidate, Download, ProbeError, Staged, Vetted};
-use stockade_permissions::limits::DEFAULT_PROCESSES;
+use stockade_permissions::denial;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::{ChangeEvent, EntryVersion};
+use stockade_types::AddonName;
 use stockade_types::package::Package;
-use stockade_types::{AddonName, template};
 
 use super::definitions::DefinitionWarnings;
 use super::disclosure::Disclosure;
 use super::draft::Draft;
+use super::dropped::{dropped, lifted_restrictions};
+use super::guided::{Attempt, Guide, Proposal, Purpose, start_guided};
+use super::network_need::NetworkNeed;
 use crate::commit::commit_unasked;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::Installer;
 use crate::plan::{Committing, Consent, Done, Plan};
-use crate::secrets::SecretId;
+use crate::secrets::{Place, SecretId, store_pending};
 
 /// What would be installed. It comes before the rules are applied, so that a user who is refused
 /// can see why.
@@ -26,12 +29,15 @@ pub struct InstallReview {
     candidate: Candidate,
     disclosure: Disclosure,
     missing_secrets: Vec<SecretId>,
+    attempt: Attempt,
 }
 
 /// Whether an addon is started once, to list its tools, before its entry is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verify {
+#[derive(Clone, Copy)]
+pub enum Verify<'a> {
     ByStarting,
+    /// Starts it again after each grant that the user agrees to, and keeps a download that fails.
+    Guided(&'a dyn Guide),
     Skip,
 }
 
@@ -47,19 +53,29 @@ impl InstallReview {
         {
             keep_settings(&mut candidate.server, previous);
         }
-        let disclosure = disclose(&installer, &candidate)?;
+        let attempt = Attempt::begin(&installer.ops, &mut candidate, Purpose::Add)?;
+        let mut disclosure = disclose(&installer, &candidate)?;
+        if !attempt.allowed.is_empty() {
+            let flags = denial::command(None, &attempt.allowed);
+            disclosure.add_fact("keeps", format!("what you granted after its last try: {flags}"));
+        }
         installer.ops.end_step();
-        Ok(Self { installer, candidate, disclosure, missing_secrets })
+        Ok(Self { installer, candidate, disclosure, missing_secrets, attempt })
     }
 
     pub fn disclosure(&self) -> &Disclosure {
         &self.disclosure
     }
 
-    pub fn plan(self, verify: Verify) -> Result<Install, Error> {
-        let Self { installer, candidate, disclosure, missing_secrets } = self;
+    /// Whether the user has approved this very entry before, and its trial start then failed.
+    pub fn repeats_failed_trial(&self) -> bool {
+        self.attempt.is_repeat
+    }
+
+    pub fn plan(self, verify: Verify<'_>) -> Result<Install<'_>, Error> {
+        let Self { installer, candidate, disclosure, missing_secrets, attempt } = self;
         let vetted = candidate.vet(installer.context(), installer.options.on_malware)?;
-        Ok(Install { installer, vetted, disclosure, missing_secrets, verify })
+        Ok(Install { installer, vetted, disclosure, missing_secrets, attempt, verify })
     }
 }
 
@@ -95,6 +111,9 @@ fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, 
     if let Some(entry) = config.entry(name) {
         disclosure.add_fact("replaces", format!("the installed {name}, and takes over its data"));
         if let Ok(previous) = &entry.server {
+            for (index, line) in dropped(previous, &candidate.server).into_iter().enumerate() {
+                disclosure.add_fact(if index == 0 { "drops" } else { "" }, line);
+            }
             let lifted = lifted_restrictions(previous, &candidate.server);
             if !lifted.is_empty() {
                 disclosure.add_fact("lifts", lifted.join("; "));
@@ -109,41 +128,20 @@ fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, 
         let others = others.join(", ");
         disclosure.add_fact("gateway", format!("is turned on, which also serves {others}"));
     }
+    disclosure.note_secrets_in_clear(&candidate.server);
     Ok(disclosure)
 }
 
-/// What the new entry no longer holds the addon to. A screen of grants cannot show what is missing.
-fn lifted_restrictions(previous: &ServerEntry, next: &ServerEntry) -> Vec<String> {
-    let mut old = previous.declared_permissions().unwrap_or_default();
-    let new = next.declared_permissions().unwrap_or_default();
-    let mut lifted = Vec::new();
-    old.protect.retain(|path| !new.protect.contains(path));
-    if !old.protect.is_empty() {
-        let paths: Vec<_> = old.protect.iter().map(|path| template::display(path)).collect();
-        lifted.push(format!("the protection of {}", paths.join(", ")));
-    }
-    if let Some(size) = old.total_memory
-        && new.total_memory.is_none_or(|new_size| new_size > size)
-    {
-        lifted.push(format!("the limit of {size} of memory"));
-    }
-    if let Some(count) = old.processes
-        && new.processes.unwrap_or(DEFAULT_PROCESSES) > count
-    {
-        lifted.push(format!("the limit of {count} processes"));
-    }
-    lifted
-}
-
-pub struct Install {
+pub struct Install<'a> {
     installer: Installer,
     vetted: Vetted,
     disclosure: Disclosure,
     missing_secrets: Vec<SecretId>,
-    verify: Verify,
+    attempt: Attempt,
+    verify: Verify<'a>,
 }
 
-impl Install {
+impl Install<'_> {
     pub fn disclosure(&self) -> &Disclosure {
         &self.disclosure
     }
@@ -155,12 +153,25 @@ impl Install {
 
     /// Downloads the addon. The caller must have the user's consent.
     pub(super) fn stage(self) -> Result<FinishInstall, Error> {
-        let Self { installer, vetted, verify, .. } = self;
+        let Self { installer, vetted, attempt, verify, .. } = self;
         let mut staged = vetted.stage(installer.context())?;
-        if verify == Verify::ByStarting {
-            staged.probe(installer.context(), &installer)?;
+        let mut denied = Vec::new();
+        match verify {
+            Verify::ByStarting => staged.probe(installer.context(), &installer)?,
+            Verify::Guided(guide) => {
+                denied = start_guided(&installer, &mut staged, attempt, guide)?
+            }
+            Verify::Skip => {}
         }
-        Ok(FinishInstall::new(installer, staged))
+        Ok(FinishInstall::new(installer, staged).despite(denied))
+    }
+
+    /// The entry, masked, without the secrets that the user has typed and that this plan stores.
+    pub fn entry_without_typed_secrets(&self) -> ServerEntry {
+        let mut server = self.disclosure.server.clone();
+        let typed = &self.installer.ops.user().pending_secrets;
+        server.secrets.retain(|secret| !typed.iter().any(|(name, _)| *name == secret.name));
+        server
     }
 
     pub(super) fn without_verifying(self) -> Self {
@@ -168,7 +179,7 @@ impl Install {
     }
 }
 
-impl Plan for Install {
+impl Plan for Install<'_> {
     type Outcome = Installed;
 
     fn consent(&self) -> Consent {
@@ -189,6 +200,7 @@ pub struct FinishInstall {
     /// The entry that an update replaces.
     previous: Option<ServerEntry>,
     unseen_changes: Vec<Change>,
+    denied: Vec<Proposal>,
 }
 
 pub struct Installed {
@@ -200,11 +212,20 @@ pub struct Installed {
     /// Why a remote addon could not be asked for its tools.
     pub probe_error: Option<ProbeError>,
     pub warnings: DefinitionWarnings,
+    /// What the trial start was denied and did without, if the user has not been asked about it.
+    pub denied: Vec<Proposal>,
+    pub network_need: Option<NetworkNeed>,
+    /// Where the secrets went that were typed or imported with the addon.
+    pub secrets_place: Option<Place>,
 }
 
 impl FinishInstall {
     pub(crate) fn new(installer: Installer, staged: Staged) -> Self {
-        Self { installer, staged, previous: None, unseen_changes: Vec::new() }
+        Self { installer, staged, previous: None, unseen_changes: Vec::new(), denied: Vec::new() }
+    }
+
+    pub(crate) fn despite(self, denied: Vec<Proposal>) -> Self {
+        Self { denied, ..self }
     }
 
     pub(super) fn replacing(self, previous: ServerEntry, unseen_changes: Vec<Change>) -> Self {
@@ -229,13 +250,15 @@ impl Plan for FinishInstall {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Installed>, Error> {
-        let Self { installer, mut staged, previous, .. } = self;
+        let Self { installer, mut staged, previous, denied, .. } = self;
         let offer = staged.offer.clone();
         let probe_error = staged.probe_error.take();
+        ops.check_interrupted()?;
+        let secrets_place = store_pending(&installer.ops, &staged.server.name)?;
         let server = staged.commit(installer.context(), previous.as_ref())?;
         ops.end_step();
 
-        let written = match previous {
+        let written = match &previous {
             Some(_) => ChangeEvent::AddonUpdated(EntryVersion::of(&server)),
             None => ChangeEvent::AddonInstalled(EntryVersion::of(&server)),
         };
@@ -244,8 +267,24 @@ impl Plan for FinishInstall {
             Some(offer) => DefinitionWarnings::of(ops, &installer.rules.config, &server, offer),
             None => DefinitionWarnings::default(),
         };
+        let names_host = denied.iter().any(|proposal| !proposal.denial.grants.hosts.is_empty());
+        let mut network_need = None;
+        if previous.is_none() && !names_host {
+            network_need = NetworkNeed::of(&installer, &server, offer.as_ref());
+        }
         let ServerEntry { name, version, package, .. } = server;
         let tools = offer.map(|offer| offer.tools.len());
-        Ok(Done::logged(Installed { name, version, package, tools, probe_error, warnings }, events))
+        let installed = Installed {
+            name,
+            version,
+            package,
+            tools,
+            probe_error,
+            warnings,
+            denied,
+            network_need,
+            secrets_place,
+        };
+        Ok(Done::logged(installed, events))
     }
 }

@@ -24,6 +24,26 @@ pub(super) fn mask_entry(server: &ServerEntry) -> ServerEntry {
     server
 }
 
+/// Names what a screen masks although the entry holds it in clear.
+pub(super) fn masked_parts(server: &ServerEntry) -> Vec<String> {
+    let real = server.transport.keys();
+    let shown = mask_entry(server).transport.keys();
+    let mut parts = Vec::new();
+    for (real, shown) in
+        [(&real.stdio.env, &shown.stdio.env), (&real.http.headers, &shown.http.headers)]
+    {
+        let masked = real.iter().filter(|(name, value)| shown.get(*name) != Some(value));
+        parts.extend(masked.map(|(name, _)| name.clone()));
+    }
+    if real.stdio.args != shown.stdio.args {
+        parts.push("a part of its arguments".to_owned());
+    }
+    if real.http.url != shown.http.url {
+        parts.push("a part of its address".to_owned());
+    }
+    parts
+}
+
 fn mask_values(values: &mut BTreeMap<String, String>) {
     for (name, value) in values {
         let token = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);

@@ -8,6 +8,7 @@ use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
 
+use super::entry::failed_trial;
 use super::masking::mask_entry;
 use crate::clients::{ClientConfig, configs_serving};
 use crate::context::Ops;
@@ -43,6 +44,9 @@ impl Remove {
                 format!("Remove {name} and delete its data in {}?", ops.abbreviate(folder))
             }
             _ if is_installed => format!("Remove {name}?"),
+            _ if failed_trial(ops, &config, name).is_some() => {
+                format!("Delete what the failed trial start of {name} kept?")
+            }
             _ => return Err(stockade_install::Error::not_installed(name, &config).into()),
         };
         let server = entry.and_then(|entry| entry.server.as_ref().ok());

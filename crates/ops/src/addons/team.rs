@@ -99,7 +99,7 @@ pub struct TeamAddonReview {
 /// An addon of a team's file that the rules allow.
 pub struct VettedTeamAddon {
     addon: TeamAddon,
-    install: Install,
+    install: Install<'static>,
 }
 
 impl TeamAddonReview {

@@ -117,7 +117,7 @@ impl Home {
         fetched.unwrap().draft().unwrap()
     }
 
-    pub(super) fn plan_install(&self, name: &str) -> Install {
+    pub(super) fn plan_install(&self, name: &str) -> Install<'static> {
         InstallReview::of(self.draft(name, Vec::new())).unwrap().plan(Verify::Skip).unwrap()
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stockade_ops::addons::{self, AddonRequest, Draft, Source, TypedGrants};
+use stockade_ops::addons::{self, AddonRequest, Draft, Fetched, Source, TypedGrants};
 use stockade_ops::{Error, InstallOptions, OnMalware, Ops, gateway};
 use stockade_types::template::{DATA, WORKSPACE};
 
@@ -52,11 +52,14 @@ pub(super) fn source(choice: &Choice) -> Result<Source, Failure> {
     }
 }
 
-/// Fetches the source, and asks for the inputs that it needs and that the flags do not give.
-pub(super) fn draft(ops: &Ops, choice: &Choice, source: Source) -> Result<Draft, Failure> {
+pub(super) fn fetch(ops: &Ops, choice: &Choice, source: Source) -> Result<Fetched, Failure> {
     let prompter = TerminalPrompter::new(ops, choice.fetching.consent);
     let options = install_options(&choice.fetching);
-    let mut fetched = addons::fetch(ops, request(choice, source)?, options, &prompter)?;
+    Ok(addons::fetch(ops, request(choice, source)?, options, &prompter)?)
+}
+
+/// Asks for the inputs that the source needs and that the flags do not give.
+pub(super) fn draft(mut fetched: Fetched) -> Result<Draft, Failure> {
     loop {
         let error = match fetched.draft() {
             Ok(draft) => return Ok(draft),
@@ -90,7 +93,7 @@ fn request(choice: &Choice, source: Source) -> Result<AddonRequest, Failure> {
     })
 }
 
-fn parse_variable(text: &str) -> Result<(String, String), Failure> {
+pub(super) fn parse_variable(text: &str) -> Result<(String, String), Failure> {
     let Some((name, value)) = text.split_once('=').filter(|(name, _)| !name.is_empty()) else {
         let hint = "to pass on one of your own variables, use --allow-env NAME";
         return Err(Failure::usage("--env takes NAME=VALUE", hint));

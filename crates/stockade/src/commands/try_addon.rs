@@ -16,7 +16,8 @@ pub(super) fn run(ops: &Ops, Try { call, args, choice }: Try) -> Outcome {
     if choice.source.is_none() && choice.rest.is_empty() && call.is_none() {
         return demonstrate(ops, format);
     }
-    let review = TrialReview::of(flags::draft(ops, &choice, flags::source(&choice)?)?)?;
+    let fetched = flags::fetch(ops, &choice, flags::source(&choice)?)?;
+    let review = TrialReview::of(flags::draft(fetched)?)?;
     screens::print_disclosure(ops, review.disclosure(), Stream::Err);
     let prefix = format!("{}__", review.disclosure().server.name);
     let trial = ui::approve_and_commit(ops, review.plan()?, choice.fetching.consent)?;

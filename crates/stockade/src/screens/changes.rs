@@ -19,7 +19,15 @@ pub(crate) fn print_changes(changes: &[Change], stream: Stream) {
         }
         table.field(part, lines);
     }
+    if changes.iter().any(hides_stored_value) {
+        table.field("in clear", ["what is hidden here is stored in clear in the config"]);
+    }
     table.print(stream);
+}
+
+fn hides_stored_value(change: &Change) -> bool {
+    let is_masked = |value: &str| value == "(hidden)" || value.contains("[REDACTED:");
+    change.part == "wiring" && change.new.as_deref().is_some_and(is_masked)
 }
 
 fn change_cell(Change { what, old, new, .. }: &Change) -> Cell {

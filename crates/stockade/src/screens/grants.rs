@@ -1,13 +1,15 @@
 //! Grants, as rows of a table and in brief.
 
 use stockade_ops::Ops;
+use stockade_ops::addons::ChangeGrants;
 use stockade_permissions::protect::{self, CLIENT_FILES};
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, Network, Permissions, WHOLE_DISK, socket};
 use stockade_types::hosts::HostRule;
 use stockade_types::template;
 
-use crate::ui::{Cell, Stream, Table, Tone};
+use super::enforcement::print_findings;
+use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(crate) const NOT_SANDBOXED: &str =
     "NOT SANDBOXED: it gets your files and the network, as you do";
@@ -29,6 +31,22 @@ pub(crate) fn print_grants(ops: &Ops, heading: &str, grants: &Grants) {
     table.field("variables", [grants.env.join(", ")]);
     table.field("secrets", grants.secrets.iter().map(secret_cell));
     table.print(Stream::Err);
+}
+
+pub(crate) fn print_widening(ops: &Ops, plan: &ChangeGrants) {
+    let name = plan.name();
+    if plan.adds_first_capabilities() {
+        ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
+    }
+    print_grants(ops, &format!("{name} would gain"), &plan.gained());
+    print_review(plan);
+}
+
+pub(crate) fn print_review(plan: &ChangeGrants) {
+    for note in plan.notes() {
+        ui::warn(note);
+    }
+    print_findings(plan.findings(), Stream::Err);
 }
 
 /// All that the capabilities allow, on one line.

@@ -13,9 +13,10 @@ pub(crate) use self::changes::print_changes;
 pub(crate) use self::clients::print_edit_notes;
 pub(crate) use self::enforcement::{print_attempts, print_findings, print_report};
 pub(crate) use self::grants::{
-    ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, grants_in_brief, print_grants,
+    ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, grants_in_brief, print_grants, print_review,
+    print_widening,
 };
 pub(crate) use self::oracle::{oracle_title, print_oracle};
 pub(crate) use self::outcomes::{
-    announce_install, describe_place, warn_after_install, warn_of_gateway_off,
+    announce_install, describe_place, warn_after_install, warn_of_gateway_off, warn_of_no_network,
 };

@@ -1,13 +1,18 @@
 //! What is said after an addon is installed or a secret is stored.
 
-use stockade_ops::addons::Installed;
+use stockade_ops::addons::{Installed, NetworkNeed};
 use stockade_ops::secrets::Place;
 use stockade_ops::{Ops, count};
+use stockade_permissions::{Grants, denial};
 
 use crate::ui;
 
-pub(crate) fn warn_after_install(installed: &Installed) {
+pub(crate) fn warn_after_install(ops: &Ops, installed: &Installed) {
     let Installed { name, probe_error, warnings, .. } = installed;
+    if let Some(place) = &installed.secrets_place {
+        ui::status(&format!("Stored the secrets of {name} in {}.", describe_place(ops, place)));
+    }
+    warn_of_missing_grants(installed);
     if let Some(reason) = probe_error {
         ui::warn(&format!("`{name}` {reason}; it is asked again when it is served"));
     }
@@ -22,6 +27,33 @@ pub(crate) fn warn_after_install(installed: &Installed) {
     for shadowing in &warnings.shadowing {
         ui::warn(shadowing);
     }
+}
+
+fn warn_of_missing_grants(installed: &Installed) {
+    let name = &installed.name;
+    let mut missing = Grants::default();
+    for proposal in &installed.denied {
+        ui::warn(&format!("in its trial start, {}", proposal.describe(name)));
+        missing.add(&proposal.denial.grants);
+    }
+    if let Some(need) = &installed.network_need {
+        warn_of_no_network(name, need);
+        missing.hosts.extend(need.hosts.iter().cloned());
+        if need.hosts.is_empty() {
+            ui::hint(&format!(
+                "`stockade addon allow {name} --allow-host HOST` grants one host, and `public` as \
+                 HOST the internet. A call that is refused a host names it"
+            ));
+        }
+    }
+    if !missing.is_empty() {
+        let command = denial::command(Some(name), &missing);
+        ui::hint(&format!("if it should have that, run:\n  {command}"));
+    }
+}
+
+pub(crate) fn warn_of_no_network(name: &str, need: &NetworkNeed) {
+    ui::warn(&format!("`{name}` has no network, and its calls probably need one: {}", need.sign));
 }
 
 pub(crate) fn announce_install(installed: &Installed) {

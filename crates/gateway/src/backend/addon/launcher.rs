@@ -34,7 +34,11 @@ pub(crate) struct SystemLauncher;
 impl Launcher for SystemLauncher {
     fn start<'a>(&'a self, addon: &'a Rc<Addon>) -> Starting<'a> {
         let shared = &addon.shared;
-        let log_file = (!shared.is_trial()).then(|| shared.user.store.addon_log(addon.name()));
+        let log_file = if shared.is_trial() {
+            shared.trial.borrow().log.clone()
+        } else {
+            Some(shared.user.store.addon_log(addon.name()))
+        };
         Box::pin(async move {
             if addon.entry.transport.is_remote() {
                 remote::start(addon, log_file)
@@ -85,6 +89,9 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
     })?;
 
     let spawned = started.await.map_err(io::Error::other)??;
+    if shared.is_trial() {
+        shared.trial.borrow_mut().denials = spawned.denials.clone();
+    }
     Ok(Started {
         input: Writer::of_pipe(spawned.stdin.into())?,
         output: Reader::of_pipe(spawned.stdout.into(), shared.max_message_bytes())?,

@@ -14,7 +14,7 @@ const MAX_LINE_LENGTH: usize = 2000;
 
 #[derive(Clone)]
 pub(crate) struct Log {
-    /// `None` in a trial.
+    /// `None` in a trial whose output nobody wants.
     file: Option<AddonLog>,
     /// Knows the secrets that the addon was given. The log is masked whatever the rules say.
     pub(crate) redactor: Redactor,

@@ -6,6 +6,7 @@ mod download;
 mod manifest;
 
 use std::fs::File;
+use std::io::Seek;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 use stockade_manifest::addon::Metadata;
 use stockade_manifest::transport::LocalCommand;
 use stockade_store::Error as StoreError;
+use stockade_types::Sha256Hash;
 
 pub(crate) use self::command::FOLDER_PLACEHOLDER;
 pub(crate) use self::download::download;
@@ -40,6 +42,13 @@ impl Bundle {
 
     pub(crate) fn metadata(&self) -> Metadata {
         manifest::metadata(&self.manifest)
+    }
+
+    /// Hashes the whole archive.
+    pub(crate) fn sha256(&self) -> Result<Sha256Hash, Error> {
+        let mut file = &*self.file;
+        let hash = file.rewind().and_then(|()| Sha256Hash::of_reader(file));
+        Ok(hash.map_err(StoreError::io("read", "the bundle".as_ref()))?)
     }
 
     /// Builds the command. Paths inside the bundle start with [`FOLDER_PLACEHOLDER`].

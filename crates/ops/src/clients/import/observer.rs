@@ -1,13 +1,12 @@
 //! What a front end does while an import runs.
 
-use crate::addons::Installed;
+use crate::addons::{Guide, Installed};
 use crate::clients::config::FileEdit;
 use crate::context::Ops;
 use crate::error::Error;
-use crate::secrets::Place;
 
 pub trait Observer {
-    fn secrets_stored(&self, addon: &str, place: &Place);
+    fn guide(&self) -> &dyn Guide;
 
     fn installed(&self, installed: &Installed);
 

@@ -82,15 +82,20 @@ impl Plan for Import<'_> {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Report>, Error> {
         let Self { installer, mut servers, prepared, merge, observer } = self;
-        for (planned, prepared) in mem::take(&mut servers.plan.moves).into_iter().zip(prepared) {
-            let installed = server::install(&installer, &planned, prepared, observer);
+        for (mut planned, prepared) in mem::take(&mut servers.plan.moves).into_iter().zip(prepared)
+        {
+            let installed = server::install(&installer, &mut planned, prepared, observer);
             ops.end_step();
             ops.check_interrupted().map_err(|_| Error::ImportInterrupted)?;
             match installed {
                 Ok(()) => servers.plan.moves.push(planned),
                 Err(error) => {
                     let name = &planned.entries[0].name;
-                    ops.warn(&format!("{name} stays as it is: {}", with_causes(&error)));
+                    let mut warning = format!("{name} stays as it is: {}", with_causes(&error));
+                    if let Error::TrialFailed(failed) = &error {
+                        warning += &format!("\nhint: {}", failed.next_steps());
+                    }
+                    ops.warn(&warning);
                     servers.leave(planned.entries, &error);
                 }
             }

@@ -3,20 +3,18 @@
 use stockade_clients::Move;
 use stockade_install::{OnMalware, ProbeError, Prober, Vetted};
 use stockade_manifest::risk::Severity;
-use stockade_store::SecretStorage;
+use stockade_permissions::denial;
 
 use super::observer::{Login, Observer};
-use crate::addons::{FinishInstall, installed_entry};
+use crate::addons::{Attempt, FinishInstall, Purpose, installed_entry, start_guided};
 use crate::commit::commit_unasked;
-use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::Installer;
-use crate::secrets::{SecretId, SecretValue, StoreSecret};
 
 pub(super) enum Prepared {
     /// An earlier import has installed this server.
     Installed,
-    New(Box<Vetted>),
+    New(Box<(Vetted, Attempt)>),
 }
 
 /// Applies the rules, and adds to the move's notes what the consent screen must show.
@@ -25,7 +23,13 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
         return Ok(Prepared::Installed);
     }
     let installer = installer.with_user(planned.user_context(installer.ops.user()));
-    let candidate = planned.candidate(installer.context())?;
+    let mut candidate = planned.candidate(installer.context())?;
+    let attempt = Attempt::begin(&installer.ops, &mut candidate, Purpose::Import)?;
+    if !attempt.allowed.is_empty() {
+        planned.capabilities.clone_from(&candidate.server.capabilities);
+        let flags = denial::command(None, &attempt.allowed);
+        planned.notes.push(format!("keeps what you granted after its last try: {flags}"));
+    }
     let preview = candidate.preview(installer.context())?;
     if planned.capabilities.is_some() && !preview.enforcement.sandboxed {
         return Err(Error::CannotConfine);
@@ -33,23 +37,28 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         planned.notes.push(format!("{}: {}", finding.severity.label(), finding.message));
     }
-    Ok(Prepared::New(Box::new(candidate.vet(installer.context(), OnMalware::Refuse)?)))
+    let vetted = candidate.vet(installer.context(), OnMalware::Refuse)?;
+    Ok(Prepared::New(Box::new((vetted, attempt))))
 }
 
 /// Succeeds only if the addon works. The caller must have the user's consent.
 pub(super) fn install(
     installer: &Installer,
-    planned: &Move,
+    planned: &mut Move,
     prepared: Prepared,
     observer: &dyn Observer,
 ) -> Result<(), Error> {
     let installer = &installer.with_user(planned.user_context(installer.ops.user()));
     let ops = &installer.ops;
-    let Prepared::New(vetted) = prepared else {
+    let Prepared::New(new) = prepared else {
         return check_working(installer, &planned.addon, observer);
     };
+    let (vetted, attempt) = *new;
     let mut staged = vetted.stage(installer.context())?;
-    staged.probe(installer.context(), installer)?;
+    let denied = start_guided(installer, &mut staged, attempt, observer.guide())?;
+    if planned.capabilities.is_some() {
+        planned.capabilities.clone_from(&staged.server.capabilities);
+    }
     let needs_login = match staged.probe_error.take() {
         None => false,
         Some(ProbeError::NeedsLogin { .. }) => true,
@@ -57,25 +66,11 @@ pub(super) fn install(
     };
     ops.end_step();
 
-    store_secrets(ops, planned, observer)?;
     ops.store().lock()?.note_imported(&staged.server.name, Some(planned.identity))?;
     planned.fill_home(ops.user())?;
-    observer.installed(&commit_unasked(ops, FinishInstall::new(installer.clone(), staged))?);
+    let finish = FinishInstall::new(installer.clone(), staged).despite(denied);
+    observer.installed(&commit_unasked(ops, finish)?);
     if needs_login { check_working(installer, &planned.addon, observer) } else { Ok(()) }
-}
-
-/// The values come from the client's file, and are stored exactly as the server had them.
-fn store_secrets(ops: &Ops, planned: &Move, observer: &dyn Observer) -> Result<(), Error> {
-    let mut place = None;
-    for (name, value) in planned.secrets() {
-        let id = SecretId::own(&planned.addon, &name);
-        let plan = StoreSecret::plan(id, SecretValue(value), SecretStorage::Keyring);
-        place = Some(commit_unasked(ops, plan)?);
-    }
-    if let Some(place) = place {
-        observer.secrets_stored(&planned.addon, &place);
-    }
-    Ok(())
 }
 
 /// Checks that an installed addon lists its tools, after a login if it wants one.

@@ -1,19 +1,26 @@
 //! `stockade addon allow` and `disallow`
 
-use stockade_ops::addons::{ChangeGrants, GrantsChanged};
+use stockade_ops::addons::{self, AllowInNextTry, ChangeGrants, GrantsChanged};
 use stockade_ops::{Ops, approve, commit};
 use stockade_permissions::{Grants, denial};
 
+use super::add;
 use crate::args::Format;
 use crate::args::addon::Regrant;
 use crate::commands::flags;
 use crate::failure::{DONE, Outcome};
-use crate::ui::{self, Stream, TerminalPrompter};
+use crate::ui::{self, TerminalPrompter};
 use crate::{input, screens};
 
 pub(super) fn allow(ops: &Ops, args: &Regrant) -> Outcome {
+    if let Some(next_try) = addons::next_try(ops, &args.name)? {
+        let plan = AllowInNextTry::typed(ops, &args.name, &flags::grants(&args.grants))?;
+        screens::print_widening(ops, plan.grants());
+        ui::approve_and_commit(ops, plan, args.consent)?;
+        return add::try_again(&args.name, next_try, args.consent, args.format);
+    }
     let plan = ChangeGrants::allow(ops, &args.name, &flags::grants(&args.grants))?;
-    print_widening(ops, &args.name, &plan);
+    screens::print_widening(ops, &plan);
     let differs = plan.differs();
     let server = plan.entry();
     let approved = approve(ops, plan, &TerminalPrompter::new(ops, args.consent))?;
@@ -30,7 +37,7 @@ pub(super) fn disallow(ops: &Ops, args: &Regrant) -> Outcome {
     let unprotected = Grants { protect: plan.lifted_protections(ops), ..Grants::default() };
     screens::print_grants(ops, &format!("{} loses", args.name), &lost);
     screens::print_grants(ops, &format!("{} would no longer have", args.name), &unprotected);
-    print_review(&plan);
+    screens::print_review(&plan);
     for grant in plan.lost_without_effect(ops) {
         let lost = denial::command(None, &grant);
         let kept = denial::command(None, &plan.entry().grants());
@@ -39,21 +46,6 @@ pub(super) fn disallow(ops: &Ops, args: &Regrant) -> Outcome {
     let approved = approve(ops, plan, &TerminalPrompter::new(ops, args.consent))?;
     print_outcome(&commit(ops, approved)?, args.format);
     DONE
-}
-
-pub(super) fn print_widening(ops: &Ops, name: &str, plan: &ChangeGrants) {
-    if plan.adds_first_capabilities() {
-        ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
-    }
-    screens::print_grants(ops, &format!("{name} would gain"), &plan.gained());
-    print_review(plan);
-}
-
-fn print_review(plan: &ChangeGrants) {
-    for note in plan.notes() {
-        ui::warn(note);
-    }
-    screens::print_findings(plan.findings(), Stream::Err);
 }
 
 pub(super) fn print_outcome(changed: &GrantsChanged, format: Format) {

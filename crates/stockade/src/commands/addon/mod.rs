@@ -3,6 +3,7 @@
 mod add;
 mod author;
 mod grants;
+mod guide;
 mod info;
 mod list;
 mod login;
@@ -17,6 +18,7 @@ mod why;
 use stockade_ops::Ops;
 use stockade_ops::addons::SetEnabled;
 
+pub(super) use self::guide::{TerminalGuide, this_command};
 pub(super) use self::login::log_in;
 use super::log;
 use crate::args::addon::Addon;

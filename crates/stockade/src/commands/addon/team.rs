@@ -37,7 +37,7 @@ pub(super) fn apply(ops: &Ops, path: &Path, fetching: &Fetching) -> Outcome {
     }
     for finish in ui::approve_and_commit(ops, ApplyTeam::plan(vetted), fetching.consent)? {
         let installed = commit_unasked(ops, finish)?;
-        screens::warn_after_install(&installed);
+        screens::warn_after_install(ops, &installed);
         if !fetching.format.json {
             screens::announce_install(&installed);
         }

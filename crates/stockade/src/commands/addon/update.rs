@@ -120,7 +120,7 @@ fn update_one(
         changes.extend_from_slice(finish.unseen_changes());
     }
     let installed = ui::approve_and_commit(ops, finish, consent)?;
-    screens::warn_after_install(&installed);
+    screens::warn_after_install(ops, &installed);
     Ok(Updated { name, version: installed.version, changes })
 }
 

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use stockade_diagnostics::with_causes;
-use stockade_ops::addons::{self, ChangeGrants, Sight, Watch};
+use stockade_ops::addons::{self, AllowInNextTry, ChangeGrants, NextTry, Sight, Watch};
 use stockade_ops::{Error, Ops, approve, commit};
 use stockade_permissions::Grants;
 use stockade_permissions::denial::{self, Denial};
 
-use super::grants::{print_outcome, print_widening};
+use super::add;
+use super::grants::print_outcome;
 use crate::args::{Consent, Format};
 use crate::failure::{DONE, Failure, Outcome};
+use crate::screens;
 use crate::ui::{self, TerminalPrompter};
 
 /// The time between two looks at the log of denials.
@@ -28,6 +30,10 @@ pub(super) fn list(ops: &Ops, name: &str, format: Format) -> Outcome {
         ui::json(&json!({ "addon": name, "denials": rows }));
         return DONE;
     }
+    let next_try = addons::next_try(ops, name)?;
+    if next_try.is_some() {
+        ui::status(&format!("{name} is not installed, since its trial start failed."));
+    }
     let mut proposals = Vec::new();
     for denial in &denials.open {
         print_denial(name, denial, &mut proposals);
@@ -41,12 +47,39 @@ pub(super) fn list(ops: &Ops, name: &str, format: Format) -> Outcome {
     } else if let Some(unseen) = unseen {
         ui::hint(&unseen);
     }
-    if ui::stdin_is_terminal() {
-        for grants in &proposals {
-            propose(ops, name, grants)?;
-        }
+    if !ui::stdin_is_terminal() {
+        return DONE;
+    }
+    if let Some(next_try) = next_try {
+        return propose_for_next_try(ops, name, next_try, &proposals);
+    }
+    for grants in &proposals {
+        propose(ops, name, grants)?;
     }
     DONE
+}
+
+fn propose_for_next_try(ops: &Ops, name: &str, next_try: NextTry, proposals: &[Grants]) -> Outcome {
+    let mut has_granted = false;
+    for grants in proposals {
+        match AllowInNextTry::denied(ops, name, grants) {
+            Ok(Some(plan)) => {
+                ui::status("");
+                screens::print_widening(ops, plan.grants());
+                match ui::approve_and_commit(ops, plan, Consent::default()) {
+                    Ok(()) => has_granted = true,
+                    Err(Error::Declined) => {}
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            Ok(None) => {}
+            Err(error) => ui::warn(&with_causes(&error)),
+        }
+    }
+    if !has_granted {
+        return DONE;
+    }
+    add::try_again(name, next_try, Consent::default(), Format::default())
 }
 
 pub(super) fn watch(ops: &Ops, name: &str) -> Outcome {
@@ -143,7 +176,7 @@ fn propose(ops: &Ops, name: &str, grants: &Grants) -> Result<(), Error> {
         }
     };
     ui::status("");
-    print_widening(ops, name, &plan);
+    screens::print_widening(ops, &plan);
     if let Ok(approved) = approve(ops, plan, &TerminalPrompter::new(ops, Consent::default())) {
         print_outcome(&commit(ops, approved)?, Format::default());
     }

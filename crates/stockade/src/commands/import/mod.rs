@@ -8,6 +8,7 @@ use stockade_ops::clients::import::{self, Import, Report, Request};
 use stockade_ops::{Error, Ops};
 
 use self::observer::TerminalObserver;
+use super::addon::{TerminalGuide, this_command};
 use super::deny_rule::{Offered, RuleOffer};
 use crate::args;
 use crate::failure::{Outcome, passed};
@@ -67,7 +68,9 @@ fn offer_deny_rules(
 
 fn carry_out(ops: &Ops, request: &Request, args: &args::Import) -> Result<Report, Error> {
     let prompter = TerminalPrompter::new(ops, args.consent);
-    let observer = TerminalObserver { ops, offers_login: !args.consent.yes && !args.format.json };
+    let guide = TerminalGuide::new(ops, args.consent, this_command());
+    let observer =
+        TerminalObserver { ops, offers_login: !args.consent.yes && !args.format.json, guide };
     let plan = Import::plan(ops, request, &prompter, &observer)?;
     let planned = plan.report();
     if planned.moves.is_empty() {

@@ -1,13 +1,12 @@
 //! Prints an import's progress, and offers the logins that it needs.
 
-use stockade_ops::addons::Installed;
+use stockade_ops::addons::{Guide, Installed};
 use stockade_ops::clients::FileEdit;
 use stockade_ops::clients::import::{Login, Observer};
-use stockade_ops::secrets::Place;
 use stockade_ops::{Error, Ops, Prompter};
 
 use crate::args::{Consent, addon};
-use crate::commands::addon::log_in;
+use crate::commands::addon::{TerminalGuide, log_in};
 use crate::screens;
 use crate::ui::{self, TerminalPrompter};
 
@@ -15,16 +14,16 @@ pub(super) struct TerminalObserver<'a> {
     pub(super) ops: &'a Ops,
     /// False for a script, which cannot use a browser.
     pub(super) offers_login: bool,
+    pub(super) guide: TerminalGuide<'a>,
 }
 
 impl Observer for TerminalObserver<'_> {
-    fn secrets_stored(&self, addon: &str, place: &Place) {
-        let place = screens::describe_place(self.ops, place);
-        ui::status(&format!("Stored the secrets of {addon} in {place}."));
+    fn guide(&self) -> &dyn Guide {
+        &self.guide
     }
 
     fn installed(&self, installed: &Installed) {
-        screens::warn_after_install(installed);
+        screens::warn_after_install(self.ops, installed);
     }
 
     fn prompt_for_login(&self, ops: &Ops, addon: &str) -> Result<Login, Error> {

@@ -1,0 +1,147 @@
+//! Describes a download whose trial start failed, and takes it up again in a later install.
+
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+use stockade_document::Document;
+use stockade_launch::program;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{FilledValue, KeptDownload, file};
+use stockade_types::Sha256Hash;
+
+use super::InstallPlan;
+use super::folder::StagingFolder;
+use crate::packs::{self, FetchedPack, Selection};
+use crate::{Context, Error, Lockfile, lockfile};
+
+/// The programs on PATH that an install is made with. A user who changes them after a failure
+/// wants a new install.
+const INSTALL_TOOLS: [&str; 4] = ["node", "npm", "python3", "uv"];
+
+/// An install's folder with all that is in it, and the entry that runs from there.
+pub(super) struct Filled {
+    pub(super) server: ServerEntry,
+    pub(super) folder: StagingFolder,
+    pub(super) packs: Vec<FetchedPack>,
+    pub(super) description: KeptDownload,
+}
+
+/// Describes what has just been downloaded for `plan`, which has turned its entry into `server`.
+pub(super) fn describe(
+    context: Context<'_>,
+    plan: &InstallPlan,
+    server: &ServerEntry,
+    folder: &StagingFolder,
+) -> Result<KeptDownload, Error> {
+    let mut filled_in = Vec::new();
+    compare("", &json!(plan.server), &json!(server), &mut filled_in);
+    Ok(KeptDownload {
+        key: key(context, plan)?,
+        folder: folder.name(),
+        lockfile_hash: lockfile::hash_of(context.user, server)?,
+        downloaded_at: SystemTime::now(),
+        filled_in,
+    })
+}
+
+/// Returns the download that a failed trial kept, if it is what `plan` would download and every
+/// file is still as its lockfile says.
+pub(super) fn reuse(context: Context<'_>, plan: &InstallPlan) -> Option<Filled> {
+    let store = &context.user.store;
+    let description = store.failed_trial(&plan.server.name)?.download?;
+    if description.key != key(context, plan).ok()? {
+        return None;
+    }
+    let server = fill_in(&plan.server, &description.filled_in)?;
+    let folder = StagingFolder::reopen(store, &server.name, &description.folder)?;
+    if lockfile::install_folder(context.user, &server)? != folder.path() {
+        return None;
+    }
+
+    context.progress.step("Checking the download that the last try kept");
+    let lockfile = Lockfile::read(folder.path()).ok()??;
+    let is_intact = lockfile::hash_of(context.user, &server).ok()? == description.lockfile_hash
+        && lockfile::hash_tree(folder.path()).ok()? == lockfile.files;
+    if !is_intact {
+        return None;
+    }
+    let packs = same_packs(context, plan, &lockfile)?;
+    Some(Filled { server, folder, packs, description })
+}
+
+fn key(context: Context<'_>, plan: &InstallPlan) -> Result<Sha256Hash, Error> {
+    let tools = INSTALL_TOOLS
+        .map(|tool| program::on_path(context.user, tool).ok().map(|path| file::resolve(&path)));
+    let mut parts = vec![format!("{:?} {} {tools:?}", plan.download, context.allow_scripts)];
+    if let Some(bundle) = &plan.bundle {
+        parts.push(bundle.sha256()?.to_string());
+    }
+    // These put their folders into the arguments and the variables, wherever a placeholder stands.
+    if plan.bundle.is_some() || !plan.dependencies.is_empty() {
+        let transport = json!(plan.server.transport);
+        parts.push(format!("{:?} {} {transport}", plan.dependencies, context.packs.url));
+    }
+    Ok(Sha256Hash::of(parts.join("\n")))
+}
+
+/// Fetches the small packs of skills again, since their publishers' keys are pinned with the
+/// install. `None` unless they are the packs that were unpacked.
+fn same_packs(
+    context: Context<'_>,
+    plan: &InstallPlan,
+    lockfile: &Lockfile,
+) -> Option<Vec<FetchedPack>> {
+    let mut packs = Vec::new();
+    for dependency in &plan.dependencies {
+        let selection = Selection::NewestIn(&dependency.version_req);
+        let fetched = packs::fetch(context, &dependency.name, selection).ok()?;
+        let hash = format!("sha256:{}", fetched.sha256);
+        if !lockfile.packages.iter().any(|package| package.hashes.contains(&hash)) {
+            return None;
+        }
+        packs.push(fetched);
+    }
+    Some(packs)
+}
+
+/// Lists the values that differ, each as narrowly as it can, so that no secret beside one is kept.
+fn compare(pointer: &str, before: &Value, after: &Value, changes: &mut Vec<FilledValue>) {
+    match (before, after) {
+        _ if before == after => {}
+        (Value::Object(_), Value::Object(members)) => {
+            for (name, member) in members {
+                let escaped = name.replace('~', "~0").replace('/', "~1");
+                compare(&format!("{pointer}/{escaped}"), &before[name], member, changes);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                compare(&format!("{pointer}/{index}"), old, new, changes);
+            }
+        }
+        _ => changes.push(FilledValue {
+            pointer: pointer.to_owned(),
+            before: Sha256Hash::of(before.to_string()),
+            after: after.clone(),
+        }),
+    }
+}
+
+/// Makes the changes of an earlier download to a new draft. `None` if the draft has another value
+/// in one of those places.
+fn fill_in(draft: &ServerEntry, changes: &[FilledValue]) -> Option<ServerEntry> {
+    let mut entry = json!(draft);
+    for FilledValue { pointer, before, after } in changes {
+        let (parent, name) = pointer.rsplit_once('/')?;
+        if let Some(members) = entry.pointer_mut(parent)?.as_object_mut() {
+            members.entry(name.replace("~1", "/").replace("~0", "~")).or_insert(Value::Null);
+        }
+        let value = entry.pointer_mut(pointer)?;
+        if Sha256Hash::of(value.to_string()) != *before {
+            return None;
+        }
+        value.clone_from(after);
+    }
+    let document = Document::json(entry.to_string().as_bytes()).ok()?;
+    ServerEntry::read(document.root()).ok()
+}

@@ -1,0 +1,117 @@
+//! Words a trial start that failed for good, and the command to run next.
+
+use std::fmt;
+
+use stockade_diagnostics::text;
+use stockade_install::ProbeError;
+use stockade_permissions::{Grants, denial};
+
+use super::attempt::Purpose;
+use super::report::StartReport;
+
+#[derive(Debug)]
+pub struct TrialFailed {
+    pub(super) purpose: Purpose,
+    pub(super) report: StartReport,
+    pub(super) reason: ProbeError,
+    /// Whether the user has just seen the report, and has declined its grants.
+    pub(super) was_shown: bool,
+    /// Whether an addon of this name is installed, which `logs`, `why` and `allow` would then mean.
+    pub(super) is_installed: bool,
+    pub(super) has_download: bool,
+    /// The grants that the user agreed to on the way.
+    pub(super) allowed: Grants,
+    /// `None` if the command holds a secret.
+    pub(super) command: Option<Vec<String>>,
+}
+
+impl fmt::Display for TrialFailed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let StartReport { name, failure, denied, are_causes, .. } = &self.report;
+        match self.purpose {
+            Purpose::Add => write!(f, "addon `{name}` ")?,
+            Purpose::Import => f.write_str("it ")?,
+        }
+        if self.was_shown {
+            return f.write_str("did not start");
+        }
+        // The gateway's own note names the flags of `add`, and knows nothing of the policies.
+        let is_refused = denied.iter().any(|proposal| proposal.refusal.is_some());
+        if self.purpose == Purpose::Add && *are_causes && !is_refused {
+            return write!(f, "{}", self.reason);
+        }
+        f.write_str(failure.as_deref().unwrap_or_default())?;
+        for line in self.report.describe_denials() {
+            write!(f, "\nstockade: {line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl TrialFailed {
+    pub(crate) fn next_steps(&self) -> String {
+        let name = &self.report.name;
+        let mut steps = match (self.purpose, self.is_installed) {
+            (Purpose::Add, true) => "nothing was changed",
+            _ => "nothing was installed",
+        }
+        .to_owned();
+        if self.has_download {
+            steps += ", and the download is kept for a day";
+        }
+        steps += ". ";
+        if !self.is_installed {
+            steps += &format!("`stockade addon logs {name}` shows all that it printed. ");
+        }
+
+        let mut proposed = Grants::default();
+        for grants in self.report.proposed_grants() {
+            proposed.add(&grants);
+        }
+        // A path that may be written may also be read.
+        proposed.read.retain(|path| !proposed.write.contains(path));
+        if proposed.is_empty() {
+            return steps + &self.without_proposal();
+        }
+        format!("{steps}If it should have that, {}", self.how_to_grant(&proposed))
+    }
+
+    fn without_proposal(&self) -> String {
+        if self.purpose == Purpose::Import {
+            return "Correct its entry, or try --allow-scripts, and import again".to_owned();
+        }
+        let mut advice = "It may need arguments after `--`, a variable with --env, an --allow-… \
+                          grant or --allow-scripts; --no-verify installs it untried"
+            .to_owned();
+        if !self.allowed.is_empty() {
+            let flags = denial::command(None, &self.allowed);
+            advice +=
+                &format!(". If you change the command, add what you have granted:\n  {flags}");
+        }
+        advice
+    }
+
+    fn how_to_grant(&self, proposed: &Grants) -> String {
+        let allow = denial::command(Some(&self.report.name), proposed);
+        let mut all = self.allowed.clone();
+        all.add(proposed);
+        match (self.purpose, &self.command) {
+            (Purpose::Add, Some(words)) => format!("run:\n  {}", with_flags(words, &all)),
+            (Purpose::Import, Some(words)) => {
+                format!("run:\n  {allow}\n  {}", with_flags(words, &Grants::default()))
+            }
+            (_, None) if self.is_installed => {
+                format!("run the same command again, with:\n  {}", denial::command(None, &all))
+            }
+            (_, None) => format!("run this, and then the same command again:\n  {allow}"),
+        }
+    }
+}
+
+/// Writes the command with the flags of these grants, before any of the server's own arguments.
+fn with_flags(words: &[String], grants: &Grants) -> String {
+    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let (before, after) = words.split_at(end_of_flags);
+    let words = [before, &grants.flags(), after].concat();
+    text::command_line(words.iter().map(String::as_str))
+}

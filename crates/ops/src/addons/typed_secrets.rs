@@ -1,0 +1,105 @@
+//! Secrets that the user types into `--env` or `--header`, where the config would hold them in clear.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use stockade_permissions::secret::{self, SecretGrant};
+use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
+use stockade_store::Additions;
+use stockade_types::{check_variable, template};
+use zeroize::Zeroizing;
+
+use crate::consent::{PromptError, Prompter};
+use crate::error::Error;
+use crate::secrets::SecretValue;
+
+/// Secrets by name, which are stored as an addon's own only once its entry is about to be written.
+pub(super) type Pending = Vec<(String, Zeroizing<String>)>;
+
+/// Asks about each secret among the variables and the headers. Those that the user wants in the
+/// secret store are taken out, and granted by name instead.
+pub(super) fn offer_secret_store(
+    additions: &mut Additions,
+    prompter: &dyn Prompter,
+) -> Result<Pending, Error> {
+    let mut pending = Pending::new();
+    // Of several values for one name only the last counts, so the others need no question.
+    let variables: BTreeMap<_, _> = additions.env.iter().cloned().collect();
+    for (name, stored) in variables {
+        let value = template::display(&stored);
+        let is_granted = additions.grants.secrets.iter().any(|granted| granted.name == name);
+        if !is_granted && is_storable_secret(&name, &value) && wants_stored(&name, prompter)? {
+            additions.env.retain(|(other, _)| *other != name);
+            pending.push((name, value.into()));
+        }
+    }
+    for (header, value) in &mut additions.headers {
+        let name = header.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let (scheme, token) = split_scheme(value);
+        let is_taken = pending.iter().any(|(other, _)| *other == name)
+            || additions.grants.secrets.iter().any(|granted| granted.name == name);
+        if !is_taken && is_storable_secret(&name, token) && wants_stored(header, prompter)? {
+            let with_reference = format!("{scheme}{}", secret::reference(&name));
+            pending.push((name, token.to_owned().into()));
+            *value = with_reference;
+        }
+    }
+    additions.grants.secrets.extend(pending.iter().map(|(name, _)| SecretGrant::plain(name)));
+    Ok(pending)
+}
+
+/// `-y` stores nothing, so that a script gets the entry that it spelt out.
+fn wants_stored(name: &str, prompter: &dyn Prompter) -> Result<bool, Error> {
+    if prompter.assumes_yes() {
+        return Ok(false);
+    }
+    let question = format!(
+        "{name} looks like a secret. Keep it in the secret store, not in the config? [Y/n]"
+    );
+    match prompter.ask(&question) {
+        Ok(answer) => Ok(!matches!(answer.to_lowercase().as_str(), "n" | "no")),
+        Err(PromptError::NobodyToAsk) => Ok(false),
+        Err(PromptError::Interrupted) => Err(Error::Interrupted),
+    }
+}
+
+/// Splits a header's value after a word such as `Bearer`, which is no part of the secret.
+fn split_scheme(value: &str) -> (&str, &str) {
+    match value.split_once(' ') {
+        Some((scheme, _)) if scheme.chars().all(|c| c.is_ascii_alphabetic()) => {
+            value.split_at(scheme.len() + 1)
+        }
+        _ => ("", value),
+    }
+}
+
+fn is_storable_secret(name: &str, value: &str) -> bool {
+    check_variable(name).is_ok() && SecretValue::parse(value).is_ok() && is_secret(name, value)
+}
+
+/// Whether a variable or a header holds a secret itself, and not a switch or a secret's place.
+pub(super) fn is_secret(name: &str, value: &str) -> bool {
+    if value.contains("{secret:") {
+        return false;
+    }
+    let is_switch = ["", "0", "1", "true", "false"].contains(&value.to_lowercase().as_str());
+    let is_path = value.starts_with("~/")
+        || value.starts_with("./")
+        || value.starts_with('/') && Path::new(value).exists();
+    is_secret_name(name) && !is_switch && !is_path || Redactor::default().text(value) != value
+}
+
+/// Whether a command line has a secret in any of its words.
+pub(super) fn holds_secret(words: &[String]) -> bool {
+    let is_secret_word = |word: &String| {
+        // In `--env=TOKEN=…`, the name comes after the flag.
+        let assignment = word.strip_prefix("--").and_then(|flag| flag.split_once('='));
+        let setting = assignment.map_or(word.as_str(), |(_, value)| value);
+        let (name, value) = setting.split_once(['=', ':']).unwrap_or_default();
+        is_secret(name, value.trim()) || is_secret("", word)
+    };
+    // Among Stockade's own flags, `--secret` takes a name and no value.
+    let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.iter().any(is_secret_word)
+        || secrets_in_arguments(&words[end_of_flags..]).next().is_some()
+}
