@@ -7,7 +7,7 @@ use serde_json::Value;
 use stockade_launch::UserContext;
 use stockade_policy::offer::{ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
-use stockade_redact::{Redactor, is_secret_name};
+use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 
 use crate::lockfile::install_folder;
 use crate::{Error, Lockfile};
@@ -133,10 +133,22 @@ fn mask_secrets(change: &mut Change) {
     for value in [&mut change.old, &mut change.new].into_iter().flatten() {
         *value = if is_secret {
             "(hidden)".to_owned()
+        } else if change.what == "args" {
+            mask_arguments(value)
         } else {
             Redactor::default().text(value).into_owned()
         };
     }
+}
+
+/// Masks a JSON list of arguments, in which a flag's name may tell that a secret follows.
+fn mask_arguments(list: &str) -> String {
+    let args: Vec<String> = serde_json::from_str(list).unwrap_or_default();
+    let mut redactor = Redactor::default();
+    for secret in secrets_in_arguments(&args) {
+        redactor.add_known(secret);
+    }
+    redactor.text(list).into_owned()
 }
 
 /// Moves a change of the version or of a grant out of [`part::WIRING`].

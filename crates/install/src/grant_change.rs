@@ -1,11 +1,10 @@
 //! `addon allow` and `addon disallow`: changes an addon's grants without installing it again.
 
-use serde_json::json;
 use stockade_launch::{Launch, Preview, UserContext};
 use stockade_permissions::Grants;
 use stockade_policy::rules::{Moment, Rules};
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Additions, Receipt};
+use stockade_store::Additions;
 
 use crate::Error;
 use crate::switch::{save_config_and_installed, valid_entry};
@@ -86,7 +85,7 @@ impl GrantChange {
         self.record_in(&mut receipt.additions);
         // Changing a grant must not approve an entry that was edited by hand.
         if receipt.is_for(previous) {
-            self.approve_in(&mut receipt);
+            receipt.approve(next);
             installed.addons.insert(name.to_string(), receipt.record.clone());
         }
         let rollback_entry = receipt.replaced_entry();
@@ -105,12 +104,5 @@ impl GrantChange {
         additions.grants.add(&self.added);
         additions.withdrawn.remove(&self.added);
         additions.withdrawn.add(&self.removed);
-    }
-
-    fn approve_in(&self, receipt: &mut Receipt) {
-        let record = &mut receipt.record;
-        record.granted_capabilities = self.next.capabilities.as_ref().map(|granted| json!(granted));
-        record.approved_content = Some(self.next.approved_content());
-        record.content_hash = Some(self.next.content_hash());
     }
 }

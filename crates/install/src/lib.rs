@@ -23,6 +23,8 @@ mod context;
 mod default_protections;
 pub mod diff;
 mod download;
+mod entry_change;
+mod entry_edit;
 mod error;
 mod forms;
 mod grant_change;
@@ -46,6 +48,8 @@ pub use candidate::{Candidate, Request};
 pub use context::{Context, Progress};
 pub use default_protections::DefaultProtections;
 pub use download::Download;
+pub use entry_change::EntryChange;
+pub use entry_edit::EntryEdit;
 pub use error::{
     ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError, ProbeError,
 };

@@ -69,7 +69,7 @@ fn protections_added_by_hand(server: &ServerEntry, receipt: Option<&Receipt>) ->
 }
 
 /// Returns the source of an entry. `None` for a local program or an address, which has no versions.
-fn source_of(server: &ServerEntry) -> Result<Option<Source>, Error> {
+pub(crate) fn source_of(server: &ServerEntry) -> Result<Option<Source>, Error> {
     let Some(source) = &server.source else {
         return Ok(server.package.as_ref().map(|package| Source::Package(package.at(None))));
     };

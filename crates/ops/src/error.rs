@@ -35,6 +35,17 @@ pub enum Error {
     OnlyTried(String),
     #[error("the grant is dangerous, and has to be typed ({0})")]
     DangerousProposal(String),
+    #[error("no change was named")]
+    NothingToSet,
+    #[error("`{0}` is both set and unset")]
+    SetAndUnset(String),
+    /// `known` lists the variables that the addon does get.
+    #[error("{addon} gets no variable `{name}`")]
+    NotSet { addon: AddonName, name: String, known: String },
+    #[error("`{}` is not a folder", .0.display())]
+    CwdNotAFolder(PathBuf),
+    #[error("{0} is remote, so it has no variables, arguments or folder")]
+    RemoteHasNoProcess(AddonName),
     #[error("no grant was named")]
     NoGrantNamed,
     #[error("{0} is remote, and has no sandbox to widen")]
@@ -239,6 +250,13 @@ impl Hint for Error {
                 "`stockade addon why {name}` and `stockade addon logs {name}` show what went wrong; \
                  then add or import it again"
             ),
+            Self::NothingToSet => "give --env, --unset-env, --cwd, or its arguments after `--`",
+            Self::SetAndUnset(_) => "leave out one of the two",
+            Self::NotSet { known, .. } if known.is_empty() => "nothing was changed; it gets none",
+            Self::NotSet { known, .. } => &format!("nothing was changed; it gets {known}"),
+            Self::RemoteHasNoProcess(_) => {
+                "`stockade secret set` changes a stored key; for a header, add it again"
+            }
             Self::NoGrantNamed => "name one, such as --allow-read PATH or --allow-host HOST",
             Self::RemoteHasNoSandbox(_) => "it takes only --secret",
             Self::NotGranted { granted, .. } => {
@@ -259,7 +277,7 @@ impl Hint for Error {
             }
             Self::ImportInterrupted => "import again to go on",
 
-            Self::WorkspaceNotAFolder(_) => "check the path",
+            Self::WorkspaceNotAFolder(_) | Self::CwdNotAFolder(_) => "check the path",
             Self::NoTool { closest: Some(name), .. }
             | Self::OracleNotListed { closest: Some(name), .. } => {
                 &format!("did you mean `{name}`?")

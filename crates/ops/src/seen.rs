@@ -1,5 +1,8 @@
 //! What a trial start shows of an addon, besides its offer.
 
+use std::time::SystemTime;
+
+use stockade_diagnostics::text;
 use stockade_gateway::{Listing, LocalGateway, TrialRecord};
 use stockade_launch::{Scratch, UserContext};
 use stockade_permissions::denial::{Denial, Explanation};
@@ -19,12 +22,16 @@ pub(crate) struct Seen {
 
 impl Seen {
     pub(crate) fn of(record: TrialRecord, listing: &Listing, log: Option<TemporaryLog>) -> Self {
-        Self {
-            failure: listing.withheld.first().map(|withheld| withheld.reason.without_denial_note()),
-            explanation: record.explanation,
-            denials: record.denials.notable(),
-            log: log.map(|log| log.read()).unwrap_or_default(),
+        let failure = listing.withheld.first().map(|one| one.reason.without_denial_note());
+        let mut log = log.map(|log| log.read()).unwrap_or_default();
+        // A program that could not even be executed has printed nothing.
+        if log.is_empty()
+            && let Some(failure) = &failure
+        {
+            let now = humantime::format_rfc3339_seconds(SystemTime::now());
+            log = format!("{now} stockade: {}\n", text::one_line(failure));
         }
+        Self { failure, explanation: record.explanation, denials: record.denials.notable(), log }
     }
 }
 

@@ -64,6 +64,8 @@ impl From<Error> for Failure {
         let status = match error {
             Error::BadArgument(_)
             | Error::NoGrantNamed
+            | Error::NothingToSet
+            | Error::SetAndUnset(_)
             | Error::NoPort(_)
             | Error::NoAuthOffLoopback => WRONG_USAGE,
             _ => FAILED,

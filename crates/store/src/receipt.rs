@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use stockade_document::{Document, check_format};
 use stockade_manifest::addon::{Metadata, Pricing};
 use stockade_permissions::Grants;
@@ -47,6 +47,12 @@ pub struct Additions {
     /// The headers for a remote addon.
     pub headers: Vec<(String, String)>,
     pub ca_file: Option<String>,
+    /// The manifest's variables that `addon set` took away.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unset_env: Vec<String>,
+    /// The folder to start in that `addon set` chose, in stored form.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +67,14 @@ impl Receipt {
     /// Whether the entry is the one that this install wrote, without edits that need approval.
     pub fn is_for(&self, server: &ServerEntry) -> bool {
         self.record.content_hash == Some(server.content_hash())
+    }
+
+    /// Makes this the receipt for a changed entry, whose change the user has agreed to.
+    pub fn approve(&mut self, server: &ServerEntry) {
+        let record = &mut self.record;
+        record.granted_capabilities = server.capabilities.as_ref().map(|granted| json!(granted));
+        record.approved_content = Some(server.approved_content());
+        record.content_hash = Some(server.content_hash());
     }
 
     fn has_source_of(&self, server: &ServerEntry) -> bool {

@@ -27,6 +27,7 @@ pub(super) fn draft_entry(
     server.disallow(&additions.withdrawn);
     server.allow(&additions.grants)?;
     server.allow_sampling = additions.allow_sampling;
+    server.transport.env_mut().retain(|name, _| !additions.unset_env.contains(name));
     server.transport.env_mut().extend(additions.env.iter().cloned());
 
     if let Transport::Http(endpoint) = &mut server.transport {

@@ -22,8 +22,10 @@ use self::absolute_paths::make_paths_absolute;
 use self::browser::{Browser, fill_in_browser};
 use self::choose_download::choose_download;
 use self::entry::draft_entry;
+pub(crate) use self::provenance::loads_code;
 pub use self::request::Request;
 use crate::download::platform;
+use crate::entry_edit::start_in_chosen_folder;
 use crate::error::NameOwner;
 use crate::forms::bundle::Bundle;
 use crate::forms::check_inputs_known;
@@ -78,6 +80,7 @@ impl Candidate {
             }
             make_paths_absolute(user, &loaded.origin, download.as_ref(), &mut server)?;
         }
+        start_in_chosen_folder(&mut server, &additions);
 
         let bundle = loaded.bundle().cloned();
         let Loaded { manifest, origin, warnings, pack, .. } = loaded;

@@ -69,8 +69,15 @@ pub(super) fn of(
 }
 
 fn adds_code_loading_variable(server: &ServerEntry, listed: &BTreeMap<String, String>) -> bool {
-    server.transport.keys().stdio.env.iter().any(|(name, value)| {
-        let loads_code = CODE_LOADING_VARIABLES.iter().any(|prefix| name.starts_with(prefix));
-        loads_code && listed.get(name) != Some(value)
-    })
+    server
+        .transport
+        .keys()
+        .stdio
+        .env
+        .iter()
+        .any(|(name, value)| loads_code(name) && listed.get(name) != Some(value))
+}
+
+pub(crate) fn loads_code(variable: &str) -> bool {
+    CODE_LOADING_VARIABLES.iter().any(|prefix| variable.starts_with(prefix))
 }

@@ -22,6 +22,7 @@ impl Request {
             env: stdio.env.into_iter().collect(),
             args: stdio.args.iter().map(|stored| template::display(stored)).collect(),
             bin: receipt.and_then(|receipt| chosen_bin(server, receipt)),
+            cwd: receipt.and_then(|receipt| receipt.additions.cwd.clone()),
             allow_sampling: server.allow_sampling,
             grants: Grants { secrets: server.secrets.clone(), ..Grants::default() },
             ..Additions::default()

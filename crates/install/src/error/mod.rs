@@ -104,6 +104,8 @@ pub enum Error {
     NotInstalled { name: String, closest: Option<String> },
     #[error("`{0}` is a local program or an address, so it has no source to update from")]
     NoSource(AddonName),
+    #[error("that looks like malware ({}): it {}", .0.code.label(), .0.message)]
+    MalwareInEdit(Finding),
     #[error("`{0}` has no earlier version to go back to")]
     NoPrevious(AddonName),
     #[error("the entry of `{0}` was changed meanwhile")]
@@ -252,6 +254,9 @@ impl Hint for Error {
 
             Self::NotInstalled { .. } => "`stockade addon list` shows what is installed",
             Self::NoSource(_) => "change the program itself, or add the addon again",
+            Self::MalwareInEdit(_) => {
+                "if you have read it and trust it, add the addon again with --force"
+            }
             Self::NoPrevious(_) => "only `addon update` keeps the version that it replaces",
             Self::ChangedMeanwhile(_) => "run the command again",
             Self::SecretInEntry(_) => "pass the secret in a variable instead",

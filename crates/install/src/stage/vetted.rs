@@ -10,6 +10,7 @@ use super::fill::fill_folder;
 use super::folder::StagingFolder;
 use super::kept::{self, Filled};
 use super::{InstallPlan, Staged};
+use crate::entry_edit::start_in_chosen_folder;
 use crate::packs::FetchedPack;
 use crate::{Context, Error, Lockfile};
 
@@ -56,6 +57,8 @@ impl Vetted {
         let mut server = self.plan.server.clone();
         let folder = StagingFolder::create(&context.user.store, &server.name)?;
         let packs = fill_folder(context, &self.plan, folder.path(), &mut server)?;
+        // Unpacking a bundle has made its folder the one to start in.
+        start_in_chosen_folder(&mut server, &self.plan.additions);
         let description = kept::describe(context, &self.plan, &server, &folder)?;
         Ok(Filled { server, folder, packs, description })
     }

@@ -34,6 +34,11 @@ pub struct TeamAddon {
     bin: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     args: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<String>,
+    /// The manifest's variables that are not to be set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unset_env: Vec<String>,
     /// The variables whose values each person supplies in their own environment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
@@ -85,6 +90,8 @@ impl TeamAddon {
             registry: server.registry.clone(),
             bin: additions.bin,
             args: additions.args.iter().map(|argument| portable(argument)).collect(),
+            cwd: additions.cwd.as_deref().map(portable),
+            unset_env: additions.unset_env,
             secrets,
             stored_secrets: server.secrets.clone(),
             headers,
@@ -112,6 +119,8 @@ impl TeamAddon {
             registry: table.optional("registry")?,
             bin: table.optional("bin")?,
             args: table.or_default("args")?,
+            cwd: table.checked("cwd", |path: &String| check_path(path))?,
+            unset_env: table.or_default("unset_env")?,
             secrets: table
                 .checked("secrets", |names: &Vec<String>| check_variables(names))?
                 .unwrap_or_default(),
@@ -177,6 +186,8 @@ impl TeamAddon {
             grants,
             env: self.env.iter().map(|(name, value)| (name.clone(), local(value))).collect(),
             args: self.args.iter().map(|argument| local(argument)).collect(),
+            cwd: self.cwd.as_deref().map(local),
+            unset_env: self.unset_env.clone(),
             bin: self.bin.clone(),
             allow_sampling: self.allow_sampling,
             inputs: inputs.map(|(name, value)| (name.to_owned(), local(value))).collect(),

@@ -28,7 +28,7 @@ pub(super) fn offer_secret_store(
     for (name, stored) in variables {
         let value = template::display(&stored);
         let is_granted = additions.grants.secrets.iter().any(|granted| granted.name == name);
-        if !is_granted && is_storable_secret(&name, &value) && wants_stored(&name, prompter)? {
+        if !is_granted && wants_in_store(&name, &name, &value, prompter)? {
             additions.env.retain(|(other, _)| *other != name);
             pending.push((name, value.into()));
         }
@@ -38,7 +38,7 @@ pub(super) fn offer_secret_store(
         let (scheme, token) = split_scheme(value);
         let is_taken = pending.iter().any(|(other, _)| *other == name)
             || additions.grants.secrets.iter().any(|granted| granted.name == name);
-        if !is_taken && is_storable_secret(&name, token) && wants_stored(header, prompter)? {
+        if !is_taken && wants_in_store(header, &name, token, prompter)? {
             let with_reference = format!("{scheme}{}", secret::reference(&name));
             pending.push((name, token.to_owned().into()));
             *value = with_reference;
@@ -48,13 +48,19 @@ pub(super) fn offer_secret_store(
     Ok(pending)
 }
 
-/// `-y` stores nothing, so that a script gets the entry that it spelt out.
-fn wants_stored(name: &str, prompter: &dyn Prompter) -> Result<bool, Error> {
-    if prompter.assumes_yes() {
+/// Asks whether a secret should be stored under `name`. False for a value that is no secret, and
+/// under `-y`, so that a script gets the entry that it spelt out.
+pub(super) fn wants_in_store(
+    typed_name: &str,
+    name: &str,
+    value: &str,
+    prompter: &dyn Prompter,
+) -> Result<bool, Error> {
+    if prompter.assumes_yes() || !is_storable_secret(name, value) {
         return Ok(false);
     }
     let question = format!(
-        "{name} looks like a secret. Keep it in the secret store, not in the config? [Y/n]"
+        "{typed_name} looks like a secret. Keep it in the secret store, not in the config? [Y/n]"
     );
     match prompter.ask(&question) {
         Ok(answer) => Ok(!matches!(answer.to_lowercase().as_str(), "n" | "no")),

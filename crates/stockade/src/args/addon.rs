@@ -51,6 +51,8 @@ pub(crate) enum Addon {
     Allow(Regrant),
     /// Take grants away from an addon
     Disallow(Regrant),
+    /// Change an addon's variables, arguments or folder, without installing it again
+    Set(Set),
     /// Show what an addon was denied, and offer each grant
     Why {
         name: String,
@@ -243,4 +245,25 @@ pub(crate) struct Regrant {
     pub(crate) format: Format,
     #[command(flatten)]
     pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Set {
+    pub(crate) name: String,
+    /// Set a variable for it, to exactly this text
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// Stop giving it this variable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) unset_env: Vec<String>,
+    /// Start it in this folder, which may be {workspace} or {data}
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cwd: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
+    /// Its arguments, in place of those that you gave before; `--` alone removes those
+    #[arg(last = true, value_name = "ARGS")]
+    pub(crate) rest: Vec<String>,
 }

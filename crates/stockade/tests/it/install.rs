@@ -1,6 +1,8 @@
 //! The contract's install semantics, and its split between state and config.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use serde_json::json;
@@ -157,6 +159,15 @@ fn a_failed_or_interrupted_add_leaves_everything_as_it_was() {
         w.run("addon add --name m -y -- MOCK --fail-unless /absent")
             .fails_with("cannot find /absent");
         w.run("addon add --name m -y -- no-such-program").fails_with("was not found");
+        // All that a failed start leaves is its record, for `logs`, `why` and the next try.
+        let trials = w.path(&format!("{ADDONS}/trials"));
+        let other_files = |mut paths: BTreeMap<PathBuf, Vec<u8>>| {
+            paths.retain(|path, _| path.is_file() && !path.starts_with(&trials));
+            paths
+        };
+        assert_eq!(other_files(w.snapshot()), other_files(before));
+
+        let before = w.snapshot();
         let mut add = w
             .stockade("addon add --name m -y -- MOCK --wait-for /absent")
             .stderr(Stdio::null())

@@ -26,6 +26,8 @@ pub enum ChangeEvent {
     AddonUpdated(EntryVersion),
     #[serde(rename = "rollback")]
     AddonRolledBack(EntryVersion),
+    #[serde(rename = "set")]
+    AddonSet(EntryVersion),
     /// All that the addon is now granted, and not only what is new.
     #[serde(rename = "grant")]
     AddonGranted { addon: AddonName, capabilities: Option<Capabilities>, secrets: Vec<SecretGrant> },

@@ -10,6 +10,7 @@ mod login;
 mod manage;
 mod registry;
 mod revoke;
+mod set;
 mod team;
 mod update;
 mod usage;
@@ -39,6 +40,7 @@ pub(super) fn run(ops: &Ops, command: Addon) -> Outcome {
         Addon::Disable(args) => manage::switch(ops, &args.name, SetEnabled::disable(&args.name)),
         Addon::Allow(args) => grants::allow(ops, &args),
         Addon::Disallow(args) => grants::disallow(ops, &args),
+        Addon::Set(args) => set::run(ops, args),
         Addon::Why { name, watch: true, .. } => why::watch(ops, &name),
         Addon::Why { name, format, .. } => why::list(ops, &name, format),
         Addon::Approve { name, consent } => manage::approve(ops, &name, consent),
