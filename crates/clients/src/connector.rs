@@ -178,11 +178,12 @@ impl<'a> Connector<'a> {
         Ok(object)
     }
 
-    /// Returns `--workspace FOLDER`, or no word if the file has no way to name the folder.
+    /// Returns `--workspace FOLDER`, or no word if the file cannot name the folder or need not.
     fn workspace_flags(&self, project: Option<&Path>) -> Vec<String> {
         let folder = if let Some(placeholder) = self.file.client.profile().workspace_placeholder {
             placeholder
         } else if !self.relies_on_path()
+            && !self.file.client.starts_servers_in_own_folder()
             && let Some(path) = project.and_then(Path::to_str)
         {
             path

@@ -13,6 +13,11 @@ use crate::entry::is_entry;
 const OPENCODE_OLD_LIST: &[&str] = &["mcp"];
 const OPENCODE_NEW_LIST: &[&str] = &["mcp", "servers"];
 
+/// The lists that people copy from one client's file into another's.
+const FOREIGN_KEYS: &[&str] = &["mcpServers", "servers"];
+/// Every entry has one of these.
+const SERVER_KEYS: &[&str] = &["command", "url", "serverUrl", "httpUrl"];
+
 /// One place in a document where servers may be listed.
 pub(crate) struct ServerList<'a> {
     /// The keys that lead from the document's root to the list.
@@ -37,7 +42,33 @@ pub(crate) fn all(client: Client, document: &Value) -> Vec<ServerList<'_>> {
             lists.push(ServerList { keys, project: Some(folder), client, document });
         }
     }
+    if lists.iter().all(|list| document.get(list.keys[0]).is_none()) {
+        lists.extend(unusual_list(client, document));
+    }
     lists
+}
+
+/// Finds the servers of a document that has none of its client's lists. They may be at its root, as
+/// in a Claude Code plugin's `.mcp.json`, or under another client's key.
+fn unusual_list(client: Client, document: &Value) -> Option<ServerList<'_>> {
+    let holds_servers = |value: &Value| {
+        let is_server = |member: &Value| SERVER_KEYS.iter().any(|key| member.get(key).is_some());
+        let members = value.as_object().into_iter().flatten();
+        let mut members = members.filter(|(key, _)| !key.starts_with('$')).peekable();
+        members.peek().is_some() && members.all(|(_, member)| is_server(member))
+    };
+    let keys = match FOREIGN_KEYS.iter().find(|key| holds_servers(&document[key])) {
+        Some(key) => vec![*key],
+        None if holds_servers(document) => Vec::new(),
+        None => return None,
+    };
+    Some(ServerList { keys, project: None, client, document })
+}
+
+/// Whether the keys lead to a list that only other clients read.
+pub(crate) fn is_foreign(client: Client, keys: &[impl AsRef<str>]) -> bool {
+    let [key] = keys else { return false };
+    !client.profile().server_lists.contains(&&[key.as_ref()][..])
 }
 
 /// Returns the keys of the list that a new entry goes in.
@@ -63,6 +94,9 @@ impl<'a> ServerList<'a> {
     }
 
     fn is_server(&self, member: &Value) -> bool {
+        if self.keys.is_empty() {
+            return member.is_object();
+        }
         if self.client != Client::Opencode {
             return true;
         }
@@ -79,9 +113,10 @@ impl<'a> ServerList<'a> {
         let has_name = |names: &Value| {
             names.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
         };
-        let parent = value_at(self.document, &self.keys[..self.keys.len() - 1]);
+        let parent = value_at(self.document, &self.keys[..self.keys.len().saturating_sub(1)]);
         let allowed = &self.document["mcp"]["allowed"];
-        has_name(&parent["disabledMcpServers"])
+        is_foreign(self.client, &self.keys)
+            || has_name(&parent["disabledMcpServers"])
             || has_name(&self.document["mcp"]["excluded"])
             || (allowed.is_array() && !has_name(allowed))
     }

@@ -9,7 +9,7 @@ use stockade_policy::config::Config;
 use stockade_redact::Redactor;
 
 use crate::profile::Inheritance;
-use crate::{ClientEntry, ConfigFile, Error, entry, git};
+use crate::{ClientEntry, ConfigFile, Error, entry, git, is_usual_variable};
 
 const PROXY_VARIABLES: &[&str] = &[
     "HTTPS_PROXY",
@@ -74,7 +74,10 @@ impl<'a> Forwarding<'a> {
         let mut granted = BTreeMap::new();
         for server in config.servers() {
             if let Some(permissions) = server.declared_permissions() {
-                granted.insert(server.name.to_string(), permissions.variables.names().to_vec());
+                let mut names = permissions.variables.names().to_vec();
+                // An imported server gets these only where its client passed them to it before.
+                names.retain(|name| !is_usual_variable(name));
+                granted.insert(server.name.to_string(), names);
             }
         }
         Some(Self { user, file, granted })

@@ -44,7 +44,7 @@ mod team;
 mod update;
 mod verify;
 
-pub use candidate::{Candidate, Request};
+pub use candidate::{Candidate, Request, can_run_confined, find_browser};
 pub use context::{Context, Progress};
 pub use default_protections::DefaultProtections;
 pub use download::Download;

@@ -51,11 +51,23 @@ pub fn draft_update(
     }
     candidate.check_own_secrets(context.user)?;
     candidate.server.keep_settings_of(server);
+    keep_surroundings(&mut candidate, server);
     // A generated manifest must not add a `[capabilities]` table that the user left out.
     if server.capabilities.is_none() && !has_author {
         candidate.server.capabilities = None;
     }
     Ok(if is_installed(&candidate, server) { None } else { Some(candidate) })
+}
+
+/// Keeps the file of variables and, unless a manifest chooses it, the folder to start in.
+fn keep_surroundings(candidate: &mut Candidate, installed: &ServerEntry) {
+    candidate.server.env_file.clone_from(&installed.env_file);
+    if !candidate.origin.has_author()
+        && let Some(command) = candidate.server.transport.command_mut()
+        && let Some(installed) = installed.transport.command()
+    {
+        command.cwd.clone_from(&installed.cwd);
+    }
 }
 
 /// An update drops the grants that were written into an entry by hand. Dropping a protection would

@@ -30,6 +30,10 @@ pub enum Error {
     GuardedTarget { named: PathBuf, real: PathBuf },
     #[error("cannot grant `{}`", path.display())]
     BadGrant { path: PathBuf, source: io::Error },
+    #[error("cannot read its `env_file`, `{}`", path.display())]
+    EnvFile { path: PathBuf, source: io::Error },
+    #[error("its `env_file` is `{}`, which it may not read", .0.display())]
+    EnvFileNotGranted(PathBuf),
     #[error("cannot protect `{}`", path.display())]
     CannotProtect { path: PathBuf, source: io::Error },
     #[error("`{}` is Stockade's own or lies among locked files, and is never granted", .0.display())]
@@ -125,6 +129,8 @@ impl Hint for Error {
                 "start Stockade in a project's folder, or give `serve` --workspace DIR"
             }
             Self::NeverGranted(_) => "grant another folder",
+            Self::EnvFile { .. } => "put the file there, or remove `env_file` from the entry",
+            Self::EnvFileNotGranted(_) => "if you do mean that file, grant it with --allow-read",
             Self::UntrustedLink { real, .. } | Self::GuardedTarget { real, .. } => {
                 return Some(format!("if you do mean `{}`, name that path", real.display()));
             }

@@ -11,6 +11,8 @@ use stockade_policy::rules::{PackageManagerPermit, Rules};
 use stockade_policy::server::ServerEntry;
 
 use crate::plan::{Home, Plan, Subject};
+use crate::references::filled_command;
+use crate::workspaces::follow_into_worktree;
 use crate::{Cleared, Error, Preview, UserContext, admit, prepare, preview};
 
 /// A launch that has not been checked yet.
@@ -77,10 +79,11 @@ impl<'a> Launch<'a> {
         trial: Option<&'a Provenance>,
     ) -> Self {
         let subject = Subject::Addon { server, trial };
+        let isolation = follow_into_worktree(user, server, rules.addon_isolation(server));
         Self(Plan {
-            command: server.transport.command().cloned(),
+            command: filled_command(user, server),
             home: Home::Lasting(&server.name),
-            ..Plan::new(user, rules, subject, rules.addon_isolation(server))
+            ..Plan::new(user, rules, subject, isolation)
         })
     }
 

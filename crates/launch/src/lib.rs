@@ -10,6 +10,7 @@ mod admit;
 mod controls;
 mod denials;
 mod elf;
+mod env_file;
 mod environment;
 mod error;
 mod executables;
@@ -33,6 +34,7 @@ mod prepare;
 mod preview;
 pub mod program;
 mod protected;
+mod references;
 mod running;
 mod runs_later;
 mod secrets;
@@ -41,10 +43,13 @@ mod sockets;
 mod typed;
 mod typed_protect;
 mod user;
+mod workspaces;
+mod worktree;
 mod writable;
 
 pub use account::Account;
 pub use denials::{Argument, Denials, Failure, FailureKind};
+pub use env_file::{MAX_ENV_FILE_BYTES, parse_env_file};
 pub use environment::CERTIFICATE_VARIABLES;
 pub use error::{BindingError, Error, WorkspaceError};
 pub use footing::{Change, Footing, Stale};
@@ -55,6 +60,7 @@ pub use plugin::{
     Ending as PluginEnding, PluginCommand, PluginFailure, PluginLaunch, PluginOutcome,
 };
 pub use preview::Preview;
+pub use references::FilledEndpoint;
 pub use running::{Cleared, Ended, Pipes, Running};
 pub use secrets::Secrets;
 pub use stockade_egress::RENEW_AFTER;
@@ -65,6 +71,7 @@ pub use stockade_sandbox::{
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;
 pub use user::UserContext;
+pub use workspaces::{NotServedHere, check_served_here, in_own_workspace};
 
 /// The readers of a program's first bytes, which are public only so that they can be fuzzed.
 #[doc(hidden)]

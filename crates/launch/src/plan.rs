@@ -142,16 +142,21 @@ impl<'a> Plan<'a> {
         GuardedPaths::new(self.user, &self.rules.config.console.sources)
     }
 
+    /// The folder that the program would start in without a sandbox.
+    pub(crate) fn wanted_folder(&self, data: &Path) -> PathBuf {
+        match self.command.as_ref().and_then(|command| command.cwd.as_ref()) {
+            Some(cwd) => self.user.expand_path(cwd, data),
+            None => self.works_in.clone().unwrap_or_else(|| self.user.directory.clone()),
+        }
+    }
+
     pub(crate) fn program(&self, data: &Path) -> Result<Program, Error> {
         let user = self.user;
         if !self.is_downloaded {
             return Err(Error::NoCommand);
         }
         let command = self.command.as_ref().ok_or(Error::NoCommand)?;
-        let folder = match &command.cwd {
-            Some(cwd) => user.expand_path(cwd, data),
-            None => self.works_in.clone().unwrap_or_else(|| user.directory.clone()),
-        };
+        let folder = self.wanted_folder(data);
         let interpreter = self.server().and_then(|server| server.interpreter.as_ref());
         let interpreter = interpreter.map(|path| user.expand_path(path, data));
         Program::find(user, &user.expand_path(&command.program, data), &folder, interpreter)

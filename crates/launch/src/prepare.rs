@@ -68,6 +68,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
         file::create_private_dir(&draft.data)?;
     }
     let saved_files = draft.prepare_home()?;
+    draft.add_env_file()?;
     draft.add_own_variables(&secrets);
     draft.give_java_its_folders();
     draft.fix_hash_seed();
@@ -127,9 +128,9 @@ impl<'a> Draft<'a> {
             plan,
             guarded_paths,
             program: plan.program(&data)?,
+            cwd: plan.wanted_folder(&data),
             data,
             env: environment::unconfined(plan),
-            cwd: plan.works_in.clone().unwrap_or_else(|| user.directory.clone()),
             confinement: None,
             grants: Vec::new(),
             temporary: None,
@@ -209,6 +210,22 @@ impl<'a> Draft<'a> {
     /// Fills in the placeholders and the secrets of an argument or a variable.
     fn expand(&self, stored: &str, secrets: &Secrets) -> OsString {
         secrets.fill_word(template::expand(stored, &self.plan.user.directory, &self.data))
+    }
+
+    /// A variable that the launch has already, such as HOME or a granted one, keeps its value.
+    fn add_env_file(&mut self) -> Result<(), Error> {
+        let Some(stored) = self.plan.server().and_then(|server| server.env_file.as_ref()) else {
+            return Ok(());
+        };
+        let is_readable = |real: &Path| match &self.confinement {
+            Some(confinement) => confinement.permits(real, Access::Read),
+            None => true,
+        };
+        let path = self.plan.user.expand_path(stored, &self.data);
+        for (name, value) in crate::env_file::read(&path, is_readable)? {
+            self.env.entry(name.into()).or_insert(value.into());
+        }
+        Ok(())
     }
 
     fn add_own_variables(&mut self, secrets: &Secrets) {
@@ -301,10 +318,6 @@ impl<'a> Draft<'a> {
         let mut argv = self.program.argv();
         argv.extend(plan.args().iter().map(|stored| self.expand(stored, secrets)));
         argv.extend(plan.more_args.iter().cloned());
-        let cwd = match plan.command.as_ref().and_then(|command| command.cwd.as_ref()) {
-            Some(cwd) => plan.user.expand_path(cwd, &self.data),
-            None => self.cwd.clone(),
-        };
         let mut remove_after: Vec<_> =
             self.scratch.folders.iter().map(|folder| folder.path().into()).collect();
         if let Home::Prepared(home) = &plan.home {
@@ -316,7 +329,7 @@ impl<'a> Draft<'a> {
             program: argv[0].clone(),
             argv,
             env: self.env.clone().into_iter().collect(),
-            cwd,
+            cwd: self.cwd.clone(),
             confinement,
             remove_after,
         }
@@ -428,13 +441,23 @@ fn listing_mirror(
     Ok(Some(root))
 }
 
-/// Chooses where a confined program starts: in the user's folder if the program can make use of
-/// that folder, and otherwise in its HOME.
+/// Chooses where a confined program starts: in its `cwd`, else in the user's folder if the program
+/// can make use of that folder, and otherwise in its HOME.
 fn starting_folder(plan: &Plan<'_>, files: &FileAccess<'_>, data: &Path) -> PathBuf {
     if let Some(folder) = &plan.works_in {
         return folder.clone();
     }
     let here = &plan.user.directory;
+    // Many servers load `.env` from where they start, and stop if it is there and closed to them.
+    if plan.server().is_some_and(|server| server.starts_in_workspace())
+        && !files.can_read(&here.join(".env"))
+        && here.join(".env").is_file()
+    {
+        return data.to_owned();
+    }
+    if plan.command.as_ref().is_some_and(|command| command.cwd.is_some()) {
+        return plan.wanted_folder(data);
+    }
     let may_use_relative_paths =
         || files.granted.iter().any(|rule| typed_args_may_reach(&plan.more_args, here, &rule.path));
     if files.can_read(here) || may_use_relative_paths() { here.clone() } else { data.to_owned() }

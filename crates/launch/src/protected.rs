@@ -113,7 +113,7 @@ pub(crate) fn git_folders_behind(git: &Path) -> Vec<PathBuf> {
     folders
 }
 
-fn first_line(path: &Path) -> Option<String> {
+pub(crate) fn first_line(path: &Path) -> Option<String> {
     if !path.is_file() {
         return None;
     }

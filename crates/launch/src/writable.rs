@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use stockade_permissions::append_new;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_sandbox::{Access, PathRule};
@@ -10,6 +11,7 @@ use stockade_types::template;
 
 use crate::UserContext;
 use crate::guarded::GuardedPaths;
+use crate::workspaces::follow_into_worktree;
 
 pub(crate) struct WritablePaths(Vec<PathRule>);
 
@@ -56,15 +58,19 @@ fn stored_write_paths(
     rules: &Rules,
     guarded_paths: &GuardedPaths,
 ) -> Vec<String> {
-    let mut paths = match rules.addon_isolation(server).permissions() {
-        Some(permissions) => permissions.write.clone(),
-        None => Vec::new(),
-    };
+    let declared = rules.addon_isolation(server);
+    let mut paths = Vec::new();
+    for isolation in [declared.clone(), follow_into_worktree(user, server, declared)] {
+        if let Some(permissions) = isolation.permissions() {
+            append_new(&mut paths, &permissions.write);
+        }
+    }
+    let writes_workspace = paths.iter().any(|stored| template::uses_workspace(stored));
     // `{workspace}` is never granted for a folder that cannot be a workspace.
     let is_in_workspace = || guarded_paths.check_workspace(&user.directory).is_ok();
     paths.retain(|stored| !template::uses_workspace(stored) || is_in_workspace());
     if let Some(workspaces) = &server.workspaces
-        && server.uses_workspace()
+        && writes_workspace
     {
         paths.extend_from_slice(workspaces);
     }

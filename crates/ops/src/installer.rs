@@ -7,7 +7,7 @@ use stockade_diagnostics::explain;
 use stockade_gateway::{LocalGateway, Source};
 use stockade_install::packs::PackRegistry;
 use stockade_install::{Context, OnMalware, ProbeError, Prober, Progress};
-use stockade_launch::{UserContext, check_workspace};
+use stockade_launch::{UserContext, check_workspace, in_own_workspace};
 use stockade_policy::config::Entry;
 use stockade_policy::offer::Offer;
 use stockade_policy::provenance::Provenance;
@@ -93,12 +93,12 @@ impl Installer {
         from: &Provenance,
         seen: &mut Seen,
     ) -> Result<Offer, ProbeError> {
-        if !server.uses_workspace() || check_workspace(self.ops.user()).is_ok() {
-            return self.list_offer(server, from, seen);
+        let mut user = in_own_workspace(self.ops.user(), server);
+        if !server.uses_workspace() || check_workspace(&user).is_ok() {
+            return self.with_user(user).list_offer(server, from, seen);
         }
         // An addon is often added from the home folder, which cannot be its workspace.
         let workspace = tempfile::tempdir().map_err(ProbeError::TemporaryWorkspace)?;
-        let mut user = self.ops.user().clone();
         user.directory = file::resolve(workspace.path());
         self.with_user(user).list_offer(server, from, seen)
     }

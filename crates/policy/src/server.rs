@@ -40,7 +40,10 @@ pub struct ServerEntry {
     /// Folders of the addon's own code, which it can always read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub code: Vec<String>,
-    /// If present, the addon is served only in these folders and below them.
+    /// A file of variables, which is read at each start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env_file: Option<String>,
+    /// If present, the addon is served only in these folders, below them and in their worktrees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspaces: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +78,7 @@ impl ServerEntry {
             transport,
             timeouts: Timeouts::default(),
             code: Vec::new(),
+            env_file: None,
             workspaces: None,
             secrets: Vec::new(),
             explain: None,
@@ -103,6 +107,7 @@ impl ServerEntry {
             transport,
             timeouts: Timeouts::read(&mut table)?,
             code: table.checked("code", paths)?.unwrap_or_default(),
+            env_file: table.checked("env_file", |path: &String| check_path(path))?,
             workspaces: table.checked("workspaces", paths)?,
             secrets: table.checked("secrets", secrets)?.unwrap_or_default(),
             explain: table.optional("explain")?,
@@ -181,13 +186,24 @@ impl ServerEntry {
         self.secrets.iter().any(|secret| secret.host.is_some())
     }
 
-    /// Whether `{workspace}` appears anywhere in the entry.
+    /// Whether the addon starts wherever its client has started Stockade.
+    pub fn starts_in_workspace(&self) -> bool {
+        let cwd = self.transport.command().and_then(|command| command.cwd.as_deref());
+        cwd == Some(template::WORKSPACE)
+    }
+
+    /// Whether the entry needs a folder that can be a workspace. Merely starting there does not,
+    /// since that opens nothing.
     pub fn uses_workspace(&self) -> bool {
         let mut texts: Vec<&String> = self.interpreter.iter().chain(&self.code).collect();
         if let Transport::Stdio(command) = &self.transport {
             texts.push(&command.program);
-            texts.extend(command.args.iter().chain(&command.cwd).chain(command.env.values()));
+            texts.extend(command.args.iter().chain(command.env.values()));
+            if !self.starts_in_workspace() {
+                texts.extend(&command.cwd);
+            }
         }
+        texts.extend(&self.env_file);
         texts.into_iter().any(|text| template::uses_workspace(text))
             || self.declared_permissions().is_some_and(|granted| granted.uses_workspace())
     }

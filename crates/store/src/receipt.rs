@@ -50,7 +50,7 @@ pub struct Additions {
     /// The manifest's variables that `addon set` took away.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unset_env: Vec<String>,
-    /// The folder to start in that `addon set` chose, in stored form.
+    /// The folder to start in that `addon set` or an import chose, in stored form.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
 }

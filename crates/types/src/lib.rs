@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod addresses;
+pub mod env_reference;
 mod globs;
 mod hash;
 pub mod hosts;

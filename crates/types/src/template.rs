@@ -94,6 +94,17 @@ pub fn expand(stored: &str, workspace: &Path, data: &Path) -> OsString {
     parts.collect()
 }
 
+/// Puts a fixed folder in the place of `{workspace}`. The result is still in stored form.
+pub fn with_workspace(stored: &str, workspace: &Path) -> String {
+    let parts = pieces(stored, Form::Stored).map(|piece| match piece {
+        Piece::Text(text) => literal(text),
+        Piece::Workspace => literal(&workspace.to_string_lossy()),
+        Piece::Data => DATA.to_owned(),
+        Piece::OtherBrace(_) => ESCAPED_BRACE.to_owned(),
+    });
+    parts.collect()
+}
+
 /// Prepares stored text for a person to read: undoes its escapes, and keeps its placeholders.
 pub fn display(stored: &str) -> String {
     expand(stored, WORKSPACE.as_ref(), DATA.as_ref()).to_string_lossy().into_owned()

@@ -66,19 +66,22 @@ impl HomeFile {
 }
 
 /// If the package is the memory server, points the recipe at a file in the private HOME. Returns a
-/// copy of the newest file that the server has used so far, if there is such a file.
+/// copy of the newest file that the server has used so far, if there is such a file. `now` is the
+/// recipe with today's values.
 pub(super) fn relocate_memory(
     user: &UserContext,
     project: Option<&Path>,
     package: &Package,
+    now: &LocalRecipe,
     recipe: &mut LocalRecipe,
 ) -> Option<HomeFile> {
     if package.name != MEMORY_SERVER {
         return None;
     }
     let new_path = format!("{}/{MEMORY_FILE}", template::DATA);
-    let previous_paths = match recipe.env.insert(MEMORY_VARIABLE.to_owned(), new_path) {
-        Some(stored) => vec![user.expand_path(&stored, Path::new("/"))],
+    recipe.env.insert(MEMORY_VARIABLE.to_owned(), new_path);
+    let previous_paths = match now.env.get(MEMORY_VARIABLE) {
+        Some(stored) => vec![user.expand_path(stored, Path::new("/"))],
         None => vec![MEMORY_FILE.into(), OLD_MEMORY_FILE.into()],
     };
 

@@ -7,24 +7,29 @@ use stockade_launch::UserContext;
 use stockade_manifest::addon::Manifest;
 use stockade_manifest::registry::Registry;
 use stockade_manifest::runner::Invocation;
-use stockade_permissions::{Capabilities, Grants, denial};
-use stockade_store::file;
+use stockade_permissions::{Capabilities, Grants, Network, Permissions, append_new, denial};
 use stockade_types::AddonName;
+use stockade_types::env_reference::Values;
 use stockade_types::package::Package;
 use stockade_types::template::{self, WORKSPACE};
 
-use super::grants::{GrantGuesser, add_protections};
+use super::grants::{GrantGuesser, Guess, add_protections, protect_code};
 use super::home_files::{self, HomeFile};
 use super::recipe::{LocalRecipe, Secrets};
 use super::runner_cache::with_version_in_use;
+use super::surroundings::usual_variables;
+use super::{Unmovable, browser, folder, uv_run};
 use crate::ClientEntry;
 
 pub(super) struct LocalPlanner<'a> {
+    /// The user as the client's server would find them: in the project, with the entry's variables.
     pub(super) user: &'a UserContext,
     pub(super) registry: &'a Registry,
     pub(super) addon: &'a AddonName,
     /// The entries of one server. There is at least one.
     pub(super) entries: &'a [ClientEntry],
+    /// The variables that the recipe refers to.
+    pub(super) referenced: &'a [String],
 }
 
 pub(super) struct LocalPlan {
@@ -36,52 +41,141 @@ pub(super) struct LocalPlan {
 }
 
 impl LocalPlanner<'_> {
-    /// Plans the addon. The recipe's folder and variables are adjusted to suit a confined addon.
-    pub(super) fn plan(&self, recipe: &mut LocalRecipe, secrets: &Secrets) -> LocalPlan {
+    /// Plans the addon. The recipe's folder, arguments and variables are adjusted to suit a confined
+    /// addon.
+    pub(super) fn plan(
+        &self,
+        recipe: &mut LocalRecipe,
+        secrets: &Secrets,
+    ) -> Result<LocalPlan, Unmovable> {
         let user = self.user;
-        let cwd = self.fixed_cwd(recipe);
-        let base = cwd.as_deref().or(self.project());
+        let cwd = folder::stored_cwd(user, recipe.cwd.as_deref());
+        let start = self.start_folder(recipe);
         let package = recipe.invocation().map(|invocation| invocation.package);
-        let source = match &package {
-            Some(package) => Source::Package(with_version_in_use(user, self.project(), package)),
-            None => Source::Command(program_path(&recipe.words[0], base)),
-        };
-
         let mut files = Vec::new();
-        if let Some(package) = &package
-            && let Some(memory) = home_files::relocate_memory(user, self.project(), package, recipe)
-        {
-            files.push(memory);
+        if let Some(package) = &package {
+            let now = self.as_of_now(recipe);
+            files.extend(home_files::relocate_memory(user, self.project(), package, &now, recipe));
         }
+
+        let now = self.as_of_now(recipe);
+        let source = if let Some(package) = &package {
+            Source::Package(with_version_in_use(user, self.project(), package))
+        } else {
+            folder::check_code_exists(user, &now, &start)?;
+            let with_path = LocalRecipe { env: now.env.clone(), ..recipe.clone() };
+            Source::Command(folder::program(user, &with_path, &cwd))
+        };
 
         let defaults = DefaultProtections::on_this_machine(user);
         let listed = package.and_then(|package| listed_manifest(self.registry, &package));
         let listed = listed.and_then(|manifest| defaults.adapt(manifest).capabilities);
         let workspace = self.workspace();
-        let mut guess = GrantGuesser::new(user, base, workspace.as_deref()).guess(
-            recipe,
-            secrets,
-            listed.as_ref(),
-        );
+        let guesser = GrantGuesser::new(user, self.in_project(&cwd), workspace.as_deref());
+        let Guess { mut capabilities, guarded_paths, code } =
+            guesser.guess(&now, secrets, listed.as_ref());
+
+        recipe.cwd = Some(cwd);
+        if let Some(file) = &mut recipe.env_file {
+            file.path = folder::resolve_from(user, WORKSPACE, &file.path);
+        }
+        let mut permissions = capabilities.permissions();
+        let mut notes = self.adapt_to_sandbox(recipe, &now, &start, &mut permissions)?;
+        notes.extend(protect_code(user, &mut permissions, &code, defaults));
         // A listed server that writes has its protections from the registry.
         if listed.as_ref().is_none_or(|listed| listed.permissions().write.is_empty()) {
-            let names = [self.addon.as_str(), &name_of(&source)];
-            guess.capabilities.edit(|permissions| add_protections(permissions, &names, defaults));
+            add_protections(&mut permissions, &[self.addon.as_str(), &name_of(&source)], defaults);
         }
-        if let Some(cwd) = &cwd {
-            recipe.cwd = Some(template::literal(&cwd.to_string_lossy()));
-        } else if guess.has_relative_path && recipe.cwd.is_none() {
-            // The server has to start where its client would have started it.
-            recipe.cwd = workspace;
-        }
+        self.grant_surroundings(recipe, &mut permissions);
+        capabilities.edit(|edited| *edited = permissions);
 
         files.extend(home_files::for_tools(user, &self.entries[0].name, recipe));
-        LocalPlan {
-            source,
-            capabilities: guess.capabilities,
-            is_guess: listed.is_none(),
-            notes: self.notes(&files, guess.guarded_paths),
-            home_files: files,
+        // The registry knows what its servers need, whatever their names suggest.
+        files.retain(|file| listed.is_none() || !matches!(file, HomeFile::CredentialLink { .. }));
+        notes.extend(self.notes(&files, guarded_paths));
+        Ok(LocalPlan { source, capabilities, is_guess: listed.is_none(), notes, home_files: files })
+    }
+
+    /// The real path of the folder in which the client would start the entry, if the client were
+    /// started in the entry's project, or else in the current folder.
+    pub(super) fn start_folder(&self, recipe: &LocalRecipe) -> PathBuf {
+        folder::real_path(self.user, &folder::stored_cwd(self.user, recipe.cwd.as_deref()))
+    }
+
+    /// Returns the recipe with the values that its variables have now, and with its project in the
+    /// place of `{workspace}`. Its `env` also has what its `envFile` holds.
+    pub(super) fn as_of_now(&self, recipe: &LocalRecipe) -> LocalRecipe {
+        let mut now = recipe.clone();
+        for text in now.words.iter_mut().chain(now.env.values_mut()) {
+            *text = self.in_project(&self.values().fill(text));
+        }
+        for (name, value) in recipe.env_file.iter().flat_map(|file| file.variables.iter().rev()) {
+            now.env.entry(name.clone()).or_insert_with(|| template::literal(value));
+        }
+        for (name, value) in &recipe.client_variables {
+            if let Some(value) = value {
+                now.env.insert(name.clone(), template::literal(value));
+            }
+        }
+        now
+    }
+
+    fn values(&self) -> Values<'_> {
+        Values { granted: self.referenced, env: &self.user.env }
+    }
+
+    /// Grants name the project itself. A launch makes them follow it into a worktree.
+    fn in_project(&self, stored: &str) -> String {
+        match self.project() {
+            Some(project) => template::with_workspace(stored, project),
+            None => stored.to_owned(),
+        }
+    }
+
+    /// Changes the commands that would not work confined as they are. Returns what then differs.
+    fn adapt_to_sandbox(
+        &self,
+        recipe: &mut LocalRecipe,
+        now: &LocalRecipe,
+        start: &Path,
+        permissions: &mut Permissions,
+    ) -> Result<Vec<String>, Unmovable> {
+        if let Some(browser) = browser::plan(self.user, now)? {
+            recipe.words.extend(browser.added_args);
+            // A browser is mostly pointed at the user's own site, on a port that no entry names.
+            if browser.starts_browser {
+                permissions.network = Network::Any;
+            }
+            return Ok(browser.notes);
+        }
+        let Some(uv) = uv_run::plan(self.user, now, start)? else { return Ok(Vec::new()) };
+        for (name, value) in uv.env {
+            recipe.env.entry(name.to_owned()).or_insert(value);
+        }
+        Ok(uv.notes)
+    }
+
+    /// Adds the variables that the client supplies, the project and the file of variables.
+    fn grant_surroundings(&self, recipe: &LocalRecipe, permissions: &mut Permissions) {
+        let mut grants = Grants::default();
+        grants.env.extend(recipe.client_variables.keys().chain(self.referenced).cloned());
+        grants.env.extend(usual_variables(self.entries.iter().map(|entry| entry.file.client)));
+        if self.project().is_some() {
+            grants.read.push(self.in_project(WORKSPACE));
+        }
+        grants.read.extend(recipe.env_file.iter().map(|file| self.in_project(&file.path)));
+        permissions.add(&grants);
+
+        let Permissions { read, write, .. } = permissions;
+        let named = read.clone();
+        read.retain(|path| {
+            let holds = |other: &String| Path::new(path).starts_with(other);
+            !write.iter().any(holds) && !named.iter().any(|other| other != path && holds(other))
+        });
+        // A fixed folder alone would look like an entry that cannot follow its project.
+        let has_fixed_cwd = recipe.cwd.as_ref().is_some_and(|cwd| !template::uses_workspace(cwd));
+        if self.project().is_some() && has_fixed_cwd {
+            append_new(read, &[WORKSPACE.to_owned()]);
         }
     }
 
@@ -89,25 +183,10 @@ impl LocalPlanner<'_> {
         self.entries[0].project.as_deref()
     }
 
-    /// Returns the real path of the recipe's `cwd`, unless the path depends on the workspace.
-    fn fixed_cwd(&self, recipe: &LocalRecipe) -> Option<PathBuf> {
-        let stored = recipe.cwd.as_ref().filter(|cwd| !template::uses_workspace(cwd))?;
-        let path = match self.project() {
-            Some(project) => project.join(self.user.expand_home(template::display(stored))),
-            None => self.user.expand_path(stored, Path::new("/")),
-        };
-        Some(file::resolve(&path))
-    }
-
     /// Returns the addon's workspace in stored form. `None` if one of its clients has no workspace.
     fn workspace(&self) -> Option<String> {
-        if let Some(project) = self.project() {
-            Some(template::literal(&project.to_string_lossy()))
-        } else if self.entries.iter().all(|entry| entry.file.client.profile().has_workspace) {
-            Some(WORKSPACE.to_owned())
-        } else {
-            None
-        }
+        let has_workspace = |entry: &ClientEntry| entry.file.client.profile().has_workspace;
+        self.entries.iter().all(has_workspace).then(|| self.in_project(WORKSPACE))
     }
 
     /// Tells the user which files come along, and which guarded paths the server probably needs.
@@ -135,16 +214,6 @@ impl LocalPlanner<'_> {
             ));
         }
         notes
-    }
-}
-
-/// Converts the program from stored form, and makes a relative path start at `base`.
-fn program_path(stored: &str, base: Option<&Path>) -> String {
-    let program = template::display(stored);
-    let is_plain_path = program.contains('/') && !program.starts_with(['~', '{']);
-    match base {
-        Some(base) if is_plain_path => base.join(&program).display().to_string(),
-        _ => program,
     }
 }
 

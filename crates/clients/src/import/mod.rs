@@ -5,18 +5,24 @@
 
 mod browser;
 mod container;
+mod folder;
 mod grants;
 mod home_files;
 mod local;
 mod moves;
 mod naming;
+mod own_code;
 mod plan;
 mod read;
 mod recipe;
 mod runner_cache;
+mod supplied;
+mod surroundings;
 mod unmovable;
+mod uv_run;
 
 pub use self::moves::Move;
 pub use self::plan::{Plan, Stay};
 pub use self::read::identity_without_io;
+pub use self::surroundings::is_usual_variable;
 pub use self::unmovable::Unmovable;

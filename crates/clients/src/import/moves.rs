@@ -1,6 +1,7 @@
 //! One server that an import turns into an addon.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use stockade_diagnostics::text;
@@ -8,17 +9,20 @@ use stockade_install::{Candidate, Context, Download, Request, Source};
 use stockade_launch::UserContext;
 use stockade_manifest::registry::Registry;
 use stockade_manifest::timeouts::Timeouts;
-use stockade_permissions::Capabilities;
 use stockade_permissions::secret::SecretGrant;
+use stockade_permissions::{Capabilities, Grants, denial};
 use stockade_policy::config::Config;
-use stockade_store::Additions;
-use stockade_types::{AddonName, Sha256Hash, template};
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Additions, file};
+use stockade_types::env_reference::Values;
+use stockade_types::template::{self, WORKSPACE};
+use stockade_types::{AddonName, Sha256Hash};
 use zeroize::Zeroizing;
 
 use super::home_files::HomeFile;
 use super::local::LocalPlanner;
-use super::recipe::{LocalRecipe, Recipe, Target};
-use crate::{ClientEntry, Error, entry};
+use super::recipe::{Forwarded, LocalRecipe, Recipe, References, Target};
+use crate::{ClientEntry, Error, Unmovable};
 
 /// The keys of clients' timeouts, each with the length of its unit in seconds.
 type TimeoutKeys = [(&'static str, f64); 2];
@@ -57,37 +61,51 @@ pub struct Move {
 }
 
 impl Move {
+    /// Fails with the group's entries if planning shows that they have to stay.
     pub(super) fn plan(
         user: &UserContext,
         config: &Config,
         registry: &Registry,
         group: Group,
-    ) -> Self {
+    ) -> Result<Self, (Vec<ClientEntry>, Unmovable)> {
         let Group { addon, entries, mut recipe, identity, is_installed } = group;
-        let mut capabilities = None;
-        let mut is_guess = false;
-        let mut notes = Vec::new();
-        let mut home_files = Vec::new();
-        let source = match &mut recipe.target {
-            Target::Remote(remote) => Source::Url(remote.url.clone()),
+        let user = &recipe.as_from_client(user, &entries);
+        let referenced = recipe.references.names();
+        let mut notes = std::mem::take(&mut recipe.notes);
+        let (source, local) = match &mut recipe.target {
+            Target::Remote(remote) => (Source::Url(remote.url.clone()), None),
             Target::Local(local) => {
-                let planner = LocalPlanner { user, registry, addon: &addon, entries: &entries };
-                let planned = planner.plan(local, &recipe.secrets);
-                // An installed addon keeps its grants, which the user may have changed since.
-                if is_installed
-                    && let Some(installed) = config.servers().find(|server| server.name == addon)
-                {
-                    capabilities = installed.capabilities.clone();
-                } else {
-                    capabilities = Some(planned.capabilities);
-                    is_guess = planned.is_guess;
-                    notes = planned.notes;
+                let planner = LocalPlanner {
+                    user,
+                    registry,
+                    addon: &addon,
+                    entries: &entries,
+                    referenced: &referenced,
+                };
+                match planner.plan(local, &recipe.secrets) {
+                    Ok(planned) => (planned.source.clone(), Some(planned)),
+                    Err(reason) => return Err((entries, reason)),
                 }
-                home_files = planned.home_files;
-                planned.source
             }
         };
-        Self {
+
+        let mut capabilities = None;
+        let mut is_guess = false;
+        let mut home_files = Vec::new();
+        if let Some(planned) = local {
+            // An installed addon keeps its grants, which the user may have changed since.
+            if is_installed && let Some(installed) = config.servers().find(|one| one.name == addon)
+            {
+                capabilities.clone_from(&installed.capabilities);
+                notes.extend(what_installed_lacks(installed, &planned.capabilities));
+            } else {
+                capabilities = Some(planned.capabilities);
+                is_guess = planned.is_guess;
+                notes.extend(planned.notes);
+            }
+            home_files = planned.home_files;
+        }
+        Ok(Self {
             addon,
             entries,
             identity,
@@ -98,7 +116,38 @@ impl Move {
             notes,
             recipe,
             home_files,
-        }
+        })
+    }
+
+    /// The folder that the addon starts in, in stored form. `None` unless it is new and local.
+    pub fn cwd(&self) -> Option<&str> {
+        self.recipe.local().filter(|_| !self.is_installed)?.cwd.as_deref()
+    }
+
+    /// The file of variables that the addon gets at each start, in stored form.
+    pub fn env_file(&self) -> Option<&str> {
+        Some(&self.recipe.local()?.env_file.as_ref()?.path)
+    }
+
+    /// Lists the placeholders and the variables that are filled in anew at each start.
+    pub fn filled_at_start(&self) -> Vec<String> {
+        let References { variables, forwarded } = &self.recipe.references;
+        let set_by_entry =
+            self.recipe.local().into_iter().flat_map(|one| one.client_variables.keys());
+        let names = variables.iter().chain(set_by_entry).map(|name| format!("${name}"));
+        let mut filled: Vec<_> = names.chain(forwarded.values().map(Forwarded::shown)).collect();
+        filled.sort();
+        filled.dedup();
+        filled
+    }
+
+    /// Lists the variables that [`Self::filled_at_start`] accounts for.
+    pub fn supplied_variables(&self) -> Vec<String> {
+        let mut names = self.recipe.references.names();
+        names.extend(
+            self.recipe.local().into_iter().flat_map(|one| one.client_variables.keys().cloned()),
+        );
+        names
     }
 
     /// Describes the server by its package, its address or its command line, without any secret.
@@ -106,10 +155,17 @@ impl Move {
         if let Source::Package(package) = &self.source {
             return package.to_string();
         }
+        // Each reference is shown as the variable or the placeholder that it stands for.
+        let References { variables, forwarded } = &self.recipe.references;
+        let mut env = BTreeMap::new();
+        env.extend(variables.iter().map(|name| (name.into(), format!("${name}").into())));
+        env.extend(forwarded.iter().map(|(name, one)| (name.into(), one.shown().into())));
+        let shown = Values { granted: &self.recipe.references.names(), env: &env };
         match &self.recipe.target {
-            Target::Remote(remote) => remote.url.to_string(),
+            Target::Remote(remote) => shown.fill_address(remote.url.as_str()),
             Target::Local(local) => {
-                let abbreviate = |word: &String| user.abbreviate(template::display(word).as_ref());
+                let abbreviate =
+                    |word: &String| user.abbreviate(template::display(&shown.fill(word)).as_ref());
                 let words: Vec<_> = local.words.iter().map(abbreviate).collect();
                 text::command_line(words.iter().map(String::as_str))
             }
@@ -130,17 +186,7 @@ impl Move {
     /// Returns `user` with the folder, the variables and the secrets that the server would get from
     /// its client.
     pub fn user_context(&self, user: &UserContext) -> UserContext {
-        let mut user = user.clone();
-        if let Some(project) = self.project() {
-            user.directory = project.to_owned();
-        }
-        if let Some(local) = self.recipe.local() {
-            for (name, value) in &local.client_variables {
-                if let Some(value) = value {
-                    user.env.insert(name.into(), value.into());
-                }
-            }
-        }
+        let mut user = self.recipe.as_from_client(user, &self.entries);
         user.pending_secrets = self.secrets();
         user
     }
@@ -162,27 +208,41 @@ impl Move {
         Ok(candidate)
     }
 
-    /// Puts the files that the server needs in the addon's private HOME.
+    /// Puts the files that the server needs in the addon's private HOME, and makes the folders that
+    /// it is to write in its project or in home, which it could not make itself.
     pub fn fill_home(&self, user: &UserContext) -> Result<(), Error> {
         let home = user.store.addon_home(&self.addon);
         for file in &self.home_files {
             file.create_in(&home)?;
         }
+        for folder in self.new_folders(user) {
+            file::create_private_dir(&folder)?;
+        }
         Ok(())
     }
 
-    /// Returns the variables that an entry goes on setting after the import, as the entry has them.
+    fn new_folders(&self, user: &UserContext) -> Vec<PathBuf> {
+        let granted = self.capabilities.iter().flat_map(|granted| granted.permissions().write);
+        let paths = granted.map(|stored| PathBuf::from(template::display(&stored)));
+        let is_users = |path: &PathBuf| {
+            path.starts_with(&user.home)
+                || self.project().is_some_and(|root| path.starts_with(root))
+        };
+        paths.filter(|path| is_users(path) && path.symlink_metadata().is_err()).collect()
+    }
+
+    /// Returns the variables that an entry goes on setting after the import.
     pub(crate) fn variables_left_in(&self, entry: &ClientEntry) -> Map<String, Value> {
-        let Some(local) = self.recipe.local() else { return Map::new() };
-        let mut variables = entry::variables(&entry.value);
-        variables.retain(|name, _| local.client_variables.contains_key(name));
-        variables
+        self.recipe.variables_to_set(entry)
     }
 
     /// Whether the gateway has to be told the workspace in order to start the addon.
     pub(crate) fn needs_workspace(&self) -> bool {
         let is_in_command = self.recipe.local().is_some_and(|local| {
-            let mut texts = local.words.iter().chain(&local.cwd).chain(local.env.values());
+            // Without being told, the gateway takes the folder that the client starts it in.
+            let cwd = local.cwd.iter().filter(|cwd| *cwd != WORKSPACE);
+            let env_file = local.env_file.iter().map(|file| &file.path);
+            let mut texts = local.words.iter().chain(cwd).chain(env_file).chain(local.env.values());
             texts.any(|text| template::uses_workspace(text))
         });
         let permissions = self.capabilities.as_ref().map(Capabilities::permissions);
@@ -201,11 +261,13 @@ impl Move {
             self.secret_names().into_iter().map(SecretGrant::plain).collect();
         match &self.recipe.target {
             Target::Local(local) => {
+                additions.cwd.clone_from(&local.cwd);
                 additions.env = local.env.clone().into_iter().collect();
                 additions.args = local.args().iter().map(|word| template::display(word)).collect();
                 additions.bin = local.invocation().and_then(|invocation| invocation.bin);
             }
             Target::Remote(remote) => {
+                additions.grants.env = self.recipe.references.names();
                 additions.headers = remote.headers.clone().into_iter().collect();
             }
         }
@@ -246,4 +308,23 @@ fn apply_local_recipe(candidate: &mut Candidate, recipe: &LocalRecipe) {
         command.args = recipe.args();
         command.cwd.clone_from(&recipe.cwd);
     }
+    candidate.server.env_file = recipe.env_file.as_ref().map(|file| file.path.clone());
+}
+
+/// Says what an addon of an earlier import goes without, since it is not changed now.
+fn what_installed_lacks(installed: &ServerEntry, planned: &Capabilities) -> Vec<String> {
+    let mut notes = Vec::new();
+    let name = &installed.name;
+    if installed.transport.command().is_some_and(|command| command.cwd.is_none()) {
+        notes.push(format!(
+            "may not start where its client does; `stockade addon set {name} --cwd '{WORKSPACE}'` makes it"
+        ));
+    }
+    let mut env = planned.permissions().variables.names().to_vec();
+    env.retain(|variable| !installed.grants().env.contains(variable));
+    if !env.is_empty() {
+        let command = denial::command(Some(name), &Grants { env, ..Grants::default() });
+        notes.push(format!("does not get all of its client's variables: {command}"));
+    }
+    notes
 }

@@ -6,7 +6,6 @@ use stockade_manifest::registry::Registry;
 use stockade_policy::config::Config;
 use stockade_types::slug;
 
-use super::browser::check_not_browser;
 use super::container::check_not_container;
 use super::moves::Group;
 use super::naming::free_name;
@@ -14,7 +13,7 @@ use super::read::read_recipe;
 use super::recipe::Recipe;
 use super::{Move, Unmovable};
 use crate::entry::STOCKADE;
-use crate::{ClientEntry, Error};
+use crate::{ClientEntry, Error, server_lists};
 
 /// The keys with which clients hide some of a server's tools.
 const TOOL_FILTER_KEYS: &[&str] =
@@ -77,8 +76,18 @@ impl Plan {
             groups.push(Group { addon, entries: vec![entry], recipe, identity, is_installed });
         }
 
-        let moves = groups.into_iter().map(|group| Move::plan(user, config, registry, group));
-        Ok(Self { moves: moves.collect(), stays })
+        let mut moves = Vec::new();
+        for group in groups {
+            match Move::plan(user, config, registry, group) {
+                Ok(planned) => moves.push(planned),
+                Err((entries, reason)) => {
+                    for entry in entries {
+                        stays.push(Stay { entry, reason: reason.clone() });
+                    }
+                }
+            }
+        }
+        Ok(Self { moves, stays })
     }
 
     /// Turns each entry into a [`Stay`] if the entry would lose a setting in the shared entry.
@@ -113,6 +122,9 @@ fn read_if_movable(
     if entry.runs_stockade() {
         return Err(Unmovable::AlreadyImported);
     }
+    if server_lists::is_foreign(entry.file.client, &entry.list) {
+        return Err(Unmovable::Misplaced { key: entry.list.concat() });
+    }
     if entry.is_disabled() {
         return Err(Unmovable::Disabled);
     }
@@ -124,7 +136,6 @@ fn read_if_movable(
     let recipe = read_recipe(user, entry)?;
     if let Some(local) = recipe.local() {
         check_not_container(&local.words, registry)?;
-        check_not_browser(local, registry)?;
     }
     Ok(recipe)
 }

@@ -1,6 +1,6 @@
 //! What a client's entry means, whichever client the entry is from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::json;
@@ -16,6 +16,34 @@ pub(super) type Secrets = BTreeMap<String, Option<Zeroizing<String>>>;
 pub(super) struct Recipe {
     pub(super) target: Target,
     pub(super) secrets: Secrets,
+    pub(super) references: References,
+    /// Where the addon will differ from the entry.
+    pub(super) notes: Vec<String>,
+}
+
+/// The variables that a recipe's `{env:NAME}` references name.
+#[derive(Default)]
+pub(super) struct References {
+    /// Variables of the user's.
+    pub(super) variables: BTreeSet<String>,
+    /// Variables that the client's entry has to set, by name.
+    pub(super) forwarded: BTreeMap<String, Forwarded>,
+}
+
+/// A placeholder that only the client can fill in at each start.
+pub(super) struct Forwarded {
+    pub(super) written: String,
+    /// Its value here, if that is known.
+    pub(super) value: Option<String>,
+}
+
+/// An entry's `envFile`.
+#[derive(Clone)]
+pub(super) struct EnvFile {
+    /// In stored form.
+    pub(super) path: String,
+    /// What the file holds now.
+    pub(super) variables: Vec<(String, String)>,
 }
 
 pub(super) enum Target {
@@ -24,12 +52,13 @@ pub(super) enum Target {
 }
 
 /// `words`, `cwd` and `env` are in the stored form of [`stockade_types::template`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct LocalRecipe {
     /// The program, which is always there, and its arguments.
     pub(super) words: Vec<String>,
     pub(super) cwd: Option<String>,
     pub(super) env: BTreeMap<String, String>,
+    pub(super) env_file: Option<EnvFile>,
     /// The variables that the client goes on supplying, each with its value here if that is known.
     pub(super) client_variables: BTreeMap<String, Option<String>>,
 }
@@ -37,6 +66,22 @@ pub(super) struct LocalRecipe {
 pub(super) struct RemoteRecipe {
     pub(super) url: HttpUrl,
     pub(super) headers: BTreeMap<String, String>,
+}
+
+impl Forwarded {
+    /// The placeholder without its default, which may be a secret.
+    pub(super) fn shown(&self) -> String {
+        match self.written.split_once(":-") {
+            Some((start, _)) => format!("{start}}}"),
+            None => self.written.clone(),
+        }
+    }
+}
+
+impl References {
+    pub(super) fn names(&self) -> Vec<String> {
+        self.variables.iter().chain(self.forwarded.keys()).cloned().collect()
+    }
 }
 
 impl Recipe {
@@ -73,6 +118,9 @@ impl Recipe {
                 meaning["cwd"] = json!(local.cwd);
                 meaning["env"] = json!(local.env);
                 meaning["passed"] = local.client_variables.keys().cloned().collect();
+                if let Some(file) = &local.env_file {
+                    meaning["env_file"] = json!(file.path);
+                }
             }
             Target::Remote(remote) => {
                 meaning["url"] = json!(remote.url);
@@ -106,6 +154,10 @@ pub(super) fn as_strs(words: &[String]) -> Vec<&str> {
 mod tests {
     use super::*;
 
+    fn recipe_of(target: Target, secrets: Secrets) -> Recipe {
+        Recipe { target, secrets, references: References::default(), notes: Vec::new() }
+    }
+
     #[test]
     fn the_hashed_text_of_an_identity_is_fixed() {
         let local = LocalRecipe {
@@ -114,12 +166,12 @@ mod tests {
             ..LocalRecipe::default()
         };
         let secrets = [("KEY".to_owned(), Some("k".to_owned().into()))].into();
-        let recipe = Recipe { target: Target::Local(local), secrets };
+        let recipe = recipe_of(Target::Local(local), secrets);
         let text = r#"[{"words":["npm:pkg",null,null,["a"]],"cwd":null,"env":{},"passed":["B"],"url":"","headers":{},"secrets":{"KEY":"k"}},"/p"]"#;
         assert_eq!(recipe.identity(Some(Path::new("/p"))), Sha256Hash::of(text));
 
         let remote = RemoteRecipe { url: "https://h/".parse().unwrap(), headers: BTreeMap::new() };
-        let recipe = Recipe { target: Target::Remote(remote), secrets: Secrets::new() };
+        let recipe = recipe_of(Target::Remote(remote), Secrets::new());
         let text = r#"[{"words":[],"cwd":null,"env":{},"passed":[],"url":"https://h/","headers":{},"secrets":{}},null]"#;
         assert_eq!(recipe.identity(None), Sha256Hash::of(text));
     }

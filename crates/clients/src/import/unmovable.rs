@@ -12,6 +12,24 @@ pub enum Unmovable {
     #[error("belongs to {project}, which is gone")]
     ProjectGone { project: String },
 
+    #[error("is listed under `{key}`, which its client does not read")]
+    Misplaced { key: String },
+    #[error(
+        "has `{key}`, which Stockade does not understand and which may matter; \
+         remove that key if it does not, and import it again"
+    )]
+    UnknownKey { key: String },
+    #[error("uses the transport `{name}`, which Stockade does not speak")]
+    UnknownTransport { name: String },
+    #[error("gets its headers from a command (`{key}`), which Stockade would not run")]
+    HeadersHelper { key: String },
+    #[error(
+        "has login settings of its own (`{key}`), which would be lost; \
+         `stockade addon add URL`, then `addon login` with its options, sets it up"
+    )]
+    OwnLogin { key: String },
+    #[error("has both a command and an address; remove the one that it does not use")]
+    CommandAndAddress,
     #[error("is not an object with a `command` or a `url`")]
     NotAnObject,
     #[error("has no command or address; an editor's extension may supply it")]
@@ -22,7 +40,7 @@ pub enum Unmovable {
     NotNamesAndValues { key: &'static str },
     #[error("has an `envFile` that cannot be read")]
     UnreadableEnvFile,
-    #[error("uses {placeholder}, which has no value here")]
+    #[error("uses {placeholder}, which has no value here; set it, and import it again")]
     NoValue { placeholder: String },
     #[error(
         "uses a value that VS Code asks for; \
@@ -34,6 +52,16 @@ pub enum Unmovable {
     UnclosedQuote,
     #[error("has no command")]
     NoCommand,
+    #[error("runs {program}, which cannot be found")]
+    MissingProgram { program: String },
+    #[error(
+        "would need `uv run` to write its own code; run `uv sync` in {folder}, and import it again"
+    )]
+    NotSynced { folder: String },
+    #[error(
+        "has `uv run` download packages at each start, which would miss your uv settings ({setting})"
+    )]
+    UvSettings { setting: String },
     #[error("is a shell script; put it in a file, and import that")]
     ShellScript,
     #[error("runs {runner} with options, or from a source, that cannot be locked")]
@@ -45,13 +73,23 @@ pub enum Unmovable {
         equivalent: Option<AddonName>,
     },
     #[error(
-        "starts a browser, which needs other arguments when confined; \
-         `stockade addon add {equivalent} --allow-host HOST` installs it with them"
+        "uses a browser, profile or settings of its own (`{option}`), which it cannot have confined"
     )]
-    Browser { equivalent: String },
+    OwnBrowser { option: String },
+    #[error(
+        "needs Chromium, Chrome or Edge when confined, and none is installed (a snap or a Flatpak will not do)"
+    )]
+    NoBrowser,
+    #[error(
+        "starts a browser in a way that does not work confined; \
+         `stockade addon add playwright --allow-host HOST` installs one that does"
+    )]
+    OtherBrowserServer,
 
     #[error("runs mcp-remote without an address")]
     BridgeWithoutAddress,
+    #[error("runs mcp-remote with `{setting}`, which would be lost")]
+    BridgeSetting { setting: String },
     #[error("has an address that is not http:// or https://")]
     NotHttp,
     #[error("has a login in its address; move that to a header")]

@@ -1,13 +1,12 @@
 //! Whether the rules let one addon or one plugin be served here.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use stockade_launch::{PluginLaunch, UserContext, check_workspace};
+use stockade_launch::{PluginLaunch, check_served_here, check_workspace};
 use stockade_policy::config::Entry;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{FoundPlugin, Plugin, file};
+use stockade_store::{FoundPlugin, Plugin};
 use stockade_types::ExtensionKind;
 
 use crate::failure::Reason;
@@ -32,11 +31,7 @@ pub(super) fn admit_addon<'e>(
     if !rules.config.gateway.enabled {
         return Err(Reason::GatewayOff);
     }
-    if let Some(folders) = &server.workspaces
-        && !folders.iter().any(|folder| works_in(user, folder))
-    {
-        return Err(Reason::OtherWorkspace);
-    }
+    check_served_here(user, server).map_err(Reason::OtherWorkspace)?;
 
     let not_admitted = |error| Reason::NotAdmitted(Arc::new(error));
     if server.uses_workspace() {
@@ -44,11 +39,6 @@ pub(super) fn admit_addon<'e>(
     }
     shared.mode.launch(user, rules, server).admit().map_err(not_admitted)?;
     Ok(server)
-}
-
-/// `folder` is as an entry's `workspaces` has it. `{data}` makes no sense there, and matches nothing.
-fn works_in(user: &UserContext, folder: &str) -> bool {
-    user.directory.starts_with(file::resolve(&user.expand_path(folder, Path::new("/nowhere"))))
 }
 
 pub(super) fn admit_plugin<'f>(

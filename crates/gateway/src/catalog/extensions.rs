@@ -136,6 +136,12 @@ impl Extensions {
         for fault in faults(&catalog) {
             self.shared.warn(fault);
         }
+        // A client that asked for one addon by name is owed the reason, fault or not.
+        if self.shared.only.is_some() {
+            for withheld in catalog.withheld.iter().filter(|one| !one.reason.is_fault()) {
+                self.shared.warn(withheld);
+            }
+        }
         catalog.hooks.fire(Hook::OnSessionStart, &Value::Null);
         self.in_session.set(true);
     }

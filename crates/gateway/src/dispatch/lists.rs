@@ -7,11 +7,12 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::{Era, Revision};
-use stockade_mcp::translate;
+use stockade_mcp::{code, translate};
 
 use super::search_tools;
 use crate::catalog::{Catalog, ListedAddon};
 use crate::client::{Caller, List, Stamps};
+use crate::failure::Withheld;
 use crate::gateway::Gateway;
 use crate::table::Definition;
 
@@ -40,10 +41,19 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
         }
         instructions.push(text.clone());
     }
+    if let Some(withheld) = sole_withheld(gateway) {
+        instructions.push(format!("Stockade serves no tools here: the {withheld}"));
+    }
     if !instructions.is_empty() {
         welcome["instructions"] = instructions.join("\n\n").into();
     }
     caller.send_result(request.id, &welcome.to_string());
+}
+
+/// Why a gateway that is to serve one extension alone does not serve it.
+fn sole_withheld(gateway: &Gateway) -> Option<Withheld> {
+    gateway.shared.only.as_ref()?;
+    gateway.extensions.catalog().withheld.first().cloned()
 }
 
 /// The gateway has tools, and whatever else some addon has.
@@ -65,6 +75,12 @@ fn capabilities(addons: &[ListedAddon]) -> Value {
 
 pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     note_listed(gateway, caller, List::Tools);
+    // Clients show an error to their user, but take an empty list for a server that is well.
+    if let Some(withheld) = sole_withheld(gateway)
+        && withheld.reason.is_about_folder()
+    {
+        return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
+    }
     let tables = gateway.extensions.catalog().tool_tables();
     let result = if gateway.searches {
         json!({ "tools": search_tools::definitions(&tables) }).to_string()

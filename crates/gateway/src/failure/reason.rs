@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use stockade_diagnostics::{explain, text};
 use stockade_document::Problem;
+use stockade_launch::NotServedHere;
 use stockade_policy::hiding::PROJECT_FILE;
 use stockade_store::UnusablePlugin;
 use stockade_types::{AddonName, ExtensionKind};
@@ -43,8 +44,8 @@ pub enum Reason {
         "is not served while the gateway is off (run `stockade config set gateway.enabled true`)"
     )]
     GatewayOff,
-    #[error("is served only in its own `workspaces`")]
-    OtherWorkspace,
+    #[error(transparent)]
+    OtherWorkspace(NotServedHere),
     #[error("is withheld: {}", explain(&**.0))]
     NotAdmitted(Arc<stockade_launch::Error>),
     #[error(transparent)]
@@ -58,7 +59,18 @@ pub enum Reason {
 impl Reason {
     /// False where the user chose not to serve the extension, so that no warning is due.
     pub fn is_fault(&self) -> bool {
-        !matches!(self, Self::Disabled { .. } | Self::HiddenByProject | Self::OtherWorkspace)
+        !matches!(self, Self::Disabled { .. } | Self::HiddenByProject | Self::OtherWorkspace(_))
+    }
+
+    /// Whether the addon would be served if the client had been started in another folder.
+    pub fn is_about_folder(&self) -> bool {
+        match self {
+            Self::OtherWorkspace(_) => true,
+            Self::NotAdmitted(error) => {
+                matches!(**error, stockade_launch::Error::NoWorkspace { .. })
+            }
+            _ => false,
+        }
     }
 
     /// The reason, for a command that deals with the addon's denials itself.

@@ -54,13 +54,13 @@ pub(super) fn fill_in_browser(
 }
 
 /// The path keeps its links, which lead to the new version after an upgrade.
-fn find_browser(user: &UserContext) -> Option<PathBuf> {
+pub fn find_browser(user: &UserContext) -> Option<PathBuf> {
     let mut on_path = COMMANDS.iter().filter_map(|name| program::on_path(user, name).ok());
     on_path.find(|path| can_run_confined(path))
 }
 
 /// The addon gets no grant for its browser, so that has to lie in the system's folders.
-fn can_run_confined(path: &Path) -> bool {
+pub fn can_run_confined(path: &Path) -> bool {
     let Ok(real) = fs::canonicalize(path) else { return false };
     is_always_readable(&real) && !starts_a_snap(&real)
 }

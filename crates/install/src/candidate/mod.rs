@@ -20,6 +20,7 @@ use stockade_types::slug;
 
 use self::absolute_paths::make_paths_absolute;
 use self::browser::{Browser, fill_in_browser};
+pub use self::browser::{can_run_confined, find_browser};
 use self::choose_download::choose_download;
 use self::entry::draft_entry;
 pub(crate) use self::provenance::loads_code;

@@ -103,6 +103,7 @@ impl Staged {
         let mut server = self.server.clone();
         server.capabilities = Some(Capabilities::default());
         server.secrets.clear();
+        server.env_file = None;
         let Some(command) = server.transport.command_mut() else { return Ok(None) };
         if command.cwd.as_ref().is_some_and(|cwd| cwd.starts_with('{')) {
             command.cwd = None;

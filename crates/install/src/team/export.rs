@@ -98,7 +98,9 @@ fn looks_like_secret(text: &str) -> bool {
     Redactor::default().text(text) != text
 }
 
-/// Whether a text has a `{secret:NAME}` for one of the entry's secrets.
+/// Whether a text has a `{secret:NAME}` for one of the entry's secrets, or an `{env:NAME}` for one of
+/// its variables.
 fn refers_to_stored_secret(server: &ServerEntry, text: &str) -> bool {
     server.secrets.iter().any(|secret| text.contains(&reference(&secret.name)))
+        || server.grants().env.iter().any(|name| text.contains(&format!("{{env:{name}}}")))
 }

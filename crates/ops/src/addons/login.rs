@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 
 use stockade_http::oauth::{self, Authorization, LoginOptions, ResourceServer, Tokens};
-use stockade_launch::Launch;
+use stockade_launch::{FilledEndpoint, Launch, Secrets};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
 use stockade_store::file;
-use stockade_types::{AddonName, HttpUrl};
+use stockade_types::AddonName;
 
 use super::callback::{AddressSender, Callback};
 use super::entry::installed_entry;
@@ -50,8 +50,10 @@ impl SaveLogin {
     ) -> Result<Self, Error> {
         let rules = ops.rules()?;
         let server = installed_entry(ops, &rules.config, &request.addon)?;
-        let url = remote_url(&server)?;
+        check_remote(&server)?;
         Launch::addon(ops.user(), &rules, &server).admit()?;
+        let secrets = Secrets::of(ops.user(), &server)?;
+        let url = FilledEndpoint::of(ops.user(), &server, &secrets).url;
         let roots = stockade_gateway::extra_root_certificates(ops.user(), &server)?;
         let remote =
             ResourceServer { url: url.as_str(), extra_root_certificates: roots.as_deref() };
@@ -99,7 +101,7 @@ pub struct LogOut(AddonName);
 impl LogOut {
     pub fn plan(ops: &Ops, name: &str) -> Result<Self, Error> {
         let server = installed_entry(ops, &ops.config()?, name)?;
-        remote_url(&server)?;
+        check_remote(&server)?;
         Ok(Self(server.name))
     }
 }
@@ -118,9 +120,9 @@ impl Plan for LogOut {
     }
 }
 
-fn remote_url(server: &ServerEntry) -> Result<&HttpUrl, Error> {
+fn check_remote(server: &ServerEntry) -> Result<(), Error> {
     match server.transport.endpoint() {
-        Some(endpoint) => Ok(&endpoint.url),
+        Some(_) => Ok(()),
         None => Err(Error::LocalHasNoLogin(server.name.clone())),
     }
 }

@@ -8,7 +8,8 @@ use stockade_clients::{ClientEntry, ConfigFile};
 use stockade_diagnostics::{explain, with_causes};
 use stockade_install::Integrity;
 use stockade_launch::{
-    Control, Error as LaunchError, Launch, Namespaces, Report, Support, program,
+    Control, Error as LaunchError, Launch, Namespaces, NotServedHere, Report, Support,
+    check_served_here, in_own_workspace, program,
 };
 use stockade_manifest::transport::{LocalCommand, Transport};
 use stockade_permissions::Capabilities;
@@ -244,7 +245,17 @@ fn check_addon(ops: &Ops, rules: &Rules, server: &ServerEntry, checks: &mut Chec
     if !server.enabled {
         return checks.ok(subject, "disabled");
     }
-    let launch = Launch::addon(ops.user(), rules, server).with_throwaway_home();
+    let user = match check_served_here(ops.user(), server) {
+        Ok(()) => ops.user().clone(),
+        Err(reason) => {
+            report_not_served(ops, server, &reason, checks);
+            in_own_workspace(ops.user(), server)
+        }
+    };
+    if check_served_here(&user, server).is_err() {
+        return;
+    }
+    let launch = Launch::addon(&user, rules, server).with_throwaway_home();
     // A refusal is no failure: the rules are doing their job.
     if let Err(refusal @ LaunchError::Refused(_)) = launch.admit() {
         return checks.warning(subject, refusal.to_string());
@@ -258,5 +269,22 @@ fn check_addon(ops: &Ops, rules: &Rules, server: &ServerEntry, checks: &mut Chec
             .warning(subject, "NOT SANDBOXED: give it [capabilities], or set `addons.sandbox`"),
         Err(error @ LaunchError::NoWorkspace { .. }) => checks.warning(subject, explain(&error)),
         Err(error) => checks.failed(subject, explain(&error)),
+    }
+}
+
+/// Another project's addon is expected to be absent, unless a client here has an entry for it.
+fn report_not_served(ops: &Ops, server: &ServerEntry, reason: &NotServedHere, checks: &mut Checks) {
+    let subject = &format!("addon {}", server.name);
+    let files = ConfigFile::all(ops.user(), None);
+    let mut entries = files.iter().flat_map(|file| file.entries().unwrap_or_default());
+    let is_wanted_here = entries.any(|entry| {
+        let project = entry.project.as_ref();
+        entry.addon() == Some(server.name.as_str())
+            && project.is_none_or(|project| ops.user().directory.starts_with(project))
+    });
+    if is_wanted_here || matches!(reason, NotServedHere::TiedToCheckout { .. }) {
+        checks.warning(subject, format!("not served here: it {reason}"));
+    } else {
+        checks.ok(subject, format!("not served here: it {reason}"));
     }
 }

@@ -235,6 +235,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
         interpreter: _,
         transport: _,
         code: _,
+        env_file: _,
         workspaces: _,
         secrets: _,
         allow_sampling: _,

@@ -58,6 +58,9 @@ pub(super) fn print_listing(Listing { tools, withheld }: &Listing, format: Forma
     for fault in withheld.iter().filter(|withheld| withheld.reason.is_fault()) {
         ui::warn(&fault.to_string());
     }
+    for absent in withheld.iter().filter(|withheld| !withheld.reason.is_fault()) {
+        ui::status(&absent.to_string());
+    }
     if format.json {
         let tools: Vec<_> = tools.iter().map(served_definition).collect();
         ui::json(&json!({ "tools": tools, "withheld": withheld }));

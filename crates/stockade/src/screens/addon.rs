@@ -30,6 +30,7 @@ pub(crate) fn print_disclosure(ops: &Ops, disclosure: &Disclosure, stream: Strea
         Transport::Http(endpoint) => {
             add_transport(&mut table, server);
             add_endpoint(&mut table, endpoint);
+            table.field("variables", [server.grants().env.join(", ")]);
         }
         // An addon that is only listed has nothing to run.
         Transport::Stdio(command) if command.program.is_empty() => {}
@@ -99,6 +100,7 @@ fn add_command(ops: &Ops, table: &mut Table, server: &ServerEntry, command: &Loc
     if let Some(cwd) = &command.cwd {
         table.field("starts in", [show_path(ops, cwd)]);
     }
+    table.field("env file", server.env_file.iter().map(|path| show_path(ops, path)));
     let variables = command.env.iter();
     table.field(
         "sets",

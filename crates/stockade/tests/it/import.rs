@@ -10,7 +10,7 @@ use crate::{ADDONS, CONFIG, Shorthand, arg, listing, world};
 const KEY: &str = "walnut-7731-marmalade";
 
 /// Runs an import as a dry run, and returns the plan's rows by name.
-fn plan(w: &World, target: &str) -> Value {
+pub(crate) fn plan(w: &World, target: &str) -> Value {
     let report = w.run(&format!("import {target} --dry-run --json")).ok().never_says(KEY).json();
     report["servers"]
         .as_array()
@@ -124,15 +124,10 @@ fn each_clients_variables_mean_what_they_do_there() {
         "keys": { "command": "MOCK", "args": ["--api-key", KEY], "env": env, "envFile": ".env" },
         "unset": { "command": "MOCK", "args": ["${env:UNSET}"] },
     })));
-    assert_eq!(
-        plan(&w, "cursor")["keys"]["secrets"],
-        json!(["ARGUMENT_2", "B_TOKEN", "FILE_TOKEN"])
-    );
+    assert_eq!(plan(&w, "cursor")["keys"]["secrets"], json!(["ARGUMENT_2"]));
     w.run("import cursor -y").ok().says("uses ${env:UNSET}, which has no value here");
-    assert_eq!(
-        w.read_json(CURSOR)["mcpServers"]["keys"]["env"],
-        json!({ "A_TOKEN": env["A_TOKEN"], "ASKED": env["ASKED"] })
-    );
+    let left = w.read_json(CURSOR)["mcpServers"]["keys"]["env"].to_string();
+    assert_eq!(left, w.expand(&env.to_string()));
     assert!(!w.read(CONFIG).contains(KEY));
     w.set_env("ASKED", "typed");
     let mut client = w.serve("--only keys");
@@ -144,7 +139,7 @@ fn each_clients_variables_mean_what_they_do_there() {
 }
 
 #[test]
-fn every_remote_form_becomes_one_remote_addon() {
+fn every_remote_form_becomes_a_remote_addon() {
     let mut w = world();
     let far = world();
     far.add_mock("m", "");
@@ -180,11 +175,16 @@ fn every_remote_form_becomes_one_remote_addon() {
 
     w.run("import -y")
         .ok()
-        .says("Moved 1 server")
+        // Those that spell out the token are one addon. The other two read it at each start.
+        .says("Moved 3 servers")
         .says("run `stockade addon login guarded`")
         .never_says(token);
     assert_eq!(w.read(CURSOR), cursor);
     assert!(!w.read(CONFIG).contains(token) && !w.read(CONFIG).contains("broken"));
+    assert!(w.read("~/.codex/config.toml").contains(r#""FAR"]"#));
+    for addon in ["far-codex", "far-claude-desktop"] {
+        assert_eq!(w.serve(&format!("--only {addon}")).text("m__echo", arg("too")), "too");
+    }
     let entry = &w.read_json("~/.claude.json")["mcpServers"]["far"];
     assert!(entry["type"] == "stdio" && entry["url"].is_null() && entry["headers"].is_null());
     assert_eq!(start(&w, entry).text("m__echo", arg("far away")), "far away");
@@ -243,7 +243,7 @@ fn git_gets_its_users_name_and_nothing_else() {
     w.write(CURSOR, &servers(json!({ "git": { "command": "MOCK" } })));
     w.run("import -y").ok();
     assert_eq!(
-        w.serve("--only git").text("read", arg(".gitconfig")),
+        w.serve("--only git").text("read", arg(w.expand(&format!("{ADDONS}/data/git/.gitconfig")))),
         "[user]\n\tname = Zoë\n\temail = z@example.org\n"
     );
 }

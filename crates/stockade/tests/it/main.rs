@@ -22,6 +22,8 @@ mod home;
 mod hooks;
 mod http;
 mod import;
+mod import_plans;
+mod import_surroundings;
 mod install;
 mod integrity;
 mod interpreters;

@@ -48,8 +48,8 @@ fn a_bundled_browser_server_says_what_to_install() {
 }
 
 #[test]
-fn an_import_leaves_a_browser_server_and_names_the_bundled_one() {
-    let w = world();
+fn an_import_leaves_a_browser_server_where_no_browser_can_run_confined() {
+    let w = world_without_browsers();
     let entry = |package| json!({ "command": "npx", "args": ["-y", package] });
     let servers = json!({
         "pages": entry("@playwright/mcp@latest"),
@@ -58,8 +58,7 @@ fn an_import_leaves_a_browser_server_and_names_the_bundled_one() {
     w.write("~/.cursor/mcp.json", &json!({ "mcpServers": servers }).to_string());
     w.run("import --dry-run")
         .ok()
-        .says("stay: it starts a browser")
-        .says("`stockade addon add playwright --allow-host HOST`")
+        .says("stay: it needs Chromium, Chrome or Edge")
         .says("move: npm:@modelcontextprotocol/server-sequential-thinking");
 }
 

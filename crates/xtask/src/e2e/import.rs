@@ -42,7 +42,7 @@ pub(super) fn check(kit: &Kit) {
     let entity = json!({ "name": "from before", "entityType": "note", "observations": [] });
     call(DESKTOP, "memory", "create_entities", json!({ "entities": [entity] })).unwrap();
 
-    w.run("import -y").ok().says("Moved 5 servers").never_says("a guess");
+    w.run("import -y").ok().says("Moved 5 servers").never_says("is a guess");
     let thought = json!({ "thought": "x", "nextThoughtNeeded": false, "thoughtNumber": 1, "totalThoughts": 1 });
     for (file, name, tool, arguments, expected) in [
         (CURSOR, "filesystem", "read_text_file", json!({ "path": "~/project/a.txt" }), "the text"),

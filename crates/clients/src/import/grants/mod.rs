@@ -3,18 +3,22 @@
 mod hosts;
 mod paths;
 mod protect;
+mod python;
 
 use std::path::{Path, PathBuf};
 
 use stockade_launch::{UserContext, is_always_readable, is_guarded};
+use stockade_manifest::runner::program_name;
 use stockade_permissions::{Capabilities, Grants};
 use stockade_store::file;
 use stockade_types::hosts::HostRule;
 use stockade_types::template::{self, WORKSPACE};
 
-use self::hosts::private_host_in;
-use self::paths::{PathGrant, PathRole, grant_for_path, is_script};
-pub(super) use self::protect::add_protections;
+use self::hosts::{private_host_in, private_hosts_among};
+use self::paths::{PathGrant, PathRole, grant_for_path, is_plain_file};
+use self::protect::CodePlaces;
+pub(super) use self::protect::{add_protections, protect_code};
+use super::own_code::{OwnCode, is_interpreter, value_of};
 use super::recipe::{LocalRecipe, Secrets};
 
 /// The paths in these variables are never granted.
@@ -26,64 +30,62 @@ pub(super) struct Guess {
     pub(super) capabilities: Capabilities,
     /// The guarded paths that the server names. Only the user can grant them.
     pub(super) guarded_paths: Vec<PathBuf>,
-    /// Whether the server names a relative path.
-    pub(super) has_relative_path: bool,
+    pub(super) code: CodePlaces,
 }
 
 pub(super) struct GrantGuesser<'a> {
     user: &'a UserContext,
-    /// The folder that a relative path starts in. `None` means the workspace.
-    base: Option<&'a Path>,
+    /// The folder that a relative path starts in, in stored form. It starts with `{workspace}` if
+    /// the server runs in whichever project its client has open.
+    base: String,
     /// What `{workspace}` stands for, in stored form. `None` if the server has no workspace.
     workspace: Option<&'a str>,
     grants: Grants,
     guarded_paths: Vec<PathBuf>,
-    has_relative_path: bool,
+    code: CodePlaces,
 }
 
 impl<'a> GrantGuesser<'a> {
-    pub(super) fn new(
-        user: &'a UserContext,
-        base: Option<&'a Path>,
-        workspace: Option<&'a str>,
-    ) -> Self {
+    pub(super) fn new(user: &'a UserContext, base: String, workspace: Option<&'a str>) -> Self {
         Self {
             user,
             base,
             workspace,
             grants: Grants::default(),
             guarded_paths: Vec::new(),
-            has_relative_path: false,
+            code: CodePlaces::default(),
         }
     }
 
     /// Adds the guessed grants to `listed`, which is what Stockade's registry gives this server. A
-    /// server that is not listed gets the public network instead.
+    /// server that is not listed gets the public network instead. `recipe` has today's values.
     pub(super) fn guess(
         mut self,
         recipe: &LocalRecipe,
         secrets: &Secrets,
         listed: Option<&Capabilities>,
     ) -> Guess {
-        self.grants.env = recipe.client_variables.keys().cloned().collect();
+        let start = self.base.clone();
         let words = match recipe.invocation() {
             Some(invocation) => {
-                for argument in &invocation.args {
-                    self.add_if_path(value_of(argument), PathRole::Data);
-                }
+                self.add_arguments(&invocation.args, |_| false);
                 invocation.args
             }
             None => {
-                self.add_command(recipe);
+                self.add_command(&recipe.words);
                 recipe.words.clone()
             }
         };
         let command_names_paths = !self.grants.read.is_empty() || !self.grants.write.is_empty();
         self.add_variables(recipe);
+        if recipe.cwd.is_some() {
+            self.add_readable_folder(&start);
+        }
 
         let mut texts: Vec<&String> = words.iter().chain(recipe.env.values()).collect();
         texts.extend(secrets.values().flatten().map(|value| &**value));
         self.grants.hosts = texts.into_iter().filter_map(|text| private_host_in(text)).collect();
+        self.grants.hosts.extend(private_hosts_among(&recipe.env));
 
         let mut capabilities = match listed {
             Some(listed) => {
@@ -96,33 +98,86 @@ impl<'a> GrantGuesser<'a> {
                 Capabilities::default()
             }
         };
-        let Grants { read, write, .. } = &mut self.grants;
-        read.retain(|path| !write.iter().any(|writable| Path::new(path).starts_with(writable)));
         capabilities.add(&self.grants);
-        Guess {
-            capabilities,
-            guarded_paths: self.guarded_paths,
-            has_relative_path: self.has_relative_path,
+        Guess { capabilities, guarded_paths: self.guarded_paths, code: self.code }
+    }
+
+    /// Adds the paths of a command that is not a runner.
+    fn add_command(&mut self, words: &[String]) {
+        let code = OwnCode::of(words);
+        let word_at = |index: Option<usize>| index.map(|index| value_of(&words[index]));
+        self.add_if_path(&words[0], PathRole::Code);
+        self.add_global_npm_package(&words[0]);
+        if let Some(directory) = word_at(code.directory) {
+            self.base = self.joined(directory);
+        }
+        let project = word_at(code.project).map_or(self.base.clone(), |path| self.joined(path));
+        if code.directory.is_some() || code.project.is_some() {
+            self.add_readable_folder(&project);
+            self.code.folders.push(self.real_path(&project));
+        }
+        // The directory is in `base` now, and must not be appended to itself.
+        let mut rest = words.to_vec();
+        for index in [Some(0), code.directory].into_iter().flatten() {
+            rest[index].clear();
+        }
+        self.add_arguments(&rest, |index| code.is_code(index));
+
+        for word in [Some(words[0].as_str()), word_at(code.entry_point), word_at(code.script)] {
+            let path = word.map(|word| self.real_path(&self.joined(word)));
+            self.code.files.extend(path.filter(|path| path.exists()));
+        }
+        if code.has_launcher {
+            self.add_python(&words[0], &project, word_at(code.module));
+        }
+        // A tool that is given no folder runs the project that it is started in.
+        let names_code = code.script.is_some() || code.module.is_some();
+        if code.has_launcher && !names_code && !is_interpreter(&words[0]) {
+            self.add_readable_folder(&project);
+            self.code.files.push(self.real_path(&project).join("src"));
         }
     }
 
-    /// Adds the paths of a command that is not a runner. Its program and its first script are code.
-    fn add_command(&mut self, recipe: &LocalRecipe) {
-        let values: Vec<_> = recipe.words.iter().map(|word| value_of(word)).collect();
-        let script_index = values.iter().position(|value| is_script(Path::new(value)));
-        for (index, value) in values.into_iter().enumerate() {
-            let is_code = index == 0 || Some(index) == script_index;
-            self.add_if_path(value, if is_code { PathRole::Code } else { PathRole::Data });
+    /// A command from `npm install -g` is a link into a package, whose other files it needs.
+    fn add_global_npm_package(&mut self, program: &str) {
+        let mut on_path = self.user.search_path().into_iter().map(|folder| folder.join(program));
+        let Some(real) = on_path.find_map(|path| path.canonicalize().ok()) else { return };
+        // The package managers belong to their Node, which a launch makes readable by itself.
+        if real.iter().any(|part| part == "node_modules") && !["npm", "npx"].contains(&program) {
+            self.add_fixed_path(&template::literal(&real.to_string_lossy()), PathRole::Code);
         }
+    }
 
-        // Without a script, as in `python -m server`, the code is in the folder that it starts in.
-        if script_index.is_none()
-            && recipe.cwd.is_some()
-            && let Some(folder) = self.base
-            && !self.user.home.starts_with(folder)
-            && !is_guarded(self.user, folder)
-        {
-            push_path(&mut self.grants.read, folder);
+    fn add_python(&mut self, program: &str, project: &str, module: Option<&str>) {
+        let folder = self.real_path(project);
+        if let Some(module) = module {
+            if let Some(place) = python::module_in(&folder, module) {
+                self.add_readable_folder(project);
+                self.code.files.push(place);
+            } else if let Some(packages) = python::user_packages_with(self.user, module) {
+                push_path(&mut self.grants.read, &packages);
+            }
+        }
+        // An interpreter that is run directly needs no other, but a tool or a shell may start one.
+        let name = program_name(program);
+        if name == "uv" || name.ends_with("sh") || name == "poetry" || name == "pdm" {
+            let installation = python::installation_behind_venv(self.user, &folder);
+            let by_uv = if name == "uv" { python::installed_by_uv(self.user) } else { None };
+            if let Some(path) = installation.or(by_uv) {
+                push_path(&mut self.grants.read, &path);
+            }
+        }
+    }
+
+    fn add_arguments(&mut self, words: &[String], is_code: impl Fn(usize) -> bool) {
+        for (index, word) in words.iter().enumerate() {
+            let previous = words[..index].last().filter(|previous| !previous.contains('='));
+            let flag = match word.split_once('=') {
+                Some((flag, _)) => flag,
+                None => previous.filter(|flag| flag.starts_with('-')).map_or("", String::as_str),
+            };
+            let role = if is_code(index) { PathRole::Code } else { PathRole::of_setting(flag) };
+            self.add_if_path(value_of(word), role);
         }
     }
 
@@ -133,7 +188,7 @@ impl<'a> GrantGuesser<'a> {
                     self.add_if_path(folder, PathRole::Code);
                 }
             } else if !IGNORED_VARIABLES.contains(&name.as_str()) {
-                self.add_if_path(value, PathRole::Data);
+                self.add_if_path(value, PathRole::of_setting(name));
             }
         }
     }
@@ -142,15 +197,20 @@ impl<'a> GrantGuesser<'a> {
     fn add_if_path(&mut self, stored: &str, role: PathRole) {
         let stored =
             stored.strip_prefix("file://").or(stored.strip_prefix("sqlite:///")).unwrap_or(stored);
-        if stored.starts_with(WORKSPACE) {
-            self.add_workspace_path(stored, role);
-        } else if starts_with_dots(stored) && self.base.is_none() {
-            self.has_relative_path = true;
-            if !stored.starts_with("..") {
-                self.add_workspace_path(&stored.replacen('.', WORKSPACE, 1), role);
-            }
+        let path = self.joined(stored);
+        let is_plain_name =
+            stored.is_empty() || stored.starts_with(['-', '{']) || stored.contains(':');
+        let is_path = is_anchored(stored)
+            || starts_with_dots(stored)
+            || (!is_plain_name && role == PathRole::Folder && !is_switch(stored))
+            || (!is_plain_name && stored.contains(['/', '.']) && self.real_path(&path).exists());
+        if !is_path {
+            return;
+        }
+        if path.starts_with(WORKSPACE) {
+            self.add_workspace_path(&path, role);
         } else {
-            self.add_if_fixed_path(stored, role);
+            self.add_fixed_path(&path, role);
         }
     }
 
@@ -161,23 +221,15 @@ impl<'a> GrantGuesser<'a> {
         }
         match role {
             PathRole::Code => self.grants.read.push(WORKSPACE.to_owned()),
-            PathRole::Data => self.grants.write.push(stored.trim_end_matches('/').to_owned()),
+            PathRole::Data if is_plain_file(&self.real_path(stored)) => {
+                self.grants.read.push(stored.to_owned());
+            }
+            PathRole::Data | PathRole::Folder => self.grants.write.push(stored.to_owned()),
         }
     }
 
-    fn add_if_fixed_path(&mut self, stored: &str, role: PathRole) {
-        let is_absolute = stored.starts_with('/') || stored == "~" || stored.starts_with("~/");
-        // Without a base, a relative path is looked for in a folder that does not exist.
-        let base = self.base.unwrap_or(Path::new("/nowhere"));
-        let named = base.join(self.user.expand_home(template::display(stored)));
-        let names_existing_file = stored.contains(['/', '.']) && named.exists();
-        if !is_absolute && !starts_with_dots(stored) && !names_existing_file {
-            return;
-        }
-        if !is_absolute {
-            self.has_relative_path = true;
-        }
-
+    fn add_fixed_path(&mut self, stored: &str, role: PathRole) {
+        let named = self.user.expand_path(stored, Path::new("/nowhere"));
         let real = file::resolve(&named);
         if is_always_readable(&real) {
             return;
@@ -189,19 +241,47 @@ impl<'a> GrantGuesser<'a> {
             None => {}
         }
     }
+
+    /// Adds a folder of code or the folder to start in, unless that is home or above it.
+    fn add_readable_folder(&mut self, stored: &str) {
+        if stored.starts_with(WORKSPACE) {
+            return self.add_workspace_path(stored, PathRole::Code);
+        }
+        let real = self.real_path(stored);
+        let is_whole_guarded_folder =
+            real.parent() == Some(&self.user.home) && is_guarded(self.user, &real);
+        if real.is_dir() && !self.user.home.starts_with(&real) && !is_whole_guarded_folder {
+            self.add_fixed_path(stored, PathRole::Code);
+        }
+    }
+
+    /// Makes a relative path start at the base. The result has no `.` and no trailing slash.
+    fn joined(&self, stored: &str) -> String {
+        let base = if is_anchored(stored) { "" } else { self.base.as_str() };
+        Path::new(base).join(stored).components().collect::<PathBuf>().display().to_string()
+    }
+
+    /// Takes the current folder for the workspace.
+    fn real_path(&self, stored: &str) -> PathBuf {
+        file::resolve(&self.user.expand_path(stored, Path::new("/nowhere")))
+    }
+}
+
+/// Whether a path in stored form says where it starts.
+pub(super) fn is_anchored(stored: &str) -> bool {
+    stored.starts_with('/')
+        || stored == "~"
+        || stored.starts_with("~/")
+        || stored.starts_with(WORKSPACE)
+}
+
+fn is_switch(value: &str) -> bool {
+    ["true", "false", "0", "1"].contains(&value)
 }
 
 /// Whether a path's first part is `.` or `..`.
 fn starts_with_dots(path: &str) -> bool {
     path == "." || path.starts_with("./") || path.starts_with("../")
-}
-
-/// Returns the value of a `--flag=value`, or else the whole word.
-fn value_of(word: &str) -> &str {
-    match word.split_once('=') {
-        Some((_, value)) if word.starts_with('-') => value,
-        _ => word,
-    }
 }
 
 /// Adds a path in stored form. An entry cannot hold a path that is not UTF-8.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use stockade_launch::{UserContext, is_guarded};
 
-const SCRIPT_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "py", "rb", "php", "sh", "jar"];
+use crate::import::own_code::is_script;
+
 const DATABASE_EXTENSIONS: &[&str] = &["db", "sqlite", "sqlite3", "duckdb"];
 /// A folder with one of these files is the root of a script's project.
 const PROJECT_FILES: &[&str] =
@@ -14,8 +15,19 @@ const PROJECT_FILES: &[&str] =
 pub(super) enum PathRole {
     /// The server's own program, script or libraries.
     Code,
+    /// What a flag or a variable calls a folder. It need not exist yet.
+    Folder,
     /// Anything else that the server is told about.
     Data,
+}
+
+impl PathRole {
+    /// The role of a value that is not code, by the flag or the variable that it belongs to.
+    pub(super) fn of_setting(name: &str) -> Self {
+        let name = name.to_ascii_lowercase();
+        let names_folder = ["dir", "directory", "folder"].iter().any(|word| name.ends_with(word));
+        if names_folder { Self::Folder } else { Self::Data }
+    }
 }
 
 pub(super) enum PathGrant<'a> {
@@ -55,14 +67,16 @@ pub(super) fn grant_for_path<'a>(
         return Some(PathGrant::Read(real));
     }
     // A missing file with an extension is probably a file that the server will create.
-    if role == PathRole::Data && real.extension().is_some() {
-        return Some(PathGrant::Write(folder?));
+    match role {
+        PathRole::Data if real.extension().is_some() => Some(PathGrant::Write(folder?)),
+        PathRole::Folder => Some(PathGrant::Write(real)),
+        PathRole::Data | PathRole::Code => None,
     }
-    None
 }
 
-pub(super) fn is_script(path: &Path) -> bool {
-    has_extension(path, SCRIPT_EXTENSIONS)
+/// Whether the path is a file that a server would only read.
+pub(super) fn is_plain_file(path: &Path) -> bool {
+    path.is_file() && !has_extension(path, DATABASE_EXTENSIONS)
 }
 
 /// Widens a script to its whole project, or else to its folder. Other code is returned as it is.
@@ -90,7 +104,7 @@ fn can_be_code_folder(user: &UserContext, folder: &Path) -> bool {
 }
 
 /// Whether a folder is home, is above home, or is at the top of the file system, as `/opt` is.
-fn is_too_broad(user: &UserContext, folder: &Path) -> bool {
+pub(super) fn is_too_broad(user: &UserContext, folder: &Path) -> bool {
     user.home.starts_with(folder) || folder.components().count() <= 2
 }
 

@@ -7,8 +7,8 @@ use stockade_types::check_variable;
 
 use super::reader::Reader;
 use super::values::text_of;
-use crate::Unmovable;
 use crate::entry::launch_settings;
+use crate::{Client, Unmovable};
 
 /// A script with any of these characters does more than start one command.
 const SHELL_SYNTAX: &[char] = &['$', '`', ';', '&', '|', '<', '>', '(', '*', '\n', '~'];
@@ -19,6 +19,8 @@ pub(super) struct Unwrapped {
     pub(super) words: Vec<String>,
     /// The variables that the wrappers set.
     pub(super) variables: Vec<(String, String)>,
+    /// The folder that a shell changes to first.
+    pub(super) cwd: Option<String>,
 }
 
 /// Returns the entry's program and arguments, with their placeholders still in them. The list is
@@ -36,13 +38,17 @@ pub(super) fn written_words(reader: &Reader<'_>) -> Result<Vec<String>, Unmovabl
     if !words.is_empty() {
         words.extend(words_of(reader.user, &launch_settings(entry)["args"], "args")?);
     }
+    if reader.entry.file.client == Client::Vscode {
+        expand_tildes(reader.user, &mut words);
+    }
     Ok(words)
 }
 
 /// A `command` with a space is a whole command line, unless a file has that very name.
 fn is_one_word(reader: &Reader<'_>, command: &str) -> bool {
-    if command.contains(char::is_whitespace) {
-        reader.disk.is_file(&reader.absolute_path(&reader.expand(command).text))
+    let is_windows_path = command.get(1..3) == Some(":\\");
+    if command.contains(char::is_whitespace) && !is_windows_path {
+        reader.disk.is_file(&reader.absolute_path(&reader.expand(command).now))
     } else {
         !command.is_empty()
     }
@@ -63,18 +69,22 @@ fn words_of(
 
 fn split_line(user: &UserContext, line: &str) -> Result<Vec<String>, Unmovable> {
     let mut words = shlex::split(line).ok_or(Unmovable::UnclosedQuote)?;
-    for word in &mut words {
-        if word.starts_with("~/") {
-            *word = user.expand_home(&*word).display().to_string();
-        }
-    }
+    expand_tildes(user, &mut words);
     Ok(words)
+}
+
+/// A shell does this, and of the clients only VS Code.
+fn expand_tildes(user: &UserContext, words: &mut [String]) {
+    for word in words.iter_mut().filter(|word| word.starts_with("~/")) {
+        *word = user.expand_home(&*word).display().to_string();
+    }
 }
 
 /// Removes each leading `NAME=VALUE`, `env`, `exec` and `cmd /c`, and each shell that only starts
 /// one command.
 pub(super) fn unwrap_command(mut words: Vec<String>) -> Result<Unwrapped, Unmovable> {
     let mut variables = Vec::new();
+    let mut cwd = None;
     loop {
         let Some((program, args)) = words.split_first() else { return Err(Unmovable::NoCommand) };
         if !args.is_empty()
@@ -91,9 +101,18 @@ pub(super) fn unwrap_command(mut words: Vec<String>) -> Result<Unwrapped, Unmova
                 rest.to_vec()
             }
             ("sh" | "bash" | "zsh", [flag, script]) if flag == "-c" || flag == "-lc" => {
-                split_simple_script(script)?
+                match script.trim_start().strip_prefix("cd ").and_then(|rest| rest.split_once("&&"))
+                {
+                    Some((folder, rest)) if cwd.is_none() => {
+                        let folder = <[String; 1]>::try_from(split_simple_script(folder)?);
+                        let [folder] = folder.map_err(|_| Unmovable::ShellScript)?;
+                        cwd = Some(folder);
+                        split_simple_script(rest)?
+                    }
+                    _ => split_simple_script(script)?,
+                }
             }
-            _ => return Ok(Unwrapped { words, variables }),
+            _ => return Ok(Unwrapped { words, variables, cwd }),
         };
     }
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use stockade_manifest::runner::{self, program_name};
+use stockade_launch::{MAX_ENV_FILE_BYTES, parse_env_file};
+use stockade_manifest::runner::{self, Invocation, program_name};
 use stockade_redact::{is_secret_name, secrets_in_arguments};
 use stockade_types::{check_variable, template};
 
@@ -10,50 +11,47 @@ use super::command_line::unwrap_command;
 use super::placeholders::Expanded;
 use super::reader::Reader;
 use super::remote;
-use super::values::{assigns_secret, looks_like_secret, pairs_in, to_variable_name};
-use crate::Unmovable;
+use super::secrets::{assigns_secret, is_unnamed_key, looks_like_secret};
+use super::values::{pairs_in, to_variable_name};
 use crate::entry::{self, VARIABLE_KEYS, launch_settings};
-use crate::import::recipe::{LocalRecipe, Target, as_strs};
-
-const MAX_ENV_FILE_BYTES: u64 = 1 << 20;
+use crate::import::recipe::{EnvFile, LocalRecipe, Target, as_strs};
+use crate::{Client, Unmovable};
 
 /// Reads the entry whose command is `words`. A command that only bridges to an address is read as
 /// a remote server.
 pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target, Unmovable> {
     let entry = &reader.entry.value;
-    let mut variables = read_env_file(reader)?;
+    let env_file = read_env_file(reader)?;
+    let mut variables = Vec::new();
     for key in VARIABLE_KEYS {
         variables.extend(pairs_in(launch_settings(entry), key)?);
     }
     let command = unwrap_command(words)?;
     if let Some(args) = remote::bridge_arguments(&command.words) {
         variables.extend(command.variables);
+        variables.extend(env_file.into_iter().flat_map(|file| file.variables));
         return Ok(Target::Remote(remote::read_bridged(reader, &args, &variables)?));
     }
 
-    let mut recipe = LocalRecipe::default();
+    let mut recipe = LocalRecipe { env_file, ..LocalRecipe::default() };
     // Only a variable that is written in the entry itself can stay there after the import.
     let in_entry = entry::variables(entry);
     for (name, written) in &variables {
         let expanded = reader.expand(written);
         if in_entry.contains_key(name) && should_stay_in_client(reader, name, written, &expanded) {
-            let value =
-                if is_known(&expanded) { Some(template::display(&expanded.text)) } else { None };
+            reader.note_unknown(&expanded);
+            let is_known = expanded.unknown.is_empty() && expanded.inputs.is_empty();
+            let value = is_known.then(|| template::display(&expanded.now));
             recipe.client_variables.insert(name.clone(), value);
         } else {
-            add_variable(reader, &mut recipe, name, written)?;
+            add_variable(reader, &mut recipe, name, expanded)?;
         }
     }
     for (name, written) in &command.variables {
-        add_variable(reader, &mut recipe, name, written)?;
+        add_variable(reader, &mut recipe, name, reader.expand(written))?;
     }
-    // Codex passes on those of the user's variables that `env_vars` names.
-    for name in entry["env_vars"].as_array().into_iter().flatten() {
-        if let Some(name) = name.as_str()
-            && check_variable(name).is_ok()
-        {
-            recipe.client_variables.insert(name.to_owned(), None);
-        }
+    for name in named_variables(reader)? {
+        recipe.client_variables.insert(name, None);
     }
 
     recipe.words = read_words(reader, &command.words)?;
@@ -62,45 +60,100 @@ pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target
         let runner = program_name(&command.words[0]).to_owned();
         return Err(Unmovable::UnsupportedRunnerOptions { runner });
     }
-    if let Some(cwd) = entry["cwd"].as_str()
-        && !cwd.is_empty()
-    {
-        recipe.cwd = Some(reader.expand_fully(cwd)?.text);
-    }
+    recipe.cwd = read_cwd(reader, command.cwd)?;
     Ok(Target::Local(recipe))
 }
 
-/// Fills in the words, and replaces each argument that holds a secret with a reference.
-fn read_words(reader: &mut Reader<'_>, written: &[String]) -> Result<Vec<String>, Unmovable> {
-    let mut expanded = Vec::new();
-    for word in written {
-        expanded.push(reader.expand_fully(word)?);
+/// Codex passes on those of the user's variables that `env_vars` names.
+fn named_variables(reader: &Reader<'_>) -> Result<Vec<String>, Unmovable> {
+    let mut names = Vec::new();
+    for item in reader.entry.value["env_vars"].as_array().into_iter().flatten() {
+        let name = item.as_str().or(item["name"].as_str());
+        match name.filter(|name| check_variable(name).is_ok() && item["source"] != "remote") {
+            Some(name) => names.push(name.to_owned()),
+            None => return Err(Unmovable::NotText { key: "env_vars" }),
+        }
     }
-    let texts: Vec<_> = expanded.iter().map(|word| word.text.clone()).collect();
+    Ok(names)
+}
+
+/// `changed_to` is the folder of a shell's `cd`, which comes after the entry's own `cwd`.
+fn read_cwd(
+    reader: &mut Reader<'_>,
+    changed_to: Option<String>,
+) -> Result<Option<String>, Unmovable> {
+    let file = &reader.entry.file;
+    let mut written = reader.entry.value["cwd"].as_str().filter(|cwd| !cwd.is_empty());
+    // A file in another place is only guessed to be Claude Code's.
+    let is_claude_codes = file.client == Client::ClaudeCode
+        && (file.path.ends_with(".claude.json") || file.path.ends_with(".mcp.json"));
+    if is_claude_codes && written.take().is_some() {
+        reader.note("its `cwd` is left out, since Claude Code ignores that key".to_owned());
+    }
+    let written = match (written, changed_to) {
+        (Some(cwd), Some(folder)) => Path::new(cwd).join(folder).display().to_string(),
+        (Some(cwd), None) => cwd.to_owned(),
+        (None, Some(folder)) => folder,
+        (None, None) => return Ok(None),
+    };
+    reader.freeze(reader.expand(&written), "its folder").map(Some)
+}
+
+/// Fills in the words that decide what runs, and reads the rest as the server's own arguments.
+fn read_words(reader: &mut Reader<'_>, written: &[String]) -> Result<Vec<String>, Unmovable> {
+    let expanded: Vec<_> = written.iter().map(|word| reader.expand(word)).collect();
+    let texts: Vec<_> = expanded.iter().map(|word| word.now.clone()).collect();
+    let first_argument = match Invocation::parse(&as_strs(&texts)) {
+        Some(invocation) => texts.len().saturating_sub(invocation.args.len()),
+        None => 1,
+    };
     let secret_flag_values: Vec<_> =
         secrets_in_arguments(&texts).filter(|value| !value.is_empty()).collect();
 
-    let mut words = texts.clone();
-    for (index, argument) in expanded.iter().enumerate().skip(1) {
-        if is_secret_argument(argument, &secret_flag_values) {
-            words[index] = reader.extract_secret(&format!("ARGUMENT_{index}"), &argument.text);
+    let mut words = Vec::new();
+    for (index, word) in expanded.into_iter().enumerate() {
+        if index < first_argument {
+            words.push(reader.freeze(word, "its command")?);
+            continue;
         }
+        let holds_value =
+            |value: &&str| word.now == *value || word.now.ends_with(&format!("={value}"));
+        let follows_secret_flag = secret_flag_values.iter().any(holds_value);
+        let spells_out_secret = (follows_secret_flag && word.literal == word.live)
+            || is_secret_argument(reader, &texts[index - 1], &word.literal);
+        if spells_out_secret {
+            let value = reader.freeze(word, "an argument that also holds a secret")?;
+            words.push(reader.extract_secret(&format!("ARGUMENT_{index}"), &value));
+            continue;
+        }
+        // Any other argument may name a path or a host, whose grant needs the value.
+        if !word.is_secret && !follows_secret_flag {
+            reader.check_known(&word)?;
+        }
+        words.push(reader.keep_live(word));
     }
     Ok(words)
 }
 
-/// `secret_flag_values` holds the values of flags such as `--token`.
-fn is_secret_argument(argument: &Expanded, secret_flag_values: &[&str]) -> bool {
-    let text = &argument.text;
-    let holds_value = |value: &&str| text == value || text.ends_with(&format!("={value}"));
-    argument.is_secret
-        || looks_like_secret(text)
-        || assigns_secret(&template::display(text))
-        || secret_flag_values.iter().any(holds_value)
+fn is_secret_argument(reader: &Reader<'_>, previous: &str, stored: &str) -> bool {
+    let (flag, value) = match stored.split_once('=') {
+        Some((flag, value)) if !value.trim_matches('=').is_empty() && !flag.contains("://") => {
+            (flag, value)
+        }
+        _ if previous.starts_with('-') => (previous, stored),
+        _ => ("", stored),
+    };
+    let is_key = is_unnamed_key(flag, value) && !exists(reader, value);
+    is_key || looks_like_secret(stored) || assigns_secret(&template::display(stored))
 }
 
-/// Whether the client should go on supplying a variable. That is so if only the client knows the
-/// value, and if the entry merely refers to a secret that the user keeps in another variable.
+fn exists(reader: &Reader<'_>, stored: &str) -> bool {
+    let path = reader.absolute_path(stored);
+    reader.disk.is_file(&path) || reader.disk.is_dir(&path)
+}
+
+/// Whether the client should go on setting a variable. That is so if only the client knows the
+/// value, and if the entry merely refers to a secret that the user keeps elsewhere.
 fn should_stay_in_client(
     reader: &Reader<'_>,
     name: &str,
@@ -110,31 +163,34 @@ fn should_stay_in_client(
     if check_variable(name).is_err() {
         return false;
     }
-    if !is_known(expanded) {
+    if !expanded.unknown.is_empty() || !expanded.inputs.is_empty() {
         return true;
     }
-    let has_placeholder = expanded.text != template::literal(written);
-    let only_refers = has_placeholder && !written.contains("{file:") && !looks_like_secret(written);
-    only_refers && is_secret_variable(reader, name, expanded)
+    let only_refers = expanded.has_references() && !looks_like_secret(written);
+    only_refers && (expanded.is_secret || is_secret_variable(reader, name, &expanded.now))
 }
 
-/// Adds a variable to the recipe, or to the secrets if the value is a secret.
+/// Adds a variable to the recipe, or to the secrets if the entry spells out a secret.
 fn add_variable(
     reader: &mut Reader<'_>,
     recipe: &mut LocalRecipe,
     name: &str,
-    written: &str,
+    expanded: Expanded,
 ) -> Result<(), Unmovable> {
-    let expanded = reader.expand_fully(written)?;
-    let has_value = is_known(&expanded) && !expanded.text.trim().is_empty();
-    let value = if has_value && is_secret_variable(reader, name, &expanded) {
+    let spells_out_secret = if expanded.literal == expanded.live {
+        !expanded.now.trim().is_empty() && is_secret_variable(reader, name, &expanded.now)
+    } else {
+        looks_like_secret(&expanded.literal)
+    };
+    let value = if spells_out_secret {
         let secret_name = match check_variable(name) {
             Ok(()) => name.to_owned(),
             Err(_) => to_variable_name(name),
         };
-        reader.extract_secret(&secret_name, &expanded.text)
+        let value = reader.freeze(expanded, name)?;
+        reader.extract_secret(&secret_name, &value)
     } else {
-        expanded.text
+        reader.keep_live(expanded)
     };
     // An addon gets each of its secrets as a variable anyway.
     if !reader.secrets.contains_key(name) {
@@ -143,48 +199,25 @@ fn add_variable(
     Ok(())
 }
 
-/// Whether the whole text is known here, without the client and without a prompt.
-fn is_known(expanded: &Expanded) -> bool {
-    expanded.unknown.is_empty() && expanded.inputs.is_empty()
-}
-
-fn is_secret_variable(reader: &Reader<'_>, name: &str, value: &Expanded) -> bool {
-    value.is_secret
-        || looks_like_secret(&value.text)
-        || (is_secret_name(name) && !is_path(reader, &value.text))
+fn is_secret_variable(reader: &Reader<'_>, name: &str, stored: &str) -> bool {
+    looks_like_secret(stored)
+        || ((is_secret_name(name) || is_unnamed_key(name, stored)) && !is_path(reader, stored))
 }
 
 /// A key in Base64 can start with a slash too, so an absolute path counts only if its top folder
 /// exists.
 fn is_path(reader: &Reader<'_>, text: &str) -> bool {
     let top_folder = Path::new(text).ancestors().find(|path| path.parent() == Some("/".as_ref()));
-    text.starts_with("~/") || top_folder.is_some_and(|folder| reader.disk.is_dir(folder))
+    text.starts_with("~/")
+        || text.starts_with(template::WORKSPACE)
+        || top_folder.is_some_and(|folder| reader.disk.is_dir(folder))
 }
 
-/// Reads the variables in the entry's `envFile`, if the entry has one.
-fn read_env_file(reader: &mut Reader<'_>) -> Result<Vec<(String, String)>, Unmovable> {
-    let Some(written) = reader.entry.value["envFile"].as_str() else { return Ok(Vec::new()) };
-    let stored = reader.expand_fully(written)?.text;
-    let content = reader.disk.read_text(&reader.absolute_path(&stored), MAX_ENV_FILE_BYTES);
-    let content = content.ok_or(Unmovable::UnreadableEnvFile)?;
-    Ok(content.lines().filter_map(parse_env_line).collect())
-}
-
-/// Reads `[export] NAME=VALUE`. The value may be in quotes, or be followed by a comment.
-fn parse_env_line(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let name = name.trim();
-    check_variable(name).ok()?;
-    let value = value.trim();
-    let value = match quoted_part(value) {
-        Some(quoted) => quoted,
-        None => value.split(" #").next()?,
-    };
-    Some((name.to_owned(), value.to_owned()))
-}
-
-fn quoted_part(value: &str) -> Option<&str> {
-    let quote = value.chars().next().filter(|c| matches!(c, '"' | '\''))?;
-    let (quoted, _) = value[1..].split_once(quote)?;
-    Some(quoted)
+fn read_env_file(reader: &mut Reader<'_>) -> Result<Option<EnvFile>, Unmovable> {
+    let written = reader.entry.value["envFile"].as_str().filter(|path| !path.is_empty());
+    let Some(written) = written else { return Ok(None) };
+    let path = reader.freeze(reader.expand(written), "the path of its `envFile`")?;
+    let content = reader.disk.read_text(&reader.absolute_path(&path), MAX_ENV_FILE_BYTES);
+    let variables = parse_env_file(&content.ok_or(Unmovable::UnreadableEnvFile)?);
+    Ok(Some(EnvFile { path, variables }))
 }

@@ -2,20 +2,24 @@
 
 mod command_line;
 mod disk;
+mod keys;
 mod local;
+mod placeholder_syntax;
 mod placeholders;
 mod reader;
 mod remote;
+mod secrets;
 mod values;
 
 use stockade_launch::UserContext;
 use stockade_types::Sha256Hash;
 
 use self::disk::{Disk, EmptyDisk};
+use self::keys::Kind;
 use self::reader::Reader;
 use super::Unmovable;
 use super::recipe::{Recipe, Target};
-use crate::ClientEntry;
+use crate::{Client, ClientEntry};
 
 const URL_KEYS: [&str; 3] = ["httpUrl", "serverUrl", "url"];
 
@@ -43,17 +47,37 @@ fn read_from(
     if !value.is_object() {
         return Err(Unmovable::NotAnObject);
     }
+    keys::check_understood(value)?;
+    let declared = keys::declared_kind(value)?;
     let mut reader = Reader::new(user, disk, entry);
     let words = command_line::written_words(&reader)?;
     let url = URL_KEYS.iter().filter_map(|key| value[key].as_str()).find(|url| !url.is_empty());
 
-    // If an entry has both a command and an address, the address counts unless `type` says not.
-    let target = if !words.is_empty() && (url.is_none() || value["type"] == "stdio") {
-        local::read(&mut reader, words)?
-    } else if let Some(url) = url {
-        Target::Remote(remote::read(&mut reader, url)?)
-    } else {
-        return Err(Unmovable::NoCommandOrAddress);
+    let target = match url {
+        None if words.is_empty() => return Err(Unmovable::NoCommandOrAddress),
+        None => local::read(&mut reader, words)?,
+        Some(url) if words.is_empty() => Target::Remote(remote::read(&mut reader, url)?),
+        Some(url) => match kind_of_both(entry.file.client, declared)? {
+            Kind::Local => {
+                reader.note("its address is left out, since its client runs the command".into());
+                local::read(&mut reader, words)?
+            }
+            Kind::Remote => {
+                reader.note("its command is left out, since its client uses the address".into());
+                Target::Remote(remote::read(&mut reader, url)?)
+            }
+        },
     };
-    Ok(Recipe { target, secrets: reader.secrets })
+    Ok(reader.finish(target))
+}
+
+/// Decides an entry that has both a command and an address, as its client does.
+fn kind_of_both(client: Client, declared: Option<Kind>) -> Result<Kind, Unmovable> {
+    match (client, declared) {
+        (Client::Gemini, None) => Ok(Kind::Remote),
+        (Client::Gemini, Some(Kind::Local)) => Err(Unmovable::CommandAndAddress),
+        (_, Some(kind)) => Ok(kind),
+        (Client::ClaudeCode, None) => Ok(Kind::Local),
+        (_, None) => Err(Unmovable::CommandAndAddress),
+    }
 }

@@ -1,120 +1,194 @@
-//! Fills in the placeholders with which a client's entry names a variable, a file or the workspace.
+//! Translates a client's placeholders into those that are filled in at each start of an addon.
+//!
+//! A variable becomes `{env:NAME}`. What only the client can fill in is *forwarded*: the client's
+//! entry goes on setting a variable to that placeholder, and the addon refers to the variable.
 
 use std::path::Path;
 
 use stockade_launch::UserContext;
 use stockade_permissions::secret;
 use stockade_redact::is_secret_name;
+use stockade_types::env_reference::{self, Fallback};
+use stockade_types::sha256_hex;
 use stockade_types::template::{self, WORKSPACE};
 
 use super::disk::Disk;
+use super::placeholder_syntax::{Meaning, Placeholder, at_start};
+use super::secrets::{is_random_token, looks_like_secret};
 use super::values::to_variable_name;
-use crate::ClientEntry;
-use crate::profile::PlaceholderSyntax;
+use crate::import::recipe::{Forwarded, References};
+use crate::import::surroundings::CLAUDE_PROJECT_DIR;
+use crate::{Client, ClientEntry, entry};
 
 const MAX_INCLUDED_FILE_BYTES: u64 = 64 << 10;
 
-/// A text whose placeholders are filled in as far as possible.
+/// One text of an entry, in three forms. Each is in the stored form of [`template`].
 #[derive(Default)]
 pub(super) struct Expanded {
-    /// The text, in the stored form of [`template`].
-    pub(super) text: String,
-    /// Whether part of the text comes from a file, or from a variable that is named like a secret.
+    /// With references that are filled in at each start.
+    pub(super) live: String,
+    /// With the values that the variables have now. A placeholder without one is as it was written.
+    pub(super) now: String,
+    /// Without any placeholder.
+    pub(super) literal: String,
+    /// What `live` refers to.
+    pub(super) references: References,
+    /// Whether part of the text comes from a file, a prompt or a variable named like a secret.
     pub(super) is_secret: bool,
     /// The placeholders that have no value here, as the entry writes them.
     pub(super) unknown: Vec<String>,
-    /// The names of the secrets that stand for the values that VS Code would prompt for.
+    /// The names of the secrets that could stand for the values that VS Code prompts for.
     pub(super) inputs: Vec<String>,
 }
 
-/// One placeholder in a text.
-struct Placeholder<'a> {
-    /// The whole placeholder, such as `${env:HOME}`.
-    written: &'a str,
-    /// The part inside the delimiters, such as `env:HOME`.
-    body: &'a str,
+/// Where a text ends up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Destination {
+    Command,
+    /// An address or a header, which has no `{workspace}`.
+    Request,
 }
 
-/// What the body of a placeholder asks for.
-enum Reference<'a> {
-    Variable {
-        name: &'a str,
-        default: Option<&'a str>,
-    },
-    /// The content of the file at this path.
-    File(&'a str),
-    Home,
-    Workspace,
-    WorkspaceName,
-    PathSeparator,
-    /// A value that VS Code prompts for.
-    Input(&'a str),
-    /// A value that only the running client knows.
-    ClientOnly,
-}
-
-/// Fills in the placeholders of one entry, as its client would.
 pub(super) struct Expander<'a> {
     pub(super) user: &'a UserContext,
     pub(super) disk: &'a dyn Disk,
     pub(super) entry: &'a ClientEntry,
+    pub(super) destination: Destination,
+}
+
+impl Expanded {
+    pub(super) fn has_references(&self) -> bool {
+        !self.references.names().is_empty()
+    }
+
+    /// Appends a text that is the same at each start.
+    fn push_fixed(&mut self, stored: &str) {
+        self.live += stored;
+        self.now += stored;
+    }
+
+    fn push_reference(&mut self, reference: &str, written: &str, value: Option<&str>) {
+        self.live += reference;
+        self.now += &template::literal(value.unwrap_or(written));
+        if value.is_none() {
+            self.unknown.push(written.to_owned());
+        }
+    }
 }
 
 impl Expander<'_> {
-    /// A placeholder without a value stays in the text, and is listed in [`Expanded::unknown`].
     pub(super) fn expand(&self, written: &str) -> Expanded {
         let syntax = self.entry.file.client.profile().placeholders;
         let mut expanded = Expanded::default();
         let mut rest = written;
         while let Some(first) = rest.chars().next() {
-            if let Some(placeholder) = placeholder_at_start(syntax, rest)
-                && let Some(reference) = parse_reference(syntax, placeholder.body)
-            {
-                if let Some(value) = self.resolve(reference, &mut expanded) {
-                    expanded.text += &value;
-                    rest = &rest[placeholder.written.len()..];
-                    continue;
-                }
-                expanded.unknown.push(placeholder.written.to_owned());
+            if let Some(placeholder) = at_start(syntax, rest) {
+                self.push(&mut expanded, &placeholder);
+                rest = &rest[placeholder.written.len()..];
+            } else {
+                let (character, after) = rest.split_at(first.len_utf8());
+                expanded.push_fixed(&template::literal(character));
+                expanded.literal += &template::literal(character);
+                rest = after;
             }
-            let (character, after) = rest.split_at(first.len_utf8());
-            expanded.text += &template::literal(character);
-            rest = after;
         }
         expanded
     }
 
-    /// Returns a reference's value in stored form, and notes in `expanded` what kind of value that
-    /// is. `None` if the reference has no value here.
-    fn resolve(&self, reference: Reference<'_>, expanded: &mut Expanded) -> Option<String> {
-        let project = self.entry.project.as_deref();
-        let value = match reference {
-            Reference::Variable { name, default } => {
-                expanded.is_secret |= is_secret_name(name);
-                match self.user.variable(name) {
-                    Some(value) => value.to_string_lossy().into_owned(),
-                    None => default?.to_owned(),
-                }
+    fn push(&self, expanded: &mut Expanded, placeholder: &Placeholder<'_>) {
+        let written = placeholder.written;
+        let is_command = self.destination == Destination::Command;
+        let folder = self.entry.project.as_deref().unwrap_or(&self.user.directory);
+        let follows_folder = is_command && self.entry.project.is_some();
+        match placeholder.meaning {
+            // The addon has a HOME of its own, so the variable would not do.
+            Meaning::Home | Meaning::Variable { name: "HOME", .. } => {
+                expanded.push_fixed(&template::literal(&self.user.home.to_string_lossy()));
             }
-            Reference::File(path) => {
+            Meaning::PathSeparator => expanded.push_fixed("/"),
+            Meaning::Workspace if is_command => expanded.push_fixed(WORKSPACE),
+            Meaning::Variable { name: "PWD", .. } if is_command => expanded.push_fixed(WORKSPACE),
+            // Claude Code sets this one for its servers, which need not mean that it fills it in.
+            Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } if follows_folder => {
+                let name = forwarded_name("VALUE", written);
+                expanded.live += &env_reference::stored(&name, Fallback::IfUnset(WORKSPACE));
+                expanded.now += WORKSPACE;
+                let forwarded = Forwarded { written: written.to_owned(), value: None };
+                expanded.references.forwarded.insert(name, forwarded);
+            }
+            Meaning::Workspace | Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } => {
+                forward(expanded, "VALUE", written, folder.to_str());
+            }
+            Meaning::WorkspaceName => {
+                let name = folder.file_name().and_then(|name| name.to_str());
+                forward(expanded, "VALUE", written, name);
+            }
+            Meaning::Variable { name, default } => {
+                self.push_variable(expanded, written, name, default);
+            }
+            Meaning::File(path) => {
                 expanded.is_secret = true;
-                self.read_file(Path::new(path))?
+                forward(expanded, "SECRET", written, self.read_file(Path::new(path)).as_deref());
             }
-            Reference::Home => self.user.home.to_string_lossy().into_owned(),
-            Reference::Workspace => match project {
-                Some(project) => project.to_string_lossy().into_owned(),
-                None => return Some(WORKSPACE.to_owned()),
-            },
-            Reference::WorkspaceName => project?.file_name()?.to_string_lossy().into_owned(),
-            Reference::PathSeparator => "/".to_owned(),
-            Reference::Input(id) => {
-                let name = to_variable_name(&format!("input_{id}"));
-                expanded.inputs.push(name.clone());
-                secret::reference(&name)
+            Meaning::Input(id) => self.push_input(expanded, written, id),
+            Meaning::ClientOnly => forward(expanded, "VALUE", written, None),
+        }
+    }
+
+    fn push_variable(
+        &self,
+        expanded: &mut Expanded,
+        written: &str,
+        name: &str,
+        default: Option<&str>,
+    ) {
+        expanded.is_secret |= is_secret_name(name);
+        let value = self.user.variable(name).map(|value| value.to_string_lossy());
+        let value = value.as_deref().or(default);
+        let has_secret_default = default.is_some_and(|text| {
+            !text.is_empty()
+                && (is_secret_name(name) || looks_like_secret(text) || is_random_token(text))
+        });
+        if has_secret_default {
+            expanded.is_secret = true;
+            return forward(expanded, "SECRET", written, value);
+        }
+        if default.is_some_and(|text| text.contains('{')) || self.is_shadowed(name) {
+            let kind = if is_secret_name(name) { "SECRET" } else { "VALUE" };
+            return forward(expanded, kind, written, value);
+        }
+
+        let is_claude_code = self.entry.file.client == Client::ClaudeCode;
+        let unfilled = template::literal(written);
+        let fallback = match default {
+            Some(text) if is_claude_code => Fallback::IfUnset(text),
+            Some(text) => Fallback::IfUnsetOrEmpty(text),
+            None if is_claude_code && self.destination == Destination::Command => {
+                Fallback::IfUnset(&unfilled)
             }
-            Reference::ClientOnly => return None,
+            None => Fallback::Empty,
         };
-        Some(template::literal(&value))
+        expanded.push_reference(&env_reference::stored(name, fallback), written, value);
+        expanded.references.variables.insert(name.to_owned());
+    }
+
+    /// Whether the entry gives the gateway another value under this variable's name.
+    fn is_shadowed(&self, name: &str) -> bool {
+        let variables = entry::variables(&self.entry.value);
+        let own_value = variables.get(name).and_then(|value| value.as_str());
+        own_value.is_some_and(|text| text.contains(['$', '{']) && !text.contains(name))
+    }
+
+    /// A stored secret takes the prompt's place. Without one, VS Code goes on asking.
+    fn push_input(&self, expanded: &mut Expanded, written: &str, id: &str) {
+        let name = to_variable_name(&format!("input_{id}"));
+        expanded.is_secret = true;
+        if self.disk.has_shared_secret(&name) {
+            expanded.push_fixed(&template::literal(&secret::reference(&name)));
+        } else {
+            forward(expanded, "SECRET", written, None);
+        }
+        expanded.inputs.push(name);
     }
 
     /// Reads a file whose path is relative to the client's config file.
@@ -125,55 +199,15 @@ impl Expander<'_> {
     }
 }
 
-fn placeholder_at_start(syntax: PlaceholderSyntax, text: &str) -> Option<Placeholder<'_>> {
-    match syntax {
-        PlaceholderSyntax::None => None,
-        PlaceholderSyntax::Shell | PlaceholderSyntax::Editor => in_braces("${", text),
-        PlaceholderSyntax::ShellWithBareNames => in_braces("${", text).or_else(|| bare_name(text)),
-        PlaceholderSyntax::Braces => in_braces("{", text),
-    }
+fn forward(expanded: &mut Expanded, kind: &str, written: &str, value: Option<&str>) {
+    let name = forwarded_name(kind, written);
+    expanded.push_reference(&env_reference::stored(&name, Fallback::Empty), written, value);
+    let forwarded = Forwarded { written: written.to_owned(), value: value.map(str::to_owned) };
+    expanded.references.forwarded.insert(name, forwarded);
 }
 
-fn in_braces<'a>(opening: &str, text: &'a str) -> Option<Placeholder<'a>> {
-    let (body, after) = text.strip_prefix(opening)?.split_once('}')?;
-    Some(Placeholder { written: &text[..text.len() - after.len()], body })
-}
-
-/// Reads `$NAME`.
-fn bare_name(text: &str) -> Option<Placeholder<'_>> {
-    let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
-    let name = text.strip_prefix('$')?.split(ends_name).next()?;
-    if name.is_empty() {
-        return None;
-    }
-    Some(Placeholder { written: &text[..1 + name.len()], body: name })
-}
-
-/// Interprets a placeholder's body. `None` for a body that the client would leave as plain text.
-fn parse_reference(syntax: PlaceholderSyntax, body: &str) -> Option<Reference<'_>> {
-    if matches!(syntax, PlaceholderSyntax::Shell | PlaceholderSyntax::ShellWithBareNames) {
-        return Some(match body.split_once(":-") {
-            Some((name, default)) => Reference::Variable { name, default: Some(default) },
-            None => Reference::Variable { name: body, default: None },
-        });
-    }
-    let (kind, argument) = body.split_once(':').unwrap_or((body, ""));
-    match kind {
-        "env" => Some(Reference::Variable { name: argument, default: None }),
-        "file" => Some(Reference::File(argument)),
-        _ if syntax == PlaceholderSyntax::Editor => parse_editor_reference(kind, argument),
-        _ => None,
-    }
-}
-
-fn parse_editor_reference<'a>(kind: &str, argument: &'a str) -> Option<Reference<'a>> {
-    match (kind, argument) {
-        ("userHome", "") => Some(Reference::Home),
-        ("workspaceFolder" | "workspaceRoot", "") => Some(Reference::Workspace),
-        ("workspaceFolderBasename", "") => Some(Reference::WorkspaceName),
-        ("pathSeparator" | "/", "") => Some(Reference::PathSeparator),
-        ("input", id) => Some(Reference::Input(id)),
-        ("config" | "command", _) => Some(Reference::ClientOnly),
-        _ => None,
-    }
+/// The name depends on the placeholder alone, so that merged entries agree on it. With `SECRET` for
+/// `kind`, the value is masked in the addon's output.
+fn forwarded_name(kind: &str, written: &str) -> String {
+    format!("CLIENT_{kind}_{}", sha256_hex(written)[..6].to_uppercase())
 }

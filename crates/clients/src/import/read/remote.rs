@@ -4,40 +4,47 @@ use std::collections::BTreeMap;
 
 use stockade_manifest::runner::{Invocation, program_name};
 use stockade_redact::is_secret_name;
+use stockade_types::env_reference::{self, Fallback, split_after_origin};
 use stockade_types::package::Ecosystem;
-use stockade_types::{HttpUrl, template};
+use stockade_types::{HttpUrl, check_variable, template};
 
-use super::placeholders::Expanded;
+use super::placeholders::{Destination, Expanded};
 use super::reader::Reader;
-use super::values::{looks_like_secret, pairs_in, to_variable_name};
+use super::secrets::{has_token, is_unnamed_key, looks_like_secret};
+use super::values::{pairs_in, to_variable_name};
 use crate::Unmovable;
 use crate::import::recipe::{RemoteRecipe, as_strs};
 
 const BRIDGE: &str = "mcp-remote";
+/// The options of the bridge that a remote addon needs no counterpart for, or has one for.
+const BRIDGE_OPTIONS: &[&str] =
+    &["--header", "--transport", "--allow-http", "--debug", "--silent", "--auth-timeout", "-y"];
+/// The starts of the names of the variables that change how the bridge connects.
+const CONNECTION_VARIABLES: &[&str] = &["NODE_EXTRA_CA", "NODE_TLS", "HTTP_PROXY", "HTTPS_PROXY"];
 const AUTHORIZATION_SCHEMES: [&str; 2] = ["Bearer ", "Basic "];
-/// A part of an address that is this long and has a digit is taken for a token.
-const MIN_TOKEN_LENGTH: usize = 24;
 
 pub(super) fn read(reader: &mut Reader<'_>, url: &str) -> Result<RemoteRecipe, Unmovable> {
+    reader.destination = Destination::Request;
     let entry = &reader.entry.value;
     let mut recipe = RemoteRecipe { url: read_address(reader, url)?, headers: BTreeMap::new() };
 
     let mut written_headers = pairs_in(entry, "headers")?;
     written_headers.extend(pairs_in(entry, "http_headers")?);
     for (name, written) in written_headers {
-        let value = reader.expand_fully(&written)?;
-        add_header(reader, &mut recipe, &name, &value);
+        add_header(reader, &mut recipe, &name, reader.expand(&written))?;
     }
 
-    // Codex names the variables that hold the values of headers.
+    // Codex names the variables that hold the values of headers. It leaves out a header whose
+    // variable is unset, but does not connect without its token.
     for (name, variable) in pairs_in(entry, "env_http_headers")? {
-        let value = secret_from_variable(reader, &variable)?;
-        add_header(reader, &mut recipe, &name, &value);
+        recipe.headers.insert(name, refer_to(reader, &variable, "env_http_headers")?);
     }
     if let Some(variable) = entry["bearer_token_env_var"].as_str() {
-        let mut value = secret_from_variable(reader, variable)?;
-        value.text.insert_str(0, "Bearer ");
-        add_header(reader, &mut recipe, "Authorization", &value);
+        if reader.user.variable(variable).is_none() {
+            return Err(Unmovable::NoValue { placeholder: format!("${variable}") });
+        }
+        let token = refer_to(reader, variable, "bearer_token_env_var")?;
+        recipe.headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
     }
     Ok(recipe)
 }
@@ -61,7 +68,9 @@ pub(super) fn read_bridged(
     args: &[String],
     variables: &[(String, String)],
 ) -> Result<RemoteRecipe, Unmovable> {
-    let url = args.iter().find(|word| word.starts_with("http"));
+    reader.destination = Destination::Request;
+    check_bridge_settings(args, variables)?;
+    let url = args.iter().find(|word| reader.expand(word).now.starts_with("http"));
     let url = url.ok_or(Unmovable::BridgeWithoutAddress)?;
     let mut recipe = RemoteRecipe { url: read_address(reader, url)?, headers: BTreeMap::new() };
 
@@ -71,79 +80,116 @@ pub(super) fn read_bridged(
         for (variable, value) in variables {
             filled = filled.replace(&format!("${{{variable}}}"), value);
         }
-        let mut value = reader.expand_fully(&filled)?;
+        let mut value = reader.expand(&filled);
+        if let Some(start) = value.literal.find("${") {
+            let rest = template::display(&value.literal[start..]);
+            let placeholder = rest.split_inclusive('}').next().unwrap_or_default().to_owned();
+            return Err(Unmovable::NoValue { placeholder });
+        }
         value.is_secret |= variables
             .iter()
             .any(|(variable, _)| is_secret_name(variable) && written.contains(variable));
-        add_header(reader, &mut recipe, name.trim(), &value);
+        add_header(reader, &mut recipe, name.trim(), value)?;
     }
     Ok(recipe)
 }
 
-/// Fills in an address. If its path or query may hold a secret, both become the secret `URL_PATH`.
+fn check_bridge_settings(args: &[String], variables: &[(String, String)]) -> Result<(), Unmovable> {
+    let mut options = args.iter().filter(|word| word.starts_with('-'));
+    let option = options.find(|option| !BRIDGE_OPTIONS.contains(&option.as_str()));
+    let variable = variables.iter().map(|(name, _)| name).find(|name| {
+        CONNECTION_VARIABLES.iter().any(|start| name.to_uppercase().starts_with(start))
+    });
+    match option.or(variable) {
+        // What follows an `=` may be a secret.
+        Some(setting) => Err(Unmovable::BridgeSetting {
+            setting: setting.split('=').next().unwrap_or_default().to_owned(),
+        }),
+        None => Ok(()),
+    }
+}
+
+/// Reads an address. If its path or query spells out a secret, both become the secret `URL_PATH`.
 fn read_address(reader: &mut Reader<'_>, written: &str) -> Result<HttpUrl, Unmovable> {
-    let Expanded { text, is_secret, .. } = reader.expand_fully(written.trim())?;
-    let url: HttpUrl = text.parse().map_err(|_| Unmovable::NotHttp)?;
-    let (origin, path_and_query) = split_after_origin(&url);
+    let whole = reader.expand(written.trim());
+    reader.check_known(&whole)?;
+    let (written_origin, written_rest) = split_written_address(reader, written.trim());
+    let (start, rest) = (reader.expand(written_origin), reader.expand(written_rest));
+
+    // The user approves a host, and a login is sent there. So no variable may change it later.
+    let is_start_secret = start.is_secret;
+    let start = reader.freeze(start, "the host in its address")?;
+    let (origin, frozen_path) = split_after_origin(&start);
     if origin.contains('@') {
         return Err(Unmovable::LoginInAddress);
     }
 
-    let may_hold_secret = is_secret || looks_like_secret(&text) || has_token(path_and_query);
-    let stored = if may_hold_secret && path_and_query.len() > 1 {
-        let reference = reader.extract_secret("URL_PATH", path_and_query.trim_start_matches('/'));
-        format!("{origin}/{reference}")
+    let spelt_out = format!("{frozen_path}{}", rest.literal);
+    let holds_secret = (is_start_secret && !frozen_path.is_empty())
+        || looks_like_secret(&spelt_out)
+        || has_token(&spelt_out);
+    let stored = if holds_secret && spelt_out.len() > 1 {
+        let value = format!("{frozen_path}{}", reader.freeze(rest, "its address")?);
+        format!("{origin}/{}", reader.extract_secret("URL_PATH", value.trim_start_matches('/')))
     } else {
-        text
+        format!("{start}{}", reader.keep_live(rest))
     };
     template::display(&stored).parse().map_err(|_| Unmovable::NotHttp)
 }
 
-/// Splits an address where its path or its query starts.
-///
-/// Both parts go into the recipe's identity exactly as they were written. A URL parser would
-/// normalise the parts, and would escape the braces of a `{secret:NAME}`.
-fn split_after_origin(url: &HttpUrl) -> (&str, &str) {
-    let text = url.as_str();
-    let scheme_length = if url.is_https() { "https://".len() } else { "http://".len() };
-    match text[scheme_length..].find(['/', '?']) {
-        Some(index) => text.split_at(scheme_length + index),
-        None => (text, ""),
+/// Splits an address at the first `/` or `?` that follows the host and is in no placeholder.
+fn split_written_address<'w>(reader: &Reader<'_>, written: &'w str) -> (&'w str, &'w str) {
+    for (index, _) in written.match_indices(['/', '?']) {
+        let before = &written[..index];
+        let is_in_placeholder = before.matches('{').count() > before.matches('}').count();
+        let has_host = || {
+            let now = reader.expand(before).now;
+            now.split_once("://").is_some_and(|(_, host)| !host.is_empty())
+        };
+        if !is_in_placeholder && has_host() {
+            return written.split_at(index);
+        }
     }
+    (written, "")
 }
 
-/// Whether a parameter is named like a secret, or any part looks like a random token.
-fn has_token(path_and_query: &str) -> bool {
-    let parameters = path_and_query.split(['?', '&']).skip(1);
-    let names_secret =
-        parameters.filter_map(|pair| pair.split_once('=')).any(|(name, _)| is_secret_name(name));
-    let looks_random =
-        |part: &str| part.len() >= MIN_TOKEN_LENGTH && part.contains(|c: char| c.is_ascii_digit());
-    names_secret || path_and_query.split(['/', '?', '&', '=']).any(looks_random)
+/// Returns a reference to the variable that the entry names under `key`.
+fn refer_to(reader: &mut Reader<'_>, name: &str, key: &'static str) -> Result<String, Unmovable> {
+    check_variable(name).map_err(|_| Unmovable::NotText { key })?;
+    reader.references.variables.insert(name.to_owned());
+    Ok(template::display(&env_reference::stored(name, Fallback::Empty)))
 }
 
-fn secret_from_variable(reader: &Reader<'_>, name: &str) -> Result<Expanded, Unmovable> {
-    let Some(value) = reader.user.variable(name) else {
-        return Err(Unmovable::NoValue { placeholder: format!("${name}") });
-    };
-    let text = template::literal(&value.to_string_lossy());
-    Ok(Expanded { text, is_secret: true, ..Expanded::default() })
-}
-
-/// Adds a header, unless its value is empty. Of a secret value, only a leading `Bearer ` or
-/// `Basic ` stays in the header.
-fn add_header(reader: &mut Reader<'_>, recipe: &mut RemoteRecipe, name: &str, value: &Expanded) {
-    let text = &value.text;
-    let scheme = AUTHORIZATION_SCHEMES.into_iter().find(|scheme| text.starts_with(scheme));
+/// Adds a header, unless its value is empty. Of a secret that the entry spells out, only a leading
+/// `Bearer ` or `Basic ` stays in the header.
+fn add_header(
+    reader: &mut Reader<'_>,
+    recipe: &mut RemoteRecipe,
+    name: &str,
+    value: Expanded,
+) -> Result<(), Unmovable> {
+    // Without this one, the trial would take the server for one that wants a login.
+    if name.eq_ignore_ascii_case("authorization") {
+        reader.check_known(&value)?;
+    }
+    let scheme = AUTHORIZATION_SCHEMES.into_iter().find(|scheme| value.literal.starts_with(scheme));
     let scheme = scheme.unwrap_or_default();
-    let mut token = text[scheme.len()..].trim().to_owned();
-    if token.is_empty() {
-        return;
+    let spelt_out = value.literal[scheme.len()..].trim();
+    let is_plain_text = value.literal == value.live;
+    if is_plain_text && spelt_out.is_empty() {
+        return Ok(());
     }
-    // A value with an input refers to a stored secret already.
-    let is_secret = value.is_secret || is_secret_name(name) || looks_like_secret(text);
-    if is_secret && value.inputs.is_empty() {
-        token = reader.extract_secret(&to_variable_name(name), &token);
-    }
-    recipe.headers.insert(name.to_owned(), template::display(&format!("{scheme}{token}")));
+
+    let holds_secret = (is_plain_text && (value.is_secret || is_secret_name(name)))
+        || (!spelt_out.is_empty() && looks_like_secret(&value.literal))
+        || is_unnamed_key(name, spelt_out);
+    let stored = if holds_secret {
+        let text = reader.freeze(value, &format!("its header {name}"))?;
+        let token = text.strip_prefix(scheme).unwrap_or(&text).trim();
+        format!("{scheme}{}", reader.extract_secret(&to_variable_name(name), token))
+    } else {
+        reader.keep_live(value).trim().to_owned()
+    };
+    recipe.headers.insert(name.to_owned(), template::display(&stored));
+    Ok(())
 }

@@ -16,9 +16,16 @@ use crate::installer::{InstallOptions, Installer};
 use crate::plan::{Committing, Consent, Done, Plan};
 use crate::wording::count;
 
-/// What an import would do. Nothing is asked, run or written.
-pub fn preview(ops: &Ops, request: &Request) -> Result<Report, Error> {
-    let mut servers = discover(ops, &ops.rules()?.config, request, ProjectFiles::Include)?;
+/// What an import would do, with the same warnings and refusals. Nothing is asked, started or
+/// written.
+pub fn preview(ops: &Ops, request: &Request, prompter: &dyn Prompter) -> Result<Report, Error> {
+    // Under `-y` nobody is asked, so a project's file has the same fate as in the import itself.
+    let project_files = if prompter.assumes_yes() {
+        ProjectFiles::AskFirst(prompter)
+    } else {
+        ProjectFiles::Include
+    };
+    let (_, mut servers, _) = prepare_all(ops, request, project_files)?;
     if request.named_file().is_none() {
         for planned in &mut servers.plan.moves {
             let mut files = planned.entries.iter().map(|entry| &entry.file);
@@ -29,6 +36,29 @@ pub fn preview(ops: &Ops, request: &Request) -> Result<Report, Error> {
         }
     }
     Ok(Report::of(ops, &servers))
+}
+
+/// Finds the servers and applies the rules. There is one [`Prepared`] for each move that is left.
+fn prepare_all(
+    ops: &Ops,
+    request: &Request,
+    project_files: ProjectFiles<'_>,
+) -> Result<(Installer, Servers, Vec<Prepared>), Error> {
+    let options =
+        InstallOptions { allow_scripts: request.allow_scripts, ..InstallOptions::default() };
+    let installer = Installer::open(ops, options)?;
+    let mut servers = discover(ops, &installer.rules.config, request, project_files)?;
+    let mut prepared = Vec::new();
+    for mut planned in mem::take(&mut servers.plan.moves) {
+        match server::prepare(&installer, &mut planned) {
+            Ok(ready) => {
+                servers.plan.moves.push(planned);
+                prepared.push(ready);
+            }
+            Err(error) => servers.leave(planned.entries, &error),
+        }
+    }
+    Ok((installer, servers, prepared))
 }
 
 /// Starts each server confined, installs those that work, and points the clients at them.
@@ -49,21 +79,8 @@ impl<'a> Import<'a> {
         prompter: &dyn Prompter,
         observer: &'a dyn Observer,
     ) -> Result<Self, Error> {
-        let options =
-            InstallOptions { allow_scripts: request.allow_scripts, ..InstallOptions::default() };
-        let installer = Installer::open(ops, options)?;
-        let config = &installer.rules.config;
-        let mut servers = discover(ops, config, request, ProjectFiles::AskFirst(prompter))?;
-        let mut prepared = Vec::new();
-        for mut planned in mem::take(&mut servers.plan.moves) {
-            match server::prepare(&installer, &mut planned) {
-                Ok(ready) => {
-                    servers.plan.moves.push(planned);
-                    prepared.push(ready);
-                }
-                Err(error) => servers.leave(planned.entries, &error),
-            }
-        }
+        let (installer, servers, prepared) =
+            prepare_all(ops, request, ProjectFiles::AskFirst(prompter))?;
         Ok(Self { installer, servers, prepared, merge: request.merge, observer })
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use stockade_clients::{Client, ClientEntry, Move, Stay};
+use stockade_clients::{Client, ClientEntry, Move, Stay, is_usual_variable};
 use stockade_permissions::Capabilities;
 
 use super::discover::Servers;
@@ -36,6 +36,14 @@ pub struct Moving {
     /// Whether the capabilities are guessed, and not the registry's.
     pub is_guess: bool,
     pub secret_names: Vec<String>,
+    /// The folder that a new local addon starts in, in stored form.
+    pub cwd: Option<String>,
+    /// The file of variables that is read at each start, in stored form.
+    pub env_file: Option<String>,
+    /// The variables and the client's placeholders that are filled in anew at each start.
+    pub filled_at_start: Vec<String>,
+    /// The user's other variables that it is granted, apart from those that every server gets.
+    pub other_variables: Vec<String>,
     pub notes: Vec<String>,
 }
 
@@ -61,6 +69,10 @@ impl Report {
 }
 
 fn moving(ops: &Ops, planned: &Move) -> Moving {
+    let granted = planned.capabilities.as_ref().map(Capabilities::permissions).unwrap_or_default();
+    let supplied = planned.supplied_variables();
+    let mut other_variables = granted.variables.names().to_vec();
+    other_variables.retain(|name| !is_usual_variable(name) && !supplied.contains(name));
     Moving {
         addon: planned.addon.to_string(),
         entries: planned.entries.iter().map(listed).collect(),
@@ -69,6 +81,10 @@ fn moving(ops: &Ops, planned: &Move) -> Moving {
         capabilities: planned.capabilities.clone(),
         is_guess: planned.is_guess,
         secret_names: planned.secret_names().into_iter().map(str::to_owned).collect(),
+        cwd: planned.cwd().map(str::to_owned),
+        env_file: planned.env_file().map(str::to_owned),
+        filled_at_start: planned.filled_at_start(),
+        other_variables,
         notes: planned.notes.clone(),
     }
 }

@@ -1,5 +1,6 @@
 //! `stockade import`
 
+mod access;
 mod observer;
 mod report;
 
@@ -22,7 +23,7 @@ pub(super) fn run(ops: &Ops, args: args::Import) -> Outcome {
         allow_scripts: args.allow_scripts,
     };
     let report = if args.dry_run {
-        import::preview(ops, &request)?
+        import::preview(ops, &request, &TerminalPrompter::new(ops, args.consent))?
     } else {
         carry_out(ops, &request, &args)?
     };

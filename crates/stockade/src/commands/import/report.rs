@@ -7,7 +7,7 @@ use stockade_diagnostics::text;
 use stockade_ops::clients::import::{ListedServer, Moving, Report, Staying};
 use stockade_ops::{Ops, count};
 
-use crate::screens::grants_in_brief;
+use super::access;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
@@ -20,8 +20,17 @@ pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
         table.row([name_cell(entry), client_cell(ops, entry), plan]);
     }
     table.print(stream);
-    if report.moves.iter().any(|moving| moving.is_guess) {
-        ui::hint("a guess can be narrowed later, with `stockade addon disallow` and `allow`");
+    if report.moves.iter().any(|moving| moving.capabilities.is_some()) {
+        ui::hint("`stockade addon allow NAME` and `disallow` change what a moved server may do");
+        ui::hint(
+            "it gets none of your shell's other variables, unless you add --allow-env VARIABLE",
+        );
+    }
+    if report.moves.iter().any(access::cannot_read_start_folder) {
+        ui::hint(
+            "it starts where its client does, or in a folder of its own if a .env there is closed \
+             to it; --allow-read '{workspace}' lets it read there",
+        );
     }
 }
 
@@ -48,16 +57,13 @@ fn plan_lines(ops: &Ops, moving: &Moving) -> Vec<Cell> {
     } else if moving.entries.iter().any(|entry| entry.name != *addon) {
         lines.push(Tone::Quiet.cell(format!("as the addon {addon}")));
     }
-    if let Some(capabilities) = &moving.capabilities {
-        let grants = grants_in_brief(ops, capabilities);
-        if moving.is_guess {
-            lines.push(Tone::Warning.cell(format!("a guess: {grants}")));
-        } else {
-            lines.push(grants.into());
-        }
+    lines.extend(access::grants(ops, moving).into_iter().map(Cell::from));
+    if moving.is_guess {
+        lines.push(Tone::Warning.cell("that is a guess, since Stockade does not know this server"));
     }
+    lines.extend(access::surroundings(ops, moving).into_iter().map(Cell::from));
     if !moving.secret_names.is_empty() {
-        lines.push(format!("from the secret store: {}", moving.secret_names.join(", ")).into());
+        lines.push(format!("gets {} from the secret store", moving.secret_names.join(", ")).into());
     }
     lines.extend(moving.notes.iter().map(|note| Tone::Warning.cell(note)));
     lines
@@ -103,6 +109,9 @@ pub(super) fn to_json(report: &Report, dry_run: bool) -> Value {
             "capabilities": moving.capabilities,
             "guessed": moving.is_guess,
             "secrets": moving.secret_names,
+            "cwd": moving.cwd,
+            "env_file": moving.env_file,
+            "filled_at_start": moving.filled_at_start,
             "notes": moving.notes,
         });
         for entry in &moving.entries {

@@ -11,7 +11,7 @@ mod streams;
 
 use std::rc::Rc;
 
-use stockade_launch::{Denials, Secrets};
+use stockade_launch::{Denials, FilledEndpoint, Secrets};
 use stockade_policy::offer::Surroundings;
 use stockade_redact::is_secret_name;
 use stockade_store::AddonLog;
@@ -36,16 +36,21 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
         redactor.add_known(&token);
     }
 
-    let keys = addon.entry.transport.keys().http;
-    let url = secrets.fill(keys.url.as_ref().map_or("", |url| url.as_str()));
+    for name in addon.entry.grants().env.iter().filter(|name| is_secret_name(name)) {
+        if let Some(value) = shared.user.variable(name) {
+            redactor.add_known(&value.to_string_lossy());
+        }
+    }
+
+    let FilledEndpoint { url, headers: filled } =
+        FilledEndpoint::of(&shared.user, &addon.entry, &secrets);
     let mut headers = Vec::new();
-    for (name, value) in &keys.headers {
-        let value = secrets.fill(value);
-        if is_secret_name(name) {
+    for (name, value) in filled {
+        if is_secret_name(&name) {
             // The last word, so that a token is masked without the `Bearer` before it too.
             redactor.add_known(value.rsplit(' ').next().unwrap_or(&value));
         }
-        headers.push(Header { name: name.clone(), value });
+        headers.push(Header { name, value });
     }
     let endpoint = Endpoint::new(addon, credentials, url, headers)?;
 
