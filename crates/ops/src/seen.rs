@@ -14,7 +14,7 @@ pub(crate) struct Seen {
     pub(crate) failure: Option<String>,
     /// The sandbox's part in that failure.
     pub(crate) explanation: Option<Explanation>,
-    /// What the addon was denied, whether or not it started.
+    /// What the addon was denied and, if it started, what its arguments name in vain.
     pub(crate) denials: Vec<Denial>,
     /// What the addon printed, masked, in the form of an addon's log.
     pub(crate) log: String,
@@ -31,7 +31,11 @@ impl Seen {
             let now = humantime::format_rfc3339_seconds(SystemTime::now());
             log = format!("{now} stockade: {}\n", text::one_line(failure));
         }
-        Self { failure, explanation: record.explanation, denials: record.denials.notable(), log }
+        let mut denials = record.denials.notable();
+        if failure.is_none() {
+            denials.splice(0..0, record.denials.closed_arguments());
+        }
+        Self { failure, explanation: record.explanation, denials, log }
     }
 }
 

@@ -10,7 +10,7 @@ use stockade_store::AddonLog;
 use stockade_types::hosts::Host;
 
 use super::evidence::Evidence;
-use super::failure::Failure;
+use super::failure::{Failure, FailureKind};
 use super::finding::{Finding, Subject};
 use super::harmless::{is_incidental_host, is_this_machine};
 use super::record::Record;
@@ -47,6 +47,24 @@ impl Explainer {
             }
         }
         denials
+    }
+
+    pub(super) fn closed_arguments(&self) -> Vec<Denial> {
+        let surroundings = &self.surroundings;
+        if !surroundings.confinement.reports_denials {
+            return Vec::new();
+        }
+        let since = Instant::now();
+        let start = Failure {
+            kind: FailureKind::Start,
+            since,
+            tool: "",
+            arguments: &[],
+            answer: "",
+            log: &[],
+        };
+        let findings = infer::needed_later(surroundings, &Evidence::new(surroundings, &start));
+        findings.into_iter().map(|finding| without_secrets(surroundings, finding).denial).collect()
     }
 
     pub(super) fn add_report(&mut self, refused: Refused) {

@@ -65,6 +65,22 @@ pub(super) fn suspects(surroundings: &Surroundings, evidence: &Evidence<'_>) -> 
     given.filter_map(|path| closed::suspect(surroundings, &path.mention, path.is_written)).collect()
 }
 
+/// As [`suspects`], for a start that worked. A file that is not there yet, in a folder that is, will
+/// have to be made.
+pub(super) fn needed_later(surroundings: &Surroundings, evidence: &Evidence<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for given in &evidence.given.paths {
+        let Mention { path, relative, .. } = &given.mention;
+        let is_new_file = relative.is_none()
+            && path.extension().is_some()
+            && !path.exists()
+            && path.parent().is_some_and(|folder| folder.is_dir());
+        let is_written = given.is_written || is_new_file;
+        findings.extend(closed::suspect(surroundings, &given.mention, is_written));
+    }
+    findings
+}
+
 struct Inference<'a> {
     surroundings: &'a Surroundings,
     evidence: &'a Evidence<'a>,

@@ -93,6 +93,12 @@ impl Denials {
         self.lock().map(|explainer| explainer.notable()).unwrap_or_default()
     }
 
+    /// The paths among the command's own arguments that are closed to it. Many servers start without
+    /// opening those, and fail at their first call.
+    pub fn closed_arguments(&self) -> Vec<Denial> {
+        self.lock().map(|explainer| explainer.closed_arguments()).unwrap_or_default()
+    }
+
     pub(crate) fn add_report(&self, refused: Refused) {
         if let Some(mut explainer) = self.lock() {
             explainer.add_report(refused);

@@ -55,6 +55,11 @@ pub(super) fn dropped(previous: &ServerEntry, next: &ServerEntry) -> Vec<String>
     {
         lines.push(format!("its trust in {file}"));
     }
+    if let Some(file) = &previous.env_file
+        && previous.env_file != next.env_file
+    {
+        lines.push(format!("the variables in {}", template::display(file)));
+    }
     if previous.allow_sampling && !next.allow_sampling {
         lines.push("--allow-sampling".to_owned());
     }

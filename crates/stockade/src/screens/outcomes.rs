@@ -33,7 +33,7 @@ fn warn_of_missing_grants(installed: &Installed) {
     let name = &installed.name;
     let mut missing = Grants::default();
     for proposal in &installed.denied {
-        ui::warn(&format!("in its trial start, {}", proposal.describe(name)));
+        ui::warn(&proposal.describe(name));
         missing.add(&proposal.denial.grants);
     }
     if let Some(need) = &installed.network_need {
@@ -53,7 +53,7 @@ fn warn_of_missing_grants(installed: &Installed) {
 }
 
 pub(crate) fn warn_of_no_network(name: &str, need: &NetworkNeed) {
-    ui::warn(&format!("`{name}` has no network, and its calls probably need one: {}", need.sign));
+    ui::warn(&format!("`{name}` has no network, and probably needs one: {}", need.sign));
 }
 
 pub(crate) fn announce_install(installed: &Installed) {

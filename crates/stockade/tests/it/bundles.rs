@@ -131,3 +131,32 @@ fn an_archive_cannot_leave_its_folder_or_pass_the_limits() {
     );
     add(&with(&[])).ok();
 }
+
+#[test]
+fn a_failed_trial_keeps_the_unpacked_bundle_for_that_very_file() {
+    let w = with_npm(world());
+    let manifest = json!({
+        "manifest_version": "0.3", "name": "notes", "version": "1.0.0", "author": { "name": "The tests" },
+        "server": { "type": "node", "entry_point": "main.js", "mcp_config": {
+            "command": "node", "args": ["${__dirname}/main.js", "--fail-unless", w.path("~/ready")],
+        } },
+    });
+    let add = |code: &str| {
+        w.write_bytes("~/notes.mcpb", &bundle(&manifest, &[("main.js", code)]));
+        w.run("addon add ~/notes.mcpb -y")
+    };
+    add("first").fails_with("is kept");
+    add("second").fails_with("is kept").says("Unpacking");
+    w.write("~/ready", "");
+    add("second").ok().never_says("Unpacking");
+    w.run("call notes__read text=main.js").ok().says("second");
+
+    // A folder that the user chose outlasts the one that unpacking chooses.
+    w.run("addon set notes --cwd {data} -y").ok();
+    w.run("call notes__write text=mine").ok();
+    let mut newer = manifest.clone();
+    newer["version"] = "2.0.0".into();
+    w.write_bytes("~/notes.mcpb", &bundle(&newer, &[("main.js", "third")]));
+    w.run("addon update notes -y").ok().says("2.0.0");
+    w.run("call notes__read text=mine").ok();
+}

@@ -278,6 +278,19 @@ fn a_start_that_does_without_something_is_offered_it_too() {
 }
 
 #[test]
+fn a_closed_path_among_the_arguments_is_offered_before_the_first_call_needs_it() {
+    let w = prepared(world());
+    let add = "addon add --name demo -- MOCK --root ~/one --db ~/two/new.db";
+    w.run_answering(add, "y\ny\ny").ok().says("which its arguments name");
+    w.run("call demo__read text=~/one/a.conf").ok();
+    w.run("call demo__write text=~/one/new").exits(1);
+    w.run("call demo__write text=~/two/new.db").ok();
+    w.add_mock("demo", "--allow-read ~/one -- --root ~/one").never_says("arguments name");
+    w.write("~/.ssh/key", "");
+    w.run_answering("addon add --name demo -- MOCK ~/.ssh ~/", "y\ny").ok().never_says(GRANT);
+}
+
+#[test]
 fn import_offers_the_grant_and_without_a_terminal_says_what_to_run() {
     for in_terminal in [true, false] {
         let w = prepared(world());

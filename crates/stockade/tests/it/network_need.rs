@@ -2,7 +2,7 @@
 
 use crate::{CONFIG, Shorthand, world};
 
-const TOLD: &str = "has no network, and its calls probably need one";
+const TOLD: &str = "has no network, and probably needs one";
 
 #[test]
 fn an_address_or_a_key_is_a_sign_unless_there_is_a_network() {

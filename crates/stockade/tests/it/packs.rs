@@ -206,3 +206,23 @@ fn a_paid_pack_explains_its_price() {
     w.run(&add).fails_with("no installable version");
     w.run("addon add @acme/paid -y --registry http://registry.invalid").fails_with("must be https");
 }
+
+#[test]
+fn a_failed_trial_keeps_its_skills_until_a_newer_pack_is_published() {
+    let (w, _server) = hosted();
+    let installs = || stockade_store::file::entries(&w.path(&format!("{ADDONS}/code/user")));
+    let add = "addon add ~/src/user -y -- --fail-unless ~/ready";
+    publish_skills(&w, "0.2.0", "");
+    w.run(add).fails_with("is kept");
+    let first = installs();
+    publish_skills(&w, "0.2.1", "");
+    w.run(add).fails_with("is kept");
+    let second = installs();
+    assert!(second.len() == 1 && second != first);
+
+    w.write("~/ready", "");
+    w.run(add).ok();
+    assert_eq!(installs(), second);
+    w.run("call user__env text=DIR").ok().says("0.2.1");
+    assert!(w.read(&format!("{ADDONS}/publishers.json")).contains("acme"));
+}

@@ -100,6 +100,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("real work: Kubernetes", servers::kubernetes::check),
         check("pinned definitions: Figma", servers::definitions::figma),
         check("pinned definitions: Atlassian", servers::definitions::atlassian),
+        check("a guided add of real servers", servers::guided::check),
         check("install: the packages", release::packages),
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),

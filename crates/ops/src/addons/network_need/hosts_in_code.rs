@@ -15,6 +15,8 @@ const SKIPPED_FOLDERS: [&str; 7] =
 const MAX_ENTRIES: usize = 5000;
 const MAX_TOTAL_BYTES: u64 = 32 << 20;
 const MAX_ADDRESS_BYTES: usize = 300;
+/// How far before an address the name of its variable is looked for.
+const MAX_NAME_BYTES: usize = 60;
 const MAX_COUNTED_HOSTS: usize = 100;
 /// A larger file is a bundle of the addon's dependencies, with all the addresses that they name.
 const MAX_HANDWRITTEN_BYTES: usize = 200 << 10;
@@ -60,7 +62,9 @@ fn api_hosts_in(code: &str) -> Vec<HostRule> {
         let rest = &rest[..rest.floor_char_boundary(MAX_ADDRESS_BYTES)];
         let address = rest.split(|c: char| is_quote(c) || c.is_whitespace()).next().unwrap_or(rest);
         let (name, path) = address.split_once('/').unwrap_or((address, ""));
-        if is_api(name, path)
+        let before = &code[code.ceil_char_boundary(start.saturating_sub(MAX_NAME_BYTES))..start];
+        if (is_api(name, path) || path.is_empty() && names_base_url(before))
+            && !is_placeholder(name)
             && let Some(host @ HostRule::At(Host::Name(_), _)) =
                 HostRule::of_address_in(&format!("https://{name}"))
             && HostRule::Public.covers(&host)
@@ -71,11 +75,18 @@ fn api_hosts_in(code: &str) -> Vec<HostRule> {
     hosts
 }
 
+/// Whether this much of a line leads up to a value such as that of `BASE_URL`.
+fn names_base_url(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or(before).to_lowercase().replace('_', "");
+    ["baseurl", "apiurl", "apibase"].iter().any(|name| line.contains(name))
+}
+
+fn is_placeholder(host: &str) -> bool {
+    host.split(['.', '-']).any(|word| matches!(word, "example" | "docs" | "your" | "test"))
+}
+
 fn is_api(host: &str, path: &str) -> bool {
     let mut labels = host.split('.');
-    if labels.clone().any(|label| matches!(label, "example" | "docs" | "your" | "test")) {
-        return false;
-    }
     let first_folder = path.split(['/', '?']).next().unwrap_or_default();
     labels.any(|label| label == "api" || label.ends_with("-api") || label == "googleapis")
         || matches!(first_folder, "api" | "graphql" | "rest")
@@ -163,10 +174,12 @@ mod tests {
         let code = r#"
             // See https://api.comment.org
             const BASE = "https://api.one.org/v1", docs = 'https://two.org/guide';
+            const SERVICE_BASE_URL = process.env.URL || "https://four.org";
+            const home = "https://five.org";
             fetch(`https://three.org/api/${id}`); fetch(`https://${host}/api`);
             ["https://api.example.com", "https://10.0.0.1/api", "https://localhost/api", "https://é"]
         "#;
         let hosts: Vec<_> = api_hosts_in(code).iter().map(ToString::to_string).collect();
-        assert_eq!(hosts, ["api.one.org", "three.org"]);
+        assert_eq!(hosts, ["api.one.org", "four.org", "three.org"]);
     }
 }

@@ -50,7 +50,7 @@ impl NetworkNeed {
         if let Some(need) = Self::at("its code names", in_code) {
             return Some(need);
         }
-        let sign = given_key(server).or_else(|| outward_tool(offer?))?;
+        let sign = given_key(server).or_else(|| outward_tools(offer?))?;
         Some(Self { sign, hosts: Vec::new() })
     }
 
@@ -94,17 +94,17 @@ fn given_key(server: &ServerEntry) -> Option<String> {
         .map(|_| "it is given a key in its arguments".to_owned())
 }
 
-fn outward_tool(offer: &Offer) -> Option<String> {
-    for tool in offer.items().filter(|item| item.kind == ItemKind::Tool) {
-        let name = text::shorten(&tool.name, MAX_NAME_CHARS);
-        if tool.meaning["annotations"]["openWorldHint"] == true {
-            return Some(format!("its tool `{name}` says that it reaches the outside world"));
-        }
-        if requires_url(&tool.meaning["inputSchema"]) {
-            return Some(format!("its tool `{name}` takes a URL"));
-        }
-    }
-    None
+fn outward_tools(offer: &Offer) -> Option<String> {
+    let mut tools: Vec<_> = offer.items().filter(|item| item.kind == ItemKind::Tool).collect();
+    tools.retain(|tool| {
+        tool.meaning["annotations"]["openWorldHint"] == true
+            || requires_url(&tool.meaning["inputSchema"])
+    });
+    let first = text::shorten(&tools.first()?.name, MAX_NAME_CHARS);
+    Some(match tools.len() - 1 {
+        0 => format!("its tool `{first}` seems to reach the outside world"),
+        more => format!("its tool `{first}` and {more} more seem to reach the outside world"),
+    })
 }
 
 fn requires_url(schema: &Value) -> bool {

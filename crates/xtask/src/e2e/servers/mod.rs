@@ -2,6 +2,7 @@
 
 pub(super) mod browsers;
 pub(super) mod definitions;
+pub(super) mod guided;
 pub(super) mod kubernetes;
 pub(super) mod postgres;
 pub(super) mod runtimes;
