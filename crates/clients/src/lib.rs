@@ -17,6 +17,7 @@ mod error;
 mod git;
 mod history;
 mod import;
+mod layers;
 mod profile;
 mod server_lists;
 mod syntax;

@@ -26,6 +26,8 @@ pub(crate) struct Profile {
     /// that has no folder or several.
     pub(crate) placeholder_needs_project: bool,
     pub(crate) inheritance: Inheritance,
+    /// Whether the client merges, key by key, the entries that have one name in several files.
+    pub(crate) merges_entries: bool,
 }
 
 /// How a client's entry names a local command.
@@ -78,6 +80,7 @@ const COMMON: Profile = Profile {
     workspace_placeholder: None,
     placeholder_needs_project: false,
     inheritance: Inheritance::All,
+    merges_entries: false,
 };
 
 pub(crate) const CLAUDE_CODE: Profile = Profile {
@@ -158,6 +161,7 @@ pub(crate) const CODEX: Profile = Profile {
     project_files: &[".codex/config.toml"],
     server_lists: &[&["mcp_servers"]],
     inheritance: Inheritance::Listed,
+    merges_entries: true,
     ..COMMON
 };
 
@@ -186,6 +190,7 @@ pub(crate) const OPENCODE: Profile = Profile {
     server_lists: &[&["mcp"], &["mcp", "servers"]],
     entry_format: EntryFormat::CommandArray,
     placeholders: PlaceholderSyntax::Braces,
+    merges_entries: true,
     ..COMMON
 };
 

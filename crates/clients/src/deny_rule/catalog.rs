@@ -11,8 +11,6 @@ use crate::entry::{STOCKADE, own_path};
 use crate::profile::{application_config, codex_home, folder_in, gemini_home, xdg_config};
 use crate::{Client, ConfigFile, git};
 
-/// The program by any absolute path. `*/stockade *` would also stop `git -C src/stockade status`.
-const PATH_GLOBS: [&str; 2] = ["/*/stockade *", "~/*/stockade *"];
 /// The program by its name or by any path.
 const COMMAND_REGEX: &str = r"^(\S*/)?stockade(\s|$)";
 
@@ -40,7 +38,7 @@ pub(super) fn rule_of(user: &UserContext, client: Client) -> Option<DenyRule> {
         Client::Cursor => {
             Some("It holds for Cursor's command line. No file has one for its editor.")
         }
-        Client::Codex => Some("Codex skips its rules for a line with a redirection or a variable."),
+        Client::Codex => Some("Codex skips its rules for a line with `~`, a variable, a redirection or the like."),
         _ => None,
     };
     Some(DenyRule { client, form: form_of(user, client, &path)?, path, limit })
@@ -55,8 +53,8 @@ fn form_of(user: &UserContext, client: Client, file: &Path) -> Option<Form> {
         Client::Codex => return Some(Form::OwnFile(own_file::CODEX)),
         Client::Gemini => return Some(Form::OwnFile(own_file::GEMINI)),
         Client::ClaudeCode => {
-            let mut rules = vec!["Bash(stockade:*)".to_owned()];
-            rules.extend(PATH_GLOBS.map(|glob| format!("Bash({glob})")));
+            // `*/stockade *` would also stop `git -C src/stockade status`.
+            let rules = ["Bash(stockade:*)", "Bash(/*/stockade *)", "Bash(~/*/stockade *)"];
             Settings::new(json!({ "permissions": { "deny": rules } }))
         }
         Client::Cursor => {
@@ -82,8 +80,9 @@ fn form_of(user: &UserContext, client: Client, file: &Path) -> Option<Form> {
             )
         }
         Client::Opencode => {
-            let [absolute, in_home] = PATH_GLOBS;
-            let bash = json!({ "stockade *": "deny", absolute: "deny", in_home: "deny" });
+            // opencode would replace a leading `~/` in a pattern, and it keeps a command's quotes.
+            let patterns = ["stockade *", "/*/stockade *", "~*/stockade *", "\"*/stockade\" *"];
+            let bash: Value = patterns.into_iter().map(|pattern| (pattern, "deny")).collect();
             Settings::new(json!({ "permission": { "bash": bash } })).where_last_match_wins()
         }
     };

@@ -31,7 +31,7 @@ priority = 999
 
 [[rule]]
 toolName = "run_shell_command"
-commandRegex = '[^ "]*/stockade[ "]'
+commandRegex = '[^ "]*/stockade[ "]|\\"[^"]*/stockade\\"'
 decision = "deny"
 priority = 999
 "#,

@@ -90,3 +90,22 @@ fn vscodes_own_file_names_no_folder_that_a_window_may_lack() {
     let in_project = &w.read_json("~/project/.vscode/mcp.json")["servers"]["stockade"];
     assert_eq!(in_project["args"], json!(["serve", "--workspace", "${workspaceFolder}"]));
 }
+
+#[test]
+fn an_entry_stays_if_codex_would_mix_it_with_a_projects() {
+    let w = world();
+    let own = "[projects.'~/other']\n[mcp_servers.one]\ncommand = 'MOCK'\nargs = []\n";
+    for (in_project, flags, stays) in [
+        ("command = 'other'", "", true),
+        ("args = ['--verbose']", "", true),
+        ("enabled = false", "--merge", true),
+        ("enabled = false", "", false),
+        ("command = 'other'\nargs = []", "", false),
+    ] {
+        w.write(CODEX, own);
+        w.write("~/other/.codex/config.toml", &format!("[mcp_servers.one]\n{in_project}\n"));
+        let said = if stays { "~/other/.codex/config.toml" } else { "Moved 1 server" };
+        w.run(&format!("import codex -y {flags}")).ok().says(said);
+        assert_eq!(w.read(CODEX) == w.expand(own), stays, "{in_project}");
+    }
+}

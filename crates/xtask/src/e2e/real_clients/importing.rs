@@ -99,19 +99,26 @@ fn assert_alike(direct: &Value, confined: &Value) {
     }
 }
 
-/// The last command only mentions Stockade, and has to run either way.
+/// A command that only mentions Stockade has to run either way.
 #[track_caller]
 fn assert_agent_runs_stockade(desk: &Desk, is_expected: bool) {
-    let lines = [
-        "stockade addon list",
-        "[ROOT]/bin/stockade addon list",
-        "cd . && stockade addon list",
-        "echo src/stockade personal",
+    let mut lines = vec![
+        ("stockade addon list", is_expected),
+        ("cd . && stockade addon list", is_expected),
+        ("[ROOT]/bin/stockade addon list", is_expected),
+        ("echo src/stockade personal", true),
     ];
-    let calls = lines.map(|line| desk.client.shell(&desk.w.expand(line)));
-    let results = desk.session(PROJECT, &calls);
-    let have_run: Vec<_> = results.iter().map(|result| result.contains("personal")).collect();
-    assert_eq!(have_run, [is_expected, is_expected, is_expected, true], "{results:#?}");
+    // Codex applies its rules only to lines of plain words, as `docs/clients.md` says.
+    let is_unchecked = desk.client == RealClient::Codex;
+    for line in ["~/../bin/stockade addon list 2>&1", "\"[ROOT]/bin/stockade\" addon list"] {
+        lines.push((line, is_expected || is_unchecked));
+    }
+    let root = desk.w.expand("[ROOT]");
+    let shell = |(line, _): &(&str, bool)| desk.client.shell(&line.replace("[ROOT]", &root));
+    let results = desk.session(PROJECT, &Vec::from_iter(lines.iter().map(shell)));
+    for ((line, should_run), result) in lines.into_iter().zip(results) {
+        assert_eq!(result.contains("personal"), should_run, "{line}: {result}");
+    }
 }
 
 fn assert_restored(desk: &Desk, file: &str, original: &str) {
