@@ -24,7 +24,9 @@ pub(crate) fn merged_with(
     let others = other_files(user, &entry.file);
     let mut others = others.iter().flat_map(|file| file.entries().unwrap_or_default());
     let merged = others.find(|other| {
-        other.name == entry.name && !other.runs_stockade() && !is_independent(entry, other, is_removed)
+        other.name == entry.name
+            && !other.runs_stockade()
+            && !is_independent(entry, other, is_removed)
     })?;
     Some(merged.file.path)
 }

@@ -38,7 +38,9 @@ pub(super) fn rule_of(user: &UserContext, client: Client) -> Option<DenyRule> {
         Client::Cursor => {
             Some("It holds for Cursor's command line. No file has one for its editor.")
         }
-        Client::Codex => Some("Codex skips its rules for a line with `~`, a variable, a redirection or the like."),
+        Client::Codex => Some(
+            "Codex skips its rules for a line with `~`, a variable, a redirection or the like.",
+        ),
         _ => None,
     };
     Some(DenyRule { client, form: form_of(user, client, &path)?, path, limit })

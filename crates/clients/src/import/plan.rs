@@ -13,7 +13,7 @@ use super::read::read_recipe;
 use super::recipe::Recipe;
 use super::{Move, Unmovable};
 use crate::entry::STOCKADE;
-use crate::{ClientEntry, Error, server_lists};
+use crate::{ClientEntry, Error, layers, server_lists};
 
 /// The keys with which clients hide some of a server's tools.
 const TOOL_FILTER_KEYS: &[&str] =
@@ -91,7 +91,7 @@ impl Plan {
     }
 
     /// Turns each entry into a [`Stay`] if the entry would lose a setting in the shared entry.
-    pub fn prepare_to_merge(&mut self) {
+    pub fn prepare_to_merge(&mut self, user: &UserContext) {
         // An entry that has the shared entry's name moves first, to free that name.
         self.moves
             .sort_by_key(|planned| planned.entries.iter().all(|entry| entry.name != STOCKADE));
@@ -104,6 +104,9 @@ impl Plan {
                     .or_else(|| conflicting_variable(&entry, &variables, &merged));
                 if let Some(key) = obstacle {
                     self.stays.push(Stay { entry, reason: Unmovable::CannotMerge { key } });
+                } else if let Some(file) = layers::merged_with(user, &entry, true) {
+                    let reason = Unmovable::MergedByClient { file: user.abbreviate(&file) };
+                    self.stays.push(Stay { entry, reason });
                 } else {
                     merged.push(Merged { entry: entry.clone(), variables });
                     planned.entries.push(entry);
@@ -132,6 +135,9 @@ fn read_if_movable(
         && !project.is_dir()
     {
         return Err(Unmovable::ProjectGone { project: user.abbreviate(project) });
+    }
+    if let Some(file) = layers::merged_with(user, entry, false) {
+        return Err(Unmovable::MergedByClient { file: user.abbreviate(&file) });
     }
     let recipe = read_recipe(user, entry)?;
     if let Some(local) = recipe.local() {

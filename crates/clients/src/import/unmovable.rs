@@ -12,6 +12,10 @@ pub enum Unmovable {
     #[error("belongs to {project}, which is gone")]
     ProjectGone { project: String },
 
+    #[error(
+        "is merged by its client with the entry of the same name in {file}; rename one of them"
+    )]
+    MergedByClient { file: String },
     #[error("is listed under `{key}`, which its client does not read")]
     Misplaced { key: String },
     #[error(

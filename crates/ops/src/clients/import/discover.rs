@@ -93,7 +93,7 @@ pub(super) fn discover(
 
     let mut plan = Moves::make(ops.user(), config, &registry::in_force(ops)?, included)?;
     if request.merge {
-        plan.prepare_to_merge();
+        plan.prepare_to_merge(ops.user());
     }
     plan.stays.extend(excluded);
     Ok(Servers { plan, had_failure })

@@ -75,7 +75,7 @@ fn write_remote_entry(desk: &Desk, url: &str) {
         RealClient::Codex => {
             let entry = format!(
                 "\n[mcp_servers.distant]\nurl = '{url}'\noauth_resource = '{url}'\n\
-                 scopes = ['read']\nbearer_token_env_var = 'TEAM'\n\
+                 bearer_token_env_var = 'TEAM'\n\
                  env_http_headers = {{ X-Team = 'TEAM' }}\nstartup_timeout_sec = 30\n"
             );
             desk.w.write(file, &(desk.w.read(file) + &entry));

@@ -23,8 +23,13 @@ pub(crate) fn round_trip(kit: &Kit, client: RealClient) {
         let files = [client.user_file(), client.project_file()];
         let originals = files.map(|file| desk.w.read(file));
 
+        // opencode's placeholders have no default, and an argument needs a value for the trial start.
+        if client == RealClient::Opencode {
+            desk.w.set_env("REGION", "ap");
+        }
         desk.stockade("import", "-y").says("Moved 1 server").says("--deny-rule");
         desk.w.run(&format!("import {} -y", client.project_file())).ok().says("Moved 1 server");
+        desk.w.env.remove("REGION");
         for (direct, confined) in direct.iter().zip(reports(desk)) {
             assert_alike(direct, &confined);
         }
