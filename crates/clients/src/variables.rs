@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use stockade_launch::{CERTIFICATE_VARIABLES, UserContext};
+use stockade_launch::{CERTIFICATE_VARIABLES, UNSET_VALUE, UserContext};
 use stockade_policy::config::Config;
 use stockade_redact::Redactor;
 
@@ -153,12 +153,11 @@ impl<'a> Forwarding<'a> {
         if !entry.runs_stockade() {
             return missing;
         }
-        let own = [PROXY_VARIABLES, CERTIFICATE_VARIABLES, KEYRING_VARIABLES].concat();
         // A reference to an unset variable would set it to nothing, while a listed name stays unset.
         let is_wanted = |name: &&str| {
             self.inheritance() == Inheritance::Listed || self.user.variable(name).is_some()
         };
-        for name in own.into_iter().filter(is_wanted).chain(self.granted_to(entry)) {
+        for name in own_variables().into_iter().filter(is_wanted).chain(self.granted_to(entry)) {
             if !self.reaches(entry, name) && !missing.iter().any(|listed| listed == name) {
                 missing.push(name.to_owned());
             }
@@ -192,7 +191,7 @@ impl<'a> Forwarding<'a> {
 
     /// Sets a variable to a reference to itself. `None` if `env` is not an object.
     fn refer_to(&self, entry: &mut Value, name: String) -> Option<()> {
-        let mut reference = format!("${{{name}}}");
+        let mut reference = gemini_reference(&name);
         // An empty path would leave no root certificate, so today's path serves where it is unset.
         if CERTIFICATE_VARIABLES.contains(&name.as_str()) {
             let path = self.user.variable(&name).unwrap_or_default().to_string_lossy();
@@ -205,6 +204,20 @@ impl<'a> Forwarding<'a> {
         variables.as_object_mut()?.insert(name, reference.into());
         Some(())
     }
+}
+
+/// The variables that Stockade itself needs.
+fn own_variables() -> Vec<&'static str> {
+    [PROXY_VARIABLES, CERTIFICATE_VARIABLES, KEYRING_VARIABLES].concat()
+}
+
+/// Returns the value with which an entry of Gemini CLI passes on a variable.
+pub(crate) fn gemini_reference(name: &str) -> String {
+    // Libraries read Stockade's own variables, and do not know the value that means "unset".
+    if own_variables().contains(&name) {
+        return format!("${{{name}}}");
+    }
+    format!("${{{name}:-{UNSET_VALUE}}}")
 }
 
 /// Adds a name to `env_vars`. `None` if that is not an array.

@@ -70,7 +70,7 @@ pub use stockade_sandbox::{
 };
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;
-pub use user::UserContext;
+pub use user::{UNSET_VALUE, UserContext};
 pub use workspaces::{NotServedHere, check_served_here, in_own_workspace};
 
 /// The readers of a program's first bytes, which are public only so that they can be fuzzed.

@@ -15,6 +15,10 @@ use zeroize::Zeroizing;
 
 use crate::Error;
 
+/// A variable with this value counts as unset. A client's entry has it as a default, since the client
+/// would otherwise pass on an unset variable as an empty one.
+pub const UNSET_VALUE: &str = "stockade-unset";
+
 #[derive(Clone)]
 pub struct UserContext {
     pub env: BTreeMap<OsString, OsString>,
@@ -38,7 +42,8 @@ impl UserContext {
     pub fn detect() -> Result<Self, Error> {
         let home = std::env::home_dir().filter(|home| home.is_absolute()).ok_or(Error::NoHome)?;
         let directory = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        Self::new(&home, directory, std::env::vars_os().collect())
+        let env = std::env::vars_os().filter(|(_, value)| value != UNSET_VALUE);
+        Self::new(&home, directory, env.collect())
     }
 
     pub fn new(

@@ -41,9 +41,9 @@ impl Recipe {
         for (name, forwarded) in &self.references.forwarded {
             variables.insert(name.clone(), forwarded.written.as_str().into());
         }
-        if let Some(opening) = entry.file.client.opening_to_pass_on() {
-            for name in &self.references.variables {
-                variables.entry(name).or_insert_with(|| format!("{opening}{name}}}").into());
+        for name in &self.references.variables {
+            if let Some(reference) = entry.file.client.reference_to_pass_on(name) {
+                variables.entry(name).or_insert(reference.into());
             }
         }
         variables

@@ -1,6 +1,7 @@
 //! How each client starts a local server: in which folder, and with which variables.
 
 use crate::Client;
+use crate::variables::gemini_reference;
 
 /// Variables that tell a program where and for whom it runs, and hold no secret.
 const COMMON_VARIABLES: &[&str] = &["PWD", "TZ", "USER", "LOGNAME"];
@@ -30,12 +31,12 @@ impl Client {
         }
     }
 
-    /// For a client that may fill in a variable which it does not hand on to its servers, the start
-    /// of the placeholder with which an entry passes that variable on. A `}` ends it.
-    pub(super) fn opening_to_pass_on(self) -> Option<&'static str> {
+    /// For a client that may fill in a variable which it does not hand on to its servers, the value
+    /// with which an entry passes that variable on.
+    pub(super) fn reference_to_pass_on(self, name: &str) -> Option<String> {
         match self {
-            Self::Gemini => Some("${"),
-            Self::Cursor | Self::Windsurf | Self::Devin => Some("${env:"),
+            Self::Gemini => Some(gemini_reference(name)),
+            Self::Cursor | Self::Windsurf | Self::Devin => Some(format!("${{env:{name}}}")),
             _ => None,
         }
     }

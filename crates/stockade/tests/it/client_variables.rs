@@ -53,9 +53,12 @@ fn gemini_gets_a_reference_to_each_variable_that_it_would_take_for_a_secret() {
     let expected = json!({
         "HTTPS_PROXY": "${HTTPS_PROXY}",
         "NODE_EXTRA_CA_CERTS": w.expand("${NODE_EXTRA_CA_CERTS:-~/roots.pem}"),
-        "API_TOKEN": "${API_TOKEN}",
+        "API_TOKEN": "${API_TOKEN:-stockade-unset}",
     });
     assert_eq!(w.read_json(GEMINI)["mcpServers"]["stockade"]["env"], expected);
+    w.run("call m__env text=API_TOKEN").ok();
+    w.set_env("API_TOKEN", "stockade-unset");
+    w.run("call m__env text=API_TOKEN").fails_with("not found");
 }
 
 #[test]

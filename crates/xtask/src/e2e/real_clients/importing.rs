@@ -12,9 +12,23 @@ const PROJECT: &str = "~/project";
 const SUBFOLDER: &str = "~/project/sub";
 
 /// The variables that an addon gets from Stockade, as `docs/permissions.md` lists them.
-const OWN_VARIABLES: [&str; 5] = ["HOME", "TMPDIR", "TEMP", "TMP", "PATH"];
-/// The variables that the entries set, and the one by which a server finds its project.
-const KEPT_VARIABLES: [&str; 4] = ["COLOUR", "ZONE", "LANG", "CLAUDE_PROJECT_DIR"];
+const OWN_VARIABLES: [&str; 8] =
+    ["HOME", "TMPDIR", "TEMP", "TMP", "PATH", "LOCALDOMAIN", "RES_OPTIONS", "PYTHONHASHSEED"];
+/// The variables that the entries set, and those that `docs/clients.md` promises.
+const KEPT_VARIABLES: [&str; 10] = [
+    "COLOUR",
+    "ZONE",
+    "LANG",
+    "PWD",
+    "USER",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDECODE",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "AGENT",
+];
+/// This differs between any two starts of Claude Code.
+const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
 pub(crate) fn round_trip(kit: &Kit, client: RealClient) {
     Desk::offline(kit, client, |desk| {
@@ -100,7 +114,9 @@ fn assert_alike(direct: &Value, confined: &Value) {
     assert_eq!(direct["env"]["COLOUR"], "blå");
     let received = confined["env"].as_object().unwrap().keys().map(String::as_str);
     for name in received.chain(KEPT_VARIABLES).filter(|name| !OWN_VARIABLES.contains(name)) {
-        assert_eq!(direct["env"][name], confined["env"][name], "{name}\n{both}");
+        let (before, after) = (&direct["env"][name], &confined["env"][name]);
+        let is_new_session = name == SESSION_VARIABLE && before.is_string();
+        assert!(before == after || is_new_session, "{name}\n{both}");
     }
 }
 
