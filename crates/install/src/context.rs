@@ -42,4 +42,6 @@ impl Context<'_> {
 pub trait Progress {
     /// Announces a new step, which ends the previous step.
     fn step(&self, what: &str);
+
+    fn warn(&self, message: &str);
 }

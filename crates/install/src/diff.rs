@@ -10,7 +10,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 
 use crate::lockfile::install_folder;
-use crate::{Error, Lockfile};
+use crate::{Error, Lockfile, Resolution};
 
 /// The values of [`Change::part`], which users see as headings and in JSON.
 pub mod part {
@@ -62,10 +62,21 @@ pub fn of_installs(
     let new_content = content_without_install_folder(user, new);
     let mut changes = of_approved_content(&old_content, &new_content);
 
+    changes.extend(between(part::WIRING, &how_resolved(user, old)?, &how_resolved(user, new)?));
+
     let old_versions = dependency_versions(user, old)?;
     let new_versions = dependency_versions(user, new)?;
     changes.extend(between(part::DEPENDENCIES, &old_versions, &new_versions));
     Ok(changes)
+}
+
+/// What a lock records about where its packages came from.
+fn how_resolved(user: &UserContext, server: &ServerEntry) -> Result<Fields, Error> {
+    let Resolution { with, python, registry, .. } =
+        Lockfile::of(user, server)?.unwrap_or_default().resolution;
+    let with = (!with.is_empty()).then(|| with.join(", "));
+    let fields = [("with", with), ("python", python), ("package registry", registry)];
+    Ok(fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())
 }
 
 /// Compares two offers. An added item is shown whole, because all its words reach the model.

@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use stockade_manifest::addon::Artifact;
-use stockade_types::package::Package;
+use stockade_manifest::runner::PackageOptions;
+use stockade_types::PackageSpec;
+
+use crate::packages::Sources;
 
 /// What has to be downloaded before an addon can run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,14 +15,26 @@ pub enum Download {
     Artifact(Artifact),
     /// The contents of an MCPB bundle.
     Bundle,
-    Package {
-        package: Package,
-        /// The names that the command may have, best first. If there is no name, the package's
-        /// default command is used.
-        bins: Vec<String>,
-        /// The Python version that was asked for.
-        python: Option<String>,
-    },
+    Package(Box<PackageDownload>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PackageDownload {
+    pub spec: PackageSpec,
+    /// The names that the command may have, best first. If there is no name, the package's default
+    /// command is used.
+    pub bins: Vec<String>,
+    pub options: PackageOptions,
+    /// Where the settings led when the download was drafted.
+    pub sources: Sources,
+}
+
+impl PackageDownload {
+    /// Whether the install could differ if its runner started in another folder.
+    pub(crate) fn depends_on_folder(&self) -> bool {
+        let Self { options, sources, .. } = self;
+        sources.redirected_by().is_some() || sources.cooldown.is_some() || !options.flags.is_empty()
+    }
 }
 
 /// The key of this machine's artifact under `[artifacts]`.

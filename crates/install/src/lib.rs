@@ -36,6 +36,7 @@ mod packages;
 pub mod packs;
 mod paths;
 pub mod plugins;
+mod rebuild;
 mod rollback;
 mod sources;
 mod stage;
@@ -47,17 +48,20 @@ mod verify;
 pub use candidate::{Candidate, Request, can_run_confined, find_browser};
 pub use context::{Context, Progress};
 pub use default_protections::DefaultProtections;
-pub use download::Download;
 pub use entry_change::EntryChange;
 pub use entry_edit::EntryEdit;
+pub use download::{Download, PackageDownload};
 pub use error::{
-    ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError, ProbeError,
+    ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError,
+    PackageError, ProbeError, WithheldFor,
 };
 pub use forms::Input;
 pub use grant_change::GrantChange;
-pub use lockfile::{Lockfile, ResolvedPackage};
+pub use lockfile::{Lockfile, Resolution, ResolvedPackage};
 pub use malware::OnMalware;
 pub use manage::{AddonData, remove, set_enabled};
+pub use packages::{InstalledCopy, Registry, Setter, Sources, installed_copy, sources_of};
+pub use rebuild::Rebuilt;
 pub use rollback::RollbackTarget;
 pub use sources::{Loaded, Origin, Source, official};
 pub use stage::{Prober, Staged, Vetted};

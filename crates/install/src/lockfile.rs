@@ -21,9 +21,35 @@ pub(crate) const LINK_MARKER: &str = "->";
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lockfile {
     format_version: u64,
+    #[serde(flatten)]
+    pub resolution: Resolution,
     pub packages: Vec<ResolvedPackage>,
     /// The SHA-256 of each file and the target of each link, by path.
     pub files: BTreeMap<String, String>,
+}
+
+/// How a package was asked for, and how it was got. Older locks have none of these keys.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resolution {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub python: Option<String>,
+    /// The scheme, host and port of the package's registry, unless that is the public one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registry: Option<String>,
+    /// The commit of a git source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Whether the command is one of another package's in the install.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub borrows_command: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allowed_scripts: bool,
+    /// The packages whose install scripts did not run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped_scripts: Vec<String>,
 }
 
 /// A package or a pack in an install, at its exact version.
@@ -44,11 +70,15 @@ impl ResolvedPackage {
 
 impl Lockfile {
     /// Records the packages, and every file that is now in the folder.
-    pub(crate) fn write(folder: &Path, mut packages: Vec<ResolvedPackage>) -> Result<(), Error> {
+    pub(crate) fn write(
+        folder: &Path,
+        resolution: Resolution,
+        mut packages: Vec<ResolvedPackage>,
+    ) -> Result<(), Error> {
         packages.sort();
         packages.dedup();
         let files = hash_tree(folder)?;
-        let lockfile = Self { format_version: FORMAT_VERSION, packages, files };
+        let lockfile = Self { format_version: FORMAT_VERSION, resolution, packages, files };
         file::write_json(&folder.join(FILE_NAME), &lockfile)
     }
 

@@ -1,19 +1,30 @@
 //! Finds an installed addon's next version.
 
+use stockade_launch::UserContext;
 use stockade_manifest::addon::parse_partial_version;
+use stockade_manifest::runner::PackageOptions;
 use stockade_permissions::Grants;
 use stockade_policy::server::ServerEntry;
 use stockade_store::Receipt;
-use stockade_types::check_name;
-use stockade_types::package::Package;
+use stockade_types::{PackageSpec, check_name};
 
-use crate::{Candidate, Context, Download, Error, Request, Source, packages, packs};
+use crate::packages::{self, short_commit};
+use crate::{Candidate, Context, Download, Error, Lockfile, Origin, Request, Source, packs};
 
 /// Returns the version that the addon's source has now, if that version is newer.
 pub fn newer_version(context: Context<'_>, server: &ServerEntry) -> Result<Option<String>, Error> {
     let Some(source) = source_of(server)? else { return Ok(None) };
     let available = match source {
-        Source::Package(package) => newest_package_version(context, server, &package)?,
+        Source::Package(package) => {
+            newest_in(context, server, &PackageSpec::Registry(package))?.unwrap_or_default()
+        }
+        Source::Git(package) => {
+            let commit = newest_in(context, server, &PackageSpec::Git(package))?;
+            return Ok(commit
+                .as_deref()
+                .map(short_commit)
+                .filter(|commit| *commit != server.version));
+        }
         Source::Pack { name, .. } => packs::newest_version(context, &name)?,
         source => source.load(context)?.manifest.addon.version,
     };
@@ -29,7 +40,7 @@ pub fn draft_update(
 ) -> Result<Option<Candidate>, Error> {
     let receipt = context.user.store.nearest_receipt(server)?;
     let source = source_of(server)?.ok_or_else(|| Error::NoSource(server.name.clone()))?;
-    let request = if matches!(source, Source::Package(_)) {
+    let mut request = if matches!(source, Source::Package(_) | Source::Git(_)) {
         // A bare package has no manifest, so the whole entry is the user's choice.
         Request::recreating(server, receipt.as_ref())
     } else {
@@ -38,6 +49,7 @@ pub fn draft_update(
         additions.grants.add(&by_hand);
         Request { name: Some(server.name.to_string()), additions, capabilities: None }
     };
+    request.additions.package.private_registry = private_registry_of(context.user, server)?;
     let Some(source) = at_version(context, server, source, version)? else { return Ok(None) };
 
     let loaded = source.load(context)?.download_bundle(context)?;
@@ -110,6 +122,11 @@ fn at_version(
             // Parsing again checks the version, which the user typed or a package manager printed.
             Source::Package(package.at(Some(&version)).to_string().parse()?)
         }
+        Source::Git(package) => match version {
+            Some(reference) => Source::Git(package.at(&reference)?),
+            None if newer_version(context, server)?.is_some() => Source::Git(package),
+            None => return Ok(None),
+        },
         Source::Pack { name, .. } => Source::Pack { name, version },
         Source::Official { name, .. } => Source::Official { name, version },
         // Each of these has only one version at a time.
@@ -118,15 +135,31 @@ fn at_version(
     Ok(Some(source))
 }
 
-fn newest_package_version(
+fn newest_in(
     context: Context<'_>,
     server: &ServerEntry,
-    package: &Package,
-) -> Result<String, Error> {
+    spec: &PackageSpec,
+) -> Result<Option<String>, Error> {
     let Some(permit) = context.rules.permit_version_lookup(&server.name) else {
         return Err(Error::not_installed(&server.name, &context.rules.config));
     };
-    packages::newest_version(context, &permit, package)
+    packages::newest_version(context, &permit, spec, &options_of(context.user, server)?, server)
+}
+
+/// Returns the options with which an installed addon's package is looked up again.
+pub(crate) fn options_of(
+    user: &UserContext,
+    server: &ServerEntry,
+) -> Result<PackageOptions, Error> {
+    let receipt = user.store.nearest_receipt(server)?.unwrap_or_default();
+    Ok(PackageOptions {
+        private_registry: private_registry_of(user, server)?,
+        ..receipt.additions.package
+    })
+}
+
+fn private_registry_of(user: &UserContext, server: &ServerEntry) -> Result<Option<String>, Error> {
+    Ok(Lockfile::of(user, server)?.and_then(|lockfile| lockfile.resolution.registry))
 }
 
 /// Whether `available` is an update. If the two cannot be compared, any other version counts.
@@ -142,8 +175,9 @@ fn is_newer(available: &str, installed: &str) -> bool {
 
 /// Whether staging the candidate is sure to give the installed entry again.
 fn is_installed(candidate: &Candidate, installed: &ServerEntry) -> bool {
-    // A dependency may have a new version within its range, which only a download would show.
-    if candidate.dependencies().next().is_some() {
+    // Only a download shows whether a dependency has a new version within its range, or a branch a
+    // new commit.
+    if candidate.dependencies().next().is_some() || matches!(candidate.origin, Origin::Git(_)) {
         return false;
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use stockade_diagnostics::explain;
 use stockade_launch::UserContext;
+use stockade_launch::runtimes::check_runtime;
 use stockade_policy::config::Entry;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Record, Store};
@@ -85,6 +86,9 @@ fn verify_entry(
         Ok(code_changes) => changes.extend(code_changes.into_iter().map(with_short_hashes)),
         Err(error) => changes.push(Change::new(part::CODE, "folder", "readable", explain(&error))),
     }
+    if let Err(error) = check_runtime(user, server) {
+        changes.push(Change::new(part::CODE, "interpreter", "as installed", explain(&error)));
+    }
     let status = if changes.is_empty() { Integrity::Intact } else { Integrity::Drift };
     (status, changes)
 }
@@ -118,7 +122,7 @@ fn entry_drift(server: &ServerEntry, record: &Record) -> Vec<Change> {
     vec![Change::new(part::WIRING, "content_hash", old, current_hash.to_string())]
 }
 
-fn code_drift(
+pub(crate) fn code_drift(
     user: &UserContext,
     server: &ServerEntry,
     record: &Record,

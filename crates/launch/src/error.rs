@@ -7,7 +7,9 @@ use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 use stockade_policy::refusal::Refusal;
 use stockade_sandbox::{MissingSupport, Step};
-use stockade_types::{MarketplaceName, OracleName, Sha256Hash};
+use stockade_types::{AddonName, MarketplaceName, OracleName, Sha256Hash};
+
+use crate::runtimes::Outdated;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -46,6 +48,10 @@ pub enum Error {
     NotUtf8(PathBuf),
     #[error("the program `{0}` was not found")]
     NotFound(String),
+    #[error("{reason}")]
+    NeedsRebuild { addon: AddonName, reason: Outdated },
+    #[error("its Node, `{}`, is gone, and no other that fits `{range}` was found", gone.display())]
+    NoRuntime { gone: PathBuf, range: String },
     #[error("it has no command to run")]
     NoCommand,
     #[error("cannot run `{}`", path.display())]
@@ -151,6 +157,10 @@ impl Hint for Error {
             Self::NotASocket(_) => "a file is granted with --allow-read or --allow-write",
             Self::NotUtf8(_) => "rename it",
             Self::NotFound(_) => "install it, or give its full path",
+            Self::NeedsRebuild { addon, .. } => {
+                return Some(format!("run `stockade addon rebuild {addon}`"));
+            }
+            Self::NoRuntime { .. } => "install such a Node, or put it on PATH",
             Self::NotRunnable { .. } => "check that it is a program, and run `chmod +x` on it",
             Self::BrokenShim(_) => "set a global version in that manager, or give the real path",
             Self::PinMismatch { .. } => {

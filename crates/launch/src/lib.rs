@@ -37,6 +37,7 @@ mod protected;
 mod references;
 mod running;
 mod runs_later;
+pub mod runtimes;
 mod secrets;
 mod shebang;
 mod sockets;

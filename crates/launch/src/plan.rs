@@ -20,6 +20,7 @@ use stockade_types::AddonName;
 use crate::file_access::{FileAccess, OwnFiles};
 use crate::guarded::GuardedPaths;
 use crate::program::Program;
+use crate::runtimes::check_runtime;
 use crate::{Error, UserContext};
 
 // Consent and policies compare limits with the first, and the keeper enforces the second.
@@ -158,8 +159,14 @@ impl<'a> Plan<'a> {
         let command = self.command.as_ref().ok_or(Error::NoCommand)?;
         let folder = self.wanted_folder(data);
         let interpreter = self.server().and_then(|server| server.interpreter.as_ref());
-        let interpreter = interpreter.map(|path| user.expand_path(path, data));
-        Program::find(user, &user.expand_path(&command.program, data), &folder, interpreter)
+        let mut interpreter = interpreter.map(|path| user.expand_path(path, data));
+        let mut program = user.expand_path(&command.program, data);
+        if let Some(server) = self.server()
+            && let Some(replacement) = check_runtime(user, server)?
+        {
+            *interpreter.as_mut().unwrap_or(&mut program) = replacement.path;
+        }
+        Program::find(user, &program, &folder, interpreter)
     }
 
     /// What the kernel can enforce. Fails if that is less than the launch must have.

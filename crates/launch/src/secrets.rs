@@ -34,7 +34,7 @@ impl Secrets {
 
     /// Each secret's name, with what the addon gets: a placeholder if the secret is bound to a
     /// host, and otherwise the value.
-    pub(crate) fn given(&self) -> impl Iterator<Item = (&str, String)> {
+    pub fn given(&self) -> impl Iterator<Item = (&str, String)> {
         self.0.iter().map(|(SecretGrant { name, host }, value)| {
             (name.as_str(), if host.is_some() { placeholder(name) } else { value.to_string() })
         })

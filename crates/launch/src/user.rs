@@ -35,6 +35,8 @@ pub struct UserContext {
     pub secret_files: Vec<PathBuf>,
     /// Secrets by name, which are stored only after the addon that is tried with them has worked.
     pub pending_secrets: Vec<(String, Zeroizing<String>)>,
+    /// The variables in `env` that a client's entry has set, each with the user's own value.
+    overridden: BTreeMap<OsString, Option<OsString>>,
     scratch_root: OnceLock<PathBuf>,
 }
 
@@ -63,6 +65,7 @@ impl UserContext {
             namespaces: namespace_choice(&env)?,
             secret_files: Vec::new(),
             pending_secrets: Vec::new(),
+            overridden: BTreeMap::new(),
             scratch_root: OnceLock::new(),
             env,
             home,
@@ -77,6 +80,41 @@ impl UserContext {
     /// Looks up one of the user's variables. An empty value counts as unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
         self.env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// Sets a variable as a client's entry would. A repository may have written that entry, so
+    /// nothing that runs outside the sandbox gets the value.
+    pub fn set_entry_variable(&mut self, name: &str, value: &str) {
+        let own = self.env.insert(name.into(), value.into());
+        self.overridden.entry(name.into()).or_insert(own);
+    }
+
+    /// Lists the variables that [`Self::set_entry_variable`] has set.
+    pub fn entry_variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.env.iter().filter(|(name, _)| self.overridden.contains_key(*name))
+    }
+
+    /// Undoes every [`Self::set_entry_variable`].
+    pub fn without_entry_variables(&self) -> Self {
+        let mut user = self.clone();
+        for (name, own) in std::mem::take(&mut user.overridden) {
+            match own {
+                Some(value) => user.env.insert(name, value),
+                None => user.env.remove(&name),
+            };
+        }
+        user
+    }
+
+    /// Returns the same user, with these folders at the start of PATH.
+    pub fn searching_first(&self, folders: &[PathBuf]) -> Self {
+        let mut user = self.clone();
+        let all = folders.iter().cloned().chain(self.search_path());
+        // Joining fails only if a folder has a colon in its name.
+        if let Ok(path) = std::env::join_paths(all) {
+            user.env.insert("PATH".into(), path);
+        }
+        user
     }
 
     /// The absolute folders on PATH. A relative folder is left out, since it would find a program

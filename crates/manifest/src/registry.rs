@@ -177,8 +177,9 @@ mod tests {
         assert!(entries.len() >= 12);
         for Manifest { addon, mcp, capabilities, .. } in &entries {
             let command = mcp.as_ref().unwrap().command().unwrap();
-            let runner = Invocation::parse_exact(&command.words().collect::<Vec<_>>()).unwrap();
-            assert_eq!(runner.package.version.as_ref(), Some(&addon.version));
+            let runner = Invocation::parse(&command.words().collect::<Vec<_>>()).unwrap();
+            assert!(runner.spec.is_exact());
+            assert_eq!(runner.package().unwrap().version.as_ref(), Some(&addon.version));
             assert!(
                 !addon.verified && serde_json::json!(capabilities)["read"].is_array(),
                 "{}",

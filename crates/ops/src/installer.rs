@@ -135,6 +135,11 @@ impl Progress for Installer {
     fn step(&self, what: &str) {
         self.ops.reporter().step(what);
     }
+
+    fn warn(&self, message: &str) {
+        self.ops.end_step();
+        self.ops.warn(message);
+    }
 }
 
 impl Prober for Installer {

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
 use stockade_permissions::Network;
-use stockade_types::Target;
 use stockade_types::hosts::HostRule;
+use stockade_types::{ReleaseAge, Target};
 
 use crate::caps::{LocalReach, Restrictions};
 
@@ -45,6 +45,9 @@ pub struct AddonPolicy {
     pub require_redaction: bool,
     pub forbid_guarded_paths: bool,
     pub forbid_yes: bool,
+    /// No package that was released more recently is installed.
+    #[serde(skip_serializing_if = "ReleaseAge::is_zero")]
+    pub min_release_age: ReleaseAge,
     #[serde(flatten)]
     pub local_reach: LocalReach,
     #[serde(flatten)]
@@ -74,6 +77,7 @@ impl AddonPolicy {
         require_redaction: false,
         forbid_guarded_paths: false,
         forbid_yes: false,
+        min_release_age: ReleaseAge::ZERO,
         local_reach: LocalReach::UNSET,
         restrictions: Restrictions::NONE,
     };
@@ -88,6 +92,7 @@ impl AddonPolicy {
         self.restrictions = Restrictions::read(&mut table)?;
         self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
         self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
+        self.min_release_age = table.optional("min_release_age")?.unwrap_or(self.min_release_age);
         for (key, switch) in self.safeguards() {
             *switch = table.optional(key)?.unwrap_or(*switch);
         }
@@ -114,6 +119,7 @@ impl AddonPolicy {
     pub fn tightened_by(mut self, org: &Self) -> Self {
         self.sandbox = self.sandbox.max(org.sandbox);
         self.allow_bootstrap &= org.allow_bootstrap;
+        self.min_release_age = self.min_release_age.max(org.min_release_age);
         self.restrictions.tighten(&org.restrictions);
         for ((_, own), (_, other)) in self.safeguards().into_iter().zip(org.clone().safeguards()) {
             *own |= *other;

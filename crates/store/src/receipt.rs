@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stockade_document::{Document, check_format};
 use stockade_manifest::addon::{Metadata, Pricing};
+use stockade_manifest::runner::PackageOptions;
 use stockade_permissions::Grants;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
@@ -53,6 +54,8 @@ pub struct Additions {
     /// The folder to start in that `addon set` or an import chose, in stored form.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "PackageOptions::is_default")]
+    pub package: PackageOptions,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,11 +4,28 @@ use std::fmt;
 use std::str::FromStr;
 
 use stockade_document::{Problem, choices, stored_as_text};
+use url::Url;
 
 use crate::name::is_word;
 
 choices! {
     Ecosystem { Npm = "npm", Pypi = "pypi" }
+}
+
+impl Ecosystem {
+    /// Whether the address is that of the registry which is used when no setting names another.
+    pub fn is_public_registry(self, address: &str) -> bool {
+        let Ok(url) = Url::parse(address) else { return false };
+        let labels: Vec<_> = url.host_str().unwrap_or_default().split('.').collect();
+        let is_public_host = match self {
+            Self::Npm => matches!(
+                labels[..],
+                ["registry", "npmjs", "org" | "com"] | ["registry", "yarnpkg", "com"]
+            ),
+            Self::Pypi => matches!(labels[..], ["pypi", "org"] | ["pypi", "python", "org"]),
+        };
+        is_public_host && url.scheme() == "https" && url.port().is_none()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,7 +35,7 @@ pub struct Package {
     pub name: String,
     /// A PyPI package's extras with their brackets, as in `[cli]`, or else empty.
     pub extras: String,
-    /// The version, which on npm may also be a tag or a range.
+    /// The version or a range, such as `^1` or `>=1,<2`. On npm it may also be a tag.
     pub version: Option<String>,
 }
 
@@ -56,21 +73,27 @@ impl Package {
     }
 
     fn parse_pypi(text: &str) -> Option<Self> {
-        let (name, version) = match text.split_once("==").or_else(|| text.split_once('@')) {
-            Some((name, "latest")) => (name, None),
-            Some((name, version)) => (name, Some(version)),
-            None => (text, None),
+        let (name, version) = text.split_at(text.find(is_pypi_separator).unwrap_or(text.len()));
+        let version = version.replace(' ', "");
+        let exact = version.strip_prefix("==").or_else(|| version.strip_prefix('@'));
+        let version = match exact {
+            Some("latest") => None,
+            Some(exact) if is_pypi_version(exact) => Some(exact.to_owned()),
+            _ if version.is_empty() => None,
+            _ if version.split(',').all(is_pypi_comparison) => Some(version),
+            _ => return None,
         };
+        let name = name.trim_end();
         let (name, extras) = name.split_at(name.find('[').unwrap_or(name.len()));
         let has_valid_extras = extras.is_empty() || is_list_of_extras(extras);
-        if !is_word(name) || !has_valid_extras || !version.is_none_or(is_pypi_version) {
+        if !is_word(name) || !has_valid_extras {
             return None;
         }
         Some(Self {
             ecosystem: Ecosystem::Pypi,
             name: normal_pypi_name(name),
             extras: extras.to_owned(),
-            version: version.map(str::to_owned),
+            version,
         })
     }
 
@@ -79,8 +102,7 @@ impl Package {
         let Some(version) = &self.version else { return false };
         match self.ecosystem {
             Ecosystem::Npm => semver::Version::parse(version).is_ok(),
-            // The parser accepts no range for PyPI.
-            Ecosystem::Pypi => true,
+            Ecosystem::Pypi => is_pypi_version(version),
         }
     }
 
@@ -99,7 +121,10 @@ impl Package {
         match (&self.version, self.ecosystem) {
             (None, _) => format!("{name}{extras}"),
             (Some(version), Ecosystem::Npm) => format!("{name}@{version}"),
-            (Some(version), Ecosystem::Pypi) => format!("{name}{extras}=={version}"),
+            (Some(version), Ecosystem::Pypi) if self.is_exact() => {
+                format!("{name}{extras}=={version}")
+            }
+            (Some(range), Ecosystem::Pypi) => format!("{name}{extras}{range}"),
         }
     }
 }
@@ -113,13 +138,25 @@ fn is_npm_name(name: &str) -> bool {
 
 /// Whether the text is a version, a tag or a range. npm takes a leading `.` for a path.
 fn is_npm_range(text: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-+^~<>=*".contains(c);
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-+^~<>=*| ".contains(c);
     !text.is_empty() && !text.starts_with('.') && text.chars().all(is_allowed)
 }
 
 fn is_list_of_extras(text: &str) -> bool {
     let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
     list.is_some_and(|list| list.split(',').all(is_word))
+}
+
+/// Whether the character ends a requirement's name and starts its version.
+fn is_pypi_separator(character: char) -> bool {
+    "@<>=!~".contains(character)
+}
+
+/// Whether the text is like `>=1.2` or `==1.*`.
+fn is_pypi_comparison(text: &str) -> bool {
+    let operators = ["==", "!=", "~=", "<=", ">=", "<", ">"];
+    let version = operators.iter().find_map(|operator| text.strip_prefix(operator));
+    version.is_some_and(|version| is_pypi_version(version.trim_end_matches(".*")))
 }
 
 fn is_pypi_version(text: &str) -> bool {
@@ -165,6 +202,8 @@ mod tests {
             ("npm:@a/b", "npm:@a/b", false),
             ("pypi:My_Pkg[a,b]@1.0", "pypi:my-pkg[a,b]==1.0", true),
             ("pypi:x@latest", "pypi:x", false),
+            ("pypi:x[a] >= 1, <2", "pypi:x[a]>=1,<2", false),
+            ("pypi:x==1.*", "pypi:x==1.*", false),
         ] {
             let package: Package = typed.parse().unwrap();
             assert_eq!((package.to_string().as_str(), package.is_exact()), (normal, is_exact));
@@ -172,9 +211,23 @@ mod tests {
     }
 
     #[test]
+    fn only_the_public_registrys_own_address_counts_as_it() {
+        let host = ["registry", "npmjs", "org"].join(".");
+        assert!(Ecosystem::Npm.is_public_registry(&format!("https://{host}/")));
+        for other in [
+            format!("https://{host}.example.org/"),
+            format!("https://example.org/{host}"),
+            format!("https://{host}@example.org/"),
+            format!("http://{host}/"),
+        ] {
+            assert!(!Ecosystem::Npm.is_public_registry(&other), "{other}");
+        }
+    }
+
+    #[test]
     fn flags_paths_and_urls_are_not_packages() {
         let npm = ["-g", "../x", "a/b", "x@file:y", "x@..", "x.tgz", "x@git+https://h/r", "@a", ""];
-        let pypi = ["-e", "./x", "x @ https://h/y.whl", "x==1;y", "x[a", "x>=1", ""];
+        let pypi = ["-e", "./x", "x @ https://h/y.whl", "x==1;y", "x[a", "x=>1", "x@h", ""];
         assert!(npm.iter().all(|text| Package::parse(Ecosystem::Npm, text).is_err()));
         assert!(pypi.iter().all(|text| Package::parse(Ecosystem::Pypi, text).is_err()));
     }

@@ -21,7 +21,7 @@ use stockade_types::slug;
 use self::absolute_paths::make_paths_absolute;
 use self::browser::{Browser, fill_in_browser};
 pub use self::browser::{can_run_confined, find_browser};
-use self::choose_download::choose_download;
+use self::choose_download::{check_options_used, choose_download};
 use self::entry::draft_entry;
 pub(crate) use self::provenance::loads_code;
 pub use self::request::Request;
@@ -33,7 +33,7 @@ use crate::forms::check_inputs_known;
 use crate::malware::{OnMalware, check_no_malware};
 use crate::packs::FetchedPack;
 use crate::stage::InstallPlan;
-use crate::{Context, Download, Error, Loaded, Origin, Vetted};
+use crate::{Context, Download, Error, Loaded, Origin, Sources, Vetted, packages};
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
@@ -72,16 +72,16 @@ impl Candidate {
         let mut server = draft_entry(name, &loaded, capabilities, &additions)?;
         let browser = fill_in_browser(user, &loaded.origin, &additions, &mut server);
         let mut download = None;
-        if loaded.manifest.mcp.is_some()
-            && let Some(command) = server.transport.command_mut()
-        {
-            download = choose_download(&loaded, additions.bin.as_deref(), command);
-            if let Some(Download::Package { package, .. }) = &download {
-                server.package = Some(package.clone());
-            }
+        if loaded.manifest.mcp.is_some() && !server.transport.is_remote() {
+            download = choose_download(user, &loaded, &additions, &mut server)?;
             make_paths_absolute(user, &loaded.origin, download.as_ref(), &mut server)?;
         }
         start_in_chosen_folder(&mut server, &additions);
+        check_options_used(download.as_ref(), &additions.package)?;
+        // The folder may get other settings later, so an update reads it only if it mattered now.
+        if !matches!(&download, Some(Download::Package(package)) if package.depends_on_folder()) {
+            additions.package.folder = None;
+        }
 
         let bundle = loaded.bundle().cloned();
         let Loaded { manifest, origin, warnings, pack, .. } = loaded;
@@ -162,6 +162,15 @@ impl Candidate {
         Ok(unstored)
     }
 
+    /// Tells where the package manager will download from. Empty if none runs.
+    pub fn sources(&self, user: &UserContext) -> Result<Sources, Error> {
+        match &self.download {
+            Some(Download::Package(download)) => Ok(download.sources.clone()),
+            _ if self.needs_package_manager() => packages::python_sources(user),
+            _ => Ok(Sources::default()),
+        }
+    }
+
     /// Lists the packs that are installed along with the addon.
     pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
         self.manifest.dependencies.iter().filter(|dependency| !dependency.optional)
@@ -209,6 +218,13 @@ impl Candidate {
         self.check_installable(user)?;
         let preview = self.preview(context)?;
         let provenance = self.provenance(context);
+        if let Some(cause) = provenance::other_code(self.download.as_ref(), &self.additions)
+            && rules.check_source(&self.server.version, &provenance).is_err()
+        {
+            context
+                .progress
+                .warn(&format!("with {cause}, other code could run under an allowed name"));
+        }
 
         rules.check_addon_not_revoked(&self.server)?;
         rules.check_contents_not_revoked(&provenance)?;
@@ -229,8 +245,13 @@ impl Candidate {
     }
 
     fn provenance(&self, context: Context<'_>) -> Provenance {
-        let mut provenance =
-            provenance::of(&self.manifest, &self.origin, &self.server, self.download.as_ref());
+        let mut provenance = provenance::of(
+            &self.manifest,
+            &self.origin,
+            &self.server,
+            self.download.as_ref(),
+            &self.additions,
+        );
         if self.pack.is_some() || self.dependencies().next().is_some() {
             provenance.registry = Some(context.packs.url.clone());
         }
@@ -238,7 +259,7 @@ impl Candidate {
     }
 
     fn needs_package_manager(&self) -> bool {
-        matches!(self.download, Some(Download::Package { .. }))
+        matches!(self.download, Some(Download::Package(_)))
             || self.bundle.as_ref().is_some_and(Bundle::needs_python_packages)
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use stockade_manifest::addon::Manifest;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
+use stockade_store::Additions;
 use stockade_types::SourceId;
 
 use crate::{Download, Origin};
@@ -30,13 +31,15 @@ const CODE_LOADING_VARIABLES: &[&str] = &[
 
 /// Returns all of a candidate's provenance but the address of the pack registry.
 ///
-/// A variable that loads code, or a package's Python interpreter as the command, would run any code
-/// at all under an allowed name. Such a candidate does not get the name.
+/// A variable that loads code, a further package, a project's own registry, or a package's Python
+/// as the command, would run any code at all under an allowed name. Such a candidate does not get
+/// the name.
 pub(super) fn of(
     manifest: &Manifest,
     origin: &Origin,
     server: &ServerEntry,
     download: Option<&Download>,
+    additions: &Additions,
 ) -> Provenance {
     let mut provenance = Provenance::default();
     if origin.has_author() {
@@ -47,25 +50,42 @@ pub(super) fn of(
     let listed_as = match origin {
         Origin::Registry(name) => Some(SourceId::as_recorded(name)),
         Origin::Pack(name) => Some(SourceId::pack(name)),
-        Origin::File(_) | Origin::Form(_) | Origin::Package(_) | Origin::Typed => None,
+        Origin::File(_) | Origin::Form(_) | Origin::Package(_) | Origin::Git(_) | Origin::Typed => {
+            None
+        }
     };
     // A listed manifest's own variables are part of what its name stands for.
     let listed_variables = match &manifest.mcp {
         Some(transport) if listed_as.is_some() => transport.keys().stdio.env,
         _ => BTreeMap::new(),
     };
-    if adds_code_loading_variable(server, &listed_variables) {
+    if adds_code_loading_variable(server, &listed_variables)
+        || other_code(download, additions).is_some()
+    {
         return provenance;
     }
 
     provenance.verified = manifest.addon.verified && listed_as.is_some();
     provenance.listed_as = listed_as;
-    if let Some(Download::Package { package, bins, .. }) = download
-        && !bins.iter().any(|bin| bin.starts_with("python"))
+    if let Some(Download::Package(download)) = download
+        && download.options.with.is_empty()
+        && !download.bins.iter().any(|bin| bin.starts_with("python"))
     {
-        provenance.package = Some(package.clone());
+        provenance.package = download.spec.in_registry().cloned();
     }
     provenance
+}
+
+/// Names what would install other code than the source's name stands for.
+pub(super) fn other_code(download: Option<&Download>, additions: &Additions) -> Option<String> {
+    let Some(Download::Package(download)) = download else { return None };
+    if !additions.package.with.is_empty() {
+        return Some("--with".to_owned());
+    }
+    if additions.package.has_python_path() {
+        return Some("a Python that is named by its path".to_owned());
+    }
+    Some(download.sources.redirected_by()?.name.clone())
 }
 
 fn adds_code_loading_variable(server: &ServerEntry, listed: &BTreeMap<String, String>) -> bool {

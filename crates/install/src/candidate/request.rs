@@ -25,6 +25,7 @@ impl Request {
             cwd: receipt.and_then(|receipt| receipt.additions.cwd.clone()),
             allow_sampling: server.allow_sampling,
             grants: Grants { secrets: server.secrets.clone(), ..Grants::default() },
+            package: receipt.map(|receipt| receipt.additions.package.clone()).unwrap_or_default(),
             ..Additions::default()
         };
         Self {
@@ -37,7 +38,8 @@ impl Request {
 
 /// Returns the package's command that was installed, unless that is the default command.
 fn chosen_bin(server: &ServerEntry, receipt: &Receipt) -> Option<String> {
-    let bin = receipt.record.install.as_ref()?["bin"].as_str()?;
+    let Some(install) = &receipt.record.install else { return receipt.additions.bin.clone() };
+    let bin = install["bin"].as_str()?;
     let is_default = server.package.as_ref().is_some_and(|package| package.base_name() == bin);
     if is_default { None } else { Some(bin.to_owned()) }
 }

@@ -5,6 +5,8 @@ pub enum LockfileError {
     CommandLeadsOut,
     #[error("npm did not install it")]
     NotInstalledByNpm,
+    #[error("its build did not make exactly one archive")]
+    NotBuilt,
     #[error("it was not installed")]
     NotInstalled,
     #[error("its dependency `{0}` has no hash")]

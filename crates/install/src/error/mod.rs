@@ -5,6 +5,7 @@ mod form;
 mod lockfile;
 mod official;
 mod pack;
+mod package;
 mod probe;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ pub use self::form::FormError;
 pub use self::lockfile::LockfileError;
 pub use self::official::OfficialError;
 pub use self::pack::PackError;
+pub use self::package::{PackageError, WithheldFor};
 pub use self::probe::ProbeError;
 use crate::forms::Input;
 
@@ -86,6 +88,8 @@ pub enum Error {
     Refused(#[from] Refusal),
 
     // Staging.
+    #[error(transparent)]
+    Package(#[from] PackageError),
     #[error("`{filename}` hashes to {found}, and its manifest says {expected}")]
     WrongArtifact { filename: String, expected: Sha256Hash, found: Sha256Hash },
     #[error("{tool} is needed to install `{package}`, and was not found")]
@@ -266,6 +270,7 @@ impl Hint for Error {
 
             Self::PluginTooLarge | Self::Interrupted => return None,
             Self::Official(error) => return error.hint(),
+            Self::Package(error) => return error.hint(),
             Self::Pack(error) => return error.hint(),
             Self::Form(error) => return error.hint(),
             Self::Refused(refusal) => return refusal.hint(),

@@ -70,6 +70,13 @@ impl Job<'_> {
         self.run_to_end(step, Launch::package_manager(user, rules, self.permit, run))
     }
 
+    /// Writes a file in the job's folder, where an earlier job's build may have left a link.
+    pub(super) fn write(&self, name: &str, text: &str) -> Result<(), Error> {
+        let path = self.folder.join(name);
+        file::remove_if_present(&path)?;
+        Ok(file::write(&path, text.as_bytes())?)
+    }
+
     fn run_to_end(&self, step: &str, launch: Launch<'_>) -> Result<String, Error> {
         let no_input = File::open("/dev/null").map_err(Prepare)?;
         let (reader, writer) = io::pipe().map_err(Prepare)?;
@@ -102,7 +109,7 @@ fn expand_home(value: &str, home: &Path) -> OsString {
 }
 
 /// Reads all output, and returns its last lines, indented.
-fn last_lines(output: impl Read) -> String {
+pub(super) fn last_lines(output: impl Read) -> String {
     let mut output = BufReader::new(output);
     let mut lines = VecDeque::new();
     while let Some(line) = read_line(&mut output) {

@@ -2,10 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::UserContext;
 use stockade_store::{Error, file};
-
-const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 /// The variables and files for a job. The files are deleted with the job's home when the job ends.
 ///
@@ -18,16 +15,11 @@ pub(super) struct Settings {
     pub(super) files: Vec<(&'static str, String)>,
     /// The certificates and folders that the settings name, which the job may read.
     pub(super) readable: Vec<PathBuf>,
+    /// Flags for each command that uses an index.
+    pub(super) flags: Vec<String>,
 }
 
 impl Settings {
-    /// Returns settings that hold only the user's proxy variables.
-    pub(super) fn with_proxies(user: &UserContext) -> Self {
-        let is_proxy = |name: &str| PROXY_VARIABLES.contains(&name.to_ascii_lowercase().as_str());
-        let env = user_variables(user).filter(|(name, _)| is_proxy(name)).collect();
-        Self { env, ..Self::default() }
-    }
-
     pub(super) fn set_variable(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.env.push((name.into(), value.into()));
     }
@@ -39,13 +31,6 @@ impl Settings {
             self.readable.push(file::resolve(path));
         }
     }
-}
-
-/// Lists the user's variables that are valid UTF-8.
-pub(super) fn user_variables(user: &UserContext) -> impl Iterator<Item = (String, String)> {
-    user.env
-        .iter()
-        .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
 }
 
 /// Reads a text file. A missing file reads as empty.

@@ -5,13 +5,17 @@ use stockade_manifest::runner::program_name;
 use stockade_manifest::transport::{LocalCommand, RemoteEndpoint, Transport};
 use stockade_permissions::{Capabilities, Grants};
 use stockade_types::package::Package;
-use stockade_types::{HttpUrl, slug};
+use stockade_types::{GitPackage, HttpUrl, slug};
 
 use super::{Loaded, Origin};
 use crate::forms::Form;
 
 pub(super) fn for_package(package: &Package) -> Loaded {
     Loaded::new(without_grants(package.base_name()), Origin::Package(package.clone()))
+}
+
+pub(super) fn for_git(package: &GitPackage) -> Loaded {
+    Loaded::new(without_grants(package.base_name()), Origin::Git(package.clone()))
 }
 
 pub(super) fn for_command(command: &str) -> Loaded {

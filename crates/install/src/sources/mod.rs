@@ -13,8 +13,9 @@ mod registry;
 
 use std::path::{Path, PathBuf};
 
-use stockade_types::package::Package;
-use stockade_types::{HttpUrl, PackName, split_pack};
+use stockade_document::Problem;
+use stockade_types::package::{Ecosystem, Package};
+use stockade_types::{GitPackage, HttpUrl, PackName, PackageSpec, split_pack};
 
 pub use self::loaded::Loaded;
 pub use self::origin::Origin;
@@ -25,6 +26,7 @@ use crate::{Context, Error};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
     Package(Package),
+    Git(GitPackage),
     Pack {
         name: PackName,
         version: Option<String>,
@@ -47,6 +49,9 @@ pub enum Source {
 impl Source {
     /// Tells the kind of source from its spelling. The first rule that fits decides.
     pub fn parse(text: &str) -> Result<Self, Error> {
+        if let Some(git) = parse_git(text) {
+            return Ok(Self::Git(git?));
+        }
         if text.starts_with("npm:") || text.starts_with("pypi:") {
             return Ok(Self::Package(text.parse()?));
         }
@@ -74,6 +79,7 @@ impl Source {
     pub fn load(&self, context: Context<'_>) -> Result<Loaded, Error> {
         match self {
             Self::Package(package) => Ok(generated::for_package(package)),
+            Self::Git(package) => Ok(generated::for_git(package)),
             Self::Pack { name, version } => pack::load(context, name, version.as_deref()),
             Self::Url(url) if has_bundle_extension(url.as_str()) => {
                 Ok(generated::for_bundle_address(url))
@@ -84,6 +90,24 @@ impl Source {
             Self::Command(command) => Ok(generated::for_command(command)),
             Self::Registry(name) => registry::load(context, name),
         }
+    }
+}
+
+impl From<PackageSpec> for Source {
+    fn from(spec: PackageSpec) -> Self {
+        match spec {
+            PackageSpec::Registry(package) => Self::Package(package),
+            PackageSpec::Git(package) => Self::Git(package),
+        }
+    }
+}
+
+/// `npm:` or `pypi:` before a repository says which of its packages is meant.
+fn parse_git(text: &str) -> Option<Result<GitPackage, Problem>> {
+    match text.split_once(':') {
+        Some(("npm", rest)) => GitPackage::parse(Some(Ecosystem::Npm), rest),
+        Some(("pypi", rest)) => GitPackage::parse(Some(Ecosystem::Pypi), rest),
+        _ => GitPackage::parse(None, text),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use stockade_types::PackName;
 use stockade_types::package::Package;
+use stockade_types::{GitPackage, PackName};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
@@ -17,6 +17,8 @@ pub enum Origin {
     Form(String),
     /// Stockade generated the manifest for this package.
     Package(Package),
+    /// Stockade generated the manifest for this repository.
+    Git(GitPackage),
     /// Stockade generated the manifest for a program or an address that the user typed.
     Typed,
 }
@@ -30,6 +32,7 @@ impl Origin {
             Self::File(path) => Some(path.display().to_string()),
             Self::Form(source) => Some(source.clone()),
             Self::Package(package) => Some(package.at(None).to_string()),
+            Self::Git(package) => Some(package.to_string()),
             Self::Typed => None,
         }
     }
@@ -38,7 +41,7 @@ impl Origin {
     pub fn has_author(&self) -> bool {
         match self {
             Self::Registry(_) | Self::Pack(_) | Self::File(_) | Self::Form(_) => true,
-            Self::Package(_) | Self::Typed => false,
+            Self::Package(_) | Self::Git(_) | Self::Typed => false,
         }
     }
 }

@@ -38,8 +38,13 @@ pub(super) fn install_bundle(
     if bundle.needs_python_packages() {
         let permit = plan.permit_package_manager(context.rules)?;
         let requirements = python_requirements(&root)?;
-        let environment =
-            packages::python_environment(context, &permit, &requirements, &folder.join("package"))?;
+        let environment = packages::python_environment(
+            context,
+            &permit,
+            &requirements,
+            None,
+            &folder.join("package"),
+        )?;
         command.program = to_stored(&environment.python)?;
         let search_path = format!("{stored_root}:{stored_root}/src");
         command.env.entry("PYTHONPATH".to_owned()).or_insert(search_path);

@@ -12,10 +12,10 @@ use stockade_types::template;
 
 use super::InstallPlan;
 use super::bundle::install_bundle;
-use crate::packages::{self, PackageRequest};
+use crate::packages::{self, InstalledPackage, PACKAGE_FOLDER};
 use crate::packs::{self, FetchedPack, Payload, Selection};
 use crate::paths::{hash_file, to_stored};
-use crate::{Context, Download, Error, Lockfile, ResolvedPackage};
+use crate::{Context, Download, Error, Lockfile, PackageDownload, Resolution, ResolvedPackage};
 
 const MAX_ARTIFACT_BYTES: u64 = 2 << 30;
 
@@ -33,11 +33,20 @@ pub(super) fn fill_folder(
     }
     let mut resolved: Vec<_> = packs.iter().map(lockfile_record).collect();
 
+    let mut resolution = Resolution::default();
     match &plan.download {
-        Some(Download::Package { package, bins, python }) => {
-            let permit = &plan.permit_package_manager(context.rules)?;
-            let request = PackageRequest { permit, package, bins, python: python.as_deref() };
-            resolved.extend(install_package(context, &request, folder, server)?);
+        Some(Download::Package(download)) => {
+            let permit = plan.permit_package_manager(context.rules)?;
+            let installed = packages::install(
+                context,
+                &permit,
+                download,
+                server,
+                &folder.join(PACKAGE_FOLDER),
+            )?;
+            point_at_package(server, download, &installed)?;
+            resolved.extend(installed.resolved);
+            resolution = installed.resolution;
             context.progress.step("Recording every file's hash");
         }
         Some(Download::Artifact(artifact)) => {
@@ -48,7 +57,7 @@ pub(super) fn fill_folder(
         Some(Download::Bundle) => resolved.extend(install_bundle(context, plan, folder, server)?),
         None => {}
     }
-    Lockfile::write(folder, resolved)?;
+    Lockfile::write(folder, resolution, resolved)?;
     server.code.push(to_stored(folder)?);
     Ok(packs)
 }
@@ -83,20 +92,19 @@ fn install_skills(
     Ok(fetched)
 }
 
-fn install_package(
-    context: Context<'_>,
-    request: &PackageRequest<'_>,
-    folder: &Path,
+fn point_at_package(
     server: &mut ServerEntry,
-) -> Result<Vec<ResolvedPackage>, Error> {
-    let installed = packages::install(context, request, &folder.join("package"))?;
+    download: &PackageDownload,
+    installed: &InstalledPackage,
+) -> Result<(), Error> {
     set_program(server, &installed.command)?;
     server.interpreter = installed.interpreter.as_deref().map(to_stored).transpose()?;
-    server.package = Some(request.package.at(Some(&installed.version)));
+    server.package =
+        download.spec.in_registry().map(|package| package.at(Some(&installed.version)));
     if server.version.is_empty() {
-        server.version = installed.version;
+        server.version.clone_from(&installed.version);
     }
-    Ok(installed.resolved)
+    Ok(())
 }
 
 /// Downloads an artifact to `path`, and makes it executable only if its hash is right.

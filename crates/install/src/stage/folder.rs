@@ -14,7 +14,7 @@ const FOLDER_NAME_LENGTH: usize = 12;
 ///
 /// The folder is in its final place from the start, because a virtual environment cannot be moved.
 /// The install counts only once the config names the folder.
-pub(super) struct StagingFolder {
+pub(crate) struct StagingFolder {
     store: Store,
     path: PathBuf,
     /// The folders that did not exist before this install, innermost first.
@@ -25,7 +25,7 @@ pub(super) struct StagingFolder {
 }
 
 impl StagingFolder {
-    pub(super) fn create(store: &Store, addon: &AddonName) -> Result<Self, Error> {
+    pub(crate) fn create(store: &Store, addon: &AddonName) -> Result<Self, Error> {
         let parent = store.code_dir(addon);
         let mut created_parents: Vec<_> = parent
             .ancestors()
@@ -58,11 +58,11 @@ impl StagingFolder {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(super) fn keep(&mut self) {
+    pub(crate) fn keep(&mut self) {
         self.is_kept = true;
     }
 }

@@ -9,6 +9,7 @@ mod receipt;
 mod staged;
 mod vetted;
 
+pub(crate) use self::folder::StagingFolder;
 pub(crate) use self::plan::InstallPlan;
 pub use self::staged::{Prober, Staged};
 pub use self::vetted::Vetted;

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 use stockade_launch::UserContext;
+use stockade_manifest::runner::PackageOptions;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Receipt, Record};
+use stockade_store::{Additions, Receipt, Record};
 
 use super::InstallPlan;
 use crate::download::platform;
@@ -36,9 +37,26 @@ pub(super) fn make_receipt(
         provenance: provenance.clone(),
         about: plan.manifest.addon.clone(),
         pricing: plan.manifest.pricing.clone(),
-        additions: plan.additions.clone(),
+        additions: additions_of(plan),
         replaced: None,
     })
+}
+
+/// An addon without a manifest is updated and exported as a bare package, so what its runner's
+/// command line said has to be kept as the user's own choice.
+fn additions_of(plan: &InstallPlan) -> Additions {
+    let mut additions = plan.additions.clone();
+    if let Some(Download::Package(download)) = &plan.download
+        && !plan.origin.has_author()
+    {
+        let folder = additions.package.folder;
+        additions.package = PackageOptions { folder, ..download.options.clone() };
+        additions.bin = download.bins.first().cloned();
+    }
+    // The lock records these, and the next install may get others.
+    additions.package.commit = None;
+    additions.package.private_registry = None;
+    additions
 }
 
 /// Returns the `source` of a record in `installed.json`.
@@ -51,6 +69,7 @@ fn source_label(origin: &Origin, server: &ServerEntry) -> String {
             Some(package) => package.to_string(),
             None => LOCAL.to_owned(),
         },
+        Origin::Git(package) => package.to_string(),
         Origin::Form(source) if source.starts_with(official::SOURCE_PREFIX) => source.clone(),
         Origin::Form(_) | Origin::File(_) | Origin::Typed => LOCAL.to_owned(),
     }

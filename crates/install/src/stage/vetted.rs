@@ -4,13 +4,14 @@ use stockade_launch::UserContext;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
 use stockade_types::SourceId;
-use stockade_types::package::Ecosystem;
 
 use super::fill::fill_folder;
 use super::folder::StagingFolder;
 use super::kept::{self, Filled};
 use super::{InstallPlan, Staged};
 use crate::entry_edit::start_in_chosen_folder;
+use crate::lockfile::install_folder;
+use crate::packages::{PACKAGE_FOLDER, ecosystem_in};
 use crate::packs::FetchedPack;
 use crate::{Context, Error, Lockfile};
 
@@ -49,6 +50,10 @@ impl Vetted {
         let provenance = self.provenance_after_download(context.user, &server, &packs)?;
         context.rules.check_addon_not_revoked(&server)?;
         context.rules.check_contents_not_revoked(&provenance)?;
+        if provenance.package != plan.provenance.package {
+            context.rules.check_source(&server.version, &provenance)?;
+        }
+        warn_of_skipped_scripts(context, &server)?;
         context.check_interrupted()?;
         Ok(Staged::new(server, provenance, self.plan, packs, download))
     }
@@ -70,20 +75,36 @@ impl Vetted {
         packs: &[FetchedPack],
     ) -> Result<Provenance, Error> {
         let mut provenance = self.plan.provenance.clone();
+        let lockfile = Lockfile::of(user, server)?.unwrap_or_default();
         if provenance.package.is_some() {
-            provenance.package.clone_from(&server.package);
+            // A dependency's command could be one that runs any code.
+            provenance.package =
+                server.package.clone().filter(|_| !lockfile.resolution.borrows_command);
         }
-        for resolved in Lockfile::of(user, server)?.unwrap_or_default().packages {
+        let folder = install_folder(user, server).unwrap_or_default().join(PACKAGE_FOLDER);
+        for resolved in lockfile.packages {
             let is_pack = packs.iter().any(|fetched| fetched.pack.name == resolved.name);
-            let id = if !is_pack && let Some(package) = &server.package {
-                SourceId::package(package.ecosystem, &resolved.name)
-            } else if self.plan.bundle.is_some() {
-                SourceId::package(Ecosystem::Pypi, &resolved.name)
-            } else {
+            let id = if is_pack {
                 SourceId::as_recorded(&resolved.name)
+            } else {
+                SourceId::package(ecosystem_in(&folder), &resolved.name)
             };
             provenance.contains.push((id, resolved.version));
         }
         Ok(provenance)
     }
+}
+
+/// This comes before the trial start, which may fail for want of what those scripts make.
+fn warn_of_skipped_scripts(context: Context<'_>, server: &ServerEntry) -> Result<(), Error> {
+    let skipped =
+        Lockfile::of(context.user, server)?.unwrap_or_default().resolution.skipped_scripts;
+    if !skipped.is_empty() {
+        context.progress.warn(&format!(
+            "the install scripts of {} did not run. If {} fails or lacks a feature, add it with --allow-scripts",
+            skipped.join(", "),
+            server.name
+        ));
+    }
+    Ok(())
 }

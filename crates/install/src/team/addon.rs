@@ -13,6 +13,7 @@ use stockade_store::Additions;
 use stockade_types::{AddonName, check_path, check_variable, template};
 
 use super::export::Export;
+use super::package::TeamPackage;
 use super::portable::{to_local, to_portable};
 use crate::{Candidate, Context, Error, Request, Source};
 
@@ -32,6 +33,8 @@ pub struct TeamAddon {
     pub registry: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bin: Option<String>,
+    #[serde(flatten)]
+    package: TeamPackage,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     args: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,6 +92,7 @@ impl TeamAddon {
             version,
             registry: server.registry.clone(),
             bin: additions.bin,
+            package: TeamPackage::of(user, server, &additions.package)?,
             args: additions.args.iter().map(|argument| portable(argument)).collect(),
             cwd: additions.cwd.as_deref().map(portable),
             unset_env: additions.unset_env,
@@ -118,6 +122,7 @@ impl TeamAddon {
             version: table.optional::<String>("version")?.filter(|version| !version.is_empty()),
             registry: table.optional("registry")?,
             bin: table.optional("bin")?,
+            package: TeamPackage::read(&mut table)?,
             args: table.or_default("args")?,
             cwd: table.checked("cwd", |path: &String| check_path(path))?,
             unset_env: table.or_default("unset_env")?,
@@ -189,6 +194,7 @@ impl TeamAddon {
             cwd: self.cwd.as_deref().map(local),
             unset_env: self.unset_env.clone(),
             bin: self.bin.clone(),
+            package: self.package.options(user),
             allow_sampling: self.allow_sampling,
             inputs: inputs.map(|(name, value)| (name.to_owned(), local(value))).collect(),
             headers: self.headers.clone().into_iter().collect(),

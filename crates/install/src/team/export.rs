@@ -7,7 +7,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_store::{Additions, Receipt};
 
-use crate::{Error, Request};
+use crate::{Error, Request, Source};
 
 /// What another person needs in order to install the same addon. Paths are still this machine's.
 pub(super) struct Export {
@@ -63,7 +63,11 @@ impl Export {
                 secret_variables: Vec::new(),
             },
             None => Self {
-                source: server.package.as_ref().map(ToString::to_string),
+                source: server
+                    .package
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .or_else(|| git_source(server)),
                 version: None,
                 additions: Request::recreating(server, receipt).additions,
                 headers: server.transport.keys().http.headers,
@@ -74,7 +78,10 @@ impl Export {
 
     fn may_reveal_secret(&self, server: &ServerEntry) -> bool {
         let args = &self.additions.args;
-        args.iter().chain(&self.source).any(|word| looks_like_secret(word))
+        args.iter()
+            .chain(&self.source)
+            .chain(&self.additions.package.flags)
+            .any(|word| looks_like_secret(word))
             || secrets_in_arguments(args).next().is_some()
             || !self.headers.values().all(|value| refers_to_stored_secret(server, value))
     }
@@ -87,7 +94,11 @@ fn needs_manifest(server: &ServerEntry, receipt: &Receipt) -> bool {
         || receipt.record.artifact.is_some()
         || server.registry.is_some()
         || !server.transport.keys().http.headers.is_empty()
-        || (server.package.is_none() && server.source.is_some())
+        || (server.package.is_none() && server.source.is_some() && git_source(server).is_none())
+}
+
+fn git_source(server: &ServerEntry) -> Option<String> {
+    server.source.clone().filter(|source| matches!(Source::parse(source), Ok(Source::Git(_))))
 }
 
 fn is_secret_variable(server: &ServerEntry, name: &str, value: &str) -> bool {

@@ -2,6 +2,7 @@
 
 mod addon;
 mod export;
+mod package;
 mod portable;
 
 use std::path::Path;

@@ -50,8 +50,11 @@ fn candidates(command: &Path, folder: &Path, search_path: &[PathBuf]) -> Vec<Pat
 /// a manifest can name any file.
 fn is_users_shim(program: &Path, search_path: &[PathBuf]) -> bool {
     let Some(folder) = program.parent() else { return false };
-    let holds_shims = folder.ends_with("shims") || folder.ends_with(".volta/bin");
-    holds_shims && search_path.iter().any(|searched| searched == folder)
+    holds_shims(folder) && search_path.iter().any(|searched| searched == folder)
+}
+
+pub(crate) fn holds_shims(folder: &Path) -> bool {
+    folder.ends_with("shims") || folder.ends_with(".volta/bin")
 }
 
 fn behind_shim(user: &UserContext, shim: &Path) -> Option<PathBuf> {
@@ -76,14 +79,20 @@ fn manager_of(user: &UserContext, shim: &Path) -> Option<PathBuf> {
     folders.map(|folder| folder.join(name)).find(|path| is_executable(path))
 }
 
-/// Runs one of the user's own tools, unconfined, and returns the program whose path it prints.
+/// Prepares one of the user's own tools to run unconfined.
 ///
 /// The tool starts in `/`, so that no project's version file can lead it to a program that an addon
 /// wrote.
-pub fn path_printed_by(user: &UserContext, tool: &Path, args: &[&str]) -> Option<PathBuf> {
+pub fn users_tool(user: &UserContext, tool: &Path) -> Command {
     let mut command = Command::new(tool);
-    command.args(args).env_clear().envs(&user.env).current_dir("/").stdin(Stdio::null());
-    let output = command.output().ok()?;
+    let env = user.without_entry_variables().env;
+    command.env_clear().envs(env).current_dir("/").stdin(Stdio::null());
+    command
+}
+
+/// Runs one of the user's own tools, and returns the program whose path it prints.
+pub fn path_printed_by(user: &UserContext, tool: &Path, args: &[&str]) -> Option<PathBuf> {
+    let output = users_tool(user, tool).args(args).output().ok()?;
     if !output.status.success() {
         return None;
     }
@@ -91,7 +100,7 @@ pub fn path_printed_by(user: &UserContext, tool: &Path, args: &[&str]) -> Option
     (path.is_absolute() && is_executable(&path)).then_some(path)
 }
 
-pub(super) fn is_executable(path: &Path) -> bool {
+pub(crate) fn is_executable(path: &Path) -> bool {
     let Ok(metadata) = path.metadata() else { return false };
     metadata.is_file() && metadata.permissions().mode() & 0o111 != 0
 }

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use stockade_sandbox::is_always_readable;
 use stockade_store::file;
 
-use self::locate::{is_executable, locate};
-pub use self::locate::{on_path, path_printed_by};
+use self::locate::locate;
+pub(crate) use self::locate::{holds_shims, is_executable};
+pub use self::locate::{on_path, path_printed_by, users_tool};
 use crate::shebang::Shebang;
 use crate::{Error, UserContext};
 

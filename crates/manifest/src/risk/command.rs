@@ -79,10 +79,11 @@ impl<'a> Command<'a> {
             return true;
         }
         if let Some(invocation) = Invocation::parse(&self.words) {
-            return !invocation.package.is_exact();
+            return !invocation.spec.is_exact();
         }
         // Among a runner's unknown flags, any argument could be the package.
-        let Some((ecosystem, arguments)) = runner::split(&self.words) else { return false };
+        let Some((runner, arguments)) = runner::split(&self.words) else { return false };
+        let ecosystem = runner.ecosystem();
         let mut packages = arguments.iter().filter_map(|word| Package::parse(ecosystem, word).ok());
         !packages.any(|package| package.is_exact())
     }
@@ -108,12 +109,12 @@ impl<'a> Command<'a> {
 
     /// Whether Stockade installs the runner's package once, instead of starting the runner.
     fn becomes_install(&self) -> bool {
-        self.written_invocation().is_some_and(|invocation| invocation.package.is_exact())
+        self.written_invocation().is_some_and(|invocation| invocation.spec.is_exact())
     }
 
     /// Only a runner that has no wrapper can be replaced by an install.
     fn written_invocation(&self) -> Option<Invocation> {
-        Invocation::parse(&self.written.words().collect::<Vec<_>>())
+        Invocation::of_manifest(self.written)
     }
 }
 

@@ -8,6 +8,7 @@ use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
 
 use super::masking::{mask_entry, mask_text, masked_parts};
+use super::package_facts::{describe_spec, package_facts};
 use crate::error::Error;
 use crate::installer::Installer;
 
@@ -56,6 +57,7 @@ impl Disclosure {
             disclosure.add_fact("pack", format!("{name}, signed by {key}"));
         }
         disclosure.describe_download(candidate);
+        disclosure.facts.extend(package_facts(installer, candidate)?);
         for Dependency { name, version_req, .. } in candidate.dependencies() {
             let registry = mask_text(&installer.packs.url);
             disclosure.add_fact("needs", format!("{name} {version_req}, from {registry}"));
@@ -87,14 +89,9 @@ impl Disclosure {
         let Candidate { manifest, origin, download, .. } = candidate;
         let own_files = match download {
             None => return,
-            Some(Download::Package { package, .. }) => {
-                let newest =
-                    if package.is_exact() { "" } else { " at its newest matching version" };
-                self.add_fact(
-                    "installs",
-                    format!("{package}{newest}, locked, in a private folder"),
-                );
-                if !matches!(origin, Origin::Package(_))
+            Some(Download::Package(download)) => {
+                self.add_fact("installs", describe_spec(&download.spec));
+                if !matches!(origin, Origin::Package(_) | Origin::Git(_))
                     && manifest.install.is_none()
                     && let Some(Transport::Stdio(command)) = &manifest.mcp
                 {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use stockade_install::{Candidate, Loaded, Request, Source};
+use stockade_manifest::runner::{PackageOptions, split_requirements};
 use stockade_store::{Additions, file};
 use stockade_types::template;
 
@@ -26,6 +27,10 @@ pub struct AddonRequest {
     pub args: Vec<String>,
     /// Which of a package's commands to run.
     pub bin: Option<String>,
+    /// Further requirements, as uvx's `--with` takes them.
+    pub with: Vec<String>,
+    pub python: Option<String>,
+    pub ignore_engines: bool,
     pub allow_sampling: bool,
     pub headers: Vec<(String, String)>,
     pub ca_file: Option<PathBuf>,
@@ -105,12 +110,30 @@ fn additions(installer: &Installer, request: &AddonRequest) -> Result<Additions,
         env: env.collect(),
         args: request.args.clone(),
         bin: request.bin.clone(),
+        package: package_options(ops, request),
         allow_sampling: request.allow_sampling,
         headers: request.headers.clone(),
         ca_file,
         inputs: request.inputs.clone(),
         ..Additions::default()
     })
+}
+
+fn package_options(ops: &Ops, request: &AddonRequest) -> PackageOptions {
+    let user = ops.user();
+    let absolute = |python: &String| {
+        if !python.contains('/') {
+            return python.clone();
+        }
+        user.directory.join(user.expand_home(python)).to_string_lossy().into_owned()
+    };
+    PackageOptions {
+        with: request.with.iter().flat_map(|list| split_requirements(list)).collect(),
+        python: request.python.as_ref().map(absolute),
+        ignore_engines: request.ignore_engines,
+        folder: Some(user.directory.clone()),
+        ..PackageOptions::default()
+    }
 }
 
 /// Returns the file's path as an entry holds it.

@@ -16,6 +16,8 @@ mod list;
 mod login;
 mod masking;
 mod network_need;
+pub(crate) mod package_facts;
+mod rebuild;
 mod remove;
 mod rollback;
 mod set;
@@ -50,6 +52,7 @@ pub use self::install::{FinishInstall, Install, InstallReview, Installed, Verify
 pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list, names};
 pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
 pub use self::network_need::NetworkNeed;
+pub use self::rebuild::Rebuild;
 pub use self::remove::{Remove, Removed};
 pub use self::rollback::RollBack;
 pub use self::set::{EntrySet, SetEntry, SetRequest};

@@ -126,6 +126,7 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         require_redaction,
         forbid_guarded_paths,
         forbid_yes,
+        min_release_age,
         // What these allow while they are absent depends on `allowed_hosts`.
         local_reach: LocalReach { allowed_sockets: _, allowed_listen: _ },
         restrictions: Restrictions { protect, max_total_memory, max_processes },
@@ -156,6 +157,7 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         Row("protect", Value::Paths(protect), FewerItems),
         Row("max_total_memory", Value::SizeCap(max_total_memory), Higher),
         Row("max_processes", Value::NumberCap(max_processes), Higher),
+        Row("min_release_age", Value::Age(min_release_age), Lower),
     ]);
     rows
 }

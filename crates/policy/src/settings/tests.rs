@@ -21,6 +21,7 @@ const STRICTER_AND_LOOSER: &[(&str, &str, &str)] = &[
     ("addons.protect", "['.git', '.vscode']", "['.git']"),
     ("addons.max_total_memory", "'1GiB'", "'2GiB'"),
     ("addons.max_processes", "64", "65"),
+    ("addons.min_release_age", "'3d'", "'71h'"),
     ("addons.require_signature", "true", "false"),
     ("addons.sandbox", "'strict'", "'auto'"),
     ("addons.sandbox", "'auto'", "'off'"),
@@ -74,7 +75,7 @@ fn loosens(key: &str, previous: &str, next: &str) -> bool {
 
 #[test]
 fn every_key_that_the_config_serialises_has_a_row_with_its_value() {
-    let absent_by_default = "gateway.explain = true\n\
+    let absent_by_default = "gateway.explain = true\naddons.min_release_age = '3d'\n\
         addons.allowed_sockets = ['/a']\naddons.allowed_listen = [80]\n\
         addons.protect = ['.git']\naddons.max_total_memory = '1GiB'\naddons.max_processes = 64\n";
     let config = config_with(absent_by_default, "addons.allowed_hosts", "['a.example']");

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use stockade_document::Document;
 use stockade_types::hosts::HostRule;
-use stockade_types::{ByteSize, Target};
+use stockade_types::{ByteSize, ReleaseAge, Target};
 
 use crate::addon_policy::{Admission, SandboxMode};
 use crate::console::Release;
@@ -20,6 +20,7 @@ pub enum Value {
     Switch(bool),
     Number(u64),
     Size(ByteSize),
+    Age(ReleaseAge),
     Path(String),
     Admission(Admission),
     Sandbox(SandboxMode),
@@ -57,6 +58,7 @@ impl Value {
             Self::Ports(_) => parse_toml(&format!("[{typed}]")),
             Self::Size(_)
             | Self::SizeCap(_)
+            | Self::Age(_)
             | Self::Path(_)
             | Self::Admission(_)
             | Self::Sandbox(_)
@@ -80,6 +82,7 @@ impl Value {
             (Self::Switch(own), Self::Switch(other)) => own <= other,
             (Self::Number(own), Self::Number(other)) => own <= other,
             (Self::Size(own), Self::Size(other)) => own <= other,
+            (Self::Age(own), Self::Age(other)) => own <= other,
             (Self::Sandbox(own), Self::Sandbox(other)) => own <= other,
             (Self::Release(own), Self::Release(other)) => own <= other,
             (Self::Admission(Admission::Closed), Self::Admission(_))

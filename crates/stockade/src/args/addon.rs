@@ -82,6 +82,15 @@ pub(crate) enum Addon {
     /// Install a newer version, after showing what changes
     #[command(alias = "upgrade")]
     Update(Update),
+    /// Install the locked packages again, after an upgrade of Node or Python
+    Rebuild {
+        name: String,
+        /// Let package scripts and source builds run, if the install did not
+        #[arg(long)]
+        allow_scripts: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Go back to the version that the last update replaced
     Rollback {
         name: String,

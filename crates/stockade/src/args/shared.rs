@@ -72,7 +72,7 @@ pub(crate) struct Fetching {
 #[derive(Args)]
 pub(crate) struct Choice {
     /// A registry name, npm:PKG[@VERSION], pypi:PKG[==VERSION], mcp:NAME[@VERSION],
-    /// @namespace/pack, a URL, a manifest or its folder, a server.json or a .mcpb
+    /// git+URL[@REF], github:OWNER/REPO[#REF], @namespace/pack, a URL, a manifest or its folder, a server.json or a .mcpb
     pub(crate) source: Option<String>,
     /// The addon's name, which prefixes its tools
     #[arg(long)]
@@ -86,6 +86,15 @@ pub(crate) struct Choice {
     /// Which of the package's commands to run, if it has several
     #[arg(long, value_name = "COMMAND")]
     pub(crate) bin: Option<String>,
+    /// Install this package beside it, or limit a dependency's versions, as uvx does
+    #[arg(long, value_name = "REQUIREMENT")]
+    pub(crate) with: Vec<String>,
+    /// Run it on this installed Python, such as 3.12
+    #[arg(long, value_name = "VERSION")]
+    pub(crate) python: Option<String>,
+    /// Go on although no installed Node is one that the package asks for
+    #[arg(long)]
+    pub(crate) ignore_engines: bool,
     /// Send this header to a remote server
     #[arg(long, value_name = "NAME: VALUE")]
     pub(crate) header: Vec<String>,

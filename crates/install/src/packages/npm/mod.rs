@@ -1,87 +1,60 @@
-//! Installs from an npm registry.
+//! Installs with npm.
 
+mod checkout;
+mod config;
+mod keys;
+mod layers;
+pub(super) mod local_copy;
+mod npmrc;
+mod other_runners;
 mod package_lock;
+mod scripts;
 mod settings;
+mod tools;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use stockade_launch::{UserContext, program};
-use stockade_permissions::Network;
+use stockade_launch::program;
+use stockade_launch::runtimes::node_range_of;
 use stockade_store::file;
+use stockade_types::PackageSpec;
+use stockade_types::package::{Ecosystem, Package};
 
 use self::package_lock::PackageLock;
-use super::job::Job;
+use self::tools::{Npm, read_config};
+use super::git::{BUILT, Checkout, copy_archive};
+use super::interpreters::fitting_node;
 use super::request::{InstalledPackage, PackageRequest, script_header};
-use super::settings::Settings;
+use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
-use crate::{Context, Error};
+use crate::{Context, Error, PackageError, Resolution};
 
-/// The user's npm and Node.
-struct Npm {
-    program: PathBuf,
-    node: PathBuf,
-    /// The settings for downloading: the user's registry and logins, and no package scripts.
-    download_settings: Settings,
-    /// The settings for running package scripts, which have no registry and no logins.
-    script_settings: Settings,
-}
+const INSTALL: &[&str] = &["install", "--prefix=.", "--save-exact", "--lockfile-version=3"];
 
-impl Npm {
-    fn find(user: &UserContext, request: &PackageRequest<'_>) -> Result<Self, Error> {
-        let node = request.find_tool(user, "node")?;
-        let program = request.find_tool(user, "npm")?;
-
-        let mut script_settings = Settings::default();
-        add_common_settings(&mut script_settings, &program);
-
-        let mut download_settings = settings::read(user, &node)?;
-        add_common_settings(&mut download_settings, &program);
-        // As variables, these also reach the nested npm that would prepare a git dependency.
-        download_settings.set_variable("npm_config_ignore_scripts", "true");
-        download_settings.set_variable("npm_config_git", "/bin/false");
-        Ok(Self { program, node, download_settings, script_settings })
-    }
-
-    fn download_job<'a>(
-        &'a self,
-        context: Context<'a>,
-        request: &PackageRequest<'a>,
-        folder: &'a Path,
-    ) -> Job<'a> {
-        Job {
-            context,
-            permit: request.permit,
-            folder,
-            runtime: &self.node,
-            settings: &self.download_settings,
-            network: &Network::Any,
-            hint: "check the package's name and version, and your npm registry settings",
-        }
-    }
-}
-
-/// Lets npm read its own code, and turns off its global config and its optional requests.
-fn add_common_settings(settings: &mut Settings, npm: &Path) {
-    let real_path = file::resolve(npm);
-    if let Some(code) = real_path.ancestors().find(|folder| folder.ends_with("node_modules/npm")) {
-        settings.readable.push(code.to_owned());
-    }
-    settings.set_variable("npm_config_globalconfig", "~/none");
-    settings.set_variable("npm_config_update_notifier", "false");
-    settings.set_variable("npm_config_audit", "false");
-    settings.set_variable("npm_config_fund", "false");
+pub(super) fn sources(runner: &RunnerContext, spec: &PackageSpec) -> Result<Sources, Error> {
+    settings::sources(&read_config(runner)?, spec)
 }
 
 pub(super) fn newest_version(
     context: Context<'_>,
     request: &PackageRequest<'_>,
+    name: &str,
     folder: &Path,
 ) -> Result<Option<String>, Error> {
-    let npm = Npm::find(context.user, request)?;
-    let job = npm.download_job(context, request, folder);
-    let name = &request.package.name;
-    let args = ["view", "--prefix=.", "--loglevel=error", "--", name, "version"];
-    let output = job.run(&format!("Asking npm about {name}"), &npm.program, &args)?;
+    let npm = Npm::find(context, request)?;
+    let step = format!("Asking npm about {name}");
+    // `npm view` is quick, but knows of no cooldown.
+    if npm.has_cooldown()? {
+        start_project(folder)?;
+        npm.download(folder, &step, &[INSTALL, &["--package-lock-only", "--", name]].concat())?;
+        let mut packages = PackageLock::read(folder)?.packages;
+        return Ok(packages.remove(&format!("node_modules/{name}")).map(|entry| entry.version));
+    }
+    let output = npm.download(
+        folder,
+        &step,
+        &["view", "--prefix=.", "--loglevel=error", "--", name, "version"],
+    )?;
     let version = output.split_whitespace().rfind(|word| semver::Version::parse(word).is_ok());
     Ok(version.map(str::to_owned))
 }
@@ -89,34 +62,133 @@ pub(super) fn newest_version(
 pub(super) fn install(
     context: Context<'_>,
     request: &PackageRequest<'_>,
+    package: &Package,
     folder: &Path,
 ) -> Result<InstalledPackage, Error> {
-    let npm = Npm::find(context.user, request)?;
-    let job = npm.download_job(context, request, folder);
-    file::write(&folder.join("package.json"), br#"{"private": true}"#)?;
-    let requirement = request.package.requirement();
-    let args =
-        ["install", "--prefix=.", "--save-exact", "--lockfile-version=3", "--", &requirement];
-    job.run(&format!("Installing {requirement} with npm"), &npm.program, &args)?;
+    install_as(context, request, package, &package.requirement(), folder)
+}
+
+pub(super) fn install_checkout(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    checkout: &Checkout,
+    folder: &Path,
+) -> Result<InstalledPackage, Error> {
+    if request.options.python.is_some() {
+        return Err(PackageError::PythonForNpm.into());
+    }
+    let name = checkout.package_json()["name"].as_str().unwrap_or_default().to_owned();
+    let package = Package::parse(Ecosystem::Npm, &name)?;
+    let archive = checkout::pack(context, request, checkout, folder)?;
+    let requirement = format!("./{BUILT}/{}", archive.file_name().unwrap_or_default().display());
+    let mut installed = install_as(context, request, &package, &requirement, folder)?;
+
+    if !context.allow_scripts && checkout::has_build_script(checkout) {
+        if !installed.command.is_file() {
+            return Err(PackageError::NeedsBuild(request.spec.to_string()).into());
+        }
+        if !installed.resolution.skipped_scripts.contains(&name) {
+            installed.resolution.skipped_scripts.insert(0, name);
+        }
+    }
+    Ok(installed)
+}
+
+/// Installs what `requirement` names, which has to be `package`.
+fn install_as(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    package: &Package,
+    requirement: &str,
+    folder: &Path,
+) -> Result<InstalledPackage, Error> {
+    let mut npm = Npm::find(context, request)?;
+    start_project(folder)?;
+    let mut args = [INSTALL, &["--"]].concat();
+    for further in &request.options.with {
+        Package::parse(Ecosystem::Npm, further)?;
+        args.push(further);
+    }
+    args.push(requirement);
+    npm.download(folder, &format!("Installing {} with npm", package.requirement()), &args)?;
 
     // npm's own record is read before any package script could rewrite it.
     let package_lock = PackageLock::read(folder)?;
     let resolved = package_lock.resolved_packages(request)?;
-    let location = format!("node_modules/{}", request.package.name);
-    let Some(package) = package_lock.packages.get(&location) else {
+    let location = format!("node_modules/{}", package.name);
+    let Some(entry) = package_lock.packages.get(&location) else {
         return Err(request.no_lockfile(LockfileError::NotInstalledByNpm));
     };
-    if context.allow_scripts {
-        let hint = "a package's own script failed";
-        let job = Job { settings: &npm.script_settings, hint, ..job };
-        let args = ["rebuild", "--prefix=.", "--foreground-scripts"];
-        job.run("Running package scripts", &npm.program, &args)?;
+    let own_bins = entry.bins(&folder.join(&location));
+    let all_bins = package_lock.top_level_bins(folder);
+    let bin = request.choose_bin(package.base_name(), &own_bins, &all_bins)?;
+
+    choose_node(context, request, &mut npm, &bin.path)?;
+    let skipped_scripts = scripts::run_if_allowed(context, &npm, &package_lock, folder)?;
+    let command = file::resolve(&bin.path);
+    Ok(InstalledPackage {
+        version: entry.version.clone(),
+        interpreter: is_node_script(&command).then_some(npm.node),
+        command,
+        resolved,
+        resolution: Resolution {
+            borrows_command: !own_bins.contains(bin),
+            skipped_scripts,
+            ..Resolution::default()
+        },
+    })
+}
+
+pub(super) fn reinstall(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    locked: &Locked<'_>,
+    folder: &Path,
+) -> Result<Reinstalled, Error> {
+    for name in ["package.json", "package-lock.json"] {
+        file::write(
+            &folder.join(name),
+            &file::read(&locked.folder.join(name), file::MAX_FILE_BYTES)?,
+        )?;
+    }
+    for archive in file::entries(&locked.folder.join(BUILT)) {
+        copy_archive(&archive, folder)?;
+    }
+    // A script of the first install could have rewritten npm's record.
+    let package_lock = PackageLock::read(folder)?;
+    let resolved = package_lock.resolved_packages(request)?;
+    if let Some(other) = resolved.iter().find(|package| !locked.lockfile.packages.contains(package))
+    {
+        return Err(PackageError::OtherFiles(other.name.clone()).into());
     }
 
-    let bins = package.bins(&folder.join(&location));
-    let command = file::resolve(request.choose_bin(&bins)?);
-    let interpreter = if is_node_script(&command) { Some(npm.node) } else { None };
-    Ok(InstalledPackage { version: package.version.clone(), command, interpreter, resolved })
+    let mut npm = Npm::find(context, request)?;
+    npm.download(folder, "Installing the locked packages with npm", &["ci", "--prefix=."])?;
+    choose_node(context, request, &mut npm, locked.command)?;
+    scripts::run_if_allowed(context, &npm, &package_lock, folder)?;
+    Ok(Reinstalled { node: Some(npm.node), resolved })
+}
+
+fn start_project(folder: &Path) -> Result<(), Error> {
+    Ok(file::write(&folder.join("package.json"), br#"{"private": true}"#)?)
+}
+
+/// Switches to a Node that the `engines` of the command's package allow.
+fn choose_node(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    npm: &mut Npm<'_>,
+    command: &Path,
+) -> Result<(), Error> {
+    let Some(range) = node_range_of(command) else { return Ok(()) };
+    match fitting_node(context.user, &range) {
+        Ok(node) => npm.switch_to(node.path),
+        Err(error) if request.options.ignore_engines => {
+            context.progress.warn(&error.to_string());
+            Ok(())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// A text file without a `#!` line counts as a script for Node.

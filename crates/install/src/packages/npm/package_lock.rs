@@ -1,6 +1,6 @@
 //! Reads the `package-lock.json` in which npm records an install.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -25,6 +25,7 @@ pub(super) struct Entry {
     pub(super) version: String,
     integrity: Option<String>,
     in_bundle: bool,
+    has_install_script: bool,
     bin: BTreeMap<String, Value>,
 }
 
@@ -43,10 +44,7 @@ impl PackageLock {
             if location.is_empty() {
                 continue;
             }
-            let name = match &entry.name {
-                Some(name) => name,
-                None => location.rsplit("node_modules/").next().unwrap_or_default(),
-            };
+            let name = entry.name_at(location);
             // A package that came inside another package is covered by the outer package's hash.
             if entry.integrity.is_none() && !entry.in_bundle {
                 return Err(
@@ -61,9 +59,37 @@ impl PackageLock {
         }
         Ok(resolved)
     }
+
+    /// Names the packages in `folder` that have something to run at install. The record also lists
+    /// packages for other platforms, which are not there.
+    pub(super) fn with_install_scripts(&self, folder: &Path) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        for (location, entry) in self.packages.iter().filter(|(location, _)| !location.is_empty()) {
+            if entry.has_install_script && folder.join(location).is_dir() {
+                names.insert(entry.name_at(location).to_owned());
+            }
+        }
+        names.into_iter().collect()
+    }
+
+    /// Lists the commands that npx would have on its PATH.
+    pub(super) fn top_level_bins(&self, folder: &Path) -> Vec<Bin> {
+        let top_level = self
+            .packages
+            .iter()
+            .filter(|(location, _)| location.matches("node_modules/").count() == 1);
+        top_level.flat_map(|(location, entry)| entry.bins(&folder.join(location))).collect()
+    }
 }
 
 impl Entry {
+    fn name_at<'a>(&'a self, location: &'a str) -> &'a str {
+        match &self.name {
+            Some(name) => name,
+            None => location.rsplit("node_modules/").next().unwrap_or_default(),
+        }
+    }
+
     /// Lists the commands of the package that is installed in `folder`.
     pub(super) fn bins(&self, folder: &Path) -> Vec<Bin> {
         let mut bins = Vec::new();

@@ -1,129 +1,154 @@
-//! The part of the user's npm configuration that says how to reach a registry.
+//! Turns npm's merged settings into those of a job, and into what consent shows.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use stockade_launch::UserContext;
-use stockade_store::file;
+use jiff::Timestamp;
+use serde_json::Value;
+use stockade_types::PackageSpec;
+use stockade_types::package::Ecosystem;
 
-use crate::Error;
-use crate::packages::settings::{Settings, read_text_or_empty, user_variables};
+use super::config::{Config, Withheld};
+use super::keys::{self, Purpose};
+use crate::packages::cooldown;
+use crate::packages::runner_context::{RunnerContext, Setting};
+use crate::packages::settings::Settings;
+use crate::packages::sources::{Sources, host_of};
+use crate::packages::userinfo::without_userinfo;
+use crate::{Error, PackageError};
 
-const VARIABLE_PREFIX: &str = "npm_config_";
-const REGISTRY_KEYS: &[&str] = &[
-    "registry",
-    "proxy",
-    "https-proxy",
-    "noproxy",
-    "strict-ssl",
-    "ca",
-    "ca[]",
-    "cafile",
-    "cert",
-    "key",
-    "_auth",
-    "_authToken",
-    "_password",
-    "username",
-    "always-auth",
-];
+/// Fails if the package's own registry would lack its login, since some registries then answer with
+/// the public package.
+pub(super) fn sources(config: &Config, spec: &PackageSpec) -> Result<Sources, Error> {
+    if let PackageSpec::Git(_) = spec
+        && let Some(forbidden) = config.get("allow-git").filter(|setting| setting.value == "none")
+    {
+        return Err(forbidden.unsupported());
+    }
+    let own = registry_of(config, spec);
+    let mut sources = Sources {
+        may_be_public: own.is_none_or(|own| Ecosystem::Npm.is_public_registry(&own.value)),
+        cooldown: own_cooldown(config).map(|setting| cooldown::describe(&setting.key, setting)),
+        notes: config.notes.clone(),
+        local_influence: config.local_proxy.clone(),
+        ..Sources::default()
+    };
+    // The user's own scopes for other packages are left out: they are no news, and may be many.
+    let local = config
+        .settings
+        .iter()
+        .filter(|setting| setting.set_by.is_local && keys::names_registry(&setting.key));
+    for setting in own.into_iter().chain(config.get("registry")).chain(local) {
+        sources.add(Ecosystem::Npm, keys::scope_of(&setting.key), setting);
+    }
 
-/// Merges the user's `npmrc` files and variables into one `.npmrc` for the job.
-pub(super) fn read(user: &UserContext, node: &Path) -> Result<Settings, Error> {
-    let from_variables: BTreeMap<_, _> = user_variables(user)
-        .filter_map(|(name, value)| Some((key_of_variable(&name)?, value)))
-        .collect();
-
-    // A later line overrides an earlier line, so the variables come last.
-    let mut lines = Vec::new();
-    for path in config_files(user, node, &from_variables) {
-        for line in read_text_or_empty(&path)?.lines() {
-            if let Some((key, value)) = line.split_once('=') {
-                lines.push((
-                    expand_variables(user, key.trim()),
-                    expand_variables(user, value.trim()),
-                ));
-            }
+    for Withheld { host, set_by, reason } in &config.withheld {
+        let error = PackageError::LoginWithheld {
+            host: host.clone(),
+            set_by: set_by.name.clone(),
+            reason: *reason,
+        };
+        if !sources.may_be_public && own.is_some_and(|own| host_of(&own.value) == *host) {
+            return Err(error.into());
+        }
+        let note = error.to_string();
+        if !sources.notes.contains(&note) {
+            sources.notes.push(note);
         }
     }
-    for (key, value) in from_variables {
-        lines.push((key, value.replace('\n', "\\n")));
-    }
+    Ok(sources)
+}
 
-    let mut settings = Settings::with_proxies(user);
+/// `None` if no setting names a registry for the package.
+fn registry_of<'a>(config: &'a Config, spec: &PackageSpec) -> Option<&'a Setting> {
+    let of_scope =
+        |scope: &str| config.get(&format!("@{}:registry", scope.trim_start_matches('@')));
+    let scope = spec.in_registry().and_then(|package| package.name.split_once('/'));
+    let own = scope.and_then(|(scope, _)| of_scope(scope));
+    own.or_else(|| of_scope(&config.get("scope")?.value)).or_else(|| config.get("registry"))
+}
+
+fn own_cooldown(config: &Config) -> Option<&Setting> {
+    config.get("before").or_else(|| config.get("min-release-age")).filter(|setting| setting.is_on())
+}
+
+/// Returns npm's `before`, which npm 10 knows too, unlike `min-release-age`.
+pub(super) fn newest_allowed(
+    config: &Config,
+    runner: &RunnerContext,
+) -> Result<Option<String>, Error> {
+    let cutoff = cooldown::cutoff(runner.min_release_age);
+    let Some(setting) = own_cooldown(config) else {
+        return Ok(cutoff.as_ref().map(Timestamp::to_string));
+    };
+    let own = match &*setting.key {
+        "before" => setting.value.clone(),
+        _ => cooldown::days_ago(&setting.value).ok_or_else(|| setting.unsupported())?.to_string(),
+    };
+    match cutoff {
+        Some(cutoff) => {
+            Ok(Some(cooldown::stricter(&own, cutoff).ok_or_else(|| setting.unsupported())?))
+        }
+        None => Ok(Some(own)),
+    }
+}
+
+/// The user's registries and logins, as one `.npmrc`.
+pub(super) fn for_downloads(config: &Config, runner: &RunnerContext) -> Result<Settings, Error> {
+    let mut settings = runner.network_settings();
     let mut npmrc = String::new();
-    for (key, mut value) in lines {
-        if !is_about_registry(&key) {
+    for Setting { key, value, .. } in &config.settings {
+        let is_replaced = key == "before" || key == "min-release-age";
+        // An exception to npm's own cooldown would also be one to the policy's.
+        let is_exception =
+            key.starts_with("min-release-age-exclude") && !runner.min_release_age.is_zero();
+        if is_replaced
+            || is_exception
+            || !matches!(keys::purpose_of(key), Some(Purpose::Login | Purpose::Download))
+        {
             continue;
         }
-        // `cafile`, `certfile` and `keyfile` name files that the job has to read.
-        if key.ends_with("file") {
-            value = expand_path(user, &value);
-            settings.allow_if_path(&value);
+        if keys::names_file(key) {
+            settings.allow_if_path(value);
         }
-        npmrc.push_str(&format!("{key}={value}\n"));
+        npmrc.push_str(&format!("{key}={}\n", Value::from(&**value)));
+    }
+    if let Some(before) = newest_allowed(config, runner)? {
+        npmrc.push_str(&format!("before={}\n", Value::from(before)));
     }
     settings.files.push((".npmrc", npmrc));
     Ok(settings)
 }
 
-/// Lists the `npmrc` files, from the lowest precedence to the highest.
-fn config_files(
-    user: &UserContext,
-    node: &Path,
-    from_variables: &BTreeMap<String, String>,
-) -> [PathBuf; 3] {
-    // Node is installed as `PREFIX/bin/node`.
-    let prefix = file::resolve(node).ancestors().nth(2).map(Path::to_owned).unwrap_or_default();
-    let path_in = |key: &str| from_variables.get(key).map(PathBuf::from);
-    [
-        PathBuf::from("/etc/npmrc"),
-        path_in("globalconfig").unwrap_or_else(|| prefix.join("etc/npmrc")),
-        path_in("userconfig").unwrap_or_else(|| user.home.join(".npmrc")),
-    ]
-}
-
-/// Returns the key that an `npm_config_…` variable sets. `None` for any other variable.
-fn key_of_variable(name: &str) -> Option<String> {
-    let (prefix, key) = name.split_at_checked(VARIABLE_PREFIX.len())?;
-    if !prefix.eq_ignore_ascii_case(VARIABLE_PREFIX) {
-        return None;
-    }
-    // Keys such as `//host/:_authToken` and `_auth` are taken as they are written.
-    if key.starts_with(['/', '_']) {
-        return Some(key.to_owned());
-    }
-    Some(key.to_lowercase().replace('_', "-"))
-}
-
-fn is_about_registry(key: &str) -> bool {
-    let is_for_one_host = key.starts_with("//");
-    let is_for_one_scope = key.starts_with('@') && key.ends_with(":registry");
-    is_for_one_host || is_for_one_scope || REGISTRY_KEYS.contains(&key)
-}
-
-/// Removes the quotes around a path and fills in its `~/`, since the job has another home.
-fn expand_path(user: &UserContext, value: &str) -> String {
-    let path = value.trim_matches(['"', '\'']);
-    match path.strip_prefix("~/") {
-        Some(rest) => user.home.join(rest).display().to_string(),
-        None => path.to_owned(),
-    }
-}
-
-/// Fills in `${NAME}` and `${NAME?}`, since the job will not have the user's variables.
-fn expand_variables(user: &UserContext, text: &str) -> String {
-    let mut parts = text.split("${");
-    let mut expanded = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        if let Some((name, rest)) = part.split_once('}') {
-            let value = user.variable(name.trim_end_matches('?')).unwrap_or_default();
-            expanded.push_str(value.to_string_lossy().trim());
-            expanded.push_str(rest);
-        } else {
-            expanded.push_str("${");
-            expanded.push_str(part);
+/// What package scripts get, which is no registry and no login. `headers` is the folder with the
+/// headers of the Node that they build for, if that is not the user's usual Node.
+pub(super) fn for_scripts(
+    config: &Config,
+    runner: &RunnerContext,
+    headers: Option<&Path>,
+) -> Settings {
+    let mut settings = Settings::default();
+    for Setting { key, value, set_by } in &config.settings {
+        if keys::purpose_of(key) != Some(Purpose::Build) || (key == "nodedir" && headers.is_some())
+        {
+            continue;
         }
+        let mut value = without_userinfo(value);
+        if key == "nodedir" {
+            let folder = runner.path(&value);
+            value = folder.to_string_lossy().into_owned();
+            // Scripts have the network, so a local setting opens no more to them than headers.
+            settings.readable.push(if set_by.is_local {
+                folder.join("include/node")
+            } else {
+                folder
+            });
+        } else if key == "python" && !set_by.is_local {
+            settings.allow_if_path(&value);
+        }
+        settings.set_variable(format!("npm_config_{}", key.replace('-', "_")), value);
     }
-    expanded
+    if let Some(folder) = headers.filter(|folder| folder.join("include/node/node.h").is_file()) {
+        settings.set_variable("npm_config_nodedir", folder.to_string_lossy());
+    }
+    settings
 }

@@ -34,6 +34,28 @@ pub(super) fn bins_of(environment: &Path, package: &str) -> Result<Vec<Bin>, Err
     Ok(bins)
 }
 
+/// Lists every command in the environment, whichever package it is from.
+pub(super) fn all_bins(environment: &Path) -> Vec<Bin> {
+    let bin = |path: PathBuf| Some(Bin { name: path.file_name()?.to_str()?.to_owned(), path });
+    file::entries(&environment.join("bin")).into_iter().filter_map(bin).collect()
+}
+
+/// Returns the versions of Python that an installed package says it works with.
+pub(super) fn requires_python(environment: &Path, package: &str) -> Result<Option<String>, Error> {
+    let Some(dist_info) = find_dist_info(environment, package) else { return Ok(None) };
+    let metadata = file::read_if_present(&dist_info.join("METADATA"))?.unwrap_or_default();
+    let metadata = String::from_utf8_lossy(&metadata);
+    let mut headers = metadata.lines().take_while(|line| !line.is_empty());
+    Ok(headers
+        .find_map(|line| line.strip_prefix("Requires-Python:"))
+        .map(|text| text.replace(' ', "")))
+}
+
+/// Returns the version of a package in an environment.
+pub(super) fn installed_version(environment: &Path, package: &str) -> Option<String> {
+    Some(name_and_version(&find_dist_info(environment, package)?).1)
+}
+
 fn find_dist_info(environment: &Path, package: &str) -> Option<PathBuf> {
     for library in file::entries(&environment.join("lib")) {
         for path in file::entries(&library.join("site-packages")) {

@@ -3,15 +3,19 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::UserContext;
 use stockade_permissions::Network;
 use stockade_store::file;
 
 use crate::Error;
 use crate::packages::job::Job;
+use crate::packages::runner_context::{RunnerContext, Setting};
 use crate::packages::settings::{Settings, read_text_or_empty};
+use crate::packages::userinfo::without_userinfo;
+use crate::packages::{Sources, cooldown};
 
-const NETRC: &str = ".netrc";
+pub(super) const NETRC: &str = ".netrc";
+/// The file in which `uv auth login` keeps logins, below the folder for a user's data.
+pub(super) const UV_CREDENTIALS: &str = ".local/share/uv/credentials/credentials.toml";
 const WHEELS_HINT: &str = "check the package's name and version, your index settings and Python's \
     version. A package that has no wheel needs --allow-scripts";
 const SOURCE_BUILD_HINT: &str = "a source build gets no login, so it cannot use a private index";
@@ -34,35 +38,93 @@ impl Archives {
     }
 }
 
-/// Calls `attempt` with a job that has the network and the user's `settings`, for wheels only. If
-/// that job fails and scripts are allowed, calls `attempt` again for source builds, without logins.
-pub(super) fn with_index(
-    offline: Job<'_>,
-    mut settings: Settings,
-    attempt: impl Fn(Job<'_>, Archives) -> Result<(), Error>,
-) -> Result<(), Error> {
-    settings.env.extend(offline.settings.env.clone());
-    let online = Job { settings: &settings, network: &Network::Any, hint: WHEELS_HINT, ..offline };
-    match attempt(online, Archives::WheelsOnly) {
-        Err(Error::JobFailed { .. }) if offline.context.allow_scripts => {
-            let anonymous = without_logins(&settings);
-            let job = Job { settings: &anonymous, hint: SOURCE_BUILD_HINT, ..online };
-            attempt(job, Archives::WheelsAndSources)
+/// What pip or uv is given to reach the user's indexes.
+pub(super) struct Index {
+    pub(super) settings: Settings,
+    pub(super) sources: Sources,
+    pub(super) has_cooldown: bool,
+}
+
+impl Index {
+    /// Calls `attempt` with a job that has the network and the user's settings, for wheels only. If
+    /// that job fails and scripts are allowed, calls `attempt` again for source builds.
+    pub(super) fn download(
+        &self,
+        offline: Job<'_>,
+        attempt: impl Fn(Job<'_>, Archives) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut settings = self.settings.clone();
+        settings.env.extend(offline.settings.env.clone());
+        let hint = if self.has_cooldown { cooldown::HINT } else { WHEELS_HINT };
+        let online = Job { settings: &settings, network: &Network::Any, hint, ..offline };
+        match attempt(online, Archives::WheelsOnly) {
+            Err(Error::JobFailed { .. }) if offline.context.allow_scripts => {
+                self.build(offline, |job| attempt(job, Archives::WheelsAndSources))
+            }
+            result => result,
         }
-        result => result,
+    }
+
+    /// Calls `attempt` with a job that has the network and the user's settings, without logins.
+    pub(super) fn build(
+        &self,
+        offline: Job<'_>,
+        attempt: impl Fn(Job<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut settings = without_logins(&self.settings);
+        settings.env.extend(offline.settings.env.clone());
+        attempt(Job {
+            settings: &settings,
+            network: &Network::Any,
+            hint: SOURCE_BUILD_HINT,
+            ..offline
+        })
     }
 }
 
-/// Returns the settings that pip and uv share: the user's proxies and `.netrc`.
-pub(super) fn shared_settings(user: &UserContext) -> Result<Settings, Error> {
-    let netrc = user.variable("NETRC").map_or_else(|| user.home.join(NETRC), PathBuf::from);
-    let mut settings = Settings::with_proxies(user);
-    settings.files.push((NETRC, read_text_or_empty(&netrc)?));
-    Ok(settings)
+pub(super) fn config_home(runner: &RunnerContext) -> PathBuf {
+    let user = &runner.user;
+    user.variable("XDG_CONFIG_HOME").map_or_else(|| user.home.join(".config"), PathBuf::from)
 }
 
-pub(super) fn config_home(user: &UserContext) -> PathBuf {
-    user.variable("XDG_CONFIG_HOME").map_or_else(|| user.home.join(".config"), PathBuf::from)
+/// Lists the system's folders for config files, from the highest precedence to the lowest.
+pub(super) fn system_config_folders(runner: &RunnerContext) -> Vec<PathBuf> {
+    std::env::split_paths(runner.user.variable("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg".as_ref()))
+        .collect()
+}
+
+/// Makes the location of an index absolute if it is a path, and lets the job read that path.
+pub(super) fn locate(
+    settings: &mut Settings,
+    location: &str,
+    resolve: impl Fn(&str) -> PathBuf,
+) -> String {
+    let location = if location.contains("://") {
+        location.to_owned()
+    } else {
+        resolve(location).to_string_lossy().into()
+    };
+    settings.allow_if_path(&location);
+    location
+}
+
+/// Reads a file of constraints or overrides. Its options and addresses could name other sources
+/// than those that consent shows, so a file with any is refused.
+pub(super) fn read_constraints(
+    runner: &RunnerContext,
+    setting: &Setting,
+    written: &str,
+) -> Result<String, Error> {
+    let path = runner.path(written);
+    let text = read_text_or_empty(&path)?;
+    let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    let names_source = |line: &str| {
+        (line.starts_with('-') && !line.starts_with("--hash")) || line.contains(['@', '/'])
+    };
+    if !path.is_file() || lines.any(names_source) {
+        return Err(setting.unsupported());
+    }
+    Ok(text + "\n")
 }
 
 /// Converts a key such as `INDEX_URL` or `index_url` to `index-url`.
@@ -88,29 +150,12 @@ fn without_logins(settings: &Settings) -> Settings {
         }
     }
     for (name, content) in &settings.files {
-        if *name != NETRC {
+        if ![NETRC, UV_CREDENTIALS].contains(name) {
             anonymous.files.push((name, without_userinfo(content)));
         }
     }
+    anonymous.flags = settings.flags.iter().map(|flag| without_userinfo(flag)).collect();
     anonymous
-}
-
-/// Removes `user:password@` from every address in a text, and from the start of the text.
-///
-/// The text may be a list or a whole file, and a proxy's address may have no scheme. A URL parser
-/// reads none of those.
-fn without_userinfo(text: &str) -> String {
-    let parts: Vec<_> = text.split("://").map(skip_userinfo).collect();
-    parts.join("://")
-}
-
-fn skip_userinfo(text: &str) -> &str {
-    let ends_authority = |c: char| c.is_whitespace() || matches!(c, '/' | '"' | '\'');
-    let authority = text.split(ends_authority).next().unwrap_or_default();
-    match authority.rfind('@') {
-        Some(index) => &text[index + 1..],
-        None => text,
-    }
 }
 
 #[cfg(test)]

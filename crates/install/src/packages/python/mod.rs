@@ -1,19 +1,36 @@
 //! Installs from a Python index into a virtual environment: with uv, or else with venv and pip.
 
+mod checkout;
 mod dist_info;
+mod environment;
 mod index;
+pub(super) mod installed_tool;
+mod logins;
+mod manager;
 mod pip;
 mod pip_settings;
-mod tools;
 mod uv;
+mod uv_config;
+mod uv_indexes;
 mod uv_settings;
 
 use std::path::{Path, PathBuf};
 
-use self::tools::{Tools, VENV, VENV_PYTHON};
+use stockade_store::file;
+use stockade_types::GitPackage;
+use stockade_types::package::{Ecosystem, Package};
+use url::Url;
+
+pub(super) use self::environment::VENV;
+use self::environment::{Environment, VENV_PYTHON, version_of};
+use self::manager::Manager;
+use super::git::{BUILT, Checkout, copy_archive};
 use super::request::{Bin, InstalledPackage, PackageRequest, script_header};
+use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
-use crate::{Context, Error, ResolvedPackage};
+use crate::{Context, Error, PackageError, Resolution, ResolvedPackage};
+
+const MAX_SHOWN_REQUIREMENTS: usize = 3;
 
 pub(crate) struct PythonEnvironment {
     /// The environment's own Python.
@@ -22,18 +39,27 @@ pub(crate) struct PythonEnvironment {
     pub(crate) resolved: Vec<ResolvedPackage>,
 }
 
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    requirements: &'a [String],
+    /// The packages that must come from the same archives as in an earlier install.
+    locked: &'a [ResolvedPackage],
+}
+
+pub(super) fn sources(runner: &RunnerContext) -> Result<Sources, Error> {
+    Ok(Manager::find(runner)?.index.sources)
+}
+
 pub(super) fn newest_version(
     context: Context<'_>,
     request: &PackageRequest<'_>,
+    name: &str,
     folder: &Path,
 ) -> Result<Option<String>, Error> {
-    let tools = Tools::find(context.user, request)?;
-    let offline = tools.offline_job(context, request, folder);
-    tools.create_venv(offline)?;
-    match &tools.uv {
-        Some(uv) => uv::newest_version(offline, uv, &request.package.name),
-        None => pip::newest_version(offline, &request.package.name),
-    }
+    Environment::new(context, request)?.create(folder, |offline, Manager { uv, index }| match uv {
+        Some(uv) => uv::newest_version(offline, uv, index, name),
+        None => pip::newest_version(offline, index, name),
+    })
 }
 
 /// Creates a virtual environment in `folder`, and installs the requirements in it.
@@ -43,43 +69,167 @@ pub(super) fn create_environment(
     requirements: &[String],
     folder: &Path,
 ) -> Result<PythonEnvironment, Error> {
-    let tools = Tools::find(context.user, request)?;
-    let offline = tools.offline_job(context, request, folder);
-    tools.create_venv(offline)?;
-
-    let requirements: Vec<_> = requirements.iter().map(String::as_str).collect();
-    let resolved = if requirements.is_empty() {
-        Vec::new()
-    } else if let Some(uv) = &tools.uv {
-        uv::install(offline, uv, &requirements)?
-    } else {
-        pip::install(offline, &requirements)?
-    };
+    let resolved = fill(
+        &mut Environment::new(context, request)?,
+        Wanted { requirements, locked: &[] },
+        folder,
+    )?;
     Ok(PythonEnvironment { python: folder.join(VENV_PYTHON), resolved })
+}
+
+fn fill(
+    environment: &mut Environment<'_>,
+    wanted: Wanted<'_>,
+    folder: &Path,
+) -> Result<Vec<ResolvedPackage>, Error> {
+    environment.create(folder, |offline, Manager { uv, index }| match uv {
+        _ if wanted.requirements.is_empty() => Ok(Vec::new()),
+        Some(uv) => uv::install(offline, uv, index, wanted),
+        None => pip::install(offline, index, wanted),
+    })
 }
 
 pub(super) fn install(
     context: Context<'_>,
     request: &PackageRequest<'_>,
+    package: &Package,
     folder: &Path,
 ) -> Result<InstalledPackage, Error> {
-    let package = request.package;
-    let PythonEnvironment { python, resolved } =
-        create_environment(context, request, &[package.requirement()], folder)?;
-    let version = match resolved.iter().find(|resolved| resolved.name == package.name) {
+    let environment = Environment::new(context, request)?;
+    install_as(context, request, environment, &package.name, package.requirement(), folder)
+}
+
+pub(super) fn install_checkout(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    package: &GitPackage,
+    checkout: &Checkout,
+    folder: &Path,
+) -> Result<InstalledPackage, Error> {
+    if !context.allow_scripts {
+        return Err(PackageError::NeedsBuild(package.to_string()).into());
+    }
+    let mut environment = Environment::new(context, request)?;
+    let extras = package.named.as_ref().map_or("", |named| &named.extras);
+    let wheel = checkout::build(&mut environment, request, checkout, extras, folder)?;
+    let (name, _) = dist_info::name_and_version(&wheel);
+    let requirement = wheel_requirement(request, &wheel, extras)?;
+    install_as(context, request, environment, &name, requirement, folder)
+}
+
+fn wheel_requirement(
+    request: &PackageRequest<'_>,
+    wheel: &Path,
+    extras: &str,
+) -> Result<String, Error> {
+    // The build has chosen the file's name.
+    let name = Package::parse(Ecosystem::Pypi, &dist_info::name_and_version(wheel).0)?.name;
+    let address =
+        Url::from_file_path(wheel).map_err(|()| request.no_lockfile(LockfileError::NotBuilt))?;
+    Ok(format!("{name}{extras} @ {address}"))
+}
+
+/// Installs what `requirement` names, which has to be the package `name`.
+fn install_as(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    mut environment: Environment<'_>,
+    name: &str,
+    requirement: String,
+    folder: &Path,
+) -> Result<InstalledPackage, Error> {
+    let mut requirements = vec![requirement];
+    for further in &request.options.with {
+        requirements.push(Package::parse(Ecosystem::Pypi, further)?.requirement());
+    }
+    let wanted = Wanted { requirements: &requirements, locked: &[] };
+    let mut resolved = fill(&mut environment, wanted, folder)?;
+    // uv ignores a package's newest Python, so such a package may well run on a newer one.
+    if let Some(specifier) = dist_info::requires_python(&folder.join(VENV), name)? {
+        match environment.require(&specifier) {
+            Ok(true) => resolved = fill(&mut environment, wanted, folder)?,
+            Ok(false) => {}
+            Err(_) => {
+                let version = version_of(&folder.join(VENV))?;
+                context
+                    .progress
+                    .warn(&format!("{name} asks for Python {specifier}, and gets {version}"));
+            }
+        }
+    }
+    let version = match resolved.iter().find(|package| package.name == name) {
         Some(installed) => installed.version.clone(),
         None => return Err(request.no_lockfile(LockfileError::NotInstalled)),
     };
 
-    let mut bins = dist_info::bins_of(&folder.join(VENV), &package.name)?;
-    if request.bins.iter().any(|bin| bin.starts_with("python")) {
-        bins.push(Bin { name: "python".to_owned(), path: python.clone() });
-        bins.push(Bin { name: "python3".to_owned(), path: python.clone() });
-    }
-    let command = request.choose_bin(&bins)?.to_owned();
+    let python = folder.join(VENV_PYTHON);
+    let own_bins = dist_info::bins_of(&folder.join(VENV), name)?;
+    let mut all_bins = vec![Bin { name: "python3".to_owned(), path: python.clone() }];
+    all_bins.extend(dist_info::all_bins(&folder.join(VENV)));
+    // uvx runs the command that is named like the package, even if a dependency brings it.
+    let like_package = all_bins.iter().find(|bin| request.bins.is_empty() && bin.name == name);
+    let bin = match like_package {
+        Some(bin) => bin,
+        None => request.choose_bin(name, &own_bins, &all_bins)?,
+    };
     // A long path turns a script's `#!` line into a shell wrapper, so the entry names the
     // interpreter explicitly.
-    let is_script = command != python && script_header(&command).contains(VENV_PYTHON);
-    let interpreter = if is_script { Some(python) } else { None };
-    Ok(InstalledPackage { version, command, interpreter, resolved })
+    let is_script = bin.path != python && script_header(&bin.path).contains(VENV_PYTHON);
+    Ok(InstalledPackage {
+        version,
+        command: bin.path.clone(),
+        interpreter: is_script.then_some(python),
+        resolved,
+        resolution: Resolution {
+            borrows_command: !own_bins.contains(bin),
+            ..Resolution::default()
+        },
+    })
+}
+
+/// Prefers the earlier minor version of Python, for which every locked package has an archive.
+pub(super) fn reinstall(
+    context: Context<'_>,
+    request: &PackageRequest<'_>,
+    locked: &Locked<'_>,
+    folder: &Path,
+) -> Result<Reinstalled, Error> {
+    let earlier = locked.folder.join(VENV);
+    let mut packages = locked.lockfile.packages.clone();
+    packages.retain(|package| dist_info::installed_version(&earlier, &package.name).is_some());
+    let mut requirements = Vec::new();
+    let built = file::entries(&locked.folder.join(BUILT));
+    for package in &packages {
+        requirements.push(
+            match built.iter().find(|wheel| dist_info::name_and_version(wheel).0 == package.name) {
+                Some(wheel) => wheel_requirement(request, &copy_archive(wheel, folder)?, "")?,
+                None => format!("{}=={}", package.name, package.version),
+            },
+        );
+    }
+
+    let mut environment = Environment::new(context, request)?;
+    let has_same_minor =
+        environment.require(&format!("=={}.*", minor_version_in(locked.folder)?)).is_ok();
+    // uv locks every archive of a release, and pip only the one wheel, which it may have built.
+    let was_by_uv = locked.folder.join(uv::RESOLVED).exists();
+    let has_lasting_hashes = (was_by_uv && environment.manager.uv.is_some())
+        || (!context.allow_scripts && (was_by_uv || has_same_minor));
+    let locked = if has_lasting_hashes { &packages[..] } else { &[] };
+    let resolved = fill(&mut environment, Wanted { requirements: &requirements, locked }, folder)?;
+    Ok(Reinstalled { node: None, resolved })
+}
+
+/// Returns the version of the environment in `folder`, such as `3.12`.
+pub(super) fn minor_version_in(folder: &Path) -> Result<String, Error> {
+    Ok(version_of(&folder.join(VENV))?.split('.').take(2).collect::<Vec<_>>().join("."))
+}
+
+/// Describes a step, as in "Installing a==1, b with uv".
+fn step_for(verb: &str, requirements: &[String], manager: &str) -> String {
+    if requirements.len() > MAX_SHOWN_REQUIREMENTS {
+        return format!("{verb} {} packages with {manager}", requirements.len());
+    }
+    let names: Vec<_> = requirements.iter().filter_map(|text| text.split(" @ ").next()).collect();
+    format!("{verb} {} with {manager}", names.join(", "))
 }

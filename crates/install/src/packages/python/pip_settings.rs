@@ -1,64 +1,148 @@
-//! The part of the user's pip configuration that says how to reach an index.
+//! Gives a job the settings that the user's pip would have had.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use stockade_launch::UserContext;
+use stockade_types::package::Ecosystem;
 
-use super::index::{config_home, normalise_key, shared_settings};
+use super::index::{
+    Index, config_home, locate, normalise_key, read_constraints, system_config_folders,
+};
+use super::logins::LoginGuard;
 use crate::Error;
-use crate::packages::settings::{Settings, read_text_or_empty, user_variables};
+use crate::packages::runner_context::{RunnerContext, Setting};
+use crate::packages::settings::read_text_or_empty;
+use crate::packages::{Sources, cooldown};
 
-const INDEX_KEYS: &[&str] = &[
-    "index-url",
-    "extra-index-url",
+/// The keys that name indexes, in the order in which consent shows them.
+const INDEX_KEYS: &[&str] = &["index-url", "extra-index-url", "find-links"];
+const PLAIN_KEYS: &[&str] = &[
     "no-index",
-    "find-links",
     "trusted-host",
     "proxy",
     "cert",
     "client-cert",
     "timeout",
     "default-timeout",
+    "pre",
+    "no-binary",
 ];
+const COOLDOWN: &str = "uploaded-prior-to";
+const UNSUPPORTED: &[&str] =
+    &["no-deps", "no-dependencies", "requirement", "editable", "no-build-isolation"];
 /// The sections of `pip.conf` that apply to an install.
 const SECTIONS: &[&str] = &["[global]", "[install]", "[download]"];
 
-/// Merges the user's `pip.conf` files and variables into variables for the job.
-pub(super) fn read(user: &UserContext) -> Result<Settings, Error> {
-    let mut values = BTreeMap::new();
-    for path in config_files(user) {
-        values.extend(parse_pip_conf(&read_text_or_empty(&path)?));
+pub(super) fn read(runner: &RunnerContext) -> Result<Index, Error> {
+    let values = merged(runner)?;
+    if let Some(setting) =
+        UNSUPPORTED.iter().filter_map(|key| values.get(*key)).find(|setting| setting.is_on())
+    {
+        return Err(setting.unsupported());
     }
-    for (name, value) in user_variables(user) {
-        if let Some(key) = name.strip_prefix("PIP_") {
-            values.insert(normalise_key(key), value);
-        }
-    }
-    values.retain(|key, _| INDEX_KEYS.contains(&key.as_str()));
+    let local_proxy = values
+        .get("proxy")
+        .filter(|proxy| proxy.set_by.is_local && !runner.is_users_proxy(&proxy.value));
+    let mut guard =
+        LoginGuard::new(runner.local_proxy().or(local_proxy.map(|proxy| proxy.set_by.clone())));
+    let mut settings = runner.network_settings();
+    let may_be_public = values
+        .get("index-url")
+        .is_none_or(|index| Ecosystem::Pypi.is_public_registry(&index.value));
+    let mut sources = Sources { may_be_public, ..Sources::default() };
 
-    let mut settings = shared_settings(user)?;
-    for (key, value) in values {
-        for word in value.split_whitespace() {
-            settings.allow_if_path(word);
+    for key in INDEX_KEYS {
+        let Some(setting) = values.get(*key) else { continue };
+        let mut locations = Vec::new();
+        for written in guard.pass(setting).unwrap_or_default().split_whitespace() {
+            let location = locate(&mut settings, written, |path| runner.path(path));
+            sources.add(
+                Ecosystem::Pypi,
+                None,
+                &Setting { value: location.clone(), ..setting.clone() },
+            );
+            locations.push(location);
         }
-        settings.set_variable(format!("PIP_{}", key.to_uppercase().replace('-', "_")), value);
+        settings.set_variable(variable_for(key), locations.join(" "));
     }
-    Ok(settings)
+    for key in PLAIN_KEYS {
+        let Some(setting) = values.get(*key) else { continue };
+        // A client certificate is shown to every index that asks for one.
+        if *key == "client-cert" && (sources.redirected_by().is_some() || guard.proxy.is_some()) {
+            return Err(setting.unsupported());
+        }
+        let mut value = setting.value.clone();
+        if key.ends_with("cert") {
+            value = locate(&mut settings, &value, |path| runner.path(path));
+        }
+        settings.set_variable(variable_for(key), value);
+    }
+    if let Some(setting) = values.get("constraint") {
+        let texts =
+            setting.value.split_whitespace().map(|path| read_constraints(runner, setting, path));
+        settings.files.push(("constraints.txt", texts.collect::<Result<_, _>>()?));
+        settings.set_variable("PIP_CONSTRAINT", "~/constraints.txt");
+    }
+
+    sources.cooldown = values.get(COOLDOWN).map(|own| cooldown::describe(COOLDOWN, own));
+    let limit = match (values.get(COOLDOWN), cooldown::cutoff(runner.min_release_age)) {
+        (Some(own), Some(cutoff)) => {
+            Some(cooldown::stricter(&own.value, cutoff).ok_or_else(|| own.unsupported())?)
+        }
+        (Some(own), None) => Some(own.value.clone()),
+        (None, cutoff) => cutoff.map(|cutoff| cutoff.to_string()),
+    };
+    // An older pip fails on the flag, while it would ignore the variable.
+    settings.flags.extend(limit.iter().map(|limit| format!("--{COOLDOWN}={limit}")));
+    guard.finish(runner, &mut settings, &mut sources)?;
+    Ok(Index { settings, sources, has_cooldown: limit.is_some() })
 }
 
-/// Lists the `pip.conf` files, from the lowest precedence to the highest.
-fn config_files(user: &UserContext) -> Vec<PathBuf> {
-    let mut files = vec![
-        PathBuf::from("/etc/xdg/pip/pip.conf"),
-        PathBuf::from("/etc/pip.conf"),
-        user.home.join(".pip/pip.conf"),
-        config_home(user).join("pip/pip.conf"),
-    ];
-    if let Some(path) = user.variable("PIP_CONFIG_FILE") {
-        files.push(path.into());
+fn variable_for(key: &str) -> String {
+    format!("PIP_{}", key.to_uppercase().replace('-', "_"))
+}
+
+/// Merges the files, the variables and the flags, by key.
+fn merged(runner: &RunnerContext) -> Result<BTreeMap<String, Setting>, Error> {
+    let mut values = BTreeMap::new();
+    for (path, is_local) in config_files(runner) {
+        for (key, value) in parse_pip_conf(&read_text_or_empty(&path)?) {
+            values.insert(
+                key.clone(),
+                Setting { key, value, set_by: runner.file_setter(&path, is_local) },
+            );
+        }
     }
-    files
+    for variable in runner.variables() {
+        if let Some(key) = variable.key.strip_prefix("PIP_") {
+            values.insert(normalise_key(key), variable);
+        }
+    }
+    for flag in runner.flags.iter().filter(|flag| INDEX_KEYS.contains(&&*flag.key)) {
+        values.insert(flag.key.clone(), flag.clone());
+    }
+    values.retain(|_, setting| !setting.value.is_empty());
+    Ok(values)
+}
+
+/// Lists the `pip.conf` files, from the lowest precedence to the highest, each with whether a local
+/// setting has named it.
+fn config_files(runner: &RunnerContext) -> Vec<(PathBuf, bool)> {
+    let named = runner
+        .variable("PIP_CONFIG_FILE")
+        .map(|named| (runner.path(&named.value), named.set_by.is_local));
+    if named.as_ref().is_some_and(|(path, _)| path == "/dev/null") {
+        return Vec::new();
+    }
+    let mut files: Vec<_> =
+        system_config_folders(runner).iter().map(|folder| folder.join("pip/pip.conf")).collect();
+    files.push("/etc/pip.conf".into());
+    // A file that is named takes the place of the user's own.
+    if !named.as_ref().is_some_and(|(path, _)| path.exists()) {
+        files.push(runner.user.home.join(".pip/pip.conf"));
+        files.push(config_home(runner).join("pip/pip.conf"));
+    }
+    files.into_iter().map(|path| (path, false)).chain(named).collect()
 }
 
 /// Returns the keys and values in [`SECTIONS`].
@@ -85,7 +169,9 @@ fn parse_setting(line: &str) -> Option<(String, String)> {
     let (key, value) = line.split_once(['=', ':'])?;
     let key = normalise_key(key);
     // An indented `https://…` has a colon too, so an indented line needs a known key.
-    if line.starts_with([' ', '\t']) && !INDEX_KEYS.contains(&key.as_str()) {
+    if line.starts_with([' ', '\t'])
+        && !INDEX_KEYS.iter().chain(PLAIN_KEYS).any(|known| *known == key)
+    {
         return None;
     }
     Some((key, value.trim().to_owned()))

@@ -1,51 +1,97 @@
 //! Installs with uv, which first resolves the requirements to exact versions with hashes.
 
+use std::fmt::Write;
 use std::path::Path;
 
-use stockade_store::file;
 use stockade_types::package::normal_pypi_name;
 
-use super::index::with_index;
-use super::tools::VENV_PYTHON;
-use super::uv_settings;
+use super::dist_info::name_and_version;
+use super::environment::VENV_PYTHON;
+use super::index::Index;
+use super::uv_settings::{CONSTRAINTS, OVERRIDES};
+use super::{Wanted, step_for};
 use crate::packages::job::Job;
 use crate::packages::settings::read_text_or_empty;
 use crate::{Error, ResolvedPackage};
 
+/// What the resolver writes. Only an install by uv has this file.
+pub(super) const RESOLVED: &str = "requirements.txt";
+
+/// A resolved package, with the requirement that stands for it.
+struct Pin {
+    requirement: String,
+    package: ResolvedPackage,
+}
+
 pub(super) fn newest_version(
     offline: Job<'_>,
     uv: &Path,
+    index: &Index,
     name: &str,
 ) -> Result<Option<String>, Error> {
-    let settings = uv_settings::read(offline.context.user)?;
-    with_index(offline, settings, |job, archives| {
-        resolve(job, uv, &[name], &[archives.flags(), &["--no-deps"]].concat())
+    index.download(offline, |job, archives| {
+        resolve(job, uv, &[name.to_owned()], &[archives.flags(), &["--no-deps"]].concat())
     })?;
-    Ok(read_resolved(offline.folder)?.pop().map(|package| package.version))
+    Ok(read_pins(offline.folder)?.pop().map(|pin| pin.package.version))
 }
 
 pub(super) fn install(
     offline: Job<'_>,
     uv: &Path,
-    requirements: &[&str],
+    index: &Index,
+    wanted: Wanted<'_>,
 ) -> Result<Vec<ResolvedPackage>, Error> {
-    let settings = uv_settings::read(offline.context.user)?;
-    with_index(offline, settings, |job, archives| {
-        resolve(job, uv, requirements, archives.flags())?;
-        let mut args = vec!["pip", "install", "--python=venv", "--require-hashes"];
-        args.push("--requirement=requirements.txt");
+    index.download(offline, |job, archives| {
+        resolve(job, uv, wanted.requirements, archives.flags())?;
+        if !wanted.locked.is_empty() {
+            keep_locked_hashes(job, wanted.locked)?;
+        }
+        // The resolver has applied these, and they have no hashes.
+        let mut settings = job.settings.clone();
+        settings.env.retain(|(name, _)| name != CONSTRAINTS.0 && name != OVERRIDES.0);
+        let mut args = vec![
+            "pip",
+            "install",
+            "--python=venv",
+            "--require-hashes",
+            "--no-deps",
+            "--requirement",
+            RESOLVED,
+        ];
         args.extend(archives.flags());
-        job.run(&format!("Installing {} with uv", requirements.join(", ")), uv, &args)?;
+        args.extend(settings.flags.iter().map(String::as_str));
+        Job { settings: &settings, ..job }.run(
+            &step_for("Installing", wanted.requirements, "uv"),
+            uv,
+            &args,
+        )?;
         Ok(())
     })?;
-    let resolved = read_resolved(offline.folder)?;
+    let resolved = read_pins(offline.folder)?.into_iter().map(|pin| pin.package).collect();
     compile_bytecode(offline)?;
     Ok(resolved)
 }
 
-/// Writes the exact versions and their hashes to `requirements.txt`.
-fn resolve(job: Job<'_>, uv: &Path, requirements: &[&str], flags: &[&str]) -> Result<(), Error> {
-    file::write(&job.folder.join("requirements.in"), requirements.join("\n").as_bytes())?;
+/// Builds a wheel of the project in `source`, and puts it in `destination`.
+pub(super) fn build_wheel(
+    job: Job<'_>,
+    uv: &Path,
+    source: &str,
+    destination: &str,
+) -> Result<(), Error> {
+    let mut args =
+        vec!["build", "--wheel", "--python=venv", "--no-sources", "--out-dir", destination];
+    args.extend(job.settings.flags.iter().map(String::as_str));
+    args.extend(["--", source]);
+    job.run("Building it with uv", uv, &args)?;
+    Ok(())
+}
+
+/// Writes the exact versions and their hashes to [`RESOLVED`].
+fn resolve(job: Job<'_>, uv: &Path, requirements: &[String], flags: &[&str]) -> Result<(), Error> {
+    job.write("requirements.in", &requirements.join("\n"))?;
+    // uv would prefer the versions that an earlier attempt chose.
+    job.write(RESOLVED, "")?;
     let mut args = vec![
         "pip",
         "compile",
@@ -55,26 +101,50 @@ fn resolve(job: Job<'_>, uv: &Path, requirements: &[&str], flags: &[&str]) -> Re
         "--no-annotate",
     ];
     args.extend(flags);
-    args.extend(["--quiet", "--output-file=requirements.txt", "requirements.in"]);
-    job.run(&format!("Resolving {} with uv", requirements.join(", ")), uv, &args)?;
+    args.extend(job.settings.flags.iter().map(String::as_str));
+    args.extend(["--quiet", "--output-file", RESOLVED, "requirements.in"]);
+    job.run(&step_for("Resolving", requirements, "uv"), uv, &args)?;
     Ok(())
 }
 
-/// Reads `requirements.txt`, in which each `NAME==VERSION` line is followed by `--hash=` lines.
-fn read_resolved(folder: &Path) -> Result<Vec<ResolvedPackage>, Error> {
-    let text = read_text_or_empty(&folder.join("requirements.txt"))?;
-    let mut resolved: Vec<ResolvedPackage> = Vec::new();
-    for first_word in text.lines().filter_map(|line| line.split_whitespace().next()) {
-        if let Some(hash) = first_word.strip_prefix("--hash=")
-            && let Some(package) = resolved.last_mut()
-        {
-            package.hashes.push(hash.to_owned());
-        } else if let Some((name, version)) = first_word.split_once("==") {
-            let name = normal_pypi_name(name);
-            resolved.push(ResolvedPackage { name, version: version.into(), hashes: Vec::new() });
+/// Rewrites [`RESOLVED`] so that no file which was added to a locked release since is accepted.
+fn keep_locked_hashes(job: Job<'_>, locked: &[ResolvedPackage]) -> Result<(), Error> {
+    let mut text = String::new();
+    for Pin { requirement, package } in read_pins(job.folder)? {
+        let known = locked.iter().find(|known| known.name == package.name);
+        text.push_str(&requirement);
+        for hash in &known.unwrap_or(&package).hashes {
+            // Writing to a `String` cannot fail.
+            let _ = write!(text, " \\\n    --hash={hash}");
         }
+        text.push('\n');
     }
-    Ok(resolved)
+    job.write(RESOLVED, &text)
+}
+
+/// Reads [`RESOLVED`], in which each `NAME==VERSION` or `NAME @ WHEEL` is followed by its hashes.
+fn read_pins(folder: &Path) -> Result<Vec<Pin>, Error> {
+    let mut pins: Vec<Pin> = Vec::new();
+    for line in read_text_or_empty(&folder.join(RESOLVED))?.lines() {
+        let line = line.trim_end_matches('\\').trim();
+        if let Some(hash) = line.strip_prefix("--hash=") {
+            if let Some(pin) = pins.last_mut() {
+                pin.package.hashes.push(hash.to_owned());
+            }
+            continue;
+        }
+        let requirement = line.split(" ;").next().unwrap_or_default();
+        let (name, version) = if let Some((name, address)) = requirement.split_once(" @ ") {
+            (name, name_and_version(address.replace("%2B", "+").as_ref()).1)
+        } else if let Some((name, version)) = requirement.split_once("==") {
+            (name, version.to_owned())
+        } else {
+            continue;
+        };
+        let package = ResolvedPackage { name: normal_pypi_name(name), version, hashes: Vec::new() };
+        pins.push(Pin { requirement: line.to_owned(), package });
+    }
+    Ok(pins)
 }
 
 /// Compiles the installed code now, because a confined addon cannot write its own bytecode.

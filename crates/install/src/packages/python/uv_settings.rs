@@ -1,88 +1,301 @@
-//! The part of the user's uv configuration that says how to reach an index.
+//! Gives a job the flags, the variables and the `uv.toml` that uvx would have had.
 
-use std::path::{Path, PathBuf};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+use stockade_store::{file, to_toml_text};
 
-use stockade_document::Problem;
-use stockade_launch::UserContext;
-use stockade_store::Error as StoreError;
-use toml_edit::{DocumentMut, Item, TableLike};
-
-use super::index::{config_home, is_login_variable, normalise_key, shared_settings};
+use super::index::{
+    Index, UV_CREDENTIALS, is_login_variable, locate, normalise_key, read_constraints,
+};
+use super::logins::LoginGuard;
+use super::uv_config::{self, ConfigFile, merge_below};
+use super::uv_indexes::{Indexes, Role, role_of, split_name};
 use crate::Error;
-use crate::packages::settings::{Settings, read_text_or_empty, user_variables};
+use crate::packages::cooldown;
+use crate::packages::runner_context::{RunnerContext, Setter, Setting};
+use crate::packages::settings::Settings;
 
-const INDEX_KEYS: &[&str] = &[
-    "index",
-    "default-index",
-    "index-url",
-    "extra-index-url",
+/// The variables that are passed on as they are, without their `UV_`.
+const PLAIN_VARIABLES: &[&str] = &[
     "index-strategy",
-    "no-index",
-    "find-links",
+    "resolution",
+    "prerelease",
+    "fork-strategy",
+    "torch-backend",
     "native-tls",
     "system-certs",
-    "allow-insecure-host",
     "insecure-host",
     "http-timeout",
+    "http-retries",
+    "no-build",
+    "no-build-package",
+    "no-binary",
+    "no-binary-package",
 ];
+const UNSUPPORTED: &[&str] = &["offline", "build-constraint", "no-build-isolation", "env-file"];
 const CLIENT_CERTIFICATE: &str = "SSL_CLIENT_CERT";
+/// The variables for the files of constraints and of overrides, with each file in the job's home.
+pub(super) const CONSTRAINTS: (&str, &str) = ("UV_CONSTRAINT", "constraints.txt");
+pub(super) const OVERRIDES: (&str, &str) = ("UV_OVERRIDE", "overrides.txt");
 
-/// Merges the user's `uv.toml` files into one file for the job, and passes on uv's variables.
-pub(super) fn read(user: &UserContext) -> Result<Settings, Error> {
-    let mut settings = shared_settings(user)?;
-    let config = merged_config(user)?;
-    // Any quoted string in the file may be the path of a local index.
-    for piece in config.split(['"', '\'']) {
-        settings.allow_if_path(piece);
+struct Builder<'a> {
+    runner: &'a RunnerContext,
+    settings: Settings,
+    guard: LoginGuard,
+    indexes: Indexes,
+    /// The `exclude-newer` with the highest precedence.
+    own_cooldown: Option<Setting>,
+    /// That of `addons.min_release_age`.
+    cutoff: Option<Timestamp>,
+    constraints: String,
+    overrides: String,
+    local_influence: Option<Setter>,
+}
+
+pub(super) fn read(runner: &RunnerContext) -> Result<Index, Error> {
+    let files = uv_config::read(runner)?;
+    let local_file = files.iter().find(|file| file.set_by.is_local && !file.keys.is_empty());
+    let file_with_proxy = files
+        .iter()
+        .find(|file| file.set_by.is_local && file.keys.keys().any(|key| key.contains("proxy")));
+    let mut builder = Builder {
+        runner,
+        settings: runner.network_settings(),
+        guard: LoginGuard::new(
+            runner.local_proxy().or(file_with_proxy.map(|file| file.set_by.clone())),
+        ),
+        indexes: Indexes::default(),
+        own_cooldown: None,
+        cutoff: cooldown::cutoff(runner.min_release_age),
+        constraints: String::new(),
+        overrides: String::new(),
+        local_influence: local_file.map(|file| file.set_by.clone()),
+    };
+
+    for flag in &runner.flags {
+        builder.add_flag(flag)?;
     }
-    settings.files.push(("uv.toml", config));
+    let mut variables = runner.variables();
+    // `UV_DEFAULT_INDEX` wins over `UV_INDEX_URL`, whoever has set it.
+    variables.sort_by(|one, other| one.key.cmp(&other.key));
+    for variable in &variables {
+        builder.add_variable(variable)?;
+    }
+    let mut merged = Map::new();
+    for mut file in files {
+        builder.add_file(&mut file)?;
+        merge_below(&mut merged, file.keys);
+    }
+    builder.settings.files.push(("uv.toml", to_toml_text(&Value::Object(merged))));
+    for variable in &variables {
+        builder.add_login(variable)?;
+    }
+    builder.finish()
+}
 
-    for (name, value) in user_variables(user).filter(|(name, _)| is_about_index(name)) {
-        // A user name or a password that starts with a slash is still no path.
-        if !is_login_variable(&name) || name == CLIENT_CERTIFICATE {
-            for word in value.split([' ', ',']) {
-                settings.allow_if_path(word);
+impl Builder<'_> {
+    fn add_flag(&mut self, flag: &Setting) -> Result<(), Error> {
+        let value = match &*flag.key {
+            "config-file" | "no-config" => return Ok(()),
+            "no-index" | "native-tls" => {
+                self.settings.flags.push(format!("--{}", flag.key));
+                return Ok(());
+            }
+            "constraints" | "overrides" => return self.add_requirements(flag, &flag.value),
+            "exclude-newer" => {
+                self.own_cooldown = Some(flag.clone());
+                return Ok(());
+            }
+            "exclude-newer-package" => {
+                let (package, limit) =
+                    flag.value.split_once('=').ok_or_else(|| flag.unsupported())?;
+                format!("{package}={}", self.within_policy(flag, limit)?)
+            }
+            key => match role_of(key) {
+                Some(role) => self.add_indexes(flag, role),
+                None => flag.value.clone(),
+            },
+        };
+        self.settings.flags.push(format!("--{}={value}", flag.key));
+        Ok(())
+    }
+
+    fn add_variable(&mut self, variable: &Setting) -> Result<(), Error> {
+        let Some(key) = variable.key.strip_prefix("UV_").map(normalise_key) else { return Ok(()) };
+        // A flag replaces its variable.
+        if self.runner.flag(&key).or_else(|| self.runner.flag(&format!("{key}s"))).is_some() {
+            return Ok(());
+        }
+        if UNSUPPORTED.contains(&&*key) && variable.is_on() {
+            return Err(variable.unsupported());
+        }
+        if let Some(role) = role_of(&key) {
+            let value = self.add_indexes(variable, role);
+            self.settings.set_variable(&variable.key, value);
+        } else if PLAIN_VARIABLES.contains(&&*key) {
+            self.settings.set_variable(&variable.key, &variable.value);
+        } else if key == "exclude-newer" {
+            self.own_cooldown = Some(variable.clone());
+        } else if key == "constraint" || key == "override" {
+            for path in variable.value.split_whitespace() {
+                self.add_requirements(variable, path)?;
             }
         }
-        settings.set_variable(name, value);
+        Ok(())
     }
-    Ok(settings)
-}
 
-fn is_about_index(variable: &str) -> bool {
-    let key = variable.strip_prefix("UV_").map(normalise_key);
-    key.is_some_and(|key| INDEX_KEYS.contains(&key.as_str()))
-        || variable.starts_with("UV_INDEX_")
-        || variable == CLIENT_CERTIFICATE
-}
-
-/// Returns the text of a `uv.toml` that has only the user's [`INDEX_KEYS`].
-fn merged_config(user: &UserContext) -> Result<String, StoreError> {
-    let files = match user.variable("UV_CONFIG_FILE") {
-        Some(only) => vec![PathBuf::from(only)],
-        None => vec!["/etc/uv/uv.toml".into(), config_home(user).join("uv/uv.toml")],
-    };
-    let mut merged = DocumentMut::new();
-    for path in files {
-        let document = read_toml(&path)?;
-        if let Some(pip_table) = document.get("pip").and_then(Item::as_table_like) {
-            copy_index_keys(pip_table, &mut merged);
+    /// Notes the indexes in a flag or a variable, and returns the value that the job gets.
+    fn add_indexes(&mut self, setting: &Setting, role: Role) -> String {
+        let separator = if normalise_key(&setting.key).ends_with("find-links") { "," } else { " " };
+        let mut passed = Vec::new();
+        let value = self.guard.pass(setting).unwrap_or_default();
+        for written in value.split(separator).map(str::trim).filter(|written| !written.is_empty()) {
+            let (name, location) = split_name(written);
+            let location = locate(&mut self.settings, location, |path| self.runner.path(path));
+            passed.push(name.map_or(location.clone(), |name| format!("{name}={location}")));
+            self.indexes.add(name, role, Setting { value: location, ..setting.clone() });
         }
-        copy_index_keys(document.as_table(), &mut merged);
+        passed.join(separator)
     }
-    Ok(merged.to_string())
-}
 
-fn read_toml(path: &Path) -> Result<DocumentMut, StoreError> {
-    read_text_or_empty(path)?
-        .parse::<DocumentMut>()
-        .map_err(|error| StoreError::invalid(path)(Problem::new(error.message())))
-}
-
-fn copy_index_keys(from: &dyn TableLike, to: &mut DocumentMut) {
-    for (key, item) in from.iter() {
-        if INDEX_KEYS.contains(&key) {
-            to.insert(key, item.clone());
+    fn add_requirements(&mut self, setting: &Setting, path: &str) -> Result<(), Error> {
+        let text = read_constraints(self.runner, setting, path)?;
+        if setting.key.to_lowercase().contains("override") {
+            self.overrides.push_str(&text);
+        } else {
+            self.constraints.push_str(&text);
         }
+        Ok(())
+    }
+
+    /// Notes what a file says, and rewrites its values for the job.
+    fn add_file(&mut self, config: &mut ConfigFile) -> Result<(), Error> {
+        let ConfigFile { folder, set_by, keys } = config;
+        let setting = |key: &str, value: &Value| Setting {
+            key: key.to_owned(),
+            value: text_of(value),
+            set_by: set_by.clone(),
+        };
+        if let Some(limit) = keys.remove("exclude-newer") {
+            self.own_cooldown.get_or_insert(setting("exclude-newer", &limit));
+        }
+        // An `[[index]]` that is the default wins over `index-url`.
+        let mut keys: Vec<_> = keys.iter_mut().collect();
+        keys.sort_by_key(|(key, _)| *key != "index");
+        for (key, value) in keys {
+            if UNSUPPORTED.contains(&&**key) && *value == true {
+                return Err(setting(key, value).unsupported());
+            }
+            self.tighten_exceptions(&setting(key, value), value)?;
+            let Some(role) = role_of(key) else { continue };
+            for index in items_of(value) {
+                let name = index["name"].as_str().map(str::to_owned);
+                let role = if index["default"] == true {
+                    Role::Default
+                } else if index["explicit"] == true {
+                    Role::Explicit
+                } else {
+                    role
+                };
+                let location = if index.is_object() { &mut index["url"] } else { index };
+                let written = self.guard.pass(&setting(key, location)).unwrap_or_default();
+                *location =
+                    locate(&mut self.settings, &written, |path| file::resolve(&folder.join(path)))
+                        .into();
+                self.indexes.add(name.as_deref(), role, setting(key, location));
+            }
+        }
+        Ok(())
+    }
+
+    /// A package or an index may have a cooldown of its own, which must not undercut the policy's.
+    fn tighten_exceptions(&self, setting: &Setting, value: &mut Value) -> Result<(), Error> {
+        if self.cutoff.is_none() {
+            return Ok(());
+        }
+        let is_limit = setting.key.starts_with("exclude-newer");
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.tighten_exceptions(setting, item)?;
+                }
+            }
+            Value::Object(table) => {
+                for (key, inner) in table {
+                    let key = if is_limit { &setting.key } else { key };
+                    self.tighten_exceptions(
+                        &Setting { key: key.clone(), ..setting.clone() },
+                        inner,
+                    )?;
+                }
+            }
+            _ if is_limit => *value = self.within_policy(setting, &text_of(value))?.into(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn within_policy(&self, setting: &Setting, limit: &str) -> Result<String, Error> {
+        match self.cutoff {
+            Some(cutoff) => cooldown::stricter(limit, cutoff).ok_or_else(|| setting.unsupported()),
+            None => Ok(limit.to_owned()),
+        }
+    }
+
+    fn add_login(&mut self, variable: &Setting) -> Result<(), Error> {
+        let is_certificate = variable.key == CLIENT_CERTIFICATE;
+        let is_index_login = variable.key.starts_with("UV_INDEX_") && is_login_variable(&variable.key);
+        if !is_certificate && !is_index_login {
+            return Ok(());
+        }
+        self.indexes.check_login(variable)?;
+        let Some(mut value) = self.guard.pass(variable) else { return Ok(()) };
+        if is_certificate {
+            // A client certificate is shown to every index that asks for one.
+            if self.indexes.sources().redirected_by().is_some() {
+                return Err(variable.unsupported());
+            }
+            value = locate(&mut self.settings, &value, |path| self.runner.path(path));
+        }
+        self.settings.set_variable(&variable.key, value);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Index, Error> {
+        let mut sources = self.indexes.sources();
+        sources.local_influence = self.local_influence.take();
+        let mut limit = self.cutoff.map(|cutoff| cutoff.to_string());
+        if let Some(own) = self.own_cooldown.as_ref().filter(|own| own.value != "false") {
+            sources.cooldown = Some(cooldown::describe("exclude-newer", own));
+            limit = Some(self.within_policy(own, &own.value)?);
+        }
+        if let Some(limit) = &limit {
+            self.settings.flags.push(format!("--exclude-newer={limit}"));
+        }
+
+        for ((variable, name), text) in
+            [(CONSTRAINTS, self.constraints), (OVERRIDES, self.overrides)]
+        {
+            if !text.is_empty() {
+                self.settings.set_variable(variable, format!("~/{name}"));
+                self.settings.files.push((name, text));
+            }
+        }
+        let credentials = self.guard.read(&self.runner.user.home.join(UV_CREDENTIALS))?;
+        self.settings.files.push((UV_CREDENTIALS, credentials));
+        self.guard.finish(self.runner, &mut self.settings, &mut sources)?;
+        Ok(Index { settings: self.settings, sources, has_cooldown: limit.is_some() })
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// A key that names indexes holds either one or a list.
+fn items_of(value: &mut Value) -> &mut [Value] {
+    match value {
+        Value::Array(items) => items,
+        one => std::slice::from_mut(one),
     }
 }

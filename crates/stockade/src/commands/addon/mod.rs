@@ -50,6 +50,9 @@ pub(super) fn run(ops: &Ops, command: Addon) -> Outcome {
         Addon::Usage(args) => usage::run(ops, args),
         Addon::Outdated(args) => update::outdated(ops, args),
         Addon::Update(args) => update::update(ops, args),
+        Addon::Rebuild { name, allow_scripts, consent } => {
+            update::rebuild(ops, &name, allow_scripts, consent)
+        }
         Addon::Rollback { name, consent } => update::rollback(ops, &name, consent),
         Addon::Verify(args) => info::verify(ops, args),
         Addon::Revoke { target, reason, .. } => revoke::revoke(ops, &target, reason),

@@ -1,13 +1,13 @@
-//! `stockade addon outdated`, `update` and `rollback`
+//! `stockade addon outdated`, `update`, `rebuild` and `rollback`
 
 use serde::Serialize;
 use serde_json::json;
 use stockade_diagnostics::explain;
-use stockade_ops::addons::{self, Change, RollBack, Updatable};
+use stockade_ops::addons::{self, Change, Rebuild, RollBack, Updatable};
 use stockade_ops::{Error, InstallOptions, Ops, check_yes};
 
-use crate::args::Consent;
 use crate::args::addon::{Filter, Update};
+use crate::args::{Consent, Fetching};
 use crate::commands::flags;
 use crate::failure::{DONE, Failure, Outcome, passed};
 use crate::screens::{self, print_changes};
@@ -61,6 +61,9 @@ struct Updated {
     name: String,
     version: String,
     changes: Vec<Change>,
+    /// Whether the same version was installed again, for another Node or Python.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    rebuilt: bool,
 }
 
 pub(super) fn update(ops: &Ops, Update { name, to, fetching, .. }: Update) -> Outcome {
@@ -68,10 +71,11 @@ pub(super) fn update(ops: &Ops, Update { name, to, fetching, .. }: Update) -> Ou
     let mut results = Vec::new();
     let mut all_done = true;
     for addon in addons::updatable(ops, name.as_deref(), flags::install_options(&fetching))? {
-        let result = update_one(ops, &addon, to.as_deref(), fetching.consent);
+        let result = update_one(ops, &addon, to.as_deref(), &fetching);
         ops.end_step();
         match result {
             Ok(updated) if fetching.format.json => results.push(updated),
+            Ok(Updated { name, rebuilt: true, .. }) => ui::say(&format!("Rebuilt {name}.")),
             Ok(Updated { name, changes, .. }) if changes.is_empty() => {
                 ui::say(&format!("{name} is up to date."));
             }
@@ -96,12 +100,18 @@ fn update_one(
     ops: &Ops,
     addon: &Updatable,
     to: Option<&str>,
-    consent: Consent,
+    fetching: &Fetching,
 ) -> Result<Updated, Error> {
+    let consent = fetching.consent;
     let name = addon.name().to_owned();
     check_yes(ops, &TerminalPrompter::new(ops, consent))?;
     let Some(plan) = addon.plan(to)? else {
-        return Ok(Updated { name, version: addon.version().to_owned(), changes: Vec::new() });
+        let rebuilt = Rebuild::is_due(ops, &name)?;
+        let mut changes = Vec::new();
+        if rebuilt {
+            changes = rebuild_one(ops, &name, flags::install_options(fetching), consent)?;
+        }
+        return Ok(Updated { name, version: addon.version().to_owned(), changes, rebuilt });
     };
     let mut changes = plan.changes().to_vec();
     Stream::Err.heading(&format!("Changes to {name}"));
@@ -121,7 +131,30 @@ fn update_one(
     }
     let installed = ui::approve_and_commit(ops, finish, consent)?;
     screens::warn_after_install(ops, &installed);
-    Ok(Updated { name, version: installed.version, changes })
+    Ok(Updated { name, version: installed.version, changes, rebuilt: false })
+}
+
+pub(super) fn rebuild(ops: &Ops, name: &str, allow_scripts: bool, consent: Consent) -> Outcome {
+    ui::catch_interrupts(&ops.interruption());
+    rebuild_one(ops, name, InstallOptions { allow_scripts, ..InstallOptions::default() }, consent)?;
+    ui::say(&format!("Rebuilt {name}."));
+    DONE
+}
+
+fn rebuild_one(
+    ops: &Ops,
+    name: &str,
+    options: InstallOptions,
+    consent: Consent,
+) -> Result<Vec<Change>, Error> {
+    let plan = Rebuild::plan(ops, name, options)?;
+    let changes = plan.changes().to_vec();
+    if !changes.is_empty() {
+        Stream::Err.heading(&format!("Changes to {name}"));
+        print_changes(&changes, Stream::Err);
+    }
+    ui::approve_and_commit(ops, plan, consent)?;
+    Ok(changes)
 }
 
 pub(super) fn rollback(ops: &Ops, name: &str, consent: Consent) -> Outcome {

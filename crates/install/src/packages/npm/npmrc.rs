@@ -1,0 +1,71 @@
+//! Reads an `.npmrc`, and fills in the variables in it.
+
+use std::path::Path;
+
+use crate::Error;
+use crate::packages::runner_context::{RunnerContext, Setter, Setting};
+use crate::packages::settings::read_text_or_empty;
+
+pub(super) fn read(path: &Path, set_by: &Setter) -> Result<Vec<Setting>, Error> {
+    let text = read_text_or_empty(path)?;
+    // npm uses nothing below a `[section]`.
+    let lines = text.lines().map(str::trim).take_while(|line| !line.starts_with('['));
+    let mut settings = Vec::new();
+    for line in lines.filter(|line| !line.is_empty() && !line.starts_with([';', '#'])) {
+        let (key, value) = line.split_once('=').unwrap_or((line, "true"));
+        settings.push(Setting { key: unquote(key), value: unquote(value), set_by: set_by.clone() });
+    }
+    Ok(settings)
+}
+
+/// Removes the quotes around a word, or else the comment after it.
+fn unquote(written: &str) -> String {
+    let written = written.trim();
+    if let Ok(text) = serde_json::from_str::<String>(written) {
+        return text;
+    }
+    if let Some(text) = written.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        return text.to_owned();
+    }
+    let mut text = String::new();
+    let mut characters = written.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            ';' | '#' => break,
+            '\\' => text.push(characters.next_if(|next| "\\;#".contains(*next)).unwrap_or('\\')),
+            _ => text.push(character),
+        }
+    }
+    text.trim_end().to_owned()
+}
+
+/// Text with its variables filled in, and whose variables those were.
+#[derive(Default)]
+pub(super) struct Filled {
+    pub(super) text: String,
+    pub(super) has_users_variable: bool,
+    /// The entry's variables that were used.
+    pub(super) entry_variables: Vec<String>,
+}
+
+/// Fills in `${NAME}` and `${NAME?}`. `None` if a variable that must be set is not.
+pub(super) fn fill(runner: &RunnerContext, written: &str) -> Option<Filled> {
+    let mut parts = written.split("${");
+    let mut filled = Filled { text: parts.next()?.to_owned(), ..Filled::default() };
+    for part in parts {
+        let (reference, rest) = part.split_once('}')?;
+        let name = reference.trim_end_matches('?');
+        if let Some(value) = runner.entry_variables.get(name) {
+            filled.text.push_str(value.trim());
+            filled.entry_variables.push(name.to_owned());
+        } else if let Some(value) = runner.user.variable(name) {
+            filled.text.push_str(value.to_string_lossy().trim());
+            filled.has_users_variable = true;
+        } else if !reference.ends_with('?') {
+            return None;
+        }
+        filled.text.push_str(rest);
+    }
+    // npm would fill in what is left, from the job's own variables.
+    if filled.text.contains("${") { None } else { Some(filled) }
+}
