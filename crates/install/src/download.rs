@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use stockade_manifest::addon::Artifact;
 use stockade_manifest::runner::PackageOptions;
 use stockade_types::PackageSpec;
+use stockade_types::package::Ecosystem;
 
 use crate::packages::Sources;
 
@@ -30,6 +31,11 @@ pub struct PackageDownload {
 }
 
 impl PackageDownload {
+    /// Whether it is clear before the download that the package's own code has to run.
+    pub(crate) fn needs_build(&self) -> bool {
+        matches!(&self.spec, PackageSpec::Git(git) if git.ecosystem == Some(Ecosystem::Pypi))
+    }
+
     /// Whether the install could differ if its runner started in another folder.
     pub(crate) fn depends_on_folder(&self) -> bool {
         let Self { options, sources, .. } = self;

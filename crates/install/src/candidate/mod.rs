@@ -33,7 +33,7 @@ use crate::forms::check_inputs_known;
 use crate::malware::{OnMalware, check_no_malware};
 use crate::packs::FetchedPack;
 use crate::stage::InstallPlan;
-use crate::{Context, Download, Error, Loaded, Origin, Sources, Vetted, packages};
+use crate::{Context, Download, Error, Loaded, Origin, PackageError, Sources, Vetted, packages};
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
@@ -231,6 +231,12 @@ impl Candidate {
         rules.check_source(&self.server.version, &provenance)?;
         if self.needs_package_manager() {
             rules.permit_package_install(&self.server, &provenance)?;
+        }
+        if let Some(Download::Package(download)) = &self.download
+            && download.needs_build()
+            && !context.allow_scripts
+        {
+            return Err(PackageError::NeedsBuild(download.spec.to_string()).into());
         }
         rules.check_findings(&preview.findings, Moment::Install)?;
         Launch::addon(user, rules, &self.server).check_network()?;

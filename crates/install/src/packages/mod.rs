@@ -37,7 +37,7 @@ pub use self::runner_context::Setter;
 pub use self::sources::{Registry, Sources};
 use crate::error::LockfileError;
 use crate::lockfile::install_folder;
-use crate::{Context, Error, Lockfile, PackageDownload, PackageError, Resolution, ResolvedPackage};
+use crate::{Context, Error, Lockfile, PackageDownload, Resolution, ResolvedPackage};
 
 /// The folder in an install that a package manager works in.
 pub(crate) const PACKAGE_FOLDER: &str = "package";
@@ -114,9 +114,6 @@ pub(crate) fn install(
             installed
         }
         PackageSpec::Git(package) => {
-            if package.ecosystem == Some(Ecosystem::Pypi) && !context.allow_scripts {
-                return Err(PackageError::NeedsBuild(spec.to_string()).into());
-            }
             let checkout = Checkout::fetch(context, request, package)?;
             let ecosystem = checkout.ecosystem(package)?;
             sources_in(ecosystem, runner, spec)?.check_shown(shown, true)?;

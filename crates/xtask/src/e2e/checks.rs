@@ -6,7 +6,7 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root, runners,
     servers,
 };
 
@@ -56,6 +56,12 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("conformance: SSE, a proxy and a private CA", remote::check),
         check("real work: Playwright", servers::browsers::playwright),
         check("real work: PostgreSQL by socket", servers::postgres::check),
+        check("runners: beside npx 12", |kit| runners::npx(kit, 12)),
+        check("runners: beside uvx", runners::uvx),
+        check("runners: logins", runners::logins),
+        check("runners: scripts under npm 12", |kit| runners::scripts(kit, 12)),
+        check("runners: cooldowns and updates", runners::updates),
+        check("runners: upgrades of Node and Python", runners::upgrades),
         check("import: three clients", import::check),
         check("import: Python bundles", import::bundles),
         check("oracles: real PDFs", pdfs::check),
@@ -91,6 +97,10 @@ pub(super) fn before_a_release() -> Vec<Check> {
             kernels::older_abis(kit, false, |_| true);
         }),
         check("differences: CPython's tests of processes", differential::cpython_processes),
+        check("runners: beside npx 10", |kit| runners::npx(kit, 10)),
+        check("runners: beside npx 11", |kit| runners::npx(kit, 11)),
+        check("runners: scripts under npm 10", |kit| runners::scripts(kit, 10)),
+        check("runners: scripts under npm 11", |kit| runners::scripts(kit, 11)),
         check("the bundled registry", bundled::check),
         check("real work: Serena", servers::serena::check),
         check("real work: Azure", servers::runtimes::azure),

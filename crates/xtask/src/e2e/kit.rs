@@ -63,6 +63,7 @@ impl Kit {
         );
         fs::create_dir(root.join("uv")).unwrap();
         fs::hard_link(root.join("venv/bin/uv"), root.join("uv/uv")).unwrap();
+        fs::hard_link(root.join("venv/bin/uvx"), root.join("uv/uvx")).unwrap();
         for client in fs::read_dir(repository().join("crates/xtask/clients")).unwrap().flatten() {
             fs::copy(client.path(), root.join(client.file_name())).unwrap();
         }
@@ -80,6 +81,11 @@ impl Kit {
     /// A Python that has the official client and reportlab.
     pub(super) fn python(&self) -> PathBuf {
         self.folder.path().join("venv/bin/python")
+    }
+
+    /// The folder of `uv` and `uvx`.
+    pub(super) fn uv_folder(&self) -> PathBuf {
+        self.folder.path().join("uv")
     }
 
     /// Runs one of the kit's scripts on Node 22.
@@ -102,7 +108,7 @@ impl Kit {
                 .all(|f| f.metadata().is_ok_and(|m| m.permissions().mode() & 1 != 0));
             (user == User::Current || is_open) && !Path::new(folder).join("uv").exists()
         };
-        let uv = self.folder.path().join("uv").display().to_string();
+        let uv = self.uv_folder().display().to_string();
         let mut folders: Vec<_> = path.split(':').filter(is_usable).collect();
         if python == Python::Uv {
             folders.insert(0, &uv);

@@ -22,6 +22,7 @@ mod real_servers;
 mod release;
 mod remote;
 mod root;
+mod runners;
 mod servers;
 mod suite;
 
