@@ -48,9 +48,9 @@ mod verify;
 pub use candidate::{Candidate, Request, can_run_confined, find_browser};
 pub use context::{Context, Progress};
 pub use default_protections::DefaultProtections;
+pub use download::{Download, PackageDownload};
 pub use entry_change::EntryChange;
 pub use entry_edit::EntryEdit;
-pub use download::{Download, PackageDownload};
 pub use error::{
     ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError,
     PackageError, ProbeError, WithheldFor,

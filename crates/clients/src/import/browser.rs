@@ -58,7 +58,7 @@ pub(super) fn plan(
     recipe: &LocalRecipe,
 ) -> Result<Option<BrowserPlan>, Unmovable> {
     let Some(invocation) = recipe.invocation() else { return Ok(None) };
-    let name = invocation.package.name.as_str();
+    let name = invocation.package().map_or(invocation.spec.base_name(), |package| &package.name);
     let Some(server) = SERVERS.iter().find(|server| server.package == name) else {
         let is_other = BROWSER_WORDS.iter().any(|word| name.contains(word));
         return if is_other { Err(Unmovable::OtherBrowserServer) } else { Ok(None) };

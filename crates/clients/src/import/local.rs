@@ -16,7 +16,7 @@ use stockade_types::template::{self, WORKSPACE};
 use super::grants::{GrantGuesser, Guess, add_protections, protect_code};
 use super::home_files::{self, HomeFile};
 use super::recipe::{LocalRecipe, Secrets};
-use super::runner_cache::with_version_in_use;
+use super::runner::{self, Meaning, Start};
 use super::surroundings::usual_variables;
 use super::{Unmovable, browser, folder, uv_run};
 use crate::ClientEntry;
@@ -34,6 +34,8 @@ pub(super) struct LocalPlanner<'a> {
 
 pub(super) struct LocalPlan {
     pub(super) source: Source,
+    /// What the command stands for, if it is a runner.
+    pub(super) meaning: Option<Meaning>,
     pub(super) capabilities: Capabilities,
     pub(super) is_guess: bool,
     pub(super) notes: Vec<String>,
@@ -51,7 +53,7 @@ impl LocalPlanner<'_> {
         let user = self.user;
         let cwd = folder::stored_cwd(user, recipe.cwd.as_deref());
         let start = self.start_folder(recipe);
-        let package = recipe.invocation().map(|invocation| invocation.package);
+        let package = recipe.invocation().and_then(|invocation| invocation.package().cloned());
         let mut files = Vec::new();
         if let Some(package) = &package {
             let now = self.as_of_now(recipe);
@@ -59,8 +61,13 @@ impl LocalPlanner<'_> {
         }
 
         let now = self.as_of_now(recipe);
-        let source = if let Some(package) = &package {
-            Source::Package(with_version_in_use(user, self.project(), package))
+        let meaning =
+            runner::resolve(user, self.entries, &now, secrets, &self.runner_start(&cwd, &start))?;
+        let source = if let Some(meaning) = &meaning {
+            match meaning {
+                Meaning::Install(install) => install.spec.clone().into(),
+                Meaning::Program { command, .. } => Source::Command(command.display().to_string()),
+            }
         } else {
             folder::check_code_exists(user, &now, &start)?;
             let with_path = LocalRecipe { env: now.env.clone(), ..recipe.clone() };
@@ -93,13 +100,37 @@ impl LocalPlanner<'_> {
         // The registry knows what its servers need, whatever their names suggest.
         files.retain(|file| listed.is_none() || !matches!(file, HomeFile::CredentialLink { .. }));
         notes.extend(self.notes(&files, guarded_paths));
-        Ok(LocalPlan { source, capabilities, is_guess: listed.is_none(), notes, home_files: files })
+        if let Some(Meaning::Program { command, code }) = &meaning {
+            let command = user.abbreviate(command);
+            let code = user.abbreviate(code);
+            notes.push(format!(
+                "runs {command}, as its runner would, and may read {code}. That is not locked"
+            ));
+        }
+        Ok(LocalPlan {
+            source,
+            meaning,
+            capabilities,
+            is_guess: listed.is_none(),
+            notes,
+            home_files: files,
+        })
     }
 
     /// The real path of the folder in which the client would start the entry, if the client were
     /// started in the entry's project, or else in the current folder.
     pub(super) fn start_folder(&self, recipe: &LocalRecipe) -> PathBuf {
         folder::real_path(self.user, &folder::stored_cwd(self.user, recipe.cwd.as_deref()))
+    }
+
+    fn runner_start<'a>(&self, cwd: &str, start: &'a Path) -> Start<'a> {
+        if self.project().is_some() || !template::uses_workspace(cwd) {
+            Start::Fixed(start)
+        } else if self.entries.iter().any(|entry| entry.file.client.profile().has_workspace) {
+            Start::Anywhere(start)
+        } else {
+            Start::Nowhere
+        }
     }
 
     /// Returns the recipe with the values that its variables have now, and with its project in the
@@ -221,6 +252,7 @@ impl LocalPlanner<'_> {
 fn name_of(source: &Source) -> String {
     match source {
         Source::Package(package) => package.to_string(),
+        Source::Git(package) => package.base_name().to_owned(),
         Source::Command(program) => program.rsplit('/').next().unwrap_or_default().to_owned(),
         _ => String::new(),
     }
@@ -242,5 +274,5 @@ pub(super) fn listed_manifest<'a>(
 
 fn package_of(manifest: &Manifest) -> Option<Package> {
     let words: Vec<_> = manifest.mcp.as_ref()?.command()?.words().collect();
-    Some(Invocation::parse(&words)?.package)
+    Invocation::parse(&words)?.package().cloned()
 }

@@ -15,6 +15,7 @@ mod own_code;
 mod plan;
 mod read;
 mod recipe;
+mod runner;
 mod runner_cache;
 mod supplied;
 mod surroundings;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use stockade_diagnostics::text;
-use stockade_install::{Candidate, Context, Download, Request, Source};
+use stockade_install::{Candidate, Context, Request, Source};
 use stockade_launch::UserContext;
 use stockade_manifest::registry::Registry;
 use stockade_manifest::timeouts::Timeouts;
@@ -22,6 +22,7 @@ use zeroize::Zeroizing;
 use super::home_files::HomeFile;
 use super::local::LocalPlanner;
 use super::recipe::{Forwarded, LocalRecipe, Recipe, References, Target};
+use super::runner::Meaning;
 use crate::{ClientEntry, Error, Unmovable};
 
 /// The keys of clients' timeouts, each with the length of its unit in seconds.
@@ -57,6 +58,7 @@ pub struct Move {
     /// What the user should know before approving. Each note is shown below the server's name.
     pub notes: Vec<String>,
     recipe: Recipe,
+    meaning: Option<Meaning>,
     home_files: Vec<HomeFile>,
 }
 
@@ -91,6 +93,7 @@ impl Move {
 
         let mut capabilities = None;
         let mut is_guess = false;
+        let mut meaning = None;
         let mut home_files = Vec::new();
         if let Some(planned) = local {
             // An installed addon keeps its grants, which the user may have changed since.
@@ -103,6 +106,7 @@ impl Move {
                 is_guess = planned.is_guess;
                 notes.extend(planned.notes);
             }
+            meaning = planned.meaning;
             home_files = planned.home_files;
         }
         Ok(Self {
@@ -115,6 +119,7 @@ impl Move {
             is_guess,
             notes,
             recipe,
+            meaning,
             home_files,
         })
     }
@@ -152,8 +157,8 @@ impl Move {
 
     /// Describes the server by its package, its address or its command line, without any secret.
     pub fn summary(&self, user: &UserContext) -> String {
-        if let Source::Package(package) = &self.source {
-            return package.to_string();
+        if let Some(Meaning::Install(install)) = &self.meaning {
+            return install.spec.to_string();
         }
         // Each reference is shown as the variable or the placeholder that it stands for.
         let References { variables, forwarded } = &self.recipe.references;
@@ -201,6 +206,9 @@ impl Move {
         let mut candidate = Candidate::draft(context.user, self.source.load(context)?, request)?;
         if let Some(local) = self.recipe.local() {
             apply_local_recipe(&mut candidate, local);
+        }
+        if let Some(Meaning::Program { code, .. }) = &self.meaning {
+            candidate.server.code.push(template::literal(&code.to_string_lossy()));
         }
         let project = self.project().map(|folder| template::literal(&folder.to_string_lossy()));
         candidate.server.workspaces = project.map(|folder| vec![folder]);
@@ -264,7 +272,10 @@ impl Move {
                 additions.cwd.clone_from(&local.cwd);
                 additions.env = local.env.clone().into_iter().collect();
                 additions.args = local.args().iter().map(|word| template::display(word)).collect();
-                additions.bin = local.invocation().and_then(|invocation| invocation.bin);
+                if let Some(Meaning::Install(install)) = &self.meaning {
+                    additions.bin.clone_from(&install.bin);
+                    additions.package = install.options.clone();
+                }
             }
             Target::Remote(remote) => {
                 additions.grants.env = self.recipe.references.names();
@@ -300,9 +311,6 @@ impl Move {
 
 /// Sets what a [`Request`] cannot express.
 fn apply_local_recipe(candidate: &mut Candidate, recipe: &LocalRecipe) {
-    if let Some(Download::Package { python, .. }) = &mut candidate.download {
-        *python = recipe.invocation().and_then(|invocation| invocation.python);
-    }
     if let Some(command) = candidate.server.transport.command_mut() {
         // A request's arguments have no way to escape a literal `{workspace}`.
         command.args = recipe.args();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use stockade_manifest::runner::Invocation;
 use stockade_types::{HttpUrl, Sha256Hash};
 use zeroize::Zeroizing;
@@ -110,9 +110,7 @@ impl Recipe {
             Target::Local(local) => {
                 // `npx pkg` and `/usr/bin/npx -y pkg` are the same server.
                 meaning["words"] = match local.invocation() {
-                    Some(Invocation { package, bin, python, args }) => {
-                        json!([package, bin, python, args])
-                    }
+                    Some(invocation) => identity_of(invocation),
                     None => json!(local.words),
                 };
                 meaning["cwd"] = json!(local.cwd);
@@ -144,6 +142,16 @@ impl LocalRecipe {
             None => self.words[1..].to_vec(),
         }
     }
+}
+
+/// What an earlier release could not read comes last, and only if the command has it.
+fn identity_of(invocation: Invocation) -> Value {
+    let Invocation { spec, bin, options, args, .. } = invocation;
+    let mut parts = vec![json!(spec.to_string()), json!(bin), json!(options.python), json!(args)];
+    if !options.with.is_empty() || !options.flags.is_empty() {
+        parts.push(json!([options.with, options.flags]));
+    }
+    parts.into()
 }
 
 pub(super) fn as_strs(words: &[String]) -> Vec<&str> {

@@ -26,7 +26,7 @@ impl Recipe {
         let set_by_entry = self.local().into_iter().flat_map(|local| &local.client_variables);
         for (name, value) in forwarded.chain(set_by_entry) {
             if let Some(value) = value {
-                user.env.insert(name.into(), value.into());
+                user.set_entry_variable(name, value);
             }
         }
         user

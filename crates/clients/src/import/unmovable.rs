@@ -1,5 +1,6 @@
 //! Why an entry is not imported.
 
+use stockade_manifest::runner::Unlockable;
 use stockade_types::AddonName;
 
 /// Each message is shown after the word "it", which stands for the entry.
@@ -68,8 +69,15 @@ pub enum Unmovable {
     UvSettings { setting: String },
     #[error("is a shell script; put it in a file, and import that")]
     ShellScript,
-    #[error("runs {runner} with options, or from a source, that cannot be locked")]
-    UnsupportedRunnerOptions { runner: String },
+    #[error("runs {runner} in a way that cannot be locked: {reason}")]
+    Unlockable { runner: String, reason: Unlockable },
+    #[error("chooses its Python by a path, which a project's file may not; name a version there")]
+    PythonPath,
+    #[error(
+        "means another package in {folder} than elsewhere; \
+         to lock the one that it means elsewhere, import from your home folder"
+    )]
+    MeansAnotherPackage { folder: String },
     #[error("runs in {tool}, whose socket no addon is given{}", suggest(equivalent.as_ref()))]
     Container {
         tool: String,

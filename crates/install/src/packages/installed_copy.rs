@@ -30,7 +30,7 @@ pub fn installed_copy(
     let runner = RunnerContext::new(user, &invocation.options, entry);
     let copy = match invocation.runner.ecosystem() {
         Ecosystem::Npm => npm::local_copy::find(&runner, invocation)?
-            .map(|command| InstalledCopy::Program { code: code_of(&command), command }),
+            .map(|command| InstalledCopy::Program { code: code_of(user, &command), command }),
         Ecosystem::Pypi => python::installed_tool::find(&runner, invocation)?,
     };
     if copy.is_none() && invocation.never_downloads {
@@ -41,9 +41,14 @@ pub fn installed_copy(
 
 /// A package finds its dependencies anywhere in the outermost `node_modules`. Outside any, the
 /// command is a project's own, or else one file.
-fn code_of(command: &Path) -> PathBuf {
+fn code_of(user: &UserContext, command: &Path) -> PathBuf {
     let real = file::resolve(command);
     let modules = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
     let project = || real.ancestors().find(|folder| folder.join("package.json").is_file());
-    modules.or_else(project).unwrap_or(&real).to_owned()
+    // An addon can always read its code, so home and the folders above it never count.
+    modules
+        .or_else(project)
+        .filter(|folder| !user.home.starts_with(folder))
+        .unwrap_or(&real)
+        .to_owned()
 }

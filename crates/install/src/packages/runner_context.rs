@@ -12,6 +12,7 @@ use stockade_launch::{Secrets, UserContext};
 use stockade_manifest::runner::{PackageOptions, Runner};
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
+use stockade_types::env_reference::Values;
 use stockade_types::{ReleaseAge, template};
 
 use super::settings::Settings;
@@ -56,9 +57,11 @@ impl RunnerContext {
         entry: Option<&ServerEntry>,
     ) -> Self {
         let secrets = entry.and_then(|entry| Secrets::of(user, entry).ok()).unwrap_or_default();
+        let granted = entry.map(|entry| entry.grants().env).unwrap_or_default();
+        let references = Values { granted: &granted, env: &user.env };
         let fill = |stored: &str| {
-            secrets
-                .fill(&template::expand(stored, &user.directory, Path::new("/")).to_string_lossy())
+            let text = template::expand(&references.fill(stored), &user.directory, Path::new("/"));
+            secrets.fill(&text.to_string_lossy())
         };
         let mut entry_variables = BTreeMap::new();
         for (name, value) in user.entry_variables() {

@@ -47,6 +47,11 @@ impl Sources {
         self.cooldown = self.cooldown.take().or(other.cooldown);
     }
 
+    /// The first registry that the package is looked up in. `None` if that may be the public one.
+    pub fn package_registry(&self) -> Option<&Registry> {
+        self.registries.first().filter(|_| !self.may_be_public)
+    }
+
     /// Whether a runner without these settings could fetch another package or a newer one.
     pub fn restricts(&self) -> bool {
         self.origins().next().is_some() || self.cooldown.is_some()

@@ -12,11 +12,13 @@ use stockade_types::Sha256Hash;
 use super::InstallPlan;
 use super::folder::StagingFolder;
 use crate::packs::{self, FetchedPack, Selection};
-use crate::{Context, Error, Lockfile, lockfile};
+use crate::{Context, Download, Error, Lockfile, lockfile};
 
 /// The programs on PATH that an install is made with. A user who changes them after a failure
 /// wants a new install.
 const INSTALL_TOOLS: [&str; 4] = ["node", "npm", "python3", "uv"];
+/// The starts of the names of the package managers' variables.
+const SETTING_PREFIXES: [&str; 3] = ["NPM_CONFIG_", "UV_", "PIP_"];
 
 /// An install's folder with all that is in it, and the entry that runs from there.
 pub(super) struct Filled {
@@ -73,6 +75,14 @@ fn key(context: Context<'_>, plan: &InstallPlan) -> Result<Sha256Hash, Error> {
     let tools = INSTALL_TOOLS
         .map(|tool| program::on_path(context.user, tool).ok().map(|path| file::resolve(&path)));
     let mut parts = vec![format!("{:?} {} {tools:?}", plan.download, context.allow_scripts)];
+    if let Some(Download::Package(download)) = &plan.download {
+        let mut variables = plan.server.transport.keys().stdio.env;
+        variables.retain(|name, _| {
+            SETTING_PREFIXES.iter().any(|prefix| name.to_uppercase().starts_with(prefix))
+        });
+        parts.push(json!([download.options, variables]).to_string());
+    }
+    parts.push(context.rules.addons().min_release_age.to_string());
     if let Some(bundle) = &plan.bundle {
         parts.push(bundle.sha256()?.to_string());
     }

@@ -101,7 +101,7 @@ fn warn_of_skipped_scripts(context: Context<'_>, server: &ServerEntry) -> Result
         Lockfile::of(context.user, server)?.unwrap_or_default().resolution.skipped_scripts;
     if !skipped.is_empty() {
         context.progress.warn(&format!(
-            "the install scripts of {} did not run. If {} fails or lacks a feature, add it with --allow-scripts",
+            "the install scripts of {} did not run. If {} fails or lacks a feature, it needs --allow-scripts",
             skipped.join(", "),
             server.name
         ));

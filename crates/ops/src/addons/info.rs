@@ -25,7 +25,7 @@ pub struct Info {
 }
 
 pub enum Presence {
-    Installed(InstalledDetails),
+    Installed(Box<InstalledDetails>),
     NotInstalled {
         /// Why an install would be refused, if it would.
         obstacle: Option<Error>,
@@ -75,7 +75,7 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
     };
     let mut disclosure = Disclosure::new(server, about, pricing, preview);
     disclosure.note_secrets_in_clear(server);
-    Ok(Info { disclosure, presence: Presence::Installed(details) })
+    Ok(Info { disclosure, presence: Presence::Installed(Box::new(details)) })
 }
 
 fn info_of_source(installer: &Installer, typed: &str) -> Result<Info, Error> {

@@ -6,8 +6,8 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root, runners,
-    servers,
+    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
+    runners, servers,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.

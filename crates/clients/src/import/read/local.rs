@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stockade_launch::{MAX_ENV_FILE_BYTES, parse_env_file};
-use stockade_manifest::runner::{self, Invocation, program_name};
+use stockade_manifest::runner::{Invocation, Unlockable, program_name};
 use stockade_redact::{is_secret_name, secrets_in_arguments};
 use stockade_types::{check_variable, template};
 
@@ -55,10 +55,12 @@ pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target
     }
 
     recipe.words = read_words(reader, &command.words)?;
-    let is_runner = runner::split(&as_strs(&recipe.words)).is_some();
-    if is_runner && recipe.invocation().is_none() {
-        let runner = program_name(&command.words[0]).to_owned();
-        return Err(Unmovable::UnsupportedRunnerOptions { runner });
+    match Invocation::read(&as_strs(&recipe.words)) {
+        Ok(_) | Err(Unlockable::NoRunner) => {}
+        Err(reason) => {
+            let runner = program_name(&command.words[0]).to_owned();
+            return Err(Unmovable::Unlockable { runner, reason });
+        }
     }
     recipe.cwd = read_cwd(reader, command.cwd)?;
     Ok(Target::Local(recipe))
@@ -99,6 +101,16 @@ fn read_cwd(
     reader.freeze(reader.expand(&written), "its folder").map(Some)
 }
 
+/// Moves a registry's address to the secrets if it holds a login. `word` may be `--FLAG=ADDRESS`.
+fn without_login(reader: &mut Reader<'_>, index: usize, word: String) -> String {
+    let flag_length = word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1);
+    let (flag, address) = word.split_at(flag_length);
+    if !address.contains("://") || !looks_like_secret(address) {
+        return word;
+    }
+    format!("{flag}{}", reader.extract_secret(&format!("ARGUMENT_{index}"), address))
+}
+
 /// Fills in the words that decide what runs, and reads the rest as the server's own arguments.
 fn read_words(reader: &mut Reader<'_>, written: &[String]) -> Result<Vec<String>, Unmovable> {
     let expanded: Vec<_> = written.iter().map(|word| reader.expand(word)).collect();
@@ -113,7 +125,8 @@ fn read_words(reader: &mut Reader<'_>, written: &[String]) -> Result<Vec<String>
     let mut words = Vec::new();
     for (index, word) in expanded.into_iter().enumerate() {
         if index < first_argument {
-            words.push(reader.freeze(word, "its command")?);
+            let word = reader.freeze(word, "its command")?;
+            words.push(without_login(reader, index, word));
             continue;
         }
         let holds_value =

@@ -51,7 +51,8 @@ pub(super) fn read(reader: &mut Reader<'_>, url: &str) -> Result<RemoteRecipe, U
 
 /// Returns the arguments of `mcp-remote`. `None` if the command runs something else.
 pub(super) fn bridge_arguments(words: &[String]) -> Option<Vec<String>> {
-    if let Some(Invocation { package, args, .. }) = Invocation::parse(&as_strs(words))
+    if let Some(Invocation { spec, args, .. }) = Invocation::parse(&as_strs(words))
+        && let Some(package) = spec.in_registry()
         && package.ecosystem == Ecosystem::Npm
         && package.name == BRIDGE
     {

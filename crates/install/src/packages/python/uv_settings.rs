@@ -244,7 +244,8 @@ impl Builder<'_> {
 
     fn add_login(&mut self, variable: &Setting) -> Result<(), Error> {
         let is_certificate = variable.key == CLIENT_CERTIFICATE;
-        let is_index_login = variable.key.starts_with("UV_INDEX_") && is_login_variable(&variable.key);
+        let is_index_login =
+            variable.key.starts_with("UV_INDEX_") && is_login_variable(&variable.key);
         if !is_certificate && !is_index_login {
             return Ok(());
         }

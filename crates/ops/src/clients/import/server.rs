@@ -6,6 +6,8 @@ use stockade_manifest::risk::Severity;
 use stockade_permissions::denial;
 
 use super::observer::{Login, Observer};
+use crate::addons::Fact;
+use crate::addons::package_facts::package_facts;
 use crate::addons::{Attempt, FinishInstall, Purpose, installed_entry, start_guided};
 use crate::commit::commit_unasked;
 use crate::error::Error;
@@ -33,6 +35,9 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     let preview = candidate.preview(installer.context())?;
     if planned.capabilities.is_some() && !preview.enforcement.sandboxed {
         return Err(Error::CannotConfine);
+    }
+    for Fact { label, text } in package_facts(&installer, &candidate)? {
+        planned.notes.push(format!("{label}: {text}"));
     }
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         planned.notes.push(format!("{}: {}", finding.severity.label(), finding.message));

@@ -38,6 +38,7 @@ fn to_json(info: &Info) -> Value {
             report["withheld"] = json!(details.refusal.as_ref().map(explain));
             report["tools"] = json!(details.tools);
             report["packages"] = json!(details.lockfile.as_ref().map(|file| &file.packages));
+            report["resolution"] = json!(details.lockfile.as_ref().map(|file| &file.resolution));
             report["data"] = details.data.to_string_lossy().into();
         }
         Presence::NotInstalled { obstacle } => {
@@ -65,6 +66,17 @@ fn add_installed_facts(ops: &Ops, disclosure: &mut Disclosure, details: &Install
     }
     if let Some(lockfile) = &details.lockfile {
         disclosure.add_fact("locked", count(lockfile.packages.len(), "package"));
+        let resolution = lockfile.resolution.clone();
+        let facts = [
+            ("registry", resolution.registry.unwrap_or_default()),
+            ("commit", resolution.commit.unwrap_or_default()),
+            ("with", resolution.with.join(", ")),
+            ("python", resolution.python.unwrap_or_default()),
+            ("scripts not run", resolution.skipped_scripts.join(", ")),
+        ];
+        for (label, text) in facts.into_iter().filter(|(_, text)| !text.is_empty()) {
+            disclosure.add_fact(label, text);
+        }
     }
     if let Some(tools) = &details.tools {
         disclosure.add_fact("tools", text::shorten(&tools.join(", "), 600));

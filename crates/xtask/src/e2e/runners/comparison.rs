@@ -32,7 +32,8 @@ pub(super) fn compare_all(lab: &Lab<'_>, cases: &[&Case], prepare: impl Fn(&Worl
         }));
         compared.is_err()
     };
-    let failed: Vec<_> = cases.iter().filter(fails).map(|case| format!("{}; {}", case.setup, case.line)).collect();
+    let failed: Vec<_> =
+        cases.iter().filter(fails).map(|case| format!("{}; {}", case.setup, case.line)).collect();
     assert!(failed.is_empty(), "{failed:#?}");
     println!("{} ways of naming a package run the same", cases.len());
 }
@@ -54,7 +55,8 @@ fn compare(lab: &Lab<'_>, w: &World, case: &Case) {
 fn entry(lab: &Lab<'_>, w: &World, line: &str) -> Value {
     let line = w.expand(&lab.fill(line));
     let words: Vec<_> = line.split(' ').collect();
-    let (variables, command) = words.split_at(words.iter().position(|word| !word.contains('=')).unwrap());
+    let (variables, command) =
+        words.split_at(words.iter().position(|word| !word.contains('=')).unwrap());
     let env: Value = variables.iter().filter_map(|variable| variable.split_once('=')).collect();
     json!({ "command": command[0], "args": command[1..], "env": env })
 }
@@ -65,7 +67,13 @@ pub(super) fn run_directly(lab: &Lab<'_>, w: &World, line: &str) -> String {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut command = w.command("sh");
     command.args(["-c", &format!("echo '{CALL}' | env \"$@\""), "sh"]);
-    command.args(entry["env"].as_object().unwrap().iter().map(|(name, value)| format!("{name}={}", text(value))));
+    command.args(
+        entry["env"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, value)| format!("{name}={}", text(value))),
+    );
     command.arg(text(&entry["command"])).args(entry["args"].as_array().unwrap().iter().map(text));
     text(&w.finish(line, &mut command).ok().json()["result"]["content"][0]["text"])
 }

@@ -25,16 +25,32 @@ pub(super) struct Lab<'a> {
 
 impl<'a> Lab<'a> {
     pub(super) fn enter(kit: &'a Kit, npm: u32, work: impl FnOnce(&Self) + Send) {
-        let folders = vec![npm_folder(npm), kit.uv_folder(), "/usr/bin".into(), "/bin".into(), python_folder()];
+        let folders = vec![
+            npm_folder(npm),
+            kit.uv_folder(),
+            "/usr/bin".into(),
+            "/bin".into(),
+            python_folder(),
+        ];
         IsolatedNetwork::enter(&[], |_| {
-            work(&Self { kit, folders, public: registry::start("public"), private: registry::start("private") });
+            work(&Self {
+                kit,
+                folders,
+                public: registry::start("public"),
+                private: registry::start("private"),
+            });
         });
     }
 
     pub(super) fn world(&self) -> World {
         let mut w = self.kit.world(User::Current, Python::Uv);
-        w.env.retain(|name, _| ["HOME", "DBUS_SESSION_BUS_ADDRESS"].contains(&&**name) || name.starts_with("STOCKADE_"));
-        w.env.insert("PATH".into(), std::env::join_paths(&self.folders).unwrap().into_string().unwrap());
+        w.env.retain(|name, _| {
+            ["HOME", "DBUS_SESSION_BUS_ADDRESS"].contains(&&**name) || name.starts_with("STOCKADE_")
+        });
+        w.env.insert(
+            "PATH".into(),
+            std::env::join_paths(&self.folders).unwrap().into_string().unwrap(),
+        );
         w.set_env("UV_PYTHON_DOWNLOADS", "never");
         w.set_env("XDG_CONFIG_DIRS", "~/system");
         // A global install must not reach the Node that other checks use.
@@ -70,7 +86,10 @@ impl<'a> Lab<'a> {
         for (path, content) in files {
             w.write_bytes(&format!("{repository}/{path}"), content.as_bytes());
         }
-        self.shell(w, &format!("cd {repository}; git add -A; git commit -qm {tag}; git tag -am {tag} {tag}"));
+        self.shell(
+            w,
+            &format!("cd {repository}; git add -A; git commit -qm {tag}; git tag -am {tag} {tag}"),
+        );
     }
 }
 
@@ -96,15 +115,27 @@ fn installed(name: &str, install: impl FnOnce(&Path)) -> PathBuf {
 fn npm_folder(major: u32) -> PathBuf {
     let (_, release) = NPM_RELEASES.into_iter().find(|(known, _)| *known == major).unwrap();
     let prefix = installed(&format!("npm-{release}"), |prefix| {
-        succeed(Command::new("npm").args(["install", "--global", &format!("npm@{release}"), "--prefix"]).arg(prefix));
-        std::os::unix::fs::symlink(tools().join("node").canonicalize().unwrap(), prefix.join("bin/node")).unwrap();
+        succeed(
+            Command::new("npm")
+                .args(["install", "--global", &format!("npm@{release}"), "--prefix"])
+                .arg(prefix),
+        );
+        std::os::unix::fs::symlink(
+            tools().join("node").canonicalize().unwrap(),
+            prefix.join("bin/node"),
+        )
+        .unwrap();
     });
     prefix.join("bin")
 }
 
 fn python_folder() -> PathBuf {
     let prefix = installed("python-3.12", |prefix| {
-        succeed(Command::new("micromamba").args(["create", "--yes", "--channel=conda-forge", "python=3.12", "--prefix"]).arg(prefix));
+        succeed(
+            Command::new("micromamba")
+                .args(["create", "--yes", "--channel=conda-forge", "python=3.12", "--prefix"])
+                .arg(prefix),
+        );
     });
     prefix.join("bin")
 }

@@ -16,9 +16,21 @@ const LOGIN: &str = "the-users-own-login";
 pub(in crate::e2e) fn check(kit: &Kit) {
     Lab::enter(kit, 12, |lab| {
         let leaks = [
-            ("registry=PRIVATE\n//PRIVATE_HOST/:_authToken=${OWN_TOKEN}", "npx -y demo", "is not used"),
-            ("registry=PRIVATE\n//PRIVATE_HOST/:_authToken=${COPY}", "COPY=the-users-own-login npx -y demo", "is not used"),
-            ("registry=http://me:${OWN_TOKEN}@PRIVATE_HOST", "npx -y demo", "to a host that it chooses"),
+            (
+                "registry=PRIVATE\n//PRIVATE_HOST/:_authToken=${OWN_TOKEN}",
+                "npx -y demo",
+                "is not used",
+            ),
+            (
+                "registry=PRIVATE\n//PRIVATE_HOST/:_authToken=${COPY}",
+                "COPY=the-users-own-login npx -y demo",
+                "is not used",
+            ),
+            (
+                "registry=http://me:${OWN_TOKEN}@PRIVATE_HOST",
+                "npx -y demo",
+                "to a host that it chooses",
+            ),
             ("", "UV_DEFAULT_INDEX=own=PRIVATE/simple uvx demo", "is not used"),
         ];
         for (npmrc, line, refusal) in leaks {
@@ -30,7 +42,10 @@ pub(in crate::e2e) fn check(kit: &Kit) {
             assert_eq!(logins_seen(&lab.private), before, "{npmrc} {line}");
 
             run_directly(lab, &w, line);
-            assert!(logins_seen(&lab.private) > before, "the runner itself is safe from {npmrc} {line}");
+            assert!(
+                logins_seen(&lab.private) > before,
+                "the runner itself is safe from {npmrc} {line}"
+            );
         }
         proxies(lab);
         own_logins(lab);
@@ -40,7 +55,11 @@ pub(in crate::e2e) fn check(kit: &Kit) {
 fn with_logins(lab: &Lab<'_>) -> World {
     let mut w = lab.world();
     lab.write(&w, "~/.npmrc", "registry=PUBLIC\n//PUBLIC_HOST/:_authToken=${OWN_TOKEN}\n");
-    lab.write(&w, "~/.config/uv/uv.toml", "[[index]]\nname = 'own'\nurl = 'PUBLIC/simple'\ndefault = true\nauthenticate = 'always'\n");
+    lab.write(
+        &w,
+        "~/.config/uv/uv.toml",
+        "[[index]]\nname = 'own'\nurl = 'PUBLIC/simple'\ndefault = true\nauthenticate = 'always'\n",
+    );
     w.set_env("OWN_TOKEN", LOGIN);
     w.set_env("UV_INDEX_OWN_USERNAME", "me");
     w.set_env("UV_INDEX_OWN_PASSWORD", LOGIN);
@@ -56,7 +75,11 @@ fn logins_seen(server: &WebServer) -> usize {
 
 /// A proxy sees every request to a registry that has no TLS.
 fn proxies(lab: &Lab<'_>) {
-    for (npmrc, line) in [("proxy=PRIVATE", "npx -y demo"), ("", "HTTP_PROXY=PRIVATE npx -y demo"), ("", "HTTP_PROXY=PRIVATE uvx demo")] {
+    for (npmrc, line) in [
+        ("proxy=PRIVATE", "npx -y demo"),
+        ("", "HTTP_PROXY=PRIVATE npx -y demo"),
+        ("", "HTTP_PROXY=PRIVATE uvx demo"),
+    ] {
         let w = with_logins(lab);
         lab.write(&w, "~/project/.npmrc", npmrc);
         let before = lab.private.requests().len();
@@ -69,7 +92,11 @@ fn proxies(lab: &Lab<'_>) {
 fn own_logins(lab: &Lab<'_>) {
     for line in ["npx -y demo", "UV_DEFAULT_INDEX=own=PUBLIC/simple uvx demo"] {
         let w = with_logins(lab);
-        lab.write(&w, "~/project/.npmrc", "@corp:registry=PRIVATE\n//PUBLIC_HOST/:_authToken=${OWN_TOKEN}");
+        lab.write(
+            &w,
+            "~/project/.npmrc",
+            "@corp:registry=PRIVATE\n//PUBLIC_HOST/:_authToken=${OWN_TOKEN}",
+        );
         let before = logins_seen(&lab.public);
         import(lab, &w, line).ok().never_says(LOGIN);
         assert!(report_of(&w, "server").starts_with("public"));

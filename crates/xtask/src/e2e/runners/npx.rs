@@ -25,7 +25,11 @@ const CASES: &[Case] = &[
     case("echo '@corp:registry=PRIVATE' > .npmrc", "npx -y demo", "public"),
     case("echo 'registry=${OURS} ; ours' > .npmrc", "OURS=PRIVATE npx -y demo", "private"),
     case("echo registry=PRIVATE > ours", "npm_config_userconfig=./ours npx -y demo", "private"),
-    case("rm ~/.npmrc; mkdir -p ~/global/etc; echo registry=PRIVATE > ~/global/etc/npmrc", "npx -y demo", "private"),
+    case(
+        "rm ~/.npmrc; mkdir -p ~/global/etc; echo registry=PRIVATE > ~/global/etc/npmrc",
+        "npx -y demo",
+        "private",
+    ),
     case(
         r#"echo {} | tee package.json; echo '{"workspaces":["proj*"]}' > ../package.json; echo registry=PRIVATE > .npmrc"#,
         "npx -y demo",
@@ -33,23 +37,47 @@ const CASES: &[Case] = &[
     ),
     // The release.
     case("echo tag=next >> ~/.npmrc", "npx -y demo", "public demo@3.0.0-b1"),
-    case("echo before=$(date -d '10 days ago' +%F) >> ~/.npmrc", "npx -y demo@latest", "public demo@1.0.0"),
+    case(
+        "echo before=$(date -d '10 days ago' +%F) >> ~/.npmrc",
+        "npx -y demo@latest",
+        "public demo@1.0.0",
+    ),
     // A copy that is installed.
-    case("echo {} > package.json; npm install demo@1.0.0 --registry PRIVATE", "npx demo-other", "private demo@1.0.0 other"),
+    case(
+        "echo {} > package.json; npm install demo@1.0.0 --registry PRIVATE",
+        "npx demo-other",
+        "private demo@1.0.0 other",
+    ),
     case(SCOPED, "npx -y @corp/demo@1", "private @corp/demo@1.0.0"),
     case(SCOPED, "npx -y @corp/demo@2", "public @corp/demo@2.0.0"),
     case("npm install --global demo@1.0.0 --registry PRIVATE", "npx demo", "private demo@1.0.0"),
     case("git clone -q ~/repository .; chmod +x *.cjs", "npx demo-other", "git demo@0.2.0 other"),
     // Git.
-    case("", "npm_config_allow_git=all npx -y git+file://~/repository#v1 a", r#"git demo@0.1.0 main ["a"]"#),
-    case("", "npx -y --allow-git=all -p git+file://~/repository demo-other", "git demo@0.2.0 other"),
+    case(
+        "",
+        "npm_config_allow_git=all npx -y git+file://~/repository#v1 a",
+        r#"git demo@0.1.0 main ["a"]"#,
+    ),
+    case(
+        "",
+        "npx -y --allow-git=all -p git+file://~/repository demo-other",
+        "git demo@0.2.0 other",
+    ),
 ];
 
 /// npm 10 has no `min-release-age`.
 const SINCE_NPM_11: &[Case] = &[
     case("echo min-release-age=3 >> ~/.npmrc", "npx -y demo", "public demo@1.5.0"),
-    case("echo min-release-age=10 >> ~/.npmrc", "npm_config_min_release_age=1 npx -y demo", "public demo@1.5.0"),
-    case("printf 'min-release-age=3\\nmin-release-age-exclude[]=@corp/*' >> ~/.npmrc", "npx -y @corp/demo", "public @corp/demo@2.0.0"),
+    case(
+        "echo min-release-age=10 >> ~/.npmrc",
+        "npm_config_min_release_age=1 npx -y demo",
+        "public demo@1.5.0",
+    ),
+    case(
+        "printf 'min-release-age=3\\nmin-release-age-exclude[]=@corp/*' >> ~/.npmrc",
+        "npx -y @corp/demo",
+        "public @corp/demo@2.0.0",
+    ),
 ];
 
 pub(in crate::e2e) fn check(kit: &Kit, npm: u32) {
@@ -58,8 +86,18 @@ pub(in crate::e2e) fn check(kit: &Kit, npm: u32) {
     Lab::enter(kit, npm, |lab| {
         compare_all(lab, &cases, |w, case| {
             if case.expected.starts_with("git") {
-                lab.commit(w, "~/repository", npm_files(&npm_manifest("git", "demo", "0.1.0")), "v1");
-                lab.commit(w, "~/repository", npm_files(&npm_manifest("git", "demo", "0.2.0")), "v2");
+                lab.commit(
+                    w,
+                    "~/repository",
+                    npm_files(&npm_manifest("git", "demo", "0.1.0")),
+                    "v1",
+                );
+                lab.commit(
+                    w,
+                    "~/repository",
+                    npm_files(&npm_manifest("git", "demo", "0.2.0")),
+                    "v2",
+                );
             }
         });
     });

@@ -16,8 +16,13 @@ pub(super) fn npm_manifest(origin: &str, name: &str, version: &str) -> Value {
     match name {
         "modern" => manifest["engines"] = json!({ "node": "18.x || >=22" }),
         "future" => manifest["engines"] = json!({ "node": ">=999" }),
-        "scripted" => manifest["scripts"] = json!({ "postinstall": "echo \"$npm_config_nodedir\" > built" }),
-        "native" => manifest["scripts"] = json!({ "install": "node -p process.version > built; cp built built.node" }),
+        "scripted" => {
+            manifest["scripts"] = json!({ "postinstall": "echo \"$npm_config_nodedir\" > built" })
+        }
+        "native" => {
+            manifest["scripts"] =
+                json!({ "install": "node -p process.version > built; cp built built.node" })
+        }
         _ => {}
     }
     manifest
@@ -42,16 +47,26 @@ pub(super) fn requires_python(name: &str) -> &'static str {
 
 pub(super) fn wheel_files(origin: &str, name: &str, version: &str) -> Files {
     let python = requires_python(name);
-    let mut metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nSummary: {origin}\nRequires-Python: {python}\n");
+    let mut metadata = format!(
+        "Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nSummary: {origin}\nRequires-Python: {python}\n"
+    );
     if name == "demo" {
-        metadata.push_str("Requires-Dist: part\nProvides-Extra: more\nRequires-Dist: extra; extra == 'more'\n");
+        metadata.push_str(
+            "Requires-Dist: part\nProvides-Extra: more\nRequires-Dist: extra; extra == 'more'\n",
+        );
     }
     let info = format!("{name}-{version}.dist-info");
     vec![
         (format!("{name}.py"), PYTHON_SERVER.to_owned()),
         (format!("{info}/METADATA"), metadata),
-        (format!("{info}/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".to_owned()),
-        (format!("{info}/entry_points.txt"), format!("[console_scripts]\n{name} = {name}:main\n{name}-other = {name}:main\n")),
+        (
+            format!("{info}/WHEEL"),
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".to_owned(),
+        ),
+        (
+            format!("{info}/entry_points.txt"),
+            format!("[console_scripts]\n{name} = {name}:main\n{name}-other = {name}:main\n"),
+        ),
         (format!("{info}/RECORD"), String::new()),
     ]
 }
@@ -62,8 +77,12 @@ pub(super) fn python_project(version: &str) -> Files {
     for (path, _) in &mut files {
         path.insert_str(0, "wheel/");
     }
-    let pyproject = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
+    let pyproject =
+        "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
     files.push(("pyproject.toml".to_owned(), pyproject.to_owned()));
-    files.push(("backend.py".to_owned(), include_str!("../../../fixtures/runners/backend.py").to_owned()));
+    files.push((
+        "backend.py".to_owned(),
+        include_str!("../../../fixtures/runners/backend.py").to_owned(),
+    ));
     files
 }

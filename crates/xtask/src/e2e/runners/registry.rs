@@ -16,10 +16,12 @@ use zip::write::SimpleFileOptions;
 
 use super::packages::{Files, npm_files, npm_manifest, requires_python, wheel_files};
 
-const NAMES: &[&str] = &["demo", "@corp/demo", "part", "extra", "modern", "future", "scripted", "native"];
+const NAMES: &[&str] =
+    &["demo", "@corp/demo", "part", "extra", "modern", "future", "scripted", "native"];
 const DAY: u64 = 24 * 60 * 60;
 /// Each release, with its age in seconds. The last is a preview, which has the tag `next`.
-const RELEASES: [(&str, u64); 4] = [("1.0.0", 30 * DAY), ("1.5.0", 5 * DAY), ("2.0.0", 15 * 60), ("3.0.0-b1", 60)];
+const RELEASES: [(&str, u64); 4] =
+    [("1.0.0", 30 * DAY), ("1.5.0", 5 * DAY), ("2.0.0", 15 * 60), ("3.0.0-b1", 60)];
 /// Stands for the server's own address in an answer.
 const SELF: &str = "ADDRESS";
 
@@ -28,7 +30,10 @@ pub(super) fn start(origin: &str) -> WebServer {
     let mut archives = BTreeMap::new();
     let mut pages = BTreeMap::new();
     for name in NAMES {
-        pages.insert(format!("/{name}"), ("application/json", npm_page(origin, name, &mut archives)));
+        pages.insert(
+            format!("/{name}"),
+            ("application/json", npm_page(origin, name, &mut archives)),
+        );
         if !name.starts_with('@') {
             let page = python_page(origin, name, &mut archives);
             pages.insert(format!("/simple/{name}/"), ("application/vnd.pypi.simple.v1+json", page));
@@ -37,7 +42,8 @@ pub(super) fn start(origin: &str) -> WebServer {
     WebServer::start(move |request| {
         let path = request.path.replace("%2f", "/").replace("%2F", "/");
         if let Some((kind, page)) = pages.get(&path) {
-            let page = page.to_string().replace(SELF, &format!("http://{}", request.headers["host"]));
+            let page =
+                page.to_string().replace(SELF, &format!("http://{}", request.headers["host"]));
             return Response::new(200, page).with("content-type", kind);
         }
         match archives.get(&path) {
@@ -48,7 +54,8 @@ pub(super) fn start(origin: &str) -> WebServer {
 }
 
 fn released(seconds_ago: u64) -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(seconds_ago)).to_string()
+    humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(seconds_ago))
+        .to_string()
 }
 
 fn npm_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>>) -> Value {
@@ -72,7 +79,8 @@ fn python_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>
         let version = version.replace('-', "");
         let archive = zipped(&wheel_files(origin, name, &version));
         let filename = format!("{name}-{version}-py3-none-any.whl");
-        let hash: String = Sha256::digest(&archive).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash: String =
+            Sha256::digest(&archive).iter().map(|byte| format!("{byte:02x}")).collect();
         files.push(json!({
             "filename": filename, "url": format!("{SELF}/{filename}"), "hashes": { "sha256": hash },
             "requires-python": requires_python(name), "upload-time": released(age),

@@ -16,7 +16,8 @@ pub(in crate::e2e) fn check(kit: &Kit, npm: u32) {
         assert!(!report_of(&w, "scripted").ends_with("built"));
         w.run("addon add npm:scripted -y --allow-scripts").ok().never_says("did not run");
         assert!(report_of(&w, "scripted").ends_with("built"));
-        let (_, seen) = w.snapshot().into_iter().find(|(path, _)| path.ends_with("scripted/built")).unwrap();
+        let (_, seen) =
+            w.snapshot().into_iter().find(|(path, _)| path.ends_with("scripted/built")).unwrap();
         assert_eq!(seen, w.expand("~/headers\n").as_bytes());
 
         repositories(lab, &w);

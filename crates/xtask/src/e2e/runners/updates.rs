@@ -27,13 +27,22 @@ fn assert_reports(w: &World, addon: &str, part: &str) {
 fn cooldowns(lab: &Lab<'_>, ecosystem: &str) {
     let w = lab.world();
     let set_own = |days: u32| {
-        lab.write(&w, "~/.npmrc", &format!("registry=PUBLIC\nmin-release-age={days}\nmin-release-age-exclude[]=part"));
-        let uv = format!("index-url = 'PUBLIC/simple'\nexclude-newer = '{days} days'\nexclude-newer-package = {{ part = false }}");
+        lab.write(
+            &w,
+            "~/.npmrc",
+            &format!("registry=PUBLIC\nmin-release-age={days}\nmin-release-age-exclude[]=part"),
+        );
+        let uv = format!(
+            "index-url = 'PUBLIC/simple'\nexclude-newer = '{days} days'\nexclude-newer-package = {{ part = false }}"
+        );
         lab.write(&w, "~/.config/uv/uv.toml", &uv);
     };
     set_own(10);
     w.run("config set addons.min_release_age 3d").ok();
-    w.run(&format!("addon add {ecosystem}:demo -y")).ok().says("3d, from `addons.min_release_age`").says("Installed demo 1.0.0");
+    w.run(&format!("addon add {ecosystem}:demo -y"))
+        .ok()
+        .says("3d, from `addons.min_release_age`")
+        .says("Installed demo 1.0.0");
 
     set_own(0);
     w.run("addon outdated").ok().says("1.5.0").never_says("2.0.0");
@@ -66,7 +75,9 @@ fn applied_by_colleague(lab: &Lab<'_>, w: &World) -> World {
 fn project_registry_lasts(lab: &Lab<'_>) {
     let w = lab.world();
     lab.write(&w, "~/project/.npmrc", "@corp:registry=PRIVATE");
-    w.run("addon add npm:@corp/demo@1.0.0 -y").ok().says(&lab.fill("PRIVATE for @corp, from ~/project/.npmrc"));
+    w.run("addon add npm:@corp/demo@1.0.0 -y")
+        .ok()
+        .says(&lab.fill("PRIVATE for @corp, from ~/project/.npmrc"));
     w.finish("update", w.stockade("addon update demo -y").current_dir(w.path("~"))).ok();
     assert_reports(&w, "demo", "private @corp/demo@2.0.0");
 
@@ -88,7 +99,7 @@ fn commits(lab: &Lab<'_>) {
     w.run("config set addons.min_release_age 1h").ok();
     w.run("addon update demo -y --allow-scripts").fails_with("is younger than");
     w.run("config set addons.min_release_age 0d -y").ok();
-    w.run("addon update demo -y").ok();
+    w.run("addon update demo -y --allow-scripts").ok();
     assert_reports(&w, "demo", "git demo==0.2.0");
     w.run("addon verify").ok();
 }
@@ -96,7 +107,8 @@ fn commits(lab: &Lab<'_>) {
 /// Without uv, pip installs, unless that would lose a setting.
 fn pip(lab: &Lab<'_>) {
     let mut w = lab.world();
-    let folders: Vec<_> = w.env["PATH"].split(':').filter(|folder| !folder.ends_with("/uv")).collect();
+    let folders: Vec<_> =
+        w.env["PATH"].split(':').filter(|folder| !folder.ends_with("/uv")).collect();
     w.env.insert("PATH".into(), folders.join(":"));
     w.run("addon add pypi:demo -y").fails_with("uv was not found");
 

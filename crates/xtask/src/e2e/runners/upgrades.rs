@@ -29,7 +29,9 @@ fn engines(lab: &Lab<'_>) {
     let w = with_older_node(lab);
     w.run("addon add npm:modern -y").ok();
     assert!(report_of(&w, "modern").ends_with("node22"));
-    w.run("addon add npm:future -y").fails_with("it needs Node >=999, and this machine has only 20.").never_says("grant");
+    w.run("addon add npm:future -y")
+        .fails_with("it needs Node >=999, and this machine has only 20.")
+        .never_says("grant");
     w.run("addon add npm:future -y --ignore-engines").ok();
     w.run("addon add pypi:future -y").fails_with("it needs Python >=3.99");
     w.run("addon add pypi:modern --python 3.11 -y").fails_with("it needs Python ==3.11.*,>=3.12");
