@@ -145,6 +145,7 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         Row("require_redaction", Switch(require_redaction), Off),
         Row("forbid_guarded_paths", Switch(forbid_guarded_paths), Off),
         Row("forbid_yes", Switch(forbid_yes), Off),
+        Row("min_release_age", Value::Age(min_release_age), Lower),
     ];
     // `allowed_hosts` is listed after `pack_registry` when it is set, and last when it is not.
     let position = if allowed_hosts.is_some() { 3 } else { rows.len() };
@@ -157,7 +158,6 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         Row("protect", Value::Paths(protect), FewerItems),
         Row("max_total_memory", Value::SizeCap(max_total_memory), Higher),
         Row("max_processes", Value::NumberCap(max_processes), Higher),
-        Row("min_release_age", Value::Age(min_release_age), Lower),
     ]);
     rows
 }

@@ -25,6 +25,7 @@ fn one_table_shows_the_plan_and_only_what_works_is_moved() {
     let w = with_npm(world());
     w.write("~/notes/a.txt", "a note");
     w.write("~/.aws/credentials", "a login");
+    // npx would not run this copy: it asks the registry for a newer one first.
     w.write("~/.npm/_npx/0a1b/node_modules/demo/package.json", r#"{"version": "1.4.0"}"#);
     let shared = json!({ "command": "npx -y demo ~/notes", "env": { "DEMO_TOKEN": KEY, "AWS_REGION": "north" } });
     w.write(CURSOR, &servers(json!({

@@ -14,6 +14,7 @@ for last; do :; done
 case "$last" in
   --*) exit 0 ;;
   version) echo 3.0.0; exit 0 ;;
+  demo) last=demo@3.0.0 ;;
   demo@6.6.6) echo "npm error 404"; exit 1 ;;
   demo@7.7.7) sleep 600 ;;
 esac

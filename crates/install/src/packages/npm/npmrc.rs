@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use crate::Error;
 use crate::packages::runner_context::{RunnerContext, Setter, Setting};
 use crate::packages::settings::read_text_or_empty;
@@ -37,6 +39,12 @@ fn unquote(written: &str) -> String {
         }
     }
     text.trim_end().to_owned()
+}
+
+/// Writes a value so that npm reads it back as it is.
+pub(super) fn quote(value: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_graphic() && !";#\\'\"".contains(c);
+    if value.chars().all(is_plain) { value.to_owned() } else { Value::from(value).to_string() }
 }
 
 /// Text with its variables filled in, and whose variables those were.

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use serde_json::Value;
 use stockade_types::PackageSpec;
 use stockade_types::package::Ecosystem;
 
 use super::config::{Config, Withheld};
 use super::keys::{self, Purpose};
+use super::npmrc;
 use crate::packages::cooldown;
 use crate::packages::runner_context::{RunnerContext, Setting};
 use crate::packages::settings::Settings;
@@ -95,7 +95,7 @@ pub(super) fn newest_allowed(
 /// The user's registries and logins, as one `.npmrc`.
 pub(super) fn for_downloads(config: &Config, runner: &RunnerContext) -> Result<Settings, Error> {
     let mut settings = runner.network_settings();
-    let mut npmrc = String::new();
+    let mut text = String::new();
     for Setting { key, value, .. } in &config.settings {
         let is_replaced = key == "before" || key == "min-release-age";
         // An exception to npm's own cooldown would also be one to the policy's.
@@ -110,12 +110,12 @@ pub(super) fn for_downloads(config: &Config, runner: &RunnerContext) -> Result<S
         if keys::names_file(key) {
             settings.allow_if_path(value);
         }
-        npmrc.push_str(&format!("{key}={}\n", Value::from(&**value)));
+        text.push_str(&format!("{key}={}\n", npmrc::quote(value)));
     }
     if let Some(before) = newest_allowed(config, runner)? {
-        npmrc.push_str(&format!("before={}\n", Value::from(before)));
+        text.push_str(&format!("before={}\n", npmrc::quote(&before)));
     }
-    settings.files.push((".npmrc", npmrc));
+    settings.files.push((".npmrc", text));
     Ok(settings)
 }
 
