@@ -37,6 +37,7 @@ mod notes;
 mod oracles;
 mod organisations;
 mod own_things;
+mod package_settings;
 mod packages;
 mod packs;
 mod pin;
