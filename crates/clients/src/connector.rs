@@ -72,7 +72,7 @@ impl<'a> Connector<'a> {
 
     /// Adds the shared entry, which serves every addon.
     pub fn connect(&self, document: &mut Value) -> Result<(), Error> {
-        let keys = server_lists::for_new_entry(self.file.client, document);
+        let keys = server_lists::for_new_entry(self.file, document);
         let list = self.list_in(document, keys)?;
         self.put_shared_entry(list, self.file.project.as_deref(), Map::new())?;
         Ok(())

@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use crate::Client;
 use crate::entry::is_entry;
+use crate::{Client, ConfigFile};
 
 /// In opencode's older layout, the members of `mcp` are servers, and a server may be named
 /// `servers`. In its newer layout, `mcp.servers` is the list, and its siblings are settings.
@@ -72,7 +72,18 @@ pub(crate) fn is_foreign(client: Client, keys: &[impl AsRef<str>]) -> bool {
 }
 
 /// Returns the keys of the list that a new entry goes in.
-pub(crate) fn for_new_entry(client: Client, document: &Value) -> &'static [&'static str] {
+pub(crate) fn for_new_entry(file: &ConfigFile, document: &Value) -> &'static [&'static str] {
+    let client = file.client;
+    // A new list would hide the servers that are at the root.
+    if all(client, document).iter().any(|list| list.keys.is_empty()) {
+        return &[];
+    }
+    if client == Client::Vscode && file.path.ends_with("settings.json") {
+        return &["mcp", "servers"];
+    }
+    if client == Client::Vscode && file.path.ends_with("mcp-config.json") {
+        return &["mcpServers"];
+    }
     if client == Client::Opencode {
         return if has_new_opencode_list(document) { OPENCODE_NEW_LIST } else { OPENCODE_OLD_LIST };
     }

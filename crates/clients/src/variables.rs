@@ -71,12 +71,15 @@ impl<'a> Forwarding<'a> {
         if file.client.profile().inheritance == Inheritance::All {
             return None;
         }
+        let imported = user.store.imported().unwrap_or_default();
         let mut granted = BTreeMap::new();
         for server in config.servers() {
             if let Some(permissions) = server.declared_permissions() {
                 let mut names = permissions.variables.names().to_vec();
                 // An imported server gets these only where its client passed them to it before.
-                names.retain(|name| !is_usual_variable(name));
+                if imported.contains_key(server.name.as_str()) {
+                    names.retain(|name| !is_usual_variable(name));
+                }
                 granted.insert(server.name.to_string(), names);
             }
         }

@@ -12,6 +12,10 @@ use crate::entry::{runs_stockade, serve_flags};
 /// The arrays whose items are the words of one command. Any other array is a list of separate items.
 const COMMAND_KEYS: [&str; 2] = ["command", "args"];
 
+/// The keys that the user may have added for Stockade's command. Codex refuses them in an entry that
+/// has its address back.
+const LAUNCH_KEYS: [&str; 4] = ["env", "environment", "env_vars", "cwd"];
+
 /// Returns the current text without Stockade's edits. `None` if that text cannot be made.
 pub(super) fn merge_texts(
     syntax: Syntax,
@@ -58,7 +62,11 @@ fn merge(
     }
     match (written, current, original) {
         (_, Value::Object(members), None | Some(Value::Object(_))) => {
-            let merged = merge_members(written, members, original);
+            let mut merged = merge_members(written, members, original);
+            if runs_stockade(current) && !merged.contains_key("command") {
+                let was_there = |key: &str| original.is_some_and(|entry| entry.get(key).is_some());
+                merged.retain(|key, _| !LAUNCH_KEYS.contains(&key.as_str()) || was_there(key));
+            }
             // An object that held only Stockade's additions goes with them.
             if merged.is_empty() && original.is_none() { None } else { Some(merged.into()) }
         }

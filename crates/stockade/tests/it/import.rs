@@ -164,7 +164,7 @@ fn every_remote_form_becomes_a_remote_addon() {
     }
     w.write(
         "~/.codex/config.toml",
-        &format!("[mcp_servers.far]\nurl = '{url}'\nbearer_token_env_var = 'FAR'"),
+        &format!("[mcp_servers.far]\nurl = '{url}'\nbearer_token_env_var = 'FAR'\noauth_resource = '{url}'"),
     );
     let guarded = WebServer::start(|_| Response::new(401, "").with("www-authenticate", "Bearer"));
     let broken = WebServer::start(|_| Response::new(500, ""));
@@ -183,6 +183,7 @@ fn every_remote_form_becomes_a_remote_addon() {
     assert_eq!(w.read(CURSOR), cursor);
     assert!(!w.read(CONFIG).contains(token) && !w.read(CONFIG).contains("broken"));
     assert!(w.read("~/.codex/config.toml").contains(r#""FAR"]"#));
+    assert_codex_gets_no_key_of_the_other_transport(&w);
     for addon in ["far-codex", "far-claude-desktop"] {
         assert_eq!(w.serve(&format!("--only {addon}")).text("m__echo", arg("too")), "too");
     }
@@ -287,4 +288,15 @@ fn merging_turns_nothing_on_and_gives_no_server_anothers_key() {
     let now = &w.read_json(path)["mcpServers"];
     assert_eq!(now["stockade"]["env"], json!({ "API_KEY": "$WORK" }));
     assert!(["play", "filtered", "off"].iter().all(|name| now[name].is_object()));
+}
+
+/// Codex loads no config at all with such a key, after the import or after it is undone.
+fn assert_codex_gets_no_key_of_the_other_transport(w: &World) {
+    let path = "~/.codex/config.toml";
+    assert!(!w.read(path).contains("oauth_resource") && !w.read(path).contains("bearer_token"));
+    w.edit(path, "env_vars = [", "cwd = '.'\nenv_vars = ['MINE', ");
+    w.run("disconnect codex").ok();
+    let restored = w.read(path);
+    assert!(restored.contains("oauth_resource"), "{restored}");
+    assert!(!restored.contains("env_vars") && !restored.contains("cwd"), "{restored}");
 }

@@ -5,8 +5,8 @@
 mod audit_log;
 mod bundles;
 mod capabilities;
+mod client_entries;
 mod client_rules;
-mod client_variables;
 mod clients;
 mod confinement;
 mod definitions;

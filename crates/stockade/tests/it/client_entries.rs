@@ -12,12 +12,12 @@ fn codex_is_asked_for_the_proxy_and_for_each_granted_variable() {
     let w = world();
     let original = "model = \"mine\" # Mine.\n";
     w.write(CODEX, original);
-    w.add_mock("first", "--allow-env EARLY");
+    w.add_mock("first", "--allow-env EARLY --allow-env PWD");
     w.run("connect codex").ok();
     w.add_mock("second", "--allow-env ADDED").says("restart codex");
     w.run("addon allow first --allow-env ALLOWED -y").ok().says("restart codex");
     w.run("addon allow first --allow-net -y").ok().never_says("codex");
-    for name in ["HTTPS_PROXY", "no_proxy", "SSL_CERT_DIR", "EARLY", "ADDED", "ALLOWED"] {
+    for name in ["HTTPS_PROXY", "no_proxy", "SSL_CERT_DIR", "EARLY", "PWD", "ADDED", "ALLOWED"] {
         assert_eq!(w.read(CODEX).matches(&format!("\"{name}\"")).count(), 1, "{name}");
     }
     w.run("doctor").ok().never_says("does not pass");
@@ -110,5 +110,19 @@ fn an_entry_stays_if_codex_would_mix_it_with_a_projects() {
         let said = if stays { "~/other/.codex/config.toml" } else { "Moved 1 server" };
         w.run(&format!("import codex -y {flags}")).ok().says(said);
         assert_eq!(w.read(CODEX) == w.expand(own), stays, "{in_project}");
+    }
+}
+
+#[test]
+fn connect_adds_to_the_list_that_the_client_reads_in_that_file() {
+    let w = world();
+    for (path, text, list) in [
+        ("~/project/.vscode/settings.json", "{}", "/mcp/servers"),
+        ("~/.copilot/mcp-config.json", "{}", "/mcpServers"),
+        ("~/project/.mcp.json", r#"{ "one": { "command": "MOCK" } }"#, ""),
+    ] {
+        w.write(path, text);
+        w.run(&format!("connect {path}")).ok();
+        assert!(w.read_json(path).pointer(&format!("{list}/stockade/args")).is_some(), "{path}");
     }
 }
