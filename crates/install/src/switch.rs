@@ -42,7 +42,7 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
     installed.addons.insert(name.to_string(), receipt.record.clone());
     receipt.replaced = previous.map(|previous| json!(previous));
     let receipts_before = store.receipts(name)?;
-    let mut receipts = vec![receipt];
+    let mut receipts = vec![receipt.clone()];
     if let Some(outgoing) = outgoing
         && let Some(outgoing_receipt) = store.nearest_receipt(outgoing)?
     {
@@ -54,6 +54,12 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
         // The first error is the one to report, even if undoing fails too.
         let _ = store.save_receipts(name, receipts_before);
         return Err(error);
+    }
+    // The outgoing receipt may hold in clear a value that has just gone to the secret store.
+    let gains_secret =
+        |old: &ServerEntry| server.secrets.iter().any(|new| !old.secrets.contains(new));
+    if previous.is_none() && outgoing.is_some_and(gains_secret) {
+        let _ = store.save_receipts(name, vec![receipt]);
     }
     Ok(())
 }

@@ -22,6 +22,9 @@ pub struct Disclosure {
     pub server: ServerEntry,
     #[serde(flatten)]
     pub preview: Preview,
+    /// What `server` masks although the config holds it in clear.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stored_in_clear: Vec<String>,
     #[serde(skip)]
     pub facts: Vec<Fact>,
 }
@@ -42,7 +45,15 @@ impl Disclosure {
         let about =
             Metadata { name: server.name.to_string(), version: server.version.clone(), ..about };
         let tier = about.tier();
-        Self { about, tier, pricing, server: mask_entry(server), preview, facts: Vec::new() }
+        Self {
+            about,
+            tier,
+            pricing,
+            server: mask_entry(server),
+            preview,
+            stored_in_clear: Vec::new(),
+            facts: Vec::new(),
+        }
     }
 
     pub(super) fn of_candidate(
@@ -71,9 +82,9 @@ impl Disclosure {
 
     /// A masked value must not pass for one that is stored safely.
     pub(super) fn note_secrets_in_clear(&mut self, server: &ServerEntry) {
-        let parts = masked_parts(server);
-        if !parts.is_empty() {
-            let parts = parts.join(", ");
+        self.stored_in_clear = masked_parts(server);
+        if !self.stored_in_clear.is_empty() {
+            let parts = self.stored_in_clear.join(", ");
             self.add_fact(
                 "in clear",
                 format!("{parts}: hidden here, but stored in clear in the config"),

@@ -63,6 +63,12 @@ pub(super) fn dropped(previous: &ServerEntry, next: &ServerEntry) -> Vec<String>
     if previous.allow_sampling && !next.allow_sampling {
         lines.push("--allow-sampling".to_owned());
     }
+    if !previous.redact && next.redact {
+        lines.push("`redact = false`".to_owned());
+    }
+    if !previous.pin_tools && next.pin_tools {
+        lines.push("`pin_tools = false`".to_owned());
+    }
     lines
 }
 

@@ -111,13 +111,21 @@ fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, 
     if let Some(entry) = config.entry(name) {
         disclosure.add_fact("replaces", format!("the installed {name}, and takes over its data"));
         if let Ok(previous) = &entry.server {
-            for (index, line) in dropped(previous, &candidate.server).into_iter().enumerate() {
+            let mut lines = dropped(previous, &candidate.server);
+            let receipt = installer.ops.store().nearest_receipt(previous).ok().flatten();
+            if let Some(earlier) = receipt.and_then(|receipt| receipt.replaced_entry()) {
+                lines.push(format!("the way back to the earlier version {}", earlier.version));
+            }
+            for (index, line) in lines.into_iter().enumerate() {
                 disclosure.add_fact(if index == 0 { "drops" } else { "" }, line);
             }
             let lifted = lifted_restrictions(previous, &candidate.server);
             if !lifted.is_empty() {
                 disclosure.add_fact("lifts", lifted.join("; "));
             }
+        } else {
+            disclosure
+                .add_fact("drops", "all of its entry, which has a mistake and cannot be read");
         }
     } else if installer.ops.store().addon_home(name).exists() {
         disclosure.add_fact("data", format!("takes over what an earlier {name} left"));

@@ -92,6 +92,20 @@ fn each_denial_is_offered_and_tried_again_without_a_new_download() {
 }
 
 #[test]
+fn an_addon_that_always_wants_more_is_started_ten_times() {
+    let w = prepared(world());
+    let files: Vec<_> = (0..12).map(|number| format!("~/folder{number}/a.conf")).collect();
+    for file in &files {
+        w.write(file, "");
+    }
+    let add =
+        format!("addon add --name demo --allow-read MOCK -- ~/bin/server {}", files.join(" "));
+    let failed = w.run_answering(&add, &"y\n".repeat(20)).fails_with("folder9/a.conf");
+    assert_eq!(failed.stderr.matches(GRANT).count(), 9);
+    follow(&w, &failed, "").fails_with("needs your consent").says("~/folder9");
+}
+
+#[test]
 fn an_update_keeps_a_grant_that_was_agreed_to_in_the_trial() {
     let w = prepared(world());
     let release = |version: &str| {

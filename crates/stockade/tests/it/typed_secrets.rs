@@ -46,6 +46,10 @@ fn what_stays_in_clear_is_said_to() {
     w.add_mock("m", "--env API_TOKEN=first-value").says(IN_CLEAR).never_says("first-value");
     assert!(w.read(CONFIG).contains("first-value"));
     w.run("addon info m").ok().says(IN_CLEAR);
+    assert_eq!(w.run("addon info m --json").ok().json()["stored_in_clear"][0], "API_TOKEN");
+    w.run_answering("addon add --name m --env API_TOKEN=first-value -- MOCK", "y\ny").ok();
+    assert_eq!(files_holding(&w, "first-value"), ["secrets.json"]);
+    w.add_mock("m", "--env API_TOKEN=first-value");
     w.run("addon set m --env API_TOKEN=other-value -y").ok().says(IN_CLEAR).never_says("-value");
     w.run_answering("addon add --name m --env A=1 --env KEY_FILE=~/k -- MOCK", "y")
         .ok()
