@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stockade_launch::UserContext;
 
 use super::settings::Settings;
-use super::{DenyRule, Form, own_file};
+use super::{DenyRule, Form, opencode, own_file};
 use crate::entry::{STOCKADE, own_path};
 use crate::profile::{application_config, codex_home, folder_in, gemini_home, xdg_config};
 use crate::{Client, ConfigFile, git};
@@ -31,7 +31,7 @@ pub(super) fn rule_of(user: &UserContext, client: Client) -> Option<DenyRule> {
         Client::Zed => ConfigFile::for_new_entry(user, client).path,
         Client::Codex => codex_home(user).join("rules/stockade.rules"),
         Client::Gemini => gemini_home(user).join("policies/stockade.toml"),
-        Client::Opencode => opencode_file(user),
+        Client::Opencode => opencode::file(user),
     };
     let limit = match client {
         Client::Vscode | Client::Windsurf => Some(ONLY_ASKS),
@@ -81,12 +81,7 @@ fn form_of(user: &UserContext, client: Client, file: &Path) -> Option<Form> {
                 json!({ "agent": { "tool_permissions": { "tools": { "terminal": terminal } } } }),
             )
         }
-        Client::Opencode => {
-            // opencode would replace a leading `~/` in a pattern, and it keeps a command's quotes.
-            let patterns = ["stockade *", "/*/stockade *", "~*/stockade *", "\"*/stockade\" *"];
-            let bash: Value = patterns.into_iter().map(|pattern| (pattern, "deny")).collect();
-            Settings::new(json!({ "permission": { "bash": bash } })).where_last_match_wins()
-        }
+        Client::Opencode => opencode::settings(user),
     };
     Some(Form::Settings(settings))
 }
@@ -111,10 +106,4 @@ fn cursor_cli_folder(user: &UserContext) -> PathBuf {
         Some(folder) if cfg!(target_os = "linux") => folder.join("cursor"),
         _ => user.home.join(".cursor"),
     }
-}
-
-/// opencode merges its files, and the later one wins.
-fn opencode_file(user: &UserContext) -> PathBuf {
-    let files = (Client::Opencode.profile().user_files)(user);
-    files.iter().rfind(|path| path.exists()).unwrap_or(&files[0]).clone()
 }

@@ -2,6 +2,7 @@
 //! its own addons' grants.
 
 mod catalog;
+mod opencode;
 mod own_file;
 mod settings;
 

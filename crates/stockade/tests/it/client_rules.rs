@@ -151,3 +151,20 @@ fn a_rule_that_would_not_hold_is_not_written() {
         assert_eq!((w.read(path), diagnosis(&w, client)), (connected, json!("warning")));
     }
 }
+
+#[test]
+fn opencodes_rule_allows_nothing_that_another_setting_forbade() {
+    for (text, action) in [
+        (r#"{ "tools": { "bash": false } }"#, "deny"),
+        (r#"{ "permission": { "bash": "ask" } }"#, "ask"),
+    ] {
+        let w = world();
+        let later = "~/.config/opencode/opencode.jsonc";
+        w.write(OPENCODE, text);
+        w.write(later, "{}");
+        w.run("connect opencode --deny-rule").ok();
+        let file = if action == "deny" { later } else { OPENCODE };
+        assert_eq!(w.read_json(file)["permission"]["bash"]["*"], action);
+        assert_eq!(diagnosis(&w, "opencode"), "ok");
+    }
+}
