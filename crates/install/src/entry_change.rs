@@ -9,7 +9,7 @@ use stockade_store::{Receipt, WriteLock};
 
 use crate::candidate::loads_code;
 use crate::diff::{self, Change};
-use crate::switch::{save_config_and_installed, valid_entry};
+use crate::switch::{replace_entry, save_config_and_installed};
 use crate::update::source_of;
 use crate::{EntryEdit, Error, Source};
 
@@ -59,17 +59,8 @@ impl EntryChange {
         let Self { previous, next, edit } = self;
         let name = &next.name;
         let store = user.store.lock()?;
-        let mut config = store.edit_config()?;
+        let config = replace_entry(&store, previous, next)?;
         let mut installed = store.installed()?;
-        if valid_entry(&config.check()?, name) != Some(previous) {
-            return Err(Error::ChangedMeanwhile(name.clone()));
-        }
-        config.put_server(next);
-        if let Some(entry) = config.check()?.entry(name)
-            && let Err(mistake) = &entry.server
-        {
-            return Err(mistake.clone().into());
-        }
         let Some(outgoing) = store.nearest_receipt(previous)? else {
             carry_over_approvals(&store, previous, next)?;
             return Ok(config.save()?);
@@ -129,7 +120,7 @@ fn edited(
 
 /// The arguments that the addon's manifest gave it, which come before the user's.
 fn manifest_args(server: &ServerEntry, receipt: &Receipt) -> Result<Vec<String>, Error> {
-    if matches!(source_of(server)?, None | Some(Source::Package(_))) {
+    if matches!(source_of(server)?, None | Some(Source::Package(_) | Source::Git(_))) {
         return Ok(Vec::new());
     }
     let approved = receipt.record.approved_content.as_ref();

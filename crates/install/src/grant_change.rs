@@ -7,7 +7,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_store::Additions;
 
 use crate::Error;
-use crate::switch::{save_config_and_installed, valid_entry};
+use crate::switch::{replace_entry, save_config_and_installed};
 
 /// A change of grants that is not written yet.
 pub struct GrantChange {
@@ -73,12 +73,8 @@ impl GrantChange {
         let Self { previous, next, .. } = self;
         let name = &next.name;
         let store = user.store.lock()?;
-        let mut config = store.edit_config()?;
+        let config = replace_entry(&store, previous, next)?;
         let mut installed = store.installed()?;
-        if valid_entry(&config.check()?, name) != Some(previous) {
-            return Err(Error::ChangedMeanwhile(name.clone()));
-        }
-        config.put_server(next);
 
         let mut receipts = store.receipts(name)?;
         let Some(mut receipt) = store.nearest_receipt(previous)? else { return Ok(config.save()?) };

@@ -32,12 +32,7 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
     } else if outgoing != previous {
         return Err(Error::ChangedMeanwhile(name.clone()));
     }
-    config.put_server(server);
-    if let Some(entry) = config.check()?.entry(name)
-        && let Err(mistake) = &entry.server
-    {
-        return Err(mistake.clone().into());
-    }
+    put_valid_entry(&mut config, server)?;
 
     installed.addons.insert(name.to_string(), receipt.record.clone());
     receipt.replaced = previous.map(|previous| json!(previous));
@@ -83,6 +78,30 @@ pub(crate) fn save_installed_or_restore_config(
         // The first error is the one to report, even if undoing fails too.
         let _ = config.restore();
         return Err(error.into());
+    }
+    Ok(())
+}
+
+/// Puts `next` in the place of `previous`, in a config that is not saved yet.
+pub(crate) fn replace_entry<'a>(
+    store: &'a WriteLock<'_>,
+    previous: &ServerEntry,
+    next: &ServerEntry,
+) -> Result<ConfigEdit<'a>, Error> {
+    let mut config = store.edit_config()?;
+    if valid_entry(&config.check()?, &next.name) != Some(previous) {
+        return Err(Error::ChangedMeanwhile(next.name.clone()));
+    }
+    put_valid_entry(&mut config, next)?;
+    Ok(config)
+}
+
+fn put_valid_entry(config: &mut ConfigEdit<'_>, server: &ServerEntry) -> Result<(), Error> {
+    config.put_server(server);
+    if let Some(entry) = config.check()?.entry(&server.name)
+        && let Err(mistake) = &entry.server
+    {
+        return Err(mistake.clone().into());
     }
     Ok(())
 }

@@ -4,10 +4,13 @@
 use std::collections::BTreeMap;
 
 use stockade_diagnostics::text;
+use stockade_install::{Candidate, Download};
+use stockade_manifest::runner::PackageOptions;
 use stockade_permissions::limits::DEFAULT_PROCESSES;
 use stockade_permissions::{Grants, denial};
 use stockade_policy::server::ServerEntry;
 use stockade_redact::secrets_in_arguments;
+use stockade_store::Receipt;
 use stockade_types::template;
 
 use super::masking::mask_text;
@@ -68,6 +71,42 @@ pub(super) fn dropped(previous: &ServerEntry, next: &ServerEntry) -> Vec<String>
     }
     if !previous.pin_tools && next.pin_tools {
         lines.push("`pin_tools = false`".to_owned());
+    }
+    lines
+}
+
+/// What the user chose for the previous install, which its entry does not show.
+pub(super) fn dropped_with_install(receipt: &Receipt, candidate: &Candidate) -> Vec<String> {
+    let (new, bins) = match &candidate.download {
+        Some(Download::Package(download)) => (download.options.clone(), &download.bins[..]),
+        _ => (PackageOptions::default(), &[][..]),
+    };
+    let old = &receipt.additions.package;
+    let mut flags = Vec::new();
+    for requirement in old.with.iter().filter(|requirement| !new.with.contains(requirement)) {
+        flags.extend(["--with".to_owned(), mask_text(requirement)]);
+    }
+    if let Some(python) = old.python.as_ref().filter(|_| old.python != new.python) {
+        flags.extend(["--python".to_owned(), python.clone()]);
+    }
+    if let Some(bin) = receipt.additions.bin.as_ref().filter(|bin| !bins.contains(bin)) {
+        flags.extend(["--bin".to_owned(), bin.clone()]);
+    }
+    // A runner's flag may hold a login, so only its name is given.
+    for flag in old.flags.iter().filter(|flag| !new.flags.contains(flag)) {
+        flags.extend(flag.split('=').next().map(str::to_owned));
+    }
+
+    let mut lines = Vec::new();
+    if !flags.is_empty() {
+        let flags = text::command_line(flags.iter().map(String::as_str));
+        lines.push(format!("the install options {flags}"));
+    }
+    if let Some(folder) = old.folder.as_ref().filter(|_| old.folder != new.folder) {
+        lines.push(format!("the package manager's settings in {}", folder.display()));
+    }
+    if let Some(earlier) = receipt.replaced_entry() {
+        lines.push(format!("the way back to the earlier version {}", earlier.version));
     }
     lines
 }

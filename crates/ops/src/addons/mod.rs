@@ -8,6 +8,7 @@ mod draft;
 mod dropped;
 mod enable;
 mod entry;
+mod finish;
 mod grants;
 mod guided;
 mod info;
@@ -42,13 +43,14 @@ pub use self::disclosure::{Disclosure, Fact};
 pub use self::draft::{AddonRequest, Draft, Fetched, fetch};
 pub use self::enable::{Enablement, SetEnabled};
 pub(crate) use self::entry::{failed_trial, installed_entry};
+pub use self::finish::{FinishInstall, Installed};
 pub use self::grants::{ChangeGrants, GrantsChanged};
 pub use self::guided::{
     AllowInNextTry, Guide, NextTry, Proposal, StartReport, TrialFailed, next_try,
 };
 pub(crate) use self::guided::{Attempt, Purpose, start_guided};
 pub use self::info::{AuditReport, Info, InstalledDetails, Presence, audit, info, verify};
-pub use self::install::{FinishInstall, Install, InstallReview, Installed, Verify};
+pub use self::install::{Install, InstallReview, Verify};
 pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list, names};
 pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
 pub use self::network_need::NetworkNeed;

@@ -7,7 +7,7 @@ use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
 
 use super::entry::installed_entry;
-use super::install::FinishInstall;
+use super::finish::FinishInstall;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::{InstallOptions, Installer};

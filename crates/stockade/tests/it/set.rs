@@ -122,6 +122,16 @@ fn the_policies_apply() {
 }
 
 #[test]
+fn adding_a_package_again_names_the_command_and_the_rollback_that_it_drops() {
+    let w = with_npm(world());
+    w.run("addon add npm:demo@1.0.0 --bin demo -y").ok();
+    w.run("addon add npm:demo@1.0.0 --bin demo").never_says("drops");
+    w.run("addon add npm:demo@1.0.0 --bin other").says("the install options --bin demo");
+    w.run("addon update demo -y").ok();
+    w.run("addon add npm:demo@1.0.0").says("the way back to the earlier version 1.0.0");
+}
+
+#[test]
 fn adding_a_name_again_says_all_that_it_drops() {
     let w = world();
     w.mkdir("~/work");
