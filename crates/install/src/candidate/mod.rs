@@ -29,7 +29,7 @@ use crate::download::platform;
 use crate::entry_edit::start_in_chosen_folder;
 use crate::error::NameOwner;
 use crate::forms::bundle::Bundle;
-use crate::forms::check_inputs_known;
+use crate::forms::{Filled, check_inputs_known};
 use crate::malware::{OnMalware, check_no_malware};
 use crate::packs::FetchedPack;
 use crate::stage::InstallPlan;
@@ -57,13 +57,14 @@ impl Candidate {
     /// [`Self::check_installable`] may still refuse it.
     pub fn draft(user: &UserContext, mut loaded: Loaded, request: Request) -> Result<Self, Error> {
         let Request { name, mut additions, capabilities } = request;
-        let own_secrets = match &loaded.form {
+        let Filled { own_secrets, warnings } = match &loaded.form {
             Some(form) => form.fill(user, &mut loaded.manifest, &mut additions)?,
             None => {
                 check_inputs_known(&additions, &[])?;
-                Vec::new()
+                Filled::default()
             }
         };
+        loaded.warnings.extend(warnings);
         let name = name.as_ref().unwrap_or(&loaded.manifest.addon.name).parse()?;
         if let Some(transport) = &mut loaded.manifest.mcp {
             transport.args_mut().extend(additions.args.iter().cloned());

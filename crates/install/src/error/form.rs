@@ -11,6 +11,8 @@ pub enum FormError {
     NotAChoice { name: String, choices: Vec<String> },
     #[error("the input `{0}` takes a number")]
     NotANumber(String),
+    #[error("the input `{name}` takes a number of {limit}")]
+    OutOfRange { name: String, limit: String },
     #[error("the input `{0}` takes true or false")]
     NotABoolean(String),
     #[error("its bundle has to be downloaded first")]
@@ -19,6 +21,9 @@ pub enum FormError {
     BundleNeedsHttps,
     #[error("its command, `{0}`, is not in the bundle")]
     CommandNotInBundle(String),
+    /// Says which system the bundle is for.
+    #[error("the bundle is not for this system: {0}")]
+    OtherSystem(String),
 }
 
 impl Hint for FormError {
@@ -31,7 +36,9 @@ impl Hint for FormError {
             Self::SecretAsInput(name) => {
                 Some(format!("run `stockade secret set {name}`, and pass --secret {name}"))
             }
+            Self::OtherSystem(_) => Some("look for a bundle for this system".to_owned()),
             Self::NotAChoice { .. }
+            | Self::OutOfRange { .. }
             | Self::NotANumber(_)
             | Self::NotABoolean(_)
             | Self::BundleNotDownloaded

@@ -8,6 +8,7 @@ use stockade_permissions::secret::{self, SecretGrant};
 use stockade_store::{Additions, file};
 use stockade_types::{check_variable, template};
 
+use super::bundle::FOLDER_PLACEHOLDER;
 use super::input::{Input, InputKind};
 use crate::paths::to_stored;
 use crate::{Error, FormError};
@@ -28,6 +29,7 @@ pub(super) struct Answered {
     pub(super) grants: Grants,
     /// The secrets that the form requires and that the user did not grant by name.
     pub(super) own_secrets: Vec<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl<'a> Answers<'a> {
@@ -41,6 +43,15 @@ impl<'a> Answers<'a> {
         Ok(self.answered)
     }
 
+    pub(super) fn warn(&mut self, warning: String) {
+        self.answered.warnings.push(warning);
+    }
+
+    /// Whether `--input` gives a value for this name.
+    pub(super) fn is_typed(&self, name: &str) -> bool {
+        self.additions.inputs.iter().any(|(typed, _)| typed == name)
+    }
+
     /// Returns an input's values. An optional input may have none. A secret's value is a
     /// `{secret:NAME}` reference.
     pub(super) fn values(&mut self, input: &Input) -> Result<Vec<String>, Error> {
@@ -49,7 +60,8 @@ impl<'a> Answers<'a> {
         }
         let is_set_by_other_flag = self.is_set_by_other_flag(&input.name);
         if input.kind == InputKind::Secret && !is_set_by_other_flag {
-            return Ok(self.secret_reference(input)?.into_iter().collect());
+            let reference = self.secret_reference(input)?;
+            return Ok(reference.map_or_else(|| input.default.clone(), |one| vec![one]));
         }
 
         let typed = values_named(&self.additions.inputs, &input.name);
@@ -91,7 +103,9 @@ impl<'a> Answers<'a> {
         let mut accepted = Vec::new();
         for value in values {
             check_value(input, value)?;
-            if matches!(input.kind, InputKind::File | InputKind::Folder) && !value.is_empty() {
+            let is_path = matches!(input.kind, InputKind::File | InputKind::Folder);
+            // A bundle can read its own files without a grant.
+            if is_path && !value.is_empty() && !value.starts_with(FOLDER_PLACEHOLDER) {
                 accepted.push(self.grant_path(input.kind, Path::new(value))?);
             } else {
                 accepted.push(value.clone());
@@ -117,7 +131,7 @@ impl<'a> Answers<'a> {
             Ok(()) => input.name.clone(),
             Err(_) => input.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
         };
-        if self.additions.inputs.iter().any(|(typed, _)| *typed == input.name) {
+        if self.is_typed(&input.name) {
             return Err(FormError::SecretAsInput(name));
         }
 
@@ -145,14 +159,40 @@ pub(crate) fn check_inputs_known(additions: &Additions, known: &[String]) -> Res
 
 fn check_value(input: &Input, value: &str) -> Result<(), FormError> {
     let Input { name, choices, kind, .. } = input;
+    // An empty value is how a user unsets an optional input that has a default.
+    if value.is_empty() && !input.is_required {
+        return Ok(());
+    }
     if !choices.is_empty() && !choices.iter().any(|choice| choice == value) {
         return Err(FormError::NotAChoice { name: name.clone(), choices: choices.clone() });
     }
-    if *kind == InputKind::Number && value.parse::<f64>().is_err() {
-        return Err(FormError::NotANumber(name.clone()));
+    if *kind == InputKind::Number {
+        check_number(input, value)?;
     }
     if *kind == InputKind::Boolean && value.parse::<bool>().is_err() {
         return Err(FormError::NotABoolean(name.clone()));
+    }
+    Ok(())
+}
+
+fn check_number(input: &Input, value: &str) -> Result<(), FormError> {
+    let name = input.name.clone();
+    let Some(number) = value.parse::<f64>().ok().filter(|number| number.is_finite()) else {
+        return Err(FormError::NotANumber(name));
+    };
+    // A publisher's own default stands, whatever limits they set.
+    if input.default.iter().any(|default| default == value) {
+        return Ok(());
+    }
+    if let Some(min) = &input.min
+        && min.as_f64().is_some_and(|min| number < min)
+    {
+        return Err(FormError::OutOfRange { name, limit: format!("at least {min}") });
+    }
+    if let Some(max) = &input.max
+        && max.as_f64().is_some_and(|max| number > max)
+    {
+        return Err(FormError::OutOfRange { name, limit: format!("at most {max}") });
     }
     Ok(())
 }

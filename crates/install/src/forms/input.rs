@@ -12,6 +12,9 @@ pub struct Input {
     pub(crate) kind: InputKind,
     pub(crate) is_required: bool,
     pub(crate) default: Vec<String>,
+    /// The limits of a number, as the source writes them.
+    pub(crate) min: Option<serde_json::Number>,
+    pub(crate) max: Option<serde_json::Number>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -9,7 +9,8 @@ mod form;
 mod input;
 pub(crate) mod json;
 pub(crate) mod listing;
+mod substitute;
 
 pub(crate) use self::answers::check_inputs_known;
-pub(crate) use self::form::Form;
+pub(crate) use self::form::{Filled, Form, UnfetchedBundle};
 pub use self::input::Input;

@@ -1,5 +1,6 @@
 //! Manifests for the sources that have none: a package, a local program and an address.
 
+use serde_json::Value;
 use stockade_manifest::addon::{Manifest, Metadata};
 use stockade_manifest::runner::program_name;
 use stockade_manifest::transport::{LocalCommand, RemoteEndpoint, Transport};
@@ -8,7 +9,7 @@ use stockade_types::package::Package;
 use stockade_types::{GitPackage, HttpUrl, slug};
 
 use super::{Loaded, Origin};
-use crate::forms::Form;
+use crate::forms::{Form, UnfetchedBundle};
 
 pub(super) fn for_package(package: &Package) -> Loaded {
     Loaded::new(without_grants(package.base_name()), Origin::Package(package.clone()))
@@ -26,7 +27,8 @@ pub(super) fn for_command(command: &str) -> Loaded {
 /// manifest.
 pub(super) fn for_bundle_address(url: &HttpUrl) -> Loaded {
     let mut loaded = Loaded::new(without_grants("bundle"), Origin::Form(url.to_string()));
-    loaded.form = Some(Form::UnfetchedBundle { url: url.to_string(), sha256: None });
+    let bundle = UnfetchedBundle { url: url.to_string(), sha256: None, listed: Value::Null };
+    loaded.form = Some(Form::UnfetchedBundle(bundle));
     loaded
 }
 

@@ -155,16 +155,16 @@ fn load(installer: &Installer, source: &Source, prompter: &dyn Prompter) -> Resu
         let plan = DownloadToRead { installer, description, item };
         commit(&installer.ops, approve(&installer.ops, plan, prompter)?)
     };
-    let loaded = match source {
+    let mut loaded = match source {
         Source::Pack { name, .. } => {
             download(format!("{name} from {}", installer.packs.url), Item::Pack(source))?
         }
         _ => source.load(installer.context())?,
     };
-    match loaded.bundle_to_download() {
-        Some(url) => download(url.to_owned(), Item::Bundle(Box::new(loaded))),
-        None => Ok(loaded),
+    while let Some(url) = loaded.bundle_to_download() {
+        loaded = download(url.to_owned(), Item::Bundle(Box::new(loaded)))?;
     }
+    Ok(loaded)
 }
 
 /// Downloads something only to read its manifest. Nothing is kept or run.
@@ -190,7 +190,7 @@ impl Plan for DownloadToRead<'_> {
         let context = self.installer.context();
         let loaded = match self.item {
             Item::Pack(source) => source.load(context)?,
-            Item::Bundle(loaded) => loaded.download_bundle(context)?,
+            Item::Bundle(loaded) => loaded.download_next_bundle(context)?,
         };
         Ok(Done::unlogged(loaded))
     }

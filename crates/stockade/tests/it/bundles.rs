@@ -160,3 +160,40 @@ fn a_failed_trial_keeps_the_unpacked_bundle_for_that_very_file() {
     w.run("addon update notes -y").ok().says("2.0.0");
     w.run("call notes__read text=mine").ok();
 }
+
+#[test]
+fn placeholders_are_filled_in_once_and_inputs_keep_their_limits() {
+    let w = with_npm(world());
+    let manifest = json!({
+        "name": "b",
+        "server": { "type": "node", "entry_point": "main.js", "mcp_config": {
+            "args": ["--first", "${user_config.first}/${user_config.rows}", "${unknown}", "${DOWNLOADS}"],
+            "env": { "EMPTY": "${user_config.empty}", "OWN": "${user_config.own}" },
+            "platform_overrides": { "linux": { "command": "" } },
+        } },
+        "user_config": {
+            "first": { "type": "string", "required": true },
+            "rows": { "type": "number", "default": 5, "min": 1, "max": 10 },
+            "empty": { "type": "string", "default": "" },
+            "own": { "type": "directory", "default": "${__dirname}/data" },
+        },
+    });
+    w.write_bytes("~/b.mcpb", &bundle(&manifest, &[("main.js", "")]));
+    w.write(
+        "~/.config/user-dirs.dirs",
+        "# Written by hand\nXDG_DOWNLOAD_DIR=\"$HOME/Téléchargements\"\n",
+    );
+    let add = |inputs: &str| w.run(&format!("addon add ~/b.mcpb -y {inputs}"));
+    add("--input first=").fails_with("--input first=VALUE");
+    add("--input first=a --input rows=11").fails_with("at most 10");
+    add("--input first=a --input rows=0").fails_with("at least 1");
+    add("--input first=a --input rows=NaN").fails_with("takes a number");
+    add("--input first=${user_config.rows} --input rows=10").ok();
+
+    let mut client = w.serve("--only b");
+    let expected = w.expand("main.js|--first|${user_config.rows}/10|${unknown}|~/Téléchargements");
+    assert!(client.text("args", arg("")).ends_with(&expected));
+    assert_eq!(client.text("env", arg("EMPTY")), "");
+    assert!(client.text("env", arg("OWN")).ends_with("/bundle/data"));
+    assert!(!w.read(CONFIG).contains("__dirname"));
+}

@@ -24,7 +24,7 @@ fn npm(version: &str) -> Value {
                 { "type": "positional", "value": "serve" },
                 { "type": "named", "name": "--mode", "isRequired": true, "choices": ["fast", "safe"], "description": "How it works" },
                 { "type": "named", "name": "--quiet", "format": "boolean", "default": "true" },
-                { "type": "named", "name": "--unused" },
+                { "type": "named", "name": "--unused", "description": "Is optional" },
             ],
             "environmentVariables": [
                 { "name": "DEMO_KEY", "isRequired": true, "isSecret": true },

@@ -28,6 +28,7 @@ mod install;
 mod integrity;
 mod interpreters;
 mod lifecycle;
+mod listing_fields;
 mod listings;
 mod login;
 mod manifest;

@@ -35,6 +35,17 @@ pub(super) fn read_manifest(file: &File) -> Result<Vec<u8>, ArchiveError> {
     Ok(bytes)
 }
 
+/// Reads the first bytes of an entry. A missing or broken entry has none, and fails later.
+pub(super) fn read_start(file: &File, name: &str, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Ok(mut archive) = ZipArchive::new(file)
+        && let Ok(entry) = archive.by_name(name)
+    {
+        let _ = entry.take(length).read_to_end(&mut bytes);
+    }
+    bytes
+}
+
 /// Unpacks every entry in `root`, which must be a real path that does not exist yet.
 pub(super) fn unpack(context: Context<'_>, file: &File, root: &Path) -> Result<(), Error> {
     let mut archive = open(file)?;

@@ -5,14 +5,13 @@ use stockade_document::Problem;
 use stockade_manifest::addon::Metadata;
 use stockade_types::slug;
 
+use super::system::PLATFORM;
 use crate::forms::input::{Input, InputKind};
 use crate::forms::json::{self, text, texts};
 
-/// This system's name in a bundle's manifest.
-pub(super) const PLATFORM: &str = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
 const SERVER_TYPES: &[&str] = &["node", "python", "uv", "binary"];
 
-/// Parses the manifest, and checks that the bundle can run on this system.
+/// Parses the manifest, and checks the keys that decide what runs.
 pub(super) fn parse(bytes: &[u8]) -> Result<Value, Problem> {
     let manifest = json::parse(bytes)?;
 
@@ -29,13 +28,37 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, Problem> {
     if !SERVER_TYPES.iter().any(|known| server_type == known) {
         return Err(at_key("server.type", Problem::not_one_of(server_type, SERVER_TYPES)));
     }
-    let platforms = texts(&manifest["compatibility"]["platforms"]);
-    if !platforms.is_empty() && !platforms.iter().any(|platform| platform == PLATFORM) {
-        let problem = Problem::new(format!("it runs only on {}", platforms.join(" and ")))
-            .with_hint("look for a bundle for this system");
-        return Err(at_key("compatibility.platforms", problem));
-    }
+    let config = &manifest["server"]["mcp_config"];
+    check_config(config, "server.mcp_config")?;
+    let overrides = format!("server.mcp_config.platform_overrides.{PLATFORM}");
+    check_config(&config["platform_overrides"][PLATFORM], &overrides)?;
     Ok(manifest)
+}
+
+/// Checks an `mcp_config`, or an override of it. `key` says where that is.
+fn check_config(config: &Value, key: &str) -> Result<(), Problem> {
+    let is_scalar = |value: &Value| !value.is_array() && !value.is_object();
+    let Value::Object(members) = config else {
+        return if config.is_null() {
+            Ok(())
+        } else {
+            Err(at_key(key, Problem::expected("an object", config)))
+        };
+    };
+    for (name, value) in members.iter().filter(|(_, value)| !value.is_null()) {
+        let expected = match name.as_str() {
+            "command" if !value.is_string() => "a string",
+            "args" if !value.as_array().is_some_and(|args| args.iter().all(is_scalar)) => {
+                "a list of strings"
+            }
+            "env" if !value.as_object().is_some_and(|env| env.values().all(is_scalar)) => {
+                "an object of strings"
+            }
+            _ => continue,
+        };
+        return Err(at_key(&format!("{key}.{name}"), Problem::expected(expected, value)));
+    }
+    Ok(())
 }
 
 fn at_key(key: &str, problem: Problem) -> Problem {
@@ -69,6 +92,8 @@ pub(super) fn read_input(name: &str, field: &Value) -> Input {
         kind: input_kind(field),
         is_required: field["required"] == true,
         default: texts(&field["default"]),
+        min: field["min"].as_number().cloned(),
+        max: field["max"].as_number().cloned(),
     }
 }
 

@@ -4,6 +4,8 @@ mod archive;
 mod command;
 mod download;
 mod manifest;
+mod placeholders;
+mod system;
 
 use std::fs::File;
 use std::io::Seek;
@@ -16,8 +18,9 @@ use stockade_manifest::transport::LocalCommand;
 use stockade_store::Error as StoreError;
 use stockade_types::Sha256Hash;
 
-pub(crate) use self::command::FOLDER_PLACEHOLDER;
 pub(crate) use self::download::download;
+pub(crate) use self::placeholders::FOLDER_PLACEHOLDER;
+pub(crate) use self::system::is_named_for_other_system;
 use super::answers::Answers;
 use crate::{Context, Error};
 
@@ -37,6 +40,10 @@ impl Bundle {
         let bytes = archive::read_manifest(&file)?;
         let manifest =
             manifest::parse(&bytes).map_err(StoreError::invalid(archive::MANIFEST.as_ref()))?;
+        system::check_platforms(&manifest)?;
+        if let Some(program) = command::bundled_program(&manifest) {
+            system::check_program(&archive::read_start(&file, &program, system::HEADER_BYTES))?;
+        }
         Ok(Self { manifest, file: Arc::new(file) })
     }
 

@@ -1,41 +1,30 @@
 //! A `server.json`, in which the official MCP Registry describes a server.
 
+mod arguments;
+mod choices;
+mod field;
+mod schema;
 mod transport;
 
 use serde_json::Value;
 use stockade_document::Problem;
 use stockade_manifest::addon::Metadata;
-use stockade_types::{Sha256Hash, slug};
+use stockade_types::slug;
 
-pub(super) use self::transport::{package_command, remote_endpoint};
-use super::Form;
-use super::json::{self, elements, text};
+pub(crate) use self::choices::Choice;
+pub(super) use self::transport::{add_to_bundle_command, package_command, remote_endpoint};
+use super::json::{self, text};
 
 /// Names that say nothing about a server.
 const GENERIC_NAMES: &[&str] = &["mcp", "server", "mcp-server"];
 
-/// A `server.json`, reduced to the one package or remote that Stockade would install.
+/// A `server.json`, reduced to the packages and the remote that Stockade could install.
 pub(crate) struct Listing {
     pub(crate) metadata: Metadata,
-    pub(crate) form: Form,
+    pub(crate) choice: Choice,
+    /// The next best come first.
+    pub(crate) other_choices: Vec<Choice>,
     pub(crate) warnings: Vec<String>,
-}
-
-/// Why an element of `packages` cannot be installed. `kind` is its `registryType`.
-#[derive(Debug, thiserror::Error)]
-enum UnusablePackage {
-    #[error("it comes as an OCI image, and Stockade runs no containers")]
-    Container,
-    #[error("its {kind} package listens on a port instead of using stdio")]
-    NotStdio { kind: String },
-    #[error("its bundle has no valid `fileSha256`")]
-    BundleWithoutHash,
-    #[error("its {kind} package is in another registry, {registry}")]
-    OtherRegistry { kind: String, registry: String },
-    #[error("its {kind} package has a `fileSha256`, which cannot be checked")]
-    UncheckableHash { kind: String },
-    #[error("it comes as a `{kind}` package, which Stockade cannot lock")]
-    UnknownKind { kind: String },
 }
 
 impl Listing {
@@ -55,96 +44,17 @@ impl Listing {
         Self::read(server)
     }
 
-    /// Chooses the first package that can be installed and confined, or else a remote.
     pub(crate) fn read(server: &Value) -> Result<Self, Problem> {
-        let metadata = read_metadata(server);
-        let mut unusable = Vec::new();
-        for package in elements(&server["packages"]) {
-            match form_of_package(package) {
-                Ok(form) => {
-                    let warnings = warnings_about(&form);
-                    return Ok(Self { metadata, form, warnings });
-                }
-                Err(reason) => unusable.push(reason),
-            }
+        let server = &schema::with_current_keys(server);
+        let mut other_choices = choices::best_first(server)?;
+        let choice = other_choices.remove(0);
+        let mut warnings = Vec::new();
+        // Before 2025-09-29 the status was the publisher's to write.
+        if let Some(status @ ("deprecated" | "deleted")) = server["status"].as_str() {
+            warnings.push(format!("its publisher has marked it as {status}"));
         }
-
-        let Some(remote) = preferred_remote(server) else {
-            return Err(nothing_to_install(server, &unusable));
-        };
-        let warnings =
-            unusable.iter().map(|reason| format!("{reason}, so its remote server is used"));
-        Ok(Self { metadata, form: Form::Remote(remote.clone()), warnings: warnings.collect() })
+        Ok(Self { metadata: read_metadata(server), choice, other_choices, warnings })
     }
-}
-
-fn form_of_package(package: &Value) -> Result<Form, UnusablePackage> {
-    let kind = text(&package["registryType"]);
-    if kind == "oci" {
-        return Err(UnusablePackage::Container);
-    }
-    if package["transport"]["type"].as_str().is_some_and(|transport| transport != "stdio") {
-        return Err(UnusablePackage::NotStdio { kind });
-    }
-
-    let sha256: Option<Sha256Hash> =
-        package["fileSha256"].as_str().and_then(|hash| hash.parse().ok());
-    match kind.as_str() {
-        "mcpb" => {
-            if sha256.is_none() {
-                return Err(UnusablePackage::BundleWithoutHash);
-            }
-            Ok(Form::UnfetchedBundle { url: text(&package["identifier"]), sha256 })
-        }
-        "npm" | "pypi" => {
-            // The install would use the user's registry, where the name may be another package's.
-            let registry = text(&package["registryBaseUrl"]);
-            if !is_default_registry(&registry) {
-                return Err(UnusablePackage::OtherRegistry { kind, registry });
-            }
-            if sha256.is_some() {
-                return Err(UnusablePackage::UncheckableHash { kind });
-            }
-            Ok(Form::Package(package.clone()))
-        }
-        _ => Err(UnusablePackage::UnknownKind { kind }),
-    }
-}
-
-/// Whether a `registryBaseUrl` seems to mean npm's or PyPI's public registry. Stockade never
-/// connects to that address.
-fn is_default_registry(address: &str) -> bool {
-    address.is_empty() || address.contains("npmjs.") || address.contains("//pypi.")
-}
-
-fn warnings_about(form: &Form) -> Vec<String> {
-    let Form::Package(package) = form else { return Vec::new() };
-    let only_skips_prompt = elements(&package["runtimeArguments"]).iter().all(|argument| {
-        let option = text(&argument["name"]) + &text(&argument["value"]);
-        option == "-y" || option == "--yes"
-    });
-    if only_skips_prompt {
-        return Vec::new();
-    }
-    vec!["its options for the runner are left out, since it is installed instead".to_owned()]
-}
-
-/// Returns the first remote, but a remote with the deprecated SSE transport only as a last resort.
-fn preferred_remote(server: &Value) -> Option<&Value> {
-    let remotes = elements(&server["remotes"]);
-    remotes.iter().find(|remote| remote["type"] != "sse").or(remotes.first())
-}
-
-fn nothing_to_install(server: &Value, unusable: &[UnusablePackage]) -> Problem {
-    let reasons = if unusable.is_empty() {
-        "it lists no package and no address".to_owned()
-    } else {
-        unusable.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-    };
-    let name = text(&server["name"]);
-    Problem::new(format!("`{name}` cannot be installed: {reasons}")).with_hint(
-        "if it also comes as a program, confine that: `stockade addon add --name NAME -- COMMAND`",
-    )
 }
 
 fn read_metadata(server: &Value) -> Metadata {

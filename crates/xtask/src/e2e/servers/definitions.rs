@@ -33,7 +33,7 @@ pub(crate) fn figma(kit: &Kit) {
 /// Some defaults are joined from a Python `set`.
 pub(crate) fn atlassian(kit: &Kit) {
     let words = "pypi:mcp-atlassian==0.23.1 --env JIRA_URL=http://127.0.0.1:9 \
-        --env JIRA_PERSONAL_TOKEN=dummy";
+        --env JIRA_PERSONAL_TOKEN=dummy --env UNUSED=random";
     Subject::install(kit, "jira", words).offline(|subject| {
         let direct = [(); 2].map(|()| tools(&mut Client::start(subject.direct_command()), None));
         assert_ne!(direct[0], direct[1], "the server's definitions no longer vary");
@@ -44,9 +44,8 @@ pub(crate) fn atlassian(kit: &Kit) {
         }
 
         // With a new order at each start, as on a remote server, the lists are still recognised.
-        let seed = "PYTHONHASHSEED = \"random\", JIRA_URL";
         let config = "~/.config/stockade/config.toml";
-        subject.w.write(config, &subject.w.read(config).replacen("JIRA_URL", seed, 1));
+        subject.w.write(config, &subject.w.read(config).replace("UNUSED", "PYTHONHASHSEED"));
         let mut client = Client::start(subject.w.stockade("serve"));
         assert_eq!(tools(&mut client, Some("jira__jira_get_issue")).len(), direct[0].len());
         subject.w.run("addon approve jira").ok().says("Nothing");
