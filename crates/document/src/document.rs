@@ -26,6 +26,11 @@ impl Document {
         self.0.root.get(key).cloned().unwrap_or_default()
     }
 
+    /// Returns all of the file as it was written.
+    pub fn whole(&self) -> Value {
+        self.0.root.clone().into()
+    }
+
     /// Returns the warnings that were raised while the document's tables were read.
     pub fn into_warnings(self) -> Vec<Problem> {
         self.0.into_warnings()

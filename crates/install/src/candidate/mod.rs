@@ -41,6 +41,8 @@ pub struct Candidate {
     pub manifest: Manifest,
     pub origin: Origin,
     pub warnings: Vec<String>,
+    /// What the user should know of how a `server.json` or a bundle was filled in.
+    pub form_warnings: Vec<String>,
     /// The future entry. If there is a download, the entry's program is only a name so far.
     pub server: ServerEntry,
     pub download: Option<Download>,
@@ -57,14 +59,13 @@ impl Candidate {
     /// [`Self::check_installable`] may still refuse it.
     pub fn draft(user: &UserContext, mut loaded: Loaded, request: Request) -> Result<Self, Error> {
         let Request { name, mut additions, capabilities } = request;
-        let Filled { own_secrets, warnings } = match &loaded.form {
+        let Filled { own_secrets, warnings: form_warnings } = match &loaded.form {
             Some(form) => form.fill(user, &mut loaded.manifest, &mut additions)?,
             None => {
                 check_inputs_known(&additions, &[])?;
                 Filled::default()
             }
         };
-        loaded.warnings.extend(warnings);
         let name = name.as_ref().unwrap_or(&loaded.manifest.addon.name).parse()?;
         if let Some(transport) = &mut loaded.manifest.mcp {
             transport.args_mut().extend(additions.args.iter().cloned());
@@ -78,7 +79,9 @@ impl Candidate {
             make_paths_absolute(user, &loaded.origin, download.as_ref(), &mut server)?;
         }
         start_in_chosen_folder(&mut server, &additions);
-        check_options_used(download.as_ref(), &additions.package)?;
+        if !loaded.bundle().is_some_and(Bundle::needs_python_packages) {
+            check_options_used(download.as_ref(), &additions.package)?;
+        }
         // The folder may get other settings later, so an update reads it only if it mattered now.
         if !matches!(&download, Some(Download::Package(package)) if package.depends_on_folder()) {
             additions.package.folder = None;
@@ -90,6 +93,7 @@ impl Candidate {
             manifest,
             origin,
             warnings,
+            form_warnings,
             server,
             download,
             own_secrets,

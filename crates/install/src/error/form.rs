@@ -1,4 +1,8 @@
 use stockade_diagnostics::Hint;
+use stockade_manifest::runner::Unlockable;
+
+const INSTALL_BY_HAND: &str = "unzip the bundle, run `uv sync` there, and confine the result: \
+    `stockade addon add --name NAME --allow-read . -- .venv/bin/python SCRIPT`";
 
 /// Why a `server.json` or a bundle could not be turned into a command or an address.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +28,38 @@ pub enum FormError {
     /// Says which system the bundle is for.
     #[error("the bundle is not for this system: {0}")]
     OtherSystem(String),
+    #[error("its `compatibility.runtimes.python`, `{0}`, is no range of versions")]
+    BadRuntime(String),
+
+    // A runner's command line.
+    #[error("its runner's arguments cannot be honoured: {0}")]
+    Unlockable(Unlockable),
+    #[error("its runner would take `{0}` for the package")]
+    StrayRuntimeArgument(String),
+    #[error("it names the program `{0}` as its Python, which only you may do")]
+    PythonPath(String),
+
+    // What `uv run` would install.
+    #[error("its `uv run` names no command")]
+    NoCommand,
+    #[error("`{0}` is not in the bundle")]
+    NotInBundle(String),
+    #[error("neither its project nor a dependency has the command `{0}`")]
+    NoSuchCommand(String),
+    #[error("its project has no extra or group `{0}`")]
+    NoSuchDependencies(String),
+    #[error("{0} of its project is not valid")]
+    BadProject(String),
+    #[error("its project has more than the limit of 10,000 requirements")]
+    TooManyRequirements,
+    #[error("`{setting}` in its {file} may decide what is installed, and cannot be honoured")]
+    UnsupportedSetting { setting: String, file: String },
+    #[error("its {file} takes packages from {address}, which is not your index")]
+    OtherIndex { address: String, file: String },
+    #[error("its {file} takes `{package}` from elsewhere than your index")]
+    OtherSource { package: String, file: String },
+    #[error("its .python-version asks for Python {0}, which is not installed")]
+    PinnedPythonMissing(String),
 }
 
 impl Hint for FormError {
@@ -37,6 +73,25 @@ impl Hint for FormError {
                 Some(format!("run `stockade secret set {name}`, and pass --secret {name}"))
             }
             Self::OtherSystem(_) => Some("look for a bundle for this system".to_owned()),
+            Self::Unlockable(_) | Self::StrayRuntimeArgument(_) | Self::PythonPath(_) => {
+                Some("add the package yourself, as npm:NAME or pypi:NAME".to_owned())
+            }
+            Self::OtherIndex { .. } => {
+                Some(format!("make that your default index in uv's settings, or {INSTALL_BY_HAND}"))
+            }
+            Self::UnsupportedSetting { .. } | Self::OtherSource { .. } => {
+                Some(format!("if you trust it, {INSTALL_BY_HAND}"))
+            }
+            Self::PinnedPythonMissing(version) => Some(format!(
+                "install it, as with `uv python install {version}`, or choose another with --python"
+            )),
+            Self::BadRuntime(_)
+            | Self::NoCommand
+            | Self::NotInBundle(_)
+            | Self::NoSuchCommand(_)
+            | Self::NoSuchDependencies(_)
+            | Self::BadProject(_)
+            | Self::TooManyRequirements => Some("tell its publisher".to_owned()),
             Self::NotAChoice { .. }
             | Self::OutOfRange { .. }
             | Self::NotANumber(_)

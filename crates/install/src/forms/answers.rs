@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use stockade_launch::UserContext;
+use stockade_manifest::runner::PackageOptions;
 use stockade_permissions::Grants;
 use stockade_permissions::secret::{self, SecretGrant};
 use stockade_store::{Additions, file};
@@ -41,6 +42,11 @@ impl<'a> Answers<'a> {
     pub(super) fn finish(self) -> Result<Answered, FormError> {
         check_inputs_known(self.additions, &self.asked)?;
         Ok(self.answered)
+    }
+
+    /// What the user has typed about the package, which a form may add to.
+    pub(super) fn package_options(&mut self) -> &mut PackageOptions {
+        &mut self.additions.package
     }
 
     pub(super) fn warn(&mut self, warning: String) {

@@ -71,9 +71,12 @@ impl Form {
         Ok(Filled { own_secrets, warnings })
     }
 
+    /// The bundle whose files are to be unpacked.
     pub(crate) fn bundle(&self) -> Option<&Bundle> {
         match self {
-            Self::Bundle { bundle, .. } => Some(bundle),
+            Self::Bundle { bundle, .. } => {
+                Some(bundle).filter(|bundle| !bundle.only_starts_runner())
+            }
             Self::Package(_) | Self::Remote(_) | Self::UnfetchedBundle(_) => None,
         }
     }

@@ -9,8 +9,10 @@ mod form;
 mod input;
 pub(crate) mod json;
 pub(crate) mod listing;
+mod runner;
 mod substitute;
 
 pub(crate) use self::answers::check_inputs_known;
 pub(crate) use self::form::{Filled, Form, UnfetchedBundle};
 pub use self::input::Input;
+pub(crate) use self::runner::check_python_is_version;

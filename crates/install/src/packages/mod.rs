@@ -29,12 +29,13 @@ use stockade_types::package::{Ecosystem, Package};
 use self::git::Checkout;
 pub(crate) use self::git::short_commit;
 pub use self::installed_copy::{InstalledCopy, installed_copy};
-pub(crate) use self::python::PythonEnvironment;
+pub(crate) use self::python::{PythonEnvironment, Wanted};
 pub(crate) use self::request::InstalledPackage;
 use self::request::PackageRequest;
 use self::runner_context::RunnerContext;
 pub use self::runner_context::Setter;
 pub use self::sources::{Registry, Sources};
+pub(crate) use self::userinfo::without_userinfo;
 use crate::error::LockfileError;
 use crate::lockfile::install_folder;
 use crate::{Context, Error, Lockfile, PackageDownload, Resolution, ResolvedPackage};
@@ -143,18 +144,15 @@ pub(crate) fn install(
     Ok(installed)
 }
 
-/// Creates a Python environment in `folder`, for code that is not a package itself. `python` is a
-/// version specifier.
+/// Creates a Python environment in `folder`, for code that is not a package itself.
 pub(crate) fn python_environment(
     context: Context<'_>,
     permit: &PackageManagerPermit,
-    requirements: &[String],
-    python: Option<&str>,
+    wanted: Wanted<'_>,
+    options: &PackageOptions,
     folder: &Path,
 ) -> Result<PythonEnvironment, Error> {
     file::create_private_dir(folder)?;
-    let options =
-        &PackageOptions { python: python.map(str::to_owned), ..PackageOptions::default() };
     let runner = &runner_for(context, options, None);
     let context = Context { user: &runner.user, ..context };
     let request = PackageRequest {
@@ -164,7 +162,7 @@ pub(crate) fn python_environment(
         options,
         runner,
     };
-    python::create_environment(context, &request, requirements, folder)
+    python::create_environment(context, &request, wanted, folder)
 }
 
 /// Errors name the request's package, so the addon's name stands in where there is none.

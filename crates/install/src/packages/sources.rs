@@ -57,6 +57,14 @@ impl Sources {
         self.origins().next().is_some() || self.cooldown.is_some()
     }
 
+    /// Whether every package comes from the registry at this address.
+    pub(crate) fn is_only_registry(&self, address: &str) -> bool {
+        let address = without_userinfo(address);
+        let is_it =
+            |only: &Registry| only.address.trim_end_matches('/') == address.trim_end_matches('/');
+        !self.may_be_public && matches!(&self.registries[..], [only] if is_it(only))
+    }
+
     /// Finds a local setting with which other code than the package's own could be installed.
     pub fn redirected_by(&self) -> Option<&Setter> {
         let setters = self.registries.iter().map(|registry| &registry.set_by);

@@ -4,7 +4,7 @@
 ///
 /// The text may be a list or a whole file, and a proxy's address may have no scheme. A URL parser
 /// reads none of those.
-pub(super) fn without_userinfo(text: &str) -> String {
+pub(crate) fn without_userinfo(text: &str) -> String {
     let parts: Vec<_> = text.split("://").map(skip_userinfo).collect();
     parts.join("://")
 }

@@ -4,19 +4,18 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use stockade_document::Document;
+use stockade_launch::runtimes::Runtime;
 use stockade_launch::{UserContext, program};
-use stockade_manifest::MAX_MANIFEST_BYTES;
+use stockade_manifest::runner::{PackageOptions, program_name};
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Error as StoreError, file};
+use stockade_store::file;
 use stockade_types::template;
 
-use super::InstallPlan;
-use crate::error::LockfileError;
-use crate::forms::bundle::FOLDER_PLACEHOLDER;
-use crate::forms::json::{elements, text};
+use super::{InstallPlan, uv_bundle};
+use crate::forms::bundle::{Bundle, FOLDER_PLACEHOLDER};
+use crate::packages::interpreters::{fitting_node, fitting_python, version_fits};
 use crate::paths::to_stored;
-use crate::{Context, Error, FormError, ResolvedPackage, packages};
+use crate::{Context, Error, FormError, ResolvedPackage};
 
 /// Unpacks the plan's bundle in `folder`, and points `server` at the unpacked files. Returns the
 /// Python packages that were installed for the bundle.
@@ -34,38 +33,66 @@ pub(super) fn install_bundle(
     bundle.unpack(context, &root)?;
     let stored_root = to_stored(&root)?;
 
-    let mut resolved = Vec::new();
-    if bundle.needs_python_packages() {
-        let permit = plan.permit_package_manager(context.rules)?;
-        let requirements = python_requirements(&root)?;
-        let environment = packages::python_environment(
-            context,
-            &permit,
-            &requirements,
-            None,
-            &folder.join("package"),
-        )?;
-        command.program = to_stored(&environment.python)?;
-        let search_path = format!("{stored_root}:{stored_root}/src");
-        command.env.entry("PYTHONPATH".to_owned()).or_insert(search_path);
-        resolved = environment.resolved;
-    } else {
-        command.program = to_stored(&locate_program(context.user, &command.program, &root)?)?;
-    }
-
     let placeholder = template::literal(FOLDER_PLACEHOLDER);
     for text in command.args.iter_mut().chain(command.env.values_mut()) {
         *text = text.replace(&placeholder, &stored_root);
     }
+    if bundle.needs_python_packages() {
+        return uv_bundle::install(context, plan, bundle, &root, command);
+    }
+
+    let options = &plan.additions.package;
+    let program = match command.program.strip_prefix(FOLDER_PLACEHOLDER) {
+        Some(relative) => {
+            let script = make_executable(&root, relative)?;
+            let interpreter = match script.extension().and_then(|extension| extension.to_str()) {
+                Some("js" | "mjs" | "cjs") => {
+                    fitting_runtime(context.user, bundle, options, "node")?
+                }
+                Some("py") => fitting_runtime(context.user, bundle, options, "python")?,
+                _ => None,
+            };
+            server.interpreter = interpreter.as_deref().map(to_stored).transpose()?;
+            script
+        }
+        None => match fitting_runtime(context.user, bundle, options, &command.program)? {
+            Some(runtime) => runtime,
+            None => on_path(context.user, &command.program)?,
+        },
+    };
+    command.program = to_stored(&program)?;
     command.cwd = Some(stored_root);
-    Ok(resolved)
+    Ok(Vec::new())
 }
 
-/// Finds the program in the unpacked bundle at `root`, or on the user's PATH.
-fn locate_program(user: &UserContext, program: &str, root: &Path) -> Result<PathBuf, Error> {
-    if let Some(relative) = program.strip_prefix(FOLDER_PLACEHOLDER) {
-        return Ok(make_executable(root, relative)?);
+/// Chooses an installed Node or Python. `None` if the program is neither, or if any version will do.
+fn fitting_runtime(
+    user: &UserContext,
+    bundle: &Bundle,
+    options: &PackageOptions,
+    program: &str,
+) -> Result<Option<PathBuf>, Error> {
+    let name = program_name(program);
+    if ["node", "nodejs"].contains(&name) {
+        let Some(range) = bundle.node_range().filter(|_| !options.ignore_engines) else {
+            return Ok(None);
+        };
+        return Ok(Some(fitting_node(user, range)?.path));
     }
+    if !name.starts_with("python") {
+        return Ok(None);
+    }
+    let Some(specifier) = bundle.python_specifier(user)? else { return Ok(None) };
+    // The manifest may have named one, as in `python3.12`.
+    if let Ok(named) = on_path(user, program)
+        && Runtime::at(user, &named).is_some_and(|python| version_fits(&python.version, &specifier))
+    {
+        return Ok(Some(named));
+    }
+    Ok(Some(fitting_python(user, &specifier)?.path))
+}
+
+fn on_path(user: &UserContext, program: &str) -> Result<PathBuf, Error> {
     if program == "python"
         && let Ok(python3) = program::on_path(user, "python3")
     {
@@ -83,25 +110,4 @@ fn make_executable(root: &Path, relative: &str) -> Result<PathBuf, FormError> {
     }
     fs::set_permissions(&path, Permissions::from_mode(0o700)).map_err(|_| not_in_bundle())?;
     Ok(path)
-}
-
-/// Reads the dependencies in the bundle's `pyproject.toml`.
-fn python_requirements(root: &Path) -> Result<Vec<String>, Error> {
-    let path = root.join("pyproject.toml");
-    let bytes = file::read(&path, MAX_MANIFEST_BYTES)?;
-    let project = Document::toml(&bytes).map_err(StoreError::invalid(&path))?.value("project");
-    let requirements: Vec<_> = elements(&project["dependencies"]).iter().map(text).collect();
-    if let Some(refused) = requirements.iter().find(|text| !names_index_package(text)) {
-        let reason = LockfileError::NotInIndex;
-        return Err(Error::NoLockfile { package: refused.clone(), reason });
-    }
-    Ok(requirements)
-}
-
-/// Whether a requirement is free of addresses, paths and options. Only a package from an index has
-/// hashes for the lockfile.
-fn names_index_package(requirement: &str) -> bool {
-    requirement.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && !requirement.contains(['@', '/', '\\', '\n', '\r'])
-        && !requirement.contains(" --")
 }

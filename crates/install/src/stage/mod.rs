@@ -7,6 +7,7 @@ mod kept;
 mod plan;
 mod receipt;
 mod staged;
+mod uv_bundle;
 mod vetted;
 
 pub(crate) use self::folder::StagingFolder;

@@ -80,6 +80,9 @@ impl Fetched {
     pub fn draft(&self) -> Result<Draft, Error> {
         let ops = &self.installer.ops;
         let candidate = Candidate::draft(ops.user(), self.loaded.clone(), self.request.clone())?;
+        for warning in &candidate.form_warnings {
+            ops.warn(warning);
+        }
         self.grants.warn_of_ineffective_hosts(ops, &candidate.server);
         Ok(Draft { installer: self.installer.clone(), candidate })
     }

@@ -64,7 +64,7 @@ impl Updatable {
         let Some(candidate) = stockade_install::draft_update(context, previous, version)? else {
             return Ok(None);
         };
-        for warning in &candidate.warnings {
+        for warning in candidate.warnings.iter().chain(&candidate.form_warnings) {
             ops.warn(warning);
         }
         let findings = candidate.preview(context)?.findings;

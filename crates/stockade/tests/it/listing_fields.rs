@@ -6,7 +6,7 @@ use stockade_types::sha256_hex;
 
 use crate::bundles::bundle;
 use crate::packages::with_npm;
-use crate::{arg, world};
+use crate::{ADDONS, arg, world};
 
 fn add(w: &World, packages: &Value, flags: &str) -> Output {
     let server = json!({ "name": "org.example/demo", "packages": packages });
@@ -31,7 +31,7 @@ fn arguments(w: &World) -> String {
 fn each_shape_of_flag_reaches_the_server() {
     let w = with_npm(world());
     let flags = json!({ "packageArguments": [
-        { "type": "named", "name": "--bare" },
+        { "type": "named", "name": "--plain" },
         { "type": "named", "name": "--needed", "isRequired": true },
         { "type": "named", "name": "--stdio", "isRequired": true, "description": "The transport" },
         { "type": "named", "name": "--fixed", "format": "boolean", "value": "false" },
@@ -43,10 +43,10 @@ fn each_shape_of_flag_reaches_the_server() {
     add_npm(&w, flags.clone(), "").ok().says("left out: write");
     assert_eq!(
         arguments(&w),
-        "|--bare|--needed|--stdio|--fixed=false|--telemetry|--wait=-1|--level=3"
+        "|--plain|--needed|--stdio|--fixed=false|--telemetry|--wait=-1|--level=3"
     );
 
-    let inputs = "--input telemetry=false --input write=true --input wait= --input bare=false";
+    let inputs = "--input telemetry=false --input write=true --input wait= --input plain=false";
     add_npm(&w, flags, inputs).ok().never_says("left out:");
     assert_eq!(
         arguments(&w),
@@ -136,4 +136,39 @@ fn the_bundle_for_this_system_is_found_and_gets_the_listed_fields() {
     assert_eq!(variables, ["listed", "own", "north"]);
 
     add(&w, &json!(packages[1..3]), "").fails_with("not for this system");
+}
+
+#[test]
+fn only_the_public_registrys_own_host_counts_as_it() {
+    let w = with_npm(world());
+    let host = ["registry", "npmjs", "org"].join(".");
+    for address in [
+        format!("https://{host}.example.org"),
+        format!("https://{host}@example.org"),
+        format!("https://example.org/{host}"),
+        format!("https://{host}:8443"),
+    ] {
+        add_npm(&w, json!({ "registryBaseUrl": address }), "").fails_with("another registry");
+    }
+    add_npm(&w, json!({ "registryBaseUrl": format!("https://{host}/") }), "").ok();
+}
+
+#[test]
+fn runtime_arguments_are_honoured_or_refused() {
+    let w = with_npm(world());
+    let with = |words: &str| {
+        let argument = |word| json!({ "type": "positional", "value": word });
+        let arguments: Vec<_> = words.split(' ').map(argument).collect();
+        add_npm(&w, json!({ "runtimeHint": "npx", "runtimeArguments": arguments }), "")
+    };
+    with("--node-options=--inspect").fails_with("`--node-options`");
+    with("--userconfig /etc/passwd").fails_with("`--userconfig`");
+    with("other-package").fails_with("`other-package`");
+
+    with("-y demo@latest serve").ok().says("npm:demo@1.0.0");
+    assert_eq!(arguments(&w), "|serve");
+    with("--registry https://npm.example").ok().says("https://npm.example");
+    let installs = stockade_store::file::entries(&w.path(&format!("{ADDONS}/code/demo")));
+    let seen = std::fs::read_to_string(installs[0].join("package/seen-by-install")).unwrap();
+    assert!(seen.contains("https://npm.example"), "{seen}");
 }

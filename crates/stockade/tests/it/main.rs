@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod audit_log;
+mod bundle_installs;
 mod bundles;
 mod capabilities;
 mod client_entries;

@@ -108,6 +108,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("real work: MotherDuck", servers::runtimes::motherduck),
         check("real work: a terminal", servers::runtimes::terminal),
         check("real work: Kubernetes", servers::kubernetes::check),
+        check("bundles: as uv runs them", super::uv_bundles::check),
         check("pinned definitions: Figma", servers::definitions::figma),
         check("pinned definitions: Atlassian", servers::definitions::atlassian),
         check("a guided add of real servers", servers::guided::check),

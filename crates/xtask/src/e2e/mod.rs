@@ -25,6 +25,7 @@ mod root;
 mod runners;
 mod servers;
 mod suite;
+mod uv_bundles;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;

@@ -1,6 +1,7 @@
 //! Builds the command that a bundle's manifest describes.
 
 use serde_json::Value;
+use stockade_manifest::runner::program_name;
 use stockade_manifest::transport::LocalCommand;
 use stockade_types::template;
 
@@ -44,7 +45,10 @@ pub(super) fn unfilled_command(server: &Value) -> LocalCommand {
     let mut program = command.replace("${/}", "/").replace("${pathSeparator}", "/");
     let mut args = texts(setting(server, "args"));
 
-    if program.is_empty() || server_type == "uv" {
+    if let Some(uv_args) = as_uv_run(server_type, &entry_point, &program, &args) {
+        return LocalCommand::new("uv").with_args(uv_args);
+    }
+    if program.is_empty() {
         args = arguments_after(&entry_point, &args).to_vec();
         if server_type == "binary" {
             program = in_bundle(&entry_point);
@@ -58,12 +62,44 @@ pub(super) fn unfilled_command(server: &Value) -> LocalCommand {
     if program == entry_point || is_relative_path {
         program = in_bundle(&program);
     }
-    for argument in &mut args {
+    // An entry point that is no file's name may be a module's, or a package's.
+    for argument in args.iter_mut().filter(|_| entry_point.contains('/') || is_script(&entry_point))
+    {
         if *argument == entry_point {
             *argument = in_bundle(argument);
         }
     }
     LocalCommand::new(program).with_args(args)
+}
+
+fn is_script(name: &str) -> bool {
+    [".js", ".mjs", ".cjs", ".py"].iter().any(|extension| name.ends_with(extension))
+}
+
+/// Returns uv's arguments, if the bundle's own Python project is to be run by uv.
+fn as_uv_run(
+    server_type: &str,
+    entry_point: &str,
+    program: &str,
+    args: &[String],
+) -> Option<Vec<String>> {
+    let run = |first: &[&str], rest: &[String]| {
+        let first = ["run"].iter().chain(first).map(|word| (*word).to_owned());
+        Some(first.chain(rest.iter().cloned()).collect())
+    };
+    match (program_name(program), args) {
+        ("uvx", [flag, folder, rest @ ..]) if flag == "--from" && folder == FOLDER_PLACEHOLDER => {
+            run(&["--no-default-groups"], rest)
+        }
+        ("uv", [first, ..]) if first == "tool" => None,
+        ("uv", [_, ..]) => Some(args.to_vec()),
+        _ if server_type != "uv" => None,
+        ("uvx", _) => None,
+        ("", [first, ..]) if first == "run" => Some(args.to_vec()),
+        ("" | "uv", _) => run(&[&in_bundle(entry_point)], arguments_after(entry_point, args)),
+        (name, _) if name.starts_with("python") => run(&["python"], args),
+        _ => run(&[program], args),
+    }
 }
 
 /// Returns a member of `mcp_config`, or this system's override of that member.

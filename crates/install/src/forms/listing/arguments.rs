@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use stockade_diagnostics::text::shorten;
+use stockade_types::template;
 
 use super::field::{field_values, read_input};
 use crate::Error;
@@ -50,6 +51,13 @@ pub(super) fn words(arguments: &Value, answers: &mut Answers<'_>) -> Result<Vec<
         words.extend(own_words);
     }
 
+    for placeholder in [template::WORKSPACE, template::DATA] {
+        if arguments.to_string().contains(placeholder)
+            && words.iter().any(|word| word.contains(placeholder))
+        {
+            answers.warn(format!("{placeholder} in its arguments becomes that folder's path"));
+        }
+    }
     if !left_out.is_empty() {
         let names = left_out.join(", ");
         answers.warn(format!(

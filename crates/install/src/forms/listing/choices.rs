@@ -4,6 +4,7 @@ use serde_json::Value;
 use stockade_diagnostics::text::shorten;
 use stockade_document::Problem;
 use stockade_types::Sha256Hash;
+use stockade_types::package::Ecosystem;
 
 use super::schema::malformed_list;
 use crate::forms::bundle::is_named_for_other_system;
@@ -105,7 +106,7 @@ fn form_of_package(package: &Value) -> Result<Form, Unusable> {
         "npm" | "pypi" => {
             // The install would use the user's registry, where the name may be another package's.
             let registry = text(&package["registryBaseUrl"]);
-            if !is_default_registry(&registry) {
+            if !is_public_registry(&kind, &registry) {
                 return Err(Unusable::OtherRegistry { kind, registry });
             }
             if !hash.is_empty() {
@@ -117,8 +118,14 @@ fn form_of_package(package: &Value) -> Result<Form, Unusable> {
     }
 }
 
-fn is_default_registry(address: &str) -> bool {
-    address.is_empty() || address.contains("npmjs.") || address.contains("//pypi.")
+/// Stockade never connects to this address.
+fn is_public_registry(kind: &str, address: &str) -> bool {
+    if kind == "pypi" {
+        return address.is_empty() || Ecosystem::Pypi.is_public_registry(address);
+    }
+    // Some publishers give the address of the registry's web site.
+    let of_registry = address.replacen("https://www.", "https://registry.", 1);
+    address.is_empty() || Ecosystem::Npm.is_public_registry(&of_registry)
 }
 
 fn check_remote(remote: &Value) -> Result<(), Unusable> {

@@ -3,6 +3,7 @@
 mod arguments;
 mod choices;
 mod field;
+mod runner_words;
 mod schema;
 mod transport;
 

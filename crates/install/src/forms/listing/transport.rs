@@ -1,13 +1,12 @@
 //! Builds a command from a `server.json`'s package, or an endpoint from its remote.
 
 use serde_json::Value;
-use stockade_document::Problem;
 use stockade_manifest::transport::{LocalCommand, RemoteEndpoint};
-use stockade_types::package::{Ecosystem, Package};
 use stockade_types::template;
 
 use super::arguments;
 use super::field::{Pattern, field_values, read_input};
+use super::runner_words::runner_words;
 use crate::Error;
 use crate::forms::answers::Answers;
 use crate::forms::json::{elements, text};
@@ -17,15 +16,9 @@ pub(crate) fn package_command(
     package: &Value,
     answers: &mut Answers<'_>,
 ) -> Result<LocalCommand, Error> {
-    let (ecosystem, runner) = if package["registryType"] == "npm" {
-        (Ecosystem::Npm, "npx")
-    } else {
-        (Ecosystem::Pypi, "uvx")
-    };
-    let mut args = vec![requirement(ecosystem, package)?];
-    args.extend(arguments::words(&package["packageArguments"], answers)?);
-
-    let mut command = LocalCommand::new(runner).with_args(args);
+    let mut words = runner_words(package, answers)?;
+    words.extend(arguments::words(&package["packageArguments"], answers)?);
+    let mut command = LocalCommand::new(words.remove(0)).with_args(words);
     add_variables(package, &mut command, answers)?;
     Ok(command)
 }
@@ -86,17 +79,4 @@ pub(crate) fn remote_endpoint(
         }
     }
     Ok(endpoint)
-}
-
-/// Returns the package's name and version, as its package manager writes them.
-fn requirement(ecosystem: Ecosystem, listed: &Value) -> Result<String, Problem> {
-    let mut package = Package::parse(ecosystem, &text(&listed["identifier"]))?;
-    if let Some(version) = listed["version"].as_str()
-        && !version.is_empty()
-        && version != "latest"
-    {
-        package = package.at(Some(version));
-    }
-    // Parsing again checks the version, which could otherwise be a path or an address.
-    Ok(Package::parse(ecosystem, &package.requirement())?.requirement())
 }

@@ -30,6 +30,8 @@ use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
 use crate::{Context, Error, PackageError, Resolution, ResolvedPackage};
 
+/// The file of [`Wanted::constraints`], in a job's folder.
+const CONSTRAINTS_FILE: &str = "constraints.in";
 const MAX_SHOWN_REQUIREMENTS: usize = 3;
 
 pub(crate) struct PythonEnvironment {
@@ -39,11 +41,13 @@ pub(crate) struct PythonEnvironment {
     pub(crate) resolved: Vec<ResolvedPackage>,
 }
 
-#[derive(Clone, Copy)]
-struct Wanted<'a> {
-    requirements: &'a [String],
-    /// The packages that must come from the same archives as in an earlier install.
-    locked: &'a [ResolvedPackage],
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wanted<'a> {
+    pub(crate) requirements: &'a [String],
+    /// Limits on the versions of packages, if something requires those.
+    pub(crate) constraints: &'a [String],
+    /// The packages that must come from the archives that a lock names.
+    pub(crate) locked: &'a [ResolvedPackage],
 }
 
 pub(super) fn sources(runner: &RunnerContext) -> Result<Sources, Error> {
@@ -66,14 +70,10 @@ pub(super) fn newest_version(
 pub(super) fn create_environment(
     context: Context<'_>,
     request: &PackageRequest<'_>,
-    requirements: &[String],
+    wanted: Wanted<'_>,
     folder: &Path,
 ) -> Result<PythonEnvironment, Error> {
-    let resolved = fill(
-        &mut Environment::new(context, request)?,
-        Wanted { requirements, locked: &[] },
-        folder,
-    )?;
+    let resolved = fill(&mut Environment::new(context, request)?, wanted, folder)?;
     Ok(PythonEnvironment { python: folder.join(VENV_PYTHON), resolved })
 }
 
@@ -142,7 +142,7 @@ fn install_as(
     for further in &request.options.with {
         requirements.push(Package::parse(Ecosystem::Pypi, further)?.requirement());
     }
-    let wanted = Wanted { requirements: &requirements, locked: &[] };
+    let wanted = Wanted { requirements: &requirements, ..Wanted::default() };
     let mut resolved = fill(&mut environment, wanted, folder)?;
     // uv ignores a package's newest Python, so such a package may well run on a newer one.
     if let Some(specifier) = dist_info::requires_python(&folder.join(VENV), name)? {
@@ -216,7 +216,11 @@ pub(super) fn reinstall(
     let has_lasting_hashes = (was_by_uv && environment.manager.uv.is_some())
         || (!context.allow_scripts && (was_by_uv || has_same_minor));
     let locked = if has_lasting_hashes { &packages[..] } else { &[] };
-    let resolved = fill(&mut environment, Wanted { requirements: &requirements, locked }, folder)?;
+    let resolved = fill(
+        &mut environment,
+        Wanted { requirements: &requirements, constraints: &[], locked },
+        folder,
+    )?;
     Ok(Reinstalled { node: None, resolved })
 }
 

@@ -8,7 +8,7 @@ use stockade_store::{Error as StoreError, file};
 use super::dist_info::name_and_version;
 use super::environment::VENV_PYTHON;
 use super::index::Index;
-use super::{Wanted, step_for};
+use super::{CONSTRAINTS_FILE, Wanted, step_for};
 use crate::packages::job::Job;
 use crate::paths::hash_file;
 use crate::{Error, PackageError, ResolvedPackage};
@@ -36,7 +36,12 @@ pub(super) fn install(
     wanted: Wanted<'_>,
 ) -> Result<Vec<ResolvedPackage>, Error> {
     index.download(offline, |job, archives| {
-        download_wheels(job, wanted.requirements, archives.flags())
+        let mut flags = archives.flags().to_vec();
+        if !wanted.constraints.is_empty() {
+            job.write(CONSTRAINTS_FILE, &wanted.constraints.join("\n"))?;
+            flags.extend(["--constraint", CONSTRAINTS_FILE]);
+        }
+        download_wheels(job, wanted.requirements, &flags)
     })?;
 
     let wheels = offline.folder.join(WHEELS);

@@ -9,7 +9,7 @@ use super::dist_info::name_and_version;
 use super::environment::VENV_PYTHON;
 use super::index::Index;
 use super::uv_settings::{CONSTRAINTS, OVERRIDES};
-use super::{Wanted, step_for};
+use super::{CONSTRAINTS_FILE, Wanted, step_for};
 use crate::packages::job::Job;
 use crate::packages::settings::read_text_or_empty;
 use crate::{Error, ResolvedPackage};
@@ -30,7 +30,8 @@ pub(super) fn newest_version(
     name: &str,
 ) -> Result<Option<String>, Error> {
     index.download(offline, |job, archives| {
-        resolve(job, uv, &[name.to_owned()], &[archives.flags(), &["--no-deps"]].concat())
+        let wanted = Wanted { requirements: &[name.to_owned()], ..Wanted::default() };
+        resolve(job, uv, wanted, &[archives.flags(), &["--no-deps"]].concat())
     })?;
     Ok(read_pins(offline.folder)?.pop().map(|pin| pin.package.version))
 }
@@ -42,7 +43,7 @@ pub(super) fn install(
     wanted: Wanted<'_>,
 ) -> Result<Vec<ResolvedPackage>, Error> {
     index.download(offline, |job, archives| {
-        resolve(job, uv, wanted.requirements, archives.flags())?;
+        resolve(job, uv, wanted, archives.flags())?;
         if !wanted.locked.is_empty() {
             keep_locked_hashes(job, wanted.locked)?;
         }
@@ -88,8 +89,14 @@ pub(super) fn build_wheel(
 }
 
 /// Writes the exact versions and their hashes to [`RESOLVED`].
-fn resolve(job: Job<'_>, uv: &Path, requirements: &[String], flags: &[&str]) -> Result<(), Error> {
-    job.write("requirements.in", &requirements.join("\n"))?;
+fn resolve(job: Job<'_>, uv: &Path, wanted: Wanted<'_>, flags: &[&str]) -> Result<(), Error> {
+    let mut lines = wanted.requirements.to_vec();
+    if !wanted.constraints.is_empty() {
+        job.write(CONSTRAINTS_FILE, &wanted.constraints.join("\n"))?;
+        // As a flag, it would replace the user's own constraints.
+        lines.push(format!("--constraint {CONSTRAINTS_FILE}"));
+    }
+    job.write("requirements.in", &lines.join("\n"))?;
     // uv would prefer the versions that an earlier attempt chose.
     job.write(RESOLVED, "")?;
     let mut args = vec![
@@ -103,7 +110,7 @@ fn resolve(job: Job<'_>, uv: &Path, requirements: &[String], flags: &[&str]) -> 
     args.extend(flags);
     args.extend(job.settings.flags.iter().map(String::as_str));
     args.extend(["--quiet", "--output-file", RESOLVED, "requirements.in"]);
-    job.run(&step_for("Resolving", requirements, "uv"), uv, &args)?;
+    job.run(&step_for("Resolving", wanted.requirements, "uv"), uv, &args)?;
     Ok(())
 }
 
