@@ -5,6 +5,7 @@
 
 mod browser;
 mod container;
+mod description;
 mod folder;
 mod grants;
 mod home_files;
@@ -19,6 +20,7 @@ mod runner;
 mod runner_cache;
 mod supplied;
 mod surroundings;
+mod timeouts;
 mod unmovable;
 mod uv_run;
 

@@ -1,36 +1,26 @@
 //! One server that an import turns into an addon.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use stockade_diagnostics::text;
 use stockade_install::{Candidate, Context, Request, Source};
 use stockade_launch::UserContext;
 use stockade_manifest::registry::Registry;
-use stockade_manifest::timeouts::Timeouts;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, denial};
 use stockade_policy::config::Config;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Additions, file};
-use stockade_types::env_reference::Values;
 use stockade_types::template::{self, WORKSPACE};
 use stockade_types::{AddonName, Sha256Hash};
 use zeroize::Zeroizing;
 
 use super::home_files::HomeFile;
 use super::local::LocalPlanner;
-use super::recipe::{Forwarded, LocalRecipe, Recipe, References, Target};
+use super::recipe::{LocalRecipe, Recipe, Target};
+use super::timeouts;
 use super::runner::Meaning;
 use crate::{ClientEntry, Error, Unmovable};
-
-/// The keys of clients' timeouts, each with the length of its unit in seconds.
-type TimeoutKeys = [(&'static str, f64); 2];
-const START_TIMEOUT_KEYS: TimeoutKeys =
-    [("startup_timeout_sec", 1.0), ("startup_timeout_ms", 0.001)];
-const CALL_TIMEOUT_KEYS: TimeoutKeys = [("tool_timeout_sec", 1.0), ("timeout", 0.001)];
-const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// The entries that have the same identity, and so are the same server.
 pub(super) struct Group {
@@ -57,8 +47,8 @@ pub struct Move {
     pub is_guess: bool,
     /// What the user should know before approving. Each note is shown below the server's name.
     pub notes: Vec<String>,
-    recipe: Recipe,
-    meaning: Option<Meaning>,
+    pub(super) recipe: Recipe,
+    pub(super) meaning: Option<Meaning>,
     home_files: Vec<HomeFile>,
 }
 
@@ -124,59 +114,6 @@ impl Move {
         })
     }
 
-    /// The folder that the addon starts in, in stored form. `None` unless it is new and local.
-    pub fn cwd(&self) -> Option<&str> {
-        self.recipe.local().filter(|_| !self.is_installed)?.cwd.as_deref()
-    }
-
-    /// The file of variables that the addon gets at each start, in stored form.
-    pub fn env_file(&self) -> Option<&str> {
-        Some(&self.recipe.local()?.env_file.as_ref()?.path)
-    }
-
-    /// Lists the placeholders and the variables that are filled in anew at each start.
-    pub fn filled_at_start(&self) -> Vec<String> {
-        let References { variables, forwarded } = &self.recipe.references;
-        let set_by_entry =
-            self.recipe.local().into_iter().flat_map(|one| one.client_variables.keys());
-        let names = variables.iter().chain(set_by_entry).map(|name| format!("${name}"));
-        let mut filled: Vec<_> = names.chain(forwarded.values().map(Forwarded::shown)).collect();
-        filled.sort();
-        filled.dedup();
-        filled
-    }
-
-    /// Lists the variables that [`Self::filled_at_start`] accounts for.
-    pub fn supplied_variables(&self) -> Vec<String> {
-        let mut names = self.recipe.references.names();
-        names.extend(
-            self.recipe.local().into_iter().flat_map(|one| one.client_variables.keys().cloned()),
-        );
-        names
-    }
-
-    /// Describes the server by its package, its address or its command line, without any secret.
-    pub fn summary(&self, user: &UserContext) -> String {
-        if let Some(Meaning::Install(install)) = &self.meaning {
-            return install.spec.to_string();
-        }
-        // Each reference is shown as the variable or the placeholder that it stands for.
-        let References { variables, forwarded } = &self.recipe.references;
-        let mut env = BTreeMap::new();
-        env.extend(variables.iter().map(|name| (name.into(), format!("${name}").into())));
-        env.extend(forwarded.iter().map(|(name, one)| (name.into(), one.shown().into())));
-        let shown = Values { granted: &self.recipe.references.names(), env: &env };
-        match &self.recipe.target {
-            Target::Remote(remote) => shown.fill_address(remote.url.as_str()),
-            Target::Local(local) => {
-                let abbreviate =
-                    |word: &String| user.abbreviate(template::display(&shown.fill(word)).as_ref());
-                let words: Vec<_> = local.words.iter().map(abbreviate).collect();
-                text::command_line(words.iter().map(String::as_str))
-            }
-        }
-    }
-
     /// Lists every secret that the addon is granted.
     pub fn secret_names(&self) -> Vec<&str> {
         self.recipe.secrets.keys().map(String::as_str).collect()
@@ -212,7 +149,7 @@ impl Move {
         }
         let project = self.project().map(|folder| template::literal(&folder.to_string_lossy()));
         candidate.server.workspaces = project.map(|folder| vec![folder]);
-        self.apply_timeouts(&mut candidate.server.timeouts, &context.rules.config);
+        timeouts::apply(&self.entries, &mut candidate.server.timeouts, &context.rules.config);
         Ok(candidate)
     }
 
@@ -283,29 +220,6 @@ impl Move {
             }
         }
         additions
-    }
-
-    /// Sets a timeout only where a client waits longer than the gateway would. The client's own
-    /// timeout still applies, so the gateway's timeout must not be the shorter one.
-    fn apply_timeouts(&self, timeouts: &mut Timeouts, config: &Config) {
-        let start = self.longest_timeout(START_TIMEOUT_KEYS);
-        let call = self.longest_timeout(CALL_TIMEOUT_KEYS);
-        let gateway = &config.gateway;
-        timeouts.start_timeout_secs = start.filter(|seconds| *seconds > gateway.start_timeout_secs);
-        timeouts.call_timeout_secs = call.filter(|seconds| *seconds > gateway.call_timeout_secs);
-    }
-
-    /// Returns the longest timeout that any of the entries sets under the keys, in seconds.
-    fn longest_timeout(&self, keys: TimeoutKeys) -> Option<u64> {
-        let mut timeouts = Vec::new();
-        for entry in &self.entries {
-            for (key, unit) in keys {
-                if let Some(amount) = entry.value[key].as_f64() {
-                    timeouts.push((amount * unit).min(MAX_TIMEOUT_SECONDS) as u64);
-                }
-            }
-        }
-        timeouts.into_iter().max()
     }
 }
 

@@ -109,6 +109,23 @@ fn log_in(w: &World, issuer: &Mutex<Issuer>) {
 }
 
 #[test]
+fn an_imported_address_with_a_secret_in_it_can_be_logged_in_to() {
+    let w = world();
+    let issuer = Arc::<Mutex<Issuer>>::default();
+    let shared = Arc::clone(&issuer);
+    let server = WebServer::start(move |request| {
+        let path = request.path.replace("?api_key=marmalade", "");
+        shared.lock().unwrap().answer(&Request { path, ..request.clone() })
+    });
+    let entry = json!({ "url": format!("{}/mcp?api_key=marmalade", server.url()) });
+    w.write("~/.cursor/mcp.json", &json!({ "mcpServers": { "far": entry } }).to_string());
+    w.run("import -y").ok().says("stockade addon login far").never_says("marmalade");
+    log_in(&w, &issuer);
+    w.run("import -y").ok().says("Moved 1 server");
+    w.run("call far__who").ok();
+}
+
+#[test]
 fn a_login_is_refreshed_once_for_all_gateways_and_ends_at_logout() {
     let (w, _server, issuer) = protected();
     w.run("call far__who").fails_with("stockade addon login far");

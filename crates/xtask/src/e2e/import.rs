@@ -107,6 +107,36 @@ fn assert_no_addon_can_read_the_key(w: &World) {
     }
 }
 
+/// Real launchers start a project's own server, which reads the project and cannot write it.
+pub(super) fn own_servers(kit: &Kit) {
+    let w = kit.world(User::Current, Python::Uv);
+    let mock = w.place_mock("~/project/mock");
+    let python = format!("import os\nos.execv({mock:?}, ['mock'])");
+    let node = format!("require('child_process').spawnSync({mock:?}, {{ stdio: 'inherit' }})");
+    w.write("~/project/demo/server.py", &python);
+    w.write("~/project/x.js", &node);
+    w.write("~/project/a.txt", "the text");
+    w.write("~/project/pyproject.toml", "[project]\nname = 'demo'\nversion = '1'");
+    w.finish("uv sync", w.command("uv").arg("sync")).ok();
+    let commands = [
+        ("module", "python3 -m demo.server"),
+        ("script", "node ./x.js"),
+        ("here", "uv run demo/server.py"),
+        ("there", "uv run --directory ~/project python -m demo.server"),
+    ];
+    let entries: Value =
+        commands.iter().map(|(name, line)| (*name, json!({ "command": line }))).collect();
+    w.write("~/project/.mcp.json", &json!({ "mcpServers": entries }).to_string());
+
+    w.run("import .mcp.json -y").ok().says("Moved 4 servers");
+    for (name, _) in commands {
+        w.run(&format!("call {name}__read text=a.txt")).ok().says("the text");
+        for code in ["demo/server.py", ".venv/pyvenv.cfg"] {
+            w.run(&format!("call {name}__write text={code}")).fails_with("os error");
+        }
+    }
+}
+
 /// Installs bundles that need a real Python. A `python` bundle has only its own code, and a `uv`
 /// bundle also has dependencies, which the lockfile must list.
 pub(super) fn bundles(kit: &Kit) {

@@ -99,7 +99,7 @@ impl Expander<'_> {
         let written = placeholder.written;
         let is_command = self.destination == Destination::Command;
         let folder = self.entry.project.as_deref().unwrap_or(&self.user.directory);
-        let follows_folder = is_command && self.entry.project.is_some();
+        let is_claude_code = self.entry.file.client == Client::ClaudeCode;
         match placeholder.meaning {
             // The addon has a HOME of its own, so the variable would not do.
             Meaning::Home | Meaning::Variable { name: "HOME", .. } => {
@@ -109,14 +109,17 @@ impl Expander<'_> {
             Meaning::Workspace if is_command => expanded.push_fixed(WORKSPACE),
             Meaning::Variable { name: "PWD", .. } if is_command => expanded.push_fixed(WORKSPACE),
             // Claude Code sets this one for its servers, which need not mean that it fills it in.
-            Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } if follows_folder => {
+            Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } if is_command && is_claude_code => {
                 let name = forwarded_name("VALUE", written);
                 expanded.live += &env_reference::stored(&name, Fallback::IfUnset(WORKSPACE));
                 expanded.now += WORKSPACE;
                 let forwarded = Forwarded { written: written.to_owned(), value: None };
                 expanded.references.forwarded.insert(name, forwarded);
             }
-            Meaning::Workspace | Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } => {
+            Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } if is_claude_code => {
+                forward(expanded, "VALUE", written, folder.to_str());
+            }
+            Meaning::Workspace => {
                 forward(expanded, "VALUE", written, folder.to_str());
             }
             Meaning::WorkspaceName => {

@@ -5,11 +5,12 @@ use std::net::{TcpListener, TcpStream};
 use std::thread;
 
 use serde_json::json;
-use stockade_testkit::{Response, WebServer};
+use stockade_testkit::{Response, User, WebServer};
 
 use super::session::{Session, assert_has};
 use super::subject::{Mode, Subject};
-use crate::e2e::kit::Kit;
+use crate::e2e::isolated_network::IsolatedNetwork;
+use crate::e2e::kit::{Kit, Python};
 use crate::system::require;
 
 const SITE: &str = "http://localhost:3000";
@@ -53,6 +54,30 @@ pub(crate) fn chrome_devtools(kit: &Kit) {
             }
             session.call("take_snapshot", json!({ "pageId": 1 }))
         });
+    });
+}
+
+/// An entry with no arguments, which would open a window, works once it is imported.
+pub(crate) fn imported(kit: &Kit) {
+    require_chromium();
+    let mut w = kit.world(User::Ordinary, Python::Uv);
+    let env = json!({ "NODE_OPTIONS": "${OPTIONS:-}" });
+    let entry = json!({ "command": "npx", "args": ["@playwright/mcp@0.0.86"], "env": env });
+    w.write("~/.claude.json", &json!({ "mcpServers": { "pages": entry } }).to_string());
+    // The download needs this machine's network, so Node is kept from starting the server yet.
+    w.set_env("OPTIONS", "--no-such-option");
+    w.run("import -y").ok().says("the download is kept");
+    w.env.remove("OPTIONS");
+    IsolatedNetwork::enter(&[], |_| {
+        w.run("import -y").ok().says("without a window").says("Moved 1 server");
+        serve_site();
+        // The second session finds the profile that the first has left.
+        for _ in 0..2 {
+            let mut session = Session::start(w.stockade("serve --only pages"), String::new());
+            session.call("browser_navigate", json!({ "url": SITE })).unwrap();
+            assert_has(&session.call("browser_snapshot", json!({})).unwrap(), HEADING);
+            session.close();
+        }
     });
 }
 
