@@ -18,7 +18,7 @@ use super::home_files::{self, HomeFile};
 use super::recipe::{LocalRecipe, Secrets};
 use super::runner::{self, Meaning, Start};
 use super::surroundings::usual_variables;
-use super::{Unmovable, browser, folder, uv_run};
+use super::{Unmovable, browser, downloads, folder, uv_run};
 use crate::ClientEntry;
 
 pub(super) struct LocalPlanner<'a> {
@@ -179,7 +179,9 @@ impl LocalPlanner<'_> {
             }
             return Ok(browser.notes);
         }
-        let Some(uv) = uv_run::plan(self.user, now, start)? else { return Ok(Vec::new()) };
+        let Some(uv) = uv_run::plan(self.user, now, start)? else {
+            return Ok(Vec::from_iter(downloads::check_shell_script(self.user, now, start)?));
+        };
         for (name, value) in uv.env {
             recipe.env.entry(name.to_owned()).or_insert(value);
         }

@@ -6,6 +6,7 @@
 mod browser;
 mod container;
 mod description;
+mod downloads;
 mod folder;
 mod grants;
 mod home_files;

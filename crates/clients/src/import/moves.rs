@@ -18,8 +18,8 @@ use zeroize::Zeroizing;
 use super::home_files::HomeFile;
 use super::local::LocalPlanner;
 use super::recipe::{LocalRecipe, Recipe, Target};
-use super::timeouts;
 use super::runner::Meaning;
+use super::timeouts;
 use crate::{ClientEntry, Error, Unmovable};
 
 /// The entries that have the same identity, and so are the same server.

@@ -64,9 +64,9 @@ pub enum Unmovable {
     )]
     NotSynced { folder: String },
     #[error(
-        "has `uv run` download packages at each start, which would miss your uv settings ({setting})"
+        "has `{tool}` download packages at each start, which would miss your settings ({setting})"
     )]
-    UvSettings { setting: String },
+    MissesSettings { tool: String, setting: String },
     #[error("is a shell script; put it in a file, and import that")]
     ShellScript,
     #[error("runs {runner} in a way that cannot be locked: {reason}")]

@@ -7,28 +7,16 @@ use std::path::Path;
 use stockade_launch::UserContext;
 use stockade_manifest::runner::program_name;
 use stockade_store::file;
+use stockade_types::package::Ecosystem;
 use stockade_types::template::DATA;
 
 use super::Unmovable;
+use super::downloads::{self, text_of};
 use super::own_code::{OwnCode, value_of};
 use super::recipe::LocalRecipe;
 
-const MAX_PROJECT_FILE_BYTES: u64 = 1 << 20;
 /// How a script starts the list of the packages that it needs.
 const INLINE_METADATA: &str = "# /// script";
-/// The starts of the names of the variables that decide which packages uv downloads.
-const SOURCE_VARIABLES: &[&str] = &[
-    "UV_INDEX",
-    "UV_DEFAULT_INDEX",
-    "UV_EXTRA_INDEX",
-    "UV_FIND_LINKS",
-    "UV_EXCLUDE_NEWER",
-    "UV_CONSTRAINT",
-    "UV_OVERRIDE",
-    "UV_CONFIG_FILE",
-    "UV_OFFLINE",
-];
-const SOURCE_KEYS: &[&str] = &["index", "find-links", "exclude-newer", "constraint", "offline"];
 
 #[derive(Default)]
 pub(super) struct UvPlan {
@@ -70,10 +58,7 @@ pub(super) fn plan(
         downloads |= plan.use_project(user, project)?;
     }
     if downloads {
-        if let Some(setting) = source_setting(user, recipe) {
-            return Err(Unmovable::UvSettings { setting });
-        }
-        plan.notes.push("uv downloads packages when it starts, and Stockade locks none".to_owned());
+        plan.notes.push(downloads::check(user, recipe, "uv run", Ecosystem::Pypi)?);
     }
     Ok(Some(plan))
 }
@@ -112,27 +97,4 @@ fn has_something_to_install(project: &Path) -> bool {
     let Ok(document) = text.parse::<toml_edit::DocumentMut>() else { return true };
     let listed = document.get("project").and_then(|table| table.get("dependencies")?.as_array());
     document.contains_key("build-system") || listed.is_some_and(|list| !list.is_empty())
-}
-
-/// Finds a setting of the user's that a confined uv would not see. Without it, uv could take a
-/// public package for a private one of the same name.
-fn source_setting(user: &UserContext, recipe: &LocalRecipe) -> Option<String> {
-    for name in user.env.keys().filter_map(|name| name.to_str()) {
-        if SOURCE_VARIABLES.iter().any(|start| name.starts_with(start))
-            && !recipe.env.contains_key(name)
-        {
-            return Some(name.to_owned());
-        }
-    }
-    let config = user.variable("XDG_CONFIG_HOME").map_or(user.home.join(".config"), Into::into);
-    let folders = [config, "/etc/xdg".into(), "/etc".into()];
-    let mut files = folders.iter().map(|folder| folder.join("uv/uv.toml"));
-    let file = files.find(|path| SOURCE_KEYS.iter().any(|key| text_of(path).contains(key)))?;
-    Some(user.abbreviate(&file))
-}
-
-/// A file that cannot be read counts as empty.
-fn text_of(path: &Path) -> String {
-    let bytes = file::read(path, MAX_PROJECT_FILE_BYTES).unwrap_or_default();
-    stockade_document::decode(&bytes).unwrap_or_default()
 }

@@ -135,3 +135,25 @@ fn a_server_that_needs_the_users_own_browser_stays() {
         assert!(plan[name]["reason"].to_string().contains(reason), "{plan}");
     }
 }
+
+#[test]
+fn a_script_that_runs_npx_stays_if_npx_would_miss_the_users_registry() {
+    let w = world();
+    w.write_script("~/tools/start.sh", "#!/bin/sh\nexec npx -y @acme/server");
+    w.write_script("~/tools/plain.sh", "#!/bin/sh\n# Not npx.\nexec server");
+    w.write(
+        CURSOR,
+        &servers(json!({
+            "direct": { "command": "~/tools/start.sh" },
+            "by-shell": { "command": "bash", "args": ["~/tools/start.sh"] },
+            "plain": { "command": "~/tools/plain.sh" },
+        })),
+    );
+    assert!(plan(&w, "")["direct"]["notes"].to_string().contains("`npx` download packages"));
+    w.write("~/.npmrc", "@acme:registry=https://packages.example.org/");
+    let plan = plan(&w, "");
+    for name in ["direct", "by-shell"] {
+        assert!(plan[name]["reason"].to_string().contains("your settings (~/.npmrc)"), "{plan}");
+    }
+    assert_eq!(plan["plain"]["action"], "move");
+}

@@ -45,7 +45,11 @@ pub(super) struct Servers {
 impl Servers {
     /// Notes that these entries stay as they are, because of `error`.
     pub(super) fn leave(&mut self, entries: Vec<ClientEntry>, error: &Error) {
-        let reason = Unmovable::Failed { message: stockade_diagnostics::with_causes(error) };
+        self.leave_because(entries, stockade_diagnostics::with_causes(error));
+    }
+
+    pub(super) fn leave_because(&mut self, entries: Vec<ClientEntry>, message: String) {
+        let reason = Unmovable::Failed { message };
         for entry in entries {
             self.plan.stays.push(Stay { entry, reason: reason.clone() });
         }

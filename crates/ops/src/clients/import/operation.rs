@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use stockade_diagnostics::with_causes;
+use stockade_diagnostics::{explain, with_causes};
 
 use super::discover::{ProjectFiles, Request, Servers, discover};
 use super::observer::Observer;
@@ -55,7 +55,8 @@ fn prepare_all(
                 servers.plan.moves.push(planned);
                 prepared.push(ready);
             }
-            Err(error) => servers.leave(planned.entries, &error),
+            // Nothing else reports this refusal, so the reason includes its next step.
+            Err(error) => servers.leave_because(planned.entries, explain(&error)),
         }
     }
     Ok((installer, servers, prepared))

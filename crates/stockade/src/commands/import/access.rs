@@ -51,6 +51,14 @@ pub(super) fn cannot_read_start_folder(moving: &Moving) -> bool {
         && !read.iter().chain(&write).any(|path| path == WORKSPACE)
 }
 
+/// Returns the addon and its project, if it may read that project and not write it.
+pub(super) fn read_only_project(moving: &Moving) -> Option<(&str, &Path)> {
+    let project = project_of(moving)?;
+    let read = moving.capabilities.as_ref()?.permissions().read;
+    let is_read_only = read.iter().any(|path| Path::new(&template::display(path)) == project);
+    is_read_only.then_some((&moving.addon, project))
+}
+
 fn project_of(moving: &Moving) -> Option<&Path> {
     moving.entries.first()?.project.as_deref()
 }

@@ -26,6 +26,12 @@ pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
             "it gets none of your shell's other variables, unless you add --allow-env VARIABLE",
         );
     }
+    if let Some((addon, project)) = report.moves.iter().find_map(access::read_only_project) {
+        let project = ops.abbreviate(project);
+        let command =
+            text::command_line(["stockade", "addon", "allow", addon, "--allow-write", &project]);
+        ui::hint(&format!("for one that has to write its project: `{command} --protect .git`"));
+    }
     if report.moves.iter().any(access::cannot_read_start_folder) {
         ui::hint(
             "it starts where its client does, or in a folder of its own if a .env there is closed \
