@@ -170,7 +170,9 @@ impl Staged {
             store.save_trusted_publishers(trusted_keys)?;
         }
         if let Some(offer) = &self.offer {
-            store.save_first_offer(&self.server, offer)?;
+            let earlier = previous.and_then(|previous| store.approved_offer(previous).ok()?);
+            let offer = offer.with_variations_of(&earlier.unwrap_or_default());
+            store.save_first_offer(&self.server, &offer)?;
         }
         switch_entry(store, Switch { server: &self.server, receipt, previous })?;
         if self.offer.is_none() && previous.is_none() {

@@ -18,6 +18,8 @@ use crate::plan::{Committing, Consent, Done, Plan};
 
 /// Two starts are this far apart, so that a clock reads differently in them.
 const PAUSE_BETWEEN_STARTS: Duration = Duration::from_secs(1);
+/// A short list often comes out in the same order twice, so a new order gets this many more starts.
+const MORE_STARTS_FOR_ORDER: usize = 5;
 
 #[derive(Default)]
 pub struct DefinitionWarnings {
@@ -88,7 +90,7 @@ impl ApproveDefinitions {
         let old = approved.filtered(|item| withheld.iter().any(|new| new.id() == item.id()));
         let changes = diff::of_offers(&old, &new);
         let warnings = DefinitionWarnings::of(ops, &installer.rules.config, &server, &new);
-        let variations = find_variations(&installer, &server, &new).unwrap_or_default();
+        let variations = find_variations(&installer, &server, &old, &new).unwrap_or_default();
         let offer = approved.after_approving(&seen, variations.clone());
         Ok(Some(Self { server, offer, withheld, changes, variations, warnings }))
     }
@@ -116,17 +118,25 @@ impl ApproveDefinitions {
 fn find_variations(
     installer: &Installer,
     server: &ServerEntry,
+    approved: &Offer,
     withheld: &Offer,
 ) -> Option<Vec<Variation>> {
+    let is_reordered = withheld.variations_from(approved).iter().any(Variation::is_of_order);
     let first = fresh_offer(installer, server)?;
-    if first.variations_from(withheld).is_empty() {
+    if !is_reordered && first.variations_from(withheld).is_empty() {
         return None;
     }
     std::thread::sleep(PAUSE_BETWEEN_STARTS);
-    let mut variations = fresh_offer(installer, server)?.variations_from(&first);
     let titles: Vec<_> = withheld.items().map(|item| item.title()).collect();
-    variations.retain(|variation| titles.contains(&variation.item));
-    Some(variations)
+    let more_starts = if is_reordered { MORE_STARTS_FOR_ORDER } else { 1 };
+    for _ in 0..more_starts {
+        let mut variations = fresh_offer(installer, server)?.variations_from(&first);
+        variations.retain(|variation| titles.contains(&variation.item));
+        if !variations.is_empty() {
+            return Some(variations);
+        }
+    }
+    None
 }
 
 /// Asks for an offer in a trial start. `None` if the addon is disabled or does not answer.

@@ -114,6 +114,15 @@ impl Offer {
         approved
     }
 
+    /// Takes over the variations of those items of `earlier` that have not changed otherwise.
+    pub fn with_variations_of(&self, earlier: &Self) -> Self {
+        let changed: HashSet<_> =
+            self.split_by_approval(earlier).1.iter().map(Item::title).collect();
+        let mut variations = earlier.variations.clone();
+        variations.retain(|variation| !changed.contains(&variation.item));
+        Self { variations, ..self.clone() }
+    }
+
     /// What stays approved after the addon's entry was edited, and it has made the offer `first`.
     pub fn inherited_by(&self, first: &Self) -> Self {
         let present = first.ids();

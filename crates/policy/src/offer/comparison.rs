@@ -46,7 +46,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare(&mut self, field: &str, approved: &Value, offered: &Value) {
-        if approved == offered {
+        if approved == offered || lists::are_same_default_set(field, approved, offered) {
             return;
         }
         if let (Some(approved), Some(offered)) = (approved.as_str(), offered.as_str()) {

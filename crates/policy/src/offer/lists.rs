@@ -6,9 +6,13 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde_json::Value;
 
-/// Three or more words, as in `a,b,c`, `a|b|c` and `'a', 'b', 'c'`.
+use super::variation::have_same_parts;
+
+/// Three or more words, as in `a,b,c`, `a|b|c` and `'a', 'b', 'c'`, or a text that is only `a, b, c`.
 const LIST: &str = concat!(
+    r"^[\w.-]+(?:, ?[\w.-]+){2,}$|",
     r"[\w-]+(?:,[\w-]+){2,}|[\w-]+(?:\|[\w-]+){2,}",
     r#"|['"`][\w.-]+['"`](?:, ?['"`][\w.-]+['"`]){2,}"#,
 );
@@ -17,6 +21,12 @@ static LISTS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(LIST).ok());
 
 pub(super) fn differ_only_in_order(one: &str, other: &str) -> bool {
     one.len() == other.len() && with_lists_sorted(one) == with_lists_sorted(other)
+}
+
+/// Whether both are the same three or more strings. `field` is where in a definition they are.
+pub(super) fn are_same_default_set(field: &str, one: &Value, other: &Value) -> bool {
+    let is_set = |list: &Vec<Value>| list.len() >= 3 && list.iter().all(Value::is_string);
+    field.ends_with("/default") && one.as_array().is_some_and(is_set) && have_same_parts(one, other)
 }
 
 fn with_lists_sorted(text: &str) -> Cow<'_, str> {

@@ -94,7 +94,8 @@ impl Offer {
 
     /// The part of the offer that is approved when nobody reads the offer.
     pub fn without_flagged_items(&self) -> Self {
-        self.filtered(|item| item.scan_finding().is_none())
+        let variations = self.variations.clone();
+        Self { variations, ..self.filtered(|item| item.scan_finding().is_none()) }
     }
 
     /// Lists the tools that could be taken for another addon's, because they have the name of one

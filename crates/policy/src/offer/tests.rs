@@ -84,6 +84,7 @@ fn a_folder_that_reads_like_a_sentence_is_not_named_to_the_model() {
 fn a_programs_list_may_have_any_order_and_prose_may_not() {
     for (approved, offered) in [
         ("id,due,name", "name,id,due"),
+        ("id, due, name", "name, id, due"),
         ("^(a|b|c)$", "^(c|a|b)$"),
         ("{'a', 'b', 'c'}", "{'b', 'c', 'a'}"),
     ] {
@@ -132,4 +133,20 @@ fn a_name_that_is_listed_twice_can_be_approved() {
     let approved = offer("One", &first()).after_approving(&seen, Vec::new());
     seen.tools.reverse();
     assert_eq!(seen.split_by_approval(&approved).1, []);
+}
+
+#[test]
+fn only_a_default_of_three_or_more_strings_may_have_any_order() {
+    let is_served = |key: &str, mut list: Vec<&str>| {
+        let with = |list: &[&str]| -> Offer {
+            let tools = json!({ "tools": [{ "name": "t", "inputSchema": { key: list } }] });
+            serde_json::from_str(&tools.to_string()).unwrap()
+        };
+        let approved = with(&list);
+        list.reverse();
+        with(&list).split_by_approval(&approved).1.is_empty()
+    };
+    assert!(is_served("default", vec!["a", "b", "c"]));
+    assert!(!is_served("default", vec!["a", "b"]));
+    assert!(!is_served("const", vec!["a", "b", "c"]));
 }

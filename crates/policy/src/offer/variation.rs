@@ -41,6 +41,10 @@ impl Variation {
         Self { item: item.title(), field: field.to_owned(), extent }
     }
 
+    pub fn is_of_order(&self) -> bool {
+        self.extent == Extent::Order
+    }
+
     pub(super) fn covers(
         &self,
         approved: &Value,

@@ -73,6 +73,26 @@ fn approving_helps_a_definition_that_differs_at_every_start() {
 }
 
 #[test]
+fn an_update_keeps_what_was_found_to_differ_at_every_start() {
+    let w = world();
+    add(&w, "Session %STARTED% is open", "");
+    let release = |version: &str| {
+        let manifest = format!(
+            "[addon]\nname = 'f'\nversion = '{version}'\n[mcp]\ncommand = '[ROOT]/bin/fixture'\n\
+             args = ['--offer=~/offers/offer.json']\n[capabilities]\nread = ['~/offers']"
+        );
+        w.write("~/f/stockade-addon.toml", &manifest);
+    };
+    release("1.0.0");
+    w.run("addon add ~/f -y").ok();
+    assert_eq!(described(&w, "", true), None);
+    w.run("addon approve f -y").ok();
+    release("2.0.0");
+    w.run("addon update f -y").ok().says("2.0.0");
+    assert!(described(&w, "", true).is_some());
+}
+
+#[test]
 fn approving_in_one_project_does_not_undo_another() {
     let w = world();
     w.mkdir("~/other");
