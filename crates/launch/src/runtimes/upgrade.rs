@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use stockade_document::Document;
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
 
@@ -50,7 +51,8 @@ pub fn check_runtime(
     }
     let path = match interpreter::family(&runtime) {
         Some("node" | "nodejs") => {
-            let range = node_range_of(&program).unwrap_or_else(|| "*".to_owned());
+            let range = node_range_of_bundle(user, server).or_else(|| node_range_of(&program));
+            let range = range.unwrap_or_else(|| "*".to_owned());
             match find_node(user, &range) {
                 Some(node) => node.path,
                 None => return Err(Error::NoRuntime { gone: runtime, range }),
@@ -61,6 +63,14 @@ pub fn check_runtime(
         _ => return Ok(None),
     };
     Ok(Some(Replacement { gone: runtime, path }))
+}
+
+/// Returns the `compatibility.runtimes.node` of the bundle that the addon was installed from.
+fn node_range_of_bundle(user: &UserContext, server: &ServerEntry) -> Option<String> {
+    let install = user.expand_path(server.code.last()?, Path::new("/"));
+    let bytes = file::read_if_present(&install.join("bundle/manifest.json")).ok()??;
+    let compatibility = Document::json(&bytes).ok()?.value("compatibility");
+    compatibility["runtimes"]["node"].as_str().map(str::to_owned)
 }
 
 /// Returns the folder in which a package manager installed the program, if Stockade had it do so.

@@ -114,6 +114,12 @@ fn a_bundle_gets_a_node_that_it_can_run_on() {
     install_node("91.0.0");
     add_it("--allow-read MOCK").ok();
     assert!(w.read(CONFIG).contains("v91.0.0/bin/node"));
+
+    // After an upgrade, the range still holds.
+    std::fs::remove_dir_all(w.path("~/.nvm/versions/node/v91.0.0")).unwrap();
+    w.run("call b__pid").fails_with(">=90 <95");
+    install_node("92.0.0");
+    w.run("call b__pid").ok();
 }
 
 #[test]
