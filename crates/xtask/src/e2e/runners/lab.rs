@@ -117,7 +117,7 @@ fn npm_folder(major: u32) -> PathBuf {
     let prefix = installed(&format!("npm-{release}"), |prefix| {
         succeed(
             Command::new("npm")
-                .args(["install", "--global", &format!("npm@{release}"), "--prefix"])
+                .args(["install", "--global", "--force", &format!("npm@{release}"), "--prefix"])
                 .arg(prefix),
         );
         std::os::unix::fs::symlink(

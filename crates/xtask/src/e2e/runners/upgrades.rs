@@ -31,7 +31,7 @@ fn engines(lab: &Lab<'_>) {
     assert!(report_of(&w, "modern").ends_with("node22"));
     w.run("addon add npm:future -y")
         .fails_with("it needs Node >=999, and this machine has only 20.")
-        .never_says("grant");
+        .never_says("--allow");
     w.run("addon add npm:future -y --ignore-engines").ok();
     w.run("addon add pypi:future -y").fails_with("it needs Python >=3.99");
     w.run("addon add pypi:modern --python 3.11 -y").fails_with("it needs Python ==3.11.*,>=3.12");
