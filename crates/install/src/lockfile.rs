@@ -11,6 +11,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_store::{Error, file};
 use stockade_types::Sha256Hash;
 
+use crate::Progress;
 use crate::paths::hash_file;
 
 pub(crate) const FILE_NAME: &str = "lock.json";
@@ -60,6 +61,18 @@ pub struct ResolvedPackage {
     /// The hashes of the archives that this version may come from, in the package manager's own
     /// notation. They are not all SHA-256.
     pub hashes: Vec<String>,
+}
+
+impl Resolution {
+    pub(crate) fn warn_of_skipped_scripts(&self, progress: &dyn Progress, addon: &str) {
+        if !self.skipped_scripts.is_empty() {
+            let packages = self.skipped_scripts.join(", ");
+            progress.warn(&format!(
+                "the install scripts of {packages} did not run. \
+                 If {addon} fails or lacks a feature, it needs --allow-scripts"
+            ));
+        }
+    }
 }
 
 impl ResolvedPackage {

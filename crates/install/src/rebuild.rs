@@ -83,10 +83,12 @@ impl Rebuilt {
             resolved.push(package);
         }
         rules.check_contents_not_revoked(&receipt.provenance)?;
-        let mut resolution = Resolution { allowed_scripts: allow_scripts, ..lockfile.resolution };
-        if allow_scripts {
-            resolution.skipped_scripts.clear();
-        }
+        let resolution = Resolution {
+            allowed_scripts: allow_scripts,
+            skipped_scripts: installed.skipped_scripts,
+            ..lockfile.resolution
+        };
+        resolution.warn_of_skipped_scripts(context.progress, name);
         context.progress.step("Recording every file's hash");
         Lockfile::write(folder.path(), resolution, resolved)?;
 

@@ -119,6 +119,9 @@ pub(crate) fn set_private_folders(
 /// program there, fail to execute it and look no further.
 fn search_path(user: &UserContext, program: &Program, files: &FileAccess<'_>) -> OsString {
     let mut candidates = Vec::new();
+    // npx puts the commands of a package and of its dependencies first.
+    let modules = program.file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    candidates.extend(modules.map(|folder| folder.join(".bin")).filter(|folder| folder.is_dir()));
     let executed = program.interpreter.as_ref().unwrap_or(&program.file);
     if let Some(folder) = executed.parent()
         && !is_always_readable(folder)

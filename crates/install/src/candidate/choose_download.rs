@@ -45,6 +45,7 @@ pub(super) fn choose_download(
     }
     check_options(&download)?;
     download.sources = sources_of(user, &download.spec, &download.options, Some(server))?;
+    download.sources.notes.extend(note_on_local_copy(user, &download, server));
 
     if let Some(command) = server.transport.command_mut() {
         let name = download.bins.first().map_or(download.spec.base_name(), String::as_str);
@@ -58,6 +59,27 @@ pub(super) fn choose_download(
         server.version = download.options.commit.as_deref().map(short_commit).unwrap_or_default();
     }
     Ok(Some(Download::Package(Box::new(download))))
+}
+
+/// `npm:NAME` means the registry's package, while in a project `npx NAME` may mean the project's own.
+fn note_on_local_copy(
+    user: &UserContext,
+    download: &PackageDownload,
+    server: &ServerEntry,
+) -> Option<String> {
+    let package =
+        download.spec.in_registry().filter(|package| package.ecosystem == Ecosystem::Npm)?;
+    if download.options.runner.is_some() || download.options.folder.is_none() {
+        return None;
+    }
+    let mut npx = Invocation::parse(&["npx", &package.requirement()])?;
+    npx.options.folder.clone_from(&download.options.folder);
+    let InstalledCopy::Program { command, .. } =
+        installed_copy(user, &npx, Some(server)).ok()??
+    else {
+        return None;
+    };
+    Some(format!("npx would run {} here, which may be another package", user.abbreviate(&command)))
 }
 
 /// Fails if the user has typed an option that only a package can take.

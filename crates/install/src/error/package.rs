@@ -116,7 +116,7 @@ impl Hint for PackageError {
             Self::BadPython(_) => "write it like `3.12` or `>=3.11`, or give the program's path",
             Self::PythonPathInFile(_) => "name a version there, or add it yourself with --python",
             Self::NoRuntime { kind: RuntimeKind::Node, .. } => {
-                "install such a Node. To try it on yours all the same, pass --ignore-engines"
+                "install such a Node. To try the bundle on yours, pass --ignore-engines"
             }
             Self::NoRuntime { kind: RuntimeKind::Python, needs, .. } => {
                 &format!("install such a Python, for example with `uv python install '{needs}'`")

@@ -211,6 +211,7 @@ pub(crate) struct Reinstalled {
     /// The Node that is to run the command. A Python is at the same place in every install.
     pub(crate) node: Option<PathBuf>,
     pub(crate) resolved: Vec<ResolvedPackage>,
+    pub(crate) skipped_scripts: Vec<String>,
 }
 
 /// Installs the locked versions in `folder`, for a runtime that is installed now.

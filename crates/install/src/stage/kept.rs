@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 use stockade_document::Document;
 use stockade_launch::program;
+use stockade_launch::runtimes::{find_node, unmet_node_range};
 use stockade_policy::server::ServerEntry;
 use stockade_store::{FilledValue, KeptDownload, file};
 use stockade_types::Sha256Hash;
@@ -55,6 +56,12 @@ pub(super) fn reuse(context: Context<'_>, plan: &InstallPlan) -> Option<Filled> 
         return None;
     }
     let server = fill_in(&plan.server, &description.filled_in)?;
+    // The user may have installed a Node that fits by now.
+    if unmet_node_range(context.user, &server)
+        .is_some_and(|range| find_node(context.user, &range).is_some())
+    {
+        return None;
+    }
     let folder = StagingFolder::reopen(store, &server.name, &description.folder)?;
     if lockfile::install_folder(context.user, &server)? != folder.path() {
         return None;

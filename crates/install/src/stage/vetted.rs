@@ -53,7 +53,9 @@ impl Vetted {
         if provenance.package != plan.provenance.package {
             context.rules.check_source(&server.version, &provenance)?;
         }
-        warn_of_skipped_scripts(context, &server)?;
+        // This comes before the trial start, which may fail for want of what those scripts make.
+        let resolution = Lockfile::of(context.user, &server)?.unwrap_or_default().resolution;
+        resolution.warn_of_skipped_scripts(context.progress, &server.name);
         context.check_interrupted()?;
         Ok(Staged::new(server, provenance, self.plan, packs, download))
     }
@@ -93,18 +95,4 @@ impl Vetted {
         }
         Ok(provenance)
     }
-}
-
-/// This comes before the trial start, which may fail for want of what those scripts make.
-fn warn_of_skipped_scripts(context: Context<'_>, server: &ServerEntry) -> Result<(), Error> {
-    let skipped =
-        Lockfile::of(context.user, server)?.unwrap_or_default().resolution.skipped_scripts;
-    if !skipped.is_empty() {
-        context.progress.warn(&format!(
-            "the install scripts of {} did not run. If {} fails or lacks a feature, it needs --allow-scripts",
-            skipped.join(", "),
-            server.name
-        ));
-    }
-    Ok(())
 }

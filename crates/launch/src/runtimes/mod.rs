@@ -6,5 +6,5 @@ mod node;
 mod upgrade;
 
 pub use self::installed::{Runtime, RuntimeKind};
-pub use self::node::{NATIVE_BUILD_FILE, find_node, fits_range, node_range_of};
+pub use self::node::{NATIVE_BUILD_FILE, find_node, fits_range, node_range_of, unmet_node_range};
 pub use self::upgrade::{Outdated, Replacement, check_runtime};

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use stockade_document::Document;
+use serde_json::Value;
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
 
@@ -19,9 +20,9 @@ pub struct Replacement {
 /// Why an install has to be built again.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Outdated {
-    #[error("the {0} that it was built for is gone")]
+    #[error("the {0} that it was installed with is gone")]
     Gone(RuntimeKind),
-    #[error("the {0} that it was built for has become another version")]
+    #[error("the {0} that it was installed with has become another version")]
     Changed(RuntimeKind),
 }
 
@@ -50,11 +51,17 @@ pub fn check_runtime(
         return Ok(None);
     }
     let path = match interpreter::family(&runtime) {
+        Some("node" | "nodejs") if install.as_deref().is_some_and(has_unmarked_build) => {
+            return Err(outdated(Outdated::Gone(RuntimeKind::Node)));
+        }
         Some("node" | "nodejs") => {
             let range = node_range_of_bundle(user, server).or_else(|| node_range_of(&program));
             let range = range.unwrap_or_else(|| "*".to_owned());
             match find_node(user, &range) {
                 Some(node) => node.path,
+                None if install.is_some() => {
+                    return Err(outdated(Outdated::Gone(RuntimeKind::Node)));
+                }
                 None => return Err(Error::NoRuntime { gone: runtime, range }),
             }
         }
@@ -95,6 +102,16 @@ fn check_build(user: &UserContext, install: &Path, runtime: &Path) -> Option<Out
     };
     let major = node.version.split('.').next().unwrap_or_default();
     (major.as_bytes() != built_for).then_some(Outdated::Changed(RuntimeKind::Node))
+}
+
+/// Release 0.1.0 recorded neither that scripts ran nor what for. Its lock still lists what node-gyp
+/// has built.
+fn has_unmarked_build(install: &Path) -> bool {
+    let lock = file::read_json::<Value>(&install.with_file_name("lock.json"), "");
+    let Ok(Some(lock)) = lock else { return false };
+    let mut files = lock["files"].as_object().into_iter().flatten();
+    lock["allowed_scripts"].is_null()
+        && files.any(|(path, _)| path.contains("/build/Release/") && path.ends_with(".node"))
 }
 
 /// An environment's Python is a link, and its packages are in a folder such as `lib/python3.12`.

@@ -15,7 +15,7 @@ pub struct PackageOptions {
     pub with: Vec<String>,
     /// A Python's version, a range of versions, or its path.
     pub python: Option<String>,
-    /// Whether to go on although no installed Node is one that the package asks for.
+    /// Whether to go on although no installed Node is one that a bundle asks for.
     pub ignore_engines: bool,
     /// The commit to install, in place of the one that a git source's branch or tag is at.
     pub commit: Option<String>,

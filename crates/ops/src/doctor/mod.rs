@@ -7,6 +7,7 @@ use serde::Serialize;
 use stockade_clients::{ClientEntry, ConfigFile};
 use stockade_diagnostics::{explain, with_causes};
 use stockade_install::Integrity;
+use stockade_launch::runtimes::{Replacement, check_runtime};
 use stockade_launch::{
     Control, Error as LaunchError, Launch, Namespaces, NotServedHere, Report, Support,
     check_served_here, in_own_workspace, program,
@@ -262,6 +263,10 @@ fn check_addon(ops: &Ops, rules: &Rules, server: &ServerEntry, checks: &mut Chec
     }
     if server.transport.is_remote() {
         return checks.ok(subject, "remote");
+    }
+    if let Ok(Some(Replacement { gone, path })) = check_runtime(&user, server) {
+        let (gone, path) = (user.abbreviate(&gone), user.abbreviate(&path));
+        checks.warning(subject, format!("runs on {path}, since {gone} is gone"));
     }
     match launch.clone().check().and_then(|_| launch.preview()) {
         Ok(preview) if preview.enforcement.sandboxed => checks.ok(subject, "confined"),

@@ -92,7 +92,7 @@ pub(crate) struct Choice {
     /// Run it on this installed Python, such as 3.12
     #[arg(long, value_name = "VERSION")]
     pub(crate) python: Option<String>,
-    /// Go on although no installed Node is one that the package asks for
+    /// Install a bundle although no installed Node is one that it asks for
     #[arg(long)]
     pub(crate) ignore_engines: bool,
     /// Send this header to a remote server

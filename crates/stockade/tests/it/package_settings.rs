@@ -145,6 +145,14 @@ fn a_colleague_without_the_registry_does_not_get_the_public_package() {
 }
 
 #[test]
+fn consent_says_when_npx_would_run_the_projects_own_command() {
+    let w = with_npm(world());
+    w.run("addon add npm:demo -y").ok().never_says("npx would run");
+    w.write_script("~/project/node_modules/.bin/demo", "#!/bin/sh");
+    w.run("addon add npm:demo -y").ok().says("npx would run ~/project/node_modules/.bin/demo here");
+}
+
+#[test]
 fn a_typed_runner_becomes_an_install_where_it_would_miss_the_users_registry() {
     let w = with_npm(world());
     w.write("~/.npmrc", "registry=https://ours.test");

@@ -12,7 +12,7 @@ mod scripts;
 mod settings;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use stockade_launch::program;
 use stockade_launch::runtimes::node_range_of;
@@ -24,7 +24,7 @@ use self::package_lock::PackageLock;
 use self::tools::{Npm, read_config};
 use super::git::{BUILT, Checkout, copy_archive};
 use super::interpreters::fitting_node;
-use super::request::{InstalledPackage, PackageRequest, script_header};
+use super::request::{Bin, InstalledPackage, PackageRequest, script_header};
 use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
 use crate::{Context, Error, PackageError, Resolution};
@@ -123,9 +123,9 @@ fn install_as(
     let all_bins = package_lock.top_level_bins(folder);
     let bin = request.choose_bin(package.base_name(), &own_bins, &all_bins)?;
 
-    choose_node(context, request, &mut npm, &bin.path)?;
+    choose_node(context, &mut npm, &bin.path)?;
     let skipped_scripts = scripts::run_if_allowed(context, &npm, &package_lock, folder)?;
-    let command = file::resolve(&bin.path);
+    let command = path_to_start(bin, folder);
     Ok(InstalledPackage {
         version: entry.version.clone(),
         interpreter: is_node_script(&command).then_some(npm.node),
@@ -164,31 +164,33 @@ pub(super) fn reinstall(
 
     let mut npm = Npm::find(context, request)?;
     npm.download(folder, "Installing the locked packages with npm", &["ci", "--prefix=."])?;
-    choose_node(context, request, &mut npm, locked.command)?;
-    scripts::run_if_allowed(context, &npm, &package_lock, folder)?;
-    Ok(Reinstalled { node: Some(npm.node), resolved })
+    choose_node(context, &mut npm, locked.command)?;
+    let skipped_scripts = scripts::run_if_allowed(context, &npm, &package_lock, folder)?;
+    Ok(Reinstalled { node: Some(npm.node), resolved, skipped_scripts })
 }
 
 fn start_project(folder: &Path) -> Result<(), Error> {
     Ok(file::write(&folder.join("package.json"), br#"{"private": true}"#)?)
 }
 
-/// Switches to a Node that the `engines` of the command's package allow.
-fn choose_node(
-    context: Context<'_>,
-    request: &PackageRequest<'_>,
-    npm: &mut Npm<'_>,
-    command: &Path,
-) -> Result<(), Error> {
+/// Switches to a Node that the `engines` of the command's package allow. Without one, the package
+/// gets the usual Node, as under npx: many ask for more than they need.
+fn choose_node(context: Context<'_>, npm: &mut Npm<'_>, command: &Path) -> Result<(), Error> {
     let Some(range) = node_range_of(command) else { return Ok(()) };
     match fitting_node(context.user, &range) {
         Ok(node) => npm.switch_to(node.path),
-        Err(error) if request.options.ignore_engines => {
-            context.progress.warn(&error.to_string());
+        Err(misfit) => {
+            context.progress.warn(&format!("{misfit}. It is tried all the same, as npx would"));
             Ok(())
         }
-        Err(error) => Err(error.into()),
     }
+}
+
+/// Prefers npm's link to the command, since a script may act on the name that it is started by.
+fn path_to_start(bin: &Bin, folder: &Path) -> PathBuf {
+    let link = folder.join("node_modules/.bin").join(&bin.name);
+    let real = file::resolve(&bin.path);
+    if file::resolve(&link) == real { link } else { real }
 }
 
 /// A text file without a `#!` line counts as a script for Node.

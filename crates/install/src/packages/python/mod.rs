@@ -221,7 +221,7 @@ pub(super) fn reinstall(
         Wanted { requirements: &requirements, constraints: &[], locked },
         folder,
     )?;
-    Ok(Reinstalled { node: None, resolved })
+    Ok(Reinstalled { node: None, resolved, skipped_scripts: Vec::new() })
 }
 
 /// Returns the version of the environment in `folder`, such as `3.12`.

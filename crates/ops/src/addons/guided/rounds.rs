@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use stockade_diagnostics::with_causes;
 use stockade_install::{Error as InstallError, ProbeError, Prober, Staged};
+use stockade_launch::runtimes::unmet_node_range;
 use stockade_permissions::Grants;
 use stockade_policy::offer::Offer;
 use stockade_policy::provenance::Provenance;
@@ -82,6 +83,7 @@ pub(crate) fn start_guided(
         return Err(Error::TrialFailed(Box::new(TrialFailed {
             is_installed: installer.rules.config.entry(&report.name).is_some(),
             has_download: staged.has_download(),
+            unmet_node_range: unmet_node_range(ops.user(), &staged.server),
             command: command.map(|command| command.words),
             allowed: attempt.allowed,
             report,

@@ -19,6 +19,8 @@ pub struct TrialFailed {
     /// Whether an addon of this name is installed, which `logs`, `why` and `allow` would then mean.
     pub(super) is_installed: bool,
     pub(super) has_download: bool,
+    /// The versions of Node that the package asks for, if it had to start on another.
+    pub(super) unmet_node_range: Option<String>,
     /// The grants that the user agreed to on the way.
     pub(super) allowed: Grants,
     /// `None` if the command holds a secret.
@@ -62,6 +64,12 @@ impl TrialFailed {
         steps += ". ";
         if !self.is_installed {
             steps += &format!("`stockade addon logs {name}` shows all that it printed. ");
+        }
+
+        if let Some(range) = self.unmet_node_range.as_ref().filter(|_| !self.report.are_causes) {
+            return format!(
+                "{steps}Its `engines` ask for Node {range}: install such a Node, and try again"
+            );
         }
 
         let mut proposed = Grants::default();

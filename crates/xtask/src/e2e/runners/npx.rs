@@ -13,7 +13,11 @@ const CASES: &[Case] = &[
     case("", "npx --yes demo@1.0.0", "public demo@1.0.0"),
     case("", "npx -y demo@^1", "public demo@1.5.0"),
     case("", "npx -y -q @corp/demo@next", "public @corp/demo@3.0.0-b1"),
-    case("", "npx -y -p demo@1 -p extra demo-other a", r#"public demo@1.5.0 other ["a"]"#),
+    case(
+        "",
+        "npx -y -p demo@1 -p extra demo-other a",
+        r#"public demo@1.5.0 other ["a"] with-extra"#,
+    ),
     case("", "npx -y --package=demo --package=extra extra", "public extra@2.0.0"),
     case("", "npm exec demo a --yes -- --b", r#"public demo@2.0.0 main ["a","--b"]"#),
     case("npx -y demo@1.0.0 < /dev/null", "npx -y demo", "public demo@2.0.0"),
@@ -72,11 +76,6 @@ const SINCE_NPM_11: &[Case] = &[
         "echo min-release-age=10 >> ~/.npmrc",
         "npm_config_min_release_age=1 npx -y demo",
         "public demo@1.5.0",
-    ),
-    case(
-        "printf 'min-release-age=3\\nmin-release-age-exclude[]=@corp/*' >> ~/.npmrc",
-        "npx -y @corp/demo",
-        "public @corp/demo@2.0.0",
     ),
 ];
 

@@ -38,6 +38,7 @@ fn cooldowns(lab: &Lab<'_>, ecosystem: &str) {
         lab.write(&w, "~/.config/uv/uv.toml", &uv);
     };
     set_own(10);
+    w.run(&format!("addon add {ecosystem}:part -y")).ok().says("Installed part 2.0.0");
     w.run("config set addons.min_release_age 3d").ok();
     w.run(&format!("addon add {ecosystem}:demo -y"))
         .ok()
@@ -67,7 +68,8 @@ fn options_last(lab: &Lab<'_>) {
 
 fn applied_by_colleague(lab: &Lab<'_>, w: &World) -> World {
     let colleague = lab.world();
-    colleague.write("~/team.toml", &w.run("addon export").ok().stdout);
+    w.run("addon export ~/team.toml").ok();
+    std::fs::copy(w.path("~/team.toml"), colleague.path("~/team.toml")).unwrap();
     colleague.run("addon apply ~/team.toml -y --allow-scripts").ok();
     colleague
 }

@@ -29,10 +29,12 @@ fn engines(lab: &Lab<'_>) {
     let w = with_older_node(lab);
     w.run("addon add npm:modern -y").ok();
     assert!(report_of(&w, "modern").ends_with("node22"));
+    let misfit = "it needs Node >=999, and this machine has only 20.";
     w.run("addon add npm:future -y")
-        .fails_with("it needs Node >=999, and this machine has only 20.")
+        .fails_with("ask for Node >=999")
+        .says(misfit)
         .never_says("--allow");
-    w.run("addon add npm:future -y --ignore-engines").ok();
+    w.run("addon add npm:future -y -- --modest").ok();
     w.run("addon add pypi:future -y").fails_with("it needs Python >=3.99");
     w.run("addon add pypi:modern --python 3.11 -y").fails_with("it needs Python ==3.11.*,>=3.12");
 }
@@ -46,8 +48,9 @@ fn removed_node(lab: &Lab<'_>) {
     fs::remove_file(w.path("~/older/bin/node")).unwrap();
     assert!(report_of(&w, "demo").ends_with("node22"));
     w.run("addon verify demo").ok();
+    w.run("doctor").says("since ~/older/bin/node is gone");
     assert_rebuilds(&w, "native", "addon rebuild native");
-    assert_eq!(report_of(&w, "native"), "public native@1.0.0 main [] node22 built");
+    assert_eq!(report_of(&w, "native"), "public native@1.0.0 main [] native node22 built");
     w.run("addon info native").ok().says("~/project");
 }
 
