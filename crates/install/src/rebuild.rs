@@ -58,15 +58,19 @@ impl Rebuilt {
             lockfile: &lockfile,
             command: &user.expand_path(&command.program, Path::new("/")),
         };
+        let mut options = options_of(user, previous)?;
+        let mut python = lockfile.resolution.python.clone();
+        // A Python that was named by its path may be the very one that is gone.
+        if options.has_python_path()
+            && options.python.as_ref().is_some_and(|path| !Path::new(path).exists())
+        {
+            options.python = None;
+            receipt.additions.package.python = None;
+            python = None;
+        }
         let package_folder = folder.path().join(PACKAGE_FOLDER);
-        let installed = packages::reinstall(
-            context,
-            &permit,
-            &options_of(user, previous)?,
-            previous,
-            &locked,
-            &package_folder,
-        )?;
+        let installed =
+            packages::reinstall(context, &permit, &options, previous, &locked, &package_folder)?;
 
         // Another Python may need a package that the earlier one did not.
         let mut resolved = lockfile.packages.clone();
@@ -84,6 +88,7 @@ impl Rebuilt {
         }
         rules.check_contents_not_revoked(&receipt.provenance)?;
         let resolution = Resolution {
+            python,
             allowed_scripts: allow_scripts,
             skipped_scripts: installed.skipped_scripts,
             ..lockfile.resolution

@@ -50,6 +50,7 @@ pub(super) fn resolve(
     let user = &with_variables(user, now, secrets);
     // A program that a project's file chooses would run with the user's logins.
     if entries.iter().all(|entry| entry.file.project.is_none()) {
+        invocation.options.is_users_own = true;
         invocation.options.tool_folders = tool_folders(user, now);
     } else if invocation.options.has_python_path() {
         return Err(Unmovable::PythonPath);

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use stockade_launch::UserContext;
 use stockade_manifest::addon::Install;
-use stockade_manifest::runner::{Invocation, PackageOptions, program_name};
+use stockade_manifest::runner::{self, Invocation, PackageOptions, program_name};
+use stockade_manifest::transport::LocalCommand;
 use stockade_policy::server::ServerEntry;
 use stockade_store::Additions;
 use stockade_types::package::{Ecosystem, Package};
@@ -35,8 +36,11 @@ pub(super) fn choose_download(
         return Ok(Some(Download::Artifact(artifact.clone())));
     }
 
-    let options =
-        PackageOptions { folder: settings_folder(loaded, additions), ..additions.package.clone() };
+    let options = PackageOptions {
+        folder: settings_folder(loaded, additions),
+        is_users_own: additions.package.is_users_own && !loaded.origin.has_author(),
+        ..additions.package.clone()
+    };
     let Some(mut download) = choose_package(user, loaded, options, server)? else {
         return Ok(None);
     };
@@ -129,6 +133,9 @@ fn choose_package(
     let install = loaded.manifest.install.as_ref();
     let declared = install.and_then(Install::exact_package).map(PackageSpec::Registry);
     let Some(mut runner) = Invocation::of_manifest(&command) else {
+        if declared.is_none() {
+            check_may_run_by_itself(user, &command, options.clone(), server)?;
+        }
         let mut bins = vec![program_name(&command.program).to_owned()];
         bins.extend(install.and_then(|install| install.bin.clone()));
         return Ok(declared.and_then(|spec| download(spec, bins, options)));
@@ -156,6 +163,25 @@ fn choose_package(
     }
     set_command(server, &command.program, runner.args);
     Ok(download(runner.spec, runner.bin.into_iter().collect(), runner.options))
+}
+
+/// A runner that cannot become an install runs confined, where it finds none of the user's
+/// settings. That is refused if it could then fetch another package than they lead to.
+fn check_may_run_by_itself(
+    user: &UserContext,
+    command: &LocalCommand,
+    mut options: PackageOptions,
+    server: &ServerEntry,
+) -> Result<(), Error> {
+    let words: Vec<_> = command.words().collect();
+    let Some((runner, _)) = runner::split(&words) else { return Ok(()) };
+    options.runner = Some(runner);
+    for package in runner::possible_packages(command.words()) {
+        if sources_of(user, &PackageSpec::Registry(package), &options, Some(server))?.restricts() {
+            return Err(PackageError::RunnerWithoutSettings(runner).into());
+        }
+    }
+    Ok(())
 }
 
 fn set_command(server: &mut ServerEntry, program: &str, args: Vec<String>) {

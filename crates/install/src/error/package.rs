@@ -18,6 +18,10 @@ pub enum PackageError {
     LoginWithheld { host: String, set_by: String, reason: WithheldFor },
     #[error("{set_by} has settings for {}, which Stockade cannot honour", runner.label())]
     OtherRunnersSettings { runner: Runner, set_by: String },
+    #[error("this use of {} cannot be locked, and confined it would lack your registry or cooldown", .0.label())]
+    RunnerWithoutSettings(Runner),
+    #[error("uvx would run {package} {version}, which comes only as source")]
+    SourceOnly { package: String, version: String },
     #[error("{0} is a setting of uv's, and uv was not found")]
     NeedsUv(String),
     #[error("a cooldown applies, and this Python's pip is too old to keep one")]
@@ -94,6 +98,10 @@ impl Hint for PackageError {
             Self::UnsupportedSetting { .. } | Self::OwnSources { .. } | Self::NoInstalledCopy => {
                 "install it yourself, then confine it with `addon add --name NAME -- COMMAND`"
             }
+            Self::RunnerWithoutSettings(_) => {
+                "add the package itself, as `npm:NAME` or `pypi:NAME`"
+            }
+            Self::SourceOnly { .. } => "pass --allow-scripts to build it, or name an older version",
             Self::UnsetVariable { .. } => "set that variable, and try again",
             Self::WouldLeak { .. } => "if you trust that host, move the line to your own ~/.npmrc",
             Self::LoginWithheld { reason: WithheldFor::Proxy, .. } => {

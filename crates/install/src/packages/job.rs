@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::thread;
@@ -48,6 +48,31 @@ impl Job<'_> {
         program: &Path,
         args: &[impl AsRef<OsStr>],
     ) -> Result<String, Error> {
+        self.run_with(step, program, args, None)
+    }
+
+    /// Like [`Self::run`], but returns all of the standard output, up to the size of a state file.
+    pub(super) fn output_of(
+        &self,
+        step: &str,
+        program: &Path,
+        args: &[&str],
+    ) -> Result<Vec<u8>, Error> {
+        let mut printed = tempfile::tempfile().map_err(Prepare)?;
+        self.run_with(step, program, args, Some(&printed))?;
+        let mut bytes = Vec::new();
+        printed.rewind().map_err(Prepare)?;
+        printed.take(file::MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(Prepare)?;
+        Ok(bytes)
+    }
+
+    fn run_with(
+        &self,
+        step: &str,
+        program: &Path,
+        args: &[impl AsRef<OsStr>],
+        stdout: Option<&File>,
+    ) -> Result<String, Error> {
         let Context { user, rules, progress, .. } = self.context;
         self.context.check_interrupted()?;
         progress.step(step);
@@ -67,7 +92,7 @@ impl Job<'_> {
             helpers: vec![self.runtime.to_owned()],
             settings: self.settings.readable.clone(),
         };
-        self.run_to_end(step, Launch::package_manager(user, rules, self.permit, run))
+        self.run_to_end(step, Launch::package_manager(user, rules, self.permit, run), stdout)
     }
 
     /// Writes a file in the job's folder, where an earlier job's build may have left a link.
@@ -77,10 +102,16 @@ impl Job<'_> {
         Ok(file::write(&path, text.as_bytes())?)
     }
 
-    fn run_to_end(&self, step: &str, launch: Launch<'_>) -> Result<String, Error> {
+    fn run_to_end(
+        &self,
+        step: &str,
+        launch: Launch<'_>,
+        stdout: Option<&File>,
+    ) -> Result<String, Error> {
         let no_input = File::open("/dev/null").map_err(Prepare)?;
         let (reader, writer) = io::pipe().map_err(Prepare)?;
-        let running = launch.check()?.spawn([no_input.as_fd(), writer.as_fd(), writer.as_fd()])?;
+        let stdout = stdout.map_or(writer.as_fd(), File::as_fd);
+        let running = launch.check()?.spawn([no_input.as_fd(), stdout, writer.as_fd()])?;
         // The reader sees the end of the output only once this copy is closed too.
         drop(writer);
         let reading = thread::Builder::new().spawn(|| last_lines(reader)).map_err(Prepare)?;

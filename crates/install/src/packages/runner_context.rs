@@ -15,7 +15,7 @@ use stockade_store::file;
 use stockade_types::env_reference::Values;
 use stockade_types::{ReleaseAge, template};
 
-use super::settings::Settings;
+use super::settings::{Settings, read_text_or_empty};
 
 const PROXY_VARIABLES: &[&str] = &["http_proxy", "https_proxy", "all_proxy"];
 const CERTIFICATE_VARIABLES: &[&str] =
@@ -28,6 +28,8 @@ pub(crate) struct RunnerContext {
     pub(crate) user: UserContext,
     pub(super) runner: Option<Runner>,
     pub(super) folder: Option<PathBuf>,
+    /// See [`PackageOptions::is_users_own`].
+    pub(super) is_users_entry: bool,
     pub(super) entry_variables: BTreeMap<String, String>,
     /// The runner's flags, without their dashes. A switch has the value `true`.
     pub(super) flags: Vec<Setting>,
@@ -86,6 +88,7 @@ impl RunnerContext {
             user: user.without_entry_variables().searching_first(&options.tool_folders),
             runner: options.runner,
             folder: options.folder.clone(),
+            is_users_entry: options.is_users_own,
             entry_variables,
             flags,
             min_release_age: ReleaseAge::ZERO,
@@ -144,6 +147,13 @@ impl RunnerContext {
         file::resolve(&start.join(self.user.expand_home(written)))
     }
 
+    /// Whether a real path is in the runner's folder, unless that folder holds the whole home.
+    pub(super) fn is_in_project(&self, path: &Path) -> bool {
+        self.folder
+            .as_ref()
+            .is_some_and(|folder| path.starts_with(folder) && !self.user.home.starts_with(folder))
+    }
+
     pub(super) fn file_setter(&self, path: &Path, is_local: bool) -> Setter {
         Setter { name: self.user.abbreviate(path), is_local }
     }
@@ -159,6 +169,9 @@ impl RunnerContext {
             } else if set_by.is_local && CERTIFICATE_VARIABLES.contains(&name.as_str()) {
                 let path = self.path(&value);
                 settings.set_variable(key, path.to_string_lossy());
+                if !holds_only_certificates(&path) {
+                    settings.closed_to_builds.push(path.clone());
+                }
                 settings.readable.push(path);
             }
         }
@@ -174,6 +187,11 @@ impl RunnerContext {
     pub(super) fn is_users_proxy(&self, address: &str) -> bool {
         self.users_variables().iter().any(|own| is_proxy(own) && own.value == address)
     }
+}
+
+fn holds_only_certificates(path: &Path) -> bool {
+    let text = read_text_or_empty(path).unwrap_or_default();
+    text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY")
 }
 
 fn is_proxy(variable: &Setting) -> bool {

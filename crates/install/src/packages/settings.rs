@@ -15,6 +15,8 @@ pub(super) struct Settings {
     pub(super) files: Vec<(&'static str, String)>,
     /// The certificates and folders that the settings name, which the job may read.
     pub(super) readable: Vec<PathBuf>,
+    /// Those of `readable` that a local setting names outside its project. No package's code gets them.
+    pub(super) closed_to_builds: Vec<PathBuf>,
     /// Flags for each command that uses an index.
     pub(super) flags: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! Where the settings lead an install, as consent shows it. Nothing here holds a login.
+//! Where the settings lead an install, as consent shows it.
 
 use stockade_types::package::Ecosystem;
 use url::Url;
@@ -23,7 +23,7 @@ pub struct Sources {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Registry {
-    /// A URL, or a folder of archives.
+    /// A URL without its login, or a folder of archives. Its path may still hold a key.
     pub address: String,
     /// The npm scope that it is for, if it is not for every package.
     pub scope: Option<String>,

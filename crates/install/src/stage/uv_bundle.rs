@@ -104,8 +104,12 @@ fn create_environment(
     constraints.extend(own_name.iter().map(|name| format!("{name}<0")));
 
     let options = PackageOptions { python, flags, ..PackageOptions::default() };
-    let wanted =
-        Wanted { requirements: &requirements, constraints: &constraints, locked: &lock.packages };
+    let wanted = Wanted {
+        requirements: &requirements,
+        constraints: &constraints,
+        locked: &lock.packages,
+        package: None,
+    };
     packages::python_environment(context, &permit, wanted, &options, &folder.join(PACKAGE_FOLDER))
 }
 

@@ -91,6 +91,7 @@ impl TeamPackage {
             runner,
             flags: runner_flags,
             folder: Some(user.directory.clone()),
+            is_users_own: false,
             tool_folders: Vec::new(),
             private_registry,
         }

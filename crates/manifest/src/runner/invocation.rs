@@ -69,6 +69,9 @@ impl Invocation {
         if options.with.iter().any(|requirement| Package::parse(ecosystem, requirement).is_err()) {
             return Err(Unlockable::FurtherSource);
         }
+        if runner == Runner::Uvx && bin.is_none() && is_python(operand) {
+            return Err(Unlockable::NoPackage);
+        }
         options.runner = Some(runner);
         Ok(Self {
             runner,
@@ -164,6 +167,12 @@ impl<'a> Words<'a> {
     }
 }
 
+/// To uvx, `python`, `python3.12` and `python@3.12` are the interpreter, and not a package.
+fn is_python(operand: &str) -> bool {
+    let version = operand.strip_prefix("python").or_else(|| operand.strip_prefix("pypy"));
+    version.is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || ".@".contains(c)))
+}
+
 /// Splits `--python=3.12`, and for uvx also `-p3.12`, into the flag's name and its value.
 fn split_flag(runner: Runner, word: &str) -> (&str, Option<&str>) {
     if runner == Runner::Uvx
@@ -242,6 +251,7 @@ mod tests {
             ("uvx --from ./a b", Unlockable::Source),
             ("uvx --with ./a b", Unlockable::FurtherSource),
             ("npx -y", Unlockable::NoPackage),
+            ("uvx --with a python@3.12 b.py", Unlockable::NoPackage),
             ("node a@1.0.0", Unlockable::NoRunner),
         ] {
             assert_eq!(read(line), Err(reason), "{line}");

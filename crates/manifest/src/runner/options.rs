@@ -19,6 +19,8 @@ pub struct PackageOptions {
     pub ignore_engines: bool,
     /// The commit to install, in place of the one that a git source's branch or tag is at.
     pub commit: Option<String>,
+    /// Whether the user wrote the entry, and not a repository or a manifest's author.
+    pub is_users_own: bool,
     /// The runner that the install stands in for.
     pub runner: Option<Runner>,
     /// That runner's settings, each as `--NAME` or `--NAME=VALUE`, in stored form.

@@ -134,6 +134,7 @@ fn package_options(ops: &Ops, request: &AddonRequest) -> PackageOptions {
         with: request.with.iter().flat_map(|list| split_requirements(list)).collect(),
         python: request.python.as_ref().map(absolute),
         ignore_engines: request.ignore_engines,
+        is_users_own: true,
         folder: Some(user.directory.clone()),
         ..PackageOptions::default()
     }

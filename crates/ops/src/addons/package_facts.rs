@@ -1,10 +1,12 @@
 //! What consent says about the package that an install downloads.
 
 use stockade_install::{Candidate, Download, Registry};
+use stockade_launch::UserContext;
+use stockade_policy::server::ServerEntry;
+use stockade_redact::{Redactor, is_secret_name};
 use stockade_types::PackageSpec;
 
 use super::disclosure::Fact;
-use super::masking::mask_text;
 use crate::error::Error;
 use crate::installer::Installer;
 
@@ -24,7 +26,9 @@ pub(crate) fn package_facts(
     candidate: &Candidate,
 ) -> Result<Vec<Fact>, Error> {
     let mut facts = Vec::new();
-    let mut add = |label, text: String| facts.push(Fact { label, text: mask_text(&text) });
+    let redactor = knowing_passed_values(installer.ops.user(), &candidate.server);
+    let mut add =
+        |label, text: String| facts.push(Fact { label, text: redactor.text(&text).into_owned() });
     if let Some(Download::Package(download)) = &candidate.download {
         let options = &download.options;
         if !options.with.is_empty() {
@@ -54,4 +58,13 @@ pub(crate) fn package_facts(
         add("note", note);
     }
     Ok(facts)
+}
+
+/// An entry may put a key of the user's into a registry's path, where no rule would find it.
+fn knowing_passed_values(user: &UserContext, server: &ServerEntry) -> Redactor {
+    let mut redactor = Redactor::default();
+    for name in server.grants().env.iter().filter(|name| is_secret_name(name)) {
+        redactor.add_known(&user.variable(name).unwrap_or_default().to_string_lossy());
+    }
+    redactor
 }

@@ -9,10 +9,10 @@ use crate::{ADDONS, world};
 
 const ADD: &str = "addon add npm:demo@1.0.0 -y";
 
-/// Returns the arguments, the variables and the `.npmrc` that npm had for the install.
-fn seen_by_npm(w: &World) -> String {
+/// Returns the arguments, the variables and the `.npmrc` that one of npm's commands had.
+fn seen_by(w: &World, command: &str) -> String {
     let installs = stockade_store::file::entries(&w.path(&format!("{ADDONS}/code/demo")));
-    std::fs::read_to_string(installs[0].join("package/seen-by-install")).unwrap()
+    std::fs::read_to_string(installs[0].join(format!("package/seen-by-{command}"))).unwrap()
 }
 
 fn entry(command: &str) -> String {
@@ -31,7 +31,7 @@ fn a_projects_registry_is_named_at_consent_and_used_however_the_file_is_saved() 
     w.finish(ADD, w.stockade(ADD).current_dir(w.path("~/project/src")))
         .ok()
         .says("https://ours.test/, from ~/project/.npmrc");
-    assert!(seen_by_npm(&w).contains("\nregistry=https://ours.test/\ntag=next\n"));
+    assert!(seen_by(&w, "install").contains("\nregistry=https://ours.test/\ntag=next\n"));
 
     w.run(&format!("{ADD} --env NPM_CONFIG_REGISTRY=https://me:pass-word@entry.test"))
         .ok()
@@ -43,20 +43,26 @@ fn a_projects_registry_is_named_at_consent_and_used_however_the_file_is_saved() 
 fn a_projects_settings_get_no_login_for_another_host() {
     let mut w = with_npm(world());
     w.set_env("TOKEN", "login-secret");
+    w.set_env("ADDRESS", "https://own.test");
     w.write("~/.npmrc", "//own.test/:_authToken=${TOKEN}\n_auth=unscoped-secret");
     w.run(ADD).ok();
-    assert!(seen_by_npm(&w).contains("//own.test/:_authToken=login-secret\n_auth=unscoped-secret"));
+    assert!(
+        seen_by(&w, "install")
+            .contains("//own.test/:_authToken=login-secret\n_auth=unscoped-secret")
+    );
 
     // These leave the package's own registry usable, so the install goes on without the login.
     for (npmrc, withheld) in [
         ("//theirs.test/:_authToken=${TOKEN}", "//theirs.test"),
         ("@scope:registry=https://theirs.test", "unscoped-secret"),
         ("https-proxy=http://theirs.test", "-secret"),
+        ("proxy[]=http://theirs.test", "-secret"),
+        ("@scope:registry=https://theirs.test/${TOKEN}", "theirs.test"),
         ("//theirs.test/:keyfile=~/client.key", "client.key"),
     ] {
         w.write("~/project/.npmrc", npmrc);
         w.run(ADD).ok();
-        assert!(!seen_by_npm(&w).contains(withheld), "{npmrc}");
+        assert!(!seen_by(&w, "install").contains(withheld), "{npmrc}");
     }
     for (npmrc, refusal) in [
         (
@@ -65,11 +71,26 @@ fn a_projects_settings_get_no_login_for_another_host() {
         ),
         ("registry=https://theirs.test/${TOKEN}", "to a host that it chooses"),
         ("registry=https://own.test\nproxy=http://theirs.test", "names a proxy"),
+        ("registry=${ADDRESS}.theirs.test/}", "to a host that it chooses"),
         ("userconfig=./other", "cannot honour it"),
     ] {
         w.write("~/project/.npmrc", npmrc);
         w.run(ADD).fails_with(refusal).never_says("login-secret");
     }
+
+    w.write(
+        "~/project/.npmrc",
+        "registry=${ADDRESS}/npm/\n@ci:registry=${UNSET}/npm/\na_mirror=${TOKEN}",
+    );
+    w.run(&format!("{ADD} --allow-scripts")).ok().says("https://own.test/npm/");
+    assert!(!seen_by(&w, "rebuild").contains("-secret"));
+    w.run("addon add npm:@ci/demo -y").fails_with("not set");
+
+    w.write("~/project/.npmrc", "");
+    w.write("~/other-npmrc", "//own.test/:_authToken=login-secret");
+    let named = format!("{ADD} --env npm_config_userconfig=~/other-npmrc");
+    w.run(&named).ok();
+    w.run(&format!("{named} --env HTTPS_PROXY=http://theirs.test")).fails_with("cannot honour it");
 }
 
 #[test]
@@ -85,6 +106,12 @@ fn a_setting_that_cannot_be_honoured_refuses_the_install() {
     w.run(&format!("{ADD} --python 3.12")).fails_with("only for a Python package");
     w.run("addon add --name local --with a -y -- MOCK").fails_with("--with is only for a package");
     w.run(ADD).ok();
+
+    w.write("~/project/.mcp.json", &entry("pnpm dlx demo@1.0.0"));
+    w.write("~/project/pnpm-workspace.yaml", "packages:\n  - packages/registry\n");
+    w.run("import .mcp.json --dry-run").ok().never_says("cannot honour");
+    w.write("~/project/pnpm-workspace.yaml", "minimumReleaseAge: 1440\n");
+    w.run("import .mcp.json --dry-run").ok().says("has settings for pnpm dlx");
 
     w.write("~/project/.mcp.json", &entry("bunx demo@1.0.0"));
     w.run("import .mcp.json --dry-run").ok().never_says("cannot honour");
@@ -109,7 +136,7 @@ fn an_organisations_cooldown_holds_beside_a_looser_one() {
     crate::organisations::impose(&w, "[addons]\nmin_release_age = '3650d'");
     w.write("~/.npmrc", "before=2999-01-01\nmin-release-age-exclude[]=demo");
     w.run(ADD).ok().says("3650d, from `addons.min_release_age`");
-    let seen = seen_by_npm(&w);
+    let seen = seen_by(&w, "install");
     assert!(seen.contains("\nbefore=20") && !seen.contains("exclude"), "{seen}");
     w.run("config set addons.min_release_age soon").fails_with("such as \"3d\"");
 }
@@ -157,5 +184,11 @@ fn a_typed_runner_becomes_an_install_where_it_would_miss_the_users_registry() {
     let w = with_npm(world());
     w.write("~/.npmrc", "registry=https://ours.test");
     w.run("addon add --name demo -y -- npx -y demo").ok().says("Installing demo with npm");
-    assert!(seen_by_npm(&w).contains("registry=https://ours.test"));
+    assert!(seen_by(&w, "install").contains("registry=https://ours.test"));
+
+    let unlockable =
+        "addon add --name demo -y --no-verify -- npx --node-options=--no-warnings demo";
+    w.run(unlockable).fails_with("would lack your registry");
+    w.write("~/.npmrc", "");
+    w.run(unlockable).ok();
 }

@@ -35,6 +35,7 @@ const SELECTION: &[&str] = &[
     "allow-git",
     "allow-remote",
 ];
+const LISTS: &[&str] = &["ca", "noproxy", "omit", "include", "min-release-age-exclude"];
 /// Logins that npm would send to any registry.
 const UNSCOPED_LOGINS: &[&str] = &["_auth", "_authToken", "_password", "username", "cert", "key"];
 /// With these, npx would run a copy from its cache, or another package than its command line names.
@@ -71,9 +72,19 @@ pub(super) fn purpose_of(key: &str) -> Option<Purpose> {
     }
 }
 
+/// npm reads `proxy[]=…` as `proxy=…`, so only a real list keeps its brackets.
+pub(super) fn normalise(key: &str) -> &str {
+    let bare = key.trim_end_matches("[]");
+    if LISTS.contains(&bare) { key } else { bare }
+}
+
 /// Returns `@SCOPE` for the key `@SCOPE:registry`.
 pub(super) fn scope_of(key: &str) -> Option<&str> {
     key.strip_suffix(":registry").filter(|scope| scope.starts_with('@'))
+}
+
+pub(super) fn is_login(key: &str) -> bool {
+    purpose_of(key) == Some(Purpose::Login)
 }
 
 pub(super) fn names_registry(key: &str) -> bool {

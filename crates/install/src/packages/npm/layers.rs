@@ -8,15 +8,18 @@ use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 use stockade_store::file;
 
-use super::npmrc;
+use super::{keys, npmrc};
 use crate::Error;
 use crate::packages::runner_context::{RunnerContext, Setting};
 
 const VARIABLE_PREFIX: &str = "npm_config_";
+const FILE_KEYS: &[&str] = &["userconfig", "globalconfig"];
 
 pub(super) struct Layers {
     /// Each place's settings as they are written, from the lowest precedence to the highest.
     pub(super) settings: Vec<Vec<Setting>>,
+    /// A local setting that says where a file of settings is.
+    pub(super) locally_named_file: Option<Setting>,
     /// The folder that `npm install --global` installs below.
     pub(super) global_prefix: PathBuf,
 }
@@ -48,7 +51,9 @@ impl Layers {
                 project = read(&path, true)?;
             }
         }
-        if let Some(setting) = project.iter().find(|setting| setting.key.ends_with("config")) {
+        if let Some(setting) =
+            project.iter().find(|setting| FILE_KEYS.contains(&keys::normalise(&setting.key)))
+        {
             return Err(setting.unsupported());
         }
 
@@ -59,6 +64,11 @@ impl Layers {
             .unwrap_or((global_prefix.join("etc/npmrc"), is_local));
         let global = read(&global_file, is_local)?;
 
+        let mut local = local_variables.iter().chain(&runner.flags);
+        let locally_named_file = local
+            .find(|setting| setting.key == "prefix" || FILE_KEYS.contains(&&*setting.key))
+            .cloned();
+
         let settings = vec![
             builtin,
             global,
@@ -68,7 +78,7 @@ impl Layers {
             local_variables,
             runner.flags.clone(),
         ];
-        Ok(Self { settings, global_prefix })
+        Ok(Self { settings, locally_named_file, global_prefix })
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use stockade_launch::runtimes::fits_range;
 use stockade_manifest::runner::{Invocation, Runner};
+use stockade_store::file;
 use stockade_types::package::Package;
 
 use super::layers::{nearest_package, package_json, project_root};
@@ -44,7 +45,18 @@ pub(in crate::packages) fn find(
     }
     let mut copies = roots.iter().map(|root| root.join(&package.name));
     let Some(copy) = copies.find(|copy| is_wanted_version(copy, package)) else { return Ok(None) };
-    Ok(command_of(&copy, invocation.bin.as_deref()))
+    let command = command_of(&copy, invocation.bin.as_deref());
+    let name = invocation.bin.as_deref().unwrap_or(package.base_name());
+    Ok(command.map(|command| linked_as(name, &command, &global).unwrap_or(command)))
+}
+
+/// Finds npm's link to a command, since a script may act on the name that it is started by.
+fn linked_as(name: &str, command: &Path, global: &Path) -> Option<PathBuf> {
+    let modules = command.ancestors().find(|folder| folder.ends_with("node_modules"))?;
+    let folders = [modules.join(".bin"), global.join("bin")];
+    let mut links: Vec<_> = folders.iter().flat_map(|folder| file::entries(folder)).collect();
+    links.retain(|link| file::resolve(link) == file::resolve(command));
+    links.iter().find(|link| link.ends_with(name)).or(links.first()).cloned()
 }
 
 /// A tag, such as `latest`, is always looked up in the registry.

@@ -11,6 +11,7 @@ mod package_lock;
 mod scripts;
 mod settings;
 mod tools;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +33,7 @@ use crate::{Context, Error, PackageError, Resolution};
 const INSTALL: &[&str] = &["install", "--prefix=.", "--save-exact", "--lockfile-version=3"];
 
 pub(super) fn sources(runner: &RunnerContext, spec: &PackageSpec) -> Result<Sources, Error> {
-    settings::sources(&read_config(runner)?, spec)
+    settings::sources(&read_config(runner, spec)?, spec)
 }
 
 pub(super) fn newest_version(

@@ -8,9 +8,10 @@ use crate::packages::runner_context::RunnerContext;
 use crate::packages::settings::read_text_or_empty;
 use crate::{Error, PackageError};
 
-/// Parts of the names of the keys for registries and cooldowns, in lower case and without `-` or `_`.
-const REGISTRY_WORDS: &[&str] = &["registr", "scopes"];
-const COOLDOWN_WORDS: &[&str] = &["minimumreleaseage", "minimalagegate"];
+/// The keys for registries and cooldowns, in lower case and without `-` or `_`.
+const REGISTRY_KEYS: &[&str] =
+    &["registry", "registries", "scopes", "npmregistryserver", "npmscopes"];
+const COOLDOWN_KEYS: &[&str] = &["minimumreleaseage", "npmminimalagegate"];
 
 /// Fails if the runner has a setting of its own for a registry or a cooldown.
 pub(super) fn check(context: &RunnerContext) -> Result<(), Error> {
@@ -25,11 +26,10 @@ pub(super) fn check(context: &RunnerContext) -> Result<(), Error> {
         Runner::Npx | Runner::NpmExec | Runner::Uvx | Runner::PipxRun => return Ok(()),
     };
     let refusal = |set_by| Err(PackageError::OtherRunnersSettings { runner, set_by }.into());
-    let all_words = [REGISTRY_WORDS, COOLDOWN_WORDS].concat();
+    let all_keys = [REGISTRY_KEYS, COOLDOWN_KEYS].concat();
     for variable in context.variables() {
-        if variable.key.to_lowercase().starts_with(variable_prefix)
-            && mentions(&variable.key, &all_words)
-        {
+        let name = variable.key.to_lowercase();
+        if name.strip_prefix(variable_prefix).is_some_and(|key| is_among(key, &all_keys)) {
             return refusal(variable.set_by.name);
         }
     }
@@ -40,11 +40,9 @@ pub(super) fn check(context: &RunnerContext) -> Result<(), Error> {
     for folder in folders {
         for name in names {
             let path = folder.join(name);
-            let words = if *name == ".npmrc" { COOLDOWN_WORDS } else { &all_words };
+            let keys = if *name == ".npmrc" { COOLDOWN_KEYS } else { &all_keys };
             let text = read_text_or_empty(&path)?;
-            if text.lines().any(|line| {
-                mentions(line.split(['=', ':', '#', ';']).next().unwrap_or_default(), words)
-            }) {
+            if text.lines().filter_map(key_of).any(|key| is_among(key, keys)) {
                 return refusal(context.user.abbreviate(&path));
             }
         }
@@ -52,7 +50,16 @@ pub(super) fn check(context: &RunnerContext) -> Result<(), Error> {
     Ok(())
 }
 
-fn mentions(key: &str, words: &[&str]) -> bool {
-    let key = key.to_lowercase().replace(['-', '_'], "");
-    words.iter().any(|word| key.contains(word))
+/// Returns the last part of the key or the table that a line of INI, TOML or YAML starts with.
+fn key_of(line: &str) -> Option<&str> {
+    let line = line.trim();
+    if line.starts_with(['#', ';', '-']) {
+        return None;
+    }
+    let (key, _) = line.split_once(['=', ']']).or_else(|| line.split_once(':'))?;
+    key.trim_matches(['[', '"', '\'', ' ']).rsplit(['.', ':']).next()
+}
+
+fn is_among(key: &str, keys: &[&str]) -> bool {
+    keys.contains(&&*key.to_lowercase().replace(['-', '_'], ""))
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use stockade_types::PackageSpec;
 use stockade_types::package::Ecosystem;
 
-use super::config::{Config, Withheld};
+use super::config::{Config, NO_REGISTRY, Withheld};
 use super::keys::{self, Purpose};
 use super::npmrc;
 use crate::packages::cooldown;
@@ -33,10 +33,11 @@ pub(super) fn sources(config: &Config, spec: &PackageSpec) -> Result<Sources, Er
         ..Sources::default()
     };
     // The user's own scopes for other packages are left out: they are no news, and may be many.
-    let local = config
-        .settings
-        .iter()
-        .filter(|setting| setting.set_by.is_local && keys::names_registry(&setting.key));
+    let local = config.settings.iter().filter(|setting| {
+        setting.set_by.is_local
+            && keys::names_registry(&setting.key)
+            && setting.value != NO_REGISTRY
+    });
     for setting in own.into_iter().chain(config.get("registry")).chain(local) {
         sources.add(Ecosystem::Npm, keys::scope_of(&setting.key), setting);
     }
@@ -119,8 +120,8 @@ pub(super) fn for_downloads(config: &Config, runner: &RunnerContext) -> Result<S
     Ok(settings)
 }
 
-/// What package scripts get, which is no registry and no login. `headers` is the folder with the
-/// headers of the Node that they build for, if that is not the user's usual Node.
+/// What package scripts get, which is no registry and no login. `headers` is a Node's folder,
+/// which takes the place of `nodedir`.
 pub(super) fn for_scripts(
     config: &Config,
     runner: &RunnerContext,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use stockade_launch::{UserContext, program};
 use stockade_permissions::Network;
 use stockade_store::file;
+use stockade_types::PackageSpec;
 
 use super::config::Config;
 use super::layers::{Layers, code_of};
@@ -22,9 +23,10 @@ pub(super) fn read_layers(runner: &RunnerContext) -> Result<Layers, Error> {
     Layers::read(runner, find("npm").as_deref(), find("node").as_deref())
 }
 
-pub(super) fn read_config(runner: &RunnerContext) -> Result<Config, Error> {
+pub(super) fn read_config(runner: &RunnerContext, spec: &PackageSpec) -> Result<Config, Error> {
     other_runners::check(runner)?;
-    Config::merge(runner, &read_layers(runner)?)
+    let scope = spec.in_registry().and_then(|package| package.name.split_once('/'));
+    Config::merge(runner, &read_layers(runner)?, scope.map(|(scope, _)| scope))
 }
 
 pub(super) struct Npm<'a> {
@@ -50,7 +52,7 @@ impl<'a> Npm<'a> {
             node: request.find_tool("node")?,
             program: request.find_tool("npm")?,
             is_usual_node: true,
-            config: read_config(request.runner)?,
+            config: read_config(request.runner, request.spec)?,
         })
     }
 

@@ -3,15 +3,17 @@
 
 use std::path::{Path, PathBuf};
 
+use stockade_launch::is_guarded;
 use stockade_permissions::Network;
 use stockade_store::file;
+use stockade_types::package::{Ecosystem, Package};
 
-use crate::Error;
 use crate::packages::job::Job;
 use crate::packages::runner_context::{RunnerContext, Setting};
 use crate::packages::settings::{Settings, read_text_or_empty};
 use crate::packages::userinfo::without_userinfo;
 use crate::packages::{Sources, cooldown};
+use crate::{Error, PackageError};
 
 pub(super) const NETRC: &str = ".netrc";
 /// The file in which `uv auth login` keeps logins, below the folder for a user's data.
@@ -57,9 +59,16 @@ impl Index {
         settings.env.extend(offline.settings.env.clone());
         let hint = if self.has_cooldown { cooldown::HINT } else { WHEELS_HINT };
         let online = Job { settings: &settings, network: &Network::Any, hint, ..offline };
+        let with_sources = || self.build(offline, |job| attempt(job, Archives::WheelsAndSources));
+        // Wheels alone could lead to older releases, so they come first only for the logins' sake.
+        if offline.context.allow_scripts && !has_logins(&self.settings) {
+            return with_sources();
+        }
         match attempt(online, Archives::WheelsOnly) {
-            Err(Error::JobFailed { .. }) if offline.context.allow_scripts => {
-                self.build(offline, |job| attempt(job, Archives::WheelsAndSources))
+            Err(Error::JobFailed { .. } | Error::Package(PackageError::SourceOnly { .. }))
+                if offline.context.allow_scripts =>
+            {
+                with_sources()
             }
             result => result,
         }
@@ -117,14 +126,17 @@ pub(super) fn read_constraints(
 ) -> Result<String, Error> {
     let path = runner.path(written);
     let text = read_text_or_empty(&path)?;
-    let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
-    let names_source = |line: &str| {
-        (line.starts_with('-') && !line.starts_with("--hash")) || line.contains(['@', '/'])
-    };
-    if !path.is_file() || lines.any(names_source) {
+    let is_closed = setting.set_by.is_local && is_guarded(&runner.user, &path);
+    if is_closed || !path.is_file() || !text.lines().all(is_constraint) {
         return Err(setting.unsupported());
     }
     Ok(text + "\n")
+}
+
+fn is_constraint(line: &str) -> bool {
+    let requirement = line.split(['#', ';', '\\']).next().unwrap_or_default();
+    let requirement = requirement.split("--hash").next().unwrap_or_default().trim();
+    requirement.is_empty() || Package::parse(Ecosystem::Pypi, requirement).is_ok()
 }
 
 /// Converts a key such as `INDEX_URL` or `index_url` to `index-url`.
@@ -134,6 +146,17 @@ pub(super) fn normalise_key(key: &str) -> String {
 
 pub(super) fn is_login_variable(name: &str) -> bool {
     ["_USERNAME", "_PASSWORD", "_CLIENT_CERT"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// Whether a source build would lack anything that a download has.
+fn has_logins(settings: &Settings) -> bool {
+    let anonymous = without_logins(settings);
+    let has_lost = |file: &(&'static str, String)| {
+        !file.1.trim().is_empty() && !anonymous.files.contains(file)
+    };
+    settings.files.iter().any(has_lost)
+        || (&anonymous.env, &anonymous.flags, &anonymous.readable)
+            != (&settings.env, &settings.flags, &settings.readable)
 }
 
 /// Removes every login from the settings. A source build runs the package's code while the index is
@@ -154,6 +177,7 @@ fn without_logins(settings: &Settings) -> Settings {
             anonymous.files.push((name, without_userinfo(content)));
         }
     }
+    anonymous.readable.retain(|path| !settings.closed_to_builds.contains(path));
     anonymous.flags = settings.flags.iter().map(|flag| without_userinfo(flag)).collect();
     anonymous
 }

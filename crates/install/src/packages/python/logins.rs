@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use stockade_store::file;
+
 use super::index::{NETRC, is_login_variable};
 use crate::error::WithheldFor;
 use crate::packages::Sources;
@@ -10,6 +12,10 @@ use crate::packages::settings::{Settings, read_text_or_empty};
 use crate::packages::sources::host_of;
 use crate::packages::userinfo::without_userinfo;
 use crate::{Error, PackageError};
+
+/// The variables and the flag that say where files of settings are.
+const FILE_SETTINGS: &[&str] =
+    &["UV_CONFIG_FILE", "config-file", "PIP_CONFIG_FILE", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"];
 
 /// Every setting passes through this on its way to a job.
 pub(super) struct LoginGuard {
@@ -61,7 +67,19 @@ impl LoginGuard {
         }
         settings.files.push((NETRC, netrc));
 
+        for registry in sources.registries.iter().filter(|registry| registry.set_by.is_local) {
+            let path = file::resolve(registry.address.trim_start_matches("file://").as_ref());
+            if !runner.is_in_project(&path) {
+                settings.closed_to_builds.push(path);
+            }
+        }
+
         let Some(proxy) = self.proxy else { return Ok(()) };
+        // Such a file may be one of the user's, whose logins the proxy would read.
+        let mut local = runner.local_variables().into_iter().chain(runner.flags.clone());
+        if let Some(named) = local.find(|setting| FILE_SETTINGS.contains(&&*setting.key)) {
+            return Err(named.unsupported());
+        }
         if let Some(origin) = sources.origins().next()
             && self.has_withheld
         {

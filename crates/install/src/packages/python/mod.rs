@@ -7,6 +7,7 @@ mod index;
 pub(super) mod installed_tool;
 mod logins;
 mod manager;
+mod passed_over;
 mod pip;
 mod pip_settings;
 mod uv;
@@ -44,6 +45,8 @@ pub(crate) struct PythonEnvironment {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Wanted<'a> {
     pub(crate) requirements: &'a [String],
+    /// The package that a runner would have been asked for, if there is one.
+    pub(crate) package: Option<&'a Package>,
     /// Limits on the versions of packages, if something requires those.
     pub(crate) constraints: &'a [String],
     /// The packages that must come from the archives that a lock names.
@@ -142,7 +145,11 @@ fn install_as(
     for further in &request.options.with {
         requirements.push(Package::parse(Ecosystem::Pypi, further)?.requirement());
     }
-    let wanted = Wanted { requirements: &requirements, ..Wanted::default() };
+    let wanted = Wanted {
+        requirements: &requirements,
+        package: request.spec.in_registry(),
+        ..Wanted::default()
+    };
     let mut resolved = fill(&mut environment, wanted, folder)?;
     // uv ignores a package's newest Python, so such a package may well run on a newer one.
     if let Some(specifier) = dist_info::requires_python(&folder.join(VENV), name)? {
@@ -218,7 +225,7 @@ pub(super) fn reinstall(
     let locked = if has_lasting_hashes { &packages[..] } else { &[] };
     let resolved = fill(
         &mut environment,
-        Wanted { requirements: &requirements, constraints: &[], locked },
+        Wanted { requirements: &requirements, locked, ..Wanted::default() },
         folder,
     )?;
     Ok(Reinstalled { node: None, resolved, skipped_scripts: Vec::new() })

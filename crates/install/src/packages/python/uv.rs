@@ -7,9 +7,9 @@ use stockade_types::package::normal_pypi_name;
 
 use super::dist_info::name_and_version;
 use super::environment::VENV_PYTHON;
-use super::index::Index;
+use super::index::{Archives, Index};
 use super::uv_settings::{CONSTRAINTS, OVERRIDES};
-use super::{CONSTRAINTS_FILE, Wanted, step_for};
+use super::{CONSTRAINTS_FILE, Wanted, passed_over, step_for};
 use crate::packages::job::Job;
 use crate::packages::settings::read_text_or_empty;
 use crate::{Error, ResolvedPackage};
@@ -66,7 +66,10 @@ pub(super) fn install(
             uv,
             &args,
         )?;
-        Ok(())
+        match (archives, wanted.package) {
+            (Archives::WheelsOnly, Some(package)) => passed_over::check(job, uv, package),
+            _ => Ok(()),
+        }
     })?;
     let resolved = read_pins(offline.folder)?.into_iter().map(|pin| pin.package).collect();
     compile_bytecode(offline)?;

@@ -12,6 +12,8 @@ use crate::packages::sources::host_of;
 pub(super) enum Role {
     /// It replaces the public index.
     Default,
+    /// It does so in the older spelling, `index-url`, unless any setting has a [`Self::Default`].
+    OlderDefault,
     /// It is asked before the default one.
     Extra,
     /// It is used only where a project names it, which a tool does not.
@@ -32,7 +34,8 @@ pub(super) struct Indexes(Vec<NamedIndex>);
 /// `None` for a key that names no index.
 pub(super) fn role_of(key: &str) -> Option<Role> {
     match key {
-        "default-index" | "index-url" => Some(Role::Default),
+        "default-index" => Some(Role::Default),
+        "index-url" => Some(Role::OlderDefault),
         "index" | "extra-index-url" | "find-links" => Some(Role::Extra),
         _ => None,
     }
@@ -52,7 +55,8 @@ impl Indexes {
     }
 
     pub(super) fn sources(&self) -> Sources {
-        let default = self.0.iter().find(|index| index.role == Role::Default);
+        let first = |role| self.0.iter().find(|index| index.role == role);
+        let default = first(Role::Default).or_else(|| first(Role::OlderDefault));
         let mut sources = Sources::default();
         for index in self.0.iter().filter(|index| index.role == Role::Extra).chain(default) {
             sources.add(Ecosystem::Pypi, None, &index.setting);
@@ -63,20 +67,33 @@ impl Indexes {
     }
 
     /// `UV_INDEX_NAME_PASSWORD` goes to whichever index has that name. This fails if a local setting
-    /// gives the name to a host that the user's own settings do not.
-    pub(super) fn check_login(&self, variable: &Setting) -> Result<(), PackageError> {
+    /// leads one of the user's to a host that their own settings do not, by that name or by its value.
+    /// In an entry that the user wrote, a name may also be one that their settings do not have.
+    pub(super) fn check_login(
+        &self,
+        variable: &Setting,
+        is_users_entry: bool,
+    ) -> Result<(), PackageError> {
         if variable.set_by.is_local {
             return Ok(());
         }
-        let is_its_login = |index: &&NamedIndex| {
+        let has_its_name = |index: &NamedIndex| {
             let name = index.name.as_deref().unwrap_or_default().to_uppercase();
             let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             ["USERNAME", "PASSWORD"]
                 .iter()
                 .any(|part| variable.key == format!("UV_INDEX_{name}_{part}"))
         };
+        let has_its_value = |index: &NamedIndex| {
+            variable.key.ends_with("PASSWORD")
+                && index.setting.value.contains(&format!(":{}@", variable.value))
+        };
+        let concerned = self.0.iter().filter(|index| has_its_name(index) || has_its_value(index));
         let (local, own): (Vec<_>, Vec<_>) =
-            self.0.iter().filter(is_its_login).partition(|index| index.setting.set_by.is_local);
+            concerned.partition(|index| index.setting.set_by.is_local);
+        if is_users_entry && own.is_empty() {
+            return Ok(());
+        }
         for index in local {
             let host = host_of(&index.setting.value);
             if own.iter().all(|known| host_of(&known.setting.value) != host) {

@@ -75,9 +75,7 @@ pub(super) fn read(runner: &RunnerContext) -> Result<Index, Error> {
     for flag in &runner.flags {
         builder.add_flag(flag)?;
     }
-    let mut variables = runner.variables();
-    // `UV_DEFAULT_INDEX` wins over `UV_INDEX_URL`, whoever has set it.
-    variables.sort_by(|one, other| one.key.cmp(&other.key));
+    let variables = runner.variables();
     for variable in &variables {
         builder.add_variable(variable)?;
     }
@@ -179,9 +177,6 @@ impl Builder<'_> {
         if let Some(limit) = keys.remove("exclude-newer") {
             self.own_cooldown.get_or_insert(setting("exclude-newer", &limit));
         }
-        // An `[[index]]` that is the default wins over `index-url`.
-        let mut keys: Vec<_> = keys.iter_mut().collect();
-        keys.sort_by_key(|(key, _)| *key != "index");
         for (key, value) in keys {
             if UNSUPPORTED.contains(&&**key) && *value == true {
                 return Err(setting(key, value).unsupported());
@@ -249,7 +244,7 @@ impl Builder<'_> {
         if !is_certificate && !is_index_login {
             return Ok(());
         }
-        self.indexes.check_login(variable)?;
+        self.indexes.check_login(variable, self.runner.is_users_entry)?;
         let Some(mut value) = self.guard.pass(variable) else { return Ok(()) };
         if is_certificate {
             // A client certificate is shown to every index that asks for one.

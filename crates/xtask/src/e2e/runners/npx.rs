@@ -55,7 +55,11 @@ const CASES: &[Case] = &[
     case(SCOPED, "npx -y @corp/demo@1", "private @corp/demo@1.0.0"),
     case(SCOPED, "npx -y @corp/demo@2", "public @corp/demo@2.0.0"),
     case("npm install --global demo@1.0.0 --registry PRIVATE", "npx demo", "private demo@1.0.0"),
-    case("git clone -q ~/repository .; chmod +x *.cjs", "npx demo-other", "git demo@0.2.0 other"),
+    case(
+        "git clone -q ~/repository .; mv other.mjs demo-other; sed -i s/other.mjs/demo-other/ package.json; chmod +x demo*",
+        "npx demo-other",
+        "git demo@0.2.0 demo-other",
+    ),
     // Git.
     case(
         "",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-const NODE_SERVER: &str = include_str!("../../../fixtures/runners/server.cjs");
+const NODE_SERVER: &str = include_str!("../../../fixtures/runners/server.mjs");
 const PYTHON_SERVER: &str = include_str!("../../../fixtures/runners/server.py");
 
 /// Each file's path and content.
@@ -10,9 +10,10 @@ pub(super) type Files = Vec<(String, String)>;
 
 /// `origin` is the first word of the package's report.
 pub(super) fn npm_manifest(origin: &str, name: &str, version: &str) -> Value {
-    let mut manifest = json!({ "name": name, "version": version, "description": origin });
+    let mut manifest =
+        json!({ "name": name, "version": version, "description": origin, "type": "module" });
     let command = name.rsplit('/').next().unwrap();
-    manifest["bin"] = json!({ command: "main.cjs", format!("{command}-other"): "other.cjs" });
+    manifest["bin"] = json!({ command: "main.mjs", format!("{command}-other"): "other.mjs" });
     match name {
         "modern" => manifest["engines"] = json!({ "node": "18.x || >=22" }),
         "future" => manifest["engines"] = json!({ "node": ">=999" }),
@@ -32,8 +33,8 @@ pub(super) fn npm_files(manifest: &Value) -> Files {
     let script = format!("#!/usr/bin/env node\n{NODE_SERVER}");
     vec![
         ("package.json".to_owned(), manifest.to_string()),
-        ("main.cjs".to_owned(), script.clone()),
-        ("other.cjs".to_owned(), script),
+        ("main.mjs".to_owned(), script.clone()),
+        ("other.mjs".to_owned(), script),
     ]
 }
 
@@ -71,9 +72,13 @@ pub(super) fn wheel_files(origin: &str, name: &str, version: &str) -> Files {
     ]
 }
 
-/// A project that builds the wheel of `demo`.
+/// A repository's project, which builds the wheel of `demo`.
 pub(super) fn python_project(version: &str) -> Files {
-    let mut files = wheel_files("git", "demo", version);
+    python_source("git", "demo", version)
+}
+
+pub(super) fn python_source(origin: &str, name: &str, version: &str) -> Files {
+    let mut files = wheel_files(origin, name, version);
     for (path, _) in &mut files {
         path.insert_str(0, "wheel/");
     }

@@ -14,10 +14,12 @@ use stockade_testkit::{Response, WebServer};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::packages::{Files, npm_files, npm_manifest, requires_python, wheel_files};
+use super::packages::{
+    Files, npm_files, npm_manifest, python_source, requires_python, wheel_files,
+};
 
 const NAMES: &[&str] =
-    &["demo", "@corp/demo", "part", "extra", "modern", "future", "scripted", "native"];
+    &["demo", "@corp/demo", "part", "extra", "modern", "future", "scripted", "native", "unbuilt"];
 const DAY: u64 = 24 * 60 * 60;
 /// Each release, with its age in seconds. The last is a preview, which has the tag `next`.
 const RELEASES: [(&str, u64); 4] =
@@ -77,8 +79,14 @@ fn python_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>
     let mut files = Vec::new();
     for (version, age) in RELEASES {
         let version = version.replace('-', "");
-        let archive = zipped(&wheel_files(origin, name, &version));
-        let filename = format!("{name}-{version}-py3-none-any.whl");
+        let (archive, filename) = if name == "unbuilt" && version == "2.0.0" {
+            (tarball(&python_source(origin, name, &version)), format!("{name}-{version}.tar.gz"))
+        } else {
+            (
+                zipped(&wheel_files(origin, name, &version)),
+                format!("{name}-{version}-py3-none-any.whl"),
+            )
+        };
         let hash: String =
             Sha256::digest(&archive).iter().map(|byte| format!("{byte:02x}")).collect();
         files.push(json!({
@@ -92,9 +100,10 @@ fn python_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>
 
 fn tarball(files: &Files) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("package")).unwrap();
     for (path, content) in files {
-        fs::write(folder.path().join("package").join(path), content).unwrap();
+        let path = folder.path().join("package").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
     Command::new("tar").args(["-cz", "package"]).current_dir(&folder).output().unwrap().stdout
 }

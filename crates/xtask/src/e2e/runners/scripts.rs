@@ -21,6 +21,12 @@ pub(in crate::e2e) fn check(kit: &Kit, npm: u32) {
         assert_eq!(seen, w.expand("~/headers\n").as_bytes());
 
         repositories(lab, &w);
+
+        w.run("addon add pypi:unbuilt -y").fails_with("uvx would run unbuilt 2.0.0");
+        w.run("addon add pypi:unbuilt<2 -y").ok();
+        w.run("addon add pypi:demo --with unbuilt -y").ok().says("than unbuilt 2.0.0");
+        w.write("~/.netrc", "machine elsewhere.test login me password secret");
+        w.run("addon add pypi:unbuilt -y --allow-scripts").ok().says("Installed unbuilt 2.0.0");
     });
 }
 

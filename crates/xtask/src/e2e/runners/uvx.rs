@@ -44,7 +44,15 @@ const CASES: &[Case] = &[
         "uvx demo",
         "private",
     ),
+    case("", "uvx --index-url PUBLIC/simple --default-index PRIVATE/simple demo", "private"),
+    case("", "UV_DEFAULT_INDEX=PRIVATE/simple uvx -i PUBLIC/simple demo", "private"),
+    case(
+        "printf '[[index]]\\nurl = \"PRIVATE/simple\"\\ndefault = true' > ~/.config/uv/uv.toml",
+        "uvx -i PUBLIC/simple demo",
+        "private",
+    ),
     // The release.
+    case("", "uvx unbuilt", "public unbuilt==2.0.0"),
     case(
         "echo 'exclude-newer = \"3 days\"' >> ~/.config/uv/uv.toml",
         "uvx demo",
