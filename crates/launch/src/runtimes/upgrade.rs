@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_document::Document;
 use serde_json::Value;
+use stockade_document::Document;
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
 
