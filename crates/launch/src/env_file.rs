@@ -75,12 +75,19 @@ pub fn parse_env_file(text: &str) -> Vec<(String, String)> {
     variables
 }
 
-/// Returns the value and what follows its closing quote. In double quotes, `\n` is a line break.
+/// Returns the value and what follows its closing quote. In double quotes, `\n` is a line break and
+/// `\"` is a quote.
 fn quoted_value(text: &str) -> Option<(String, &str)> {
-    let quote = text.chars().next().filter(|c| matches!(c, '"' | '\''))?;
-    let (value, after) = text[1..].split_once(quote)?;
-    let value = if quote == '"' { value.replace("\\n", "\n") } else { value.to_owned() };
-    Some((value, after))
+    let quote = text.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'))?;
+    let text = &text[1..];
+    let has_escapes = quote == '"';
+    let mut quotes = text.match_indices(quote).map(|(index, _)| index);
+    let end = quotes.find(|index| !has_escapes || !text[..*index].ends_with('\\'))?;
+    let mut value = text[..end].to_owned();
+    if has_escapes {
+        value = value.replace("\\n", "\n").replace("\\\"", "\"");
+    }
+    Some((value, &text[end + 1..]))
 }
 
 #[cfg(test)]
@@ -94,5 +101,8 @@ mod tests {
             [("A", "a # b"), ("B", "b#1"), ("C", "1\nX=2\n3"), ("D", ""), ("E", "'open")];
         let expected = expected.map(|(name, value)| (name.to_owned(), value.to_owned()));
         assert_eq!(parse_env_file(text), expected);
+        for quoted in [r#"A="{\"b\":1}""#, r#"A=`{"b":1}`"#] {
+            assert_eq!(parse_env_file(quoted)[0].1, r#"{"b":1}"#);
+        }
     }
 }

@@ -222,7 +222,8 @@ impl<'a> Draft<'a> {
             None => true,
         };
         let path = self.plan.user.expand_path(stored, &self.data);
-        for (name, value) in crate::env_file::read(&path, is_readable)? {
+        // Of two lines for one name, the later one counts.
+        for (name, value) in crate::env_file::read(&path, is_readable)?.into_iter().rev() {
             self.env.entry(name.into()).or_insert(value.into());
         }
         Ok(())

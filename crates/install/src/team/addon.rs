@@ -39,6 +39,9 @@ pub struct TeamAddon {
     args: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<String>,
+    /// The path of a file of variables, which each person has to have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    env_file: Option<String>,
     /// The manifest's variables that are not to be set.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unset_env: Vec<String>,
@@ -95,6 +98,7 @@ impl TeamAddon {
             package: TeamPackage::of(user, server, &additions.package)?,
             args: additions.args.iter().map(|argument| portable(argument)).collect(),
             cwd: additions.cwd.as_deref().map(portable),
+            env_file: server.env_file.as_deref().map(portable),
             unset_env: additions.unset_env,
             secrets,
             stored_secrets: server.secrets.clone(),
@@ -125,6 +129,7 @@ impl TeamAddon {
             package: TeamPackage::read(&mut table)?,
             args: table.or_default("args")?,
             cwd: table.checked("cwd", |path: &String| check_path(path))?,
+            env_file: table.checked("env_file", |path: &String| check_path(path))?,
             unset_env: table.or_default("unset_env")?,
             secrets: table
                 .checked("secrets", |names: &Vec<String>| check_variables(names))?
@@ -164,7 +169,8 @@ impl TeamAddon {
     pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
         let user = context.user;
         let loaded = self.source(user)?.load(context)?.download_bundle(context)?;
-        let candidate = Candidate::draft(user, loaded, self.request(user))?;
+        let mut candidate = Candidate::draft(user, loaded, self.request(user))?;
+        candidate.server.env_file = self.env_file.as_deref().map(|path| to_local(user, path));
         candidate.check_own_secrets(user)?;
 
         let available = &candidate.server.version;
