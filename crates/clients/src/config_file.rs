@@ -216,6 +216,12 @@ impl ClientEntry {
         flags.get(position + 1)?.as_str()
     }
 
+    /// Whether the entry runs `stockade serve` with `--workspace`.
+    pub fn names_workspace(&self) -> bool {
+        entry::serve_flags(&self.value)
+            .is_some_and(|flags| flags.iter().any(|flag| flag == "--workspace"))
+    }
+
     /// Reads a boolean, which people also write in quotes.
     fn flag(&self, key: &str) -> Option<bool> {
         match &self.value[key] {

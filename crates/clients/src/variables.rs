@@ -24,6 +24,24 @@ const PROXY_VARIABLES: &[&str] = &[
 /// Stockade finds the desktop's keyring by these.
 const KEYRING_VARIABLES: &[&str] = &["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 
+/// The starts of the names of the variables that make a program load other code or settings.
+const STEERING_PREFIXES: &[&str] = &[
+    "LD_",
+    "DYLD_",
+    "GCONV_",
+    "GLIBC_",
+    "STOCKADE_",
+    "LEAN_CTX_",
+    "XDG_",
+    "GIT_CONFIG",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PYTHON",
+    "BASH_ENV",
+    "JAVA_TOOL_OPTIONS",
+];
+const STEERING_NAMES: &[&str] = &["PATH", "HOME", "TMPDIR"];
+
 /// What the clients that drop nearly everything still pass on.
 const ALWAYS_INHERITED: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
@@ -212,6 +230,14 @@ impl<'a> Forwarding<'a> {
 /// The variables that Stockade itself needs.
 fn own_variables() -> Vec<&'static str> {
     [PROXY_VARIABLES, CERTIFICATE_VARIABLES, KEYRING_VARIABLES].concat()
+}
+
+/// Whether a variable could change what the gateway runs, reads or connects to. The gateway is
+/// outside the sandbox, and gets every variable that stays in a client's entry.
+pub(crate) fn steers_gateway(name: &str) -> bool {
+    STEERING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || STEERING_NAMES.contains(&name)
+        || own_variables().contains(&name)
 }
 
 /// Returns the value with which an entry of Gemini CLI passes on a variable.

@@ -132,7 +132,8 @@ impl Hint for Error {
             Self::PrepareHome { .. } => "make that folder and the folders in it writable again",
             Self::BadAbi(_) => "unset STOCKADE_LANDLOCK_ABI",
             Self::NoWorkspace { .. } => {
-                "start Stockade in a project's folder, or give `serve` --workspace DIR"
+                "start Stockade in a project's folder, or give `serve` --workspace DIR; \
+                 for VS Code, run `stockade connect .vscode/mcp.json` in the project"
             }
             Self::NeverGranted(_) => "grant another folder",
             Self::EnvFile { .. } => "put the file there, or remove `env_file` from the entry",

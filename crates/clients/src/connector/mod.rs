@@ -1,43 +1,15 @@
 //! Writes the entries that make a client run `stockade serve`.
 
+mod transport;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use stockade_launch::UserContext;
+use stockade_policy::config::Config;
 
 use crate::entry::{STOCKADE, launch_settings, own_path, serve_flags};
-use crate::profile::EntryFormat;
 use crate::{ClientEntry, ConfigFile, Error, Move, git, server_lists};
-
-/// The keys that say how a server is reached. Stockade leaves an entry's other keys alone.
-/// Codex loads no config at all if an entry with a command has a key that is for an address.
-const TRANSPORT_KEYS: &[&str] = &[
-    "command",
-    "args",
-    "env",
-    "environment",
-    "envFile",
-    "cwd",
-    "url",
-    "serverUrl",
-    "httpUrl",
-    "transport",
-    "headers",
-    "http_headers",
-    "env_http_headers",
-    "headersHelper",
-    "http_headers_helper",
-    "http_headers_helper_env_vars",
-    "bearer_token",
-    "bearer_token_env_var",
-    "oauth",
-    "oauth_resource",
-    "scopes",
-    "auth",
-    "authProviderType",
-    "targetAudience",
-    "targetServiceAccount",
-];
 
 /// The variables that tell Stockade where its store is. An entry has to set them, because a desktop
 /// client does not have the shell's variables.
@@ -50,14 +22,19 @@ pub struct Connector<'a> {
     /// any path of this machine.
     program: Option<PathBuf>,
     store_variables: Map<String, Value>,
+    /// The installed addons that use `{workspace}`.
+    workspace_addons: Vec<String>,
 }
 
 impl<'a> Connector<'a> {
-    pub fn for_file(user: &UserContext, file: &'a ConfigFile) -> Self {
+    pub fn for_file(user: &UserContext, file: &'a ConfigFile, config: &Config) -> Self {
+        let addons = config.servers().filter(|one| one.enabled && one.uses_workspace());
+        let workspace_addons = addons.map(|one| one.name.to_string()).collect();
         if git::is_tracked(user, &file.path) {
-            return Self { file, program: None, store_variables: Map::new() };
+            return Self { file, program: None, store_variables: Map::new(), workspace_addons };
         }
-        Self { file, program: own_path(user), store_variables: store_variables(user) }
+        let store_variables = store_variables(user);
+        Self { file, program: own_path(user), store_variables, workspace_addons }
     }
 
     /// Whether the entries name `stockade` without a path, so that the client has to find it.
@@ -65,7 +42,7 @@ impl<'a> Connector<'a> {
         self.program.is_none()
     }
 
-    /// Whether the shared entry goes without a workspace, since naming one could stop every addon.
+    /// Whether a new shared entry goes without a workspace, since naming one could stop every addon.
     pub fn shared_entry_lacks_workspace(&self) -> bool {
         self.file.project.is_none() && self.file.client.profile().placeholder_needs_project
     }
@@ -132,6 +109,9 @@ impl<'a> Connector<'a> {
         project: Option<&Path>,
         added_variables: Map<String, Value>,
     ) -> Result<&'d mut Value, Error> {
+        // An entry that names the workspace keeps it for an addon that has no entry of its own.
+        let is_relied_on = list.contains_key(STOCKADE)
+            && self.workspace_addons.iter().any(|addon| !list.contains_key(addon));
         let entry = list.entry(STOCKADE).or_insert(Value::Null);
         let mut flags = if entry.is_null() {
             self.workspace_flags(project)
@@ -140,7 +120,10 @@ impl<'a> Connector<'a> {
         } else {
             return Err(Error::NameTaken(self.file.path.clone()));
         };
-        if self.shared_entry_lacks_workspace() && flags == self.workspace_flags(project) {
+        if self.shared_entry_lacks_workspace()
+            && !is_relied_on
+            && flags == self.workspace_flags(project)
+        {
             flags.clear();
         }
         let existing = launch_settings(entry)[self.variables_key()].as_object();
@@ -191,60 +174,6 @@ impl<'a> Connector<'a> {
             return Vec::new();
         };
         vec!["--workspace".to_owned(), folder.to_owned()]
-    }
-
-    fn variables_key(&self) -> &'static str {
-        match self.file.client.profile().entry_format {
-            EntryFormat::Plain | EntryFormat::Typed => "env",
-            EntryFormat::CommandArray => "environment",
-        }
-    }
-
-    /// Makes an entry run `stockade serve` with the flags. A null entry is a new entry.
-    fn set_transport(&self, entry: &mut Value, flags: Vec<String>, variables: Map<String, Value>) {
-        let transport = self.transport_for(entry, flags, variables);
-        let mut members = entry.as_object().cloned().unwrap_or_default();
-        // A key that is set again is not removed first, so that the key keeps its position.
-        members.retain(|key, _| {
-            !TRANSPORT_KEYS.contains(&key.as_str()) || transport.get(key).is_some()
-        });
-        if let Value::Object(transport) = transport {
-            members.extend(transport);
-        }
-        *entry = members.into();
-    }
-
-    /// Returns the keys that run `stockade serve`, in the format of the client and of the entry.
-    fn transport_for(
-        &self,
-        entry: &Value,
-        flags: Vec<String>,
-        mut variables: Map<String, Value>,
-    ) -> Value {
-        let format = self.file.client.profile().entry_format;
-        let program = self.program.as_deref().and_then(Path::to_str).unwrap_or(STOCKADE);
-        let mut args = vec!["serve".to_owned()];
-        args.extend(flags);
-
-        let is_nested = entry["command"].is_object();
-        let needs_type =
-            entry["type"].is_string() || (format == EntryFormat::Typed && entry.is_null());
-        let mut transport = if format == EntryFormat::CommandArray {
-            args.insert(0, program.to_owned());
-            json!({ "type": "local", "command": args })
-        } else if is_nested {
-            json!({ "path": program, "args": args })
-        } else if needs_type {
-            json!({ "type": "stdio", "command": program, "args": args })
-        } else {
-            json!({ "command": program, "args": args })
-        };
-
-        variables.extend(self.store_variables.clone());
-        if !variables.is_empty() {
-            transport[self.variables_key()] = variables.into();
-        }
-        if is_nested { json!({ "command": transport }) } else { transport }
     }
 }
 

@@ -38,17 +38,7 @@ pub(super) fn check_shell_script(
     recipe: &LocalRecipe,
     start: &Path,
 ) -> Result<Option<String>, Unmovable> {
-    let words = &recipe.words;
-    let is_shell = SHELLS.contains(&runner::program_name(&words[0]));
-    let index = if is_shell { OwnCode::of(words).entry_point } else { Some(0) };
-    let Some(index) = index else { return Ok(None) };
-    let text = text_of(&start.join(user.expand_path(&words[index], start)));
-    let first_line = text.lines().next().unwrap_or_default();
-    let has_shell_line = first_line.starts_with("#!") && first_line.trim_end().ends_with("sh");
-    if !is_shell && !has_shell_line {
-        return Ok(None);
-    }
-
+    let text = shell_script(user, recipe, start).unwrap_or_default();
     let commands = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let ends_word = |c: char| !c.is_ascii_alphanumeric();
     let words: Vec<_> = commands.flat_map(|line| line.split(ends_word)).collect();
@@ -58,6 +48,21 @@ pub(super) fn check_shell_script(
         }
     }
     Ok(None)
+}
+
+/// Returns the text of the shell script that a command runs, if it runs one.
+pub(super) fn shell_script(
+    user: &UserContext,
+    recipe: &LocalRecipe,
+    start: &Path,
+) -> Option<String> {
+    let words = &recipe.words;
+    let is_shell = SHELLS.contains(&runner::program_name(&words[0]));
+    let index = if is_shell { OwnCode::of(words).entry_point? } else { 0 };
+    let text = text_of(&start.join(user.expand_path(&words[index], start)));
+    let first_line = text.lines().next().unwrap_or_default();
+    let has_shell_line = first_line.starts_with("#!") && first_line.trim_end().ends_with("sh");
+    (is_shell || has_shell_line).then_some(text)
 }
 
 /// Fails if `tool` would miss one of the user's settings. Otherwise returns the note for the plan.

@@ -96,7 +96,7 @@ pub(super) fn relocate_memory(
     }
     files.retain(|path| path.is_file());
     let newest = files.into_iter().max_by_key(|path| modified(path))?;
-    Some(HomeFile::Memory { copied_from: newest })
+    Some(HomeFile::Memory { copied_from: file::resolve(&newest) })
 }
 
 /// Returns the files for git and for each cloud tool that the server seems to use.
@@ -121,6 +121,15 @@ pub(super) fn for_tools(
         }
     }
     files
+}
+
+/// Whether a path is a known folder of credentials, lies in one or contains one.
+pub(super) fn holds_credentials(user: &UserContext, path: &Path) -> bool {
+    let real = file::resolve(path);
+    CREDENTIAL_FOLDERS.iter().any(|(name, _)| {
+        let folder = file::resolve(&user.home.join(name));
+        real.starts_with(&folder) || folder.starts_with(&real)
+    })
 }
 
 /// Lists the words in a server's name, in its command and in its variables' names. Of a path, only

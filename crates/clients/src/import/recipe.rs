@@ -35,6 +35,8 @@ pub(super) struct Forwarded {
     pub(super) written: String,
     /// Its value here, if that is known.
     pub(super) value: Option<String>,
+    /// The real path of the file that it includes, if a link leads there.
+    pub(super) link_target: Option<String>,
 }
 
 /// An entry's `envFile`.
@@ -71,6 +73,9 @@ pub(super) struct RemoteRecipe {
 impl Forwarded {
     /// The placeholder without its default, which may be a secret.
     pub(super) fn shown(&self) -> String {
+        if let Some(target) = &self.link_target {
+            return format!("{} (a link to {target})", self.written);
+        }
         match self.written.split_once(":-") {
             Some((start, _)) => format!("{start}}}"),
             None => self.written.clone(),
@@ -79,6 +84,11 @@ impl Forwarded {
 }
 
 impl References {
+    /// The forwarded placeholders that have a value here, as the plan shows them.
+    pub(super) fn filled_placeholders(&self) -> impl Iterator<Item = String> {
+        self.forwarded.values().filter(|one| one.value.is_some()).map(Forwarded::shown)
+    }
+
     pub(super) fn names(&self) -> Vec<String> {
         self.variables.iter().chain(self.forwarded.keys()).cloned().collect()
     }

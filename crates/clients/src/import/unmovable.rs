@@ -45,6 +45,8 @@ pub enum Unmovable {
     NotNamesAndValues { key: &'static str },
     #[error("has an `envFile` that cannot be read")]
     UnreadableEnvFile,
+    #[error("has an `envFile` that is a link to {target}; name that file instead, if you mean it")]
+    EnvFileLeadsOut { target: String },
     #[error("uses {placeholder}, which has no value here; set it, and import it again")]
     NoValue { placeholder: String },
     #[error(

@@ -43,6 +43,13 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
     }
     if let Some(withheld) = sole_withheld(gateway) {
         instructions.push(format!("Stockade serves no tools here: the {withheld}"));
+    } else {
+        // The client's log is the only other place that says why these are missing.
+        for withheld in &gateway.extensions.catalog().withheld {
+            if withheld.reason.is_about_folder() && withheld.reason.is_fault() {
+                instructions.push(format!("Stockade: the {withheld}"));
+            }
+        }
     }
     if !instructions.is_empty() {
         welcome["instructions"] = instructions.join("\n\n").into();

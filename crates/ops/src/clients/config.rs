@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit};
 use stockade_launch::program;
 use stockade_store::audit::ClientFile;
+use stockade_types::AddonName;
 
 use crate::context::Ops;
 use crate::error::Error;
@@ -42,8 +43,34 @@ pub struct FileEdit {
     /// Whether the new entries name `stockade` without a path, because git tracks the file.
     pub relies_on_path: bool,
     pub stockade_is_on_path: bool,
-    /// Whether the entry for every addon has no way to name the folder that the client has open.
-    pub lacks_workspace: bool,
+    /// `None` unless the client can name its folder only in some of its windows.
+    pub workspace: Option<SharedWorkspace>,
+}
+
+/// What the entry for every addon does about a folder that a window may lack.
+pub enum SharedWorkspace {
+    /// It names the folder, and so does not start in such a window.
+    Named,
+    /// It names none, and so does not serve these addons.
+    Unnamed { unserved: Vec<AddonName> },
+}
+
+impl SharedWorkspace {
+    fn of(ops: &Ops, file: &ConfigFile) -> Self {
+        let entries = file.entries().unwrap_or_default();
+        let mut shared = entries.iter().filter(|one| one.runs_stockade() && one.addon().is_none());
+        if shared.any(ClientEntry::names_workspace) {
+            return Self::Named;
+        }
+        let config = ops.config().unwrap_or_default();
+        let mut unserved = Vec::new();
+        for server in config.servers().filter(|one| one.enabled && one.uses_workspace()) {
+            if !entries.iter().any(|entry| entry.addon() == Some(server.name.as_str())) {
+                unserved.push(server.name.clone());
+            }
+        }
+        Self::Unnamed { unserved }
+    }
 }
 
 impl FileEdit {
@@ -59,7 +86,9 @@ impl FileEdit {
             backup,
             relies_on_path: changed && connector.relies_on_path(),
             stockade_is_on_path: program::on_path(ops.user(), "stockade").is_ok(),
-            lacks_workspace: connector.shared_entry_lacks_workspace(),
+            workspace: connector
+                .shared_entry_lacks_workspace()
+                .then(|| SharedWorkspace::of(ops, file)),
         }
     }
 }

@@ -34,7 +34,7 @@ impl Plan for Connect {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<FileEdit>, Error> {
         let Self(file) = self;
-        let connector = Connector::for_file(ops.user(), &file);
+        let connector = Connector::for_file(ops.user(), &file, &ops.config().unwrap_or_default());
         let edit = edit_and_forward(ops, &file, |document| connector.connect(document))?;
         let edit = FileEdit::new(ops, &file, &connector, edit);
         if !edit.changed {

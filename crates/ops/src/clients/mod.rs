@@ -8,7 +8,7 @@ mod variables;
 
 pub use stockade_clients::Client;
 
-pub use self::config::{ClientConfig, FileEdit, ServerCount};
+pub use self::config::{ClientConfig, FileEdit, ServerCount, SharedWorkspace};
 pub(crate) use self::config::{configs_serving, is_outside_stockade};
 pub use self::connect::{Connect, Disconnect, Disconnected, Restoration};
 pub use self::deny_rule::{AddDenyRule, connected_clients};

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use stockade_ops::clients::{Connect, Disconnect, Disconnected, FileEdit, Restoration};
+use stockade_ops::clients::{
+    Connect, Disconnect, Disconnected, FileEdit, Restoration, SharedWorkspace,
+};
 use stockade_ops::{Ops, commit_unasked, count};
 
 use super::deny_rule::RuleOffer;
@@ -58,12 +60,33 @@ fn print_connection(ops: &Ops, edit: &FileEdit) -> Result<(), Failure> {
         let others = count(servers.others, "server");
         ui::hint(&format!("it has {others} outside Stockade; see `stockade import {name}`"));
     }
-    if edit.lacks_workspace {
-        ui::hint(
-            "addons that use {workspace} need a project's entry: `stockade connect .vscode/mcp.json`",
-        );
+    if let Some(workspace) = &edit.workspace {
+        print_workspace_limit(workspace);
     }
     Ok(())
+}
+
+/// No entry in VS Code's own file both names the open folder and starts in every window.
+fn print_workspace_limit(workspace: &SharedWorkspace) {
+    let remedy = "run `stockade connect .vscode/mcp.json` in each project";
+    match workspace {
+        SharedWorkspace::Named => ui::warn(&format!(
+            "VS Code does not start an entry with ${{workspaceFolder}} in a window with no folder \
+             or several; to avoid that, remove its --workspace and {remedy}"
+        )),
+        SharedWorkspace::Unnamed { unserved } if unserved.is_empty() => {
+            ui::hint(&format!(
+                "this entry serves no addon that uses {{workspace}}; for one, {remedy}"
+            ));
+        }
+        SharedWorkspace::Unnamed { unserved } => {
+            let names: Vec<_> = unserved.iter().map(|addon| addon.as_str()).collect();
+            ui::warn(&format!(
+                "this entry cannot name the open folder, so it does not serve {}; {remedy}",
+                names.join(", ")
+            ));
+        }
+    }
 }
 
 pub(super) fn disconnect(ops: &Ops, target: &Target) -> Outcome {

@@ -95,6 +95,27 @@ fn vscodes_own_file_names_no_folder_that_a_window_may_lack() {
 }
 
 #[test]
+fn vscodes_user_is_told_of_an_addon_that_needs_the_open_folder() {
+    let w = world();
+    let path = "~/.config/Code/User/mcp.json";
+    w.configure(&crate::entry("rooted", "cwd = '{workspace}/src'"));
+    w.run("connect vscode").ok().says("does not serve rooted");
+    let mut in_home = w.stockade("serve");
+    in_home.current_dir(w.path("~"));
+    let welcome = stockade_testkit::Client::start(in_home).initialize().to_string();
+    assert!(
+        welcome.contains("rooted") && welcome.contains("connect .vscode/mcp.json"),
+        "{welcome}"
+    );
+
+    let args = json!(["serve", "--workspace", "${workspaceFolder}"]);
+    let earlier = json!({ "stockade": { "command": "stockade", "args": args } });
+    w.write(path, &json!({ "servers": earlier }).to_string());
+    w.run("connect vscode").ok().says("no folder or several");
+    assert_eq!(w.read_json(path)["servers"]["stockade"]["args"], args);
+}
+
+#[test]
 fn an_entry_stays_if_codex_would_mix_it_with_a_projects() {
     let w = world();
     let own = "[projects.'~/other']\n[mcp_servers.one]\ncommand = 'MOCK'\nargs = []\n";

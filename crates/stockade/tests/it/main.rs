@@ -23,6 +23,7 @@ mod home;
 mod hooks;
 mod http;
 mod import;
+mod import_needs;
 mod import_plans;
 mod import_surroundings;
 mod install;

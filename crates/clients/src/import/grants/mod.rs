@@ -14,7 +14,7 @@ use stockade_store::file;
 use stockade_types::hosts::HostRule;
 use stockade_types::template::{self, WORKSPACE};
 
-use self::hosts::{private_host_in, private_hosts_among};
+pub(super) use self::hosts::{private_host_in, private_hosts_among};
 use self::paths::{PathGrant, PathRole, grant_for_path, is_plain_file};
 use self::protect::CodePlaces;
 pub(super) use self::protect::{add_protections, protect_code};

@@ -1,9 +1,11 @@
 //! Guesses what a server does with a path that its entry names.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use stockade_launch::{UserContext, is_guarded};
 
+use crate::import::home_files::holds_credentials;
 use crate::import::own_code::is_script;
 
 const DATABASE_EXTENSIONS: &[&str] = &["db", "sqlite", "sqlite3", "duckdb"];
@@ -45,10 +47,12 @@ pub(super) fn grant_for_path<'a>(
     real: &'a Path,
     role: PathRole,
 ) -> Option<PathGrant<'a>> {
-    if role == PathRole::Code && real.exists() {
+    let is_guarded_path = is_guarded(user, real) || is_guarded(user, named);
+    // Programs are often installed in a guarded folder, such as `~/.local` or `~/.nvm`.
+    if role == PathRole::Code && real.exists() && (!is_guarded_path || could_be_code(user, real)) {
         return Some(PathGrant::Read(code_around(user, real)));
     }
-    if is_guarded(user, real) || is_guarded(user, named) {
+    if is_guarded_path {
         return Some(PathGrant::Guarded);
     }
     if real.starts_with("/etc") && real.exists() {
@@ -72,6 +76,13 @@ pub(super) fn grant_for_path<'a>(
         PathRole::Folder => Some(PathGrant::Write(real)),
         PathRole::Data | PathRole::Code => None,
     }
+}
+
+/// An entry can name a key in the place of code, as in `PYTHONPATH=~/.ssh`.
+fn could_be_code(user: &UserContext, real: &Path) -> bool {
+    let is_folder_or_executable =
+        real.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
+    (is_folder_or_executable || is_script(real)) && !holds_credentials(user, real)
 }
 
 /// Whether the path is a file that a server would only read.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use stockade_install::DefaultProtections;
 use stockade_launch::UserContext;
 use stockade_permissions::protect::{CLIENT_FILES, GIT};
-use stockade_permissions::{Permissions, append_new};
-use stockade_types::template;
+use stockade_permissions::{Grants, Permissions, append_new, denial};
+use stockade_types::{AddonName, template};
 
 /// What decides which libraries a project's code runs with.
 const DEPENDENCIES: &[&str] =
@@ -47,6 +47,7 @@ pub(in crate::import) fn add_protections(
 /// Returns what the user should know of that.
 pub(in crate::import) fn protect_code(
     user: &UserContext,
+    addon: &AddonName,
     permissions: &mut Permissions,
     code: &CodePlaces,
     defaults: DefaultProtections,
@@ -61,8 +62,15 @@ pub(in crate::import) fn protect_code(
         if folders.contains(&written) || (!folders.is_empty() && !can_protect) {
             permissions.write.retain(|other| *other != stored);
             append_new(&mut permissions.read, &[stored]);
+            let grants = Grants {
+                write: vec![template::literal(&shown)],
+                protect: vec![GIT.to_owned()],
+                ..Grants::default()
+            };
+            let command = denial::command(Some(addon), &grants);
             notes.push(format!(
-                "is told to use {shown}, but may not write it, since its own code is there"
+                "is told to use {shown}, but may not write it, since its own code is there. \
+                 If it has to: {command}"
             ));
             continue;
         }

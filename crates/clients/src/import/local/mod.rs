@@ -1,20 +1,20 @@
 //! Works out the source, the grants and the files of a server that runs on this machine.
 
+mod notes;
+
 use std::path::{Path, PathBuf};
 
 use stockade_install::{DefaultProtections, Source};
 use stockade_launch::UserContext;
-use stockade_manifest::addon::Manifest;
 use stockade_manifest::registry::Registry;
-use stockade_manifest::runner::Invocation;
-use stockade_permissions::{Capabilities, Grants, Network, Permissions, append_new, denial};
+use stockade_permissions::{Capabilities, Grants, Network, Permissions, append_new};
 use stockade_types::AddonName;
 use stockade_types::env_reference::Values;
-use stockade_types::package::Package;
 use stockade_types::template::{self, WORKSPACE};
 
 use super::grants::{GrantGuesser, Guess, add_protections, protect_code};
 use super::home_files::{self, HomeFile};
+use super::listed::listed_manifest;
 use super::recipe::{LocalRecipe, Secrets};
 use super::runner::{self, Meaning, Start};
 use super::surroundings::usual_variables;
@@ -88,18 +88,21 @@ impl LocalPlanner<'_> {
         }
         let mut permissions = capabilities.permissions();
         let mut notes = self.adapt_to_sandbox(recipe, &now, &start, &mut permissions)?;
-        notes.extend(protect_code(user, &mut permissions, &code, defaults));
+        notes.extend(protect_code(user, self.addon, &mut permissions, &code, defaults));
         // A listed server that writes has its protections from the registry.
         if listed.as_ref().is_none_or(|listed| listed.permissions().write.is_empty()) {
             add_protections(&mut permissions, &[self.addon.as_str(), &name_of(&source)], defaults);
         }
         self.grant_surroundings(recipe, &mut permissions);
+        let needs =
+            if listed.is_none() { self.needs(recipe, &now, &permissions) } else { Vec::new() };
         capabilities.edit(|edited| *edited = permissions);
 
         files.extend(home_files::for_tools(user, &self.entries[0].name, recipe));
         // The registry knows what its servers need, whatever their names suggest.
         files.retain(|file| listed.is_none() || !matches!(file, HomeFile::CredentialLink { .. }));
         notes.extend(self.notes(&files, guarded_paths));
+        notes.extend(needs.iter().map(|need| need.note(self.addon)));
         if let Some(Meaning::Program { command, code }) = &meaning {
             let command = user.abbreviate(command);
             let code = user.abbreviate(code);
@@ -221,33 +224,6 @@ impl LocalPlanner<'_> {
         let has_workspace = |entry: &ClientEntry| entry.file.client.profile().has_workspace;
         self.entries.iter().all(has_workspace).then(|| self.in_project(WORKSPACE))
     }
-
-    /// Tells the user which files come along, and which guarded paths the server probably needs.
-    fn notes(&self, files: &[HomeFile], mut guarded_paths: Vec<PathBuf>) -> Vec<String> {
-        let mut notes = Vec::new();
-        for file in files {
-            match file {
-                HomeFile::Memory { copied_from } => {
-                    let path = self.user.abbreviate(copied_from);
-                    notes.push(format!("gets a copy of {path}, and uses that from now on"));
-                }
-                HomeFile::GitIdentity { .. } => {
-                    notes.push("gets your name and address for git".to_owned());
-                }
-                HomeFile::CredentialLink { target, .. } => guarded_paths.push(target.clone()),
-            }
-        }
-        guarded_paths.dedup();
-        for path in guarded_paths {
-            let path = self.user.abbreviate(&path);
-            let grant = Grants { read: vec![template::literal(&path)], ..Grants::default() };
-            let command = denial::command(Some(self.addon), &grant);
-            notes.push(format!(
-                "probably needs {path}, which is guarded and not granted: {command}"
-            ));
-        }
-        notes
-    }
 }
 
 /// The name of the package or of the program's file.
@@ -258,23 +234,4 @@ fn name_of(source: &Source) -> String {
         Source::Command(program) => program.rsplit('/').next().unwrap_or_default().to_owned(),
         _ => String::new(),
     }
-}
-
-/// Returns the registry's confined addon that runs any version of the same package.
-pub(super) fn listed_manifest<'a>(
-    registry: &'a Registry,
-    package: &Package,
-) -> Option<&'a Manifest> {
-    let unversioned = package.at(None);
-    registry
-        .entries()
-        .filter(|manifest| {
-            package_of(manifest).is_some_and(|listed| listed.at(None) == unversioned)
-        })
-        .find(|manifest| manifest.capabilities.is_some())
-}
-
-fn package_of(manifest: &Manifest) -> Option<Package> {
-    let words: Vec<_> = manifest.mcp.as_ref()?.command()?.words().collect();
-    Invocation::parse(&words)?.package().cloned()
 }

@@ -1,6 +1,6 @@
 //! All the I/O that reading an entry needs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use stockade_store::{Store, file};
 
@@ -8,6 +8,8 @@ pub(super) trait Disk {
     fn is_file(&self, path: &Path) -> bool;
 
     fn is_dir(&self, path: &Path) -> bool;
+
+    fn real_path(&self, path: &Path) -> PathBuf;
 
     /// Reads a text file. `None` if the file is missing, too large or not text.
     fn read_text(&self, path: &Path, max_bytes: u64) -> Option<String>;
@@ -24,6 +26,10 @@ impl Disk for Store {
 
     fn is_dir(&self, path: &Path) -> bool {
         path.is_dir()
+    }
+
+    fn real_path(&self, path: &Path) -> PathBuf {
+        file::resolve(path)
     }
 
     fn read_text(&self, path: &Path, max_bytes: u64) -> Option<String> {
@@ -46,6 +52,10 @@ impl Disk for EmptyDisk {
 
     fn is_dir(&self, _: &Path) -> bool {
         false
+    }
+
+    fn real_path(&self, path: &Path) -> PathBuf {
+        path.to_owned()
     }
 
     fn read_text(&self, _: &Path, _: u64) -> Option<String> {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use stockade_launch::{MAX_ENV_FILE_BYTES, parse_env_file};
 use stockade_manifest::runner::{Invocation, Unlockable, program_name};
 use stockade_redact::{is_secret_name, secrets_in_arguments};
 use stockade_types::{check_variable, template};
@@ -10,18 +9,19 @@ use stockade_types::{check_variable, template};
 use super::command_line::unwrap_command;
 use super::placeholders::Expanded;
 use super::reader::Reader;
-use super::remote;
 use super::secrets::{assigns_secret, is_unnamed_key, looks_like_secret};
 use super::values::{pairs_in, to_variable_name};
+use super::{env_file, remote};
 use crate::entry::{self, VARIABLE_KEYS, launch_settings};
-use crate::import::recipe::{EnvFile, LocalRecipe, Target, as_strs};
+use crate::import::recipe::{LocalRecipe, Target, as_strs};
+use crate::variables::steers_gateway;
 use crate::{Client, Unmovable};
 
 /// Reads the entry whose command is `words`. A command that only bridges to an address is read as
 /// a remote server.
 pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target, Unmovable> {
     let entry = &reader.entry.value;
-    let env_file = read_env_file(reader)?;
+    let env_file = env_file::read(reader)?;
     let mut variables = Vec::new();
     for key in VARIABLE_KEYS {
         variables.extend(pairs_in(launch_settings(entry), key)?);
@@ -29,7 +29,12 @@ pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target
     let command = unwrap_command(words)?;
     if let Some(args) = remote::bridge_arguments(&command.words) {
         variables.extend(command.variables);
-        variables.extend(env_file.into_iter().flat_map(|file| file.variables));
+        if let Some(file) = env_file {
+            let real = reader.disk.real_path(&reader.absolute_path(&file.path));
+            let path = reader.user.abbreviate(&real);
+            reader.note(format!("its headers keep the values that {path} has now"));
+            variables.extend(file.variables);
+        }
         return Ok(Target::Remote(remote::read_bridged(reader, &args, &variables)?));
     }
 
@@ -40,6 +45,7 @@ pub(super) fn read(reader: &mut Reader<'_>, words: Vec<String>) -> Result<Target
         let expanded = reader.expand(written);
         if in_entry.contains_key(name) && should_stay_in_client(reader, name, written, &expanded) {
             reader.note_unknown(&expanded);
+            reader.note_sources(name, &expanded);
             let is_known = expanded.unknown.is_empty() && expanded.inputs.is_empty();
             let value = is_known.then(|| template::display(&expanded.now));
             recipe.client_variables.insert(name.clone(), value);
@@ -173,7 +179,7 @@ fn should_stay_in_client(
     written: &str,
     expanded: &Expanded,
 ) -> bool {
-    if check_variable(name).is_err() {
+    if check_variable(name).is_err() || steers_gateway(name) {
         return false;
     }
     if !expanded.unknown.is_empty() || !expanded.inputs.is_empty() {
@@ -224,13 +230,4 @@ fn is_path(reader: &Reader<'_>, text: &str) -> bool {
     text.starts_with("~/")
         || text.starts_with(template::WORKSPACE)
         || top_folder.is_some_and(|folder| reader.disk.is_dir(folder))
-}
-
-fn read_env_file(reader: &mut Reader<'_>) -> Result<Option<EnvFile>, Unmovable> {
-    let written = reader.entry.value["envFile"].as_str().filter(|path| !path.is_empty());
-    let Some(written) = written else { return Ok(None) };
-    let path = reader.freeze(reader.expand(written), "the path of its `envFile`")?;
-    let content = reader.disk.read_text(&reader.absolute_path(&path), MAX_ENV_FILE_BYTES);
-    let variables = parse_env_file(&content.ok_or(Unmovable::UnreadableEnvFile)?);
-    Ok(Some(EnvFile { path, variables }))
 }

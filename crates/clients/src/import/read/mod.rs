@@ -2,6 +2,7 @@
 
 mod command_line;
 mod disk;
+mod env_file;
 mod keys;
 mod local;
 mod placeholder_syntax;

@@ -113,7 +113,8 @@ impl Expander<'_> {
                 let name = forwarded_name("VALUE", written);
                 expanded.live += &env_reference::stored(&name, Fallback::IfUnset(WORKSPACE));
                 expanded.now += WORKSPACE;
-                let forwarded = Forwarded { written: written.to_owned(), value: None };
+                let forwarded =
+                    Forwarded { written: written.to_owned(), value: None, link_target: None };
                 expanded.references.forwarded.insert(name, forwarded);
             }
             Meaning::Variable { name: CLAUDE_PROJECT_DIR, .. } if is_claude_code => {
@@ -129,10 +130,7 @@ impl Expander<'_> {
             Meaning::Variable { name, default } => {
                 self.push_variable(expanded, written, name, default);
             }
-            Meaning::File(path) => {
-                expanded.is_secret = true;
-                forward(expanded, "SECRET", written, self.read_file(Path::new(path)).as_deref());
-            }
+            Meaning::File(path) => self.push_file(expanded, written, Path::new(path)),
             Meaning::Input(id) => self.push_input(expanded, written, id),
             Meaning::ClientOnly => forward(expanded, "VALUE", written, None),
         }
@@ -194,18 +192,31 @@ impl Expander<'_> {
         expanded.inputs.push(name);
     }
 
-    /// Reads a file whose path is relative to the client's config file.
-    fn read_file(&self, written: &Path) -> Option<String> {
-        let folder = self.entry.file.path.with_file_name("");
-        let path = folder.join(self.user.expand_home(written));
-        Some(self.disk.read_text(&path, MAX_INCLUDED_FILE_BYTES)?.trim().to_owned())
+    /// `path` is relative to the client's config file.
+    fn push_file(&self, expanded: &mut Expanded, written: &str, path: &Path) {
+        let named = self.entry.file.path.with_file_name("").join(self.user.expand_home(path));
+        let content = self.disk.read_text(&named, MAX_INCLUDED_FILE_BYTES);
+        expanded.is_secret = true;
+        forward(expanded, "SECRET", written, content.as_deref().map(str::trim));
+
+        let real = self.disk.real_path(&named);
+        let name = forwarded_name("SECRET", written);
+        if real != named
+            && let Some(forwarded) = expanded.references.forwarded.get_mut(&name)
+        {
+            forwarded.link_target = Some(self.user.abbreviate(&real));
+        }
     }
 }
 
 fn forward(expanded: &mut Expanded, kind: &str, written: &str, value: Option<&str>) {
     let name = forwarded_name(kind, written);
     expanded.push_reference(&env_reference::stored(&name, Fallback::Empty), written, value);
-    let forwarded = Forwarded { written: written.to_owned(), value: value.map(str::to_owned) };
+    let forwarded = Forwarded {
+        written: written.to_owned(),
+        value: value.map(str::to_owned),
+        link_target: None,
+    };
     expanded.references.forwarded.insert(name, forwarded);
 }
 

@@ -63,12 +63,8 @@ impl<'a> Reader<'a> {
     pub(super) fn freeze(&mut self, expanded: Expanded, part: &str) -> Result<String, Unmovable> {
         self.check_known(&expanded)?;
         self.grant_stored_inputs(&expanded);
-        // What stands for the workspace goes on following it.
-        let forwarded = expanded.references.forwarded.values();
-        let mut frozen: Vec<_> = expanded.references.variables.iter().map(String::as_str).collect();
-        if forwarded.clone().any(|forwarded| forwarded.value.is_some()) {
-            frozen.push("a placeholder");
-        }
+        let mut frozen = Vec::from_iter(expanded.references.variables.iter().cloned());
+        frozen.extend(expanded.references.filled_placeholders());
         if !frozen.is_empty() {
             let frozen = frozen.join(" and ");
             self.note(format!("{part} keeps the value that {frozen} has now"));
@@ -90,6 +86,17 @@ impl<'a> Reader<'a> {
     pub(super) fn note_unknown(&mut self, expanded: &Expanded) {
         for placeholder in &expanded.unknown {
             self.note(format!("{placeholder} has no value here, so it is tried without one"));
+        }
+    }
+
+    /// Says what the client fills a variable from, which the variable's own name may hide.
+    pub(super) fn note_sources(&mut self, name: &str, expanded: &Expanded) {
+        let variables = expanded.references.variables.iter();
+        let mut sources: Vec<_> = variables.map(|variable| format!("${variable}")).collect();
+        sources.extend(expanded.references.filled_placeholders());
+        sources.retain(|source| source.trim_matches(['$', '{', '}']) != name);
+        if !sources.is_empty() {
+            self.note(format!("its {name} is filled from {}", sources.join(" and ")));
         }
     }
 

@@ -58,7 +58,7 @@ fn rewrite_file(
     moves: &[Move],
     merge: bool,
 ) -> Result<FileEdit, Error> {
-    let connector = Connector::for_file(ops.user(), file);
+    let connector = Connector::for_file(ops.user(), file, &ops.config().unwrap_or_default());
     let edit = edit_and_forward(ops, file, |document| {
         for planned in moves {
             for entry in planned.entries.iter().filter(|entry| entry.file == *file) {
