@@ -134,6 +134,13 @@ fn the_plan_names_each_variable_and_file_that_a_value_comes_from() {
 }
 
 #[test]
+fn starting_in_the_root_folder_does_not_read_like_a_grant_of_it() {
+    let w = world();
+    w.write(CURSOR, &servers(json!({ "mine": { "command": "MOCK", "cwd": "/" } })));
+    w.run("import --dry-run").ok().says("starts in /\n").never_says("whole disk");
+}
+
+#[test]
 fn credentials_are_not_granted_by_calling_them_code() {
     let w = with_programs(&["node"]);
     for path in ["~/.ssh/key", "~/.config/gcloud/key", "~/.token", "~/.hidden/tool/main.js"] {

@@ -29,7 +29,9 @@ pub(super) fn surroundings(ops: &Ops, moving: &Moving) -> Vec<String> {
         lines.push("is served in its project, and in that repository's worktrees".to_owned());
     }
     if let Some(cwd) = moving.cwd.as_ref().filter(|cwd| *cwd != WORKSPACE) {
-        lines.push(format!("starts in {}", names.path(cwd)));
+        // As a folder to start in, `/` is no grant of the whole disk.
+        let folder = if cwd == WHOLE_DISK { cwd.clone() } else { names.path(cwd) };
+        lines.push(format!("starts in {folder}"));
     }
     let mut variables = moving.filled_at_start.clone();
     variables.extend(moving.other_variables.iter().map(|name| format!("${name}")));
