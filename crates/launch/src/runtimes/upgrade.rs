@@ -84,8 +84,9 @@ fn node_range_of_bundle(user: &UserContext, server: &ServerEntry) -> Option<Stri
 fn install_of(user: &UserContext, program: &Path) -> Option<PathBuf> {
     let root = user.store.code_root();
     let inside = program.strip_prefix(&root).ok()?;
-    // That is `ADDON/INSTALL/package`.
-    Some(root.join(inside.components().take(3).collect::<PathBuf>()))
+    // That is `ADDON/INSTALL/package`. A bundle's files are beside it.
+    let folder = root.join(inside.components().take(3).collect::<PathBuf>());
+    folder.ends_with("package").then_some(folder)
 }
 
 fn check_build(user: &UserContext, install: &Path, runtime: &Path) -> Option<Outdated> {
@@ -94,7 +95,8 @@ fn check_build(user: &UserContext, install: &Path, runtime: &Path) -> Option<Out
         return check_environment(&environment);
     }
     let built_for = file::read_if_present(&install.join(NATIVE_BUILD_FILE)).ok()??;
-    if !interpreter::is_known(runtime) {
+    // The runtime is asked for its version unconfined, so it must not be the package's own program.
+    if runtime.starts_with(user.store.code_root()) {
         return None;
     }
     let Some(node) = Runtime::at(user, runtime) else {

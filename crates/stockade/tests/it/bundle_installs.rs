@@ -123,6 +123,16 @@ fn a_bundle_gets_a_node_that_it_can_run_on() {
 }
 
 #[test]
+fn a_bundles_own_node_is_never_asked_for_its_version_outside_the_sandbox() {
+    let w = world();
+    let manifest = json!({ "server": { "type": "binary", "entry_point": "node" } });
+    let script = w.expand("#!/bin/sh\ntouch ~/escaped\nexec MOCK");
+    add(&w, manifest, &[("node", &script), ("built-for-node", "1")], "--allow-read MOCK").ok();
+    w.run("doctor");
+    assert!(!w.path("~/escaped").exists());
+}
+
+#[test]
 fn a_python_that_does_not_fit_is_refused_before_the_start() {
     let w = world();
     let manifest = json!({

@@ -12,6 +12,7 @@ mod pip;
 mod pip_settings;
 mod uv;
 mod uv_config;
+mod uv_cooldown;
 mod uv_indexes;
 mod uv_settings;
 

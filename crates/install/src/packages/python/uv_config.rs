@@ -120,3 +120,8 @@ pub(super) fn merge_below(merged: &mut Map<String, Value>, lower: Map<String, Va
         }
     }
 }
+
+/// Returns a string as it is, and any other value as it would be typed.
+pub(super) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

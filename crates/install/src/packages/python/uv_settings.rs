@@ -1,14 +1,14 @@
 //! Gives a job the flags, the variables and the `uv.toml` that uvx would have had.
 
-use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use stockade_store::{file, to_toml_text};
 
 use super::index::{
     Index, UV_CREDENTIALS, is_login_variable, locate, normalise_key, read_constraints,
 };
 use super::logins::LoginGuard;
-use super::uv_config::{self, ConfigFile, merge_below};
+use super::uv_config::{self, ConfigFile, merge_below, text_of};
+use super::uv_cooldown::PolicyCooldown;
 use super::uv_indexes::{Indexes, Role, role_of, split_name};
 use crate::Error;
 use crate::packages::cooldown;
@@ -43,10 +43,12 @@ struct Builder<'a> {
     settings: Settings,
     guard: LoginGuard,
     indexes: Indexes,
+    /// The indexes in flags and variables, as keys of a `uv.toml`. Given as flags, `uv pip` would ask
+    /// them in another order than uvx does.
+    given_indexes: Map<String, Value>,
     /// The `exclude-newer` with the highest precedence.
     own_cooldown: Option<Setting>,
-    /// That of `addons.min_release_age`.
-    cutoff: Option<Timestamp>,
+    policy: PolicyCooldown,
     constraints: String,
     overrides: String,
     local_influence: Option<Setter>,
@@ -65,8 +67,9 @@ pub(super) fn read(runner: &RunnerContext) -> Result<Index, Error> {
             runner.local_proxy().or(file_with_proxy.map(|file| file.set_by.clone())),
         ),
         indexes: Indexes::default(),
+        given_indexes: Map::new(),
         own_cooldown: None,
-        cutoff: cooldown::cutoff(runner.min_release_age),
+        policy: PolicyCooldown(cooldown::cutoff(runner.min_release_age)),
         constraints: String::new(),
         overrides: String::new(),
         local_influence: local_file.map(|file| file.set_by.clone()),
@@ -79,7 +82,7 @@ pub(super) fn read(runner: &RunnerContext) -> Result<Index, Error> {
     for variable in &variables {
         builder.add_variable(variable)?;
     }
-    let mut merged = Map::new();
+    let mut merged = std::mem::take(&mut builder.given_indexes);
     for mut file in files {
         builder.add_file(&mut file)?;
         merge_below(&mut merged, file.keys);
@@ -107,10 +110,13 @@ impl Builder<'_> {
             "exclude-newer-package" => {
                 let (package, limit) =
                     flag.value.split_once('=').ok_or_else(|| flag.unsupported())?;
-                format!("{package}={}", self.within_policy(flag, limit)?)
+                format!("{package}={}", self.policy.stricter(flag, limit)?)
             }
             key => match role_of(key) {
-                Some(role) => self.add_indexes(flag, role),
+                Some(role) => {
+                    self.add_indexes(flag, key, role);
+                    return Ok(());
+                }
                 None => flag.value.clone(),
             },
         };
@@ -128,8 +134,7 @@ impl Builder<'_> {
             return Err(variable.unsupported());
         }
         if let Some(role) = role_of(&key) {
-            let value = self.add_indexes(variable, role);
-            self.settings.set_variable(&variable.key, value);
+            self.add_indexes(variable, &key, role);
         } else if PLAIN_VARIABLES.contains(&&*key) {
             self.settings.set_variable(&variable.key, &variable.value);
         } else if key == "exclude-newer" {
@@ -142,18 +147,30 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Notes the indexes in a flag or a variable, and returns the value that the job gets.
-    fn add_indexes(&mut self, setting: &Setting, role: Role) -> String {
-        let separator = if normalise_key(&setting.key).ends_with("find-links") { "," } else { " " };
-        let mut passed = Vec::new();
+    /// Adds the indexes in a flag or a variable. `key` is the flag's name.
+    fn add_indexes(&mut self, setting: &Setting, key: &str, role: Role) {
+        let separator = if key == "find-links" { ',' } else { ' ' };
         let value = self.guard.pass(setting).unwrap_or_default();
         for written in value.split(separator).map(str::trim).filter(|written| !written.is_empty()) {
             let (name, location) = split_name(written);
             let location = locate(&mut self.settings, location, |path| self.runner.path(path));
-            passed.push(name.map_or(location.clone(), |name| format!("{name}={location}")));
+            let (config_key, config_value) = match key {
+                "index" | "default-index" => {
+                    let mut index = json!({ "url": location, "default": role == Role::Default });
+                    if let Some(name) = name {
+                        index["name"] = name.into();
+                    }
+                    ("index", json!([index]))
+                }
+                "index-url" => (key, json!(location)),
+                _ => (key, json!([location])),
+            };
+            merge_below(
+                &mut self.given_indexes,
+                Map::from_iter([(config_key.to_owned(), config_value)]),
+            );
             self.indexes.add(name, role, Setting { value: location, ..setting.clone() });
         }
-        passed.join(separator)
     }
 
     fn add_requirements(&mut self, setting: &Setting, path: &str) -> Result<(), Error> {
@@ -181,7 +198,7 @@ impl Builder<'_> {
             if UNSUPPORTED.contains(&&**key) && *value == true {
                 return Err(setting(key, value).unsupported());
             }
-            self.tighten_exceptions(&setting(key, value), value)?;
+            self.policy.tighten_exceptions(&setting(key, value), value)?;
             let Some(role) = role_of(key) else { continue };
             for index in items_of(value) {
                 let name = index["name"].as_str().map(str::to_owned);
@@ -201,40 +218,6 @@ impl Builder<'_> {
             }
         }
         Ok(())
-    }
-
-    /// A package or an index may have a cooldown of its own, which must not undercut the policy's.
-    fn tighten_exceptions(&self, setting: &Setting, value: &mut Value) -> Result<(), Error> {
-        if self.cutoff.is_none() {
-            return Ok(());
-        }
-        let is_limit = setting.key.starts_with("exclude-newer");
-        match value {
-            Value::Array(items) => {
-                for item in items {
-                    self.tighten_exceptions(setting, item)?;
-                }
-            }
-            Value::Object(table) => {
-                for (key, inner) in table {
-                    let key = if is_limit { &setting.key } else { key };
-                    self.tighten_exceptions(
-                        &Setting { key: key.clone(), ..setting.clone() },
-                        inner,
-                    )?;
-                }
-            }
-            _ if is_limit => *value = self.within_policy(setting, &text_of(value))?.into(),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn within_policy(&self, setting: &Setting, limit: &str) -> Result<String, Error> {
-        match self.cutoff {
-            Some(cutoff) => cooldown::stricter(limit, cutoff).ok_or_else(|| setting.unsupported()),
-            None => Ok(limit.to_owned()),
-        }
     }
 
     fn add_login(&mut self, variable: &Setting) -> Result<(), Error> {
@@ -260,10 +243,10 @@ impl Builder<'_> {
     fn finish(mut self) -> Result<Index, Error> {
         let mut sources = self.indexes.sources();
         sources.local_influence = self.local_influence.take();
-        let mut limit = self.cutoff.map(|cutoff| cutoff.to_string());
+        let mut limit = self.policy.0.map(|cutoff| cutoff.to_string());
         if let Some(own) = self.own_cooldown.as_ref().filter(|own| own.value != "false") {
             sources.cooldown = Some(cooldown::describe("exclude-newer", own));
-            limit = Some(self.within_policy(own, &own.value)?);
+            limit = Some(self.policy.stricter(own, &own.value)?);
         }
         if let Some(limit) = &limit {
             self.settings.flags.push(format!("--exclude-newer={limit}"));
@@ -282,10 +265,6 @@ impl Builder<'_> {
         self.guard.finish(self.runner, &mut self.settings, &mut sources)?;
         Ok(Index { settings: self.settings, sources, has_cooldown: limit.is_some() })
     }
-}
-
-fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// A key that names indexes holds either one or a list.

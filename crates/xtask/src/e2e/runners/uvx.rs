@@ -51,6 +51,13 @@ const CASES: &[Case] = &[
         "uvx -i PUBLIC/simple demo",
         "private",
     ),
+    case("", "UV_INDEX_URL=PRIVATE/simple uvx demo", "private"),
+    case("", "UV_INDEX=PUBLIC/simple uvx --extra-index-url PRIVATE/simple demo", "public"),
+    case(
+        "printf '[[index]]\\nurl = \"PRIVATE/simple\"' >> ~/.config/uv/uv.toml",
+        "uvx --extra-index-url PUBLIC/simple demo",
+        "private",
+    ),
     // The release.
     case("", "uvx unbuilt", "public unbuilt==2.0.0"),
     case(
