@@ -10,14 +10,24 @@ use crate::packages::settings::read_text_or_empty;
 
 pub(super) fn read(path: &Path, set_by: &Setter) -> Result<Vec<Setting>, Error> {
     let text = read_text_or_empty(path)?;
-    // npm uses nothing below a `[section]`.
-    let lines = text.lines().map(str::trim).take_while(|line| !line.starts_with('['));
     let mut settings = Vec::new();
-    for line in lines.filter(|line| !line.is_empty() && !line.starts_with([';', '#'])) {
+    for line in lines_in_use(&text) {
         let (key, value) = line.split_once('=').unwrap_or((line, "true"));
         settings.push(Setting { key: unquote(key), value: unquote(value), set_by: set_by.clone() });
     }
     Ok(settings)
+}
+
+/// For npm a carriage return ends a line too, and nothing below a `[section]` counts.
+fn lines_in_use(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.split(['\r', '\n']).take_while(|line| !is_section(line)).map(str::trim);
+    lines.filter(|line| !line.is_empty() && !line.starts_with([';', '#', '[']))
+}
+
+/// To npm, a line that is indented or goes on after the bracket is no section.
+fn is_section(line: &str) -> bool {
+    let name_and_rest = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    name_and_rest.is_some_and(|(_, rest)| rest.trim().is_empty())
 }
 
 /// Removes the quotes around a word, or else the comment after it.
@@ -76,4 +86,17 @@ pub(super) fn fill(runner: &RunnerContext, written: &str) -> Option<Filled> {
     }
     // npm would fill in what is left, from the job's own variables.
     if filled.text.contains("${") { None } else { Some(filled) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lines_in_use;
+
+    #[test]
+    fn lines_and_sections_end_where_they_do_for_npm() {
+        let used = |text| lines_in_use(text).collect::<Vec<_>>();
+        assert_eq!(used("; mine\ra=1\r\nb=2\n"), ["a=1", "b=2"]);
+        assert_eq!(used("a=1\n[other] \nb=2"), ["a=1"]);
+        assert_eq!(used("a=1\n  [other]\n[more] ; note\nb=2"), ["a=1", "b=2"]);
+    }
 }

@@ -149,7 +149,8 @@ fn config_files(runner: &RunnerContext) -> Vec<(PathBuf, bool)> {
 fn parse_pip_conf(text: &str) -> Vec<(String, String)> {
     let mut settings: Vec<(String, String)> = Vec::new();
     let mut section_applies = false;
-    for line in text.lines() {
+    // For pip, a carriage return ends a line too.
+    for line in text.split(['\r', '\n']) {
         let trimmed = line.trim();
         if trimmed.starts_with('[') {
             section_applies = SECTIONS.contains(&trimmed);
@@ -186,6 +187,8 @@ mod tests {
         let text = "[global]\nindex_url = https://a/s\nfind-links =\n  /w\n  https://b\n\n[list]\ncert = x";
         let expected = [("index-url", "https://a/s"), ("find-links", "/w https://b")];
         let expected = expected.map(|(key, value)| (key.to_owned(), value.to_owned()));
-        assert_eq!(parse_pip_conf(text), expected);
+        for line_end in ["\n", "\r\n", "\r"] {
+            assert_eq!(parse_pip_conf(&text.replace('\n', line_end)), expected);
+        }
     }
 }
