@@ -58,6 +58,10 @@ pub struct FilledValue {
     /// A hash of the value that was there before, which may be a secret.
     pub before: Sha256Hash,
     pub after: Value,
+    /// For a list, where each item that it had before has moved: the old index and the new. Such an
+    /// item may be a secret, and is null in `after`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<(usize, usize)>,
 }
 
 impl FailedTrial {

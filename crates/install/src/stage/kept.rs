@@ -136,19 +136,33 @@ fn compare(pointer: &str, before: &Value, after: &Value, changes: &mut Vec<Fille
                 compare(&format!("{pointer}/{index}"), old, new, changes);
             }
         }
-        _ => changes.push(FilledValue {
-            pointer: pointer.to_owned(),
-            before: Sha256Hash::of(before.to_string()),
-            after: after.clone(),
-        }),
+        _ => {
+            let mut after = after.clone();
+            let moved = take_out_earlier_items(before, &mut after);
+            let before = Sha256Hash::of(before.to_string());
+            changes.push(FilledValue { pointer: pointer.to_owned(), before, after, moved });
+        }
     }
+}
+
+/// See [`FilledValue::moved`].
+fn take_out_earlier_items(before: &Value, after: &mut Value) -> Vec<(usize, usize)> {
+    let (Value::Array(old), Value::Array(new)) = (before, after) else { return Vec::new() };
+    let mut moved = Vec::new();
+    for (to, item) in new.iter_mut().enumerate() {
+        if let Some(from) = old.iter().position(|earlier| earlier == item) {
+            moved.push((from, to));
+            *item = Value::Null;
+        }
+    }
+    moved
 }
 
 /// Makes the changes of an earlier download to a new draft. `None` if the draft has another value
 /// in one of those places.
 fn fill_in(draft: &ServerEntry, changes: &[FilledValue]) -> Option<ServerEntry> {
     let mut entry = json!(draft);
-    for FilledValue { pointer, before, after } in changes {
+    for FilledValue { pointer, before, after, moved } in changes {
         let (parent, name) = pointer.rsplit_once('/')?;
         if let Some(members) = entry.pointer_mut(parent)?.as_object_mut() {
             members.entry(name.replace("~1", "/").replace("~0", "~")).or_insert(Value::Null);
@@ -157,8 +171,33 @@ fn fill_in(draft: &ServerEntry, changes: &[FilledValue]) -> Option<ServerEntry> 
         if Sha256Hash::of(value.to_string()) != *before {
             return None;
         }
-        value.clone_from(after);
+        let earlier = std::mem::replace(value, after.clone());
+        for (from, to) in moved {
+            value.get_mut(to)?.clone_from(earlier.get(from)?);
+        }
     }
     let document = Document::json(entry.to_string().as_bytes()).ok()?;
     ServerEntry::read(document.root()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(command: &str, args: &[&str]) -> ServerEntry {
+        let entry = json!({ "name": "demo", "command": command, "args": args }).to_string();
+        ServerEntry::read(Document::json(entry.as_bytes()).unwrap().root()).unwrap()
+    }
+
+    #[test]
+    fn arguments_that_a_download_has_shifted_come_back_without_being_recorded() {
+        let draft = entry("uv", &["run", "server.py", "--api-key", "hunter2"]);
+        let installed = entry("/code/python", &["/code/server.py", "--api-key", "hunter2"]);
+        let mut changes = Vec::new();
+        compare("", &json!(draft), &json!(installed), &mut changes);
+
+        assert!(!json!(changes).to_string().contains("hunter2"));
+        assert_eq!(json!(fill_in(&draft, &changes)), json!(installed));
+        assert!(fill_in(&entry("uv", &["run", "other.py"]), &changes).is_none());
+    }
 }
