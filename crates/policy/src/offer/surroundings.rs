@@ -26,7 +26,9 @@ impl Surroundings {
 
     /// Whether both are alike in all that a saved offer is judged by.
     pub fn is_same_place_and_day(&self, other: &Self) -> bool {
-        self.workspace == other.workspace && self.day == other.day
+        self.workspace == other.workspace
+            && self.code_folder == other.code_folder
+            && self.day == other.day
     }
 
     /// The beginnings of the folders and dates that were true here, and are not true `now`.
@@ -34,6 +36,9 @@ impl Surroundings {
         let mut folders = Vec::new();
         if self.workspace != now.workspace {
             folders.extend(&self.workspace);
+        }
+        if self.code_folder != now.code_folder {
+            folders.extend(&self.code_folder);
         }
         if self.is_trial {
             folders.extend(&self.home);

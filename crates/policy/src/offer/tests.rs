@@ -54,6 +54,15 @@ fn folders_and_dates_follow_the_launch() {
 }
 
 #[test]
+fn an_offer_that_names_its_code_folder_is_outdated_once_the_code_has_moved() {
+    let with_code = |folder: &str| Surroundings { code_folder: Some(folder.to_owned()), ..first() };
+    let (built, rebuilt) = (with_code("/code/one"), with_code("/code/two"));
+    assert!(offer("Reads /code/one/docs.", &built).is_outdated_in(&rebuilt));
+    assert!(!offer("Reads /code/one/docs.", &built).is_outdated_in(&built));
+    assert!(!offer("Reads its docs.", &built).is_outdated_in(&rebuilt));
+}
+
+#[test]
 fn nothing_else_passes_as_a_folder_or_a_date() {
     let later = launch("/src/beta", "/data/x", DAY + 5);
     for (approved, offered) in [
