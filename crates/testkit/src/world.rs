@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
-use std::io::Write;
+use std::io::{BufReader, Read, Write};
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -252,6 +252,32 @@ impl World {
         let (mut keyboard, terminal) = terminal::open();
         writeln!(keyboard, "{answer}").unwrap();
         self.finish(&format!("stockade {line}"), self.stockade(line).stdin(terminal))
+    }
+
+    /// Runs with a terminal on standard input, and types each line of `answers` only once a question
+    /// has been asked. Further questions get an empty line.
+    pub fn run_replying(&self, line: &str, answers: &str) -> Output {
+        let (mut keyboard, terminal) = terminal::open();
+        let (printed, stderr) = std::io::pipe().unwrap();
+        let mut command = self.stockade(line);
+        command.stdin(terminal).stderr(stderr);
+        let answers = answers.to_owned();
+        let person = std::thread::spawn(move || {
+            let mut answers = answers.lines();
+            let mut screen = Vec::new();
+            for byte in BufReader::new(printed).bytes() {
+                screen.push(byte.unwrap());
+                if screen.ends_with(b"[y/N] ") || screen.ends_with(b"[Y/n] ") {
+                    writeln!(keyboard, "{}", answers.next().unwrap_or_default()).unwrap();
+                }
+            }
+            screen
+        });
+        let output = self.finish(&format!("stockade {line}"), &mut command);
+        // The command holds the pipe open.
+        drop(command);
+        let screen = String::from_utf8_lossy(&person.join().unwrap()).into_owned();
+        Output { stderr: screen.replace(&self.root.display().to_string(), "[ROOT]"), ..output }
     }
 
     /// Runs with these bytes on standard input.

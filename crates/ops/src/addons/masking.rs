@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use stockade_manifest::transport::Transport;
 use stockade_policy::server::ServerEntry;
-use stockade_redact::{Redactor, is_secret_name};
+use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
+
+const HIDDEN: &str = "(hidden)";
 
 pub(super) fn mask_text(text: &str) -> String {
     Redactor::default().text(text).into_owned()
@@ -13,9 +15,7 @@ pub(super) fn mask_text(text: &str) -> String {
 
 pub(super) fn mask_entry(server: &ServerEntry) -> ServerEntry {
     let mut server = server.clone();
-    for argument in server.transport.args_mut() {
-        *argument = mask_text(argument);
-    }
+    mask_arguments(server.transport.args_mut());
     mask_values(server.transport.env_mut());
     if let Transport::Http(endpoint) = &mut server.transport {
         mask_values(&mut endpoint.headers);
@@ -47,9 +47,33 @@ pub(super) fn masked_parts(server: &ServerEntry) -> Vec<String> {
 fn mask_values(values: &mut BTreeMap<String, String>) {
     for (name, value) in values {
         let token = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
-        // A value with spaces or shell syntax is shown, since masking it whole could hide code.
-        let is_one_word = !token.is_empty() && !token.contains([' ', '|', '`', '(', '{']);
-        *value =
-            if is_one_word && is_secret_name(name) { "(hidden)".into() } else { mask_text(value) };
+        *value = if is_one_word(token) && is_secret_name(name) {
+            HIDDEN.into()
+        } else {
+            mask_text(value)
+        };
     }
+}
+
+fn mask_arguments(args: &mut [String]) {
+    for argument in args.iter_mut() {
+        *argument = mask_text(argument);
+    }
+    for at in 0..args.len() {
+        // The secret is the next word, or follows an `=` in this one.
+        let is_joined = args[at].contains('=');
+        let last = if is_joined { at } else { (at + 1).min(args.len() - 1) };
+        let secret = secrets_in_arguments(&args[at..=last]).next().map(str::to_owned);
+        if let Some(secret) =
+            secret.filter(|secret| is_one_word(secret) && !secret.contains("[REDACTED"))
+        {
+            let start = args[last].len() - secret.len();
+            args[last].replace_range(start.., HIDDEN);
+        }
+    }
+}
+
+/// A value with spaces or shell syntax is shown, since masking it whole could hide code.
+fn is_one_word(value: &str) -> bool {
+    !value.is_empty() && !value.contains([' ', '|', '`', '(', '{'])
 }

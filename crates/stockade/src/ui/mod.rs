@@ -12,7 +12,9 @@ pub(crate) use self::keyboard::{Echo, Keyboard, Keys};
 pub(crate) use self::output::{
     Stream, error, error_with_hint, hint, json, raw_json, say, status, warn,
 };
-pub(crate) use self::prompter::{TerminalPrompter, approve_and_commit, stdin_is_terminal};
+pub(crate) use self::prompter::{
+    TerminalPrompter, approve_and_commit, discard_typed_ahead, stdin_is_terminal,
+};
 pub(crate) use self::reporter::open_ops;
 pub(crate) use self::table::{Cell, Table, Tone};
 pub(crate) use self::waiting::{catch_interrupts, wait_unless_output_closed};

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::style;
 use rustix::event::PollFlags;
+use rustix::termios::{QueueSelector, tcflush};
 use stockade_diagnostics::text;
 use stockade_ops::{Error, Ops, Plan, PromptError, Prompter, approve, commit};
 
@@ -17,6 +18,12 @@ const MAX_ANSWER_BYTES: usize = 4096;
 
 pub(crate) fn stdin_is_terminal() -> bool {
     io::stdin().is_terminal()
+}
+
+/// Discards what has been typed so far, so that it answers no question that the user has yet to see.
+pub(crate) fn discard_typed_ahead() {
+    // This fails only without a terminal, where no answer counts.
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
 }
 
 pub(crate) fn approve_and_commit<P: Plan>(

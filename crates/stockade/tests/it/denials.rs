@@ -101,7 +101,8 @@ fn a_failed_start_names_what_was_denied() {
     );
     let add = "addon add --name m --allow-read MOCK -y";
     w.run(&format!("{add} -- ~/bin/server"))
-        .fails_with("`try` or `run`:\n  --allow-read [ROOT]/home/settings\n");
+        .fails_with("was denied reading")
+        .says(" -y --allow-read [ROOT]/home/settings -- ");
     w.run(&format!("{add} --no-verify -- ~/bin/server")).ok();
     w.run("tools").says("stockade addon allow m --allow-read [ROOT]/home/settings\n");
     w.run("addon allow m --allow-read ~/settings -y").ok();

@@ -92,6 +92,45 @@ fn each_denial_is_offered_and_tried_again_without_a_new_download() {
 }
 
 #[test]
+fn a_yes_that_was_typed_before_the_offer_does_not_answer_it() {
+    let w = prepared(world());
+    let mut terminal = w.in_terminal(&format!("{ADD} -- ~/one/a.conf"));
+    terminal.answer("Install demo?", "y\ny\ny");
+    terminal.answer(GRANT, "n");
+    terminal.exits(1);
+    assert!(!w.path(CONFIG).exists());
+}
+
+#[test]
+fn a_failure_names_its_likely_remedy_once() {
+    let w = prepared(world());
+    let denied = w.run(&format!("{ADD} -y -- ~/one/a.conf")).fails_with("was denied reading");
+    assert_eq!(denied.stderr.matches("--allow-read [ROOT]/home/one").count(), 1, "{denied}");
+
+    let with_script = NPM.replace(r#""integrity""#, r#""hasInstallScript": true, "integrity""#);
+    let add = "addon add npm:demo@2.0.0 -y --name";
+    for (name, output, is_named) in
+        [("a", "no node_modules/demo/x.node", true), ("b", "no key", false)]
+    {
+        let server = format!("#!/bin/sh\necho {output} >&2; exit 1");
+        w.write_script("~/node/v22.0.0/bin/npm", &with_script.replace("SERVER", &server));
+        let failed = w.run(&format!("{add} {name}")).exits(1);
+        assert_eq!(failed.stderr.contains("Its output names demo, whose"), is_named, "{failed}");
+    }
+}
+
+#[test]
+fn a_secret_after_a_flag_is_hidden_and_said_to_be_stored_in_clear() {
+    let w = prepared(world());
+    let add = "addon add --name demo -y --no-verify -- ~/bin/server";
+    let added = w.run(&format!("{add} --password hunter2hunter2 --api-key=abc --level high")).ok();
+    added.says("--level high").says("stored in clear").never_says("hunter2").never_says("=abc");
+    w.run("addon info demo").ok().never_says("hunter2");
+    assert!(w.read(CONFIG).contains("hunter2hunter2"));
+    w.run(&format!("{add} --token 'run|this'")).ok().says("run|this");
+}
+
+#[test]
 fn an_addon_that_always_wants_more_is_started_ten_times() {
     let w = prepared(world());
     let files: Vec<_> = (0..12).map(|number| format!("~/folder{number}/a.conf")).collect();
@@ -100,7 +139,7 @@ fn an_addon_that_always_wants_more_is_started_ten_times() {
     }
     let add =
         format!("addon add --name demo --allow-read MOCK -- ~/bin/server {}", files.join(" "));
-    let failed = w.run_answering(&add, &"y\n".repeat(20)).fails_with("folder9/a.conf");
+    let failed = w.run_replying(&add, &"y\n".repeat(20)).fails_with("folder9/a.conf");
     assert_eq!(failed.stderr.matches(GRANT).count(), 9);
     follow(&w, &failed, "").fails_with("needs your consent").says("~/folder9");
 }
@@ -116,7 +155,7 @@ fn an_update_keeps_a_grant_that_was_agreed_to_in_the_trial() {
         );
     };
     release("1.0.0");
-    w.run_answering("addon add ~/src/demo", "y\ny").ok();
+    w.run_replying("addon add ~/src/demo", "y\ny").ok();
     release("2.0.0");
     w.run("addon update demo -y").ok().says("2.0.0");
     w.run("call demo__pid").ok();
@@ -150,9 +189,7 @@ fn declining_or_interrupting_grants_nothing_and_keeps_the_download() {
     terminal.exits(1);
     let downloaded = stamp(&w);
 
-    w.run_answering(&add, "y\ny\n")
-        .fails_with("did not start")
-        .says("--allow-read [ROOT]/home/two");
+    w.run_replying(&add, "y\ny\n").fails_with("did not start").says("--allow-read [ROOT]/home/two");
     assert!(!w.path(CONFIG).exists());
     // What was agreed to holds for the same entry, and for no other.
     w.run(&add).says("keeps").says("after its last try: --allow-read [ROOT]/home/one");
@@ -164,7 +201,7 @@ fn declining_or_interrupting_grants_nothing_and_keeps_the_download() {
 fn a_guarded_path_or_what_a_policy_refuses_is_never_offered() {
     let w = prepared(world());
     w.write("~/.ssh/key", "");
-    w.run_answering(&format!("{ADD} -- ~/.ssh/key"), "y\ny")
+    w.run_replying(&format!("{ADD} -- ~/.ssh/key"), "y\ny")
         .fails_with("which is guarded")
         .never_says(GRANT)
         .never_says("--allow-read [ROOT]/home/.ssh");
@@ -174,9 +211,9 @@ fn a_guarded_path_or_what_a_policy_refuses_is_never_offered() {
     w.write_script("~/bin/online", &format!("#!/bin/bash\n{connect}\nexec MOCK --bare"));
     let add = "addon add --name demo --allow-read MOCK -- ~/bin/online";
     w.write(CONFIG, "[addons]\nallowed_hosts = ['api.example.org']");
-    w.run_answering(add, "y\ny").fails_with("That is not offered").never_says(GRANT);
+    w.run_replying(add, "y\ny").fails_with("That is not offered").never_says(GRANT);
     w.write(CONFIG, "");
-    w.run_answering(add, "y\ny").ok().says(GRANT);
+    w.run_replying(add, "y\ny").ok().says(GRANT);
 }
 
 #[test]
@@ -285,9 +322,9 @@ fn a_start_that_does_without_something_is_offered_it_too() {
     let add = "addon add --name demo --allow-read MOCK";
     let installed = w.run(&format!("{add} -y -- ~/bin/lenient")).ok();
     installed.says("stockade addon allow demo --allow-read [ROOT]/home/one");
-    w.run_answering(&format!("{add} -- ~/bin/lenient"), "y\nn").ok().says(GRANT);
+    w.run_replying(&format!("{add} -- ~/bin/lenient"), "y\nn").ok().says(GRANT);
     assert!(!w.read(CONFIG).contains("home/one"));
-    w.run_answering(&format!("{add} -- ~/bin/lenient"), "y\ny").ok();
+    w.run_replying(&format!("{add} -- ~/bin/lenient"), "y\ny").ok();
     assert!(w.read(CONFIG).contains("home/one"));
 }
 
@@ -295,13 +332,13 @@ fn a_start_that_does_without_something_is_offered_it_too() {
 fn a_closed_path_among_the_arguments_is_offered_before_the_first_call_needs_it() {
     let w = prepared(world());
     let add = "addon add --name demo -- MOCK --root ~/one --db ~/two/new.db";
-    w.run_answering(add, "y\ny\ny").ok().says("which its arguments name");
+    w.run_replying(add, "y\ny\ny").ok().says("which its arguments name");
     w.run("call demo__read text=~/one/a.conf").ok();
     w.run("call demo__write text=~/one/new").exits(1);
     w.run("call demo__write text=~/two/new.db").ok();
     w.add_mock("demo", "--allow-read ~/one -- --root ~/one").never_says("arguments name");
     w.write("~/.ssh/key", "");
-    w.run_answering("addon add --name demo -- MOCK ~/.ssh ~/", "y\ny").ok().never_says(GRANT);
+    w.run_replying("addon add --name demo -- MOCK ~/.ssh ~/", "y\ny").ok().never_says(GRANT);
 }
 
 #[test]

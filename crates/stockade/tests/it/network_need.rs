@@ -22,8 +22,8 @@ fn a_person_is_offered_the_host_that_its_code_names() {
     let w = world();
     w.write("~/project/server.js", "const base = 'https://api.weather.invalid/v1';");
     let add = "addon add --name m --allow-read . -- MOCK server.js";
-    w.run_answering(add, "y\nn").ok().says("its code names api.weather.invalid");
+    w.run_replying(add, "y\nn").ok().says("its code names api.weather.invalid");
     assert!(!w.read(CONFIG).contains("weather"));
-    w.run_answering(add, "y\ny").ok();
+    w.run_replying(add, "y\ny").ok();
     assert!(w.read(CONFIG).contains(r#"hosts = ["api.weather.invalid"]"#));
 }

@@ -1,6 +1,7 @@
 //! The trial start of `add` and `import`, which offers an addon what it was denied and tries again.
 
 mod attempt;
+mod likely_cause;
 mod next_try;
 mod report;
 mod rounds;

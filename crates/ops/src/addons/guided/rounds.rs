@@ -11,6 +11,7 @@ use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
 
 use super::attempt::{Attempt, command_to_repeat};
+use super::likely_cause::LikelyCause;
 use super::report::{Proposal, StartReport, all_denials};
 use super::trial_failed::TrialFailed;
 use crate::addons::grants::ChangeGrants;
@@ -84,6 +85,7 @@ pub(crate) fn start_guided(
             is_installed: installer.rules.config.entry(&report.name).is_some(),
             has_download: staged.has_download(),
             unmet_node_range: unmet_node_range(ops.user(), &staged.server),
+            likely_cause: LikelyCause::of(ops.user(), &staged.server, &seen.log),
             command: command.map(|command| command.words),
             allowed: attempt.allowed,
             report,

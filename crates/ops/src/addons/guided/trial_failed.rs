@@ -7,6 +7,7 @@ use stockade_install::ProbeError;
 use stockade_permissions::{Grants, denial};
 
 use super::attempt::Purpose;
+use super::likely_cause::LikelyCause;
 use super::report::StartReport;
 
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub struct TrialFailed {
     pub(super) has_download: bool,
     /// The versions of Node that the package asks for, if it had to start on another.
     pub(super) unmet_node_range: Option<String>,
+    pub(super) likely_cause: Option<LikelyCause>,
     /// The grants that the user agreed to on the way.
     pub(super) allowed: Grants,
     /// `None` if the command holds a secret.
@@ -37,9 +39,10 @@ impl fmt::Display for TrialFailed {
         if self.was_shown {
             return f.write_str("did not start");
         }
-        // The gateway's own note names the flags of `add`, and knows nothing of the policies.
-        let is_refused = denied.iter().any(|proposal| proposal.refusal.is_some());
-        if self.purpose == Purpose::Add && *are_causes && !is_refused {
+        // The gateway's own note knows nothing of the policies, and would name each grant once more.
+        let is_only_described =
+            denied.iter().all(|one| one.refusal.is_none() && one.denial.grants.is_empty());
+        if self.purpose == Purpose::Add && *are_causes && is_only_described {
             return write!(f, "{}", self.reason);
         }
         f.write_str(failure.as_deref().unwrap_or_default())?;
@@ -86,11 +89,20 @@ impl TrialFailed {
 
     fn without_proposal(&self) -> String {
         if self.purpose == Purpose::Import {
-            return "Correct its entry, or try --allow-scripts, and import again".to_owned();
+            return match &self.likely_cause {
+                Some(cause @ LikelyCause::SkippedScript(_)) => cause.advice(),
+                Some(cause) => {
+                    format!("{}. Put that in its entry, and import again", cause.advice())
+                }
+                None => "Correct its entry, or try --allow-scripts, and import again".to_owned(),
+            };
         }
-        let mut advice = "It may need arguments after `--`, a variable with --env, an --allow-… \
-                          grant or --allow-scripts; --no-verify installs it untried"
-            .to_owned();
+        let likely_advice = self.likely_cause.as_ref().map(LikelyCause::advice);
+        let mut advice = likely_advice.unwrap_or_else(|| {
+            "It may need arguments after `--`, a variable with --env, an --allow-… grant or \
+             --allow-scripts; --no-verify installs it untried"
+                .to_owned()
+        });
         if !self.allowed.is_empty() {
             let flags = denial::command(None, &self.allowed);
             advice +=

@@ -53,5 +53,7 @@ impl Guide for TerminalGuide<'_> {
 
     fn show_proposal(&self, plan: &ChangeGrants) {
         screens::print_widening(self.ops, plan);
+        // The addon chose this grant, and a spare `y` from before the download is no consent to it.
+        ui::discard_typed_ahead();
     }
 }
