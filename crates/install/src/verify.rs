@@ -38,6 +38,20 @@ pub struct Verification {
     pub changes: Vec<Change>,
 }
 
+/// What a change is about when the addon's Node or Python is gone.
+const INTERPRETER: &str = "interpreter";
+
+impl Verification {
+    /// Whether it has drifted in more than a lost interpreter, which nobody can undo.
+    pub fn was_altered(&self) -> bool {
+        let is_lost_interpreter =
+            |change: &Change| change.part == part::CODE && change.what == INTERPRETER;
+        let has_only_lost_interpreter =
+            matches!(&self.changes[..], [change] if is_lost_interpreter(change));
+        self.status == Integrity::Drift && !has_only_lost_interpreter
+    }
+}
+
 /// Verifies one addon, or else every addon in the config or in `installed.json`.
 pub fn verify(user: &UserContext, only: Option<&str>) -> Result<Vec<Verification>, Error> {
     let config = user.store.config()?;
@@ -87,7 +101,7 @@ fn verify_entry(
         Err(error) => changes.push(Change::new(part::CODE, "folder", "readable", explain(&error))),
     }
     if let Err(error) = check_runtime(user, server) {
-        changes.push(Change::new(part::CODE, "interpreter", "as installed", explain(&error)));
+        changes.push(Change::new(part::CODE, INTERPRETER, "as installed", explain(&error)));
     }
     let status = if changes.is_empty() { Integrity::Intact } else { Integrity::Drift };
     (status, changes)

@@ -109,7 +109,7 @@ pub(super) fn verify(ops: &Ops, Filter { name, format }: Filter) -> Outcome {
     }
     if results.is_empty() {
         ui::say("No addon is installed.");
-    } else if !is_intact {
+    } else if results.iter().any(|result| result.was_altered()) {
         ui::hint(
             "undo the change, or add the addon again, with all its flags, to approve it afresh",
         );

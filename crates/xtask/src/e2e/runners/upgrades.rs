@@ -79,7 +79,7 @@ fn changed_python(lab: &Lab<'_>) {
 fn assert_rebuilds(w: &World, addon: &str, command: &str) {
     let named = format!("stockade addon rebuild {addon}");
     w.run(&format!("call {addon}__report")).exits(1).says(&named);
-    w.run(&format!("addon verify {addon}")).exits(1).says(&named);
+    w.run(&format!("addon verify {addon}")).exits(1).says(&named).never_says("undo the change");
     w.run("doctor").says(&named);
     w.run(command).ok().says("Rebuilt");
     w.run(&format!("addon verify {addon}")).ok();
