@@ -114,8 +114,10 @@ impl Rebuilt {
     pub fn commit(self, user: &UserContext, previous: &ServerEntry) -> Result<ServerEntry, Error> {
         let Self { server, receipt, mut folder } = self;
         let store = user.store.lock()?;
-        let written =
-            switch_entry(&store, Switch { server: &server, receipt, previous: Some(previous) });
+        let written = switch_entry(
+            &store,
+            Switch { server: &server, receipt, previous: Some(previous), is_rebuild: true },
+        );
         if written.is_ok() {
             folder.keep();
         }

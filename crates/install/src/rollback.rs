@@ -43,7 +43,10 @@ impl RollbackTarget {
         if let Some(offer) = store.approved_offer(&server)? {
             store.save_approved_offer(&server, &offer)?;
         }
-        switch_entry(&store, Switch { server: &server, receipt, previous: Some(current) })?;
+        switch_entry(
+            &store,
+            Switch { server: &server, receipt, previous: Some(current), is_rebuild: false },
+        )?;
         remove_unused(&store);
         Ok(server)
     }

@@ -13,6 +13,8 @@ pub(crate) struct Switch<'a> {
     pub(crate) receipt: Receipt,
     /// The entry that is being updated or rolled back. `None` for an install.
     pub(crate) previous: Option<&'a ServerEntry>,
+    /// Whether `previous` is the same version, so that a rollback should lead past it.
+    pub(crate) is_rebuild: bool,
 }
 
 /// Writes the receipts, the config and `installed.json`, in that order.
@@ -20,7 +22,7 @@ pub(crate) struct Switch<'a> {
 /// Only saving the config makes the new entry count. The receipts describe both the outgoing entry
 /// and the new entry, so a kill at any point leaves one of the two whole.
 pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<(), Error> {
-    let Switch { server, mut receipt, previous } = switch;
+    let Switch { server, mut receipt, previous, is_rebuild } = switch;
     let name = &server.name;
     let mut installed = store.installed()?;
     let mut config = store.edit_config()?;
@@ -35,13 +37,18 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
     put_valid_entry(&mut config, server)?;
 
     installed.addons.insert(name.to_string(), receipt.record.clone());
-    receipt.replaced = previous.map(|previous| json!(previous));
+    if !is_rebuild {
+        receipt.replaced = previous.map(|previous| json!(previous));
+    }
     let receipts_before = store.receipts(name)?;
     let mut receipts = vec![receipt.clone()];
     if let Some(outgoing) = outgoing
         && let Some(outgoing_receipt) = store.nearest_receipt(outgoing)?
     {
         receipts.push(Receipt { replaced: None, ..outgoing_receipt });
+    }
+    if is_rebuild && receipt.replaced.is_some() {
+        receipts.extend(receipts_before.last().cloned());
     }
     store.save_receipts(name, receipts)?;
 

@@ -116,7 +116,7 @@ impl Hint for PackageError {
             Self::NeedsUv(_) | Self::PipHasNoCooldown => "install uv, or put it on PATH",
             Self::NoLongerPrivate(_) => {
                 "name that registry in your settings again. If you do mean the public package, \
-                 add it with `stockade addon add`"
+                 add it with `stockade addon add`, or remove `private_registry` from the team's file"
             }
             Self::SettingsChanged => "run the command again",
             Self::ToolFromOtherIndex => "name that index in the entry, with --index",

@@ -174,7 +174,7 @@ impl Staged {
             let offer = offer.with_variations_of(&earlier.unwrap_or_default());
             store.save_first_offer(&self.server, &offer)?;
         }
-        switch_entry(store, Switch { server: &self.server, receipt, previous })?;
+        switch_entry(store, Switch { server: &self.server, receipt, previous, is_rebuild: false })?;
         if self.offer.is_none() && previous.is_none() {
             // An addon that is added anew, and was not asked, is pinned when it first answers.
             // If this fails, it is held to its earlier approvals instead.

@@ -56,7 +56,9 @@ fn add_installed_facts(ops: &Ops, disclosure: &mut Disclosure, details: &Install
         None if server.enabled => disclosure.add_fact("status", "enabled"),
         None => disclosure.add_fact("status", "disabled"),
     }
-    if details.is_listed
+    let is_from_git =
+        details.lockfile.as_ref().is_some_and(|file| file.resolution.commit.is_some());
+    if (details.is_listed || is_from_git)
         && let Some(source) = server.source
     {
         disclosure.add_fact("source", source);

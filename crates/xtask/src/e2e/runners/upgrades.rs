@@ -52,6 +52,14 @@ fn removed_node(lab: &Lab<'_>) {
     assert_rebuilds(&w, "native", "addon rebuild native");
     assert_eq!(report_of(&w, "native"), "public native@1.0.0 main [] native node22 built");
     w.run("addon info native").ok().says("~/project");
+
+    w.run("addon rollback native -y").fails_with("no earlier version");
+    w.run("addon update demo -y").ok();
+    w.run("addon rebuild demo").ok();
+    w.run("addon rebuild demo").ok();
+    w.run("addon rollback demo -y").ok();
+    assert!(report_of(&w, "demo").starts_with("public demo@1.0.0"));
+    w.run("addon verify").ok();
 }
 
 fn changed_python(lab: &Lab<'_>) {
