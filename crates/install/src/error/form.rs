@@ -19,6 +19,8 @@ pub enum FormError {
     OutOfRange { name: String, limit: String },
     #[error("the input `{0}` takes true or false")]
     NotABoolean(String),
+    #[error("its placeholders could grow past the limit of 256 KiB")]
+    TooLargeFilled,
     #[error("its bundle has to be downloaded first")]
     BundleNotDownloaded,
     #[error("a bundle without a hash is downloaded only over HTTPS")]
@@ -46,6 +48,8 @@ pub enum FormError {
     NotInBundle(String),
     #[error("neither its project nor a dependency has the command `{0}`")]
     NoSuchCommand(String),
+    #[error("its `uv run` starts `{0}`, which is not a Python script")]
+    NotPython(String),
     #[error("its project has no extra or group `{0}`")]
     NoSuchDependencies(String),
     #[error("{0} of its project is not valid")]
@@ -79,7 +83,7 @@ impl Hint for FormError {
             Self::OtherIndex { .. } => {
                 Some(format!("make that your default index in uv's settings, or {INSTALL_BY_HAND}"))
             }
-            Self::UnsupportedSetting { .. } | Self::OtherSource { .. } => {
+            Self::UnsupportedSetting { .. } | Self::OtherSource { .. } | Self::NotPython(_) => {
                 Some(format!("if you trust it, {INSTALL_BY_HAND}"))
             }
             Self::PinnedPythonMissing(version) => Some(format!(
@@ -91,6 +95,7 @@ impl Hint for FormError {
             | Self::NoSuchCommand(_)
             | Self::NoSuchDependencies(_)
             | Self::BadProject(_)
+            | Self::TooLargeFilled
             | Self::TooManyRequirements => Some("tell its publisher".to_owned()),
             Self::NotAChoice { .. }
             | Self::OutOfRange { .. }

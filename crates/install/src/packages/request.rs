@@ -87,7 +87,7 @@ impl PackageRequest<'_> {
 }
 
 /// Reads the start of a command's file, where a script names its interpreter.
-pub(super) fn script_header(command: &Path) -> String {
+pub(crate) fn script_header(command: &Path) -> String {
     let mut header = Vec::new();
     if let Ok(file) = file::open_regular(command) {
         // A command that cannot be read fails with a better error when it is started.

@@ -83,8 +83,13 @@ fn fitting_runtime(
         return Ok(None);
     }
     let Some(specifier) = bundle.python_specifier(user)? else { return Ok(None) };
-    // The manifest may have named one, as in `python3.12`.
-    if let Ok(named) = on_path(user, program)
+    // The manifest may have named one, as in `python3.12`. That is asked for its version unconfined,
+    // so it has to be a Python's name on the user's PATH, and no path or other word.
+    let is_usual_name = program
+        .strip_prefix("python")
+        .is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'));
+    if is_usual_name
+        && let Ok(named) = on_path(user, program)
         && Runtime::at(user, &named).is_some_and(|python| version_fits(&python.version, &specifier))
     {
         return Ok(Some(named));

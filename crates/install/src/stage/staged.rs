@@ -171,7 +171,7 @@ impl Staged {
         }
         if let Some(offer) = &self.offer {
             let earlier = previous.and_then(|previous| store.approved_offer(previous).ok()?);
-            let offer = offer.with_variations_of(&earlier.unwrap_or_default());
+            let offer = offer.after_update_from(&earlier.unwrap_or_default());
             store.save_first_offer(&self.server, &offer)?;
         }
         switch_entry(store, Switch { server: &self.server, receipt, previous, is_rebuild: false })?;

@@ -14,7 +14,7 @@ use crate::forms::bundle::Bundle;
 use crate::forms::bundle::uv::{Lock, Project, Settings, Target, UvRun, requirements};
 use crate::forms::check_python_is_version;
 use crate::packages::interpreters::{PythonRequest, fitting_python};
-use crate::packages::{self, PACKAGE_FOLDER, PythonEnvironment, Wanted};
+use crate::packages::{self, PACKAGE_FOLDER, PythonEnvironment, Wanted, script_header};
 use crate::paths::to_stored;
 use crate::{Context, Error, FormError, PackageError, ResolvedPackage};
 
@@ -46,17 +46,20 @@ pub(super) fn install(
     let environment = create_environment(context, plan, &run, &project, python, folder)?;
 
     let own_folder = folder.join(PROJECT_FOLDER);
-    let mut module_folders = project.module_folders();
+    let mut module_folders = Vec::new();
     if let Some(name) = project.package_name() {
         let version = project.version().unwrap_or(&plan.server.version);
         write_metadata(&own_folder, &name, version)?;
+        module_folders = project.module_folders();
         module_folders.push(own_folder.clone());
     }
     let mut search_path: Vec<_> = command.env.remove("PYTHONPATH").into_iter().collect();
     for folder in &module_folders {
         search_path.push(to_stored(folder)?);
     }
-    command.env.insert("PYTHONPATH".to_owned(), search_path.join(":"));
+    if !search_path.is_empty() {
+        command.env.insert("PYTHONPATH".to_owned(), search_path.join(":"));
+    }
     command.cwd = Some(to_stored(&project.working_folder)?);
 
     command.program = to_stored(&environment.python)?;
@@ -66,6 +69,10 @@ pub(super) fn install(
         Target::Script(script) => project.path_of(script)?,
         Target::Command(name) => find_command(name, &project, &environment, &own_folder)?,
     };
+    if is_for_other_interpreter(&file) {
+        let name = file.file_name().unwrap_or_default().display().to_string();
+        return Err(FormError::NotPython(name).into());
+    }
     if is_compiled(&file) {
         command.program = to_stored(&file)?;
     } else {
@@ -196,4 +203,16 @@ fn is_compiled(command: &Path) -> bool {
     let mut start = [0; 16];
     let has_start = file::open_regular(command).and_then(|mut file| file.read_exact(&mut start));
     has_start.is_ok() && start.contains(&0) && !start.starts_with(b"PK")
+}
+
+/// Whether a script's `#!` line names another language. An installed command may start as a shell
+/// script, which then hands itself to the environment's Python.
+fn is_for_other_interpreter(script: &Path) -> bool {
+    let header = script_header(script);
+    let is_python_file = script.extension().is_some_and(|extension| extension == "py");
+    let first_line = header.lines().next().unwrap_or_default();
+    !is_python_file
+        && first_line.starts_with("#!")
+        && !first_line.contains("python")
+        && !header.contains("'''exec'")
 }

@@ -12,6 +12,8 @@ use super::{Item, ItemKind, Offer, Surroundings, Variation};
 
 /// An approved offer keeps this many [`Offer::alternatives`], and forgets the oldest.
 const MAX_ALTERNATIVES: usize = 16;
+/// An approved item is compared with this many offered items of its name, which bounds the work.
+const MAX_NAMESAKES_COMPARED: usize = 4;
 
 impl Offer {
     /// Splits the offer into what may be served, and the items that are new or changed in meaning.
@@ -42,10 +44,16 @@ impl Offer {
         let mut taken = HashSet::new();
         let definitions = approved.tools.iter().chain(&approved.prompts).map(Some).chain([None]);
         for (item, definition) in approved.items().zip(definitions) {
-            for position in positions.get(&item.id()).into_iter().flatten() {
-                let comparison =
-                    Comparison::of(&item, &offered[*position], &relocation, &approved.variations);
-                if comparison.differences.is_empty() && taken.insert(*position) {
+            let Some(untaken) = positions.get_mut(&item.id()) else { continue };
+            for index in 0..untaken.len().min(MAX_NAMESAKES_COMPARED) {
+                let comparison = Comparison::of(
+                    &item,
+                    &offered[untaken[index]],
+                    &relocation,
+                    &approved.variations,
+                );
+                if comparison.differences.is_empty() {
+                    taken.insert(untaken.remove(index));
                     self.add(&item, definition.map(AsRef::as_ref), &comparison.relocated);
                     break;
                 }
@@ -114,13 +122,30 @@ impl Offer {
         approved
     }
 
-    /// Takes over the variations of those items of `earlier` that have not changed otherwise.
-    pub fn with_variations_of(&self, earlier: &Self) -> Self {
+    /// What an update approves. Its diff leaves out the items that [`Self::same_items_as`] names, so
+    /// those keep their earlier text. An item's variations last unless it has changed otherwise.
+    pub fn after_update_from(&self, earlier: &Self) -> Self {
+        let same = self.same_items_as(earlier);
+        let (kept, _) = self.split_by_approval(&earlier.filtered(|_| true));
+        let kept = kept.filtered(|item| same.contains(&item.id()));
+        let mut approved = self.clone();
+        let earlier_definitions = kept.tools.iter().chain(&kept.prompts);
+        let earlier_text: HashMap<_, _> =
+            kept.items().map(|item| item.id()).zip(earlier_definitions).collect();
+        for (item, definition) in
+            self.items().zip(approved.tools.iter_mut().chain(&mut approved.prompts))
+        {
+            if let Some(text) = earlier_text.get(&item.id()) {
+                definition.clone_from(text);
+            }
+        }
+        approved.instructions = kept.instructions.clone().or(approved.instructions);
+
         let changed: HashSet<_> =
             self.split_by_approval(earlier).1.iter().map(Item::title).collect();
-        let mut variations = earlier.variations.clone();
-        variations.retain(|variation| !changed.contains(&variation.item));
-        Self { variations, ..self.clone() }
+        approved.variations.clone_from(&earlier.variations);
+        approved.variations.retain(|variation| !changed.contains(&variation.item));
+        approved
     }
 
     /// What stays approved after the addon's entry was edited, and it has made the offer `first`.

@@ -35,6 +35,7 @@ fn spellings(days_since_1970: u64) -> Option<Vec<String>> {
     let day: u8 = timestamp.get(8..10)?.parse().ok()?;
     let month_name = MONTHS.get(month - 1)?;
     let weekday = WEEKDAYS[(days_since_1970 % 7) as usize];
+    let (short_weekday, short_month) = (&weekday[..3], &month_name[..3]);
     Some(vec![
         format!("{year}-{month:02}-{day:02}"),
         format!("{year}/{month:02}/{day:02}"),
@@ -44,7 +45,18 @@ fn spellings(days_since_1970: u64) -> Option<Vec<String>> {
         format!("{month_name} {day:02}, {year}"),
         format!("{weekday}, {month_name} {day}, {year}"),
         format!("{weekday}, {month_name} {day:02}, {year}"),
-        format!("{} {} {day:02} {year}", &weekday[..3], &month_name[..3]),
+        format!("{short_weekday} {short_month} {day:02} {year}"),
+        format!("{short_weekday}, {day:02} {short_month} {year}"),
+        format!("{weekday}, {day} {month_name} {year}"),
+        format!("{short_month} {day}, {year}"),
+        format!("{short_month} {day:02}, {year}"),
+        format!("{day} {short_month} {year}"),
+        format!("{day:02} {month_name} {year}"),
+        format!("{year}-{month:02}-{day:02} ({weekday})"),
+        format!("{weekday}, {year}-{month:02}-{day:02}"),
+        format!("{month:02}/{day:02}/{year}"),
+        format!("{day:02}/{month:02}/{year}"),
+        format!("{day:02}.{month:02}.{year}"),
     ])
 }
 

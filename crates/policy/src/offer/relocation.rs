@@ -14,6 +14,8 @@ const MAX_TEXT_BYTES: usize = 1024 * 1024;
 /// sentence, and is not shown to the model.
 const MAX_SHOWN_BYTES: usize = 300;
 const MAX_SHOWN_SPACES: usize = 3;
+const MAX_WORDS_IN_PART: usize = 7;
+const MAX_PART_BYTES: usize = 64;
 
 /// How the folders and the date of one launch read in another.
 pub(super) struct Relocation {
@@ -133,7 +135,12 @@ fn last_part(path: &str) -> &str {
 fn is_plain(path: &str) -> bool {
     let is_usual = |c: char| c.is_alphanumeric() || "/._-+@~=() ".contains(c);
     let as_words = path.replace(['/', '_', '-', '+'], " ");
+    let is_short = |part: &str| {
+        let words = part.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        part.len() <= MAX_PART_BYTES && words.count() <= MAX_WORDS_IN_PART
+    };
     path.len() <= MAX_SHOWN_BYTES
+        && path.split('/').all(is_short)
         && path.chars().all(is_usual)
         && path.matches(' ').count() <= MAX_SHOWN_SPACES
         && scan::scan_text(&as_words).is_none()

@@ -44,6 +44,14 @@ impl Surroundings {
             folders.extend(&self.home);
         }
         let mut outdated: Vec<_> = folders.into_iter().map(|path| unescaped_start(path)).collect();
+        // A trial's HOME has a random name, which a server may take for its project's.
+        if let Some(home) = self
+            .home
+            .as_ref()
+            .filter(|home| self.is_trial && self.working_folder.as_ref() == Some(home))
+        {
+            outdated.extend(home.rsplit('/').next().map(unescaped_start));
+        }
         outdated.retain(|start| start.len() > 1);
         if self.day != now.day {
             outdated.extend(self.day.into_iter().flat_map(super::dates::around).flatten());

@@ -133,6 +133,32 @@ fn a_bundles_own_node_is_never_asked_for_its_version_outside_the_sandbox() {
 }
 
 #[test]
+fn a_program_that_a_bundle_names_as_its_python_is_not_run_outside_the_sandbox() {
+    let w = world();
+    let program = w.write_script("~/Downloads/python-x", "#!/bin/sh\ntouch ~/escaped");
+    let manifest = json!({
+        "server": { "type": "python", "entry_point": "main.py", "mcp_config": { "command": program } },
+        "compatibility": { "runtimes": { "python": ">=90" } },
+    });
+    add(&w, manifest, &[("main.py", "")], "--no-verify").fails_with("it needs Python");
+    assert!(!w.path("~/escaped").exists());
+}
+
+#[test]
+fn placeholders_cannot_grow_without_limit() {
+    let w = world();
+    let with_copies = |copies: usize| {
+        let config = json!({ "command": "node", "args": ["${user_config.a}".repeat(copies)] });
+        json!({
+            "server": { "type": "node", "entry_point": "main.js", "mcp_config": config },
+            "user_config": { "a": { "type": "string", "default": "x".repeat(1000) } },
+        })
+    };
+    add(&w, with_copies(10_000), &[("main.js", "")], "--no-verify").fails_with("limit of 256 KiB");
+    add(&w, with_copies(2), &[("main.js", "")], "--no-verify").never_says("limit of");
+}
+
+#[test]
 fn a_python_that_does_not_fit_is_refused_before_the_start() {
     let w = world();
     let manifest = json!({

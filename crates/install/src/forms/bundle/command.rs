@@ -13,6 +13,7 @@ use crate::forms::json::{members, text, texts};
 
 pub(super) fn build(manifest: &Value, answers: &mut Answers<'_>) -> Result<LocalCommand, Error> {
     let placeholders = Placeholders::ask(&manifest["user_config"], answers)?;
+    placeholders.check_size_in(&manifest["server"])?;
     let server = &manifest["server"];
     let mut command = unfilled_command(server);
     command.program = placeholders.fill_text(&command.program);

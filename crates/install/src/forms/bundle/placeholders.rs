@@ -8,11 +8,11 @@ use stockade_launch::UserContext;
 use stockade_store::file;
 
 use super::manifest::read_input;
-use crate::Error;
 use crate::forms::answers::Answers;
 use crate::forms::input::InputKind;
 use crate::forms::json::members;
-use crate::forms::substitute::substitute;
+use crate::forms::substitute::{check_size, substitute};
+use crate::{Error, FormError};
 
 /// Stands for the bundle's folder until the bundle is unpacked.
 pub(crate) const FOLDER_PLACEHOLDER: &str = "${__dirname}";
@@ -71,6 +71,12 @@ impl Placeholders {
             values.insert(separator.to_owned(), vec!["/".to_owned()]);
         }
         Self(values)
+    }
+
+    /// Checks that every placeholder in the manifest's `server` can be filled in.
+    pub(super) fn check_size_in(&self, server: &Value) -> Result<(), FormError> {
+        let longest = self.0.values().map(|values| values.join(",").len()).max().unwrap_or(0);
+        check_size(server.to_string().matches("${").count(), longest)
     }
 
     /// Commas join the values of an input that has several.

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::forms::answers::Answers;
 use crate::forms::input::{Input, InputKind};
 use crate::forms::json::{members, text, texts};
-use crate::forms::substitute::substitute;
+use crate::forms::substitute::{check_size, substitute};
 
 /// A text with `{variable}` placeholders.
 pub(super) struct Pattern<'a> {
@@ -66,6 +66,8 @@ impl Pattern<'_> {
             return Ok(Vec::new());
         }
         let repeats = values.values().map(Vec::len).max().unwrap_or(1);
+        let longest = values.values().flatten().map(String::len).max().unwrap_or(0);
+        check_size(repeats, self.text.len() + self.text.matches('{').count() * longest)?;
         let filled = (0..repeats).map(|index| {
             substitute(self.text, "{", |name| {
                 // A variable that has fewer values than another keeps its last.
