@@ -57,6 +57,10 @@ pub(super) fn resolve(
     }
     match start {
         Start::Fixed(folder) => invocation.options.folder = Some(folder.to_path_buf()),
+        // What is installed in home itself is found from every project below it.
+        Start::Anywhere(here) if *here == user.home => {
+            invocation.options.folder = Some(user.home.clone())
+        }
         Start::Anywhere(here) => check_same_in(user, &invocation, here)?,
         Start::Nowhere => {}
     }

@@ -149,6 +149,13 @@ fn an_entry_for_every_project_stays_where_one_project_gives_it_another_meaning()
     w.run("import cursor --dry-run").ok().never_says("another package").never_says("ours.test");
     w.write("~/project/.npmrc", "@ours:registry=https://ours.test");
     w.run("import cursor --dry-run").ok().says("means another package in ~/project");
+
+    w.write("~/.cursor/mcp.json", &entry("npx -y demo"));
+    w.write_script("~/node_modules/.bin/demo", "#!/bin/sh");
+    let line = "import cursor --dry-run";
+    w.finish(line, w.stockade(line).current_dir(w.path("~")))
+        .ok()
+        .says("runs ~/node_modules/.bin/demo");
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl<'a> Environment<'a> {
         request: &'a PackageRequest<'a>,
     ) -> Result<Self, Error> {
         let manager = Manager::find(request.runner)?;
-        let (python, specifiers) = match asked_for(request, manager.uv.is_some())? {
+        let (python, specifiers) = match asked_for(request, manager.uv.as_deref())? {
             Some(PythonRequest::Path(path)) => (request.runner.user.expand_home(path), None),
             Some(PythonRequest::Versions(specifier)) => {
                 (find_python(request, &manager, Some(&specifier))?, Some(vec![specifier]))
@@ -139,13 +139,19 @@ pub(super) fn version_of(environment: &Path) -> Result<String, Error> {
 
 fn asked_for(
     request: &PackageRequest<'_>,
-    has_uv: bool,
+    uv: Option<&Path>,
 ) -> Result<Option<PythonRequest>, PackageError> {
     if let Some(python) = &request.options.python {
         return PythonRequest::parse(python).map(Some);
     }
-    let name = if has_uv { "UV_PYTHON" } else { "PIPX_DEFAULT_PYTHON" };
+    let name = if uv.is_some() { "UV_PYTHON" } else { "PIPX_DEFAULT_PYTHON" };
     let Some(variable) = request.runner.variable(name) else { return Ok(None) };
+    // uv knows further spellings, and the user's own variable may name any program.
+    if !variable.set_by.is_local
+        && let Some(python) = uv.and_then(|uv| ask_uv(request, uv, Some(&variable.value)))
+    {
+        return Ok(Some(PythonRequest::Path(python)));
+    }
     match PythonRequest::parse(&variable.value)? {
         // That program would run with the user's logins.
         PythonRequest::Path(_) if variable.set_by.is_local => {
@@ -162,18 +168,27 @@ fn find_python(
     specifier: Option<&str>,
 ) -> Result<PathBuf, Error> {
     let user = &request.runner.user;
-    let mut args =
-        vec!["python", "find", "--no-project", "--system", "--no-python-downloads", "--no-cache"];
-    args.extend(specifier.filter(|specifier| !specifier.is_empty()));
-    if let Some(python) =
-        manager.uv.as_ref().and_then(|uv| program::path_printed_by(user, uv, &args))
-    {
+    if let Some(python) = manager.uv.as_ref().and_then(|uv| ask_uv(request, uv, specifier)) {
         return Ok(python);
     }
     match specifier {
         Some(specifier) => Ok(fitting_python(user, specifier)?.path),
         None => request.find_tool("python3"),
     }
+}
+
+fn ask_uv(request: &PackageRequest<'_>, uv: &Path, wanted: Option<&str>) -> Option<PathBuf> {
+    let mut args = vec![
+        "python",
+        "find",
+        "--no-project",
+        "--system",
+        "--no-python-downloads",
+        "--no-cache",
+        "--",
+    ];
+    args.extend(wanted.filter(|wanted| !wanted.is_empty()));
+    program::path_printed_by(&request.runner.user, uv, &args)
 }
 
 /// An activated environment may be deleted at any time, so its link is followed to the real Python.

@@ -32,7 +32,7 @@ const PLAIN_VARIABLES: &[&str] = &[
     "no-binary",
     "no-binary-package",
 ];
-const UNSUPPORTED: &[&str] = &["offline", "build-constraint", "no-build-isolation", "env-file"];
+const UNSUPPORTED: &[&str] = &["offline", "build-constraint", "no-build-isolation"];
 const CLIENT_CERTIFICATE: &str = "SSL_CLIENT_CERT";
 /// The variables for the files of constraints and of overrides, with each file in the job's home.
 pub(super) const CONSTRAINTS: (&str, &str) = ("UV_CONSTRAINT", "constraints.txt");
@@ -130,7 +130,9 @@ impl Builder<'_> {
         if self.runner.flag(&key).or_else(|| self.runner.flag(&format!("{key}s"))).is_some() {
             return Ok(());
         }
-        if UNSUPPORTED.contains(&&*key) && variable.is_on() {
+        // In an entry, that file's variables are meant for the server.
+        let names_entrys_env_file = key == "env-file" && variable.set_by.is_local;
+        if names_entrys_env_file || (UNSUPPORTED.contains(&&*key) && variable.is_on()) {
             return Err(variable.unsupported());
         }
         if let Some(role) = role_of(&key) {

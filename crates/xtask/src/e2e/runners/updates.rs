@@ -12,6 +12,7 @@ pub(in crate::e2e) fn check(kit: &Kit) {
             cooldowns(lab, ecosystem);
         }
         options_last(lab);
+        own_variables(lab);
         project_registry_lasts(lab);
         commits(lab);
         pip(lab);
@@ -64,6 +65,17 @@ fn options_last(lab: &Lab<'_>) {
     let expected = "demo==2.0.0 demo [] python3.12 part==1.5.0";
     assert_reports(&w, "demo", expected);
     assert_reports(&applied_by_colleague(lab, &w), "demo", expected);
+}
+
+/// The user's own variables may say what an entry's may not.
+fn own_variables(lab: &Lab<'_>) {
+    let mut w = lab.world();
+    w.set_env("UV_PYTHON", "cpython-3.12-linux");
+    w.set_env("UV_ENV_FILE", ".env");
+    w.run("addon add pypi:demo -y").ok();
+    assert_reports(&w, "demo", "python3.12");
+    w.run("addon add pypi:demo -y --env UV_ENV_FILE=other").fails_with("cannot honour");
+    w.run("addon add pypi:demo -y --env UV_PYTHON=/usr/bin/python3").fails_with("by its path");
 }
 
 fn applied_by_colleague(lab: &Lab<'_>, w: &World) -> World {
