@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use stockade_launch::{Secrets, UserContext};
+use stockade_launch::{Secrets, UserContext, is_guarded};
 use stockade_manifest::runner::{PackageOptions, Runner};
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
@@ -147,11 +147,13 @@ impl RunnerContext {
         file::resolve(&start.join(self.user.expand_home(written)))
     }
 
-    /// Whether a real path is in the runner's folder, unless that folder holds the whole home.
+    /// Whether a real path is in the runner's folder. An entry chooses that folder, so it does not
+    /// count if it holds the whole home, or is a guarded one there.
     pub(super) fn is_in_project(&self, path: &Path) -> bool {
-        self.folder
-            .as_ref()
-            .is_some_and(|folder| path.starts_with(folder) && !self.user.home.starts_with(folder))
+        let Some(folder) = &self.folder else { return false };
+        let home = &self.user.home;
+        let is_guarded_in_home = folder.starts_with(home) && is_guarded(&self.user, folder);
+        path.starts_with(folder) && !home.starts_with(folder) && !is_guarded_in_home
     }
 
     pub(super) fn file_setter(&self, path: &Path, is_local: bool) -> Setter {

@@ -110,7 +110,9 @@ fn create_environment(
     // No release fits this. So a dependency that needs the project cannot bring in its namesake.
     constraints.extend(own_name.iter().map(|name| format!("{name}<0")));
 
-    let options = PackageOptions { python, flags, ..PackageOptions::default() };
+    let folder_of_settings = Some(scratch.path().to_owned());
+    let options =
+        PackageOptions { python, flags, folder: folder_of_settings, ..PackageOptions::default() };
     let wanted = Wanted {
         requirements: &requirements,
         constraints: &constraints,

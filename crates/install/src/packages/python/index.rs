@@ -126,7 +126,8 @@ pub(super) fn read_constraints(
 ) -> Result<String, Error> {
     let path = runner.path(written);
     let text = read_text_or_empty(&path)?;
-    let is_closed = setting.set_by.is_local && is_guarded(&runner.user, &path);
+    let is_closed =
+        setting.set_by.is_local && !runner.is_in_project(&path) && is_guarded(&runner.user, &path);
     if is_closed || !path.is_file() || !text.lines().all(is_constraint) {
         return Err(setting.unsupported());
     }
