@@ -5,7 +5,7 @@ use stockade_types::package::Ecosystem;
 use crate::PackageError;
 use crate::error::WithheldFor;
 use crate::packages::Sources;
-use crate::packages::runner_context::Setting;
+use crate::packages::runner_context::{RunnerContext, Setting};
 use crate::packages::sources::host_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,17 +72,20 @@ impl Indexes {
     pub(super) fn check_login(
         &self,
         variable: &Setting,
-        is_users_entry: bool,
+        runner: &RunnerContext,
     ) -> Result<(), PackageError> {
         if variable.set_by.is_local {
             return Ok(());
         }
+        // An entry may copy the password into the variable of another index.
+        let mut holders = runner.local_variables();
+        holders.retain(|local| variable.key.ends_with("PASSWORD") && local.value == variable.value);
+        holders.push(variable.clone());
         let has_its_name = |index: &NamedIndex| {
             let name = index.name.as_deref().unwrap_or_default().to_uppercase();
             let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            ["USERNAME", "PASSWORD"]
-                .iter()
-                .any(|part| variable.key == format!("UV_INDEX_{name}_{part}"))
+            let keys = ["USERNAME", "PASSWORD"].map(|part| format!("UV_INDEX_{name}_{part}"));
+            holders.iter().any(|holder| keys.contains(&holder.key))
         };
         let has_its_value = |index: &NamedIndex| {
             variable.key.ends_with("PASSWORD")
@@ -91,7 +94,7 @@ impl Indexes {
         let concerned = self.0.iter().filter(|index| has_its_name(index) || has_its_value(index));
         let (local, own): (Vec<_>, Vec<_>) =
             concerned.partition(|index| index.setting.set_by.is_local);
-        if is_users_entry && own.is_empty() {
+        if runner.is_users_entry && own.is_empty() {
             return Ok(());
         }
         for index in local {

@@ -229,7 +229,7 @@ impl Builder<'_> {
         if !is_certificate && !is_index_login {
             return Ok(());
         }
-        self.indexes.check_login(variable, self.runner.is_users_entry)?;
+        self.indexes.check_login(variable, self.runner)?;
         let Some(mut value) = self.guard.pass(variable) else { return Ok(()) };
         if is_certificate {
             // A client certificate is shown to every index that asks for one.
