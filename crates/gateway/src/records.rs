@@ -108,13 +108,13 @@ impl Records {
     }
 
     pub(crate) fn event(&self, event: &Event<'_>) {
-        if let Some(recorder) = &*self.recorder.borrow() {
+        if let Some(recorder) = &mut *self.recorder.borrow_mut() {
             recorder.event(event);
         }
     }
 
     pub(crate) fn call(&self, tool: Arc<ToolId>, summary: &Summary<'_>) {
-        if let Some(recorder) = &*self.recorder.borrow() {
+        if let Some(recorder) = &mut *self.recorder.borrow_mut() {
             recorder.call(CallRecord {
                 tool,
                 outcome: summary.outcome,

@@ -41,6 +41,7 @@ pub struct Ops {
 impl Ops {
     /// For the user who runs this process.
     pub fn detect(reporter: Rc<dyn Reporter>) -> Result<Self, Error> {
+        file::announce_waits_with(reporter.gateway_warnings());
         Ok(Self::new(UserContext::detect()?, reporter))
     }
 

@@ -1,26 +1,33 @@
 //! Reads the audit log and the addons' logs.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use stockade_store::AuditLog;
 pub use stockade_store::Verified;
 use stockade_store::file::Follower;
 
 use crate::addons::{failed_trial, installed_entry};
 use crate::context::Ops;
 use crate::error::Error;
+use crate::wording::count;
 
 /// A log that rotates. Its lines are read once each, the oldest first.
 pub struct Log {
     /// The oldest first.
     rotated: Vec<PathBuf>,
     current: Follower,
+    /// Audit records that are newer than the files', and not in the chain yet.
+    waiting: String,
     exists: bool,
 }
 
 impl Log {
-    pub fn audit(ops: &Ops) -> Self {
-        let log = ops.store().audit_log();
-        Self::new(log.full_files(), &log.current())
+    /// A reader that `follows` the log gets a waiting record once it is in the chain.
+    pub fn audit(ops: &Ops, follows: bool) -> Result<Self, Error> {
+        let log = audit_log_up_to_date(ops);
+        let waiting = if follows { String::new() } else { log.waiting_records()? };
+        Ok(Self { waiting, ..Self::new(log.full_files()?, &log.current()) })
     }
 
     /// What an addon has printed. The log of a removed addon can still be read, and so can that
@@ -45,7 +52,7 @@ impl Log {
 
     fn new(rotated: Vec<PathBuf>, current: &Path) -> Self {
         let exists = current.exists() || rotated.iter().any(|path| path.exists());
-        Self { rotated, current: Follower::new(current), exists }
+        Self { rotated, current: Follower::new(current), waiting: String::new(), exists }
     }
 
     pub fn exists(&self) -> bool {
@@ -57,7 +64,33 @@ impl Log {
         // The current file is opened first, so that no line is lost if it is rotated meanwhile.
         let newest = self.new_lines();
         let older = self.rotated.iter().map(|path| Ok(Follower::new(path).new_lines()?));
-        older.chain([newest])
+        older.chain([newest, Ok(self.waiting.clone())])
+    }
+
+    /// What `render` makes of the last `count` lines that it accepts, the oldest first. The log is
+    /// read from its end, and only as far as needed.
+    pub fn last_lines(
+        &mut self,
+        count: usize,
+        render: impl Fn(&str) -> Option<String>,
+    ) -> Result<Vec<String>, Error> {
+        let mut found = Vec::new();
+        let mut visit = |line: &str| {
+            if found.len() < count {
+                found.extend(render(line));
+            }
+            if found.len() < count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let _ = self.waiting.lines().rev().try_for_each(&mut visit);
+        let mut flow = self.current.read_backwards(&mut visit)?;
+        for path in self.rotated.iter().rev() {
+            if flow.is_break() {
+                break;
+            }
+            flow = Follower::new(path).read_backwards(&mut visit)?;
+        }
+        found.reverse();
+        Ok(found)
     }
 
     /// The whole lines that were written since the last read.
@@ -68,5 +101,23 @@ impl Log {
 
 /// Checks that no record of the audit log was edited or removed.
 pub fn verify_audit_log(ops: &Ops) -> Result<Verified, Error> {
-    Ok(ops.store().audit_log().verify()?)
+    let log = audit_log_up_to_date(ops);
+    let verified = log.verify()?;
+    let waiting = log.waiting_records()?.lines().count();
+    if waiting > 0 {
+        let records = count(waiting, "record");
+        ops.warn(&format!("not in the chain yet, as another process holds the log: {records}"));
+    }
+    Ok(verified)
+}
+
+/// Chains the records that were left waiting for a writer which has been killed since.
+fn audit_log_up_to_date(ops: &Ops) -> AuditLog {
+    let log = ops.store().audit_log();
+    // Only the config says how many files a rotation may delete. Records that stay are shown as
+    // waiting, so a failure needs no report.
+    if let Ok(config) = ops.config() {
+        let _ = log.chain_waiting(&config.audit);
+    }
+    log
 }

@@ -44,11 +44,7 @@ impl Plan for Revoke {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Vec<String>>, Error> {
         let Self(revocation) = self;
-        let store = ops.store().lock()?;
-        let mut revocations = store.revocations()?;
-        revocations.add(revocation.clone());
-        store.save_revocations(&revocations)?;
-        drop(store);
+        ops.store().revoke(revocation.clone())?;
 
         let Target { name, version } = revocation.target.clone();
         let event = ChangeEvent::Revoked { addon: name, version };
@@ -110,10 +106,7 @@ impl Plan for LiftRevocation {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Option<String>>, Error> {
-        let store = ops.store().lock()?;
-        let mut revocations = store.revocations()?;
-        revocations.lift(&self.target);
-        store.save_revocations(&revocations)?;
+        ops.store().lift_revocations(&self.target)?;
         let Target { name, version } = self.target;
         let event = ChangeEvent::RevocationLifted { addon: name, version };
         Ok(Done::logged(self.also_revoked_by, [event]))

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
 
+use crate::holder::Holder;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("could not {action} `{}`", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{}", problem.in_file(path.display()))]
     Invalid { path: PathBuf, problem: Box<Problem> },
+    #[error("`{}` is locked by {holder}", path.display())]
+    Locked { path: PathBuf, holder: Holder },
     #[error("no secret named `{0}` is stored")]
     NoSecret(String),
     #[error("could not use the secret `{name}`")]
@@ -44,6 +48,7 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Invalid { problem, .. } => problem.hint.as_deref().unwrap_or("correct the file"),
+            Self::Locked { holder, .. } => return Some(holder.remedy()),
             Self::NoSecret(name) => return Some(format!("run `stockade secret set {name}`")),
             Self::Keyring { name, .. } => {
                 return Some(format!(

@@ -43,7 +43,7 @@ impl Store {
         let lock_path = path.with_extension("lock");
         file::create_private_dir(&self.logins_dir())?;
         let lock = File::create(&lock_path).map_err(Error::io("lock", &lock_path))?;
-        lock.lock().map_err(Error::io("lock", &lock_path))?;
+        file::lock(&lock, &lock_path)?;
 
         let mut login = self.login(server)?;
         let result = change(&mut login);

@@ -30,7 +30,7 @@ impl Store {
     /// The addon's newest approved offer, under whichever fingerprint. An entry that has none of its
     /// own is held to this one, so that editing an entry approves nothing.
     pub fn inherited_offer(&self, server: &ServerEntry) -> Result<Option<Offer>, Error> {
-        let mut files = file::entries(&self.offers_root().join(&server.name));
+        let mut files = file::try_entries(&self.offers_root().join(&server.name))?;
         files.retain(|path| is_approved_offer_file(path));
         let modified = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).ok();
         match files.into_iter().max_by_key(modified) {

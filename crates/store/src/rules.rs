@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
 use stockade_manifest::plugin;
 use stockade_policy::config::Config;
 use stockade_policy::hiding::PROJECT_FILE;
-use stockade_policy::revocation::Revocations;
 use stockade_policy::rules::Rules;
 
 use crate::org::{self, OrgPolicies};
-use crate::{Error, RulesWatch, Store, WriteLock, file};
+use crate::{Error, RulesWatch, Store, file};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
@@ -29,15 +27,6 @@ impl Store {
         Ok(file::parse_if_present(&self.config_file(), Config::parse)?.unwrap_or_default())
     }
 
-    pub fn revocations(&self) -> Result<Revocations, Error> {
-        Ok(file::parse_if_present(&self.revocations_file(), Revocations::parse)?
-            .unwrap_or_default())
-    }
-
-    pub fn revocations_file(&self) -> PathBuf {
-        self.addons_dir().join("revocations.json")
-    }
-
     /// The files that rules come from, except those in the system's folder.
     pub fn rule_files(&self) -> Vec<PathBuf> {
         [self.urgent_rule_files(), self.other_rule_files()].concat()
@@ -48,6 +37,7 @@ impl Store {
         vec![
             self.config_file(),
             self.revocations_file(),
+            self.revocations_spool().0,
             self.feed_file(),
             self.org_policy_file(),
             self.approvals_file(),
@@ -88,10 +78,4 @@ pub fn project_file(workspace: &Path) -> PathBuf {
     let mut searched = workspace.ancestors().take(levels_to_root + 1);
     let nearest = searched.find(|folder| has(folder, PROJECT_FILE));
     nearest.unwrap_or(workspace).join(PROJECT_FILE)
-}
-
-impl WriteLock<'_> {
-    pub fn save_revocations(&self, revocations: &Revocations) -> Result<(), Error> {
-        file::write_json(&self.revocations_file(), &json!({ "revocations": revocations.to_json() }))
-    }
 }

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -92,31 +92,24 @@ impl Store {
         self.data_dir.join("addons")
     }
 
-    /// Waits until no other Stockade is changing state. The kernel releases the lock if this
-    /// process dies.
+    /// Waits until no other Stockade is changing state, as [`file::lock`] does. The kernel releases
+    /// the lock if this process dies.
     pub fn lock(&self) -> Result<WriteLock<'_>, Error> {
         let path = &self.config_dir;
         // A failed first install deletes the folder that it made, perhaps while this process waits.
         // The folder is then made again.
         loop {
             file::create_private_dir(path)?;
-            match lock_folder(path) {
-                Ok(folder) => return Ok(WriteLock { store: self, _folder: folder }),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => return Err(Error::io("lock", path)(error)),
+            let folder = match File::open(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                opened => opened.map_err(Error::io("lock", path))?,
+            };
+            file::lock(&folder, path)?;
+            if folder.metadata().map_err(Error::io("lock", path))?.nlink() > 0 {
+                return Ok(WriteLock { store: self, _folder: folder });
             }
         }
     }
-}
-
-/// Fails with `NotFound` if the folder was deleted before the lock was obtained.
-fn lock_folder(path: &Path) -> io::Result<File> {
-    let folder = File::open(path)?;
-    folder.lock()?;
-    if folder.metadata()?.nlink() == 0 {
-        return Err(ErrorKind::NotFound.into());
-    }
-    Ok(folder)
 }
 
 impl Deref for WriteLock<'_> {

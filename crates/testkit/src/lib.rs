@@ -23,7 +23,9 @@ pub use client::{Client, is_error, request, text};
 pub use confinement::{has_namespaces, is_under_bwrap};
 pub use listening::{Connection, Listening};
 pub use output::Output;
-pub use process::{children_of, is_running, kill, outer_pid, stop, terminate};
+#[cfg(target_os = "linux")]
+pub use process::limit_descriptors;
+pub use process::{children_of, is_running, kill, outer_pid, resume, stop, terminate};
 pub use site::{Authority, Site};
 pub use terminal::Terminal;
 pub use wait::eventually;

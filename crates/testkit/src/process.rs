@@ -62,6 +62,20 @@ pub fn stop(pid: u32) {
     eventually("it has stopped", || state_of(pid) == Some('T'));
 }
 
+/// Sends SIGCONT.
+pub fn resume(pid: u32) {
+    kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::CONT).unwrap();
+}
+
+/// Sets how many descriptors a process may have, and returns the soft limit that it had.
+#[cfg(target_os = "linux")]
+pub fn limit_descriptors(pid: u32, count: u64) -> u64 {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+
+    let limit = Rlimit { current: Some(count), maximum: getrlimit(Resource::Nofile).maximum };
+    prlimit(Pid::from_raw(pid.cast_signed()), Resource::Nofile, limit).unwrap().current.unwrap()
+}
+
 /// Sends SIGTERM.
 pub fn terminate(pid: u32) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::TERM).unwrap();

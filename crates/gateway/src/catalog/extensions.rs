@@ -46,7 +46,7 @@ impl Extensions {
                 // The watch comes first, so that no change falls between the two.
                 watch = Some(user.store.watch_rules(&user.directory));
                 let inputs = Inputs::read(&user)?;
-                recorder = Some(Recorder::start(user.store.clone(), warn).map_err(Error::Io)?);
+                recorder = Some(Recorder::new(user.store.clone(), warn));
                 (Mode::Installed, inputs)
             }
             Source::Trial(rules, provenance) => {

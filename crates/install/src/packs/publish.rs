@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 
 use semver::Version;
@@ -22,7 +21,7 @@ pub fn publish(pack_file: &Path, root: &Path) -> Result<String, Error> {
         Pack::open(&bytes).map_err(StoreError::invalid(pack_file))?;
     let title = format!("{name}@{version}");
     let folder = root.join(pack_folder(&name));
-    let _exclusive = create_exclusively(&folder).map_err(StoreError::io("create", &folder))?;
+    let _exclusive = create_exclusively(&folder)?;
 
     let index_file = folder.join(INDEX_FILE);
     let download_file = folder.join(release_file(&version));
@@ -43,9 +42,9 @@ pub fn publish(pack_file: &Path, root: &Path) -> Result<String, Error> {
 }
 
 /// Creates a folder if necessary. Other publishers wait until the returned file is closed.
-fn create_exclusively(folder: &Path) -> io::Result<File> {
-    fs::create_dir_all(folder)?;
-    let file = File::open(folder)?;
-    file.lock()?;
+fn create_exclusively(folder: &Path) -> Result<File, StoreError> {
+    fs::create_dir_all(folder).map_err(StoreError::io("create", folder))?;
+    let file = File::open(folder).map_err(StoreError::io("lock", folder))?;
+    file::lock(&file, folder)?;
     Ok(file)
 }

@@ -1,6 +1,5 @@
 //! `stockade log` and `stockade addon logs`
 
-use std::collections::VecDeque;
 use std::time::UNIX_EPOCH;
 
 use serde_json::{Map, Value, json};
@@ -23,13 +22,28 @@ pub(super) fn run(ops: &Ops, args: &admin::Log) -> Outcome {
     let since = args
         .since
         .map(|since| humantime::format_rfc3339_seconds(since.max(UNIX_EPOCH)).to_string());
-    print_tail(Log::audit(ops), &args.tail, |line| {
+    let wanted_values: Vec<_> = [&args.addon, &args.event]
+        .into_iter()
+        .flatten()
+        .map(|value| json!(value).to_string())
+        .collect();
+    print_tail(Log::audit(ops, args.tail.follow)?, &args.tail, |line| {
+        // Most lines can be ruled out without being parsed.
+        let lacks_a_value = wanted_values.iter().any(|value| !line.contains(value));
+        if lacks_a_value || since.as_deref().is_some_and(|since| is_before(line, since)) {
+            return None;
+        }
         let record: Record = serde_json::from_str(line).ok()?;
         if !is_wanted(&record, args, since.as_deref()) {
             return None;
         }
         Some(if args.tail.format.json { line.to_owned() } else { describe(&record) })
     })
+}
+
+/// A record's own time comes before any other member that has that name.
+fn is_before(line: &str, since: &str) -> bool {
+    line.split_once(r#""time":""#).is_some_and(|(_, from_time_on)| from_time_on < since)
 }
 
 fn is_wanted(record: &Record, args: &admin::Log, since: Option<&str>) -> bool {
@@ -78,21 +92,16 @@ fn addon_line_json(line: &str) -> String {
 /// `render` returns `None` is left out.
 fn print_tail(mut log: Log, tail: &Tail, render: impl Fn(&str) -> Option<String>) -> Outcome {
     let print = if tail.format.json { ui::raw_json } else { ui::say };
-    let mut last_lines = VecDeque::new();
-    for text in log.history() {
-        for line in text?.lines().filter_map(&render) {
-            let Some(max_lines) = tail.lines else {
+    if let Some(count) = tail.lines {
+        for line in log.last_lines(count, &render)? {
+            print(&line);
+        }
+    } else {
+        for text in log.history() {
+            for line in text?.lines().filter_map(&render) {
                 print(&line);
-                continue;
-            };
-            last_lines.push_back(line);
-            if last_lines.len() > max_lines {
-                last_lines.pop_front();
             }
         }
-    }
-    for line in last_lines {
-        print(&line);
     }
     while tail.follow && ui::wait_unless_output_closed() {
         for line in log.new_lines()?.lines().filter_map(&render) {

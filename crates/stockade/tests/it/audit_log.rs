@@ -11,7 +11,7 @@ use crate::{ADDONS, Shorthand, arg, world};
 
 const FOLDER: &str = "~/.local/share/stockade/audit";
 
-fn records(w: &World, flags: &str) -> Vec<Value> {
+pub(crate) fn records(w: &World, flags: &str) -> Vec<Value> {
     w.run(&format!("log --json {flags}"))
         .ok()
         .stdout
@@ -102,6 +102,11 @@ fn it_rotates_and_can_be_followed_and_verified_across_files() {
     assert!(follower.wait().unwrap().success());
     let files = stockade_store::file::entries(&w.path(FOLDER));
     assert!(files.len() <= 4, "{files:?}");
+    let all = records(&w, "");
+    assert_eq!(
+        (records(&w, "-n 1000"), &records(&w, "-n 9")[..]),
+        (all.clone(), &all[all.len() - 9..])
+    );
     w.run("log verify").ok().says("rotated away");
     std::fs::remove_file(&files[0]).unwrap();
     w.run("log verify").fails_with("was removed");

@@ -32,6 +32,7 @@ mod interpreters;
 mod lifecycle;
 mod listing_fields;
 mod listings;
+mod locks;
 mod login;
 mod manifest;
 mod metering;

@@ -1,10 +1,11 @@
 //! How records are numbered, and linked by their hashes.
 
-use std::io::Write;
 use std::time::SystemTime;
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+
+use super::event::Dated;
 
 pub(super) const HASH_KEY: &[u8] = b",\"hash\":\"";
 /// What the log's very first record is chained to.
@@ -22,12 +23,12 @@ pub(super) struct Link {
 }
 
 /// Records that are about to be added to the log.
-pub(crate) struct Chain {
+pub(super) struct Chain {
     pub(super) lines: Vec<u8>,
     /// The number and the hash of the last record so far.
     pub(super) seq: u64,
     pub(super) hash: HexHash,
-    /// The last time that was written, as seconds and as text. Many records share a second.
+    /// The last time that was written, as seconds and as a member. Many records share a second.
     formatted_time: Option<(u64, String)>,
 }
 
@@ -38,17 +39,40 @@ impl Chain {
         Self { lines: Vec::new(), seq, hash, formatted_time: None }
     }
 
-    /// `write_members` writes the record's own members, as JSON without the braces.
-    pub(crate) fn push(&mut self, time: SystemTime, write_members: impl FnOnce(&mut Vec<u8>)) {
+    pub(super) fn push(&mut self, record: &impl Dated) {
+        let start = self.begin_record();
+        let time = record.time();
         let second = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-        let (_, time) = match &mut self.formatted_time {
+        let (_, member) = match &mut self.formatted_time {
             Some(cached) if cached.0 == second => cached,
-            stale => stale.insert((second, humantime::format_rfc3339_seconds(time).to_string())),
+            stale => {
+                let time = humantime::format_rfc3339_seconds(time);
+                stale.insert((second, format!("\"time\":\"{time}\",")))
+            }
         };
+        self.lines.extend_from_slice(member.as_bytes());
+        record.write_members(&mut self.lines);
+        self.end_record(start);
+    }
+
+    /// Adds a record whose members, starting with its time, are JSON already.
+    pub(super) fn push_members(&mut self, members: &str) {
+        let start = self.begin_record();
+        self.lines.extend_from_slice(members.as_bytes());
+        self.end_record(start);
+    }
+
+    /// Returns where the record starts.
+    fn begin_record(&mut self) -> usize {
         let start = self.lines.len();
         self.seq += 1;
-        let _ = write!(self.lines, "{{\"seq\":{},\"time\":\"{time}\",", self.seq);
-        write_members(&mut self.lines);
+        self.lines.extend_from_slice(b"{\"seq\":");
+        let _ = serde_json::to_writer(&mut self.lines, &self.seq);
+        self.lines.push(b',');
+        start
+    }
+
+    fn end_record(&mut self, start: usize) {
         self.hash = next_hash(&self.hash, &self.lines[start..]);
         for part in [HASH_KEY, &self.hash, b"\"}\n"] {
             self.lines.extend_from_slice(part);

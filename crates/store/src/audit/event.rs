@@ -1,5 +1,7 @@
 //! What can be written to the audit log.
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 
 /// An event of the log. It serialises as an object whose first member is `event`, its name.
@@ -11,4 +13,37 @@ pub(crate) fn members(event: &impl Event) -> String {
     let object = serde_json::to_string(event).unwrap_or_default();
     let inner = object.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
     inner.unwrap_or_default().to_owned()
+}
+
+/// What the log says about itself.
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(super) enum LogEvent<'a> {
+    /// Starts every file but the very first, with the hash that the chain goes on from.
+    LogContinued { prev: &'a str },
+    /// Stands in for records that could not be written.
+    RecordsLost { count: u64 },
+}
+
+impl Event for LogEvent<'_> {}
+
+/// A record that is ready for the log, but for its number and its hash.
+pub(crate) trait Dated {
+    fn time(&self) -> SystemTime;
+
+    /// Writes the record's own members, as JSON without the braces.
+    fn write_members(&self, out: &mut Vec<u8>);
+}
+
+/// An event that is written as it happens.
+pub(super) struct Now<'a, E>(pub(super) &'a E);
+
+impl<E: Event> Dated for Now<'_, E> {
+    fn time(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn write_members(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(members(self.0).as_bytes());
+    }
 }

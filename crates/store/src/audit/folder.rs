@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::file;
+use crate::Error;
+use crate::file::{self, Spool};
 
 #[derive(Debug, Clone)]
 pub(super) struct Folder(pub(super) PathBuf);
@@ -22,17 +23,14 @@ impl Folder {
     }
 
     /// The oldest first.
-    pub(super) fn full_files(&self) -> Vec<PathBuf> {
-        file::entries(&self.0).into_iter().filter(|path| first_record(path).is_some()).collect()
+    pub(super) fn full_files(&self) -> Result<Vec<PathBuf>, Error> {
+        let mut files = file::try_entries(&self.0)?;
+        files.retain(|path| first_record(path).is_some());
+        Ok(files)
     }
 
-    /// Every file that holds records, the oldest first.
-    pub(super) fn record_files(&self) -> Vec<PathBuf> {
-        let mut files = self.full_files();
-        if self.current().exists() {
-            files.push(self.current());
-        }
-        files
+    pub(super) fn waiting(&self) -> Spool {
+        Spool(self.0.join("waiting"))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The `head` file, which says where the log starts and ends.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// needs no new space, so it can be written on a full disk.
 const HEAD_BYTES: usize = 256;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Head {
     /// The number of the oldest record that has not been rotated away.
     pub(super) first: u64,
@@ -28,10 +28,17 @@ impl Head {
         Self { first: 1, seq: 0, hash: String::new(), lost: 0 }
     }
 
-    pub(super) fn read(file: &File) -> Option<Self> {
+    /// Returns `None` for a damaged head.
+    pub(super) fn read(file: &File) -> io::Result<Option<Self>> {
+        if file.metadata()?.len() == 0 {
+            return Ok(Some(Self::of_empty_log()));
+        }
         let mut bytes = [0; HEAD_BYTES];
-        file.read_exact_at(&mut bytes, 0).ok()?;
-        serde_json::from_slice(&bytes).ok()
+        match file.read_exact_at(&mut bytes, 0) {
+            Ok(()) => Ok(serde_json::from_slice(&bytes).ok()),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     pub(super) fn write(&self, file: &File) -> io::Result<()> {

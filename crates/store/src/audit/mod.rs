@@ -2,6 +2,7 @@
 //!
 //! `audit.jsonl` is the current file, and a full one is renamed after its first record's number.
 //! `head` is the writers' lock, and says where the log starts and ends, so that a cut shows.
+//! `waiting` has the records that were made while that lock was held.
 
 mod chain;
 mod change;
@@ -11,10 +12,11 @@ mod folder;
 mod head;
 mod log;
 mod verify;
+mod waiting;
 mod writer;
 
 pub use self::change::{ChangeEvent, ClientFile, EntryVersion, OracleVersion};
 pub use self::event::Event;
-pub(crate) use self::event::members;
+pub(crate) use self::event::{Dated, members};
 pub use self::log::AuditLog;
 pub use self::verify::Verified;

@@ -1,8 +1,10 @@
 //! Finds a record that was edited, removed or reordered.
+//!
+//! This takes no lock, so it neither waits for a writer nor holds one up.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
 
 use stockade_document::Problem;
 
@@ -10,6 +12,9 @@ use super::chain::{FIRST_HASH, HASH_KEY, Link, next_hash};
 use super::folder::Folder;
 use super::head::Head;
 use crate::Error;
+
+/// A fault that is found this many times is reported, although writers were at work each time.
+const MAX_ATTEMPTS: usize = 10;
 
 #[derive(Debug, Clone, Copy, Default, serde::Serialize)]
 pub struct Verified {
@@ -39,29 +44,72 @@ impl Alteration {
     }
 }
 
+/// What tells whether a writer has been at work.
+#[derive(PartialEq, Eq)]
+struct Extent {
+    full_files: Vec<PathBuf>,
+    /// `None` if the head is damaged.
+    head: Option<Head>,
+}
+
+impl Extent {
+    fn of(folder: &Folder) -> Result<Self, Error> {
+        // A writer makes the head before any other file.
+        let full_files = folder.full_files()?;
+        let has_records = !full_files.is_empty() || folder.current().exists();
+        let head = match File::open(folder.head()) {
+            Err(error) if error.kind() == ErrorKind::NotFound && !has_records => {
+                Ok(Some(Head::of_empty_log()))
+            }
+            opened => opened.and_then(|file| Head::read(&file)),
+        };
+        Ok(Self { full_files, head: head.map_err(Error::io("read", &folder.head()))? })
+    }
+}
+
 pub(super) fn verify(folder: &Folder) -> Result<Verified, Error> {
-    let head_path = folder.head();
-    let head_file = match File::open(&head_path) {
-        Ok(file) => file,
-        Err(_) if folder.record_files().is_empty() => return Ok(Verified::default()),
-        Err(error) => return Err(Error::io("read", &head_path)(error)),
+    let mut attempts = 0;
+    loop {
+        // The head is read before the records, so that it names none that are written later.
+        let extent = Extent::of(folder)?;
+        let current = match File::open(folder.current()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            opened => Some(opened.map_err(Error::io("read", &folder.current()))?),
+        };
+        let has_rotated = folder.full_files()? != extent.full_files;
+        if has_rotated {
+            continue;
+        }
+        attempts += 1;
+        let verified = verify_files(folder, &extent, current);
+        // A rotation may have deleted a file that was still to be read.
+        if verified.is_ok() || attempts == MAX_ATTEMPTS || Extent::of(folder)? == extent {
+            return verified;
+        }
+    }
+}
+
+fn verify_files(
+    folder: &Folder,
+    extent: &Extent,
+    current: Option<File>,
+) -> Result<Verified, Error> {
+    let Some(head) = &extent.head else {
+        return Err(Alteration::UnreadableHead.found_in(&folder.head(), None));
     };
-    // No writer can append or rotate while this lock is held.
-    head_file.lock_shared().map_err(Error::io("read", &head_path))?;
-    let is_new = head_file.metadata().is_ok_and(|metadata| metadata.len() == 0);
-    let head = if is_new { Some(Head::of_empty_log()) } else { Head::read(&head_file) };
-    let head = head.ok_or_else(|| Alteration::UnreadableHead.found_in(&head_path, None))?;
+    let full_files = extent.full_files.iter().map(|path| (path.clone(), File::open(path)));
+    let current = current.map(|file| (folder.current(), Ok(file)));
 
     let mut previous = None;
     let mut records = 0;
-    for path in folder.record_files() {
-        let mut reader = BufReader::new(File::open(&path).map_err(Error::io("read", &path))?);
+    for (path, file) in full_files.chain(current) {
+        let mut reader = BufReader::new(file.map_err(Error::io("read", &path))?);
         for line_number in 1.. {
             let mut line = Vec::new();
             reader.read_until(b'\n', &mut line).map_err(Error::io("read", &path))?;
             // A killed writer leaves half a line. The head tells whether more than that is gone.
             let Some(line) = line.strip_suffix(b"\n") else { break };
-            match check(line, previous.as_ref(), &head) {
+            match check(line, previous.as_ref(), head) {
                 Ok(link) => previous = Some(link),
                 Err(alteration) => return Err(alteration.found_in(&path, Some(line_number))),
             }

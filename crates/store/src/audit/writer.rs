@@ -1,58 +1,47 @@
-//! Adds records to the log and rotates it, while other writers wait.
+//! Adds records to the log and rotates it, under the log's lock.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
-use std::time::SystemTime;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use stockade_policy::config::AuditSettings;
 
 use super::chain::{Chain, Link};
-use super::event::{Event, members};
+use super::event::{LogEvent, Now};
 use super::folder::{Folder, first_record};
 use super::head::Head;
+use super::waiting;
 use crate::{Error, file};
 
-/// What the log says about itself.
-#[derive(Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum LogEvent<'a> {
-    /// Starts every file but the very first, with the hash that the chain goes on from.
-    LogContinued { prev: &'a str },
-    /// Stands in for records that could not be written.
-    RecordsLost { count: u64 },
-}
-
-impl Event for LogEvent<'_> {}
-
 /// Holds the log's lock until it is dropped.
-pub(crate) struct Writer<'a> {
+pub(super) struct Writer<'a> {
     folder: &'a Folder,
     head_file: File,
     head: Head,
     /// The size of the current file, once records have been appended to it.
     length: u64,
+    /// The files of the waiting records that have been appended.
+    chained: Vec<PathBuf>,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn lock(folder: &'a Folder) -> Result<Self, Error> {
+    /// Returns `None` if another writer has the lock.
+    pub(super) fn try_lock(folder: &'a Folder) -> Result<Option<Self>, Error> {
         file::create_private_dir(&folder.0)?;
         let head_file = open(&folder.head()).map_err(write_failed(folder))?;
-        head_file.lock().map_err(write_failed(folder))?;
-        let head = Head::read(&head_file).unwrap_or_else(Head::of_empty_log);
-        Ok(Self { folder, head_file, head, length: 0 })
+        if !file::try_lock(&head_file, &folder.head())? {
+            return Ok(None);
+        }
+        let head = Head::read(&head_file).map_err(write_failed(folder))?;
+        let head = head.unwrap_or_else(Head::of_empty_log);
+        Ok(Some(Self { folder, head_file, head, length: 0, chained: Vec::new() }))
     }
 
-    /// Writes all of the records that `fill` adds, or none of them. Call [`Self::finish`] next.
-    pub(crate) fn append(&mut self, fill: impl FnOnce(&mut Chain)) -> Result<(), Error> {
-        self.try_append(fill).map_err(write_failed(self.folder))
-    }
-
-    fn try_append(&mut self, fill: impl FnOnce(&mut Chain)) -> io::Result<()> {
-        let log = open(&self.folder.current())?;
-        let Tail { length, last } = Tail::of(&log)?;
+    /// Writes waiting records and then all that `fill` adds, or nothing. Call [`Self::finish`] next.
+    pub(super) fn append(&mut self, fill: impl FnOnce(&mut Chain)) -> Result<(), Error> {
+        let log = open(&self.folder.current()).map_err(write_failed(self.folder))?;
+        let Tail { length, last } = Tail::of(&log).map_err(write_failed(self.folder))?;
         // A writer can die between its two writes, which leaves the log ahead of the head. A log
         // that is behind the head was cut, and going on from the head keeps that gap visible.
         if let Some(last) = last
@@ -64,19 +53,20 @@ impl<'a> Writer<'a> {
 
         let mut chain = Chain::after(self.head.seq, &self.head.hash);
         if length == 0 && self.head.seq > 0 {
-            push_now(&mut chain, &LogEvent::LogContinued { prev: &self.head.hash });
+            chain.push(&Now(&LogEvent::LogContinued { prev: &self.head.hash }));
         }
         if self.head.lost > 0 {
-            push_now(&mut chain, &LogEvent::RecordsLost { count: self.head.lost });
+            chain.push(&Now(&LogEvent::RecordsLost { count: self.head.lost }));
         }
+        self.chained = waiting::take(&self.folder.waiting(), self.head.seq, &mut chain)?;
         fill(&mut chain);
 
         // This drops half a line that a dying writer left.
-        log.set_len(length)?;
+        log.set_len(length).map_err(write_failed(self.folder))?;
         if let Err(error) = log.write_all_at(&chain.lines, length) {
             // Some lines may have been written, and a retry would repeat them.
             let _ = log.set_len(length);
-            return Err(error);
+            return Err(write_failed(self.folder)(error));
         }
         self.length = length + chain.lines.len() as u64;
         self.head.seq = chain.seq;
@@ -86,8 +76,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Saves the head, and rotates a full log. Appended records stay written even if this fails.
-    pub(crate) fn finish(mut self, settings: &AuditSettings) -> Result<(), Error> {
+    pub(super) fn finish(mut self, settings: &AuditSettings) -> Result<(), Error> {
         self.head.write(&self.head_file).map_err(write_failed(self.folder))?;
+        for path in &self.chained {
+            file::remove_if_present(path)?;
+        }
         if self.length >= settings.max_size.0 {
             self.rotate(settings.keep).map_err(write_failed(self.folder))?;
         }
@@ -95,7 +88,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Notes that records were given up, so that the next successful write marks the gap.
-    pub(crate) fn note_lost(mut self, count: u64) -> Result<(), Error> {
+    pub(super) fn note_lost(mut self, count: u64) -> Result<(), Error> {
         self.head.lost = self.head.lost.saturating_add(count);
         self.head.write(&self.head_file).map_err(write_failed(self.folder))
     }
@@ -110,7 +103,7 @@ impl<'a> Writer<'a> {
         };
         fs::rename(current, self.folder.full_file(first))?;
 
-        let full = self.folder.full_files();
+        let full = self.folder.full_files().map_err(io::Error::other)?;
         let keep = usize::try_from(keep).unwrap_or(usize::MAX);
         let (expired, kept) = full.split_at(full.len().saturating_sub(keep));
         if expired.is_empty() {
@@ -125,10 +118,6 @@ impl<'a> Writer<'a> {
         }
         Ok(())
     }
-}
-
-pub(super) fn push_now(chain: &mut Chain, event: &impl Event) {
-    chain.push(SystemTime::now(), |out| out.extend_from_slice(members(event).as_bytes()));
 }
 
 fn open(path: &Path) -> io::Result<File> {

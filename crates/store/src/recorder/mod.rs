@@ -21,13 +21,15 @@ const BATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// Dropping the recorder writes what is left.
 pub struct Recorder {
     inbox: Arc<Inbox>,
+    /// Started by the first record. If the system has no thread to give, each record tries again.
     thread: Option<JoinHandle<()>>,
 }
 
-#[derive(Default)]
 struct Inbox {
     batch: Mutex<Batch>,
     changed: Condvar,
+    store: Store,
+    warn: fn(&str),
 }
 
 #[derive(Default)]
@@ -35,34 +37,39 @@ struct Batch {
     records: Vec<Timed>,
     settings: AuditSettings,
     is_last: bool,
+    /// Whether the thread waits for a record, and so has to be woken.
+    is_awaited: bool,
 }
 
 impl Recorder {
-    pub fn start(store: Store, warn: fn(&str)) -> std::io::Result<Self> {
-        let inbox = Arc::<Inbox>::default();
-        let threads_inbox = Arc::clone(&inbox);
-        let thread = thread::Builder::new()
-            .spawn(move || save_batches(&threads_inbox, Saver::new(store, warn)))?;
-        Ok(Self { inbox, thread: Some(thread) })
+    pub fn new(store: Store, warn: fn(&str)) -> Self {
+        let inbox = Inbox { batch: Mutex::default(), changed: Condvar::new(), store, warn };
+        Self { inbox: Arc::new(inbox), thread: None }
     }
 
     pub fn configure(&self, settings: &AuditSettings) {
         self.inbox.lock().settings.clone_from(settings);
     }
 
-    pub fn call(&self, call: CallRecord) {
+    pub fn call(&mut self, call: CallRecord) {
         self.push(Record::Call(call));
     }
 
-    pub fn event(&self, event: &impl Event) {
+    pub fn event(&mut self, event: &impl Event) {
         self.push(Record::Event { members: members(event) });
     }
 
-    fn push(&self, record: Record) {
+    fn push(&mut self, record: Record) {
         let mut batch = self.inbox.lock();
         batch.records.push(Timed { time: SystemTime::now(), record });
-        if batch.records.len() == 1 {
+        if batch.is_awaited {
+            batch.is_awaited = false;
             self.inbox.changed.notify_one();
+        }
+        drop(batch);
+        if self.thread.is_none() {
+            let inbox = Arc::clone(&self.inbox);
+            self.thread = thread::Builder::new().spawn(move || save_batches(&inbox)).ok();
         }
     }
 }
@@ -71,8 +78,9 @@ impl Drop for Recorder {
     fn drop(&mut self) {
         self.inbox.lock().is_last = true;
         self.inbox.changed.notify_one();
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
+        match self.thread.take() {
+            Some(thread) => drop(thread.join()),
+            None => save_batches(&self.inbox),
         }
     }
 }
@@ -83,8 +91,12 @@ impl Inbox {
     }
 
     fn wait_for_a_record(&self) {
-        let is_idle = |batch: &mut Batch| batch.records.is_empty() && !batch.is_last;
-        drop(self.changed.wait_while(self.lock(), is_idle));
+        let mut batch = self.lock();
+        while batch.records.is_empty() && !batch.is_last {
+            batch.records.shrink_to_fit();
+            batch.is_awaited = true;
+            batch = self.changed.wait(batch).unwrap_or_else(PoisonError::into_inner);
+        }
     }
 
     /// Lets records gather for one interval, and moves them into `taken`, which must be empty.
@@ -99,14 +111,18 @@ impl Inbox {
     }
 }
 
-fn save_batches(inbox: &Inbox, mut saver: Saver) {
+fn save_batches(inbox: &Inbox) {
+    let mut saver = Saver::new(inbox.store.clone(), inbox.warn);
     let mut batch = Batch::default();
     while !batch.is_last {
-        if saver.is_up_to_date() {
-            inbox.wait_for_a_record();
-        }
         inbox.take_batch(&mut batch);
-        saver.save(&mut batch.records, &batch.settings);
+        if batch.records.is_empty() && saver.is_up_to_date() {
+            // The calls have ended for now, so the buffers give their memory back.
+            batch.records.shrink_to_fit();
+            inbox.wait_for_a_record();
+        } else {
+            saver.save(&mut batch.records, &batch.settings);
+        }
     }
     saver.give_up();
 }

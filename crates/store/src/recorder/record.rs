@@ -1,13 +1,12 @@
 //! What a gateway hands to the recorder.
 
-use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use stockade_diagnostics::text;
 
-use crate::audit::{Event, members};
+use crate::audit::{Dated, Event, members};
 
 const MAX_TOOL_NAME_LENGTH: usize = 200;
 
@@ -90,17 +89,24 @@ pub(super) struct Timed {
     pub(super) record: Record,
 }
 
-impl Record {
-    /// Writes the record's members, as JSON without the braces.
-    pub(super) fn write_members(&self, out: &mut Vec<u8>) {
-        let call = match self {
-            Self::Event { members } => return out.extend_from_slice(members.as_bytes()),
-            Self::Call(call) => call,
+impl Dated for Timed {
+    fn time(&self) -> SystemTime {
+        self.time
+    }
+
+    fn write_members(&self, out: &mut Vec<u8>) {
+        let call = match &self.record {
+            Record::Event { members } => return out.extend_from_slice(members.as_bytes()),
+            Record::Call(call) => call,
         };
         out.extend_from_slice(call.tool.members.as_bytes());
-        let outcome = call.outcome.label();
-        let ms = call.took.as_millis() as u64;
-        let _ = write!(out, r#","outcome":"{outcome}","bytes":{},"ms":{ms}"#, call.bytes);
+        // This runs for every call, so it avoids the cost of `write!`.
+        out.extend_from_slice(br#","outcome":""#);
+        out.extend_from_slice(call.outcome.label().as_bytes());
+        out.extend_from_slice(br#"","bytes":"#);
+        let _ = serde_json::to_writer(&mut *out, &call.bytes);
+        out.extend_from_slice(br#","ms":"#);
+        let _ = serde_json::to_writer(&mut *out, &(call.took.as_millis() as u64));
         if call.was_masked {
             out.extend_from_slice(br#","redacted":true"#);
         }

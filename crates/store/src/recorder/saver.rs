@@ -1,6 +1,6 @@
 //! Saves batches to the meter and the audit log. What cannot be saved is kept for the next try.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use stockade_diagnostics::explain;
@@ -12,14 +12,12 @@ use crate::{Error, Store};
 
 /// While the log cannot be written, the oldest records past this many are given up.
 const MAX_UNWRITTEN_RECORDS: usize = 100_000;
-/// The log's lock is released after this many, so that the log can rotate and others can write.
-const MAX_RECORDS_PER_WRITE: usize = 4096;
 
 pub(super) struct Saver {
     store: Store,
     warn: fn(&str),
     unsaved_usage: Usage,
-    unwritten: VecDeque<Timed>,
+    unwritten: Vec<Timed>,
     /// How many records were given up, and are not yet noted in the log's head.
     lost: u64,
     warnings_given: Vec<String>,
@@ -31,7 +29,7 @@ impl Saver {
             store,
             warn,
             unsaved_usage: Usage::default(),
-            unwritten: VecDeque::new(),
+            unwritten: Vec::new(),
             lost: 0,
             warnings_given: Vec::new(),
         }
@@ -48,9 +46,9 @@ impl Saver {
             self.warn_once(&error);
         }
 
-        self.unwritten.extend(batch.drain(..));
-        if let Err(error) = self.write_log(settings) {
+        if let Err(error) = self.write_log(batch, settings) {
             self.warn_once(&error);
+            self.unwritten.append(batch);
             let excess = self.unwritten.len().saturating_sub(MAX_UNWRITTEN_RECORDS);
             self.unwritten.drain(..excess);
             self.lost += excess as u64;
@@ -72,8 +70,8 @@ impl Saver {
     }
 
     fn count_calls(&mut self, batch: &[Timed]) {
-        // Keyed by address, which is cheaper to hash than the names.
-        let mut counts = HashMap::<*const ToolId, (&ToolId, Count)>::new();
+        // Keyed by address, which is cheaper to compare than the names.
+        let mut counts = BTreeMap::<*const ToolId, (&ToolId, Count)>::new();
         for Timed { record, .. } in batch {
             if let Record::Call(call) = record
                 && call.is_metered
@@ -97,27 +95,20 @@ impl Saver {
         Ok(())
     }
 
-    fn write_log(&mut self, settings: &AuditSettings) -> Result<(), Error> {
+    fn write_log(&mut self, batch: &mut Vec<Timed>, settings: &AuditSettings) -> Result<(), Error> {
         if self.lost > 0 {
             self.note_lost()?;
         }
         let log = self.store.audit_log();
-        while !self.unwritten.is_empty() {
-            let count = self.unwritten.len().min(MAX_RECORDS_PER_WRITE);
-            let mut writer = log.writer()?;
-            writer.append(|chain| {
-                for Timed { time, record } in self.unwritten.range(..count) {
-                    chain.push(*time, |out| record.write_members(out));
-                }
-            })?;
-            self.unwritten.drain(..count);
-            writer.finish(settings)?;
+        if !self.unwritten.is_empty() {
+            log.write(settings, &mut self.unwritten)?;
+            self.unwritten.shrink_to_fit();
         }
-        Ok(())
+        log.write(settings, batch)
     }
 
     fn note_lost(&mut self) -> Result<(), Error> {
-        self.store.audit_log().writer()?.note_lost(self.lost)?;
+        self.store.audit_log().note_lost(self.lost)?;
         self.lost = 0;
         Ok(())
     }
