@@ -5,6 +5,8 @@ use serde_json::value::RawValue;
 use stockade_mcp::broken::{Broken, Fault};
 use stockade_mcp::framing::Lines;
 use stockade_mcp::message::Message;
+use stockade_mcp::repair::{self, Kind};
+use stockade_mcp::revision::Era;
 use stockade_mcp::sse::{Events, TooLarge};
 use stockade_mcp::write;
 use stockade_redact::Redactor;
@@ -21,6 +23,7 @@ fn framing_seeds() -> Vec<Vec<u8>> {
     text_seeds(&[
         r#"{"jsonrpc":"2.0","id":"a\"b","method":"tools/call","params":{"name":"n","arguments":{"a":[1]},"_meta":{"progressToken":1}}}"#,
         "\u{FEFF}{\"result\":{\"isError\":true},\"id\":7}\r\n\n{\"id\":1.5,\"error\":{\"code\":-1}}\n",
+        r##"{"name":"t","icons":[{}],"outputSchema":{"$id":"a","items":{"$ref":"#"},"pattern":"(?<a>[\\d-]){1,2}"}}"##,
         r#"{"method":"notifications/cancelled","params":{"requestId":"\u00e9"}}"#,
     ])
 }
@@ -34,6 +37,7 @@ fn check_framing(input: &[u8]) -> Outcome {
     let mut outcome = Outcome::Rejected;
     for line in &lines {
         let Line::Whole(line) = line else { continue };
+        check_repairs(line);
         let parsed = Message::parse(line);
         // `serde_json` does not skip a byte order mark.
         if !line.starts_with("\u{FEFF}".as_bytes()) {
@@ -49,6 +53,17 @@ fn check_framing(input: &[u8]) -> Outcome {
         }
     }
     outcome
+}
+
+/// Whatever a repair returns is JSON.
+fn check_repairs(line: &[u8]) {
+    for message in repair::salvage(line).unwrap_or_default().messages {
+        assert!(is_json(&message));
+    }
+    let Some(text) = str::from_utf8(line).ok().filter(|text| is_json(text)) else { return };
+    for kind in [Kind::Tool(Era::Legacy), Kind::Tool(Era::Modern), Kind::Prompt, Kind::Resource] {
+        assert!(repair::definition(kind, text).json.is_none_or(|json| is_json(&json)));
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -45,5 +45,5 @@ pub use error::Error;
 pub use failure::{Hidden, Reason, Withheld};
 pub use plugin::hooks::payload as hook_payload;
 pub use setup::{ConsoleTools, Setup, Source};
-pub use transport::{Answer, Gate, Listed, Listing, LocalGateway, serve_http, serve_stdio};
+pub use transport::{Answer, Gate, Listed, Listing, LocalGateway, Quirk, serve_http, serve_stdio};
 pub use trial::TrialRecord;

@@ -23,6 +23,6 @@ mod value;
 pub use error::{Error, MAX_DEPTH};
 pub use keys::{check_unique_keys, could_be_read_as};
 pub use object::{Object, elements};
-pub use reader::{Key, Reader, check};
-pub use string::{RawOffsets, all_strings, string};
+pub use reader::{Key, Reader, check, leading_value};
+pub use string::{RawOffsets, all_strings, string, without_lone_surrogates};
 pub use value::to_value;

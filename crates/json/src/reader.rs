@@ -28,6 +28,13 @@ pub fn check(text: &str) -> Result<(), Error> {
     Reader::whole(text, Reader::skip)
 }
 
+/// Splits a text into the JSON value that it starts with, and the rest.
+pub fn leading_value(text: &str) -> Result<(&str, &str), Error> {
+    let mut reader = Reader { text, at: 0, depth: 0 };
+    let value = reader.value()?;
+    Ok((value, &text[reader.at..]))
+}
+
 impl<'a> Reader<'a> {
     /// Reads a text with `read`, which must consume all of it but for whitespace.
     pub fn whole<T>(

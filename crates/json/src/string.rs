@@ -26,17 +26,20 @@ pub fn all_strings(json: &str) -> impl Iterator<Item = (Range<usize>, Cow<'_, st
     })
 }
 
-/// Whether a string in valid JSON holds half of a surrogate pair.
-pub(crate) fn has_lone_surrogate(json: &str) -> bool {
-    let mut rest = json;
-    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
-        let escape = Escape::at_start_of(&rest[at..]);
+/// Valid JSON with U+FFFD for each half of a surrogate pair, which is how this crate reads it.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    let mut repaired = Cow::Borrowed(json);
+    let mut at = 0;
+    while let Some(distance) = memchr::memchr(b'\\', &json.as_bytes()[at..]) {
+        at += distance;
+        let escape = Escape::at_start_of(&json[at..]);
         if escape.is_lone_surrogate {
-            return true;
+            // Both escapes have the same length, so the offsets hold for the copy too.
+            repaired.to_mut().replace_range(at..at + escape.length, "\\ufffd");
         }
-        rest = &rest[at + escape.length..];
+        at += escape.length;
     }
-    false
+    repaired
 }
 
 /// Decodes the string that starts `rest`, whose opening quote has been cut off. Returns the

@@ -1,15 +1,17 @@
 //! Builds a `serde_json::Value` from what this crate's reader sees.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use crate::error::Error;
 use crate::reader::Reader;
-use crate::string::{has_lone_surrogate, string};
+use crate::string::{string, without_lone_surrogates};
 
 /// Fails for JSON that a `Value` cannot hold exactly. Of a repeated key, the last value is kept.
 pub fn to_value(json: &str) -> Result<Value, Error> {
     let value = Reader::whole(json, next_value)?;
-    if has_lone_surrogate(json) {
+    if matches!(without_lone_surrogates(json), Cow::Owned(_)) {
         return Err(Error::LoneSurrogate);
     }
     Ok(value)

@@ -55,6 +55,8 @@ pub enum Malformation {
     NotificationWithReply,
     #[error("it has no method, result or error")]
     Empty,
+    #[error("its result is not an object")]
+    BareResult,
 }
 
 impl Fault {

@@ -14,6 +14,7 @@ pub mod headers;
 pub mod message;
 pub mod names;
 pub mod params;
+pub mod repair;
 pub mod reply;
 pub mod revision;
 pub mod search;

@@ -42,6 +42,8 @@ pub struct Response<'a> {
     /// `None` if a result stands beside the error. That result takes no checks, so the text around
     /// the reply must not be forwarded.
     pub wrapping: Option<Wrapping<'a>>,
+    /// Whether `jsonrpc` is missing or wrong, or the response has a member of JSON-RPC too many.
+    pub has_odd_envelope: bool,
 }
 
 /// The text of a response around its id and its reply.
@@ -106,16 +108,30 @@ impl<'a> Message<'a> {
         let has_extras = envelope.has_unknown_members
             || envelope.params.is_some()
             || envelope.version.is_some_and(|version| version != "\"2.0\"");
+        let has_odd_envelope = envelope.version != Some("\"2.0\"")
+            || envelope.method.is_some()
+            || envelope.params.is_some()
+            || envelope.error.is_some() && envelope.result.is_some();
         let around = |reply| Some(Wrapping { text, id, reply, has_extras });
         let response = match (error, envelope.result) {
             (Some(error), _) => {
                 let wrapping = if has_result { None } else { around(error) };
                 let flags = ResultFlags::default();
-                Response { id, reply: Reply::Error(error.into()), flags, wrapping }
+                Response {
+                    id,
+                    reply: Reply::Error(error.into()),
+                    flags,
+                    wrapping,
+                    has_odd_envelope,
+                }
             }
-            (None, Some(RawResult { json, flags })) => {
-                Response { id, reply: Reply::result(json), flags, wrapping: around(json) }
-            }
+            (None, Some(RawResult { json, flags })) => Response {
+                id,
+                reply: Reply::result(json),
+                flags,
+                wrapping: around(json),
+                has_odd_envelope,
+            },
             (None, None) => return Err(Malformation::Empty),
         };
         Ok(Self::Response(response))

@@ -7,6 +7,7 @@ use crate::code;
 use crate::params::{
     CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, META_PREFIX, PROTOCOL_VERSION, SERVER_INFO,
 };
+use crate::repair;
 use crate::reply::{INPUT_REQUIRED, Reply};
 use crate::revision::Revision;
 
@@ -135,16 +136,9 @@ pub fn has_bare_output(definition: &str) -> bool {
 
 /// Wraps a tool's bare output schema in an object, under the key `result`.
 pub fn tool_for_legacy(definition: &str) -> String {
-    Object::edited(definition, |tool| {
-        let mut inner = tool.value("outputSchema");
-        // References count from the root, so the definitions move up to the new root.
-        let definitions = inner.as_object_mut().and_then(|inner| inner.shift_remove("$defs"));
-        let mut outer =
-            json!({ "type": "object", "properties": { "result": inner }, "required": ["result"] });
-        if let Some(definitions) = definitions {
-            outer["$defs"] = definitions;
-        }
-        tool.set("outputSchema", outer);
+    Object::edited(definition, |tool| match repair::under_result(tool.value("outputSchema")) {
+        Some(wrapped) => tool.set("outputSchema", wrapped),
+        None => tool.remove("outputSchema"),
     })
 }
 

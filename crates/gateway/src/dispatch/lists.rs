@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 use stockade_mcp::message::Request;
+use stockade_mcp::repair::SchemaIds;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::{code, translate};
 
@@ -114,7 +115,9 @@ pub(super) fn list_result<'a>(
     definitions: impl Iterator<Item = &'a Rc<Definition>>,
     era: Era,
 ) -> String {
-    let definitions: Vec<_> = definitions.map(|definition| as_served(definition, era)).collect();
+    let mut definitions: Vec<_> =
+        definitions.map(|definition| as_served(definition, era)).collect();
+    SchemaIds::separate(&mut definitions);
     format!(r#"{{"{}":[{}]}}"#, list.key(), definitions.join(","))
 }
 

@@ -30,6 +30,8 @@ pub enum AddonFailure {
     TimedOut { seconds: u64, denial_note: Option<String> },
     #[error("gave an answer that {0}")]
     BrokenAnswer(Fault),
+    #[error("answered with errors that name no request; its log has them")]
+    UnaddressedErrors,
     /// A request did not get through to a remote addon. The message is masked.
     #[error("failed: {message}")]
     Unreachable { message: String },

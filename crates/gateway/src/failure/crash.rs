@@ -103,10 +103,10 @@ pub enum HandshakeError {
     NotMcp,
     #[error("its answer to `{0}/list` is not a list of {0}")]
     NotAList(&'static str),
-    #[error("its {0} take more than `gateway.max_message_size`")]
-    ListTooLarge(&'static str),
-    #[error("its list of {0} repeats a page")]
-    RepeatedPage(&'static str),
     #[error("it lists more than the limit of {MAX_TOOLS} {0}")]
     ListTooLong(&'static str),
+    #[error("it did not answer `{0}/list` in time")]
+    Unanswered(&'static str),
+    #[error("it exits when it is asked for `{0}/list`")]
+    Fatal(&'static str),
 }

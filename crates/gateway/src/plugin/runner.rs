@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use serde_json::value::to_raw_value;
+use serde_json::value::RawValue;
 use stockade_launch::{PluginCommand, PluginFailure, PluginLaunch, PluginOutcome, Report};
 use stockade_manifest::plugin::{Hook, ToolSpec};
+use stockade_mcp::repair::{self, Kind};
+use stockade_mcp::revision::Era;
 use stockade_mcp::tool::Tool;
 use stockade_policy::rules::Rules;
 use stockade_types::PluginName;
@@ -167,5 +169,7 @@ fn not_started(error: io::Error) -> PluginOutcome {
 fn definition_of(spec: &ToolSpec) -> Option<Tool> {
     let ToolSpec { name, description, input_schema, .. } = spec;
     let json = json!({ "name": name, "description": description, "inputSchema": input_schema });
-    Tool::new(to_raw_value(&json).ok()?)
+    let json = json.to_string();
+    let repaired = repair::definition(Kind::Tool(Era::Legacy), &json).json?;
+    Tool::new(RawValue::from_string(repaired.into()).ok()?)
 }

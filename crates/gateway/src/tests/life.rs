@@ -32,7 +32,7 @@ async fn serve_one_call(rig: &mut Rig, process: &mut FakeProcess, id: u64) {
     assert_eq!(call["params"], json!({ "name": "t", "arguments": { "n": id } }));
     process.answer(&call, json!({ "content": [] })).await;
     let answer = rig.next_message().await;
-    assert_eq!(answer, json!({ "id": id, "result": { "content": [] } }));
+    assert_eq!(answer, json!({ "jsonrpc": "2.0", "id": id, "result": { "content": [] } }));
 }
 
 fn seconds_since(start: Instant) -> f64 {

@@ -4,3 +4,4 @@
 mod any_answer;
 mod life;
 mod rig;
+mod unaddressed;

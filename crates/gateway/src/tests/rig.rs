@@ -163,7 +163,7 @@ impl FakeProcess {
     }
 
     pub(super) async fn answer(&mut self, request: &Value, result: Value) {
-        self.say(json!({ "id": request["id"], "result": result })).await;
+        self.say(json!({ "jsonrpc": "2.0", "id": request["id"], "result": result })).await;
     }
 
     /// Answers the handshake and the listing. The addon has a tool `t`, a prompt `p` and resources.

@@ -41,6 +41,14 @@ pub struct LocalGateway {
 pub struct Listing {
     pub tools: Vec<Listed>,
     pub withheld: Vec<Withheld>,
+    pub quirks: Vec<Quirk>,
+}
+
+/// Something odd about an addon's lists, and what is done about it.
+#[derive(Debug, serde::Serialize)]
+pub struct Quirk {
+    pub addon: String,
+    pub note: String,
 }
 
 #[derive(Debug)]
@@ -75,6 +83,9 @@ impl Listing {
         let reason = match addon.wait_for_listing().await {
             addon::Listing::Known(served) => {
                 self.add_tools(&served.tools);
+                for note in &served.quirks {
+                    self.quirks.push(Quirk { addon: addon.name().to_string(), note: note.clone() });
+                }
                 let Some(unapproved) = &served.unapproved else { return };
                 Reason::UnapprovedDefinitions(unapproved.clone())
             }
@@ -125,7 +136,7 @@ impl LocalGateway {
         let is_near =
             |owner: &str| near.is_none_or(|tool| self.gateway.shared.could_own(owner, tool));
         self.wait(async {
-            let mut listing = Listing { tools: Vec::new(), withheld: catalog.withheld.clone() };
+            let mut listing = Listing { withheld: catalog.withheld.clone(), ..Listing::default() };
             listing.withheld.retain(|withheld| is_near(&withheld.name));
 
             let addons: Vec<_> = catalog.addons.iter().filter(|one| is_near(one.name())).collect();

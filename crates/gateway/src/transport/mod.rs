@@ -6,5 +6,5 @@ mod runtime;
 mod stdio;
 
 pub use self::http::{Gate, serve_http};
-pub use self::local::{Answer, Listed, Listing, LocalGateway};
+pub use self::local::{Answer, Listed, Listing, LocalGateway, Quirk};
 pub use self::stdio::serve_stdio;

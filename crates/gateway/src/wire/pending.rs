@@ -19,6 +19,15 @@ impl Pending {
         self.last_id.get()
     }
 
+    pub(crate) fn last_id(&self) -> u64 {
+        self.last_id.get()
+    }
+
+    pub(crate) fn awaited_ids(&self) -> Vec<u64> {
+        let waiting = self.waiting.borrow();
+        waiting.iter().filter(|(_, sender)| !sender.is_closed()).map(|(id, _)| *id).collect()
+    }
+
     /// Waits for the reply to the request that has this id.
     pub(crate) fn expect(&self, id: u64) -> oneshot::Receiver<Reply<'static>> {
         let (sender, receiver) = oneshot::channel();
@@ -46,7 +55,8 @@ impl Pending {
     }
 }
 
-/// Reads an id that the gateway made, from raw JSON. Some servers echo a number back as a string.
+/// Reads an id that the gateway made, from raw JSON. Some servers echo a number back as a string,
+/// or as a float.
 pub(crate) fn parse_id(raw: &str) -> Option<u64> {
-    raw.trim_matches('"').parse().ok()
+    raw.trim_matches('"').trim_end_matches(".0").parse().ok()
 }

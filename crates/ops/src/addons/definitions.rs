@@ -29,11 +29,13 @@ pub struct DefinitionWarnings {
     pub are_withheld: bool,
     /// Names that a model could take for another addon's tools.
     pub shadowing: Vec<String>,
+    /// What is repaired or left out of the addon's lists.
+    pub quirks: Vec<String>,
 }
 
 impl DefinitionWarnings {
     pub(super) fn of(ops: &Ops, config: &Config, server: &ServerEntry, offer: &Offer) -> Self {
-        let mut warnings = Self::default();
+        let mut warnings = Self { quirks: offer.quirks.clone(), ..Self::default() };
         for item in offer.items() {
             if let Some(found) = item.scan_finding() {
                 let title = item.title();

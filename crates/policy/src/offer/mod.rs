@@ -36,6 +36,15 @@ pub struct Offer {
     pub instructions: Option<String>,
     pub tools: Definitions,
     pub prompts: Definitions,
+    /// What is odd about the addon's lists, and what is done about it, worded for the user.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<String>,
+    /// The lists that the addon left unanswered. Its next start hardly waits for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
+    /// Whether the addon announced tools and then failed to list any, so that it is asked again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_tools: bool,
     #[serde(skip_serializing_if = "Surroundings::is_unknown")]
     pub surroundings: Surroundings,
     /// Of an approved offer: what the user was told differs at every start.
@@ -62,9 +71,18 @@ fn have_same_text(one: &Definitions, other: &Definitions) -> bool {
 }
 
 impl Offer {
-    /// Whether both offers have the same revision of MCP and the same capabilities.
+    /// Whether both offers have the same revision of MCP, the same capabilities and the same quirks.
     pub fn has_same_protocol_as(&self, other: &Self) -> bool {
-        self.protocol_version == other.protocol_version && self.capabilities == other.capabilities
+        self.protocol_version == other.protocol_version
+            && self.capabilities == other.capabilities
+            && self.quirks == other.quirks
+            && self.unanswered == other.unanswered
+            && self.lacks_tools == other.lacks_tools
+    }
+
+    /// Whether the addon answered the request for its tools with an error, and has no prompt either.
+    pub fn has_refused_to_list(&self) -> bool {
+        self.lacks_tools && self.unanswered.is_empty() && self.prompts.is_empty()
     }
 
     pub fn has(&self, capability: &str) -> bool {

@@ -54,16 +54,23 @@ pub(super) fn tools(ops: &Ops, scope: Scope, format: Format) -> Outcome {
     DONE
 }
 
-pub(super) fn print_listing(Listing { tools, withheld }: &Listing, format: Format) {
+pub(super) fn print_listing(Listing { tools, withheld, quirks }: &Listing, format: Format) {
     for fault in withheld.iter().filter(|withheld| withheld.reason.is_fault()) {
         ui::warn(&fault.to_string());
     }
     for absent in withheld.iter().filter(|withheld| !withheld.reason.is_fault()) {
         ui::status(&absent.to_string());
     }
+    for quirk in quirks {
+        ui::warn(&format!("addon `{}`: {}", quirk.addon, quirk.note));
+    }
     if format.json {
         let tools: Vec<_> = tools.iter().map(served_definition).collect();
-        ui::json(&json!({ "tools": tools, "withheld": withheld }));
+        let mut listing = json!({ "tools": tools, "withheld": withheld });
+        if !quirks.is_empty() {
+            listing["quirks"] = json!(quirks);
+        }
+        ui::json(&listing);
         return;
     }
     let mut table = Table::default();

@@ -16,6 +16,9 @@ pub(crate) fn warn_after_install(ops: &Ops, installed: &Installed) {
     if let Some(reason) = probe_error {
         ui::warn(&format!("`{name}` {reason}; it is asked again when it is served"));
     }
+    for quirk in &warnings.quirks {
+        ui::warn(&format!("addon `{name}`: {quirk}"));
+    }
     for finding in &warnings.scan_findings {
         ui::warn(finding);
     }

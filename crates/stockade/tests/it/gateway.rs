@@ -136,9 +136,12 @@ fn a_broken_message_fails_alone() {
     let mut client = w.serve("");
     let pid = client.pid_of("m");
     let deep = "[".repeat(200) + &"]".repeat(200);
-    for (result, reason) in
-        [("NaN", "not valid JSON"), ("\"%\"", "not valid UTF-8"), (&deep, "nested deeper")]
-    {
+    for (result, reason) in [
+        ("{none}", "not valid JSON"),
+        ("%", "not valid UTF-8"),
+        ("1", "not an object"),
+        (&deep, "nested deeper"),
+    ] {
         client.refused(
             "m__raw",
             arg(format!(r#"{{"jsonrpc":"2.0","result":{result},"id":$ID}}"#)),

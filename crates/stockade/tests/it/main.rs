@@ -49,6 +49,7 @@ mod plugins;
 mod policy;
 mod pricing;
 mod properties;
+mod quirks;
 mod redaction;
 mod registry;
 mod release;

@@ -54,10 +54,19 @@ fn nothing_beside_an_answer_is_forwarded_unmasked() {
             .to_owned()
     };
     for (sent, expected) in [
-        (r#""result":{"a":"SECRET"},"error":{"code":1}"#, r#""error":{"code":1}"#),
-        (r#""error":{"code":1},"result":{"inputRequests":{}}"#, r#""error":{"code":1}"#),
-        (r#""result":{"a":"SECRET"},"error":null"#, r#""result":{"a":"MASK"},"error":null"#),
-        (r#""result":null,"error":{"m":"SECRET"}"#, r#""result":null,"error":{"m":"MASK"}"#),
+        (
+            r#""result":{"a":"SECRET"},"error":{"code":1,"message":""}"#,
+            r#""error":{"code":1,"message":""}"#,
+        ),
+        (
+            r#""error":{"code":1,"message":""},"result":{"inputRequests":{}}"#,
+            r#""error":{"code":1,"message":""}"#,
+        ),
+        (r#""result":{"a":"SECRET"},"error":null"#, r#""result":{"a":"MASK"}"#),
+        (
+            r#""result":null,"error":{"message":"SECRET","code":1}"#,
+            r#""error":{"message":"MASK","code":1}"#,
+        ),
         (r#""result":{},"extra":"SECRET""#, r#""result":{}"#),
         (r#""result":{},"params":{"name":"SECRET"}"#, r#""result":{}"#),
         (r#""result":{},"extra":"harmless""#, r#""result":{},"extra":"harmless""#),

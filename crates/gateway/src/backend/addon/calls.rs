@@ -84,6 +84,10 @@ impl<C> CallTable<C> {
         sent.chain(held).collect()
     }
 
+    pub(super) fn sent_ids(&self) -> impl Iterator<Item = u64> {
+        self.sent.keys().copied()
+    }
+
     pub(super) fn sent_newest_first(&self) -> impl Iterator<Item = &C> {
         self.sent.values().rev().map(|sent| &sent.call)
     }

@@ -8,7 +8,9 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
 use stockade_policy::server::ServerEntry;
+use tokio::sync::oneshot;
 
+use super::unaddressed::Unawaited;
 use crate::call::questions::usable_capabilities;
 use crate::shared::Shared;
 use crate::wire::{Outbox, Pending};
@@ -17,6 +19,7 @@ pub(super) struct Channel {
     pub(super) outbox: Outbox,
     /// Makes the ids of the clients' calls too, so that the addon sees only the gateway's ids.
     pub(super) pending: Pending,
+    pub(super) unawaited: Unawaited,
     shared: Rc<Shared>,
     entry: Arc<ServerEntry>,
 }
@@ -26,6 +29,7 @@ impl Channel {
         Self {
             outbox: Outbox::default(),
             pending: Pending::default(),
+            unawaited: Unawaited::default(),
             shared: Rc::clone(shared),
             entry: Arc::clone(entry),
         }
@@ -44,6 +48,22 @@ impl Channel {
 
     /// Sends a request whose reply is not waited for, and returns the request's id.
     pub(super) fn send(&self, era: Era, method: &str, params: &Value) -> u64 {
+        self.unawaited.note_sent(self.pending.last_id());
+        self.write_request(era, method, params)
+    }
+
+    /// Sends a request. Returns its id, and where its reply will arrive.
+    pub(super) fn begin_request(
+        &self,
+        era: Era,
+        method: &str,
+        params: &Value,
+    ) -> (u64, oneshot::Receiver<Reply<'static>>) {
+        let id = self.write_request(era, method, params);
+        (id, self.pending.expect(id))
+    }
+
+    fn write_request(&self, era: Era, method: &str, params: &Value) -> u64 {
         let id = self.pending.next_id();
         let mut request = write::request_text(id, method, params);
         if era == Era::Modern {
@@ -55,11 +75,12 @@ impl Channel {
 
     /// Sends a request and waits for its reply, which is not masked.
     pub(super) async fn request(&self, era: Era, method: &str, params: &Value) -> Reply<'static> {
-        let reply = self.pending.expect(self.send(era, method, params));
+        let (_, reply) = self.begin_request(era, method, params);
         reply.await.unwrap_or_else(|error| Reply::error(code::GATEWAY_FAILED, error))
     }
 
     pub(super) fn notify(&self, method: &str) {
+        self.unawaited.note_sent(self.pending.last_id());
         self.outbox.push(|out| write::bare_notification(out, method));
     }
 
@@ -68,6 +89,7 @@ impl Channel {
         if let Some(reason) = reason {
             params["reason"] = reason.into();
         }
+        self.unawaited.note_sent(self.pending.last_id());
         self.outbox.push_line(&write::notification_text("notifications/cancelled", params));
     }
 }

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use super::channel::Channel;
 use super::freshness::Freshness;
 use super::log::Log;
+use super::quirks::Quirks;
 use super::state::Addon;
 use super::stderr::Stderr;
 use crate::call::denials::{self, Failed};
@@ -24,6 +25,7 @@ pub(super) struct Connection {
     pub(super) addon: Rc<Addon>,
     pub(super) channel: Rc<Channel>,
     pub(super) log: Log,
+    pub(super) quirks: Quirks,
     pub(super) denials: Denials,
     stderr: Option<Arc<Stderr>>,
     pub(super) freshness: Rc<Freshness>,
@@ -54,6 +56,7 @@ impl Connection {
             addon: Rc::clone(addon),
             channel: Rc::new(Channel::new(&addon.shared, &addon.entry)),
             log,
+            quirks: Quirks::default(),
             denials,
             stderr,
             freshness: Rc::new(freshness),

@@ -11,7 +11,7 @@ use stockade_diagnostics::text;
 use stockade_json::Object;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::{Era, Revision};
-use stockade_mcp::{code, translate};
+use stockade_mcp::{code, repair, translate};
 use stockade_policy::offer::Offer;
 use tokio::time::{sleep, timeout};
 
@@ -129,7 +129,7 @@ fn offer_in(connection: &Connection, welcome: &str, revision: Revision) -> Greet
     let welcome = Object::parse(&masked).map_err(|_| HandshakeError::NotMcp)?;
     Ok(Offer {
         protocol_version: revision.date().to_owned(),
-        capabilities: welcome.value("capabilities"),
+        capabilities: repair::capabilities(welcome.value("capabilities")),
         instructions: welcome.string("instructions").filter(|text| !text.is_empty()),
         ..Offer::default()
     })

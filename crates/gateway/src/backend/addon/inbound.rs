@@ -2,16 +2,17 @@
 //! A notification is masked and passed on here.
 
 use stockade_json::Object;
-use stockade_mcp::broken::Broken;
+use stockade_mcp::broken::{Broken, Fault, Malformation};
 use stockade_mcp::message::{Message, Notification, Response};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::translate::Level;
-use stockade_mcp::{code, write};
-use tokio::time::Instant;
+use stockade_mcp::{code, repair, write};
+use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
 use super::questions;
 use super::transcript::Source;
+use super::unaddressed::{Failed, Unaddressed};
 use crate::call::{Ending, Origin};
 use crate::client::Caller;
 use crate::failure::AddonFailure;
@@ -29,21 +30,38 @@ struct Batch {
     answered_a_call: bool,
     /// The lines for the addon's log: its log messages, and whatever was no message.
     to_log: Vec<u8>,
+    /// This is handed on from batch to batch.
+    unaddressed: Unaddressed,
+}
+
+impl Batch {
+    fn log(&mut self, line: &[u8]) {
+        self.to_log.extend(line.iter().take(MAX_LOGGED_BYTES));
+        self.to_log.push(b'\n');
+    }
 }
 
 /// Returns at the end of the addon's output.
 pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
     let shared = &connection.addon.shared;
+    let mut unaddressed = Unaddressed::default();
     loop {
-        let is_open = reader.fill().await;
-        let mut batch = Batch::default();
+        let is_open = match unaddressed.due() {
+            None => reader.fill().await,
+            Some(due) => timeout_at(due, reader.fill()).await.unwrap_or(true),
+        };
+        let mut batch = Batch { unaddressed, ..Batch::default() };
         while let Some(line) = reader.lines.next_line() {
             batch.had_lines = true;
-            match line.and_then(|line| parse_past_banner(line, &mut batch)) {
-                Ok(message) => handle(connection, &message, &mut batch),
-                Err(broken) => handle_broken(connection, &broken),
+            match line {
+                Ok(line) => handle_line(connection, line, &mut batch),
+                Err(broken) => handle_broken(connection, &broken, &mut batch),
             }
         }
+        if batch.unaddressed.due().is_some_and(|due| due <= Instant::now()) {
+            end_unaddressed(connection, &mut batch);
+        }
+        unaddressed = batch.unaddressed;
         if !batch.to_log.is_empty() {
             connection.log.write(Source::Stdout, &batch.to_log);
         }
@@ -69,26 +87,65 @@ pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
     }
 }
 
-/// Parses a line, and keeps for the log whatever in it is no message. A banner or a colour code
-/// that has no line end runs into the next message, and that message is still found.
-fn parse_past_banner<'a>(line: &'a [u8], batch: &mut Batch) -> Result<Message<'a>, Broken> {
-    let broken = match Message::parse(line) {
-        Ok(message) => return Ok(message),
-        Err(broken) => broken,
-    };
-    let mut log = |noise: &[u8]| {
-        batch.to_log.extend(noise.iter().take(MAX_LOGGED_BYTES));
-        batch.to_log.push(b'\n');
-    };
-    // Only a response is taken. A server that logs its own traffic would seem to send requests.
-    if let Some(start @ 1..) = line.windows(2).position(|pair| pair == b"{\"")
-        && let Ok(response @ Message::Response(_)) = Message::parse(&line[start..])
-    {
-        log(&line[..start]);
-        return Ok(response);
+fn handle_line(connection: &Connection, line: &[u8], batch: &mut Batch) {
+    let parsed = Message::parse(line);
+    match &parsed {
+        Ok(Message::Response(response)) if repair::is_irregular(response) => {}
+        Ok(message) => return handle(connection, message, batch),
+        Err(_) => {}
     }
-    log(line);
-    Err(broken)
+    let Some(salvaged) = repair::salvage(line) else {
+        batch.log(line);
+        if let Err(broken) = parsed {
+            handle_broken(connection, &broken, batch);
+        }
+        return;
+    };
+
+    for repair in salvaged.repairs {
+        connection.quirks.log(&connection.log, &repair.to_string());
+    }
+    if !salvaged.noise.is_empty() {
+        batch.log(salvaged.noise.as_bytes());
+    }
+    for text in &salvaged.messages {
+        if let Some(error) = repair::error_without_id(text) {
+            handle_unaddressed(connection, error, batch);
+            continue;
+        }
+        match Message::parse(text.as_bytes()) {
+            Ok(message) => handle(connection, &message, batch),
+            Err(broken) => {
+                batch.log(text.as_bytes());
+                handle_broken(connection, &broken, batch);
+            }
+        }
+    }
+}
+
+fn handle_unaddressed(connection: &Connection, error: String, batch: &mut Batch) {
+    let masked = connection.log.redactor.json(&error);
+    batch.log(format!("an error that names no request: {masked}").as_bytes());
+    if !connection.channel.unawaited.take_blame() {
+        let mut open_ids = connection.channel.pending.awaited_ids();
+        open_ids.extend(connection.addon.calls.borrow().sent_ids());
+        batch.unaddressed.add(error, open_ids, Instant::now());
+    }
+}
+
+fn end_unaddressed(connection: &Connection, batch: &mut Batch) {
+    match batch.unaddressed.take() {
+        Failed::One { id, error } => {
+            let mut line = Vec::new();
+            write::response(&mut line, &id.to_string(), &Reply::Error(error.into()));
+            handle_line(connection, line.trim_ascii_end(), batch);
+        }
+        Failed::Several(ids) => {
+            for id in ids {
+                fail(connection, id, code::INTERNAL_ERROR, AddonFailure::UnaddressedErrors);
+            }
+        }
+    }
 }
 
 fn handle(connection: &Connection, message: &Message<'_>, batch: &mut Batch) {
@@ -105,9 +162,16 @@ fn handle(connection: &Connection, message: &Message<'_>, batch: &mut Batch) {
 fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut Batch) {
     let addon = &connection.addon;
     let (Some(id), link) = (parse_id(response.id), addon.link()) else { return };
+    connection.channel.unawaited.note_answered(id);
+    batch.unaddressed.rule_out(id);
     if let Some(link) = &link
         && let Some(call) = addon.take_answered(id)
     {
+        // Clients drop such an answer, and would wait for another.
+        if !response.reply.json().starts_with('{') {
+            let failure = AddonFailure::BrokenAnswer(Fault::Malformed(Malformation::BareResult));
+            return addon.fail(vec![call], &failure.into());
+        }
         // The log messages that came with the answer are not in the log yet.
         let logged_since = |since| {
             let mut lines = connection.logged_since(since);
@@ -132,22 +196,29 @@ fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut
         if !is_refusal {
             connection.listen_ended.notify_one();
         }
+    } else if connection.quirks.note_late_answer(id) {
+        connection.lists_changed.notify_one();
     } else {
         connection.channel.pending.resolve(id, response.reply.clone());
     }
 }
 
 /// Fails only the request that the line was meant to answer.
-fn handle_broken(connection: &Connection, broken: &Broken) {
+fn handle_broken(connection: &Connection, broken: &Broken, batch: &mut Batch) {
     let Some(id) = broken.id.as_deref().and_then(parse_id) else { return };
     if broken.is_request {
         return;
     }
-    let failure = AddonFailure::BrokenAnswer(broken.fault);
+    batch.unaddressed.rule_out(id);
+    fail(connection, id, broken.fault.code(), AddonFailure::BrokenAnswer(broken.fault));
+}
+
+/// Fails a call, or else one of the gateway's own requests, which gets an error with this code.
+fn fail(connection: &Connection, id: u64, code: i32, failure: AddonFailure) {
     if let Some(call) = connection.addon.take_answered(id) {
         connection.addon.fail(vec![call], &failure.into());
     } else {
-        let error = Reply::error(broken.fault.code(), format!("it {failure}"));
+        let error = Reply::error(code, format!("it {failure}"));
         connection.channel.pending.resolve(id, error);
     }
 }
@@ -156,7 +227,7 @@ fn handle_notification(connection: &Connection, message: &Notification<'_>, batc
     let addon = &connection.addon;
     let clients = &addon.shared.clients;
     match message.method.strip_prefix("notifications/").unwrap_or_default() {
-        "progress" => pass_progress(connection, message),
+        "progress" => pass_progress(connection, message, batch),
         "message" => pass_log_message(connection, message, batch),
         "resources/updated" => pass_update(connection, message),
         "tools/list_changed" | "prompts/list_changed" => connection.lists_changed.notify_one(),
@@ -186,9 +257,10 @@ fn pass_masked(connection: &Connection, caller: &Caller, masked: &str) {
 }
 
 /// Progress also gives the call its full time again.
-fn pass_progress(connection: &Connection, progress: &Notification<'_>) {
+fn pass_progress(connection: &Connection, progress: &Notification<'_>, batch: &mut Batch) {
     let addon = &connection.addon;
     let Some(id) = progress.params.progress_token.and_then(parse_id) else { return };
+    batch.unaddressed.rule_out(id);
     let mut calls = addon.calls.borrow_mut();
     let Some(sent) = calls.get_mut(id) else { return };
     let Some(callers_token) = &sent.progress_token else { return };

@@ -4,9 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
+use stockade_mcp::repair::{self, Kind};
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::tool::Tool;
-use stockade_policy::offer::{Item, ItemKind, Offer};
+use stockade_policy::offer::{Definitions, Item, ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
 
 use super::saved_offer;
@@ -38,6 +40,8 @@ pub(crate) struct Served {
     pub(crate) tools: Rc<Table>,
     pub(crate) prompts: Table,
     pub(crate) unapproved: Option<Unapproved>,
+    /// What is repaired or left out, for the user.
+    pub(crate) quirks: Vec<String>,
 }
 
 impl Listing {
@@ -90,9 +94,9 @@ impl Served {
             }
             tool.hidden_by(&shared.project.borrow())
         };
-        let tools = offer.tools.into_iter().filter_map(Tool::new);
+        let tools = repaired(Kind::Tool(era), &offer.tools);
         let mut tools = Table::new(&entry.name, naming, tools, hides_tool);
-        let prompts = offer.prompts.into_iter().filter_map(Tool::new);
+        let prompts = repaired(Kind::Prompt, &offer.prompts);
         let mut prompts = Table::new(&entry.name, naming, prompts, |_| None);
 
         for item in unapproved {
@@ -115,6 +119,7 @@ impl Served {
             tools: Rc::new(tools),
             prompts,
             unapproved,
+            quirks: offer.quirks,
         }
     }
 
@@ -125,6 +130,11 @@ impl Served {
     pub(crate) fn takes_subscriptions(&self) -> bool {
         self.capabilities["resources"]["subscribe"] == true
     }
+}
+
+fn repaired(kind: Kind, definitions: &Definitions) -> impl Iterator<Item = Tool> {
+    let (repaired, _) = repair::list(kind, definitions.iter().map(|raw| raw.get()));
+    repaired.into_iter().filter_map(|json| Tool::new(RawValue::from_string(json.into()).ok()?))
 }
 
 pub(super) fn era_of(offer: &Offer) -> Era {

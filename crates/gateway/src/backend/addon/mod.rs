@@ -18,6 +18,7 @@ mod listing;
 mod log;
 mod process;
 mod questions;
+mod quirks;
 mod recent;
 mod remote;
 mod saved_offer;
@@ -25,6 +26,7 @@ mod state;
 mod stderr;
 mod supervisor;
 mod transcript;
+mod unaddressed;
 mod upkeep;
 
 pub(crate) use self::launcher::{Launcher, SystemLauncher};

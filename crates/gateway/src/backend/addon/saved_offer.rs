@@ -38,7 +38,10 @@ pub(super) fn read(shared: &Shared, entry: &ServerEntry) -> Result<Option<Split>
     let latest = seen.as_ref().unwrap_or(&approved);
     let now = surroundings(shared, entry, Surroundings::default());
     let is_from_elsewhere = latest.surroundings.workspace != now.workspace;
-    if latest.is_outdated_in(&now) || is_from_elsewhere && approved.depends_on_workspace() {
+    if latest.lacks_tools
+        || latest.is_outdated_in(&now)
+        || is_from_elsewhere && approved.depends_on_workspace()
+    {
         return Ok(None);
     }
 

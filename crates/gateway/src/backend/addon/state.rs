@@ -45,6 +45,8 @@ pub(crate) struct Addon {
     listing: RefCell<Listing>,
     /// What a process last said that it offers, approved or not.
     last_offer: RefCell<Option<Offer>>,
+    /// The lists that a process has exited at being asked for. No later one is asked for them.
+    pub(super) fatal_lists: RefCell<BTreeSet<&'static str>>,
     /// The resources that clients have subscribed to.
     pub(super) subscribed: RefCell<BTreeSet<String>>,
 
@@ -80,6 +82,7 @@ impl Addon {
             own_restarts: OwnRestarts::default(),
             listing: RefCell::new(Listing::Unread),
             last_offer: RefCell::default(),
+            fatal_lists: RefCell::default(),
             subscribed: RefCell::default(),
             changed: Notify::new(),
         })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use stockade_launch::FailureKind;
 use stockade_policy::offer::Offer;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::connection::Connection;
 use super::fetch::fetch_offer;
@@ -190,13 +190,12 @@ async fn start_and_keep_up(
 /// saved offer stands, provided that it is of the same era.
 async fn check_offer(connection: &Connection, greeting: &Offer) -> Result<(), CrashCause> {
     let addon = &connection.addon;
-    let cause = match timeout(addon.timeouts().start, fetch_offer(connection, greeting)).await {
-        Ok(Ok(offer)) => {
+    let cause = match fetch_offer(connection, greeting).await {
+        Ok(offer) => {
             addon.accept_offer(offer);
             return Ok(());
         }
-        Ok(Err(error)) => CrashCause::NotStarted(error.into()),
-        Err(_) => start_timed_out(addon),
+        Err(error) => CrashCause::NotStarted(error.into()),
     };
     match addon.served() {
         Some(saved) if saved.era == era_of(greeting) => Ok(()),

@@ -113,8 +113,7 @@ async fn follow_lists(connection: &Connection, greeting: &Offer) -> Infallible {
     let addon = &connection.addon;
     loop {
         connection.lists_changed.notified().await;
-        let fetching = timeout(addon.timeouts().start, fetch_offer(connection, greeting));
-        if let Ok(Ok(offer)) = fetching.await {
+        if let Ok(offer) = fetch_offer(connection, greeting).await {
             addon.accept_offer(offer);
         }
         sleep(RELIST_PAUSE).await;

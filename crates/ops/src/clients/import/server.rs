@@ -69,6 +69,11 @@ pub(super) fn install(
         Some(ProbeError::NeedsLogin { .. }) => true,
         Some(error) => return Err(Error::ProbeFailed(error)),
     };
+    // The cause may be a variable or a file that the server had in its client, so it stays there.
+    if let Some(offer) = staged.offer.as_ref().filter(|offer| offer.has_refused_to_list()) {
+        let message = format!("lists no tools: {}", offer.quirks.join("; "));
+        return Err(Error::ProbeFailed(ProbeError::Withheld { message }));
+    }
     ops.end_step();
 
     ops.store().lock()?.note_imported(&staged.server.name, Some(planned.identity))?;

@@ -1,0 +1,26 @@
+//! Repairs what servers get wrong, where the mistake has one obvious meaning.
+//!
+//! The official clients refuse a whole list for one bad member, and drop a message for one bad
+//! field. Behind a gateway, that would cost the user every other addon's tools too.
+//!
+//! What needs no repair is never rewritten.
+
+mod definition;
+mod fields;
+mod line;
+mod output_schema;
+mod pages;
+mod pattern;
+mod response;
+mod schema;
+mod schema_ids;
+#[cfg(test)]
+mod tests;
+mod wrapped;
+
+pub use self::definition::{Kind, Repaired, capabilities, definition, list};
+pub use self::line::{LineRepair, Salvaged, salvage};
+pub use self::pages::{Pages, Turn};
+pub use self::response::{error_without_id, is_irregular};
+pub use self::schema_ids::SchemaIds;
+pub(crate) use self::wrapped::under_result;
