@@ -14,16 +14,34 @@ pub enum Error {
     BadRoots,
     #[error("the request to {host} failed: {cause}")]
     Transport { host: String, cause: String },
+    /// No connection was made, so the server has seen nothing of the request.
+    #[error("the request to {host} failed: {cause}")]
+    NotConnected { host: String, cause: String },
     #[error("{host} answered {status}")]
     Status { host: String, status: u16, body: String, retry_after: Option<Duration> },
     #[error("the answer is larger than the limit of {0} bytes")]
     TooLarge(u64),
     #[error("the answer from {0} was cut short")]
     CutShort(String),
+    #[error("the answer from {0} is not compressed as it says")]
+    BadEncoding(String),
+    #[error("the header `{0}` has a character that HTTP does not allow")]
+    BadHeader(String),
     #[error("could not save the download")]
     Save(#[source] io::Error),
     #[error("interrupted")]
     Interrupted,
+}
+
+impl Error {
+    /// Like `from`, but tells a request that was never sent from one that may have arrived.
+    pub(crate) fn of_sending(error: reqwest::Error) -> Self {
+        let was_never_sent = error.is_connect();
+        match Self::from(error) {
+            Self::Transport { host, cause } if was_never_sent => Self::NotConnected { host, cause },
+            other => other,
+        }
+    }
 }
 
 /// Shows only the message, since the body of an error response may quote the key that was sent.

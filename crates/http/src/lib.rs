@@ -5,18 +5,26 @@
 
 #![forbid(unsafe_code)]
 
+mod body;
 mod client;
+mod cookies;
+mod decoder;
 mod download;
 mod error;
 pub mod oauth;
+mod origin_client;
 mod response;
 mod runtime;
 
-pub use client::{is_private_channel, same_origin_client};
+pub use body::{ACCEPTED_ENCODINGS, Body};
+pub use client::is_private_channel;
+pub use cookies::CookieJar;
 pub use download::Download;
 pub use error::Error;
-pub use reqwest::{Client, Method, RequestBuilder, Response, Url};
-pub use response::{copy_body, successful};
+pub use origin_client::{OriginClient, is_within_origin};
+pub use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+pub use reqwest::{Method, RequestBuilder, Response, Url};
+pub use response::successful;
 
 #[cfg(test)]
 mod tests {
@@ -26,11 +34,12 @@ mod tests {
     use static_assertions::assert_not_impl_any;
 
     use crate::oauth::{Authorization, Login, LoginOptions, ResourceServer, Tokens};
-    use crate::{Download, Error};
+    use crate::{CookieJar, Download, Error};
 
     #[test]
     fn no_type_prints_a_secret() {
         assert_not_impl_any!(Authorization<'_>: Debug, Display);
+        assert_not_impl_any!(CookieJar: Debug, Display);
         assert_not_impl_any!(Download<'_>: Debug, Display);
         assert_not_impl_any!(ResourceServer<'_>: Debug, Display);
         assert_not_impl_any!(Login: Display);

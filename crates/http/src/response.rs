@@ -5,25 +5,29 @@ use std::time::Duration;
 
 use reqwest::Response;
 use reqwest::header::RETRY_AFTER;
+use tokio::time::timeout;
 
+use crate::body::Body;
 use crate::error::{Error, host_of};
 
-const MAX_ERROR_BODY_BYTES: u64 = 16 * 1024;
+const MAX_ERROR_BODY_BYTES: usize = 64 * 1024;
+const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Turns a response whose status is not 2xx into an error, which holds the start of the body.
-pub async fn successful(mut response: Response) -> Result<Response, Error> {
+/// Turns a response whose status is not 2xx into an error, which holds the body if that is short.
+pub async fn successful(response: Response) -> Result<Response, Error> {
     if response.status().is_success() {
         return Ok(response);
     }
-    let mut body = Vec::new();
-    // The status is still worth reporting if the body is too long or cut short.
-    let _ = copy_body(&mut response, MAX_ERROR_BODY_BYTES, &mut body).await;
-    Err(Error::Status {
-        host: host_of(response.url()),
-        status: response.status().as_u16(),
-        body: String::from_utf8_lossy(&body).into_owned(),
-        retry_after: retry_after(&response),
-    })
+    let host = host_of(response.url());
+    let status = response.status().as_u16();
+    let retry_after = retry_after(&response);
+    // The status is still worth reporting if the body is too long, cut short or never ends.
+    let reading = Body::new(response, MAX_ERROR_BODY_BYTES).read_all();
+    let body = match timeout(ERROR_BODY_TIMEOUT, reading).await {
+        Ok(Ok(body)) => String::from_utf8_lossy(&body).into_owned(),
+        Ok(Err(_)) | Err(_) => String::new(),
+    };
+    Err(Error::Status { host, status, body, retry_after })
 }
 
 /// The `Retry-After` header, if it is a number of seconds and not a date.
@@ -32,8 +36,8 @@ fn retry_after(response: &Response) -> Option<Duration> {
     Some(Duration::from_secs(seconds))
 }
 
-/// Writes the body to `output`, and fails once the body is longer than `max_bytes`.
-pub async fn copy_body(
+/// Writes the body to `output` as it was sent, and fails once it is longer than `max_bytes`.
+pub(crate) async fn copy_body(
     response: &mut Response,
     max_bytes: u64,
     output: &mut impl Write,

@@ -1,7 +1,7 @@
 //! Removes, enables and disables an installed addon.
 
 use stockade_launch::remove_tree;
-use stockade_store::{Error as StoreError, Store, WriteLock, file};
+use stockade_store::{Error as StoreError, Store, WriteLock};
 use stockade_types::{AddonName, ExtensionId};
 
 use crate::Error;
@@ -28,10 +28,15 @@ pub fn remove(store: &Store, name: &str, data: AddonData) -> Result<(), Error> {
     };
     remove_records(&write_lock, &name)?;
     remove_unused(&write_lock);
+    let data_removed = match data {
+        AddonData::Delete => remove_data(&write_lock, &name),
+        AddonData::Keep => Ok(()),
+    };
+    // The keyring may keep its caller waiting, and removing a secret takes the write lock itself.
+    drop(write_lock);
+    store.remove_login(&name)?;
+    data_removed?;
     if data == AddonData::Delete {
-        remove_data(&write_lock, &name)?;
-        // Removing a secret takes the write lock itself.
-        drop(write_lock);
         remove_own_secrets(store, &name)?;
     }
     Ok(())
@@ -58,7 +63,6 @@ fn remove_entry(store: &WriteLock<'_>, name: &str) -> Result<(), Error> {
 
 fn remove_records(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreError> {
     store.save_receipts(name, Vec::new())?;
-    file::remove_if_present(&store.login_file(name))?;
     store.denial_log(name).delete()?;
     store.forget_failed_trial(name)?;
     store.note_imported(name, None)

@@ -1,5 +1,7 @@
 //! Server-sent events, as far as MCP uses them: each event's data is one message.
 
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
 /// An event was larger than the limit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct TooLarge;
@@ -14,6 +16,9 @@ pub struct Events {
     /// Where to post, as the transport of 2024-11-05 announces it.
     pub endpoint: Option<String>,
     kind: String,
+    /// The id of the event that is being read. A stream that breaks off resumes before that event.
+    id: Option<String>,
+    is_past_first_line: bool,
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
@@ -42,6 +47,10 @@ impl Events {
             self.after_carriage_return = bytes[end] == b'\r';
             bytes = &bytes[end + 1..];
 
+            if !self.is_past_first_line && self.line.starts_with(BYTE_ORDER_MARK) {
+                self.line.drain(..BYTE_ORDER_MARK.len());
+            }
+            self.is_past_first_line = true;
             if !self.line.is_empty() {
                 self.end_field();
             } else if let Some(message) = self.end_event() {
@@ -58,7 +67,10 @@ impl Events {
             self.data.extend_from_slice(data);
             self.data.push(b' ');
         } else if let Some(id) = field(b"id:") {
-            self.last_id = if id.is_empty() { None } else { Some(id.into_owned()) };
+            // An id is sent back in a header, which cannot hold a control character.
+            if !id.contains(char::is_control) {
+                self.id = Some(id.into_owned());
+            }
         } else if let Some(pause) = field(b"retry:") {
             self.retry = pause.parse().ok().or(self.retry);
         } else if let Some(kind) = field(b"event:") {
@@ -69,6 +81,9 @@ impl Events {
 
     /// Returns the event's data, if the event is a message.
     fn end_event(&mut self) -> Option<Vec<u8>> {
+        if let Some(id) = self.id.take() {
+            self.last_id = if id.is_empty() { None } else { Some(id) };
+        }
         let data = std::mem::take(&mut self.data).trim_ascii().to_vec();
         match std::mem::take(&mut self.kind).as_str() {
             "endpoint" => {
@@ -87,7 +102,7 @@ mod tests {
 
     #[test]
     fn events_do_not_depend_on_line_ends_or_on_how_input_is_cut() {
-        let stream = b": hello\r\nid: 1\r\ndata:\r\n\r\nevent: message\ndata: {\"a\":\ndata:1}\n\ndata: 2\r\rdata: 3";
+        let stream = b"\xEF\xBB\xBFid: 1\r\n: hello\r\ndata:\r\n\r\nevent: message\ndata: {\"a\":\ndata:1}\n\ndata: 2\rid: \0\r\rid: 3\ndata: 3";
         for size in 1..stream.len() {
             let mut events = Events::default();
             let seen: Vec<_> =

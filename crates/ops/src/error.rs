@@ -59,6 +59,8 @@ pub enum Error {
     LocalHasNoLogin(AddonName),
     #[error("could not listen for the browser: {0}")]
     CallbackPort(io::Error),
+    #[error("the redirect address is not an http address on this machine")]
+    RedirectNotLoopback,
     #[error("${0} is not set")]
     ClientSecretUnset(String),
     #[error("could not log in: {0}")]
@@ -265,9 +267,12 @@ impl Hint for Error {
 
             Self::LocalHasNoLogin(_) => "give it a key with --env or --allow-env",
             Self::CallbackPort(_) => "choose another --port",
+            Self::RedirectNotLoopback => {
+                "register one such as http://localhost:8080/callback, with 127.0.0.1 or [::1] if you like"
+            }
             Self::ClientSecretUnset(_) => "put the client's secret in it",
             Self::Login(oauth::Error::NoRegistration) => {
-                "register a client with its provider, and give --client-id and --port"
+                "register a client with its provider, and give --client-id and --redirect-uri"
             }
             Self::Login(oauth::Error::Violation(_)) => {
                 "check the addon's address; if it takes a key instead, add it again with --header"

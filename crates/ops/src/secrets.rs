@@ -141,6 +141,16 @@ pub enum Place {
     FallbackFile(PathBuf),
 }
 
+impl Place {
+    pub(crate) fn of(storage: SecretStorage, wanted: SecretStorage, file: PathBuf) -> Self {
+        match (storage, wanted) {
+            (SecretStorage::Keyring, _) => Self::Keyring,
+            (SecretStorage::File, SecretStorage::File) => Self::File(file),
+            (SecretStorage::File, SecretStorage::Keyring) => Self::FallbackFile(file),
+        }
+    }
+}
+
 impl StoreSecret {
     pub fn plan(id: SecretId, value: SecretValue, wanted: SecretStorage) -> Self {
         Self { id, value, wanted }
@@ -156,13 +166,8 @@ impl Plan for StoreSecret {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Place>, Error> {
         let store = ops.store();
-        let place = match store.set_secret(self.id.in_store(), &self.value.0, self.wanted)? {
-            SecretStorage::Keyring => Place::Keyring,
-            SecretStorage::File if self.wanted == SecretStorage::File => {
-                Place::File(store.secrets_file())
-            }
-            SecretStorage::File => Place::FallbackFile(store.secrets_file()),
-        };
+        let storage = store.set_secret(self.id.in_store(), &self.value.0, self.wanted)?;
+        let place = Place::of(storage, self.wanted, store.secrets_file());
         let SecretId { addon, name } = self.id;
         Ok(Done::logged(place, [ChangeEvent::SecretSet { name, addon }]))
     }

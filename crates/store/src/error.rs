@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_diagnostics::Hint;
 use stockade_document::Problem;
+use stockade_types::AddonName;
 
 use crate::holder::Holder;
 
@@ -20,6 +21,8 @@ pub enum Error {
     NoSecret(String),
     #[error("could not use the secret `{name}`")]
     Keyring { name: String, source: KeyringError },
+    #[error("could not use the keyring for the login of {addon}")]
+    LoginInKeyring { addon: AddonName, source: KeyringError },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +56,11 @@ impl Hint for Error {
             Self::Keyring { name, .. } => {
                 return Some(format!(
                     "unlock the keyring, or keep it in a private file: `stockade secret set {name} --file`"
+                ));
+            }
+            Self::LoginInKeyring { addon, .. } => {
+                return Some(format!(
+                    "unlock the keyring, or keep the login in a private file: `stockade addon login {addon} --file`"
                 ));
             }
             Self::Io { source, .. } => match source.kind() {

@@ -42,6 +42,7 @@ pub use failed_trials::{FailedTrial, FilledValue, KeptDownload, TypedCommand};
 pub use holder::Holder;
 pub use installed::{Installed, Record};
 pub use keys::read_signing_key;
+pub use logins::StoredLogin;
 pub use oracles::InstalledOracle;
 pub use org::OrgPolicies;
 pub use plugins::{Approval, FoundPlugin, Plugin, UnreadablePlugin, UnusablePlugin};

@@ -31,6 +31,11 @@ impl Response {
         Self { status, headers: Vec::new(), body: body.into() }
     }
 
+    /// Closes the connection without a word.
+    pub fn hang_up() -> Self {
+        Self::new(0, "")
+    }
+
     /// Adds a header.
     pub fn with(mut self, header: &'static str, value: &str) -> Self {
         self.headers.push((header, value.to_owned()));
@@ -49,7 +54,15 @@ pub struct WebServer {
 impl WebServer {
     /// Starts a server on a free port.
     pub fn start(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_at("127.0.0.1:0", answer)
+    }
+
+    /// Starts a server at an address, such as that of a server which has stopped.
+    pub fn start_at(
+        address: &str,
+        answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind(address).unwrap();
         let server = Self {
             address: listener.local_addr().unwrap(),
             requests: Arc::default(),
@@ -126,6 +139,9 @@ pub(crate) fn read_body(reader: &mut impl BufRead, request: &mut Request) -> io:
 
 fn write_response(mut stream: &TcpStream, response: Response) -> io::Result<()> {
     let Response { status, mut headers, body } = response;
+    if status == 0 {
+        return Ok(());
+    }
     if headers.iter().all(|(name, _)| *name != "content-length") {
         headers.push(("content-length", body.len().to_string()));
     }

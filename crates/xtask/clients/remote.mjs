@@ -11,7 +11,12 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const [stockade, url] = process.argv.slice(2);
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
-const env = { HOME: mkdtempSync(`${process.env.HOME}/scenario-`), SECRET: context.client_secret ?? "" };
+const env = {
+  HOME: mkdtempSync(`${process.env.HOME}/scenario-`),
+  // Without the check's own bus, Stockade would find the keyring of whoever runs the check.
+  DBUS_SESSION_BUS_ADDRESS: process.env.DBUS_SESSION_BUS_ADDRESS,
+  SECRET: context.client_secret ?? "",
+};
 
 async function logIn() {
   const flags = ["--no-browser"];

@@ -37,7 +37,11 @@ pub(crate) struct Call {
     info: RequestInfo,
     /// Set once the request may reach its extension. From then on, it is recorded however it ends.
     tracking: Option<Tracking>,
+    resend: Option<Resend>,
 }
+
+/// Takes a call that a remote addon has turned away through the pipeline again.
+pub(crate) type Resend = Box<dyn FnOnce(Call)>;
 
 /// What a call's record will be about.
 enum Tracking {
@@ -65,6 +69,7 @@ impl Call {
                 asked: Asked::default(),
             },
             tracking: None,
+            resend: None,
         }
     }
 
@@ -86,6 +91,14 @@ impl Call {
 
     pub(crate) fn set_asked(&mut self, asked: Asked) {
         self.info.asked = asked;
+    }
+
+    pub(crate) fn set_resend(&mut self, resend: Resend) {
+        self.resend = Some(resend);
+    }
+
+    pub(crate) fn take_resend(&mut self) -> Option<Resend> {
+        self.resend.take()
     }
 
     /// Leaves the time so far out of the call's duration.

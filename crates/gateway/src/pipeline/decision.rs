@@ -56,6 +56,16 @@ pub(super) enum Destination {
 }
 
 impl<'a> Permit<'a> {
+    /// Only a remote addon can say that it has not begun a call.
+    pub(super) fn remote_addon(&self) -> Option<&Rc<Addon>> {
+        match &self.destination {
+            Destination::Addon(route, _) if route.addon.entry.transport.is_remote() => {
+                Some(&route.addon)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn into_parts(self) -> (&'a Arc<Rules>, &'a Request<'a>, Destination) {
         (self.rules, self.request, self.destination)
     }

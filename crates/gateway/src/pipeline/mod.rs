@@ -94,6 +94,17 @@ impl Pipeline {
         }
         match decision {
             Decision::Allow(permit) => {
+                if let Some(addon) = permit.remote_addon()
+                    && !waited.was_turned_away
+                {
+                    let again = WaitingCall {
+                        pipeline: Rc::clone(self),
+                        request: request.text.to_owned(),
+                        target: target.clone(),
+                        waited: waited.after_turned_away_by(addon),
+                    };
+                    call.set_resend(Box::new(move |call| again.attempt(call)));
+                }
                 let pipeline = Rc::clone(self);
                 let next_round = move |stand_in: &Rc<Caller>, request: String| {
                     pipeline.next_round(stand_in, request, target.clone(), waited.hooks_only());

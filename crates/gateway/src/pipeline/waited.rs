@@ -15,6 +15,8 @@ pub(super) struct Waited {
     /// How many starts it has waited for.
     pub(super) starts: u8,
     pub(super) turn: Option<Turn>,
+    /// Whether a remote addon has turned the request away. It is sent again only once.
+    pub(super) was_turned_away: bool,
 }
 
 /// A hook that has passed this call. A request's arguments never change, so they need not be kept here.
@@ -39,6 +41,11 @@ impl Waited {
     /// The turn that the request has waited for, if that is still a turn of the right plugin.
     pub(super) fn take_turn(&mut self, plugin: &Rc<Plugin>) -> Option<Turn> {
         self.turn.take().filter(|turn| Rc::ptr_eq(&turn.plugin, plugin))
+    }
+
+    /// What carries over to a call's second try, which waits for this addon's next session.
+    pub(super) fn after_turned_away_by(&self, addon: &Rc<Addon>) -> Self {
+        Self { for_start: Some(Rc::clone(addon)), was_turned_away: true, ..self.hooks_only() }
     }
 
     /// What carries over to a later round of the same call, which has the same arguments.

@@ -44,11 +44,21 @@ impl<'a> Authorization<'a> {
         let authorization_endpoint = metadata.endpoint(server, "authorization_endpoint")?;
         let token_endpoint = metadata.endpoint(server, "token_endpoint")?;
         let scope = choose_scope(&discovered, previous, &options);
+        let issuer = metadata.string("issuer").unwrap_or_default().to_owned();
+        let credentials = match ClientCredentials::obtain(server, metadata, &options, &scope) {
+            Err(error @ Error::Refused(_))
+                if discovered.is_assumed && !error.may_be_about_redirect() =>
+            {
+                return Err(Violation::NoMetadata { issuer }.into());
+            }
+            other => other?,
+        };
+        let names_prompt = authorization_endpoint.query_pairs().any(|(key, _)| key == "prompt");
         let tokens = Tokens {
-            issuer: metadata.string("issuer").unwrap_or_default().to_owned(),
+            issuer,
             token_endpoint: token_endpoint.into(),
             resource: discovered.resource,
-            credentials: ClientCredentials::obtain(server, metadata, &options, &scope)?,
+            credentials,
             scope,
             ..Tokens::default()
         };
@@ -64,6 +74,10 @@ impl<'a> Authorization<'a> {
             .add_extra_param("resource", &tokens.resource);
         if !tokens.scope.is_empty() {
             request = request.add_scope(Scope::new(tokens.scope.clone()));
+        }
+        // OpenID Connect ignores `offline_access` unless the user is asked for consent.
+        if tokens.scope.split(' ').any(|scope| scope == OFFLINE_ACCESS) && !names_prompt {
+            request = request.add_extra_param("prompt", "consent");
         }
         let (url, state) = request.url();
         let requires_issuer = metadata.is_true("authorization_response_iss_parameter_supported");

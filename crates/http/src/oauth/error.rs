@@ -19,6 +19,27 @@ pub enum Error {
     NoRegistration,
 }
 
+impl Error {
+    /// Whether the authorization server could not be reached or could not work, which may pass.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Http(_) | Self::Refused(Refusal::Status(429 | 500..)) => true,
+            Self::Refused(Refusal::Explained { status: 429 | 500.., .. }) => true,
+            _ => self.has_code(&["server_error", "temporarily_unavailable"]),
+        }
+    }
+
+    /// Whether a registration may have failed only for the form of the redirect address.
+    pub fn may_be_about_redirect(&self) -> bool {
+        self.has_code(&["invalid_redirect_uri", "invalid_client_metadata"])
+    }
+
+    /// Whether the authorization server refused with one of these values of `error`.
+    pub(super) fn has_code(&self, codes: &[&str]) -> bool {
+        matches!(self, Self::Refused(Refusal::Explained { code, .. }) if codes.contains(&code.as_str()))
+    }
+}
+
 /// The way in which a server broke the protocol.
 #[derive(Debug, thiserror::Error)]
 pub enum Violation {
@@ -62,9 +83,9 @@ impl fmt::Display for UrlRole {
 /// Why the authorization server gave no client, code or token.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    /// The server's own `error` and `error_description`.
-    #[error("{0}")]
-    Explained(String),
+    /// `code` is the server's own `error`, and `text` is that with its `error_description`.
+    #[error("{text}")]
+    Explained { status: u16, code: String, text: String },
     #[error("status {0}")]
     Status(u16),
     #[error("it gave no refresh token")]
@@ -82,6 +103,7 @@ impl Refusal {
         if reasons.is_empty() {
             return Self::Status(status);
         }
-        Self::Explained(reasons.join(": ").chars().take(MAX_REASON_CHARS).collect())
+        let text = reasons.join(": ").chars().take(MAX_REASON_CHARS).collect();
+        Self::Explained { status, code: error.unwrap_or_default().to_owned(), text }
     }
 }

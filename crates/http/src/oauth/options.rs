@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LoginOptions {
     pub redirect_uri: String,
     /// The id of a client that is registered already, or the URL of a client's metadata document.

@@ -1,6 +1,7 @@
 //! The OAuth client as which Stockade logs in: the user's own, or a newly registered client
 //! (RFC 7591).
 
+use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -37,12 +38,25 @@ impl ClientCredentials {
         let Some(client_id) = &options.client_id else {
             return Self::register(server, metadata, &options.redirect_uri, scope);
         };
-        let method = first_supported(metadata, &[SECRET_IN_HEADER, SECRET_IN_BODY]);
-        Ok(Self {
-            client_id: client_id.clone(),
-            client_secret: options.client_secret.clone(),
-            posts_secret: method == Some(SECRET_IN_BODY),
-        })
+        Ok(Self::new(metadata, client_id, options.client_secret.as_deref(), None))
+    }
+
+    /// Chooses the client's one way to authenticate as the official SDKs do: the way that it was
+    /// registered with, or else the best that the token endpoint supports.
+    fn new(metadata: &Metadata, id: &str, secret: Option<&str>, registered: Option<&str>) -> Self {
+        let is_unstated = metadata.lists_nothing(METHODS_KEY);
+        let known = [SECRET_IN_HEADER, SECRET_IN_BODY, NO_SECRET];
+        let registered = registered.filter(|method| {
+            known.contains(method) && (is_unstated || metadata.lists(METHODS_KEY, method))
+        });
+        let default = if is_unstated { SECRET_IN_HEADER } else { SECRET_IN_BODY };
+        let method = registered.or(first_supported(metadata, &known)).unwrap_or(default);
+        let secret = secret.filter(|secret| !secret.is_empty() && method != NO_SECRET);
+        Self {
+            client_id: id.to_owned(),
+            client_secret: secret.map(str::to_owned),
+            posts_secret: method == SECRET_IN_BODY,
+        }
     }
 
     fn register(
@@ -69,21 +83,16 @@ impl ClientCredentials {
         if !scope.is_empty() {
             request["scope"] = scope.into();
         }
-        let response = server.request_json(|client| {
-            client.post(endpoint).header(CONTENT_TYPE, "application/json").body(request.to_string())
+        let response = server.request_json(Method::POST, endpoint.as_str(), |post| {
+            post.header(CONTENT_TYPE, "application/json").body(request.to_string())
         })?;
 
         let body = &response.body;
         let Some(client_id) = body["client_id"].as_str() else {
             return Err(Error::Refused(Refusal::from_response(response.status, body)));
         };
-        let method = body["token_endpoint_auth_method"].as_str().unwrap_or(requested_method);
-        let client_secret = if method == NO_SECRET { None } else { body["client_secret"].as_str() };
-        Ok(Self {
-            client_id: client_id.to_owned(),
-            client_secret: client_secret.map(str::to_owned),
-            posts_secret: method == SECRET_IN_BODY,
-        })
+        let registered = body["token_endpoint_auth_method"].as_str();
+        Ok(Self::new(metadata, client_id, body["client_secret"].as_str(), registered))
     }
 }
 

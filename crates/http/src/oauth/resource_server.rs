@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::challenge::Challenge;
 use super::error::{UrlRole, Violation};
-use crate::client::{is_private_channel, same_origin_client};
+use crate::body::Body;
+use crate::client::is_private_channel;
+use crate::cookies::CookieJar;
 use crate::error::Error;
-use crate::response::copy_body;
+use crate::origin_client::OriginClient;
 use crate::runtime::block_on;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_RESPONSE_BYTES: u64 = 1 << 20;
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
 /// A remote addon's server. Its URL and certificates also decide how its authorization server may
 /// be reached.
@@ -49,36 +51,41 @@ impl ResourceServer<'_> {
     /// Sends a ping without a token, and returns the response's `WWW-Authenticate` header.
     pub(super) fn request_challenge(&self) -> Result<Option<String>, Error> {
         block_on(async {
-            let response = same_origin_client(self.extra_root_certificates)?
-                .post(self.url)
-                .timeout(REQUEST_TIMEOUT)
+            let client = OriginClient::new(self.extra_root_certificates)?;
+            let cookies = CookieJar::default();
+            let request = |method| client.request(method, self.url).timeout(REQUEST_TIMEOUT);
+            let ping = request(Method::POST)
                 .header(CONTENT_TYPE, "application/json")
                 .header(ACCEPT, "application/json, text/event-stream")
-                .body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#)
-                .send()
-                .await?;
+                .body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#);
+            let mut response = client.send(ping, &cookies).await?;
+            // The transport of 2024-11-05 has only a stream at this address.
+            if matches!(response.status().as_u16(), 404 | 405) {
+                let stream = request(Method::GET).header(ACCEPT, "text/event-stream");
+                response = client.send(stream, &cookies).await?;
+            }
             Ok(Challenge::header_of(&response))
         })
     }
 
-    /// Sends the request that `build` makes, with the timeout, the size limit and no redirect to
-    /// another origin.
+    /// Sends a request, to which `finish` adds the body, with the timeout, the size limit and no
+    /// redirect to another origin.
     pub(super) fn request_json(
         &self,
-        build: impl FnOnce(&Client) -> RequestBuilder,
+        method: Method,
+        url: &str,
+        finish: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<JsonResponse, Error> {
-        // Unlike `header`, `headers` replaces an `Accept` that `build` has set.
+        // Unlike `header`, `headers` replaces an `Accept` that `finish` has set.
         let accept = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
         block_on(async {
-            let client = same_origin_client(self.extra_root_certificates)?;
-            let request = build(&client).headers(accept).timeout(REQUEST_TIMEOUT);
-            let mut response = request.send().await?;
-            let mut body = Vec::new();
-            copy_body(&mut response, MAX_RESPONSE_BYTES, &mut body).await?;
-            Ok(JsonResponse {
-                status: response.status().as_u16(),
-                body: serde_json::from_slice(&body).unwrap_or_default(),
-            })
+            let client = OriginClient::new(self.extra_root_certificates)?;
+            let request =
+                finish(client.request(method, url)).headers(accept).timeout(REQUEST_TIMEOUT);
+            let response = client.send(request, &CookieJar::default()).await?;
+            let status = response.status().as_u16();
+            let body = Body::new(response, MAX_RESPONSE_BYTES).read_all().await?;
+            Ok(JsonResponse { status, body: serde_json::from_slice(&body).unwrap_or_default() })
         })
     }
 }

@@ -1,11 +1,15 @@
 //! Requests tokens. The `oauth2` crate writes each request and reads its response, and Stockade's
 //! own client carries both.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use oauth2::basic::{BasicClient, BasicRequestTokenError, BasicTokenResponse};
 use oauth2::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, EndpointNotSet, EndpointSet, HttpRequest,
     HttpResponse, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, TokenUrl,
 };
+use reqwest::Method;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 
 use super::error::{Error, Refusal, Violation};
@@ -62,13 +66,35 @@ impl TokenEndpoint<'_> {
         Ok(client)
     }
 
-    /// Sends a request for `oauth2`. Only the presence of a usable access token tells success from
-    /// failure, since real servers send errors under status 200 and JSON under any content type.
+    /// Sends a request for `oauth2`.
     fn send(&self, request: HttpRequest) -> Result<HttpResponse, Error> {
         let (head, body) = request.into_parts();
+        let mut headers = head.headers;
+        let result = self.post(headers.clone(), body.clone());
+        // RFC 6749 has the id and the secret percent-encoded inside the header. The TypeScript SDK
+        // does not encode them, so there are servers that do not decode them.
+        if result.as_ref().is_err_and(|error| error.has_code(&["invalid_client"]))
+            && let Some(unencoded) = self.unencoded_basic_header()
+            && headers.get(AUTHORIZATION).is_some_and(|sent| sent != unencoded)
+        {
+            headers.insert(AUTHORIZATION, unencoded);
+            return self.post(headers, body);
+        }
+        result
+    }
+
+    fn unencoded_basic_header(&self) -> Option<HeaderValue> {
+        let secret = self.credentials.client_secret.as_ref()?;
+        let pair = BASE64_STANDARD.encode(format!("{}:{secret}", self.credentials.client_id));
+        format!("Basic {pair}").parse().ok()
+    }
+
+    /// Only the presence of a usable access token tells success from failure, since real servers
+    /// send errors under status 200 and JSON under any content type.
+    fn post(&self, headers: HeaderMap, body: Vec<u8>) -> Result<HttpResponse, Error> {
         let response = self
             .server
-            .request_json(|client| client.post(self.url).headers(head.headers).body(body))?;
+            .request_json(Method::POST, self.url, |post| post.headers(headers).body(body))?;
         match to_standard_form(&response.body) {
             Some(tokens) => Ok(HttpResponse::new(tokens.to_string().into_bytes())),
             None => Err(Error::Refused(Refusal::from_response(response.status, &response.body))),
@@ -87,10 +113,19 @@ fn to_standard_form(response: &Value) -> Option<Value> {
     Some(json!({
         "access_token": access_token,
         "token_type": "bearer",
-        "expires_in": response["expires_in"].as_u64(),
-        "refresh_token": response["refresh_token"].as_str(),
-        "scope": response["scope"].as_str(),
+        "expires_in": seconds_in(&response["expires_in"]),
+        "refresh_token": response["refresh_token"].as_str().filter(|token| !token.is_empty()),
+        "scope": response["scope"].as_str().filter(|scope| !scope.is_empty()),
     }))
+}
+
+/// Some servers give a lifetime as a string, or with a fraction.
+fn seconds_in(lifetime: &Value) -> Option<u64> {
+    if let Some(seconds) = lifetime.as_u64() {
+        return Some(seconds);
+    }
+    let seconds = lifetime.as_f64().or_else(|| lifetime.as_str()?.trim().parse().ok())?;
+    (seconds >= 1.0).then_some(seconds as u64)
 }
 
 fn fits_in_header(token: &str) -> bool {

@@ -14,6 +14,8 @@ use super::token_endpoint::TokenEndpoint;
 
 /// A token is refreshed a tenth of its lifetime before it expires, but no earlier than this.
 const MAX_REFRESH_MARGIN_SECS: u64 = 60;
+/// The refusals of a refresh that only a new login can overcome.
+const FINAL_REFUSALS: [&str; 3] = ["invalid_grant", "invalid_client", "unauthorized_client"];
 
 /// All that is stored for one remote addon.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -48,13 +50,23 @@ impl Tokens {
         self.refresh_token.is_some() && self.refresh_at.is_some_and(|time| time <= unix_time())
     }
 
+    /// A refresh token that the issuer refuses for good is dropped, so that it is not sent again.
     pub fn refresh(&mut self, server: ResourceServer<'_>) -> Result<(), Error> {
         let Some(token) = self.refresh_token.clone() else {
             return Err(Error::Refused(Refusal::NoRefreshToken));
         };
-        let response = self.endpoint(server).refresh(&RefreshToken::new(token))?;
-        self.update(&response);
-        Ok(())
+        match self.endpoint(server).refresh(&RefreshToken::new(token)) {
+            Ok(response) => {
+                self.update(&response);
+                Ok(())
+            }
+            Err(error) => {
+                if error.has_code(&FINAL_REFUSALS) && !error.is_outage() {
+                    self.refresh_token = None;
+                }
+                Err(error)
+            }
+        }
     }
 
     pub(super) fn endpoint<'a>(&'a self, server: ResourceServer<'a>) -> TokenEndpoint<'a> {

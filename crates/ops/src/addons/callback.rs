@@ -1,7 +1,7 @@
 //! Waits for the address that a browser ends up at after a login.
 
 use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -30,25 +30,17 @@ impl AddressSender {
     }
 }
 
-/// A port on loopback that the browser returns to.
+/// The sockets on loopback that the browser returns to.
 pub(super) struct Callback {
-    listener: TcpListener,
-    address: SocketAddr,
+    listeners: Vec<TcpListener>,
     sender: Sender<Returned>,
     returned: Receiver<Returned>,
 }
 
 impl Callback {
-    /// Port 0 takes any free port.
-    pub(super) fn bind(port: u16) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        let address = listener.local_addr()?;
+    pub(super) fn new(listeners: Vec<TcpListener>) -> Self {
         let (sender, returned) = mpsc::channel();
-        Ok(Self { listener, address, sender, returned })
-    }
-
-    pub(super) fn redirect_uri(&self) -> String {
-        format!("http://{}/callback", self.address)
+        Self { listeners, sender, returned }
     }
 
     pub(super) fn address_sender(&self) -> AddressSender {
@@ -58,8 +50,11 @@ impl Callback {
     /// Returns the first address that `is_answer` accepts. Any program can connect to the port, so
     /// other requests are ignored.
     pub(super) fn wait(self, ops: &Ops, is_answer: impl Fn(&str) -> bool) -> Result<String, Error> {
-        let Self { listener, sender, returned, .. } = self;
-        thread::spawn(move || accept_requests(&listener, &sender));
+        let Self { listeners, sender, returned } = self;
+        for listener in listeners {
+            let sender = sender.clone();
+            thread::spawn(move || accept_requests(&listener, &sender));
+        }
         let deadline = Instant::now() + LOGIN_TIMEOUT;
         loop {
             match returned.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
@@ -137,8 +132,8 @@ mod tests {
 
     #[test]
     fn a_browser_gets_the_page_and_its_address_is_passed_on() {
-        let Callback { listener, address, .. } = Callback::bind(0).unwrap();
-        let mut browser = TcpStream::connect(address).unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut browser = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         browser.write_all(b"GET /callback?code=x HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n").unwrap();
         assert_eq!(answer_request(&listener.accept().unwrap().0).unwrap(), "/callback?code=x");
         assert!(io::read_to_string(browser).unwrap().ends_with(PAGE));

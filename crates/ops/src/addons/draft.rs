@@ -144,7 +144,7 @@ fn package_options(ops: &Ops, request: &AddonRequest) -> PackageOptions {
 fn checked_certificates(ops: &Ops, typed: &Path) -> Result<String, Error> {
     let path = file::resolve(&ops.user().directory.join(typed));
     let certificates = file::read(&path, file::MAX_FILE_BYTES)?;
-    if let Err(cause) = stockade_http::same_origin_client(Some(&certificates)) {
+    if let Err(cause) = stockade_http::OriginClient::new(Some(&certificates)) {
         return Err(Error::BadCertificates { path, cause });
     }
     match path.to_str() {

@@ -6,14 +6,16 @@ use stockade_http::oauth::{self, Authorization, LoginOptions, ResourceServer, To
 use stockade_launch::{FilledEndpoint, Launch, Secrets};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
-use stockade_store::file;
+use stockade_store::{SecretRemoval, SecretStorage};
 use stockade_types::AddonName;
 
 use super::callback::{AddressSender, Callback};
 use super::entry::installed_entry;
+use super::redirect::{self, Redirect};
 use crate::context::Ops;
 use crate::error::Error;
 use crate::plan::{Committing, Consent, Done, Plan};
+use crate::secrets::Place;
 
 #[derive(Debug, Clone, Default)]
 pub struct LoginRequest {
@@ -26,6 +28,10 @@ pub struct LoginRequest {
     pub client_secret_variable: Option<String>,
     /// The port that the browser returns to. With 0, any free port is taken.
     pub port: u16,
+    /// The address that the browser returns to, where the client is registered for a certain one.
+    pub redirect_uri: Option<String>,
+    /// Whether the tokens go in a private file even where there is a keyring.
+    pub keeps_in_file: bool,
 }
 
 /// Where the user has to log in.
@@ -39,6 +45,7 @@ pub struct LoginPage {
 pub struct SaveLogin {
     server: ServerEntry,
     tokens: Tokens,
+    wanted: SecretStorage,
 }
 
 impl SaveLogin {
@@ -58,16 +65,29 @@ impl SaveLogin {
         let remote =
             ResourceServer { url: url.as_str(), extra_root_certificates: roots.as_deref() };
 
-        let callback = Callback::bind(request.port).map_err(Error::CallbackPort)?;
+        let previous = previous_login(ops, &server)?;
         let options = LoginOptions {
-            redirect_uri: callback.redirect_uri(),
+            redirect_uri: String::new(),
             client_id: request.client_id,
             client_secret: client_secret(ops, request.client_secret_variable)?,
             scopes: request.scopes,
         };
-        let previous = ops.store().login(&server)?;
-        let authorization =
-            Authorization::start(remote, &previous, options).map_err(Error::Login)?;
+        let start = |uri| {
+            let Redirect { uri, listeners } = Redirect::bind(uri, request.port)?;
+            let options = LoginOptions { redirect_uri: uri, ..options.clone() };
+            let started = Authorization::start(remote, &previous, options).map_err(Error::Login)?;
+            Ok((started, Callback::new(listeners)))
+        };
+        let (authorization, callback) = match &request.redirect_uri {
+            Some(uri) => start(uri.as_str())?,
+            // Some issuers register only the number of loopback, and some only its name.
+            None => match start(redirect::BY_NUMBER) {
+                Err(Error::Login(error)) if error.may_be_about_redirect() => {
+                    start(redirect::BY_NAME)?
+                }
+                other => other?,
+            },
+        };
         show(LoginPage {
             url: authorization.url.to_string(),
             scope: authorization.scope().to_owned(),
@@ -75,24 +95,33 @@ impl SaveLogin {
         });
         let answer = callback.wait(ops, |address| authorization.matches_callback(address))?;
         let tokens = authorization.finish(&answer).map_err(Error::Login)?;
-        Ok(Self { server, tokens })
+        let wanted =
+            if request.keeps_in_file { SecretStorage::File } else { SecretStorage::Keyring };
+        Ok(Self { server, tokens, wanted })
     }
 }
 
+/// The previous tokens only say which scopes to ask for again, so a keyring that does not give
+/// them up stops no new login.
+fn previous_login(ops: &Ops, server: &ServerEntry) -> Result<oauth::Login, Error> {
+    let store = ops.store();
+    let stored = store.login_with_tokens(server).or_else(|_| store.login(server))?;
+    Ok(oauth::Login { tokens: stored.tokens, challenge: stored.challenge })
+}
+
 impl Plan for SaveLogin {
-    type Outcome = ();
+    type Outcome = Place;
 
     fn consent(&self) -> Consent {
         Consent::NotNeeded
     }
 
-    fn perform(self, ops: &Ops, _: Committing) -> Result<Done<()>, Error> {
-        let Self { server, tokens } = self;
-        ops.store().change_login(&server, |login| {
-            *login = oauth::Login { tokens: Some(tokens), challenge: None };
-        })?;
+    fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Place>, Error> {
+        let Self { server, tokens, wanted } = self;
+        let storage = ops.store().save_login(&server, tokens, wanted)?;
+        let place = Place::of(storage, wanted, ops.store().login_file(&server.name));
         ops.store().signal_gateways_to_reload()?;
-        Ok(Done::logged((), [ChangeEvent::LoggedIn { addon: server.name }]))
+        Ok(Done::logged(place, [ChangeEvent::LoggedIn { addon: server.name }]))
     }
 }
 
@@ -115,7 +144,12 @@ impl Plan for LogOut {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<()>, Error> {
         let Self(addon) = self;
-        file::remove_if_present(&ops.store().login_file(&addon))?;
+        if let SecretRemoval::LeftInKeyring(error) = ops.store().remove_login(&addon)? {
+            ops.warn(&format!(
+                "the tokens are out of use but stay in the keyring, since {error}; delete \
+                 \"Stockade: the login of {addon}\" there"
+            ));
+        }
         Ok(Done::logged((), [ChangeEvent::LoggedOut { addon }]))
     }
 }

@@ -19,6 +19,7 @@ mod masking;
 mod network_need;
 pub(crate) mod package_facts;
 mod rebuild;
+mod redirect;
 mod remove;
 mod rollback;
 mod set;

@@ -243,6 +243,12 @@ pub(crate) struct Login {
     /// The browser returns to http://127.0.0.1:PORT/callback; 0 takes any free port
     #[arg(long, default_value_t = 0)]
     pub(crate) port: u16,
+    /// The address that the client is registered for, such as http://localhost:3118/callback
+    #[arg(long, value_name = "URL")]
+    pub(crate) redirect_uri: Option<String>,
+    /// Keep the tokens in a private file, even where there is a keyring
+    #[arg(long)]
+    pub(crate) file: bool,
 }
 
 #[derive(Args)]

@@ -21,7 +21,7 @@ struct Issuer {
     authorization_endpoint: Option<&'static str>,
 }
 
-fn fields(form: &str) -> BTreeMap<String, String> {
+pub(crate) fn fields(form: &str) -> BTreeMap<String, String> {
     let url = stockade_http::Url::parse(&format!("http://localhost/?{form}")).unwrap();
     url.query_pairs().into_owned().collect()
 }
@@ -225,6 +225,13 @@ fn a_token_is_taken_from_a_response_that_bends_the_standard() {
     let tokens = request_tokens(&fixed_issuer("none", Response::new(200, body))).unwrap();
     assert_eq!(tokens.scope, "x  y");
     assert!(tokens.needs_refresh());
+    let body = r#"{"access_token":"a","expires_in":0,"scope":"","refresh_token":""}"#;
+    let tokens = request_tokens(&fixed_issuer("none", Response::new(200, body))).unwrap();
+    assert_eq!(tokens.scope, "read");
+    assert!(!tokens.needs_refresh());
+    let body = r#"{"access_token":"a","expires_in":"1","refresh_token":"r"}"#;
+    let tokens = request_tokens(&fixed_issuer("none", Response::new(200, body))).unwrap();
+    stockade_testkit::eventually("the token has expired", || tokens.needs_refresh());
 }
 
 #[test]

@@ -24,16 +24,21 @@ impl From<Error> for KeyringError {
     }
 }
 
-pub(super) fn save(id: &str, _label: &str, value: &str) -> Result<(), KeyringError> {
+/// Whether the keychain can be read. It is unlocked for as long as its user is logged in.
+pub(crate) fn is_unlocked() -> bool {
+    matches!(load("none"), Ok(_) | Err(KeyringError::Gone))
+}
+
+pub(crate) fn save(id: &str, _label: &str, value: &str) -> Result<(), KeyringError> {
     Ok(set_generic_password(SERVICE, id, value.as_bytes())?)
 }
 
-pub(super) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
+pub(crate) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
     let bytes = Zeroizing::new(get_generic_password(SERVICE, id)?);
     Ok(String::from_utf8_lossy(&bytes).into_owned().into())
 }
 
-pub(super) fn delete(id: &str) -> Result<(), KeyringError> {
+pub(crate) fn delete(id: &str) -> Result<(), KeyringError> {
     match delete_generic_password(SERVICE, id) {
         Err(error) if error.code() != NO_SUCH_ITEM => Err(error.into()),
         _ => Ok(()),

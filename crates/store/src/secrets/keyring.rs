@@ -19,7 +19,15 @@ impl From<Error> for KeyringError {
     }
 }
 
-pub(super) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringError> {
+/// Whether a keyring is running, and would take a value without asking anybody.
+pub(crate) fn is_unlocked() -> bool {
+    let is_locked = with_service(async |service| {
+        Ok(service.get_default_collection().await?.is_locked().await?)
+    });
+    matches!(is_locked, Ok(false))
+}
+
+pub(crate) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringError> {
     with_service(async |service| {
         let collection =
             service.get_default_collection().await.map_err(|_| KeyringError::Absent)?;
@@ -34,14 +42,14 @@ pub(super) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringErro
     })
 }
 
-pub(super) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
+pub(crate) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
     with_service(async |service| {
         let bytes = Zeroizing::new(find_and_unlock(service, id).await?.get_secret().await?);
         Ok(String::from_utf8_lossy(&bytes).into_owned().into())
     })
 }
 
-pub(super) fn delete(id: &str) -> Result<(), KeyringError> {
+pub(crate) fn delete(id: &str) -> Result<(), KeyringError> {
     match with_service(async |service| Ok(find_and_unlock(service, id).await?.delete().await?)) {
         Err(KeyringError::Gone) => Ok(()),
         other => other,

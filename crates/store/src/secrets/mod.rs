@@ -1,7 +1,7 @@
 //! Stored secrets. `secrets.json` lists them all, and holds the values that no keyring does.
 
 #[cfg_attr(target_os = "macos", path = "keychain.rs")]
-mod keyring;
+pub(crate) mod keyring;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -54,6 +54,12 @@ pub(super) fn for_every_change() -> Vec<Check> {
     checks.extend([
         check("conformance: a real server, direct and served", conformance::differential),
         check("conformance: SSE, a proxy and a private CA", remote::check),
+        check("remote: a restart, over Streamable HTTP", |kit| {
+            remote::restart(kit, "streamableHttp")
+        }),
+        check("remote: a restart, over SSE", |kit| remote::restart(kit, "sse")),
+        check("remote: compressed streams", remote::compressed_streams),
+        check("remote: a login in a real keyring", super::keyring_logins::check),
         check("real work: Playwright", servers::browsers::playwright),
         check("real work: PostgreSQL by socket", servers::postgres::check),
         check("runners: beside npx 12", |kit| runners::npx(kit, 12)),

@@ -11,7 +11,7 @@ use crate::system::require;
 const VALUE: &str = "walnut-7731-marmalade";
 
 /// A process that is killed when this value is dropped.
-struct Daemon(Child);
+pub(super) struct Daemon(Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {
@@ -43,7 +43,7 @@ pub(super) fn check(kit: &Kit) {
     w.run(&search).ok().says("environment");
 }
 
-fn start_bus(w: &World) -> Daemon {
+pub(super) fn start_bus(w: &World) -> Daemon {
     // The config names no folder of services, so the bus starts no service by itself.
     let rules = r#"<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>"#;
     let config = w.write(
@@ -55,7 +55,7 @@ fn start_bus(w: &World) -> Daemon {
     bus
 }
 
-fn start_keyring(w: &World) -> Daemon {
+pub(super) fn start_keyring(w: &World) -> Daemon {
     let password = File::open(w.write("~/password", "password")).unwrap();
     let mut command = w.command("gnome-keyring-daemon");
     command.args(["--foreground", "--unlock", "--components=secrets"]);

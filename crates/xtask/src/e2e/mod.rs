@@ -11,6 +11,7 @@ mod import;
 mod isolated_network;
 mod kernels;
 mod keyring;
+mod keyring_logins;
 mod kit;
 mod machine;
 mod marketplace;

@@ -1,15 +1,18 @@
-//! A remote addon on the older SSE, through a proxy, with a header and a private CA.
+//! Remote addons, with real servers and an official client.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use serde_json::{Value, json};
 use stockade_testkit::User;
 
+use super::isolated_network::IsolatedNetwork;
 use super::kit::{Kit, Python};
 use crate::system::require;
 
 const NEW_KEY: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1";
 
+/// The older SSE, through a proxy, with a header and a private CA.
 pub(super) fn check(kit: &Kit) {
     require("openssl", &["openssl", "version"]);
     let mut w = kit.world(User::Current, Python::Uv);
@@ -39,4 +42,30 @@ pub(super) fn check(kit: &Kit) {
     w.run("call far__hello").ok().says("from afar");
     // `wait` first closes the server's input, which makes the server exit.
     server.wait().unwrap();
+}
+
+/// `server-everything` restarts between calls, during calls that wait, and during one that it has
+/// begun. Only that last one fails, where a direct client fails from the first restart on.
+pub(super) fn restart(kit: &Kit, form: &str) {
+    // The server listens on every address.
+    IsolatedNetwork::enter(&[], |_| {
+        let report = run_script(kit, "restart.mjs", &[form]);
+        assert_eq!(report["calls"], json!(vec!["ok"; 12]), "{report:#}");
+        assert!(report["interrupted"].as_str().unwrap().contains("not sent again"), "{report:#}");
+        assert_eq!(report["directBefore"], "ok");
+        assert_ne!(report["directAfter"], "ok");
+    });
+}
+
+pub(super) fn compressed_streams(kit: &Kit) {
+    let report = run_script(kit, "compressed.mjs", &[]);
+    assert_eq!(report["direct"], json!(["gzip", "deflate", "bare", "br"]));
+    assert_eq!(report["served"], json!(["gzip", "deflate", "bare", "br", "zstd"]));
+}
+
+fn run_script(kit: &Kit, script: &str, arguments: &[&str]) -> Value {
+    let mut w = kit.world(User::Current, Python::Uv);
+    w.env.retain(|name, _| !name.to_ascii_uppercase().ends_with("_PROXY"));
+    let mut command = kit.node(&w, script);
+    w.finish(script, command.arg(w.path("bin/stockade")).args(arguments)).ok().json()
 }

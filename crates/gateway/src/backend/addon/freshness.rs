@@ -33,6 +33,8 @@ pub(super) enum Restart {
     Stale(Stale),
     WatchBegan,
     WatchEnded,
+    /// A remote addon's server no longer knows the session, or could not be reached.
+    SessionLost,
 }
 
 /// Counts an addon's restarts for changes that it may have made itself, across its processes.
@@ -88,6 +90,7 @@ impl fmt::Display for Restart {
             Self::Stale(stale) => write!(f, "{stale}"),
             Self::WatchBegan => f.write_str("`addon why --watch` has begun"),
             Self::WatchEnded => f.write_str("`addon why --watch` has ended"),
+            Self::SessionLost => f.write_str("the session with the server was lost"),
         }
     }
 }

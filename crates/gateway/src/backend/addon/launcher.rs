@@ -41,7 +41,7 @@ impl Launcher for SystemLauncher {
         };
         Box::pin(async move {
             if addon.entry.transport.is_remote() {
-                remote::start(addon, log_file)
+                remote::start(addon, log_file).await
             } else {
                 start_local(addon, log_file).await
             }

@@ -22,6 +22,7 @@ use super::lifecycle::{Event, Lifecycle, State, Stop};
 use super::link::Link;
 use super::listing::{Listing, Served};
 use super::recent::RecentClients;
+use super::remote::RemoteMemory;
 use crate::call::{Asked, Call, Ending};
 use crate::client::{Caller, Tasks};
 use crate::failure::{AddonFailure, Reason};
@@ -41,6 +42,8 @@ pub(crate) struct Addon {
     pub(super) last_used: Cell<Instant>,
     recent: RefCell<RecentClients>,
     own_restarts: OwnRestarts,
+    /// It stays empty for a local addon.
+    pub(super) remote: RemoteMemory,
 
     listing: RefCell<Listing>,
     /// What a process last said that it offers, approved or not.
@@ -80,6 +83,7 @@ impl Addon {
             last_used: Cell::new(Instant::now()),
             recent: RefCell::default(),
             own_restarts: OwnRestarts::default(),
+            remote: RemoteMemory::default(),
             listing: RefCell::new(Listing::Unread),
             last_offer: RefCell::default(),
             fatal_lists: RefCell::default(),

@@ -8,6 +8,7 @@ use stockade_ops::{Error, Ops, commit_unasked};
 
 use crate::args::addon::Login;
 use crate::failure::{DONE, Outcome};
+use crate::screens::describe_place;
 use crate::ui;
 
 pub(super) fn run(ops: &Ops, args: Login) -> Outcome {
@@ -16,13 +17,16 @@ pub(super) fn run(ops: &Ops, args: Login) -> Outcome {
 }
 
 pub(crate) fn log_in(ops: &Ops, args: Login) -> Result<(), Error> {
-    let Login { name, no_browser, scope, client_id, client_secret_env, port } = args;
+    let Login { name, no_browser, scope, client_id, client_secret_env, port, redirect_uri, file } =
+        args;
     let request = LoginRequest {
         addon: name.clone(),
         scopes: scope,
         client_id,
         client_secret_variable: client_secret_env,
         port,
+        redirect_uri,
+        keeps_in_file: file,
     };
     let plan = SaveLogin::plan(ops, request, |page| {
         print_page(&name, &page);
@@ -31,8 +35,9 @@ pub(crate) fn log_in(ops: &Ops, args: Login) -> Result<(), Error> {
         }
         thread::spawn(move || pass_on_pasted_lines(&page.pasted));
     })?;
-    commit_unasked(ops, plan)?;
+    let place = commit_unasked(ops, plan)?;
     ui::say(&format!("Logged in to {name}."));
+    ui::status(&format!("Its tokens are in {}.", describe_place(ops, &place)));
     Ok(())
 }
 

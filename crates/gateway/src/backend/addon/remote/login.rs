@@ -1,26 +1,30 @@
 //! A remote addon's OAuth tokens. The gateway refreshes them, but only the user can log in.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
-use stockade_http::oauth::{self, Challenge, Login, ResourceServer, Tokens};
-use stockade_http::{Error as HttpError, RequestBuilder, Response};
+use stockade_http::oauth::{ResourceServer, Tokens};
 use stockade_launch::UserContext;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Error as StoreError, file};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, oneshot};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout};
 
 use super::error::RemoteError;
-use crate::shared::Shared;
+use crate::backend::addon::state::Addon;
+
+/// A start waits this long for a login to move to the keyring, and then goes on beside the move.
+const MAX_AWAITED_MOVE: Duration = Duration::from_secs(2);
+/// An issuer that is down must not hold up each call while the token still works.
+const EARLY_REFRESH_PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) struct Credentials {
-    shared: Rc<Shared>,
-    entry: Arc<ServerEntry>,
+    addon: Rc<Addon>,
     pub(super) extra_root_certificates: Option<Vec<u8>>,
-    tokens: RefCell<Option<Tokens>>,
-    /// Requests that are refused together need only one refresh.
-    refresh_lock: Mutex<()>,
+    /// Requests that come together need only one refresh, and only one look in the keyring.
+    turn: Mutex<()>,
 }
 
 /// The certificates in an entry's `ca_file`.
@@ -32,121 +36,131 @@ pub fn extra_root_certificates(
     Ok(Some(file::read(&user.expand_home(&path), file::MAX_FILE_BYTES)?))
 }
 
-/// A response that says that the request's token was missing or not good enough.
-struct Unauthorized {
-    challenge: Option<String>,
-    /// A fresh token has the same scopes, so a refresh cannot help with these.
-    lacks_scope: bool,
-}
-
-impl Unauthorized {
-    fn of(response: &Response) -> Option<Self> {
-        let challenge = Challenge::header_of(response);
-        let lacks_scope = response.status() == 403
-            && challenge.as_ref().is_some_and(|text| Challenge::parse(text).lacks_scope());
-        (response.status() == 401 || lacks_scope).then_some(Self { challenge, lacks_scope })
-    }
+/// Reads what may be in the keyring, which may wait for a person to unlock it. So this takes a
+/// thread, and one that the gateway does not wait for when it ends.
+pub(super) async fn read_on_thread<T: Send + 'static>(
+    addon: &Addon,
+    read: impl FnOnce(&UserContext, &ServerEntry) -> T + Send + 'static,
+) -> std::io::Result<T> {
+    let user = Arc::clone(&addon.shared.user);
+    let entry = Arc::clone(&addon.entry);
+    let (sender, result) = oneshot::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(read(&user, &entry))))?;
+    result.await.map_err(std::io::Error::other)
 }
 
 impl Credentials {
-    pub(super) fn load(shared: &Rc<Shared>, entry: &Arc<ServerEntry>) -> Result<Self, StoreError> {
-        let login: Login = shared.user.store.login(entry)?;
+    pub(super) fn new(addon: &Rc<Addon>) -> Result<Self, StoreError> {
         Ok(Self {
-            shared: Rc::clone(shared),
-            entry: Arc::clone(entry),
-            extra_root_certificates: extra_root_certificates(&shared.user, entry)?,
-            tokens: RefCell::new(login.tokens),
-            refresh_lock: Mutex::new(()),
+            addon: Rc::clone(addon),
+            extra_root_certificates: extra_root_certificates(&addon.shared.user, &addon.entry)?,
+            turn: Mutex::new(()),
         })
     }
 
-    pub(super) fn access_token(&self) -> Option<String> {
-        self.tokens.borrow().as_ref().map(|tokens| tokens.access_token.clone())
+    /// Moves a login from its file to the keyring, if there is one now. It works in either place.
+    pub(super) async fn move_to_keyring(&self) {
+        let Addon { shared, entry, remote, .. } = &*self.addon;
+        let wants_keyring = remote.login.borrow().wants_keyring();
+        if !wants_keyring || shared.is_trial() || remote.has_tried_keyring.replace(true) {
+            return;
+        }
+        let user = Arc::clone(&shared.user);
+        let entry = Arc::clone(entry);
+        let moving = spawn_blocking(move || user.store.move_login_to_keyring(&entry));
+        let _ = timeout(MAX_AWAITED_MOVE, moving).await;
     }
 
-    /// Sends a request with the access token. A request that is refused for its token has done
-    /// nothing, so it is sent once more with a fresh token.
-    pub(super) async fn send(
-        &self,
-        request: impl Fn() -> RequestBuilder,
-    ) -> Result<Response, RemoteError> {
-        // The file is read each time, so that a login or a logout holds at once.
-        let login: Login = self.shared.user.store.login(&self.entry)?;
-        let needs_refresh = login.tokens.as_ref().is_some_and(Tokens::needs_refresh);
-        self.tokens.replace(login.tokens);
-        if needs_refresh {
-            // If this fails, the token may still be good for a little while.
-            let _ = self.refresh(self.access_token(), None).await;
-        }
-
-        let mut may_refresh = true;
-        loop {
-            let token = self.access_token();
-            let request = match &token {
-                Some(token) => request().bearer_auth(token),
-                None => request(),
-            };
-            let response = request.send().await.map_err(HttpError::from)?;
-            let Some(refusal) = Unauthorized::of(&response) else { return Ok(response) };
-
-            let stale_token = if may_refresh && !refusal.lacks_scope { token } else { None };
-            if !self.refresh(stale_token, refusal.challenge).await? {
-                return Err(RemoteError::LoginNeeded(self.entry.name.clone()));
+    /// Reads the login's file, so that a login or a logout holds at once. The keyring is asked only
+    /// if the file names other tokens than before.
+    pub(super) async fn stored_tokens(&self) -> Result<Option<Tokens>, RemoteError> {
+        if !self.follow_file()? {
+            let _turn = self.turn.lock().await;
+            if !self.follow_file()? {
+                let read = |user: &UserContext, entry: &_| user.store.login_with_tokens(entry);
+                self.addon.remote.login.replace(read_on_thread(&self.addon, read).await??);
             }
-            may_refresh = false;
         }
+        Ok(self.addon.remote.login.borrow().tokens.clone())
     }
 
-    /// Replaces `stale_token`, and returns whether there is now another token. If there is none,
-    /// the challenge is stored for the next login.
-    async fn refresh(
-        &self,
-        stale_token: Option<String>,
-        challenge: Option<String>,
-    ) -> Result<bool, RemoteError> {
-        let _lock = self.refresh_lock.lock().await;
-        if stale_token.is_none() && self.shared.is_trial() {
-            return Ok(false);
+    /// Brings the remembered login up to date. Returns false if that takes the keyring.
+    fn follow_file(&self) -> Result<bool, StoreError> {
+        let stored = self.addon.shared.user.store.login(&self.addon.entry)?;
+        let mut remembered = self.addon.remote.login.borrow_mut();
+        if stored.keyring_id.is_none() {
+            *remembered = stored;
+            return Ok(true);
         }
-        let user = Arc::clone(&self.shared.user);
-        let entry = Arc::clone(&self.entry);
+        remembered.challenge = stored.challenge;
+        Ok(stored.keyring_id == remembered.keyring_id)
+    }
+
+    /// The token for the next request. One that is about to expire is refreshed first.
+    pub(super) async fn access_token(&self) -> Result<Option<String>, RemoteError> {
+        let Some(tokens) = self.stored_tokens().await? else { return Ok(None) };
+        let last_failure = &self.addon.remote.early_refresh_failed;
+        let is_paused = last_failure.get().is_some_and(|at| at.elapsed() < EARLY_REFRESH_PAUSE);
+        if tokens.needs_refresh() && !is_paused {
+            match self.refresh(&tokens.access_token).await {
+                Ok(Some(fresh)) => return Ok(Some(fresh)),
+                // The token may still be good for a little while.
+                Ok(None) | Err(_) => last_failure.set(Some(Instant::now())),
+            }
+        }
+        Ok(Some(tokens.access_token))
+    }
+
+    /// Returns the token to use in place of `stale_token`, or `None` if that takes a new login.
+    pub(super) async fn refresh(&self, stale_token: &str) -> Result<Option<String>, RemoteError> {
+        let _turn = self.turn.lock().await;
+        if let Some(tokens) = &self.addon.remote.login.borrow().tokens
+            && tokens.access_token != stale_token
+        {
+            return Ok(Some(tokens.access_token.clone()));
+        }
+        let user = Arc::clone(&self.addon.shared.user);
+        let entry = Arc::clone(&self.addon.entry);
         let extra_root_certificates = self.extra_root_certificates.clone();
+        let stale_token = stale_token.to_owned();
         // On a thread that outlives a cancelled call, since a new refresh token must not be lost.
-        let refreshing = tokio::task::spawn_blocking(move || {
+        let refreshing = spawn_blocking(move || {
             let url = entry.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str());
             let server =
                 ResourceServer { url, extra_root_certificates: extra_root_certificates.as_deref() };
-            user.store.change_login(&entry, |login: &mut Login| {
-                let refreshed = refresh_stored(login, stale_token.as_deref(), server);
-                if challenge.is_some() && !matches!(refreshed, Ok(Some(_))) {
-                    login.challenge = challenge;
+            let mut outcome = Ok(());
+            let login = user.store.change_tokens(&entry, |tokens: &mut Tokens| {
+                // Another gateway may have refreshed the tokens while this one waited for the lock.
+                if tokens.access_token == stale_token {
+                    outcome = tokens.refresh(server);
                 }
-                refreshed
-            })
+            });
+            login.map(|login| (login, outcome))
         });
-        match refreshing.await?? {
-            Ok(Some(tokens)) => {
-                self.tokens.replace(Some(tokens));
-                Ok(true)
-            }
-            Err(oauth::Error::Http(outage)) => Err(RemoteError::Refresh(outage)),
-            Ok(None) | Err(_) => Ok(false),
+
+        let (login, outcome) = refreshing.await.map_err(std::io::Error::other)??;
+        let access_token = login.tokens.as_ref().map(|tokens| tokens.access_token.clone());
+        self.addon.remote.login.replace(login);
+        match outcome {
+            Ok(()) => Ok(access_token),
+            Err(error) if error.is_outage() => Err(RemoteError::Refresh(error)),
+            Err(_) => Ok(None),
         }
     }
-}
 
-/// The tokens to use in place of `stale_token`. `None` if there is nothing to refresh.
-fn refresh_stored(
-    login: &mut Login,
-    stale_token: Option<&str>,
-    server: ResourceServer<'_>,
-) -> Result<Option<Tokens>, oauth::Error> {
-    let (Some(tokens), Some(stale_token)) = (&mut login.tokens, stale_token) else {
-        return Ok(None);
-    };
-    // Another gateway may have refreshed the tokens while this one waited for the file's lock.
-    if tokens.access_token == stale_token {
-        tokens.refresh(server)?;
+    /// The error for a refusal that only a login can overcome. Its challenge is stored for that.
+    pub(super) async fn login_needed(&self, challenge: Option<String>) -> RemoteError {
+        let Addon { shared, entry, remote, .. } = &*self.addon;
+        let is_new = remote.login.borrow().challenge != challenge;
+        if let Some(challenge) = challenge
+            && is_new
+            && !shared.is_trial()
+        {
+            let user = Arc::clone(&shared.user);
+            let entry = Arc::clone(entry);
+            // Without the challenge, a login asks the server for one.
+            let _ = spawn_blocking(move || user.store.save_challenge(&entry, challenge)).await;
+        }
+        RemoteError::LoginNeeded(entry.name.clone())
     }
-    Ok(Some(tokens.clone()))
 }

@@ -2,13 +2,21 @@
 //!
 //! A task stands where a process would. It reads the same lines that a process would get, posts
 //! each, and writes what comes back as lines. So the rest of the gateway treats both alike.
+//! The task lasts for one session, so a lost session is a process that has to be replaced (`loss`).
 
+mod answer;
 mod endpoint;
 mod error;
+mod events;
 mod login;
+mod loss;
+mod memory;
 mod relay;
+mod request;
+mod session;
 mod streams;
 
+use std::io::{self, ErrorKind};
 use std::rc::Rc;
 
 use stockade_launch::{Denials, FilledEndpoint, Secrets};
@@ -17,23 +25,43 @@ use stockade_redact::is_secret_name;
 use stockade_store::AddonLog;
 
 use self::endpoint::{Endpoint, Header};
-use self::login::Credentials;
 pub use self::login::extra_root_certificates;
+use self::login::{Credentials, read_on_thread};
+pub(super) use self::memory::RemoteMemory;
 use super::freshness::Freshness;
+use super::lifecycle::State;
 use super::log::Log;
 use super::process::{Process, Started};
 use super::state::Addon;
 use crate::failure::StartError;
 use crate::wire::Reader;
 
-pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Started, StartError> {
+pub(super) async fn start(
+    addon: &Rc<Addon>,
+    log_file: Option<AddonLog>,
+) -> Result<Started, StartError> {
+    let retiring = async {
+        while !matches!(*addon.state(), State::Retiring(_)) {
+            addon.changed.notified().await;
+        }
+    };
+    // A locked keyring holds the start up, and must not hold up the gateway's end as well.
+    tokio::select! {
+        started = start_relay(addon, log_file) => started,
+        () = retiring => Err(io::Error::from(ErrorKind::Interrupted).into()),
+    }
+}
+
+async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Started, StartError> {
     let shared = &addon.shared;
-    let credentials = Credentials::load(shared, &addon.entry)?;
-    let secrets = Secrets::of(&shared.user, &addon.entry)?;
+    let credentials = Credentials::new(addon)?;
+    let tokens = credentials.stored_tokens().await.map_err(io::Error::other)?;
+    credentials.move_to_keyring().await;
+    let secrets = read_on_thread(addon, Secrets::of).await??;
     let mut redactor = shared.rules.borrow().redactor();
     secrets.make_known(&mut redactor);
-    if let Some(token) = credentials.access_token() {
-        redactor.add_known(&token);
+    if let Some(tokens) = tokens {
+        redactor.add_known(&tokens.access_token);
     }
 
     for name in addon.entry.grants().env.iter().filter(|name| is_secret_name(name)) {
@@ -52,7 +80,8 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
         }
         headers.push(Header { name, value });
     }
-    let endpoint = Endpoint::new(addon, credentials, url, headers)?;
+    let log = Log::new(log_file, redactor);
+    let endpoint = Endpoint::new(addon, credentials, url, &headers, log.clone())?;
 
     // The gateway has limited the size of its own requests already.
     let (requests, input) = Reader::in_memory(usize::MAX);
@@ -60,7 +89,7 @@ pub(super) fn start(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Sta
     Ok(Started {
         input,
         output,
-        log: Log::new(log_file, redactor),
+        log,
         report: None,
         denials: Denials::default(),
         stderr: None,

@@ -1,123 +1,130 @@
-//! A remote addon's event streams: a request's own, the one that belongs to no request, and the
-//! one on which the transport of 2024-11-05 sends everything.
+//! The stream that belongs to no request. A legacy server may offer one beside its posts, and the
+//! transport of 2024-11-05 sends everything on it.
 
 use std::time::Duration;
 
-use stockade_http::{Error as HttpError, Method, RequestBuilder, Response, Url, successful};
-use stockade_mcp::code;
-use stockade_mcp::sse::Events;
-use tokio::time::sleep;
+use stockade_http::{Url, is_within_origin};
+use stockade_mcp::message::Request;
+use tokio::time::{sleep, timeout};
 
+use super::answer::{Awaited, pass_on_unasked};
 use super::endpoint::Endpoint;
 use super::error::RemoteError;
+use super::events::Stream;
+use super::loss;
+use crate::backend::addon::transcript::Source;
 
-const DEFAULT_RETRY_MS: u64 = 1000;
-const MIN_RETRY_MS: u64 = 50;
-
-pub(super) fn is_event_stream(response: &Response) -> bool {
-    let content_type = response.headers().get("content-type");
-    content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
-}
-
-/// An event stream, which may take several connections.
-pub(super) struct Stream<'a> {
-    endpoint: &'a Endpoint,
-    /// `None` before the first connection.
-    response: Option<Response>,
-    events: Events,
-}
-
-impl<'a> Stream<'a> {
-    pub(super) fn new(endpoint: &'a Endpoint, response: Option<Response>) -> Self {
-        Self { endpoint, response, events: Events::default() }
-    }
-
-    pub(super) fn can_resume(&self) -> bool {
-        self.events.last_id.is_some()
-    }
-
-    async fn connect(&mut self) -> Result<(), RemoteError> {
-        let finish = |request: RequestBuilder| {
-            let request = request.header("accept", "text/event-stream");
-            match &self.events.last_id {
-                Some(id) => request.header("last-event-id", id),
-                None => request,
-            }
-        };
-        let response = successful(self.endpoint.send(Method::GET, finish).await?).await?;
-        if !is_event_stream(&response) {
-            return Err(RemoteError::NoStream);
-        }
-        self.response = Some(response);
-        Ok(())
-    }
-
-    /// Connects again after the pause that the server has asked for. This repeats no call.
-    pub(super) async fn resume(&mut self) -> Result<(), RemoteError> {
-        self.response = None;
-        self.events = std::mem::take(&mut self.events).resumed();
-        let pause = self.events.retry.unwrap_or(DEFAULT_RETRY_MS).max(MIN_RETRY_MS);
-        sleep(Duration::from_millis(pause)).await;
-        self.connect().await
-    }
-
-    /// The messages that the next chunk completes. `None` at the end of the connection.
-    pub(super) async fn next_messages(&mut self) -> Result<Option<Vec<Vec<u8>>>, RemoteError> {
-        let limit = self.endpoint.max_message_bytes;
-        self.endpoint.inbox.drained_to(limit).await;
-        let Some(response) = &mut self.response else { return Ok(None) };
-        let Ok(Some(chunk)) = response.chunk().await else { return Ok(None) };
-        match self.events.feed(&chunk, limit) {
-            Ok(messages) => Ok(Some(messages)),
-            Err(_) => Err(HttpError::TooLarge(limit as u64).into()),
-        }
-    }
-
-    /// Passes on the next chunk's messages. Returns false at the end of the connection.
-    async fn pass_on_chunk(&mut self) -> bool {
-        let Ok(Some(messages)) = self.next_messages().await else { return false };
-        for message in messages {
-            self.endpoint.pass_on(&message);
-        }
-        true
-    }
-}
+/// The pause doubles with each connection in a row that fails, up to this.
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 /// Passes on what a legacy server sends unasked, for as long as the server offers that.
 pub(super) async fn listen(endpoint: &Endpoint) {
+    let session = &endpoint.session;
     let mut stream = Stream::new(endpoint, None);
-    let mut connected = stream.connect().await;
-    loop {
-        match connected {
-            Ok(()) => while stream.pass_on_chunk().await {},
-            // The server could not be reached, which may pass.
-            Err(error) if error.has_code(code::GATEWAY_FAILED) => {
-                sleep(endpoint.start_timeout / 10).await;
+    let mut was_offered = false;
+    let mut pause = stream.retry_pause();
+    while !session.is_lost.get() {
+        match stream.connect().await {
+            Ok(()) => {
+                was_offered = true;
+                while pass_on_next(endpoint, &mut stream).await {}
+                pause = stream.retry_pause();
             }
-            Err(_) => return,
+            // A server that has no stream may refuse it with any status, 404 included.
+            Err(error) if was_offered && shows_loss(endpoint, &error).await => {
+                session.is_lost.set();
+                break;
+            }
+            Err(error) if may_pass(&error) => pause = MAX_PAUSE.min(pause * 2),
+            // The server may have refused only to resume.
+            Err(_) if stream.events.last_id.take().is_some() => {}
+            Err(_) => break,
         }
-        connected = stream.resume().await;
+        sleep(pause).await;
+    }
+    session.stream_has_ended.set();
+}
+
+async fn shows_loss(endpoint: &Endpoint, error: &RemoteError) -> bool {
+    if !endpoint.session.has_id() {
+        return error.is_not_connected();
+    }
+    // A server words its refusal of a GET differently, so the session is tried with a post.
+    matches!(error.status(), Some(400..=499)) && loss::is_ping_turned_away(endpoint).await
+}
+
+/// A server answers 409 while it believes that the previous connection is still open.
+fn may_pass(error: &RemoteError) -> bool {
+    match error.status() {
+        Some(status) => matches!(status, 408 | 409 | 429 | 500 | 502..),
+        None => !matches!(error, RemoteError::NoStream | RemoteError::LoginNeeded(_)),
+    }
+}
+
+/// Passes on the next messages. Returns false at the end of the connection.
+async fn pass_on_next(endpoint: &Endpoint, stream: &mut Stream<'_>) -> bool {
+    match stream.next_messages().await {
+        Ok(Some(messages)) => {
+            for message in messages {
+                pass_on_unasked(endpoint, &message);
+            }
+            true
+        }
+        Ok(None) => false,
+        Err(error) => {
+            let line = format!("its event stream was closed, since {error}");
+            endpoint.log.write(Source::Stockade, line.as_bytes());
+            // A resumed stream would bring the same event again.
+            stream.events.last_id = None;
+            false
+        }
     }
 }
 
 /// Tries the older transport with an `initialize` that the newer one has refused. If that works,
-/// this returns only when the session has ended.
-pub(super) async fn run_old_sse(endpoint: &Endpoint, initialize: &str) -> Result<(), RemoteError> {
+/// this returns only when the stream has ended, and with it the session.
+pub(super) async fn run_old_sse(
+    endpoint: &Endpoint,
+    initialize: &Request<'_>,
+    refusal: RemoteError,
+) -> Result<(), RemoteError> {
+    let session = &endpoint.session;
     let mut stream = Stream::new(endpoint, None);
-    stream.connect().await?;
-    while stream.events.endpoint.is_none() && stream.pass_on_chunk().await {}
-    let announced = stream.events.endpoint.take().ok_or(RemoteError::NoPostUrl)?;
-    let post_url = same_origin_url(&endpoint.url, &announced).ok_or(RemoteError::NoPostUrl)?;
-    endpoint.post_url.replace(Some(post_url));
+    match timeout(endpoint.start_timeout / 3, open_old_sse(endpoint, &mut stream)).await {
+        Ok(Ok(post_url)) => session.post_url.replace(Some(post_url)),
+        Ok(Err(error @ (RemoteError::LoginNeeded(_) | RemoteError::NoPostUrl))) => {
+            return Err(error);
+        }
+        Ok(Err(_)) | Err(_) => return Err(refusal),
+    };
+    endpoint.addon.remote.was_up.set(true);
+    session.is_greeted.set(true);
 
-    endpoint.post(initialize, &[]).await?;
-    while stream.pass_on_chunk().await {}
-    endpoint.session_ended.notify_one();
-    Ok(())
+    let awaited = Awaited::new(endpoint, initialize);
+    let greet = async {
+        endpoint.post(initialize.text, &[]).await?;
+        awaited.wait(endpoint).await
+    };
+    let read_all = async {
+        while pass_on_next(endpoint, &mut stream).await {}
+        session.is_lost.set();
+        session.stream_has_ended.set();
+        Ok(())
+    };
+    tokio::try_join!(greet, read_all).map(drop)
 }
 
-/// Credentials go with every post, so a post may go only to the origin of the stream itself.
-fn same_origin_url(stream_url: &str, announced: &str) -> Option<Url> {
-    let stream_url = Url::parse(stream_url).ok()?;
-    stream_url.join(announced).ok().filter(|url| url.origin() == stream_url.origin())
+/// Returns the address that the stream names for posts.
+async fn open_old_sse(endpoint: &Endpoint, stream: &mut Stream<'_>) -> Result<Url, RemoteError> {
+    stream.connect().await?;
+    while stream.events.endpoint.is_none() && pass_on_next(endpoint, stream).await {}
+    let announced = stream.events.endpoint.take().ok_or(RemoteError::NoStream)?;
+    // Credentials go with every post, so a post may go only to the origin of the stream itself.
+    let stream_url = Url::parse(&endpoint.url).map_err(|_| RemoteError::NoPostUrl)?;
+    let post_url = stream_url.join(&announced).map_err(|_| RemoteError::NoPostUrl)?;
+    if is_within_origin(&stream_url, &post_url) {
+        Ok(post_url)
+    } else {
+        Err(RemoteError::NoPostUrl)
+    }
 }
