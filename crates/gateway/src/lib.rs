@@ -10,6 +10,7 @@
 //! | `catalog` | What the rules allow to be served at this moment |
 //! | `backend` | Runs a call on an addon, a plugin or the console |
 //! | `call` | Ends a call: masks its answer, checks it, sends it and records it |
+//! | `apps` | Holds an app's page to the hosts that its addon is granted |
 //! | `plugin` | Runs a plugin's commands, and fires hooks |
 //! | `client` | Who asked, and the way back to them |
 //!
@@ -19,6 +20,7 @@
 
 #![forbid(unsafe_code)]
 
+mod apps;
 mod backend;
 mod backlog;
 mod call;

@@ -26,6 +26,8 @@ pub(crate) enum Event<'a> {
     },
     /// A client was told what the sandbox had denied an addon.
     Denied { addon: &'a str, denials: Vec<&'a str> },
+    /// An app's page declared sources that its addon is not granted, and those were cut.
+    PageDenied { addon: &'a str, sources: Vec<&'a str> },
     /// An addon offered definitions that are not approved.
     Withheld { addon: &'a str },
     /// A request for a prompt or a resource has ended. Its name or address is an argument, and so

@@ -9,6 +9,7 @@ use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 
+use crate::apps::ReportedSources;
 use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
@@ -30,6 +31,7 @@ pub(crate) struct Shared {
     /// Stays empty unless this is a trial.
     pub(crate) trial: RefCell<TrialRecord>,
     pub(crate) backlog: Backlog,
+    pub(crate) reported_sources: ReportedSources,
     pub(crate) console: &'static dyn ConsoleTools,
     pub(crate) warn: fn(&str),
 }

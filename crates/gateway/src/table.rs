@@ -6,7 +6,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
+use stockade_mcp::apps::AppRole;
 use stockade_mcp::names::{self, SEPARATOR};
+use stockade_mcp::task::Support;
 use stockade_mcp::tool::Tool;
 use stockade_mcp::translate;
 use stockade_policy::hiding::Project;
@@ -46,6 +48,8 @@ pub(crate) struct Definition {
     pub(crate) served_json: String,
     /// Whether the tool's output has to be put in an object for a legacy client.
     pub(crate) has_bare_output: bool,
+    pub(crate) task_support: Support,
+    pub(crate) app: AppRole,
     /// The definition as its owner wrote it, with the owner's own name for it.
     pub(crate) own: Tool,
     /// The owner's own name, as JSON.
@@ -84,6 +88,8 @@ pub(crate) struct Table {
     pub(crate) served: Vec<Rc<Definition>>,
     /// Changes when `served` does.
     pub(crate) stamp: u64,
+    /// Whether some tool, served or hidden, has a page or is only for pages.
+    pub(crate) has_an_app: bool,
     by_served_name: HashMap<String, Rc<Definition>>,
     hidden: HashMap<String, Hidden>,
 }
@@ -101,12 +107,14 @@ impl Table {
             naming,
             served: Vec::new(),
             stamp: 0,
+            has_an_app: false,
             by_served_name: HashMap::new(),
             hidden: HashMap::new(),
         };
         let mut hasher = DefaultHasher::new();
         for (index, tool) in listed.into_iter().enumerate() {
             let Some(definition) = table.name(index, tool) else { continue };
+            table.has_an_app |= definition.app.is_part_of_an_app();
             if let Some(reason) = hides(&definition) {
                 table.hidden.insert(definition.served_name, reason);
                 continue;
@@ -140,6 +148,8 @@ impl Table {
         Some(Definition {
             served_json: tool.renamed(&Value::from(served_name.as_str()).to_string()),
             has_bare_output: translate::has_bare_output(tool.definition.get()),
+            task_support: Support::of(tool.definition.get()),
+            app: AppRole::of(tool.definition.get()),
             served_name,
             own_name_json: Value::from(tool.name.as_str()).to_string(),
             full_name,
@@ -161,6 +171,10 @@ impl Table {
 
     pub(crate) fn by_own_name(&self, name: &str) -> Option<&Rc<Definition>> {
         self.served.iter().find(|definition| definition.own.name == name)
+    }
+
+    pub(crate) fn hides_own_name(&self, name: &str) -> bool {
+        self.hidden.contains_key(&self.naming.served_name(&self.owner, name))
     }
 
     pub(crate) fn why_hidden(&self, served_name: &str) -> Option<&Hidden> {

@@ -105,6 +105,9 @@ pub fn of_request(request: &Request<'_>, mirrors: &Mirrors) -> Vec<Expected> {
     let name = match &*request.method {
         "tools/call" | "prompts/get" => request.name(),
         "resources/read" => request.uri(),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => {
+            request.params.all().string("taskId").map(Into::into)
+        }
         _ => None,
     };
     if let Some(name) = name {

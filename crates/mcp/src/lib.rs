@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod apps;
 pub mod broken;
 pub mod code;
 pub mod framing;
@@ -20,6 +21,7 @@ pub mod revision;
 pub mod search;
 mod skim;
 pub mod sse;
+pub mod task;
 pub mod tool;
 pub mod translate;
 pub mod uri;

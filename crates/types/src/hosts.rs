@@ -81,7 +81,7 @@ impl Host {
     }
 
     /// Reads the host of a rule, which may also be `*.DOMAIN`.
-    fn parse_pattern(text: &str) -> Option<Self> {
+    pub fn parse_pattern(text: &str) -> Option<Self> {
         let Some(domain) = text.strip_prefix("*.") else { return Self::parse(text) };
         match Self::parse(domain)? {
             Self::Name(domain) => Some(Self::Below(domain)),

@@ -10,6 +10,7 @@ mod ending;
 mod masks;
 pub(crate) mod questions;
 mod sanitize;
+mod task;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use tokio::time::Instant;
 pub(crate) use self::asked::Asked;
 pub(crate) use self::ending::{Ending, Origin};
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
+pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
 use crate::failure::Refusal;
 use crate::plugin::hooks::Observers;
@@ -38,6 +40,7 @@ pub(crate) struct Call {
     /// Set once the request may reach its extension. From then on, it is recorded however it ends.
     tracking: Option<Tracking>,
     resend: Option<Resend>,
+    task: Option<Box<CallsTask>>,
 }
 
 /// Takes a call that a remote addon has turned away through the pipeline again.
@@ -70,6 +73,7 @@ impl Call {
             },
             tracking: None,
             resend: None,
+            task: None,
         }
     }
 
@@ -215,6 +219,9 @@ impl Call {
             | Refusal::UnknownPrompt(_)
             | Refusal::HiddenTool { .. }
             | Refusal::HiddenPrompt { .. }
+            | Refusal::OnlyForPages(_)
+            | Refusal::AmbiguousTool { .. }
+            | Refusal::TooManyTasks
             | Refusal::NotOffered { .. }
             | Refusal::Outage(_) => return,
         };

@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 use stockade_json::{Error, Object, could_be_read_as, string};
 use stockade_mcp::revision::Era;
-use stockade_mcp::translate;
+use stockade_mcp::{apps, task, translate};
 use stockade_policy::server::ServerEntry;
 
 use crate::failure::QuestionError;
@@ -15,12 +15,15 @@ use crate::failure::QuestionError;
 /// use, and those that the gateway cannot route.
 pub(crate) fn usable_capabilities(entry: &ServerEntry, capabilities: &Value) -> Value {
     let mut usable = capabilities.as_object().cloned().unwrap_or_default();
-    usable.shift_remove("tasks");
     if !entry.allow_sampling {
         usable.shift_remove("sampling");
+        let task_requests = usable.get_mut("tasks").and_then(|tasks| tasks.get_mut("requests"));
+        if let Some(Value::Object(requests)) = task_requests {
+            requests.shift_remove("sampling");
+        }
     }
     if let Some(Value::Object(extensions)) = usable.get_mut("extensions") {
-        extensions.retain(|name, _| name == "io.modelcontextprotocol/ui");
+        extensions.retain(|name, _| name == apps::EXTENSION || name == task::EXTENSION);
     }
     usable.into()
 }
@@ -69,20 +72,28 @@ pub(super) fn check_result<'a>(
     }
 
     result.unambiguous("resultType")?;
-    let questions = match result.unambiguous("inputRequests")? {
+    let checked = match result.unambiguous("inputRequests")? {
         None | Some("null") => return Ok(result),
-        Some(questions) => Object::parse(questions)?,
+        Some(questions) => check_all(entry, questions)?,
     };
+    result.set("inputRequests", checked);
+    Ok(result)
+}
+
+/// Checks the masked `inputRequests` of a modern result or task.
+pub(crate) fn check_all(
+    entry: &ServerEntry,
+    questions: &str,
+) -> Result<Object<'static>, QuestionError> {
     // Each question is written afresh, so that the client gets only what was checked.
     let mut checked = Object::default();
-    for (key, question) in questions.members() {
+    for (key, question) in Object::parse(questions)?.members() {
         let question = Object::parse(question)?;
         let method = question.unambiguous("method")?.and_then(string).unwrap_or_default();
         let params = check(entry, &method, question.unambiguous("params")?)?;
         checked.push(key, translate::question(&method, params));
     }
-    result.set("inputRequests", checked);
-    Ok(result)
+    Ok(checked)
 }
 
 /// Labels the elicitations in a masked error. `None` if the error has none.

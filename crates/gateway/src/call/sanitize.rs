@@ -160,6 +160,9 @@ fn addon_answer<'a>(
         } else if was_masked && info.kind == Kind::List {
             restore_opaque_string(result, unmasked, "nextCursor");
         }
+        if let Some(confined) = crate::apps::confined(shared, origin.entry, result) {
+            *result = confined.into();
+        }
         if let Some(prefix) = &info.uri_prefix
             && !requires_input
             && let Some(prefixed) = uri::prefixed_result(result, prefix)

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use super::build::{Inputs, build};
 use super::snapshot::Catalog;
+use crate::apps::ReportedSources;
 use crate::backend::addon::{Launcher, Stop};
 use crate::backlog::Backlog;
 use crate::client::{Clients, Tasks};
@@ -66,6 +67,7 @@ impl Extensions {
             records: Records::new(recorder),
             trial: RefCell::default(),
             backlog: Backlog::default(),
+            reported_sources: ReportedSources::default(),
             console,
             warn,
         });

@@ -4,9 +4,11 @@
 //! decision that reads one catalog sees one set of rules.
 
 mod admission;
+mod apps;
 mod build;
 mod extensions;
 mod snapshot;
 
+pub(crate) use self::apps::OwnName;
 pub(crate) use self::extensions::Extensions;
 pub(crate) use self::snapshot::{Catalog, ListedAddon};

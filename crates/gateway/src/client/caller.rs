@@ -1,6 +1,6 @@
 //! The sender of a request: its client, its era, and the outbox that its answer goes to.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::rc::Rc;
 
@@ -12,6 +12,7 @@ use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
 use tokio::sync::Notify;
 
+use super::client_task::ClientTask;
 use super::profile::Profile;
 use super::state::Client;
 use super::tasks::Tasks;
@@ -25,6 +26,8 @@ pub(crate) struct Caller {
     pub(crate) is_stand_in: bool,
     /// The client's tasks. A stand-in has tasks of its own, since its ids are not the client's.
     pub(crate) tasks: Rc<Tasks>,
+    /// Of a stand-in: the MCP task that the client holds for its call.
+    pub(crate) task: OnceCell<Rc<ClientTask>>,
     /// What a modern request said about its client.
     profile: Option<Rc<Profile>>,
     /// The requests whose answers are still to come to `outbox`.
@@ -53,6 +56,7 @@ impl Caller {
             outbox,
             is_stand_in: false,
             tasks: Rc::clone(&client.tasks),
+            task: OnceCell::new(),
             profile: None,
             open: Rc::default(),
         })
@@ -66,6 +70,7 @@ impl Caller {
             outbox: Rc::clone(&self.outbox),
             is_stand_in: false,
             tasks: Rc::clone(&self.tasks),
+            task: OnceCell::new(),
             profile: Some(profile.into()),
             open: Rc::clone(&self.open),
         })
@@ -79,6 +84,7 @@ impl Caller {
             outbox: Rc::default(),
             is_stand_in: true,
             tasks: Rc::default(),
+            task: self.task.clone(),
             profile: self.profile.clone(),
             open: Rc::default(),
         })

@@ -104,7 +104,7 @@ impl Listener {
         let covers = |one: &&Subscription| one.addon == *addon && is_within(&uri, &one.uri);
         if let Some(subscription) = subscriptions.iter().find(covers) {
             let mut params = params.clone();
-            params.set("uri", json!(format!("{}{uri}", subscription.prefix)));
+            params.set("uri", json!(stockade_mcp::uri::join(&subscription.prefix, &uri)));
             self.notify("notifications/resources/updated", params);
         }
     }

@@ -2,6 +2,8 @@
 
 mod all;
 mod caller;
+mod client_task;
+mod legacy_question;
 mod listener;
 mod profile;
 mod state;
@@ -9,6 +11,8 @@ mod tasks;
 
 pub(crate) use self::all::Clients;
 pub(crate) use self::caller::{Caller, Identity, OpenRequest};
+pub(crate) use self::client_task::ClientTask;
+pub(crate) use self::legacy_question::question_for_legacy;
 pub(crate) use self::listener::{List, Listener, Stamps, Subscription};
 pub(crate) use self::profile::Profile;
 pub(crate) use self::state::{Client, ClientId};

@@ -20,6 +20,7 @@ pub(crate) async fn keep_watch(gateway: &Gateway) {
         gateway.extensions.follow_all_rules();
         subscriptions::update_addons(gateway);
         gateway.pipeline.expire_parked_calls();
+        gateway.pipeline.tasks.expire();
 
         // Working out the stamps starts addons that have no saved offer, so it needs a reason.
         let listeners = clients.listeners();

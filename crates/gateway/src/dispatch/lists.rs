@@ -1,26 +1,24 @@
 //! What the gateway answers from the saved offers: its welcome, and the lists of tools and prompts.
 
-use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
 use stockade_mcp::message::Request;
-use stockade_mcp::repair::SchemaIds;
 use stockade_mcp::revision::{Era, Revision};
-use stockade_mcp::{code, translate};
+use stockade_mcp::{apps, code, translate};
 
-use super::search_tools;
+use super::tool_list::ToolList;
+use super::{search_tools, tasks};
 use crate::catalog::{Catalog, ListedAddon};
 use crate::client::{Caller, List, Stamps};
 use crate::failure::Withheld;
 use crate::gateway::Gateway;
-use crate::table::Definition;
 
 /// Answers `initialize` or `server/discover`.
 pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     let addons = gateway.extensions.catalog().listed_addons();
-    let capabilities = capabilities(&addons);
+    let capabilities = capabilities(&addons, caller.era);
     let mut welcome = match (caller.era, caller.client.revision.get()) {
         (Era::Legacy, Some(revision)) => json!({
             "protocolVersion": revision.date(),
@@ -65,7 +63,7 @@ fn sole_withheld(gateway: &Gateway) -> Option<Withheld> {
 }
 
 /// The gateway has tools, and whatever else some addon has.
-fn capabilities(addons: &[ListedAddon]) -> Value {
+fn capabilities(addons: &[ListedAddon], era: Era) -> Value {
     let subscribe = addons.iter().any(|listed| listed.served.takes_subscriptions());
     let mut capabilities = json!({ "tools": { "listChanged": true } });
     for (name, details) in [
@@ -78,6 +76,12 @@ fn capabilities(addons: &[ListedAddon]) -> Value {
             capabilities[name] = details;
         }
     }
+    if addons.iter().any(|listed| listed.served.has_tasks()) {
+        tasks::advertise(&mut capabilities, era);
+    }
+    if addons.iter().any(|listed| apps::is_declared(listed.served.capabilities())) {
+        capabilities["extensions"][apps::EXTENSION] = json!({});
+    }
     capabilities
 }
 
@@ -89,11 +93,11 @@ pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &R
     {
         return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
     }
-    let tables = gateway.extensions.catalog().tool_tables();
+    let catalog = gateway.extensions.catalog();
     let result = if gateway.searches {
-        json!({ "tools": search_tools::definitions(&tables) }).to_string()
+        json!({ "tools": search_tools::definitions(&catalog.tool_tables()) }).to_string()
     } else {
-        list_result(List::Tools, tables.iter().flat_map(|table| &table.served), caller.era)
+        ToolList { shared: &gateway.shared, catalog: &catalog, caller }.all()
     };
     caller.send_result(request.id, &result);
 }
@@ -106,26 +110,9 @@ pub(super) fn list_prompts(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: 
     }
     note_listed(gateway, caller, List::Prompts);
     let prompts = addons.iter().flat_map(|listed| &listed.served.prompts.served);
-    caller.send_result(request.id, &list_result(List::Prompts, prompts, caller.era));
-}
-
-/// Puts every definition on one page, since many clients never ask for a second.
-pub(super) fn list_result<'a>(
-    list: List,
-    definitions: impl Iterator<Item = &'a Rc<Definition>>,
-    era: Era,
-) -> String {
-    let mut definitions: Vec<_> =
-        definitions.map(|definition| as_served(definition, era)).collect();
-    SchemaIds::separate(&mut definitions);
-    format!(r#"{{"{}":[{}]}}"#, list.key(), definitions.join(","))
-}
-
-fn as_served(definition: &Definition, era: Era) -> Cow<'_, str> {
-    if era == Era::Legacy && definition.has_bare_output {
-        return translate::tool_for_legacy(&definition.served_json).into();
-    }
-    Cow::Borrowed(&definition.served_json)
+    let prompts: Vec<_> = prompts.map(|prompt| prompt.served_json.as_str()).collect();
+    // All are on one page, since many clients never ask for a second.
+    caller.send_result(request.id, &format!(r#"{{"prompts":[{}]}}"#, prompts.join(",")));
 }
 
 /// Has a legacy client told when the list that it is about to get changes.
@@ -148,7 +135,12 @@ pub(super) fn stamps(gateway: &Gateway) -> Stamps {
 
 pub(super) fn tools_stamp(catalog: &Catalog) -> u64 {
     let tables = catalog.tool_tables();
-    hash_all(tables.iter().filter(|table| !table.served.is_empty()).map(|table| table.stamp))
+    let of_tables = tables.iter().filter(|table| !table.served.is_empty()).map(|table| table.stamp);
+    // A tool's link to its page has a prefix only while another addon has resources.
+    let with_apps = catalog.addons_with_apps();
+    let of_links =
+        with_apps.iter().map(|listed| catalog.uri_prefix(&listed.addon).is_some().into());
+    hash_all(of_tables.chain(of_links))
 }
 
 fn hash_all(parts: impl Iterator<Item = impl Hash>) -> u64 {

@@ -11,6 +11,8 @@ mod resources;
 mod search;
 mod search_tools;
 mod subscriptions;
+mod tasks;
+mod tool_list;
 
 pub(crate) use self::changes::keep_watch;
 pub(crate) use self::receive::{handle, receive};

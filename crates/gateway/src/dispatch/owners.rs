@@ -40,17 +40,21 @@ pub(super) struct Owner {
 pub(super) fn owner_by_prefix(gateway: &Gateway, address: &str) -> Option<Owner> {
     let addons = gateway.extensions.catalog().addons_with("resources");
     let split = if gateway.shared.only.is_none() { uri::split(address) } else { None };
-    let (listed, uri) = match (split, &addons[..]) {
-        (Some((name, uri)), _) => (addons.iter().find(|one| one.addon.name() == name)?, uri),
-        (None, [lone]) => (lone, address),
-        (None, _) => return None,
+    let Some(uri::Prefixed { owner, own, prefix }) = split else {
+        return sole_owner(addons, address);
     };
-    let prefix = address[..address.len() - uri.len()].to_owned();
-    Some(Owner { listed: listed.clone(), uri: uri.to_owned(), prefix })
+    let listed = addons.into_iter().find(|listed| listed.addon.name() == owner)?;
+    Some(Owner { listed, uri: own, prefix })
+}
+
+/// `None` unless there is exactly one candidate.
+fn sole_owner(candidates: Vec<ListedAddon>, address: &str) -> Option<Owner> {
+    let [listed] = candidates.try_into().ok()?;
+    Some(Owner { listed, uri: address.to_owned(), prefix: String::new() })
 }
 
 /// An address that an addon has given in some text has no prefix. It belongs to the addon that
-/// lists it, if exactly one does.
+/// lists it or has a tool that links to it, if exactly one does. A page need not be listed.
 pub(super) async fn find_owner(
     gateway: &Rc<Gateway>,
     caller: &Rc<Caller>,
@@ -62,7 +66,7 @@ pub(super) async fn find_owner(
     if uri::split(address).is_some() {
         return None;
     }
-    let mut owners: Vec<ListedAddon> = Vec::new();
+    let mut owners = gateway.extensions.catalog().linking_to(address);
     for list in [RESOURCES, TEMPLATES] {
         for (listed, resources) in gather(gateway, caller, list).await {
             let is_new = owners.iter().all(|owner| owner.addon.name() != listed.addon.name());
@@ -71,8 +75,10 @@ pub(super) async fn find_owner(
             }
         }
     }
-    let [listed] = owners.try_into().ok()?;
-    Some(Owner { listed, uri: address.to_owned(), prefix: String::new() })
+    if owners.is_empty() {
+        owners = gateway.extensions.catalog().possible_owners_of_page(address);
+    }
+    sole_owner(owners, address)
 }
 
 /// Whether a listed resource or template, as raw JSON, stands for this address.

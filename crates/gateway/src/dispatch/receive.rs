@@ -11,7 +11,7 @@ use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::translate::Level;
 
 use super::listed::{Handler, once_listed};
-use super::{completion, lists, resources, search, subscriptions};
+use super::{completion, lists, resources, search, subscriptions, tasks};
 use crate::client::{Caller, Profile};
 use crate::gateway::Gateway;
 use crate::pipeline::Target;
@@ -55,6 +55,10 @@ fn handle_request(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<
         ("tools/call", _) => return gateway.pipeline.submit(caller, request, Target::Tool),
         ("ping", Era::Legacy) => return caller.send_result(request.id, "{}"),
         ("logging/setLevel", Era::Legacy) => return set_log_level(gateway, caller, request),
+        ("tasks/list", Era::Legacy) => return tasks::list(gateway, caller, request),
+        ("tasks/get" | "tasks/cancel", _)
+        | ("tasks/result", Era::Legacy)
+        | ("tasks/update", Era::Modern) => return tasks::answer(gateway, caller, request),
 
         // The rest need to know what every addon offers.
         ("initialize", Era::Legacy) => {
@@ -105,6 +109,11 @@ fn handle_notification(gateway: &Gateway, sender: &Caller, notification: &Notifi
     match (&*notification.method, notification.params.request_id) {
         ("notifications/cancelled", Some(id)) => {
             gateway.extensions.cancel(&sender.tasks, Some(id));
+        }
+        ("notifications/tasks/status", _) => {
+            for addon in &gateway.extensions.catalog().addons {
+                addon.pass_task_status(&sender.client, notification);
+            }
         }
         // A process that clients share must not be made to ask one of them for the roots of all.
         ("notifications/roots/list_changed", _) if gateway.shared.clients.sole().is_some() => {

@@ -66,10 +66,10 @@ pub(super) fn read(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request
 
 /// What a `pre_read` hook is told as the path: that of a file's address, or else the address.
 fn path_of(address: &str) -> String {
-    let own = uri::split(address).map_or(address, |(_, own)| own);
+    let own = uri::split(address).map_or(address.to_owned(), |prefixed| prefixed.own);
     match own.strip_prefix("file://") {
         Some(path) => percent_decode_str(path).decode_utf8_lossy().into_owned(),
-        None => own.to_owned(),
+        None => own,
     }
 }
 

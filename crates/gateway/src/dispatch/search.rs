@@ -10,18 +10,20 @@ use stockade_mcp::search::Index;
 use stockade_mcp::translate::with_params;
 
 use super::listed::once_listed;
-use super::lists::{list_result, tools_stamp};
+use super::lists::tools_stamp;
 use super::search_tools::{CALL, DEFAULT_RESULTS, FIND, MAX_RESULTS};
-use crate::client::{Caller, List};
+use super::tool_list::ToolList;
+use crate::client::Caller;
 use crate::gateway::{Gateway, SearchIndex};
 use crate::pipeline::Target;
+use crate::table::Definition;
 
 /// A tool can still be called by its own name.
 pub(super) fn call(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     match request.name().as_deref() {
         Some(FIND) => once_listed(gateway, caller, request, find),
         Some(CALL) => match unwrap_call(request).as_deref().and_then(Request::parse) {
-            Some(unwrapped) => gateway.pipeline.submit(caller, &unwrapped, Target::Tool),
+            Some(unwrapped) => gateway.pipeline.submit(caller, &unwrapped, Target::ToolForModel),
             None => {
                 let message = "stockade: give the tool's `name`, and its `arguments` as an object, \
                                with no key twice";
@@ -57,7 +59,9 @@ fn find(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
 
     let catalog = gateway.extensions.catalog();
     let tables = catalog.tool_tables();
-    let tools: Vec<_> = tables.iter().flat_map(|table| &table.served).collect();
+    let is_for_model = |tool: &&Rc<Definition>| !tool.app.is_hidden_from_model;
+    let tools: Vec<_> =
+        tables.iter().flat_map(|table| &table.served).filter(is_for_model).collect();
     let stamp = tools_stamp(&catalog);
     let mut cached = gateway.search_index.borrow_mut();
     let SearchIndex { index, .. } = match &mut *cached {
@@ -69,7 +73,8 @@ fn find(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     };
 
     let best = index.rank(&query).into_iter().take(limit as usize);
-    let found = list_result(List::Tools, best.filter_map(|at| tools.get(at).copied()), caller.era);
+    let found = ToolList { shared: &gateway.shared, catalog: &catalog, caller }
+        .of(best.filter_map(|at| Some(&***tools.get(at)?)));
     let result = json!({ "content": [{ "type": "text", "text": found }] });
     caller.send_result(request.id, &result.to_string());
 }

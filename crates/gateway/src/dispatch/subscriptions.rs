@@ -79,7 +79,7 @@ async fn subscribe_to(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Repl
 
 pub(super) fn unsubscribe(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     let address = request.uri().unwrap_or_default();
-    let is_meant = |one: &Subscription| address.strip_prefix(&one.prefix) == Some(&one.uri);
+    let is_meant = |one: &Subscription| stockade_mcp::uri::join(&one.prefix, &one.uri) == address;
     caller.client.listener.subscriptions.borrow_mut().retain(|one| !is_meant(one));
     update_addons(gateway);
     caller.send_result(request.id, "{}");
@@ -88,12 +88,23 @@ pub(super) fn unsubscribe(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &
 /// A `subscriptions/listen` is never answered. It lasts until the client cancels it.
 pub(super) fn listen(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     let gateway = Rc::clone(gateway);
+    let id = request.id.to_owned();
     let wanted = request.params.all().value("notifications");
     let listener = Rc::new(Listener::for_request(request.id, Rc::clone(&caller.outbox)));
     caller.continue_in_task(request.id, async move |caller| {
-        let agreed = agree_to_listen(&gateway, caller, &listener, &wanted).await;
+        let tasks = match super::tasks::to_listen_to(&gateway, caller, &wanted).await {
+            Ok(tasks) => tasks,
+            Err(error) => return caller.respond(&id, &error),
+        };
+        let mut agreed = agree_to_listen(&gateway, caller, &listener, &wanted).await;
+        if !tasks.is_empty() {
+            agreed["taskIds"] = tasks.iter().map(|task| task.id.as_str()).collect();
+        }
         let acknowledgement = json!({ "notifications": agreed });
         listener.notify("notifications/subscriptions/acknowledged", acknowledgement);
+        for task in tasks {
+            task.add_listener(&listener);
+        }
         gateway.shared.clients.add_listener(&listener);
         update_addons(&gateway);
         // The task keeps the listener alive.

@@ -35,6 +35,12 @@ pub enum AddonFailure {
     /// A request did not get through to a remote addon. The message is masked.
     #[error("failed: {message}")]
     Unreachable { message: String },
+    #[error("answered with a task that has no usable id")]
+    TaskWithoutId,
+    #[error("made a task, but too many are open; wait for one to end, or cancel one")]
+    TooManyTasks,
+    #[error("asked a question for its task that the client did not answer")]
+    TaskUnanswered,
     #[error(transparent)]
     Question(#[from] QuestionError),
 }
@@ -52,4 +58,6 @@ pub enum QuestionError {
     NobodyToAsk,
     #[error("was still asking after {0} rounds")]
     TooManyRounds(usize),
+    #[error("asked too many questions for one task")]
+    TooMany,
 }

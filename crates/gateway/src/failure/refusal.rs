@@ -21,6 +21,16 @@ pub(crate) enum Refusal {
     HiddenTool { name: String, why: Hidden },
     #[error("stockade: `{name}` {why}")]
     HiddenPrompt { name: String, why: Hidden },
+    #[error("stockade: `{0}` is only for its app's page")]
+    OnlyForPages(String),
+    #[error(
+        "stockade: the addons {} each have a tool `{name}`, and a page does not say whose it is. \
+         Give one of them an entry of its own in the client: `stockade serve --only NAME`",
+        addons.join(" and ")
+    )]
+    AmbiguousTool { name: String, addons: Vec<String> },
+    #[error("stockade: too many tasks are open; wait for one to end, or cancel one")]
+    TooManyTasks,
     #[error("stockade: {0}")]
     Outage(Outage),
     #[error("stockade: {extension}")]

@@ -4,26 +4,28 @@ use std::rc::Rc;
 
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::Era;
-use stockade_mcp::translate;
+use stockade_mcp::{task, translate};
 
 use super::bridge::to_modern::Rounds;
-use super::bridge::{Exchange, ParkedCalls, to_legacy};
+use super::bridge::{Exchange, to_legacy};
 use super::decision::{Destination, Permit};
 use super::route::AddonRoute;
+use super::tasks::NoRoom;
+use super::{Pipeline, refuse};
 use crate::backend::addon::Link;
 use crate::backend::{console, plugin};
 use crate::call::{Call, questions};
-use crate::catalog::Extensions;
 use crate::client::Caller;
+use crate::failure::Refusal;
 
 /// `next_round` submits a further request of a stand-in, which a modern addon's question needs.
 pub(super) fn forward(
-    extensions: &Rc<Extensions>,
-    parked: &Rc<ParkedCalls>,
+    pipeline: &Pipeline,
     mut call: Call,
     permit: Permit<'_>,
     next_round: impl Fn(&Rc<Caller>, String) + 'static,
 ) {
+    let Pipeline { extensions, parked, .. } = pipeline;
     let (rules, request, destination) = permit.into_parts();
     let (route, link) = match destination {
         Destination::Addon(route, link) => (route, link),
@@ -37,16 +39,24 @@ pub(super) fn forward(
     };
     call.track_read(route.addon.name());
     call.prefix_uris(route.uri_prefix.clone());
+    let addon = route.addon.name();
+    let is_to_legacy = call.caller().era == Era::Modern && link.era == Era::Legacy;
+    if to_legacy::is_continuation(request) && (is_to_legacy || parked.has_call_of(request)) {
+        let caller = Rc::clone(call.caller());
+        call.discard_unrecorded();
+        return parked.resume(&caller, addon, request);
+    }
+    let rewritten = match pipeline.prepare_for_task(&mut call, &route, &link, request) {
+        Ok(rewritten) => rewritten,
+        Err(NoRoom) => return refuse(call, request, Refusal::TooManyTasks),
+    };
+    let rewritten = rewritten.as_deref().and_then(Request::parse);
+    let request = rewritten.as_ref().unwrap_or(request);
     if call.caller().era == link.era {
         return send(&route, &link, call, request);
     }
 
     let caller = Rc::clone(call.caller());
-    let addon = route.addon.name();
-    if link.era == Era::Legacy && to_legacy::is_continuation(request) {
-        call.discard_unrecorded();
-        return parked.resume(&caller, addon, request);
-    }
     let exchange = Exchange::new(extensions, &caller, link.era);
     call.redirect(&exchange.stand_in);
     // The call is sent now, and not from the bridge's task, so that calls keep their order.
@@ -72,7 +82,11 @@ fn send(route: &AddonRoute, link: &Link, call: Call, request: &Request<'_>) {
         // A modern request is rewritten too, since it states capabilities that the addon may not use.
         Era::Modern => {
             let profile = call.caller().profile();
-            let usable = questions::usable_capabilities(&route.addon.entry, &profile.capabilities);
+            let mut usable =
+                questions::usable_capabilities(&route.addon.entry, &profile.capabilities);
+            if call.caller().task.get().is_some() {
+                task::declare(&mut usable);
+            }
             translate::request_for_modern(request.text, &usable, profile.log_level)
         }
     };

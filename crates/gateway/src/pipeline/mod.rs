@@ -14,6 +14,7 @@ mod bridge;
 mod decision;
 mod forward;
 mod route;
+mod tasks;
 mod waited;
 
 use std::rc::Rc;
@@ -22,12 +23,13 @@ use serde_json::Value;
 use stockade_manifest::plugin::Hook;
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
-use stockade_mcp::write;
+use stockade_mcp::{task, write};
 
 use self::bridge::{Exchange, ParkedCalls};
 use self::decision::{Decision, Wait, decide};
 use self::forward::forward;
 pub(crate) use self::route::{Target, find_prompt};
+use self::tasks::TaskTable;
 use self::waited::Waited;
 use crate::call::{Call, Ending};
 use crate::catalog::{Extensions, ListedAddon};
@@ -39,6 +41,7 @@ use crate::plugin::withdrawn;
 pub(crate) struct Pipeline {
     extensions: Rc<Extensions>,
     parked: Rc<ParkedCalls>,
+    pub(crate) tasks: Rc<TaskTable>,
 }
 
 /// What a request needs for another attempt.
@@ -51,7 +54,8 @@ struct WaitingCall {
 
 impl Pipeline {
     pub(crate) fn new(extensions: &Rc<Extensions>) -> Rc<Self> {
-        Rc::new(Self { extensions: Rc::clone(extensions), parked: Rc::default() })
+        let tasks = TaskTable::new(extensions);
+        Rc::new(Self { extensions: Rc::clone(extensions), parked: Rc::default(), tasks })
     }
 
     /// Sees that the caller gets an answer to this request, now or later.
@@ -109,9 +113,9 @@ impl Pipeline {
                 let next_round = move |stand_in: &Rc<Caller>, request: String| {
                     pipeline.next_round(stand_in, request, target.clone(), waited.hooks_only());
                 };
-                forward(&self.extensions, &self.parked, call, permit, next_round);
+                forward(self, call, permit, next_round);
             }
-            Decision::Refuse(refusal) => call.end(Ending::Refused(refusal)),
+            Decision::Refuse(refusal) => refuse(call, request, refusal),
             Decision::Wait(wait) => {
                 let pipeline = Rc::clone(self);
                 let waiting =
@@ -135,6 +139,13 @@ impl Pipeline {
     }
 }
 
+fn refuse(mut call: Call, request: &Request<'_>, refusal: Refusal) {
+    if task::requested_by(request).is_some() {
+        call.refuse_with_an_error();
+    }
+    call.end(Ending::Refused(refusal));
+}
+
 impl WaitingCall {
     /// Waits, and then attempts the call again unless the wait has ended the call.
     fn after(mut self, wait: Wait, call: Call, arguments: &str) {
@@ -151,11 +162,8 @@ impl WaitingCall {
                     if let Some(failure) = plugin.run_hook(Hook::PreToolCall, input).await.failure {
                         let plugin = plugin.name().clone();
                         let tool = tool.full_name.clone();
-                        return call.end(Ending::Refused(Refusal::Blocked {
-                            plugin,
-                            failure,
-                            tool,
-                        }));
+                        let Some(request) = Request::parse(&self.request) else { return };
+                        return refuse(call, &request, Refusal::Blocked { plugin, failure, tool });
                     }
                     self.waited.note_passed(plugin, tool);
                     call.restart_clock();

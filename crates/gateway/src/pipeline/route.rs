@@ -7,8 +7,8 @@ use stockade_mcp::message::Request;
 use stockade_types::AddonName;
 
 use super::waited::Waited;
-use crate::backend::addon::{Addon, Listing};
-use crate::catalog::{Catalog, ListedAddon};
+use crate::backend::addon::{Addon, Listing, Served};
+use crate::catalog::{Catalog, ListedAddon, OwnName};
 use crate::failure::{AddonFailure, Reason, Refusal};
 use crate::plugin::Plugin;
 use crate::shared::Shared;
@@ -22,6 +22,8 @@ const MAX_QUOTED_NAME_LENGTH: usize = 200;
 pub(crate) enum Target {
     /// The tool that the request names.
     Tool,
+    /// The same, where the request is known to be the model's and not a page's.
+    ToolForModel,
     /// The prompt that the request names.
     Prompt,
     /// One addon. `uri_prefix` goes before the addresses in its answer.
@@ -104,7 +106,22 @@ pub(super) fn route(
     let found = match target {
         Target::Tool => {
             let name = request.name().ok_or(Refusal::NoToolName)?;
-            route_tool(shared, catalog, &name, waited)
+            match route_tool(shared, catalog, &name, waited) {
+                Err(NoRoute::Refused(refusal)) if matches!(*refusal, Refusal::UnknownTool(_)) => {
+                    route_for_page(shared, catalog, &name)
+                }
+                found => found,
+            }
+        }
+        Target::ToolForModel => {
+            let name = request.name().ok_or(Refusal::NoToolName)?;
+            let found = route_tool(shared, catalog, &name, waited);
+            if let Some(tool) = found.as_ref().ok().and_then(Route::tool)
+                && tool.app.is_hidden_from_model
+            {
+                return Err(Refusal::OnlyForPages(quoted(&name)).into());
+            }
+            found
         }
         Target::Prompt => route_prompt(catalog, &request.name().unwrap_or_default()),
         Target::Addon { name, uri_prefix } => route_addon(catalog, name, uri_prefix.clone()),
@@ -136,10 +153,7 @@ fn route_tool(
         match addon.request_listing() {
             Listing::Known(served) => {
                 let Some(tool) = served.tools.get(name) else { continue };
-                let uri_prefix =
-                    if served.has("resources") { catalog.uri_prefix(addon) } else { None };
-                let named = Named::Tool(Rc::clone(tool));
-                return Ok(Route::Addon(AddonRoute { addon: Rc::clone(addon), named, uri_prefix }));
+                return Ok(to_addons_tool(catalog, addon, &served, tool));
             }
             Listing::Failed(failure) => failed_listing = Some(not_offered(addon.name(), failure)),
             _ => return Err(NoRoute::Unlisted(Rc::clone(addon))),
@@ -154,6 +168,31 @@ fn route_tool(
         return Ok(Route::Console(Rc::clone(tool)));
     }
     Err(failed_listing.unwrap_or_else(|| why_no_tool(shared, catalog, name)).into())
+}
+
+fn to_addons_tool(
+    catalog: &Catalog,
+    addon: &Rc<Addon>,
+    served: &Served,
+    tool: &Rc<Definition>,
+) -> Route {
+    let uri_prefix = if served.has("resources") { catalog.uri_prefix(addon) } else { None };
+    let named = Named::Tool(Rc::clone(tool));
+    Route::Addon(AddonRoute { addon: Rc::clone(addon), named, uri_prefix })
+}
+
+/// An app's page calls its addon's tools by their own names.
+fn route_for_page(shared: &Shared, catalog: &Catalog, name: &str) -> Result<Route, NoRoute> {
+    let with_apps = if shared.only.is_none() { catalog.addons_with_apps() } else { Vec::new() };
+    match catalog.tool_for_page(&with_apps, name) {
+        OwnName::Tool(owner, tool) => {
+            Ok(to_addons_tool(catalog, &owner.addon, &owner.served, &tool))
+        }
+        OwnName::Ambiguous(addons) => {
+            Err(Refusal::AmbiguousTool { name: quoted(name), addons }.into())
+        }
+        OwnName::Unknown => Err(Refusal::UnknownTool(quoted(name)).into()),
+    }
 }
 
 fn why_no_tool(shared: &Shared, catalog: &Catalog, name: &str) -> Refusal {

@@ -50,6 +50,10 @@ impl Pending {
         self.waiting.borrow_mut().remove(&id).is_some()
     }
 
+    pub(crate) fn is_waiting_for(&self, id: u64) -> bool {
+        self.waiting.borrow().get(&id).is_some_and(|sender| !sender.is_closed())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.waiting.borrow().is_empty()
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
+mod apps;
 mod audit_log;
 mod bundle_installs;
 mod bundles;
@@ -65,6 +66,7 @@ mod set;
 mod settings;
 mod shell;
 mod sockets;
+mod tasks;
 mod trial;
 mod typed_secrets;
 mod updates;

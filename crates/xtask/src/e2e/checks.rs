@@ -7,7 +7,7 @@ use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
     keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
-    runners, servers,
+    runners, servers, tasks_and_apps,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -96,6 +96,8 @@ pub(super) fn for_every_change() -> Vec<Check> {
 
 pub(super) fn before_a_release() -> Vec<Check> {
     let mut checks = vec![
+        check("extensions: a real task, direct and served", tasks_and_apps::tasks),
+        check("extensions: real apps, direct and served", tasks_and_apps::apps),
         check("kernels: Linux 6.1", machine::check),
         check("kernels: every other ABI", |kit| {
             kernels::older_abis(kit, true, |abi| !DISTINCT_ABIS.contains(&abi));

@@ -35,6 +35,8 @@ pub(super) struct Kit {
 
 impl Kit {
     pub(super) const EVERYTHING: &str = "@modelcontextprotocol/server-everything@2026.8.31";
+    pub(super) const MONITOR_APP: &str = "@modelcontextprotocol/server-system-monitor@2.0.3";
+    pub(super) const MAP_APP: &str = "@modelcontextprotocol/server-map@2.0.3";
 
     pub(super) fn install(stockade: &Path) -> Self {
         require("npm", &["npm", "--version"]);
@@ -54,7 +56,11 @@ impl Kit {
         ]));
         succeed(
             Command::new("npm")
-                .args(["install", "--prefix=.", Self::EVERYTHING])
+                .args(["install", "--prefix=.", Self::EVERYTHING, Self::MONITOR_APP, Self::MAP_APP])
+                .args(
+                    ["ext-apps@2.2.0", "ext-tasks@0.2.3"]
+                        .map(|name| format!("@modelcontextprotocol/{name}")),
+                )
                 .args(
                     ["sdk@1.32.3", "client@2.6.0", "conformance@0.2.0-alpha.12"]
                         .map(|name| format!("@modelcontextprotocol/{name}")),

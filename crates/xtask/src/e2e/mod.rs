@@ -26,6 +26,7 @@ mod root;
 mod runners;
 mod servers;
 mod suite;
+mod tasks_and_apps;
 mod uv_bundles;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -10,6 +10,7 @@ use stockade_mcp::{code, translate, write};
 use stockade_policy::server::ServerEntry;
 use tokio::sync::oneshot;
 
+use super::tasks::AddonTasks;
 use super::unaddressed::Unawaited;
 use crate::call::questions::usable_capabilities;
 use crate::shared::Shared;
@@ -20,6 +21,7 @@ pub(super) struct Channel {
     /// Makes the ids of the clients' calls too, so that the addon sees only the gateway's ids.
     pub(super) pending: Pending,
     pub(super) unawaited: Unawaited,
+    pub(super) tasks: AddonTasks,
     shared: Rc<Shared>,
     entry: Arc<ServerEntry>,
 }
@@ -30,6 +32,7 @@ impl Channel {
             outbox: Outbox::default(),
             pending: Pending::default(),
             unawaited: Unawaited::default(),
+            tasks: AddonTasks::default(),
             shared: Rc::clone(shared),
             entry: Arc::clone(entry),
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use stockade_launch::{Denials, FailureKind};
@@ -22,6 +22,8 @@ use crate::call::{Asked, Call};
 use crate::client::Tasks;
 
 pub(super) struct Connection {
+    /// For work that outlasts the handling of one message.
+    pub(super) this: Weak<Self>,
     pub(super) addon: Rc<Addon>,
     pub(super) channel: Rc<Channel>,
     pub(super) log: Log,
@@ -51,8 +53,9 @@ impl Connection {
         stderr: Option<Arc<Stderr>>,
         freshness: Freshness,
         surroundings: Surroundings,
-    ) -> Self {
-        Self {
+    ) -> Rc<Self> {
+        Rc::new_cyclic(|this| Self {
+            this: Weak::clone(this),
             addon: Rc::clone(addon),
             channel: Rc::new(Channel::new(&addon.shared, &addon.entry)),
             log,
@@ -66,7 +69,7 @@ impl Connection {
             is_probing: Cell::new(false),
             lists_changed: Notify::new(),
             listen_ended: Notify::new(),
-        }
+        })
     }
 
     /// `None` if the rules turn masking off for this addon.

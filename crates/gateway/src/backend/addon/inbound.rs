@@ -4,15 +4,15 @@
 use stockade_json::Object;
 use stockade_mcp::broken::{Broken, Fault, Malformation};
 use stockade_mcp::message::{Message, Notification, Response};
-use stockade_mcp::reply::Reply;
+use stockade_mcp::reply::{Reply, ResultFlags};
 use stockade_mcp::translate::Level;
 use stockade_mcp::{code, repair, write};
 use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
-use super::questions;
 use super::transcript::Source;
 use super::unaddressed::{Failed, Unaddressed};
+use super::{questions, tasks};
 use crate::call::{Ending, Origin};
 use crate::client::Caller;
 use crate::failure::AddonFailure;
@@ -154,9 +154,20 @@ fn handle(connection: &Connection, message: &Message<'_>, batch: &mut Batch) {
         Message::Request(request) if request.method == "ping" => {
             connection.channel.outbox.push_response(request.id, &Reply::result("{}"));
         }
+        Message::Request(request) if request.method.starts_with("tasks/") => {
+            tasks::answer_about_task(connection, request);
+        }
         Message::Request(request) => questions::pass_on(connection, request),
         Message::Notification(notification) => handle_notification(connection, notification, batch),
     }
+}
+
+/// Ends a call with an answer that the gateway has put together, as if the addon had sent it.
+pub(super) fn take_answer(connection: &Connection, id: u64, reply: Reply<'_>) {
+    let flags = ResultFlags::of(reply.json());
+    let response =
+        Response { id: &id.to_string(), reply, flags, wrapping: None, has_odd_envelope: false };
+    handle_response(connection, &response, &mut Batch::default());
 }
 
 fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut Batch) {
@@ -172,6 +183,7 @@ fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut
             let failure = AddonFailure::BrokenAnswer(Fault::Malformed(Malformation::BareResult));
             return addon.fail(vec![call], &failure.into());
         }
+        let Some(call) = tasks::take_over(connection, link, id, call, response) else { return };
         // The log messages that came with the answer are not in the log yet.
         let logged_since = |since| {
             let mut lines = connection.logged_since(since);
@@ -198,8 +210,8 @@ fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut
         }
     } else if connection.quirks.note_late_answer(id) {
         connection.lists_changed.notify_one();
-    } else {
-        connection.channel.pending.resolve(id, response.reply.clone());
+    } else if !connection.channel.pending.resolve(id, response.reply.clone()) {
+        tasks::cancel_orphan(connection, response);
     }
 }
 
@@ -229,6 +241,7 @@ fn handle_notification(connection: &Connection, message: &Notification<'_>, batc
     match message.method.strip_prefix("notifications/").unwrap_or_default() {
         "progress" => pass_progress(connection, message, batch),
         "message" => pass_log_message(connection, message, batch),
+        "tasks/status" | "tasks" => tasks::note_status(connection, message),
         "resources/updated" => pass_update(connection, message),
         "tools/list_changed" | "prompts/list_changed" => connection.lists_changed.notify_one(),
         "resources/list_changed" => {
@@ -253,6 +266,8 @@ fn handle_notification(connection: &Connection, message: &Notification<'_>, batc
 
 /// A notification is dropped if its caller has stopped reading.
 fn pass_masked(connection: &Connection, caller: &Caller, masked: &str) {
+    let relabelled = tasks::relabelled(connection, masked);
+    let masked = relabelled.as_deref().unwrap_or(masked);
     caller.outbox.push_line_if_room(masked, connection.addon.shared.max_message_bytes());
 }
 

@@ -44,6 +44,10 @@ impl Link {
         }
     }
 
+    pub(crate) fn capabilities(&self) -> &Value {
+        &self.capabilities
+    }
+
     /// A modern addon is told the level in each request instead.
     pub(super) fn set_log_level(&self, level: Level) {
         if self.era == Era::Legacy && self.capabilities["logging"].is_object() {

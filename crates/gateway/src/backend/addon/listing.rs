@@ -127,6 +127,14 @@ impl Served {
         self.capabilities[capability].is_object()
     }
 
+    pub(crate) fn capabilities(&self) -> &Value {
+        &self.capabilities
+    }
+
+    pub(crate) fn has_tasks(&self) -> bool {
+        self.has("tasks") || stockade_mcp::task::is_declared(&self.capabilities)
+    }
+
     pub(crate) fn takes_subscriptions(&self) -> bool {
         self.capabilities["resources"]["subscribe"] == true
     }

@@ -25,6 +25,7 @@ mod saved_offer;
 mod state;
 mod stderr;
 mod supervisor;
+mod tasks;
 mod transcript;
 mod unaddressed;
 mod upkeep;

@@ -11,13 +11,14 @@ use tokio::time::{Instant, timeout};
 
 use super::connection::Connection;
 use super::state::Addon;
+use super::tasks;
 use crate::call::{Call, questions};
 use crate::client::Client;
 use crate::failure::{QuestionError, addon_message};
 
 /// How long a question may wait for a person.
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-const MAX_OPEN_QUESTIONS: usize = 64;
+pub(super) const MAX_OPEN_QUESTIONS: usize = 64;
 
 pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
     let addon = &connection.addon;
@@ -33,11 +34,13 @@ pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
         Err(why) => return refuse(code::METHOD_NOT_FOUND, why),
     };
     let has_room = connection.questions.running() < MAX_OPEN_QUESTIONS;
-    let caller = match addon.addressee() {
-        Some(caller) if caller.era == Era::Legacy && has_room => caller,
-        _ => return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk),
-    };
+    let caller =
+        match tasks::caller_of_related(connection, request.params.json).or(addon.addressee()) {
+            Some(caller) if caller.era == Era::Legacy && has_room => caller,
+            _ => return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk),
+        };
 
+    let params = tasks::prepare_question(&caller, &params);
     let addon = Rc::clone(addon);
     let channel = Rc::clone(&connection.channel);
     let id = request.id.to_owned();
@@ -48,19 +51,20 @@ pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
             Ok(reply) => reply,
             Err(_) => Reply::error(code::GATEWAY_FAILED, "the client did not answer"),
         };
+        tasks::note_answer(&channel, &caller.client, &reply);
         channel.outbox.push_response(&id, &reply);
     });
 }
 
 /// Keeps a client's calls from timing out while the client is being asked. Their full time starts
 /// again when the client's last open question ends, however it ends.
-struct PausedDeadlines<'a> {
+pub(super) struct PausedDeadlines<'a> {
     addon: &'a Addon,
     client: &'a Client,
 }
 
 impl<'a> PausedDeadlines<'a> {
-    fn new(addon: &'a Addon, client: &'a Client) -> Self {
+    pub(super) fn new(addon: &'a Addon, client: &'a Client) -> Self {
         let paused = Self { addon, client };
         paused.allow(ANSWER_TIMEOUT);
         paused

@@ -157,6 +157,10 @@ impl Addon {
             Readiness::Ready(link) => link,
             other => return other,
         };
+        // A restart would end the open tasks, and new calls cannot wait for those.
+        if !link.channel.tasks.is_empty() {
+            return Readiness::Ready(link);
+        }
         if link.restart.get().is_none() {
             let batch = self.shared.batch.get();
             let Some(restart) = link.freshness.check(batch, &self.own_restarts) else {
@@ -244,7 +248,9 @@ impl Addon {
         let Some(link) = self.link() else { return Vec::new() };
         let mut calls = Vec::new();
         for (id, call) in self.calls.borrow_mut().take_sent(matches) {
-            link.channel.cancel(id, Some(reason));
+            if !super::tasks::cancel(&link.channel, id) {
+                link.channel.cancel(id, Some(reason));
+            }
             self.last_used.set(Instant::now());
             self.recent.borrow_mut().note_abandoned(call.caller().client.id, Instant::now());
             self.note_call_ended();

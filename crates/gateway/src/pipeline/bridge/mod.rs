@@ -8,6 +8,7 @@
 mod exchange;
 pub(super) mod to_legacy;
 pub(super) mod to_modern;
+pub(super) mod to_task;
 
 pub(super) use self::exchange::Exchange;
 pub(super) use self::to_legacy::ParkedCalls;

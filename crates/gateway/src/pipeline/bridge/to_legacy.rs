@@ -61,6 +61,12 @@ impl ParkedCalls {
         self.relay(caller, request, OpenCall { exchange, subject, questions: Object::default() });
     }
 
+    /// Whether the request's handle is that of a parked call. Otherwise it may be a modern addon's own.
+    pub(crate) fn has_call_of(&self, request: &Request<'_>) -> bool {
+        let handle = request.params.request_state.and_then(string);
+        handle.is_some_and(|handle| self.0.borrow().contains_key(&*handle))
+    }
+
     /// Gives a parked call the answers in `request`, and relays the call again.
     pub(crate) fn resume(
         self: &Rc<Self>,

@@ -10,7 +10,7 @@ use stockade_mcp::{code, translate};
 use stockade_types::AddonName;
 
 use super::exchange::Exchange;
-use crate::client::Caller;
+use crate::client::{Caller, question_for_legacy};
 use crate::failure::{QuestionError, addon_message};
 
 const MAX_ROUNDS: usize = 16;
@@ -45,7 +45,8 @@ impl<F: Fn(&Rc<Caller>, String) + 'static> Rounds<F> {
             for (key, question) in result.object("inputRequests").members() {
                 let question = Object::parse(question).unwrap_or_default();
                 let method = question.string("method").unwrap_or_default();
-                match caller.ask(&method, question.get("params").unwrap_or("{}")).await {
+                let params = question_for_legacy(&method, question.get("params").unwrap_or("{}"));
+                match caller.ask(&method, &params).await {
                     Reply::Result(answer) => answers.push(key, answer),
                     error => return error,
                 }

@@ -54,5 +54,6 @@ impl Sessions {
         self.0.borrow_mut().remove(&session.id);
         session.end_stream.notify_waiters();
         gateway.extensions.cancel(&session.client.tasks, None);
+        gateway.pipeline.tasks.forget_client(&session.client);
     }
 }

@@ -7,6 +7,8 @@
 //!   some legacy servers do.
 //! - `--offer=FILE`: also offer the `tools`, `prompts` and `instructions` in this JSON file, which
 //!   is read again for each request. In it, `%CWD%`, `%STARTED%` and `%VARIABLE%` stand for their values.
+//!   It may also have `resources`, and `results` by a tool's name or a resource's address.
+//! - `--tasks`: have tasks, and the tools that [`tasks`] describes.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
@@ -15,6 +17,7 @@ mod content;
 mod flags;
 mod message;
 mod questions;
+mod tasks;
 mod tools;
 
 use std::sync::LazyLock;
@@ -54,7 +57,7 @@ fn handle(message: Value) {
         },
         "subscriptions/listen" if is_modern() => client::start_listening(message),
         // These requests may wait for the client, whose messages this thread has to read.
-        "tools/call" | "prompts/get" => {
+        "tools/call" | "prompts/get" | "tasks/result" => {
             thread::spawn(move || respond(&message));
         }
         _ => respond(&message),
@@ -84,7 +87,7 @@ fn add_modern_fields(method: &str, result: &mut Value) {
 }
 
 fn outcome(method: &str, params: &Value) -> Outcome {
-    let capabilities = json!({
+    let mut capabilities = json!({
         "tools": { "listChanged": true }, "prompts": { "listChanged": true },
         "resources": { "listChanged": true, "subscribe": true }, "logging": {}, "completions": {},
     });
@@ -99,6 +102,18 @@ fn outcome(method: &str, params: &Value) -> Outcome {
     let instructions = extra_offer["instructions"].as_str().unwrap_or("Use the fixture.");
     if is_modern() && params["_meta"][format!("{META}protocolVersion")] != MODERN {
         return Err(error(-32602, "no version"));
+    }
+    let asked_for = params["name"].as_str().or(params["uri"].as_str());
+    if let Some(result) = asked_for.and_then(|key| extra_offer["results"].get(key)) {
+        return Ok(result.clone());
+    }
+    let mut all_tools = tools::definitions();
+    if env::args().any(|word| word == "--tasks") {
+        tasks::add_capability(&mut capabilities);
+        all_tools.extend(tasks::definitions());
+        if let Some(outcome) = tasks::outcome(method, params) {
+            return outcome;
+        }
     }
     match method {
         "server/discover" if is_modern() => Ok(json!({
@@ -117,11 +132,13 @@ fn outcome(method: &str, params: &Value) -> Outcome {
                 "instructions": instructions,
             }))
         }
-        "tools/list" => list("tools", tools::definitions()),
+        "tools/list" => list("tools", all_tools),
         "prompts/list" => list("prompts", content::prompts()),
         "tools/call" => tools::call(params),
         "prompts/get" => content::prompt(params),
-        "resources/list" => Ok(content::resources()),
+        "resources/list" => {
+            list("resources", content::resources()["resources"].as_array().unwrap().clone())
+        }
         "resources/templates/list" => Ok(content::templates()),
         "resources/read" => content::read(params["uri"].as_str().unwrap()),
         "completion/complete" => {
