@@ -70,7 +70,7 @@ fn remove_unused_offers(store: &WriteLock<'_>, config: &Config, addon_folder: &P
         // An entry with a mistake does not tell which offers are its own, so all are kept.
         let Ok(server) = &entry.server else { return };
         // An entry that was edited by hand has yet to inherit its approvals from one of these.
-        let [approved_file, _] = store.offer_files(server);
+        let [approved_file, ..] = store.offer_files(server);
         if !approved_file.exists() {
             return;
         }

@@ -1,6 +1,6 @@
 //! What differs between two states of an addon, for a person to read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -26,7 +26,7 @@ pub mod part {
     pub const CODE: &str = "code";
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Change {
     /// One of the constants in [`part`].
     pub part: &'static str,
@@ -81,6 +81,18 @@ fn how_resolved(user: &UserContext, server: &ServerEntry) -> Result<Fields, Erro
 
 /// Compares two offers. An added item is shown whole, because all its words reach the model.
 pub fn of_offers(old: &Offer, new: &Offer) -> Vec<Change> {
+    let mut changes = within_era(old.nearest_to(new.era()), new);
+    if let Some(other) = new.in_other_era() {
+        let mut further = within_era(old.nearest_to(other.era()), other);
+        // Most changes are made in both eras, and are shown once.
+        let shown: HashSet<_> = changes.iter().collect();
+        further.retain(|change| !shown.contains(change));
+        changes.extend(further);
+    }
+    changes
+}
+
+fn within_era(old: &Offer, new: &Offer) -> Vec<Change> {
     let same = new.same_items_as(old);
     let old = &old.filtered(|item| !same.contains(&item.id()));
     let new = &new.filtered(|item| !same.contains(&item.id()));

@@ -17,6 +17,15 @@ pub enum Era {
     Modern,
 }
 
+impl Era {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Legacy => Self::Modern,
+            Self::Modern => Self::Legacy,
+        }
+    }
+}
+
 impl Revision {
     pub const NEWEST_LEGACY: Self = Self::V2025_11_25;
     pub const MODERN: Self = Self::V2026_07_28;

@@ -114,7 +114,7 @@ impl Installer {
         let gateway = self.trial_gateway(&server, from).map_err(gateway_failed)?;
         let log = TemporaryLog::attach(self.ops.user(), &gateway);
         let listing = gateway.tools(None).map_err(gateway_failed)?;
-        let offer = gateway.offer();
+        let offer = gateway.trial_offer().map_err(gateway_failed)?;
         *seen = Seen::of(gateway.end_trial(), &listing, log);
         if let Some(withheld) = listing.withheld.first() {
             let message = withheld.reason.to_string();

@@ -25,6 +25,7 @@ mod plugins;
 mod receipt;
 mod recorder;
 mod registry;
+mod resource_lists;
 mod revocations;
 mod rules;
 mod rules_watch;

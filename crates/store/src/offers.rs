@@ -41,6 +41,7 @@ impl Store {
 
     /// Deletes the offers of the addon's other entries, so that `server` inherits none.
     pub fn forget_other_offers(&self, server: &ServerEntry) -> Result<(), Error> {
+        self.forget_resource_lists(&server.name)?;
         let own = self.offer_files(server);
         for path in file::entries(&self.offers_root().join(&server.name)) {
             if !own.contains(&path) {
@@ -76,7 +77,8 @@ impl Store {
     /// part that was approved.
     pub fn save_first_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
         let approved = if server.pin_tools { offer.without_flagged_items() } else { offer.clone() };
-        let seen = if *offer == approved { None } else { Some(offer) };
+        let mut in_each_era = std::iter::once(offer).chain(offer.in_other_era());
+        let seen = in_each_era.find(|offer| *offer != approved.nearest_to(offer.era()));
         self.save_seen_offer(server, seen)?;
         self.save_approved_offer(server, &approved)?;
         Ok(approved)
@@ -92,9 +94,13 @@ impl Store {
         self.addons_dir().join("changed")
     }
 
-    /// The file of the approved offer, and then the file of the offer that was last seen.
-    pub fn offer_files(&self, server: &ServerEntry) -> [PathBuf; 2] {
-        [self.approved_offer_file(server), self.seen_offer_file(server)]
+    /// The files of the approved offer, of the offer that was last seen, and of the resources.
+    pub fn offer_files(&self, server: &ServerEntry) -> [PathBuf; 3] {
+        [
+            self.approved_offer_file(server),
+            self.seen_offer_file(server),
+            self.resource_lists_file(&server.name),
+        ]
     }
 
     pub fn offers_root(&self) -> PathBuf {

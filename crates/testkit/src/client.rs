@@ -71,6 +71,7 @@ impl Client {
             });
             return self.request("server/discover", json!({}));
         }
+        self.meta = Value::Null;
         let hello = json!({
             "protocolVersion": revision,
             "capabilities": capabilities,
@@ -158,6 +159,28 @@ impl Client {
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
+    }
+
+    /// Calls a tool, answers what the server asks in either era's way, and returns the whole response.
+    #[track_caller]
+    pub fn converse(&mut self, tool: &str, mut answer: impl FnMut(&Value) -> Value) -> Value {
+        let mut params = json!({ "name": tool });
+        self.start_request(1, "tools/call", params.clone());
+        loop {
+            let message = self.receive();
+            if message["method"].is_string() {
+                let response =
+                    json!({ "jsonrpc": "2.0", "id": message["id"], "result": answer(&message) });
+                self.send(response.to_string());
+            } else if let Some(questions) = message["result"]["inputRequests"].as_object() {
+                params["inputResponses"] =
+                    questions.iter().map(|(key, one)| (key, answer(one))).collect();
+                params["requestState"] = message["result"]["requestState"].clone();
+                self.start_request(1, "tools/call", params.clone());
+            } else {
+                return message;
+            }
+        }
     }
 
     /// Calls a tool that must succeed, and returns the first text of the result.

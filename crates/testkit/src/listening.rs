@@ -33,6 +33,10 @@ impl Listening {
         Self { server, address: address.split([',', '\n']).next().unwrap().to_owned() }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.server.id()
+    }
+
     /// Opens a connection. `headers` are sent with every request, and each must end in CRLF.
     pub fn connect(&self, headers: &str) -> Connection {
         let stream = TcpStream::connect(&self.address).unwrap();

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use stockade_manifest::plugin::Hook;
+use stockade_mcp::revision::Era;
 use stockade_policy::hiding::Project;
 use stockade_store::{Recorder, RulesWatch};
 use tokio::time::timeout;
@@ -28,7 +29,7 @@ const LAST_HOOKS_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Extensions {
     pub(crate) shared: Rc<Shared>,
-    launcher: Rc<dyn Launcher>,
+    pub(crate) launcher: Rc<dyn Launcher>,
     catalog: RefCell<Rc<Catalog>>,
     /// `None` in a trial, whose rules are given, and once the gateway is stopping.
     watch: RefCell<Option<RulesWatch>>,
@@ -84,6 +85,17 @@ impl Extensions {
     /// Do not keep the catalog across an `await`, after which it may be out of date.
     pub(crate) fn catalog(&self) -> Rc<Catalog> {
         Rc::clone(&self.catalog.borrow())
+    }
+
+    /// The catalog with the addons that serve clients of this era.
+    pub(crate) fn catalog_for(&self, era: Era) -> Rc<Catalog> {
+        let catalog = self.catalog();
+        if self.shared.clients.era().is_none_or(|first| first == era) {
+            return catalog;
+        }
+        let addons =
+            catalog.addons.iter().map(|addon| addon.for_era(era, &self.launcher)).collect();
+        Rc::new(Catalog { addons, ..Catalog::clone(&catalog) })
     }
 
     /// Rereads the rules if a file has changed that must affect the very next call. Call this

@@ -32,6 +32,8 @@ pub(crate) struct Caller {
     profile: Option<Rc<Profile>>,
     /// The requests whose answers are still to come to `outbox`.
     open: Rc<OpenRequests>,
+    /// Signalled when nobody reads a stand-in's outbox any more.
+    pub(crate) dismissed: Notify,
 }
 
 #[derive(Default)]
@@ -59,6 +61,7 @@ impl Caller {
             task: OnceCell::new(),
             profile: None,
             open: Rc::default(),
+            dismissed: Notify::new(),
         })
     }
 
@@ -73,6 +76,7 @@ impl Caller {
             task: OnceCell::new(),
             profile: Some(profile.into()),
             open: Rc::clone(&self.open),
+            dismissed: Notify::new(),
         })
     }
 
@@ -87,6 +91,7 @@ impl Caller {
             task: self.task.clone(),
             profile: self.profile.clone(),
             open: Rc::default(),
+            dismissed: Notify::new(),
         })
     }
 
@@ -95,6 +100,11 @@ impl Caller {
             Some(of_request) => Rc::clone(of_request),
             None => Rc::clone(&self.client.profile.borrow()),
         }
+    }
+
+    /// The era that the client itself speaks, which a stand-in's is not.
+    pub(crate) fn clients_era(&self) -> Era {
+        if self.profile.is_some() { Era::Modern } else { Era::Legacy }
     }
 
     pub(crate) fn identity(&self) -> Identity {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::json;
 use stockade_json::Object;
 use stockade_mcp::params::SUBSCRIPTION_ID;
+use stockade_mcp::revision::Era;
 use stockade_mcp::translate::with_params;
 use stockade_mcp::write;
 use stockade_types::AddonName;
@@ -63,6 +64,10 @@ impl Listener {
         Self { outbox, request_id: Some(id.to_owned()), ..Self::default() }
     }
 
+    pub(crate) fn era(&self) -> Era {
+        if self.request_id.is_some() { Era::Modern } else { Era::Legacy }
+    }
+
     pub(crate) fn notify(&self, method: &str, params: impl std::fmt::Display) {
         let mut message = write::notification_text(method, params);
         if let Some(id) = &self.request_id {
@@ -82,8 +87,9 @@ impl Listener {
         self.seen.iter().any(|seen| seen.get().is_some())
     }
 
-    /// Tells the listener which of its lists are out of date.
-    pub(crate) fn announce_changes(&self, stamps: Stamps) {
+    /// Tells the listener which of its lists are out of date, and returns whether any is.
+    pub(crate) fn announce_changes(&self, stamps: Stamps) -> bool {
+        let mut has_announced = false;
         for list in List::ALL {
             let seen = &self.seen[list as usize];
             let stamp = stamps[list as usize];
@@ -93,7 +99,9 @@ impl Listener {
             // A legacy client hears once, and then not until it has listed again.
             seen.set(if self.request_id.is_some() { Some(stamp) } else { None });
             self.notify(&format!("notifications/{}/list_changed", list.key()), "{}");
+            has_announced = true;
         }
+        has_announced
     }
 
     /// Passes on an addon's update, if the listener has subscribed to the resource or to a resource

@@ -8,6 +8,7 @@ mod listener;
 mod profile;
 mod state;
 mod tasks;
+mod waiting;
 
 pub(crate) use self::all::Clients;
 pub(crate) use self::caller::{Caller, Identity, OpenRequest};

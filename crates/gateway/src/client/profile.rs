@@ -82,7 +82,7 @@ impl Profile {
     }
 
     /// Whether the client has said that it takes this question. `params` is raw JSON.
-    pub(super) fn can_answer(&self, method: &str, params: &str) -> bool {
+    pub(crate) fn can_answer(&self, method: &str, params: &str) -> bool {
         let capability = &self.capabilities[method.split('/').next().unwrap_or_default()];
         let is_url_elicitation = method == "elicitation/create"
             && Object::parse(params).is_ok_and(|params| params.value("mode") == "url");

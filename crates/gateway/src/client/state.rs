@@ -1,16 +1,21 @@
 //! What the gateway remembers about one client.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use stockade_mcp::revision::Revision;
 use stockade_mcp::translate::Level;
+use tokio::time::Instant;
 
 use super::listener::Listener;
 use super::profile::Profile;
 use super::tasks::Tasks;
 use crate::wire::Pending;
+
+/// What a client asks for this soon after its welcome, it asks for by habit and not for its user.
+const OPENING_TIME: Duration = Duration::from_secs(10);
 
 /// Tells clients apart. The gateway makes it, so no client can claim another's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +37,8 @@ pub(crate) struct Client {
     pub(crate) tasks: Rc<Tasks>,
     /// The addons' questions that the client has not answered yet.
     pub(crate) questions: Pending,
+    /// When the client was welcomed, or else first asked for a list or a subscription.
+    opened_at: OnceCell<Instant>,
 }
 
 impl Client {
@@ -45,7 +52,17 @@ impl Client {
             listener: Rc::default(),
             tasks: Rc::default(),
             questions: Pending::default(),
+            opened_at: OnceCell::new(),
         }
+    }
+
+    pub(crate) fn note_greeted(&self) {
+        self.opened_at.get_or_init(Instant::now);
+    }
+
+    /// Whether the client is still at its start, when its lists and subscriptions start no addon.
+    pub(crate) fn is_opening(&self) -> bool {
+        self.opened_at.get_or_init(Instant::now).elapsed() < OPENING_TIME
     }
 
     pub(crate) fn set_log_level(&self, level: Level) {

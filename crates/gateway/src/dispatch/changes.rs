@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use tokio::time::timeout;
+use stockade_mcp::revision::Era;
+use tokio::time::{Instant, timeout};
 
 use super::lists::stamps;
 use super::subscriptions;
@@ -22,13 +23,24 @@ pub(crate) async fn keep_watch(gateway: &Gateway) {
         gateway.pipeline.expire_parked_calls();
         gateway.pipeline.tasks.expire();
 
-        // Working out the stamps starts addons that have no saved offer, so it needs a reason.
-        let listeners = clients.listeners();
-        if lists_may_have_changed && listeners.iter().any(|listener| listener.watches_a_list()) {
-            let stamps = stamps(gateway);
-            for listener in listeners {
-                listener.announce_changes(stamps);
-            }
+        if lists_may_have_changed {
+            announce_changes(gateway, Era::Legacy);
+            announce_changes(gateway, Era::Modern);
+        }
+    }
+}
+
+fn announce_changes(gateway: &Gateway, era: Era) {
+    let mut listeners = gateway.shared.clients.listeners();
+    listeners.retain(|listener| listener.era() == era && listener.watches_a_list());
+    // Working out the stamps starts addons that have no saved offer, so it needs a reason.
+    if listeners.is_empty() {
+        return;
+    }
+    let stamps = stamps(gateway, era);
+    for listener in listeners {
+        if listener.announce_changes(stamps) {
+            gateway.shared.clients.announced_at.set(Some(Instant::now()));
         }
     }
 }

@@ -9,7 +9,7 @@ use stockade_mcp::message::Request;
 use stockade_mcp::{code, translate};
 
 use super::owners::owner_by_prefix;
-use crate::catalog::ListedAddon;
+use crate::catalog::{Catalog, ListedAddon};
 use crate::client::Caller;
 use crate::failure::Refusal;
 use crate::gateway::Gateway;
@@ -28,11 +28,12 @@ enum BadReference {
 }
 
 pub(super) fn complete(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
-    if gateway.extensions.catalog().addons_with("completions").is_empty() {
+    let catalog = gateway.extensions.catalog_for(caller.era);
+    if catalog.addons_with("completions").is_empty() {
         return caller.send_method_not_found(request.id);
     }
     let mut reference = Object::parse(request.params.reference.unwrap_or("{}")).unwrap_or_default();
-    let owner = match resolve(gateway, &mut reference) {
+    let owner = match resolve(gateway, &catalog, &mut reference) {
         Ok(owner) => owner,
         Err(error) => return caller.send_error(request.id, code::INVALID_PARAMS, error),
     };
@@ -46,17 +47,22 @@ pub(super) fn complete(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Req
 }
 
 /// Finds the addon that a reference is to, and puts the addon's own name or address in it.
-fn resolve(gateway: &Gateway, reference: &mut Object<'_>) -> Result<ListedAddon, BadReference> {
+fn resolve(
+    gateway: &Gateway,
+    catalog: &Catalog,
+    reference: &mut Object<'_>,
+) -> Result<ListedAddon, BadReference> {
     match reference.string("type").as_deref() {
         Some("ref/prompt") => {
             let name = reference.string("name").ok_or(BadReference::Neither)?;
-            let (owner, prompt) = find_prompt(&gateway.extensions.catalog(), &name)?;
+            let (owner, prompt) = find_prompt(catalog, &name)?;
             reference.set("name", &prompt.own_name_json);
             Ok(owner)
         }
         Some("ref/resource") => {
             let uri = reference.string("uri").ok_or(BadReference::Neither)?;
-            let owner = owner_by_prefix(gateway, &uri).ok_or(BadReference::Template(uri))?;
+            let owner =
+                owner_by_prefix(gateway, catalog, &uri).ok_or(BadReference::Template(uri))?;
             reference.set("uri", json!(owner.uri));
             Ok(owner.listed)
         }

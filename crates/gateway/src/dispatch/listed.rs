@@ -10,7 +10,7 @@ use crate::backend::addon::Listing;
 use crate::client::Caller;
 use crate::gateway::Gateway;
 
-/// A slower addon is left out for now, and announced when it is ready.
+/// All requests together wait this long for an addon. A slower one is announced when it is ready.
 const LISTING_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) type Handler = fn(&Rc<Gateway>, &Rc<Caller>, &Request<'_>);
@@ -21,7 +21,7 @@ pub(super) fn once_listed(
     request: &Request<'_>,
     handler: Handler,
 ) {
-    let catalog = gateway.extensions.catalog();
+    let catalog = gateway.extensions.catalog_for(caller.era);
     let mut awaited = Vec::new();
     for addon in &catalog.addons {
         addon.retry_listing();
@@ -36,14 +36,18 @@ pub(super) fn once_listed(
     // A lone addon holds up no other, so it gets its full time to start and to list. But a client
     // soon gives up on its greeting.
     let is_greeting = matches!(&*request.method, "initialize" | "server/discover");
-    let deadline = match &catalog.addons[..] {
-        [lone] if !is_greeting => Instant::now() + lone.timeouts().start * 2,
-        _ => Instant::now() + LISTING_TIMEOUT,
+    let lone_deadline = match &catalog.addons[..] {
+        [lone] if !is_greeting => Some(Instant::now() + lone.timeouts().start * 2),
+        _ => None,
     };
+    let deadlines: Vec<_> = awaited
+        .iter()
+        .map(|addon| lone_deadline.unwrap_or_else(|| addon.first_awaited() + LISTING_TIMEOUT))
+        .collect();
     let gateway = Rc::clone(gateway);
     let text = request.text.to_owned();
     caller.continue_in_task(request.id, async move |caller| {
-        for addon in awaited {
+        for (addon, deadline) in awaited.into_iter().zip(deadlines) {
             if let Ok(Listing::Failed(reason)) =
                 timeout_at(deadline, addon.wait_for_listing()).await
             {

@@ -17,7 +17,8 @@ use crate::gateway::Gateway;
 
 /// Answers `initialize` or `server/discover`.
 pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
-    let addons = gateway.extensions.catalog().listed_addons();
+    let addons = gateway.extensions.catalog_for(caller.era).listed_addons();
+    caller.client.note_greeted();
     let capabilities = capabilities(&addons, caller.era);
     let mut welcome = match (caller.era, caller.client.revision.get()) {
         (Era::Legacy, Some(revision)) => json!({
@@ -93,7 +94,7 @@ pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &R
     {
         return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
     }
-    let catalog = gateway.extensions.catalog();
+    let catalog = gateway.extensions.catalog_for(caller.era);
     let result = if gateway.searches {
         json!({ "tools": search_tools::definitions(&catalog.tool_tables()) }).to_string()
     } else {
@@ -103,7 +104,7 @@ pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &R
 }
 
 pub(super) fn list_prompts(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
-    let addons = gateway.extensions.catalog().addons_with("prompts");
+    let addons = gateway.extensions.catalog_for(caller.era).addons_with("prompts");
     // A legacy client gets an empty list, since it may have been welcomed while there were prompts.
     if addons.is_empty() && caller.era == Era::Modern {
         return caller.send_method_not_found(request.id);
@@ -118,12 +119,12 @@ pub(super) fn list_prompts(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: 
 /// Has a legacy client told when the list that it is about to get changes.
 pub(super) fn note_listed(gateway: &Gateway, caller: &Caller, list: List) {
     if caller.era == Era::Legacy {
-        caller.client.listener.watch(list, stamps(gateway));
+        caller.client.listener.watch(list, stamps(gateway, caller.era));
     }
 }
 
-pub(super) fn stamps(gateway: &Gateway) -> Stamps {
-    let catalog = gateway.extensions.catalog();
+pub(super) fn stamps(gateway: &Gateway, era: Era) -> Stamps {
+    let catalog = gateway.extensions.catalog_for(era);
     // The two tools of a search stay the same.
     let tools = if gateway.searches { 0 } else { tools_stamp(&catalog) };
     let with_prompts = catalog.addons_with("prompts");

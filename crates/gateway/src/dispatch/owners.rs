@@ -1,32 +1,21 @@
-//! Finds the addon that a resource belongs to. Lists of resources are live, and need no approval.
+//! Finds the addon that a resource belongs to.
 
-use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::json;
-use stockade_diagnostics::text;
-use stockade_json::{Object, elements};
+use stockade_json::Object;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, uri};
-use tokio::task::JoinSet;
+use stockade_policy::offer::ResourceKind;
+use tokio::time::{Instant, timeout_at};
 
-use crate::catalog::ListedAddon;
+use crate::backend::addon::MayStart;
+use crate::catalog::{Catalog, ListedAddon};
 use crate::client::Caller;
 use crate::gateway::Gateway;
 
-const MAX_PAGES: usize = 10_000;
-const MAX_QUOTED_ERROR_LENGTH: usize = 300;
-
-/// One of the two lists that an addon with resources has.
-#[derive(Clone, Copy)]
-pub(super) struct ResourceList {
-    pub(super) method: &'static str,
-    pub(super) key: &'static str,
-}
-
-pub(super) const RESOURCES: ResourceList =
-    ResourceList { method: "resources/list", key: "resources" };
-pub(super) const TEMPLATES: ResourceList =
-    ResourceList { method: "resources/templates/list", key: "resourceTemplates" };
+/// How long addons get to show that an address is theirs, where no known list has it.
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Owner {
     pub(super) listed: ListedAddon,
@@ -37,8 +26,12 @@ pub(super) struct Owner {
 }
 
 /// The owner by the address's prefix, or the only addon that has resources.
-pub(super) fn owner_by_prefix(gateway: &Gateway, address: &str) -> Option<Owner> {
-    let addons = gateway.extensions.catalog().addons_with("resources");
+pub(super) fn owner_by_prefix(
+    gateway: &Gateway,
+    catalog: &Catalog,
+    address: &str,
+) -> Option<Owner> {
+    let addons = catalog.addons_with("resources");
     let split = if gateway.shared.only.is_none() { uri::split(address) } else { None };
     let Some(uri::Prefixed { owner, own, prefix }) = split else {
         return sole_owner(addons, address);
@@ -56,29 +49,45 @@ fn sole_owner(candidates: Vec<ListedAddon>, address: &str) -> Option<Owner> {
 /// An address that an addon has given in some text has no prefix. It belongs to the addon that
 /// lists it or has a tool that links to it, if exactly one does. A page need not be listed.
 pub(super) async fn find_owner(
-    gateway: &Rc<Gateway>,
-    caller: &Rc<Caller>,
+    gateway: &Gateway,
+    caller: &Caller,
     address: &str,
+    may_start: MayStart,
 ) -> Option<Owner> {
-    if let Some(owner) = owner_by_prefix(gateway, address) {
+    let catalog = gateway.extensions.catalog_for(caller.era);
+    if let Some(owner) = owner_by_prefix(gateway, &catalog, address) {
         return Some(owner);
     }
     if uri::split(address).is_some() {
         return None;
     }
-    let mut owners = gateway.extensions.catalog().linking_to(address);
-    for list in [RESOURCES, TEMPLATES] {
-        for (listed, resources) in gather(gateway, caller, list).await {
-            let is_new = owners.iter().all(|owner| owner.addon.name() != listed.addon.name());
-            if is_new && resources.iter().any(|resource| covers(resource, address)) {
-                owners.push(listed);
-            }
+    let mut owners = known_owners(&catalog, address);
+    if owners.is_empty() {
+        let addons = catalog.addons_with("resources");
+        refresh(&addons, &ResourceKind::ALL, may_start, SEARCH_TIMEOUT).await;
+        let catalog = gateway.extensions.catalog_for(caller.era);
+        owners = known_owners(&catalog, address);
+        if owners.is_empty() {
+            owners = catalog.possible_owners_of_page(address);
         }
     }
-    if owners.is_empty() {
-        owners = gateway.extensions.catalog().possible_owners_of_page(address);
-    }
     sole_owner(owners, address)
+}
+
+fn known_owners(catalog: &Catalog, address: &str) -> Vec<ListedAddon> {
+    let mut owners = catalog.linking_to(address);
+    for listed in catalog.addons_with("resources") {
+        let is_new = owners.iter().all(|owner| owner.addon.name() != listed.addon.name());
+        if is_new && lists(&listed, address) {
+            owners.push(listed);
+        }
+    }
+    owners
+}
+
+fn lists(listed: &ListedAddon, address: &str) -> bool {
+    let mut known = ResourceKind::ALL.into_iter().filter_map(|kind| listed.addon.resources(kind));
+    known.any(|items| items.iter().any(|item| covers(item.get(), address)))
 }
 
 /// Whether a listed resource or template, as raw JSON, stands for this address.
@@ -88,75 +97,21 @@ fn covers(resource: &str, address: &str) -> bool {
     own.is_some_and(|own| uri::fits(address, &own))
 }
 
-/// Every addon's whole list, in the order of their names. An addon that fails lists nothing, and
-/// holds up no other.
-pub(super) async fn gather(
-    gateway: &Rc<Gateway>,
-    caller: &Rc<Caller>,
-    list: ResourceList,
-) -> Vec<(ListedAddon, Vec<String>)> {
-    let mut asking = JoinSet::new();
-    for listed in gateway.extensions.catalog().addons_with("resources") {
-        let gateway = Rc::clone(gateway);
-        let caller = Rc::clone(caller);
-        asking.spawn_local(async move {
-            match all_pages(&gateway, &caller, &listed, list).await {
-                Ok(resources) => (listed, resources),
-                Err(error) => {
-                    let name = listed.addon.name();
-                    gateway
-                        .shared
-                        .warn(format!("addon `{name}` did not list its resources: {error}"));
-                    (listed, Vec::new())
-                }
-            }
-        });
+/// Asks the addons side by side, and waits for at most `limit`. One that is slower is announced.
+pub(super) async fn refresh(
+    addons: &[ListedAddon],
+    kinds: &[ResourceKind],
+    may_start: MayStart,
+    limit: Duration,
+) {
+    let deadline = Instant::now() + limit;
+    let mut answers = Vec::new();
+    for listed in addons {
+        answers.extend(kinds.iter().map(|kind| listed.addon.refresh_resources(*kind, may_start)));
     }
-    let mut all = asking.join_all().await;
-    all.sort_by(|(a, _), (b, _)| a.addon.name().cmp(b.addon.name()));
-    all
-}
-
-#[derive(Debug, thiserror::Error)]
-enum ListError {
-    #[error("{}", text::shorten(.0.json(), MAX_QUOTED_ERROR_LENGTH))]
-    Refused(Reply<'static>),
-    #[error("its list is too long")]
-    TooLong,
-}
-
-async fn all_pages(
-    gateway: &Gateway,
-    caller: &Caller,
-    listed: &ListedAddon,
-    list: ResourceList,
-) -> Result<Vec<String>, ListError> {
-    let mut params = json!({});
-    let mut resources = Vec::new();
-    let mut total_bytes = 0;
-    for _page in 0..MAX_PAGES {
-        let result = match gateway.pipeline.request_for(caller, listed, list.method, &params).await
-        {
-            Reply::Result(result) => result,
-            error if error.error_code() == Some(code::METHOD_NOT_FOUND) => return Ok(resources),
-            error => return Err(ListError::Refused(error)),
-        };
-        let page = Object::parse(&result).unwrap_or_default();
-        for resource in elements(page.get(list.key).unwrap_or("[]")).unwrap_or_default() {
-            resources.push(resource.to_owned());
-        }
-
-        let cursor = page.string("nextCursor").unwrap_or_default();
-        if cursor.is_empty() {
-            return Ok(resources);
-        }
-        total_bytes += result.len();
-        if total_bytes > gateway.shared.max_message_bytes() {
-            break;
-        }
-        params["cursor"] = cursor.into();
+    for answer in answers {
+        let _ = timeout_at(deadline, answer).await;
     }
-    Err(ListError::TooLong)
 }
 
 pub(super) fn not_found(address: &str) -> Reply<'static> {

@@ -35,7 +35,11 @@ pub(crate) fn handle(gateway: &Rc<Gateway>, sender: &Rc<Caller>, message: &Messa
     match message {
         Message::Request(request) if request.is_modern() => {
             match Profile::of_modern(&request.params) {
-                Ok(profile) => handle_request(gateway, &sender.modern(profile), request),
+                Ok(profile) => {
+                    let caller = sender.modern(profile);
+                    gateway.shared.clients.note_modern_request(caller.profile());
+                    handle_request(gateway, &caller, request);
+                }
                 Err(error) => sender.respond(request.id, &error.to_reply()),
             }
         }
@@ -63,7 +67,7 @@ fn handle_request(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<
         // The rest need to know what every addon offers.
         ("initialize", Era::Legacy) => {
             // This comes before any addon starts, since an addon is told what the client can do.
-            open_session(caller, request);
+            open_session(gateway, caller, request);
             lists::welcome
         }
         ("server/discover", Era::Modern) => lists::welcome,
@@ -86,11 +90,20 @@ fn get_prompt(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>)
     gateway.pipeline.submit(caller, request, Target::Prompt);
 }
 
-fn open_session(caller: &Caller, initialize: &Request<'_>) {
+fn open_session(gateway: &Gateway, caller: &Caller, initialize: &Request<'_>) {
     let hello = initialize.params.all();
     let revision = Revision::for_handshake(hello.string("protocolVersion").as_deref());
     caller.client.revision.set(Some(revision));
     caller.client.profile.replace(Rc::new(Profile::of_legacy(&hello)));
+
+    let clients = &gateway.shared.clients;
+    let earlier_era = clients.era();
+    clients.note_session();
+    if earlier_era.is_some() && earlier_era != clients.era() {
+        for addon in &gateway.extensions.catalog().addons {
+            addon.refresh();
+        }
+    }
 }
 
 fn set_log_level(gateway: &Gateway, caller: &Caller, request: &Request<'_>) {
@@ -106,6 +119,7 @@ fn set_log_level(gateway: &Gateway, caller: &Caller, request: &Request<'_>) {
 }
 
 fn handle_notification(gateway: &Gateway, sender: &Caller, notification: &Notification<'_>) {
+    let clients = &gateway.shared.clients;
     match (&*notification.method, notification.params.request_id) {
         ("notifications/cancelled", Some(id)) => {
             gateway.extensions.cancel(&sender.tasks, Some(id));
@@ -116,7 +130,9 @@ fn handle_notification(gateway: &Gateway, sender: &Caller, notification: &Notifi
             }
         }
         // A process that clients share must not be made to ask one of them for the roots of all.
-        ("notifications/roots/list_changed", _) if gateway.shared.clients.sole().is_some() => {
+        ("notifications/roots/list_changed", _)
+            if clients.sole().is_some() || clients.only_session().is_some() =>
+        {
             for addon in &gateway.extensions.catalog().addons {
                 addon.announce_roots_changed();
             }

@@ -1,6 +1,7 @@
 //! Lists and reads resources.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use serde_json::json;
@@ -10,35 +11,59 @@ use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, uri, write};
+use stockade_policy::offer::ResourceKind;
 
 use super::lists::note_listed;
-use super::owners::{Owner, RESOURCES, TEMPLATES, find_owner, gather, not_found};
+use super::owners::{Owner, find_owner, not_found, refresh};
+use crate::apps;
+use crate::backend::addon::MayStart;
+use crate::catalog::ListedAddon;
 use crate::client::{Caller, List};
 use crate::gateway::Gateway;
 use crate::pipeline::Target;
 
-/// A lone addon's list passes page by page. The lists of several are merged into one page.
+/// How long a list waits for one addon among several. Clients hold back their tools until they have it.
+const SHARED_LIST_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long it waits once the client's start is over, when an addon may have to be started.
+const LATER_LIST_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Merges the addons' lists into one page. At a client's start, an addon that is not running is
+/// listed as it was saved.
 pub(super) fn list(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
-    note_listed(gateway, caller, List::Resources);
-    match &gateway.extensions.catalog().addons_with("resources")[..] {
-        [] if caller.era == Era::Modern => return caller.send_method_not_found(request.id),
-        [lone] => {
-            return gateway.pipeline.submit(caller, request, Target::addon(lone.addon.name()));
-        }
-        _ => {}
+    let addons = gateway.extensions.catalog_for(caller.era).addons_with("resources");
+    if addons.is_empty() && caller.era == Era::Modern {
+        return caller.send_method_not_found(request.id);
     }
+    let is_of_templates = request.method == ResourceKind::Templates.method();
+    let kind = if is_of_templates { ResourceKind::Templates } else { ResourceKind::Resources };
+    let is_habit =
+        caller.client.is_opening() || gateway.shared.clients.have_just_heard_of_a_change();
+    let may_start = if is_habit { MayStart::OnlyIfNeverListed } else { MayStart::Yes };
+    let limit = match &addons[..] {
+        [lone] if gateway.shared.only.is_some() => lone.addon.timeouts().start,
+        _ if is_habit => SHARED_LIST_TIMEOUT,
+        _ => LATER_LIST_TIMEOUT,
+    };
 
     let gateway = Rc::clone(gateway);
-    let list = if request.method == RESOURCES.method { RESOURCES } else { TEMPLATES };
     caller.answer_later(request.id, async move |caller| {
+        refresh(&addons, &[kind], may_start, limit).await;
+        gateway.extensions.follow_rules();
+        note_listed(&gateway, caller, List::Resources);
+        let catalog = gateway.extensions.catalog_for(caller.era);
         let mut merged = Vec::new();
-        for (listed, resources) in gather(&gateway, caller, list).await {
-            let prefix = uri::prefix(listed.addon.name());
-            for resource in resources {
-                merged.push(Object::edited(&resource, |one| uri::prefix_in(one, &prefix)));
+        for ListedAddon { addon, .. } in catalog.addons_with("resources") {
+            let prefix = catalog.uri_prefix(&addon);
+            for item in addon.resources(kind).unwrap_or_default().iter() {
+                let confined = apps::confined(&gateway.shared, &addon.entry, item.get());
+                let item = confined.unwrap_or_else(|| item.get().to_owned());
+                merged.push(match &prefix {
+                    Some(prefix) => Object::edited(&item, |one| uri::prefix_in(one, prefix)),
+                    None => item,
+                });
             }
         }
-        Reply::result(format!(r#"{{"{}":[{}]}}"#, list.key, merged.join(",")))
+        Reply::result(format!(r#"{{"{}":[{}]}}"#, kind.key(), merged.join(",")))
     });
 }
 
@@ -57,7 +82,7 @@ pub(super) fn read(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request
     let text = request.text.to_owned();
     caller.continue_in_task(request.id, async move |caller| {
         let Some(request) = Request::parse(&text) else { return };
-        match find_owner(&gateway, caller, &address).await {
+        match find_owner(&gateway, caller, &address, MayStart::Yes).await {
             Some(owner) => submit_read(&gateway, caller, &request, &owner),
             None => caller.respond(request.id, &not_found(&address)),
         }

@@ -57,7 +57,7 @@ fn find(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     };
     let limit = given.value("limit").as_u64().unwrap_or(DEFAULT_RESULTS).clamp(1, MAX_RESULTS);
 
-    let catalog = gateway.extensions.catalog();
+    let catalog = gateway.extensions.catalog_for(caller.era);
     let tables = catalog.tool_tables();
     let is_for_model = |tool: &&Rc<Definition>| !tool.app.is_hidden_from_model;
     let tools: Vec<_> =

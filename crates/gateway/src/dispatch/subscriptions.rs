@@ -1,5 +1,6 @@
 //! Clients' subscriptions, in both eras. An addon has one for each resource that any client wants.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use stockade_mcp::revision::Era;
 
 use super::lists::stamps;
 use super::owners::{Owner, find_owner, not_found};
+use crate::backend::addon::{Addon, MayStart};
 use crate::client::{Caller, List, Listener, Subscription};
 use crate::gateway::Gateway;
 
@@ -17,14 +19,26 @@ const MAX_SUBSCRIPTIONS: usize = 10_000;
 
 /// Gives each addon the resources that clients want of it now.
 pub(super) fn update_addons(gateway: &Gateway) {
-    let mut all = Vec::new();
-    for listener in gateway.shared.clients.listeners() {
-        all.extend_from_slice(&listener.subscriptions.borrow());
+    let listeners = gateway.shared.clients.listeners();
+    for addon in gateway.extensions.catalog().addons.iter().flat_map(Addon::with_twin) {
+        let mut uris = BTreeSet::new();
+        for listener in listeners.iter().filter(|listener| addon.serves_era(listener.era())) {
+            let all = listener.subscriptions.borrow();
+            let own = all.iter().filter(|subscription| subscription.addon == *addon.name());
+            uris.extend(own.map(|subscription| subscription.uri.clone()));
+        }
+        addon.set_subscriptions(uris);
     }
-    for addon in &gateway.extensions.catalog().addons {
-        let own = all.iter().filter(|subscription| subscription.addon == *addon.name());
-        addon.set_subscriptions(own.map(|subscription| subscription.uri.clone()).collect());
+}
+
+/// Some clients subscribe to every resource at their start. That begins once the addon is used.
+async fn find_owner_for(gateway: &Gateway, caller: &Caller, address: &str) -> Option<Owner> {
+    if caller.client.is_opening() {
+        return find_owner(gateway, caller, address, MayStart::OnlyIfNeverListed).await;
     }
+    let owner = find_owner(gateway, caller, address, MayStart::Yes).await?;
+    owner.listed.addon.note_used();
+    Some(owner)
 }
 
 fn subscription_to(owner: &Owner) -> Subscription {
@@ -39,7 +53,7 @@ pub(super) fn subscribe(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Re
     let gateway = Rc::clone(gateway);
     let address = request.uri().unwrap_or_default().into_owned();
     caller.answer_later(request.id, async move |caller| {
-        match find_owner(&gateway, caller, &address).await {
+        match find_owner_for(&gateway, caller, &address).await {
             Some(owner) => subscribe_to(&gateway, caller, &owner).await,
             None => not_found(&address),
         }
@@ -59,6 +73,7 @@ async fn subscribe_to(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Repl
     }
 
     let reply = match owner.listed.served.era {
+        _ if owner.listed.addon.is_dormant() => Reply::result("{}"),
         Era::Legacy => {
             owner.listed.addon.note_subscribed(&owner.uri);
             let params = json!({ "uri": owner.uri });
@@ -123,7 +138,7 @@ async fn agree_to_listen(
     let mut agreed_addresses = Vec::new();
     let addresses = wanted["resourceSubscriptions"].as_array().into_iter().flatten();
     for address in addresses.filter_map(Value::as_str).take(MAX_SUBSCRIPTIONS) {
-        if let Some(owner) = find_owner(gateway, caller, address).await
+        if let Some(owner) = find_owner_for(gateway, caller, address).await
             && owner.listed.served.takes_subscriptions()
         {
             listener.subscriptions.borrow_mut().push(subscription_to(&owner));
@@ -134,8 +149,8 @@ async fn agree_to_listen(
         agreed["resourceSubscriptions"] = agreed_addresses.into();
     }
 
-    let catalog = gateway.extensions.catalog();
-    let stamps = stamps(gateway);
+    let catalog = gateway.extensions.catalog_for(caller.era);
+    let stamps = stamps(gateway, caller.era);
     for list in List::ALL {
         let key = format!("{}ListChanged", list.key());
         let is_served = list == List::Tools || !catalog.addons_with(list.key()).is_empty();

@@ -27,7 +27,7 @@ pub(super) fn advertise(capabilities: &mut Value, era: Era) {
 }
 
 pub(super) fn list(gateway: &Gateway, caller: &Caller, request: &Request<'_>) {
-    if !are_offered(gateway) {
+    if !are_offered(gateway, caller.era) {
         return caller.send_method_not_found(request.id);
     }
     if request.params.all().string("cursor").is_some() {
@@ -80,7 +80,7 @@ async fn find(
     id: &str,
 ) -> Result<Rc<ClientTask>, Reply<'static>> {
     let found = gateway.pipeline.tasks.find(caller, id);
-    if found.is_none() && !are_offered(gateway) {
+    if found.is_none() && !are_offered(gateway, caller.era) {
         return Err(Reply::error(code::METHOD_NOT_FOUND, "Method not found"));
     }
     check_declared(caller)?;
@@ -140,7 +140,7 @@ fn check_declared(caller: &Caller) -> Result<(), Reply<'static>> {
     Ok(())
 }
 
-fn are_offered(gateway: &Gateway) -> bool {
-    let catalog = gateway.extensions.catalog();
+fn are_offered(gateway: &Gateway, era: Era) -> bool {
+    let catalog = gateway.extensions.catalog_for(era);
     catalog.addons.iter().filter_map(|addon| addon.served()).any(|served| served.has_tasks())
 }

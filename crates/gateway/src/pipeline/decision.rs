@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use stockade_json::check_unique_keys;
 use stockade_mcp::message::Request;
+use stockade_mcp::revision::Era;
 use stockade_policy::rules::Rules;
 
-use super::bridge::to_legacy::is_continuation;
+use super::bridge::to_legacy::{is_continuation, may_ask};
 use super::route::{AddonRoute, NoRoute, Route, Target, route};
 use super::waited::Waited;
 use crate::backend::addon::{Addon, Link, Readiness};
 use crate::catalog::Catalog;
+use crate::client::Caller;
 use crate::failure::Refusal;
 use crate::plugin::{Plugin, Turn};
 use crate::shared::Shared;
@@ -19,11 +21,13 @@ use crate::table::Definition;
 
 /// A call that has waited for this many starts takes the process as it is, so that a path which
 /// keeps changing cannot hold the call up for ever.
-const MAX_AWAITED_STARTS: u8 = 2;
+const MAX_AWAITED_STARTS: u8 = 3;
 
 pub(super) enum Decision<'a> {
     Allow(Permit<'a>),
     Refuse(Refusal),
+    /// The caller is to answer the questions in this result, and to make its request again.
+    Ask(String),
     Wait(Wait),
 }
 
@@ -82,7 +86,7 @@ impl Decision<'_> {
             },
             Self::Wait(Wait::Start(route)) => route.tool(),
             Self::Wait(Wait::Turn(_, tool)) => Some(tool),
-            Self::Wait(Wait::Listing(_) | Wait::Hook(..)) | Self::Refuse(_) => None,
+            Self::Wait(Wait::Listing(_) | Wait::Hook(..)) | Self::Refuse(_) | Self::Ask(_) => None,
         }
     }
 }
@@ -91,6 +95,7 @@ impl Decision<'_> {
 pub(super) fn decide<'a>(
     shared: &Shared,
     catalog: &'a Catalog,
+    caller: &Caller,
     request: &'a Request<'a>,
     target: &Target,
     waited: &mut Waited,
@@ -100,6 +105,13 @@ pub(super) fn decide<'a>(
         Err(NoRoute::Unlisted(addon)) => return Decision::Wait(Wait::Listing(addon)),
         Err(NoRoute::Refused(refusal)) => return Decision::Refuse(*refusal),
     };
+
+    if let Route::Addon(route) = &route
+        && can_carry_questions(caller, request)
+        && let Some(questions) = route.addon.questions_for(&caller.profile())
+    {
+        return Decision::Ask(questions);
+    }
 
     if let Some(tool) = route.tool() {
         if let Some(broken) = catalog.hooks.broken_for(tool) {
@@ -140,6 +152,14 @@ pub(super) fn decide<'a>(
         Route::Console(tool) => Destination::Console(tool),
     };
     Decision::Allow(Permit { rules: &catalog.rules, request, destination })
+}
+
+/// Whether the request may be answered with questions that an addon has asked outside any call.
+fn can_carry_questions(caller: &Caller, request: &Request<'_>) -> bool {
+    caller.era == Era::Modern
+        && !caller.is_stand_in
+        && may_ask(request)
+        && !is_continuation(request)
 }
 
 fn readiness(addon: &Addon, request: &Request<'_>, waited: &Waited) -> Readiness {

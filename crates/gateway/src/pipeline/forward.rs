@@ -81,6 +81,7 @@ fn send(route: &AddonRoute, link: &Link, call: Call, request: &Request<'_>) {
         Era::Legacy => translate::request_for_legacy(request.text),
         // A modern request is rewritten too, since it states capabilities that the addon may not use.
         Era::Modern => {
+            route.addon.note_answers(link, request);
             let profile = call.caller().profile();
             let mut usable =
                 questions::usable_capabilities(&route.addon.entry, &profile.capabilities);

@@ -60,8 +60,22 @@ impl Pipeline {
 
     /// Sees that the caller gets an answer to this request, now or later.
     pub(crate) fn submit(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, to: Target) {
-        let call = Call::new(&self.extensions.shared, caller, request);
-        self.attempt(call, request, to, Waited::default());
+        let shared = &self.extensions.shared;
+        let call = Call::new(shared, caller, request);
+        let Some(request) = shared.clients.waiting_questions.take_answers(request) else {
+            return self.attempt(call, request, to, Waited::default());
+        };
+        let waiting = WaitingCall {
+            pipeline: Rc::clone(self),
+            request,
+            target: to,
+            waited: Waited::default(),
+        };
+        call.continue_in_task(async move |call| {
+            // Lets the answers reach the addon before the call does.
+            tokio::task::yield_now().await;
+            waiting.attempt(call);
+        });
     }
 
     /// Makes a request of the gateway's own to one addon, on a caller's behalf.
@@ -91,8 +105,10 @@ impl Pipeline {
         target: Target,
         mut waited: Waited,
     ) {
-        let catalog = self.extensions.catalog();
-        let decision = decide(&self.extensions.shared, &catalog, request, &target, &mut waited);
+        let caller = call.caller();
+        let catalog = self.extensions.catalog_for(caller.clients_era());
+        let decision =
+            decide(&self.extensions.shared, &catalog, caller, request, &target, &mut waited);
         if let Some(tool) = decision.tool_past_hooks() {
             call.track_tool(&tool.id, catalog.hooks.observers(tool, request.arguments()));
         }
@@ -114,6 +130,10 @@ impl Pipeline {
                     pipeline.next_round(stand_in, request, target.clone(), waited.hooks_only());
                 };
                 forward(self, call, permit, next_round);
+            }
+            Decision::Ask(questions) => {
+                call.caller().send_result(request.id, &questions);
+                call.discard_unrecorded();
             }
             Decision::Refuse(refusal) => refuse(call, request, refusal),
             Decision::Wait(wait) => {

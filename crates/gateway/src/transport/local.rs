@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
 
 use super::runtime::runtime;
+use super::survey::survey;
 use crate::backend::addon::{self, Addon, SystemLauncher};
 use crate::client::{Caller, Profile};
 use crate::dispatch::receive;
@@ -35,6 +36,7 @@ pub struct LocalGateway {
     caller: Rc<Caller>,
     runtime: LocalRuntime,
     interrupted: Arc<AtomicBool>,
+    opened: Instant,
 }
 
 #[derive(Debug, Default)]
@@ -110,7 +112,7 @@ impl LocalGateway {
         if !gateway.shared.is_trial() {
             caller.client.revision.set(Some(Revision::NEWEST_LEGACY));
         }
-        Ok(Self { gateway, caller, runtime, interrupted })
+        Ok(Self { gateway, caller, runtime, interrupted, opened: Instant::now() })
     }
 
     /// Has a trial write what its addon prints to this log.
@@ -125,9 +127,9 @@ impl LocalGateway {
         shared.trial.take()
     }
 
-    /// All that the first addon has said that it offers, approved or not, once it has been listed.
-    pub fn offer(&self) -> Option<Offer> {
-        self.gateway.extensions.catalog().addons.first()?.last_offer()
+    /// All that a trial's addon offers, in each era that it speaks. `None` unless it has been listed.
+    pub fn trial_offer(&self) -> Result<Option<Offer>, Error> {
+        self.wait(survey(&self.gateway.extensions, self.opened))
     }
 
     /// With `near`, only the extensions that could have a tool of that name are listed.

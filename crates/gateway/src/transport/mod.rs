@@ -4,6 +4,7 @@ mod http;
 mod local;
 mod runtime;
 mod stdio;
+mod survey;
 
 pub use self::http::{Gate, serve_http};
 pub use self::local::{Answer, Listed, Listing, LocalGateway, Quirk};

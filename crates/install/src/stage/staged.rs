@@ -173,6 +173,10 @@ impl Staged {
             let earlier = previous.and_then(|previous| store.approved_offer(previous).ok()?);
             let offer = offer.after_update_from(&earlier.unwrap_or_default());
             store.save_first_offer(&self.server, &offer)?;
+            store.forget_resource_lists(&self.server.name)?;
+            for list in offer.resource_lists {
+                store.save_resource_list(&self.server.name, list)?;
+            }
         }
         switch_entry(store, Switch { server: &self.server, receipt, previous, is_rebuild: false })?;
         if self.offer.is_none() && previous.is_none() {

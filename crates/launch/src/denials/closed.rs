@@ -106,6 +106,12 @@ pub(super) fn suspect(
     paths::suspected(surroundings, &denial_of(surroundings, real, access)?)
 }
 
+/// Words a client's root, if the addon may not read it.
+pub(super) fn root(surroundings: &Surroundings, root: &Path) -> Option<Finding> {
+    let real = real_path(surroundings, root)?;
+    Some(paths::closed_root(surroundings, &denial_of(surroundings, real, Access::Read)?))
+}
+
 /// Resolves the links in the part of the path that exists. Returns `None` for a path that must not
 /// be shown: one that spells out a secret, or whose links in `/proc` are another process's.
 pub(super) fn real_path(surroundings: &Surroundings, path: &Path) -> Option<PathBuf> {

@@ -1,5 +1,6 @@
 //! Chooses, for one failure, the denials that explain it.
 
+use std::path::Path;
 use std::time::Instant;
 
 use stockade_egress::Refused;
@@ -17,7 +18,7 @@ use super::record::Record;
 use super::relevance::{Tie, tie};
 use super::surroundings::Surroundings;
 use super::symptom::{Symptom, is_kernels_refusal};
-use super::{hosts, infer, paths, sockets};
+use super::{closed, hosts, infer, paths, sockets};
 
 pub(super) struct Explainer {
     surroundings: Surroundings,
@@ -65,6 +66,15 @@ impl Explainer {
         };
         let findings = infer::needed_later(surroundings, &Evidence::new(surroundings, &start));
         findings.into_iter().map(|finding| without_secrets(surroundings, finding).denial).collect()
+    }
+
+    pub(super) fn closed_root(&mut self, root: &Path) -> Option<Denial> {
+        let Self { surroundings, record } = self;
+        if !surroundings.confinement.reports_denials {
+            return None;
+        }
+        let finding = closed::root(surroundings, root)?;
+        log_all(surroundings, record, vec![finding]).pop()
     }
 
     pub(super) fn add_report(&mut self, refused: Refused) {

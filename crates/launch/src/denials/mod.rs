@@ -35,6 +35,7 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -97,6 +98,11 @@ impl Denials {
     /// opening those, and fail at their first call.
     pub fn closed_arguments(&self) -> Vec<Denial> {
         self.lock().map(|explainer| explainer.closed_arguments()).unwrap_or_default()
+    }
+
+    /// Words a root that a client has given the addon, if the addon may not read it.
+    pub fn closed_root(&self, root: &Path) -> Option<Denial> {
+        self.lock()?.closed_root(root)
     }
 
     pub(crate) fn add_report(&self, refused: Refused) {

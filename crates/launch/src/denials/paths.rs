@@ -81,6 +81,15 @@ pub(super) fn suspected(surroundings: &Surroundings, denial: &PathDenial) -> Opt
     })
 }
 
+pub(super) fn closed_root(surroundings: &Surroundings, denial: &PathDenial) -> Finding {
+    let path = &denial.path;
+    let what = format!("may not read {}, which its client gave it as a root", shown(path));
+    if surroundings.guarded_paths.is_left_out(path) {
+        return Finding::notice(Subject::Path(path.clone()), what + " and which is guarded");
+    }
+    propose(surroundings, denial, what)
+}
+
 /// Words a file that was looked for in the addon's HOME, and that the user has at `real`.
 pub(super) fn in_other_home(surroundings: &Surroundings, below: &Path, real: &Path) -> Finding {
     let subject = Subject::Path(real.to_owned());

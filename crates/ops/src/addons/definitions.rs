@@ -36,10 +36,11 @@ pub struct DefinitionWarnings {
 impl DefinitionWarnings {
     pub(super) fn of(ops: &Ops, config: &Config, server: &ServerEntry, offer: &Offer) -> Self {
         let mut warnings = Self { quirks: offer.quirks.clone(), ..Self::default() };
-        for item in offer.items() {
-            if let Some(found) = item.scan_finding() {
-                let title = item.title();
-                warnings.scan_findings.push(format!("{title} {} [{}]", found.message, found.code));
+        for item in offer.items().chain(offer.in_other_era().into_iter().flat_map(Offer::items)) {
+            let Some(found) = item.scan_finding() else { continue };
+            let finding = format!("{} {} [{}]", item.title(), found.message, found.code);
+            if !warnings.scan_findings.contains(&finding) {
+                warnings.scan_findings.push(finding);
                 warnings.are_withheld = server.pin_tools;
             }
         }
@@ -89,7 +90,9 @@ impl ApproveDefinitions {
         }
 
         let new = seen.filtered(|item| withheld.contains(item));
-        let old = approved.filtered(|item| withheld.iter().any(|new| new.id() == item.id()));
+        let old = approved
+            .nearest_to(seen.era())
+            .filtered(|item| withheld.iter().any(|new| new.id() == item.id()));
         let changes = diff::of_offers(&old, &new);
         let warnings = DefinitionWarnings::of(ops, &installer.rules.config, &server, &new);
         let variations = find_variations(&installer, &server, &old, &new).unwrap_or_default();
@@ -124,7 +127,8 @@ fn find_variations(
     withheld: &Offer,
 ) -> Option<Vec<Variation>> {
     let is_reordered = withheld.variations_from(approved).iter().any(Variation::is_of_order);
-    let first = fresh_offer(installer, server)?;
+    let fresh_offer = || Some(fresh_offer(installer, server)?.nearest_to(withheld.era()).clone());
+    let first = fresh_offer()?;
     if !is_reordered && first.variations_from(withheld).is_empty() {
         return None;
     }
@@ -132,7 +136,7 @@ fn find_variations(
     let titles: Vec<_> = withheld.items().map(|item| item.title()).collect();
     let more_starts = if is_reordered { MORE_STARTS_FOR_ORDER } else { 1 };
     for _ in 0..more_starts {
-        let mut variations = fresh_offer(installer, server)?.variations_from(&first);
+        let mut variations = fresh_offer()?.variations_from(&first);
         variations.retain(|variation| titles.contains(&variation.item));
         if !variations.is_empty() {
             return Some(variations);

@@ -21,6 +21,7 @@ impl Offer {
     /// What is served has the text that was approved, with this launch's folders and date. The
     /// addon's own text is never used, so what the comparison overlooks does not reach a client.
     pub fn split_by_approval(&self, approved: &Self) -> (Self, Vec<Item>) {
+        let approved = approved.nearest_to(self.era());
         if self == approved {
             return (self.clone(), Vec::new());
         }
@@ -99,9 +100,8 @@ impl Offer {
         variations
     }
 
-    /// The approved offer, once the user has read what is withheld of `seen`. `variations` are those
-    /// of the withheld items.
-    pub fn after_approving(&self, seen: &Self, variations: Vec<Variation>) -> Self {
+    /// As [`Self::after_approving`], within one era.
+    pub(super) fn approving(&self, seen: &Self, variations: Vec<Variation>) -> Self {
         let (mut approved, withheld) = seen.split_by_approval(self);
         approved.extend(seen.filtered(|item| withheld.contains(item)));
         // The addon may still offer these to other clients.
@@ -122,9 +122,9 @@ impl Offer {
         approved
     }
 
-    /// What an update approves. Its diff leaves out the items that [`Self::same_items_as`] names, so
+    /// What an update approves in one era. Its diff leaves out the items that [`Self::same_items_as`] names, so
     /// those keep their earlier text. An item's variations last unless it has changed otherwise.
-    pub fn after_update_from(&self, earlier: &Self) -> Self {
+    pub(super) fn updating(&self, earlier: &Self) -> Self {
         let same = self.same_items_as(earlier);
         let (kept, _) = self.split_by_approval(&earlier.filtered(|_| true));
         let kept = kept.filtered(|item| same.contains(&item.id()));
@@ -150,12 +150,13 @@ impl Offer {
 
     /// What stays approved after the addon's entry was edited, and it has made the offer `first`.
     pub fn inherited_by(&self, first: &Self) -> Self {
+        let earlier = self.nearest_to(first.era());
         let present = first.ids();
-        let mut inherited = self.filtered(|item| present.contains(&item.id()));
-        inherited.variations.clone_from(&self.variations);
-        inherited.alternatives.clone_from(&self.alternatives);
-        inherited.add_alternative(self, |item| !present.contains(&item.id()));
-        inherited
+        let mut inherited = earlier.filtered(|item| present.contains(&item.id()));
+        inherited.variations.clone_from(&earlier.variations);
+        inherited.alternatives.clone_from(&earlier.alternatives);
+        inherited.add_alternative(earlier, |item| !present.contains(&item.id()));
+        self.with_offer_for_its_era(inherited)
     }
 
     fn add_alternative(&mut self, source: &Self, is_kept: impl FnMut(&Item) -> bool) {
@@ -187,7 +188,7 @@ impl Offer {
         self.instructions = self.instructions.take().or(other.instructions);
     }
 
-    fn ids(&self) -> HashSet<ItemId> {
+    pub(super) fn ids(&self) -> HashSet<ItemId> {
         self.items().map(|item| item.id()).collect()
     }
 }

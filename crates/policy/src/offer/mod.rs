@@ -3,9 +3,11 @@
 mod approval;
 mod comparison;
 mod dates;
+mod eras;
 mod item;
 mod lists;
 mod relocation;
+mod resources;
 mod scan;
 mod surroundings;
 #[cfg(test)]
@@ -18,7 +20,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use self::eras::OtherEra;
 pub use self::item::{Item, ItemId, ItemKind};
+pub use self::resources::{ResourceKind, ResourceList};
 pub use self::scan::ScanFinding;
 pub use self::surroundings::Surroundings;
 pub use self::variation::Variation;
@@ -54,6 +58,12 @@ pub struct Offer {
     /// them. They were approved in another workspace, or before the entry was edited.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<Offer>,
+    /// `None` in an offer that release 0.1.0 saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_era: Option<OtherEra>,
+    /// Of a trial start's offer. These are saved in a file of their own.
+    #[serde(skip)]
+    pub resource_lists: Vec<ResourceList>,
 }
 
 /// Offers are equal only if their definitions have the same text, byte for byte.
@@ -96,10 +106,21 @@ impl Offer {
         tools.chain(prompts).chain(self.instructions.as_deref().map(Item::of_instructions))
     }
 
-    /// Copies the offer with only the items that `is_kept` accepts, and without its variations and
-    /// alternatives.
+    /// Copies the offer with only the items that `is_kept` accepts, and without its variations, its
+    /// alternatives and its other era.
     pub fn filtered(&self, mut is_kept: impl FnMut(&Item) -> bool) -> Self {
-        let mut kept = Self { variations: Vec::new(), alternatives: Vec::new(), ..self.clone() };
+        let mut kept = Self {
+            protocol_version: self.protocol_version.clone(),
+            capabilities: self.capabilities.clone(),
+            instructions: self.instructions.clone(),
+            tools: self.tools.clone(),
+            prompts: self.prompts.clone(),
+            surroundings: self.surroundings.clone(),
+            quirks: self.quirks.clone(),
+            unanswered: self.unanswered.clone(),
+            lacks_tools: self.lacks_tools,
+            ..Self::default()
+        };
         kept.tools.retain(|tool| is_kept(&Item::of_definition(ItemKind::Tool, tool)));
         kept.prompts.retain(|prompt| is_kept(&Item::of_definition(ItemKind::Prompt, prompt)));
         if let Some(text) = &kept.instructions
@@ -112,8 +133,15 @@ impl Offer {
 
     /// The part of the offer that is approved when nobody reads the offer.
     pub fn without_flagged_items(&self) -> Self {
-        let variations = self.variations.clone();
-        Self { variations, ..self.filtered(|item| item.scan_finding().is_none()) }
+        let mut kept = Self {
+            variations: self.variations.clone(),
+            other_era: self.other_era.clone(),
+            ..self.filtered(|item| item.scan_finding().is_none())
+        };
+        if let Some(other) = kept.in_other_era_mut() {
+            *other = other.without_flagged_items();
+        }
+        kept
     }
 
     /// Lists the tools that could be taken for another addon's, because they have the name of one

@@ -28,8 +28,8 @@ fn each_pair(flags: &str, test: impl Fn(&World, &mut Client, bool)) {
 
 /// Calls a tool and answers what it asks, in either era's way. Returns the end and the questions.
 fn converse(client: &mut Client, tool: &str) -> (Value, Vec<Value>) {
-    let (mut params, mut asked) = (json!({ "name": tool }), Vec::new());
-    let mut answer = |question: &Value| {
+    let mut asked = Vec::new();
+    let end = client.converse(tool, |question| {
         asked.push(question.clone());
         match question["method"].as_str().unwrap() {
             "roots/list" => json!({ "roots": [{ "uri": "file:///a-root" }] }),
@@ -38,24 +38,8 @@ fn converse(client: &mut Client, tool: &str) -> (Value, Vec<Value>) {
                 json!({ "role": "assistant", "model": "m", "content": { "type": "text", "text": "a-sample" } })
             }
         }
-    };
-    client.start_request(1, "tools/call", params.clone());
-    loop {
-        let message = client.receive();
-        if message["method"].is_string() {
-            client.send(
-                json!({ "jsonrpc": "2.0", "id": message["id"], "result": answer(&message) })
-                    .to_string(),
-            );
-        } else if let Some(questions) = message["result"]["inputRequests"].as_object() {
-            params["inputResponses"] =
-                questions.iter().map(|(key, one)| (key, answer(one))).collect();
-            params["requestState"] = message["result"]["requestState"].clone();
-            client.start_request(1, "tools/call", params.clone());
-        } else {
-            return (message, asked);
-        }
-    }
+    });
+    (end, asked)
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 mod apps;
 mod audit_log;
+mod both_eras;
 mod bundle_installs;
 mod bundles;
 mod capabilities;
@@ -23,6 +24,7 @@ mod guided;
 mod home;
 mod hooks;
 mod http;
+mod idle;
 mod import;
 mod import_needs;
 mod import_plans;
@@ -60,6 +62,7 @@ mod remote;
 mod remote_http;
 mod revocation;
 mod risk;
+mod roots;
 mod run;
 mod secrets;
 mod set;

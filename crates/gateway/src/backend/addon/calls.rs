@@ -48,6 +48,10 @@ impl<C> CallTable<C> {
         self.held.push(held);
     }
 
+    pub(super) fn held(&self) -> impl Iterator<Item = &C> {
+        self.held.iter().map(|held| &held.call)
+    }
+
     pub(super) fn held_bytes(&self) -> usize {
         self.held_bytes
     }

@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use stockade_launch::Denials;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
 use stockade_policy::server::ServerEntry;
 use tokio::sync::oneshot;
 
+use super::roots::Roots;
 use super::tasks::AddonTasks;
 use super::unaddressed::Unawaited;
 use crate::call::questions::usable_capabilities;
@@ -22,17 +24,21 @@ pub(super) struct Channel {
     pub(super) pending: Pending,
     pub(super) unawaited: Unawaited,
     pub(super) tasks: AddonTasks,
+    pub(super) roots: Roots,
+    pub(super) denials: Denials,
     shared: Rc<Shared>,
     entry: Arc<ServerEntry>,
 }
 
 impl Channel {
-    pub(super) fn new(shared: &Rc<Shared>, entry: &Arc<ServerEntry>) -> Self {
+    pub(super) fn new(shared: &Rc<Shared>, entry: &Arc<ServerEntry>, denials: Denials) -> Self {
         Self {
             outbox: Outbox::default(),
             pending: Pending::default(),
             unawaited: Unawaited::default(),
             tasks: AddonTasks::default(),
+            roots: Roots::default(),
+            denials,
             shared: Rc::clone(shared),
             entry: Arc::clone(entry),
         }
@@ -41,12 +47,13 @@ impl Channel {
     /// The client's capabilities, as the gateway's own requests state them. Where clients may
     /// differ, the addon is told of all, and a question that its client cannot take is refused.
     pub(super) fn client_capabilities(&self) -> Value {
-        let Some(sole) = self.shared.clients.sole_session() else {
+        let Some(sole) = self.shared.clients.sole_profile() else {
+            let roots = json!({ "listChanged": true });
             let elicitation = json!({ "form": {}, "url": {} });
-            let all = json!({ "roots": {}, "sampling": {}, "elicitation": elicitation });
+            let all = json!({ "roots": roots, "sampling": {}, "elicitation": elicitation });
             return usable_capabilities(&self.entry, &all);
         };
-        usable_capabilities(&self.entry, &sole.profile().capabilities)
+        usable_capabilities(&self.entry, &sole.capabilities)
     }
 
     /// Sends a request whose reply is not waited for, and returns the request's id.

@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use stockade_launch::{Denials, FailureKind};
+use stockade_mcp::revision::Era;
 use stockade_policy::offer::Surroundings;
 use stockade_redact::Redactor;
 use tokio::sync::Notify;
@@ -37,8 +38,10 @@ pub(super) struct Connection {
     is_masked: bool,
     /// The tasks that put the addon's requests to a client.
     pub(super) questions: Tasks,
-    /// Set while the gateway finds the addon's era by a request that a legacy addon does not know.
+    /// Set while the gateway makes a request that the addon may not survive.
     pub(super) is_probing: Cell<bool>,
+    /// The era that the next process should avoid, if this one ends now.
+    pub(super) probed_era: Cell<Option<Era>>,
 
     // What the reader of the addon's output tells the upkeep.
     pub(super) lists_changed: Notify,
@@ -57,7 +60,7 @@ impl Connection {
         Rc::new_cyclic(|this| Self {
             this: Weak::clone(this),
             addon: Rc::clone(addon),
-            channel: Rc::new(Channel::new(&addon.shared, &addon.entry)),
+            channel: Rc::new(Channel::new(&addon.shared, &addon.entry, denials.clone())),
             log,
             quirks: Quirks::default(),
             denials,
@@ -67,6 +70,7 @@ impl Connection {
             is_masked: addon.shared.rules.borrow().masks_addon(&addon.entry),
             questions: Tasks::default(),
             is_probing: Cell::new(false),
+            probed_era: Cell::new(None),
             lists_changed: Notify::new(),
             listen_ended: Notify::new(),
         })

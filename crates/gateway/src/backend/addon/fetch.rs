@@ -14,7 +14,6 @@ use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
 use super::handshake::result_of;
-use super::listing::era_of;
 use super::saved_offer;
 use crate::failure::HandshakeError;
 
@@ -44,7 +43,7 @@ pub(super) async fn fetch_offer(
     connection: &Connection,
     greeting: &Offer,
 ) -> Result<Offer, HandshakeError> {
-    let era = era_of(greeting);
+    let era = greeting.era();
     let mut offer = greeting.clone();
     let addon = &connection.addon;
     offer.surroundings =
@@ -146,7 +145,7 @@ async fn read_pages(
     let mut wait = usual_wait(connection, greeting, key).min(longest_wait);
     let mut params = json!({});
     loop {
-        let (id, mut answer) = channel.begin_request(era_of(greeting), &method, &params);
+        let (id, mut answer) = channel.begin_request(greeting.era(), &method, &params);
         let mut reply = timeout_at(began + wait.min(SHORT_WAIT), &mut answer).await;
         if reply.is_err() && (connection.quirks.is_slow() || !was_unanswered(connection, key)) {
             reply = timeout_at(began + wait, &mut answer).await;
@@ -215,7 +214,7 @@ fn settle(
         return Some(failure);
     }
 
-    let earlier = earlier_offer(connection).filter(|earlier| era_of(earlier) == era_of(offer));
+    let earlier = earlier_offer(connection).filter(|earlier| earlier.era() == offer.era());
     let Offer { tools, prompts, .. } = earlier.unwrap_or_default();
     list.definitions = if kind == Kind::Prompt { prompts } else { tools };
     if !list.definitions.is_empty() {
@@ -231,7 +230,9 @@ fn earlier_offer(connection: &Connection) -> Option<Offer> {
     if addon.shared.is_trial() {
         return None;
     }
-    addon.last_offer().or_else(|| Some(saved_offer::read(&addon.shared, &addon.entry).ok()??.0))
+    addon.last_offer().or_else(|| {
+        Some(saved_offer::read(&addon.shared, &addon.entry, addon.wanted_era()).ok()??.0)
+    })
 }
 
 /// The protocol has a client over HTTP leave out a tool whose headers it could not write.

@@ -1,7 +1,8 @@
 //! Greets an addon, and finds its era.
 //!
-//! A modern addon answers `server/discover`, and a legacy addon answers `initialize`. Sending the
-//! first to an addon whose era is unknown is a *probe*, which some legacy servers take badly.
+//! A modern addon answers `server/discover`, and a legacy addon answers `initialize`. An addon is
+//! greeted in its client's era first. Where it may not speak that, the greeting is a *probe*, which
+//! some servers take badly.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use stockade_json::Object;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::{code, repair, translate};
-use stockade_policy::offer::Offer;
+use stockade_policy::offer::{Offer, OtherEra};
 use tokio::time::{sleep, timeout};
 
 use super::connection::Connection;
@@ -24,13 +25,6 @@ const PROBE_HEAD_START: Duration = Duration::from_secs(1);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_QUOTED_ERROR_LENGTH: usize = 500;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Probing {
-    Allowed,
-    /// An earlier process of this addon hung or exited when it was probed.
-    Avoided,
-}
-
 pub(super) enum GreetingError {
     /// The addon should be started again, and not be probed.
     ProbeTimedOut,
@@ -39,33 +33,58 @@ pub(super) enum GreetingError {
 
 type Greeting = Result<Offer, HandshakeError>;
 
-/// Returns the addon's offer, without its tools and prompts.
+/// Returns the addon's offer, without its tools and prompts. `avoided` is an era that an earlier
+/// process did badly in.
 pub(super) async fn greet(
     connection: &Connection,
-    probing: Probing,
+    avoided: Option<Era>,
 ) -> Result<Offer, GreetingError> {
     let addon = &connection.addon;
-    let expects_legacy =
-        probing == Probing::Avoided || addon.served().is_some_and(|known| known.era == Era::Legacy);
-    let greeting = if expects_legacy {
-        match initialize(connection).await {
-            Err(error) if !is_unreachable(&error) => discover(connection).await.or(Err(error)),
-            greeting => greeting,
-        }
-    } else if addon.entry.transport.is_remote() {
-        match discover(connection).await {
-            Err(error) if !is_unreachable(&error) => initialize(connection).await,
-            greeting => greeting,
-        }
+    let served = addon.served();
+    let era = match (avoided, addon.wanted_era(), &served) {
+        (Some(avoided), ..) => avoided.other(),
+        (None, Some(wanted), Some(served)) if served.may_speak(wanted) => wanted,
+        (None, _, Some(served)) => served.era,
+        (None, wanted, None) => wanted.unwrap_or(Era::Modern),
+    };
+    let is_known = served.is_some_and(|served| served.era == era);
+    // A remote server outlives any greeting, and a known legacy addon expects this one.
+    let is_safe =
+        avoided.is_some() || addon.entry.transport.is_remote() || is_known && era == Era::Legacy;
+
+    let greeting = if is_safe {
+        greet_in_turn(connection, era).await
     } else {
-        connection.is_probing.set(true);
-        let limit = PROBE_TIMEOUT.min(addon.timeouts().start / 2);
-        let greeting = timeout(limit, probe(connection)).await;
+        connection.probed_era.set(Some(era));
+        let probing = async {
+            match era {
+                Era::Modern if !is_known => probe(connection).await,
+                _ => greet_in_turn(connection, era).await,
+            }
+        };
+        let greeting = timeout(PROBE_TIMEOUT.min(addon.timeouts().start / 2), probing).await;
         let greeting = greeting.map_err(|_| GreetingError::ProbeTimedOut)?;
-        connection.is_probing.set(false);
+        connection.probed_era.set(None);
         greeting
     };
-    greeting.map_err(GreetingError::Failed)
+    let mut offer = greeting.map_err(GreetingError::Failed)?;
+    let has_tried_other = offer.era() != era || avoided.is_some();
+    offer.other_era = Some(if has_tried_other { OtherEra::NotSpoken } else { OtherEra::Untried });
+    Ok(offer)
+}
+
+/// Greets in one era and, if the addon refuses, in the other.
+async fn greet_in_turn(connection: &Connection, first: Era) -> Greeting {
+    match first {
+        Era::Legacy => match initialize(connection).await {
+            Err(error) if !is_unreachable(&error) => discover(connection).await.or(Err(error)),
+            greeting => greeting,
+        },
+        Era::Modern => match discover(connection).await {
+            Err(error) if !is_unreachable(&error) => initialize(connection).await,
+            greeting => greeting,
+        },
+    }
 }
 
 /// Whether the request never reached a server, which says nothing about the server's era.

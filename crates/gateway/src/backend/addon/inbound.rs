@@ -245,8 +245,8 @@ fn handle_notification(connection: &Connection, message: &Notification<'_>, batc
         "resources/updated" => pass_update(connection, message),
         "tools/list_changed" | "prompts/list_changed" => connection.lists_changed.notify_one(),
         "resources/list_changed" => {
-            clients.resource_changes.update(|count| count + 1);
-            clients.lists_changed.notify_one();
+            addon.outdate_resources();
+            clients.announce_resources_changed();
         }
         "cancelled" => {
             if let Some(id) = message.params.request_id {

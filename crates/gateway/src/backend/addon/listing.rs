@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use stockade_mcp::repair::{self, Kind};
-use stockade_mcp::revision::{Era, Revision};
+use stockade_mcp::revision::Era;
 use stockade_mcp::tool::Tool;
 use stockade_policy::offer::{Definitions, Item, ItemKind, Offer};
 use stockade_policy::server::ServerEntry;
@@ -35,6 +35,8 @@ pub(crate) enum Listing {
 /// The approved part of an offer.
 pub(crate) struct Served {
     pub(crate) era: Era,
+    pub(super) speaks_both_eras: bool,
+    is_other_era_untried: bool,
     capabilities: Value,
     pub(crate) instructions: Option<String>,
     pub(crate) tools: Rc<Table>,
@@ -45,12 +47,12 @@ pub(crate) struct Served {
 }
 
 impl Listing {
-    /// Reads the saved offer. This starts nothing.
-    pub(super) fn from_saved_offer(shared: &Shared, entry: &ServerEntry) -> Self {
+    /// Reads the saved offer, for the wanted era if there is one. This starts nothing.
+    pub(super) fn from_saved_offer(shared: &Shared, entry: &ServerEntry, era: Option<Era>) -> Self {
         if shared.is_trial() {
             return Self::NotSaved;
         }
-        match saved_offer::read(shared, entry) {
+        match saved_offer::read(shared, entry, era) {
             Ok(Some((offer, withheld))) => {
                 Self::Known(Served::new(shared, entry, offer, &withheld).into())
             }
@@ -86,7 +88,9 @@ impl Listing {
 
 impl Served {
     fn new(shared: &Shared, entry: &ServerEntry, offer: Offer, unapproved: &[Item]) -> Self {
-        let era = era_of(&offer);
+        let era = offer.era();
+        let speaks_both_eras = offer.in_other_era().is_some();
+        let is_other_era_untried = offer.is_other_era_untried();
         let naming = Naming::of_extension(shared.only.is_some());
         let hides_tool = |tool: &Definition| {
             if !entry.tools.admits(&tool.names()) {
@@ -114,6 +118,8 @@ impl Served {
             (!titles.is_empty()).then(|| Unapproved { addon: entry.name.clone(), titles });
         Self {
             era,
+            speaks_both_eras,
+            is_other_era_untried,
             capabilities: offer.capabilities,
             instructions: offer.instructions,
             tools: Rc::new(tools),
@@ -121,6 +127,10 @@ impl Served {
             unapproved,
             quirks: offer.quirks,
         }
+    }
+
+    pub(super) fn may_speak(&self, era: Era) -> bool {
+        self.era == era || self.speaks_both_eras || self.is_other_era_untried
     }
 
     pub(crate) fn has(&self, capability: &str) -> bool {
@@ -143,8 +153,4 @@ impl Served {
 fn repaired(kind: Kind, definitions: &Definitions) -> impl Iterator<Item = Tool> {
     let (repaired, _) = repair::list(kind, definitions.iter().map(|raw| raw.get()));
     repaired.into_iter().filter_map(|json| Tool::new(RawValue::from_string(json.into()).ok()?))
-}
-
-pub(super) fn era_of(offer: &Offer) -> Era {
-    Revision::parse(&offer.protocol_version).map_or(Era::Legacy, Revision::era)
 }

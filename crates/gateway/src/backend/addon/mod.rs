@@ -21,12 +21,15 @@ mod questions;
 mod quirks;
 mod recent;
 mod remote;
+mod resources;
+mod roots;
 mod saved_offer;
 mod state;
 mod stderr;
 mod supervisor;
 mod tasks;
 mod transcript;
+mod twin;
 mod unaddressed;
 mod upkeep;
 
@@ -36,6 +39,7 @@ pub(crate) use self::link::Link;
 pub(crate) use self::listing::{Listing, Served};
 pub(crate) use self::questions::ANSWER_TIMEOUT;
 pub use self::remote::extra_root_certificates;
+pub(crate) use self::resources::{MayStart, to_save};
 pub(crate) use self::state::{Addon, Readiness};
 pub(crate) use self::supervisor::supervise;
 #[cfg(test)]

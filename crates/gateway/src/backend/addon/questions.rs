@@ -1,5 +1,6 @@
 //! Puts a legacy addon's requests to a client, and brings back the answers.
 
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,15 +10,19 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use tokio::time::{Instant, timeout};
 
+use super::channel::Channel;
 use super::connection::Connection;
+use super::roots::{self, Hold};
 use super::state::Addon;
 use super::tasks;
 use crate::call::{Call, questions};
-use crate::client::Client;
+use crate::client::{Caller, Client};
 use crate::failure::{QuestionError, addon_message};
 
 /// How long a question may wait for a person.
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// How long an addon that was started only to be listed may wait for an answer before it lists.
+const BLOCKED_LISTING_WAIT: Duration = Duration::from_secs(1);
 pub(super) const MAX_OPEN_QUESTIONS: usize = 64;
 
 pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
@@ -33,27 +38,116 @@ pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
         Ok(checked) => checked,
         Err(why) => return refuse(code::METHOD_NOT_FOUND, why),
     };
-    let has_room = connection.questions.running() < MAX_OPEN_QUESTIONS;
-    let caller =
-        match tasks::caller_of_related(connection, request.params.json).or(addon.addressee()) {
-            Some(caller) if caller.era == Era::Legacy && has_room => caller,
-            _ => return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk),
-        };
+    let audience = audience(connection, request);
+    if connection.questions.running() >= MAX_OPEN_QUESTIONS || matches!(audience, Audience::Nobody)
+    {
+        return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk);
+    }
 
-    let params = tasks::prepare_question(&caller, &params);
+    let params = match &audience {
+        Audience::Caller(caller) => tasks::prepare_question(caller, &params),
+        _ => params,
+    };
     let addon = Rc::clone(addon);
     let channel = Rc::clone(&connection.channel);
     let id = request.id.to_owned();
     let method = request.method.to_string();
+    if method != roots::METHOD {
+        return connection.questions.spawn(request.id, async move {
+            channel
+                .outbox
+                .push_response(&id, &ask(&addon, &channel, audience, &method, &params).await);
+        });
+    }
+    // These two come before the task, so that no call gets in between.
+    let hold = Hold::unless_busy(&addon, &channel);
+    let known = channel.roots.claim();
     connection.questions.spawn(request.id, async move {
-        let _pause = PausedDeadlines::new(&addon, &caller.client);
-        let reply = match timeout(ANSWER_TIMEOUT, caller.ask(&method, &params)).await {
-            Ok(reply) => reply,
-            Err(_) => Reply::error(code::GATEWAY_FAILED, "the client did not answer"),
+        let asking = async {
+            match known {
+                Some(reply) => reply,
+                None => ask(&addon, &channel, audience, &method, &params).await,
+            }
         };
-        tasks::note_answer(&channel, &caller.client, &reply);
-        channel.outbox.push_response(&id, &reply);
+        roots::answer(&addon, &channel, &id, hold, asking).await;
     });
+}
+
+/// Who is to get a question, which names no call.
+enum Audience {
+    Caller(Rc<Caller>),
+    /// A modern client, when it next calls the addon.
+    NextCall,
+    Nobody,
+}
+
+fn audience(connection: &Connection, question: &Request<'_>) -> Audience {
+    let addon = &connection.addon;
+    let clients = &addon.shared.clients;
+    let is_modern_process = addon.link().is_some_and(|link| link.era == Era::Modern);
+    let of_task = tasks::caller_of_related(connection, question.params.json);
+    match of_task.or_else(|| addon.addressee()).or_else(|| addon.first_caller()) {
+        Some(caller) if caller.era == Era::Legacy => Audience::Caller(caller),
+        _ if is_modern_process => Audience::Nobody,
+        Some(_) => Audience::NextCall,
+        None if clients.is_sole_modern() => Audience::NextCall,
+        None => match clients.only_session() {
+            Some(client) if addon.has_worked_only_for(client.id) => {
+                Audience::Caller(Caller::new(&client, Rc::clone(&client.listener.outbox)))
+            }
+            _ => Audience::Nobody,
+        },
+    }
+}
+
+async fn ask(
+    addon: &Addon,
+    channel: &Channel,
+    audience: Audience,
+    method: &str,
+    params: &str,
+) -> Reply<'static> {
+    let asking = async {
+        let Audience::Caller(caller) = audience else {
+            return ask_with_next_call(addon, method, params).await;
+        };
+        let pause = PausedDeadlines::new(addon, &caller.client);
+        let reply = tokio::select! {
+            biased;
+            reply = caller.ask(method, params) => Some(reply),
+            () = caller.dismissed.notified() => None,
+        };
+        drop(pause);
+        if let Some(reply) = &reply {
+            tasks::note_answer(channel, &caller.client, reply);
+        }
+        // The call that was to bring the question is over. Roots are not about any one call.
+        if reply.is_none() && method == roots::METHOD && addon.shared.clients.is_sole_modern() {
+            return ask_with_next_call(addon, method, params).await;
+        }
+        reply
+    };
+    let reply = timeout(ANSWER_TIMEOUT, asking).await.ok().flatten();
+    reply.unwrap_or_else(|| Reply::error(code::GATEWAY_FAILED, "the client did not answer"))
+}
+
+/// `None` if no call can be expected.
+async fn ask_with_next_call(addon: &Addon, method: &str, params: &str) -> Option<Reply<'static>> {
+    let clients = &addon.shared.clients;
+    let client = addon.first_caller().map(|caller| caller.profile()).or(clients.sole_profile())?;
+    if !client.can_answer(method, params) {
+        return Some(Reply::error(
+            code::METHOD_NOT_FOUND,
+            format!("the client does not offer {method}"),
+        ));
+    }
+    let mut asking = pin!(clients.waiting_questions.ask(addon.name(), method, params));
+    addon.resume_held_calls();
+    if let Ok(reply) = timeout(BLOCKED_LISTING_WAIT, &mut asking).await {
+        return Some(reply);
+    }
+    // The addon may not list before it has its answer, and no call comes before it has listed.
+    if addon.link().is_none() && !addon.was_used.get() { None } else { Some(asking.await) }
 }
 
 /// Keeps a client's calls from timing out while the client is being asked. Their full time starts

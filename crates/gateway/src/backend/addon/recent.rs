@@ -39,6 +39,12 @@ impl RecentClients {
         self.served[0] = Some(Seen { client, at: now });
     }
 
+    /// Whether no other client's call has ended lately.
+    pub(super) fn are_only(&self, client: ClientId) -> bool {
+        let mut all = self.abandoned.iter().chain(self.served.iter().flatten());
+        all.all(|seen| seen.client == client || seen.at.elapsed() >= LINGER_TIME)
+    }
+
     /// Whether the addon may be working for another client than this one, whose newest call
     /// started at `started`. An answered call counts only if it was open beside that call.
     pub(super) fn include_another(&self, client: ClientId, started: Instant) -> bool {

@@ -3,7 +3,8 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use stockade_diagnostics::explain;
-use stockade_policy::offer::{Item, Offer, Surroundings};
+use stockade_mcp::revision::Era;
+use stockade_policy::offer::{Item, Offer, OtherEra, Surroundings};
 use stockade_policy::server::ServerEntry;
 use stockade_store::Error;
 
@@ -31,11 +32,18 @@ pub(super) fn surroundings(
 }
 
 /// Returns `None` if the addon has to be asked.
-pub(super) fn read(shared: &Shared, entry: &ServerEntry) -> Result<Option<Split>, Error> {
+pub(super) fn read(
+    shared: &Shared,
+    entry: &ServerEntry,
+    wanted_era: Option<Era>,
+) -> Result<Option<Split>, Error> {
     let store = &shared.user.store;
-    let Some(approved) = store.approved_offer(entry)? else { return Ok(None) };
+    let Some(in_both_eras) = store.approved_offer(entry)? else { return Ok(None) };
     let seen = store.seen_offer(entry)?;
-    let latest = seen.as_ref().unwrap_or(&approved);
+    let era = wanted_era.or(seen.as_ref().map(Offer::era)).unwrap_or(in_both_eras.era());
+    let approved = in_both_eras.nearest_to(era);
+    let seen = seen.filter(|seen| seen.era() == approved.era());
+    let latest = seen.as_ref().unwrap_or(approved);
     let now = surroundings(shared, entry, Surroundings::default());
     let is_from_elsewhere = latest.surroundings.workspace != now.workspace;
     if latest.lacks_tools
@@ -46,34 +54,76 @@ pub(super) fn read(shared: &Shared, entry: &ServerEntry) -> Result<Option<Split>
     }
 
     let (offer, withheld) = match seen {
-        Some(seen) if entry.pin_tools => seen.split_by_approval(&approved),
+        Some(seen) if entry.pin_tools => seen.split_by_approval(approved),
         Some(seen) => (seen, Vec::new()),
-        None => (approved, Vec::new()),
+        None => (approved.clone(), Vec::new()),
     };
     // What changed in another workspace may be as it was approved in this one.
     if !withheld.is_empty() && is_from_other_workspace(&offer, &now) {
         return Ok(None);
     }
-    Ok(Some((offer, withheld)))
+    Ok(Some((with_eras_of(&in_both_eras, offer), withheld)))
+}
+
+/// Notes in an offer whether the approved one has shown that the addon speaks the other era.
+fn with_eras_of(approved: &Offer, offer: Offer) -> Offer {
+    let other_era = match approved.in_era(offer.era().other()) {
+        Some(_) => Some(OtherEra::Spoken(Box::default())),
+        None => approved.other_era.clone(),
+    };
+    Offer { other_era, ..offer }
+}
+
+/// Whether an offer from an era that was never approved would cost the client something that it has
+/// in the approved era. That offer is then saved for `addon approve`.
+pub(super) fn is_worse_than_approved_era(
+    shared: &Shared,
+    entry: &ServerEntry,
+    offer: &Offer,
+) -> bool {
+    let store = &shared.user.store;
+    if shared.is_trial() || !entry.pin_tools {
+        return false;
+    }
+    let Ok(Some(approved)) = store.approved_offer(entry) else { return false };
+    if approved.in_era(offer.era()).is_some() || offer.split_by_approval(&approved).1.is_empty() {
+        return false;
+    }
+    let name = &entry.name;
+    shared.warn(format!(
+        "addon `{name}` has other definitions for this client's revision of MCP, and is addressed in \
+         another one until you run `stockade addon approve {name}`"
+    ));
+    let _ = store.save_seen_offer(entry, Some(offer));
+    true
 }
 
 /// A file that cannot be read is an error. One that cannot be written only causes a warning.
 pub(super) fn save(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Split, Error> {
     let store = &shared.user.store;
-    let approved = approved_offer(shared, entry, offer)?;
-    let (servable, withheld) = offer.split_by_approval(&approved);
+    let mut in_both_eras = approved_offer(shared, entry, offer)?;
+    let (servable, withheld) = offer.split_by_approval(&in_both_eras);
+    if let Some(learnt) = with_other_era_learnt(&in_both_eras, &servable, offer, &withheld) {
+        in_both_eras = learnt;
+        if let Err(error) = store.save_approved_offer(entry, &in_both_eras) {
+            shared.warn(explain(&error));
+        }
+    }
+    let servable = with_eras_of(&in_both_eras, servable);
+    let approved = in_both_eras.nearest_to(offer.era());
 
     let now = &offer.surroundings;
     let saved = store.seen_offer(entry)?;
     let awaits_approval_elsewhere = saved.as_ref().is_some_and(|saved| {
-        is_from_other_workspace(saved, now) && !saved.split_by_approval(&approved).1.is_empty()
+        (is_from_other_workspace(saved, now) || saved.era() != offer.era())
+            && !saved.split_by_approval(&in_both_eras).1.is_empty()
     });
     if withheld.is_empty() && awaits_approval_elsewhere {
         return Ok((servable, withheld));
     }
 
     let is_needed = !withheld.is_empty()
-        || !offer.has_same_protocol_as(&approved)
+        || !offer.has_same_protocol_as(approved)
         || approved.is_outdated_in(now)
         || !approved.alternatives.is_empty();
     let seen = if is_needed { Some(offer) } else { None };
@@ -85,13 +135,33 @@ pub(super) fn save(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Resul
     Ok((servable, withheld))
 }
 
+/// The approved offer, with what a process has shown of the era that it lacks. That approves no new
+/// text. `None` if the process has shown nothing.
+fn with_other_era_learnt(
+    approved: &Offer,
+    servable: &Offer,
+    offer: &Offer,
+    withheld: &[Item],
+) -> Option<Offer> {
+    if approved.in_era(offer.era()).is_none() && withheld.is_empty() {
+        let variations = approved.variations.clone();
+        return Some(approved.with_offer_for_its_era(Offer { variations, ..servable.clone() }));
+    }
+    let was_refused = approved.is_other_era_untried()
+        && approved.era() == offer.era()
+        && !offer.is_other_era_untried();
+    was_refused.then(|| Offer { other_era: Some(OtherEra::NotSpoken), ..approved.clone() })
+}
+
 /// What `offer` is held to. An addon that has never had an approved offer is pinned here.
 fn approved_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
     let store = &shared.user.store;
-    if let Some(approved) = store.approved_offer(entry)?
-        && (entry.pin_tools || approved == *offer)
-    {
-        return Ok(approved);
+    let mut first = offer.clone();
+    if let Some(approved) = store.approved_offer(entry)? {
+        if entry.pin_tools || approved.nearest_to(offer.era()) == offer {
+            return Ok(approved);
+        }
+        first = approved.with_offer_for_its_era(first);
     }
     if entry.pin_tools
         && let Some(earlier) = store.inherited_offer(entry)?
@@ -102,7 +172,7 @@ fn approved_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result
         }
         return Ok(inherited);
     }
-    Ok(store.save_first_offer(entry, offer).unwrap_or_else(|error| {
+    Ok(store.save_first_offer(entry, &first).unwrap_or_else(|error| {
         shared.warn(explain(&error));
         offer.without_flagged_items()
     }))

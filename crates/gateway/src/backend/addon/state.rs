@@ -1,6 +1,6 @@
 //! One addon, as the rest of the gateway sees it.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,8 +23,10 @@ use super::link::Link;
 use super::listing::{Listing, Served};
 use super::recent::RecentClients;
 use super::remote::RemoteMemory;
+use super::resources::KnownList;
+use super::roots;
 use crate::call::{Asked, Call, Ending};
-use crate::client::{Caller, Tasks};
+use crate::client::{Caller, ClientId, Profile, Tasks};
 use crate::failure::{AddonFailure, Reason};
 use crate::records;
 use crate::shared::Shared;
@@ -35,17 +37,24 @@ pub(crate) struct Addon {
     pub(crate) secrets_version: String,
     pub(super) shared: Rc<Shared>,
     timeouts: Cell<EffectiveTimeouts>,
+    pub(super) twin: OnceCell<Rc<Self>>,
+    /// Of a twin: the era that it is for.
+    pub(super) twins_era: Option<Era>,
 
     lifecycle: RefCell<Lifecycle<Rc<Link>>>,
     pub(super) calls: RefCell<CallTable<Call>>,
     /// When a call last began or ended.
     pub(super) last_used: Cell<Instant>,
+    /// Whether a client has wanted more of the addon than what it asks of every server at its start.
+    pub(super) was_used: Cell<bool>,
     recent: RefCell<RecentClients>,
     own_restarts: OwnRestarts,
     /// It stays empty for a local addon.
     pub(super) remote: RemoteMemory,
 
     listing: RefCell<Listing>,
+    first_awaited: OnceCell<Instant>,
+    pub(super) resource_lists: [KnownList; 2],
     /// What a process last said that it offers, approved or not.
     last_offer: RefCell<Option<Offer>>,
     /// The lists that a process has exited at being asked for. No later one is asked for them.
@@ -73,8 +82,29 @@ impl Addon {
         timeouts: EffectiveTimeouts,
         secrets_version: String,
     ) -> Rc<Self> {
-        Rc::new(Self {
-            entry: Arc::new(entry),
+        Rc::new(Self::stopped(shared, Arc::new(entry), timeouts, secrets_version))
+    }
+
+    pub(super) fn copy_for(&self, era: Era) -> Self {
+        let entry = Arc::clone(&self.entry);
+        let copy =
+            Self::stopped(&self.shared, entry, self.timeouts(), self.secrets_version.clone());
+        Self { twins_era: Some(era), ..copy }
+    }
+
+    fn stopped(
+        shared: &Rc<Shared>,
+        entry: Arc<ServerEntry>,
+        timeouts: EffectiveTimeouts,
+        secrets_version: String,
+    ) -> Self {
+        Self {
+            entry,
+            twin: OnceCell::new(),
+            twins_era: None,
+            was_used: Cell::new(false),
+            first_awaited: OnceCell::new(),
+            resource_lists: Default::default(),
             secrets_version,
             shared: Rc::clone(shared),
             timeouts: Cell::new(timeouts),
@@ -89,7 +119,7 @@ impl Addon {
             fatal_lists: RefCell::default(),
             subscribed: RefCell::default(),
             changed: Notify::new(),
-        })
+        }
     }
 
     pub(crate) fn name(&self) -> &AddonName {
@@ -102,6 +132,9 @@ impl Addon {
 
     /// New timeouts need no restart.
     pub(crate) fn set_timeouts(&self, timeouts: EffectiveTimeouts) {
+        if let Some(twin) = self.twin.get() {
+            twin.set_timeouts(timeouts);
+        }
         if self.timeouts.replace(timeouts) != timeouts {
             self.changed.notify_waiters();
         }
@@ -132,7 +165,8 @@ impl Addon {
     /// Whether anything needs a process to run.
     pub(super) fn is_needed(&self) -> bool {
         !self.calls.borrow().is_empty()
-            || !self.subscribed.borrow().is_empty()
+            || self.was_used.get() && !self.subscribed.borrow().is_empty()
+            || self.resource_lists.iter().any(KnownList::needs_process)
             || matches!(*self.listing.borrow(), Listing::Requested)
     }
 
@@ -151,7 +185,8 @@ impl Addon {
         link.map_or(Readiness::NotRunning, Readiness::Ready)
     }
 
-    /// Like [`Self::readiness`], but a process that has gone stale is replaced first.
+    /// Like [`Self::readiness`], but a process that has gone stale is replaced first, and one that
+    /// has asked for its roots gets those first.
     pub(crate) fn readiness_if_fresh(&self) -> Readiness {
         let link = match self.readiness() {
             Readiness::Ready(link) => link,
@@ -163,11 +198,14 @@ impl Addon {
         }
         if link.restart.get().is_none() {
             let batch = self.shared.batch.get();
-            let Some(restart) = link.freshness.check(batch, &self.own_restarts) else {
-                return Readiness::Ready(link);
-            };
-            link.restart.get_or_init(|| restart);
-            self.changed.notify_waiters();
+            match link.freshness.check(batch, &self.own_restarts) {
+                Some(restart) => {
+                    link.restart.get_or_init(|| restart);
+                    self.changed.notify_waiters();
+                }
+                None if link.channel.roots.hold_calls() => {}
+                None => return Readiness::Ready(link),
+            }
         }
         if self.calls.borrow().held_bytes() > self.shared.max_message_bytes() {
             return Readiness::Unavailable(AddonFailure::NotReading);
@@ -184,15 +222,21 @@ impl Addon {
 
     /// Stops the addon for good, and fails its open calls.
     pub(crate) fn retire(&self, how: Stop, why: &Reason) {
+        if let Some(twin) = self.twin.get() {
+            twin.retire(how, why);
+        }
         self.on(Event::Retire(how));
+        self.give_up_on_resources();
         let calls = self.calls.borrow_mut().take_all();
         self.fail(calls, why);
     }
 
     /// Waits until a retired addon's process has ended.
-    pub(crate) async fn retired(&self) {
-        while !matches!(*self.state(), State::Retired) {
-            self.changed.notified().await;
+    pub(crate) async fn retired(self: &Rc<Self>) {
+        for addon in self.with_twin() {
+            while !matches!(*addon.state(), State::Retired) {
+                addon.changed.notified().await;
+            }
         }
     }
 
@@ -201,7 +245,41 @@ impl Addon {
     /// Keeps a call until a process is ready, and then hands it to `resume`.
     pub(crate) fn hold(&self, call: Call, bytes: usize, resume: impl FnOnce(Call) + 'static) {
         self.calls.borrow_mut().hold(Held { call, bytes, resume: Box::new(resume) });
+        self.note_used();
+    }
+
+    /// Takes the held calls through the pipeline again.
+    pub(super) fn resume_held_calls(&self) {
+        let held = self.calls.borrow_mut().take_held(|_| true);
+        for held in held {
+            (held.resume)(held.call);
+        }
+    }
+
+    /// From now on, the addon is kept running for its subscriptions.
+    pub(crate) fn note_used(&self) {
+        self.was_used.set(true);
         self.changed.notify_waiters();
+    }
+
+    /// The result that puts the addon's waiting questions to a modern client, if there are any.
+    pub(crate) fn questions_for(self: &Rc<Self>, client: &Profile) -> Option<String> {
+        let clients = &self.shared.clients;
+        if let Some(link) = self.link()
+            && clients.is_sole_modern()
+        {
+            roots::recheck(self, &link.channel, client);
+        }
+        clients.waiting_questions.put_to(client, self.name())
+    }
+
+    /// Looks for roots among the answers that a request brings to a modern process.
+    pub(crate) fn note_answers(&self, link: &Link, request: &Request<'_>) {
+        if request.text.contains("inputResponses") {
+            for (_, answer) in request.params.all().object("inputResponses").members() {
+                roots::note_given(self, &link.channel, answer);
+            }
+        }
     }
 
     /// Sends a request of the link's era. `own_name` replaces the name that the request asks for.
@@ -231,10 +309,14 @@ impl Addon {
         let sent = Sent { call, deadline, progress_token: progress_token.map(Into::into) };
         self.calls.borrow_mut().insert(id, sent);
         self.last_used.set(now);
+        self.was_used.set(true);
     }
 
     /// Cancels one of a caller's requests or, without an id, all. `tasks` identifies the caller.
     pub(crate) fn cancel(&self, tasks: &Rc<Tasks>, id: Option<&str>) {
+        if let Some(twin) = self.twin.get() {
+            twin.cancel(tasks, id);
+        }
         let matches = |call: &Call| {
             Rc::ptr_eq(&call.caller().tasks, tasks) && id.is_none_or(|id| id == call.id())
         };
@@ -290,12 +372,29 @@ impl Addon {
         if works_for_another { None } else { Some(Rc::clone(newest.caller())) }
     }
 
+    /// The caller that a process was started for, if no other client waits for the process.
+    pub(super) fn first_caller(&self) -> Option<Rc<Caller>> {
+        let calls = self.calls.borrow();
+        let first = calls.held().next().filter(|_| !calls.has_sent())?.caller();
+        let is_alone = calls.held().all(|call| call.caller().client.id == first.client.id);
+        let is_new = self.link().is_none() || self.recent.borrow().are_only(first.client.id);
+        if is_alone && is_new { Some(Rc::clone(first)) } else { None }
+    }
+
+    pub(super) fn has_worked_only_for(&self, client: ClientId) -> bool {
+        self.calls.borrow().is_empty() && self.recent.borrow().are_only(client)
+    }
+
     // What the addon offers.
 
     /// What is known of the offer without starting the addon.
     pub(crate) fn listing(&self) -> Listing {
         if matches!(*self.listing.borrow(), Listing::Unread) {
-            self.listing.replace(Listing::from_saved_offer(&self.shared, &self.entry));
+            self.listing.replace(Listing::from_saved_offer(
+                &self.shared,
+                &self.entry,
+                self.wanted_era(),
+            ));
         }
         self.listing.borrow().clone()
     }
@@ -313,6 +412,11 @@ impl Addon {
         self.listing.replace(Listing::Requested);
         self.changed.notify_waiters();
         Listing::Requested
+    }
+
+    /// When a client first had to wait for the addon's listing, which is now if none has yet.
+    pub(crate) fn first_awaited(&self) -> Instant {
+        *self.first_awaited.get_or_init(Instant::now)
     }
 
     /// Has an addon that is not running started and asked, even if it has a saved offer.
@@ -375,6 +479,9 @@ impl Addon {
 
     /// Works out afresh what is served, after a change of the rules, of an approval or of a login.
     pub(crate) fn refresh(&self) {
+        if let Some(twin) = self.twin.get() {
+            twin.refresh();
+        }
         if let Some(offer) = self.last_offer.take() {
             self.accept_offer(offer);
         } else if !matches!(*self.listing.borrow(), Listing::Requested) {
@@ -388,6 +495,11 @@ impl Addon {
     }
 
     // What clients have asked the addon to report.
+
+    /// Whether the addon is not kept running for its subscriptions yet.
+    pub(crate) fn is_dormant(&self) -> bool {
+        !self.was_used.get()
+    }
 
     /// Sets the resources whose updates are wanted. The addon keeps running while there are any.
     pub(crate) fn set_subscriptions(&self, uris: BTreeSet<String>) {
@@ -410,6 +522,9 @@ impl Addon {
 
     /// Where clients may want different levels, the addon logs all, and the gateway filters.
     pub(crate) fn update_log_level(&self) {
+        if let Some(twin) = self.twin.get() {
+            twin.update_log_level();
+        }
         let level = match self.shared.clients.sole_session() {
             Some(sole) => sole.client.chosen_level.get(),
             None => Some(Level::LOWEST),
@@ -420,10 +535,12 @@ impl Addon {
     }
 
     pub(crate) fn announce_roots_changed(&self) {
-        if let Some(link) = self.link()
-            && link.era == Era::Legacy
-        {
-            link.channel.notify("notifications/roots/list_changed");
+        match self.link() {
+            Some(link) if self.shared.clients.is_sole_modern() => link.channel.roots.outdate(),
+            Some(link) if link.era == Era::Legacy => {
+                link.channel.notify("notifications/roots/list_changed");
+            }
+            _ => {}
         }
     }
 }

@@ -6,21 +6,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stockade_launch::FailureKind;
+use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::connection::Connection;
 use super::fetch::fetch_offer;
-use super::handshake::{GreetingError, Probing, greet};
+use super::handshake::{GreetingError, greet};
 use super::launcher::Launcher;
 use super::lifecycle::{Event, State, Stop};
 use super::link::Link;
-use super::listing::era_of;
 use super::process::{Process, Started};
 use super::state::Addon;
 use super::transcript::Source;
 use super::upkeep::StopReason;
-use super::{inbound, upkeep};
+use super::{inbound, saved_offer, upkeep};
 use crate::call::Call;
 use crate::failure::{AddonFailure, Crash, CrashCause};
 use crate::records::{self, Subject};
@@ -36,7 +36,7 @@ enum Disconnect {
     Retired,
     /// The process has closed its input or its output.
     Closed,
-    /// The process hung or exited when it was probed.
+    /// The process hung or exited when it was probed, or is not approved in that era.
     BadProbe,
     Failed(CrashCause),
 }
@@ -51,11 +51,12 @@ enum Step {
 
 /// Returns once the addon is retired and its process has ended.
 pub(crate) async fn supervise(addon: Rc<Addon>, launcher: Rc<dyn Launcher>) {
-    let mut probing = Probing::Allowed;
+    // An era that a process of this addon has done badly in.
+    let mut avoided = None;
     loop {
         match next_step(&addon) {
             // Boxed, so that an addon that is not running holds no memory for a process.
-            Step::Start => Box::pin(run_process(&addon, &*launcher, &mut probing)).await,
+            Step::Start => Box::pin(run_process(&addon, &*launcher, &mut avoided)).await,
             Step::Wait => addon.changed.notified().await,
             Step::BackOff { until } => {
                 if timeout_at(until, addon.changed.notified()).await.is_err() {
@@ -77,7 +78,7 @@ fn next_step(addon: &Addon) -> Step {
 }
 
 /// Takes the addon from `Stopped`, through one process, to `Stopped`, `BackingOff` or `Retired`.
-async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, probing: &mut Probing) {
+async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut Option<Era>) {
     addon.on(Event::Start);
     let began = Instant::now();
     let Started {
@@ -105,9 +106,9 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, probing: &mut P
     });
 
     let connection = Connection::new(addon, log, denials, stderr, freshness, surroundings);
-    let disconnect = serve(&connection, &mut output, input, began, *probing).await;
+    let disconnect = serve(&connection, &mut output, input, began, *avoided).await;
     if matches!(disconnect, Disconnect::BadProbe) {
-        *probing = Probing::Avoided;
+        *avoided = connection.probed_era.get().or(*avoided);
     }
     // The output stays open until the process has ended, so that a last write does not kill it.
     end_process(&connection, process, disconnect, began).await;
@@ -120,7 +121,7 @@ async fn serve(
     output: &mut Reader,
     input: Writer,
     began: Instant,
-    probing: Probing,
+    avoided: Option<Era>,
 ) -> Disconnect {
     let write_all = async {
         input.drain(&connection.channel.outbox).await;
@@ -131,10 +132,14 @@ async fn serve(
         () = inbound::read_all(connection, output) => Disconnect::Closed,
         () = write_all => Disconnect::Closed,
         () = wait_until_retiring(&connection.addon) => Disconnect::Retired,
-        disconnect = start_and_keep_up(connection, began, probing) => disconnect,
+        disconnect = start_and_keep_up(connection, began, avoided) => disconnect,
     };
     match disconnect {
-        Disconnect::Closed if connection.is_probing.get() => Disconnect::BadProbe,
+        Disconnect::Closed
+            if connection.is_probing.get() || connection.probed_era.get().is_some() =>
+        {
+            Disconnect::BadProbe
+        }
         other => other,
     }
 }
@@ -148,11 +153,11 @@ async fn wait_until_retiring(addon: &Addon) {
 async fn start_and_keep_up(
     connection: &Connection,
     began: Instant,
-    probing: Probing,
+    avoided: Option<Era>,
 ) -> Disconnect {
     let addon = &connection.addon;
     let greeting =
-        match timeout_at(began + addon.timeouts().start, greet(connection, probing)).await {
+        match timeout_at(began + addon.timeouts().start, greet(connection, avoided)).await {
             Ok(Ok(greeting)) => greeting,
             Ok(Err(GreetingError::ProbeTimedOut)) => return Disconnect::BadProbe,
             Ok(Err(GreetingError::Failed(error))) => {
@@ -162,22 +167,17 @@ async fn start_and_keep_up(
         };
 
     let capabilities = greeting.capabilities.clone();
-    let link =
-        Link::new(&connection.channel, &connection.freshness, era_of(&greeting), capabilities);
+    let link = Link::new(&connection.channel, &connection.freshness, greeting.era(), capabilities);
     let link = Rc::new(link);
     // The subscription comes before the listing, so that no change falls between the two.
     link.subscribe(&addon.subscribed.borrow());
-    if let Err(cause) = check_offer(connection, &greeting).await {
-        return Disconnect::Failed(cause);
+    if let Err(disconnect) = check_offer(connection, &greeting, avoided).await {
+        return disconnect;
     }
 
     addon.on(Event::Ready(Rc::clone(&link)));
     addon.update_log_level();
     addon.last_used.set(Instant::now());
-    let held = addon.calls.borrow_mut().take_held(|_| true);
-    for held in held {
-        (held.resume)(held.call);
-    }
 
     match upkeep::run(connection, &link, &greeting).await {
         StopReason::Idle => Disconnect::Idle,
@@ -188,18 +188,28 @@ async fn start_and_keep_up(
 
 /// Asks what the process offers now, before it is sent any call. If it does not say, the addon's
 /// saved offer stands, provided that it is of the same era.
-async fn check_offer(connection: &Connection, greeting: &Offer) -> Result<(), CrashCause> {
+async fn check_offer(
+    connection: &Connection,
+    greeting: &Offer,
+    avoided: Option<Era>,
+) -> Result<(), Disconnect> {
     let addon = &connection.addon;
     let cause = match fetch_offer(connection, greeting).await {
         Ok(offer) => {
+            if avoided.is_none()
+                && saved_offer::is_worse_than_approved_era(&addon.shared, &addon.entry, &offer)
+            {
+                connection.probed_era.set(Some(offer.era()));
+                return Err(Disconnect::BadProbe);
+            }
             addon.accept_offer(offer);
             return Ok(());
         }
         Err(error) => CrashCause::NotStarted(error.into()),
     };
     match addon.served() {
-        Some(saved) if saved.era == era_of(greeting) => Ok(()),
-        _ => Err(cause),
+        Some(saved) if saved.era == greeting.era() => Ok(()),
+        _ => Err(Disconnect::Failed(cause)),
     }
 }
 
@@ -260,4 +270,5 @@ fn crashed(addon: &Addon, calls: Vec<Call>, crash: Crash) {
     addon.fail(calls, &failure.clone().into());
     addon.on(Event::Crashed(crash));
     addon.fail_listing(failure);
+    addon.give_up_on_resources();
 }

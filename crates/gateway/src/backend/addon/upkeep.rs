@@ -13,11 +13,14 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::connection::Connection;
 use super::fetch::fetch_offer;
 use super::link::Link;
+use super::resources;
 use super::transcript::Source;
 use crate::failure::AddonFailure;
 
 /// How long an addon that let a call time out has to show that it is alive.
 const PING_TIMEOUT: Duration = Duration::from_secs(10);
+/// A process that was started only to be listed is kept this long, in case a call follows.
+const UNUSED_IDLE_TIME: Duration = Duration::from_secs(5);
 /// Spaces out the listings of an addon that keeps announcing changes.
 const RELIST_PAUSE: Duration = Duration::from_millis(100);
 /// How long after a modern addon has ended its notifications they are asked for again.
@@ -36,11 +39,23 @@ pub(super) async fn run(connection: &Connection, link: &Link, greeting: &Offer) 
     let call_timed_out = Notify::new();
     tokio::select! {
         biased;
+        never = release_held_calls(connection, link) => match never {},
         () = expire_calls_until_idle(connection, &call_timed_out) => StopReason::Idle,
         () = wait_until_replaceable(connection, link) => StopReason::Stale,
         () = wait_until_hung(connection, link.era, &call_timed_out) => StopReason::Hung,
         never = follow_lists(connection, greeting) => match never {},
         never = keep_listening(connection, link) => match never {},
+        never = resources::keep_current(connection, link.era) => match never {},
+    }
+}
+
+/// Resumes the calls that wait for this process, whenever it can take them.
+async fn release_held_calls(connection: &Connection, link: &Link) -> Infallible {
+    loop {
+        if link.restart.get().is_none() && !link.channel.roots.hold_calls() {
+            connection.addon.resume_held_calls();
+        }
+        connection.addon.changed.notified().await;
     }
 }
 
@@ -65,7 +80,9 @@ async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notif
 
         let needs_renewal = renew_at.is_some_and(|at| at <= SystemTime::now());
         let idle_since = if addon.is_needed() { now } else { addon.last_used.get() };
-        let idle_at = idle_since + timeouts.idle;
+        let idle_time =
+            if addon.was_used.get() { timeouts.idle } else { timeouts.idle.min(UNUSED_IDLE_TIME) };
+        let idle_at = idle_since + idle_time;
         let is_idle = !addon.is_needed() && idle_at <= now;
         if is_idle || needs_renewal && addon.calls.borrow().is_empty() {
             return;

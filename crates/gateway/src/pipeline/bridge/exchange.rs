@@ -71,6 +71,7 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
+        self.stand_in.dismissed.notify_waiters();
         if self.stand_in.has_open_requests() {
             self.extensions.cancel(&self.stand_in.tasks, None);
         }

@@ -43,6 +43,11 @@ pub(crate) fn is_continuation(request: &Request<'_>) -> bool {
     request.params.request_state.and_then(string).is_some()
 }
 
+/// Whether a modern request may be answered with questions.
+pub(crate) fn may_ask(request: &Request<'_>) -> bool {
+    matches!(&*request.method, "tools/call" | "prompts/get" | "resources/read")
+}
+
 fn subject_of(addon: &AddonName, request: &Request<'_>) -> String {
     let name = request.name().or(request.uri()).unwrap_or_default();
     format!("{addon} {} {name}", request.method)
@@ -91,7 +96,7 @@ impl ParkedCalls {
     /// Answers `request` with the call's reply, or with its questions if those come first.
     fn relay(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, mut call: OpenCall) {
         let parked = Rc::clone(self);
-        let may_ask = matches!(&*request.method, "tools/call" | "prompts/get" | "resources/read");
+        let may_ask = may_ask(request);
         let progress_token = request.params.requested_progress_token().map(str::to_owned);
         caller.answer_later(request.id, async move |caller| {
             if !may_ask {

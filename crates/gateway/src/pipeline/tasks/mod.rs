@@ -161,7 +161,7 @@ impl Pipeline {
         {
             return None;
         }
-        let catalog = self.extensions.catalog();
+        let catalog = self.extensions.catalog_for(caller.era);
         let addon = catalog.addons.iter().find(|addon| addon.name() == origin.addon)?;
         let served = addon.served()?;
         let tool = served.tools.served.iter().find(|tool| origin.is_of(&tool.id))?;

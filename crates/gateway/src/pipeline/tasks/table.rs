@@ -148,7 +148,8 @@ impl TaskTable {
         if entry.is_withdrawn.get() {
             return;
         }
-        if let Some(why) = why_not_served(&self.extensions.catalog(), &entry.task) {
+        if let Some(why) = why_not_served(&self.extensions.catalog_for(entry.task.era), &entry.task)
+        {
             entry.is_withdrawn.set(true);
             let message = format!("stockade: the task is withdrawn: {why}");
             entry.task.end_as(Status::Failed, Reply::error(code::GATEWAY_FAILED, message));

@@ -5,6 +5,7 @@ use hyper::HeaderMap;
 use stockade_json::string;
 use stockade_mcp::headers::{self, Expected, Mirrors, VERSION};
 use stockade_mcp::message::Request;
+use stockade_mcp::revision::Era;
 
 use super::gate::single;
 use crate::gateway::Gateway;
@@ -27,7 +28,7 @@ fn mirrors(gateway: &Gateway, request: &Request<'_>) -> Option<Mirrors> {
         return None;
     }
     let name = request.name()?;
-    let catalog = gateway.extensions.catalog();
+    let catalog = gateway.extensions.catalog_for(Era::Modern);
     let tables = catalog.tool_tables_of(|owner| gateway.shared.could_own(owner, &name));
     Mirrors::of(tables.iter().find_map(|table| table.get(&name))?.json()).ok()
 }

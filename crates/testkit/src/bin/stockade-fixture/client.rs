@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use serde_json::{Value, json};
 
@@ -79,14 +79,18 @@ pub(crate) fn announce(kind: &str, listen_key: &str, mut params: Value) {
 }
 
 /// Sends a legacy server's request to the client, and waits for the whole response.
-pub(crate) fn ask(mut request: Value) -> Value {
+pub(crate) fn ask(request: Value) -> Value {
+    start_asking(request).recv().unwrap()
+}
+
+pub(crate) fn start_asking(mut request: Value) -> Receiver<Value> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let id = format!("q{}", COUNT.fetch_add(1, Ordering::Relaxed));
     let (sender, receiver) = mpsc::channel();
     request["id"] = id.as_str().into();
     PENDING_REQUESTS.lock().unwrap().insert(id, sender);
     send(request);
-    receiver.recv().unwrap()
+    receiver
 }
 
 /// Hands a response from the client to the thread that waits in [`ask`].

@@ -51,9 +51,9 @@ pub(crate) fn prompt(params: &Value) -> Outcome {
     Ok(as_prompt(content))
 }
 
-pub(crate) fn resources() -> Value {
+pub(crate) fn resources() -> Vec<Value> {
     let resource = |uri| json!({ "uri": uri, "name": uri, "description": "A resource" });
-    json!({ "resources": (["test://static-text", "test://static-binary", WATCHED].map(resource)) })
+    ["test://static-text", "test://static-binary", WATCHED].map(resource).into()
 }
 
 pub(crate) fn templates() -> Value {

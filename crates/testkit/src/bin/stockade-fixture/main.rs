@@ -2,16 +2,19 @@
 //! Stockade.
 //!
 //! - `--modern`: speak only 2026-07-28.
+//! - `--both-eras`: speak the era of the first request. The modern one then has no completions.
+//! - `--ask-at-start=roots`, `--ask-at-start=name`: ask outside any call, as `at_start` describes.
 //! - `--revision=DATE`: speak this legacy revision. The default is 2025-11-25.
 //! - `--probe=exit`, `--probe=silence`: exit at `server/discover`, or never answer that request, as
 //!   some legacy servers do.
-//! - `--offer=FILE`: also offer the `tools`, `prompts` and `instructions` in this JSON file, which
-//!   is read again for each request. In it, `%CWD%`, `%STARTED%` and `%VARIABLE%` stand for their values.
-//!   It may also have `resources`, and `results` by a tool's name or a resource's address.
+//! - `--offer=FILE`: also offer the `tools`, `prompts`, `resources` and `instructions` in this JSON
+//!   file, which is read again for each request. In it, `%CWD%`, `%STARTED%`, `%ERA%` and `%VARIABLE%`
+//!   stand for their values. It may also have `results`, by a tool's name or a resource's address.
 //! - `--tasks`: have tasks, and the tools that [`tasks`] describes.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
+mod at_start;
 mod client;
 mod content;
 mod flags;
@@ -26,7 +29,7 @@ use std::{env, fs, io, process, thread};
 
 use serde_json::{Value, json};
 
-use crate::flags::{flag_value, is_modern};
+use crate::flags::{flag_value, has_flag, is_modern};
 use crate::message::{META, Outcome, error, send};
 
 const MODERN: &str = "2026-07-28";
@@ -47,8 +50,10 @@ fn handle(message: Value) {
         return;
     }
     if message["id"].is_null() {
+        at_start::on_notification(method);
         return;
     }
+    flags::note_request(method);
     match method {
         "server/discover" => match flag_value("--probe").as_deref() {
             Some("exit") => process::exit(1),
@@ -91,6 +96,9 @@ fn outcome(method: &str, params: &Value) -> Outcome {
         "tools": { "listChanged": true }, "prompts": { "listChanged": true },
         "resources": { "listChanged": true, "subscribe": true }, "logging": {}, "completions": {},
     });
+    if is_modern() && has_flag("--both-eras") {
+        capabilities.as_object_mut().unwrap().remove("completions");
+    }
     let extra_offer = match flag_value("--offer") {
         Some(path) => serde_json::from_str(&filled(fs::read_to_string(path).unwrap())).unwrap(),
         None => json!({}),
@@ -136,9 +144,7 @@ fn outcome(method: &str, params: &Value) -> Outcome {
         "prompts/list" => list("prompts", content::prompts()),
         "tools/call" => tools::call(params),
         "prompts/get" => content::prompt(params),
-        "resources/list" => {
-            list("resources", content::resources()["resources"].as_array().unwrap().clone())
-        }
+        "resources/list" => list("resources", content::resources()),
         "resources/templates/list" => Ok(content::templates()),
         "resources/read" => content::read(params["uri"].as_str().unwrap()),
         "completion/complete" => {
@@ -161,7 +167,9 @@ fn filled(mut text: String) -> String {
     let cwd = env::current_dir().unwrap().display().to_string();
     static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
     let started = STARTED.duration_since(UNIX_EPOCH).unwrap().as_nanos().to_string();
-    for (name, value) in env::vars().chain([("CWD".into(), cwd), ("STARTED".into(), started)]) {
+    let era = if is_modern() { "modern" } else { "legacy" }.to_owned();
+    let own = [("CWD".into(), cwd), ("STARTED".into(), started), ("ERA".into(), era)];
+    for (name, value) in env::vars().chain(own) {
         text = text.replace(&format!("%{name}%"), &value);
     }
     text

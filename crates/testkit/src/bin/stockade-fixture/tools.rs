@@ -11,7 +11,7 @@ use crate::flags::is_modern;
 use crate::message::{META, Outcome, notify, text};
 use crate::questions::{converse, field, form, roots, sample};
 
-const NAMES: &str = "echo pid cwd cancelled touch link test_simple_text test_image_content \
+const NAMES: &str = "echo pid cwd era answered cancelled touch link test_simple_text test_image_content \
     test_audio_content test_embedded_resource test_multiple_content_types test_error_handling \
     test_tool_with_progress test_tool_with_logging test_logging_tool test_trigger_tool_change \
     test_trigger_prompt_change test_sampling test_missing_capability test_elicitation \
@@ -97,6 +97,8 @@ fn content(name: &str, arguments: &Value) -> Vec<Value> {
     match name {
         "pid" => vec![text(process::id())],
         "cwd" => vec![text(env::current_dir().unwrap().display())],
+        "era" => vec![text(if is_modern() { "modern" } else { "legacy" })],
+        "answered" => vec![text(crate::at_start::last_answer())],
         "cancelled" => vec![text(cancelled_calls())],
         "link" => vec![json!({ "type": "resource_link", "uri": WATCHED, "name": "watched" })],
         "test_image_content" => vec![image()],

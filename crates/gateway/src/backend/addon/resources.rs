@@ -1,0 +1,274 @@
+//! An addon's lists of resources: as its process gives them, or else as they were saved.
+
+use std::cell::{Cell, RefCell};
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::json;
+use serde_json::value::RawValue;
+use stockade_diagnostics::explain;
+use stockade_mcp::code;
+use stockade_mcp::repair::{self, Kind, Pages, Turn};
+use stockade_mcp::revision::Era;
+use stockade_policy::offer::{Definitions, ResourceKind, ResourceList};
+use tokio::time::{sleep, timeout};
+
+use super::connection::Connection;
+use super::handshake::result_of;
+use super::state::Addon;
+use super::transcript::Source;
+use crate::failure::HandshakeError;
+
+const MAX_ITEMS: usize = 100_000;
+/// Spaces out the listings of an addon whose clients keep asking.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// What is known of one list.
+#[derive(Default)]
+pub(super) struct KnownList {
+    /// `None` until a client has asked for the list.
+    items: RefCell<Option<Rc<Definitions>>>,
+    /// Whether the addon is to be asked, and to be started for that if necessary.
+    is_wanted: Cell<bool>,
+    /// How often the addon has begun and ended a listing, whatever came of it.
+    begun: Cell<u64>,
+    ended: Cell<u64>,
+    /// How many requests wait for a listing. Those need no notification of its outcome.
+    waiters: Cell<usize>,
+    /// Whether clients were told of these items, and have not asked for them yet.
+    is_announced: Cell<bool>,
+}
+
+impl KnownList {
+    pub(super) fn needs_process(&self) -> bool {
+        self.is_wanted.get() || self.ended.get() < self.begun.get()
+    }
+}
+
+/// Whether a request for a list is reason enough to start an addon.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MayStart {
+    Yes,
+    OnlyIfNeverListed,
+}
+
+impl Addon {
+    fn known(&self, kind: ResourceKind) -> &KnownList {
+        &self.resource_lists[kind as usize]
+    }
+
+    /// The list as it is known now. `None` if the addon has never given it.
+    pub(crate) fn resources(&self, kind: ResourceKind) -> Option<Rc<Definitions>> {
+        let mut items = self.known(kind).items.borrow_mut();
+        if items.is_none() && !self.shared.is_trial() {
+            *items = saved(self, kind).map(Rc::new);
+        }
+        items.clone()
+    }
+
+    /// Has the addon asked for the list, if it is running or may be started. The future completes
+    /// once it has answered or failed.
+    pub(crate) fn refresh_resources(
+        self: &Rc<Self>,
+        kind: ResourceKind,
+        may_start: MayStart,
+    ) -> impl Future<Output = ()> + use<> {
+        let known = self.known(kind);
+        let is_unknown = self.resources(kind).is_none();
+        // Asking again for what was just announced would never end if each list differs.
+        let is_asked = !known.is_announced.take()
+            && (self.link().is_some() || may_start == MayStart::Yes || is_unknown);
+        let mut waiter = None;
+        if is_asked {
+            known.is_wanted.set(true);
+            self.changed.notify_waiters();
+            waiter = Some(Waiter::new(self, kind));
+        }
+        async move {
+            if let Some(waiter) = waiter {
+                waiter.until_listed().await;
+            }
+        }
+    }
+
+    /// Has the next request for a list go to the addon, whatever was announced before.
+    pub(super) fn outdate_resources(&self) {
+        for known in &self.resource_lists {
+            known.is_announced.set(false);
+        }
+    }
+
+    /// Ends the waits for lists, since the process has failed.
+    pub(super) fn give_up_on_resources(&self) {
+        for known in &self.resource_lists {
+            known.is_wanted.set(false);
+            known.begun.update(|count| count + 1);
+            known.ended.set(known.begun.get());
+        }
+        self.changed.notify_waiters();
+    }
+}
+
+/// Counts one request as waiting for a listing that has not begun yet, until this is dropped.
+struct Waiter {
+    addon: Rc<Addon>,
+    kind: ResourceKind,
+    listing: u64,
+}
+
+impl Waiter {
+    fn new(addon: &Rc<Addon>, kind: ResourceKind) -> Self {
+        let known = addon.known(kind);
+        known.waiters.update(|count| count + 1);
+        Self { addon: Rc::clone(addon), kind, listing: known.begun.get() + 1 }
+    }
+
+    async fn until_listed(&self) {
+        while self.addon.known(self.kind).ended.get() < self.listing {
+            self.addon.changed.notified().await;
+        }
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        self.addon.known(self.kind).waiters.update(|count| count - 1);
+    }
+}
+
+/// Lists whenever that is wanted, and at the start if a client has been shown an earlier list.
+pub(super) async fn keep_current(connection: &Connection, era: Era) -> Infallible {
+    let [resources, templates] = ResourceKind::ALL.map(|kind| follow(connection, era, kind));
+    tokio::select! {
+        never = resources => never,
+        never = templates => never,
+    }
+}
+
+async fn follow(connection: &Connection, era: Era, kind: ResourceKind) -> Infallible {
+    let addon = &connection.addon;
+    let known = addon.known(kind);
+    let was_cut_short = known.ended.get() < known.begun.get();
+    // A listing that an earlier process did not live to answer may be what ended that process.
+    if was_cut_short
+        || known.items.borrow().is_some() && !addon.fatal_lists.borrow().contains(kind.key())
+    {
+        known.is_wanted.set(true);
+    }
+    loop {
+        while !known.is_wanted.take() {
+            addon.changed.notified().await;
+        }
+        known.begun.update(|count| count + 1);
+        addon.fatal_lists.borrow_mut().insert(kind.key());
+        let problem = match timeout(addon.timeouts().start, fetch(connection, era, kind)).await {
+            Ok(Ok(items)) => {
+                accept(connection, era, kind, items);
+                None
+            }
+            Ok(Err(error)) => Some(error.to_string()),
+            Err(_) => Some(format!("it did not answer `{}`", kind.method())),
+        };
+        addon.fatal_lists.borrow_mut().remove(kind.key());
+        if let Some(problem) = problem {
+            let line = format!("its resources are listed as they were, since {problem}");
+            connection.quirks.log(&connection.log, &line);
+            // Without a list, each client's start would start the addon again.
+            if addon.resources(kind).is_none() {
+                accept(connection, era, kind, Vec::new());
+            }
+        }
+        known.ended.set(known.begun.get());
+        addon.changed.notify_waiters();
+        sleep(PAUSE).await;
+    }
+}
+
+/// Reads every page, as far as one message can hold them. The items are masked and repaired.
+async fn fetch(
+    connection: &Connection,
+    era: Era,
+    kind: ResourceKind,
+) -> Result<Definitions, HandshakeError> {
+    let method = kind.method();
+    let mut pages = Pages::new(kind.key(), MAX_ITEMS, connection.addon.shared.max_message_bytes());
+    let mut params = json!({});
+    let note = loop {
+        let reply = connection.channel.request(era, method, &params).await;
+        if reply.error_code() == Some(code::METHOD_NOT_FOUND) {
+            // Many servers that have resources have no templates.
+            let is_odd = kind == ResourceKind::Resources;
+            break is_odd.then(|| format!("it announces resources, but does not know `{method}`"));
+        }
+        match pages.add(result_of(connection, method, &reply)?) {
+            Turn::Next(next) => params = next,
+            Turn::End(note) => break note,
+            Turn::TooLong => break Some(format!("`{method}` is cut off at {MAX_ITEMS} items")),
+            Turn::NotAList => return Err(HandshakeError::NotAList(kind.key())),
+        }
+    };
+
+    let items = pages.into_items();
+    let masked: Vec<_> = items.iter().map(|item| connection.masked(item)).collect();
+    let item_kind = if kind == ResourceKind::Resources { Kind::Resource } else { Kind::Template };
+    let (repaired, notes) = repair::list(item_kind, masked.iter().map(AsRef::as_ref));
+    for note in note.iter().chain(&notes) {
+        connection.quirks.log(&connection.log, note);
+    }
+    Ok(repaired.into_iter().filter_map(|item| RawValue::from_string(item.into()).ok()).collect())
+}
+
+fn accept(connection: &Connection, era: Era, kind: ResourceKind, items: Definitions) {
+    let addon = &connection.addon;
+    let shared = &addon.shared;
+    let known = addon.known(kind);
+    let earlier = known.items.borrow().clone();
+    let earlier = earlier.iter().flat_map(|items| items.iter()).map(|item| item.get());
+    if known.waiters.get() == 0 && !earlier.eq(items.iter().map(|item| item.get())) {
+        known.is_announced.set(true);
+        shared.clients.announce_resources_changed();
+    }
+
+    // What is kept on the disk is masked whatever the rules say, as the log is.
+    let masked = items.iter().map(|item| connection.log.redactor.json(item.get()).into_owned());
+    let masked: Definitions = masked.filter_map(|item| RawValue::from_string(item).ok()).collect();
+    if shared.is_trial() {
+        // The install saves a trial's lists.
+        known.items.replace(Some(Rc::new(masked)));
+        return;
+    }
+    known.items.replace(Some(Rc::new(items)));
+    let list = to_save(addon, era, kind, masked);
+    if let Err(error) = shared.user.store.save_resource_list(addon.name(), list) {
+        connection.log.write(Source::Stockade, explain(&error).as_bytes());
+    }
+}
+
+pub(crate) fn to_save(
+    addon: &Addon,
+    era: Era,
+    kind: ResourceKind,
+    items: Definitions,
+) -> ResourceList {
+    ResourceList { kind, is_modern: era == Era::Modern, workspace: workspace_of(addon), items }
+}
+
+fn workspace_of(addon: &Addon) -> String {
+    addon.shared.user.directory.to_string_lossy().into_owned()
+}
+
+/// The saved list of this workspace and era, or else the nearest to it.
+fn saved(addon: &Addon, kind: ResourceKind) -> Option<Definitions> {
+    let workspace = workspace_of(addon);
+    let is_modern = addon.served().is_some_and(|served| served.era == Era::Modern);
+    let lists = addon.shared.user.store.resource_lists(addon.name());
+    let distance = |list: &ResourceList| (list.workspace != workspace, list.is_modern != is_modern);
+    let mut list = lists.into_iter().filter(|list| list.kind == kind).min_by_key(distance)?;
+    if list.workspace != workspace && addon.entry.uses_workspace() {
+        // Another project's files are not this one's, nor its client's business.
+        let is_projects = |item: &str| item.contains("\"file:") || item.contains(&list.workspace);
+        list.items.retain(|item| !is_projects(item.get()));
+    }
+    Some(list.items)
+}
