@@ -1,7 +1,7 @@
 //! MCP Apps through the shared entry: their pages, their tools, and where a page may connect.
 
 use serde_json::{Value, json};
-use stockade_testkit::{Client, World, is_error, text};
+use stockade_testkit::{Client, Listening, World, is_error, text};
 
 use crate::plugins::write_plugin;
 use crate::{Shorthand, world};
@@ -184,4 +184,37 @@ fn a_page_is_given_only_the_hosts_that_its_addon_is_granted() {
 
     w.run("addon allow a --allow-net -y").ok();
     assert_eq!(read(&mut w.serve(""), PAGE)["_meta"], policy());
+}
+
+#[test]
+fn a_remote_addons_page_reaches_public_hosts_and_not_this_machine() {
+    let far = world();
+    add_app(&far, "a", "--allow-net", "");
+    far.write("~/token", "chosen");
+    let server = Listening::start(&far, "--only a --auth-token-file ~/token");
+    let w = world();
+    let header = "--header 'Authorization: Bearer chosen'";
+    w.run(&format!("addon add http://{}/mcp --name r {header} -y", server.address)).ok();
+    let csp = read(&mut w.serve(""), PAGE)["_meta"]["ui"]["csp"].take();
+    assert_eq!(csp["connectDomains"], json!(["https://api.example.org", "https://*.example.net"]));
+    assert_eq!(csp["frameDomains"], json!([format!("https://{}", server.address)]));
+}
+
+#[test]
+fn an_addon_that_words_its_tools_by_the_client_serves_every_client() {
+    for era in ["", "--modern"] {
+        let w = world();
+        let plain = json!({ "name": "show", "inputSchema": { "type": "object" } });
+        let mut with_page = plain.clone();
+        with_page["_meta"] = json!({ "ui": { "resourceUri": PAGE } });
+        let offer = json!({ "tools": [plain], "forApps": { "tools": [with_page] } });
+        let file = w.write("~/project/offer.json", &offer.to_string());
+        w.add_fixture("a", &format!("--allow-read ~/project -- --offer={} {era}", file.display()));
+
+        for mut client in [host(&w, "", "2025-11-25"), w.serve("")] {
+            assert_eq!(meta_of(&mut client, "a__show"), with_page["_meta"]);
+            assert!(!is_error(&client.call("a__show", json!({}))));
+        }
+        w.run("call a__show").ok();
+    }
 }

@@ -363,3 +363,29 @@ fn an_addon_sees_only_the_tasks_that_the_client_runs_for_its_own_questions() {
     assert_eq!(send("f__send", "tasks/list", json!({}), list.clone())["result"], list);
     assert_eq!(send("g__send", "tasks/list", json!({}), list)["result"]["tasks"], json!([]));
 }
+
+#[test]
+fn a_remote_addons_task_completes() {
+    let far = world();
+    far.add_fixture("f", "-- --tasks --modern");
+    let server = Listening::start(&far, "--only f --no-auth");
+    let w = world();
+    w.run(&format!("addon add http://{}/mcp --name r -y", server.address)).ok();
+    for revision in [LEGACY, MODERN] {
+        let mut holder = Holder::connect(&w, revision);
+        let id = holder.start("r__job", json!({ "text": "from afar" }));
+        assert!(text(&holder.end(&id, "completed")).contains("from afar"));
+    }
+}
+
+#[test]
+fn a_crash_fails_the_open_tasks_and_says_why() {
+    each_pair(|w, revision| {
+        let mut holder = Holder::connect(w, revision);
+        let id = holder.start("f__job", gated(w, "t"));
+        holder.wait_for_jobs(r#"["working"]"#);
+        stockade_testkit::terminate(holder.client.pid_of("f"));
+        let end = holder.end(&id, if holder.is_modern { "completed" } else { "failed" });
+        assert!(is_error(&end) && text(&end).contains("stockade: addon `f`"), "{end}");
+    });
+}

@@ -53,20 +53,17 @@ impl Pipeline {
         let Some(tool) = route.tool() else { return Ok(None) };
         let requested = task::requested_by(request);
         let caller = &Rc::clone(call.caller());
-        let is_declared = caller.era == Era::Modern
-            && !caller.is_stand_in
-            && task::is_declared(&caller.profile().capabilities);
+        let is_declared = task::is_declared(&caller.profile().capabilities);
         let may_make_task = match link.era {
             Era::Legacy => requested.is_some() || tool.task_support != Support::Forbidden,
-            Era::Modern => {
-                task::is_declared(link.capabilities())
-                    || task::is_declared(&caller.profile().capabilities)
-            }
+            Era::Modern => is_declared || task::is_declared(link.capabilities()),
         };
         if !may_make_task {
             return Ok(requested.map(|_| without_task(request)));
         }
-        let takes_task = is_declared || requested.is_some();
+        // A stand-in's call is a later round or a second try, so its client has been provided for.
+        let takes_task = !caller.is_stand_in
+            && (requested.is_some() || caller.era == Era::Modern && is_declared);
         if takes_task && !self.tasks.has_room_for(&caller.client) {
             return Err(NoRoom);
         }
@@ -79,17 +76,11 @@ impl Pipeline {
                 None
             }
             (true, _) => {
-                let requested = Object::parse(requested.as_deref().unwrap_or("{}"));
-                self.hand_over_now(
-                    call,
-                    tool,
-                    requested.unwrap_or_default().value("ttl").as_u64(),
-                )?;
-                Some(if link.era == Era::Legacy {
-                    with_task(request)
-                } else {
-                    without_task(request)
-                })
+                self.hand_over_now(call, tool, requested.as_deref().unwrap_or("{}"))?;
+                match link.era {
+                    Era::Legacy => Some(with_task(request)),
+                    Era::Modern => Some(without_task(request)),
+                }
             }
             (false, Era::Legacy) if tool.task_support == Support::Required => {
                 Some(with_task(request))
@@ -100,19 +91,21 @@ impl Pipeline {
                 if caller.era == Era::Modern && !caller.is_stand_in {
                     terms.on_start = Some(self.park_on_start(route, request));
                 }
-                None
+                requested.map(|_| without_task(request))
             }
         };
         call.set_task(CallsTask::Possible(terms));
         Ok(rewritten)
     }
 
+    /// `requested` is the `task` of a legacy request, as raw JSON.
     fn hand_over_now(
         &self,
         call: &mut Call,
         tool: &Definition,
-        ttl_ms: Option<u64>,
+        requested: &str,
     ) -> Result<(), NoRoom> {
+        let ttl_ms = Object::parse(requested).unwrap_or_default().value("ttl").as_u64();
         let state = State {
             ttl_ms: ttl_ms.or(Some(DEFAULT_TTL_MS)),
             poll_interval_ms: Some(DEFAULT_POLL_INTERVAL_MS),
@@ -239,5 +232,5 @@ fn with_tasks_declared(caller: &Caller, route: &AddonRoute, request: &Request<'_
     let mut capabilities =
         questions::usable_capabilities(&route.addon.entry, &profile.capabilities);
     task::declare(&mut capabilities);
-    translate::request_for_modern(request.text, &capabilities, profile.log_level)
+    translate::request_for_modern(&without_task(request), &capabilities, profile.log_level)
 }

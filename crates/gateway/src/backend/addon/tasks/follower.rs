@@ -93,7 +93,7 @@ impl Follower {
         if let Some(clients_task) = self.task.caller.task.get() {
             clients_task.report(state.clone());
         }
-        self.extend_deadline(&state);
+        self.note_alive(&state);
         let end = loop {
             if let Err(end) = self.step(&mut state).await {
                 break end;
@@ -174,7 +174,7 @@ impl Follower {
 
     /// `task` is the addon's answer to a poll, which is not masked.
     fn take_poll(&mut self, state: &State, task: &Object<'_>) -> Result<(), End> {
-        self.extend_deadline(state);
+        self.note_alive(state);
         if self.task.era == Era::Modern {
             self.put_questions(task).map_err(|why| End::Failure(why.into()))?;
         }
@@ -274,11 +274,16 @@ impl Follower {
     }
 
     /// A task may take any time, but its addon has only a call's time to answer the next poll.
-    fn extend_deadline(&self, state: &State) {
+    fn note_alive(&self, state: &State) {
         let addon = &self.connection.addon;
         let deadline = Instant::now() + 2 * poll_interval(state) + addon.timeouts().call;
         if let Some(sent) = addon.calls.borrow_mut().get_mut(self.call_id) {
             sent.deadline = sent.deadline.max(deadline);
+        }
+        // Calls that wait for a restart would wait for this task too, which may take hours.
+        let held = addon.calls.borrow_mut().take_held(|_| true);
+        for held in held {
+            (held.resume)(held.call);
         }
     }
 

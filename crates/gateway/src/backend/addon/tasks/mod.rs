@@ -178,12 +178,6 @@ fn follow(
     let deadline = Instant::now() + addon.timeouts().call;
     let sent = Sent { call, deadline, progress_token: terms.progress_token };
     addon.calls.borrow_mut().insert(call_id, sent);
-
-    // Calls that wait for a restart would wait for this task too, which may take hours.
-    let held = addon.calls.borrow_mut().take_held(|_| true);
-    for held in held {
-        (held.resume)(held.call);
-    }
 }
 
 /// The masked state of a task that is given as raw JSON.
