@@ -10,6 +10,7 @@
 pub mod apps;
 pub mod broken;
 pub mod code;
+mod extension;
 pub mod framing;
 pub mod headers;
 pub mod message;

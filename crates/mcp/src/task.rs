@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 use stockade_json::{Object, could_be_read_as};
 
-use crate::code;
 use crate::message::Request;
 use crate::revision::Era;
+use crate::{code, extension};
 
 pub const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 /// The key in `_meta` by which a legacy message names its task.
@@ -147,17 +147,12 @@ pub fn requested_by(request: &Request<'_>) -> Option<String> {
 
 /// Whether a modern party with these capabilities knows tasks.
 pub fn is_declared(capabilities: &Value) -> bool {
-    capabilities["extensions"][EXTENSION].is_object()
+    extension::is_declared(capabilities, EXTENSION)
 }
 
 /// Adds tasks to a modern party's capabilities.
 pub fn declare(capabilities: &mut Value) {
-    let Some(capabilities) = capabilities.as_object_mut() else { return };
-    let extensions = capabilities.entry("extensions").or_insert(Value::Null);
-    if !extensions.is_object() {
-        *extensions = json!({});
-    }
-    extensions[EXTENSION] = json!({});
+    extension::declare(capabilities, EXTENSION, json!({}));
 }
 
 /// The error for a modern request that needs tasks, from a client that has not declared them.

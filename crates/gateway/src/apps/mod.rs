@@ -14,7 +14,6 @@ use stockade_mcp::apps::csp;
 use stockade_permissions::Network;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
-use stockade_types::AddonName;
 use stockade_types::hosts::HostRule;
 
 use crate::records::Event;
@@ -44,7 +43,7 @@ pub(crate) fn confined(shared: &Shared, entry: &ServerEntry, json: &str) -> Opti
         }
         allowed
     });
-    report(shared, &entry.name, &cut);
+    report(shared, entry, &cut);
     confined
 }
 
@@ -57,17 +56,17 @@ fn hosts_for_pages(rules: &Rules, entry: &ServerEntry) -> Option<Vec<HostRule>> 
     };
     // A remote server can pass what it is told to any public host, so its page gains nothing by
     // doing so. But the page is on the user's network, where the server is not.
-    let mut hosts = entry.grants().hosts;
-    if hosts.is_empty() {
-        hosts.push(HostRule::Public);
+    let mut hosts = vec![HostRule::Public];
+    if rules.check_network(&Network::Hosts(hosts.clone())).is_err() {
+        hosts.clear();
     }
-    hosts.retain(|host| rules.check_network(&Network::Hosts(vec![host.clone()])).is_ok());
     hosts.extend(HostRule::of_address_in(endpoint.url.as_str()));
     Some(hosts)
 }
 
 /// Says once of each source that it was cut: to the client's log, the addon's and the audit log.
-fn report(shared: &Shared, addon: &AddonName, cut: &[String]) {
+fn report(shared: &Shared, entry: &ServerEntry, cut: &[String]) {
+    let addon = &entry.name;
     let mut reported = shared.reported_sources.0.borrow_mut();
     let mut new = Vec::new();
     for source in cut {
@@ -86,13 +85,13 @@ fn report(shared: &Shared, addon: &AddonName, cut: &[String]) {
     let mut message = format!("its page is not granted {}", new.join(", "));
     let wanted = new.iter().filter_map(|source| sources::grant_for(source));
     let flags: BTreeSet<_> = wanted.map(|host| format!(" --allow-host '{host}'")).collect();
-    if !flags.is_empty() {
+    if !flags.is_empty() && !entry.transport.is_remote() {
         let flags = String::from_iter(flags);
         message += &format!("; to grant that, run `stockade addon allow {addon}{flags}`");
     }
     shared.warn(format!("addon `{addon}`: {message}"));
-    let denials = new.iter().map(String::as_str).collect();
-    shared.records.event(&Event::PageDenied { addon, sources: denials });
+    let sources = new.iter().map(String::as_str).collect();
+    shared.records.event(&Event::PageDenied { addon, sources });
     if !shared.is_trial() {
         let now = humantime::format_rfc3339_seconds(SystemTime::now());
         // A full disk must not stop the answer.

@@ -8,17 +8,22 @@ pub mod csp;
 use serde_json::{Value, json};
 use stockade_json::{Error, Object, to_value};
 
-use crate::uri;
+use crate::{extension, uri};
 
 pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
-pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
+const MIME_TYPE: &str = "text/html;profile=mcp-app";
 
 /// The keys of `_meta` that link to a page, besides `ui.resourceUri`.
 const FLAT_LINK_KEYS: [&str; 2] = ["ui/resourceUri", "openai/outputTemplate"];
 
 /// Whether a client with these capabilities shows pages, and keeps their tools from its model.
 pub fn is_declared(capabilities: &Value) -> bool {
-    capabilities["extensions"][EXTENSION].is_object()
+    extension::is_declared(capabilities, EXTENSION)
+}
+
+/// Adds apps to a client's capabilities.
+pub fn declare(capabilities: &mut Value) {
+    extension::declare(capabilities, EXTENSION, json!({ "mimeTypes": [MIME_TYPE] }));
 }
 
 /// What a tool's definition says about apps.

@@ -198,6 +198,10 @@ fn a_remote_addons_page_reaches_public_hosts_and_not_this_machine() {
     let csp = read(&mut w.serve(""), PAGE)["_meta"]["ui"]["csp"].take();
     assert_eq!(csp["connectDomains"], json!(["https://api.example.org", "https://*.example.net"]));
     assert_eq!(csp["frameDomains"], json!([format!("https://{}", server.address)]));
+
+    w.run(&format!("config set addons.allowed_hosts {} -y", server.address)).ok();
+    let csp = read(&mut w.serve(""), PAGE)["_meta"]["ui"]["csp"].take();
+    assert_eq!(csp["connectDomains"], json!([]));
 }
 
 #[test]

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use stockade_launch::Denials;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
-use stockade_mcp::{code, translate, write};
+use stockade_mcp::{apps, code, translate, write};
 use stockade_policy::server::ServerEntry;
 use tokio::sync::oneshot;
 
 use super::roots::Roots;
+use super::state::Addon;
 use super::tasks::AddonTasks;
 use super::unaddressed::Unawaited;
 use crate::call::questions::usable_capabilities;
@@ -26,12 +27,14 @@ pub(super) struct Channel {
     pub(super) tasks: AddonTasks,
     pub(super) roots: Roots,
     pub(super) denials: Denials,
+    /// Whether the addon is told that its client shows apps, whatever the client has said.
+    is_told_of_apps: bool,
     shared: Rc<Shared>,
     entry: Arc<ServerEntry>,
 }
 
 impl Channel {
-    pub(super) fn new(shared: &Rc<Shared>, entry: &Arc<ServerEntry>, denials: Denials) -> Self {
+    pub(super) fn new(addon: &Addon, denials: Denials) -> Self {
         Self {
             outbox: Outbox::default(),
             pending: Pending::default(),
@@ -39,21 +42,28 @@ impl Channel {
             tasks: AddonTasks::default(),
             roots: Roots::default(),
             denials,
-            shared: Rc::clone(shared),
-            entry: Arc::clone(entry),
+            is_told_of_apps: addon.is_told_of_apps(),
+            shared: Rc::clone(&addon.shared),
+            entry: Arc::clone(&addon.entry),
         }
     }
 
     /// The client's capabilities, as the gateway's own requests state them. Where clients may
     /// differ, the addon is told of all, and a question that its client cannot take is refused.
     pub(super) fn client_capabilities(&self) -> Value {
-        let Some(sole) = self.shared.clients.sole_profile() else {
-            let roots = json!({ "listChanged": true });
-            let elicitation = json!({ "form": {}, "url": {} });
-            let all = json!({ "roots": roots, "sampling": {}, "elicitation": elicitation });
-            return usable_capabilities(&self.entry, &all);
+        let mut capabilities = match self.shared.clients.sole_profile() {
+            Some(sole) => usable_capabilities(&self.entry, &sole.capabilities),
+            None => {
+                let roots = json!({ "listChanged": true });
+                let elicitation = json!({ "form": {}, "url": {} });
+                let all = json!({ "roots": roots, "sampling": {}, "elicitation": elicitation });
+                usable_capabilities(&self.entry, &all)
+            }
         };
-        usable_capabilities(&self.entry, &sole.capabilities)
+        if self.is_told_of_apps {
+            apps::declare(&mut capabilities);
+        }
+        capabilities
     }
 
     /// Sends a request whose reply is not waited for, and returns the request's id.

@@ -4,6 +4,7 @@
 //! and what it offers (`listing`). One task for each addon (`supervisor`) starts and stops its
 //! process. Each process has a `connection`, which is a `link` once the `handshake` is over.
 
+mod apps;
 mod calls;
 mod channel;
 mod connection;

@@ -47,6 +47,8 @@ pub(crate) struct Addon {
     pub(super) last_used: Cell<Instant>,
     /// Whether a client has wanted more of the addon than what it asks of every server at its start.
     pub(super) was_used: Cell<bool>,
+    /// Whether its definitions are as approved only if it is told that its client shows apps.
+    pub(super) needs_apps_declared: Cell<bool>,
     recent: RefCell<RecentClients>,
     own_restarts: OwnRestarts,
     /// It stays empty for a local addon.
@@ -103,6 +105,7 @@ impl Addon {
             twin: OnceCell::new(),
             twins_era: None,
             was_used: Cell::new(false),
+            needs_apps_declared: Cell::new(false),
             first_awaited: OnceCell::new(),
             resource_lists: Default::default(),
             secrets_version,

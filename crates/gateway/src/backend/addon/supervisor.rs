@@ -20,7 +20,7 @@ use super::process::{Process, Started};
 use super::state::Addon;
 use super::transcript::Source;
 use super::upkeep::StopReason;
-use super::{inbound, saved_offer, upkeep};
+use super::{apps, inbound, saved_offer, upkeep};
 use crate::call::Call;
 use crate::failure::{AddonFailure, Crash, CrashCause};
 use crate::records::{self, Subject};
@@ -36,7 +36,7 @@ enum Disconnect {
     Retired,
     /// The process has closed its input or its output.
     Closed,
-    /// The process hung or exited when it was probed, or is not approved in that era.
+    /// The process hung or exited when it was probed, or is not approved as it was greeted.
     BadProbe,
     Failed(CrashCause),
 }
@@ -195,6 +195,9 @@ async fn check_offer(
 ) -> Result<(), Disconnect> {
     let addon = &connection.addon;
     let cause = match fetch_offer(connection, greeting).await {
+        Ok(offer) if apps::needs_another_start(connection, &offer) => {
+            return Err(Disconnect::BadProbe);
+        }
         Ok(offer) => {
             if avoided.is_none()
                 && saved_offer::is_worse_than_approved_era(&addon.shared, &addon.entry, &offer)

@@ -33,6 +33,14 @@ pub(crate) fn has_capability(params: &Value, capability: &str) -> bool {
     }
 }
 
+pub(crate) fn shows_apps(params: &Value) -> bool {
+    let capabilities = match &*INITIALIZE_PARAMS.lock().unwrap() {
+        Some(handshake) => handshake["capabilities"].clone(),
+        None => params["_meta"][format!("{META}clientCapabilities")].clone(),
+    };
+    capabilities["extensions"][format!("{META}ui")]["mimeTypes"][0] == "text/html;profile=mcp-app"
+}
+
 /// Accepts a `subscriptions/listen` request, which stays open until the client cancels the request.
 pub(crate) fn start_listening(request: Value) {
     let acknowledgement = json!({

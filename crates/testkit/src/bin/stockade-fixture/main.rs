@@ -10,6 +10,7 @@
 //! - `--offer=FILE`: also offer the `tools`, `prompts`, `resources` and `instructions` in this JSON
 //!   file, which is read again for each request. In it, `%CWD%`, `%STARTED%`, `%ERA%` and `%VARIABLE%`
 //!   stand for their values. It may also have `results`, by a tool's name or a resource's address.
+//!   A client that shows apps gets what is under `forApps` instead, if that is there.
 //! - `--tasks`: have tasks, and the tools that [`tasks`] describes.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
@@ -99,10 +100,13 @@ fn outcome(method: &str, params: &Value) -> Outcome {
     if is_modern() && has_flag("--both-eras") {
         capabilities.as_object_mut().unwrap().remove("completions");
     }
-    let extra_offer = match flag_value("--offer") {
+    let mut extra_offer = match flag_value("--offer") {
         Some(path) => serde_json::from_str(&filled(fs::read_to_string(path).unwrap())).unwrap(),
         None => json!({}),
     };
+    if client::shows_apps(params) && extra_offer["forApps"].is_object() {
+        extra_offer = extra_offer["forApps"].take();
+    }
     let list = |kind: &str, mut items: Vec<Value>| {
         items.extend(extra_offer[kind].as_array().cloned().unwrap_or_default());
         Ok(json!({ kind: items }))

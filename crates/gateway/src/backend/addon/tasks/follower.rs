@@ -281,10 +281,7 @@ impl Follower {
             sent.deadline = sent.deadline.max(deadline);
         }
         // Calls that wait for a restart would wait for this task too, which may take hours.
-        let held = addon.calls.borrow_mut().take_held(|_| true);
-        for held in held {
-            (held.resume)(held.call);
-        }
+        addon.resume_held_calls();
     }
 
     fn request(&self, method: &str, params: Object<'_>) -> Sent {

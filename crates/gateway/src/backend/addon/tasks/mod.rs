@@ -29,6 +29,7 @@ use super::calls::Sent;
 use super::channel::Channel;
 use super::connection::Connection;
 use super::link::Link;
+use crate::apps;
 use crate::call::questions::usable_capabilities;
 use crate::call::{Call, CallsTask, StartedTask, TaskTerms};
 use crate::client::Caller;
@@ -149,6 +150,7 @@ fn follow(
 
     let state = read_state(&connection, era, created);
     let masked = connection.masked(result);
+    let masked = apps::confined(&addon.shared, &addon.entry, &masked).map_or(masked, Into::into);
     let started = StartedTask {
         own_id: Some(own_id.clone()).filter(|id| masked.contains(id)),
         state: state.clone(),
