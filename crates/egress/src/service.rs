@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::net::{getsockname, sockopt};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stockade_sandbox::{Channel, KeeperRequest, OwnLoopback};
 use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream};
@@ -148,7 +147,7 @@ impl Service {
     /// Connects the program's socket to this process, and returns this process's end.
     async fn connect_to_self(&mut self, socket: &OwnedFd) -> io::Result<TcpStream> {
         static RAISE_LIMIT: Once = Once::new();
-        RAISE_LIMIT.call_once(raise_descriptor_limit);
+        RAISE_LIMIT.call_once(|| stockade_sandbox::raise_descriptor_limit(WANTED_DESCRIPTORS));
         let listener = match &mut self.listener {
             Some(listener) => listener,
             unopened @ None => {
@@ -193,13 +192,4 @@ async fn accept_if_listening(listener: Option<&TcpListener>) -> Option<TcpStream
 
 fn to_errno(error: &io::Error) -> Errno {
     Errno::from_io_error(error).unwrap_or(Errno::NETDOWN)
-}
-
-fn raise_descriptor_limit() {
-    // `None` means that there is no limit.
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = WANTED_DESCRIPTORS.min(maximum.unwrap_or(u64::MAX));
-    let raised = Rlimit { current: current.map(|current| current.max(wanted)), maximum };
-    // The relay also works under the present limit, with fewer connections.
-    let _ = setrlimit(Resource::Nofile, raised);
 }

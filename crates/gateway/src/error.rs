@@ -1,6 +1,7 @@
 //! Why a gateway did not start, or stopped.
 
 use std::io;
+use std::sync::Arc;
 
 use stockade_diagnostics::Hint;
 
@@ -9,7 +10,7 @@ pub enum Error {
     #[error("the gateway's input or output failed")]
     Io(#[source] io::Error),
     #[error(transparent)]
-    Store(#[from] stockade_store::Error),
+    Store(Arc<stockade_store::Error>),
     #[error("--no-auth is refused, since `{0}` could reach the port and call every tool")]
     Reachable(String),
     #[error("interrupted")]

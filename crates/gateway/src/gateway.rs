@@ -7,7 +7,6 @@ use stockade_mcp::search::Index;
 
 use crate::backend::addon::Launcher;
 use crate::catalog::Extensions;
-use crate::error::Error;
 use crate::pipeline::Pipeline;
 use crate::setup::Setup;
 use crate::shared::Shared;
@@ -29,15 +28,15 @@ pub(crate) struct SearchIndex {
 
 impl Gateway {
     /// Must be called inside the runtime.
-    pub(crate) fn open(setup: Setup, launcher: impl Launcher + 'static) -> Result<Rc<Self>, Error> {
+    pub(crate) fn open(setup: Setup, launcher: impl Launcher + 'static) -> Rc<Self> {
         let searches = setup.searches;
-        let extensions = Rc::new(Extensions::open(setup, Rc::new(launcher))?);
-        Ok(Rc::new(Self {
+        let extensions = Rc::new(Extensions::open(setup, Rc::new(launcher)));
+        Rc::new(Self {
             shared: Rc::clone(&extensions.shared),
             pipeline: Pipeline::new(&extensions),
             extensions,
             searches,
             search_index: RefCell::default(),
-        }))
+        })
     }
 }

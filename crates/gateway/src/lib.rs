@@ -26,6 +26,7 @@ mod backlog;
 mod call;
 mod catalog;
 mod client;
+mod clock;
 mod dispatch;
 mod error;
 mod failure;
@@ -38,6 +39,7 @@ mod shared;
 mod table;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod transport;
 mod trial;
 mod wire;

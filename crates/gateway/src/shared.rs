@@ -14,6 +14,7 @@ use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
 use crate::setup::ConsoleTools;
+use crate::threads::Threads;
 use crate::trial::TrialRecord;
 
 pub(crate) struct Shared {
@@ -32,6 +33,7 @@ pub(crate) struct Shared {
     pub(crate) trial: RefCell<TrialRecord>,
     pub(crate) backlog: Backlog,
     pub(crate) reported_sources: ReportedSources,
+    pub(crate) plugin_threads: Threads,
     pub(crate) console: &'static dyn ConsoleTools,
     pub(crate) warn: fn(&str),
 }

@@ -52,6 +52,11 @@ struct ScratchFolders<'a> {
 }
 
 pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
+    // A folder that was not listed for want of a descriptor may hold something to guard.
+    stockade_store::unless_a_read_fails(|| prepare(plan))?
+}
+
+fn prepare(plan: &Plan<'_>) -> Result<Cleared, Error> {
     admit(plan)?;
     plan.user.remove_abandoned_scratch();
     let mut draft = Draft::new(plan)?;
@@ -333,6 +338,7 @@ impl<'a> Draft<'a> {
             cwd: self.cwd.clone(),
             confinement,
             remove_after,
+            descriptor_limit: stockade_sandbox::inherited_descriptor_limit(),
         }
     }
 

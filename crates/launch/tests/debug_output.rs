@@ -129,6 +129,7 @@ fn a_program_to_start_hides_its_arguments_and_variables() {
         cwd: "/".into(),
         confinement: None,
         remove_after: Vec::new(),
+        descriptor_limit: None,
     });
 }
 

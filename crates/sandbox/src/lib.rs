@@ -19,6 +19,7 @@
 
 mod channel;
 mod confinement;
+mod descriptor_limit;
 mod error;
 mod exit;
 mod foreground;
@@ -46,6 +47,7 @@ mod wire;
 
 pub use channel::{Channel, KeeperRequest, OwnLoopback, PathAction, PathDenial, SocketDenial};
 pub use confinement::Confinement;
+pub use descriptor_limit::{inherited_descriptor_limit, raise_descriptor_limit};
 pub use error::{Error, Step};
 pub use exit::Exit;
 pub use foreground::run_in_foreground;

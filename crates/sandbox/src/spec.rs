@@ -24,6 +24,8 @@ pub struct Spec {
     pub confinement: Option<Confinement>,
     /// Folders that the keeper deletes once the tree has ended, even if the owner was killed.
     pub remove_after: Vec<OsString>,
+    /// The program's soft limit on open files. With `None`, it has the owner's.
+    pub descriptor_limit: Option<u64>,
 }
 
 impl Spec {

@@ -19,7 +19,7 @@ pub struct ConfigEdit<'a> {
     /// The file as it was read, or `None` if there was no file.
     original: Option<Vec<u8>>,
     document: DocumentMut,
-    _lock: &'a WriteLock<'a>,
+    lock: &'a WriteLock<'a>,
 }
 
 impl WriteLock<'_> {
@@ -28,7 +28,7 @@ impl WriteLock<'_> {
         let original = file::read_if_present(&path)?;
         let bytes = original.as_deref().unwrap_or_default();
         let document = parse_for_editing(bytes).map_err(Error::invalid(&path))?;
-        Ok(ConfigEdit { path, original, document, _lock: self })
+        Ok(ConfigEdit { path, original, document, lock: self })
     }
 }
 
@@ -118,13 +118,13 @@ impl ConfigEdit<'_> {
         if self.original.as_deref() == Some(text.as_bytes()) {
             return Ok(());
         }
-        file::write(&self.path, text.as_bytes())
+        self.lock.save_config(text.as_bytes())
     }
 
     /// Undoes a [`Self::save`].
     pub fn restore(&self) -> Result<(), Error> {
         match &self.original {
-            Some(bytes) => file::write(&self.path, bytes),
+            Some(bytes) => self.lock.save_config(bytes),
             None => file::remove_if_present(&self.path),
         }
     }

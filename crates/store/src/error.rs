@@ -8,6 +8,7 @@ use stockade_document::Problem;
 use stockade_types::AddonName;
 
 use crate::holder::Holder;
+use crate::passing::{is_passing, note_failed_read, take_failed_read};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -38,12 +39,28 @@ pub enum KeyringError {
 impl Error {
     /// Makes the argument of `map_err` for an I/O error. `action` is a verb, such as "read".
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { action, path: path.to_owned(), source }
+        move |source| {
+            if matches!(action, "read" | "list") {
+                note_failed_read(path, &source);
+            }
+            Self::Io { action, path: path.to_owned(), source }
+        }
     }
 
     /// Makes the argument of `map_err` for a mistake in a file's content.
     pub fn invalid(path: &Path) -> impl FnOnce(Problem) -> Self {
         move |problem| Self::Invalid { path: path.to_owned(), problem: Box::new(problem) }
+    }
+}
+
+/// Runs `work`, and fails if it could not read some file or folder for a passing reason. Much code
+/// takes what it cannot read for absent, and no result that rests on that may be kept.
+pub fn unless_a_read_fails<T>(work: impl FnOnce() -> T) -> Result<T, Error> {
+    take_failed_read();
+    let result = work();
+    match take_failed_read() {
+        Some((path, errno)) => Err(Error::io("read", &path)(errno.into())),
+        None => Ok(result),
     }
 }
 
@@ -67,6 +84,7 @@ impl Hint for Error {
                 ErrorKind::NotFound => "check the path",
                 ErrorKind::PermissionDenied => "check its owner and mode, and its folder's",
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some disk space",
+                _ if is_passing(source) => "this may pass by itself, so try again",
                 _ => return None,
             },
         };

@@ -12,7 +12,11 @@ use crate::{Error, RulesWatch, Store, file};
 
 impl Store {
     pub fn rules(&self) -> Result<Rules, Error> {
-        let config = self.config()?;
+        self.rules_with(self.config()?)
+    }
+
+    /// Reads the rules, but for the config.
+    pub fn rules_with(&self, config: Config) -> Result<Rules, Error> {
         let OrgPolicies { policies: org_policies, trust } = self.org_policies()?;
         Ok(Rules {
             config,
@@ -21,6 +25,20 @@ impl Store {
             org_policies,
             trust,
         })
+    }
+
+    /// Replaces each part of `rules` that can be read, but for the config.
+    pub fn update_readable_rules(&self, rules: &mut Rules) {
+        if let Ok(revocations) = self.revocations() {
+            rules.revocations = revocations;
+        }
+        if let Ok(OrgPolicies { policies, trust }) = self.org_policies() {
+            rules.org_policies = policies;
+            rules.trust = trust;
+        }
+        if let Ok(feed) = self.feed(&rules.trust) {
+            rules.feed = feed;
+        }
     }
 
     pub fn config(&self) -> Result<Config, Error> {
@@ -50,6 +68,11 @@ impl Store {
             files.push(policy.clone());
         }
         files
+    }
+
+    pub fn watch_revocations(&self) -> RulesWatch {
+        let files = vec![self.revocations_file(), self.revocations_spool().0, self.feed_file()];
+        RulesWatch::new(Vec::new(), files)
     }
 
     /// Starts watching all that a gateway must notice. Call this before reading the rules, so that

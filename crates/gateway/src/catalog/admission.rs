@@ -6,7 +6,7 @@ use stockade_launch::{PluginLaunch, check_served_here, check_workspace};
 use stockade_policy::config::Entry;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{FoundPlugin, Plugin};
+use stockade_store::{FoundPlugin, Plugin, unless_a_read_fails};
 use stockade_types::ExtensionKind;
 
 use crate::failure::Reason;
@@ -17,15 +17,24 @@ pub(super) fn admit_addon<'e>(
     rules: &Rules,
     entry: &'e Entry,
 ) -> Result<&'e ServerEntry, Reason> {
-    let user = &shared.user;
     let server = entry.server.as_ref().map_err(|problem| Reason::BadEntry {
         problem: Box::new(problem.clone()),
-        file: user.store.config_file(),
+        file: shared.user.store.config_file(),
     })?;
+    admit_server(shared, rules, server)?;
+    Ok(server)
+}
+
+pub(super) fn admit_server(
+    shared: &Shared,
+    rules: &Rules,
+    server: &ServerEntry,
+) -> Result<(), Reason> {
+    let user = &shared.user;
     if !server.enabled {
-        return Err(Reason::Disabled { kind: ExtensionKind::Addon, name: entry.name.clone() });
+        return Err(Reason::Disabled { kind: ExtensionKind::Addon, name: server.name.to_string() });
     }
-    if !shared.project.borrow().addons.admits(&[&entry.name]) {
+    if !shared.project.borrow().addons.admits(&[server.name.as_str()]) {
         return Err(Reason::HiddenByProject);
     }
     if !rules.config.gateway.enabled {
@@ -37,8 +46,8 @@ pub(super) fn admit_addon<'e>(
     if server.uses_workspace() {
         check_workspace(user).map_err(not_admitted)?;
     }
-    shared.mode.launch(user, rules, server).admit().map_err(not_admitted)?;
-    Ok(server)
+    let admission = unless_a_read_fails(|| shared.mode.launch(user, rules, server).admit());
+    admission.unwrap_or_else(|error| Err(error.into())).map_err(not_admitted)
 }
 
 pub(super) fn admit_plugin<'f>(

@@ -4,15 +4,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_launch::{Support, UserContext};
+use stockade_launch::Support;
 use stockade_permissions::Isolation;
-use stockade_policy::hiding::Project;
-use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Error, FoundPlugin, Secrets, file, project_file};
+use stockade_store::{FoundPlugin, Secrets};
 use stockade_types::ExtensionKind;
 
 use super::admission::{admit_addon, admit_plugin};
+use super::inputs::Inputs;
+use super::pause;
 use super::snapshot::Catalog;
 use crate::backend::addon::{Addon, Launcher, supervise};
 use crate::backend::console;
@@ -20,29 +20,6 @@ use crate::failure::{Reason, Withheld};
 use crate::plugin::Plugin;
 use crate::plugin::hooks::BrokenHook;
 use crate::shared::Shared;
-
-/// Everything on disk that decides what is served.
-pub(super) struct Inputs {
-    pub(super) rules: Rules,
-    pub(super) plugins: Vec<FoundPlugin>,
-    pub(super) project: Project,
-}
-
-impl Inputs {
-    pub(super) fn read(user: &UserContext) -> Result<Self, Error> {
-        let rules = user.store.rules()?;
-        Ok(Self { rules, plugins: user.store.plugins()?, project: read_project(user)? })
-    }
-}
-
-fn read_project(user: &UserContext) -> Result<Project, Error> {
-    let path = project_file(&user.directory);
-    // A gateway may be started in a folder that it cannot look into.
-    if path.symlink_metadata().is_err() {
-        return Ok(Project::default());
-    }
-    Ok(file::parse_if_present(&path, Project::parse)?.unwrap_or_default())
-}
 
 /// Makes these inputs the current ones in `shared`, and returns their catalog.
 pub(super) fn build(
@@ -65,13 +42,18 @@ pub(super) fn build(
         && previous_project == *shared.project.borrow();
     let reusable_plugins = if keeps_plugins { &previous.hooks.plugins[..] } else { &[] };
 
-    let mut catalog = Catalog { rules, ..Catalog::default() };
-    add_addons(&mut catalog, shared, launcher, reusable_addons);
+    let mut catalog = Catalog { rules, is_provisional: inputs.is_settling, ..Catalog::default() };
+    add_addons(&mut catalog, shared, launcher, reusable_addons, inputs.secrets.as_ref());
+    pause::keep_nameless(&mut catalog, shared, &previous_rules.config, reusable_addons);
+    if let Some(cut_off) = &inputs.cut_off_config {
+        pause::pause_cut_off(&mut catalog, shared, cut_off);
+    }
     for found in &inputs.plugins {
         add_plugin(&mut catalog, shared, found, reusable_plugins);
     }
     if let Some(only) = &shared.only
         && catalog.rules.config.entry(only).is_none()
+        && catalog.addons.is_empty()
         && !inputs.plugins.iter().any(|found| found.name == *only)
     {
         catalog.withheld.push(withheld(ExtensionKind::Addon, only, Reason::NotInstalled));
@@ -96,42 +78,46 @@ fn add_addons(
     shared: &Rc<Shared>,
     launcher: &Rc<dyn Launcher>,
     reusable: &[Rc<Addon>],
+    secrets: Option<&Secrets>,
 ) {
     let rules = Arc::clone(&catalog.rules);
-    let uses_secrets = rules.config.servers().any(|server| !server.secrets.is_empty());
-    // If the file cannot be read, the launch says so.
-    let secrets = if uses_secrets {
-        shared.user.store.secrets().unwrap_or_default()
-    } else {
-        Secrets::default()
-    };
-
     for entry in rules.config.gateway.entries.iter().filter(|entry| is_shown(shared, &entry.name)) {
         let server = match admit_addon(shared, &rules, entry) {
             Ok(server) => server,
             Err(reason) => {
-                catalog.withheld.push(withheld(ExtensionKind::Addon, &entry.name, reason));
+                catalog.is_provisional |= reason.is_passing();
+                let previous = reusable.iter().find(|addon| *addon.name() == entry.name);
+                let is_kept =
+                    previous.is_some_and(|addon| pause::keep(catalog, shared, addon, &reason));
+                if !is_kept {
+                    catalog.withheld.push(withheld(ExtensionKind::Addon, &entry.name, reason));
+                }
                 continue;
             }
         };
         let timeouts = rules.config.gateway.timeouts_of(server);
-        let secrets_version = secrets.version_for(server);
-        if let Some(addon) = reusable.iter().find(|addon| runs(addon, server, &secrets_version)) {
+        let secrets_version = secrets.map(|secrets| secrets.version_for(server));
+        if let Some(addon) =
+            reusable.iter().find(|addon| runs(addon, server, secrets_version.as_deref()))
+        {
+            addon.set_pause(None);
             addon.set_timeouts(timeouts);
             addon.refresh();
             catalog.addons.push(Rc::clone(addon));
         } else {
-            let addon = Addon::new(shared, server.clone(), timeouts, secrets_version);
+            let addon =
+                Addon::new(shared, server.clone(), timeouts, secrets_version.unwrap_or_default());
             tokio::task::spawn_local(supervise(Rc::clone(&addon), Rc::clone(launcher)));
             catalog.addons.push(addon);
         }
     }
 }
 
-/// Whether an addon runs this entry with these secrets. Only the timeouts may differ.
-fn runs(addon: &Addon, entry: &ServerEntry, secrets_version: &str) -> bool {
+/// Whether an addon runs this entry with these secrets. Only the timeouts may differ. Secrets
+/// that cannot be read are taken to be unchanged.
+fn runs(addon: &Addon, entry: &ServerEntry, secrets_version: Option<&str>) -> bool {
     addon.entry.name == entry.name
-        && addon.secrets_version == secrets_version
+        && secrets_version.is_none_or(|version| addon.secrets_version == version)
         && *addon.entry == ServerEntry { timeouts: addon.entry.timeouts, ..entry.clone() }
 }
 

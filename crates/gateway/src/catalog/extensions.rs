@@ -8,53 +8,63 @@ use std::time::Duration;
 use serde_json::Value;
 use stockade_manifest::plugin::Hook;
 use stockade_mcp::revision::Era;
-use stockade_policy::hiding::Project;
 use stockade_store::{Recorder, RulesWatch};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep};
 
-use super::build::{Inputs, build};
+use super::build::build;
+use super::inputs::{InputReader, Inputs};
+use super::outage::during_outage;
 use super::snapshot::Catalog;
 use crate::apps::ReportedSources;
 use crate::backend::addon::{Launcher, Stop};
 use crate::backlog::Backlog;
 use crate::client::{Clients, Tasks};
-use crate::error::Error;
+use crate::clock::timeout;
 use crate::failure::{AddonFailure, Outage, Reason};
 use crate::records::Records;
 use crate::setup::{Setup, Source};
 use crate::shared::{Mode, Shared};
+use crate::threads::Threads;
 
 /// How long the hooks that are still to run get, once the gateway is stopping.
 const LAST_HOOKS_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long the processes then get. Only a keeper that is stopped takes this long.
+const LAST_PROCESSES_TIMEOUT: Duration = Duration::from_secs(10);
+const THREAD_POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// An edited file has to be noticed even while no message comes.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// While no addon runs, a change can only affect the lists until the next message comes.
+const IDLE_POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// What has failed for a passing reason is tried again at most this often, unless a request asks.
+const RETRY_PAUSE: Duration = Duration::from_millis(400);
 
 pub(crate) struct Extensions {
     pub(crate) shared: Rc<Shared>,
     pub(crate) launcher: Rc<dyn Launcher>,
     catalog: RefCell<Rc<Catalog>>,
     /// `None` in a trial, whose rules are given, and once the gateway is stopping.
-    watch: RefCell<Option<RulesWatch>>,
+    reader: RefCell<Option<InputReader>>,
+    retried_at: Cell<Instant>,
+    /// Whether the files are being looked at less often.
+    is_idle: Cell<bool>,
     /// Whether the plugins have been told that a session has started.
     in_session: Cell<bool>,
 }
 
 impl Extensions {
-    /// Must be called inside the runtime, since each addon gets a task.
-    pub(crate) fn open(setup: Setup, launcher: Rc<dyn Launcher>) -> Result<Self, Error> {
+    /// Must be called inside the runtime, since each addon gets a task. If the rules cannot be read,
+    /// the first catalog has an outage.
+    pub(crate) fn open(setup: Setup, launcher: Rc<dyn Launcher>) -> Self {
         let Setup { user, source, only, console, warn, .. } = setup;
-        let mut watch = None;
+        let mut reader = None;
         let mut recorder = None;
         let (mode, inputs) = match source {
             Source::Installed => {
-                // The watch comes first, so that no change falls between the two.
-                watch = Some(user.store.watch_rules(&user.directory));
-                let inputs = Inputs::read(&user)?;
                 recorder = Some(Recorder::new(user.store.clone(), warn));
-                (Mode::Installed, inputs)
+                (Mode::Installed, reader.insert(InputReader::default()).read(&user))
             }
             Source::Trial(rules, provenance) => {
-                let inputs =
-                    Inputs { rules: *rules, plugins: Vec::new(), project: Project::default() };
-                (Mode::Trial(provenance), inputs)
+                (Mode::Trial(provenance), Ok(Inputs { rules: *rules, ..Inputs::default() }))
             }
         };
         let shared = Rc::new(Shared {
@@ -69,17 +79,24 @@ impl Extensions {
             trial: RefCell::default(),
             backlog: Backlog::default(),
             reported_sources: ReportedSources::default(),
+            plugin_threads: Threads::default(),
             console,
             warn,
         });
-        let catalog = build(&shared, &launcher, &Catalog::default(), inputs);
-        Ok(Self {
+        let empty = Catalog::default();
+        let catalog = match inputs {
+            Ok(inputs) => build(&shared, &launcher, &empty, inputs),
+            Err(error) => during_outage(&shared, &empty, error, &mut RulesWatch::default()),
+        };
+        Self {
             shared,
             launcher,
             catalog: RefCell::new(Rc::new(catalog)),
-            watch: RefCell::new(watch),
+            reader: RefCell::new(reader),
+            retried_at: Cell::new(Instant::now()),
+            is_idle: Cell::new(false),
             in_session: Cell::new(false),
-        })
+        }
     }
 
     /// Do not keep the catalog across an `await`, after which it may be out of date.
@@ -102,38 +119,60 @@ impl Extensions {
     /// before acting on new messages, and after every wait.
     pub(crate) fn follow_rules(&self) {
         self.shared.batch.update(|batch| batch.wrapping_add(1));
-        self.reload_if(RulesWatch::urgent_changed);
-    }
-
-    /// Rereads the rules if any of their files has changed.
-    pub(crate) fn follow_all_rules(&self) {
-        self.reload_if(RulesWatch::any_changed);
-    }
-
-    fn reload_if(&self, has_changed: fn(&mut RulesWatch) -> bool) {
-        if !self.watch.borrow_mut().as_mut().is_some_and(has_changed) {
-            return;
+        let check =
+            if self.is_idle.take() { RulesWatch::any_changed } else { RulesWatch::urgent_changed };
+        if self.watch_says(check) || self.catalog.borrow().is_provisional {
+            self.reload();
         }
-        let user = &self.shared.user;
-        // A new watch, since there may be other plugins' manifests to watch now.
-        self.watch.replace(Some(user.store.watch_rules(&user.directory)));
+    }
 
+    /// Rereads the rules if any of their files has changed, and tries again what has failed for a
+    /// passing reason.
+    pub(crate) fn follow_all_rules(&self) {
+        let may_retry = self.retried_at.get().elapsed() >= RETRY_PAUSE;
+        if self.watch_says(RulesWatch::any_changed) || may_retry && self.catalog().is_provisional {
+            self.reload();
+        }
+        if may_retry {
+            self.retried_at.set(Instant::now());
+            for addon in &self.catalog().addons {
+                addon.retry_after_passing_failure();
+            }
+        }
+    }
+
+    /// How long [`Self::follow_all_rules`] need not be called from now on.
+    pub(crate) fn begin_poll_interval(&self) -> Duration {
+        let catalog = self.catalog();
+        let is_idle = !catalog.is_provisional && catalog.addons.iter().all(|one| one.is_stopped());
+        self.is_idle.set(is_idle);
+        if is_idle { IDLE_POLL_INTERVAL } else { POLL_INTERVAL }
+    }
+
+    fn watch_says(&self, has_changed: fn(&mut RulesWatch) -> bool) -> bool {
+        self.reader.borrow_mut().as_mut().is_some_and(|reader| has_changed(&mut reader.watch))
+    }
+
+    fn reload(&self) {
         let previous = self.catalog();
-        let next = Rc::new(match Inputs::read(user) {
-            Ok(inputs) => build(&self.shared, &self.launcher, &previous, inputs),
-            Err(error) => Catalog { outage: Some(Outage(Arc::new(error))), ..Catalog::default() },
-        });
+        let known_faults = faults(&previous);
+        let Some(next) = self.next_catalog(&previous).map(Rc::new) else { return };
         self.catalog.replace(Rc::clone(&next));
         retire_dropped(&previous, &next);
         self.shared.clients.lists_changed.notify_one();
 
-        let known_faults = faults(&previous);
         for fault in faults(&next).iter().filter(|fault| !known_faults.contains(fault)) {
             self.shared.warn(fault);
         }
-        if let Some(outage) = &next.outage {
-            self.shared.warn(outage);
-        }
+    }
+
+    fn next_catalog(&self, previous: &Catalog) -> Option<Catalog> {
+        let mut reader = self.reader.borrow_mut();
+        let reader = reader.as_mut()?;
+        Some(match reader.read(&self.shared.user) {
+            Ok(inputs) => build(&self.shared, &self.launcher, previous, inputs),
+            Err(error) => during_outage(&self.shared, previous, error, &mut reader.revocations),
+        })
     }
 
     /// Cancels one of a caller's requests or, without an id, all. `tasks` identifies the caller.
@@ -162,7 +201,7 @@ impl Extensions {
 
     pub(crate) async fn shut_down(&self) {
         // A call that is still waiting must not start an addon again.
-        self.watch.take();
+        self.reader.take();
         let last = self.catalog();
         self.catalog.replace(Rc::new(Catalog { addons: Vec::new(), ..Catalog::clone(&last) }));
         for addon in &last.addons {
@@ -178,8 +217,21 @@ impl Extensions {
         self.shared.backlog.is_closed.set(true);
         // The records come before the addons' end, since an impatient client sends SIGKILL.
         self.shared.records.close();
+        if timeout(LAST_PROCESSES_TIMEOUT, self.processes_ended(&last)).await.is_err() {
+            self.shared
+                .warn("an extension's process is stopped, and will end once it is continued");
+        }
+    }
+
+    async fn processes_ended(&self, last: &Catalog) {
         for addon in &last.addons {
             addon.retired().await;
+        }
+        for plugin in &last.hooks.plugins {
+            plugin.retire();
+        }
+        while !self.shared.plugin_threads.have_ended() {
+            sleep(THREAD_POLL_INTERVAL).await;
         }
     }
 }
@@ -202,8 +254,18 @@ fn retire_dropped(previous: &Catalog, next: &Catalog) {
     }
 }
 
-/// A warning for each extension that is withheld although the user wants it served.
+/// A warning for each thing that is not served although the user wants it to be. A file that looks
+/// cut off is most likely being saved, and gets none.
 fn faults(catalog: &Catalog) -> Vec<String> {
-    let faults = catalog.withheld.iter().filter(|withheld| withheld.reason.is_fault());
-    faults.map(ToString::to_string).collect()
+    let withheld = catalog.withheld.iter().filter(|withheld| withheld.reason.is_fault());
+    let mut faults: Vec<_> = withheld.map(ToString::to_string).collect();
+    for addon in &catalog.addons {
+        if let Some(reason @ (Reason::BadEntry { .. } | Reason::NotAdmitted(_))) = addon.pause() {
+            faults.push(format!("addon `{}` {reason}", addon.name()));
+        }
+    }
+    if let Some(outage @ Outage::Unreadable(_)) = &catalog.outage {
+        faults.push(outage.to_string());
+    }
+    faults
 }

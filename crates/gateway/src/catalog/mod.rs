@@ -7,6 +7,9 @@ mod admission;
 mod apps;
 mod build;
 mod extensions;
+mod inputs;
+mod outage;
+mod pause;
 mod snapshot;
 
 pub(crate) use self::apps::OwnName;

@@ -22,7 +22,11 @@ pub(crate) struct Catalog {
     pub(crate) withheld: Vec<Withheld>,
     /// The name of an extension here that could reach a port on this machine.
     pub(crate) reaches_local_ports: Option<String>,
+    /// Why no new call is taken.
     pub(crate) outage: Option<Outage>,
+    pub(crate) has_paused_addon: bool,
+    /// Whether the rules have to be read again even if no file changes.
+    pub(super) is_provisional: bool,
 }
 
 /// An addon whose offer is known.

@@ -1,27 +1,24 @@
 //! The background work of a gateway that serves: following the rules, and announcing changes.
 
-use std::time::Duration;
-
 use stockade_mcp::revision::Era;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout_at};
 
 use super::lists::stamps;
 use super::subscriptions;
+use crate::clock::Step;
 use crate::gateway::Gateway;
-
-/// An edited config has to be noticed even while no message comes.
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Never returns.
 pub(crate) async fn keep_watch(gateway: &Gateway) {
     let clients = &gateway.shared.clients;
     loop {
+        let step = Step::new(Instant::now(), gateway.extensions.begin_poll_interval());
         let lists_may_have_changed =
-            timeout(POLL_INTERVAL, clients.lists_changed.notified()).await.is_ok();
+            timeout_at(step.due, clients.lists_changed.notified()).await.is_ok();
         gateway.extensions.follow_all_rules();
         subscriptions::update_addons(gateway);
-        gateway.pipeline.expire_parked_calls();
         gateway.pipeline.tasks.expire();
+        gateway.pipeline.expire_parked_calls(step.lost_time(Instant::now()).unwrap_or_default());
 
         if lists_may_have_changed {
             announce_changes(gateway, Era::Legacy);

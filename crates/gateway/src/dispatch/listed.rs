@@ -4,10 +4,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use stockade_mcp::message::Request;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use crate::backend::addon::Listing;
+use crate::backend::addon::{Addon, Listing};
 use crate::client::Caller;
+use crate::clock::Stopwatch;
 use crate::gateway::Gateway;
 
 /// All requests together wait this long for an addon. A slower one is announced when it is ready.
@@ -36,20 +37,22 @@ pub(super) fn once_listed(
     // A lone addon holds up no other, so it gets its full time to start and to list. But a client
     // soon gives up on its greeting.
     let is_greeting = matches!(&*request.method, "initialize" | "server/discover");
-    let lone_deadline = match &catalog.addons[..] {
-        [lone] if !is_greeting => Some(Instant::now() + lone.timeouts().start * 2),
+    let lone_limit = match &catalog.addons[..] {
+        [lone] if !is_greeting => Some(lone.timeouts().start * 2),
         _ => None,
     };
-    let deadlines: Vec<_> = awaited
-        .iter()
-        .map(|addon| lone_deadline.unwrap_or_else(|| addon.first_awaited() + LISTING_TIMEOUT))
-        .collect();
+    let time_left = |addon: &Rc<Addon>| {
+        (addon.first_awaited() + LISTING_TIMEOUT).saturating_duration_since(Instant::now())
+    };
+    let limits: Vec<_> =
+        awaited.iter().map(|addon| lone_limit.unwrap_or_else(|| time_left(addon))).collect();
+    let mut stopwatch = Stopwatch::start();
     let gateway = Rc::clone(gateway);
     let text = request.text.to_owned();
     caller.continue_in_task(request.id, async move |caller| {
-        for (addon, deadline) in awaited.into_iter().zip(deadlines) {
+        for (addon, limit) in awaited.into_iter().zip(limits) {
             if let Ok(Listing::Failed(reason)) =
-                timeout_at(deadline, addon.wait_for_listing()).await
+                stopwatch.timeout_at(limit, addon.wait_for_listing()).await
             {
                 gateway.shared.warn(format!("addon `{}` {reason}", addon.name()));
             }

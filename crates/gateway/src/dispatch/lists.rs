@@ -41,6 +41,9 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
         }
         instructions.push(text.clone());
     }
+    if let Some(outage) = &gateway.extensions.catalog().outage {
+        instructions.push(format!("Stockade, as this session began: {outage}"));
+    }
     if let Some(withheld) = sole_withheld(gateway) {
         instructions.push(format!("Stockade serves no tools here: the {withheld}"));
     } else {

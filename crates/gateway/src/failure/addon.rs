@@ -45,6 +45,17 @@ pub enum AddonFailure {
     Question(#[from] QuestionError),
 }
 
+impl AddonFailure {
+    /// Whether the failure may go away with nothing edited.
+    pub(crate) fn is_passing(&self) -> bool {
+        match self {
+            Self::BrokenSavedOffer(error) => stockade_store::is_passing(&**error),
+            Self::Crashed(crash) => crash.is_passing(),
+            _ => false,
+        }
+    }
+}
+
 /// Why an addon's question is not put to a client.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum QuestionError {

@@ -6,6 +6,7 @@ use stockade_diagnostics::{explain, text};
 use stockade_launch::Exit;
 use stockade_mcp::code;
 use stockade_mcp::tool::MAX_TOOLS;
+use stockade_store::is_passing;
 
 const MAX_QUOTED_LINE_LENGTH: usize = 300;
 
@@ -28,6 +29,15 @@ impl Crash {
             message += &format!("\n  {}", text::shorten(line, MAX_QUOTED_LINE_LENGTH));
         }
         message
+    }
+
+    /// Whether the machine was short of something, which is no fault of the addon's.
+    pub(crate) fn is_passing(&self) -> bool {
+        match &self.cause {
+            CrashCause::NotStarted(StartError::Io(error)) => is_passing(error),
+            CrashCause::NotStarted(error) => is_passing(error),
+            _ => false,
+        }
     }
 
     /// Whether a remote addon refused to start a session without a login.

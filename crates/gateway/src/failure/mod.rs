@@ -10,6 +10,6 @@ mod refusal;
 
 pub(crate) use self::addon::{AddonFailure, QuestionError};
 pub(crate) use self::crash::{Crash, CrashCause, HandshakeError, StartError};
+pub(crate) use self::reason::{CutOff, Outage, Unapproved};
 pub use self::reason::{Hidden, Reason, Withheld};
-pub(crate) use self::reason::{Outage, Unapproved};
 pub(crate) use self::refusal::{Refusal, addon_message};

@@ -9,7 +9,7 @@ use stockade_diagnostics::{explain, text};
 use stockade_document::Problem;
 use stockade_launch::NotServedHere;
 use stockade_policy::hiding::PROJECT_FILE;
-use stockade_store::UnusablePlugin;
+use stockade_store::{UnusablePlugin, is_passing};
 use stockade_types::{AddonName, ExtensionKind};
 
 use super::addon::AddonFailure;
@@ -36,6 +36,10 @@ pub enum Reason {
     NotInstalled,
     #[error("has a mistake in its entry: {}", problem.as_warning_in(file.display()))]
     BadEntry { problem: Box<Problem>, file: PathBuf },
+    #[error("takes no new call yet: {0}")]
+    CutOff(CutOff),
+    #[error("is held back, since the rules have changed and cannot be read")]
+    UnknownRules,
     #[error("is disabled (run `stockade {} enable {name}`)", kind.label())]
     Disabled { kind: ExtensionKind, name: String },
     #[error("is hidden by the project's {PROJECT_FILE}")]
@@ -60,6 +64,11 @@ impl Reason {
     /// False where the user chose not to serve the extension, so that no warning is due.
     pub fn is_fault(&self) -> bool {
         !matches!(self, Self::Disabled { .. } | Self::HiddenByProject | Self::OtherWorkspace(_))
+    }
+
+    /// Whether the reason may go away with nothing edited.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self, Self::NotAdmitted(error) if is_passing(&**error))
     }
 
     /// Whether the addon would be served if the client had been started in another folder.
@@ -118,7 +127,15 @@ pub enum Hidden {
     Unapproved(AddonName),
 }
 
-/// The rules cannot be read, so no extension is served.
+/// The rules are unknown, so no new call is taken.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("nothing is served: {}", explain(&**.0))]
-pub(crate) struct Outage(pub(crate) Arc<stockade_store::Error>);
+pub(crate) enum Outage {
+    #[error("new calls are refused until the rules can be read: {}", explain(&**.0))]
+    Unreadable(Arc<stockade_store::Error>),
+    #[error("new calls are refused for a moment: {0}")]
+    CutOff(CutOff),
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("`{}` has lost its end, and may be half saved (try again in a few seconds)", .0.display())]
+pub struct CutOff(pub(crate) PathBuf);

@@ -13,11 +13,13 @@
 mod bridge;
 mod decision;
 mod forward;
+mod pause;
 mod route;
 mod tasks;
 mod waited;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::Value;
 use stockade_manifest::plugin::Hook;
@@ -28,6 +30,7 @@ use stockade_mcp::{task, write};
 use self::bridge::{Exchange, ParkedCalls};
 use self::decision::{Decision, Wait, decide};
 use self::forward::forward;
+use self::pause::refuse_if_paused;
 pub(crate) use self::route::{Target, find_prompt};
 use self::tasks::TaskTable;
 use self::waited::Waited;
@@ -62,6 +65,10 @@ impl Pipeline {
     pub(crate) fn submit(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, to: Target) {
         let shared = &self.extensions.shared;
         let call = Call::new(shared, caller, request);
+        let catalog = self.extensions.catalog();
+        if let Some(refusal) = refuse_if_paused(shared, &catalog, &self.parked, request, &to) {
+            return call.end(Ending::Refused(refusal));
+        }
         let Some(request) = shared.clients.waiting_questions.take_answers(request) else {
             return self.attempt(call, request, to, Waited::default());
         };
@@ -94,8 +101,9 @@ impl Pipeline {
         exchange.reply(caller).await
     }
 
-    pub(crate) fn expire_parked_calls(&self) {
-        self.parked.expire();
+    /// `lost` is the time for which the gateway was stopped since the last call.
+    pub(crate) fn expire_parked_calls(&self, lost: Duration) {
+        self.parked.expire(lost);
     }
 
     fn attempt(

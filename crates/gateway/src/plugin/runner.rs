@@ -132,13 +132,13 @@ impl Turn {
         let installed = Arc::clone(&plugin.installed);
         let is_cancelled = Arc::<AtomicBool>::default();
         let _cancellation = SetOnDrop(Arc::clone(&is_cancelled));
-        let running = tokio::task::spawn_blocking(move || {
+        let running = plugin.shared.plugin_threads.run(move || {
             let launch = PluginLaunch { user: &user, rules: &rules, plugin: &installed };
             launch.run(&role, &input, &is_cancelled)
         });
 
         let finished = tokio::select! {
-            joined = running => joined.unwrap_or_else(|error| not_started(error.into())),
+            joined = running => joined.unwrap_or_else(not_started),
             _ = plugin.retirement.acquire() => withdrawn(),
         };
         if let Some(report) = &finished.report {

@@ -59,7 +59,7 @@ impl Rig {
             warn: |_| {},
         };
         let (launcher, processes) = mpsc::unbounded_channel();
-        let gateway = Gateway::open(setup, FakeLauncher(launcher)).unwrap();
+        let gateway = Gateway::open(setup, FakeLauncher(launcher));
         let caller = gateway.shared.clients.connect_sole();
         if client_era == Era::Legacy {
             caller.client.revision.set(Some(Revision::NEWEST_LEGACY));

@@ -7,7 +7,11 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::error::Error;
 
+/// Enough for every HTTP connection, and as many again for the extensions' pipes.
+const WANTED_DESCRIPTORS: u64 = 8192;
+
 pub(super) fn runtime() -> Result<LocalRuntime, Error> {
+    stockade_launch::raise_descriptor_limit(WANTED_DESCRIPTORS);
     Builder::new_current_thread()
         .enable_all()
         .build_local(LocalOptions::default())

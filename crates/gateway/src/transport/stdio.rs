@@ -11,11 +11,11 @@ use rustix::fs::{FileType, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::stdio::{stdin, stdout};
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, spawn_local};
-use tokio::time::timeout;
 
 use super::runtime::{end_signal, runtime};
 use crate::backend::addon::SystemLauncher;
 use crate::client::Caller;
+use crate::clock::timeout;
 use crate::dispatch::{keep_watch, receive};
 use crate::error::Error;
 use crate::gateway::Gateway;
@@ -32,7 +32,7 @@ pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
     let original_flags =
         [stdin(), stdout()].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
     let output_copier = runtime()?.block_on(async {
-        let gateway = Gateway::open(setup, SystemLauncher)?;
+        let gateway = Gateway::open(setup, SystemLauncher);
         gateway.extensions.start_session();
         if io::stdin().is_terminal() {
             gateway.shared.warn("waiting for an MCP client; to look around, try `stockade tools`");

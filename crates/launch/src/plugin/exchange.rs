@@ -1,5 +1,6 @@
 //! Feeds a plugin's command its input and collects its output, within the run's limits.
 
+use std::cell::Cell;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,15 +13,38 @@ use crate::{Pipes, Running};
 
 /// How often a run checks whether it has been cancelled.
 const POLL_INTERVAL_MS: u16 = 50;
+/// A longer gap between two checks means that Stockade was stopped, and is not charged to the run.
+const MAX_CHARGED_GAP: Duration = Duration::from_millis(250);
 const MAX_STDERR_BYTES: usize = 64 * 1024;
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
 /// What can end a run before its command does.
 pub(super) struct Limits<'a> {
-    pub(super) started: Instant,
+    pub(super) stopwatch: Stopwatch,
     pub(super) timeout_ms: u64,
     pub(super) max_stdout_bytes: usize,
     pub(super) cancelled: &'a AtomicBool,
+}
+
+/// Counts the time in which Stockade runs. It has to be read every [`POLL_INTERVAL_MS`].
+pub(super) struct Stopwatch {
+    counted: Cell<Duration>,
+    last_read: Cell<Instant>,
+}
+
+impl Stopwatch {
+    pub(super) fn start() -> Self {
+        Self { counted: Cell::default(), last_read: Cell::new(Instant::now()) }
+    }
+
+    fn elapsed(&self) -> Duration {
+        let now = Instant::now();
+        let gap = now - self.last_read.replace(now);
+        if gap <= MAX_CHARGED_GAP {
+            self.counted.update(|counted| counted + gap);
+        }
+        self.counted.get()
+    }
 }
 
 pub(super) struct Output {
@@ -109,7 +133,7 @@ fn wait_until_ready(stdin: &Feeder<'_>, outputs: [&Collector; 2], limits: &Limit
 
 impl Limits<'_> {
     fn time_left(&self) -> Duration {
-        Duration::from_millis(self.timeout_ms).saturating_sub(self.started.elapsed())
+        Duration::from_millis(self.timeout_ms).saturating_sub(self.stopwatch.elapsed())
     }
 
     fn interruption(&self) -> Option<Ending> {

@@ -15,9 +15,9 @@ use stockade_permissions::Variables;
 use stockade_policy::rules::{Moment, Rules};
 use stockade_redact::Redactor;
 use stockade_sandbox::{Control, Report, State};
-use stockade_store::Plugin;
+use stockade_store::{Plugin, unless_a_read_fails};
 
-use self::exchange::{Limits, exchange};
+use self::exchange::{Limits, Stopwatch, exchange};
 use self::outcome::masked;
 pub use self::outcome::{Ending, PluginFailure, PluginOutcome};
 use crate::plan::{Home, Plan, Subject};
@@ -124,7 +124,7 @@ impl<'a> PluginLaunch<'a> {
         input: &[u8],
         cancelled: &AtomicBool,
     ) -> Result<PluginOutcome, Error> {
-        if !self.plugin.manifest_is_unchanged() {
+        if !unless_a_read_fails(|| self.plugin.manifest_is_unchanged())? {
             return Err(Error::ManifestChanged);
         }
         let (command, role_variable) = self.command_for(role).ok_or(Error::ManifestChanged)?;
@@ -135,7 +135,7 @@ impl<'a> PluginLaunch<'a> {
 
         let max_message_size = self.rules.config.gateway.max_message_size;
         let limits = Limits {
-            started: Instant::now(),
+            stopwatch: Stopwatch::start(),
             timeout_ms: command.timeout_ms,
             max_stdout_bytes: usize::try_from(max_message_size.0).unwrap_or(usize::MAX),
             cancelled,

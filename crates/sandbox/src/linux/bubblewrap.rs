@@ -42,7 +42,21 @@ const NEW_PROC_AND_DEV: &[&str] = &["--proc", "/proc", "--dev", "/dev"];
 /// Returns whether `bwrap` can confine a program on this machine. The first call runs `bwrap`.
 pub(crate) fn works() -> bool {
     static WORKS: OnceLock<bool> = OnceLock::new();
-    *WORKS.get_or_init(|| !is_turned_off() && run_probe().is_ok_and(|status| status.success()))
+    if let Some(works) = WORKS.get() {
+        return *works;
+    }
+    let works = match (!is_turned_off()).then(run_probe) {
+        // A shortage says nothing about `bwrap`. A yes can only make this launch fail, while a no
+        // could let it run unconfined.
+        Some(Err(error)) if is_shortage(&error) => return true,
+        Some(Ok(status)) => status.success(),
+        Some(Err(_)) | None => false,
+    };
+    *WORKS.get_or_init(|| works)
+}
+
+fn is_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EAGAIN))
 }
 
 fn is_turned_off() -> bool {

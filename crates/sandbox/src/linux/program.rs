@@ -25,7 +25,7 @@ use crate::error::{Cause, During, Failure, Step};
 use crate::layout::Layout;
 use crate::lifeline::FORWARDED_SIGNALS;
 use crate::syscall::checked;
-use crate::{Backend, Confinement, Network, Spec, Support, wire};
+use crate::{Backend, Confinement, Network, Spec, Support, descriptor_limit, wire};
 
 /// The exit status of a child that could not become the program.
 const FAILED_TO_START: i32 = 127;
@@ -170,6 +170,9 @@ fn confine_and_execute(
     chdir(&spec.cwd).during(Step::EnterDirectory(spec.cwd.display().to_string()))?;
     if let Some(sandbox) = sandbox {
         confine(sandbox, stdio, keeper)?;
+    }
+    if let Some(count) = spec.descriptor_limit {
+        descriptor_limit::set_soft_limit(count).during(Step::Limits)?;
     }
     let cause = arguments.execute(executable);
     Err(Failure::new(execute_step(), cause))

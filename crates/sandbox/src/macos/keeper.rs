@@ -91,6 +91,9 @@ fn close_inherited_descriptors_on_exec() -> io::Result<()> {
 
 fn start_program(spec: &Spec, stdio: Vec<OwnedFd>) -> Result<Child, Failure> {
     setsid().during(Step::Prepare)?;
+    if let Some(count) = spec.descriptor_limit {
+        crate::descriptor_limit::set_soft_limit(count).during(Step::Limits)?;
+    }
     let Ok([stdin, stdout, stderr]) = <[OwnedFd; 3]>::try_from(stdio) else {
         return Err(Failure::new(Step::Prepare, io::ErrorKind::InvalidInput));
     };

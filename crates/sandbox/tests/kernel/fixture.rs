@@ -98,6 +98,7 @@ impl Fixture {
             cwd: self.root.clone(),
             confinement,
             remove_after: Vec::new(),
+            descriptor_limit: None,
         };
         let stdio = [stdin.unwrap_or(null.as_fd()), null.as_fd(), rustix::stdio::stderr()];
         let process = stockade_sandbox::spawn(&spec, Descriptors { stdio, executable: None })?;

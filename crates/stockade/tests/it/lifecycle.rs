@@ -150,9 +150,8 @@ fn a_running_gateway_follows_the_config() {
 
     w.edit(CONFIG, "[gateway]", "[gateway");
     client.refused("two__pid", arg(""), "config.toml:1");
-    eventually("it has stopped", || !is_running(two));
     w.edit(CONFIG, "[gateway", "[gateway]");
-    client.pid_of("two");
+    assert_eq!(client.pid_of("two"), two);
 }
 
 #[test]

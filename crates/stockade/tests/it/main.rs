@@ -21,6 +21,7 @@ mod eras;
 mod gateway;
 mod grants;
 mod guided;
+mod healing;
 mod home;
 mod hooks;
 mod http;

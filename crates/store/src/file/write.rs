@@ -29,12 +29,21 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
 /// Replaces a file, which only this user may then read. If `path` is a link, the link's target is
 /// replaced and the link stays.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    replace(path, bytes, PRIVATE, None)
+    write_telling(path, bytes, |_| {})
+}
+
+/// Like [`write`], but tells the new file's status before the file takes its place.
+pub(crate) fn write_telling(
+    path: &Path,
+    bytes: &[u8],
+    tell: impl FnOnce(&Metadata),
+) -> Result<(), Error> {
+    replace(path, bytes, PRIVATE, None, tell)
 }
 
 /// Replaces a file that is meant to be handed out or served. The umask decides who may read it.
 pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    replace(path, bytes, PUBLIC, None)
+    replace(path, bytes, PUBLIC, None, |_| {})
 }
 
 /// Replaces another program's file, and keeps its mode and its owner. A new file is private.
@@ -43,7 +52,7 @@ pub fn write_keeping_mode(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if previous.as_ref().is_some_and(|previous| previous.permissions().readonly()) {
         return Err(Error::io("write", path)(ErrorKind::PermissionDenied.into()));
     }
-    replace(path, bytes, PRIVATE, previous.as_ref())
+    replace(path, bytes, PRIVATE, previous.as_ref(), |_| {})
 }
 
 /// With `previous`, the new file gets the mode and the owner that are recorded there.
@@ -52,12 +61,14 @@ fn replace(
     bytes: &[u8],
     modes: Modes,
     previous: Option<&Metadata>,
+    tell: impl FnOnce(&Metadata),
 ) -> Result<(), Error> {
     let target = resolve(path);
     let folder = target.parent().unwrap_or(&target);
     create_dir(folder, modes.folder)?;
     let draft =
         write_draft(folder, bytes, modes.file, previous).map_err(Error::io("write", path))?;
+    tell(&draft.as_file().metadata().map_err(Error::io("write", path))?);
     draft.persist(&target).map_err(|error| Error::io("write", path)(error.into()))?;
     // The file is replaced by now, so a failure to sync its folder must not fail the write.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());

@@ -7,6 +7,7 @@ use stockade_document::Problem;
 use stockade_policy::org::{OrgPolicy, Trust};
 
 use super::signed::parse_enforced_policy;
+use crate::passing::is_passing;
 use crate::{Error, file};
 
 const SYSTEM_DIR: &str = "/etc/stockade";
@@ -28,8 +29,11 @@ pub(crate) fn system_files() -> [PathBuf; 3] {
 
 impl SystemRules {
     pub(super) fn read() -> Result<Self, Error> {
-        if Path::new(SYSTEM_DIR).symlink_metadata().is_err() {
-            return Ok(Self::default());
+        let folder = Path::new(SYSTEM_DIR);
+        match folder.symlink_metadata() {
+            Ok(_) => {}
+            Err(error) if is_passing(&error) => return Err(Error::io("read", folder)(error)),
+            Err(_) => return Ok(Self::default()),
         }
         let trust = read_file(TRUST_FILE, Trust::parse)?.unwrap_or_default();
         let unsigned =

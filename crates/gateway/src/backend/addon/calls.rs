@@ -100,6 +100,12 @@ impl<C> CallTable<C> {
         self.sent.values().map(|sent| sent.deadline).min()
     }
 
+    pub(super) fn move_deadlines(&mut self, moved: impl Fn(Instant) -> Instant) {
+        for sent in self.sent.values_mut() {
+            sent.deadline = moved(sent.deadline);
+        }
+    }
+
     pub(super) fn set_deadlines(&mut self, matches: impl Fn(&C) -> bool, deadline: Instant) {
         for sent in self.sent.values_mut() {
             if matches(&sent.call) {

@@ -14,9 +14,9 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::{code, repair, translate};
 use stockade_policy::offer::{Offer, OtherEra};
-use tokio::time::{sleep, timeout};
 
 use super::connection::Connection;
+use crate::clock::{sleep, timeout};
 use crate::failure::HandshakeError;
 
 /// A legacy server may ignore a probe, so after this time it is sent `initialize` as well.

@@ -17,6 +17,7 @@ mod lifecycle;
 mod link;
 mod listing;
 mod log;
+mod pause;
 mod process;
 mod questions;
 mod quirks;

@@ -7,12 +7,12 @@ use stockade_launch::{Denials, Exit, KillHandle, Report};
 use stockade_policy::offer::Surroundings;
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
-use tokio::time::timeout;
 
 use super::freshness::Freshness;
 use super::lifecycle::Stop;
 use super::log::Log;
 use super::stderr::Stderr;
+use crate::clock::timeout;
 use crate::wire::{Reader, Writer};
 
 /// How long a process gets after its input closes, and again after SIGTERM.

@@ -8,7 +8,7 @@ use stockade_mcp::code;
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::channel::Channel;
 use super::connection::Connection;
@@ -17,6 +17,7 @@ use super::state::Addon;
 use super::tasks;
 use crate::call::{Call, questions};
 use crate::client::{Caller, Client};
+use crate::clock::timeout;
 use crate::failure::{QuestionError, addon_message};
 
 /// How long a question may wait for a person.

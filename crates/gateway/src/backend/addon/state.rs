@@ -53,6 +53,8 @@ pub(crate) struct Addon {
     own_restarts: OwnRestarts,
     /// It stays empty for a local addon.
     pub(super) remote: RemoteMemory,
+    /// Why the addon takes no new call, while the rules for it are unknown.
+    pub(super) pause: RefCell<Option<Reason>>,
 
     listing: RefCell<Listing>,
     first_awaited: OnceCell<Instant>,
@@ -117,6 +119,7 @@ impl Addon {
             recent: RefCell::default(),
             own_restarts: OwnRestarts::default(),
             remote: RemoteMemory::default(),
+            pause: RefCell::default(),
             listing: RefCell::new(Listing::Unread),
             last_offer: RefCell::default(),
             fatal_lists: RefCell::default(),
@@ -445,8 +448,22 @@ impl Addon {
     /// Gives an addon that failed to list another try, once its back-off allows.
     pub(crate) fn retry_listing(&self) {
         let has_failed = matches!(*self.listing.borrow(), Listing::Failed(_));
-        if has_failed && !matches!(self.readiness(), Readiness::Unavailable(_)) {
-            self.listing.replace(Listing::Unread);
+        let can_start = !matches!(self.readiness(), Readiness::Unavailable(_));
+        if !has_failed || !can_start || self.pause().is_some() {
+            return;
+        }
+        match self.last_offer() {
+            // A running process is not asked again, and it was only the saving that failed.
+            Some(offer) if self.link().is_some() => self.accept_offer(offer),
+            _ => drop(self.listing.replace(Listing::Unread)),
+        }
+    }
+
+    /// Retries a listing that has failed for a passing reason, so that clients hear of the tools.
+    pub(crate) fn retry_after_passing_failure(&self) {
+        if matches!(&*self.listing.borrow(), Listing::Failed(failure) if failure.is_passing()) {
+            self.retry_listing();
+            self.shared.clients.lists_changed.notify_one();
         }
     }
 

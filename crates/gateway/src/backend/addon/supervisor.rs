@@ -8,7 +8,7 @@ use std::time::Duration;
 use stockade_launch::FailureKind;
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
 use super::fetch::fetch_offer;
@@ -22,6 +22,7 @@ use super::transcript::Source;
 use super::upkeep::StopReason;
 use super::{apps, inbound, saved_offer, upkeep};
 use crate::call::Call;
+use crate::clock::{sleep, timeout};
 use crate::failure::{AddonFailure, Crash, CrashCause};
 use crate::records::{self, Subject};
 use crate::wire::{Reader, Writer};
@@ -70,7 +71,7 @@ pub(crate) async fn supervise(addon: Rc<Addon>, launcher: Rc<dyn Launcher>) {
 
 fn next_step(addon: &Addon) -> Step {
     match *addon.state() {
-        State::Stopped if addon.is_needed() => Step::Start,
+        State::Stopped if addon.is_needed() && addon.may_start() => Step::Start,
         State::BackingOff { until, .. } => Step::BackOff { until },
         State::Retired => Step::Finish,
         _ => Step::Wait,
@@ -106,7 +107,7 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
     });
 
     let connection = Connection::new(addon, log, denials, stderr, freshness, surroundings);
-    let disconnect = serve(&connection, &mut output, input, began, *avoided).await;
+    let disconnect = serve(&connection, &mut output, input, *avoided).await;
     if matches!(disconnect, Disconnect::BadProbe) {
         *avoided = connection.probed_era.get().or(*avoided);
     }
@@ -120,7 +121,6 @@ async fn serve(
     connection: &Connection,
     output: &mut Reader,
     input: Writer,
-    began: Instant,
     avoided: Option<Era>,
 ) -> Disconnect {
     let write_all = async {
@@ -132,7 +132,7 @@ async fn serve(
         () = inbound::read_all(connection, output) => Disconnect::Closed,
         () = write_all => Disconnect::Closed,
         () = wait_until_retiring(&connection.addon) => Disconnect::Retired,
-        disconnect = start_and_keep_up(connection, began, avoided) => disconnect,
+        disconnect = start_and_keep_up(connection, avoided) => disconnect,
     };
     match disconnect {
         Disconnect::Closed
@@ -150,21 +150,16 @@ async fn wait_until_retiring(addon: &Addon) {
     }
 }
 
-async fn start_and_keep_up(
-    connection: &Connection,
-    began: Instant,
-    avoided: Option<Era>,
-) -> Disconnect {
+async fn start_and_keep_up(connection: &Connection, avoided: Option<Era>) -> Disconnect {
     let addon = &connection.addon;
-    let greeting =
-        match timeout_at(began + addon.timeouts().start, greet(connection, avoided)).await {
-            Ok(Ok(greeting)) => greeting,
-            Ok(Err(GreetingError::ProbeTimedOut)) => return Disconnect::BadProbe,
-            Ok(Err(GreetingError::Failed(error))) => {
-                return Disconnect::Failed(CrashCause::NotStarted(error.into()));
-            }
-            Err(_) => return Disconnect::Failed(start_timed_out(addon)),
-        };
+    let greeting = match timeout(addon.timeouts().start, greet(connection, avoided)).await {
+        Ok(Ok(greeting)) => greeting,
+        Ok(Err(GreetingError::ProbeTimedOut)) => return Disconnect::BadProbe,
+        Ok(Err(GreetingError::Failed(error))) => {
+            return Disconnect::Failed(CrashCause::NotStarted(error.into()));
+        }
+        Err(_) => return Disconnect::Failed(start_timed_out(addon)),
+    };
 
     let capabilities = greeting.capabilities.clone();
     let link = Link::new(&connection.channel, &connection.freshness, greeting.era(), capabilities);
@@ -268,6 +263,9 @@ async fn end_process(
 }
 
 fn crashed(addon: &Addon, calls: Vec<Call>, crash: Crash) {
+    if crash.is_passing() {
+        addon.forget_crashes();
+    }
     let crash = Arc::new(crash);
     let failure = AddonFailure::Crashed(Arc::clone(&crash));
     addon.fail(calls, &failure.clone().into());

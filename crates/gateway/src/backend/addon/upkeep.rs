@@ -8,13 +8,15 @@ use stockade_launch::{FailureKind, RENEW_AFTER};
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::Offer;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::connection::Connection;
 use super::fetch::fetch_offer;
 use super::link::Link;
 use super::resources;
+use super::state::Addon;
 use super::transcript::Source;
+use crate::clock::{self, Step, timeout};
 use crate::failure::AddonFailure;
 
 /// How long an addon that let a call time out has to show that it is alive.
@@ -59,15 +61,19 @@ async fn release_held_calls(connection: &Connection, link: &Link) -> Infallible 
     }
 }
 
-/// One timer serves every call. It never sleeps longer than a call may take, so a call that is
+/// One timer serves every call. It sleeps for only a part of what a call may take, so a call that is
 /// sent in the meantime cannot be due before the next wake-up.
 async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notify) {
     let addon = &connection.addon;
     // A process with a bound secret trusts a certificate that expires, and needs a restart for a
     // new one. That is by the wall clock, which goes on while the machine sleeps.
     let renew_at = addon.entry.has_bound_secret().then(|| SystemTime::now() + RENEW_AFTER);
+    let mut step = Step::new(Instant::now(), Duration::ZERO);
     loop {
         let now = Instant::now();
+        if let Some(lost) = step.lost_time(now) {
+            make_up_for(addon, lost, now);
+        }
         let timeouts = addon.timeouts();
         let late = addon.abandon(|sent| sent.deadline <= now, "timed out");
         if let Some(oldest) = late.first() {
@@ -88,12 +94,28 @@ async fn expire_calls_until_idle(connection: &Connection, call_timed_out: &Notif
             return;
         }
 
-        let mut wake_at = idle_at.min(now + timeouts.call);
+        let mut wake_at = idle_at.min(now + clock::step_for(timeouts.call));
         if let Some(deadline) = addon.calls.borrow().next_deadline() {
             wake_at = wake_at.min(deadline);
         }
-        let _ = timeout_at(wake_at, addon.changed.notified()).await;
+        step = Step::new(now, wake_at.saturating_duration_since(now));
+        if timeout_at(step.due, addon.changed.notified()).await.is_err() {
+            clock::read_what_waits().await;
+        }
     }
+}
+
+/// Gives back the time for which the gateway was stopped.
+fn make_up_for(addon: &Addon, lost: Duration, now: Instant) {
+    addon.last_used.set(now.min(addon.last_used.get() + lost));
+    let full_time = now + addon.timeouts().call;
+    addon.calls.borrow_mut().move_deadlines(|deadline| {
+        if deadline <= now {
+            return deadline + lost;
+        }
+        // This call may have been sent since the stop, and then has lost nothing.
+        deadline.max(full_time.min(deadline + lost))
+    });
 }
 
 /// Returns once the process has gone stale and has no open call.

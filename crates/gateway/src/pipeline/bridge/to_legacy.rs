@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::json;
 use stockade_json::{Object, string};
@@ -49,8 +50,12 @@ pub(crate) fn may_ask(request: &Request<'_>) -> bool {
 }
 
 fn subject_of(addon: &AddonName, request: &Request<'_>) -> String {
+    format!("{addon}{}", request_part(request))
+}
+
+fn request_part(request: &Request<'_>) -> String {
     let name = request.name().or(request.uri()).unwrap_or_default();
-    format!("{addon} {} {name}", request.method)
+    format!(" {} {name}", request.method)
 }
 
 impl ParkedCalls {
@@ -124,8 +129,17 @@ impl ParkedCalls {
     }
 
     /// Cancels the calls whose callers have not come back in time.
-    pub(crate) fn expire(&self) {
-        self.0.borrow_mut().retain(|_, parked| parked.expires > Instant::now());
+    pub(crate) fn expire(&self, lost: Duration) {
+        self.0.borrow_mut().retain(|_, parked| {
+            parked.expires += lost;
+            parked.expires > Instant::now()
+        });
+    }
+
+    pub(crate) fn is_continued_by(&self, request: &Request<'_>) -> bool {
+        let handle = request.params.request_state.and_then(string).unwrap_or_default();
+        let subject = |parked: &Parked| parked.call.subject.ends_with(&request_part(request));
+        self.0.borrow().get(&*handle).is_some_and(subject)
     }
 }
 

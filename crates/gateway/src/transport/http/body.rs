@@ -11,7 +11,8 @@ use hyper::body::{Body as HttpBody, Bytes, Frame, Incoming, SizeHint};
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
 use stockade_mcp::broken::Fault;
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+
+use crate::clock::timeout;
 
 /// Proxies close a stream that is silent for much longer than this.
 pub(super) const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);

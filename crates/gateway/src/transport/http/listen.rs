@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use rustix::process::{Resource, getrlimit, setrlimit};
+use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
@@ -17,6 +16,7 @@ use super::gate::Gate;
 use super::routes::respond;
 use super::server::Server;
 use super::sessions::Sessions;
+use super::timer::GatewayTimer;
 use crate::backend::addon::SystemLauncher;
 use crate::dispatch::keep_watch;
 use crate::error::Error;
@@ -36,9 +36,8 @@ pub fn serve_http(
     gate: Gate,
     ready: impl FnOnce(),
 ) -> Result<(), Error> {
-    allow_enough_descriptors();
     runtime()?.block_on(async {
-        let gateway = Gateway::open(setup, SystemLauncher)?;
+        let gateway = Gateway::open(setup, SystemLauncher);
         let end_signal = end_signal().map_err(Error::Io)?;
         let listener = into_async(listener).map_err(Error::Io)?;
         let server = Rc::new(Server { gateway, gate, sessions: Sessions::default() });
@@ -54,17 +53,6 @@ pub fn serve_http(
         server.gateway.extensions.shut_down().await;
         Ok(())
     })
-}
-
-/// Raises the soft limit on open files as far as the connections need and the hard limit allows.
-fn allow_enough_descriptors() {
-    let mut limit = getrlimit(Resource::Nofile);
-    let enough = limit.maximum.unwrap_or(u64::MAX).min(2 * u64::from(MAX_CONNECTIONS));
-    if limit.current.is_some_and(|current| current < enough) {
-        limit.current = Some(enough);
-        // With fewer descriptors, connections only wait longer.
-        let _ = setrlimit(Resource::Nofile, limit);
-    }
 }
 
 fn into_async(listener: std::net::TcpListener) -> io::Result<TcpListener> {
@@ -96,6 +84,6 @@ async fn serve_connection(server: &Server, stream: TcpStream) {
     let service =
         service_fn(|request| async { Ok::<_, Infallible>(respond(server, request).await) });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    http.timer(GatewayTimer).header_read_timeout(HEADER_TIMEOUT);
     let _ = http.serve_connection(TokioIo::new(stream), service).await;
 }

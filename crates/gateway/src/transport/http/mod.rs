@@ -10,6 +10,7 @@ mod mirrored;
 mod routes;
 mod server;
 mod sessions;
+mod timer;
 
 pub use self::gate::Gate;
 pub use self::listen::serve_http;
