@@ -27,18 +27,23 @@ impl Store {
         })
     }
 
-    /// Replaces each part of `rules` that can be read, but for the config.
-    pub fn update_readable_rules(&self, rules: &mut Rules) {
-        if let Ok(revocations) = self.revocations() {
-            rules.revocations = revocations;
-        }
+    /// Replaces each part of `rules` that can be read, but for the config. Returns whether all the
+    /// revocations could be.
+    pub fn update_readable_rules(&self, rules: &mut Rules) -> bool {
         if let Ok(OrgPolicies { policies, trust }) = self.org_policies() {
             rules.org_policies = policies;
             rules.trust = trust;
         }
-        if let Ok(feed) = self.feed(&rules.trust) {
-            rules.feed = feed;
+        let mut has_all_revocations = true;
+        match self.revocations() {
+            Ok(revocations) => rules.revocations = revocations,
+            Err(_) => has_all_revocations = false,
         }
+        match self.feed(&rules.trust) {
+            Ok(feed) => rules.feed = feed,
+            Err(_) => has_all_revocations = false,
+        }
+        has_all_revocations
     }
 
     pub fn config(&self) -> Result<Config, Error> {

@@ -22,9 +22,9 @@ pub(super) fn during_outage(
 ) -> Catalog {
     let mut rules = Rules::clone(&previous.rules);
     let may_have_new_revocation = revocations.any_changed();
-    let reading = unless_a_read_fails(|| shared.user.store.update_readable_rules(&mut rules));
-    // A revocation cannot wait until a shortage is over, and nothing tells whom it is for.
-    let stops_all = may_have_new_revocation && reading.is_err()
+    let has_all_revocations = shared.user.store.update_readable_rules(&mut rules);
+    // A revocation cannot wait until it can be read, and nothing tells whom it is for.
+    let stops_all = may_have_new_revocation && !has_all_revocations
         || !rules.has_same_launch_settings_as(&previous.rules);
 
     let mut next = Catalog {

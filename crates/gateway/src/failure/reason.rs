@@ -38,7 +38,7 @@ pub enum Reason {
     BadEntry { problem: Box<Problem>, file: PathBuf },
     #[error("takes no new call yet: {0}")]
     CutOff(CutOff),
-    #[error("is held back, since the rules have changed and cannot be read")]
+    #[error("was stopped, since the rules have changed and cannot be read")]
     UnknownRules,
     #[error("is disabled (run `stockade {} enable {name}`)", kind.label())]
     Disabled { kind: ExtensionKind, name: String },

@@ -82,7 +82,7 @@ fn a_corrupt_list_blocks_everything_and_is_never_overwritten() {
     let w = world();
     w.add_mock("m", "");
     let mut client = w.serve("");
-    client.pid_of("m");
+    let pid = client.pid_of("m");
     for corrupt in [
         "{\"revocations\": {\n\"x\": ",
         "{\n\"revocatons\": {}}",
@@ -91,6 +91,7 @@ fn a_corrupt_list_blocks_everything_and_is_never_overwritten() {
     ] {
         let path = w.write(&format!("{ADDONS}/revocations.json"), corrupt);
         client.refused("m__pid", arg(""), "revocations.json:");
+        eventually("it has ended", || !is_running(pid));
         for command in [
             "addon revoke y",
             "addon unrevoke x -y",
