@@ -17,27 +17,60 @@ const STEPS: u32 = 10;
 #[derive(Debug)]
 pub(crate) struct TimedOut;
 
-/// Like Tokio's `timeout`, which is for waits that cost nobody anything when they end early.
+/// Use this for every timeout that fails something.
 pub(crate) async fn timeout<F: Future>(limit: Duration, work: F) -> Result<F::Output, TimedOut> {
-    let work = pin!(work);
-    tokio::select! {
-        biased;
-        done = work => Ok(done),
-        () = sleep(limit) => Err(TimedOut),
-    }
+    Stopwatch::start().timeout_at(limit, work).await
 }
 
 pub(crate) async fn sleep(time: Duration) {
-    let mut left = time;
-    while !left.is_zero() {
-        let step = Step::new(Instant::now(), left.min(step_for(time)));
-        tokio::time::sleep_until(step.due).await;
-        let now = Instant::now();
-        if step.lost_time(now).is_none() {
-            left = left.saturating_sub(now - step.began);
+    Stopwatch::start().sleep_until(time).await;
+}
+
+/// Lets several waits share one limit.
+pub(crate) struct Stopwatch {
+    /// Moves forward by the time of each stop.
+    began: Instant,
+}
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self { began: Instant::now() }
+    }
+
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    /// Gives up on `work` once the stopwatch has reached `limit`.
+    pub(crate) async fn timeout_at<F: Future>(
+        &mut self,
+        limit: Duration,
+        work: F,
+    ) -> Result<F::Output, TimedOut> {
+        let mut work = pin!(work);
+        tokio::select! {
+            biased;
+            // The timer comes first, so that a stop is noted even if the work is done by its end.
+            () = self.sleep_until(limit) => {}
+            done = &mut work => return Ok(done),
+        }
+        tokio::select! {
+            biased;
+            done = work => Ok(done),
+            () = std::future::ready(()) => Err(TimedOut),
         }
     }
-    read_what_waits().await;
+
+    async fn sleep_until(&mut self, limit: Duration) {
+        let mut now = Instant::now();
+        while now < self.began + limit {
+            let step = Step::new(now, step_for(limit).min(self.began + limit - now));
+            tokio::time::sleep_until(step.due).await;
+            now = Instant::now();
+            self.began += step.lost_time(now).unwrap_or_default();
+        }
+        read_what_waits().await;
+    }
 }
 
 /// Lets the runtime look at its descriptors. After a stop, it runs its timers before it does that.

@@ -10,11 +10,11 @@ use stockade_mcp::repair::{self, Kind, Pages, Turn};
 use stockade_mcp::revision::Era;
 use stockade_mcp::tool::{MAX_TOOLS, Tool};
 use stockade_policy::offer::{Definitions, Offer};
-use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
 use super::handshake::result_of;
 use super::saved_offer;
+use crate::clock::Stopwatch;
 use crate::failure::HandshakeError;
 
 /// How long a start waits for a list that went unanswered the last time.
@@ -140,15 +140,15 @@ async fn read_pages(
 ) -> Result<Option<String>, HandshakeError> {
     let channel = &connection.channel;
     let method = format!("{key}/list");
-    let began = Instant::now();
+    let mut stopwatch = Stopwatch::start();
     let longest_wait = connection.addon.timeouts().start;
     let mut wait = usual_wait(connection, greeting, key).min(longest_wait);
     let mut params = json!({});
     loop {
         let (id, mut answer) = channel.begin_request(greeting.era(), &method, &params);
-        let mut reply = timeout_at(began + wait.min(SHORT_WAIT), &mut answer).await;
+        let mut reply = stopwatch.timeout_at(wait.min(SHORT_WAIT), &mut answer).await;
         if reply.is_err() && (connection.quirks.is_slow() || !was_unanswered(connection, key)) {
-            reply = timeout_at(began + wait, &mut answer).await;
+            reply = stopwatch.timeout_at(wait, &mut answer).await;
         }
         let Ok(Ok(reply)) = reply else {
             connection.quirks.note_overdue(key, id);
@@ -165,7 +165,7 @@ async fn read_pages(
         }
         // The addon does list these, so the other pages are worth the wait.
         wait = longest_wait;
-        if began.elapsed() >= wait {
+        if stopwatch.elapsed() >= wait {
             return Err(HandshakeError::Unanswered(key));
         }
     }
