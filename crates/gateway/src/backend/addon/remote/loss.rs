@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use stockade_mcp::code;
 use stockade_mcp::message::Request;
-use tokio::time::{sleep_until, timeout};
+use tokio::time::sleep_until;
 
 use super::endpoint::Endpoint;
 use super::error::RemoteError;
 use crate::backend::addon::freshness::Restart;
 use crate::backend::addon::state::Addon;
 use crate::backend::addon::transcript::Source;
+use crate::clock::timeout;
 use crate::wire::parse_id;
 
 /// The gateway's other ids are numbers, and this request's answer is not read.

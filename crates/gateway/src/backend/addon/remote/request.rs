@@ -10,13 +10,14 @@ use stockade_mcp::headers::{self, Mirrors, VERSION};
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::answer::{Awaited, read_answer};
 use super::endpoint::{Endpoint, Header};
 use super::error::RemoteError;
 use super::loss::{self, Verdict};
 use super::streams;
+use crate::clock::timeout;
 
 /// How long a server that was up gets to come back.
 const MAX_RESTART_TIME: Duration = Duration::from_secs(15);

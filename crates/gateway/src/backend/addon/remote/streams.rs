@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use stockade_http::{Url, is_within_origin};
 use stockade_mcp::message::Request;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::answer::{Awaited, pass_on_unasked};
 use super::endpoint::Endpoint;
@@ -13,6 +13,7 @@ use super::error::RemoteError;
 use super::events::Stream;
 use super::loss;
 use crate::backend::addon::transcript::Source;
+use crate::clock::timeout;
 
 /// The pause doubles with each connection in a row that fails, up to this.
 const MAX_PAUSE: Duration = Duration::from_secs(10);
