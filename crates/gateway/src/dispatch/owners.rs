@@ -7,11 +7,11 @@ use stockade_json::Object;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, uri};
 use stockade_policy::offer::ResourceKind;
-use tokio::time::{Instant, timeout_at};
 
 use crate::backend::addon::MayStart;
 use crate::catalog::{Catalog, ListedAddon};
 use crate::client::Caller;
+use crate::clock::Stopwatch;
 use crate::gateway::Gateway;
 
 /// How long addons get to show that an address is theirs, where no known list has it.
@@ -104,13 +104,13 @@ pub(super) async fn refresh(
     may_start: MayStart,
     limit: Duration,
 ) {
-    let deadline = Instant::now() + limit;
+    let mut stopwatch = Stopwatch::start();
     let mut answers = Vec::new();
     for listed in addons {
         answers.extend(kinds.iter().map(|kind| listed.addon.refresh_resources(*kind, may_start)));
     }
     for answer in answers {
-        let _ = timeout_at(deadline, answer).await;
+        let _ = stopwatch.timeout_at(limit, answer).await;
     }
 }
 

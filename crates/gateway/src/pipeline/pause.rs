@@ -3,7 +3,8 @@
 use stockade_mcp::message::Request;
 
 use super::bridge::ParkedCalls;
-use super::route::Target;
+use super::route::{Route, Target, route};
+use super::waited::Waited;
 use crate::backend::addon::Addon;
 use crate::catalog::Catalog;
 use crate::failure::Refusal;
@@ -27,11 +28,16 @@ pub(super) fn refuse_if_paused(
     if let Some(outage) = &catalog.outage {
         return Some(Refusal::Outage(outage.clone()));
     }
+    let refusal_for = |addon: &Addon| {
+        Some(Refusal::NotOffered { addon: addon.name().clone(), reason: addon.pause()? })
+    };
+    if let Ok(Route::Addon(route)) = route(shared, catalog, request, target, &Waited::default()) {
+        return refusal_for(&route.addon);
+    }
+    // A paused addon is not started to be listed, so a request must not wait for that.
     let is_addressed = |addon: &Addon| match target {
         Target::Addon { name, .. } => addon.name() == name,
         _ => request.name().is_some_and(|name| shared.could_own(addon.name(), &name)),
     };
-    catalog.addons.iter().filter(|addon| is_addressed(addon)).find_map(|addon| {
-        Some(Refusal::NotOffered { addon: addon.name().clone(), reason: addon.pause()? })
-    })
+    catalog.addons.iter().filter(|addon| is_addressed(addon)).find_map(|addon| refusal_for(addon))
 }

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use stockade_policy::offer::{Offer, OtherEra, ResourceKind, ResourceList};
-use tokio::time::timeout;
 
 use crate::backend::addon::{Addon, MayStart, Stop, to_save};
 use crate::catalog::Extensions;
+use crate::clock::timeout;
 use crate::failure::AddonFailure;
 
 /// A server that is slow to list its resources, or to refuse an era, holds up an install this long.

@@ -10,6 +10,9 @@ impl Addon {
     }
 
     pub(crate) fn set_pause(&self, why: Option<Reason>) {
+        if let Some(twin) = self.twin.get() {
+            twin.set_pause(why.clone());
+        }
         if self.pause.replace(why).is_some() {
             self.changed.notify_waiters();
         }

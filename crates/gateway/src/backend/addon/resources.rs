@@ -12,12 +12,13 @@ use stockade_mcp::code;
 use stockade_mcp::repair::{self, Kind, Pages, Turn};
 use stockade_mcp::revision::Era;
 use stockade_policy::offer::{Definitions, ResourceKind, ResourceList};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::connection::Connection;
 use super::handshake::result_of;
 use super::state::Addon;
 use super::transcript::Source;
+use crate::clock::timeout;
 use crate::failure::HandshakeError;
 
 const MAX_ITEMS: usize = 100_000;

@@ -17,11 +17,12 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_permissions::denial::{self, AddonState, Explanation};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::channel::Channel;
 use super::state::Addon;
 use crate::client::Profile;
+use crate::clock::timeout;
 use crate::records::Event;
 
 pub(super) const METHOD: &str = "roots/list";

@@ -27,6 +27,7 @@ impl Addon {
     pub(crate) fn twin(&self, era: Era, launcher: &Rc<dyn Launcher>) -> Rc<Self> {
         let twin = self.twin.get_or_init(|| {
             let twin = Rc::new(self.copy_for(era));
+            twin.set_pause(self.pause());
             tokio::task::spawn_local(supervise(Rc::clone(&twin), Rc::clone(launcher)));
             twin
         });

@@ -10,7 +10,6 @@ use stockade_mcp::message::{Notification, Request};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, task};
-use tokio::time::timeout;
 
 use super::MAX_ID_BYTES;
 use crate::backend::addon::channel::Channel;
@@ -18,6 +17,7 @@ use crate::backend::addon::connection::Connection;
 use crate::backend::addon::questions::{ANSWER_TIMEOUT, MAX_OPEN_QUESTIONS, PausedDeadlines};
 use crate::backend::addon::state::Addon;
 use crate::client::{Caller, Client};
+use crate::clock::timeout;
 
 /// Past this many, the oldest is forgotten.
 const MAX_TASKS: usize = 1024;
