@@ -11,7 +11,7 @@ use crate::system::require;
 const VALUE: &str = "walnut-7731-marmalade";
 
 /// A process that is killed when this value is dropped.
-pub(super) struct Daemon(Child);
+pub(super) struct Daemon(pub(super) Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {

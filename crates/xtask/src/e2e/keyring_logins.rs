@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use stockade_testkit::{Request, Response, User, WebServer, World, text};
+use stockade_testkit::{Request, Response, User, WebServer, World, stop, text};
 
 use super::keyring::{start_bus, start_keyring};
 use super::kit::{Kit, Python};
@@ -118,7 +119,15 @@ pub(super) fn check(kit: &Kit) {
     log_in(&w, "");
     let mut client = w.serve("");
     client.text("far__who", json!({}));
+    stop(keyring.0.id());
+    client.text("far__who", json!({}));
+    // One that has to ask answers its client meanwhile.
+    let mut waiting = w.serve("");
+    waiting.start_call(100, "far__who", json!({}));
+    std::thread::sleep(Duration::from_millis(300));
+    waiting.request("ping", json!({}));
     drop(keyring);
+    assert!(text(&waiting.receive()).contains("keyring"));
     client.text("far__who", json!({}));
     w.run("call far__who").fails_with("stockade addon login far --file");
     w.run("addon logout far").ok().says("stay in the keyring");

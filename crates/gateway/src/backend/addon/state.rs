@@ -194,6 +194,10 @@ impl Addon {
     /// Like [`Self::readiness`], but a process that has gone stale is replaced first, and one that
     /// has asked for its roots gets those first.
     pub(crate) fn readiness_if_fresh(&self) -> Readiness {
+        // A remote server may be back, and trying it costs no more than a direct call would.
+        if self.link().is_none() && self.entry.transport.is_remote() {
+            self.on(Event::BackoffEnded);
+        }
         let link = match self.readiness() {
             Readiness::Ready(link) => link,
             other => return other,

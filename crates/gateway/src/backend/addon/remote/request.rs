@@ -109,7 +109,11 @@ async fn post_when_up(endpoint: &Endpoint, request: &Request<'_>) -> Result<Resp
             }
             Err(error) => error,
         };
-        if !was_up.get() || !may_try_again(endpoint, request, &error) {
+        let is_first_try = pause == FIRST_PAUSE;
+        // A server may fail on one list for good, so a list gets only a second try.
+        let may_list_again =
+            is_first_try && request.method.ends_with("/list") && error.is_interruption();
+        if !was_up.get() || !(may_list_again || may_try_again(endpoint, request, &error)) {
             return Err(error);
         }
         if Instant::now() >= deadline {
