@@ -21,6 +21,9 @@ const MIN_PUTTY_KEY_BYTES: usize = 25;
 
 /// Finds a whole PEM block, given the place of the title in its header.
 pub(crate) fn pem_block(text: &str, title: Range<usize>) -> Option<Span> {
+    if &text[title.clone()] != PEM_TITLE {
+        return None;
+    }
     let start = header_start(text, title.start)?;
     let body_start = closing_dashes_end(text, title.end);
     let window = &text[body_start..text.floor_char_boundary(body_start + MAX_SECRET_BYTES)];
@@ -81,7 +84,9 @@ fn truncated_block_end(text: &str, last_key_line: &str) -> usize {
 
 /// Whether a body is more than a few characters of base64, with real or escaped line ends.
 fn is_only_base64(body: &str) -> bool {
-    body.chars().all(|c| is_base64(c) || c.is_whitespace() || c == '\\') && body.trim().len() > 4
+    body.chars().all(|c| is_base64(c) || c.is_whitespace() || c == '\\')
+        && body.trim().len() > 4
+        && !body.contains("XXXX")
 }
 
 fn is_base64(c: char) -> bool {

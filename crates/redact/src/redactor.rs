@@ -1,7 +1,6 @@
 //! The `Redactor`, which finds secrets and puts a marker in the place of each.
 
 use std::borrow::Cow;
-
 use std::fmt;
 use std::ops::Range;
 
@@ -10,13 +9,12 @@ use regex::Regex;
 use stockade_json::RawOffsets;
 
 use crate::marker::{MARKER, markers_in};
+use crate::members::{Name, Names};
 use crate::span::{Span, merged};
-use crate::{assignment, triggers};
+use crate::{handed_back, triggers};
 
 /// A shorter known value would turn up in ordinary text.
 const MIN_KNOWN_VALUE_BYTES: usize = 6;
-/// A longer JSON string is not examined as the name of the next one.
-const MAX_MEMBER_NAME_BYTES: usize = 64;
 
 /// What each pass masks. Masking one secret can expose another that was joined to it, so masking is
 /// repeated. A string that still has a secret in the last pass is masked whole.
@@ -42,13 +40,6 @@ struct KnownValue {
     value: String,
     /// Finds the longest part of the value that JSON writes without escapes.
     trigger: memmem::Finder<'static>,
-}
-
-/// One string of a JSON text.
-struct JsonString<'a> {
-    /// Where the string is in the JSON text, without its quotes.
-    raw: Range<usize>,
-    decoded: Cow<'a, str>,
 }
 
 impl Redactor {
@@ -86,28 +77,35 @@ impl Redactor {
         if !self.may_hold_secret(json) {
             return spans;
         }
-        let mut previous: Option<JsonString<'_>> = None;
+        let mut names = Names::new(json);
         for (raw, decoded) in stockade_json::all_strings(json) {
-            let string = JsonString { raw, decoded };
-            let mut found = self.spans_in_text(&string.decoded, extent);
-            // In `"password": "…"` the name and the value are two strings.
-            if found.is_empty()
-                && let Some(name) = &previous
-                && name.is_name_of(&string, json)
-                && let Some(rule) = assignment::rule_for(&name.decoded, &string.decoded)
-                && !self.is_exempt(&string.decoded)
-            {
-                found.push(Span { range: 0..string.decoded.len(), rule });
+            let mut found = self.spans_in_text(&decoded, extent);
+            if let Some(name) = names.advance(raw.clone()) {
+                self.apply_name(&name, &decoded, &mut found);
             }
-            let mut offsets = RawOffsets::new(&json[string.raw.clone()]);
+            let mut offsets = RawOffsets::new(&json[raw.clone()]);
             for Span { range, rule } in found {
-                let start = string.raw.start + offsets.of(range.start);
-                let end = string.raw.start + offsets.of(range.end);
+                let start = raw.start + offsets.of(range.start);
+                let end = raw.start + offsets.of(range.end);
                 spans.push(Span { range: start..end, rule });
             }
-            previous = Some(string);
         }
         spans
+    }
+
+    /// Adds to what was found in a JSON string, or spares that, as the string's name says.
+    fn apply_name(&self, name: &Name<'_>, value: &str, found: &mut Vec<Span>) {
+        if found.is_empty() {
+            *found = name.secrets_in(value);
+            found.retain(|span| !self.is_exempt(&value[span.range.clone()]));
+        } else if let [only] = &found[..]
+            && only.range.len() == value.len()
+            && handed_back::is_opaque(only.rule)
+            && name.is_to_hand_back()
+            && !self.is_users_secret(value)
+        {
+            found.clear();
+        }
     }
 
     /// Returns false only if no string in this JSON text can hold a secret.
@@ -122,11 +120,14 @@ impl Redactor {
         let mut found = Vec::new();
         for KnownValue { value, .. } in &self.known {
             for start in memmem::find_iter(text.as_bytes(), value) {
-                found.push(Span { range: start..start + value.len(), rule: "known_secret" });
+                let span = Span { range: start..start + value.len(), rule: "known_secret" };
+                if !handed_back::names_signer(text, &span) {
+                    found.push(span);
+                }
             }
         }
         for span in triggers::find_secrets(text) {
-            if !self.is_exempt(&text[span.range.clone()]) {
+            if !self.is_exempt(&text[span.range.clone()]) && !handed_back::is_needed(text, &span) {
                 found.push(span);
             }
         }
@@ -151,6 +152,12 @@ impl Redactor {
         }
     }
 
+    /// Whether the text holds a known value or matches one of the user's patterns.
+    fn is_users_secret(&self, text: &str) -> bool {
+        self.known.iter().any(|known| text.contains(&known.value))
+            || self.custom.iter().any(|pattern| pattern.is_match(text))
+    }
+
     fn is_exempt(&self, secret: &str) -> bool {
         self.exempt.iter().any(|pattern| pattern.is_match(secret))
     }
@@ -164,14 +171,6 @@ impl fmt::Debug for Redactor {
             .field("custom", &self.custom.len())
             .field("exempt", &self.exempt.len())
             .finish()
-    }
-}
-
-impl JsonString<'_> {
-    /// Whether this string is the name of a member whose value is `next`.
-    fn is_name_of(&self, next: &Self, json: &str) -> bool {
-        let between_quotes = self.raw.end + 1..next.raw.start - 1;
-        self.decoded.len() <= MAX_MEMBER_NAME_BYTES && json[between_quotes].trim() == ":"
     }
 }
 

@@ -1,8 +1,11 @@
+use std::time::{Duration, Instant};
+
 use proptest::prelude::*;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::{MARKER, Redactor};
+use crate::rules::tokens::{Body, FORMATS};
+use crate::{MARKER, Redactor, count_markers};
 
 /// Makes up a token from parts, so that no scanner takes this file for a leak.
 fn token(prefix: &str, length: usize) -> String {
@@ -166,4 +169,37 @@ fn a_chain_in_which_each_mask_exposes_another_secret_is_masked_whole() {
     assert_eq!(redactor.text(&chain(9)), "[REDACTED:authorization]");
     let json = format!(r#"["kept","{}"]"#, chain(9));
     assert_eq!(redactor.json(&json), r#"["kept","[REDACTED:authorization]"]"#);
+}
+
+#[test]
+fn every_rule_has_a_name_that_a_marker_can_hold() {
+    for format in FORMATS {
+        let marker = format!("\"{MARKER}{}]\"", format.rule);
+        assert_eq!(count_markers(&marker).len(), 1, "{marker}");
+    }
+}
+
+#[test]
+fn every_prefix_finds_its_tokens() {
+    for format in FORMATS {
+        let (Body::AtLeast(length) | Body::Exactly(length) | Body::Random(length)) = format.body;
+        for prefix in format.prefixes {
+            let text = format!("a {}, b", token(prefix, length));
+            assert_eq!(mask(&text), format!("a {MARKER}{}], b", format.rule), "{prefix}");
+        }
+    }
+}
+
+/// Reading the rest of such a text once for each trigger would take minutes.
+#[test]
+fn a_text_that_is_all_triggers_is_masked_in_linear_time() {
+    let units = "password=|token:|token |key|pwd='|name: secret\n|curl |curl a |login -|--password-stdin\
+        |auth=(|,password)|<secret>|://|redis://a:b/|eyJ|-eyJ|sk-|re_-|:AA|:*:|Cookie: a=b; |Bearer \
+        |kind: Secret\n|?token=A1b2C3d4E5f6G7h8&|-----BEGIN PRIVATE KEY|Private-Lines: |@tcp(";
+    for unit in units.split('|') {
+        let text = unit.repeat((256 << 10) / unit.len());
+        let started = Instant::now();
+        mask(&text);
+        assert!(started.elapsed() < Duration::from_secs(5), "{unit}");
+    }
 }

@@ -2,96 +2,88 @@
 
 use std::ops::Range;
 
-use self::Shape::{AwsKey, GoogleKey, MinLength};
+use crate::rules::tokens::{Body, FORMATS, SAMPLE_ENDINGS, TokenFormat};
 use crate::span::Span;
-use crate::words::{is_inside_word, run_end};
+use crate::values::{is_made_of_words, looks_random};
+use crate::words::{is_inside_word, run_end, run_start};
 
 /// How every JSON Web Token starts: `{"` and a letter, in base64.
 pub(crate) const JWT_PREFIX: &str = "eyJ";
+pub(crate) const JWT_RULE: &str = "jwt";
 const MIN_JWT_BYTES: usize = 36;
 /// The characters of base64url, besides letters and digits.
 const BASE64_URL_SYMBOLS: &[u8] = b"_-";
+/// A token with its fixed part in the middle is no longer than this, unlike base64 data.
+const MAX_INFIX_TOKEN_BYTES: usize = 128;
+/// A body is judged by this much of its start, so that a long one that fails costs no more.
+const JUDGED_BODY_BYTES: usize = 96;
 
-/// The format of a token that is a fixed prefix and then a *body* of random characters.
-pub(crate) struct TokenFormat {
-    rule: &'static str,
-    pub(crate) prefixes: &'static [&'static str],
-    /// What the body may hold besides letters and digits.
-    symbols: &'static [u8],
-    shape: Shape,
-}
-
-/// What a token's body must be like. The prefixes of AWS and Google also turn up in base64 data,
-/// so only an exact shape tells their keys from such data.
-enum Shape {
-    MinLength(usize),
-    AwsKey,
-    GoogleKey,
-}
-
-const fn token(
-    rule: &'static str,
-    prefixes: &'static [&'static str],
-    symbols: &'static [u8],
-    shape: Shape,
-) -> TokenFormat {
-    TokenFormat { rule, prefixes, symbols, shape }
-}
-
-/// The known formats. The first prefix that matches wins, so `sk-ant-` must come before `sk-`.
-pub(crate) const FORMATS: &[TokenFormat] = &[
-    token("aws_key", &["AKIA", "ASIA"], b"", AwsKey),
-    token("github_token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], b"", MinLength(20)),
-    token("github_fine_grained", &["github_pat_"], b"_", MinLength(22)),
-    token("gitlab_pat", &["glpat-", "glrt-"], b"_-", MinLength(20)),
-    token("anthropic_key", &["sk-ant-"], b"_-", MinLength(20)),
-    token("openai_key", &["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-"], b"_-", MinLength(20)),
-    token("openai_key", &["sk-"], b"", MinLength(20)),
-    token(
-        "stripe_key",
-        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
-        b"",
-        MinLength(16),
-    ),
-    token(
-        "slack_token",
-        &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"],
-        b"-",
-        MinLength(16),
-    ),
-    token("google_key", &["AIza"], b"_-", GoogleKey),
-    token("npm_token", &["npm_"], b"", MinLength(30)),
-    token("pypi_token", &["pypi-AgE"], b"_-", MinLength(40)),
-    token("huggingface_token", &["hf_"], b"", MinLength(30)),
-    token("google_oauth", &["ya29.", "GOCSPX-"], b"_-", MinLength(24)),
-    token("sendgrid_key", &["SG."], b"_-.", MinLength(60)),
-    token("vault_token", &["hvs."], b"_-", MinLength(24)),
-    token("vendor_token", &["gsk_", "xai-", "dop_v1_", "shpat_"], b"", MinLength(32)),
-    token("slack_webhook", &["hooks.slack.com/services/"], b"/", MinLength(30)),
-    token("pack_token", &["ctxp_", "ctxr_"], b"_-", MinLength(20)),
-    token("private_key", &["AGE-SECRET-KEY-1"], b"", MinLength(40)),
-];
-
-impl TokenFormat {
-    /// Returns the token that starts with the prefix at `prefix`, if the rest fits this format.
-    pub(crate) fn token_at(&self, text: &str, prefix: Range<usize>) -> Option<Span> {
-        if is_inside_word(text, prefix.start) {
-            return None;
-        }
-        let end = run_end(text, prefix.end, self.symbols);
-        let body = &text[prefix.end..end];
-        let has_shape = match self.shape {
-            MinLength(min_length) => body.len() >= min_length,
-            AwsKey => body.len() == 16 && !body.contains(|c: char| c.is_ascii_lowercase()),
-            GoogleKey => body.len() == 35 && !text[end..].starts_with(['+', '/']),
-        };
-        has_shape.then_some(Span { range: prefix.start..end, rule: self.rule })
+/// Returns the token that starts with the prefix at `prefix`, if the rest fits the format.
+pub(crate) fn after_prefix(format: &TokenFormat, text: &str, prefix: Range<usize>) -> Option<Span> {
+    if is_inside_word(text, prefix.start) {
+        return None;
     }
+    let symbols = format.symbols.as_bytes();
+    let judged = &text[..text.floor_char_boundary(prefix.end + JUDGED_BODY_BYTES)];
+    let body = &text[prefix.end..run_end(judged, prefix.end, symbols)];
+    // In base64 data and in a long name, a short prefix follows such a character by chance.
+    let is_joined = || text[..prefix.start].ends_with(['_', '-']) && prefix.start > 1;
+    let fits = match format.body {
+        Body::AtLeast(length) => body.len() >= length,
+        Body::Exactly(length) => {
+            let after = &text[prefix.end + body.len()..];
+            let is_in_data = after.starts_with(['+', '/']) && body.contains(char::is_lowercase);
+            body.len() == length && !is_in_data && !is_joined()
+        }
+        Body::Random(length) => body.len() >= length && !is_joined() && looks_random(body),
+    };
+    if !fits || is_sample(body) {
+        return None;
+    }
+    // A full stop at the end belongs to the sentence.
+    let end = text[..run_end(text, prefix.end, symbols)].trim_end_matches('.').len();
+    Some(Span { range: prefix.start..end.max(prefix.end), rule: format.rule })
+}
+
+/// Whether a body is like `xxxxxxxx` or `your-key-goes-here`.
+fn is_sample(body: &str) -> bool {
+    SAMPLE_ENDINGS.iter().any(|ending| body.ends_with(ending))
+        || ["xxxxxxxx", "XXXXXXXX"].iter().any(|mark| body.contains(mark))
+        || body.contains(['-', '_']) && is_made_of_words(body)
+}
+
+/// Returns the token around `infix`, if it has at least these lengths before and after that.
+pub(crate) fn around_infix(
+    text: &str,
+    infix: Range<usize>,
+    before: usize,
+    after: usize,
+) -> Option<Span> {
+    let nearby = &text[..text.floor_char_boundary(infix.end + MAX_INFIX_TOKEN_BYTES)];
+    let mut start = run_start(text, infix.start, b"_-~", MAX_INFIX_TOKEN_BYTES);
+    let end = text[..run_end(nearby, infix.end, b"_-~.")].trim_end_matches('.').len();
+    // A dash at the start of a line is a diff's.
+    if text[start..].starts_with('-') && (start == 0 || text[..start].ends_with('\n')) {
+        start += 1;
+    }
+    // Telegram's URLs put a word just before the token.
+    if text[start..].starts_with("bot") {
+        start += "bot".len();
+    }
+    let is_token = infix.start >= start + before
+        && end >= infix.end + after
+        && end - start < MAX_INFIX_TOKEN_BYTES
+        && !text[end..].starts_with(['+', '/', '=']) | text[..start].ends_with("bot")
+        && looks_random(&text[infix.end..end]);
+    is_token.then_some(Span { range: start..end, rule: "vendor_token" })
 }
 
 /// Finds `HEADER.PAYLOAD.SIGNATURE`, given the place of its [`JWT_PREFIX`].
 pub(crate) fn json_web_token(text: &str, prefix: Range<usize>) -> Option<Span> {
-    if is_inside_word(text, prefix.start) || text[..prefix.start].ends_with('_') {
+    let continues_a_run = is_inside_word(text, prefix.start)
+        || text[..prefix.start].ends_with('_')
+        || text[..prefix.start].ends_with("--");
+    if continues_a_run || &text[prefix.clone()] != JWT_PREFIX {
         return None;
     }
     let header_end = run_end(text, prefix.end, BASE64_URL_SYMBOLS);
@@ -104,14 +96,14 @@ pub(crate) fn json_web_token(text: &str, prefix: Range<usize>) -> Option<Span> {
         return None;
     }
     let range = prefix.start..run_end(text, payload_end + 1, BASE64_URL_SYMBOLS);
-    (range.len() >= MIN_JWT_BYTES).then_some(Span { range, rule: "jwt" })
+    (range.len() >= MIN_JWT_BYTES).then_some(Span { range, rule: JWT_RULE })
 }
 
 /// Returns the token that `text` starts with, if the token has a known format.
 pub(crate) fn token_at_start(text: &str) -> Option<Span> {
     for format in FORMATS {
         if let Some(prefix) = format.prefixes.iter().find(|prefix| text.starts_with(**prefix))
-            && let Some(token) = format.token_at(text, 0..prefix.len())
+            && let Some(token) = after_prefix(format, text, 0..prefix.len())
         {
             return Some(token);
         }

@@ -7,7 +7,7 @@
 mod asked;
 pub(crate) mod denials;
 mod ending;
-mod masks;
+pub(crate) mod masks;
 pub(crate) mod questions;
 mod sanitize;
 mod task;

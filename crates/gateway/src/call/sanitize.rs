@@ -14,7 +14,7 @@ use stockade_mcp::message::{Response, Wrapping};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate, uri};
 use stockade_store::Outcome;
-use stockade_types::{ExtensionId, PluginName};
+use stockade_types::PluginName;
 use tokio::time::Instant;
 
 use super::asked::Asked;
@@ -109,7 +109,12 @@ pub(super) fn sanitize<'a>(
                 Err(why) => failure(info, addon_message(&origin.entry.name, &why)),
             }
         }
-        Ending::AddonFailed(addon, why) => failure(info, addon_message(addon, why)),
+        Ending::AddonFailed(addon, why) => {
+            // The message may quote the addon's log, which is masked.
+            let failure = failure(info, addon_message(addon, why));
+            masks::remember(shared, "", failure.reply.json());
+            failure
+        }
         Ending::PluginRan(plugin, run) => plugin_answer(shared, plugin, run),
         Ending::ConsoleAnswered(answer) => console_answer(answer),
         Ending::Refused(refusal) if refusal.is_invalid_params() => {
@@ -140,7 +145,7 @@ fn addon_answer<'a>(
     };
     let was_masked = matches!(masked, Cow::Owned(_));
     if was_masked {
-        masks::remember(shared, &origin.entry.id(), &masked);
+        masks::remember(shared, unmasked, &masked);
     }
 
     let mut requires_input = false;
@@ -257,7 +262,7 @@ fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &PluginOutcome) -> S
     let content = json!([{ "type": "text", "text": text }]);
     let result = json!({ "content": content, "isError": outcome != Outcome::Ok }).to_string();
     if was_masked {
-        masks::remember(shared, &ExtensionId::Plugin(plugin.clone()), &result);
+        masks::remember(shared, "", &result);
     }
     Sanitized { was_masked, ..Sanitized::own(Reply::result(result), outcome) }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use stockade_launch::PluginFailure;
-use stockade_redact::MARKER;
+use stockade_redact::Marker;
 use stockade_types::{AddonName, ExtensionId, PluginName};
 
 use super::addon::AddonFailure;
@@ -49,11 +49,12 @@ pub(crate) enum Refusal {
     #[error("{}", addon_message(addon, failure))]
     Unavailable { addon: AddonName, failure: AddonFailure, tool: Option<String> },
     #[error(
-        "stockade: {extension} was not called: the arguments hold {MARKER}{rule}], which Stockade \
-         put in place of a secret in its output. Saving that would destroy the real value. Change \
-         only the text around it, or ask the user to make this edit"
+        "stockade: {extension} was not called: the arguments hold {marker}, which Stockade put in \
+         place of a secret. Saving that would destroy the real value. Make an edit that leaves the \
+         marker's line out, or ask the user to make this one. A document may mention a marker \
+         between backticks"
     )]
-    ReturnsMask { extension: ExtensionId, rule: String, tool: Option<String> },
+    ReturnsMask { extension: ExtensionId, marker: Marker, tool: Option<String> },
 }
 
 impl Refusal {

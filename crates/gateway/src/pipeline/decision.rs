@@ -12,6 +12,7 @@ use super::bridge::to_legacy::{is_continuation, may_ask};
 use super::route::{AddonRoute, NoRoute, Route, Target, route};
 use super::waited::Waited;
 use crate::backend::addon::{Addon, Link, Readiness};
+use crate::call::masks;
 use crate::catalog::Catalog;
 use crate::client::Caller;
 use crate::failure::Refusal;
@@ -131,7 +132,7 @@ pub(super) fn decide<'a>(
         }
     }
 
-    if let Some(refusal) = refuse_returned_mask(shared, &catalog.rules, &route, request) {
+    if let Some(refusal) = refuse_returned_mask(shared, &route, request) {
         return Decision::Refuse(refusal);
     }
 
@@ -170,23 +171,15 @@ fn readiness(addon: &Addon, request: &Request<'_>, waited: &Waited) -> Readiness
     addon.readiness_if_fresh()
 }
 
-/// Refuses arguments that hold a marker which Stockade has put in the same extension's output.
-fn refuse_returned_mask(
-    shared: &Shared,
-    rules: &Rules,
-    route: &Route,
-    request: &Request<'_>,
-) -> Option<Refusal> {
-    let markers = stockade_redact::rules_masked_in(request.arguments());
-    if markers.is_empty() {
-        return None;
-    }
+/// Refuses a request that holds a marker which Stockade has put in any extension's output.
+fn refuse_returned_mask(shared: &Shared, route: &Route, request: &Request<'_>) -> Option<Refusal> {
+    // Answers to an addon's questions come beside the arguments.
+    let marker = masks::returned_in(shared, request.params.json)?;
     let extension = match route {
-        Route::Addon(route) if rules.masks_addon(&route.addon.entry) => route.addon.entry.id(),
-        Route::Plugin(plugin, _) if rules.masks_plugins() => plugin.installed.manifest.id(),
-        _ => return None,
+        Route::Addon(route) => route.addon.entry.id(),
+        Route::Plugin(plugin, _) => plugin.installed.manifest.id(),
+        Route::Console(_) => return None,
     };
-    let rule = markers.into_iter().find(|rule| shared.user.store.was_masked(&extension, rule))?;
     let tool = route.tool().map(|tool| tool.full_name.clone());
-    Some(Refusal::ReturnsMask { extension, rule, tool })
+    Some(Refusal::ReturnsMask { extension, marker, tool })
 }

@@ -54,7 +54,7 @@ const PAGES: [(&str, &str); 6] = [
     ("addons", "organisations.md#your-own-policy"),
     ("plugins", "plugins.md"),
     ("console", "console.md"),
-    ("secret_detection", "addons.md#redaction"),
+    ("secret_detection", "redaction.md"),
     ("audit", "organisations.md"),
 ];
 

@@ -28,6 +28,11 @@ fn each_pair(flags: &str, test: impl Fn(&World, &mut Client, bool)) {
 
 /// Calls a tool and answers what it asks, in either era's way. Returns the end and the questions.
 fn converse(client: &mut Client, tool: &str) -> (Value, Vec<Value>) {
+    converse_as(client, tool, "a-sample")
+}
+
+/// The same, with a model that says `sample`.
+fn converse_as(client: &mut Client, tool: &str, sample: &str) -> (Value, Vec<Value>) {
     let mut asked = Vec::new();
     let end = client.converse(tool, |question| {
         asked.push(question.clone());
@@ -35,7 +40,7 @@ fn converse(client: &mut Client, tool: &str) -> (Value, Vec<Value>) {
             "roots/list" => json!({ "roots": [{ "uri": "file:///a-root" }] }),
             "elicitation/create" => json!({ "action": "accept", "content": { "name": "a-name" } }),
             _ => {
-                json!({ "role": "assistant", "model": "m", "content": { "type": "text", "text": "a-sample" } })
+                json!({ "role": "assistant", "model": "m", "content": { "type": "text", "text": sample } })
             }
         }
     });
@@ -122,6 +127,19 @@ fn reads_of_prompts_and_resources_are_recorded_without_their_names() {
         assert!(reads.contains("method=prompts/get outcome=ok"), "{reads}");
         assert!(reads.contains("method=resources/read outcome=ok"), "{reads}");
         assert!(!reads.contains("test_simple") && !reads.contains("watched"), "{reads}");
+    });
+}
+
+#[test]
+fn an_answer_that_holds_a_marker_does_not_reach_the_addon() {
+    each_pair("--allow-sampling", |_, client, _| {
+        let (tool, marker) =
+            ("f__test_input_required_result_multiple_inputs", "[REDACTED:password]");
+        assert!(text(&client.call("f__echo", json!({ "password": "84629173" }))).contains(marker));
+        let (end, _) = converse_as(client, tool, &format!("a-sample {marker}"));
+        assert!(!end.to_string().contains("a-sample"), "{end}");
+        let (end, _) = converse_as(client, tool, "a-sample [REDACTED:jwt]");
+        assert!(text(&end).contains("a-sample"), "{end}");
     });
 }
 

@@ -1,9 +1,12 @@
 //! The contract's run-time redaction.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use serde_json::json;
 use stockade_testkit::text;
 
-use crate::{Shorthand, arg, world};
+use crate::{ADDONS, Shorthand, arg, world};
 
 fn token() -> String {
     format!("ghp_{}", "a1B2".repeat(9))
@@ -135,5 +138,94 @@ fn a_masked_file_is_never_saved_over_the_real_one() {
     client.send(r#"{"id":1,"method":"tools/call","params":{"name":"editor__write","arguments":{"text":"settings","c":"\u005bREDACTED:github_token]"}}}"#);
     assert!(text(&client.receive()).contains("was not called"));
     assert!(w.read("~/project/settings").contains(&token()));
-    assert_eq!(client.text("other__echo", arg(mask)), mask);
+    assert_eq!(client.text("other__echo", arg("[REDACTED:jwt]")), "[REDACTED:jwt]");
+}
+
+#[test]
+fn no_other_addon_saves_a_marker_either() {
+    let w = world();
+    w.write("~/project/settings", "DB_PASSWORD=84629173\n");
+    w.add_mock("reader", "--allow-read ~/project");
+    w.add_mock("writer", "--allow-write ~/project");
+    w.run("config set gateway.servers.writer.redact false -y").ok();
+    let masked = w.serve("--only reader").text("read", arg("settings"));
+    assert_eq!(masked, "DB_PASSWORD=[REDACTED:password]\n");
+    w.run("addon remove reader -y").ok();
+
+    let mut client = w.serve("--only writer");
+    for content in [
+        masked.as_str(),
+        r#"{"password": "\u005bREDACTED\u003apassword\u005d"}"#,
+        "postgres://app:%5BREDACTED%3Apassword%5D@db",
+        r"\[REDACTED:password\]",
+        "const password = `[REDACTED:password]`;",
+    ] {
+        let arguments = json!({ "text": "settings", "content": content });
+        client.refused("write", arguments, "would destroy the real value");
+    }
+    assert_eq!(w.read("~/project/settings"), "DB_PASSWORD=84629173\n");
+    client.text("write", json!({ "text": "settings", "content": "DB_PASSWORD=new" }));
+    assert_eq!(w.read("~/project/settings"), "DB_PASSWORD=new");
+}
+
+#[test]
+fn a_marker_in_a_notification_or_a_crash_counts_too() {
+    let w = world();
+    w.add_mock("m", "");
+    let mut client = w.serve("");
+    let progress = json!({ "name": "m__progress", "arguments": arg(token()), "_meta": { "progressToken": 1 } });
+    client.request("tools/call", progress);
+    client.refused("m__echo", arg("[REDACTED:github_token]"), "was not called");
+
+    client.text("m__echo", arg("[REDACTED:password]"));
+    client.refused("m__crash", arg("DB_PASSWORD=84629173"), "[REDACTED:password]");
+    client.refused("m__echo", arg("[REDACTED:password]"), "was not called");
+}
+
+#[test]
+fn text_that_only_mentions_a_marker_can_be_saved() {
+    let w = world();
+    w.add_mock("m", "");
+    let mut client = w.serve("");
+    // An answer's own marker stands for nothing, even beside one that masking has added.
+    client.text("m__echo", arg("[REDACTED:github_token] DB_PASSWORD=84629173"));
+    client.text("m__echo", arg("[REDACTED:github_token]"));
+
+    let mention = "A token becomes `[REDACTED:github_token]`.";
+    client.text("m__echo", arg(token()));
+    client.refused("m__echo", arg("[REDACTED:github_token]"), "between backticks");
+    assert_eq!(client.text("m__echo", arg(mention)), mention);
+    // Once a real token has stood between backticks, that is no mention any more.
+    client.text("m__echo", arg(format!("Use `{}`.", token())));
+    client.refused("m__echo", arg(mention), "was not called");
+}
+
+#[test]
+fn a_marker_is_forgotten_a_month_after_its_last_use() {
+    let w = world();
+    w.add_mock("m", "");
+    let age_note = |days: u64| {
+        let note = File::open(w.path(&format!("{ADDONS}/masked/@all/password"))).unwrap();
+        note.set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
+    };
+    let mut client = w.serve("");
+    client.text("m__echo", arg("DB_PASSWORD=84629173"));
+    age_note(29);
+    client.refused("m__echo", arg("[REDACTED:password]"), "was not called");
+    age_note(31);
+    client.text("m__echo", arg("[REDACTED:password]"));
+    client.text("m__echo", arg("DB_PASSWORD=84629173"));
+    client.refused("m__echo", arg("[REDACTED:password]"), "was not called");
+}
+
+#[test]
+fn a_presigned_url_keeps_the_key_id_that_its_addon_was_given() {
+    let mut w = world();
+    let id = format!("AKIA{}", "A1B2".repeat(4));
+    w.set_env("S3_ACCESS_KEY", &id);
+    w.add_mock("m", "--allow-env S3_ACCESS_KEY");
+    let url = format!("https://b.test/a?X-Amz-Credential={id}%2F20260101&X-Amz-Signature=00ff");
+    let mut client = w.serve("");
+    assert_eq!(client.text("m__echo", arg(&url)), url);
+    assert_eq!(client.text("m__echo", arg(&id)), "[REDACTED:known_secret]");
 }

@@ -110,6 +110,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("runners: beside npx 11", |kit| runners::npx(kit, 11)),
         check("runners: scripts under npm 10", |kit| runners::scripts(kit, 10)),
         check("runners: scripts under npm 11", |kit| runners::scripts(kit, 11)),
+        check("redaction: real source trees", super::redaction::real_trees),
         check("the bundled registry", bundled::check),
         check("real work: Serena", servers::serena::check),
         check("real work: Azure", servers::runtimes::azure),

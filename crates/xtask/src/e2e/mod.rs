@@ -20,6 +20,7 @@ mod pdfs;
 mod plugins;
 mod real_clients;
 mod real_servers;
+mod redaction;
 mod release;
 mod remote;
 mod root;

@@ -19,7 +19,7 @@ use super::quirks::Quirks;
 use super::state::Addon;
 use super::stderr::Stderr;
 use crate::call::denials::{self, Failed};
-use crate::call::{Asked, Call};
+use crate::call::{Asked, Call, masks};
 use crate::client::Tasks;
 
 pub(super) struct Connection {
@@ -82,10 +82,12 @@ impl Connection {
     }
 
     pub(super) fn masked<'t>(&self, json: &'t str) -> Cow<'t, str> {
-        match self.redactor() {
-            Some(redactor) => redactor.json(json),
-            None => json.into(),
+        let Some(redactor) = self.redactor() else { return json.into() };
+        let masked = redactor.json(json);
+        if let Cow::Owned(masked) = &masked {
+            masks::remember(&self.addon.shared, json, masked);
         }
+        masked
     }
 
     /// All that the process has logged from `since` on, up to this moment.

@@ -15,7 +15,7 @@ use super::connection::Connection;
 use super::roots::{self, Hold};
 use super::state::Addon;
 use super::tasks;
-use crate::call::{Call, questions};
+use crate::call::{Call, masks, questions};
 use crate::client::{Caller, Client};
 use crate::clock::timeout;
 use crate::failure::{QuestionError, addon_message};
@@ -129,7 +129,10 @@ async fn ask(
         reply
     };
     let reply = timeout(ANSWER_TIMEOUT, asking).await.ok().flatten();
-    reply.unwrap_or_else(|| Reply::error(code::GATEWAY_FAILED, "the client did not answer"))
+    match reply {
+        Some(reply) => masks::checked_answer(&addon.shared, reply),
+        None => Reply::error(code::GATEWAY_FAILED, "the client did not answer"),
+    }
 }
 
 /// `None` if no call can be expected.

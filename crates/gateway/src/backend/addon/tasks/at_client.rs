@@ -16,6 +16,7 @@ use crate::backend::addon::channel::Channel;
 use crate::backend::addon::connection::Connection;
 use crate::backend::addon::questions::{ANSWER_TIMEOUT, MAX_OPEN_QUESTIONS, PausedDeadlines};
 use crate::backend::addon::state::Addon;
+use crate::call::masks;
 use crate::client::{Caller, Client};
 use crate::clock::timeout;
 
@@ -83,7 +84,7 @@ pub(in crate::backend::addon) fn answer_about_task(connection: &Connection, requ
             Ok(Reply::Result(list)) if method == "tasks/list" => {
                 own_part(&channel, &caller.client, &list)
             }
-            Ok(reply) => reply,
+            Ok(reply) => masks::checked_answer(&addon.shared, reply),
             Err(_) => Reply::error(code::GATEWAY_FAILED, "the client did not answer"),
         };
         channel.outbox.push_response(&id, &reply);

@@ -19,7 +19,7 @@ use super::{AddonTask, read_state};
 use crate::backend::addon::channel::Channel;
 use crate::backend::addon::connection::Connection;
 use crate::backend::addon::inbound;
-use crate::call::questions;
+use crate::call::{masks, questions};
 use crate::client::question_for_legacy;
 use crate::failure::{AddonFailure, QuestionError};
 
@@ -138,8 +138,12 @@ impl Follower {
                 self.fetch = None;
                 self.outlast(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await
             }
-            Event::Answered(key, Reply::Result(answer)) => self.send_answer(&key, &answer).await,
-            Event::Answered(_, Reply::Error(_)) => Err(End::Failure(AddonFailure::TaskUnanswered)),
+            Event::Answered(key, answer) => {
+                match masks::checked_answer(&self.connection.addon.shared, answer) {
+                    Reply::Result(answer) => self.send_answer(&key, &answer).await,
+                    Reply::Error(_) => Err(End::Failure(AddonFailure::TaskUnanswered)),
+                }
+            }
         }
     }
 

@@ -44,11 +44,10 @@ fn counting_goes_on_from_the_stored_counts() {
 #[test]
 fn a_remembered_mask_is_still_not_handed_back() {
     for_each_release(|_, home| {
-        // Another addon makes the mask, so that `notes` has only the release's memory of it.
-        let masked = home.call("by-hand__echo text=password=made-up-7731");
-        assert!(masked.contains("[REDACTED:"), "{masked}");
-        home.w.run(&format!("call notes__echo text={masked}")).exits(1);
-        home.call(&format!("demo__args text={masked}"));
+        home.w.run("call notes__echo text=[REDACTED:password]").exits(1);
+        home.w.run("call demo__args text=[REDACTED:password]").exits(1);
+        // The release put in no marker of this rule.
+        home.call("notes__echo text=[REDACTED:jwt]");
     });
 }
 
