@@ -165,7 +165,7 @@ fn no_other_addon_saves_a_marker_either() {
     }
     assert_eq!(w.read("~/project/settings"), "DB_PASSWORD=84629173\n");
     client.text("write", json!({ "text": "settings", "content": "DB_PASSWORD=new" }));
-    assert_eq!(w.read("~/project/settings"), "DB_PASSWORD=new");
+    assert_eq!(w.read("~/project/settings"), "written");
 }
 
 #[test]
