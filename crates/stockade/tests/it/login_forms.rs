@@ -201,3 +201,12 @@ fn a_dead_refresh_token_is_sent_once_and_an_outage_costs_no_login() {
         assert_eq!(token_requests(&server).len(), 1 + refreshes, "{error}");
     }
 }
+
+#[test]
+fn a_legacy_client_hears_that_a_modern_server_wants_a_login() {
+    let (w, _server) = issuer(json!({}), |request| {
+        let refusal = r#"{"id":1,"error":{"code":-32020,"message":"a header is missing"}}"#;
+        (!request.headers.contains_key("mcp-protocol-version")).then(|| Response::new(400, refusal))
+    });
+    w.serve("").refused("far__who", arg(""), "stockade addon login far");
+}

@@ -77,7 +77,13 @@ pub(super) async fn greet(
 async fn greet_in_turn(connection: &Connection, first: Era) -> Greeting {
     match first {
         Era::Legacy => match initialize(connection).await {
-            Err(error) if !is_unreachable(&error) => discover(connection).await.or(Err(error)),
+            Err(error) if !is_unreachable(&error) => match discover(connection).await {
+                // A modern server may refuse `initialize` before it looks for a token.
+                Err(wanted @ HandshakeError::Unreachable { code: code::LOGIN_NEEDED, .. }) => {
+                    Err(wanted)
+                }
+                greeting => greeting.or(Err(error)),
+            },
             greeting => greeting,
         },
         Era::Modern => match discover(connection).await {
