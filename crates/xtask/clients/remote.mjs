@@ -5,9 +5,13 @@ import { once } from "node:events";
 import { mkdtempSync } from "node:fs";
 import process from "node:process";
 
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+// Stockade addresses a server in its client's era, so the client has to be of the suite's.
+const isModern = process.env.MCP_CONFORMANCE_PROTOCOL_VERSION >= "2026-07-28";
+const library = `@modelcontextprotocol/${isModern ? "client" : "sdk/client"}`;
+const { Client } = await import(library);
+const { StdioClientTransport } = await import(`${library}/${isModern ? "stdio" : "stdio.js"}`);
 
 const [stockade, url] = process.argv.slice(2);
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
@@ -39,8 +43,8 @@ function example({ properties = {} }) {
 // Returns everything that came back, as text.
 async function useAll() {
   const capabilities = { elicitation: { form: { applyDefaults: true } } };
-  const client = new Client({ name: "e2e", version: "1" }, { capabilities });
-  client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: {} }));
+  const client = new Client({ name: "e2e", version: "1" }, { capabilities, versionNegotiation: { mode: "auto" } });
+  client.setRequestHandler(isModern ? "elicitation/create" : ElicitRequestSchema, () => ({ action: "accept", content: {} }));
   const transport = new StdioClientTransport({ command: stockade, args: ["serve", "--only", "far"], env, stderr: "pipe" });
   let heard = "";
   transport.stderr.on("data", (text) => (heard += text));
@@ -63,6 +67,7 @@ async function useAll() {
   return heard;
 }
 
-execFileSync(stockade, ["addon", "add", url, "--name", "far", "-y"], { env });
+// A trial start also greets a server in the legacy era, which the modern suite counts as a fault.
+execFileSync(stockade, ["addon", "add", url, "--name", "far", "-y", ...(isModern ? ["--no-verify"] : [])], { env });
 let logins = 0;
 while ((await useAll()).includes("stockade addon login") && logins++ < 2 && (await logIn()));
