@@ -6,6 +6,7 @@ mod dates;
 mod eras;
 mod item;
 mod lists;
+mod prediction;
 mod relocation;
 mod resources;
 mod scan;

@@ -118,3 +118,21 @@ fn one_projects_files_are_not_listed_in_another() {
     assert!(resources(&mut client).contains("other/plans.md"));
     assert!(resources(&mut open(&w, "", REVISIONS[0])).contains("project/plans.md"));
 }
+
+#[test]
+fn a_definition_that_names_its_folders_is_listed_for_another_project_without_a_start() {
+    let w = world();
+    let tool = json!({ "name": "t", "description": "In %CWD%/src, with %HOME%/cache" });
+    w.write("~/offers/offer.json", &json!({ "tools": [tool] }).to_string());
+    add(&w, "a", "--allow-read {workspace}");
+    let home = w.expand("~/.local/share/stockade/addons/data/a");
+    let described = |client: &mut Client| client.request("tools/list", json!({})).to_string();
+    for folder in ["~/project", "~/other"] {
+        let expected = format!("In {}/src, with {home}/cache", w.mkdir(folder).display());
+        let mut client = open(&w, &format!("--workspace {folder}"), REVISIONS[0]);
+        assert!(described(&mut client).contains(&expected));
+        assert!(children_of(client.pid()).is_empty());
+        client.text("a__echo", json!({}));
+        assert!(described(&mut client).contains(&expected));
+    }
+}

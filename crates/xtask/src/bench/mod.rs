@@ -7,6 +7,7 @@ mod egress;
 mod files;
 mod first_answers;
 mod http;
+mod idle;
 mod inputs;
 mod interruptions;
 mod launches;
@@ -38,6 +39,7 @@ const PARTS: &[(&str, Part)] = &[
     ("speed: files", files::run),
     ("speed: first answers", first_answers::run),
     ("speed: memory", memory::run),
+    ("speed: idle sessions", idle::run),
     ("peers", peers::run),
     ("abuse: stress", stress::run),
     ("abuse: interruptions", interruptions::run),

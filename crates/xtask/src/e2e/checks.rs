@@ -111,6 +111,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("runners: scripts under npm 10", |kit| runners::scripts(kit, 10)),
         check("runners: scripts under npm 11", |kit| runners::scripts(kit, 11)),
         check("redaction: real source trees", super::redaction::real_trees),
+        check("conformance: a server of both eras", conformance::both_eras),
         check("the bundled registry", bundled::check),
         check("real work: Serena", servers::serena::check),
         check("real work: Azure", servers::runtimes::azure),
@@ -134,6 +135,9 @@ pub(super) fn before_a_release() -> Vec<Check> {
             check(named("variables"), move |kit| real_clients::variables(kit, client)),
             check(named("a remote entry"), move |kit| real_clients::remote_entry(kit, client)),
         ]);
+        if client != RealClient::Codex {
+            checks.push(check(named("roots"), move |kit| real_clients::roots::check(kit, client)));
+        }
     }
     checks.extend(for_every_change());
     checks

@@ -27,6 +27,19 @@ pub(super) fn server(kit: &Kit, revision: &str) {
     w.finish("the suite", command.args(["--url", &format!("http://{}/mcp", gateway.address)])).ok();
 }
 
+/// Runs a modern scenario and then the legacy suite against one gateway, whose addon speaks both. The fixture has no
+/// completions in the modern era, so the legacy run passes only if the addon is addressed in its era.
+pub(super) fn both_eras(kit: &Kit) {
+    let w = kit.world(User::Current, Python::Uv);
+    w.add_fixture("f", "--allow-sampling -- --both-eras");
+    let gateway = Listening::start(&w, "--no-auth --only f");
+    let url = format!("http://{}/mcp", gateway.address);
+    let mut modern = kit.node(&w, "node_modules/.bin/conformance");
+    modern.args(["server", "--scenario", "input-required-result-multi-round", "--url", &url]);
+    w.finish("a modern scenario", &mut modern).ok();
+    w.finish("the suite", suite_command(kit, &w, "server", LEGACY).args(["--url", &url])).ok();
+}
+
 /// Runs the suite against Stockade as the client of a remote addon.
 pub(super) fn client(kit: &Kit, revision: &str) {
     let w = kit.world(User::Current, Python::Uv);

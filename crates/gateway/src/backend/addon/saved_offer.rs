@@ -42,15 +42,20 @@ pub(super) fn read(
     let seen = store.seen_offer(entry)?;
     let era = wanted_era.or(seen.as_ref().map(Offer::era)).unwrap_or(in_both_eras.era());
     let approved = in_both_eras.nearest_to(era);
-    let seen = seen.filter(|seen| seen.era() == approved.era());
+    let mut seen = seen.filter(|seen| seen.era() == approved.era());
     let latest = seen.as_ref().unwrap_or(approved);
     let now = surroundings(shared, entry, Surroundings::default());
     let is_from_elsewhere = latest.surroundings.workspace != now.workspace;
-    if latest.lacks_tools
-        || latest.is_outdated_in(&now)
-        || is_from_elsewhere && approved.depends_on_workspace()
-    {
+    if latest.lacks_tools || is_from_elsewhere && approved.depends_on_workspace() {
         return Ok(None);
+    }
+    let is_predicted = latest.is_outdated_in(&now);
+    if is_predicted {
+        let home = store.addon_home(&entry.name).to_str().map(str::to_owned);
+        let Some(moved) = latest.moved_to(&Surroundings { home, ..now.clone() }) else {
+            return Ok(None);
+        };
+        seen = Some(moved);
     }
 
     let (offer, withheld) = match seen {
@@ -59,7 +64,7 @@ pub(super) fn read(
         None => (approved.clone(), Vec::new()),
     };
     // What changed in another workspace may be as it was approved in this one.
-    if !withheld.is_empty() && is_from_other_workspace(&offer, &now) {
+    if !withheld.is_empty() && (is_predicted || is_from_other_workspace(&offer, &now)) {
         return Ok(None);
     }
     Ok(Some((with_eras_of(&in_both_eras, offer), withheld)))

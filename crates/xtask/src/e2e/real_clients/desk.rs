@@ -18,7 +18,18 @@ pub(super) struct Desk {
 
 impl Desk {
     pub(super) fn offline(kit: &Kit, client: RealClient, work: impl FnOnce(&mut Self) + Send) {
+        Self::offline_after(kit, client, |_| {}, work);
+    }
+
+    /// `install` runs first, while the package registries can be reached.
+    pub(super) fn offline_after(
+        kit: &Kit,
+        client: RealClient,
+        install: impl FnOnce(&World),
+        work: impl FnOnce(&mut Self) + Send,
+    ) {
         let mut w = kit.world(User::Current, Python::Pip);
+        install(&w);
         for (name, _) in registry_settings() {
             w.env.remove(&name);
         }

@@ -9,6 +9,7 @@ mod desk;
 mod importing;
 mod model;
 mod reporter;
+pub(super) mod roots;
 
 pub(super) use self::client::RealClient;
 pub(super) use self::connecting::{remote_entry, variables};
