@@ -1,6 +1,6 @@
 //! One gateway, as its transport holds it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use stockade_mcp::search::Index;
@@ -18,6 +18,7 @@ pub(crate) struct Gateway {
     /// Whether two tools, one to find and one to call, are offered in place of all the tools.
     pub(crate) searches: bool,
     pub(crate) search_index: RefCell<Option<SearchIndex>>,
+    pub(crate) is_tidying_due: Cell<bool>,
 }
 
 pub(crate) struct SearchIndex {
@@ -37,6 +38,7 @@ impl Gateway {
             extensions,
             searches,
             search_index: RefCell::default(),
+            is_tidying_due: Cell::new(false),
         })
     }
 }

@@ -67,8 +67,8 @@ pub use secrets::Secrets;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
     Control, Exit, KillHandle, Namespaces, PeerCredentials, Report, Scratch, State, Support,
-    forbid_dumps, is_always_readable, open_beneath, raise_descriptor_limit, remove_tree,
-    short_path, widen_pipe,
+    forbid_dumps, is_always_readable, open_beneath, raise_descriptor_limit, release_free_memory,
+    remove_tree, short_path, widen_pipe,
 };
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;

@@ -12,6 +12,7 @@ mod search;
 mod search_tools;
 mod subscriptions;
 mod tasks;
+mod tidy;
 mod tool_list;
 
 pub(crate) use self::changes::keep_watch;

@@ -83,6 +83,9 @@ fn handle_request(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<
         // An unknown method is not passed on, since no hook, filter or approval would cover it.
         _ => return caller.send_method_not_found(request.id),
     };
+    if request.method.ends_with("/list") {
+        super::tidy::after_lists(gateway);
+    }
     once_listed(gateway, caller, request, handler);
 }
 

@@ -10,6 +10,8 @@ use tokio::sync::Notify;
 #[derive(Default)]
 pub(crate) struct Outbox {
     queued: RefCell<Vec<u8>>,
+    /// The buffer of the last batch, which takes the place of `queued` for the next.
+    spare: RefCell<Vec<u8>>,
     /// How many bytes the writer has taken and has not written yet.
     in_flight: Cell<usize>,
     filled: Notify,
@@ -62,11 +64,18 @@ impl Outbox {
     pub(crate) async fn next_batch(&self, batch: &mut Vec<u8>) {
         batch.clear();
         batch.shrink_to(KEPT_CAPACITY);
+        self.spare.replace(std::mem::take(batch));
         self.in_flight.set(0);
         self.drained.notify_waiters();
         self.filled().await;
-        std::mem::swap(batch, &mut self.queued.borrow_mut());
+        *batch = self.queued.replace(self.spare.take());
         self.in_flight.set(batch.len());
+    }
+
+    /// Frees the room that earlier messages needed.
+    pub(crate) fn shrink(&self) {
+        self.spare.take();
+        self.queued.borrow_mut().shrink_to_fit();
     }
 
     /// Waits until at most `max_unread` bytes have not reached the reader.

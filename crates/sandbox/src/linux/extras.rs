@@ -15,6 +15,15 @@ pub fn widen_pipe(pipe: impl AsFd, bytes: usize) {
     let _ = rustix::pipe::fcntl_setpipe_size(pipe, bytes);
 }
 
+/// Gives the heap's free pages back to the system. glibc keeps those that lie below one in use.
+pub fn release_free_memory() {
+    // SAFETY: This takes the allocator's own locks, and touches only memory that is free.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Keeps this process's memory out of core files, and away from the account's other processes.
 pub fn forbid_dumps() -> io::Result<()> {
     Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 pub fn widen_pipe(_pipe: impl AsFd, _bytes: usize) {}
 
+pub fn release_free_memory() {}
+
 pub fn forbid_dumps() -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }
