@@ -50,9 +50,8 @@ pub(crate) struct Definition {
     pub(crate) has_bare_output: bool,
     pub(crate) task_support: Support,
     pub(crate) app: AppRole,
-    /// The definition as its owner wrote it, with the owner's own name for it.
-    pub(crate) own: Tool,
-    /// The owner's own name, as JSON.
+    /// The owner's own name for it, plain and as JSON.
+    pub(crate) own_name: String,
     pub(crate) own_name_json: String,
     /// `owner__tool` with nothing shortened, however it is served.
     pub(crate) full_name: String,
@@ -66,11 +65,7 @@ pub(crate) struct Definition {
 impl Definition {
     /// Every name by which a matcher could mean this tool, so that none is a way round a hook.
     pub(crate) fn names(&self) -> [&str; 3] {
-        [&self.full_name, &self.alias, &self.own.name]
-    }
-
-    pub(crate) fn json(&self) -> &str {
-        self.own.definition.get()
+        [&self.full_name, &self.alias, &self.own_name]
     }
 
     /// Whether the project's file keeps this tool from the model.
@@ -119,8 +114,7 @@ impl Table {
                 table.hidden.insert(definition.served_name, reason);
                 continue;
             }
-            definition.served_name.hash(&mut hasher);
-            definition.json().hash(&mut hasher);
+            definition.served_json.hash(&mut hasher);
             let definition = Rc::new(definition);
             table.by_served_name.insert(definition.served_name.clone(), Rc::clone(&definition));
             table.served.push(definition);
@@ -136,7 +130,7 @@ impl Table {
             let candidate = self.naming.served_name(&self.owner, &seed);
             match self.by_served_name.get(&candidate) {
                 None => break candidate,
-                Some(taken_by) if taken_by.own.name == tool.name => return None,
+                Some(taken_by) if taken_by.own_name == tool.name => return None,
                 // Another tool is named exactly like this tool's alias.
                 Some(_) => seed.push('.'),
             }
@@ -156,7 +150,7 @@ impl Table {
             alias: names::alias(&self.owner, &seed),
             index,
             id: Arc::new(ToolId::new(&self.owner, &tool.name)),
-            own: tool,
+            own_name: tool.name,
         })
     }
 
@@ -170,7 +164,7 @@ impl Table {
     }
 
     pub(crate) fn by_own_name(&self, name: &str) -> Option<&Rc<Definition>> {
-        self.served.iter().find(|definition| definition.own.name == name)
+        self.served.iter().find(|definition| definition.own_name == name)
     }
 
     pub(crate) fn hides_own_name(&self, name: &str) -> bool {

@@ -67,7 +67,8 @@ fn find(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     let SearchIndex { index, .. } = match &mut *cached {
         Some(current) if current.stamp == stamp => current,
         outdated => {
-            let texts = tools.iter().map(|tool| (tool.served_name.as_str(), tool.json()));
+            let texts =
+                tools.iter().map(|tool| (tool.served_name.as_str(), tool.served_json.as_str()));
             outdated.insert(SearchIndex { stamp, index: Index::new(texts) })
         }
     };

@@ -60,7 +60,7 @@ impl ToolList<'_> {
     fn under_own_names(&self, with_apps: &[ListedAddon]) -> Vec<String> {
         let mut definitions = Vec::new();
         for tool in with_apps.iter().flat_map(|listed| &listed.served.tools.served) {
-            if let OwnName::Tool(owner, _) = self.catalog.tool_for_page(with_apps, &tool.own.name) {
+            if let OwnName::Tool(owner, _) = self.catalog.tool_for_page(with_apps, &tool.own_name) {
                 definitions.push(Object::edited(&self.definition(tool, Some(&owner)), |alias| {
                     alias.set("name", &tool.own_name_json);
                     apps::reserve_for_pages(alias);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use stockade_mcp::message::Message;
 use stockade_mcp::reply::Reply;
@@ -59,8 +58,8 @@ pub struct Listed {
     pub owner: String,
     /// The name to call the tool by.
     pub name: String,
-    /// As the extension wrote it, with the extension's own name for the tool.
-    pub definition: Box<RawValue>,
+    /// Raw JSON, under that name.
+    pub definition: String,
 }
 
 /// Raw JSON.
@@ -76,7 +75,7 @@ impl Listing {
             self.tools.push(Listed {
                 owner: table.owner.clone(),
                 name: tool.served_name.clone(),
-                definition: tool.own.definition.clone(),
+                definition: tool.served_json.clone(),
             });
         }
     }

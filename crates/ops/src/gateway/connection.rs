@@ -71,7 +71,5 @@ fn closest_tool(name: &str, listing: &Listing) -> Option<String> {
 
 /// A tool's definition under the name that a client calls it by.
 pub fn served_definition(tool: &Listed) -> Value {
-    let mut definition = serde_json::from_str(tool.definition.get()).unwrap_or_else(|_| json!({}));
-    definition["name"] = tool.name.as_str().into();
-    definition
+    serde_json::from_str(&tool.definition).unwrap_or_else(|_| json!({ "name": tool.name }))
 }

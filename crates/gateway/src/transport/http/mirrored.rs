@@ -30,7 +30,7 @@ fn mirrors(gateway: &Gateway, request: &Request<'_>) -> Option<Mirrors> {
     let name = request.name()?;
     let catalog = gateway.extensions.catalog_for(Era::Modern);
     let tables = catalog.tool_tables_of(|owner| gateway.shared.could_own(owner, &name));
-    Mirrors::of(tables.iter().find_map(|table| table.get(&name))?.json()).ok()
+    Mirrors::of(&tables.iter().find_map(|table| table.get(&name))?.served_json).ok()
 }
 
 fn matches(expected: &Expected, given: &HeaderMap) -> bool {

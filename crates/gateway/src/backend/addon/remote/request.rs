@@ -179,5 +179,5 @@ fn mirrors(endpoint: &Endpoint, request: &Request<'_>) -> Option<Mirrors> {
         return None;
     }
     let served = endpoint.addon.served()?;
-    Mirrors::of(served.tools.by_own_name(&request.name()?)?.json()).ok()
+    Mirrors::of(&served.tools.by_own_name(&request.name()?)?.served_json).ok()
 }
