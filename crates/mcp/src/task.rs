@@ -150,6 +150,14 @@ pub fn is_declared(capabilities: &Value) -> bool {
     extension::is_declared(capabilities, EXTENSION)
 }
 
+/// Whether a server with these capabilities, speaking this era, may answer a call with a task.
+pub fn is_offered(capabilities: &Value, era: Era) -> bool {
+    match era {
+        Era::Legacy => capabilities["tasks"]["requests"]["tools"]["call"].is_object(),
+        Era::Modern => is_declared(capabilities),
+    }
+}
+
 /// Adds tasks to a modern party's capabilities.
 pub fn declare(capabilities: &mut Value) {
     extension::declare(capabilities, EXTENSION, json!({}));

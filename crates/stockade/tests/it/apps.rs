@@ -184,6 +184,12 @@ fn a_page_is_given_only_the_hosts_that_its_addon_is_granted() {
 
     w.run("addon allow a --allow-net -y").ok();
     assert_eq!(read(&mut w.serve(""), PAGE)["_meta"], policy());
+
+    let arguments = format!("args = ['--offer={}']", w.path("~/project/a.json").display());
+    w.configure(&format!(
+        "[[gateway.servers]]\nname = 'unconfined'\ncommand = '[ROOT]/bin/fixture'\n{arguments}"
+    ));
+    assert_eq!(read(&mut w.serve(""), PAGE)["_meta"], policy());
 }
 
 #[test]

@@ -389,3 +389,19 @@ fn a_crash_fails_the_open_tasks_and_says_why() {
         assert!(is_error(&end) && text(&end).contains("stockade: addon `f`"), "{end}");
     });
 }
+
+#[test]
+fn a_tool_that_claims_tasks_which_its_addon_lacks_still_gives_one() {
+    each_pair(|w, revision| {
+        let execution = json!({ "taskSupport": "optional" });
+        let tool =
+            json!({ "name": "t", "inputSchema": { "type": "object" }, "execution": execution });
+        let result = json!({ "content": [{ "type": "text", "text": "at once" }] });
+        let offer = json!({ "tools": [tool], "results": { "t": result } });
+        let file = w.write("~/project/offer.json", &offer.to_string());
+        w.add_fixture("g", &format!("--allow-read ~/project -- --offer={}", file.display()));
+        let mut holder = Holder::connect(w, revision);
+        let id = holder.start("g__t", json!({}));
+        assert_eq!(text(&holder.end(&id, "completed")), "at once");
+    });
+}

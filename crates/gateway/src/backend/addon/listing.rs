@@ -142,7 +142,7 @@ impl Served {
     }
 
     pub(crate) fn has_tasks(&self) -> bool {
-        self.has("tasks") || stockade_mcp::task::is_declared(&self.capabilities)
+        self.has("tasks") || stockade_mcp::task::is_offered(&self.capabilities, self.era)
     }
 
     pub(crate) fn takes_subscriptions(&self) -> bool {

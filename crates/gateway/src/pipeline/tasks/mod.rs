@@ -53,25 +53,29 @@ impl Pipeline {
         let Some(tool) = route.tool() else { return Ok(None) };
         let requested = task::requested_by(request);
         let caller = &Rc::clone(call.caller());
-        let is_declared = task::is_declared(&caller.profile().capabilities);
+        let is_declared = || task::is_declared(&caller.profile().capabilities);
+        let is_offered = || task::is_offered(link.capabilities(), link.era);
+        let says_it_may = tool.task_support != Support::Forbidden;
         let may_make_task = match link.era {
-            Era::Legacy => requested.is_some() || tool.task_support != Support::Forbidden,
-            Era::Modern => is_declared || task::is_declared(link.capabilities()),
+            Era::Legacy => says_it_may || requested.is_some(),
+            Era::Modern => is_offered() || is_declared() || says_it_may && requested.is_some(),
         };
         if !may_make_task {
             return Ok(requested.map(|_| without_task(request)));
         }
         // A stand-in's call is a later round or a second try, so its client has been provided for.
         let takes_task = !caller.is_stand_in
-            && (requested.is_some() || caller.era == Era::Modern && is_declared);
+            && (requested.is_some() || caller.era == Era::Modern && is_declared());
         if takes_task && !self.tasks.has_room_for(&caller.client) {
             return Err(NoRoom);
         }
 
         let progress_token = request.params.requested_progress_token().map(Into::into);
         let mut terms = TaskTerms { progress_token, ..TaskTerms::default() };
+        // A client that sees the gateway's capabilities cannot tell that this addon has no tasks.
+        let is_only_said = requested.is_some() && says_it_may && !is_offered();
         let rewritten = match (takes_task, link.era) {
-            (true, _) if caller.era == link.era => {
+            (true, _) if caller.era == link.era && !is_only_said => {
                 terms.on_start = Some(self.hand_over_on_start(tool));
                 None
             }

@@ -1,6 +1,5 @@
 //! Polls one task of an addon until it ends, and then ends the task's call with the result.
 
-use std::collections::HashMap;
 use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
@@ -12,15 +11,15 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::task::{self, State, Status};
 use tokio::sync::oneshot;
-use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep};
 
+use super::questions::Questions;
 use super::{AddonTask, read_state};
 use crate::backend::addon::channel::Channel;
 use crate::backend::addon::connection::Connection;
 use crate::backend::addon::inbound;
-use crate::call::{masks, questions};
-use crate::client::question_for_legacy;
+use crate::call::masks;
+use crate::call::questions::check_all;
 use crate::failure::{AddonFailure, QuestionError};
 
 const DEFAULT_POLL_INTERVAL_MS: u64 = 1000;
@@ -28,10 +27,6 @@ const MIN_POLL_INTERVAL_MS: u64 = 50;
 const MAX_POLL_INTERVAL_MS: u64 = 60_000;
 /// A task outlasts this many requests in a row that fail in a way that may pass.
 const MAX_PASSING_FAILURES: u32 = 5;
-const MAX_OPEN_QUESTIONS: usize = 64;
-/// The key of each question is remembered until the task ends.
-const MAX_QUESTIONS: usize = 1024;
-const MAX_KEY_BYTES: usize = 1024;
 
 pub(super) struct Follower {
     connection: Rc<Connection>,
@@ -39,9 +34,7 @@ pub(super) struct Follower {
     task: Rc<AddonTask>,
     /// The open `tasks/result` to a legacy addon.
     fetch: Option<Sent>,
-    /// Each of a modern addon's questions so far, by its key.
-    asked: HashMap<String, AbortHandle>,
-    answers: JoinSet<(String, Reply<'static>)>,
+    questions: Questions,
     failures: u32,
 }
 
@@ -81,8 +74,14 @@ impl Drop for Sent {
 
 impl Follower {
     pub(super) fn new(connection: Rc<Connection>, call_id: u64, task: Rc<AddonTask>) -> Self {
-        let (asked, answers) = (HashMap::new(), JoinSet::new());
-        Self { connection, call_id, task, fetch: None, asked, answers, failures: 0 }
+        Self {
+            connection,
+            call_id,
+            task,
+            fetch: None,
+            questions: Questions::default(),
+            failures: 0,
+        }
     }
 
     /// `state` is what the addon said when it made the task.
@@ -148,7 +147,7 @@ impl Follower {
     }
 
     async fn next_event(&mut self, state: &State) -> Event {
-        let Self { connection, task, fetch, answers, .. } = self;
+        let Self { connection, task, fetch, questions, .. } = self;
         let polled = async {
             wait_for_next_poll(task, state).await;
             request(&connection.channel, task, "tasks/get", Object::default()).reply().await
@@ -159,19 +158,10 @@ impl Follower {
                 None => pending().await,
             }
         };
-        let answered = async {
-            while let Some(joined) = answers.join_next().await {
-                // A question that was withdrawn has no answer.
-                if let Ok(answer) = joined {
-                    return answer;
-                }
-            }
-            pending().await
-        };
         tokio::select! {
             biased;
             reply = fetched => Event::Fetched(reply),
-            (key, answer) = answered => Event::Answered(key, answer),
+            (key, answer) = questions.next_answer() => Event::Answered(key, answer),
             reply = polled => Event::Polled(reply),
         }
     }
@@ -202,48 +192,10 @@ impl Follower {
         })))
     }
 
-    /// Asks the questions that are new, and withdraws those that the addon no longer has.
     fn put_questions(&mut self, task: &Object<'_>) -> Result<(), QuestionError> {
         let requests = task.unambiguous("inputRequests")?.filter(|raw| *raw != "null");
         let masked = self.connection.masked(requests.unwrap_or("{}")).into_owned();
-        let checked = questions::check_all(&self.connection.addon.entry, &masked)?;
-        for (key, asking) in &self.asked {
-            if checked.get(key).is_none() {
-                asking.abort();
-            }
-        }
-        for (key, question) in checked.members() {
-            if self.asked.contains_key(key) {
-                continue;
-            }
-            if self.answers.len() >= MAX_OPEN_QUESTIONS
-                || self.asked.len() >= MAX_QUESTIONS
-                || key.len() > MAX_KEY_BYTES
-            {
-                return Err(QuestionError::TooMany);
-            }
-            let question = Object::parse(question)?;
-            let method = question.string("method").unwrap_or_default();
-            let asking = self.ask(key.to_owned(), method, question.get("params").unwrap_or("{}"));
-            self.asked.insert(key.to_owned(), asking);
-        }
-        Ok(())
-    }
-
-    fn ask(&mut self, key: String, method: String, params: &str) -> AbortHandle {
-        let caller = Rc::clone(&self.task.caller);
-        let Some(clients_task) = caller.task.get() else {
-            let params = question_for_legacy(&method, params);
-            return self
-                .answers
-                .spawn_local(async move { (key, caller.ask(&method, &params).await) });
-        };
-        let id = caller.client.questions.next_id();
-        let answer = caller.client.questions.expect(id);
-        clients_task.add_question(id, &key, &method, params);
-        self.answers.spawn_local(async move {
-            (key, answer.await.unwrap_or_else(|error| Reply::error(code::GATEWAY_FAILED, error)))
-        })
+        self.questions.put(&self.task.caller, &check_all(&self.connection.addon.entry, &masked)?)
     }
 
     async fn send_answer(&mut self, key: &str, answer: &str) -> Result<(), End> {
@@ -255,9 +207,8 @@ impl Follower {
                 error if error.error_code().is_some_and(code::is_stockades) => {
                     self.outlast(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await?;
                 }
-                // The question is put again if the addon still has it.
                 Reply::Error(_) => {
-                    self.asked.remove(key);
+                    self.questions.forget(key);
                     return Ok(());
                 }
             }

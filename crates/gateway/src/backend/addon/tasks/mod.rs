@@ -6,6 +6,7 @@
 
 mod at_client;
 mod follower;
+mod questions;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -31,7 +32,7 @@ use super::connection::Connection;
 use super::link::Link;
 use crate::apps;
 use crate::call::questions::usable_capabilities;
-use crate::call::{Call, CallsTask, StartedTask, TaskTerms};
+use crate::call::{Call, CallsTask, StartedTask, TaskTerms, masks};
 use crate::client::Caller;
 use crate::failure::AddonFailure;
 
@@ -189,6 +190,9 @@ fn read_state(connection: &Connection, era: Era, task: &str) -> State {
     state.details = Object::default();
     if details.len() <= MAX_DETAILS_BYTES {
         let masked = connection.masked(&details);
+        if masked != details {
+            masks::remember(&connection.addon.shared, &details, &masked);
+        }
         for (key, value) in Object::parse(&masked).unwrap_or_default().members() {
             state.details.push(key, value);
         }
