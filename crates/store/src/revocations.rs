@@ -42,15 +42,20 @@ impl Store {
     }
 
     pub fn lift_revocations(&self, target: &Target) -> Result<(), Error> {
-        let Spool(folder) = self.revocations_spool();
-        file::create_private_dir(&folder)?;
-        let lock = File::open(&folder).map_err(Error::io("lock", &folder))?;
-        file::lock(&lock, &folder)?;
-        self.rewrite_revocations(lock, |all| {
+        self.rewrite_revocations(self.lock_revocations()?, |all| {
             all.lift(target);
         })?;
         self.merge_waiting_revocations();
         Ok(())
+    }
+
+    /// Waits for the lock, which is held until the returned file is closed.
+    pub(crate) fn lock_revocations(&self) -> Result<File, Error> {
+        let Spool(folder) = self.revocations_spool();
+        file::create_private_dir(&folder)?;
+        let lock = File::open(&folder).map_err(Error::io("lock", &folder))?;
+        file::lock(&lock, &folder)?;
+        Ok(lock)
     }
 
     /// A failure is not reported, since what waits is in force already.

@@ -117,7 +117,7 @@ impl Plan for InstallSigned {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<SignedFile>, Error> {
-        let signed = ops.store().lock()?.install_signed(&self.bytes, &self.origin)?;
+        let signed = ops.store().install_signed(&self.bytes, &self.origin)?;
         let description = describe(&signed);
         let event =
             ChangeEvent::OrgFileInstalled { what: description.clone(), public_key: signed.signer };
@@ -155,7 +155,7 @@ impl Plan for Uninstall {
     }
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Vec<String>>, Error> {
-        ops.store().lock()?.uninstall_signed()?;
+        ops.store().uninstall_signed()?;
         let remaining = ops.readable_rules().org_policies;
         let owners = remaining.into_iter().map(|policy| policy.owner).collect();
         Ok(Done::logged(owners, [ChangeEvent::OrgFilesRemoved]))

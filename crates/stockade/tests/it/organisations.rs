@@ -159,7 +159,11 @@ fn a_feed_revokes_and_cannot_be_rolled_back() {
     sign_feed(&w, "feed", "m", "");
     let mut client = w.serve("");
     client.pid_of("m");
+    // A command that is stuck with the write lock does not hold up a feed.
+    let write_lock = std::fs::File::open(w.path("~/.config/stockade")).unwrap();
+    write_lock.lock().unwrap();
     w.run("policy org sync").ok();
+    write_lock.unlock().unwrap();
     client.refused("m__pid", arg(""), "revoked — stolen key");
     w.run("doctor").ok();
     w.run("addon revocations").ok().says("acme");

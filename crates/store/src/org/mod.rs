@@ -147,7 +147,10 @@ impl WriteLock<'_> {
         Trust::parse(text.as_bytes()).map_err(Error::invalid(&self.trust_file()))?;
         file::write(&self.trust_file(), text.as_bytes())
     }
+}
 
+/// These take the revocations' lock, so that no other kind of change holds up a feed.
+impl Store {
     /// Installs a signed policy or feed, unless it is older than the one that it would replace.
     /// Errors name the file as `origin`.
     pub fn install_signed(&self, bytes: &[u8], origin: &Path) -> Result<Signed, Error> {
@@ -157,6 +160,7 @@ impl WriteLock<'_> {
             Content::Feed(_) => self.trust()?,
         };
         trust.require(&signed.signer).map_err(Error::invalid(origin))?;
+        let _lock = self.lock_revocations()?;
         match &signed.content {
             Content::OrgPolicy { .. } => self.install_policy(&signed, bytes, origin)?,
             Content::Feed(feed) => self.install_feed(feed, bytes, origin)?,
@@ -186,6 +190,7 @@ impl WriteLock<'_> {
 
     /// Removes the user's copies of the signed policy and of the feed.
     pub fn uninstall_signed(&self) -> Result<(), Error> {
+        let _lock = self.lock_revocations()?;
         file::remove_if_present(&self.org_policy_file())?;
         file::remove_if_present(&self.newest_feed_file())?;
         file::remove_if_present(&self.feed_file())
