@@ -1,6 +1,6 @@
 //! Tells a config that Stockade has saved, and that is therefore whole, from an editor's.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -24,8 +24,7 @@ impl WriteLock<'_> {
     pub(crate) fn save_config(&self, bytes: &[u8]) -> Result<(), Error> {
         file::write_telling(&self.config_file(), bytes, |draft| {
             // Without the note, a gateway only takes a few seconds longer to believe a removal.
-            let _ = file::create_private_dir(&self.data_dir);
-            let _ = fs::write(self.own_save_file(), identity(draft));
+            let _ = file::write(&self.own_save_file(), identity(draft).as_bytes());
         })
     }
 }

@@ -20,6 +20,7 @@ use crate::backend::addon::{Launcher, Stop};
 use crate::backlog::Backlog;
 use crate::client::{Clients, Tasks};
 use crate::clock::timeout;
+use crate::error::Error;
 use crate::failure::{AddonFailure, Outage, Reason};
 use crate::records::Records;
 use crate::setup::{Setup, Source};
@@ -147,6 +148,14 @@ impl Extensions {
         let is_idle = !catalog.is_provisional && catalog.addons.iter().all(|one| one.is_stopped());
         self.is_idle.set(is_idle);
         if is_idle { IDLE_POLL_INTERVAL } else { POLL_INTERVAL }
+    }
+
+    /// Fails while the rules cannot be read.
+    pub(crate) fn check_rules(&self) -> Result<(), Error> {
+        match &self.catalog().outage {
+            Some(Outage::Unreadable(error)) => Err(Error::Store(Arc::clone(error))),
+            Some(Outage::CutOff(_)) | None => Ok(()),
+        }
     }
 
     fn watch_says(&self, has_changed: fn(&mut RulesWatch) -> bool) -> bool {

@@ -21,7 +21,7 @@ use crate::backend::addon::{self, Addon, SystemLauncher};
 use crate::client::{Caller, Profile};
 use crate::dispatch::receive;
 use crate::error::Error;
-use crate::failure::{Hidden, Outage, Reason, Withheld};
+use crate::failure::{Hidden, Reason, Withheld};
 use crate::gateway::Gateway;
 use crate::setup::Setup;
 use crate::table::Table;
@@ -104,9 +104,7 @@ impl LocalGateway {
         let runtime = runtime()?;
         let gateway = runtime.block_on(async { Gateway::open(setup, SystemLauncher) });
         // A command does not last long enough for the rules to heal.
-        if let Some(Outage::Unreadable(error)) = &gateway.extensions.catalog().outage {
-            return Err(Error::Store(Arc::clone(error)));
-        }
+        gateway.extensions.check_rules()?;
         let caller = gateway.shared.clients.connect_sole();
         let profile = Profile { name: Some("stockade".to_owned()), ..Profile::default() };
         caller.client.profile.replace(Rc::new(profile));

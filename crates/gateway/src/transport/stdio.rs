@@ -27,17 +27,21 @@ const LAST_CALLS_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the client gets to read the last answers.
 const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Serves until input ends, the client stops reading, or a signal asks for the end.
+/// Serves until input ends, the client stops reading, or a signal asks for the end. It then fails
+/// if the rules could be read neither at the start nor at the end.
 pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
     let original_flags =
         [stdin(), stdout()].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
-    let output_copier = runtime()?.block_on(async {
+    let (output_copier, outcome) = runtime()?.block_on(async {
         let gateway = Gateway::open(setup, SystemLauncher);
         gateway.extensions.start_session();
         if io::stdin().is_terminal() {
             gateway.shared.warn("waiting for an MCP client; to look around, try `stockade tools`");
         }
-        serve(gateway).await.map_err(Error::Io)
+        let began_well = gateway.extensions.check_rules().is_ok();
+        let output_copier = serve(Rc::clone(&gateway)).await.map_err(Error::Io)?;
+        let outcome = if began_well { Ok(()) } else { gateway.extensions.check_rules() };
+        Ok::<_, Error>((output_copier, outcome))
     })?;
     if let Some(thread) = output_copier {
         let _ = thread.join();
@@ -48,7 +52,7 @@ pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
             let _ = fcntl_setfl(descriptor, flags);
         }
     }
-    Ok(())
+    outcome
 }
 
 /// Returns the thread that is still copying output, if one was needed.

@@ -137,6 +137,7 @@ fn a_gateway_that_starts_under_a_broken_config_says_why_and_heals() {
         w.edit(CONFIG, "[gateway", "[gateway]");
         client.await_list_change();
         client.text(tool, arg(""));
+        assert_eq!(client.close(), Some(0));
     }
 }
 

@@ -1,8 +1,8 @@
 //! Replaces files atomically, so that a reader sees either the previous content or the new.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
 use serde::Serialize;
@@ -82,11 +82,11 @@ fn write_draft(
     mode: u32,
     previous: Option<&Metadata>,
 ) -> io::Result<tempfile::NamedTempFile> {
-    let mut draft = tempfile::Builder::new()
-        .prefix(".draft-")
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder)?;
-    draft.write_all(bytes)?;
+    // The library's own ways to create and to write hide the error's number, and put the draft's
+    // random name in its message.
+    let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
+    let mut draft = tempfile::Builder::new().prefix(".draft-").make_in(folder, create)?;
+    draft.as_file_mut().write_all(bytes)?;
     if let Some(previous) = previous {
         // This may fail, since only root can give a file to another user.
         let _ = fchown(&draft, Some(previous.uid()), Some(previous.gid()));
