@@ -28,6 +28,7 @@ mod span;
 mod tests;
 mod tokens;
 mod triggers;
+mod unquoted;
 mod values;
 mod verdict;
 mod words;

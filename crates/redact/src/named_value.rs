@@ -9,7 +9,7 @@ use crate::words::{
     self, MAX_SECRET_BYTES, ends_with_any_case, is_at_line_end, is_in, line_before, next_line,
     window,
 };
-use crate::{commands, signs};
+use crate::{commands, signs, unquoted};
 
 /// How far after `name: DB_PASSWORD` its `value:` may be.
 const MAX_BYTES_TO_VALUE_LABEL: usize = 240;
@@ -55,10 +55,10 @@ fn value_of(text: &str, name: &Range<usize>) -> Option<Value> {
             Some(string) => string,
             None if is_at_line_end(rest) || rest.starts_with(['|', '>', '(', '\\']) => {
                 return value_on_next_line(text, name, sign, at).or_else(|| {
-                    Some(Value { range: literal::unquoted(text, name.clone(), sign, at)?, sign })
+                    Some(Value { range: unquoted::value(text, name.clone(), sign, at)?, sign })
                 });
             }
-            None => literal::unquoted(text, name.clone(), sign, at)?,
+            None => unquoted::value(text, name.clone(), sign, at)?,
         },
     };
     Some(Value { range, sign })
@@ -83,7 +83,7 @@ fn value_on_next_line(text: &str, name: &Range<usize>, sign: Sign, at: usize) ->
     let (opener, start) = next_line(text, at)?;
     let range = match (sign, opener.trim_end()) {
         (Sign::Colon, "|" | "|-" | ">" | ">-") => {
-            let range = literal::unquoted(text, name.clone(), sign, start)?;
+            let range = unquoted::value(text, name.clone(), sign, start)?;
             is_at_line_end(&text[range.end..]).then_some(range)?
         }
         (Sign::SpacedEquals, "" | "(" | "\\") => literal::quoted(text, start)?,
@@ -163,6 +163,6 @@ fn next_list_item(text: &str, flag: &Range<usize>) -> Option<Value> {
     let (_, at) = next_line(text, flag.end)?;
     text[..at].strip_suffix("- ")?;
     let range = literal::quoted(text, at)
-        .or_else(|| literal::unquoted(text, flag.clone(), Sign::Option, at))?;
+        .or_else(|| unquoted::value(text, flag.clone(), Sign::Option, at))?;
     (!text[range.clone()].starts_with('-')).then_some(Value { range, sign: Sign::Option })
 }
