@@ -67,7 +67,6 @@ async function useAll() {
   return heard;
 }
 
-// A trial start also greets a server in the legacy era, which the modern suite counts as a fault.
-execFileSync(stockade, ["addon", "add", url, "--name", "far", "-y", ...(isModern ? ["--no-verify"] : [])], { env });
+execFileSync(stockade, ["addon", "add", url, "--name", "far", "-y"], { env });
 let logins = 0;
 while ((await useAll()).includes("stockade addon login") && logins++ < 2 && (await logIn()));

@@ -20,7 +20,10 @@ pub(super) async fn survey(extensions: &Extensions, opened: Instant) -> Option<O
     let mut offer = addon.last_offer()?;
     let start_time = opened.elapsed();
     offer.resource_lists = resource_lists(&addon, &offer).await;
-    if !offer.is_other_era_untried() {
+    // Where nothing is offered, a client has nothing to lose by trying its own era later.
+    let is_empty =
+        offer.capabilities.as_object().is_none_or(|all| all.is_empty()) && offer.tools.is_empty();
+    if !offer.is_other_era_untried() || is_empty {
         return Some(offer);
     }
 

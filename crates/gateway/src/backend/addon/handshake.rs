@@ -144,6 +144,11 @@ async fn initialize(connection: &Connection) -> Greeting {
     let welcome = result_of(connection, "initialize", &reply)?;
 
     let agreed = Object::parse(welcome).unwrap_or_default().string("protocolVersion");
+    // Some modern servers answer any request, and have no session for all that.
+    let is_legacy = agreed.as_deref().is_some_and(|date| date < Revision::MODERN.date());
+    if !is_legacy && connection.addon.speaks_modern() {
+        return Err(HandshakeError::NotMcp);
+    }
     let offer = offer_in(connection, welcome, Revision::for_handshake(agreed.as_deref()))?;
     connection.channel.notify("notifications/initialized");
     Ok(offer)

@@ -17,6 +17,15 @@ impl Addon {
         self.twins_era.or(self.shared.clients.era())
     }
 
+    /// Whether the addon is known to speak the modern era, whichever it is addressed in.
+    pub(super) fn speaks_modern(&self) -> bool {
+        // A trial's twin has no saved offer to tell that.
+        self.twins_era.is_some() && self.shared.is_trial()
+            || self
+                .served()
+                .is_some_and(|served| served.era == Era::Modern || served.speaks_both_eras)
+    }
+
     /// The addon that serves clients of this era: this one, or its twin.
     pub(crate) fn for_era(self: &Rc<Self>, era: Era, launcher: &Rc<dyn Launcher>) -> Rc<Self> {
         let needs_twin = self.wanted_era() != Some(era)

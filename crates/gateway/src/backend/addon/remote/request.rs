@@ -159,10 +159,12 @@ fn may_try_again(endpoint: &Endpoint, request: &Request<'_>, error: &RemoteError
     }
 }
 
-/// The headers that repeat parts of a modern request. A legacy request has none.
+/// The headers that repeat parts of a modern request.
 fn modern_headers(endpoint: &Endpoint, request: &Request<'_>) -> Vec<Header> {
     let Some(version) = request.params.protocol_version().and_then(string) else {
-        return Vec::new();
+        // A modern server may route by the method's header, and only then say if it has sessions.
+        let is_routed = request.method == "initialize" && endpoint.addon.speaks_modern();
+        return Vec::from_iter(is_routed.then(|| Header::new("mcp-method", "initialize")));
     };
     let mut all = Vec::new();
     for expected in headers::of_request(request, &mirrors(endpoint, request).unwrap_or_default()) {
