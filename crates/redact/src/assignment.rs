@@ -52,7 +52,7 @@ fn first_value(text: &str, trigger: Range<usize>) -> Option<(&str, SecretKind, R
         return None;
     }
     let value = named_value::find(text, &name)?;
-    if value.range.len() < MIN_VALUE_BYTES {
+    if value.range.len() < MIN_VALUE_BYTES || is_minified_code(text, &value.range) {
         return None;
     }
     let written = &text[name.clone()];
@@ -72,6 +72,11 @@ fn first_value(text: &str, trigger: Range<usize>) -> Option<(&str, SecretKind, R
         kind => kind,
     };
     Some((written, kind, value.range))
+}
+
+/// Minified code has no blank to end a value, as in `if(this.secretKey=a,b>=4){const c`.
+fn is_minified_code(text: &str, value: &Range<usize>) -> bool {
+    text[value.clone()].contains("){") && !text[..value.start].ends_with(literal::QUOTES)
 }
 
 /// Tests and guides are full of passwords such as `'python'`, which would protect nothing.

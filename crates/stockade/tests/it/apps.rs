@@ -228,3 +228,15 @@ fn an_addon_that_words_its_tools_by_the_client_serves_every_client() {
         w.run("call a__show").ok();
     }
 }
+
+#[test]
+fn a_pages_minified_script_is_left_whole_and_its_secrets_are_masked() {
+    let w = world();
+    let script = "if(this.encryptionKey=B,l>=4){const u=1}";
+    let page = json!({ "uri": PAGE, "text": format!("{script}\nAPI_KEY='x7){{Qm29vLp4Rz8'") });
+    let offer = json!({ "results": { PAGE: { "contents": [page] } } });
+    let file = w.write("~/project/offer.json", &offer.to_string());
+    w.add_fixture("a", &format!("--allow-read ~/project -- --offer={}", file.display()));
+    let served = read(&mut w.serve(""), PAGE)["text"].to_string();
+    assert!(served.contains(script) && served.contains("API_KEY='[REDACTED"), "{served}");
+}
