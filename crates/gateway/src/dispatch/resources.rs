@@ -40,7 +40,12 @@ pub(super) fn list(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request
         caller.client.is_opening() || gateway.shared.clients.have_just_heard_of_a_change();
     let may_start = if is_habit { MayStart::OnlyIfNeverListed } else { MayStart::Yes };
     let limit = match &addons[..] {
-        [lone] if gateway.shared.only.is_some() => lone.addon.timeouts().start,
+        [lone]
+            if gateway.shared.only.is_some()
+                && !lone.addon.resource_quirks(kind).was_unanswered =>
+        {
+            lone.addon.timeouts().start
+        }
         _ if is_habit => SHARED_LIST_TIMEOUT,
         _ => LATER_LIST_TIMEOUT,
     };

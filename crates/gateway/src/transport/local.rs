@@ -10,7 +10,7 @@ use stockade_mcp::message::Message;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Revision;
 use stockade_mcp::write;
-use stockade_policy::offer::Offer;
+use stockade_policy::offer::{Offer, ResourceKind};
 use stockade_store::AddonLog;
 use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
@@ -84,8 +84,12 @@ impl Listing {
         let reason = match addon.wait_for_listing().await {
             addon::Listing::Known(served) => {
                 self.add_tools(&served.tools);
-                for note in &served.quirks {
-                    self.quirks.push(Quirk { addon: addon.name().to_string(), note: note.clone() });
+                let mut notes = served.quirks.clone();
+                for kind in ResourceKind::ALL.into_iter().filter(|_| served.has("resources")) {
+                    notes.extend(addon.resource_quirks(kind).notes);
+                }
+                for note in notes {
+                    self.quirks.push(Quirk { addon: addon.name().to_string(), note });
                 }
                 let Some(unapproved) = &served.unapproved else { return };
                 Reason::UnapprovedDefinitions(unapproved.clone())

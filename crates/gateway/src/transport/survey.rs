@@ -4,7 +4,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use stockade_policy::offer::{Offer, OtherEra, ResourceKind, ResourceList};
+use stockade_policy::offer::{ListQuirks, Offer, OtherEra, ResourceKind, ResourceList};
 
 use crate::backend::addon::{Addon, MayStart, Stop, to_save};
 use crate::catalog::Extensions;
@@ -23,7 +23,8 @@ pub(super) async fn survey(extensions: &Extensions, opened: Instant) -> Option<O
     // Where nothing is offered, a client has nothing to lose by trying its own era later.
     let is_empty =
         offer.capabilities.as_object().is_none_or(|all| all.is_empty()) && offer.tools.is_empty();
-    if !offer.is_other_era_untried() || is_empty {
+    // A second wait for tools that never come would double the install's time.
+    if !offer.is_other_era_untried() || is_empty || offer.lacks_tools {
         return Some(offer);
     }
 
@@ -58,7 +59,11 @@ async fn resource_lists(addon: &Rc<Addon>, offer: &Offer) -> Vec<ResourceList> {
         // No call would ever start an addon without tools, so a client's first list has to.
         let unanswered = if offer.tools.is_empty() { None } else { Some(Rc::default()) };
         if let Some(items) = addon.resources(kind).or(unanswered) {
-            lists.push(to_save(addon, offer.era(), kind, items.to_vec()));
+            let mut list = to_save(addon, offer.era(), kind, items.to_vec());
+            if addon.resources(kind).is_none() {
+                list.quirks = ListQuirks::unanswered(kind);
+            }
+            lists.push(list);
         }
     }
     lists

@@ -7,10 +7,13 @@
 
 mod definition;
 mod fields;
+mod flaw;
 mod line;
+mod nested;
 mod output_schema;
 mod pages;
 mod pattern;
+mod references;
 mod response;
 mod schema;
 mod schema_ids;
@@ -21,6 +24,6 @@ mod wrapped;
 pub use self::definition::{Kind, Repaired, capabilities, definition, list};
 pub use self::line::{LineRepair, Salvaged, salvage};
 pub use self::pages::{Pages, Turn};
-pub use self::response::{error_without_id, is_irregular};
+pub use self::response::{error_without_id, is_irregular, with_content};
 pub use self::schema_ids::SchemaIds;
 pub(crate) use self::wrapped::under_result;

@@ -21,6 +21,18 @@ pub fn is_irregular(response: &Response<'_>) -> bool {
         }
 }
 
+/// A legacy tool's reply, with the `content` that clients demand only in the modern era.
+pub fn with_content(reply: Reply<'static>) -> Reply<'static> {
+    let Reply::Result(json) = &reply else { return reply };
+    let mut result = Object::parse(json).unwrap_or_default();
+    let is_task = result.get("task").or(result.get("taskId")).is_some();
+    if is_task || result.get("content").is_some() {
+        return reply;
+    }
+    result.push("content", "[]");
+    Reply::result(result.to_string())
+}
+
 /// The error of a message that does not say which request it answers.
 pub fn error_without_id(message: &str) -> Option<String> {
     let message = Object::parse(message).ok()?;

@@ -4,7 +4,8 @@ use serde_json::json;
 use stockade_json::{Object, elements, string, to_value};
 
 use super::fields::{self, Fields, Fix, Shape};
-use super::output_schema::{self, Flaw, TYPES};
+use super::flaw::Flaw;
+use super::output_schema::{self, TYPES};
 use crate::revision::Era;
 
 /// Where the APIs of models have a tool's schema, and so where servers put it by mistake.

@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 use stockade_json::Object;
 
-use super::output_schema::{self, DATA_KEYWORDS};
+use super::{nested, output_schema};
 
 /// Each `$id` in the list so far, with a hash of the schema that has it.
 #[derive(Default)]
@@ -48,23 +48,11 @@ impl SchemaIds {
     /// Returns whether the schema has changed.
     fn remove_taken(&mut self, schema: &mut Value) -> bool {
         let mut has_changed = !self.claim(schema);
-        match schema {
-            Value::Object(members) => {
-                if has_changed {
-                    members.shift_remove("$id");
-                }
-                for (key, member) in members {
-                    if !DATA_KEYWORDS.contains(&key.as_str()) {
-                        has_changed |= self.remove_taken(member);
-                    }
-                }
-            }
-            Value::Array(elements) => {
-                for element in elements {
-                    has_changed |= self.remove_taken(element);
-                }
-            }
-            _ => {}
+        if has_changed && let Some(keywords) = schema.as_object_mut() {
+            keywords.shift_remove("$id");
+        }
+        for inner in nested::schemas_mut(schema) {
+            has_changed |= self.remove_taken(inner);
         }
         has_changed
     }

@@ -36,6 +36,12 @@ pub struct DefinitionWarnings {
 impl DefinitionWarnings {
     pub(super) fn of(ops: &Ops, config: &Config, server: &ServerEntry, offer: &Offer) -> Self {
         let mut warnings = Self { quirks: offer.quirks.clone(), ..Self::default() };
+        // An addon that speaks both eras has each list twice.
+        for note in offer.resource_lists.iter().flat_map(|list| &list.quirks.notes) {
+            if !warnings.quirks.contains(note) {
+                warnings.quirks.push(note.clone());
+            }
+        }
         for item in offer.items().chain(offer.in_other_era().into_iter().flat_map(Offer::items)) {
             let Some(found) = item.scan_finding() else { continue };
             let finding = format!("{} {} [{}]", item.title(), found.message, found.code);

@@ -23,7 +23,7 @@ use serde_json::value::RawValue;
 
 pub use self::eras::OtherEra;
 pub use self::item::{Item, ItemId, ItemKind};
-pub use self::resources::{ResourceKind, ResourceList};
+pub use self::resources::{ListQuirks, ResourceKind, ResourceList};
 pub use self::scan::ScanFinding;
 pub use self::surroundings::Surroundings;
 pub use self::variation::Variation;

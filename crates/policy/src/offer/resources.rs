@@ -39,6 +39,23 @@ pub struct ResourceList {
     pub is_modern: bool,
     pub workspace: String,
     pub items: Definitions,
+    #[serde(default)]
+    pub quirks: ListQuirks,
+}
+
+/// What was odd when the addon was last asked for a list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListQuirks {
+    /// Worded for the user.
+    pub notes: Vec<String>,
+    pub was_unanswered: bool,
+}
+
+impl ListQuirks {
+    pub fn unanswered(kind: ResourceKind) -> Self {
+        let note = format!("it did not answer `{}` in time", kind.method());
+        Self { notes: vec![note], was_unanswered: true }
+    }
 }
 
 impl ResourceList {
@@ -50,7 +67,7 @@ impl ResourceList {
     }
 
     pub fn has_same_items_as(&self, other: &Self) -> bool {
-        super::have_same_text(&self.items, &other.items)
+        super::have_same_text(&self.items, &other.items) && self.quirks == other.quirks
     }
 
     pub fn bytes(&self) -> usize {

@@ -107,11 +107,23 @@ fn a_late_list_is_served_when_it_comes() {
 fn tools_that_could_not_be_listed_are_asked_for_again_and_need_approval() {
     let w = with_server();
     w.write("~/q/tools", r#""error":{"code":1,"message":"not ready"}"#);
-    w.run(ADD).ok().says("not ready").says("served without tools");
+    w.run(ADD).ok().says("not ready").says("no tools are known");
     w.write("~/q/tools", TOOLS);
     w.run("tools").ok().says("tool `t` withheld");
     w.run("addon approve q -y").ok();
     w.run("tools").ok().says("q__t").never_says("warning");
+}
+
+#[test]
+fn an_import_moves_a_server_with_an_odd_list_but_not_one_that_refuses_to_list() {
+    let w = with_server();
+    let servers = json!({ "mcpServers": { "q": { "command": w.expand("~/q/server.sh") } } });
+    w.write("~/.cursor/mcp.json", &servers.to_string());
+    w.write("~/q/prompts", r#""result":{"prompts":null}"#);
+    w.write("~/q/tools", r#""error":{"code":1,"message":"no key"}"#);
+    w.run("import -y").says("q stays as it is").says("no key");
+    w.write("~/q/tools", TOOLS);
+    w.run("import -y").ok().says("taken as empty").says("Moved 1 server");
 }
 
 #[test]

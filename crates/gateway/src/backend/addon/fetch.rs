@@ -220,7 +220,7 @@ fn settle(
     if !list.definitions.is_empty() {
         list.notes.push(format!("{failure}; the {key} that it listed before are served"));
     } else if offer.has(key) {
-        list.notes.push(format!("{failure}; it is served without {key}"));
+        list.notes.push(format!("{failure}; no {key} are known"));
     }
     Some(failure)
 }
@@ -244,7 +244,7 @@ fn leave_out_bad_mirrors(tools: &mut Fetched) {
 }
 
 /// Returns the notes to keep, masked and safe to print.
-fn log_notes(connection: &Connection, notes: &[String]) -> Vec<String> {
+pub(super) fn log_notes(connection: &Connection, notes: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     for note in notes {
         let note = connection.log.clean_lines(note).join(" ");

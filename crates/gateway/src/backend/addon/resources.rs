@@ -11,10 +11,11 @@ use stockade_diagnostics::explain;
 use stockade_mcp::code;
 use stockade_mcp::repair::{self, Kind, Pages, Turn};
 use stockade_mcp::revision::Era;
-use stockade_policy::offer::{Definitions, ResourceKind, ResourceList};
+use stockade_policy::offer::{Definitions, ListQuirks, ResourceKind, ResourceList};
 use tokio::time::sleep;
 
 use super::connection::Connection;
+use super::fetch::log_notes;
 use super::handshake::result_of;
 use super::state::Addon;
 use super::transcript::Source;
@@ -30,6 +31,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 pub(super) struct KnownList {
     /// `None` until a client has asked for the list.
     items: RefCell<Option<Rc<Definitions>>>,
+    quirks: RefCell<ListQuirks>,
     /// Whether the addon is to be asked, and to be started for that if necessary.
     is_wanted: Cell<bool>,
     /// How often the addon has begun and ended a listing, whatever came of it.
@@ -63,9 +65,17 @@ impl Addon {
     pub(crate) fn resources(&self, kind: ResourceKind) -> Option<Rc<Definitions>> {
         let mut items = self.known(kind).items.borrow_mut();
         if items.is_none() && !self.shared.is_trial() {
-            *items = saved(self, kind).map(Rc::new);
+            let list = saved(self, kind)?;
+            self.known(kind).quirks.replace(list.quirks);
+            *items = Some(Rc::new(list.items));
         }
         items.clone()
+    }
+
+    pub(crate) fn resource_quirks(&self, kind: ResourceKind) -> ListQuirks {
+        // This reads the saved list, if none is known yet.
+        self.resources(kind);
+        self.known(kind).quirks.borrow().clone()
     }
 
     /// Has the addon asked for the list, if it is running or may be started. The future completes
@@ -163,61 +173,72 @@ async fn follow(connection: &Connection, era: Era, kind: ResourceKind) -> Infall
         }
         known.begun.update(|count| count + 1);
         addon.fatal_lists.borrow_mut().insert(kind.key());
-        let problem = match timeout(addon.timeouts().start, fetch(connection, era, kind)).await {
-            Ok(Ok(items)) => {
-                accept(connection, era, kind, items);
-                None
-            }
-            Ok(Err(error)) => Some(error.to_string()),
-            Err(_) => Some(format!("it did not answer `{}`", kind.method())),
-        };
+        let fetched = timeout(addon.timeouts().start, fetch(connection, era, kind)).await;
         addon.fatal_lists.borrow_mut().remove(kind.key());
-        if let Some(problem) = problem {
-            let line = format!("its resources are listed as they were, since {problem}");
-            connection.quirks.log(&connection.log, &line);
-            // Without a list, each client's start would start the addon again.
-            if addon.resources(kind).is_none() {
-                accept(connection, era, kind, Vec::new());
-            }
-        }
+        let (items, mut quirks) = match fetched {
+            Ok((items, notes)) => (items, ListQuirks { notes, was_unanswered: false }),
+            Err(_) => (None, ListQuirks::unanswered(kind)),
+        };
+        // A list that failed stays as it was. With none, each client's start would start the addon.
+        let earlier = addon.resources(kind).unwrap_or_default();
+        quirks.notes = log_notes(connection, &quirks.notes);
+        known.quirks.replace(quirks);
+        accept(connection, era, kind, items.unwrap_or_else(|| earlier.to_vec()));
         known.ended.set(known.begun.get());
         addon.changed.notify_waiters();
         sleep(PAUSE).await;
     }
 }
 
-/// Reads every page, as far as one message can hold them. The items are masked and repaired.
+/// Reads every page, as far as one message can hold them. Returns the items, masked and repaired,
+/// unless the list failed at its first page, and the notes for the user.
 async fn fetch(
     connection: &Connection,
     era: Era,
     kind: ResourceKind,
-) -> Result<Definitions, HandshakeError> {
-    let method = kind.method();
+) -> (Option<Definitions>, Vec<String>) {
     let mut pages = Pages::new(kind.key(), MAX_ITEMS, connection.addon.shared.max_message_bytes());
+    let read = read_pages(connection, era, kind, &mut pages).await;
+    let items = pages.into_items();
+    let note = match read {
+        Ok(note) => note,
+        Err(error) if items.is_empty() => return (None, vec![error.to_string()]),
+        Err(error) => Some(format!("{error}; the list is cut off there")),
+    };
+
+    let masked: Vec<_> = items.iter().map(|item| connection.masked(item)).collect();
+    let item_kind = if kind == ResourceKind::Resources { Kind::Resource } else { Kind::Template };
+    let (repaired, notes) = repair::list(item_kind, masked.iter().map(AsRef::as_ref));
+    let items = repaired.into_iter().filter_map(|item| RawValue::from_string(item.into()).ok());
+    (Some(items.collect()), note.into_iter().chain(notes).collect())
+}
+
+/// Returns a note if the list was odd.
+async fn read_pages(
+    connection: &Connection,
+    era: Era,
+    kind: ResourceKind,
+    pages: &mut Pages,
+) -> Result<Option<String>, HandshakeError> {
+    let method = kind.method();
     let mut params = json!({});
-    let note = loop {
+    loop {
         let reply = connection.channel.request(era, method, &params).await;
         if reply.error_code() == Some(code::METHOD_NOT_FOUND) {
             // Many servers that have resources have no templates.
             let is_odd = kind == ResourceKind::Resources;
-            break is_odd.then(|| format!("it announces resources, but does not know `{method}`"));
+            let note = format!("it announces resources, but does not know `{method}`");
+            return Ok(is_odd.then_some(note));
         }
         match pages.add(result_of(connection, method, &reply)?) {
             Turn::Next(next) => params = next,
-            Turn::End(note) => break note,
-            Turn::TooLong => break Some(format!("`{method}` is cut off at {MAX_ITEMS} items")),
+            Turn::End(note) => return Ok(note),
+            Turn::TooLong => {
+                return Ok(Some(format!("`{method}` is cut off at {MAX_ITEMS} items")));
+            }
             Turn::NotAList => return Err(HandshakeError::NotAList(kind.key())),
         }
-    };
-
-    let items = pages.into_items();
-    let masked: Vec<_> = items.iter().map(|item| connection.masked(item)).collect();
-    let item_kind = if kind == ResourceKind::Resources { Kind::Resource } else { Kind::Template };
-    let (repaired, notes) = repair::list(item_kind, masked.iter().map(AsRef::as_ref));
-    for note in note.iter().chain(&notes) {
-        connection.quirks.log(&connection.log, note);
     }
-    Ok(repaired.into_iter().filter_map(|item| RawValue::from_string(item.into()).ok()).collect())
 }
 
 fn accept(connection: &Connection, era: Era, kind: ResourceKind, items: Definitions) {
@@ -252,7 +273,14 @@ pub(crate) fn to_save(
     kind: ResourceKind,
     items: Definitions,
 ) -> ResourceList {
-    ResourceList { kind, is_modern: era == Era::Modern, workspace: workspace_of(addon), items }
+    let quirks = addon.known(kind).quirks.borrow().clone();
+    ResourceList {
+        kind,
+        is_modern: era == Era::Modern,
+        workspace: workspace_of(addon),
+        items,
+        quirks,
+    }
 }
 
 fn workspace_of(addon: &Addon) -> String {
@@ -260,7 +288,7 @@ fn workspace_of(addon: &Addon) -> String {
 }
 
 /// The saved list of this workspace and era, or else the nearest to it.
-fn saved(addon: &Addon, kind: ResourceKind) -> Option<Definitions> {
+fn saved(addon: &Addon, kind: ResourceKind) -> Option<ResourceList> {
     let workspace = workspace_of(addon);
     let is_modern = addon.served().is_some_and(|served| served.era == Era::Modern);
     let lists = addon.shared.user.store.resource_lists(addon.name());
@@ -271,5 +299,5 @@ fn saved(addon: &Addon, kind: ResourceKind) -> Option<Definitions> {
         let is_projects = |item: &str| item.contains("\"file:") || item.contains(&list.workspace);
         list.items.retain(|item| !is_projects(item.get()));
     }
-    Some(list.items)
+    Some(list)
 }

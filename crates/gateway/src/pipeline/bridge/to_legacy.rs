@@ -10,7 +10,7 @@ use serde_json::json;
 use stockade_json::{Object, string};
 use stockade_mcp::message::{Message, Notification, Request};
 use stockade_mcp::reply::Reply;
-use stockade_mcp::{code, translate};
+use stockade_mcp::{code, repair, translate};
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
@@ -102,12 +102,14 @@ impl ParkedCalls {
     fn relay(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, mut call: OpenCall) {
         let parked = Rc::clone(self);
         let may_ask = may_ask(request);
+        let is_tool_call = request.method == "tools/call";
         let progress_token = request.params.requested_progress_token().map(str::to_owned);
         caller.answer_later(request.id, async move |caller| {
             if !may_ask {
                 return as_complete(call.exchange.reply(caller).await);
             }
             match call.next_reply(caller, progress_token.as_deref()).await {
+                Some(reply) if is_tool_call => repair::with_content(as_complete(reply)),
                 Some(reply) => as_complete(reply),
                 None => parked.park(call),
             }

@@ -71,7 +71,7 @@ pub(super) fn install(
     };
     // The cause may be a variable or a file that the server had in its client, so it stays there.
     if let Some(offer) = staged.offer.as_ref().filter(|offer| offer.has_refused_to_list()) {
-        let message = format!("lists no tools: {}", offer.quirks.join("; "));
+        let message = format!("could not be listed: {}", offer.quirks.join("; "));
         return Err(Error::ProbeFailed(ProbeError::Withheld { message }));
     }
     ops.end_step();

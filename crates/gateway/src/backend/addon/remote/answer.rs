@@ -4,12 +4,13 @@ use stockade_http::{Body, Response};
 use stockade_json::Object;
 use stockade_mcp::headers::{SESSION, VERSION};
 use stockade_mcp::message::{Message, Request};
+use stockade_mcp::repair;
 use stockade_mcp::reply::Reply;
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use super::endpoint::Endpoint;
-use super::error::{RemoteError, error_in};
+use super::error::RemoteError;
 use super::events::{Stream, is_event_stream, split_batch};
 use crate::wire::parse_id;
 
@@ -127,8 +128,8 @@ fn answered_id(message: &[u8]) -> Option<u64> {
 
 fn error_without_id(message: &[u8]) -> Option<Reply<'static>> {
     let message = str::from_utf8(message).ok()?;
-    let has_id = Object::parse(message).ok()?.get("id").is_some_and(|id| id != "null");
-    if has_id { None } else { error_in(message) }
+    let error = repair::error_without_id(message)?;
+    Some(Reply::Error(error.replace(['\n', '\r'], " ").into()))
 }
 
 /// Notes that a handshake has been accepted, and the version that it has settled.
