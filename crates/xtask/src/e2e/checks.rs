@@ -6,8 +6,8 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, pdfs, plugins, real_servers, release, remote, root,
-    runners, servers, tasks_and_apps,
+    keyring, machine, marketplace, notes, pdfs, plugins, quirks, real_servers, release, remote,
+    root, runners, servers, tasks_and_apps,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -60,6 +60,7 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("remote: a restart, over SSE", |kit| remote::restart(kit, "sse")),
         check("remote: compressed streams", remote::compressed_streams),
         check("remote: a login in a real keyring", super::keyring_logins::check),
+        check("quirks: the quick ones", quirks::quick),
         check("real work: Playwright", servers::browsers::playwright),
         check("real work: PostgreSQL by socket", servers::postgres::check),
         check("runners: beside npx 12", |kit| runners::npx(kit, 12)),
@@ -128,6 +129,9 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("install: cargo install", release::from_git),
         check("install: the README's first command", |_| release::first_command()),
     ];
+    for server in quirks::SERVERS {
+        checks.push(check(format!("quirks: all, on {server}"), |kit| quirks::all(kit, server)));
+    }
     for client in RealClient::ALL {
         let named = |what| format!("real clients: {}, {what}", client.name());
         checks.extend([

@@ -101,6 +101,13 @@ impl Kit {
         command
     }
 
+    /// Runs one of the kit's scripts on [`Self::python`].
+    pub(super) fn python_script(&self, w: &World, script: &str) -> Command {
+        let mut command = w.command(self.python());
+        command.arg(self.folder.path().join(script));
+        command
+    }
+
     /// A home that reaches the package registries as this machine does.
     pub(super) fn world(&self, user: User, python: Python) -> World {
         let mut world = World::new(&self.stockade, user);

@@ -18,6 +18,7 @@ mod marketplace;
 mod notes;
 mod pdfs;
 mod plugins;
+mod quirks;
 mod real_clients;
 mod real_servers;
 mod redaction;
