@@ -11,7 +11,7 @@ use super::state::Addon;
 
 impl Addon {
     pub(super) fn is_told_of_apps(&self) -> bool {
-        if self.shared.is_trial() || self.needs_apps_declared.get() {
+        if self.shared.is_trial() || self.offering.needs_apps_declared.get() {
             return true;
         }
         // Where clients may differ, some may show apps.
@@ -36,6 +36,6 @@ pub(super) fn needs_another_start(connection: &Connection, offer: &Offer) -> boo
     };
     let is_needed = approved.tools.iter().any(|tool| AppRole::of(tool.get()).is_part_of_an_app())
         && !offer.split_by_approval(&approved).1.is_empty();
-    addon.needs_apps_declared.set(is_needed);
+    addon.offering.needs_apps_declared.set(is_needed);
     is_needed
 }

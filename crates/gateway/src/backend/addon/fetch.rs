@@ -112,17 +112,17 @@ async fn read_safely(
     pages: &mut Pages,
 ) -> Result<Option<String>, HandshakeError> {
     let addon = &connection.addon;
-    if addon.fatal_lists.borrow().contains(key) {
+    if addon.offering.fatal_lists.borrow().contains(key) {
         return Err(HandshakeError::Fatal(key));
     }
     if !is_side_list(greeting, key) || addon.link().is_some() {
         return read_pages(connection, greeting, key, pages).await;
     }
-    addon.fatal_lists.borrow_mut().insert(key);
+    addon.offering.fatal_lists.borrow_mut().insert(key);
     connection.is_probing.set(true);
     let read = read_pages(connection, greeting, key, pages).await;
     connection.is_probing.set(false);
-    addon.fatal_lists.borrow_mut().remove(key);
+    addon.offering.fatal_lists.borrow_mut().remove(key);
     read
 }
 

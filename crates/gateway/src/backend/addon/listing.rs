@@ -20,9 +20,10 @@ use crate::table::{Definition, Naming, Table};
 const MAX_NAMED_DEFINITIONS: usize = 20;
 
 /// How much the gateway knows of an addon's offer.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) enum Listing {
     /// The saved offer has not been read yet.
+    #[default]
     Unread,
     /// No offer is saved, or none that holds in this workspace today.
     NotSaved,

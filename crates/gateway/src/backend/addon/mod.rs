@@ -1,10 +1,12 @@
 //! Addons: MCP servers that the gateway starts when they are needed.
 //!
 //! An [`Addon`] lasts as long as its entry. It has a state (`lifecycle`), its open calls (`calls`)
-//! and what it offers (`listing`). One task for each addon (`supervisor`) starts and stops its
+//! and what it offers (`offering`). One task for each addon (`supervisor`) starts and stops its
 //! process. Each process has a `connection`, which is a `link` once the `handshake` is over.
 
+mod addressee;
 mod apps;
+mod calling;
 mod calls;
 mod channel;
 mod connection;
@@ -17,12 +19,14 @@ mod lifecycle;
 mod link;
 mod listing;
 mod log;
+mod offering;
 mod pause;
 mod process;
 mod questions;
 mod quirks;
 mod recent;
 mod remote;
+mod reports;
 mod resources;
 mod roots;
 mod saved_offer;

@@ -58,7 +58,7 @@ pub(crate) enum MayStart {
 
 impl Addon {
     fn known(&self, kind: ResourceKind) -> &KnownList {
-        &self.resource_lists[kind as usize]
+        &self.offering.resource_lists[kind as usize]
     }
 
     /// The list as it is known now. `None` if the addon has never given it.
@@ -105,14 +105,14 @@ impl Addon {
 
     /// Has the next request for a list go to the addon, whatever was announced before.
     pub(super) fn outdate_resources(&self) {
-        for known in &self.resource_lists {
+        for known in &self.offering.resource_lists {
             known.is_announced.set(false);
         }
     }
 
     /// Ends the waits for lists, since the process has failed.
     pub(super) fn give_up_on_resources(&self) {
-        for known in &self.resource_lists {
+        for known in &self.offering.resource_lists {
             known.is_wanted.set(false);
             known.begun.update(|count| count + 1);
             known.ended.set(known.begun.get());
@@ -163,7 +163,8 @@ async fn follow(connection: &Connection, era: Era, kind: ResourceKind) -> Infall
     let was_cut_short = known.ended.get() < known.begun.get();
     // A listing that an earlier process did not live to answer may be what ended that process.
     if was_cut_short
-        || known.items.borrow().is_some() && !addon.fatal_lists.borrow().contains(kind.key())
+        || known.items.borrow().is_some()
+            && !addon.offering.fatal_lists.borrow().contains(kind.key())
     {
         known.is_wanted.set(true);
     }
@@ -172,9 +173,9 @@ async fn follow(connection: &Connection, era: Era, kind: ResourceKind) -> Infall
             addon.changed.notified().await;
         }
         known.begun.update(|count| count + 1);
-        addon.fatal_lists.borrow_mut().insert(kind.key());
+        addon.offering.fatal_lists.borrow_mut().insert(kind.key());
         let fetched = timeout(addon.timeouts().start, fetch(connection, era, kind)).await;
-        addon.fatal_lists.borrow_mut().remove(kind.key());
+        addon.offering.fatal_lists.borrow_mut().remove(kind.key());
         let (items, mut quirks) = match fetched {
             Ok((items, notes)) => (items, ListQuirks { notes, was_unanswered: false }),
             Err(_) => (None, ListQuirks::unanswered(kind)),

@@ -13,6 +13,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stockade_json::Object;
+use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_permissions::denial::{self, AddonState, Explanation};
@@ -20,6 +21,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use super::channel::Channel;
+use super::link::Link;
 use super::state::Addon;
 use crate::client::Profile;
 use crate::clock::timeout;
@@ -45,6 +47,7 @@ pub(super) struct Roots {
     given: RefCell<Value>,
     /// When the client was last asked. `None` until the process has asked.
     asked_at: Cell<Option<Instant>>,
+    /// Whether a modern client is to be asked again before its next call.
     is_outdated: Cell<bool>,
     /// A modern client's new answer, until the process asks for it.
     unclaimed: RefCell<Option<Reply<'static>>>,
@@ -56,15 +59,44 @@ impl Roots {
         self.holds.get() > 0
     }
 
-    /// Has a modern client asked again before its next call.
-    pub(super) fn outdate(&self) {
-        self.is_outdated.set(true);
-    }
-
     /// Takes the answer that the client has given before the process asked.
     pub(super) fn claim(&self) -> Option<Reply<'static>> {
         self.claimed.notify_waiters();
         self.unclaimed.take()
+    }
+}
+
+impl Addon {
+    /// The result that puts the addon's waiting questions to a modern client, if there are any.
+    pub(crate) fn questions_for(self: &Rc<Self>, client: &Profile) -> Option<String> {
+        let clients = &self.shared.clients;
+        if let Some(link) = self.link()
+            && clients.is_sole_modern()
+        {
+            recheck(self, &link.channel, client);
+        }
+        clients.waiting_questions.put_to(client, self.name())
+    }
+
+    /// Looks for roots among the answers that a request brings to a modern process.
+    pub(crate) fn note_answers(&self, link: &Link, request: &Request<'_>) {
+        if request.text.contains("inputResponses") {
+            for (_, answer) in request.params.all().object("inputResponses").members() {
+                note_given(self, &link.channel, answer);
+            }
+        }
+    }
+
+    pub(crate) fn announce_roots_changed(&self) {
+        match self.link() {
+            Some(link) if self.shared.clients.is_sole_modern() => {
+                link.channel.roots.is_outdated.set(true)
+            }
+            Some(link) if link.era == Era::Legacy => {
+                link.channel.notify("notifications/roots/list_changed");
+            }
+            _ => {}
+        }
     }
 }
 
@@ -135,7 +167,7 @@ async fn settle(channel: &Channel) {
 
 /// Has a sole modern client's next call bring its roots, if they may have changed since the process
 /// was given them. The process is told only if they have.
-pub(super) fn recheck(addon: &Rc<Addon>, channel: &Rc<Channel>, client: &Profile) {
+fn recheck(addon: &Rc<Addon>, channel: &Rc<Channel>, client: &Profile) {
     let roots = &channel.roots;
     let Some(asked_at) = roots.asked_at.get() else { return };
     let may_change =
@@ -161,7 +193,7 @@ pub(super) fn recheck(addon: &Rc<Addon>, channel: &Rc<Channel>, client: &Profile
 }
 
 /// Notes a client's answer with its roots, and tells the user of those outside the addon's grants.
-pub(super) fn note_given(addon: &Addon, channel: &Channel, result: &str) {
+fn note_given(addon: &Addon, channel: &Channel, result: &str) {
     let roots = roots_in(result);
     if !roots.is_array() || roots == *channel.roots.given.borrow() {
         return;
