@@ -13,6 +13,9 @@ const HOSTLESS_SOURCES: [&str; 7] = [
     "'unsafe-inline'",
     "'wasm-unsafe-eval'",
 ];
+/// The top-level domains that only this machine or its own network can resolve.
+const LOCAL_DOMAINS: [&str; 9] =
+    ["localhost", "localdomain", "local", "internal", "intranet", "lan", "home", "corp", "arpa"];
 
 struct Source<'a> {
     /// The form of the source's scheme that has TLS.
@@ -77,7 +80,7 @@ impl<'a> Source<'a> {
     fn is_within(&self, rule: &HostRule) -> bool {
         let Some(host) = &self.host else { return false };
         match (rule, self.port) {
-            (HostRule::Public, _) if is_loopback_name(host) => false,
+            (HostRule::Public, _) if is_local_name(host) => false,
             (HostRule::Public, port) => {
                 rule.covers(&HostRule::At(host.clone(), port.unwrap_or(HTTPS_PORT)))
             }
@@ -106,10 +109,15 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A browser takes every name below `localhost` for this machine, and asks no resolver.
-fn is_loopback_name(host: &Host) -> bool {
-    let (Host::Name(name) | Host::Below(name)) = host else { return false };
-    name.rsplit('.').next() == Some("localhost")
+/// The sandbox holds `public` to public addresses when it connects, but a browser takes any.
+fn is_local_name(host: &Host) -> bool {
+    match host {
+        Host::Name(name) if !name.contains('.') => true,
+        Host::Name(name) | Host::Below(name) => {
+            name.rsplit('.').next().is_some_and(|domain| LOCAL_DOMAINS.contains(&domain))
+        }
+        Host::Address(_) => false,
+    }
 }
 
 #[cfg(test)]
@@ -145,6 +153,10 @@ mod tests {
             ("public", "*", ""),
             ("public", "http://localhost:3000", ""),
             ("public", "http://app.localhost", ""),
+            ("public", "http://router", ""),
+            ("public", "http://*.local:*", ""),
+            ("public", "https://wiki.Internal.", ""),
+            ("public wiki.internal", "https://wiki.internal", "https://wiki.internal"),
             ("public", "http://192.168.1.1", ""),
             ("public", "http://[::1]", ""),
             ("public", "http://0x7f000001", ""),

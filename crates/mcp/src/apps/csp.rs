@@ -14,6 +14,9 @@ const MAX_CONTAINER_DEPTH: usize = 3;
 /// Some hosts also read `meta`, since the Python SDK once wrote that.
 const META_KEYS: [&str; 2] = ["_meta", "meta"];
 const FLAT_POLICY_KEYS: [&str; 2] = ["ui/csp", "openai/widgetCSP"];
+/// JavaScript that copies an object key by key, as zod 4.1 does, makes this member's own members
+/// those of the copy.
+const PROTOTYPE_KEY: &str = "__proto__";
 
 /// Returns the sources that take the place of one source.
 pub type Rewrite<'a> = dyn FnMut(&str) -> Vec<String> + 'a;
@@ -76,7 +79,8 @@ fn in_list(list: &str, rewrite: &mut Rewrite<'_>) -> Option<String> {
         return None;
     }
     let mut kept = Vec::new();
-    let mut has_changed = false;
+    // A client may spread a lone string into its letters, and `*` is a source.
+    let mut has_changed = !list.starts_with('[');
     for raw in elements(list).unwrap_or(vec![list]) {
         let Some(source) = string(raw) else {
             has_changed = true;
@@ -96,7 +100,10 @@ fn is_one_of(key: &str, known: &[&str]) -> bool {
 /// An object with each value replaced for which `change` returns one. `None` if it returns none.
 fn map_members(json: &str, mut change: impl FnMut(&str, &str) -> Option<String>) -> Option<String> {
     let object = Object::parse(json).ok()?;
-    let changes: Vec<_> = object.members().map(|(key, value)| change(key, value)).collect();
+    let mut changes = Vec::new();
+    for (key, value) in object.members() {
+        changes.push(if key == PROTOTYPE_KEY { Some("{}".to_owned()) } else { change(key, value) });
+    }
     if changes.iter().all(Option::is_none) {
         return None;
     }
@@ -138,6 +145,9 @@ mod tests {
             r#""_meta":{"ui":{"cſp":{"a":["ok","bad"]}}}"#,
             r#""_meta":{"ui":{"csp":{"a":["bad"],"a":["ok"]},"csp":"bad"}},"_meta":{}"#,
             r#""_meta":{"openai/widgetCSP":{"connect_domains":["bad","ok"]}}"#,
+            r#""_meta":{"\ud800":1,"ui":{"csp":{"a":["ok","bad\ud800"]}}}"#,
+            r#""__proto__":{"_meta":{"ui":{"csp":{"a":["bad"]}}}},"name":"ok""#,
+            r#""_meta":{"ui":{"__proto__":{"csp":{"a":["bad"]}},"domain":"ok"}}"#,
         ];
         let places = [
             "{META}",
@@ -152,6 +162,12 @@ mod tests {
                 assert!(cut.contains("\"ok\"") && !cut.contains("bad"), "{cut}");
             }
         }
+    }
+
+    #[test]
+    fn a_lone_source_is_put_in_a_list() {
+        let cut = cut(r#"{"_meta":{"ui/csp":{"a":"ok"}}}"#).unwrap();
+        assert_eq!(cut, r#"{"_meta":{"ui/csp":{"a":["ok"]}}}"#);
     }
 
     #[test]
