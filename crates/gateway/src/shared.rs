@@ -33,7 +33,7 @@ pub(crate) struct Shared {
     pub(crate) trial: RefCell<TrialRecord>,
     pub(crate) backlog: Backlog,
     pub(crate) reported_sources: ReportedSources,
-    pub(crate) plugin_threads: Threads,
+    pub(crate) threads: Threads,
     pub(crate) console: &'static dyn ConsoleTools,
     pub(crate) warn: fn(&str),
 }

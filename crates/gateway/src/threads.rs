@@ -1,5 +1,5 @@
-//! The threads on which plugins' commands run. Tokio's pool is not used, since it panics when the
-//! system has no thread to give.
+//! The threads that a gateway waits for when it ends: for plugins' commands, and for changes of a
+//! login. Tokio's pool is not used, since it panics when the system has no thread to give.
 
 use std::cell::RefCell;
 use std::io;

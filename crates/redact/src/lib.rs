@@ -12,6 +12,7 @@ mod assignment;
 mod commands;
 mod credentials;
 mod handed_back;
+mod known;
 mod kubernetes;
 mod literal;
 mod marker;
@@ -33,6 +34,7 @@ mod values;
 mod verdict;
 mod words;
 
+pub use known::RenewedValues;
 pub use marker::{MARKER, Marker, count_markers};
 pub use redactor::Redactor;
 pub use settings::{is_secret_name, secrets_in_arguments};

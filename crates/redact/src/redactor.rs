@@ -8,13 +8,11 @@ use memchr::memmem;
 use regex::Regex;
 use stockade_json::RawOffsets;
 
+use crate::known::{KnownValue, RenewedValues};
 use crate::marker::{MARKER, markers_in};
 use crate::members::{Name, Names};
 use crate::span::{Span, merged};
 use crate::{handed_back, triggers};
-
-/// A shorter known value would turn up in ordinary text.
-const MIN_KNOWN_VALUE_BYTES: usize = 6;
 
 /// What each pass masks. Masking one secret can expose another that was joined to it, so masking is
 /// repeated. A string that still has a secret in the last pass is masked whole.
@@ -31,34 +29,39 @@ enum Extent {
 #[derive(Clone, Default)]
 pub struct Redactor {
     known: Vec<KnownValue>,
+    renewed: Option<RenewedValues>,
     custom: Vec<Regex>,
     exempt: Vec<Regex>,
-}
-
-#[derive(Clone)]
-struct KnownValue {
-    value: String,
-    /// Finds the longest part of the value that JSON writes without escapes.
-    trigger: memmem::Finder<'static>,
 }
 
 impl Redactor {
     /// Makes a redactor that also masks matches of `custom`. A secret that matches `exempt` is left
     /// alone, unless it is a known value.
     pub fn new(custom: Vec<Regex>, exempt: Vec<Regex>) -> Self {
-        Self { known: Vec::new(), custom, exempt }
+        Self { custom, exempt, ..Self::default() }
     }
 
     /// Has this exact value masked wherever it appears, unless the value is very short.
     pub fn add_known(&mut self, value: &str) {
-        let value = value.trim();
-        if value.len() < MIN_KNOWN_VALUE_BYTES {
-            return;
+        self.known.extend(KnownValue::new(value));
+    }
+
+    /// Returns a handle for known values that come later. Call this before the redactor is cloned.
+    pub fn renewed_values(&mut self) -> RenewedValues {
+        self.renewed.get_or_insert_default().clone()
+    }
+
+    fn for_each_known(&self, mut visit: impl FnMut(&KnownValue)) {
+        self.known.iter().for_each(&mut visit);
+        if let Some(renewed) = &self.renewed {
+            renewed.lock().iter().for_each(visit);
         }
-        let may_be_escaped = |c: char| !c.is_ascii_graphic() || c == '"' || c == '\\';
-        let longest_part = value.split(may_be_escaped).max_by_key(|part| part.len());
-        let trigger = memmem::Finder::new(longest_part.unwrap_or_default()).into_owned();
-        self.known.push(KnownValue { value: value.to_owned(), trigger });
+    }
+
+    fn has_known(&self, matches: impl Fn(&KnownValue) -> bool) -> bool {
+        let mut is_found = false;
+        self.for_each_known(|known| is_found = is_found || matches(known));
+        is_found
     }
 
     /// Masks the secrets in plain text.
@@ -112,20 +115,20 @@ impl Redactor {
     fn may_hold_secret(&self, json: &str) -> bool {
         !self.custom.is_empty()
             || triggers::may_have_trigger(json)
-            || self.known.iter().any(|known| known.trigger.find(json.as_bytes()).is_some())
+            || self.has_known(|known| known.trigger.find(json.as_bytes()).is_some())
     }
 
     /// Finds what to mask in plain text. The spans are in order and do not overlap.
     fn spans_in_text(&self, text: &str, extent: Extent) -> Vec<Span> {
         let mut found = Vec::new();
-        for KnownValue { value, .. } in &self.known {
+        self.for_each_known(|KnownValue { value, .. }| {
             for start in memmem::find_iter(text.as_bytes(), value) {
                 let span = Span { range: start..start + value.len(), rule: "known_secret" };
                 if !handed_back::names_signer(text, &span) {
                     found.push(span);
                 }
             }
-        }
+        });
         for span in triggers::find_secrets(text) {
             if !self.is_exempt(&text[span.range.clone()]) && !handed_back::is_needed(text, &span) {
                 found.push(span);
@@ -154,7 +157,7 @@ impl Redactor {
 
     /// Whether the text holds a known value or matches one of the user's patterns.
     fn is_users_secret(&self, text: &str) -> bool {
-        self.known.iter().any(|known| text.contains(&known.value))
+        self.has_known(|known| text.contains(&known.value))
             || self.custom.iter().any(|pattern| pattern.is_match(text))
     }
 

@@ -80,7 +80,7 @@ impl Extensions {
             trial: RefCell::default(),
             backlog: Backlog::default(),
             reported_sources: ReportedSources::default(),
-            plugin_threads: Threads::default(),
+            threads: Threads::default(),
             console,
             warn,
         });
@@ -239,7 +239,7 @@ impl Extensions {
         for plugin in &last.hooks.plugins {
             plugin.retire();
         }
-        while !self.shared.plugin_threads.have_ended() {
+        while !self.shared.threads.have_ended() {
             sleep(THREAD_POLL_INTERVAL).await;
         }
     }

@@ -132,7 +132,7 @@ impl Turn {
         let installed = Arc::clone(&plugin.installed);
         let is_cancelled = Arc::<AtomicBool>::default();
         let _cancellation = SetOnDrop(Arc::clone(&is_cancelled));
-        let running = plugin.shared.plugin_threads.run(move || {
+        let running = plugin.shared.threads.run(move || {
             let launch = PluginLaunch { user: &user, rules: &rules, plugin: &installed };
             launch.run(&role, &input, &is_cancelled)
         });

@@ -210,3 +210,24 @@ fn a_legacy_client_hears_that_a_modern_server_wants_a_login() {
     });
     w.serve("").refused("far__who", arg(""), "stockade addon login far");
 }
+
+#[test]
+fn a_token_is_masked_in_the_session_that_refreshed_it() {
+    let (w, _server) = issuer(json!({}), |request| {
+        let body = String::from_utf8_lossy(&request.body);
+        if body.contains("refresh_token=") {
+            return Some(Response::new(200, r#"{"access_token":"the-second"}"#));
+        }
+        if !body.contains("tools/call") {
+            return None;
+        }
+        if request.headers["authorization"] == "Bearer first" {
+            return Some(Response::new(401, ""));
+        }
+        let id = serde_json::from_str::<Value>(&body).unwrap()["id"].take();
+        let error = json!({ "code": 7, "message": "I know the-second" });
+        Some(Response::new(200, json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()))
+    });
+    log_in(&w, "");
+    w.serve("").refused("far__who", arg(""), "I know [REDACTED");
+}

@@ -8,6 +8,7 @@ use stockade_http::{
     ACCEPTED_ENCODINGS, Error as HttpError, HeaderMap, HeaderName, HeaderValue, Method,
     OriginClient, Response, Url, successful,
 };
+use stockade_redact::RenewedValues;
 
 use super::error::RemoteError;
 use super::login::Credentials;
@@ -31,6 +32,8 @@ pub(super) struct Endpoint {
     pub(super) addon: Rc<Addon>,
     client: OriginClient,
     credentials: Credentials,
+    /// A server may quote any token that it was sent, so these are masked.
+    sent_tokens: RenewedValues,
     /// The entry's address and headers, with their secrets filled in.
     pub(super) url: String,
     headers: HeaderMap,
@@ -46,6 +49,7 @@ impl Endpoint {
     pub(super) fn new(
         addon: &Rc<Addon>,
         credentials: Credentials,
+        sent_tokens: RenewedValues,
         url: String,
         headers: &[Header],
         log: Log,
@@ -54,6 +58,7 @@ impl Endpoint {
             addon: Rc::clone(addon),
             client: OriginClient::new(credentials.extra_root_certificates.as_deref())?,
             credentials,
+            sent_tokens,
             url,
             headers: header_map(headers)?,
             session: Session::new(),
@@ -146,6 +151,7 @@ impl Endpoint {
             .headers(self.session.headers.borrow().clone())
             .headers(own_headers.clone());
         if let Some(token) = token {
+            self.sent_tokens.add(token);
             let bearer = Header::new("authorization", &format!("Bearer {token}"));
             request = request.headers(header_map(&[bearer])?);
         }

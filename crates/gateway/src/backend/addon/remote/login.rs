@@ -9,7 +9,6 @@ use stockade_launch::UserContext;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Error as StoreError, file};
 use tokio::sync::{Mutex, oneshot};
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 
 use super::error::RemoteError;
@@ -67,7 +66,7 @@ impl Credentials {
         }
         let user = Arc::clone(&shared.user);
         let entry = Arc::clone(entry);
-        let moving = spawn_blocking(move || user.store.move_login_to_keyring(&entry));
+        let moving = shared.threads.run(move || user.store.move_login_to_keyring(&entry));
         let _ = timeout(MAX_AWAITED_MOVE, moving).await;
     }
 
@@ -124,7 +123,7 @@ impl Credentials {
         let extra_root_certificates = self.extra_root_certificates.clone();
         let stale_token = stale_token.to_owned();
         // On a thread that outlives a cancelled call, since a new refresh token must not be lost.
-        let refreshing = spawn_blocking(move || {
+        let refreshing = self.addon.shared.threads.run(move || {
             let url = entry.transport.endpoint().map_or("", |endpoint| endpoint.url.as_str());
             let server =
                 ResourceServer { url, extra_root_certificates: extra_root_certificates.as_deref() };
@@ -138,7 +137,7 @@ impl Credentials {
             login.map(|login| (login, outcome))
         });
 
-        let (login, outcome) = refreshing.await.map_err(std::io::Error::other)??;
+        let (login, outcome) = refreshing.await??;
         let access_token = login.tokens.as_ref().map(|tokens| tokens.access_token.clone());
         self.addon.remote.login.replace(login);
         match outcome {
@@ -159,7 +158,7 @@ impl Credentials {
             let user = Arc::clone(&shared.user);
             let entry = Arc::clone(entry);
             // Without the challenge, a login asks the server for one.
-            let _ = spawn_blocking(move || user.store.save_challenge(&entry, challenge)).await;
+            let _ = shared.threads.run(move || user.store.save_challenge(&entry, challenge)).await;
         }
         RemoteError::LoginNeeded(entry.name.clone())
     }

@@ -55,14 +55,13 @@ pub(super) async fn start(
 async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<Started, StartError> {
     let shared = &addon.shared;
     let credentials = Credentials::new(addon)?;
-    let tokens = credentials.stored_tokens().await.map_err(io::Error::other)?;
+    // This reads the login, which the move needs.
+    credentials.stored_tokens().await.map_err(io::Error::other)?;
     credentials.move_to_keyring().await;
     let secrets = read_on_thread(addon, Secrets::of).await??;
     let mut redactor = shared.rules.borrow().redactor();
     secrets.make_known(&mut redactor);
-    if let Some(tokens) = tokens {
-        redactor.add_known(&tokens.access_token);
-    }
+    let sent_tokens = redactor.renewed_values();
 
     for name in addon.entry.grants().env.iter().filter(|name| is_secret_name(name)) {
         if let Some(value) = shared.user.variable(name) {
@@ -81,7 +80,7 @@ async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<St
         headers.push(Header { name, value });
     }
     let log = Log::new(log_file, redactor);
-    let endpoint = Endpoint::new(addon, credentials, url, &headers, log.clone())?;
+    let endpoint = Endpoint::new(addon, credentials, sent_tokens, url, &headers, log.clone())?;
 
     // The gateway has limited the size of its own requests already.
     let (requests, input) = Reader::in_memory(usize::MAX);
