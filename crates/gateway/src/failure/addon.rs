@@ -41,6 +41,10 @@ pub enum AddonFailure {
     TooManyTasks,
     #[error("asked a question for its task that the client did not answer")]
     TaskUnanswered,
+    #[error("asked a question for its task, and the answer was withheld: it holds a marker")]
+    TaskAnswerWithheld,
+    #[error("lost its session with the server while the task ran; the work may be partly done")]
+    TaskLost,
     #[error(transparent)]
     Question(#[from] QuestionError),
 }

@@ -1,4 +1,4 @@
-//! Which call an error without an id ends, if any.
+//! Which call a stray line ends, if any: an error without an id, logged JSON or a second answer.
 
 use std::time::Duration;
 
@@ -65,5 +65,55 @@ fn one_that_may_answer_a_notification_ends_no_call() {
         sleep(Duration::from_secs(50)).await;
         process.answer(&calls[0], json!({})).await;
         assert_eq!(rig.next_message().await["result"], json!({}));
+    });
+}
+
+#[test]
+fn json_that_an_addon_logs_ends_no_call() {
+    for logged in [
+        r#"the node said: {"jsonrpc":"2.0","id":ID,"result":{"block":1}}"#,
+        r#"got {"jsonrpc":"2.0","id":ID,"result":"0x1"}"#,
+        r#"[debug] {"id":ID,"error":"no such row"}"#,
+        r#"{"id":ID}"#,
+        r#"[{"id":ID}]"#,
+        r#"{"id":ID,"result":"ok"}"#,
+        r#"{"error":"trying again"}"#,
+    ] {
+        on_paused_clock(async {
+            let (mut rig, mut process, calls) = with_calls(1).await;
+            let id = calls[0]["id"].to_string();
+            process.write(logged.replace("ID", &id).as_bytes()).await;
+            sleep(Duration::from_secs(10)).await;
+            // Progress without a line end is no label.
+            let answer = json!({ "jsonrpc": "2.0", "id": calls[0]["id"], "result": { "a": 1 } });
+            process.write(format!("working... {answer}").as_bytes()).await;
+            assert_eq!(rig.next_message().await["result"], json!({ "a": 1 }), "{logged}");
+        });
+    }
+}
+
+#[test]
+fn only_its_result_ends_a_call_that_has_a_task() {
+    on_paused_clock(async {
+        let mut rig = Rig::new(Era::Legacy, "call_timeout_secs = 100");
+        let params = json!({ "name": "m__t", "task": {} });
+        rig.send(&json!({ "id": 1, "method": "tools/call", "params": params }));
+        let mut process = rig.started_process(Era::Legacy).await;
+        let call = process.expect("tools/call").await;
+        let page = json!({ "ui": { "csp": { "connectDomains": ["https://example.org"] } } });
+        let task = json!({ "taskId": "t", "pollInterval": 60_000, "meta": page });
+        for _ in 0..2 {
+            process.answer(&call, json!({ "task": task })).await;
+        }
+        process.write(format!(r#"{{"id":{},"result":["#, call["id"]).as_bytes()).await;
+        process.say(error()).await;
+        let task = rig.next_message().await["result"]["task"].take();
+        assert_eq!(task["meta"]["ui"]["csp"]["connectDomains"], json!([]));
+        sleep(Duration::from_secs(10)).await;
+
+        rig.send(
+            &json!({ "id": 2, "method": "tasks/get", "params": { "taskId": task["taskId"] } }),
+        );
+        assert_eq!(rig.next_message().await["result"]["status"], "working");
     });
 }

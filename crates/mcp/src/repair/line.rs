@@ -92,11 +92,27 @@ fn start_of_json(text: &str) -> Option<usize> {
     if is_batch || text.starts_with('{') { Some(0) } else { text.find("{\"") }
 }
 
-/// A line of a server's JSON log may well have an `id` and an `error`, but it has more.
+/// Whether the line's JSON comes after a label, as in `got {…}` or `reply: {…}`. That is how a
+/// server logs what it has fetched or received, and such JSON can have any id.
+pub fn is_labelled(line: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(line);
+    let before = &text[..start_of_json(&text).unwrap_or(0)];
+    let label = before.trim_end();
+    let ends_in_a_word = label.ends_with(|last: char| last.is_alphanumeric() || last == ']');
+    label.ends_with([':', '=', '>', '-']) || ends_in_a_word && label != before
+}
+
+/// A printed row or a line of a JSON log may well have an `id`, a `result` or an `error`. So without
+/// `jsonrpc`, an object needs all that a message has, and nothing more.
 fn is_meant_as_message(object: &Object<'_>) -> bool {
     const MEMBERS: [&str; 5] = ["id", "method", "params", "result", "error"];
-    object.get("jsonrpc").is_some()
-        || !object.is_empty() && object.members().all(|(key, _)| MEMBERS.contains(&key))
+    let has = |key| object.get(key).is_some();
+    if has("jsonrpc") {
+        return true;
+    }
+    let has_result = object.get("result").is_some_and(|raw| raw == "null" || raw.starts_with('{'));
+    let is_answer = has("id") && (has_result || has("error"));
+    (is_answer || has("method")) && object.members().all(|(key, _)| MEMBERS.contains(&key))
 }
 
 fn is_response(message: &str) -> bool {

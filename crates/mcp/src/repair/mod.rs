@@ -22,7 +22,7 @@ mod tests;
 mod wrapped;
 
 pub use self::definition::{Kind, Repaired, capabilities, definition, list};
-pub use self::line::{LineRepair, Salvaged, salvage};
+pub use self::line::{LineRepair, Salvaged, is_labelled, salvage};
 pub use self::pages::{Pages, Turn};
 pub use self::response::{error_without_id, is_irregular, with_content};
 pub use self::schema_ids::SchemaIds;

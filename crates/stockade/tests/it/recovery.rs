@@ -3,7 +3,7 @@
 use std::net::TcpStream;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use stockade_testkit::{Client, Request, Response, WebServer, World, eventually, is_error, text};
@@ -21,6 +21,9 @@ struct Server {
     /// What the server sends in place of an answer, after it has run a call.
     failure: Option<Response>,
     forgets_at_each_call: bool,
+    /// Whether it names no session, and so takes any request.
+    is_stateless: bool,
+    has_finished_task: bool,
     drops_next_list: bool,
     /// While this is set, the answer to the call `slow` is held back.
     holds_slow_call: bool,
@@ -45,13 +48,16 @@ impl Server {
             let session = self.session.insert(format!("s{}", self.sessions_made));
             let all = json!({ "tools": {}, "logging": {}, "resources": { "subscribe": true } });
             let welcome = reply(json!({ "protocolVersion": "2025-11-25", "capabilities": all }));
+            if self.is_stateless {
+                return welcome;
+            }
             return welcome.with("mcp-session-id", session);
         }
         if method == "tools/call" && self.forgets_at_each_call {
             self.session = None;
         }
-        if self.session.is_none() || request.headers.get("mcp-session-id") != self.session.as_ref()
-        {
+        let session = request.headers.get("mcp-session-id");
+        if !self.is_stateless && (session.is_none() || session != self.session.as_ref()) {
             return self.refusal.clone().unwrap_or(Response::new(404, ""));
         }
         self.served.push(method.to_owned());
@@ -67,6 +73,14 @@ impl Server {
             }
             "resources/list" => reply(json!({ "resources": [{ "uri": "note://a", "name": "a" }] })),
             "resources/templates/list" => reply(json!({ "resourceTemplates": [] })),
+            "tools/call" if message["params"]["task"].is_object() => {
+                reply(json!({ "task": { "taskId": "t", "pollInterval": 50 } }))
+            }
+            "tasks/get" => {
+                let status = if self.has_finished_task { "completed" } else { "working" };
+                reply(json!({ "taskId": "t", "status": status, "pollInterval": 50 }))
+            }
+            "tasks/result" => reply(json!({ "content": [{ "type": "text", "text": "done" }] })),
             "tools/call" => {
                 let asked = message["params"]["arguments"]["text"].as_str().unwrap();
                 self.ran.push(asked.to_owned());
@@ -150,6 +164,7 @@ fn a_call_that_is_turned_away_runs_once_in_a_new_session() {
         rpc_error(400, -32000, "Bad Request: Server not initialized"),
         rpc_error(400, -32603, "Sitzung unbekannt"),
         Response::new(400, "No active transport"),
+        Response::new(404, "<html>Nothing here</html>"),
         Response::new(410, "<html>Gone</html>"),
         Response::new(401, "Unauthorized: Session not found"),
     ] {
@@ -198,6 +213,8 @@ fn a_call_that_the_server_may_have_begun_is_never_repeated() {
         Response::new(503, ""),
         Response::new(400, "the browser's session is not valid"),
         rpc_error(400, -32000, "Session not found"),
+        rpc_error(400, -32000, "upstream said: Bad Request: No valid session ID provided"),
+        Response::new(404, r#"{"detail":"no such customer"}"#),
         rpc_error(404, -32602, "no session has that name"),
         rpc_error(200, -32603, "it went wrong"),
     ] {
@@ -319,4 +336,46 @@ fn a_server_that_was_down_for_long_is_used_as_soon_as_it_is_back() {
     }
     far.listen(&address);
     assert_eq!(client.text("who", arg("back")), "back");
+}
+
+/// Returns the parameters of a request about the task.
+fn start_task(client: &mut Client) -> Value {
+    let answer = client.request("tools/call", json!({ "name": "who", "task": {} }));
+    json!({ "taskId": answer["result"]["task"]["taskId"] })
+}
+
+#[test]
+fn a_task_that_went_with_its_session_says_so_and_holds_up_no_call() {
+    let far = Far::new();
+    let mut client = far.client();
+    let task = start_task(&mut client);
+    far.server().session = None;
+    let began = Instant::now();
+    assert_eq!(client.text("who", arg("again")), "again");
+    // Five failed polls would take 15 s.
+    assert!(began.elapsed() < Duration::from_secs(10));
+    let end = client.request("tasks/result", task);
+    assert!(is_error(&end) && text(&end).contains("may be partly done"), "{end}");
+}
+
+#[test]
+fn a_task_outlasts_the_restart_of_a_server_without_sessions() {
+    let mut far = Far::new();
+    far.server().is_stateless = true;
+    let mut client = far.client();
+    let task = start_task(&mut client);
+    let sessions_before = far.server().sessions_made;
+    let address = far.stop();
+    client.start_call(100, "who", arg("patient"));
+    thread::sleep(Duration::from_millis(300));
+    far.listen(&address);
+    assert_eq!(text(&client.receive()), "patient");
+
+    far.server().has_finished_task = true;
+    eventually("the task's end", || {
+        client.request("tasks/get", task.clone())["result"]["status"] != "working"
+    });
+    assert_eq!(text(&client.request("tasks/result", task)), "done");
+    assert_eq!(client.text("who", arg("after")), "after");
+    assert_eq!(far.server().sessions_made, sessions_before + 1);
 }

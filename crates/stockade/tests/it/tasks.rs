@@ -185,6 +185,30 @@ fn a_task_asks_its_client_and_fails_with_its_addons_error() {
 }
 
 #[test]
+fn a_marker_in_an_answer_does_not_reach_the_task() {
+    let secret = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    for server in ["", "--modern"] {
+        let w = world();
+        w.add_fixture("f", &format!("-- --tasks {server}"));
+        let mut holder = Holder::connect(&w, MODERN);
+        let id = holder.start("f__job", json!({ "text": secret }));
+        let masked = text(&holder.end(&id, "completed")).to_owned();
+
+        for (answer, is_withheld) in [("plain", false), (&masked, true)] {
+            let id = holder.start("f__job", json!({ "ask": sign_in() }));
+            let task = holder.wait_for(&id, "input_required");
+            let key = task["inputRequests"].as_object().unwrap().keys().next().unwrap();
+            let answers = json!({ key: { "action": answer } });
+            holder
+                .client
+                .request("tasks/update", json!({ "taskId": id, "inputResponses": answers }));
+            let end = holder.end(&id, "completed");
+            assert_eq!(text(&end).contains("the answer was withheld"), is_withheld, "{end}");
+        }
+    }
+}
+
+#[test]
 fn a_client_that_knows_no_tasks_gets_the_result_of_one() {
     each_pair(|w, revision| {
         w.run("call f__job text=plain").ok().says("plain");

@@ -88,10 +88,19 @@ pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
 }
 
 fn handle_line(connection: &Connection, line: &[u8], batch: &mut Batch) {
+    let has_answered_regularly = &connection.quirks.has_answered_regularly;
     let parsed = Message::parse(line);
     match &parsed {
         Ok(Message::Response(response)) if repair::is_irregular(response) => {}
+        Ok(Message::Response(response)) => {
+            has_answered_regularly.set(true);
+            return handle_response(connection, response, batch);
+        }
         Ok(message) => return handle(connection, message, batch),
+        // Before a regular answer, the label may be a banner that lacks its line end.
+        Err(_) if has_answered_regularly.get() && repair::is_labelled(line) => {
+            return batch.log(line);
+        }
         Err(_) => {}
     }
     let Some(salvaged) = repair::salvage(line) else {
@@ -129,6 +138,7 @@ fn handle_unaddressed(connection: &Connection, error: String, batch: &mut Batch)
     if !connection.channel.unawaited.take_blame() {
         let mut open_ids = connection.channel.pending.awaited_ids();
         open_ids.extend(connection.addon.calls.borrow().sent_ids());
+        open_ids.retain(|id| !connection.channel.tasks.has_task_of(*id));
         batch.unaddressed.add(error, open_ids, Instant::now());
     }
 }
@@ -167,12 +177,22 @@ pub(super) fn take_answer(connection: &Connection, id: u64, reply: Reply<'_>) {
     let flags = ResultFlags::of(reply.json());
     let response =
         Response { id: &id.to_string(), reply, flags, wrapping: None, has_odd_envelope: false };
-    handle_response(connection, &response, &mut Batch::default());
+    deliver(connection, id, &response, &mut Batch::default());
 }
 
 fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut Batch) {
+    // A call that has a task is open but answered, and clients ignore a second answer.
+    if let Some(id) = parse_id(response.id)
+        && !connection.channel.tasks.has_task_of(id)
+    {
+        deliver(connection, id, response, batch);
+    }
+}
+
+/// Hands an answer to the call, or the gateway's own request, that has this id.
+fn deliver(connection: &Connection, id: u64, response: &Response<'_>, batch: &mut Batch) {
     let addon = &connection.addon;
-    let (Some(id), link) = (parse_id(response.id), addon.link()) else { return };
+    let link = addon.link();
     connection.channel.unawaited.note_answered(id);
     batch.unaddressed.rule_out(id);
     if let Some(link) = &link
@@ -218,7 +238,7 @@ fn handle_response(connection: &Connection, response: &Response<'_>, batch: &mut
 /// Fails only the request that the line was meant to answer.
 fn handle_broken(connection: &Connection, broken: &Broken, batch: &mut Batch) {
     let Some(id) = broken.id.as_deref().and_then(parse_id) else { return };
-    if broken.is_request {
+    if broken.is_request || connection.channel.tasks.has_task_of(id) {
         return;
     }
     batch.unaddressed.rule_out(id);

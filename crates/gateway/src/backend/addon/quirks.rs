@@ -16,6 +16,8 @@ pub(super) struct Quirks {
     overdue: RefCell<Vec<(&'static str, u64)>>,
     /// Set once such a request has been answered after all.
     is_slow: Cell<bool>,
+    /// Set by the first answer that needs no repair.
+    pub(super) has_answered_regularly: Cell<bool>,
 }
 
 impl Quirks {

@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::future::pending;
 use std::time::Duration;
 
+use stockade_json::Object;
 use stockade_mcp::code;
 use stockade_mcp::message::Request;
 use tokio::time::sleep_until;
@@ -15,6 +16,7 @@ use super::endpoint::Endpoint;
 use super::error::RemoteError;
 use crate::backend::addon::freshness::Restart;
 use crate::backend::addon::state::Addon;
+use crate::backend::addon::tasks;
 use crate::backend::addon::transcript::Source;
 use crate::clock::timeout;
 use crate::wire::parse_id;
@@ -49,8 +51,7 @@ pub(super) async fn judge(endpoint: &Endpoint, method: &str, error: &RemoteError
     if !session.is_greeted.get() {
         return Verdict::Alive;
     }
-    // Without an id, nothing would show that the server which comes back is another one.
-    if error.is_not_connected() && !session.has_id() {
+    if error.is_not_connected() && !keeps_session_through_outage(endpoint) {
         return Verdict::TurnedAway;
     }
     let Some(status) = error.status() else { return Verdict::Alive };
@@ -67,16 +68,30 @@ pub(super) async fn judge(endpoint: &Endpoint, method: &str, error: &RemoteError
     }
 }
 
+/// Without an id, nothing would show that the server which comes back is another one, so it gets a
+/// new session. But that would end the open tasks, which such a server keeps outside any session.
+pub(super) fn keeps_session_through_outage(endpoint: &Endpoint) -> bool {
+    let session = &endpoint.session;
+    let has_tasks = endpoint.addon.link().is_some_and(|link| !link.channel.tasks.is_empty());
+    session.has_id() || has_tasks && !session.uses_old_sse()
+}
+
 /// Whether a refusal can only mean that the session is lost.
 fn is_plain_loss(refusal: &RemoteError, method: &str, is_stateful: bool) -> bool {
     let body = refusal.body().to_ascii_lowercase();
+    let error = Object::parse(&body).unwrap_or_default();
+    let message = error.object("error").string("message").unwrap_or_else(|| body.clone());
     match (refusal.status(), refusal.servers_code()) {
         // The server has been replaced by one of the other era.
         (Some(400), Some(code::UNSUPPORTED_VERSION)) => true,
-        (Some(400), _) => NO_SESSION_PHRASES.iter().any(|phrase| body.contains(phrase)),
+        // A tool's error may quote such a phrase from a server behind this one.
+        (Some(400), _) => NO_SESSION_PHRASES.iter().any(|phrase| message.starts_with(phrase)),
         (Some(401), _) => is_stateful,
         // Some servers also answer 404 for a method that they lack, or for an error of a tool.
-        (Some(404), None) => is_stateful && (method == "tools/call" || body.contains("session")),
+        (Some(404), None) => {
+            let gives_no_reason = matches!(body.trim(), "" | "not found");
+            is_stateful && (method == "tools/call" && gives_no_reason || body.contains("session"))
+        }
         (Some(404), Some(code)) => {
             is_stateful && SESSION_CODES.contains(&code) && body.contains("session")
         }
@@ -130,6 +145,8 @@ pub(super) async fn end_session_when_lost(endpoint: &Endpoint) -> Infallible {
         addon.changed.notified().await;
     }
     end_session(addon);
+    // The next session, and the calls that wait for it, would wait for these.
+    tasks::fail_lost(addon);
     pending().await
 }
 

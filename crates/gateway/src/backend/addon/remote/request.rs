@@ -109,6 +109,10 @@ async fn post_when_up(endpoint: &Endpoint, request: &Request<'_>) -> Result<Resp
             }
             Err(error) => error,
         };
+        if error.is_not_connected() && !endpoint.session.has_id() {
+            // Even a session that is kept for its tasks is replaced once those are over.
+            loss::end_session(&endpoint.addon);
+        }
         let is_first_try = pause == FIRST_PAUSE;
         // A server may fail on one list for good, so a list gets only a second try.
         let may_list_again =
@@ -149,8 +153,8 @@ async fn post(
 fn may_try_again(endpoint: &Endpoint, request: &Request<'_>, error: &RemoteError) -> bool {
     let session = &endpoint.session;
     if error.is_not_connected() {
-        // Without an id, the wait is left to a new session, whose offer is checked afresh.
-        return session.has_id() || !session.is_greeted.get();
+        // Otherwise the wait is left to a new session, whose offer is checked afresh.
+        return loss::keeps_session_through_outage(endpoint) || !session.is_greeted.get();
     }
     match &*request.method {
         "initialize" => error.is_interruption(),

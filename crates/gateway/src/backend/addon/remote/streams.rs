@@ -48,7 +48,7 @@ pub(super) async fn listen(endpoint: &Endpoint) {
 
 async fn shows_loss(endpoint: &Endpoint, error: &RemoteError) -> bool {
     if !endpoint.session.has_id() {
-        return error.is_not_connected();
+        return error.is_not_connected() && !loss::keeps_session_through_outage(endpoint);
     }
     // A server words its refusal of a GET differently, so the session is tried with a post.
     matches!(error.status(), Some(400..=499)) && loss::is_ping_turned_away(endpoint).await

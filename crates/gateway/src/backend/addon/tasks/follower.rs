@@ -33,7 +33,7 @@ pub(super) struct Follower {
     call_id: u64,
     task: Rc<AddonTask>,
     /// The open `tasks/result` to a legacy addon.
-    fetch: Option<Sent>,
+    fetch: Option<OpenRequest>,
     questions: Questions,
     failures: u32,
 }
@@ -52,19 +52,19 @@ enum Event {
 }
 
 /// A request to the addon. Dropping it before its reply cancels it.
-struct Sent {
+struct OpenRequest {
     channel: Rc<Channel>,
     id: u64,
     reply: oneshot::Receiver<Reply<'static>>,
 }
 
-impl Sent {
+impl OpenRequest {
     async fn reply(&mut self) -> Reply<'static> {
         (&mut self.reply).await.unwrap_or_else(|error| Reply::error(code::GATEWAY_FAILED, error))
     }
 }
 
-impl Drop for Sent {
+impl Drop for OpenRequest {
     fn drop(&mut self) {
         if self.channel.pending.forget(self.id) {
             self.channel.cancel(self.id, None);
@@ -92,7 +92,7 @@ impl Follower {
         if let Some(clients_task) = self.task.caller.task.get() {
             clients_task.report(state.clone());
         }
-        self.note_alive(&state);
+        self.extend_deadline(&state);
         let end = loop {
             if let Err(end) = self.step(&mut state).await {
                 break end;
@@ -123,24 +123,31 @@ impl Follower {
 
         match self.next_event(state).await {
             Event::Polled(Reply::Result(task)) => {
-                self.failures = 0;
                 *state = read_state(&self.connection, self.task.era, &task);
+                // A result that cannot be fetched must not be asked for without end.
+                if !state.status.is_final() {
+                    self.failures = 0;
+                }
                 self.take_poll(state, &Object::parse(&task).unwrap_or_default())
             }
             Event::Fetched(result @ Reply::Result(_)) => Err(End::Reply(result)),
             Event::Polled(error) => {
                 let may_pass = [code::GATEWAY_FAILED, code::HTTP_REFUSED, code::INTERNAL_ERROR];
-                self.outlast(error, &may_pass).await
+                self.pause_or_end(error, &may_pass).await
             }
-            // Any other error is the task's own.
+            // Only a request to a remote addon can fail on its way. Any other error is the task's own.
+            Event::Fetched(error) if !self.connection.addon.entry.transport.is_remote() => {
+                Err(End::Reply(error))
+            }
             Event::Fetched(error) => {
                 self.fetch = None;
-                self.outlast(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await
+                self.pause_or_end(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await
             }
+            Event::Answered(_, Reply::Error(_)) => Err(End::Failure(AddonFailure::TaskUnanswered)),
             Event::Answered(key, answer) => {
                 match masks::checked_answer(&self.connection.addon.shared, answer) {
                     Reply::Result(answer) => self.send_answer(&key, &answer).await,
-                    Reply::Error(_) => Err(End::Failure(AddonFailure::TaskUnanswered)),
+                    Reply::Error(_) => Err(End::Failure(AddonFailure::TaskAnswerWithheld)),
                 }
             }
         }
@@ -168,7 +175,7 @@ impl Follower {
 
     /// `task` is the addon's answer to a poll, which is not masked.
     fn take_poll(&mut self, state: &State, task: &Object<'_>) -> Result<(), End> {
-        self.note_alive(state);
+        self.extend_deadline(state);
         if self.task.era == Era::Modern {
             self.put_questions(task).map_err(|why| End::Failure(why.into()))?;
         }
@@ -205,7 +212,7 @@ impl Follower {
             match self.request("tasks/update", params).reply().await {
                 Reply::Result(_) => break,
                 error if error.error_code().is_some_and(code::is_stockades) => {
-                    self.outlast(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await?;
+                    self.pause_or_end(error, &[code::GATEWAY_FAILED, code::HTTP_REFUSED]).await?;
                 }
                 Reply::Error(_) => {
                     self.questions.forget(key);
@@ -218,7 +225,7 @@ impl Follower {
     }
 
     /// Pauses after an error with one of these codes. Any other ends the call.
-    async fn outlast(&mut self, error: Reply<'static>, may_pass: &[i32]) -> Result<(), End> {
+    async fn pause_or_end(&mut self, error: Reply<'static>, may_pass: &[i32]) -> Result<(), End> {
         self.failures += 1;
         let may_pass = error.error_code().is_some_and(|code| may_pass.contains(&code));
         if !may_pass || self.failures > MAX_PASSING_FAILURES {
@@ -229,7 +236,7 @@ impl Follower {
     }
 
     /// A task may take any time, but its addon has only a call's time to answer the next poll.
-    fn note_alive(&self, state: &State) {
+    fn extend_deadline(&self, state: &State) {
         let addon = &self.connection.addon;
         let deadline = Instant::now() + 2 * poll_interval(state) + addon.timeouts().call;
         if let Some(sent) = addon.calls.borrow_mut().get_mut(self.call_id) {
@@ -239,7 +246,7 @@ impl Follower {
         addon.resume_held_calls();
     }
 
-    fn request(&self, method: &str, params: Object<'_>) -> Sent {
+    fn request(&self, method: &str, params: Object<'_>) -> OpenRequest {
         request(&self.connection.channel, &self.task, method, params)
     }
 
@@ -253,9 +260,14 @@ impl Follower {
     }
 }
 
-fn request(channel: &Rc<Channel>, task: &AddonTask, method: &str, params: Object<'_>) -> Sent {
+fn request(
+    channel: &Rc<Channel>,
+    task: &AddonTask,
+    method: &str,
+    params: Object<'_>,
+) -> OpenRequest {
     let id = task.send(channel, method, params);
-    Sent { channel: Rc::clone(channel), id, reply: channel.pending.expect(id) }
+    OpenRequest { channel: Rc::clone(channel), id, reply: channel.pending.expect(id) }
 }
 
 fn poll_interval(state: &State) -> Duration {

@@ -30,9 +30,10 @@ use super::calls::Sent;
 use super::channel::Channel;
 use super::connection::Connection;
 use super::link::Link;
+use super::state::Addon;
 use crate::apps;
 use crate::call::questions::usable_capabilities;
-use crate::call::{Call, CallsTask, StartedTask, TaskTerms, masks};
+use crate::call::{Call, CallsTask, StartedTask, TaskTerms};
 use crate::client::Caller;
 use crate::failure::AddonFailure;
 
@@ -76,6 +77,10 @@ impl Drop for Following {
 impl AddonTasks {
     pub(super) fn is_empty(&self) -> bool {
         self.followed.borrow().is_empty()
+    }
+
+    pub(super) fn has_task_of(&self, call_id: u64) -> bool {
+        self.followed.borrow().contains_key(&call_id)
     }
 
     fn by_own_id(&self, id: &str) -> Option<Rc<AddonTask>> {
@@ -150,8 +155,7 @@ fn follow(
     };
 
     let state = read_state(&connection, era, created);
-    let masked = connection.masked(result);
-    let masked = apps::confined(&addon.shared, &addon.entry, &masked).map_or(masked, Into::into);
+    let masked = masked_and_confined(&connection, result);
     let started = StartedTask {
         own_id: Some(own_id.clone()).filter(|id| masked.contains(id)),
         state: state.clone(),
@@ -189,15 +193,27 @@ fn read_state(connection: &Connection, era: Era, task: &str) -> State {
     let details = state.details.to_string();
     state.details = Object::default();
     if details.len() <= MAX_DETAILS_BYTES {
-        let masked = connection.masked(&details);
-        if masked != details {
-            masks::remember(&connection.addon.shared, &details, &masked);
-        }
+        let masked = masked_and_confined(connection, &details);
         for (key, value) in Object::parse(&masked).unwrap_or_default().members() {
             state.details.push(key, value);
         }
     }
     state
+}
+
+/// What an addon says of a task reaches the client outside any answer, and needs the same care.
+fn masked_and_confined(connection: &Connection, json: &str) -> String {
+    let addon = &connection.addon;
+    let masked = connection.masked(json);
+    apps::confined(&addon.shared, &addon.entry, &masked).unwrap_or_else(|| masked.into_owned())
+}
+
+/// Fails the tasks of a remote addon whose server has lost their session.
+pub(super) fn fail_lost(addon: &Addon) {
+    let Some(link) = addon.link() else { return };
+    let call_ids = Vec::from_iter(link.channel.tasks.followed.borrow().keys().copied());
+    let calls = call_ids.into_iter().filter_map(|id| addon.take_answered(id)).collect();
+    addon.fail(calls, &AddonFailure::TaskLost.into());
 }
 
 /// Cancels the task of the call with this id. Returns false if the call has none.
