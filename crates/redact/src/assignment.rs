@@ -4,24 +4,38 @@
 
 use std::ops::Range;
 
-use crate::literal;
 use crate::named_value::{self, Value};
-use crate::names::{SecretKind, is_variable, kind_of_secret, name_around};
-use crate::rules::syntax::Sign;
+use crate::names::{MAX_NAME_BYTES, SecretKind, is_variable, kind_of_secret, name_around};
+use crate::rules::names::GLUED_SUFFIXES;
+use crate::rules::syntax::{Sign, WRAPPERS};
 use crate::span::Span;
+use crate::values::{is_made_up_phrase, is_stock};
 use crate::verdict::{MIN_VALUE_BYTES, rule_for_kind};
 use crate::words::{self, line_before, next_line};
+use crate::{blocks, columns, literal};
 
 /// How much of the text before a name holds the word before it.
 const MAX_QUALIFIER_BYTES: usize = 24;
+/// Too many ordinary words start with a shorter secret word.
+const MIN_GLUED_WORD_BYTES: usize = 5;
 const MIN_QUOTED_WORD_BYTES: usize = 8;
 /// A shorter value after `key:` may be an id.
 const MIN_BARE_KEY_BYTES: usize = 32;
 
 /// Finds the secrets that are assigned to a name, given the place of a trigger in the name.
 pub(crate) fn values_after_name(text: &str, trigger: Range<usize>) -> Vec<Span> {
+    let Some(name) = name_with(text, trigger) else { return Vec::new() };
+    let mut secrets = values_beside(text, name.clone());
+    if secrets.is_empty() {
+        secrets = columns::below(text, &name);
+        secrets.append(&mut blocks::below(text, &name));
+    }
+    secrets
+}
+
+fn values_beside(text: &str, name: Range<usize>) -> Vec<Span> {
     let mut secrets = Vec::new();
-    let Some((name, kind, mut range)) = first_value(text, trigger) else { return secrets };
+    let Some((name, kind, mut range)) = first_value(text, name) else { return secrets };
     let is_list = text[..range.start].trim_end_matches(['"', '\'', '\\']).trim_end().ends_with('[');
     while let Some(rule) = rule_for_kind(kind, name, &text[range.clone()]) {
         secrets.push(Span { range: range.clone(), rule });
@@ -40,27 +54,60 @@ fn next_in_list(text: &str, end: usize) -> Option<Range<usize>> {
     literal::quoted(text, at).or_else(|| literal::quoted(text, next_line(text, at)?.1))
 }
 
-/// Returns the name around a trigger, the kind of secret that it announces, and its literal value.
-fn first_value(text: &str, trigger: Range<usize>) -> Option<(&str, SecretKind, Range<usize>)> {
-    if continues_word(text, trigger.end) {
+/// Finds the name around a trigger.
+fn name_with(text: &str, trigger: Range<usize>) -> Option<Range<usize>> {
+    let is_suffix = |suffix: &&str| words::starts_with_any_case(&text[trigger.end..], suffix);
+    if continues_word(text, trigger.end)
+        && (trigger.len() < MIN_GLUED_WORD_BYTES || !GLUED_SUFFIXES.iter().any(is_suffix))
+    {
         return None;
     }
     let name = name_around(text, trigger.start)?;
     let is_method_call =
         text[name.end..].starts_with('(') && text[trigger.end..name.end].contains('.');
-    if is_method_call {
-        return None;
+    (!is_method_call && !is_expression(&text.as_bytes()[name.end..])).then_some(name)
+}
+
+/// A quick test for what most often follows a name in source code: a subscript that is only read,
+/// or the result of a function that makes no string of its own argument.
+fn is_expression(after: &[u8]) -> bool {
+    match after {
+        [b'[', _, b']', next, ..] => matches!(next, b')' | b',' | b';' | b'.'),
+        [b' ', b'=', b' ', value @ ..] => {
+            let is_in_name = |c: &&u8| c.is_ascii_lowercase() || **c == b'_';
+            let (callee, rest) =
+                value.split_at(value.iter().take(MAX_NAME_BYTES).take_while(is_in_name).count());
+            !callee.is_empty()
+                && rest.starts_with(b"(")
+                && !rest.starts_with(b"(default=")
+                && !WRAPPERS.iter().any(|wrapper| callee.ends_with(wrapper.as_bytes()))
+        }
+        _ => false,
     }
+}
+
+/// Returns a name, the kind of secret that it announces, and its literal value.
+fn first_value(text: &str, name: Range<usize>) -> Option<(&str, SecretKind, Range<usize>)> {
     let value = named_value::find(text, &name)?;
     if value.range.len() < MIN_VALUE_BYTES || is_minified_code(text, &value.range) {
         return None;
     }
     let written = &text[name.clone()];
+    let is_quoted = text[..value.range.start].ends_with(literal::QUOTES);
+    if is_quoted && !is_variable(written) && is_stock(&text[value.range.clone()]) {
+        return None;
+    }
     let is_set = value.sign == Sign::Option
         || value.sign == Sign::TightEquals && (is_variable(written) || written.starts_with("--"));
     let kind = match kind_in_text(text, &name, &value)? {
         SecretKind::Password if is_set => SecretKind::SetPassword,
         SecretKind::Password if is_short_word_in_quotes(text, &value.range) => return None,
+        SecretKind::Password if is_stated(text, &value.range) => SecretKind::Password,
+        SecretKind::MaybePassword
+            if text[..name.start].ends_with(['?', '&']) && value.sign == Sign::TightEquals =>
+        {
+            SecretKind::Password
+        }
         // Neither the name nor the sign is sure, as in `pass utf8_text to it`.
         SecretKind::MaybePassword | SecretKind::MaybeKey if value.sign == Sign::Loose => {
             return None;
@@ -77,6 +124,14 @@ fn first_value(text: &str, trigger: Range<usize>) -> Option<(&str, SecretKind, R
 /// Minified code has no blank to end a value, as in `if(this.secretKey=a,b>=4){const c`.
 fn is_minified_code(text: &str, value: &Range<usize>) -> bool {
     text[value.clone()].contains("){") && !text[..value.start].ends_with(literal::QUOTES)
+}
+
+/// Whether a sentence gives the value after `is`, in quotes or as a phrase that ends the sentence.
+fn is_stated(text: &str, value: &Range<usize>) -> bool {
+    let (before, after) = (&text[..value.start], &text[value.end..]);
+    let ends_sentence = words::is_at_line_end(after) || after.starts_with(['.', ',']);
+    before.trim_end_matches('"').trim_end_matches('\\').ends_with(" is ")
+        && (before.ends_with('"') || ends_sentence && is_made_up_phrase(&text[value.clone()]))
 }
 
 /// Tests and guides are full of passwords such as `'python'`, which would protect nothing.

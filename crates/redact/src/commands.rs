@@ -6,23 +6,28 @@ use crate::literal::{self, quote_length};
 use crate::names::SecretKind;
 use crate::rules::commands::{Command, Part, Place};
 use crate::span::Span;
-use crate::verdict::rule_for_kind;
-use crate::words::{holds_any, is_inside_word, line_before, starts_with_any_case, window};
+use crate::values::is_stock;
+use crate::verdict::{looks_chosen, rule_for_kind};
+use crate::words::{
+    holds_any, is_inside_word, line_before, offset_in, starts_with_any_case, window,
+};
 
 const MAX_COMMAND_BYTES: usize = 1024;
 const MAX_USER_BYTES: usize = 80;
 const MAX_COLUMNS_BYTES: usize = 160;
 const MAX_WORDS: usize = 48;
 const MAX_BUNDLED_FLAGS: usize = 7;
+const MAX_LOGIN_ARGUMENTS: usize = 8;
 const MAX_CALL_BYTES: usize = 400;
 
 /// Finds the password of a command, given the place of the program's name.
 pub(crate) fn in_command(command: &Command, text: &str, program: Range<usize>) -> Option<Span> {
     let name = &text[program.clone()];
-    let starts_word = name.starts_with('_') || !is_inside_word(text, program.start);
+    let starts_word = name.starts_with(['_', ':', '-']) || !is_inside_word(text, program.start);
     let after = &text[program.end..];
     let is_echoed = matches!(command.place, Place::Echoed);
-    let ends_word = name.ends_with(' ') || after.starts_with([' ', '"', '\'']) || is_echoed;
+    let ends_word =
+        name.ends_with(' ') || after.starts_with(' ') || quote_length(after).is_some() || is_echoed;
     // SQL's words are prose too, unless they are in capitals or about a user.
     let is_prose = name.starts_with("identified")
         && !holds_any(line_before(text, program.start, MAX_USER_BYTES), &["user ", "grant "]);
@@ -48,6 +53,15 @@ pub(crate) fn in_command(command: &Command, text: &str, program: Range<usize>) -
             words.find(|word| is_flag(&text[word.clone()]))?;
             (words.last()?, SecretKind::Password)
         }
+        Place::Unmistakable => {
+            (unmistakable_word(text, arguments_start)?, SecretKind::MaybePassword)
+        }
+        Place::Login => {
+            words.nth(1).filter(|word| &text[word.clone()] == "/")?;
+            let word = words.next()?;
+            let length = text[word.clone()].trim_end_matches(['.', ',', ')']).len();
+            (word.start..word.start + length, SecretKind::MaybePassword)
+        }
         Place::Echoed => (echoed(text, program.start)?, SecretKind::Password),
     };
     let range = match command.part {
@@ -67,6 +81,19 @@ pub(crate) fn in_command(command: &Command, text: &str, program: Range<usize>) -
     };
     let rule = rule_for_kind(kind, "", &text[range.clone()])?;
     Some(Span { range, rule })
+}
+
+/// Splits at blanks alone, since the paths of Windows have backslashes.
+fn unmistakable_word(text: &str, at: usize) -> Option<Range<usize>> {
+    let line = window(text, at, MAX_CALL_BYTES).lines().next()?;
+    let words =
+        line.split(' ').take(MAX_LOGIN_ARGUMENTS).filter(|word| !word.starts_with(['/', '-']));
+    let words = words.filter_map(|word| {
+        word.trim_start_matches(['"', '\'', '>']).split(['"', '\'', '\\']).next()
+    });
+    let word = words.filter(|word| looks_chosen(word)).last()?;
+    let start = offset_in(text, word);
+    Some(start..start + word.len())
 }
 
 fn value_of_flag(text: &str, mut words: Words<'_>, flags: &[&str]) -> Option<Range<usize>> {
@@ -128,7 +155,7 @@ impl<'a> Words<'a> {
 
     /// Skips blanks, a backslash that continues the line, and the commas of a list of arguments.
     fn skip_separators(&mut self) {
-        let separators = [" ", "\t", ",", "\\\n", "\\\r\n", "\\\\\\n"];
+        let separators = [" ", "\t", ",\n", ",", "\\\n", "\\\r\n", "\\\\\\n"];
         while let Some(found) = separators.iter().find(|it| self.text[self.at..].starts_with(**it))
         {
             self.at += found.len();
@@ -143,7 +170,7 @@ impl Iterator for Words<'_> {
         self.skip_separators();
         self.count += 1;
         let (start, rest) = (self.at, &self.text[self.at..]);
-        if self.count > MAX_WORDS || rest.starts_with(['|', '&', ';', '>', '#', '`']) {
+        if self.count > MAX_WORDS || rest.starts_with(['|', '&', ';', '>', '#', '`', ']']) {
             return None;
         }
         if let Some(quote) = quote_length(rest) {
@@ -168,9 +195,27 @@ impl Iterator for Words<'_> {
 
 /// Finds the password among a call's arguments, given the place of the call's start.
 pub(crate) fn in_call(text: &str, call: Range<usize>, position: usize) -> Option<Span> {
-    let range = string_argument(text, call.end, position)?;
+    let range =
+        string_argument(text, call.end, position).filter(|it| !is_stock(&text[it.clone()]))?;
     let rule = rule_for_kind(SecretKind::Password, "", &text[range.clone()])?;
     Some(Span { range, rule })
+}
+
+/// Finds the last argument that can only be a secret, given the place of the call's start.
+pub(crate) fn in_login_call(text: &str, call: Range<usize>) -> Option<Span> {
+    let text = window(text, 0, call.end + MAX_CALL_BYTES);
+    let starts =
+        std::iter::successors(next_argument(text, call.end), |at| next_argument(text, *at));
+    starts
+        .take(MAX_LOGIN_ARGUMENTS)
+        .filter_map(|at| literal::quoted(text, text.len() - text[at..].trim_start().len()))
+        .filter_map(|range| {
+            let value = &text[range.clone()];
+            let kind =
+                if looks_chosen(value) { SecretKind::MaybePassword } else { SecretKind::MaybeKey };
+            Some(Span { rule: rule_for_kind(kind, "", value)?, range })
+        })
+        .last()
 }
 
 /// Finds a column's string in `(a, b) VALUES ('a', 'b')`, given the place of the column's name.

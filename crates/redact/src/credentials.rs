@@ -7,7 +7,7 @@ use crate::rules::syntax::{DATABASE_SCHEMES, SESSION_COOKIES};
 
 use crate::span::Span;
 use crate::tokens::{rule_of_token, token_at_start};
-use crate::values::{has_digit, is_placeholder, looks_random};
+use crate::values::{has_digit, is_placeholder, is_stock, looks_random};
 use crate::verdict::MIN_VALUE_BYTES;
 use crate::words::{
     holds_any, is_at_line_end, is_inside_word, line_before, run_end, run_start,
@@ -121,7 +121,7 @@ pub(crate) fn in_pgpass(text: &str, port: Range<usize>) -> Option<Span> {
 fn is_sample_in_url(password: &str) -> bool {
     let is_plain = password.len() < MIN_VALUE_BYTES
         && !(has_digit(password) && password.contains(char::is_alphabetic));
-    is_plain || is_placeholder(password)
+    is_plain || is_placeholder(password) || password.contains("\\u")
 }
 
 fn database_password(password: &str, start: usize) -> Option<Span> {
@@ -201,7 +201,7 @@ fn credential_at(text: &str, start: usize) -> &str {
 }
 
 fn credential_span(credential: &str, start: usize) -> Option<Span> {
-    if is_placeholder(credential) {
+    if is_placeholder(credential) || is_stock(credential) {
         return None;
     }
     let rule = rule_of_token(credential).unwrap_or("authorization");

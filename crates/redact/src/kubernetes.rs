@@ -9,7 +9,7 @@ use memchr::memmem;
 use crate::names::SecretKind;
 use crate::span::Span;
 use crate::verdict::{KEY_RULE, rule_for_kind};
-use crate::words::MAX_SECRET_BYTES;
+use crate::words::{MAX_SECRET_BYTES, offset_in};
 
 /// Finds the secrets in a decoded value.
 type FindInText = fn(&str) -> Vec<Span>;
@@ -39,7 +39,7 @@ pub(crate) fn in_secret(text: &str, kind: Range<usize>, find: FindInText) -> Vec
         let Some((_, value)) = line.rsplit_once(": ") else { continue };
         let value = value.trim().trim_matches(['"', '\'']);
         if hides_secret(value, find) {
-            let start = value.as_ptr().addr() - text.as_ptr().addr();
+            let start = offset_in(text, value);
             secrets.push(Span { range: start..start + value.len(), rule: KEY_RULE });
         }
     }

@@ -9,6 +9,8 @@
 #![forbid(unsafe_code)]
 
 mod assignment;
+mod blocks;
+mod columns;
 mod commands;
 mod credentials;
 mod handed_back;
@@ -21,6 +23,7 @@ mod named_value;
 mod names;
 mod private_key;
 mod redactor;
+mod remasked;
 mod rules;
 mod settings;
 mod signs;
@@ -32,9 +35,11 @@ mod triggers;
 mod unquoted;
 mod values;
 mod verdict;
+mod web_key;
 mod words;
 
 pub use known::RenewedValues;
 pub use marker::{MARKER, Marker, count_markers};
 pub use redactor::Redactor;
+pub use remasked::differ_only_in_masking;
 pub use settings::{is_secret_name, secrets_in_arguments};

@@ -91,7 +91,7 @@ pub(crate) fn markers_in(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The marker whose [`MARKER`] is at `start`, if a rule's name and `]` follow.
-fn marker_at(text: &[u8], start: usize) -> Option<Range<usize>> {
+pub(crate) fn marker_at(text: &[u8], start: usize) -> Option<Range<usize>> {
     let rule_start = start + MARKER.len();
     let is_in_name = |c: &&u8| c.is_ascii_lowercase() || **c == b'_';
     let rule = text[rule_start..].iter().take(MAX_RULE_BYTES).take_while(is_in_name);

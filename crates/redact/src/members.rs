@@ -3,15 +3,31 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::names::MAX_NAME_BYTES;
+use crate::names::{MAX_NAME_BYTES, SecretKind, kind_of_secret};
 use crate::rules::syntax::{NAME_LABELS, VALUE_LABELS};
 use crate::span::{Span, merged};
 use crate::verdict::{MIN_VALUE_BYTES, rule_for};
 use crate::words::{ends_with_any_case, starts_with_any_case};
-use crate::{handed_back, triggers};
+use crate::{handed_back, literal, triggers, web_key};
 
 /// The headers whose secret is only a part of their value.
 const HEADERS: [&str; 2] = ["authorization", "cookie"];
+
+/// The rule for a JSON number. Its marker needs quotes, and so makes the number a string.
+pub(crate) const NUMBER_RULE: &str = "numeric_password";
+
+/// Finds a password that is a whole number, given a string and the place of its closing quote.
+pub(crate) fn number_after(json: &str, quote: usize, name: &str) -> Option<Span> {
+    let rest = json[quote + 1..].trim_start().strip_prefix(':')?.trim_start();
+    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+    // A name such as `lastPassword` is that of a time.
+    let is_password = digits >= MIN_VALUE_BYTES
+        && !rest[digits..].starts_with(['.', 'e', 'E'])
+        && !starts_with_any_case(name, "last")
+        && kind_of_secret(name) == Some(SecretKind::Password);
+    let start = json.len() - rest.len();
+    is_password.then_some(Span { range: start..start + digits, rule: NUMBER_RULE })
+}
 
 /// Follows the strings of a JSON text, to know the name of each. A string is known by its place
 /// between its quotes.
@@ -49,6 +65,16 @@ impl<'a> Names<'a> {
         Some(Name { name, before: &self.json[..place.start - 1], after: &self.json[string.end..] })
     }
 
+    /// Finds the string of a `name` that is the next member after this string.
+    fn label_after(&self, string: &Range<usize>) -> Option<Range<usize>> {
+        let string_after = |end: usize, sign: char| {
+            let rest = self.json[end + 1..].trim_start().strip_prefix(sign)?.trim_start();
+            literal::quoted(self.json, self.json.len() - rest.len())
+        };
+        let member = string_after(string.end, ',')?;
+        string_after(member.end, ':').filter(|_| is_one_of(NAME_LABELS, &self.json[member]))
+    }
+
     fn place_of_name(
         &mut self,
         previous: Range<usize>,
@@ -62,7 +88,9 @@ impl<'a> Names<'a> {
         }
         self.list = None;
         match between.strip_prefix(':').map(str::trim_start) {
-            Some("") if is_one_of(VALUE_LABELS, written) => self.label.clone(),
+            Some("") if is_one_of(VALUE_LABELS, written) => {
+                self.label_after(string).or_else(|| self.label.clone())
+            }
             Some("") => {
                 if is_one_of(NAME_LABELS, written) {
                     self.label = Some(string.clone());
@@ -102,6 +130,7 @@ impl Name<'_> {
             return self.secrets_in_header(value);
         }
         let rule = rule_for(&self.name, value).filter(|_| !self.is_to_hand_back());
+        let rule = rule.or_else(|| web_key::rule_for(self.before, &self.name, value, self.after));
         rule.map(|rule| Span { range: 0..value.len(), rule }).into_iter().collect()
     }
 

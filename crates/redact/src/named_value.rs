@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::literal::{self, QUOTES};
 use crate::names::{MAX_NAME_BYTES, name_around};
-use crate::rules::syntax::{NAME_LABELS, Sign, VALUE_LABELS};
+use crate::rules::syntax::{NAME_LABELS, PRINTING_COMMANDS, Sign, VALUE_LABELS};
 use crate::words::{
     self, MAX_SECRET_BYTES, ends_with_any_case, is_at_line_end, is_in, line_before, next_line,
     window,
@@ -15,6 +15,8 @@ use crate::{commands, signs, unquoted};
 const MAX_BYTES_TO_VALUE_LABEL: usize = 240;
 /// How much of the text before a name holds its label.
 const MAX_LABEL_BYTES: usize = 24;
+
+const MAX_SENTENCE_BYTES: usize = 120;
 
 /// A literal value that was found after a name.
 pub(crate) struct Value {
@@ -31,8 +33,32 @@ impl Value {
 pub(crate) fn find(text: &str, name: &Range<usize>) -> Option<Value> {
     match value_of(text, name) {
         Some(value) if !value.is_loose() => Some(value),
-        loose => paired_value(text, name).or_else(|| column_value(text, name)).or(loose),
+        loose => paired_value(text, name)
+            .or_else(|| column_value(text, name))
+            .or_else(|| announced_value(text, name))
+            .or(loose),
     }
+}
+
+/// Finds a word that has a line to itself, below a sentence that ends in a colon or a command that
+/// prints it.
+fn announced_value(text: &str, name: &Range<usize>) -> Option<Value> {
+    let after = window(text, name.end, MAX_SENTENCE_BYTES);
+    let is_printed = || {
+        let line = line_before(text, name.start, MAX_SENTENCE_BYTES);
+        PRINTING_COMMANDS.iter().any(|command| line.contains(command))
+    };
+    let rest = match after[words::run_end(after, 0, b" ")..].strip_prefix(':') {
+        Some(rest) if is_at_line_end(rest) => rest.trim_start(),
+        None if after.starts_with(['\r', '\n']) && is_printed() => after.trim_start(),
+        _ => return None,
+    };
+    let word = rest.strip_prefix("```").unwrap_or(rest).split_ascii_whitespace().next()?;
+    let start = words::offset_in(text, word);
+    let is_code =
+        word.ends_with([':', ',']) || word.contains(['(', '[', '"', '\'', '\\', '`', '.']);
+    let is_alone = is_at_line_end(&text[start + word.len()..]);
+    (is_alone && !is_code).then_some(Value { range: start..start + word.len(), sign: Sign::Loose })
 }
 
 fn column_value(text: &str, name: &Range<usize>) -> Option<Value> {
@@ -58,7 +84,8 @@ fn value_of(text: &str, name: &Range<usize>) -> Option<Value> {
                     Some(Value { range: unquoted::value(text, name.clone(), sign, at)?, sign })
                 });
             }
-            None => unquoted::value(text, name.clone(), sign, at)?,
+            None => unquoted::passphrase(text, sign, at)
+                .or_else(|| unquoted::value(text, name.clone(), sign, at))?,
         },
     };
     Some(Value { range, sign })
@@ -103,6 +130,10 @@ fn paired_value(text: &str, name: &Range<usize>) -> Option<Value> {
         return labelled_value(text, name);
     }
     let after = &text[name.end..];
+    // A sentence such as `Password for admin was reset.` may be followed by `New value:`.
+    if after.starts_with(" for ") && text[name.clone()].contains("Password") {
+        return labelled_value(text, name).map(|value| Value { sign: Sign::Loose, ..value });
+    }
     if !is_at_line_end(after)
         && !after.starts_with(['"', '\'', '\\', '<', ','])
         && !after.starts_with(" -")
@@ -121,7 +152,26 @@ fn paired_value(text: &str, name: &Range<usize>) -> Option<Value> {
         return next_list_item(text, name);
     }
     NAME_LABELS.iter().find(|known| ends_with_any_case(label, known))?;
-    labelled_value(text, name)
+    match earlier_value_label(text, name) {
+        Some(label) => value_of(text, &label),
+        None => labelled_value(text, name),
+    }
+}
+
+/// Finds the label of a `value:` that opens the item or the object which has the name.
+fn earlier_value_label(text: &str, name: &Range<usize>) -> Option<Range<usize>> {
+    let before = words::text_before(text, name.start, MAX_BYTES_TO_VALUE_LABEL);
+    let between = &before[before.rfind("value").max(before.rfind("Value"))?..];
+    let start = name.start - between.len();
+    let opener = words::text_before(text, start, MAX_LABEL_BYTES);
+    let is_same_item = if opener.ends_with("- ") {
+        !between.contains("- name") && !between.contains("- key")
+    } else {
+        let opens_object =
+            opener.trim_end_matches(['"', '\'', '\\', ' ', '\n', '\r']).ends_with('{');
+        (opens_object || opener.ends_with("<add ")) && !between.contains(['}', '>'])
+    };
+    is_same_item.then_some(start..start + "value".len())
 }
 
 /// Whether the name's colon is followed by settings of its own, in braces or on the next lines.

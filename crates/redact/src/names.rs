@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use crate::rules::handed_back::{LOGIN_QUALIFIERS, PURPOSES};
 use crate::rules::names::{
-    HARMLESS_QUALIFIERS, HARMLESS_SUFFIXES, JOINABLE, KEY_QUALIFIERS, KEYS, MAYBE_KEYS,
-    MAYBE_PASSWORDS, NEUTRAL_SUFFIXES, PASSWORD_QUALIFIERS, PASSWORDS, PUBLIC_QUALIFIERS, SECRETS,
+    GLUED_SUFFIXES, HARMLESS_QUALIFIERS, HARMLESS_SUFFIXES, JOINABLE, KEY_NAMES, KEY_QUALIFIERS,
+    KEYS, MAYBE_KEYS, MAYBE_PASSWORDS, NEUTRAL_SUFFIXES, ORDINARY_WORDS, PAGING_QUALIFIERS,
+    PASSWORD_NAMES, PASSWORD_QUALIFIERS, PASSWORDS, PUBLIC_QUALIFIERS, SECRETS,
     SHORT_WORD_TRIGGERS, SIGNING_QUALIFIERS, TOKENS,
 };
 use crate::words::{
@@ -50,6 +51,8 @@ pub(crate) fn triggers() -> Vec<&'static str> {
     let mut triggers = SECRET_WORDS.concat();
     triggers.retain(|word| word.len() > 2);
     triggers.extend(SHORT_WORD_TRIGGERS);
+    triggers.extend(KEY_NAMES);
+    triggers.extend(PASSWORD_NAMES);
     triggers
 }
 
@@ -68,12 +71,17 @@ impl<'a> Parts<'a> {
             if is_secret_word(word) {
                 return Some(Self { before, secret_word: word, after });
             }
-            if let Some(ending) = JOINABLE.iter().find(|ending| ends_with_any_case(word, ending)) {
+            if let Some(ending) = JOINABLE.iter().find(|ending| ends_with_any_case(word, ending))
+                && !is_in(ORDINARY_WORDS, word)
+            {
                 let (qualifier, secret_word) = word.split_at(word.len() - ending.len());
                 before.push(qualifier);
                 return Some(Self { before, secret_word, after });
             }
-            after.push(word);
+            let suffix = GLUED_SUFFIXES.iter().find(|suffix| ends_with_any_case(word, suffix));
+            let (stem, last) = word.split_at(suffix.map_or(0, |suffix| word.len() - suffix.len()));
+            before.extend((!stem.is_empty()).then_some(stem));
+            after.push(last);
         }
         None
     }
@@ -107,6 +115,9 @@ impl<'a> Parts<'a> {
             let signs = is_variable || self.follows(SIGNING_QUALIFIERS);
             return Some(if signs { SecretKind::SigningKey } else { SecretKind::Key });
         }
+        if is(KEYS) && self.follows(PAGING_QUALIFIERS) && !is_variable {
+            return None;
+        }
         if self.is_public() || self.has_purpose() && !is_variable {
             return None;
         }
@@ -124,6 +135,12 @@ impl<'a> Parts<'a> {
 
 /// Returns `None` if a value of this name is no secret.
 pub(crate) fn kind_of_secret(name: &str) -> Option<SecretKind> {
+    if PASSWORD_NAMES.iter().any(|known| ends_with_any_case(name, known)) {
+        return Some(SecretKind::Password);
+    }
+    if is_key_name(name) {
+        return Some(SecretKind::MaybeKey);
+    }
     let parts = Parts::of(name)?;
     if parts.follows(HARMLESS_QUALIFIERS)
         || parts.after.iter().any(|word| is_in(HARMLESS_SUFFIXES, word))
@@ -133,6 +150,13 @@ pub(crate) fn kind_of_secret(name: &str) -> Option<SecretKind> {
     let kind = parts.kind(is_variable(name))?;
     let is_neutral = |word: &&str| is_in(NEUTRAL_SUFFIXES, word) || word.parse::<u32>().is_ok();
     Some(if parts.after.iter().all(is_neutral) { kind } else { kind.doubted() })
+}
+
+fn is_key_name(name: &str) -> bool {
+    let is_known = |known: &&str| {
+        name.ends_with(known) || is_variable(name) && ends_with_any_case(name, known)
+    };
+    KEY_NAMES.iter().any(is_known)
 }
 
 /// Whether the name is that of something to hand back, such as `nextCursor` or `confirm_token`.

@@ -87,6 +87,7 @@ fn is_only_base64(body: &str) -> bool {
     body.chars().all(|c| is_base64(c) || c.is_whitespace() || c == '\\')
         && body.trim().len() > 4
         && !body.contains("XXXX")
+        && !body.contains("xxxx")
 }
 
 fn is_base64(c: char) -> bool {

@@ -10,7 +10,7 @@ use stockade_json::RawOffsets;
 
 use crate::known::{KnownValue, RenewedValues};
 use crate::marker::{MARKER, markers_in};
-use crate::members::{Name, Names};
+use crate::members::{NUMBER_RULE, Name, Names, number_after};
 use crate::span::{Span, merged};
 use crate::{handed_back, triggers};
 
@@ -81,8 +81,20 @@ impl Redactor {
             return spans;
         }
         let mut names = Names::new(json);
+        // The password of a command whose name was an earlier string.
+        let mut argument: Option<Span> = None;
         for (raw, decoded) in stockade_json::all_strings(json) {
             let mut found = self.spans_in_text(&decoded, extent);
+            if let Some(Span { range, rule }) = argument.take_if(|it| it.range.start < raw.end)
+                && found.is_empty()
+                && raw.start <= range.start
+                && range.end <= raw.end
+                && decoded.len() == raw.len()
+                && !self.is_exempt(&json[range.clone()])
+            {
+                found.push(Span { range: range.start - raw.start..range.end - raw.start, rule });
+            }
+            argument = argument.or_else(|| triggers::password_in_arguments(json, raw.clone()));
             if let Some(name) = names.advance(raw.clone()) {
                 self.apply_name(&name, &decoded, &mut found);
             }
@@ -92,6 +104,8 @@ impl Redactor {
                 let end = raw.start + offsets.of(range.end);
                 spans.push(Span { range: start..end, rule });
             }
+            let number = number_after(json, raw.end, &decoded);
+            spans.extend(number.filter(|span| !self.is_exempt(&json[span.range.clone()])));
         }
         spans
     }
@@ -200,7 +214,8 @@ fn with_markers(text: &str, spans: Vec<Span>) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut copied_up_to = 0;
     for Span { range, rule } in spans {
-        masked.extend([&text[copied_up_to..range.start], MARKER, rule, "]"]);
+        let quote = if rule == NUMBER_RULE { "\"" } else { "" };
+        masked.extend([&text[copied_up_to..range.start], quote, MARKER, rule, "]", quote]);
         copied_up_to = range.end;
     }
     masked.push_str(&text[copied_up_to..]);

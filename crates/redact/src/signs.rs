@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::literal::{QUOTES, quote_length};
 use crate::names::is_variable;
-use crate::rules::syntax::{BLANK_SETTINGS, DIRECTIVES, SIGNS, Sign, TYPES};
+use crate::rules::names::PASSWORDS;
+use crate::rules::syntax::{BLANK_SETTINGS, DIRECTIVES, SETTING_COMMANDS, SIGNS, Sign, TYPES};
 use crate::words::{
     self, is_in, line_before, run_end, run_start, skip_blanks, text_before, window,
 };
@@ -176,11 +177,19 @@ fn sign_of_blank(text: &str, name: &Range<usize>) -> Sign {
     if is_flag || is_netrc || DIRECTIVES.contains(&previous) || is_in(BLANK_SETTINGS, written) {
         return Sign::Option;
     }
-    // SQL's `PASSWORD 'text'`, and Gradle's `keyPassword "text"`.
-    let is_keyword = written == "PASSWORD"
+    if SETTING_COMMANDS.iter().any(|command| line.contains(command)) {
+        return Sign::Option;
+    }
+    // SQL's `PASSWORD 'text'`, Clojure's `:secret "text"`, and Gradle's `keyPassword "text"`.
+    let is_keyword = is_in(PASSWORDS, written)
+        || line.ends_with(" :")
+        || line.ends_with("{:")
         || is_in(DIRECTIVES, previous)
         || previous.is_empty() && words::split(written).count() > 1;
-    let is_before_string = quote_length(skip_blanks(&text[name.end..])).is_some();
+    let rest = skip_blanks(&text[name.end..]);
+    // A backtick starts code in prose, and a quote before a sign may end the name's own string.
+    let is_before_string = !rest.starts_with('`')
+        && quote_length(rest).is_some_and(|quote| !rest[quote..].starts_with(['\\', '%', '/']));
     if is_keyword && is_before_string { Sign::Code } else { Sign::Loose }
 }
 

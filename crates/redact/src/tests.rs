@@ -116,6 +116,21 @@ fn json_is_read_decoded_and_keeps_its_other_bytes() {
 }
 
 #[test]
+fn a_password_that_is_a_json_number_becomes_a_string() {
+    let json = r#"{"password": 84629173,"port":543210,"password_changed_at":1790000000}"#;
+    let masked = json.replace("84629173", r#""[REDACTED:numeric_password]""#);
+    assert_eq!(Redactor::default().json(json), masked);
+}
+
+#[test]
+fn a_password_may_have_a_line_to_itself_below_its_sentence() {
+    let text = "Use this password to finish the setup:\n\n    Qu1et!Harbor\n";
+    for text in [text, "$ cat /run/secrets/db_password\nQu1et!Harbor\n"] {
+        assert_eq!(mask(text), text.replace("Qu1et!Harbor", "[REDACTED:password]"));
+    }
+}
+
+#[test]
 fn custom_rules_add_and_exemptions_spare() {
     let patterns = |pattern| vec![Regex::new(pattern).unwrap()];
     let redactor = Redactor::new(patterns(r"ACME-\d+"), patterns("^AKIA"));
@@ -195,7 +210,8 @@ fn every_prefix_finds_its_tokens() {
 fn a_text_that_is_all_triggers_is_masked_in_linear_time() {
     let units = "password=|token:|token |key|pwd='|name: secret\n|curl |curl a |login -|--password-stdin\
         |auth=(|,password)|<secret>|://|redis://a:b/|eyJ|-eyJ|sk-|re_-|:AA|:*:|Cookie: a=b; |Bearer \
-        |kind: Secret\n|?token=A1b2C3d4E5f6G7h8&|-----BEGIN PRIVATE KEY|Private-Lines: |@tcp(";
+        |kind: Secret\n|?token=A1b2C3d4E5f6G7h8&|-----BEGIN PRIVATE KEY|Private-Lines: |@tcp(\
+        |a,password12\n|kty:|secrets:\n |connect(|net use ";
     for unit in units.split('|') {
         let text = unit.repeat((256 << 10) / unit.len());
         let started = Instant::now();

@@ -99,6 +99,15 @@ pub(crate) fn json_web_token(text: &str, prefix: Range<usize>) -> Option<Span> {
     (range.len() >= MIN_JWT_BYTES).then_some(Span { range, rule: JWT_RULE })
 }
 
+/// Finds a Discord bot's `ID.TIME.SIGNATURE`, given the place of its start.
+pub(crate) fn discord_token(text: &str, start: Range<usize>) -> Option<Span> {
+    let nearby = &text[..text.floor_char_boundary(start.end + MAX_INFIX_TOKEN_BYTES)];
+    let token = text[start.start..run_end(nearby, start.end, b"_-.")].trim_end_matches('.');
+    let lengths: Vec<_> = token.split('.').map(str::len).collect();
+    let fits = matches!(lengths[..], [24..=28, 6, 27..=40]) && looks_random(token);
+    fits.then_some(Span { range: start.start..start.start + token.len(), rule: "vendor_token" })
+}
+
 /// Returns the token that `text` starts with, if the token has a known format.
 pub(crate) fn token_at_start(text: &str) -> Option<Span> {
     for format in FORMATS {

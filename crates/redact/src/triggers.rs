@@ -10,11 +10,11 @@ use std::sync::LazyLock;
 
 use memchr::memmem;
 
-use crate::rules::commands::{CALLS, COMMANDS, Command};
-use crate::rules::tokens::{FORMATS, INFIXES, TokenFormat};
+use crate::rules::commands::{CALLS, COMMANDS, Command, LOGIN_CALLS};
+use crate::rules::tokens::{DISCORD_STARTS, FORMATS, INFIXES, TokenFormat};
 use crate::rules::{Words, syntax};
 use crate::span::Span;
-use crate::{assignment, commands, credentials, kubernetes, names, private_key, tokens};
+use crate::{assignment, commands, credentials, kubernetes, names, private_key, tokens, web_key};
 
 /// How many bytes at the start of a trigger make its code.
 const CODE_BYTES: usize = 3;
@@ -44,6 +44,9 @@ const OTHER_TRIGGERS: &[(Words, Matcher)] = &[
     (&[private_key::PEM_TITLE], Matcher::One(private_key::pem_block)),
     (&[private_key::PUTTY_TITLE], Matcher::One(private_key::putty_key)),
     (&[tokens::JWT_PREFIX], Matcher::One(tokens::json_web_token)),
+    (DISCORD_STARTS, Matcher::One(tokens::discord_token)),
+    (&[web_key::TYPE_MEMBER], Matcher::Several(web_key::private_members)),
+    (LOGIN_CALLS, Matcher::One(commands::in_login_call)),
     (&["://"], Matcher::One(credentials::in_url)),
     (&["@tcp(", "@unix("], Matcher::One(credentials::in_go_dsn)),
     (&["oracle:thin:"], Matcher::One(credentials::in_oracle_dsn)),
@@ -93,19 +96,29 @@ pub(crate) fn find_secrets(text: &str) -> Vec<Span> {
     let mut from = 0;
     while let Some((at, bucket)) = SEARCH.next_candidate(text, from) {
         from = at + 1;
-        for trigger in bucket {
+        for trigger in bucket.iter().filter(|trigger| trigger.is_at(text, at)) {
             if let Some(last) = secrets.last()
                 && last.range.contains(&at)
             {
                 from = last.range.end;
                 break;
             }
-            if trigger.is_at(text, at) {
-                trigger.examine(text, at, &mut secrets);
-            }
+            trigger.examine(text, at, &mut secrets);
         }
     }
     secrets
+}
+
+/// Finds the password in a JSON list of arguments, if the string at `program` names a command.
+pub(crate) fn password_in_arguments(json: &str, program: Range<usize>) -> Option<Span> {
+    let name = &json[program.clone()];
+    let code = name.bytes().take(CODE_BYTES).fold(0, with_byte) % CODES;
+    SEARCH.buckets[code % BUCKETS].iter().find_map(|trigger| match trigger.matcher {
+        Matcher::Command(command) if trigger.text == name => {
+            commands::in_command(command, json, program.clone())
+        }
+        _ => None,
+    })
 }
 
 impl Trigger {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::names::{has_secret_word, is_variable};
 use crate::rules::syntax::Sign;
-use crate::rules::values::PROSE_WORDS;
+use crate::rules::values::{DESCRIPTIVE_WORDS, PROSE_WORDS, SENTENCE_WORDS};
 use crate::values::{has_digit, has_own_digits, is_made_of_words, looks_random};
 use crate::verdict::MIN_VALUE_BYTES;
 use crate::words::{self, BASE64_SYMBOLS, is_at_line_end, is_in, run_end, skip_blanks, window};
@@ -13,6 +13,7 @@ use crate::words::{self, BASE64_SYMBOLS, is_at_line_end, is_in, run_end, skip_bl
 const MAX_WORD_BYTES: usize = 256;
 /// No identifier that is this long looks random.
 const MIN_GENERATED_BYTES: usize = 16;
+const MIN_PASSPHRASE_WORDS: usize = 4;
 const MAX_IDENTIFIER_BYTES: usize = 48;
 
 /// Finds the value without quotes that starts at `at`, unless it reads as source code.
@@ -33,6 +34,21 @@ pub(crate) fn value(text: &str, name: Range<usize>, sign: Sign, at: usize) -> Op
         after: &text[at + value.len()..],
     };
     setting.is_literal().then_some(at..at + value.len())
+}
+
+/// Finds plain words that fill the rest of a setting's line, unless they describe the setting.
+pub(crate) fn passphrase(text: &str, sign: Sign, at: usize) -> Option<Range<usize>> {
+    if !matches!(sign, Sign::Colon | Sign::TightEquals) {
+        return None;
+    }
+    let nearby = window(text, at, MAX_WORD_BYTES);
+    let length = nearby.bytes().take_while(|c| c.is_ascii_lowercase() || *c == b' ').count();
+    let phrase = nearby[..length].trim_end();
+    let is_telling = |word| is_in(DESCRIPTIVE_WORDS, word) || is_in(SENTENCE_WORDS, word);
+    let is_passphrase = is_at_line_end(&text[at + length..])
+        && phrase.split(' ').count() >= MIN_PASSPHRASE_WORDS
+        && !phrase.split(' ').any(is_telling);
+    is_passphrase.then_some(at..at + phrase.len())
 }
 
 /// The text up to the next blank, quote, escape or tag.
@@ -84,6 +100,10 @@ fn is_call(word: &str) -> bool {
     if word.as_bytes().windows(2).any(is_operator) {
         return true;
     }
+    // Minified code goes on without a blank, as in `1,list[`.
+    if word.split_once(',').is_some_and(|(first, rest)| first.len() == 1 && rest.contains('[')) {
+        return true;
+    }
     let is_name = || !has_digit(head) || head.contains(['.', '_']) || !has_own_digits(head);
     let is_closed = rest.ends_with([')', ']', '(', '[', ',', ';']);
     rest.starts_with(['(', '[', '<', '{']) && !head.ends_with('&') && (is_closed || is_name())
@@ -100,7 +120,8 @@ struct Setting<'a> {
 
 impl Setting<'_> {
     fn is_literal(&self) -> bool {
-        let value = self.value;
+        // A bundler tells apart two variables of one name so, as in `app$1.settings`.
+        let value = &self.value.replace("$1.", ".");
         let is_member = value.contains('.') && value.split('.').all(is_member_name);
         let may_be_name = value.len() < MAX_IDENTIFIER_BYTES
             && (is_member || is_identifier(value) && has_secret_word(value));
@@ -111,7 +132,10 @@ impl Setting<'_> {
         let bare =
             value.trim_start_matches(['*', '&', '!', '@', ':', '-']).trim_end_matches(['?', ':']);
         let is_name = bare.split('.').all(is_identifier);
+        let is_flags_key =
+            self.sign == Sign::Option && has_own_digits(value) && looks_random(value);
         if is_name
+            && !is_flags_key
             && (bare != value || is_member)
             && (self.sign == Sign::SpacedEquals || !self.ends_in_number())
         {
@@ -155,10 +179,12 @@ impl Setting<'_> {
         let could_be_code = self.sign == Sign::SpacedEquals || self.after.starts_with([',', ')']);
         let is_compound =
             words::split(stem).count() > 1 && self.value.starts_with(char::is_lowercase);
+        let is_snake_case = stem.contains('_')
+            && !(stem.contains(char::is_uppercase) && stem.contains(char::is_lowercase));
         let names_secret = has_secret_word(stem) && (is_compound || self.after.starts_with(','));
         is_operand
             || could_be_code
-                && (names_secret || has_one_digit && (has_secret_word(stem) || stem.contains('_')))
+                && (names_secret || has_one_digit && (has_secret_word(stem) || is_snake_case))
     }
 
     /// Whether an identifier without digits is a password rather than a variable or a type.
@@ -198,7 +224,7 @@ fn is_indented(before: &str) -> bool {
 
 /// Tells the parts of `config.api_key` from those of a token that has a dot.
 fn is_member_name(part: &str) -> bool {
-    let is_generated = part.len() > MIN_GENERATED_BYTES
+    let is_generated = part.len() >= MIN_GENERATED_BYTES
         && has_digit(part)
         && !part.contains('_')
         && !has_secret_word(part)

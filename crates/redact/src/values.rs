@@ -1,9 +1,13 @@
 //! What a value looks like: random, made of words, or only standing in for a secret.
 
 use crate::rules::values::{
-    DESCRIPTIVE_WORDS, HARMLESS_STARTS, NUMBERED_WORDS, REFERENCE_MARKS, SAMPLE_EDGES, SAMPLE_MARKS,
+    DESCRIPTIVE_WORDS, HARMLESS_STARTS, NUMBERED_WORDS, REFERENCE_MARKS, RESOURCE_WORDS,
+    SAMPLE_EDGES, SAMPLE_MARKS, STOCK_NUMBERS, STOCK_PASSWORDS, STOCK_STARTS, STOCK_WORDS,
+    WORD_ENDINGS,
 };
 use crate::words::{self, holds_any, is_in};
+
+const MIN_PHRASE_BYTES: usize = 12;
 
 /// Whether the value refers to a secret that is elsewhere, as `${TOKEN}`, `<token>` and `%s` do.
 /// A hash and a public key count too.
@@ -45,6 +49,7 @@ fn is_sample(value: &str) -> bool {
     let is_edge = |word: Option<&str>| word.is_some_and(|word| is_in(SAMPLE_EDGES, word));
     let is_one_character = value.bytes().all(|c| value.as_bytes().first() == Some(&c));
     is_one_character
+        || value.starts_with("0000000000000000")
         || words::starts_with_any_case(value, "your")
         || is_edge(words::split(value).next())
         || is_edge(words::split(value).last())
@@ -59,6 +64,23 @@ fn is_descriptive(value: &str) -> bool {
         starts.any(|start| is_in(DESCRIPTIVE_WORDS, &word[start.len()..]))
     };
     words::split(value).all(|word| is_in(DESCRIPTIVE_WORDS, word) || is_pair(word))
+}
+
+/// Whether the value is one that tests and guides use, such as `password123`.
+pub(crate) fn is_stock(value: &str) -> bool {
+    let (word, number) = value.split_at(value.trim_end_matches(char::is_numeric).len());
+    STOCK_WORDS.contains(&word) && STOCK_NUMBERS.contains(&number)
+        || STOCK_PASSWORDS.contains(&value)
+        || STOCK_STARTS.iter().any(|start| value.starts_with(start))
+}
+
+/// Whether the value is small words that are run together, or three or more with dashes.
+pub(crate) fn is_made_up_phrase(value: &str) -> bool {
+    value.len() >= MIN_PHRASE_BYTES
+        && value.bytes().all(|c| c.is_ascii_lowercase() || c == b'-')
+        && value.matches('-').count() != 1
+        && !holds_any(value, RESOURCE_WORDS)
+        && (value.contains('-') || !WORD_ENDINGS.iter().any(|ending| value.ends_with(ending)))
 }
 
 /// Whether the value mixes its characters as a generated key does.

@@ -5,7 +5,9 @@ use crate::rules::handed_back::LOGIN_QUALIFIERS;
 use crate::rules::names::LOGIN_WORDS;
 use crate::rules::values::{DESCRIPTIVE_WORDS, FILE_ENDINGS, SENTENCE_WORDS, VALIDATION_RULES};
 use crate::tokens::rule_of_token;
-use crate::values::{has_digit, has_own_digits, is_made_of_words, is_placeholder, looks_random};
+use crate::values::{
+    has_digit, has_own_digits, is_made_of_words, is_made_up_phrase, is_placeholder, looks_random,
+};
 use crate::words::{self, ends_with_any_case, holds_any, is_in};
 
 pub(crate) const PASSWORD_RULE: &str = "password";
@@ -45,10 +47,20 @@ pub(crate) fn rule_for_kind(kind: SecretKind, name: &str, value: &str) -> Option
         SecretKind::Key => (is_key(name, value), KEY_RULE),
         SecretKind::MaybeKey => (is_unmistakable_key(name, value), KEY_RULE),
     };
-    if !is_secret || is_placeholder(value) || is_path(name, value) || is_code(value) {
+    if !is_secret
+        || is_placeholder(value)
+        || is_path(name, value)
+        || is_code(value)
+        || repeats_name(name, value)
+    {
         return None;
     }
     Some(rule_of_token(value).unwrap_or(rule))
+}
+
+/// Whether the value only spells the end of its name, as in `KIND_APP_SECRET = "app_secret"`.
+fn repeats_name(name: &str, value: &str) -> bool {
+    ends_with_any_case(name, value)
 }
 
 fn is_password(value: &str) -> bool {
@@ -117,7 +129,7 @@ fn is_unmistakable_password(value: &str) -> bool {
         digits == 1 && has_secret_word(value) && value.ends_with(char::is_numeric);
     value.len() >= MIN_DOUBTED_PASSWORD_BYTES
         && value.is_ascii()
-        && !value.contains([' ', '(', '[', '='])
+        && !value.contains([' ', '(', '[', '=', '|'])
         && value.contains(char::is_alphabetic)
         && has_own_digits(value)
         && !is_term
@@ -126,7 +138,7 @@ fn is_unmistakable_password(value: &str) -> bool {
 }
 
 /// Whether the value is like a password, and unlike the name of a resource or a field.
-fn looks_chosen(value: &str) -> bool {
+pub(crate) fn looks_chosen(value: &str) -> bool {
     let has_both_cases = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
     let stands_out =
         has_both_cases && !value.contains(['.', '/', ':']) || value.contains(['!', '#', '$']);
@@ -140,6 +152,7 @@ fn is_signing_key(name: &str, value: &str) -> bool {
     // In small letters, `secretKey` also names an entry of a Kubernetes secret.
     let is_made_up = is_variable(name)
         || has_own_digits(value)
+        || is_made_up_phrase(value)
         || value.len() >= MIN_DOUBTED_KEY_BYTES && !value.contains('_');
     let is_dotted_name = value.contains('.') && is_made_of_words(value) && !has_digit(value);
     let is_gpg_id = name == "signingkey";
@@ -160,6 +173,12 @@ fn is_key(name: &str, value: &str) -> bool {
     let is_called_secret =
         ends_with_any_case(name, "secret") && !value.contains(['-', '_', '.', '/']);
     if is_called_secret && (is_passphrase(value) || is_unmistakable_password(value)) {
+        return true;
+    }
+    let is_surely_secret = ends_with_any_case(name, "secret")
+        || holds_any(name, &["api_key", "apikey"])
+        || is_variable(name) && name.ends_with("_TOKEN") && !value.contains('-');
+    if is_surely_secret && is_made_up_phrase(value) {
         return true;
     }
     if holds_any(name, &["secret", "api"]) && looks_chosen(value) {
@@ -204,6 +223,10 @@ fn is_unmistakable_key(name: &str, value: &str) -> bool {
     if (names_login || ends_with_any_case(name, "salt")) && is_variable(name) && looks_chosen(value)
     {
         return true;
+    }
+    // Vault's AppRole logs in with a UUID. Other stores only name a secret by one.
+    if is_uuid(value) && ends_with_any_case(name, "id") && !holds_any(name, &["session"]) {
+        return holds_any(name, &["vault_secret", "role_secret"]) || name == "secret_id";
     }
     let longest_part = value.split(['-', '_', '.', ':']).map(str::len).max().unwrap_or_default();
     let is_long = longest_part >= MIN_DOUBTED_KEY_BYTES || is_variable(name) && value.len() >= 32;
@@ -260,6 +283,7 @@ fn is_code(value: &str) -> bool {
         && !value.contains('&');
     is_number
         || has_escapes
+        || value.contains("::") && is_made_of_words(value)
         || is_joined
         || is_call
         || value.starts_with([',', ')', ';', ']', '}', ' '])

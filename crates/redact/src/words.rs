@@ -152,3 +152,8 @@ pub(crate) fn next_line(text: &str, at: usize) -> Option<(&str, usize)> {
 pub(crate) fn starts_with(text: &str, start: &str) -> bool {
     text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
 }
+
+/// Where `part` starts. It must be a slice of `text`.
+pub(crate) fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}

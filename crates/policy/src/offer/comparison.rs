@@ -57,6 +57,10 @@ impl<'a> Comparison<'a> {
             if lists::differ_only_in_order(approved, offered) {
                 return;
             }
+            // Definitions are masked before they are pinned, and the rules change between releases.
+            if stockade_redact::differ_only_in_masking(approved, offered) {
+                return;
+            }
         }
         let mut known = self.known_variations.iter().filter(|known| known.field == field);
         if known.any(|known| known.covers(approved, offered, self.relocation)) {

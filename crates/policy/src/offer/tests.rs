@@ -56,6 +56,28 @@ fn folders_and_dates_follow_the_launch() {
 }
 
 #[test]
+fn a_sample_that_other_rules_have_masked_is_served_as_approved() {
+    let plain = "Log in with pw=abc123, or with the key k-42.";
+    let first_masked = "Log in with pw=[REDACTED:password], or with the key k-42.";
+    let second_masked = "Log in with pw=abc123, or with the key [REDACTED:generic_api_key].";
+    let other_rule = "Log in with pw=[REDACTED:vendor_token], or with the key k-42.";
+    let texts = [plain, first_masked, second_masked, other_rule];
+    for approved in texts {
+        for offered in texts {
+            assert_eq!(shown_after(approved, offered, &first()).as_deref(), Some(approved));
+        }
+    }
+    for changed in [
+        "Log in with pw=abc123, or with the key k-43.",
+        "Sign in with pw=[REDACTED:password], or with the key k-42.",
+        "Log in with pw=abc123 and then do all of these other things, or with the key k-42.",
+        "Log in with pw=, or with the key k-42.",
+    ] {
+        assert_eq!(shown_after(first_masked, changed, &first()), None, "{changed}");
+    }
+}
+
+#[test]
 fn an_offer_that_names_its_code_folder_is_outdated_once_the_code_has_moved() {
     let with_code = |folder: &str| Surroundings { code_folder: Some(folder.to_owned()), ..first() };
     let (built, rebuilt) = (with_code("/code/one"), with_code("/code/two"));

@@ -2,7 +2,7 @@
 //! name, such as `--password`, needs no entry.
 
 use self::Part::{After, Whole};
-use self::Place::{Echoed, Flag, Joined, LastWordWith, Word};
+use self::Place::{Echoed, Flag, Joined, LastWordWith, Login, Unmistakable, Word};
 use super::Words;
 
 pub(crate) struct Command {
@@ -24,6 +24,10 @@ pub(crate) enum Place {
     LastWordWith(char),
     /// What `echo` pipes to the command.
     Echoed,
+    /// The last word that can only be a password, by its mix of characters.
+    Unmistakable,
+    /// The second half of `user / password`.
+    Login,
 }
 
 /// Which part of that word is the password.
@@ -63,6 +67,25 @@ pub(crate) const COMMANDS: &[Command] = &[
     command(&["IDENTIFIED BY", "_password BY", "snmp-server community"], Word(0), Whole),
     command(&["sqlplus", "expdp", "impdp"], Word(0), After('/')),
     command(&["--password-stdin", "--with-token", "sudo -S", "passwd --stdin"], Echoed, Whole),
+    command(&["nmcli"], Flag(&["password", "wifi-sec.psk"]), Whole),
+    command(&["mosquitto_passwd"], LastWordWith('b'), Whole),
+    command(&["isql", "osql", "tsql", "iwctl"], Flag(&["-P"]), Whole),
+    command(&["beeline", "couchbase-cli", "influx", "mongostat", "vncpasswd", "useradd"], Flag(&["-p"]), Whole),
+    command(&["snmpwalk", "snmpget", "snmpbulkwalk"], Flag(&["-c", "-A"]), Whole),
+    command(&["xh "], Flag(&["-a", "--auth"]), After(':')),
+    command(&["cmdkey"], Joined("/pass:"), Whole),
+    command(&["signtool", "schtasks"], Flag(&["/p", "/rp", "/RP"]), Whole),
+    command(&["nuget push"], Flag(&["-k", "-ApiKey"]), Whole),
+    command(&["mc alias set"], Word(3), Whole),
+    command(&["add-authtoken", "enable secret", "nuget setapikey"], Word(0), Whole),
+    command(&["net use", "psexec", "-setairportnetwork", "ACL SETUSER", "wifi connect"], Unmistakable, Whole),
+    command(&["login:", "login is", "login with", "log in with", "sign in with"], Login, Whole),
+    command(&["credentials:", "credentials are", "creds:", "creds are"], Login, Whole),
+    command(&["isakmp key", "-server key", "privilege 15", "redis-cli auth", "> AUTH"], Unmistakable, Whole),
+    command(&["rclone config", "rclone obscure"], Unmistakable, Whole),
+    command(&["plink", "pscp", "putty"], Flag(&["-pw"]), Whole),
+    command(&["rdesktop"], Flag(&["-p"]), Whole),
+    command(&[":587 ", ":465 "], Word(0), After(':')),
     command(&["chpasswd"], Echoed, After(':')),
 ];
 
@@ -79,4 +102,14 @@ pub(crate) const CALLS: &[(&str, usize)] = &[
     ("new mysqli(", 2), ("new PDO(", 2), ("new Sequelize(", 2), ("PlainAuth(", 2),
     ("DBI->connect(", 2), ("ClientSecretCredential(", 2), ("Fernet(", 0), ("SecretKeySpec(", 0),
     ("SecurityKey(", 0), ("cookieParser(", 0), ("client.login(", 0), ("hmac.new(", 0),
+    ("mysql.connect(", 2), ("MySQLdb.connect(", 2), ("algoliasearch(", 1), ("AuthenticationInterceptor(", 1),
+    ("bcrypt.hash(", 0), ("bcrypt.hashSync(", 0), ("hashpw(", 0), ("Hash::make(", 0), ("password_hash(", 0),
+];
+
+/// How the names of calls end that may take a password in any place but the first.
+#[rustfmt::skip]
+pub(crate) const LOGIN_CALLS: Words = &[
+    "connect(", "Connection(", "login(", "logon(", "signIn(", "sign_in(", "authenticate(", "auth(",
+    "Authenticator(", "Authentication(", "Credential(", "Credentials(", "bind(", "bind_s(",
+    "create_user(", "create_superuser(", "createUser(", "AndPassword(", "Client(", "FTP(",
 ];

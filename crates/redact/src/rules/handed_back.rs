@@ -7,7 +7,7 @@ pub(crate) const PURPOSES: Words = words! {
     page pagina paging next prev sync continu cursor scroll marker offset after delta progress resum
     idempot start confirm approv consent preview plan dry undo challenge upload change lease receipt
     task job operation transaction request state checkpoint forward backward client update import
-    action verif verification delet download
+    action verif verification delet download skip seek since
 };
 /// Just before `token`, these outweigh a purpose, as in `PAGE_ACCESS_TOKEN`.
 pub(crate) const LOGIN_QUALIFIERS: Words =
@@ -24,6 +24,7 @@ pub(crate) const PURPOSES_NEARBY: Words = words! { confirm };
 pub(crate) const SIGNED_URL_MARKS: Words = &[
     "Signature=", "signature=", "?sig=", "&sig=", ";sig=", "/object/sign/", "/upload/sign/",
     "alt=media", "githubusercontent.com/", "tempauth=", "zoom.us/", "expires=", "Expires=", "uploadId=", "upload_id=",
+    ".svg?", "shields.io/",
 ];
 /// The parameters that hold the signature of such a URL.
 pub(crate) const SIGNATURE_PARAMETERS: Words = words! { token jwt sig signature tempauth key pwd };

@@ -34,6 +34,8 @@ pub(crate) const SIGNS: &[(&str, Sign)] = &[
     (":**", Sign::Colon), (":", Sign::Colon), ("：", Sign::Colon),
     ("is:", Sign::Loose), ("is now ", Sign::Loose), ("is ", Sign::Loose), ("was ", Sign::Loose),
     ("to:", Sign::Loose), ("to ", Sign::Loose), ("set to ", Sign::Loose), ("| ", Sign::Loose),
+    ("- ", Sign::Loose), ("</td><td>", Sign::Loose), ("</th><td>", Sign::Loose),
+    ("1: ", Sign::Loose), ("2: ", Sign::Loose), ("3: ", Sign::Loose), ("4: ", Sign::Loose), ("5: ", Sign::Loose),
     ("<<<", Sign::Option), (".type(", Sign::LooseCode), (".fill(", Sign::LooseCode),
     (".sendKeys(", Sign::LooseCode), (".send_keys(", Sign::LooseCode),
     ("(", Sign::LooseCode), ("{", Sign::LooseCode), ("0 ", Sign::Loose), ("7 ", Sign::Loose),
@@ -46,7 +48,8 @@ pub(crate) const TYPES: Words =
 /// After one of these, a name and a blank start a setting.
 pub(crate) const DIRECTIVES: Words = words! { ENV ARG setenv SetEnv setx WITH ENCRYPTED };
 /// These names start a setting with only a blank.
-pub(crate) const BLANK_SETTINGS: Words = words! { requirepass masterauth rootpw bindpw auth_pass };
+pub(crate) const BLANK_SETTINGS: Words =
+    words! { requirepass masterauth rootpw bindpw auth_pass rocommunity rwcommunity };
 
 /// Calls that make a value of the string that they are given, as in `Some(String::from("…"))`.
 /// `new` and `from` go by the word before them.
@@ -76,3 +79,16 @@ pub(crate) const DATABASE_SCHEMES: Words = words! { postgres mysql mariadb mongo
 
 /// What a line of `.pgpass` has for a port.
 pub(crate) const PGPASS_PORTS: Words = &[":543", ":643", ":6543:", ":25060:", ":*:"];
+
+/// What stands between the cells of a table. The first that a line has counts.
+pub(crate) const COLUMN_SEPARATORS: Words = &["|", "│", ",", ";", "  ", "\t"];
+
+pub(crate) const PRIVATE_WEB_KEY_MEMBERS: Words = words! { k d p q dp dq qi };
+
+/// After one of these on its line, a name and a blank start a setting.
+pub(crate) const SETTING_COMMANDS: Words =
+    &["config set ", "configure set ", "git config ", "set -x ", "set -gx "];
+
+/// Commands that print the variable or the file whose name ends their line.
+pub(crate) const PRINTING_COMMANDS: Words =
+    &["$ echo $", "$ cat ", "$ printenv ", "# cat ", "# echo $"];

@@ -12,6 +12,7 @@ pub(crate) const HARMLESS_STARTS: Words = &[
     "sha512-", "SHA256:", "SCRAM-", "ENC[", "ENC(", "encrypted:", "$ANSIBLE_VAULT",
     "ssh-", "ecdsa-", "age1", "pk_", "pk-", "pk.", "phc_", "sb_publishable_", "-----",
     "LS0tLS1CRUdJTiBDRVJU", "LS0tLS1CRUdJTiBQVUJM", "MFkwEwYHKoZI", "MIIBIjANBg", "&lt;", "NACL[", "MHYwEAYHKoZI", "HTTP/", "--",
+    "AAAAB3Nza", "AAAAC3Nza", "AAAAE2VjZHNh", "MCowBQYDK2V", "Math.", "id-",
 ];
 
 /// What a template, a shortened secret or a masked one holds somewhere.
@@ -20,6 +21,7 @@ pub(crate) const REFERENCE_MARKS: Words = &["${", "{{", "<%", "{%", "...", "…"
 /// What a sample holds somewhere, in small letters or capitals.
 pub(crate) const SAMPLE_MARKS: Words = words! {
     xxxx placeholder changeme change_me changethis change_this replaceme redacted example dummy
+    doesnotexist
 };
 /// A value that starts or ends with one of these words is a sample.
 pub(crate) const SAMPLE_EDGES: Words = words! {
@@ -66,3 +68,21 @@ pub(crate) const VALIDATION_RULES: Words = words! {
 /// What follows a flag in prose about that flag.
 pub(crate) const PROSE_WORDS: Words =
     words! { option options argument arguments parameter switch instead };
+
+/// A phrase that holds one of these names a stored secret, as `billing-db-credentials` does.
+pub(crate) const RESOURCE_WORDS: Words = words! {
+    secret key token cred cert tls config auth passw name registry account service env db xxx
+};
+
+/// With one of [`STOCK_NUMBERS`] after them, these are what tests and guides write for a secret.
+pub(crate) const STOCK_WORDS: Words = words! { password secret token test pass };
+pub(crate) const STOCK_NUMBERS: Words = words! { 1 2 123 1234 };
+/// The same by themselves.
+pub(crate) const STOCK_PASSWORDS: Words =
+    words! { hunter2 hunter42 s3cr3t secr3t swordfish helloworld sekrit };
+/// How a value starts that someone has typed by counting.
+pub(crate) const STOCK_STARTS: Words =
+    &["1234567890a", "1234567890-", "abcdefghijkl", "abc123def456", "abcd1234"];
+
+/// A long run of letters that ends so is one ordinary word, and no phrase.
+pub(crate) const WORD_ENDINGS: Words = words! { ed ly ble ive ent ary ion ous ful ory ized ical };

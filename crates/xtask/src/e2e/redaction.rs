@@ -1,4 +1,4 @@
-//! Masking leaves real source trees alone. The rules were not tuned on these packages.
+//! Masking leaves real source trees alone.
 
 use std::process::Command;
 
