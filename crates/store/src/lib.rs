@@ -30,6 +30,7 @@ mod recorder;
 mod registry;
 mod resource_lists;
 mod revocations;
+mod roots_note;
 mod rules;
 mod rules_watch;
 mod secrets;

@@ -16,7 +16,7 @@ use super::inputs::{InputReader, Inputs};
 use super::outage::during_outage;
 use super::snapshot::Catalog;
 use crate::apps::ReportedSources;
-use crate::backend::addon::{Launcher, Stop};
+use crate::backend::addon::{Addon, Launcher, Stop};
 use crate::backlog::Backlog;
 use crate::client::{Clients, Tasks};
 use crate::clock::timeout;
@@ -136,7 +136,7 @@ impl Extensions {
         }
         if may_retry {
             self.retried_at.set(Instant::now());
-            for addon in &self.catalog().addons {
+            for addon in self.catalog().addons.iter().flat_map(Addon::with_twin) {
                 addon.retry_after_passing_failure();
             }
         }

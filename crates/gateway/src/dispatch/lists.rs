@@ -10,6 +10,7 @@ use stockade_mcp::{apps, code, translate};
 
 use super::tool_list::ToolList;
 use super::{search_tools, tasks};
+use crate::backend::addon::{Addon, Listing};
 use crate::catalog::{Catalog, ListedAddon};
 use crate::client::{Caller, List, Stamps};
 use crate::failure::Withheld;
@@ -17,9 +18,16 @@ use crate::gateway::Gateway;
 
 /// Answers `initialize` or `server/discover`.
 pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
-    let addons = gateway.extensions.catalog_for(caller.era).listed_addons();
+    let catalog = gateway.extensions.catalog_for(caller.era);
+    let addons = catalog.listed_addons();
     caller.client.note_greeted();
-    let capabilities = capabilities(&addons, caller.era);
+    let mut capabilities = capabilities(&addons, caller.era);
+    let is_starting = |addon: &Rc<Addon>| matches!(addon.listing(), Listing::Requested);
+    if caller.era == Era::Legacy && catalog.addons.iter().any(is_starting) {
+        // A session is welcomed once, and never asks for a list that its welcome did not name.
+        capabilities["prompts"]["listChanged"] = true.into();
+        capabilities["resources"]["listChanged"] = true.into();
+    }
     let mut welcome = match (caller.era, caller.client.revision.get()) {
         (Era::Legacy, Some(revision)) => json!({
             "protocolVersion": revision.date(),

@@ -12,6 +12,7 @@ use stockade_mcp::translate::Level;
 
 use super::listed::{Handler, once_listed};
 use super::{completion, lists, resources, search, subscriptions, tasks};
+use crate::backend::addon::Addon;
 use crate::client::{Caller, Profile};
 use crate::gateway::Gateway;
 use crate::pipeline::Target;
@@ -37,7 +38,9 @@ pub(crate) fn handle(gateway: &Rc<Gateway>, sender: &Rc<Caller>, message: &Messa
             match Profile::of_modern(&request.params) {
                 Ok(profile) => {
                     let caller = sender.modern(profile);
+                    let earlier_era = gateway.shared.clients.era();
                     gateway.shared.clients.note_modern_request(caller.profile());
+                    follow_era(gateway, earlier_era);
                     handle_request(gateway, &caller, request);
                 }
                 Err(error) => sender.respond(request.id, &error.to_reply()),
@@ -99,10 +102,14 @@ fn open_session(gateway: &Gateway, caller: &Caller, initialize: &Request<'_>) {
     caller.client.revision.set(Some(revision));
     caller.client.profile.replace(Rc::new(Profile::of_legacy(&hello)));
 
-    let clients = &gateway.shared.clients;
-    let earlier_era = clients.era();
-    clients.note_session();
-    if earlier_era.is_some() && earlier_era != clients.era() {
+    let earlier_era = gateway.shared.clients.era();
+    gateway.shared.clients.note_session();
+    follow_era(gateway, earlier_era);
+}
+
+/// An offer that was read before the clients' era was settled may be the other era's.
+fn follow_era(gateway: &Gateway, earlier_era: Option<Era>) {
+    if gateway.shared.clients.era() != earlier_era {
         for addon in &gateway.extensions.catalog().addons {
             addon.refresh();
         }
@@ -122,21 +129,17 @@ fn set_log_level(gateway: &Gateway, caller: &Caller, request: &Request<'_>) {
 }
 
 fn handle_notification(gateway: &Gateway, sender: &Caller, notification: &Notification<'_>) {
-    let clients = &gateway.shared.clients;
     match (&*notification.method, notification.params.request_id) {
         ("notifications/cancelled", Some(id)) => {
             gateway.extensions.cancel(&sender.tasks, Some(id));
         }
         ("notifications/tasks/status", _) => {
-            for addon in &gateway.extensions.catalog().addons {
+            for addon in gateway.extensions.catalog().addons.iter().flat_map(Addon::with_twin) {
                 addon.pass_task_status(&sender.client, notification);
             }
         }
-        // A process that clients share must not be made to ask one of them for the roots of all.
-        ("notifications/roots/list_changed", _)
-            if clients.sole().is_some() || clients.only_session().is_some() =>
-        {
-            for addon in &gateway.extensions.catalog().addons {
+        ("notifications/roots/list_changed", _) => {
+            for addon in gateway.extensions.catalog().addons.iter().flat_map(Addon::with_twin) {
                 addon.announce_roots_changed();
             }
         }

@@ -96,7 +96,7 @@ impl Decision<'_> {
 pub(super) fn decide<'a>(
     shared: &Shared,
     catalog: &'a Catalog,
-    caller: &Caller,
+    caller: &Rc<Caller>,
     request: &'a Request<'a>,
     target: &Target,
     waited: &mut Waited,
@@ -137,7 +137,7 @@ pub(super) fn decide<'a>(
     }
 
     let destination = match route {
-        Route::Addon(route) => match readiness(&route.addon, request, waited) {
+        Route::Addon(route) => match readiness(&route.addon, caller, request, waited) {
             Readiness::Ready(link) => Destination::Addon(route, link),
             Readiness::NotRunning => return Decision::Wait(Wait::Start(route)),
             Readiness::Unavailable(failure) => {
@@ -163,12 +163,17 @@ fn can_carry_questions(caller: &Caller, request: &Request<'_>) -> bool {
         && !is_continuation(request)
 }
 
-fn readiness(addon: &Addon, request: &Request<'_>, waited: &Waited) -> Readiness {
+fn readiness(
+    addon: &Rc<Addon>,
+    caller: &Rc<Caller>,
+    request: &Request<'_>,
+    waited: &Waited,
+) -> Readiness {
     // A restart waits for the open calls, so the answers that those wait for must get through.
     if is_continuation(request) || waited.starts >= MAX_AWAITED_STARTS {
         return addon.readiness();
     }
-    addon.readiness_if_fresh()
+    addon.readiness_if_fresh(caller)
 }
 
 /// Refuses a request that holds a marker which Stockade has put in any extension's output.

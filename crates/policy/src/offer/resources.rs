@@ -38,6 +38,9 @@ pub struct ResourceList {
     pub kind: ResourceKind,
     pub is_modern: bool,
     pub workspace: String,
+    /// Whether the addon had a client's roots, and so may have listed that client's files.
+    #[serde(default)]
+    pub had_roots: bool,
     pub items: Definitions,
     #[serde(default)]
     pub quirks: ListQuirks,

@@ -143,3 +143,23 @@ fn clients_of_both_eras_share_a_gateway_and_a_revocation_ends_both_processes() {
     assert!(eras().iter().all(|answer| answer.contains("revoked")));
     eventually("both have ended", || children_of(server.pid()).is_empty());
 }
+
+#[test]
+fn a_look_at_the_capabilities_does_not_settle_the_first_clients_era() {
+    let w = world();
+    add(&w, "For %ERA%", "");
+    let server = Listening::start(&w, "--no-auth --only f");
+    assert_eq!(server.get("/v1/capabilities", "").0, 200);
+    let mut legacy = server.connect(&server.session("", json!({})));
+    legacy.post(&request(1, "tools/list", json!({})));
+    assert!(legacy.message().to_string().contains("For legacy"));
+}
+
+#[test]
+fn an_era_that_was_never_approved_is_not_used_if_its_list_of_tools_fails() {
+    let w = world();
+    w.add_fixture("f", "--no-verify -- --both-eras --no-legacy-tools");
+    for revision in [MODERN, LEGACY, LEGACY] {
+        assert_eq!(after_a_call(&w, revision).0, "modern");
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use stockade_testkit::{Client, World, children_of, eventually};
 
-use crate::world;
+use crate::{Shorthand, world};
 
 const REVISIONS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 const WATCHED: &str = "test://watched-resource";
@@ -134,5 +134,16 @@ fn a_definition_that_names_its_folders_is_listed_for_another_project_without_a_s
         assert!(children_of(client.pid()).is_empty());
         client.text("a__echo", json!({}));
         assert!(described(&mut client).contains(&expected));
+    }
+}
+
+#[test]
+fn a_session_that_is_welcomed_before_a_slow_addon_has_answered_may_still_list_all() {
+    let w = world();
+    w.add_mock("slow", "--no-verify -- --wait-for ~/go");
+    let mut client = Client::start(w.stockade("serve"));
+    let welcome = client.greet(REVISIONS[0], json!({}));
+    for list in ["prompts", "resources"] {
+        assert_eq!(welcome["result"]["capabilities"][list]["listChanged"], true, "{welcome}");
     }
 }

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use stockade_mcp::revision::Era;
+
 use super::state::Addon;
 use crate::client::{Caller, ClientId};
 
@@ -24,8 +26,12 @@ impl Addon {
     pub(super) fn first_caller(&self) -> Option<Rc<Caller>> {
         let calls = self.calls.borrow();
         let first = calls.held().next().filter(|_| !calls.has_sent())?.caller();
-        let is_alone = calls.held().all(|call| call.caller().client.id == first.client.id);
-        let is_new = self.link().is_none() || self.recent.borrow().are_only(first.client.id);
+        let is_starting = self.link().is_none();
+        // Over HTTP, one modern client's calls look like those of several. Any of them can be
+        // asked what a process asks at its start, which is about no call.
+        let is_alone = calls.held().all(|call| call.caller().client.id == first.client.id)
+            || is_starting && calls.held().all(|call| call.caller().era == Era::Modern);
+        let is_new = is_starting || self.recent.borrow().are_only(first.client.id);
         if is_alone && is_new { Some(Rc::clone(first)) } else { None }
     }
 

@@ -12,11 +12,11 @@ use tokio::time::Instant;
 
 use super::channel::Channel;
 use super::connection::Connection;
-use super::roots::{self, Hold};
+use super::roots;
 use super::state::Addon;
 use super::tasks;
 use crate::call::{Call, masks, questions};
-use crate::client::{Caller, Client};
+use crate::client::{Caller, Client, ClientId};
 use crate::clock::timeout;
 use crate::failure::{QuestionError, addon_message};
 
@@ -27,11 +27,8 @@ const BLOCKED_LISTING_WAIT: Duration = Duration::from_secs(1);
 pub(super) const MAX_OPEN_QUESTIONS: usize = 64;
 
 pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
-    let addon = &connection.addon;
-    let refuse = |code, why: QuestionError| {
-        let refusal = Reply::error(code, addon_message(addon.name(), &why));
-        connection.channel.outbox.push_response(request.id, &refusal);
-    };
+    let Connection { addon, channel, .. } = connection;
+    let refuse = |code, why| channel.outbox.push_response(request.id, &refusal(addon, code, why));
 
     let params = connection.masked(request.params.json);
     let params = if params.is_empty() { None } else { Some(&*params) };
@@ -39,39 +36,55 @@ pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
         Ok(checked) => checked,
         Err(why) => return refuse(code::METHOD_NOT_FOUND, why),
     };
-    let audience = audience(connection, request);
-    if connection.questions.running() >= MAX_OPEN_QUESTIONS || matches!(audience, Audience::Nobody)
-    {
+    if connection.questions.running() >= MAX_OPEN_QUESTIONS {
         return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk);
     }
-
+    let audience = audience(connection, request);
     let params = match &audience {
         Audience::Caller(caller) => tasks::prepare_question(caller, &params),
         _ => params,
     };
-    let addon = Rc::clone(addon);
-    let channel = Rc::clone(&connection.channel);
-    let id = request.id.to_owned();
-    let method = request.method.to_string();
-    if method != roots::METHOD {
-        return connection.questions.spawn(request.id, async move {
-            channel
-                .outbox
-                .push_response(&id, &ask(&addon, &channel, audience, &method, &params).await);
-        });
+    if request.method == roots::METHOD {
+        return pass_on_for_roots(connection, request.id, audience, params);
     }
-    // These two come before the task, so that no call gets in between.
-    let hold = Hold::unless_busy(&addon, &channel);
-    let known = channel.roots.claim();
+    if matches!(audience, Audience::Nobody) {
+        return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk);
+    }
+
+    let (addon, channel) = (Rc::clone(addon), Rc::clone(channel));
+    let (id, method) = (request.id.to_owned(), request.method.to_string());
     connection.questions.spawn(request.id, async move {
+        let reply = ask(&addon, &channel, audience, &method, &params).await;
+        channel.outbox.push_response(&id, &reply);
+    });
+}
+
+fn pass_on_for_roots(connection: &Connection, id: &str, audience: Audience, params: String) {
+    let (addon, channel) = (Rc::clone(&connection.addon), Rc::clone(&connection.channel));
+    // This comes before the task, so that no call gets in between.
+    let hold = roots::note_question(&addon, &channel);
+    if let Some(reply) = roots::repeated_answer(&addon, &channel) {
+        return channel.outbox.push_response(id, &reply);
+    }
+    let new_answer = channel.roots.take_new_answer();
+    let session = audience.session().filter(|_| new_answer.is_none());
+    let own_id = id.to_owned();
+    connection.questions.spawn(id, async move {
         let asking = async {
-            match known {
-                Some(reply) => reply,
-                None => ask(&addon, &channel, audience, &method, &params).await,
+            match (new_answer, audience) {
+                (Some(reply), _) => reply,
+                (None, Audience::Nobody) => {
+                    refusal(&addon, code::GATEWAY_FAILED, QuestionError::NobodyToAsk)
+                }
+                (None, audience) => ask(&addon, &channel, audience, roots::METHOD, &params).await,
             }
         };
-        roots::answer(&addon, &channel, &id, hold, asking).await;
+        roots::answer(&addon, &channel, &own_id, hold, session, asking).await;
     });
+}
+
+fn refusal(addon: &Addon, code: i32, why: QuestionError) -> Reply<'static> {
+    Reply::error(code, addon_message(addon.name(), &why))
 }
 
 /// Who is to get a question, which names no call.
@@ -80,6 +93,15 @@ enum Audience {
     /// A modern client, when it next calls the addon.
     NextCall,
     Nobody,
+}
+
+impl Audience {
+    fn session(&self) -> Option<ClientId> {
+        match self {
+            Self::Caller(caller) if caller.clients_era() == Era::Legacy => Some(caller.client.id),
+            _ => None,
+        }
+    }
 }
 
 fn audience(connection: &Connection, question: &Request<'_>) -> Audience {

@@ -262,7 +262,8 @@ fn accept(connection: &Connection, era: Era, kind: ResourceKind, items: Definiti
         return;
     }
     known.items.replace(Some(Rc::new(items)));
-    let list = to_save(addon, era, kind, masked);
+    let had_roots = connection.channel.roots.were_given();
+    let list = ResourceList { had_roots, ..to_save(addon, era, kind, masked) };
     if let Err(error) = shared.user.store.save_resource_list(addon.name(), list) {
         connection.log.write(Source::Stockade, explain(&error).as_bytes());
     }
@@ -279,6 +280,7 @@ pub(crate) fn to_save(
         kind,
         is_modern: era == Era::Modern,
         workspace: workspace_of(addon),
+        had_roots: false,
         items,
         quirks,
     }
@@ -295,7 +297,7 @@ fn saved(addon: &Addon, kind: ResourceKind) -> Option<ResourceList> {
     let lists = addon.shared.user.store.resource_lists(addon.name());
     let distance = |list: &ResourceList| (list.workspace != workspace, list.is_modern != is_modern);
     let mut list = lists.into_iter().filter(|list| list.kind == kind).min_by_key(distance)?;
-    if list.workspace != workspace && addon.entry.uses_workspace() {
+    if list.workspace != workspace && (addon.entry.uses_workspace() || list.had_roots) {
         // Another project's files are not this one's, nor its client's business.
         let is_projects = |item: &str| item.contains("\"file:") || item.contains(&list.workspace);
         list.items.retain(|item| !is_projects(item.get()));

@@ -80,7 +80,7 @@ fn with_eras_of(approved: &Offer, offer: Offer) -> Offer {
 }
 
 /// Whether an offer from an era that was never approved would cost the client something that it has
-/// in the approved era. That offer is then saved for `addon approve`.
+/// in the approved era. An offer with other definitions is then saved for `addon approve`.
 pub(super) fn is_worse_than_approved_era(
     shared: &Shared,
     entry: &ServerEntry,
@@ -91,7 +91,13 @@ pub(super) fn is_worse_than_approved_era(
         return false;
     }
     let Ok(Some(approved)) = store.approved_offer(entry) else { return false };
-    if approved.in_era(offer.era()).is_some() || offer.split_by_approval(&approved).1.is_empty() {
+    if approved.in_era(offer.era()).is_some() {
+        return false;
+    }
+    if offer.lacks_tools && !approved.lacks_tools {
+        return true;
+    }
+    if offer.split_by_approval(&approved).1.is_empty() {
         return false;
     }
     let name = &entry.name;

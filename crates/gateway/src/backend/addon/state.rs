@@ -20,6 +20,7 @@ use super::offering::Offering;
 use super::recent::RecentClients;
 use super::remote::RemoteMemory;
 use crate::call::Call;
+use crate::client::Caller;
 use crate::failure::{AddonFailure, Reason};
 use crate::shared::Shared;
 
@@ -169,7 +170,7 @@ impl Addon {
 
     /// Like [`Self::readiness`], but a process that has gone stale is replaced first, and one that
     /// has asked for its roots gets those first.
-    pub(crate) fn readiness_if_fresh(&self) -> Readiness {
+    pub(crate) fn readiness_if_fresh(self: &Rc<Self>, caller: &Rc<Caller>) -> Readiness {
         // A remote server may be back, and trying it costs no more than a direct call would.
         if self.link().is_none() && self.entry.transport.is_remote() {
             self.on(Event::BackoffEnded);
@@ -189,8 +190,12 @@ impl Addon {
                     link.restart.get_or_init(|| restart);
                     self.changed.notify_waiters();
                 }
-                None if link.channel.roots.hold_calls() => {}
-                None => return Readiness::Ready(link),
+                None => {
+                    self.switch_roots_to(&link.channel, caller);
+                    if !link.channel.roots.hold_calls() {
+                        return Readiness::Ready(link);
+                    }
+                }
             }
         }
         if self.calls.borrow().held_bytes() > self.shared.max_message_bytes() {

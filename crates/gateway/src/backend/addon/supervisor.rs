@@ -20,7 +20,7 @@ use super::process::{Process, Started};
 use super::state::Addon;
 use super::transcript::Source;
 use super::upkeep::StopReason;
-use super::{apps, inbound, saved_offer, upkeep};
+use super::{apps, inbound, roots, saved_offer, upkeep};
 use crate::call::Call;
 use crate::clock::{sleep, timeout};
 use crate::failure::{AddonFailure, Crash, CrashCause};
@@ -169,6 +169,8 @@ async fn start_and_keep_up(connection: &Connection, avoided: Option<Era>) -> Dis
     if let Err(disconnect) = check_offer(connection, &greeting, avoided).await {
         return disconnect;
     }
+
+    roots::wait_for_first_question(addon, &link).await;
 
     addon.on(Event::Ready(Rc::clone(&link)));
     addon.update_log_level();

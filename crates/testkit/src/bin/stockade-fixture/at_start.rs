@@ -8,11 +8,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::client::{self, has_capability};
-use crate::flags::flag_value;
+use crate::flags::{flag_value, has_flag};
 use crate::questions;
 
 /// A real server looks at each root on the disk before it takes them.
 const TIME_TO_TAKE_AN_ANSWER: Duration = Duration::from_millis(5);
+const LATENESS: Duration = Duration::from_millis(150);
+const ASKING_INTERVAL: Duration = Duration::from_millis(40);
 
 static LAST_ANSWER: Mutex<Value> = Mutex::new(Value::Null);
 
@@ -26,6 +28,24 @@ pub(crate) fn on_notification(method: &str) {
         (Some("name"), "notifications/initialized") => questions::field("name", "string"),
         _ => return,
     };
+    if has_flag("--ask-late") {
+        thread::spawn(move || {
+            thread::sleep(LATENESS);
+            ask(question);
+        });
+    } else if has_flag("--keep-asking") {
+        thread::spawn(move || {
+            loop {
+                ask(question.clone());
+                thread::sleep(ASKING_INTERVAL);
+            }
+        });
+    } else {
+        ask(question);
+    }
+}
+
+fn ask(question: Value) {
     let response = client::start_asking(question);
     thread::spawn(move || {
         let response = response.recv().unwrap();

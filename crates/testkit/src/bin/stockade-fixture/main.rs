@@ -4,6 +4,8 @@
 //! - `--modern`: speak only 2026-07-28.
 //! - `--both-eras`: speak the era of the first request. The modern one then has no completions.
 //! - `--ask-at-start=roots`, `--ask-at-start=name`: ask outside any call, as `at_start` describes.
+//!   With `--ask-late` that comes a moment after the start, and with `--keep-asking` again and again.
+//! - `--no-legacy-tools`: fail a legacy `tools/list`.
 //! - `--revision=DATE`: speak this legacy revision. The default is 2025-11-25.
 //! - `--probe=exit`, `--probe=silence`: exit at `server/discover`, or never answer that request, as
 //!   some legacy servers do.
@@ -143,6 +145,9 @@ fn outcome(method: &str, params: &Value) -> Outcome {
                 "serverInfo": { "name": "fixture", "version": "1" },
                 "instructions": instructions,
             }))
+        }
+        "tools/list" if !is_modern() && has_flag("--no-legacy-tools") => {
+            Err(error(-32603, "the list has failed"))
         }
         "tools/list" => list("tools", all_tools),
         "prompts/list" => list("prompts", content::prompts()),
