@@ -23,7 +23,11 @@ fn framing_seeds() -> Vec<Vec<u8>> {
     text_seeds(&[
         r#"{"jsonrpc":"2.0","id":"a\"b","method":"tools/call","params":{"name":"n","arguments":{"a":[1]},"_meta":{"progressToken":1}}}"#,
         "\u{FEFF}{\"result\":{\"isError\":true},\"id\":7}\r\n\n{\"id\":1.5,\"error\":{\"code\":-1}}\n",
-        r##"{"name":"t","icons":[{}],"outputSchema":{"$id":"a","items":{"$ref":"#"},"pattern":"(?<a>[\\d-]){1,2}"}}"##,
+        // A definition to repair is no message, so one follows it.
+        concat!(
+            r##"{"name":"t","icons":[{}],"outputSchema":{"$id":"a","items":{"$ref":"#"},"pattern":"(?<a>[\\d-]){1,2}"}}"##,
+            "\n{\"method\":\"ping\"}",
+        ),
         r#"{"method":"notifications/cancelled","params":{"requestId":"\u00e9"}}"#,
     ])
 }
