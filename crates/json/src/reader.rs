@@ -150,6 +150,12 @@ impl<'a> Reader<'a> {
         let bytes = self.text.as_bytes();
         loop {
             self.at = next_notable(bytes, self.at + 1).ok_or(Error::Invalid)?;
+            if let [before, b'"'] = bytes[self.at - 1..=self.at]
+                && before != b'\\'
+            {
+                self.at += 1;
+                return Ok(());
+            }
             let backslashes = bytes[..self.at].iter().rev().take_while(|c| **c == b'\\').count();
             let is_escaped = backslashes % 2 == 1;
             match (is_escaped, &bytes[self.at..]) {

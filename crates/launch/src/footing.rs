@@ -94,6 +94,10 @@ impl Footing {
         Self { paths, renew_at: None }
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(|held| held.path.as_path())
+    }
+
     pub(crate) fn renew_at(&mut self, due: SystemTime) {
         self.renew_at = Some(due);
     }

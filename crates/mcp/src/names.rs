@@ -29,7 +29,11 @@ pub fn alias(owner: &str, tool: &str) -> String {
 
 /// Whether `name` could be an alias of one of this owner's tools.
 pub fn may_belong_to(owner: &str, name: &str) -> bool {
-    let follows = |start, next| name.strip_prefix(start).is_some_and(|rest| rest.starts_with(next));
+    // Each call asks this of every addon, and most differ in the place of the separator.
+    let follows = |start: &str, next| {
+        name.get(start.len()..).is_some_and(|rest| rest.starts_with(next))
+            && name.starts_with(start)
+    };
     follows(owner, SEPARATOR)
         || shortened(owner).is_some_and(|start| follows(start, AFTER_SHORTENED))
 }

@@ -57,7 +57,7 @@ pub use receipt::{Additions, Receipt};
 pub use recorder::{CallRecord, Outcome, Recorder, ToolId};
 pub use registry::{RegistryInForce, sidecar_of, verify_registry};
 pub use rules::project_file;
-pub use rules_watch::RulesWatch;
+pub use rules_watch::{BusyWatch, RulesWatch};
 pub use secrets::{SecretName, SecretRemoval, SecretStorage, Secrets};
 pub use store::{Store, WriteLock};
 pub use to_toml::{to_toml, to_toml_text};

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use stockade_types::AddonName;
 
@@ -28,6 +28,10 @@ impl Store {
 }
 
 impl WatchMarker {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     /// The file is usually absent, and this is then one system call.
     pub fn is_held(&self) -> bool {
         // A shared lock, so that two gateways that look at once do not take each other for the holder.

@@ -105,6 +105,7 @@ async fn read_all(gateway: Rc<Gateway>, caller: Rc<Caller>, mut reader: Reader) 
                 has_followed_rules = true;
             }
             receive(&gateway, &caller, line);
+            reader.pace().await;
         }
         if !is_open {
             let _ = timeout(LAST_CALLS_TIMEOUT, caller.all_answered()).await;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 /// Where a line has several, the one that is listed first counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -191,8 +191,15 @@ const STEMS: &[&str] = &[
     "exdev",
 ];
 
-static STEM_FINDER: LazyLock<Option<AhoCorasick>> =
-    LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(STEMS).ok());
+/// Only a search for a few exact words is vectorised, so each stem is spelt in the usual three ways.
+static STEM_FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    let spellings = STEMS.iter().flat_map(|stem| {
+        let capitalised = stem[..1].to_uppercase() + &stem[1..];
+        [(*stem).to_owned(), capitalised, stem.to_uppercase()]
+    });
+    let spellings = spellings.chain(["No Such".to_owned()]);
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(spellings).ok()
+});
 
 static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let phrases = all_phrases().map(|(_, phrase)| phrase);

@@ -1,11 +1,13 @@
 //! Notices when a file has changed, without reading the file.
 
+mod busy;
 #[cfg_attr(not(target_os = "linux"), path = "no_notifier.rs")]
 mod notifier;
 mod version;
 
 use std::path::PathBuf;
 
+pub use self::busy::BusyWatch;
 use self::notifier::Notifier;
 use self::version::WatchedFile;
 

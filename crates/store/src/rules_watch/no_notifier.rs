@@ -14,6 +14,10 @@ impl Notifier {
         match *self {}
     }
 
+    pub(super) fn watch_name(&self, _path: &Path) -> bool {
+        match *self {}
+    }
+
     pub(super) fn watch(&self, _path: &Path) -> bool {
         match *self {}
     }

@@ -48,6 +48,15 @@ impl Notifier {
     /// Watches a path, whether or not it exists. Returns false if a change there could be missed,
     /// as it could behind a link.
     pub(super) fn watch(&self, path: &Path) -> bool {
+        self.watch_for(path, MOVED_OR_DELETED | ENTRIES_CHANGED | WRITTEN)
+    }
+
+    /// As [`Self::watch`], but for which file the path names, and not for what that holds.
+    pub(super) fn watch_name(&self, path: &Path) -> bool {
+        self.watch_for(path, MOVED_OR_DELETED)
+    }
+
+    fn watch_for(&self, path: &Path, own_events: WatchFlags) -> bool {
         let nearest_folder = || path.ancestors().skip(1).find(|up| up.symlink_metadata().is_ok());
         let Some(folder) = nearest_folder() else { return false };
         for above in folder.ancestors().skip(1) {
@@ -64,7 +73,7 @@ impl Notifier {
         }
         match path.symlink_metadata() {
             Ok(found) if found.is_symlink() || !is_local(path) => false,
-            Ok(_) => self.add(path, MOVED_OR_DELETED | ENTRIES_CHANGED | WRITTEN).is_ok(),
+            Ok(_) => self.add(path, own_events).is_ok(),
             Err(error) => error.kind() == ErrorKind::NotFound,
         }
     }

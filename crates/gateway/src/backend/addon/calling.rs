@@ -45,17 +45,21 @@ impl Addon {
     ) {
         call.set_asked(Asked::of(request, own_name));
         let id = link.channel.pending.next_id();
-        let id_text = id.to_string();
+        let mut digits = itoa::Buffer::new();
+        let id_text = digits.format(id);
         let progress_token = request.params.requested_progress_token();
-        let mut replacements = Vec::with_capacity(3);
-        replacements.push((request.id, id_text.as_str()));
-        if let Some(token) = progress_token {
-            replacements.push((token, id_text.as_str()));
+        let mut replacements = [(request.id, id_text); 3];
+        let mut count = 1;
+        for replacement in [progress_token.zip(Some(id_text)), request.params.name.zip(own_name)]
+            .into_iter()
+            .flatten()
+        {
+            replacements[count] = replacement;
+            count += 1;
         }
-        if let (Some(name), Some(own_name)) = (request.params.name, own_name) {
-            replacements.push((name, own_name));
-        }
-        link.channel.outbox.push(|out| write::spliced(out, request.text, &mut replacements));
+        link.channel
+            .outbox
+            .push(|out| write::spliced(out, request.text, &mut replacements[..count]));
 
         let now = Instant::now();
         let deadline = now + self.timeouts().call;

@@ -1,11 +1,12 @@
 //! Whether a running process still fits the world that it was launched in.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use stockade_launch::{Footing, Stale};
-use stockade_store::WatchMarker;
+use stockade_store::{BusyWatch, WatchMarker};
 use tokio::time::Instant;
 
 /// An addon is restarted only this often in [`OWN_RESTARTS_PERIOD`] for a change that it may have
@@ -21,6 +22,7 @@ pub(crate) struct Freshness {
     watching: Option<Watching>,
     /// The batch of requests for which the last check was made.
     checked_for: Cell<Option<u64>>,
+    paths: RefCell<BusyWatch>,
 }
 
 pub(super) struct Watching {
@@ -52,12 +54,16 @@ impl Watching {
 
 impl Freshness {
     pub(super) fn new(footing: Footing, watching: Option<Watching>) -> Self {
-        Self { footing, watching, checked_for: Cell::new(None) }
+        let marker = watching.as_ref().map(|watching| watching.marker.path());
+        let paths = BusyWatch::new(footing.paths().chain(marker).map(Path::to_owned).collect());
+        Self { footing, watching, checked_for: Cell::new(None), paths: paths.into() }
     }
 
     /// Looks at the disk once for each batch of requests, which all arrived before the look.
     pub(super) fn check(&self, batch: u64, own_restarts: &OwnRestarts) -> Option<Restart> {
-        if self.checked_for.replace(Some(batch)) == Some(batch) {
+        if self.checked_for.replace(Some(batch)) == Some(batch)
+            || !self.paths.borrow_mut().may_have_changed()
+        {
             return None;
         }
         if let Some(Watching { marker, at_launch }) = &self.watching

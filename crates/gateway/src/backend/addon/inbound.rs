@@ -57,6 +57,7 @@ pub(super) async fn read_all(connection: &Connection, reader: &mut Reader) {
                 Ok(line) => handle_line(connection, line, &mut batch),
                 Err(broken) => handle_broken(connection, &broken, &mut batch),
             }
+            reader.pace().await;
         }
         if batch.unaddressed.due().is_some_and(|due| due <= Instant::now()) {
             end_unaddressed(connection, &mut batch);

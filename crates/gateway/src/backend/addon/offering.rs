@@ -91,8 +91,10 @@ impl Addon {
     /// Gives an addon that failed to list another try, once its back-off allows.
     pub(crate) fn retry_listing(&self) {
         let has_failed = matches!(*self.offering.listing.borrow(), Listing::Failed(_));
-        let can_start = !matches!(self.readiness(), Readiness::Unavailable(_));
-        if !has_failed || !can_start || self.pause().is_some() {
+        if !has_failed
+            || matches!(self.readiness(), Readiness::Unavailable(_))
+            || self.pause().is_some()
+        {
             return;
         }
         match self.last_offer() {
