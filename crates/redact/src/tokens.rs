@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::rules::tokens::{Body, FORMATS, SAMPLE_ENDINGS, TokenFormat};
+use crate::rules::tokens::{Body, FORMATS, TokenFormat};
 use crate::span::Span;
 use crate::values::{is_made_of_words, looks_random};
 use crate::words::{is_inside_word, run_end, run_start};
@@ -47,8 +47,7 @@ pub(crate) fn after_prefix(format: &TokenFormat, text: &str, prefix: Range<usize
 
 /// Whether a body is like `xxxxxxxx` or `your-key-goes-here`.
 fn is_sample(body: &str) -> bool {
-    SAMPLE_ENDINGS.iter().any(|ending| body.ends_with(ending))
-        || ["xxxxxxxx", "XXXXXXXX"].iter().any(|mark| body.contains(mark))
+    ["xxxxxxxx", "XXXXXXXX"].iter().any(|mark| body.contains(mark))
         || body.contains(['-', '_']) && is_made_of_words(body)
 }
 

@@ -2,8 +2,7 @@
 
 use crate::rules::values::{
     DESCRIPTIVE_WORDS, HARMLESS_STARTS, NUMBERED_WORDS, REFERENCE_MARKS, RESOURCE_WORDS,
-    SAMPLE_EDGES, SAMPLE_MARKS, STOCK_NUMBERS, STOCK_PASSWORDS, STOCK_STARTS, STOCK_WORDS,
-    WORD_ENDINGS,
+    SAMPLE_EDGES, SAMPLE_MARKS, STOCK_STARTS, WORD_ENDINGS,
 };
 use crate::words::{self, holds_any, is_in};
 
@@ -66,12 +65,9 @@ fn is_descriptive(value: &str) -> bool {
     words::split(value).all(|word| is_in(DESCRIPTIVE_WORDS, word) || is_pair(word))
 }
 
-/// Whether the value is one that tests and guides use, such as `password123`.
+/// Whether the value was typed by counting, as tests and guides do.
 pub(crate) fn is_stock(value: &str) -> bool {
-    let (word, number) = value.split_at(value.trim_end_matches(char::is_numeric).len());
-    STOCK_WORDS.contains(&word) && STOCK_NUMBERS.contains(&number)
-        || STOCK_PASSWORDS.contains(&value)
-        || STOCK_STARTS.iter().any(|start| value.starts_with(start))
+    STOCK_STARTS.iter().any(|start| value.starts_with(start))
 }
 
 /// Whether the value is small words that are run together, or three or more with dashes.

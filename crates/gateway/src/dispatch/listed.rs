@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use stockade_mcp::message::Request;
+use stockade_store::Habit;
 use tokio::time::Instant;
 
 use crate::backend::addon::{Addon, Listing};
@@ -41,7 +42,11 @@ pub(super) fn once_listed(
         [lone] if !is_greeting => Some(lone.timeouts().start * 2),
         _ => None,
     };
+    let is_alone = catalog.addons.len() == 1;
     let time_left = |addon: &Rc<Addon>| {
+        if !is_alone && gateway.shared.user.store.has_habit(addon.name(), Habit::ListsLate) {
+            return Duration::ZERO;
+        }
         (addon.first_awaited() + LISTING_TIMEOUT).saturating_duration_since(Instant::now())
     };
     let limits: Vec<_> =
@@ -51,10 +56,13 @@ pub(super) fn once_listed(
     let text = request.text.to_owned();
     caller.continue_in_task(request.id, async move |caller| {
         for (addon, limit) in awaited.into_iter().zip(limits) {
-            if let Ok(Listing::Failed(reason)) =
-                stopwatch.timeout_at(limit, addon.wait_for_listing()).await
-            {
-                gateway.shared.warn(format!("addon `{}` {reason}", addon.name()));
+            let name = addon.name();
+            match stopwatch.timeout_at(limit, addon.wait_for_listing()).await {
+                Ok(Listing::Failed(reason)) => {
+                    gateway.shared.warn(format!("addon `{name}` {reason}"))
+                }
+                Ok(_) => {}
+                Err(_) => gateway.shared.user.store.note_habit(name, Habit::ListsLate, true),
             }
         }
         gateway.extensions.follow_rules();

@@ -40,6 +40,8 @@ pub(super) async fn survey(extensions: &Extensions, opened: Instant) -> Option<O
             offer.resource_lists.extend(resource_lists(&twin, &other).await);
             offer = offer.with_offer_for_its_era(other);
         }
+        // A server that is out of reach now can be tried later, at no cost.
+        None if addon.entry.transport.is_remote() => {}
         None => offer.other_era = Some(OtherEra::NotSpoken),
     }
     extensions.shared.trial.replace(first_record);

@@ -159,6 +159,3 @@ pub(crate) const INFIXES: &[(&str, usize, usize)] = &[
 
 /// How a Discord bot's token starts, which is with the bot's id in base64.
 pub(crate) const DISCORD_STARTS: Words = words! { MTA MTE MTI MTM MTQ MTU MTY };
-
-/// The last words of keys that providers print in their guides.
-pub(crate) const SAMPLE_ENDINGS: Words = &["EXAMPLE", "EXAMPLEKEY"];

@@ -74,12 +74,6 @@ pub(crate) const RESOURCE_WORDS: Words = words! {
     secret key token cred cert tls config auth passw name registry account service env db xxx
 };
 
-/// With one of [`STOCK_NUMBERS`] after them, these are what tests and guides write for a secret.
-pub(crate) const STOCK_WORDS: Words = words! { password secret token test pass };
-pub(crate) const STOCK_NUMBERS: Words = words! { 1 2 123 1234 };
-/// The same by themselves.
-pub(crate) const STOCK_PASSWORDS: Words =
-    words! { hunter2 hunter42 s3cr3t secr3t swordfish helloworld sekrit };
 /// How a value starts that someone has typed by counting.
 pub(crate) const STOCK_STARTS: Words =
     &["1234567890a", "1234567890-", "abcdefghijkl", "abc123def456", "abcd1234"];

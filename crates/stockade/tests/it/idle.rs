@@ -147,3 +147,24 @@ fn a_session_that_is_welcomed_before_a_slow_addon_has_answered_may_still_list_al
         assert_eq!(welcome["result"]["capabilities"][list]["listChanged"], true, "{welcome}");
     }
 }
+
+#[test]
+fn an_addon_that_never_lists_is_waited_for_in_one_session_only() {
+    let w = world();
+    offer_resource(&w, "note://first");
+    add(&w, "a", "");
+    // It lists after a second, but only once `go` exists.
+    let script = "while [ ! -e ~/offers/go ]; do sleep 1; done; sleep 1; exec [ROOT]/bin/fixture";
+    w.write("~/offers/late.sh", script);
+    let grants = "--allow-read ~/offers --allow-read [ROOT]/bin";
+    w.run(&format!("addon add --name late --no-verify -y {grants} -- sh ~/offers/late.sh")).ok();
+    let has_late = |client: &mut Client| client.tool_names().contains(&"late__echo".to_owned());
+    assert!(!has_late(&mut w.serve("")));
+
+    w.write("~/offers/go", "");
+    let mut client = w.serve("");
+    assert!(!has_late(&mut client));
+    client.notified("tools/list_changed");
+    assert!(has_late(&mut client));
+    assert!(has_late(&mut w.serve("")));
+}

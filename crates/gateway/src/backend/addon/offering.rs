@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use stockade_policy::offer::Offer;
+use stockade_store::Habit;
 use tokio::time::Instant;
 
 use super::lifecycle::{Event, State};
@@ -125,6 +126,9 @@ impl Addon {
         {
             self.shared.warn(format!("addon `{}` {unapproved}", self.name()));
             self.shared.records.event(&records::Event::Withheld { addon: self.name() });
+        }
+        if self.offering.first_awaited.get().is_some() {
+            self.shared.user.store.note_habit(self.name(), Habit::ListsLate, false);
         }
         self.offering.last_offer.replace(Some(offer));
         self.set_listing(listing);

@@ -177,7 +177,10 @@ async fn start_and_keep_up(connection: &Connection, avoided: Option<Era>) -> Dis
     addon.last_used.set(Instant::now());
 
     match upkeep::run(connection, &link, &greeting).await {
-        StopReason::Idle => Disconnect::Idle,
+        StopReason::Idle => {
+            addon.was_used.set(false);
+            Disconnect::Idle
+        }
         StopReason::Stale => Disconnect::Stale,
         StopReason::Hung => Disconnect::Failed(CrashCause::Hung),
     }

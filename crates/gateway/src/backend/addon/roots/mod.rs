@@ -17,6 +17,7 @@ use stockade_json::Object;
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
+use stockade_store::Habit;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
@@ -110,9 +111,9 @@ pub(super) async fn wait_for_first_question(addon: &Addon, link: &Link) {
         && roots.asked_at.get().is_none()
         && !addon.shared.is_trial()
         && addon.calls.borrow().held().any(has_roots)
-        && !store.ignores_roots(addon.name());
+        && !store.has_habit(addon.name(), Habit::IgnoresRoots);
     if may_ask && timeout(FIRST_QUESTION_WAIT, roots.process_asked.notified()).await.is_err() {
-        store.note_ignores_roots(addon.name(), true);
+        store.note_habit(addon.name(), Habit::IgnoresRoots, true);
     }
 }
 
@@ -123,7 +124,7 @@ pub(super) fn note_question(addon: &Rc<Addon>, channel: &Rc<Channel>) -> Option<
     if roots.asked_at.get().is_none() {
         roots.asked_at.set(Some(Instant::now()));
         if !addon.shared.is_trial() {
-            addon.shared.user.store.note_ignores_roots(addon.name(), false);
+            addon.shared.user.store.note_habit(addon.name(), Habit::IgnoresRoots, false);
         }
     }
     if !addon.calls.borrow().has_sent() {
