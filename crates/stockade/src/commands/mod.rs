@@ -34,6 +34,15 @@ use crate::ui::open_ops;
 
 pub(crate) fn run(command: Command) -> Outcome {
     match command {
+        Command::Serve(args) => gateway::serve(&open_ops()?, args),
+        other => run_any(other),
+    }
+}
+
+/// Inlined, the commands would give `run` a stack frame of 45 KiB, which every idle gateway would keep.
+#[inline(never)]
+fn run_any(command: Command) -> Outcome {
+    match command {
         Command::Try(args) => try_addon::run(&open_ops()?, args),
         Command::Import(args) => import::run(&open_ops()?, args),
         Command::Connect(args) => connect::connect(&open_ops()?, &args),

@@ -1,20 +1,17 @@
-//! Reads an addon's standard output. An answer goes to its call, and a request to `questions`.
-//! A notification is masked and passed on here.
+//! Reads an addon's standard output. An answer goes to its call, a request to `questions`, and a
+//! notification to `notifications`.
 
-use stockade_json::Object;
 use stockade_mcp::broken::{Broken, Fault, Malformation};
 use stockade_mcp::message::{Message, Notification, Response};
 use stockade_mcp::reply::{Reply, ResultFlags};
-use stockade_mcp::translate::Level;
 use stockade_mcp::{code, repair, write};
 use tokio::time::{Instant, timeout_at};
 
 use super::connection::Connection;
 use super::transcript::Source;
 use super::unaddressed::{Failed, Unaddressed};
-use super::{questions, tasks};
+use super::{notifications, questions, tasks};
 use crate::call::{Ending, Origin};
-use crate::client::Caller;
 use crate::failure::AddonFailure;
 use crate::wire::{Reader, parse_id};
 
@@ -257,81 +254,17 @@ fn fail(connection: &Connection, id: u64, code: i32, failure: AddonFailure) {
 }
 
 fn handle_notification(connection: &Connection, message: &Notification<'_>, batch: &mut Batch) {
-    let addon = &connection.addon;
-    let clients = &addon.shared.clients;
-    match message.method.strip_prefix("notifications/").unwrap_or_default() {
-        "progress" => pass_progress(connection, message, batch),
-        "message" => pass_log_message(connection, message, batch),
-        "tasks/status" | "tasks" => tasks::note_status(connection, message),
-        "resources/updated" => pass_update(connection, message),
-        "tools/list_changed" | "prompts/list_changed" => connection.lists_changed.notify_one(),
-        "resources/list_changed" => {
-            addon.outdate_resources();
-            clients.announce_resources_changed();
-        }
-        "cancelled" => {
-            if let Some(id) = message.params.request_id {
-                connection.questions.abort(Some(id));
+    match &*message.method {
+        "notifications/progress" => {
+            if let Some(id) = message.params.progress_token.and_then(parse_id) {
+                batch.unaddressed.rule_out(id);
             }
         }
-        "elicitation/complete" => {
-            if let Some(caller) = addon.addressee()
-                && !caller.is_stand_in
-            {
-                pass_masked(connection, &caller, &connection.masked(message.text));
-            }
+        "notifications/message" if message.text.len() <= MAX_LOGGED_BYTES => {
+            batch.to_log.extend_from_slice(connection.log.redactor.json(message.text).as_bytes());
+            batch.to_log.push(b'\n');
         }
         _ => {}
     }
-}
-
-/// A notification is dropped if its caller has stopped reading.
-fn pass_masked(connection: &Connection, caller: &Caller, masked: &str) {
-    let relabelled = tasks::relabelled(connection, masked);
-    let masked = relabelled.as_deref().unwrap_or(masked);
-    caller.outbox.push_line_if_room(masked, connection.addon.shared.max_message_bytes());
-}
-
-/// Progress also gives the call its full time again.
-fn pass_progress(connection: &Connection, progress: &Notification<'_>, batch: &mut Batch) {
-    let addon = &connection.addon;
-    let Some(id) = progress.params.progress_token.and_then(parse_id) else { return };
-    batch.unaddressed.rule_out(id);
-    let mut calls = addon.calls.borrow_mut();
-    let Some(sent) = calls.get_mut(id) else { return };
-    let Some(callers_token) = &sent.progress_token else { return };
-
-    // The caller's token goes in after masking, since it must come back as it was.
-    let masked = connection.masked(progress.text);
-    let Ok(Message::Notification(masked)) = Message::parse(masked.as_bytes()) else { return };
-    let Some(token) = masked.params.progress_token else { return };
-    pass_masked(
-        connection,
-        sent.call.caller(),
-        &write::replaced(masked.text, token, callers_token),
-    );
-    sent.deadline = sent.deadline.max(Instant::now() + addon.timeouts().call);
-}
-
-fn pass_log_message(connection: &Connection, message: &Notification<'_>, batch: &mut Batch) {
-    if message.text.len() <= MAX_LOGGED_BYTES {
-        batch.to_log.extend_from_slice(connection.log.redactor.json(message.text).as_bytes());
-        batch.to_log.push(b'\n');
-    }
-    if let Some(caller) = connection.addon.addressee()
-        && let Some(wanted) = caller.profile().log_level
-        && message.params.level.and_then(Level::parse).is_some_and(|level| level >= wanted)
-    {
-        pass_masked(connection, &caller, &connection.masked(message.text));
-    }
-}
-
-fn pass_update(connection: &Connection, update: &Notification<'_>) {
-    let masked = connection.masked(update.params.json);
-    let mut params = Object::parse(&masked).unwrap_or_default();
-    // `_meta` may name the gateway's own subscription, which means nothing to a client.
-    params.remove("_meta");
-    for listener in connection.addon.shared.clients.listeners() {
-        listener.announce_update(connection.addon.name(), &params);
-    }
+    notifications::pass_on(connection, message);
 }

@@ -17,6 +17,7 @@ use tokio::time::sleep;
 use super::connection::Connection;
 use super::fetch::log_notes;
 use super::handshake::result_of;
+use super::saved_resources::{saved, to_save};
 use super::state::Addon;
 use super::transcript::Source;
 use crate::clock::timeout;
@@ -31,7 +32,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 pub(super) struct KnownList {
     /// `None` until a client has asked for the list.
     items: RefCell<Option<Rc<Definitions>>>,
-    quirks: RefCell<ListQuirks>,
+    pub(super) quirks: RefCell<ListQuirks>,
     /// Whether the addon is to be asked, and to be started for that if necessary.
     is_wanted: Cell<bool>,
     /// How often the addon has begun and ended a listing, whatever came of it.
@@ -57,7 +58,7 @@ pub(crate) enum MayStart {
 }
 
 impl Addon {
-    fn known(&self, kind: ResourceKind) -> &KnownList {
+    pub(super) fn known(&self, kind: ResourceKind) -> &KnownList {
         &self.offering.resource_lists[kind as usize]
     }
 
@@ -267,40 +268,4 @@ fn accept(connection: &Connection, era: Era, kind: ResourceKind, items: Definiti
     if let Err(error) = shared.user.store.save_resource_list(addon.name(), list) {
         connection.log.write(Source::Stockade, explain(&error).as_bytes());
     }
-}
-
-pub(crate) fn to_save(
-    addon: &Addon,
-    era: Era,
-    kind: ResourceKind,
-    items: Definitions,
-) -> ResourceList {
-    let quirks = addon.known(kind).quirks.borrow().clone();
-    ResourceList {
-        kind,
-        is_modern: era == Era::Modern,
-        workspace: workspace_of(addon),
-        had_roots: false,
-        items,
-        quirks,
-    }
-}
-
-fn workspace_of(addon: &Addon) -> String {
-    addon.shared.user.directory.to_string_lossy().into_owned()
-}
-
-/// The saved list of this workspace and era, or else the nearest to it.
-fn saved(addon: &Addon, kind: ResourceKind) -> Option<ResourceList> {
-    let workspace = workspace_of(addon);
-    let is_modern = addon.served().is_some_and(|served| served.era == Era::Modern);
-    let lists = addon.shared.user.store.resource_lists(addon.name());
-    let distance = |list: &ResourceList| (list.workspace != workspace, list.is_modern != is_modern);
-    let mut list = lists.into_iter().filter(|list| list.kind == kind).min_by_key(distance)?;
-    if list.workspace != workspace && (addon.entry.uses_workspace() || list.had_roots) {
-        // Another project's files are not this one's, nor its client's business.
-        let is_projects = |item: &str| item.contains("\"file:") || item.contains(&list.workspace);
-        list.items.retain(|item| !is_projects(item.get()));
-    }
-    Some(list)
 }
