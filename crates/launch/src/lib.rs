@@ -68,7 +68,7 @@ pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
     Control, Exit, KillHandle, Namespaces, PeerCredentials, Report, Scratch, State, Support,
     forbid_dumps, is_always_readable, open_beneath, raise_descriptor_limit, release_free_memory,
-    remove_tree, short_path, widen_pipe,
+    release_mapped_code, remove_tree, short_path, widen_pipe,
 };
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;

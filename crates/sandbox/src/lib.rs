@@ -57,7 +57,7 @@ pub use path_rule::{Access, Exclusion, PathRule};
 pub use peer::PeerCredentials;
 pub use platform::baseline::{PROGRAM_FOLDERS, is_always_readable};
 pub use platform::extras::{
-    forbid_dumps, open_beneath, release_free_memory, short_path, widen_pipe,
+    forbid_dumps, open_beneath, release_free_memory, release_mapped_code, short_path, widen_pipe,
 };
 pub use platform::keeper::become_keeper_if_asked;
 pub use platform::oracle::become_oracle_if_asked;

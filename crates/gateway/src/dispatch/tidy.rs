@@ -6,7 +6,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use stockade_launch::release_free_memory;
+use stockade_launch::{release_free_memory, release_mapped_code};
 
 use crate::gateway::Gateway;
 
@@ -25,5 +25,9 @@ pub(super) fn after_lists(gateway: &Rc<Gateway>) {
             sole.outbox.shrink();
         }
         release_free_memory();
+        // This would slow the next call a little, which only an addon's start hides.
+        if gateway.extensions.catalog().addons.iter().all(|addon| addon.is_stopped()) {
+            release_mapped_code();
+        }
     });
 }

@@ -1,8 +1,10 @@
 //! Functions that other crates need, and that only Linux can provide.
 
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::{ptr, slice};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags, open, openat2};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
@@ -22,6 +24,44 @@ pub fn release_free_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// Unmaps the pages of this program's code and constants, which the next use maps again from the
+/// page cache. The kernel maps many pages around each one that is used, and a start uses some
+/// everywhere.
+pub fn release_mapped_code() {
+    /// Returns 1 to stop after the first object, which is the program itself.
+    unsafe extern "C" fn release(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        _: *mut c_void,
+    ) -> c_int {
+        // SAFETY: The loader passes a valid description, whose headers stay mapped.
+        let (base, headers) = unsafe {
+            let object = &*object;
+            (object.dlpi_addr, slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()))
+        };
+        // SAFETY: This only reads a constant of the system.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        for header in headers {
+            let start = (base + header.p_vaddr) as usize;
+            // Only whole pages, since a segment may share its first and last with a writable one.
+            let pages =
+                start.next_multiple_of(page)..(start + header.p_memsz as usize) / page * page;
+            if header.p_type == libc::PT_LOAD
+                && header.p_flags & libc::PF_W == 0
+                && !pages.is_empty()
+            {
+                // SAFETY: A read-only segment holds only what the file does, so it reads the same afterwards.
+                unsafe {
+                    libc::madvise(pages.start as *mut c_void, pages.len(), libc::MADV_DONTNEED)
+                };
+            }
+        }
+        1
+    }
+    // SAFETY: The callback has the signature that the loader expects, and takes no data.
+    unsafe { libc::dl_iterate_phdr(Some(release), ptr::null_mut()) };
 }
 
 /// Keeps this process's memory out of core files, and away from the account's other processes.

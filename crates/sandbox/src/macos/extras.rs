@@ -9,6 +9,8 @@ pub fn widen_pipe(_pipe: impl AsFd, _bytes: usize) {}
 
 pub fn release_free_memory() {}
 
+pub fn release_mapped_code() {}
+
 pub fn forbid_dumps() -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }

@@ -15,7 +15,7 @@ const SESSIONS: usize = 5;
 const MAX_KIB: u64 = 40 * 1024;
 const CLIENT_FILE: &str = "~/.claude.json";
 /// Long enough for a server to appear, if a message has asked for one.
-const SETTLING_TIME: Duration = Duration::from_secs(2);
+pub(super) const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 pub(super) fn run(setup: &Setup, table: &mut Table) {
     require("npm", &["npm", "--version"]);
@@ -29,10 +29,15 @@ pub(super) fn run(setup: &Setup, table: &mut Table) {
 
     thread::sleep(SETTLING_TIME);
     let proportional: u64 = gateways.iter().map(|one| memory_kib(one.pid(), "Pss:")).sum();
+    let private: u64 = gateways.iter().map(|one| memory_kib(one.pid(), "Private_Dirty:")).sum();
     let servers: usize = gateways.iter().map(|one| children_of(one.pid()).len()).sum();
     table.print(Row {
         measure: "Five idle sessions, six imported addons each",
-        stockade: &format!("{:.1} MiB PSS, {servers} servers", proportional as f64 / 1024.0),
+        stockade: &format!(
+            "{:.1} MiB PSS ({:.1} private), {servers} servers",
+            proportional as f64 / 1024.0,
+            private as f64 / 1024.0
+        ),
         target: "≤ 40 MiB, none",
         is_missed: proportional > MAX_KIB || servers > 0,
         ..Row::default()

@@ -1,7 +1,10 @@
 //! The memory of an idle gateway, and of a keeper.
 
+use std::thread;
+
 use stockade_testkit::children_of;
 
+use super::idle::SETTLING_TIME;
 use super::measure::memory_kib;
 use super::setup::{ADDONS, Setup};
 use super::table::{Row, Table};
@@ -9,6 +12,7 @@ use super::table::{Row, Table};
 pub(super) fn run(setup: &Setup, table: &mut Table) {
     let mut gateway = setup.start_gateway();
     assert_eq!(gateway.request("tools/list").matches("__echo").count(), ADDONS);
+    thread::sleep(SETTLING_TIME);
     let resident = memory_kib(gateway.pid(), "Rss:");
     let children = children_of(gateway.pid()).len();
     table.print(Row {
