@@ -27,7 +27,6 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("kernels: the older ABIs that differ", |kit| {
             kernels::older_abis(kit, true, |abi| DISTINCT_ABIS.contains(&abi));
         }),
-        check("kernels: bwrap", kernels::bwrap),
         check("kernels: no user namespaces", kernels::without_namespaces),
         check("kernels: namespaces by bwrap", kernels::namespaces_by_bwrap),
         check("kernels: a container", kernels::container),
@@ -79,6 +78,9 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("oracles: a marketplace", marketplace::check),
         check("npm packages", move |kit| hostile_packages::npm(kit, ordinary)),
         check("a real update", bundled::update),
+        // Apart from the other kernels, whose tests make and remove homes in `/tmp`. A grant of `/`
+        // has `bwrap` mount each entry there, and it fails if one goes meanwhile.
+        check("kernels: bwrap", kernels::bwrap),
         check("differences: system calls", differential::system_calls),
         check("differences: shells, make, git and tar", differential::programs),
         check("differences: CPython's tests of files", differential::cpython_files),
