@@ -76,7 +76,7 @@ impl Shared {
 
     /// Writes to the audit log. If the write fails, the caller must abandon the action.
     pub(crate) fn audit(&self, rules: &Rules, event: &ConsoleEvent<'_>) -> Result<(), Error> {
-        Ok(self.user.store.audit_log().record(&rules.config.audit, event)?)
+        Ok(self.user.store.audit_log().record(&rules.config.audit, &self.user.directory, event)?)
     }
 
     /// Records that an approved plan was refused. The refusal stands even if the write fails.

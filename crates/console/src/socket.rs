@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use stockade_launch::UserContext;
+use stockade_launch::{UserContext, with_socket_address};
 use stockade_policy::console::ConsoleSettings;
 
 use crate::error::Error;
@@ -31,7 +31,7 @@ pub(crate) fn approvers_path(agents_socket: &Path) -> PathBuf {
 }
 
 pub(crate) fn connect(path: &Path) -> Result<UnixStream, Error> {
-    with_short_path(path, UnixStream::connect)
+    with_socket_address(path, UnixStream::connect)
         .map_err(|source| Error::NoConsole { path: path.into(), source })
 }
 
@@ -50,18 +50,9 @@ fn bind(path: &Path) -> io::Result<UnixListener> {
     if path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {
         fs::remove_file(path)?;
     }
-    let listener = with_short_path(path, UnixListener::bind)?;
+    let listener = with_socket_address(path, UnixListener::bind)?;
     fs::set_permissions(path, Permissions::from_mode(0o666))?;
     Ok(listener)
-}
-
-/// Calls `open` with a path that names the folder by a descriptor, since a socket's address holds
-/// only about 100 bytes.
-fn with_short_path<T>(path: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
-    let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
-    let (short_folder, _descriptor) = stockade_launch::short_path(folder)?;
-    open(short_folder.join(name))
 }
 
 pub(crate) fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {

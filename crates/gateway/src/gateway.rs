@@ -8,6 +8,7 @@ use stockade_mcp::search::Index;
 use crate::backend::addon::Launcher;
 use crate::catalog::Extensions;
 use crate::pipeline::Pipeline;
+use crate::session::Transport;
 use crate::setup::Setup;
 use crate::shared::Shared;
 
@@ -29,9 +30,13 @@ pub(crate) struct SearchIndex {
 
 impl Gateway {
     /// Must be called inside the runtime.
-    pub(crate) fn open(setup: Setup, launcher: impl Launcher + 'static) -> Rc<Self> {
+    pub(crate) fn open(
+        setup: Setup,
+        transport: Transport,
+        launcher: impl Launcher + 'static,
+    ) -> Rc<Self> {
         let searches = setup.searches;
-        let extensions = Rc::new(Extensions::open(setup, Rc::new(launcher)));
+        let extensions = Rc::new(Extensions::open(setup, transport, Rc::new(launcher)));
         Rc::new(Self {
             shared: Rc::clone(&extensions.shared),
             pipeline: Pipeline::new(&extensions),

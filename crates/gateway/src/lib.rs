@@ -5,6 +5,7 @@
 //! | Folder | Job |
 //! |---|---|
 //! | `transport` | Takes lines from stdio, from HTTP or from a command of Stockade's |
+//! | `control` | Answers Stockade's own commands, such as `status`, on a socket |
 //! | `dispatch` | Sorts messages by method, and answers those that need no extension |
 //! | `pipeline` | Routes a request, decides to allow, refuse or wait, and bridges the two eras |
 //! | `catalog` | What the rules allow to be served at this moment |
@@ -27,6 +28,7 @@ mod call;
 mod catalog;
 mod client;
 mod clock;
+pub mod control;
 mod dispatch;
 mod error;
 mod failure;
@@ -34,6 +36,7 @@ mod gateway;
 mod pipeline;
 mod plugin;
 mod records;
+mod session;
 mod setup;
 mod shared;
 mod table;

@@ -8,10 +8,9 @@ use serde::Serialize;
 use stockade_launch::Report;
 use stockade_manifest::plugin::Hook;
 use stockade_policy::rules::Rules;
+use stockade_store::audit::Identity;
 use stockade_store::{CallRecord, Outcome, Recorder, ToolId, audit};
 use stockade_types::ExtensionKind;
-
-use crate::client::Identity;
 
 /// What happened in a gateway, other than the end of a tool call.
 #[derive(Serialize)]
@@ -36,19 +35,17 @@ pub(crate) enum Event<'a> {
     /// A modern addon answered by asking for input.
     InputRequired { addon: &'a str, tool: Option<&'a str> },
     CallRefused {
+        /// `None` if the request names nothing that an extension has.
         #[serde(flatten)]
-        extension: Subject<'a>,
+        extension: Option<Subject<'a>>,
         tool: Option<&'a str>,
-        #[serde(flatten)]
-        caller: Identity,
+        reason: &'static str,
     },
     /// A plugin's `pre_tool_call` hook stopped a call.
     CallBlocked {
         #[serde(flatten)]
         plugin: Subject<'a>,
         tool: &'a str,
-        #[serde(flatten)]
-        caller: Identity,
     },
     HookFailed {
         #[serde(flatten)]
@@ -109,22 +106,25 @@ impl Records {
         }
     }
 
-    pub(crate) fn event(&self, event: &Event<'_>) {
+    pub(crate) fn event(&self, identity: Identity, event: &Event<'_>) {
         if let Some(recorder) = &mut *self.recorder.borrow_mut() {
-            recorder.event(event);
+            recorder.event(identity, event);
         }
     }
 
-    pub(crate) fn call(&self, tool: Arc<ToolId>, summary: &Summary<'_>) {
+    pub(crate) fn call(&self, identity: Identity, tool: Arc<ToolId>, summary: &Summary<'_>) {
         if let Some(recorder) = &mut *self.recorder.borrow_mut() {
-            recorder.call(CallRecord {
-                tool,
-                outcome: summary.outcome,
-                bytes: summary.answer.map_or(0, str::len),
-                took: summary.took,
-                was_masked: summary.was_masked,
-                is_metered: self.is_metering.get(),
-            });
+            recorder.call(
+                identity,
+                CallRecord {
+                    tool,
+                    outcome: summary.outcome,
+                    bytes: summary.answer.map_or(0, str::len),
+                    took: summary.took,
+                    was_masked: summary.was_masked,
+                    is_metered: self.is_metering.get(),
+                },
+            );
         }
     }
 

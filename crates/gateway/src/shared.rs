@@ -8,11 +8,13 @@ use stockade_policy::hiding::Project;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+use tokio::sync::Notify;
 
 use crate::apps::ReportedSources;
 use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
+use crate::session::Transport;
 use crate::setup::ConsoleTools;
 use crate::threads::Threads;
 use crate::trial::TrialRecord;
@@ -20,6 +22,7 @@ use crate::trial::TrialRecord;
 pub(crate) struct Shared {
     pub(crate) user: Arc<UserContext>,
     pub(crate) mode: Mode,
+    pub(crate) transport: Transport,
     /// The name of the one extension that is served, under its tools' own names.
     pub(crate) only: Option<String>,
     /// The rules and the project's file, as they were last read.
@@ -29,6 +32,8 @@ pub(crate) struct Shared {
     pub(crate) batch: Cell<u64>,
     pub(crate) clients: Clients,
     pub(crate) records: Records,
+    /// Has the control socket made again if it is missing. Signal it when a call begins to wait.
+    pub(crate) control_needed: Notify,
     /// Stays empty unless this is a trial.
     pub(crate) trial: RefCell<TrialRecord>,
     pub(crate) backlog: Backlog,

@@ -40,6 +40,7 @@ mod runs_later;
 pub mod runtimes;
 mod secrets;
 mod shebang;
+mod socket_address;
 mod sockets;
 mod typed;
 mod typed_protect;
@@ -64,11 +65,13 @@ pub use preview::Preview;
 pub use references::FilledEndpoint;
 pub use running::{Cleared, Ended, Pipes, Running};
 pub use secrets::Secrets;
+pub use socket_address::with_socket_address;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
     Control, Exit, KillHandle, Namespaces, PeerCredentials, Report, Scratch, State, Support,
-    forbid_dumps, is_always_readable, open_beneath, raise_descriptor_limit, release_free_memory,
-    release_mapped_code, remove_tree, short_path, widen_pipe,
+    forbid_dumps, is_always_readable, memory_bytes, open_beneath, raise_descriptor_limit,
+    release_free_memory, release_mapped_code, remove_tree, stdio_peer_name, tree_memory_bytes,
+    widen_pipe,
 };
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;

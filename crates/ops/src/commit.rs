@@ -14,7 +14,8 @@ pub fn commit<P: Plan>(ops: &Ops, approved: Approved<P>) -> Result<P::Outcome, E
     for event in events {
         let settings = ops.store().config().unwrap_or_default().audit;
         // The change has been made by now, so a failure to log it is only a warning.
-        if let Err(error) = ops.store().audit_log().record(&settings, &event) {
+        if let Err(error) = ops.store().audit_log().record(&settings, &ops.user().directory, &event)
+        {
             ops.warn(&explain(&error));
         }
     }

@@ -52,6 +52,7 @@ pub mod run;
 pub mod secrets;
 mod seen;
 pub mod settings;
+pub mod status;
 #[cfg(test)]
 mod tests;
 mod wording;

@@ -83,7 +83,7 @@ impl Process {
     }
 
     pub fn kill_handle(&self) -> KillHandle {
-        KillHandle { lifeline: Arc::clone(&self.lifeline) }
+        KillHandle { lifeline: Arc::clone(&self.lifeline), keeper: self.keeper }
     }
 
     /// Waits until the program has ended and nothing is left of its tree.
@@ -127,9 +127,15 @@ impl Drop for Process {
 #[derive(Debug, Clone)]
 pub struct KillHandle {
     lifeline: Arc<UnixStream>,
+    keeper: Pid,
 }
 
 impl KillHandle {
+    /// Returns the keeper's process id, which is for display: it may be reused once the tree has ended.
+    pub fn keeper_pid(&self) -> u32 {
+        self.keeper.as_raw_pid().unsigned_abs()
+    }
+
     /// Asks the program's process group to end.
     pub fn terminate(&self) {
         lifeline::send_signal(&self.lifeline, Signal::TERM);

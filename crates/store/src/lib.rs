@@ -34,6 +34,7 @@ mod revocations;
 mod rules;
 mod rules_watch;
 mod secrets;
+pub mod sessions;
 mod store;
 mod to_toml;
 mod usage;

@@ -91,7 +91,7 @@ fn report(shared: &Shared, entry: &ServerEntry, cut: &[String]) {
     }
     shared.warn(format!("addon `{addon}`: {message}"));
     let sources = new.iter().map(String::as_str).collect();
-    shared.records.event(&Event::PageDenied { addon, sources });
+    shared.records.event(shared.clients.identity(), &Event::PageDenied { addon, sources });
     if !shared.is_trial() {
         let now = humantime::format_rfc3339_seconds(SystemTime::now());
         // A full disk must not stop the answer.

@@ -5,6 +5,7 @@ use stockade_json::{Object, elements};
 use stockade_launch::{Argument, Denials, Failure, FailureKind};
 use stockade_mcp::reply::Reply;
 use stockade_permissions::denial::{self, AddonState};
+use stockade_store::audit::Identity;
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
@@ -18,6 +19,7 @@ const MAX_READ_BYTES: usize = 16 * 1024;
 
 /// A call or a start that has failed, or whose answer reads as if it had.
 pub(crate) struct Failed<'a> {
+    pub(crate) identity: Identity,
     pub(crate) kind: FailureKind,
     pub(crate) since: Instant,
     pub(crate) asked: &'a Asked,
@@ -43,7 +45,7 @@ pub(crate) fn note(
     let newest = explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS);
     let denials: Vec<_> = newest.map(|denial| denial.what.as_str()).collect();
     if !denials.is_empty() {
-        shared.records.event(&Event::Denied { addon, denials });
+        shared.records.event(failed.identity.clone(), &Event::Denied { addon, denials });
     }
     if !shared.is_trial() {
         return denial::note(addon, AddonState::Installed, &explanation);

@@ -9,6 +9,7 @@ pub(crate) mod denials;
 mod ending;
 pub(crate) mod masks;
 pub(crate) mod questions;
+mod refused;
 mod sanitize;
 mod task;
 
@@ -25,9 +26,9 @@ pub(crate) use self::ending::{Ending, Origin};
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
-use crate::failure::Refusal;
 use crate::plugin::hooks::Observers;
-use crate::records::{Event, Subject, Summary};
+use crate::records::{Event, Summary};
+use crate::session::Opened;
 use crate::shared::Shared;
 
 /// A call that is dropped before it has ended was cancelled.
@@ -66,6 +67,7 @@ impl Call {
             request: OpenRequest::new(caller),
             id: request.id.into(),
             info: RequestInfo {
+                identity: caller.identity(),
                 kind: Kind::of(&request.method),
                 started: Instant::now(),
                 uri_prefix: None,
@@ -87,6 +89,18 @@ impl Call {
 
     pub(crate) fn started(&self) -> Instant {
         self.info.started
+    }
+
+    pub(crate) fn opened(&self) -> Opened {
+        let what = match (&self.tracking, self.info.kind) {
+            (Some(Tracking::Tool { tool, .. }), _) => tool.name(),
+            (_, Kind::Read { method }) => method,
+            (_, Kind::ToolCall) => "tools/call",
+            (_, Kind::List) => "resources/list",
+            (_, Kind::Other) => "request",
+        };
+        let session = Rc::clone(&self.caller().client.session);
+        Opened { session, what: what.to_owned(), started: self.info.started }
     }
 
     pub(crate) fn asked(&self) -> &Asked {
@@ -146,7 +160,7 @@ impl Call {
 
     pub(crate) fn end(mut self, ending: Ending<'_>) {
         if let Ending::Refused(refusal) = &ending {
-            self.record_refusal(refusal);
+            self.record_event(&refused::event(refusal));
         }
         let sanitized = sanitize(&self.shared, &self.info, ending);
         match sanitized.form() {
@@ -167,18 +181,18 @@ impl Call {
             Tracking::Tool { tool, .. } => (tool.owner(), Some(tool.name())),
             Tracking::Read { addon, .. } => (addon.as_str(), None),
         };
-        self.shared.records.event(&Event::InputRequired { addon, tool });
+        self.record_event(&Event::InputRequired { addon, tool });
     }
 
     fn record(&mut self, summary: &Summary<'_>) {
         match self.tracking.take() {
             Some(Tracking::Tool { tool, observers }) => {
-                self.shared.records.call(tool, summary);
+                self.shared.records.call(self.info.identity.clone(), tool, summary);
                 if let Some(observers) = observers {
                     observers.notify(summary);
                 }
             }
-            Some(Tracking::Read { addon, method }) => self.shared.records.event(&Event::Read {
+            Some(Tracking::Read { addon, method }) => self.record_event(&Event::Read {
                 addon: &addon,
                 method,
                 outcome: summary.outcome.label(),
@@ -188,44 +202,9 @@ impl Call {
         }
     }
 
-    /// Records a refusal that an extension's state or a hook caused.
-    fn record_refusal(&self, refusal: &Refusal) {
-        let caller = self.caller().identity();
-        let event = match refusal {
-            Refusal::Withheld { extension, tool } => Event::CallRefused {
-                extension: Subject::new(extension.kind, &extension.name),
-                tool: Some(tool),
-                caller,
-            },
-            Refusal::Unavailable { addon, tool, .. } => Event::CallRefused {
-                extension: Subject::addon(addon),
-                tool: tool.as_deref(),
-                caller,
-            },
-            Refusal::ReturnsMask { extension, tool, .. } => Event::CallRefused {
-                extension: Subject::new(extension.kind(), extension.name()),
-                tool: tool.as_deref(),
-                caller,
-            },
-            Refusal::Blocked { plugin, tool, .. } | Refusal::RepeatedKey { plugin, tool } => {
-                Event::CallBlocked { plugin: Subject::plugin(plugin), tool, caller }
-            }
-            Refusal::BrokenHook { plugin, tool } => {
-                Event::CallBlocked { plugin: Subject::plugin(&plugin.name), tool, caller }
-            }
-            // The request has a mistake, or asks for something that was never listed.
-            Refusal::NoToolName
-            | Refusal::UnknownTool(_)
-            | Refusal::UnknownPrompt(_)
-            | Refusal::HiddenTool { .. }
-            | Refusal::HiddenPrompt { .. }
-            | Refusal::OnlyForPages(_)
-            | Refusal::AmbiguousTool { .. }
-            | Refusal::TooManyTasks
-            | Refusal::NotOffered { .. }
-            | Refusal::Outage(_) => return,
-        };
-        self.shared.records.event(&event);
+    /// Records an event as the doing of this call's caller.
+    pub(crate) fn record_event(&self, event: &Event<'_>) {
+        self.shared.records.event(self.info.identity.clone(), event);
     }
 }
 

@@ -14,6 +14,7 @@ use stockade_mcp::message::{Response, Wrapping};
 use stockade_mcp::reply::Reply;
 use stockade_mcp::{code, translate, uri};
 use stockade_store::Outcome;
+use stockade_store::audit::Identity;
 use stockade_types::PluginName;
 use tokio::time::Instant;
 
@@ -27,6 +28,7 @@ use crate::shared::Shared;
 
 /// What sanitizing needs to know about the request.
 pub(super) struct RequestInfo {
+    pub(super) identity: Identity,
     pub(super) kind: Kind,
     pub(super) started: Instant,
     pub(super) uri_prefix: Option<Rc<str>>,
@@ -208,7 +210,8 @@ fn denial_note(
     };
     let answer = denials::text_of(reply);
     let log = (origin.logged_since)(since);
-    let failed = Failed { kind, since, asked: &info.asked, answer: &answer, log: &log };
+    let identity = info.identity.clone();
+    let failed = Failed { identity, kind, since, asked: &info.asked, answer: &answer, log: &log };
     denials::note(shared, &origin.entry.name, origin.denials, &failed)
 }
 

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use stockade_diagnostics::explain;
 use stockade_manifest::plugin::Hook;
 use stockade_mcp::revision::Era;
 use stockade_store::{Recorder, RulesWatch};
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use super::build::build;
@@ -23,6 +25,7 @@ use crate::clock::timeout;
 use crate::error::Error;
 use crate::failure::{AddonFailure, Outage, Reason};
 use crate::records::Records;
+use crate::session::{Session, Transport};
 use crate::setup::{Setup, Source};
 use crate::shared::{Mode, Shared};
 use crate::threads::Threads;
@@ -55,7 +58,7 @@ pub(crate) struct Extensions {
 impl Extensions {
     /// Must be called inside the runtime, since each addon gets a task. If the rules cannot be read,
     /// the first catalog has an outage.
-    pub(crate) fn open(setup: Setup, launcher: Rc<dyn Launcher>) -> Self {
+    pub(crate) fn open(setup: Setup, transport: Transport, launcher: Rc<dyn Launcher>) -> Self {
         let Setup { user, source, only, console, warn, .. } = setup;
         let mut reader = None;
         let mut recorder = None;
@@ -68,8 +71,17 @@ impl Extensions {
                 (Mode::Trial(provenance), Ok(Inputs { rules: *rules, ..Inputs::default() }))
             }
         };
+        let session = match mode {
+            Mode::Installed => Session::join(&user.store, transport).unwrap_or_else(|error| {
+                warn(&format!("this gateway can share no state with others: {}", explain(&error)));
+                Session::without_folder()
+            }),
+            Mode::Trial(_) => Session::without_folder(),
+        };
         let shared = Rc::new(Shared {
-            clients: Clients::new(&user.directory),
+            clients: Clients::new(&user.directory, session),
+            transport,
+            control_needed: Notify::new(),
             user: Arc::new(user),
             mode,
             only,
@@ -226,6 +238,7 @@ impl Extensions {
         self.shared.backlog.is_closed.set(true);
         // The records come before the addons' end, since an impatient client sends SIGKILL.
         self.shared.records.close();
+        self.shared.clients.session.leave();
         if timeout(LAST_PROCESSES_TIMEOUT, self.processes_ended(&last)).await.is_err() {
             self.shared
                 .warn("an extension's process is stopped, and will end once it is continued");

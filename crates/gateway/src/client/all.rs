@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use stockade_mcp::revision::Era;
+use stockade_store::audit::Identity;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -14,6 +15,7 @@ use super::listener::Listener;
 use super::profile::Profile;
 use super::state::{Client, ClientId};
 use super::waiting::WaitingQuestions;
+use crate::session::Session;
 
 /// How long a client may take to ask for a list that it was told has changed.
 const REACTION_TIME: Duration = Duration::from_secs(10);
@@ -21,10 +23,12 @@ const REACTION_TIME: Duration = Duration::from_secs(10);
 pub(crate) struct Clients {
     /// Every client of one gateway works in the folder that the gateway was started for.
     workspace: Rc<Path>,
+    /// The session of every client that has none of its own.
+    pub(crate) session: Rc<Session>,
     last_id: Cell<u64>,
     sole: OnceCell<Rc<Caller>>,
     /// The clients that stay, for as long as they exist.
-    sessions: RefCell<Vec<Weak<Client>>>,
+    staying: RefCell<Vec<Weak<Client>>>,
     /// The era of the first client, which addons are addressed in if they speak it.
     era: Cell<Option<Era>>,
     /// What the latest modern request has said about its client.
@@ -40,12 +44,13 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(crate) fn new(workspace: &Path) -> Self {
+    pub(crate) fn new(workspace: &Path, session: Rc<Session>) -> Self {
         Self {
             workspace: workspace.into(),
+            session,
             last_id: Cell::new(0),
             sole: OnceCell::new(),
-            sessions: RefCell::default(),
+            staying: RefCell::default(),
             era: Cell::new(None),
             modern_profile: RefCell::default(),
             waiting_questions: WaitingQuestions::default(),
@@ -58,27 +63,58 @@ impl Clients {
 
     /// A client that makes one request, and so hears of no changes.
     pub(crate) fn connect_once(&self) -> Rc<Client> {
+        self.new_client(Rc::clone(&self.session))
+    }
+
+    /// A client that has opened an MCP session over HTTP.
+    pub(crate) fn connect(&self) -> Rc<Client> {
+        self.connect_to(self.session.begin_another())
+    }
+
+    fn new_client(&self, session: Rc<Session>) -> Rc<Client> {
         self.last_id.update(|id| id + 1);
-        Rc::new(Client::new(ClientId(self.last_id.get()), Rc::clone(&self.workspace)))
+        Rc::new(Client::new(ClientId(self.last_id.get()), session, Rc::clone(&self.workspace)))
     }
 
     /// A client that stays, and hears of changes.
-    pub(crate) fn connect(&self) -> Rc<Client> {
-        let client = self.connect_once();
+    fn connect_to(&self, session: Rc<Session>) -> Rc<Client> {
+        let client = self.new_client(session);
         self.add_listener(&client.listener);
-        let mut sessions = self.sessions.borrow_mut();
-        sessions.retain(|session| session.strong_count() > 0);
-        sessions.push(Rc::downgrade(&client));
+        let mut staying = self.staying.borrow_mut();
+        staying.retain(|client| client.strong_count() > 0);
+        staying.push(Rc::downgrade(&client));
         client
     }
 
     /// Connects the only client that this gateway can have, as on stdio.
     pub(crate) fn connect_sole(&self) -> Rc<Caller> {
         let caller = self.sole.get_or_init(|| {
-            let client = self.connect();
+            let client = self.connect_to(Rc::clone(&self.session));
             Caller::new(&client, Rc::clone(&client.listener.outbox))
         });
         Rc::clone(caller)
+    }
+
+    /// Each session with its client's name, starting with the gateway's own.
+    pub(crate) fn sessions(&self) -> Vec<(Rc<Session>, Option<String>)> {
+        let mut sessions = vec![(Rc::clone(&self.session), self.own_clients_name())];
+        for client in self.staying.borrow().iter().filter_map(Weak::upgrade) {
+            if !Rc::ptr_eq(&client.session, &self.session) {
+                sessions.push((Rc::clone(&client.session), client.profile.borrow().name.clone()));
+            }
+        }
+        sessions
+    }
+
+    /// Whom a record is put down to if no request has caused it.
+    pub(crate) fn identity(&self) -> Identity {
+        self.session.identity(self.own_clients_name().as_deref(), &self.workspace)
+    }
+
+    /// The name of the client in the gateway's own session.
+    fn own_clients_name(&self) -> Option<String> {
+        let profile = self.sole_profile().or_else(|| self.modern_profile.borrow().clone())?;
+        profile.name.clone()
     }
 
     /// `None` where there can be several clients.
@@ -109,8 +145,8 @@ impl Clients {
         if self.modern_profile.borrow().is_some() {
             return None;
         }
-        let sessions = self.sessions.borrow();
-        let mut open = sessions.iter().filter_map(Weak::upgrade);
+        let staying = self.staying.borrow();
+        let mut open = staying.iter().filter_map(Weak::upgrade);
         let only = open.next().filter(|only| only.revision.get().is_some())?;
         if open.next().is_none() { Some(only) } else { None }
     }

@@ -4,12 +4,12 @@ use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::rc::Rc;
 
-use serde::Serialize;
 use serde_json::json;
 use stockade_mcp::message::Wrapping;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{code, translate, write};
+use stockade_store::audit::Identity;
 use tokio::sync::Notify;
 
 use super::client_task::ClientTask;
@@ -40,13 +40,6 @@ pub(crate) struct Caller {
 struct OpenRequests {
     count: Cell<usize>,
     all_answered: Notify,
-}
-
-/// Who made a request, as the audit log has it.
-#[derive(Serialize)]
-pub(crate) struct Identity {
-    client: Option<String>,
-    workspace: String,
 }
 
 impl Caller {
@@ -107,11 +100,9 @@ impl Caller {
         if self.profile.is_some() { Era::Modern } else { Era::Legacy }
     }
 
+    /// Who made the request, as the audit log has it.
     pub(crate) fn identity(&self) -> Identity {
-        Identity {
-            client: self.profile().name.clone(),
-            workspace: self.client.workspace.to_string_lossy().into_owned(),
-        }
+        self.client.session.identity(self.profile().name.as_deref(), &self.client.workspace)
     }
 
     /// Sends a reply that is in the legacy era's form, in the caller's own era.

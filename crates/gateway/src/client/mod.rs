@@ -11,7 +11,7 @@ mod tasks;
 mod waiting;
 
 pub(crate) use self::all::Clients;
-pub(crate) use self::caller::{Caller, Identity, OpenRequest};
+pub(crate) use self::caller::{Caller, OpenRequest};
 pub(crate) use self::client_task::ClientTask;
 pub(crate) use self::legacy_question::question_for_legacy;
 pub(crate) use self::listener::{List, Listener, Stamps, Subscription};

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::listener::Listener;
 use super::profile::Profile;
 use super::tasks::Tasks;
+use crate::session::Session;
 use crate::wire::Pending;
 
 /// What a client asks for this soon after its welcome, it asks for by habit and not for its user.
@@ -24,6 +25,7 @@ pub(crate) struct ClientId(pub(crate) u64);
 /// The party on stdio, one session over HTTP, or one modern request over HTTP.
 pub(crate) struct Client {
     pub(crate) id: ClientId,
+    pub(crate) session: Rc<Session>,
     /// The folder that the client works in.
     pub(crate) workspace: Rc<Path>,
     /// Set by `initialize`.
@@ -42,9 +44,10 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(id: ClientId, workspace: Rc<Path>) -> Self {
+    pub(super) fn new(id: ClientId, session: Rc<Session>, workspace: Rc<Path>) -> Self {
         Self {
             id,
+            session,
             workspace,
             revision: Cell::default(),
             profile: RefCell::default(),

@@ -18,11 +18,11 @@ pub(crate) enum Refusal {
     #[error("Unknown prompt: {0}")]
     UnknownPrompt(String),
     #[error("stockade: `{name}` {why}")]
-    HiddenTool { name: String, why: Hidden },
+    HiddenTool { owner: String, name: String, why: Hidden },
     #[error("stockade: `{name}` {why}")]
-    HiddenPrompt { name: String, why: Hidden },
-    #[error("stockade: `{0}` is only for its app's page")]
-    OnlyForPages(String),
+    HiddenPrompt { owner: String, name: String, why: Hidden },
+    #[error("stockade: `{name}` is only for its app's page")]
+    OnlyForPages { owner: String, name: String },
     #[error(
         "stockade: the addons {} each have a tool `{name}`, and a page does not say whose it is. \
          Give one of them an entry of its own in the client: `stockade serve --only NAME`",

@@ -119,7 +119,8 @@ pub(super) fn route(
             if let Some(tool) = found.as_ref().ok().and_then(Route::tool)
                 && tool.app.is_hidden_from_model
             {
-                return Err(Refusal::OnlyForPages(quoted(&name)).into());
+                let owner = tool.id.owner().to_owned();
+                return Err(Refusal::OnlyForPages { owner, name: quoted(&name) }.into());
             }
             found
         }
@@ -205,7 +206,8 @@ fn why_no_tool(shared: &Shared, catalog: &Catalog, name: &str) -> Refusal {
     }
     for table in catalog.tool_tables_of(could_own) {
         if let Some(why) = table.why_hidden(name) {
-            return Refusal::HiddenTool { name: name.to_owned(), why: why.clone() };
+            let owner = table.owner.clone();
+            return Refusal::HiddenTool { owner, name: quoted(name), why: why.clone() };
         }
     }
     Refusal::UnknownTool(quoted(name))
@@ -229,11 +231,15 @@ pub(crate) fn find_prompt(
             return Ok((listed.clone(), Rc::clone(prompt)));
         }
     }
-    let refusal = match addons.iter().find_map(|listed| listed.served.prompts.why_hidden(name)) {
-        Some(why) => Refusal::HiddenPrompt { name: quoted(name), why: why.clone() },
-        None => Refusal::UnknownPrompt(quoted(name)),
-    };
-    Err(Box::new(refusal))
+    for listed in &addons {
+        if let Some(why) = listed.served.prompts.why_hidden(name) {
+            let owner = listed.addon.name().to_string();
+            return Err(
+                Refusal::HiddenPrompt { owner, name: quoted(name), why: why.clone() }.into()
+            );
+        }
+    }
+    Err(Refusal::UnknownPrompt(quoted(name)).into())
 }
 
 fn route_addon(

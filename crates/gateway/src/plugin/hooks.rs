@@ -136,7 +136,10 @@ async fn run_observing_hook(plugin: Rc<Plugin>, hook: Hook, input: Arc<[u8]>) {
     let input_bytes = input.len();
     if let Some(failure) = plugin.run_hook(hook, input).await.failure {
         let name = plugin.name();
-        shared.records.event(&Event::HookFailed { plugin: Subject::plugin(name), hook });
+        shared.records.event(
+            shared.clients.identity(),
+            &Event::HookFailed { plugin: Subject::plugin(name), hook },
+        );
         shared.warn(format!("the {} hook of plugin `{name}` {failure}", hook.label()));
     }
     shared.backlog.remove(input_bytes);

@@ -1,8 +1,8 @@
 //! One approved plugin: its tools, and the queues in which its commands wait to run.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,6 +18,7 @@ use stockade_types::PluginName;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::records::{Event, Subject};
+use crate::session::Opened;
 use crate::shared::Shared;
 use crate::table::{Naming, Table};
 
@@ -38,6 +39,7 @@ pub(crate) struct Plugin {
     /// Has no permits, so a wait for one ends only when the plugin is retired.
     retirement: Semaphore,
     has_recorded_launch: Cell<bool>,
+    open_calls: RefCell<Vec<Weak<Opened>>>,
 }
 
 /// The right to run one of a plugin's commands now.
@@ -69,7 +71,21 @@ impl Plugin {
             observing_hook_turns: Arc::new(Semaphore::new(1)),
             retirement: Semaphore::new(0),
             has_recorded_launch: Cell::new(false),
+            open_calls: RefCell::default(),
         })
+    }
+
+    /// The call is among [`Self::open_calls`] until the result is dropped.
+    pub(crate) fn list_open_call(&self, call: Opened) -> Rc<Opened> {
+        let call = Rc::new(call);
+        let mut calls = self.open_calls.borrow_mut();
+        calls.retain(|call| call.strong_count() > 0);
+        calls.push(Rc::downgrade(&call));
+        call
+    }
+
+    pub(crate) fn open_calls(&self) -> Vec<Rc<Opened>> {
+        self.open_calls.borrow().iter().filter_map(Weak::upgrade).collect()
     }
 
     pub(crate) fn name(&self) -> &PluginName {
@@ -110,11 +126,14 @@ impl Plugin {
     /// Only a plugin's first launch is recorded, since each call of a hook or a tool is one.
     fn record_launch(&self, report: &Report) {
         if !self.has_recorded_launch.replace(true) {
-            self.shared.records.event(&Event::Launch {
-                extension: Subject::plugin(self.name()),
-                version: &self.installed.manifest.version,
-                enforcement: Some(report),
-            });
+            self.shared.records.event(
+                self.shared.clients.identity(),
+                &Event::Launch {
+                    extension: Subject::plugin(self.name()),
+                    version: &self.installed.manifest.version,
+                    enforcement: Some(report),
+                },
+            );
         }
     }
 }

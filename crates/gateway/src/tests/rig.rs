@@ -19,6 +19,7 @@ use crate::backend::addon::{Addon, Freshness, Launcher, Log, Process, Started, S
 use crate::client::Caller;
 use crate::dispatch::receive;
 use crate::gateway::Gateway;
+use crate::session::Transport;
 use crate::setup::{ConsoleTools, Setup, Source};
 use crate::wire::{Reader, Writer};
 
@@ -59,7 +60,7 @@ impl Rig {
             warn: |_| {},
         };
         let (launcher, processes) = mpsc::unbounded_channel();
-        let gateway = Gateway::open(setup, FakeLauncher(launcher));
+        let gateway = Gateway::open(setup, Transport::Command, FakeLauncher(launcher));
         let caller = gateway.shared.clients.connect_sole();
         if client_era == Era::Legacy {
             caller.client.revision.set(Some(Revision::NEWEST_LEGACY));

@@ -12,6 +12,7 @@ use stockade_mcp::revision::Revision;
 use stockade_mcp::write;
 use stockade_policy::offer::{Offer, ResourceKind};
 use stockade_store::AddonLog;
+use stockade_store::audit::OWN_CLIENT;
 use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
 
@@ -19,10 +20,12 @@ use super::runtime::runtime;
 use super::survey::survey;
 use crate::backend::addon::{self, Addon, SystemLauncher};
 use crate::client::{Caller, Profile};
+use crate::control;
 use crate::dispatch::receive;
 use crate::error::Error;
 use crate::failure::{Hidden, Reason, Withheld};
 use crate::gateway::Gateway;
+use crate::session::Transport;
 use crate::setup::Setup;
 use crate::table::Table;
 use crate::trial::TrialRecord;
@@ -106,11 +109,15 @@ impl LocalGateway {
     /// Every wait ends early once `interrupted` is set.
     pub fn open(setup: Setup, interrupted: Arc<AtomicBool>) -> Result<Self, Error> {
         let runtime = runtime()?;
-        let gateway = runtime.block_on(async { Gateway::open(setup, SystemLauncher) });
+        let gateway = runtime.block_on(async {
+            let gateway = Gateway::open(setup, Transport::Command, SystemLauncher);
+            control::start(&gateway);
+            gateway
+        });
         // A command does not last long enough for the rules to heal.
         gateway.extensions.check_rules()?;
         let caller = gateway.shared.clients.connect_sole();
-        let profile = Profile { name: Some("stockade".to_owned()), ..Profile::default() };
+        let profile = Profile { name: Some(OWN_CLIENT.to_owned()), ..Profile::default() };
         caller.client.profile.replace(Rc::new(profile));
         // Without a session, an addon is told of every capability. So a trial shows all that the
         // addon can offer.

@@ -16,9 +16,11 @@ use super::runtime::{end_signal, runtime};
 use crate::backend::addon::SystemLauncher;
 use crate::client::Caller;
 use crate::clock::timeout;
+use crate::control;
 use crate::dispatch::{keep_watch, receive};
 use crate::error::Error;
 use crate::gateway::Gateway;
+use crate::session::Transport;
 use crate::setup::Setup;
 use crate::wire::{Reader, Writer};
 
@@ -33,7 +35,8 @@ pub fn serve_stdio(setup: Setup) -> Result<(), Error> {
     let original_flags =
         [stdin(), stdout()].map(|descriptor| (descriptor, fcntl_getfl(descriptor)));
     let (output_copier, outcome) = runtime()?.block_on(async {
-        let gateway = Gateway::open(setup, SystemLauncher);
+        let gateway = Gateway::open(setup, Transport::Stdio, SystemLauncher);
+        control::start(&gateway);
         gateway.extensions.start_session();
         if io::stdin().is_terminal() {
             gateway.shared.warn("waiting for an MCP client; to look around, try `stockade tools`");

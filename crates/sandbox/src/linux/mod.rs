@@ -20,6 +20,7 @@ mod limits;
 pub(crate) mod namespaces;
 pub(crate) mod oracle;
 mod privileges;
+pub(crate) mod processes;
 mod procfs;
 mod program;
 pub(crate) mod ruleset;

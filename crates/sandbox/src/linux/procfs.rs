@@ -55,6 +55,16 @@ pub(super) fn children_of(process: Pid) -> Vec<Pid> {
     children
 }
 
+/// Returns these processes, followed by all their descendants.
+pub(super) fn with_descendants(mut found: Vec<Pid>) -> Vec<Pid> {
+    let mut searched = 0;
+    while let Some(&process) = found.get(searched) {
+        found.extend(children_of(process));
+        searched += 1;
+    }
+    found
+}
+
 /// Returns the number of tasks on the whole machine.
 pub(super) fn task_count() -> Option<u64> {
     // The fourth field is "running/all".
@@ -84,6 +94,12 @@ pub(super) fn proportional_bytes(process: Pid) -> u64 {
     // A process can close this file to others.
     sum_of_sizes(process, "smaps_rollup", &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"])
         .unwrap_or_else(|| resident_bytes(process))
+}
+
+/// Like [`proportional_bytes`], but with the pages of mapped files. `None` if the process has ended.
+pub(super) fn total_proportional_bytes(process: Pid) -> Option<u64> {
+    sum_of_sizes(process, "smaps_rollup", &["Pss:"])
+        .or_else(|| sum_of_sizes(process, "status", &["RssAnon:", "RssShmem:"]))
 }
 
 /// Returns the inodes of the Unix sockets that have an abstract name in this process's network.

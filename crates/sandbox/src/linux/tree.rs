@@ -101,16 +101,11 @@ fn children() -> Vec<Pid> {
 
 /// Returns the processes of the tree. One that starts or ends meanwhile may be missed.
 pub(super) fn descendants() -> Vec<Pid> {
-    let Some(mut found) = procfs::children() else {
+    let Some(children) = procfs::children() else {
         let processes = procfs::all_processes().into_iter().flatten();
         return processes.filter(|pid| locate_task(*pid) == Location::Inside).collect();
     };
-    let mut searched = 0;
-    while let Some(&process) = found.get(searched) {
-        found.extend(procfs::children_of(process));
-        searched += 1;
-    }
-    found
+    procfs::with_descendants(children)
 }
 
 /// Returns whether a process is an unreaped child of the keeper.

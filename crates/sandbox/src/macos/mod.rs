@@ -4,4 +4,5 @@ pub(crate) mod baseline;
 pub(crate) mod extras;
 pub(crate) mod keeper;
 pub(crate) mod oracle;
+pub(crate) mod processes;
 pub(crate) mod signals;

@@ -124,7 +124,18 @@ pub enum ChangeEvent {
     ClientVariablesAdded(ClientFile),
 }
 
-impl Event for ChangeEvent {}
+impl Event for ChangeEvent {
+    fn names_a_client(&self) -> bool {
+        matches!(
+            self,
+            Self::ClientConnected(_)
+                | Self::ClientDisconnected(_)
+                | Self::ClientImported(_)
+                | Self::ClientRuleAdded(_)
+                | Self::ClientVariablesAdded(_)
+        )
+    }
+}
 
 impl ChangeEvent {
     pub fn grants_of(server: &ServerEntry) -> Self {

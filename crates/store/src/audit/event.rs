@@ -6,11 +6,16 @@ use serde::Serialize;
 
 /// An event of the log. It serialises as an object whose first member is `event`, its name.
 /// Released names and fields must stay, since people's tools read them.
-pub trait Event: Serialize {}
+pub trait Event: Serialize {
+    /// Whether the event has a member `client` of its own.
+    fn names_a_client(&self) -> bool {
+        false
+    }
+}
 
-/// The event's members as JSON, without the braces around them.
-pub(crate) fn members(event: &impl Event) -> String {
-    let object = serde_json::to_string(event).unwrap_or_default();
+/// An object's members as JSON, without the braces around them.
+pub(crate) fn members(object: &impl Serialize) -> String {
+    let object = serde_json::to_string(object).unwrap_or_default();
     let inner = object.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
     inner.unwrap_or_default().to_owned()
 }

@@ -1,11 +1,12 @@
 //! The audit log, as the rest of Stockade uses it. Nothing here waits for another process.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use stockade_policy::config::AuditSettings;
 
 use super::event::{Dated, Event, LogEvent, Now};
 use super::folder::Folder;
+use super::identity::{Attributed, Identity};
 use super::verify::{Verified, verify};
 use super::waiting;
 use super::writer::Writer;
@@ -33,8 +34,15 @@ impl AuditLog {
         self.0.full_files()
     }
 
-    pub fn record(&self, settings: &AuditSettings, event: &impl Event) -> Result<(), Error> {
-        self.write(settings, &mut vec![Now(event)])
+    /// Records what a command of Stockade's has done, which was run in `workspace`.
+    pub fn record(
+        &self,
+        settings: &AuditSettings,
+        workspace: &Path,
+        event: &impl Event,
+    ) -> Result<(), Error> {
+        let identity = Identity::of_command(event, workspace);
+        self.write(settings, &mut vec![Attributed(Now(event), identity)])
     }
 
     /// Fails if a record was edited, removed or reordered.

@@ -13,7 +13,7 @@ pub use self::record::{CallRecord, Outcome, ToolId};
 use self::record::{Record, Timed};
 use self::saver::Saver;
 use crate::Store;
-use crate::audit::{Event, members};
+use crate::audit::{Attributed, Event, Identity, members};
 
 /// Well under the second of records that a killed gateway may lose.
 const BATCH_INTERVAL: Duration = Duration::from_millis(250);
@@ -34,7 +34,7 @@ struct Inbox {
 
 #[derive(Default)]
 struct Batch {
-    records: Vec<Timed>,
+    records: Vec<Attributed<Timed>>,
     settings: AuditSettings,
     is_last: bool,
     /// Whether the thread waits for a record, and so has to be woken.
@@ -51,17 +51,17 @@ impl Recorder {
         self.inbox.lock().settings.clone_from(settings);
     }
 
-    pub fn call(&mut self, call: CallRecord) {
-        self.push(Record::Call(call));
+    pub fn call(&mut self, identity: Identity, call: CallRecord) {
+        self.push(identity, Record::Call(call));
     }
 
-    pub fn event(&mut self, event: &impl Event) {
-        self.push(Record::Event { members: members(event) });
+    pub fn event(&mut self, identity: Identity, event: &impl Event) {
+        self.push(identity, Record::Event { members: members(event) });
     }
 
-    fn push(&mut self, record: Record) {
+    fn push(&mut self, identity: Identity, record: Record) {
         let mut batch = self.inbox.lock();
-        batch.records.push(Timed { time: SystemTime::now(), record });
+        batch.records.push(Attributed(Timed { time: SystemTime::now(), record }, identity));
         if batch.is_awaited {
             batch.is_awaited = false;
             self.inbox.changed.notify_one();

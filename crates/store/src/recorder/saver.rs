@@ -7,6 +7,7 @@ use stockade_diagnostics::explain;
 use stockade_policy::config::AuditSettings;
 
 use super::record::{Outcome, Record, Timed, ToolId};
+use crate::audit::Attributed;
 use crate::usage::{Count, Usage};
 use crate::{Error, Store};
 
@@ -17,7 +18,7 @@ pub(super) struct Saver {
     store: Store,
     warn: fn(&str),
     unsaved_usage: Usage,
-    unwritten: Vec<Timed>,
+    unwritten: Vec<Attributed<Timed>>,
     /// How many records were given up, and are not yet noted in the log's head.
     lost: u64,
     warnings_given: Vec<String>,
@@ -40,7 +41,7 @@ impl Saver {
     }
 
     /// Takes the records out of `batch`, and saves them after whatever is left from earlier tries.
-    pub(super) fn save(&mut self, batch: &mut Vec<Timed>, settings: &AuditSettings) {
+    pub(super) fn save(&mut self, batch: &mut Vec<Attributed<Timed>>, settings: &AuditSettings) {
         self.count_calls(batch);
         if let Err(error) = self.save_usage() {
             self.warn_once(&error);
@@ -69,10 +70,10 @@ impl Saver {
         (self.warn)(&format!("audit records were lost ({lost}); {mark}"));
     }
 
-    fn count_calls(&mut self, batch: &[Timed]) {
+    fn count_calls(&mut self, batch: &[Attributed<Timed>]) {
         // Keyed by address, which is cheaper to compare than the names.
         let mut counts = BTreeMap::<*const ToolId, (&ToolId, Count)>::new();
-        for Timed { record, .. } in batch {
+        for Attributed(Timed { record, .. }, _) in batch {
             if let Record::Call(call) = record
                 && call.is_metered
             {
@@ -95,7 +96,11 @@ impl Saver {
         Ok(())
     }
 
-    fn write_log(&mut self, batch: &mut Vec<Timed>, settings: &AuditSettings) -> Result<(), Error> {
+    fn write_log(
+        &mut self,
+        batch: &mut Vec<Attributed<Timed>>,
+        settings: &AuditSettings,
+    ) -> Result<(), Error> {
         if self.lost > 0 {
             self.note_lost()?;
         }
@@ -128,10 +133,13 @@ mod tests {
     use std::time::SystemTime;
 
     use super::*;
+    use crate::audit::Identity;
 
-    fn batch(count: usize) -> Vec<Timed> {
+    fn batch(count: usize) -> Vec<Attributed<Timed>> {
         let record = |number| Record::Event { members: format!(r#""event":"e","n":{number}"#) };
-        (0..count).map(|n| Timed { time: SystemTime::now(), record: record(n) }).collect()
+        let identity = Identity::new(None, "s", "/".as_ref());
+        let timed = |number| Timed { time: SystemTime::now(), record: record(number) };
+        (0..count).map(|number| Attributed(timed(number), identity.clone())).collect()
     }
 
     #[test]

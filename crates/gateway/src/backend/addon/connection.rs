@@ -107,7 +107,9 @@ impl Connection {
     ) -> Option<String> {
         let nothing = Asked::default();
         let asked = call.map_or(&nothing, Call::asked);
-        let failed = Failed { kind, since, asked, answer: "", log: &self.logged_since(since) };
+        let identity = call.map_or_else(|| self.addon.identity(), |call| call.caller().identity());
+        let log = &self.logged_since(since);
+        let failed = Failed { identity, kind, since, asked, answer: "", log };
         denials::note(&self.addon.shared, self.addon.name(), &self.denials, &failed)
     }
 }

@@ -125,7 +125,9 @@ impl Addon {
             && self.offering.listing.borrow().unapproved() != Some(unapproved)
         {
             self.shared.warn(format!("addon `{}` {unapproved}", self.name()));
-            self.shared.records.event(&records::Event::Withheld { addon: self.name() });
+            self.shared
+                .records
+                .event(self.identity(), &records::Event::Withheld { addon: self.name() });
         }
         if self.offering.first_awaited.get().is_some() {
             self.shared.user.store.note_habit(self.name(), Habit::ListsLate, false);

@@ -64,6 +64,14 @@ impl Process {
         Self { handle: Handle::Task(task.abort_handle()), ended }
     }
 
+    /// `None` for a remote addon.
+    pub(super) fn keeper_pid(&self) -> Option<u32> {
+        match &self.handle {
+            Handle::Tree(tree) => Some(tree.keeper_pid()),
+            Handle::Task(_) => None,
+        }
+    }
+
     /// Ends the whole tree. For a gentle stop, close the process's input first.
     pub(super) async fn stop(mut self, how: Stop) -> Ended {
         if how == Stop::Gently {

@@ -36,6 +36,8 @@ pub(crate) struct Addon {
 
     lifecycle: RefCell<Lifecycle<Rc<Link>>>,
     pub(super) calls: RefCell<CallTable<Call>>,
+    /// Set while a local addon has a process.
+    pub(super) keeper_pid: Cell<Option<u32>>,
     /// When a call last began or ended.
     pub(super) last_used: Cell<Instant>,
     /// Whether a client has wanted more of the addon than what it asks of every server at its start.
@@ -97,6 +99,7 @@ impl Addon {
             timeouts: Cell::new(timeouts),
             lifecycle: RefCell::new(Lifecycle::new()),
             calls: RefCell::new(CallTable::new()),
+            keeper_pid: Cell::new(None),
             last_used: Cell::new(Instant::now()),
             recent: RefCell::default(),
             own_restarts: OwnRestarts::default(),

@@ -100,11 +100,15 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
             return crashed(addon, calls, CrashCause::NotStarted(error).into());
         }
     };
-    addon.shared.records.event(&records::Event::Launch {
-        extension: Subject::addon(addon.name()),
-        version: &addon.entry.version,
-        enforcement: report.as_ref(),
-    });
+    addon.keeper_pid.set(process.keeper_pid());
+    addon.shared.records.event(
+        addon.identity(),
+        &records::Event::Launch {
+            extension: Subject::addon(addon.name()),
+            version: &addon.entry.version,
+            enforcement: report.as_ref(),
+        },
+    );
 
     let connection = Connection::new(addon, log, denials, stderr, freshness, surroundings);
     let disconnect = serve(&connection, &mut output, input, *avoided).await;
@@ -113,6 +117,7 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
     }
     // The output stays open until the process has ended, so that a last write does not kill it.
     end_process(&connection, process, disconnect, began).await;
+    addon.keeper_pid.set(None);
     drop(output);
 }
 

@@ -58,6 +58,10 @@ impl Gate {
         }
     }
 
+    pub(super) fn token_hash(&self) -> Option<Sha256Hash> {
+        self.token_hash
+    }
+
     pub(super) fn needs_token(&self) -> bool {
         self.token_hash.is_some()
     }

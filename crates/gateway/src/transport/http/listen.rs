@@ -18,9 +18,11 @@ use super::server::Server;
 use super::sessions::Sessions;
 use super::timer::GatewayTimer;
 use crate::backend::addon::SystemLauncher;
+use crate::control;
 use crate::dispatch::keep_watch;
 use crate::error::Error;
 use crate::gateway::Gateway;
+use crate::session::Transport;
 use crate::setup::Setup;
 use crate::transport::runtime::{end_signal, runtime};
 
@@ -37,7 +39,9 @@ pub fn serve_http(
     ready: impl FnOnce(),
 ) -> Result<(), Error> {
     runtime()?.block_on(async {
-        let gateway = Gateway::open(setup, SystemLauncher);
+        let gateway =
+            Gateway::open(setup, Transport::Http { token_hash: gate.token_hash() }, SystemLauncher);
+        control::start(&gateway);
         let end_signal = end_signal().map_err(Error::Io)?;
         let listener = into_async(listener).map_err(Error::Io)?;
         let server = Rc::new(Server { gateway, gate, sessions: Sessions::default() });

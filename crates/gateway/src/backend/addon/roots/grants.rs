@@ -29,7 +29,7 @@ pub(super) fn warn_of_closed_roots(addon: &Addon, channel: &Channel, roots: &[Va
     }
 
     let denials = closed.iter().map(|denial| denial.what.as_str()).collect();
-    addon.shared.records.event(&Event::Denied { addon: addon.name(), denials });
+    addon.shared.records.event(addon.identity(), &Event::Denied { addon: addon.name(), denials });
     let causes = Explanation::Causes(closed);
     if let Some(note) = denial::note(addon.name(), AddonState::Installed, &causes) {
         addon.shared.warn(note.trim_start_matches("stockade: "));
