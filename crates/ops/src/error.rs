@@ -22,6 +22,10 @@ pub enum Error {
     #[error("interrupted; nothing was changed")]
     Interrupted,
 
+    // The audit log
+    #[error("the period from {since} until {until} is empty")]
+    EmptyPeriod { since: String, until: String },
+
     // Addons
     #[error("a pack has to be downloaded to be read")]
     PackNotDownloaded { name: PackName },
@@ -236,6 +240,9 @@ impl Hint for Error {
             | Self::ToolWithheld { .. }
             | Self::Withheld(_)
             | Self::CanaryFailed { .. } => return None,
+            Self::EmptyPeriod { .. } => {
+                "a day stands for its start, so one day is `--since yesterday --until today`"
+            }
 
             Self::CannotConfirm => "run it in a terminal, or pass -y",
             Self::CannotAskForName => "run it in a terminal; the name has to be typed",

@@ -27,6 +27,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod activity;
 pub mod addons;
 pub mod authoring;
 pub mod canary;

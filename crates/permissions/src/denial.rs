@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use stockade_diagnostics::text;
+use stockade_types::template;
 
 use crate::grants::Grants;
 
@@ -58,6 +59,24 @@ pub fn command(installed: Option<&str>, grants: &Grants) -> String {
     };
     words.extend(flags.iter().map(String::as_str));
     text::command_line(words)
+}
+
+/// Reads back the [`command`] for what a denial proposes. Returns `None` for any other command.
+pub fn proposed_by(addon: &str, command: &str) -> Option<Grants> {
+    let words = shlex::split(command)?;
+    let mut grants = Grants::default();
+    for pair in words.get(4..)?.chunks(2) {
+        let [flag, value] = pair else { return None };
+        match flag.as_str() {
+            "--allow-read" => grants.read.push(template::literal(value)),
+            "--allow-write" => grants.write.push(template::literal(value)),
+            "--allow-socket" => grants.sockets.push(template::literal(value)),
+            "--allow-host" => grants.hosts.push(value.parse().ok()?),
+            "--allow-listen" => grants.listen.push(value.parse().ok()?),
+            _ => return None,
+        }
+    }
+    (words[..4] == ["stockade", "addon", "allow", addon] && !grants.is_empty()).then_some(grants)
 }
 
 /// Writes the note for the user, or returns `None` if there is nothing to say.

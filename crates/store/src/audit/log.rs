@@ -7,6 +7,7 @@ use stockade_policy::config::AuditSettings;
 use super::event::{Dated, Event, LogEvent, Now};
 use super::folder::Folder;
 use super::identity::{Attributed, Identity};
+use super::period::{self, Oldest, PeriodReader};
 use super::verify::{Verified, verify};
 use super::waiting;
 use super::writer::Writer;
@@ -16,7 +17,7 @@ use crate::{Error, Store};
 const MAX_RECORDS_PER_WRITE: usize = 4096;
 
 #[derive(Debug, Clone)]
-pub struct AuditLog(Folder);
+pub struct AuditLog(pub(super) Folder);
 
 impl Store {
     pub fn audit_log(&self) -> AuditLog {
@@ -43,6 +44,15 @@ impl AuditLog {
     ) -> Result<(), Error> {
         let identity = Identity::of_command(event, workspace);
         self.write(settings, &mut vec![Attributed(Now(event), identity)])
+    }
+
+    /// Finds the records from `since` on, and before `until`, without reading the others.
+    pub fn read_period(&self, since: SystemTime, until: Option<SystemTime>) -> Result<PeriodReader, Error> {
+        PeriodReader::open(&self.0, since, until)
+    }
+
+    pub fn oldest(&self) -> Result<Option<Oldest>, Error> {
+        period::oldest(&self.0)
     }
 
     /// Fails if a record was edited, removed or reordered.

@@ -32,10 +32,17 @@ pub(super) fn add(spool: &Spool, records: &[impl Dated]) -> Result<(), Error> {
 /// The records that no writer has begun to append, one a line.
 pub(super) fn read(spool: &Spool) -> Result<String, Error> {
     let mut lines = String::new();
-    for path in spool.files()?.iter().filter(|path| follows(path).is_none()) {
-        lines += &String::from_utf8_lossy(&file::read_if_present(path)?.unwrap_or_default());
+    for path in not_begun(spool)? {
+        lines += &String::from_utf8_lossy(&file::read_if_present(&path)?.unwrap_or_default());
     }
     Ok(lines)
+}
+
+/// The files that no writer has begun to append.
+pub(super) fn not_begun(spool: &Spool) -> Result<Vec<PathBuf>, Error> {
+    let mut files = spool.files()?;
+    files.retain(|path| follows(path).is_none());
+    Ok(files)
 }
 
 /// Adds waiting records to the chain, and returns the files to delete once it is written.

@@ -1,0 +1,117 @@
+//! Times as the audit log has them, and as a person reads them.
+
+use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
+use serde::{Serialize, Serializer};
+
+/// The first second of the year 9999. Every zone can show a time up to here.
+const LATEST: i64 = 253_370_764_800;
+
+/// A whole second from 1970 on. It displays and serialises in UTC, as the log has it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(i64);
+
+impl Time {
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    pub fn from_seconds(seconds: i64) -> Self {
+        Self(seconds.clamp(0, LATEST))
+    }
+
+    pub fn seconds(self) -> i64 {
+        self.0
+    }
+
+    /// Reads a time that has a zone, such as `2026-12-01T09:00:00Z`.
+    pub fn parse(text: &str) -> Option<Self> {
+        Some(Self::from_seconds(text.parse::<Timestamp>().ok()?.as_second()))
+    }
+
+    fn timestamp(self) -> Timestamp {
+        Timestamp::from_second(self.0).unwrap_or_default()
+    }
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        Self::from_seconds(seconds.try_into().unwrap_or(LATEST))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.timestamp().fmt(f)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A time zone.
+#[derive(Debug, Clone)]
+pub struct Zone(pub(crate) TimeZone);
+
+impl Zone {
+    pub const UTC: Self = Self(TimeZone::UTC);
+
+    /// Reads a file of the system's zone database.
+    pub fn from_tzif(bytes: &[u8]) -> Option<Self> {
+        TimeZone::tzif("Local", bytes).ok().map(Self)
+    }
+
+    /// Reads a rule such as `CET-1CEST,M3.5.0,M10.5.0/3`.
+    pub fn from_posix_rule(rule: &str) -> Option<Self> {
+        TimeZone::posix(rule).ok().map(Self)
+    }
+
+    pub fn start_of_day(&self, time: Time) -> Time {
+        let start = self.zoned(time).start_of_day();
+        start.map_or(time, |start| Time::from_seconds(start.timestamp().as_second()))
+    }
+
+    pub fn utc_offset_seconds(&self, time: Time) -> i32 {
+        self.0.to_offset(time.timestamp()).seconds()
+    }
+
+    /// Such as `CET`.
+    pub fn abbreviation(&self, time: Time) -> String {
+        self.0.to_offset_info(time.timestamp()).abbreviation().to_owned()
+    }
+
+    /// `2026-12-01 09:00`
+    pub fn date_and_time(&self, time: Time) -> String {
+        format!("{} {}", self.date(time), self.time_of_day(time))
+    }
+
+    /// `09:00` on the same day as `beside`, and otherwise with the date.
+    pub fn briefly(&self, time: Time, beside: Time) -> String {
+        if self.date(time) == self.date(beside) {
+            self.time_of_day(time)
+        } else {
+            self.date_and_time(time)
+        }
+    }
+
+    fn time_of_day(&self, time: Time) -> String {
+        let zoned = self.zoned(time);
+        format!("{:02}:{:02}", zoned.hour(), zoned.minute())
+    }
+
+    pub(crate) fn date(&self, time: Time) -> Date {
+        self.zoned(time).date()
+    }
+
+    fn zoned(&self, time: Time) -> Zoned {
+        time.timestamp().to_zoned(self.0.clone())
+    }
+}
