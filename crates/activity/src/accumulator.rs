@@ -145,7 +145,11 @@ impl Accumulator {
     }
 
     /// Lists the latest `max_sessions` sessions. `review` may bring each denial's grant up to date.
-    pub fn summary(&self, max_sessions: usize, review: &mut dyn FnMut(&mut [DenialSummary])) -> Summary {
+    pub fn summary(
+        &self,
+        max_sessions: usize,
+        review: &mut dyn FnMut(&mut [DenialSummary]),
+    ) -> Summary {
         let mut denials = self.concerns.denials();
         review(&mut denials);
         let mut attention = self.concerns.list(&denials);

@@ -13,13 +13,18 @@ pub enum Moment {
     Ago(Duration),
     Exact(Time),
     /// A time of today, or of a day that many days before.
-    RecentDay { days_ago: u8, at: TimeOfDay },
+    RecentDay {
+        days_ago: u8,
+        at: TimeOfDay,
+    },
     /// A date and a time without a zone.
     Dated(DateTime),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("write today, yesterday, all, a length of time (2h, 3d), a date (2026-12-01) or a time (09:00, 2026-12-01T09:00:00Z)")]
+#[error(
+    "write today, yesterday, all, a length of time (2h, 3d), a date (2026-12-01) or a time (09:00, 2026-12-01T09:00:00Z)"
+)]
 pub struct NotAMoment;
 
 impl Moment {
@@ -28,7 +33,7 @@ impl Moment {
     /// Has a date without a zone mean UTC.
     pub fn with_dates_in_utc(self) -> Self {
         match self {
-            Self::Dated(date_time) => Self::Exact(in_zone(date_time, &Zone::UTC)),
+            Self::Dated(date_time) => Self::Exact(Zone::UTC.time_of(date_time)),
             other => other,
         }
     }
@@ -41,17 +46,11 @@ impl Moment {
             Self::Exact(time) => time,
             Self::RecentDay { days_ago, at } => {
                 let date = zone.date(now).saturating_sub(i64::from(days_ago).days());
-                in_zone(date.to_datetime(at), zone)
+                zone.time_of(date.to_datetime(at))
             }
-            Self::Dated(date_time) => in_zone(date_time, zone),
+            Self::Dated(date_time) => zone.time_of(date_time),
         }
     }
-}
-
-fn in_zone(date_time: DateTime, zone: &Zone) -> Time {
-    // Only a date at either end of the calendar can fail.
-    let beyond = if date_time.year() < 1970 { 0 } else { i64::MAX };
-    Time::from_seconds(zone.0.to_timestamp(date_time).map_or(beyond, |time| time.as_second()))
 }
 
 impl FromStr for Moment {

@@ -155,7 +155,11 @@ impl Session {
         let mut addons = Vec::new();
         for (place, row) in &self.rows {
             let (counts, hosts) = (**row).clone();
-            addons.push(SessionAddon { name: all_addons.name_at(*place).to_owned(), counts, hosts });
+            addons.push(SessionAddon {
+                name: all_addons.name_at(*place).to_owned(),
+                counts,
+                hosts,
+            });
         }
         addons.sort_by_cached_key(|addon| (Reverse(addon.counts.calls), addon.name.clone()));
         SessionSummary { addons, ..self.summary.clone() }

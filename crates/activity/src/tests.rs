@@ -18,7 +18,9 @@ fn add(accumulator: &mut Accumulator, second: i64, members: &str) {
 }
 
 fn call(addon: &str, session: &str, outcome: &str) -> String {
-    format!("'event':'call','addon':'{addon}','tool':'t','outcome':'{outcome}','session':'{session}'")
+    format!(
+        "'event':'call','addon':'{addon}','tool':'t','outcome':'{outcome}','session':'{session}'"
+    )
 }
 
 fn summary(accumulator: &Accumulator) -> Summary {
@@ -52,7 +54,8 @@ fn each_kind_of_record_is_counted_for_its_addon_and_its_session() {
     assert_eq!(summary.totals.approvals, Approvals { asked: 1, allowed: 1, ..Default::default() });
     let addons: Vec<_> = summary.addons.iter().map(|a| (&*a.name, a.counts.calls)).collect();
     assert_eq!(addons, [("web", 5), ("fs", 1)]);
-    let sessions: Vec<_> = summary.sessions.iter().map(|s| (s.id.as_deref(), s.counts.calls)).collect();
+    let sessions: Vec<_> =
+        summary.sessions.iter().map(|s| (s.id.as_deref(), s.counts.calls)).collect();
     assert_eq!(sessions, [(Some("s2"), 1), (Some("s1"), 4), (None, 1)]);
     assert_eq!((summary.session_count, summary.sessions[0].client.as_deref()), (2, Some("c")));
     assert_eq!(summary.sessions[0].addons[1].hosts.hosts.len(), 2);

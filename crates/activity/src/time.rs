@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use jiff::civil::Date;
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
 use serde::{Serialize, Serializer};
 
 /// The first second of the year 9999. Every zone can show a time up to here.
@@ -59,7 +59,7 @@ impl Serialize for Time {
 
 /// A time zone.
 #[derive(Debug, Clone)]
-pub struct Zone(pub(crate) TimeZone);
+pub struct Zone(TimeZone);
 
 impl Zone {
     pub const UTC: Self = Self(TimeZone::UTC);
@@ -75,8 +75,13 @@ impl Zone {
     }
 
     pub fn start_of_day(&self, time: Time) -> Time {
-        let start = self.zoned(time).start_of_day();
-        start.map_or(time, |start| Time::from_seconds(start.timestamp().as_second()))
+        self.time_of(self.date(time).at(0, 0, 0, 0))
+    }
+
+    pub(crate) fn time_of(&self, local: DateTime) -> Time {
+        // Only a date at either end of the calendar can fail.
+        let beyond = if local.year() < 1970 { 0 } else { LATEST };
+        Time::from_seconds(self.0.to_timestamp(local).map_or(beyond, |time| time.as_second()))
     }
 
     pub fn utc_offset_seconds(&self, time: Time) -> i32 {
@@ -103,15 +108,15 @@ impl Zone {
     }
 
     fn time_of_day(&self, time: Time) -> String {
-        let zoned = self.zoned(time);
-        format!("{:02}:{:02}", zoned.hour(), zoned.minute())
+        let local = self.local(time);
+        format!("{:02}:{:02}", local.hour(), local.minute())
     }
 
     pub(crate) fn date(&self, time: Time) -> Date {
-        self.zoned(time).date()
+        self.local(time).date()
     }
 
-    fn zoned(&self, time: Time) -> Zoned {
-        time.timestamp().to_zoned(self.0.clone())
+    fn local(&self, time: Time) -> DateTime {
+        self.0.to_datetime(time.timestamp())
     }
 }

@@ -5,12 +5,18 @@ use std::path::{Path, PathBuf};
 
 use stockade_store::AuditLog;
 pub use stockade_store::Verified;
+pub use stockade_store::audit::EVENT_NAMES;
+use stockade_store::audit::PeriodReader;
 use stockade_store::file::Follower;
 
+use crate::activity::{Time, system_time};
 use crate::addons::{failed_trial, installed_entry};
 use crate::context::Ops;
 use crate::error::Error;
 use crate::wording::count;
+
+/// How much may have been added to the log between finding a period and reading it from its end.
+const GROWTH_BYTES: u64 = 1 << 20;
 
 /// A log that rotates. Its lines are read once each, the oldest first.
 pub struct Log {
@@ -19,15 +25,24 @@ pub struct Log {
     current: Follower,
     /// Audit records that are newer than the files', and not in the chain yet.
     waiting: String,
+    /// Set if only the audit records from some time on are wanted. It then reads in place of the
+    /// fields above, unless the log is read from its end.
+    period: Option<PeriodReader>,
     exists: bool,
 }
 
 impl Log {
-    /// A reader that `follows` the log gets a waiting record once it is in the chain.
-    pub fn audit(ops: &Ops, follows: bool) -> Result<Self, Error> {
+    /// A reader that `follows` the log gets a waiting record once it is in the chain. With `since`,
+    /// most of the earlier records are left out.
+    pub fn audit(ops: &Ops, since: Option<Time>, follows: bool) -> Result<Self, Error> {
         let log = audit_log_up_to_date(ops);
         let waiting = if follows { String::new() } else { log.waiting_records()? };
-        Ok(Self { waiting, ..Self::new(log.full_files()?, &log.current()) })
+        let mut period =
+            since.map(|since| log.read_period(system_time(since), None)).transpose()?;
+        if follows {
+            period = period.map(PeriodReader::only_chained);
+        }
+        Ok(Self { waiting, period, ..Self::new(log.full_files()?, &log.current()) })
     }
 
     /// What an addon has printed. The log of a removed addon can still be read, and so can that
@@ -52,19 +67,32 @@ impl Log {
 
     fn new(rotated: Vec<PathBuf>, current: &Path) -> Self {
         let exists = current.exists() || rotated.iter().any(|path| path.exists());
-        Self { rotated, current: Follower::new(current), waiting: String::new(), exists }
+        Self {
+            rotated,
+            current: Follower::new(current),
+            waiting: String::new(),
+            period: None,
+            exists,
+        }
     }
 
     pub fn exists(&self) -> bool {
         self.exists
     }
 
-    /// The text of each file so far. Files are read one at a time, since a log can be large.
-    pub fn history(&mut self) -> impl Iterator<Item = Result<String, Error>> {
+    /// Passes on the lines so far, several at a time, since a log can be large.
+    pub fn read_history(&mut self, visit: &mut dyn FnMut(&str)) -> Result<(), Error> {
+        if let Some(period) = &mut self.period {
+            return Ok(period.read(&mut |lines| visit(&String::from_utf8_lossy(lines)))?);
+        }
         // The current file is opened first, so that no line is lost if it is rotated meanwhile.
-        let newest = self.new_lines();
-        let older = self.rotated.iter().map(|path| Ok(Follower::new(path).new_lines()?));
-        older.chain([newest, Ok(self.waiting.clone())])
+        let newest = self.new_lines()?;
+        for path in &self.rotated {
+            visit(&Follower::new(path).new_lines()?);
+        }
+        visit(&newest);
+        visit(&self.waiting);
+        Ok(())
     }
 
     /// What `render` makes of the last `count` lines that it accepts, the oldest first. The log is
@@ -75,11 +103,16 @@ impl Log {
         render: impl Fn(&str) -> Option<String>,
     ) -> Result<Vec<String>, Error> {
         let mut found = Vec::new();
+        let period_bytes = self.period.take().map(|period| period.bytes_before_end());
+        let mut bytes_left =
+            period_bytes.map_or(u64::MAX, |bytes| bytes + self.waiting.len() as u64 + GROWTH_BYTES);
         let mut visit = |line: &str| {
+            bytes_left = bytes_left.saturating_sub(line.len() as u64 + 1);
             if found.len() < count {
                 found.extend(render(line));
             }
-            if found.len() < count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            let goes_on = found.len() < count && bytes_left > 0;
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let _ = self.waiting.lines().rev().try_for_each(&mut visit);
         let mut flow = self.current.read_backwards(&mut visit)?;
@@ -95,7 +128,10 @@ impl Log {
 
     /// The whole lines that were written since the last read.
     pub fn new_lines(&mut self) -> Result<String, Error> {
-        Ok(self.current.new_lines()?)
+        let Some(period) = &mut self.period else { return Ok(self.current.new_lines()?) };
+        let mut text = String::new();
+        period.read(&mut |lines| text += &String::from_utf8_lossy(lines))?;
+        Ok(text)
     }
 }
 

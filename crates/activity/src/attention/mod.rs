@@ -126,9 +126,10 @@ impl Concerns {
             "withheld" => (Concern::Withheld, about_addon()),
             "approve" | "remove" => return self.forget(Concern::Withheld, &about_addon()),
             "call_blocked" => (Concern::Blocked, about_tool()),
-            "hook_failed" => {
-                (Concern::HookFailed, Topic { text: record.details().text("hook"), ..about_addon() })
-            }
+            "hook_failed" => (
+                Concern::HookFailed,
+                Topic { text: record.details().text("hook"), ..about_addon() },
+            ),
             "call_refused" => {
                 let cause = record.details().text("reason");
                 match cause.as_str() {

@@ -52,7 +52,8 @@ impl Activity {
         let period = period_of(query, now, &zone)?;
         let log = ops.store().audit_log();
         let oldest = log.oldest()?.map_or(now, |oldest| oldest.time.into());
-        let timeline_start = period.since.max(zone.start_of_day(oldest.min(period.until.unwrap_or(now))));
+        let timeline_start =
+            period.since.max(zone.start_of_day(oldest.min(period.until.unwrap_or(now))));
         let mut activity = Self {
             reader: log.read_period(system_time(period.since), period.until.map(system_time))?,
             accumulator: Accumulator::new(period, query.filter.clone(), timeline_start, now),
@@ -63,7 +64,8 @@ impl Activity {
         activity.update()?;
         // This is asked last, since a rotation may have deleted a file that was still to be read.
         let oldest = log.oldest()?.filter(|oldest| oldest.follows_deleted);
-        activity.kept_since = oldest.map(|oldest| oldest.time.into()).filter(|time| *time > period.since);
+        activity.kept_since =
+            oldest.map(|oldest| oldest.time.into()).filter(|time| *time > period.since);
         Ok(activity)
     }
 
@@ -78,7 +80,8 @@ impl Activity {
     /// Lists the latest `max_sessions` sessions, and puts the `waiting` calls first for attention.
     pub fn summary(&mut self, ops: &Ops, waiting: &[WaitingCall], max_sessions: usize) -> Summary {
         let rules = ops.readable_rules();
-        let mut review = |denials: &mut [DenialSummary]| self.grant_checks.review(ops, &rules.config, denials);
+        let mut review =
+            |denials: &mut [DenialSummary]| self.grant_checks.review(ops, &rules.config, denials);
         let mut summary = self.accumulator.summary(max_sessions, &mut review);
         summary.period.kept_since = self.kept_since;
         for addon in &mut summary.addons {
@@ -101,7 +104,12 @@ fn period_of(query: &Query, now: Time, zone: &Zone) -> Result<Period, Error> {
         let [since, until] = [since, until].map(|time| zone.date_and_time(time));
         return Err(Error::EmptyPeriod { since, until });
     }
-    Ok(Period { since, until, utc_offset_seconds: zone.utc_offset_seconds(since), kept_since: None })
+    Ok(Period {
+        since,
+        until,
+        utc_offset_seconds: zone.utc_offset_seconds(since),
+        kept_since: None,
+    })
 }
 
 pub(crate) fn system_time(time: Time) -> SystemTime {
@@ -110,7 +118,9 @@ pub(crate) fn system_time(time: Time) -> SystemTime {
 
 /// A launch's record says how much is seen of it. For a launch before the period, the entry does.
 fn hosts_seen(rules: &Rules, addon: &AddonSummary) -> Option<HostsSeen> {
-    let Some(entry) = rules.config.entry(&addon.name) else { return addon.hosts_seen };
+    let Some(entry) = rules.config.servers().find(|entry| *entry.name == addon.name) else {
+        return addon.hosts_seen;
+    };
     let is_remote = entry.transport.is_remote();
     let isolation = rules.addon_isolation(entry);
     let network = isolation.permissions().map(|permissions| &permissions.network);
@@ -118,7 +128,8 @@ fn hosts_seen(rules: &Rules, addon: &AddonSummary) -> Option<HostsSeen> {
     if addon.has_calls_without_session && !is_offline {
         return Some(HostsSeen::None);
     }
-    let is_relayed = network.is_some_and(|network| !network.hosts().is_empty() || entry.has_bound_secret());
+    let is_relayed =
+        network.is_some_and(|network| !network.hosts().is_empty() || entry.has_bound_secret());
     addon.hosts_seen.or(Some(if is_remote || is_offline || is_relayed {
         HostsSeen::All
     } else if addon.hosts.hosts.is_empty() {
@@ -140,6 +151,8 @@ fn attention_for(call: &WaitingCall) -> Attention {
         last: Time::parse(&call.since),
         count: 1,
         message: format!("a call of {addon}'s tool {tool} waits for your answer {place}"),
-        next_step: Some(text::command_line(words[..if is_in_client { 2 } else { 4 }].iter().copied())),
+        next_step: Some(text::command_line(
+            words[..if is_in_client { 2 } else { 4 }].iter().copied(),
+        )),
     }
 }

@@ -1,10 +1,11 @@
 //! `stockade config`, `policy`, `pack`, `log` and `secret`
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
+use stockade_ops::activity::Moment;
 
 use super::shared::{Consent, Format, Tail};
 
@@ -163,9 +164,12 @@ pub(crate) struct Log {
     /// Only this kind, such as install, grant, launch or call
     #[arg(long, value_name = "KIND")]
     pub(crate) event: Option<String>,
-    /// Only from then on: 2h, 3d, 2026-12-01 or 2026-12-01T09:00:00Z
-    #[arg(long, value_name = "WHEN", value_parser = parse_moment)]
-    pub(crate) since: Option<SystemTime>,
+    /// Only this session's records; the start of its id is enough
+    #[arg(long, value_name = "ID")]
+    pub(crate) session: Option<String>,
+    /// Only from then on: today, yesterday, 09:00, 2h, 3d or, in UTC, 2026-12-01 or 2026-12-01T09:00:00
+    #[arg(long, value_name = "WHEN")]
+    pub(crate) since: Option<Moment>,
     #[command(flatten)]
     pub(crate) tail: Tail,
 }
@@ -175,20 +179,6 @@ pub(crate) struct Log {
 pub(crate) enum LogCommand {
     /// Check that no record was edited or removed
     Verify(Format),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("not a length of time, or a time in UTC")]
-struct NotAMoment;
-
-/// Reads a length of time before now, a time, or a date.
-fn parse_moment(text: &str) -> Result<SystemTime, NotAMoment> {
-    if let Ok(ago) = humantime::parse_duration(text) {
-        return SystemTime::now().checked_sub(ago).ok_or(NotAMoment);
-    }
-    humantime::parse_rfc3339_weak(text)
-        .or_else(|_| humantime::parse_rfc3339_weak(&format!("{text} 00:00:00")))
-        .map_err(|_| NotAMoment)
 }
 
 #[derive(Subcommand)]

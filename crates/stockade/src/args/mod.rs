@@ -2,6 +2,7 @@
 
 #![allow(rustdoc::broken_intra_doc_links, reason = "the doc comments are the text of --help")]
 
+pub(crate) mod activity;
 pub(crate) mod addon;
 pub(crate) mod admin;
 pub(crate) mod console;
@@ -81,6 +82,8 @@ pub(crate) enum Command {
     /// Build and publish packs
     #[command(subcommand)]
     Pack(admin::Pack),
+    /// Sum up what was done today, or in another period, and what needs attention
+    Activity(activity::Activity),
     /// Show or verify the audit log
     Log(admin::Log),
     /// Show what this machine can enforce, and check the set-up

@@ -1,10 +1,11 @@
 //! `stockade log` and `stockade addon logs`
 
-use std::time::UNIX_EPOCH;
+use std::cell::Cell;
 
 use serde_json::{Map, Value, json};
 use stockade_diagnostics::text;
-use stockade_ops::logs::{self, Log, Verified};
+use stockade_ops::activity::{Time, local_zone};
+use stockade_ops::logs::{self, EVENT_NAMES, Log, Verified};
 use stockade_ops::{Ops, count, unquoted};
 
 use crate::args::admin::{self, LogCommand};
@@ -18,16 +19,24 @@ pub(super) fn run(ops: &Ops, args: &admin::Log) -> Outcome {
     if let Some(LogCommand::Verify(format)) = args.command {
         return verify(ops, format);
     }
+    // The log shows its times in UTC, so a date that is copied from it has to mean that.
+    let start =
+        args.since.map(|since| since.with_dates_in_utc().resolve(Time::now(), &local_zone(ops)));
     // The records' times are all in this format, so they compare as text.
-    let since = args
-        .since
-        .map(|since| humantime::format_rfc3339_seconds(since.max(UNIX_EPOCH)).to_string());
-    let wanted_values: Vec<_> = [&args.addon, &args.event]
+    let since = start.map(|start| start.to_string());
+    let mut wanted_values: Vec<_> = [&args.addon, &args.event]
         .into_iter()
         .flatten()
         .map(|value| json!(value).to_string())
         .collect();
-    print_tail(Log::audit(ops, args.tail.follow)?, &args.tail, |line| {
+    wanted_values.extend(args.session.clone());
+
+    let unknown_event = args.event.as_deref().filter(|event| !EVENT_NAMES.contains(event));
+    if let Some(event) = unknown_event.filter(|_| args.tail.follow) {
+        warn_of_unknown_event(event);
+    }
+    let has_found = Cell::new(false);
+    let outcome = print_tail(Log::audit(ops, start, args.tail.follow)?, &args.tail, |line| {
         // Most lines can be ruled out without being parsed.
         let lacks_a_value = wanted_values.iter().any(|value| !line.contains(value));
         if lacks_a_value || since.as_deref().is_some_and(|since| is_before(line, since)) {
@@ -37,8 +46,24 @@ pub(super) fn run(ops: &Ops, args: &admin::Log) -> Outcome {
         if !is_wanted(&record, args, since.as_deref()) {
             return None;
         }
+        has_found.set(true);
         Some(if args.tail.format.json { line.to_owned() } else { describe(&record) })
-    })
+    });
+    // A later release may have written events that this one does not know.
+    if let Some(event) = unknown_event.filter(|_| !args.tail.follow && !has_found.get()) {
+        warn_of_unknown_event(event);
+    }
+    outcome
+}
+
+fn warn_of_unknown_event(event: &str) {
+    ui::warn(&format!("no kind of record is named `{event}`"));
+    let known = || EVENT_NAMES.iter().copied();
+    let with_that_ending = known().find(|name| name.ends_with(&format!("_{event}")));
+    match with_that_ending.or_else(|| text::closest(event, known())) {
+        Some(meant) => ui::hint(&format!("did you mean `{meant}`?")),
+        None => ui::hint(&format!("there are: {}", EVENT_NAMES.join(", "))),
+    }
 }
 
 /// A record's own time comes before any other member that has that name.
@@ -50,11 +75,18 @@ fn is_wanted(record: &Record, args: &admin::Log, since: Option<&str>) -> bool {
     let field = |key: &str| record.get(key).and_then(Value::as_str);
     args.addon.as_deref().is_none_or(|addon| field("addon") == Some(addon))
         && args.event.as_deref().is_none_or(|event| field("event") == Some(event))
+        && args
+            .session
+            .as_deref()
+            .is_none_or(|start| field("session").is_some_and(|id| id.starts_with(start)))
         && since.is_none_or(|since| field("time") >= Some(since))
 }
 
 fn describe(record: &Record) -> String {
     let field = |key: &str| record.get(key).map(unquoted).unwrap_or_default();
+    // The session's id stands for its client and workspace, which would otherwise fill every line.
+    let shows_whose = matches!(field("event").as_str(), "launch" | "call_refused" | "call_blocked");
+    let is_about_a_client = record.contains_key("file");
     let mut details = Vec::new();
     for (key, value) in record {
         if value.is_null() || value == "" {
@@ -62,6 +94,8 @@ fn describe(record: &Record) -> String {
         }
         match key.as_str() {
             "seq" | "time" | "event" | "addon" | "hash" | "prev" | "content_hash" => {}
+            "workspace" if !shows_whose => {}
+            "client" if !shows_whose && !is_about_a_client => {}
             "enforcement" => details.push(format!("sandboxed={}", value["sandboxed"])),
             _ => details.push(format!("{key}={}", unquoted(value))),
         }
@@ -97,11 +131,11 @@ fn print_tail(mut log: Log, tail: &Tail, render: impl Fn(&str) -> Option<String>
             print(&line);
         }
     } else {
-        for text in log.history() {
-            for line in text?.lines().filter_map(&render) {
+        log.read_history(&mut |text| {
+            for line in text.lines().filter_map(&render) {
                 print(&line);
             }
-        }
+        })?;
     }
     while tail.follow && ui::wait_unless_output_closed() {
         for line in log.new_lines()?.lines().filter_map(&render) {

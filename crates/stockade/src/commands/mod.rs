@@ -1,6 +1,7 @@
 //! One module for each command. A command turns its arguments into calls of `stockade_ops`, and
 //! prints what comes back.
 
+mod activity;
 mod addon;
 mod ask;
 mod call;
@@ -63,6 +64,7 @@ fn run_any(command: Command) -> Outcome {
         Command::Config(command) => config::run(&open_ops()?, command),
         Command::Policy(Policy::Org(command)) => org::run(&open_ops()?, command),
         Command::Pack(command) => pack::run(&open_ops()?, command),
+        Command::Activity(args) => activity::run(&open_ops()?, args),
         Command::Log(args) => log::run(&open_ops()?, &args),
         Command::Doctor(format) => doctor::run(&open_ops()?, format),
         Command::Canary { linger } => {

@@ -1,6 +1,7 @@
 //! The audit log, as the rest of Stockade uses it. Nothing here waits for another process.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use stockade_policy::config::AuditSettings;
 
@@ -47,7 +48,11 @@ impl AuditLog {
     }
 
     /// Finds the records from `since` on, and before `until`, without reading the others.
-    pub fn read_period(&self, since: SystemTime, until: Option<SystemTime>) -> Result<PeriodReader, Error> {
+    pub fn read_period(
+        &self,
+        since: SystemTime,
+        until: Option<SystemTime>,
+    ) -> Result<PeriodReader, Error> {
         PeriodReader::open(&self.0, since, until)
     }
 

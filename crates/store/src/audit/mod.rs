@@ -18,8 +18,8 @@ mod waiting;
 mod writer;
 
 pub use self::change::{ChangeEvent, ClientFile, EntryVersion, OracleVersion};
-pub use self::event::Event;
 pub(crate) use self::event::{Dated, members};
+pub use self::event::{EVENT_NAMES, Event};
 pub(crate) use self::identity::Attributed;
 pub use self::identity::{Identity, OWN_CLIENT};
 pub use self::log::AuditLog;

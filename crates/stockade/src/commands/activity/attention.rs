@@ -26,7 +26,10 @@ pub(super) fn print(screen: &Screen<'_>) {
         }
         if same_kind.len() > limit {
             let more = same_kind.len() - limit;
-            table.row(["".into(), Tone::Quiet.cell(format!("and {more} more of this kind; see --json"))]);
+            table.row([
+                "".into(),
+                Tone::Quiet.cell(format!("and {more} more of this kind; see --json")),
+            ]);
         }
     }
     if summary.left_out.attention > 0 {

@@ -17,7 +17,10 @@ pub(super) struct Figures(Table);
 impl Figures {
     pub(super) fn new(title: &str) -> Self {
         let mut table = Table::indented();
-        let titles = TITLES.iter().enumerate().map(|(column, title)| Tone::Quiet.cell(aligned(title, column)));
+        let titles = TITLES
+            .iter()
+            .enumerate()
+            .map(|(column, title)| Tone::Quiet.cell(aligned(title, column)));
         table.row([Tone::Quiet.cell(format!("{title:NAME_WIDTH$}"))].into_iter().chain(titles));
         Self(table)
     }
@@ -58,13 +61,24 @@ pub(super) fn print_tools(tools: &[ToolSummary], limit: usize) {
     table.row(["TOOL", "  CALLS", "ERRORS", "MEAN TIME"].map(|title| Tone::Quiet.cell(title)));
     for ToolSummary { name, calls, errors, ms } in tools.iter().take(limit) {
         let mean = ms / calls.max(&1);
-        let cells = [fit(name, TOOL_NAME_WIDTH), format!("{calls:7}"), format!("{errors:6}"), format!("{mean:6} ms")];
+        let cells = [
+            fit(name, TOOL_NAME_WIDTH),
+            format!("{calls:7}"),
+            format!("{errors:6}"),
+            format!("{mean:6} ms"),
+        ];
         table.row(cells.map(Cell::from));
     }
     ui::say("");
     table.print(Stream::Out);
     if tools.len() > limit {
-        note("  ", &format!("Left out: {}. See --json.", counted((tools.len() - limit) as u64, "less used tool")));
+        note(
+            "  ",
+            &format!(
+                "Left out: {}. See --json.",
+                counted((tools.len() - limit) as u64, "less used tool")
+            ),
+        );
     }
 }
 
@@ -74,7 +88,8 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
 
 /// `12 calls, 1 error, 2 denials`
 pub(super) fn in_words(counts: &Counts) -> String {
-    let mut parts = vec![if counts.calls == 0 { "No calls".to_owned() } else { counted(counts.calls, "call") }];
+    let mut parts =
+        vec![if counts.calls == 0 { "No calls".to_owned() } else { counted(counts.calls, "call") }];
     for (number, noun) in [
         (counts.errors, "error"),
         (counts.refusals, "refusal"),
@@ -93,5 +108,6 @@ pub(super) fn in_words(counts: &Counts) -> String {
 
 pub(super) fn approvals_in_words(approvals: &Approvals) -> Option<String> {
     let Approvals { asked, allowed, denied, unanswered } = *approvals;
-    (asked > 0).then(|| format!("Approvals: {allowed} allowed, {denied} denied, {unanswered} unanswered."))
+    (asked > 0)
+        .then(|| format!("Approvals: {allowed} allowed, {denied} denied, {unanswered} unanswered."))
 }

@@ -24,7 +24,8 @@ pub(super) fn print(screen: &Screen<'_>) {
 
     let mut table = Table::indented();
     for addon in addons.iter().take(MAX_ADDONS) {
-        let mut cells: Vec<_> = wrap(&list(&addon.hosts, limit), MARGIN).iter().map(Into::into).collect();
+        let mut cells: Vec<_> =
+            wrap(&list(&addon.hosts, limit), MARGIN).iter().map(Into::into).collect();
         let caveat = match (addon.hosts_seen, cells.is_empty()) {
             (Some(HostsSeen::Addresses), true) => "no new connection was seen",
             (Some(HostsSeen::Addresses), false) => "(addresses that it tried; names are not seen)",
@@ -50,7 +51,10 @@ pub(super) fn print(screen: &Screen<'_>) {
         note("  ", &format!("Left out: {more}. See --addon NAME, or --json."));
     }
     if addons.iter().any(|addon| is_partly_seen(addon.hosts_seen)) {
-        note("  ", "Stockade sees each host of an addon that has --allow-host (a name, or `public`) in place of the whole network.");
+        note(
+            "  ",
+            "Stockade sees each host of an addon that has --allow-host (a name, or `public`) in place of the whole network.",
+        );
     }
 }
 

@@ -41,7 +41,8 @@ pub(super) fn run(ops: &Ops, args: Activity) -> Outcome {
     let screen = Screen { summary: &summary, filter: &query.filter, zone, now: Time::now() };
     attention::print(&screen);
     screen.print_totals();
-    if summary.totals.is_quiet() && summary.addons.iter().all(|addon| addon.hosts.hosts.is_empty()) {
+    if summary.totals.is_quiet() && summary.addons.iter().all(|addon| addon.hosts.hosts.is_empty())
+    {
         ui::hint(&hint_for_nothing(ops, &query));
         return DONE;
     }
@@ -63,11 +64,13 @@ impl Screen<'_> {
 
     fn title(&self) -> String {
         let period = &self.summary.period;
-        let [since, until] =
-            [period.since, period.until.unwrap_or(self.now)].map(|time| self.zone.date_and_time(time));
+        let [since, until] = [period.since, period.until.unwrap_or(self.now)]
+            .map(|time| self.zone.date_and_time(time));
         let zone = self.zone.abbreviation(period.since);
         match period.until {
-            None if period.since == Time::default() => format!("The whole log (times in {})", self.zone.abbreviation(self.now)),
+            None if period.since == Time::default() => {
+                format!("The whole log (times in {})", self.zone.abbreviation(self.now))
+            }
             None if period.since == self.zone.start_of_day(self.now) => {
                 format!("Today, since {since} {zone}")
             }
@@ -89,14 +92,22 @@ impl Screen<'_> {
             _ => sentence += &format!(" in {}", counted(*session_count as u64, "session")),
         }
         let is_all_well = attention.is_empty() && !totals.is_quiet();
-        paragraph("  ", &format!("{sentence}.{}", if is_all_well { " Nothing needs attention." } else { "" }));
+        paragraph(
+            "  ",
+            &format!("{sentence}.{}", if is_all_well { " Nothing needs attention." } else { "" }),
+        );
         if let Some(approvals) = figures::approvals_in_words(&totals.approvals) {
             paragraph("  ", &approvals);
         }
         if let Some(oldest) = period.kept_since {
             let oldest = self.zone.date_and_time(oldest);
             let advice = "`audit.keep` and `audit.max_size` say how much is kept";
-            paragraph("  ", &format!("Records before {oldest} were rotated away, so this is only part of the period. {advice}."));
+            paragraph(
+                "  ",
+                &format!(
+                    "Records before {oldest} were rotated away, so this is only part of the period. {advice}."
+                ),
+            );
         }
     }
 
@@ -129,7 +140,7 @@ impl Screen<'_> {
 }
 
 fn hint_for_nothing(ops: &Ops, query: &Query) -> String {
-    let installed = addons::names(ops);
+    let installed = addons::names(ops).unwrap_or_default();
     let misspelt = query.filter.addon.as_ref().filter(|name| !installed.contains(name));
     let is_all = query.since == "all".parse().ok() && query.until.is_none();
     if let Some(name) = misspelt {

@@ -43,7 +43,10 @@ pub(super) fn print(ops: &Ops, screen: &Screen<'_>) {
         note("  ", &format!("Left out: {older}. See --until WHEN, or --json."));
     }
     if !quiet.is_empty() {
-        note("  ", &format!("Left out: {} without a call.", counted(quiet.len() as u64, "session")));
+        note(
+            "  ",
+            &format!("Left out: {} without a call.", counted(quiet.len() as u64, "session")),
+        );
     }
 }
 

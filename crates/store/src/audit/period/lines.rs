@@ -21,14 +21,23 @@ pub(super) struct Reached {
 }
 
 /// Passes on every line that starts in `part`, several whole lines at a time.
-pub(super) fn read(file: &File, part: Range<u64>, visit: &mut dyn FnMut(&[u8])) -> io::Result<Reached> {
+pub(super) fn read(
+    file: &File,
+    part: Range<u64>,
+    visit: &mut dyn FnMut(&[u8]),
+) -> io::Result<Reached> {
     let Some(mut offset) = first_line_start(file, &part)? else {
         return Ok(Reached { offset: part.start, is_torn: false });
     };
     let mut buffer = Vec::new();
     while offset < part.end {
         let left = part.end - offset;
-        fill(file, offset, left.saturating_add(FIRST_OVERRUN_BYTES).min(MAX_READ_BYTES), &mut buffer)?;
+        fill(
+            file,
+            offset,
+            left.saturating_add(FIRST_OVERRUN_BYTES).min(MAX_READ_BYTES),
+            &mut buffer,
+        )?;
         if let Some(length) = whole_lines(&buffer, left) {
             visit(&buffer[..length]);
             offset += length as u64;

@@ -47,7 +47,11 @@ pub struct Oldest {
 }
 
 impl PeriodReader {
-    pub(super) fn open(folder: &Folder, since: SystemTime, until: Option<SystemTime>) -> Result<Self, Error> {
+    pub(super) fn open(
+        folder: &Folder,
+        since: SystemTime,
+        until: Option<SystemTime>,
+    ) -> Result<Self, Error> {
         let mut files = LogFile::all(folder)?;
         let mut offset = 0;
         if let Some(current) = files.last_mut().filter(|file| file.held.is_some()) {
@@ -119,7 +123,8 @@ impl PeriodReader {
 
 /// Returns the end of the last whole line.
 fn read_from(file: &LogFile, offset: u64, visit: &mut dyn FnMut(&[u8])) -> Result<u64, Error> {
-    let reached = file.with_open(|file| lines::read(file, offset..file.metadata()?.len(), visit))?;
+    let reached =
+        file.with_open(|file| lines::read(file, offset..file.metadata()?.len(), visit))?;
     Ok(reached.map_or(offset, |reached| reached.offset))
 }
 

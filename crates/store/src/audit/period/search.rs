@@ -88,7 +88,13 @@ impl Search {
         Ok(())
     }
 
-    fn mark_between(&self, file: &File, blocks: &mut [Block], first: Sample, last: Sample) -> io::Result<()> {
+    fn mark_between(
+        &self,
+        file: &File,
+        blocks: &mut [Block],
+        first: Sample,
+        last: Sample,
+    ) -> io::Result<()> {
         let common_side = first.zip(last).and_then(|(first, last)| {
             let side = self.bounds.side_of(first);
             (side == self.bounds.side_of(last) && first.may_come_before(last)).then_some(side)
@@ -123,7 +129,8 @@ impl Search {
         for block in blocks {
             let Part { file, bytes } = &block.part;
             if !block.is_wanted && quiet_bytes < MARGIN_BYTES {
-                let times = files[*file].with_open(|file| self.times_of_lines(file, bytes.clone()))?;
+                let times =
+                    files[*file].with_open(|file| self.times_of_lines(file, bytes.clone()))?;
                 // A line without a time could be of any, and the reader should hear of the damage.
                 block.is_wanted = times.into_iter().flatten().any(|times| {
                     times.is_none_or(|times| self.bounds.side_of(times) == Side::Within)

@@ -19,7 +19,11 @@ pub(super) struct Spooled {
 }
 
 impl Spooled {
-    pub(super) fn read_new(&mut self, spool: &Spool, visit: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
+    pub(super) fn read_new(
+        &mut self,
+        spool: &Spool,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
         let mut read = BTreeSet::new();
         for path in waiting::not_begun(spool)? {
             let name = path.file_name().unwrap_or_default().to_owned();

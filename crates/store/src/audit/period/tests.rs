@@ -104,7 +104,8 @@ fn every_record_of_a_period_is_found_although_some_are_out_of_order() {
         with_strays,
         // Old records at the very end, and then with a few new ones on either side.
         [in_order(0..12_000), vec![5; 500]].concat(),
-        [vec![1; 10_000], in_order(11_990..11_993), vec![5; 500], in_order(11_993..11_996)].concat(),
+        [vec![1; 10_000], in_order(11_990..11_993), vec![5; 500], in_order(11_993..11_996)]
+            .concat(),
         // The clock was set back, by much or by little, and was once far ahead.
         [in_order(0..12_000), in_order(0..9000)].concat(),
         [in_order(0..12_000), in_order(11_000..11_600)].concat(),
@@ -167,7 +168,10 @@ fn damage_and_a_deleted_file_cost_only_their_own_records() {
     };
     append(&log.0.full_file(3), b"{\"ti");
     append(&log.current(), &[vec![b'x'; lines::MAX_LINE_BYTES + 1], b"\n\xff\n".to_vec()].concat());
-    append(&log.current(), format!("{{\"pad\":\"{}\",\"n\":6}}\n{{\"n\"", "x".repeat(900_000)).as_bytes());
+    append(
+        &log.current(),
+        format!("{{\"pad\":\"{}\",\"n\":6}}\n{{\"n\"", "x".repeat(900_000)).as_bytes(),
+    );
 
     let mut reader = log.read_period(at(0), None).unwrap();
     fs::remove_file(log.0.full_file(1)).unwrap();
