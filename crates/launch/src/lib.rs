@@ -22,6 +22,7 @@ mod hash_seed;
 mod home;
 mod interpreter;
 mod java;
+mod labels;
 mod launch;
 mod links;
 mod network;

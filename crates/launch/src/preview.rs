@@ -5,12 +5,13 @@ use std::path::Path;
 use serde::Serialize;
 use stockade_manifest::risk::Finding;
 use stockade_permissions::{Capabilities, Exec, Isolation, Network, Permissions};
+use stockade_policy::flow::Labels;
 use stockade_sandbox::{Report, Support};
 use stockade_types::template;
 
 use crate::controls::own_controls;
 use crate::file_access::FileAccess;
-use crate::plan::Plan;
+use crate::plan::{Plan, Subject};
 use crate::{Error, grant_notes, path_risks, runs_later};
 
 #[derive(Debug, Clone, Serialize)]
@@ -21,6 +22,7 @@ pub struct Preview {
     pub capabilities: Option<Capabilities>,
     /// What is readable without a grant: the extension's code and its interpreter.
     pub own_files: Vec<String>,
+    pub labels: Labels,
     pub enforcement: Report,
     pub findings: Vec<Finding>,
 }
@@ -33,6 +35,7 @@ pub(crate) fn preview(plan: &Plan<'_>) -> Result<Preview, Error> {
         isolation: plan.isolation.clone(),
         capabilities: plan.server().and_then(|server| plan.rules.addon_capabilities(server)),
         own_files: Vec::new(),
+        labels: labels(plan),
         enforcement: Report::new(None, support),
         findings: Vec::new(),
     };
@@ -43,6 +46,14 @@ pub(crate) fn preview(plan: &Plan<'_>) -> Result<Preview, Error> {
     }
     preview.enforcement.controls.extend(own_controls(plan, support));
     Ok(preview)
+}
+
+fn labels(plan: &Plan<'_>) -> Labels {
+    match plan.subject {
+        Subject::Addon { server, .. } => plan.user.addon_labels(plan.rules, server),
+        Subject::Plugin(plugin) => plan.user.plugin_labels(plan.rules, &plugin.manifest),
+        Subject::PackageManager(_) => Labels::default(),
+    }
 }
 
 fn add_confinement(

@@ -41,8 +41,12 @@ pub struct SettingChanged {
 impl ChangeSetting {
     pub fn plan(ops: &Ops, key: &str, typed: &str) -> Result<Self, Error> {
         let rules = ops.rules()?;
+        let (key, part) = split_part_of_labels(key);
         let previous = find(&rules.config, key)?;
-        let typed = previous.value.parse_replacement(typed);
+        let mut typed = previous.value.parse_replacement(typed);
+        if let (Some(part), settings::Value::Labels(labels)) = (part, &previous.value) {
+            typed = labels.with_part(part, typed);
+        }
         // The write lock must not be held over a question, so this edit is only looked at.
         let edited = apply(&mut ops.store().lock()?.edit_config()?, &previous, &typed)?;
         let next = find(&edited, key)?.value;
@@ -107,6 +111,15 @@ impl Plan for ChangeSetting {
         };
         let event = ChangeEvent::SettingChanged { key, value: logged };
         Ok(Done::logged(SettingChanged { value, policy_value: self.policy_value }, [event]))
+    }
+}
+
+/// Splits a key such as `gateway.servers.NAME.labels.private` after `labels`.
+fn split_part_of_labels(key: &str) -> (&str, Option<&str>) {
+    let after_name = key.strip_prefix(settings::ENTRY_PREFIX).and_then(|rest| rest.split_once('.'));
+    match after_name.and_then(|(_, name)| name.strip_prefix("labels.")) {
+        Some(part) => (&key[..key.len() - part.len() - 1], Some(part)),
+        None => (key, None),
     }
 }
 

@@ -10,6 +10,7 @@ use stockade_types::ByteSize;
 
 use crate::addon_policy::AddonPolicy;
 use crate::console::ConsoleSettings;
+use crate::flow::FlowSettings;
 use crate::secret_detection::SecretDetection;
 use crate::server::ServerEntry;
 
@@ -23,6 +24,7 @@ pub struct Config {
     pub plugins: PluginPolicy,
     pub console: ConsoleSettings,
     pub secret_detection: SecretDetection,
+    pub flow: FlowSettings,
     pub audit: AuditSettings,
     #[serde(skip)]
     pub marketplaces: Vec<Marketplace>,
@@ -115,6 +117,7 @@ impl Config {
             plugins: PluginPolicy::read(root.table_or_empty("plugins")?)?,
             console: ConsoleSettings::read(root.table_or_empty("console")?)?,
             secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
+            flow: FlowSettings::default().read(root.table_or_empty("flow")?)?,
             audit: AuditSettings::read(root.table_or_empty("audit")?)?,
             marketplaces: Marketplace::read_all(root.tables("marketplaces")?)?,
         };

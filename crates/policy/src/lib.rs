@@ -9,6 +9,7 @@ pub mod addon_policy;
 pub mod caps;
 pub mod config;
 pub mod console;
+pub mod flow;
 pub mod hiding;
 mod layer;
 pub mod offer;

@@ -13,6 +13,7 @@ use stockade_types::{
     AddonName, ExtensionId, HttpUrl, Sha256Hash, check_path, check_paths, sha256_hex, template,
 };
 
+use crate::flow::LabelOverrides;
 use crate::hiding::Filter;
 
 /// One addon's entry. Its paths, arguments and variables are in the stored form of [`template`].
@@ -61,6 +62,8 @@ pub struct ServerEntry {
     pub allow_sampling: bool,
     #[serde(skip_serializing_if = "Filter::is_open")]
     pub tools: Filter,
+    #[serde(skip_serializing_if = "LabelOverrides::is_empty")]
+    pub labels: LabelOverrides,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capabilities: Option<Capabilities>,
 }
@@ -86,6 +89,7 @@ impl ServerEntry {
             pin_tools: true,
             allow_sampling: false,
             tools: Filter::default(),
+            labels: LabelOverrides::default(),
             capabilities,
         }
     }
@@ -115,6 +119,7 @@ impl ServerEntry {
             pin_tools: table.optional("pin_tools")?.unwrap_or(true),
             allow_sampling: table.or_default("allow_sampling")?,
             tools: Filter::read(table.table_or_empty("tools")?)?,
+            labels: LabelOverrides::read(&mut table)?,
             capabilities: table.read_table("capabilities", Capabilities::read)?,
         };
         if table.has("sha256") {
@@ -219,6 +224,7 @@ impl ServerEntry {
             pin_tools: true,
             tools: Filter::default(),
             workspaces: None,
+            labels: LabelOverrides::default(),
             timeouts: Timeouts::default(),
             ..self.clone()
         })
@@ -236,6 +242,7 @@ impl ServerEntry {
         self.pin_tools = other.pin_tools;
         self.tools.clone_from(&other.tools);
         self.workspaces.clone_from(&other.workspaces);
+        self.labels.clone_from(&other.labels);
         if other.timeouts != Timeouts::default() {
             self.timeouts = other.timeouts;
         }

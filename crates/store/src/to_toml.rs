@@ -54,7 +54,7 @@ pub(crate) fn make_equal(table: &mut Table, values: &Map<String, Json>) {
                     elements.iter().filter_map(Json::as_object).map(new_table).collect();
                 table.insert(key, Item::ArrayOfTables(tables));
             }
-            _ => set_value(table, key, value),
+            _ => set_own_value(table, key, value),
         }
     }
 }
@@ -86,6 +86,11 @@ pub(crate) fn set_value(table: &mut dyn TableLike, key: &str, value: &Json) {
         }
         return;
     }
+    set_own_value(table, key, value);
+}
+
+/// Sets a value of this very table, even if the key has a dot, as a tool's name may.
+fn set_own_value(table: &mut dyn TableLike, key: &str, value: &Json) {
     let mut value = to_toml(value);
     if let Some(previous) = table.get_mut(key).and_then(Item::as_value_mut) {
         // The "decor" is the space and the comments around a value.

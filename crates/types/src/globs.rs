@@ -27,6 +27,11 @@ impl Globs {
         self.0.is_empty() || self.0.iter().any(|glob| names.iter().any(|name| glob.matches(name)))
     }
 
+    /// Whether one of the globs is one of these names, letter for letter.
+    pub fn spells_out_any(&self, names: &[&str]) -> bool {
+        self.0.iter().any(|glob| names.contains(&glob.as_str()))
+    }
+
     pub fn text(&self) -> String {
         self.0.iter().map(Pattern::as_str).collect::<Vec<_>>().join("|")
     }

@@ -9,6 +9,7 @@ use stockade_manifest::registry::Registry;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, denial};
 use stockade_policy::config::Config;
+use stockade_policy::flow::Labels;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Additions, file};
 use stockade_types::template::{self, WORKSPACE};
@@ -45,6 +46,8 @@ pub struct Move {
     pub capabilities: Option<Capabilities>,
     /// Whether the capabilities are guessed, because Stockade's registry does not list the server.
     pub is_guess: bool,
+    /// Empty until the rules have been applied.
+    pub labels: Labels,
     /// What the user should know before approving. Each note is shown below the server's name.
     pub notes: Vec<String>,
     pub(super) recipe: Recipe,
@@ -107,6 +110,7 @@ impl Move {
             source,
             capabilities,
             is_guess,
+            labels: Labels::default(),
             notes,
             recipe,
             meaning,

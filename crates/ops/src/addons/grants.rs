@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use stockade_install::GrantChange;
+use stockade_launch::Preview;
 use stockade_manifest::risk::{Finding, Severity};
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, denial, protect};
+use stockade_policy::flow::Labels;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::ChangeEvent;
@@ -24,6 +26,7 @@ pub struct ChangeGrants {
     change: GrantChange,
     findings: Vec<Finding>,
     notes: Vec<String>,
+    labels: Labels,
     consent: Consent,
 }
 
@@ -32,6 +35,7 @@ pub struct GrantsChanged {
     pub addon: AddonName,
     pub capabilities: Option<Capabilities>,
     pub secrets: Vec<SecretGrant>,
+    pub labels: Labels,
     /// False if the addon had those grants already.
     #[serde(skip)]
     pub differs: bool,
@@ -128,7 +132,8 @@ impl ChangeGrants {
         }
         let change = GrantChange::disallowing(server, named);
         let consent = Consent::NotNeeded;
-        let mut plan = Self { change, findings: Vec::new(), notes: Vec::new(), consent };
+        let labels = ops.user().addon_labels(&ops.readable_rules(), &change.next);
+        let mut plan = Self { change, findings: Vec::new(), notes: Vec::new(), labels, consent };
         if !plan.lifted_protections(ops).is_empty() {
             let preview = plan.change.review(ops.user(), &ops.rules()?)?;
             plan.findings = preview.findings;
@@ -162,7 +167,8 @@ impl ChangeGrants {
         }
         let consent = consent_to(format!("Grant that to {}?", server.name));
         let (change, preview) = GrantChange::allowing(ops.user(), rules, server, grants)?;
-        Ok(Self { change, findings: preview.findings, notes: preview.enforcement.notes, consent })
+        let Preview { findings, labels, enforcement, .. } = preview;
+        Ok(Self { change, findings, notes: enforcement.notes, labels, consent })
     }
 
     pub fn differs(&self) -> bool {
@@ -185,6 +191,11 @@ impl ChangeGrants {
     /// The findings that the new grants add.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// The labels that the addon will have.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
     }
 
     /// What about the new grants may not work as the user expects.
@@ -225,7 +236,8 @@ impl Plan for ChangeGrants {
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<GrantsChanged>, Error> {
         let differs = self.differs();
         let ServerEntry { name, capabilities, secrets, .. } = self.change.next.clone();
-        let outcome = GrantsChanged { addon: name, capabilities, secrets, differs };
+        let labels = self.labels;
+        let outcome = GrantsChanged { addon: name, capabilities, secrets, labels, differs };
         if !differs {
             if self.change.adopts_protection(ops.user())? {
                 self.change.commit(ops.user())?;

@@ -15,6 +15,7 @@ use stockade_store::Receipt;
 
 use super::disclosure::Disclosure;
 use super::entry::installed_entry;
+use super::labels::{AnnotatedTools, annotated_tools};
 use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::{InstallOptions, Installer};
@@ -39,6 +40,7 @@ pub struct InstalledDetails {
     pub is_listed: bool,
     /// Unknown until the addon has been started once.
     pub tools: Option<Vec<String>>,
+    pub labels_by_annotations: Vec<AnnotatedTools>,
     pub lockfile: Option<Lockfile>,
     pub data: PathBuf,
 }
@@ -63,18 +65,23 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
     risk::sort(&mut preview.findings);
     let about = Metadata { verified: provenance.verified, ..about };
 
-    let tools = store
-        .approved_offer(server)?
-        .map(|offer| offer.tools.into_iter().filter_map(Tool::new).map(|tool| tool.name).collect());
+    let offer = store.approved_offer(server)?;
+    let tools: Option<Vec<_>> =
+        offer.map(|offer| offer.tools.into_iter().filter_map(Tool::new).collect());
+    let known_tools = tools.as_deref().unwrap_or_default();
     let details = InstalledDetails {
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
-        tools,
+        labels_by_annotations: annotated_tools(rules, server, preview.labels.to_set(), known_tools),
+        tools: tools.map(|tools| tools.into_iter().map(|tool| tool.name).collect()),
         lockfile: Lockfile::of(ops.user(), server)?,
         data: store.addon_home(&server.name),
     };
     let mut disclosure = Disclosure::new(server, about, pricing, preview);
     disclosure.note_secrets_in_clear(server);
+    if !rules.may_remove_labels() {
+        disclosure.server.labels.drop_removals();
+    }
     Ok(Info { disclosure, presence: Presence::Installed(Box::new(details)) })
 }
 

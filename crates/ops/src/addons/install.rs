@@ -91,6 +91,7 @@ fn keep_settings(server: &mut ServerEntry, previous: &ServerEntry) {
     if server.source != previous.source {
         server.redact = true;
         server.pin_tools = true;
+        server.labels.drop_removals();
     }
 }
 

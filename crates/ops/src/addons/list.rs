@@ -10,6 +10,7 @@ use stockade_mcp::tool::Tool;
 use stockade_permissions::Capabilities;
 use stockade_policy::addon_policy::SandboxMode;
 use stockade_policy::config::Entry;
+use stockade_policy::flow::Labels;
 use stockade_policy::refusal::Refusal;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
@@ -36,6 +37,8 @@ pub struct Listed {
     /// Unknown until the addon has been started once.
     pub tools: Option<usize>,
     pub capabilities: Option<Capabilities>,
+    /// Empty while the entry or the rules cannot be read.
+    pub labels: Labels,
     pub error: Option<String>,
     /// `None` for an entry with a mistake.
     #[serde(skip)]
@@ -127,6 +130,7 @@ fn describe_valid(
         source: server.source.clone(),
         tools: offer.map(|offer| offer.tools.len()),
         capabilities: server.capabilities.clone(),
+        labels: rules.map(|rules| ops.user().addon_labels(rules, server)).unwrap_or_default(),
         error: refusal.map(|refusal| refusal.to_string()),
         access: Some(access),
     }
@@ -142,6 +146,7 @@ fn describe_invalid(name: &str, mistake: String) -> Listed {
         source: None,
         tools: None,
         capabilities: None,
+        labels: Labels::default(),
         error: Some(mistake),
         access: None,
     }

@@ -13,6 +13,7 @@ mod grants;
 mod guided;
 mod info;
 mod install;
+pub(crate) mod labels;
 mod list;
 mod login;
 mod masking;
@@ -52,6 +53,7 @@ pub use self::guided::{
 pub(crate) use self::guided::{Attempt, Purpose, start_guided};
 pub use self::info::{AuditReport, Info, InstalledDetails, Presence, audit, info, verify};
 pub use self::install::{Install, InstallReview, Verify};
+pub use self::labels::AnnotatedTools;
 pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list, names};
 pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
 pub use self::network_need::NetworkNeed;

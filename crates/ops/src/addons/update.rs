@@ -2,7 +2,9 @@
 
 use stockade_install::Staged;
 use stockade_install::diff::{self, Change};
+use stockade_launch::Preview;
 use stockade_manifest::risk::Finding;
+use stockade_policy::flow::Labels;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
 
@@ -67,7 +69,7 @@ impl Updatable {
         for warning in candidate.warnings.iter().chain(&candidate.form_warnings) {
             ops.warn(warning);
         }
-        let findings = candidate.preview(context)?.findings;
+        let Preview { findings, labels, .. } = candidate.preview(context)?;
         let price = candidate.manifest.pricing.as_ref().map(ToString::to_string);
         let staged = candidate.vet(context, installer.options.on_malware)?.stage(context)?;
 
@@ -92,6 +94,7 @@ impl Updatable {
             staged,
             changes,
             findings,
+            labels,
             lists_tools: new_offer.is_some(),
             agreed_offer: new_offer.unwrap_or(previous_offer),
         }))
@@ -111,6 +114,7 @@ pub struct Update {
     staged: Staged,
     changes: Vec<Change>,
     findings: Vec<Finding>,
+    labels: Labels,
     lists_tools: bool,
     /// The offer that the consent covers.
     agreed_offer: Offer,
@@ -123,6 +127,11 @@ impl Update {
 
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// The labels that the new version will have.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
     }
 
     /// Whether the changes include the tools. Some addons cannot list them without their grants.

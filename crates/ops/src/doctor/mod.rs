@@ -1,6 +1,7 @@
 //! Finds out what this machine can enforce, and checks the user's set-up.
 
 mod connections;
+mod flow;
 mod namespaces;
 
 use serde::Serialize;
@@ -201,6 +202,7 @@ fn check_under_rules(ops: &Ops, rules: &Rules, checks: &mut Checks) {
             Err(mistake) => checks.failed(subject, mistake.in_file(path.display())),
         }
     }
+    flow::check(ops, rules, checks);
 }
 
 fn check_organisation(ops: &Ops, rules: &Rules, checks: &mut Checks) {

@@ -5,6 +5,7 @@ use stockade_document::{Document, Problem};
 use stockade_types::HttpUrl;
 
 use crate::addon_policy::AddonPolicy;
+use crate::flow::FlowSettings;
 use crate::secret_detection::Patterns;
 
 /// Limits that a user can only tighten.
@@ -14,6 +15,8 @@ pub struct OrgPolicy {
     pub owner: String,
     pub addons: AddonPolicy,
     pub custom_patterns: Patterns,
+    #[serde(skip_serializing_if = "FlowSettings::is_loosest")]
+    pub flow: FlowSettings,
     /// Where `policy org sync` finds the revocation feed.
     pub feed: Option<String>,
 }
@@ -28,6 +31,7 @@ impl OrgPolicy {
             owner: owner.to_owned(),
             addons: AddonPolicy::LOOSEST.read(root.table_or_empty("addons")?)?,
             custom_patterns: secret_detection.or_default("custom_patterns")?,
+            flow: FlowSettings::LOOSEST.read(root.table_or_empty("flow")?)?,
             feed: revocations.checked("feed", |feed: &String| check_path_or_url(feed))?,
         };
         root.ignore(&["name", "version", "description"]);

@@ -16,6 +16,7 @@ pub fn in_force(rules: &Rules) -> Config {
     apply_local_reach(&mut config.addons, rules);
     apply_host_limits(&mut config.addons, rules);
     config.plugins.confine = rules.confines_plugins();
+    apply_flow_mode(&mut config, rules);
     if config.addons.require_redaction {
         config.secret_detection.enabled = true;
         for entry in &mut config.gateway.entries {
@@ -25,6 +26,15 @@ pub fn in_force(rules: &Rules) -> Config {
         }
     }
     config
+}
+
+fn apply_flow_mode(config: &mut Config, rules: &Rules) {
+    config.flow.mode = rules.flow_mode();
+    if !rules.may_remove_labels() {
+        for server in config.gateway.entries.iter_mut().flat_map(|entry| &mut entry.server) {
+            server.labels.drop_removals();
+        }
+    }
 }
 
 fn apply_strictest_admission(own: &mut AddonPolicy, rules: &Rules) {

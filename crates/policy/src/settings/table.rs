@@ -14,6 +14,7 @@ use crate::addon_policy::AddonPolicy;
 use crate::caps::{LocalReach, Restrictions};
 use crate::config::{AuditSettings, Config, EffectiveTimeouts, GatewaySettings, PluginPolicy};
 use crate::console::ConsoleSettings;
+use crate::flow::FlowSettings;
 use crate::hiding::Filter;
 use crate::secret_detection::SecretDetection;
 use crate::server::ServerEntry;
@@ -59,14 +60,23 @@ pub fn find(config: &Config, key: &str) -> Option<Setting> {
 /// Every setting, in the order in which `config get` lists them.
 pub fn all(config: &Config) -> Vec<Setting> {
     // Marketplaces have commands of their own.
-    let Config { gateway, addons, plugins, console, secret_detection, audit, marketplaces: _ } =
-        config;
+    let Config {
+        gateway,
+        addons,
+        plugins,
+        console,
+        secret_detection,
+        flow,
+        audit,
+        marketplaces: _,
+    } = config;
     let mut tables = vec![
         ("gateway".to_owned(), gateway_rows(gateway)),
         ("addons".to_owned(), addons_rows(addons)),
         ("plugins".to_owned(), plugins_rows(plugins)),
         ("console".to_owned(), console_rows(console)),
         ("secret_detection".to_owned(), secret_detection_rows(secret_detection)),
+        ("flow".to_owned(), flow_rows(*flow)),
         ("audit".to_owned(), audit_rows(audit)),
     ];
     for server in config.servers() {
@@ -213,6 +223,11 @@ fn secret_detection_rows(secret_detection: &SecretDetection) -> Vec<Row> {
     ]
 }
 
+fn flow_rows(flow: FlowSettings) -> Vec<Row> {
+    let FlowSettings { mode } = flow;
+    vec![Row("mode", Value::Flow(mode), Lower)]
+}
+
 /// The log holds about `max_size` times `keep` bytes, so lowering either deletes records sooner.
 fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
     let AuditSettings { max_size, keep } = *audit;
@@ -224,6 +239,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
         redact,
         explain,
         pin_tools,
+        labels,
         tools: Filter { allow, deny },
         // `timeouts` has these, with the gateway's filled in.
         timeouts: _,
@@ -254,6 +270,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
         Row("pin_tools", Switch(*pin_tools), Off),
         Row("tools.allow", allow, MoreItems),
         Row("tools.deny", globs_value(deny), FewerItems),
+        Row("labels", Value::Labels(labels.clone()), FewerItems),
         Row("start_timeout_secs", Number(start.as_secs()), ONLY_TIME),
         Row("call_timeout_secs", Number(call.as_secs()), ONLY_TIME),
         Row("idle_timeout_secs", Number(idle.as_secs()), ONLY_TIME),

@@ -9,6 +9,7 @@ use stockade_types::{ByteSize, ReleaseAge, Target};
 
 use crate::addon_policy::{Admission, SandboxMode};
 use crate::console::Release;
+use crate::flow::{FlowMode, LabelOverrides};
 use crate::secret_detection::Patterns;
 
 /// The glob that matches every tool.
@@ -25,6 +26,8 @@ pub enum Value {
     Admission(Admission),
     Sandbox(SandboxMode),
     Release(Release),
+    Flow(FlowMode),
+    Labels(LabelOverrides),
     /// The address of one pack registry. An empty address stands for every registry.
     Registry(String),
     Accounts(Vec<String>),
@@ -56,6 +59,7 @@ impl Value {
             Self::Switch(_) | Self::Number(_) | Self::NumberCap(_) => parse_toml(typed),
             Self::Ports(_) if typed.trim_start().starts_with('[') => parse_toml(typed),
             Self::Ports(_) => parse_toml(&format!("[{typed}]")),
+            Self::Labels(_) => parse_labels(typed),
             Self::Size(_)
             | Self::SizeCap(_)
             | Self::Age(_)
@@ -63,6 +67,7 @@ impl Value {
             | Self::Admission(_)
             | Self::Sandbox(_)
             | Self::Release(_)
+            | Self::Flow(_)
             | Self::Registry(_) => typed.trim_matches('"').into(),
             Self::Accounts(_)
             | Self::Targets(_)
@@ -85,6 +90,8 @@ impl Value {
             (Self::Age(own), Self::Age(other)) => own <= other,
             (Self::Sandbox(own), Self::Sandbox(other)) => own <= other,
             (Self::Release(own), Self::Release(other)) => own <= other,
+            (Self::Flow(own), Self::Flow(other)) => own <= other,
+            (Self::Labels(own), Self::Labels(other)) => other.are_as_strict_as(own),
             (Self::Admission(Admission::Closed), Self::Admission(_))
             | (Self::Admission(_), Self::Admission(Admission::Open)) => true,
             (Self::Registry(own), Self::Registry(other)) => {
@@ -125,6 +132,18 @@ fn parse_toml(typed: &str) -> serde_json::Value {
     match Document::toml(format!("value = {typed}").as_bytes()) {
         Ok(document) => document.value("value"),
         Err(_) => typed.into(),
+    }
+}
+
+/// Takes a list, a switch, and a table with or without its braces.
+fn parse_labels(typed: &str) -> serde_json::Value {
+    let typed = typed.trim();
+    if typed.starts_with(['{', '[']) || ["true", "false"].contains(&typed) {
+        parse_toml(typed)
+    } else if typed.contains('=') {
+        parse_toml(&format!("{{ {typed} }}"))
+    } else {
+        parse_list(typed)
     }
 }
 

@@ -43,7 +43,9 @@ fn list(ops: &Ops, format: Format) -> Outcome {
 }
 
 fn set(ops: &Ops, key: &str, typed: &str, consent: Consent) -> Outcome {
-    let changed = ui::approve_and_commit(ops, ChangeSetting::plan(ops, key, typed)?, consent)?;
+    let plan = ChangeSetting::plan(ops, key, typed)?;
+    let key = plan.previous().key();
+    let changed = ui::approve_and_commit(ops, plan, consent)?;
     ui::say(&format!("{key} = {}", changed.value));
     if let Some(held) = changed.policy_value {
         ui::warn(&format!("a policy holds it at {}", unquoted(&held)));

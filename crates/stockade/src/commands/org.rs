@@ -9,6 +9,7 @@ use stockade_ops::org::{
 };
 use stockade_ops::{Error, Ops, commit_unasked, count};
 use stockade_policy::addon_policy::AddonPolicy;
+use stockade_policy::flow::FlowSettings;
 use stockade_policy::org::{Content, Feed, OrgPolicy};
 
 use crate::args::admin::{Org, Sign};
@@ -164,6 +165,9 @@ fn policy_lines(policy: &OrgPolicy) -> Vec<String> {
                 lines.push(format!("  addons.{key} = {value}"));
             }
         }
+    }
+    if policy.flow != FlowSettings::LOOSEST {
+        lines.push(format!("  flow.mode = {}", json!(policy.flow.mode)));
     }
     lines
 }

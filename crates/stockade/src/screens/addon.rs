@@ -3,7 +3,7 @@
 use stockade_diagnostics::text;
 use stockade_manifest::transport::{LocalCommand, RemoteEndpoint, Transport};
 use stockade_ops::Ops;
-use stockade_ops::addons::{Disclosure, Fact};
+use stockade_ops::addons::{AnnotatedTools, Disclosure, Fact};
 use stockade_permissions::Permissions;
 use stockade_policy::server::ServerEntry;
 use stockade_types::template;
@@ -13,12 +13,30 @@ use super::grants::{
     NOT_SANDBOXED, add_sockets_and_ports, network_cells, path_cell, protect_cells, secret_cell,
     show_path, tree_limits,
 };
+use super::labels::{label_facts, labels_in_brief};
 use crate::ui::{Stream, Table, Tone};
 
 /// An author's free text must not push the grants off the screen.
 const MAX_FREE_TEXT_LENGTH: usize = 300;
 
+/// The screen for consent.
 pub(crate) fn print_disclosure(ops: &Ops, disclosure: &Disclosure, stream: Stream) {
+    let labels = Fact { label: "labels", text: labels_in_brief(&disclosure.preview.labels) };
+    print_screen(ops, disclosure, &[labels], stream);
+}
+
+/// The same screen, with the reasons for the labels.
+pub(crate) fn print_info(ops: &Ops, disclosure: &Disclosure, by_annotations: &[AnnotatedTools]) {
+    let mut labels = label_facts(&disclosure.preview.labels, &disclosure.server.labels);
+    for AnnotatedTools { label, tools } in by_annotations {
+        let tools = text::shorten(&tools.join(", "), MAX_FREE_TEXT_LENGTH).into_owned();
+        let text = format!("{}, by their own annotations: {tools}", label.label());
+        labels.push(Fact { label: "", text });
+    }
+    print_screen(ops, disclosure, &labels, Stream::Out);
+}
+
+fn print_screen(ops: &Ops, disclosure: &Disclosure, labels: &[Fact], stream: Stream) {
     let Disclosure { about, tier, server, preview, .. } = disclosure;
     let title = format!("{} {}", about.title(), about.version);
     stream.heading(&format!("{} ({tier})", text::shorten(title.trim(), 120)));
@@ -47,6 +65,9 @@ pub(crate) fn print_disclosure(ops: &Ops, disclosure: &Disclosure, stream: Strea
         }
     }
     table.field("secrets", server.secrets.iter().map(secret_cell));
+    for Fact { label, text } in labels {
+        table.field(label, [text]);
+    }
     table.print(stream);
     if runs_here {
         print_report(&preview.enforcement, stream);

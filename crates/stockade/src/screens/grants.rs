@@ -9,6 +9,7 @@ use stockade_types::hosts::HostRule;
 use stockade_types::template;
 
 use super::enforcement::print_findings;
+use super::labels::print_labels;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(crate) const NOT_SANDBOXED: &str =
@@ -39,6 +40,9 @@ pub(crate) fn print_widening(ops: &Ops, plan: &ChangeGrants) {
         ui::warn(&format!("{name} has no [capabilities] so far, and will get these grants alone"));
     }
     print_grants(ops, &format!("{name} would gain"), &plan.gained());
+    if plan.differs() {
+        print_labels(plan.labels());
+    }
     print_review(plan);
 }
 

@@ -5,10 +5,11 @@ mod changes;
 mod clients;
 mod enforcement;
 mod grants;
+mod labels;
 mod oracle;
 mod outcomes;
 
-pub(crate) use self::addon::print_disclosure;
+pub(crate) use self::addon::{print_disclosure, print_info};
 pub(crate) use self::changes::print_changes;
 pub(crate) use self::clients::print_edit_notes;
 pub(crate) use self::enforcement::{print_attempts, print_findings, print_report};
@@ -16,6 +17,7 @@ pub(crate) use self::grants::{
     ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, grants_in_brief, print_grants, print_review,
     print_widening,
 };
+pub(crate) use self::labels::{labels_in_brief, print_labels};
 pub(crate) use self::oracle::{oracle_title, print_oracle};
 pub(crate) use self::outcomes::{
     announce_install, describe_place, warn_after_install, warn_of_gateway_off, warn_of_no_network,

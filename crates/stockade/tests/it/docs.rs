@@ -49,12 +49,13 @@ fn every_contract_section_names_tests_that_exist() {
 }
 
 /// The page that explains each table of the config.
-const PAGES: [(&str, &str); 6] = [
+const PAGES: &[(&str, &str)] = &[
     ("gateway", "addons.md#the-config"),
     ("addons", "organisations.md#your-own-policy"),
     ("plugins", "plugins.md"),
     ("console", "console.md"),
     ("secret_detection", "redaction.md"),
+    ("flow", "flow.md#modes"),
     ("audit", "organisations.md"),
 ];
 
@@ -86,6 +87,8 @@ fn loosened_by(setting: &Setting) -> String {
         (Direction::Neither(reason), _) => return format!("Nothing: {reason}"),
         (Direction::Lower, settings::Value::Sandbox(_)) => "A step from `strict` towards `off`",
         (Direction::Lower, settings::Value::Release(_)) => "Going back to `steps`",
+        (Direction::Lower, settings::Value::Flow(_)) => "A step from `block` towards `off`",
+        (_, settings::Value::Labels(_)) => "Dropping a label, or taking one away",
         (Direction::Lower, _) => "Lowering it",
         (Direction::Higher, _) => "Raising it",
         (Direction::On, _) => "Turning it on",

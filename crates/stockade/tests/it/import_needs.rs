@@ -106,7 +106,7 @@ fn no_variable_of_an_entry_is_left_where_it_would_steer_the_gateway() {
 fn the_plan_names_each_variable_and_file_that_a_value_comes_from() {
     let mut w = world();
     w.set_env("DEPLOY_TOKEN", "walnut-7731-marmalade");
-    w.write("~/.ssh/key", "TOKEN=private");
+    w.write("~/.ssh/key", "TOKEN=planted");
     w.symlink("~/project/theme", "~/.ssh/key");
     let path = "~/project/opencode.json";
     let environment = json!({ "COLOUR": "{env:DEPLOY_TOKEN}", "THEME": "{file:./theme}" });
@@ -120,7 +120,7 @@ fn the_plan_names_each_variable_and_file_that_a_value_comes_from() {
         .says("its COLOUR is filled from $DEPLOY_TOKEN")
         .says("its THEME is filled from {file:./theme} (a link to ~/.ssh/key)")
         .says("/.ssh/key} has now")
-        .never_says("private");
+        .never_says("planted");
 
     let bridge = ["mcp-remote", "https://example.org/mcp", "--header", "X-A: ${TOKEN}"];
     let entries = json!({

@@ -10,6 +10,7 @@ use stockade_manifest::registry::Registry;
 use stockade_permissions::{Capabilities, Grants, Network, Permissions, append_new};
 use stockade_types::AddonName;
 use stockade_types::env_reference::Values;
+use stockade_types::hosts::HostRule;
 use stockade_types::template::{self, WORKSPACE};
 
 use super::grants::{GrantGuesser, Guess, add_protections, protect_code};
@@ -93,7 +94,8 @@ impl LocalPlanner<'_> {
         if listed.as_ref().is_none_or(|listed| listed.permissions().write.is_empty()) {
             add_protections(&mut permissions, &[self.addon.as_str(), &name_of(&source)], defaults);
         }
-        self.grant_surroundings(recipe, &mut permissions);
+        let needs_project = !listed.as_ref().is_some_and(reads_only_the_web);
+        self.grant_surroundings(recipe, needs_project, &mut permissions);
         let needs =
             if listed.is_none() { self.needs(recipe, &now, &permissions) } else { Vec::new() };
         capabilities.edit(|edited| *edited = permissions);
@@ -192,11 +194,16 @@ impl LocalPlanner<'_> {
     }
 
     /// Adds the variables that the client supplies, the project and the file of variables.
-    fn grant_surroundings(&self, recipe: &LocalRecipe, permissions: &mut Permissions) {
+    fn grant_surroundings(
+        &self,
+        recipe: &LocalRecipe,
+        needs_project: bool,
+        permissions: &mut Permissions,
+    ) {
         let mut grants = Grants::default();
         grants.env.extend(recipe.client_variables.keys().chain(self.referenced).cloned());
         grants.env.extend(usual_variables(self.entries.iter().map(|entry| entry.file.client)));
-        if self.project().is_some() {
+        if self.project().is_some() && needs_project {
             grants.read.push(self.in_project(WORKSPACE));
         }
         grants.read.extend(recipe.env_file.iter().map(|file| self.in_project(&file.path)));
@@ -224,6 +231,13 @@ impl LocalPlanner<'_> {
         let has_workspace = |entry: &ClientEntry| entry.file.client.profile().has_workspace;
         self.entries.iter().all(has_workspace).then(|| self.in_project(WORKSPACE))
     }
+}
+
+/// Whether the registry gives a server the open internet and no file. With its project's files as
+/// well, such a server could send them out by itself.
+fn reads_only_the_web(listed: &Capabilities) -> bool {
+    let permissions = listed.permissions();
+    permissions.network.covers(&HostRule::Public) && permissions.paths().next().is_none()
 }
 
 /// The name of the package or of the program's file.

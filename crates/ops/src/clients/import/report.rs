@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use stockade_clients::{Client, ClientEntry, Move, Stay, is_usual_variable};
 use stockade_permissions::Capabilities;
+use stockade_policy::flow::Labels;
 
 use super::discover::Servers;
 use crate::clients::config::is_outside_stockade;
@@ -35,6 +36,7 @@ pub struct Moving {
     pub capabilities: Option<Capabilities>,
     /// Whether the capabilities are guessed, and not the registry's.
     pub is_guess: bool,
+    pub labels: Labels,
     pub secret_names: Vec<String>,
     /// The folder that a new local addon starts in, in stored form.
     pub cwd: Option<String>,
@@ -80,6 +82,7 @@ fn moving(ops: &Ops, planned: &Move) -> Moving {
         is_installed: planned.is_installed,
         capabilities: planned.capabilities.clone(),
         is_guess: planned.is_guess,
+        labels: planned.labels.clone(),
         secret_names: planned.secret_names().into_iter().map(str::to_owned).collect(),
         cwd: planned.cwd().map(str::to_owned),
         env_file: planned.env_file().map(str::to_owned),

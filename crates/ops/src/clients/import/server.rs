@@ -22,6 +22,10 @@ pub(super) enum Prepared {
 /// Applies the rules, and adds to the move's notes what the consent screen must show.
 pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepared, Error> {
     if planned.is_installed {
+        let Installer { ops, rules, .. } = installer;
+        if let Some(server) = rules.config.servers().find(|one| one.name == planned.addon) {
+            planned.labels = ops.user().addon_labels(rules, server);
+        }
         return Ok(Prepared::Installed);
     }
     let installer = installer.with_user(planned.user_context(installer.ops.user()));
@@ -42,6 +46,7 @@ pub(super) fn prepare(installer: &Installer, planned: &mut Move) -> Result<Prepa
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         planned.notes.push(format!("{}: {}", finding.severity.label(), finding.message));
     }
+    planned.labels = preview.labels;
     let vetted = candidate.vet(installer.context(), OnMalware::Refuse)?;
     Ok(Prepared::New(Box::new((vetted, attempt))))
 }
@@ -64,6 +69,7 @@ pub(super) fn install(
     if planned.capabilities.is_some() {
         planned.capabilities.clone_from(&staged.server.capabilities);
     }
+    planned.labels = ops.user().addon_labels(&installer.rules, &staged.server);
     let needs_login = match staged.probe_error.take() {
         None => false,
         Some(ProbeError::NeedsLogin { .. }) => true,

@@ -19,14 +19,18 @@ pub(super) fn run(ops: &Ops, addon: &str, format: Format) -> Outcome {
         return DONE;
     }
     let Info { mut disclosure, presence } = info;
+    let mut by_annotations = Vec::new();
     match presence {
-        Presence::Installed(details) => add_installed_facts(ops, &mut disclosure, &details),
+        Presence::Installed(details) => {
+            add_installed_facts(ops, &mut disclosure, &details);
+            by_annotations = details.labels_by_annotations;
+        }
         Presence::NotInstalled { obstacle } => {
             let text = obstacle.map_or("not installed".to_owned(), |error| explain(&error));
             disclosure.facts.insert(0, Fact { label: "status", text });
         }
     }
-    screens::print_disclosure(ops, &disclosure, Stream::Out);
+    screens::print_info(ops, &disclosure, &by_annotations);
     DONE
 }
 
@@ -37,6 +41,7 @@ fn to_json(info: &Info) -> Value {
             report["installed"] = true.into();
             report["withheld"] = json!(details.refusal.as_ref().map(explain));
             report["tools"] = json!(details.tools);
+            report["labels_by_annotations"] = json!(details.labels_by_annotations);
             report["packages"] = json!(details.lockfile.as_ref().map(|file| &file.packages));
             report["resolution"] = json!(details.lockfile.as_ref().map(|file| &file.resolution));
             report["data"] = details.data.to_string_lossy().into();

@@ -116,6 +116,7 @@ fn update_one(
     let mut changes = plan.changes().to_vec();
     Stream::Err.heading(&format!("Changes to {name}"));
     print_changes(&changes, Stream::Err);
+    screens::print_labels(plan.labels());
     if !plan.lists_tools() {
         ui::status(
             "  Its tools cannot be listed before it has its grants. Any change is shown then.",

@@ -8,6 +8,7 @@ use stockade_ops::clients::import::{ListedServer, Moving, Report, Staying};
 use stockade_ops::{Ops, count};
 
 use super::access;
+use crate::screens::labels_in_brief;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
@@ -71,6 +72,10 @@ fn plan_lines(ops: &Ops, moving: &Moving) -> Vec<Cell> {
     if !moving.secret_names.is_empty() {
         lines.push(format!("gets {} from the secret store", moving.secret_names.join(", ")).into());
     }
+    let labels = labels_in_brief(&moving.labels);
+    if !labels.is_empty() {
+        lines.push(Tone::Quiet.cell(format!("is labelled {labels}")));
+    }
     lines.extend(moving.notes.iter().map(|note| Tone::Warning.cell(note)));
     lines
 }
@@ -114,6 +119,7 @@ pub(super) fn to_json(report: &Report, dry_run: bool) -> Value {
             "source": moving.summary,
             "capabilities": moving.capabilities,
             "guessed": moving.is_guess,
+            "labels": moving.labels,
             "secrets": moving.secret_names,
             "cwd": moving.cwd,
             "env_file": moving.env_file,

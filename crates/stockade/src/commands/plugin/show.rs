@@ -10,7 +10,9 @@ use stockade_permissions::PluginPermission;
 
 use crate::args::Format;
 use crate::failure::{DONE, Outcome};
-use crate::screens::{ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, print_findings, print_report};
+use crate::screens::{
+    ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, labels_in_brief, print_findings, print_report,
+};
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(super) fn print_plugin(
@@ -35,6 +37,7 @@ pub(super) fn print_plugin(
     } else {
         table.field("access", [Tone::Bad.cell(NOT_SANDBOXED)]);
     }
+    table.field("labels", [labels_in_brief(&preview.labels)]);
     table.field("approval", ["covers plugin.toml alone: a plugin can change its own scripts"]);
     table.print(stream);
     print_report(&preview.enforcement, stream);
@@ -128,6 +131,7 @@ pub(super) fn info(ops: &Ops, typed: &str, format: Format) -> Outcome {
         report["status"] = status.label().into();
         report["error"] = json!(status.reason());
         report["folder"] = folder.to_string_lossy().into();
+        report["labels"] = json!(preview.labels);
         report["enforcement"] = json!(preview.enforcement);
         report["findings"] = json!(preview.findings);
         ui::json(&report);
