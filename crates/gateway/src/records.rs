@@ -29,8 +29,7 @@ pub(crate) enum Event<'a> {
     PageDenied { addon: &'a str, sources: Vec<&'a str> },
     /// An addon offered definitions that are not approved.
     Withheld { addon: &'a str },
-    /// A request for a prompt or a resource has ended. Its name or address is an argument, and so
-    /// is left out.
+    /// A request for a prompt or a resource has ended. Its name or address is an argument.
     Read { addon: &'a str, method: &'static str, outcome: &'static str, redacted: bool },
     /// A modern addon answered by asking for input.
     InputRequired { addon: &'a str, tool: Option<&'a str> },
@@ -54,7 +53,16 @@ pub(crate) enum Event<'a> {
     },
 }
 
-impl audit::Event for Event<'_> {}
+/// An event that is about a request.
+#[derive(Serialize)]
+struct WithArguments<'a> {
+    #[serde(flatten)]
+    event: &'a Event<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a str>,
+}
+
+impl audit::Event for WithArguments<'_> {}
 
 /// The extension that a record is about. The log has every extension's name under `addon`, and
 /// adds `kind` for those that are not addons.
@@ -92,27 +100,53 @@ pub(crate) struct Records {
     /// `None` in a trial, and once the gateway has stopped.
     recorder: RefCell<Option<Recorder>>,
     is_metering: Cell<bool>,
+    has_arguments: Cell<bool>,
 }
 
 impl Records {
     pub(crate) fn new(recorder: Option<Recorder>) -> Self {
-        Self { recorder: recorder.into(), is_metering: Cell::new(false) }
+        Self {
+            recorder: recorder.into(),
+            is_metering: Cell::new(false),
+            has_arguments: Cell::new(false),
+        }
     }
 
     pub(crate) fn configure(&self, rules: &Rules) {
         self.is_metering.set(rules.addons().metering);
+        self.has_arguments.set(rules.config.audit.arguments);
         if let Some(recorder) = &*self.recorder.borrow() {
             recorder.configure(&rules.config.audit);
         }
     }
 
+    /// Whether a request's record is to have an excerpt of its arguments.
+    pub(crate) fn has_arguments(&self) -> bool {
+        self.has_arguments.get()
+    }
+
     pub(crate) fn event(&self, identity: Identity, event: &Event<'_>) {
+        self.request_event(identity, event, None);
+    }
+
+    pub(crate) fn request_event(
+        &self,
+        identity: Identity,
+        event: &Event<'_>,
+        arguments: Option<&str>,
+    ) {
         if let Some(recorder) = &mut *self.recorder.borrow_mut() {
-            recorder.event(identity, event);
+            recorder.event(identity, &WithArguments { event, arguments });
         }
     }
 
-    pub(crate) fn call(&self, identity: Identity, tool: Arc<ToolId>, summary: &Summary<'_>) {
+    pub(crate) fn call(
+        &self,
+        identity: Identity,
+        tool: Arc<ToolId>,
+        summary: &Summary<'_>,
+        arguments: Option<Box<str>>,
+    ) {
         if let Some(recorder) = &mut *self.recorder.borrow_mut() {
             recorder.call(
                 identity,
@@ -122,6 +156,7 @@ impl Records {
                     bytes: summary.answer.map_or(0, str::len),
                     took: summary.took,
                     was_masked: summary.was_masked,
+                    arguments,
                     is_metered: self.is_metering.get(),
                 },
             );

@@ -1,13 +1,15 @@
 //! What every part of one gateway needs.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_launch::{Launch, UserContext};
+use stockade_launch::{Launch, UserContext, redactor_for_all};
 use stockade_policy::hiding::Project;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+use stockade_redact::Redactor;
 use tokio::sync::Notify;
 
 use crate::apps::ReportedSources;
@@ -28,6 +30,8 @@ pub(crate) struct Shared {
     /// The rules and the project's file, as they were last read.
     pub(crate) rules: RefCell<Arc<Rules>>,
     pub(crate) project: RefCell<Project>,
+    /// Made on first need, and forgotten when the rules are read again.
+    pub(crate) redactor: RefCell<Option<Rc<Redactor>>>,
     /// Counts the batches of requests, so that what holds for one batch is looked up only once.
     pub(crate) batch: Cell<u64>,
     pub(crate) clients: Clients,
@@ -71,6 +75,12 @@ impl Shared {
 
     pub(crate) fn current_rules(&self) -> Arc<Rules> {
         Arc::clone(&self.rules.borrow())
+    }
+
+    /// Masks text that a client has sent, before it goes into a record.
+    pub(crate) fn redactor(&self) -> Rc<Redactor> {
+        let make = || Rc::new(redactor_for_all(&self.user, &self.rules.borrow()));
+        Rc::clone(self.redactor.borrow_mut().get_or_insert_with(make))
     }
 
     pub(crate) fn max_message_bytes(&self) -> usize {

@@ -23,6 +23,7 @@ mod home;
 mod interpreter;
 mod java;
 mod labels;
+mod known_secrets;
 mod launch;
 mod links;
 mod network;
@@ -58,6 +59,7 @@ pub use error::{BindingError, Error, WorkspaceError};
 pub use footing::{Change, Footing, Stale};
 pub use grant_notes::notes_on_grants;
 pub use guarded::{check_workspace, is_guarded};
+pub use known_secrets::redactor_for_all;
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{
     Ending as PluginEnding, PluginCommand, PluginFailure, PluginLaunch, PluginOutcome,

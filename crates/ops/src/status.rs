@@ -16,6 +16,8 @@ pub struct Status {
     pub waiting: Vec<WaitingCall>,
     /// The process ids of gateways that gave no answer, most likely because they are stopped.
     pub not_answering: Vec<u32>,
+    pub running_addons: usize,
+    pub open_calls: usize,
     /// Of all gateways and their addons.
     pub memory_bytes: Option<u64>,
 }
@@ -77,6 +79,8 @@ impl Status {
         for status in addons {
             let memory_bytes = status.pid.and_then(tree_memory_bytes);
             self.count_memory(memory_bytes);
+            self.running_addons += usize::from(status.state == AddonState::Running);
+            self.open_calls += status.open_calls.len();
             measured.push(Addon { status, memory_bytes });
         }
 

@@ -56,6 +56,8 @@ pub struct AuditSettings {
     pub max_size: ByteSize,
     /// How many full files are kept.
     pub keep: u64,
+    /// Whether a call's record has a short, masked excerpt of its arguments.
+    pub arguments: bool,
 }
 
 /// One addon's time limits, with the gateway's filled in.
@@ -82,7 +84,7 @@ impl Default for GatewaySettings {
 
 impl Default for AuditSettings {
     fn default() -> Self {
-        Self { max_size: ByteSize(16 << 20), keep: 8 }
+        Self { max_size: ByteSize(16 << 20), keep: 8, arguments: false }
     }
 }
 
@@ -187,6 +189,7 @@ impl AuditSettings {
         let settings = Self {
             max_size: table.optional("max_size")?.unwrap_or(default.max_size),
             keep: table.optional("keep")?.unwrap_or(default.keep),
+            arguments: table.or_default("arguments")?,
         };
         table.refuse_unknown()?;
         Ok(settings)

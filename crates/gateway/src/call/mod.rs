@@ -7,6 +7,7 @@
 mod asked;
 pub(crate) mod denials;
 mod ending;
+mod excerpt;
 pub(crate) mod masks;
 pub(crate) mod questions;
 mod refused;
@@ -17,6 +18,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use stockade_mcp::message::Request;
+use stockade_redact::Redactor;
 use stockade_store::{Outcome, ToolId};
 use stockade_types::AddonName;
 use tokio::time::Instant;
@@ -40,6 +42,8 @@ pub(crate) struct Call {
     info: RequestInfo,
     /// Set once the request may reach its extension. From then on, it is recorded however it ends.
     tracking: Option<Tracking>,
+    /// Of the arguments, if the record is to have one.
+    excerpt: Option<Box<str>>,
     resend: Option<Resend>,
     task: Option<Box<CallsTask>>,
 }
@@ -74,6 +78,10 @@ impl Call {
                 asked: Asked::default(),
             },
             tracking: None,
+            excerpt: shared
+                .records
+                .has_arguments()
+                .then(|| excerpt::of(request, &[&shared.redactor()])),
             resend: None,
             task: None,
         }
@@ -109,6 +117,13 @@ impl Call {
 
     pub(crate) fn set_asked(&mut self, asked: Asked) {
         self.info.asked = asked;
+    }
+
+    /// Makes the excerpt again, with the secrets that only a running addon's redactor knows.
+    pub(crate) fn mask_excerpt_with(&mut self, addons: &Redactor, request: &Request<'_>) {
+        if self.excerpt.is_some() {
+            self.excerpt = Some(excerpt::of(request, &[addons, &self.shared.redactor()]));
+        }
     }
 
     pub(crate) fn set_resend(&mut self, resend: Resend) {
@@ -187,7 +202,12 @@ impl Call {
     fn record(&mut self, summary: &Summary<'_>) {
         match self.tracking.take() {
             Some(Tracking::Tool { tool, observers }) => {
-                self.shared.records.call(self.info.identity.clone(), tool, summary);
+                self.shared.records.call(
+                    self.info.identity.clone(),
+                    tool,
+                    summary,
+                    self.excerpt.take(),
+                );
                 if let Some(observers) = observers {
                     observers.notify(summary);
                 }
@@ -204,7 +224,11 @@ impl Call {
 
     /// Records an event as the doing of this call's caller.
     pub(crate) fn record_event(&self, event: &Event<'_>) {
-        self.shared.records.event(self.info.identity.clone(), event);
+        self.shared.records.request_event(
+            self.info.identity.clone(),
+            event,
+            self.excerpt.as_deref(),
+        );
     }
 }
 

@@ -87,6 +87,7 @@ impl Extensions {
             only,
             rules: RefCell::default(),
             project: RefCell::default(),
+            redactor: RefCell::default(),
             batch: Cell::new(0),
             records: Records::new(recorder),
             trial: RefCell::default(),
@@ -179,6 +180,7 @@ impl Extensions {
         let known_faults = faults(&previous);
         let Some(next) = self.next_catalog(&previous).map(Rc::new) else { return };
         self.catalog.replace(Rc::clone(&next));
+        self.shared.redactor.take();
         retire_dropped(&previous, &next);
         self.shared.clients.lists_changed.notify_one();
 

@@ -230,8 +230,16 @@ fn flow_rows(flow: FlowSettings) -> Vec<Row> {
 
 /// The log holds about `max_size` times `keep` bytes, so lowering either deletes records sooner.
 fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
-    let AuditSettings { max_size, keep } = *audit;
-    vec![Row("max_size", Size(max_size), Lower), Row("keep", Number(keep), Lower)]
+    let AuditSettings { max_size, keep, arguments } = *audit;
+    vec![
+        Row("max_size", Size(max_size), Lower),
+        Row("keep", Number(keep), Lower),
+        Row(
+            "arguments",
+            Switch(arguments),
+            Neither("each call is recorded either way, and an excerpt is masked"),
+        ),
+    ]
 }
 
 fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {

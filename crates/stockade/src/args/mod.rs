@@ -41,6 +41,8 @@ pub(crate) enum Command {
     Connect(Connect),
     /// Put back a client's config as it was before `import` and `connect`
     Disconnect(Target),
+    /// Show what runs now: clients, addons, memory, open calls and what waits for you
+    Status(Format),
     /// Install and manage MCP servers
     #[command(subcommand)]
     Addon(addon::Addon),

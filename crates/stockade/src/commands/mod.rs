@@ -23,6 +23,7 @@ mod pack;
 mod plugin;
 mod run;
 mod secret;
+mod status;
 mod try_addon;
 
 use stockade_ops::canary;
@@ -65,6 +66,7 @@ fn run_any(command: Command) -> Outcome {
         Command::Policy(Policy::Org(command)) => org::run(&open_ops()?, command),
         Command::Pack(command) => pack::run(&open_ops()?, command),
         Command::Activity(args) => activity::run(&open_ops()?, args),
+        Command::Status(format) => status::run(&open_ops()?, format),
         Command::Log(args) => log::run(&open_ops()?, &args),
         Command::Doctor(format) => doctor::run(&open_ops()?, format),
         Command::Canary { linger } => {

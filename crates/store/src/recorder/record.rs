@@ -75,6 +75,8 @@ pub struct CallRecord {
     pub bytes: usize,
     pub took: Duration,
     pub was_masked: bool,
+    /// An excerpt, if the settings ask for one.
+    pub arguments: Option<Box<str>>,
     /// Whether the call counts towards the usage figures.
     pub is_metered: bool,
 }
@@ -109,6 +111,10 @@ impl Dated for Timed {
         let _ = serde_json::to_writer(&mut *out, &(call.took.as_millis() as u64));
         if call.was_masked {
             out.extend_from_slice(br#","redacted":true"#);
+        }
+        if let Some(arguments) = &call.arguments {
+            out.extend_from_slice(br#","arguments":"#);
+            let _ = serde_json::to_writer(&mut *out, arguments);
         }
     }
 }

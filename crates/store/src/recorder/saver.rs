@@ -147,7 +147,10 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let store = Store::at(home.path());
         let log = store.audit_log();
-        let settings = AuditSettings { max_size: stockade_types::ByteSize(1 << 30), keep: 1 };
+        let settings = AuditSettings {
+            max_size: stockade_types::ByteSize(1 << 30),
+            ..AuditSettings::default()
+        };
         let mut saver = Saver::new(store, |_| {});
 
         fs::create_dir_all(log.current()).unwrap();

@@ -97,6 +97,11 @@ impl Secrets {
         keyring::load(&secret.id).map_err(|source| Error::Keyring { name: name.to_owned(), source })
     }
 
+    /// The values that no keyring holds.
+    pub fn values_in_file(&self) -> impl Iterator<Item = &str> {
+        self.secrets.values().filter_map(|secret| Some(secret.value.as_ref()?.as_str()))
+    }
+
     /// A text that changes whenever one of the entry's secrets is set or removed.
     pub fn version_for(&self, server: &ServerEntry) -> String {
         let found =

@@ -44,6 +44,7 @@ impl Addon {
         own_name: Option<&str>,
     ) {
         call.set_asked(Asked::of(request, own_name));
+        call.mask_excerpt_with(&link.channel.redactor, request);
         let id = link.channel.pending.next_id();
         let mut digits = itoa::Buffer::new();
         let id_text = digits.format(id);

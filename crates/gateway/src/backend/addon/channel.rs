@@ -9,6 +9,7 @@ use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
 use stockade_mcp::{apps, code, translate, write};
 use stockade_policy::server::ServerEntry;
+use stockade_redact::Redactor;
 use tokio::sync::oneshot;
 
 use super::roots::Roots;
@@ -27,6 +28,8 @@ pub(super) struct Channel {
     pub(super) tasks: AddonTasks,
     pub(super) roots: Roots,
     pub(super) denials: Denials,
+    /// Knows the secrets that the process was given.
+    pub(super) redactor: Redactor,
     /// Whether the addon is told that its client shows apps, whatever the client has said.
     is_told_of_apps: bool,
     shared: Rc<Shared>,
@@ -34,7 +37,7 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    pub(super) fn new(addon: &Addon, denials: Denials) -> Self {
+    pub(super) fn new(addon: &Addon, denials: Denials, redactor: Redactor) -> Self {
         Self {
             outbox: Outbox::default(),
             pending: Pending::default(),
@@ -42,6 +45,7 @@ impl Channel {
             tasks: AddonTasks::default(),
             roots: Roots::default(),
             denials,
+            redactor,
             is_told_of_apps: addon.is_told_of_apps(),
             shared: Rc::clone(&addon.shared),
             entry: Arc::clone(&addon.entry),

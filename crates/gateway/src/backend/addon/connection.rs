@@ -60,7 +60,7 @@ impl Connection {
         Rc::new_cyclic(|this| Self {
             this: Weak::clone(this),
             addon: Rc::clone(addon),
-            channel: Rc::new(Channel::new(addon, denials.clone())),
+            channel: Rc::new(Channel::new(addon, denials.clone(), log.redactor.clone())),
             log,
             quirks: Quirks::default(),
             denials,
