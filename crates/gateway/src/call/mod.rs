@@ -17,6 +17,7 @@ mod task;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use stockade_diagnostics::text;
 use stockade_mcp::message::Request;
 use stockade_redact::Redactor;
 use stockade_store::{Outcome, ToolId};
@@ -32,6 +33,8 @@ use crate::plugin::hooks::Observers;
 use crate::records::{Event, Summary};
 use crate::session::Opened;
 use crate::shared::Shared;
+
+const MAX_RECORDED_NAME_CHARS: usize = 200;
 
 /// A call that is dropped before it has ended was cancelled.
 pub(crate) struct Call {
@@ -175,7 +178,9 @@ impl Call {
 
     pub(crate) fn end(mut self, ending: Ending<'_>) {
         if let Ending::Refused(refusal) = &ending {
-            self.record_event(&refused::event(refusal));
+            let called = (self.info.kind == Kind::ToolCall).then(|| self.info.asked.tool());
+            let called = called.as_deref().map(|name| text::shorten(name, MAX_RECORDED_NAME_CHARS));
+            self.record_event(&refused::event(refusal, called.as_deref()));
         }
         let sanitized = sanitize(&self.shared, &self.info, ending);
         match sanitized.form() {

@@ -3,7 +3,8 @@
 use crate::failure::Refusal;
 use crate::records::{Event, Subject};
 
-pub(super) fn event(refusal: &Refusal) -> Event<'_> {
+/// `called` is the name by which the request has called a tool.
+pub(super) fn event<'a>(refusal: &'a Refusal, called: Option<&'a str>) -> Event<'a> {
     let (reason, extension, tool) = match refusal {
         Refusal::Blocked { plugin, tool, .. } | Refusal::RepeatedKey { plugin, tool } => {
             return Event::CallBlocked { plugin: Subject::plugin(plugin), tool };
@@ -33,5 +34,5 @@ pub(super) fn event(refusal: &Refusal) -> Event<'_> {
         Refusal::TooManyTasks => ("too_many_tasks", None, None),
         Refusal::Outage(_) => ("outage", None, None),
     };
-    Event::CallRefused { extension, tool: tool.map(String::as_str), reason }
+    Event::CallRefused { extension, tool: tool.map(String::as_str).or(called), reason }
 }

@@ -34,7 +34,7 @@ use self::pause::refuse_if_paused;
 pub(crate) use self::route::{Target, find_prompt};
 use self::tasks::TaskTable;
 use self::waited::Waited;
-use crate::call::{Call, Ending};
+use crate::call::{Asked, Call, Ending};
 use crate::catalog::{Extensions, ListedAddon};
 use crate::client::Caller;
 use crate::failure::Refusal;
@@ -67,7 +67,7 @@ impl Pipeline {
         let call = Call::new(shared, caller, request);
         let catalog = self.extensions.catalog();
         if let Some(refusal) = refuse_if_paused(shared, &catalog, &self.parked, request, &to) {
-            return call.end(Ending::Refused(refusal));
+            return refuse(call, request, refusal);
         }
         let Some(request) = shared.clients.waiting_questions.take_answers(request) else {
             return self.attempt(call, request, to, Waited::default());
@@ -171,6 +171,7 @@ fn refuse(mut call: Call, request: &Request<'_>, refusal: Refusal) {
     if task::requested_by(request).is_some() {
         call.refuse_with_an_error();
     }
+    call.set_asked(Asked::of(request, None));
     call.end(Ending::Refused(refusal));
 }
 

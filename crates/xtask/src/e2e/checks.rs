@@ -138,6 +138,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         let named = |what| format!("real clients: {}, {what}", client.name());
         checks.extend([
             check(named("a round trip"), move |kit| real_clients::round_trip(kit, client)),
+            check(named("sessions"), move |kit| real_clients::sessions::check(kit, client)),
             check(named("variables"), move |kit| real_clients::variables(kit, client)),
             check(named("a remote entry"), move |kit| real_clients::remote_entry(kit, client)),
         ]);

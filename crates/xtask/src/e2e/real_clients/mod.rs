@@ -10,6 +10,7 @@ mod importing;
 mod model;
 mod reporter;
 pub(super) mod roots;
+pub(super) mod sessions;
 
 pub(super) use self::client::RealClient;
 pub(super) use self::connecting::{remote_entry, variables};
