@@ -20,7 +20,7 @@ pub(super) fn status(gateway: &Gateway) -> GatewayStatus {
     for addon in catalog.addons.iter().flat_map(Addon::with_twin) {
         addons.push(of_addon(addon));
     }
-    addons.extend(catalog.hooks.plugins.iter().map(of_plugin));
+    addons.extend(catalog.hooks.plugins.iter().filter(|plugin| plugin.offers_tools).map(of_plugin));
     addons.extend(catalog.withheld.iter().filter(|one| one.reason.is_fault()).map(of_withheld));
 
     let mut sessions = Vec::new();

@@ -19,7 +19,7 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
             RealClient::Codex | RealClient::Opencode => "--",
         };
         for name in SERVERS {
-            desk.run_client("~/project", &format!("mcp add {name} {flags} {COMMAND}")).ok();
+            desk.run_client("~/project", &format!("mcp add {name} {flags} {COMMAND} {name}")).ok();
         }
         desk.stockade("import", "-y").says("Moved 2 servers");
         for _ in 0..2 {
