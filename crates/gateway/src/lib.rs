@@ -11,6 +11,7 @@
 //! | `catalog` | What the rules allow to be served at this moment |
 //! | `backend` | Runs a call on an addon, a plugin or the console |
 //! | `call` | Ends a call: masks its answer, checks it, sends it and records it |
+//! | `approval` | Says which calls wait for a person, words the question and keeps the verdict |
 //! | `apps` | Holds an app's page to the hosts that its addon is granted |
 //! | `plugin` | Runs a plugin's commands, and fires hooks |
 //! | `client` | Who asked, and the way back to them |
@@ -21,6 +22,7 @@
 
 #![forbid(unsafe_code)]
 
+mod approval;
 mod apps;
 mod backend;
 mod backlog;
@@ -52,5 +54,7 @@ pub use error::Error;
 pub use failure::{Hidden, Reason, Withheld};
 pub use plugin::hooks::payload as hook_payload;
 pub use setup::{ConsoleTools, Setup, Source};
-pub use transport::{Answer, Gate, Listed, Listing, LocalGateway, Quirk, serve_http, serve_stdio};
+pub use transport::{
+    Answer, Gate, Listed, Listing, LocalGateway, Person, Quirk, serve_http, serve_stdio,
+};
 pub use trial::TrialRecord;

@@ -40,6 +40,16 @@ pub(crate) enum Event<'a> {
         tool: Option<&'a str>,
         reason: &'static str,
     },
+    /// A call has stopped waiting for a person. `ms` is how long it waited.
+    Approval {
+        #[serde(flatten)]
+        extension: Subject<'a>,
+        tool: &'a str,
+        why: &'static str,
+        answer: &'static str,
+        via: &'static str,
+        ms: u64,
+    },
     /// A plugin's `pre_tool_call` hook stopped a call.
     CallBlocked {
         #[serde(flatten)]

@@ -12,6 +12,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_redact::Redactor;
 use tokio::sync::Notify;
 
+use crate::approval::Queue;
 use crate::apps::ReportedSources;
 use crate::backlog::Backlog;
 use crate::client::Clients;
@@ -40,6 +41,7 @@ pub(crate) struct Shared {
     pub(crate) control_needed: Notify,
     /// Stays empty unless this is a trial.
     pub(crate) trial: RefCell<TrialRecord>,
+    pub(crate) approvals: Queue,
     pub(crate) backlog: Backlog,
     pub(crate) reported_sources: ReportedSources,
     pub(crate) threads: Threads,

@@ -1,11 +1,13 @@
 //! One extension's tools, or its prompts, by the names that clients see.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
+use stockade_mcp::annotations::Annotations;
 use stockade_mcp::apps::AppRole;
 use stockade_mcp::names::{self, SEPARATOR};
 use stockade_mcp::task::Support;
@@ -60,12 +62,19 @@ pub(crate) struct Definition {
     /// Its position in the owner's list.
     pub(crate) index: usize,
     pub(crate) id: Arc<ToolId>,
+    /// Read on first need.
+    annotations: OnceCell<Annotations>,
 }
 
 impl Definition {
     /// Every name by which a matcher could mean this tool, so that none is a way round a hook.
     pub(crate) fn names(&self) -> [&str; 3] {
         [&self.full_name, &self.alias, &self.own_name]
+    }
+
+    /// As they are served, and so as they were pinned.
+    pub(crate) fn annotations(&self) -> &Annotations {
+        self.annotations.get_or_init(|| Annotations::of(&self.served_json))
     }
 
     /// Whether the project's file keeps this tool from the model.
@@ -151,6 +160,7 @@ impl Table {
             index,
             id: Arc::new(ToolId::new(&self.owner, &tool.name)),
             own_name: tool.name,
+            annotations: OnceCell::new(),
         })
     }
 

@@ -72,9 +72,9 @@ pub use socket_address::with_socket_address;
 pub use stockade_egress::RENEW_AFTER;
 pub use stockade_sandbox::{
     Control, Exit, KillHandle, Namespaces, PeerCredentials, Report, Scratch, State, Support,
-    forbid_dumps, is_always_readable, memory_bytes, open_beneath, raise_descriptor_limit,
-    release_free_memory, release_mapped_code, remove_tree, stdio_peer_name, tree_memory_bytes,
-    widen_pipe,
+    forbid_dumps, is_always_readable, is_inside_a_tree, memory_bytes, open_beneath,
+    raise_descriptor_limit, release_free_memory, release_mapped_code, remove_tree, stdio_peer_name,
+    tree_memory_bytes, widen_pipe,
 };
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;

@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod annotations;
 pub mod apps;
 pub mod broken;
 pub mod code;

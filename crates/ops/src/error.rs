@@ -19,6 +19,10 @@ pub enum Error {
     CannotConfirm,
     #[error("this needs your consent, and there is no terminal to ask on")]
     CannotAskForName,
+    #[error("no call with the id `{0}` is waiting")]
+    NoWaitingCall(String),
+    #[error("an addon or a plugin cannot decide on a call, and this command was started by one")]
+    DecisionByExtension,
     #[error("interrupted; nothing was changed")]
     Interrupted,
 
@@ -245,6 +249,10 @@ impl Hint for Error {
             }
 
             Self::CannotConfirm => "run it in a terminal, or pass -y",
+            Self::NoWaitingCall(_) => {
+                "it may have been answered, or have timed out; `stockade requests` lists them"
+            }
+            Self::DecisionByExtension => "run it in a terminal of your own",
             Self::CannotAskForName => "run it in a terminal; the name has to be typed",
 
             Self::PackNotDownloaded { name } => {

@@ -48,6 +48,7 @@ mod plan;
 pub mod plugins;
 pub mod publishers;
 pub mod registry;
+pub mod requests;
 pub mod revocations;
 pub mod run;
 pub mod secrets;

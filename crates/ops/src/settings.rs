@@ -52,9 +52,16 @@ impl ChangeSetting {
         let next = find(&edited, key)?.value;
         let loosens = previous.is_loosened_by(&next, &rules.config);
 
-        let in_force = find(&settings::in_force(&Rules { config: edited, ..rules }), key)?.value;
+        let config_in_force = settings::in_force(&Rules { config: edited, ..rules });
+        let in_force = find(&config_in_force, key)?.value;
         let policy_value = (in_force != next).then(|| in_force.to_json());
-        if loosens && let Some(held) = &policy_value {
+        // A policy's list adds to the user's, so the user may still drop what only they have listed.
+        let drops_own_item = matches!(next, settings::Value::Globs(_))
+            && previous.is_loosened_by(&in_force, &config_in_force);
+        if loosens
+            && !drops_own_item
+            && let Some(held) = &policy_value
+        {
             return Err(Error::HeldByPolicy { key: key.to_owned(), held: unquoted(held) });
         }
         Ok(Self { previous, next, typed, loosens, policy_value })

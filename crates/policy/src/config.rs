@@ -9,6 +9,7 @@ use stockade_manifest::timeouts::Timeouts;
 use stockade_types::ByteSize;
 
 use crate::addon_policy::AddonPolicy;
+use crate::asking::{AllTools, ApprovalSettings};
 use crate::console::ConsoleSettings;
 use crate::flow::FlowSettings;
 use crate::secret_detection::SecretDetection;
@@ -26,6 +27,8 @@ pub struct Config {
     pub secret_detection: SecretDetection,
     pub flow: FlowSettings,
     pub audit: AuditSettings,
+    pub tools: AllTools,
+    pub approvals: ApprovalSettings,
     #[serde(skip)]
     pub marketplaces: Vec<Marketplace>,
 }
@@ -121,6 +124,8 @@ impl Config {
             secret_detection: SecretDetection::read(root.table_or_empty("secret_detection")?)?,
             flow: FlowSettings::default().read(root.table_or_empty("flow")?)?,
             audit: AuditSettings::read(root.table_or_empty("audit")?)?,
+            tools: AllTools::read(root.table_or_empty("tools")?)?,
+            approvals: ApprovalSettings::read(root.table_or_empty("approvals")?)?,
             marketplaces: Marketplace::read_all(root.tables("marketplaces")?)?,
         };
         root.refuse_unknown()?;

@@ -1,8 +1,11 @@
-//! What keeps tools from the model: an entry's `tools`, and a project's `.stockade.toml`.
+//! What keeps tools from the model, or has them wait for a person: an entry's `tools`, and a
+//! project's `.stockade.toml`.
 
 use serde::Serialize;
 use stockade_document::{Document, Problem, Table};
 use stockade_types::Globs;
+
+use crate::asking::AskList;
 
 pub const PROJECT_FILE: &str = ".stockade.toml";
 
@@ -31,14 +34,35 @@ impl Filter {
         Ok(filter)
     }
 
-    pub fn is_open(&self) -> bool {
-        *self == Self::default()
-    }
-
     /// Whether a tool is served. `names` holds every name of that tool.
     pub fn admits(&self, names: &[&str]) -> bool {
         let has = |globs: &Vec<Globs>| globs.iter().any(|glob| glob.matches_any(names));
         self.allow.as_ref().is_none_or(has) && !has(&self.deny)
+    }
+}
+
+/// The `tools` table of an entry or of a project.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct ToolRules {
+    #[serde(flatten)]
+    pub filter: Filter,
+    #[serde(skip_serializing_if = "AskList::is_empty")]
+    pub ask: AskList,
+}
+
+impl ToolRules {
+    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let ask = table.or_default("ask")?;
+        Ok(Self { filter: Filter::read(table)?, ask })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// See [`Filter::admits`].
+    pub fn admits(&self, names: &[&str]) -> bool {
+        self.filter.admits(names)
     }
 }
 
@@ -47,16 +71,20 @@ impl Filter {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Project {
     pub addons: Filter,
-    pub tools: Filter,
+    pub tools: ToolRules,
 }
 
 impl Project {
+    pub fn hides_the_same_as(&self, other: &Self) -> bool {
+        self.addons == other.addons && self.tools.filter == other.tools.filter
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let document = Document::toml(bytes)?;
         let mut root = document.root();
         let project = Self {
             addons: Filter::read(root.table_or_empty("addons")?)?,
-            tools: Filter::read(root.table_or_empty("tools")?)?,
+            tools: ToolRules::read(root.table_or_empty("tools")?)?,
         };
         root.refuse_unknown()?;
         Ok(project)

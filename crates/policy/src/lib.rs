@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod addon_policy;
+pub mod asking;
 pub mod caps;
 pub mod config;
 pub mod console;

@@ -14,7 +14,7 @@ use stockade_types::{
 };
 
 use crate::flow::LabelOverrides;
-use crate::hiding::Filter;
+use crate::hiding::ToolRules;
 
 /// One addon's entry. Its paths, arguments and variables are in the stored form of [`template`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -60,10 +60,10 @@ pub struct ServerEntry {
     /// Whether the addon may ask the client's model to write text for it.
     #[serde(skip_serializing_if = "is_false")]
     pub allow_sampling: bool,
-    #[serde(skip_serializing_if = "Filter::is_open")]
-    pub tools: Filter,
     #[serde(skip_serializing_if = "LabelOverrides::is_empty")]
     pub labels: LabelOverrides,
+    #[serde(skip_serializing_if = "ToolRules::is_empty")]
+    pub tools: ToolRules,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub capabilities: Option<Capabilities>,
 }
@@ -88,8 +88,8 @@ impl ServerEntry {
             redact: true,
             pin_tools: true,
             allow_sampling: false,
-            tools: Filter::default(),
             labels: LabelOverrides::default(),
+            tools: ToolRules::default(),
             capabilities,
         }
     }
@@ -118,8 +118,8 @@ impl ServerEntry {
             redact: table.optional("redact")?.unwrap_or(true),
             pin_tools: table.optional("pin_tools")?.unwrap_or(true),
             allow_sampling: table.or_default("allow_sampling")?,
-            tools: Filter::read(table.table_or_empty("tools")?)?,
             labels: LabelOverrides::read(&mut table)?,
+            tools: ToolRules::read(table.table_or_empty("tools")?)?,
             capabilities: table.read_table("capabilities", Capabilities::read)?,
         };
         if table.has("sha256") {
@@ -222,7 +222,7 @@ impl ServerEntry {
             redact: true,
             explain: None,
             pin_tools: true,
-            tools: Filter::default(),
+            tools: ToolRules::default(),
             workspaces: None,
             labels: LabelOverrides::default(),
             timeouts: Timeouts::default(),

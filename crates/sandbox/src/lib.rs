@@ -61,7 +61,7 @@ pub use platform::extras::{
 };
 pub use platform::keeper::become_keeper_if_asked;
 pub use platform::oracle::become_oracle_if_asked;
-pub use platform::processes::{memory_bytes, stdio_peer_name, tree_memory_bytes};
+pub use platform::processes::{is_inside_a_tree, memory_bytes, stdio_peer_name, tree_memory_bytes};
 pub use process::{KillHandle, Process, spawn};
 pub use report::{Control, ControlReport, Report, State};
 pub use scratch::{Scratch, remove_tree};

@@ -9,6 +9,7 @@ pub(crate) mod denials;
 mod ending;
 mod excerpt;
 pub(crate) mod masks;
+mod progress;
 pub(crate) mod questions;
 mod refused;
 mod sanitize;
@@ -26,6 +27,7 @@ use tokio::time::Instant;
 
 pub(crate) use self::asked::Asked;
 pub(crate) use self::ending::{Ending, Origin};
+use self::progress::OwnProgress;
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
@@ -49,10 +51,15 @@ pub(crate) struct Call {
     excerpt: Option<Box<str>>,
     resend: Option<Resend>,
     task: Option<Box<CallsTask>>,
+    pub(crate) progress: OwnProgress,
+    on_input_required: Option<OnInputRequired>,
 }
 
 /// Takes a call that a remote addon has turned away through the pipeline again.
 pub(crate) type Resend = Box<dyn FnOnce(Call)>;
+
+/// Is shown the result with which a modern client is asked to make its call again.
+pub(crate) type OnInputRequired = Box<dyn FnOnce(&str)>;
 
 /// What a call's record will be about.
 enum Tracking {
@@ -87,6 +94,8 @@ impl Call {
                 .then(|| excerpt::of(request, &[&shared.redactor()])),
             resend: None,
             task: None,
+            progress: OwnProgress::default(),
+            on_input_required: None,
         }
     }
 
@@ -135,6 +144,19 @@ impl Call {
 
     pub(crate) fn take_resend(&mut self) -> Option<Resend> {
         self.resend.take()
+    }
+
+    pub(crate) fn set_on_input_required(&mut self, on_input_required: OnInputRequired) {
+        self.on_input_required = Some(on_input_required);
+    }
+
+    /// Notes that the caller has been sent this result, which asks for input.
+    pub(crate) fn note_input_required(&mut self, result: &str) {
+        if let Some(on_input_required) = self.on_input_required.take()
+            && !self.caller().is_stand_in
+        {
+            on_input_required(result);
+        }
     }
 
     /// Leaves the time so far out of the call's duration.
@@ -189,7 +211,10 @@ impl Call {
         }
         match sanitized.summary(self.info.started.elapsed()) {
             Some(summary) => self.record(&summary),
-            None => self.record_input_required(),
+            None => {
+                self.note_input_required(sanitized.reply().json());
+                self.record_input_required();
+            }
         }
     }
 

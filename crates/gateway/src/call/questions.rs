@@ -4,11 +4,13 @@
 //! `data.elicitations`. Whatever a check cannot read in exactly one way is not passed on.
 
 use serde_json::{Value, json};
+use stockade_diagnostics::text;
 use stockade_json::{Error, Object, could_be_read_as, string};
 use stockade_mcp::revision::Era;
 use stockade_mcp::{apps, task, translate};
 use stockade_policy::server::ServerEntry;
 
+use crate::approval::MARK;
 use crate::failure::QuestionError;
 
 /// A client's capabilities as this addon may know them. Left out are those that the addon may not
@@ -51,9 +53,23 @@ pub(crate) fn check(
 /// Puts the addon's name before its message, since the user would otherwise see only Stockade's.
 fn label(entry: &ServerEntry, elicitation: &mut Object<'_>) -> Result<(), Error> {
     let message = elicitation.unambiguous("message")?.and_then(string).unwrap_or_default();
-    let labelled = json!(format!("[addon {}] {message}", entry.name));
-    elicitation.set("message", labelled);
+    let own_label = format!("[addon {}]", entry.name);
+    // An escape sequence could erase the label, and Stockade's own mark could stand in for it.
+    let message = replace_mark(&text::lines(&message), &own_label);
+    elicitation.set("message", json!(format!("{own_label} {message}")));
     Ok(())
+}
+
+/// Replaces the mark of Stockade's own question, in any case.
+fn replace_mark(message: &str, replacement: &str) -> String {
+    let mut replaced = String::new();
+    let mut copied = 0;
+    for (at, _) in message.to_ascii_lowercase().match_indices(MARK) {
+        replaced += &message[copied..at];
+        replaced += replacement;
+        copied = at + MARK.len();
+    }
+    replaced + &message[copied..]
 }
 
 /// Checks a masked result that may ask for input, and returns the result that the client is to get.

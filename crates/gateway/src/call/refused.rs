@@ -30,6 +30,10 @@ pub(super) fn event<'a>(refusal: &'a Refusal, called: Option<&'a str>) -> Event<
             ("unknown", None, Some(name))
         }
         Refusal::UnknownPrompt(_) => ("unknown", None, None),
+        Refusal::NotApproved { owner, tool, why } => {
+            let extension = owner.as_ref().map(|(kind, name)| Subject::new(*kind, name));
+            (why.label(), extension, Some(tool))
+        }
         Refusal::NoToolName => ("invalid", None, None),
         Refusal::TooManyTasks => ("too_many_tasks", None, None),
         Refusal::Outage(_) => ("outage", None, None),

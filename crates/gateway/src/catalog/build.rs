@@ -14,6 +14,7 @@ use super::admission::{admit_addon, admit_plugin};
 use super::inputs::Inputs;
 use super::pause;
 use super::snapshot::Catalog;
+use crate::approval::AskLists;
 use crate::backend::addon::{Addon, Launcher, supervise};
 use crate::backend::console;
 use crate::failure::{Reason, Withheld};
@@ -39,10 +40,14 @@ pub(super) fn build(
     let keeps_plugins = has_same_settings
         && previous_rules.confines_plugins() == rules.confines_plugins()
         // A plugin's table of tools is made with the project's file.
-        && previous_project == *shared.project.borrow();
+        && previous_project.hides_the_same_as(&shared.project.borrow());
     let reusable_plugins = if keeps_plugins { &previous.hooks.plugins[..] } else { &[] };
 
     let mut catalog = Catalog { rules, is_provisional: inputs.is_settling, ..Catalog::default() };
+    if !shared.is_trial() {
+        let lists = AskLists::new(&catalog.rules, &shared.project.borrow(), &previous.ask_lists);
+        catalog.ask_lists = Rc::new(lists);
+    }
     add_addons(&mut catalog, shared, launcher, reusable_addons, inputs.secrets.as_ref());
     pause::keep_nameless(&mut catalog, shared, &previous_rules.config, reusable_addons);
     if let Some(cut_off) = &inputs.cut_off_config {
@@ -113,12 +118,16 @@ fn add_addons(
     }
 }
 
-/// Whether an addon runs this entry with these secrets. Only the timeouts may differ. Secrets
-/// that cannot be read are taken to be unchanged.
+/// Whether an addon runs this entry with these secrets. Only the timeouts and `tools.ask` may
+/// differ. Secrets that cannot be read are taken to be unchanged.
 fn runs(addon: &Addon, entry: &ServerEntry, secrets_version: Option<&str>) -> bool {
-    addon.entry.name == entry.name
-        && secrets_version.is_none_or(|version| addon.secrets_version == version)
-        && *addon.entry == ServerEntry { timeouts: addon.entry.timeouts, ..entry.clone() }
+    if addon.entry.name != entry.name {
+        return false;
+    }
+    let mut entry = entry.clone();
+    entry.timeouts = addon.entry.timeouts;
+    entry.tools.ask.clone_from(&addon.entry.tools.ask);
+    secrets_version.is_none_or(|version| addon.secrets_version == version) && *addon.entry == entry
 }
 
 fn add_plugin(

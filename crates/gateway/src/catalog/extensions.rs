@@ -17,6 +17,7 @@ use super::build::build;
 use super::inputs::{InputReader, Inputs};
 use super::outage::during_outage;
 use super::snapshot::Catalog;
+use crate::approval::Queue;
 use crate::apps::ReportedSources;
 use crate::backend::addon::{Addon, Launcher, Stop};
 use crate::backlog::Backlog;
@@ -91,6 +92,7 @@ impl Extensions {
             batch: Cell::new(0),
             records: Records::new(recorder),
             trial: RefCell::default(),
+            approvals: Queue::default(),
             backlog: Backlog::default(),
             reported_sources: ReportedSources::default(),
             threads: Threads::default(),
@@ -223,6 +225,7 @@ impl Extensions {
     }
 
     pub(crate) async fn shut_down(&self) {
+        self.shared.approvals.close(&self.shared);
         // A call that is still waiting must not start an addon again.
         self.reader.take();
         let last = self.catalog();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use stockade_mcp::uri;
 use stockade_policy::rules::Rules;
 
+use crate::approval::AskLists;
 use crate::backend::addon::{Addon, Served};
 use crate::failure::{Outage, Withheld};
 use crate::plugin::hooks::Hooks;
@@ -17,6 +18,7 @@ pub(crate) struct Catalog {
     pub(crate) addons: Vec<Rc<Addon>>,
     /// The plugins, with their hooks.
     pub(crate) hooks: Hooks,
+    pub(crate) ask_lists: Rc<AskLists>,
     /// The console's tools, once a console is configured.
     pub(crate) console_tools: Option<Rc<Table>>,
     pub(crate) withheld: Vec<Withheld>,

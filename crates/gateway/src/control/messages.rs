@@ -7,6 +7,32 @@ use serde::{Deserialize, Serialize};
 pub enum Request {
     /// Answered with a [`GatewayStatus`].
     Status,
+    /// Answered with a list of [`WaitingCall`]s, whose arguments are not shortened.
+    Waiting,
+    /// Answered with the text that a person is to see, or with null if no such call waits.
+    Question { id: String },
+    /// Answered with a [`Decided`].
+    Decide { decision: Decision },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    AllowOnce { id: String },
+    AllowForSession { id: String },
+    Deny { id: String },
+    DenyAll,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decided {
+    /// `awaits_client` says that a client's own prompt is still open.
+    Done {
+        calls: usize,
+        awaits_client: bool,
+    },
+    NotByAnExtension,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,7 +102,7 @@ pub struct WaitingCall {
     pub client: Option<String>,
     pub addon: String,
     pub tool: String,
-    /// The text of the JSON that will be sent.
+    /// The JSON that will be sent, as inert text with secrets masked. A status shortens it.
     pub arguments: String,
     pub why: String,
     /// Where the person is asked: `client` or `terminal`.

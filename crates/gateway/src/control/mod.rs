@@ -6,12 +6,14 @@
 mod client;
 mod messages;
 mod report;
+mod requests;
 mod server;
 mod socket;
 
 pub use self::client::{Answered, ask, ask_all};
 pub use self::messages::{
-    AddonState, AddonStatus, GatewayStatus, OpenCall, Request, SessionStatus, WaitingCall,
+    AddonState, AddonStatus, Decided, Decision, GatewayStatus, OpenCall, Request, SessionStatus,
+    WaitingCall,
 };
 pub(crate) use self::server::start;
 pub use self::socket::SocketPath;

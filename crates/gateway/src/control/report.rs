@@ -5,6 +5,7 @@ use std::rc::Rc;
 use stockade_types::ExtensionKind;
 
 use super::messages::{AddonState, AddonStatus, GatewayStatus, OpenCall, SessionStatus};
+use super::requests::{self, Arguments};
 use crate::backend::addon::{Addon, Phase};
 use crate::failure::Withheld;
 use crate::gateway::Gateway;
@@ -35,7 +36,7 @@ pub(super) fn status(gateway: &Gateway) -> GatewayStatus {
         workspace: shared.user.directory.to_string_lossy().into_owned(),
         sessions,
         addons,
-        waiting: Vec::new(),
+        waiting: requests::list(shared, Arguments::Shortened),
         outage: catalog.outage.as_ref().map(ToString::to_string),
     }
 }

@@ -13,6 +13,7 @@ use tokio::task::spawn_local;
 
 use super::messages::Request;
 use super::report;
+use super::requests::{self, Arguments};
 use super::socket::SocketPath;
 use crate::clock::timeout;
 use crate::gateway::Gateway;
@@ -96,13 +97,20 @@ async fn accept_all(gateway: &Rc<Gateway>, listening: Option<&Listening>) {
 }
 
 async fn answer(gateway: &Gateway, mut stream: UnixStream) -> io::Result<()> {
-    if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
+    let peer = stream.peer_cred()?;
+    if peer.uid() != rustix::process::geteuid().as_raw() {
         return Ok(());
     }
     let mut line = Vec::new();
     BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line).await?;
     let mut answer = match serde_json::from_slice(&line)? {
         Request::Status => serde_json::to_vec(&report::status(gateway))?,
+        Request::Waiting => serde_json::to_vec(&requests::list(&gateway.shared, Arguments::Whole))?,
+        Request::Question { id } => serde_json::to_vec(&requests::question(&gateway.shared, &id))?,
+        Request::Decide { decision } => {
+            let process = peer.pid().and_then(|id| id.try_into().ok());
+            serde_json::to_vec(&requests::decide(&gateway.shared, &decision, process))?
+        }
     };
     answer.push(b'\n');
     stream.write_all(&answer).await

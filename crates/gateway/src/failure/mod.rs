@@ -5,11 +5,13 @@
 
 mod addon;
 mod crash;
+mod not_approved;
 mod reason;
 mod refusal;
 
 pub(crate) use self::addon::{AddonFailure, QuestionError};
 pub(crate) use self::crash::{Crash, CrashCause, HandshakeError, StartError};
+pub(crate) use self::not_approved::NotApproved;
 pub(crate) use self::reason::{CutOff, Outage, Unapproved};
 pub use self::reason::{Hidden, Reason, Withheld};
 pub(crate) use self::refusal::{Refusal, addon_message};

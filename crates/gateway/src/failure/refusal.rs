@@ -4,9 +4,10 @@ use std::fmt::Display;
 
 use stockade_launch::PluginFailure;
 use stockade_redact::Marker;
-use stockade_types::{AddonName, ExtensionId, PluginName};
+use stockade_types::{AddonName, ExtensionId, ExtensionKind, PluginName};
 
 use super::addon::AddonFailure;
+use super::not_approved::NotApproved;
 use super::reason::{Hidden, Outage, Reason, Withheld};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +32,8 @@ pub(crate) enum Refusal {
     AmbiguousTool { name: String, addons: Vec<String> },
     #[error("stockade: too many tasks are open; wait for one to end, or cancel one")]
     TooManyTasks,
+    #[error("stockade: `{tool}` was not called: {why}")]
+    NotApproved { owner: Option<(ExtensionKind, String)>, tool: String, why: NotApproved },
     #[error("stockade: {0}")]
     Outage(Outage),
     #[error("stockade: {extension}")]

@@ -7,10 +7,13 @@ use stockade_json::check_unique_keys;
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::Era;
 use stockade_policy::rules::Rules;
+use stockade_types::ExtensionKind;
 
+use super::bridge::ParkedCalls;
 use super::bridge::to_legacy::{is_continuation, may_ask};
 use super::route::{AddonRoute, NoRoute, Route, Target, route};
 use super::waited::Waited;
+use crate::approval::{Question, Reason, is_allowed_for_session};
 use crate::backend::addon::{Addon, Link, Readiness};
 use crate::call::masks;
 use crate::catalog::Catalog;
@@ -37,6 +40,8 @@ pub(super) enum Wait {
     Listing(Rc<Addon>),
     /// For this plugin's blocking hook to pass a call of this tool.
     Hook(Rc<Plugin>, Rc<Definition>),
+    /// For a person to answer this.
+    Person(Question),
     /// For the route's addon to have a process.
     Start(AddonRoute),
     /// For this plugin to have room for a run of this tool.
@@ -87,15 +92,19 @@ impl Decision<'_> {
             },
             Self::Wait(Wait::Start(route)) => route.tool(),
             Self::Wait(Wait::Turn(_, tool)) => Some(tool),
-            Self::Wait(Wait::Listing(_) | Wait::Hook(..)) | Self::Refuse(_) | Self::Ask(_) => None,
+            Self::Wait(Wait::Listing(_) | Wait::Hook(..) | Wait::Person(_))
+            | Self::Refuse(_)
+            | Self::Ask(_) => None,
         }
     }
 }
 
-/// Hooks come before the backend, so that a call that a hook blocks starts no addon.
+/// Hooks come first, so that nobody is asked about a call that a hook blocks. The backend comes
+/// last, so that a call that is blocked or held starts no addon.
 pub(super) fn decide<'a>(
     shared: &Shared,
     catalog: &'a Catalog,
+    parked: &ParkedCalls,
     caller: &Rc<Caller>,
     request: &'a Request<'a>,
     target: &Target,
@@ -136,6 +145,17 @@ pub(super) fn decide<'a>(
         return Decision::Refuse(refusal);
     }
 
+    // Of a request that carries on a parked call, only the answers reach the addon.
+    let is_only_answers = matches!(route, Route::Addon(_)) && parked.has_call_of(request);
+    if let Some(tool) = route.tool()
+        && !is_only_answers
+    {
+        let reasons: Vec<_> = catalog.ask_lists.reason_for(tool).into_iter().collect();
+        if let Some(question) = open_question(&route, reasons, caller, request, waited) {
+            return Decision::Wait(Wait::Person(question));
+        }
+    }
+
     let destination = match route {
         Route::Addon(route) => match readiness(&route.addon, caller, request, waited) {
             Readiness::Ready(link) => Destination::Addon(route, link),
@@ -153,6 +173,34 @@ pub(super) fn decide<'a>(
         Route::Console(tool) => Destination::Console(tool),
     };
     Decision::Allow(Permit { rules: &catalog.rules, request, destination })
+}
+
+/// `None` if a person has allowed the call for each of these reasons, by itself or for the session.
+fn open_question(
+    route: &Route,
+    mut reasons: Vec<Reason>,
+    caller: &Caller,
+    request: &Request<'_>,
+    waited: &Waited,
+) -> Option<Question> {
+    let tool = route.tool()?;
+    reasons.retain(|reason| {
+        !waited.approved.covers(tool, reason)
+            && !is_allowed_for_session(&caller.client.session, tool, reason)
+    });
+    if reasons.is_empty() {
+        return None;
+    }
+    let kind = match route {
+        Route::Plugin(..) => ExtensionKind::Plugin,
+        Route::Addon(_) | Route::Console(_) => ExtensionKind::Addon,
+    };
+    Some(Question {
+        kind,
+        tool: Rc::clone(tool),
+        arguments: request.arguments().to_owned(),
+        reasons,
+    })
 }
 
 /// Whether the request may be answered with questions that an addon has asked outside any call.

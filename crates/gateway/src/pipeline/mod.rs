@@ -3,7 +3,7 @@
 //! ```text
 //! submit → route → decide ─ allow ──→ forward → backend → Call::end
 //!            ↑             ├ refuse ─────────────────────→ Call::end
-//!            └──── wait ───┘   for a listing, a hook, an addon's start or a plugin's turn
+//!            └──── wait ───┘   for a listing, a hook, a person, an addon's start or a plugin's turn
 //! ```
 //!
 //! A decision holds only for the catalog and the request that it was made from. So after every wait
@@ -13,6 +13,7 @@
 mod bridge;
 mod decision;
 mod forward;
+mod hold;
 mod pause;
 mod route;
 mod tasks;
@@ -25,11 +26,13 @@ use serde_json::Value;
 use stockade_manifest::plugin::Hook;
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
+use stockade_mcp::revision::Era;
 use stockade_mcp::{task, write};
 
 use self::bridge::{Exchange, ParkedCalls};
 use self::decision::{Decision, Wait, decide};
 use self::forward::forward;
+use self::hold::{LaterRounds, Returning};
 use self::pause::refuse_if_paused;
 pub(crate) use self::route::{Target, find_prompt};
 use self::tasks::TaskTable;
@@ -44,6 +47,8 @@ use crate::plugin::withdrawn;
 pub(crate) struct Pipeline {
     extensions: Rc<Extensions>,
     parked: Rc<ParkedCalls>,
+    returning: Returning,
+    later_rounds: Rc<LaterRounds>,
     pub(crate) tasks: Rc<TaskTable>,
 }
 
@@ -58,26 +63,31 @@ struct WaitingCall {
 impl Pipeline {
     pub(crate) fn new(extensions: &Rc<Extensions>) -> Rc<Self> {
         let tasks = TaskTable::new(extensions);
-        Rc::new(Self { extensions: Rc::clone(extensions), parked: Rc::default(), tasks })
+        Rc::new(Self {
+            extensions: Rc::clone(extensions),
+            parked: Rc::default(),
+            returning: Returning::default(),
+            later_rounds: Rc::default(),
+            tasks,
+        })
     }
 
     /// Sees that the caller gets an answer to this request, now or later.
     pub(crate) fn submit(self: &Rc<Self>, caller: &Rc<Caller>, request: &Request<'_>, to: Target) {
         let shared = &self.extensions.shared;
         let call = Call::new(shared, caller, request);
+        if let Some(handle) = Returning::handle_in(request) {
+            return self.returning.resume(call, request, &handle);
+        }
         let catalog = self.extensions.catalog();
         if let Some(refusal) = refuse_if_paused(shared, &catalog, &self.parked, request, &to) {
             return refuse(call, request, refusal);
         }
+        let waited = Waited::with_approval(self.later_rounds.take(caller, request));
         let Some(request) = shared.clients.waiting_questions.take_answers(request) else {
-            return self.attempt(call, request, to, Waited::default());
+            return self.attempt(call, request, to, waited);
         };
-        let waiting = WaitingCall {
-            pipeline: Rc::clone(self),
-            request,
-            target: to,
-            waited: Waited::default(),
-        };
+        let waiting = WaitingCall { pipeline: Rc::clone(self), request, target: to, waited };
         call.continue_in_task(async move |call| {
             // Lets the answers reach the addon before the call does.
             tokio::task::yield_now().await;
@@ -115,10 +125,21 @@ impl Pipeline {
     ) {
         let caller = call.caller();
         let catalog = self.extensions.catalog_for(caller.clients_era());
-        let decision =
-            decide(&self.extensions.shared, &catalog, caller, request, &target, &mut waited);
+        let decision = decide(
+            &self.extensions.shared,
+            &catalog,
+            &self.parked,
+            caller,
+            request,
+            &target,
+            &mut waited,
+        );
         if let Some(tool) = decision.tool_past_hooks() {
-            call.track_tool(&tool.id, catalog.hooks.observers(tool, request.arguments()));
+            call.track_tool(&tool.id, catalog.hooks.observers(caller, tool, request.arguments()));
+        }
+        if !waited.approved.is_empty() && call.caller().era == Era::Modern {
+            let note = self.later_rounds.expect(call.caller(), request, &waited.approved);
+            call.set_on_input_required(note);
         }
         match decision {
             Decision::Allow(permit) => {
@@ -135,12 +156,18 @@ impl Pipeline {
                 }
                 let pipeline = Rc::clone(self);
                 let next_round = move |stand_in: &Rc<Caller>, request: String| {
-                    pipeline.next_round(stand_in, request, target.clone(), waited.hooks_only());
+                    pipeline.next_round(
+                        stand_in,
+                        request,
+                        target.clone(),
+                        waited.for_later_round(),
+                    );
                 };
                 forward(self, call, permit, next_round);
             }
             Decision::Ask(questions) => {
                 call.caller().send_result(request.id, &questions);
+                call.note_input_required(&questions);
                 call.discard_unrecorded();
             }
             Decision::Refuse(refusal) => refuse(call, request, refusal),
@@ -186,7 +213,7 @@ impl WaitingCall {
                 self.attempt(call);
             }),
             Wait::Hook(plugin, tool) => {
-                let input = blocking_payload(&tool, arguments);
+                let input = blocking_payload(call.caller(), &tool, arguments);
                 call.continue_in_task(async move |mut call| {
                     if let Some(failure) = plugin.run_hook(Hook::PreToolCall, input).await.failure {
                         let plugin = plugin.name().clone();
@@ -199,6 +226,7 @@ impl WaitingCall {
                     self.attempt(call);
                 });
             }
+            Wait::Person(question) => hold::begin(self, call, question),
             Wait::Start(route) => {
                 self.waited.for_start = Some(Rc::clone(&route.addon));
                 self.waited.starts = self.waited.starts.saturating_add(1);

@@ -264,6 +264,6 @@ fn not_offered(addon: &AddonName, failure: AddonFailure) -> Refusal {
     Refusal::NotOffered { addon: addon.clone(), reason: failure.into() }
 }
 
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     text::shorten(name, MAX_QUOTED_NAME_LENGTH).into_owned()
 }

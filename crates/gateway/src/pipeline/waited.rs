@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::approval::Approved;
 use crate::backend::addon::Addon;
 use crate::plugin::{Plugin, Turn};
 use crate::table::Definition;
@@ -10,6 +11,7 @@ use crate::table::Definition;
 pub(super) struct Waited {
     pub(super) for_listing: bool,
     passed_hooks: Vec<PassedHook>,
+    pub(super) approved: Approved,
     /// The addon whose start the request has waited for.
     pub(super) for_start: Option<Rc<Addon>>,
     /// How many starts it has waited for.
@@ -28,6 +30,10 @@ struct PassedHook {
 }
 
 impl Waited {
+    pub(super) fn with_approval(approved: Approved) -> Self {
+        Self { approved, ..Self::default() }
+    }
+
     pub(super) fn note_passed(&mut self, plugin: Rc<Plugin>, tool: Rc<Definition>) {
         self.passed_hooks.push(PassedHook { plugin, tool });
     }
@@ -45,11 +51,15 @@ impl Waited {
 
     /// What carries over to a call's second try, which waits for this addon's next session.
     pub(super) fn after_turned_away_by(&self, addon: &Rc<Addon>) -> Self {
-        Self { for_start: Some(Rc::clone(addon)), was_turned_away: true, ..self.hooks_only() }
+        Self { for_start: Some(Rc::clone(addon)), was_turned_away: true, ..self.for_later_round() }
     }
 
     /// What carries over to a later round of the same call, which has the same arguments.
-    pub(super) fn hooks_only(&self) -> Self {
-        Self { passed_hooks: self.passed_hooks.clone(), ..Self::default() }
+    pub(super) fn for_later_round(&self) -> Self {
+        Self {
+            passed_hooks: self.passed_hooks.clone(),
+            approved: self.approved.clone(),
+            ..Self::default()
+        }
     }
 }

@@ -12,6 +12,7 @@ use stockade_store::Outcome;
 use stockade_types::Globs;
 
 use super::runner::Plugin;
+use crate::client::Caller;
 use crate::failure::Withheld;
 use crate::records::{Event, Subject, Summary};
 use crate::table::Definition;
@@ -44,12 +45,20 @@ impl Hooks {
     }
 
     /// The plugins that want to hear how a call of this tool ends. `None` if there are none.
-    pub(crate) fn observers(&self, tool: &Definition, arguments: &str) -> Option<Observers> {
+    pub(crate) fn observers(
+        &self,
+        caller: &Caller,
+        tool: &Definition,
+        arguments: &str,
+    ) -> Option<Observers> {
         let plugins = self.plugins_with(Hook::PostToolCall, &tool.names());
         if plugins.is_empty() {
             return None;
         }
-        Some(Observers { plugins, call_members: call_members(Hook::PostToolCall, tool, arguments) })
+        Some(Observers {
+            plugins,
+            call_members: call_members(Hook::PostToolCall, caller, tool, arguments),
+        })
     }
 
     /// Starts an observing hook that is about no tool. `fields` is an object, or null.
@@ -79,14 +88,21 @@ pub fn payload(hook: Hook, fields: &Value) -> String {
 }
 
 /// What a blocking hook reads on its standard input.
-pub(crate) fn blocking_payload(tool: &Definition, arguments: &str) -> Arc<[u8]> {
-    format!("{{{}}}", call_members(Hook::PreToolCall, tool, arguments)).into_bytes().into()
+pub(crate) fn blocking_payload(caller: &Caller, tool: &Definition, arguments: &str) -> Arc<[u8]> {
+    format!("{{{}}}", call_members(Hook::PreToolCall, caller, tool, arguments)).into_bytes().into()
 }
 
 /// The members of a payload that describe a call. The arguments stay as the client wrote them.
-fn call_members(hook: Hook, tool: &Definition, arguments: &str) -> String {
+fn call_members(hook: Hook, caller: &Caller, tool: &Definition, arguments: &str) -> String {
+    let about_caller = format!(
+        r#""session":{},"client":{},"workspace":{}"#,
+        json!(caller.client.session.id()),
+        json!(caller.profile().name),
+        json!(caller.client.workspace.to_string_lossy()),
+    );
+    let annotations = &tool.annotations().json;
     format!(
-        r#""hook":{},"tool":{},"server":{},"arguments":{arguments}"#,
+        r#""hook":{},"tool":{},"server":{},"arguments":{arguments},"annotations":{annotations},{about_caller}"#,
         json!(hook.label()),
         json!(tool.full_name),
         json!(tool.id.owner()),

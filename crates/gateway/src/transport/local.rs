@@ -16,6 +16,7 @@ use stockade_store::audit::OWN_CLIENT;
 use stockade_types::ExtensionKind;
 use tokio::runtime::LocalRuntime;
 
+use super::person::{Person, ask_about_each_call};
 use super::runtime::runtime;
 use super::survey::survey;
 use crate::backend::addon::{self, Addon, SystemLauncher};
@@ -190,10 +191,16 @@ impl LocalGateway {
         catalog.hooks.plugins.iter().find_map(|plugin| plugin.tools.why_hidden(tool)).cloned()
     }
 
-    pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
+    /// If the call needs approval, `person` is asked. `stockade requests` can answer in any case.
+    pub fn call(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        person: Option<&dyn Person>,
+    ) -> Result<Answer, Error> {
         let params = json!({ "name": tool, "arguments": arguments });
         let request = write::request_text(1, "tools/call", params);
-        self.wait(async {
+        let answer = async {
             self.gateway.extensions.follow_rules();
             receive(&self.gateway, &self.caller, Ok(request.as_bytes()));
             while let Some(lines) = self.caller.next_lines().await {
@@ -202,6 +209,12 @@ impl LocalGateway {
                 }
             }
             Answer::Error(json!({ "message": "the answer could not be read" }).to_string())
+        };
+        self.wait(async {
+            tokio::select! {
+                answer = answer => answer,
+                never = ask_about_each_call(&self.gateway.shared, person) => match never {},
+            }
         })
     }
 

@@ -2,10 +2,12 @@
 
 mod http;
 mod local;
+mod person;
 mod runtime;
 mod stdio;
 mod survey;
 
 pub use self::http::{Gate, serve_http};
 pub use self::local::{Answer, Listed, Listing, LocalGateway, Quirk};
+pub use self::person::Person;
 pub use self::stdio::serve_stdio;

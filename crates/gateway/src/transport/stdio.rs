@@ -111,6 +111,9 @@ async fn read_all(gateway: Rc<Gateway>, caller: Rc<Caller>, mut reader: Reader) 
             reader.pace().await;
         }
         if !is_open {
+            // An answer that came with the end of the input is still taken.
+            tokio::task::yield_now().await;
+            gateway.shared.approvals.close(&gateway.shared);
             let _ = timeout(LAST_CALLS_TIMEOUT, caller.all_answered()).await;
             return caller.outbox.drained_to(0).await;
         }

@@ -97,7 +97,7 @@ fn leave_a_daemon(gateway: LocalGateway, held: &Path) -> Result<Attempt, Error> 
 }
 
 fn ask(gateway: &LocalGateway, act: &Act) -> Result<Reply, Error> {
-    let (Answer::Result(raw) | Answer::Error(raw)) = gateway.call(TOOL, &json!(act))?;
+    let (Answer::Result(raw) | Answer::Error(raw)) = gateway.call(TOOL, &json!(act), None)?;
     let answer: Value = serde_json::from_str(&raw).unwrap_or_default();
     let text = answer["content"][0]["text"].as_str().unwrap_or(&raw);
     // Any answer but the canary's own means that it did not run, which must not pass for a denial.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use stockade_diagnostics::text;
-use stockade_gateway::{Answer, Listed, Listing, LocalGateway};
+use stockade_gateway::{Answer, Listed, Listing, LocalGateway, Person};
 use stockade_install::Staged;
 
 use super::scope::Scope;
@@ -49,7 +49,7 @@ impl Connection {
         }
         if let Some(withheld) = listing.withheld.first() {
             // The call puts the refusal on record, as it would be for any other client.
-            self.gateway.call(name, &Value::Null)?;
+            self.gateway.call(name, &Value::Null, None)?;
             return Err(Error::Withheld(Box::new(withheld.clone())));
         }
         if listing.tools.is_empty() {
@@ -58,8 +58,13 @@ impl Connection {
         Err(Error::NoTool { name: name.to_owned(), closest: closest_tool(name, &listing) })
     }
 
-    pub fn call(&self, tool: &str, arguments: &Value) -> Result<Answer, Error> {
-        Ok(self.gateway.call(tool, arguments)?)
+    pub fn call(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        person: Option<&dyn Person>,
+    ) -> Result<Answer, Error> {
+        Ok(self.gateway.call(tool, arguments, person)?)
     }
 }
 

@@ -4,7 +4,7 @@ mod connection;
 mod http;
 mod scope;
 
-pub use stockade_gateway::{Answer, Listed, Listing};
+pub use stockade_gateway::{Answer, Listed, Listing, Person};
 
 pub use self::connection::{Connection, served_definition};
 pub use self::http::{Authentication, HttpOptions, Listening, serve_http};

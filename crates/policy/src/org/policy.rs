@@ -5,6 +5,7 @@ use stockade_document::{Document, Problem};
 use stockade_types::HttpUrl;
 
 use crate::addon_policy::AddonPolicy;
+use crate::asking::AllTools;
 use crate::flow::FlowSettings;
 use crate::secret_detection::Patterns;
 
@@ -17,6 +18,8 @@ pub struct OrgPolicy {
     pub custom_patterns: Patterns,
     #[serde(skip_serializing_if = "FlowSettings::is_loosest")]
     pub flow: FlowSettings,
+    #[serde(skip_serializing_if = "AllTools::is_empty")]
+    pub tools: AllTools,
     /// Where `policy org sync` finds the revocation feed.
     pub feed: Option<String>,
 }
@@ -32,6 +35,7 @@ impl OrgPolicy {
             addons: AddonPolicy::LOOSEST.read(root.table_or_empty("addons")?)?,
             custom_patterns: secret_detection.or_default("custom_patterns")?,
             flow: FlowSettings::LOOSEST.read(root.table_or_empty("flow")?)?,
+            tools: AllTools::read(root.table_or_empty("tools")?)?,
             feed: revocations.checked("feed", |feed: &String| check_path_or_url(feed))?,
         };
         root.ignore(&["name", "version", "description"]);

@@ -15,6 +15,9 @@ pub fn in_force(rules: &Rules) -> Config {
     apply_strictest_admission(&mut config.addons, rules);
     apply_local_reach(&mut config.addons, rules);
     apply_host_limits(&mut config.addons, rules);
+    for org in &rules.org_policies {
+        append_new(&mut config.tools.ask.0, &org.tools.ask.0);
+    }
     config.plugins.confine = rules.confines_plugins();
     apply_flow_mode(&mut config, rules);
     if config.addons.require_redaction {

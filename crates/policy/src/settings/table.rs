@@ -11,11 +11,12 @@ use super::direction::Direction::{
 use super::value::EVERY_TOOL;
 use super::value::Value::{self, Number, Size, Switch};
 use crate::addon_policy::AddonPolicy;
+use crate::asking::{AllTools, ApprovalSettings};
 use crate::caps::{LocalReach, Restrictions};
 use crate::config::{AuditSettings, Config, EffectiveTimeouts, GatewaySettings, PluginPolicy};
 use crate::console::ConsoleSettings;
 use crate::flow::FlowSettings;
-use crate::hiding::Filter;
+use crate::hiding::{Filter, ToolRules};
 use crate::secret_detection::SecretDetection;
 use crate::server::ServerEntry;
 
@@ -68,6 +69,8 @@ pub fn all(config: &Config) -> Vec<Setting> {
         secret_detection,
         flow,
         audit,
+        tools,
+        approvals,
         marketplaces: _,
     } = config;
     let mut tables = vec![
@@ -78,6 +81,8 @@ pub fn all(config: &Config) -> Vec<Setting> {
         ("secret_detection".to_owned(), secret_detection_rows(secret_detection)),
         ("flow".to_owned(), flow_rows(*flow)),
         ("audit".to_owned(), audit_rows(audit)),
+        ("tools".to_owned(), tools_rows(tools)),
+        ("approvals".to_owned(), approvals_rows(approvals)),
     ];
     for server in config.servers() {
         let rows = entry_rows(server, gateway.timeouts_of(server));
@@ -242,13 +247,26 @@ fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
     ]
 }
 
+fn tools_rows(tools: &AllTools) -> Vec<Row> {
+    let AllTools { ask } = tools;
+    vec![Row("ask", Value::Globs(ask.texts()), FewerItems)]
+}
+
+fn approvals_rows(approvals: &ApprovalSettings) -> Vec<Row> {
+    let ApprovalSettings { via, timeout_secs } = *approvals;
+    vec![
+        Row("via", Value::Via(via), Lower),
+        Row("timeout_secs", Number(timeout_secs), Neither("no answer is a refusal, however late")),
+    ]
+}
+
 fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
     let ServerEntry {
         redact,
         explain,
         pin_tools,
         labels,
-        tools: Filter { allow, deny },
+        tools: ToolRules { filter: Filter { allow, deny }, ask },
         // `timeouts` has these, with the gateway's filled in.
         timeouts: _,
         // `config set` cannot change the rest.
@@ -279,6 +297,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
         Row("tools.allow", allow, MoreItems),
         Row("tools.deny", globs_value(deny), FewerItems),
         Row("labels", Value::Labels(labels.clone()), FewerItems),
+        Row("tools.ask", Value::Globs(ask.texts()), FewerItems),
         Row("start_timeout_secs", Number(start.as_secs()), ONLY_TIME),
         Row("call_timeout_secs", Number(call.as_secs()), ONLY_TIME),
         Row("idle_timeout_secs", Number(idle.as_secs()), ONLY_TIME),

@@ -8,6 +8,7 @@ use stockade_types::hosts::HostRule;
 use stockade_types::{ByteSize, ReleaseAge, Target};
 
 use crate::addon_policy::{Admission, SandboxMode};
+use crate::asking::Via;
 use crate::console::Release;
 use crate::flow::{FlowMode, LabelOverrides};
 use crate::secret_detection::Patterns;
@@ -28,6 +29,7 @@ pub enum Value {
     Release(Release),
     Flow(FlowMode),
     Labels(LabelOverrides),
+    Via(Via),
     /// The address of one pack registry. An empty address stands for every registry.
     Registry(String),
     Accounts(Vec<String>),
@@ -68,6 +70,7 @@ impl Value {
             | Self::Sandbox(_)
             | Self::Release(_)
             | Self::Flow(_)
+            | Self::Via(_)
             | Self::Registry(_) => typed.trim_matches('"').into(),
             Self::Accounts(_)
             | Self::Targets(_)
@@ -89,6 +92,7 @@ impl Value {
             (Self::Size(own), Self::Size(other)) => own <= other,
             (Self::Age(own), Self::Age(other)) => own <= other,
             (Self::Sandbox(own), Self::Sandbox(other)) => own <= other,
+            (Self::Via(own), Self::Via(other)) => own <= other,
             (Self::Release(own), Self::Release(other)) => own <= other,
             (Self::Flow(own), Self::Flow(other)) => own <= other,
             (Self::Labels(own), Self::Labels(other)) => other.are_as_strict_as(own),

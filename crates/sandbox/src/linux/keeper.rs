@@ -20,7 +20,7 @@ use crate::lifeline::Event;
 use crate::syscall::checked;
 use crate::{Spec, remove_tree, wire};
 
-const KEEPER_NAME: &str = "stockade-keeper";
+pub(super) const KEEPER_NAME: &str = "stockade-keeper";
 
 /// Does a keeper's work and exits, if [`crate::spawn`] started this process. Otherwise the
 /// function returns at once. Call it before any thread exists.
@@ -102,7 +102,7 @@ fn run() -> io::Result<()> {
 
 /// Makes this process fit to supervise a tree, and returns the queue of the process's signals.
 fn prepare_keeper() -> io::Result<SignalQueue> {
-    // The name only helps a person who lists processes.
+    // By this name a person, and `is_inside_a_tree`, know a keeper.
     let _ = rustix::thread::set_name(c"stockade-keeper");
     // In a new session, the keeper gets neither the terminal's signals nor a kill that is sent to
     // the owner's process group.

@@ -4,9 +4,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{FileType, fstat};
-use rustix::process::{Pid, getppid};
+use rustix::io::Errno;
+use rustix::process::{Pid, getppid, test_kill_process};
 use rustix::stdio::{stdin, stdout};
 
+use super::keeper::KEEPER_NAME;
 use super::procfs;
 
 /// Names the process that talks to this one over its standard streams. The name is a plain file
@@ -33,6 +35,25 @@ fn shares_a_stream(process: Pid) -> bool {
         let theirs = rustix::fs::stat(format!("/proc/{}/fd/{number}", process.as_raw_pid()));
         is_piped && theirs.is_ok_and(|one| one.st_dev == own.st_dev && one.st_ino == own.st_ino)
     })
+}
+
+/// Whether a process belongs to the tree of an extension, confined or not. A keeper inherits its
+/// tree's orphans, so it stays an ancestor. A process that has gone counts as inside, since it
+/// may have left to avoid this look.
+pub fn is_inside_a_tree(process: u32) -> bool {
+    // A process without an id here is outside this namespace, where no keeper of this one reaches.
+    let Some(mut process) = pid(process) else { return false };
+    let has_gone = |process| test_kill_process(process) == Err(Errno::SRCH);
+    loop {
+        let name = fs::read_to_string(format!("/proc/{}/comm", process.as_raw_pid()));
+        if name.is_ok_and(|name| name.trim_end() == KEEPER_NAME) {
+            return true;
+        }
+        // `/proc` may hide the processes of other users.
+        let Some(parent) = procfs::parent_id(process) else { return has_gone(process) };
+        let Some(parent) = Pid::from_raw(parent) else { return false };
+        process = parent;
+    }
 }
 
 /// The memory of one process, with each shared page divided among its users.

@@ -5,6 +5,11 @@ pub fn stdio_peer_name() -> String {
     std::os::unix::process::parent_id().to_string()
 }
 
+/// This cannot be told here.
+pub fn is_inside_a_tree(_process: u32) -> bool {
+    false
+}
+
 pub fn memory_bytes(_process: u32) -> Option<u64> {
     None
 }

@@ -8,6 +8,7 @@ pub(crate) mod admin;
 pub(crate) mod console;
 pub(crate) mod oracle;
 pub(crate) mod plugin;
+pub(crate) mod requests;
 mod shared;
 
 use std::ffi::OsString;
@@ -70,6 +71,8 @@ pub(crate) enum Command {
     },
     /// Call a tool through the gateway
     Call(Call),
+    /// Show the calls that wait for you, and allow or deny them
+    Requests(requests::Requests),
     /// Run any command in the addon sandbox
     Run(Run),
     /// Keep the keys that addons use

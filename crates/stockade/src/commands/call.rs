@@ -23,7 +23,7 @@ pub(super) fn call(
 ) -> Outcome {
     let definition = served_definition(&connection.find_tool(name)?);
     let arguments = parse_arguments(words, &definition["inputSchema"])?;
-    match connection.call(name, &arguments)? {
+    match connection.call(name, &arguments, ui::person_at_terminal())? {
         Answer::Result(result) => print_result(&result, format),
         Answer::Error(error) => {
             if format.json {

@@ -5,7 +5,7 @@ use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use stockade_diagnostics::text;
 use stockade_ops::clients::Client;
-use stockade_ops::{Ops, addons, plugins, secrets};
+use stockade_ops::{Ops, addons, plugins, requests, secrets};
 
 use crate::args::Cli;
 use crate::failure::{DONE, Failure, Outcome};
@@ -53,6 +53,7 @@ enum Names {
     Tools,
     Secrets,
     Clients,
+    WaitingCalls,
 }
 
 impl Names {
@@ -65,6 +66,7 @@ impl Names {
             (_, _, "client") => Some(Self::Clients),
             ("secret", _, "name") | (_, _, "secret") => Some(Self::Secrets),
             ("addon", _, "name" | "addon") | ("secret", _, "addon") => Some(Self::Addons),
+            ("requests", _, "id") => Some(Self::WaitingCalls),
             ("plugin", _, "name") => Some(Self::Plugins),
             _ => None,
         }
@@ -85,6 +87,7 @@ impl Names {
             Self::AddonsAndPlugins => [Self::Addons.list(ops), Self::Plugins.list(ops)].concat(),
             Self::Tools => addons::approved_tool_names(ops).unwrap_or_default(),
             Self::Secrets => secrets::names(ops).unwrap_or_default(),
+            Self::WaitingCalls => requests::list(ops).into_iter().map(|call| call.id).collect(),
             Self::Clients => Client::ALL.map(|client| client.name().to_owned()).into(),
         }
     }

@@ -21,6 +21,7 @@ mod oracle;
 mod org;
 mod pack;
 mod plugin;
+mod requests;
 mod run;
 mod secret;
 mod status;
@@ -60,6 +61,7 @@ fn run_any(command: Command) -> Outcome {
         Command::Serve(args) => gateway::serve(&open_ops()?, args),
         Command::Tools { scope, format } => gateway::tools(&open_ops()?, scope, format),
         Command::Call(args) => call::run(&open_ops()?, args),
+        Command::Requests(args) => requests::run(&open_ops()?, args),
         Command::Run(args) => run::run(args),
         Command::Secret(command) => secret::run(&open_ops()?, command),
         Command::Config(command) => config::run(&open_ops()?, command),

@@ -166,6 +166,9 @@ fn policy_lines(policy: &OrgPolicy) -> Vec<String> {
             }
         }
     }
+    if !policy.tools.is_empty() {
+        lines.push(format!("  tools.ask = {}", json!(policy.tools.ask)));
+    }
     if policy.flow != FlowSettings::LOOSEST {
         lines.push(format!("  flow.mode = {}", json!(policy.flow.mode)));
     }

@@ -3,6 +3,7 @@
 
 mod keyboard;
 mod output;
+mod person;
 mod prompter;
 mod reporter;
 mod table;
@@ -12,6 +13,7 @@ pub(crate) use self::keyboard::{Echo, Keyboard, Keys};
 pub(crate) use self::output::{
     Stream, error, error_with_hint, hint, json, raw_json, say, status, warn,
 };
+pub(crate) use self::person::person_at_terminal;
 pub(crate) use self::prompter::{
     TerminalPrompter, approve_and_commit, discard_typed_ahead, stdin_is_terminal,
 };

@@ -51,8 +51,7 @@ impl Prompter for TerminalPrompter {
     }
 
     fn confirm(&self, question: &str) -> Result<bool, PromptError> {
-        let answer = self.ask(&format!("{question} [y/N]"))?;
-        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+        Ok(is_yes(&self.ask(&format!("{question} [y/N]"))?))
     }
 
     /// An answer that comes through a pipe is not a person's, and does not count.
@@ -60,16 +59,28 @@ impl Prompter for TerminalPrompter {
         if !stdin_is_terminal() {
             return Err(PromptError::NobodyToAsk);
         }
-        write_to_terminal(&format!("{} ", style(text::one_line(prompt)).bold().for_stderr()));
+        show_prompt(prompt);
         while !is_ready(io::stdin(), PollFlags::IN) {
             if self.interrupted.load(Ordering::Relaxed) {
                 status("");
                 return Err(PromptError::Interrupted);
             }
         }
-        // A terminal gives one line a read, so an answer typed ahead stays for its own question.
-        let mut answer = [0; MAX_ANSWER_BYTES];
-        let length = rustix::io::read(io::stdin(), &mut answer).unwrap_or(0);
-        Ok(String::from_utf8_lossy(&answer[..length]).trim().to_owned())
+        Ok(read_answer())
     }
+}
+
+pub(super) fn show_prompt(prompt: &str) {
+    write_to_terminal(&format!("{} ", style(text::one_line(prompt)).bold().for_stderr()));
+}
+
+/// A terminal gives one line a read, so an answer typed ahead stays for its own question.
+pub(super) fn read_answer() -> String {
+    let mut answer = [0; MAX_ANSWER_BYTES];
+    let length = rustix::io::read(io::stdin(), &mut answer).unwrap_or(0);
+    String::from_utf8_lossy(&answer[..length]).trim().to_owned()
+}
+
+pub(super) fn is_yes(answer: &str) -> bool {
+    matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }

@@ -17,7 +17,7 @@ fn policy() -> Value {
 }
 
 /// Adds an addon with the tools `show`, `NAME_poll`, `refresh` and `think`, and unlisted pages.
-fn add_app(w: &World, name: &str, flags: &str, era: &str) {
+pub(crate) fn add_app(w: &World, name: &str, flags: &str, era: &str) {
     let tool = |name: &str, meta| json!({ "name": name, "inputSchema": { "type": "object" }, "_meta": meta });
     let links = json!({ "ui": { "resourceUri": PAGE }, "ui/resourceUri": PAGE, "openai/outputTemplate": PAGE });
     let page =

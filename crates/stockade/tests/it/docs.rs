@@ -56,6 +56,8 @@ const PAGES: &[(&str, &str)] = &[
     ("console", "console.md"),
     ("secret_detection", "redaction.md"),
     ("flow", "flow.md#modes"),
+    ("tools", "asking.md#which-calls-wait"),
+    ("approvals", "asking.md#answering"),
     ("audit", "organisations.md"),
 ];
 
@@ -88,6 +90,7 @@ fn loosened_by(setting: &Setting) -> String {
         (Direction::Lower, settings::Value::Sandbox(_)) => "A step from `strict` towards `off`",
         (Direction::Lower, settings::Value::Release(_)) => "Going back to `steps`",
         (Direction::Lower, settings::Value::Flow(_)) => "A step from `block` towards `off`",
+        (Direction::Lower, settings::Value::Via(_)) => "Going back to `client`",
         (_, settings::Value::Labels(_)) => "Dropping a label, or taking one away",
         (Direction::Lower, _) => "Lowering it",
         (Direction::Higher, _) => "Raising it",

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
 mod apps;
+mod asking;
 mod audit_log;
 mod both_eras;
 mod bundle_installs;

@@ -115,6 +115,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("runners: scripts under npm 11", |kit| runners::scripts(kit, 11)),
         check("redaction: real source trees", super::redaction::real_trees),
         check("conformance: a server of both eras", conformance::both_eras),
+        check("asking: the official clients", super::asking::official_clients),
         check("the bundled registry", bundled::check),
         check("real work: Serena", servers::serena::check),
         check("real work: Azure", servers::runtimes::azure),
@@ -139,6 +140,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         checks.extend([
             check(named("a round trip"), move |kit| real_clients::round_trip(kit, client)),
             check(named("sessions"), move |kit| real_clients::sessions::check(kit, client)),
+            check(named("asking"), move |kit| real_clients::asking::check(kit, client)),
             check(named("variables"), move |kit| real_clients::variables(kit, client)),
             check(named("a remote entry"), move |kit| real_clients::remote_entry(kit, client)),
         ]);

@@ -1,5 +1,6 @@
 //! Checks with real package managers, real servers, the official clients and other kernels.
 
+mod asking;
 mod bundled;
 mod checks;
 mod conformance;

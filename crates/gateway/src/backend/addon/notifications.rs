@@ -59,11 +59,9 @@ fn pass_progress(connection: &Connection, progress: &Notification<'_>) {
     let masked = connection.masked(progress.text);
     let Ok(Message::Notification(masked)) = Message::parse(masked.as_bytes()) else { return };
     let Some(token) = masked.params.progress_token else { return };
-    pass_masked(
-        connection,
-        sent.call.caller(),
-        &write::replaced(masked.text, token, callers_token),
-    );
+    let text = write::replaced(masked.text, token, callers_token);
+    let text = sent.call.progress.keep_rising(&text);
+    pass_masked(connection, sent.call.caller(), &text);
     sent.deadline = sent.deadline.max(Instant::now() + addon.timeouts().call);
 }
 

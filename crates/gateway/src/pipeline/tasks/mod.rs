@@ -169,7 +169,8 @@ impl Pipeline {
             ClientTask::new(id.into(), &caller.client, caller.era, &tool.id, State::default());
         let mut call = Call::new(shared, &open(&self.tasks, caller, &task), &request);
         // The arguments went with the earlier gateway.
-        let (tool_id, observers) = (Arc::clone(&tool.id), catalog.hooks.observers(tool, "{}"));
+        let (tool_id, observers) =
+            (Arc::clone(&tool.id), catalog.hooks.observers(caller, tool, "{}"));
         let on_start: OnStart = Box::new(move |call, _| {
             call.track_tool(&tool_id, observers);
             true

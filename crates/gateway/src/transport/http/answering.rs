@@ -47,11 +47,21 @@ impl Answering {
     }
 }
 
-/// A modern client cancels a request by closing its connection. A legacy client does not.
+/// A modern client cancels a request by closing its connection. A legacy client does not, but no
+/// person is to allow a call whose answer can reach nobody.
 impl Drop for Answering {
     fn drop(&mut self) {
-        if self.era == Era::Modern && self.caller.has_open_requests() {
-            self.gateway.extensions.cancel(&self.caller.tasks, None);
+        if !self.caller.has_open_requests() {
+            return;
+        }
+        let Gateway { shared, extensions, .. } = &*self.gateway;
+        match self.era {
+            Era::Modern => extensions.cancel(&self.caller.tasks, None),
+            Era::Legacy => {
+                let is_this_post =
+                    |caller: &Caller| Rc::ptr_eq(&caller.outbox, &self.caller.outbox);
+                shared.approvals.cancel_where(shared, is_this_post);
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ const TIMEOUT_SECONDS: &str = "300";
 pub(super) struct Desk {
     pub(super) w: World,
     pub(super) client: RealClient,
-    model: MockModel,
+    pub(super) model: MockModel,
 }
 
 impl Desk {

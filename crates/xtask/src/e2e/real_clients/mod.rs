@@ -3,6 +3,7 @@
 //! A check calls `Desk::offline`, and then has the model make calls with `Desk::session`.
 
 mod apis;
+pub(super) mod asking;
 mod client;
 mod connecting;
 mod desk;
@@ -10,6 +11,7 @@ mod importing;
 mod model;
 mod reporter;
 pub(super) mod roots;
+mod screen;
 pub(super) mod sessions;
 
 pub(super) use self::client::RealClient;

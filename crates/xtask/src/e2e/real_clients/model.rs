@@ -55,6 +55,10 @@ impl MockModel {
         self.conversation.lock().unwrap().calls = calls.to_vec();
     }
 
+    pub(super) fn result_count(&self) -> usize {
+        self.conversation.lock().unwrap().results.len()
+    }
+
     pub(super) fn end(&self) -> Conversation {
         std::mem::take(&mut self.conversation.lock().unwrap())
     }

@@ -1,0 +1,65 @@
+//! What a person is asked about one call.
+
+use std::rc::Rc;
+
+use stockade_types::ExtensionKind;
+
+use super::reason::Reason;
+use super::{MARK, inert};
+use crate::failure::{NotApproved, Refusal};
+use crate::table::Definition;
+
+pub(crate) struct Question {
+    pub(crate) kind: ExtensionKind,
+    pub(crate) tool: Rc<Definition>,
+    /// Raw JSON, as it will be sent.
+    pub(crate) arguments: String,
+    pub(crate) reasons: Vec<Reason>,
+}
+
+impl Question {
+    /// Such as "addon db to run `drop_table`".
+    pub(crate) fn subject(&self) -> String {
+        let Self { kind, tool, .. } = self;
+        let owner = inert::prose(tool.id.owner());
+        format!("{} {owner} to run {}", kind.label(), inert::name(&tool.own_name))
+    }
+
+    pub(crate) fn why(&self) -> String {
+        self.reasons.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn refusal(&self, why: NotApproved) -> Refusal {
+        let owner = Some((self.kind, self.tool.id.owner().to_owned()));
+        Refusal::NotApproved { owner, tool: self.tool.full_name.clone(), why }
+    }
+
+    /// The flow rule is named if it is among the reasons, since it is the graver one.
+    pub(super) fn gravest_reason(&self) -> Option<&Reason> {
+        let of_flow = self.reasons.iter().find(|reason| matches!(reason, Reason::Flow { .. }));
+        of_flow.or(self.reasons.first())
+    }
+
+    /// As few lines as can be, since Claude Code shows only four rows of a message.
+    pub(super) fn for_client(&self) -> String {
+        let shown = inert::shortened(&self.arguments);
+        let note = match shown.cut_chars {
+            0 => String::new(),
+            cut => format!(" ({cut} characters are not shown here; `stockade requests` has all)"),
+        };
+        format!("{MARK} Allow {}{note} with `{}`?\nWhy: {}", self.subject(), shown.text, self.why())
+    }
+
+    /// Nothing is cut or masked. The arguments come first, so that long ones cannot scroll the rest
+    /// out of sight.
+    pub(crate) fn for_terminal(&self) -> String {
+        format!(
+            "Arguments  {}\n{:<10} {}\nTool       {}\nWhy        {}",
+            inert::whole(&self.arguments),
+            if self.kind == ExtensionKind::Plugin { "Plugin" } else { "Addon" },
+            inert::prose(self.tool.id.owner()),
+            inert::name(&self.tool.own_name),
+            self.why(),
+        )
+    }
+}

@@ -1,0 +1,137 @@
+//! Which calls wait for a person (`tools.ask`), and how that person is asked (`[approvals]`).
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+use stockade_document::{FromValue, Problem, Table, choices};
+use stockade_types::Globs;
+
+const DESTRUCTIVE: &str = "@destructive";
+const MAX_TIMEOUT_SECS: u64 = 24 * 60 * 60;
+
+/// One item of `tools.ask`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum AskPattern {
+    Names(Globs),
+    /// Every tool whose annotations do not say that it is harmless.
+    Destructive,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct AskList(pub Vec<AskPattern>);
+
+/// The `[tools]` table of the config, or of an organisation's policy. It covers every extension.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct AllTools {
+    pub ask: AskList,
+}
+
+choices! {
+    /// Where a person is asked, from the loosest. A client can be set up to answer by itself.
+    Via { Client = "client", Terminal = "terminal" }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct ApprovalSettings {
+    pub via: Via,
+    /// How long a call waits for an answer before it is refused.
+    pub timeout_secs: u64,
+}
+
+impl AskPattern {
+    fn parse(text: &str) -> Result<Self, Problem> {
+        if text == DESTRUCTIVE {
+            return Ok(Self::Destructive);
+        }
+        if text.is_empty() {
+            return Err(Problem::new("a glob is empty"));
+        }
+        // As a glob, a mistyped class would match nothing, and nobody would be asked.
+        if text.starts_with('@') {
+            return Err(Problem::new(format!("`{text}` is no class of tools"))
+                .with_hint(format!("the only one is `{DESTRUCTIVE}`")));
+        }
+        Globs::parse(text).map(Self::Names)
+    }
+}
+
+impl fmt::Display for AskPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Names(globs) => f.write_str(&globs.text()),
+            Self::Destructive => f.write_str(DESTRUCTIVE),
+        }
+    }
+}
+
+impl Serialize for AskPattern {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+impl AskList {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first pattern that covers a tool. `names` holds every name of that tool.
+    pub fn find(&self, names: &[&str], is_destructive: impl Fn() -> bool) -> Option<&AskPattern> {
+        self.0.iter().find(|pattern| match pattern {
+            AskPattern::Names(globs) => globs.matches_any(names),
+            AskPattern::Destructive => is_destructive(),
+        })
+    }
+
+    pub fn texts(&self) -> Vec<String> {
+        self.0.iter().map(ToString::to_string).collect()
+    }
+}
+
+impl FromValue for AskList {
+    fn from_value(value: &Value) -> Result<Self, Problem> {
+        let mut patterns = Vec::new();
+        for item in Vec::<String>::from_value(value)? {
+            // Split here, so that a class counts after a `|` too.
+            for part in item.split('|') {
+                patterns.push(AskPattern::parse(part.trim())?);
+            }
+        }
+        Ok(Self(patterns))
+    }
+}
+
+impl AllTools {
+    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let tools = Self { ask: table.or_default("ask")? };
+        table.refuse_unknown()?;
+        Ok(tools)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ask.is_empty()
+    }
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { via: Via::Client, timeout_secs: 300 }
+    }
+}
+
+impl ApprovalSettings {
+    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+        let default = Self::default();
+        let seconds = |seconds: &u64| match seconds {
+            1..=MAX_TIMEOUT_SECS => Ok(()),
+            _ => Err(Problem::new(format!("must be from 1 to {MAX_TIMEOUT_SECS} seconds"))),
+        };
+        let settings = Self {
+            via: table.optional("via")?.unwrap_or(default.via),
+            timeout_secs: table.checked("timeout_secs", seconds)?.unwrap_or(default.timeout_secs),
+        };
+        table.refuse_unknown()?;
+        Ok(settings)
+    }
+}

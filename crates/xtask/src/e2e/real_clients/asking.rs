@@ -1,0 +1,100 @@
+//! A call that waits for a person, on the screens of the clients that ask, and beside the others.
+
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use stockade_testkit::{World, eventually};
+
+use super::client::RealClient;
+use super::desk::Desk;
+use super::model::Call;
+use super::screen::Screen;
+use crate::e2e::kit::Kit;
+
+/// A client on a busy machine takes long to start.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(crate) fn check(kit: &Kit, client: RealClient) {
+    Desk::offline(kit, client, |desk| {
+        desk.w.run("addon add --name db --allow-write ~/project -y -- MOCK").ok();
+        desk.w.run("config set tools.ask write").ok();
+        desk.stockade("connect", "");
+        let write = |file| Call { arguments: json!({ "text": file }), ..Call::to("db", "write") };
+        let calls = [write("refused"), write("allowed")];
+        let results = match client {
+            RealClient::ClaudeCode | RealClient::Codex => on_its_screen(desk, &calls),
+            RealClient::Gemini | RealClient::Opencode => in_a_terminal(desk, &calls),
+        };
+        assert!(
+            results[0].contains("the user denied it") && results[1].contains("done"),
+            "{results:?}"
+        );
+        assert!(!desk.w.path("~/project/refused").exists());
+        assert!(desk.w.path("~/project/allowed").exists());
+    });
+}
+
+fn on_its_screen(desk: &Desk, calls: &[Call]) -> Vec<String> {
+    let w = &desk.w;
+    let (command, decline, accept): (_, &[_], &[_]) = if desk.client == RealClient::ClaudeCode {
+        let mut config = w.read_json(desk.client.user_file());
+        config["customApiKeyResponses"] = json!({ "approved": ["dummy"] });
+        w.write(desk.client.user_file(), &config.to_string());
+        ("claude --permission-mode default", &["Enter", "Right", "Enter"], &["Enter", "Enter"])
+    } else {
+        // Codex would otherwise ask by itself first.
+        let command = "codex -c mcp_servers.stockade.default_tools_approval_mode=approve";
+        (command, &["F6"], &["Enter"])
+    };
+    desk.model.begin(calls);
+    let screen = Screen::start(w, command);
+    wait_until("the client has its gateway", || {
+        w.run("status --json").ok().json()["sessions"][0]["client"].is_string()
+    });
+    screen.shows("for shortcuts");
+    screen.press(&["g", "o", "Enter"]);
+    for (file, keys) in [("refused", decline), ("allowed", accept)] {
+        screen.shows(&format!(
+            "[stockade] Allow addon db to run `write` with `{{\"text\": \"{file}\"}}`? \
+             Why: tools.ask in config.toml has `write`."
+        ));
+        assert!(!w.path(&format!("~/project/{file}")).exists());
+        screen.press(keys);
+    }
+    eventually("the model has both results", || desk.model.result_count() == calls.len());
+    desk.model.end().results
+}
+
+fn in_a_terminal(desk: &Desk, calls: &[Call]) -> Vec<String> {
+    let w = &desk.w;
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            w.run(&format!("requests deny {}", id_of(w, "refused"))).ok();
+            let mut terminal = w.in_terminal(&format!("requests allow {}", id_of(w, "allowed")));
+            let question = terminal.answer("[y/N]", "y");
+            assert!(question.contains(r#"{"text": "allowed"}"#), "{question}");
+            terminal.exits(0);
+        });
+        desk.session("~/project", calls)
+    })
+}
+
+/// Waits for the call that would write this file.
+fn id_of(w: &World, file: &str) -> String {
+    let mut call = json!({});
+    wait_until("the call waits", || {
+        call = w.run("requests --json").ok().json()[0].clone();
+        call["arguments"].as_str().is_some_and(|arguments| arguments.contains(file))
+    });
+    assert_eq!(call["via"], "terminal");
+    call["id"].as_str().unwrap().to_owned()
+}
+
+fn wait_until(what: &str, mut is_true: impl FnMut() -> bool) {
+    let deadline = Instant::now() + TIMEOUT;
+    while !is_true() {
+        assert!(Instant::now() < deadline, "timed out before {what}");
+        sleep(Duration::from_millis(500));
+    }
+}
