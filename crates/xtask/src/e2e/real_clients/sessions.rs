@@ -8,7 +8,7 @@ use super::model::Call;
 use super::reporter::{self, COMMAND};
 use crate::e2e::kit::Kit;
 
-const SERVERS: [&str; 2] = ["one", "two"];
+const SERVERS: [&str; 2] = ["personal", "shared"];
 
 pub(crate) fn check(kit: &Kit, client: RealClient) {
     Desk::offline(kit, client, |desk| {
@@ -23,12 +23,15 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
         }
         desk.stockade("import", "-y").says("Moved 2 servers");
         for _ in 0..2 {
-            desk.session("~/project", &SERVERS.map(|name| Call::to(name, "report")));
+            let results = desk.session("~/project", &SERVERS.map(|name| Call::to(name, "report")));
+            for (name, result) in SERVERS.iter().zip(&results) {
+                assert!(result.contains(&format!("\"{name}\"")), "{result}");
+            }
         }
 
         let log = desk.w.run("log --event call --json").ok().stdout;
         let calls: Vec<Value> = log.lines().map(|line| line.parse().unwrap()).collect();
-        let [first, second, third, fourth] = &calls[..] else { panic!("{log}") };
+        let [first, second, third, fourth] = &calls[..] else { panic!("{}", desk.w.run("log")) };
         assert_eq!(first["session"], second["session"], "{log}");
         assert_eq!(third["session"], fourth["session"], "{log}");
         assert_ne!(first["session"], third["session"], "{log}");
