@@ -52,7 +52,9 @@ async fn pass(
     server: TcpStream,
 ) -> io::Result<()> {
     let client = &mut LateErrors::new(client.as_stream());
-    let server = &mut LateErrors::new(server);
+    let presented = if let Opening::Tls(name) = &opening { name.as_deref() } else { None };
+    let host = shared.router.note_reached(destination, presented);
+    let server = &mut shared.router.reached.watch(host, LateErrors::new(server));
     let is_unrestricted = matches!(destination.host, Host::Address(address) if shared.router.is_unrestricted(address));
     if opening == Opening::Http && !is_unrestricted {
         version1::relay(&Exchange::new(shared, destination, &[]), client, server).await
@@ -84,6 +86,8 @@ async fn open(
         }
     };
     server.set_nodelay(true)?;
+    // Part of a line may be sent before the protocol is known.
+    router.note_reached(destination, None);
 
     let opening = detect_protocol(client, &mut server).await?;
     match &opening {

@@ -11,6 +11,7 @@ use tokio::task::LocalSet;
 use crate::authority::Authority;
 use crate::front::Front;
 use crate::proxy::Proxy;
+use crate::reached::OnReached;
 use crate::refused::Refused;
 use crate::router::Router;
 use crate::service;
@@ -36,13 +37,15 @@ impl Egress {
         self,
         channel: Channel,
         report: impl Fn(Refused) + Send + 'static,
+        on_reached: OnReached,
     ) -> io::Result<JoinHandle<()>> {
         let runtime = Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(MAX_LOOKUP_THREADS)
             .build()?;
         thread::Builder::new().spawn(move || {
-            let router = Router::new(self.network, self.proxy, Box::new(report));
+            let mut router = Router::new(self.network, self.proxy, Box::new(report));
+            router.reached.tell = Some(on_reached);
             let shared = Shared { router, front: self.front, authority: self.authority };
             LocalSet::new().block_on(&runtime, service::run(shared, channel));
             // Dropping the runtime would wait for a lookup that hangs.

@@ -26,6 +26,7 @@ mod mask;
 mod name_servers;
 mod opening;
 mod proxy;
+mod reached;
 mod refused;
 mod resolver;
 mod router;
@@ -46,6 +47,7 @@ pub use key::Key;
 pub use name_servers::Found;
 pub use opening::Opening;
 pub use proxy::Proxy;
+pub use reached::OnReached;
 pub use refused::Refused;
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::name_servers::{DNS_PORT, Found};
 use crate::proxy::Proxy;
+use crate::reached::Reached;
 use crate::refused::Refused;
 use crate::resolver::Resolver;
 use crate::service_names::{self, ServiceNames};
@@ -28,6 +29,7 @@ pub(crate) struct Router {
     synthetic: SyntheticAddresses,
     services: ServiceNames,
     resolver: Resolver,
+    pub(crate) reached: Reached,
 }
 
 pub(crate) enum Route {
@@ -44,7 +46,8 @@ impl Router {
     ) -> Self {
         let synthetic = SyntheticAddresses::default();
         let services = ServiceNames::default();
-        Self { network, proxy, report, synthetic, services, resolver: Resolver::default() }
+        let (resolver, reached) = (Resolver::default(), Reached::default());
+        Self { network, proxy, report, synthetic, services, resolver, reached }
     }
 
     pub(crate) fn report(&self, refused: Refused) {
@@ -104,7 +107,11 @@ impl Router {
         }
         // The real addresses are told wherever the relay does not need the name, because some MCP
         // servers refuse private addresses themselves, and a synthetic address looks private.
-        if is_named || is_proxied { self.synthetic_addresses(name) } else { Some(addresses) }
+        if is_named || is_proxied {
+            return self.synthetic_addresses(name);
+        }
+        self.reached.remember_lookup(name, &addresses);
+        Some(addresses)
     }
 
     /// The records of a type that holds no addresses. A service's name goes by its host's grant.
@@ -207,6 +214,15 @@ impl Router {
         let Some(presented) = presented else { return true };
         let Some(host) = Host::parse(presented) else { return false };
         host.covers(&destination.host) || self.is_granted(&host, destination.port)
+    }
+
+    /// Tells the owner of a connection, and returns the host that it was told as. This machine is
+    /// named as its grant names it.
+    pub(crate) fn note_reached(&self, destination: &Destination, presented: Option<&str>) -> String {
+        let localhost = Destination { host: Host::Name("localhost".into()), port: destination.port };
+        let is_localhost = matches!(destination.host, Host::Address(address) if LOOPBACK.contains(&address))
+            && self.network.hosts().contains(&localhost.to_rule());
+        self.reached.note(if is_localhost { &localhost } else { destination }, presented)
     }
 
     fn is_granted(&self, host: &Host, port: u16) -> bool {

@@ -10,12 +10,14 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::net::{getsockname, sockopt};
 use stockade_sandbox::{Channel, KeeperRequest, OwnLoopback};
+use stockade_types::hosts::Host;
 use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::client::Client;
+use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::refused::Refused;
 use crate::router::Route;
@@ -67,8 +69,11 @@ impl Service {
             tokio::select! {
                 received = readiness.async_io(Interest::READABLE, || channel.receive()) => {
                     let (request, socket) = received?;
+                    let needs_answer = !matches!(request, KeeperRequest::Connecting(_));
                     let result = self.handle(request, socket).await;
-                    channel.answer(result.map_err(|error| to_errno(&error)))?;
+                    if needs_answer {
+                        channel.answer(result.map_err(|error| to_errno(&error)))?;
+                    }
                 }
                 Some(stream) = accept_if_listening(front_listener.as_ref()) => {
                     self.start_front_connection(stream);
@@ -86,6 +91,11 @@ impl Service {
             }
             KeeperRequest::SocketDenied(denial) => {
                 self.shared.router.report(Refused::Socket(denial));
+                Ok(())
+            }
+            KeeperRequest::Connecting(address) => {
+                let host = Host::Address(address.ip().to_canonical());
+                self.shared.router.note_reached(&Destination { host, port: address.port() }, None);
                 Ok(())
             }
             KeeperRequest::Lookup => self.start_dns(socket),

@@ -31,6 +31,7 @@ mod catalog;
 mod client;
 mod clock;
 pub mod control;
+mod denied;
 mod dispatch;
 mod error;
 mod failure;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use stockade_launch::Report;
+use stockade_launch::{HostsSeen, Report};
 use stockade_manifest::plugin::Hook;
 use stockade_policy::rules::Rules;
 use stockade_store::audit::Identity;
@@ -22,9 +22,31 @@ pub(crate) enum Event<'a> {
         version: &'a str,
         /// `None` for a remote addon.
         enforcement: Option<&'a Report>,
+        /// `None` for a plugin.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hosts_seen: Option<HostsSeen>,
     },
-    /// A client was told what the sandbox had denied an addon.
-    Denied { addon: &'a str, denials: Vec<&'a str> },
+    /// The sandbox has denied an addon these things.
+    Denied {
+        addon: &'a str,
+        denials: Vec<&'a str>,
+        /// The command that would allow them all.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        grant: Option<String>,
+        /// Whether an honest addon seldom needs them.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        warning: bool,
+        /// How many denials came past the limit, and have no record.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        left_out: Option<u64>,
+    },
+    /// An addon has connected to these hosts, or has sent them something.
+    Reached {
+        addon: &'a str,
+        hosts: Vec<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        left_out: Option<u64>,
+    },
     /// An app's page declared sources that its addon is not granted, and those were cut.
     PageDenied { addon: &'a str, sources: Vec<&'a str> },
     /// An addon offered definitions that are not approved.

@@ -44,6 +44,7 @@ mod secrets;
 mod shebang;
 mod socket_address;
 mod sockets;
+mod traffic;
 mod typed;
 mod typed_protect;
 mod user;
@@ -76,6 +77,7 @@ pub use stockade_sandbox::{
     raise_descriptor_limit, release_free_memory, release_mapped_code, remove_tree, stdio_peer_name,
     tree_memory_bytes, widen_pipe,
 };
+pub use traffic::{HostsSeen, ReachedHosts, Traffic};
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;
 pub use user::{UNSET_VALUE, UserContext};

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use stockade_egress::Egress;
@@ -15,7 +16,7 @@ use stockade_sandbox::{
 use stockade_store::file;
 
 use crate::home::SavedFiles;
-use crate::{Denials, Error, Footing};
+use crate::{Denials, Error, Footing, HostsSeen, Traffic};
 
 /// Proof that a launch is allowed. Only [`crate::Launch::check`] makes one.
 pub struct Cleared {
@@ -39,9 +40,13 @@ pub struct Cleared {
 }
 
 /// Starts the thread that answers a keeper.
-fn serve_keeper(egress: Egress, channel: Channel, denials: &Denials) -> io::Result<JoinHandle<()>> {
-    let denials = denials.clone();
-    egress.spawn_relay(channel, move |refused| denials.add_report(refused))
+fn serve_keeper(egress: Egress, channel: Channel, denials: &Denials, traffic: &Traffic) -> io::Result<JoinHandle<()>> {
+    let (denials, woken, reached) = (denials.clone(), traffic.clone(), traffic.clone());
+    let report = move |refused| {
+        denials.add_report(refused);
+        woken.wake_owner();
+    };
+    egress.spawn_relay(channel, report, Arc::new(move |host| reached.note_reached(host)))
 }
 
 /// A running process. Dropping this value ends the process and all of its descendants.
@@ -51,6 +56,7 @@ pub struct Running {
     /// A redactor that knows the secrets which this process was given.
     pub redactor: Redactor,
     pub denials: Denials,
+    pub traffic: Traffic,
     pub footing: Footing,
     _saved_files: SavedFiles,
     _scratch: Vec<Scratch>,
@@ -101,10 +107,11 @@ impl Cleared {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
         self.denials.set_support(process.support());
+        let traffic = Traffic::new(HostsSeen::of(self.spec.confinement.as_ref(), process.support()));
         if let Some(channel) = process.take_channel()
             && let Some(egress) = self.egress
         {
-            serve_keeper(egress, channel, &self.denials).map_err(Error::Prepare)?;
+            serve_keeper(egress, channel, &self.denials, &traffic).map_err(Error::Prepare)?;
         }
         let mut report = Report::new(self.requested.as_ref(), process.support());
         report.controls.extend(self.own_controls);
@@ -113,6 +120,7 @@ impl Cleared {
             report,
             redactor: self.redactor,
             denials: self.denials,
+            traffic,
             footing: self.footing,
             _saved_files: self.saved_files,
             _scratch: self.scratch,
@@ -137,7 +145,7 @@ impl Cleared {
         let start_service = |channel, support| {
             self.denials.set_support(support);
             if let Some(egress) = self.egress {
-                service_thread = Some(serve_keeper(egress, channel, &self.denials)?);
+                service_thread = Some(serve_keeper(egress, channel, &self.denials, &Traffic::default())?);
             }
             Ok(())
         };

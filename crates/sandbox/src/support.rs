@@ -129,6 +129,11 @@ impl Support {
         self.landlock_checks_unix_sockets() || self.copies_descriptors
     }
 
+    /// Returns whether the keeper makes the connections of a program that has the whole network.
+    pub fn keeper_makes_every_connection(self) -> bool {
+        self.listener && self.copies_descriptors && !self.landlock_checks_unix_sockets()
+    }
+
     fn reason_for_no_backend(self) -> MissingSupport {
         if cfg!(target_os = "macos") {
             MissingSupport::SandboxExec

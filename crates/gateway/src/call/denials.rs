@@ -5,12 +5,12 @@ use stockade_json::{Object, elements};
 use stockade_launch::{Argument, Denials, Failure, FailureKind};
 use stockade_mcp::reply::Reply;
 use stockade_permissions::denial::{self, AddonState};
+use stockade_policy::server::ServerEntry;
 use stockade_store::audit::Identity;
-use stockade_types::AddonName;
 use tokio::time::Instant;
 
 use super::asked::{Asked, strings_with_keys};
-use crate::records::Event;
+use crate::denied;
 use crate::shared::Shared;
 
 const MAX_RECORDED_DENIALS: usize = 10;
@@ -30,7 +30,7 @@ pub(crate) struct Failed<'a> {
 /// Words a note about the sandbox's part in a failure, and records the denials behind it.
 pub(crate) fn note(
     shared: &Shared,
-    addon: &AddonName,
+    entry: &ServerEntry,
     denials: &Denials,
     failed: &Failed<'_>,
 ) -> Option<String> {
@@ -42,11 +42,10 @@ pub(crate) fn note(
         answer: failed.answer,
         log: failed.log,
     })?;
-    let newest = explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS);
-    let denials: Vec<_> = newest.map(|denial| denial.what.as_str()).collect();
-    if !denials.is_empty() {
-        shared.records.event(failed.identity.clone(), &Event::Denied { addon, denials });
-    }
+    let addon = &entry.name;
+    let mut newest: Vec<_> = explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS).collect();
+    newest.retain(|denial| denials.mark_unless_recorded(denial, failed.since.into_std()));
+    denied::record(shared, entry, &failed.identity, &newest);
     if !shared.is_trial() {
         return denial::note(addon, AddonState::Installed, &explanation);
     }

@@ -212,7 +212,7 @@ fn denial_note(
     let log = (origin.logged_since)(since);
     let identity = info.identity.clone();
     let failed = Failed { identity, kind, since, asked: &info.asked, answer: &answer, log: &log };
-    denials::note(shared, &origin.entry.name, origin.denials, &failed)
+    denials::note(shared, origin.entry, origin.denials, &failed)
 }
 
 fn holds_a_secret(wrapping: &Wrapping<'_>, origin: &Origin<'_>) -> bool {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use stockade_egress::Refused;
 use stockade_permissions::Grants;
 use stockade_permissions::denial::{Denial, Explanation};
-use stockade_sandbox::Support;
+use stockade_sandbox::{SocketDenial, Support};
 use stockade_store::AddonLog;
 use stockade_types::hosts::Host;
 
@@ -22,7 +22,7 @@ use super::{closed, hosts, infer, paths, sockets};
 
 pub(super) struct Explainer {
     surroundings: Surroundings,
-    record: Record,
+    pub(super) record: Record,
 }
 
 impl Explainer {
@@ -79,6 +79,12 @@ impl Explainer {
 
     pub(super) fn add_report(&mut self, refused: Refused) {
         let surroundings = &self.surroundings;
+        // These explain a failure, but are nothing that the addon tried and was kept from.
+        let is_refusal = match &refused {
+            Refused::Unreachable { .. } | Refused::Socket(SocketDenial::ListenPrivately(_)) => false,
+            Refused::Name(name) => !is_this_machine(name),
+            _ => true,
+        };
         let finding = match refused {
             Refused::Path(denial) => paths::reported(surroundings, &denial),
             Refused::Socket(denial) => sockets::reported(surroundings, &denial),
@@ -93,7 +99,7 @@ impl Explainer {
             Refused::Unreachable { at, reason } => Some(hosts::unreachable(&at, &reason)),
         };
         if let Some(finding) = finding {
-            self.record.add_reported(without_secrets(surroundings, finding));
+            self.record.add_reported(without_secrets(surroundings, finding), is_refusal);
         }
     }
 

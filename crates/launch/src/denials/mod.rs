@@ -105,6 +105,22 @@ impl Denials {
         self.lock()?.closed_root(root)
     }
 
+    /// What the keeper and the relay have refused since the last time, oldest first.
+    pub fn take_new(&self) -> Vec<Denial> {
+        self.lock().map(|mut explainer| explainer.record.take_new()).unwrap_or_default()
+    }
+
+    /// Notes that the audit log has got a denial.
+    pub fn mark_recorded(&self, denial: &Denial) {
+        self.mark_unless_recorded(denial, Instant::now());
+    }
+
+    /// The same for a denial that explains a call which began at `since`. Returns false if the audit
+    /// log has it already.
+    pub fn mark_unless_recorded(&self, denial: &Denial, since: Instant) -> bool {
+        self.lock().is_none_or(|mut explainer| explainer.record.mark_recorded(denial, since))
+    }
+
     pub(crate) fn add_report(&self, refused: Refused) {
         if let Some(mut explainer) = self.lock() {
             explainer.add_report(refused);

@@ -28,6 +28,10 @@ pub(super) struct Occurrence {
     pub(super) at: Instant,
     /// Whether a note has named it, or has pointed to it.
     pub(super) is_noted: bool,
+    /// Whether it is for the audit log even if no call fails, and has not been taken for that yet.
+    is_new: bool,
+    /// When the audit log last got this denial.
+    recorded_at: Option<Instant>,
 }
 
 impl Record {
@@ -35,8 +39,9 @@ impl Record {
         Self { reported: Vec::new(), log, logged: Vec::new() }
     }
 
-    pub(super) fn add_reported(&mut self, finding: Finding) {
+    pub(super) fn add_reported(&mut self, finding: Finding, is_refusal: bool) {
         let denial = &finding.denial;
+        let recorded_at = self.occurrence_of(denial).and_then(|previous| previous.recorded_at);
         self.log_within(MAX_DENIALS, denial);
         self.reported.retain(|previous| previous.finding.denial != *denial);
         if self.reported.len() == MAX_DENIALS {
@@ -44,7 +49,33 @@ impl Record {
             let oldest = self.reported.iter().position(|other| !other.finding.denial.is_warning);
             self.reported.remove(oldest.unwrap_or(0));
         }
-        self.reported.push(Occurrence { finding, at: Instant::now(), is_noted: false });
+        let at = Instant::now();
+        self.reported.push(Occurrence { finding, at, is_noted: false, is_new: is_refusal, recorded_at });
+    }
+
+    pub(super) fn take_new(&mut self) -> Vec<Denial> {
+        let mut denials = Vec::new();
+        for occurrence in &mut self.reported {
+            if std::mem::take(&mut occurrence.is_new) {
+                denials.push(occurrence.finding.denial.clone());
+            }
+        }
+        denials
+    }
+
+    /// Returns false if the denial was recorded since it last happened, or since `since`.
+    pub(super) fn mark_recorded(&mut self, denial: &Denial, since: Instant) -> bool {
+        let Some(occurrence) = self.occurrence_of(denial) else { return true };
+        occurrence.is_new = false;
+        if occurrence.recorded_at >= Some(since.min(occurrence.at)) {
+            return false;
+        }
+        occurrence.recorded_at = Some(Instant::now());
+        true
+    }
+
+    fn occurrence_of(&mut self, denial: &Denial) -> Option<&mut Occurrence> {
+        self.reported.iter_mut().find(|occurrence| occurrence.finding.denial == *denial)
     }
 
     /// Logs a denial that was worked out from a failure, so that `addon why` lists it.

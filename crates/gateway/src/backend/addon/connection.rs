@@ -110,6 +110,6 @@ impl Connection {
         let identity = call.map_or_else(|| self.addon.identity(), |call| call.caller().identity());
         let log = &self.logged_since(since);
         let failed = Failed { identity, kind, since, asked, answer: "", log };
-        denials::note(&self.addon.shared, self.addon.name(), &self.denials, &failed)
+        denials::note(&self.addon.shared, &self.addon.entry, &self.denials, &failed)
     }
 }

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_launch::{Denials, Footing, Launch, Report};
+use stockade_launch::{Denials, Footing, Launch, Report, Traffic};
 use stockade_policy::config::Explaining;
 use stockade_policy::offer::Surroundings;
 use stockade_store::AddonLog;
@@ -56,6 +56,7 @@ struct Spawned {
     log: Log,
     report: Report,
     denials: Denials,
+    traffic: Traffic,
     stderr: Arc<Stderr>,
     footing: Footing,
     surroundings: Surroundings,
@@ -102,6 +103,7 @@ async fn start_local(addon: &Addon, log_file: Option<AddonLog>) -> Result<Starte
             watching.filter(|_| spawned.denials.can_explain()),
         ),
         denials: spawned.denials,
+        traffic: spawned.traffic,
         stderr: Some(spawned.stderr),
         surroundings: spawned.surroundings,
         process: spawned.process,
@@ -157,6 +159,7 @@ fn run(
         log: log.clone(),
         report: running.report.clone(),
         denials: running.denials.clone(),
+        traffic: running.traffic.clone(),
         stderr: Arc::clone(&stderr),
         footing: running.footing.clone(),
         surroundings,

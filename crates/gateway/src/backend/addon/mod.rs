@@ -37,6 +37,7 @@ mod state;
 mod stderr;
 mod supervisor;
 mod tasks;
+mod traffic;
 mod transcript;
 mod twin;
 mod unaddressed;

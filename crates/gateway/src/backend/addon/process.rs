@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use stockade_launch::{Denials, Exit, KillHandle, Report};
+use stockade_launch::{Denials, Exit, KillHandle, Report, Traffic};
 use stockade_policy::offer::Surroundings;
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
@@ -26,6 +26,7 @@ pub(crate) struct Started {
     /// What the sandbox enforces. `None` for a remote addon.
     pub(crate) report: Option<Report>,
     pub(crate) denials: Denials,
+    pub(crate) traffic: Traffic,
     /// `None` for a remote addon.
     pub(crate) stderr: Option<Arc<Stderr>>,
     pub(crate) freshness: Freshness,

@@ -18,6 +18,7 @@ use super::lifecycle::{Event, State, Stop};
 use super::link::Link;
 use super::process::{Process, Started};
 use super::state::Addon;
+use super::traffic::Recording;
 use super::transcript::Source;
 use super::upkeep::StopReason;
 use super::{apps, inbound, roots, saved_offer, upkeep};
@@ -88,6 +89,7 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
         log,
         report,
         denials,
+        traffic,
         stderr,
         freshness,
         surroundings,
@@ -107,10 +109,12 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
             extension: Subject::addon(addon.name()),
             version: &addon.entry.version,
             enforcement: report.as_ref(),
+hosts_seen: Some(traffic.hosts_seen),
         },
     );
 
     let connection = Connection::new(addon, log, denials, stderr, freshness, surroundings);
+    let _recording = Recording::start(&connection, traffic);
     let disconnect = serve(&connection, &mut output, input, *avoided).await;
     if matches!(disconnect, Disconnect::BadProbe) {
         *avoided = connection.probed_era.get().or(*avoided);

@@ -54,6 +54,14 @@ impl Context<'_> {
         self.owner.as_ref().ok_or(Errno::PERM)?.ask(request, descriptor)
     }
 
+    pub(super) fn tell(&self, news: &KeeperRequest) {
+        if let Some(owner) = &self.owner
+            && self.confinement.reports_denials
+        {
+            owner.tell(news);
+        }
+    }
+
     pub(super) fn report(&self, denial: &KeeperRequest) {
         if self.confinement.reports_denials {
             // The call is refused whether or not the owner learns of the denial.

@@ -3,7 +3,7 @@
 use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, Result, retry_on_intr};
 
 use crate::{KeeperRequest, wire};
@@ -16,6 +16,14 @@ pub(in crate::linux) struct Owner<'a> {
 impl<'a> Owner<'a> {
     pub(in crate::linux) fn new(channel: UnixStream, lifeline: BorrowedFd<'a>) -> Self {
         Self { channel, lifeline }
+    }
+
+    /// Sends what needs no answer. It is dropped if the owner is so far behind that sending could block.
+    pub(super) fn tell(&self, news: &KeeperRequest) {
+        let mut polled = [PollFd::new(&self.channel, PollFlags::OUT)];
+        if poll(&mut polled, Some(&Timespec::default())) == Ok(1) {
+            let _ = wire::send(&self.channel, news, &[]);
+        }
     }
 
     /// Sends a request and waits for the answer. The wait also ends if the lifeline closes, so an

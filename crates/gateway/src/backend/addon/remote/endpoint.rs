@@ -8,6 +8,7 @@ use stockade_http::{
     ACCEPTED_ENCODINGS, Error as HttpError, HeaderMap, HeaderName, HeaderValue, Method,
     OriginClient, Response, Url, successful,
 };
+use stockade_launch::Traffic;
 use stockade_redact::RenewedValues;
 
 use super::error::RemoteError;
@@ -43,6 +44,9 @@ pub(super) struct Endpoint {
     /// The server's messages, as lines for the gateway to read.
     pub(super) inbox: Outbox,
     pub(super) log: Log,
+    pub(super) traffic: Traffic,
+    /// The server's host, as a grant would name it.
+    host: Option<String>,
 }
 
 impl Endpoint {
@@ -54,6 +58,7 @@ impl Endpoint {
         headers: &[Header],
         log: Log,
     ) -> Result<Self, HttpError> {
+        let host = addon.entry.transport.endpoint().and_then(|remote| remote.url.endpoint());
         Ok(Self {
             addon: Rc::clone(addon),
             client: OriginClient::new(credentials.extra_root_certificates.as_deref())?,
@@ -66,6 +71,8 @@ impl Endpoint {
             start_timeout: addon.timeouts().start,
             inbox: Outbox::default(),
             log,
+            traffic: Traffic::default(),
+            host: host.map(ToString::to_string),
         })
     }
 
@@ -158,7 +165,11 @@ impl Endpoint {
         if let Some(body) = body {
             request = request.body(body.to_owned());
         }
-        self.client.send(request, &self.addon.remote.cookies).await
+        let response = self.client.send(request, &self.addon.remote.cookies).await?;
+        if let Some(host) = &self.host {
+            self.traffic.note_reached(host);
+        }
+        Ok(response)
     }
 
     /// Hands one of the server's messages to the gateway, as one line.

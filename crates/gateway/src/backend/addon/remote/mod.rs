@@ -91,6 +91,7 @@ async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<St
         log,
         report: None,
         denials: Denials::default(),
+        traffic: endpoint.traffic.clone(),
         stderr: None,
         freshness: Freshness::default(),
         surroundings: Surroundings::default(),

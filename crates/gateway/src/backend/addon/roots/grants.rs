@@ -10,7 +10,7 @@ use stockade_permissions::denial::{self, AddonState, Explanation};
 
 use crate::backend::addon::channel::Channel;
 use crate::backend::addon::state::Addon;
-use crate::records::Event;
+use crate::denied;
 
 /// A process's roots past this many are passed on, but not compared with the grants.
 const MAX_CHECKED_ROOTS: usize = 256;
@@ -28,8 +28,7 @@ pub(super) fn warn_of_closed_roots(addon: &Addon, channel: &Channel, roots: &[Va
         return;
     }
 
-    let denials = closed.iter().map(|denial| denial.what.as_str()).collect();
-    addon.shared.records.event(addon.identity(), &Event::Denied { addon: addon.name(), denials });
+    denied::record(&addon.shared, &addon.entry, &addon.identity(), &Vec::from_iter(&closed));
     let causes = Explanation::Causes(closed);
     if let Some(note) = denial::note(addon.name(), AddonState::Installed, &causes) {
         addon.shared.warn(note.trim_start_matches("stockade: "));
