@@ -51,7 +51,8 @@ impl Reached {
     /// counts only if it led to this address.
     fn name_of(&self, address: IpAddr, presented: Option<&str>) -> Option<String> {
         let lookups = self.lookups.borrow();
-        let names = || lookups.iter().filter(|(_, told)| told.contains(&address)).map(|(name, _)| name);
+        let names =
+            || lookups.iter().filter(|(_, told)| told.contains(&address)).map(|(name, _)| name);
         names().find(|name| Some(name.as_str()) == presented).or_else(|| names().next()).cloned()
     }
 
@@ -68,13 +69,21 @@ pub(crate) struct Watched<S> {
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.server).poll_read(context, buffer)
     }
 }
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.server).poll_write(context, bytes);
         if let Some(tell) = &self.tell {
             tell(&self.host);

@@ -218,8 +218,13 @@ impl Router {
 
     /// Tells the owner of a connection, and returns the host that it was told as. This machine is
     /// named as its grant names it.
-    pub(crate) fn note_reached(&self, destination: &Destination, presented: Option<&str>) -> String {
-        let localhost = Destination { host: Host::Name("localhost".into()), port: destination.port };
+    pub(crate) fn note_reached(
+        &self,
+        destination: &Destination,
+        presented: Option<&str>,
+    ) -> String {
+        let localhost =
+            Destination { host: Host::Name("localhost".into()), port: destination.port };
         let is_localhost = matches!(destination.host, Host::Address(address) if LOOPBACK.contains(&address))
             && self.network.hosts().contains(&localhost.to_rule());
         self.reached.note(if is_localhost { &localhost } else { destination }, presented)

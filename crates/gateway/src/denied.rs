@@ -12,7 +12,12 @@ use crate::shared::Shared;
 
 /// Denials share a record only if one grant would allow them, so that no command grants more than
 /// the user has been shown.
-pub(crate) fn record(shared: &Shared, entry: &ServerEntry, identity: &Identity, denials: &[&Denial]) {
+pub(crate) fn record(
+    shared: &Shared,
+    entry: &ServerEntry,
+    identity: &Identity,
+    denials: &[&Denial],
+) {
     if shared.is_trial() {
         return;
     }
@@ -47,5 +52,7 @@ fn policies_allow(shared: &Shared, entry: &ServerEntry, grants: &Grants) -> bool
     if !rules.addons().block_risky {
         return true;
     }
-    launch.preview().is_ok_and(|preview| rules.check_findings(&preview.findings, Moment::Install).is_ok())
+    launch
+        .preview()
+        .is_ok_and(|preview| rules.check_findings(&preview.findings, Moment::Install).is_ok())
 }

@@ -52,7 +52,14 @@ pub(crate) enum Event<'a> {
     /// An addon offered definitions that are not approved.
     Withheld { addon: &'a str },
     /// A request for a prompt or a resource has ended. Its name or address is an argument.
-    Read { addon: &'a str, method: &'static str, outcome: &'static str, redacted: bool },
+    Read {
+        addon: &'a str,
+        method: &'static str,
+        outcome: &'static str,
+        redacted: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        masked: Option<u32>,
+    },
     /// A modern addon answered by asking for input.
     InputRequired { addon: &'a str, tool: Option<&'a str> },
     CallRefused {
@@ -124,7 +131,8 @@ pub(crate) struct Summary<'a> {
     pub(crate) outcome: Outcome,
     /// The answer as the client got it, as raw JSON. `None` if the tool gave none.
     pub(crate) answer: Option<&'a str>,
-    pub(crate) was_masked: bool,
+    /// How many secrets were masked in it.
+    pub(crate) masked: u32,
     pub(crate) took: Duration,
 }
 
@@ -187,7 +195,7 @@ impl Records {
                     outcome: summary.outcome,
                     bytes: summary.answer.map_or(0, str::len),
                     took: summary.took,
-                    was_masked: summary.was_masked,
+                    masked: summary.masked,
                     arguments,
                     is_metered: self.is_metering.get(),
                 },

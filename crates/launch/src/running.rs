@@ -40,7 +40,12 @@ pub struct Cleared {
 }
 
 /// Starts the thread that answers a keeper.
-fn serve_keeper(egress: Egress, channel: Channel, denials: &Denials, traffic: &Traffic) -> io::Result<JoinHandle<()>> {
+fn serve_keeper(
+    egress: Egress,
+    channel: Channel,
+    denials: &Denials,
+    traffic: &Traffic,
+) -> io::Result<JoinHandle<()>> {
     let (denials, woken, reached) = (denials.clone(), traffic.clone(), traffic.clone());
     let report = move |refused| {
         denials.add_report(refused);
@@ -107,7 +112,8 @@ impl Cleared {
         let executable = self.executable.as_ref().map(AsFd::as_fd);
         let mut process = stockade_sandbox::spawn(&self.spec, Descriptors { stdio, executable })?;
         self.denials.set_support(process.support());
-        let traffic = Traffic::new(HostsSeen::of(self.spec.confinement.as_ref(), process.support()));
+        let traffic =
+            Traffic::new(HostsSeen::of(self.spec.confinement.as_ref(), process.support()));
         if let Some(channel) = process.take_channel()
             && let Some(egress) = self.egress
         {
@@ -145,7 +151,8 @@ impl Cleared {
         let start_service = |channel, support| {
             self.denials.set_support(support);
             if let Some(egress) = self.egress {
-                service_thread = Some(serve_keeper(egress, channel, &self.denials, &Traffic::default())?);
+                service_thread =
+                    Some(serve_keeper(egress, channel, &self.denials, &Traffic::default())?);
             }
             Ok(())
         };

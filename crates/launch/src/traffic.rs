@@ -27,7 +27,11 @@ impl HostsSeen {
     pub(crate) fn of(confinement: Option<&Confinement>, support: Support) -> Self {
         match confinement {
             Some(confinement) if confinement.network != Network::Full => Self::All,
-            Some(confinement) if confinement.reports_denials && support.keeper_makes_every_connection() => Self::Addresses,
+            Some(confinement)
+                if confinement.reports_denials && support.keeper_makes_every_connection() =>
+            {
+                Self::Addresses
+            }
             _ => Self::None,
         }
     }

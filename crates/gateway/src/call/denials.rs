@@ -43,7 +43,8 @@ pub(crate) fn note(
         log: failed.log,
     })?;
     let addon = &entry.name;
-    let mut newest: Vec<_> = explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS).collect();
+    let mut newest: Vec<_> =
+        explanation.denials().iter().rev().take(MAX_RECORDED_DENIALS).collect();
     newest.retain(|denial| denials.mark_unless_recorded(denial, failed.since.into_std()));
     denied::record(shared, entry, &failed.identity, &newest);
     if !shared.is_trial() {

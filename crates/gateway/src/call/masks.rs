@@ -4,9 +4,10 @@
 //! So each marker that Stockade puts in is noted, and no extension is sent one that has a note.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use stockade_diagnostics::explain;
+use stockade_json::Object;
 use stockade_mcp::code;
 use stockade_mcp::reply::Reply;
 use stockade_redact::{Marker, count_markers};
@@ -24,13 +25,42 @@ const MAX_NOTES_PER_ANSWER: usize = 64;
 /// Notes the markers that masking has added to some JSON. Call it before a client can see them.
 /// `unmasked` is empty if the original is not at hand.
 pub(crate) fn remember(shared: &Shared, unmasked: &str, masked: &str) {
+    write_notes(shared, added_markers(unmasked, masked));
+}
+
+/// The same for an answer in which something was masked. Returns how many secrets that was.
+pub(super) fn remember_and_count(shared: &Shared, unmasked: &str, masked: &str) -> u32 {
+    let added = added_markers(unmasked, masked);
+    let mut count: usize = added.values().sum();
+    write_notes(shared, added);
+    // Structured content says again what the rest of the result says.
+    const STRUCTURED: &str = "structuredContent";
+    if count > 1 && masked.contains(STRUCTURED) {
+        let [unmasked, masked] =
+            [unmasked, masked].map(|json| Object::parse(json).unwrap_or_default());
+        let [before, after] =
+            [&unmasked, &masked].map(|result| result.get(STRUCTURED).unwrap_or_default());
+        let structured: usize = added_markers(before, after).values().sum();
+        count = structured.max(count.saturating_sub(structured));
+    }
+    u32::try_from(count).unwrap_or(u32::MAX).max(1)
+}
+
+/// How often masking has put in each marker. One that the extension wrote itself stands for nothing.
+fn added_markers(unmasked: &str, masked: &str) -> BTreeMap<Marker, usize> {
+    let written = count_markers(unmasked);
+    let mut added = count_markers(masked);
+    for (marker, count) in &mut added {
+        *count = count.saturating_sub(written.get(marker).copied().unwrap_or(0));
+    }
+    added.retain(|_, count| *count > 0);
+    added
+}
+
+fn write_notes(shared: &Shared, added: BTreeMap<Marker, usize>) {
     if shared.is_trial() {
         return;
     }
-    // A marker that the extension wrote itself stands for nothing.
-    let written = count_markers(unmasked);
-    let mut added = count_markers(masked);
-    added.retain(|marker, count| *count > written.get(marker).copied().unwrap_or(0));
     for marker in added.into_keys().take(MAX_NOTES_PER_ANSWER) {
         if let Err(error) = shared.user.store.note_masked(&note_name(&marker))
             && UNWRITTEN.with_borrow_mut(|unwritten| unwritten.insert(marker))

@@ -246,7 +246,8 @@ impl Call {
                 addon: &addon,
                 method,
                 outcome: summary.outcome.label(),
-                redacted: summary.was_masked,
+                redacted: summary.masked > 0,
+                masked: (summary.masked > 0).then_some(summary.masked),
             }),
             None => {}
         }
@@ -267,7 +268,7 @@ impl Drop for Call {
         if self.tracking.is_some() {
             let took = self.info.started.elapsed();
             let outcome = Outcome::Cancelled;
-            self.record(&Summary { outcome, answer: None, was_masked: false, took });
+            self.record(&Summary { outcome, answer: None, masked: 0, took });
         }
     }
 }

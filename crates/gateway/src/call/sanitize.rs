@@ -73,7 +73,7 @@ pub(super) struct Sanitized<'a> {
     form: Form<'a>,
     /// `None` if the reply asks for input, so that the call is not over.
     outcome: Option<Outcome>,
-    was_masked: bool,
+    masked_count: u32,
 }
 
 impl Sanitized<'_> {
@@ -90,12 +90,12 @@ impl Sanitized<'_> {
         let outcome = self.outcome?;
         // The text of a failure is the gateway's, and not an answer of the tool.
         let answer = if outcome == Outcome::Failed { None } else { Some(self.reply.json()) };
-        Some(Summary { outcome, answer, was_masked: self.was_masked, took })
+        Some(Summary { outcome, answer, masked: self.masked_count, took })
     }
 
     /// A reply that the gateway has worded.
     fn own(reply: Reply<'static>, outcome: Outcome) -> Self {
-        Self { reply, form: Form::Own, outcome: Some(outcome), was_masked: false }
+        Self { reply, form: Form::Own, outcome: Some(outcome), masked_count: 0 }
     }
 }
 
@@ -146,9 +146,8 @@ fn addon_answer<'a>(
         None => unmasked.into(),
     };
     let was_masked = matches!(masked, Cow::Owned(_));
-    if was_masked {
-        masks::remember(shared, unmasked, &masked);
-    }
+    let masked_count =
+        if was_masked { masks::remember_and_count(shared, unmasked, &masked) } else { 0 };
 
     let mut requires_input = false;
     let mut reply = match response.reply {
@@ -188,7 +187,7 @@ fn addon_answer<'a>(
         (false, false) => Some(Outcome::Ok),
     };
     let wrapping = response.wrapping.filter(|wrapping| !holds_a_secret(wrapping, origin));
-    Ok(Sanitized { reply, form: Form::Relayed(wrapping), outcome, was_masked })
+    Ok(Sanitized { reply, form: Form::Relayed(wrapping), outcome, masked_count })
 }
 
 fn denial_note(
@@ -264,10 +263,8 @@ fn plugin_answer(shared: &Shared, plugin: &PluginName, run: &PluginOutcome) -> S
     };
     let content = json!([{ "type": "text", "text": text }]);
     let result = json!({ "content": content, "isError": outcome != Outcome::Ok }).to_string();
-    if was_masked {
-        masks::remember(shared, "", &result);
-    }
-    Sanitized { was_masked, ..Sanitized::own(Reply::result(result), outcome) }
+    let masked_count = if was_masked { masks::remember_and_count(shared, "", &result) } else { 0 };
+    Sanitized { masked_count, ..Sanitized::own(Reply::result(result), outcome) }
 }
 
 /// The console's answers are not masked. They hold nothing from a locked file but single bits, and

@@ -132,6 +132,7 @@ impl Plugin {
                     extension: Subject::plugin(self.name()),
                     version: &self.installed.manifest.version,
                     enforcement: Some(report),
+                    hosts_seen: None,
                 },
             );
         }

@@ -223,6 +223,7 @@ impl Launcher for FakeLauncher {
             log,
             report: None,
             denials,
+            traffic: Default::default(),
             stderr: None,
             freshness,
             surroundings: Default::default(),

@@ -81,7 +81,9 @@ impl Explainer {
         let surroundings = &self.surroundings;
         // These explain a failure, but are nothing that the addon tried and was kept from.
         let is_refusal = match &refused {
-            Refused::Unreachable { .. } | Refused::Socket(SocketDenial::ListenPrivately(_)) => false,
+            Refused::Unreachable { .. } | Refused::Socket(SocketDenial::ListenPrivately(_)) => {
+                false
+            }
             Refused::Name(name) => !is_this_machine(name),
             _ => true,
         };

@@ -50,7 +50,13 @@ impl Record {
             self.reported.remove(oldest.unwrap_or(0));
         }
         let at = Instant::now();
-        self.reported.push(Occurrence { finding, at, is_noted: false, is_new: is_refusal, recorded_at });
+        self.reported.push(Occurrence {
+            finding,
+            at,
+            is_noted: false,
+            is_new: is_refusal,
+            recorded_at,
+        });
     }
 
     pub(super) fn take_new(&mut self) -> Vec<Denial> {

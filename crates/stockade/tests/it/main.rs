@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test code")]
 
+mod activity;
 mod apps;
 mod asking;
 mod audit_log;
@@ -56,6 +57,7 @@ mod policy;
 mod pricing;
 mod properties;
 mod quirks;
+mod reached;
 mod recovery;
 mod redaction;
 mod registry;

@@ -74,7 +74,8 @@ pub struct CallRecord {
     /// The size of the answer.
     pub bytes: usize,
     pub took: Duration,
-    pub was_masked: bool,
+    /// How many secrets were masked in the answer.
+    pub masked: u32,
     /// An excerpt, if the settings ask for one.
     pub arguments: Option<Box<str>>,
     /// Whether the call counts towards the usage figures.
@@ -109,8 +110,9 @@ impl Dated for Timed {
         let _ = serde_json::to_writer(&mut *out, &call.bytes);
         out.extend_from_slice(br#","ms":"#);
         let _ = serde_json::to_writer(&mut *out, &(call.took.as_millis() as u64));
-        if call.was_masked {
-            out.extend_from_slice(br#","redacted":true"#);
+        if call.masked > 0 {
+            out.extend_from_slice(br#","redacted":true,"masked":"#);
+            let _ = serde_json::to_writer(&mut *out, &call.masked);
         }
         if let Some(arguments) = &call.arguments {
             out.extend_from_slice(br#","arguments":"#);

@@ -1,6 +1,7 @@
 //! Measures Stockade beside a byte relay and `bwrap`. Rounds alternate between the two sides, since
 //! core placement alone can move a time by half.
 
+mod activity;
 mod calls;
 mod driver;
 mod egress;
@@ -40,6 +41,7 @@ const PARTS: &[(&str, Part)] = &[
     ("speed: first answers", first_answers::run),
     ("speed: memory", memory::run),
     ("speed: idle sessions", idle::run),
+    ("speed: activity", activity::run),
     ("peers", peers::run),
     ("abuse: stress", stress::run),
     ("abuse: interruptions", interruptions::run),

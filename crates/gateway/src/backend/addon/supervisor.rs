@@ -109,7 +109,7 @@ async fn run_process(addon: &Rc<Addon>, launcher: &dyn Launcher, avoided: &mut O
             extension: Subject::addon(addon.name()),
             version: &addon.entry.version,
             enforcement: report.as_ref(),
-hosts_seen: Some(traffic.hosts_seen),
+            hosts_seen: Some(traffic.hosts_seen),
         },
     );
 

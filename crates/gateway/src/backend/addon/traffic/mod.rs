@@ -138,11 +138,14 @@ impl Recorder {
         let addon = self.connection.addon.name();
         let Some(identity) = self.sessions.values().next() else { return };
         if let left_out @ Some(_) = self.hosts.take_left_out(is_last) {
-            shared.records.event(identity.clone(), &Event::Reached { addon, hosts: Vec::new(), left_out });
+            shared
+                .records
+                .event(identity.clone(), &Event::Reached { addon, hosts: Vec::new(), left_out });
         }
         for (throttle, warning) in [(&mut self.denials, false), (&mut self.warnings, true)] {
             if let left_out @ Some(_) = throttle.take_left_out(is_last) {
-                let event = Event::Denied { addon, denials: Vec::new(), grant: None, warning, left_out };
+                let event =
+                    Event::Denied { addon, denials: Vec::new(), grant: None, warning, left_out };
                 shared.records.event(identity.clone(), &event);
             }
         }
