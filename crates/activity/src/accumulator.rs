@@ -107,6 +107,7 @@ impl Accumulator {
         if !self.period.contains(time) {
             return;
         }
+        self.concerns.settle(record);
         if record.event == "records_lost" {
             // They could have been anyone's.
             self.records_lost += record.details().number("count");

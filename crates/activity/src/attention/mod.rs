@@ -124,7 +124,9 @@ impl Concerns {
                 (Concern::Flow, Topic { cause, text, ..about_tool() })
             }
             "withheld" => (Concern::Withheld, about_addon()),
-            "approve" | "remove" => return self.forget(Concern::Withheld, &about_addon()),
+            "approval" if record.details().text("answer") == "unanswered" => {
+                (Concern::Refused, Topic { cause: "unanswered".to_owned(), ..about_addon() })
+            }
             "call_blocked" => (Concern::Blocked, about_tool()),
             "hook_failed" => (
                 Concern::HookFailed,
@@ -180,9 +182,17 @@ impl Concerns {
         occurrences
     }
 
-    fn forget(&mut self, concern: Concern, topic: &Topic) {
-        if let Some(topics) = self.topics.get_mut(&concern) {
-            topics.remove(topic);
+    /// Drops what a change has dealt with. Changes are made in sessions of their own, so this takes
+    /// the records that a filter leaves out too.
+    pub(crate) fn settle(&mut self, record: &Record<'_>) {
+        if record.event != "approve" && record.event != "remove" {
+            return;
+        }
+        for (concern, cause) in [(Concern::Withheld, ""), (Concern::Refused, "withheld")] {
+            let (addon, cause) = (record.addon.to_string(), cause.to_owned());
+            if let Some(topics) = self.topics.get_mut(&concern) {
+                topics.remove(&Topic { addon, cause, ..Topic::default() });
+            }
         }
     }
 

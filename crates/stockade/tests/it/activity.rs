@@ -37,7 +37,7 @@ fn assert_fits_a_terminal(screen: &str) {
 #[test]
 fn a_day_opens_with_what_needs_attention() {
     let w = world();
-    let story = "web's fetch brought in https://example.org/news, files' read_file read ~/notes.txt, and this call would send to evil.example.";
+    let story = "web's fetch brought in https://example.org/news, files' read_file read notes.txt, and this call would send to evil.example.";
     let day = [
         ("09:00", "a1", json!({ "event": "launch", "addon": "web", "hosts_seen": "all" })),
         ("09:01", "a1", json!({ "event": "reached", "addon": "web", "hosts": ["example.org"] })),

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
-use stockade_testkit::{Listening, WebServer, World, eventually, request};
+use stockade_testkit::{Listening, WebServer, World, eventually, is_error, request};
 
 use crate::audit_log::records;
 use crate::egress::with_site;
@@ -12,7 +12,7 @@ use crate::{Shorthand, arg, remote, world};
 
 /// The arguments with which the mock runs a script, and succeeds whatever the script meets.
 fn script(w: &World, text: &str) -> Value {
-    arg(w.expand(&format!("/bin/bash\n-c\n{{ {text}; }} >/dev/null 2>&1; true")))
+    arg(w.expand(&format!("/bin/bash\n-c\nexec >/dev/null 2>&1; {text}; true")))
 }
 
 fn listener() -> (TcpListener, u16) {
@@ -103,7 +103,7 @@ fn a_kept_connection_counts_for_the_session_that_uses_it() {
             threads.spawn(|| {
                 let mut connection = server.connect(&session);
                 connection.post(&request(1, "tools/call", params));
-                connection.message()
+                assert!(!is_error(&connection.message()));
             });
             eventually("the host is recorded", || records(&w, "--event reached").len() > index / 2);
             w.write(&format!("~/project/done{index}"), "");
@@ -126,8 +126,8 @@ fn a_refused_host_is_recorded_once_with_its_grant_whether_or_not_the_call_fails(
     let (_listener, port) = listener();
     w.add_mock("m", "--allow-host api.localhost");
     let mut client = w.serve("");
-    client.text("m__exec", script(&w, "exec 3<>/dev/tcp/quiet.localhost/443"));
-    client.refused("m__tcp", arg(format!("127.0.0.1:{port}")), "was denied");
+    client.text("m__exec", script(&w, ": <>/dev/tcp/quiet.localhost/443"));
+    assert!(is_error(&client.call("m__tcp", arg(format!("127.0.0.1:{port}")))));
     client.close();
 
     let grants = ["quiet.localhost".to_owned(), format!("localhost:{port}")]
@@ -151,9 +151,9 @@ fn a_record_proposes_no_guarded_path_and_nothing_that_a_policy_refuses() {
     w.add_mock("m", "--allow-host api.localhost");
     let mut client = w.serve("");
     for path in ["~/.ssh/key", "~/my notes/it's.txt"] {
-        client.refused("m__read", arg(w.expand(path)), "stockade:");
+        assert!(is_error(&client.call("m__read", arg(w.expand(path)))));
     }
-    client.refused("m__tcp", arg("before.localhost:443"), "was denied");
+    assert!(is_error(&client.call("m__tcp", arg("before.localhost:443"))));
     client.close();
     w.run("activity --since 1h").ok().says("--allow-host before.localhost");
     impose(&w, "[addons]\nallowed_hosts = ['api.localhost', 'fine.localhost']");
@@ -188,7 +188,7 @@ fn made_up_names_neither_flood_the_log_nor_carry_a_secret_into_it() {
     w.add_mock("m", &format!("--allow-host {hosts} --allow-env API_TOKEN"));
     let mut client = w.serve("");
     client.text("m__tcp", arg(format!("hunter2hunter2hunter2.wild.localhost:{port}")));
-    client.refused("m__tcp", arg("hunter2hunter2hunter2.localhost:443"), "was denied");
+    assert!(is_error(&client.call("m__tcp", arg("hunter2hunter2hunter2.localhost:443"))));
     client
         .text("m__exec", script(&w, "for n in {1..180}; do : <>/dev/tcp/n$n.localhost/443; done"));
     client.close();

@@ -88,9 +88,9 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
 
 /// `12 calls, 1 error, 2 denials`
 pub(super) fn in_words(counts: &Counts) -> String {
-    let mut parts =
-        vec![if counts.calls == 0 { "No calls".to_owned() } else { counted(counts.calls, "call") }];
+    let mut parts = Vec::new();
     for (number, noun) in [
+(counts.calls, "call"),
         (counts.errors, "error"),
         (counts.refusals, "refusal"),
         (counts.reads, "read"),
@@ -103,7 +103,7 @@ pub(super) fn in_words(counts: &Counts) -> String {
             parts.push(counted(number, noun));
         }
     }
-    parts.join(", ")
+    if parts.is_empty() { "No calls".to_owned() } else { parts.join(", ") }
 }
 
 pub(super) fn approvals_in_words(approvals: &Approvals) -> Option<String> {

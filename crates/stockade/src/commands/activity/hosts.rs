@@ -4,7 +4,7 @@ use stockade_ops::activity::{Hosts, HostsSeen};
 
 use super::Screen;
 use super::figures::counted;
-use super::layout::{fit, heading, note, wrap};
+use super::layout::{column_width, fit, heading, note, wrap};
 use crate::ui::{self, Stream, Table, Tone};
 
 const MAX_ADDONS: usize = 20;
@@ -12,7 +12,6 @@ const MAX_ADDONS: usize = 20;
 const MAX_HOSTS: usize = 8;
 const MAX_HOSTS_FILTERED: usize = 100;
 const NAME_WIDTH: usize = 19;
-const MARGIN: usize = 2 + NAME_WIDTH + 2;
 
 pub(super) fn print(screen: &Screen<'_>) {
     let limit = if screen.is_filtered() { MAX_HOSTS_FILTERED } else { MAX_HOSTS };
@@ -22,10 +21,11 @@ pub(super) fn print(screen: &Screen<'_>) {
     // Those with hosts come first, so that the limit drops the others.
     addons.sort_by_key(|addon| addon.hosts.hosts.is_empty());
 
+    let margin = 2 + column_width(addons.iter().take(MAX_ADDONS).map(|addon| &addon.name), NAME_WIDTH) + 2;
     let mut table = Table::indented();
     for addon in addons.iter().take(MAX_ADDONS) {
         let mut cells: Vec<_> =
-            wrap(&list(&addon.hosts, limit), MARGIN).iter().map(Into::into).collect();
+            wrap(&list(&addon.hosts, limit), margin).iter().map(Into::into).collect();
         let caveat = match (addon.hosts_seen, cells.is_empty()) {
             (Some(HostsSeen::Addresses), true) => "no new connection was seen",
             (Some(HostsSeen::Addresses), false) => "(addresses that it tried; names are not seen)",

@@ -53,6 +53,11 @@ pub(super) fn fit(name: &str, width: usize) -> String {
     truncate_str(&escaped, width, "…").into_owned()
 }
 
+/// The width of a column of names that are cut to `limit`.
+pub(super) fn column_width<'a>(names: impl Iterator<Item = &'a String>, limit: usize) -> usize {
+    names.map(|name| measure_text_width(&fit(name, limit))).max().unwrap_or(0)
+}
+
 /// As [`fit`], but keeps the end, which says most about a path.
 pub(super) fn fit_path(path: &str, width: usize) -> String {
     let backwards: String = text::one_line(path).chars().rev().collect();

@@ -7,7 +7,7 @@ mod layout;
 mod sessions;
 
 use stockade_diagnostics::text;
-use stockade_ops::activity::{self, Filter, Query, Summary, Time, Zone};
+use stockade_ops::activity::{self, Filter, Period, Query, Summary, Time, Zone};
 use stockade_ops::{Ops, addons};
 
 use self::figures::{Figures, counted};
@@ -53,9 +53,12 @@ pub(super) fn run(ops: &Ops, args: Activity) -> Outcome {
 }
 
 impl Screen<'_> {
-    /// A time of today has no date.
+    /// Has no date if the period lies in one day, or the time in today.
     fn time(&self, time: Time) -> String {
-        self.zone.briefly(time, self.now)
+        let Period { since, until, .. } = self.summary.period;
+        let last = until.map_or(self.now, |until| Time::from_seconds(until.seconds() - 1));
+        let is_one_day = self.zone.start_of_day(last) <= since;
+        self.zone.briefly(time, if is_one_day { since } else { self.now })
     }
 
     fn is_filtered(&self) -> bool {

@@ -7,7 +7,7 @@ use stockade_ops::Ops;
 use stockade_ops::activity::SessionSummary;
 
 use super::figures::{counted, in_words};
-use super::layout::{fit, fit_path, heading, note, paragraph, wrap};
+use super::layout::{column_width, fit, fit_path, heading, note, paragraph, wrap};
 use super::{Screen, hosts};
 use crate::ui::{self, Stream, Table};
 
@@ -17,7 +17,6 @@ const MAX_ADDONS: usize = 5;
 const MAX_ADDONS_ALONE: usize = 20;
 const MAX_HOSTS: usize = 3;
 const NAME_WIDTH: usize = 20;
-const MARGIN: usize = 4 + NAME_WIDTH + 2;
 /// What is left of a line beside its indent.
 const TITLE_WIDTH: usize = 78;
 const MIN_WORKSPACE_WIDTH: usize = 12;
@@ -74,13 +73,14 @@ fn print_addons(session: &SessionSummary, limit: usize) {
     if addons.is_empty() {
         return paragraph("    ", &in_words(&session.counts));
     }
+    let margin = 4 + column_width(addons.iter().take(limit).map(|addon| &addon.name), NAME_WIDTH) + 2;
     let mut table = Table::indented();
     for addon in addons.iter().take(limit) {
         let mut words = in_words(&addon.counts);
         if !addon.hosts.hosts.is_empty() {
             words += &format!("; reached {}", hosts::list(&addon.hosts, MAX_HOSTS));
         }
-        for (index, line) in wrap(&words, MARGIN).iter().enumerate() {
+        for (index, line) in wrap(&words, margin).iter().enumerate() {
             let name = if index == 0 { fit(&addon.name, NAME_WIDTH) } else { String::new() };
             table.row([format!("  {name}").into(), line.into()]);
         }
