@@ -77,7 +77,9 @@ fn refusal(addon: &str, reason: &str) -> (String, Option<String>) {
     let (why, next_step) = match reason {
         "withheld" => (", since it was withheld", command(&["addon", "info", addon])),
         "unavailable" => (", since it could not run", command(&["addon", "logs", addon])),
-        "unanswered" => (", since nobody answered in time", command(&["log", "--event", "approval"])),
+        "unanswered" => {
+            (", since nobody answered in time", command(&["log", "--event", "approval"]))
+        }
         "outage" => (", since the rules could not be read", command(&["doctor"])),
         "returns_mask" => (", since it held the marker of a masked secret", refusals),
         "too_many_waiting" => (", since too many were waiting", command(&["requests"])),

@@ -105,8 +105,9 @@ impl Denials {
         self.lock()?.closed_root(root)
     }
 
-    /// What the keeper and the relay have refused since the last time, oldest first.
-    pub fn take_new(&self) -> Vec<Denial> {
+    /// What the keeper and the relay have refused since the last time, oldest first, and how many
+    /// more there was no room for.
+    pub fn take_new(&self) -> (Vec<Denial>, u64) {
         self.lock().map(|mut explainer| explainer.record.take_new()).unwrap_or_default()
     }
 

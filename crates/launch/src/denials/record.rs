@@ -20,6 +20,8 @@ pub(super) struct Record {
     pub(super) reported: Vec<Occurrence>,
     log: Option<AddonLog>,
     logged: Vec<Denial>,
+    /// How many new ones were dropped before they were taken.
+    dropped: u64,
 }
 
 /// The latest occurrence of one denial.
@@ -36,7 +38,7 @@ pub(super) struct Occurrence {
 
 impl Record {
     pub(super) fn new(log: Option<AddonLog>) -> Self {
-        Self { reported: Vec::new(), log, logged: Vec::new() }
+        Self { reported: Vec::new(), log, logged: Vec::new(), dropped: 0 }
     }
 
     pub(super) fn add_reported(&mut self, finding: Finding, is_refusal: bool) {
@@ -47,7 +49,8 @@ impl Record {
         if self.reported.len() == MAX_DENIALS {
             // A warning is dropped only if there is nothing else to drop.
             let oldest = self.reported.iter().position(|other| !other.finding.denial.is_warning);
-            self.reported.remove(oldest.unwrap_or(0));
+            let dropped = self.reported.remove(oldest.unwrap_or(0));
+            self.dropped += u64::from(dropped.is_new);
         }
         let at = Instant::now();
         self.reported.push(Occurrence {
@@ -59,14 +62,14 @@ impl Record {
         });
     }
 
-    pub(super) fn take_new(&mut self) -> Vec<Denial> {
+    pub(super) fn take_new(&mut self) -> (Vec<Denial>, u64) {
         let mut denials = Vec::new();
         for occurrence in &mut self.reported {
             if std::mem::take(&mut occurrence.is_new) {
                 denials.push(occurrence.finding.denial.clone());
             }
         }
-        denials
+        (denials, std::mem::take(&mut self.dropped))
     }
 
     /// Returns false if the denial was recorded since it last happened, or since `since`.

@@ -190,12 +190,12 @@ fn made_up_names_neither_flood_the_log_nor_carry_a_secret_into_it() {
     client.text("m__tcp", arg(format!("hunter2hunter2hunter2.wild.localhost:{port}")));
     assert!(is_error(&client.call("m__tcp", arg("hunter2hunter2hunter2.localhost:443"))));
     client
-        .text("m__exec", script(&w, "for n in {1..180}; do : <>/dev/tcp/n$n.localhost/443; done"));
+        .text("m__exec", script(&w, "for n in {1..400}; do : <>/dev/tcp/n$n.localhost/443; done"));
     client.close();
 
     assert!(records(&w, "--event denied").len() <= 105);
     let summary = summary_of(&w, "m");
-    assert!(summary["denials"].as_u64() >= Some(181), "{summary}");
+    assert!(summary["denials"].as_u64() >= Some(401), "{summary}");
     assert!(summary["hosts"][0].as_str().unwrap().contains(".wild.localhost"));
     w.run("log --json").ok().never_says("hunter2");
 }

@@ -19,6 +19,7 @@ use super::link::Link;
 use super::offering::Offering;
 use super::recent::RecentClients;
 use super::remote::RemoteMemory;
+use super::traffic::RecordingHandle;
 use crate::call::Call;
 use crate::client::Caller;
 use crate::failure::{AddonFailure, Reason};
@@ -43,6 +44,7 @@ pub(crate) struct Addon {
     /// Whether a client has wanted more of the addon than what it asks of every server at its start.
     pub(super) was_used: Cell<bool>,
     pub(super) recent: RefCell<RecentClients>,
+    pub(super) recording: RefCell<RecordingHandle>,
     own_restarts: OwnRestarts,
     /// It stays empty for a local addon.
     pub(super) remote: RemoteMemory,
@@ -102,6 +104,7 @@ impl Addon {
             keeper_pid: Cell::new(None),
             last_used: Cell::new(Instant::now()),
             recent: RefCell::default(),
+            recording: RefCell::default(),
             own_restarts: OwnRestarts::default(),
             remote: RemoteMemory::default(),
             pause: RefCell::default(),
@@ -209,6 +212,7 @@ impl Addon {
 
     /// Stops the addon for good, and fails its open calls.
     pub(crate) fn retire(&self, how: Stop, why: &Reason) {
+        self.recording.borrow().record_what_is_left();
         if let Some(twin) = self.twin.get() {
             twin.retire(how, why);
         }

@@ -90,7 +90,7 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
 pub(super) fn in_words(counts: &Counts) -> String {
     let mut parts = Vec::new();
     for (number, noun) in [
-(counts.calls, "call"),
+        (counts.calls, "call"),
         (counts.errors, "error"),
         (counts.refusals, "refusal"),
         (counts.reads, "read"),

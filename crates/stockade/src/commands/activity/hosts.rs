@@ -21,7 +21,8 @@ pub(super) fn print(screen: &Screen<'_>) {
     // Those with hosts come first, so that the limit drops the others.
     addons.sort_by_key(|addon| addon.hosts.hosts.is_empty());
 
-    let margin = 2 + column_width(addons.iter().take(MAX_ADDONS).map(|addon| &addon.name), NAME_WIDTH) + 2;
+    let margin =
+        2 + column_width(addons.iter().take(MAX_ADDONS).map(|addon| &addon.name), NAME_WIDTH) + 2;
     let mut table = Table::indented();
     for addon in addons.iter().take(MAX_ADDONS) {
         let mut cells: Vec<_> =

@@ -73,7 +73,8 @@ fn print_addons(session: &SessionSummary, limit: usize) {
     if addons.is_empty() {
         return paragraph("    ", &in_words(&session.counts));
     }
-    let margin = 4 + column_width(addons.iter().take(limit).map(|addon| &addon.name), NAME_WIDTH) + 2;
+    let margin =
+        4 + column_width(addons.iter().take(limit).map(|addon| &addon.name), NAME_WIDTH) + 2;
     let mut table = Table::indented();
     for addon in addons.iter().take(limit) {
         let mut words = in_words(&addon.counts);

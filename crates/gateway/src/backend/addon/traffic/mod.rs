@@ -6,7 +6,7 @@ mod throttle;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use stockade_launch::{ReachedHosts, Traffic};
@@ -44,13 +44,12 @@ impl Recording {
             denials: Throttle::new(MAX_DENIALS),
             warnings: Throttle::new(MAX_WARNINGS),
         }));
-        let tasks_recorder = Rc::downgrade(&recorder);
+        let handle = RecordingHandle(Rc::downgrade(&recorder));
+        connection.addon.recording.replace(handle.clone());
         let task = spawn_local(async move {
             loop {
                 traffic.wait().await;
-                if let Some(recorder) = tasks_recorder.upgrade() {
-                    recorder.borrow_mut().record_news(false);
-                }
+                handle.record_news(false);
                 if has_one_client { sleep(GATHERING_TIME).await } else { yield_now().await }
             }
         });
@@ -62,6 +61,23 @@ impl Drop for Recording {
     fn drop(&mut self) {
         self.task.abort();
         self.recorder.borrow_mut().record_news(true);
+    }
+}
+
+/// Does nothing once its process has ended.
+#[derive(Clone, Default)]
+pub(super) struct RecordingHandle(Weak<RefCell<Recorder>>);
+
+impl RecordingHandle {
+    /// For a gateway that is ending, since it closes its records before its processes end.
+    pub(super) fn record_what_is_left(&self) {
+        self.record_news(true);
+    }
+
+    fn record_news(&self, is_last: bool) {
+        if let Some(recorder) = self.0.upgrade() {
+            recorder.borrow_mut().record_news(is_last);
+        }
     }
 }
 
@@ -122,7 +138,9 @@ impl Recorder {
 
     fn record_denials(&mut self) {
         let Connection { addon, denials, .. } = &*self.connection;
-        for denial in denials.take_new() {
+        let (new, dropped) = denials.take_new();
+        self.denials.add_left_out(dropped);
+        for denial in new {
             let throttle = if denial.is_warning { &mut self.warnings } else { &mut self.denials };
             for (session, identity) in &self.sessions {
                 if throttle.admits(session, &denial.what, addon.last_used.get()) {
