@@ -134,7 +134,7 @@ fn a_long_run_of_late_records_hides_nothing_before_it() {
 #[test]
 fn each_record_is_passed_on_once_through_the_spool_and_through_rotations() {
     let (_folder, log) = new_log();
-    let settings = AuditSettings { max_size: ByteSize(1000), keep: 50 };
+    let settings = AuditSettings { max_size: ByteSize(1000), keep: 50, ..AuditSettings::default() };
     let write = |range: std::ops::Range<u64>| {
         for number in range {
             log.write(&settings, &mut vec![Made(9, number)]).unwrap();
