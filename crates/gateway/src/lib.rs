@@ -12,6 +12,7 @@
 //! | `backend` | Runs a call on an addon, a plugin or the console |
 //! | `call` | Ends a call: masks its answer, checks it, sends it and records it |
 //! | `approval` | Says which calls wait for a person, words the question and keeps the verdict |
+//! | `flow` | Keeps a session's private and untrusted answers, and judges its outward requests |
 //! | `apps` | Holds an app's page to the hosts that its addon is granted |
 //! | `plugin` | Runs a plugin's commands, and fires hooks |
 //! | `client` | Who asked, and the way back to them |
@@ -35,6 +36,7 @@ mod denied;
 mod dispatch;
 mod error;
 mod failure;
+mod flow;
 mod gateway;
 mod pipeline;
 mod plugin;

@@ -7,10 +7,13 @@ use std::time::Duration;
 use serde::Serialize;
 use stockade_launch::{HostsSeen, Report};
 use stockade_manifest::plugin::Hook;
+use stockade_policy::flow::FlowMode;
 use stockade_policy::rules::Rules;
 use stockade_store::audit::Identity;
 use stockade_store::{CallRecord, Outcome, Recorder, ToolId, audit};
 use stockade_types::ExtensionKind;
+
+use crate::flow::Source;
 
 /// What happened in a gateway, other than the end of a tool call.
 #[derive(Serialize)]
@@ -84,6 +87,17 @@ pub(crate) enum Event<'a> {
         #[serde(flatten)]
         plugin: Subject<'a>,
         tool: &'a str,
+    },
+    /// A request met the flow rule. The sources are `None` if the session's state was lost.
+    Flow {
+        #[serde(flatten)]
+        extension: Subject<'a>,
+        tool: &'a str,
+        mode: FlowMode,
+        message: &'a str,
+        untrusted: Option<&'a Source>,
+        private: Option<&'a Source>,
+        to: Option<&'a str>,
     },
     HookFailed {
         #[serde(flatten)]

@@ -12,6 +12,8 @@ use stockade_store::{Error, Store};
 use stockade_types::Sha256Hash;
 use tokio::time::Instant;
 
+use crate::flow;
+
 /// How a gateway is reached, which decides whom it shares its session with.
 #[derive(Clone, Copy)]
 pub(crate) enum Transport {
@@ -48,6 +50,7 @@ pub(crate) struct Session {
     /// When this gateway's part in the session began.
     pub(crate) started: SystemTime,
     folder: Folder,
+    pub(crate) flow: flow::Memory,
     /// The client's name as it was last given, with the identity that was made from it.
     identity: RefCell<Option<(Option<String>, Identity)>>,
 }
@@ -94,7 +97,8 @@ impl Session {
     }
 
     fn new(id: String, folder: Folder) -> Rc<Self> {
-        Rc::new(Self { id, started: SystemTime::now(), folder, identity: RefCell::default() })
+        let flow = flow::Memory::default();
+        Rc::new(Self { id, started: SystemTime::now(), folder, flow, identity: RefCell::default() })
     }
 
     pub(crate) fn id(&self) -> &str {

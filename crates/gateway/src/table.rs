@@ -17,6 +17,7 @@ use stockade_policy::hiding::Project;
 use stockade_store::ToolId;
 
 use crate::failure::Hidden;
+use crate::flow::ToolLabels;
 
 /// How clients name the definitions in a table.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +65,8 @@ pub(crate) struct Definition {
     pub(crate) id: Arc<ToolId>,
     /// Read on first need.
     annotations: OnceCell<Annotations>,
+    /// Worked out at the first call.
+    pub(crate) labels: OnceCell<ToolLabels>,
 }
 
 impl Definition {
@@ -159,6 +162,7 @@ impl Table {
             alias: names::alias(&self.owner, &seed),
             index,
             id: Arc::new(ToolId::new(&self.owner, &tool.name)),
+            labels: OnceCell::new(),
             own_name: tool.name,
             annotations: OnceCell::new(),
         })

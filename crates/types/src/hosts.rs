@@ -62,6 +62,12 @@ impl Host {
         Some(Self::Name(name))
     }
 
+    /// The host of an `http`, `https`, `ws`, `wss` or `ftp` address, as a browser reads it.
+    pub fn of_web_address(text: &str) -> Option<Self> {
+        let url = Url::parse(text).ok()?;
+        if url.is_special() { Self::parse(url.host_str()?) } else { None }
+    }
+
     pub fn is_localhost(&self) -> bool {
         matches!(self, Self::Name(name) if name == LOCALHOST)
     }

@@ -10,7 +10,6 @@ pub(crate) enum Reason {
     /// `place` completes "tools.ask in …".
     ToolsAsk { pattern: String, place: String },
     /// The call meets the flow rule. The story is one sentence.
-    #[allow(dead_code, reason = "the flow rule makes it")]
     Flow { story: String },
 }
 

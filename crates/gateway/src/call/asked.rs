@@ -70,7 +70,7 @@ pub(super) fn strings_with_keys(json: &str) -> Vec<Argument> {
 
 /// Skips the rest of the string that the end of some JSON starts in, if it starts in one. JSON ends
 /// outside any string, so that is so if the number of quotes is odd.
-fn outside_any_string(tail: &str) -> &str {
+pub(crate) fn outside_any_string(tail: &str) -> &str {
     // Whether a quote at the very start is escaped cannot be told.
     let tail = tail.trim_start_matches(['\\', '"']);
     let is_escaped = |at: usize| (at - tail[..at].trim_end_matches('\\').len()) % 2 == 1;

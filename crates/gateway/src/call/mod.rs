@@ -25,12 +25,13 @@ use stockade_store::{Outcome, ToolId};
 use stockade_types::AddonName;
 use tokio::time::Instant;
 
-pub(crate) use self::asked::Asked;
+pub(crate) use self::asked::{Asked, outside_any_string};
 pub(crate) use self::ending::{Ending, Origin};
 use self::progress::OwnProgress;
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
+use crate::flow::{Answer, asks_only_for_roots};
 use crate::plugin::hooks::Observers;
 use crate::records::{Event, Summary};
 use crate::session::Opened;
@@ -53,6 +54,8 @@ pub(crate) struct Call {
     task: Option<Box<CallsTask>>,
     pub(crate) progress: OwnProgress,
     on_input_required: Option<OnInputRequired>,
+    /// Set once a request goes to an extension whose answer is private or untrusted.
+    answer: Option<Answer>,
 }
 
 /// Takes a call that a remote addon has turned away through the pipeline again.
@@ -96,6 +99,7 @@ impl Call {
             task: None,
             progress: OwnProgress::default(),
             on_input_required: None,
+            answer: None,
         }
     }
 
@@ -159,6 +163,30 @@ impl Call {
         }
     }
 
+    /// Keeps the answer that is expected already, if there is no other.
+    pub(crate) fn expect_answer(&mut self, answer: Option<Answer>) {
+        if answer.is_some() {
+            self.answer = answer;
+        }
+    }
+
+    /// Tells the flow rule that the caller is about to get something that the extension has said.
+    pub(crate) fn note_answer(&self, redactor: Option<&Redactor>) {
+        if let Some(answer) = &self.answer {
+            answer.note(&self.shared, &self.caller().client.session, redactor);
+        }
+    }
+
+    fn note_ending(&self, ending: &Ending<'_>) {
+        match ending {
+            Ending::Refused(_) => {}
+            Ending::AddonAnswered(response, _)
+                if response.flags.may_ask && asks_only_for_roots(response.reply.json()) => {}
+            Ending::AddonAnswered(_, origin) => self.note_answer(origin.redactor),
+            _ => self.note_answer(None),
+        }
+    }
+
     /// Leaves the time so far out of the call's duration.
     pub(crate) fn restart_clock(&mut self) {
         self.info.started = Instant::now();
@@ -199,6 +227,7 @@ impl Call {
     }
 
     pub(crate) fn end(mut self, ending: Ending<'_>) {
+        self.note_ending(&ending);
         if let Ending::Refused(refusal) = &ending {
             let called = (self.info.kind == Kind::ToolCall).then(|| self.info.asked.tool());
             let called = called.as_deref().map(|name| text::shorten(name, MAX_RECORDED_NAME_CHARS));

@@ -29,6 +29,9 @@ pub(super) fn event<'a>(refusal: &'a Refusal, called: Option<&'a str>) -> Event<
         Refusal::UnknownTool(name) | Refusal::AmbiguousTool { name, .. } => {
             ("unknown", None, Some(name))
         }
+        Refusal::Flow(blocked) => {
+            ("flow", Some(Subject::new(blocked.kind, &blocked.owner)), Some(&blocked.tool))
+        }
         Refusal::UnknownPrompt(_) => ("unknown", None, None),
         Refusal::NotApproved { owner, tool, why } => {
             let extension = owner.as_ref().map(|(kind, name)| Subject::new(*kind, name));

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use stockade_mcp::code;
 use stockade_mcp::message::Request;
 use stockade_mcp::reply::Reply;
 use stockade_mcp::revision::Era;
+use stockade_mcp::{code, write};
 
 use super::lists::stamps;
 use super::owners::{Owner, find_owner, not_found};
 use crate::backend::addon::{Addon, MayStart};
 use crate::client::{Caller, List, Listener, Subscription};
+use crate::flow::{self, Blocked, Verdict};
 use crate::gateway::Gateway;
 
 const MAX_SUBSCRIPTIONS: usize = 10_000;
@@ -41,6 +42,17 @@ async fn find_owner_for(gateway: &Gateway, caller: &Caller, address: &str) -> Op
     Some(owner)
 }
 
+/// Most subscriptions reach their addon apart from the pipeline, and an address can carry data.
+fn blocked_by_flow_rule(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Option<Box<Blocked>> {
+    let callee = owner.listed.addon.callee_of(flow::SUBSCRIPTION)?;
+    let text = write::request_text(0, "resources/subscribe", json!({ "uri": owner.uri }));
+    let rules = gateway.shared.current_rules();
+    match flow::judge(&gateway.shared, &rules, caller, &callee, &Request::parse(&text)?)? {
+        Verdict::Block(blocked) => Some(blocked),
+        Verdict::Ask { .. } => None,
+    }
+}
+
 fn subscription_to(owner: &Owner) -> Subscription {
     Subscription {
         addon: owner.listed.addon.name().clone(),
@@ -65,6 +77,9 @@ async fn subscribe_to(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Repl
     if subscriptions.borrow().len() >= MAX_SUBSCRIPTIONS {
         let message = format!("past the limit of {MAX_SUBSCRIPTIONS} subscriptions");
         return Reply::error(code::GATEWAY_FAILED, message);
+    }
+    if let Some(blocked) = blocked_by_flow_rule(gateway, caller, owner) {
+        return Reply::error(code::GATEWAY_FAILED, blocked);
     }
     // The subscription is noted first, since an addon may report an update before it answers.
     let subscription = subscription_to(owner);
@@ -140,6 +155,7 @@ async fn agree_to_listen(
     for address in addresses.filter_map(Value::as_str).take(MAX_SUBSCRIPTIONS) {
         if let Some(owner) = find_owner_for(gateway, caller, address).await
             && owner.listed.served.takes_subscriptions()
+            && blocked_by_flow_rule(gateway, caller, &owner).is_none()
         {
             listener.subscriptions.borrow_mut().push(subscription_to(&owner));
             agreed_addresses.push(address);

@@ -9,6 +9,7 @@ use stockade_types::{AddonName, ExtensionId, ExtensionKind, PluginName};
 use super::addon::AddonFailure;
 use super::not_approved::NotApproved;
 use super::reason::{Hidden, Outage, Reason, Withheld};
+use crate::flow::Blocked;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
@@ -34,6 +35,8 @@ pub(crate) enum Refusal {
     TooManyTasks,
     #[error("stockade: `{tool}` was not called: {why}")]
     NotApproved { owner: Option<(ExtensionKind, String)>, tool: String, why: NotApproved },
+    #[error("{0}")]
+    Flow(Box<Blocked>),
     #[error("stockade: {0}")]
     Outage(Outage),
     #[error("stockade: {extension}")]

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_json::check_unique_keys;
+use stockade_json::{Object, check_unique_keys};
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::Era;
 use stockade_policy::rules::Rules;
@@ -19,6 +19,7 @@ use crate::call::masks;
 use crate::catalog::Catalog;
 use crate::client::Caller;
 use crate::failure::Refusal;
+use crate::flow::{self, Callee, Verdict, asks_only_for_roots};
 use crate::plugin::{Plugin, Turn};
 use crate::shared::Shared;
 use crate::table::Definition;
@@ -63,6 +64,16 @@ pub(super) enum Destination {
     Addon(AddonRoute, Rc<Link>),
     Plugin(Turn, Rc<Definition>),
     Console(Rc<Definition>),
+}
+
+impl Destination {
+    pub(super) fn callee(&self, method: &str) -> Option<Callee<'_>> {
+        match self {
+            Self::Addon(route, _) => route.callee(method),
+            Self::Plugin(turn, tool) => Some(Callee::Plugin(&turn.plugin.installed, tool)),
+            Self::Console(_) => None,
+        }
+    }
 }
 
 impl<'a> Permit<'a> {
@@ -120,6 +131,9 @@ pub(super) fn decide<'a>(
         && can_carry_questions(caller, request)
         && let Some(questions) = route.addon.questions_for(&caller.profile())
     {
+        if !asks_only_for_roots(&questions) {
+            route.addon.note_question(&caller.client.session, None);
+        }
         return Decision::Ask(questions);
     }
 
@@ -147,11 +161,20 @@ pub(super) fn decide<'a>(
 
     // Of a request that carries on a parked call, only the answers reach the addon.
     let is_only_answers = matches!(route, Route::Addon(_)) && parked.has_call_of(request);
-    if let Some(tool) = route.tool()
-        && !is_only_answers
-    {
-        let reasons: Vec<_> = catalog.ask_lists.reason_for(tool).into_iter().collect();
-        if let Some(question) = open_question(&route, reasons, caller, request, waited) {
+    if !is_only_answers {
+        let mut reasons =
+            Vec::from_iter(route.tool().and_then(|tool| catalog.ask_lists.reason_for(tool)));
+        let callee = route.callee(&request.method);
+        let judge = |callee| flow::judge(shared, &catalog.rules, caller, callee, request);
+        match callee.as_ref().and_then(judge) {
+            Some(Verdict::Block(blocked)) => return Decision::Refuse(Refusal::Flow(blocked)),
+            Some(Verdict::Ask { story }) => reasons.push(Reason::Flow { story }),
+            None => {}
+        }
+        let tool = route.tool().or(callee.map(|callee| callee.definition()));
+        if let Some(tool) = tool
+            && let Some(question) = open_question(&route, tool, reasons, caller, request, waited)
+        {
             return Decision::Wait(Wait::Person(question));
         }
     }
@@ -178,12 +201,12 @@ pub(super) fn decide<'a>(
 /// `None` if a person has allowed the call for each of these reasons, by itself or for the session.
 fn open_question(
     route: &Route,
+    tool: &Rc<Definition>,
     mut reasons: Vec<Reason>,
     caller: &Caller,
     request: &Request<'_>,
     waited: &Waited,
 ) -> Option<Question> {
-    let tool = route.tool()?;
     reasons.retain(|reason| {
         !waited.approved.covers(tool, reason)
             && !is_allowed_for_session(&caller.client.session, tool, reason)
@@ -195,12 +218,12 @@ fn open_question(
         Route::Plugin(..) => ExtensionKind::Plugin,
         Route::Addon(_) | Route::Console(_) => ExtensionKind::Addon,
     };
-    Some(Question {
-        kind,
-        tool: Rc::clone(tool),
-        arguments: request.arguments().to_owned(),
-        reasons,
-    })
+    let arguments = match route.tool() {
+        Some(_) => request.arguments().to_owned(),
+        // A resource's address, or a prompt's name, is part of what is sent.
+        None => Object::edited(request.params.json, |params| params.remove("_meta")),
+    };
+    Some(Question { kind, tool: Rc::clone(tool), arguments, reasons })
 }
 
 /// Whether the request may be answered with questions that an addon has asked outside any call.

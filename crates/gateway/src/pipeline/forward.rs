@@ -17,6 +17,7 @@ use crate::backend::{console, plugin};
 use crate::call::{Call, questions};
 use crate::client::Caller;
 use crate::failure::Refusal;
+use crate::flow::Answer;
 
 /// `next_round` submits a further request of a stand-in, which a modern addon's question needs.
 pub(super) fn forward(
@@ -27,6 +28,9 @@ pub(super) fn forward(
 ) {
     let Pipeline { extensions, parked, .. } = pipeline;
     let (rules, request, destination) = permit.into_parts();
+    if let Some(callee) = destination.callee(&request.method) {
+        call.expect_answer(Answer::of(&extensions.shared, rules, &callee, Some(request)));
+    }
     let (route, link) = match destination {
         Destination::Addon(route, link) => (route, link),
         Destination::Plugin(turn, tool) => {

@@ -10,6 +10,7 @@ use super::waited::Waited;
 use crate::backend::addon::{Addon, Listing, Served};
 use crate::catalog::{Catalog, ListedAddon, OwnName};
 use crate::failure::{AddonFailure, Reason, Refusal};
+use crate::flow::Callee;
 use crate::plugin::Plugin;
 use crate::shared::Shared;
 use crate::table::Definition;
@@ -77,9 +78,25 @@ impl Route {
             Self::Plugin(_, tool) | Self::Console(tool) => Some(tool),
         }
     }
+
+    /// What the flow rule takes the request to call. The console has no labels.
+    pub(super) fn callee(&self, method: &str) -> Option<Callee<'_>> {
+        match self {
+            Self::Addon(route) => route.callee(method),
+            Self::Plugin(plugin, tool) => Some(Callee::Plugin(&plugin.installed, tool)),
+            Self::Console(_) => None,
+        }
+    }
 }
 
 impl AddonRoute {
+    pub(super) fn callee(&self, method: &str) -> Option<Callee<'_>> {
+        match self.tool() {
+            Some(tool) => Some(Callee::Tool(&self.addon.entry, tool)),
+            None => self.addon.callee_of(method),
+        }
+    }
+
     pub(super) fn tool(&self) -> Option<&Rc<Definition>> {
         match &self.named {
             Named::Tool(tool) => Some(tool),

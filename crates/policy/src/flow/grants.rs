@@ -104,7 +104,7 @@ impl Rules {
 }
 
 /// Whether a host is this machine or on its local network, as far as its name shows.
-pub fn is_local_host(host: &Host) -> bool {
+pub(super) fn is_local_host(host: &Host) -> bool {
     match host {
         Host::Address(address) => !is_public(*address),
         Host::Name(name) => {

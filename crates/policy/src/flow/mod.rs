@@ -14,10 +14,10 @@ mod tools;
 use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
 
-pub use self::grants::{Circumstances, is_local_host};
+pub use self::grants::Circumstances;
 pub use self::labels::{Label, LabelSet, Labels};
 pub use self::overrides::{LabelOverrides, Override};
-pub use self::tools::{is_address_name, is_path_name, labels_by_annotations};
+pub use self::tools::{is_address_name, is_local_address, is_path_name, labels_by_annotations};
 use crate::rules::Rules;
 
 choices! {

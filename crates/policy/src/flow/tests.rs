@@ -1,4 +1,4 @@
-use super::{Circumstances, FlowMode, Label, labels_by_annotations};
+use super::{Circumstances, FlowMode, Label, is_local_address, labels_by_annotations};
 use crate::config::Config;
 use crate::org::OrgPolicy;
 use crate::rules::Rules;
@@ -183,4 +183,25 @@ fn only_a_written_open_world_hint_adds_labels() {
         let definition = format!(r#"{{{schema},"annotations":{{{annotations}}}}}"#);
         assert_eq!(labels_by_annotations(&definition).to_string(), expected, "{definition}");
     }
+}
+
+#[test]
+fn a_local_address_is_known_in_each_spelling() {
+    for local in [
+        "http://localhost:3000/a",
+        " HTTP://127.1",
+        "http://2130706433/",
+        "http://[::1]",
+        "https://wiki.corp.internal",
+        "http://router/",
+        "localhost:3000/a",
+        "192.168.1.1",
+    ] {
+        assert!(is_local_address(local, true), "{local}");
+    }
+    for other in ["https://example.org/localhost", "http://localhost@example.org", "/a.local", "a"]
+    {
+        assert!(!is_local_address(other, true), "{other}");
+    }
+    assert!(!is_local_address("192.168.1.1", false));
 }

@@ -1,10 +1,15 @@
 //! The labels of one tool: its addon's, those that its annotations add, and its entry's last word.
 
 use stockade_json::Object;
+use stockade_types::hosts::Host;
 
+use super::grants::is_local_host;
 use super::labels::{Label, LabelSet};
 use crate::rules::Rules;
 use crate::server::ServerEntry;
+
+/// The host of a longer address is looked for in this much of it.
+const MAX_ADDRESS_BYTES: usize = 8192;
 
 /// The labels that a tool's definition adds. MCP takes a missing `openWorldHint` for true, which
 /// would label nearly every tool, so only a written one counts.
@@ -30,6 +35,20 @@ fn takes_an_address(definition: &Object<'_>) -> bool {
 pub fn is_address_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &["url", "urls", "uri", "uris", "href", "link", "links", "endpoint"];
     has_ending(name, ENDINGS)
+}
+
+/// Whether a text is a URL on this machine or its network, in any spelling that a browser takes.
+pub fn is_local_address(text: &str, may_lack_scheme: bool) -> bool {
+    let text = text[..text.floor_char_boundary(MAX_ADDRESS_BYTES)].trim_start();
+    let host = match Host::of_web_address(text) {
+        None if may_lack_scheme && !text.contains("://") => {
+            // A single word is more likely a search or a relative link than a machine's name.
+            let host = Host::of_web_address(&format!("http://{}", text.replace('/', "?")));
+            host.filter(|host| host.is_localhost() || host.to_string().contains(['.', ':']))
+        }
+        host => host,
+    };
+    host.as_ref().is_some_and(is_local_host)
 }
 
 /// Whether an argument of this name is likely to hold a path.

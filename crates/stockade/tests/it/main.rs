@@ -20,6 +20,7 @@ mod denials;
 mod docs;
 mod egress;
 mod eras;
+mod flow;
 mod gateway;
 mod grants;
 mod guided;

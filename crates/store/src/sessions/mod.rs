@@ -4,10 +4,12 @@
 //! find it, and the id is new with each session. Each member holds a shared lock on `KEY`. So a
 //! folder that can be locked exclusively has no member left, even if the last one was killed.
 
+mod flow;
 mod membership;
 
 use std::path::{Path, PathBuf};
 
+pub use self::flow::{FlowFile, FlowLine, FlowSnapshot};
 pub use self::membership::Membership;
 use crate::{Error, Store, file};
 
@@ -33,5 +35,6 @@ pub fn new_id() -> String {
 
 /// Makes a session's folder, with the files that it has from its first moment.
 pub fn create_folder(folder: &Path) -> Result<(), Error> {
-    file::create_private_dir(folder)
+    file::create_private_dir(folder)?;
+    FlowFile::create(folder)
 }

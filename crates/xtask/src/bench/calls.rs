@@ -3,7 +3,7 @@
 use super::driver::Driver;
 use super::inputs::prose;
 use super::measure::{ROUNDS, medians};
-use super::setup::Setup;
+use super::setup::{Setup, xtask_path};
 use super::table::{Table, Target};
 
 /// Source code as it stands in a JSON string, with many escapes.
@@ -27,12 +27,40 @@ pub(super) fn run(setup: &Setup, table: &mut Table) {
         driver.calls_per_second(&small, 64, 60_000)
     });
     table.compare("Calls a second, 64 in flight", rates, "/s", "relay", Target::AtLeast(0.5));
+    run_with_every_label(setup, table, &small);
+}
+
+/// Each call of such an addon is a private and an untrusted answer, and meets the flow rule.
+fn run_with_every_label(setup: &Setup, table: &mut Table, filler: &str) {
+    let world = setup.fresh_world();
+    let grants = "--allow-write ~/project --allow-host public";
+    let line = format!("addon add --name all {grants} -y -- '{}' echo-server", xtask_path());
+    world.run(&line).ok().says("private, untrusted, outward");
+    let start = || Driver::start(world.stockade("serve"), "all__echo");
+
+    let times =
+        measure_beside_relay(setup, start, |driver| driver.median_call_micros(filler, 3000));
+    table.compare("100 B call, all three labels", times, "µs", "relay", Target::AtMost(1.5));
+    let rates = measure_beside_relay(setup, start, |driver| {
+        driver.call(filler);
+        driver.calls_per_second(filler, 64, 60_000)
+    });
+    table.compare("Calls a second, all three labels", rates, "/s", "relay", Target::AtLeast(0.5));
+    world.run("activity").ok().says("would send");
 }
 
 /// Returns the median over the rounds, for the gateway and for the relay.
 fn measure_both(setup: &Setup, measure: impl Fn(&mut Driver) -> f64) -> [f64; 2] {
+    measure_beside_relay(setup, || setup.start_gateway(), measure)
+}
+
+fn measure_beside_relay(
+    setup: &Setup,
+    start_gateway: impl Fn() -> Driver,
+    measure: impl Fn(&mut Driver) -> f64,
+) -> [f64; 2] {
     medians((0..ROUNDS).map(|_| {
-        let drivers = [setup.start_gateway(), setup.start_relay()];
+        let drivers = [start_gateway(), setup.start_relay()];
         drivers.map(|mut driver| measure(&mut driver))
     }))
 }

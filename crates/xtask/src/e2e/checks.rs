@@ -5,7 +5,7 @@ use stockade_testkit::User;
 use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
-    bundled, conformance, console, differential, egress, hostile_packages, import, kernels,
+    bundled, conformance, console, differential, egress, flow, hostile_packages, import, kernels,
     keyring, machine, marketplace, notes, pdfs, plugins, quirks, real_servers, release, remote,
     root, runners, servers, tasks_and_apps,
 };
@@ -117,6 +117,8 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("conformance: a server of both eras", conformance::both_eras),
         check("asking: the official clients", super::asking::official_clients),
         check("the bundled registry", bundled::check),
+        check("flow: ten ordinary sessions", flow::ordinary_sessions),
+        check("flow: a leak in each mode", flow::leak),
         check("real work: Serena", servers::serena::check),
         check("real work: Azure", servers::runtimes::azure),
         check("import: a browser server", servers::browsers::imported),

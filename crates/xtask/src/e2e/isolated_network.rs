@@ -51,7 +51,11 @@ impl IsolatedNetwork {
 
     /// Runs Stockade with this network's DNS server as the system's resolver.
     pub(super) fn run(&self, w: &World, line: &str) -> Output {
-        let stockade = w.stockade(line);
+        w.finish(line, &mut self.with_resolver(w, &w.stockade(line)))
+    }
+
+    /// Wraps a command so that this network's DNS server is the system's resolver.
+    pub(super) fn with_resolver(&self, w: &World, command: &Command) -> Command {
         let mut bwrap = w.command("bwrap");
         bwrap.args(["--dev-bind", "/", "/"]);
         for (name, content) in
@@ -60,7 +64,8 @@ impl IsolatedNetwork {
             let target = std::fs::canonicalize(format!("/etc/{name}")).unwrap();
             bwrap.arg("--ro-bind").arg(w.write(&format!("~/etc/{name}"), content)).arg(target);
         }
-        w.finish(line, bwrap.arg(stockade.get_program()).args(stockade.get_args()))
+        bwrap.arg(command.get_program()).args(command.get_args());
+        bwrap
     }
 
     pub(super) fn was_asked_for(&self, name: &str) -> bool {

@@ -7,6 +7,7 @@ mod conformance;
 mod console;
 mod differential;
 mod egress;
+mod flow;
 mod hostile_packages;
 mod import;
 mod isolated_network;

@@ -92,7 +92,7 @@ impl<C> CallTable<C> {
         self.sent.keys().copied()
     }
 
-    pub(super) fn sent_newest_first(&self) -> impl Iterator<Item = &C> {
+    pub(super) fn sent_newest_first(&self) -> impl DoubleEndedIterator<Item = &C> {
         self.sent.values().rev().map(|sent| &sent.call)
     }
 

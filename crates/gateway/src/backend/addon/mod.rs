@@ -11,6 +11,7 @@ mod calls;
 mod channel;
 mod connection;
 mod fetch;
+mod flow;
 mod freshness;
 mod handshake;
 mod inbound;

@@ -61,6 +61,7 @@ fn pass_progress(connection: &Connection, progress: &Notification<'_>) {
     let Some(token) = masked.params.progress_token else { return };
     let text = write::replaced(masked.text, token, callers_token);
     let text = sent.call.progress.keep_rising(&text);
+    sent.call.note_answer(connection.redactor());
     pass_masked(connection, sent.call.caller(), &text);
     sent.deadline = sent.deadline.max(Instant::now() + addon.timeouts().call);
 }
@@ -70,6 +71,7 @@ fn pass_log_message(connection: &Connection, message: &Notification<'_>) {
         && let Some(wanted) = caller.profile().log_level
         && message.params.level.and_then(Level::parse).is_some_and(|level| level >= wanted)
     {
+        connection.addon.note_open_calls(&caller.client.session, connection.redactor());
         pass_masked(connection, &caller, &connection.masked(message.text));
     }
 }

@@ -50,6 +50,9 @@ pub(super) fn pass_on(connection: &Connection, request: &Request<'_>) {
     if matches!(audience, Audience::Nobody) {
         return refuse(code::GATEWAY_FAILED, QuestionError::NobodyToAsk);
     }
+    if let Audience::Caller(caller) = &audience {
+        addon.note_question(&caller.client.session, connection.redactor());
+    }
 
     let (addon, channel) = (Rc::clone(addon), Rc::clone(channel));
     let (id, method) = (request.id.to_owned(), request.method.to_string());

@@ -23,6 +23,7 @@ use super::traffic::RecordingHandle;
 use crate::call::Call;
 use crate::client::Caller;
 use crate::failure::{AddonFailure, Reason};
+use crate::flow::Requests;
 use crate::shared::Shared;
 
 pub(crate) struct Addon {
@@ -52,6 +53,7 @@ pub(crate) struct Addon {
     pub(super) pause: RefCell<Option<Reason>>,
 
     pub(super) offering: Offering,
+    pub(super) requests: Requests,
     /// The resources that clients have subscribed to.
     pub(super) subscribed: RefCell<BTreeSet<String>>,
 
@@ -109,6 +111,7 @@ impl Addon {
             remote: RemoteMemory::default(),
             pause: RefCell::default(),
             offering: Offering::default(),
+            requests: Requests::default(),
             subscribed: RefCell::default(),
             changed: Notify::new(),
         }

@@ -33,6 +33,8 @@ struct Note {
 #[derive(PartialEq)]
 struct Round {
     session: String,
+    /// Of the name or the address, which tells prompts and resources apart.
+    subject: Option<Sha256Hash>,
     arguments: Sha256Hash,
     /// Of the `requestState`, which an addon may leave out, or make very long.
     state: Option<Sha256Hash>,
@@ -80,6 +82,7 @@ impl Round {
     fn of(caller: &Caller, request: &Request<'_>) -> Self {
         Self {
             session: caller.client.session.id().to_owned(),
+            subject: state_hash(request.params.uri.or(request.params.name)),
             arguments: approval::digest(request.arguments()),
             state: state_hash(request.params.request_state),
         }

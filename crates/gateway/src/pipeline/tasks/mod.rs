@@ -32,6 +32,7 @@ use super::{Pipeline, Target};
 use crate::backend::addon::Link;
 use crate::call::{Call, CallsTask, OnStart, StartedTask, TaskTerms, questions};
 use crate::client::{Caller, ClientTask};
+use crate::flow::{Answer, Callee};
 use crate::table::Definition;
 
 /// What a task that the gateway has made says of itself, until its addon says otherwise.
@@ -178,6 +179,8 @@ impl Pipeline {
         let terms =
             TaskTerms { is_resumption: true, on_start: Some(on_start), ..TaskTerms::default() };
         call.set_task(CallsTask::Possible(terms));
+        let callee = Callee::Tool(&addon.entry, tool);
+        call.expect_answer(Answer::of(shared, &catalog.rules, &callee, None));
         let uri_prefix = catalog.uri_prefix(addon).filter(|_| served.has("resources"));
         let target = Target::Addon { name: addon.name().clone(), uri_prefix };
         self.attempt(call, &request, target, Waited::default());

@@ -154,6 +154,7 @@ fn follow(
         return addon.fail(vec![call], &AddonFailure::TaskWithoutId.into());
     };
 
+    call.note_answer(connection.redactor());
     let state = read_state(&connection, era, created);
     let masked = masked_and_confined(&connection, result);
     let started = StartedTask {
