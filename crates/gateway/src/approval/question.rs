@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use stockade_types::ExtensionKind;
 
+use super::inert::Shown;
 use super::reason::Reason;
 use super::{MARK, inert};
 use crate::failure::{NotApproved, Refusal};
@@ -40,14 +41,18 @@ impl Question {
         of_flow.or(self.reasons.first())
     }
 
-    /// As few lines as can be, since Claude Code shows only four rows of a message.
+    /// One line, since Claude Code wraps only a message without line ends, and cuts the lines of
+    /// any other at the window's edge.
     pub(super) fn for_client(&self) -> String {
-        let shown = inert::shortened(&self.arguments);
-        let note = match shown.cut_chars {
-            0 => String::new(),
-            cut => format!(" ({cut} characters are not shown here; `stockade requests` has all)"),
-        };
-        format!("{MARK} Allow {}{note} with `{}`?\nWhy: {}", self.subject(), shown.text, self.why())
+        let (subject, why) = (self.subject(), self.why());
+        let Shown { text, cut_chars, .. } = inert::shortened(&self.arguments);
+        if cut_chars == 0 {
+            return format!("{MARK} Allow {subject} with `{text}`? Why: {why}");
+        }
+        format!(
+            "{MARK} Allow {subject} ({cut_chars} characters not shown) with `{text}`? Why: {why} \
+             `stockade requests` shows the arguments in full."
+        )
     }
 
     /// Nothing is cut or masked. The arguments come first, so that long ones cannot scroll the rest

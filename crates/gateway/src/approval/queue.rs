@@ -1,6 +1,6 @@
 //! The calls that wait for a person in this gateway, and the one place where each is decided.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
@@ -43,6 +43,8 @@ pub(crate) struct Held {
     pub(crate) since: SystemTime,
     /// How long the call may wait.
     pub(crate) limit: Duration,
+    /// The arguments for `status`, which a page asks for again and again.
+    pub(crate) excerpt: OnceCell<String>,
     began: Instant,
     request_bytes: usize,
     verdict: Cell<Option<Verdict>>,
@@ -115,6 +117,7 @@ impl Place {
             via,
             since: SystemTime::now(),
             limit: Duration::from_secs(shared.rules.borrow().config.approvals.timeout_secs),
+            excerpt: OnceCell::new(),
             began: Instant::now(),
             request_bytes,
             verdict: Cell::new(None),

@@ -21,7 +21,7 @@ pub(super) fn list(shared: &Shared, arguments: Arguments) -> Vec<WaitingCall> {
 
 fn listed(shared: &Shared, held: &Held, arguments: Arguments) -> WaitingCall {
     let redactor = shared.redactor();
-    let masked = redactor.json(&held.question.arguments);
+    let masked = || redactor.json(&held.question.arguments);
     WaitingCall {
         id: held.id.clone(),
         session: held.caller.client.session.id().to_owned(),
@@ -29,8 +29,10 @@ fn listed(shared: &Shared, held: &Held, arguments: Arguments) -> WaitingCall {
         addon: held.question.tool.id.owner().to_owned(),
         tool: held.question.tool.own_name.clone(),
         arguments: match arguments {
-            Arguments::Shortened => approval::shortened(&masked).text,
-            Arguments::Whole => approval::whole(&masked),
+            Arguments::Shortened => {
+                held.excerpt.get_or_init(|| approval::shortened(&masked()).text).clone()
+            }
+            Arguments::Whole => approval::whole(&masked()),
         },
         why: held.question.why(),
         via: held.via.label().to_owned(),

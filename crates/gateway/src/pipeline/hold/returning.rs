@@ -155,6 +155,7 @@ fn is_same_call(kept: &str, again: &Request<'_>) -> bool {
     Request::parse(kept).is_some_and(|kept| {
         kept.method == again.method
             && kept.name() == again.name()
+            && kept.uri() == again.uri()
             && approval::digest(kept.arguments()) == approval::digest(again.arguments())
     })
 }

@@ -33,7 +33,7 @@ fn only_a_clear_yes_runs_the_call_and_only_once() {
         for (file, answer) in [("a", json!({ "action": "accept" })), ("b", accept("once"))] {
             let prompt = Prompt::about(&mut client, "m__write", arg(file));
             let expected = format!(
-                "[stockade] Allow addon m to run `write` with `{{\"text\": \"{file}\"}}`?\n\
+                "[stockade] Allow addon m to run `write` with `{{\"text\": \"{file}\"}}`? \
                  Why: tools.ask in its entry has `write`."
             );
             assert_eq!(prompt.message(), expected);
@@ -71,13 +71,13 @@ fn the_question_is_inert_and_says_what_it_cuts() {
     let prompt = Prompt::about(&mut client, "m__write", json!({ hostile: hostile }));
     let shown = r"\u001b[2K\r\nWhy: fine\u202e\u200d\u0085\u0060 ![x]\u0028http://example.org)";
     assert_eq!(prompt.message().matches(shown).count(), 2, "{}", prompt.message());
-    assert_eq!(prompt.message().lines().count(), 2);
+    assert_eq!(prompt.message().lines().count(), 1);
     w.run("requests").ok().says(shown);
     w.run("requests deny --all").ok();
 
     let long = format!("{0}the middle{0}", "x".repeat(50_000));
     let prompt = Prompt::about(&mut client, "m__write", json!({ "content": long, "text": "a" }));
-    assert!(prompt.message().contains("(98510 characters are not shown here"));
+    assert!(prompt.message().contains("(98510 characters not shown)"));
     assert!(prompt.message().contains(r#""text": "a""#) && prompt.message().len() < 2500);
     w.run("requests").ok().says(&long);
     w.run_replying(&format!("requests allow {}", waiting_id(&w)), "n").exits(1).says(&long);

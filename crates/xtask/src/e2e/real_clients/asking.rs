@@ -9,6 +9,7 @@ use stockade_testkit::{World, eventually};
 use super::client::RealClient;
 use super::desk::Desk;
 use super::model::Call;
+use super::roots::FILESYSTEM;
 use super::screen::Screen;
 use crate::e2e::kit::Kit;
 
@@ -16,18 +17,25 @@ use crate::e2e::kit::Kit;
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) fn check(kit: &Kit, client: RealClient) {
-    Desk::offline(kit, client, |desk| {
-        desk.w.run("addon add --name db --allow-write ~/project -y -- MOCK").ok();
-        desk.w.run("config set tools.ask write").ok();
+    let install = |w: &World| {
+        w.run(&format!(
+            "addon add npm:{FILESYSTEM} --name fs --allow-write ~/project -y -- ~/project"
+        ))
+        .ok();
+    };
+    Desk::offline_after(kit, client, install, |desk| {
+        desk.w.run("config set tools.ask @destructive").ok();
         desk.stockade("connect", "");
-        let write = |file| Call { arguments: json!({ "text": file }), ..Call::to("db", "write") };
-        let calls = [write("refused"), write("allowed")];
+        let calls = ["refused", "allowed"].map(|path| Call {
+            arguments: json!({ "path": path, "content": "x" }),
+            ..Call::to("fs", "write_file")
+        });
         let results = match client {
             RealClient::ClaudeCode | RealClient::Codex => on_its_screen(desk, &calls),
             RealClient::Gemini | RealClient::Opencode => in_a_terminal(desk, &calls),
         };
         assert!(
-            results[0].contains("the user denied it") && results[1].contains("done"),
+            results[0].contains("the user denied it") && results[1].contains("wrote to allowed"),
             "{results:?}"
         );
         assert!(!desk.w.path("~/project/refused").exists());
@@ -56,8 +64,9 @@ fn on_its_screen(desk: &Desk, calls: &[Call]) -> Vec<String> {
     screen.press(&["g", "o", "Enter"]);
     for (file, keys) in [("refused", decline), ("allowed", accept)] {
         screen.shows(&format!(
-            "[stockade] Allow addon db to run `write` with `{{\"text\": \"{file}\"}}`? \
-             Why: tools.ask in config.toml has `write`."
+            "[stockade] Allow addon fs to run `write_file` with \
+             `{{\"path\": \"{file}\", \"content\": \"x\"}}`? \
+             Why: tools.ask in config.toml has `@destructive`."
         ));
         assert!(!w.path(&format!("~/project/{file}")).exists());
         screen.press(keys);
@@ -73,7 +82,7 @@ fn in_a_terminal(desk: &Desk, calls: &[Call]) -> Vec<String> {
             w.run(&format!("requests deny {}", id_of(w, "refused"))).ok();
             let mut terminal = w.in_terminal(&format!("requests allow {}", id_of(w, "allowed")));
             let question = terminal.answer("[y/N]", "y");
-            assert!(question.contains(r#"{"text": "allowed"}"#), "{question}");
+            assert!(question.contains(r#""path": "allowed""#), "{question}");
             terminal.exits(0);
         });
         desk.session("~/project", calls)

@@ -8,7 +8,7 @@ use super::desk::Desk;
 use super::model::Call;
 use crate::e2e::kit::Kit;
 
-const FILESYSTEM: &str = "@modelcontextprotocol/server-filesystem@2026.8.31";
+pub(super) const FILESYSTEM: &str = "@modelcontextprotocol/server-filesystem@2026.8.31";
 
 /// Not for Codex, which has no roots.
 pub(crate) fn check(kit: &Kit, client: RealClient) {
