@@ -180,7 +180,7 @@ impl Accumulator {
             unreadable_lines: self.unreadable_lines,
             left_out: LeftOut {
                 sessions: self.sessions.count().saturating_sub(listed),
-                records: self.addons.records_left_out + self.sessions.records_left_out,
+                records: self.addons.records_left_out,
                 attention: self.concerns.left_out,
             },
         }

@@ -16,8 +16,9 @@ use crate::time::Time;
 const MAX_SESSIONS: usize = 10_000;
 /// A session that has gone is still counted, by a hash of its id.
 const MAX_COUNTED_SESSIONS: usize = 1_000_000;
-/// The limit on the rows of all sessions together, each of which is one addon in one session.
-const MAX_ROWS: usize = 200_000;
+/// The limit on the rows of all sessions together, each of which is one addon in one session. At the
+/// limit, the oldest sessions give theirs up.
+const MAX_ROWS: usize = 50_000;
 const MAX_HOSTS_EACH: usize = 200;
 const MAX_HOSTS_IN_ALL: usize = 100_000;
 
@@ -34,6 +35,8 @@ pub struct SessionSummary {
     pub counts: Counts,
     /// The most called first.
     pub addons: Vec<SessionAddon>,
+    /// Whether `addons` is incomplete, since newer sessions needed the room.
+    pub has_more_addons: bool,
 }
 
 /// What one addon did in one session.
@@ -52,8 +55,6 @@ pub(crate) struct Sessions {
     kept: HashMap<String, Session>,
     counted: HashSet<u64>,
     room: Room,
-    /// How many records count for their session, but for no addon in it.
-    pub(crate) records_left_out: u64,
 }
 
 struct Session {
@@ -75,6 +76,9 @@ impl Default for Room {
 
 impl Sessions {
     pub(crate) fn add(&mut self, addition: &Addition<'_>, addon: Option<usize>) {
+        if self.room.rows == 0 || self.room.hosts == 0 {
+            self.free_oldest_rows();
+        }
         let id = &*addition.record.session;
         let session = match self.kept.get_mut(id) {
             Some(session) => session,
@@ -86,14 +90,10 @@ impl Sessions {
         session.add(addition);
 
         let Some(addon) = addon else { return };
-        if !session.rows.contains_key(&addon) {
-            if self.room.rows == 0 {
-                self.records_left_out += 1;
-                return;
-            }
+        let (counts, hosts) = &mut **session.rows.entry(addon).or_insert_with(|| {
             self.room.rows -= 1;
-        }
-        let (counts, hosts) = &mut **session.rows.entry(addon).or_default();
+            Box::default()
+        });
         *counts += &addition.counts;
         hosts.add(&addition.hosts, MAX_HOSTS_EACH, &mut self.room.hosts);
     }
@@ -107,11 +107,21 @@ impl Sessions {
         }
         let mut all: Vec<_> = self.kept.drain().collect();
         all.sort_by_key(|(_, session)| Reverse(session.summary.last));
-        for (_, dropped) in all.drain(MAX_SESSIONS..) {
-            self.room.rows += dropped.rows.len();
-            self.room.hosts += dropped.rows.values().map(|row| row.1.hosts.len()).sum::<usize>();
+        for (_, mut dropped) in all.drain(MAX_SESSIONS..) {
+            dropped.give_up_rows(&mut self.room);
         }
         self.kept.extend(all);
+    }
+
+    fn free_oldest_rows(&mut self) {
+        let mut sessions: Vec<_> = self.kept.values_mut().collect();
+        sessions.sort_by_key(|session| session.summary.last);
+        for session in sessions {
+            if self.room.rows >= MAX_ROWS / 4 && self.room.hosts >= MAX_HOSTS_IN_ALL / 4 {
+                break;
+            }
+            session.give_up_rows(&mut self.room);
+        }
     }
 
     /// How many sessions there were, not counting the records without one.
@@ -148,6 +158,15 @@ impl Session {
         }
         if summary.workspace.is_none() {
             summary.workspace = present(&addition.record.workspace);
+        }
+    }
+
+    fn give_up_rows(&mut self, room: &mut Room) {
+        for row in std::mem::take(&mut self.rows).into_values() {
+            let (_, hosts) = *row;
+            room.rows += 1;
+            room.hosts += hosts.hosts.len();
+            self.summary.has_more_addons = true;
         }
     }
 

@@ -63,7 +63,7 @@ impl Period {
 pub struct LeftOut {
     /// The oldest sessions.
     pub sessions: usize,
-    /// Records that are under no addon, in the list of addons or in their session's.
+    /// The records of addons that there was no room for.
     pub records: u64,
     /// The oldest denials, flows and other things for attention.
     pub attention: u64,

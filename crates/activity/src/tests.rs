@@ -109,6 +109,23 @@ fn past_the_limits_the_totals_stay_exact_and_the_newest_are_listed() {
 }
 
 #[test]
+fn the_latest_sessions_keep_their_addons_when_there_is_no_room_for_all() {
+    let mut sum = accumulator(Filter::default(), 1000);
+    for index in 0..60_000 {
+        add(
+            &mut sum,
+            index / 100,
+            &call(&format!("a{}", index % 100), &format!("s{}", index / 100), "ok"),
+        );
+    }
+    let sessions = summary(&sum).sessions;
+    let figures = |at: usize| {
+        (sessions[at].counts.calls, sessions[at].addons.len(), sessions[at].has_more_addons)
+    };
+    assert_eq!([figures(0), figures(599)], [(100, 100, false), (100, 0, true)]);
+}
+
+#[test]
 fn a_timeline_that_has_grown_is_the_same_as_one_made_at_once() {
     let mut live = accumulator(Filter::default(), 0);
     let mut at_once = accumulator(Filter::default(), 86_399);

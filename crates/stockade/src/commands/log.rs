@@ -96,6 +96,8 @@ fn describe(record: &Record) -> String {
             "seq" | "time" | "event" | "addon" | "hash" | "prev" | "content_hash" => {}
             "workspace" if !shows_whose => {}
             "client" if !shows_whose && !is_about_a_client => {}
+            // The quotes show where the command ends.
+            "grant" => details.push(format!("grant={value}")),
             "enforcement" => details.push(format!("sandboxed={}", value["sandboxed"])),
             _ => details.push(format!("{key}={}", unquoted(value))),
         }

@@ -87,8 +87,15 @@ fn print_addons(session: &SessionSummary, limit: usize) {
         }
     }
     table.print(Stream::Out);
-    if addons.len() > limit {
+    let in_all = in_words(&session.counts);
+    let refusals: u64 = addons.iter().map(|addon| addon.counts.refusals).sum();
+    if session.has_more_addons {
+        note("    ", &format!("and more; in all: {in_all}"));
+    } else if addons.len() > limit {
         let more = counted((addons.len() - limit) as u64, "more addon");
-        note("    ", &format!("and {more}; in all: {}", in_words(&session.counts)));
+        note("    ", &format!("and {more}; in all: {in_all}"));
+    } else if session.counts.refusals > refusals {
+        let others = counted(session.counts.refusals - refusals, "refusal");
+        note("    ", &format!("and {others} that named no addon"));
     }
 }
