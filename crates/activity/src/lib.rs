@@ -24,7 +24,9 @@ mod timeline;
 
 pub use self::accumulator::{Accumulator, Filter};
 pub use self::addons::{AddonSummary, ToolSummary};
-pub use self::attention::{Attention, Concern, DenialSummary, FlowSummary, GrantState};
+pub use self::attention::{
+    Attention, Concern, DenialSummary, FlowSource, FlowSteps, FlowSummary, GrantState,
+};
 pub use self::counts::{Approvals, Counts};
 pub use self::hosts::{Hosts, HostsSeen};
 pub use self::moment::{Moment, NotAMoment};

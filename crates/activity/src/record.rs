@@ -88,6 +88,11 @@ impl Details<'_> {
         self.0.get(key).map_or(0, number)
     }
 
+    /// Empty if the record has no such object.
+    pub(crate) fn inner(&self, key: &str) -> Details<'_> {
+        Details(self.0.object(key))
+    }
+
     pub(crate) fn is_true(&self, key: &str) -> bool {
         self.0.get(key) == Some("true")
     }

@@ -58,6 +58,7 @@ pub use failure::{Hidden, Reason, Withheld};
 pub use plugin::hooks::payload as hook_payload;
 pub use setup::{ConsoleTools, Setup, Source};
 pub use transport::{
-    Answer, Gate, Listed, Listing, LocalGateway, Person, Quirk, serve_http, serve_stdio,
+    Answer, Forbidden, Gate, Listed, Listing, LocalGateway, Person, Quirk, end_signal, serve_http,
+    serve_stdio,
 };
 pub use trial::TrialRecord;

@@ -35,7 +35,7 @@ impl UserContext {
         }
     }
 
-    fn can_confine(&self) -> bool {
+    pub fn can_confine(&self) -> bool {
         Support::query(self.max_landlock_abi).missing().is_none()
     }
 }

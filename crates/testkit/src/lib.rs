@@ -11,6 +11,7 @@ mod client;
 mod confinement;
 mod listening;
 mod output;
+mod page;
 mod process;
 mod site;
 mod terminal;
@@ -23,6 +24,7 @@ pub use client::{Client, is_error, request, text};
 pub use confinement::{has_namespaces, is_under_bwrap};
 pub use listening::{Connection, Listening};
 pub use output::Output;
+pub use page::{Page, Reply};
 #[cfg(target_os = "linux")]
 pub use process::limit_descriptors;
 pub use process::{children_of, is_running, kill, outer_pid, resume, stop, terminate};

@@ -16,7 +16,7 @@ use std::process::{Command, ExitCode};
 use crate::e2e::Tier;
 
 const USAGE: &str = "usage: cargo xtask e2e [FILTER] | release-check [FILTER] | bench [FILTER] \
-    | fuzz SECONDS [FILTER] | dist";
+    | fuzz SECONDS [FILTER] | dist | screenshots";
 
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).collect();
@@ -32,6 +32,10 @@ fn main() -> ExitCode {
         ["dist"] => {
             let dist::Packages { tarball, debian } = dist::build();
             println!("{}\n{}", tarball.display(), debian.display());
+            true
+        }
+        ["screenshots"] => {
+            e2e::screenshots();
             true
         }
         // The benchmark starts this program again, in these roles.

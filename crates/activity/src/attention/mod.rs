@@ -1,5 +1,6 @@
 //! What a person should look at, each thing once, however often it happened.
 
+mod flow_steps;
 mod wording;
 
 use std::cmp::Reverse;
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use self::flow_steps::{FlowSource, FlowSteps};
 use crate::record::{Record, present};
 use crate::time::Time;
 
@@ -80,6 +82,8 @@ pub struct FlowSummary {
     pub tool: String,
     pub mode: String,
     pub message: String,
+    #[serde(flatten)]
+    pub steps: FlowSteps,
     pub session: Option<String>,
     pub last: Time,
     pub count: u64,
@@ -102,6 +106,7 @@ struct Occurrences {
     last: Time,
     session: Option<String>,
     grant: Option<String>,
+    flow_steps: FlowSteps,
 }
 
 #[derive(Default)]
@@ -121,7 +126,9 @@ impl Concerns {
             "flow" => {
                 let details = record.details();
                 let (cause, text) = (details.text("mode"), details.text("message"));
-                (Concern::Flow, Topic { cause, text, ..about_tool() })
+                let topic = Topic { cause, text, ..about_tool() };
+                self.note(Concern::Flow, topic, record, time).flow_steps = FlowSteps::of(&details);
+                return;
             }
             "withheld" => (Concern::Withheld, about_addon()),
             "approval" if record.details().text("answer") == "unanswered" => {
@@ -229,6 +236,7 @@ impl Concerns {
             tool: topic.tool.clone(),
             mode: topic.cause.clone(),
             message: topic.text.clone(),
+            steps: seen.flow_steps.clone(),
             session: seen.session.clone(),
             last: seen.last,
             count: seen.count,

@@ -7,7 +7,8 @@ mod runtime;
 mod stdio;
 mod survey;
 
-pub use self::http::{Gate, serve_http};
+pub use self::http::{Forbidden, Gate, serve_http};
 pub use self::local::{Answer, Listed, Listing, LocalGateway, Quirk};
 pub use self::person::Person;
+pub use self::runtime::end_signal;
 pub use self::stdio::serve_stdio;

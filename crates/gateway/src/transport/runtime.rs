@@ -19,7 +19,7 @@ pub(super) fn runtime() -> Result<LocalRuntime, Error> {
 }
 
 /// Catches SIGTERM, SIGINT and SIGHUP from now on. The future completes when one has come.
-pub(super) fn end_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn end_signal() -> io::Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hangup = signal(SignalKind::hangup())?;

@@ -9,8 +9,12 @@ use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 
 const HIDDEN: &str = "(hidden)";
 
-pub(super) fn mask_text(text: &str) -> String {
+pub fn mask_text(text: &str) -> String {
     Redactor::default().text(text).into_owned()
+}
+
+pub fn mask_json(json: &str) -> String {
+    Redactor::default().json(json).into_owned()
 }
 
 pub(super) fn mask_entry(server: &ServerEntry) -> ServerEntry {

@@ -4,7 +4,7 @@ mod connection;
 mod http;
 mod scope;
 
-pub use stockade_gateway::{Answer, Listed, Listing, Person};
+pub use stockade_gateway::{Answer, Forbidden, Gate, Listed, Listing, Person, end_signal};
 
 pub use self::connection::{Connection, served_definition};
 pub use self::http::{Authentication, HttpOptions, Listening, serve_http};

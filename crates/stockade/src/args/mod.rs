@@ -91,6 +91,8 @@ pub(crate) enum Command {
     Activity(activity::Activity),
     /// Show or verify the audit log
     Log(admin::Log),
+    /// Open a local, read-only page of your addons and of what your agents did
+    Ui(Ui),
     /// Show what this machine can enforce, and check the set-up
     Doctor(Format),
     /// Print the script that completes commands and installed names
@@ -173,6 +175,16 @@ pub(crate) struct Run {
     pub(crate) command: Vec<OsString>,
     #[command(flatten)]
     pub(crate) grants: GrantFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Ui {
+    /// The port on 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N")]
+    pub(crate) port: Option<u16>,
+    /// Print the address, and open no browser
+    #[arg(long, alias = "no-browser")]
+    pub(crate) no_open: bool,
 }
 
 #[derive(Args)]

@@ -26,6 +26,7 @@ mod run;
 mod secret;
 mod status;
 mod try_addon;
+mod ui;
 
 use stockade_ops::canary;
 
@@ -70,6 +71,7 @@ fn run_any(command: Command) -> Outcome {
         Command::Activity(args) => activity::run(&open_ops()?, args),
         Command::Status(format) => status::run(&open_ops()?, format),
         Command::Log(args) => log::run(&open_ops()?, &args),
+        Command::Ui(args) => ui::run(args),
         Command::Doctor(format) => doctor::run(&open_ops()?, format),
         Command::Canary { linger } => {
             if linger {

@@ -1,6 +1,7 @@
 //! The terminal. Results go to stdout and all else to stderr, and text from outside is escaped on
 //! its way through here.
 
+mod browser;
 mod keyboard;
 mod output;
 mod person;
@@ -9,6 +10,7 @@ mod reporter;
 mod table;
 mod waiting;
 
+pub(crate) use self::browser::{has_browser, open_browser};
 pub(crate) use self::keyboard::{Echo, Keyboard, Keys};
 pub(crate) use self::output::{
     Stream, error, error_with_hint, hint, json, raw_json, say, status, warn,

@@ -52,6 +52,7 @@ mod own_things;
 mod package_settings;
 mod packages;
 mod packs;
+mod page;
 mod pin;
 mod plugins;
 mod policy;

@@ -6,7 +6,7 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, flow, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, pdfs, plugins, quirks, real_servers, release, remote,
+    keyring, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers, release, remote,
     root, runners, servers, tasks_and_apps,
 };
 
@@ -62,6 +62,8 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("quirks: the quick ones", quirks::quick),
         check("real work: Playwright", servers::browsers::playwright),
         check("real work: PostgreSQL by socket", servers::postgres::check),
+        check("page: hostile text, the keyboard and live updates", page::in_use),
+        check("page: empty states, tokens and failures", page::empty_states),
         check("runners: beside npx 12", |kit| runners::npx(kit, 12)),
         check("runners: beside uvx", runners::uvx),
         check("runners: logins", runners::logins),
@@ -116,6 +118,8 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("redaction: real source trees", super::redaction::real_trees),
         check("conformance: a server of both eras", conformance::both_eras),
         check("asking: the official clients", super::asking::official_clients),
+        check("page: 200 addons and 600,000 records", page::many_records),
+        check("page: accessibility in both themes", page::accessibility),
         check("the bundled registry", bundled::check),
         check("flow: ten ordinary sessions", flow::ordinary_sessions),
         check("flow: a leak in each mode", flow::leak),

@@ -57,6 +57,7 @@ impl Kit {
         succeed(
             Command::new("npm")
                 .args(["install", "--prefix=.", Self::EVERYTHING, Self::MONITOR_APP, Self::MAP_APP])
+                .args(["playwright-core@1.66.1", "axe-core@4.14.1"])
                 .args(
                     ["ext-apps@2.2.0", "ext-tasks@0.2.3"]
                         .map(|name| format!("@modelcontextprotocol/{name}")),

@@ -18,6 +18,7 @@ mod kit;
 mod machine;
 mod marketplace;
 mod notes;
+mod page;
 mod pdfs;
 mod plugins;
 mod quirks;
@@ -84,6 +85,11 @@ pub(crate) fn run(tier: Tier, filter: &str) -> bool {
     let failed = failed.into_inner().unwrap();
     println!("{} passed, {} failed {failed:?}", total - failed.len(), failed.len());
     failed.is_empty()
+}
+
+/// Saves pictures of `stockade ui`, from the binary that `cargo test` builds.
+pub(crate) fn screenshots() {
+    page::save_pictures(&Kit::install(&stockade(Build::Tested)));
 }
 
 fn passes(check: &Check, kit: &Kit) -> bool {

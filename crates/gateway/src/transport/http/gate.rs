@@ -15,7 +15,7 @@ pub struct Gate {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Forbidden {
+pub enum Forbidden {
     #[error("that Host is not this server's; see --http-host")]
     Host,
     #[error("requests from another origin are refused")]
@@ -34,7 +34,7 @@ impl Gate {
     }
 
     /// A web page can point a name of its own at this address, so only known names are answered.
-    pub(super) fn check_origin(&self, headers: &HeaderMap) -> Result<(), Forbidden> {
+    pub fn check_origin(&self, headers: &HeaderMap) -> Result<(), Forbidden> {
         let host = single(headers, HOST).filter(|host| self.is_own(host)).ok_or(Forbidden::Host)?;
         if !headers.contains_key(ORIGIN) {
             return Ok(());
@@ -66,11 +66,14 @@ impl Gate {
         self.token_hash.is_some()
     }
 
-    pub(super) fn has_token(&self, headers: &HeaderMap) -> bool {
+    pub fn has_token(&self, headers: &HeaderMap) -> bool {
         let authorization = single(headers, AUTHORIZATION).unwrap_or_default();
         let Some((scheme, token)) = authorization.split_once(' ') else { return false };
-        scheme.eq_ignore_ascii_case("bearer")
-            && Some(Sha256Hash::of(token.trim())) == self.token_hash
+        scheme.eq_ignore_ascii_case("bearer") && self.is_token(token.trim())
+    }
+
+    pub fn is_token(&self, given: &str) -> bool {
+        Some(Sha256Hash::of(given)) == self.token_hash
     }
 }
 

@@ -12,5 +12,5 @@ mod server;
 mod sessions;
 mod timer;
 
-pub use self::gate::Gate;
+pub use self::gate::{Forbidden, Gate};
 pub use self::listen::serve_http;

@@ -1,7 +1,6 @@
 //! `stockade addon login` and `logout`
 
-use std::process::{Command, Stdio};
-use std::{env, io, thread};
+use std::{io, thread};
 
 use stockade_ops::addons::{AddressSender, LogOut, LoginPage, LoginRequest, SaveLogin};
 use stockade_ops::{Error, Ops, commit_unasked};
@@ -31,7 +30,7 @@ pub(crate) fn log_in(ops: &Ops, args: Login) -> Result<(), Error> {
     let plan = SaveLogin::plan(ops, request, |page| {
         print_page(&name, &page);
         if !no_browser {
-            open_browser(&page.url);
+            ui::open_browser(&page.url);
         }
         thread::spawn(move || pass_on_pasted_lines(&page.pasted));
     })?;
@@ -54,15 +53,6 @@ fn print_page(name: &str, page: &LoginPage) {
     ui::status("Log in at this address:");
     ui::say(&page.url);
     ui::status("If the browser is on another machine, paste here the address that it ends up at.");
-}
-
-/// The address is on the screen, so a browser that does not start is no failure.
-fn open_browser(url: &str) {
-    let default = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let browser = env::var_os("BROWSER").filter(|name| !name.is_empty()).unwrap_or(default.into());
-    let mut command = Command::new(browser);
-    command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    thread::spawn(move || command.status());
 }
 
 fn pass_on_pasted_lines(sender: &AddressSender) {

@@ -78,7 +78,8 @@ pub(crate) fn call(request: &Value) {
 fn perform(params: &Value) -> io::Result<String> {
     let text = params["arguments"]["text"].as_str().unwrap_or_default();
     let number = || text.parse::<usize>().unwrap();
-    match params["name"].as_str().unwrap() {
+    // With `like`, a tool of any name does what the named one does.
+    match params["arguments"]["like"].as_str().or(params["name"].as_str()).unwrap() {
         "echo" => return Ok(text.to_owned()),
         "arguments" => return Ok(params["arguments"].to_string()),
         "pid" => return Ok(process::id().to_string()),
