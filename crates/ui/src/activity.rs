@@ -113,7 +113,21 @@ fn cut_down(ops: &Ops, mut summary: Summary, in_full: Option<&str>) -> Shown {
         }
     }
     summary.recent_calls.truncate(MAX_RECENT_CALLS);
+    for denial in &mut summary.denials {
+        denial.what = with_short_paths(ops, &denial.what);
+    }
+    for denial in summary.recent_events.iter_mut().filter(|entry| entry.event == "denied") {
+        denial.detail = denial.detail.as_deref().map(|what| with_short_paths(ops, what));
+    }
     Shown { summary, calls_by_addon }
+}
+
+/// Writes `~` for the home folder, as the rest of the page does.
+fn with_short_paths(ops: &Ops, sentence: &str) -> String {
+    let shorten = |word: &str| {
+        if word.starts_with('/') { ops.abbreviate(word.as_ref()) } else { word.to_owned() }
+    };
+    sentence.split(' ').map(shorten).collect::<Vec<_>>().join(" ")
 }
 
 fn calls_in_each(timeline: &Timeline, buckets: &[Bucket]) -> Vec<u64> {

@@ -3,6 +3,7 @@
 
 /* global process */
 
+import assert from "node:assert/strict";
 import { assertFits, settled, show, VIEWS, withPage } from "./page-browser.mjs";
 
 const [url, folder, prefix, timezoneId] = process.argv.slice(2);
@@ -24,7 +25,7 @@ await withPage(url, { timezoneId }, async (page) => {
     await show(page, view);
     if (view === "timeline" && prefix === "") {
       await page.getByRole("button", { name: "By addon" }).click();
-      await page.locator(".opener").nth(2).click();
+      await page.locator(".opener").nth(3).click();
       await page.getByRole("slider").press("PageDown");
     }
     await save(view);
@@ -37,6 +38,7 @@ await withPage(url, { timezoneId }, async (page) => {
 
     await page.goto(url);
     await settled(page);
+    assert(!(await page.locator("main").innerText()).includes(process.env.HOME));
     const chart = await page.locator(".chart").boundingBox();
     await page.setViewportSize({ width: 1440, height: Math.round(chart.y + chart.height + 15) });
     await page.screenshot({ path: `${folder}/readme.png` });

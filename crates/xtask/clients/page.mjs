@@ -155,7 +155,7 @@ async function liveUpdates(page) {
   const field = () => [document.activeElement.value, document.activeElement.selectionStart, window.scrollY];
   assert.deepEqual(await page.evaluate(field), ["plain", 2, 60]);
 
-  await page.evaluate(() => getSelection().selectAllChildren(document.querySelector("tbody a").firstChild.parentNode));
+  await page.evaluate(() => getSelection().selectAllChildren(document.querySelector("tbody a")));
   await after(2);
   assert.equal(await page.evaluate(() => getSelection().toString()), "plain");
 
@@ -169,7 +169,7 @@ async function accessibility(page) {
   for (const view of [...VIEWS, "addon"]) {
     await show(page, view === "addon" ? "addons" : view);
     if (view === "addon") {
-      await page.locator("tbody a").first().click();
+      await page.locator("tbody a").last().click();
       await settled(page);
     }
     for (const colorScheme of ["light", "dark"]) {

@@ -10,7 +10,7 @@ use stockade_manifest::risk::{self, Finding};
 use stockade_manifest::transport::Transport;
 use stockade_mcp::tool::Tool;
 use stockade_permissions::Network;
-use stockade_policy::flow::Labels;
+use stockade_policy::flow::{FlowMode, Labels};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_store::RulesWatch;
@@ -27,6 +27,7 @@ const MAX_DESCRIPTION_CHARS: usize = 300;
 #[derive(Serialize)]
 pub struct Inventory {
     pub gateway_enabled: bool,
+    pub flow_mode: FlowMode,
     pub addons: Vec<Inventoried>,
 }
 
@@ -119,7 +120,7 @@ pub fn inventory(ops: &Ops) -> Result<Inventory, Error> {
             name,
         });
     }
-    Ok(Inventory { gateway_enabled: listing.gateway_enabled, addons })
+    Ok(Inventory { gateway_enabled: listing.gateway_enabled, flow_mode: rules.flow_mode(), addons })
 }
 
 pub fn particulars(ops: &Ops, name: &str) -> Result<Particulars, Error> {

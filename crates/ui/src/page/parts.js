@@ -164,7 +164,8 @@ export function matches(search, texts) {
  * @returns {{ shown: Row[], more: Content }}
  */
 export function firstRows(key, rows, limit) {
-  if (rows.length <= limit) {
+  // The button would take the place of one row.
+  if (rows.length <= limit + 1) {
     return { shown: rows, more: null };
   }
   const isExpanded = state.expanded.has(key);

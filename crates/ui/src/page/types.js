@@ -13,7 +13,7 @@
 
 /**
  * `/api/addons` and `/api/addon`
- * @typedef {{ gateway_enabled: boolean, addons: Addon[] }} Inventory
+ * @typedef {{ gateway_enabled: boolean, flow_mode: string, addons: Addon[] }} Inventory
  * @typedef {{ name: string, version: string, status: string, problem: string | null, tools: number | null,
  *   labels: Record<string, string>, reach: Reach | null }} Addon
  * @typedef {{ runs: string, reads: string[], writes: string[], read_only: string[], any_address: boolean,

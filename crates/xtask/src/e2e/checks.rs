@@ -6,8 +6,8 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, flow, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers, release, remote,
-    root, runners, servers, tasks_and_apps,
+    keyring, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers, release,
+    remote, root, runners, servers, tasks_and_apps,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.

@@ -15,19 +15,19 @@ const ROUND_LENGTHS = [
   ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
   ...[1, 2, 4, 7].map((days) => days * DAY),
 ];
+const MAX_BARS = 100;
 const MAX_TIME_LABELS = 9;
 
 /**
  * @param {import("../types.js").Activity} activity
- * @param {number} maxBars
  * @returns {Scale}
  */
-export function scaleOf({ timeline, period }, maxBars = 72) {
+export function scaleOf({ timeline, period }) {
   const first = Date.parse(timeline.start);
   const last = Date.parse(timeline.end);
   const bucket = timeline.bucket_seconds * 1000;
   const offset = period.utc_offset_seconds * 1000;
-  const width = ROUND_LENGTHS.find((length) => length % bucket === 0 && (last - first) / length <= maxBars) ?? bucket;
+  const width = ROUND_LENGTHS.find((length) => length % bucket === 0 && (last - first) / length <= MAX_BARS) ?? bucket;
   const start = first - ((first + offset) % width);
   const bars = Math.max(1, Math.ceil((last - start) / width));
   return { start, end: start + bars * width, width, bars, offset };

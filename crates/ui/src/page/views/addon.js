@@ -32,6 +32,9 @@ const ROWS_AT_FIRST = 8;
 /** @type {(name: string) => Addon | undefined} */
 const installed = (name) => feeds.inventory.data?.addons.find((one) => one.name === name);
 
+/** @type {(activity: import("../types.js").Activity, name: string) => Use | undefined} */
+const useOf = (activity, name) => activity.addons.find((one) => one.name === name);
+
 /** @type {(name: string) => View} */
 export function addonHeading(name) {
   const found = installed(name);
@@ -56,7 +59,9 @@ export function addon(name) {
   return [
     problem !== null && notice("bad", `It is ${status}, so no client gets its tools`, h("p", {}, prose(problem))),
     status === "disabled" && notice("plain", "It is disabled, so no client gets its tools", command(`stockade addon enable ${name}`)),
-    reach !== null && h("div.columns", {}, h("div.stack", {}, reachCard(reach), labelsCard(labels)), enforcementCard(reach)),
+    reach !== null && h("div.columns", {},
+      h("div.stack", {}, reachCard(reach), labelsCard(labels), withActivity((activity) => hostsCard(useOf(activity, name)))),
+      enforcementCard(reach)),
     withActivity((activity) => useCards(activity, name)),
   ];
 }
@@ -75,7 +80,7 @@ function reachCard(reach) {
   ];
   /** @type {(grant: Grant) => View} */
   const line = ({ icon: name, text, note, isWide }) =>
-    h("div.grant", { class: isWide ? "ink warn" : "" }, icon(name), h("span", {}, h("strong", {}, text), " ", h("span.quiet", {}, note)));
+    h("div.grant", { class: isWide ? "ink warn" : "" }, icon(name), h("div", {}, h("strong", {}, text), h("p.small.quiet", {}, capitalized(note))));
   return card("What it can reach", null, h("dl.facts", {}, groups.map(([title, grants, ifNone]) =>
     h("div", {}, h("dt", {}, title), h("dd", {}, grants.length === 0 ? h("span.quiet", {}, ifNone) : grants.map(line))))));
 }
@@ -108,13 +113,13 @@ function enforcementCard({ runs }) {
 
 /** @type {(activity: import("../types.js").Activity, name: string) => Content} */
 function useCards(activity, name) {
-  const use = activity.addons.find((one) => one.name === name);
+  const use = useOf(activity, name);
   const denials = firstRows("its denials", activity.denials.filter((denial) => denial.addon === name), ROWS_AT_FIRST);
   return [
     use && figures(use, period().phrase),
     use && use.buckets.length > 0 && card("Calls", null, callsByOutcome(activity, use.buckets)),
     denials.shown.length > 0 && card("Denials", null, denialList(denials.shown), denials.more),
-    h("div.columns.wide-first", { key: "use" }, toolsCard(use), hostsCard(use)),
+    toolsCard(use),
   ];
 }
 

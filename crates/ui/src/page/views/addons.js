@@ -45,7 +45,7 @@ export function addons() {
   const tally = rows.length === total ? count(total, "addon") : `${number(rows.length)} of ${number(total)}`;
   return [
     h("div.toolbar", {},
-      searchField("Search names, paths, hosts, labels", state.addonSearch, (addonSearch) => change({ addonSearch })),
+      searchField("Search names, paths, hosts", state.addonSearch, (addonSearch) => change({ addonSearch })),
       choices("Show", FILTERS, filter.value, (addonFilter) => change({ addonFilter })),
       h("span.last.small.quiet", { role: "status" }, tally),
       choices("Order", ORDERS, state.addonOrder, (addonOrder) => change({ addonOrder }))),

@@ -45,7 +45,7 @@ function row({ tone, icon: name, title, text, when, address, step }) {
   const content = [
     emblem(tone, name),
     h("div.item-text", {},
-      h("strong.clip", {}, title),
+      h("strong.two-lines", {}, title),
       h("p.small.quiet.two-lines", {}, prose(text)),
       step && h("code.chip", {}, step)),
     when && time(when),
@@ -61,7 +61,7 @@ function waitingCalls() {
     return [];
   }
   const title = `${count(calls.length, "call")} ${calls.length === 1 ? "waits" : "wait"} for you`;
-  const text = calls.slice(0, 5).map(({ addon, tool }) => `${addon} wants to run ${tool}`).join(", ");
+  const text = calls.slice(0, 5).map(({ addon, tool }) => `${addon} wants to run \`${tool}\``).join(", ");
   return [{ tone: "note", icon: "clock", title, text, when: calls[0].since, address: addressOf("/waiting") }];
 }
 
@@ -78,11 +78,11 @@ function summedUp() {
   const concerns = [];
   if (flows.length > 0) {
     const passed = flows.filter(({ mode }) => mode === "warn");
-    const { message, last } = passed[0] ?? flows[0];
+    const newest = passed[0] ?? flows[0];
     const title = passed.length > 0
       ? `${count(passed.length, "flow")} could have carried private data out`
       : `${count(flows.length, "flow")} ${flows.length === 1 ? "was" : "were"} held or blocked`;
-    concerns.push({ tone: "bad", icon: "flow", title, text: capitalized(message), when: last, address: addressOf("/flows") });
+    concerns.push({ tone: "bad", icon: "flow", title, text: inBrief(newest), when: newest.last, address: addressOf("/flows") });
   }
   if (warnings.length > 0) {
     const { addon, what, last } = warnings[0];
@@ -95,6 +95,14 @@ function summedUp() {
     concerns.push({ tone: "warn", icon: "denied", title, text: `${addon} ${what}`, when: last, address: addressOf("/denials") });
   }
   return concerns;
+}
+
+/** @type {(flow: import("../types.js").Flow) => string} */
+function inBrief({ untrusted, private: read, to, message }) {
+  if (!untrusted?.what || !read?.what || to === null) {
+    return message;
+  }
+  return `A call to \`${to}\`, after reading \`${read.what}\` and \`${untrusted.what}\``;
 }
 
 /** @returns {Concern[]} */

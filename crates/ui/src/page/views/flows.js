@@ -1,6 +1,7 @@
 // The calls that met the flow rule, each told as its story.
 
 import { h } from "../dom.js";
+import { feeds } from "../feeds.js";
 import { number } from "../format.js";
 import { icon } from "../icons.js";
 import { addonName, badge, command, emblem, empty, firstRows, prose, time, withActivity } from "../parts.js";
@@ -19,22 +20,32 @@ const ASK_FIRST = "stockade config set flow.mode ask";
 /** @type {Record<string, [Tone, string]>} */
 const ENDINGS = { warn: ["bad", "Not stopped"], ask: ["note", "Held for you"], block: ["good", "Blocked"] };
 
+/** What each `flow.mode` does about a story's third step. @type {Record<string, string>} */
+const MODES = {
+  off: "The rule is off, so none is noticed. To be asked before the third:",
+  warn: "Stockade records the third. To be asked before it goes ahead:",
+  ask: "Stockade holds the third until you decide.",
+  block: "Stockade blocks the third.",
+};
+
 /** @returns {Content} */
 export function flows() {
   return withActivity((activity) => {
+    const mode = feeds.inventory.data?.flow_mode ?? "";
     if (activity.flows.length === 0) {
-      const text = "A web page can talk a model into sending out a file. That takes three steps in one session, "
-        + "and Stockade watches for the third. To be asked before it goes ahead:";
+      const text = `A web page can talk a model into sending out a file, in these three steps. ${MODES[mode] ?? ""}`;
+      const commands = mode === "off" || mode === "warn" ? [ASK_FIRST] : [];
+      const title = `No flow is on record ${period().phrase}`;
       return h("div.card", {},
-        empty({ tone: "good", icon: "shield", title: `No flow is on record ${period().phrase}`, text, commands: [ASK_FIRST] }),
+        empty({ tone: mode === "off" ? "plain" : "good", icon: "shield", title, text, commands }),
         story("A page that anyone may have written", "Your files, or an account", "To a host that you did not name"));
     }
     const { shown, more } = firstRows("flows", activity.flows, SHOWN_AT_FIRST);
     return [
       shown.map((flow) => flowCard(flow, activity.sessions.find(({ id }) => id === flow.session))),
       more,
-      activity.flows[0].mode === "warn" && h("div.advice", {},
-        h("p.quiet", {}, "The rule only warned. To be asked before such a call goes ahead:"), command(ASK_FIRST)),
+      mode === "warn" && h("div.advice", {},
+        h("p.quiet", {}, "The rule only warns. To be asked before such a call goes ahead:"), command(ASK_FIRST)),
     ];
   });
 }
@@ -59,7 +70,7 @@ function step(source) {
   }
   return [
     source.what && h("code.two-lines", { title: source.what }, source.what),
-    h("span.small.quiet.clip", {}, addonName(source.addon), " ", source.tool),
+    h("span.small.quiet.clip", {}, addonName(source.addon), " · ", source.tool),
   ];
 }
 

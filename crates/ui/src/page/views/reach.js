@@ -62,11 +62,11 @@ export function network({ runs, any_address, hosts, sockets, listens }) {
     for (const host of hosts) {
       grants.push(host === "public"
         ? { icon: "globe", text: "Any public address", note: "not localhost or the LAN", isWide: true }
-        : { icon: "globe", text: host, note: "host" });
+        : { icon: "globe", text: host, note: "it may connect" });
     }
   }
   for (const socket of sockets) {
-    grants.push({ icon: "socket", text: socket, note: "socket" });
+    grants.push({ icon: "socket", text: socket, note: "a Unix socket" });
   }
   for (const port of listens) {
     grants.push({ icon: "socket", text: `Port ${port}`, note: "it listens there, for this machine" });

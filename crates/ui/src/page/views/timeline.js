@@ -30,7 +30,7 @@ export function timeline() {
     callsCard(activity),
     activity.sessions.length > 0 && sessions(activity),
     activity.addons.length > 0 && addonLanes(activity),
-    activity.records > 0 && events(activity, 12),
+    activity.records > 0 && events(activity, 8),
   ]);
 }
 
@@ -96,7 +96,7 @@ function sessionRows(session, scale) {
         h("button.opener", { type: "button", "aria-expanded": isOpen, onclick: () => toggle(key) },
           icon("next"),
           h("span", {},
-            h("span.beside", {}, h("strong.clip", {}, name), isRunning && badge("good", "Running")),
+            h("span.beside", {}, h("strong.clip", {}, name), isRunning && h("span.optional", {}, badge("good", "Running"))),
             h("span.small.quiet.clip", {}, workspace ?? "")))),
       h("td.optional", { title: when },
         span(scale, Date.parse(first), isRunning ? Date.now() : Date.parse(last), isRunning),
@@ -107,8 +107,8 @@ function sessionRows(session, scale) {
         h("th", { scope: "row" }, h("span.clip", {}, addonName(addon.name))),
         h("td.optional", {}, hosts(addon.hosts)),
         amounts(addon))),
-    isOpen && id !== null && h("tr.inner", { key: "all records" },
-      h("td.quiet", {}, when), h("td.optional.quiet", { colspan: 5 }, "In full: ", chip(`stockade activity --session ${id}`))));
+    isOpen && id !== null && h("tr.inner.optional", { key: "all records" },
+      h("td.quiet", {}, when), h("td.quiet", { colspan: 5 }, "In full: ", chip(`stockade activity --session ${id}`))));
 }
 
 /** @type {(names: string[]) => View} */
@@ -123,7 +123,7 @@ function addonLanes(activity) {
   const { shown, more } = firstRows("addon lanes", activity.addons, ROWS_AT_FIRST);
   const lanes = shown.map((use) => ({ use, values: callsOf(activity, scale, use.name) }));
   const highest = Math.max(...lanes.map(({ values }) => Math.max(...values)));
-  return card("Addons", h("span.small.quiet", {}, `${number(activity.addons.length)} in use`),
+  return card("Addons", h("span.small.quiet", {}, count(activity.addons.length, "addon")),
     h("table", {}, head("Addon", scale), h("tbody", {}, lanes.map(({ use, values }) =>
       h("tr", { key: use.name },
         h("th", { scope: "row" }, h("span.clip", {}, addonName(use.name))),

@@ -4,7 +4,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use stockade_testkit::{Client, World};
+use stockade_testkit::{Client, World, eventually};
 
 use super::{CONFIG, log, start_client};
 
@@ -18,27 +18,31 @@ const ADDONS: [(&str, &str, &str); 9] = [
     (
         "git",
         "git_diff git_status git_commit",
-        "capabilities = { filesystem = 'read_write', write = ['~/code'] }",
+        "capabilities = { filesystem = 'read_write', write = ['~/code'], read = [] }",
     ),
     (
         "github",
         "get_issue list_pull_requests create_pull_request",
-        "secrets = ['GITHUB_TOKEN@api.github.com']\ncapabilities = { network = 'full', hosts = ['api.github.com'] }",
+        "secrets = ['GITHUB_TOKEN@api.github.com']\ncapabilities = { read = [], network = 'full', hosts = ['api.github.com'] }",
     ),
     (
         "postgres",
         "query drop_table",
-        "secrets = ['DATABASE_URL']\ncapabilities = { network = 'full', hosts = ['localhost:5432'] }",
+        "secrets = ['DATABASE_URL']\ncapabilities = { read = [], network = 'full', hosts = ['localhost:5432'] }",
     ),
-    ("fetch", "fetch", "capabilities = { network = 'full', hosts = ['public'] }"),
+    ("fetch", "fetch", "capabilities = { read = [], network = 'full', hosts = ['public'] }"),
     (
         "playwright",
         "browser_click browser_snapshot",
-        "capabilities = { network = 'full', hosts = ['localhost:3000'] }",
+        "capabilities = { read = [], network = 'full', hosts = ['localhost:3000'] }",
     ),
-    ("memory", "search_nodes", "capabilities = {}"),
-    ("time", "get_current_time", "capabilities = {}"),
-    ("slack", "post_message", "enabled = false\ncapabilities = { network = 'full', hosts = ['slack.com'] }"),
+    ("memory", "search_nodes", "capabilities = { read = [] }"),
+    ("time", "get_current_time", "capabilities = { read = [] }"),
+    (
+        "slack",
+        "post_message",
+        "enabled = false\ncapabilities = { read = [], network = 'full', hosts = ['slack.com'] }",
+    ),
 ];
 const CODING: &[&str] = &[
     "files__read_file",
@@ -84,7 +88,7 @@ const SITTINGS: [Sitting; 5] = [
         minutes_ago: (660, 520),
         calls: 190,
         tools: TESTING,
-        ending: |_, _| {},
+        ending: drop_tables,
     },
     Sitting {
         client: "codex",
@@ -121,7 +125,7 @@ pub(super) fn zone_at_hour(hour: i64) -> String {
 }
 
 /// Plays the day, and returns the clients that are still connected. One has a call that waits.
-pub(super) fn play(w: &World) -> [Client; 2] {
+pub(super) fn play(w: &World) -> [Client; 3] {
     install(w);
     let mut dated = Vec::new();
     for sitting in &SITTINGS {
@@ -141,7 +145,11 @@ pub(super) fn play(w: &World) -> [Client; 2] {
     coding.start_call(1, "postgres__drop_table", arguments);
     let mut testing = start_client(w, "cursor", "~/code/website");
     work(&mut testing, TESTING, 5);
-    [coding, testing]
+    let mut reviewing = start_client(w, "codex", "~/code/billing");
+    work(&mut reviewing, CODING, 3);
+    let for_ever = json!({ "like": "wait", "text": w.path("~/code/absent") });
+    reviewing.start_call(1, "files__search_files", for_ever);
+    [coding, testing, reviewing]
 }
 
 fn install(w: &World) {
@@ -187,9 +195,25 @@ fn meet_denials(w: &World, client: &mut Client) {
     read_file(w, client, "files__read_file", "~/Downloads/export.csv");
 }
 
+/// A person allows two of the calls, and denies the third.
+fn drop_tables(w: &World, client: &mut Client) {
+    for (table, is_allowed) in [("tmp_import", true), ("tmp_report", true), ("sessions", false)] {
+        client.start_call(1, "postgres__drop_table", json!({ "table": table }));
+        let waiting =
+            || w.run("status --json").json()["waiting"][0]["id"].as_str().map(String::from);
+        eventually("the call waits", || waiting().is_some());
+        let id = waiting().unwrap();
+        if is_allowed {
+            w.run_replying(&format!("requests allow {id}"), "y").ok();
+        } else {
+            w.run(&format!("requests deny {id}")).ok();
+        }
+        client.receive();
+    }
+}
+
 fn reach_for_a_key(w: &World, client: &mut Client) {
     read_file(w, client, "memory__search_nodes", "~/.aws/credentials");
-    client.call("slack__post_message", json!({}));
 }
 
 fn follow_a_page(w: &World, client: &mut Client) {

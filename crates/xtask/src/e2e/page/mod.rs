@@ -54,7 +54,7 @@ fn after_hostile_session(kit: &Kit, check: &str) {
             [[gateway.servers]]
             name = 'plain'
             command = 'MOCK'
-            capabilities = {{ network = 'full', hosts = ['docs.example'] }}
+            capabilities = {{ read = [], network = 'full', hosts = ['docs.example'] }}
 
             [[gateway.servers]]
             name = '{HOSTILE}'
