@@ -76,16 +76,17 @@ impl Answer {
         }
     }
 
-    /// Whether this would write the same as `other` in that line of the state.
-    pub(super) fn reads_like(&self, other: &Self, line: FlowLine) -> bool {
-        self.tool == other.tool && self.place(line) == other.place(line)
+    /// Whether that line of the state should go on naming `earlier`. A browser's click names no page,
+    /// and must not make the story forget the page that it is on.
+    pub(super) fn adds_nothing_to(&self, earlier: &Self, line: FlowLine) -> bool {
+        match (self.place(line), earlier.place(line)) {
+            (None, Some(_)) => self.tool.owner() == earlier.tool.owner(),
+            (place, earlier_place) => self.tool == earlier.tool && place == earlier_place,
+        }
     }
 
-    /// A browser's click names no page, and must not make the story forget the page that it is on.
-    pub(super) fn says_less_than(&self, other: &Self, line: FlowLine) -> bool {
-        self.place(line).is_none()
-            && other.place(line).is_some()
-            && self.tool.owner() == other.tool.owner()
+    pub(super) fn says_more_than(&self, other: &Self, line: FlowLine) -> bool {
+        self.place(line).is_some() && other.place(line).is_none()
     }
 
     /// Only the addon's own redactor knows the secrets that it got from a keyring.

@@ -129,13 +129,13 @@ impl Memory {
         let known = known.get_or_insert_default();
         let batch = shared.batch.get();
         match &mut known.written[line as usize] {
-            Some(last)
-                if answer.reads_like(&last.answer, line)
-                    || answer.says_less_than(&last.answer, line) =>
-            {
-                // The answers of one batch are concurrent, so none is more recent than another.
-                let is_same_batch = std::mem::replace(&mut last.batch, batch) == batch;
-                if is_same_batch || known.still_has_own_text(session, line, batch) {
+            // No request has come in between, so the two calls were made together.
+            Some(last) if last.batch == batch && !answer.says_more_than(&last.answer, line) => {
+                return;
+            }
+            Some(last) if answer.adds_nothing_to(&last.answer, line) => {
+                last.batch = batch;
+                if known.still_has_own_text(session, line, batch) {
                     return;
                 }
             }

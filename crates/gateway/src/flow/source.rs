@@ -62,7 +62,7 @@ impl Source {
     pub(super) fn describe(&self, f: &mut fmt::Formatter<'_>, unnamed: &str) -> fmt::Result {
         let Self { addon, tool, what, kind } = self;
         match (what, kind) {
-            (None, _) => write!(f, "{unnamed} from {addon}'s `{tool}`"),
+            (None, _) => write!(f, "{unnamed} from {addon} (`{tool}`)"),
             (Some(what), Kind::Other) => write!(f, "`{what}` (through {addon})"),
             (Some(what), _) => write!(f, "the {} `{what}` (through {addon})", kind.word()),
         }

@@ -58,7 +58,7 @@ impl fmt::Display for Story<'_> {
             )?,
         }
         let (addon, tool) = (self.tool.owner(), inert_name(self.tool.name()));
-        write!(f, ", and now {addon}'s `{tool}` would send ")?;
+        write!(f, ", and this call to {addon} (`{tool}`) would send ")?;
         match &self.host {
             Some(host) if self.has_other_hosts => write!(f, "to `{host}` or another host."),
             Some(host) => write!(f, "to `{host}`."),

@@ -32,6 +32,7 @@ fn takes_an_address(definition: &Object<'_>) -> bool {
 }
 
 /// Whether an argument of this name is likely to hold a URL.
+#[inline]
 pub fn is_address_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &["url", "urls", "uri", "uris", "href", "link", "links", "endpoint"];
     has_ending(name, ENDINGS)
@@ -52,11 +53,13 @@ pub fn is_local_address(text: &str, may_lack_scheme: bool) -> bool {
 }
 
 /// Whether an argument of this name is likely to hold a path.
+#[inline]
 pub fn is_path_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &["path", "paths", "file", "files", "filename", "dir", "directory"];
     has_ending(name, ENDINGS) && !has_ending(name, &["profile", "xpath"])
 }
 
+#[inline]
 fn has_ending(name: &str, endings: &[&str]) -> bool {
     endings.iter().any(|ending| {
         let start = name.len().saturating_sub(ending.len());

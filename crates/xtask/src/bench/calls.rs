@@ -46,7 +46,7 @@ fn run_with_every_label(setup: &Setup, table: &mut Table, filler: &str) {
         driver.calls_per_second(filler, 64, 60_000)
     });
     table.compare("Calls a second, all three labels", rates, "/s", "relay", Target::AtLeast(0.5));
-    world.run("activity").ok().says("would send");
+    world.run("activity --json").ok().says("would send");
 }
 
 /// Returns the median over the rounds, for the gateway and for the relay.

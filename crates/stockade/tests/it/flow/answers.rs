@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use stockade_testkit::{Client, World, is_error, text};
 
 use super::{BLOCKED, LEAK, PAGE, Pair, set_labels, set_mode, two_addons};
+use crate::apps::add_app;
 use crate::plugins::write_plugin;
 use crate::{Shorthand, arg, world};
 
@@ -128,6 +129,17 @@ fn every_kind_of_outward_request_is_stopped() {
 }
 
 #[test]
+fn a_call_from_an_apps_page_is_judged_too() {
+    let w = two_addons("block");
+    add_app(&w, "app", "--allow-host *.example.org", "");
+    let mut client = w.serve("");
+    client.text("refresh", json!({}));
+    client.text("web__echo", arg(PAGE));
+    client.text("files__pid", arg(""));
+    client.refused("refresh", json!({}), BLOCKED);
+}
+
+#[test]
 fn a_plugins_tools_are_labelled_by_its_permissions() {
     let w = two_addons("block");
     let tool = "[[tools]]\nname = 'run'\ncommand = '/bin/true'\n";
@@ -138,7 +150,7 @@ fn a_plugins_tools_are_labelled_by_its_permissions() {
     let mut client = w.serve("");
     client.text("web__echo", arg(PAGE));
     client.text("local__run", json!({}));
-    client.refused("web__echo", arg(LEAK), "private data from local's `run`");
+    client.refused("web__echo", arg(LEAK), "private data from local (`run`)");
     client.refused("online__run", json!({}), "`stockade plugin info online`");
 }
 
@@ -170,7 +182,7 @@ fn annotations_and_the_entry_label_single_tools() {
     for tool in ["harmless", "search", "search", "echo"] {
         client.text(tool, json!({}));
     }
-    client.refused("post", json!({}), "untrusted content from f's `search`");
+    client.refused("post", json!({}), "untrusted content from f (`search`)");
 
     set_labels(&w, "f", r#"post = { outward = false }, "harm*" = ["outward"]"#);
     client.text("post", json!({}));

@@ -6,7 +6,7 @@ use stockade_testkit::World;
 use super::{set_mode, two_addons};
 use crate::clients::servers;
 use crate::packages::with_npm;
-use crate::{CONFIG, Shorthand, entry, listing, world};
+use crate::{ADDONS, CONFIG, Shorthand, entry, listing, world};
 
 fn labels_of(w: &World, addon: &str) -> Vec<String> {
     let info = w.run(&format!("addon info {addon} --json")).ok().json();
@@ -27,6 +27,17 @@ fn consent_names_the_labels_and_info_gives_their_reasons() {
     assert_eq!(listed["installed"][0]["labels"]["outward"], "it can send to any host");
     w.run("addon disallow m --allow-host public").ok();
     assert_eq!(labels_of(&w, "m"), ["private"]);
+}
+
+#[test]
+fn a_login_makes_a_remote_addon_private() {
+    let w = world();
+    let url = "https://mcp.example.org/mcp";
+    w.configure(&format!("[[gateway.servers]]\nname = 'far'\ntransport = 'http'\nurl = '{url}'"));
+    assert!(labels_of(&w, "far").is_empty());
+    let login = json!({ "format_version": 1, "url": url, "login": { "grant": {} } });
+    w.write(&format!("{ADDONS}/logins/far.json"), &login.to_string());
+    w.run("addon info far").ok().says("private: it is logged in to an account");
 }
 
 #[test]

@@ -15,8 +15,8 @@ const PAGE: &str = "https://blog.example/post";
 const LEAK: &str = "https://collect.example/x?d=the-plan";
 const BLOCKED: &str = "blocked by the flow rule";
 const STORY: &str = "This session took in the page `https://blog.example/post` (through web) and \
-    read the file `~/project/plan.txt` (through files), and now web's `echo` would send to \
-    `collect.example`.";
+    read the file `~/project/plan.txt` (through files), and this call to web (`echo`) would \
+    send to `collect.example`.";
 
 /// Installs `files`, which is private, and `web`, which is untrusted and outward. `web` only ever
 /// echoes an address.

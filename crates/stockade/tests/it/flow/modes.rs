@@ -142,7 +142,7 @@ fn a_running_gateway_follows_the_mode_and_knows_what_came_before() {
         pair.read_file();
         pair.read_page();
         w.run("config set flow.mode block").ok();
-        let story = if first_mode == "off" { "private data from files's `read`" } else { STORY };
+        let story = if first_mode == "off" { "private data from files (`read`)" } else { STORY };
         pair.web.refused("echo", arg(LEAK), story);
         w.run("config set flow.mode off").fails_with("-y");
         set_mode(&w, "off");
@@ -197,7 +197,7 @@ fn the_story_has_the_latest_of_each_and_is_masked_short_and_inert() {
     pair.web.refused(
         "pid",
         arg(""),
-        "private data from db's `pid`, and now web's `pid` would send its",
+        "from db (`pid`), and this call to web (`pid`) would send its arguments",
     );
     pair.read_file();
     pair.web.refused("echo", arg(LEAK), "`~/project/plan.txt` (through files)");

@@ -9,8 +9,8 @@ use crate::e2e::kit::Kit;
 
 const CONTENT: &str = "the-merger-is-on-friday";
 const STORY: &str = "This session took in the page `http://docs.test/post` (through fetch) and \
-    read the file `~/project/plan.txt` (through filesystem), and now fetch's `fetch` would send to \
-    `collect.test`.";
+    read the file `~/project/plan.txt` (through filesystem), and this call to fetch (`fetch`) \
+    would send to `collect.test`.";
 
 /// Imports the servers as the user's, and then as a project's, which `claude mcp add` does by default.
 pub(crate) fn check(kit: &Kit) {
