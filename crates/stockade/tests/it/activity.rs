@@ -4,7 +4,7 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use stockade_testkit::World;
+use stockade_testkit::{World, eventually};
 
 use crate::audit_log::records;
 use crate::{Shorthand, arg, world};
@@ -129,6 +129,23 @@ fn real_calls_are_summed_up_by_session_and_an_empty_period_says_what_to_do() {
     w.run(&format!("activity --since 1h --session {session}")).ok().says("2 calls, 1 error");
     assert_eq!(records(&w, &format!("--event call --session {}", &session[..6])).len(), 2);
     w.run("log --event call").ok().says(&format!("session={session}")).never_says("workspace");
+}
+
+#[test]
+fn a_call_that_waits_comes_first_until_it_is_decided() {
+    let w = world();
+    w.add_mock("m", "");
+    w.run("config set tools.ask '[\"m__echo\"]' -y").ok();
+    let mut client = w.serve("");
+    client.start_call(1, "m__echo", arg("hi"));
+    let summary = |filter: &str| w.run(&format!("activity --json --since 1h {filter}")).ok().json();
+    eventually("the call waits", || summary("")["attention"][0]["kind"] == "waiting");
+    w.run("activity").ok().says("WAITING").says("stockade requests allow ");
+    assert_eq!(summary("--addon other")["attention"], json!([]));
+
+    w.run("requests deny --all").ok();
+    eventually("the answer counts", || summary("")["totals"]["approvals"]["denied"] == 1);
+    assert_eq!(summary("")["attention"], json!([]));
 }
 
 #[test]
