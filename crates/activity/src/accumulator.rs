@@ -8,7 +8,7 @@ use crate::newest::Newest;
 use crate::record::Record;
 use crate::sessions::Sessions;
 use crate::summary::{LeftOut, Period, Summary};
-use crate::time::Time;
+use crate::time::{Time, TimeReader};
 use crate::timeline::{Buckets, Scale};
 
 /// Whose records are summed up. The default is everyone's.
@@ -30,8 +30,7 @@ impl Filter {
 pub struct Accumulator {
     period: Period,
     filter: Filter,
-    /// The last time that was read, as text and as a time. Many records share a second.
-    last_time: (String, Option<Time>),
+    times: TimeReader,
 
     totals: Counts,
     addons: Addons,
@@ -54,7 +53,7 @@ impl Accumulator {
         let mut accumulator = Self {
             period,
             filter,
-            last_time: (String::new(), None),
+            times: TimeReader::default(),
             totals: Counts::default(),
             addons: Addons::new(),
             sessions: Sessions::default(),
@@ -100,7 +99,7 @@ impl Accumulator {
     }
 
     fn add(&mut self, record: &Record<'_>) {
-        let Some(time) = self.time_of(record) else {
+        let Some(time) = self.times.read(&record.time) else {
             self.unreadable_lines += 1;
             return;
         };
@@ -129,15 +128,6 @@ impl Accumulator {
         self.buckets.add(bucket, &counts);
         let addon = self.addons.add(&addition, bucket);
         self.sessions.add(&addition, addon);
-    }
-
-    fn time_of(&mut self, record: &Record<'_>) -> Option<Time> {
-        let (text, time) = &mut self.last_time;
-        if *text != record.time {
-            (*record.time).clone_into(text);
-            *time = Time::parse(text);
-        }
-        *time
     }
 
     /// Grows with each line that changes the summary.

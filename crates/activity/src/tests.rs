@@ -126,6 +126,19 @@ fn the_latest_sessions_keep_their_addons_when_there_is_no_room_for_all() {
 }
 
 #[test]
+fn the_quick_reader_of_times_agrees_with_the_whole_parser() {
+    let mut reader = time::TimeReader::default();
+    for date in ["2026-12-01", "2028-02-29", "2026-02-30", "2026-12-0é", ""] {
+        for rest in
+            ["T23:59:59Z", "T24:00:00Z", "T23:59:60Z", "T0x:00:00Z", "T09:08:07.5+01:00", ""]
+        {
+            let text = format!("{date}{rest}");
+            assert_eq!(reader.read(&text), Time::parse(&text), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_timeline_that_has_grown_is_the_same_as_one_made_at_once() {
     let mut live = accumulator(Filter::default(), 0);
     let mut at_once = accumulator(Filter::default(), 86_399);

@@ -57,6 +57,33 @@ impl Serialize for Time {
     }
 }
 
+/// Reads the times of many records, and parses each date only once.
+#[derive(Default)]
+pub(crate) struct TimeReader {
+    date: String,
+    midnight: Option<Time>,
+}
+
+impl TimeReader {
+    pub(crate) fn read(&mut self, text: &str) -> Option<Time> {
+        let Some((date, seconds)) = split_as_logged(text) else { return Time::parse(text) };
+        if self.date != date {
+            date.clone_into(&mut self.date);
+            self.midnight = Time::parse(&format!("{date}T00:00:00Z"));
+        }
+        Some(Time::from_seconds(self.midnight?.0 + seconds))
+    }
+}
+
+/// Splits `2026-12-01T09:00:00Z` into its date and the seconds since midnight.
+fn split_as_logged(text: &str) -> Option<(&str, i64)> {
+    let (date, rest) = text.split_at_checked("2026-12-01".len())?;
+    let [b'T', h1, h2, b':', m1, m2, b':', s1, s2, b'Z'] = *rest.as_bytes() else { return None };
+    let digit = |byte: u8| char::from(byte).to_digit(10).map(i64::from);
+    let number = |tens, ones, limit| Some(digit(tens)? * 10 + digit(ones)?).filter(|n| *n < limit);
+    Some((date, number(h1, h2, 24)? * 3600 + number(m1, m2, 60)? * 60 + number(s1, s2, 60)?))
+}
+
 /// A time zone.
 #[derive(Debug, Clone)]
 pub struct Zone(TimeZone);
