@@ -20,7 +20,7 @@ const MAX_RECENT_CALLS: usize = 100;
 /// A period that nobody has asked for in this time gives its memory back.
 const PERIOD_LIFETIME: Duration = Duration::from_secs(600);
 /// Without a new record, only the timeline's end and the denials' grants can change.
-const ANSWER_LIFETIME: Duration = Duration::from_secs(10);
+const ANSWER_LIFETIME: Duration = Duration::from_secs(4);
 
 #[derive(Default)]
 pub(crate) struct Periods(HashMap<Period, Followed>);

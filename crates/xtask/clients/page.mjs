@@ -70,6 +70,17 @@ async function emptyStates(page, faults) {
   faults.splice(0, Infinity, ...faults.filter((fault) => !fault.startsWith("Failed to load resource")));
 }
 
+/** The address is the one that the browser was started with, which has a ticket and no token. */
+async function ticket(page) {
+  await sees(page, "Get started");
+  assert.equal(new URL(page.url()).hash, "");
+  await page.reload();
+  await sees(page, "Get started");
+  const tab = await page.context().newPage();
+  await tab.goto(url);
+  await sees(tab, "This page needs its token");
+}
+
 async function hostileText(page) {
   const shown = hostile.slice(0, hostile.indexOf("\u202e") + 1).replace("\u202e", "\\u{202e}");
   for (const view of [...VIEWS, "addon"]) {
@@ -184,7 +195,6 @@ async function manyRecords(page) {
   const sinceOpening = () => page.evaluate(() => Math.round(performance.now()));
   await page.locator("main .heading").waitFor();
   const frame = await sinceOpening();
-  await page.getByRole("button", { name: "24 hours" }).click();
   await sees(page, "600,000");
   const summary = await sinceOpening();
 
@@ -209,7 +219,13 @@ async function manyRecords(page) {
   console.log(JSON.stringify({ frame, summary, redraw, update: (await sinceOpening()) - called }));
 }
 
-const CHECKS = { empty: [emptyStates], use: [hostileText, keyboard, liveUpdates], accessibility: [accessibility], many: [manyRecords] };
+const CHECKS = {
+  empty: [emptyStates],
+  ticket: [ticket],
+  use: [hostileText, keyboard, liveUpdates],
+  accessibility: [accessibility],
+  many: [manyRecords],
+};
 for (const work of CHECKS[check]) {
   await withPage(url, { permissions: ["clipboard-read", "clipboard-write"] }, work);
 }

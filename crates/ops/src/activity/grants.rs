@@ -6,26 +6,37 @@ use std::time::{Duration, Instant};
 use stockade_activity::{DenialSummary, GrantState};
 use stockade_permissions::denial;
 use stockade_policy::config::Config;
+use stockade_store::RulesWatch;
 
 use crate::addons::ChangeGrants;
 use crate::context::Ops;
 
 /// Each check plans a launch. Older denials keep the proposal that they were recorded with.
 const MAX_CHECKED: usize = 50;
-/// How long a summary that is kept up to date goes by an earlier check.
-const CHECK_LIFETIME: Duration = Duration::from_secs(5);
+/// A check goes with any change of the rules. This is for a change at the path that it names.
+const CHECK_LIFETIME: Duration = Duration::from_secs(300);
 
-/// The latest check of each command.
 #[derive(Default)]
-pub(super) struct GrantChecks(HashMap<String, (Instant, GrantState)>);
+pub(super) struct GrantChecks {
+    /// The latest check of each command.
+    checks: HashMap<String, (Instant, GrantState)>,
+    watch: Option<RulesWatch>,
+}
 
 impl GrantChecks {
+    /// Call this before reading the rules for a review, so that no change falls between the two.
+    pub(super) fn forget_outdated(&mut self, ops: &Ops) {
+        let start_watch = || ops.store().watch_rules(&ops.user().directory);
+        let have_rules_changed = self.watch.get_or_insert_with(start_watch).any_changed();
+        self.checks
+            .retain(|_, (checked, _)| !have_rules_changed && checked.elapsed() < CHECK_LIFETIME);
+    }
+
     pub(super) fn review(&mut self, ops: &Ops, config: &Config, denials: &mut [DenialSummary]) {
-        self.0.retain(|_, (checked, _)| checked.elapsed() < CHECK_LIFETIME);
         for denial in denials.iter_mut().filter(|denial| denial.grant.is_some()).take(MAX_CHECKED) {
             let Some(command) = denial.grant.take() else { continue };
             let check = || (Instant::now(), state_of(ops, config, &denial.addon, &command));
-            denial.state = self.0.entry(command.clone()).or_insert_with(check).1;
+            denial.state = self.checks.entry(command.clone()).or_insert_with(check).1;
             if denial.state == GrantState::Proposed {
                 denial.grant = Some(command);
             }

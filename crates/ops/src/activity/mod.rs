@@ -79,6 +79,7 @@ impl Activity {
 
     /// Lists the latest `max_sessions` sessions, and puts the `waiting` calls first for attention.
     pub fn summary(&mut self, ops: &Ops, waiting: &[WaitingCall], max_sessions: usize) -> Summary {
+        self.grant_checks.forget_outdated(ops);
         let rules = ops.readable_rules();
         let mut review =
             |denials: &mut [DenialSummary]| self.grant_checks.review(ops, &rules.config, denials);

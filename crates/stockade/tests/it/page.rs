@@ -174,6 +174,7 @@ fn the_pages_data_follows_the_log_and_the_config() {
     w.run(&format!("{} -y", grant.strip_prefix("stockade ").unwrap())).ok();
     let changed = page.request("GET /api/addons", &if_changed);
     assert!(changed.status == 200 && changed.body.contains("~/other"), "{}", changed.body);
+    eventually("the denial is granted", || activity("1h")["denials"][0]["state"] == "granted");
 
     let config = w.read("~/.config/stockade/config.toml");
     w.write("~/.config/stockade/config.toml", "[gateway");

@@ -13,13 +13,14 @@ const ADDONS: u32 = 200;
 const CALLS: u32 = 600_000;
 /// All of the records are of today, whose noon it is.
 const SPAN: Duration = Duration::from_secs(11 * 3600);
+const MAX_UPDATE: Duration = Duration::from_secs(1);
 const MAX_RESIDENT_MIB: u64 = 100;
 
 pub(crate) fn check(kit: &Kit) {
     offline(kit, |w| {
         fill(w);
         let page = Page::start(w, "--no-open");
-        let measured = drive(kit, w, &page, "many");
+        let measured = drive(kit, w, &page.url, "many");
 
         w.run("call --only addon-0 pid").ok();
         let started = Instant::now();
@@ -30,7 +31,7 @@ pub(crate) fn check(kit: &Kit) {
         let peak = peak_resident_mib(page.pid());
         println!("the page, in ms: {}", measured.trim());
         println!("its server: {update:.0?} for an update, and at most {peak} MiB resident");
-        assert!(peak < MAX_RESIDENT_MIB);
+        assert!(update < MAX_UPDATE && peak < MAX_RESIDENT_MIB);
     });
 }
 

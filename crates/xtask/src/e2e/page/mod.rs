@@ -19,11 +19,16 @@ const CONFIG: &str = "~/.config/stockade/config.toml";
 const HOSTILE: &str =
     "<img src=x onerror=alert(1)><b>\u{202e}gnp.WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW";
 
-/// Nothing installed, no token, a wrong token, a broken config and a lost server.
+/// The ticket, nothing installed, no token, a wrong token, a broken config and a lost server.
 pub(super) fn empty_states(kit: &Kit) {
     offline(kit, |w| {
         w.write(CONFIG, "");
-        drive(kit, w, &Page::start(w, "--no-open"), "empty");
+        w.write_script("~/browser", "#!/bin/sh\nprintf %s \"$1\" > ~/part && mv ~/part ~/opened\n");
+        w.set_env("BROWSER", "~/browser");
+        let page = Page::start(w, "");
+        eventually("the browser starts", || w.path("~/opened").exists());
+        drive(kit, w, &w.read("~/opened"), "ticket");
+        drive(kit, w, &page.url, "empty");
     });
 }
 
@@ -85,7 +90,7 @@ fn after_hostile_session(kit: &Kit, check: &str) {
             page.data("/api/status")["waiting"][0].is_object()
                 && page.data("/api/activity")["flows"][0].is_object()
         });
-        drive(kit, w, &page, check);
+        drive(kit, w, &page.url, check);
     });
 }
 
@@ -113,8 +118,8 @@ fn start_client(w: &World, name: &str, folder: &str) -> Client {
 }
 
 /// Runs a check of `clients/page.mjs`, and returns what it printed.
-fn drive(kit: &Kit, w: &World, page: &Page, check: &str) -> String {
+fn drive(kit: &Kit, w: &World, url: &str, check: &str) -> String {
     let mut node = kit.node(w, "page.mjs");
-    node.args([check, &page.url]).arg(w.path("bin/stockade")).arg(HOSTILE);
+    node.args([check, url]).arg(w.path("bin/stockade")).arg(HOSTILE);
     w.finish("page.mjs", &mut node).ok().stdout
 }
