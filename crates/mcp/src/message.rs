@@ -46,6 +46,13 @@ pub struct Response<'a> {
     pub has_odd_envelope: bool,
 }
 
+impl Response<'_> {
+    /// Whether this is an error, or a tool's result that reports one.
+    pub fn is_failure(&self) -> bool {
+        matches!(self.reply, Reply::Error(_)) || self.flags.is_error
+    }
+}
+
 /// The text of a response around its id and its reply.
 #[derive(Debug, Clone, Copy)]
 pub struct Wrapping<'a> {

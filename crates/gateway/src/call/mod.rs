@@ -182,6 +182,12 @@ impl Call {
             Ending::Refused(_) => {}
             Ending::AddonAnswered(response, _)
                 if response.flags.may_ask && asks_only_for_roots(response.reply.json()) => {}
+            Ending::AddonAnswered(response, origin) if response.is_failure() => {
+                if let Some(answer) = &self.answer {
+                    let session = &self.caller().client.session;
+                    answer.without_path().note(&self.shared, session, origin.redactor);
+                }
+            }
             Ending::AddonAnswered(_, origin) => self.note_answer(origin.redactor),
             _ => self.note_answer(None),
         }

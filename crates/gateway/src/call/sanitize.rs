@@ -177,7 +177,7 @@ fn addon_answer<'a>(
         }
     }
 
-    let is_error = matches!(reply, Reply::Error(_)) || response.flags.is_error;
+    let is_error = response.is_failure();
     if !requires_input && let Some(note) = denial_note(shared, info, origin, &reply, is_error) {
         reply = denials::append(&reply, &note);
     }

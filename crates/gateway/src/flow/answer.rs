@@ -66,8 +66,21 @@ impl Answer {
         })
     }
 
+    /// For a request that has failed. Its answer counts, but the story must not say that its file was
+    /// read.
+    pub(crate) fn without_path(&self) -> Self {
+        let mut places = self.places.as_deref().cloned().filter(|places| places.address.is_some());
+        if let Some(places) = &mut places {
+            places.path = None;
+        }
+        Self { places: places.map(Rc::new), ..self.clone() }
+    }
+
     /// Call this before the client gets anything of the answer. `redactor` is the addon's own.
     pub(crate) fn note(&self, shared: &Shared, session: &Session, redactor: Option<&Redactor>) {
+        if self.is_at_local_address && self.is_untrusted {
+            return session.flow.write(shared, session, FlowLine::Local, self, redactor);
+        }
         if self.is_private {
             session.flow.write(shared, session, FlowLine::Private, self, redactor);
         }
@@ -119,10 +132,10 @@ impl Answer {
         });
         let is_both = self.is_private && self.is_untrusted;
         match line {
-            FlowLine::Private if is_both && !self.is_at_local_address => path,
+            FlowLine::Private if is_both => path,
             FlowLine::Private => path.or(address),
             FlowLine::Untrusted if is_both => address,
-            FlowLine::Untrusted => address.or(path),
+            FlowLine::Untrusted | FlowLine::Local => address.or(path),
         }
     }
 }

