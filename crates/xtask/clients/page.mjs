@@ -88,6 +88,7 @@ async function hostileText(page) {
       await show(page, "addons");
       await page.getByRole("link", { name: /^w+$/ }).click();
       await settled(page);
+      await page.locator("tr", { hasText: shown }).getByRole("cell", { name: "1", exact: true }).waitFor();
     } else {
       await show(page, view);
     }

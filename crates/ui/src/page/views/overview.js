@@ -50,7 +50,7 @@ export function figures({ calls, errors, refusals, denials, masked, approvals },
     ["Refused calls", refusals, "at the gateway"],
     ["Denials", denials, "by the sandbox"],
     ["Secrets masked", masked, "in answers"],
-    ["Held for you", approvals.asked, approvals.asked === 0 ? "to decide" : `${number(approvals.allowed)} allowed`],
+    ["Decided by you", approvals.allowed + approvals.denied, `${number(approvals.allowed)} allowed, ${number(approvals.denied)} denied`],
   ];
   return h("dl.figures.card", {}, all.map(([name, value, note]) =>
     h("div", {}, h("dt", {}, name), h("dd.figure", {}, number(value)), h("dd.quiet", {}, note))));

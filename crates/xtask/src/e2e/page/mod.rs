@@ -54,6 +54,8 @@ fn after_hostile_session(kit: &Kit, check: &str) {
             name = '{wide}'
             command = 'MOCK'
             args = ['--tool={HOSTILE}']
+            # The tool would otherwise be withheld for its name.
+            pin_tools = false
             capabilities = {{ read = ['~/{HOSTILE}'], network = 'full', hosts = ['public'] }}
 
             [[gateway.servers]]
@@ -67,6 +69,8 @@ fn after_hostile_session(kit: &Kit, check: &str) {
         );
         w.write(CONFIG, &config);
         let mut client = start_client(w, HOSTILE, folder.to_str().unwrap());
+        let tool = client.tool_names().into_iter().find(|name| name.contains("img")).unwrap();
+        client.text(&tool, json!({}));
         let mut call =
             |tool: &str, text: &str| client.call(tool, json!({ "text": w.expand(text) }));
         let file = format!("~/{HOSTILE}/{HOSTILE}");
