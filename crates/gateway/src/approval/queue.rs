@@ -124,8 +124,6 @@ impl Place {
             decided: Notify::new(),
         });
         shared.approvals.held.borrow_mut().push(Rc::clone(&held));
-        // The socket that `stockade requests` asks may have been deleted since the start.
-        shared.control_needed.notify_one();
         Ok(Self { shared: Rc::clone(shared), held })
     }
 }

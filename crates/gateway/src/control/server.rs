@@ -47,9 +47,12 @@ async fn keep_listening(gateway: Rc<Gateway>, mut listening: Option<Listening>) 
             () = accept_all(&gateway, listening.as_ref()) => {}
             () = gateway.shared.control_needed.notified() => {}
         }
-        if !listening.as_ref().is_some_and(|listening| listening.socket.path().exists()) {
-            listening = listen_or_warn(&gateway);
-        }
+        listening = match listening {
+            Some(listening) if listening.socket.path().exists() => Some(listening),
+            Some(_) => listen_or_warn(&gateway),
+            // The warning has been given.
+            None => listen(&gateway.shared.user.store).ok(),
+        };
     }
 }
 

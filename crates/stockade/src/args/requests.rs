@@ -30,7 +30,8 @@ pub(crate) enum RequestsCommand {
         #[arg(long)]
         session: bool,
     },
-    /// Refuse a call
+    /// Refuse a call, or all that wait
+    #[command(override_usage = "stockade requests deny <ID|--all>")]
     Deny {
         /// As `stockade requests` shows it
         #[arg(required_unless_present = "all")]

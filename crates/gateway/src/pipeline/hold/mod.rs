@@ -32,6 +32,8 @@ use crate::failure::Refusal;
 use crate::shared::Shared;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+/// How often a waiting call looks at the files that it depends on.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) fn begin(waiting: WaitingCall, mut call: Call, question: Question) {
     let shared = &waiting.pipeline.extensions.shared;
@@ -87,7 +89,9 @@ fn notice(held: &Held) -> String {
 async fn until_decided(shared: &Shared, held: &Held) -> Verdict {
     let from_elsewhere = async {
         loop {
-            if let Ok(verdict) = tokio::time::timeout(PROGRESS_INTERVAL, held.decided()).await {
+            // The socket that `stockade requests` asks may have been deleted.
+            shared.control_needed.notify_one();
+            if let Ok(verdict) = tokio::time::timeout(RECHECK_INTERVAL, held.decided()).await {
                 return verdict;
             }
             if held.is_allowed_for_session() {

@@ -208,3 +208,14 @@ fn a_typed_call_asks_on_its_own_terminal() {
     terminal.exits(0);
     assert!(was_written(&w, "a") && was_written(&w, "b") && !was_written(&w, "no"));
 }
+
+#[test]
+fn a_call_can_be_answered_after_its_gateways_socket_was_deleted() {
+    let w = asking_world();
+    let mut client = w.serve("");
+    client.start_call(1, "m__write", arg("a"));
+    waiting(&w, 1);
+    std::fs::remove_dir_all(w.path("~/.local/share/stockade/gateways")).unwrap();
+    allow(&w, "");
+    assert_eq!(text(&client.receive()), "done");
+}
