@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use stockade_types::ExtensionKind;
 
-use super::inert::Shown;
+use super::inert;
 use super::reason::Reason;
-use super::{MARK, inert};
 use crate::failure::{NotApproved, Refusal};
 use crate::table::Definition;
 
@@ -26,8 +25,11 @@ impl Question {
         format!("{} {owner} to run {}", kind.label(), inert::name(&tool.own_name))
     }
 
+    /// The flow rule's story comes first, since a client may clip the rest.
     pub(crate) fn why(&self) -> String {
-        self.reasons.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+        let mut reasons: Vec<_> = self.reasons.iter().collect();
+        reasons.sort_by_key(|reason| !reason.is_flow());
+        reasons.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
     }
 
     pub(crate) fn refusal(&self, why: NotApproved) -> Refusal {
@@ -37,22 +39,11 @@ impl Question {
 
     /// The flow rule is named if it is among the reasons, since it is the graver one.
     pub(super) fn gravest_reason(&self) -> Option<&Reason> {
-        let of_flow = self.reasons.iter().find(|reason| matches!(reason, Reason::Flow { .. }));
-        of_flow.or(self.reasons.first())
+        self.reasons.iter().find(|reason| reason.is_flow()).or(self.reasons.first())
     }
 
-    /// One line, since Claude Code wraps only a message without line ends, and cuts the lines of
-    /// any other at the window's edge.
-    pub(super) fn for_client(&self) -> String {
-        let (subject, why) = (self.subject(), self.why());
-        let Shown { text, cut_chars, .. } = inert::shortened(&self.arguments);
-        if cut_chars == 0 {
-            return format!("{MARK} Allow {subject} with `{text}`? Why: {why}");
-        }
-        format!(
-            "{MARK} Allow {subject} ({cut_chars} characters not shown) with `{text}`? Why: {why} \
-             `stockade requests` shows the arguments in full."
-        )
+    pub(super) fn meets_flow_rule(&self) -> bool {
+        self.reasons.iter().any(Reason::is_flow)
     }
 
     /// Nothing is cut or masked. The arguments come first, so that long ones cannot scroll the rest

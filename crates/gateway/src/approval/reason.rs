@@ -14,6 +14,10 @@ pub(crate) enum Reason {
 }
 
 impl Reason {
+    pub(super) fn is_flow(&self) -> bool {
+        matches!(self, Self::Flow { .. })
+    }
+
     /// The kind of reason, as the audit log has it. An answer covers every reason of its kinds.
     pub(crate) fn kind(&self) -> &'static str {
         match self {

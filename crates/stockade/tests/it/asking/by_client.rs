@@ -217,3 +217,27 @@ fn over_http_an_answer_covers_only_its_own_session() {
     assert!(!was_written(&w, "d"));
     assert_eq!(text(&post(&prompt.retry(accept("once")))), "done");
 }
+
+#[test]
+fn the_field_repeats_what_long_arguments_would_push_out_of_a_clipped_message() {
+    let w = asking_world();
+    w.run("config set gateway.servers.m.labels private,untrusted,outward").ok();
+    w.run("config set flow.mode ask").ok();
+    let mut client = prompting(&w, "", LEGACY);
+    let long = "x".repeat(500);
+    let field = |prompt: &Prompt| {
+        prompt.received["params"]["requestedSchema"]["properties"]["allow"].clone()
+    };
+
+    let prompt = Prompt::about(&mut client, "m__write", arg(&long));
+    assert_eq!(field(&prompt)["description"], "tools.ask in its entry has `write`.");
+    prompt.answer(&mut client, accept("once"));
+
+    let prompt = Prompt::about(&mut client, "m__write", arg(&long));
+    let message = prompt.message();
+    assert!(message.starts_with("[stockade] This session took in"), "{message}");
+    let end = format!("has `write`. Allow addon m to run `write` with `{{\"text\": \"{long}\"}}`?");
+    assert!(message.ends_with(&end), "{message}");
+    assert!(field(&prompt)["description"].as_str().unwrap().starts_with(r#"`{"text": "xxx"#));
+    assert_eq!(field(&prompt)["enumNames"][0], "This call of m's `write`");
+}

@@ -26,8 +26,13 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
     Desk::offline_after(kit, client, install, |desk| {
         desk.w.run("config set tools.ask @destructive").ok();
         desk.stockade("connect", "");
-        let calls = ["refused", "allowed"].map(|path| Call {
-            arguments: json!({ "path": path, "content": "x" }),
+        // After its first answer, each call meets the flow rule too.
+        desk.w.run("config set gateway.servers.fs.labels private,untrusted,outward").ok();
+        desk.w.run("config set flow.mode ask").ok();
+        let long = "x ".repeat(100);
+        let files = [("refused", "x"), ("allowed", "x"), ("leaked", &long)];
+        let calls = files.map(|(path, content)| Call {
+            arguments: json!({ "path": path, "content": content }),
             ..Call::to("fs", "write_file")
         });
         let results = match client {
@@ -40,6 +45,7 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
         );
         assert!(!desk.w.path("~/project/refused").exists());
         assert!(desk.w.path("~/project/allowed").exists());
+        assert!(!desk.w.path("~/project/leaked").exists());
     });
 }
 
@@ -71,7 +77,13 @@ fn on_its_screen(desk: &Desk, calls: &[Call]) -> Vec<String> {
         assert!(!w.path(&format!("~/project/{file}")).exists());
         screen.press(keys);
     }
-    eventually("the model has both results", || desk.model.result_count() == calls.len());
+    // These arguments are too long for Claude Code, which clips the message.
+    screen.shows("[stockade] This session took in");
+    screen.shows("and now fs's `write_file` would send");
+    screen.shows(r#"`{"path": "leaked", "content": "x x x"#);
+    screen.shows("This call of fs's `write_file`");
+    screen.press(decline);
+    eventually("the model has all results", || desk.model.result_count() == calls.len());
     desk.model.end().results
 }
 
@@ -84,6 +96,7 @@ fn in_a_terminal(desk: &Desk, calls: &[Call]) -> Vec<String> {
             let question = terminal.answer("[y/N]", "y");
             assert!(question.contains(r#""path": "allowed""#), "{question}");
             terminal.exits(0);
+            w.run(&format!("requests deny {}", id_of(w, "leaked"))).ok();
         });
         desk.session("~/project", calls)
     })
