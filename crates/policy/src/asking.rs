@@ -21,7 +21,8 @@ pub enum AskPattern {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct AskList(pub Vec<AskPattern>);
 
-/// The `[tools]` table of the config, or of an organisation's policy. It covers every extension.
+/// A `tools` table that has only `ask`. In the config and in an organisation's policy, it covers
+/// every extension.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct AllTools {
     pub ask: AskList,
@@ -84,6 +85,15 @@ impl AskList {
         })
     }
 
+    /// Adds the patterns of `other` that this list lacks.
+    pub fn add_all(&mut self, other: &Self) {
+        for pattern in &other.0 {
+            if !self.0.contains(pattern) {
+                self.0.push(pattern.clone());
+            }
+        }
+    }
+
     pub fn texts(&self) -> Vec<String> {
         self.0.iter().map(ToString::to_string).collect()
     }
@@ -103,7 +113,7 @@ impl FromValue for AskList {
 }
 
 impl AllTools {
-    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+    pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let tools = Self { ask: table.or_default("ask")? };
         table.refuse_unknown()?;
         Ok(tools)

@@ -19,6 +19,7 @@ use tokio::runtime::LocalRuntime;
 use super::person::{Person, ask_about_each_call};
 use super::runtime::runtime;
 use super::survey::survey;
+use crate::approval::AskLists;
 use crate::backend::addon::{self, Addon, SystemLauncher};
 use crate::client::{Caller, Profile};
 use crate::control;
@@ -64,6 +65,8 @@ pub struct Listed {
     pub name: String,
     /// Raw JSON, under that name.
     pub definition: String,
+    /// Whether `tools.ask` has its calls wait for a person.
+    pub asks: bool,
 }
 
 /// Raw JSON.
@@ -74,20 +77,21 @@ pub enum Answer {
 }
 
 impl Listing {
-    fn add_tools(&mut self, table: &Table) {
+    fn add_tools(&mut self, table: &Table, ask_lists: &AskLists) {
         for tool in &table.served {
             self.tools.push(Listed {
                 owner: table.owner.clone(),
                 name: tool.served_name.clone(),
                 definition: tool.served_json.clone(),
+                asks: ask_lists.reason_for(tool).is_some(),
             });
         }
     }
 
-    async fn add_addon(&mut self, addon: &Addon) {
+    async fn add_addon(&mut self, addon: &Addon, ask_lists: &AskLists) {
         let reason = match addon.wait_for_listing().await {
             addon::Listing::Known(served) => {
-                self.add_tools(&served.tools);
+                self.add_tools(&served.tools, ask_lists);
                 let mut notes = served.quirks.clone();
                 for kind in ResourceKind::ALL.into_iter().filter(|_| served.has("resources")) {
                     notes.extend(addon.resource_quirks(kind).notes);
@@ -160,13 +164,13 @@ impl LocalGateway {
                 addon.request_listing();
             }
             for addon in addons {
-                listing.add_addon(addon).await;
+                listing.add_addon(addon, &catalog.ask_lists).await;
             }
             for plugin in catalog.hooks.plugins.iter().filter(|one| is_near(one.name())) {
-                listing.add_tools(&plugin.tools);
+                listing.add_tools(&plugin.tools, &catalog.ask_lists);
             }
             if let Some(console_tools) = &catalog.console_tools {
-                listing.add_tools(console_tools);
+                listing.add_tools(console_tools, &catalog.ask_lists);
             }
             listing
         })

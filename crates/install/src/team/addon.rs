@@ -7,6 +7,7 @@ use stockade_document::{Problem, Table};
 use stockade_launch::UserContext;
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants};
+use stockade_policy::asking::AllTools;
 use stockade_policy::server::ServerEntry;
 use stockade_redact::is_secret_name;
 use stockade_store::Additions;
@@ -64,6 +65,8 @@ pub struct TeamAddon {
     env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     capabilities: Option<Capabilities>,
+    #[serde(skip_serializing_if = "AllTools::is_empty")]
+    tools: AllTools,
 }
 
 impl TeamAddon {
@@ -108,7 +111,15 @@ impl TeamAddon {
             ca_file: keys.http.ca_file.as_deref().map(portable),
             env: env.collect(),
             capabilities,
+            tools: AllTools { ask: server.tools.ask.clone() },
         })
+    }
+
+    /// Whether `installed` is this addon. A person may have it ask about more than the team does.
+    pub fn is_met_by(&self, installed: &Self) -> bool {
+        let mut wanted = Self { tools: installed.tools.clone(), ..self.clone() };
+        wanted.tools.ask.add_all(&self.tools.ask);
+        wanted == *installed
     }
 
     /// Reads one table. `above` holds the addons that the file has listed so far.
@@ -141,6 +152,7 @@ impl TeamAddon {
             ca_file: table.checked("ca_file", |path: &String| check_path(path))?,
             env: table.or_default("env")?,
             capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
+            tools: AllTools::read(table.table_or_empty("tools")?)?,
         };
         table.refuse_unknown()?;
         if addon.source.is_some() == addon.command.is_some() {
@@ -171,6 +183,7 @@ impl TeamAddon {
         let loaded = self.source(user)?.load(context)?.download_bundle(context)?;
         let mut candidate = Candidate::draft(user, loaded, self.request(user))?;
         candidate.server.env_file = self.env_file.as_deref().map(|path| to_local(user, path));
+        candidate.server.tools.ask.clone_from(&self.tools.ask);
         candidate.check_own_secrets(user)?;
 
         let available = &candidate.server.version;

@@ -13,6 +13,7 @@ use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
 use stockade_store::Receipt;
 
+use super::asking::Asking;
 use super::disclosure::Disclosure;
 use super::entry::installed_entry;
 use super::labels::{AnnotatedTools, annotated_tools};
@@ -41,6 +42,7 @@ pub struct InstalledDetails {
     /// Unknown until the addon has been started once.
     pub tools: Option<Vec<String>>,
     pub labels_by_annotations: Vec<AnnotatedTools>,
+    pub asking: Asking,
     pub lockfile: Option<Lockfile>,
     pub data: PathBuf,
 }
@@ -73,6 +75,7 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
         labels_by_annotations: annotated_tools(rules, server, preview.labels.to_set(), known_tools),
+        asking: tools.as_ref().map(|tools| Asking::of(rules, server, tools)).unwrap_or_default(),
         tools: tools.map(|tools| tools.into_iter().map(|tool| tool.name).collect()),
         lockfile: Lockfile::of(ops.user(), server)?,
         data: store.addon_home(&server.name),

@@ -86,7 +86,10 @@ pub(super) fn missing_own_secrets(
 /// A reinstall keeps the user's limits. An exemption was given to the previous source, so another
 /// source does not inherit it.
 fn keep_settings(server: &mut ServerEntry, previous: &ServerEntry) {
+    // A team's file can bring a `tools.ask`, which adds to the user's.
+    let brought = server.tools.ask.clone();
     server.keep_settings_of(previous);
+    server.tools.ask.add_all(&brought);
     server.enabled = true;
     if server.source != previous.source {
         server.redact = true;

@@ -1,5 +1,6 @@
 //! Operations on addons, and queries about them.
 
+mod asking;
 mod callback;
 mod definitions;
 mod denials;

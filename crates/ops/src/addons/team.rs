@@ -89,7 +89,7 @@ fn is_installed(installer: &Installer, addon: &TeamAddon) -> bool {
     let Some(server) = servers.find(|server| server.enabled && server.name == addon.name) else {
         return false;
     };
-    TeamAddon::of(installer.ops.user(), server).is_ok_and(|installed| installed == *addon)
+    TeamAddon::of(installer.ops.user(), server).is_ok_and(|installed| addon.is_met_by(&installed))
 }
 
 pub struct TeamAddonReview {

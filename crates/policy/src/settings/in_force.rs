@@ -16,7 +16,7 @@ pub fn in_force(rules: &Rules) -> Config {
     apply_local_reach(&mut config.addons, rules);
     apply_host_limits(&mut config.addons, rules);
     for org in &rules.org_policies {
-        append_new(&mut config.tools.ask.0, &org.tools.ask.0);
+        config.tools.ask.add_all(&org.tools.ask);
     }
     config.plugins.confine = rules.confines_plugins();
     apply_flow_mode(&mut config, rules);

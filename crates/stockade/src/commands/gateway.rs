@@ -64,11 +64,15 @@ pub(super) fn print_listing(Listing { tools, withheld, quirks }: &Listing, forma
     for quirk in quirks {
         ui::warn(&format!("addon `{}`: {}", quirk.addon, quirk.note));
     }
+    let asking: Vec<_> = tools.iter().filter(|tool| tool.asks).map(|tool| &tool.name).collect();
     if format.json {
         let tools: Vec<_> = tools.iter().map(served_definition).collect();
         let mut listing = json!({ "tools": tools, "withheld": withheld });
         if !quirks.is_empty() {
             listing["quirks"] = json!(quirks);
+        }
+        if !asking.is_empty() {
+            listing["asking"] = json!(asking);
         }
         ui::json(&listing);
         return;
@@ -78,7 +82,13 @@ pub(super) fn print_listing(Listing { tools, withheld, quirks }: &Listing, forma
         let definition = served_definition(tool);
         let description = definition["description"].as_str().unwrap_or_default();
         let summary = description.trim().lines().next().unwrap_or_default();
-        table.row([tool.name.as_str().into(), Tone::Quiet.cell(text::shorten(summary, 70))]);
+        let name = tool.name.as_str().into();
+        let summary = Tone::Quiet.cell(text::shorten(summary, 70));
+        if asking.is_empty() {
+            table.row([name, summary]);
+        } else {
+            table.row([name, Tone::Warning.cell(if tool.asks { "asks" } else { "" }), summary]);
+        }
     }
     table.print(Stream::Out);
 }

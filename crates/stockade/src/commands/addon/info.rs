@@ -41,6 +41,7 @@ fn to_json(info: &Info) -> Value {
             report["installed"] = true.into();
             report["withheld"] = json!(details.refusal.as_ref().map(explain));
             report["tools"] = json!(details.tools);
+            report["asking"] = json!(details.asking);
             report["labels_by_annotations"] = json!(details.labels_by_annotations);
             report["packages"] = json!(details.lockfile.as_ref().map(|file| &file.packages));
             report["resolution"] = json!(details.lockfile.as_ref().map(|file| &file.resolution));
@@ -87,6 +88,15 @@ fn add_installed_facts(ops: &Ops, disclosure: &mut Disclosure, details: &Install
     }
     if let Some(tools) = &details.tools {
         disclosure.add_fact("tools", text::shorten(&tools.join(", "), 600));
+    }
+    if !details.asking.tools.is_empty() {
+        disclosure.add_fact("asks before", text::shorten(&details.asking.tools.join(", "), 600));
+    }
+    for glob in &details.asking.unmatched {
+        ui::warn(&format!(
+            "`{glob}` in the `tools.ask` of {} matches none of its tools",
+            server.name
+        ));
     }
     disclosure.add_fact("data", ops.abbreviate(&details.data));
 }

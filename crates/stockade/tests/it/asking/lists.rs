@@ -1,6 +1,6 @@
 //! Where `tools.ask` is written, and which tools it covers.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use stockade_testkit::{Client, World, eventually};
 
 use super::{MODERN, asking_world, prompting};
@@ -129,4 +129,42 @@ fn an_entrys_list_outlasts_changes_to_the_entry() {
     w.write("~/.cursor/mcp.json", &servers);
     w.run("import cursor -y").ok();
     assert!(is_held(&w, "own__echo") && !is_held(&w, "own__pid"));
+}
+
+#[test]
+fn tools_and_info_say_which_tools_ask_and_which_globs_match_none() {
+    let w = world();
+    w.add_mock("m", "");
+    assert!(w.run("tools --json").ok().json().get("asking").is_none());
+    w.run("config set gateway.servers.m.tools.ask m__ech?,wirte,crash").ok();
+    w.run("config set gateway.servers.m.tools.deny crash").ok();
+    w.run("config set tools.ask pid,of_another_addon").ok();
+
+    let sorted = |names: &Value| {
+        let mut names: Vec<String> = serde_json::from_value(names.clone()).unwrap();
+        names.sort();
+        names
+    };
+    let listed = w.run("tools --json").ok().json();
+    assert_eq!(sorted(&listed["asking"]), ["m__echo", "m__pid"]);
+    w.run("tools").ok().says(" asks ");
+    let asking = &w.run("addon info m --json").ok().json()["asking"];
+    assert_eq!(sorted(&asking["tools"]), ["echo", "pid"]);
+    assert_eq!(asking["unmatched"], json!(["wirte"]));
+    w.run("addon info m").ok().says("asks before").says("`wirte` in the `tools.ask` of m");
+}
+
+#[test]
+fn a_teams_file_carries_an_entrys_list_and_adds_it_to_the_users() {
+    let w = asking_world();
+    w.run("addon export team.toml").ok();
+    w.run("addon remove m -y").ok();
+    w.run("addon apply team.toml -y").ok();
+    assert!(is_held(&w, "m__write") && !is_held(&w, "m__echo"));
+
+    w.run("config set gateway.servers.m.tools.ask echo -y").ok();
+    w.run("addon apply team.toml -y").ok();
+    assert!(is_held(&w, "m__write") && is_held(&w, "m__echo"));
+    // Nothing is left to install, so no consent is needed.
+    w.run("addon apply team.toml").ok();
 }

@@ -1,0 +1,44 @@
+//! What `tools.ask` means for one addon's tools, in any workspace.
+
+use serde::Serialize;
+use stockade_mcp::annotations::Annotations;
+use stockade_mcp::names::{self, SEPARATOR};
+use stockade_mcp::tool::Tool;
+use stockade_policy::asking::AskPattern;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+
+#[derive(Default, Serialize)]
+pub struct Asking {
+    /// The tools whose calls wait for a person.
+    pub tools: Vec<String>,
+    /// The globs of the entry that match no tool, most likely because they are mistyped.
+    pub unmatched: Vec<String>,
+}
+
+impl Asking {
+    pub(super) fn of(rules: &Rules, server: &ServerEntry, tools: &[Tool]) -> Self {
+        let mut lists = vec![&server.tools.ask, &rules.config.tools.ask];
+        lists.extend(rules.org_policies.iter().map(|org| &org.tools.ask));
+        let mut unmatched = Vec::new();
+        for pattern in &server.tools.ask.0 {
+            if let AskPattern::Names(globs) = pattern {
+                unmatched.push(globs);
+            }
+        }
+
+        let mut asked = Vec::new();
+        for tool in tools {
+            let full_name = [&server.name, SEPARATOR, &tool.name].concat();
+            let alias = names::alias(&server.name, &tool.name);
+            let names = [full_name.as_str(), &alias, &tool.name];
+            unmatched.retain(|globs| !globs.matches_any(&names));
+            let is_destructive = || Annotations::of(tool.definition.get()).is_destructive;
+            let asks = lists.iter().any(|list| list.find(&names, is_destructive).is_some());
+            if asks && server.tools.admits(&names) {
+                asked.push(tool.name.clone());
+            }
+        }
+        Self { tools: asked, unmatched: unmatched.iter().map(|globs| globs.text()).collect() }
+    }
+}
