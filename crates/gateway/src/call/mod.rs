@@ -31,6 +31,7 @@ use self::progress::OwnProgress;
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
+use crate::failure::Refusal;
 use crate::flow::{Answer, asks_only_for_roots};
 use crate::plugin::hooks::Observers;
 use crate::records::{Event, Summary};
@@ -232,12 +233,19 @@ impl Call {
         tasks.spawn(&id, async move { work(self).await });
     }
 
+    fn record_refusal(&self, refusal: &Refusal) {
+        let called = (self.info.kind == Kind::ToolCall).then(|| self.info.asked.tool());
+        // The name of a tool that nobody has is the model's own text, which may hold a secret.
+        let called = called.filter(|name| !name.is_empty()).map(|name| {
+            text::shorten(&self.shared.redactor().text(&name), MAX_RECORDED_NAME_CHARS).into_owned()
+        });
+        self.record_event(&refused::event(refusal, called.as_deref()));
+    }
+
     pub(crate) fn end(mut self, ending: Ending<'_>) {
         self.note_ending(&ending);
         if let Ending::Refused(refusal) = &ending {
-            let called = (self.info.kind == Kind::ToolCall).then(|| self.info.asked.tool());
-            let called = called.as_deref().map(|name| text::shorten(name, MAX_RECORDED_NAME_CHARS));
-            self.record_event(&refused::event(refusal, called.as_deref()));
+            self.record_refusal(refusal);
         }
         let sanitized = sanitize(&self.shared, &self.info, ending);
         match sanitized.form() {

@@ -26,16 +26,15 @@ pub(super) fn event<'a>(refusal: &'a Refusal, called: Option<&'a str>) -> Event<
         }
         Refusal::HiddenPrompt { owner, .. } => ("hidden", Some(Subject::addon(owner)), None),
         Refusal::NotOffered { addon, .. } => ("not_offered", Some(Subject::addon(addon)), None),
-        Refusal::UnknownTool(name) | Refusal::AmbiguousTool { name, .. } => {
-            ("unknown", None, Some(name))
-        }
         Refusal::Flow(blocked) => {
             ("flow", Some(Subject::new(blocked.kind, &blocked.owner)), Some(&blocked.tool))
         }
-        Refusal::UnknownPrompt(_) => ("unknown", None, None),
+        Refusal::UnknownTool(_) | Refusal::AmbiguousTool { .. } | Refusal::UnknownPrompt(_) => {
+            ("unknown", None, None)
+        }
         Refusal::NotApproved { owner, tool, why } => {
             let extension = owner.as_ref().map(|(kind, name)| Subject::new(*kind, name));
-            (why.label(), extension, Some(tool))
+            (why.label(), extension, owner.as_ref().map(|_| tool))
         }
         Refusal::NoToolName => ("invalid", None, None),
         Refusal::TooManyTasks => ("too_many_tasks", None, None),

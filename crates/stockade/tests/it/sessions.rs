@@ -110,6 +110,11 @@ fn every_record_names_its_client_session_and_workspace_and_refusals_are_recorded
     client.refused("m__read", arg("/etc/shadow"), "denied");
     client.refused("m__pid", json!({}), "tools.deny");
     client.refused("m__nothing", json!({}), "Unknown tool");
+    let secret = format!("ghp_{}", "a1B2".repeat(9));
+    client.refused(&secret, json!({}), "Unknown tool");
+    client.close();
+    let mut client = w.serve("--search");
+    client.call("call_tool", json!({ "name": "m__sought" }));
     w.write(crate::CONFIG, "= broken");
     client.refused("m__echo", arg("x"), "rules");
     client.close();
@@ -135,6 +140,8 @@ fn every_record_names_its_client_session_and_workspace_and_refusals_are_recorded
         [
             json!(["hidden", "m", "m__pid"]),
             json!(["unknown", null, "m__nothing"]),
+            json!(["unknown", null, "[REDACTED:github_token]"]),
+            json!(["unknown", null, "m__sought"]),
             json!(["outage", null, "m__echo"]),
         ]
     );
