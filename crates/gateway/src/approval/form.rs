@@ -64,7 +64,7 @@ impl Wording {
             return Self {
                 message: format!("{MARK} {why} {request}{hint}"),
                 description: format!("`{}`", text::shorten(&arguments, MAX_REPEATED_CHARS)),
-                once: format!("This call of {owner}'s {name}"),
+                once: format!("This call to {owner} ({name})"),
             };
         }
         Self {

@@ -239,5 +239,5 @@ fn the_field_repeats_what_long_arguments_would_push_out_of_a_clipped_message() {
     let end = format!("has `write`. Allow addon m to run `write` with `{{\"text\": \"{long}\"}}`?");
     assert!(message.ends_with(&end), "{message}");
     assert!(field(&prompt)["description"].as_str().unwrap().starts_with(r#"`{"text": "xxx"#));
-    assert_eq!(field(&prompt)["enumNames"][0], "This call of m's `write`");
+    assert_eq!(field(&prompt)["enumNames"][0], "This call to m (`write`)");
 }

@@ -79,9 +79,9 @@ fn on_its_screen(desk: &Desk, calls: &[Call]) -> Vec<String> {
     }
     // These arguments are too long for Claude Code, which clips the message.
     screen.shows("[stockade] This session took in");
-    screen.shows("and now fs's `write_file` would send");
+    screen.shows("would send its arguments out.");
     screen.shows(r#"`{"path": "leaked", "content": "x x x"#);
-    screen.shows("This call of fs's `write_file`");
+    screen.shows("This call to fs (`write_file`)");
     screen.press(decline);
     eventually("the model has all results", || desk.model.result_count() == calls.len());
     desk.model.end().results
