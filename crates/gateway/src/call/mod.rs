@@ -11,34 +11,26 @@ mod excerpt;
 pub(crate) mod masks;
 mod progress;
 pub(crate) mod questions;
+mod record;
 mod refused;
 mod sanitize;
 mod task;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use stockade_diagnostics::text;
 use stockade_mcp::message::Request;
 use stockade_redact::Redactor;
-use stockade_store::{Outcome, ToolId};
-use stockade_types::AddonName;
 use tokio::time::Instant;
 
 pub(crate) use self::asked::{Asked, outside_any_string};
 pub(crate) use self::ending::{Ending, Origin};
 use self::progress::OwnProgress;
+use self::record::Tracking;
 use self::sanitize::{Form, Kind, RequestInfo, sanitize};
 pub(crate) use self::task::{CallsTask, OnStart, StartedTask, TaskTerms};
 use crate::client::{Caller, OpenRequest};
-use crate::failure::Refusal;
 use crate::flow::{Answer, asks_only_for_roots};
-use crate::plugin::hooks::Observers;
-use crate::records::{Event, Summary};
-use crate::session::Opened;
 use crate::shared::Shared;
-
-const MAX_RECORDED_NAME_CHARS: usize = 200;
 
 /// A call that is dropped before it has ended was cancelled.
 pub(crate) struct Call {
@@ -64,19 +56,6 @@ pub(crate) type Resend = Box<dyn FnOnce(Call)>;
 
 /// Is shown the result with which a modern client is asked to make its call again.
 pub(crate) type OnInputRequired = Box<dyn FnOnce(&str)>;
-
-/// What a call's record will be about.
-enum Tracking {
-    Tool {
-        tool: Arc<ToolId>,
-        observers: Option<Observers>,
-    },
-    /// A prompt or a resource.
-    Read {
-        addon: AddonName,
-        method: &'static str,
-    },
-}
 
 impl Call {
     pub(crate) fn new(shared: &Rc<Shared>, caller: &Rc<Caller>, request: &Request<'_>) -> Self {
@@ -114,18 +93,6 @@ impl Call {
 
     pub(crate) fn started(&self) -> Instant {
         self.info.started
-    }
-
-    pub(crate) fn opened(&self) -> Opened {
-        let what = match (&self.tracking, self.info.kind) {
-            (Some(Tracking::Tool { tool, .. }), _) => tool.name(),
-            (_, Kind::Read { method }) => method,
-            (_, Kind::ToolCall) => "tools/call",
-            (_, Kind::List) => "resources/list",
-            (_, Kind::Other) => "request",
-        };
-        let session = Rc::clone(&self.caller().client.session);
-        Opened { session, what: what.to_owned(), started: self.info.started }
     }
 
     pub(crate) fn asked(&self) -> &Asked {
@@ -199,18 +166,6 @@ impl Call {
         self.info.started = Instant::now();
     }
 
-    /// Has the call's end recorded for this tool, and told to these observers.
-    pub(crate) fn track_tool(&mut self, tool: &Arc<ToolId>, observers: Option<Observers>) {
-        self.tracking = Some(Tracking::Tool { tool: Arc::clone(tool), observers });
-    }
-
-    /// Has the call's end recorded, if the call reads one of this addon's prompts or resources.
-    pub(crate) fn track_read(&mut self, addon: &AddonName) {
-        if let Kind::Read { method } = self.info.kind {
-            self.tracking = Some(Tracking::Read { addon: addon.clone(), method });
-        }
-    }
-
     /// Has the addresses of resources in the answer prefixed.
     pub(crate) fn prefix_uris(&mut self, prefix: Option<Rc<str>>) {
         self.info.uri_prefix = prefix;
@@ -233,15 +188,6 @@ impl Call {
         tasks.spawn(&id, async move { work(self).await });
     }
 
-    fn record_refusal(&self, refusal: &Refusal) {
-        let called = (self.info.kind == Kind::ToolCall).then(|| self.info.asked.tool());
-        // The name of a tool that nobody has is the model's own text, which may hold a secret.
-        let called = called.filter(|name| !name.is_empty()).map(|name| {
-            text::shorten(&self.shared.redactor().text(&name), MAX_RECORDED_NAME_CHARS).into_owned()
-        });
-        self.record_event(&refused::event(refusal, called.as_deref()));
-    }
-
     pub(crate) fn end(mut self, ending: Ending<'_>) {
         self.note_ending(&ending);
         if let Ending::Refused(refusal) = &ending {
@@ -258,60 +204,6 @@ impl Call {
                 self.note_input_required(sanitized.reply().json());
                 self.record_input_required();
             }
-        }
-    }
-
-    /// The request that brings the input is recorded as the call. That request may never come, so the
-    /// log has to show this round too.
-    fn record_input_required(&mut self) {
-        let Some(tracking) = self.tracking.take() else { return };
-        let (addon, tool) = match &tracking {
-            Tracking::Tool { tool, .. } => (tool.owner(), Some(tool.name())),
-            Tracking::Read { addon, .. } => (addon.as_str(), None),
-        };
-        self.record_event(&Event::InputRequired { addon, tool });
-    }
-
-    fn record(&mut self, summary: &Summary<'_>) {
-        match self.tracking.take() {
-            Some(Tracking::Tool { tool, observers }) => {
-                self.shared.records.call(
-                    self.info.identity.clone(),
-                    tool,
-                    summary,
-                    self.excerpt.take(),
-                );
-                if let Some(observers) = observers {
-                    observers.notify(summary);
-                }
-            }
-            Some(Tracking::Read { addon, method }) => self.record_event(&Event::Read {
-                addon: &addon,
-                method,
-                outcome: summary.outcome.label(),
-                redacted: summary.masked > 0,
-                masked: (summary.masked > 0).then_some(summary.masked),
-            }),
-            None => {}
-        }
-    }
-
-    /// Records an event as the doing of this call's caller.
-    pub(crate) fn record_event(&self, event: &Event<'_>) {
-        self.shared.records.request_event(
-            self.info.identity.clone(),
-            event,
-            self.excerpt.as_deref(),
-        );
-    }
-}
-
-impl Drop for Call {
-    fn drop(&mut self) {
-        if self.tracking.is_some() {
-            let took = self.info.started.elapsed();
-            let outcome = Outcome::Cancelled;
-            self.record(&Summary { outcome, answer: None, masked: 0, took });
         }
     }
 }

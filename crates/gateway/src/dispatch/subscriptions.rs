@@ -47,7 +47,15 @@ fn blocked_by_flow_rule(gateway: &Gateway, caller: &Caller, owner: &Owner) -> Op
     let callee = owner.listed.addon.callee_of(flow::SUBSCRIPTION)?;
     let text = write::request_text(0, "resources/subscribe", json!({ "uri": owner.uri }));
     let rules = gateway.shared.current_rules();
-    match flow::judge(&gateway.shared, &rules, caller, &callee, &Request::parse(&text)?)? {
+    let request = Request::parse(&text)?;
+    match flow::judge(
+        &gateway.shared,
+        &rules,
+        caller,
+        &callee,
+        &request,
+        &flow::LazyPlaces::default(),
+    )? {
         Verdict::Block(blocked) => Some(blocked),
         Verdict::Ask { .. } => None,
     }

@@ -14,7 +14,7 @@ use stockade_store::ToolId;
 use stockade_store::sessions::FlowLine;
 
 use super::labels::Callee;
-use super::places::{Places, names_local_address};
+use super::places::{LazyPlaces, Places, names_local_address};
 use super::source::{Kind, Source};
 use crate::session::Session;
 use crate::shared::Shared;
@@ -38,12 +38,12 @@ impl Answer {
         shared: &Shared,
         rules: &Rules,
         callee: &Callee<'_>,
-        request: Option<&Request<'_>>,
+        request: Option<(&Request<'_>, &LazyPlaces)>,
     ) -> Option<Self> {
         let labels = callee.labels(shared, rules);
         let mode = rules.flow_mode();
         let is_at_local_address = labels.is_private_at_local_addresses
-            && request.is_some_and(|request| names_local_address(request, mode));
+            && request.is_some_and(|(request, _)| names_local_address(request, mode));
         let is_private = labels.always.has(Label::Private)
             || is_at_local_address
             || labels.is_private_with_login
@@ -54,16 +54,9 @@ impl Answer {
         }
         // While the rule is off, the state has nothing of any request's arguments.
         let examined = request.filter(|_| mode != FlowMode::Off);
-        let places = examined.map(|request| Places::of(request, FlowMode::Warn));
-        let places = places.filter(|places| places.path.is_some() || places.address.is_some());
+        let places = examined.and_then(|(request, places)| places.get(request, mode)).cloned();
         let tool = Arc::clone(&callee.definition().id);
-        Some(Self {
-            tool,
-            is_private,
-            is_untrusted,
-            is_at_local_address,
-            places: places.map(Rc::new),
-        })
+        Some(Self { tool, is_private, is_untrusted, is_at_local_address, places })
     }
 
     /// For a request that has failed. Its answer counts, but the story must not say that its file was

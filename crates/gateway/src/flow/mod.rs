@@ -21,6 +21,7 @@ pub(crate) use self::answer::{Answer, asks_only_for_roots};
 pub(crate) use self::labels::{Callee, QUESTION, Requests, SUBSCRIPTION, ToolLabels};
 pub(crate) use self::memory::Memory;
 use self::memory::State;
+pub(crate) use self::places::LazyPlaces;
 use self::places::Places;
 pub(crate) use self::source::Source;
 pub(crate) use self::story::Blocked;
@@ -42,6 +43,7 @@ pub(crate) fn judge(
     caller: &Caller,
     callee: &Callee<'_>,
     request: &Request<'_>,
+    places: &LazyPlaces,
 ) -> Option<Verdict> {
     if !callee.labels(shared, rules).always.has(Label::Outward) {
         return None;
@@ -60,16 +62,16 @@ pub(crate) fn judge(
         State::Met(sources) => Ok(sources),
     };
 
-    let places = Places::of(request, mode);
+    let places = places.get(request, mode).map(|places| &**places);
     let mut hasher = DefaultHasher::new();
     let tool = callee.definition();
-    (mode as u8, state.stamp(), &tool.full_name, places.host()).hash(&mut hasher);
+    (mode as u8, state.stamp(), &tool.full_name, places.and_then(Places::host)).hash(&mut hasher);
     let is_new = session.flow.note_story(hasher.finish());
     if mode == FlowMode::Warn && !is_new {
         return None;
     }
 
-    let story = Story::new(&shared.redactor(), sources, callee, &places);
+    let story = Story::new(&shared.redactor(), sources, callee, places);
     let message = story.to_string();
     if is_new {
         let event = Event::Flow {

@@ -2,6 +2,8 @@
 //! local address has a say in a label.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 use stockade_json::{all_strings, string};
 use stockade_mcp::message::Request;
@@ -34,8 +36,24 @@ pub(super) struct Address {
     host: Option<(usize, usize)>,
 }
 
+/// One request's places. Judging it and noting its answer both need them, and they are looked for
+/// only once.
+#[derive(Default)]
+pub(crate) struct LazyPlaces(OnceCell<Option<Rc<Places>>>);
+
+impl LazyPlaces {
+    /// `None` if the request names nothing.
+    pub(super) fn get(&self, request: &Request<'_>, mode: FlowMode) -> Option<&Rc<Places>> {
+        let find = || {
+            let places = Places::of(request, mode);
+            (places.path.is_some() || places.address.is_some()).then(|| Rc::new(places))
+        };
+        self.0.get_or_init(find).as_ref()
+    }
+}
+
 impl Places {
-    pub(super) fn of(request: &Request<'_>, mode: FlowMode) -> Self {
+    fn of(request: &Request<'_>, mode: FlowMode) -> Self {
         let mut places = Self::default();
         for_each_value(request, mode, |name, value| places.consider(name, value));
         places
@@ -89,8 +107,7 @@ impl Address {
             None if is_named => (None, value),
             None => return None,
         };
-        let rest = rest.split(['?', '#']).next()?;
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         // Browsers and libraries disagree on where such an address leads.
         if authority.contains(|c: char| c == '\\' || c.is_whitespace()) {
             return None;
@@ -104,13 +121,15 @@ impl Address {
             return None;
         }
         // Text that merely starts with an address is not to be kept.
-        let path = path.split(char::is_whitespace).next()?;
-        let start = scheme.map(|scheme| format!("{scheme}://")).unwrap_or_default();
+        let path = rest.split(|c: char| matches!(c, '?' | '#') || c.is_whitespace()).next()?;
+        let separator = if scheme.is_some() { "://" } else { "" };
+        let text = [scheme.unwrap_or_default(), separator, host_and_port, path].concat();
+        let start = text.len() - host_and_port.len() - path.len();
         let is_web =
             scheme.is_none_or(|own| WEB_SCHEMES.iter().any(|web| own.eq_ignore_ascii_case(web)));
         Some(Self {
-            host: (is_web && !host.is_empty()).then_some((start.len(), start.len() + host.len())),
-            text: start + host_and_port + path,
+            host: (is_web && !host.is_empty()).then_some((start, start + host.len())),
+            text,
         })
     }
 

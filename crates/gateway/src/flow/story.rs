@@ -26,14 +26,14 @@ impl<'a> Story<'a> {
         redactor: &Redactor,
         sources: Result<&'a Sources, &'a str>,
         callee: &Callee<'a>,
-        places: &Places,
+        places: Option<&Places>,
     ) -> Self {
-        let host = match places.host() {
+        let host = match places.and_then(Places::host) {
             // A host's name can itself carry a secret.
             Some(host) => Some(inert(&redactor.text(host), MAX_HOST_CHARS)),
             None => callee.only_host().map(|host| host.to_string()),
         };
-        let has_other_hosts = places.has_other_hosts;
+        let has_other_hosts = places.is_some_and(|places| places.has_other_hosts);
         Self { sources, tool: &callee.definition().id, host, has_other_hosts }
     }
 

@@ -3,23 +3,23 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stockade_json::{Object, check_unique_keys};
+use stockade_json::check_unique_keys;
 use stockade_mcp::message::Request;
 use stockade_mcp::revision::Era;
 use stockade_policy::rules::Rules;
-use stockade_types::ExtensionKind;
 
 use super::bridge::ParkedCalls;
 use super::bridge::to_legacy::{is_continuation, may_ask};
+use super::oversight::question_for;
 use super::route::{AddonRoute, NoRoute, Route, Target, route};
 use super::waited::Waited;
-use crate::approval::{Question, Reason, is_allowed_for_session};
+use crate::approval::Question;
 use crate::backend::addon::{Addon, Link, Readiness};
 use crate::call::masks;
 use crate::catalog::Catalog;
 use crate::client::Caller;
 use crate::failure::Refusal;
-use crate::flow::{self, Callee, Verdict, asks_only_for_roots};
+use crate::flow::{Answer, Callee, LazyPlaces, asks_only_for_roots};
 use crate::plugin::{Plugin, Turn};
 use crate::shared::Shared;
 use crate::table::Definition;
@@ -57,6 +57,7 @@ pub(super) struct Permit<'a> {
     rules: &'a Arc<Rules>,
     request: &'a Request<'a>,
     destination: Destination,
+    places: LazyPlaces,
 }
 
 /// A backend that can take a request now.
@@ -67,7 +68,7 @@ pub(super) enum Destination {
 }
 
 impl Destination {
-    pub(super) fn callee(&self, method: &str) -> Option<Callee<'_>> {
+    fn callee(&self, method: &str) -> Option<Callee<'_>> {
         match self {
             Self::Addon(route, _) => route.callee(method),
             Self::Plugin(turn, tool) => Some(Callee::Plugin(&turn.plugin.installed, tool)),
@@ -85,6 +86,12 @@ impl<'a> Permit<'a> {
             }
             _ => None,
         }
+    }
+
+    /// What the request's answer will add to its session's state.
+    pub(super) fn expected_answer(&self, shared: &Shared) -> Option<Answer> {
+        let callee = self.destination.callee(&self.request.method)?;
+        Answer::of(shared, self.rules, &callee, Some((self.request, &self.places)))
     }
 
     pub(super) fn into_parts(self) -> (&'a Arc<Rules>, &'a Request<'a>, Destination) {
@@ -159,23 +166,14 @@ pub(super) fn decide<'a>(
         return Decision::Refuse(refusal);
     }
 
+    let places = LazyPlaces::default();
     // Of a request that carries on a parked call, only the answers reach the addon.
     let is_only_answers = matches!(route, Route::Addon(_)) && parked.has_call_of(request);
     if !is_only_answers {
-        let mut reasons =
-            Vec::from_iter(route.tool().and_then(|tool| catalog.ask_lists.reason_for(tool)));
-        let callee = route.callee(&request.method);
-        let judge = |callee| flow::judge(shared, &catalog.rules, caller, callee, request);
-        match callee.as_ref().and_then(judge) {
-            Some(Verdict::Block(blocked)) => return Decision::Refuse(Refusal::Flow(blocked)),
-            Some(Verdict::Ask { story }) => reasons.push(Reason::Flow { story }),
-            None => {}
-        }
-        let tool = route.tool().or(callee.map(|callee| callee.definition()));
-        if let Some(tool) = tool
-            && let Some(question) = open_question(&route, tool, reasons, caller, request, waited)
-        {
-            return Decision::Wait(Wait::Person(question));
+        match question_for(shared, catalog, caller, &route, request, &places, waited) {
+            Ok(None) => {}
+            Ok(Some(question)) => return Decision::Wait(Wait::Person(question)),
+            Err(blocked) => return Decision::Refuse(Refusal::Flow(blocked)),
         }
     }
 
@@ -195,35 +193,7 @@ pub(super) fn decide<'a>(
         },
         Route::Console(tool) => Destination::Console(tool),
     };
-    Decision::Allow(Permit { rules: &catalog.rules, request, destination })
-}
-
-/// `None` if a person has allowed the call for each of these reasons, by itself or for the session.
-fn open_question(
-    route: &Route,
-    tool: &Rc<Definition>,
-    mut reasons: Vec<Reason>,
-    caller: &Caller,
-    request: &Request<'_>,
-    waited: &Waited,
-) -> Option<Question> {
-    reasons.retain(|reason| {
-        !waited.approved.covers(tool, reason)
-            && !is_allowed_for_session(&caller.client.session, tool, reason)
-    });
-    if reasons.is_empty() {
-        return None;
-    }
-    let kind = match route {
-        Route::Plugin(..) => ExtensionKind::Plugin,
-        Route::Addon(_) | Route::Console(_) => ExtensionKind::Addon,
-    };
-    let arguments = match route.tool() {
-        Some(_) => request.arguments().to_owned(),
-        // A resource's address, or a prompt's name, is part of what is sent.
-        None => Object::edited(request.params.json, |params| params.remove("_meta")),
-    };
-    Some(Question { kind, tool: Rc::clone(tool), arguments, reasons })
+    Decision::Allow(Permit { rules: &catalog.rules, request, destination, places })
 }
 
 /// Whether the request may be answered with questions that an addon has asked outside any call.

@@ -17,7 +17,6 @@ use crate::backend::{console, plugin};
 use crate::call::{Call, questions};
 use crate::client::Caller;
 use crate::failure::Refusal;
-use crate::flow::Answer;
 
 /// `next_round` submits a further request of a stand-in, which a modern addon's question needs.
 pub(super) fn forward(
@@ -27,10 +26,8 @@ pub(super) fn forward(
     next_round: impl Fn(&Rc<Caller>, String) + 'static,
 ) {
     let Pipeline { extensions, parked, .. } = pipeline;
+    call.expect_answer(permit.expected_answer(&extensions.shared));
     let (rules, request, destination) = permit.into_parts();
-    if let Some(callee) = destination.callee(&request.method) {
-        call.expect_answer(Answer::of(&extensions.shared, rules, &callee, Some(request)));
-    }
     let (route, link) = match destination {
         Destination::Addon(route, link) => (route, link),
         Destination::Plugin(turn, tool) => {

@@ -14,6 +14,7 @@ mod bridge;
 mod decision;
 mod forward;
 mod hold;
+mod oversight;
 mod pause;
 mod route;
 mod tasks;
