@@ -58,16 +58,34 @@ impl FromStr for Moment {
 
     fn from_str(text: &str) -> Result<Self, NotAMoment> {
         let text = text.trim();
-        if let Ok(length) = humantime::parse_duration(text.strip_suffix("ago").unwrap_or(text)) {
+        let lowercase = text.to_lowercase();
+        // `1M` is a month and `1m` a minute, so the text is first tried as it was typed.
+        if let Some(length) = parse_length(text).or_else(|| parse_length(&lowercase)) {
             return Ok(Self::Ago(length));
         }
-        if let Some(moment) = parse_words(&text.to_lowercase()) {
+        if let Some(moment) = parse_words(&lowercase) {
             return Ok(moment);
         }
         if let Some(time) = Time::parse(text) {
             return Ok(Self::Exact(time));
         }
+        if let Some(in_utc) = lowercase.strip_suffix(" utc").and_then(|rest| rest.parse().ok()) {
+            return Ok(Self::Dated(in_utc).with_dates_in_utc());
+        }
         text.parse().map(Self::Dated).map_err(|_| NotAMoment)
+    }
+}
+
+/// Reads `2h`, `3 days ago`, `an hour ago`, `last week` or `week`.
+fn parse_length(text: &str) -> Option<Duration> {
+    let text = text.strip_suffix("ago").unwrap_or(text);
+    match *text.split_whitespace().collect::<Vec<_>>() {
+        ["a" | "an" | "last", unit] | [unit]
+            if ["minute", "hour", "day", "week", "month", "year"].contains(&unit) =>
+        {
+            humantime::parse_duration(&format!("1{unit}")).ok()
+        }
+        _ => humantime::parse_duration(text).ok(),
     }
 }
 
@@ -75,7 +93,7 @@ fn parse_words(text: &str) -> Option<Moment> {
     let (days_ago, at) = match *text.split_whitespace().collect::<Vec<_>>() {
         ["now"] => return Some(Moment::Ago(Duration::ZERO)),
         ["all"] => return Some(Moment::Exact(Time::default())),
-        ["today"] => (0, "0:00"),
+        ["today" | "midnight"] => (0, "0:00"),
         ["yesterday"] => (1, "0:00"),
         ["today", at] | [at] => (0, at),
         ["yesterday", at] => (1, at),
@@ -114,6 +132,14 @@ mod tests {
             ("now", "2026-03-30T10:00:00Z"),
             ("1h 30m", "2026-03-30T08:30:00Z"),
             ("2 days ago", "2026-03-28T10:00:00Z"),
+            ("2 Days Ago", "2026-03-28T10:00:00Z"),
+            ("1H", "2026-03-30T09:00:00Z"),
+            ("1M", "2026-02-27T23:26:24Z"),
+            ("an hour ago", "2026-03-30T09:00:00Z"),
+            ("last week", "2026-03-23T10:00:00Z"),
+            ("week", "2026-03-23T10:00:00Z"),
+            ("midnight", "2026-03-29T22:00:00Z"),
+            ("2026-01-05 09:00 UTC", "2026-01-05T09:00:00Z"),
             ("2026-01-05", "2026-01-04T23:00:00Z"),
             ("2026-01-05 09:00", "2026-01-05T08:00:00Z"),
             ("2026-01-05T09:00:00Z", "2026-01-05T09:00:00Z"),
