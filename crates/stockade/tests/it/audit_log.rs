@@ -82,6 +82,8 @@ fn an_edited_or_removed_record_is_found() {
     w.write(&path, &whole);
     w.run("addon revoke n5").ok();
     w.run("log verify").fails_with("record 5 was removed");
+    std::fs::remove_file(w.path(&format!("{FOLDER}/head"))).unwrap();
+    w.run("log verify").fails_with("head: it is missing").says("keep the folder as evidence");
 }
 
 #[test]

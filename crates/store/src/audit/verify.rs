@@ -27,6 +27,8 @@ pub struct Verified {
 enum Alteration {
     #[error("it is not readable")]
     UnreadableHead,
+    #[error("it is missing, so nothing shows where the log should end")]
+    MissingHead,
     #[error("this line is not a record")]
     NotARecord,
     #[error("record {expected} was removed or moved: this is record {found}")]
@@ -60,6 +62,9 @@ impl Extent {
         let head = match File::open(folder.head()) {
             Err(error) if error.kind() == ErrorKind::NotFound && !has_records => {
                 Ok(Some(Head::of_empty_log()))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Err(Alteration::MissingHead.found_in(&folder.head(), None));
             }
             opened => opened.and_then(|file| Head::read(&file)),
         };
