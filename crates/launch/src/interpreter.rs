@@ -6,15 +6,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub(crate) use stockade_policy::interpreter::family;
 use stockade_sandbox::{Access, Exclusion, PathRule, is_always_readable};
 use stockade_store::file;
 
 use crate::guarded::GuardedPaths;
 use crate::links::trace;
-
-const FAMILIES: &[&str] = &[
-    "node", "nodejs", "python", "pypy", "ruby", "perl", "php", "java", "bun", "deno", "bash", "sh",
-];
 
 /// The files in a prefix that may hold a package registry's login.
 const LOGIN_FILES: &[&str] = &["etc/npmrc", "pip.conf", ".condarc"];
@@ -24,13 +21,6 @@ const VIRTUAL_ENVIRONMENT_PARTS: &[&str] =
     &["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
 const HOMEBREW_PARTS: &[&str] =
     &["Cellar", "opt", "lib", "etc/openssl@3", "etc/ca-certificates", "etc/ld.so.cache"];
-
-/// The name of a known interpreter without its version. For `python3.13t` that is `python`.
-pub(crate) fn family(path: &Path) -> Option<&'static str> {
-    let name = path.file_name()?.to_str()?;
-    let without_version = name.split(|c: char| c.is_ascii_digit()).next()?;
-    FAMILIES.iter().copied().find(|family| *family == without_version)
-}
 
 pub(crate) fn is_known(path: &Path) -> bool {
     family(path).is_some()

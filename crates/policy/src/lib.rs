@@ -12,6 +12,7 @@ pub mod config;
 pub mod console;
 pub mod flow;
 pub mod hiding;
+pub mod interpreter;
 mod layer;
 pub mod offer;
 pub mod org;

@@ -10,6 +10,7 @@ use stockade_types::template;
 
 use super::account;
 use super::labels::{Label, Labels};
+use crate::interpreter::script_of;
 use crate::rules::Rules;
 use crate::server::ServerEntry;
 
@@ -176,6 +177,7 @@ fn host_of_address_in(text: &str) -> Option<Host> {
 
 fn is_own_code(server: &ServerEntry, command: &LocalCommand, stored: &str) -> bool {
     stored == command.program
+        || script_of(command) == Some(stored)
         || server.interpreter.as_deref() == Some(stored)
         || server.code.iter().any(|folder| Path::new(stored).starts_with(folder))
 }

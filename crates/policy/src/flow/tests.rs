@@ -29,6 +29,24 @@ fn labels(lines: &str) -> String {
 }
 
 #[test]
+fn an_interpreters_script_is_the_addons_own_code_but_its_folder_is_not() {
+    for (program, args, read, expected) in [
+        ("/usr/bin/python3.12", "'/a/s.py'", "/a/s.py", "none"),
+        ("node", "'/a/s.mjs', '--stdio'", "/a/s.mjs", "none"),
+        ("python3", "'/a/s.py'", "/a", "private"),
+        ("node", "'/a'", "/a", "private"),
+        ("python3", "'/a/s.py', '/a/mine.py'", "/a/mine.py", "private"),
+        ("/opt/linter", "'/a/mine.py'", "/a/mine.py", "private"),
+    ] {
+        let entry =
+            format!("command = '{program}'\nargs = [{args}]\ncapabilities.read = ['{read}']");
+        let text = format!("[[gateway.servers]]\nname = 'm'\n{entry}");
+        let rules = Rules { config: Config::parse(text.as_bytes()).unwrap(), ..Rules::default() };
+        assert_eq!(labels_under(&rules, USUAL), expected, "{entry}");
+    }
+}
+
+#[test]
 fn labels_follow_the_grants() {
     for (keys, expected) in [
         ("read = []", "none"),
