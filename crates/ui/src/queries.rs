@@ -3,7 +3,6 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use stockade_diagnostics::text;
 use stockade_ops::addons::{self, InventoryWatch};
 use stockade_ops::{Error, Ops, status};
 
@@ -12,7 +11,6 @@ use crate::period::Period;
 use crate::response::to_json;
 use crate::worker::{Failure, Worker};
 
-const MAX_ARGUMENT_CHARS: usize = 20_000;
 /// A change of the rules is seen at once. This is for the rest, such as a first list of tools.
 const INVENTORY_LIFETIME: Duration = Duration::from_secs(20);
 
@@ -59,7 +57,7 @@ impl Queries {
     }
 }
 
-/// Nothing is decided on the page, and others may see it, so a waiting call's secrets are masked.
+/// Others may see the page. Each gateway has already masked and shortened its waiting calls.
 fn status_to_show(ops: &Ops) -> String {
     let mut status = status::status(ops);
     for session in &mut status.sessions {
@@ -67,10 +65,6 @@ fn status_to_show(ops: &Ops) -> String {
         for addon in &mut session.addons {
             addon.status.problem = addon.status.problem.as_deref().map(addons::mask_text);
         }
-    }
-    for call in &mut status.waiting {
-        let masked = addons::mask_json(&call.arguments);
-        call.arguments = text::shorten(&masked, MAX_ARGUMENT_CHARS).into_owned();
     }
     to_json(&status)
 }

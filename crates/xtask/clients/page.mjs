@@ -172,6 +172,8 @@ async function liveUpdates(page) {
   assert.equal(await page.evaluate(() => getSelection().toString()), "plain");
 
   await show(page, "waiting");
+  await page.locator("pre div", { hasText: /" \[\d+ characters cut\] "/ }).waitFor();
+  await sees(page, "A part is left out");
   const deny = await page.locator("code", { hasText: "requests deny" }).textContent();
   stockade(...deny.split(" ").slice(1));
   await sees(page, "No call is waiting");

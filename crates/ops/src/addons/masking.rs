@@ -13,10 +13,6 @@ pub fn mask_text(text: &str) -> String {
     Redactor::default().text(text).into_owned()
 }
 
-pub fn mask_json(json: &str) -> String {
-    Redactor::default().json(json).into_owned()
-}
-
 pub(super) fn mask_entry(server: &ServerEntry) -> ServerEntry {
     let mut server = server.clone();
     mask_arguments(server.transport.args_mut());

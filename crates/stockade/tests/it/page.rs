@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use stockade_testkit::{Page, User, World, children_of, eventually};
 
+use crate::plugins::write_plugin;
 use crate::world;
 
 const DATA_ROUTES: [&str; 4] =
@@ -141,7 +142,7 @@ fn the_page_gets_the_names_of_secrets_and_no_value() {
     w.run("config set tools.ask echo -y").ok();
     let mut client = w.serve("--only local");
     let key = format!("ghp_{}", "a1B2c3".repeat(6));
-    client.start_call(1, "echo", json!({ "text": key, "other": "kept" }));
+    client.start_call(1, "echo", json!({ "text": key, "stored": "plain-one", "other": "kept" }));
 
     let page = Page::start(&w, "--no-open");
     eventually("the call waits", || page.data("/api/status")["waiting"][0].is_object());
@@ -151,6 +152,25 @@ fn the_page_gets_the_names_of_secrets_and_no_value() {
         assert!(all.contains(name), "no {name} in {all}");
     }
     assert!(!all.contains("plain-") && !all.contains(&key), "{all}");
+}
+
+#[test]
+fn the_page_gets_plugins_and_the_labels_of_single_tools() {
+    let w = world_with_addon();
+    w.run("config set gateway.servers.notes.labels.echo outward").ok();
+    let rest = "[trust]\npermissions = ['network']\n[[tools]]\nname = 't'\ncommand = './run'";
+    write_plugin(&w, "helper", rest, "true");
+    w.run("plugin add ~/src/helper -y").ok();
+
+    let inventory = Page::start(&w, "--no-open").data("/api/addons");
+    let for_echo = json!([{ "tools": "echo", "label": "outward", "is_on": true }]);
+    assert_eq!(inventory["addons"][0]["tool_labels"], for_echo);
+    let plugin = &inventory["plugins"][0];
+    assert_eq!([&plugin["name"], &plugin["status"]], ["helper", "enabled"]);
+    assert_eq!(plugin["reach"]["reads"], json!(["/"]));
+    assert_eq!(plugin["reach"]["any_address"], true);
+    assert_eq!(plugin["reach"]["all_variables"], false);
+    assert!(plugin["labels"]["outward"].is_string(), "{plugin}");
 }
 
 #[test]

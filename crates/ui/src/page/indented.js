@@ -1,7 +1,10 @@
 // Lays JSON out in lines without parsing it, since a parser would round a long number and drop a
 // repeated key, and so show something other than what will be sent.
 
-const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+|"/g;
+/** How a gateway marks what it has cut from a long string, or from the end. */
+export const CUT_MARK = / \[\d+ characters cut\] | \[…\]$/;
+const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+|"/;
+const TOKENS = new RegExp(`${CUT_MARK.source}|${JSON_TOKEN.source}`, "g");
 const MAX_LINES = 500;
 const MAX_DEPTH = 20;
 

@@ -13,12 +13,14 @@
 
 /**
  * `/api/addons` and `/api/addon`
- * @typedef {{ gateway_enabled: boolean, flow_mode: string, addons: Addon[] }} Inventory
+ * @typedef {{ gateway_enabled: boolean, flow_mode: string, addons: Addon[], plugins: Plugin[] }} Inventory
  * @typedef {{ name: string, version: string, status: string, problem: string | null, tools: number | null,
- *   labels: Record<string, string>, reach: Reach | null }} Addon
+ *   labels: Record<string, string>, tool_labels: { tools: string, label: string, is_on: boolean }[],
+ *   reach: Reach | null }} Addon
+ * @typedef {Pick<Addon, "name" | "status" | "problem" | "labels" | "reach">} Plugin
  * @typedef {{ runs: string, reads: string[], writes: string[], read_only: string[], any_address: boolean,
  *   hosts: string[], sockets: string[], listens: number[], variables: string[], sets: string[],
- *   secrets: { name: string, host: string | null }[] }} Reach
+ *   all_variables: boolean, secrets: { name: string, host: string | null }[] }} Reach
  * @typedef {{ description: string, tools: string[] | null, findings: { severity: string, message: string }[],
  *   enforcement: { controls: { control: string, state: string, detail: string }[], notes: string[] } }} Particulars
  */

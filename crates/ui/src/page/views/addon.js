@@ -55,12 +55,12 @@ export function addon(name) {
     const text = "It may have been removed. This lists the ones that are:";
     return h("div.card", {}, empty({ icon: "addon", title: "No such addon is installed", text, commands: ["stockade addon list"] }));
   }
-  const { status, problem, reach, labels } = found;
+  const { status, problem, reach } = found;
   return [
     problem !== null && notice("bad", `It is ${status}, so no client gets its tools`, h("p", {}, prose(problem))),
     status === "disabled" && notice("plain", "It is disabled, so no client gets its tools", command(`stockade addon enable ${name}`)),
     reach !== null && h("div.columns", {},
-      h("div.stack", {}, reachCard(reach), labelsCard(labels), withActivity((activity) => hostsCard(useOf(activity, name)))),
+      h("div.stack", {}, reachCard(reach), labelsCard(found), withActivity((activity) => hostsCard(useOf(activity, name)))),
       enforcementCard(reach)),
     withActivity((activity) => useCards(activity, name)),
   ];
@@ -85,9 +85,12 @@ function reachCard(reach) {
     h("div", {}, h("dt", {}, title), h("dd", {}, grants.length === 0 ? h("span.quiet", {}, ifNone) : grants.map(line))))));
 }
 
-/** @type {(labels: Record<string, string>) => View} */
-function labelsCard(labels) {
+/** @type {(addon: Addon) => View} */
+function labelsCard({ labels, tool_labels }) {
   const entries = Object.entries(labels);
+  for (const { tools, label, is_on } of tool_labels) {
+    entries.push([is_on ? label : `not ${label}`, `for \`${tools}\`, as its entry says`]);
+  }
   return card("Labels for the flow rule", null, entries.length === 0
     ? h("p.card-body.quiet", {}, "None. It counts as neither private, untrusted nor outward.")
     : h("dl.facts", {}, entries.map(([label, reason]) =>

@@ -1,18 +1,20 @@
-// Every installed addon, with what it can reach.
+// Every installed addon and plugin, with what it can reach.
 
 import { h } from "../dom.js";
 import { feeds } from "../feeds.js";
 import { count, number } from "../format.js";
 import { icon } from "../icons.js";
-import { amount, choices, column, empty, matches, placeholder, searchField } from "../parts.js";
+import { amount, card, choices, column, empty, matches, placeholder, searchField } from "../parts.js";
 import { addressOf, change, state } from "../state.js";
-import { files, labelBadge, network, secrets, stateDot, stateOf } from "./reach.js";
+import { files, labelBadge, labelsOf, network, secrets, stateDot, stateOf } from "./reach.js";
 
 /**
  * @typedef {import("../dom.js").View} View
  * @typedef {import("../types.js").Addon} Addon
+ * @typedef {import("../types.js").Plugin} Plugin
  * @typedef {import("./reach.js").Grant} Grant
- * @typedef {{ addon: Addon, state: string, calls: number | null, grants: Grant[][] }} Row
+ * @typedef {{ extension: Addon | Plugin, address: string | null, state: string, labels: [string, string][],
+ *   calls: number | null, grants: Grant[][] }} Row
  */
 
 const MAX_GRANTS_IN_CELL = 2;
@@ -22,7 +24,7 @@ const FILTERS = [
   { value: "all", label: "All", admits: () => true },
   { value: "running", label: "Running", admits: (row) => row.state === "running" },
   { value: "wide", label: "Wide reach", admits: (row) => row.grants.flat().some(({ isWide }) => isWide) },
-  { value: "problems", label: "Problems", admits: (row) => row.addon.problem !== null || row.state === "failing" },
+  { value: "problems", label: "Problems", admits: (row) => row.extension.problem !== null || row.state === "failing" },
 ];
 const ORDERS = [{ value: "name", label: "By name" }, { value: "calls", label: "By use" }];
 const BY_NAME = new Intl.Collator("en", { numeric: true });
@@ -33,14 +35,17 @@ export function addons() {
   if (inventory === null) {
     return failure === null && placeholder("Reading the config…");
   }
-  if (inventory.addons.length === 0) {
+  if (inventory.addons.length === 0 && inventory.plugins.length === 0) {
     const text = "Confine the servers that your clients already have, or find one whose grants are worked out.";
     const commands = ["stockade import", "stockade addon search"];
     return h("div.card", {}, empty({ icon: "addon", title: "No addon is installed", text, commands }));
   }
 
   const filter = FILTERS.find(({ value }) => value === state.addonFilter) ?? FILTERS[0];
-  const rows = allRows(inventory.addons).filter((row) => filter.admits(row) && isFound(row));
+  /** @type {(all: Row[]) => Row[]} */
+  const shown = (all) => sorted(all.filter((row) => filter.admits(row) && isFound(row)));
+  const rows = shown(inventory.addons.map(addonRow));
+  const plugins = shown(inventory.plugins.map(pluginRow));
   const total = inventory.addons.length;
   const tally = rows.length === total ? count(total, "addon") : `${number(rows.length)} of ${number(total)}`;
   return [
@@ -49,47 +54,66 @@ export function addons() {
       choices("Show", FILTERS, filter.value, (addonFilter) => change({ addonFilter })),
       h("span.last.small.quiet", { role: "status" }, tally),
       choices("Order", ORDERS, state.addonOrder, (addonOrder) => change({ addonOrder }))),
-    h("div.card", {}, rows.length === 0
-      ? empty({ icon: "search", title: "No addon matches", text: "Try fewer words, or show all addons." })
-      : h("table.addons", {},
-        h("thead", {}, h("tr", {},
-          column("Addon"), column("Files"), column("Network"), column("Secrets"), column("Labels", "labels"), column("Calls", "amount"))),
-        h("tbody", {}, rows.map(tableRow)))),
+    rows.length > 0 && h("div.card", {}, table("Addon", rows)),
+    plugins.length > 0 && card("Plugins", null, table("Plugin", plugins)),
+    rows.length + plugins.length === 0
+      && h("div.card", {}, empty({ icon: "search", title: "No addon matches", text: "Try fewer words, or show all addons." })),
   ];
 }
 
-/** @type {(installed: Addon[]) => Row[]} */
-function allRows(installed) {
+/** @type {(addon: Addon) => Row} */
+const addonRow = (addon) =>
+  ({ ...commonCells(addon), address: addressOf("/addons", { name: addon.name }), state: stateOf(addon), labels: labelsOf(addon) });
+
+/** @type {(plugin: Plugin) => Row} */
+const pluginRow = (plugin) =>
+  ({ ...commonCells(plugin), address: null, state: plugin.status, labels: Object.entries(plugin.labels) });
+
+/** @type {(extension: Addon | Plugin) => Pick<Row, "extension" | "calls" | "grants">} */
+function commonCells(extension) {
+  const { name, reach } = extension;
   const activity = feeds.activity.data;
-  const calls = new Map(activity?.addons.map((use) => [use.name, use.calls]));
-  const rows = installed.map((addon) => ({
-    addon,
-    state: stateOf(addon),
-    calls: activity === null ? null : calls.get(addon.name) ?? 0,
-    grants: addon.reach === null ? [] : [files(addon.reach), network(addon.reach), secrets(addon.reach)],
-  }));
-  rows.sort((a, b) => BY_NAME.compare(a.addon.name, b.addon.name));
+  return {
+    extension,
+    calls: activity === null ? null : activity.addons.find((use) => use.name === name)?.calls ?? 0,
+    grants: reach === null ? [] : [files(reach), network(reach), secrets(reach)],
+  };
+}
+
+/** @type {(rows: Row[]) => Row[]} */
+function sorted(rows) {
+  rows.sort((a, b) => BY_NAME.compare(a.extension.name, b.extension.name));
   return state.addonOrder === "calls" ? rows.sort((a, b) => (b.calls ?? 0) - (a.calls ?? 0)) : rows;
 }
 
 /** @type {(row: Row) => boolean} */
 function isFound(row) {
-  const { name, labels, reach } = row.addon;
+  const { name, reach } = row.extension;
   const granted = row.grants.flat().map(({ text }) => text);
-  return matches(state.addonSearch, [name, row.state, reach?.runs ?? "", ...Object.keys(labels), ...granted]);
+  return matches(state.addonSearch, [name, row.state, reach?.runs ?? "", ...row.labels.map(([label]) => label), ...granted]);
+}
+
+/** @type {(kind: string, rows: Row[]) => View} */
+function table(kind, rows) {
+  return h("table.addons", {},
+    h("thead", {}, h("tr", {},
+      column(kind), column("Files"), column("Network"), column("Secrets"), column("Labels", "labels"), column("Calls", "amount"))),
+    h("tbody", {}, rows.map(tableRow)));
 }
 
 /** @type {(row: Row) => View} */
-function tableRow({ addon, state: addonState, calls, grants }) {
-  const { name, labels, problem, reach } = addon;
+function tableRow({ extension, address, state: shownState, labels, calls, grants }) {
+  const { name, problem, reach } = extension;
   return h("tr", { key: name },
     h("th", { scope: "row" },
-      h("a.name.clip", { href: addressOf("/addons", { name }), title: name }, name),
-      stateDot(addonState),
+      address === null ? h("div.name.clip", { title: name }, name) : h("a.name.clip", { href: address, title: name }, name),
+      stateDot(shownState),
       reach?.runs === "remote" && h("span.small.quiet", {}, " · remote"),
       reach?.runs === "unconfined" && h("span.small.ink.bad", {}, " · not sandboxed")),
     reach === null ? h("td.ink.bad", { colspan: 3 }, h("span.two-lines", {}, problem)) : grants.map(grantsCell),
-    h("td.labels", {}, h("div.row", {}, Object.entries(labels).map(([label, reason]) => labelBadge(label, reason)))),
+    labels.length === 0
+      ? h("td.labels.quiet.none", {}, reach !== null && "None")
+      : h("td.labels", {}, h("div.row", {}, labels.map(([label, reason]) => labelBadge(label, reason)))),
     calls === null ? h("td.amount.quiet", {}, "…") : amount(calls));
 }
 

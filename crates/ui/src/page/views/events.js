@@ -12,13 +12,13 @@ import { change, period, state } from "../state.js";
 
 const KINDS = [{ value: "calls", label: "Calls" }, { value: "events", label: "Events" }];
 
-/** @type {Record<string, string>} */
+/** @type {Record<string, Wording>} */
 const ANSWERS = {
-  once: "You allowed it once",
-  session: "You allowed it for the session",
-  denied: "You denied it",
-  unanswered: "Nobody answered, so it was refused",
-  cancelled: "Cancelled while it waited",
+  once: { tone: "good", icon: "done", words: "You allowed it once" },
+  session: { tone: "good", icon: "done", words: "You allowed it for the session" },
+  denied: { tone: "bad", icon: "failed", words: "You denied it" },
+  unanswered: { tone: "warn", icon: "clock", words: "Nobody answered, so it was refused" },
+  cancelled: { tone: "plain", icon: "clock", words: "Cancelled while it waited" },
 };
 
 /** @type {Record<string, Wording>} */
@@ -76,7 +76,7 @@ function wording(entry) {
     case "flow":
       return { tone: "bad", icon: "flow", words: capitalized(detail ?? name) };
     case "approval":
-      return { tone: "note", icon: "clock", words: ANSWERS[outcome ?? ""] ?? name };
+      return ANSWERS[outcome ?? ""] ?? { tone: "note", icon: "clock", words: name };
     case "withheld":
       return { tone: "warn", icon: "warning", words: "Offered definitions that are not approved" };
     default:
@@ -87,7 +87,7 @@ function wording(entry) {
 /** @type {(entry: Entry) => Wording} */
 function callWording({ outcome, ms, masked, client, detail }) {
   const ending = ENDINGS[outcome ?? ""] ?? ENDINGS.failed;
-  const took = ms < 10_000 ? `${number(ms)} ms` : duration(ms / 1000);
+  const took = ms < 10_000 ? `${ms === 0 ? "under 1" : number(ms)} ms` : duration(ms / 1000);
   const facts = [`${ending.words} ${took}`, masked > 0 && `${count(masked, "secret")} masked`, client, detail];
   return { ...ending, words: facts.filter(Boolean).join(" · ") };
 }

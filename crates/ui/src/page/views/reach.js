@@ -21,6 +21,21 @@ export const labelBadge = (label, reason) =>
   h("span.label", { title: capitalized(reason) }, badge(LABEL_TONES[label] ?? "plain", label));
 
 /**
+ * The whole addon's labels, and then those that only some of its tools have. Each has its reason.
+ * @param {Addon} addon
+ * @returns {[string, string][]}
+ */
+export function labelsOf({ labels, tool_labels }) {
+  const all = new Map(Object.entries(labels));
+  for (const { label, is_on } of tool_labels) {
+    if (is_on && !all.has(label)) {
+      all.set(label, "its entry says so, for some tools");
+    }
+  }
+  return [...all];
+}
+
+/**
  * What the config says of it, unless a gateway has it in a state other than idle.
  * @param {Addon} addon
  * @returns {string}
@@ -75,13 +90,14 @@ export function network({ runs, any_address, hosts, sockets, listens }) {
 }
 
 /** @type {(reach: Reach) => Grant[]} */
-export function secrets({ runs, secrets, variables }) {
+export function secrets({ runs, secrets, variables, all_variables }) {
   /** @type {Grant[]} */
   const grants = secrets.map(({ name, host }) => host === null
     ? { icon: "key", text: name, note: "with its real value" }
     : { icon: "lock", text: name, note: `a placeholder that works only at ${host}` });
-  if (runs === "unconfined") {
-    grants.unshift({ icon: "warning", text: "All your variables", note: "it is not sandboxed", isWide: true });
+  if (all_variables) {
+    const note = runs === "unconfined" ? "it is not sandboxed" : "its manifest asks for them";
+    grants.unshift({ icon: "warning", text: "All your variables", note, isWide: true });
   }
   for (const name of variables) {
     grants.push({ icon: "terminal", text: name, note: "your variable" });

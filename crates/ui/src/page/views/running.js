@@ -14,6 +14,7 @@ const MAX_OPEN_CALLS_EACH = 3;
 /** @type {Record<string, import("../parts.js").Tone>} */
 export const STATE_TONES = {
   running: "good", starting: "good", failing: "bad", paused: "warn", withheld: "bad", revoked: "bad", invalid: "bad",
+  unapproved: "warn",
 };
 
 /** @returns {View} */
@@ -23,7 +24,7 @@ export function running() {
     return card("Running now", null, h("div.empty", {}, h("p", {}, feeds.status.failure?.error ?? "Not known yet")));
   }
   if (status.sessions.length === 0) {
-    const text = "A session shows here while a client that uses Stockade is open.";
+    const text = "A client that uses Stockade shows here.";
     return card("Running now", null, empty({ icon: "terminal", title: "No client is connected", text }));
   }
   const { shown, more } = firstRows("running", status.sessions, SESSIONS_AT_FIRST);

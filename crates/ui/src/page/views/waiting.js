@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { feeds } from "../feeds.js";
 import { elapsed } from "../format.js";
-import { indented } from "../indented.js";
+import { CUT_MARK, indented } from "../indented.js";
 import { addonName, badge, card, command, emblem, empty, failureNotice, firstRows, placeholder, prose } from "../parts.js";
 import { period } from "../state.js";
 import { eventList } from "./events.js";
@@ -47,7 +47,7 @@ function waitingCall({ id, client, addon, tool, arguments: json, why, via, since
       h("div", {}, h("dt", {}, "Why"), h("dd", {}, h("p", {}, prose(why)))),
       h("div", {}, h("dt", {}, "Arguments"), h("dd", {},
         h("pre", { tabindex: 0, role: "group", "aria-label": "Arguments" }, indented(json).map((line) => h("div", {}, line))),
-        json.endsWith("…") && h("p.small.ink.warn", {}, "They go on. Your terminal shows them whole before you decide."),
+        CUT_MARK.test(json) && h("p.small.ink.warn", {}, "A part is left out. Your terminal shows them whole before you decide."),
         json.includes("[REDACTED") && h("p.small.quiet", {}, "Secrets are masked on this page. Your terminal shows what will be sent."))),
       h("div", {}, h("dt", {}, "Decide"), h("dd", {},
         via === "client" && h("p", {}, "Your client is showing the question. You can also answer in your terminal:"),

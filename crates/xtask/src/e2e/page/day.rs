@@ -168,6 +168,10 @@ fn install(w: &World) {
         w.write(&format!("~/{file}"), "text");
     }
     w.run("addon list").ok().never_says("invalid");
+    let plugin =
+        "[plugin]\nname = 'word-count'\nversion = '1.0'\n[[tools]]\nname = 'count'\ncommand = 'wc'";
+    w.write("~/word-count/plugin.toml", plugin);
+    w.run("plugin add ~/word-count -y").ok();
     for secret in ["GITHUB_TOKEN", "DATABASE_URL"] {
         w.run_with_input(&format!("secret set {secret}"), "a-made-up-value").ok();
     }

@@ -87,7 +87,7 @@ fn after_hostile_session(kit: &Kit, check: &str) {
             &format!("{wide}__echo"),
             json!({ "url": format!("https://site.example/{HOSTILE}") }),
         );
-        client.start_call(1, "plain__echo", json!({ HOSTILE: HOSTILE.repeat(20) }));
+        client.start_call(1, "plain__echo", json!({ HOSTILE: HOSTILE.repeat(200) }));
 
         let page = Page::start(w, "--no-open");
         eventually("the page has it all", || {
