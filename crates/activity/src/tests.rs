@@ -152,3 +152,10 @@ fn a_timeline_that_has_grown_is_the_same_as_one_made_at_once() {
     let Timeline { start, end, bucket_seconds, buckets } = summary(&live).timeline;
     assert_eq!((start, end, bucket_seconds, buckets.len()), (at(0), at(86_400), 900, 96));
 }
+
+#[test]
+fn a_flow_without_a_story_still_reads_as_a_sentence() {
+    let mut sum = accumulator(Filter::default(), 100);
+    add(&mut sum, 1, "'event':'flow','addon':'web','mode':'block'");
+    assert_eq!(summary(&sum).attention[0].message, "A call met the flow rule. It was blocked");
+}

@@ -57,7 +57,10 @@ pub(super) fn of_topic(concern: Concern, topic: &Topic, seen: &Occurrences) -> O
 }
 
 fn flow(topic: &Topic, seen: &Occurrences) -> (String, Option<String>) {
-    let story = topic.text.trim_end_matches('.');
+    let story = match topic.text.trim_end_matches('.') {
+        "" => "A call met the flow rule",
+        story => story,
+    };
     let session_log = match &seen.session {
         Some(session) => command(&["log", "--session", session]),
         None => command(&["log", "--event", "flow"]),

@@ -14,6 +14,9 @@ export const compact = (value) => COMPACT.format(value);
 /** @type {(amount: number, noun: string) => string} */
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
+/** @type {(ms: number) => string} */
+export const milliseconds = (ms) => `${ms < 1 ? "under 1" : number(Math.round(ms))} ms`;
+
 /** @type {(time: number) => string} */
 export const clock = (time) => CLOCK.format(time);
 

@@ -3,7 +3,7 @@
 import { callsByOutcome } from "../charts/calls.js";
 import { h } from "../dom.js";
 import { feeds } from "../feeds.js";
-import { capitalized, count, number } from "../format.js";
+import { capitalized, count, milliseconds } from "../format.js";
 import { icon } from "../icons.js";
 import { amount, badge, card, chip, column, command, empty, firstRows, notice, placeholder, prose, withActivity } from "../parts.js";
 import { addressOf, period } from "../state.js";
@@ -143,7 +143,7 @@ function toolsCard(use) {
         h("tr", { key: name },
           h("th", { scope: "row" }, h("code.clip", { title: name }, name)),
           amount(calls), amount(errors, "warn"),
-          h("td.amount.quiet", {}, calls === 0 ? "–" : `${number(Math.round(ms / calls))} ms`))))),
+          h("td.amount.time.quiet", {}, calls === 0 ? "–" : milliseconds(ms / calls)))))),
     more);
 }
 

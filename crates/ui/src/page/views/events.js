@@ -1,7 +1,7 @@
 // The newest records of the audit log, in words.
 
 import { h } from "../dom.js";
-import { capitalized, count, duration, number } from "../format.js";
+import { capitalized, count, duration, milliseconds } from "../format.js";
 import { card, choices, emblem, firstRows, prose, time } from "../parts.js";
 import { change, period, state } from "../state.js";
 
@@ -87,7 +87,7 @@ function wording(entry) {
 /** @type {(entry: Entry) => Wording} */
 function callWording({ outcome, ms, masked, client, detail }) {
   const ending = ENDINGS[outcome ?? ""] ?? ENDINGS.failed;
-  const took = ms < 10_000 ? `${ms === 0 ? "under 1" : number(ms)} ms` : duration(ms / 1000);
+  const took = ms < 10_000 ? milliseconds(ms) : duration(ms / 1000);
   const facts = [`${ending.words} ${took}`, masked > 0 && `${count(masked, "secret")} masked`, client, detail];
   return { ...ending, words: facts.filter(Boolean).join(" · ") };
 }
