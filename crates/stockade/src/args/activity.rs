@@ -13,7 +13,7 @@ pub(crate) struct Activity {
     /// The period's start [default: today]
     #[arg(long, value_name = "WHEN")]
     pub(crate) since: Option<Moment>,
-    /// The period's end [default: now]
+    /// The period's end, written as for --since
     #[arg(long, value_name = "WHEN")]
     pub(crate) until: Option<Moment>,
     /// Only this addon, with its tools

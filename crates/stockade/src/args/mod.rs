@@ -44,6 +44,12 @@ pub(crate) enum Command {
     Disconnect(Target),
     /// Show what runs now: clients, addons, memory, open calls and what waits for you
     Status(Format),
+    /// Sum up what was done today, or in another period, and what needs attention
+    Activity(activity::Activity),
+    /// Show the calls that wait for you, and allow or deny them
+    Requests(requests::Requests),
+    /// Open a local, read-only page of your addons and of what your agents did
+    Ui(Ui),
     /// Install and manage MCP servers
     #[command(subcommand)]
     Addon(addon::Addon),
@@ -71,8 +77,6 @@ pub(crate) enum Command {
     },
     /// Call a tool through the gateway
     Call(Call),
-    /// Show the calls that wait for you, and allow or deny them
-    Requests(requests::Requests),
     /// Run any command in the addon sandbox
     Run(Run),
     /// Keep the keys that addons use
@@ -87,12 +91,8 @@ pub(crate) enum Command {
     /// Build and publish packs
     #[command(subcommand)]
     Pack(admin::Pack),
-    /// Sum up what was done today, or in another period, and what needs attention
-    Activity(activity::Activity),
     /// Show or verify the audit log
     Log(admin::Log),
-    /// Open a local, read-only page of your addons and of what your agents did
-    Ui(Ui),
     /// Show what this machine can enforce, and check the set-up
     Doctor(Format),
     /// Print the script that completes commands and installed names
