@@ -140,10 +140,15 @@ struct Footprint {
 impl Footprint {
     /// Waits until every addon runs again, so that two footprints can be compared.
     fn measure(client: &mut Client) -> Self {
-        for addon in 0..ADDONS {
-            eventually("the addon is back", || {
-                !is_error(&client.call(&format!("a{addon}__echo"), json!({ "text": "" })))
-            });
+        // A busy addon's paths are watched through a descriptor, which goes at its first call after
+        // a quiet spell. The later rounds are those calls.
+        for _ in 0..3 {
+            for addon in 0..ADDONS {
+                eventually("the addon is back", || {
+                    !is_error(&client.call(&format!("a{addon}__echo"), json!({ "text": "" })))
+                });
+            }
+            std::thread::sleep(Duration::from_millis(200));
         }
         // The audit log's last batch holds a file open for a moment.
         std::thread::sleep(Duration::from_secs(1));
