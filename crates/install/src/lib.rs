@@ -41,7 +41,7 @@ mod rollback;
 mod sources;
 mod stage;
 mod switch;
-mod team;
+pub mod team;
 mod update;
 mod verify;
 
