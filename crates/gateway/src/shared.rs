@@ -90,12 +90,10 @@ impl Shared {
         usize::try_from(limit).unwrap_or(usize::MAX)
     }
 
-    /// Whether a tool that clients know by this name could be this extension's.
-    pub(crate) fn could_own(&self, extension: &str, tool: &str) -> bool {
-        match &self.only {
-            Some(only) => only == extension,
-            None => stockade_mcp::names::may_belong_to(extension, tool),
-        }
+    /// Whether a tool that clients know by this name could be that of the addon with this served
+    /// name. A gateway for one extension has no other addon.
+    pub(crate) fn could_own(&self, addon: &str, tool: &str) -> bool {
+        self.only.is_some() || stockade_mcp::names::may_belong_to(addon, tool)
     }
 
     pub(crate) fn warn(&self, message: impl std::fmt::Display) {

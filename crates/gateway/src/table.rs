@@ -56,10 +56,12 @@ pub(crate) struct Definition {
     /// The owner's own name for it, plain and as JSON.
     pub(crate) own_name: String,
     pub(crate) own_name_json: String,
-    /// `owner__tool` with nothing shortened, however it is served.
+    /// `owner__tool` with nothing shortened, however it is served. The owner goes by its alias.
     pub(crate) full_name: String,
     /// The name that it has, or would have, when names are prefixed.
-    alias: String,
+    portable_name: String,
+    /// Those two with the name of the owner's entry, if the owner is served under an alias.
+    by_entry: Option<Box<[String; 2]>>,
     /// Its position in the owner's list.
     pub(crate) index: usize,
     pub(crate) id: Arc<ToolId>,
@@ -71,8 +73,20 @@ pub(crate) struct Definition {
 
 impl Definition {
     /// Every name by which a matcher could mean this tool, so that none is a way round a hook.
-    pub(crate) fn names(&self) -> [&str; 3] {
-        [&self.full_name, &self.alias, &self.own_name]
+    pub(crate) fn names(&self) -> [&str; 5] {
+        let [full_by_entry, portable_by_entry] = match &self.by_entry {
+            Some(names) => [&names[0], &names[1]],
+            None => [&self.full_name, &self.portable_name],
+        };
+        [&self.full_name, &self.portable_name, &self.own_name, full_by_entry, portable_by_entry]
+    }
+
+    /// The name that clients know the owner by.
+    pub(crate) fn served_owner(&self) -> &str {
+        match (&self.by_entry, self.full_name.split_once(SEPARATOR)) {
+            (Some(_), Some((alias, _))) => alias,
+            _ => self.id.owner(),
+        }
     }
 
     /// As they are served, and so as they were pinned.
@@ -82,14 +96,16 @@ impl Definition {
 
     /// Whether the project's file keeps this tool from the model.
     pub(crate) fn hidden_by(&self, project: &Project) -> Option<Hidden> {
-        let is_shown =
-            project.addons.admits(&[self.id.owner()]) && project.tools.admits(&self.names());
+        let owner_names = [self.served_owner(), self.id.owner()];
+        let is_shown = project.addons.admits(&owner_names) && project.tools.admits(&self.names());
         if is_shown { None } else { Some(Hidden::ByProject) }
     }
 }
 
 pub(crate) struct Table {
     pub(crate) owner: String,
+    /// The name that clients know the owner by.
+    pub(crate) served_owner: String,
     naming: Naming,
     /// In the owner's order.
     pub(crate) served: Vec<Rc<Definition>>,
@@ -109,8 +125,20 @@ impl Table {
         listed: impl IntoIterator<Item = Tool>,
         hides: impl Fn(&Definition) -> Option<Hidden>,
     ) -> Self {
+        Self::with_alias(owner, owner, naming, listed, hides)
+    }
+
+    /// Like [`Self::new`], for an owner that clients know as `served_owner`.
+    pub(crate) fn with_alias(
+        owner: &str,
+        served_owner: &str,
+        naming: Naming,
+        listed: impl IntoIterator<Item = Tool>,
+        hides: impl Fn(&Definition) -> Option<Hidden>,
+    ) -> Self {
         let mut table = Self {
             owner: owner.to_owned(),
+            served_owner: served_owner.to_owned(),
             naming,
             served: Vec::new(),
             stamp: 0,
@@ -139,7 +167,7 @@ impl Table {
     fn name(&self, index: usize, tool: Tool) -> Option<Definition> {
         let mut seed = tool.name.clone();
         let served_name = loop {
-            let candidate = self.naming.served_name(&self.owner, &seed);
+            let candidate = self.naming.served_name(&self.served_owner, &seed);
             match self.by_served_name.get(&candidate) {
                 None => break candidate,
                 Some(taken_by) if taken_by.own_name == tool.name => return None,
@@ -149,8 +177,12 @@ impl Table {
         };
         let full_name = match self.naming {
             Naming::BuiltIn => tool.name.clone(),
-            Naming::Prefixed | Naming::Own => [&self.owner, SEPARATOR, &tool.name].concat(),
+            Naming::Prefixed | Naming::Own => [&self.served_owner, SEPARATOR, &tool.name].concat(),
         };
+        let by_entry = (self.owner != self.served_owner).then(|| {
+            let full_name = [&self.owner, SEPARATOR, &tool.name].concat();
+            Box::new([full_name, names::alias(&self.owner, &seed)])
+        });
         Some(Definition {
             served_json: tool.renamed(&Value::from(served_name.as_str()).to_string()),
             has_bare_output: translate::has_bare_output(tool.definition.get()),
@@ -159,7 +191,8 @@ impl Table {
             served_name,
             own_name_json: Value::from(tool.name.as_str()).to_string(),
             full_name,
-            alias: names::alias(&self.owner, &seed),
+            portable_name: names::alias(&self.served_owner, &seed),
+            by_entry,
             index,
             id: Arc::new(ToolId::new(&self.owner, &tool.name)),
             labels: OnceCell::new(),
@@ -170,7 +203,7 @@ impl Table {
 
     /// Notes why the definition with this name of the owner's is missing from the table.
     pub(crate) fn hide(&mut self, own_name: &str, reason: Hidden) {
-        self.hidden.entry(self.naming.served_name(&self.owner, own_name)).or_insert(reason);
+        self.hidden.entry(self.naming.served_name(&self.served_owner, own_name)).or_insert(reason);
     }
 
     pub(crate) fn get(&self, served_name: &str) -> Option<&Rc<Definition>> {
@@ -182,7 +215,7 @@ impl Table {
     }
 
     pub(crate) fn hides_own_name(&self, name: &str) -> bool {
-        self.hidden.contains_key(&self.naming.served_name(&self.owner, name))
+        self.hidden.contains_key(&self.naming.served_name(&self.served_owner, name))
     }
 
     pub(crate) fn why_hidden(&self, served_name: &str) -> Option<&Hidden> {

@@ -20,6 +20,7 @@ pub enum AddonData {
 /// [`AddonData::Delete`] also works for an addon that was removed earlier.
 pub fn remove(store: &Store, name: &str, data: AddonData) -> Result<(), Error> {
     let write_lock = store.lock()?;
+    let removed = write_lock.config()?.entry(name).cloned();
     remove_entry(&write_lock, name)?;
     // An entry with a mistake can have any name, and only a valid name is safe in a path.
     let Ok(name) = name.parse::<AddonName>() else {
@@ -28,9 +29,12 @@ pub fn remove(store: &Store, name: &str, data: AddonData) -> Result<(), Error> {
     };
     remove_records(&write_lock, &name)?;
     remove_unused(&write_lock);
-    let data_removed = match data {
-        AddonData::Delete => remove_data(&write_lock, &name),
-        AddonData::Keep => Ok(()),
+    let data_removed = match (data, removed) {
+        (AddonData::Delete, _) => remove_data(&write_lock, &name),
+        (AddonData::Keep, Some(entry)) => {
+            write_lock.note_former_workspaces(&name, entry.workspaces.as_deref())
+        }
+        (AddonData::Keep, None) => Ok(()),
     };
     // The keyring may keep its caller waiting, and removing a secret takes the write lock itself.
     drop(write_lock);
@@ -73,6 +77,7 @@ fn remove_data(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreError
     let _ = remove_tree(&store.masks_dir(&ExtensionId::Addon(name.clone())));
     let home = store.addon_home(name);
     remove_tree(&home).map_err(StoreError::io("delete", &home))?;
+    store.note_former_workspaces(name, None)?;
     store.addon_log(name).delete()
 }
 

@@ -57,6 +57,8 @@ pub(crate) fn switch_entry(store: &WriteLock<'_>, switch: Switch<'_>) -> Result<
         let _ = store.save_receipts(name, receipts_before);
         return Err(error);
     }
+    // The addon that was removed under this name is no longer the last to have used its data.
+    let _ = store.note_former_workspaces(name, None);
     // The outgoing receipt may hold in clear a value that has just gone to the secret store.
     let gains_secret =
         |old: &ServerEntry| server.secrets.iter().any(|new| !old.secrets.contains(new));

@@ -41,6 +41,7 @@ mod running;
 mod runs_later;
 pub mod runtimes;
 mod secrets;
+mod served_names;
 mod shebang;
 mod socket_address;
 mod sockets;

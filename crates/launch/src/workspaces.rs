@@ -78,6 +78,19 @@ pub(crate) fn follow_into_worktree(
     isolation
 }
 
+/// How many folders deep the innermost of these workspaces is that the user is in, directly or in a
+/// worktree. `None` if the user is in none.
+pub(crate) fn depth_here(user: &UserContext, workspaces: &[String]) -> Option<usize> {
+    let mut around_user = Vec::new();
+    for workspace in workspaces.iter().map(|stored| real_path(user, stored)) {
+        if user.directory.starts_with(&workspace) {
+            around_user.push(workspace.clone());
+        }
+        around_user.extend(Followed::of(user, workspace).map(|followed| followed.counterpart));
+    }
+    around_user.iter().map(|folder| folder.components().count()).max()
+}
+
 fn is_in_own_workspace(user: &UserContext, server: &ServerEntry) -> bool {
     server.workspaces.is_none()
         || folders(user, server).any(|folder| user.directory.starts_with(folder))

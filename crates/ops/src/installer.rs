@@ -76,12 +76,16 @@ impl Installer {
         from: &Provenance,
     ) -> Result<LocalGateway, stockade_gateway::Error> {
         let name = server.name.to_string();
-        let server = ServerEntry { enabled: true, workspaces: None, ..server.clone() };
+        let server = ServerEntry { enabled: true, workspaces: None, alias: None, ..server.clone() };
         let mut rules = self.rules.clone();
         let settings = &mut rules.config.gateway;
         settings.enabled = true;
+        // In a trial the name means this server, whatever it means in the current project.
         settings.entries.retain(|entry| entry.name != name);
-        settings.entries.push(Entry { name: name.clone(), server: Ok(server) });
+        for entry in &mut settings.entries {
+            entry.alias = None;
+        }
+        settings.entries.push(Entry::of(server));
         let source = Source::Trial(Box::new(rules), from.clone());
         LocalGateway::open(gateway::setup(&self.ops, source, Some(name)), self.ops.interruption())
     }

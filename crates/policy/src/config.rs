@@ -6,7 +6,7 @@ use serde::Serialize;
 use stockade_document::{Document, Problem, Table, check_format};
 use stockade_manifest::marketplace::Marketplace;
 use stockade_manifest::timeouts::Timeouts;
-use stockade_types::ByteSize;
+use stockade_types::{AddonName, ByteSize};
 
 use crate::addon_policy::AddonPolicy;
 use crate::asking::{AllTools, ApprovalSettings};
@@ -51,6 +51,26 @@ pub struct GatewaySettings {
 pub struct Entry {
     pub name: String,
     pub server: Result<ServerEntry, Problem>,
+    /// These two are read even from an entry with a mistake. Otherwise the mistake would hand its
+    /// alias to another addon.
+    pub alias: Option<AddonName>,
+    pub workspaces: Option<Vec<String>>,
+}
+
+impl Entry {
+    pub fn of(server: ServerEntry) -> Self {
+        Self {
+            name: server.name.to_string(),
+            alias: server.alias.clone(),
+            workspaces: server.workspaces.clone(),
+            server: Ok(server),
+        }
+    }
+
+    /// See [`ServerEntry::served_name`].
+    pub fn served_name(&self) -> &str {
+        self.alias.as_deref().unwrap_or(&self.name)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -182,7 +202,9 @@ fn read_entries(tables: Vec<Table<'_>>) -> Vec<Entry> {
             let problem = Problem::new(format!("an earlier entry is also named `{name}`"));
             duplicate.server = Err(table.locate("name", problem.with_hint("rename or delete one")));
         } else {
-            entries.push(Entry { name, server: ServerEntry::read(table) });
+            let workspaces: Option<Vec<String>> = table.optional("workspaces").ok().flatten();
+            let alias = table.optional("alias").ok().flatten().filter(|_| workspaces.is_some());
+            entries.push(Entry { name, alias, workspaces, server: ServerEntry::read(table) });
         }
     }
     entries

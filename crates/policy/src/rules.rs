@@ -120,6 +120,9 @@ impl Rules {
 
     pub fn check_addon_not_revoked(&self, server: &ServerEntry) -> Result<(), Refusal> {
         self.check_not_revoked(&SourceId::addon(&server.name).at(&server.version))?;
+        if let Some(alias) = &server.alias {
+            self.check_not_revoked(&SourceId::addon(alias).at(&server.version))?;
+        }
         if let Some(source) = &server.source {
             self.check_not_revoked(&SourceId::as_recorded(source).at(&server.version))?;
         }

@@ -47,6 +47,9 @@ pub struct ServerEntry {
     /// If present, the addon is served only in these folders, below them and in their worktrees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspaces: Option<Vec<String>>,
+    /// The name that it is served under in its workspaces, where it hides any other of that name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<AddonName>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<SecretGrant>,
     /// See [`crate::config::Config::explaining`].
@@ -83,6 +86,7 @@ impl ServerEntry {
             code: Vec::new(),
             env_file: None,
             workspaces: None,
+            alias: None,
             secrets: Vec::new(),
             explain: None,
             redact: true,
@@ -113,6 +117,7 @@ impl ServerEntry {
             code: table.checked("code", paths)?.unwrap_or_default(),
             env_file: table.checked("env_file", |path: &String| check_path(path))?,
             workspaces: table.checked("workspaces", paths)?,
+            alias: table.optional("alias")?,
             secrets: table.checked("secrets", secrets)?.unwrap_or_default(),
             explain: table.optional("explain")?,
             redact: table.optional("redact")?.unwrap_or(true),
@@ -127,6 +132,11 @@ impl ServerEntry {
             return Err(table.locate("sha256", problem));
         }
         table.refuse_unknown()?;
+        if server.alias.is_some() && server.workspaces.is_none() {
+            let problem = Problem::new("an alias holds only in the entry's `workspaces`")
+                .with_hint("add `workspaces = [\"~/my-project\"]`, or delete `alias`");
+            return Err(table.locate("alias", problem));
+        }
         Ok(server)
     }
 
@@ -147,6 +157,16 @@ impl ServerEntry {
 
     pub fn id(&self) -> ExtensionId {
         ExtensionId::Addon(self.name.clone())
+    }
+
+    /// The name that clients know. What is stored about the addon goes by `name`.
+    pub fn served_name(&self) -> &AddonName {
+        self.alias.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Both names by which a rule could mean this addon, so that neither is a way round one.
+    pub fn names(&self) -> [&str; 2] {
+        [self.served_name(), &self.name]
     }
 
     /// Adds grants. An entry without `[capabilities]` gets a table with only these grants, and so
@@ -224,6 +244,7 @@ impl ServerEntry {
             pin_tools: true,
             tools: ToolRules::default(),
             workspaces: None,
+            alias: None,
             labels: LabelOverrides::default(),
             timeouts: Timeouts::default(),
             ..self.clone()
@@ -242,6 +263,7 @@ impl ServerEntry {
         self.pin_tools = other.pin_tools;
         self.tools.clone_from(&other.tools);
         self.workspaces.clone_from(&other.workspaces);
+        self.alias.clone_from(&other.alias);
         self.labels.clone_from(&other.labels);
         if other.timeouts != Timeouts::default() {
             self.timeouts = other.timeouts;

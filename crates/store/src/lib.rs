@@ -14,6 +14,7 @@ mod cut_off;
 mod error;
 mod failed_trials;
 pub mod file;
+mod former_projects;
 mod habits;
 mod holder;
 mod installed;

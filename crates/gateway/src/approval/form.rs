@@ -60,7 +60,7 @@ impl Wording {
         // Whoever wrote the page may have chosen the arguments, so they must not push the story out.
         if question.meets_flow_rule() {
             let tool = &question.tool;
-            let (owner, name) = (inert::prose(tool.id.owner()), inert::name(&tool.own_name));
+            let (owner, name) = (inert::prose(tool.served_owner()), inert::name(&tool.own_name));
             return Self {
                 message: format!("{MARK} {why} {request}{hint}"),
                 description: format!("`{}`", text::shorten(&arguments, MAX_REPEATED_CHARS)),

@@ -21,7 +21,7 @@ impl Question {
     /// Such as "addon db to run `drop_table`".
     pub(crate) fn subject(&self) -> String {
         let Self { kind, tool, .. } = self;
-        let owner = inert::prose(tool.id.owner());
+        let owner = inert::prose(tool.served_owner());
         format!("{} {owner} to run {}", kind.label(), inert::name(&tool.own_name))
     }
 
@@ -53,7 +53,7 @@ impl Question {
             "Arguments  {}\n{:<10} {}\nTool       {}\nWhy        {}",
             inert::whole(&self.arguments),
             if self.kind == ExtensionKind::Plugin { "Plugin" } else { "Addon" },
-            inert::prose(self.tool.id.owner()),
+            inert::prose(self.tool.served_owner()),
             inert::name(&self.tool.own_name),
             self.why(),
         )

@@ -53,7 +53,7 @@ pub(crate) fn check(
 /// Puts the addon's name before its message, since the user would otherwise see only Stockade's.
 fn label(entry: &ServerEntry, elicitation: &mut Object<'_>) -> Result<(), Error> {
     let message = elicitation.unambiguous("message")?.and_then(string).unwrap_or_default();
-    let own_label = format!("[addon {}]", entry.name);
+    let own_label = format!("[addon {}]", entry.served_name());
     // An escape sequence could erase the label, and Stockade's own mark could stand in for it.
     let message = replace_mark(&text::lines(&message), &own_label);
     elicitation.set("message", json!(format!("{own_label} {message}")));

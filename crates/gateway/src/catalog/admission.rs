@@ -34,7 +34,7 @@ pub(super) fn admit_server(
     if !server.enabled {
         return Err(Reason::Disabled { kind: ExtensionKind::Addon, name: server.name.to_string() });
     }
-    if !shared.project.borrow().addons.admits(&[server.name.as_str()]) {
+    if !shared.project.borrow().addons.admits(&server.names()) {
         return Err(Reason::HiddenByProject);
     }
     if !rules.config.gateway.enabled {

@@ -30,9 +30,9 @@ impl Catalog {
 
     /// `with_apps` is [`Self::addons_with_apps`].
     pub(crate) fn tool_for_page(&self, with_apps: &[ListedAddon], name: &str) -> OwnName {
-        let addons = self.addons.iter().map(|addon| addon.name().as_str());
+        let addons = self.addons.iter().map(|addon| addon.served_name().as_str());
         let plugins = self.hooks.plugins.iter().map(|plugin| plugin.name().as_str());
-        let withheld = self.withheld.iter().map(|withheld| withheld.name.as_str());
+        let withheld = self.withheld.iter().map(|withheld| self.served_name_of(withheld));
         if addons.chain(plugins).chain(withheld).any(|owner| names::may_belong_to(owner, name))
             || self.console_tools.as_ref().is_some_and(|tools| tools.get(name).is_some())
         {
@@ -51,9 +51,9 @@ impl Catalog {
                 }
                 _ => OwnName::Unknown,
             },
-            ref owners => {
-                OwnName::Ambiguous(owners.iter().map(|one| one.addon.name().to_string()).collect())
-            }
+            ref owners => OwnName::Ambiguous(
+                owners.iter().map(|one| one.addon.served_name().to_string()).collect(),
+            ),
         }
     }
 

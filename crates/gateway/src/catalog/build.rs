@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use stockade_launch::Support;
 use stockade_permissions::Isolation;
+use stockade_policy::config::{Config, Entry};
 use stockade_policy::server::ServerEntry;
 use stockade_store::{FoundPlugin, Secrets};
 use stockade_types::ExtensionKind;
@@ -57,7 +58,7 @@ pub(super) fn build(
         add_plugin(&mut catalog, shared, found, reusable_plugins);
     }
     if let Some(only) = &shared.only
-        && catalog.rules.config.entry(only).is_none()
+        && catalog.withheld.is_empty()
         && catalog.addons.is_empty()
         && !inputs.plugins.iter().any(|found| found.name == *only)
     {
@@ -78,6 +79,15 @@ fn is_shown(shared: &Shared, name: &str) -> bool {
     shared.only.as_ref().is_none_or(|only| only == name)
 }
 
+/// The entries that this gateway is to serve, if the rules allow.
+fn shown_entries<'c>(shared: &Shared, config: &'c Config) -> Vec<&'c Entry> {
+    let entries = config.gateway.entries.iter();
+    let Some(only) = &shared.only else {
+        return entries.filter(|entry| !shared.user.is_hidden_here(config, entry)).collect();
+    };
+    Vec::from_iter(shared.user.entry_meant_by(config, only))
+}
+
 fn add_addons(
     catalog: &mut Catalog,
     shared: &Rc<Shared>,
@@ -86,7 +96,7 @@ fn add_addons(
     secrets: Option<&Secrets>,
 ) {
     let rules = Arc::clone(&catalog.rules);
-    for entry in rules.config.gateway.entries.iter().filter(|entry| is_shown(shared, &entry.name)) {
+    for entry in shown_entries(shared, &rules.config) {
         let server = match admit_addon(shared, &rules, entry) {
             Ok(server) => server,
             Err(reason) => {
@@ -150,8 +160,8 @@ fn add_plugin(
         }
     };
     // An addon of the same name has the first claim to the tools' prefix.
-    let offers_tools =
-        is_shown(shared, &found.name) && catalog.rules.config.entry(&found.name).is_none();
+    let offers_tools = is_shown(shared, &found.name)
+        && shared.user.entry_meant_by(&catalog.rules.config, &found.name).is_none();
     let is_same = |plugin: &&Rc<Plugin>| {
         *plugin.installed == *installed && plugin.offers_tools == offers_tools
     };

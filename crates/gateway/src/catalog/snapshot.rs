@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use stockade_mcp::uri;
+use stockade_policy::config::Entry;
 use stockade_policy::rules::Rules;
 
 use crate::approval::AskLists;
@@ -55,12 +56,17 @@ impl Catalog {
         self.tool_tables_of(|_| true)
     }
 
-    /// Of the addons, only those that `is_wanted` names are looked at, and so perhaps started.
+    /// Of the addons, only those whose served names are wanted are looked at, and so perhaps started.
     pub(crate) fn tool_tables_of(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Rc<Table>> {
-        let addons = self.addons.iter().filter(|addon| is_wanted(addon.name()));
+        let addons = self.addons.iter().filter(|addon| is_wanted(addon.served_name()));
         let of_addons = addons.filter_map(listed).map(|listed| Rc::clone(&listed.served.tools));
         let of_plugins = self.hooks.plugins.iter().map(|plugin| Rc::clone(&plugin.tools));
         of_addons.chain(of_plugins).chain(self.console_tools.clone()).collect()
+    }
+
+    /// The name that clients would know a withheld extension by.
+    pub(crate) fn served_name_of<'a>(&'a self, withheld: &'a Withheld) -> &'a str {
+        self.rules.config.entry(&withheld.name).map_or(&withheld.name, Entry::served_name)
     }
 
     /// What goes before the addresses of this addon's resources. `None` if no other addon has
@@ -68,7 +74,7 @@ impl Catalog {
     pub(crate) fn uri_prefix(&self, addon: &Addon) -> Option<Rc<str>> {
         let has_resources = |other: &Addon| other.served().is_some_and(|one| one.has("resources"));
         let mut others = self.addons.iter().filter(|other| other.name() != addon.name());
-        others.any(|other| has_resources(other)).then(|| uri::prefix(addon.name()).into())
+        others.any(|other| has_resources(other)).then(|| uri::prefix(addon.served_name()).into())
     }
 }
 

@@ -43,7 +43,7 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
     for ListedAddon { addon, served } in &addons {
         let Some(text) = &served.instructions else { continue };
         if gateway.shared.only.is_none() {
-            let name = addon.name();
+            let name = addon.served_name();
             instructions
                 .push(format!("# From the addon `{name}`, about the tools named `{name}__…`"));
         }

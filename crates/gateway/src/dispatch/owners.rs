@@ -36,7 +36,7 @@ pub(super) fn owner_by_prefix(
     let Some(uri::Prefixed { owner, own, prefix }) = split else {
         return sole_owner(addons, address);
     };
-    let listed = addons.into_iter().find(|listed| listed.addon.name() == owner)?;
+    let listed = addons.into_iter().find(|listed| listed.addon.served_name() == owner)?;
     Some(Owner { listed, uri: own, prefix })
 }
 

@@ -16,7 +16,7 @@ const MAX_OWNERS_LENGTH: usize = 1000;
 
 pub(super) fn definitions(tables: &[Rc<Table>]) -> Value {
     let with_tools = tables.iter().filter(|table| !table.served.is_empty());
-    let owners = with_tools.map(|table| table.owner.as_str()).collect::<Vec<_>>().join(", ");
+    let owners = with_tools.map(|table| table.served_owner.as_str()).collect::<Vec<_>>().join(", ");
     let owners = text::shorten(&owners, MAX_OWNERS_LENGTH);
     let find = json!({
         "name": FIND,

@@ -37,7 +37,7 @@ pub(super) fn refuse_if_paused(
     // A paused addon is not started to be listed, so a request must not wait for that.
     let is_addressed = |addon: &Addon| match target {
         Target::Addon { name, .. } => addon.name() == name,
-        _ => request.name().is_some_and(|name| shared.could_own(addon.name(), &name)),
+        _ => request.name().is_some_and(|name| shared.could_own(addon.served_name(), &name)),
     };
     catalog.addons.iter().filter(|addon| is_addressed(addon)).find_map(|addon| refusal_for(addon))
 }

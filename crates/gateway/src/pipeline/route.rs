@@ -164,7 +164,7 @@ fn route_tool(
     waited: &Waited,
 ) -> Result<Route, NoRoute> {
     let mut failed_listing = None;
-    for addon in catalog.addons.iter().filter(|addon| shared.could_own(addon.name(), name)) {
+    for addon in catalog.addons.iter().filter(|addon| shared.could_own(addon.served_name(), name)) {
         if !waited.for_listing {
             addon.retry_listing();
         }
@@ -218,7 +218,9 @@ fn why_no_tool(shared: &Shared, catalog: &Catalog, name: &str) -> Refusal {
         return Refusal::Outage(outage.clone());
     }
     let could_own = |extension: &str| shared.could_own(extension, name);
-    if let Some(withheld) = catalog.withheld.iter().find(|withheld| could_own(&withheld.name)) {
+    if let Some(withheld) =
+        catalog.withheld.iter().find(|one| could_own(catalog.served_name_of(one)))
+    {
         return Refusal::Withheld { extension: withheld.clone(), tool: quoted(name) };
     }
     for table in catalog.tool_tables_of(could_own) {

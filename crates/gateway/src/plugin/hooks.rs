@@ -105,7 +105,7 @@ fn call_members(hook: Hook, caller: &Caller, tool: &Definition, arguments: &str)
         r#""hook":{},"tool":{},"server":{},"arguments":{arguments},"annotations":{annotations},{about_caller}"#,
         json!(hook.label()),
         json!(tool.full_name),
-        json!(tool.id.owner()),
+        json!(tool.served_owner()),
     )
 }
 

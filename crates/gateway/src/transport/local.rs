@@ -59,7 +59,7 @@ pub struct Quirk {
 
 #[derive(Debug)]
 pub struct Listed {
-    /// The name of the extension that has the tool.
+    /// The served name of the extension that has the tool.
     pub owner: String,
     /// The name to call the tool by.
     pub name: String,
@@ -80,7 +80,7 @@ impl Listing {
     fn add_tools(&mut self, table: &Table, ask_lists: &AskLists) {
         for tool in &table.served {
             self.tools.push(Listed {
-                owner: table.owner.clone(),
+                owner: table.served_owner.clone(),
                 name: tool.served_name.clone(),
                 definition: tool.served_json.clone(),
                 asks: ask_lists.reason_for(tool).is_some(),
@@ -156,9 +156,10 @@ impl LocalGateway {
             |owner: &str| near.is_none_or(|tool| self.gateway.shared.could_own(owner, tool));
         self.wait(async {
             let mut listing = Listing { withheld: catalog.withheld.clone(), ..Listing::default() };
-            listing.withheld.retain(|withheld| is_near(&withheld.name));
+            listing.withheld.retain(|withheld| is_near(catalog.served_name_of(withheld)));
 
-            let addons: Vec<_> = catalog.addons.iter().filter(|one| is_near(one.name())).collect();
+            let addons: Vec<_> =
+                catalog.addons.iter().filter(|one| is_near(one.served_name())).collect();
             // The addons that have no record all start now, side by side.
             for addon in &addons {
                 addon.request_listing();

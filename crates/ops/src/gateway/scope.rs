@@ -26,7 +26,7 @@ impl Scope {
             setup.user.directory = real_folder(&workspace)?;
         }
         if let Some(name) = &setup.only {
-            check_installed(ops, name)?;
+            check_installed(&ops.with_user(setup.user.clone()), name)?;
         }
         Ok(setup)
     }
@@ -63,7 +63,7 @@ fn check_installed(ops: &Ops, name: &str) -> Result<(), Error> {
     if approvals.contains_key(name) {
         return Ok(());
     }
-    match config.entry(name) {
+    match ops.user().entry_meant_by(&config, name) {
         Some(_) => Ok(()),
         None => Err(stockade_install::Error::not_installed(name, &config).into()),
     }

@@ -281,6 +281,7 @@ fn entry_rows(server: &ServerEntry, timeouts: EffectiveTimeouts) -> Vec<Row> {
         code: _,
         env_file: _,
         workspaces: _,
+        alias: _,
         secrets: _,
         allow_sampling: _,
         capabilities: _,

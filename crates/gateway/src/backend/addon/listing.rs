@@ -100,9 +100,11 @@ impl Served {
             tool.hidden_by(&shared.project.borrow())
         };
         let tools = repaired(Kind::Tool(era), &offer.tools);
-        let mut tools = Table::new(&entry.name, naming, tools, hides_tool);
+        let mut tools =
+            Table::with_alias(&entry.name, entry.served_name(), naming, tools, hides_tool);
         let prompts = repaired(Kind::Prompt, &offer.prompts);
-        let mut prompts = Table::new(&entry.name, naming, prompts, |_| None);
+        let mut prompts =
+            Table::with_alias(&entry.name, entry.served_name(), naming, prompts, |_| None);
 
         for item in unapproved {
             match item.kind {

@@ -121,6 +121,11 @@ impl Addon {
         &self.entry.name
     }
 
+    /// The name that clients know it by.
+    pub(crate) fn served_name(&self) -> &AddonName {
+        self.entry.served_name()
+    }
+
     pub(crate) fn timeouts(&self) -> EffectiveTimeouts {
         self.timeouts.get()
     }
