@@ -28,6 +28,7 @@ mod entry_edit;
 mod error;
 mod forms;
 mod grant_change;
+mod locked_code;
 mod lockfile;
 mod malware;
 mod manage;
@@ -53,11 +54,12 @@ pub use download::{Download, PackageDownload};
 pub use entry_change::EntryChange;
 pub use entry_edit::EntryEdit;
 pub use error::{
-    ArchiveError, Error, FormError, LockfileError, NameOwner, OfficialError, PackError,
-    PackageError, ProbeError, WithheldFor,
+    ArchiveError, Error, FormError, LockMismatch, LockfileError, NameOwner, OfficialError,
+    PackError, PackageError, ProbeError, WithheldFor,
 };
 pub use forms::Input;
 pub use grant_change::GrantChange;
+pub use locked_code::LockedCode;
 pub use lockfile::{Lockfile, Resolution, ResolvedPackage};
 pub use malware::OnMalware;
 pub use manage::{AddonData, remove, set_enabled};

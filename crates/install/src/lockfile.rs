@@ -12,6 +12,7 @@ use stockade_store::{Error, file};
 use stockade_types::Sha256Hash;
 
 use crate::Progress;
+use crate::locked_code::PythonCode;
 use crate::paths::hash_file;
 
 pub(crate) const FILE_NAME: &str = "lock.json";
@@ -25,6 +26,9 @@ pub struct Lockfile {
     #[serde(flatten)]
     pub resolution: Resolution,
     pub packages: Vec<ResolvedPackage>,
+    /// How a team's lock describes the Python packages. After an install from one, it is that lock.
+    #[serde(default, skip_serializing_if = "PythonCode::is_empty")]
+    pub(crate) for_team: PythonCode,
     /// The SHA-256 of each file and the target of each link, by path.
     pub files: BTreeMap<String, String>,
 }
@@ -79,6 +83,11 @@ impl ResolvedPackage {
     pub(crate) fn from_archive(name: String, version: String, archive: Sha256Hash) -> Self {
         Self { name, version, hashes: vec![format!("sha256:{archive}")] }
     }
+
+    /// No Python package's name starts with `@`, and npm writes its hashes in another way.
+    pub(crate) fn is_pack(&self) -> bool {
+        self.name.starts_with('@') && self.hashes.iter().any(|hash| hash.starts_with("sha256:"))
+    }
 }
 
 impl Lockfile {
@@ -87,11 +96,13 @@ impl Lockfile {
         folder: &Path,
         resolution: Resolution,
         mut packages: Vec<ResolvedPackage>,
+        for_team: PythonCode,
     ) -> Result<(), Error> {
         packages.sort();
         packages.dedup();
         let files = hash_tree(folder)?;
-        let lockfile = Self { format_version: FORMAT_VERSION, resolution, packages, files };
+        let lockfile =
+            Self { format_version: FORMAT_VERSION, resolution, packages, for_team, files };
         file::write_json(&folder.join(FILE_NAME), &lockfile)
     }
 
@@ -134,6 +145,13 @@ pub(crate) fn install_folder(user: &UserContext, server: &ServerEntry) -> Option
 
 /// Describes every file and link below `root` but the lockfile, as [`Lockfile::files`] does.
 pub(crate) fn hash_tree(root: &Path) -> Result<BTreeMap<String, String>, Error> {
+    let mut files = hash_files(root)?;
+    files.remove(FILE_NAME);
+    Ok(files)
+}
+
+/// Describes every file and link below `root`.
+pub(crate) fn hash_files(root: &Path) -> Result<BTreeMap<String, String>, Error> {
     let mut files = BTreeMap::new();
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -149,6 +167,5 @@ pub(crate) fn hash_tree(root: &Path) -> Result<BTreeMap<String, String>, Error> 
             }
         }
     }
-    files.remove(FILE_NAME);
     Ok(files)
 }

@@ -15,7 +15,7 @@ use crate::stage::StagingFolder;
 use crate::switch::{Switch, switch_entry};
 use crate::update::options_of;
 use crate::verify::code_drift;
-use crate::{Context, Error, Lockfile, PackageError, Resolution};
+use crate::{Context, Error, Lockfile, PackageError, Resolution, ResolvedPackage};
 
 /// A new install that the config does not name yet. Dropping the value deletes it.
 pub struct Rebuilt {
@@ -76,7 +76,15 @@ impl Rebuilt {
         let mut resolved = lockfile.packages.clone();
         resolved
             .retain(|known| installed.resolved.iter().all(|package| package.name != known.name));
+        let mut for_team = lockfile.for_team.clone();
         for package in installed.resolved {
+            // pip may have taken a wheel that no earlier hash vouches for.
+            let is_same = |known: &ResolvedPackage| {
+                known.hashes.iter().any(|hash| package.hashes.contains(hash))
+            };
+            if !lockfile.packages.iter().any(is_same) {
+                for_team.packages.remove(&package.name);
+            }
             let identity = (
                 SourceId::package(ecosystem_in(&package_folder), &package.name),
                 package.version.clone(),
@@ -95,7 +103,7 @@ impl Rebuilt {
         };
         resolution.warn_of_skipped_scripts(context.progress, name);
         context.progress.step("Recording every file's hash");
-        Lockfile::write(folder.path(), resolution, resolved)?;
+        Lockfile::write(folder.path(), resolution, resolved, for_team)?;
 
         let mut server = moved(previous, &to_stored(&earlier)?, &to_stored(folder.path())?);
         if let (Some(interpreter), Some(node)) = (&mut server.interpreter, installed.node) {

@@ -1,6 +1,7 @@
 //! What Stockade knew when it installed an addon: where the addon came from, what the user added,
 //! and which entry was replaced. Organisations' policies, `update` and `rollback` rely on this.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -12,7 +13,7 @@ use stockade_manifest::runner::PackageOptions;
 use stockade_permissions::Grants;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
-use stockade_types::AddonName;
+use stockade_types::{AddonName, Sha256Hash};
 
 use crate::{Error, Record, Store, WriteLock, file};
 
@@ -28,6 +29,12 @@ pub struct Receipt {
     pub additions: Additions,
     /// The entry that this install replaced, if it was an update or a rollback.
     pub replaced: Option<Value>,
+    /// The hash of the pack that held the manifest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack: Option<Sha256Hash>,
+    /// The hash of each platform's artifact, if one was installed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub artifacts: BTreeMap<String, Sha256Hash>,
 }
 
 /// What the user added to a manifest. An update adds the same to the next version's manifest.

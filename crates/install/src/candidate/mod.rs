@@ -33,7 +33,9 @@ use crate::forms::{Filled, check_inputs_known};
 use crate::malware::{OnMalware, check_no_malware};
 use crate::packs::FetchedPack;
 use crate::stage::InstallPlan;
-use crate::{Context, Download, Error, Loaded, Origin, PackageError, Sources, Vetted, packages};
+use crate::{
+    Context, Download, Error, Loaded, LockedCode, Origin, PackageError, Sources, Vetted, packages,
+};
 
 #[derive(Debug, Clone)]
 pub struct Candidate {
@@ -52,6 +54,7 @@ pub struct Candidate {
     additions: Additions,
     pack: Option<FetchedPack>,
     bundle: Option<Bundle>,
+    lock: Option<LockedCode>,
 }
 
 impl Candidate {
@@ -101,7 +104,18 @@ impl Candidate {
             additions,
             pack,
             bundle,
+            lock: None,
         })
+    }
+
+    /// Makes staging install exactly this code, or fail. An empty lock changes nothing.
+    pub fn lock_to(&mut self, code: LockedCode) {
+        if let Some(Download::Package(download)) = &mut self.download
+            && download.options.commit.is_none()
+        {
+            download.options.commit.clone_from(&code.commit);
+        }
+        self.lock = Some(code).filter(|code| !code.is_empty());
     }
 
     /// Adds grants, as if they had been among the user's flags.
@@ -284,7 +298,7 @@ impl Candidate {
 
     fn into_plan(self, provenance: Provenance) -> InstallPlan {
         let dependencies = self.dependencies().cloned().collect();
-        let Self { manifest, origin, server, download, additions, pack, bundle, .. } = self;
+        let Self { manifest, origin, server, download, additions, pack, bundle, lock, .. } = self;
         InstallPlan {
             server,
             manifest,
@@ -295,6 +309,7 @@ impl Candidate {
             dependencies,
             pack,
             bundle,
+            lock,
         }
     }
 }

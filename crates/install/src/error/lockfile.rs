@@ -13,4 +13,6 @@ pub enum LockfileError {
     DependencyWithoutHash(String),
     #[error("it is not in a package index")]
     NotInIndex,
+    #[error("a team's lock cannot hold {0}")]
+    NotWritable(String),
 }

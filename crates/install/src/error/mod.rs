@@ -2,6 +2,7 @@
 
 mod archive;
 mod form;
+mod lock_mismatch;
 mod lockfile;
 mod official;
 mod pack;
@@ -21,6 +22,7 @@ use stockade_types::{AddonName, PackName, Sha256Hash};
 
 pub use self::archive::ArchiveError;
 pub use self::form::FormError;
+pub use self::lock_mismatch::LockMismatch;
 pub use self::lockfile::LockfileError;
 pub use self::official::OfficialError;
 pub use self::pack::PackError;
@@ -90,6 +92,8 @@ pub enum Error {
     // Staging.
     #[error(transparent)]
     Package(#[from] PackageError),
+    #[error(transparent)]
+    LockMismatch(#[from] LockMismatch),
     #[error("`{filename}` hashes to {found}, and its manifest says {expected}")]
     WrongArtifact { filename: String, expected: Sha256Hash, found: Sha256Hash },
     #[error("{tool} is needed to install `{package}`, and was not found")]
@@ -271,6 +275,7 @@ impl Hint for Error {
             Self::PluginTooLarge | Self::Interrupted => return None,
             Self::Official(error) => return error.hint(),
             Self::Package(error) => return error.hint(),
+            Self::LockMismatch(error) => return error.hint(),
             Self::Pack(error) => return error.hint(),
             Self::Form(error) => return error.hint(),
             Self::Refused(refusal) => return refusal.hint(),

@@ -38,7 +38,7 @@ pub use self::sources::{Registry, Sources};
 pub(crate) use self::userinfo::without_userinfo;
 use crate::error::LockfileError;
 use crate::lockfile::install_folder;
-use crate::{Context, Error, Lockfile, PackageDownload, Resolution, ResolvedPackage};
+use crate::{Context, Error, LockedCode, Lockfile, PackageDownload, Resolution, ResolvedPackage};
 
 /// The folder in an install that a package manager works in.
 pub(crate) const PACKAGE_FOLDER: &str = "package";
@@ -94,13 +94,14 @@ pub(crate) fn install(
     context: Context<'_>,
     permit: &PackageManagerPermit,
     download: &PackageDownload,
+    lock: Option<&LockedCode>,
     entry: &ServerEntry,
     folder: &Path,
 ) -> Result<InstalledPackage, Error> {
     let PackageDownload { spec, bins, options, sources: shown } = download;
     let runner = &runner_for(context, options, Some(entry));
     let context = Context { user: &runner.user, ..context };
-    let request = &PackageRequest { permit, spec, bins, options, runner };
+    let request = &PackageRequest { permit, spec, bins, options, runner, lock };
     file::create_private_dir(folder)?;
 
     let mut installed = match spec {
@@ -116,6 +117,9 @@ pub(crate) fn install(
         }
         PackageSpec::Git(package) => {
             let checkout = Checkout::fetch(context, request, package)?;
+            if let Some(lock) = lock {
+                lock.check_commit(&checkout.commit)?;
+            }
             let ecosystem = checkout.ecosystem(package)?;
             sources_in(ecosystem, runner, spec)?.check_shown(shown, true)?;
             let mut installed = match ecosystem {
@@ -161,6 +165,7 @@ pub(crate) fn python_environment(
         bins: &[],
         options,
         runner,
+        lock: None,
     };
     python::create_environment(context, &request, wanted, folder)
 }
@@ -180,7 +185,7 @@ pub(crate) fn newest_version(
     entry: &ServerEntry,
 ) -> Result<Option<String>, Error> {
     let runner = &runner_for(context, options, Some(entry));
-    let request = &PackageRequest { permit, spec, bins: &[], options, runner };
+    let request = &PackageRequest { permit, spec, bins: &[], options, runner, lock: None };
     let package = match spec {
         PackageSpec::Registry(package) => package.at(None),
         PackageSpec::Git(package) => return git::newest_commit(request, package),
@@ -231,12 +236,30 @@ pub(crate) fn reinstall(
     sources_of(context.user, spec, options, Some(entry))?;
     let runner = &runner_for(context, options, Some(entry));
     let context = Context { user: &runner.user, ..context };
-    let request = &PackageRequest { permit, spec, bins: &[], options, runner };
+    let request = &PackageRequest { permit, spec, bins: &[], options, runner, lock: None };
     file::create_private_dir(folder)?;
     match ecosystem {
         Ecosystem::Npm => npm::reinstall(context, request, locked, folder),
         Ecosystem::Pypi => python::reinstall(context, request, locked, folder),
     }
+}
+
+/// Adds the packages of the install in `folder` to `code`.
+pub(crate) fn describe(
+    addon: &str,
+    folder: &Path,
+    lockfile: &Lockfile,
+    code: &mut LockedCode,
+) -> Result<(), Error> {
+    let folder = folder.join(PACKAGE_FOLDER);
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    match ecosystem_in(&folder) {
+        Ecosystem::Npm => code.npm = npm::describe(addon, &folder, lockfile)?,
+        Ecosystem::Pypi => code.python = python::describe(&folder, lockfile)?,
+    }
+    Ok(())
 }
 
 /// Returns the minor version of the Python that an addon was installed with, such as `3.12`.

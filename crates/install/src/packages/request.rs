@@ -11,7 +11,8 @@ use stockade_types::PackageSpec;
 
 use super::RunnerContext;
 use crate::error::LockfileError;
-use crate::{Error, Resolution, ResolvedPackage};
+use crate::locked_code::PythonCode;
+use crate::{Error, LockedCode, Resolution, ResolvedPackage};
 
 const SCRIPT_HEADER_BYTES: u64 = 4096;
 
@@ -23,6 +24,8 @@ pub(crate) struct PackageRequest<'a> {
     pub(crate) bins: &'a [String],
     pub(crate) options: &'a PackageOptions,
     pub(crate) runner: &'a RunnerContext,
+    /// What a team's lock says that the install has to be.
+    pub(crate) lock: Option<&'a LockedCode>,
 }
 
 pub(crate) struct InstalledPackage {
@@ -34,6 +37,7 @@ pub(crate) struct InstalledPackage {
     /// The package itself and all its dependencies.
     pub(crate) resolved: Vec<ResolvedPackage>,
     pub(crate) resolution: Resolution,
+    pub(crate) for_team: PythonCode,
 }
 
 /// A command that a package provides.

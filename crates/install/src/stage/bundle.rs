@@ -13,24 +13,28 @@ use stockade_types::template;
 
 use super::{InstallPlan, uv_bundle};
 use crate::forms::bundle::{Bundle, FOLDER_PLACEHOLDER};
+use crate::locked_code::{BUNDLE_FOLDER, digest_of_files};
+use crate::lockfile::hash_files;
+use crate::packages::PythonEnvironment;
 use crate::packages::interpreters::{fitting_node, fitting_python, version_fits};
 use crate::paths::to_stored;
-use crate::{Context, Error, FormError, ResolvedPackage};
+use crate::{Context, Error, FormError, LockMismatch};
 
 /// Unpacks the plan's bundle in `folder`, and points `server` at the unpacked files. Returns the
-/// Python packages that were installed for the bundle.
+/// Python environment that was made for the bundle.
 pub(super) fn install_bundle(
     context: Context<'_>,
     plan: &InstallPlan,
     folder: &Path,
     server: &mut ServerEntry,
-) -> Result<Vec<ResolvedPackage>, Error> {
+) -> Result<Option<PythonEnvironment>, Error> {
     let (Some(bundle), Some(command)) = (&plan.bundle, server.transport.command_mut()) else {
-        return Ok(Vec::new());
+        return Ok(None);
     };
-    let root = folder.join("bundle");
+    let root = folder.join(BUNDLE_FOLDER);
     context.progress.step("Unpacking the bundle");
     bundle.unpack(context, &root)?;
+    check_locked(plan, &root)?;
     let stored_root = to_stored(&root)?;
 
     let placeholder = template::literal(FOLDER_PLACEHOLDER);
@@ -38,7 +42,7 @@ pub(super) fn install_bundle(
         *text = text.replace(&placeholder, &stored_root);
     }
     if bundle.needs_python_packages() {
-        return uv_bundle::install(context, plan, bundle, &root, command);
+        return uv_bundle::install(context, plan, bundle, &root, command).map(Some);
     }
 
     let options = &plan.additions.package;
@@ -62,7 +66,20 @@ pub(super) fn install_bundle(
     };
     command.program = to_stored(&program)?;
     command.cwd = Some(stored_root);
-    Ok(Vec::new())
+    Ok(None)
+}
+
+/// This comes before anything is installed for the bundle, which might run a build.
+fn check_locked(plan: &InstallPlan, root: &Path) -> Result<(), Error> {
+    let Some(lock) = &plan.lock else { return Ok(()) };
+    let name = "the bundle".to_owned();
+    let Some(locked) = lock.bundle else { return Err(LockMismatch::NotLocked(name).into()) };
+    let found = digest_of_files(&hash_files(root)?);
+    if found != locked {
+        let (locked, found) = (locked.to_string(), found.to_string());
+        return Err(LockMismatch::OtherHash { name, locked, found }.into());
+    }
+    Ok(())
 }
 
 /// Chooses an installed Node or Python. `None` if the program is neither, or if any version will do.

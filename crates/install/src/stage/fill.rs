@@ -12,8 +12,9 @@ use stockade_types::template;
 
 use super::InstallPlan;
 use super::bundle::install_bundle;
+use crate::locked_code::PythonCode;
 use crate::packages::{self, InstalledPackage, PACKAGE_FOLDER};
-use crate::packs::{self, FetchedPack, Payload, Selection};
+use crate::packs::{self, FetchedPack, Payload};
 use crate::paths::{hash_file, to_stored};
 use crate::{Context, Download, Error, Lockfile, PackageDownload, Resolution, ResolvedPackage};
 
@@ -29,11 +30,12 @@ pub(super) fn fill_folder(
 ) -> Result<Vec<FetchedPack>, Error> {
     let mut packs = Vec::new();
     for dependency in &plan.dependencies {
-        packs.push(install_skills(context, dependency, folder, server)?);
+        packs.push(install_skills(context, plan, dependency, folder, server)?);
     }
     let mut resolved: Vec<_> = packs.iter().map(lockfile_record).collect();
 
     let mut resolution = Resolution::default();
+    let mut for_team = PythonCode::default();
     match &plan.download {
         Some(Download::Package(download)) => {
             let permit = plan.permit_package_manager(context.rules)?;
@@ -41,12 +43,14 @@ pub(super) fn fill_folder(
                 context,
                 &permit,
                 download,
+                plan.lock.as_ref(),
                 server,
                 &folder.join(PACKAGE_FOLDER),
             )?;
             point_at_package(server, download, &installed)?;
             resolved.extend(installed.resolved);
             resolution = installed.resolution;
+            for_team = installed.for_team;
             context.progress.step("Recording every file's hash");
         }
         Some(Download::Artifact(artifact)) => {
@@ -54,10 +58,15 @@ pub(super) fn fill_folder(
             download_artifact(context, artifact, &path)?;
             set_program(server, &path)?;
         }
-        Some(Download::Bundle) => resolved.extend(install_bundle(context, plan, folder, server)?),
+        Some(Download::Bundle) => {
+            if let Some(environment) = install_bundle(context, plan, folder, server)? {
+                resolved.extend(environment.resolved);
+                for_team = environment.for_team;
+            }
+        }
         None => {}
     }
-    Lockfile::write(folder, resolution, resolved)?;
+    Lockfile::write(folder, resolution, resolved, for_team)?;
     server.code.push(to_stored(folder)?);
     Ok(packs)
 }
@@ -70,12 +79,13 @@ fn lockfile_record(fetched: &FetchedPack) -> ResolvedPackage {
 /// Unpacks a pack of skills, and fills in that pack's `{pack_dir:…}` in the server's variables.
 fn install_skills(
     context: Context<'_>,
+    plan: &InstallPlan,
     dependency: &Dependency,
     folder: &Path,
     server: &mut ServerEntry,
 ) -> Result<FetchedPack, Error> {
     let name = &dependency.name;
-    let fetched = packs::fetch(context, name, Selection::NewestIn(&dependency.version_req))?;
+    let fetched = packs::fetch(context, name, plan.release_of(dependency)?)?;
     let Payload::Skills(files) = &fetched.pack.payload else {
         let problem = Problem::new("it is an addon, not skills");
         return Err(Error::BadPack { name: name.to_string(), problem });

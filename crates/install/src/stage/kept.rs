@@ -12,7 +12,7 @@ use stockade_types::Sha256Hash;
 
 use super::InstallPlan;
 use super::folder::StagingFolder;
-use crate::packs::{self, FetchedPack, Selection};
+use crate::packs::{self, FetchedPack};
 use crate::{Context, Download, Error, Lockfile, lockfile};
 
 /// The programs on PATH that an install is made with. A user who changes them after a failure
@@ -90,6 +90,9 @@ fn key(context: Context<'_>, plan: &InstallPlan) -> Result<Sha256Hash, Error> {
         parts.push(json!([download.options, variables]).to_string());
     }
     parts.push(context.rules.addons().min_release_age.to_string());
+    if let Some(lock) = &plan.lock {
+        parts.push(json!(lock).to_string());
+    }
     if let Some(bundle) = &plan.bundle {
         parts.push(bundle.sha256()?.to_string());
     }
@@ -110,7 +113,7 @@ fn same_packs(
 ) -> Option<Vec<FetchedPack>> {
     let mut packs = Vec::new();
     for dependency in &plan.dependencies {
-        let selection = Selection::NewestIn(&dependency.version_req);
+        let selection = plan.release_of(dependency).ok()?;
         let fetched = packs::fetch(context, &dependency.name, selection).ok()?;
         let hash = format!("sha256:{}", fetched.sha256);
         if !lockfile.packages.iter().any(|package| package.hashes.contains(&hash)) {

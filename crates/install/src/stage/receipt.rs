@@ -39,6 +39,8 @@ pub(super) fn make_receipt(
         pricing: plan.manifest.pricing.clone(),
         additions: additions_of(plan),
         replaced: None,
+        pack: plan.pack.as_ref().map(|fetched| fetched.sha256),
+        artifacts: plan.artifact_hashes(),
     })
 }
 

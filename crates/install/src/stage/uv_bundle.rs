@@ -16,19 +16,19 @@ use crate::forms::check_python_is_version;
 use crate::packages::interpreters::{PythonRequest, fitting_python};
 use crate::packages::{self, PACKAGE_FOLDER, PythonEnvironment, Wanted, script_header};
 use crate::paths::to_stored;
-use crate::{Context, Error, FormError, PackageError, ResolvedPackage};
+use crate::{Context, Error, FormError, PackageError};
 
 /// The folder, in an install's, for what installing the project as a package would have added.
 const PROJECT_FOLDER: &str = "project";
 
-/// `command` is the `uv run`, in stored form. Returns the packages that were installed.
+/// `command` is the `uv run`, in stored form. Returns the environment that was made.
 pub(super) fn install(
     context: Context<'_>,
     plan: &InstallPlan,
     bundle: &Bundle,
     root: &Path,
     command: &mut LocalCommand,
-) -> Result<Vec<ResolvedPackage>, Error> {
+) -> Result<PythonEnvironment, Error> {
     let folder = root.parent().unwrap_or(root);
     let mut run = UvRun::read(command)?;
     // The arguments stay in stored form, and the paths are to be opened.
@@ -65,7 +65,7 @@ pub(super) fn install(
     command.program = to_stored(&environment.python)?;
     command.args = run.args;
     let file = match &run.target {
-        Target::Python => return Ok(environment.resolved),
+        Target::Python => return Ok(environment),
         Target::Script(script) => project.path_of(script)?,
         Target::Command(name) => find_command(name, &project, &environment, &own_folder)?,
     };
@@ -78,7 +78,7 @@ pub(super) fn install(
     } else {
         command.args.insert(0, to_stored(&file)?);
     }
-    Ok(environment.resolved)
+    Ok(environment)
 }
 
 fn create_environment(
@@ -118,6 +118,7 @@ fn create_environment(
         constraints: &constraints,
         locked: &lock.packages,
         package: None,
+        team_lock: plan.lock.as_ref().map(|lock| &lock.python),
     };
     packages::python_environment(context, &permit, wanted, &options, &folder.join(PACKAGE_FOLDER))
 }

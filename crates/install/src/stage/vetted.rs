@@ -8,12 +8,13 @@ use stockade_types::SourceId;
 use super::fill::fill_folder;
 use super::folder::StagingFolder;
 use super::kept::{self, Filled};
+use super::receipt::make_receipt;
 use super::{InstallPlan, Staged};
 use crate::entry_edit::start_in_chosen_folder;
 use crate::lockfile::install_folder;
 use crate::packages::{PACKAGE_FOLDER, ecosystem_in};
 use crate::packs::FetchedPack;
-use crate::{Context, Error, Lockfile};
+use crate::{Context, Error, LockedCode, Lockfile};
 
 /// A candidate that the rules allow. Nothing else can be staged.
 pub struct Vetted {
@@ -52,6 +53,10 @@ impl Vetted {
         context.rules.check_contents_not_revoked(&provenance)?;
         if provenance.package != plan.provenance.package {
             context.rules.check_source(&server.version, &provenance)?;
+        }
+        if let Some(lock) = &plan.lock {
+            let receipt = make_receipt(context.user, plan, &server, &provenance)?;
+            lock.check(&LockedCode::of_install(context.user, &server, &receipt)?)?;
         }
         // This comes before the trial start, which may fail for want of what those scripts make.
         let resolution = Lockfile::of(context.user, &server)?.unwrap_or_default().resolution;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use stockade_install::{
-    Candidate, Error as InstallError, Loaded, Lockfile, OnMalware, Request, Source, Verification,
+    Candidate, Error as InstallError, Loaded, LockedCode, Lockfile, OnMalware, Request, Source,
+    Verification,
 };
 use stockade_launch::Launch;
 use stockade_manifest::addon::{Manifest, Metadata, Pricing};
@@ -44,6 +45,8 @@ pub struct InstalledDetails {
     pub labels_by_annotations: Vec<AnnotatedTools>,
     pub asking: Asking,
     pub lockfile: Option<Lockfile>,
+    /// Equal for two people who have installed from one lock. `None` if nothing was downloaded.
+    pub code_digest: Option<String>,
     pub data: PathBuf,
 }
 
@@ -71,6 +74,8 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
     let tools: Option<Vec<_>> =
         offer.map(|offer| offer.tools.into_iter().filter_map(Tool::new).collect());
     let known_tools = tools.as_deref().unwrap_or_default();
+    // An install that cannot be described is for `addon verify` to report.
+    let code = LockedCode::of(ops.user(), server).unwrap_or_default();
     let details = InstalledDetails {
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
@@ -78,6 +83,7 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         asking: tools.as_ref().map(|tools| Asking::of(rules, server, tools)).unwrap_or_default(),
         tools: tools.map(|tools| tools.into_iter().map(|tool| tool.name).collect()),
         lockfile: Lockfile::of(ops.user(), server)?,
+        code_digest: (!code.is_empty()).then(|| code.digest()),
         data: store.addon_home(&server.name),
     };
     let mut disclosure = Disclosure::new(server, about, pricing, preview);

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod config;
+mod from_lock;
 mod keys;
 mod layers;
 pub(super) mod local_copy;
@@ -13,6 +14,7 @@ mod settings;
 mod tools;
 mod trust;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use stockade_launch::program;
@@ -28,7 +30,8 @@ use super::interpreters::fitting_node;
 use super::request::{Bin, InstalledPackage, PackageRequest, script_header};
 use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
-use crate::{Context, Error, PackageError, Resolution};
+use crate::locked_code::{Packages, PythonCode};
+use crate::{Context, Error, Lockfile, PackageError, Resolution};
 
 const INSTALL: &[&str] = &["install", "--prefix=.", "--save-exact", "--lockfile-version=3"];
 
@@ -105,13 +108,18 @@ fn install_as(
 ) -> Result<InstalledPackage, Error> {
     let mut npm = Npm::find(context, request)?;
     start_project(folder)?;
-    let mut args = [INSTALL, &["--"]].concat();
+    let mut requirements = Vec::new();
     for further in &request.options.with {
         Package::parse(Ecosystem::Npm, further)?;
-        args.push(further);
+        requirements.push(further.as_str());
     }
-    args.push(requirement);
-    npm.download(folder, &format!("Installing {} with npm", package.requirement()), &args)?;
+    requirements.push(requirement);
+    if let Some(lock) = request.lock {
+        from_lock::install(context, request, &npm, package, &requirements, &lock.npm, folder)?;
+    } else {
+        let step = format!("Installing {} with npm", package.requirement());
+        npm.download(folder, &step, &[INSTALL, &["--"], &requirements].concat())?;
+    }
 
     // npm's own record is read before any package script could rewrite it.
     let package_lock = PackageLock::read(folder)?;
@@ -137,7 +145,20 @@ fn install_as(
             skipped_scripts,
             ..Resolution::default()
         },
+        for_team: PythonCode::default(),
     })
+}
+
+/// Describes the tree in `folder` for a team's lock.
+pub(super) fn describe(addon: &str, folder: &Path, lockfile: &Lockfile) -> Result<Packages, Error> {
+    let package_lock = PackageLock::read(folder)?;
+    // Only npm's record has the places, and a script or an edit could have rewritten that.
+    let recorded = lockfile.packages.iter().filter(|package| !package.is_pack());
+    if package_lock.releases().collect::<BTreeSet<_>>() != recorded.cloned().collect() {
+        return Err(PackageError::Drifted(addon.to_owned()).into());
+    }
+    let built = package_lock.built_package().filter(|_| lockfile.resolution.commit.is_some());
+    Ok(package_lock.for_team(built))
 }
 
 pub(super) fn reinstall(

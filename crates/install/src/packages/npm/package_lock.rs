@@ -8,6 +8,7 @@ use serde_json::Value;
 use stockade_store::file;
 
 use crate::error::LockfileError;
+use crate::locked_code::{LockedPackage, NESTING, Packages};
 use crate::packages::request::{Bin, PackageRequest};
 use crate::{Error, ResolvedPackage};
 
@@ -27,6 +28,7 @@ pub(super) struct Entry {
     in_bundle: bool,
     has_install_script: bool,
     bin: BTreeMap<String, Value>,
+    dependencies: Value,
 }
 
 impl PackageLock {
@@ -39,32 +41,59 @@ impl PackageLock {
         &self,
         request: &PackageRequest<'_>,
     ) -> Result<Vec<ResolvedPackage>, Error> {
-        let mut resolved = Vec::new();
-        for (location, entry) in &self.packages {
-            if location.is_empty() {
-                continue;
-            }
-            let name = entry.name_at(location);
+        for (location, entry) in self.installed() {
             // A package that came inside another package is covered by the outer package's hash.
             if entry.integrity.is_none() && !entry.in_bundle {
-                return Err(
-                    request.no_lockfile(LockfileError::DependencyWithoutHash(name.to_owned()))
-                );
+                let name = entry.name_at(location).to_owned();
+                return Err(request.no_lockfile(LockfileError::DependencyWithoutHash(name)));
             }
-            resolved.push(ResolvedPackage {
-                name: name.to_owned(),
-                version: entry.version.clone(),
-                hashes: entry.integrity.iter().cloned().collect(),
-            });
         }
-        Ok(resolved)
+        Ok(self.releases().collect())
+    }
+
+    /// Lists every installed package, whether or not it has a hash.
+    pub(super) fn releases(&self) -> impl Iterator<Item = ResolvedPackage> {
+        self.installed().map(|(location, entry)| ResolvedPackage {
+            name: entry.name_at(location).to_owned(),
+            version: entry.version.clone(),
+            hashes: entry.integrity.iter().cloned().collect(),
+        })
+    }
+
+    /// Describes the tree as a team's lock does. `built` names the package that was built from git,
+    /// whose archive differs from build to build.
+    pub(super) fn for_team(&self, built: Option<&str>) -> Packages {
+        let mut packages = Packages::new();
+        for (location, entry) in self.installed().filter(|(_, entry)| !entry.in_bundle) {
+            let place = place_of(location);
+            if built == Some(&place) {
+                continue;
+            }
+            let hash = entry.integrity.as_deref().and_then(strongest_hash);
+            let mut line = LockedPackage::new(&entry.version, Vec::from_iter(hash.map(Into::into)));
+            line.real_name = entry.name.clone().filter(|name| name != folder_name(location));
+            packages.insert(place, line);
+        }
+        packages
+    }
+
+    /// Names the package that the project takes from an archive.
+    pub(super) fn built_package(&self) -> Option<&str> {
+        let mut dependencies = self.packages.get("")?.dependencies.as_object()?.iter();
+        let is_archive =
+            |range: &Value| range.as_str().is_some_and(|text| text.starts_with("file:"));
+        dependencies.find(|(_, range)| is_archive(range)).map(|(name, _)| name.as_str())
+    }
+
+    fn installed(&self) -> impl Iterator<Item = (&String, &Entry)> {
+        self.packages.iter().filter(|(location, _)| !location.is_empty())
     }
 
     /// Names the packages in `folder` that have something to run at install. The record also lists
     /// packages for other platforms, which are not there.
     pub(super) fn with_install_scripts(&self, folder: &Path) -> Vec<String> {
         let mut names = BTreeSet::new();
-        for (location, entry) in self.packages.iter().filter(|(location, _)| !location.is_empty()) {
+        for (location, entry) in self.installed() {
             if entry.has_install_script && folder.join(location).is_dir() {
                 names.insert(entry.name_at(location).to_owned());
             }
@@ -86,7 +115,7 @@ impl Entry {
     fn name_at<'a>(&'a self, location: &'a str) -> &'a str {
         match &self.name {
             Some(name) => name,
-            None => location.rsplit("node_modules/").next().unwrap_or_default(),
+            None => folder_name(location),
         }
     }
 
@@ -100,4 +129,21 @@ impl Entry {
         }
         bins
     }
+}
+
+/// The name by which the package at a location is loaded.
+pub(super) fn folder_name(location: &str) -> &str {
+    location.rsplit("node_modules/").next().unwrap_or_default()
+}
+
+/// Spells `node_modules/a/node_modules/b` as a team's lock does, which is `a > b`.
+pub(super) fn place_of(location: &str) -> String {
+    location.strip_prefix("node_modules/").unwrap_or(location).replace("/node_modules/", NESTING)
+}
+
+/// Picks from an `integrity`, which may list several hashes.
+pub(super) fn strongest_hash(integrity: &str) -> Option<&str> {
+    ["sha512-", "sha384-", "sha256-", "sha1-"]
+        .iter()
+        .find_map(|algorithm| integrity.split_whitespace().find(|hash| hash.starts_with(algorithm)))
 }

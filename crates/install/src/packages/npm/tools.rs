@@ -72,6 +72,11 @@ impl<'a> Npm<'a> {
         Ok(settings::newest_allowed(&self.config, self.request.runner)?.is_some())
     }
 
+    /// Whether a setting decides which optional packages are installed.
+    pub(super) fn chooses_platform(&self) -> bool {
+        ["omit", "omit[]", "optional", "os", "cpu"].iter().any(|key| self.config.get(key).is_some())
+    }
+
     /// Runs npm with the user's registries and logins, and without any package's code.
     pub(super) fn download(
         &self,

@@ -7,6 +7,7 @@ use stockade_document::Document;
 use stockade_store::Error as StoreError;
 use stockade_types::package::normal_pypi_name;
 
+use super::dist_info::name_in;
 use super::environment::Environment;
 use super::{pip, uv};
 use crate::packages::git::{BUILT, Checkout};
@@ -63,9 +64,4 @@ fn dependency_among(sources: &Value, project: &Value, extras: &str) -> Option<St
         lists.flatten().filter_map(Value::as_str).map(name_in).filter(|name| *name != own_name);
     let sources: Vec<_> = sources.as_object()?.keys().map(|name| normal_pypi_name(name)).collect();
     names.find(|name| sources.contains(name))
-}
-
-fn name_in(requirement: &str) -> String {
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    normal_pypi_name(requirement.trim().split(|c| !is_in_name(c)).next().unwrap_or_default())
 }

@@ -42,13 +42,37 @@ pub(super) fn all_bins(environment: &Path) -> Vec<Bin> {
 
 /// Returns the versions of Python that an installed package says it works with.
 pub(super) fn requires_python(environment: &Path, package: &str) -> Result<Option<String>, Error> {
-    let Some(dist_info) = find_dist_info(environment, package) else { return Ok(None) };
-    let metadata = file::read_if_present(&dist_info.join("METADATA"))?.unwrap_or_default();
-    let metadata = String::from_utf8_lossy(&metadata);
-    let mut headers = metadata.lines().take_while(|line| !line.is_empty());
-    Ok(headers
-        .find_map(|line| line.strip_prefix("Requires-Python:"))
-        .map(|text| text.replace(' ', "")))
+    let found = headers(environment, package, "METADATA", "Requires-Python:")?;
+    Ok(found.first().map(|text| text.replace(' ', "")))
+}
+
+/// Lists what an installed package depends on, for any platform and extra.
+pub(super) fn requirements(environment: &Path, package: &str) -> Result<Vec<String>, Error> {
+    headers(environment, package, "METADATA", "Requires-Dist:")
+}
+
+/// Lists the tags of the wheel that a package was installed from.
+pub(super) fn wheel_tags(environment: &Path, package: &str) -> Result<Vec<String>, Error> {
+    headers(environment, package, "WHEEL", "Tag:")
+}
+
+fn headers(
+    environment: &Path,
+    package: &str,
+    file_name: &str,
+    label: &str,
+) -> Result<Vec<String>, Error> {
+    let Some(dist_info) = find_dist_info(environment, package) else { return Ok(Vec::new()) };
+    let bytes = file::read_if_present(&dist_info.join(file_name))?.unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.lines().take_while(|line| !line.is_empty());
+    Ok(lines.filter_map(|line| Some(line.strip_prefix(label)?.trim().to_owned())).collect())
+}
+
+/// Returns the package that a requirement is for.
+pub(super) fn name_in(requirement: &str) -> String {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    normal_pypi_name(requirement.trim().split(|c| !is_in_name(c)).next().unwrap_or_default())
 }
 
 /// Returns the version of a package in an environment.

@@ -3,6 +3,8 @@
 mod checkout;
 mod dist_info;
 mod environment;
+mod for_lock;
+mod from_lock;
 mod index;
 pub(super) mod installed_tool;
 mod logins;
@@ -25,11 +27,13 @@ use url::Url;
 
 pub(super) use self::environment::VENV;
 use self::environment::{Environment, VENV_PYTHON, version_of};
+pub(super) use self::for_lock::describe;
 use self::manager::Manager;
 use super::git::{BUILT, Checkout, copy_archive};
 use super::request::{Bin, InstalledPackage, PackageRequest, script_header};
 use super::{Locked, Reinstalled, RunnerContext, Sources};
 use crate::error::LockfileError;
+use crate::locked_code::{Packages, PythonCode};
 use crate::{Context, Error, PackageError, Resolution, ResolvedPackage};
 
 /// The file of [`Wanted::constraints`], in a job's folder.
@@ -41,6 +45,15 @@ pub(crate) struct PythonEnvironment {
     pub(crate) python: PathBuf,
     /// Every package that is installed in the environment.
     pub(crate) resolved: Vec<ResolvedPackage>,
+    pub(crate) for_team: PythonCode,
+}
+
+/// What pip or uv has installed.
+#[derive(Default)]
+struct Installed {
+    resolved: Vec<ResolvedPackage>,
+    /// The lines for a team's lock, of those packages whose hashes in `resolved` would not do.
+    lines: Packages,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,6 +65,8 @@ pub(crate) struct Wanted<'a> {
     pub(crate) constraints: &'a [String],
     /// The packages that must come from the archives that a lock names.
     pub(crate) locked: &'a [ResolvedPackage],
+    /// A team's lock, outside of which nothing may be installed.
+    pub(crate) team_lock: Option<&'a PythonCode>,
 }
 
 pub(super) fn sources(runner: &RunnerContext) -> Result<Sources, Error> {
@@ -77,20 +92,46 @@ pub(super) fn create_environment(
     wanted: Wanted<'_>,
     folder: &Path,
 ) -> Result<PythonEnvironment, Error> {
-    let resolved = fill(&mut Environment::new(context, request)?, wanted, folder)?;
-    Ok(PythonEnvironment { python: folder.join(VENV_PYTHON), resolved })
+    fill(context, &mut Environment::new(context, request)?, wanted, folder)
 }
 
 fn fill(
+    context: Context<'_>,
     environment: &mut Environment<'_>,
     wanted: Wanted<'_>,
     folder: &Path,
-) -> Result<Vec<ResolvedPackage>, Error> {
-    environment.create(folder, |offline, Manager { uv, index }| match uv {
-        _ if wanted.requirements.is_empty() => Ok(Vec::new()),
-        Some(uv) => uv::install(offline, uv, index, wanted),
-        None => pip::install(offline, index, wanted),
-    })
+) -> Result<PythonEnvironment, Error> {
+    let mut constraints = wanted.constraints.to_vec();
+    if let Some(lock) = wanted.team_lock {
+        constraints.extend(from_lock::constraints(lock));
+        // Without that Python, the locked releases may still have wheels for another.
+        if let Some(version) = &lock.version {
+            let _ = environment.require(&format!("=={version}.*"));
+        }
+    }
+    let wanted = Wanted { constraints: &constraints, ..wanted };
+    let Installed { resolved, lines } = environment.create(folder, |offline, manager| {
+        let installed = match &manager.uv {
+            _ if wanted.requirements.is_empty() => Ok(Installed::default()),
+            Some(uv) => uv::install(offline, uv, &manager.index, wanted),
+            None => pip::install(offline, &manager.index, wanted),
+        };
+        if wanted.team_lock.is_some() { installed.map_err(from_lock::with_hint) } else { installed }
+    })?;
+    let for_team = match wanted.team_lock {
+        Some(lock) => {
+            from_lock::check_unused(context, lock, wanted, &resolved, folder)?;
+            lock.clone()
+        }
+        None => PythonCode { version: None, packages: lines },
+    };
+    Ok(PythonEnvironment { python: folder.join(VENV_PYTHON), resolved, for_team })
+}
+
+/// Whether the package is the one that was built from git, for which its commit stands.
+fn is_built(folder: &Path, name: &str) -> bool {
+    let wheels = file::entries(&folder.join(BUILT));
+    wheels.iter().any(|wheel| dist_info::name_and_version(wheel).0 == name)
 }
 
 pub(super) fn install(
@@ -149,13 +190,14 @@ fn install_as(
     let wanted = Wanted {
         requirements: &requirements,
         package: request.spec.in_registry(),
+        team_lock: request.lock.map(|lock| &lock.python),
         ..Wanted::default()
     };
-    let mut resolved = fill(&mut environment, wanted, folder)?;
+    let mut filled = fill(context, &mut environment, wanted, folder)?;
     // uv ignores a package's newest Python, so such a package may well run on a newer one.
     if let Some(specifier) = dist_info::requires_python(&folder.join(VENV), name)? {
         match environment.require(&specifier) {
-            Ok(true) => resolved = fill(&mut environment, wanted, folder)?,
+            Ok(true) => filled = fill(context, &mut environment, wanted, folder)?,
             Ok(false) => {}
             Err(_) => {
                 let version = version_of(&folder.join(VENV))?;
@@ -165,12 +207,12 @@ fn install_as(
             }
         }
     }
+    let PythonEnvironment { python, resolved, for_team } = filled;
     let version = match resolved.iter().find(|package| package.name == name) {
         Some(installed) => installed.version.clone(),
         None => return Err(request.no_lockfile(LockfileError::NotInstalled)),
     };
 
-    let python = folder.join(VENV_PYTHON);
     let own_bins = dist_info::bins_of(&folder.join(VENV), name)?;
     let mut all_bins = vec![Bin { name: "python3".to_owned(), path: python.clone() }];
     all_bins.extend(dist_info::all_bins(&folder.join(VENV)));
@@ -192,6 +234,7 @@ fn install_as(
             borrows_command: !own_bins.contains(bin),
             ..Resolution::default()
         },
+        for_team,
     })
 }
 
@@ -224,7 +267,8 @@ pub(super) fn reinstall(
     let has_lasting_hashes = (was_by_uv && environment.manager.uv.is_some())
         || (!context.allow_scripts && (was_by_uv || has_same_minor));
     let locked = if has_lasting_hashes { &packages[..] } else { &[] };
-    let resolved = fill(
+    let PythonEnvironment { resolved, .. } = fill(
+        context,
         &mut environment,
         Wanted { requirements: &requirements, locked, ..Wanted::default() },
         folder,

@@ -9,7 +9,9 @@ use super::dist_info::name_and_version;
 use super::environment::VENV_PYTHON;
 use super::index::{Archives, Index};
 use super::uv_settings::{CONSTRAINTS, OVERRIDES};
-use super::{CONSTRAINTS_FILE, Wanted, passed_over, step_for};
+use super::{
+    CONSTRAINTS_FILE, Installed, Wanted, for_lock, from_lock, is_built, passed_over, step_for,
+};
 use crate::packages::job::Job;
 use crate::packages::settings::read_text_or_empty;
 use crate::{Error, ResolvedPackage};
@@ -41,11 +43,14 @@ pub(super) fn install(
     uv: &Path,
     index: &Index,
     wanted: Wanted<'_>,
-) -> Result<Vec<ResolvedPackage>, Error> {
+) -> Result<Installed, Error> {
     index.download(offline, |job, archives| {
         resolve(job, uv, wanted, archives.flags())?;
-        if !wanted.locked.is_empty() {
-            keep_locked_hashes(job, wanted.locked)?;
+        if wanted.team_lock.is_none() {
+            for_lock::list_fitting_files(job, uv, RESOLVED, archives.flags())?;
+        }
+        if !wanted.locked.is_empty() || wanted.team_lock.is_some() {
+            keep_locked_hashes(job, wanted)?;
         }
         // The resolver has applied these, and they have no hashes.
         let mut settings = job.settings.clone();
@@ -67,13 +72,15 @@ pub(super) fn install(
             &args,
         )?;
         match (archives, wanted.package) {
-            (Archives::WheelsOnly, Some(package)) => passed_over::check(job, uv, package),
+            (Archives::WheelsOnly, Some(package)) if wanted.team_lock.is_none() => {
+                passed_over::check(job, uv, package)
+            }
             _ => Ok(()),
         }
     })?;
-    let resolved = read_pins(offline.folder)?.into_iter().map(|pin| pin.package).collect();
+    let resolved: Vec<_> = read_pins(offline.folder)?.into_iter().map(|pin| pin.package).collect();
     compile_bytecode(offline)?;
-    Ok(resolved)
+    Ok(Installed { lines: for_lock::short_lines(offline.folder, &resolved)?, resolved })
 }
 
 /// Builds a wheel of the project in `source`, and puts it in `destination`.
@@ -118,12 +125,19 @@ fn resolve(job: Job<'_>, uv: &Path, wanted: Wanted<'_>, flags: &[&str]) -> Resul
 }
 
 /// Rewrites [`RESOLVED`] so that no file which was added to a locked release since is accepted.
-fn keep_locked_hashes(job: Job<'_>, locked: &[ResolvedPackage]) -> Result<(), Error> {
+fn keep_locked_hashes(job: Job<'_>, wanted: Wanted<'_>) -> Result<(), Error> {
     let mut text = String::new();
-    for Pin { requirement, package } in read_pins(job.folder)? {
-        let known = locked.iter().find(|known| known.name == package.name);
+    for Pin { requirement, mut package } in read_pins(job.folder)? {
+        if let Some(known) = wanted.locked.iter().find(|known| known.name == package.name) {
+            package.hashes.clone_from(&known.hashes);
+        }
+        if let Some(lock) = wanted.team_lock
+            && !is_built(job.folder, &package.name)
+        {
+            package.hashes = from_lock::allowed_hashes(lock, &package)?;
+        }
         text.push_str(&requirement);
-        for hash in &known.unwrap_or(&package).hashes {
+        for hash in &package.hashes {
             // Writing to a `String` cannot fail.
             let _ = write!(text, " \\\n    --hash={hash}");
         }

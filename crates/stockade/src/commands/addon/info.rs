@@ -45,6 +45,7 @@ fn to_json(info: &Info) -> Value {
             report["labels_by_annotations"] = json!(details.labels_by_annotations);
             report["packages"] = json!(details.lockfile.as_ref().map(|file| &file.packages));
             report["resolution"] = json!(details.lockfile.as_ref().map(|file| &file.resolution));
+            report["code_digest"] = json!(details.code_digest);
             report["data"] = details.data.to_string_lossy().into();
         }
         Presence::NotInstalled { obstacle } => {

@@ -1,0 +1,36 @@
+//! Finds an optional package that npm has dropped, as it does in silence when a hash differs.
+
+use std::env::consts::{ARCH, OS};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::releases::{Entries, id_of};
+use crate::LockMismatch;
+
+/// Looks at the usual kind: a package for this platform that has no dependencies of its own.
+pub(super) fn check(entries: &Entries, folder: &Path) -> Result<(), LockMismatch> {
+    let is_there = |location: &str| folder.join(location).is_dir();
+    for (location, entry) in entries {
+        let (name, version) = id_of(location, entry);
+        let is_wanted = |(from, dependant): (&String, &Value)| {
+            dependant["optionalDependencies"][&name] == *version && is_there(from)
+        };
+        if is_for_here(entry) && !is_there(location) && entries.iter().any(is_wanted) {
+            return Err(LockMismatch::LeftOut(format!("{name} {version}")));
+        }
+    }
+    Ok(())
+}
+
+fn is_for_here(entry: &Value) -> bool {
+    let system = if OS == "macos" { "darwin" } else { OS };
+    let processor = if ARCH == "aarch64" { "arm64" } else { "x64" };
+    let lists = |key: &str, word: &str| {
+        entry[key].as_array().is_some_and(|words| words.iter().any(|listed| listed == word))
+    };
+    // npm may have had a reason of its own to leave out a package that has one of these.
+    let has_other_conditions =
+        ["libc", "dependencies", "engines"].iter().any(|key| !entry[key].is_null());
+    lists("os", system) && lists("cpu", processor) && !has_other_conditions
+}
