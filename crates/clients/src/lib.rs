@@ -29,6 +29,8 @@ pub use connector::Connector;
 pub use deny_rule::DenyRule;
 pub use error::Error;
 pub use history::Edit;
-pub use import::{Move, Plan, Stay, Unmovable, identity_without_io, is_usual_variable};
+pub use import::{
+    Move, Plan, Stay, Unmovable, give_git_identity, identity_without_io, is_usual_variable,
+};
 pub use syntax::Syntax;
 pub use variables::{Dropped, Forwarding};

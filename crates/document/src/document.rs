@@ -26,6 +26,11 @@ impl Document {
         self.0.root.get(key).cloned().unwrap_or_default()
     }
 
+    /// Lists the elements of a top-level array, so that they can be rewritten before they are read.
+    pub fn array_mut(&mut self, key: &str) -> impl Iterator<Item = &mut Value> {
+        self.0.root.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    }
+
     /// Returns all of the file as it was written.
     pub fn whole(&self) -> Value {
         self.0.root.clone().into()

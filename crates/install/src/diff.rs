@@ -18,6 +18,10 @@ pub mod part {
     /// Every field of an entry besides its version and its grants.
     pub const WIRING: &str = "wiring";
     pub const GRANTS: &str = "grants";
+    /// What an entry hides, asks about and labels.
+    pub const RESTRICTIONS: &str = "restrictions";
+    /// Tools, prompts and instructions of which only the hashes are known.
+    pub const DEFINITIONS: &str = "definitions";
     pub const DEPENDENCIES: &str = "dependencies";
     pub const PRICE: &str = "price";
     pub const TOOLS: &str = "tools";
@@ -39,7 +43,7 @@ pub struct Change {
 }
 
 impl Change {
-    pub(crate) fn new(
+    pub fn new(
         part: &'static str,
         what: &str,
         old: impl Into<String>,
@@ -229,7 +233,7 @@ fn offer_fields(offer: &Offer, kind: ItemKind) -> Fields {
 }
 
 /// Lists every value inside nested objects by its dotted path, which starts with `path`.
-fn flatten(path: &str, value: &Value) -> Fields {
+pub(crate) fn flatten(path: &str, value: &Value) -> Fields {
     let mut fields = Fields::new();
     match value {
         Value::Object(members) if !members.is_empty() => {

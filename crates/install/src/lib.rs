@@ -40,6 +40,7 @@ pub mod plugins;
 mod project_name;
 mod rebuild;
 mod rollback;
+pub mod secret_text;
 mod sources;
 mod stage;
 mod switch;
@@ -55,7 +56,7 @@ pub use entry_change::EntryChange;
 pub use entry_edit::EntryEdit;
 pub use error::{
     ArchiveError, Error, FormError, LockMismatch, LockfileError, NameOwner, OfficialError,
-    PackError, PackageError, ProbeError, WithheldFor,
+    PackError, PackageError, ProbeError, TeamError, WithheldFor,
 };
 pub use forms::Input;
 pub use grant_change::GrantChange;
@@ -69,6 +70,5 @@ pub use rebuild::Rebuilt;
 pub use rollback::RollbackTarget;
 pub use sources::{Loaded, Origin, Source, official};
 pub use stage::{Prober, Staged, Vetted};
-pub use team::{TeamAddon, read_team, render_team};
 pub use update::{draft_update, newer_version};
 pub use verify::{Integrity, Verification, verify};

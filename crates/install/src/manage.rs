@@ -69,6 +69,7 @@ fn remove_records(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreEr
     store.save_receipts(name, Vec::new())?;
     store.denial_log(name).delete()?;
     store.forget_failed_trial(name)?;
+    store.save_applied(name, None)?;
     store.note_imported(name, None)
 }
 

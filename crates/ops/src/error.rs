@@ -199,6 +199,10 @@ pub enum Error {
     Console(#[from] stockade_console::Error),
     #[error(transparent)]
     Gateway(#[from] stockade_gateway::Error),
+    #[error("{addon} is left out")]
+    LeftOut { addon: String, source: Box<Error> },
+    #[error("`{0}` is not served in this project")]
+    NotInProject(String),
     #[error(transparent)]
     Install(#[from] stockade_install::Error),
     #[error(transparent)]
@@ -207,6 +211,12 @@ pub enum Error {
     Marketplace(#[from] stockade_install::marketplace::Error),
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
+}
+
+impl From<stockade_install::TeamError> for Error {
+    fn from(error: stockade_install::TeamError) -> Self {
+        Self::Install(error.into())
+    }
 }
 
 impl Error {
@@ -248,6 +258,8 @@ impl Hint for Error {
                 "a day stands for its start, so one day is `--since yesterday --until today`"
             }
 
+            Self::LeftOut { source, .. } => return source.hint(),
+            Self::NotInProject(_) => "add this project's folder to the `workspaces` of its entry",
             Self::CannotConfirm => "run it in a terminal, or pass -y",
             Self::NoWaitingCall(_) => {
                 "it may have been answered, or have timed out; `stockade requests` lists them"

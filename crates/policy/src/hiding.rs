@@ -51,7 +51,7 @@ pub struct ToolRules {
 }
 
 impl ToolRules {
-    pub(crate) fn read(mut table: Table<'_>) -> Result<Self, Problem> {
+    pub fn read(mut table: Table<'_>) -> Result<Self, Problem> {
         let ask = table.or_default("ask")?;
         Ok(Self { filter: Filter::read(table)?, ask })
     }

@@ -41,9 +41,12 @@ impl Failure {
     }
 
     /// An error about one of several things, which `name` identifies.
-    pub(crate) fn about(name: &str, error: Error) -> Self {
-        let failure = Self::from(error);
-        Self { message: format!("{name}: {}", failure.message), ..failure }
+    pub(crate) fn about(name: &str, error: &Error) -> Self {
+        Self {
+            message: format!("{name}: {}", with_causes(error)),
+            hint: error.hint(),
+            status: FAILED,
+        }
     }
 
     pub(crate) fn with_status(self, status: u8) -> Self {

@@ -28,6 +28,23 @@ fn ask_for_secret(id: &SecretId) -> Result<SecretValue, Error> {
     read_secret(Keyboard::open().ok_or_else(|| id.missing())?, id)
 }
 
+/// Returns the values that the user types, who may leave any for later. None without a terminal.
+pub(crate) fn offer_to_type_secrets(
+    addon: &str,
+    ids: Vec<SecretId>,
+) -> Result<Vec<(SecretId, SecretValue)>, Error> {
+    let mut typed = Vec::new();
+    for id in ids {
+        let Some(mut keyboard) = Keyboard::open() else { break };
+        let prompt = format!("Value of {} for {addon} (not shown; Enter skips it): ", id.name());
+        let line = keyboard.line(&prompt, Echo::Off)?;
+        if !line.trim().is_empty() {
+            typed.push((id, SecretValue::parse(&line)?));
+        }
+    }
+    Ok(typed)
+}
+
 /// Stores nothing until every value has been typed.
 pub(crate) fn ask_for_and_store(ops: &Ops, ids: &[SecretId]) -> Result<(), Error> {
     for (id, value) in ids.iter().zip(ask_for_secrets(ids)?) {

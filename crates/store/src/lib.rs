@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod addon_log;
+mod applied;
 pub mod audit;
 mod clients;
 mod config_edit;
@@ -42,6 +43,7 @@ mod usage;
 mod watch_marker;
 
 pub use addon_log::AddonLog;
+pub use applied::Applied;
 pub use audit::{AuditLog, Verified};
 pub use config_edit::ConfigEdit;
 pub use cut_off::looks_cut_off;
@@ -63,6 +65,6 @@ pub use rules::project_file;
 pub use rules_watch::{BusyWatch, RulesWatch};
 pub use secrets::{SecretName, SecretRemoval, SecretStorage, Secrets};
 pub use store::{Store, WriteLock};
-pub use to_toml::{to_toml, to_toml_text};
+pub use to_toml::{new_table, to_toml, to_toml_text};
 pub use usage::{Count, ServerUsage, Usage};
 pub use watch_marker::{HeldMarker, WatchMarker};

@@ -12,7 +12,7 @@ use stockade_document::check_format;
 use stockade_policy::offer::Offer;
 use stockade_policy::server::ServerEntry;
 
-use crate::{Error, Store, file};
+use crate::{Applied, Error, Store, file};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -73,15 +73,27 @@ impl Store {
         }
     }
 
-    /// Approves an offer that nobody has read, except for what looks like an attack. Returns the
-    /// part that was approved.
+    /// Approves an offer that nobody has read, except for what looks like an attack and what the
+    /// addon's team did not pin. Returns the part that was approved.
     pub fn save_first_offer(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
-        let approved = if server.pin_tools { offer.without_flagged_items() } else { offer.clone() };
+        let approved = self.approvable_unread(server, offer)?;
         let mut in_each_era = std::iter::once(offer).chain(offer.in_other_era());
         let seen = in_each_era.find(|offer| *offer != approved.nearest_to(offer.era()));
         self.save_seen_offer(server, seen)?;
         self.save_approved_offer(server, &approved)?;
         Ok(approved)
+    }
+
+    pub fn approvable_unread(&self, server: &ServerEntry, offer: &Offer) -> Result<Offer, Error> {
+        if !server.pin_tools {
+            return Ok(offer.clone());
+        }
+        let unflagged = offer.without_flagged_items();
+        let Applied { definitions, folders, .. } = self.applied(&server.name)?.unwrap_or_default();
+        Ok(match definitions {
+            Some(pinned) => pinned.filter(&unflagged, &folders),
+            None => unflagged,
+        })
     }
 
     /// Makes the running gateways read the offers and the logins again.

@@ -59,7 +59,7 @@ pub(crate) fn make_equal(table: &mut Table, values: &Map<String, Json>) {
     }
 }
 
-pub(crate) fn new_table(values: &Map<String, Json>) -> Table {
+pub fn new_table(values: &Map<String, Json>) -> Table {
     let mut table = Table::new();
     make_equal(&mut table, values);
     table

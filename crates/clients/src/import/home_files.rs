@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use stockade_launch::UserContext;
 use stockade_manifest::runner::program_name;
+use stockade_policy::server::ServerEntry;
 use stockade_store::{Error, file};
 use stockade_types::package::Package;
 use stockade_types::template;
@@ -121,6 +122,20 @@ pub(super) fn for_tools(
         }
     }
     files
+}
+
+/// Gives a git server that no import has planned the user's name and address, as an import would.
+pub fn give_git_identity(user: &UserContext, server: &ServerEntry) -> Result<(), Error> {
+    let package = server.package.iter().map(|package| package.name.as_str());
+    let names = package.chain([server.served_name().as_str()]);
+    let mut words = names.flat_map(|name| name.split(|c: char| !c.is_ascii_alphanumeric()));
+    if !server.transport.is_remote()
+        && words.any(|word| word == "git")
+        && let Some(config) = git_identity(user)
+    {
+        HomeFile::GitIdentity { config }.create_in(&user.store.addon_home(&server.name))?;
+    }
+    Ok(())
 }
 
 /// Whether a path is a known folder of credentials, lies in one or contains one.

@@ -27,6 +27,7 @@ mod timeouts;
 mod unmovable;
 mod uv_run;
 
+pub use self::home_files::give_git_identity;
 pub use self::moves::Move;
 pub use self::plan::{Plan, Stay};
 pub use self::read::identity_without_io;

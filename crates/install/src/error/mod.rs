@@ -8,6 +8,7 @@ mod official;
 mod pack;
 mod package;
 mod probe;
+mod team;
 
 use std::path::PathBuf;
 
@@ -28,6 +29,7 @@ pub use self::official::OfficialError;
 pub use self::pack::PackError;
 pub use self::package::{PackageError, WithheldFor};
 pub use self::probe::ProbeError;
+pub use self::team::TeamError;
 use crate::forms::Input;
 
 #[derive(Debug, thiserror::Error)]
@@ -118,8 +120,8 @@ pub enum Error {
     NoPrevious(AddonName),
     #[error("the entry of `{0}` was changed meanwhile")]
     ChangedMeanwhile(AddonName),
-    #[error("`{0}` seems to have a secret in its arguments, address or headers")]
-    SecretInEntry(AddonName),
+    #[error(transparent)]
+    Team(#[from] TeamError),
 
     // Plugins.
     #[error("no plugin is named `{name}`")]
@@ -172,6 +174,12 @@ impl Error {
             HttpError::Interrupted => Self::Interrupted,
             source => Self::Download { what: what.to_owned(), source },
         }
+    }
+
+    /// Whether a file was refused because a later Stockade wrote it.
+    pub fn is_of_newer_format(&self) -> bool {
+        matches!(self, Self::Store(stockade_store::Error::Invalid { problem, .. })
+            if problem.key.as_deref() == Some("format_version"))
     }
 
     /// Makes a [`Self::NotInstalled`] that suggests the closest name in the config.
@@ -267,7 +275,6 @@ impl Hint for Error {
             }
             Self::NoPrevious(_) => "only `addon update` keeps the version that it replaces",
             Self::ChangedMeanwhile(_) => "run the command again",
-            Self::SecretInEntry(_) => "pass the secret in a variable instead",
 
             Self::NoPlugin { .. } => "`stockade plugin list` shows what there is",
             Self::PluginFolderTooBroad(_) => "give the plugin a folder of its own",
@@ -276,6 +283,7 @@ impl Hint for Error {
             Self::Official(error) => return error.hint(),
             Self::Package(error) => return error.hint(),
             Self::LockMismatch(error) => return error.hint(),
+            Self::Team(error) => return error.hint(),
             Self::Pack(error) => return error.hint(),
             Self::Form(error) => return error.hint(),
             Self::Refused(refusal) => return refusal.hint(),

@@ -6,6 +6,7 @@ use stockade_types::Sha256Hash;
 
 use super::{LockedCode, LockedPackage, Packages};
 use crate::LockMismatch;
+use crate::diff::{Change, part};
 use crate::download::platform;
 
 /// Enough of a hash to tell two apart at a glance, with the name of its algorithm.
@@ -24,6 +25,22 @@ impl LockedCode {
     /// Lists what would change from this code to `other`, as in `zod 3.1.0 -> 3.2.0`.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         self.compare(other).iter().map(Difference::describe).collect()
+    }
+
+    /// What would change if this lock took the place of `installed`.
+    pub(crate) fn changes_from(&self, installed: &Self) -> Vec<Change> {
+        let as_change = |Difference { name, old, new, is_of_hashes }| {
+            let length = if is_of_hashes { SHOWN_HASH_CHARS } else { usize::MAX };
+            let shorten = |side: String| side.chars().take(length).collect();
+            // The sides are swapped, since `compare` takes the lock first.
+            Change {
+                part: part::DEPENDENCIES,
+                what: name,
+                old: new.map(shorten),
+                new: old.map(shorten),
+            }
+        };
+        self.compare(installed).into_iter().map(as_change).collect()
     }
 
     /// Whether `installed` has the bytes of this lock. Unlike `==`, it overlooks what concerns only

@@ -5,7 +5,7 @@ use stockade_permissions::Capabilities;
 use stockade_policy::offer::Offer;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{FailedTrial, KeptDownload, Receipt, WriteLock, file};
+use stockade_store::{Applied, FailedTrial, KeptDownload, Receipt, WriteLock, file};
 
 use super::InstallPlan;
 use super::folder::StagingFolder;
@@ -30,6 +30,8 @@ pub struct Staged {
     pub offer: Option<Offer>,
     /// Why [`Self::probe`] got no offer from a remote addon, which may want a login first.
     pub probe_error: Option<ProbeError>,
+    /// What to record of the team's file that the addon comes from.
+    pub applied: Option<Applied>,
     plan: InstallPlan,
     /// Every pack that went into the install.
     packs: Vec<FetchedPack>,
@@ -45,7 +47,16 @@ impl Staged {
         packs: Vec<FetchedPack>,
         download: Option<(StagingFolder, KeptDownload)>,
     ) -> Self {
-        Self { server, provenance, offer: None, probe_error: None, plan, packs, download }
+        Self {
+            server,
+            provenance,
+            offer: None,
+            probe_error: None,
+            applied: None,
+            plan,
+            packs,
+            download,
+        }
     }
 
     /// Starts the server once, confined as it will be later, and saves its offer.
@@ -169,6 +180,7 @@ impl Staged {
             }
             store.save_trusted_publishers(trusted_keys)?;
         }
+        self.record_applied(store, previous)?;
         if let Some(offer) = &self.offer {
             let earlier = previous.and_then(|previous| store.approved_offer(previous).ok()?);
             let offer = offer.after_update_from(&earlier.unwrap_or_default());
@@ -183,6 +195,28 @@ impl Staged {
             // An addon that is added anew, and was not asked, is pinned when it first answers.
             // If this fails, it is held to its earlier approvals instead.
             let _ = store.forget_other_offers(&self.server);
+        }
+        Ok(())
+    }
+
+    /// This comes before the offer is saved, since the record decides what is approved of it.
+    fn record_applied(
+        &self,
+        store: &WriteLock<'_>,
+        previous: Option<&ServerEntry>,
+    ) -> Result<(), Error> {
+        let name = &self.server.name;
+        let applied = match previous {
+            // An update's definitions have been shown, so the file's no longer count.
+            Some(_) => store.applied(name)?.map(|old| Applied { definitions: None, ..old }),
+            None => self.applied.clone(),
+        };
+        store.save_applied(name, applied.as_ref())?;
+        if self.offer.is_none()
+            && self.applied.is_some()
+            && let Some(earlier) = store.approved_offer(&self.server)?
+        {
+            store.save_first_offer(&self.server, &earlier)?;
         }
         Ok(())
     }

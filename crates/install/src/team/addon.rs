@@ -1,230 +1,167 @@
-//! One addon in a team file.
+//! One addon in a team's file.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 use stockade_document::{Problem, Table};
-use stockade_launch::UserContext;
-use stockade_permissions::secret::SecretGrant;
-use stockade_permissions::{Capabilities, Grants};
-use stockade_policy::asking::AllTools;
-use stockade_policy::server::ServerEntry;
-use stockade_redact::is_secret_name;
-use stockade_store::Additions;
-use stockade_types::{AddonName, check_path, check_variable, template};
+use stockade_permissions::Capabilities;
+use stockade_permissions::secret::{self, SecretGrant};
+use stockade_policy::offer::OfferHashes;
+use stockade_types::package::Package;
+use stockade_types::{AddonName, Sha256Hash, check_path, check_paths, check_variable};
 
-use super::export::Export;
 use super::package::TeamPackage;
-use super::portable::{to_local, to_portable};
-use crate::{Candidate, Context, Error, Request, Source};
+use super::places::Places;
+use super::programs::{FileHashes, read_file_hashes};
+use super::settings::TeamSettings;
+use crate::LockedCode;
 
-/// One `[[addons]]` table. The fields are in the order in which the file lists them.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// One `[[addons]]` table, with this machine's paths and in stored form. The fields are in the order
+/// in which the file lists them.
+#[derive(Clone, PartialEq, Eq, Serialize)]
 pub struct TeamAddon {
     pub name: AddonName,
     #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<String>,
+    pub(super) source: Option<String>,
     /// A local program. A table has either a `command` or a `source`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    command: Option<String>,
+    pub(super) command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    version: Option<String>,
+    pub(super) interpreter: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) binary_sha256: Option<Sha256Hash>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) version: Option<String>,
+    /// The package that a name in Stockade's registry stood for. With this key the table spells out
+    /// the whole entry, so that it can still be installed once the registry has moved on.
+    #[serde(rename = "package", skip_serializing_if = "Option::is_none")]
+    pub(super) listed_package: Option<Package>,
     /// The address of the pack registry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub registry: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    bin: Option<String>,
+    pub(super) bin: Option<String>,
     #[serde(flatten)]
-    package: TeamPackage,
+    pub(super) package: TeamPackage,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    args: Vec<String>,
+    pub(super) args: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cwd: Option<String>,
+    pub(super) cwd: Option<String>,
     /// The path of a file of variables, which each person has to have.
     #[serde(skip_serializing_if = "Option::is_none")]
-    env_file: Option<String>,
+    pub env_file: Option<String>,
+    /// The entry's `code`, but for the folders that an install brings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) code_folders: Vec<String>,
     /// The manifest's variables that are not to be set.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    unset_env: Vec<String>,
-    /// The variables whose values each person supplies in their own environment.
+    pub(super) unset_env: Vec<String>,
+    /// The variables whose values each person supplies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
-    /// The secrets that each person keeps with `stockade secret set`.
+    /// The secrets that each person keeps in the secret store.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stored_secrets: Vec<SecretGrant>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    headers: BTreeMap<String, String>,
+    pub(super) headers: BTreeMap<String, String>,
     /// The answers to a form, each as `NAME=VALUE`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    inputs: Vec<String>,
+    pub(super) inputs: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    allow_sampling: bool,
+    pub(super) allow_sampling: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    ca_file: Option<String>,
+    pub(super) ca_file: Option<String>,
+    /// Whether the entry has no `[capabilities]`. A table that merely lacks them gets its source's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) unconfined: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    env: BTreeMap<String, String>,
+    pub(super) env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    capabilities: Option<Capabilities>,
-    #[serde(skip_serializing_if = "AllTools::is_empty")]
-    tools: AllTools,
+    pub(super) capabilities: Option<Capabilities>,
+    #[serde(flatten)]
+    pub(super) settings: TeamSettings,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) files: FileHashes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definitions: Option<OfferHashes>,
+    #[serde(skip_serializing_if = "LockedCode::is_empty")]
+    pub code: LockedCode,
+    #[serde(skip)]
+    pub places: Places,
 }
 
 impl TeamAddon {
-    /// Describes an installed addon, without any secret's value.
-    pub fn of(user: &UserContext, server: &ServerEntry) -> Result<Self, Error> {
-        let receipt = user.store.nearest_receipt(server)?;
-        let Export { source, version, additions, headers, secret_variables } =
-            Export::of(server, receipt.as_ref())?;
-        let portable = |text: &str| to_portable(user, text);
-
-        let mut secrets = secret_variables;
-        let mut capabilities = server.capabilities.clone();
-        if let Some(capabilities) = &mut capabilities {
-            secrets.extend(capabilities.take_variables(is_secret_name));
-            capabilities.replace_paths(|path| Some(portable(path)));
-        }
-        secrets.sort();
-        secrets.dedup();
-
-        let keys = server.transport.keys();
-        let program = template::display(&keys.stdio.command.unwrap_or_default());
-        let inputs =
-            additions.inputs.iter().map(|(name, value)| format!("{name}={}", portable(value)));
-        let env = additions.env.iter().map(|(name, value)| (name.clone(), portable(value)));
-        Ok(Self {
-            name: server.name.clone(),
-            source: source.as_deref().map(portable),
-            command: if source.is_none() { Some(portable(&program)) } else { None },
-            version,
-            registry: server.registry.clone(),
-            bin: additions.bin,
-            package: TeamPackage::of(user, server, &additions.package)?,
-            args: additions.args.iter().map(|argument| portable(argument)).collect(),
-            cwd: additions.cwd.as_deref().map(portable),
-            env_file: server.env_file.as_deref().map(portable),
-            unset_env: additions.unset_env,
-            secrets,
-            stored_secrets: server.secrets.clone(),
-            headers,
-            inputs: inputs.collect(),
-            allow_sampling: server.allow_sampling,
-            ca_file: keys.http.ca_file.as_deref().map(portable),
-            env: env.collect(),
-            capabilities,
-            tools: AllTools { ask: server.tools.ask.clone() },
-        })
-    }
-
-    /// Whether `installed` is this addon. A person may have it ask about more than the team does.
-    pub fn is_met_by(&self, installed: &Self) -> bool {
-        let mut wanted = Self { tools: installed.tools.clone(), ..self.clone() };
-        wanted.tools.ask.add_all(&self.tools.ask);
-        wanted == *installed
-    }
-
-    /// Reads one table. `above` holds the addons that the file has listed so far.
-    pub(super) fn read(mut table: Table<'_>, above: &[Self]) -> Result<Self, Problem> {
-        let check_new_name = |name: &AddonName| {
-            if above.iter().any(|addon| addon.name == *name) {
-                return Err(Problem::new(format!("`{name}` is listed twice")));
-            }
-            Ok(())
-        };
+    /// Reads a table whose placeholders `places` has filled in.
+    pub(super) fn read(mut table: Table<'_>, places: &Places) -> Result<Self, Problem> {
+        let path = |path: &String| check_path(path);
+        let paths = |paths: &Vec<String>| check_paths(paths);
+        let variables = |names: &Vec<String>| check_variables(names);
+        let secrets = |secrets: &Vec<SecretGrant>| secret::check_not_both_bound_and_plain(secrets);
         let addon = Self {
-            name: table.required_checked("name", check_new_name)?,
+            name: table.required("name")?,
             source: table.optional("source")?,
             command: table.optional("command")?,
+            interpreter: table.optional("interpreter")?,
+            binary_sha256: table.optional("binary_sha256")?,
             version: table.optional::<String>("version")?.filter(|version| !version.is_empty()),
+            listed_package: table.optional("package")?,
             registry: table.optional("registry")?,
             bin: table.optional("bin")?,
             package: TeamPackage::read(&mut table)?,
             args: table.or_default("args")?,
-            cwd: table.checked("cwd", |path: &String| check_path(path))?,
-            env_file: table.checked("env_file", |path: &String| check_path(path))?,
+            cwd: table.checked("cwd", path)?,
+            env_file: table.checked("env_file", path)?,
+            code_folders: table.checked("code_folders", paths)?.unwrap_or_default(),
             unset_env: table.or_default("unset_env")?,
-            secrets: table
-                .checked("secrets", |names: &Vec<String>| check_variables(names))?
-                .unwrap_or_default(),
-            stored_secrets: table.or_default("stored_secrets")?,
+            secrets: table.checked("secrets", variables)?.unwrap_or_default(),
+            stored_secrets: table.checked("stored_secrets", secrets)?.unwrap_or_default(),
             headers: table.or_default("headers")?,
             inputs: table.or_default("inputs")?,
             allow_sampling: table.or_default("allow_sampling")?,
-            ca_file: table.checked("ca_file", |path: &String| check_path(path))?,
+            ca_file: table.checked("ca_file", path)?,
+            unconfined: table.or_default("unconfined")?,
             env: table.or_default("env")?,
-            capabilities: table.table("capabilities")?.map(Capabilities::read).transpose()?,
-            tools: AllTools::read(table.table_or_empty("tools")?)?,
+            capabilities: table.read_table("capabilities", Capabilities::read)?,
+            settings: TeamSettings::read(&mut table)?,
+            files: read_file_hashes(&mut table)?,
+            definitions: table.read_table("definitions", OfferHashes::read)?,
+            code: table.read_table("code", LockedCode::read)?.unwrap_or_default(),
+            places: places.clone(),
         };
         table.refuse_unknown()?;
-        if addon.source.is_some() == addon.command.is_some() {
-            let problem = Problem::new("give either a `source` or a `command`");
-            return Err(table.locate("source", problem));
-        }
+        addon.check_keys_agree(&table)?;
         Ok(addon)
     }
 
-    /// Returns the source on this machine, at the listed version if the source can select one.
-    pub fn source(&self, user: &UserContext) -> Result<Source, Error> {
-        let Some(written) = &self.source else {
-            let command = self.command.as_deref().unwrap_or_default();
-            return Ok(Source::Command(to_local(user, command)));
-        };
-        let mut source = Source::parse(&to_local(user, written))?;
-        if let Source::Pack { version, .. } | Source::Official { version, .. } = &mut source
-            && version.is_none()
-        {
-            version.clone_from(&self.version);
+    fn check_keys_agree(&self, table: &Table<'_>) -> Result<(), Problem> {
+        if self.source.is_some() == self.command.is_some() {
+            let problem = Problem::new("give either a `source` or a `command`");
+            return Err(table.locate("source", problem));
         }
-        Ok(source)
+        if self.unconfined && self.capabilities.is_some() {
+            let problem = Problem::new("contradicts `capabilities`").with_hint("keep one of them");
+            return Err(table.locate("unconfined", problem));
+        }
+        if self.command.is_none() && self.interpreter.is_some() {
+            return Err(table.locate("interpreter", Problem::new("needs a `command`")));
+        }
+        if self.command.is_some() && self.listed_package.is_some() {
+            return Err(table.locate("package", Problem::new("needs a `source`")));
+        }
+        Ok(())
     }
 
-    /// Drafts the addon on this machine. Fails if the source now has another version.
-    pub fn candidate(&self, context: Context<'_>) -> Result<Candidate, Error> {
-        let user = context.user;
-        let loaded = self.source(user)?.load(context)?.download_bundle(context)?;
-        let mut candidate = Candidate::draft(user, loaded, self.request(user))?;
-        candidate.server.env_file = self.env_file.as_deref().map(|path| to_local(user, path));
-        candidate.server.tools.ask.clone_from(&self.tools.ask);
-        candidate.check_own_secrets(user)?;
-
-        let available = &candidate.server.version;
-        if let Some(wanted) = &self.version
-            && !available.is_empty()
-            && wanted != available
-        {
-            return Err(Error::NoVersion { name: self.name.to_string(), wanted: wanted.clone() });
-        }
-        Ok(candidate)
+    /// The table as a file has it.
+    pub fn to_portable(&self) -> Value {
+        let mut table = json!(self);
+        self.places.make_portable(&mut table);
+        table
     }
 
-    fn request(&self, user: &UserContext) -> Request {
-        let local = |text: &str| to_local(user, text);
-        let mut grants = Grants { secrets: self.stored_secrets.clone(), ..Grants::default() };
-        // Granting a variable would add a `[capabilities]` table to an addon that has none.
-        if let Some(capabilities) = &self.capabilities {
-            grants.env.clone_from(&self.secrets);
-            // As additions, the team's protections outlast an update to a manifest without them.
-            grants.protect = capabilities.permissions().protect;
-        }
-        let inputs = self.inputs.iter().filter_map(|input| input.split_once('='));
-        let additions = Additions {
-            grants,
-            env: self.env.iter().map(|(name, value)| (name.clone(), local(value))).collect(),
-            args: self.args.iter().map(|argument| local(argument)).collect(),
-            cwd: self.cwd.as_deref().map(local),
-            unset_env: self.unset_env.clone(),
-            bin: self.bin.clone(),
-            package: self.package.options(user),
-            allow_sampling: self.allow_sampling,
-            inputs: inputs.map(|(name, value)| (name.to_owned(), local(value))).collect(),
-            headers: self.headers.clone().into_iter().collect(),
-            ca_file: self.ca_file.as_deref().map(local),
-            ..Additions::default()
-        };
-        Request {
-            name: Some(self.name.to_string()),
-            additions,
-            capabilities: self.capabilities.clone(),
-        }
+    /// Whether the package's scripts ran when the exporter installed it.
+    pub fn needs_scripts(&self) -> bool {
+        self.package.allow_scripts
     }
 }
 

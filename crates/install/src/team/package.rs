@@ -13,16 +13,18 @@ pub(super) struct TeamPackage {
     #[serde(skip_serializing_if = "Option::is_none")]
     commit: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    with: Vec<String>,
+    pub(super) with: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     python: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     ignore_engines: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) allow_scripts: bool,
     /// The runner that `runner_flags` are for.
     #[serde(skip_serializing_if = "Option::is_none")]
     runner: Option<Runner>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    runner_flags: Vec<String>,
+    pub(super) runner_flags: Vec<String>,
     /// Where the exporter got the package. It sets nothing, and only keeps a colleague who lacks
     /// that registry from installing the public package.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,10 +49,24 @@ impl TeamPackage {
                 options.python.clone()
             },
             ignore_engines: options.ignore_engines,
+            allow_scripts: resolution.allowed_scripts,
             runner: options.runner.filter(|_| needs_runner),
             runner_flags: options.flags.clone(),
             private_registry: resolution.registry,
         })
+    }
+
+    /// Adds the options that came from the addon's manifest, for a table that does without that.
+    pub(super) fn spell_out(
+        &mut self,
+        user: &UserContext,
+        server: &ServerEntry,
+    ) -> Result<(), Error> {
+        let resolution = Lockfile::of(user, server)?.unwrap_or_default().resolution;
+        self.with = resolution.with;
+        self.python =
+            self.python.take().or(resolution.python.filter(|python| !python.contains('/')));
+        Ok(())
     }
 
     pub(super) fn read(table: &mut Table<'_>) -> Result<Self, Problem> {
@@ -74,6 +90,7 @@ impl TeamPackage {
             with: table.or_default("with")?,
             python: table.checked("python", check_python)?,
             ignore_engines: table.or_default("ignore_engines")?,
+            allow_scripts: table.or_default("allow_scripts")?,
             runner,
             runner_flags: table.checked("runner_flags", check_flags)?.unwrap_or_default(),
             private_registry: table.optional("private_registry")?,
@@ -81,8 +98,16 @@ impl TeamPackage {
     }
 
     pub(super) fn options(&self, user: &UserContext) -> PackageOptions {
-        let Self { commit, with, python, ignore_engines, runner, runner_flags, private_registry } =
-            self.clone();
+        let Self {
+            commit,
+            with,
+            python,
+            ignore_engines,
+            runner,
+            runner_flags,
+            private_registry,
+            ..
+        } = self.clone();
         PackageOptions {
             with,
             python,

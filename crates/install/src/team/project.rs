@@ -38,7 +38,12 @@ fn is_repository(folder: &Path) -> bool {
 
 /// Whether a grant of this folder would be a grant of one project, and not of all the user's files.
 pub fn can_be_project(user: &UserContext, folder: &Path) -> bool {
-    let mut there = user.clone();
-    there.directory = folder.to_owned();
-    check_workspace(&there).is_ok()
+    check_workspace(&user.in_folder(folder)).is_ok()
+}
+
+/// Whether a folder is in the project, and not in another one that lies inside it.
+pub(super) fn belongs_to(folder: &Path, project: &Path) -> bool {
+    let mut between = folder.ancestors().take_while(|folder| *folder != project);
+    folder.starts_with(project)
+        && !between.any(|folder| is_repository(folder) || folder.join(LOCK_FILE).exists())
 }

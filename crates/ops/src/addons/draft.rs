@@ -153,7 +153,11 @@ fn checked_certificates(ops: &Ops, typed: &Path) -> Result<String, Error> {
     }
 }
 
-fn load(installer: &Installer, source: &Source, prompter: &dyn Prompter) -> Result<Loaded, Error> {
+pub(super) fn load(
+    installer: &Installer,
+    source: &Source,
+    prompter: &dyn Prompter,
+) -> Result<Loaded, Error> {
     let download = |description: String, item| {
         installer.rules.check_installs_open()?;
         let plan = DownloadToRead { installer, description, item };

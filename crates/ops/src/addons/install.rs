@@ -86,10 +86,7 @@ pub(super) fn missing_own_secrets(
 /// A reinstall keeps the user's limits. An exemption was given to the previous source, so another
 /// source does not inherit it.
 fn keep_settings(server: &mut ServerEntry, previous: &ServerEntry) {
-    // A team's file can bring a `tools.ask`, which adds to the user's.
-    let brought = server.tools.ask.clone();
     server.keep_settings_of(previous);
-    server.tools.ask.add_all(&brought);
     server.enabled = true;
     if server.source != previous.source {
         server.redact = true;
@@ -98,7 +95,7 @@ fn keep_settings(server: &mut ServerEntry, previous: &ServerEntry) {
     }
 }
 
-fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, Error> {
+pub(super) fn disclose(installer: &Installer, candidate: &Candidate) -> Result<Disclosure, Error> {
     let mut disclosure = Disclosure::of_candidate(installer, candidate)?;
     let config = &installer.rules.config;
     let name = &candidate.server.name;
@@ -159,7 +156,7 @@ impl Install<'_> {
     }
 
     /// Downloads the addon. The caller must have the user's consent.
-    pub(super) fn stage(self) -> Result<FinishInstall, Error> {
+    fn stage(self) -> Result<FinishInstall, Error> {
         let Self { installer, vetted, attempt, verify, .. } = self;
         let mut staged = vetted.stage(installer.context())?;
         let mut denied = Vec::new();
@@ -179,10 +176,6 @@ impl Install<'_> {
         let typed = &self.installer.ops.user().pending_secrets;
         server.secrets.retain(|secret| !typed.iter().any(|(name, _)| *name == secret.name));
         server
-    }
-
-    pub(super) fn without_verifying(self) -> Self {
-        Self { verify: Verify::Skip, ..self }
     }
 }
 

@@ -36,9 +36,7 @@ mod usage;
 mod watch;
 
 pub use stockade_install::diff::Change;
-pub use stockade_install::{
-    AddonData, Input, Integrity, ProbeError, Source, TeamAddon, Verification,
-};
+pub use stockade_install::{AddonData, Input, Integrity, ProbeError, Source, Verification};
 pub use stockade_store::ServerUsage;
 
 pub use self::callback::AddressSender;
@@ -66,7 +64,11 @@ pub use self::rebuild::Rebuild;
 pub use self::remove::{Remove, Removed};
 pub use self::rollback::RollBack;
 pub use self::set::{EntrySet, SetEntry, SetRequest};
-pub use self::team::{ApplyTeam, Export, Team, TeamAddonReview, VettedTeamAddon, export};
+pub use self::team::{
+    AddonState, ApplyTeam, ApprovedTeam, ApprovedTeamAddon, ComparedAddon, Export, LockWritten,
+    Team, TeamAddonReview, TeamInstalled, VettedTeamAddon, export, export_project,
+    write_project_lock,
+};
 pub use self::trial::{ApprovedTrial, Trial, TrialReview};
 pub use self::typed_grants::TypedGrants;
 pub use self::update::{Updatable, Update, updatable};

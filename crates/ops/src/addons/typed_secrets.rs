@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use stockade_install::secret_text::{header_secret_name, split_auth_scheme};
 use stockade_permissions::secret::{self, SecretGrant};
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_store::Additions;
@@ -34,8 +35,8 @@ pub(super) fn offer_secret_store(
         }
     }
     for (header, value) in &mut additions.headers {
-        let name = header.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let (scheme, token) = split_scheme(value);
+        let name = header_secret_name(header);
+        let (scheme, token) = split_auth_scheme(value);
         let is_taken = pending.iter().any(|(other, _)| *other == name)
             || additions.grants.secrets.iter().any(|granted| granted.name == name);
         if !is_taken && wants_in_store(header, &name, token, prompter)? {
@@ -66,16 +67,6 @@ pub(super) fn wants_in_store(
         Ok(answer) => Ok(!matches!(answer.to_lowercase().as_str(), "n" | "no")),
         Err(PromptError::NobodyToAsk) => Ok(false),
         Err(PromptError::Interrupted) => Err(Error::Interrupted),
-    }
-}
-
-/// Splits a header's value after a word such as `Bearer`, which is no part of the secret.
-fn split_scheme(value: &str) -> (&str, &str) {
-    match value.split_once(' ') {
-        Some((scheme, _)) if scheme.chars().all(|c| c.is_ascii_alphabetic()) => {
-            value.split_at(scheme.len() + 1)
-        }
-        _ => ("", value),
     }
 }
 

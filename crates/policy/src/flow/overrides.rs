@@ -35,8 +35,17 @@ pub struct Override {
     pub is_on: bool,
 }
 
+impl Override {
+    /// Such as "not private, for get_*".
+    fn text(&self) -> String {
+        let not = if self.is_on { "" } else { "not " };
+        let tools = self.tools.as_ref().map(|tools| format!(", for {}", tools.text()));
+        format!("{not}{}{}", self.label.label(), tools.unwrap_or_default())
+    }
+}
+
 impl LabelOverrides {
-    pub(crate) fn read(entry: &mut Table<'_>) -> Result<Self, Problem> {
+    pub fn read(entry: &mut Table<'_>) -> Result<Self, Problem> {
         let Some(Written(written)) = entry.optional(KEY)? else { return Ok(Self::default()) };
         let mut overrides = Vec::new();
         read_value(entry, KEY, &written, None, &mut overrides)?;
@@ -92,6 +101,24 @@ impl LabelOverrides {
             self.overrides.retain(|one| one.is_on);
             self.written = (!self.is_empty()).then(|| self.to_table().into());
         }
+    }
+
+    /// Also gives the labels that `other` gives, but for those that are in `except`. That is the
+    /// result of [`Self::as_list`].
+    pub fn add_additions_of(&mut self, other: &Self, except: &[String]) {
+        let mut additions = other.overrides.clone();
+        additions.retain(|one| {
+            one.is_on && !self.overrides.contains(one) && !except.contains(&one.text())
+        });
+        if !additions.is_empty() {
+            self.overrides.extend(additions);
+            self.written = Some(self.to_table().into());
+        }
+    }
+
+    /// One text for each override, however the entry spells them.
+    pub fn as_list(&self) -> Vec<String> {
+        self.iter().map(Override::text).collect()
     }
 
     /// Whether these leave every label that `other` leaves.

@@ -29,6 +29,17 @@ pub struct Item {
 /// The kind and the name of an item, which identify it in an offer.
 pub type ItemId = (ItemKind, String);
 
+impl ItemKind {
+    /// Such as "tool `echo`". Only the instructions have no name.
+    pub(super) fn title_of(self, name: &str) -> String {
+        if name.is_empty() {
+            format!("its {}", self.label())
+        } else {
+            format!("{} `{name}`", self.label())
+        }
+    }
+}
+
 impl Item {
     pub(super) fn of_definition(kind: ItemKind, definition: &RawValue) -> Self {
         let json = definition.get();
@@ -47,11 +58,7 @@ impl Item {
     }
 
     pub fn title(&self) -> String {
-        if self.name.is_empty() {
-            format!("its {}", self.kind.label())
-        } else {
-            format!("{} `{}`", self.kind.label(), self.name)
-        }
+        self.kind.title_of(&self.name)
     }
 
     /// Whether parsers could read the definition in different ways.

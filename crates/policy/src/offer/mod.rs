@@ -4,6 +4,7 @@ mod approval;
 mod comparison;
 mod dates;
 mod eras;
+mod hashes;
 mod item;
 mod lists;
 mod prediction;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use self::eras::OtherEra;
+pub use self::hashes::OfferHashes;
 pub use self::item::{Item, ItemId, ItemKind};
 pub use self::resources::{ListQuirks, ResourceKind, ResourceList};
 pub use self::scan::ScanFinding;

@@ -119,19 +119,10 @@ pub(crate) enum Addon {
     },
     /// List the revocations in force
     Revocations(Format),
-    /// Write the installed addons, pinned and without secrets, for a team to apply
-    Export {
-        /// [default: standard output]
-        file: Option<PathBuf>,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Install the addons in an exported file, after one consent
-    Apply {
-        file: PathBuf,
-        #[command(flatten)]
-        fetching: Fetching,
-    },
+    /// Write the installed addons for a team, with their restrictions and hashes and without secrets
+    Export(Export),
+    /// Install the addons in the project's stockade.lock or in an exported file, after one consent
+    Apply(Apply),
     /// Write a manifest to start from, in the current folder
     #[command(alias = "new")]
     Init {
@@ -281,4 +272,35 @@ pub(crate) struct Set {
     /// Its arguments, in place of those that you gave before; `--` alone removes those
     #[arg(last = true, value_name = "ARGS")]
     pub(crate) rest: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Export {
+    /// [default: standard output]
+    pub(crate) file: Option<PathBuf>,
+    /// Write the addons that are served in this project to stockade.lock, at the repository's root
+    #[arg(long, conflicts_with = "file")]
+    pub(crate) project: bool,
+    /// Only this addon. The others in a stockade.lock stay as they are
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Apply {
+    /// [default: the project's stockade.lock]
+    pub(crate) file: Option<PathBuf>,
+    /// Change nothing, and exit 1 if what is installed differs from the file
+    #[arg(long)]
+    pub(crate) check: bool,
+    /// Show all of each addon, as `addon add` does
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
+    /// Do not start the addons to list their tools
+    #[arg(long)]
+    pub(crate) no_verify: bool,
+    #[command(flatten)]
+    pub(crate) fetching: Fetching,
 }

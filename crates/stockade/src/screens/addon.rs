@@ -104,13 +104,18 @@ fn add_transport(table: &mut Table, server: &ServerEntry) {
     }
 }
 
-fn add_endpoint(table: &mut Table, endpoint: &RemoteEndpoint) {
+pub(super) fn add_endpoint(table: &mut Table, endpoint: &RemoteEndpoint) {
     table.field("url", [endpoint.url.as_str()]);
     table.field("also trusts", &endpoint.ca_file);
     table.field("headers", endpoint.headers.iter().map(|(name, value)| format!("{name}: {value}")));
 }
 
-fn add_command(ops: &Ops, table: &mut Table, server: &ServerEntry, command: &LocalCommand) {
+pub(super) fn add_command(
+    ops: &Ops,
+    table: &mut Table,
+    server: &ServerEntry,
+    command: &LocalCommand,
+) {
     let mut words = Vec::new();
     if let Some(interpreter) = &server.interpreter {
         words.push(show_path(ops, interpreter));

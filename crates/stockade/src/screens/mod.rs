@@ -8,6 +8,7 @@ mod grants;
 mod labels;
 mod oracle;
 mod outcomes;
+mod team;
 
 pub(crate) use self::addon::{print_disclosure, print_info};
 pub(crate) use self::changes::print_changes;
@@ -22,3 +23,4 @@ pub(crate) use self::oracle::{oracle_title, print_oracle};
 pub(crate) use self::outcomes::{
     announce_install, describe_place, warn_after_install, warn_of_gateway_off, warn_of_no_network,
 };
+pub(crate) use self::team::print_team_addon;

@@ -194,7 +194,9 @@ fn a_team_gets_the_same_pinned_addons_and_no_secret() {
     lead.run("addon add listed --name renamed --allow-net -y").ok();
     lead.run("addon add npm:demo@1.0.0 -y --allow-write ~/notes --env API_TOKEN=of-the-lead --env MODE={fast} -- ~/notes {workspace}").ok();
     let exported = lead.run("addon export").ok().never_says("of-the-lead").never_says("[ROOT]");
-    insta::assert_snapshot!(exported);
+    let is_hash = |line: &&str| line.len() > 64;
+    let without_hashes: Vec<_> = exported.stdout.lines().filter(|line| !is_hash(line)).collect();
+    insta::assert_snapshot!(without_hashes.join("\n"));
 
     member.write_bytes("~/project/team.toml", exported.stdout.as_bytes());
     member.set_env("API_TOKEN", "abc");

@@ -49,12 +49,12 @@ fn a_secret_is_in_one_private_file_and_nowhere_else() {
         w.run("addon allow a --secret OTHER -y").exits(1),
         w.run("addon allow a --secret KEY@example.org -y").exits(1),
         w.run("call a__env text=KEY").ok(),
-        w.run("addon export").ok(),
         w.run("secret list").ok(),
     ];
     for output in &transcript {
         output.clone().never_says(VALUE);
     }
+    w.run("addon export").ok().says("stored_secrets = [\"KEY\"]").never_says(VALUE);
     w.run(&format!("call a__crash text={VALUE}")).exits(1).never_says(VALUE);
     w.run(&format!("call a__search text={}", reversed(VALUE))).ok().says("environment");
     let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(VALUE);

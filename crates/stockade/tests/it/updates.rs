@@ -165,7 +165,7 @@ fn a_team_file_carries_the_new_keys_and_says_what_it_lifts() {
     w.run("addon apply team.toml -y")
         .ok()
         .says("~/db.sock")
-        .says("on port 19011")
+        .says("listens on 19011")
         .never_says("lifts");
     assert_eq!(in_force(&w, "notes")["limits"], limits);
 
@@ -174,7 +174,7 @@ fn a_team_file_carries_the_new_keys_and_says_what_it_lifts() {
     assert_eq!(in_force(&w, "notes")["protect"].as_array().unwrap().len(), 1);
 
     w.run("addon export team.toml").ok();
-    w.edit("~/project/team.toml", "project/keep", "project/other");
+    w.edit("~/project/team.toml", "{project}/keep", "{project}/other");
     w.edit("~/project/team.toml", "2GiB", "3GiB");
     w.run_answering("addon apply team.toml", "n")
         .says("project/keep; the limit of 2GiB of memory")

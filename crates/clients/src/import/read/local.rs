@@ -9,13 +9,13 @@ use stockade_types::{check_variable, template};
 use super::command_line::unwrap_command;
 use super::placeholders::Expanded;
 use super::reader::Reader;
-use super::secrets::{assigns_secret, is_unnamed_key, looks_like_secret};
 use super::values::{pairs_in, to_variable_name};
 use super::{env_file, remote};
 use crate::entry::{self, VARIABLE_KEYS, launch_settings};
 use crate::import::recipe::{LocalRecipe, Target, as_strs};
 use crate::variables::steers_gateway;
 use crate::{Client, Unmovable};
+use stockade_install::secret_text::{assigns_secret, is_unnamed_key, looks_like_secret};
 
 /// Reads the entry whose command is `words`. A command that only bridges to an address is read as
 /// a remote server.

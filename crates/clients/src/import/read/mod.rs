@@ -9,7 +9,6 @@ mod placeholder_syntax;
 mod placeholders;
 mod reader;
 mod remote;
-mod secrets;
 mod values;
 
 use stockade_launch::UserContext;

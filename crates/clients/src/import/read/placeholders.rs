@@ -14,11 +14,11 @@ use stockade_types::template::{self, WORKSPACE};
 
 use super::disk::Disk;
 use super::placeholder_syntax::{Meaning, Placeholder, at_start};
-use super::secrets::{is_random_token, looks_like_secret};
 use super::values::to_variable_name;
 use crate::import::recipe::{Forwarded, References};
 use crate::import::surroundings::CLAUDE_PROJECT_DIR;
 use crate::{Client, ClientEntry, entry};
+use stockade_install::secret_text::{is_random_token, looks_like_secret};
 
 const MAX_INCLUDED_FILE_BYTES: u64 = 64 << 10;
 

@@ -10,10 +10,10 @@ use stockade_types::{HttpUrl, check_variable, template};
 
 use super::placeholders::{Destination, Expanded};
 use super::reader::Reader;
-use super::secrets::{has_token, is_unnamed_key, looks_like_secret};
 use super::values::{pairs_in, to_variable_name};
 use crate::Unmovable;
 use crate::import::recipe::{RemoteRecipe, as_strs};
+use stockade_install::secret_text::{has_token, is_unnamed_key, looks_like_secret};
 
 const BRIDGE: &str = "mcp-remote";
 /// The options of the bridge that a remote addon needs no counterpart for, or has one for.

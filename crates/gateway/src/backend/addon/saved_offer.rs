@@ -183,10 +183,10 @@ fn approved_offer(shared: &Shared, entry: &ServerEntry, offer: &Offer) -> Result
         }
         return Ok(inherited);
     }
-    Ok(store.save_first_offer(entry, &first).unwrap_or_else(|error| {
+    store.save_first_offer(entry, &first).or_else(|error| {
         shared.warn(explain(&error));
-        offer.without_flagged_items()
-    }))
+        store.approvable_unread(entry, offer)
+    })
 }
 
 fn is_from_other_workspace(offer: &Offer, now: &Surroundings) -> bool {

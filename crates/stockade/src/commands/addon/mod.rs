@@ -1,7 +1,9 @@
 //! `stockade addon …`
 
 mod add;
+mod apply;
 mod author;
+mod export;
 mod grants;
 mod guide;
 mod info;
@@ -11,7 +13,6 @@ mod manage;
 mod registry;
 mod revoke;
 mod set;
-mod team;
 mod update;
 mod usage;
 mod why;
@@ -58,8 +59,8 @@ pub(super) fn run(ops: &Ops, command: Addon) -> Outcome {
         Addon::Revoke { target, reason, .. } => revoke::revoke(ops, &target, reason),
         Addon::Unrevoke { target, consent } => revoke::unrevoke(ops, &target, consent),
         Addon::Revocations(format) => revoke::list(ops, format),
-        Addon::Export { file, format } => team::export(ops, file.as_deref(), format),
-        Addon::Apply { file, fetching } => team::apply(ops, &file, &fetching),
+        Addon::Export(args) => export::run(ops, &args),
+        Addon::Apply(args) => apply::run(ops, &args),
         Addon::Init { name, http, force } => author::init(ops, name, http, force),
         Addon::Audit(args) => author::audit(ops, args),
         Addon::Registry(command) => registry::run(ops, command),

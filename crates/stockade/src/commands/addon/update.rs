@@ -85,7 +85,7 @@ pub(super) fn update(ops: &Ops, Update { name, to, fetching, .. }: Update) -> Ou
             // One addon's failure is no reason to leave the others behind.
             Err(error) => {
                 all_done = false;
-                Failure::about(addon.name(), error).print();
+                Failure::about(addon.name(), &error).print();
                 ops.check_interrupted()?;
             }
         }

@@ -70,7 +70,7 @@ pub(super) fn update(ops: &Ops, typed: Option<&str>, consent: Consent) -> Outcom
     let mut all_passed = true;
     for name in names {
         if let Err(error) = update_one(ops, &mut updater, &name, consent) {
-            Failure::about(&name, error).print();
+            Failure::about(&name, &error).print();
             all_passed = false;
         }
     }

@@ -179,10 +179,21 @@ fn a_login_is_used_and_refreshed() {
     });
 }
 
+/// Leaves out the keys that a file of the first format could not carry.
+fn in_first_format(export: serde_json::Value) -> Vec<serde_json::Value> {
+    let mut addons = export["addons"].as_array().unwrap().clone();
+    for addon in &mut addons {
+        for key in ["definitions", "code", "tools", "call_timeout_secs"] {
+            addon.as_object_mut().unwrap().remove(key);
+        }
+    }
+    addons
+}
+
 #[test]
 fn an_exported_file_still_applies() {
     for_each_release(|_, mut home| {
-        let exported = home.json("addon export")["addons"].clone();
+        let exported = in_first_format(home.json("addon export"));
         let colleague = home.w.mkdir("~/colleague");
         fs::copy(home.w.path(REGISTRY), colleague.join("addon_registry.json")).unwrap();
         home.w.set_env("STOCKADE_HOME", "~/colleague");
@@ -191,8 +202,8 @@ fn an_exported_file_still_applies() {
         }
 
         assert_eq!(home.json("addon apply team.toml -y")["installed"], json!(EXPORTED));
-        let applied = home.json("addon export")["addons"].clone();
-        assert_eq!(applied.as_array().unwrap()[..], exported.as_array().unwrap()[..EXPORTED.len()]);
+        let applied = in_first_format(home.json("addon export"));
+        assert_eq!(applied, exported[..EXPORTED.len()]);
         assert_eq!(home.call("notes__read text=~/notes/a.txt"), "in notes");
     });
 }

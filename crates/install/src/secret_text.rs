@@ -34,12 +34,12 @@ const LONGER_THAN_WORDS: usize = 40;
 const MIN_RANDOM_CHANGES: usize = 4;
 
 /// Whether the redactor would mask part of the text.
-pub(super) fn looks_like_secret(text: &str) -> bool {
+pub fn looks_like_secret(text: &str) -> bool {
     Redactor::default().text(text) != text
 }
 
 /// Whether a word assigns a secret, as `API_TOKEN=…`, `X-Api-Key: …` and `{"apiKey":"…"}` do.
-pub(super) fn assigns_secret(word: &str) -> bool {
+pub fn assigns_secret(word: &str) -> bool {
     let is_name_character = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     // In a path or in an image's name, as in `ghcr.io/acme/token:latest`, a colon assigns nothing.
     let may_be_path = word.contains(['/', '@']) && !word.starts_with(['-', '{']);
@@ -58,7 +58,7 @@ pub(super) fn assigns_secret(word: &str) -> bool {
 }
 
 /// Whether a value looks like a generated key, and its flag or variable does not say otherwise.
-pub(super) fn is_unnamed_key(name: &str, value: &str) -> bool {
+pub fn is_unnamed_key(name: &str, value: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
     let names_identifier = IDENTIFIER_WORDS.contains(&last_word);
@@ -70,7 +70,7 @@ pub(super) fn is_unnamed_key(name: &str, value: &str) -> bool {
 
 /// Whether the whole text could be a key in hexadecimal, Base64 or the like, with or without a
 /// prefix such as `napi_`.
-pub(super) fn is_random_token(text: &str) -> bool {
+pub fn is_random_token(text: &str) -> bool {
     let is_token_character = |c: char| c.is_ascii_alphanumeric() || "-_+/=.:".contains(c);
     let looks_like_path =
         text.starts_with(['/', '.', '-']) || (text.contains('/') && text.contains('.'));
@@ -102,7 +102,7 @@ fn is_uuid(text: &str) -> bool {
 }
 
 /// Whether a parameter with a value is named like a secret, or any part looks like a token.
-pub(super) fn has_token(path_and_query: &str) -> bool {
+pub fn has_token(path_and_query: &str) -> bool {
     let (path, query) = path_and_query.split_once('?').unwrap_or((path_and_query, ""));
     let is_secret_parameter = |pair: &str| {
         let (name, value) = pair.split_once('=').unwrap_or(("", pair));
@@ -121,6 +121,21 @@ fn part_has_token(name: &str, encoded: &str) -> bool {
     decoded
         .split([',', ' ', ';', '|'])
         .any(|item| (!item.contains("://") && is_unnamed_key(name, item)) || has_many_digits(item))
+}
+
+/// The name of the secret that holds a header's value.
+pub fn header_secret_name(header: &str) -> String {
+    header.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+/// Splits a header's value after a word such as `Bearer`, which is no part of the secret.
+pub fn split_auth_scheme(value: &str) -> (&str, &str) {
+    match value.split_once(' ') {
+        Some((scheme, _)) if scheme.chars().all(|c| c.is_ascii_alphabetic()) => {
+            value.split_at(scheme.len() + 1)
+        }
+        _ => ("", value),
+    }
 }
 
 #[cfg(test)]

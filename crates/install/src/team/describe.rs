@@ -1,0 +1,225 @@
+//! Describes an installed addon, so that another person can install the same.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use stockade_launch::{UserContext, check_served_here, in_own_workspace};
+use stockade_policy::offer::OfferHashes;
+use stockade_policy::rules::Rules;
+use stockade_policy::server::ServerEntry;
+use stockade_store::{Additions, Receipt};
+use stockade_types::template;
+
+use super::package::TeamPackage;
+use super::places::{Places, stored_form};
+use super::programs::{FileHashes, as_requirement, hash_own_files};
+use super::secrets::ClearSecrets;
+use super::settings::TeamSettings;
+use super::{TeamAddon, project_folder};
+use crate::lockfile::install_folder;
+use crate::update::source_of;
+use crate::{Error, LockedCode, Request, Source, TeamError};
+
+/// The keys of an approved entry that a table has whole, whatever its manifest says.
+const KEYS_OF_TABLE: [&str; 4] = ["capabilities", "secrets", "allow_sampling", "env_file"];
+
+/// An installed addon as a table.
+pub struct Described {
+    pub addon: TeamAddon,
+    /// What the table leaves out of the entry.
+    pub clear_secrets: ClearSecrets,
+}
+
+impl Described {
+    /// `project` is the project that the user is in.
+    pub fn of(
+        user: &UserContext,
+        rules: &Rules,
+        server: &ServerEntry,
+        project: Option<&Path>,
+    ) -> Result<Self, Error> {
+        let project = project.map(|project| own_checkout(user, server, project));
+        let places = Places::new(user, project);
+        let receipt = user.store.nearest_receipt(server)?;
+        let mut addon = by_entry(user, rules, server, receipt.as_ref(), places)?;
+        if let Some(receipt) = &receipt {
+            name_manifest(user, server, receipt, &mut addon)?;
+        }
+        if let Some(project) = &addon.places.project {
+            addon.files = hash_own_files(user, server, project);
+        }
+        addon.definitions = definitions_of(user, server, &addon.places)?;
+        let clear_secrets = addon.take_secrets()?;
+        Ok(Self { addon, clear_secrets })
+    }
+}
+
+/// In a git worktree, an entry that is served there still names the files of the first checkout.
+fn own_checkout(user: &UserContext, server: &ServerEntry, project: &Path) -> PathBuf {
+    let here = user.in_folder(project);
+    let own = in_own_workspace(&here, server);
+    let has_followed = own.directory != project && check_served_here(&here, server).is_ok();
+    project_folder(&own).filter(|_| has_followed).unwrap_or(here.directory)
+}
+
+/// Describes the addon as a bare address, package or program, with the whole entry spelt out.
+fn by_entry(
+    user: &UserContext,
+    rules: &Rules,
+    server: &ServerEntry,
+    receipt: Option<&Receipt>,
+    places: Places,
+) -> Result<TeamAddon, Error> {
+    let Additions { bin, package: options, .. } = Request::recreating(server, receipt).additions;
+    let keys = server.transport.keys();
+    let source = match (server.transport.endpoint(), &server.package) {
+        (Some(endpoint), _) => Some(endpoint.url.to_string()),
+        (None, Some(package)) => Some(package.to_string()),
+        (None, None) => git_source(server),
+    };
+    let is_remote = server.transport.is_remote();
+    let program = |stored: Option<&String>| {
+        let stored = stored.filter(|_| source.is_none())?;
+        Some(as_requirement(stored, places.project.as_deref()))
+    };
+    // `addons.sandbox` confines such an entry here, and a colleague may not have that setting.
+    let capabilities = match &server.capabilities {
+        None if !is_remote => rules.addon_capabilities(server),
+        declared => declared.clone(),
+    };
+    Ok(TeamAddon {
+        name: server.served_name().clone(),
+        command: program(keys.stdio.command.as_ref()),
+        interpreter: program(server.interpreter.as_ref()),
+        binary_sha256: keys.stdio.binary_sha256.filter(|_| !is_remote),
+        source: source.as_deref().map(template::literal),
+        version: None,
+        listed_package: None,
+        registry: server.registry.clone(),
+        bin,
+        package: TeamPackage::of(user, server, &options)?,
+        args: keys.stdio.args,
+        cwd: keys.stdio.cwd,
+        env_file: server.env_file.clone(),
+        code_folders: code_folders(user, server),
+        unset_env: Vec::new(),
+        secrets: Vec::new(),
+        stored_secrets: server.secrets.clone(),
+        headers: keys.http.headers.into_iter().filter(|_| is_remote).collect(),
+        inputs: Vec::new(),
+        allow_sampling: server.allow_sampling,
+        ca_file: keys.http.ca_file.filter(|_| is_remote),
+        unconfined: capabilities.is_none() && !is_remote,
+        env: keys.stdio.env,
+        capabilities,
+        settings: TeamSettings::of(server),
+        files: FileHashes::new(),
+        definitions: None,
+        code: LockedCode::of(user, server)?,
+        places,
+    })
+}
+
+/// Changes the table to name the addon's manifest, if it has one that a colleague needs.
+fn name_manifest(
+    user: &UserContext,
+    server: &ServerEntry,
+    receipt: &Receipt,
+    addon: &mut TeamAddon,
+) -> Result<(), Error> {
+    let has_packs = server.registry.is_some();
+    match source_of(server)? {
+        None | Some(Source::Package(_) | Source::Git(_)) => return Ok(()),
+        Some(Source::Registry(name)) if server.package.is_some() && !has_packs => {
+            addon.source = Some(name);
+            addon.version = Some(server.version.clone()).filter(|version| !version.is_empty());
+            addon.listed_package.clone_from(&server.package);
+            return addon.package.spell_out(user, server);
+        }
+        // The package does without the file or the listing that led to it.
+        Some(_) if server.package.is_some() && !has_packs => {
+            return addon.package.spell_out(user, server);
+        }
+        Some(_) => {}
+    }
+    if was_edited(server, receipt) {
+        return match install_folder(user, server) {
+            Some(_) => Err(TeamError::EditedByHand.into()),
+            None => Ok(()),
+        };
+    }
+
+    let additions = &receipt.additions;
+    addon.source = server.source.as_deref().map(template::literal);
+    addon.version = Some(server.version.clone()).filter(|version| !version.is_empty());
+    addon.command = None;
+    addon.interpreter = None;
+    addon.binary_sha256 = None;
+    addon.code_folders.clear();
+    addon.bin.clone_from(&additions.bin);
+    let first_added = addon.args.len().saturating_sub(additions.args.len());
+    addon.args.drain(..first_added);
+    addon.cwd.clone_from(&additions.cwd);
+    addon.env = additions.env.iter().cloned().collect();
+    addon.unset_env.clone_from(&additions.unset_env);
+    addon.headers = additions.headers.iter().cloned().collect();
+    let inputs = additions.inputs.iter();
+    addon.inputs =
+        inputs.map(|(name, value)| format!("{name}={}", template::from_argument(value))).collect();
+    Ok(())
+}
+
+/// Whether the entry says something that neither its manifest nor the user's additions do.
+fn was_edited(server: &ServerEntry, receipt: &Receipt) -> bool {
+    let wiring = |mut content: Value| {
+        if let Some(keys) = content.as_object_mut() {
+            keys.retain(|key, _| !KEYS_OF_TABLE.contains(&key.as_str()));
+        }
+        content
+    };
+    let approved = receipt.record.approved_content.clone().unwrap_or_default();
+    !receipt.is_for(server) && wiring(approved) != wiring(server.approved_content())
+}
+
+fn git_source(server: &ServerEntry) -> Option<String> {
+    server.source.clone().filter(|source| matches!(Source::parse(source), Ok(Source::Git(_))))
+}
+
+/// The folder of a manifest that only led to a package is left out, unless the entry names it.
+fn code_folders(user: &UserContext, server: &ServerEntry) -> Vec<String> {
+    let keys = server.transport.keys().stdio;
+    let is_named = |folder: &String| {
+        let mut texts = keys.args.iter().chain(&keys.cwd).chain(keys.env.values());
+        texts.any(|text| text.contains(folder))
+    };
+    let manifest = server.source.as_ref().filter(|_| server.package.is_some());
+    let manifest_folder = manifest.and_then(|path| Path::new(path).parent()).map(stored_form);
+    let mut folders = server.code.clone();
+    folders.retain(|folder| {
+        let is_install = user.expand_path(folder, "/".as_ref()).starts_with(user.store.code_root());
+        !is_install && (manifest_folder.as_ref() != Some(folder) || is_named(folder))
+    });
+    folders
+}
+
+/// What the addon's own file pinned still counts where the addon has not offered it yet.
+fn definitions_of(
+    user: &UserContext,
+    server: &ServerEntry,
+    places: &Places,
+) -> Result<Option<OfferHashes>, Error> {
+    if !server.pin_tools {
+        return Ok(None);
+    }
+    let store = &user.store;
+    let mut definitions = store.applied(&server.name)?.and_then(|applied| applied.definitions);
+    let approved = match store.approved_offer(server)? {
+        Some(approved) => Some(approved),
+        None => store.inherited_offer(server)?,
+    };
+    if let Some(approved) = approved {
+        let hashes = OfferHashes::of(&approved, &places.folders());
+        definitions.get_or_insert_default().update_from(&hashes);
+    }
+    Ok(definitions)
+}
