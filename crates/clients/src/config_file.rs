@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use stockade_launch::UserContext;
+use stockade_policy::config::Config;
 use stockade_store::file;
 
 use crate::content::Content;
@@ -132,6 +133,11 @@ impl ConfigFile {
         Ok(files.collect())
     }
 
+    /// Whether this is one of the files that the client reads in every folder.
+    pub(crate) fn is_users_own(&self, user: &UserContext) -> bool {
+        (self.client.profile().user_files)(user).contains(&self.path)
+    }
+
     /// Reads the file's entries.
     pub fn entries(&self) -> Result<Vec<ClientEntry>, Error> {
         self.entries_in(&Content::read(&self.path)?.document, file::resolve)
@@ -214,6 +220,27 @@ impl ClientEntry {
         let flags = entry::serve_flags(&self.value)?;
         let position = flags.iter().position(|word| word == "--only")?;
         flags.get(position + 1)?.as_str()
+    }
+
+    /// Like [`Self::addon`], with an alias of the entry's project replaced by the addon's own name.
+    pub fn addon_entry_name<'a>(
+        &'a self,
+        user: &UserContext,
+        config: &'a Config,
+    ) -> Option<&'a str> {
+        let addon = self.addon()?;
+        let Some(folder) = self.folder(user) else { return Some(addon) };
+        let meant = user.in_folder(&folder).entry_meant_by(config, addon);
+        Some(meant.map_or(addon, |entry| &entry.name))
+    }
+
+    /// A folder in the project that the entry is for. `None` if it is for every folder.
+    pub fn folder(&self, user: &UserContext) -> Option<PathBuf> {
+        match &self.project {
+            Some(project) => Some(project.clone()),
+            None if self.file.is_users_own(user) => None,
+            None => self.file.path.parent().map(file::resolve),
+        }
     }
 
     /// Whether the entry runs `stockade serve` with `--workspace`.

@@ -20,6 +20,8 @@ pub enum Error {
     NoPlaceForRule(PathBuf),
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
+    #[error(transparent)]
+    Naming(Box<stockade_install::Error>),
 }
 
 impl Hint for Error {
@@ -37,6 +39,7 @@ impl Hint for Error {
                 "it was not written; add the rule by hand, after any pattern that matches everything"
             }
             Self::Store(error) => return error.hint(),
+            Self::Naming(error) => return error.hint(),
         };
         Some(hint.to_owned())
     }

@@ -11,6 +11,7 @@ mod client;
 mod config_file;
 mod connector;
 mod content;
+mod created_locks;
 mod deny_rule;
 mod entry;
 mod error;
@@ -20,17 +21,20 @@ mod import;
 mod layers;
 mod profile;
 mod server_lists;
+mod sharing;
 mod syntax;
 mod variables;
 
 pub use client::Client;
 pub use config_file::{ClientEntry, ConfigFile};
 pub use connector::Connector;
+pub use created_locks::{CreatedLock, LockFate};
 pub use deny_rule::DenyRule;
 pub use error::Error;
 pub use history::Edit;
 pub use import::{
     Move, Plan, Stay, Unmovable, give_git_identity, identity_without_io, is_usual_variable,
 };
+pub use sharing::Sharing;
 pub use syntax::Syntax;
 pub use variables::{Dropped, Forwarding};

@@ -9,7 +9,7 @@ use stockade_policy::config::Config;
 use stockade_redact::Redactor;
 
 use crate::profile::Inheritance;
-use crate::{ClientEntry, ConfigFile, Error, entry, git, is_usual_variable};
+use crate::{ClientEntry, ConfigFile, Error, Sharing, entry, git, is_usual_variable};
 
 const PROXY_VARIABLES: &[&str] = &[
     "HTTPS_PROXY",
@@ -75,6 +75,7 @@ pub struct Forwarding<'a> {
     file: &'a ConfigFile,
     /// The names of the variables that each addon is granted.
     granted: BTreeMap<String, Vec<String>>,
+    config: Config,
 }
 
 /// The variables that one entry needs and does not get.
@@ -101,7 +102,7 @@ impl<'a> Forwarding<'a> {
                 granted.insert(server.name.to_string(), names);
             }
         }
-        Some(Self { user, file, granted })
+        Some(Self { user, file, granted, config: config.clone() })
     }
 
     /// Whether an edit of the file can get a variable through.
@@ -163,10 +164,15 @@ impl<'a> Forwarding<'a> {
     }
 
     fn granted_to(&self, entry: &ClientEntry) -> impl Iterator<Item = &str> {
-        let only = entry.addon().map(str::to_owned);
-        let is_served = move |addon: &String| only.as_ref().is_none_or(|only| only == addon);
-        let served = self.granted.iter().filter(move |(addon, _)| is_served(addon));
+        let served = self.granted.iter().filter(|(addon, _)| self.may_serve(entry, addon));
         served.flat_map(|(_, names)| names).map(String::as_str)
+    }
+
+    fn may_serve(&self, entry: &ClientEntry, addon: &str) -> bool {
+        let Some(only) = entry.addon_entry_name(self.user, &self.config) else { return true };
+        // An entry for every folder is also started in the projects that use its name as an alias.
+        let is_alias = self.config.entry(addon).is_some_and(|one| one.served_name() == only);
+        only == addon || is_alias && entry.folder(self.user).is_none()
     }
 
     fn missing_from(&self, entry: &ClientEntry) -> Vec<String> {
@@ -216,7 +222,8 @@ impl<'a> Forwarding<'a> {
         // An empty path would leave no root certificate, so today's path serves where it is unset.
         if CERTIFICATE_VARIABLES.contains(&name.as_str()) {
             let path = self.user.variable(&name).unwrap_or_default().to_string_lossy();
-            if self.file_is_tracked() || path.is_empty() || path.contains(['$', '}']) {
+            let is_shared = Sharing::of(self.user, self.file).is_shared();
+            if is_shared || path.is_empty() || path.contains(['$', '}']) {
                 return Some(());
             }
             reference = format!("${{{name}:-{path}}}");

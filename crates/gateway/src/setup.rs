@@ -1,9 +1,13 @@
 //! What a gateway is started with.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 use stockade_launch::UserContext;
+use stockade_policy::config::Config;
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Rules;
+use stockade_types::AddonName;
 
 pub struct Setup {
     pub user: UserContext,
@@ -13,9 +17,14 @@ pub struct Setup {
     /// Offer two tools, one to find and one to call, in place of all the tools.
     pub searches: bool,
     pub console: &'static dyn ConsoleTools,
+    pub find_missing: FindMissing,
     /// Tells the user what a client has no way to show.
     pub warn: fn(&str),
 }
+
+/// Returns the folder of the lock that holds where the user is, and the addons in that lock that are
+/// not installed for it.
+pub(crate) type FindMissing = fn(&UserContext, &Config) -> Option<(PathBuf, Vec<AddonName>)>;
 
 /// Where the rules come from.
 pub enum Source {

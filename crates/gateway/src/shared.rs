@@ -18,7 +18,7 @@ use crate::backlog::Backlog;
 use crate::client::Clients;
 use crate::records::Records;
 use crate::session::Transport;
-use crate::setup::ConsoleTools;
+use crate::setup::{ConsoleTools, FindMissing};
 use crate::threads::Threads;
 use crate::trial::TrialRecord;
 
@@ -46,6 +46,7 @@ pub(crate) struct Shared {
     pub(crate) reported_sources: ReportedSources,
     pub(crate) threads: Threads,
     pub(crate) console: &'static dyn ConsoleTools,
+    pub(crate) find_missing: FindMissing,
     pub(crate) warn: fn(&str),
 }
 

@@ -1,12 +1,13 @@
 //! Which entry a name means in the user's folder, where projects use one name for different addons.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use stockade_policy::config::{Config, Entry};
 use stockade_policy::server::ServerEntry;
+use stockade_types::template;
 
 use crate::UserContext;
-use crate::workspaces::depth_here;
+use crate::workspaces::{depth_here, real_path};
 
 impl UserContext {
     /// The entry that is served under a name in the current folder, enabled or not.
@@ -65,6 +66,16 @@ impl UserContext {
     /// Whether the current folder itself is one of these workspaces, or the same folder in a worktree.
     pub fn is_workspace_among(&self, workspaces: &[String]) -> bool {
         depth_here(self, workspaces) == Some(self.directory.components().count())
+    }
+
+    /// Whether the current folder is this one, or the same folder in a worktree.
+    pub fn is_checkout_of(&self, folder: &Path) -> bool {
+        self.is_workspace_among(&[template::literal(&folder.to_string_lossy())])
+    }
+
+    /// The real path of an item of `workspaces`.
+    pub fn workspace_folder(&self, stored: &str) -> PathBuf {
+        real_path(self, stored)
     }
 
     /// Returns the same user in another folder, which must be a real path.

@@ -101,7 +101,7 @@ fn folders<'a>(user: &'a UserContext, server: &'a ServerEntry) -> impl Iterator<
 }
 
 /// `{data}` lies in no workspace, so it is given a folder that does not exist.
-fn real_path(user: &UserContext, stored: &str) -> PathBuf {
+pub(crate) fn real_path(user: &UserContext, stored: &str) -> PathBuf {
     file::resolve(&user.expand_path(stored, Path::new("/nowhere")))
 }
 

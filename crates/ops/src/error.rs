@@ -41,6 +41,12 @@ pub enum Error {
     TrialFailed(Box<crate::addons::TrialFailed>),
     #[error("`{0}` is not installed, since its trial start failed")]
     OnlyTried(String),
+    #[error(
+        "the servers have moved, but {lock} could not be written, so colleagues cannot install them"
+    )]
+    LockNotWritten { lock: String, source: Box<Self> },
+    #[error("`{name}` is the addon of the project in {project}")]
+    NameOfOtherProject { name: String, project: String },
     #[error("the grant is dangerous, and has to be typed ({0})")]
     DangerousProposal(String),
     #[error("no change was named")]
@@ -275,6 +281,12 @@ impl Hint for Error {
             }
             Self::BadCertificates { .. } => "give the CA's certificate, in PEM",
             Self::TrialFailed(failed) => &failed.next_steps(),
+            Self::NameOfOtherProject { .. } => {
+                "add --name OTHER to install one beside it, or run this in that project to replace it"
+            }
+            Self::LockNotWritten { .. } => {
+                "mend that, and run `stockade addon export --project` there before you commit"
+            }
             Self::OnlyTried(name) => &format!(
                 "`stockade addon why {name}` and `stockade addon logs {name}` show what went wrong; \
                  then add or import it again"

@@ -1,7 +1,5 @@
 //! The project that a removed addon belonged to, so that what it left goes back to that one alone.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use stockade_types::AddonName;
@@ -28,14 +26,9 @@ impl WriteLock<'_> {
         workspaces: Option<&[String]>,
     ) -> Result<(), Error> {
         let path = self.former_workspaces_file(addon);
-        if let Some(workspaces) = workspaces {
-            return file::write_json(&path, &workspaces);
-        }
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(Error::io("delete", &path)(error))
-            }
-            _ => Ok(()),
+        match workspaces {
+            Some(workspaces) => file::write_json(&path, &workspaces),
+            None => file::remove_if_present(&path),
         }
     }
 }

@@ -9,17 +9,14 @@ use stockade_launch::UserContext;
 use stockade_policy::config::Config;
 
 use crate::entry::{STOCKADE, launch_settings, own_path, serve_flags};
-use crate::{ClientEntry, ConfigFile, Error, Move, git, server_lists};
-
-/// The variables that tell Stockade where its store is. An entry has to set them, because a desktop
-/// client does not have the shell's variables.
-const STORE_VARIABLES: &[&str] = &["STOCKADE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+use crate::sharing::STORE_VARIABLES;
+use crate::{ClientEntry, ConfigFile, Error, Move, Sharing, server_lists};
 
 /// Changes the document of one client's file, so that the client uses the gateway.
 pub struct Connector<'a> {
     file: &'a ConfigFile,
-    /// The path of `stockade`. `None` if git tracks the file, because a shared file must not get
-    /// any path of this machine.
+    sharing: Sharing,
+    /// The path of `stockade`. `None` for a shared file, which must get no path of this machine.
     program: Option<PathBuf>,
     store_variables: Map<String, Value>,
     /// The installed addons that use `{workspace}`.
@@ -29,12 +26,23 @@ pub struct Connector<'a> {
 impl<'a> Connector<'a> {
     pub fn for_file(user: &UserContext, file: &'a ConfigFile, config: &Config) -> Self {
         let addons = config.servers().filter(|one| one.enabled && one.uses_workspace());
-        let workspace_addons = addons.map(|one| one.name.to_string()).collect();
-        if git::is_tracked(user, &file.path) {
-            return Self { file, program: None, store_variables: Map::new(), workspace_addons };
+        let workspace_addons = addons.map(|one| one.served_name().to_string()).collect();
+        let sharing = Sharing::of(user, file);
+        if sharing.is_shared() {
+            return Self {
+                file,
+                sharing,
+                program: None,
+                store_variables: Map::new(),
+                workspace_addons,
+            };
         }
         let store_variables = store_variables(user);
-        Self { file, program: own_path(user), store_variables, workspace_addons }
+        Self { file, sharing, program: own_path(user), store_variables, workspace_addons }
+    }
+
+    pub fn sharing(&self) -> Sharing {
+        self.sharing
     }
 
     /// Whether the entries name `stockade` without a path, so that the client has to find it.
@@ -62,7 +70,7 @@ impl<'a> Connector<'a> {
         imported: &ClientEntry,
         moved: &Move,
     ) -> Result<(), Error> {
-        let mut flags = vec!["--only".to_owned(), moved.addon.to_string()];
+        let mut flags = vec!["--only".to_owned(), moved.served_name().to_string()];
         if moved.needs_workspace() {
             flags.extend(self.workspace_flags(imported.project.as_deref()));
         }

@@ -26,6 +26,7 @@ use crate::{ClientEntry, Error, Unmovable};
 /// The entries that have the same identity, and so are the same server.
 pub(super) struct Group {
     pub(super) addon: AddonName,
+    pub(super) alias: Option<AddonName>,
     /// There is at least one entry. All the entries belong to the same project, or to none.
     pub(super) entries: Vec<ClientEntry>,
     pub(super) recipe: Recipe,
@@ -36,6 +37,8 @@ pub(super) struct Group {
 /// One addon, and every entry that the addon replaces.
 pub struct Move {
     pub addon: AddonName,
+    /// The name that the addon's project knows it by, if something else here has that name.
+    pub alias: Option<AddonName>,
     pub entries: Vec<ClientEntry>,
     /// A hash that is equal for equal servers. The hash covers their secrets, so it is never shown.
     pub identity: Sha256Hash,
@@ -63,7 +66,7 @@ impl Move {
         registry: &Registry,
         group: Group,
     ) -> Result<Self, (Vec<ClientEntry>, Unmovable)> {
-        let Group { addon, entries, mut recipe, identity, is_installed } = group;
+        let Group { addon, alias, entries, mut recipe, identity, is_installed } = group;
         let user = &recipe.as_from_client(user, &entries);
         let referenced = recipe.references.names();
         let mut notes = std::mem::take(&mut recipe.notes);
@@ -104,6 +107,7 @@ impl Move {
         }
         Ok(Self {
             addon,
+            alias,
             entries,
             identity,
             is_installed,
@@ -116,6 +120,11 @@ impl Move {
             meaning,
             home_files,
         })
+    }
+
+    /// The name that the clients' entries ask for.
+    pub fn served_name(&self) -> &AddonName {
+        self.alias.as_ref().unwrap_or(&self.addon)
     }
 
     /// Lists every secret that the addon is granted.
@@ -153,6 +162,7 @@ impl Move {
         }
         let project = self.project().map(|folder| template::literal(&folder.to_string_lossy()));
         candidate.server.workspaces = project.map(|folder| vec![folder]);
+        candidate.server.alias.clone_from(&self.alias);
         timeouts::apply(&self.entries, &mut candidate.server.timeouts, &context.rules.config);
         Ok(candidate)
     }

@@ -4,11 +4,11 @@ use serde_json::{Map, Value};
 use stockade_launch::UserContext;
 use stockade_manifest::registry::Registry;
 use stockade_policy::config::Config;
-use stockade_types::slug;
+use stockade_types::Sha256Hash;
 
 use super::container::check_not_container;
 use super::moves::Group;
-use super::naming::free_name;
+use super::naming::{Namer, Names};
 use super::read::read_recipe;
 use super::recipe::Recipe;
 use super::{Move, Unmovable};
@@ -31,6 +31,13 @@ pub struct Stay {
     pub reason: Unmovable,
 }
 
+/// A [`Group`] that has no name yet.
+struct Server {
+    entries: Vec<ClientEntry>,
+    recipe: Recipe,
+    identity: Sha256Hash,
+}
+
 /// An entry that will be merged into the shared entry of its list.
 struct Merged {
     entry: ClientEntry,
@@ -47,11 +54,13 @@ impl Plan {
     ) -> Result<Self, Error> {
         let mut imported = user.store.imported()?;
         imported.retain(|addon, _| config.entry(addon).is_some());
-        let mut taken_names: Vec<_> =
-            config.gateway.entries.iter().map(|entry| entry.name.clone()).collect();
-        taken_names.extend(user.store.approvals()?.keys().map(|plugin| slug(plugin)));
+        let installed_as = |server: &Server| {
+            let identity = server.identity.to_string();
+            let (addon, _) = imported.iter().find(|(_, recorded)| **recorded == identity)?;
+            Some(Names { addon: addon.parse().ok()?, alias: config.entry(addon)?.alias.clone() })
+        };
 
-        let mut groups: Vec<Group> = Vec::new();
+        let mut servers: Vec<Server> = Vec::new();
         let mut stays = Vec::new();
         for entry in entries {
             let recipe = match read_if_movable(user, registry, &entry) {
@@ -62,18 +71,27 @@ impl Plan {
                 }
             };
             let identity = recipe.identity(entry.project.as_deref());
-            if let Some(group) = groups.iter_mut().find(|group| group.identity == identity) {
-                group.entries.push(entry);
-                continue;
+            match servers.iter_mut().find(|server| server.identity == identity) {
+                Some(server) => server.entries.push(entry),
+                None => servers.push(Server { entries: vec![entry], recipe, identity }),
             }
+        }
 
-            let identity_text = identity.to_string();
-            let installed = imported.iter().find(|(_, recorded)| **recorded == identity_text);
-            let installed = installed.and_then(|(addon, _)| addon.parse().ok());
+        // A name in a repository is the same for everyone, so those are chosen first.
+        let mut namer = Namer::new(user, config)?;
+        let mut in_repositories = Vec::new();
+        for server in &servers {
+            let is_new = installed_as(server).is_none();
+            in_repositories.push(if is_new { namer.in_repository(&server.entries)? } else { None });
+        }
+        let mut groups = Vec::new();
+        for (server, in_repository) in servers.into_iter().zip(in_repositories) {
+            let installed = installed_as(&server);
             let is_installed = installed.is_some();
-            let addon = installed.unwrap_or_else(|| free_name(user, &entry, &taken_names));
-            taken_names.push(addon.to_string());
-            groups.push(Group { addon, entries: vec![entry], recipe, identity, is_installed });
+            let Server { entries, recipe, identity } = server;
+            let Names { addon, alias } =
+                installed.or(in_repository).unwrap_or_else(|| namer.private(&entries[0]));
+            groups.push(Group { addon, alias, entries, recipe, identity, is_installed });
         }
 
         let mut moves = Vec::new();

@@ -13,6 +13,7 @@ use stockade_types::ExtensionKind;
 
 use super::admission::{admit_addon, admit_plugin};
 use super::inputs::Inputs;
+use super::missing::withhold_missing;
 use super::pause;
 use super::snapshot::Catalog;
 use crate::approval::AskLists;
@@ -57,6 +58,7 @@ pub(super) fn build(
     for found in &inputs.plugins {
         add_plugin(&mut catalog, shared, found, reusable_plugins);
     }
+    withhold_missing(&mut catalog, shared);
     if let Some(only) = &shared.only
         && catalog.withheld.is_empty()
         && catalog.addons.is_empty()

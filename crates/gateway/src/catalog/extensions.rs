@@ -60,7 +60,7 @@ impl Extensions {
     /// Must be called inside the runtime, since each addon gets a task. If the rules cannot be read,
     /// the first catalog has an outage.
     pub(crate) fn open(setup: Setup, transport: Transport, launcher: Rc<dyn Launcher>) -> Self {
-        let Setup { user, source, only, console, warn, .. } = setup;
+        let Setup { user, source, only, console, find_missing, warn, .. } = setup;
         let mut reader = None;
         let mut recorder = None;
         let (mode, inputs) = match source {
@@ -97,6 +97,7 @@ impl Extensions {
             reported_sources: ReportedSources::default(),
             threads: Threads::default(),
             console,
+            find_missing,
             warn,
         });
         let empty = Catalog::default();

@@ -8,6 +8,7 @@ mod apps;
 mod build;
 mod extensions;
 mod inputs;
+mod missing;
 mod outage;
 mod pause;
 mod snapshot;

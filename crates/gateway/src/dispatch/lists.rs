@@ -9,7 +9,7 @@ use stockade_mcp::revision::{Era, Revision};
 use stockade_mcp::{apps, code, translate};
 
 use super::tool_list::ToolList;
-use super::{search_tools, tasks};
+use super::{missing, search_tools, tasks};
 use crate::backend::addon::{Addon, Listing};
 use crate::catalog::{Catalog, ListedAddon};
 use crate::client::{Caller, List, Stamps};
@@ -23,7 +23,8 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
     caller.client.note_greeted();
     let mut capabilities = capabilities(&addons, caller.era);
     let is_starting = |addon: &Rc<Addon>| matches!(addon.listing(), Listing::Requested);
-    if caller.era == Era::Legacy && catalog.addons.iter().any(is_starting) {
+    let missing = missing::notice(&catalog);
+    if caller.era == Era::Legacy && (missing.is_some() || catalog.addons.iter().any(is_starting)) {
         // A session is welcomed once, and never asks for a list that its welcome did not name.
         capabilities["prompts"]["listChanged"] = true.into();
         capabilities["resources"]["listChanged"] = true.into();
@@ -52,7 +53,10 @@ pub(super) fn welcome(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Requ
     if let Some(outage) = &gateway.extensions.catalog().outage {
         instructions.push(format!("Stockade, as this session began: {outage}"));
     }
-    if let Some(withheld) = sole_withheld(gateway) {
+    if let Some(missing) = missing {
+        instructions.push(missing);
+    }
+    if let Some(withheld) = sole_withheld(gateway).filter(|one| !one.reason.needs_apply()) {
         instructions.push(format!("Stockade serves no tools here: the {withheld}"));
     } else {
         // The client's log is the only other place that says why these are missing.
@@ -99,9 +103,14 @@ fn capabilities(addons: &[ListedAddon], era: Era) -> Value {
 
 pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &Request<'_>) {
     note_listed(gateway, caller, List::Tools);
+    if gateway.shared.only.is_some()
+        && let Some(list) = missing::list_with_notice(&gateway.extensions.catalog(), caller)
+    {
+        return caller.send_result(request.id, &list);
+    }
     // Clients show an error to their user, but take an empty list for a server that is well.
     if let Some(withheld) = sole_withheld(gateway)
-        && withheld.reason.is_about_folder()
+        && (withheld.reason.is_about_folder() || withheld.reason.needs_apply())
     {
         return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
     }

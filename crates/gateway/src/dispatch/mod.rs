@@ -5,6 +5,7 @@ mod changes;
 mod completion;
 mod listed;
 mod lists;
+mod missing;
 mod owners;
 mod receive;
 mod resources;

@@ -34,6 +34,11 @@ impl fmt::Display for Withheld {
 pub enum Reason {
     #[error("is not installed (see `stockade addon list`)")]
     NotInstalled,
+    #[error(
+        "is in this project's stockade.lock, and is not installed for it yet: run \
+         `stockade addon apply` in {project}"
+    )]
+    NotApplied { project: String },
     #[error("has a mistake in its entry: {}", problem.as_warning_in(file.display()))]
     BadEntry { problem: Box<Problem>, file: PathBuf },
     #[error("takes no new call yet: {0}")]
@@ -80,6 +85,11 @@ impl Reason {
             }
             _ => false,
         }
+    }
+
+    /// Whether `stockade addon apply` would help.
+    pub fn needs_apply(&self) -> bool {
+        matches!(self, Self::NotApplied { .. })
     }
 
     /// The reason, for a command that deals with the addon's denials itself.

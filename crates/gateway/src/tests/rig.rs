@@ -52,6 +52,7 @@ impl Rig {
         );
         let rules = Rules { config: Config::parse(config.as_bytes()).unwrap(), ..Rules::default() };
         let setup = Setup {
+            find_missing: |_, _| None,
             user: UserContext::new(home.path(), home.path().into(), BTreeMap::new()).unwrap(),
             source: Source::Trial(Box::new(rules), Provenance::default()),
             only: None,

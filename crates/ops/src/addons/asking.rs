@@ -29,9 +29,8 @@ impl Asking {
 
         let mut asked = Vec::new();
         for tool in tools {
-            let full_name = [&server.name, SEPARATOR, &tool.name].concat();
-            let alias = names::alias(&server.name, &tool.name);
-            let names = [full_name.as_str(), &alias, &tool.name];
+            let names = tool_names(server, &tool.name);
+            let names = names.each_ref().map(String::as_str);
             unmatched.retain(|globs| !globs.matches_any(&names));
             let is_destructive = || Annotations::of(tool.definition.get()).is_destructive;
             let asks = lists.iter().any(|list| list.find(&names, is_destructive).is_some());
@@ -41,4 +40,11 @@ impl Asking {
         }
         Self { tools: asked, unmatched: unmatched.iter().map(|globs| globs.text()).collect() }
     }
+}
+
+/// Every name by which a pattern could mean one of an addon's tools.
+pub(crate) fn tool_names(server: &ServerEntry, tool: &str) -> [String; 5] {
+    let [full, full_by_entry] = server.names().map(|addon| [addon, SEPARATOR, tool].concat());
+    let [portable, portable_by_entry] = server.names().map(|addon| names::alias(addon, tool));
+    [full, portable, tool.to_owned(), full_by_entry, portable_by_entry]
 }

@@ -50,9 +50,12 @@ impl DefinitionWarnings {
                 warnings.are_withheld = server.pin_tools;
             }
         }
-        for other in config.servers().filter(|other| other.name != server.name) {
+        // Two addons with one served name are never served together.
+        for other in config.servers().filter(|other| {
+            other.name != server.name && other.served_name() != server.served_name()
+        }) {
             let other_offer = ops.store().approved_offer(other).ok().flatten().unwrap_or_default();
-            let names = offer.shadowing(&other.name, &other_offer);
+            let names = offer.shadowing(other.served_name(), &other_offer);
             if !names.is_empty() {
                 warnings.shadowing.push(format!(
                     "a model could take these for the tools of `{}`: {} [shadowed_name]",

@@ -7,6 +7,7 @@ use stockade_manifest::runner::{PackageOptions, split_requirements};
 use stockade_store::{Additions, file};
 use stockade_types::template;
 
+use super::project_names::Meant;
 use super::typed_grants::TypedGrants;
 use super::typed_secrets::offer_secret_store;
 use crate::commit::commit;
@@ -85,6 +86,22 @@ impl Fetched {
         }
         self.grants.warn_of_ineffective_hosts(ops, &candidate.server);
         Ok(Draft { installer: self.installer.clone(), candidate })
+    }
+
+    /// Has an install replace the entry that its name means in the current folder. Fails if the name
+    /// is another project's, whose entry would be replaced and still not be served here.
+    pub fn resolve_name(&mut self) -> Result<(), Error> {
+        let Installer { ops, rules, .. } = &self.installer;
+        let name = self.request.name.as_ref().unwrap_or(&self.loaded.manifest.addon.name);
+        match Meant::in_config(ops, &rules.config, name) {
+            Some(Meant::Alias { entry }) => self.request.name = Some(entry),
+            Some(Meant::OfOtherProject(project)) => {
+                let project = ops.abbreviate(&project);
+                return Err(Error::NameOfOtherProject { name: name.clone(), project });
+            }
+            None => {}
+        }
+        Ok(())
     }
 
     /// Offers the secret store for each secret that was typed as a variable or a header.

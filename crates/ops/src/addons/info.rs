@@ -18,6 +18,7 @@ use super::asking::Asking;
 use super::disclosure::Disclosure;
 use super::entry::installed_entry;
 use super::labels::{AnnotatedTools, annotated_tools};
+use super::project_names::where_served;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::{InstallOptions, Installer};
@@ -55,7 +56,13 @@ pub fn info(ops: &Ops, addon: &str) -> Result<Info, Error> {
     let installer = Installer::open(ops, InstallOptions::default())?;
     let rules = &installer.rules;
     match rules.config.entry(addon) {
-        Some(_) => info_of_entry(ops, rules, &installed_entry(ops, &rules.config, addon)?),
+        Some(entry) => {
+            let mut info = info_of_entry(ops, rules, &installed_entry(ops, &rules.config, addon)?)?;
+            if let Some(place) = where_served(ops, entry) {
+                info.disclosure.add_fact("served", place);
+            }
+            Ok(info)
+        }
         None => info_of_source(&installer, addon),
     }
 }

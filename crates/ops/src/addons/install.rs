@@ -10,6 +10,7 @@ use super::draft::Draft;
 use super::dropped::{dropped, dropped_with_install, lifted_restrictions};
 use super::finish::{FinishInstall, Installed};
 use super::guided::{Attempt, Guide, Purpose, start_guided};
+use super::project_names::where_served;
 use crate::commit::commit_unasked;
 use crate::context::Ops;
 use crate::error::Error;
@@ -106,6 +107,9 @@ pub(super) fn disclose(installer: &Installer, candidate: &Candidate) -> Result<D
     }
     if let Some(entry) = config.entry(name) {
         disclosure.add_fact("replaces", format!("the installed {name}, and takes over its data"));
+        if let Some(place) = where_served(&installer.ops, entry) {
+            disclosure.add_fact("served", place);
+        }
         if let Ok(previous) = &entry.server {
             let mut lines = dropped(previous, &candidate.server);
             // A receipt that cannot be read is one reason to add the name again.

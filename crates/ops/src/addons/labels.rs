@@ -1,11 +1,12 @@
 //! The labels that some of an addon's tools have beyond the addon's own.
 
 use serde::Serialize;
-use stockade_mcp::names::SEPARATOR;
 use stockade_mcp::tool::Tool;
 use stockade_policy::flow::{Label, LabelSet, labels_by_annotations};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+
+use super::asking::tool_names;
 
 /// The tools that have a label only because their annotations say so.
 #[derive(Serialize)]
@@ -23,8 +24,8 @@ pub(crate) fn annotated_tools(
 ) -> Vec<AnnotatedTools> {
     let mut found = Vec::from(Label::ALL.map(|label| AnnotatedTools { label, tools: Vec::new() }));
     for tool in tools {
-        let full_name = [&server.name, SEPARATOR, &tool.name].concat();
-        let names = [full_name.as_str(), &tool.name];
+        let names = tool_names(server, &tool.name);
+        let names = names.each_ref().map(String::as_str);
         if !server.tools.admits(&names) {
             continue;
         }

@@ -14,7 +14,9 @@ use stockade_policy::flow::Labels;
 use stockade_policy::refusal::Refusal;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+use stockade_types::AddonName;
 
+use super::project_names::workspaces_of;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::registry;
@@ -40,6 +42,11 @@ pub struct Listed {
     /// Empty while the entry or the rules cannot be read.
     pub labels: Labels,
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<AddonName>,
+    /// The folders that it is limited to, as a user would write them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workspaces: Vec<String>,
     /// `None` for an entry with a mistake.
     #[serde(skip)]
     pub access: Option<Access>,
@@ -72,11 +79,14 @@ pub fn list(ops: &Ops) -> Result<Listing, Error> {
         Some(rules) => (ok_or_warn(ops, registry::in_force(ops)), rules.addons().sandbox),
         None => (None, config.addons.sandbox),
     };
-    let describe = |entry: &Entry| match &entry.server {
-        Ok(server) => describe_valid(ops, rules.as_ref(), sandbox, server),
-        Err(mistake) => {
-            describe_invalid(&entry.name, mistake.in_file(ops.store().config_file().display()))
-        }
+    let describe = |entry: &Entry| {
+        let listed = match &entry.server {
+            Ok(server) => describe_valid(ops, rules.as_ref(), sandbox, server),
+            Err(mistake) => {
+                describe_invalid(&entry.name, mistake.in_file(ops.store().config_file().display()))
+            }
+        };
+        Listed { alias: entry.alias.clone(), workspaces: workspaces_of(ops, entry), ..listed }
     };
     let installed = config.gateway.entries.iter().map(describe).collect();
     Ok(Listing { gateway_enabled: config.gateway.enabled, installed, registry })
@@ -132,6 +142,8 @@ fn describe_valid(
         capabilities: server.capabilities.clone(),
         labels: rules.map(|rules| ops.user().addon_labels(rules, server)).unwrap_or_default(),
         error: refusal.map(|refusal| refusal.to_string()),
+        alias: None,
+        workspaces: Vec::new(),
         access: Some(access),
     }
 }
@@ -148,22 +160,37 @@ fn describe_invalid(name: &str, mistake: String) -> Listed {
         capabilities: None,
         labels: Labels::default(),
         error: Some(mistake),
+        alias: None,
+        workspaces: Vec::new(),
         access: None,
     }
 }
 
-/// The names of the entries that have no mistake.
+/// The names of the entries that have no mistake, and the aliases that hold here.
 pub fn names(ops: &Ops) -> Result<Vec<String>, Error> {
-    Ok(ops.config()?.servers().map(|server| server.name.to_string()).collect())
+    let config = ops.config()?;
+    let mut names: Vec<_> = config.servers().map(|server| server.name.to_string()).collect();
+    for alias in config.servers().filter_map(|server| server.alias.as_deref()) {
+        if !names.iter().any(|name| name == alias)
+            && ops.user().addon_here(&config, alias).is_some()
+        {
+            names.push(alias.to_owned());
+        }
+    }
+    Ok(names)
 }
 
 /// Every addon's tools, with their prefixes. The offers are saved, so no addon is started.
 pub fn approved_tool_names(ops: &Ops) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
-    for server in ops.config()?.servers() {
+    let config = ops.config()?;
+    for entry in
+        config.gateway.entries.iter().filter(|one| !ops.user().is_hidden_here(&config, one))
+    {
+        let Ok(server) = &entry.server else { continue };
         let offer = ops.store().approved_offer(server).ok().flatten().unwrap_or_default();
         for tool in offer.tools.into_iter().filter_map(Tool::new) {
-            names.push(format!("{}__{}", server.name, tool.name));
+            names.push(format!("{}__{}", server.served_name(), tool.name));
         }
     }
     Ok(names)

@@ -69,10 +69,12 @@ impl Plan for Remove {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Removed>, Error> {
         let Self { name, data, data_folder, .. } = self;
+        // Once the entry is gone, its alias no longer leads to it.
+        let still_listed_in = configs_serving(ops, &name);
         stockade_install::remove(ops.store(), &name, data)?;
         let purged = data == AddonData::Delete;
         let kept_data = if purged { None } else { data_folder };
-        let removed = Removed { kept_data, still_listed_in: configs_serving(ops, &name) };
+        let removed = Removed { kept_data, still_listed_in };
         Ok(Done::logged(removed, [ChangeEvent::AddonRemoved { addon: name, purged }]))
     }
 }

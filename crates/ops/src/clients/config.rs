@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit};
+use stockade_clients::{Client, ClientEntry, ConfigFile, Connector, Edit, Sharing};
 use stockade_launch::program;
 use stockade_store::audit::ClientFile;
 use stockade_types::AddonName;
@@ -40,8 +40,11 @@ pub struct FileEdit {
     pub changed: bool,
     /// The copy of what the file held before, if it existed and has changed.
     pub backup: Option<PathBuf>,
-    /// Whether the new entries name `stockade` without a path, because git tracks the file.
+    /// Whether the new entries name `stockade` without a path, because the file is shared.
     pub relies_on_path: bool,
+    pub sharing: Sharing,
+    /// Whether the file belongs to a project, which can have a lock.
+    pub can_have_lock: bool,
     pub stockade_is_on_path: bool,
     /// `None` unless the client can name its folder only in some of its windows.
     pub workspace: Option<SharedWorkspace>,
@@ -65,7 +68,10 @@ impl SharedWorkspace {
         let config = ops.config().unwrap_or_default();
         let mut unserved = Vec::new();
         for server in config.servers().filter(|one| one.enabled && one.uses_workspace()) {
-            if !entries.iter().any(|entry| entry.addon() == Some(server.name.as_str())) {
+            if !entries
+                .iter()
+                .any(|entry| entry.addon().is_some_and(|addon| server.names().contains(&addon)))
+            {
                 unserved.push(server.name.clone());
             }
         }
@@ -85,6 +91,8 @@ impl FileEdit {
             changed,
             backup,
             relies_on_path: changed && connector.relies_on_path(),
+            sharing: connector.sharing(),
+            can_have_lock: file.lock_folder(ops.user()).is_some(),
             stockade_is_on_path: program::on_path(ops.user(), "stockade").is_ok(),
             workspace: connector
                 .shared_entry_lacks_workspace()
@@ -104,9 +112,10 @@ pub(crate) fn is_outside_stockade(server: &ClientEntry) -> bool {
 
 /// The files that Stockade has edited, and that have an entry for this addon.
 pub(crate) fn configs_serving(ops: &Ops, addon: &str) -> Vec<ClientConfig> {
-    let serves_it = |file: &ConfigFile| {
-        file.entries().unwrap_or_default().iter().any(|server| server.addon() == Some(addon))
-    };
+    let config = ops.config().unwrap_or_default();
+    let is_for_it =
+        |server: &ClientEntry| server.addon_entry_name(ops.user(), &config) == Some(addon);
+    let serves_it = |file: &ConfigFile| file.entries().unwrap_or_default().iter().any(is_for_it);
     let edited = ConfigFile::edited(ops.user()).unwrap_or_default();
     edited.into_iter().filter(serves_it).map(ClientConfig).collect()
 }

@@ -110,6 +110,7 @@ impl Plan for Disconnect {
                 Restoration::FileIsGone { backups: ops.store().clients_dir().join("backups") }
             }
         };
+        super::created_lock::release(ops, &file);
         let servers = file.entries().unwrap_or_default().into_iter();
         let remaining =
             servers.filter(ClientEntry::runs_stockade).map(|server| server.name).collect();

@@ -2,11 +2,12 @@
 
 mod config;
 mod connect;
+mod created_lock;
 mod deny_rule;
 pub mod import;
 mod variables;
 
-pub use stockade_clients::Client;
+pub use stockade_clients::{Client, Sharing};
 
 pub use self::config::{ClientConfig, FileEdit, ServerCount, SharedWorkspace};
 pub(crate) use self::config::{configs_serving, is_outside_stockade};

@@ -2,6 +2,7 @@
 
 mod connections;
 mod flow;
+mod lock;
 mod namespaces;
 
 use serde::Serialize;
@@ -148,7 +149,10 @@ fn check_package_managers(ops: &Ops, checks: &mut Checks) {
 
 fn check_clients(ops: &Ops, checks: &mut Checks) {
     let config = ops.config();
-    let is_gone = |addon: &&str| config.as_ref().is_ok_and(|config| config.entry(addon).is_none());
+    let is_gone = |server: &&ClientEntry| {
+        let Ok(config) = &config else { return false };
+        server.addon_entry_name(ops.user(), config).is_some_and(|name| config.entry(name).is_none())
+    };
     for file in ConfigFile::all(ops.user(), None) {
         let subject = &format!("client {}", file.client.name());
         let servers = match file.entries() {
@@ -159,7 +163,7 @@ fn check_clients(ops: &Ops, checks: &mut Checks) {
             }
         };
         let path = ops.abbreviate(&file.path);
-        let gone: Vec<_> = servers.iter().filter_map(ClientEntry::addon).filter(is_gone).collect();
+        let gone: Vec<_> = servers.iter().filter(is_gone).filter_map(ClientEntry::addon).collect();
         let outside = servers.iter().filter(|server| is_outside_stockade(server));
         let outside = outside.map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ");
         if !gone.is_empty() {
@@ -202,6 +206,7 @@ fn check_under_rules(ops: &Ops, rules: &Rules, checks: &mut Checks) {
             Err(mistake) => checks.failed(subject, mistake.in_file(path.display())),
         }
     }
+    lock::check(ops, checks);
     flow::check(ops, rules, checks);
 }
 
@@ -282,11 +287,13 @@ fn check_addon(ops: &Ops, rules: &Rules, server: &ServerEntry, checks: &mut Chec
 /// Another project's addon is expected to be absent, unless a client here has an entry for it.
 fn report_not_served(ops: &Ops, server: &ServerEntry, reason: &NotServedHere, checks: &mut Checks) {
     let subject = &format!("addon {}", server.name);
+    let config = ops.config().unwrap_or_default();
     let files = ConfigFile::all(ops.user(), None);
     let mut entries = files.iter().flat_map(|file| file.entries().unwrap_or_default());
     let is_wanted_here = entries.any(|entry| {
         let project = entry.project.as_ref();
-        entry.addon() == Some(server.name.as_str())
+        let meant = entry.addon().and_then(|addon| ops.user().entry_meant_by(&config, addon));
+        meant.is_some_and(|meant| meant.name == server.name)
             && project.is_none_or(|project| ops.user().directory.starts_with(project))
     });
     if is_wanted_here || matches!(reason, NotServedHere::TiedToCheckout { .. }) {

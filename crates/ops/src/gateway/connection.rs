@@ -12,22 +12,30 @@ use crate::error::Error;
 /// Dropping the connection stops every addon that it started.
 pub struct Connection {
     gateway: LocalGateway,
+    is_for_one_addon: bool,
     /// A trial's download. Fields drop in order, so it is deleted after the addon has stopped.
     _staged: Option<Box<Staged>>,
 }
 
 impl Connection {
     pub fn open(ops: &Ops, scope: Scope) -> Result<Self, Error> {
+        let is_for_one_addon = scope.only.is_some();
         let gateway = LocalGateway::open(scope.into_setup(ops)?, ops.interruption())?;
-        Ok(Self { gateway, _staged: None })
+        Ok(Self { gateway, is_for_one_addon, _staged: None })
     }
 
     pub(crate) fn of_trial(gateway: LocalGateway, staged: Staged) -> Self {
-        Self { gateway, _staged: Some(Box::new(staged)) }
+        Self { gateway, is_for_one_addon: true, _staged: Some(Box::new(staged)) }
     }
 
     pub fn tools(&self) -> Result<Listing, Error> {
-        Ok(self.gateway.tools(None)?)
+        let listing = self.gateway.tools(None)?;
+        match listing.withheld.first() {
+            Some(missing) if self.is_for_one_addon && missing.reason.needs_apply() => {
+                Err(Error::Withheld(Box::new(missing.clone())))
+            }
+            _ => Ok(listing),
+        }
     }
 
     /// Starts every addon, and fails if one does not start or is withheld.

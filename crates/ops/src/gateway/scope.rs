@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use stockade_gateway::{Setup, Source};
+use stockade_install::MissingAddons;
 
 use crate::console::LockedTools;
 use crate::context::Ops;
@@ -39,6 +40,9 @@ pub(crate) fn setup(ops: &Ops, source: Source, only: Option<String>) -> Setup {
         only,
         searches: false,
         console: &LockedTools,
+        find_missing: |user, config| {
+            MissingAddons::here(user, config).map(|missing| (missing.project, missing.names))
+        },
         warn: ops.reporter().gateway_warnings(),
     }
 }
@@ -63,8 +67,12 @@ fn check_installed(ops: &Ops, name: &str) -> Result<(), Error> {
     if approvals.contains_key(name) {
         return Ok(());
     }
-    match ops.user().entry_meant_by(&config, name) {
-        Some(_) => Ok(()),
-        None => Err(stockade_install::Error::not_installed(name, &config).into()),
+    let is_listed = |missing: MissingAddons| missing.names.iter().any(|listed| listed == name);
+    // A gateway waits for a locked addon, so that it can tell its client what to do.
+    if ops.user().entry_meant_by(&config, name).is_some()
+        || MissingAddons::here(ops.user(), &config).is_some_and(is_listed)
+    {
+        return Ok(());
     }
+    Err(stockade_install::Error::not_installed(name, &config).into())
 }

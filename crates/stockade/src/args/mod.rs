@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand};
 
-pub(crate) use self::shared::{Choice, Consent, Fetching, Format, GrantFlags, Tail};
+pub(crate) use self::shared::{Choice, Consent, Fetching, Format, GrantFlags, Switch, Tail};
 
 /// Run an AI agent's extensions without trusting them.
 #[derive(Parser)]

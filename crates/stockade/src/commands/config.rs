@@ -4,6 +4,7 @@ use serde_json::Value;
 use stockade_ops::settings::{self, ChangeSetting};
 use stockade_ops::{Ops, unquoted};
 
+use super::addon::name::resolve_in_key;
 use crate::args::admin::Config;
 use crate::args::{Consent, Format};
 use crate::failure::{DONE, Outcome};
@@ -11,9 +12,11 @@ use crate::ui::{self, Stream, Table};
 
 pub(super) fn run(ops: &Ops, command: Config) -> Outcome {
     match command {
-        Config::Get { key: Some(key), format } => get(ops, &key, format),
+        Config::Get { key: Some(key), format } => get(ops, &resolve_in_key(ops, &key), format),
         Config::Get { key: None, format } => list(ops, format),
-        Config::Set { key, value, consent } => set(ops, &key, &value, consent),
+        Config::Set { key, value, consent } => {
+            set(ops, &resolve_in_key(ops, &key), &value, consent)
+        }
     }
 }
 

@@ -49,6 +49,12 @@ fn print_connection(ops: &Ops, edit: &FileEdit) -> Result<(), Failure> {
         ui::say(&format!("{name} is connected already, in {path}."));
     }
     screens::print_edit_notes(ops, edit);
+    if edit.sharing.is_shared() && edit.can_have_lock {
+        ui::hint(
+            "to share the addons too, run `stockade addon export --project` in that project and \
+             commit stockade.lock; colleagues then run `stockade addon apply`",
+        );
+    }
 
     let servers = edit.config.count_servers()?;
     if servers.through_stockade > 1 {

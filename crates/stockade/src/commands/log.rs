@@ -15,7 +15,9 @@ use crate::ui;
 
 type Record = Map<String, Value>;
 
-pub(super) fn run(ops: &Ops, args: &admin::Log) -> Outcome {
+pub(super) fn run(ops: &Ops, mut args: admin::Log) -> Outcome {
+    super::addon::name::resolve_option(ops, &mut args.addon);
+    let args = &args;
     if let Some(LogCommand::Verify(format)) = args.command {
         return verify(ops, format);
     }

@@ -70,7 +70,7 @@ fn run_any(command: Command) -> Outcome {
         Command::Pack(command) => pack::run(&open_ops()?, command),
         Command::Activity(args) => activity::run(&open_ops()?, args),
         Command::Status(format) => status::run(&open_ops()?, format),
-        Command::Log(args) => log::run(&open_ops()?, &args),
+        Command::Log(args) => log::run(&open_ops()?, args),
         Command::Ui(args) => ui::run(args),
         Command::Doctor(format) => doctor::run(&open_ops()?, format),
         Command::Canary { linger } => {

@@ -10,6 +10,7 @@ use stockade_ops::secrets::{
 use stockade_ops::{Error, Ops, commit_unasked};
 use zeroize::Zeroizing;
 
+use super::addon::name;
 use crate::args::admin::{Secret, SecretName};
 use crate::args::{Consent, Format};
 use crate::failure::{DONE, Failure, Outcome};
@@ -31,16 +32,17 @@ pub(super) fn run(ops: &Ops, command: Secret) -> Outcome {
             }
             set(
                 ops,
-                parse_id(&which)?,
+                parse_id(ops, which)?,
                 if file { SecretStorage::File } else { SecretStorage::Keyring },
             )
         }
         Secret::List(format) => list(ops, format),
-        Secret::Remove { which, consent } => remove(ops, parse_id(&which)?, consent),
+        Secret::Remove { which, consent } => remove(ops, parse_id(ops, which)?, consent),
     }
 }
 
-fn parse_id(which: &SecretName) -> Result<SecretId, Error> {
+fn parse_id(ops: &Ops, mut which: SecretName) -> Result<SecretId, Error> {
+    name::resolve_option(ops, &mut which.addon);
     SecretId::parse(&which.name, which.addon.as_deref())
 }
 

@@ -1,7 +1,7 @@
 //! What the user should know of an edit to a client's config.
 
 use stockade_ops::Ops;
-use stockade_ops::clients::FileEdit;
+use stockade_ops::clients::{FileEdit, Sharing};
 
 use crate::ui;
 
@@ -9,11 +9,21 @@ pub(crate) fn print_edit_notes(ops: &Ops, edit: &FileEdit) {
     if let Some(backup) = &edit.backup {
         ui::status(&format!("  backup: {}", ops.abbreviate(backup)));
     }
-    if edit.relies_on_path {
-        let path = ops.abbreviate(edit.config.path());
+    let path = ops.abbreviate(edit.config.path());
+    if edit.changed && edit.sharing == Sharing::NotPortable {
         ui::warn(&format!(
-            "git tracks {path}, so it names `stockade` without a path; others who use it need Stockade and these addons too"
+            "{path} names paths of this machine, so do not commit it as it is. To share it: \
+             `stockade disconnect` it, `git add` it, and run this again"
         ));
+    }
+    if edit.relies_on_path {
+        let verb = if edit.sharing == Sharing::Tracked { "tracks" } else { "does not ignore" };
+        ui::status(&format!("  git {verb} {path}, so it names `stockade` without a path"));
+        if !edit.can_have_lock {
+            ui::hint(
+                "to use it on another machine, take the addons along: `stockade addon export FILE`",
+            );
+        }
         if !edit.stockade_is_on_path {
             ui::warn("`stockade` is not on your PATH, so the client will not find it");
         }

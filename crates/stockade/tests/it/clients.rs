@@ -248,7 +248,8 @@ fn connect_takes_an_empty_or_absent_file_and_never_writes_a_broken_one() {
 #[test]
 fn a_projects_file_is_adopted_only_when_asked_and_gets_no_path_if_git_tracks_it() {
     let mut w = world();
-    w.write_script("~/tools/git", "#!/bin/sh\ncase \"$*\" in *.cursor*) exit 1 ;; esac");
+    // This git tracks every file but Cursor's, which it ignores.
+    w.write_script("~/tools/git", "#!/bin/sh\ncase \"$*\" in *ls-files*.cursor*) exit 1 ;; esac");
     w.set_env("PATH", "~/tools:[ROOT]/bin:/usr/bin:/bin");
     w.mkdir("~/project/.git");
     let original = servers(json!({ "mine": { "command": "MOCK", "args": ["."] } }));

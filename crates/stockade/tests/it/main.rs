@@ -57,6 +57,7 @@ mod pin;
 mod plugins;
 mod policy;
 mod pricing;
+mod projects;
 mod properties;
 mod quirks;
 mod reached;

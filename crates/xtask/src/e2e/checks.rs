@@ -147,6 +147,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
             check(named("a round trip"), move |kit| real_clients::round_trip(kit, client)),
             check(named("sessions"), move |kit| real_clients::sessions::check(kit, client)),
             check(named("asking"), move |kit| real_clients::asking::check(kit, client)),
+            check(named("a colleague"), move |kit| real_clients::colleague::check(kit, client)),
             check(named("variables"), move |kit| real_clients::variables(kit, client)),
             check(named("a remote entry"), move |kit| real_clients::remote_entry(kit, client)),
         ]);

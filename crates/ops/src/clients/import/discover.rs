@@ -4,6 +4,7 @@ use stockade_clients::{Client, ClientEntry, ConfigFile, Plan as Moves, Stay, Unm
 use stockade_diagnostics::text;
 use stockade_policy::config::Config;
 
+use super::locks::LockChange;
 use crate::consent::{Prompter, approve};
 use crate::context::Ops;
 use crate::error::Error;
@@ -38,6 +39,7 @@ pub(super) enum ProjectFiles<'a> {
 /// The servers of an import, and where each of them stands.
 pub(super) struct Servers {
     pub(super) plan: Moves,
+    pub(super) locks: Vec<LockChange>,
     /// Whether a file could not be read or written.
     pub(super) had_failure: bool,
 }
@@ -100,7 +102,7 @@ pub(super) fn discover(
         plan.prepare_to_merge(ops.user());
     }
     plan.stays.extend(excluded);
-    Ok(Servers { plan, had_failure })
+    Ok(Servers { plan, locks: Vec::new(), had_failure })
 }
 
 /// Returns whether the file's servers are included. Only a project's file with something to move

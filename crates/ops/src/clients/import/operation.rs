@@ -5,9 +5,10 @@ use std::mem;
 use stockade_diagnostics::{explain, with_causes};
 
 use super::discover::{ProjectFiles, Request, Servers, discover};
+use super::locks::LockChange;
 use super::observer::Observer;
 use super::report::Report;
-use super::rewrite::rewrite_files;
+use super::rewrite::{rewrite_files, write_locks};
 use super::server::{self, Prepared};
 use crate::consent::Prompter;
 use crate::context::Ops;
@@ -59,6 +60,7 @@ fn prepare_all(
             Err(error) => servers.leave_because(planned.entries, explain(&error)),
         }
     }
+    servers.locks = LockChange::plan_each(ops, &servers.plan.moves);
     Ok((installer, servers, prepared))
 }
 
@@ -119,6 +121,7 @@ impl Plan for Import<'_> {
             }
         }
         let events = rewrite_files(ops, &mut servers, merge, observer);
+        write_locks(ops, &mut servers);
         Ok(Done::logged(Report::of(ops, &servers), events))
     }
 }

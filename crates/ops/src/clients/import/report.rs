@@ -7,12 +7,15 @@ use stockade_permissions::Capabilities;
 use stockade_policy::flow::Labels;
 
 use super::discover::Servers;
+use super::locks::{LockChange, ProjectAdvice};
 use crate::clients::config::is_outside_stockade;
 use crate::context::Ops;
 
 pub struct Report {
     pub moves: Vec<Moving>,
     pub stays: Vec<Staying>,
+    pub locks: Vec<LockChange>,
+    pub advice: Vec<ProjectAdvice>,
     /// Whether a file could not be read or written.
     pub had_failure: bool,
 }
@@ -29,6 +32,8 @@ pub struct ListedServer {
 /// One addon, and every entry that it stands for.
 pub struct Moving {
     pub addon: String,
+    /// The name that its project knows it by, if that is another.
+    pub alias: Option<String>,
     pub entries: Vec<ListedServer>,
     pub summary: String,
     /// Whether an earlier import has installed the addon.
@@ -61,6 +66,8 @@ impl Report {
         Self {
             moves: servers.plan.moves.iter().map(|planned| moving(ops, planned)).collect(),
             stays: servers.plan.stays.iter().map(staying).collect(),
+            locks: servers.locks.clone(),
+            advice: ProjectAdvice::for_each(ops, &servers.plan.stays),
             had_failure: servers.had_failure,
         }
     }
@@ -77,6 +84,7 @@ fn moving(ops: &Ops, planned: &Move) -> Moving {
     other_variables.retain(|name| !is_usual_variable(name) && !supplied.contains(name));
     Moving {
         addon: planned.addon.to_string(),
+        alias: planned.alias.as_ref().map(ToString::to_string),
         entries: planned.entries.iter().map(listed).collect(),
         summary: planned.summary(ops.user()),
         is_installed: planned.is_installed,

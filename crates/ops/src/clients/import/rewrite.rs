@@ -1,9 +1,11 @@
 //! Points the clients' entries at the addons that now stand for them.
 
 use stockade_clients::{ConfigFile, Connector, Move};
+use stockade_diagnostics::with_causes;
 use stockade_store::audit::ChangeEvent;
 
 use super::discover::Servers;
+use super::locks::{LockChange, files_of};
 use super::observer::Observer;
 use crate::clients::config::{FileEdit, for_log};
 use crate::clients::variables::edit_and_forward;
@@ -42,14 +44,20 @@ pub(super) fn rewrite_files(
     events
 }
 
-fn files_of(moves: &[Move]) -> Vec<ConfigFile> {
-    let mut files = Vec::new();
-    for entry in moves.iter().flat_map(|planned| &planned.entries) {
-        if !files.contains(&entry.file) {
-            files.push(entry.file.clone());
+/// Call this once the files are rewritten, so that only what has moved is locked.
+pub(super) fn write_locks(ops: &Ops, servers: &mut Servers) {
+    servers.locks = LockChange::plan_each(ops, &servers.plan.moves);
+    for lock in &mut servers.locks {
+        match lock.write(ops) {
+            Ok(left_out) => lock.left_out = left_out,
+            Err(cause) => {
+                lock.failure = Some(with_causes(&cause));
+                let lock = ops.abbreviate(&lock.path);
+                ops.reporter().failed(&Error::LockNotWritten { lock, source: Box::new(cause) });
+            }
         }
+        servers.had_failure |= lock.failure.is_some() || !lock.left_out.is_empty();
     }
-    files
 }
 
 fn rewrite_file(

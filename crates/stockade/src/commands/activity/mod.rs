@@ -28,7 +28,8 @@ struct Screen<'a> {
     now: Time,
 }
 
-pub(super) fn run(ops: &Ops, args: Activity) -> Outcome {
+pub(super) fn run(ops: &Ops, mut args: Activity) -> Outcome {
+    super::addon::name::resolve_option(ops, &mut args.addon);
     let filter = Filter { addon: args.addon, session: args.session };
     let query = Query { since: args.since, until: args.until, filter };
     let summary = activity::activity(ops, &query)?;

@@ -62,6 +62,7 @@ fn add(ops: &Ops, Add { choice, no_verify }: Add, command: Vec<String>, words: W
     ui::catch_interrupts(&ops.interruption());
     let mut consent = choice.fetching.consent;
     let mut fetched = flags::fetch(ops, &choice, source)?;
+    fetched.resolve_name()?;
     fetched.offer_secret_store(&TerminalPrompter::new(ops, consent))?;
     let review = InstallReview::of(flags::draft(fetched)?)?;
     screens::print_disclosure(ops, review.disclosure(), Stream::Err);

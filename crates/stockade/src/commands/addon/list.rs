@@ -41,19 +41,33 @@ pub(super) fn run(ops: &Ops, format: Format) -> Outcome {
 }
 
 fn print_table(ops: &Ops, installed: &[Listed]) {
-    let mut table = Table::with_header(&["NAME", "VERSION", "TIER", "STATUS", "TOOLS", "ACCESS"]);
+    let has_projects = installed.iter().any(|addon| !addon.workspaces.is_empty());
+    let mut header = vec!["NAME", "VERSION", "TIER", "STATUS", "TOOLS"];
+    header.extend(has_projects.then_some("PROJECT"));
+    header.push("ACCESS");
+    let mut table = Table::with_header(&header);
     for addon in installed {
         let tone = if addon.error.is_some() { Tone::Bad } else { Tone::Plain };
-        table.row([
+        let mut row = vec![
             addon.name.as_str().into(),
             text::shorten(&addon.version, 24).into(),
             addon.tier.into(),
             tone.cell(addon.status.label()),
             addon.tools.map_or("?".to_owned(), |tools| tools.to_string()).into(),
-            access_or_error(ops, addon),
-        ]);
+        ];
+        row.extend(has_projects.then(|| project(addon)));
+        row.push(access_or_error(ops, addon));
+        table.row(row);
     }
     table.print(Stream::Out);
+}
+
+fn project(addon: &Listed) -> Cell {
+    let folders = addon.workspaces.join(", ");
+    match &addon.alias {
+        Some(alias) => format!("{folders} (as {alias})").into(),
+        None => folders.into(),
+    }
 }
 
 fn access_or_error(ops: &Ops, addon: &Listed) -> Cell {

@@ -10,6 +10,7 @@ mod info;
 mod list;
 mod login;
 mod manage;
+pub(super) mod name;
 mod registry;
 mod revoke;
 mod set;
@@ -26,7 +27,8 @@ use super::log;
 use crate::args::addon::Addon;
 use crate::failure::Outcome;
 
-pub(super) fn run(ops: &Ops, command: Addon) -> Outcome {
+pub(super) fn run(ops: &Ops, mut command: Addon) -> Outcome {
+    name::resolve_in_command(ops, &mut command);
     match command {
         Addon::Add(args) => add::run(ops, args),
         Addon::List(format) => list::run(ops, format),

@@ -1,6 +1,7 @@
 //! `stockade import`
 
 mod access;
+mod locks;
 mod observer;
 mod report;
 
@@ -36,6 +37,7 @@ pub(super) fn run(ops: &Ops, args: args::Import) -> Outcome {
             report::print(ops, &report, Stream::Out);
         }
     }
+    locks::print_advice(ops, &report);
     let rules = offer_deny_rules(ops, &report, &args)?;
     let rule_has_failed = rules.iter().any(|rule| rule.has_failed);
     if args.format.json {
@@ -84,7 +86,7 @@ fn carry_out(ops: &Ops, request: &Request, args: &args::Import) -> Result<Report
     report::print(ops, &planned, Stream::Err);
     let done = ui::approve_and_commit(ops, plan, args.consent)?;
     if !args.format.json {
-        report::print_conclusion(&done);
+        report::print_conclusion(ops, &done);
     }
     Ok(done)
 }

@@ -7,7 +7,7 @@ use stockade_diagnostics::text;
 use stockade_ops::clients::import::{ListedServer, Moving, Report, Staying};
 use stockade_ops::{Ops, count};
 
-use super::access;
+use super::{access, locks};
 use crate::screens::labels_in_brief;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
@@ -21,6 +21,7 @@ pub(super) fn print(ops: &Ops, report: &Report, stream: Stream) {
         table.row([name_cell(entry), client_cell(ops, entry), plan]);
     }
     table.print(stream);
+    locks::print_plan(ops, report, stream);
     if report.moves.iter().any(|moving| moving.capabilities.is_some()) {
         ui::hint("`stockade addon allow NAME` and `disallow` change what a moved server may do");
         ui::hint(
@@ -61,6 +62,10 @@ fn plan_lines(ops: &Ops, moving: &Moving) -> Vec<Cell> {
     let mut lines = vec![Tone::Good.cell(format!("move: {}", text::shorten(&moving.summary, 200)))];
     if moving.is_installed {
         lines.push(format!("uses the addon {addon}, which is installed already").into());
+    } else if let Some(alias) = &moving.alias {
+        lines.push(
+            format!("as the addon {addon}; in this project, {alias} then means this one").into(),
+        );
     } else if moving.entries.iter().any(|entry| entry.name != *addon) {
         lines.push(Tone::Quiet.cell(format!("as the addon {addon}")));
     }
@@ -92,7 +97,7 @@ fn client_cell(ops: &Ops, entry: &ListedServer) -> Cell {
     }
 }
 
-pub(super) fn print_conclusion(report: &Report) {
+pub(super) fn print_conclusion(ops: &Ops, report: &Report) {
     let outside = report.stays.iter().filter(|staying| staying.is_outside_stockade);
     let mut outside: Vec<_> = outside.map(|staying| staying.entry.name.as_str()).collect();
     outside.dedup();
@@ -101,6 +106,7 @@ pub(super) fn print_conclusion(report: &Report) {
         summary += &format!(" Still outside Stockade: {}.", outside.join(", "));
     }
     ui::say(&summary);
+    locks::print_outcome(ops, report);
 
     let entries = report.moves.iter().flat_map(|moving| &moving.entries);
     let clients: BTreeSet<_> = entries.map(|entry| entry.client.name()).collect();
@@ -116,6 +122,7 @@ pub(super) fn to_json(report: &Report, dry_run: bool) -> Value {
     for moving in &report.moves {
         let details = json!({
             "addon": moving.addon,
+            "alias": moving.alias,
             "source": moving.summary,
             "capabilities": moving.capabilities,
             "guessed": moving.is_guess,
@@ -133,7 +140,8 @@ pub(super) fn to_json(report: &Report, dry_run: bool) -> Value {
     for Staying { entry, reason, .. } in &report.stays {
         servers.push(entry_json(entry, "stay", json!({ "reason": reason })));
     }
-    json!({ "dry_run": dry_run, "servers": servers })
+    let locks: Vec<_> = report.locks.iter().map(locks::to_json).collect();
+    json!({ "dry_run": dry_run, "servers": servers, "locks": locks })
 }
 
 fn entry_json(entry: &ListedServer, action: &str, details: Value) -> Value {

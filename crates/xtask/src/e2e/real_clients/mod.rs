@@ -5,6 +5,7 @@
 mod apis;
 pub(super) mod asking;
 mod client;
+pub(super) mod colleague;
 mod connecting;
 mod desk;
 mod importing;

@@ -32,6 +32,8 @@ pub(super) struct Conversation {
     /// One for each call that was made. The model stops at a tool that it is not offered.
     pub(super) results: Vec<String>,
     pub(super) offered_tools: Vec<String>,
+    /// All that the model was sent in the last turn.
+    pub(super) last_request: String,
 }
 
 pub(super) struct MockModel {
@@ -77,6 +79,7 @@ fn answer(conversation: &mut Conversation, request: &Request) -> Response {
     // A request without tools is an aside, such as one for the conversation's title.
     if !tools.is_empty() {
         conversation.results = results;
+        conversation.last_request = body.to_string();
         conversation.offered_tools = tools.into_iter().map(|tool| tool.name).collect();
     }
     Response::new(200, stream).with("content-type", "text/event-stream")
