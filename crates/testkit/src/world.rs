@@ -162,13 +162,17 @@ impl World {
     /// `addon add`, and optionally `--` and the fixture's arguments.
     #[track_caller]
     pub fn add_fixture(&self, name: &str, options: &str) -> Output {
-        static FIXTURE: LazyLock<PathBuf> = LazyLock::new(|| build_helper("stockade-fixture"));
         if !self.path("bin/fixture").exists() {
-            self.link_binary(&FIXTURE, "bin/fixture");
+            self.place_fixture("bin/fixture");
         }
         let (flags, arguments) = options.split_once("-- ").unwrap_or((options, ""));
         self.run(&format!("addon add --name {name} -y {flags} -- [ROOT]/bin/fixture {arguments}"))
             .ok()
+    }
+
+    pub fn place_fixture(&self, path: &str) {
+        static FIXTURE: LazyLock<PathBuf> = LazyLock::new(|| build_helper("stockade-fixture"));
+        self.link_binary(&FIXTURE, path);
     }
 
     /// Puts the small HTTP client at `[ROOT]/bin/caller`.

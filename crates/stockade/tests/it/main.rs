@@ -79,6 +79,7 @@ mod shell;
 mod sockets;
 mod status;
 mod tasks;
+mod teams;
 mod trial;
 mod typed_secrets;
 mod updates;

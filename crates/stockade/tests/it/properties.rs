@@ -8,7 +8,7 @@ use stockade_testkit::{Listening, Site, is_error, request, text};
 
 use crate::{Shorthand, arg, world};
 
-fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
+pub(crate) fn for_all<S: Strategy>(cases: u32, strategy: S, check: impl Fn(S::Value)) {
     let rng_seed = RngSeed::Fixed(1);
     let failure_persistence = None;
     let config = ProptestConfig {
