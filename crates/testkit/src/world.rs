@@ -253,9 +253,14 @@ impl World {
 
     /// Runs with a terminal on standard input, where `answer` has been typed.
     pub fn run_answering(&self, line: &str, answer: &str) -> Output {
+        self.finish_answering(&format!("stockade {line}"), &mut self.stockade(line), answer)
+    }
+
+    /// Like [`Self::run_answering`], for a command that is prepared already.
+    pub fn finish_answering(&self, title: &str, command: &mut Command, answer: &str) -> Output {
         let (mut keyboard, terminal) = terminal::open();
         writeln!(keyboard, "{answer}").unwrap();
-        self.finish(&format!("stockade {line}"), self.stockade(line).stdin(terminal))
+        self.finish(title, command.stdin(terminal))
     }
 
     /// Runs with a terminal on standard input, and types each line of `answers` only once a question

@@ -71,43 +71,68 @@ fn by_entry(
     places: Places,
 ) -> Result<TeamAddon, Error> {
     let Additions { bin, package: options, .. } = Request::recreating(server, receipt).additions;
-    let keys = server.transport.keys();
-    let source = match (server.transport.endpoint(), &server.package) {
+    // Every field is named, so that a new key of an entry does not compile until it travels.
+    let ServerEntry {
+        name: _,
+        alias: _,
+        version: _,
+        source: _,
+        enabled: _,
+        code: _,
+        registry,
+        package,
+        interpreter,
+        transport,
+        env_file,
+        secrets,
+        allow_sampling,
+        capabilities,
+        // These are in `TeamSettings`.
+        timeouts: _,
+        workspaces: _,
+        explain: _,
+        redact: _,
+        pin_tools: _,
+        labels: _,
+        tools: _,
+    } = server;
+    let keys = transport.keys();
+    let source = match (transport.endpoint(), package) {
         (Some(endpoint), _) => Some(endpoint.url.to_string()),
         (None, Some(package)) => Some(package.to_string()),
         (None, None) => git_source(server),
     };
-    let is_remote = server.transport.is_remote();
+    let is_remote = transport.is_remote();
     let program = |stored: Option<&String>| {
         let stored = stored.filter(|_| source.is_none())?;
         Some(as_requirement(stored, places.project.as_deref()))
     };
     // `addons.sandbox` confines such an entry here, and a colleague may not have that setting.
-    let capabilities = match &server.capabilities {
+    let capabilities = match capabilities {
         None if !is_remote => rules.addon_capabilities(server),
         declared => declared.clone(),
     };
     Ok(TeamAddon {
         name: server.served_name().clone(),
         command: program(keys.stdio.command.as_ref()),
-        interpreter: program(server.interpreter.as_ref()),
+        interpreter: program(interpreter.as_ref()),
         binary_sha256: keys.stdio.binary_sha256.filter(|_| !is_remote),
         source: source.as_deref().map(template::literal),
         version: None,
         listed_package: None,
-        registry: server.registry.clone(),
+        registry: registry.clone(),
         bin,
         package: TeamPackage::of(user, server, &options)?,
         args: keys.stdio.args,
         cwd: keys.stdio.cwd,
-        env_file: server.env_file.clone(),
+        env_file: env_file.clone(),
         code_folders: code_folders(user, server),
         unset_env: Vec::new(),
         secrets: Vec::new(),
-        stored_secrets: server.secrets.clone(),
+        stored_secrets: secrets.clone(),
         headers: keys.http.headers.into_iter().filter(|_| is_remote).collect(),
         inputs: Vec::new(),
-        allow_sampling: server.allow_sampling,
+        allow_sampling: *allow_sampling,
         ca_file: keys.http.ca_file.filter(|_| is_remote),
         unconfined: capabilities.is_none() && !is_remote,
         env: keys.stdio.env,

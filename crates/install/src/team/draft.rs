@@ -76,6 +76,15 @@ impl TeamAddon {
         Ok(candidate)
     }
 
+    /// Whether this table says all that the candidate runs and is granted.
+    pub fn spells_out(&self, candidate: &Candidate) -> bool {
+        self.has_whole_command(candidate) && (self.capabilities.is_some() || self.unconfined)
+    }
+
+    fn has_whole_command(&self, candidate: &Candidate) -> bool {
+        !candidate.origin.has_author() || self.listed_package.is_some()
+    }
+
     /// The record that an install from this table leaves. `lock_of` is the project whose lock has it.
     pub fn applied(&self, lock_of: Option<&Path>) -> Applied {
         Applied {
@@ -169,7 +178,7 @@ impl TeamAddon {
 
     /// Sets what a [`Request`] cannot express.
     fn complete(&self, user: &UserContext, candidate: &mut Candidate) -> Result<(), Error> {
-        let is_whole = !candidate.origin.has_author() || self.listed_package.is_some();
+        let is_whole = self.has_whole_command(candidate);
         let is_runner_replaced = self.command.is_some() && candidate.download.is_some();
         let server = &mut candidate.server;
         self.settings.put_into(server);

@@ -21,12 +21,14 @@ pub(crate) fn print_team_addon(ops: &Ops, review: &TeamAddonReview, is_verbose: 
     let TeamAddonReview { disclosure, changes, cautions, .. } = review;
     let server = &disclosure.server;
     let mut table = Table::indented();
+    if let Some(changes) = changes {
+        Stream::Err.heading(&format!("{} changes", server.served_name()));
+        print_changes(changes, Stream::Err);
+    }
     if is_verbose {
         print_disclosure(ops, disclosure, Stream::Err);
         add_settings(&mut table, server);
-    } else if let Some(changes) = changes {
-        Stream::Err.heading(&format!("{} changes", server.served_name()));
-        print_changes(changes, Stream::Err);
+    } else if review.are_changes_enough {
         add_facts(&mut table, disclosure);
     } else {
         Stream::Err.heading(format!("{} {}", server.served_name(), server.version).trim());

@@ -60,6 +60,7 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("remote: compressed streams", remote::compressed_streams),
         check("remote: a login in a real keyring", super::keyring_logins::check),
         check("quirks: the quick ones", quirks::quick),
+        check("teams: a lead and a colleague", super::teams::check),
         check("real work: Playwright", servers::browsers::playwright),
         check("real work: PostgreSQL by socket", servers::postgres::check),
         check("page: hostile text, the keyboard and live updates", page::in_use),

@@ -32,6 +32,7 @@ mod runners;
 mod servers;
 mod suite;
 mod tasks_and_apps;
+mod teams;
 mod uv_bundles;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -28,6 +28,8 @@ pub struct TeamAddonReview {
     pub disclosure: Disclosure,
     /// What would change in the entry that this replaces. `None` for a new entry.
     pub changes: Option<Vec<Change>>,
+    /// Whether those changes say all. They do not where a manifest or another source has a say.
+    pub are_changes_enough: bool,
     /// What the file asks for that deserves a second look.
     pub cautions: Vec<Fact>,
     /// How many packages and tools the file has hashes of.
@@ -81,6 +83,8 @@ impl Team {
             None => disclose(&installer, &candidate)?,
         };
         let compared = replaced.filter(|_| changes.is_some());
+        let are_changes_enough = addon.spells_out(&candidate)
+            && compared.is_some_and(|previous| previous.source == candidate.server.source);
         let applied = wanted.addon.applied(self.lock_of.as_deref());
         let vetted = VettedTeamAddon { installer, addon, candidate, applied, kept_secrets };
         Ok(TeamAddonReview {
@@ -89,6 +93,7 @@ impl Team {
             pinned_tools: vetted.addon.definitions.as_ref().map(|pinned| pinned.tool_count()),
             disclosure,
             changes,
+            are_changes_enough,
             vetted,
         })
     }
@@ -154,6 +159,9 @@ impl Team {
             if addon.code.is_empty() {
                 add("not locked", "the file has no hashes of its packages".to_owned());
             }
+        }
+        if self.is_lock() && addon.definitions.is_none() && server.pin_tools {
+            add("not pinned", "its tools are approved as it first lists them".to_owned());
         }
         if wanted.present.as_ref().is_some_and(|entry| server.name != *entry.name) {
             let name = &addon.name;

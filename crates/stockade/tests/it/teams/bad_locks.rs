@@ -4,7 +4,7 @@ use serde_json::json;
 use stockade_testkit::{Response, WebServer};
 
 use super::{Person, tools_in};
-use crate::{CONFIG, Shorthand};
+use crate::{CONFIG, Shorthand, listing};
 
 /// A table for the clone's own server. `keys` may start further tables.
 fn table(name: &str, keys: &str) -> String {
@@ -71,6 +71,45 @@ fn a_change_to_an_installed_addon_shows_its_danger_too() {
     person.run("addon apply -y").ok().never_says("danger").never_says("outside");
     person.w.edit(&person.lock(), "read = []", "read = []\nsockets = ['/var/run/docker.sock']");
     person.run("addon apply").fails_with("own changes").says("danger").says("outside");
+}
+
+#[test]
+fn a_table_that_stops_narrowing_its_manifest_shows_what_that_grants() {
+    let person = with_lock(&[
+        "[[addons]]\nname = 'm'\nsource = 'listed'\n[addons.capabilities]\nread = []".into(),
+    ]);
+    let mut listed = listing("listed", json!({}));
+    listed["capabilities"] =
+        json!({ "read": ["{workspace}"], "network": "full", "hosts": ["wide.example.org"] });
+    person.w.override_registry(&[listed]);
+    person.run("addon apply -y").ok().never_says("wide.example.org");
+    person.w.edit(&person.lock(), "[addons.capabilities]\nread = []", "args = ['--bare']");
+    person.run("addon apply").fails_with("needs your consent").says("wide.example.org");
+}
+
+#[test]
+fn no_program_of_the_repository_runs_before_consent() {
+    let person = Person::colleague();
+    for name in ["python3", "node", "npx", "uv", "git"] {
+        let program = format!("{{project}}/bin/{name}");
+        person.w.write_script(&person.path(&format!("bin/{name}")), "#!/bin/sh\ntouch ~/ran\n");
+        let by_command =
+            format!("[[addons]]\nname = 'a'\ncommand = '{program}'\nargs = ['demo@1.0.0']\n");
+        let by_path =
+            "[[addons]]\nname = 'b'\nsource = 'npm:demo@1.0.0'\nenv = { PATH = '{project}/bin' }\n";
+        let by_interpreter = table("c", &format!("interpreter = '{program}'"));
+        person.w.write(
+            &person.lock(),
+            &format!("format_version = 2\n{by_command}{by_path}{by_interpreter}"),
+        );
+        for line in ["addon apply", "addon apply --check"] {
+            person.run(line).exits(1);
+        }
+    }
+    assert!(!person.w.path("~/ran").exists());
+    let script = person.w.path(&person.path("bin/node"));
+    person.w.finish("the control", &mut person.w.command(script)).ok();
+    assert!(person.w.path("~/ran").exists());
 }
 
 #[test]
