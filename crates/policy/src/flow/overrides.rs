@@ -111,6 +111,8 @@ impl LabelOverrides {
             one.is_on && !self.overrides.contains(one) && !except.contains(&one.text())
         });
         if !additions.is_empty() {
+            self.overrides
+                .retain(|one| !additions.contains(&Override { is_on: true, ..one.clone() }));
             self.overrides.extend(additions);
             self.written = Some(self.to_table().into());
         }

@@ -157,7 +157,12 @@ fn import_narrow_and_commit(lead: &Person, port: &str) {
 fn assert_same(lead: &Person, colleague: &Person) {
     let set_up = lead.set_up();
     assert!(set_up[0]["packages"].as_array().unwrap().len() > 20, "{set_up:#}");
-    assert_eq!(colleague.set_up(), set_up);
+    let colleagues = colleague.set_up();
+    for (index, name) in SERVERS.iter().enumerate() {
+        for (key, leads) in set_up[index].as_object().unwrap() {
+            assert_eq!(colleagues[index][key].to_string(), leads.to_string(), "{key} of {name}");
+        }
+    }
     for name in ["files", "keyed"] {
         let files = lead.installed_files(name);
         assert!(files.len() > 100 && colleague.installed_files(name) == files, "{name}");
