@@ -109,10 +109,15 @@ pub(super) fn list_tools(gateway: &Rc<Gateway>, caller: &Rc<Caller>, request: &R
         return caller.send_result(request.id, &list);
     }
     // Clients show an error to their user, but take an empty list for a server that is well.
-    if let Some(withheld) = sole_withheld(gateway)
-        && (withheld.reason.is_about_folder() || withheld.reason.needs_apply())
-    {
-        return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
+    match sole_withheld(gateway) {
+        // Claude Code would try `GATEWAY_FAILED` again, and tell its model nothing until it gave up.
+        Some(withheld) if withheld.reason.needs_apply() => {
+            return caller.send_error(request.id, code::INVALID_REQUEST, withheld);
+        }
+        Some(withheld) if withheld.reason.is_about_folder() => {
+            return caller.send_error(request.id, code::GATEWAY_FAILED, withheld);
+        }
+        _ => {}
     }
     let catalog = gateway.extensions.catalog_for(caller.era);
     let result = if gateway.searches {

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::client::RealClient;
 use super::desk::Desk;
 use super::model::Call;
+use super::reporter;
 use crate::e2e::kit::Kit;
 
 const COMMAND: &str = "`stockade addon apply` in ~/project";
@@ -20,22 +21,30 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
             desk.run_client("~/project", "mcp list").says(COMMAND);
         }
 
-        desk.w.run("addon apply -y").ok();
-        let echo = Call { arguments: json!({ "text": "swordfish" }), ..Call::to("shared", "echo") };
-        let results = desk.session("~/project", &[echo]);
-        assert!(results[0].contains("swordfish"), "{results:?}");
+        // The model stands in for a person in another terminal, so that the session stays open.
+        let apply = client.shell("stockade addon apply -y; sleep 3");
+        let results = desk.session("~/project", &[apply, Call::to("shared", "report")]);
+        assert_eq!(reporter::parse(&results[1])["folder"], desk.w.expand("~/project"));
     });
 }
 
 /// Imports the project's own server, and then leaves Stockade with no state at all.
 fn share_a_server(Desk { w, client, .. }: &Desk) {
-    w.place_mock("~/project/server");
+    reporter::place(w);
+    let script = w.read("~/servers/reporter.py");
+    w.write_bytes("~/project/reporter.py", script.as_bytes());
     let entry = match client {
-        RealClient::Codex => "[mcp_servers.shared]\ncommand = './server'".to_owned(),
-        RealClient::Opencode => {
-            json!({ "mcp": { "shared": { "type": "local", "command": ["./server"] } } }).to_string()
+        RealClient::Codex => {
+            "[mcp_servers.shared]\ncommand = 'python3'\nargs = ['reporter.py']".to_owned()
         }
-        _ => json!({ "mcpServers": { "shared": { "command": "./server" } } }).to_string(),
+        RealClient::Opencode => {
+            let entry = json!({ "type": "local", "command": ["python3", "reporter.py"] });
+            json!({ "mcp": { "shared": entry } }).to_string()
+        }
+        _ => {
+            let entry = json!({ "command": "python3", "args": ["reporter.py"] });
+            json!({ "mcpServers": { "shared": entry } }).to_string()
+        }
     };
     let file = client.project_file();
     w.write(file, &entry);
