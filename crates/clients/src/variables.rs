@@ -96,7 +96,9 @@ impl<'a> Forwarding<'a> {
             if let Some(permissions) = server.declared_permissions() {
                 let mut names = permissions.variables.names().to_vec();
                 // An imported server gets these only where its client passed them to it before.
-                if imported.contains_key(server.name.as_str()) {
+                // A team's lock may have been written by such an import.
+                let is_from_team = user.store.applied(&server.name).is_ok_and(|one| one.is_some());
+                if is_from_team || imported.contains_key(server.name.as_str()) {
                     names.retain(|name| !is_usual_variable(name));
                 }
                 granted.insert(server.name.to_string(), names);

@@ -29,7 +29,8 @@ pub(super) fn notice(catalog: &Catalog) -> Option<String> {
     Some(format!(
         "Stockade: these addons are in this project's stockade.lock, and are not installed for it \
          yet: {}. Tell the user to run `stockade addon apply` in {folder}, in a terminal of their \
-         own: it asks for their consent.",
+         own: it asks for their consent. If no tools appear after that, they have to restart \
+         this client.",
         names.join(", ")
     ))
 }

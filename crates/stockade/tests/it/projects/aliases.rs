@@ -173,6 +173,29 @@ fn adding_a_name_elsewhere_does_not_replace_a_locked_projects_addon() {
 }
 
 #[test]
+fn what_a_removed_addon_leaves_goes_back_to_its_own_project_alone() {
+    let w = world();
+    w.add_mock("memory", "");
+    w.run("addon export --project").ok();
+    w.write("~/other/stockade.lock", &w.read("~/project/stockade.lock"));
+    let keep_a_note = |folder: &str| {
+        let home = run_in(&w, folder, "call memory__env text=HOME").ok().stdout;
+        w.write(&format!("{}/note", home.trim()), folder);
+        run_in(&w, folder, "addon remove memory -y").ok();
+    };
+    keep_a_note("~/elsewhere");
+    for _ in 0..2 {
+        for (folder, entry) in [("~/project", "memory-project"), ("~/other", "memory-other")] {
+            run_in(&w, folder, "addon apply -y").ok();
+            keep_a_note(folder);
+            assert_eq!(w.read(&format!("{ADDONS}/data/{entry}/note")), w.expand(folder));
+        }
+    }
+    assert_eq!(w.read(&format!("{ADDONS}/data/memory/note")), w.expand("~/elsewhere"));
+    assert_eq!(w.path(&format!("{ADDONS}/data")).read_dir().unwrap().count(), 3);
+}
+
+#[test]
 fn a_clients_entry_is_checked_against_the_addon_that_it_means() {
     let mut w = world();
     w.set_env("COLOUR", "green");

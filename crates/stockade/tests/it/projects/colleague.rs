@@ -111,7 +111,7 @@ fn only_a_few_valid_names_of_a_lock_reach_a_client() {
     w.write("~/project/src/stockade.lock", &lock);
     let (mut client, instructions) = greet(&w, "");
     assert!(instructions.contains("`memory`, `a0`") && instructions.contains("and 248 more"));
-    assert!(!instructions.contains("walnut") && instructions.len() < 400, "{instructions}");
+    assert!(!instructions.contains("walnut") && instructions.len() < 500, "{instructions}");
     client.text("mine__echo", arg("a"));
 
     let too_large = [lock.as_bytes(), &vec![b'#'; 8 << 20]].concat();

@@ -23,8 +23,15 @@ pub(crate) fn check(kit: &Kit, client: RealClient) {
 
         // The model stands in for a person in another terminal, so that the session stays open.
         let apply = client.shell("stockade addon apply -y; sleep 3");
-        let results = desk.session("~/project", &[apply, Call::to("shared", "report")]);
-        assert_eq!(reporter::parse(&results[1])["folder"], desk.w.expand("~/project"));
+        let mut calls = vec![apply, Call::to("shared", "report")];
+        if client == RealClient::Codex {
+            // It keeps its first list of tools until it is restarted.
+            let applied = desk.session("~/project", &[calls.remove(0)]).concat();
+            assert!(!applied.contains("warning"), "{applied}");
+        }
+        let results = desk.session("~/project", &calls);
+        let report = reporter::parse(results.last().unwrap());
+        assert_eq!(report["folder"], desk.w.expand("~/project"));
     });
 }
 
