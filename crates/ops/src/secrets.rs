@@ -9,6 +9,7 @@ use stockade_store::{SecretName, SecretRemoval, Secrets};
 use stockade_types::{check_name, check_variable};
 use zeroize::Zeroizing;
 
+use crate::addons::NotApplied;
 use crate::commit::commit_unasked;
 use crate::context::Ops;
 use crate::error::Error;
@@ -166,6 +167,9 @@ impl Plan for StoreSecret {
 
     fn perform(self, ops: &Ops, _: Committing) -> Result<Done<Place>, Error> {
         let store = ops.store();
+        if let Some(addon) = self.id.addon() {
+            NotApplied::reserve(ops, addon)?;
+        }
         let storage = store.set_secret(self.id.in_store(), &self.value.0, self.wanted)?;
         let place = Place::of(storage, self.wanted, store.secrets_file());
         let SecretId { addon, name } = self.id;

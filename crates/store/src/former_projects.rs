@@ -1,4 +1,5 @@
 //! The project that a removed addon belonged to, so that what it left goes back to that one alone.
+//! A secret that is stored ahead of `addon apply` gets the same note.
 
 use std::path::PathBuf;
 

@@ -61,7 +61,7 @@ pub use self::list::{Access, Listed, Listing, Status, approved_tool_names, list,
 pub use self::login::{LogOut, LoginPage, LoginRequest, SaveLogin};
 pub use self::masking::mask_text;
 pub use self::network_need::NetworkNeed;
-pub use self::project_names::Meant;
+pub use self::project_names::{Meant, NotApplied};
 pub use self::rebuild::Rebuild;
 pub use self::remove::{Remove, Removed};
 pub use self::rollback::RollBack;

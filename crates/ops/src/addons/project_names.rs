@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use stockade_install::locking_project;
+use stockade_install::{MissingAddons, locking_project, name_for_project};
 use stockade_policy::config::{Config, Entry};
+use stockade_types::{AddonName, template};
 
 use crate::context::Ops;
+use crate::error::Error;
 
 /// An entry that the user may not expect a name to mean.
 pub enum Meant {
@@ -32,6 +34,46 @@ impl Meant {
         }
         let project = locking_project(user, entry)?;
         (!user.directory.starts_with(&project)).then_some(Self::OfOtherProject(project))
+    }
+}
+
+/// An addon in the lock of the user's project, which is not installed for that project yet.
+pub struct NotApplied {
+    pub project: PathBuf,
+    name: AddonName,
+    /// The name that its entry will get.
+    pub entry: AddonName,
+}
+
+impl NotApplied {
+    pub fn named(ops: &Ops, name: &str) -> Option<Self> {
+        Self::all(ops).into_iter().find(|addon| addon.name == name)
+    }
+
+    /// Call this before a secret is stored for an entry that may not exist yet. The secret would
+    /// otherwise pass for another addon's, and `addon apply` would choose another name.
+    pub(crate) fn reserve(ops: &Ops, entry: &str) -> Result<(), Error> {
+        if let Some(addon) = Self::all(ops).iter().find(|addon| addon.entry == entry) {
+            let workspaces = [template::literal(&addon.project.to_string_lossy())];
+            ops.store().lock()?.note_former_workspaces(&addon.entry, Some(&workspaces))?;
+        }
+        Ok(())
+    }
+
+    /// What cannot be read is for `addon apply` to report.
+    fn all(ops: &Ops) -> Vec<Self> {
+        let Ok(config) = ops.config() else { return Vec::new() };
+        let Some(MissingAddons { project, names }) = MissingAddons::here(ops.user(), &config)
+        else {
+            return Vec::new();
+        };
+        let mut all = Vec::new();
+        for name in names {
+            if let Ok(entry) = name_for_project(ops.user(), &config, &name, &project, &[]) {
+                all.push(Self { project: project.clone(), name, entry });
+            }
+        }
+        all
     }
 }
 

@@ -42,7 +42,9 @@ pub(super) fn run(ops: &Ops, command: Secret) -> Outcome {
 }
 
 fn parse_id(ops: &Ops, mut which: SecretName) -> Result<SecretId, Error> {
-    name::resolve_option(ops, &mut which.addon);
+    if let Some(addon) = &mut which.addon {
+        name::resolve_for_secret(ops, addon);
+    }
     SecretId::parse(&which.name, which.addon.as_deref())
 }
 

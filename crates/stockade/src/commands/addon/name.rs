@@ -1,7 +1,7 @@
 //! Turns the name that the user typed into the name of the entry that it means here.
 
 use stockade_ops::Ops;
-use stockade_ops::addons::Meant;
+use stockade_ops::addons::{Meant, NotApplied};
 use stockade_policy::settings::ENTRY_PREFIX;
 
 use crate::args::Switch;
@@ -10,6 +10,12 @@ use crate::ui;
 
 /// Tells the user if the entry is not the one that they may expect.
 pub(crate) fn resolve(ops: &Ops, name: &mut String) {
+    if let Some(NotApplied { project, .. }) = NotApplied::named(ops, name) {
+        let project = ops.abbreviate(&project);
+        ui::status(&format!(
+            "This project's {name} is not installed yet: run `stockade addon apply` in {project}."
+        ));
+    }
     match Meant::by(ops, name) {
         Some(Meant::Alias { entry }) => {
             ui::status(&format!("In this project, {name} is the addon {entry}."));
@@ -30,7 +36,20 @@ pub(crate) fn resolve_option(ops: &Ops, name: &mut Option<String>) {
     }
 }
 
-/// Does the same for the name in a key such as `gateway.servers.NAME.redact`.
+/// A secret can be stored for a locked addon before that is installed.
+pub(crate) fn resolve_for_secret(ops: &Ops, name: &mut String) {
+    match NotApplied::named(ops, name) {
+        Some(NotApplied { entry, .. }) => {
+            ui::status(&format!(
+                "In this project, {name} is the addon that `stockade addon apply` will install as {entry}."
+            ));
+            *name = entry.to_string();
+        }
+        None => resolve(ops, name),
+    }
+}
+
+/// Resolves the name in a key such as `gateway.servers.NAME.redact`.
 pub(crate) fn resolve_in_key(ops: &Ops, key: &str) -> String {
     let Some((name, rest)) = key.strip_prefix(ENTRY_PREFIX).and_then(|rest| rest.split_once('.'))
     else {

@@ -87,6 +87,21 @@ fn a_client_that_would_give_up_gets_the_command_as_a_tool() {
 }
 
 #[test]
+fn a_secret_that_is_stored_ahead_of_apply_reaches_the_projects_addon() {
+    let others = named("memory", "workspaces = ['~/elsewhere']");
+    for (entries, entry) in [("", "memory"), (others.as_str(), "memory-project")] {
+        let w = fresh_clone();
+        w.configure(entries);
+        w.edit(LOCK, "name = \"memory\"", "name = \"memory\"\nstored_secrets = [\"KEY\"]");
+        w.run("addon logs memory").says(COMMAND);
+        w.run_with_input("secret set KEY --addon memory --file", "walnut-7731").ok();
+        w.run("addon apply -y").ok().never_says("secret set");
+        let secrets = w.run("secret list --json").ok().json();
+        assert_eq!(secrets["secrets"][0]["used_by"], json!([entry]));
+    }
+}
+
+#[test]
 fn doctor_warns_of_an_addon_that_differs_from_the_lock() {
     let w = fresh_clone();
     w.run("addon apply -y").ok();
