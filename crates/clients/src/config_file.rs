@@ -33,7 +33,7 @@ pub struct ClientEntry {
     pub(crate) list: Vec<String>,
     pub(crate) value: Value,
     /// Whether a setting elsewhere in the file turns the server off.
-    is_excluded: bool,
+    pub(crate) is_excluded: bool,
 }
 
 impl ConfigFile {

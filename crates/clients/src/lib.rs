@@ -19,6 +19,7 @@ mod git;
 mod history;
 mod import;
 mod layers;
+mod outside;
 mod profile;
 mod server_lists;
 mod sharing;
@@ -35,6 +36,7 @@ pub use history::Edit;
 pub use import::{
     Move, Plan, Stay, Unmovable, give_git_identity, identity_without_io, is_usual_variable,
 };
+pub use outside::Outside;
 pub use sharing::Sharing;
 pub use syntax::Syntax;
 pub use variables::{Dropped, Forwarding};

@@ -45,7 +45,7 @@ fn policies_allow(shared: &Shared, entry: &ServerEntry, grants: &Grants) -> bool
         return false;
     }
     let launch = Launch::addon(&shared.user, &rules, &widened);
-    if launch.check_network().is_err() {
+    if launch.check_reach().is_err() {
         return false;
     }
     // A preview reads the disk, so it is made only where a policy could object to what it finds.

@@ -31,7 +31,7 @@ pub enum Source {
     /// The user's config, followed as it changes.
     Installed,
     /// These rules' entries, not yet installed. Each gets a throw-away home, and nothing is kept.
-    Trial(Box<Rules>, Provenance),
+    Trial(Box<Rules>, Box<Provenance>),
 }
 
 /// The way to the console and its oracles.

@@ -54,7 +54,7 @@ pub(crate) struct Shared {
 pub(crate) enum Mode {
     Installed,
     /// The addons are not installed yet. Nothing is kept: no home, tool record, log or count.
-    Trial(Provenance),
+    Trial(Box<Provenance>),
 }
 
 impl Mode {

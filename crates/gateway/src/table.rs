@@ -13,6 +13,7 @@ use stockade_mcp::names::{self, SEPARATOR};
 use stockade_mcp::task::Support;
 use stockade_mcp::tool::Tool;
 use stockade_mcp::translate;
+use stockade_policy::denying::ToolLists;
 use stockade_policy::hiding::Project;
 use stockade_store::ToolId;
 
@@ -92,6 +93,12 @@ impl Definition {
     /// As they are served, and so as they were pinned.
     pub(crate) fn annotations(&self) -> &Annotations {
         self.annotations.get_or_init(|| Annotations::of(&self.served_json))
+    }
+
+    pub(crate) fn denied_by(&self, denied: &ToolLists) -> Option<Hidden> {
+        let policy =
+            denied.policy_covering(&self.own_name, || self.annotations().is_destructive)?;
+        Some(Hidden::ByPolicy(policy.to_owned()))
     }
 
     /// Whether the project's file keeps this tool from the model.

@@ -16,7 +16,11 @@ const MAX_IDLE_TIME: Duration = Duration::from_secs(4);
 
 /// A client that follows no redirect to another origin, so a request may carry credentials in
 /// headers of any name.
-pub struct OriginClient(Client);
+pub struct OriginClient {
+    client: Client,
+    /// Whether a redirect may be followed to this address of the origin.
+    may_follow: Box<dyn Fn(&Url) -> bool + Send + Sync>,
+}
 
 impl OriginClient {
     /// `extra_root_certificates` holds PEM certificates to trust besides the system's.
@@ -27,12 +31,17 @@ impl OriginClient {
         };
         let builder = client::builder().tls_certs_merge(roots).pool_idle_timeout(MAX_IDLE_TIME);
         // `send` follows redirects itself, since each may set a cookie that the next request needs.
-        Ok(Self(builder.redirect(Policy::none()).build()?))
+        let client = builder.redirect(Policy::none()).build()?;
+        Ok(Self { client, may_follow: Box::new(|_| true) })
+    }
+
+    pub fn following_only(self, may_follow: impl Fn(&Url) -> bool + Send + Sync + 'static) -> Self {
+        Self { may_follow: Box::new(may_follow), ..self }
     }
 
     /// Begins a request for [`Self::send`].
     pub fn request(&self, method: Method, url: &str) -> RequestBuilder {
-        self.0.request(method, url)
+        self.client.request(method, url)
     }
 
     /// Sends a request with the jar's cookies, and puts the response's cookies in the jar. A redirect
@@ -49,12 +58,14 @@ impl OriginClient {
             if let Some(header) = cookies.header_for(request.url(), request.headers().get(COOKIE)) {
                 request.headers_mut().insert(COOKIE, header);
             }
-            let response = self.0.execute(request).await.map_err(Error::of_sending)?;
+            let response = self.client.execute(request).await.map_err(Error::of_sending)?;
             cookies.store(response.url(), response.headers());
 
             let Some(mut repeat) = repeat else { return Ok(response) };
             match redirect_target(repeat.method(), &response) {
-                Some(target) if redirects < MAX_REDIRECTS => *repeat.url_mut() = target,
+                Some(target) if redirects < MAX_REDIRECTS && (self.may_follow)(&target) => {
+                    *repeat.url_mut() = target
+                }
                 _ => return Ok(response),
             }
             request = repeat;

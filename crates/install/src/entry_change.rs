@@ -3,11 +3,12 @@
 use serde_json::json;
 use stockade_launch::{Launch, Preview, UserContext};
 use stockade_manifest::risk;
+use stockade_policy::code_loading::{could_load_code, loads_code};
 use stockade_policy::rules::{Moment, Rules};
 use stockade_policy::server::ServerEntry;
 use stockade_store::{Receipt, WriteLock};
 
-use crate::candidate::loads_code;
+use crate::change_check::check_change;
 use crate::diff::{self, Change};
 use crate::switch::{replace_entry, save_config_and_installed};
 use crate::update::source_of;
@@ -30,11 +31,13 @@ impl EntryChange {
     ) -> Result<(Self, Preview), Error> {
         let receipt = user.store.nearest_receipt(&previous)?.unwrap_or_default();
         let (next, next_receipt) = edited(&edit, &previous, &receipt)?;
-        if next_receipt.provenance != receipt.provenance {
-            rules.check_source(&next.version, &next_receipt.provenance)?;
-        }
+        check_change(
+            user,
+            rules,
+            (&previous, &receipt.provenance),
+            (&next, &next_receipt.provenance),
+        )?;
         rules.check_addon_not_revoked(&next)?;
-        Launch::addon(user, rules, &next).check_network()?;
 
         let mut preview = review(user, rules, &next)?;
         if let Ok(before) = review(user, rules, &previous) {
@@ -46,6 +49,11 @@ impl EntryChange {
             return Err(Error::MalwareInEdit(finding.clone()));
         }
         Ok((Self { previous, next, edit }, preview))
+    }
+
+    /// Applies the rules again, which may have changed while the user was asked.
+    pub fn check_again(&self, user: &UserContext, rules: &Rules) -> Result<(), Error> {
+        Self::plan(user, rules, self.previous.clone(), self.edit.clone()).map(drop)
     }
 
     /// What differs, with the secrets masked.
@@ -104,12 +112,12 @@ fn edited(
     edit.apply(&mut next, &mut next_receipt.additions, &manifest_args(server, receipt)?)?;
 
     // As at an install, a variable that loads code costs the addon the name that a policy allows.
-    let mut names = edit.env.iter().map(|(name, _)| name).chain(&edit.secrets);
-    if names.any(|name| loads_code(name)) {
-        let provenance = &mut next_receipt.provenance;
-        provenance.listed_as = None;
-        provenance.package = None;
-        provenance.verified = false;
+    for name in edit.env.iter().map(|(name, _)| name).chain(&edit.secrets) {
+        if loads_code(name) {
+            next_receipt.provenance.disown();
+        } else if could_load_code(name) {
+            next_receipt.provenance.disown_repository_and_bundle();
+        }
     }
     // Changing one setting must not approve an entry that was edited by hand.
     if receipt.is_for(server) {

@@ -7,6 +7,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_store::Additions;
 
 use crate::Error;
+use crate::change_check::check_change;
 use crate::switch::{replace_entry, save_config_and_installed};
 
 /// A change of grants that is not written yet.
@@ -27,10 +28,18 @@ impl GrantChange {
     ) -> Result<(Self, Preview), Error> {
         let mut next = previous.clone();
         next.allow(&grants)?;
-        Launch::addon(user, rules, &next).check_network()?;
         let change = Self { previous, next, added: grants, removed: Grants::default() };
-        let preview = change.review(user, rules)?;
+        let preview = change.check(user, rules)?;
         Ok((change, preview))
+    }
+
+    /// Applies the rules, and returns the preview of [`Self::review`].
+    pub fn check(&self, user: &UserContext, rules: &Rules) -> Result<Preview, Error> {
+        if !self.added.is_empty() {
+            let from = user.store.nearest_receipt(&self.previous)?.unwrap_or_default().provenance;
+            check_change(user, rules, (&self.previous, &from), (&self.next, &from))?;
+        }
+        self.review(user, rules)
     }
 
     /// Previews the new launch, with only the findings and the notes that the change introduces.

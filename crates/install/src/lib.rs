@@ -18,6 +18,7 @@
 
 pub mod authoring;
 mod candidate;
+mod change_check;
 mod cleanup;
 mod context;
 mod default_protections;

@@ -28,8 +28,8 @@ impl RollbackTarget {
         let exact = receipts.iter().find(|receipt| receipt.is_for(&server));
         let receipt = exact.or(receipts.last()).cloned().unwrap_or_default();
 
-        rules.check_source(&server.version, &receipt.provenance)?;
         let launch = Launch::addon(user, rules, &server);
+        launch.check_source(&receipt.provenance)?;
         launch.admit()?;
         rules.check_findings(&launch.preview()?.findings, Moment::Install)?;
         Ok(Self { server, receipt })

@@ -9,51 +9,60 @@ use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::Moment;
 use stockade_policy::server::ServerEntry;
 
+use crate::in_house::InHouseCode;
 use crate::plan::{Plan, Subject};
 use crate::preview::preview;
-use crate::{BindingError, Error, sockets};
+use crate::{BindingError, Error, path_caps, sockets, source};
 
-pub(crate) fn admit(plan: &Plan<'_>) -> Result<(), Error> {
+type Check = fn(&Plan<'_>) -> Result<(), Error>;
+
+/// The checks that follow that of the source.
+const CHECKS: [Check; 3] = [check_network, check_confinement, check_findings];
+
+/// Returns the addon's code if that is admitted by its hash, and so must not change until it starts.
+pub(crate) fn admit(plan: &Plan<'_>) -> Result<Option<InHouseCode>, Error> {
+    // The rules were asked when they gave the permit.
+    if let Subject::PackageManager(_) = plan.subject {
+        return Ok(None);
+    }
+    let code = check_source(plan)?;
+    check_paths(plan)?;
+    for check in CHECKS {
+        check(plan)?;
+    }
+    Ok(code)
+}
+
+/// As [`admit`], but goes on past a check that fails.
+pub(crate) fn refusals(plan: &Plan<'_>) -> Vec<Error> {
+    let mut refusals = Vec::from_iter(check_source(plan).err());
+    refusals.extend(path_caps::refusals(plan).into_iter().map(Error::from));
+    refusals.extend(CHECKS.iter().filter_map(|check| check(plan).err()));
+    refusals
+}
+
+fn check_source(plan: &Plan<'_>) -> Result<Option<InHouseCode>, Error> {
     let rules = plan.rules;
     match plan.subject {
-        // The rules were asked when they gave the permit.
-        Subject::PackageManager(_) => return Ok(()),
-        Subject::Addon { server, trial: None } => check_installed_addon(plan, server)?,
-        Subject::Addon { server, trial: Some(provenance) } => {
-            rules.check_addon_not_revoked(server)?;
-            rules.check_contents_not_revoked(provenance)?;
-            rules.check_installed(&server.version, Some(provenance))?;
-        }
+        Subject::Addon { server, .. } => return source::check_launch(plan, server),
         Subject::Plugin(plugin) => {
             let manifest = &plugin.manifest;
             rules.check_plugin_not_revoked(manifest)?;
             if let Some(command) = &plan.command {
                 rules.check_command_not_revoked(command)?;
             }
-            rules
-                .check_installed(&manifest.version, Some(&Provenance::of_plugin(&manifest.name)))?;
+            rules.check_installed(&manifest.version, &Provenance::of_plugin(&manifest.name))?;
         }
+        Subject::PackageManager(_) => {}
     }
-    check_network(plan)?;
-    check_confinement(plan)?;
-    check_findings(plan)
+    Ok(None)
 }
 
-fn check_installed_addon(plan: &Plan<'_>, server: &ServerEntry) -> Result<(), Error> {
-    let rules = plan.rules;
-    let needs_receipt = rules.org_restricts_sources() || rules.all_revocations().next().is_some();
-    let receipt = if needs_receipt { plan.user.store.nearest_receipt(server)? } else { None };
-    rules.check_addon_not_revoked(server)?;
-    // An entry that was edited still holds the code that its install did, so revocations of that
-    // code apply. But the receipt no longer vouches for what the entry runs.
-    let mut provenance = None;
-    if let Some(receipt) = &receipt {
-        rules.check_contents_not_revoked(&receipt.provenance)?;
-        if receipt.is_for(server) {
-            provenance = Some(&receipt.provenance);
-        }
+pub(crate) fn check_paths(plan: &Plan<'_>) -> Result<(), Error> {
+    match path_caps::refusals(plan).into_iter().next() {
+        Some(refusal) => Err(refusal.into()),
+        None => Ok(()),
     }
-    Ok(rules.check_installed(&server.version, provenance)?)
 }
 
 pub(crate) fn check_network(plan: &Plan<'_>) -> Result<(), Error> {

@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 use stockade_permissions::{Network, Permissions, Variables};
 use stockade_sandbox::is_always_readable;
 
-use crate::UserContext;
 use crate::file_access::FileAccess;
 use crate::plan::{Plan, Subject};
 use crate::program::Program;
+use crate::{UserContext, path_caps};
 
 pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
 const LOCALE_VARIABLES: &[&str] = &["LANG", "LC_ALL", "LC_CTYPE"];
 /// What a plugin gets besides the locale, unless it asks for all of the user's variables.
 const PLUGIN_VARIABLES: &[&str] = &["PATH", "HOME", "TMPDIR", "TEMP", "TMP"];
-const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
+pub(crate) const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// The variables that name root certificates. Without them, no host whose certificate is from a
 /// company's own authority can be reached.
@@ -47,7 +47,7 @@ pub(crate) fn confined(
     files: &mut FileAccess<'_>,
 ) -> Environment {
     if !matches!(plan.subject, Subject::Plugin(_)) {
-        return scrubbed(plan.user, permissions, program, files);
+        return scrubbed(plan, permissions, program, files);
     }
     let mut environment = for_plugin(plan.user, &permissions.variables);
     environment.insert("PATH".into(), search_path(plan.user, program, files));
@@ -72,15 +72,16 @@ fn for_plugin(user: &UserContext, variables: &Variables) -> Environment {
 /// Picks the variables that every program needs and those that are granted. With a network, the
 /// certificates that the variables name are also made readable.
 fn scrubbed(
-    user: &UserContext,
+    plan: &Plan<'_>,
     permissions: &Permissions,
     program: &Program,
     files: &mut FileAccess<'_>,
 ) -> Environment {
+    let user = plan.user;
     let mut names = LOCALE_VARIABLES.to_vec();
     if permissions.network != Network::None {
         names.extend(CERTIFICATE_VARIABLES);
-        add_certificate_files(user, files);
+        add_certificate_files(plan, files);
     }
     names.extend(permissions.variables.names().iter().map(String::as_str));
 
@@ -93,10 +94,12 @@ fn scrubbed(
     environment
 }
 
-fn add_certificate_files(user: &UserContext, files: &mut FileAccess<'_>) {
-    for value in CERTIFICATE_VARIABLES.iter().filter_map(|name| user.variable(name)) {
+fn add_certificate_files(plan: &Plan<'_>, files: &mut FileAccess<'_>) {
+    for value in CERTIFICATE_VARIABLES.iter().filter_map(|name| plan.user.variable(name)) {
         for path in std::env::split_paths(value).filter(|path| path.is_absolute()) {
-            files.add_setting(&path);
+            if path_caps::allows_certificates(plan, &path) {
+                files.add_setting(&path);
+            }
         }
     }
 }

@@ -60,6 +60,12 @@ pub enum Error {
     BrokenShim(PathBuf),
     #[error("`{}` does not match its sha256 pin: it hashes to {found}, not {pinned}", path.display())]
     PinMismatch { path: PathBuf, pinned: Sha256Hash, found: Sha256Hash },
+    #[error(
+        "with its secrets and variables filled in, its address is revoked or not on the allowlist"
+    )]
+    FilledAddressRefused,
+    #[error("its `env_file` has come to set `{0}`, which could load other code")]
+    EnvFileLoadsCode(String),
     #[error("its manifest has changed since it was approved")]
     ManifestChanged,
     #[error("no oracle is named `{name}`")]
@@ -167,6 +173,8 @@ impl Hint for Error {
             Self::PinMismatch { .. } => {
                 "if you trust the change, add the addon again with the new hash"
             }
+            Self::FilledAddressRefused => "check the values that its address refers to",
+            Self::EnvFileLoadsCode(_) => "take that line out of the file",
             Self::ManifestChanged => "`stockade plugin enable NAME` shows it for approval",
             Self::NoOracle { closest: Some(name), .. } => {
                 return Some(format!("did you mean `{name}`?"));

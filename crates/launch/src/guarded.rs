@@ -25,6 +25,8 @@ pub(crate) struct GuardedPaths {
     homes: Vec<PathBuf>,
     /// Stockade's own files and the console's sources.
     never_granted: Vec<PathBuf>,
+    /// A policy's `denied_paths`.
+    denied: Vec<PathBuf>,
     /// The guarded paths. They are found on first use, since that means listing the home folders.
     guarded: OnceCell<Vec<Exclusion>>,
     hidden_links: OnceCell<Vec<(PathBuf, PathBuf)>>,
@@ -53,9 +55,23 @@ impl GuardedPaths {
         Self {
             homes: home_folders(user),
             never_granted,
+            denied: Vec::new(),
             guarded: OnceCell::new(),
             hidden_links: OnceCell::new(),
         }
+    }
+
+    /// Has every rule leave these out too. A grant inside one is for the policy's check to refuse.
+    pub(crate) fn denying(self, denied: Vec<PathBuf>) -> Self {
+        Self { denied, ..self }
+    }
+
+    pub(crate) fn has_denied_paths(&self) -> bool {
+        !self.denied.is_empty()
+    }
+
+    pub(crate) fn homes(&self) -> &[PathBuf] {
+        &self.homes
     }
 
     pub(crate) fn is_never_granted(&self, path: &Path) -> bool {
@@ -112,7 +128,7 @@ impl GuardedPaths {
     }
 
     fn never_granted_trees(&self) -> impl Iterator<Item = Exclusion> {
-        self.never_granted.iter().cloned().map(Exclusion::Tree)
+        self.never_granted.iter().chain(&self.denied).cloned().map(Exclusion::Tree)
     }
 
     fn guarded(&self) -> &[Exclusion] {

@@ -26,6 +26,16 @@ pub(crate) fn is_known(path: &Path) -> bool {
     family(path).is_some()
 }
 
+/// Whether an interpreter has the rest of an installation around it.
+pub(crate) fn is_in_installation(real: &Path) -> bool {
+    match (prefix_of(real), family(real)) {
+        (Some(prefix), Some(family)) => {
+            is_installation_of(prefix, family) || prefix.ends_with(format!(".{family}"))
+        }
+        _ => false,
+    }
+}
+
 /// Makes the rules for the files that a program needs besides itself. `invoked` is the path by
 /// which the program is started, and `real` is its real path.
 pub(crate) fn installation(

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use stockade_manifest::transport::LocalCommand;
 use stockade_permissions::{Isolation, Network, Permissions};
+use stockade_policy::asking::AskList;
 use stockade_policy::config::Explaining;
+use stockade_policy::denying::{KnownAs, ToolLists};
 use stockade_policy::provenance::Provenance;
 use stockade_policy::rules::{PackageManagerPermit, Rules};
 use stockade_policy::server::ServerEntry;
@@ -13,7 +15,10 @@ use stockade_policy::server::ServerEntry;
 use crate::plan::{Home, Plan, Subject};
 use crate::references::filled_command;
 use crate::workspaces::follow_into_worktree;
-use crate::{Cleared, Error, Preview, UserContext, admit, prepare, preview};
+use crate::{
+    AddressCheck, Cleared, Error, Preview, UserContext, admit, known_as, path_caps, prepare,
+    preview, source,
+};
 
 /// A launch that has not been checked yet.
 #[derive(Clone)]
@@ -115,12 +120,49 @@ impl<'a> Launch<'a> {
 
     /// The part of [`Self::check`] that a change of the rules can fail while the addon runs.
     pub fn admit(&self) -> Result<(), Error> {
-        admit::admit(&self.0)
+        admit::admit(&self.0).map(drop)
     }
 
-    /// Checks that every policy allows the addon's hosts, and that bound secrets can stay outside.
-    pub fn check_network(&self) -> Result<(), Error> {
+    /// Every reason for which [`Self::admit`] fails.
+    pub fn refusals(&self) -> Vec<Error> {
+        admit::refusals(&self.0)
+    }
+
+    /// Checks that the addon is not revoked, and that every policy lets it be installed from there.
+    pub fn check_source(&self, from: &Provenance) -> Result<(), Error> {
+        self.0.server().map_or(Ok(()), |server| source::check_install(&self.0, server, from))
+    }
+
+    /// `None` if the rules let a remote addon use any address.
+    pub fn address_check(&self) -> Result<Option<AddressCheck>, Error> {
+        self.0.server().map_or(Ok(None), |server| AddressCheck::of(&self.0, server))
+    }
+
+    /// What the patterns of these lists could mean the addon by.
+    pub fn known_as(&self, lists: &[&AskList]) -> KnownAs {
+        self.0.server().map(|server| known_as::find(&self.0, server, lists)).unwrap_or_default()
+    }
+
+    /// The policies' `tools.deny`, as they hold for this addon.
+    pub fn denied_tools(&self) -> ToolLists {
+        let lists: Vec<_> = self.0.rules.all_tool_rules().map(|(_, tools)| &tools.deny).collect();
+        let mut known = self.known_as(&lists);
+        if lists.iter().any(|list| list.names_an_extension()) {
+            known_as::add_listed_names(&mut known, &self.0);
+        }
+        ToolLists::denied(self.0.rules, &known)
+    }
+
+    /// Checks that every policy allows the addon's paths, hosts, sockets and ports, and that bound
+    /// secrets can stay outside.
+    pub fn check_reach(&self) -> Result<(), Error> {
+        admit::check_paths(&self.0)?;
         admit::check_network(&self.0)
+    }
+
+    /// What a policy's `denied_paths` take out of the grants.
+    pub fn denied_within_grants(&self) -> Vec<String> {
+        path_caps::denied_within_grants(&self.0)
     }
 
     /// Works out what the process would be given, and starts nothing.

@@ -26,8 +26,7 @@ pub(crate) fn verify(path: &Path, shown: &Path, pinned: Sha256Hash) -> Result<Fi
 /// between the check of its hash and its start.
 pub(crate) fn private_copy(command: &Path, folder: &Path) -> io::Result<PathBuf> {
     let copy = folder.join(command.file_name().unwrap_or_default());
-    let mut target = File::options().write(true).create_new(true).mode(0o500).open(&copy)?;
-    io::copy(&mut file::open_regular(command)?, &mut target)?;
+    copy_file(command, &copy)?;
     // A script finds its modules beside itself, so the copy gets a link to each file beside the
     // original. A link gives no access that the grants do not.
     for sibling in file::entries(command.parent().unwrap_or(command)) {
@@ -36,4 +35,10 @@ pub(crate) fn private_copy(command: &Path, folder: &Path) -> io::Result<PathBuf>
         }
     }
     Ok(copy)
+}
+
+pub(crate) fn copy_file(original: &Path, copy: &Path) -> io::Result<()> {
+    let mut target = File::options().write(true).create_new(true).mode(0o500).open(copy)?;
+    io::copy(&mut file::open_regular(original)?, &mut target)?;
+    Ok(())
 }

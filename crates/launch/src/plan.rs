@@ -21,7 +21,7 @@ use crate::file_access::{FileAccess, OwnFiles};
 use crate::guarded::GuardedPaths;
 use crate::program::Program;
 use crate::runtimes::check_runtime;
-use crate::{Error, UserContext};
+use crate::{Error, UserContext, path_caps};
 
 // Consent and policies compare limits with the first, and the keeper enforces the second.
 const _: () =
@@ -140,7 +140,9 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn guarded_paths(&self) -> GuardedPaths {
-        GuardedPaths::new(self.user, &self.rules.config.console.sources)
+        let guarded_paths = GuardedPaths::new(self.user, &self.rules.config.console.sources);
+        let denied = path_caps::denied_paths(self, &guarded_paths);
+        guarded_paths.denying(denied)
     }
 
     /// The folder that the program would start in without a sandbox.

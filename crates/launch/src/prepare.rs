@@ -7,8 +7,11 @@ use std::time::SystemTime;
 
 use stockade_egress::{Egress, RENEW_AFTER};
 use stockade_permissions::Permissions;
+use stockade_policy::code_loading::could_load_code;
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
-use stockade_sandbox::{Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support};
+use stockade_sandbox::{
+    Access, Backend, Confinement, Network, PathRule, Scratch, Spec, Support, is_always_readable,
+};
 use stockade_store::file;
 use stockade_types::template;
 
@@ -19,6 +22,7 @@ use crate::environment::{self, Environment};
 use crate::file_access::FileAccess;
 use crate::guarded::GuardedPaths;
 use crate::home::SavedFiles;
+use crate::in_house::{self, InHouseCode};
 use crate::plan::{Home, Plan};
 use crate::program::{self, Program};
 use crate::running::Cleared;
@@ -34,6 +38,8 @@ struct Draft<'a> {
     /// What `{data}` stands for.
     data: PathBuf,
     program: Program,
+    /// The checked script, and the position of the argument that it replaces.
+    script: Option<(usize, PathBuf)>,
     env: Environment,
     cwd: PathBuf,
     /// `None` for a launch that is not confined.
@@ -57,7 +63,7 @@ pub(crate) fn check(plan: &Plan<'_>) -> Result<Cleared, Error> {
 }
 
 fn prepare(plan: &Plan<'_>) -> Result<Cleared, Error> {
-    admit(plan)?;
+    let admitted_code = admit(plan)?;
     plan.user.remove_abandoned_scratch();
     let mut draft = Draft::new(plan)?;
     let support = plan.support()?;
@@ -68,12 +74,15 @@ fn prepare(plan: &Plan<'_>) -> Result<Cleared, Error> {
     if let Some(permissions) = plan.isolation.permissions() {
         draft.confine(permissions, support)?;
     }
+    if let Some(code) = &admitted_code {
+        draft.hold_to_hash(code)?;
+    }
     let executable = draft.verify_pin()?;
     if matches!(plan.home, Home::Lasting(_)) {
         file::create_private_dir(&draft.data)?;
     }
     let saved_files = draft.prepare_home()?;
-    draft.add_env_file()?;
+    draft.add_env_file(admitted_code.is_some())?;
     draft.add_own_variables(&secrets);
     draft.give_java_its_folders();
     draft.fix_hash_seed();
@@ -136,6 +145,7 @@ impl<'a> Draft<'a> {
             cwd: plan.wanted_folder(&data),
             data,
             env: environment::unconfined(plan),
+            script: None,
             confinement: None,
             grants: Vec::new(),
             temporary: None,
@@ -179,6 +189,34 @@ impl<'a> Draft<'a> {
             .map_err(|source| Error::PrepareHome { home: self.data.clone(), source })
     }
 
+    /// Makes the launch run the very bytes whose hash was admitted.
+    fn hold_to_hash(&mut self, code: &InHouseCode) -> Result<(), Error> {
+        let user = self.plan.user;
+        // No addon can write these places, and a program there may depend on where it is.
+        let is_fixed =
+            is_always_readable(&code.real) || code.real.starts_with(user.store.code_root());
+        let mut checked = code.real.clone();
+        if !is_fixed {
+            let folder = self.scratch.add()?;
+            checked = in_house::private_copy(&code.real, &folder, self.confinement.as_ref())
+                .map_err(Error::Prepare)?;
+            pin::verify(&checked, &code.real, code.hash)?;
+            if let Some(confinement) = &mut self.confinement {
+                confinement.paths.push(PathRule::new(folder, Access::Read));
+            }
+        }
+        if let Some(position) = code.argument {
+            self.script = Some((position, checked));
+            return Ok(());
+        }
+        // The `#!` line is read again, now that it cannot change.
+        let names_interpreter =
+            self.plan.server().is_some_and(|server| server.interpreter.is_some());
+        let interpreter = self.program.interpreter.take().filter(|_| names_interpreter);
+        self.program = Program::find(user, &checked, &self.cwd, interpreter)?;
+        Ok(())
+    }
+
     /// Returns the descriptor to execute, if the command is a pinned binary.
     fn verify_pin(&mut self) -> Result<Option<File>, Error> {
         let Some(pinned) = self.plan.command.as_ref().and_then(|command| command.pin) else {
@@ -218,7 +256,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A variable that the launch has already, such as HOME or a granted one, keeps its value.
-    fn add_env_file(&mut self) -> Result<(), Error> {
+    fn add_env_file(&mut self, is_held_to_hash: bool) -> Result<(), Error> {
         let Some(stored) = self.plan.server().and_then(|server| server.env_file.as_ref()) else {
             return Ok(());
         };
@@ -229,6 +267,9 @@ impl<'a> Draft<'a> {
         let path = self.plan.user.expand_path(stored, &self.data);
         // Of two lines for one name, the later one counts.
         for (name, value) in crate::env_file::read(&path, is_readable)?.into_iter().rev() {
+            if is_held_to_hash && could_load_code(&name) {
+                return Err(Error::EnvFileLoadsCode(name));
+            }
             self.env.entry(name.into()).or_insert(value.into());
         }
         Ok(())
@@ -322,7 +363,12 @@ impl<'a> Draft<'a> {
     fn spec(&self, secrets: &Secrets, support: Support) -> Spec {
         let plan = self.plan;
         let mut argv = self.program.argv();
-        argv.extend(plan.args().iter().map(|stored| self.expand(stored, secrets)));
+        for (position, stored) in plan.args().iter().enumerate() {
+            argv.push(match &self.script {
+                Some((replaced, script)) if *replaced == position => script.into(),
+                _ => self.expand(stored, secrets),
+            });
+        }
         argv.extend(plan.more_args.iter().cloned());
         let mut remove_after: Vec<_> =
             self.scratch.folders.iter().map(|folder| folder.path().into()).collect();

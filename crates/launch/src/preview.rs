@@ -12,7 +12,7 @@ use stockade_types::template;
 use crate::controls::own_controls;
 use crate::file_access::FileAccess;
 use crate::plan::{Plan, Subject};
-use crate::{Error, grant_notes, path_risks, runs_later};
+use crate::{Error, grant_notes, path_caps, path_risks, runs_later};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Preview {
@@ -102,6 +102,9 @@ fn notes(plan: &Plan<'_>, permissions: &Permissions, files: &FileAccess<'_>) -> 
         notes.push(format!("{path} does not exist, and is granted only once it does"));
     }
     notes.extend(grant_notes::notes(plan.user, files));
+    for path in path_caps::denied_within_grants(plan) {
+        notes.push(format!("{path} is left out, by a policy's `denied_paths`"));
+    }
     if permissions.network == Network::Any
         && plan.has_bound_secret()
         && permissions.listen.is_empty()

@@ -86,7 +86,7 @@ impl Installer {
             entry.alias = None;
         }
         settings.entries.push(Entry::of(server));
-        let source = Source::Trial(Box::new(rules), from.clone());
+        let source = Source::Trial(Box::new(rules), Box::new(from.clone()));
         LocalGateway::open(gateway::setup(&self.ops, source, Some(name)), self.ops.interruption())
     }
 

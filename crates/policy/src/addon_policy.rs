@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 use stockade_document::{Problem, Table, choices};
-use stockade_permissions::Network;
+use stockade_permissions::{Network, append_new};
 use stockade_types::hosts::HostRule;
 use stockade_types::{ReleaseAge, Target};
 
 use crate::caps::{LocalReach, Restrictions};
+use crate::path_caps::PathCaps;
 
 pub const PUBLIC_PACK_REGISTRY: &str = "https://ctxpkg.com/api";
 
@@ -52,6 +53,11 @@ pub struct AddonPolicy {
     pub local_reach: LocalReach,
     #[serde(flatten)]
     pub restrictions: Restrictions,
+    #[serde(flatten)]
+    pub path_caps: PathCaps,
+    /// Whether `doctor` fails while a client starts a server by itself.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forbid_outside_servers: bool,
 }
 
 impl Default for AddonPolicy {
@@ -80,6 +86,8 @@ impl AddonPolicy {
         min_release_age: ReleaseAge::ZERO,
         local_reach: LocalReach::UNSET,
         restrictions: Restrictions::NONE,
+        path_caps: PathCaps::UNSET,
+        forbid_outside_servers: false,
     };
 
     /// `self` gives the defaults.
@@ -90,6 +98,7 @@ impl AddonPolicy {
         self.allowed_hosts = table.optional("allowed_hosts")?;
         self.local_reach = LocalReach::read(&mut table)?;
         self.restrictions = Restrictions::read(&mut table)?;
+        self.path_caps = PathCaps::read(&mut table)?;
         self.sandbox = table.optional("sandbox")?.unwrap_or(self.sandbox);
         self.allow_bootstrap = table.optional("allow_bootstrap")?.unwrap_or(self.allow_bootstrap);
         self.min_release_age = table.optional("min_release_age")?.unwrap_or(self.min_release_age);
@@ -101,7 +110,7 @@ impl AddonPolicy {
     }
 
     /// The switches that are stricter when on.
-    fn safeguards(&mut self) -> [(&'static str, &mut bool); 8] {
+    fn safeguards(&mut self) -> [(&'static str, &mut bool); 9] {
         [
             ("require_signature", &mut self.require_signature),
             ("block_risky", &mut self.block_risky),
@@ -111,6 +120,7 @@ impl AddonPolicy {
             ("require_redaction", &mut self.require_redaction),
             ("forbid_guarded_paths", &mut self.forbid_guarded_paths),
             ("forbid_yes", &mut self.forbid_yes),
+            ("forbid_outside_servers", &mut self.forbid_outside_servers),
         ]
     }
 
@@ -121,6 +131,7 @@ impl AddonPolicy {
         self.allow_bootstrap &= org.allow_bootstrap;
         self.min_release_age = self.min_release_age.max(org.min_release_age);
         self.restrictions.tighten(&org.restrictions);
+        append_new(&mut self.path_caps.denied_paths, &org.path_caps.denied_paths);
         for ((_, own), (_, other)) in self.safeguards().into_iter().zip(org.clone().safeguards()) {
             *own |= *other;
         }
@@ -148,6 +159,9 @@ impl AddonPolicy {
         let keys = [
             ("allowed_sockets", self.local_reach.allowed_sockets.is_some()),
             ("allowed_listen", self.local_reach.allowed_listen.is_some()),
+            ("allowed_read", self.path_caps.allowed_read.is_some()),
+            ("allowed_write", self.path_caps.allowed_write.is_some()),
+            ("denied_paths", !self.path_caps.denied_paths.is_empty()),
             ("protect", !self.restrictions.protect.is_empty()),
             ("max_total_memory", self.restrictions.max_total_memory.is_some()),
             ("max_processes", self.restrictions.max_processes.is_some()),

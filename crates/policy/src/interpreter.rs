@@ -4,7 +4,7 @@ use std::path::Path;
 
 use stockade_manifest::transport::LocalCommand;
 
-const FAMILIES: &[&str] = &[
+pub const FAMILIES: &[&str] = &[
     "node", "nodejs", "python", "pypy", "ruby", "perl", "php", "java", "bun", "deno", "bash", "sh",
 ];
 const SCRIPT_EXTENSIONS: &[&str] = &["py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "sh"];

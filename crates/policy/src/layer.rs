@@ -1,8 +1,9 @@
 //! One of the policies in force, and what it says about where something was installed from.
 
-use stockade_types::Target;
+use stockade_types::{SourceKind, Target};
 
 use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY};
+use crate::evidence::Evidence;
 use crate::provenance::Provenance;
 use crate::refusal::Objection;
 
@@ -23,39 +24,62 @@ impl Layer<'_> {
         &self,
         version: &str,
         from: &Provenance,
+        evidence: &Evidence,
     ) -> Option<Objection> {
         match self.policy.policy {
             Admission::VerifiedOnly if !from.verified => Some(Objection::NotVerified),
-            Admission::Allowlist => self.objection_by_allowlist(version, from),
+            Admission::Allowlist => self.objection_by_allowlist(version, from, evidence),
             Admission::Open | Admission::VerifiedOnly | Admission::Closed => None,
         }
     }
 
-    fn objection_by_allowlist(&self, version: &str, from: &Provenance) -> Option<Objection> {
+    /// Whether this is an allowlist with an item of this kind.
+    pub(crate) fn lists(&self, kind: SourceKind) -> bool {
+        self.policy.policy == Admission::Allowlist
+            && self.policy.allowlist.iter().any(|item| item.name.kind() == kind)
+    }
+
+    fn objection_by_allowlist(
+        &self,
+        version: &str,
+        from: &Provenance,
+        evidence: &Evidence,
+    ) -> Option<Objection> {
         // Anyone can host a pack under any name, so a listed name means the pack in one registry.
         if let Some(required) = self.pack_registry()
             && from.registry.as_ref().is_some_and(|used| used != required)
         {
             return Some(Objection::OtherPackRegistry { required: required.to_owned() });
         }
-        let mut identities = Vec::new();
-        if let Some(name) = &from.listed_as {
-            identities.push(name.clone().at(version));
-        }
-        if let Some(package) = &from.package {
-            identities.push(Target::of_package(package));
-        }
+        let mut identities = from.identities(version);
+        let shown = evidence.identity();
+        identities.extend(shown.clone().ok().flatten());
         if identities.iter().any(|identity| self.is_on_allowlist(identity)) {
             return None;
         }
-        match identities.into_iter().next() {
-            Some(identity) => Some(Objection::NotOnAllowlist(identity)),
-            None => Some(Objection::Unlistable),
-        }
+        Some(match (identities.first(), shown) {
+            (Some(identity), _) => Objection::NotOnAllowlist {
+                item: identity.as_item(),
+                instead: self.other_reference_of(identity),
+            },
+            (None, Err(doubt)) => Objection::InDoubt(doubt),
+            (None, Ok(_)) => Objection::Unlistable,
+        })
     }
 
-    fn is_on_allowlist(&self, identity: &Target) -> bool {
+    pub(crate) fn is_on_allowlist(&self, identity: &Target) -> bool {
         self.policy.allowlist.iter().any(|allowed| allowed.covers(identity))
+    }
+
+    /// The same repository at the branch, tag or commit at which the list has it.
+    fn other_reference_of(&self, identity: &Target) -> Option<Box<Target>> {
+        if identity.name.kind() != SourceKind::Repository {
+            return None;
+        }
+        self.policy.allowlist.iter().find_map(|item| {
+            let other = Target { name: identity.name.clone(), version: item.version.clone() };
+            item.covers(&other).then(|| Box::new(other))
+        })
     }
 
     /// The registry that packs must come from. An organisation's policy always requires one.

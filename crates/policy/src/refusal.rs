@@ -1,7 +1,9 @@
 //! Why the rules stop an install or a launch.
 
-use stockade_diagnostics::Hint;
+use stockade_diagnostics::{Hint, text};
 use stockade_types::Target;
+
+use crate::evidence::Doubt;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -22,12 +24,15 @@ pub enum Objection {
     NotInstalledByStockade,
     #[error("only addons that a registry marks as verified are allowed")]
     NotVerified,
-    #[error("`{0}` is not on the allowlist")]
-    NotOnAllowlist(Target),
-    #[error(
-        "the allowlist admits only registry entries, packs, packages, and named plugins and oracles"
-    )]
+    /// `instead` is the same repository at a reference that the list has.
+    #[error("`{item}` is not on the allowlist")]
+    NotOnAllowlist { item: Target, instead: Option<Box<Target>> },
+    #[error("no item of the allowlist can admit it, since it may run other code than its source's")]
     Unlistable,
+    #[error("no item of the allowlist can admit it, since {0}")]
+    InDoubt(Doubt),
+    #[error("the commit is not on a branch or a tag that the allowlist has, and may be a fork's")]
+    ForeignCommit(Target),
     #[error("packs must come from {required}")]
     OtherPackRegistry { required: String },
     #[error("it needs a package manager to be run")]
@@ -45,6 +50,14 @@ pub enum Objection {
     BeyondAllowedHosts(String),
     #[error("it could connect to the socket `{0}`")]
     BeyondAllowedSockets(String),
+    #[error("it could read `{0}`")]
+    BeyondAllowedRead(String),
+    #[error("it could write `{0}`")]
+    BeyondAllowedWrite(String),
+    #[error("`{0}` is granted to nothing")]
+    InDeniedPath(String),
+    #[error("no server may run outside Stockade")]
+    OutsideStockade,
     #[error("it could listen on port {0}")]
     BeyondAllowedListen(u16),
     #[error("with the whole network it could listen on any port")]
@@ -57,14 +70,19 @@ pub enum Objection {
 
 impl Objection {
     /// The key under `[addons]` that raises this objection.
-    fn key(&self) -> &'static str {
+    pub fn key(&self) -> &'static str {
         match self {
             Self::InstallsClosed
             | Self::NotInstalledByStockade
             | Self::NotVerified
-            | Self::NotOnAllowlist(_)
+            | Self::InDoubt(_)
             | Self::Unlistable
             | Self::OtherPackRegistry { .. } => "policy",
+            Self::NotOnAllowlist { .. } | Self::ForeignCommit(_) => "allowlist",
+            Self::BeyondAllowedRead(_) => "allowed_read",
+            Self::BeyondAllowedWrite(_) => "allowed_write",
+            Self::InDeniedPath(_) => "denied_paths",
+            Self::OutsideStockade => "forbid_outside_servers",
             Self::NeedsPackageManager => "allow_bootstrap",
             Self::OpensGuardedPath { .. } | Self::UnconfinedNearGuardedPaths => {
                 "forbid_guarded_paths"
@@ -78,9 +96,63 @@ impl Objection {
             Self::YesForbidden => "forbid_yes",
         }
     }
+
+    /// The item that the list under [`Self::key`] would need.
+    pub fn missing_item(&self) -> Option<String> {
+        match self {
+            Self::NotOnAllowlist { item, .. } | Self::ForeignCommit(item) => Some(item.to_string()),
+            Self::BeyondAllowedRead(path)
+            | Self::BeyondAllowedWrite(path)
+            | Self::BeyondAllowedSockets(path) => Some(path.clone()),
+            _ => None,
+        }
+    }
+
+    /// What the user can do without a change of the policy.
+    fn way_out(&self) -> Option<String> {
+        let way = match self {
+            Self::NotOnAllowlist { instead: Some(listed), .. } => {
+                return Some(format!("add it as `{listed}`"));
+            }
+            Self::InDoubt(doubt) => doubt.fix(),
+            Self::NotInstalledByStockade => "add it again with `stockade addon add`",
+            Self::Unlistable => "add it again, without `--with` or a variable that loads code",
+            Self::BeyondAllowedRead(_)
+            | Self::BeyondAllowedWrite(_)
+            | Self::InDeniedPath(_)
+            | Self::BeyondAllowedSockets(_)
+            | Self::BeyondAllowedHosts(_)
+            | Self::BeyondAllowedListen(_) => {
+                "do without that grant (see `stockade addon disallow`)"
+            }
+            Self::Unconfined
+            | Self::UnconfinedNearGuardedPaths
+            | Self::UnconfinedDespite { .. } => {
+                "confine it by a first grant, with `stockade addon allow`"
+            }
+            _ => return None,
+        };
+        Some(way.to_owned())
+    }
+
+    fn hint(&self, is_users_own: bool) -> String {
+        let key = self.key();
+        let change = match (self.missing_item(), is_users_own) {
+            (Some(item), true) => {
+                format!("add {item:?} to the list, with `stockade config set addons.{key} …`")
+            }
+            (Some(item), false) => format!("its owner can add {item:?} to `addons.{key}`"),
+            (None, true) => format!("`stockade config set addons.{key} …` changes that"),
+            (None, false) => format!("only its owner can change `addons.{key}`"),
+        };
+        match self.way_out() {
+            Some(way) => format!("{way}; or else {change}"),
+            None => change,
+        }
+    }
 }
 
-fn policy_name(owner: Option<&str>) -> String {
+pub fn policy_name(owner: Option<&str>) -> String {
     match owner {
         Some(owner) => format!("the policy of {owner}"),
         None => "your own policy".to_owned(),
@@ -92,17 +164,14 @@ impl Hint for Refusal {
         Some(match self {
             Self::Revoked { org: Some(org), .. } => format!("{org} revoked it"),
             Self::Revoked { target: Target { name, version: Some(version) }, .. } => {
+                let name = text::command_line([name.as_str()]);
                 format!("`stockade addon unrevoke {name} --version {version}` lifts that")
             }
             Self::Revoked { target, .. } => {
-                format!("`stockade addon unrevoke {}` lifts that", target.name)
+                let name = text::command_line([target.name.as_str()]);
+                format!("`stockade addon unrevoke {name}` lifts that")
             }
-            Self::Policy { owner: Some(_), objection } => {
-                format!("only its owner can change `addons.{}`", objection.key())
-            }
-            Self::Policy { owner: None, objection } => {
-                format!("`stockade config set addons.{} …` changes that", objection.key())
-            }
+            Self::Policy { owner, objection } => objection.hint(owner.is_none()),
         })
     }
 }

@@ -10,10 +10,11 @@ use stockade_manifest::transport::LocalCommand;
 use stockade_permissions::{Capabilities, Isolation, Network};
 use stockade_redact::Redactor;
 
-use stockade_types::{AddonName, SourceId, Target};
+use stockade_types::{AddonName, SourceId, SourceKind, Target};
 
 use crate::addon_policy::{AddonPolicy, Admission, SandboxMode};
 use crate::config::Config;
+use crate::denying::locations_of;
 use crate::layer::Layer;
 use crate::org::{Feed, OrgPolicy, Trust};
 use crate::provenance::Provenance;
@@ -106,10 +107,6 @@ impl Rules {
         self.layers().any(|layer| layer.policy.allowed_hosts.is_some())
     }
 
-    pub fn org_restricts_sources(&self) -> bool {
-        self.org_policies.iter().any(|org| org.addons.policy != Admission::Open)
-    }
-
     /// Each revocation, with the organisation that issued it unless it is the user's own.
     pub fn all_revocations(&self) -> impl Iterator<Item = (Option<&String>, &Revocation)> {
         let from_feed = self.feed.iter().flat_map(|feed| {
@@ -128,6 +125,9 @@ impl Rules {
         }
         if let Some(package) = &server.package {
             self.check_not_revoked(&Target::of_package(package))?;
+        }
+        for location in locations_of(server) {
+            self.check_not_revoked(&location)?;
         }
         match server.transport.command() {
             Some(command) => self.check_command_not_revoked(command),
@@ -151,46 +151,25 @@ impl Rules {
         Ok(())
     }
 
-    /// Refuses an install that holds a revoked pack or package.
+    /// Refuses an install that holds a revoked pack, package, commit or bundle.
     pub fn check_contents_not_revoked(&self, from: &Provenance) -> Result<(), Refusal> {
         for (name, version) in &from.contains {
             self.check_not_revoked(&name.clone().at(version))?;
+        }
+        for identity in from.identities("").iter().filter(|one| one.name.kind() != SourceKind::Name)
+        {
+            self.check_not_revoked(identity)?;
         }
         Ok(())
     }
 
     pub fn check_not_revoked(&self, target: &Target) -> Result<(), Refusal> {
-        self.refuse_revoked(|revoked| revoked.covers(target))
+        self.refuse_revoked(|revoked| revoked.stops(target))
     }
 
     /// Refuses if no install at all is allowed, before anything is downloaded to be looked at.
     pub fn check_installs_open(&self) -> Result<(), Refusal> {
         self.refuse_if(Objection::InstallsClosed, |policy| policy.policy == Admission::Closed)
-    }
-
-    /// Checks that something from this source may be installed.
-    pub fn check_source(&self, version: &str, from: &Provenance) -> Result<(), Refusal> {
-        self.ask_each_policy(|layer| match layer.policy.policy {
-            Admission::Closed => Some(Objection::InstallsClosed),
-            _ => layer.objection_to_source(version, from),
-        })
-    }
-
-    /// Checks that something installed may run. `from` is `None` for an entry that was written or
-    /// edited by hand.
-    ///
-    /// Only organisations are asked. The user's own `policy` is in the same file as the entry, so
-    /// whoever can write the entry can change the policy too.
-    pub fn check_installed(&self, version: &str, from: Option<&Provenance>) -> Result<(), Refusal> {
-        self.ask_each_policy(|layer| {
-            if layer.is_users_own() || layer.policy.policy == Admission::Open {
-                return None;
-            }
-            match from {
-                Some(from) => layer.objection_to_source(version, from),
-                None => Some(Objection::NotInstalledByStockade),
-            }
-        })
     }
 
     pub fn check_oracle_not_revoked(&self, oracle: &OracleManifest) -> Result<(), Refusal> {
@@ -200,7 +179,7 @@ impl Rules {
     /// Checks that an oracle that is not bundled with Stockade may run.
     pub fn check_unofficial_oracle(&self, oracle: &OracleManifest) -> Result<(), Refusal> {
         self.check_oracle_not_revoked(oracle)?;
-        self.check_installed(&oracle.version, Some(&Provenance::of_oracle(&oracle.name)))
+        self.check_installed(&oracle.version, &Provenance::of_oracle(&oracle.name))
     }
 
     /// Lets a package manager install an addon from this source.
@@ -282,6 +261,11 @@ impl Rules {
         })
     }
 
+    /// Checks that a client may start a server by itself.
+    pub fn check_outside_servers_allowed(&self) -> Result<(), Refusal> {
+        self.refuse_if(Objection::OutsideStockade, |policy| policy.forbid_outside_servers)
+    }
+
     /// Checks that `-y` may stand in for a person's answer.
     pub fn check_yes_allowed(&self) -> Result<(), Refusal> {
         self.refuse_if(Objection::YesForbidden, |policy| policy.forbid_yes)
@@ -317,6 +301,7 @@ impl Rules {
             && own_policy.enforce_capabilities == other_policy.enforce_capabilities
             && own_policy.require_redaction == other_policy.require_redaction
             && own_policy.restrictions == other_policy.restrictions
+            && own_policy.path_caps == other_policy.path_caps
             && self.org_policies == other.org_policies
             && self.config.gateway.explain == other.config.gateway.explain
             && self.config.console.sources == other.config.console.sources
@@ -324,7 +309,7 @@ impl Rules {
     }
 
     /// The organisations' policies, and then the user's own.
-    fn layers(&self) -> impl Iterator<Item = Layer<'_>> {
+    pub(crate) fn layers(&self) -> impl Iterator<Item = Layer<'_>> {
         let of_orgs = self.org_policies.iter();
         of_orgs
             .map(|org| Layer { policy: &org.addons, owner: Some(&org.owner) })
@@ -332,7 +317,7 @@ impl Rules {
     }
 
     /// Refuses in the name of the first policy that has an objection.
-    fn ask_each_policy(
+    pub(crate) fn ask_each_policy(
         &self,
         objection_of: impl Fn(&Layer<'_>) -> Option<Objection>,
     ) -> Result<(), Refusal> {

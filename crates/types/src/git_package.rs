@@ -10,7 +10,7 @@ use crate::package::{Ecosystem, Package};
 
 const SCHEMES: &[&str] = &["https", "http", "ssh", "git", "file"];
 /// npm's prefixes, each with its site's host.
-const SITES: &[(&str, &str)] =
+pub(crate) const SITES: &[(&str, &str)] =
     &[("github:", "github.com"), ("gitlab:", "gitlab.com"), ("bitbucket:", "bitbucket.org")];
 const COMMIT_DIGITS: usize = 40;
 
@@ -29,6 +29,16 @@ pub struct GitPackage {
 }
 
 impl GitPackage {
+    /// Reads a source, where `npm:` or `pypi:` before a repository says which of its packages is
+    /// meant. `None` if the text does not name a repository.
+    pub fn parse_source(text: &str) -> Option<Result<Self, Problem>> {
+        match text.split_once(':') {
+            Some(("npm", rest)) => Self::parse(Some(Ecosystem::Npm), rest),
+            Some(("pypi", rest)) => Self::parse(Some(Ecosystem::Pypi), rest),
+            _ => Self::parse(None, text),
+        }
+    }
+
     /// Reads any of npm's and uv's spellings. `None` if the text does not name a repository.
     pub fn parse(ecosystem: Option<Ecosystem>, text: &str) -> Option<Result<Self, Problem>> {
         let (name, location) = match text.split_once('@') {
@@ -86,9 +96,7 @@ impl GitPackage {
 
     /// Whether the reference is a whole commit id, which nobody can move.
     pub fn is_exact(&self) -> bool {
-        self.reference.as_ref().is_some_and(|reference| {
-            reference.len() == COMMIT_DIGITS && reference.chars().all(|c| c.is_ascii_hexdigit())
-        })
+        self.reference.as_deref().is_some_and(is_commit)
     }
 
     /// The name that the package probably has.
@@ -100,6 +108,10 @@ impl GitPackage {
         let last = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         last.trim_end_matches(".git")
     }
+}
+
+pub(crate) fn is_commit(reference: &str) -> bool {
+    reference.len() == COMMIT_DIGITS && reference.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 /// Spells a location as a URL. `None` if it is not a repository's location.

@@ -12,10 +12,12 @@ mod hash;
 pub mod hosts;
 mod http_url;
 mod identity;
+mod location;
 mod name;
 pub mod package;
 mod package_spec;
 mod release_age;
+mod repository;
 mod size;
 pub mod template;
 
@@ -23,7 +25,7 @@ pub use git_package::GitPackage;
 pub use globs::Globs;
 pub use hash::{Sha256Hash, sha256_hex};
 pub use http_url::HttpUrl;
-pub use identity::{ExtensionId, ExtensionKind, SourceId, Target};
+pub use identity::{ExtensionId, ExtensionKind, SourceId, SourceKind, Target};
 pub use name::{
     AddonName, MarketplaceName, OracleName, PackName, PluginName, check_name, check_variable,
     is_word, slug, split_pack,

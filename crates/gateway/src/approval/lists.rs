@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use stockade_policy::asking::AskList;
+use stockade_policy::denying::KnownAs;
 use stockade_policy::hiding::{PROJECT_FILE, Project};
 use stockade_policy::rules::Rules;
 
@@ -15,6 +16,8 @@ pub(crate) struct AskLists {
     /// Each with the place where it is written.
     for_all: Vec<(String, AskList)>,
     by_addon: BTreeMap<String, AskList>,
+    /// The lists that name a source, as they hold for each extension.
+    by_source: BTreeMap<String, Vec<(String, AskList)>>,
 }
 
 impl AskLists {
@@ -45,10 +48,32 @@ impl AskLists {
         }
     }
 
+    pub(crate) fn names_sources(&self) -> bool {
+        let mut all = self.for_all.iter().map(|(_, list)| list).chain(self.by_addon.values());
+        all.any(|list| list.sources().next().is_some())
+    }
+
+    pub(crate) fn resolve_sources(
+        &mut self,
+        owner: &str,
+        known_as: impl FnOnce(&[&AskList]) -> KnownAs,
+    ) {
+        let known = known_as(&self.of_owner(owner).map(|(_, list)| list).collect::<Vec<_>>());
+        let resolve = |(place, list): (&str, &AskList)| {
+            (place.to_owned(), list.for_sources(|source| known.is_from(source)))
+        };
+        let resolved = self.of_owner(owner).map(resolve).collect();
+        self.by_source.insert(owner.to_owned(), resolved);
+    }
+
+    fn of_owner(&self, owner: &str) -> impl Iterator<Item = (&str, &AskList)> {
+        let of_entry = self.by_addon.get(owner).map(|list| ("its entry", list));
+        let placed = self.by_source.get(owner).unwrap_or(&self.for_all);
+        placed.iter().map(|(place, list)| (place.as_str(), list)).chain(of_entry)
+    }
+
     pub(crate) fn reason_for(&self, tool: &Definition) -> Option<Reason> {
-        let of_entry = self.by_addon.get(tool.id.owner()).map(|list| ("its entry", list));
-        let for_all = self.for_all.iter().map(|(place, list)| (place.as_str(), list));
-        for_all.chain(of_entry).find_map(|(place, list)| {
+        self.of_owner(tool.id.owner()).find_map(|(place, list)| {
             let pattern = list.find(&tool.names(), || tool.annotations().is_destructive)?;
             Some(Reason::ToolsAsk { pattern: pattern.to_string(), place: place.to_owned() })
         })

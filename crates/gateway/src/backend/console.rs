@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 use serde_json::value::to_raw_value;
 use stockade_mcp::tool::Tool;
+use stockade_policy::denying::{KnownAs, ToolLists};
 use stockade_policy::rules::Rules;
 use tokio::sync::oneshot;
 
@@ -18,7 +19,10 @@ const OWNER: &str = "locked";
 pub(crate) fn tools(shared: &Shared) -> Table {
     let definitions = shared.console.tools();
     let tools = definitions.iter().filter_map(|json| Tool::new(to_raw_value(json).ok()?));
-    Table::new(OWNER, Naming::BuiltIn, tools, |tool| tool.hidden_by(&shared.project.borrow()))
+    let denied = ToolLists::denied(&shared.current_rules(), &KnownAs::default());
+    Table::new(OWNER, Naming::BuiltIn, tools, |tool| {
+        tool.denied_by(&denied).or_else(|| tool.hidden_by(&shared.project.borrow()))
+    })
 }
 
 pub(crate) fn run(

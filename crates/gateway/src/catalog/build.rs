@@ -7,6 +7,7 @@ use std::sync::Arc;
 use stockade_launch::Support;
 use stockade_permissions::Isolation;
 use stockade_policy::config::{Config, Entry};
+use stockade_policy::denying::KnownAs;
 use stockade_policy::server::ServerEntry;
 use stockade_store::{FoundPlugin, Secrets};
 use stockade_types::ExtensionKind;
@@ -41,15 +42,12 @@ pub(super) fn build(
     let reusable_addons = if has_same_settings { &previous.addons[..] } else { &[] };
     let keeps_plugins = has_same_settings
         && previous_rules.confines_plugins() == rules.confines_plugins()
-        // A plugin's table of tools is made with the project's file.
+        // A plugin's table of tools is made with `tools.deny` and the project's file.
+        && previous_rules.config.tools.deny == rules.config.tools.deny
         && previous_project.hides_the_same_as(&shared.project.borrow());
     let reusable_plugins = if keeps_plugins { &previous.hooks.plugins[..] } else { &[] };
 
     let mut catalog = Catalog { rules, is_provisional: inputs.is_settling, ..Catalog::default() };
-    if !shared.is_trial() {
-        let lists = AskLists::new(&catalog.rules, &shared.project.borrow(), &previous.ask_lists);
-        catalog.ask_lists = Rc::new(lists);
-    }
     add_addons(&mut catalog, shared, launcher, reusable_addons, inputs.secrets.as_ref());
     pause::keep_nameless(&mut catalog, shared, &previous_rules.config, reusable_addons);
     if let Some(cut_off) = &inputs.cut_off_config {
@@ -69,8 +67,31 @@ pub(super) fn build(
     if catalog.rules.config.console.is_configured() && shared.only.is_none() && !shared.is_trial() {
         catalog.console_tools = Some(Rc::new(console::tools(shared)));
     }
+    if !shared.is_trial() {
+        let mut lists =
+            AskLists::new(&catalog.rules, &shared.project.borrow(), &previous.ask_lists);
+        resolve_sources(&mut lists, shared, &catalog);
+        catalog.ask_lists = Rc::new(lists);
+    }
     catalog.reaches_local_ports = first_to_reach_local_ports(shared, &catalog);
     catalog
+}
+
+/// Works out now which extensions the patterns that name a source mean, so that a call need not.
+fn resolve_sources(lists: &mut AskLists, shared: &Shared, catalog: &Catalog) {
+    if !lists.names_sources() {
+        return;
+    }
+    for addon in &catalog.addons {
+        let launch = shared.mode.launch(&shared.user, &catalog.rules, &addon.entry);
+        lists.resolve_sources(addon.name(), |all| launch.known_as(all));
+    }
+    for plugin in &catalog.hooks.plugins {
+        let manifest = &plugin.installed.manifest;
+        lists.resolve_sources(&manifest.name, |_| {
+            KnownAs::of_plugin(&manifest.name, &manifest.version)
+        });
+    }
 }
 
 fn withheld(kind: ExtensionKind, name: &str, reason: Reason) -> Withheld {

@@ -130,6 +130,8 @@ pub enum Hidden {
     ByEntry,
     #[error("is hidden by the project's {PROJECT_FILE}")]
     ByProject,
+    #[error("is denied by `tools.deny` in {0}")]
+    ByPolicy(String),
     #[error(
         "is new or has changed, and is withheld until the user has reviewed it with \
          `stockade addon approve {0}`"

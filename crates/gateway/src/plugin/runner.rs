@@ -13,6 +13,7 @@ use stockade_manifest::plugin::{Hook, ToolSpec};
 use stockade_mcp::repair::{self, Kind};
 use stockade_mcp::revision::Era;
 use stockade_mcp::tool::Tool;
+use stockade_policy::denying::{KnownAs, ToolLists};
 use stockade_policy::rules::Rules;
 use stockade_types::PluginName;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -55,11 +56,13 @@ impl Plugin {
         offers_tools: bool,
     ) -> Rc<Self> {
         let specs = if offers_tools { &installed.manifest.tools[..] } else { &[] };
+        let known = KnownAs::of_plugin(&installed.manifest.name, &installed.manifest.version);
+        let denied = ToolLists::denied(&shared.current_rules(), &known);
         let tools = Table::new(
             &installed.manifest.name,
             Naming::of_extension(shared.only.is_some()),
             specs.iter().filter_map(definition_of),
-            |tool| tool.hidden_by(&shared.project.borrow()),
+            |tool| tool.denied_by(&denied).or_else(|| tool.hidden_by(&shared.project.borrow())),
         );
         Rc::new(Self {
             installed: Arc::new(installed),

@@ -54,7 +54,7 @@ impl Rig {
         let setup = Setup {
             find_missing: |_, _| None,
             user: UserContext::new(home.path(), home.path().into(), BTreeMap::new()).unwrap(),
-            source: Source::Trial(Box::new(rules), Provenance::default()),
+            source: Source::Trial(Box::new(rules), Box::<Provenance>::default()),
             only: None,
             searches: false,
             console: &NoConsole,

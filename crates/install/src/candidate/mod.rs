@@ -7,7 +7,7 @@ mod entry;
 mod provenance;
 mod request;
 
-use stockade_launch::{Launch, Preview, UserContext, program};
+use stockade_launch::{Launch, Preview, UserContext, in_own_workspace, program};
 use stockade_manifest::addon::{Dependency, Manifest};
 use stockade_manifest::risk::{self, Severity};
 use stockade_manifest::transport::Transport;
@@ -23,7 +23,6 @@ use self::browser::{Browser, fill_in_browser};
 pub use self::browser::{can_run_confined, find_browser};
 use self::choose_download::{check_options_used, choose_download};
 use self::entry::draft_entry;
-pub(crate) use self::provenance::loads_code;
 pub use self::request::Request;
 use crate::download::platform;
 use crate::entry_edit::start_in_chosen_folder;
@@ -236,7 +235,7 @@ impl Candidate {
         let Context { user, rules, .. } = context;
         self.check_installable(user)?;
         let preview = self.preview(context)?;
-        let provenance = self.provenance(context);
+        let provenance = self.provenance(context)?;
         if let Some(cause) = provenance::other_code(self.download.as_ref(), &self.additions)
             && rules.check_source(&self.server.version, &provenance).is_err()
         {
@@ -245,9 +244,12 @@ impl Candidate {
                 .warn(&format!("with {cause}, other code could run under an allowed name"));
         }
 
-        rules.check_addon_not_revoked(&self.server)?;
-        rules.check_contents_not_revoked(&provenance)?;
-        rules.check_source(&self.server.version, &provenance)?;
+        let there = in_own_workspace(user, &self.server);
+        let mut launch = Launch::addon(&there, rules, &self.server);
+        if self.download.is_some() {
+            launch = launch.before_download();
+        }
+        launch.check_source(&provenance)?;
         if self.needs_package_manager() {
             rules.permit_package_install(&self.server, &provenance)?;
         }
@@ -258,7 +260,7 @@ impl Candidate {
             return Err(PackageError::NeedsBuild(download.spec.to_string()).into());
         }
         rules.check_findings(&preview.findings, Moment::Install)?;
-        Launch::addon(user, rules, &self.server).check_network()?;
+        launch.check_reach()?;
         if !preview.enforcement.sandboxed && !self.server.transport.is_remote() {
             rules.check_unconfined()?;
         }
@@ -269,18 +271,19 @@ impl Candidate {
         Ok(Vetted::new(self.into_plan(provenance)))
     }
 
-    fn provenance(&self, context: Context<'_>) -> Provenance {
+    fn provenance(&self, context: Context<'_>) -> Result<Provenance, Error> {
         let mut provenance = provenance::of(
             &self.manifest,
             &self.origin,
             &self.server,
             self.download.as_ref(),
             &self.additions,
+            self.bundle.as_ref().map(Bundle::sha256).transpose()?,
         );
         if self.pack.is_some() || self.dependencies().next().is_some() {
             provenance.registry = Some(context.packs.url.clone());
         }
-        provenance
+        Ok(provenance)
     }
 
     fn needs_package_manager(&self) -> bool {

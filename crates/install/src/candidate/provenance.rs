@@ -3,31 +3,13 @@
 use std::collections::BTreeMap;
 
 use stockade_manifest::addon::Manifest;
+use stockade_policy::code_loading::{could_load_code, loads_code};
 use stockade_policy::provenance::Provenance;
 use stockade_policy::server::ServerEntry;
 use stockade_store::Additions;
-use stockade_types::SourceId;
+use stockade_types::{PackageSpec, Sha256Hash, SourceId, Target};
 
 use crate::{Download, Origin};
-
-/// The prefixes of the variables that make a runtime load code from elsewhere.
-const CODE_LOADING_VARIABLES: &[&str] = &[
-    "LD_",
-    "DYLD_",
-    "NODE_OPTIONS",
-    "NODE_PATH",
-    "PYTHONPATH",
-    "PYTHONHOME",
-    "PYTHONSTARTUP",
-    "PYTHONUSERBASE",
-    "PYTHONWARNINGS",
-    "PYTHONPYCACHEPREFIX",
-    "BASH_ENV",
-    "RUBYOPT",
-    "RUBYLIB",
-    "PERL5",
-    "JAVA_TOOL_OPTIONS",
-];
 
 /// Returns all of a candidate's provenance but the address of the pack registry.
 ///
@@ -40,8 +22,9 @@ pub(super) fn of(
     server: &ServerEntry,
     download: Option<&Download>,
     additions: &Additions,
+    bundle: Option<Sha256Hash>,
 ) -> Provenance {
-    let mut provenance = Provenance::default();
+    let mut provenance = Provenance { bundle, ..Provenance::default() };
     if origin.has_author() {
         let name = SourceId::as_recorded(&manifest.addon.name);
         provenance.contains.push((name, manifest.addon.version.clone()));
@@ -54,24 +37,30 @@ pub(super) fn of(
             None
         }
     };
-    // A listed manifest's own variables are part of what its name stands for.
+    // A listed manifest's own variables are part of what its name or its hash stands for.
     let listed_variables = match &manifest.mcp {
-        Some(transport) if listed_as.is_some() => transport.keys().stdio.env,
+        Some(transport) if listed_as.is_some() || bundle.is_some() => transport.keys().stdio.env,
         _ => BTreeMap::new(),
     };
-    if adds_code_loading_variable(server, &listed_variables)
-        || other_code(download, additions).is_some()
-    {
-        return provenance;
-    }
-
     provenance.verified = manifest.addon.verified && listed_as.is_some();
     provenance.listed_as = listed_as;
-    if let Some(Download::Package(download)) = download
-        && download.options.with.is_empty()
-        && !download.bins.iter().any(|bin| bin.starts_with("python"))
-    {
-        provenance.package = download.spec.in_registry().cloned();
+
+    let mut runs_other_command = false;
+    if let Some(Download::Package(download)) = download {
+        runs_other_command = !download.options.with.is_empty()
+            || download.bins.iter().any(|bin| bin.starts_with("python"));
+        provenance.package = download.spec.in_registry().filter(|_| !runs_other_command).cloned();
+        if let PackageSpec::Git(package) = &download.spec {
+            provenance.repository = Some(Target::of_repository(package));
+            provenance.commit.clone_from(&download.options.commit);
+        }
+    }
+
+    let added = added_variables(server, &listed_variables);
+    if added.iter().any(|name| loads_code(name)) || other_code(download, additions).is_some() {
+        provenance.disown();
+    } else if runs_other_command || added.iter().any(|name| could_load_code(name)) {
+        provenance.disown_repository_and_bundle();
     }
     provenance
 }
@@ -88,16 +77,8 @@ pub(super) fn other_code(download: Option<&Download>, additions: &Additions) -> 
     Some(download.sources.redirected_by()?.name.clone())
 }
 
-fn adds_code_loading_variable(server: &ServerEntry, listed: &BTreeMap<String, String>) -> bool {
-    server
-        .transport
-        .keys()
-        .stdio
-        .env
-        .iter()
-        .any(|(name, value)| loads_code(name) && listed.get(name) != Some(value))
-}
-
-pub(crate) fn loads_code(variable: &str) -> bool {
-    CODE_LOADING_VARIABLES.iter().any(|prefix| variable.starts_with(prefix))
+fn added_variables(server: &ServerEntry, listed: &BTreeMap<String, String>) -> Vec<String> {
+    let mut variables = server.transport.keys().stdio.env;
+    variables.retain(|name, value| listed.get(name) != Some(value));
+    variables.into_keys().collect()
 }

@@ -10,10 +10,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 use stockade_launch::{Scratch, UserContext, program};
 use stockade_permissions::Network;
+use stockade_policy::rules::Rules;
+use stockade_policy::source_checks::CommitPlace;
 use stockade_redact::Redactor;
 use stockade_store::file;
-use stockade_types::GitPackage;
 use stockade_types::package::Ecosystem;
+use stockade_types::{GitPackage, Target};
 
 use super::cooldown;
 use super::job::{Job, last_lines};
@@ -91,6 +93,37 @@ impl<'a> Git<'a> {
         commit.ok_or_else(|| PackageError::NoReference { url, reference }.into())
     }
 
+    /// Comes before the checkout, since building runs the repository's code.
+    fn check_allowed(
+        &self,
+        rules: &Rules,
+        repository: &Path,
+        package: &GitPackage,
+        commit: &str,
+    ) -> Result<(), Error> {
+        let asked = Target::of_repository(package);
+        rules.check_not_revoked(&asked.name.clone().at(commit))?;
+        if !rules.lists_repositories() {
+            return Ok(());
+        }
+        let holders =
+            self.run(repository, &["for-each-ref", "--format=%(refname)", "--contains", commit])?;
+        let reference = package.reference.as_deref().unwrap_or("HEAD");
+        let is_on_branch =
+            holders.lines().any(|name| name == format!("refs/remotes/origin/{reference}"));
+        let is_tagged = self
+            .commit_of(repository, &format!("refs/tags/{reference}"))
+            .is_some_and(|tagged| tagged == commit);
+        let place = if is_on_branch || is_tagged {
+            CommitPlace::OnAskedReference
+        } else if holders.is_empty() {
+            CommitPlace::Elsewhere
+        } else {
+            CommitPlace::OnAnotherReference
+        };
+        Ok(rules.check_commit(&asked, commit, place)?)
+    }
+
     /// A commit's date is what its author says, so this stops haste and not fraud.
     fn check_age(
         &self,
@@ -157,6 +190,7 @@ impl Checkout {
         context.check_interrupted()?;
         cloned?;
         let commit = git.resolve(&repository, &wanted)?;
+        git.check_allowed(context.rules, &repository, package, &commit)?;
         git.check_age(&repository, &commit, request)?;
 
         let job = Job {

@@ -13,8 +13,7 @@ mod registry;
 
 use std::path::{Path, PathBuf};
 
-use stockade_document::Problem;
-use stockade_types::package::{Ecosystem, Package};
+use stockade_types::package::Package;
 use stockade_types::{GitPackage, HttpUrl, PackName, PackageSpec, split_pack};
 
 pub use self::loaded::Loaded;
@@ -49,7 +48,7 @@ pub enum Source {
 impl Source {
     /// Tells the kind of source from its spelling. The first rule that fits decides.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        if let Some(git) = parse_git(text) {
+        if let Some(git) = GitPackage::parse_source(text) {
             return Ok(Self::Git(git?));
         }
         if text.starts_with("npm:") || text.starts_with("pypi:") {
@@ -99,15 +98,6 @@ impl From<PackageSpec> for Source {
             PackageSpec::Registry(package) => Self::Package(package),
             PackageSpec::Git(package) => Self::Git(package),
         }
-    }
-}
-
-/// `npm:` or `pypi:` before a repository says which of its packages is meant.
-fn parse_git(text: &str) -> Option<Result<GitPackage, Problem>> {
-    match text.split_once(':') {
-        Some(("npm", rest)) => GitPackage::parse(Some(Ecosystem::Npm), rest),
-        Some(("pypi", rest)) => GitPackage::parse(Some(Ecosystem::Pypi), rest),
-        _ => GitPackage::parse(None, text),
     }
 }
 

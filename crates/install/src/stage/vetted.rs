@@ -51,7 +51,7 @@ impl Vetted {
         let provenance = self.provenance_after_download(context.user, &server, &packs)?;
         context.rules.check_addon_not_revoked(&server)?;
         context.rules.check_contents_not_revoked(&provenance)?;
-        if provenance.package != plan.provenance.package {
+        if provenance.identities(&server.version) != plan.provenance.identities(&server.version) {
             context.rules.check_source(&server.version, &provenance)?;
         }
         if let Some(lock) = &plan.lock {
@@ -87,6 +87,16 @@ impl Vetted {
             // A dependency's command could be one that runs any code.
             provenance.package =
                 server.package.clone().filter(|_| !lockfile.resolution.borrows_command);
+        }
+        if provenance.repository.is_some() {
+            provenance.commit.clone_from(&lockfile.resolution.commit);
+        }
+        if let (Some(hash), Some(bundle)) = (&mut provenance.bundle, &self.plan.bundle) {
+            // The file may have been written to while the user was asked.
+            *hash = bundle.sha256()?;
+        }
+        if lockfile.resolution.borrows_command {
+            provenance.disown_repository_and_bundle();
         }
         let folder = install_folder(user, server).unwrap_or_default().join(PACKAGE_FOLDER);
         for resolved in lockfile.packages {

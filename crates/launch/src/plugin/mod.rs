@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use stockade_diagnostics::text;
 use stockade_manifest::plugin::{Command, Hook};
 use stockade_manifest::risk;
-use stockade_permissions::Variables;
+use stockade_permissions::{Isolation, Variables};
 use stockade_policy::rules::{Moment, Rules};
 use stockade_redact::Redactor;
 use stockade_sandbox::{Control, Report, State};
@@ -21,7 +21,7 @@ use self::exchange::{Limits, Stopwatch, exchange};
 use self::outcome::masked;
 pub use self::outcome::{Ending, PluginFailure, PluginOutcome};
 use crate::plan::{Home, Plan, Subject};
-use crate::{Error, Preview, UserContext, admit, prepare, preview};
+use crate::{Error, Preview, UserContext, admit, path_caps, prepare, preview};
 
 const MAX_SHOWN_STDERR_CHARS: usize = 4000;
 
@@ -43,6 +43,7 @@ pub enum PluginCommand {
 impl<'a> PluginLaunch<'a> {
     fn plan(&self, command: Option<&Command>) -> Plan<'a> {
         let isolation = self.rules.plugin_isolation(&self.plugin.manifest);
+        let isolation = path_caps::narrow_plugin(self.user, self.rules, isolation);
         Plan {
             command: command.map(Command::to_local),
             home: Home::Users,
@@ -54,6 +55,25 @@ impl<'a> PluginLaunch<'a> {
     pub fn admit(&self) -> Result<(), Error> {
         admit::admit(&self.plan(None))?;
         Ok(self.rules.check_findings(&self.plugin.manifest.findings(), Moment::Launch)?)
+    }
+
+    /// Every reason for which [`Self::admit`] fails.
+    pub fn refusals(&self) -> Vec<Error> {
+        let mut refusals = admit::refusals(&self.plan(None));
+        let findings = self.plugin.manifest.findings();
+        refusals
+            .extend(self.rules.check_findings(&findings, Moment::Launch).err().map(Error::from));
+        refusals
+    }
+
+    /// What the plugin may do under the rules.
+    pub fn isolation(&self) -> Isolation {
+        self.plan(None).isolation
+    }
+
+    /// What a policy's `denied_paths` take out of the grants.
+    pub fn denied_within_grants(&self) -> Vec<String> {
+        path_caps::denied_within_grants(&self.plan(None))
     }
 
     pub fn preview(&self) -> Result<Preview, Error> {

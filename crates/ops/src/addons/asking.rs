@@ -1,6 +1,7 @@
 //! What `tools.ask` means for one addon's tools, in any workspace.
 
 use serde::Serialize;
+use stockade_launch::{Launch, UserContext};
 use stockade_mcp::annotations::Annotations;
 use stockade_mcp::names::{self, SEPARATOR};
 use stockade_mcp::tool::Tool;
@@ -17,9 +18,19 @@ pub struct Asking {
 }
 
 impl Asking {
-    pub(super) fn of(rules: &Rules, server: &ServerEntry, tools: &[Tool]) -> Self {
+    pub(super) fn of(
+        user: &UserContext,
+        rules: &Rules,
+        server: &ServerEntry,
+        tools: &[Tool],
+    ) -> Self {
         let mut lists = vec![&server.tools.ask, &rules.config.tools.ask];
         lists.extend(rules.org_policies.iter().map(|org| &org.tools.ask));
+        let launch = Launch::addon(user, rules, server);
+        let known = launch.known_as(&lists);
+        let lists: Vec<_> =
+            lists.iter().map(|list| list.for_sources(|one| known.is_from(one))).collect();
+        let denied = launch.denied_tools();
         let mut unmatched = Vec::new();
         for pattern in &server.tools.ask.0 {
             if let AskPattern::Names(globs) = pattern {
@@ -34,7 +45,8 @@ impl Asking {
             unmatched.retain(|globs| !globs.matches_any(&names));
             let is_destructive = || Annotations::of(tool.definition.get()).is_destructive;
             let asks = lists.iter().any(|list| list.find(&names, is_destructive).is_some());
-            if asks && server.tools.admits(&names) {
+            let is_denied = denied.policy_covering(&tool.name, is_destructive).is_some();
+            if asks && server.tools.admits(&names) && !is_denied {
                 asked.push(tool.name.clone());
             }
         }

@@ -2,6 +2,7 @@
 
 use stockade_install::diff::Change;
 use stockade_install::{ProbeError, Staged};
+use stockade_launch::{Launch, in_own_workspace};
 use stockade_policy::server::ServerEntry;
 use stockade_store::audit::{ChangeEvent, EntryVersion};
 use stockade_types::AddonName;
@@ -78,6 +79,7 @@ impl Plan for FinishInstall {
         let offer = staged.offer.clone();
         let probe_error = staged.probe_error.take();
         ops.check_interrupted()?;
+        check_again(&installer.ops, &staged)?;
         let secrets_place = store_pending(&installer.ops, &staged.server.name)?;
         let server = staged.commit(installer.context(), previous.as_ref())?;
         ops.end_step();
@@ -111,4 +113,13 @@ impl Plan for FinishInstall {
         };
         Ok(Done::logged(installed, events))
     }
+}
+
+/// A policy or a revocation may have come while the user was asked, or during the download.
+fn check_again(ops: &Ops, staged: &Staged) -> Result<(), Error> {
+    let rules = ops.rules()?;
+    let there = in_own_workspace(ops.user(), &staged.server);
+    let launch = Launch::addon(&there, &rules, &staged.server);
+    launch.check_source(&staged.provenance)?;
+    Ok(launch.check_reach()?)
 }

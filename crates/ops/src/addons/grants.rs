@@ -244,6 +244,10 @@ impl Plan for ChangeGrants {
             }
             return Ok(Done::unlogged(outcome));
         }
+        if self.consent != Consent::NotNeeded {
+            // A policy may have come while the question was open.
+            self.change.check(ops.user(), &ops.rules()?)?;
+        }
         self.change.commit(ops.user())?;
         Ok(Done::logged(outcome, [ChangeEvent::grants_of(&self.change.next)]))
     }

@@ -87,7 +87,10 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
         refusal: launch.admit().err().map(Error::from),
         is_listed: provenance.listed_as.is_some(),
         labels_by_annotations: annotated_tools(rules, server, preview.labels.to_set(), known_tools),
-        asking: tools.as_ref().map(|tools| Asking::of(rules, server, tools)).unwrap_or_default(),
+        asking: tools
+            .as_ref()
+            .map(|tools| Asking::of(ops.user(), rules, server, tools))
+            .unwrap_or_default(),
         tools: tools.map(|tools| tools.into_iter().map(|tool| tool.name).collect()),
         lockfile: Lockfile::of(ops.user(), server)?,
         code_digest: (!code.is_empty()).then(|| code.digest()),

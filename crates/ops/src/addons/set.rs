@@ -185,6 +185,7 @@ impl Plan for SetEntry {
         if !self.differs() {
             return Ok(Done::unlogged(outcome));
         }
+        self.change.check_again(ops.user(), &ops.rules()?)?;
         let mut user = ops.user().clone();
         user.pending_secrets.clone_from(&self.secrets);
         outcome.secrets_place = store_pending(&ops.with_user(user), &next.name)?;

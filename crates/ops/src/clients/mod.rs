@@ -5,12 +5,15 @@ mod connect;
 mod created_lock;
 mod deny_rule;
 pub mod import;
+mod outside;
 mod variables;
 
 pub use stockade_clients::{Client, Sharing};
 
+pub(crate) use self::config::configs_serving;
 pub use self::config::{ClientConfig, FileEdit, ServerCount, SharedWorkspace};
-pub(crate) use self::config::{configs_serving, is_outside_stockade};
 pub use self::connect::{Connect, Disconnect, Disconnected, Restoration};
 pub use self::deny_rule::{AddDenyRule, connected_clients};
+pub use self::outside::OutsideServer;
+pub(crate) use self::outside::outside_servers;
 pub(crate) use self::variables::{dropped_variables, forward_granted};

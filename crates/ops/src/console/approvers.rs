@@ -109,7 +109,7 @@ impl Plan for CreateKey {
 
     fn consent(&self) -> Consent {
         if self.replaces_a_key {
-            Consent::Confirm("This account has a key already. Replace it?".to_owned())
+            Consent::Widening("This account has a key already. Replace it?".to_owned())
         } else {
             Consent::NotNeeded
         }

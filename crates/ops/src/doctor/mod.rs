@@ -4,6 +4,7 @@ mod connections;
 mod flow;
 mod lock;
 mod namespaces;
+mod outside;
 
 use serde::Serialize;
 use stockade_clients::{ClientEntry, ConfigFile};
@@ -23,7 +24,7 @@ use stockade_types::ByteSize;
 
 use self::namespaces::Obstacle;
 use crate::canary::{self, Attempt};
-use crate::clients::is_outside_stockade;
+use crate::clients::{OutsideServer, outside_servers};
 use crate::context::Ops;
 use crate::error::Error;
 use crate::org::is_stale;
@@ -37,6 +38,8 @@ pub struct Diagnosis {
     /// `None` if the canary could not run.
     pub attempts: Option<Vec<Attempt>>,
     pub checks: Vec<Check>,
+    /// They fail the diagnosis only under `addons.forbid_outside_servers`.
+    pub outside: Vec<OutsideServer>,
 }
 
 #[derive(Serialize)]
@@ -82,7 +85,9 @@ pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
     let attempts = run_canary(ops, &kernel, &mut checks);
     check_namespaces(ops, kernel, &mut checks);
     check_package_managers(ops, &mut checks);
-    check_clients(ops, &mut checks);
+    let outside = outside_servers(ops);
+    check_clients(ops, &outside, &mut checks);
+    outside::check(ops, &outside, &mut checks);
     connections::check(ops, &mut checks);
     check_integrity(ops, &mut checks);
     if let Err(error) = ops.store().usage() {
@@ -96,7 +101,7 @@ pub fn diagnose(ops: &Ops) -> Result<Diagnosis, Error> {
     let Checks(checks) = checks;
     let sandbox_held = attempts.as_ref().is_some_and(|all| all.iter().all(|attempt| attempt.ok));
     let ok = sandbox_held && checks.iter().all(|check| check.status != Status::Failed);
-    Ok(Diagnosis { ok, kernel, enforcement, attempts, checks })
+    Ok(Diagnosis { ok, kernel, enforcement, attempts, checks, outside })
 }
 
 /// The report for an addon that asks for every control.
@@ -147,7 +152,7 @@ fn check_package_managers(ops: &Ops, checks: &mut Checks) {
     }
 }
 
-fn check_clients(ops: &Ops, checks: &mut Checks) {
+fn check_clients(ops: &Ops, outside: &[OutsideServer], checks: &mut Checks) {
     let config = ops.config();
     let is_gone = |server: &&ClientEntry| {
         let Ok(config) = &config else { return false };
@@ -155,24 +160,13 @@ fn check_clients(ops: &Ops, checks: &mut Checks) {
     };
     for file in ConfigFile::all(ops.user(), None) {
         let subject = &format!("client {}", file.client.name());
-        let servers = match file.entries() {
-            Ok(servers) => servers,
-            Err(error) => {
-                checks.warning(subject, explain(&error));
-                continue;
-            }
-        };
+        let servers = file.entries().unwrap_or_default();
         let path = ops.abbreviate(&file.path);
         let gone: Vec<_> = servers.iter().filter(is_gone).filter_map(ClientEntry::addon).collect();
-        let outside = servers.iter().filter(|server| is_outside_stockade(server));
-        let outside = outside.map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ");
         if !gone.is_empty() {
             let gone = gone.join(", ");
             checks.warning(subject, format!("{path} serves addons that are not installed: {gone}"));
-        } else if !outside.is_empty() {
-            let detail = format!("outside Stockade: {outside} (see `stockade import {path}`)");
-            checks.warning(subject, detail);
-        } else if !servers.is_empty() {
+        } else if !servers.is_empty() && outside.iter().all(|server| server.file != path) {
             checks.ok(subject, path);
         }
     }

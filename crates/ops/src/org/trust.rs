@@ -38,6 +38,7 @@ impl TrustKey {
         } else if ops.readable_rules().addons().require_signature
             || store.org_policy_file().exists()
             || store.feed_file().exists()
+            || ops.user().variable("LEANCTX_ORG_POLICY").is_some()
         {
             Effect::Widens
         } else {

@@ -16,6 +16,9 @@ pub enum Direction {
     /// As [`Self::MoreItems`], while `addons.policy` is `allowlist`. The setting has no effect
     /// under another policy, and a change of the policy is judged by itself.
     MoreItemsOnAllowlist,
+    /// As [`Self::MoreItems`]. What may be written may be read, so a first list also loosens if it
+    /// reaches beyond `addons.allowed_read`.
+    MoreWritable,
     /// The new value lacks something that the previous value had.
     FewerItems,
     /// No value weakens a safeguard, for this reason.
@@ -30,6 +33,11 @@ impl Direction {
             Self::Lower | Self::Off | Self::FewerItems => !previous.is_within(next),
             Self::MoreItemsOnAllowlist => {
                 config.addons.policy == Admission::Allowlist && !next.is_within(previous)
+            }
+            Self::MoreWritable => {
+                let caps = &config.addons.path_caps;
+                let writable = caps.allowed_write.clone().or_else(|| caps.allowed_read.clone());
+                !next.is_within(&Value::Trees(writable))
             }
             Self::Neither(_) => false,
         }

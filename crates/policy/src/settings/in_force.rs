@@ -14,9 +14,11 @@ pub fn in_force(rules: &Rules) -> Config {
     let mut config = Config { addons: rules.addons(), ..rules.config.clone() };
     apply_strictest_admission(&mut config.addons, rules);
     apply_local_reach(&mut config.addons, rules);
+    apply_path_caps(&mut config.addons, rules);
     apply_host_limits(&mut config.addons, rules);
     for org in &rules.org_policies {
         config.tools.ask.add_all(&org.tools.ask);
+        config.tools.deny.add_all(&org.tools.deny);
     }
     config.plugins.confine = rules.confines_plugins();
     apply_flow_mode(&mut config, rules);
@@ -72,6 +74,18 @@ fn apply_local_reach(own: &mut AddonPolicy, rules: &Rules) {
     }
     own.local_reach.allowed_sockets = sockets;
     own.local_reach.allowed_listen = ports;
+}
+
+fn apply_path_caps(own: &mut AddonPolicy, rules: &Rules) {
+    let narrow = |own: &mut Option<Vec<String>>, limit: &Option<Vec<String>>| {
+        if let Some(limit) = limit {
+            *own = Some(common_paths(own.as_deref().unwrap_or(limit), limit));
+        }
+    };
+    for org in &rules.org_policies {
+        narrow(&mut own.path_caps.allowed_read, &org.addons.path_caps.allowed_read);
+        narrow(&mut own.path_caps.allowed_write, &org.addons.path_caps.allowed_write);
+    }
 }
 
 /// The paths that both lists allow, where a folder allows all that is below it.

@@ -6,7 +6,8 @@
 use stockade_types::Globs;
 
 use super::direction::Direction::{
-    self, FewerItems, Higher, Lower, MoreItems, MoreItemsOnAllowlist, Neither, Off, On,
+    self, FewerItems, Higher, Lower, MoreItems, MoreItemsOnAllowlist, MoreWritable, Neither, Off,
+    On,
 };
 use super::value::EVERY_TOOL;
 use super::value::Value::{self, Number, Size, Switch};
@@ -17,6 +18,7 @@ use crate::config::{AuditSettings, Config, EffectiveTimeouts, GatewaySettings, P
 use crate::console::ConsoleSettings;
 use crate::flow::FlowSettings;
 use crate::hiding::{Filter, ToolRules};
+use crate::path_caps::PathCaps;
 use crate::secret_detection::SecretDetection;
 use crate::server::ServerEntry;
 
@@ -145,6 +147,8 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
         // What these allow while they are absent depends on `allowed_hosts`.
         local_reach: LocalReach { allowed_sockets: _, allowed_listen: _ },
         restrictions: Restrictions { protect, max_total_memory, max_processes },
+        path_caps: PathCaps { allowed_read, allowed_write, denied_paths },
+        forbid_outside_servers,
     } = addons.clone();
     let mut rows = vec![
         Row("policy", Value::Admission(policy), MoreItems),
@@ -168,11 +172,15 @@ fn addons_rows(addons: &AddonPolicy) -> Vec<Row> {
     let sockets = addons.allowed_sockets().map(<[String]>::to_vec);
     let ports = addons.allowed_listen().map(<[u16]>::to_vec);
     rows.extend([
-        Row("allowed_sockets", Value::Sockets(sockets), MoreItems),
+        Row("allowed_sockets", Value::Trees(sockets), MoreItems),
         Row("allowed_listen", Value::Ports(ports), MoreItems),
         Row("protect", Value::Paths(protect), FewerItems),
         Row("max_total_memory", Value::SizeCap(max_total_memory), Higher),
         Row("max_processes", Value::NumberCap(max_processes), Higher),
+        Row("allowed_read", Value::Trees(allowed_read), MoreItems),
+        Row("allowed_write", Value::Trees(allowed_write), MoreWritable),
+        Row("denied_paths", Value::Trees(Some(denied_paths)), FewerItems),
+        Row("forbid_outside_servers", Switch(forbid_outside_servers), Off),
     ]);
     rows
 }
@@ -248,8 +256,11 @@ fn audit_rows(audit: &AuditSettings) -> Vec<Row> {
 }
 
 fn tools_rows(tools: &AllTools) -> Vec<Row> {
-    let AllTools { ask } = tools;
-    vec![Row("ask", Value::Globs(ask.texts()), FewerItems)]
+    let AllTools { ask, deny } = tools;
+    vec![
+        Row("ask", Value::Globs(ask.texts()), FewerItems),
+        Row("deny", Value::Globs(deny.texts()), FewerItems),
+    ]
 }
 
 fn approvals_rows(approvals: &ApprovalSettings) -> Vec<Row> {

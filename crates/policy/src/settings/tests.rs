@@ -18,6 +18,11 @@ const STRICTER_AND_LOOSER: &[(&str, &str, &str)] = &[
     ("addons.allowed_hosts", "[]", "['a.example.org']"),
     ("addons.allowed_sockets", "['/run/a/b']", "['/run/a']"),
     ("addons.allowed_listen", "[80]", "[80, 81]"),
+    ("addons.allowed_read", "['~/a/b']", "['~/a']"),
+    ("addons.allowed_write", "[]", "['{workspace}']"),
+    ("addons.denied_paths", "['~/a']", "['~/a/b']"),
+    ("addons.forbid_outside_servers", "true", "false"),
+    ("tools.deny", "['a', 'npm:b__c']", "['a']"),
     ("addons.protect", "['.git', '.vscode']", "['.git']"),
     ("addons.max_total_memory", "'1GiB'", "'2GiB'"),
     ("addons.max_processes", "64", "65"),
@@ -87,6 +92,8 @@ fn loosens(key: &str, previous: &str, next: &str) -> bool {
 fn every_key_that_the_config_serialises_has_a_row_with_its_value() {
     let absent_by_default = "gateway.explain = true\naddons.min_release_age = '3d'\n\
         addons.allowed_sockets = ['/a']\naddons.allowed_listen = [80]\n\
+        addons.allowed_read = []\naddons.allowed_write = []\naddons.denied_paths = ['/a']\n\
+        addons.forbid_outside_servers = true\ntools.deny = ['a']\n\
         addons.protect = ['.git']\naddons.max_total_memory = '1GiB'\naddons.max_processes = 64\n";
     let config = config_with(absent_by_default, "addons.allowed_hosts", "['a.example']");
     let mut serialised = Vec::new();
@@ -142,6 +149,17 @@ fn a_first_list_of_sockets_or_ports_loosens_only_beside_allowed_hosts() {
             let next = find(&config_with(others, key, list), key).unwrap().value;
             assert_eq!(find(&config, key).unwrap().is_loosened_by(&next, &config), is_looser);
         }
+    }
+}
+
+#[test]
+fn a_first_list_of_writable_paths_loosens_where_it_makes_more_readable() {
+    let others = "addons.allowed_read = ['/a']\n";
+    let config = Config::parse(others.as_bytes()).unwrap();
+    for (list, is_looser) in [("['/a/b']", false), ("['/b']", true)] {
+        let key = "addons.allowed_write";
+        let next = find(&config_with(others, key, list), key).unwrap().value;
+        assert_eq!(find(&config, key).unwrap().is_loosened_by(&next, &config), is_looser);
     }
 }
 

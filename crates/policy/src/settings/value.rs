@@ -36,8 +36,8 @@ pub enum Value {
     Targets(Vec<Target>),
     /// `None` stands for every host.
     Hosts(Option<Vec<HostRule>>),
-    /// `None` stands for every socket.
-    Sockets(Option<Vec<String>>),
+    /// Paths that each stand for all below them too. `None` stands for every path.
+    Trees(Option<Vec<String>>),
     /// `None` stands for every port.
     Ports(Option<Vec<u16>>),
     Paths(Vec<String>),
@@ -75,7 +75,7 @@ impl Value {
             Self::Accounts(_)
             | Self::Targets(_)
             | Self::Hosts(_)
-            | Self::Sockets(_)
+            | Self::Trees(_)
             | Self::Paths(_)
             | Self::Globs(_)
             | Self::Patterns(_) => parse_list(typed),
@@ -105,11 +105,11 @@ impl Value {
             (Self::Accounts(own), Self::Accounts(other)) => is_covered(own, other, String::eq),
             (Self::Targets(own), Self::Targets(other)) => is_covered(own, other, Target::covers),
             (Self::Hosts(_), Self::Hosts(None))
-            | (Self::Sockets(_), Self::Sockets(None))
+            | (Self::Trees(_), Self::Trees(None))
             | (Self::Ports(_), Self::Ports(None))
             | (Self::SizeCap(_), Self::SizeCap(None))
             | (Self::NumberCap(_), Self::NumberCap(None)) => true,
-            (Self::Sockets(Some(own)), Self::Sockets(Some(other))) => {
+            (Self::Trees(Some(own)), Self::Trees(Some(other))) => {
                 is_covered(own, other, |wider, path| Path::new(path).starts_with(wider))
             }
             (Self::Ports(Some(own)), Self::Ports(Some(other))) => is_covered(own, other, u16::eq),

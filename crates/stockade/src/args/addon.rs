@@ -202,7 +202,8 @@ pub(crate) struct Update {
 
 #[derive(Args)]
 pub(crate) struct Revoked {
-    /// An addon's name, npm:PKG[@V], pypi:PKG[==V], @namespace/pack[@V], plugin:NAME or oracle:NAME
+    /// An addon's name, npm:PKG[@V], pypi:PKG[==V], @namespace/pack[@V], plugin:NAME, oracle:NAME,
+    /// an address, github:OWNER/REPO[#REF], git+URL[@REF] or sha256:HEX
     pub(crate) name: String,
     /// Only this version
     #[arg(long)]

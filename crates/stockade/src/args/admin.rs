@@ -94,9 +94,32 @@ pub(crate) enum Org {
         /// A URL or a file [default: the policy's `revocations.feed`]
         from: Option<String>,
     },
-    /// Show the floors, the feed and the trusted keys
-    Status(Format),
+    /// Show the floors, the feed and the trusted keys, and what they do to each addon
+    #[command(alias = "explain", after_help = POLICY_EXAMPLE)]
+    Status {
+        /// Explain what this policy would do instead, signed or plain TOML. Nothing is changed
+        file: Option<PathBuf>,
+        #[arg(long = "file", alias = "policy", hide = true, conflicts_with = "file")]
+        named_file: Option<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
 }
+
+const POLICY_EXAMPLE: &str = "A policy may have these, among others:
+
+  [addons]
+  policy = \"allowlist\"
+  allowlist = [\"npm:PKG\", \"https://HOST/PATH\", \"github:OWNER/REPO#REF\", \"sha256:HEX\"]
+  allowed_read = [\"~/docs\"]
+  allowed_write = [\"{workspace}\"]
+  denied_paths = [\"~/customers\"]
+  allowed_sockets = [\"/run/postgresql\"]
+  forbid_outside_servers = true
+
+  [tools]
+  deny = [\"drop_*\", \"npm:PKG__delete_*\"]
+  ask = [\"@destructive\"]";
 
 #[derive(Args)]
 pub(crate) struct Sign {

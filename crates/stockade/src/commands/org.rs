@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use stockade_ops::authoring::{OrgKey, SignOptions, Unsigned};
 use stockade_ops::org::{
-    self, InstallSigned, SignedFile, Status, TrustKey, Uninstall, UntrustKey, Verified, is_stale,
+    self, Effects, InstallSigned, Proposed, SignedFile, Status, TrustKey, Uninstall, UntrustKey,
+    Verified, is_stale,
 };
 use stockade_ops::{Error, Ops, commit_unasked, count};
 use stockade_policy::addon_policy::AddonPolicy;
@@ -15,6 +16,7 @@ use stockade_policy::org::{Content, Feed, OrgPolicy};
 use crate::args::admin::{Org, Sign};
 use crate::args::{Consent, Format};
 use crate::failure::{DONE, Outcome};
+use crate::screens;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
 pub(super) fn run(ops: &Ops, command: Org) -> Outcome {
@@ -36,7 +38,9 @@ pub(super) fn run(ops: &Ops, command: Org) -> Outcome {
         }
         Org::Uninstall(consent) => uninstall(ops, consent),
         Org::Sync { from } => install(ops, InstallSigned::from_feed(ops, from)?),
-        Org::Status(format) => status(ops, format),
+        Org::Status { file, named_file, format } => {
+            status(ops, file.or(named_file).as_deref(), format)
+        }
     }
 }
 
@@ -135,11 +139,21 @@ fn uninstall(ops: &Ops, consent: Consent) -> Outcome {
     DONE
 }
 
-fn status(ops: &Ops, format: Format) -> Outcome {
+fn status(ops: &Ops, file: Option<&Path>, format: Format) -> Outcome {
     let Status { policies, feed, trust } = org::status(ops)?;
+    let effects = org::effects(ops, file)?;
     if format.json {
         let feed = feed.as_ref().map(feed_json);
-        ui::json(&json!({ "floors": policies, "feed": feed, "keys": trust.keys }));
+        let Effects { file, addons, plugins, outside } = effects;
+        ui::json(&json!({
+            "floors": policies,
+            "feed": feed,
+            "keys": trust.keys,
+            "file": file,
+            "addons": addons,
+            "plugins": plugins,
+            "outside": outside,
+        }));
         return DONE;
     }
     let mut table = Table::default();
@@ -151,8 +165,27 @@ fn status(ops: &Ops, format: Format) -> Outcome {
     }
     table.field("feed", [feed.as_ref().map_or("none".into(), feed_cell)]);
     table.field("keys", trust.keys.iter().map(|key| format!("{} {}", key.public_key, key.org)));
+    if let Some(proposed) = &effects.file {
+        table.field("file", proposed_lines(proposed));
+    }
     table.print(Stream::Out);
+    screens::print_effects(&effects);
     DONE
+}
+
+fn proposed_lines(proposed: &Proposed) -> Vec<String> {
+    let signature = match (proposed.signed, proposed.trusted) {
+        (false, _) => "not signed",
+        (true, false) => "signed by a key that is not trusted",
+        (true, true) => "signed by a trusted key",
+    };
+    let mut lines = vec![format!("{}, {signature}", proposed.path)];
+    if !proposed.enforced {
+        lines.push("it is marked as not enforced, and is explained as if it were".to_owned());
+    }
+    lines
+        .extend(proposed.policy.iter().flat_map(|policy| policy_lines(policy).into_iter().skip(1)));
+    lines
 }
 
 /// The policy's owner, and then each key that it tightens.
@@ -166,8 +199,10 @@ fn policy_lines(policy: &OrgPolicy) -> Vec<String> {
             }
         }
     }
-    if !policy.tools.is_empty() {
-        lines.push(format!("  tools.ask = {}", json!(policy.tools.ask)));
+    for (key, list) in [("deny", &policy.tools.deny), ("ask", &policy.tools.ask)] {
+        if !list.is_empty() {
+            lines.push(format!("  tools.{key} = {}", json!(list)));
+        }
     }
     if policy.flow != FlowSettings::LOOSEST {
         lines.push(format!("  flow.mode = {}", json!(policy.flow.mode)));

@@ -3,6 +3,7 @@
 mod addon;
 mod changes;
 mod clients;
+mod effects;
 mod enforcement;
 mod grants;
 mod labels;
@@ -13,6 +14,7 @@ mod team;
 pub(crate) use self::addon::{print_disclosure, print_info};
 pub(crate) use self::changes::print_changes;
 pub(crate) use self::clients::print_edit_notes;
+pub(crate) use self::effects::print_effects;
 pub(crate) use self::enforcement::{print_attempts, print_findings, print_report};
 pub(crate) use self::grants::{
     ANY_ADDRESS, NOT_SANDBOXED, WHOLE_DISK_ACCESS, grants_in_brief, print_grants, print_review,

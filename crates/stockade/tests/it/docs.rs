@@ -96,7 +96,7 @@ fn loosened_by(setting: &Setting) -> String {
         (Direction::Higher, _) => "Raising it",
         (Direction::On, _) => "Turning it on",
         (Direction::Off, _) => "Turning it off",
-        (Direction::MoreItems, _) => "Admitting anything new",
+        (Direction::MoreItems | Direction::MoreWritable, _) => "Admitting anything new",
         (Direction::MoreItemsOnAllowlist, _) => {
             "Admitting anything new, while `addons.policy` is `allowlist`"
         }

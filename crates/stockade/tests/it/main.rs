@@ -47,6 +47,7 @@ mod metering;
 mod network_need;
 mod notes;
 mod oracles;
+mod org_policy;
 mod organisations;
 mod own_things;
 mod package_settings;

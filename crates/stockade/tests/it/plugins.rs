@@ -20,7 +20,7 @@ pub(crate) fn write_plugin(w: &World, name: &str, rest: &str, script: &str) {
 }
 
 /// Installs a plugin whose tool `t` runs `script`.
-fn add_tool(w: &World, name: &str, permissions: &str, script: &str) {
+pub(crate) fn add_tool(w: &World, name: &str, permissions: &str, script: &str) {
     write_plugin(
         w,
         name,

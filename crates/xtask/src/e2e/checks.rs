@@ -112,6 +112,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
             kernels::older_abis(kit, false, |_| true);
         }),
         check("differences: CPython's tests of processes", differential::cpython_processes),
+        check("runners: allowlists of scripts and repositories", runners::allowlists),
         check("runners: beside npx 10", |kit| runners::npx(kit, 10)),
         check("runners: beside npx 11", |kit| runners::npx(kit, 11)),
         check("runners: scripts under npm 10", |kit| runners::scripts(kit, 10)),

@@ -93,7 +93,12 @@ impl Served {
         let speaks_both_eras = offer.in_other_era().is_some();
         let is_other_era_untried = offer.is_other_era_untried();
         let naming = Naming::of_extension(shared.only.is_some());
+        let denied =
+            shared.mode.launch(&shared.user, &shared.current_rules(), entry).denied_tools();
         let hides_tool = |tool: &Definition| {
+            if let Some(denial) = tool.denied_by(&denied) {
+                return Some(denial);
+            }
             if !entry.tools.admits(&tool.names()) {
                 return Some(Hidden::ByEntry);
             }

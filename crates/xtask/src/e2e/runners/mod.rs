@@ -2,6 +2,7 @@
 //!
 //! Every registry has the same names and versions, and each package tells where it is from.
 
+mod allowlists;
 mod comparison;
 mod lab;
 mod logins;
@@ -13,6 +14,7 @@ mod updates;
 mod upgrades;
 mod uvx;
 
+pub(super) use self::allowlists::check as allowlists;
 pub(super) use self::logins::check as logins;
 pub(super) use self::npx::check as npx;
 pub(super) use self::scripts::check as scripts;

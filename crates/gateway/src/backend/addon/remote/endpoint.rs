@@ -8,7 +8,7 @@ use stockade_http::{
     ACCEPTED_ENCODINGS, Error as HttpError, HeaderMap, HeaderName, HeaderValue, Method,
     OriginClient, Response, Url, successful,
 };
-use stockade_launch::Traffic;
+use stockade_launch::{AddressCheck, Traffic};
 use stockade_redact::RenewedValues;
 
 use super::error::RemoteError;
@@ -57,11 +57,16 @@ impl Endpoint {
         url: String,
         headers: &[Header],
         log: Log,
+        address_check: Option<AddressCheck>,
     ) -> Result<Self, HttpError> {
         let host = addon.entry.transport.endpoint().and_then(|remote| remote.url.endpoint());
+        let mut client = OriginClient::new(credentials.extra_root_certificates.as_deref())?;
+        if let Some(check) = address_check {
+            client = client.following_only(move |target| check.allows(target.as_str()));
+        }
         Ok(Self {
             addon: Rc::clone(addon),
-            client: OriginClient::new(credentials.extra_root_certificates.as_deref())?,
+            client,
             credentials,
             sent_tokens,
             url,

@@ -71,6 +71,11 @@ async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<St
 
     let FilledEndpoint { url, headers: filled } =
         FilledEndpoint::of(&shared.user, &addon.entry, &secrets);
+    let rules = shared.current_rules();
+    let address_check = shared.mode.launch(&shared.user, &rules, &addon.entry).address_check()?;
+    if address_check.as_ref().is_some_and(|check| !check.allows(&url)) {
+        return Err(stockade_launch::Error::FilledAddressRefused.into());
+    }
     let mut headers = Vec::new();
     for (name, value) in filled {
         if is_secret_name(&name) {
@@ -80,7 +85,8 @@ async fn start_relay(addon: &Rc<Addon>, log_file: Option<AddonLog>) -> Result<St
         headers.push(Header { name, value });
     }
     let log = Log::new(log_file, redactor);
-    let endpoint = Endpoint::new(addon, credentials, sent_tokens, url, &headers, log.clone())?;
+    let endpoint =
+        Endpoint::new(addon, credentials, sent_tokens, url, &headers, log.clone(), address_check)?;
 
     // The gateway has limited the size of its own requests already.
     let (requests, input) = Reader::in_memory(usize::MAX);
