@@ -71,9 +71,7 @@ pub(crate) fn denied_within_grants(plan: &Plan<'_>) -> Vec<String> {
         .map(|path| file::resolve(&plan.user.expand_path(path, Path::new("/nowhere"))))
         .collect();
     let mut denied = denied_paths(plan, &plan.guarded_paths());
-    denied.retain(|path| {
-        path.exists() && granted.iter().any(|grant| path.starts_with(grant) && path != grant)
-    });
+    denied.retain(|path| granted.iter().any(|grant| path.starts_with(grant) && path != grant));
     denied.iter().map(|path| plan.user.abbreviate(path)).collect()
 }
 

@@ -248,7 +248,7 @@ fn its_tools_are_metered_redacted_and_subject_to_policy_and_revocation() {
     w.run("addon unrevoke p -y").ok();
     w.run("addon add --name p -y -- MOCK").fails_with("a plugin is already named");
     w.run("config set addons.policy allowlist").ok();
-    w.run("plugin add ~/src/p -y").fails_with("`plugin:p@1.0` is not on the allowlist");
+    w.run("plugin add ~/src/p -y").fails_with("`plugin:p` is not on the allowlist");
     w.run("config set addons.allowlist plugin:p -y").ok();
     w.run("plugin add ~/src/p -y").ok();
 }

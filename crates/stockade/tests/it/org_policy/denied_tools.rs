@@ -96,7 +96,5 @@ fn a_question_can_name_a_source_too() {
     w.run("addon add npm:demo@1.0.0 --name a -y").ok();
     w.add_mock("m", "");
     impose(&w, "[tools]\nask = ['npm:demo__echo']");
-    let tools = w.run("tools --json").ok().json();
-    let asked = tools["tools"].as_array().unwrap().iter().filter(|tool| tool["asks"] == true);
-    assert_eq!(asked.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["a__echo"]);
+    assert_eq!(w.run("tools --json").ok().json()["asking"], json!(["a__echo"]));
 }

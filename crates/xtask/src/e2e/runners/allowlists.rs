@@ -12,7 +12,7 @@ const REPOSITORY: &str = "git+file://~/demo";
 pub(in crate::e2e) fn check(kit: &Kit) {
     Lab::enter(kit, 12, |lab| {
         scripts(lab);
-        references(lab);
+        a_lock_or_a_fork_brings_no_other_commit(lab);
         commits(lab);
     });
 }
@@ -69,7 +69,7 @@ fn scripts(lab: &Lab<'_>) {
     w.run("call snake__report").fails_with("not on the allowlist");
 }
 
-fn references(lab: &Lab<'_>) {
+fn a_lock_or_a_fork_brings_no_other_commit(lab: &Lab<'_>) {
     let w = lab.world();
     lab.commit(&w, "~/demo", npm_files(&npm_manifest("git", "demo", "1.0.0")), "v1");
     let first = head(lab, &w);
