@@ -6,6 +6,7 @@ use stockade_manifest::risk::{assess, scan_for_malware};
 use stockade_manifest::transport::Transport;
 use stockade_permissions::{Network, Permissions};
 use stockade_policy::provenance::Provenance;
+use stockade_policy::refusal::{Objection, Refusal};
 use stockade_policy::rules::Moment;
 use stockade_policy::server::ServerEntry;
 
@@ -36,6 +37,12 @@ pub(crate) fn admit(plan: &Plan<'_>) -> Result<Option<InHouseCode>, Error> {
 /// As [`admit`], but goes on past a check that fails.
 pub(crate) fn refusals(plan: &Plan<'_>) -> Vec<Error> {
     let mut refusals = Vec::from_iter(check_source(plan).err());
+    if let [Error::Refused(Refusal::Policy { objection: Objection::NotInstalledByStockade, .. })] =
+        refusals[..]
+        && let Some(server) = plan.server()
+    {
+        refusals.extend(source::check_added_again(plan, server).err());
+    }
     refusals.extend(path_caps::refusals(plan).into_iter().map(Error::from));
     refusals.extend(CHECKS.iter().filter_map(|check| check(plan).err()));
     refusals

@@ -6,7 +6,7 @@ use stockade_permissions::{Isolation, append_new};
 use stockade_policy::path_caps::{PathUse, Places};
 use stockade_policy::refusal::Refusal;
 use stockade_policy::rules::Rules;
-use stockade_sandbox::is_always_readable;
+use stockade_sandbox::{Access, is_always_readable};
 use stockade_store::file;
 use stockade_types::template;
 
@@ -112,6 +112,7 @@ pub(crate) fn refusals(plan: &Plan<'_>) -> Vec<Refusal> {
             program.interpreter.iter().chain([&program.file]).map(|path| file::resolve(path)),
         );
     }
+    others.retain(|path| !path.starts_with(user.store.code_root()));
     let written = permissions.write.iter().filter_map(real_path).collect();
 
     let mut refusals = Vec::new();
@@ -150,7 +151,8 @@ pub(crate) fn narrow_plugin(
     if !rules.caps_paths() {
         return isolation;
     }
-    let places = PlacesHere::new(user, &GuardedPaths::new(user, &[]));
+    let guarded_paths = GuardedPaths::new(user, &rules.config.console.sources);
+    let places = PlacesHere::new(user, &guarded_paths);
     let mut candidates = vec![PathBuf::from("/")];
     for caps in rules.all_path_caps() {
         let items = caps.allowed_read.iter().chain(&caps.allowed_write).flatten();
@@ -161,15 +163,22 @@ pub(crate) fn narrow_plugin(
     }
     // An item that is one of the user's links allows nothing.
     candidates.retain(|path| file::resolve(path) == *path);
-    let allowed_for = |usage| -> Vec<String> {
-        let allowed =
-            candidates.iter().filter(|path| rules.check_path(path, usage, &places).is_ok());
-        allowed.map(|path| template::literal(&path.to_string_lossy())).collect()
+    let allowed_for = |usage, access| -> Vec<String> {
+        // Naming a guarded path would open it, which the whole disk does not.
+        let whole_disk = guarded_paths.rule_for(Path::new("/"), access);
+        let is_allowed = |path: &&PathBuf| {
+            whole_disk.covers(path) && rules.check_path(path, usage, &places).is_ok()
+        };
+        candidates
+            .iter()
+            .filter(is_allowed)
+            .map(|path| template::literal(&path.to_string_lossy()))
+            .collect()
     };
     if !permissions.write.is_empty() {
-        permissions.write = allowed_for(PathUse::Write);
+        permissions.write = allowed_for(PathUse::Write, Access::Write);
     }
-    permissions.read = allowed_for(PathUse::Read);
+    permissions.read = allowed_for(PathUse::Read, Access::Read);
     permissions.read.retain(|path| !permissions.write.contains(path));
     isolation
 }

@@ -52,6 +52,12 @@ pub(crate) fn check_install(
     Ok(rules.check_source_with(&server.version, &from, &evidence)?)
 }
 
+/// Checks what an entry that was written or edited by hand would be, if it were added again.
+pub(crate) fn check_added_again(plan: &Plan<'_>, server: &ServerEntry) -> Result<(), Error> {
+    let receipt = plan.user.store.nearest_receipt(server)?.unwrap_or_default();
+    check_install(plan, server, &receipt.provenance)
+}
+
 fn check_not_revoked(plan: &Plan<'_>, server: &ServerEntry) -> Result<(), Error> {
     plan.rules.check_addon_not_revoked(server)?;
     if plan.rules.revokes(SourceKind::Hash) {

@@ -1,5 +1,6 @@
 //! One of the policies in force, and what it says about where something was installed from.
 
+use stockade_redact::Redactor;
 use stockade_types::{SourceKind, Target};
 
 use crate::addon_policy::{AddonPolicy, Admission, PUBLIC_PACK_REGISTRY};
@@ -59,7 +60,7 @@ impl Layer<'_> {
         }
         Some(match (identities.first(), shown) {
             (Some(identity), _) => Objection::NotOnAllowlist {
-                item: identity.as_item(),
+                item: without_secrets(identity.as_item()),
                 instead: self.other_reference_of(identity),
             },
             (None, Err(doubt)) => Objection::InDoubt(doubt),
@@ -90,4 +91,20 @@ impl Layer<'_> {
             named => Some(named),
         }
     }
+}
+
+/// A client is told why an addon is refused, so an address's item ends before a key in its path.
+fn without_secrets(item: Target) -> Target {
+    let address = item.name.as_str();
+    if item.name.kind() != SourceKind::Address {
+        return item;
+    }
+    let masked = Redactor::default().text(address).into_owned();
+    if masked == address {
+        return item;
+    }
+    let parts = address.split('/').zip(masked.split('/'));
+    let kept: Vec<_> =
+        parts.take_while(|(part, shown)| part == shown).map(|(part, _)| part).collect();
+    Target::of_address(&format!("{}/*", kept.join("/"))).unwrap_or(item)
 }

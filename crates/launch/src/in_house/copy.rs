@@ -1,7 +1,8 @@
 //! A copy of a program or a script, which cannot change between the check of its hash and its start.
 
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use stockade_sandbox::{Access, Confinement};
@@ -20,7 +21,7 @@ pub(crate) fn private_copy(
 ) -> io::Result<PathBuf> {
     let below_root = |path: &Path| root.join(path.strip_prefix("/").unwrap_or(path));
     let copy = below_root(real);
-    std::fs::create_dir_all(copy.parent().unwrap_or(root))?;
+    fs::create_dir_all(copy.parent().unwrap_or(root))?;
     pin::copy_file(real, &copy)?;
 
     let is_reachable = |entry: &Path| {
@@ -37,6 +38,10 @@ pub(crate) fn private_copy(
                 symlink(&entry, below_root(&entry))?;
             }
         }
+    }
+    // A file that the script made here would be lost without a word.
+    for folder in copy.ancestors().skip(1).take_while(|folder| *folder != root) {
+        fs::set_permissions(folder, Permissions::from_mode(0o500))?;
     }
     Ok(copy)
 }

@@ -13,6 +13,7 @@ use stockade_types::Sha256Hash;
 use super::hash_of;
 use crate::environment::SYSTEM_PATH;
 use crate::plan::Plan;
+use crate::shebang::Shebang;
 use crate::{UserContext, interpreter};
 
 /// Refuses an interpreter that could have come with a project, and could run anything in place of
@@ -30,6 +31,17 @@ pub(super) fn check_installed(plan: &Plan<'_>, real: &Path) -> Result<(), Doubt>
         return Ok(());
     }
     Err(Doubt::Interpreter(user.abbreviate(real)))
+}
+
+/// Refuses an entry's `interpreter` that is another program than the script's first line names.
+pub(super) fn check_named_by(plan: &Plan<'_>, script: &Path, used: &Path) -> Result<(), Doubt> {
+    let words = Shebang::of_file(script).map(|shebang| shebang.command()).unwrap_or_default();
+    let is_named = words.first().map(Path::new).is_some_and(|named| {
+        let family = interpreter::family(named);
+        named.file_name() == used.file_name()
+            || (family.is_some() && family == interpreter::family(used))
+    });
+    if is_named { Ok(()) } else { Err(Doubt::Interpreter(plan.user.abbreviate(used))) }
 }
 
 /// The name of an interpreter or a launcher on PATH that this program is a copy of.

@@ -64,6 +64,7 @@ fn code_of(
     check_no_launcher(&program.file)?;
     check_no_launcher(&real)?;
     if let Some(interpreter) = &program.interpreter {
+        interpreter::check_named_by(plan, &real, interpreter)?;
         interpreter::check_installed(plan, &file::resolve(interpreter))?;
         return Ok((real, None));
     }

@@ -30,7 +30,6 @@ impl Asking {
         let known = launch.known_as(&lists);
         let lists: Vec<_> =
             lists.iter().map(|list| list.for_sources(|one| known.is_from(one))).collect();
-        let denied = launch.denied_tools();
         let mut unmatched = Vec::new();
         for pattern in &server.tools.ask.0 {
             if let AskPattern::Names(globs) = pattern {
@@ -45,8 +44,7 @@ impl Asking {
             unmatched.retain(|globs| !globs.matches_any(&names));
             let is_destructive = || Annotations::of(tool.definition.get()).is_destructive;
             let asks = lists.iter().any(|list| list.find(&names, is_destructive).is_some());
-            let is_denied = denied.policy_covering(&tool.name, is_destructive).is_some();
-            if asks && server.tools.admits(&names) && !is_denied {
+            if asks && server.tools.admits(&names) {
                 asked.push(tool.name.clone());
             }
         }

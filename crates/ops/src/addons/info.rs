@@ -9,6 +9,7 @@ use stockade_install::{
 use stockade_launch::Launch;
 use stockade_manifest::addon::{Manifest, Metadata, Pricing};
 use stockade_manifest::risk::{self, Audit};
+use stockade_mcp::annotations::Annotations;
 use stockade_mcp::tool::Tool;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
@@ -78,8 +79,13 @@ fn info_of_entry(ops: &Ops, rules: &Rules, server: &ServerEntry) -> Result<Info,
     let about = Metadata { verified: provenance.verified, ..about };
 
     let offer = store.approved_offer(server)?;
-    let tools: Option<Vec<_>> =
-        offer.map(|offer| offer.tools.into_iter().filter_map(Tool::new).collect());
+    let denied = launch.denied_tools();
+    let is_allowed = |tool: &Tool| {
+        let is_destructive = || Annotations::of(tool.definition.get()).is_destructive;
+        denied.policy_covering(&tool.name, is_destructive).is_none()
+    };
+    let tools: Option<Vec<_>> = offer
+        .map(|offer| offer.tools.into_iter().filter_map(Tool::new).filter(is_allowed).collect());
     let known_tools = tools.as_deref().unwrap_or_default();
     // An install that cannot be described is for `addon verify` to report.
     let code = LockedCode::of(ops.user(), server).unwrap_or_default();

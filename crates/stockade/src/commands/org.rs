@@ -9,7 +9,7 @@ use stockade_ops::org::{
     Verified, is_stale,
 };
 use stockade_ops::{Error, Ops, commit_unasked, count};
-use stockade_policy::addon_policy::AddonPolicy;
+use stockade_policy::addon_policy::{AddonPolicy, Admission};
 use stockade_policy::flow::FlowSettings;
 use stockade_policy::org::{Content, Feed, OrgPolicy};
 
@@ -185,6 +185,12 @@ fn proposed_lines(proposed: &Proposed) -> Vec<String> {
     }
     lines
         .extend(proposed.policy.iter().flat_map(|policy| policy_lines(policy).into_iter().skip(1)));
+    if let Some(OrgPolicy { addons, .. }) = &proposed.policy
+        && addons.policy != Admission::Allowlist
+        && !addons.allowlist.is_empty()
+    {
+        lines.push("its allowlist has no effect without `policy = \"allowlist\"`".to_owned());
+    }
     lines
 }
 

@@ -18,6 +18,8 @@ fn an_address_is_admitted_by_the_item_that_its_refusal_names() {
     impose(&w, &allowlist(&[]));
     let item = format!("{url}/mcp");
     w.run(&format!("addon add {item}?key=abc -y")).fails_with(&format!("add \"{item}\" to"));
+    let key = format!("ghp_{}", "aB3dE6".repeat(6));
+    w.run(&format!("addon add {url}/s/{key}/mcp -y")).fails_with(&format!("add \"{url}/s/*\" to"));
     impose(&w, &allowlist(&[&item]));
     w.run("call early__who").ok();
     w.run("call old__who").fails_with(&format!("`{url}/old` is not on the allowlist"));

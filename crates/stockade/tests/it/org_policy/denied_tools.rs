@@ -26,6 +26,7 @@ fn a_denied_tool_is_neither_listed_nor_callable_by_any_way() {
     assert!(!alone.tool_names().contains(&"echo".to_owned()));
     w.run("tools").ok().says("m__pid").never_says("m__echo");
     w.run("call m__echo text=a").fails_with(DENIED);
+    w.run("addon info m").ok().says("pid").never_says("echo");
     w.run("try --call echo -- MOCK").fails_with(DENIED);
     w.run("try --call pid -- MOCK").ok();
     w.run("config set tools.deny [] -y").says("a policy holds it");

@@ -135,6 +135,41 @@ fn a_script_that_keeps_changing_never_runs_with_other_bytes() {
 }
 
 #[test]
+fn an_entrys_interpreter_has_to_be_the_one_that_the_script_names() {
+    let w = world();
+    let policy = allowlist(&[&write_server(&w)]);
+    for (interpreter, status) in [("/bin/sh", 0), ("/bin/cat", 1)] {
+        let keys = format!("command = '{SCRIPT}'\ninterpreter = '{interpreter}'");
+        w.configure(&format!("{policy}[[gateway.servers]]\nname = 's'\n{keys}"));
+        let called = w.run("call s__args").exits(status);
+        assert_eq!(called.stderr.contains("not an installed interpreter"), status == 1, "{called}");
+    }
+}
+
+#[test]
+fn a_colleagues_policy_binds_what_a_lock_installs() {
+    let lead = world();
+    lead.write("~/project/server.sh", "exec ./mock");
+    lead.place_mock("~/project/mock");
+    lead.run("addon add --name s -y --allow-read . -- sh server.sh").ok();
+    lead.run("addon export --project").ok();
+
+    let w = world();
+    for file in ["~/project/server.sh", "~/project/stockade.lock"] {
+        w.write(file, &lead.read(file));
+    }
+    w.place_mock("~/project/mock");
+    let item = hash_item(&w, "~/project/server.sh");
+    impose(&w, &allowlist(&[]));
+    w.run("addon apply -y").fails_with(&item);
+    impose(&w, &format!("{}allowed_read = []", allowlist(&[&item])));
+    w.run("addon apply -y").fails_with("addons.allowed_read");
+    impose(&w, &format!("{}allowed_read = ['{{workspace}}']", allowlist(&[&item])));
+    w.run("addon apply -y").ok();
+    w.run("call s__pid").ok();
+}
+
+#[test]
 fn a_revoked_hash_stops_a_script_whatever_comes_before_it() {
     let w = world();
     let item = write_server(&w);

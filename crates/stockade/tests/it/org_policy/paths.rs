@@ -5,7 +5,8 @@ use std::os::unix::net::UnixListener;
 use crate::organisations::impose;
 use crate::{CONFIG, Shorthand, entry, for_each_user, plugins, world};
 
-const CAPS: &str = "[addons]\nallowed_read = ['~/docs', '~/link']\nallowed_write = ['{workspace}']";
+const CAPS: &str =
+    "[addons]\nallowed_read = ['~/docs', '~/link', '~/.aws']\nallowed_write = ['{workspace}']";
 
 #[test]
 fn a_grant_beyond_the_caps_is_refused_wherever_it_is_made() {
@@ -85,7 +86,8 @@ fn a_plugin_gets_only_the_part_of_the_disk_that_the_caps_allow() {
     let w = world();
     w.write("~/docs/a", "doc");
     w.write("~/private/a", "private");
-    let script = "cat ~/docs/a ~/private/a; touch ~/project/made ~/docs/made; true";
+    w.write("~/.aws/a", "guarded");
+    let script = "cat ~/docs/a ~/private/a ~/.aws/a; touch ~/project/made ~/docs/made; true";
     plugins::add_tool(&w, "p", "'fs_write'", script);
     w.write(CONFIG, "[plugins]\nconfine = false");
     impose(&w, CAPS);

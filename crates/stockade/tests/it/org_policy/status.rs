@@ -6,7 +6,7 @@ use stockade_testkit::World;
 use super::{allowlist, hash_item};
 use crate::organisations::impose;
 use crate::packages::with_npm;
-use crate::{Shorthand, listing, plugins, world};
+use crate::{Shorthand, entry, listing, plugins, world};
 
 const POLICY: &str = "[addons]
 policy = 'allowlist'
@@ -69,6 +69,14 @@ fn the_items_that_it_names_admit_every_addon() {
     // The file takes the place of the installed policy.
     w.write("~/project/next.toml", &allowlist(&items));
     w.run("policy org status next.toml").ok().never_says("refused");
+}
+
+#[test]
+fn a_hand_written_entry_is_told_both_steps() {
+    let w = world();
+    w.configure(&entry("typed", ""));
+    w.write("~/project/next.toml", &allowlist(&[]));
+    w.run("policy org status next.toml").ok().says("add it again").says(&hash_item(&w, "bin/mock"));
 }
 
 #[test]

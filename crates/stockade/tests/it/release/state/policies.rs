@@ -55,6 +55,40 @@ fn receipts_still_say_where_an_addon_came_from() {
 }
 
 #[test]
+fn its_remote_and_local_addons_are_admitted_by_address_and_by_hash() {
+    for_each_release(|_, home| {
+        let w = &home.w;
+        // The stand-in for Node is the same file as the mock, and no hash admits an interpreter.
+        for folder in
+            std::env::split_paths(&w.env["PATH"]).filter(|one| one.starts_with(w.path("~")))
+        {
+            let _ = std::fs::remove_file(folder.join("node"));
+        }
+        let write_policy = |items: &[&str]| {
+            let policy = format!("[addons]\npolicy = 'allowlist'\nallowlist = {items:?}");
+            w.write("~/org/stricter.toml", &policy);
+        };
+        write_policy(&[]);
+        let status = home.json("policy org status ~/org/stricter.toml");
+        let item_of = |name: &str| {
+            let mut addons = status["addons"].as_array().unwrap().iter();
+            let addon = addons.find(|addon| addon["name"] == name).unwrap();
+            addon["refusals"][0]["item"].as_str().unwrap()
+        };
+        let items = ["far", "bound"].map(item_of);
+        assert!(items[0].starts_with("http") && items[1].starts_with("sha256:"), "{items:?}");
+
+        write_policy(&items);
+        w.run("policy org uninstall -y").ok();
+        w.run("policy org sign ~/org/stricter.toml --org acme").ok();
+        w.run("policy org install ~/org/stricter.signed.json -y").ok();
+        home.call("bound__pid");
+        w.run("tools --only far").ok().never_says("refused");
+        w.run("call demo__pid").fails_with("not on the allowlist");
+    });
+}
+
+#[test]
 fn what_was_revoked_stays_revoked() {
     for_each_release(|_, home| {
         let add = |version| home.w.run(&format!("addon add npm:demo@{version} -y -- --bare"));
