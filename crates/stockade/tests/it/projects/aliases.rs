@@ -4,6 +4,7 @@ use serde_json::json;
 use stockade_testkit::{Listening, World, request};
 
 use super::{aliased, git, named, run_in};
+use crate::organisations::impose;
 use crate::plugins::write_plugin;
 use crate::{ADDONS, CONFIG, Shorthand, arg, world};
 
@@ -96,6 +97,12 @@ fn a_restriction_on_either_name_holds() {
         write_plugin(&w, "guard", &hook, "grep -o '\"server\":\"[a-z-]*\"' >&2; exit 1");
         w.run("plugin add ~/src/guard -y").ok();
         w.run("call memory__list").fails_with("blocked by plugin").says(r#""server":"memory""#);
+
+        w.run(&format!("config set tools.deny {name}__read")).ok();
+        w.run("call memory__read").fails_with("your own policy");
+        impose(&w, &format!("[tools]\ndeny = ['{name}__write']\nask = ['{name}__big']"));
+        w.run("call write --only memory").fails_with("the policy of acme");
+        assert_eq!(w.run("tools --json").json()["asking"], json!(["memory__args", "memory__big"]));
 
         w.run("call memory__echo text=a").ok();
         w.run(&format!("addon revoke {name}")).ok();
