@@ -9,7 +9,7 @@ use stockade_policy::config::Config;
 use stockade_store::file;
 
 use crate::content::Content;
-use crate::history::{self, Edit};
+use crate::history::{self, Edit, MissingSecret, Record};
 use crate::{Client, Error, entry, server_lists};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -127,10 +127,17 @@ impl ConfigFile {
 
     /// Lists the files that Stockade has edited, in any project.
     pub fn edited(user: &UserContext) -> Result<Vec<Self>, Error> {
-        let records = history::records(&user.store)?.into_iter();
-        let files =
-            records.map(|record| Self { client: record.client, path: record.path, project: None });
-        Ok(files.collect())
+        Self::each_edited(user).into_iter().collect()
+    }
+
+    /// Like [`Self::edited`], but a record that cannot be read does not hide the others.
+    pub fn each_edited(user: &UserContext) -> Vec<Result<Self, Error>> {
+        let records = history::each_record(&user.store).into_iter();
+        records.map(|record| Ok(Self::of_record(&record?))).collect()
+    }
+
+    pub(crate) fn of_record(record: &Record) -> Self {
+        Self { client: record.client, path: record.path.clone(), project: None }
     }
 
     /// Whether this is one of the files that the client reads in every folder.
@@ -187,8 +194,23 @@ impl ConfigFile {
     }
 
     /// Undoes Stockade's edits, and keeps what the user has changed since.
-    pub fn restore(&self, user: &UserContext) -> Result<Edit, Error> {
-        history::restore(&user.store, self.client, &self.path)
+    pub fn restore(&self, user: &UserContext, missing: MissingSecret) -> Result<Edit, Error> {
+        history::restore(&user.store, self.client, &self.path, missing)
+    }
+
+    /// Whether [`Self::restore`] has anything to undo.
+    pub fn has_edits(&self, user: &UserContext) -> Result<bool, Error> {
+        history::has_edits(&user.store, &self.path)
+    }
+
+    /// Whether the file has a marker in the place of a secret.
+    pub fn has_markers(&self) -> bool {
+        history::has_markers(&self.path)
+    }
+
+    /// The project that the file's path suggests.
+    pub fn project_root(&self, user: &UserContext) -> Option<PathBuf> {
+        Self::in_project(user, &self.path)?.project
     }
 }
 

@@ -65,11 +65,25 @@ impl CreatedLock {
         Ok(fate)
     }
 
+    /// The locks that would go if each of these files were released.
+    pub fn going_with(user: &UserContext, client_files: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+        let released: Vec<_> = client_files.iter().map(|path| file::resolve(path)).collect();
+        let mut all = Self::all(&user.store)?;
+        all.retain(|lock| {
+            lock.files.iter().all(|path| released.contains(path)) && lock.is_imports_alone(user)
+        });
+        Ok(all.into_iter().map(|lock| lock.path).collect())
+    }
+
+    fn is_imports_alone(&self, user: &UserContext) -> bool {
+        self.is_unchanged() && !git::is_tracked(user, &self.path)
+    }
+
     fn delete(self, user: &UserContext) -> Result<Option<LockFate>, Error> {
         if !self.path.exists() {
             return Ok(None);
         }
-        if !self.is_unchanged() || git::is_tracked(user, &self.path) {
+        if !self.is_imports_alone(user) {
             return Ok(Some(LockFate::Kept(self.path)));
         }
         file::remove_if_present(&self.path)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use stockade_diagnostics::Hint;
+use stockade_store::KeyringError;
 
 use crate::Client;
 
@@ -18,6 +19,8 @@ pub enum Error {
     Uneditable(PathBuf),
     #[error("`{}` has a setting that would hide or override the rule", .0.display())]
     NoPlaceForRule(PathBuf),
+    #[error("`{}` was not put back, since a secret that it had is in the keyring", path.display())]
+    SecretInKeyring { path: PathBuf, source: KeyringError },
     #[error(transparent)]
     Store(#[from] stockade_store::Error),
     #[error(transparent)]
@@ -37,6 +40,10 @@ impl Hint for Error {
             }
             Self::NoPlaceForRule(_) => {
                 "it was not written; add the rule by hand, after any pattern that matches everything"
+            }
+            Self::SecretInKeyring { .. } => {
+                "unlock the keyring, or run this in the desktop session that has it. If it is lost, \
+                 add --without-secrets: the file then gets a marker for you to replace"
             }
             Self::Store(error) => return error.hint(),
             Self::Naming(error) => return error.hint(),

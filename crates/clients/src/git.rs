@@ -10,7 +10,7 @@ use stockade_store::file;
 const NO: i32 = 1;
 
 /// Whether git tracks a file. If git cannot be asked, any file in a repository counts as tracked.
-pub(crate) fn is_tracked(user: &UserContext, path: &Path) -> bool {
+pub fn is_tracked(user: &UserContext, path: &Path) -> bool {
     let question = ["--literal-pathspecs", "ls-files", "--error-unmatch"];
     repository_of(path).is_some() && !says_no(user, &question, path)
 }

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod client;
+mod conceal;
 mod config_file;
 mod connector;
 mod content;
@@ -21,22 +22,28 @@ mod import;
 mod layers;
 mod outside;
 mod profile;
+mod replaced;
 mod server_lists;
 mod sharing;
+mod state;
 mod syntax;
 mod variables;
 
 pub use client::Client;
+pub use conceal::conceal_backups;
 pub use config_file::{ClientEntry, ConfigFile};
 pub use connector::Connector;
 pub use created_locks::{CreatedLock, LockFate};
 pub use deny_rule::DenyRule;
 pub use error::Error;
-pub use history::Edit;
+pub use git::is_tracked;
+pub use history::{Edit, MARKER_PREFIX, MissingSecret, backups_folder};
 pub use import::{
     Move, Plan, Stay, Unmovable, give_git_identity, identity_without_io, is_usual_variable,
+    memory_copies,
 };
 pub use outside::Outside;
 pub use sharing::Sharing;
+pub use state::{Comparison, MEMORY_FILE, MemoryCopy, saved_files};
 pub use syntax::Syntax;
 pub use variables::{Dropped, Forwarding};

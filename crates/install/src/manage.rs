@@ -79,6 +79,10 @@ fn remove_data(store: &WriteLock<'_>, name: &AddonName) -> Result<(), StoreError
     let home = store.addon_home(name);
     remove_tree(&home).map_err(StoreError::io("delete", &home))?;
     store.note_former_workspaces(name, None)?;
+    // What a later addon of this name saves must not replace the imported server's file.
+    store.change_traces(|traces| {
+        traces.memory_files.remove(name);
+    })?;
     store.addon_log(name).delete()
 }
 

@@ -149,7 +149,34 @@ impl UserContext {
 
     /// Makes a private temporary folder, which no grant reaches.
     pub fn scratch(&self) -> Result<Scratch, Error> {
-        self.scratch_root().and_then(Scratch::create_in).map_err(Error::Prepare)
+        let create = || self.scratch_root().and_then(Scratch::create_in);
+        match create() {
+            // The purge of another store has just removed the empty folder.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => create(),
+            created => created,
+        }
+        .map_err(Error::Prepare)
+    }
+
+    /// Deletes the temporary folders that nothing uses, and the folder that holds them if that
+    /// leaves it empty. Returns those that stay, which all of this user's stores share.
+    pub fn purge_scratch(&self) -> Vec<PathBuf> {
+        let mut staying = Vec::new();
+        for root in self.scratch_bases().filter_map(scratch_root_in) {
+            if is_private_folder(&root) && !staying.contains(&root) {
+                Scratch::remove_abandoned(&root);
+                if fs::remove_dir(&root).is_err() {
+                    staying.push(root);
+                }
+            }
+        }
+        staying
+    }
+
+    fn scratch_bases(&self) -> impl Iterator<Item = &OsStr> {
+        [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())]
+            .into_iter()
+            .flatten()
     }
 
     /// Deletes the temporary folders that were left when both Stockade and a keeper were killed.
@@ -167,8 +194,7 @@ impl UserContext {
         {
             return Ok(root);
         }
-        let bases = [Some("/var/tmp".as_ref()), self.variable("TMPDIR"), Some("/tmp".as_ref())];
-        match bases.into_iter().flatten().find_map(private_folder_in) {
+        match self.scratch_bases().find_map(private_folder_in) {
             Some(root) => Ok(self.scratch_root.get_or_init(|| root)),
             None => Err(io::Error::other("none of /var/tmp, TMPDIR and /tmp can be written")),
         }
@@ -196,17 +222,25 @@ fn namespace_choice(env: &BTreeMap<OsString, OsString>) -> Result<NamespaceChoic
 /// Finds or makes `stockade-UID` in a shared folder. Returns `None` unless that is a usable folder
 /// to which only this user has access, since another user could have made it first.
 fn private_folder_in(base: &OsStr) -> Option<PathBuf> {
-    let uid = rustix::process::geteuid().as_raw();
-    let folder = fs::canonicalize(base).ok()?.join(format!("stockade-{uid}"));
+    let folder = scratch_root_in(base)?;
     // The folder usually exists already. Any other failure shows in the checks below.
     let _ = DirBuilder::new().mode(0o700).create(&folder);
-    let metadata = fs::symlink_metadata(&folder).ok()?;
-    let is_private = metadata.is_dir() && metadata.uid() == uid && metadata.mode() & 0o077 == 0;
-    if !is_private {
+    if !is_private_folder(&folder) {
         return None;
     }
     // Inside another sandbox the folder can exist and still be closed, or read-only.
     rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).ok()?;
     fs::File::open(&folder).ok()?;
     Some(folder)
+}
+
+fn scratch_root_in(base: &OsStr) -> Option<PathBuf> {
+    let uid = rustix::process::geteuid().as_raw();
+    Some(fs::canonicalize(base).ok()?.join(format!("stockade-{uid}")))
+}
+
+fn is_private_folder(folder: &Path) -> bool {
+    let uid = rustix::process::geteuid().as_raw();
+    fs::symlink_metadata(folder)
+        .is_ok_and(|found| found.is_dir() && found.uid() == uid && found.mode() & 0o077 == 0)
 }

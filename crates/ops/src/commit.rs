@@ -2,6 +2,7 @@
 
 use stockade_diagnostics::explain;
 
+use crate::clear_copies::remove_clear_copies;
 use crate::clients::forward_granted;
 use crate::consent::{Approved, PromptError, Prompter, approve};
 use crate::context::Ops;
@@ -11,6 +12,7 @@ use crate::plan::{Committing, Done, Plan};
 pub fn commit<P: Plan>(ops: &Ops, approved: Approved<P>) -> Result<P::Outcome, Error> {
     let Done { outcome, mut events } = approved.into_plan().perform(ops, Committing(()))?;
     events.extend(forward_granted(ops, &events));
+    remove_clear_copies(ops, &events);
     for event in events {
         let settings = ops.store().config().unwrap_or_default().audit;
         // The change has been made by now, so a failure to log it is only a warning.

@@ -85,6 +85,14 @@ pub enum Error {
     // Import
     #[error("interrupted; no client's config was changed")]
     ImportInterrupted,
+
+    // Leaving
+    #[error("what the server has saved stays in `{}`", copy.display())]
+    StateNotPutBack { copy: PathBuf, source: stockade_store::Error },
+    #[error("{0} is still running, and would write Stockade's files again")]
+    StillRunning(crate::uninstall::Process),
+    #[error("Stockade's entries stay in the keyring: {cause}")]
+    KeyringNotPurged { list: PathBuf, cause: stockade_store::KeyringError },
     #[error("nothing can be confined on this machine")]
     CannotConfine,
     #[error("the addon {0} is disabled")]
@@ -320,6 +328,13 @@ impl Hint for Error {
                 "try again"
             }
             Self::ImportInterrupted => "import again to go on",
+            Self::StateNotPutBack { source, .. } => return source.hint(),
+            Self::StillRunning(_) => "close its client, or end it, and run this again",
+            Self::KeyringNotPurged { list, .. } => &format!(
+                "unlock the keyring, or go to the desktop session that has it, and run this again. \
+                 If it is lost, delete `{}`, which lists their ids",
+                list.display()
+            ),
 
             Self::WorkspaceNotAFolder(_) | Self::CwdNotAFolder(_) => "check the path",
             Self::NoTool { closest: Some(name), .. }

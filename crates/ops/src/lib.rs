@@ -31,6 +31,7 @@ pub mod activity;
 pub mod addons;
 pub mod authoring;
 pub mod canary;
+mod clear_copies;
 pub mod clients;
 mod commit;
 mod consent;
@@ -57,6 +58,7 @@ pub mod settings;
 pub mod status;
 #[cfg(test)]
 mod tests;
+pub mod uninstall;
 mod wording;
 
 pub use stockade_install::OnMalware;

@@ -49,6 +49,11 @@ impl Failure {
         }
     }
 
+    /// Prints an error that does not end the command.
+    pub(crate) fn print_error(error: &Error) {
+        ui::error_with_hint(&with_causes(error), error.hint().as_deref());
+    }
+
     pub(crate) fn with_status(self, status: u8) -> Self {
         Self { status, ..self }
     }

@@ -24,6 +24,8 @@ pub enum Error {
     Keyring { name: String, source: KeyringError },
     #[error("could not use the keyring for the login of {addon}")]
     LoginInKeyring { addon: AddonName, source: KeyringError },
+    #[error("could not move a secret from the backups of clients' files to the keyring")]
+    BackupInKeyring(#[source] KeyringError),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,6 +81,9 @@ impl Hint for Error {
                 return Some(format!(
                     "unlock the keyring, or keep the login in a private file: `stockade addon login {addon} --file`"
                 ));
+            }
+            Self::BackupInKeyring(_) => {
+                "unlock the keyring; the next `import` or `secret set` tries again"
             }
             Self::Io { source, .. } => match source.kind() {
                 ErrorKind::NotFound => "check the path",

@@ -85,7 +85,11 @@ impl Store {
 
     /// The addon's HOME, which is kept between launches. `{data}` stands for it.
     pub fn addon_home(&self, addon: &AddonName) -> PathBuf {
-        self.addons_dir().join("data").join(addon.as_str())
+        self.homes_root().join(addon.as_str())
+    }
+
+    pub fn homes_root(&self) -> PathBuf {
+        self.addons_dir().join("data")
     }
 
     pub(crate) fn addons_dir(&self) -> PathBuf {

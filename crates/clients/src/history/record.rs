@@ -7,9 +7,12 @@ use stockade_document::{Problem, check_format};
 use stockade_store::{Error, Store, file};
 use stockade_types::sha256_hex;
 
+use super::markers;
 use crate::Client;
 
 const FORMAT_VERSION: u64 = 1;
+/// An older Stockade would write a marker to the client's file, so it has to refuse such a record.
+const FORMAT_VERSION_WITH_MARKERS: u64 = 2;
 /// A record holds a client's file twice, and JSON's escapes make each copy longer.
 const MAX_RECORD_BYTES: u64 = 6 * file::MAX_FILE_BYTES;
 
@@ -19,9 +22,9 @@ pub(crate) struct Record {
     pub(crate) client: Client,
     pub(crate) path: PathBuf,
     /// The text without any of Stockade's edits. `None` if Stockade created the file.
-    pub(super) original: Option<String>,
+    pub(crate) original: Option<String>,
     /// The text that Stockade last wrote.
-    pub(super) written: String,
+    pub(crate) written: String,
     /// The lines that Stockade added, if it treats the file as plain text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) appended: Option<String>,
@@ -43,7 +46,10 @@ impl Record {
         Self::read(&record_file(store, client_file))
     }
 
-    pub(super) fn save(&self, store: &Store) -> Result<(), Error> {
+    pub(crate) fn save(&mut self, store: &Store) -> Result<(), Error> {
+        if self.original.iter().chain([&self.written]).any(|text| text.contains(markers::PREFIX)) {
+            self.format_version = FORMAT_VERSION_WITH_MARKERS;
+        }
         file::write_json(&record_file(store, &self.path), self)
     }
 
@@ -63,22 +69,16 @@ impl Record {
         let repair = "delete it, and restore the client's file from the backups beside it";
         let record: Self = serde_json::from_slice(bytes)
             .map_err(|error| Problem::json(&error).with_hint(repair))?;
-        check_format(record.format_version, FORMAT_VERSION)?;
+        check_format(record.format_version, FORMAT_VERSION_WITH_MARKERS)?;
         Ok(record)
     }
 }
 
 /// Reads the record of every edited file.
-pub(crate) fn records(store: &Store) -> Result<Vec<Record>, Error> {
-    let mut records = Vec::new();
-    for path in file::entries(&records_folder(store)) {
-        if path.extension().is_some_and(|extension| extension == "json")
-            && let Some(record) = Record::read(&path)?
-        {
-            records.push(record);
-        }
-    }
-    Ok(records)
+pub(crate) fn each_record(store: &Store) -> Vec<Result<Record, Error>> {
+    let mut paths = file::entries(&records_folder(store));
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    paths.iter().filter_map(|path| Record::read(path).transpose()).collect()
 }
 
 fn records_folder(store: &Store) -> PathBuf {

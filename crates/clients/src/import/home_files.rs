@@ -6,19 +6,12 @@ use std::path::{Path, PathBuf};
 use stockade_launch::UserContext;
 use stockade_manifest::runner::program_name;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Error, file};
-use stockade_types::package::Package;
-use stockade_types::template;
+use stockade_store::{Error, Store, file};
+use stockade_types::AddonName;
 
 use super::recipe::LocalRecipe;
-use super::runner_cache::{modified, npm_installs};
+use crate::state::MemoryCopy;
 
-const MEMORY_SERVER: &str = "@modelcontextprotocol/server-memory";
-const MEMORY_VARIABLE: &str = "MEMORY_FILE_PATH";
-const MEMORY_FILE: &str = "memory.jsonl";
-/// The name that older versions of the memory server give their file.
-const OLD_MEMORY_FILE: &str = "memory.json";
-const MAX_MEMORY_BYTES: u64 = 2 << 30;
 const MAX_GIT_CONFIG_BYTES: u64 = 1 << 20;
 
 /// Each folder of credentials in home, with the words that suggest that a server uses the folder.
@@ -33,8 +26,8 @@ const CREDENTIAL_FOLDERS: &[(&str, &[&str])] = &[
 
 /// One file to create in an addon's private HOME.
 pub(super) enum HomeFile {
-    /// A copy of the memory server's data.
-    Memory { copied_from: PathBuf },
+    /// A copy of the memory server's data. The server may not have written `origin` yet.
+    Memory { origin: PathBuf },
     /// A `.gitconfig` with only the user's name and email address.
     GitIdentity { config: String },
     /// A link to a folder of credentials. The link grants nothing. It only lets the server find the
@@ -44,60 +37,25 @@ pub(super) enum HomeFile {
 
 impl HomeFile {
     /// Creates the file, unless something is at its path already.
-    pub(super) fn create_in(&self, home: &Path) -> Result<(), Error> {
-        let path = home.join(match self {
-            Self::Memory { .. } => MEMORY_FILE,
-            Self::GitIdentity { .. } => ".gitconfig",
-            Self::CredentialLink { name, .. } => name,
-        });
-        if path.symlink_metadata().is_ok() {
-            return Ok(());
-        }
+    pub(super) fn create_for(&self, store: &Store, addon: &AddonName) -> Result<(), Error> {
+        let home = store.addon_home(addon);
+        let vacant = |name| Some(home.join(name)).filter(|path| path.symlink_metadata().is_err());
         match self {
-            Self::Memory { copied_from } => {
-                file::write(&path, &file::read(copied_from, MAX_MEMORY_BYTES)?)
+            Self::Memory { origin } => MemoryCopy::begin(store, addon, origin)?,
+            Self::GitIdentity { config } => {
+                if let Some(path) = vacant(".gitconfig") {
+                    file::write(&path, config.as_bytes())?;
+                }
             }
-            Self::GitIdentity { config } => file::write(&path, config.as_bytes()),
-            Self::CredentialLink { target, .. } => {
-                file::create_private_dir(path.parent().unwrap_or(&path))?;
-                symlink(target, &path).map_err(Error::io("create", &path))
+            Self::CredentialLink { name, target } => {
+                if let Some(path) = vacant(*name) {
+                    file::create_private_dir(path.parent().unwrap_or(&path))?;
+                    symlink(target, &path).map_err(Error::io("create", &path))?;
+                }
             }
         }
+        Ok(())
     }
-}
-
-/// If the package is the memory server, points the recipe at a file in the private HOME. Returns a
-/// copy of the newest file that the server has used so far, if there is such a file. `now` is the
-/// recipe with today's values.
-pub(super) fn relocate_memory(
-    user: &UserContext,
-    project: Option<&Path>,
-    package: &Package,
-    now: &LocalRecipe,
-    recipe: &mut LocalRecipe,
-) -> Option<HomeFile> {
-    if package.name != MEMORY_SERVER {
-        return None;
-    }
-    let new_path = format!("{}/{MEMORY_FILE}", template::DATA);
-    recipe.env.insert(MEMORY_VARIABLE.to_owned(), new_path);
-    let previous_paths = match now.env.get(MEMORY_VARIABLE) {
-        Some(stored) => vec![user.expand_path(stored, Path::new("/"))],
-        None => vec![MEMORY_FILE.into(), OLD_MEMORY_FILE.into()],
-    };
-
-    // The server takes a relative path from its own code's folder. The root is there so that an
-    // absolute path is found even if no install is.
-    let mut folders: Vec<_> =
-        npm_installs(user, project, package).iter().map(|install| install.join("dist")).collect();
-    folders.push("/".into());
-    let mut files = Vec::new();
-    for folder in &folders {
-        files.extend(previous_paths.iter().map(|path| folder.join(path)));
-    }
-    files.retain(|path| path.is_file());
-    let newest = files.into_iter().max_by_key(|path| modified(path))?;
-    Some(HomeFile::Memory { copied_from: file::resolve(&newest) })
 }
 
 /// Returns the files for git and for each cloud tool that the server seems to use.
@@ -133,7 +91,7 @@ pub fn give_git_identity(user: &UserContext, server: &ServerEntry) -> Result<(),
         && words.any(|word| word == "git")
         && let Some(config) = git_identity(user)
     {
-        HomeFile::GitIdentity { config }.create_in(&user.store.addon_home(&server.name))?;
+        HomeFile::GitIdentity { config }.create_for(&user.store, &server.name)?;
     }
     Ok(())
 }

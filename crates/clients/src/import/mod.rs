@@ -12,6 +12,7 @@ mod grants;
 mod home_files;
 mod listed;
 mod local;
+mod memory;
 mod moves;
 mod naming;
 mod needs;
@@ -28,8 +29,10 @@ mod unmovable;
 mod uv_run;
 
 pub use self::home_files::give_git_identity;
+pub use self::memory::memory_copies;
 pub use self::moves::Move;
 pub use self::plan::{Plan, Stay};
 pub use self::read::identity_without_io;
+pub(crate) use self::read::secrets_without_io;
 pub use self::surroundings::is_usual_variable;
 pub use self::unmovable::Unmovable;

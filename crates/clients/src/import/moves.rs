@@ -11,7 +11,7 @@ use stockade_permissions::{Capabilities, Grants, denial};
 use stockade_policy::config::Config;
 use stockade_policy::flow::Labels;
 use stockade_policy::server::ServerEntry;
-use stockade_store::{Additions, file};
+use stockade_store::{Additions, file, missing_folders};
 use stockade_types::template::{self, WORKSPACE};
 use stockade_types::{AddonName, Sha256Hash};
 use zeroize::Zeroizing;
@@ -170,11 +170,12 @@ impl Move {
     /// Puts the files that the server needs in the addon's private HOME, and makes the folders that
     /// it is to write in its project or in home, which it could not make itself.
     pub fn fill_home(&self, user: &UserContext) -> Result<(), Error> {
-        let home = user.store.addon_home(&self.addon);
         for file in &self.home_files {
-            file.create_in(&home)?;
+            file.create_for(&user.store, &self.addon)?;
         }
         for folder in self.new_folders(user) {
+            let new = missing_folders(&folder);
+            user.store.lock()?.change_traces(|traces| traces.granted_folders.extend(new))?;
             file::create_private_dir(&folder)?;
         }
         Ok(())

@@ -24,7 +24,7 @@ impl SocketPath {
     }
 
     /// The sockets of the running gateways, and of those that were killed.
-    pub(super) fn all(store: &Store) -> Vec<Self> {
+    pub fn all(store: &Store) -> Vec<Self> {
         let paths = file::entries(&store.gateways_dir());
         paths.into_iter().filter_map(|path| Some(Self { pid: pid_in(&path)?, path })).collect()
     }
@@ -34,7 +34,7 @@ impl SocketPath {
     }
 
     /// Fails at once where a plain `connect` would wait for a gateway that is stopped.
-    pub(super) fn connect(&self) -> io::Result<UnixStream> {
+    pub fn connect(&self) -> io::Result<UnixStream> {
         let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
         fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
         ioctl_fionbio(&socket, true)?;

@@ -2,8 +2,8 @@
 
 mod config;
 mod connect;
-mod created_lock;
 mod deny_rule;
+pub mod disconnect;
 pub mod import;
 mod outside;
 mod variables;
@@ -12,7 +12,7 @@ pub use stockade_clients::{Client, Sharing};
 
 pub(crate) use self::config::configs_serving;
 pub use self::config::{ClientConfig, FileEdit, ServerCount, SharedWorkspace};
-pub use self::connect::{Connect, Disconnect, Disconnected, Restoration};
+pub use self::connect::Connect;
 pub use self::deny_rule::{AddDenyRule, connected_clients};
 pub use self::outside::OutsideServer;
 pub(crate) use self::outside::outside_servers;

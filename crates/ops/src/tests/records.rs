@@ -4,7 +4,8 @@ use stockade_policy::signing::SigningKey;
 
 use super::front_end::Home;
 use crate::addons::{AddonData, ChangeGrants, Remove, SetEnabled, TypedGrants};
-use crate::clients::{Connect, Disconnect};
+use crate::clients::Connect;
+use crate::clients::disconnect::{Disconnect, MissingSecret};
 use crate::console::{AddSource, RemoveSource};
 use crate::org::{TrustKey, Uninstall, UntrustKey};
 use crate::revocations::{LiftRevocation, Revoke};
@@ -113,9 +114,7 @@ fn edits_of_a_clients_file_are_on_record() {
     home.agree(Connect::plan(&home.ops, "cursor").unwrap());
     // The client is connected by now, so nothing is recorded.
     home.agree(Connect::plan(&home.ops, "cursor").unwrap());
-    for plan in Disconnect::plan_each(&home.ops, "cursor").unwrap() {
-        home.agree(plan);
-    }
+    home.agree(Disconnect::plan(&home.ops, "cursor", MissingSecret::Fail).unwrap());
     assert_eq!(shapes(&home), ["connect: client file", "disconnect: client file"]);
 }
 

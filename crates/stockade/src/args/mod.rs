@@ -6,6 +6,7 @@ pub(crate) mod activity;
 pub(crate) mod addon;
 pub(crate) mod admin;
 pub(crate) mod console;
+pub(crate) mod leaving;
 pub(crate) mod oracle;
 pub(crate) mod plugin;
 pub(crate) mod requests;
@@ -41,7 +42,9 @@ pub(crate) enum Command {
     /// Add an entry for the gateway to a client's config
     Connect(Connect),
     /// Put back a client's config as it was before `import` and `connect`
-    Disconnect(Target),
+    Disconnect(leaving::Disconnect),
+    /// Put every client back and say what is left; with --purge, delete Stockade's files too
+    Uninstall(leaving::Uninstall),
     /// Show what runs now: clients, addons, memory, open calls and what waits for you
     Status(Format),
     /// Sum up what was done today, or in another period, and what needs attention

@@ -1,15 +1,11 @@
-//! `stockade connect` and `disconnect`
-
-use std::path::PathBuf;
+//! `stockade connect`
 
 use serde_json::json;
-use stockade_ops::clients::{
-    Connect, Disconnect, Disconnected, FileEdit, Restoration, SharedWorkspace,
-};
+use stockade_ops::clients::{Connect, FileEdit, SharedWorkspace};
 use stockade_ops::{Ops, commit_unasked, count};
 
 use super::deny_rule::RuleOffer;
-use crate::args::{self, Target};
+use crate::args;
 use crate::failure::{Failure, Outcome, passed};
 use crate::{screens, ui};
 
@@ -93,50 +89,4 @@ fn print_workspace_limit(workspace: &SharedWorkspace) {
             ));
         }
     }
-}
-
-pub(super) fn disconnect(ops: &Ops, target: &Target) -> Outcome {
-    let mut restored: Vec<PathBuf> = Vec::new();
-    let mut all_went_well = true;
-    for plan in Disconnect::plan_each(ops, &target.client)? {
-        let Disconnected { config, restoration, remaining } = match commit_unasked(ops, plan) {
-            Ok(disconnected) => disconnected,
-            Err(error) => {
-                Failure::from(error).print();
-                all_went_well = false;
-                continue;
-            }
-        };
-        let path = ops.abbreviate(config.path());
-        match restoration {
-            Restoration::Restored => restored.push(config.path().to_owned()),
-            Restoration::Unchanged => {}
-            Restoration::FileIsGone { backups } => ui::warn(&format!(
-                "{path} is gone. If it has moved, put it back and disconnect again, or use a backup in {}",
-                ops.abbreviate(&backups)
-            )),
-        }
-        if all_went_well {
-            for name in remaining {
-                ui::warn(&format!(
-                    "`{name}` in {path} still runs Stockade, which did not write that entry"
-                ));
-            }
-        }
-    }
-
-    if target.format.json {
-        let paths: Vec<_> = restored.iter().map(|path| path.to_string_lossy()).collect();
-        ui::json(&json!({ "restored": paths }));
-    } else if !restored.is_empty() {
-        for path in &restored {
-            ui::say(&format!("Restored {}.", ops.abbreviate(path)));
-        }
-        ui::hint(
-            "the addons stay installed, with what they have saved since; see `stockade addon list`",
-        );
-    } else if all_went_well {
-        ui::say(&format!("Stockade has no edit of {} to undo.", target.client));
-    }
-    passed(all_went_well)
 }

@@ -10,6 +10,7 @@ mod config;
 mod connect;
 mod console;
 mod deny_rule;
+mod disconnect;
 mod doctor;
 mod flags;
 mod gateway;
@@ -27,6 +28,7 @@ mod secret;
 mod status;
 mod try_addon;
 mod ui;
+mod uninstall;
 
 use stockade_ops::canary;
 
@@ -50,7 +52,8 @@ fn run_any(command: Command) -> Outcome {
         Command::Try(args) => try_addon::run(&open_ops()?, args),
         Command::Import(args) => import::run(&open_ops()?, args),
         Command::Connect(args) => connect::connect(&open_ops()?, &args),
-        Command::Disconnect(args) => connect::disconnect(&open_ops()?, &args),
+        Command::Disconnect(args) => disconnect::run(&open_ops()?, &args),
+        Command::Uninstall(args) => uninstall::run(&open_ops()?, &args),
         Command::Completions { shell } => completions::run(&shell),
         Command::Man => man::run(),
         Command::Addon(command) => addon::run(&open_ops()?, command),

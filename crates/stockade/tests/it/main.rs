@@ -36,6 +36,7 @@ mod import_surroundings;
 mod install;
 mod integrity;
 mod interpreters;
+mod leaving;
 mod lifecycle;
 mod listing_fields;
 mod listings;

@@ -159,7 +159,7 @@ impl Store {
         self.logins_dir().join(format!("{addon}.json"))
     }
 
-    fn logins_dir(&self) -> PathBuf {
+    pub(crate) fn logins_dir(&self) -> PathBuf {
         self.addons_dir().join("logins")
     }
 
@@ -203,7 +203,8 @@ impl Store {
         let id = random_hex::<16>(&path)?;
         let json = serde_json::to_string(tokens).map_err(std::io::Error::from);
         let json = Zeroizing::new(json.map_err(Error::io("write", &path))?);
-        match keyring::save(&id, &format!("Stockade: the login of {}", server.name), &json) {
+        let label = format!("Stockade: the login of {}", server.name);
+        match keyring::save(&self.keyring_owner(), &id, &label, &json) {
             Ok(()) => Ok(Some(id)),
             Err(KeyringError::Absent) => Ok(None),
             Err(source) => Err(keyring_error(server, source)),

@@ -1,5 +1,7 @@
 //! The login keychain of macOS.
 
+use std::collections::BTreeMap;
+
 use security_framework::base::Error;
 use security_framework::passwords::{
     delete_generic_password, get_generic_password, set_generic_password,
@@ -29,13 +31,35 @@ pub(crate) fn is_unlocked() -> bool {
     matches!(load("none"), Ok(_) | Err(KeyringError::Gone))
 }
 
-pub(crate) fn save(id: &str, _label: &str, value: &str) -> Result<(), KeyringError> {
+pub(crate) fn save(_owner: &str, id: &str, _label: &str, value: &str) -> Result<(), KeyringError> {
     Ok(set_generic_password(SERVICE, id, value.as_bytes())?)
 }
 
 pub(crate) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
     let bytes = Zeroizing::new(get_generic_password(SERVICE, id)?);
     Ok(String::from_utf8_lossy(&bytes).into_owned().into())
+}
+
+/// Reads those of the entries that the keychain has.
+pub(crate) fn load_unlocked(
+    ids: &[String],
+) -> Result<BTreeMap<String, Zeroizing<String>>, KeyringError> {
+    let mut values = BTreeMap::new();
+    for id in ids {
+        match load(id) {
+            Ok(value) => {
+                values.insert(id.clone(), value);
+            }
+            Err(KeyringError::Gone) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(values)
+}
+
+/// The keychain's entries do not name their owner, so only these are deleted.
+pub(crate) fn delete_all(_owner: &str, ids: &[String]) -> Result<(), KeyringError> {
+    ids.iter().try_for_each(|id| delete(id))
 }
 
 pub(crate) fn delete(id: &str) -> Result<(), KeyringError> {

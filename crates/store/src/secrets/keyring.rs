@@ -1,6 +1,6 @@
 //! The desktop's keyring, through the Secret Service on the session's D-Bus.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use secret_service::{EncryptionType, Error, Item, SecretService};
@@ -12,6 +12,8 @@ use crate::KeyringError;
 /// This leaves a person time to unlock the keyring.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const APPLICATION: (&str, &str) = ("application", "stockade");
+const OWNER: &str = "store";
 
 impl From<Error> for KeyringError {
     fn from(error: Error) -> Self {
@@ -27,7 +29,8 @@ pub(crate) fn is_unlocked() -> bool {
     matches!(is_locked, Ok(false))
 }
 
-pub(crate) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringError> {
+/// `owner` names the store that the entry belongs to, since several may share one keyring.
+pub(crate) fn save(owner: &str, id: &str, label: &str, value: &str) -> Result<(), KeyringError> {
     with_service(async |service| {
         let collection =
             service.get_default_collection().await.map_err(|_| KeyringError::Absent)?;
@@ -35,8 +38,10 @@ pub(crate) fn save(id: &str, label: &str, value: &str) -> Result<(), KeyringErro
             collection.unlock().await?;
         }
         let replace_existing = true;
+        let mut attributes = attributes(id);
+        attributes.insert(OWNER, owner);
         collection
-            .create_item(label, attributes(id), value.as_bytes(), replace_existing, "text/plain")
+            .create_item(label, attributes, value.as_bytes(), replace_existing, "text/plain")
             .await?;
         Ok(())
     })
@@ -49,6 +54,40 @@ pub(crate) fn load(id: &str) -> Result<Zeroizing<String>, KeyringError> {
     })
 }
 
+/// Reads those of the entries that can be read without asking anybody.
+pub(crate) fn load_unlocked(
+    ids: &[String],
+) -> Result<BTreeMap<String, Zeroizing<String>>, KeyringError> {
+    with_service(async |service| {
+        let mut values = BTreeMap::new();
+        for id in ids {
+            if let Some(item) = service.search_items(attributes(id)).await?.unlocked.pop() {
+                let bytes = Zeroizing::new(item.get_secret().await?);
+                values.insert(id.clone(), String::from_utf8_lossy(&bytes).into_owned().into());
+            }
+        }
+        Ok(values)
+    })
+}
+
+/// Deletes these entries, and any other that was saved for `owner`.
+pub(crate) fn delete_all(owner: &str, ids: &[String]) -> Result<(), KeyringError> {
+    with_service(async |service| {
+        let mut searches = vec![HashMap::from([APPLICATION, (OWNER, owner)])];
+        searches.extend(ids.iter().map(|id| attributes(id)));
+        for search in searches {
+            let found = service.search_items(search).await?;
+            for item in &found.locked {
+                item.unlock().await?;
+            }
+            for item in found.locked.iter().chain(&found.unlocked) {
+                item.delete().await?;
+            }
+        }
+        Ok(())
+    })
+}
+
 pub(crate) fn delete(id: &str) -> Result<(), KeyringError> {
     match with_service(async |service| Ok(find_and_unlock(service, id).await?.delete().await?)) {
         Err(KeyringError::Gone) => Ok(()),
@@ -57,7 +96,7 @@ pub(crate) fn delete(id: &str) -> Result<(), KeyringError> {
 }
 
 fn attributes(id: &str) -> HashMap<&str, &str> {
-    [("application", "stockade"), ("id", id)].into()
+    [APPLICATION, ("id", id)].into()
 }
 
 async fn find_and_unlock<'s>(

@@ -1,7 +1,9 @@
 //! Stored secrets. `secrets.json` lists them all, and holds the values that no keyring does.
 
+mod in_backups;
 #[cfg_attr(target_os = "macos", path = "keychain.rs")]
 pub(crate) mod keyring;
+mod purge;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,6 +11,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use stockade_document::check_format;
 use stockade_policy::server::ServerEntry;
+use stockade_types::sha256_hex;
 use zeroize::Zeroizing;
 
 use crate::keys::random_hex;
@@ -102,6 +105,11 @@ impl Secrets {
         self.secrets.values().filter_map(|secret| Some(secret.value.as_ref()?.as_str()))
     }
 
+    fn keyring_ids(&self) -> Vec<String> {
+        let in_keyring = self.secrets.values().filter(|secret| secret.value.is_none());
+        in_keyring.map(|secret| secret.id.clone()).collect()
+    }
+
     /// A text that changes whenever one of the entry's secrets is set or removed.
     pub fn version_for(&self, server: &ServerEntry) -> String {
         let found =
@@ -149,7 +157,7 @@ impl Store {
         self.secrets()?;
         let id = random_hex::<16>(&self.secrets_file())?;
         let storage = match preferred {
-            SecretStorage::Keyring => try_keyring(&id, name, value)?,
+            SecretStorage::Keyring => try_keyring(self, &id, name, value)?,
             SecretStorage::File => SecretStorage::File,
         };
         let value = match storage {
@@ -173,6 +181,20 @@ impl Store {
         }
     }
 
+    /// Reads the values that the keyring holds, as far as that asks nobody to unlock it.
+    pub fn values_in_keyring(&self) -> Result<Vec<Zeroizing<String>>, Error> {
+        let ids = self.secrets()?.keyring_ids();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(keyring::load_unlocked(&ids).unwrap_or_default().into_values().collect())
+    }
+
+    /// What this store's entries in the keyring are tagged with.
+    pub(crate) fn keyring_owner(&self) -> String {
+        sha256_hex(self.data_dir.as_os_str().as_encoded_bytes())
+    }
+
     fn change_secrets<T>(
         &self,
         change: impl FnOnce(&mut BTreeMap<String, Secret>) -> T,
@@ -189,8 +211,13 @@ impl Store {
 }
 
 /// Saves a value in the keyring. Returns [`SecretStorage::File`] if no keyring is running.
-fn try_keyring(id: &str, name: SecretName<'_>, value: &str) -> Result<SecretStorage, Error> {
-    match keyring::save(id, &format!("Stockade: {}", name.key()), value) {
+fn try_keyring(
+    store: &Store,
+    id: &str,
+    name: SecretName<'_>,
+    value: &str,
+) -> Result<SecretStorage, Error> {
+    match keyring::save(&store.keyring_owner(), id, &format!("Stockade: {}", name.key()), value) {
         Ok(()) => Ok(SecretStorage::Keyring),
         Err(KeyringError::Absent) => Ok(SecretStorage::File),
         Err(source) => Err(Error::Keyring { name: name.name.to_owned(), source }),

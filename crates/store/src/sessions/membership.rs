@@ -103,10 +103,22 @@ fn remove_ended_beside(key_folder: &Path) {
         if other != key_folder
             && other.is_dir()
             && let Ok(lock) = File::open(&other)
+            && lock.try_lock().is_ok()
+            && is_key_folder(&other)
         {
             remove_if_ended(&lock, &other);
         }
     }
+}
+
+/// Whether a folder is private and holds only sessions. `STOCKADE_HOME` may name a folder in which
+/// the user has a `sessions` of their own.
+pub(crate) fn is_key_folder(folder: &Path) -> bool {
+    let is_id = |name: &[u8]| name.len() == 12 && name.iter().all(u8::is_ascii_hexdigit);
+    let is_session =
+        |path: &PathBuf| is_id(path.file_name().unwrap_or_default().as_encoded_bytes());
+    folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.mode() & 0o077 == 0)
+        && file::entries(folder).iter().all(is_session)
 }
 
 /// Returns whether the session had no member.
@@ -164,11 +176,11 @@ mod tests {
     fn what_a_killed_gateway_left_is_not_joined_and_is_cleared_away() {
         let home = TempDir::new().unwrap();
         let store = Store::at(home.path());
-        for left in ["a/old", "b/older"] {
+        for left in ["a/00000000000a", "b/00000000000b"] {
             create_folder(&store.sessions_dir().join(left)).unwrap();
         }
         let joined = store.join_session("a").unwrap();
-        assert_ne!(joined.id(), "old");
+        assert_ne!(joined.id(), "00000000000a");
         assert_eq!(file::entries(&store.sessions_dir()), [store.sessions_dir().join("a")]);
     }
 

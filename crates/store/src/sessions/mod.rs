@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 
 pub use self::flow::{FlowFile, FlowLine, FlowSnapshot};
 pub use self::membership::Membership;
+pub(crate) use self::membership::is_key_folder;
 use crate::{Error, Store, file};
 
 impl Store {
-    fn sessions_dir(&self) -> PathBuf {
+    pub(crate) fn sessions_dir(&self) -> PathBuf {
         self.data_dir.join("sessions")
     }
 

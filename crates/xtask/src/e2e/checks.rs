@@ -6,8 +6,8 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, flow, hostile_packages, import, kernels,
-    keyring, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers, release,
-    remote, root, runners, servers, tasks_and_apps,
+    keyring, leaving, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers,
+    release, remote, root, runners, servers, tasks_and_apps,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -74,6 +74,15 @@ pub(super) fn for_every_change() -> Vec<Check> {
         check("import: three clients", import::check),
         check("import: own servers of a project", import::own_servers),
         check("import: Python bundles", import::bundles),
+        check("leaving: the memory server", leaving::memory_server),
+        check(
+            "leaving: backups and a real keyring",
+            leaving::backups_hold_no_secret_of_the_keyring,
+        ),
+        check(
+            "leaving: secrets that move to the keyring later",
+            leaving::a_secret_that_moves_later_leaves_no_copy,
+        ),
         check("oracles: real PDFs", pdfs::check),
         check("oracles: one in Go", console::go_oracle),
         check("oracles: two accounts", console::two_accounts),

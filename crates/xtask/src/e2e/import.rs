@@ -18,7 +18,7 @@ fn npx(name: &str, args: &[&str]) -> Value {
 }
 
 /// Returns the program and the arguments of an entry in a client's file.
-fn command_of(w: &World, file: &str, name: &str) -> Vec<String> {
+pub(super) fn command_of(w: &World, file: &str, name: &str) -> Vec<String> {
     let entry = &w.read_json(file)["mcpServers"][name];
     let all = [&entry["command"]].into_iter().chain(entry["args"].as_array().unwrap());
     all.map(|word| word.as_str().unwrap().to_owned()).collect()

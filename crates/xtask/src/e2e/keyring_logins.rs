@@ -155,11 +155,15 @@ fn has_token_in_a_file(w: &World) -> bool {
 
 /// The keyring's other item is the secret with which it was started.
 fn logins_in_keyring(w: &World) -> usize {
+    entries_in_keyring(w) - 1
+}
+
+pub(super) fn entries_in_keyring(w: &World) -> usize {
     let mut search = w.command("dbus-send");
     search.args(["--print-reply", "--dest=org.freedesktop.secrets", "/org/freedesktop/secrets"]);
     search.args([
         "org.freedesktop.Secret.Service.SearchItems",
         "dict:string:string:application,stockade",
     ]);
-    w.finish("dbus-send", &mut search).ok().stdout.matches("object path").count() - 1
+    w.finish("dbus-send", &mut search).ok().stdout.matches("object path").count()
 }

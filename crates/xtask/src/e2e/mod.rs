@@ -15,6 +15,7 @@ mod kernels;
 mod keyring;
 mod keyring_logins;
 mod kit;
+mod leaving;
 mod machine;
 mod marketplace;
 mod notes;

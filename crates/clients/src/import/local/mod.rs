@@ -19,7 +19,7 @@ use super::listed::listed_manifest;
 use super::recipe::{LocalRecipe, Secrets};
 use super::runner::{self, Meaning, Start};
 use super::surroundings::usual_variables;
-use super::{Unmovable, browser, downloads, folder, uv_run};
+use super::{Unmovable, browser, downloads, folder, memory, uv_run};
 use crate::ClientEntry;
 
 pub(super) struct LocalPlanner<'a> {
@@ -58,7 +58,7 @@ impl LocalPlanner<'_> {
         let mut files = Vec::new();
         if let Some(package) = &package {
             let now = self.as_of_now(recipe);
-            files.extend(home_files::relocate_memory(user, self.project(), package, &now, recipe));
+            files.extend(memory::relocate(user, self.project(), package, &now, recipe));
         }
 
         let now = self.as_of_now(recipe);

@@ -36,9 +36,13 @@ impl LocalPlanner<'_> {
         let mut notes = Vec::new();
         for file in files {
             match file {
-                HomeFile::Memory { copied_from } => {
-                    let path = self.user.abbreviate(copied_from);
-                    notes.push(format!("gets a copy of {path}, and uses that from now on"));
+                HomeFile::Memory { origin } => {
+                    let path = self.user.abbreviate(origin);
+                    notes.push(if origin.is_file() {
+                        format!("gets a copy of {path}, and uses that until you disconnect")
+                    } else {
+                        format!("saves among its own data until you disconnect, not in {path}")
+                    });
                 }
                 HomeFile::GitIdentity { .. } => {
                     notes.push("gets your name and address for git".to_owned());

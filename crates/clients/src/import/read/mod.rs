@@ -13,6 +13,7 @@ mod values;
 
 use stockade_launch::UserContext;
 use stockade_types::Sha256Hash;
+use zeroize::Zeroizing;
 
 use self::disk::{Disk, EmptyDisk};
 use self::keys::Kind;
@@ -36,6 +37,17 @@ pub fn identity_without_io(
     entry: &ClientEntry,
 ) -> Result<Sha256Hash, Unmovable> {
     Ok(read_from(user, &EmptyDisk, entry)?.identity(entry.project.as_deref()))
+}
+
+/// Lists the values that an import would take out of an entry as secrets. No I/O is done.
+pub(crate) fn secrets_without_io(
+    user: &UserContext,
+    entry: &ClientEntry,
+) -> Vec<Zeroizing<String>> {
+    match read_from(user, &EmptyDisk, entry) {
+        Ok(recipe) => recipe.secrets.into_values().flatten().collect(),
+        Err(_) => Vec::new(),
+    }
 }
 
 fn read_from(

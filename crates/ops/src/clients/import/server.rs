@@ -1,6 +1,6 @@
 //! Makes one of a client's servers a working addon.
 
-use stockade_clients::Move;
+use stockade_clients::{MemoryCopy, Move};
 use stockade_install::{OnMalware, ProbeError, Prober, Vetted};
 use stockade_manifest::risk::Severity;
 use stockade_permissions::denial;
@@ -10,6 +10,7 @@ use crate::addons::Fact;
 use crate::addons::package_facts::package_facts;
 use crate::addons::{Attempt, FinishInstall, Purpose, installed_entry, start_guided};
 use crate::commit::commit_unasked;
+use crate::context::Ops;
 use crate::error::Error;
 use crate::installer::Installer;
 
@@ -61,6 +62,7 @@ pub(super) fn install(
     let installer = &installer.with_user(planned.user_context(installer.ops.user()));
     let ops = &installer.ops;
     let Prepared::New(new) = prepared else {
+        catch_up_on_memory(ops, &planned.addon)?;
         return check_working(installer, &planned.addon, observer);
     };
     let (vetted, attempt) = *new;
@@ -87,6 +89,17 @@ pub(super) fn install(
     let finish = FinishInstall::new(installer.clone(), staged).despite(denied);
     observer.installed(&commit_unasked(ops, finish)?);
     if needs_login { check_working(installer, &planned.addon, observer) } else { Ok(()) }
+}
+
+/// The memory server may have run without Stockade since its last import.
+fn catch_up_on_memory(ops: &Ops, addon: &str) -> Result<(), Error> {
+    for mut copy in MemoryCopy::noted(ops.store())? {
+        if copy.addon.as_str() == addon && !copy.catch_up(&ops.store().lock()?)? {
+            let (own, origin) = (ops.abbreviate(&copy.path), ops.abbreviate(copy.origin()));
+            ops.warn(&format!("{addon} goes on with {own}, which differs from {origin}"));
+        }
+    }
+    Ok(())
 }
 
 /// Checks that an installed addon lists its tools, after a login if it wants one.

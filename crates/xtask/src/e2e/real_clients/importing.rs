@@ -1,4 +1,4 @@
-//! A client's own `mcp add`, then `import`, calls, the deny rule and `disconnect`.
+//! A client's own `mcp add`, then `import`, calls, the deny rule, `disconnect` and `uninstall`.
 
 use serde_json::{Value, json};
 
@@ -55,9 +55,13 @@ pub(crate) fn round_trip(kit: &Kit, client: RealClient) {
         assert_agent_runs_stockade(desk, false);
 
         desk.stockade("disconnect", "");
-        for (file, original) in files.into_iter().zip(originals) {
-            assert_restored(desk, file, &original);
-        }
+        assert_restored(desk, files[0], &originals[0]);
+        assert_restored(desk, files[1], &originals[1]);
+
+        desk.stockade("connect", "--deny-rule");
+        desk.w.run("uninstall --purge -y").ok();
+        assert_restored(desk, files[0], &originals[0]);
+        assert!(!desk.w.path("~/.local/share/stockade").exists());
         assert_agent_runs_stockade(desk, true);
         let again = desk.session(PROJECT, &[Call::to("personal", "report")]);
         assert_eq!(reporter::parse(&again[0])["env"]["HOME"], desk.w.expand("~"));

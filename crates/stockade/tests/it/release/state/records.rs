@@ -31,6 +31,16 @@ fn an_import_still_works_and_can_be_taken_back() {
 }
 
 #[test]
+fn a_purge_knows_every_file_of_a_release() {
+    for_each_release(|_, home| {
+        let w = &home.w;
+        w.run_answering("uninstall --purge", "y").ok();
+        assert_eq!(w.read(CURSOR_FILE), CURSOR_TEXT);
+        assert!(!w.path(DATA).exists() && !w.path("~/.config/stockade").exists());
+    });
+}
+
+#[test]
 fn counting_goes_on_from_the_stored_counts() {
     for_each_release(|_, home| {
         let count =
