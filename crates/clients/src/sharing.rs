@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use stockade_install::team::{can_be_project, project_folder};
-use stockade_launch::{UserContext, program};
+use stockade_launch::UserContext;
 use stockade_store::file;
 
-use crate::entry::STOCKADE;
 use crate::{ConfigFile, git};
 
 /// The variables that tell Stockade where its store is. A private entry sets them, because a desktop
@@ -17,10 +16,8 @@ pub(crate) const STORE_VARIABLES: &[&str] = &["STOCKADE_HOME", "XDG_CONFIG_HOME"
 pub enum Sharing {
     Private,
     Tracked,
-    /// Git would add it, and its entries work without a path of this machine.
+    /// Git would add it. Until then its entries get this machine's paths, which every client finds.
     NotAddedYet,
-    /// Git would add it, but its entries need a path of this machine in order to work.
-    NotPortable,
 }
 
 impl Sharing {
@@ -34,15 +31,11 @@ impl Sharing {
         if !is_in_project || file.is_users_own(user) || !git::can_be_added(user, &file.path) {
             return Self::Private;
         }
-        let has_own_store = STORE_VARIABLES.iter().any(|name| user.variable(name).is_some());
-        if has_own_store || program::on_path(user, STOCKADE).is_err() {
-            return Self::NotPortable;
-        }
         Self::NotAddedYet
     }
 
     pub fn is_shared(self) -> bool {
-        matches!(self, Self::Tracked | Self::NotAddedYet)
+        self == Self::Tracked
     }
 }
 

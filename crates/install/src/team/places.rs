@@ -31,13 +31,15 @@ enum Kind {
     Text,
     /// As typed. A `{` is doubled only where it would start a placeholder.
     Argument,
+    /// Like an argument. An address in it is the same for everyone, unless it is in the project.
+    Source,
     /// `NAME=VALUE`, whose value is an argument.
     Input,
 }
 
 /// The keys of an addon's table that may hold a path, as JSON pointers.
 const KEYS: &[(&str, Kind)] = &[
-    ("/source", Kind::Argument),
+    ("/source", Kind::Source),
     ("/command", Kind::Path),
     ("/interpreter", Kind::Path),
     ("/args", Kind::Argument),
@@ -105,7 +107,8 @@ impl Places {
             text.replace_range(..1, &start);
         }
 
-        let mut places = vec![(&self.home, HOME)];
+        let is_address = kind == Kind::Source && text.contains("://");
+        let mut places = if is_address { Vec::new() } else { vec![(&self.home, HOME)] };
         places.extend(self.project.iter().map(|project| (project, PROJECT)));
         places.extend(self.browser.iter().map(|browser| (browser, BROWSER)));
         places.retain(|(path, _)| path.parent().is_some());
@@ -116,7 +119,10 @@ impl Places {
         if text.starts_with("{home}/") || (kind == Kind::Path && text == HOME) {
             text.replace_range(..HOME.len(), "~");
         }
-        if kind == Kind::Argument { rewrite_braces(&text, |count| count / 2) } else { text }
+        match kind {
+            Kind::Argument | Kind::Source => rewrite_braces(&text, |count| count / 2),
+            _ => text,
+        }
     }
 
     fn local(&self, written: &str, kind: Kind, format: u64) -> Result<String, TeamError> {
@@ -125,8 +131,8 @@ impl Places {
                 return Ok(format!("{name}={}", self.local(value, Kind::Argument, format)?));
             }
             // The first format had no escape, and none of this file's placeholders.
-            (Kind::Argument, _) if format == 1 => template::from_argument(written),
-            (Kind::Argument, _) => rewrite_braces(written, |count| count * 2),
+            (Kind::Argument | Kind::Source, _) if format == 1 => template::from_argument(written),
+            (Kind::Argument | Kind::Source, _) => rewrite_braces(written, |count| count * 2),
             _ => written.to_owned(),
         };
         if text.starts_with("~/") || (kind == Kind::Path && text == "~") {

@@ -10,15 +10,14 @@ pub(crate) fn print_edit_notes(ops: &Ops, edit: &FileEdit) {
         ui::status(&format!("  backup: {}", ops.abbreviate(backup)));
     }
     let path = ops.abbreviate(edit.config.path());
-    if edit.changed && edit.sharing == Sharing::NotPortable {
-        ui::warn(&format!(
+    if edit.changed && edit.sharing == Sharing::NotAddedYet {
+        ui::hint(&format!(
             "{path} names paths of this machine, so do not commit it as it is. To share it: \
              `stockade disconnect` it, `git add` it, and run this again"
         ));
     }
     if edit.relies_on_path {
-        let verb = if edit.sharing == Sharing::Tracked { "tracks" } else { "does not ignore" };
-        ui::status(&format!("  git {verb} {path}, so it names `stockade` without a path"));
+        ui::status(&format!("  git tracks {path}, so it names `stockade` without a path"));
         if !edit.can_have_lock {
             ui::hint(
                 "to use it on another machine, take the addons along: `stockade addon export FILE`",

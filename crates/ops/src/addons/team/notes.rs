@@ -37,6 +37,9 @@ pub(super) fn warn_of_what_stays(ops: &Ops, server: &ServerEntry, described: &De
             warn(format!("{path} is not in the project, so each person needs their own copy"));
         }
     }
+    if let Some(source) = server.source.as_ref().filter(|source| source.contains("file://")) {
+        warn(format!("{source} is a repository on this machine, which a colleague may not have"));
+    }
     let is_portable = |path: &PathBuf| {
         path.starts_with(&ops.user().home)
             || project.is_some_and(|project| path.starts_with(project))

@@ -98,24 +98,19 @@ fn servers_that_share_a_name_each_stay_with_their_entry() {
 }
 
 #[test]
-fn a_file_that_git_would_add_is_shared_if_it_works_without_a_path() {
-    let w = repository();
-    w.run("import .mcp.json -y").ok().says("git does not ignore");
-    assert_portable(&w, FILE, "memory");
-
+fn a_file_is_shared_only_once_git_tracks_it() {
     let ignored = repository();
     ignored.write("~/project/.gitignore", ".mcp.json");
     ignored.run("import .mcp.json -y").ok().never_says("stockade.lock").never_says("commit");
-    let mut off_path = repository();
-    off_path.set_env("PATH", "~/tools:/usr/bin:/bin");
-    off_path.run("import .mcp.json -y").ok().says("do not commit it as it is");
-    for w in [&ignored, &off_path] {
+    let not_added = repository();
+    not_added.run("import .mcp.json -y").ok().says("do not commit it as it is");
+    for w in [&ignored, &not_added] {
         assert!(w.read(FILE).contains(&w.expand("[ROOT]/bin/stockade")) && !w.path(LOCK).exists());
     }
-    off_path.run("disconnect .mcp.json").ok();
-    git(&off_path, "~/project", "add .");
-    off_path.run("import .mcp.json -y").ok();
-    assert_portable(&off_path, FILE, "memory");
+    not_added.run("disconnect .mcp.json").ok();
+    git(&not_added, "~/project", "add .");
+    not_added.run("import .mcp.json -y").ok();
+    assert_portable(&not_added, FILE, "memory");
 }
 
 #[test]
@@ -144,6 +139,7 @@ fn disconnecting_takes_away_a_lock_that_only_imports_have_touched() {
     let second = "~/project/.cursor/mcp.json";
     let w = repository();
     w.write(second, &servers(json!({ "notes": server("second") })));
+    git(&w, "~/project", "add .");
     for path in [FILE, second] {
         w.run(&format!("import {path} -y")).ok();
     }
