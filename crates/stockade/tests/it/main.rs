@@ -40,6 +40,7 @@ mod leaving;
 mod lifecycle;
 mod listing_fields;
 mod listings;
+mod locked_code;
 mod locks;
 mod login;
 mod login_forms;

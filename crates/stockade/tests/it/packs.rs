@@ -11,7 +11,7 @@ use crate::{ADDONS, Shorthand, world};
 const DEPENDS: &str = "[[dependencies]]\nname = '@acme/skills'\nversion_req = '^0.2'";
 const SKILLS: &str = "~/site/v1/packages/acme/skills";
 
-fn hosted() -> (World, WebServer) {
+pub(crate) fn hosted() -> (World, WebServer) {
     let mut w = world();
     let server = WebServer::files(w.mkdir("~/site"));
     w.set_env("CTXPKG_REGISTRY", &server.url());
@@ -19,12 +19,12 @@ fn hosted() -> (World, WebServer) {
     (w, server)
 }
 
-fn publish(w: &World, build: &str) {
+pub(crate) fn publish(w: &World, build: &str) {
     w.run(&format!("pack build {build} --out built.ctxpkg")).ok();
     w.run("pack publish built.ctxpkg --to ~/site").ok();
 }
 
-fn publish_skills(w: &World, version: &str, flags: &str) {
+pub(crate) fn publish_skills(w: &World, version: &str, flags: &str) {
     w.write("~/skills/guide/SKILL.md", &format!("skill {version}, é"));
     w.write("~/skills/.env", "not for the world");
     publish(w, &format!("~/skills --name @acme/skills --version {version} {flags}"));

@@ -50,7 +50,7 @@ pub(super) fn newest_version(
     // `npm view` is quick, but knows of no cooldown.
     if npm.has_cooldown()? {
         start_project(folder)?;
-        npm.download(folder, &step, &[INSTALL, &["--package-lock-only", "--", name]].concat())?;
+        npm.resolve(folder, &step, &[INSTALL, &["--", name]].concat())?;
         let mut packages = PackageLock::read(folder)?.packages;
         return Ok(packages.remove(&format!("node_modules/{name}")).map(|entry| entry.version));
     }

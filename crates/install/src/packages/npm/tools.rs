@@ -93,6 +93,20 @@ impl<'a> Npm<'a> {
         self.run(folder, settings, hint, step, args)
     }
 
+    /// Like [`Self::download`], for an install of which only npm's record is wanted.
+    pub(super) fn resolve(&self, folder: &Path, step: &str, args: &[&str]) -> Result<(), Error> {
+        let (command, rest) = args.split_at(1);
+        let record_only = [command, &["--package-lock-only"], rest].concat();
+        let result = match self.download(folder, step, &record_only) {
+            // With that flag, npm 12 takes a package that bundles others for one from an address.
+            Err(Error::JobFailed { output, .. }) if output.contains("EALLOWREMOTE") => {
+                self.download(folder, step, args)
+            }
+            result => result,
+        };
+        result.map(drop)
+    }
+
     /// Runs npm with packages' scripts, and without the user's registries and logins.
     pub(super) fn run_scripts(
         &self,

@@ -10,6 +10,7 @@ mod npx;
 mod packages;
 mod registry;
 mod scripts;
+pub(super) mod team_locks;
 mod updates;
 mod upgrades;
 mod uvx;

@@ -55,9 +55,17 @@ pub(super) fn start(origin: &str) -> WebServer {
     })
 }
 
-fn released(seconds_ago: u64) -> String {
+pub(super) fn released(seconds_ago: u64) -> String {
     humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(seconds_ago))
         .to_string()
+}
+
+pub(super) fn integrity(archive: &[u8]) -> String {
+    format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(archive)))
+}
+
+pub(super) fn sha256(archive: &[u8]) -> String {
+    Sha256::digest(archive).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn npm_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>>) -> Value {
@@ -66,7 +74,7 @@ fn npm_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>>) 
         let mut manifest = npm_manifest(origin, name, version);
         let archive = tarball(&npm_files(&manifest));
         let path = format!("/{name}/-/{version}.tgz");
-        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&archive)));
+        let integrity = integrity(&archive);
         manifest["dist"] = json!({ "tarball": format!("{SELF}{path}"), "integrity": integrity });
         page["versions"][version] = manifest;
         page["time"][version] = released(age).into();
@@ -87,8 +95,7 @@ fn python_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>
                 format!("{name}-{version}-py3-none-any.whl"),
             )
         };
-        let hash: String =
-            Sha256::digest(&archive).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = sha256(&archive);
         files.push(json!({
             "filename": filename, "url": format!("{SELF}/{filename}"), "hashes": { "sha256": hash },
             "requires-python": requires_python(name), "upload-time": released(age),
@@ -98,7 +105,7 @@ fn python_page(origin: &str, name: &str, archives: &mut BTreeMap<String, Vec<u8>
     json!({ "meta": { "api-version": "1.0" }, "name": name, "files": files })
 }
 
-fn tarball(files: &Files) -> Vec<u8> {
+pub(super) fn tarball(files: &Files) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     for (path, content) in files {
         let path = folder.path().join("package").join(path);
@@ -108,7 +115,7 @@ fn tarball(files: &Files) -> Vec<u8> {
     Command::new("tar").args(["-cz", "package"]).current_dir(&folder).output().unwrap().stdout
 }
 
-fn zipped(files: &Files) -> Vec<u8> {
+pub(super) fn zipped(files: &Files) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, content) in files {
         zip.start_file(path, SimpleFileOptions::default()).unwrap();

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use stockade_store::file;
 use stockade_types::package::{Ecosystem, Package};
 
-use self::releases::{Entries, Releases, read_entries};
+use self::releases::{Entries, Releases, forget_tree, read_entries};
 use self::tree::Tree;
 use super::package_lock::PackageLock;
 use super::tools::Npm;
@@ -38,16 +38,17 @@ pub(super) fn install(
     let describe = || PackageLock::read(folder).map(|lock| lock.for_team(built));
 
     // What npm would choose today is often the lock itself, and else describes most of its packages.
-    let args = [INSTALL, &["--package-lock-only", "--"], requirements].concat();
-    match npm.download(folder, &format!("Resolving {} with npm", package.requirement()), &args) {
+    let args = [INSTALL, &["--"], requirements].concat();
+    match npm.resolve(folder, &format!("Resolving {} with npm", package.requirement()), &args) {
         // A broken release of a dependency is what a lock is there to outlast.
         Err(Error::JobFailed { .. }) if built.is_none() => start_project(folder)?,
-        result => drop(result?),
+        result => result?,
     }
     if describe()? != *locked {
         let usual = read_entries(folder)?;
         let wanted = wanted_by_project(request, package, &usual)?;
         let entries = lay_out(context, npm, locked, &wanted, &usual, built)?;
+        forget_tree(folder)?;
         write_project(folder, &wanted, entries)?;
     }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use stockade_store::file;
+use stockade_launch::remove_tree;
+use stockade_store::{Error as StoreError, file};
 
 use crate::locked_code::{LockedPackage, NESTING, Packages};
 use crate::packages::npm::INSTALL;
@@ -27,6 +28,16 @@ pub(super) fn read_entries(folder: &Path) -> Result<Entries, Error> {
     let mut lock: Value = file::read_json(&path, "upgrade npm")?.unwrap_or_default();
     let packages = lock.get_mut("packages").map(Value::take).unwrap_or_default();
     Ok(serde_json::from_value(packages).unwrap_or_default())
+}
+
+/// Deletes what an earlier run has left, in which npm would keep any package of the right version.
+pub(super) fn forget_tree(folder: &Path) -> Result<(), Error> {
+    let modules = folder.join("node_modules");
+    if modules.exists() {
+        remove_tree(&modules).map_err(StoreError::io("delete", &modules))?;
+    }
+    file::remove_if_present(&folder.join("package-lock.json"))?;
+    Ok(())
 }
 
 pub(super) fn id_of(location: &str, entry: &Value) -> ReleaseId {
@@ -96,10 +107,9 @@ impl Releases {
         locked: &Packages,
         folder: &Path,
     ) -> Result<(), Error> {
-        let alias = |index: usize| format!("stockade-locked-{index}");
         let mut dependencies = BTreeMap::new();
         for (index, (name, version)) in wanted.iter().enumerate() {
-            dependencies.insert(alias(index), format!("npm:{name}@{version}"));
+            dependencies.insert(alias(name, index), format!("npm:{name}@{version}"));
         }
         // npm also resolves what those depend on, which must not fail over a newer release.
         let mut overrides = BTreeMap::new();
@@ -111,17 +121,25 @@ impl Releases {
         }
         let project = json!({ "dependencies": dependencies, "overrides": overrides });
         file::write_json(&folder.join("package.json"), &project)?;
-        file::remove_if_present(&folder.join("package-lock.json"))?;
+        forget_tree(folder)?;
         // `--force` admits packages for other platforms. The cache is for the next round.
-        let flags = ["--package-lock-only", "--force", "--legacy-peer-deps", "--cache=./cache"];
-        npm.download(folder, "Asking npm about the locked versions", &[INSTALL, &flags].concat())?;
+        let flags = ["--force", "--legacy-peer-deps", "--cache=./cache"];
+        npm.resolve(folder, "Asking npm about the locked versions", &[INSTALL, &flags].concat())?;
 
         let answers = read_entries(folder)?;
         for (index, id) in wanted.iter().enumerate() {
-            let entries = with_bundled(&answers, &format!("node_modules/{}", alias(index)));
+            let entries = with_bundled(&answers, &format!("node_modules/{}", alias(&id.0, index)));
             self.known.insert(id.clone(), entries);
         }
         Ok(())
+    }
+}
+
+/// The alias keeps the scope, by which npm tells whether a download is from the right registry.
+fn alias(name: &str, index: usize) -> String {
+    match name.split_once('/') {
+        Some((scope, _)) => format!("{scope}/stockade-locked-{index}"),
+        None => format!("stockade-locked-{index}"),
     }
 }
 
