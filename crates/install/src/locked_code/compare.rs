@@ -22,11 +22,6 @@ struct Difference {
 }
 
 impl LockedCode {
-    /// Lists what would change from this code to `other`, as in `zod 3.1.0 -> 3.2.0`.
-    pub fn differences(&self, other: &Self) -> Vec<String> {
-        self.compare(other).iter().map(Difference::describe).collect()
-    }
-
     /// What would change if this lock took the place of `installed`.
     pub(crate) fn changes_from(&self, installed: &Self) -> Vec<Change> {
         let as_change = |Difference { name, old, new, is_of_hashes }| {
@@ -43,13 +38,8 @@ impl LockedCode {
         self.compare(installed).into_iter().map(as_change).collect()
     }
 
-    /// Whether `installed` has the bytes of this lock. Unlike `==`, it overlooks what concerns only
-    /// other platforms and Pythons.
-    pub fn is_met_by(&self, installed: &Self) -> bool {
-        self.compare(installed).is_empty()
-    }
-
-    /// Like [`Self::is_met_by`], but names the first difference.
+    /// Fails unless `installed` has the bytes of this lock. Unlike `==`, this overlooks what concerns
+    /// only other platforms and Pythons.
     pub(crate) fn check(&self, installed: &Self) -> Result<(), LockMismatch> {
         refuse_any(self.compare(installed))
     }
@@ -134,19 +124,4 @@ fn refuse_any(mut differences: Vec<Difference>) -> Result<(), LockMismatch> {
         (Some(locked), None) => LockMismatch::NotNeeded(format!("{name} {locked}")),
         (None, found) => LockMismatch::NotLocked(format!("{name} {}", found.unwrap_or_default())),
     })
-}
-
-impl Difference {
-    fn describe(&self) -> String {
-        let shorten = |side: &String| match self.is_of_hashes {
-            true => side.chars().take(SHOWN_HASH_CHARS).collect(),
-            false => side.clone(),
-        };
-        let name = &self.name;
-        match (self.old.as_ref().map(shorten), self.new.as_ref().map(shorten)) {
-            (Some(old), Some(new)) => format!("{name} {old} -> {new}"),
-            (Some(old), None) => format!("{name} {old} removed"),
-            (None, new) => format!("{name} {} added", new.unwrap_or_default()),
-        }
-    }
 }

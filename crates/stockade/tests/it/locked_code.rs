@@ -139,8 +139,13 @@ fn a_bundle_that_has_changed_under_its_version_is_refused() {
     release(&lead, "first");
     lead.run("addon add ~/project/notes.mcpb -y").ok();
     release(&colleague, "second");
-    apply(&colleague, &export(&lead)).fails_with("the hash of the bundle differs");
+    apply(&colleague, &export(&lead)).fails_with("the hash of notes.mcpb differs");
     release(&colleague, "first");
+    // For a bundle from an address, the digest of its files is all that a lock has.
+    let team = export(&lead);
+    let digest = team.lines().find_map(|line| line.strip_prefix("bundle = ")).unwrap();
+    let other = team.replace(digest, &format!("'{}'", "a".repeat(64)));
+    apply(&colleague, &other).fails_with("the hash of the bundle differs");
     apply(&colleague, &export(&lead)).ok();
 }
 

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use stockade_launch::runtimes::Runtime;
 use stockade_store::file;
 use stockade_types::package::{Ecosystem, Package};
 
@@ -56,7 +57,8 @@ pub(super) fn install(
     // npm has replaced what does not fit, added what is missing, and taken out what is not needed.
     check_packages(locked, &describe()?)?;
     if !npm.chooses_platform() {
-        left_out::check(&read_entries(folder)?, folder)?;
+        let node = Runtime::at(context.user, &npm.node).map(|node| node.version);
+        left_out::check(&read_entries(folder)?, &node.unwrap_or_default(), folder)?;
     }
     Ok(())
 }

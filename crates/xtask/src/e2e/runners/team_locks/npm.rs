@@ -65,7 +65,11 @@ fn publish_tree(shelf: &Shelf) {
     for plain in ["leaf@1.0.0", "leaf@2.0.0", "@corp/peer@1.0.0", "extra@1.0.0", "scripted@1.0.0"] {
         shelf.npm(plain, OLD, json!({}));
     }
-    shelf.npm("here@1.0.0", OLD, json!({ "os": ["linux"], "cpu": [processor] }));
+    shelf.npm(
+        "here@1.0.0",
+        OLD,
+        json!({ "os": ["linux"], "cpu": [processor], "engines": { "node": ">=18" } }),
+    );
     shelf.npm("elsewhere@1.0.0", OLD, json!({ "os": ["aix"] }));
     shelf.npm("hosted@1.0.0", OLD, json!({ "dependencies": { "leaf": "^1" } }));
     let part = json!({
@@ -173,13 +177,15 @@ fn tampered_locks(lab: &Lab<'_>, shelf: &Shelf, lock: &Lock) {
     assert!(!shelf.was_asked_about("evil/-"));
 
     lock.with("leaf", lock.find("part > leaf").1).refused(w, "the lock has leaf 2.0.0 where");
+    lock.with("@corp/peer", &shelf.npm("@corp/peer@2.0.0", OLD, json!({})))
+        .refused(w, "@corp/peer");
     lock.replacing("part > leaf", &[]).refused(w, "leaf");
     lock.replacing("renamed", &[]).refused(w, "renamed npm:hosted@1.1.0, which is not in the lock");
 
-    for name in ["leaf", "here"] {
+    for (name, cause) in [("leaf", "EINTEGRITY"), ("here", "npm left out here 1.0.0")] {
         let path = format!("/{name}/-/1.0.0.tgz");
         let honest = shelf.swap(&path, tarball(&npm_files(&npm_manifest("evil", name, "1.0.0"))));
-        lock.refused(w, name);
+        lock.refused(w, cause);
         shelf.swap(&path, honest);
     }
 
