@@ -57,12 +57,12 @@ pub(crate) fn round_trip(kit: &Kit, client: RealClient) {
         desk.stockade("disconnect", "");
         assert_restored(desk, files[0], &originals[0]);
         assert_restored(desk, files[1], &originals[1]);
+        assert_agent_runs_stockade(desk, true);
 
         desk.stockade("connect", "--deny-rule");
         desk.w.run("uninstall --purge -y").ok();
         assert_restored(desk, files[0], &originals[0]);
         assert!(!desk.w.path("~/.local/share/stockade").exists());
-        assert_agent_runs_stockade(desk, true);
         let again = desk.session(PROJECT, &[Call::to("personal", "report")]);
         assert_eq!(reporter::parse(&again[0])["env"]["HOME"], desk.w.expand("~"));
     });
