@@ -98,6 +98,13 @@ impl Lockfile {
         mut packages: Vec<ResolvedPackage>,
         for_team: PythonCode,
     ) -> Result<(), Error> {
+        // A wheel for every platform is the only file that a colleague accepts, so both record the same.
+        for package in &mut packages {
+            let line = for_team.packages.get(&package.name).filter(|line| line.release.is_none());
+            if let Some(line) = line.filter(|line| line.has_any_of(&package.hashes)) {
+                package.hashes.retain(|hash| line.hashes.contains(hash));
+            }
+        }
         packages.sort();
         packages.dedup();
         let files = hash_tree(folder)?;

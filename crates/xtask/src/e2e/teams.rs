@@ -62,6 +62,7 @@ impl Person {
             json!({
                 "tools": self.start(name).request("tools/list", json!({}))["result"]["tools"],
                 "packages": packages.collect::<Vec<_>>(),
+                "code": info["code_digest"],
                 "capabilities": info["capabilities"],
                 "labels": info["labels"],
                 "entry": (["args", "env", "cwd", "url", "headers", "secrets", "tools", "workspaces"]
