@@ -11,10 +11,10 @@ use crate::plan::{Plan, Subject};
 
 /// `lists` are those that will be matched. A program is hashed only if one of them names a hash.
 pub(crate) fn find(plan: &Plan<'_>, server: &ServerEntry, lists: &[&AskList]) -> KnownAs {
-    let mut known = KnownAs::of_entry(server);
     if lists.iter().all(|list| list.is_empty()) {
-        return known;
+        return KnownAs::default();
     }
+    let mut known = KnownAs::of_entry(server);
     if let Subject::Addon { trial: Some(from), .. } = plan.subject {
         known.add_provenance(from, &server.version);
     } else if add_receipt(&mut known, plan, server).is_err() {

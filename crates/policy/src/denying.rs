@@ -70,8 +70,8 @@ impl KnownAs {
         // A source that has no version here could be at the named one.
         let at_any_version = Target { name: named.name.clone(), version: None };
         let could_be = |source: &Target| match source.version {
-            Some(_) => named.stops(source),
-            None => at_any_version.stops(source),
+            Some(_) => named.stops_unfilled(source),
+            None => at_any_version.stops_unfilled(source),
         };
         self.is_incomplete || self.sources.iter().any(could_be)
     }

@@ -126,8 +126,10 @@ impl Rules {
         if let Some(package) = &server.package {
             self.check_not_revoked(&Target::of_package(package))?;
         }
-        for location in locations_of(server) {
-            self.check_not_revoked(&location)?;
+        if self.revokes(SourceKind::Address) || self.revokes(SourceKind::Repository) {
+            for location in locations_of(server) {
+                self.check_not_revoked(&location)?;
+            }
         }
         match server.transport.command() {
             Some(command) => self.check_command_not_revoked(command),

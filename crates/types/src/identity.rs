@@ -191,9 +191,14 @@ impl Target {
         self.includes(other, Purpose::Admit)
     }
 
-    /// As [`Self::covers`], for a revocation or a denial: what is in doubt is included.
+    /// As [`Self::covers`], for a revocation: what is in doubt is included.
     pub fn stops(&self, other: &Self) -> bool {
         self.includes(other, Purpose::Stop)
+    }
+
+    /// As [`Self::stops`], for a denial, which is not checked again once an address is filled in.
+    pub fn stops_unfilled(&self, other: &Self) -> bool {
+        self.includes(other, Purpose::StopUnfilled)
     }
 
     fn includes(&self, other: &Self, purpose: Purpose) -> bool {

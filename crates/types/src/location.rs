@@ -23,6 +23,8 @@ pub(crate) enum Purpose {
     Admit,
     /// What is in doubt matches.
     Stop,
+    /// As `Stop`, and an address also matches what its secrets and variables could make of it.
+    StopUnfilled,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -122,7 +124,7 @@ impl Location {
 
     /// Whether this stands for every place that `other` does.
     pub(crate) fn covers(&self, other: &Self, purpose: Purpose) -> bool {
-        let has_same_scheme = self.scheme == other.scheme || purpose == Purpose::Stop;
+        let has_same_scheme = self.scheme == other.scheme || purpose != Purpose::Admit;
         has_same_scheme
             && self.port == other.port
             && self.covers_host(&other.host)
@@ -139,11 +141,17 @@ impl Location {
 
     fn covers_path(&self, other: &Self, purpose: Purpose) -> bool {
         let (fixed_segments, has_wildcard) = self.split_path();
+        if purpose == Purpose::StopUnfilled
+            && let (known_segments, true) = other.split_path()
+            && fixed_segments.starts_with(known_segments)
+        {
+            return true;
+        }
         if !has_wildcard || self.segments == other.segments {
             return self.segments == other.segments;
         }
         let Some(below) = other.segments.strip_prefix(fixed_segments) else { return false };
-        purpose == Purpose::Stop
+        purpose != Purpose::Admit
             || fixed_segments.is_empty()
             || !below.iter().any(|segment| may_lead_up(segment))
     }
@@ -153,8 +161,12 @@ impl Location {
         let (own, others) = (self.parameters(), other.parameters());
         let is_named = |name: &String| own.iter().any(|(own_name, _)| own_name == name);
         let has_further_value = others.iter().any(|one| is_named(&one.0) && !own.contains(one));
+        let is_unfilled = |(name, value): &(String, String)| is_named(name) && value.contains('{');
+        if purpose == Purpose::StopUnfilled && others.iter().any(is_unfilled) {
+            return true;
+        }
         own.iter().all(|one| others.contains(one))
-            && (purpose == Purpose::Stop || !has_further_value)
+            && (purpose != Purpose::Admit || !has_further_value)
     }
 
     fn parameters(&self) -> Vec<(String, String)> {

@@ -53,6 +53,6 @@ pub(crate) fn covers_reference(own: &str, other: &str, purpose: Purpose) -> bool
         return own == other;
     }
     let start = other.get(..own.len()).filter(|start| start.len() >= MIN_COMMIT_DIGITS);
-    (is_commit(own) || purpose == Purpose::Stop)
+    (is_commit(own) || purpose != Purpose::Admit)
         && start.is_some_and(|start| start.eq_ignore_ascii_case(own))
 }

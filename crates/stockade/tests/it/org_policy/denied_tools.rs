@@ -76,6 +76,23 @@ fn another_name_is_no_way_round_a_denial() {
 }
 
 #[test]
+fn a_variable_in_an_address_is_no_way_round_a_denial() {
+    let mut w = world();
+    let server = WebServer::start(remote::answer);
+    let url = server.url();
+    w.set_env("PART", "a");
+    for (name, path) in
+        [("path", "team/{env:PART}"), ("query", "mcp?tenant={env:PART}"), ("kept", "b/{env:PART}")]
+    {
+        w.run(&format!("addon add {url}/{path} --name {name} --allow-env PART -y")).ok();
+    }
+    impose(&w, &format!("[tools]\ndeny = ['{url}/team/a__who', '{url}/mcp?tenant=a']"));
+    w.run("call path__who").fails_with(DENIED);
+    w.run("call query__who").fails_with(DENIED);
+    w.run("call kept__who").ok();
+}
+
+#[test]
 fn your_own_denials_hold_at_once_and_ask_before_they_are_lifted() {
     let w = world();
     w.add_mock("m", "");
