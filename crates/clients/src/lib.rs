@@ -44,6 +44,6 @@ pub use import::{
 };
 pub use outside::Outside;
 pub use sharing::Sharing;
-pub use state::{Comparison, MEMORY_FILE, MemoryCopy, saved_files};
+pub use state::{Comparison, MEMORY_FILE, MemoryCopy, empty_parts_of_state, saved_files};
 pub use syntax::Syntax;
 pub use variables::{Dropped, Forwarding};

@@ -65,6 +65,7 @@ pub use error::{BindingError, Error, WorkspaceError};
 pub use footing::{Change, Footing, Stale};
 pub use grant_notes::notes_on_grants;
 pub use guarded::{check_workspace, is_guarded};
+pub use home::replace_through_no_link;
 pub use known_secrets::redactor_for_all;
 pub use launch::{Launch, PackageManagerRun};
 pub use plugin::{

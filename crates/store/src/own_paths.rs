@@ -115,12 +115,15 @@ impl Store {
         self.config_dir.join("keys")
     }
 
-    /// A plugin that was never approved is one that the user has put there.
+    /// The copies that `plugin add` has made, and the links to approved plugins.
     fn own_plugin_folders(&self) -> Vec<PathBuf> {
         let root = self.config_dir.join("plugins");
         let approvals = self.approvals().unwrap_or_default();
         let mut folders = matching(&root, &["*"]);
-        folders.retain(|folder| approvals.values().any(|approval| approval.entry == *folder));
+        folders.retain(|folder| {
+            let approval = approvals.values().find(|approval| approval.entry == *folder);
+            approval.is_some_and(|approval| approval.is_copy() || folder.is_symlink())
+        });
         folders.extend(matching(&root, &[".adding-??????"]));
         folders
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +30,22 @@ pub struct Approval {
     /// hook.
     #[serde(rename = "guards")]
     pub blocking_hook_matcher: Option<String>,
+    /// Whether Stockade copied the folder there. Release 0.1.0 did not record this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copied: Option<bool>,
+}
+
+impl Approval {
+    /// Whether the folder is Stockade's copy, and not one that the user has put in place.
+    pub fn is_copy(&self) -> bool {
+        // A copy has a private folder and manifest, and never a `.git`.
+        let is_private = |path: &Path| path.metadata().is_ok_and(|it| it.mode() & 0o077 == 0);
+        self.copied.unwrap_or_else(|| {
+            is_private(&self.entry)
+                && is_private(&self.entry.join(FILE_NAME))
+                && !self.entry.join(".git").exists()
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::fs::OFlags;
+use stockade_launch::replace_through_no_link;
 use stockade_store::{Error, Origin, Store, WriteLock, file};
 use stockade_types::{AddonName, Sha256Hash};
 
@@ -75,8 +76,7 @@ impl MemoryCopy {
         };
         let copy = Some(Sha256Hash::of(copy));
         let path = self.origin();
-        // An addon that may write the file's folder could have put a link there.
-        if path.is_symlink() || file::resolve(path) != path {
+        if self.origin_has_link() {
             return Ok(Comparison::OriginHasChanged);
         }
         let origin = read(path)?.map(Sha256Hash::of);
@@ -98,7 +98,8 @@ impl MemoryCopy {
         if comparison == Comparison::CopyIsNewer
             && let Some(bytes) = read(&self.path)?
         {
-            file::write_keeping_mode(self.origin(), &bytes)?;
+            let origin = self.origin();
+            replace_through_no_link(origin, &bytes).map_err(Error::io("write", origin))?;
             self.origin.common_hash = Some(Sha256Hash::of(bytes));
             self.note(store)?;
         }
@@ -121,8 +122,16 @@ impl MemoryCopy {
         })
     }
 
+    /// An addon that may write the file's folder, or one above it, could have put a link there.
+    fn origin_has_link(&self) -> bool {
+        self.origin().is_symlink() || file::resolve(self.origin()) != self.origin()
+    }
+
     /// Makes the copy equal to the user's file, if there is one.
     fn fetch(&mut self, store: &WriteLock<'_>) -> Result<(), Error> {
+        if self.origin_has_link() {
+            return Ok(());
+        }
         let Some(bytes) = read(self.origin())? else { return Ok(()) };
         // A rename replaces a link that the addon has planted, where a write would follow it.
         let draft = store.homes_root().join(".memory-draft");

@@ -6,4 +6,4 @@ mod memory_copy;
 mod saved_files;
 
 pub use self::memory_copy::{Comparison, MEMORY_FILE, MemoryCopy};
-pub use self::saved_files::saved_files;
+pub use self::saved_files::{empty_parts_of_state, saved_files};

@@ -1,5 +1,6 @@
 //! Tells what a server has saved in its HOME from caches, and from what Stockade put there.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,9 +22,30 @@ const CACHE_NAMES: &[&str] =
 /// A folder that has one of these files is a cache or a Python environment.
 const CACHE_SIGNS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
 
+/// What a HOME holds besides links and caches. The paths are relative to it.
+#[derive(Default)]
+struct Contents {
+    saved: Vec<PathBuf>,
+    /// Files and folders.
+    empty: Vec<PathBuf>,
+}
+
 /// Lists the files with content, relative to `home`. A folder that cannot be listed is listed itself.
 pub fn saved_files(home: &Path) -> Vec<PathBuf> {
-    let mut saved = Vec::new();
+    contents_of(home).saved
+}
+
+/// Lists the empty files and folders that share a top folder with a saved file. A git repository or
+/// a database does not open without them.
+pub fn empty_parts_of_state(home: &Path) -> Vec<PathBuf> {
+    let Contents { saved, mut empty } = contents_of(home);
+    let top_folders: BTreeSet<_> = saved.iter().map(|file| file.iter().next()).collect();
+    empty.retain(|path| top_folders.contains(&path.iter().next()));
+    empty
+}
+
+fn contents_of(home: &Path) -> Contents {
+    let mut contents = Contents::default();
     let mut pending = vec![PathBuf::new()];
     while let Some(relative) = pending.pop() {
         let path = home.join(&relative);
@@ -32,20 +54,23 @@ pub fn saved_files(home: &Path) -> Vec<PathBuf> {
             continue;
         }
         let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
-        if metadata.is_file() && metadata.len() > 0 && !is_set_aside(&relative) {
-            saved.push(relative);
+        if metadata.is_file() && metadata.len() == 0 {
+            contents.empty.push(relative);
+        } else if metadata.is_file() && !is_set_aside(&relative) {
+            contents.saved.push(relative);
         } else if metadata.is_dir() && (path == home || !has_sign_of_cache(&path)) {
             match file::try_entries(&path) {
+                Ok(entries) if entries.is_empty() => contents.empty.push(relative),
                 Ok(entries) => {
                     let names = entries.iter().filter_map(|entry| entry.file_name());
                     pending.extend(names.map(|name| relative.join(name)));
                 }
-                Err(_) => saved.push(relative),
+                Err(_) => contents.saved.push(relative),
             }
         }
     }
-    saved.sort();
-    saved
+    contents.saved.sort();
+    contents
 }
 
 /// What a granted file held before the server saved it, which the server itself would not have kept.

@@ -35,13 +35,16 @@ impl VettedPlugin {
             None
         };
 
+        let was_copied =
+            approvals.values().any(|one| one.entry == self.destination && one.is_copy());
+        let approval = self.approval(needs_copy || was_copied);
         approvals.retain(|_, approval| approval.entry != self.destination);
-        approvals.insert(self.plugin.manifest.name.to_string(), self.approval());
+        approvals.insert(self.plugin.manifest.name.to_string(), approval);
         store.save_approvals(approvals)?;
         Ok(self.destination)
     }
 
-    fn approval(&self) -> Approval {
+    fn approval(&self, is_copy: bool) -> Approval {
         let blocking_hook = self.plugin.manifest.hooks.get(&Hook::PreToolCall);
         Approval {
             folder: file::resolve(&self.destination),
@@ -49,6 +52,7 @@ impl VettedPlugin {
             manifest_sha256: Sha256Hash::of(&self.plugin.manifest_bytes),
             enabled: true,
             blocking_hook_matcher: blocking_hook.map(|hook| hook.matcher.text()),
+            copied: Some(is_copy),
         }
     }
 }

@@ -145,11 +145,23 @@ impl Folder {
     /// Puts a new file in the entry's place. The old file could be a hard link to any other.
     pub(super) fn replace(&self, name: &OsStr, content: &[u8]) -> io::Result<()> {
         self.remove(name);
-        let flags = OPEN_FLAGS | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-        match openat(&self.0, name, flags, Mode::RUSR | Mode::WUSR) {
-            Ok(file) => File::from(file).write_all(content),
-            Err(Errno::EXIST) => Ok(()),
-            Err(errno) => Err(errno.into()),
+        match self.create_file(name) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            created => created?.write_all(content),
         }
+    }
+
+    /// Makes a private file. Fails if anything has its name.
+    pub(super) fn create_file(&self, name: &OsStr) -> io::Result<File> {
+        let flags = OPEN_FLAGS | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        Ok(openat(&self.0, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+    }
+
+    /// Replaces whatever has the new name, and saves the change to disk.
+    pub(super) fn rename(&self, name: &OsStr, new_name: &OsStr) -> io::Result<()> {
+        renameat(&self.0, name, &self.0, new_name)?;
+        // The entry is renamed by now, so a failure to sync must not fail the rename.
+        let _ = rustix::fs::fsync(&self.0);
+        Ok(())
     }
 }

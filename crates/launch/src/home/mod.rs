@@ -4,6 +4,7 @@ mod dotfiles;
 mod folder;
 mod git_identity;
 mod links;
+mod replace;
 mod saved_files;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::path::Path;
 use stockade_sandbox::{Confinement, PathRule};
 
 use self::folder::Folder;
+pub use self::replace::replace_through_no_link;
 pub(crate) use self::saved_files::SavedFiles;
 use crate::UserContext;
 use crate::guarded::GuardedPaths;

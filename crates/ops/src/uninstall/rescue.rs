@@ -4,14 +4,15 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use stockade_clients::empty_parts_of_state;
 use stockade_store::{Error, file};
 use stockade_types::AddonName;
 
 use crate::clients::disconnect::{homes, only_copies};
 use crate::context::Ops;
 
-/// In the user's home.
-const FOLDER: &str = "stockade-saved";
+/// In the user's home. A name with `stockade` in it would invite its deletion as a leftover.
+const FOLDER: &str = "mcp-server-data";
 
 /// The new place of one addon's state.
 pub struct Rescued {
@@ -36,7 +37,7 @@ impl Rescued {
 /// No addon may be running. Each folder is added to `rescued` before anything is moved into it.
 pub(super) fn rescue_all(ops: &Ops, rescued: &mut Vec<Rescued>) -> Result<(), Error> {
     for (addon, home) in homes(ops) {
-        let files = only_copies(ops, &home);
+        let mut files = only_copies(ops, &home);
         if files.is_empty() {
             continue;
         }
@@ -44,6 +45,13 @@ pub(super) fn rescue_all(ops: &Ops, rescued: &mut Vec<Rescued>) -> Result<(), Er
         let folder = place.folder.clone();
         file::create_private_dir(&folder)?;
         rescued.push(place);
+        for relative in empty_parts_of_state(&home) {
+            if home.join(&relative).is_dir() {
+                file::create_private_dir(&folder.join(&relative))?;
+            } else {
+                files.push(relative);
+            }
+        }
         for relative in files {
             let (from, to) = (home.join(&relative), folder.join(&relative));
             file::create_private_dir(to.parent().unwrap_or(&folder))?;

@@ -7,6 +7,7 @@ use stockade_diagnostics::with_causes;
 use stockade_ops::clients::disconnect::{
     Disconnect, Disconnected, Fate, MARKER_PREFIX, Remaining, State,
 };
+use stockade_ops::uninstall::Rescued;
 use stockade_ops::{Ops, commit_unasked, count};
 
 use crate::args::leaving;
@@ -34,6 +35,7 @@ pub(super) fn run(ops: &Ops, args: &leaving::Disconnect) -> Outcome {
             ui::say(&format!("Stockade has no edit of {target} to undo."));
         }
     }
+    hint_at_stranded_memory(&done, &[]);
     print_warnings(ops, &done);
     if !done.restored.is_empty() && !args.format.json {
         ui::hint("restart the clients. The addons stay installed; see `stockade uninstall --help`");
@@ -82,13 +84,24 @@ fn name_some(files: &[PathBuf]) -> String {
     }
 }
 
+/// Says how a server can go on with a memory that did not go back. A purge may have moved the file.
+pub(super) fn hint_at_stranded_memory(done: &Disconnected, rescued: &[Rescued]) {
+    for state in &done.state {
+        let Some(mut file) = state.stranded_memory() else { continue };
+        if let Some(moved) = rescued.iter().find(|moved| moved.addon == state.addon) {
+            file = moved.folder.join(file.file_name().unwrap_or_default());
+        }
+        // The server does not expand `~`, so the path is shown in full.
+        ui::hint(&format!(
+            "to go on with what {} has saved, set MEMORY_FILE_PATH in the server's entry to {}",
+            state.addon,
+            file.display()
+        ));
+    }
+}
+
 /// Prints all that the user has to see to, the failures last.
 pub(super) fn print_warnings(ops: &Ops, done: &Disconnected) {
-    if done.state.iter().any(State::is_stranded_memory) {
-        ui::hint(
-            "to go on with that memory, set MEMORY_FILE_PATH in the server's entry to its file",
-        );
-    }
     for restored in &done.restored {
         let path = ops.abbreviate(&restored.path);
         if restored.has_markers {

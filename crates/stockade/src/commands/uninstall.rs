@@ -41,6 +41,8 @@ pub(super) fn run(ops: &Ops, args: &leaving::Uninstall) -> Outcome {
         // The plan has said that their backups go.
         clients.gone.clear();
     }
+    let rescued = purged.as_ref().map(|purged| purged.rescued.as_slice()).unwrap_or_default();
+    disconnect::hint_at_stranded_memory(&clients, rescued);
     disconnect::print_warnings(ops, &clients);
     if args.purge && purged.is_none() {
         ui::warn(

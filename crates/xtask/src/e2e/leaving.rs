@@ -55,7 +55,7 @@ pub(super) fn memory_server(kit: &Kit) {
     let abandoned = Path::new(&temporary).join("t0000000/inner");
     w.finish("mkdir", w.command("mkdir").arg("-p").arg(abandoned)).ok();
 
-    w.run("uninstall --purge -y").ok().never_says("stockade-saved");
+    w.run("uninstall --purge -y").ok().never_says("mcp-server-data");
     let changed = changes(&w, &before);
     let names: Vec<_> = changed.iter().map(|path| path.file_name().unwrap()).collect();
     assert_eq!(names, ["memory.jsonl", "graph.jsonl"], "{changed:#?}");

@@ -66,12 +66,14 @@ pub enum Fate {
 }
 
 impl State {
-    /// Whether this has a memory server's file that will not go back by itself.
-    pub fn is_stranded_memory(&self) -> bool {
+    /// The memory server's file, if this has one that will not go back by itself.
+    pub fn stranded_memory(&self) -> Option<PathBuf> {
         match &self.fate {
-            Fate::OriginHasChanged { .. } => true,
-            Fate::Stays { files } => files.iter().any(|file| file.as_os_str() == MEMORY_FILE),
-            Fate::PutBack { .. } | Fate::StillUsed { .. } => false,
+            Fate::OriginHasChanged { .. } => Some(self.path.clone()),
+            Fate::Stays { files } if files.contains(&MEMORY_FILE.into()) => {
+                Some(self.path.join(MEMORY_FILE))
+            }
+            Fate::Stays { .. } | Fate::PutBack { .. } | Fate::StillUsed { .. } => None,
         }
     }
 }

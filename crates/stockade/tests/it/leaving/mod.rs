@@ -30,7 +30,7 @@ fn assert_home_is(w: &World, expected: &BTreeMap<PathBuf, Vec<u8>>) {
     let mut found = w.snapshot();
     // The mock counts its starts in its HOME, which is state like any other.
     let is_count = |path: &PathBuf| path.is_dir() || path.ends_with("starts");
-    found.retain(|path, _| !(path.starts_with(w.path("~/stockade-saved")) && is_count(path)));
+    found.retain(|path, _| !(path.starts_with(w.path("~/mcp-server-data")) && is_count(path)));
     let all = found.keys().chain(expected.keys());
     let differing: Vec<_> = all.filter(|path| found.get(*path) != expected.get(*path)).collect();
     assert!(differing.is_empty(), "{differing:#?}");

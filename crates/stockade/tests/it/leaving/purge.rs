@@ -1,6 +1,7 @@
 //! `uninstall --purge` deletes all that is Stockade's, and nothing else.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use stockade_testkit::{World, is_running, stop};
 
@@ -83,6 +84,71 @@ fn a_purge_deletes_only_what_is_stockades() {
     }
 }
 
+/// A file that the sources name and `own_paths` lacks would outlive a purge.
+#[test]
+fn a_purge_knows_every_path_that_the_sources_name() {
+    let mut w = world();
+    w.set_env("STOCKADE_HOME", "~/shared");
+    let sources = product_sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    // These hold other things too, and the last is what a purge itself leaves.
+    let is_spared = |name: &str| {
+        let folders = "addons audit clients console gateways keys oracles plugins sessions";
+        let others = ["backups", "edits", "left-in-keyring.json"];
+        folders.split(' ').chain(others).any(|spared| spared == name)
+    };
+    let mut paths = Vec::new();
+    for folder in ["config", "data", "addons", "clients", "console", "oracles"] {
+        let place = if matches!(folder, "config" | "data") { "." } else { folder };
+        for call in [format!("{folder}_dir.join(\""), format!("{folder}_dir().join(\"")] {
+            let names = sources.split(&call).skip(1).filter_map(|rest| rest.split('"').next());
+            let names = names.filter(|name| !is_spared(name));
+            paths.extend(names.map(|name| format!("~/shared/{place}/{name}")));
+        }
+    }
+    assert!(paths.len() > 30, "{paths:#?}");
+    for path in &paths {
+        w.write(path, "");
+    }
+    // A file stands where some of them need a folder.
+    w.run("uninstall --purge -y");
+    paths.retain(|path| w.path(path).exists());
+    assert!(paths.is_empty(), "{paths:#?}");
+}
+
+fn product_sources(path: &Path) -> String {
+    if ["tests", "testkit", "xtask", "fuzz"].iter().any(|name| path.ends_with(name)) {
+        return String::new();
+    }
+    if let Ok(entries) = std::fs::read_dir(path) {
+        return entries.map(|entry| product_sources(&entry.unwrap().path())).collect();
+    }
+    let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+    let text = if is_rust { std::fs::read_to_string(path).unwrap() } else { String::new() };
+    text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()
+}
+
+#[test]
+fn a_purge_keeps_a_plugin_that_was_written_in_place() {
+    let w = prepare(world());
+    let (copied, own) = ("~/.config/stockade/plugins/plugin", "~/.config/stockade/plugins/own");
+    w.write(&format!("{own}/plugin.toml"), "[plugin]\nname = 'own'\nversion = '1.0.0'\n");
+    w.run("plugin enable own -y").ok();
+    // Release 0.1.0 did not record which plugins it had copied.
+    let older = "~/.config/stockade/plugins/older";
+    w.write(&format!("{older}/plugin.toml"), "[plugin]\nname = 'older'\nversion = '1.0.0'\n");
+    w.run("plugin enable older -y").ok();
+    let approvals = format!("{DATA}/plugin-approvals.json");
+    let mut recorded = w.read_json(&approvals);
+    recorded["plugins"]["older"].as_object_mut().unwrap().remove("copied").unwrap();
+    w.write(&approvals, &recorded.to_string());
+    w.run("plugin add ~/src/plugin -y").ok();
+    w.edit(&format!("{copied}/plugin.toml"), "1.0.0", "1.0.1");
+    w.run("plugin enable plugin -y").ok();
+
+    w.run("uninstall --purge -y").ok().says("still holds plugins");
+    assert!(w.path(own).exists() && w.path(older).exists() && !w.path(copied).exists());
+}
+
 #[test]
 fn a_purge_follows_no_link() {
     let w = world();
@@ -100,7 +166,7 @@ fn a_purge_follows_no_link() {
     w.run("uninstall --purge -y").ok().says("~/dotfiles/config.toml: only the link");
     assert_eq!(w.read("~/precious/code/file"), "mine");
     assert_eq!(w.read("~/dotfiles/config.toml"), config);
-    for gone in ["~/.config/stockade", DATA, "~/stockade-saved"] {
+    for gone in ["~/.config/stockade", DATA, "~/mcp-server-data"] {
         assert!(!w.path(gone).exists(), "{gone}");
     }
     assert!(w.path("~/.config").exists() && w.path("~/.local/share").exists());

@@ -1,6 +1,7 @@
 //! What a server has saved goes back, or its place is named. The mock stands in for the memory
 //! server, and the tests write its file.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use stockade_testkit::World;
 use super::{DATA, write_cursor};
 use crate::clients::{CURSOR, servers};
 use crate::packages::with_npm;
-use crate::{ADDONS, world};
+use crate::{ADDONS, Shorthand, world};
 
 const PACKAGE: &str = "@modelcontextprotocol/server-memory";
 const COPY: &str = "~/.local/share/stockade/addons/data/memory/memory.jsonl";
@@ -57,7 +58,7 @@ fn the_memory_goes_back_to_where_the_server_reads_it() {
             w.write(COPY, "newest");
             w.run("uninstall --purge -y").ok();
             assert_eq!(w.read(origin), "newest");
-            assert!(!w.path("~/stockade-saved").exists());
+            assert!(!w.path("~/mcp-server-data").exists());
         }
     }
 }
@@ -68,8 +69,9 @@ fn the_memory_of_a_server_that_npx_has_never_run_is_named() {
     std::fs::remove_dir_all(w.path("~/.npm")).unwrap();
     w.run("import -y").ok();
     w.write(COPY, "new");
-    w.run("uninstall --purge -y").ok().says("~/stockade-saved/memory").says("MEMORY_FILE_PATH");
-    assert_eq!(w.read("~/stockade-saved/memory/memory.jsonl"), "new");
+    let hint = "entry to [ROOT]/home/mcp-server-data/memory/memory.jsonl";
+    w.run("uninstall --purge -y").ok().says(hint);
+    assert_eq!(w.read("~/mcp-server-data/memory/memory.jsonl"), "new");
 }
 
 #[test]
@@ -90,11 +92,11 @@ fn a_file_that_has_changed_since_the_import_is_kept_beside_the_copy() {
     w.write(NAMED, "direct");
     w.run("disconnect --all").ok().says(COPY).says("has changed since the import");
     w.run("import -y").ok().says("differs from ~/notes/graph.jsonl");
-    w.write("~/stockade-saved/memory/memory.jsonl", "earlier");
-    w.run("uninstall --purge -y").ok().says("to ~/stockade-saved/memory.2");
+    w.write("~/mcp-server-data/memory/memory.jsonl", "earlier");
+    w.run("uninstall --purge -y").ok().says("to ~/mcp-server-data/memory.2");
     assert_eq!(w.read(NAMED), "direct");
-    assert_eq!(w.read("~/stockade-saved/memory/memory.jsonl"), "earlier");
-    assert_eq!(w.read("~/stockade-saved/memory.2/memory.jsonl"), "confined");
+    assert_eq!(w.read("~/mcp-server-data/memory/memory.jsonl"), "earlier");
+    assert_eq!(w.read("~/mcp-server-data/memory.2/memory.jsonl"), "confined");
 }
 
 #[test]
@@ -117,7 +119,63 @@ fn state_goes_back_through_no_link() {
     replace_with_link(&w, NAMED);
     w.run("uninstall --purge -y").ok();
     assert_eq!(w.read("~/.ssh/key"), "old");
-    assert_eq!(w.read("~/stockade-saved/memory/memory.jsonl"), "new");
+    assert_eq!(w.read("~/mcp-server-data/memory/memory.jsonl"), "new");
+}
+
+#[test]
+fn state_goes_back_through_no_link_that_is_swapped_in_meanwhile() {
+    let w = imported();
+    let key = w.write("~/.ssh/key", "private");
+    let old = w.write("~/notes/old", "old");
+    let (named, next) = (w.path(NAMED), w.path("~/notes/next"));
+    let traces = format!("{DATA}/clients/traces.json");
+    let noted = w.read(&traces);
+    w.write(COPY, "new");
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                std::fs::hard_link(&old, &next).unwrap();
+                std::fs::rename(&next, &named).unwrap();
+                std::os::unix::fs::symlink(&key, &next).unwrap();
+                std::fs::rename(&next, &named).unwrap();
+            }
+        });
+        for _ in 0..120 {
+            w.write_bytes(&traces, noted.as_bytes());
+            w.run("disconnect --all");
+        }
+        is_done.store(true, Ordering::Relaxed);
+    });
+    assert_eq!(w.read("~/.ssh/key"), "private");
+}
+
+#[test]
+fn a_second_import_takes_over_nothing_from_behind_a_link() {
+    let w = imported();
+    w.run("disconnect --all").ok();
+    w.write("~/other/graph.jsonl", "another's");
+    std::fs::remove_file(w.path(COPY)).unwrap();
+    std::fs::remove_dir_all(w.path("~/notes")).unwrap();
+    w.symlink("~/notes", "~/other");
+    w.run("import -y").ok();
+    assert!(!w.path(COPY).exists());
+}
+
+#[test]
+fn a_folder_of_state_is_saved_with_its_empty_files_and_folders() {
+    let w = world();
+    w.add_mock("m", "");
+    let home = format!("{ADDONS}/data/m");
+    w.write(&format!("{home}/notes/.git/HEAD"), "ref: refs/heads/main");
+    w.mkdir(&format!("{home}/notes/.git/refs/heads"));
+    w.write(&format!("{home}/notes/done"), "");
+    w.write(&format!("{home}/notes/.cache/x"), "a cache");
+    w.mkdir(&format!("{home}/unused"));
+    w.run("uninstall --purge -y").ok();
+    let is_saved = |name: &str| w.path(&format!("~/mcp-server-data/m/{name}")).exists();
+    assert!(["notes/.git/HEAD", "notes/.git/refs/heads", "notes/done"].into_iter().all(is_saved));
+    assert!(!is_saved("notes/.cache") && !is_saved("unused"));
 }
 
 #[test]
@@ -157,10 +215,10 @@ fn other_state_is_named_and_outlives_a_purge() {
     w.write(&format!("{ADDONS}/data/one/.cache/x"), "a cache");
     w.run("disconnect cursor").ok().says(&format!("{ADDONS}/data/one: .tool/db, starts."));
 
-    w.write("~/stockade-saved", "in the way");
+    w.write("~/mcp-server-data", "in the way");
     w.run("uninstall --purge -y").exits(1).says("nothing was purged");
-    std::fs::remove_file(w.path("~/stockade-saved")).unwrap();
-    w.run("uninstall --purge -y").ok().says("Moved what one has saved to ~/stockade-saved/one");
-    assert_eq!(w.read("~/stockade-saved/one/.tool/db"), "written");
-    assert!(!w.path("~/stockade-saved/one/.cache").exists() && !w.path(DATA).exists());
+    std::fs::remove_file(w.path("~/mcp-server-data")).unwrap();
+    w.run("uninstall --purge -y").ok().says("Moved what one has saved to ~/mcp-server-data/one");
+    assert_eq!(w.read("~/mcp-server-data/one/.tool/db"), "written");
+    assert!(!w.path("~/mcp-server-data/one/.cache").exists() && !w.path(DATA).exists());
 }
