@@ -88,7 +88,7 @@ pub use traffic::{HostsSeen, ReachedHosts, Traffic};
 pub use typed::typed_grants;
 pub use typed_protect::typed_protections;
 pub use user::{UNSET_VALUE, UserContext};
-pub use workspaces::{NotServedHere, check_served_here, in_own_workspace};
+pub use workspaces::{NotServedHere, check_served_here, in_own_workspace, workspaces_in_worktree};
 
 /// The readers of a program's first bytes, which are public only so that they can be fuzzed.
 #[doc(hidden)]

@@ -64,6 +64,12 @@ pub fn in_own_workspace(user: &UserContext, server: &ServerEntry) -> UserContext
     moved
 }
 
+/// The folders that stand for the entry's workspaces in the worktree that the user is in.
+pub fn workspaces_in_worktree(user: &UserContext, server: &ServerEntry) -> Vec<PathBuf> {
+    let followed = folders(user, server).filter_map(|one| Followed::in_checkout(user, one));
+    followed.map(|followed| followed.counterpart).collect()
+}
+
 /// In a worktree, makes what is granted in the entry's workspace hold for the worktree's files.
 pub(crate) fn follow_into_worktree(
     user: &UserContext,
@@ -112,11 +118,17 @@ impl Followed {
     }
 
     fn of(user: &UserContext, workspace: PathBuf) -> Option<Self> {
+        Self::in_checkout(user, workspace)
+            .filter(|one| user.directory.starts_with(&one.counterpart))
+    }
+
+    /// The user may be anywhere in the other checkout.
+    fn in_checkout(user: &UserContext, workspace: PathBuf) -> Option<Self> {
         let own = Checkout::around(&workspace).next()?;
         let mut around_user = Checkout::around(&user.directory);
         let current = around_user.find(|checkout| checkout.repository == own.repository)?;
         let counterpart = current.root.join(workspace.strip_prefix(&own.root).ok()?);
-        if current.root == own.root || !user.directory.starts_with(&counterpart) {
+        if current.root == own.root {
             return None;
         }
         // A worktree in home itself would turn a project's grants into grants of everything.

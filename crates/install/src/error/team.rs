@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use stockade_diagnostics::Hint;
 use stockade_types::Sha256Hash;
 
+use crate::ProbeError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum TeamError {
     #[error("it seems to have a secret in its {place}")]
@@ -17,6 +19,8 @@ pub enum TeamError {
     LockIsLink(PathBuf),
     #[error("there is no `stockade.lock` in this project")]
     NoLock,
+    #[error("{} is empty", .0.display())]
+    EmptyLock(PathBuf),
 
     #[error("{}:{line}: a merge has left a conflict here", path.display())]
     Conflict { path: PathBuf, line: usize },
@@ -30,6 +34,8 @@ pub enum TeamError {
     FileChanged { path: String, expected: Sha256Hash, found: Sha256Hash },
     #[error("the lock wants it served in {0}, which is outside the project")]
     ServedElsewhere(String),
+    #[error("it {reason}")]
+    TrialFailed { reason: ProbeError },
 }
 
 impl Hint for TeamError {
@@ -44,6 +50,15 @@ impl Hint for TeamError {
             Self::LockIsLink(_) => "a repository could lead it to any file; replace it with a file",
             Self::NoLock => {
                 "`stockade addon export --project` writes one; to apply another file, name it"
+            }
+            Self::EmptyLock(_) => {
+                "get it back with `git restore stockade.lock`, or write it anew with \
+                 `stockade addon export --project`"
+            }
+            Self::TrialFailed { .. } => {
+                "if it runs the project's own code, install that code's dependencies and build it \
+                 first. Another grant has to come from whoever exports the file. --no-verify \
+                 installs it untried"
             }
             Self::Conflict { .. } => {
                 "keep one side, delete the other and the marker lines, and run this again"

@@ -78,7 +78,7 @@ pub struct TeamAddon {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) capabilities: Option<Capabilities>,
+    pub capabilities: Option<Capabilities>,
     #[serde(flatten)]
     pub(super) settings: TeamSettings,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

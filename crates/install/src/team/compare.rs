@@ -9,13 +9,14 @@ use stockade_store::Applied;
 
 use super::TeamAddon;
 use super::programs::as_requirement;
+use crate::Source;
 use crate::diff::{self, Change, flatten, part};
 
 /// These keys have comparisons of their own, or change nothing that is installed.
 const NOT_COMPARED: [&str; 6] =
     ["name", "definitions", "code", "private_registry", "runner", "allow_scripts"];
 /// A table without one of these keys leaves it to the source or to this machine.
-const OPTIONAL: [&str; 6] = ["version", "commit", "python", "interpreter", "capabilities", "files"];
+const OPTIONAL: [&str; 5] = ["version", "commit", "python", "interpreter", "files"];
 /// The order in these lists means nothing, so they are compared item by item.
 const SETS: [&str; 8] = [
     "labels",
@@ -32,14 +33,11 @@ impl TeamAddon {
     /// What would change if this table took the place of `installed`.
     pub fn changes_from(&self, installed: &Self) -> Vec<Change> {
         let (new, mut old) = (self.comparable(), installed.comparable());
-        let mut unstated: Vec<_> = OPTIONAL.iter().filter(|key| new[**key].is_null()).collect();
-        if self.unconfined {
-            unstated.retain(|key| **key != "capabilities");
-        } else if self.capabilities.is_none() {
-            unstated.push(&"unconfined");
-        }
         if let Some(keys) = old.as_object_mut() {
-            keys.retain(|key, _| !unstated.contains(&&key.as_str()));
+            keys.retain(|key, _| !self.leaves_open(&new, key));
+        }
+        if self.is_met_by_any_version(installed) {
+            old["source"] = new["source"].clone();
         }
         if self.is_met_by_program(installed) {
             old["command"] = new["command"].clone();
@@ -67,6 +65,22 @@ impl TeamAddon {
         let mut addon = self.clone();
         addon.settings.keep_own(&installed.settings, earlier);
         addon
+    }
+
+    /// Whether this table accepts any value of a key. `table` is its comparable form.
+    fn leaves_open(&self, table: &Value, key: &str) -> bool {
+        match key {
+            "capabilities" | "unconfined" => self.capabilities.is_none() && !self.unconfined,
+            _ => OPTIONAL.contains(&key) && table[key].is_null(),
+        }
+    }
+
+    /// Whether this table names `installed`'s package without a version, as one written by hand may.
+    fn is_met_by_any_version(&self, installed: &Self) -> bool {
+        let (Some(wanted), Some(found)) = (&self.source, &installed.source) else { return false };
+        let version = found.strip_prefix(wanted).unwrap_or_default();
+        (version.starts_with('@') || version.starts_with("=="))
+            && matches!(Source::parse(wanted), Ok(Source::Package(_)))
     }
 
     /// The table without what differs between two ways to install the same thing.

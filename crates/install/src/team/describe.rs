@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use stockade_launch::{UserContext, check_served_here, in_own_workspace};
+use stockade_launch::{UserContext, in_own_workspace};
+use stockade_permissions::Grants;
 use stockade_policy::offer::OfferHashes;
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
@@ -13,6 +14,7 @@ use stockade_types::template;
 use super::package::TeamPackage;
 use super::places::{Places, stored_form};
 use super::programs::{FileHashes, as_requirement, hash_own_files};
+use super::scope::folder_served_in;
 use super::secrets::ClearSecrets;
 use super::settings::TeamSettings;
 use super::{TeamAddon, project_folder};
@@ -38,15 +40,19 @@ impl Described {
         server: &ServerEntry,
         project: Option<&Path>,
     ) -> Result<Self, Error> {
-        let project = project.map(|project| own_checkout(user, server, project));
-        let places = Places::new(user, project);
+        let checkout = project.map(|project| own_checkout(user, server, project));
+        let places = Places::new(user, checkout.clone());
         let receipt = user.store.nearest_receipt(server)?;
         let mut addon = by_entry(user, rules, server, receipt.as_ref(), places)?;
         if let Some(receipt) = &receipt {
             name_manifest(user, server, receipt, &mut addon)?;
         }
-        if let Some(project) = &addon.places.project {
-            addon.files = hash_own_files(user, server, project);
+        if let Some(checkout) = &checkout {
+            addon.files = hash_own_files(user, server, checkout);
+        }
+        // In a worktree, a script that is named by a relative path is that worktree's.
+        if let Some(worktree) = project.filter(|project| checkout.as_deref() != Some(project)) {
+            addon.files.extend(hash_own_files(user, server, worktree));
         }
         addon.definitions = definitions_of(user, server, &addon.places)?;
         let clear_secrets = addon.take_secrets()?;
@@ -54,12 +60,15 @@ impl Described {
     }
 }
 
-/// In a git worktree, an entry that is served there still names the files of the first checkout.
+/// The checkout that the entry's paths lead into. That is `project`, unless the entry has followed
+/// the user there from another git worktree.
 fn own_checkout(user: &UserContext, server: &ServerEntry, project: &Path) -> PathBuf {
-    let here = user.in_folder(project);
-    let own = in_own_workspace(&here, server);
-    let has_followed = own.directory != project && check_served_here(&here, server).is_ok();
-    project_folder(&own).filter(|_| has_followed).unwrap_or(here.directory)
+    let Some(served) = folder_served_in(user, server, project) else { return project.to_owned() };
+    let own = in_own_workspace(&user.in_folder(&served), server);
+    if own.directory == served {
+        return project.to_owned();
+    }
+    project_folder(&own).unwrap_or_else(|| project.to_owned())
 }
 
 /// Describes the addon as a bare address, package or program, with the whole entry spelt out.
@@ -108,10 +117,18 @@ fn by_entry(
         Some(as_requirement(stored, places.project.as_deref()))
     };
     // `addons.sandbox` confines such an entry here, and a colleague may not have that setting.
-    let capabilities = match capabilities {
+    let mut capabilities = match capabilities {
         None if !is_remote => rules.addon_capabilities(server),
         declared => declared.clone(),
     };
+    // A colleague runs their own interpreter, and needs no grant of this one.
+    for stored in keys.stdio.command.iter().chain(interpreter) {
+        if let Some(capabilities) = &mut capabilities
+            && program(Some(stored)).is_some_and(|written| written != *stored)
+        {
+            capabilities.remove(&Grants { read: vec![stored.clone()], ..Grants::default() });
+        }
+    }
     Ok(TeamAddon {
         name: server.served_name().clone(),
         command: program(keys.stdio.command.as_ref()),

@@ -21,6 +21,8 @@ pub struct TeamFile {
     pub tables: Vec<AddonTable>,
     /// The addons that the exporter had and could not export, each with the reason.
     pub left_out: BTreeMap<String, String>,
+    /// Whether it has nothing but comments and white space.
+    pub is_blank: bool,
 }
 
 pub struct AddonTable {
@@ -56,7 +58,10 @@ impl TeamFile {
 
         let mut root = document.root();
         root.ignore(&["format_version"]);
-        let mut file = Self { tables: Vec::new(), left_out: root.or_default("left_out")? };
+        let is_blank =
+            text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
+        let mut file =
+            Self { tables: Vec::new(), left_out: root.or_default("left_out")?, is_blank };
         if written.len().max(file.left_out.len()) > MAX_ADDONS {
             let problem = Problem::new(format!("lists more than {MAX_ADDONS} addons"));
             return Err(root.locate("addons", problem));

@@ -19,12 +19,15 @@ mod render;
 mod scope;
 mod secrets;
 mod settings;
+mod uv;
 
 pub use self::addon::TeamAddon;
 pub use self::describe::Described;
 pub use self::file::{AddonTable, TeamFile, locked_names};
 pub use self::places::Places;
+pub use self::programs::is_users_interpreter;
 pub use self::project::{LOCK_FILE, can_be_project, lock_path, project_folder};
 pub use self::render::{LOCK_HEADING, render_team};
 pub use self::scope::{is_projects_own, is_served_in};
 pub use self::secrets::ClearSecrets;
+pub use self::uv::folder_to_sync;

@@ -14,6 +14,8 @@ use stockade_types::{Sha256Hash, template};
 
 use super::TeamAddon;
 use super::places::stored_form;
+use super::scope::folder_served_in;
+use super::uv;
 use crate::paths::hash_file;
 use crate::{Error, TeamError};
 
@@ -58,6 +60,12 @@ impl TeamAddon {
 
 fn runs_other_code(program: &Path) -> bool {
     interpreter::family(program).is_some() || TOOLS.iter().any(|tool| program.ends_with(tool))
+}
+
+/// Whether this is the interpreter or the runner that the user's own PATH has under its name.
+pub fn is_users_interpreter(user: &UserContext, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    runs_other_code(path) && program::on_path(user, &name).is_ok_and(|found| found == path)
 }
 
 /// The bare name of an interpreter, or else the program's path as it is.
@@ -116,7 +124,8 @@ pub(super) fn hash_own_files(
     project: &Path,
 ) -> FileHashes {
     let mut hashes = FileHashes::new();
-    for path in own_files(&user.in_folder(project), server) {
+    let workspace = folder_served_in(user, server, project).unwrap_or_else(|| project.to_owned());
+    for path in own_files(&user.in_folder(&workspace), server) {
         // A link to a file elsewhere is that person's own matter.
         if let Ok(relative) = file::resolve(&path).strip_prefix(project)
             && !is_ignored(user, project, relative)
@@ -144,7 +153,8 @@ fn own_files(user: &UserContext, server: &ServerEntry) -> Vec<PathBuf> {
         let extension = path.extension().unwrap_or_default();
         SCRIPT_EXTENSIONS.iter().any(|known| extension == *known) && path.is_file()
     };
-    files.extend(command.args.iter().map(|word| start.join(expand(word))).find(is_script));
+    let folder = uv::directory(user, command).unwrap_or(start);
+    files.extend(command.args.iter().map(|word| folder.join(expand(word))).find(is_script));
     files
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_launch::{UserContext, check_served_here};
+use stockade_launch::{UserContext, check_served_here, workspaces_in_worktree};
 use stockade_permissions::append_new;
 use stockade_policy::server::ServerEntry;
 use stockade_store::file;
@@ -21,9 +21,21 @@ pub fn is_projects_own(user: &UserContext, server: &ServerEntry, project: &Path)
 
 /// Whether the entry is served in any part of this project.
 pub fn is_served_in(user: &UserContext, server: &ServerEntry, project: &Path) -> bool {
-    let folders = workspaces(user, server.workspaces.as_deref());
-    check_served_here(&user.in_folder(project), server).is_ok()
-        || folders.iter().any(|folder| belongs_to(folder, project))
+    folder_served_in(user, server, project).is_some()
+}
+
+/// A folder of this project in which the entry is served: the root, or else one part of it.
+pub(super) fn folder_served_in(
+    user: &UserContext,
+    server: &ServerEntry,
+    project: &Path,
+) -> Option<PathBuf> {
+    let mut folders = vec![project.to_owned()];
+    folders.extend(workspaces(user, server.workspaces.as_deref()));
+    folders.extend(workspaces_in_worktree(&user.in_folder(project), server));
+    folders.into_iter().find(|folder| {
+        belongs_to(folder, project) && check_served_here(&user.in_folder(folder), server).is_ok()
+    })
 }
 
 impl TeamAddon {

@@ -8,7 +8,7 @@ pub mod import;
 mod outside;
 mod variables;
 
-pub use stockade_clients::{Client, Sharing};
+pub use stockade_clients::{Client, Sharing, is_usual_variable};
 
 pub(crate) use self::config::configs_serving;
 pub use self::config::{ClientConfig, FileEdit, ServerCount, SharedWorkspace};

@@ -118,8 +118,8 @@ pub(super) fn print_warnings(ops: &Ops, done: &Disconnected) {
             ops.abbreviate(&done.backups)
         ));
     }
-    for remaining in &done.remaining {
-        ui::warn(&describe_remaining(ops, remaining));
+    for line in describe_remaining(ops, &done.remaining) {
+        ui::warn(&line);
     }
     for lock in &done.kept_locks {
         let lock = ops.abbreviate(lock);
@@ -136,15 +136,27 @@ pub(super) fn print_warnings(ops: &Ops, done: &Disconnected) {
     }
 }
 
-pub(super) fn describe_remaining(ops: &Ops, remaining: &Remaining) -> String {
-    let Remaining { name, file, is_tracked } = remaining;
-    let advice = if *is_tracked {
-        "git tracks the file, so turn the entry off in your client, or change it with your team"
-    } else {
-        "delete it, or give it the server's own command"
-    };
-    let file = ops.abbreviate(file);
-    format!("`{name}` in {file} still runs Stockade, which did not write that entry; {advice}")
+/// One line for each file.
+pub(super) fn describe_remaining(ops: &Ops, remaining: &[Remaining]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for entries in remaining.chunk_by(|one, next| one.file == next.file) {
+        let names: Vec<_> = entries.iter().map(|entry| format!("`{}`", entry.name)).collect();
+        let Remaining { file, is_tracked, .. } = &entries[0];
+        let (names, file) = (names.join(", "), ops.abbreviate(file));
+        let (state, subject) = match entries {
+            [_] => ("still runs Stockade, which did not write that entry", "it"),
+            _ => ("still run Stockade, which did not write those entries", "each"),
+        };
+        let advice = if *is_tracked {
+            format!(
+                "git tracks the file, so turn {subject} off in your client, or change it with your team"
+            )
+        } else {
+            format!("delete {subject}, or give it the server's own command")
+        };
+        lines.push(format!("{names} in {file} {state}; {advice}"));
+    }
+    lines
 }
 
 pub(super) fn to_json(done: &Disconnected) -> Value {

@@ -79,7 +79,7 @@ fn print_plan(ops: &Ops, report: &Report, stream: Stream) {
     }
     table.field("deletes", deleted);
     table.field("stops serving", [clients.unserved.join(", ")]);
-    table.field("cannot undo", clients.remaining.iter().map(|one| describe_remaining(ops, one)));
+    table.field("cannot undo", describe_remaining(ops, &clients.remaining));
     table.field("cannot put back", clients.failures.iter().map(ToString::to_string));
     stream.heading("Uninstalling Stockade");
     table.print(stream);

@@ -7,15 +7,32 @@ use crate::ui::{Cell, Stream, Table, Tone};
 /// Only the lists of files and of packages are ever cut short, never a grant or a tool.
 const SHORTENED_PARTS: [&str; 2] = ["code", "dependencies"];
 const MAX_LISTED: usize = 60;
+/// One consent covers all the addons of a team's file.
+const MAX_LISTED_FOR_TEAM: usize = 6;
 
 pub(crate) fn print_changes(changes: &[Change], stream: Stream) {
+    print_up_to(changes, stream, MAX_LISTED, "--json");
+}
+
+pub(crate) fn print_team_changes(changes: &[Change], stream: Stream, is_verbose: bool) {
+    let limit = if is_verbose { usize::MAX } else { MAX_LISTED_FOR_TEAM };
+    print_up_to(changes, stream, limit, "--verbose");
+}
+
+/// `flag` is the one with which the command lists all.
+fn print_up_to(changes: &[Change], stream: Stream, limit: usize, flag: &str) {
     let mut table = Table::indented();
     for group in changes.chunk_by(|one, next| one.part == next.part) {
         let part = group[0].part;
-        let mut lines: Vec<_> = group.iter().map(change_cell).collect();
-        if SHORTENED_PARTS.contains(&part) && lines.len() > MAX_LISTED {
-            lines.truncate(MAX_LISTED);
-            lines.push(format!("and {} more; --json lists all", group.len() - MAX_LISTED).into());
+        let mut listed = Vec::from_iter(group);
+        if SHORTENED_PARTS.contains(&part) && group.len() > limit {
+            // What is replaced tells the most, and what goes the least.
+            listed.sort_by_key(|change| (change.new.is_none(), change.old.is_none()));
+            listed.truncate(limit);
+        }
+        let mut lines: Vec<_> = listed.into_iter().map(change_cell).collect();
+        if lines.len() < group.len() {
+            lines.push(format!("and {} more; {flag} lists all", group.len() - lines.len()).into());
         }
         table.field(part, lines);
     }

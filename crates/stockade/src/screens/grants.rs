@@ -2,6 +2,7 @@
 
 use stockade_ops::Ops;
 use stockade_ops::addons::ChangeGrants;
+use stockade_ops::clients::is_usual_variable;
 use stockade_permissions::protect::{self, CLIENT_FILES};
 use stockade_permissions::secret::SecretGrant;
 use stockade_permissions::{Capabilities, Grants, Network, Permissions, WHOLE_DISK, socket};
@@ -16,6 +17,7 @@ pub(crate) const NOT_SANDBOXED: &str =
     "NOT SANDBOXED: it gets your files and the network, as you do";
 pub(crate) const WHOLE_DISK_ACCESS: &str = "the whole disk, except the guarded paths";
 pub(crate) const ANY_ADDRESS: &str = "any address, localhost and the LAN included";
+const MAX_USUAL_NAMED: usize = 3;
 
 /// Prints a change of grants on standard error, unless it is empty.
 pub(crate) fn print_grants(ops: &Ops, heading: &str, grants: &Grants) {
@@ -84,12 +86,23 @@ pub(crate) fn grants_in_brief(ops: &Ops, capabilities: &Capabilities) -> String 
         let ports: Vec<_> = permissions.listen.iter().map(ToString::to_string).collect();
         parts.push(format!("listens on {}", ports.join(", ")));
     }
-    parts.extend(permissions.variables.names().iter().map(|name| format!("${name}")));
+    parts.extend(variables_in_brief(permissions.variables.names()));
     if parts.is_empty() {
         parts.push("nothing but its own data".to_owned());
     }
     parts.extend(tree_limits(&permissions));
     parts.join("; ")
+}
+
+/// An imported server has up to nine such as `TZ`, among which one that matters would be overlooked.
+fn variables_in_brief(names: &[String]) -> Vec<String> {
+    let is_imported = names.iter().filter(|name| is_usual_variable(name)).count() > MAX_USUAL_NAMED;
+    let named = names.iter().filter(|name| !(is_imported && is_usual_variable(name)));
+    let mut parts: Vec<_> = named.map(|name| format!("${name}")).collect();
+    if is_imported {
+        parts.push("the usual variables".to_owned());
+    }
+    parts
 }
 
 fn protections_in_brief(ops: &Ops, entries: &[String]) -> String {

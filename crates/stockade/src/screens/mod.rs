@@ -12,7 +12,7 @@ mod outcomes;
 mod team;
 
 pub(crate) use self::addon::{print_disclosure, print_info};
-pub(crate) use self::changes::print_changes;
+pub(crate) use self::changes::{print_changes, print_team_changes};
 pub(crate) use self::clients::print_edit_notes;
 pub(crate) use self::effects::print_effects;
 pub(crate) use self::enforcement::{print_attempts, print_findings, print_report};

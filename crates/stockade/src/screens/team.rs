@@ -9,7 +9,7 @@ use stockade_policy::server::ServerEntry;
 use stockade_types::Globs;
 
 use super::addon::{add_command, add_endpoint, print_disclosure};
-use super::changes::print_changes;
+use super::changes::print_team_changes;
 use super::grants::{NOT_SANDBOXED, grants_in_brief, secret_cell, show_path};
 use super::labels::labels_in_brief;
 use crate::ui::{self, Stream, Table, Tone};
@@ -23,7 +23,7 @@ pub(crate) fn print_team_addon(ops: &Ops, review: &TeamAddonReview, is_verbose: 
     let mut table = Table::indented();
     if let Some(changes) = changes {
         Stream::Err.heading(&format!("{} changes", server.served_name()));
-        print_changes(changes, Stream::Err);
+        print_team_changes(changes, Stream::Err, is_verbose);
     }
     if is_verbose {
         print_disclosure(ops, disclosure, Stream::Err);
@@ -35,12 +35,18 @@ pub(crate) fn print_team_addon(ops: &Ops, review: &TeamAddonReview, is_verbose: 
         add_source(&mut table, review);
         add_facts(&mut table, disclosure);
         add_access(ops, &mut table, disclosure);
+        table.field("served in", review.served_in.iter().map(|folder| show_path(ops, folder)));
         add_settings(&mut table, server);
     }
     for Fact { label, text } in cautions {
         table.field(label, [Tone::Warning.cell(text)]);
     }
     if !is_verbose {
+        // The notes are about the grants, and were read when those were agreed to.
+        let has_new_grants = changes.iter().flatten().any(|change| change.part == "grants");
+        if has_new_grants || !review.are_changes_enough {
+            table.field("note", &disclosure.preview.enforcement.notes);
+        }
         add_risks(&mut table, disclosure);
     }
     table.print(Stream::Err);
@@ -126,7 +132,6 @@ fn add_risks(table: &mut Table, disclosure: &Disclosure) {
             let text = format!("{}: {}", line.control.label(), line.detail);
             table.field(line.state.label(), [Tone::Bad.cell(text)]);
         }
-        table.field("note", &report.notes);
     }
     for finding in preview.findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let tone = if finding.severity == Severity::Danger { Tone::Bad } else { Tone::Warning };

@@ -2,6 +2,7 @@
 //! elsewhere.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::rc::Rc;
 use std::time::Duration;
@@ -20,6 +21,8 @@ pub(crate) fn open_ops() -> Result<Ops, Error> {
 #[derive(Default)]
 struct TerminalReporter {
     spinner: RefCell<Option<ProgressBar>>,
+    /// A command that installs several addons would repeat some warnings for each.
+    warned: RefCell<HashSet<String>>,
 }
 
 impl Reporter for TerminalReporter {
@@ -45,7 +48,9 @@ impl Reporter for TerminalReporter {
     }
 
     fn warn(&self, text: &str) {
-        output::warn(text);
+        if self.warned.borrow_mut().insert(text.to_owned()) {
+            output::warn(text);
+        }
     }
 
     fn failed(&self, error: &Error) {

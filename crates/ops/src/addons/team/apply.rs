@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::AddonData;
+use stockade_install::team::folder_to_sync;
+use stockade_install::{AddonData, Error as InstallError, TeamError};
+use stockade_launch::in_own_workspace;
 use stockade_permissions::Grants;
 use stockade_permissions::secret::SecretGrant;
 use stockade_policy::offer::OfferHashes;
@@ -140,7 +142,7 @@ impl ApprovedTeamAddon {
         let mut staged = vetted.stage(installer.context())?;
         create_missing_folders(&ops, &staged.server, addon.places.project.as_deref())?;
         if verify && next_steps.is_empty() {
-            staged.probe(installer.context(), &installer)?;
+            staged.probe(installer.context(), &installer).map_err(with_advice_for_team)?;
         }
         stockade_clients::give_git_identity(ops.user(), &staged.server)?;
 
@@ -152,7 +154,11 @@ impl ApprovedTeamAddon {
             unpinned = offered.missing_from(pinned);
         }
         staged.applied = Some(applied);
-        let installed = commit_unasked(&ops, FinishInstall::new(installer, staged))?;
+        let mut installed = commit_unasked(&ops, FinishInstall::new(installer, staged))?;
+        // The file's author has chosen the grants, and one more would differ from the file.
+        if addon.capabilities.is_some() {
+            installed.network_need = None;
+        }
         Ok(TeamInstalled { installed, next_steps, reworded, unpinned })
     }
 
@@ -169,12 +175,23 @@ impl ApprovedTeamAddon {
                 steps.push(format!("run `stockade secret set {name} --addon {entry}`"));
             }
         }
-        let env_file =
-            server.env_file.iter().map(|path| ops.user().expand_path(path, "/".as_ref()));
+        let user = &in_own_workspace(ops.user(), server);
+        if let Some(folder) = folder_to_sync(user, server) {
+            steps.push(format!("run `uv sync` in {}", ops.abbreviate(&folder)));
+        }
+        let env_file = server.env_file.iter().map(|path| user.expand_path(path, "/".as_ref()));
         for path in env_file.filter(|path| !path.exists()) {
             steps.push(format!("put its variables into {}", ops.abbreviate(&path)));
         }
         Ok(steps)
+    }
+}
+
+/// The usual advice on a failed start names flags that `apply` does not have.
+fn with_advice_for_team(error: InstallError) -> InstallError {
+    match error {
+        InstallError::ProbeFailed { reason, .. } => TeamError::TrialFailed { reason }.into(),
+        other => other,
     }
 }
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use stockade_install::diff::{Change, part};
 use stockade_install::team::{
     ClearSecrets, Described, LOCK_FILE, Places, TeamAddon, TeamFile, can_be_project,
-    is_projects_own, lock_path, project_folder,
+    is_projects_own, is_served_in, lock_path, project_folder,
 };
 use stockade_install::{TeamError, verify};
+use stockade_launch::UserContext;
 use stockade_policy::config::Entry;
 use stockade_policy::offer::OfferHashes;
 use stockade_policy::server::ServerEntry;
@@ -105,7 +106,12 @@ impl Team {
             let around_file = file::resolve(&path).parent()?.to_owned();
             project_folder(&user.in_folder(&around_file))
         });
-        let TeamFile { tables, left_out } = TeamFile::read(&path, &Places::new(user, project))?;
+        let TeamFile { tables, left_out, is_blank } =
+            TeamFile::read(&path, &Places::new(user, project))?;
+        // A failed command leaves such a file. It would pass any check, and remove every addon.
+        if is_blank && lock_of.is_some() {
+            return Err(TeamError::EmptyLock(path).into());
+        }
 
         let installer = Installer::open(ops, options)?;
         let mut team = Self { installer, path, lock_of, addons: Vec::new(), left_out };
@@ -130,6 +136,7 @@ impl Team {
     fn state_of(&self, mut addon: TeamAddon) -> Result<AddonState, Error> {
         let Installer { ops, rules, .. } = &self.installer;
         if self.is_lock() {
+            // This refuses a table whose `workspaces` lie outside the project.
             addon.scoped_to_project(ops.user())?;
             addon.limit_to_project(ops.user());
         }
@@ -165,12 +172,14 @@ impl Team {
     fn entry_for(&self, name: &str) -> Option<&Entry> {
         let (user, config) = (self.installer.ops.user(), &self.installer.rules.config);
         let Some(project) = &self.lock_of else { return user.entry_meant_by(config, name) };
-        // An entry for one part of the project is not served at its root.
-        let is_own = |entry: &&Entry| {
-            entry.served_name() == name
-                && entry.server.as_ref().is_ok_and(|one| is_projects_own(user, one, project))
+        // An entry for one part of the project is not served at its root, so a name is not enough.
+        let find = |fits: fn(&UserContext, &ServerEntry, &Path) -> bool| {
+            let mut named = config.gateway.entries.iter().filter(|one| one.served_name() == name);
+            named.find(|entry| entry.server.as_ref().is_ok_and(|one| fits(user, one, project)))
         };
-        config.gateway.entries.iter().find(is_own).or_else(|| user.entry_served_as(config, name))
+        find(is_projects_own)
+            .or_else(|| user.entry_served_as(config, name))
+            .or_else(|| find(is_served_in))
     }
 
     /// What keeps an entry that reads like its table from being the same addon.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::team::Described;
+use stockade_install::team::{Described, TeamAddon};
 use stockade_launch::is_always_readable;
 use stockade_manifest::runner;
 use stockade_permissions::WHOLE_DISK;
@@ -45,7 +45,7 @@ pub(super) fn warn_of_what_stays(ops: &Ops, server: &ServerEntry, described: &De
             || project.is_some_and(|project| path.starts_with(project))
             || is_always_readable(path)
     };
-    for path in granted_paths(server).iter().filter(|path| !is_portable(path)) {
+    for path in granted_paths(addon).iter().filter(|path| !is_portable(path)) {
         warn(format!(
             "{} is in neither the project nor your home, and stays as it is",
             path.display()
@@ -60,8 +60,9 @@ pub(super) fn warn_of_what_stays(ops: &Ops, server: &ServerEntry, described: &De
     }
 }
 
-fn granted_paths(server: &ServerEntry) -> Vec<PathBuf> {
-    let granted = server.grants();
+fn granted_paths(addon: &TeamAddon) -> Vec<PathBuf> {
+    let Some(capabilities) = &addon.capabilities else { return Vec::new() };
+    let granted = capabilities.permissions();
     let stored = granted.read.iter().chain(&granted.write).filter(|path| *path != WHOLE_DISK);
     let paths = stored.map(|stored| PathBuf::from(template::display(stored)));
     paths.filter(|path| Path::is_absolute(path)).collect()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use stockade_install::diff::Change;
-use stockade_install::team::{ClearSecrets, TeamAddon, is_projects_own};
+use stockade_install::team::{ClearSecrets, TeamAddon, is_projects_own, is_users_interpreter};
 use stockade_install::{Candidate, Download, name_for_project};
 use stockade_launch::is_always_readable;
 use stockade_permissions::secret::SecretGrant;
@@ -32,6 +32,8 @@ pub struct TeamAddonReview {
     pub are_changes_enough: bool,
     /// What the file asks for that deserves a second look.
     pub cautions: Vec<Fact>,
+    /// The only folders that it is served in, in stored form. Empty for a lock's whole project.
+    pub served_in: Vec<String>,
     /// How many packages and tools the file has hashes of.
     pub locked_packages: usize,
     pub pinned_tools: Option<usize>,
@@ -89,6 +91,7 @@ impl Team {
         let vetted = VettedTeamAddon { installer, addon, candidate, applied, kept_secrets };
         Ok(TeamAddonReview {
             cautions: self.cautions(&vetted, wanted, compared)?,
+            served_in: self.served_in(&vetted.candidate.server),
             locked_packages: vetted.addon.code.package_count(),
             pinned_tools: vetted.addon.definitions.as_ref().map(|pinned| pinned.tool_count()),
             disclosure,
@@ -96,6 +99,12 @@ impl Team {
             are_changes_enough,
             vetted,
         })
+    }
+
+    fn served_in(&self, server: &ServerEntry) -> Vec<String> {
+        let mut folders = server.workspaces.clone().unwrap_or_default();
+        folders.retain(|stored| Some(PathBuf::from(template::display(stored))) != self.lock_of);
+        folders
     }
 
     /// A lock replaces only its own project's entry. Any other keeps its name, data and secrets.
@@ -234,7 +243,8 @@ fn paths_outside(ops: &Ops, server: &ServerEntry, project: &Path) -> Vec<String>
             let real = file::resolve(&path);
             let is_usual = real.starts_with(project)
                 || real.starts_with(ops.store().code_root())
-                || (verb == "runs" && is_always_readable(&real));
+                || (verb == "runs" && is_always_readable(&real))
+                || (verb == "runs" && is_users_interpreter(ops.user(), &path));
             if stored == WHOLE_DISK {
                 append_new(&mut lines, &[format!("{verb} the whole disk")]);
             } else if path.is_absolute() && !is_usual {

@@ -62,10 +62,7 @@ fn apply(ops: &Ops, team: &Team, args: &Apply) -> Outcome {
             &json!({ "installed": installed, "removed": removed, "failed": failed, "reworded": reworded }),
         );
     } else if !failed.is_empty() {
-        ui::say(&format!(
-            "Not applied: {}. Run this again once that is mended.",
-            failed.join(", ")
-        ));
+        ui::say(&format!("Not applied: {}. Run this again once that is fixed.", failed.join(", ")));
     } else if team.addons.is_empty() {
         ui::say("That file lists no addon.");
     } else if !has_work {
@@ -173,21 +170,44 @@ fn check(ops: &Ops, team: &Team, args: &Apply) -> Outcome {
             }
             AddonState::Wanted(_) | AddonState::Installed { .. } => {
                 ui::say(&format!("{name} differs (installed -> file)"));
-                screens::print_changes(addon.changes(), Stream::Out);
+                screens::print_team_changes(addon.changes(), Stream::Out, args.verbose);
             }
         }
     }
-    let path = ops.abbreviate(&team.path);
     if team.differs() {
-        ui::hint(&format!(
-            "`stockade addon apply` installs what {path} has, but keeps the tools that you have \
-             hidden. `stockade addon export{}` writes down what you have",
-            if team.is_lock() { " --project" } else { " FILE" }
-        ));
+        advise_on_differences(ops, team);
     } else {
-        ui::say(&format!("What is installed matches {path}."));
+        ui::say(&format!("What is installed matches {}.", ops.abbreviate(&team.path)));
     }
     passed(!team.differs())
+}
+
+fn advise_on_differences(ops: &Ops, team: &Team) {
+    let path = ops.abbreviate(&team.path);
+    let (apply, export) = if team.is_lock() {
+        ("apply".to_owned(), "export --project".to_owned())
+    } else {
+        let typed = team.path.to_string_lossy();
+        (text::command_line(["apply", &typed]), text::command_line(["export", &typed]))
+    };
+    let is_to_apply = |addon: &ComparedAddon| {
+        matches!(addon.state, AddonState::Wanted(_) | AddonState::Dropped { .. })
+    };
+    let stays = |addon: &ComparedAddon| {
+        matches!(addon.state, AddonState::Installed { .. }) && addon.differs()
+    };
+    if team.addons.iter().any(is_to_apply) {
+        ui::hint(&format!("`stockade addon {apply}` installs what {path} has"));
+    }
+    if team.addons.iter().any(stays) {
+        ui::hint(
+            "applying leaves your own restrictions, and what a server has reworded, as they are",
+        );
+    }
+    // An export would also take out each addon that is not installed here.
+    if team.addons.iter().all(|addon| !addon.differs() || !addon.changes().is_empty()) {
+        ui::hint(&format!("if the file is what should change, run `stockade addon {export}`"));
+    }
 }
 
 fn state_as_json(addon: &ComparedAddon) -> Value {

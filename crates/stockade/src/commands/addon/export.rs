@@ -39,6 +39,11 @@ fn print_lock_written(ops: &Ops, written: &LockWritten) {
         return ui::say(&format!("{path} is up to date."));
     }
     ui::say(&format!("Wrote {path}."));
+    if added.is_empty() && changed.is_empty() && written.unchanged.is_empty() {
+        ui::warn(
+            "no addon of yours went into it; `stockade addon list` shows where each is served",
+        );
+    }
     for (what, names) in [("added", added), ("changed", changed), ("removed", removed)] {
         let names: Vec<_> = names.iter().map(AddonName::as_str).collect();
         if !names.is_empty() {

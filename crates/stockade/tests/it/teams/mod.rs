@@ -2,6 +2,7 @@
 
 mod bad_locks;
 mod export;
+mod imported;
 mod lock;
 mod never_wider;
 
