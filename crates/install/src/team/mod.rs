@@ -26,7 +26,9 @@ pub use self::describe::Described;
 pub use self::file::{AddonTable, TeamFile, locked_names};
 pub use self::places::Places;
 pub use self::programs::is_users_interpreter;
-pub use self::project::{LOCK_FILE, can_be_project, lock_path, project_folder};
+pub use self::project::{
+    LOCK_FILE, can_be_project, lock_path, project_folder, shared_project_folder,
+};
 pub use self::render::{LOCK_HEADING, render_team};
 pub use self::scope::{is_projects_own, is_served_in};
 pub use self::secrets::ClearSecrets;

@@ -32,6 +32,11 @@ pub fn project_folder(user: &UserContext) -> Option<PathBuf> {
     folders.find(|folder| can_be_project(user, folder)).map(Path::to_owned)
 }
 
+/// Like [`project_folder`], but `None` for a folder that has neither a repository nor a lock.
+pub fn shared_project_folder(user: &UserContext) -> Option<PathBuf> {
+    project_folder(user).filter(|folder| is_repository(folder) || folder.join(LOCK_FILE).exists())
+}
+
 fn is_repository(folder: &Path) -> bool {
     folder.join(GIT).exists()
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use stockade_install::{Candidate, Loaded, Request, Source};
+use stockade_install::team::shared_project_folder;
+use stockade_install::{Candidate, Loaded, Request, Source, name_for_project};
 use stockade_manifest::runner::{PackageOptions, split_requirements};
 use stockade_store::{Additions, file};
-use stockade_types::template;
+use stockade_types::{AddonName, template};
 
 use super::project_names::Meant;
 use super::typed_grants::TypedGrants;
@@ -45,6 +46,8 @@ pub struct Fetched {
     loaded: Loaded,
     request: Request,
     grants: TypedGrants,
+    /// The alias and the project of an addon whose name is another project's.
+    for_project: Option<(AddonName, PathBuf)>,
 }
 
 /// An entry that has been worked out, and that the rules have not seen yet.
@@ -73,14 +76,19 @@ pub fn fetch(
         additions.grants.protect = grants.protections(ops, &writable)?;
     }
     let request = Request { name, additions, capabilities: None };
-    Ok(Fetched { installer, loaded, request, grants })
+    Ok(Fetched { installer, loaded, request, grants, for_project: None })
 }
 
 impl Fetched {
     /// While this fails with an [`Error::missing_input`], [`Self::answer`] and try again.
     pub fn draft(&self) -> Result<Draft, Error> {
         let ops = &self.installer.ops;
-        let candidate = Candidate::draft(ops.user(), self.loaded.clone(), self.request.clone())?;
+        let mut candidate =
+            Candidate::draft(ops.user(), self.loaded.clone(), self.request.clone())?;
+        if let Some((alias, project)) = &self.for_project {
+            candidate.server.alias = Some(alias.clone());
+            candidate.server.workspaces = Some(vec![template::literal(&project.to_string_lossy())]);
+        }
         for warning in &candidate.form_warnings {
             ops.warn(warning);
         }
@@ -88,16 +96,22 @@ impl Fetched {
         Ok(Draft { installer: self.installer.clone(), candidate })
     }
 
-    /// Has an install replace the entry that its name means in the current folder. Fails if the name
-    /// is another project's, whose entry would be replaced and still not be served here.
+    /// Has an install replace the entry that its name means in the current folder. A name that is
+    /// another project's is given to the current repository as an alias, and is refused elsewhere.
     pub fn resolve_name(&mut self) -> Result<(), Error> {
         let Installer { ops, rules, .. } = &self.installer;
         let name = self.request.name.as_ref().unwrap_or(&self.loaded.manifest.addon.name);
         match Meant::in_config(ops, &rules.config, name) {
             Some(Meant::Alias { entry }) => self.request.name = Some(entry),
-            Some(Meant::OfOtherProject(project)) => {
-                let project = ops.abbreviate(&project);
-                return Err(Error::NameOfOtherProject { name: name.clone(), project });
+            Some(Meant::OfOtherProject(other)) => {
+                let Some(project) = shared_project_folder(ops.user()) else {
+                    let project = ops.abbreviate(&other);
+                    return Err(Error::NameOfOtherProject { name: name.clone(), project });
+                };
+                let alias = name.parse().map_err(Error::BadArgument)?;
+                let entry = name_for_project(ops.user(), &rules.config, &alias, &project, &[])?;
+                self.request.name = Some(entry.to_string());
+                self.for_project = Some((alias, project));
             }
             None => {}
         }

@@ -49,8 +49,14 @@ impl InstallReview {
         {
             keep_settings(&mut candidate.server, previous);
         }
+        let is_new = installer.rules.config.entry(&candidate.server.name).is_none();
         let attempt = Attempt::begin(&installer.ops, &mut candidate, Purpose::Add)?;
         let mut disclosure = disclose(&installer, &candidate)?;
+        if let Some(alias) = candidate.server.alias.as_ref().filter(|_| is_new) {
+            let place =
+                format!("as {alias}, only in this project, since another has that name too");
+            disclosure.add_fact("served", place);
+        }
         if !attempt.allowed.is_empty() {
             let flags = denial::command(None, &attempt.allowed);
             disclosure.add_fact("keeps", format!("what you granted after its last try: {flags}"));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use stockade_diagnostics::with_causes;
 use stockade_install::TeamError;
 use stockade_install::team::{
     LOCK_FILE, LOCK_HEADING, Places, TeamFile, is_served_in, locked_names, project_folder,
@@ -121,13 +122,19 @@ fn read_earlier(ops: &Ops, path: &Path, project: &Path, is_kept: bool) -> Result
     let file = match TeamFile::read(path, &Places::new(ops.user(), Some(project.to_owned()))) {
         Ok(file) => file,
         Err(error) if is_kept || error.is_of_newer_format() => return Err(error.into()),
-        Err(_) => return Ok(earlier),
+        Err(error) => {
+            ops.warn(&format!("the lock is written afresh: {}", with_causes(&error)));
+            return Ok(earlier);
+        }
     };
     for table in file.tables {
         match table.addon {
             Ok(addon) => earlier.addons.push(addon),
             Err(error) if is_kept => return Err(error.into()),
-            Err(_) => {}
+            Err(error) => {
+                let cause = with_causes(&error);
+                ops.warn(&format!("what the lock had for {} is not kept: {cause}", table.name));
+            }
         }
     }
     earlier.left_out = file.left_out;

@@ -176,6 +176,11 @@ fn adding_a_name_elsewhere_does_not_replace_a_locked_projects_addon() {
     let add = "addon add --name memory -y -- MOCK";
     run_in(&w, "~/elsewhere", add).fails_with("the project in ~/project").says("--name OTHER");
     assert_served(&w, "~/project", "memory");
+    w.mkdir("~/shop/.git");
+    run_in(&w, "~/shop", &format!("{add} --tool=own")).ok().says("as memory, only in this project");
+    run_in(&w, "~/shop", "tools").ok().says("memory__own");
+    run_in(&w, "~/shop", "addon export --project").ok().says("added    memory\n");
+    assert_served(&w, "~/project", "memory");
     w.run(add).ok().says("only in ~/project");
 }
 

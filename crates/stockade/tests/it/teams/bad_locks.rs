@@ -154,7 +154,11 @@ fn a_merge_conflict_stops_the_addons_that_it_is_about() {
     assert_eq!(applied.json()["failed"].as_array().unwrap().len(), 3);
 
     person.run("addon export --project --only second").fails_with("conflict");
-    person.run("addon export --project").ok().says("removed  first, ours, theirs");
+    person
+        .run("addon export --project")
+        .ok()
+        .says("removed  first, ours, theirs")
+        .says("had for first is not kept");
     person.run("addon apply --check").ok();
 }
 
