@@ -123,6 +123,11 @@ fn part_has_token(name: &str, encoded: &str) -> bool {
         .any(|item| (!item.contains("://") && is_unnamed_key(name, item)) || has_many_digits(item))
 }
 
+/// Whether a value only turns something on or off, as in `REQUIRE_AUTH=true`.
+pub fn is_switch(value: &str) -> bool {
+    ["", "0", "1", "true", "false"].contains(&value.to_lowercase().as_str())
+}
+
 /// The name of the secret that holds a header's value.
 pub fn header_secret_name(header: &str) -> String {
     header.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")

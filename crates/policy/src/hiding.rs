@@ -34,10 +34,15 @@ impl Filter {
         Ok(filter)
     }
 
-    /// Whether a tool is served. `names` holds every name of that tool.
+    /// Whether a tool or an addon is served. `names` holds every name that it has.
     pub fn admits(&self, names: &[&str]) -> bool {
-        let has = |globs: &Vec<Globs>| globs.iter().any(|glob| glob.matches_any(names));
-        self.allow.as_ref().is_none_or(has) && !has(&self.deny)
+        self.admits_as(names, names)
+    }
+
+    fn admits_as(&self, served_names: &[&str], all_names: &[&str]) -> bool {
+        let has = |globs: &[Globs], names| globs.iter().any(|glob| glob.matches_any(names));
+        self.allow.as_deref().is_none_or(|allow| has(allow, served_names))
+            && !has(&self.deny, all_names)
     }
 }
 
@@ -60,9 +65,11 @@ impl ToolRules {
         *self == Self::default()
     }
 
-    /// See [`Filter::admits`].
-    pub fn admits(&self, names: &[&str]) -> bool {
-        self.filter.admits(names)
+    /// Whether a tool is served. `names` are its three names as it is served, and then the two with
+    /// its entry's own name. `allow` ignores those two: an aliased entry is named after a folder, so
+    /// `*read*` would otherwise admit every tool in a project called `threads`.
+    pub fn admits(&self, names: &[&str; 5]) -> bool {
+        self.filter.admits_as(&names[..3], names)
     }
 }
 

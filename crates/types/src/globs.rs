@@ -32,6 +32,16 @@ impl Globs {
         self.0.iter().any(|glob| names.contains(&glob.as_str()))
     }
 
+    /// Takes a prefix off each glob that goes on after it.
+    pub fn strip_prefix(&mut self, prefix: &str) {
+        for glob in &mut self.0 {
+            let rest = glob.as_str().strip_prefix(prefix).filter(|rest| !rest.is_empty());
+            if let Some(Ok(stripped)) = rest.map(Pattern::new) {
+                *glob = stripped;
+            }
+        }
+    }
+
     pub fn text(&self) -> String {
         self.0.iter().map(Pattern::as_str).collect::<Vec<_>>().join("|")
     }

@@ -152,6 +152,14 @@ impl TeamAddon {
         Ok(())
     }
 
+    /// Lists the addon under its entry's own name, where its alias is taken.
+    pub fn rename(&mut self, name: AddonName) {
+        if name != self.name {
+            self.settings.forget_name(&self.name);
+            self.name = name;
+        }
+    }
+
     /// The table as a file has it.
     pub fn to_portable(&self) -> Value {
         let mut table = json!(self);

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 use super::TeamAddon;
 use crate::TeamError;
 use crate::secret_text::{
-    header_secret_name, is_unnamed_key, looks_like_secret, split_auth_scheme,
+    header_secret_name, is_switch, is_unnamed_key, looks_like_secret, split_auth_scheme,
 };
 
 /// The secrets that an entry had in clear, by the names that stand for them.
@@ -43,7 +43,9 @@ impl TeamAddon {
         let mut taken = Vec::new();
         for (name, stored) in self.env.clone() {
             let value = template::display(&stored);
-            if (is_secret_name(&name) && !is_reference(&value)) || looks_like_secret(&value) {
+            let is_named_secret =
+                is_secret_name(&name) && !is_reference(&value) && !is_switch(&value);
+            if is_named_secret || looks_like_secret(&value) {
                 self.env.remove(&name);
                 self.secrets.push(name.clone());
                 taken.push((name, value.into()));

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use stockade_document::{Problem, Table};
 use stockade_manifest::timeouts::Timeouts;
 use stockade_permissions::append_new;
+use stockade_policy::asking::AskPattern;
 use stockade_policy::flow::LabelOverrides;
 use stockade_policy::hiding::{Filter, ToolRules};
 use stockade_policy::server::ServerEntry;
@@ -31,7 +32,7 @@ pub(super) struct TeamSettings {
 
 impl TeamSettings {
     pub(super) fn of(server: &ServerEntry) -> Self {
-        Self {
+        let mut settings = Self {
             workspaces: server.workspaces.clone(),
             timeouts: server.timeouts,
             explain: server.explain,
@@ -39,7 +40,26 @@ impl TeamSettings {
             pin_tools: server.pin_tools,
             labels: server.labels.clone(),
             tools: server.tools.clone(),
+        };
+        if server.alias.is_some() {
+            settings.forget_name(&server.name);
         }
+        settings
+    }
+
+    /// A file has only one of an aliased entry's two names, so its restrictions must hold without the
+    /// other.
+    pub(super) fn forget_name(&mut self, addon: &str) {
+        let prefix = &format!("{addon}__");
+        for globs in &mut self.tools.filter.deny {
+            globs.strip_prefix(prefix);
+        }
+        for pattern in &mut self.tools.ask.0 {
+            if let AskPattern::Names(globs) = pattern {
+                globs.strip_prefix(prefix);
+            }
+        }
+        self.labels.strip_prefix(prefix);
     }
 
     pub(super) fn read(table: &mut Table<'_>) -> Result<Self, Problem> {

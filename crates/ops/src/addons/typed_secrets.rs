@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use stockade_install::secret_text::{header_secret_name, split_auth_scheme};
+use stockade_install::secret_text::{header_secret_name, is_switch, split_auth_scheme};
 use stockade_permissions::secret::{self, SecretGrant};
 use stockade_redact::{Redactor, is_secret_name, secrets_in_arguments};
 use stockade_store::Additions;
@@ -79,11 +79,11 @@ pub(super) fn is_secret(name: &str, value: &str) -> bool {
     if value.contains("{secret:") {
         return false;
     }
-    let is_switch = ["", "0", "1", "true", "false"].contains(&value.to_lowercase().as_str());
     let is_path = value.starts_with("~/")
         || value.starts_with("./")
         || value.starts_with('/') && Path::new(value).exists();
-    is_secret_name(name) && !is_switch && !is_path || Redactor::default().text(value) != value
+    is_secret_name(name) && !is_switch(value) && !is_path
+        || Redactor::default().text(value) != value
 }
 
 /// Whether a command line has a secret in any of its words.

@@ -118,6 +118,19 @@ impl LabelOverrides {
         }
     }
 
+    /// Applies [`Globs::strip_prefix`] to the tools that are given a label.
+    pub fn strip_prefix(&mut self, prefix: &str) {
+        let before = self.overrides.clone();
+        for one in self.overrides.iter_mut().filter(|one| one.is_on) {
+            if let Some(tools) = &mut one.tools {
+                tools.strip_prefix(prefix);
+            }
+        }
+        if self.overrides != before {
+            self.written = Some(self.to_table().into());
+        }
+    }
+
     /// One text for each override, however the entry spells them.
     pub fn as_list(&self) -> Vec<String> {
         self.iter().map(Override::text).collect()

@@ -72,7 +72,7 @@ impl Export {
     ) {
         let describe = |server: &ServerEntry| -> Result<TeamAddon, Error> {
             let mut described = Described::of(ops.user(), rules, server, project)?;
-            described.addon.name = name.parse().map_err(Error::BadArgument)?;
+            described.addon.rename(name.parse().map_err(Error::BadArgument)?);
             warn_of_what_stays(ops, server, &described);
             Ok(described.addon)
         };

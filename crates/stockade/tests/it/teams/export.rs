@@ -173,3 +173,35 @@ fn a_listed_package_is_installed_as_locked_once_the_registry_has_moved_on() {
         colleague.run("addon export --project").ok().says("is up to date");
     }
 }
+
+#[test]
+fn a_switch_travels_even_if_it_is_named_like_a_secret() {
+    let (lead, colleague) = (Person::lead(), Person::colleague());
+    lead.add_own("own", "--env REQUIRE_AUTH=true --env BASIC_AUTH=of-the-lead", "");
+    colleague.pull_export_of(&lead);
+    assert!(!lead.w.read(&lead.lock()).contains("of-the-lead"));
+    colleague.run("addon apply -y").ok().says("set BASIC_AUTH where");
+    colleague.run("call own__env text=REQUIRE_AUTH").ok().says("true");
+}
+
+#[test]
+fn the_name_of_an_aliased_entry_widens_no_list_of_tools() {
+    let lead = Person::lead();
+    lead.add_own("own-shop", "", "");
+    let keys = "alias = 'own'\nworkspaces = ['~/code/shop']\ntransport";
+    lead.w.edit(CONFIG, "transport", keys);
+    lead.set("own.tools.allow", "*read*,echo,env,pid");
+    lead.set("own.tools.deny", "own-shop__echo,own__pid");
+    lead.set("own.tools.ask", "own-shop__env");
+    assert_eq!(lead.tools().len(), 2);
+
+    // The colleague's entry becomes `own-threads`, which `*read*` matches.
+    let colleague = Person::new(world(), "~/threads");
+    colleague.add_own("own", "", "--bare");
+    colleague.pull_export_of(&lead);
+    colleague.run("addon apply -y").ok().says("own-threads").says("asks before  env");
+    assert_eq!(colleague.tools(), lead.tools());
+    for person in [&lead, &colleague] {
+        person.run("addon apply --check").ok();
+    }
+}
