@@ -217,7 +217,14 @@ impl Records {
         }
     }
 
-    /// Writes what is left, and blocks until that is done.
+    /// Writes every record so far, and blocks until that is done.
+    pub(crate) fn flush(&self) {
+        if let Some(recorder) = &mut *self.recorder.borrow_mut() {
+            recorder.flush();
+        }
+    }
+
+    /// Flushes, and takes no further record.
     pub(crate) fn close(&self) {
         self.recorder.take();
     }

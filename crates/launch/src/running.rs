@@ -54,6 +54,14 @@ fn serve_keeper(
     egress.spawn_relay(channel, report, Arc::new(move |host| reached.note_reached(host)))
 }
 
+/// After a program has ended, its relay may still be sending its last bytes, or noting its last host.
+fn wait_for_relay(relay: Option<JoinHandle<()>>) {
+    if let Some(thread) = relay {
+        // Even if the relay has panicked, the program's exit status stands.
+        let _ = thread.join();
+    }
+}
+
 /// A running process. Dropping this value ends the process and all of its descendants.
 pub struct Running {
     pub process: Process,
@@ -63,6 +71,8 @@ pub struct Running {
     pub denials: Denials,
     pub traffic: Traffic,
     pub footing: Footing,
+    /// The thread that answers the keeper, if the keeper has anything to ask.
+    relay: Option<JoinHandle<()>>,
     _saved_files: SavedFiles,
     _scratch: Vec<Scratch>,
 }
@@ -114,11 +124,12 @@ impl Cleared {
         self.denials.set_support(process.support());
         let traffic =
             Traffic::new(HostsSeen::of(self.spec.confinement.as_ref(), process.support()));
-        if let Some(channel) = process.take_channel()
-            && let Some(egress) = self.egress
-        {
-            serve_keeper(egress, channel, &self.denials, &traffic).map_err(Error::Prepare)?;
-        }
+        let relay = match (process.take_channel(), self.egress) {
+            (Some(channel), Some(egress)) => Some(
+                serve_keeper(egress, channel, &self.denials, &traffic).map_err(Error::Prepare)?,
+            ),
+            _ => None,
+        };
         let mut report = Report::new(self.requested.as_ref(), process.support());
         report.controls.extend(self.own_controls);
         Ok(Running {
@@ -128,6 +139,7 @@ impl Cleared {
             denials: self.denials,
             traffic,
             footing: self.footing,
+            relay,
             _saved_files: self.saved_files,
             _scratch: self.scratch,
         })
@@ -158,11 +170,7 @@ impl Cleared {
         };
         let descriptors = Descriptors { stdio, executable };
         let exit = stockade_sandbox::run_in_foreground(&self.spec, descriptors, start_service)?;
-        if let Some(thread) = service_thread {
-            // The relay may still be sending the program's last bytes. Even if the relay has
-            // panicked, the program's exit status stands.
-            let _ = thread.join();
-        }
+        wait_for_relay(service_thread);
         Ok(Ended {
             exit,
             started_in_home: self.throwaway_cwd.is_some(),
@@ -187,6 +195,8 @@ fn is_hidden(path: &Path) -> bool {
 
 impl Running {
     pub fn wait(self) -> Result<Exit, Error> {
-        Ok(self.process.wait()?)
+        let exit = self.process.wait()?;
+        wait_for_relay(self.relay);
+        Ok(exit)
     }
 }

@@ -29,7 +29,7 @@ pub enum KeeperRequest {
     /// The program wants to connect to this address. The request carries a copy of the program's
     /// socket, unless the program has no network.
     Connect(SocketAddr),
-    /// A program that has the whole network has begun a TCP connection to this address. This is no
+    /// A program that has the whole network is beginning a TCP connection to this address. This is no
     /// question: the program does not wait, and the owner must not answer.
     Connecting(SocketAddr),
 }

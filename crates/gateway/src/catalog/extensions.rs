@@ -242,13 +242,15 @@ impl Extensions {
         }
         let _ = timeout(LAST_HOOKS_TIMEOUT, self.shared.backlog.emptied()).await;
         self.shared.backlog.is_closed.set(true);
-        // The records come before the addons' end, since an impatient client sends SIGKILL.
-        self.shared.records.close();
+        // An impatient client sends SIGKILL while the addons are ending.
+        self.shared.records.flush();
         self.shared.clients.session.leave();
         if timeout(LAST_PROCESSES_TIMEOUT, self.processes_ended(&last)).await.is_err() {
             self.shared
                 .warn("an extension's process is stopped, and will end once it is continued");
         }
+        // What an addon reaches while it ends has to be recorded too.
+        self.shared.records.close();
     }
 
     async fn processes_ended(&self, last: &Catalog) {

@@ -81,6 +81,30 @@ fn of_an_addon_with_the_whole_network_activity_says_how_much_is_seen() {
 }
 
 #[test]
+fn what_an_addon_reaches_or_is_refused_while_it_ends_is_recorded() {
+    let mut w = world();
+    w.set_env("STOCKADE_LANDLOCK_ABI", "8");
+    let (_listener, port) = listener();
+    let address = format!("127.0.0.1:{port}");
+    let add =
+        |name, grant: &str| w.add_mock(name, &format!("{grant} -- --connect-at-exit {address}"));
+    add("granted", &format!("--allow-host {address}"));
+    add("open", "--allow-net");
+    add("refused", "--allow-host api.localhost");
+
+    let mut client = w.serve("");
+    for addon in ["granted", "open", "refused"] {
+        client.text(&format!("{addon}__pid"), json!({}));
+    }
+    client.close();
+
+    assert_eq!(summary_of(&w, "granted")["hosts"], json!([address]));
+    assert_eq!(summary_of(&w, "open")["hosts"], json!([address]));
+    let refused = summary_of(&w, "refused");
+    assert_eq!([&refused["hosts"], &refused["denials"]], [&json!([]), &json!(1)]);
+}
+
+#[test]
 fn a_kept_connection_counts_for_the_session_that_uses_it() {
     let w = world();
     let (_listener, port) = listener();

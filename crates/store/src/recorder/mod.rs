@@ -59,6 +59,18 @@ impl Recorder {
         self.push(identity, Record::Event { members: members(event) });
     }
 
+    /// Writes every record so far, and blocks until that is done.
+    pub fn flush(&mut self) {
+        self.inbox.lock().is_last = true;
+        self.inbox.changed.notify_one();
+        match self.thread.take() {
+            Some(thread) => drop(thread.join()),
+            None => save_batches(&self.inbox),
+        }
+        // A later record starts another thread.
+        self.inbox.lock().is_last = false;
+    }
+
     fn push(&mut self, identity: Identity, record: Record) {
         let mut batch = self.inbox.lock();
         batch.records.push(Attributed(Timed { time: SystemTime::now(), record }, identity));
@@ -76,12 +88,7 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.inbox.lock().is_last = true;
-        self.inbox.changed.notify_one();
-        match self.thread.take() {
-            Some(thread) => drop(thread.join()),
-            None => save_batches(&self.inbox),
-        }
+        self.flush();
     }
 }
 

@@ -9,6 +9,7 @@
 //! - `--unflagged`: report a tool's failure as ordinary text, without `isError`.
 //! - `--opaque`: log a tool's failure, and answer only that it went wrong.
 //! - `--ignore-eof`: keep running after the end of input.
+//! - `--connect-at-exit ADDRESS`: after the end of input, send `bye` to this TCP address.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
@@ -19,6 +20,7 @@ mod search;
 mod tools;
 
 use std::io::{self, BufRead, Write};
+use std::net::TcpStream;
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
@@ -59,6 +61,9 @@ fn main() {
         let message: Value = serde_json::from_str(&line).unwrap();
         RECEIVED_LINES.lock().unwrap().push(line);
         handle(message);
+    }
+    if let Some(address) = flag_value("--connect-at-exit") {
+        let _ = TcpStream::connect(address).and_then(|mut server| server.write_all(b"bye"));
     }
     if has_flag("--ignore-eof") {
         thread::sleep(LONGER_THAN_ANY_TEST);

@@ -69,7 +69,7 @@ impl Drop for Recording {
 pub(super) struct RecordingHandle(Weak<RefCell<Recorder>>);
 
 impl RecordingHandle {
-    /// For a gateway that is ending, since it closes its records before its processes end.
+    /// For a gateway that is ending, since it may be killed before its processes have ended.
     pub(super) fn record_what_is_left(&self) {
         self.record_news(true);
     }

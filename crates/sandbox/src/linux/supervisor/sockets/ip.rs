@@ -37,12 +37,11 @@ impl Sockets {
             // Before Linux 5.19, a signal makes the caller repeat a call that was performed.
             (_, Socket::Released, _) => Ok(Answer::Return(0)),
             (IpSockets::Unrestricted, Socket::Copy(copy), Some(target)) => {
-                let answer = connect_directly(call, socket, address)?;
                 // The resolver connects UDP sockets to addresses only to sort them.
                 if sockopt::socket_type(copy) == Ok(SocketType::STREAM) {
                     call.context.tell(&KeeperRequest::Connecting(target));
                 }
-                Ok(answer)
+                connect_directly(call, socket, address)
             }
             (IpSockets::Unrestricted, ..) | (IpSockets::OwnLoopback, _, None) => {
                 connect_directly(call, socket, address)
