@@ -1,12 +1,13 @@
 //! When an oracle gives no answer.
 
-use stockade_oracle_sdk::Result;
+pub(crate) type Result<T, E = NoAnswer> = std::result::Result<T, E>;
 
 /// A reason to give no answer. A file outside a question's scope must never get a 0, which the
 /// agent would take for a fact about the file.
 ///
-/// A library's error means no answer too, and is passed on unchanged.
-#[derive(Debug, thiserror::Error)]
+/// The file's owner reads the message, and the audit log keeps it. So a message is fixed text, and
+/// holds nothing of the file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum NoAnswer {
     #[error("the file is not in a format that the question is about")]
     OtherFormat,
@@ -14,8 +15,8 @@ pub(crate) enum NoAnswer {
     Damaged,
     #[error("the file needs a password")]
     Encrypted,
-    #[error("the file uses a feature that the oracle cannot read")]
-    Unsupported,
+    #[error("the oracle cannot read {0}")]
+    Unsupported(&'static str),
     #[error("the encoding of the text is not known")]
     UnknownEncoding,
     #[error("the file is too large or too deeply nested")]
@@ -25,6 +26,31 @@ pub(crate) enum NoAnswer {
     #[error("the needle is only white space")]
     BlankNeedle,
 }
+
+/// Lets `?` turn these parsers' errors into [`NoAnswer::Damaged`]. Their own messages are dropped,
+/// since they may quote the file.
+macro_rules! errors_that_mean_damage {
+    ($($error:ty),* $(,)?) => {$(
+        impl From<$error> for NoAnswer {
+            fn from(_: $error) -> Self {
+                Self::Damaged
+            }
+        }
+    )*};
+}
+
+errors_that_mean_damage![
+    exif::Error,
+    gif::DecodingError,
+    image_webp::DecodingError,
+    lopdf::Error,
+    png::DecodingError,
+    roxmltree::Error,
+    serde_json::Error,
+    std::io::Error,
+    zip::result::ZipError,
+    zune_jpeg::errors::DecodeErrors,
+];
 
 /// Returns whether `test` holds for any item. An error for one item rules out a 0, since that item
 /// might have passed. Another item can still give a 1.

@@ -2,12 +2,11 @@
 
 use std::io::{self, Cursor};
 
-use stockade_oracle_sdk::Result;
 use zip::read::ZipFileEntry;
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::answer::{NoAnswer, any_item};
-use crate::oracle::{Family, Oracle};
+use crate::answer::{NoAnswer, Result, any_item};
+use crate::family::Family;
 
 /// The bytes that each entry of an archive starts with.
 const ENTRY_SIGNATURE: &[u8] = b"PK\x03\x04";
@@ -15,36 +14,12 @@ const ENTRY_SIGNATURE: &[u8] = b"PK\x03\x04";
 pub(crate) type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 pub(crate) const ZIP: Family = Family {
-    accepts: &["application/zip"],
-    oracles: &[
-        Oracle {
-            name: "zip.parses",
-            question: "Is the ZIP archive intact?",
-            one: "its directory parses, and every entry matches its checksum",
-            zero: "it is cut short or damaged",
-            ask: is_intact,
-        },
-        Oracle {
-            name: "zip.has-path-traversal",
-            question: "Would an entry of the ZIP archive unpack outside its folder?",
-            one: "some name is absolute or has a .. part",
-            zero: "every name stays inside",
-            ask: |file| Ok(open(file)?.file_names_raw().any(is_path_traversal)),
-        },
-        Oracle {
-            name: "zip.has-encrypted-entry",
-            question: "Is an entry of the ZIP archive encrypted?",
-            one: "at least one needs a password",
-            zero: "none does",
-            ask: |file| has_entry(file, |entry| entry.encrypted()),
-        },
-        Oracle {
-            name: "zip.has-symlink-entry",
-            question: "Is an entry of the ZIP archive a symbolic link?",
-            one: "at least one is a link",
-            zero: "none is",
-            ask: |file| has_entry(file, |entry| entry.is_symlink()),
-        },
+    manifests: include_str!("../manifests/zip.toml"),
+    questions: &[
+        ("zip.parses", is_intact),
+        ("zip.has-path-traversal", |file| Ok(open(file)?.file_names_raw().any(is_path_traversal))),
+        ("zip.has-encrypted-entry", |file| has_entry(file, |entry| entry.encrypted())),
+        ("zip.has-symlink-entry", |file| has_entry(file, |entry| entry.is_symlink())),
     ],
 };
 
@@ -53,7 +28,7 @@ pub(crate) fn open(file: &[u8]) -> Result<Archive<'_>> {
     // The file starts as an archive, yet the directory describes an archive that starts later. The
     // outer archive has been cut short, and the directory belongs to an archive stored inside.
     if file.starts_with(ENTRY_SIGNATURE) && archive.offset() != 0 {
-        return Err(NoAnswer::Damaged.into());
+        return Err(NoAnswer::Damaged);
     }
     Ok(archive)
 }
@@ -62,7 +37,7 @@ fn is_intact(file: &[u8]) -> Result<bool> {
     let mut archive = match open(file) {
         Ok(archive) => archive,
         Err(_) if file.starts_with(ENTRY_SIGNATURE) => return Ok(false),
-        Err(_) => return Err(NoAnswer::OtherFormat.into()),
+        Err(_) => return Err(NoAnswer::OtherFormat),
     };
     let has_damaged_entry = any_item(0..archive.len(), |index| is_damaged(&mut archive, index))?;
     Ok(!has_damaged_entry)
@@ -71,10 +46,10 @@ fn is_intact(file: &[u8]) -> Result<bool> {
 fn is_damaged(archive: &mut Archive<'_>, index: usize) -> Result<bool> {
     let entry = archive.by_index_data(index)?;
     if entry.encrypted() {
-        return Err(NoAnswer::Encrypted.into());
+        return Err(NoAnswer::Encrypted);
     }
     if !matches!(entry.compression(), CompressionMethod::Stored | CompressionMethod::Deflated) {
-        return Err(NoAnswer::Unsupported.into());
+        return Err(NoAnswer::Unsupported("an entry's method of compression"));
     }
     let Ok(mut content) = archive.by_index(index) else { return Ok(true) };
     // Reading an entry to its end verifies the checksum.

@@ -1,35 +1,69 @@
 //! The list of all bundled oracles.
 
+use std::io::{self, Write};
+
 use stockade_oracle_sdk as sdk;
 
-use crate::oracle::Family;
-use crate::{any_file, archive, csv, image, json, office, pdf, text, xml};
+use crate::answer::NoAnswer;
+use crate::family::Family;
 
 const FAMILIES: &[Family] = &[
-    any_file::ANY_FILE,
-    text::TEXT,
-    csv::CSV,
-    json::JSON,
-    xml::XML,
-    pdf::PDF,
-    archive::ZIP,
-    office::OOXML,
-    office::DOCX,
-    image::IMAGE,
+    crate::any_file::ANY_FILE,
+    // Text and data.
+    crate::text::TEXT,
+    crate::csv::CSV,
+    crate::json::JSON,
+    // Markup.
+    crate::xml::XML,
+    // PDF.
+    crate::pdf::PDF,
+    crate::pdf::PDF_TEXT,
+    // Office documents.
+    crate::office::OOXML,
+    crate::office::DOCX,
+    // Archives and images.
+    crate::archive::ZIP,
+    crate::image::IMAGE,
 ];
 
-/// Returns each oracle's name and `plugin.toml`.
-pub fn manifests() -> impl Iterator<Item = (&'static str, String)> {
-    FAMILIES.iter().flat_map(|family| {
-        family.oracles.iter().map(|oracle| (oracle.name, oracle.manifest(family.accepts)))
+/// Returns every oracle's `plugin.toml`.
+pub fn manifests() -> Vec<String> {
+    FAMILIES.iter().flat_map(|family| family.manifests(|_| true)).collect()
+}
+
+/// Returns one oracle's `plugin.toml`. Only its family's file is parsed, to keep a launch quick.
+pub fn manifest(name: &str) -> Option<String> {
+    let family = FAMILIES.iter().find(|family| family.question(name).is_some())?;
+    family.manifests(|other| other == name).pop()
+}
+
+/// Answers the named oracle's question about the file on descriptor 3, and exits. If there is no
+/// answer, the reason goes to standard error.
+pub fn run(name: &str) -> ! {
+    let Some(question) = FAMILIES.iter().find_map(|family| family.question(name)) else {
+        sdk::fail()
+    };
+    sdk::run(|| {
+        let file = sdk::bytes().map_err(|_| NoAnswer::LimitExceeded);
+        let answer = file.and_then(|file| question(&file));
+        if let Err(reason) = answer {
+            let _ = write!(io::stderr(), "{reason}");
+        }
+        Ok(answer?)
     })
 }
 
-/// Answers the named oracle's question about the file on descriptor 3, and exits.
-pub fn run(name: &str) -> ! {
-    let mut oracles = FAMILIES.iter().flat_map(|family| family.oracles);
-    match oracles.find(|oracle| oracle.name == name) {
-        Some(oracle) => sdk::run(|| (oracle.ask)(&sdk::bytes()?)),
-        None => sdk::fail(),
+#[cfg(test)]
+mod tests {
+    use super::{FAMILIES, manifest};
+
+    #[test]
+    fn every_question_has_one_manifest_and_every_manifest_a_question() {
+        for family in FAMILIES {
+            for (name, _) in family.questions {
+                assert!(manifest(name).is_some(), "{name}");
+            }
+            assert_eq!(family.manifests(|_| true).len(), family.questions.len());
+        }
     }
 }

@@ -1,10 +1,8 @@
 //! Questions about tables in CSV and similar formats.
 
-use stockade_oracle_sdk::Result;
-
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 use crate::decode;
-use crate::oracle::{Family, Oracle};
+use crate::family::Family;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
@@ -13,14 +11,8 @@ const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const END_MARKER: &str = "\0";
 
 pub(crate) const CSV: Family = Family {
-    accepts: &["text/csv", "text/tab-separated-values"],
-    oracles: &[Oracle {
-        name: "csv.consistent-columns",
-        question: "Do all rows of the table have the same number of columns?",
-        one: "every row has as many fields as the first",
-        zero: "some row has more or fewer",
-        ask: has_consistent_columns,
-    }],
+    manifests: include_str!("../manifests/csv.toml"),
+    questions: &[("csv.consistent-columns", has_consistent_columns)],
 };
 
 #[derive(PartialEq, Eq)]

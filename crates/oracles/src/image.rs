@@ -4,40 +4,21 @@ use std::io::Cursor;
 
 use exif::Tag;
 use image_webp::WebPDecoder;
-use stockade_oracle_sdk::Result;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use crate::answer::NoAnswer;
-use crate::oracle::{Family, Oracle};
+use crate::answer::{NoAnswer, Result};
+use crate::family::Family;
 
 const JPEG_END_MARKER: [u8; 2] = [0xFF, 0xD9];
 
 pub(crate) const IMAGE: Family = Family {
-    accepts: &["image/png", "image/jpeg", "image/gif", "image/webp"],
-    oracles: &[
-        Oracle {
-            name: "image.decodes",
-            question: "Does the image decode?",
-            one: "all of its pixels can be read",
-            zero: "it is cut short or damaged",
-            ask: decodes,
-        },
-        Oracle {
-            name: "image.has-gps-exif",
-            question: "Does the image's Exif data hold a GPS position?",
-            one: "it has a latitude or a longitude",
-            zero: "it has neither, or no Exif data",
-            ask: has_gps,
-        },
-        Oracle {
-            name: "image.has-icc-profile",
-            question: "Does the image embed an ICC colour profile?",
-            one: "it has one",
-            zero: "it has none",
-            ask: has_icc_profile,
-        },
+    manifests: include_str!("../manifests/image.toml"),
+    questions: &[
+        ("image.decodes", decodes),
+        ("image.has-gps-exif", has_gps),
+        ("image.has-icc-profile", has_icc_profile),
     ],
 };
 
@@ -60,7 +41,7 @@ impl Format {
         } else if file.starts_with(b"RIFF") && file.get(8..12) == Some(b"WEBP") {
             Ok(Self::WebP)
         } else {
-            Err(NoAnswer::OtherFormat.into())
+            Err(NoAnswer::OtherFormat)
         }
     }
 }
@@ -113,7 +94,7 @@ fn decode_gif(file: &[u8]) -> Result<()> {
     options.set_memory_limit(gif::MemoryLimit::Unlimited);
     let mut reader = options.read_info(file)?;
     if reader.read_next_frame()?.is_none() {
-        return Err(NoAnswer::Damaged.into());
+        return Err(NoAnswer::Damaged);
     }
     while reader.read_next_frame()?.is_some() {}
     Ok(())

@@ -4,32 +4,17 @@ use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use stockade_oracle_sdk as sdk;
 
+use crate::answer::Result;
 use crate::decode;
-use crate::oracle::{Family, Oracle};
+use crate::family::Family;
 
 pub(crate) const JSON: Family = Family {
-    accepts: &["application/json"],
-    oracles: &[
-        Oracle {
-            name: "json.parses",
-            question: "Is the text one valid JSON value?",
-            one: "it parses to its end",
-            zero: "it has a syntax error, or is not UTF-8",
-            ask: parses,
-        },
-        Oracle {
-            name: "json.has-duplicate-keys",
-            question: "Does an object in the JSON repeat a key?",
-            one: "some object has a key twice",
-            zero: "no object does",
-            ask: has_duplicate_keys,
-        },
-    ],
+    manifests: include_str!("../manifests/json.toml"),
+    questions: &[("json.parses", parses), ("json.has-duplicate-keys", has_duplicate_keys)],
 };
 
-fn parses(file: &[u8]) -> sdk::Result<bool> {
+fn parses(file: &[u8]) -> Result<bool> {
     decode::refuse_binary(file)?;
     // This question defines 0 to include text in any encoding but UTF-8.
     let Ok(text) = str::from_utf8(file) else { return Ok(false) };
@@ -37,7 +22,7 @@ fn parses(file: &[u8]) -> sdk::Result<bool> {
     Ok(serde_json::from_str::<IgnoredAny>(without_byte_order_mark).is_ok())
 }
 
-fn has_duplicate_keys(file: &[u8]) -> sdk::Result<bool> {
+fn has_duplicate_keys(file: &[u8]) -> Result<bool> {
     let scan: Scan = serde_json::from_str(&decode::plain_text(file)?)?;
     Ok(scan.has_duplicate_keys)
 }

@@ -12,13 +12,13 @@ mod archive;
 mod catalog;
 mod csv;
 mod decode;
+mod family;
 mod image;
 mod json;
 mod office;
-mod oracle;
 mod pdf;
 mod search;
 mod text;
 mod xml;
 
-pub use catalog::{manifests, run};
+pub use catalog::{manifest, manifests, run};

@@ -4,18 +4,15 @@
 use std::io::Read;
 
 use roxmltree::{Document, Node};
-use stockade_oracle_sdk::Result;
 
-use crate::answer::{NoAnswer, any_item};
+use crate::answer::{NoAnswer, Result, any_item};
 use crate::archive::{self, Archive};
 use crate::decode;
-use crate::oracle::{Family, Oracle};
+use crate::family::Family;
 
 const MAX_PART_BYTES: u64 = 128 << 20;
 /// The part that every Office document has, and that lists the types of the other parts.
 const CONTENT_TYPES_PART: &str = "[Content_Types].xml";
-const WORD_MEDIA_TYPE: &str =
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 const TRACKED_CHANGE_ELEMENTS: &[&str] = &[
     "ins",
     "del",
@@ -35,46 +32,18 @@ const TRACKED_CHANGE_ELEMENTS: &[&str] = &[
 ];
 
 pub(crate) const OOXML: Family = Family {
-    accepts: &[
-        WORD_MEDIA_TYPE,
-        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-        "application/vnd.openxmlformats-officedocument.presentationml.presentation",
-    ],
-    oracles: &[
-        Oracle {
-            name: "ooxml.has-macros",
-            question: "Does the Office document hold macros?",
-            one: "it has a VBA project or an Excel macro sheet",
-            zero: "it has neither",
-            ask: has_macros,
-        },
-        Oracle {
-            name: "ooxml.has-external-relationship",
-            question: "Does the Office document refer to something outside itself?",
-            one: "some link, template or other part has an external target",
-            zero: "no part has one",
-            ask: has_external_relationship,
-        },
+    manifests: include_str!("../manifests/ooxml.toml"),
+    questions: &[
+        ("ooxml.has-macros", has_macros),
+        ("ooxml.has-external-relationship", has_external_relationship),
     ],
 };
 
 pub(crate) const DOCX: Family = Family {
-    accepts: &[WORD_MEDIA_TYPE],
-    oracles: &[
-        Oracle {
-            name: "docx.has-tracked-changes",
-            question: "Does the Word document have tracked changes?",
-            one: "some insertion, deletion, move or change of format is pending",
-            zero: "none is",
-            ask: |file| has_word_element(file, TRACKED_CHANGE_ELEMENTS),
-        },
-        Oracle {
-            name: "docx.has-comments",
-            question: "Does the Word document have comments?",
-            one: "it has at least one",
-            zero: "it has none",
-            ask: |file| has_word_element(file, &["comment"]),
-        },
+    manifests: include_str!("../manifests/docx.toml"),
+    questions: &[
+        ("docx.has-tracked-changes", |file| has_word_element(file, TRACKED_CHANGE_ELEMENTS)),
+        ("docx.has-comments", |file| has_word_element(file, &["comment"])),
     ],
 };
 
@@ -114,7 +83,7 @@ fn has_word_element(file: &[u8], element_names: &[&str]) -> Result<bool> {
         declares_word_type,
     )?;
     if !is_word {
-        return Err(NoAnswer::OtherFormat.into());
+        return Err(NoAnswer::OtherFormat);
     }
     has_element(&mut archive, is_document_part, |element| {
         let tag = element.tag_name();
@@ -141,7 +110,7 @@ fn has_element(
     test: impl Fn(Node<'_, '_>) -> bool,
 ) -> Result<bool> {
     if archive.index_for_name(CONTENT_TYPES_PART).is_none() {
-        return Err(NoAnswer::OtherFormat.into());
+        return Err(NoAnswer::OtherFormat);
     }
     // Names are not decoded, since two different names can decode to the same text.
     let selected: Vec<usize> = archive

@@ -1,15 +1,15 @@
 //! What the oracles that search for a needle share.
 
-use std::io;
-
 use stockade_oracle_sdk as sdk;
+
+use crate::answer::{NoAnswer, Result};
 
 /// The most lines or pages that a detail lists.
 pub(crate) const MAX_REPORTED_MATCHES: usize = 1000;
 
 /// Returns the text that the human wants to find.
-pub(crate) fn needle() -> io::Result<String> {
-    sdk::input("needle")
+pub(crate) fn needle() -> Result<String> {
+    sdk::input("needle").map_err(|_| NoAnswer::BlankNeedle)
 }
 
 /// Writes a detail such as "found on pages 2, 7", unless `numbers` is empty. `unit` is a singular

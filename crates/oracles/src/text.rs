@@ -1,35 +1,17 @@
 //! Questions about plain text.
 
 use encoding_rs::Encoding;
-use stockade_oracle_sdk::Result;
 
-use crate::oracle::{Family, Oracle};
+use crate::answer::Result;
+use crate::family::Family;
 use crate::{decode, search};
 
 pub(crate) const TEXT: Family = Family {
-    accepts: &["text/*"],
-    oracles: &[
-        Oracle {
-            name: "text.contains",
-            question: "Does the text contain ${needle}?",
-            one: "some line has it, in the same case",
-            zero: "no line has it",
-            ask: contains,
-        },
-        Oracle {
-            name: "text.has-bom",
-            question: "Does the text start with a byte order mark?",
-            one: "it starts with the mark of UTF-8 or UTF-16",
-            zero: "it has none",
-            ask: has_bom,
-        },
-        Oracle {
-            name: "text.has-mixed-line-endings",
-            question: "Does the text mix line endings?",
-            one: "it uses more than one of LF, CRLF and CR",
-            zero: "all its lines end alike",
-            ask: has_mixed_line_endings,
-        },
+    manifests: include_str!("../manifests/text.toml"),
+    questions: &[
+        ("text.contains", contains),
+        ("text.has-bom", has_bom),
+        ("text.has-mixed-line-endings", has_mixed_line_endings),
     ],
 };
 

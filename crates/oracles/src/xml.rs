@@ -1,21 +1,14 @@
 //! Questions about XML.
 
 use roxmltree::{Document, Error as XmlError, ParsingOptions};
-use stockade_oracle_sdk::Result;
 
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 use crate::decode;
-use crate::oracle::{Family, Oracle};
+use crate::family::Family;
 
 pub(crate) const XML: Family = Family {
-    accepts: &["application/xml", "text/xml"],
-    oracles: &[Oracle {
-        name: "xml.well-formed",
-        question: "Is the text well-formed XML?",
-        one: "it parses, namespaces included",
-        zero: "it has a syntax error",
-        ask: is_well_formed,
-    }],
+    manifests: include_str!("../manifests/xml.toml"),
+    questions: &[("xml.well-formed", is_well_formed)],
 };
 
 fn is_well_formed(file: &[u8]) -> Result<bool> {
@@ -26,12 +19,14 @@ fn is_well_formed(file: &[u8]) -> Result<bool> {
         if file.trim_ascii_start().starts_with(b"<") {
             return Ok(false);
         }
-        return Err(NoAnswer::UnknownEncoding.into());
+        return Err(NoAnswer::UnknownEncoding);
     };
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     match Document::parse_with_options(&text, options) {
         Ok(_) => Ok(true),
-        Err(error) if may_be_parser_limitation(&error, &text) => Err(NoAnswer::Unsupported.into()),
+        Err(error) if may_be_parser_limitation(&error, &text) => {
+            Err(NoAnswer::Unsupported("all of the DTD"))
+        }
         Err(_) => Ok(false),
     }
 }

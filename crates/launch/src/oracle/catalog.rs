@@ -8,22 +8,28 @@ use super::origin::Origin;
 use super::run::{Oracle, read_manifest};
 use crate::Error;
 
+/// Where the `plugin.toml` of the bundled oracles come from.
+#[derive(Debug, Clone, Copy)]
+pub struct BundledManifests {
+    pub by_name: fn(&str) -> Option<String>,
+    pub all: fn() -> Vec<String>,
+}
+
 #[derive(Debug, Clone)]
 pub struct OracleCatalog {
-    /// The bundled oracles' names and manifests.
-    bundled: Vec<(&'static str, String)>,
+    bundled: BundledManifests,
     /// The oracles that were added from folders that the user named.
     folders: Vec<Oracle>,
     store: Store,
 }
 
 impl OracleCatalog {
-    pub fn new(store: &Store, bundled: impl Iterator<Item = (&'static str, String)>) -> Self {
-        Self { bundled: bundled.collect(), folders: Vec::new(), store: store.clone() }
+    pub fn new(store: &Store, bundled: BundledManifests) -> Self {
+        Self { bundled, folders: Vec::new(), store: store.clone() }
     }
 
     pub fn is_bundled(&self, name: &str) -> bool {
-        self.bundled.iter().any(|(bundled, _)| *bundled == name)
+        (self.bundled.by_name)(name).is_some()
     }
 
     /// Adds an oracle to this catalog only. The oracle hides an installed one of the same name.
@@ -40,7 +46,7 @@ impl OracleCatalog {
     /// out, and [`Self::get`] says why.
     pub fn list(&self) -> Result<Vec<(OracleManifest, Origin)>, Error> {
         let mut all = Vec::new();
-        for (_, text) in &self.bundled {
+        for text in (self.bundled.all)() {
             all.push((OracleManifest::parse(text.as_bytes())?, Origin::Bundled));
         }
         for oracle in &self.folders {
@@ -76,8 +82,8 @@ impl OracleCatalog {
     }
 
     fn find(&self, name: &str) -> Result<Option<Oracle>, Error> {
-        if let Some((_, manifest)) = self.bundled.iter().find(|(bundled, _)| *bundled == name) {
-            return Ok(Some(Oracle::bundled(manifest)?));
+        if let Some(manifest) = (self.bundled.by_name)(name) {
+            return Ok(Some(Oracle::bundled(&manifest)?));
         }
         if let Some(oracle) = self.folders.iter().find(|oracle| oracle.manifest.name == name) {
             return Ok(Some(oracle.clone()));

@@ -7,7 +7,7 @@ mod origin;
 mod outcome;
 mod run;
 
-pub use self::catalog::OracleCatalog;
+pub use self::catalog::{BundledManifests, OracleCatalog};
 pub use self::elf::check_static;
 pub use self::enforcement::enforcement;
 pub use self::origin::Origin;

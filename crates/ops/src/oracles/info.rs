@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use stockade_console::protocol::Identity;
 use stockade_diagnostics::explain;
-use stockade_launch::oracle::{OracleCatalog, Origin, enforcement, read_manifest};
+use stockade_launch::oracle::{
+    BundledManifests, OracleCatalog, Origin, enforcement, read_manifest,
+};
 use stockade_launch::{Report, UserContext};
 use stockade_manifest::oracle::OracleManifest;
 use stockade_manifest::plugin::FILE_NAME;
@@ -15,7 +17,9 @@ use crate::error::Error;
 use crate::marketplaces::warn_of_stale_indexes;
 
 pub(crate) fn catalog(user: &UserContext) -> OracleCatalog {
-    OracleCatalog::new(&user.store, stockade_oracles::manifests())
+    let bundled =
+        BundledManifests { by_name: stockade_oracles::manifest, all: stockade_oracles::manifests };
+    OracleCatalog::new(&user.store, bundled)
 }
 
 pub struct OracleInfo {

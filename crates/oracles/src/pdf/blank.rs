@@ -1,12 +1,12 @@
 //! Decides whether a page is blank.
 
 use lopdf::Dictionary;
-use stockade_oracle_sdk::Result;
 
 use super::content::{Mark, any_mark};
 use super::fonts::TextDecoder;
 use super::geometry::{Point, Rectangle};
 use super::page::Page;
+use crate::answer::Result;
 
 /// How far a fill may stop short of the page's edge, since producers round the size of a page.
 const EDGE_TOLERANCE_POINTS: f32 = 1.0;

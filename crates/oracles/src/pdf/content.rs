@@ -5,13 +5,12 @@ use std::mem;
 
 use lopdf::content::{Content, Operation};
 use lopdf::{Dictionary, Object};
-use stockade_oracle_sdk::Result;
 
 use super::document::Pdf;
 use super::geometry::{Matrix, Point};
 use super::page::Page;
 use super::stream;
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 /// The limit on nested forms, without which a form that draws itself would never end.
 const MAX_FORM_DEPTH: usize = 32;
@@ -255,7 +254,7 @@ impl<'pdf> Interpreter<'pdf, '_> {
             return Ok((self.test)(Mark::Other));
         }
         if self.form_depth >= MAX_FORM_DEPTH {
-            return Err(NoAnswer::LimitExceeded.into());
+            return Err(NoAnswer::LimitExceeded);
         }
         let mut form = Interpreter {
             pdf: self.pdf,

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use lopdf::xref::XrefEntry;
 use lopdf::{Dictionary, Document, Object, Stream};
-use stockade_oracle_sdk::Result;
 
 use super::framing::require_header;
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 /// Parses a PDF, which may need a password.
 pub(super) fn load(file: &[u8]) -> Result<Document> {
@@ -28,7 +27,7 @@ impl Pdf {
     pub(super) fn from_document(document: Document) -> Result<Self> {
         // Loading decrypts a document whose password is empty, and sets `was_encrypted`.
         if document.is_encrypted() && !document.was_encrypted() {
-            return Err(NoAnswer::Encrypted.into());
+            return Err(NoAnswer::Encrypted);
         }
         Ok(Self { document })
     }

@@ -3,17 +3,16 @@
 use std::collections::HashMap;
 
 use lopdf::{Dictionary, Encoding, Object};
-use stockade_oracle_sdk as sdk;
 
 use super::content::{Mark, any_mark};
 use super::document::Pdf;
 use super::page::Page;
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 /// The keys under which a font descriptor holds an embedded font.
 const FONT_FILE_KEYS: [&[u8]; 3] = [b"FontFile", b"FontFile2", b"FontFile3"];
 
-pub(super) fn uses_unembedded_font(page: &Page<'_>) -> sdk::Result<bool> {
+pub(super) fn uses_unembedded_font(page: &Page<'_>) -> Result<bool> {
     any_mark(page, |mark| match mark {
         Mark::Text { font, .. } => !is_embedded(page.pdf, font),
         Mark::WhiteFill { .. } | Mark::Other => false,

@@ -1,9 +1,8 @@
 //! Checks how a PDF starts and ends, from the raw bytes alone.
 
 use memchr::memmem;
-use stockade_oracle_sdk::Result;
 
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 const HEADER: &[u8] = b"%PDF-";
 /// Readers accept a header anywhere within this many bytes of the start.
@@ -16,7 +15,7 @@ pub(crate) fn has_header(file: &[u8]) -> bool {
 }
 
 pub(super) fn require_header(file: &[u8]) -> Result<()> {
-    if has_header(file) { Ok(()) } else { Err(NoAnswer::OtherFormat.into()) }
+    if has_header(file) { Ok(()) } else { Err(NoAnswer::OtherFormat) }
 }
 
 /// Returns whether the last revision has no end. A revision ends in `startxref`, the offset of the

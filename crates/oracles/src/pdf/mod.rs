@@ -16,3 +16,4 @@ mod text;
 
 pub(crate) use self::framing::has_header;
 pub(crate) use self::questions::PDF;
+pub(crate) use self::text::PDF_TEXT;

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::{ptr, slice};
 
 use lopdf::{Dictionary, Object};
-use stockade_oracle_sdk::Result;
 
 use super::document::Pdf;
 use super::geometry::Rectangle;
 use super::stream;
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 const MAX_PAGE_TREE_DEPTH: usize = 256;
 
@@ -34,11 +33,11 @@ impl<'pdf> Page<'pdf> {
             }
             let is_first_visit = visited_branches.insert(ptr::from_ref(node));
             if !is_first_visit {
-                return Err(NoAnswer::Damaged.into());
+                return Err(NoAnswer::Damaged);
             }
             ancestors.push(node);
             if ancestors.len() >= MAX_PAGE_TREE_DEPTH {
-                return Err(NoAnswer::LimitExceeded.into());
+                return Err(NoAnswer::LimitExceeded);
             }
             // The children are pushed in reverse, so that the first child is popped first.
             for child in pdf.array(node, b"Kids").ok_or(NoAnswer::Damaged)?.iter().rev() {
@@ -46,7 +45,7 @@ impl<'pdf> Page<'pdf> {
             }
         }
         if pages.is_empty() {
-            return Err(NoAnswer::Damaged.into());
+            return Err(NoAnswer::Damaged);
         }
         Ok(pages)
     }

@@ -1,15 +1,14 @@
 //! The list of questions about PDFs, and the answers that need no module of their own.
 
 use lopdf::Dictionary;
-use stockade_oracle_sdk::Result;
 
 use super::document::{Pdf, load};
 use super::framing::{is_truncated, require_header};
 use super::page::Page;
-use super::{blank, content, fonts, stream, text};
-use crate::answer::{NoAnswer, any_item};
+use super::{blank, content, fonts, stream};
+use crate::answer::{NoAnswer, Result, any_item};
 use crate::decode;
-use crate::oracle::{Family, Oracle};
+use crate::family::Family;
 
 const A4_SHORT_SIDE_POINTS: f32 = 595.28;
 const A4_LONG_SIDE_POINTS: f32 = 841.89;
@@ -17,106 +16,21 @@ const POINTS_PER_MILLIMETRE: f32 = 2.84;
 const PDFA_NAMESPACE: &str = "http://www.aiim.org/pdfa/ns/id/";
 
 pub(crate) const PDF: Family = Family {
-    accepts: &["application/pdf"],
-    oracles: &[
-        Oracle {
-            name: "pdf.parses",
-            question: "Does the PDF parse without repair?",
-            one: "its cross-references, objects, pages and their content all read as written",
-            zero: "some part is missing or damaged",
-            ask: parses,
-        },
-        Oracle {
-            name: "pdf.truncated",
-            question: "Does the PDF look cut short?",
-            one: "its last revision has no end",
-            zero: "it ends as a PDF should",
-            ask: is_truncated,
-        },
-        Oracle {
-            name: "pdf.encrypted",
-            question: "Is the PDF encrypted?",
-            one: "it is, whether or not it needs a password to open",
-            zero: "it is not",
-            ask: is_encrypted,
-        },
-        Oracle {
-            name: "pdf.has-blank-page",
-            question: "Does the PDF have at least one page that paints nothing visible?",
-            one: "at least one page has no painting operator, or only full-page white fills",
-            zero: "every page paints something",
-            ask: |file| any_page(file, blank::is_blank),
-        },
-        Oracle {
-            name: "pdf.all-pages-blank",
-            question: "Does every page of the PDF paint nothing visible?",
-            one: "no page has a painting operator, but for full-page white fills",
-            zero: "some page paints something",
-            ask: are_all_pages_blank,
-        },
-        Oracle {
-            name: "pdf.fonts-not-embedded",
-            question: "Does the PDF use a font that it does not embed?",
-            one: "some text on a page is set in such a font, the 14 standard ones included",
-            zero: "every font in use is embedded",
-            ask: |file| any_page(file, fonts::uses_unembedded_font),
-        },
-        Oracle {
-            name: "pdf.has-javascript",
-            question: "Does the PDF hold JavaScript?",
-            one: "some action has a script",
-            zero: "none has",
-            ask: |file| any_dictionary(file, is_javascript_action),
-        },
-        Oracle {
-            name: "pdf.has-attachment",
-            question: "Does the PDF embed a file?",
-            one: "it has at least one attachment",
-            zero: "it has none",
-            ask: |file| any_dictionary(file, has_embedded_file),
-        },
-        Oracle {
-            name: "pdf.has-form",
-            question: "Does the PDF have form fields?",
-            one: "it has at least one field, or an XFA form",
-            zero: "it has none",
-            ask: |file| in_document(file, has_form),
-        },
-        Oracle {
-            name: "pdf.has-incremental-update",
-            question: "Was the PDF appended to after it was saved?",
-            one: "it has more than one revision",
-            zero: "it has one",
-            ask: has_incremental_update,
-        },
-        Oracle {
-            name: "pdf.has-non-a4-page",
-            question: "Does the PDF have a page that is not A4?",
-            one: "some page is over 1 mm off A4, upright or on its side",
-            zero: "every page is A4",
-            ask: |file| any_page(file, is_not_a4),
-        },
-        Oracle {
-            name: "pdf.has-rotated-page",
-            question: "Does the PDF have a rotated page?",
-            one: "some page has a rotation other than zero",
-            zero: "no page has",
-            ask: |file| any_page(file, |page| Ok(is_rotated(page))),
-        },
-        Oracle {
-            name: "pdf.claims-pdfa",
-            question: "Does the PDF claim to be PDF/A?",
-            one: "its XMP metadata names a part of PDF/A",
-            zero: "it makes no such claim",
-            ask: |file| in_document(file, claims_pdfa),
-        },
-        Oracle {
-            name: "pdf.contains",
-            question: "Does the extracted text of the PDF contain ${needle}?",
-            one: "some page has it, in the same case, white space aside",
-            zero: "no page has it as text",
-            ask: text::contains,
-        },
+    manifests: include_str!("../../manifests/pdf.toml"),
+    questions: &[
+        ("pdf.parses", parses),
+        ("pdf.truncated", is_truncated),
+        ("pdf.encrypted", is_encrypted),
+        ("pdf.has-blank-page", |file| any_page(file, blank::is_blank)),
+        ("pdf.all-pages-blank", are_all_pages_blank),
+        ("pdf.fonts-not-embedded", |file| any_page(file, fonts::uses_unembedded_font)),
+        ("pdf.has-javascript", |file| any_dictionary(file, is_javascript_action)),
+        ("pdf.has-attachment", |file| any_dictionary(file, has_embedded_file)),
+        ("pdf.has-form", |file| in_document(file, has_form)),
+        ("pdf.has-incremental-update", has_incremental_update),
+        ("pdf.has-non-a4-page", |file| any_page(file, is_not_a4)),
+        ("pdf.has-rotated-page", |file| any_page(file, |page| Ok(is_rotated(page)))),
+        ("pdf.claims-pdfa", |file| in_document(file, claims_pdfa)),
     ],
 };
 
@@ -124,7 +38,7 @@ pub(crate) const PDF: Family = Family {
 /// have held a match.
 fn answer(is_found: bool, is_damaged: bool) -> Result<bool> {
     if !is_found && is_damaged {
-        return Err(NoAnswer::PartlyUnread.into());
+        return Err(NoAnswer::PartlyUnread);
     }
     Ok(is_found)
 }

@@ -4,9 +4,8 @@ use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 use lopdf::Stream;
-use stockade_oracle_sdk::Result;
 
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
 
 const MAX_STREAM_BYTES: usize = 256 << 20;
 /// Every filter encodes empty content in fewer bytes than this.
@@ -21,7 +20,7 @@ pub(super) fn decompress(stream: &Stream) -> Result<Vec<u8>> {
     let content = stream.get_plain_content_with_limit(MAX_STREAM_BYTES)?;
     // A filter of `lopdf` can give up without an error, and then returns nothing.
     if content.is_empty() && stream.content.len() >= MIN_NON_EMPTY_STREAM_BYTES {
-        return Err(NoAnswer::Damaged.into());
+        return Err(NoAnswer::Damaged);
     }
     Ok(content)
 }
@@ -31,7 +30,7 @@ fn inflate(compressed: &[u8]) -> Result<Vec<u8>> {
     let mut content = Vec::with_capacity(compressed.len() * 4);
     ZlibDecoder::new(compressed).take(MAX_STREAM_BYTES as u64).read_to_end(&mut content)?;
     if content.len() >= MAX_STREAM_BYTES {
-        return Err(NoAnswer::LimitExceeded.into());
+        return Err(NoAnswer::LimitExceeded);
     }
     Ok(content)
 }

@@ -1,14 +1,18 @@
 //! Searches the text of a PDF.
 
-use stockade_oracle_sdk::Result;
-
 use super::content::{Mark, for_each_mark};
 use super::document::Pdf;
 use super::fonts::TextDecoder;
 use super::framing::is_truncated;
 use super::page::Page;
-use crate::answer::NoAnswer;
+use crate::answer::{NoAnswer, Result};
+use crate::family::Family;
 use crate::search;
+
+pub(crate) const PDF_TEXT: Family = Family {
+    manifests: include_str!("../../manifests/pdf-text.toml"),
+    questions: &[("pdf.contains", contains)],
+};
 
 /// As much of a page's text as could be read.
 struct PageText {
@@ -16,11 +20,11 @@ struct PageText {
     is_complete: bool,
 }
 
-pub(super) fn contains(file: &[u8]) -> Result<bool> {
+fn contains(file: &[u8]) -> Result<bool> {
     let pdf = Pdf::open(file)?;
     let needle = normalise(&search::needle()?);
     if needle.is_empty() {
-        return Err(NoAnswer::BlankNeedle.into());
+        return Err(NoAnswer::BlankNeedle);
     }
     let mut decoder = TextDecoder::new(&pdf);
     let mut page_numbers = Vec::new();
@@ -33,7 +37,7 @@ pub(super) fn contains(file: &[u8]) -> Result<bool> {
         }
     }
     if page_numbers.is_empty() && !was_everything_read {
-        return Err(NoAnswer::PartlyUnread.into());
+        return Err(NoAnswer::PartlyUnread);
     }
     search::report_matches("page", &page_numbers);
     Ok(!page_numbers.is_empty())
