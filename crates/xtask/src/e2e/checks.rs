@@ -6,8 +6,8 @@ use super::kit::{Kit, Python};
 use super::real_clients::{self, RealClient};
 use super::{
     bundled, conformance, console, differential, egress, flow, hostile_packages, import, kernels,
-    keyring, leaving, machine, marketplace, notes, page, pdfs, plugins, quirks, real_servers,
-    release, remote, root, runners, servers, tasks_and_apps,
+    keyring, leaving, machine, marketplace, notes, oracles, page, pdfs, plugins, quirks,
+    real_servers, release, remote, root, runners, servers, tasks_and_apps,
 };
 
 /// The newest ABI for each way in which Stockade makes up for what an older Landlock lacks.
@@ -135,6 +135,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("asking: the official clients", super::asking::official_clients),
         check("page: 200 addons and 600,000 records", page::many_records),
         check("page: accessibility in both themes", page::accessibility),
+        check("oracles: broken exports", oracles::broken_exports::check),
         check("the bundled registry", bundled::check),
         check("flow: ten ordinary sessions", flow::ordinary_sessions),
         check("flow: a leak in each mode", flow::leak),

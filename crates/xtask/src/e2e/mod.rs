@@ -19,6 +19,7 @@ mod leaving;
 mod machine;
 mod marketplace;
 mod notes;
+mod oracles;
 mod page;
 mod pdfs;
 mod plugins;

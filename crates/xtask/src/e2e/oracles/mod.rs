@@ -1,0 +1,7 @@
+//! The bundled oracles beside independent tools, on files from real producers.
+//!
+//! Each check makes a [`Lab`](lab::Lab) with the packages that its script needs, and then calls
+//! [`compare`](lab::compare).
+
+pub(super) mod broken_exports;
+mod lab;
