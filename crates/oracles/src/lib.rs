@@ -15,6 +15,7 @@ mod decode;
 mod family;
 mod image;
 mod json;
+mod normalise;
 mod office;
 mod pdf;
 mod search;

@@ -54,19 +54,7 @@ fn extract_text<'pdf>(page: &Page<'pdf>, decoder: &mut TextDecoder<'pdf>) -> Pag
     PageText { text, is_complete: were_all_codes_decoded && interpreted.is_ok() }
 }
 
-/// Spells out ligatures, and removes white space. A PDF may position each word and hold no spaces.
+/// A PDF may position each word and hold no spaces, so white space is removed.
 fn normalise(text: &str) -> String {
-    let mut normalised = String::with_capacity(text.len());
-    for character in text.chars().filter(|character| !character.is_whitespace()) {
-        match character {
-            '\u{FB00}' => normalised.push_str("ff"),
-            '\u{FB01}' => normalised.push_str("fi"),
-            '\u{FB02}' => normalised.push_str("fl"),
-            '\u{FB03}' => normalised.push_str("ffi"),
-            '\u{FB04}' => normalised.push_str("ffl"),
-            '\u{FB05}' | '\u{FB06}' => normalised.push_str("st"),
-            _ => normalised.push(character),
-        }
-    }
-    normalised
+    crate::normalise::normalise(text).replace(' ', "")
 }
