@@ -19,8 +19,13 @@ const FAMILIES: &[Family] = &[
     crate::pdf::PDF,
     crate::pdf::PDF_TEXT,
     // Office documents.
+    crate::office::OFFICE,
     crate::office::OOXML,
     crate::office::DOCX,
+    crate::office::XLSX,
+    crate::office::PPTX,
+    crate::office::ODF,
+    crate::office::EPUB,
     // Archives and images.
     crate::archive::ZIP,
     crate::image::IMAGE,

@@ -1,0 +1,31 @@
+//! What the searches in documents and workbooks share.
+
+use stockade_oracle_sdk as sdk;
+
+use crate::answer::{NoAnswer, Result};
+use crate::normalise::normalise;
+use crate::search;
+
+/// The text that the human wants to find, normalised.
+pub(super) struct Needle(String);
+
+impl Needle {
+    pub(super) fn read() -> Result<Self> {
+        let needle = normalise(&search::needle()?);
+        if needle.trim().is_empty() { Err(NoAnswer::BlankNeedle) } else { Ok(Self(needle)) }
+    }
+
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        normalise(text).contains(&self.0)
+    }
+}
+
+/// Answers 1 and names the places, if there are any. Otherwise answers 0 only if `reading` shows
+/// that everything was read.
+pub(super) fn conclude(places: &[String], reading: Result<()>) -> Result<bool> {
+    if places.is_empty() {
+        return reading.map(|()| false);
+    }
+    sdk::detail(&format!("found in {}", places.join(", ")));
+    Ok(true)
+}
