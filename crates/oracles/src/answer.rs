@@ -48,6 +48,8 @@ errors_that_mean_damage![
     roxmltree::Error,
     serde_json::Error,
     std::io::Error,
+    xmlparser::Error,
+    xmlparser::StreamError,
     zip::result::ZipError,
     zune_jpeg::errors::DecodeErrors,
 ];

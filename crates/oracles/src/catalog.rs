@@ -15,6 +15,11 @@ const FAMILIES: &[Family] = &[
     crate::json::JSON,
     // Markup.
     crate::xml::XML,
+    crate::xml::SVG,
+    crate::html::HTML,
+    crate::mail::EML,
+    crate::rtf::RTF,
+    crate::format::FORMAT,
     // PDF.
     crate::pdf::PDF,
     crate::pdf::PDF_TEXT,
@@ -29,6 +34,7 @@ const FAMILIES: &[Family] = &[
     // Archives and images.
     crate::archive::ZIP,
     crate::image::IMAGE,
+    crate::image::JPEG,
 ];
 
 /// Returns every oracle's `plugin.toml`.

@@ -13,12 +13,18 @@ mod catalog;
 mod csv;
 mod decode;
 mod family;
+mod fields;
+mod format;
+mod html;
 mod image;
 mod json;
+mod mail;
 mod normalise;
 mod office;
 mod pdf;
+mod rtf;
 mod search;
+mod signature;
 mod text;
 mod xml;
 

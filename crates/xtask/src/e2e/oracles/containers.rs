@@ -1,0 +1,17 @@
+//! Archives, images and markup, beside Info-ZIP, Pillow, ExifTool, xmllint and Python's parsers.
+
+use super::lab::{Lab, compare};
+use crate::e2e::kit::Kit;
+
+pub(in crate::e2e) fn check(kit: &Kit) {
+    let debian = [
+        "file",
+        "libimage-exiftool-perl",
+        "libreoffice-calc",
+        "libreoffice-writer",
+        "libxml2-utils",
+        "unzip",
+        "zip",
+    ];
+    compare(&Lab::new(kit, &debian, &["html5lib", "pillow"]), "containers.py");
+}
