@@ -10,7 +10,7 @@ use crate::{decode, xml};
 
 /// The elements that pages, error messages and exported tables start with.
 const OPENING_ELEMENTS: &str = "html head body title meta link base style script noscript iframe \
-    frameset form table thead tbody tr div span p pre center font h1 h2 h3 h4 h5 h6 a b i strong \
+    frameset form table thead tbody tr div span p pre center font h1 h2 h3 h4 h5 h6 b strong \
     br hr img ul ol nav main";
 
 /// Switches ISO-2022 text to characters of two bytes, either of which can look like markup.
@@ -29,9 +29,14 @@ pub(crate) const HTML: Family = Family {
 pub(crate) fn starts_as_html(text: &[u8]) -> bool {
     let text = text.trim_ascii_start();
     // XML has its own `<table>` and `<title>`, so after a declaration only `<html>` counts.
-    let names = if xml::starts_with_declaration(text) { "html" } else { OPENING_ELEMENTS };
+    let is_xml = xml::starts_with_declaration(text);
+    let names = if is_xml { "html" } else { OPENING_ELEMENTS };
     let verdict = |token: &Token| match token {
         Token::Doctype(doctype) => Some(doctype.name.as_slice() == b"html"),
+        // `<a>` is also a usual root for a small XML document.
+        Token::StartTag(tag) if tag.name.as_slice() == b"a" => {
+            Some(!is_xml && tag.attributes.contains_key(b"href".as_slice()))
+        }
         Token::StartTag(tag) => Some(is_among(&tag.name, names)),
         Token::String(text) if text.trim_ascii().is_empty() => None,
         Token::Comment(_) | Token::ProcessingInstruction(_) | Token::Error(_) => None,

@@ -44,6 +44,9 @@ pub(super) fn walk(prolog: &Prolog<'_>, visit: Visitor<'_>) -> Result<Findings> 
         expansions: Expansions::default(),
         findings: Findings::default(),
     };
+    for default in prolog.dtd.defaults.values().flatten() {
+        walker.attribute_value(&default.value)?;
+    }
     walker.content(prolog.body)?;
     require(walker.has_root)?;
     Ok(walker.findings)
@@ -51,6 +54,15 @@ pub(super) fn walk(prolog: &Prolog<'_>, visit: Visitor<'_>) -> Result<Findings> 
 
 pub(super) fn tokens(content: &str) -> Tokenizer<'_> {
     Tokenizer::from_fragment(content, 0..content.len())
+}
+
+/// The tokenizer reads the name `:a` as `a`.
+fn has_empty_prefix(token: &Token<'_>) -> bool {
+    let has_name = matches!(
+        token,
+        Token::ElementStart { .. } | Token::Attribute { .. } | Token::ElementEnd { .. }
+    );
+    has_name && token.span().as_str().trim_start_matches(['<', '/']).starts_with(':')
 }
 
 struct Walker<'a, 'v> {
@@ -70,7 +82,9 @@ impl<'a> Walker<'a, '_> {
         let depth = self.open.len();
         let mut unfinished_tag = None;
         for token in tokens(content) {
-            match token? {
+            let token = token?;
+            require(!has_empty_prefix(&token))?;
+            match token {
                 Token::ElementStart { span, .. } => {
                     let written = span.as_str().trim_start_matches('<');
                     let element = Element { name: Name::parse(written), attributes: Vec::new() };

@@ -126,7 +126,6 @@ impl Dtd {
                 stream.consume_spaces()?;
             }
             let value = literal(stream)?.to_owned();
-            require(!value.contains('<'))?;
             let defaults = self.defaults.entry(element.to_owned()).or_default();
             defaults.push(DefaultAttribute { name, value });
         }

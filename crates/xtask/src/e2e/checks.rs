@@ -135,6 +135,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("asking: the official clients", super::asking::official_clients),
         check("page: 200 addons and 600,000 records", page::many_records),
         check("page: accessibility in both themes", page::accessibility),
+        check("oracles: archives, images and markup", oracles::containers::check),
         check("oracles: broken exports", oracles::broken_exports::check),
         check("the bundled registry", bundled::check),
         check("flow: ten ordinary sessions", flow::ordinary_sessions),

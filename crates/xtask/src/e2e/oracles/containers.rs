@@ -7,11 +7,11 @@ pub(in crate::e2e) fn check(kit: &Kit) {
     let debian = [
         "file",
         "libimage-exiftool-perl",
-        "libreoffice-calc",
+        "libreoffice-impress",
         "libreoffice-writer",
         "libxml2-utils",
         "unzip",
         "zip",
     ];
-    compare(&Lab::new(kit, &debian, &["html5lib", "pillow"]), "containers.py");
+    compare(&Lab::new(kit, &debian, &["html5lib", "oletools", "pillow"]), "containers.py");
 }

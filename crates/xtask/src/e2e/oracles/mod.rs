@@ -4,4 +4,5 @@
 //! [`compare`](lab::compare).
 
 pub(super) mod broken_exports;
+pub(super) mod containers;
 mod lab;
