@@ -1,11 +1,9 @@
 //! Decides whether a page is blank.
 
-use lopdf::Dictionary;
-
 use super::content::{Mark, any_mark};
-use super::fonts::TextDecoder;
 use super::geometry::{Point, Rectangle};
 use super::page::Page;
+use super::text::{DoubtfulGlyphs, Fonts};
 use crate::answer::Result;
 
 /// How far a fill may stop short of the page's edge, since producers round the size of a page.
@@ -21,28 +19,13 @@ enum Edge {
 
 pub(super) fn is_blank(page: &Page<'_>) -> Result<bool> {
     let visible_area = page.visible_area()?;
-    let mut decoder = TextDecoder::new(page.pdf);
+    let mut fonts = Fonts::new(page.pdf, DoubtfulGlyphs::Skip);
     let is_painted = any_mark(page, |mark| match mark {
-        Mark::Text { font, codes, is_visible } => {
-            is_visible && !is_only_spaces(&mut decoder, font, codes)
-        }
+        Mark::Text { font, codes, is_visible } => is_visible && !fonts.are_spaces(font, codes),
         Mark::WhiteFill { corners } => !is_rectangle_around(corners, visible_area),
         Mark::Other => true,
     })?;
     Ok(!is_painted)
-}
-
-/// Returns whether the codes are known to be spaces. Codes that cannot be decoded are not.
-fn is_only_spaces<'pdf>(
-    decoder: &mut TextDecoder<'pdf>,
-    font: &'pdf Dictionary,
-    codes: &[u8],
-) -> bool {
-    let mut text = String::new();
-    if decoder.append(font, codes, &mut text).is_err() {
-        return false;
-    }
-    text.chars().all(|character| matches!(character, ' ' | '\u{A0}'))
 }
 
 /// Returns whether a path is one upright rectangle around the whole area: each corner of the path

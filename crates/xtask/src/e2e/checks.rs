@@ -136,6 +136,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("page: 200 addons and 600,000 records", page::many_records),
         check("page: accessibility in both themes", page::accessibility),
         check("oracles: archives, images and markup", oracles::containers::check),
+        check("oracles: PDF text", oracles::pdf_text::check),
         check("oracles: broken exports", oracles::broken_exports::check),
         check("the bundled registry", bundled::check),
         check("flow: ten ordinary sessions", flow::ordinary_sessions),

@@ -34,9 +34,13 @@ impl Lab {
 
     /// Runs the script in `~/project`, with no network. Returns the JSON lines that it prints.
     pub(in crate::e2e) fn run(&self, script: &str) -> Vec<Value> {
+        self.run_with(script, &[])
+    }
+
+    pub(in crate::e2e) fn run_with(&self, script: &str, arguments: &[&str]) -> Vec<Value> {
         let path = repository().join("crates/xtask/fixtures/oracles").join(script);
         let mut command = self.w.command("unshare");
-        command.arg("--net").arg(&self.python).arg("-B").arg(path);
+        command.arg("--net").arg(&self.python).arg("-B").arg(path).args(arguments);
         let printed = self.w.finish(script, &mut command).ok().stdout;
         let parse =
             |line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"));

@@ -6,3 +6,4 @@
 pub(super) mod broken_exports;
 pub(super) mod containers;
 mod lab;
+pub(super) mod pdf_text;
