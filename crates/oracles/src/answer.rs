@@ -17,6 +17,8 @@ pub(crate) enum NoAnswer {
     Encrypted,
     #[error("the oracle cannot read {0}")]
     Unsupported(&'static str),
+    #[error("the file does not show {0}")]
+    Ambiguous(&'static str),
     #[error("the encoding of the text is not known")]
     UnknownEncoding,
     #[error("the file is too large or too deeply nested")]

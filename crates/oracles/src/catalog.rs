@@ -13,6 +13,8 @@ const FAMILIES: &[Family] = &[
     crate::text::TEXT,
     crate::csv::CSV,
     crate::json::JSON,
+    crate::json::JSON_LINES,
+    crate::yaml::YAML,
     // Markup.
     crate::xml::XML,
     crate::xml::SVG,

@@ -27,5 +27,6 @@ mod search;
 mod signature;
 mod text;
 mod xml;
+mod yaml;
 
 pub use catalog::{manifest, manifests, run};

@@ -5,5 +5,6 @@
 
 pub(super) mod broken_exports;
 pub(super) mod containers;
+pub(super) mod data;
 mod lab;
 pub(super) mod pdf_text;
