@@ -23,7 +23,16 @@ const FAMILIES: &[Family] = &[
     crate::rtf::RTF,
     crate::format::FORMAT,
     // PDF.
-    crate::pdf::PDF,
+    crate::pdf::questions::FILE,
+    crate::pdf::questions::ENCRYPTION,
+    crate::pdf::questions::METADATA,
+    crate::pdf::questions::CATALOG,
+    crate::pdf::questions::PAGES,
+    crate::pdf::questions::ANNOTATIONS,
+    crate::pdf::questions::ACTIONS,
+    crate::pdf::questions::FORMS,
+    crate::pdf::questions::GRAPHICS,
+    crate::pdf::questions::TAGS,
     crate::pdf::PDF_TEXT,
     // Office documents.
     crate::office::OFFICE,

@@ -23,7 +23,8 @@ pub(super) fn is_blank(page: &Page<'_>) -> Result<bool> {
     let is_painted = any_mark(page, |mark| match mark {
         Mark::Text { font, codes, is_visible } => is_visible && !fonts.are_spaces(font, codes),
         Mark::WhiteFill { corners } => !is_rectangle_around(corners, visible_area),
-        Mark::Other => true,
+        Mark::Undefined => false,
+        Mark::Image | Mark::Other => true,
     })?;
     Ok(!is_painted)
 }

@@ -1,10 +1,10 @@
 //! Interprets a page's content, including the form XObjects that the content draws, and reports
 //! the marks that are painted.
 
-use std::mem;
+use std::{mem, ptr};
 
 use lopdf::content::{Content, Operation};
-use lopdf::{Dictionary, Object};
+use lopdf::{Dictionary, Object, Stream};
 
 use super::document::Pdf;
 use super::geometry::{Matrix, Point};
@@ -12,10 +12,13 @@ use super::page::Page;
 use super::stream;
 use crate::answer::{NoAnswer, Result};
 
-/// The limit on nested forms, without which a form that draws itself would never end.
 const MAX_FORM_DEPTH: usize = 32;
 /// How far a colour's component may be from pure white, and still count as white.
 const WHITE_TOLERANCE: f32 = 0.002;
+
+/// An operator that is put after the content. `lopdf` stops without an error at what it cannot
+/// parse, so only this operator shows that everything was read.
+const END_OF_CONTENT: &str = "EndOfContent";
 
 /// The text rendering modes that paint nothing.
 const INVISIBLE_TEXT: i64 = 3;
@@ -34,6 +37,10 @@ pub(super) enum Mark<'pdf, 'a> {
         /// The path's corners, in the page's coordinates.
         corners: &'a [Point],
     },
+    Image,
+    /// An operator that needs a font or an XObject which the page does not have, or a form that
+    /// draws itself.
+    Undefined,
     Other,
 }
 
@@ -43,16 +50,36 @@ pub(super) fn any_mark<'pdf>(
     page: &Page<'pdf>,
     mut test: impl FnMut(Mark<'pdf, '_>) -> bool,
 ) -> Result<bool> {
+    let mut has_undefined_mark = false;
+    let is_found = interpret(page, |mark| {
+        has_undefined_mark |= matches!(mark, Mark::Undefined);
+        test(mark)
+    })?;
+    // Readers differ in what they paint for an undefined resource.
+    if !is_found && has_undefined_mark {
+        return Err(NoAnswer::Damaged);
+    }
+    Ok(is_found)
+}
+
+pub(super) fn draws_image(page: &Page<'_>) -> Result<bool> {
+    interpret(page, |mark| matches!(mark, Mark::Image))
+}
+
+fn interpret<'pdf>(
+    page: &Page<'pdf>,
+    mut test: impl FnMut(Mark<'pdf, '_>) -> bool,
+) -> Result<bool> {
     let interpreter = Interpreter {
         pdf: page.pdf,
-        resources: page.attribute(b"Resources").and_then(|resources| resources.as_dict().ok()),
+        resources: page.resources(),
         test: &mut test,
-        form_depth: 0,
+        open_forms: Vec::new(),
         state: GraphicsState::INITIAL,
         saved_states: Vec::new(),
         path: Path::default(),
     };
-    interpreter.run(&page.content()?)
+    interpreter.run(page.content()?)
 }
 
 pub(super) fn for_each_mark<'pdf>(
@@ -101,23 +128,28 @@ struct Interpreter<'pdf, 'a> {
     pdf: &'pdf Pdf,
     resources: Option<&'pdf Dictionary>,
     test: &'a mut dyn FnMut(Mark<'pdf, '_>) -> bool,
-    form_depth: usize,
+    /// The forms that are being drawn, from the outermost in.
+    open_forms: Vec<&'pdf Stream>,
     state: GraphicsState<'pdf>,
     saved_states: Vec<GraphicsState<'pdf>>,
     path: Path,
 }
 
 impl<'pdf> Interpreter<'pdf, '_> {
-    fn run(mut self, content: &[u8]) -> Result<bool> {
-        for operation in Content::decode_iter(content) {
+    fn run(mut self, mut content: Vec<u8>) -> Result<bool> {
+        content.push(b'\n');
+        content.extend(END_OF_CONTENT.bytes());
+        let mut has_reached_end = false;
+        for operation in Content::decode_iter(&content) {
             let Operation { operator, operands } = operation?;
+            has_reached_end = operator == END_OF_CONTENT;
             let is_found = match operator.as_str() {
                 "f" | "F" | "f*" => self.fill_path(),
                 "S" | "s" | "B" | "B*" | "b" | "b*" => self.stroke_path(),
-                "Tj" | "TJ" | "'" | "\"" => self.show_text(&operands)?,
+                "Tj" | "TJ" | "'" | "\"" => self.show_text(&operands),
                 "Do" => self.draw_xobject(&operands)?,
-                // These operators paint a shading and an inline image.
-                "sh" | "BI" => (self.test)(Mark::Other),
+                "sh" => (self.test)(Mark::Other),
+                "BI" => (self.test)(Mark::Image),
                 _ => {
                     self.update_state(&operator, &operands);
                     false
@@ -127,7 +159,14 @@ impl<'pdf> Interpreter<'pdf, '_> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        if has_reached_end {
+            return Ok(false);
+        }
+        // A comment between two operands is valid, but stops the parser too.
+        if content.contains(&b'%') {
+            return Err(NoAnswer::Unsupported("all of a page's content"));
+        }
+        Err(NoAnswer::Damaged)
     }
 
     /// Applies an operator that paints nothing.
@@ -230,37 +269,45 @@ impl<'pdf> Interpreter<'pdf, '_> {
         (self.test)(Mark::Other)
     }
 
-    fn show_text(&mut self, operands: &[Object]) -> Result<bool> {
+    fn show_text(&mut self, operands: &[Object]) -> bool {
         // `TJ` takes an array of strings and spacings. The other operators take a string directly.
         let pieces = if let [Object::Array(pieces)] = operands { pieces } else { operands };
         for piece in pieces {
             if let Object::String(codes, _) = piece
                 && !codes.is_empty()
             {
-                let font = self.state.font.ok_or(NoAnswer::Damaged)?;
+                let Some(font) = self.state.font else { return (self.test)(Mark::Undefined) };
                 let mark = Mark::Text { font, codes, is_visible: self.state.is_text_visible };
                 if (self.test)(mark) {
-                    return Ok(true);
+                    return true;
                 }
             }
         }
-        Ok(false)
+        false
     }
 
     /// Draws an external object: an image, or a form, which is a content stream of its own.
     fn draw_xobject(&mut self, operands: &[Object]) -> Result<bool> {
-        let xobject = self.resource(b"XObject", operands).ok_or(NoAnswer::Damaged)?.as_stream()?;
-        if self.pdf.name(&xobject.dict, b"Subtype") != b"Form" {
-            return Ok((self.test)(Mark::Other));
+        let Some(xobject) = self.resource(b"XObject", operands) else {
+            return Ok((self.test)(Mark::Undefined));
+        };
+        let xobject = xobject.as_stream()?;
+        match self.pdf.name(&xobject.dict, b"Subtype") {
+            b"Form" => {}
+            b"Image" => return Ok((self.test)(Mark::Image)),
+            _ => return Ok((self.test)(Mark::Other)),
         }
-        if self.form_depth >= MAX_FORM_DEPTH {
+        if self.open_forms.iter().any(|open| ptr::eq(*open, xobject)) {
+            return Ok((self.test)(Mark::Undefined));
+        }
+        if self.open_forms.len() >= MAX_FORM_DEPTH {
             return Err(NoAnswer::LimitExceeded);
         }
         let mut form = Interpreter {
             pdf: self.pdf,
             resources: self.pdf.dictionary(&xobject.dict, b"Resources").or(self.resources),
             test: self.test,
-            form_depth: self.form_depth + 1,
+            open_forms: [&self.open_forms[..], &[xobject]].concat(),
             state: self.state,
             saved_states: Vec::new(),
             path: Path::default(),
@@ -268,7 +315,7 @@ impl<'pdf> Interpreter<'pdf, '_> {
         if let Some(matrix) = self.pdf.array(&xobject.dict, b"Matrix") {
             form.concatenate_matrix(matrix);
         }
-        form.run(&stream::decompress(xobject)?)
+        form.run(stream::decompress(xobject)?)
     }
 }
 

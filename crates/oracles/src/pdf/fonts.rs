@@ -13,11 +13,11 @@ pub(super) const FONT_FILE_KEYS: [&[u8]; 3] = [b"FontFile", b"FontFile2", b"Font
 pub(super) fn uses_unembedded_font(page: &Page<'_>) -> Result<bool> {
     any_mark(page, |mark| match mark {
         Mark::Text { font, .. } => !is_embedded(page.pdf, font),
-        Mark::WhiteFill { .. } | Mark::Other => false,
+        _ => false,
     })
 }
 
-fn is_embedded(pdf: &Pdf, font: &Dictionary) -> bool {
+pub(super) fn is_embedded(pdf: &Pdf, font: &Dictionary) -> bool {
     // A composite font has its glyphs in a descendant font.
     let font = pdf.first_dictionary_in(font, b"DescendantFonts").unwrap_or(font);
     // The glyphs of a Type 3 font are always content streams of the PDF.

@@ -6,14 +6,21 @@
 mod blank;
 mod content;
 mod document;
+mod encryption;
+mod fields;
 mod fonts;
 mod framing;
 mod geometry;
+mod load;
+mod objects;
 mod page;
-mod questions;
+pub(crate) mod questions;
+mod resolver;
 mod stream;
+mod syntax;
 mod text;
+mod xmp;
+mod xref;
 
 pub(crate) use self::framing::has_header;
-pub(crate) use self::questions::PDF;
 pub(crate) use self::text::PDF_TEXT;

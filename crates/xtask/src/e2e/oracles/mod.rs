@@ -7,4 +7,5 @@ pub(super) mod broken_exports;
 pub(super) mod containers;
 pub(super) mod data;
 mod lab;
+pub(super) mod pdf;
 pub(super) mod pdf_text;

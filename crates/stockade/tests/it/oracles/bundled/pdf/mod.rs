@@ -1,12 +1,50 @@
 //! The questions about how a PDF is built.
 
-use super::{Case, check};
+mod document;
+mod file;
+mod graphics;
+mod interactive;
+
+use super::{Case, Files, check};
 use crate::oracles::fixtures::{PDF, Pdf, TEXT, XMP, cut, encrypted, flipped, png, updated};
 
+fn pages(contents: &[&str]) -> Vec<u8> {
+    Pdf { contents, ..PDF }.bytes()
+}
+
+fn catalog(catalog: &str) -> Vec<u8> {
+    Pdf { catalog, ..PDF }.bytes()
+}
+
+fn page(page: &str) -> Vec<u8> {
+    Pdf { page, ..PDF }.bytes()
+}
+
+/// Returns a PDF with further objects from number 9 on, which the catalog's keys may refer to.
+fn objects(catalog: &str, objects: &[&str]) -> Vec<u8> {
+    Pdf { catalog, objects, ..PDF }.bytes()
+}
+
+fn stream(keys: &str, data: &str) -> String {
+    format!("<<{keys}/Length {}>>\nstream\n{data}\nendstream", data.len())
+}
+
+/// Replaces the first occurrence of some bytes.
+fn replaced(file: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let at = file.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
+    [&file[..at], new.as_bytes(), &file[at + old.len()..]].concat()
+}
+
+/// Returns the case of an oracle that cannot answer about a PDF which needs a password.
+fn case(oracle: &'static str, ones: Files, zeros: Files) -> Case {
+    (oracle, ones, zeros, files![encrypted("secret")])
+}
+
 pub(super) fn cases() -> Vec<Case> {
-    let pages = |contents| Pdf { contents, ..PDF }.bytes();
-    let catalog = |catalog| Pdf { catalog, ..PDF }.bytes();
-    let page = |page| Pdf { page, ..PDF }.bytes();
+    [basics(), file::cases(), document::cases(), interactive::cases(), graphics::cases()].concat()
+}
+
+fn basics() -> Vec<Case> {
     let plain = PDF.bytes();
     let locked = encrypted("secret");
     let other = png(false);
@@ -53,7 +91,7 @@ pub(super) fn cases() -> Vec<Case> {
             "pdf.has-blank-page",
             blank,
             painted,
-            files![other, locked, damaged, pages(&["/Loop Do"])],
+            files![other, locked, damaged, pages(&["/Loop Do"]), pages(&["q ] 0 0 9 9 re f"])],
         ),
         (
             "pdf.all-pages-blank",
@@ -104,5 +142,5 @@ pub(super) fn cases() -> Vec<Case> {
 
 #[test]
 fn each_oracle_gives_both_answers_and_none_out_of_scope() {
-    check(cases());
+    check(basics());
 }
