@@ -61,7 +61,7 @@ pub(super) enum Kind {
 }
 
 pub(super) struct JpegFrame {
-    /// Whether it has Huffman codes, DCT and 8 bits, as every viewer expects.
+    /// Whether it has Huffman codes, DCT, 8 bits, and sampling factors that are powers of two.
     pub(super) is_common_kind: bool,
     pub(super) components: u8,
     width: u16,
@@ -126,9 +126,14 @@ impl<'a> Layout<'a> {
             let bits = header.byte()?;
             let height = u16::from_be_bytes(header.array()?);
             let width = u16::from_be_bytes(header.array()?);
+            let components = header.byte()?;
+            let (descriptions, _) = header.0.as_chunks();
+            let has_factor_of_three = descriptions
+                .iter()
+                .any(|[_id, factors, _table]| factors >> 4 == 3 || factors & 0xF == 3);
             // The markers of baseline, extended and progressive coding.
-            let is_common_kind = matches!(marker, 0xC0..=0xC2) && bits == 8;
-            return Ok(JpegFrame { is_common_kind, components: header.byte()?, width, height });
+            let is_common_kind = matches!(marker, 0xC0..=0xC2) && bits == 8 && !has_factor_of_three;
+            return Ok(JpegFrame { is_common_kind, components, width, height });
         }
         Err(NoAnswer::Damaged)
     }

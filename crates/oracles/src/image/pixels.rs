@@ -49,7 +49,7 @@ fn jpeg_decodes(file: &[u8]) -> Result<bool> {
     let layout = Layout::read(file)?;
     let Ok(frame) = layout.jpeg_frame() else { return Ok(false) };
     if !frame.is_common_kind {
-        return Err(NoAnswer::Unsupported("a JPEG that is arithmetic, lossless or not of 8 bits"));
+        return Err(NoAnswer::Unsupported("a rare kind of JPEG, such as arithmetic or 12-bit"));
     }
     check_size(frame.samples())?;
     let file = &without_jpeg_metadata(file)?;
@@ -115,6 +115,8 @@ fn decode_gif(file: &[u8]) -> Result<()> {
 }
 
 fn decode_webp(file: &[u8]) -> Result<()> {
+    // The decoder does not notice that the last few bytes are missing.
+    Layout::read(file)?.trailing_data()?;
     let mut decoder = WebPDecoder::new(Cursor::new(file))?;
     let size = decoder.output_buffer_size().ok_or(NoAnswer::LimitExceeded)?;
     check_size(size)?;

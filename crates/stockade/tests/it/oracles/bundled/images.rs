@@ -39,7 +39,11 @@ pub(super) fn cases() -> Vec<Case> {
                 "GIF89a",
                 "RIFF0000WEBP"
             ],
-            files![archive, frame(0xC9, 3)],
+            files![
+                archive,
+                frame(0xC9, 3),
+                with_segment(&jpeg(0), 0xC0, &[8, 0, 1, 0, 1, 1, 1, 0x31, 0])
+            ],
         ),
         (
             "image.decodes-strictly",
