@@ -26,7 +26,7 @@ const MAX_NESTING: usize = 100_000;
 pub(super) struct PageText {
     /// The glyphs that are not blank, in the order of drawing.
     pub(super) glyphs: Vec<Placed>,
-    /// Texts that a reader lays out itself, such as the values of form fields.
+    /// Texts that have no glyphs, such as the values of form fields.
     pub(super) values: Vec<String>,
     /// Why some of the page could not be read.
     pub(super) error: Option<NoAnswer>,
@@ -61,9 +61,14 @@ fn is_private_letter([first, second]: &[Placed; 2]) -> bool {
 
 pub(super) fn read_page<'pdf>(page: &Page<'pdf>, fonts: &mut Fonts<'pdf>) -> PageText {
     let resources = page.attribute(b"Resources").and_then(|resources| resources.as_dict().ok());
-    let mut canvas =
-        Canvas { pdf: page.pdf, fonts, text: PageText::default(), drawn_once: HashSet::new() };
-    let context = Context { resources, page_resources: resources, depth: 0 };
+    let mut canvas = Canvas {
+        pdf: page.pdf,
+        fonts,
+        text: PageText::default(),
+        drawn_once: HashSet::new(),
+        open_forms: Vec::new(),
+    };
+    let context = Context { resources, page_resources: resources };
     let drawn = page.content().and_then(|content| canvas.run(content, context, State::INITIAL));
     canvas.note(drawn);
 
@@ -87,6 +92,8 @@ struct Canvas<'pdf, 'a> {
     /// The addresses of the streams that need not be drawn again: patterns, masks, and forms
     /// without text.
     drawn_once: HashSet<*const Stream>,
+    /// The addresses of the forms that are being drawn.
+    open_forms: Vec<*const Stream>,
 }
 
 /// Where a content stream is drawn from.
@@ -94,7 +101,6 @@ struct Canvas<'pdf, 'a> {
 struct Context<'pdf> {
     resources: Option<&'pdf Dictionary>,
     page_resources: Option<&'pdf Dictionary>,
-    depth: usize,
 }
 
 /// The part of the graphics state that places glyphs.
@@ -154,21 +160,25 @@ impl<'pdf> Canvas<'pdf, '_> {
         outer: Context<'pdf>,
         mut state: State<'pdf>,
     ) -> Result<()> {
-        if self.drawn_once.contains(&ptr::from_ref(form)) {
+        // A form that draws itself adds no other text by doing so.
+        let address = ptr::from_ref(form);
+        if self.drawn_once.contains(&address) || self.open_forms.contains(&address) {
             return Ok(());
         }
-        if outer.depth >= MAX_FORM_DEPTH {
+        if self.open_forms.len() >= MAX_FORM_DEPTH {
             return Err(NoAnswer::LimitExceeded);
         }
         let resources = self.pdf.dictionary(&form.dict, b"Resources").or(outer.resources);
         state.matrix = annotations::form_matrix(self.pdf, form).followed_by(state.matrix);
         let glyphs_before = self.text.glyphs.len();
-        let context = Context { resources, depth: outer.depth + 1, ..outer };
-        self.run(stream::decompress(form)?, context, state)?;
+        let content = stream::decompress(form)?;
+        self.open_forms.push(address);
+        let drawn = self.run(content, Context { resources, ..outer }, state);
+        self.open_forms.pop();
         if self.text.glyphs.len() == glyphs_before {
-            self.drawn_once.insert(form);
+            self.drawn_once.insert(address);
         }
-        Ok(())
+        drawn
     }
 }
 
@@ -313,7 +323,11 @@ impl<'pdf> Interpreter<'pdf, '_, '_> {
         let replaced = glyphs.split_off(replacement.first_glyph.min(glyphs.len()));
         // A mark sits above or below the line, so a glyph with a width says where the line is.
         let base = replaced.iter().find(|placed| placed.glyph.width != 0.0);
-        let Some(base) = base.or(replaced.first()) else { return };
+        let Some(base) = base.or(replaced.first()) else {
+            // The text is drawn as an image or as outlines.
+            self.canvas.text.values.push(replacement.text);
+            return;
+        };
         let mut whole = base.clone();
         for part in &replaced {
             if part.glyph.width != 0.0 && part.is_in_line_with(base) {

@@ -53,6 +53,11 @@ impl Needle {
 fn comparable(text: &str) -> String {
     let mut text = normalise(text);
     text.retain(|character| character != ' ');
+    if text.is_ascii() {
+        return text;
+    }
+    // Within a word, two Persian letters share their glyphs with Arabic ones.
+    text = text.replace('\u{06CC}', "\u{064A}").replace('\u{06A9}', "\u{0643}");
     // The Thai vowel "am" is drawn as a ring and a stroke. The ring goes under a tone mark that is
     // typed before the vowel, and some fonts give one of the two glyphs the whole vowel.
     if text.contains('\u{0E4D}') {

@@ -5,7 +5,6 @@ use lopdf::content::Content;
 
 use crate::answer::{NoAnswer, Result};
 
-/// The limit on nested forms, without which a form that draws itself would never end.
 pub(super) const MAX_FORM_DEPTH: usize = 32;
 
 /// `lopdf` ends without an error at a token that it cannot parse. This made-up operator is appended

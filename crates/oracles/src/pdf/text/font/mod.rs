@@ -160,6 +160,7 @@ fn number(code: &[u8]) -> u32 {
 /// A font's own map from codes to text.
 enum ToUnicode {
     Absent,
+    Unparsable,
     /// Each code is the number of its character.
     Identity,
     Map(Box<CMap>),
@@ -170,7 +171,7 @@ impl ToUnicode {
         Ok(match pdf.get(font, b"ToUnicode") {
             Some(Object::Stream(map)) => {
                 let map = parse_cmap(&stream::decompress(map)?);
-                map.map_or(Self::Absent, |map| Self::Map(Box::new(map)))
+                map.map_or(Self::Unparsable, |map| Self::Map(Box::new(map)))
             }
             Some(Object::Name(name)) if name.starts_with(b"Identity") => Self::Identity,
             _ => Self::Absent,
@@ -179,7 +180,7 @@ impl ToUnicode {
 
     fn text(&self, code: u32) -> Option<String> {
         let text = match self {
-            Self::Absent => None,
+            Self::Absent | Self::Unparsable => None,
             Self::Identity => char::from_u32(code).map(String::from),
             // Some producers write this map with the operators that are meant for CIDs.
             Self::Map(map) => mapped_text(map, code)

@@ -29,17 +29,20 @@ pub(super) fn text(name: &[u8]) -> Option<String> {
 
 fn part_text(name: &str) -> Option<String> {
     let listed = |name: &str| {
-        // The list also has the names of ZapfDingbats, "a1" to "a206". Other fonts use those names
-        // to number their glyphs.
-        let is_number = name.strip_prefix('a').is_some_and(|rest| rest.parse::<u32>().is_ok());
         let text: String = agl::name_to_chars(name).collect();
-        (!is_number && !text.is_empty()).then_some(text)
+        (!is_dingbat_number(name.as_bytes()) && !text.is_empty()).then_some(text)
     };
     let mut words = TEX_NAMES.split(' ');
     let mut tex_names = std::iter::from_fn(|| words.next().zip(words.next()));
     listed(name)
         .or_else(|| tex_names.find(|entry| entry.0 == name).map(|entry| entry.1.to_owned()))
         .or_else(|| VARIANTS.iter().find_map(|ending| listed(name.strip_suffix(ending)?)))
+}
+
+/// Returns whether a name is like `a12`. Adobe's list has such names for ZapfDingbats, but other
+/// fonts use them to number their glyphs.
+pub(super) fn is_dingbat_number(name: &[u8]) -> bool {
+    matches!(name, [b'a', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
 }
 
 /// Returns whether a name only repeats its code, as `a65` and `G41` do for 65.

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use lopdf::{Dictionary, Object, dictionary};
 
@@ -17,6 +18,8 @@ const SYMBOLIC: i64 = 1 << 2;
 /// gaps, which do less harm than overlaps.
 const ESTIMATED_WIDTH: f32 = 0.45;
 const COURIER_WIDTH: f32 = 0.6;
+/// The Unicode blocks from arrows to dingbats.
+const DINGBATS: RangeInclusive<char> = '\u{2190}'..='\u{27BF}';
 
 pub(super) struct SimpleFont<'pdf> {
     pdf: &'pdf Pdf,
@@ -78,12 +81,16 @@ impl<'pdf> SimpleFont<'pdf> {
     }
 
     fn meaning(&self, code: u8) -> Meaning {
-        let mapped = self.to_unicode.text(code.into());
+        let name = self.differences.get(&code).copied();
+        let mut mapped = self.to_unicode.text(code.into());
+        // Ghostscript takes the numbered glyphs of any font for those of ZapfDingbats.
+        if self.dictionary.has(b"CharProcs") && name.is_some_and(names::is_dingbat_number) {
+            mapped = mapped.filter(|text| !text.starts_with(|first| DINGBATS.contains(&first)));
+        }
         let mapped = self.repertoire.meaning(mapped);
         if let Meaning::Text(_) = mapped {
             return mapped;
         }
-        let name = self.differences.get(&code).copied();
         if name == Some(b".notdef") {
             return if let Meaning::Unknown = mapped { blank() } else { mapped };
         }
@@ -125,6 +132,9 @@ impl<'pdf> SimpleFont<'pdf> {
     /// glyphs afresh, and still names an encoding.
     fn is_encoding_true(&self) -> bool {
         *self.is_encoding_true.get_or_init(|| {
+            if matches!(self.to_unicode, ToUnicode::Unparsable) && self.is_embedded() {
+                return false;
+            }
             let mut agreement = 0;
             for code in (b'!'..=b'~').filter(|code| !self.differences.contains_key(code)) {
                 if let Some(mapped) = self.to_unicode.text(code.into())
@@ -147,7 +157,7 @@ impl<'pdf> SimpleFont<'pdf> {
         }
         let is_numbered = match name {
             Some(name) => names::is_number_of(name, code),
-            None => matches!(self.to_unicode, ToUnicode::Absent),
+            None => matches!(self.to_unicode, ToUnicode::Absent | ToUnicode::Unparsable),
         };
         if is_numbered && self.has_only_tex_symbols() {
             return Meaning::Symbol;

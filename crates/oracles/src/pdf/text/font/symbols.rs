@@ -18,7 +18,7 @@ const CODES_IN_LOWER_HALF: u8 = 94;
 
 /// Parts of the names of fonts, in lower case.
 const PICTURE_FONTS: &str = "wingdings webdings marlett sorts mtextra mt-extra";
-const SIGN_FONTS: &str = "symbol dingbat awesome icon emoji mathextension mathitalic cmex cmsy \
+const SIGN_FONTS: &str = "symbol dingbat awesome icons icomoon emoji mathextension mathitalic cmex cmsy \
     cmbsy cmmi msam msbm lasy lcircle line10 linew10 wasy stmary txsy txex pxsy pxex xyatip xybtip \
     xydash xycirc marvosym";
 
@@ -54,8 +54,7 @@ impl Repertoire {
             "symbol" | "symbolmt" => Self::Symbol,
             "zapfdingbats" | "dingbats" => Self::ZapfDingbats,
             _ if has_any(PICTURE_FONTS) => Self::Pictures,
-            // "SemiCondensed" has "icon" in it by chance.
-            _ if has_any(SIGN_FONTS) && !name.contains("icond") => Self::Signs,
+            _ if has_any(SIGN_FONTS) => Self::Signs,
             _ => Self::Letters,
         }
     }

@@ -23,8 +23,8 @@ pub(super) fn cases() -> Vec<Case> {
         (
             "pdf.contains",
             files![pages(&["", "/Words Do"]), pages(&[OPAQUE, OCR]), encrypted("")],
-            files![pages(&[""]), pages(&["% (dear Zo\\353) Tj"]), bullet],
-            files![locked, damaged, stray, pages(&[OPAQUE]), pages(&["/Loop Do"])],
+            files![pages(&["", "/Loop Do"]), pages(&["% (dear Zo\\353) Tj"]), bullet],
+            files![locked, damaged, stray, pages(&[OPAQUE])],
         ),
         (
             "pdf.has-text-layer",
@@ -142,6 +142,8 @@ fn scripts_are_read_in_the_order_of_typing() {
 fn actual_text_replaces_glyphs() {
     let file = shown(&renamed("/g7"), "(o) Tj /Span<</ActualText(ffi)>> BDC (Ax) Tj EMC (ce) Tj");
     assert_reads(&file, &["office"], &["x"]);
+    let outlines = shown(LATIN, "ET /Span<</ActualText(Acme)>> BDC 0 0 9 9 re f EMC BT");
+    assert_reads(&outlines, &["Acme"], &["x"]);
 }
 
 #[test]
@@ -156,6 +158,7 @@ fn predefined_cmaps_and_standard_symbols_need_no_embedded_font() {
         assert_reads(&shown(&font, &format!("<{codes}> Tj")), &[text], &["京"]);
     }
     assert_reads(&shown("/Subtype/Type1/BaseFont/Symbol", "(abg) Tj"), &["αβγ"], &["abg"]);
+    assert_reads(&shown(LATIN, "(\\177 \\200\\t5\\r) Tj"), &["• €5"], &["6"]);
 }
 
 #[test]
