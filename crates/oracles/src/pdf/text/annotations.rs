@@ -5,19 +5,19 @@ use std::iter;
 use lopdf::{Dictionary, Object, Stream};
 
 use crate::answer::{NoAnswer, Result};
-use crate::pdf::document::Pdf;
+use crate::pdf::document::{Pdf, has_flag};
 use crate::pdf::geometry::{Matrix, Rectangle};
 use crate::pdf::page::Page;
-use crate::pdf::stream;
+use crate::pdf::{fields, stream};
 
-/// Flags of an annotation.
-const HIDDEN: i64 = 1 << 1;
-const PRINTED: i64 = 1 << 2;
-const NOT_ON_SCREEN: i64 = 1 << 5;
+/// The positions of an annotation's flags.
+const HIDDEN: u32 = 2;
+const PRINTED: u32 = 3;
+const NOT_ON_SCREEN: u32 = 6;
 /// The flag of a text field whose value is shown as dots.
-const PASSWORD: i64 = 1 << 13;
+const PASSWORD: u32 = 14;
 /// The flag of a list that shows only its chosen option.
-const DROP_DOWN: i64 = 1 << 17;
+const DROP_DOWN: u32 = 18;
 
 const MAX_FIELD_DEPTH: usize = 64;
 
@@ -32,29 +32,11 @@ pub(super) struct Annotation<'pdf> {
 
 /// Returns the annotations that are seen on a screen or in print.
 pub(super) fn shown_on<'pdf>(page: &Page<'pdf>) -> Vec<Result<Annotation<'pdf>>> {
-    let pdf = page.pdf;
-    let Some(Object::Array(listed)) = page.attribute(b"Annots") else { return Vec::new() };
-    let mut annotations = Vec::new();
-    for entry in listed {
-        match pdf.resolve(entry) {
-            Ok(Object::Dictionary(annotation)) if is_shown(pdf, annotation) => {
-                annotations.push(read(pdf, annotation));
-            }
-            // A reference to a deleted annotation is harmless, unless the object was lost.
-            Err(error) if !pdf.is_intact() => return vec![Err(error)],
-            _ => {}
-        }
-    }
-    annotations
-}
-
-fn is_shown(pdf: &Pdf, annotation: &Dictionary) -> bool {
-    let flags = as_flags(pdf.get(annotation, b"F"));
-    flags & HIDDEN == 0 && (flags & NOT_ON_SCREEN == 0 || flags & PRINTED != 0)
-}
-
-fn as_flags(flags: Option<&Object>) -> i64 {
-    flags.and_then(|flags| flags.as_i64().ok()).unwrap_or(0)
+    let shown = page.annotations().into_iter().filter(|annotation| {
+        let has = |flag| has_flag(page.pdf.get(annotation, b"F"), flag);
+        !has(HIDDEN) && (!has(NOT_ON_SCREEN) || has(PRINTED))
+    });
+    shown.map(|annotation| read(page.pdf, annotation)).collect()
 }
 
 fn read<'pdf>(pdf: &'pdf Pdf, annotation: &'pdf Dictionary) -> Result<Annotation<'pdf>> {
@@ -64,7 +46,7 @@ fn read<'pdf>(pdf: &'pdf Pdf, annotation: &'pdf Dictionary) -> Result<Annotation
         b"FreeText" => pdf.get(annotation, b"Contents").into_iter().collect(),
         _ => Vec::new(),
     };
-    let fields = pdf.dictionary(pdf.catalog()?, b"AcroForm");
+    let fields = fields::form(pdf)?;
     Ok(Annotation {
         appearance: form.map(|form| (form, placement(pdf, annotation, form))),
         resources: fields.and_then(|fields| pdf.dictionary(fields, b"DR")),
@@ -111,11 +93,11 @@ fn field_values<'pdf>(pdf: &'pdf Pdf, widget: &'pdf Dictionary) -> Vec<&'pdf Obj
     };
     let values = inherited(b"V").map(|value| elements(pdf, value)).unwrap_or_default();
     match inherited(b"FT").and_then(|kind| kind.as_name().ok()) {
-        Some(b"Tx") if as_flags(inherited(b"Ff")) & PASSWORD == 0 => values,
+        Some(b"Tx") if !has_flag(inherited(b"Ff"), PASSWORD) => values,
         Some(b"Ch") => {
             let options = inherited(b"Opt").map(|all| elements(pdf, all)).unwrap_or_default();
             let mut shown: Vec<_> = values.into_iter().map(|v| label(pdf, &options, v)).collect();
-            if as_flags(inherited(b"Ff")) & DROP_DOWN == 0 {
+            if !has_flag(inherited(b"Ff"), DROP_DOWN) {
                 shown.extend(options.iter().filter_map(|option| elements(pdf, option).pop()));
             }
             shown

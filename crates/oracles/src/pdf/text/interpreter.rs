@@ -60,7 +60,6 @@ fn is_private_letter([first, second]: &[Placed; 2]) -> bool {
 }
 
 pub(super) fn read_page<'pdf>(page: &Page<'pdf>, fonts: &mut Fonts<'pdf>) -> PageText {
-    let resources = page.attribute(b"Resources").and_then(|resources| resources.as_dict().ok());
     let mut canvas = Canvas {
         pdf: page.pdf,
         fonts,
@@ -68,19 +67,11 @@ pub(super) fn read_page<'pdf>(page: &Page<'pdf>, fonts: &mut Fonts<'pdf>) -> Pag
         drawn_once: HashSet::new(),
         open_forms: Vec::new(),
     };
-    let context = Context { resources, page_resources: resources };
-    let drawn = page.content().and_then(|content| canvas.run(content, context, State::INITIAL));
-    canvas.note(drawn);
-
-    for annotation in annotations::shown_on(page) {
-        let drawn = annotation.and_then(|annotation| {
-            canvas.text.values.extend(annotation.values);
-            let Some((form, matrix)) = annotation.appearance else { return Ok(()) };
-            let context = Context { resources: annotation.resources.or(resources), ..context };
-            canvas.draw_form(form, context, State { matrix, ..State::INITIAL })
-        });
-        canvas.note(drawn);
-    }
+    let checked = page.pdf.unless_object_is_lost(|| {
+        canvas.draw_page(page);
+        Ok(true)
+    });
+    canvas.note(checked.map(drop));
     canvas.text
 }
 
@@ -133,6 +124,23 @@ impl<'pdf> Canvas<'pdf, '_> {
     /// Keeps an error and carries on, since the rest of the page may still hold the needle.
     fn note(&mut self, result: Result<()>) {
         self.text.error = self.text.error.or(result.err());
+    }
+
+    fn draw_page(&mut self, page: &Page<'pdf>) {
+        let resources = page.resources();
+        let context = Context { resources, page_resources: resources };
+        let drawn = page.content().and_then(|content| self.run(content, context, State::INITIAL));
+        self.note(drawn);
+
+        for annotation in annotations::shown_on(page) {
+            let drawn = annotation.and_then(|annotation| {
+                self.text.values.extend(annotation.values);
+                let Some((form, matrix)) = annotation.appearance else { return Ok(()) };
+                let context = Context { resources: annotation.resources.or(resources), ..context };
+                self.draw_form(form, context, State { matrix, ..State::INITIAL })
+            });
+            self.note(drawn);
+        }
     }
 
     fn run(&mut self, content: Vec<u8>, context: Context<'pdf>, state: State<'pdf>) -> Result<()> {

@@ -16,15 +16,13 @@ mod presence;
 mod readings;
 mod right_to_left;
 
-use lopdf::Object;
-
 pub(super) use self::font::{DoubtfulGlyphs, Fonts};
 use self::interpreter::read_page;
 use self::needle::Needle;
-use super::document::Pdf;
+use super::document::{Pdf, ask};
 use super::framing::is_truncated;
 use super::page::Page;
-use crate::answer::{NoAnswer, Result, any_item};
+use crate::answer::{NoAnswer, Result};
 use crate::family::Family;
 use crate::search;
 
@@ -71,19 +69,14 @@ fn contains(file: &[u8]) -> Result<bool> {
 }
 
 fn has_unreadable_text(file: &[u8]) -> Result<bool> {
-    let pdf = Pdf::open(file)?;
-    let mut fonts = Fonts::new(&pdf, DoubtfulGlyphs::Skip);
-    let is_found = any_item(Page::all_in(&pdf)?, |page| {
-        let text = read_page(&page, &mut fonts);
-        if text.has_unreadable_glyph() {
-            return Ok(true);
-        }
-        text.error.map_or(Ok(false), Err)
-    })?;
-    if !is_found {
-        require_all_pages(file, &pdf)?;
-    }
-    Ok(is_found)
+    ask(file, |pdf| {
+        let mut fonts = Fonts::new(pdf, DoubtfulGlyphs::Skip);
+        pdf.any(Page::all_in(pdf)?, |page| {
+            let text = read_page(&page, &mut fonts);
+            // With a lost object, a font may only seem to say nothing.
+            text.error.map_or(Ok(text.has_unreadable_glyph()), Err)
+        })
+    })
 }
 
 /// Fails if a reader would show pages that are not those of the page tree.
@@ -91,7 +84,7 @@ fn require_all_pages(file: &[u8], pdf: &Pdf) -> Result<()> {
     if is_truncated(file)? {
         return Err(NoAnswer::PartlyUnread);
     }
-    if let Some(Object::Boolean(true)) = pdf.get(pdf.catalog()?, b"NeedsRendering") {
+    if pdf.is_true(pdf.catalog()?, b"NeedsRendering") {
         return Err(NoAnswer::Unsupported("pages that an XFA form generates"));
     }
     Ok(())

@@ -24,5 +24,5 @@ pub(super) fn for_each_operation(
         is_at_end = operation.operator == END;
         visit(&operation.operator, &operation.operands)?;
     }
-    if is_at_end { Ok(()) } else { Err(NoAnswer::Damaged) }
+    if is_at_end { Ok(()) } else { Err(NoAnswer::Unsupported("all of a page's content")) }
 }

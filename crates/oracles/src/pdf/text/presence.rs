@@ -6,11 +6,9 @@ use std::ptr;
 use lopdf::{Dictionary, Object, Stream};
 
 use super::operations::{MAX_FORM_DEPTH, for_each_operation};
-use crate::answer::{NoAnswer, Result, any_item};
+use crate::answer::{NoAnswer, Result};
 use crate::pdf::document::Pdf;
-use crate::pdf::framing::is_truncated;
-use crate::pdf::page::Page;
-use crate::pdf::stream;
+use crate::pdf::{page, stream};
 
 pub(super) fn has_text_layer(file: &[u8]) -> Result<bool> {
     any_page(file, |drawn| drawn.has_text)
@@ -25,22 +23,16 @@ pub(super) fn is_image_only(file: &[u8]) -> Result<bool> {
 }
 
 fn any_page(file: &[u8], test: impl Fn(&Drawn<'_>) -> bool) -> Result<bool> {
-    let pdf = Pdf::open(file)?;
-    let is_found = any_item(Page::all_in(&pdf)?, |page| {
+    page::any_page(file, |page| {
         let mut drawn =
-            Drawn { pdf: &pdf, has_text: false, has_image: false, forms: HashSet::new() };
-        let resources = page.attribute(b"Resources").and_then(|found| found.as_dict().ok());
-        let surveyed = drawn.survey(page.content()?, resources, 0);
+            Drawn { pdf: page.pdf, has_text: false, has_image: false, forms: HashSet::new() };
+        let surveyed = drawn.survey(page.content()?, page.resources(), 0);
         // Text settles each of the questions, so damage after it does not matter.
         if !drawn.has_text {
             surveyed?;
         }
         Ok(test(&drawn))
-    })?;
-    if !is_found && is_truncated(file)? {
-        return Err(NoAnswer::PartlyUnread);
-    }
-    Ok(is_found)
+    })
 }
 
 /// What a page draws, in its content and in the forms that the content draws.

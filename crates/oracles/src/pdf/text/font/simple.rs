@@ -9,11 +9,11 @@ use lopdf::{Dictionary, Object, dictionary};
 use super::program::Program;
 use super::symbols::Repertoire;
 use super::{DoubtfulGlyphs, ToUnicode, UNITS_PER_EM, blank, float, is_text, names};
-use crate::pdf::document::Pdf;
+use crate::pdf::document::{Pdf, has_flag};
 use crate::pdf::text::glyph::{Glyph, Meaning};
 
 /// The flag of a font whose characters are not all in the standard Latin set.
-const SYMBOLIC: i64 = 1 << 2;
+const SYMBOLIC: u32 = 3;
 /// The width of a glyph in a standard font, which need not list its widths. A low estimate makes
 /// gaps, which do less harm than overlaps.
 const ESTIMATED_WIDTH: f32 = 0.45;
@@ -119,7 +119,7 @@ impl<'pdf> SimpleFont<'pdf> {
         }
         let is_true_type = self.pdf.name(self.dictionary, b"Subtype") == b"TrueType";
         let flags = self.descriptor().and_then(|descriptor| self.pdf.get(descriptor, b"Flags"));
-        let is_symbolic = matches!(flags, Some(Object::Integer(flags)) if flags & SYMBOLIC != 0);
+        let is_symbolic = has_flag(flags, SYMBOLIC);
         match self.program() {
             Some(program) if is_symbolic || !is_true_type => program.text_of_code(code),
             None if is_symbolic && self.is_embedded() => None,

@@ -162,6 +162,22 @@ fn predefined_cmaps_and_standard_symbols_need_no_embedded_font() {
 }
 
 #[test]
+fn a_map_to_unicode_overrules_the_encoding_even_where_it_is_silent() {
+    let mapped = |map: &str, text: &str| {
+        let font = format!("{LATIN}/ToUnicode 9 0 R/FontDescriptor<</FontFile 3 0 R>>");
+        let map = format!("<</Length {}>>\nstream\n{map}\nendstream", map.len());
+        let page = format!("/Resources<</Font<</F<<{font}>>>>>>");
+        let contents = &[&format!("BT /F 10 Tf ({text}) Tj ET")[..]];
+        Pdf { page: &page, contents, objects: &[&map], ..PDF }.bytes()
+    };
+    // The second entry is "fi" as Ghostscript 10.00 writes it.
+    let map = "2 beginbfchar <41>\n<0416> <42> <66006900> endbfchar";
+    assert_reads(&mapped(map, "AB"), &["Жfi"], &["A"]);
+    assert_search(&mapped(map, "ABC"), &["Жfi"], &["C"], &Value::Null);
+    assert_search(&mapped("1 beginbfchar <41>", "AB"), &[], &["Ж"], &Value::Null);
+}
+
+#[test]
 fn what_is_only_likely_is_found_but_rules_nothing_out() {
     let bitmaps = "/Subtype/Type3/CharProcs<<>>/Encoding<</Differences[65/a65/a66/a67/a68]>>";
     assert_search(&shown(bitmaps, "(ABCD) Tj"), &["ABCD"], &["AB", "other"], &Value::Null);
