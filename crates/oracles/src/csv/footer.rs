@@ -38,7 +38,7 @@ pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
     if above.is_empty() {
         return Ok(false);
     }
-    if is_total(&last, above) {
+    if is_total(&last, above)? {
         return Ok(true);
     }
     let is_under_values = is_under_values(above, header_width);
@@ -69,16 +69,25 @@ pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
     }
 }
 
-fn is_total(last: &Row, above: &[SampleRow]) -> bool {
+fn is_total(last: &Row, above: &[SampleRow]) -> Result<bool> {
     let mut cells = last.cells();
-    let Some(first_cell) = cells.next() else { return false };
-    let label = first_cell.trim_end_matches([':', ' ']).to_lowercase();
+    let Some(first_cell) = cells.next() else { return Ok(false) };
     // In statistics, a total can be a category that most rows belong to.
     let is_category = most_rows(above, |row| row.cells().next() == Some(first_cell));
-    TOTAL_LABELS.split(',').any(|known| known == label)
-        && !is_category
-        && last.cells().any(is_value)
-        && !cells.any(is_label)
+    if is_category || !last.cells().any(is_value) || cells.any(is_label) {
+        return Ok(false);
+    }
+    let label = first_cell.trim_end_matches([':', ' ']).to_lowercase();
+    let is_known = |words: &str| TOTAL_LABELS.split(',').any(|known| known == words);
+    if is_known(&label) {
+        return Ok(true);
+    }
+    match label.split_once(' ') {
+        Some((first_word, _)) if is_known(first_word) && is_under_values(above, 1) => Ok(true),
+        // `Total sales` is a footer, but `Total Energies` is a company.
+        Some((first_word, _)) if is_known(first_word) => Err(UNCLEAR),
+        _ => Ok(false),
+    }
 }
 
 /// Returns whether the first column holds values, apart from rows that may be footers themselves.

@@ -55,22 +55,38 @@ pub(super) fn plausible_headers<'t, 'a>(table: &'t Table<'a>) -> Vec<Headed<'t, 
 fn count_titles(rows: &[SampleRow], separator: Option<u8>) -> usize {
     let (Some(separator), Some(width)) = (separator, usual_width(rows)) else { return 0 };
     let has_deliberate_separators = most_rows(rows, |row| has_deliberate_separator(row, separator));
-    let is_title = |row: &Row| {
-        let is_comment = row.cell(0).starts_with("# ");
-        let is_sentence = has_deliberate_separators && !has_deliberate_separator(row, separator);
-        if row.width() != width && (is_comment || is_sentence) {
+    let is_title = |row: &Row, below: &[SampleRow]| {
+        // In two columns, a lone cell can be a header with one name missing.
+        if row.cells().count() == 1 && (row.width() == 1 || width > 2) {
             return true;
         }
-        // In two columns, a lone cell can be a header with one name missing.
-        row.cells().count() == 1 && (row.width() == 1 || width > 2)
+        let is_comment = row.cell(0).starts_with("# ");
+        let is_sentence = !has_deliberate_separator(row, separator);
+        if row.width() != width {
+            return is_comment || (is_sentence && has_deliberate_separators);
+        }
+        is_sentence && (is_comment || has_deliberate_header(below, separator))
     };
-    rows.iter().position(|sampled| !is_title(&sampled.row)).unwrap_or_default()
+    let mut rest = rows;
+    while let [first, below @ ..] = rest {
+        if !is_title(&first.row, below) {
+            return rows.len() - rest.len();
+        }
+        rest = below;
+    }
+    0
+}
+
+/// Returns whether the first of the rows is clearly a header, and clearly not a sentence.
+fn has_deliberate_header(rows: &[SampleRow], separator: u8) -> bool {
+    rows.first().is_some_and(|first| has_deliberate_separator(&first.row, separator))
+        && has_names_above_values(rows)
 }
 
 /// The rows from the header on, in a table that starts with lines such as `Account;1234`.
 enum Preamble<'t, 'a> {
     Certain(&'t [SampleRow<'a>]),
-    /// The first row may also be a header that lacks a name.
+    /// The first row may also be a header that does not fit its rows.
     Possible(&'t [SampleRow<'a>]),
 }
 
@@ -97,7 +113,12 @@ fn find_preamble<'t, 'a>(rows: &'t [SampleRow<'a>]) -> Option<Preamble<'t, 'a>> 
         if !stands_out || !is_filled || !fits_rows_below {
             continue;
         }
-        if has_names_above_values(from_here) || (is_set_off && (is_wider || starts_with_caption)) {
+        let is_header_like = has_names_above_values(from_here);
+        // A header can also be wider than its rows.
+        if is_header_like && starts_with_names && !is_wider && !is_set_off {
+            return Some(Preamble::Possible(from_here));
+        }
+        if is_header_like || (is_set_off && (is_wider || starts_with_caption)) {
             return Some(Preamble::Certain(from_here));
         }
         let is_under_padded_header = starts_with_names && !has_new_width && first.used_width() > 1;

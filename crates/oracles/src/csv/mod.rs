@@ -114,7 +114,10 @@ fn separator_is(file: &[u8], separator: u8) -> Result<bool> {
 /// A title is a row like any other here, as it is for the program that imports the table.
 fn has_consistent_columns(table: &Table) -> Result<bool> {
     let is_unclosed = |field: &Field| field.quoting == Quoting::NeverClosed;
-    has_equal_rows(table.rows(), |row| row.fields.iter().any(is_unclosed))
+    if !has_equal_rows(table.rows(), |row| row.fields.iter().any(is_unclosed))? {
+        return Ok(false);
+    }
+    if table.any_row_from(0, Row::may_hide_rows)? { Err(NoAnswer::PartlyUnread) } else { Ok(true) }
 }
 
 fn parses_strictly(file: &[u8]) -> Result<bool> {

@@ -24,6 +24,8 @@ struct Fit {
     /// The most rows in succession that it splits. The true separator also splits the header.
     longest_run: usize,
     splits_first_row: bool,
+    /// Whether it splits the first two rows alike, and not as punctuation would.
+    opens_a_table: bool,
     /// Whether it ever stands where punctuation would not.
     is_deliberate: bool,
 }
@@ -44,6 +46,8 @@ pub(super) fn plausible_separators(text: &str) -> Result<Vec<Option<u8>>> {
         return one_column_and_its_rivals(text);
     }
 
+    // Where exports with two separators were joined, the first one's rows are no title.
+    let opening = fits.iter().find(|fit| fit.opens_a_table).map(|fit| fit.separator);
     let best_score = fits.iter().map(Fit::score).fold(0.0, f64::max);
     fits.retain(|fit| 2.0 * fit.score() > best_score);
     let fewest_flaws = fits.iter().map(|fit| fit.flawed_count).min().unwrap_or_default();
@@ -51,6 +55,9 @@ pub(super) fn plausible_separators(text: &str) -> Result<Vec<Option<u8>>> {
 
     let unbeaten = fits.iter().filter(|fit| !fits.iter().any(|other| other.beats(fit)));
     let mut separators: Vec<_> = unbeaten.clone().map(|fit| Some(fit.separator)).collect();
+    if opening.is_some() && !unbeaten.clone().any(|fit| fit.splits_first_row) {
+        separators.push(opening);
+    }
     if unbeaten.clone().all(Fit::could_be_text_in_one_column) {
         separators.push(None);
     }
@@ -113,6 +120,8 @@ impl Fit {
             flawed_count: rows.iter().filter(|sampled| sampled.row.is_flawed()).count(),
             longest_run: runs.map(<[_]>::len).max().unwrap_or_default(),
             splits_first_row: rows.first().is_some_and(is_split),
+            opens_a_table: matches!(&rows[..], [first, second, ..]
+                if first.row.width() == second.row.width() && is_deliberate(first)),
             is_deliberate: first_split.is_some_and(is_deliberate) || usual.any(is_deliberate),
         }))
     }
@@ -125,7 +134,11 @@ impl Fit {
     }
 
     /// Returns whether this candidate is better in reach or in placement, and worse in neither.
+    /// One that splits rows far less evenly than a deliberate rival never is.
     fn beats(&self, other: &Self) -> bool {
+        if other.is_deliberate && 4 * self.usual_count < 3 * other.usual_count {
+            return false;
+        }
         let reach = |fit: &Self| (fit.longest_run, Reverse(fit.row_count - fit.split_count));
         let orderings =
             [reach(self).cmp(&reach(other)), self.is_deliberate.cmp(&other.is_deliberate)];

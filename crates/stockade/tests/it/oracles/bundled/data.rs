@@ -98,6 +98,7 @@ fn separator_cases() -> Vec<Case> {
                 "name\nLee, Ann\nBob\n",
                 late_comma,
                 "a^b\n1^2^3\n",
+                "a,b\n1,\"x\n2,3,\"y\"\n",
                 "[\n1,\n2\n]",
                 "<html>\n"
             ],
@@ -133,13 +134,13 @@ fn separator_cases() -> Vec<Case> {
                 format!("sep=;\n{COMMA_OR_SEMICOLON}"),
             ],
             files!["a,b\n1,x;y\n", "name\nAnn\n"],
-            files![COMMA_OR_SEMICOLON],
+            files![COMMA_OR_SEMICOLON, "id,name\n1,Ann\n2;Bob\n3;Cy\n4;Di\n"],
         ),
         (
             "csv.separator-is-tab",
             files!["a\tb\n1,2,3\t4,5,6\n", utf16("a\tb\r\n1\t2\r\n")],
             files!["a,\tb\n1,\t2\n", COMMA_OR_SEMICOLON],
-            files![binary],
+            files![binary, "Sales, March\na\tb, c\nd,e,f\tg\nh,i,j,k\tl\nm,n,o\tp\n"],
         ),
         (
             "csv.separator-is-pipe",
@@ -184,6 +185,7 @@ fn row_cases() -> Vec<Case> {
                 "id,name,age\n1,Ann,30\n2,Bob,40\nExported by Ann,,\n",
                 "name,city\nAnn,Paris\nBob,Rome\n\nConfidential\n",
                 "name,city\nAnn,Paris\nBob,Rome\nSource: survey\n",
+                "day,sum\n2024-01-02,5\nTotal sales,5\n",
                 "name,city\nAnn Lee,Paris\nBob,Rome\n2 rows,\n",
             ],
             files![
@@ -192,7 +194,11 @@ fn row_cases() -> Vec<Case> {
                 "id,name,age\n1,Ann,30\n2,Bo",
                 "a,b\n1,2\n\n",
             ],
-            files!["name,city\nAnn,Paris\nBob\n", UNCLOSED_QUOTE],
+            files![
+                "name,city\nAnn,Paris\nBob\n",
+                "firm,staff\nShell,5\nTotal Energies,6\n",
+                UNCLOSED_QUOTE
+            ],
         ),
         (
             "csv.has-decimal-comma",
@@ -217,7 +223,9 @@ fn header_cases() -> Vec<Case> {
                 "Sales report\nid,name\n1,Ann\n",
                 "Sales report;;\n;;\nname;city;country\nAnn;Paris;France\n",
                 "Sales report,\nid,name\n1,Ann\n",
-                "H,2024,March,v1\nid,2023\n1,5\n2,6\n",
+                "H,2024-03-01,v1\nid,2023\n1,5\n2,6\n",
+                "# By Ann, Leeds\n# March\na,b\n1,2\n",
+                "Sales, March\nid,name\n1,Ann\n",
                 "Owner:,Ann\n\nname,city\nAnn,Paris\n",
                 "sep=;\na;b\n1;2\n",
                 "Sales, March, Leeds\nid,name\n1,Ann\n2,Bob\n",
@@ -230,7 +238,11 @@ fn header_cases() -> Vec<Case> {
                 "name,city\nAnn,\nBob,Rome\n",
                 "name\nAnn\n",
             ],
-            files!["Report,\nname,city\nAnn,Paris\n", "id,,\n1,Ann,30\n"],
+            files![
+                "Report,\nname,city\nAnn,Paris\n",
+                "id,,\n1,Ann,30\n",
+                "name,age,note\nAnn,unknown\nBob,3\nCy,4\n"
+            ],
         ),
         (
             "csv.has-duplicate-headers",
