@@ -48,8 +48,11 @@ pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
 
     let first_cell = last.cell(0);
     let cell_count = last.cells().count();
-    let is_short = most_rows(above, |row| row.width() > last.width());
-    let is_sparse = is_short || most_rows(above, |row| row.cells().count() > cell_count);
+    let is_short =
+        last.width() < header_width && most_rows(above, |row| row.width() > last.width());
+    let is_sparse = is_short
+        || cell_count == 1
+        || (cell_count < header_width && most_rows(above, |row| row.cells().count() > cell_count));
     if is_value(first_cell) {
         Ok(false)
     } else if is_sparse && is_set_off && !most_are_after_blank(above) {
@@ -110,8 +113,8 @@ fn is_footer_under_values(last: &Row, is_sparse: bool) -> Result<bool> {
 fn is_lone_cell_a_note(cell: &str, above: &[SampleRow], is_short: bool) -> Result<bool> {
     let word_count = |text: &str| text.split_whitespace().count();
     let fuller = above.iter().filter(|other| other.row.cells().count() > 1);
-    let most_words = fuller.map(|other| word_count(other.row.cell(0))).max().unwrap_or_default();
-    if is_unlike_column(cell, above) || word_count(cell) > most_words + 1 {
+    let most_words = fuller.map(|other| word_count(other.row.cell(0))).max();
+    if is_unlike_column(cell, above) || most_words.is_some_and(|most| word_count(cell) > most + 1) {
         return Ok(true);
     }
     // Two words are more often a name than a note.

@@ -185,11 +185,13 @@ fn row_cases() -> Vec<Case> {
                 "id,name,age\n1,Ann,30\n2,Bob,40\nExported by Ann,,\n",
                 "name,city\nAnn,Paris\nBob,Rome\n\nConfidential\n",
                 "name,city\nAnn,Paris\nBob,Rome\nSource: survey\n",
+                "note,sum\n,1\n,2\nx,3\nTotal: 6,\n",
                 "day,sum\n2024-01-02,5\nTotal sales,5\n",
                 "name,city\nAnn Lee,Paris\nBob,Rome\n2 rows,\n",
             ],
             files![
                 "name,city,age\nAnn,Paris,30\nBob Lee,,\n",
+                "name,city\nAnn,Paris,extra\nBob 2,Rome\n",
                 "firm,country\nShell,UK\nTotal,France\n",
                 "id,name,age\n1,Ann,30\n2,Bo",
                 "a,b\n1,2\n\n",
