@@ -8,11 +8,14 @@ use cfb::CompoundFile;
 use crate::answer::{NoAnswer, Result};
 
 pub(super) const COMPOUND_SIGNATURE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
+/// The starts of the files of Word 1 and 2, which are not compound files.
+const BARE_DOCUMENT_SIGNATURES: [&[u8]; 2] = [b"\x9B\xA5\x21\0", b"\xDB\xA5\x2D\0"];
 
 const WORD_STREAM: &str = "WordDocument";
 /// The second name is that of Excel 5 and 95.
 const WORKBOOK_STREAMS: [&str; 2] = ["Workbook", "Book"];
 const PRESENTATION_STREAM: &str = "PowerPoint Document";
+const POWERPOINT_4_STREAM: &str = "PP40";
 const CURRENT_USER_STREAM: &str = "Current User";
 const ENCRYPTED_PACKAGE_STREAM: &str = "EncryptedPackage";
 /// The content of an old binary file that is under rights management.
@@ -52,7 +55,8 @@ impl<'a> Compound<'a> {
     pub(super) fn is_legacy_document(&self) -> bool {
         let has_main_stream = self.workbook_stream().is_some()
             || self.0.is_stream(WORD_STREAM)
-            || self.0.is_stream(PRESENTATION_STREAM);
+            || self.0.is_stream(PRESENTATION_STREAM)
+            || self.0.is_stream(POWERPOINT_4_STREAM);
         has_main_stream && !self.has_encrypted_package()
     }
 
@@ -84,7 +88,7 @@ impl<'a> Compound<'a> {
                 "a presentation that is not in PowerPoint 97's format",
             ));
         }
-        // PowerPoint 2002 writes the plain token in an encrypted file too.
+        // The specification lets an encrypted file have the plain token too.
         let edit = u64::from(self.number_at(CURRENT_USER_STREAM, CURRENT_EDIT_OFFSET)?);
         match self.number_at(PRESENTATION_STREAM, edit + EDIT_LENGTH_OFFSET)? {
             ENCRYPTED_EDIT_LENGTH => Ok(true),
@@ -100,6 +104,10 @@ impl<'a> Compound<'a> {
         stream.read_exact(&mut bytes)?;
         Ok(u32::from_le_bytes(bytes))
     }
+}
+
+pub(super) fn is_bare_document(file: &[u8]) -> bool {
+    BARE_DOCUMENT_SIGNATURES.iter().any(|signature| file.starts_with(signature))
 }
 
 /// Returns whether a file is a workbook's records with no compound file around them. Excel wrote

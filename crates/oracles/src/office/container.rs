@@ -72,7 +72,7 @@ fn is_legacy_format(file: &[u8]) -> Result<bool> {
     if file.starts_with(binary::COMPOUND_SIGNATURE) {
         return Ok(Compound::open(file)?.is_legacy_document());
     }
-    Ok(binary::is_bare_workbook(file))
+    Ok(binary::is_bare_workbook(file) || binary::is_bare_document(file))
 }
 
 fn is_encrypted(file: &[u8]) -> Result<bool> {

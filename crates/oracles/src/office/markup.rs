@@ -20,6 +20,9 @@ const MAX_TOKEN_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: u16 = 4096;
 /// How far into a part its XML declaration is looked for.
 const HEAD_BYTES: u64 = 1024;
+/// How XML starts in UTF-16 with no byte order mark, in UTF-32, and in EBCDIC.
+const UNKNOWN_ENCODING_STARTS: [&[u8]; 6] =
+    [b"<\0", b"\0<", b"\0\0\0<", b"\0\0\xFE\xFF", b"\xFF\xFE\0\0", b"\x4C\x6F\xA7\x94"];
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// The namespaces that a question needs. A transitional namespace and its strict twin are one.
@@ -219,12 +222,7 @@ impl<'a> Tokens<'a> {
 fn as_utf8<'a>(part: &'a mut dyn Read) -> Result<Box<dyn Read + 'a>, Fault> {
     let mut bytes = Vec::new();
     part.take(HEAD_BYTES).read_to_end(&mut bytes).map_err(NoAnswer::from)?;
-    // UTF-16 with no byte order mark, UTF-32 and EBCDIC start in one of these ways.
-    if matches!(
-        bytes[..],
-        [b'<', 0, ..] | [0, b'<' | 0, ..] | [0xFF, 0xFE, 0, 0, ..] | [0x4C, 0x6F, 0xA7, 0x94, ..]
-    ) && bytes.iter().any(|byte| *byte != 0)
-    {
+    if UNKNOWN_ENCODING_STARTS.iter().any(|start| bytes.starts_with(start)) {
         return Err(NoAnswer::UnknownEncoding.into());
     }
     if is_utf8(&bytes) {

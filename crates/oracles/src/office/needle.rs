@@ -16,6 +16,10 @@ impl Needle {
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {
+        // Most cells hold a number, which normalising would only copy.
+        if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return text.contains(&self.0);
+        }
         normalise(text).contains(&self.0)
     }
 }

@@ -36,7 +36,7 @@ fn is_package(file: &[u8]) -> Result<bool> {
 fn has_main_part(file: &[u8]) -> Result<bool> {
     let package = Package::open(file)?;
     package.content_types()?;
-    Ok(leads_to_part(&package, &package.main_relationship()?))
+    Ok(package.main_relationship()?.target.is_some_and(|main| package.has_with_valid_name(&main)))
 }
 
 fn has_malformed_part(file: &[u8]) -> Result<bool> {
@@ -59,7 +59,8 @@ fn has_macros(file: &[u8]) -> Result<bool> {
         return Ok(true);
     }
     let is_macro_link = |link: &Relationship| {
-        MACRO_RELATIONSHIPS.iter().any(|kind| link.is(kind)) && leads_to_part(&package, link)
+        MACRO_RELATIONSHIPS.iter().any(|kind| link.is(kind))
+            && link.target.as_ref().is_some_and(|target| package.has(target))
     };
     let by_relationship = has_relationship(&package, is_macro_link);
     any_item([by_relationship, has_part_of_macro_type(&package)], |answer| answer)
@@ -104,8 +105,4 @@ fn has_relationship(package: &Package<'_>, test: impl Fn(&Relationship) -> bool)
 
 fn exists(package: &Package<'_>, name: &PartName) -> bool {
     *name == PartName::PACKAGE || package.has(name)
-}
-
-fn leads_to_part(package: &Package<'_>, link: &Relationship) -> bool {
-    link.target.as_ref().is_some_and(|target| package.has(target))
 }

@@ -13,6 +13,8 @@ use crate::archive::Archive;
 
 /// The part that every package has, and that lists the types of the other parts.
 const CONTENT_TYPES_PART: &[u8] = b"[content_types].xml";
+/// Where macOS puts the attributes of files that it zips. No reader takes these for parts.
+const MACOS_METADATA_FOLDER: &[u8] = b"__MACOSX/";
 /// The most relationships of one part, and the most content types of a package.
 const MAX_LIST_ITEMS: usize = 1 << 21;
 const STRICT_TYPE_PREFIX: &str = "http://purl.oclc.org/ooxml/";
@@ -64,8 +66,11 @@ impl<'a> Package<'a> {
     pub(super) fn new(archive: Archive<'a>) -> Result<Self> {
         let mut parts = BTreeMap::new();
         for (index, name) in archive.file_names_raw().enumerate() {
-            if !name.ends_with(b"/") {
-                parts.insert(PartName::new(name), index);
+            // Some tools on Windows write backslashes, which Office reads as slashes.
+            let name: Vec<_> =
+                name.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
+            if !name.ends_with(b"/") && !name.starts_with(MACOS_METADATA_FOLDER) {
+                parts.insert(PartName::new(&name), index);
             }
         }
         if !parts.contains_key(&PartName::new(CONTENT_TYPES_PART)) {
@@ -80,6 +85,12 @@ impl<'a> Package<'a> {
 
     pub(super) fn has(&self, part: &PartName) -> bool {
         self.parts.contains_key(part)
+    }
+
+    /// Returns whether a part is there under a name with no backslash, as the standard requires.
+    pub(super) fn has_with_valid_name(&self, part: &PartName) -> bool {
+        let name = self.parts.get(part).and_then(|index| self.archive.file_names_raw().nth(*index));
+        name.is_some_and(|name| !name.contains(&b'\\'))
     }
 
     /// Returns the package's relationship to the document, workbook or presentation.

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use quick_xml::XmlVersion;
+use quick_xml::events::attributes::{Attribute, Attributes};
 use quick_xml::events::{BytesDecl, BytesStart, Event};
 use quick_xml::name::{NamespaceResolver, QName, ResolveResult};
 
@@ -54,12 +55,23 @@ fn check(part: &mut dyn Read) -> Result<bool, Fault> {
 }
 
 fn is_valid_declaration(declaration: &BytesDecl<'_>) -> Result<bool, Fault> {
-    declaration.version()?;
-    let is_standalone_valid = match declaration.standalone() {
-        Some(value) => value.is_ok_and(|value| value == "yes" || value == "no"),
-        None => true,
-    };
-    Ok(is_standalone_valid && are_attributes_delimited(declaration))
+    let mut names = Vec::new();
+    for attribute in Attributes::new(declaration, "xml".len()) {
+        let Attribute { key, value } = attribute.map_err(|_| Fault::Malformed)?;
+        let is_valid = match key.into_inner() {
+            "version" => value.strip_prefix("1.").is_some_and(|minor| minor.parse::<u8>().is_ok()),
+            "encoding" => value.is_ascii() && is_name(&value),
+            "standalone" => value == "yes" || value == "no",
+            _ => false,
+        };
+        if !is_valid {
+            return Ok(false);
+        }
+        names.push(key.into_inner());
+    }
+    let is_in_order =
+        matches!(names[..], ["version"] | ["version", _] | ["version", "encoding", _]);
+    Ok(is_in_order && are_attributes_delimited(declaration))
 }
 
 fn is_valid_tag(tag: &BytesStart<'_>, resolver: &NamespaceResolver) -> Result<bool, Fault> {

@@ -140,6 +140,7 @@ pub(super) fn before_a_release() -> Vec<Check> {
         check("oracles: broken exports", oracles::broken_exports::check),
         check("oracles: text and data", oracles::data::check),
         check("oracles: PDF structure", oracles::pdf::check),
+        check("oracles: Office documents", oracles::office::check),
         check("the bundled registry", bundled::check),
         check("flow: ten ordinary sessions", flow::ordinary_sessions),
         check("flow: a leak in each mode", flow::leak),

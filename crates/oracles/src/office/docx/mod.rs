@@ -10,7 +10,7 @@ use crate::family::Family;
 /// The elements that mark inserted, deleted or moved content.
 const CONTENT_REVISIONS: [&str; 6] = ["ins", "del", "moveFrom", "moveTo", "cellIns", "cellDel"];
 /// The elements that mark a change of format. `tblGridChange` is not among them: it has no author
-/// and is not shown as a change, and Google Docs writes one in every table.
+/// or date, and only records a table's earlier grid.
 const FORMAT_REVISIONS: [&str; 9] = [
     "cellMerge",
     "rPrChange",

@@ -7,5 +7,6 @@ pub(super) mod broken_exports;
 pub(super) mod containers;
 pub(super) mod data;
 mod lab;
+pub(super) mod office;
 pub(super) mod pdf;
 pub(super) mod pdf_text;

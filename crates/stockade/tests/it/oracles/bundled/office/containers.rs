@@ -48,7 +48,14 @@ fn container_cases() -> Vec<Case> {
     vec![
         (
             "office.is-legacy-format",
-            files![xls(b""), doc(0), plain_ppt, bare_xls],
+            files![
+                xls(b""),
+                doc(0),
+                plain_ppt,
+                bare_xls,
+                b"\xDB\xA5\x2D\0",
+                compound(&[("PP40", b"")])
+            ],
             files![word().build(), odt, encrypted_package(), mail, "<table/>"],
             files![xls(b"")[..600]],
         ),
@@ -82,7 +89,7 @@ fn container_cases() -> Vec<Case> {
 
 fn structure_cases() -> Vec<Case> {
     let with_part = |content: &[u8]| word().child("styles", "b.xml", content).build();
-    let malformed: [&[u8]; 19] = [
+    let malformed: [&[u8]; 20] = [
         b"<a>R & D</a>",
         b"<a b='R&D'/>",
         b"<a b='<'/>",
@@ -100,9 +107,11 @@ fn structure_cases() -> Vec<Case> {
         b"<a/><a/>",
         b"<a/>\0",
         b"<p:a/>",
+        b"<?xml version='1.0' charset='UTF-8'?><a/>",
         b"\n<?xml version='1.0'?><a/>",
         b"",
     ];
+    let with_backslash = word().without("a/Main.xml").part("a\\Main.xml", "<a/>").build();
     let broken_types = word().part("[Content_Types].xml", "<Types>").build();
     let vml =
         word().child("vmlDrawing", "v.xml", "<br>").content_type("/a/v.xml", "application/vml");
@@ -121,6 +130,7 @@ fn structure_cases() -> Vec<Case> {
                 cut(word().build(), 30),
                 word().without("a/Main.xml").build(),
                 broken_types,
+                with_backslash,
             ],
             files![],
         ),
@@ -139,6 +149,7 @@ fn structure_cases() -> Vec<Case> {
                 with_part(b"<?xml version='1.0' encoding='ISO-8859-1'?><a>caf\xE9</a>"),
                 with_part(b"<a><!-- & --><![CDATA[<&]]></a>"),
                 vml.build(),
+                word().part("__MACOSX/a/._Main.xml", "\0").build(),
             ],
             files![
                 archive(),
@@ -158,6 +169,7 @@ fn structure_cases() -> Vec<Case> {
                 word().main_link("image", "/b.png").part("b.png", "").build(),
                 word().main_link("hyperlink", "#top").main_link("image", "file:a.png").build(),
                 word().link("a/gone.xml", "image", "b.png").build(),
+                with_backslash,
             ],
             files![archive(), word().part("a/_rels/Main.xml.rels", "<").build()],
         ),
