@@ -43,7 +43,7 @@ fn handle_request(shared: &Arc<Shared>, connection: &UnixStream) -> Result<Reply
         socket::receive(connection, MAX_REQUEST_BYTES, IO_TIMEOUT).map_err(|_| Code::BadRequest)?;
     match request {
         Request::Status => Ok(status(shared, settings, peer.uid)),
-        Request::Oracles => list_oracles(shared),
+        Request::Oracles => list_oracles(shared, &rules),
         Request::Sources => Ok(list_sources(settings)),
         Request::Plan(request) => submit(shared, &rules, peer, request).map(Reply::Progress),
         Request::Run { plan_id, wait_secs } => {
@@ -77,8 +77,10 @@ fn status(shared: &Shared, settings: &ConsoleSettings, uid: u32) -> Reply {
     }
 }
 
-fn list_oracles(shared: &Shared) -> Result<Reply, Error> {
-    let listed = shared.catalog.list()?;
+/// Leaves out an oracle that the rules refuse, since it would fail the whole of any plan.
+fn list_oracles(shared: &Shared, rules: &Rules) -> Result<Reply, Error> {
+    let mut listed = shared.catalog.list()?;
+    listed.retain(|(manifest, origin)| origin.check_rules(rules, manifest).is_ok());
     let oracles = listed.into_iter().map(|(manifest, origin)| ListedOracle::of(manifest, &origin));
     Ok(Reply::Oracles { oracles: oracles.collect() })
 }

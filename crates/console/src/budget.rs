@@ -23,8 +23,11 @@ const STOP_MARGIN: Duration = Duration::from_millis(200);
 /// The times at which a run's outcome may be released.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Schedule {
-    /// At the first step, or at one of this many further steps.
-    Steps(u32),
+    /// At the step that follows the `free` ones, or at one of `paid` further steps.
+    Steps {
+        free: u32,
+        paid: u32,
+    },
     Deadline(Duration),
 }
 
@@ -41,7 +44,7 @@ impl Schedule {
     pub(crate) fn covering(release: Release, total_timeout: Duration) -> Self {
         let needed = total_timeout + FIRST_STEP;
         match release {
-            Release::Steps => Self::Steps(steps_to_reach(needed)),
+            Release::Steps => Self::Steps { free: 0, paid: steps_to_reach(needed) },
             Release::Deadline => Self::Deadline(needed),
         }
     }
@@ -49,7 +52,7 @@ impl Schedule {
     /// How long after the start of the run any oracle that still runs is stopped.
     pub(crate) fn oracle_time_limit(self) -> Duration {
         let last_release = match self {
-            Self::Steps(steps) => time_of_step(steps),
+            Self::Steps { free, paid } => time_of_step(free + paid),
             Self::Deadline(deadline) => deadline,
         };
         last_release - STOP_MARGIN
@@ -59,9 +62,9 @@ impl Schedule {
     pub(crate) fn release_after(self, elapsed: Duration) -> ReleasePoint {
         match self {
             Self::Deadline(deadline) => ReleasePoint { time: deadline, unused_steps: 0 },
-            Self::Steps(paid) => {
-                let used = steps_to_reach(elapsed).min(paid);
-                ReleasePoint { time: time_of_step(used), unused_steps: (paid - used).into() }
+            Self::Steps { free, paid } => {
+                let used = steps_to_reach(elapsed).saturating_sub(free).min(paid);
+                ReleasePoint { time: time_of_step(free + used), unused_steps: (paid - used).into() }
             }
         }
     }
@@ -69,7 +72,7 @@ impl Schedule {
     /// The answers that the schedule costs if every step is used.
     fn max_cost(self) -> u64 {
         match self {
-            Self::Steps(steps) => steps.into(),
+            Self::Steps { paid, .. } => paid.into(),
             Self::Deadline(_) => 0,
         }
     }
@@ -89,7 +92,16 @@ pub(crate) fn remaining(store: &Store, max_answers: u64, file: Sha256Hash) -> Re
     Ok(max_answers.saturating_sub(spent))
 }
 
-/// Charges the file for `answers`, and for as many of the `wanted` steps as the file can afford.
+/// What a run would cost its file.
+pub(crate) struct Charge {
+    /// The answers that are not repeats.
+    pub(crate) answers: u64,
+    /// How long the repeats took when they were new. The steps that this fills are free.
+    pub(crate) repeated_time: Duration,
+    pub(crate) wanted: Schedule,
+}
+
+/// Charges the file for the answers, and for as many of the wanted steps as the file can afford.
 /// Returns the schedule that was paid for.
 ///
 /// The whole charge is made before anything runs, so that neither a crash nor another run can
@@ -98,15 +110,18 @@ pub(crate) fn reserve(
     store: &Store,
     max_answers: u64,
     file: Sha256Hash,
-    answers: u64,
-    wanted: Schedule,
+    Charge { answers, repeated_time, wanted }: Charge,
 ) -> Result<Schedule, Error> {
     let store = store.lock()?;
     let mut spent_by_file = store.answers_spent()?;
     let spent = spent_by_file.entry(file.to_string()).or_default();
-    let spare = max_answers.checked_sub(spent.saturating_add(answers)).ok_or(Code::BudgetSpent)?;
+    let spare = max_answers.saturating_sub(*spent).checked_sub(answers).ok_or(Code::BudgetSpent)?;
     let schedule = match wanted {
-        Schedule::Steps(steps) => Schedule::Steps(steps.min(spare.try_into().unwrap_or(u32::MAX))),
+        Schedule::Steps { paid: wanted, .. } => {
+            let free = steps_to_reach(repeated_time);
+            let needed = if answers == 0 { 0 } else { wanted.saturating_sub(free) };
+            Schedule::Steps { free, paid: needed.min(spare.try_into().unwrap_or(u32::MAX)) }
+        }
         Schedule::Deadline(_) => wanted,
     };
     *spent += answers + schedule.max_cost();
@@ -150,13 +165,22 @@ mod tests {
         let store = Store::at(folder.path());
         let file = Sha256Hash::of("a");
         let wanted = Schedule::covering(Release::Steps, TIMEOUT);
-        assert_eq!(reserve(&store, 10, file, 3, wanted).unwrap(), Schedule::Steps(5));
-        assert_eq!(reserve(&store, 10, file, 1, wanted).unwrap(), Schedule::Steps(1));
+        assert_eq!(
+            reserve(&store, 10, file, 3, wanted).unwrap(),
+            Schedule::Steps { free: 0, paid: 5 }
+        );
+        assert_eq!(
+            reserve(&store, 10, file, 1, wanted).unwrap(),
+            Schedule::Steps { free: 0, paid: 1 }
+        );
         assert!(matches!(
             reserve(&store, 10, file, 1, wanted),
             Err(Error::Refused(Code::BudgetSpent))
         ));
         refund(&store, file, 1).unwrap();
-        assert_eq!(reserve(&store, 10, file, 1, wanted).unwrap(), Schedule::Steps(0));
+        assert_eq!(
+            reserve(&store, 10, file, 1, wanted).unwrap(),
+            Schedule::Steps { free: 0, paid: 0 }
+        );
     }
 }

@@ -36,7 +36,8 @@ codes! {
     Stale = "E_STALE", "rewrite",
         "the file or an oracle has changed since the plan was shown; plan again";
     LiteralInput = "E_LITERAL_INPUT", "rewrite",
-        "an input takes a placeholder such as ${name}, and the human types its value";
+        "an input takes a placeholder such as ${customer_name}, and the human types its value. \
+         The name is 1 to 32 lower-case letters, digits and `_`";
     UnboundInput = "E_INPUT_UNBOUND", "rewrite",
         "bind every input of every oracle, and nothing else, as ORACLE.INPUT";
     BadRequest = "E_BAD_REQUEST", "rewrite",
@@ -55,7 +56,8 @@ codes! {
     TimedOut = "approval_timeout", "ask_user", "nobody decided the plan in time";
     FetchFailed = "E_FETCH_FAILED", "stop",
         "the file cannot be used; the console has shown the human why";
-    BudgetSpent = "E_BUDGET_SPENT", "stop", "the file's budget does not cover these answers";
+    BudgetSpent = "E_BUDGET_SPENT", "stop",
+        "the file's budget does not cover these answers; only its owner can reset it";
     Tampered = "E_PLUGIN_TAMPERED", "stop", "an oracle's files are not those that were installed";
     NoSandbox = "E_SANDBOX_UNAVAILABLE", "stop", "the console's kernel cannot confine an oracle";
     ProcNotHidden = "E_PROC_NOT_HIDDEN", "stop",

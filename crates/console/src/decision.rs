@@ -10,6 +10,7 @@ use crate::budget;
 use crate::code::Code;
 use crate::error::Error;
 use crate::event::Event;
+use crate::repeat::EarlierAnswers;
 use crate::seal::OneUseKey;
 use crate::shared::Shared;
 use crate::state::Stage;
@@ -58,12 +59,15 @@ fn fix_terms(shared: &Shared, plan: Plan) -> Result<(), Error> {
 fn make_ticket(shared: &Shared, terms: Terms) -> Result<Ticket, Error> {
     let store = &shared.user.store;
     let settings = store.config()?.console;
-    let file_budget = match terms.file_sha256() {
-        Some(file) => budget::remaining(store, settings.max_answers_per_file, file)?,
-        None => 0,
+    let plan = &terms.plan;
+    let (file_budget, repeats) = match terms.file_sha256() {
+        Some(file) => (
+            budget::remaining(store, settings.max_answers_per_file, file)?,
+            EarlierAnswers::about(store, file)?.repeats_in(plan),
+        ),
+        None => (0, Vec::new()),
     };
 
-    let plan = &terms.plan;
     let mut state = shared.state();
     let mut handle_budget = settings.max_plugins_per_handle;
     if let Some(handle_id) = &plan.handle
@@ -77,7 +81,7 @@ fn make_ticket(shared: &Shared, terms: Terms) -> Result<Ticket, Error> {
             remembered.insert(placeholder.clone(), fits_all(value, &inputs));
         }
     }
-    Ok(Ticket { terms, file_budget, handle_budget, remembered })
+    Ok(Ticket { terms, file_budget, handle_budget, remembered, repeats })
 }
 
 /// Applies a verdict, provided that `terms_sha256` is the hash of the plan's terms.

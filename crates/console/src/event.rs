@@ -12,9 +12,19 @@ pub enum Event {
     },
     Finished {
         plan_id: String,
-        /// Each answer, with the detail that its oracle wrote. A detail may quote the file, and is
-        /// not yet escaped for a terminal.
-        outcome: Result<Vec<(Answer, String)>, Code>,
+        outcome: Result<Vec<OwnersAnswer>, Code>,
     },
     Warning(String),
+}
+
+/// An answer, with what only the file's owner may learn about it.
+pub struct OwnersAnswer {
+    pub answer: Answer,
+    /// Why there is no result.
+    pub reason: Option<String>,
+    /// Whether this is an earlier answer about the same content.
+    pub is_repeat: bool,
+    /// What the oracle wrote for the owner. It may quote the file, and is not yet escaped for a
+    /// terminal.
+    pub detail: String,
 }

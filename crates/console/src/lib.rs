@@ -21,6 +21,7 @@ mod oracle;
 mod plan;
 pub mod protocol;
 mod random;
+mod repeat;
 mod requester;
 mod run;
 mod seal;
@@ -30,16 +31,18 @@ mod socket;
 mod source;
 mod state;
 mod ticket;
+mod timed_run;
 
 pub use client::Client;
 pub use code::Code;
 pub use console::Console;
 pub use error::Error;
-pub use event::Event;
+pub use event::{Event, OwnersAnswer};
 pub use hidepid::is_proc_hidden;
 pub use requester::Requester;
 pub use server::Listening;
 pub use socket::socket_path;
+pub use source::{FetchError, hash_of};
 pub use stockade_store::audit::console::Decider;
 pub use ticket::{FileState, Plan, Question, Terms, Ticket, Verdict};
 

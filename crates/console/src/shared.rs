@@ -55,7 +55,8 @@ impl Shared {
     /// The content that a plan is about: its handle's copy, or else the file as it is now.
     pub(crate) fn snapshot(&self, rules: &Rules, plan: &Plan) -> Result<Arc<Snapshot>, FetchError> {
         let Some(handle_id) = &plan.handle else {
-            return source::read(&self.user, &rules.config.console, plan).map(Arc::new);
+            let settings = &rules.config.console;
+            return source::read(&self.user, settings, &plan.source, &plan.key).map(Arc::new);
         };
         let mut state = self.state();
         let handle = state.handle(handle_id, plan.requester.uid).map_err(FetchError::Handle)?;

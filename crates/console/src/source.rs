@@ -10,7 +10,6 @@ use stockade_policy::console::ConsoleSettings;
 use stockade_types::{ByteSize, Sha256Hash};
 
 use crate::code::Code;
-use crate::ticket::Plan;
 
 const MAX_KEY_BYTES: usize = 1024;
 
@@ -22,7 +21,7 @@ pub(crate) struct Snapshot {
 
 /// Why a plan's file cannot be read. Only the person and the audit log are told, never the agent.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum FetchError {
+pub enum FetchError {
     #[error("its source has been removed")]
     SourceRemoved,
     #[error("a link on its way is absolute, or leaves the source")]
@@ -46,13 +45,24 @@ pub(crate) fn normalize_key(key: &str) -> Result<String, Code> {
     if is_inside && is_plain { Ok(parts.join("/")) } else { Err(Code::KeyOutside) }
 }
 
+/// The hash under which a file's budget is kept.
+pub fn hash_of(
+    user: &UserContext,
+    settings: &ConsoleSettings,
+    source_name: &str,
+    key: &str,
+) -> Result<Sha256Hash, FetchError> {
+    Ok(read(user, settings, source_name, key)?.sha256)
+}
+
 pub(crate) fn read(
     user: &UserContext,
     settings: &ConsoleSettings,
-    plan: &Plan,
+    source_name: &str,
+    key: &str,
 ) -> Result<Snapshot, FetchError> {
-    let source = settings.source(&plan.source).ok_or(FetchError::SourceRemoved)?;
-    let file = match open_beneath(&user.expand_home(&source.path), plan.key.as_ref()) {
+    let source = settings.source(source_name).ok_or(FetchError::SourceRemoved)?;
+    let file = match open_beneath(&user.expand_home(&source.path), key.as_ref()) {
         Ok(descriptor) => File::from(descriptor),
         Err(Errno::XDEV) => return Err(FetchError::LinkLeavesSource),
         Err(errno) => return Err(FetchError::Io(errno.into())),

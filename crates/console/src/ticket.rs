@@ -70,6 +70,16 @@ pub struct Ticket {
     /// fits this plan's inputs.
     #[serde(rename = "known")]
     pub remembered: BTreeMap<String, bool>,
+    /// The plan's oracles that have answered about this content before.
+    #[serde(default)]
+    pub repeats: Vec<String>,
+}
+
+impl Ticket {
+    /// The answers that the file would be charged for.
+    pub fn file_cost(&self) -> u64 {
+        self.terms.plan.cost().saturating_sub(self.repeats.len() as u64)
+    }
 }
 
 pub enum Verdict {

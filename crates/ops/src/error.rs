@@ -179,8 +179,12 @@ pub enum Error {
     OtherOracleVersion { installed: String },
     #[error(transparent)]
     OracleFileTooLarge(stockade_store::Error),
+    #[error("`{typed}` is neither a media type nor a known extension")]
+    UnknownFileType { typed: String, known: String },
 
     // The console
+    #[error("`{file}` cannot be read")]
+    LockedFileUnreadable { file: String, source: stockade_console::FetchError },
     #[error("there is no source of locked files")]
     NoSources,
     #[error("no source is named `{0}`")]
@@ -390,6 +394,12 @@ impl Hint for Error {
             Self::OtherOracleVersion { .. } => "name that one, or none",
             Self::OracleFileTooLarge(_) => "`console.max_object_bytes` sets it",
 
+            Self::UnknownFileType { known, .. } => {
+                return Some(format!("give one such as application/pdf, or one of {known}"));
+            }
+            Self::LockedFileUnreadable { .. } => {
+                "name it as SOURCE/KEY, by its path, or by a hash that `stockade console budget` lists"
+            }
             Self::NoSources => "run `stockade console source add NAME DIR`",
             Self::NoSource(_) => "`stockade console source list` shows them",
             Self::SourceNameTaken(name) => &format!(

@@ -14,6 +14,7 @@ mod csv;
 mod decode;
 mod family;
 mod fields;
+mod file_type;
 mod format;
 mod html;
 mod image;
@@ -30,3 +31,4 @@ mod xml;
 mod yaml;
 
 pub use catalog::{manifest, manifests, run};
+pub use file_type::FileType;

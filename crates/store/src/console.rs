@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use stockade_document::check_format;
+use stockade_types::Sha256Hash;
 
 use crate::{Error, Store, WriteLock, file};
 
@@ -17,6 +18,29 @@ struct MapFile<T> {
     entries: BTreeMap<String, T>,
 }
 
+/// What an oracle without inputs has said about one content.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredAnswer {
+    pub oracle: String,
+    /// The plan that paid for the answer.
+    pub plan_id: String,
+    /// The file's name in that plan, as `SOURCE/KEY`.
+    pub file: String,
+    pub result: Result<bool, StoredFailure>,
+    pub duration_ms: u64,
+}
+
+/// Why an oracle gave no answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredFailure {
+    /// One word, for programs.
+    pub cause: String,
+    pub reason: String,
+}
+
+/// The answers about one content, each under a hash of its oracle's manifest and binary.
+pub type StoredAnswers = BTreeMap<String, StoredAnswer>;
+
 impl Store {
     pub fn console_dir(&self) -> PathBuf {
         self.data_dir.join("console")
@@ -25,6 +49,10 @@ impl Store {
     /// How many answers have been given about each file, by the SHA-256 of the file's content.
     pub fn answers_spent(&self) -> Result<BTreeMap<String, u64>, Error> {
         read(&self.budget_file(), "correct the file; deleting it gives every file a new budget")
+    }
+
+    pub fn stored_answers(&self, file: Sha256Hash) -> Result<StoredAnswers, Error> {
+        read(&self.answers_file(file), "delete the file; its questions are then charged again")
     }
 
     /// The approvers' public keys, by the approvers' names.
@@ -36,6 +64,10 @@ impl Store {
         self.console_dir().join("budget.json")
     }
 
+    fn answers_file(&self, file: Sha256Hash) -> PathBuf {
+        self.console_dir().join("answers").join(format!("{file}.json"))
+    }
+
     fn approvers_file(&self) -> PathBuf {
         self.console_dir().join("approvers.json")
     }
@@ -44,6 +76,18 @@ impl Store {
 impl WriteLock<'_> {
     pub fn save_answers_spent(&self, entries: BTreeMap<String, u64>) -> Result<(), Error> {
         write(&self.budget_file(), entries)
+    }
+
+    pub fn save_stored_answers(
+        &self,
+        file: Sha256Hash,
+        answers: StoredAnswers,
+    ) -> Result<(), Error> {
+        write(&self.answers_file(file), answers)
+    }
+
+    pub fn forget_stored_answers(&self, file: Sha256Hash) -> Result<(), Error> {
+        file::remove_if_present(&self.answers_file(file))
     }
 
     pub fn save_approvers(&self, entries: BTreeMap<String, String>) -> Result<(), Error> {

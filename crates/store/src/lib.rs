@@ -49,6 +49,7 @@ pub use addon_log::AddonLog;
 pub use applied::Applied;
 pub use audit::{AuditLog, Verified};
 pub use config_edit::ConfigEdit;
+pub use console::{StoredAnswer, StoredAnswers, StoredFailure};
 pub use cut_off::looks_cut_off;
 pub use error::{Error, KeyringError, unless_a_read_fails};
 pub use failed_trials::{FailedTrial, FilledValue, KeptDownload, TypedCommand};

@@ -53,7 +53,10 @@ const DATA_FOLDERS: &[(&str, &[&str])] = &[
     ("clients/backups", &["*-########-*"]),
     ("clients/edits", &["################.json"]),
     ("clients", &["imported.json", "in-keyring.json", "locks.json", "traces.json"]),
-    ("console", &["approvers.json", "budget.json", "console.sock", "console.sock.approve"]),
+    (
+        "console",
+        &["answers", "approvers.json", "budget.json", "console.sock", "console.sock.approve"],
+    ),
     ("gateways", &["*-############.sock"]),
     ("oracles", &["code", "indexes", "plugins.lock"]),
     // `is_key_folder` tells what is a session.

@@ -69,7 +69,7 @@ impl Runner<'_> {
         let mut result = CaseResult {
             file: case.file.clone(),
             expected: case.answer.map(u8::from),
-            result: outcome.answer.ok().map(u8::from),
+            result: outcome.bit().map(u8::from),
             variants: 0,
             failure: describe_crash(&outcome).or_else(|| describe_wrong_answer(case, &outcome)),
             saved: None,
@@ -98,7 +98,7 @@ impl Runner<'_> {
 
 /// An oracle may answer, or exit with a status to decline. Any other ending is a crash.
 fn describe_crash(outcome: &OracleOutcome) -> Option<String> {
-    match outcome.answer {
+    match &outcome.answer {
         Err(NoAnswer::ExitCode(RUST_PANIC_STATUS)) => Some("it panicked".to_owned()),
         Err(NoAnswer::ExitCode(GO_PANIC_STATUS)) if outcome.stderr_bytes > 0 => {
             Some("it panicked".to_owned())
@@ -109,15 +109,15 @@ fn describe_crash(outcome: &OracleOutcome) -> Option<String> {
 }
 
 fn describe_wrong_answer(case: &Case, outcome: &OracleOutcome) -> Option<String> {
-    if outcome.answer.ok() == case.answer {
+    if outcome.bit() == case.answer {
         return None;
     }
     let expected = match case.answer {
         Some(answer) => u8::from(answer).to_string(),
         None => "no answer".to_owned(),
     };
-    let actual = match outcome.answer {
-        Ok(answer) => format!("it answered {}", u8::from(answer)),
+    let actual = match &outcome.answer {
+        Ok(answer) => format!("it answered {}", u8::from(*answer)),
         Err(cause) => cause.to_string(),
     };
     Some(format!("expected {expected}, and {actual}"))

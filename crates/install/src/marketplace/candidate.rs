@@ -44,7 +44,7 @@ impl<'a> OracleCandidate<'a> {
         version: Option<&str>,
     ) -> Result<Self, Error> {
         let name = &listing.name;
-        if catalog.is_bundled(name) {
+        if catalog.is_reserved(name) {
             return Err(Error::BundledName(name.clone()));
         }
         let release = choose_release(listing, version)?;

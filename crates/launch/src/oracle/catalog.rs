@@ -1,4 +1,7 @@
 //! Every oracle that can be asked for by name. Each name means exactly one oracle.
+//!
+//! No oracle can be installed under a bundled one's name. But a release may bundle a name that a
+//! user has installed already. That name keeps its meaning, and `official/NAME` is the bundled one.
 
 use stockade_diagnostics::text;
 use stockade_manifest::oracle::OracleManifest;
@@ -32,6 +35,12 @@ impl OracleCatalog {
         (self.bundled.by_name)(name).is_some()
     }
 
+    /// Whether the name is a bundled oracle's, and was not installed before it was bundled.
+    pub fn is_reserved(&self, name: &str) -> bool {
+        let installed = self.store.installed_oracles().unwrap_or_default();
+        self.is_bundled(name) && !installed.iter().any(|oracle| oracle.name == name)
+    }
+
     /// Adds an oracle to this catalog only. The oracle hides an installed one of the same name.
     pub fn add(&mut self, oracle: Oracle) -> Result<(), Error> {
         let name = &oracle.manifest.name;
@@ -46,9 +55,6 @@ impl OracleCatalog {
     /// out, and [`Self::get`] says why.
     pub fn list(&self) -> Result<Vec<(OracleManifest, Origin)>, Error> {
         let mut all = Vec::new();
-        for text in (self.bundled.all)() {
-            all.push((OracleManifest::parse(text.as_bytes())?, Origin::Bundled));
-        }
         for oracle in &self.folders {
             all.push((oracle.manifest.clone(), Origin::Folder));
         }
@@ -58,6 +64,9 @@ impl OracleCatalog {
             {
                 all.push((manifest, Origin::Marketplace(installed.marketplace)));
             }
+        }
+        for text in (self.bundled.all)() {
+            all.push((OracleManifest::parse(text.as_bytes())?, Origin::Bundled));
         }
         // The sort is stable, so of two oracles with one name, the one that was added first stays.
         all.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
@@ -71,7 +80,9 @@ impl OracleCatalog {
             Some((origin, name)) => (Some(origin), name),
             None => (None, typed),
         };
-        if let Some(oracle) = self.find(name)?
+        let is_official = origin == Some(Origin::Bundled.label());
+        let found = if is_official { self.find_bundled(name)? } else { self.find(name)? };
+        if let Some(oracle) = found
             && origin.is_none_or(|origin| origin == oracle.origin.label())
         {
             return Ok(oracle);
@@ -82,16 +93,24 @@ impl OracleCatalog {
     }
 
     fn find(&self, name: &str) -> Result<Option<Oracle>, Error> {
-        if let Some(manifest) = (self.bundled.by_name)(name) {
-            return Ok(Some(Oracle::bundled(&manifest)?));
-        }
         if let Some(oracle) = self.folders.iter().find(|oracle| oracle.manifest.name == name) {
             return Ok(Some(oracle.clone()));
         }
-        match self.store.installed_oracles()?.iter().find(|installed| installed.name == name) {
+        let installed = match self.store.installed_oracles() {
+            Ok(installed) => installed,
+            // The bundled oracles do not depend on the lockfile.
+            Err(_) if self.is_bundled(name) => Vec::new(),
+            Err(error) => return Err(error.into()),
+        };
+        match installed.iter().find(|installed| installed.name == name) {
             Some(installed) => Ok(Some(self.load(installed)?)),
-            None => Ok(None),
+            None => self.find_bundled(name),
         }
+    }
+
+    fn find_bundled(&self, name: &str) -> Result<Option<Oracle>, Error> {
+        let manifest = (self.bundled.by_name)(name);
+        Ok(manifest.map(|manifest| Oracle::bundled(&manifest)).transpose()?)
     }
 
     /// Reads an installed oracle, and checks that its files are those that the lockfile lists.

@@ -108,7 +108,7 @@ impl Oracle {
         };
         let end = run.run()?;
         Ok(OracleOutcome {
-            answer: answer_from(end.exit, &end.stdout),
+            answer: answer_from(&end, &self.origin),
             detail: String::from_utf8_lossy(&end.detail).into_owned(),
             stderr_bytes: end.stderr_bytes,
             took: started.elapsed(),

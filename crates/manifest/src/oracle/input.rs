@@ -155,8 +155,14 @@ fn check_placeholders_declared(question: &str, inputs: &[Input]) -> Result<(), P
         let name = name_and_brace.strip_suffix('}');
         if !inputs.iter().any(|input| name == Some(&input.name)) {
             let shown = text::shorten(name_and_brace, 40);
-            return Err(Problem::new(format!("`${{{shown}` is not a declared input"))
-                .with_hint("list it in `inputs`, under protocol 2"));
+            let hint = if name.is_some_and(is_name) {
+                "list it in `inputs`, under protocol 2"
+            } else {
+                "an input's name is 1 to 32 lower-case letters, digits and `_`"
+            };
+            return Err(
+                Problem::new(format!("`${{{shown}` is not a declared input")).with_hint(hint)
+            );
         }
     }
     Ok(())

@@ -27,14 +27,31 @@ pub struct WordingProblem {
     pub message: String,
 }
 
-/// Matches a quotation, an email address or a long number. An apostrophe opens no quotation.
-const VALUE: &str = r#""[^"]+"|“[^”]+”|«[^»]+»|`[^`]+`|‘[^’]+’|(?:^|\s)'[^']+'(?:\W|$)|\S+@\S+\.\w+|\d(?:[ .,]?\d){5,}"#;
+/// Matches a quotation. An apostrophe opens none.
+const QUOTATION: &str = r#""[^"]+"|“[^”]+”|«[^»]+»|`[^`]+`|‘[^’]+’|(?:^|\s)'[^']+'(?:\W|$)"#;
+/// Matches a quotation that is a format's own syntax, which is the same in every file.
+const SYNTAX: &str = r#"(?x)
+    # One word with a format's punctuation, such as `%PDF-`, `<script>` or `w:vanish`.
+    ["'`] (?: [%/<\\.{\[\#&] | \w+[:/\\] | \w+\.(?:xml|bin|rels) | <!\w+\ ) [^\s"'`]* ["'`]
+    # One word that is said to be syntax, such as the `startxref` keyword.
+    | ["'`] [^\s"'`]+ ["'`] \ (?: attribute | chunk | dictionary | element | filter | key | keyword
+                                | marker | operator | part | segment | tag ) s? \b
+    # An attribute with one of its fixed values, such as TargetMode="External".
+    | (?: [a-z][A-Z]\w* | :\w+ | \bstate | \btype ) ="[\w/+-]+"
+"#;
+const ADDRESS_OR_LONG_NUMBER: &str = r"\S+@\S+\.\w+|\d(?:[ .,]?\d){5,}";
+/// Matches a size, or a format's constant in hexadecimal. Neither names anything in a file.
+const MEASURE: &str = r"(?x)
+    \d[\d\ .,]* (?: bytes? | cells | entries | pixels | points | pt | px | rows ) \b
+    | \b0x[[:xdigit:]]{1,8}\b";
 /// Matches a search for particular words. "Contains an IBAN-shaped string" asks about a class of
 /// text, and does not match.
 const SEARCH: &str = r"(?x)
     \b(?:mentions?|says?|refers?\ to)\b
     | \b(?:contains?|includes?|has|have|holds?|match(?:es)?)\ the\ (?:words?|string|phrase|term)\b
     | \b(?:contains?|includes?)\ (?:the\ (?:text|name)\b|[A-Z][a-z]+\ [A-Z][a-z]+|[A-Z]{6,})";
+/// Matches a reference in a file's structure, as opposed to one in its words.
+const LINK: &str = r"\brefers? to (?:something|anything|another|an external|a missing)\b";
 /// Matches a comparison with an input. Repeated with other values, a comparison reveals a number.
 const COMPARISON: &str =
     r"\b(?:than|above|below|over|under|exceeds?|least|most|before|after|between) \$\{";
@@ -45,9 +62,7 @@ pub fn wording_problems(manifest: &OracleManifest) -> Vec<WordingProblem> {
     for (key, text) in
         [("question", &meaning.question), ("one", &meaning.one), ("zero", &meaning.zero)]
     {
-        if let Some(value) = first_match(VALUE, text)
-            && !value.contains("${")
-        {
+        if let Some(value) = hard_coded_value(text) {
             let message = format!(
                 "`{key}` holds the value {value}, which is a parameter in disguise; take it as an input"
             );
@@ -55,13 +70,13 @@ pub fn wording_problems(manifest: &OracleManifest) -> Vec<WordingProblem> {
         }
     }
     let is_search =
-        first_match(SEARCH, &meaning.question).is_some() || manifest.name.ends_with(".contains");
+        matches(SEARCH, &without(LINK, &meaning.question)) || manifest.name.ends_with(".contains");
     if is_search && meaning.inputs.is_empty() {
         let message = "it searches the content, which needs an `inputs` slot for the human to fill";
         wording_problems
             .push(WordingProblem { code: "search_without_input", message: message.to_owned() });
     }
-    if first_match(COMPARISON, &meaning.question).is_some() {
+    if matches(COMPARISON, &meaning.question) {
         let message = "it compares with an input, so repeating it would read a value out";
         wording_problems
             .push(WordingProblem { code: "compares_with_input", message: message.to_owned() });
@@ -69,9 +84,27 @@ pub fn wording_problems(manifest: &OracleManifest) -> Vec<WordingProblem> {
     wording_problems
 }
 
-fn first_match<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
-    let found = Regex::new(pattern).ok()?.find(text)?;
-    Some(found.as_str().trim())
+/// Returns the first value in the text that an oracle could look for in a file's content.
+fn hard_coded_value(text: &str) -> Option<String> {
+    for (value, harmless) in [(QUOTATION, SYNTAX), (ADDRESS_OR_LONG_NUMBER, MEASURE)] {
+        let rest = without(harmless, text);
+        let values = Regex::new(value).ok()?;
+        if let Some(found) = values.find_iter(&rest).find(|found| !found.as_str().contains("${")) {
+            return Some(found.as_str().trim().to_owned());
+        }
+    }
+    None
+}
+
+fn matches(pattern: &str, text: &str) -> bool {
+    Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text))
+}
+
+fn without(pattern: &str, text: &str) -> String {
+    match Regex::new(pattern) {
+        Ok(pattern) => pattern.replace_all(text, " ").into_owned(),
+        Err(_) => text.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -85,9 +118,20 @@ mod tests {
             ("Is 'x' in it?", Some("hard_coded_value")),
             ("Was it sent to jo@example.org?", Some("hard_coded_value")),
             ("Is it account 12 34 56?", Some("hard_coded_value")),
+            ("Is `%PDF-` followed by `Doe`?", Some("hard_coded_value")),
+            ("Is `/123456789` in it?", Some("hard_coded_value")),
+            ("Has it author=\\\"Doe\\\"?", Some("hard_coded_value")),
+            ("Has it a `John Doe` element?", Some("hard_coded_value")),
+            ("Is the total above 10485760?", Some("hard_coded_value")),
+            ("Is `%PDF-` in its first 1024 bytes, and '%%EOF' in its last?", None),
+            ("Is its size > 10485760 bytes, or over 1,048,576 rows?", None),
+            ("Has it `<script>`, `w:vanish`, `vbaProject.bin` or an `eXIf` chunk?", None),
+            ("Has it TargetMode=\\\"External\\\", or the signature 0x06064050?", None),
             ("Does it contain John Doe?", Some("search_without_input")),
             ("Does the text mention a merger?", Some("search_without_input")),
             ("Does it contain CONFIDENTIAL?", Some("search_without_input")),
+            ("Does it refer to a merger?", Some("search_without_input")),
+            ("Does it refer to something outside itself?", None),
             ("Does it have Optional Content groups?", None),
             ("Does it contain an IBAN-shaped string?", None),
             ("Does the file's first page contain JavaScript's mark, per ISO 32000?", None),

@@ -112,14 +112,20 @@ impl RunningConsole {
         self.console.decide(&decider, &terms.plan.id, terms.sha256(), verdict)
     }
 
-    /// Waits up to `timeout` for an event. Its details are removed unless they are on.
+    /// Waits up to `timeout` for an event. Its details are removed unless they are on. If the agent
+    /// can read the window, all that the agent was not told is removed.
     pub fn next_event(&self, timeout: Duration) -> Option<Event> {
         let mut event = self.events.recv_timeout(timeout).ok()?;
-        if let Event::Finished { outcome: Ok(results), .. } = &mut event
-            && !(self.wants_details && self.window_is_private())
-        {
-            for (_, detail) in results {
-                detail.clear();
+        if let Event::Finished { outcome: Ok(answers), .. } = &mut event {
+            let is_private = self.window_is_private();
+            for answer in answers {
+                if !is_private {
+                    answer.reason = None;
+                    answer.is_repeat = false;
+                }
+                if !(is_private && self.wants_details) {
+                    answer.detail.clear();
+                }
             }
         }
         Some(event)
@@ -145,7 +151,7 @@ impl RunningConsole {
     }
 
     /// The config is read each time, so that raising the level takes effect at once.
-    fn window_is_private(&self) -> bool {
+    pub fn window_is_private(&self) -> bool {
         self.ops.config().is_ok_and(|config| config.console.security_level == 0)
     }
 }

@@ -3,11 +3,13 @@
 use serde_json::{Map, Value, json};
 use stockade_console::protocol::{MAX_WAIT_SECS, Request};
 use stockade_console::{Client, Code, Error, socket_path};
+use stockade_diagnostics::explain;
 use stockade_gateway::ConsoleTools;
 use stockade_launch::UserContext;
 use stockade_policy::rules::Rules;
 
-use crate::oracles::{OracleInfo, catalog};
+use super::oracle_list;
+use crate::oracles::{Filter, OracleInfo, catalog};
 
 pub(crate) struct LockedTools;
 
@@ -31,6 +33,21 @@ fn refusal(code: &str, retry: &str, message: &str) -> Value {
     json!({ "status": "refused", "code": code, "retry": retry, "message": message })
 }
 
+fn bad_request(message: &str) -> Value {
+    refusal(Code::BadRequest.label(), Code::BadRequest.retry(), message)
+}
+
+fn schema_mismatch(mistake: serde_json::Error) -> Value {
+    bad_request(&format!("the arguments do not fit the schema: {mistake}"))
+}
+
+fn parse_filter(arguments: &str) -> Result<Filter, Value> {
+    let oracle_list::Arguments { media_type, words } =
+        serde_json::from_str(arguments).map_err(schema_mismatch)?;
+    Filter::new(media_type.as_deref(), &words.unwrap_or_default())
+        .map_err(|error| bad_request(&explain(&error)))
+}
+
 fn parse_request(tool: &str, arguments: &str) -> serde_json::Result<Request> {
     let mut fields: Map<String, Value> = serde_json::from_str(arguments)?;
     fields.insert("method".into(), tool.trim_start_matches("locked_").into());
@@ -47,6 +64,10 @@ impl ConsoleTools for LockedTools {
         let text = |description: &str| json!({ "type": "string", "description": description });
         let nothing = &json!({});
         let handle = &json!({ "handle": text("From locked_run") });
+        let oracles = &json!({
+            "media_type": text("The file's media type or extension, such as application/pdf or xlsx"),
+            "words": text("Words that an oracle must all have, such as \"hidden sheet\""),
+        });
         let plan = &json!({
             "source": text("From locked_sources"),
             "key": text("The file's path inside the source, exactly as the user gave it. Sources cannot be listed"),
@@ -57,7 +78,8 @@ impl ConsoleTools for LockedTools {
                 "type": "object",
                 "additionalProperties": { "type": "string" },
                 "description": "Binds each input to a placeholder, as in {\"pdf.contains.needle\": \"${email}\"}. \
-                    The human types its value, which you never see. A literal is refused",
+                    The human types its value, which you never see. A placeholder's name has only a-z, 0-9 and _. \
+                    A literal is refused",
             },
         });
         let run = &json!({
@@ -79,8 +101,10 @@ impl ConsoleTools for LockedTools {
             ),
             tool(
                 "oracles",
-                "Lists the yes/no questions that can be asked about a locked file, with what 1 and 0 mean.",
-                nothing,
+                "Lists the yes/no questions that can be asked about a locked file, with what 1 and 0 mean. \
+                There are about 200, so filter them. With media_type it also gives first_sweep: \
+                the oracles to plan first, which fit one handle's budget.",
+                oracles,
                 &[],
             ),
             tool(
@@ -119,14 +143,14 @@ impl ConsoleTools for LockedTools {
         tool: &str,
         arguments: &str,
     ) -> Result<Value, Value> {
-        let request = parse_request(tool, arguments).map_err(|mistake| {
-            let message = format!("the arguments do not fit the schema: {mistake}");
-            refusal(Code::BadRequest.label(), Code::BadRequest.retry(), &message)
-        })?;
-        match client(user, rules).request(&request) {
-            Ok(reply) => Ok(json!(reply)),
-            Err(error) => Err(refusal_for_agent(&error)),
-        }
+        let console = client(user, rules);
+        let reply = if tool == "locked_oracles" {
+            oracle_list::list(&console, &parse_filter(arguments)?)
+        } else {
+            let request = parse_request(tool, arguments).map_err(schema_mismatch)?;
+            console.request(&request).map(|reply| json!(reply))
+        };
+        reply.map_err(|error| refusal_for_agent(&error))
     }
 
     fn describe(&self, user: &UserContext, rules: &Rules) -> Result<Value, stockade_launch::Error> {

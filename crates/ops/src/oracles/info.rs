@@ -9,9 +9,11 @@ use stockade_launch::oracle::{
     BundledManifests, OracleCatalog, Origin, enforcement, read_manifest,
 };
 use stockade_launch::{Report, UserContext};
-use stockade_manifest::oracle::OracleManifest;
+use stockade_manifest::oracle::{Meaning, OracleManifest};
 use stockade_manifest::plugin::FILE_NAME;
+use stockade_store::InstalledOracle;
 
+use super::filter::Filter;
 use crate::context::Ops;
 use crate::error::Error;
 use crate::marketplaces::warn_of_stale_indexes;
@@ -47,8 +49,14 @@ impl OracleInfo {
     }
 }
 
-/// Every oracle. Each that cannot run gets a warning.
-pub fn list(ops: &Ops) -> Result<Vec<OracleInfo>, Error> {
+pub struct Listing {
+    pub oracles: Vec<OracleInfo>,
+    /// What to ask first, if the filter names a type.
+    pub first_sweep: Option<Vec<String>>,
+}
+
+/// The oracles that pass the filter. Each oracle that cannot run gets a warning.
+pub fn list(ops: &Ops, filter: &Filter) -> Result<Listing, Error> {
     let rules = ops.rules()?;
     let catalog = catalog(ops.user());
     let all = catalog.list()?;
@@ -56,16 +64,33 @@ pub fn list(ops: &Ops) -> Result<Vec<OracleInfo>, Error> {
         if let Err(error) = catalog.load(&installed) {
             ops.warn(&explain(&error));
         }
+        let InstalledOracle { name, marketplace, .. } = &installed;
+        if catalog.is_bundled(name) {
+            ops.warn(&format!(
+                "`{name}` means the oracle from {marketplace} until you remove that. \
+                 The bundled one is `official/{name}`"
+            ));
+        }
     }
     warn_of_stale_indexes(ops, &rules);
-    let mut listed = Vec::new();
-    for (manifest, origin) in all {
-        if let Err(refusal) = origin.check_rules(&rules, &manifest) {
-            ops.warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
+    let mut oracles = Vec::new();
+    let mut bundled = Vec::new();
+    for (manifest, origin) in &all {
+        match origin.check_rules(&rules, manifest) {
+            Ok(()) if origin.is_official() => bundled.push(manifest.name.as_str()),
+            Ok(()) => {}
+            Err(refusal) => {
+                ops.warn(&format!("`{}` does not run: {}", manifest.name, explain(&refusal)));
+            }
         }
-        listed.push(OracleInfo::new(ops.user(), manifest, origin));
+        let Meaning { question, one, zero, .. } = &manifest.meaning;
+        if filter.keeps(&manifest.accepts, [&manifest.name, question, one, zero]) {
+            oracles.push(OracleInfo::new(ops.user(), manifest.clone(), origin.clone()));
+        }
     }
-    Ok(listed)
+    let settings = &rules.config.console;
+    let max_answers = settings.max_plugins_per_handle.min(settings.max_answers_per_file);
+    Ok(Listing { oracles, first_sweep: filter.first_sweep(&bundled, max_answers) })
 }
 
 /// `typed` is an oracle's name or a folder.

@@ -1,5 +1,6 @@
 //! Operations on oracles, and queries about them.
 
+mod filter;
 mod info;
 mod install;
 mod installed;
@@ -9,8 +10,9 @@ mod update;
 
 pub use stockade_launch::oracle::{NoAnswer, OracleOutcome, Origin};
 
+pub use self::filter::Filter;
 pub(crate) use self::info::catalog;
-pub use self::info::{OracleInfo, info, list};
+pub use self::info::{Listing, OracleInfo, info, list};
 pub use self::install::{Comparison, Install, Lookup, Release, look_up};
 pub use self::installed::{Remove, Verification, verify};
 pub use self::run::LocalRun;

@@ -43,7 +43,7 @@ pub fn search(ops: &Ops, query: &str) -> Result<Vec<Found>, Error> {
         let Some(index) = newest_index(ops, &marketplace)? else { continue };
         for listing in &index.plugins {
             let Some(release) = listing.newest() else { continue };
-            if !is_wanted(&listing.name) || catalog.is_bundled(&listing.name) {
+            if !is_wanted(&listing.name) || catalog.is_reserved(&listing.name) {
                 continue;
             }
             let own = installed

@@ -25,6 +25,8 @@ pub struct OracleEnd {
     pub exit: Option<Exit>,
     /// The start of the output: just enough to show whether the output is too long for an answer.
     pub stdout: Vec<u8>,
+    /// The start of standard error, where a bundled oracle says why it gives no answer.
+    pub stderr: Vec<u8>,
     pub stderr_bytes: u64,
     pub detail: Vec<u8>,
 }

@@ -22,6 +22,8 @@ pub(crate) enum ConsoleCommand {
     /// Name the folders of locked files
     #[command(subcommand)]
     Source(Source),
+    /// Show how many answers a file has left, or reset its budget
+    Budget(Budget),
     /// Make a key to approve with, or register one that another account made
     Enroll(Enroll),
     /// Decide plans from this terminal, for a console that runs elsewhere
@@ -54,6 +56,19 @@ pub(crate) enum Source {
         #[command(flatten)]
         consent: Consent,
     },
+}
+
+#[derive(Args)]
+pub(crate) struct Budget {
+    /// SOURCE/KEY, a path, or a content's SHA-256 [default: list every file that was asked about]
+    pub(crate) file: Option<String>,
+    /// Give the file its whole budget again, after asking you
+    #[arg(long, requires = "file")]
+    pub(crate) reset: bool,
+    #[command(flatten)]
+    pub(crate) consent: Consent,
+    #[command(flatten)]
+    pub(crate) format: Format,
 }
 
 #[derive(Args)]

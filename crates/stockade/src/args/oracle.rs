@@ -9,9 +9,17 @@ use super::shared::{Consent, Format};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Oracle {
-    /// List the oracles and their questions
+    /// List the oracles and their questions, and what to ask first about a type of file
     #[command(alias = "ls")]
-    List(Format),
+    List {
+        /// Words that an oracle must all have, in its name, its question or its answers
+        words: Vec<String>,
+        /// A media type or an extension, such as application/pdf or xlsx
+        #[arg(long = "type", alias = "media-type", value_name = "TYPE")]
+        file_type: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Show an oracle's question, what its answers mean and what is enforced
     #[command(alias = "show")]
     Info {

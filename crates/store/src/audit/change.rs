@@ -111,6 +111,8 @@ pub enum ChangeEvent {
     /// `public_key` is `None` when the approver was removed.
     #[serde(rename = "enroll")]
     ApproverChanged { approver: String, public_key: Option<String> },
+    #[serde(rename = "budget_reset")]
+    BudgetReset { sha256: Sha256Hash, spent: u64 },
 
     #[serde(rename = "connect")]
     ClientConnected(ClientFile),

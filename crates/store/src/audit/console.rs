@@ -54,7 +54,10 @@ pub enum ConsoleEvent<'a> {
         /// 1 or 0, if the oracle answered.
         result: Option<u8>,
         /// Why there is no result.
-        cause: Option<&'static str>,
+        cause: Option<&'a str>,
+        /// The cause in words.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'a str>,
         #[serde(flatten)]
         run: OracleRun,
     },
@@ -86,6 +89,8 @@ impl Decider {
 pub enum OracleRun {
     /// The console could not run the oracle.
     Failed { console_error: String },
+    /// The oracle did not run, since it had answered about this content in the plan `repeats`.
+    Repeated { repeats: String },
     Ended {
         stderr_bytes: u64,
         duration_ms: u64,
@@ -172,6 +177,7 @@ mod tests {
             file_size: 0,
             result: None,
             cause: Some(cause),
+            reason: None,
             run,
         };
         let name = r#""event":"answer","addon":"a.b","kind":"oracle","version":"1.0.0""#;

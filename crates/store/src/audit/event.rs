@@ -46,6 +46,7 @@ pub const EVENT_NAMES: &[&str] = &[
     "source_add",
     "source_remove",
     "enroll",
+    "budget_reset",
     "connect",
     "disconnect",
     "import",

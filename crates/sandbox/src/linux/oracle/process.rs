@@ -26,6 +26,8 @@ const DETAIL_DESCRIPTOR: RawFd = 7;
 /// One byte more than the longest answer, so that output which is too long can be recognised.
 const MAX_STDOUT_BYTES: usize = 3;
 const MAX_DETAIL_BYTES: usize = 4096;
+/// Room for one sentence.
+const MAX_STDERR_BYTES: usize = 256;
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
 /// The process of one oracle. Dropping the value kills and reaps the process. An oracle can have
@@ -56,7 +58,7 @@ impl OracleProcess {
             socket,
             unsent: Vec::new(),
             stdout: Output::new(MAX_STDOUT_BYTES),
-            stderr: Output::new(0),
+            stderr: Output::new(MAX_STDERR_BYTES),
             detail: Output::new(MAX_DETAIL_BYTES),
         };
         process.unsent.push((libc::STDIN_FILENO, File::open("/dev/null")?.into()));
@@ -119,6 +121,7 @@ impl OracleProcess {
         Ok(OracleEnd {
             exit,
             stdout: mem::take(&mut self.stdout.kept),
+            stderr: mem::take(&mut self.stderr.kept),
             stderr_bytes: self.stderr.total_bytes,
             detail: mem::take(&mut self.detail.kept),
         })

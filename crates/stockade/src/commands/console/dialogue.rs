@@ -6,7 +6,7 @@ use stockade_ops::Error;
 use stockade_ops::console::{ConsoleError, Terms, Ticket, Verdict};
 use zeroize::Zeroizing;
 
-use super::screen::print_ticket;
+use super::screen::{FileBudget, print_ticket};
 use crate::ui::{self, Echo, Keyboard, Keys};
 
 /// Where plans come from, and where decisions go.
@@ -16,6 +16,11 @@ pub(super) trait PlanQueue {
     fn is_undecided(&self, plan_id: &str) -> bool;
 
     fn decide(&mut self, terms: &Terms, verdict: Verdict) -> Result<(), ConsoleError>;
+
+    /// Whether the agent cannot read this terminal.
+    fn window_is_private(&self) -> bool {
+        true
+    }
 
     /// Prints what has happened since the last call.
     fn print_events(&mut self, _keyboard: &Keyboard) {}
@@ -53,7 +58,9 @@ impl Dialogue<'_> {
                 continue;
             };
             self.keyboard.discard_typed();
-            print_ticket(&ticket);
+            let budget =
+                if self.queue.window_is_private() { FileBudget::Shown } else { FileBudget::Hidden };
+            print_ticket(&ticket, budget);
             let decided = match self.ask_for_verdict(&ticket) {
                 Ok(verdict) => self.queue.decide(&ticket.terms, verdict),
                 Err(Stop::PlanGone) => Err(ConsoleError::NotPending),

@@ -1,6 +1,7 @@
 //! `stockade console …`
 
 mod approve;
+mod budget;
 mod dialogue;
 mod enroll;
 mod screen;
@@ -16,6 +17,7 @@ pub(super) fn run(ops: &Ops, Console { command, dev_oracle }: Console) -> Outcom
     match command {
         None => serve::run(ops, &dev_oracle),
         Some(ConsoleCommand::Source(command)) => source::run(ops, command),
+        Some(ConsoleCommand::Budget(args)) => budget::run(ops, args),
         Some(ConsoleCommand::Enroll(args)) => enroll::run(ops, args),
         Some(ConsoleCommand::Approve { once }) => approve::run(ops, once),
     }

@@ -6,7 +6,14 @@ use stockade_ops::count;
 use crate::screens::oracle_title;
 use crate::ui::{self, Cell, Stream, Table, Tone};
 
-pub(super) fn print_ticket(ticket: &Ticket) {
+/// Copies of a file share one budget, so an agent that could read it would learn which are equal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FileBudget {
+    Shown,
+    Hidden,
+}
+
+pub(super) fn print_ticket(ticket: &Ticket, file_budget: FileBudget) {
     let plan = &ticket.terms.plan;
     ui::status("");
     Stream::Err.heading(&format!("Plan {}", plan.id));
@@ -30,7 +37,7 @@ pub(super) fn print_ticket(ticket: &Ticket) {
         table.field("", [format!("1: {}", meaning.one), format!("0: {}", meaning.zero)]);
     }
     table.field("values", plan.placeholders().into_keys().map(|name| describe_value(ticket, name)));
-    table.field("budget", [budget_cell(ticket)]);
+    table.field("budget", budget_cells(ticket, file_budget));
     table.print(Stream::Err);
 }
 
@@ -56,18 +63,35 @@ fn describe_value(ticket: &Ticket, placeholder: &str) -> String {
     format!("${{{placeholder}}} {state}")
 }
 
-fn budget_cell(ticket: &Ticket) -> Cell {
-    let Ticket { terms, file_budget, handle_budget, .. } = ticket;
+fn budget_cells(ticket: &Ticket, shown: FileBudget) -> Vec<Cell> {
+    let Ticket { terms, file_budget, handle_budget, repeats, .. } = ticket;
     if let FileState::Unreadable(reason) = &terms.file {
-        return Tone::Bad.cell(format!(
+        return vec![Tone::Bad.cell(format!(
             "none: the file cannot be read: {reason}. The agent would get E_FETCH_FAILED"
-        ));
+        ))];
     }
-    let cost = count(terms.plan.cost() as usize, "answer");
-    if *file_budget < terms.plan.cost() {
-        return Tone::Bad.cell(format!(
-            "{cost} asked, and {file_budget} left for this file. The agent would get E_BUDGET_SPENT"
-        ));
+    if shown == FileBudget::Hidden {
+        let cost = count(terms.plan.cost() as usize, "answer");
+        return vec![
+            format!("{cost}, of {handle_budget} left for its handle").into(),
+            Tone::Quiet.cell("the file's own is not shown, since the agent can read this window"),
+        ];
     }
-    format!("{cost}, of {file_budget} left for this file and {handle_budget} for its handle").into()
+    let cost = count(ticket.file_cost() as usize, "answer");
+    let mut cells = if *file_budget < ticket.file_cost() {
+        vec![
+            Tone::Bad.cell(format!(
+                "{cost} asked, and {file_budget} left for this file. The agent would get E_BUDGET_SPENT"
+            )),
+            Tone::Quiet.cell("`stockade console budget FILE --reset` renews it"),
+        ]
+    } else {
+        let left = format!("{file_budget} left for this file and {handle_budget} for its handle");
+        vec![format!("{cost}, of {left}").into()]
+    };
+    if !repeats.is_empty() {
+        cells
+            .push(format!("answered before, and free for the file: {}", repeats.join(", ")).into());
+    }
+    cells
 }

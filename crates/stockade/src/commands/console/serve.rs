@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use stockade_diagnostics::explain;
-use stockade_ops::console::protocol::Answer;
 use stockade_ops::console::{
-    ConsoleError, Details, Event, Overview, PreparedConsole, RunningConsole, Terms, Ticket, Verdict,
+    ConsoleError, Details, Event, Overview, OwnersAnswer, PreparedConsole, RunningConsole, Terms,
+    Ticket, Verdict,
 };
 use stockade_ops::{Ops, count};
 use stockade_policy::console::Source;
@@ -105,19 +105,24 @@ fn print_event(event: Event) {
         Event::Finished { plan_id, outcome: Ok(results) } => {
             ui::status(&format!("{plan_id} was answered:"));
             let mut table = Table::indented();
-            for (answer, detail) in results {
-                add_answer(&mut table, &answer, &detail);
+            for answer in &results {
+                add_answer(&mut table, answer);
             }
             table.print(Stream::Err);
         }
     }
 }
 
-fn add_answer(table: &mut Table, answer: &Answer, detail: &str) {
-    let result = match answer.result {
-        Some(bit) => bit.to_string(),
-        None => "plugin_error (`stockade log` has the cause)".to_owned(),
+fn add_answer(table: &mut Table, owners: &OwnersAnswer) {
+    let OwnersAnswer { answer, reason, is_repeat, detail } = owners;
+    let mut result = match (answer.result, reason) {
+        (Some(bit), _) => bit.to_string(),
+        (None, Some(reason)) => format!("plugin_error: {reason}"),
+        (None, None) => "plugin_error (`stockade log` has the cause)".to_owned(),
     };
+    if *is_repeat {
+        result += " (the earlier answer)";
+    }
     table.row([oracle_title(&answer.identity), result.into()]);
     if !detail.trim().is_empty() {
         table.row(["".into(), Tone::Quiet.cell("shown here only; the agent got 1/0")]);
@@ -152,6 +157,10 @@ impl PlanQueue for LocalQueue {
                 Ok(None)
             }
         }
+    }
+
+    fn window_is_private(&self) -> bool {
+        self.console.window_is_private()
     }
 
     fn is_undecided(&self, plan_id: &str) -> bool {

@@ -6,13 +6,16 @@ mod run;
 mod show;
 
 use stockade_ops::Ops;
+use stockade_ops::oracles::Filter;
 
 use crate::args::oracle::Oracle;
 use crate::failure::Outcome;
 
 pub(super) fn run(ops: &Ops, command: Oracle) -> Outcome {
     match command {
-        Oracle::List(format) => show::list(ops, format),
+        Oracle::List { words, file_type, format } => {
+            show::list(ops, &Filter::new(file_type.as_deref(), &words.join(" "))?, format)
+        }
         Oracle::Info { oracle, format } => show::info(ops, &oracle, format),
         Oracle::Run(args) => run::run(ops, &args),
         Oracle::Search { text, format } => show::search(ops, &text, format),

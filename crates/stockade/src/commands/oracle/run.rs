@@ -20,7 +20,7 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
     let values = read_values(&in_reading_order(&manifest.meaning.inputs, &args.input)?)?;
     let outcome = oracle.run(ops, &values)?;
 
-    let result = outcome.answer.ok().map(u8::from);
+    let result = outcome.bit().map(u8::from);
     if args.format.json {
         ui::json(&json!({
             "oracle": manifest.name,
@@ -28,7 +28,8 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
             "official": oracle.is_official(),
             "result": result,
             "error": result.is_none().then_some("plugin_error"),
-            "cause": outcome.answer.err().map(NoAnswer::label),
+            "cause": outcome.answer.as_ref().err().map(NoAnswer::label),
+            "reason": outcome.answer.as_ref().err().map(NoAnswer::to_string),
             "detail": outcome.detail,
         }));
     } else {
@@ -41,16 +42,19 @@ pub(super) fn run(ops: &Ops, args: &Run) -> Outcome {
     }
     match outcome.answer {
         Ok(_) => DONE,
-        Err(cause) => Err(no_answer(&manifest.name, cause)),
+        Err(cause) => Err(no_answer(&manifest.name, &cause)),
     }
 }
 
-fn no_answer(name: &str, cause: NoAnswer) -> Failure {
+fn no_answer(name: &str, cause: &NoAnswer) -> Failure {
     let hint = match cause {
+        NoAnswer::Declined(_) => {
+            "no answer is not a 0; `stockade oracle list --type TYPE` suggests what to ask first"
+        }
         NoAnswer::ExitCode(_) => {
             "the file may be of another type, damaged, or otherwise outside the question"
         }
-        NoAnswer::Signal(_) | NoAnswer::Timeout => {
+        NoAnswer::OutOfMemory | NoAnswer::Signal(_) | NoAnswer::Timeout => {
             "it may have passed a limit; `stockade oracle info` shows them"
         }
         NoAnswer::InvalidOutput | NoAnswer::OutputTooLong => {

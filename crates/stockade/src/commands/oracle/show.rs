@@ -1,27 +1,47 @@
 //! `stockade oracle list`, `info` and `search`
 
 use serde_json::{Value, json};
-use stockade_ops::Ops;
-use stockade_ops::oracles::{self, Found, OracleInfo};
+use stockade_ops::oracles::{self, Filter, Found, Listing, OracleInfo};
+use stockade_ops::{Ops, count};
 
 use crate::args::Format;
 use crate::failure::{DONE, Outcome};
 use crate::screens::{oracle_title, print_oracle};
 use crate::ui::{self, Stream, Table, Tone};
 
-pub(super) fn list(ops: &Ops, format: Format) -> Outcome {
-    let all = oracles::list(ops)?;
+pub(super) fn list(ops: &Ops, filter: &Filter, format: Format) -> Outcome {
+    let Listing { oracles, first_sweep } = oracles::list(ops, filter)?;
     if format.json {
-        ui::json(&json!({ "oracles": all.iter().map(OracleInfo::to_json).collect::<Value>() }));
+        let oracles: Value = oracles.iter().map(OracleInfo::to_json).collect();
+        let mut report = json!({ "oracles": oracles });
+        if let Some(sweep) = first_sweep {
+            report["first_sweep"] = json!(sweep);
+        }
+        ui::json(&report);
         return DONE;
     }
+    if oracles.is_empty() {
+        ui::status("No oracle has all of those words. Try fewer.");
+    } else {
+        print_questions(oracles);
+    }
+    if let Some(sweep) = first_sweep {
+        ui::say("");
+        ui::say(&format!("A first sweep, of {}:", count(sweep.len(), "answer")));
+        ui::say(&format!("  stockade ask SOURCE/KEY {}", sweep.join(" ")));
+    } else if filter.is_empty() {
+        ui::hint("`--type pdf`, or some words, shorten the list");
+    }
+    DONE
+}
+
+fn print_questions(oracles: Vec<OracleInfo>) {
     let mut table = Table::with_header(&["ORACLE", "VERSION", "QUESTION"]);
-    for oracle in all {
+    for oracle in oracles {
         let title = oracle_title(&oracle.identity());
         table.row([title, oracle.manifest.version.into(), oracle.manifest.meaning.question.into()]);
     }
     table.print(Stream::Out);
-    DONE
 }
 
 pub(super) fn info(ops: &Ops, typed: &str, format: Format) -> Outcome {

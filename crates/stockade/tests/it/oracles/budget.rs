@@ -60,10 +60,17 @@ fn answers_leave_on_a_step_and_each_further_step_is_paid_for() {
     let started = Instant::now();
     assert_eq!(results(&scene.ask("slow", &["test.rogue"]).0), json!([1]));
     assert!(started.elapsed() >= Duration::from_secs(4));
-    // One answer and two steps are spent. What is left pays for 2 s, which is too little.
-    let (outcome, screen) = scene.ask("slow", &["test.rogue"]);
+    // One answer and two steps are spent.
+    assert_eq!(scene.w.run("console budget s/slow --json").ok().json()["left"], 2);
+
+    // A budget of two pays for an answer and 2 s, which is too little.
+    scene.w.run("config set console.max_answers_per_file 2").ok();
+    scene.w.write("~/locked/slower", "sleep 2200");
+    let (outcome, screen) = scene.ask("slower", &["test.rogue"]);
     assert!(screen.contains("of 2 left") && results(&outcome) == json!([null]), "{screen}");
-    assert_eq!(scene.ask("slow", ONE).0["code"], "E_BUDGET_SPENT");
+    assert_eq!(scene.ask("slower", ONE).0["code"], "E_BUDGET_SPENT");
+    // A run that was cut short is not stored as the file's answer.
+    assert_eq!(scene.ask("slower", &["test.rogue"]).0["code"], "E_BUDGET_SPENT");
 }
 
 #[test]
@@ -76,4 +83,34 @@ fn a_deadline_is_waited_out_even_for_a_missing_file() {
         assert!(started.elapsed() >= Duration::from_secs(2));
     }
     assert!(scene.ask("a.txt", &["test.rogue"]).1.contains("of 63 left"));
+}
+
+#[test]
+fn the_owner_sees_a_files_budget_and_resets_it_with_consent() {
+    let mut scene = Scene::new("max_answers_per_file = 2", PLAIN);
+    scene.w.run("console budget").ok().says("No file has been asked about");
+    scene.w.write("~/locked/other", "other");
+    scene.ask("other", ONE);
+    scene.ask("a.txt", &["file.non-empty", "text.valid-utf8"]);
+    let (outcome, screen) = scene.ask("a.txt", &["text.has-bom"]);
+    assert!(outcome["code"] == "E_BUDGET_SPENT" && screen.contains("--reset"), "{screen}");
+
+    let w = &scene.w;
+    w.run("console budget").ok().says("s/a.txt").says("s/other");
+    w.run("console budget s/a.txt").ok().says("2 spent, and 0 of 2 left").says("text.valid-utf8");
+    let by_path = w.run("console budget ~/locked/a.txt --json").ok().json();
+    let hash = by_path["sha256"].as_str().unwrap();
+    assert_eq!(w.run(&format!("console budget {hash} --json")).ok().json()["spent"], 2);
+    for unreadable in ["s/missing", "s/../locked/a.txt", "~/locked", "nowhere/a.txt"] {
+        w.run(&format!("console budget {unreadable}")).fails_with("cannot be read");
+    }
+
+    w.run("console budget s/a.txt --reset").fails_with("needs your consent");
+    w.run_answering("console budget s/a.txt --reset", "n").fails_with("declined");
+    w.run("console budget s/a.txt").ok().says("0 of 2 left");
+    w.run_answering("console budget s/a.txt --reset", "y").ok().says("2 answers are left");
+    w.run("console budget s/other").ok().says("1 of 2 left");
+    w.run("log").ok().says("budget_reset");
+    let (outcome, screen) = scene.ask("a.txt", &["file.non-empty", "text.has-bom"]);
+    assert!(results(&outcome) == json!([1, 0]) && screen.contains("2 answers, of 2"), "{screen}");
 }

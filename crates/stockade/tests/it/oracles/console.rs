@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
 
+use super::fixtures::encrypted;
 use super::{PLAIN, Scene, WITH_INPUT, results};
 use crate::plugins::write_plugin;
 use crate::{Shorthand, arg, world};
@@ -168,6 +169,38 @@ fn a_failure_is_one_code_and_its_cause_is_only_audited() {
             && first[0].get("result") == Some(&Value::Null)
     );
     scene.w.run("log --addon test.rogue").ok().says("exit_code=7").says("cause=signal");
+}
+
+#[test]
+fn only_the_owner_learns_why_a_bundled_oracle_gave_no_answer() {
+    let mut scene = Scene::new("", PLAIN);
+    let [first, second] = [
+        (encrypted("secret"), "needs a password"),
+        (b"plain text".to_vec(), "not in a format that the question is about"),
+    ]
+    .map(|(file, reason)| {
+        scene.w.write_bytes("~/locked/b", &file);
+        let answers = scene.ask("b", &["pdf.has-blank-page"]).0["answers"].clone();
+        scene.console.shows(reason);
+        scene.w.run("log").ok().says(reason);
+        scene.w.run("oracle run pdf.has-blank-page ~/locked/b").fails_with(reason);
+        let report = scene.w.run("oracle run pdf.has-blank-page ~/locked/b --json").json();
+        assert!(
+            report["reason"].as_str().unwrap().contains(reason) && report["cause"] == "exit_code"
+        );
+        answers
+    });
+    assert!(first == second && first[0]["error"] == "plugin_error", "{first}");
+}
+
+#[test]
+fn a_placeholder_in_the_wrong_case_is_told_the_rule() {
+    let mut scene = Scene::new("", PLAIN);
+    let mut plan = |name: &str| {
+        scene.plan("a.txt", &["text.contains"], json!({ "text.contains.needle": name }))
+    };
+    assert!(plan("${customerName}")["message"].as_str().unwrap().contains("lower-case"));
+    assert_eq!(plan("${customer_name}")["status"], "pending");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use sigstore_verify::crypto::KeyPair;
 use stockade_testkit::{Response, World};
+use stockade_types::sha256_hex;
 
 use super::stand_in::{Marketplace, bundle};
 use super::{PLAIN, Scene};
@@ -48,6 +49,47 @@ fn a_marketplaces_life_reads_well() {
         transcript.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
     );
     w.run("log --addon test.rogue").ok().says("install").says("update").says("binary_sha256=");
+}
+
+/// Makes the installed `test.rogue` an oracle of this name, as if an earlier release had installed it.
+fn rename_installed(w: &World, manifest: &str, name: &str) {
+    let binary = std::fs::read(w.path("~/stock/plugin")).unwrap();
+    let renamed = manifest.replace("test.rogue", name);
+    let [old_hash, new_hash] = [manifest, &renamed].map(sha256_hex);
+    let version_folder = &sha256_hex(format!("{new_hash}{}", sha256_hex(&binary)))[..16];
+    w.write(&format!("{ORACLES}/code/{name}/{version_folder}/plugin.toml"), &renamed);
+    w.write_bytes(&format!("{ORACLES}/code/{name}/{version_folder}/plugin"), &binary);
+    let lock = format!("{ORACLES}/plugins.lock");
+    w.write(&lock, &w.read(&lock).replace("test.rogue", name).replace(&old_hash, &new_hash));
+}
+
+#[test]
+fn an_installed_oracle_keeps_a_name_that_is_bundled_later() {
+    let w = world();
+    let mut marketplace = with_installed_oracle(&w);
+    marketplace.release("file.non-empty", "1.0.0");
+    w.run("oracle install acme/file.non-empty -y").fails_with("use the bundled one");
+    rename_installed(&w, &marketplace.manifest, "file.non-empty");
+
+    let run =
+        |name: &str| w.run(&format!("oracle run {name} ~/stock/plugin.toml --json")).ok().json();
+    assert_eq!(run("file.non-empty")["official"], false);
+    assert_eq!(run("acme/file.non-empty")["official"], false);
+    assert_eq!(run("official/file.non-empty")["official"], true);
+    w.run("oracle list empty").ok().says("`official/file.non-empty`").says("acme/file.non-empty");
+    marketplace.release("file.non-empty", "1.0.1");
+    w.run("oracle update -y").ok();
+    assert_eq!(run("file.non-empty")["version"], "1.0.1");
+
+    w.write("~/locked/a.txt", "a");
+    w.run("console source add s ~/locked").ok();
+    w.place_rogue("~/rogue", PLAIN);
+    let mut scene = Scene { console: Scene::start_console(&w), agent: w.serve(""), w };
+    for (name, result) in [("file.non-empty", 0), ("official/file.non-empty", 1)] {
+        assert_eq!(scene.ask("a.txt", &[name]).0["answers"][0]["result"], result);
+    }
+    scene.w.run("oracle remove file.non-empty -y").ok();
+    assert_eq!(scene.ask("a.txt", &["file.non-empty"]).0["answers"][0]["official"], true);
 }
 
 #[test]

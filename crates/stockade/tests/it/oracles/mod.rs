@@ -6,10 +6,12 @@ mod budget;
 mod bundled;
 mod console;
 mod encodings;
+mod finding;
 mod fixtures;
 mod keyless;
 mod manifest;
 mod marketplace;
+mod repeats;
 mod runtime;
 mod stand_in;
 
