@@ -165,22 +165,21 @@ mod tests {
         let store = Store::at(folder.path());
         let file = Sha256Hash::of("a");
         let wanted = Schedule::covering(Release::Steps, TIMEOUT);
-        assert_eq!(
-            reserve(&store, 10, file, 3, wanted).unwrap(),
-            Schedule::Steps { free: 0, paid: 5 }
-        );
-        assert_eq!(
-            reserve(&store, 10, file, 1, wanted).unwrap(),
-            Schedule::Steps { free: 0, paid: 1 }
-        );
-        assert!(matches!(
-            reserve(&store, 10, file, 1, wanted),
-            Err(Error::Refused(Code::BudgetSpent))
-        ));
+        let reserve = |answers, repeated_secs| {
+            let repeated_time = Duration::from_secs(repeated_secs);
+            reserve(&store, 10, file, Charge { answers, repeated_time, wanted })
+        };
+        let steps = |free, paid| Schedule::Steps { free, paid };
+        assert_eq!(reserve(3, 0).unwrap(), steps(0, 5));
+        assert_eq!(reserve(1, 0).unwrap(), steps(0, 1));
+        assert!(matches!(reserve(1, 0), Err(Error::Refused(Code::BudgetSpent))));
         refund(&store, file, 1).unwrap();
-        assert_eq!(
-            reserve(&store, 10, file, 1, wanted).unwrap(),
-            Schedule::Steps { free: 0, paid: 0 }
-        );
+        assert_eq!(reserve(1, 0).unwrap(), steps(0, 0));
+
+        // Repeats that took 3 s fill two steps, which are free.
+        assert_eq!(reserve(0, 3).unwrap(), steps(2, 0));
+        refund(&store, file, 10).unwrap();
+        assert_eq!(reserve(1, 3).unwrap(), steps(2, 3));
+        assert_eq!(remaining(&store, 10, file).unwrap(), 6);
     }
 }
