@@ -102,7 +102,7 @@ impl ConsoleTools for LockedTools {
             tool(
                 "oracles",
                 "Lists the yes/no questions that can be asked about a locked file, with what 1 and 0 mean. \
-                There are about 200, so filter them. With media_type it also gives first_sweep: \
+                There are over 200, so filter them. With media_type it also gives first_sweep: \
                 the oracles to plan first, which fit one handle's budget.",
                 oracles,
                 &[],
