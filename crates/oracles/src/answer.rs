@@ -11,8 +11,15 @@ pub(crate) type Result<T, E = NoAnswer> = std::result::Result<T, E>;
 pub(crate) enum NoAnswer {
     #[error("the file is not in a format that the question is about")]
     OtherFormat,
-    #[error("the file is damaged")]
+    /// Names the other format, where a file's extension often hides it.
+    #[error("the file is {0}, which the question is not about")]
+    OtherKnownFormat(&'static str),
+    #[error("the file is empty")]
+    Empty,
+    #[error("the file is damaged or cut short")]
     Damaged,
+    #[error("the file's XML is not well-formed")]
+    MalformedXml,
     #[error("the file needs a password")]
     Encrypted,
     #[error("the oracle cannot read {0}")]
@@ -29,19 +36,21 @@ pub(crate) enum NoAnswer {
     BlankNeedle,
 }
 
-/// Lets `?` turn these parsers' errors into [`NoAnswer::Damaged`]. Their own messages are dropped,
-/// since they may quote the file.
-macro_rules! errors_that_mean_damage {
-    ($($error:ty),* $(,)?) => {$(
+/// Lets `?` turn parsers' errors into a reason. Their own messages are dropped, since they may
+/// quote the file.
+macro_rules! errors_that_mean {
+    ($reason:ident: $($error:ty),* $(,)?) => {$(
         impl From<$error> for NoAnswer {
             fn from(_: $error) -> Self {
-                Self::Damaged
+                Self::$reason
             }
         }
     )*};
 }
 
-errors_that_mean_damage![
+errors_that_mean![MalformedXml: xmlparser::Error, xmlparser::StreamError];
+errors_that_mean![
+    Damaged:
     exif::Error,
     gif::DecodingError,
     image_webp::DecodingError,
@@ -50,8 +59,6 @@ errors_that_mean_damage![
     roxmltree::Error,
     serde_json::Error,
     std::io::Error,
-    xmlparser::Error,
-    xmlparser::StreamError,
     zip::result::ZipError,
     zune_jpeg::errors::DecodeErrors,
 ];

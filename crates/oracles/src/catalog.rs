@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use stockade_oracle_sdk as sdk;
 
-use crate::answer::NoAnswer;
-use crate::family::Family;
+use crate::answer::{NoAnswer, Result};
+use crate::family::{Family, Question};
 
 const FAMILIES: &[Family] = &[
     crate::any_file::ANY_FILE,
@@ -67,12 +67,19 @@ pub fn run(name: &str) -> ! {
     };
     sdk::run(|| {
         let file = sdk::bytes().map_err(|_| NoAnswer::LimitExceeded);
-        let answer = file.and_then(|file| question(&file));
+        let answer = file.and_then(|file| ask(question, &file));
         if let Err(reason) = answer {
             let _ = write!(io::stderr(), "{reason}");
         }
         Ok(answer?)
     })
+}
+
+fn ask(question: Question, file: &[u8]) -> Result<bool> {
+    match question(file) {
+        Err(NoAnswer::OtherFormat | NoAnswer::Damaged) if file.is_empty() => Err(NoAnswer::Empty),
+        answer => answer,
+    }
 }
 
 #[cfg(test)]

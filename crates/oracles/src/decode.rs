@@ -3,14 +3,18 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::answer::NoAnswer;
+use crate::signature;
 
 pub(crate) const BYTE_ORDER_MARK: char = '\u{FEFF}';
 
 /// The names of ASCII, which `encoding_rs` takes for names of Windows-1252.
 const ASCII_LABELS: [&[u8]; 3] = [b"us-ascii", b"ascii", b"ansi_x3.4-1968"];
+/// How markup starts in UTF-16 with no byte order mark, in UTF-32, and in EBCDIC.
+const UNKNOWN_ENCODING_STARTS: [&[u8]; 6] =
+    [b"<\0", b"\0<", b"\0\0\0<", b"\0\0\xFE\xFF", b"\xFF\xFE\0\0", b"\x4C\x6F\xA7\x94"];
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark. Any other file is refused.
 pub(crate) fn plain_text(file: &[u8]) -> Result<Cow<'_, str>, NoAnswer> {
@@ -60,26 +64,48 @@ fn split_byte_order_mark(file: &[u8]) -> (&'static Encoding, &[u8]) {
     (encoding, file.get(mark_length..).unwrap_or_default())
 }
 
+pub(crate) fn without_utf8_mark(file: &[u8]) -> &[u8] {
+    file.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(file)
+}
+
+/// Refuses markup in an encoding in which not even its declaration can be read.
+pub(crate) fn refuse_unreadable_markup(file: &[u8]) -> Result<(), NoAnswer> {
+    if UNKNOWN_ENCODING_STARTS.iter().any(|start| file.starts_with(start)) {
+        return Err(NoAnswer::UnknownEncoding);
+    }
+    Ok(())
+}
+
 /// Decodes XML as the XML standard prescribes: by the byte order mark, or else by the declaration,
 /// or else as UTF-8. Returns `None` if the bytes are not valid in that encoding.
 pub(crate) fn xml_text(file: &[u8]) -> Result<Option<Cow<'_, str>>, NoAnswer> {
-    let label = declared_encoding(file).unwrap_or(b"utf-8");
-    if ASCII_LABELS.iter().any(|ascii| label.eq_ignore_ascii_case(ascii)) && !file.is_ascii() {
+    let Some(label) = declared_encoding(file) else {
+        let (encoding, bytes) = split_byte_order_mark(file);
+        return Ok(encoding.decode_without_bom_handling_and_without_replacement(bytes));
+    };
+    let encoding = Encoding::for_label_no_replacement(label).ok_or(NoAnswer::UnknownEncoding)?;
+    let declares_ascii = ASCII_LABELS.iter().any(|ascii| label.eq_ignore_ascii_case(ascii));
+    // The declaration was read as ASCII, so the file is not in UTF-16.
+    if encoding == UTF_16LE || encoding == UTF_16BE || (declares_ascii && !file.is_ascii()) {
         return Ok(None);
     }
-    let encoding = Encoding::for_label_no_replacement(label).ok_or(NoAnswer::UnknownEncoding)?;
-    let (text, _, has_invalid_bytes) = encoding.decode(file);
-    Ok(if has_invalid_bytes { None } else { Some(text) })
+    Ok(encoding.decode_without_bom_handling_and_without_replacement(file))
+}
+
+/// Returns whether [`xml_text`] would decode a file that starts with these bytes as UTF-8.
+pub(crate) fn is_xml_in_utf8(start: &[u8]) -> bool {
+    match declared_encoding(start) {
+        Some(label) => Encoding::for_label(label) == Some(UTF_8),
+        None => split_byte_order_mark(start).0 == UTF_8,
+    }
 }
 
 /// Returns the `NAME` of a declaration such as `<?xml version="1.0" encoding="NAME"?>`.
 fn declared_encoding(file: &[u8]) -> Option<&[u8]> {
-    let rest = file.strip_prefix(b"<?xml")?;
-    // Without white space here, the file starts with an instruction such as `<?xml-stylesheet`.
-    if !rest.first()?.is_ascii_whitespace() {
+    if !signature::is_xml_declaration(file) {
         return None;
     }
-    let declaration = &rest[..memchr::memmem::find(rest, b"?>")?];
-    let attribute = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    let declaration = file.get(..memchr::memmem::find(file, b"?>")?)?;
+    let attribute = declaration.get(memchr::memmem::find(declaration, b"encoding")?..)?;
     attribute.split(|byte| matches!(byte, b'"' | b'\'')).nth(1)
 }

@@ -1,6 +1,7 @@
 //! Questions about RTF documents.
 
 use crate::answer::{NoAnswer, Result};
+use crate::decode;
 use crate::family::Family;
 use crate::fields::Fields;
 
@@ -10,7 +11,7 @@ pub(crate) const RTF: Family = Family {
 };
 
 fn has_object(file: &[u8]) -> Result<bool> {
-    let document = file.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(file).trim_ascii_start();
+    let document = decode::without_utf8_mark(file).trim_ascii_start();
     if !document.starts_with(br"{\rtf") {
         return Err(NoAnswer::OtherFormat);
     }

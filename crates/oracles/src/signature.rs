@@ -1,4 +1,4 @@
-//! Recognises archives and programs by their first bytes.
+//! Recognises formats by their first bytes.
 
 /// The number of leading bytes that these tests need. A tar header is this long.
 pub(crate) const LENGTH: u64 = 512;
@@ -7,6 +7,8 @@ pub(crate) const LENGTH: u64 = 512;
 pub(crate) const ZIP_ENTRY: &[u8] = b"PK\x03\x04";
 /// The bytes that the last record of a ZIP archive starts with.
 pub(crate) const ZIP_END: &[u8] = b"PK\x05\x06";
+/// The bytes that the first file of a split ZIP archive starts with.
+pub(crate) const ZIP_SPLIT_MARKER: &[u8] = b"PK\x07\x08";
 
 const TAR_MAGIC_OFFSET: usize = 257;
 const DOS_HEADER_LENGTH: usize = 64;
@@ -14,9 +16,18 @@ const DOS_HEADER_LENGTH: usize = 64;
 /// where the binary counts its architectures.
 const FIRST_JAVA_VERSION: u32 = 45;
 
+/// Without the white space, the text starts with an instruction such as `<?xml-stylesheet`.
+pub(crate) fn is_xml_declaration(start: &[u8]) -> bool {
+    start.strip_prefix(b"<?xml").and_then(<[u8]>::first).is_some_and(u8::is_ascii_whitespace)
+}
+
+pub(crate) fn is_compound_file(start: &[u8]) -> bool {
+    start.starts_with(b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1")
+}
+
 pub(crate) fn is_zip(start: &[u8]) -> bool {
-    // The first part of a split archive has a marker before its first entry.
-    let unmarked = start.strip_prefix(b"PK\x07\x08").or(start.strip_prefix(b"PK00"));
+    // `PK00` marks an archive that was to be split, but fitted in one file.
+    let unmarked = start.strip_prefix(ZIP_SPLIT_MARKER).or(start.strip_prefix(b"PK00"));
     unmarked.unwrap_or(start).starts_with(ZIP_ENTRY) || start.starts_with(ZIP_END)
 }
 

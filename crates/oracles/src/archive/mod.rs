@@ -2,14 +2,13 @@
 
 mod directory;
 mod entry;
+mod open;
 
 use std::collections::HashSet;
-use std::io::Cursor;
-
-use zip::ZipArchive;
 
 use self::directory::Directory;
 use self::entry::Entry;
+pub(crate) use self::open::{Archive, open, read_entry};
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::family::Family;
 use crate::signature::{self, ZIP_ENTRY};
@@ -18,8 +17,6 @@ use crate::signature::{self, ZIP_ENTRY};
 const HIGH_RATIO: u64 = 100;
 /// The largest total of declared sizes that is unpacked to verify an archive.
 const MAX_VERIFIED_BYTES: u64 = 16 << 30;
-
-pub(crate) type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 pub(crate) const ZIP: Family = Family {
     manifests: include_str!("../../manifests/zip.toml"),
@@ -39,16 +36,6 @@ pub(crate) const ZIP: Family = Family {
         ("zip.uses-zip64", uses_zip64),
     ],
 };
-
-pub(crate) fn open(file: &[u8]) -> Result<Archive<'_>> {
-    let archive = ZipArchive::new(Cursor::new(file))?;
-    // The file starts as an archive, yet the directory describes an archive that starts later. The
-    // outer archive has been cut short, and the directory belongs to an archive stored inside.
-    if file.starts_with(ZIP_ENTRY) && archive.offset() != 0 {
-        return Err(NoAnswer::Damaged);
-    }
-    Ok(archive)
-}
 
 fn is_intact(file: &[u8]) -> Result<bool> {
     let entries = match Directory::read(file) {

@@ -6,7 +6,7 @@ use html5gum::Token;
 
 use crate::answer::{NoAnswer, Result};
 use crate::family::Family;
-use crate::{decode, xml};
+use crate::{decode, signature};
 
 /// The elements that pages, error messages and exported tables start with.
 const OPENING_ELEMENTS: &str = "html head body title meta link base style script noscript iframe \
@@ -29,7 +29,7 @@ pub(crate) const HTML: Family = Family {
 pub(crate) fn starts_as_html(text: &[u8]) -> bool {
     let text = text.trim_ascii_start();
     // XML has its own `<table>` and `<title>`, so after a declaration only `<html>` counts.
-    let is_xml = xml::starts_with_declaration(text);
+    let is_xml = signature::is_xml_declaration(text);
     let names = if is_xml { "html" } else { OPENING_ELEMENTS };
     let verdict = |token: &Token| match token {
         Token::Doctype(doctype) => Some(doctype.name.as_slice() == b"html"),
@@ -59,7 +59,7 @@ fn has_start_tag(page: &[u8], name: &[u8]) -> Result<bool> {
         return Err(NoAnswer::UnknownEncoding);
     }
     let mut has_markup = false;
-    let found = tokens::find_map(page, xml::starts_with_declaration(page), |token| {
+    let found = tokens::find_map(page, signature::is_xml_declaration(page), |token| {
         has_markup |= matches!(token, Token::StartTag(_) | Token::Doctype(_) | Token::Comment(_));
         matches!(token, Token::StartTag(tag) if tag.name.as_slice() == name).then_some(())
     });

@@ -1,7 +1,8 @@
 //! Tokenizes HTML as a browser does with scripting off.
 //!
 //! In HTML, the tree decides how the next bytes are read: `<style>` starts raw text, but not inside
-//! `<svg>`. This keeps just enough of the tree to tell the tokenizer so.
+//! `<svg>`. This keeps just enough of the tree to tell the tokenizer so. A crate that builds
+//! the whole tree, such as `html5ever`, brings tables of names that every launch would relocate.
 
 use std::cell::Cell;
 use std::collections::VecDeque;

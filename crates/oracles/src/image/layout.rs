@@ -1,5 +1,8 @@
 //! Walks an image's segments, chunks or blocks by their lengths, without decoding pixels. So the
-//! bytes inside one, such as a thumbnail in Exif data, are never taken for structure.
+//! bytes inside one, such as a thumbnail in Exif data, are never taken for structure. The
+//! decoding crates tell neither where an image ends nor what a damaged one holds.
+//!
+//! A *block* here is any of the three.
 
 use crate::answer::{NoAnswer, Result};
 use crate::fields::Fields;

@@ -1,5 +1,6 @@
 //! Questions about PNG, JPEG, GIF and WebP images.
 
+mod exif_data;
 mod gps;
 mod layout;
 mod pixels;
@@ -14,7 +15,7 @@ pub(crate) const IMAGE: Family = Family {
     manifests: include_str!("../../manifests/image.toml"),
     questions: &[
         ("image.decodes", pixels::decodes),
-        ("image.has-gps-block", gps::has_block),
+        ("image.has-gps-block", gps::has_pointer),
         ("image.has-gps-exif", gps::has_position),
         ("image.has-icc-profile", has_icc_profile),
         ("image.has-trailing-data", |file| Ok(!Layout::read(file)?.trailing_data()?.is_empty())),

@@ -13,9 +13,7 @@ use crate::fields::Fields;
 /// The most that one frame may take, or one row of a PNG, which is decoded row by row.
 const MAX_DECODED_BYTES: usize = 768 << 20;
 
-// The decoders run without limits of their own, since a decoder's limit would look like damage.
-// An image that needs too much memory gets no answer instead.
-
+/// The decoders run without limits of their own, since a decoder's limit would look like damage.
 fn check_size(bytes: usize) -> Result<()> {
     if bytes > MAX_DECODED_BYTES { Err(NoAnswer::LimitExceeded) } else { Ok(()) }
 }

@@ -1,136 +1,87 @@
-//! Reads the header of a message or of a MIME part (RFC 5322, 2045 and 2231).
+//! The header of a message or of a MIME part, as far as it says what the part is.
 
-use std::collections::BTreeMap;
-
-use percent_encoding::percent_decode;
-
-/// The fields of a header, unfolded, by their names in lower case.
-pub(super) struct Header(BTreeMap<Vec<u8>, Vec<u8>>);
-
-impl Header {
-    /// Returns the header and the body that follows it.
-    pub(super) fn split(part: &[u8]) -> (Self, &[u8]) {
-        let mut fields: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
-        let mut length = 0;
-        for line in part.split_inclusive(|byte| *byte == b'\n') {
-            length += line.len();
-            if matches!(line, b"\n" | b"\r\n") {
-                break;
-            }
-            // A line that starts no field continues the last one, even if it lacks its indent.
-            if let Some((name, value)) = field(line) {
-                fields.push((name.to_ascii_lowercase(), value.trim_ascii_end().to_vec()));
-            } else if let Some((_, value)) = fields.last_mut() {
-                value.extend(line.trim_ascii_end());
-            }
-        }
-        // In reverse, so that the first of a repeated field is the one that is kept.
-        (Self(fields.into_iter().rev().collect()), part.get(length..).unwrap_or_default())
-    }
-
-    pub(super) fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name.as_bytes())
-    }
-
-    /// Reads a field of the form `token; name=value; …`. A missing field has an empty token.
-    pub(super) fn structured(&self, name: &str) -> Structured {
-        let value = self.0.get(name.as_bytes()).map(Vec::as_slice).unwrap_or_default();
-        let mut items = items(value).into_iter();
-        let token = items.next().unwrap_or_default().name;
-        Structured { token, parameters: items.collect() }
-    }
-}
-
-/// Splits a line that starts a field into the name and the value.
-pub(super) fn field(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (name, value) = line.split_at(memchr::memchr(b':', line)?);
-    let name = name.trim_ascii_end();
-    let is_name = !name.is_empty() && name.iter().all(u8::is_ascii_graphic);
-    is_name.then_some((name, value.get(1..)?))
-}
-
-pub(super) struct Structured {
-    /// In lower case.
-    pub(super) token: String,
-    parameters: Vec<Item>,
-}
-
-impl Structured {
-    /// Returns a parameter's value, which is empty if it is missing. RFC 2231 lets a value come in
-    /// numbered sections (`name*0`), each of which may be percent-encoded (`name*0*`).
-    pub(super) fn parameter(&self, wanted: &str) -> Vec<u8> {
-        let mut sections = BTreeMap::new();
-        for Item { name, value } in &self.parameters {
-            let (base, section) = name.split_once('*').unwrap_or((name, ""));
-            if base != wanted {
-                continue;
-            }
-            let number: u32 = section.trim_end_matches('*').parse().unwrap_or(0);
-            let value = if name.ends_with('*') {
-                // The first section starts with `charset'language'`.
-                let text = value.splitn(3, |byte| *byte == b'\'').last().unwrap_or_default();
-                percent_decode(text).collect()
-            } else {
-                value.clone()
-            };
-            sections.entry(number).or_insert(value);
-        }
-        sections.into_values().flatten().collect()
-    }
-}
+use mail_parser::parsers::MessageStream;
+use mail_parser::{ContentType, HeaderName, HeaderValue};
 
 #[derive(Default)]
-struct Item {
-    /// In lower case.
-    name: String,
-    value: Vec<u8>,
+pub(super) struct Header<'a> {
+    /// Whether it has a field that shows it to be mail. Other formats have `name: value` lines too.
+    pub(super) has_usual_field: bool,
+    /// What follows the empty line that ends the header. `None` if there is no such line.
+    pub(super) body: Option<&'a [u8]>,
+    content_type: Option<ContentType<'static>>,
+    disposition: Option<ContentType<'static>>,
+    transfer_encoding: Option<ContentType<'static>>,
 }
 
-/// Splits a field at its semicolons, and drops quotes, comments and unquoted white space.
-fn items(field: &[u8]) -> Vec<Item> {
-    let mut items = Vec::new();
-    let mut item = Item::default();
-    let mut is_in_value = false;
-    let mut bytes = field.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b';' => {
-                items.push(std::mem::take(&mut item));
-                is_in_value = false;
+impl<'a> Header<'a> {
+    /// Parses only three fields. The crate's parsers for the others would add to the binary, and
+    /// the one for dates can read past the header's end.
+    pub(super) fn read(part: &'a [u8]) -> Self {
+        let mut header = Self::default();
+        let mut stream = MessageStream::new(part);
+        while !stream.is_eof() {
+            if stream.try_skip(b"\n") || stream.try_skip(b"\r\n") {
+                header.body = part.get(stream.offset()..);
+                break;
             }
-            b'"' => read_quoted(&mut bytes, &mut item.value),
-            b'(' => skip_comment(&mut bytes),
-            _ if byte.is_ascii_whitespace() => {}
-            _ if is_in_value => item.value.push(byte),
-            b'=' => is_in_value = true,
-            _ => item.name.push(char::from(byte.to_ascii_lowercase())),
-        }
-    }
-    items.push(item);
-    items
-}
-
-fn read_quoted(bytes: &mut impl Iterator<Item = u8>, value: &mut Vec<u8>) {
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => return,
-            b'\\' => value.extend(bytes.next()),
-            _ => value.push(byte),
-        }
-    }
-}
-
-fn skip_comment(bytes: &mut impl Iterator<Item = u8>) {
-    let mut depth: usize = 1;
-    while depth > 0 {
-        match bytes.next() {
-            Some(b'(') => depth += 1,
-            Some(b')') => depth -= 1,
-            Some(b'\\') => {
-                bytes.next();
+            let Some(name) = stream.parse_header_name() else { continue };
+            let start = stream.offset();
+            stream.parse_and_ignore();
+            header.has_usual_field |= is_usual(&name);
+            let field = match name {
+                HeaderName::ContentType => &mut header.content_type,
+                HeaderName::ContentDisposition => &mut header.disposition,
+                HeaderName::ContentTransferEncoding => &mut header.transfer_encoding,
+                _ => continue,
+            };
+            // The first of a repeated field is the one that counts.
+            if field.is_none() {
+                *field = part.get(start..stream.offset()).and_then(parse_value);
             }
-            Some(_) => {}
-            None => return,
         }
+        header
+    }
+
+    /// Returns the type and the subtype, in lower case.
+    pub(super) fn media_type(&self) -> Option<(&str, &str)> {
+        let content_type = self.content_type.as_ref()?;
+        Some((content_type.ctype(), content_type.subtype()?))
+    }
+
+    pub(super) fn boundary(&self) -> Option<&str> {
+        self.content_type.as_ref()?.attribute("boundary")
+    }
+
+    pub(super) fn marks_attachment(&self) -> bool {
+        self.disposition.as_ref().is_some_and(ContentType::is_attachment)
+    }
+
+    pub(super) fn has_file_name(&self) -> bool {
+        self.disposition.as_ref().is_some_and(|field| field.has_attribute("filename"))
+            || self.content_type.as_ref().is_some_and(|field| field.has_attribute("name"))
+    }
+
+    pub(super) fn is_body_encoded(&self) -> bool {
+        let encoding = self.transfer_encoding.as_ref().map(ContentType::ctype);
+        matches!(encoding, Some("base64" | "quoted-printable"))
+    }
+}
+
+fn is_usual(name: &HeaderName<'_>) -> bool {
+    use HeaderName::{ContentType, Date, From, MessageId, MimeVersion, Received, Subject, To};
+    matches!(name, From | To | Subject | Date | MessageId | Received | MimeVersion | ContentType)
+}
+
+/// Parses `token; name=value; …`, with the comments and encodings of RFC 2045 and 2231.
+fn parse_value(folded: &[u8]) -> Option<ContentType<'static>> {
+    // The crate drops a value that starts on a new line, and all values if the token is missing.
+    let token: &[u8] = if folded.trim_ascii_start().starts_with(b";") { b"none" } else { b"" };
+    let mut line = [token, folded].concat();
+    line.retain(|byte| !matches!(byte, b'\r' | b'\n'));
+    line.push(b'\n');
+    match MessageStream::new(&line).parse_content_type().into_owned() {
+        HeaderValue::ContentType(value) => Some(value),
+        _ => None,
     }
 }

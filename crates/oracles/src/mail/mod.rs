@@ -1,15 +1,17 @@
 //! Questions about e-mail messages.
+//!
+//! A multipart is split here, because `mail-parser` and `mailparse` both end a part at any line
+//! that merely starts with the boundary, and neither tells whether the last boundary was there.
 
 mod header;
 
 use self::header::Header;
 use crate::answer::{NoAnswer, Result, any_item};
+use crate::decode;
 use crate::family::Family;
 
 /// How deeply multiparts and forwarded messages may nest.
 const MAX_DEPTH: usize = 64;
-/// A message's header has at least one of these fields.
-const USUAL_FIELDS: &str = "from to subject date message-id received mime-version content-type";
 /// What each message of an mbox file starts with. Some programs save a single message so.
 const MBOX_SEPARATOR: &[u8] = b"From ";
 
@@ -19,20 +21,25 @@ pub(crate) const EML: Family = Family {
 };
 
 fn has_attachment(file: &[u8]) -> Result<bool> {
-    let message = file.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(file).trim_ascii_start();
-    let first_line = lines(message).next().unwrap_or_default();
-    let is_mbox = first_line.starts_with(MBOX_SEPARATOR);
-    if !is_mbox && header::field(first_line).is_none() {
+    let message = decode::without_utf8_mark(file).trim_ascii_start();
+    let is_mbox = message.starts_with(MBOX_SEPARATOR);
+    if !is_mbox && !starts_with_field(message) {
         return Err(NoAnswer::OtherFormat);
     }
-    let (header, body) = Header::split(message);
-    if !USUAL_FIELDS.split(' ').any(|name| header.has(name)) {
+    let header = Header::read(message);
+    if !header.has_usual_field {
         return Err(NoAnswer::OtherFormat);
     }
-    if is_mbox && holds_another_message(body) {
+    if is_mbox && header.body.is_some_and(holds_another_message) {
         return Err(NoAnswer::Unsupported("a mailbox of several messages"));
     }
     holds_attachment(message, Place::default())
+}
+
+fn starts_with_field(text: &[u8]) -> bool {
+    let Some(colon) = memchr::memchr(b':', text) else { return false };
+    let name = text.get(..colon).unwrap_or_default().trim_ascii_end();
+    !name.is_empty() && name.iter().all(u8::is_ascii_graphic)
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -41,7 +48,7 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn holds_another_message(body: &[u8]) -> bool {
     let mut pairs = lines(body).zip(lines(body).skip(1));
-    pairs.any(|(line, next)| line.starts_with(MBOX_SEPARATOR) && header::field(next).is_some())
+    pairs.any(|(line, next)| line.starts_with(MBOX_SEPARATOR) && starts_with_field(next))
 }
 
 /// Where a part is in its message.
@@ -57,57 +64,47 @@ fn holds_attachment(part: &[u8], place: Place) -> Result<bool> {
     if place.depth > MAX_DEPTH {
         return Err(NoAnswer::LimitExceeded);
     }
-    let (header, body) = Header::split(part);
-    let disposition = header.structured("content-disposition");
-    if disposition.token == "attachment" {
+    let header = Header::read(part);
+    if header.marks_attachment() {
         return Ok(true);
     }
-    let content_type = header.structured("content-type");
-    let default_type = if place.is_in_digest { "message/rfc822" } else { "text/plain" };
-    let media_type =
-        if content_type.token.contains('/') { &content_type.token } else { default_type };
-    if media_type.starts_with("multipart/") {
-        return multipart_holds_attachment(
-            media_type,
-            &content_type.parameter("boundary"),
-            body,
-            place,
-        );
+    let default_type = if place.is_in_digest { ("message", "rfc822") } else { ("text", "plain") };
+    let (main_type, subtype) = header.media_type().unwrap_or(default_type);
+    if main_type == "multipart" {
+        return multipart_holds_attachment(&header, subtype, place);
     }
-    if !disposition.parameter("filename").is_empty() || !content_type.parameter("name").is_empty() {
-        return Ok(!media_type.starts_with("text/"));
+    if header.has_file_name() && main_type != "text" {
+        return Ok(true);
     }
-    match media_type {
-        "message/rfc822" | "message/global" | "message/news" => {
-            let encoding = header.structured("content-transfer-encoding").token;
-            if matches!(encoding.as_str(), "base64" | "quoted-printable") {
+    match (main_type, subtype) {
+        ("message", "rfc822" | "global" | "news") => {
+            if header.is_body_encoded() {
                 return Err(NoAnswer::Unsupported("a forwarded message that is encoded"));
             }
-            holds_attachment(body, Place { depth: place.depth + 1, is_in_digest: false, ..place })
+            let inside = Place { depth: place.depth + 1, is_in_digest: false, ..place };
+            holds_attachment(header.body.unwrap_or_default(), inside)
         }
         // These wrap a message, or a piece of one, in a form that is not read here.
-        "message/partial" | "application/pkcs7-mime" | "application/x-pkcs7-mime" => {
+        ("message", "partial") | ("application", "pkcs7-mime" | "x-pkcs7-mime") => {
             Err(NoAnswer::PartlyUnread)
         }
+        // A message that is cut short in its header may have gone on to declare parts.
+        _ if header.body.is_none() && !place.is_in_multipart => Err(NoAnswer::Damaged),
         _ => Ok(false),
     }
 }
 
-fn multipart_holds_attachment(
-    media_type: &str,
-    boundary: &[u8],
-    body: &[u8],
-    place: Place,
-) -> Result<bool> {
-    let is_in_digest = media_type == "multipart/digest";
+fn multipart_holds_attachment(header: &Header<'_>, subtype: &str, place: Place) -> Result<bool> {
+    let is_in_digest = subtype == "digest";
     let inside = Place { depth: place.depth + 1, is_in_multipart: true, is_in_digest };
-    let (parts, is_closed) = split_multipart(body, boundary.trim_ascii_end());
+    let boundary = header.boundary().unwrap_or_default().trim_ascii_end();
+    let (parts, is_closed) = split_multipart(header.body.unwrap_or_default(), boundary.as_bytes());
     // Only the outermost multipart has to be closed, to show that the message is not cut short.
     let is_complete = !parts.is_empty() && (is_closed || place.is_in_multipart);
     if any_item(parts, |part| holds_attachment(part, inside))? {
         Ok(true)
-    } else if media_type == "multipart/encrypted" {
-        Err(NoAnswer::Encrypted)
+    } else if subtype == "encrypted" {
+        Err(NoAnswer::Unsupported("an encrypted message"))
     } else if is_complete {
         Ok(false)
     } else {

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::io::{BufReader, Cursor, Read, Take};
 
-use encoding_rs::{Encoding, UTF_8};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::name::{NamespaceError, NamespaceResolver, QName, ResolveResult};
-use quick_xml::{Error as XmlError, NsReader, Reader, XmlVersion};
+use quick_xml::{Error as XmlError, NsReader, XmlVersion};
 
 use crate::answer::{NoAnswer, Result};
 use crate::decode;
@@ -20,9 +19,6 @@ const MAX_TOKEN_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: u16 = 4096;
 /// How far into a part its XML declaration is looked for.
 const HEAD_BYTES: u64 = 1024;
-/// How XML starts in UTF-16 with no byte order mark, in UTF-32, and in EBCDIC.
-const UNKNOWN_ENCODING_STARTS: [&[u8]; 6] =
-    [b"<\0", b"\0<", b"\0\0\0<", b"\0\0\xFE\xFF", b"\xFF\xFE\0\0", b"\x4C\x6F\xA7\x94"];
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// The namespaces that a question needs. A transitional namespace and its strict twin are one.
@@ -58,14 +54,6 @@ pub(super) struct Element<'a> {
     resolver: &'a NamespaceResolver,
 }
 
-/// Why a part could not be read.
-pub(super) enum Fault {
-    /// The XML is not well-formed.
-    Malformed,
-    /// A reason that says nothing about the XML, such as a wrong checksum or a limit.
-    Unread(NoAnswer),
-}
-
 /// A part's tokens, within the limits.
 pub(super) struct Tokens<'a> {
     reader: NsReader<Take<BufReader<Box<dyn Read + 'a>>>>,
@@ -73,7 +61,7 @@ pub(super) struct Tokens<'a> {
 
 /// Passes each node to `test`, until it returns true. Returns whether it did.
 ///
-/// A fault that leaves the structure plain, such as a control character, does not end the walk.
+/// An error that leaves the structure clear, such as a control character, does not end the walk.
 pub(super) fn any_node(
     part: &mut dyn Read,
     test: &mut dyn FnMut(Node<'_>) -> Result<bool>,
@@ -99,7 +87,7 @@ pub(super) fn any_node(
             Event::CData(text) => test(Node::Text(&text.xml10_content()))?,
             Event::GeneralRef(reference) => test(Node::Text(&expand(reference)?))?,
             Event::Eof if has_root && resolver.level() == 0 => return Ok(false),
-            Event::Eof => return Err(NoAnswer::Damaged),
+            Event::Eof => return Err(NoAnswer::MalformedXml),
             Event::Comment(_) | Event::Decl(_) | Event::PI(_) | Event::DocType(_) => false,
         };
         if is_found {
@@ -109,10 +97,10 @@ pub(super) fn any_node(
 }
 
 /// Returns the text that a reference such as `&amp;` or `&#10;` stands for.
-pub(super) fn expand(reference: &BytesRef<'_>) -> Result<Cow<'static, str>, Fault> {
+pub(super) fn expand(reference: &BytesRef<'_>) -> Result<Cow<'static, str>> {
     match reference.resolve_char_ref()? {
         Some(character) => Ok(character.to_string().into()),
-        None => resolve_xml_entity(reference).map(Cow::from).ok_or(Fault::Malformed),
+        None => resolve_xml_entity(reference).map(Cow::from).ok_or(NoAnswer::MalformedXml),
     }
 }
 
@@ -126,7 +114,7 @@ impl Vocabulary {
         let uri = match namespace {
             ResolveResult::Bound(namespace) => namespace.into_inner(),
             ResolveResult::Unbound => return Ok(Self::Unqualified),
-            ResolveResult::Unknown(_) => return Err(NoAnswer::Damaged),
+            ResolveResult::Unknown(_) => return Err(NoAnswer::MalformedXml),
         };
         Ok(match uri {
             "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -165,11 +153,11 @@ impl<'a> Element<'a> {
         name: &str,
     ) -> Result<Option<Cow<'a, str>>> {
         for attribute in self.tag.attributes().with_checks(false) {
-            let attribute = attribute.map_err(|_| NoAnswer::Damaged)?;
+            let attribute = attribute.map_err(|_| NoAnswer::MalformedXml)?;
             let (namespace, local_name) = self.resolver.resolve_attribute(attribute.key);
             if local_name.into_inner() == name && Vocabulary::of(&namespace)? == vocabulary {
                 let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-                return Ok(Some(value.map_err(Fault::from)?));
+                return Ok(Some(value?));
             }
         }
         Ok(None)
@@ -187,14 +175,14 @@ impl<'a> Element<'a> {
 }
 
 impl<'a> Tokens<'a> {
-    pub(super) fn new(part: &'a mut dyn Read) -> Result<Self, Fault> {
+    pub(super) fn new(part: &'a mut dyn Read) -> Result<Self> {
         let source = BufReader::with_capacity(BUFFER_BYTES, as_utf8(part)?);
         let mut reader = NsReader::from_reader(source.take(MAX_TOKEN_BYTES));
         reader.config_mut().check_comments = true;
         Ok(Self { reader })
     }
 
-    pub(super) fn next<'b>(&mut self, buffer: &'b mut Vec<u8>) -> Result<Event<'b>, Fault> {
+    pub(super) fn next<'b>(&mut self, buffer: &'b mut Vec<u8>) -> Result<Event<'b>> {
         buffer.clear();
         self.reader.get_mut().set_limit(MAX_TOKEN_BYTES);
         let event = self.reader.read_event_into(buffer);
@@ -202,12 +190,12 @@ impl<'a> Tokens<'a> {
             || self.reader.buffer_position() > MAX_PART_BYTES
             || self.resolver().level() > MAX_DEPTH
         {
-            return Err(NoAnswer::LimitExceeded.into());
+            return Err(NoAnswer::LimitExceeded);
         }
         match event? {
             // OpenOffice names a DTD in its manifest. Only declarations change what XML means.
             Event::DocType(declaration) if declaration.contains('[') => {
-                Err(NoAnswer::Unsupported("a DTD in an Office document").into())
+                Err(NoAnswer::Unsupported("a DTD in an Office document"))
             }
             event => Ok(event),
         }
@@ -219,59 +207,31 @@ impl<'a> Tokens<'a> {
     }
 }
 
-fn as_utf8<'a>(part: &'a mut dyn Read) -> Result<Box<dyn Read + 'a>, Fault> {
+fn as_utf8<'a>(part: &'a mut dyn Read) -> Result<Box<dyn Read + 'a>> {
     let mut bytes = Vec::new();
-    part.take(HEAD_BYTES).read_to_end(&mut bytes).map_err(NoAnswer::from)?;
-    if UNKNOWN_ENCODING_STARTS.iter().any(|start| bytes.starts_with(start)) {
-        return Err(NoAnswer::UnknownEncoding.into());
-    }
-    if is_utf8(&bytes) {
+    part.take(HEAD_BYTES).read_to_end(&mut bytes)?;
+    decode::refuse_unreadable_markup(&bytes)?;
+    if decode::is_xml_in_utf8(&bytes) {
         return Ok(Box::new(Cursor::new(bytes).chain(part)));
     }
     let mut rest = part.take(MAX_RECODED_PART_BYTES);
-    rest.read_to_end(&mut bytes).map_err(NoAnswer::from)?;
+    rest.read_to_end(&mut bytes)?;
     if rest.limit() == 0 {
-        return Err(NoAnswer::LimitExceeded.into());
+        return Err(NoAnswer::LimitExceeded);
     }
-    let text = decode::xml_text(&bytes)?.ok_or(Fault::Malformed)?;
+    let text = decode::xml_text(&bytes)?.ok_or(NoAnswer::MalformedXml)?;
     Ok(Box::new(Cursor::new(text.into_owned())))
 }
 
-/// Returns whether a part that starts with `head` is in UTF-8, by the rules of XML.
-fn is_utf8(head: &[u8]) -> bool {
-    if let Some((encoding, _)) = Encoding::for_bom(head) {
-        return encoding == UTF_8;
-    }
-    let Ok(Event::Decl(declaration)) = Reader::from_reader(head).read_event() else { return true };
-    match declaration.encoding() {
-        Some(Ok(label)) => label.eq_ignore_ascii_case("utf-8"),
-        Some(Err(_)) | None => true,
-    }
-}
-
-impl From<XmlError> for Fault {
+impl From<XmlError> for NoAnswer {
     fn from(error: XmlError) -> Self {
         match error {
-            XmlError::Io(_) => Self::Unread(NoAnswer::Damaged),
+            // The part could not be unpacked, which says nothing about its XML.
+            XmlError::Io(_) => Self::Damaged,
             XmlError::Namespace(
                 NamespaceError::TooManyBindings(_) | NamespaceError::TooDeeplyNested(_),
-            ) => Self::Unread(NoAnswer::LimitExceeded),
-            _ => Self::Malformed,
-        }
-    }
-}
-
-impl From<NoAnswer> for Fault {
-    fn from(reason: NoAnswer) -> Self {
-        Self::Unread(reason)
-    }
-}
-
-impl From<Fault> for NoAnswer {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Malformed => Self::Damaged,
-            Fault::Unread(reason) => reason,
+            ) => Self::LimitExceeded,
+            _ => Self::MalformedXml,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Questions about Office documents: Office Open XML (OOXML), the old binary formats, OpenDocument
 //! and EPUB.
+//!
+//! `package` finds the parts of an OOXML document, and `markup` streams a part's XML. `docx`,
+//! `xlsx` and `pptx` build on those two.
 
-mod binary;
 mod container;
 mod docx;
 mod markup;
@@ -9,6 +11,7 @@ mod needle;
 mod ooxml;
 mod open_document;
 mod package;
+mod part_name;
 mod pptx;
 mod well_formed;
 mod xlsx;

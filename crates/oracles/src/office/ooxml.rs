@@ -1,10 +1,11 @@
 //! Questions about any OOXML package.
 
-use super::binary::COMPOUND_SIGNATURE;
-use super::package::{Package, PartName, Relationship, is_external};
+use super::package::{Package, Relationship, is_external};
+use super::part_name::PartName;
 use super::well_formed::is_well_formed;
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::family::Family;
+use crate::signature;
 
 const MACRO_RELATIONSHIPS: [&str; 3] = ["vbaProject", "xlMacrosheet", "xlIntlMacrosheet"];
 const VBA_PROJECT_TYPE: &str = "application/vnd.ms-office.vbaproject";
@@ -24,11 +25,17 @@ pub(crate) const OOXML: Family = Family {
 };
 
 fn is_package(file: &[u8]) -> Result<bool> {
-    if file.starts_with(COMPOUND_SIGNATURE) {
+    // An encrypted document is a compound file, and no package until it is decrypted.
+    if signature::is_compound_file(file) {
         return Ok(false);
     }
     match has_main_part(file) {
-        Err(NoAnswer::OtherFormat | NoAnswer::Damaged) => Ok(false),
+        Err(
+            NoAnswer::OtherFormat
+            | NoAnswer::OtherKnownFormat(_)
+            | NoAnswer::Damaged
+            | NoAnswer::MalformedXml,
+        ) => Ok(false),
         answer => answer,
     }
 }

@@ -3,10 +3,9 @@
 
 use std::io::Read;
 
-use super::container::{Container, read_entry};
 use super::markup::{self, Element, Node, Vocabulary};
 use crate::answer::{NoAnswer, Result};
-use crate::archive::Archive;
+use crate::archive::{self, Archive, read_entry};
 use crate::family::Family;
 
 const MAX_MEDIA_TYPE_BYTES: u64 = 128;
@@ -63,7 +62,7 @@ impl<'a> OpenDocument<'a> {
 }
 
 fn has_macros(file: &[u8]) -> Result<bool> {
-    let OpenDocument(archive) = OpenDocument::new(Container::open(file)?.into_archive()?)?;
+    let OpenDocument(archive) = OpenDocument::new(archive::open(file)?)?;
     if archive.index_for_name(ENCRYPTED_PACKAGE).is_some() {
         return Err(NoAnswer::Encrypted);
     }
@@ -74,7 +73,7 @@ fn has_macros(file: &[u8]) -> Result<bool> {
 }
 
 fn declares_encryption(file: &[u8]) -> Result<bool> {
-    let archive = Container::open(file)?.into_archive()?;
+    let archive = archive::open(file)?;
     if media_type(&archive)?.as_deref() != Some(EPUB_MEDIA_TYPE) {
         return Err(NoAnswer::OtherFormat);
     }

@@ -4,12 +4,10 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use percent_encoding::percent_decode;
-
-use super::container::Container;
 use super::markup::{self, Element, Node, Vocabulary};
+use super::part_name::PartName;
 use crate::answer::{NoAnswer, Result};
-use crate::archive::Archive;
+use crate::archive::{self, Archive};
 
 /// The part that every package has, and that lists the types of the other parts.
 const CONTENT_TYPES_PART: &[u8] = b"[content_types].xml";
@@ -24,11 +22,6 @@ pub(super) struct Package<'a> {
     /// Each part's index in the archive.
     parts: BTreeMap<PartName, usize>,
 }
-
-/// A part's name in the form in which names are compared: in lower case, with no leading slash and
-/// no percent escapes. It is not decoded, since two names can decode to the same text.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct PartName(Vec<u8>);
 
 pub(super) struct Relationship {
     pub(super) id: String,
@@ -46,7 +39,7 @@ pub(super) struct ContentTypes {
 
 impl<'a> Package<'a> {
     pub(super) fn open(file: &'a [u8]) -> Result<Self> {
-        Self::new(Container::open(file)?.into_archive()?)
+        Self::new(archive::open(file)?)
     }
 
     /// Opens a package whose main part has a root element of this vocabulary, and returns that
@@ -152,7 +145,8 @@ impl<'a> Package<'a> {
             "image/svg+xml" | "application/xhtml+xml" => false,
             other => other.ends_with("+xml") || other.ends_with("/xml"),
         };
-        let is_list = |part: &&PartName| part.0 == CONTENT_TYPES_PART || part.source().is_some();
+        let types_part = PartName::new(CONTENT_TYPES_PART);
+        let is_list = |part: &&PartName| **part == types_part || part.source().is_some();
         self.parts().filter(|part| is_list(part) || is_xml(part)).collect()
     }
 
@@ -163,7 +157,7 @@ impl<'a> Package<'a> {
         read: impl FnOnce(&mut dyn Read) -> Result<T>,
     ) -> Result<T> {
         let index = *self.parts.get(part).ok_or(NoAnswer::Damaged)?;
-        super::container::read_entry(&self.archive, index, read)
+        archive::read_entry(&self.archive, index, read)
     }
 
     /// Passes each node of a part to `test`, until it returns true. Returns whether it did.
@@ -213,64 +207,6 @@ impl<'a> Package<'a> {
 /// Refuses a list that has outgrown any real document's.
 pub(super) fn check_length(length: usize) -> Result<()> {
     if length > MAX_LIST_ITEMS { Err(NoAnswer::LimitExceeded) } else { Ok(()) }
-}
-
-impl PartName {
-    /// Stands for the package itself, as the source of relationships.
-    pub(super) const PACKAGE: Self = Self(Vec::new());
-
-    fn new(name: &[u8]) -> Self {
-        let name = name.strip_prefix(b"/").unwrap_or(name);
-        Self(percent_decode(name).map(|byte| byte.to_ascii_lowercase()).collect())
-    }
-
-    pub(super) fn is_in(&self, folder: &[u8]) -> bool {
-        self.0.starts_with(folder)
-    }
-
-    pub(super) fn file_name(&self) -> &[u8] {
-        self.split().1
-    }
-
-    pub(super) fn extension(&self) -> &[u8] {
-        self.0.rsplit(|byte| *byte == b'.').next().unwrap_or_default()
-    }
-
-    /// If this part is a list of relationships, returns whose they are.
-    pub(super) fn source(&self) -> Option<Self> {
-        let (folder, file_name) = self.split();
-        Some(Self([folder.strip_suffix(b"_rels/")?, file_name.strip_suffix(b".rels")?].concat()))
-    }
-
-    fn relationships_part(&self) -> Self {
-        let (folder, file_name) = self.split();
-        Self([folder, b"_rels/", file_name, b".rels"].concat())
-    }
-
-    /// Returns the folder, with its last slash, and the rest.
-    fn split(&self) -> (&[u8], &[u8]) {
-        self.0.split_at(memchr::memrchr(b'/', &self.0).map_or(0, |slash| slash + 1))
-    }
-
-    /// Resolves a relationship's target, which is a URI relative to this part.
-    fn resolve(&self, target: &str) -> Self {
-        let path = target.trim().split('#').next().unwrap_or_default();
-        // A target such as `#Sheet1!A1` is a place in the document.
-        if path.is_empty() {
-            return self.clone();
-        }
-        let folder = if path.starts_with('/') { &[] } else { self.split().0 };
-        let joined = [folder, &Self::new(path.as_bytes()).0].concat();
-        let mut segments = Vec::new();
-        for segment in joined.split(|byte| *byte == b'/') {
-            match segment {
-                b"" | b"." => {}
-                b".." => segments.truncate(segments.len().saturating_sub(1)),
-                _ => segments.push(segment),
-            }
-        }
-        Self(segments.join(&b'/'))
-    }
 }
 
 impl Relationship {

@@ -1,7 +1,8 @@
 //! Questions about PowerPoint presentations.
 
 use super::markup::Vocabulary;
-use super::package::{Package, PartName, check_length};
+use super::package::{Package, check_length};
+use super::part_name::PartName;
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::family::Family;
 

@@ -1,24 +1,24 @@
-//! Checks a part against the rules of XML 1.0 and of namespaces that the tokenizer leaves out.
+//! Checks a part against the rules of XML 1.0 and of namespaces that `quick-xml` leaves out.
+//!
+//! The check in [`crate::xml`] needs the whole text in memory, and no crate checks a stream this
+//! strictly. The two checks share the rules for characters, names and the declaration.
 
 use std::io::Read;
 
 use quick_xml::XmlVersion;
-use quick_xml::events::attributes::{Attribute, Attributes};
-use quick_xml::events::{BytesDecl, BytesStart, Event};
+use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::{NamespaceResolver, QName, ResolveResult};
+use xmlparser::{XmlByteExt, XmlCharExt};
 
-use super::markup::{Fault, Tokens, expand};
-use crate::answer::Result;
+use super::markup::{Tokens, expand};
+use crate::answer::{NoAnswer, Result};
+use crate::xml;
 
 pub(super) fn is_well_formed(part: &mut dyn Read) -> Result<bool> {
-    match check(part) {
-        Ok(is_well_formed) => Ok(is_well_formed),
-        Err(Fault::Malformed) => Ok(false),
-        Err(Fault::Unread(reason)) => Err(reason),
-    }
+    xml::zero_if_malformed(check(part))
 }
 
-fn check(part: &mut dyn Read) -> Result<bool, Fault> {
+fn check(part: &mut dyn Read) -> Result<bool> {
     let mut tokens = Tokens::new(part)?;
     let mut buffer = Vec::new();
     let mut is_first_token = true;
@@ -32,7 +32,7 @@ fn check(part: &mut dyn Read) -> Result<bool, Fault> {
                 is_valid_tag(tag, tokens.resolver())?
             }
             Event::End(_) => true,
-            Event::Text(text) if depth == 0 => text.chars().all(is_space),
+            Event::Text(text) if depth == 0 => text.bytes().all(|byte| byte.is_xml_space()),
             Event::Text(text) => has_valid_characters(text) && !text.contains("]]>"),
             Event::CData(text) => depth > 0 && has_valid_characters(text),
             Event::GeneralRef(reference) => depth > 0 && has_valid_characters(&expand(reference)?),
@@ -43,7 +43,7 @@ fn check(part: &mut dyn Read) -> Result<bool, Fault> {
                     && !target.eq_ignore_ascii_case("xml")
                     && has_valid_characters(instruction.content())
             }
-            Event::Decl(declaration) => is_first_token && is_valid_declaration(declaration)?,
+            Event::Decl(declaration) => is_first_token && xml::is_declaration(declaration),
             Event::DocType(_) => root_count == 0,
             Event::Eof => return Ok(depth == 0 && root_count == 1),
         };
@@ -54,32 +54,12 @@ fn check(part: &mut dyn Read) -> Result<bool, Fault> {
     }
 }
 
-fn is_valid_declaration(declaration: &BytesDecl<'_>) -> Result<bool, Fault> {
-    let mut names = Vec::new();
-    for attribute in Attributes::new(declaration, "xml".len()) {
-        let Attribute { key, value } = attribute.map_err(|_| Fault::Malformed)?;
-        let is_valid = match key.into_inner() {
-            "version" => value.strip_prefix("1.").is_some_and(|minor| minor.parse::<u8>().is_ok()),
-            "encoding" => value.is_ascii() && is_name(&value),
-            "standalone" => value == "yes" || value == "no",
-            _ => false,
-        };
-        if !is_valid {
-            return Ok(false);
-        }
-        names.push(key.into_inner());
-    }
-    let is_in_order =
-        matches!(names[..], ["version"] | ["version", _] | ["version", "encoding", _]);
-    Ok(is_in_order && are_attributes_delimited(declaration))
-}
-
-fn is_valid_tag(tag: &BytesStart<'_>, resolver: &NamespaceResolver) -> Result<bool, Fault> {
+fn is_valid_tag(tag: &BytesStart<'_>, resolver: &NamespaceResolver) -> Result<bool> {
     if !is_valid_name(tag.name(), resolver) || !are_attributes_delimited(tag.attributes_raw()) {
         return Ok(false);
     }
     for attribute in tag.attributes() {
-        let attribute = attribute.map_err(|_| Fault::Malformed)?;
+        let attribute = attribute.map_err(|_| NoAnswer::MalformedXml)?;
         let value = attribute.normalized_value(XmlVersion::Implicit1_0)?;
         if !is_valid_name(attribute.key, resolver) || !has_valid_characters(&value) {
             return Ok(false);
@@ -93,7 +73,7 @@ fn are_attributes_delimited(attributes: &str) -> bool {
     let mut open_quote = None;
     let mut has_value_ended = false;
     for byte in attributes.bytes() {
-        if byte == b'<' || (has_value_ended && !is_space(char::from(byte))) {
+        if byte == b'<' || (has_value_ended && !byte.is_xml_space()) {
             return false;
         }
         has_value_ended = open_quote == Some(byte);
@@ -116,32 +96,12 @@ fn is_valid_name(name: QName<'_>, resolver: &NamespaceResolver) -> bool {
     is_prefix_valid && is_name(local_name.into_inner())
 }
 
+/// Returns whether this is a name with no prefix.
 fn is_name(name: &str) -> bool {
-    let mut characters = name.chars();
-    characters.next().is_some_and(may_start_name) && characters.all(may_continue_name)
-}
-
-fn may_start_name(character: char) -> bool {
-    matches!(character,
-        'a'..='z' | 'A'..='Z' | '_' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}'
-        | '\u{F8}'..='\u{2FF}' | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}'
-        | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}'
-        | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
-        | '\u{10000}'..='\u{EFFFF}')
-}
-
-fn may_continue_name(character: char) -> bool {
-    may_start_name(character)
-        || matches!(character,
-            '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
+    name.starts_with(|first: char| first.is_xml_name_start())
+        && name.chars().all(|character| character != ':' && character.is_xml_name())
 }
 
 fn has_valid_characters(text: &str) -> bool {
-    text.chars().all(|character| {
-        is_space(character) || matches!(character, ' '..='\u{FFFD}' | '\u{10000}'..)
-    })
-}
-
-fn is_space(character: char) -> bool {
-    matches!(character, ' ' | '\t' | '\n' | '\r')
+    text.chars().all(|character| character.is_xml_char())
 }

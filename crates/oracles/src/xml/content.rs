@@ -92,7 +92,7 @@ impl<'a> Walker<'a, '_> {
                 }
                 Token::Attribute { prefix, local, value, .. } => {
                     let name = Name { prefix: prefix.as_str(), local: local.as_str() };
-                    let (_, element) = unfinished_tag.as_mut().ok_or(NoAnswer::Damaged)?;
+                    let (_, element) = unfinished_tag.as_mut().ok_or(NoAnswer::MalformedXml)?;
                     element.attributes.push((name, self.attribute_value(value.as_str())?));
                 }
                 Token::ElementEnd { end: ElementEnd::Close(prefix, local), .. } => {
@@ -100,7 +100,8 @@ impl<'a> Walker<'a, '_> {
                     self.close(Name { prefix: prefix.as_str(), local: local.as_str() })?;
                 }
                 Token::ElementEnd { end, .. } => {
-                    let (written, mut element) = unfinished_tag.take().ok_or(NoAnswer::Damaged)?;
+                    let (written, mut element) =
+                        unfinished_tag.take().ok_or(NoAnswer::MalformedXml)?;
                     self.complete_attributes(written, &mut element)?;
                     self.open(&element)?;
                     if end == ElementEnd::Empty {
@@ -168,7 +169,7 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn close(&mut self, name: Name<'_>) -> Result<()> {
-        let (opened, outer_declarations) = self.open.pop().ok_or(NoAnswer::Damaged)?;
+        let (opened, outer_declarations) = self.open.pop().ok_or(NoAnswer::MalformedXml)?;
         self.namespaces.truncate(outer_declarations);
         require(opened == name)
     }
@@ -217,7 +218,7 @@ impl<'a> Walker<'a, '_> {
             Some(Entity::Internal(text)) => return Ok(Some(text)),
             Some(Entity::External) => {}
             None if self.dtd.may_declare_more() => self.findings.uses_undeclared_entity = true,
-            None | Some(Entity::Unparsed) => return Err(NoAnswer::Damaged),
+            None | Some(Entity::Unparsed) => return Err(NoAnswer::MalformedXml),
         }
         self.findings.uses_unread_entity = true;
         Ok(None)

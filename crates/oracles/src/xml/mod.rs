@@ -1,4 +1,8 @@
 //! Questions about XML.
+//!
+//! `xmlparser` splits the text into tokens, and the rules of well-formedness are checked here. The
+//! crates that check them get DTDs wrong: `roxmltree` ignores default attributes and refuses
+//! parameter entities, and `quick-xml` does not read a DTD at all.
 
 mod content;
 mod dtd;
@@ -13,11 +17,11 @@ use xmlparser::{ElementEnd, Token};
 
 use self::content::Findings;
 use self::prolog::Prolog;
-pub(crate) use self::prolog::starts_with_declaration;
+pub(crate) use self::prolog::is_declaration;
 pub(crate) use self::svg::SVG;
 use crate::answer::{NoAnswer, Result};
-use crate::decode;
 use crate::family::Family;
+use crate::{decode, signature};
 
 /// The names of UTF-8, US-ASCII and ISO-8859-1.
 const STRICT_ENCODINGS: [&str; 5] = ["utf-8", "us-ascii", "ascii", "iso-8859-1", "latin1"];
@@ -35,8 +39,8 @@ pub(crate) const XML: Family = Family {
 
 /// Answers 0 for whatever a plain parser refuses, another format included.
 pub(crate) fn is_strictly_well_formed(file: &[u8]) -> Result<bool> {
-    let Ok(text) = text(file) else { return Ok(false) };
-    // Of the files that decode, only those in UTF-16 have zero bytes.
+    let Ok(text) = decode_text(file) else { return Ok(false) };
+    // Zero bytes show UTF-16, which needs no declaration.
     if file.contains(&0) {
         return Ok(false);
     }
@@ -58,26 +62,25 @@ pub(crate) fn starts_as_xml(text: &str) -> bool {
             .any(|token| matches!(token, Token::ElementEnd { end, .. } if end != ElementEnd::Open))
 }
 
-fn text(file: &[u8]) -> Result<Cow<'_, str>> {
-    decode::refuse_binary(file)?;
+fn decode_text(file: &[u8]) -> Result<Cow<'_, str>> {
+    decode::refuse_unreadable_markup(file)?;
+    // After a declaration, a zero byte is an error in XML and no sign of a binary format.
+    if !signature::is_xml_declaration(decode::without_utf8_mark(file)) {
+        decode::refuse_binary(file)?;
+    }
     match decode::xml_text(file)? {
         Some(text) => Ok(text),
-        // Invalid bytes are an error in XML. But unless the markup is ASCII, the file may declare
-        // its encoding in a form that cannot be read here, such as EBCDIC.
-        None if without_utf8_mark(file).trim_ascii_start().starts_with(b"<") => {
-            Err(NoAnswer::Damaged)
+        // Invalid bytes are an error in XML, but only a file that starts with a tag is known as XML.
+        None if decode::without_utf8_mark(file).trim_ascii_start().starts_with(b"<") => {
+            Err(NoAnswer::MalformedXml)
         }
         None => Err(NoAnswer::UnknownEncoding),
     }
 }
 
-fn without_utf8_mark(file: &[u8]) -> &[u8] {
-    file.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(file)
-}
-
-/// Decodes a file for a question that is only about XML.
-fn markup(file: &[u8]) -> Result<Cow<'_, str>> {
-    let text = text(file)?;
+/// Refuses text that does not start with markup.
+fn decode_markup(file: &[u8]) -> Result<Cow<'_, str>> {
+    let text = decode_text(file)?;
     if text.trim_start().starts_with('<') { Ok(text) } else { Err(NoAnswer::OtherFormat) }
 }
 
@@ -85,24 +88,24 @@ fn check(prolog: &Prolog<'_>) -> Result<Findings> {
     content::walk(prolog, &mut |_, _| {})
 }
 
-fn zero_if_malformed(answer: Result<bool>) -> Result<bool> {
-    if answer == Err(NoAnswer::Damaged) { Ok(false) } else { answer }
+pub(crate) fn zero_if_malformed(answer: Result<bool>) -> Result<bool> {
+    if answer == Err(NoAnswer::MalformedXml) { Ok(false) } else { answer }
 }
 
 fn is_well_formed(file: &[u8]) -> Result<bool> {
-    let text = text(file)?;
+    let text = decode_text(file)?;
     let findings = check(&Prolog::read(&text)?)?;
     if findings.uses_undeclared_entity && !findings.breaks_namespace_rules {
-        return Err(NoAnswer::Unsupported("all of the DTD"));
+        return Err(NoAnswer::Unsupported("an entity that is declared in another file"));
     }
     Ok(!findings.breaks_namespace_rules)
 }
 
 fn ask_prolog(file: &[u8], question: fn(&Prolog<'_>) -> bool) -> Result<bool> {
-    let text = markup(file)?;
+    let text = decode_markup(file)?;
     let prolog = Prolog::read(&text)?;
     match check(&prolog) {
-        // Entities that expand without end are a reason to ask, and do not change the answer.
+        // The prolog has been read, so the answer holds even if the entities expand too far.
         Ok(_) | Err(NoAnswer::LimitExceeded) => Ok(question(&prolog)),
         Err(reason) => Err(reason),
     }

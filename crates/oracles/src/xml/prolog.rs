@@ -5,6 +5,7 @@ use xmlparser::Stream;
 use super::dtd::Dtd;
 use super::syntax::{literal, require, skip, skip_comment_or_instruction};
 use crate::answer::Result;
+use crate::signature;
 
 pub(super) struct Prolog<'a> {
     /// The encoding that the declaration names.
@@ -20,7 +21,7 @@ impl<'a> Prolog<'a> {
     pub(super) fn read(text: &'a str) -> Result<Self> {
         let mut stream = Stream::from(text);
         let mut prolog = Self { encoding: None, has_doctype: false, dtd: Dtd::default(), body: "" };
-        if starts_with_declaration(text.as_bytes()) {
+        if signature::is_xml_declaration(text.as_bytes()) {
             prolog.read_declaration(&mut stream)?;
         }
         loop {
@@ -40,6 +41,7 @@ impl<'a> Prolog<'a> {
         let minor = setting(stream, "version")?.and_then(|version| version.strip_prefix("1."));
         require(minor.is_some_and(|minor| minor.parse::<u32>().is_ok()))?;
         self.encoding = setting(stream, "encoding")?;
+        require(self.encoding.is_none_or(is_encoding_name))?;
         let standalone = setting(stream, "standalone")?;
         require(matches!(standalone, None | Some("yes" | "no")))?;
         self.dtd.is_standalone = standalone == Some("yes");
@@ -48,9 +50,15 @@ impl<'a> Prolog<'a> {
     }
 }
 
-/// Without the white space, the text starts with an instruction such as `<?xml-stylesheet`.
-pub(crate) fn starts_with_declaration(text: &[u8]) -> bool {
-    text.strip_prefix(b"<?xml").and_then(<[u8]>::first).is_some_and(u8::is_ascii_whitespace)
+/// Returns whether the text between `<?` and `?>` is a well-formed XML declaration.
+pub(crate) fn is_declaration(content: &str) -> bool {
+    let text = format!("<?{content}?>");
+    signature::is_xml_declaration(text.as_bytes()) && Prolog::read(&text).is_ok()
+}
+
+fn is_encoding_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 /// Reads ` NAME="VALUE"` if that comes next.

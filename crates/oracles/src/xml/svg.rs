@@ -17,7 +17,7 @@ pub(crate) const SVG: Family = Family {
 };
 
 fn has_element(file: &[u8], test: fn(&Element<'_>) -> bool) -> Result<bool> {
-    let text = super::markup(file)?;
+    let text = super::decode_markup(file)?;
     let mut root_is_svg = None;
     let mut is_found = false;
     let walked = content::walk(&Prolog::read(&text)?, &mut |element, namespace| {

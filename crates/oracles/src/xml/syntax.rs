@@ -1,5 +1,4 @@
-//! The small productions of XML 1.0 that the prolog, the DTD and the content share. Throughout
-//! this folder, [`NoAnswer::Damaged`] means that the document is not well-formed.
+//! The small productions of XML 1.0 that the prolog, the DTD and the content share.
 
 use xmlparser::{Reference, Stream};
 
@@ -13,7 +12,7 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 const REFERENCE_COST: usize = 16;
 
 pub(super) fn require(is_well_formed: bool) -> Result<()> {
-    if is_well_formed { Ok(()) } else { Err(NoAnswer::Damaged) }
+    if is_well_formed { Ok(()) } else { Err(NoAnswer::MalformedXml) }
 }
 
 /// Skips `word` if it comes next, and returns whether it did.

@@ -3,7 +3,8 @@
 mod search;
 
 use super::markup::{Element, Vocabulary};
-use super::package::{Package, PartName};
+use super::package::Package;
+use super::part_name::PartName;
 use crate::answer::{Result, any_item};
 use crate::family::Family;
 

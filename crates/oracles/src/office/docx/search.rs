@@ -3,7 +3,8 @@
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::office::markup::{Element, Node, Vocabulary};
 use crate::office::needle::{Needle, conclude};
-use crate::office::package::{Package, PartName};
+use crate::office::package::Package;
+use crate::office::part_name::PartName;
 
 /// The most text in one paragraph and the paragraphs around it.
 const MAX_PARAGRAPH_BYTES: usize = 16 << 20;

@@ -75,7 +75,7 @@ fn has_uncached_formulas(file: &[u8]) -> Result<bool> {
     })?;
     let may_have_placeholder = has_zero && workbook.asks_to_recalculate;
     if !lacks_result && may_have_placeholder && has_other_result {
-        return Err(NoAnswer::Unsupported("whether a stored zero is a result or a placeholder"));
+        return Err(NoAnswer::Ambiguous("whether a stored zero is a result or a placeholder"));
     }
     Ok(lacks_result || may_have_placeholder)
 }

@@ -84,6 +84,7 @@ fn unescape(text: &str) -> String {
             rest = &rest[character.len_utf8()..];
         }
     }
+    // Only an escape for half of a surrogate pair is replaced, and that is no character to find.
     String::from_utf16_lossy(&units)
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::cells::{Cell, CellReader};
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::office::markup::{Element, Vocabulary};
-use crate::office::package::{Package, PartName, Relationship, check_length};
+use crate::office::package::{Package, Relationship, check_length};
+use crate::office::part_name::PartName;
 
 /// How much of a sheet's name is kept. Excel allows 31 characters.
 const MAX_NAME_CHARACTERS: usize = 64;

@@ -47,6 +47,9 @@ fn xml() -> Vec<Case> {
                 "<p:a/>",
                 "<a b='' b=''/>",
                 "<a>&#xD800;</a>",
+                "<?xml version='1.0'?><a/>\0",
+                "<?xml version='1.0' encoding='UTF-16'?><a/>",
+                "<?xml version='1.0' encoding=' UTF-8'?><a/>",
                 " <?xml version='1.0'?><a/>",
                 with_dtd("<!ENTITY e '&e;'>", "<a>&e;</a>"),
                 with_dtd("<!ENTITY e '<b>'>", "<a>&e;</b></a>"),
@@ -98,10 +101,11 @@ fn xml() -> Vec<Case> {
                 latin1,
                 "\n<?xml version='1.0'?><a>",
                 "<Error><Code>1</Code>",
-                utf16_with_mark("<e/>")
+                utf16_with_mark("<e/>"),
+                format!("<data>{}</data>", "A".repeat(1 << 20)),
             ],
             files!["<DATE>,<TIME>\n1,2\n", "<html><p/></html>", "a,<b/>", binary, ""],
-            files![],
+            files!["<\0e\0/\0>\0"],
         ),
     ]
 }
@@ -199,6 +203,8 @@ fn mail_and_rtf() -> Vec<Case> {
                 multipart("b", &multipart("b--1", attachment)),
                 multipart("b", &forwarded(&multipart("c", attachment))),
                 multipart("b", attachment).replace("boundary=\"b\"", "boundary*0*=''%62"),
+                multipart("b", "Content-Type: image/png; name=\r\n\t\"a.png\"\r\n\r\n"),
+                multipart("b", "Content-Type: image/png\nContent-Disposition: ; filename=a\n\n"),
                 "From a\nContent-Type: image/png; name*0*=utf-8''%C3%A9; name*1=.png\n\n",
             ],
             files![
@@ -212,6 +218,7 @@ fn mail_and_rtf() -> Vec<Case> {
             files![
                 png(false),
                 "key: value\n",
+                "From: a\nSubject: cut\nContent-Ty",
                 plain.replace("--b--", ""),
                 plain.replace("mixed", "encrypted"),
                 "From a\nTo: b\n\nFrom b\nTo: a\n\n",

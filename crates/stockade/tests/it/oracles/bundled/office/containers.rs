@@ -21,11 +21,11 @@ fn archive() -> Vec<u8> {
     zip(&[("a.xml", "<")])
 }
 
-fn encrypted_package() -> Vec<u8> {
+pub(super) fn encrypted_package() -> Vec<u8> {
     compound(&[("EncryptionInfo", b"key"), ("EncryptedPackage", b"data")])
 }
 
-fn xls(record: &[u8]) -> Vec<u8> {
+pub(super) fn xls(record: &[u8]) -> Vec<u8> {
     compound(&[("WORKBOOK", &[FIRST_RECORD, record, LAST_RECORD].concat())])
 }
 

@@ -2,6 +2,7 @@
 
 mod containers;
 mod documents;
+mod reasons;
 mod workbooks;
 
 use super::{Case, check};

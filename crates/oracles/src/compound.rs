@@ -1,4 +1,4 @@
-//! The old binary formats (xls, doc and ppt). Each is a *compound file*: a small file system whose
+//! The old binary Office formats (xls, doc and ppt). Each is a *compound file*: a small file system whose
 //! files are called *streams*. An encrypted OOXML document is wrapped in one too.
 
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -7,7 +7,6 @@ use cfb::CompoundFile;
 
 use crate::answer::{NoAnswer, Result};
 
-pub(super) const COMPOUND_SIGNATURE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
 /// The starts of the files of Word 1 and 2, which are not compound files.
 const BARE_DOCUMENT_SIGNATURES: [&[u8]; 2] = [b"\x9B\xA5\x21\0", b"\xDB\xA5\x2D\0"];
 
@@ -40,19 +39,19 @@ const EDIT_LENGTH_OFFSET: u64 = 4;
 const ENCRYPTED_EDIT_LENGTH: u32 = 0x20;
 const PLAIN_EDIT_LENGTH: u32 = 0x1C;
 
-pub(super) struct Compound<'a>(Box<CompoundFile<Cursor<&'a [u8]>>>);
+pub(crate) struct Compound<'a>(Box<CompoundFile<Cursor<&'a [u8]>>>);
 
 impl<'a> Compound<'a> {
-    pub(super) fn open(file: &'a [u8]) -> Result<Self> {
+    pub(crate) fn open(file: &'a [u8]) -> Result<Self> {
         Ok(Self(Box::new(CompoundFile::open(Cursor::new(file))?)))
     }
 
-    pub(super) fn has_encrypted_package(&self) -> bool {
+    pub(crate) fn has_encrypted_package(&self) -> bool {
         self.0.is_stream(ENCRYPTED_PACKAGE_STREAM)
     }
 
     /// Looks only at the top level, since an e-mail or an installer may embed a document.
-    pub(super) fn is_legacy_document(&self) -> bool {
+    pub(crate) fn is_legacy_document(&self) -> bool {
         let has_main_stream = self.workbook_stream().is_some()
             || self.0.is_stream(WORD_STREAM)
             || self.0.is_stream(PRESENTATION_STREAM)
@@ -60,7 +59,7 @@ impl<'a> Compound<'a> {
         has_main_stream && !self.has_encrypted_package()
     }
 
-    pub(super) fn is_encrypted(&mut self) -> Result<bool> {
+    pub(crate) fn is_encrypted(&mut self) -> Result<bool> {
         if self.has_encrypted_package() || self.0.is_stream(MANAGED_CONTENT_STREAM) {
             return Ok(true);
         }
@@ -106,13 +105,13 @@ impl<'a> Compound<'a> {
     }
 }
 
-pub(super) fn is_bare_document(file: &[u8]) -> bool {
+pub(crate) fn is_bare_document(file: &[u8]) -> bool {
     BARE_DOCUMENT_SIGNATURES.iter().any(|signature| file.starts_with(signature))
 }
 
 /// Returns whether a file is a workbook's records with no compound file around them. Excel wrote
 /// such files up to version 4, and small exporters still do.
-pub(super) fn is_bare_workbook(file: &[u8]) -> bool {
+pub(crate) fn is_bare_workbook(file: &[u8]) -> bool {
     // The first record has a type, a length, a version and the kind of sheet or workbook.
     let [low, high, 4..=20, 0, _, _, kind_low, kind_high, ..] = *file else { return false };
     let kind = u16::from_le_bytes([kind_low, kind_high]);
@@ -121,7 +120,7 @@ pub(super) fn is_bare_workbook(file: &[u8]) -> bool {
 }
 
 /// Looks for a password among the records that come before the first sheet's.
-pub(super) fn is_workbook_encrypted(mut records: impl Read) -> Result<bool> {
+pub(crate) fn is_workbook_encrypted(mut records: impl Read) -> Result<bool> {
     if !FIRST_RECORDS.contains(&skip_record(&mut records)?) {
         return Err(NoAnswer::Damaged);
     }
