@@ -1,7 +1,7 @@
 //! Questions about e-mail messages.
 //!
-//! A multipart is split here, because `mail-parser` and `mailparse` both end a part at any line
-//! that merely starts with the boundary, and neither tells whether the last boundary was there.
+//! `mail-parser` reads the headers. A multipart is split here, because that crate and `mailparse`
+//! both end a part at a line that merely starts with the boundary, and so miss nested parts.
 
 mod header;
 

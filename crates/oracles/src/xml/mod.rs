@@ -1,8 +1,8 @@
 //! Questions about XML.
 //!
 //! `xmlparser` splits the text into tokens, and the rules of well-formedness are checked here. The
-//! crates that check them get DTDs wrong: `roxmltree` ignores default attributes and refuses
-//! parameter entities, and `quick-xml` does not read a DTD at all.
+//! other parsers would give wrong answers about a DTD: `roxmltree` ignores default attributes and
+//! refuses references to parameter entities, and `quick-xml` does not read a DTD at all.
 
 mod content;
 mod dtd;
