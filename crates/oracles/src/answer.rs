@@ -20,6 +20,8 @@ pub(crate) enum NoAnswer {
     Damaged,
     #[error("the file's XML is not well-formed")]
     MalformedXml,
+    #[error("the text has a syntax error")]
+    SyntaxError,
     #[error("the file needs a password")]
     Encrypted,
     #[error("the oracle cannot read {0}")]

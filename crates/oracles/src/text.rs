@@ -8,6 +8,13 @@ use crate::{decode, search};
 
 const UTF_32_MARKS: [&[u8]; 2] = [b"\xFF\xFE\0\0", b"\0\0\xFE\xFF"];
 
+/// What the bytes 0x80 to 0x9F stand for in Windows-1252, where they are not controls.
+const WINDOWS_1252_EXTRAS: &str = "€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ";
+/// How punctuation, the euro sign and the byte order mark start when they are garbled.
+const GARBLED_STARTS: [&str; 5] = ["â€", "â\u{80}", "â‚¬", "â\u{82}¬", "ï»¿"];
+/// What can follow the last letter of a word, as in the Portuguese `“IRMÃ”`.
+const AFTER_WORD: &str = "\u{A0}”’»";
+
 pub(crate) const TEXT: Family = Family {
     manifests: include_str!("../manifests/text.toml"),
     questions: &[
@@ -17,6 +24,7 @@ pub(crate) const TEXT: Family = Family {
         ("text.has-control-character", |file| has_character(file, is_unusual_control)),
         ("text.has-cr-line-endings", |file| Ok(LineEndings::of(file)?.lone_cr > 0)),
         ("text.has-mixed-line-endings", has_mixed_line_endings),
+        ("text.has-mojibake", has_mojibake),
         ("text.has-replacement-character", has_replacement_character),
         ("text.is-utf16", is_utf16),
     ],
@@ -66,6 +74,34 @@ fn has_character(file: &[u8], is_wanted: impl Fn(char) -> bool) -> Result<bool> 
 
 fn has_replacement_character(file: &[u8]) -> Result<bool> {
     has_character(file, |character| character == char::REPLACEMENT_CHARACTER)
+}
+
+/// Looks for what a Latin letter, a sign or a Cyrillic letter becomes when its UTF-8 is read a byte
+/// at a time.
+fn has_mojibake(file: &[u8]) -> Result<bool> {
+    let text = decode::plain_text(file)?;
+    let mut previous = ' ';
+    let mut characters = text.chars();
+    while let Some(first) = characters.next() {
+        if matches!(first, 'Â' | 'Ã' | 'Ð') {
+            let mut ahead = characters.clone();
+            let second = ahead.next().unwrap_or(' ');
+            let may_end_word = first == 'Ã'
+                && previous.is_uppercase()
+                && AFTER_WORD.contains(second)
+                && !ahead.next().is_some_and(char::is_alphabetic);
+            if is_continuation_byte(second) && !may_end_word {
+                return Ok(true);
+            }
+        }
+        previous = first;
+    }
+    Ok(GARBLED_STARTS.iter().any(|start| text.contains(start)))
+}
+
+/// Returns whether the character is one of the bytes 0x80 to 0xBF in Windows-1252 or Latin-1.
+fn is_continuation_byte(character: char) -> bool {
+    matches!(character, '\u{80}'..='\u{BF}') || WINDOWS_1252_EXTRAS.contains(character)
 }
 
 /// These are the embeddings, overrides and isolates. The marks of direction reorder no letters.

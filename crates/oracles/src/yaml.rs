@@ -29,7 +29,7 @@ impl From<ScanError> for NoAnswer {
             | ErrorKind::AnchorCountOverflow
             | ErrorKind::DirectiveByteLimitExceeded { .. }
             | ErrorKind::TooManyReservedDirectiveParams { .. } => Self::LimitExceeded,
-            _ => Self::Damaged,
+            _ => Self::SyntaxError,
         }
     }
 }
@@ -38,7 +38,7 @@ fn parses(file: &[u8]) -> Result<bool> {
     match count_documents(file) {
         Ok(_) => Ok(true),
         // YAML allows only the encodings of Unicode.
-        Err(NoAnswer::Damaged | NoAnswer::UnknownEncoding) => Ok(false),
+        Err(NoAnswer::SyntaxError | NoAnswer::UnknownEncoding) => Ok(false),
         Err(reason) => Err(reason),
     }
 }

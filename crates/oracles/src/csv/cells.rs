@@ -6,6 +6,9 @@ use crate::text::is_bidi_control;
 /// What programs write for a missing value.
 const MISSING_VALUES: [&str; 8] = ["na", "n/a", "#n/a", "nan", "null", "none", "\\n", "inf"];
 
+/// Excel writes a number in full up to eleven digits.
+const MIN_SHORTENED_POWER: u32 = 11;
+
 pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -21,6 +24,14 @@ pub(super) fn is_value(text: &str) -> bool {
     let digit_count = text.bytes().filter(u8::is_ascii_digit).count();
     let letter_count = text.chars().filter(|character| character.is_alphabetic()).count();
     first.is_some_and(|first| first.is_ascii_digit()) && letter_count < digit_count
+}
+
+/// Returns whether the text is like `4.00638E+12`, which a spreadsheet makes of a long number.
+pub(super) fn is_shortened_number(text: &str) -> bool {
+    let Some((number, power)) = text.split_once("E+") else { return false };
+    let (whole, fraction) = number.split_once(['.', ',']).unwrap_or((number, "0"));
+    let has_digits = whole.len() == 1 && [whole, fraction, power].into_iter().all(is_digits);
+    has_digits && power.parse().is_ok_and(|power: u32| power >= MIN_SHORTENED_POWER)
 }
 
 /// Returns whether the text is in words, and not a value or a sign that one is missing.

@@ -1,4 +1,4 @@
-//! Looks for numbers with a decimal comma.
+//! Reads numbers as tables write them, and looks for a decimal comma.
 
 use super::cells::is_digits;
 use super::header::Headed;
@@ -7,10 +7,18 @@ use crate::answer::{NoAnswer, Result};
 
 /// What stands between groups of three digits where the comma is the decimal sign.
 const GROUP_SEPARATORS: [char; 6] = ['.', ' ', '\u{A0}', '\u{202F}', '\'', '’'];
+/// The same where the point is.
+const ENGLISH_GROUP_SEPARATORS: [char; 6] = [',', ' ', '\u{A0}', '\u{202F}', '\'', '’'];
 /// What may stand around a number, besides a currency's code and white space.
 const AFFIXES: &str = "+-−()%‰$€£¥₺₽₴₹";
 /// Currencies that are not written as three capital letters.
 const CURRENCY_WORDS: [&str; 8] = ["R$", "kr.", "kr", "zł", "Kč", "Ft", "руб.", "lei"];
+
+#[derive(Clone, Copy)]
+pub(super) enum DecimalSign {
+    Point,
+    Comma,
+}
 
 /// What the fields of one column have shown.
 #[derive(Default, Clone)]
@@ -94,6 +102,27 @@ impl Column {
             };
         }
     }
+}
+
+/// Reads a number or an amount, which may have groups of digits. Accountants put a negative one in
+/// parentheses.
+pub(super) fn parse_number(text: &str, sign: DecimalSign) -> Option<f64> {
+    if is_digits(text) {
+        return text.parse().ok();
+    }
+    let (sign, group_separators) = match sign {
+        DecimalSign::Point => ('.', &ENGLISH_GROUP_SEPARATORS),
+        DecimalSign::Comma => (',', &GROUP_SEPARATORS),
+    };
+    let number = bare_number(text);
+    let (whole, fraction) = number.split_once(sign).unwrap_or((number, "0"));
+    if !is_digits(fraction) || !(is_digits(whole) || is_grouped(whole, group_separators)) {
+        return None;
+    }
+    let mut digits = number.to_owned();
+    digits.retain(|character| !group_separators.contains(&character));
+    let size: f64 = digits.replace(sign, ".").parse().ok()?;
+    Some(if text.contains(['-', '−', '(']) { -size } else { size })
 }
 
 /// Strips any sign, currency or percent sign.

@@ -1,17 +1,16 @@
 //! Tells a footer from a last row of data.
 
-use super::cells::{is_label, is_value};
+use super::cells::{is_digits, is_label, is_value};
 use super::header::{Headed, most_are_after_blank};
 use super::reader::Row;
 use super::sample::{SampleRow, most_rows};
+use super::total::is_total;
 use crate::answer::{NoAnswer, Result};
 
-/// What spreadsheets and reports call a row of sums, in lower case.
-const TOTAL_LABELS: &str = "total,totals,grand total,subtotal,sum,summe,gesamt,gesamtsumme,\
-    gesamtergebnis,total général,total general,total geral,totale,totaal,totalt,summa,suma,razem,\
-    итого,всего,合計,合计,总计,総計,합계";
+const MAX_WORDS_IN_NAME: usize = 3;
 
-const UNCLEAR: NoAnswer = NoAnswer::Ambiguous("whether the last row is data or a footer");
+pub(super) const UNCLEAR: NoAnswer =
+    NoAnswer::Ambiguous("whether the last row is data or a footer");
 
 pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
     let mut last = None;
@@ -38,7 +37,7 @@ pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
     if above.is_empty() {
         return Ok(false);
     }
-    if is_total(&last, above)? {
+    if is_total(headed, above, last_index, &last)? {
         return Ok(true);
     }
     let is_under_values = is_under_values(above, header_width);
@@ -62,39 +61,26 @@ pub(super) fn has_footer(headed: &Headed) -> Result<bool> {
     } else if !is_sparse {
         Ok(false)
     } else if first_cell.is_empty() {
-        // Sums can stand without a label.
+        // These numbers are no sums of their columns, but may be averages or a balance.
         let is_always_filled = above.iter().all(|other| !other.row.cell(0).is_empty());
         if is_always_filled && last.cells().all(is_value) { Err(UNCLEAR) } else { Ok(false) }
     } else if cell_count == 1 {
         is_lone_cell_a_note(first_cell, above, is_short)
     } else {
-        Ok(is_short && is_unlike_column(first_cell, above))
+        Ok(is_short
+            && (is_unlike_column(first_cell, above) || is_new_record_type(first_cell, above)))
     }
 }
 
-fn is_total(last: &Row, above: &[SampleRow]) -> Result<bool> {
-    let mut cells = last.cells();
-    let Some(first_cell) = cells.next() else { return Ok(false) };
-    // In statistics, a total can be a category that most rows belong to.
-    let is_category = most_rows(above, |row| row.cells().next() == Some(first_cell));
-    if is_category || !last.cells().any(is_value) || cells.any(is_label) {
-        return Ok(false);
-    }
-    let label = first_cell.trim_end_matches([':', ' ']).to_lowercase();
-    let is_known = |words: &str| TOTAL_LABELS.split(',').any(|known| known == words);
-    if is_known(&label) {
-        return Ok(true);
-    }
-    match label.split_once(' ') {
-        Some((first_word, _)) if is_known(first_word) && is_under_values(above, 1) => Ok(true),
-        // `Total sales` is a footer, but `Total Energies` is a company.
-        Some((first_word, _)) if is_known(first_word) => Err(UNCLEAR),
-        _ => Ok(false),
-    }
+/// Banks start every row of data with one code, such as `D`, and the trailer with another.
+fn is_new_record_type(cell: &str, above: &[SampleRow]) -> bool {
+    let [first, others @ ..] = above else { return false };
+    let code = first.row.cell(0);
+    !others.is_empty() && cell != code && others.iter().all(|other| other.row.cell(0) == code)
 }
 
 /// Returns whether the first column holds values, apart from rows that may be footers themselves.
-fn is_under_values(above: &[SampleRow], header_width: usize) -> bool {
+pub(super) fn is_under_values(above: &[SampleRow], header_width: usize) -> bool {
     let is_full_with_label = |row: &Row| is_label(row.cell(0)) && row.used_width() >= header_width;
     above.first().is_some_and(|first| is_value(first.row.cell(0)))
         && !above.iter().any(|other| is_full_with_label(&other.row))
@@ -103,10 +89,13 @@ fn is_under_values(above: &[SampleRow], header_width: usize) -> bool {
 /// Judges a last row that has words where the rows above have a value.
 fn is_footer_under_values(last: &Row, is_sparse: bool) -> Result<bool> {
     let is_code = !last.cell(0).contains(' ') && has_digit(last.cell(0));
-    if is_code || (!is_sparse && last.cells().skip(1).any(is_label)) {
+    let has_more_words = last.cells().skip(1).any(is_label);
+    if is_code || (!is_sparse && has_more_words) {
         return Ok(false);
     }
-    if is_sparse { Ok(true) } else { Err(UNCLEAR) }
+    // A key can be a word among numbers, as in `GIFT,Gift card,`.
+    let may_be_key = has_more_words && !last.cell(0).contains([' ', ':']);
+    if is_sparse && !may_be_key { Ok(true) } else { Err(UNCLEAR) }
 }
 
 /// Judges a last row with one cell, which may also be data that is missing or was cut off.
@@ -114,7 +103,9 @@ fn is_lone_cell_a_note(cell: &str, above: &[SampleRow], is_short: bool) -> Resul
     let word_count = |text: &str| text.split_whitespace().count();
     let fuller = above.iter().filter(|other| other.row.cells().count() > 1);
     let most_words = fuller.map(|other| word_count(other.row.cell(0))).max();
-    if is_unlike_column(cell, above) || most_words.is_some_and(|most| word_count(cell) > most + 1) {
+    let is_wordy = most_words.is_some_and(|most| word_count(cell) > most + 1)
+        && (is_short || word_count(cell) > MAX_WORDS_IN_NAME);
+    if is_unlike_column(cell, above) || is_wordy {
         return Ok(true);
     }
     // Two words are more often a name than a note.
@@ -127,13 +118,18 @@ fn is_unlike_column(cell: &str, above: &[SampleRow]) -> bool {
     let marks: [fn(&str) -> bool; 3] = [
         |text| text.contains(": ") || text.ends_with(':'),
         |text| text.starts_with(['#', '*', '-', '=', '%', '(', '[', '<', '©']),
-        |text| text.contains(' ') && has_digit(text),
+        |text| text.contains(' ') && has_digit(text) && !is_numbered_name(text),
     ];
     let Some(data_width) = above.first().map(|first| first.row.used_width()) else { return false };
     let data = above.iter().filter(|other| other.row.used_width() >= data_width);
     marks
         .iter()
         .any(|has_mark| has_mark(cell) && !data.clone().any(|other| has_mark(other.row.cell(0))))
+}
+
+/// Returns whether the text is one word and a number, such as `Studio 54`.
+fn is_numbered_name(text: &str) -> bool {
+    text.split_once(' ').is_some_and(|(word, number)| !has_digit(word) && is_digits(number))
 }
 
 fn has_digit(text: &str) -> bool {

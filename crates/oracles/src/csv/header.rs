@@ -157,10 +157,23 @@ impl Headed<'_, '_> {
         if self.header.row.may_hide_rows() {
             return Err(NoAnswer::PartlyUnread);
         }
-        if is_at_fault && is_value(self.header.row.cell(0)) {
+        if is_at_fault && self.could_be_data() {
             return Err(NoAnswer::Ambiguous("whether the table has a header"));
         }
         Ok(is_at_fault)
+    }
+
+    /// Returns whether the header could be the first row of a table that has none.
+    fn could_be_data(&self) -> bool {
+        let row = &self.header.row;
+        let is_name_above_values = |column| {
+            is_label(row.cell(column)) && most_rows(self.data, |other| is_value(other.cell(column)))
+        };
+        // Above an index column stands no name, and the other columns may have numbers for names.
+        let has_values = !row.cell(0).is_empty()
+            && row.cells().any(|cell| is_value(cell) && !is_year(cell))
+            && !(0..row.width()).any(is_name_above_values);
+        has_values || is_value(row.cell(0))
     }
 }
 
@@ -169,6 +182,11 @@ pub(super) fn has_title(headed: &Headed) -> Result<bool> {
         return Err(NoAnswer::PartlyUnread);
     }
     Ok(headed.has_title)
+}
+
+pub(super) fn is_only_row(headed: &Headed) -> Result<bool> {
+    let has_more = headed.table.any_row_from(headed.header.index + 1, |row| !row.is_blank())?;
+    headed.verdict(!has_more)
 }
 
 pub(super) fn has_duplicate_names(headed: &Headed) -> Result<bool> {

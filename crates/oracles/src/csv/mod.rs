@@ -10,6 +10,7 @@ mod header;
 mod reader;
 mod sample;
 mod separator;
+mod total;
 
 use self::header::Headed;
 use self::reader::{Field, Quoting, Row, Rows};
@@ -30,6 +31,8 @@ pub(crate) const CSV: Family = Family {
         ("csv.separator-is-semicolon", |file| separator_is(file, b';')),
         ("csv.separator-is-tab", |file| separator_is(file, b'\t')),
         ("csv.separator-is-pipe", |file| separator_is(file, b'|')),
+        ("csv.has-one-column", |file| ask(file, |table| Ok(table.separator.is_none()))),
+        ("csv.has-shortened-number", |file| ask(file, has_shortened_number)),
         ("csv.has-quoting-error", |file| ask(file, has_quoting_error)),
         ("csv.has-multiline-field", |file| ask(file, has_multiline_field)),
         ("csv.has-blank-row", |file| ask(file, |table| table.any_row_from(0, Row::is_blank))),
@@ -37,6 +40,7 @@ pub(crate) const CSV: Family = Family {
         ("csv.has-empty-header", |file| ask_headed(file, header::has_empty_name)),
         ("csv.has-padded-header", |file| ask_headed(file, header::has_padded_name)),
         ("csv.has-repeated-header", |file| ask_headed(file, header::is_repeated)),
+        ("csv.has-only-header", |file| ask_headed(file, header::is_only_row)),
         ("csv.has-title-rows", |file| ask_headed(file, header::has_title)),
         ("csv.has-footer-rows", |file| ask_headed(file, footer::has_footer)),
         ("csv.has-decimal-comma", |file| ask_headed(file, decimal::has_decimal_comma)),
@@ -73,7 +77,10 @@ impl<'a> Table<'a> {
 /// Puts a question to the table with each plausible separator.
 fn ask(file: &[u8], question: impl Fn(&Table) -> Result<bool>) -> Result<bool> {
     let text = decode::plain_text(file)?;
-    if text.trim_start().is_empty() || is_markup(&text) || json::is_structured_json(&text) {
+    if text.trim_start().is_empty() {
+        return Err(NoAnswer::Empty);
+    }
+    if is_markup(&text) || json::is_structured_json(&text) {
         return Err(NoAnswer::OtherFormat);
     }
     let answers = separator::plausible_separators(&text)?.into_iter().map(|separator| {
@@ -155,6 +162,10 @@ fn has_quoting_error(table: &Table) -> Result<bool> {
 fn unescaped_width(row: &Row) -> usize {
     let escapes = |field: &&Field| field.quoting == Quoting::Unquoted && field.text.ends_with('\\');
     row.width() - row.fields.iter().rev().skip(1).filter(escapes).count()
+}
+
+fn has_shortened_number(table: &Table) -> Result<bool> {
+    table.any_row_from(0, |row| row.cells().any(cells::is_shortened_number))
 }
 
 fn has_multiline_field(table: &Table) -> Result<bool> {

@@ -46,6 +46,16 @@ pub(super) fn plausible_separators(text: &str) -> Result<Vec<Option<u8>>> {
         return one_column_and_its_rivals(text);
     }
 
+    let is_stray_punctuation = |fit: &Fit| {
+        fit.separator != b','
+            && !fit.is_deliberate
+            && 2 * fit.split_count <= fit.row_count
+            && !fit.splits_first_row
+    };
+    if fits.iter().all(is_stray_punctuation) && quotes_only_for_commas(text)? {
+        return Ok(vec![None]);
+    }
+
     // Where exports with two separators were joined, the first one's rows are no title.
     let opening = fits.iter().find(|fit| fit.opens_a_table).map(|fit| fit.separator);
     let best_score = fits.iter().map(Fit::score).fold(0.0, f64::max);
@@ -76,14 +86,32 @@ pub(super) fn declaration(text: &str) -> Option<(u8, &str)> {
     is_declaration.then_some((*separator, below))
 }
 
+/// Returns whether a line below the first was quoted for its comma alone, which shows that its
+/// writer separates with commas.
+fn quotes_only_for_commas(text: &str) -> Result<bool> {
+    let rows = sample(text, None)?;
+    let mut fields = rows.iter().skip(1).flat_map(|sampled| &sampled.row.fields);
+    let is_quoted_for_comma = |field: &Field| {
+        field.quoting == Quoting::Quoted
+            && field.text.contains(',')
+            && !field.text.contains(['"', '\n', '\r', ';', '\t', '|'])
+    };
+    Ok(fields.clone().any(is_quoted_for_comma) && !fields.any(Field::is_flawed))
+}
+
 /// No candidate splits the first rows. One may still split a later row, or the separator is rare.
 fn one_column_and_its_rivals(text: &str) -> Result<Vec<Option<u8>>> {
     let mut separators = vec![None];
     let has_flawed_rows = most_rows(&sample(text, None)?, |row| row.is_flawed());
     for separator in RARE_SEPARATORS {
         let Some(fit) = Fit::of(text, separator)? else { continue };
-        // Spaces are in any text, so they count only where they make sense of the quotes.
-        let is_credible = separator != b' ' || (has_flawed_rows && fit.flawed_count == 0);
+        let is_credible = match separator {
+            // Spaces are in any text, so they count only where they make sense of the quotes.
+            b' ' => has_flawed_rows && fit.flawed_count == 0,
+            // Times and addresses have colons, but the name above them has none.
+            b':' => fit.splits_first_row,
+            _ => true,
+        };
         if is_credible && !fit.could_be_text_in_one_column() {
             separators.push(Some(separator));
         }

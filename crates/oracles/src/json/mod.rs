@@ -19,7 +19,7 @@ pub(crate) const JSON: Family = Family {
         ("json.parses", parses),
         ("json.parses-strictly", |file| Ok(str::from_utf8(file).is_ok_and(is_one_value))),
         ("json.has-duplicate-keys", |file| Ok(scan_valid(file, Keys::Compare)?.has_duplicate_keys)),
-        ("json.nesting-over-64", |file| Ok(scan_valid(file, Keys::Skip)?.depth > DEEP_NESTING)),
+        ("json.nesting-over-64", is_deeply_nested),
         ("json.has-nonstandard-syntax", |file| Ok(findings(file)?.has_nonstandard_syntax())),
         ("json.has-comments", |file| Ok(findings(file)?.comment)),
         ("json.has-trailing-comma", |file| Ok(findings(file)?.trailing_comma)),
@@ -27,6 +27,7 @@ pub(crate) const JSON: Family = Family {
         ("json.has-lone-surrogate", |file| Ok(findings(file)?.lone_surrogate)),
         ("json.has-unsafe-number", |file| Ok(findings(file)?.unsafe_number)),
         ("json.truncated", |file| Ok(scan_leniently(file)?.ending == Ending::Truncated)),
+        ("json.has-multiple-values", |file| Ok(scan_to_end(file)?.top_level_values > 1)),
         ("json.is-array", is_array),
     ],
 };
@@ -60,14 +61,25 @@ pub(crate) fn is_structured_json(text: &str) -> bool {
         && scan::scan(text, Keys::Skip).is_ok_and(|scan| scan.ending != Ending::SyntaxError)
 }
 
-/// Scans a file that must be one value in standard JSON.
+fn is_deeply_nested(file: &[u8]) -> Result<bool> {
+    let scan = scan_valid(file, Keys::Skip)?;
+    if scan.top_level_values > 1 {
+        return Err(NoAnswer::Unsupported("several JSON values in a row"));
+    }
+    Ok(scan.depth > DEEP_NESTING)
+}
+
+/// Scans a file that must be whole values in standard JSON, as JSON Lines also is.
 fn scan_valid(file: &[u8], keys: Keys) -> Result<Scan> {
     let scan = scan::scan(&decode::plain_text(file)?, keys)?;
-    let is_one_whole_value = scan.ending == Ending::Complete && scan.top_level_values == 1;
-    if !is_one_whole_value || scan.findings.has_nonstandard_syntax() {
-        return Err(NoAnswer::Damaged);
+    match scan.ending {
+        Ending::SyntaxError => Err(NoAnswer::SyntaxError),
+        Ending::Truncated => Err(NoAnswer::Unsupported("JSON that is truncated")),
+        Ending::Complete if scan.findings.has_nonstandard_syntax() => {
+            Err(NoAnswer::Unsupported("JSON in nonstandard syntax"))
+        }
+        Ending::Complete => Ok(scan),
     }
-    Ok(scan)
 }
 
 /// Scans a file that may have been cut anywhere, even inside a character.
@@ -84,7 +96,7 @@ fn scan_leniently(file: &[u8]) -> Result<Scan> {
 fn scan_to_end(file: &[u8]) -> Result<Scan> {
     let scan = scan_leniently(file)?;
     if scan.ending == Ending::SyntaxError {
-        return Err(NoAnswer::Damaged);
+        return Err(NoAnswer::SyntaxError);
     }
     Ok(scan)
 }

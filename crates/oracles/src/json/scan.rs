@@ -67,6 +67,9 @@ struct Scanner<'a> {
 
 /// Scans a text. One in which no value even begins is another format.
 pub(super) fn scan(text: &str, keys: Keys) -> Result<Scan> {
+    if text.trim_start().is_empty() {
+        return Err(NoAnswer::Empty);
+    }
     let mut scanner = Scanner {
         tokens: Tokens::new(text),
         expect: Expect::TopLevelValue,

@@ -26,6 +26,10 @@ fn a_list_is_narrowed_by_type_and_words() {
         ("--type application/x-unknown", "file.non-empty", "text.has-bom"),
         ("Encryption", "zip.has-encrypted-entry", "zip.has-symlink-entry"),
         ("encrypted --type pdf", "pdf.encrypted", "zip.has-encrypted-entry"),
+        ("excel password", "office.is-encrypted", "pdf.needs-password"),
+        ("corrupt zip", "zip.parses-strictly", "zip.has-comment"),
+        ("ragged", "csv.parses-strictly", "csv.has-blank-row"),
+        ("malformed json", "json.parses-strictly", "json.is-array"),
         ("blank pages", "pdf.has-blank-page", "pdf.has-rotated-page"),
     ] {
         let listing = w.run(&format!("oracle list --json {arguments}")).ok().json();

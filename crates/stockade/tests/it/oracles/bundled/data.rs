@@ -2,6 +2,7 @@
 
 use super::{Case, check};
 use crate::oracles::fixtures::{PDF, png};
+use crate::world;
 
 const TEN_MIB: usize = 10 << 20;
 /// Far deeper than a recursive parser could follow.
@@ -65,6 +66,12 @@ fn text_cases() -> Vec<Case> {
             files![binary, b"\x85"],
         ),
         ("text.has-replacement-character", files!["Zo\u{FFFD}"], files!["Zo?"], files![b"Zo\xEB"]),
+        (
+            "text.has-mojibake",
+            files!["CafÃ©", "KÃ–LN", "HÃ”TEL", "Â£5", "itâ€™s", "Ð”Ð°", "ï»¿id", "Ã\u{89}cole"],
+            files!["Café", "SÃO PAULO", "“IRMÃ”", "Âge", "„Fuß“", ""],
+            files![b"Caf\xE9"],
+        ),
         ("text.has-cr-line-endings", files!["a\rb", "a\r\r\n"], files!["a\r\nb\n"], files![binary]),
         ("text.has-mixed-line-endings", files!["a\r\nb\n"], files!["a\r\nb\r\n"], files![binary]),
     ]
@@ -81,6 +88,8 @@ fn separator_cases() -> Vec<Case> {
                 "\u{FEFF}a;b, c\n1,5;2\n3;4",
                 "name\n\"Lee, Ann\"\nBob\n",
                 "id,size\n1,5\" disk\n\n",
+                "link\nhttp://a/b\nhttp://c/d\n",
+                "note\n\"a, b\"\nc; d\ne\n",
                 COMMA_OR_SEMICOLON,
             ],
             files![
@@ -143,6 +152,12 @@ fn separator_cases() -> Vec<Case> {
             files![binary, "Sales, March\na\tb, c\nd,e,f\tg\nh,i,j,k\tl\nm,n,o\tp\n"],
         ),
         (
+            "csv.has-one-column",
+            files!["\"id,name\"\n\"1,Ann\"\n", "time\n10:30\n11:00\n"],
+            files!["id;name\n1;Ann\n", COMMA_OR_SEMICOLON],
+            files!["name\nLee, Ann\nBob\n", "id:name\n1:Ann\n", "\"a, b\"\nc; d\n1; 2\n3; 4\n"],
+        ),
+        (
             "csv.separator-is-pipe",
             files!["a|b\nx, y|z\n", "a | b\n1 | 2\n"],
             files!["a,b\n1,x|y|z\n"],
@@ -188,6 +203,16 @@ fn row_cases() -> Vec<Case> {
                 "note,sum\n,1\n,2\nx,3\nTotal: 6,\n",
                 "day,sum\n2024-01-02,5\nTotal sales,5\n",
                 "name,city\nAnn Lee,Paris\nBob,Rome\n2 rows,\n",
+                "Tag;Text;Betrag;Währung\n1.3.;a;-1.210,50;EUR\n2.3.;b;10,00;EUR\n;Summe;-1.200,50;EUR\n",
+                "day,text,sum\n2024-01-02,a,1.10\n2024-01-03,b,2.20\n,,3.30\n",
+                "day,text,sum\n2024-01-02,a,1.10\n2024-01-03,b,2.20\n2024-01-31,Total,3.30\n",
+                "item,sum\na,\"$1,200.00\"\nb,($200.00)\nNet total,\"$1,000.00\"\n",
+                "item,share\na,33.3\nb,33.3\nc,33.3\nTotal,100\n",
+                "item,sum\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n",
+                "item,unit,sum\na,x,10\nb,y,20\nc,z,5\nUkupno,,35\n",
+                "item,sum,note\na,1,x\nb,2,y\nTotal,2 items,\n",
+                "D,1,5\nD,2,6\nD,3,7\nT,3\n",
+                format!("item,sum\n{}Total,4000\n", "a,1\nb,3\n".repeat(1000)),
             ],
             files![
                 "name,city,age\nAnn,Paris,30\nBob Lee,,\n",
@@ -195,12 +220,27 @@ fn row_cases() -> Vec<Case> {
                 "firm,country\nShell,UK\nTotal,France\n",
                 "id,name,age\n1,Ann,30\n2,Bo",
                 "a,b\n1,2\n\n",
+                "film,year,note\nHeat,1995,a\nAlien,1979,b\nTotal Recall,1990,\n",
+                "dish,price\nSoup,3\nTea,2\nDim sum,7\n",
+                "id,shop,sum\n1,Shell,30\n2,BP,20\n3,Total,25\n",
+                "name,count\na,1\nb,1\nc,1\nd,3\n",
             ],
             files![
                 "name,city\nAnn,Paris\nBob\n",
                 "firm,staff\nShell,5\nTotal Energies,6\n",
+                "firm,staff\nShell,300\nBP,200\nTotal,250\n",
+                "item,sum\na,10\nb,20\nTotal rows,2\n",
+                "name,age,city\nAnn,1,Rome\nBob,3,Oslo\nMary Jane Smith,,\n",
+                "name,age,city\nAnn Lee,1,Rome\nBob,3,Oslo\nStudio 54,,\n",
+                "code,name,price\n1001,Tea,3\n1002,Jam,4\nGIFT,Card,\n",
                 UNCLOSED_QUOTE
             ],
+        ),
+        (
+            "csv.has-shortened-number",
+            files!["a,b\nx,4.00638E+12\n", "a;b\nx;4,00638E+12\n", "a,b\nx,1E+11\n"],
+            files!["a,b\n4006381333931,1.5E+10\n1.5E-12,SIZE+12\n"],
+            files![UNCLOSED_QUOTE],
         ),
         (
             "csv.has-decimal-comma",
@@ -250,11 +290,23 @@ fn header_cases() -> Vec<Case> {
             "csv.has-duplicate-headers",
             files!["id,name,\"id\"\n1,Ann,2\n", "Report\na;a\n1;2\n"],
             files!["id,ID,,\n1,1,1,1\n", "Report;;\na;b;c\n1;2;3\n"],
-            files!["0,0,1\n1,0,1\n"],
+            files!["0,0,1\n1,0,1\n", "Ann,0,0\nBob,1,2\n"],
+        ),
+        (
+            "csv.has-only-header",
+            files!["id,name", "id,name\n,\n\n"],
+            files!["id,name\n\n1,Ann", "name\nAnn\n"],
+            files!["", "1,Ann\n"],
         ),
         (
             "csv.has-empty-header",
-            files![",name\n0,Ann\n", "a;b;\n1;2;\n", "a,b,\nc,d,e\nf,g,h\n", "a,b\n1,2,\n3,4,\n"],
+            files![
+                ",name\n0,Ann\n",
+                ",0,1\n0,5,6\n",
+                "a;b;\n1;2;\n",
+                "a,b,\nc,d,e\nf,g,h\n",
+                "a,b\n1,2,\n3,4,\n"
+            ],
             files!["Report,,\na,b,c\n1,,\n", "a,b\n1,2\n3,4,5\n6,7\n"],
             files![""],
         ),
@@ -293,8 +345,12 @@ fn json_cases() -> Vec<Case> {
         ),
         (
             "json.has-duplicate-keys",
-            files![r#"[{"a":1,"\u0061":2}]"#, nested(VERY_DEEP, r#"{"a":1e999,"b":{},"a":2}"#)],
-            files![r#"{"a":{"a":null}}"#, r#"{"\ud800":1,"\ud801":2}"#],
+            files![
+                r#"[{"a":1,"\u0061":2}]"#,
+                "{}\n{\"a\":1,\"a\":2}\n",
+                nested(VERY_DEEP, r#"{"a":1e999,"b":{},"a":2}"#)
+            ],
+            files![r#"{"a":{"a":null}}"#, "{\"a\":1}\n{\"a\":2}\n", r#"{"\ud800":1,"\ud801":2}"#],
             files!["{"],
         ),
         (
@@ -344,6 +400,12 @@ fn json_cases() -> Vec<Case> {
             files!["[-9007199254740993]", "1e309"],
             files![look_alikes, "[9007199254740992, 1e308, 0.12345678901234567890]"],
             files![missing_comma],
+        ),
+        (
+            "json.has-multiple-values",
+            files!["{}{}", "[\n1\n]\n[\n2", "1\n2\n"],
+            files!["[{},\n{}]\n", "{} // {}", "[1,"],
+            files![missing_comma, ""],
         ),
         (
             "json.is-array",
@@ -405,6 +467,22 @@ fn the_header_is_found_below_any_title() {
 #[test]
 fn each_oracle_about_json_gives_both_answers_and_none_out_of_scope() {
     check(json_cases());
+}
+
+#[test]
+fn the_reason_for_no_answer_names_the_trouble() {
+    let w = world();
+    for (oracle, file, reason) in [
+        ("csv.has-title-rows", "\n", "is empty"),
+        ("json.truncated", "", "is empty"),
+        ("json.has-comments", "[1 2]", "syntax error"),
+        ("json.has-duplicate-keys", "[NaN]", "nonstandard syntax"),
+        ("json.has-duplicate-keys", "[1,", "truncated"),
+        ("yaml.has-duplicate-keys", "a: b: c", "syntax error"),
+    ] {
+        w.write("~/file", file);
+        w.run(&format!("oracle run {oracle} ~/file")).fails_with(reason);
+    }
 }
 
 #[test]
