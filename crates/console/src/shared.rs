@@ -59,7 +59,7 @@ impl Shared {
             return source::read(&self.user, settings, &plan.source, &plan.key).map(Arc::new);
         };
         let mut state = self.state();
-        let handle = state.handle(handle_id, plan.requester.uid).map_err(FetchError::Handle)?;
+        let handle = state.handle(handle_id, plan.requester.uid).map_err(FetchError::Refused)?;
         Ok(Arc::clone(&handle.snapshot))
     }
 

@@ -31,7 +31,7 @@ pub enum FetchError {
     #[error("it is larger than {0} (`console.max_object_bytes`)")]
     TooLarge(ByteSize),
     #[error(transparent)]
-    Handle(Code),
+    Refused(Code),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -52,7 +52,8 @@ pub fn hash_of(
     source_name: &str,
     key: &str,
 ) -> Result<Sha256Hash, FetchError> {
-    Ok(read(user, settings, source_name, key)?.sha256)
+    let key = normalize_key(key).map_err(FetchError::Refused)?;
+    Ok(read(user, settings, source_name, &key)?.sha256)
 }
 
 pub(crate) fn read(

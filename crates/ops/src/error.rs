@@ -398,7 +398,7 @@ impl Hint for Error {
                 return Some(format!("give one such as application/pdf, or one of {known}"));
             }
             Self::LockedFileUnreadable { .. } => {
-                "name it as SOURCE/KEY, by its path, or by a hash that `stockade console budget` lists"
+                "name it as SOURCE/KEY, by its path, or by its content's SHA-256"
             }
             Self::NoSources => "run `stockade console source add NAME DIR`",
             Self::NoSource(_) => "`stockade console source list` shows them",

@@ -14,6 +14,8 @@ pub(crate) enum NoAnswer {
     /// Names the other format, where a file's extension often hides it.
     #[error("the file is {0}, which the question is not about")]
     OtherKnownFormat(&'static str),
+    #[error("the file has a NUL byte, so it is binary, UTF-32, or UTF-16 with no byte order mark")]
+    NotText,
     #[error("the file is empty")]
     Empty,
     #[error("the file is damaged or cut short")]
@@ -28,7 +30,7 @@ pub(crate) enum NoAnswer {
     Unsupported(&'static str),
     #[error("the file does not show {0}")]
     Ambiguous(&'static str),
-    #[error("the encoding of the text is not known")]
+    #[error("the text is not in UTF-8 or in an encoding that it declares, and none is guessed")]
     UnknownEncoding,
     #[error("the file is too large or too deeply nested")]
     LimitExceeded,

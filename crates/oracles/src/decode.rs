@@ -36,8 +36,11 @@ pub(crate) fn refuse_binary(file: &[u8]) -> Result<(), NoAnswer> {
     } else {
         bytes.chunks_exact(2).any(|unit| unit == [0, 0])
     };
-    if has_nul || bytes.trim_ascii_start().starts_with(b"%PDF-") {
-        return Err(NoAnswer::OtherFormat);
+    if bytes.trim_ascii_start().starts_with(b"%PDF-") {
+        return Err(NoAnswer::OtherKnownFormat("a PDF"));
+    }
+    if has_nul {
+        return Err(NoAnswer::NotText);
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ pub(super) fn list(console: &Client, filter: &Filter) -> Result<Value, Error> {
     if filter.is_empty() {
         reply["hint"] = "give `media_type` for a shorter list, and for what to ask first".into();
     } else if kept.is_empty() {
-        reply["hint"] = "no oracle has all of those words; try fewer".into();
+        reply["hint"] = "no oracle matches; each word must be in it, so try fewer or others".into();
     }
     reply["oracles"] = json!(kept);
     Ok(reply)

@@ -7,6 +7,14 @@ use crate::error::Error;
 /// A word is cut to its stem only if this much remains, so that "ring" does not become "r".
 const MIN_STEM_BYTES: usize = 4;
 const WORD_ENDINGS: [&str; 7] = ["ions", "ion", "ing", "ies", "ed", "es", "s"];
+/// Stems that people search for, and the word that the manifests use for the same thing.
+const SYNONYMS: [(&[&str], &str); 5] = [
+    (&["encod", "charset", "codepage", "latin", "window", "1252", "8859"], "utf-8"),
+    (&["corrupt", "broken"], "damage"),
+    (&["ragg", "uneven", "inconsistent"], "consistent"),
+    (&["count"], "number"),
+    (&["scann"], "scan"),
+];
 
 pub struct Filter {
     file_type: Option<FileType>,
@@ -25,7 +33,8 @@ impl Filter {
         };
         let words = words.to_lowercase();
         let words = words.split(|letter: char| !letter.is_alphanumeric());
-        let stems = words.filter(|word| !word.is_empty()).map(|word| stem(word).to_owned());
+        // A single character, as at the end of "latin-1", would say nothing.
+        let stems = words.filter(|word| word.len() > 1).map(|word| stem(word).to_owned());
         Ok(Self { file_type, stems: stems.collect() })
     }
 
@@ -38,7 +47,7 @@ impl Filter {
     pub(crate) fn keeps(&self, accepts: &[String], texts: [&str; 4]) -> bool {
         let text = texts.join(" ").to_lowercase();
         self.file_type.as_ref().is_none_or(|file_type| file_type.is_accepted_by(accepts))
-            && self.stems.iter().all(|stem| text.contains(stem))
+            && self.stems.iter().all(|stem| has_word(&text, stem))
     }
 
     /// The oracles to ask first about the type, if one was given. They are among the `bundled`
@@ -49,6 +58,11 @@ impl Filter {
         sweep.truncate(max_answers.try_into().unwrap_or(usize::MAX));
         Some(sweep)
     }
+}
+
+fn has_word(text: &str, stem: &str) -> bool {
+    let synonym = SYNONYMS.iter().find(|(stems, _)| stems.contains(&stem));
+    text.contains(stem) || synonym.is_some_and(|(_, usual)| text.contains(usual))
 }
 
 /// Lets "encryption" find "encrypted", and "formulas" find "formula".

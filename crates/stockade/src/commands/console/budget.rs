@@ -18,9 +18,8 @@ pub(super) fn run(ops: &Ops, Args { file, reset, consent, format }: Args) -> Out
     if reset && budget.spent == 0 {
         ui::status("Nothing is spent, so there is nothing to reset.");
     } else if reset {
-        let sha256 = budget.sha256;
         ui::approve_and_commit(ops, ResetBudget(budget), consent)?;
-        budget = console::budget(ops, &sha256.to_string())?;
+        budget = console::budget(ops, &file)?;
         ui::status(&format!("Reset. {} answers are left.", budget.left));
     }
     if format.json {

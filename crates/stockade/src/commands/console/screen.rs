@@ -70,15 +70,15 @@ fn budget_cells(ticket: &Ticket, shown: FileBudget) -> Vec<Cell> {
             "none: the file cannot be read: {reason}. The agent would get E_FETCH_FAILED"
         ))];
     }
+    let cost = count(terms.plan.cost() as usize, "answer");
     if shown == FileBudget::Hidden {
-        let cost = count(terms.plan.cost() as usize, "answer");
         return vec![
             format!("{cost}, of {handle_budget} left for its handle").into(),
             Tone::Quiet.cell("the file's own is not shown, since the agent can read this window"),
         ];
     }
-    let cost = count(ticket.file_cost() as usize, "answer");
     let mut cells = if *file_budget < ticket.file_cost() {
+        let cost = count(ticket.file_cost() as usize, "new answer");
         vec![
             Tone::Bad.cell(format!(
                 "{cost} asked, and {file_budget} left for this file. The agent would get E_BUDGET_SPENT"

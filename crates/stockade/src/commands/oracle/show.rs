@@ -21,7 +21,7 @@ pub(super) fn list(ops: &Ops, filter: &Filter, format: Format) -> Outcome {
         return DONE;
     }
     if oracles.is_empty() {
-        ui::status("No oracle has all of those words. Try fewer.");
+        ui::status("No oracle matches. Each word must be in it, so try fewer or others.");
     } else {
         print_questions(oracles);
     }

@@ -30,6 +30,10 @@ fn a_list_is_narrowed_by_type_and_words() {
         ("corrupt zip", "zip.parses-strictly", "zip.has-comment"),
         ("ragged", "csv.parses-strictly", "csv.has-blank-row"),
         ("malformed json", "json.parses-strictly", "json.is-array"),
+        ("latin-1 encoding", "text.valid-utf8", "csv.has-blank-row"),
+        ("ragged", "csv.consistent-columns", "csv.has-blank-row"),
+        ("corrupted --type pdf", "pdf.parses", "pdf.has-title"),
+        ("scanned", "pdf.image-only", "pdf.has-title"),
         ("blank pages", "pdf.has-blank-page", "pdf.has-rotated-page"),
     ] {
         let listing = w.run(&format!("oracle list --json {arguments}")).ok().json();
@@ -37,7 +41,7 @@ fn a_list_is_narrowed_by_type_and_words() {
         assert!(names.contains(&has) && !names.contains(&lacks), "{arguments}: {names:?}");
     }
     w.run("oracle list --type csv").ok().says("stockade ask SOURCE/KEY text.valid-utf8 csv.");
-    w.run("oracle list aardvark").ok().says("No oracle has all of those words");
+    w.run("oracle list aardvark").ok().says("No oracle matches");
     w.run("oracle list --type pfd").fails_with("or one of pdf, csv");
 }
 

@@ -19,7 +19,7 @@ fn a_repeat_is_free_for_the_file_even_after_a_restart_and_with_nothing_left() {
 
     let (mixed, screen) = scene.ask("a.txt", &["pdf.parses", "text.has-bom", "file.non-empty"]);
     assert_eq!(results(&mixed), json!([null, 0, 1]));
-    assert!(screen.contains("1 answer, of 1 left"), "{screen}");
+    assert!(screen.contains("3 answers, of 1 left"), "{screen}");
     assert!(screen.contains("free for the file: pdf.parses, file.non-empty"), "{screen}");
     scene.console.shows("that the question is about (the earlier answer)");
 

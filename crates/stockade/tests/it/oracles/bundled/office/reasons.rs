@@ -21,7 +21,7 @@ fn the_reason_for_no_answer_says_what_is_wrong_with_the_file() {
         (&["xlsx.has-formulas", "image.decodes", "xml.has-doctype"], Vec::new(), "is empty"),
         (&["xlsx.has-formulas"], unclosed_cell, "not well-formed"),
         (&["xml.has-doctype"], b"<a><b></a>".to_vec(), "not well-formed"),
-        (&["xml.well-formed"], b"<\0a\0/\0>\0".to_vec(), "encoding of the text is not known"),
+        (&["xml.well-formed"], b"<\0a\0/\0>\0".to_vec(), "none is guessed"),
         (&["image.has-gps-exif"], b"II*\0\x08\0\0\0\x01".to_vec(), "damaged or cut short"),
     ];
     let w = world();
