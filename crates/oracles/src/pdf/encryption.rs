@@ -1,14 +1,15 @@
 //! The encryption dictionary, which can be read without a password.
 
-use lopdf::content::{Content, Operation};
 use lopdf::encryption::DecryptionError;
 use lopdf::{Dictionary, Document, Error, Object, ObjectId};
 
 use super::resolver::Resolver;
+use super::syntax::written_before;
 use super::xref;
 use crate::answer::{NoAnswer, Result};
 
 const MIN_KEY_BITS: i64 = 40;
+const MAX_RC4_KEY_BITS: i64 = 128;
 
 /// An encryption dictionary, with each reference replaced by its target.
 pub(super) struct Encryption {
@@ -16,7 +17,7 @@ pub(super) struct Encryption {
     /// The object that holds the dictionary, unless the trailer itself does.
     pub(super) id: Option<ObjectId>,
     /// Whether `lopdf` understands the dictionary in the form that the file has.
-    pub(super) is_in_usual_form: bool,
+    is_in_usual_form: bool,
 }
 
 impl Encryption {
@@ -79,11 +80,28 @@ impl Encryption {
         }
     }
 
+    /// Returns the lengths of key with which to rewrite the file, unless `lopdf` needs no help.
+    pub(super) fn key_lengths_to_try(&self) -> Vec<i64> {
+        if !self.uses_passwords() {
+            return Vec::new();
+        }
+        // The specification's default is the shortest key, but producers also omit the longest.
+        if self.version() == 2 && self.integer(b"Length").is_none() {
+            return vec![MIN_KEY_BITS, MAX_RC4_KEY_BITS];
+        }
+        if self.is_in_usual_form { Vec::new() } else { vec![self.key_bits()] }
+    }
+
     /// Returns a copy of the file with one more revision, which has the dictionary in the form that
     /// `lopdf` understands. MuPDF, for one, writes the dictionary into the trailer instead.
-    pub(super) fn rewrite(&self, body: &[u8], document: &Document) -> Result<Vec<u8>> {
+    pub(super) fn rewrite(
+        &self,
+        body: &[u8],
+        document: &Document,
+        key_bits: i64,
+    ) -> Result<Vec<u8>> {
         let mut keys = self.keys.clone();
-        keys.set("Length", self.key_bits());
+        keys.set("Length", key_bits);
         let number = document.reference_table.max_id().saturating_add(1);
         let mut resolver = Resolver::new(|id| xref::read(body, &document.reference_table, id));
         let file_id = match document.trailer.get(b"ID") {
@@ -117,9 +135,4 @@ pub(super) fn why_locked(encryption: &Encryption, document: &Document) -> NoAnsw
         return NoAnswer::Encrypted;
     }
     NoAnswer::Unsupported("this form of encryption")
-}
-
-/// Writes a dictionary and then a keyword, which is also how an operation is written.
-fn written_before(dictionary: Dictionary, keyword: &str) -> Result<Vec<u8>> {
-    Ok(Content { operations: [Operation::new(keyword, vec![dictionary.into()])] }.encode()?)
 }

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::mem;
 
 use lopdf::encryption::decrypt_object;
 use lopdf::xref::{XrefEntry, XrefRecovery};
 use lopdf::{Document, LoadOptions, Object, ObjectId, Stream};
 
+use super::chain::Chain;
 use super::encryption::{Encryption, why_locked};
-use super::xref::{self, Chain};
-use super::{framing, stream, syntax};
+use super::{framing, stream, syntax, xref};
 use crate::answer::{NoAnswer, Result};
 
 /// A PDF that may need a password. If it does, the document has only its trailer and its table.
@@ -38,15 +39,15 @@ impl Loaded {
         let chain = Chain::follow(&body);
         let mut parsed = parse(&body, false);
 
-        // `lopdf` overlooks a table or an end that is spaced unusually, or that much data follows.
+        // `lopdf` overlooks a table in an unusual form, and an end that much data follows.
         let was_table_read = parsed.as_ref().is_ok_and(|document| !was_rebuilt(document));
         if !was_table_read
             && !is_cut_short
             && chain.is_whole
-            && let Some(offset) = framing::last_table_offset(&body)
+            && let Some(rewritten) = chain.rewrite(&body)
         {
             drop(parsed);
-            body = Cow::Owned(chain.with_usual_spacing(&body, offset));
+            body = Cow::Owned(rewritten);
             parsed = parse(&body, false);
         }
         let mut document = parsed?;
@@ -118,12 +119,17 @@ fn revision_count(body: &[u8], document: &Document) -> Option<usize> {
 
 /// Returns the document, decrypted if its password is empty.
 fn decrypt(body: &[u8], mut document: Document, encryption: &Encryption) -> Result<Document> {
-    if !encryption.is_in_usual_form && encryption.uses_passwords() {
-        let rewritten = encryption.rewrite(body, &document)?;
-        let table = document.reference_table;
-        drop(document.objects);
-        document = parse(&rewritten, false)?;
-        document.reference_table = table;
+    for key_bits in encryption.key_lengths_to_try() {
+        let rewritten = encryption.rewrite(body, &document, key_bits)?;
+        drop(mem::take(&mut document.objects));
+        let mut reloaded = parse(&rewritten, false)?;
+        reloaded.reference_table = document.reference_table.clone();
+        // The next attempt appends to the file again, and not to the copy.
+        reloaded.xref_start = document.xref_start;
+        document = reloaded;
+        if document.was_encrypted() {
+            break;
+        }
     }
     // Decrypting removes the dictionary, which would then count as lost.
     if let Some(id) = encryption.id {

@@ -4,6 +4,7 @@
 //! the absence of what a question asks about.
 
 mod blank;
+mod chain;
 mod content;
 mod document;
 mod encryption;
@@ -16,6 +17,7 @@ mod objects;
 mod page;
 pub(crate) mod questions;
 mod resolver;
+mod spelling;
 mod stream;
 mod syntax;
 mod text;

@@ -1,7 +1,11 @@
 //! Reads single objects from a PDF's bytes, for what `lopdf` does not keep or could not load.
 
+use lopdf::content::{Content, Operation};
 use lopdf::{Dictionary, Object, ObjectId, ObjectStream, Stream};
 use memchr::memmem;
+
+use super::spelling::respell;
+use crate::answer::Result;
 
 /// The limit on the size of an object that is read here, apart from a stream's data.
 const MAX_OBJECT_BYTES: usize = 256 << 10;
@@ -41,12 +45,17 @@ pub(super) fn object_header(bytes: &[u8]) -> Option<(ObjectId, &[u8])> {
 
 /// Parses the object that the bytes start with. Of a stream, only the dictionary is read.
 pub(super) fn direct_object(bytes: &[u8]) -> Option<Object> {
+    let bytes = prefix(skip_space(bytes), MAX_OBJECT_BYTES);
+    parse(bytes).or_else(|| parse(&respell(bytes)))
+}
+
+fn parse(bytes: &[u8]) -> Option<Object> {
     // `lopdf` offers its parser of objects only as the reader of an object stream.
     const INDEX: &[u8] = b"1 0 ";
     let mut keys = Dictionary::new();
     keys.set("N", 1);
     keys.set("First", INDEX.len() as i64);
-    let content = [INDEX, prefix(skip_space(bytes), MAX_OBJECT_BYTES)].concat();
+    let content = [INDEX, bytes].concat();
     ObjectStream::new(&Stream::new(keys, content)).ok()?.objects.remove(&(1, 0))
 }
 
@@ -82,4 +91,9 @@ pub(super) fn data_up_to_keyword(bytes: &[u8]) -> Option<&[u8]> {
 
 pub(super) fn prefix(bytes: &[u8], max_length: usize) -> &[u8] {
     &bytes[..bytes.len().min(max_length)]
+}
+
+/// Writes a dictionary and then a keyword, which is also how an operation is written.
+pub(super) fn written_before(dictionary: Dictionary, keyword: &str) -> Result<Vec<u8>> {
+    Ok(Content { operations: [Operation::new(keyword, vec![dictionary.into()])] }.encode()?)
 }

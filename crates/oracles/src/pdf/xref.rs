@@ -1,76 +1,9 @@
 //! The cross-reference table, which says where each object of a PDF is.
 
-use std::collections::HashSet;
-
 use lopdf::xref::{Xref, XrefEntry};
 use lopdf::{Object, ObjectId};
-use memchr::memmem;
 
-use super::{framing, syntax};
-
-const MAX_SECTIONS: usize = 4096;
-
-/// What the chain of sections shows. The chain starts at the last `startxref`, and each section
-/// names the one before it.
-#[derive(Default)]
-pub(super) struct Chain {
-    pub(super) has_stream: bool,
-    /// Whether every link led to a section.
-    pub(super) is_whole: bool,
-    pub(super) has_loop: bool,
-    /// The offset of each section that is a classic table.
-    tables: Vec<usize>,
-}
-
-impl Chain {
-    /// Follows the chain in bytes whose start the offsets count from.
-    pub(super) fn follow(body: &[u8]) -> Self {
-        let mut chain = Self::default();
-        let mut visited = HashSet::new();
-        let mut next = framing::last_table_offset(body);
-        while let Some(offset) = next
-            && visited.len() < MAX_SECTIONS
-        {
-            if !visited.insert(offset) {
-                chain.has_loop = true;
-                break;
-            }
-            let section = syntax::skip_space(body.get(offset..).unwrap_or_default());
-            let trailer = if section.starts_with(b"xref") {
-                chain.tables.push(body.len() - section.len());
-                memmem::find(section, b"trailer")
-                    .and_then(|at| syntax::dictionary(&section[at + b"trailer".len()..]))
-            } else {
-                let keys =
-                    syntax::object_header(section).and_then(|(_, keys)| syntax::dictionary(keys));
-                let keys = keys.filter(|keys| keys.has_type(b"XRef"));
-                chain.has_stream |= keys.is_some();
-                keys
-            };
-            let Some(trailer) = trailer else { break };
-            next = match trailer.get(b"Prev") {
-                // Some producers write 0 where there is no earlier section.
-                Err(_) | Ok(Object::Null | Object::Integer(0)) => {
-                    chain.is_whole = true;
-                    None
-                }
-                Ok(previous) => previous.as_i64().ok().and_then(|at| at.try_into().ok()),
-            };
-        }
-        chain
-    }
-
-    /// Returns a copy of the file with a line break after each `xref`, and a plain end.
-    pub(super) fn with_usual_spacing(&self, body: &[u8], last_offset: usize) -> Vec<u8> {
-        let mut copy = [body, format!("\nstartxref\n{last_offset}\n%%EOF\n").as_bytes()].concat();
-        for table in &self.tables {
-            if let Some([space @ b' ', b'0'..=b'9', ..]) = copy.get_mut(table + b"xref".len()..) {
-                *space = b'\n';
-            }
-        }
-        copy
-    }
-}
+use super::syntax;
 
 /// Returns the ID of the object that an entry lists, unless the entry is free.
 pub(super) fn listed_id(number: u32, entry: &XrefEntry) -> Option<ObjectId> {

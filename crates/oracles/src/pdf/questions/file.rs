@@ -4,11 +4,11 @@ use lopdf::{Document, Object};
 
 use crate::answer::{NoAnswer, Result, any_item};
 use crate::family::Family;
+use crate::pdf::chain::Chain;
 use crate::pdf::document::{Pdf, ask};
 use crate::pdf::load::Loaded;
 use crate::pdf::page::Page;
-use crate::pdf::xref::{self, Chain};
-use crate::pdf::{content, framing, objects, stream, syntax};
+use crate::pdf::{content, framing, objects, stream, syntax, xref};
 
 pub(crate) const FILE: Family = Family {
     manifests: include_str!("../../../manifests/pdf-file.toml"),
@@ -66,7 +66,7 @@ fn has_xref_stream(file: &[u8]) -> Result<bool> {
     let is_cut_short = framing::is_cut_short(file)?;
     // Where bytes precede the header, some producers count them in the offsets.
     let chains = [Chain::follow(framing::from_header(file)), Chain::follow(file)];
-    if chains.iter().any(|chain| chain.has_stream) {
+    if chains.iter().any(Chain::has_stream) {
         return Ok(true);
     }
     if is_cut_short || !chains.iter().any(|chain| chain.is_whole) {

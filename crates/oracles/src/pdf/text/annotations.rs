@@ -5,6 +5,7 @@ use std::iter;
 use lopdf::{Dictionary, Object, Stream};
 
 use crate::answer::{NoAnswer, Result};
+use crate::pdf::content::form_matrix;
 use crate::pdf::document::{Pdf, has_flag};
 use crate::pdf::geometry::{Matrix, Rectangle};
 use crate::pdf::page::Page;
@@ -60,11 +61,6 @@ fn appearance<'pdf>(pdf: &'pdf Pdf, annotation: &'pdf Dictionary) -> Option<&'pd
         only => only,
     };
     normal.as_stream().ok()
-}
-
-pub(super) fn form_matrix(pdf: &Pdf, form: &Stream) -> Matrix {
-    let numbers = pdf.array(&form.dict, b"Matrix").and_then(|numbers| pdf.numbers(numbers));
-    numbers.map_or(Matrix::IDENTITY, Matrix)
 }
 
 /// Returns the transformation that fits an appearance into its annotation's rectangle.

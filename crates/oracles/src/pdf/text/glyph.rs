@@ -17,6 +17,10 @@ pub(super) enum Meaning {
     Symbol,
     /// A character for private use, which may be an icon or stand for letters.
     Private,
+    /// Text that only the widths of a font's glyphs vouch for, which settles only what is ASCII.
+    Inferred(String),
+    /// The box for a character that the font does not have. The page shows no text there.
+    Missing,
     /// The likely text, which the font does not vouch for.
     Doubtful(String),
     Unknown,
@@ -50,8 +54,8 @@ impl Glyph {
 
     pub(super) fn text(&self) -> &str {
         match &self.meaning {
-            Meaning::Text(text) | Meaning::Doubtful(text) => text,
-            Meaning::Symbol | Meaning::Private | Meaning::Unknown => "\u{FFFD}",
+            Meaning::Text(text) | Meaning::Inferred(text) | Meaning::Doubtful(text) => text,
+            Meaning::Symbol | Meaning::Private | Meaning::Missing | Meaning::Unknown => "\u{FFFD}",
         }
     }
 }

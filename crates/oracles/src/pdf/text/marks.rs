@@ -24,7 +24,9 @@ pub(super) fn attach(mut glyphs: Vec<Placed>) -> Vec<Placed> {
     attachments.sort_by_key(|(mark, letter, _)| (*letter, mark.abs_diff(*letter)));
     for (mark, letter, text) in attachments {
         if let Ok([mark, letter]) = glyphs.get_disjoint_mut([mark, letter]) {
-            if let Meaning::Text(base) | Meaning::Doubtful(base) = &letter.glyph.meaning {
+            if let Meaning::Text(base) | Meaning::Inferred(base) | Meaning::Doubtful(base) =
+                &letter.glyph.meaning
+            {
                 letter.set_text(combine(base, &text));
             }
             // A mark of some width fills what would otherwise look like a space.

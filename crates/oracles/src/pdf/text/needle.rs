@@ -27,6 +27,10 @@ impl Needle {
         self.text.chars().count() >= MIN_LONG_NEEDLE
     }
 
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Returns whether the needle has a character that a font of symbols might draw.
     pub(super) fn has_symbol(&self) -> bool {
         self.text.contains(|character| {
@@ -56,6 +60,8 @@ fn comparable(text: &str) -> String {
     if text.is_ascii() {
         return text;
     }
+    // TeX sets the tilde of an address as an accent, or as the sign for "similar".
+    text = text.replace(['˜', '∼'], "~");
     // Within a word, two Persian letters share their glyphs with Arabic ones.
     text = text.replace('\u{06CC}', "\u{064A}").replace('\u{06A9}', "\u{0643}");
     // The Thai vowel "am" is drawn as a ring and a stroke. The ring goes under a tone mark that is

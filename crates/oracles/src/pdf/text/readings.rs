@@ -5,8 +5,8 @@ use super::layout::{self, Line, WORD_GAP};
 use super::needle::OPTIONAL_HYPHEN;
 use super::{indic, marks, right_to_left};
 
-const HYPHENS: [char; 3] = ['-', '\u{2010}', '\u{2011}'];
-const SOFT_HYPHEN: char = '\u{00AD}';
+pub(super) const HYPHENS: [char; 3] = ['-', '\u{2010}', '\u{2011}'];
+pub(super) const SOFT_HYPHEN: char = '\u{00AD}';
 
 /// Returns a text for each way to read the glyphs, or some of them.
 pub(super) fn of_glyphs(glyphs: Vec<Placed>) -> Vec<String> {

@@ -6,6 +6,7 @@
 use unicode_bidi::{BidiInfo, Level, ParagraphBidiInfo};
 
 use super::glyph::is_right_to_left;
+use super::readings::{HYPHENS, SOFT_HYPHEN};
 
 /// The letters that only end a word.
 const FINAL_LETTERS: [char; 7] = ['ך', 'ם', 'ן', 'ף', 'ץ', 'ة', 'ى'];
@@ -21,6 +22,38 @@ enum Lead {
 
 /// Takes the texts of each line's glyphs from left to right. Returns the lines for each reading.
 pub(super) fn readings(lines: &[Vec<&str>]) -> Vec<Vec<String>> {
+    let mut readings = in_every_way(lines);
+    let moved: Vec<_> = lines.iter().map(|line| with_hyphen_moved(line.clone())).collect();
+    if moved != lines {
+        readings.extend(in_every_way(&moved));
+    }
+    readings
+}
+
+/// Moves a hyphen that may break a Latin word to where it is read last. Producers put that hyphen
+/// either on the word's right, or at the left end of the line.
+fn with_hyphen_moved(mut line: Vec<&str>) -> Vec<&str> {
+    let is_hyphen = |text: &&str| text.starts_with(HYPHENS) || text.starts_with(SOFT_HYPHEN);
+    let is_letter = |text: &&str| text.starts_with(char::is_alphabetic);
+    match line.iter().position(|text| text.contains(is_right_to_left)) {
+        Some(first_right_to_left) => {
+            let (latin, _) = line.split_at_mut(first_right_to_left);
+            if let Some(last_letter) = latin.iter().rposition(is_letter)
+                && let Some(up_to_hyphen) = latin.get_mut(..=last_letter + 1)
+                && up_to_hyphen.last().is_some_and(is_hyphen)
+            {
+                up_to_hyphen.rotate_right(1);
+            }
+        }
+        None if line.first().is_some_and(is_hyphen) && line.get(1).is_some_and(is_letter) => {
+            line.rotate_left(1);
+        }
+        None => {}
+    }
+    line
+}
+
+fn in_every_way(lines: &[Vec<&str>]) -> Vec<Vec<String>> {
     let ways = [
         (Level::rtl(), Lead::Right),
         (Level::rtl(), Lead::LineAbove),

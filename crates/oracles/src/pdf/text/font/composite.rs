@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hayro_cmap::{CMap, CMapName, CidFamily, WritingMode};
 use lopdf::{Dictionary, Object};
 
+use super::ghostscript::Garbling;
 use super::program::Program;
 use super::symbols::Repertoire;
 use super::{
@@ -14,8 +15,7 @@ use super::{
 };
 use crate::pdf::document::Pdf;
 use crate::pdf::stream;
-use crate::pdf::text::annotations::text_string;
-use crate::pdf::text::glyph::Glyph;
+use crate::pdf::text::glyph::{Glyph, Meaning};
 
 const MAX_CODE_BYTES: u8 = 4;
 
@@ -50,6 +50,7 @@ pub(super) struct CompositeFont<'pdf> {
     widths: BTreeMap<u32, (u32, f32)>,
     program: OnceCell<Option<Program>>,
     glyph_ids: OnceCell<Option<Vec<u8>>>,
+    garbling: OnceCell<Option<Garbling>>,
 }
 
 impl<'pdf> CompositeFont<'pdf> {
@@ -80,6 +81,7 @@ impl<'pdf> CompositeFont<'pdf> {
             widths: descendant.map(|font| widths(pdf, font)).unwrap_or_default(),
             program: OnceCell::new(),
             glyph_ids: OnceCell::new(),
+            garbling: OnceCell::new(),
         }
     }
 
@@ -114,23 +116,30 @@ impl<'pdf> CompositeFont<'pdf> {
 
     pub(super) fn glyph(&self, code: &[u8]) -> Glyph {
         let text = self.text(code);
-        let meaning = if text.as_ref().is_some_and(|text| self.may_be_cut_short(code, text)) {
-            self.doubtful_glyphs.meaning(text)
-        } else {
-            self.repertoire.meaning(text)
+        let meaning = match text {
+            Some(_) if self.may_be_garbled(code) => self.doubtful_glyphs.meaning(text),
+            None if self.is_missing_glyph(code) => Meaning::Missing,
+            _ => self.repertoire.meaning(text),
         };
         Glyph::new(meaning, self.width(code) / UNITS_PER_EM)
     }
 
-    /// When Ghostscript 10.00 rewrites a PDF, it drops the high byte of many characters, so that "а"
-    /// becomes "0". The sign of this is a Latin-1 character for a glyph far into the font.
-    fn may_be_cut_short(&self, code: &[u8], text: &str) -> bool {
-        let is_latin =
-            text.parse::<char>().is_ok_and(|only| u8::try_from(only).is_ok() && only != ' ');
-        is_latin
-            && number(code) > u8::MAX.into()
-            && self.collection.is_none()
-            && is_from_ghostscript(self.pdf)
+    fn may_be_garbled(&self, code: &[u8]) -> bool {
+        let garbling = self.garbling.get_or_init(|| {
+            // A glyph of the default width is not listed, but a short code is cheap to try.
+            let codes = (0..=u8::MAX.into()).chain(self.widths.keys().copied());
+            Garbling::of(self.pdf, &self.to_unicode, codes).filter(|_| self.collection.is_none())
+        });
+        garbling.as_ref().is_some_and(|font| font.may_affect(&self.to_unicode, number(code)))
+    }
+
+    /// Returns whether a code is that of the font's first glyph, which is the box for a character
+    /// that it lacks. A font that maps none of its glyphs may have numbered them afresh.
+    fn is_missing_glyph(&self, code: &[u8]) -> bool {
+        self.cid(code) == Some(0)
+            && self.encoding_name.starts_with(b"Identity")
+            && matches!(self.to_unicode, ToUnicode::Map(_))
+            && self.descendant.is_some_and(|font| self.pdf.stream(font, b"CIDToGIDMap").is_none())
     }
 
     fn text(&self, code: &[u8]) -> Option<String> {
@@ -190,12 +199,6 @@ fn encoding(pdf: &Pdf, encoding: &Object, cmaps: &mut PredefinedCMaps) -> Option
         None => parse_cmap(&data),
     };
     map.map(Rc::new)
-}
-
-fn is_from_ghostscript(pdf: &Pdf) -> bool {
-    let information = pdf.dictionary(&pdf.document.trailer, b"Info");
-    let producer = information.and_then(|information| pdf.get(information, b"Producer"));
-    producer.is_some_and(|name| text_string(name).is_ok_and(|name| name.contains("Ghostscript")))
 }
 
 fn family(pdf: &Pdf, font: &Dictionary) -> Option<CidFamily> {

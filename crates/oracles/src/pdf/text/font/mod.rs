@@ -5,10 +5,13 @@
 //! where a viewer would fall back on some encoding.
 
 mod composite;
+mod ghostscript;
 mod names;
 mod program;
 mod simple;
 mod symbols;
+mod unnamed;
+mod widths;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -30,8 +33,8 @@ const MAX_CACHED_FONTS: usize = 256;
 /// Widths are given in thousandths of the font size.
 const UNITS_PER_EM: f32 = 1000.0;
 
-/// What to make of a glyph whose text is only likely, as in the bitmap fonts of TeX. Either way the
-/// glyph counts as unreadable, so it can lead to a 1 and never to a 0.
+/// What to make of a glyph whose text is only likely. Either way the glyph counts as unreadable,
+/// so it can lead to a 1 and never to a 0.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::pdf) enum DoubtfulGlyphs {
     Read,
@@ -186,26 +189,7 @@ impl ToUnicode {
             Self::Map(map) => mapped_text(map, code)
                 .or_else(|| char::from_u32(map.lookup_cid_code(code, 2)?).map(String::from)),
         };
-        text.filter(|text| is_text(text)).map(repaired)
-    }
-}
-
-/// Repairs the two ways in which Ghostscript 10.00 garbles the text of a ligature.
-fn repaired(text: String) -> String {
-    let units: Vec<_> = text.encode_utf16().map(u16::to_be_bytes).collect();
-    let is_swapped = |[high, low]: &[u8; 2]| high.is_ascii_alphabetic() && *low == 0;
-    match units[..] {
-        // Latin letters have their bytes swapped.
-        [_, _, ..] if units.iter().all(is_swapped) => {
-            units.iter().map(|[letter, _]| char::from(*letter)).collect()
-        }
-        // In other alphabets, the second letter starts with the first one's last byte.
-        [[block @ 0x03..=0x0E, first], [repeated, second]]
-            if repeated == first && repeated != block =>
-        {
-            String::from_utf16_lossy(&[[block, first], [block, second]].map(u16::from_be_bytes))
-        }
-        _ => text,
+        text.filter(|text| is_text(text)).and_then(ghostscript::repaired)
     }
 }
 

@@ -53,6 +53,11 @@ pub(super) fn is_number_of(name: &[u8], code: u8) -> bool {
     decimal == Ok(code) || hexadecimal == Some(Ok(code))
 }
 
+/// Returns whether a name is the one that pdfTeX or dvipdfmx gives to the bitmap for a code.
+pub(super) fn is_tex_bitmap(name: &[u8], code: u8) -> bool {
+    name == format!("a{code}").as_bytes() || name == format!("x{code:02X}").as_bytes()
+}
+
 /// Returns the text that a code has in ASCII, in Latin-1 and in TeX's encodings alike, or the
 /// ligature that TeX has there.
 pub(super) fn usual_text(code: u8) -> Option<String> {

@@ -8,9 +8,11 @@ use lopdf::{Dictionary, Object, dictionary};
 
 use super::program::Program;
 use super::symbols::Repertoire;
+use super::unnamed::UnnamedFont;
 use super::{DoubtfulGlyphs, ToUnicode, UNITS_PER_EM, blank, float, is_text, names};
 use crate::pdf::document::{Pdf, has_flag};
 use crate::pdf::text::glyph::{Glyph, Meaning};
+use crate::pdf::text::quirks::is_made_by;
 
 /// The flag of a font whose characters are not all in the standard Latin set.
 const SYMBOLIC: u32 = 3;
@@ -32,6 +34,7 @@ pub(super) struct SimpleFont<'pdf> {
     differences: HashMap<u8, &'pdf [u8]>,
     program: OnceCell<Option<Program>>,
     is_encoding_true: OnceCell<bool>,
+    unnamed: OnceCell<UnnamedFont>,
     /// The share of the font size that a width of 1 stands for.
     width_unit: f32,
     pub(super) em: f32,
@@ -71,6 +74,7 @@ impl<'pdf> SimpleFont<'pdf> {
             differences,
             program: OnceCell::new(),
             is_encoding_true: OnceCell::new(),
+            unnamed: OnceCell::new(),
             width_unit,
             em,
         }
@@ -159,21 +163,32 @@ impl<'pdf> SimpleFont<'pdf> {
             Some(name) => names::is_number_of(name, code),
             None => matches!(self.to_unicode, ToUnicode::Absent | ToUnicode::Unparsable),
         };
-        if is_numbered && self.has_only_tex_symbols() {
-            return Meaning::Symbol;
-        }
-        self.doubtful_glyphs.meaning(names::usual_text(code).filter(|_| is_numbered))
+        let inferred = self.unnamed.get_or_init(|| self.recognise()).meaning(code);
+        inferred.filter(|_| is_numbered).unwrap_or_else(|| {
+            self.doubtful_glyphs.meaning(names::usual_text(code).filter(|_| is_numbered))
+        })
     }
 
-    /// Returns whether this is a bitmap font in which TeX has bullets, currencies and other signs.
-    /// A font with text would use the codes of letters or digits too.
-    fn has_only_tex_symbols(&self) -> bool {
-        let mut glyphs = self.differences.iter().filter(|(_, name)| **name != b".notdef");
-        self.dictionary.has(b"CharProcs")
-            && !self.differences.is_empty()
-            && glyphs.all(|(code, name)| {
-                matches!(code, b'$' | b'*' | 128..=191) && *name == format!("a{code}").as_bytes()
-            })
+    fn recognise(&self) -> UnnamedFont {
+        let with_width = |code| (code, self.width(code));
+        let mut named = self.differences.iter().filter(|(_, name)| **name != b".notdef");
+        let codes: Vec<_> = named.clone().map(|(code, _)| with_width(*code)).collect();
+        if self.dictionary.has(b"CharProcs")
+            && !codes.is_empty()
+            && named.all(|(code, name)| names::is_tex_bitmap(name, *code))
+        {
+            return UnnamedFont::of_tex_bitmaps(&codes, self.doubtful_glyphs);
+        }
+        if self.pdf.name(self.dictionary, b"Subtype") == b"TrueType"
+            && !self.dictionary.has(b"Encoding")
+            && is_made_by(self.pdf, "Ghostscript")
+        {
+            let first = self.pdf.number(self.dictionary, b"FirstChar").unwrap_or(0.0) as u8;
+            let last = self.pdf.number(self.dictionary, b"LastChar").unwrap_or(0.0) as u8;
+            let in_use = (first..=last).map(with_width).filter(|(_, width)| *width > 0.0);
+            return UnnamedFont::of_true_type(&in_use.collect::<Vec<_>>());
+        }
+        UnnamedFont::Unrecognised
     }
 
     fn descriptor(&self) -> Option<&'pdf Dictionary> {

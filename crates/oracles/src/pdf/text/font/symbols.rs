@@ -20,7 +20,7 @@ const CODES_IN_LOWER_HALF: u8 = 94;
 const PICTURE_FONTS: &str = "wingdings webdings marlett sorts mtextra mt-extra";
 const SIGN_FONTS: &str = "symbol dingbat awesome icons icomoon emoji mathextension mathitalic cmex cmsy \
     cmbsy cmmi msam msbm lasy lcircle line10 linew10 wasy stmary txsy txex pxsy pxex xyatip xybtip \
-    xydash xycirc marvosym";
+    xydash xycirc marvosym txmi pxmi euex eufm eufb eurm eurb eusm eusb esint";
 
 /// Windows puts the codes of a font of symbols at this offset.
 const SYMBOL_OFFSET: u32 = 0xF000;

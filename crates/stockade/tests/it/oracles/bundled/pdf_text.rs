@@ -11,6 +11,9 @@ const IMAGE: &str = "BI /W 1 /H 1 /BPC 8 /CS /G ID X EI";
 const OCR: &str = "BI /W 1 /H 1 /BPC 8 /CS /G ID X EI BT 3 Tr /Missing 9 Tf (dear Zo\\353) Tj ET";
 /// The parser of content stops at the stray bracket.
 const STRAY_BRACKET: &str = "0 g ) BT /Missing 9 Tf (dear Zo\\353) Tj ET";
+/// Only two of the percent signs start a comment.
+const COMMENTED: &str = "BI /W 2 /H 1 /BPC 8 /CS /G ID %( EI BT /Missing % (font\n9 Tf \
+    (5% \\) dear Zo\\353) % text\nTj ET";
 const LATIN: &str = "/Subtype/Type1/BaseFont/Courier/Encoding/WinAnsiEncoding";
 
 pub(super) fn cases() -> Vec<Case> {
@@ -22,7 +25,12 @@ pub(super) fn cases() -> Vec<Case> {
     vec![
         (
             "pdf.contains",
-            files![pages(&["", "/Words Do"]), pages(&[OPAQUE, OCR]), encrypted("")],
+            files![
+                pages(&["", "/Words Do"]),
+                pages(&[OPAQUE, OCR]),
+                encrypted(""),
+                pages(&[COMMENTED])
+            ],
             files![pages(&["", "/Loop Do"]), pages(&["% (dear Zo\\353) Tj"]), bullet],
             files![locked, damaged, stray, pages(&[OPAQUE])],
         ),
@@ -195,4 +203,87 @@ fn fields_and_annotations_count_where_they_are_seen() {
     let file = Pdf { page, contents: &[""], ..PDF }.bytes();
     let present = ["Ann", "France", "typed", "dear Zoë"];
     assert_reads(&file, &present, &["secret", "hidden", "Spain", "folded"]);
+}
+
+#[test]
+fn a_comment_between_operands_hides_nothing() {
+    assert_reads(&Pdf { contents: &[COMMENTED], ..PDF }.bytes(), &["5% ) dear Zoë"], &["font"]);
+    assert_reads(&shown(LATIN, "(once) Tj (more) %\nTj"), &["once more"], &["once once"]);
+}
+
+#[test]
+fn a_latin_word_may_be_broken_inside_right_to_left_text() {
+    let font = renamed("/uni05D0/uni05D1");
+    for first_line in ["Inter- BA", "-Inter BA"] {
+        let file = shown(&font, &format!("12 TL ({first_line}) Tj (AB national) '"));
+        assert_reads(&file, &["אב International בא"], &["nationalInter"]);
+    }
+}
+
+/// Returns a font's `FirstChar`, `LastChar` and `Widths`, from each code and its width.
+fn widths(glyphs: &[(u8, u32)]) -> String {
+    let width = |code| glyphs.iter().find(|glyph| glyph.0 == code).map_or(0, |glyph| glyph.1);
+    let widths: String = (0..=255).map(|code| format!("{} ", width(code))).collect();
+    format!("/FirstChar 0/LastChar 255/Widths[{widths}]")
+}
+
+#[test]
+fn the_widths_of_tex_bitmaps_tell_their_encoding() {
+    let bitmaps = |glyphs: &[(u8, u32)]| {
+        let names: String = glyphs.iter().map(|(code, _)| format!("{code}/a{code} ")).collect();
+        let codes: String = glyphs.iter().map(|(code, _)| format!("{code:02X}")).collect();
+        let font = format!("/Subtype/Type3/CharProcs<<>>/Encoding<</Differences[{names}]>>");
+        shown(&(font + &widths(glyphs)), &format!("<{codes}> Tj"))
+    };
+    let word = |ligature| [(ligature, 544), (b'l', 272), (b'm', 816), (b's', 386)];
+    for ligature in [28, 12] {
+        assert_reads(&bitmaps(&word(ligature)), &["films", "lm"], &["flms", "other"]);
+    }
+    assert_search(&bitmaps(&word(28)), &[], &["λμ"], &Value::Null);
+    let greek = [(b'l', 500), (b'm', 550), (b'a', 550), (b'r', 500)];
+    assert_search(&bitmaps(&greek), &[], &["lm", "other"], &Value::Null);
+}
+
+/// Returns a page from a producer, in a font whose map to Unicode may be object 9.
+fn made_by(producer: &str, font: &str, map: &str, string: &str) -> Vec<u8> {
+    Pdf {
+        page: &format!("/Resources<</Font<</F<<{font}>>>>>>"),
+        contents: &[&format!("BT /F 10 Tf {string} Tj ET")],
+        objects: &[&format!("<</Length {}>>\nstream\n{map}\nendstream", map.len())],
+        trailer: &format!("/Info<</Producer({producer})>>"),
+        ..PDF
+    }
+    .bytes()
+}
+
+#[test]
+fn a_font_whose_encoding_ghostscript_removed_is_known_by_its_widths() {
+    let file = |glyphs: &[(u8, u32)]| {
+        let font = "/Subtype/TrueType/FontDescriptor<</Flags 4/FontFile2 3 0 R>>".to_owned();
+        made_by("GPL Ghostscript", &(font + &widths(glyphs)), "", "(Time)")
+    };
+    assert_reads(&file(&[(b'T', 611), (b'i', 222), (b'm', 833), (b'e', 556)]), &["im"], &["other"]);
+    let renumbered = file(&[(b'T', 222), (b'i', 833), (b'm', 556), (b'e', 611)]);
+    assert_search(&renumbered, &[], &["im", "other"], &Value::Null);
+}
+
+#[test]
+fn what_a_producer_may_have_altered_is_not_ruled_out() {
+    let mapped = format!("{LATIN}/ToUnicode 9 0 R");
+    let map = "4 beginbfchar <41> <00FB> <42> <0034> <43> <0039> <44> <6600CF00> endbfchar \
+        1 beginbfrange <61> <7A> <0061> endbfrange";
+    let garbled = made_by("GPL Ghostscript", &mapped, map, "(Ale B itCs oDce)");
+    assert_reads(&garbled, &["office"], &["other", "люди"]);
+    assert_search(&garbled, &[], &["file", "а", "it's"], &Value::Null);
+    assert_reads(&made_by("Other", &mapped, map, "(Ale B itCs)"), &[], &["file", "а", "it's"]);
+
+    let font = "/Subtype/Type0/Encoding/Identity-H/DescendantFonts[<<>>]/ToUnicode 9 0 R";
+    let map = "3 beginbfchar <0018> <0908> <0028> <002D> <0029> <002E> endbfchar";
+    let mixed = made_by("GPL Ghostscript", font, map, "<001800280029>");
+    assert_search(&mixed, &["ई"], &["other"], &Value::Null);
+    assert_reads(&made_by("GPL Ghostscript", font, map, "<00180000>"), &["ई"], &["other"]);
+
+    let ruled = made_by("pdfTeX", LATIN, "", "(order id)");
+    assert_search(&ruled, &[], &["order_id"], &Value::Null);
+    assert_reads(&ruled, &[], &["order_no"]);
 }

@@ -32,6 +32,18 @@ fn with_entry_at_zero(file: &[u8]) -> Vec<u8> {
     replaced(file, "trailer", "20 1\n0000000000 00000 n \ntrailer")
 }
 
+/// Appends a revision whose cross-reference stream has one entry of two bytes, for a new catalog.
+fn with_narrow_entry(file: &[u8], catalog_keys: &str, offset_error: u16) -> Vec<u8> {
+    let text = String::from_utf8_lossy(file);
+    let previous = text.lines().nth_back(1).unwrap();
+    let catalog = format!("1 0 obj\n<</Type/Catalog/Pages 2 0 R{catalog_keys}>>\nendobj\n");
+    let keys = format!("/Type/XRef/Size 30/Index[1 1]/W[0 2 0]/Root 1 0 R/Prev {previous}");
+    let start = format!("{catalog}29 0 obj\n<<{keys}/Length 2>>\nstream\n");
+    let entry = (u16::try_from(file.len()).unwrap() + offset_error).to_be_bytes();
+    let end = format!("\nendstream\nendobj\nstartxref\n{}\n%%EOF\n", file.len() + catalog.len());
+    [file, start.as_bytes(), &entry, end.as_bytes()].concat()
+}
+
 fn with_wrong_offset(file: &[u8]) -> Vec<u8> {
     replaced(file, "0000000009 00000 n", "0000000011 00000 n")
 }
@@ -59,6 +71,7 @@ fn framing() -> Vec<Case> {
             files![
                 cut(PDF.bytes(), 4),
                 with_wrong_offset(&plain),
+                with_narrow_entry(&plain, "", 3),
                 replaced(&plain, "xref\n0", "xxxx\n0"),
                 followed_by(&[b'x'; 2000]),
                 "%PDF-1.7\n%%EOF"
@@ -68,6 +81,8 @@ fn framing() -> Vec<Case> {
                 locked,
                 updated(PDF.bytes()),
                 with_entry_at_zero(&plain),
+                with_narrow_entry(&plain, "", 0),
+                Pdf { trailer: "/Old#name 123456789012345678901234567890", ..PDF }.bytes(),
                 replaced(&plain, "startxref\n", "startxref\n\n\n"),
                 objects("", &["<</Broken"])
             ],
@@ -125,12 +140,24 @@ fn encryption() -> Vec<Case> {
         locked_with(&format!("{versions}/CF<</F<</CFM/{method}>>>>/StmF/F/StrF/F"))
     };
     let certificates = locked_with("/Filter/Adobe.PubSec");
+    let without_key_length =
+        |password| replaced(&encrypted(password), "/Length 128", "/Ignore 128");
     let unknown = || files![png(false), cut(encrypted("secret"), 400)];
     vec![
         (
             "pdf.needs-password",
-            files![encrypted("secret"), locked_with(""), certificates],
-            files![plain, encrypted(""), with_encryption_in_trailer(&encrypted(""))],
+            files![
+                encrypted("secret"),
+                locked_with(""),
+                certificates,
+                without_key_length("secret")
+            ],
+            files![
+                plain,
+                without_key_length(""),
+                encrypted(""),
+                with_encryption_in_trailer(&encrypted(""))
+            ],
             unknown(),
         ),
         (
@@ -187,6 +214,9 @@ fn harmless_variants(keys: &str) -> Vec<Vec<u8>> {
         with_encryption_in_trailer(&encrypted_copy(&file, "")),
         with_entry_at_zero(&catalog(&format!("{keys}/Extra 20 0 R"))),
         with_wrong_offset(&file),
+        with_narrow_entry(&PDF.bytes(), keys, 0),
+        replaced(&encrypted_copy(&file, ""), "/Length 128", "/Ignore 128"),
+        catalog(&format!("{keys}/Old#name 1")),
         catalog(&format!("{keys}/Extra 99 0 R")),
         [b"HTTP/1.1 200 OK\r\n\r\n", &file[..]].concat(),
         [&file[..], &[b'x'; 5000]].concat(),

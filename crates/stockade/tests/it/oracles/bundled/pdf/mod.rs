@@ -53,6 +53,7 @@ fn basics() -> Vec<Case> {
     let blank = files![
         pages(&[TEXT, ""]),
         pages(&["1 g 0 0 595 842 re f"]),
+        pages(&["1 g 0 0 % the whole page\n595 842 re f"]),
         pages(&["/White Do 0 0 9 9 re W n BT /Missing 9 Tf ( ) Tj 3 Tr (a) Tj ET"]),
         pages(&["/DeviceRGB cs 1 1 1 sc .1 0 0 .1 0 0 cm 0 0 m 5950 0 l 5950 8420 l 0 8420 l h f"])
     ];
