@@ -20,7 +20,7 @@ const T1: &str = "`´ˆ˜¨˝˚ˇ˘¯˙¸˛‚‹›“”„«»–—  ıȷﬀ
      ĂĄĆČĎĚĘĞĹĽŁŃŇŊŐŔŘŚŠŞŤŢŰŮŸŹŽŻĲİđ§ăąćčďěęğĺľłńňŋőŕřśšşťţűůÿźžżĳ¡¿£\
      ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖŒØÙÚÛÜÝÞẞàáâãäåæçèéêëìíîïðñòóôõöœøùúûüýþß";
 /// The original encoding of TeX, which its typewriter fonts do not have.
-const OT1: &str = "           ﬀﬁﬂﬃﬄıȷ`´ˇ˘¯˚¸ßæœøÆŒØ !”#$%&’()*+,-./0123456789:;¡=¿?\
+const OT1: &str = "           ﬀﬁﬂﬃﬄıȷ`´ˇ˘¯˚¸ßæœøÆŒØ\u{337}!”#$%&’()*+,-./0123456789:;¡=¿?\
      @ABCDEFGHIJKLMNOPQRSTUVWXYZ[“]ˆ˙‘abcdefghijklmnopqrstuvwxyz–—˝˜¨";
 
 /// How far a width in one of TeX's fonts may be from the expected one, in ems.
@@ -74,6 +74,7 @@ fn listed_fonts(encoding: &str, glyphs: &[Width]) -> Vec<ListedFont> {
     let column = |character| characters.chars().position(|listed| listed == character);
     let columns = glyphs.iter().map(|(code, _)| {
         let character = encoding.chars().nth(usize::from(*code))?;
+        let character = if encoding == OT1 { as_wide_as(character) } else { character };
         column(character).or_else(|| column(character.nfd().next()?))
     });
     let Some(columns) = columns.collect::<Option<Vec<_>>>() else { return Vec::new() };
@@ -84,6 +85,17 @@ fn listed_fonts(encoding: &str, glyphs: &[Width]) -> Vec<ListedFont> {
         ListedFont { widths: widths.collect(), is_typewriter }
     });
     fonts.collect()
+}
+
+/// Returns a listed character with the width that a character has in OT1, where T1 differs.
+fn as_wide_as(character: char) -> char {
+    match character {
+        // The stroke of "ł" is a glyph of its own.
+        '\u{337}' => 'l',
+        '¸' => 'c',
+        '“' | '”' => '0',
+        other => other,
+    }
 }
 
 impl ListedFont {
