@@ -29,6 +29,22 @@ pub(crate) fn normalise(text: &str) -> String {
     normalised
 }
 
+/// Returns the text without the vowel points of Arabic and Hebrew, if it has any. People usually
+/// leave them out, so a needle without them should find a word that has them.
+pub(crate) fn without_vowel_points(text: &str) -> Option<String> {
+    text.contains(is_vowel_point).then(|| text.replace(is_vowel_point, ""))
+}
+
+fn is_vowel_point(character: char) -> bool {
+    matches!(
+        character,
+        // Hebrew, with its marks for chanting.
+        '\u{0591}'..='\u{05BD}' | '\u{05BF}' | '\u{05C1}' | '\u{05C2}' | '\u{05C7}'
+        // Arabic.
+        | '\u{064B}'..='\u{0652}' | '\u{0670}'
+    )
+}
+
 fn push_folded(text: &mut String, characters: impl Iterator<Item = char>) {
     for character in characters {
         let folded = fold(character);

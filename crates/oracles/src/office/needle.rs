@@ -3,7 +3,7 @@
 use stockade_oracle_sdk as sdk;
 
 use crate::answer::{NoAnswer, Result};
-use crate::normalise::normalise;
+use crate::normalise::{normalise, without_vowel_points};
 use crate::search;
 
 /// The text that the human wants to find, normalised.
@@ -20,7 +20,9 @@ impl Needle {
         if text.bytes().all(|byte| byte.is_ascii_graphic()) {
             return text.contains(&self.0);
         }
-        normalise(text).contains(&self.0)
+        let text = normalise(text);
+        text.contains(&self.0)
+            || without_vowel_points(&text).is_some_and(|bare| bare.contains(&self.0))
     }
 }
 

@@ -4,8 +4,8 @@
 //! reading order, and `needle` searches the result.
 //!
 //! The fonts are read with `hayro-cmap` and `read-fonts`, and not by a whole interpreter such as
-//! `hayro-interpret` or `pdf_oxide`. Those do not report a damaged stream, which would lead to a
-//! wrong 0, and their tables add about 450 KiB of relocated memory to every Stockade process.
+//! `hayro-interpret` or `pdf_oxide`. Those read past a damaged stream, which would lead to a wrong
+//! 0, and their tables add 450 KiB or more of relocated memory to every Stockade process.
 
 mod annotations;
 mod font;

@@ -4,7 +4,7 @@ use memchr::memchr2_iter;
 
 use super::glyph::is_right_to_left;
 use crate::answer::{NoAnswer, Result};
-use crate::normalise::normalise;
+use crate::normalise::{normalise, without_vowel_points};
 
 /// Stands in a page's text for a hyphen that a needle may have or leave out.
 pub(super) const OPTIONAL_HYPHEN: char = '\u{1}';
@@ -43,13 +43,18 @@ impl Needle {
 
     pub(super) fn is_in(&self, text: &str) -> bool {
         let text = comparable(text);
-        if contains(&text, &self.text) {
+        self.is_in_comparable(&text)
+            || without_vowel_points(&text).is_some_and(|bare| self.is_in_comparable(&bare))
+    }
+
+    fn is_in_comparable(&self, text: &str) -> bool {
+        if contains(text, &self.text) {
             return true;
         }
         // Right-to-left text mirrors its brackets, and a font may name either the look or the sense.
         self.text.contains(|character| unmirrored(character).is_some())
             && text.contains(is_right_to_left)
-            && contains(&without_mirroring(&text), &without_mirroring(&self.text))
+            && contains(&without_mirroring(text), &without_mirroring(&self.text))
     }
 }
 

@@ -147,6 +147,14 @@ fn scripts_are_read_in_the_order_of_typing() {
 }
 
 #[test]
+fn a_needle_may_leave_out_vowel_points() {
+    let marked = "/Span<</ActualText<FEFF0643064E062A064E0628064E>>>BDC (a) Tj EMC";
+    let content = format!("BT /Embedded 12 Tf {marked} ET");
+    let file = Pdf { contents: &[&content], ..PDF }.bytes();
+    assert_reads(&file, &["كَتَبَ", "كتب"], &["كُتُب"]);
+}
+
+#[test]
 fn actual_text_replaces_glyphs() {
     let file = shown(&renamed("/g7"), "(o) Tj /Span<</ActualText(ffi)>> BDC (Ax) Tj EMC (ce) Tj");
     assert_reads(&file, &["office"], &["x"]);
