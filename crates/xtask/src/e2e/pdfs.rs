@@ -67,13 +67,19 @@ struct Tally {
     compared: usize,
 }
 
-/// Asks the oracles that take no input about a file, and two of them about a truncated copy.
+/// Asks the oracles that take no input about a file, and some of them about damaged copies.
 fn compare_answers(w: &World, file: &str, tally: &mut Tally) {
     let whole = fs::read(w.path(&format!("~/project/{file}"))).unwrap();
     w.write_bytes("~/cut.pdf", &whole[..whole.len() * 2 / 3]);
     let copy_parses = shell(w, "qpdf --check ~/cut.pdf").status == Some(0);
     let about_copy = vec![("pdf.truncated", true), ("pdf.parses", copy_parses)];
-    for (asked, cases) in [(file, reference_answers(w, file)), ("~/cut.pdf", about_copy)] {
+    w.write_bytes("~/headless.pdf", &whole[1..]);
+    let about_headless = vec![("format.is-pdf", has_header(w, "~/headless.pdf"))];
+    for (asked, cases) in [
+        (file, reference_answers(w, file)),
+        ("~/cut.pdf", about_copy),
+        ("~/headless.pdf", about_headless),
+    ] {
         for (oracle, expected) in cases {
             let result = &ask(w, oracle, asked, "")["result"];
             if *result != u8::from(expected) {
@@ -121,6 +127,10 @@ fn shell(w: &World, line: &str) -> Output {
     w.finish(line, w.command("sh").args(["-c", line]))
 }
 
+fn has_header(w: &World, file: &str) -> bool {
+    !shell(w, &format!("qpdf --show-npages {file}")).stderr.contains("can't find PDF header")
+}
+
 /// Works out each oracle's answer with qpdf and poppler.
 fn reference_answers(w: &World, file: &str) -> Vec<(&'static str, bool)> {
     let output_of = |line: &str| shell(w, &line.replace("FILE", file)).ok().stdout;
@@ -145,6 +155,7 @@ fn reference_answers(w: &World, file: &str) -> Vec<(&'static str, bool)> {
         .any(|line| line.split_whitespace().nth_back(4) == Some("no"));
     vec![
         ("pdf.parses", succeeds("qpdf --check FILE")),
+        ("format.is-pdf", has_header(w, file)),
         ("pdf.truncated", false),
         ("pdf.encrypted", succeeds("qpdf --is-encrypted FILE")),
         ("pdf.has-blank-page", blank.contains(&true)),
