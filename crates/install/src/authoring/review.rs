@@ -96,7 +96,8 @@ fn review_manifest(
     for WordingProblem { code, message } in wording_problems(manifest) {
         findings.push(Finding::new(code, FILE_NAME, message));
     }
-    if catalog.is_bundled(&manifest.name) {
+    // An oracle that was released before its name was bundled still has users to update.
+    if catalog.is_bundled(&manifest.name) && previous.is_none() {
         let message = "a bundled oracle has this name, so nobody could install it";
         findings.push(Finding::new("bundled_name", FILE_NAME, message));
     }

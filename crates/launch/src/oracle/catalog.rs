@@ -41,10 +41,10 @@ impl OracleCatalog {
         self.is_bundled(name) && !installed.iter().any(|oracle| oracle.name == name)
     }
 
-    /// Adds an oracle to this catalog only. The oracle hides an installed one of the same name.
+    /// Adds an oracle to this catalog only. The oracle hides any other of the same name.
     pub fn add(&mut self, oracle: Oracle) -> Result<(), Error> {
         let name = &oracle.manifest.name;
-        if self.is_bundled(name) || self.folders.iter().any(|other| other.manifest.name == *name) {
+        if self.folders.iter().any(|other| other.manifest.name == *name) {
             return Err(Error::OracleNameTaken(name.clone()));
         }
         self.folders.push(oracle);

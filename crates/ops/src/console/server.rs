@@ -40,7 +40,11 @@ impl PreparedConsole {
         for folder in dev_oracles {
             let oracle = Oracle::read(folder)?;
             oracle.admit(ops.user(), &rules)?;
-            ops.warn(&format!("`{}` is unofficial and unsigned", oracle.manifest.name));
+            let name = &oracle.manifest.name;
+            ops.warn(&format!("`{name}` is unofficial and unsigned"));
+            if catalog.is_bundled(name) {
+                ops.warn(&format!("it hides the bundled oracle, which is now `official/{name}`"));
+            }
             catalog.add(oracle)?;
         }
         Ok(Self { rules, approvers, catalog })

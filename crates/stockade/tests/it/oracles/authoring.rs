@@ -113,6 +113,13 @@ fn a_review_finds_what_a_machine_can() {
         w.run("oracle review a.b").fails_with(said).says(": 1 finding");
         w.write(file, &genuine);
     }
+    // A later version may keep a name that has been bundled since the first.
+    let genuine = w.read(MANIFEST);
+    w.edit(MANIFEST, "a.b", "file.over-10mib");
+    w.write("~/first/plugin.toml", &w.read(MANIFEST));
+    w.run("oracle review a.b --previous ~/first").ok();
+    w.write(MANIFEST, &genuine);
+
     w.edit("~/project/a.b/sdk/src/lib.rs", "exit(1)", "exit(0)");
     w.run("oracle review a.b").ok().says("`sdk/` differs");
 

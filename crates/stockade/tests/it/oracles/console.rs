@@ -226,6 +226,18 @@ fn what_runs_is_what_was_shown() {
 }
 
 #[test]
+fn an_oracle_from_a_folder_may_have_a_bundled_name_and_stays_unofficial() {
+    let mut scene = Scene::new("", PLAIN);
+    drop(scene.console);
+    scene.w.edit("~/rogue/plugin.toml", "test.rogue", "file.over-10mib");
+    scene.console = Scene::start_console(&scene.w);
+    assert!(scene.console.screen().contains("`official/file.over-10mib`"));
+    for (name, is_official) in [("file.over-10mib", false), ("official/file.over-10mib", true)] {
+        assert_eq!(scene.ask("a.txt", &[name]).0["answers"][0]["official"], is_official);
+    }
+}
+
+#[test]
 fn plans_and_handles_expire() {
     let mut scene = Scene::new("handle_ttl_secs = 1", PLAIN);
     let handle = scene.ask("a.txt", &["file.non-empty"]).0["handle"].clone();
