@@ -14,6 +14,7 @@ use crate::authority::Authority;
 use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::http::{Exchange, version1, version2};
+use crate::late_errors::LateErrors;
 use crate::shared::Shared;
 use crate::stream::Stream;
 
@@ -47,7 +48,7 @@ pub(crate) async fn intercept(
     }
     let connecting = authority.connector(offered).connect(server_name, server);
     let connected = timeout(HANDSHAKE_TIMEOUT, connecting).await;
-    let mut server = match connected.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+    let server = match connected.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(server) => server,
         Err(error) => {
             // Nothing is sent to such a server, and the client's request is told why.
@@ -58,14 +59,18 @@ pub(crate) async fn intercept(
     };
 
     let agreed = server.get_ref().1.alpn_protocol();
-    let mut client = match hello.into_stream(authority.server_config(agreed)).await {
+    let client = match hello.into_stream(authority.server_config(agreed)).await {
         Ok(client) => client,
         Err(error) => {
             exchange.report(&explain_failed_handshake(error));
             return Ok(());
         }
     };
-    if agreed == Some(ALPN_HTTP_2) {
+    let is_http_2 = agreed == Some(ALPN_HTTP_2);
+    // TLS reads ahead, so it reaches a socket's end before all that arrived has been passed on.
+    let mut client = LateErrors::new(client);
+    let mut server = LateErrors::new(server);
+    if is_http_2 {
         version2::relay(&exchange, &mut client, &mut server).await
     } else {
         version1::relay(&exchange, &mut client, &mut server).await
@@ -95,8 +100,8 @@ mod tests {
     use rustls::pki_types::CertificateDer;
     use rustls::pki_types::pem::PemObject;
     use stockade_permissions::Network;
-    use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
-    use tokio_rustls::TlsAcceptor;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex};
+    use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 
     use super::*;
     use crate::authority::{client_config, server_config};
@@ -104,25 +109,63 @@ mod tests {
     use crate::key::Key;
     use crate::router::Router;
 
-    /// Returns the protocol that the client was told, and the first word that the server got.
-    async fn negotiate(offered: &[&str], supported: &[&str]) -> (Option<Vec<u8>>, [u8; 3]) {
+    const BODY_BYTES: usize = 48 * 1024;
+    const NARROW: End = End { protocols: &[], pipe_bytes: BODY_BYTES / 3 };
+    const WIDE: End = End { protocols: &[], pipe_bytes: BODY_BYTES * 2 };
+
+    /// The client or the server.
+    struct End<'a> {
+        protocols: &'a [&'a str],
+        /// How much fits between it and the relay.
+        pipe_bytes: usize,
+    }
+
+    /// Joins a client and a server through the relay, and returns what each returned.
+    async fn converse<C, S>(
+        (client_end, server_end): (End<'_>, End<'_>),
+        client: impl AsyncFnOnce(client::TlsStream<DuplexStream>) -> C,
+        server: impl AsyncFnOnce(server::TlsStream<DuplexStream>) -> S,
+    ) -> (C, S) {
         let to_list = |names: &[&str]| names.iter().map(|name| name.as_bytes().to_vec()).collect();
         let real = issue(vec!["a.test".into()]).unwrap();
         let key = Key::new("KEY", "a.test".parse().unwrap(), "sk-1".to_owned().into()).unwrap();
         let authority = Authority::with_roots(vec![key], &[real.root]).unwrap();
         let router = Router::new(Network::Any, None, Box::new(drop));
         let shared = Shared { router, front: None, authority: None };
-        let (client, mut client_side) = duplex(1 << 16);
-        let (server, mut server_side) = duplex(1 << 16);
+        let (client_pipe, client_side) = duplex(client_end.pipe_bytes);
+        let (server_pipe, server_side) = duplex(server_end.pipe_bytes);
+        let mut client_side = LateErrors::new(client_side);
+        let mut server_side = LateErrors::new(server_side);
 
         let client = async {
             let mut roots = RootCertStore::empty();
             let root = CertificateDer::from_pem_slice(authority.root_pem.as_bytes()).unwrap();
             roots.add(root).unwrap();
             let mut config = client_config(roots).unwrap();
-            config.alpn_protocols = to_list(offered);
-            let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
-            let mut tls = connector.connect("a.test".try_into().unwrap(), client).await.unwrap();
+            config.alpn_protocols = to_list(client_end.protocols);
+            let connector = TlsConnector::from(Arc::new(config));
+            client(connector.connect("a.test".try_into().unwrap(), client_pipe).await.unwrap())
+                .await
+        };
+        let server = async {
+            let mut config = server_config(real.leaf, real.leaf_key).unwrap();
+            config.alpn_protocols = to_list(server_end.protocols);
+            server(TlsAcceptor::from(Arc::new(config)).accept(server_pipe).await.unwrap()).await
+        };
+        let relay = async {
+            let _ =
+                intercept(&shared, &authority, "a.test", 443, &mut client_side, &mut server_side)
+                    .await;
+            drop(client_side);
+            server_side.shutdown().await.unwrap();
+        };
+        let (from_client, from_server, ()) = tokio::join!(client, server, relay);
+        (from_client, from_server)
+    }
+
+    /// Returns the protocol that the client was told, and the first word that the server got.
+    async fn negotiate(offered: &[&str], supported: &[&str]) -> (Option<Vec<u8>>, [u8; 3]) {
+        let client = async |mut tls: client::TlsStream<DuplexStream>| {
             let agreed = tls.get_ref().1.alpn_protocol().map(Vec::from);
             if agreed.as_deref() == Some(ALPN_HTTP_2) {
                 tls.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await.unwrap();
@@ -133,22 +176,54 @@ mod tests {
             let _ = tls.read_to_end(&mut Vec::new()).await;
             agreed
         };
-        let server = async {
-            let mut config = server_config(real.leaf, real.leaf_key).unwrap();
-            config.alpn_protocols = to_list(supported);
-            let mut tls = TlsAcceptor::from(Arc::new(config)).accept(server).await.unwrap();
+        let server = async |mut tls: server::TlsStream<DuplexStream>| {
             let mut word = [0; 3];
             tls.read_exact(&mut word).await.unwrap();
             word
         };
-        let relay = async {
-            let _ =
-                intercept(&shared, &authority, "a.test", 443, &mut client_side, &mut server_side)
-                    .await;
-            drop(client_side);
+        let ends = (End { protocols: offered, ..WIDE }, End { protocols: supported, ..WIDE });
+        converse(ends, client, server).await
+    }
+
+    /// The client's pipe is narrow, so the relay still holds a part of the answer when the upload
+    /// fails.
+    #[tokio::test]
+    async fn an_answer_that_was_read_to_its_end_outlives_the_failed_upload() {
+        let head = format!("HTTP/1.1 413 Too Large\r\ncontent-length: {BODY_BYTES}\r\n\r\n");
+        let answer = head + &"x".repeat(BODY_BYTES);
+        let client = async |mut tls: client::TlsStream<DuplexStream>| {
+            let head = b"POST / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 9\r\n\r\n";
+            tls.write_all(head).await.unwrap();
+            let mut received = vec![tls.read_u8().await.unwrap()];
+            tls.write_all(b"late").await.unwrap();
+            tokio::task::yield_now().await;
+            let _ = tls.read_to_end(&mut received).await;
+            received
         };
-        let (agreed, word, ()) = tokio::join!(client, server, relay);
-        (agreed, word)
+        let server = async |mut tls: server::TlsStream<DuplexStream>| {
+            tls.read_u8().await.unwrap();
+            tls.write_all(answer.as_bytes()).await.unwrap();
+        };
+        let (received, ()) = converse((NARROW, WIDE), client, server).await;
+        assert_eq!(received.len(), answer.len());
+    }
+
+    #[tokio::test]
+    async fn an_upload_that_was_read_to_its_end_outlives_the_failed_answer() {
+        let client = async |mut tls: client::TlsStream<DuplexStream>| {
+            let head =
+                format!("POST / HTTP/1.1\r\nHost: a.test\r\nContent-Length: {BODY_BYTES}\r\n\r\n");
+            tls.write_all((head + &"x".repeat(BODY_BYTES)).as_bytes()).await.unwrap();
+        };
+        let server = async |mut tls: server::TlsStream<DuplexStream>| {
+            let mut received = vec![tls.read_u8().await.unwrap()];
+            tls.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").await.unwrap();
+            tokio::task::yield_now().await;
+            let _ = tls.read_to_end(&mut received).await;
+            received
+        };
+        let ((), received) = converse((WIDE, NARROW), client, server).await;
+        assert!(received.ends_with(&[b'x'; BODY_BYTES]), "only {} bytes", received.len());
     }
 
     #[tokio::test]

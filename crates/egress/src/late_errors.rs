@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 /// The limit on waiting for the rest to be read.
 const MAX_DELAY: Duration = Duration::from_secs(10);
 
-/// A socket that shows a write error only once all that arrived on the socket has been read.
+/// A socket, or a TLS session, that shows a write error only once all that arrived has been read.
 ///
 /// A server that refuses an upload sends its answer and closes, which makes the next write fail.
 /// Until the answer has been read, what is written is dropped.
@@ -65,7 +65,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for LateErrors<S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(context)
+        let flushed = ready!(Pin::new(&mut self.socket).poll_flush(context));
+        Poll::Ready(flushed.or_else(|error| self.delay(error)))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
