@@ -86,9 +86,12 @@ fn replace_marker(text: &str, index: usize, comments: &[String], newline: &str) 
     let marker = format!("\"{}\": null", marker_key(index));
     let Some((before, after)) = text.split_once(&marker) else { return text.to_owned() };
     let indentation = &before[before.trim_end_matches([' ', '\t']).len()..];
-    let comments = comments.join(&format!("{newline}{indentation}"));
     let after = after.strip_prefix(',').unwrap_or(after);
-    format!("{before}{comments}{after}")
+    // A `//` comment would swallow what shares the marker's line.
+    let is_open = comments.last().is_some_and(|last| last.starts_with("//"));
+    let line_end = if is_open && !after.starts_with(newline) { newline } else { "" };
+    let comments = comments.join(&format!("{newline}{indentation}"));
+    format!("{before}{comments}{line_end}{after}")
 }
 
 /// Edits an object. `moved_comments` gets one group of comments for each marker that is inserted.
@@ -165,5 +168,22 @@ fn to_input(value: &Value) -> CstInputValue {
         Value::Object(members) => CstInputValue::Object(
             members.iter().map(|(key, value)| (key.clone(), to_input(value))).collect(),
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::Syntax;
+
+    #[test]
+    fn a_moved_comment_does_not_swallow_the_rest_of_its_new_line() {
+        let text = "{ \"a\": { // moved\n}, // stays\n\"b\": 1 }";
+        let rewritten = Syntax::Jsonc.rewrite(text, &json!({ "a": 0, "b": 1 })).unwrap();
+        assert!(
+            rewritten.contains("// moved\n") && rewritten.contains("// stays\n"),
+            "{rewritten}"
+        );
     }
 }

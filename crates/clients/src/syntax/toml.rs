@@ -17,7 +17,12 @@ pub(super) fn rewrite(
 ) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     let unplaced_comments = edit_table(document.as_item_mut(), old, new)?;
-    let mut rewritten = document.to_string() + &as_lines(&unplaced_comments);
+    let mut rewritten = document.to_string();
+    // The text may end in a comment, which would swallow the next one.
+    if !rewritten.is_empty() && !rewritten.ends_with('\n') {
+        rewritten.push('\n');
+    }
+    rewritten += &as_lines(&unplaced_comments);
 
     if text.contains("\r\n") {
         rewritten = rewritten.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -159,6 +164,13 @@ fn comments_in_spacing(spacing: &RawString) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_moved_comment_gets_its_own_line_after_a_last_line_with_no_end() {
+        let old = Map::from_iter([("k".to_owned(), 1.into())]);
+        let rewritten = rewrite("# moved\nk = 1\n# last", &old, &Map::new());
+        assert_eq!(rewritten.unwrap(), "# last\n# moved");
+    }
 
     #[test]
     fn comments_are_found_in_arrays_of_tables_and_at_the_end_of_inline_tables() {
