@@ -42,7 +42,7 @@ pub use dns::{Transport, reply as dns_reply};
 pub use egress::Egress;
 pub use error::{CertificateError, Error};
 pub use front::Front;
-pub use http::relay_http1;
+pub use http::{HttpVersion, relay_in_memory};
 pub use key::Key;
 pub use name_servers::Found;
 pub use opening::Opening;

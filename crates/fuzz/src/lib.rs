@@ -6,15 +6,18 @@
 #![allow(clippy::unwrap_used, reason = "test code")]
 
 mod audit_log;
+mod bundles;
 mod client_configs;
 mod executables;
+mod failures;
 mod files;
 mod forms;
-mod http_relay;
 mod network;
 mod oracles;
 mod project_files;
 mod protocol;
+mod relay;
+mod responses;
 mod target;
 
 pub use target::{Outcome, Target};
@@ -31,8 +34,14 @@ pub const TARGETS: &[Target] = &[
     network::DNS,
     network::SERVER_NAME,
     network::CHALLENGE,
-    http_relay::HTTP_RELAY,
+    relay::http1::HTTP1_RELAY,
+    relay::http2::HTTP2_RELAY,
+    responses::CODINGS,
+    responses::CREDENTIALS,
+    failures::FAILURES,
     forms::FORMS,
+    bundles::BUNDLE_ARCHIVE,
+    bundles::UV_PROJECT,
     project_files::PROJECT_FILES,
     audit_log::AUDIT_LOG,
     oracles::text::ORACLE_TEXT,

@@ -1,10 +1,11 @@
 //! What a fuzz target consists of, and the helpers that several targets share.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use stockade_launch::UserContext;
+use tempfile::TempDir;
 
 pub(crate) static USER: LazyLock<UserContext> = LazyLock::new(|| {
     let env = BTreeMap::from([
@@ -47,4 +48,19 @@ pub(crate) fn chunk_length(input: &[u8]) -> usize {
 
 pub(crate) fn text_seeds(texts: &[&str]) -> Vec<Vec<u8>> {
     texts.iter().map(|text| text.as_bytes().to_owned()).collect()
+}
+
+/// A new folder, for a parser that reads or writes files.
+pub(crate) struct TemporaryFolder {
+    /// The real path, with no link in it.
+    pub(crate) path: PathBuf,
+    _remover: TempDir,
+}
+
+impl TemporaryFolder {
+    pub(crate) fn new() -> Self {
+        // An addon has a `/tmp` of its own, where nothing is denied.
+        let folder = tempfile::tempdir_in("/var/tmp").unwrap();
+        Self { path: folder.path().canonicalize().unwrap(), _remover: folder }
+    }
 }

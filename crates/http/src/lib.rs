@@ -11,6 +11,8 @@ mod cookies;
 mod decoder;
 mod download;
 mod error;
+#[doc(hidden)]
+pub mod for_fuzzing;
 pub mod oauth;
 mod origin_client;
 mod response;

@@ -1,4 +1,4 @@
-//! Readers that do no I/O, which are public only so that they can be fuzzed.
+//! Readers that are public only so that they can be fuzzed.
 
 use std::path::Path;
 
@@ -8,6 +8,8 @@ use stockade_manifest::transport::Transport;
 use stockade_store::Additions;
 
 use crate::Error;
+pub use crate::forms::bundle::archive::unpack as unpack_bundle;
+use crate::forms::bundle::uv::{self, Lock, Project, Settings, UvRun};
 use crate::forms::listing::Listing;
 use crate::forms::{Answers, bundle, declared};
 pub use crate::missing::names_in as skim_lock;
@@ -57,4 +59,17 @@ pub fn read_team_file(text: &str, user: &UserContext) -> Result<TeamFile, Error>
         browser: Some(user.home.join("browser")),
     };
     TeamFile::of_text(text, Path::new(LOCK_FILE), &places)
+}
+
+/// Reads the uv project that is unpacked in `root`, as for `uv run --all-extras main.py`. Returns
+/// each line that its install would write into a file of requirements.
+pub fn uv_requirements(root: &Path) -> Result<Vec<String>, Error> {
+    let target = uv::Target::Script("main.py".to_owned());
+    let run = UvRun { target, has_all_extras: true, ..UvRun::default() };
+    let project = Project::find(root, &run)?;
+    let requirements = uv::requirements(&project, &run)?;
+    let settings = Settings::read(&project, &requirements, &|_| false)?;
+    let lock = Lock::read(&project, &requirements)?;
+    let hashes = lock.packages.into_iter().flat_map(|package| package.hashes).collect();
+    Ok([requirements, settings.constraints, settings.overrides, lock.constraints, hashes].concat())
 }

@@ -16,6 +16,8 @@ mod error;
 mod executables;
 mod file_access;
 mod footing;
+#[doc(hidden)]
+pub mod for_fuzzing;
 mod grant_notes;
 mod guarded;
 mod hash_seed;
@@ -92,10 +94,3 @@ pub use typed::typed_grants;
 pub use typed_protect::typed_protections;
 pub use user::{UNSET_VALUE, UserContext};
 pub use workspaces::{NotServedHere, check_served_here, in_own_workspace, workspaces_in_worktree};
-
-/// The readers of a program's first bytes, which are public only so that they can be fuzzed.
-#[doc(hidden)]
-pub mod for_fuzzing {
-    pub use crate::elf::{Linking, linking};
-    pub use crate::shebang::Shebang;
-}

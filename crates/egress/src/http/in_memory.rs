@@ -1,4 +1,4 @@
-//! Runs the relay for HTTP/1 without sockets, so that it can be fuzzed.
+//! Runs the relays without sockets, so that they can be fuzzed.
 
 use std::io;
 
@@ -6,14 +6,21 @@ use stockade_permissions::Network;
 use stockade_types::hosts::{HTTPS_PORT, Host};
 use tokio::io::DuplexStream;
 
-use super::{Exchange, version1};
+use super::{Exchange, version1, version2};
 use crate::destination::Destination;
 use crate::key::Key;
 use crate::router::Router;
 use crate::shared::Shared;
 
+#[derive(Debug, Clone, Copy)]
+pub enum HttpVersion {
+    One,
+    Two,
+}
+
 /// Relays one connection for a program that is granted `host` alone, with `key` bound to it.
-pub async fn relay_http1(
+pub async fn relay_in_memory(
+    version: HttpVersion,
     host: Host,
     key: &Key,
     mut client: DuplexStream,
@@ -22,5 +29,10 @@ pub async fn relay_http1(
     let destination = Destination { host, port: HTTPS_PORT };
     let router = Router::new(Network::Hosts(vec![destination.to_rule()]), None, Box::new(drop));
     let shared = Shared { router, front: None, authority: None };
-    version1::relay(&Exchange::new(&shared, &destination, &[key]), &mut client, &mut server).await
+    let keys = [key];
+    let exchange = Exchange::new(&shared, &destination, &keys);
+    match version {
+        HttpVersion::One => version1::relay(&exchange, &mut client, &mut server).await,
+        HttpVersion::Two => version2::relay(&exchange, &mut client, &mut server).await,
+    }
 }

@@ -18,4 +18,4 @@ mod websocket;
 
 pub(crate) use self::exchange::Exchange;
 pub(crate) use self::head::MAX_HEADERS;
-pub use self::in_memory::relay_http1;
+pub use self::in_memory::{HttpVersion, relay_in_memory};

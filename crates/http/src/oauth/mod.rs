@@ -8,7 +8,7 @@ mod error;
 mod options;
 mod registration;
 mod resource_server;
-mod token_endpoint;
+pub(crate) mod token_endpoint;
 mod tokens;
 
 pub use self::authorization::Authorization;

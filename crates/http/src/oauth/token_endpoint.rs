@@ -105,7 +105,7 @@ impl TokenEndpoint<'_> {
 /// Rewrites a token response in the strict form that `oauth2` accepts, or returns `None` if the
 /// response has no usable access token. A member of the wrong type counts as missing. `token_type`
 /// is ignored, since some servers leave it out and MCP uses only bearer tokens.
-fn to_standard_form(response: &Value) -> Option<Value> {
+pub fn to_standard_form(response: &Value) -> Option<Value> {
     let access_token = response["access_token"].as_str()?;
     if !fits_in_header(access_token) {
         return None;

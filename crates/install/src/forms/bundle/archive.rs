@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use stockade_manifest::MAX_MANIFEST_BYTES;
 use zip::ZipArchive;
 use zip::read::ZipFile;
 
-use crate::{ArchiveError, Context, Error};
+use crate::{ArchiveError, Error};
 
 pub(super) const MANIFEST: &str = "manifest.json";
 /// The limit for the ZIP file, and for all that it unpacks to.
@@ -47,12 +48,14 @@ pub(super) fn read_start(file: &File, name: &str, length: u64) -> Vec<u8> {
 }
 
 /// Unpacks every entry in `root`, which must be a real path that does not exist yet.
-pub(super) fn unpack(context: Context<'_>, file: &File, root: &Path) -> Result<(), Error> {
+pub fn unpack(file: &File, root: &Path, interrupted: &AtomicBool) -> Result<(), Error> {
     let mut archive = open(file)?;
     let mut remaining_bytes = MAX_BYTES;
     let mut links = Vec::new();
     for index in 0..archive.len() {
-        context.check_interrupted()?;
+        if interrupted.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
         let mut entry = archive.by_index(index).map_err(ArchiveError::BadEntry)?;
         let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
         if !stays_inside(Path::new(&name)) {

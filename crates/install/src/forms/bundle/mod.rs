@@ -1,6 +1,6 @@
 //! An MCPB bundle: a ZIP file with a `manifest.json`.
 
-mod archive;
+pub(crate) mod archive;
 mod command;
 mod download;
 mod manifest;
@@ -129,6 +129,6 @@ impl Bundle {
 
     /// Unpacks the bundle in `root`, which must be a real path that does not exist yet.
     pub(crate) fn unpack(&self, context: Context<'_>, root: &Path) -> Result<(), Error> {
-        archive::unpack(context, &self.file, root)
+        archive::unpack(&self.file, root, context.interrupted)
     }
 }

@@ -1,20 +1,13 @@
-//! The relay for HTTP/1, between a confined program and the host that its key is bound to.
+//! The relay for HTTP/1.
 
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Wake, Waker};
+use stockade_egress::HttpVersion;
+use tokio::io::{AsyncReadExt, duplex};
 
-use stockade_egress::{Key, relay_http1};
-use stockade_types::hosts::Host;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex, split};
-
+use super::{HOST, KEY, contains, play, relay, run_until_stalled};
 use crate::target::{Outcome, Target, chunk_length, text_seeds};
 
-pub(crate) const HTTP_RELAY: Target = Target { name: "http-relay", check, seeds };
+pub(crate) const HTTP1_RELAY: Target = Target { name: "http1-relay", check, seeds };
 
-const HOST: &str = "a.test";
-const KEY: &str = "sk-walnut";
 /// In an input, what the client sends comes before this byte, and what the server sends after it.
 const SEPARATOR: u8 = b'|';
 
@@ -61,10 +54,6 @@ fn check(input: &[u8]) -> Outcome {
     Outcome::accepted_if(!requests.is_empty())
 }
 
-fn contains(bytes: &[u8], part: &[u8]) -> bool {
-    bytes.windows(part.len()).any(|window| window == part)
-}
-
 #[derive(Default)]
 struct Arrived {
     at_client: Vec<u8>,
@@ -73,7 +62,6 @@ struct Arrived {
 
 /// Runs the relay, which gets at most `piece_bytes` at a time, until nothing more can happen.
 fn converse(from_client: &[u8], from_server: Option<&[u8]>, piece_bytes: usize) -> Arrived {
-    let key = Key::new("KEY", HOST.parse().unwrap(), KEY.to_owned().into()).unwrap();
     let (client, client_side) = duplex(piece_bytes);
     let (mut server, server_side) = duplex(piece_bytes);
     let mut arrived = Arrived::default();
@@ -84,46 +72,13 @@ fn converse(from_client: &[u8], from_server: Option<&[u8]>, piece_bytes: usize) 
         play(server, from_server, &mut arrived.at_server).await;
     };
     run_until_stalled(async {
-        let _ = tokio::join!(
-            relay_http1(Host::Name(HOST.into()), &key, client_side, server_side),
+        tokio::join!(
+            relay(HttpVersion::One, client_side, server_side),
             play(client, Some(from_client), &mut arrived.at_client),
             serve,
         );
     });
     arrived
-}
-
-/// Plays one end: sends `script` and closes, or stays silent, and keeps all that arrives.
-async fn play(end: DuplexStream, script: Option<&[u8]>, arrived: &mut Vec<u8>) {
-    let (mut reader, mut writer) = split(end);
-    let send = async {
-        let Some(script) = script else { return Ok(()) };
-        writer.write_all(script).await?;
-        writer.shutdown().await
-    };
-    let receive = async { while let Ok(1..) = reader.read_buf(arrived).await {} };
-    // The relay may hang up before all is sent.
-    let _ = tokio::join!(send, receive);
-}
-
-/// A runtime would wait for ever where the relay waits for a silent server.
-fn run_until_stalled(future: impl Future<Output = ()>) {
-    struct Woken(AtomicBool);
-
-    impl Wake for Woken {
-        fn wake(self: Arc<Self>) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-
-    let woken = Arc::new(Woken(AtomicBool::new(true)));
-    let waker = Waker::from(Arc::clone(&woken));
-    let mut future = pin!(future);
-    while woken.0.swap(false, Ordering::Relaxed) {
-        if future.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
-            return;
-        }
-    }
 }
 
 #[derive(Debug, Default, PartialEq)]
