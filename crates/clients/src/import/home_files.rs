@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use stockade_launch::UserContext;
 use stockade_manifest::runner::program_name;
@@ -24,14 +25,18 @@ const CREDENTIAL_FOLDERS: &[(&str, &[&str])] = &[
     (".ssh", &["ssh", "sftp"]),
 ];
 
+/// The parts of `~/.aws` that make a login. AWS's servers keep their logs beside these, and do not
+/// start if the whole folder is read-only.
+const AWS_LOGIN: &[&str] = &[".aws/config", ".aws/credentials", ".aws/sso"];
+
 /// One file to create in an addon's private HOME.
 pub(super) enum HomeFile {
     /// A copy of the memory server's data. The server may not have written `origin` yet.
     Memory { origin: PathBuf },
     /// A `.gitconfig` with only the user's name and email address.
     GitIdentity { config: String },
-    /// A link to a folder of credentials. The link grants nothing. It only lets the server find the
-    /// folder once the user has granted the folder.
+    /// A link to a file or a folder of credentials. The link grants nothing. It only lets the server
+    /// find them once the user has granted them.
     CredentialLink { name: &'static str, target: PathBuf },
 }
 
@@ -73,10 +78,16 @@ pub(super) fn for_tools(
     {
         files.push(HomeFile::GitIdentity { config });
     }
-    for (name, hints) in CREDENTIAL_FOLDERS {
-        let folder = user.home.join(name);
-        if hints.iter().any(|hint| mentions(hint)) && folder.exists() {
-            files.push(HomeFile::CredentialLink { name, target: file::resolve(&folder) });
+    for (folder, hints) in CREDENTIAL_FOLDERS {
+        if !hints.iter().any(|hint| mentions(hint)) {
+            continue;
+        }
+        let names = if *folder == ".aws" { AWS_LOGIN } else { slice::from_ref(folder) };
+        for name in names {
+            let path = user.home.join(name);
+            if path.exists() {
+                files.push(HomeFile::CredentialLink { name, target: file::resolve(&path) });
+            }
         }
     }
     files

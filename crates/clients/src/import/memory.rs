@@ -10,9 +10,9 @@ use stockade_types::package::Package;
 use stockade_types::{AddonName, template};
 
 use super::home_files::HomeFile;
+use super::npm_installs::{modified, npm_installs};
 use super::read::read_recipe;
 use super::recipe::LocalRecipe;
-use super::runner_cache::{modified, npm_installs};
 use crate::history;
 use crate::replaced::{Replaced, replaced_entries};
 use crate::state::{MEMORY_FILE, MemoryCopy};

@@ -19,7 +19,8 @@ use crate::guarded::GuardedPaths;
 /// be removed with its grant.
 const RECORD: &str = ".stockade-links";
 /// Programs keep their own state in these, so reading the user's must not make them read-only.
-const SHARED_FOLDERS: &[&str] = &[".cache", ".config", ".local", ".local/share", ".local/state"];
+const SHARED_FOLDERS: &[&str] =
+    &[".aws", ".cache", ".config", ".local", ".local/share", ".local/state"];
 const MAX_LINKS: usize = 4096;
 
 /// The target of each link, by the link's place relative to the home.

@@ -29,6 +29,19 @@ fn a_granted_dotfile_appears_in_home_and_leaves_with_its_grant() {
 }
 
 #[test]
+fn an_addon_that_reads_the_login_of_aws_can_keep_its_log_beside_it() {
+    let w = world();
+    w.write("~/.aws/credentials", "a login");
+    w.add_mock("m", "--allow-read ~/.aws");
+    let mut client = w.serve("");
+    let home = client.text("m__env", arg("HOME"));
+    assert_eq!(client.text("m__read", arg(format!("{home}/.aws/credentials"))), "a login");
+    client.refused("m__write", arg(format!("{home}/.aws/credentials")), "Permission denied");
+    client.text("m__write", arg(format!("{home}/.aws/log")));
+    assert!(!w.path("~/.aws/log").exists());
+}
+
+#[test]
 fn a_grant_sets_aside_what_the_addon_had_stored_in_its_place() {
     let w = world();
     w.write("~/.toolrc", "the user's");

@@ -25,6 +25,8 @@ fn one_table_shows_the_plan_and_only_what_works_is_moved() {
     let w = with_npm(world());
     w.write("~/notes/a.txt", "a note");
     w.write("~/.aws/credentials", "a login");
+    w.write("~/.aws/config", "a profile");
+    w.write("~/.aws/logs/server.log", "from a run outside");
     // npx would not run this copy: it asks the registry for a newer one first.
     w.write("~/.npm/_npx/0a1b/node_modules/demo/package.json", r#"{"version": "1.4.0"}"#);
     let shared = json!({ "command": "npx -y demo ~/notes", "env": { "DEMO_TOKEN": KEY, "AWS_REGION": "north" } });
@@ -64,8 +66,12 @@ fn one_table_shows_the_plan_and_only_what_works_is_moved() {
     );
     let own_login = arg(w.expand(&format!("{ADDONS}/data/demo-server/.aws/credentials")));
     client.refused("read", own_login.clone(), "Permission denied");
-    w.run("addon allow demo-server --allow-read ~/.aws -y").ok();
+    w.run("addon allow demo-server --allow-read ~/.aws/config --allow-read ~/.aws/credentials -y")
+        .ok();
     assert_eq!(client.text("read", own_login), "a login");
+    let own_log = w.expand(&format!("{ADDONS}/data/demo-server/.aws/logs"));
+    client.text("write", arg(&own_log));
+    assert_eq!(w.read("~/.aws/logs/server.log"), "from a run outside");
     w.run("doctor").ok().says("outside Stockade: crashes, boxed, odd, junk");
 }
 

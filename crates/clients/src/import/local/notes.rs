@@ -51,8 +51,10 @@ impl LocalPlanner<'_> {
             }
         }
         guarded_paths.dedup();
-        for path in guarded_paths {
-            notes.push(Need::of_guarded_path(self.user, &path).note(self.addon));
+        // The files of one login are of no use alone, so they share a line.
+        let is_of_aws = |path: &PathBuf| path.iter().any(|part| part == ".aws");
+        for paths in guarded_paths.chunk_by(|one, other| is_of_aws(one) && is_of_aws(other)) {
+            notes.push(Need::of_guarded_paths(self.user, paths).note(self.addon));
         }
         notes
     }

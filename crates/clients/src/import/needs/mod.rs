@@ -38,10 +38,12 @@ pub(super) struct Unlisted<'a> {
 }
 
 impl Need {
-    pub(super) fn of_guarded_path(user: &UserContext, path: &Path) -> Self {
-        let path = user.abbreviate(path);
-        let grants = Grants { read: vec![template::literal(&path)], ..Grants::default() };
-        Self { what: format!("{path}, which is guarded and not granted"), grants }
+    pub(super) fn of_guarded_paths(user: &UserContext, paths: &[PathBuf]) -> Self {
+        let paths: Vec<_> = paths.iter().map(|path| user.abbreviate(path)).collect();
+        let read = paths.iter().map(|path| template::literal(path)).collect();
+        let verb = if paths.len() == 1 { "is" } else { "are" };
+        let what = format!("{}, which {verb} guarded and not granted", paths.join(" and "));
+        Self { what, grants: Grants { read, ..Grants::default() } }
     }
 
     pub(super) fn note(&self, addon: &AddonName) -> String {
