@@ -19,8 +19,17 @@ const LOGIN_FILES: &[&str] = &["etc/npmrc", "pip.conf", ".condarc"];
 const SHARED_PREFIXES_IN_HOME: &[&str] = &[".local", ".cargo", ".config", ".bun", ".deno"];
 const VIRTUAL_ENVIRONMENT_PARTS: &[&str] =
     &["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
-const HOMEBREW_PARTS: &[&str] =
-    &["Cellar", "opt", "lib", "etc/openssl@3", "etc/ca-certificates", "etc/ld.so.cache"];
+/// The rest of `etc/openssl@3` is where OpenSSL keeps private keys.
+const HOMEBREW_PARTS: &[&str] = &[
+    "Cellar",
+    "opt",
+    "lib",
+    "etc/ca-certificates",
+    "etc/ld.so.cache",
+    "etc/openssl@3/cert.pem",
+    "etc/openssl@3/certs",
+    "etc/openssl@3/openssl.cnf",
+];
 
 pub(crate) fn is_known(path: &Path) -> bool {
     family(path).is_some()

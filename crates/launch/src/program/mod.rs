@@ -66,9 +66,28 @@ impl Program {
     }
 }
 
-/// Whether the file is a native executable.
+/// Whether the file is a native executable: ELF, or Mach-O for one processor or for several.
 pub fn is_binary(path: &Path) -> bool {
+    const MAGICS: [&[u8; 4]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
     let Ok(mut file) = file::open_regular(path) else { return false };
     let mut magic = [0; 4];
-    file.read_exact(&mut magic).is_ok() && magic == *b"\x7fELF"
+    file.read_exact(&mut magic).is_ok() && MAGICS.contains(&&magic)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_of_either_system_is_native_and_a_script_is_not() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mach_o = 0xfeed_facf_u32.to_le_bytes();
+        let universal = 0xcafe_babe_u32.to_be_bytes();
+        for (start, is_native) in
+            [(b"\x7fELF", true), (&mach_o, true), (&universal, true), (b"#!/b", false)]
+        {
+            std::fs::write(&file, start).unwrap();
+            assert_eq!(is_binary(file.path()), is_native, "{start:?}");
+        }
+    }
 }

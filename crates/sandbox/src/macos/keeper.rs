@@ -101,8 +101,9 @@ fn start_program(spec: &Spec, stdio: Vec<OwnedFd>) -> Result<Child, Failure> {
     let mut command = match &spec.confinement {
         Some(confinement) => {
             // The profile matches real paths, so a link that is planted later gives no access.
+            let cwd = spec.cwd.canonicalize().during(Step::Prepare)?;
             let mut command = Command::new(SANDBOX_EXEC);
-            command.args(profile::build(confinement, &this_system()).into_arguments());
+            command.args(profile::build(confinement, &this_system(), &cwd).into_arguments());
             command.arg(&spec.program);
             command
         }

@@ -39,6 +39,15 @@ pub(super) fn add(rules: &mut Rules, confinement: &Confinement, system: &System)
     }
 }
 
+/// On macOS `getcwd` opens the folder, and Node and Python fail if it cannot. So the names in that
+/// one folder can be listed without a grant.
+pub(super) fn allow_getcwd(rules: &mut Rules, confinement: &Confinement, cwd: &Path) {
+    if !confinement.system_exclusions.iter().any(|exclusion| exclusion.covers(cwd)) {
+        let folder = rules.literal(cwd);
+        rules.allow("file-read-data", &format!("(require-all {folder} (vnode-type DIRECTORY))"));
+    }
+}
+
 /// Returns a filter for all that is at or below the rule's path, and is not excluded.
 fn covered_by(rules: &mut Rules, rule: &PathRule) -> String {
     let subpath = rules.subpath(&rule.path);

@@ -62,11 +62,12 @@ const SERVICES: &str = r#"(allow mach-lookup
 pub(super) const OPENING: [&str; 6] =
     [PROCESSES, KERNEL_SETTINGS, DEVICES, TERMINALS, SHARED_MEMORY, SERVICES];
 
-/// The last rule that matches decides, so no grant undoes these. `TIOCSTI` types into a terminal.
-/// The `fcntl` commands, `F_MAKECOMPRESSED` and `F_TRANSFEREXTENTS`, change a file that is open
+/// The last rule that matches decides, so no grant undoes these. The `ioctl` is `TIOCSTI`, which
+/// types into a terminal. It stands as a number, since macOS 14.2 and older refuse a profile with its
+/// name. The `fcntl` commands, `F_MAKECOMPRESSED` and `F_TRANSFEREXTENTS`, change a file that is open
 /// only for reading.
 pub(super) const CLOSING: &str = r#"(deny file-write-setugid)
-(deny file-ioctl (ioctl-command TIOCSTI))
+(deny file-ioctl (ioctl-command 2147578994))
 (deny system-fcntl (fcntl-command 80 110))
 (deny mach-lookup (xpc-service-name-prefix ""))
 "#;

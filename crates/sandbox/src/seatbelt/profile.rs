@@ -1,11 +1,14 @@
 //! Builds the `sandbox-exec` profile for a confinement. The profile denies by default.
 
+use std::path::Path;
+
 use super::rules::Rules;
 use super::system::System;
 use super::{files, fixed, network};
 use crate::Confinement;
 
-pub(crate) fn build(confinement: &Confinement, system: &System) -> Rules {
+/// `cwd` is the real path of the folder that the program starts in.
+pub(crate) fn build(confinement: &Confinement, system: &System, cwd: &Path) -> Rules {
     // No `..` here, so that a new grant does not compile until it is given a rule or a report.
     let Confinement {
         // These become rules.
@@ -34,6 +37,7 @@ pub(crate) fn build(confinement: &Confinement, system: &System) -> Rules {
 
     let mut rules = Rules { text: fixed::OPENING.concat(), ..Rules::default() };
     files::add(&mut rules, confinement, system);
+    files::allow_getcwd(&mut rules, confinement, cwd);
     network::add(&mut rules, confinement);
     rules.text += fixed::CLOSING;
     rules

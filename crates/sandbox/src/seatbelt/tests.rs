@@ -20,7 +20,7 @@ fn profile(confinement: &Confinement) -> String {
 }
 
 fn profile_on(root: &Path, confinement: &Confinement) -> String {
-    let rules = build(confinement, &System::at(root));
+    let rules = build(confinement, &System::at(root), Path::new("/start"));
     let mut text = rules.text;
     for (number, value) in rules.parameters.iter().enumerate() {
         text = text.replace(&format!("(param \"P{number}\")"), &format!("<{}>", value.display()));
@@ -99,6 +99,14 @@ impl MockMac {
 }
 
 #[test]
+fn the_starting_folder_can_be_opened_unless_it_is_guarded() {
+    let rule = "(allow file-read-data (require-all (literal </start>) (vnode-type DIRECTORY)))";
+    assert!(profile(&Confinement::default()).contains(rule));
+    let system_exclusions = vec![Exclusion::Tree("/start".into())];
+    assert!(!profile(&Confinement { system_exclusions, ..Confinement::default() }).contains(rule));
+}
+
+#[test]
 fn without_grants_only_the_system_is_readable() {
     insta::assert_snapshot!(profile(&Confinement::default()));
 }
@@ -114,7 +122,9 @@ fn what_deny_default_leaves_open_is_denied_by_name() {
         ["(deny process-info*)", "(allow process-info* (target self) (target same-sandbox))"]
     );
     let last_allowed = text.rfind("(allow ").unwrap();
-    for denied in ["(fcntl-command 80 110)", "TIOCSTI", "xpc-service-name-prefix"] {
+    // `TIOCSTI` is `_IOW('t', 114, char)`.
+    let typing = format!("(ioctl-command {})", 0x8001_0000 | u32::from(b't') << 8 | 114);
+    for denied in ["(fcntl-command 80 110)", &typing, "xpc-service-name-prefix"] {
         assert!(text.find(denied).unwrap() > last_allowed, "{denied}");
     }
     for prefix in text.split("(sysctl-name-prefix \"").skip(1) {
@@ -134,7 +144,7 @@ fn no_path_becomes_a_part_of_the_text() {
             programs: Some(vec![top.join("program").into()]),
             ..Confinement::default()
         };
-        build(&confinement, &System::at(Path::new("/mac"))).into_arguments()
+        build(&confinement, &System::at(Path::new("/mac")), &top.join("start")).into_arguments()
     };
     let plain = with_name(b"plain");
     for name in [&b"a\") (allow default) (\\"[..], b"line\nbreak;", b"=.*[$", b"-p \xff\xc3\xa9"] {
