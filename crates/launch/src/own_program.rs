@@ -17,8 +17,10 @@ const CACHE_VARIABLES: &[&str] = &["TMPDIR", "XDG_CACHE_HOME", "UV_CACHE_DIR"];
 const TEMPORARY_FOLDERS: &[&str] = &["/tmp", "/var/tmp"];
 /// Cargo, uv and pipx mark their caches with this file, wherever those are.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
-/// Folders that hold versions whose names need not have a dot, as in `installs/node/22`.
-const VERSIONED_NAMES: &[&str] = &["Cellar", "fnm", "fnm_multishells", "installs"];
+/// Folders that hold versions whose names need not have a dot, as in `installs/node/22` and
+/// `.nvm/current`.
+const VERSIONED_NAMES: &[&str] =
+    &["Cellar", ".fnm", ".nodebrew", ".nvm", "nvm", "fnm", "fnm_multishells", "installs"];
 const VERSIONED_FOLDERS: &[&str] = &["/nix/store", "/gnu/store"];
 
 /// The real path that this program was started from. After an upgrade, another file may be there.

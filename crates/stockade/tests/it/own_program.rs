@@ -47,6 +47,8 @@ fn an_entry_never_names_a_cache_or_a_versions_folder() {
         "[ROOT]/uv/archive-v0/0a1b/bin",
         "~/src/stockade/target/release",
         "~/.nvm/versions/node/v22.1.0/bin",
+        "~/.nvm/current/bin",
+        "~/.fnm/aliases/default/bin",
         "~/.local/state/fnm_multishells/1_2/bin",
         "~/.volta/tools/image/node/22.1.0/bin",
         "~/.local/share/mise/installs/node/latest/bin",

@@ -44,8 +44,19 @@ pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// Each folder comes before its files, as `dpkg` requires.
+/// Has no entries for folders, since `tar` would give their modes to the user's own, such as
+/// `~/.local/share`.
 pub(super) fn tar_gz(members: &[Member]) -> Vec<u8> {
+    write_tar_gz(BTreeSet::new(), members)
+}
+
+/// Each folder comes before its files, as `dpkg` requires.
+pub(super) fn tar_gz_with_folders(members: &[Member]) -> Vec<u8> {
+    let above = members.iter().flat_map(|member| Path::new(&member.path).ancestors().skip(1));
+    write_tar_gz(above.filter(|folder| *folder != Path::new("")).collect(), members)
+}
+
+fn write_tar_gz(folders: BTreeSet<&Path>, members: &[Member]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     let mut append = |path: &Path, kind, mode, bytes: &[u8]| {
         let mut header = Header::new_gnu();
@@ -57,8 +68,7 @@ pub(super) fn tar_gz(members: &[Member]) -> Vec<u8> {
         header.set_size(bytes.len() as u64);
         archive.append_data(&mut header, path, bytes).unwrap();
     };
-    let above = members.iter().flat_map(|member| Path::new(&member.path).ancestors().skip(1));
-    for folder in BTreeSet::from_iter(above.filter(|folder| *folder != Path::new(""))) {
+    for folder in folders {
         append(folder, EntryType::Directory, EXECUTABLE_MODE, &[]);
     }
     for member in members {

@@ -37,8 +37,8 @@ Description: run an AI agent's extensions without trusting them
     ];
     ar(&[
         ("debian-binary", b"2.0\n"),
-        ("control.tar.gz", &archive::tar_gz(&control)),
-        ("data.tar.gz", &archive::tar_gz(&files)),
+        ("control.tar.gz", &archive::tar_gz_with_folders(&control)),
+        ("data.tar.gz", &archive::tar_gz_with_folders(&files)),
     ])
 }
 

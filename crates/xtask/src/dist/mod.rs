@@ -45,6 +45,9 @@ pub(crate) fn run(arguments: &[&str]) -> bool {
 }
 
 fn make(arguments: &[&str]) -> Result<Vec<PathBuf>, String> {
+    if VERSION.contains('-') {
+        return Err(format!("pip and dpkg would misread {VERSION}. Release it as X.Y.Z"));
+    }
     let mut url = None;
     let mut gathered = None;
     for pair in arguments.chunks(2) {
@@ -58,6 +61,7 @@ fn make(arguments: &[&str]) -> Result<Vec<PathBuf>, String> {
         Some(folder) => gather::write(folder, &Platform::ALL, url),
         None => {
             let platform = Platform::of_this_machine()?;
+            // Cargo builds the `dist` profile here too, so the folder is not ours to empty.
             let folder = repository().join("target/dist");
             let binary = given_binary().map_or_else(binary::build, Ok)?;
             package(&binary, platform, &folder)?;

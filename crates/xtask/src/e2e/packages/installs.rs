@@ -1,6 +1,7 @@
 //! Each package is installed, and then the guide for new users is followed with it.
 
-use std::fs;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::process::Command;
 
@@ -17,12 +18,11 @@ pub(in crate::e2e) fn system_packages(kit: &Kit) {
     let tarball = built(kit, Platform::tarball);
     let debian = built(kit, |platform| platform.debian_package().unwrap());
     let unpack = |prefix: &Path| {
-        succeed(
-            Command::new("tar")
-                .args(["--strip-components=1", "-xf"])
-                .arg(tarball)
-                .current_dir(prefix),
-        )
+        let private = prefix.join("share");
+        DirBuilder::new().mode(0o700).create(&private).unwrap();
+        let mut tar = Command::new("tar");
+        succeed(tar.args(["--strip-components=1", "-xf"]).arg(tarball).current_dir(prefix));
+        assert_eq!(private.metadata().unwrap().mode() & 0o777, 0o700);
     };
     follow_the_guide(installed(kit, unpack));
     follow_the_guide(installed(kit, |prefix| {
