@@ -89,6 +89,9 @@ pub struct TeamAddon {
     pub code: LockedCode,
     #[serde(skip)]
     pub places: Places,
+    /// Whether its file states format 1, which has no keys for the user's switches.
+    #[serde(skip)]
+    pub(super) is_format_1: bool,
 }
 
 impl TeamAddon {
@@ -128,6 +131,7 @@ impl TeamAddon {
             definitions: table.read_table("definitions", OfferHashes::read)?,
             code: table.read_table("code", LockedCode::read)?.unwrap_or_default(),
             places: places.clone(),
+            is_format_1: false,
         };
         table.refuse_unknown()?;
         addon.check_keys_agree(&table)?;

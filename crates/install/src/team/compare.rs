@@ -64,6 +64,9 @@ impl TeamAddon {
     pub fn with_own_settings_of(&self, installed: &Self, earlier: &Applied) -> Self {
         let mut addon = self.clone();
         addon.settings.keep_own(&installed.settings, earlier);
+        if self.is_format_1 {
+            addon.settings.keep_switches(&installed.settings);
+        }
         addon
     }
 

@@ -32,6 +32,15 @@ pub struct Described {
     pub clear_secrets: ClearSecrets,
 }
 
+/// How a table describes an addon from Stockade's registry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Listed {
+    /// By its package and its whole entry, as `addon export` does.
+    SpeltOut,
+    /// By its name and what the user added, as a file of format 1 or one written by hand may.
+    Named,
+}
+
 impl Described {
     /// `project` is the project that the user is in.
     pub fn of(
@@ -40,12 +49,34 @@ impl Described {
         server: &ServerEntry,
         project: Option<&Path>,
     ) -> Result<Self, Error> {
+        Self::new(user, rules, server, project, Listed::SpeltOut)
+    }
+
+    /// Describes the addon in the way that `table` does, so that the two can be compared.
+    pub fn like(
+        table: &TeamAddon,
+        user: &UserContext,
+        rules: &Rules,
+        server: &ServerEntry,
+    ) -> Result<Self, Error> {
+        let is_named = table.listed_package.is_none() && table.source == server.source;
+        let listed = if is_named { Listed::Named } else { Listed::SpeltOut };
+        Self::new(user, rules, server, table.places.project.as_deref(), listed)
+    }
+
+    fn new(
+        user: &UserContext,
+        rules: &Rules,
+        server: &ServerEntry,
+        project: Option<&Path>,
+        listed: Listed,
+    ) -> Result<Self, Error> {
         let checkout = project.map(|project| own_checkout(user, server, project));
         let places = Places::new(user, checkout.clone());
         let receipt = user.store.nearest_receipt(server)?;
         let mut addon = by_entry(user, rules, server, receipt.as_ref(), places)?;
         if let Some(receipt) = &receipt {
-            name_manifest(user, server, receipt, &mut addon)?;
+            name_manifest(user, server, receipt, listed, &mut addon)?;
         }
         if let Some(checkout) = &checkout {
             addon.files = hash_own_files(user, server, checkout);
@@ -159,6 +190,7 @@ fn by_entry(
         definitions: None,
         code: LockedCode::of(user, server)?,
         places,
+        is_format_1: false,
     })
 }
 
@@ -167,11 +199,13 @@ fn name_manifest(
     user: &UserContext,
     server: &ServerEntry,
     receipt: &Receipt,
+    listed: Listed,
     addon: &mut TeamAddon,
 ) -> Result<(), Error> {
     let has_packs = server.registry.is_some();
     match source_of(server)? {
         None | Some(Source::Package(_) | Source::Git(_)) => return Ok(()),
+        Some(Source::Registry(_)) if listed == Listed::Named && !was_edited(server, receipt) => {}
         Some(Source::Registry(name)) if server.package.is_some() && !has_packs => {
             addon.source = Some(name);
             addon.version = Some(server.version.clone()).filter(|version| !version.is_empty());

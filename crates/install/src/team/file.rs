@@ -55,7 +55,8 @@ impl TeamFile {
     fn parse(text: &str, path: &Path, places: &Places) -> Result<Self, Problem> {
         let mut document = Document::toml(text.as_bytes())?;
         let known = |format: &u64| check_format(*format, FORMAT_VERSION);
-        let format = document.root().checked("format_version", known)?.unwrap_or(1);
+        let stated_format = document.root().checked("format_version", known)?;
+        let format = stated_format.unwrap_or(1);
         let mut written = Vec::new();
         for table in document.array_mut("addons") {
             written.push((table.clone(), places.make_local(table, format)));
@@ -76,6 +77,7 @@ impl TeamFile {
             let line = table.locate("name", Problem::new("")).line.unwrap_or_default();
             let addon = match filled_in {
                 Ok(()) => TeamAddon::read(table, places)
+                    .map(|addon| TeamAddon { is_format_1: stated_format == Some(1), ..addon })
                     .map_err(|problem| StoreError::invalid(path)(problem).into()),
                 Err(error) => Err(error.into()),
             };

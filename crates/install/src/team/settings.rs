@@ -107,6 +107,12 @@ impl TeamSettings {
             });
         }
     }
+
+    /// Keeps the guards off that the user has turned off in an installed entry.
+    pub(super) fn keep_switches(&mut self, installed: &Self) {
+        self.redact &= installed.redact;
+        self.pin_tools &= installed.pin_tools;
+    }
 }
 
 fn is_true(switch: &bool) -> bool {

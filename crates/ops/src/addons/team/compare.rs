@@ -142,9 +142,8 @@ impl Team {
         }
         let present = self.entry_for(&addon.name).cloned();
         let server = present.as_ref().and_then(|entry| entry.server.as_ref().ok());
-        let project = addon.places.project.as_deref();
         let described = server.and_then(|server| {
-            Some((server, Described::of(ops.user(), rules, server, project).ok()?))
+            Some((server, Described::like(&addon, ops.user(), rules, server).ok()?))
         });
         let Some((server, Described { addon: mut installed, clear_secrets })) = described else {
             let with_own = addon.clone();

@@ -175,6 +175,33 @@ fn a_listed_package_is_installed_as_locked_once_the_registry_has_moved_on() {
 }
 
 #[test]
+fn a_file_of_format_1_is_met_by_the_listed_addon_that_it_names() {
+    let user = Person::new(with_npm(world()), "~/work");
+    let mut listed = listing("notes", json!({ "version": "1.0.0" }));
+    let args = ["-y", "demo@1.0.0", "--listed"];
+    listed["mcp"] = json!({ "command": "npx", "args": args, "env": { "MODE": "listed" } });
+    user.w.override_registry(&[listed]);
+    user.run("addon add notes -y -- --added").ok();
+    let write_file = |format: u64, argument: &str| {
+        let table =
+            format!("name = 'notes'\nsource = 'notes'\nversion = '1.0.0'\nargs = ['{argument}']");
+        user.w.write("~/team.toml", &format!("format_version = {format}\n[[addons]]\n{table}"));
+    };
+    write_file(1, "--other");
+    user.run("addon apply ~/team.toml --check").exits(1).says("--other").never_says("MODE");
+    write_file(1, "--added");
+    user.run("addon apply ~/team.toml --check").ok();
+
+    // Format 1 had no key for this switch, so only a later format turns it on again.
+    user.set("notes.redact", "false");
+    user.run("addon apply ~/team.toml -y").ok().never_says("Installed notes");
+    user.run("config get gateway.servers.notes.redact").says("false");
+    write_file(2, "--added");
+    user.run("addon apply ~/team.toml -y").ok().says("Installed notes");
+    user.run("config get gateway.servers.notes.redact").says("true");
+}
+
+#[test]
 fn a_switch_travels_even_if_it_is_named_like_a_secret() {
     let (lead, colleague) = (Person::lead(), Person::colleague());
     lead.add_own("own", "--env REQUIRE_AUTH=true --env BASIC_AUTH=of-the-lead", "");
