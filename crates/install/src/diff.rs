@@ -73,6 +73,12 @@ pub fn of_installs(
 
     changes.extend(between(part::WIRING, &how_resolved(user, old)?, &how_resolved(user, new)?));
 
+    let old_labels = old.labels.as_list();
+    for label in new.labels.as_list().into_iter().filter(|label| !old_labels.contains(label)) {
+        let what = "labels".to_owned();
+        changes.push(Change { part: part::RESTRICTIONS, what, old: None, new: Some(label) });
+    }
+
     let old_versions = dependency_versions(user, old)?;
     let new_versions = dependency_versions(user, new)?;
     changes.extend(between(part::DEPENDENCIES, &old_versions, &new_versions));

@@ -4,6 +4,7 @@ use stockade_mcp::tool::Tool;
 use stockade_policy::flow::{FlowMode, Label, LabelSet};
 use stockade_policy::rules::Rules;
 use stockade_policy::server::ServerEntry;
+use stockade_store::RegistryInForce;
 
 use super::Checks;
 use crate::addons::labels::annotated_tools;
@@ -14,6 +15,7 @@ const SUBJECT: &str = "flow";
 const MAX_NAMES: usize = 5;
 
 pub(super) fn check(ops: &Ops, rules: &Rules, checks: &mut Checks) {
+    check_listed_labels(ops, rules, checks);
     let extensions = labelled_extensions(ops, rules);
     if extensions.is_empty() {
         return;
@@ -44,6 +46,27 @@ pub(super) fn check(ops: &Ops, rules: &Rules, checks: &mut Checks) {
         }
         FlowMode::Ask | FlowMode::Block => {
             checks.ok(SUBJECT, format!("{setting}, which guards this combination:\n{lines}"));
+        }
+    }
+}
+
+/// An entry gets the registry's labels at its install, so an older one may lack some.
+fn check_listed_labels(ops: &Ops, rules: &Rules, checks: &mut Checks) {
+    // Another check reports a registry that cannot be read.
+    let Ok(RegistryInForce { registry, .. }) = ops.store().registry(rules) else { return };
+    for server in rules.config.servers().filter(|server| server.enabled) {
+        let Some(listed) = server.source.as_ref().and_then(|name| registry.get(name)) else {
+            continue;
+        };
+        let mut labels = server.labels.clone();
+        labels.add_declared(&listed.labels);
+        if labels.as_list() != server.labels.as_list() {
+            let name = &server.name;
+            let fix = format!("`stockade addon update {name}` adds them");
+            checks.warning(
+                SUBJECT,
+                format!("{name} lacks labels that the registry now gives it; {fix}"),
+            );
         }
     }
 }

@@ -121,3 +121,18 @@ fn doctor_names_the_combination_in_a_few_lines_and_does_not_fail() {
     let detail = checks.find(|check| check["subject"] == "flow").unwrap()["detail"].to_string();
     assert!(detail.contains("a4 and 195 more") && detail.len() < 500, "{detail}");
 }
+
+#[test]
+fn doctor_names_an_addon_that_lacks_the_registrys_labels_until_it_is_updated() {
+    let w = world();
+    let mut listed = listing("search", json!({}));
+    w.override_registry(std::slice::from_ref(&listed));
+    w.run("addon add search -y").ok();
+    w.run("doctor").ok().never_says("lacks labels");
+
+    listed["labels"] = json!({ "echo": ["untrusted"] });
+    w.override_registry(&[listed]);
+    w.run("doctor").ok().says("search lacks labels").says("stockade addon update search");
+    w.run("addon update search -y").ok().says("untrusted, for echo");
+    w.run("doctor").ok().never_says("lacks labels");
+}
