@@ -104,7 +104,9 @@ fn is_wanted(record: &Record, args: &admin::Log, since: Option<&str>) -> bool {
 
 /// A record that is wider than `width` goes on in further lines, between two of its fields.
 fn describe(record: &Record, width: usize) -> String {
-    let field = |key: &str| record.get(key).map(unquoted).unwrap_or_default();
+    let field = |key: &str| {
+        record.get(key).filter(|value| !value.is_null()).map(unquoted).unwrap_or_default()
+    };
     // The session's id stands for its client and workspace, which would otherwise fill every line.
     let shows_whose = matches!(field("event").as_str(), "launch" | "call_refused" | "call_blocked");
     let is_about_a_client = record.contains_key("file");

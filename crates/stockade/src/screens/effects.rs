@@ -73,7 +73,7 @@ fn details(effect: &Effect) -> Vec<String> {
             lines.push("its tools are unknown until it has started once".to_owned());
         }
         if !effect.enabled {
-            lines.push("it is not enabled".to_owned());
+            lines.push("once you enable it".to_owned());
         }
     }
     lines
