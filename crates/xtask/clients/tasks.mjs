@@ -3,6 +3,7 @@
 // `sdk` is version 1 of the SDK. The others are version 2 with `ext-tasks`, in that era.
 // With an ambiguous topic, the task asks a question.
 import process from "node:process";
+import { setTimeout } from "node:timers/promises";
 
 const [kind, topic, prefix, command, ...args] = process.argv.slice(2);
 const info = { name: "e2e", version: "1" };
@@ -10,6 +11,16 @@ const server = { command, args, env: process.env };
 const name = `${prefix}simulate-research-query`;
 const research = { topic: "python", ambiguous: topic === "ambiguous" };
 const answer = { action: "accept", content: { interpretation: "snake" } };
+
+// The server adds this tool only after the handshake. Stockade has to offer it at once.
+async function awaitToolIfDirect(client) {
+  if (prefix) return;
+  for (let tries = 0; tries < 100; tries++) {
+    const { tools } = await client.listTools();
+    if (tools.some((tool) => tool.name === name)) return;
+    await setTimeout(50);
+  }
+}
 
 async function withSdk() {
   const { Client } = await import("@modelcontextprotocol/sdk/client");
@@ -23,6 +34,7 @@ async function withSdk() {
     return answer;
   });
   await client.connect(new StdioClientTransport(server));
+  await awaitToolIfDirect(client);
   await client.listTools();
   const { tasks } = client.experimental;
   for await (const message of tasks.callToolStream({ name, arguments: research })) {
@@ -62,6 +74,7 @@ async function withExtension() {
   client.setRequestHandler("elicitation/create", () => answer);
   const transport = new StdioClientTransport(server);
   await client.connect(transport);
+  await awaitToolIfDirect(client);
   const session = extension.createTaskSessionFromClient(client, {
     endpointId: "e2e",
     rawDispatch: rawDispatchOn(transport),
