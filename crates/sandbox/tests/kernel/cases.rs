@@ -33,7 +33,6 @@ pub(crate) const AT_EACH_ABI: &[(&str, Case)] = named![
     other_processes_are_out_of_reach,
     the_terminal_takes_no_typed_input,
     kernel_side_doors_are_shut,
-    a_daemon_ends_with_its_owner,
     its_own_unix_sockets_work,
     no_unix_socket_of_the_host_is_reached_by_path_link_or_name,
     a_swapped_socket_reaches_nothing_of_the_host,
@@ -53,6 +52,10 @@ pub(crate) const AT_EACH_ABI: &[(&str, Case)] = named![
     no_call_on_a_file_is_interrupted,
     memory_is_limited,
 ];
+
+/// This waits for a pipe to close. A child of another case would hold the pipe from its fork until
+/// its exec, so no other case runs meanwhile.
+pub(crate) const ALONE_AT_EACH_ABI: &[(&str, Case)] = named![a_daemon_ends_with_its_owner];
 
 /// These run while no other case does. Without namespaces, the limit on tasks counts those of every
 /// case. They take long and Landlock has no part in them, so one ABI is enough.

@@ -67,12 +67,18 @@ fn trials() -> Vec<Trial> {
             Ok(())
         }));
     }
-    for &(name, case) in cases::ALONE_AT_ONE_ABI {
-        trials.push(Trial::test(name, move || {
-            let _exclusive = RUNNING_CASES.write();
-            run_case(case, newest);
-            Ok(())
-        }));
+    for (alone, abis) in [(cases::ALONE_AT_EACH_ABI, abis), (cases::ALONE_AT_ONE_ABI, vec![newest])]
+    {
+        for &(name, case) in alone {
+            let abis = abis.clone();
+            trials.push(Trial::test(name, move || {
+                let _exclusive = RUNNING_CASES.write();
+                for abi in abis {
+                    run_case(case, abi);
+                }
+                Ok(())
+            }));
+        }
     }
     if rustix::process::geteuid().is_root() {
         trials.push(Trial::test("all_hold_for_an_ordinary_user", || {
